@@ -1,0 +1,16 @@
+# voxwarp_optional_library(NAME MODULE PACKAGE) adds the switch VOXWARP_<NAME> (AUTO, ON or OFF) for
+# the pkg-config module MODULE. Where that is used, the target PkgConfig::<NAME> exists.
+function(voxwarp_optional_library name module package)
+  set(VOXWARP_${name} AUTO CACHE STRING "Use ${module}: AUTO, ON or OFF")
+  set_property(CACHE VOXWARP_${name} PROPERTY STRINGS AUTO ON OFF)
+  if(NOT VOXWARP_${name})
+    return()
+  endif()
+  find_package(PkgConfig QUIET)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(${name} IMPORTED_TARGET GLOBAL ${module})
+  endif()
+  if(NOT ${name}_FOUND AND NOT VOXWARP_${name} STREQUAL "AUTO")
+    message(FATAL_ERROR "VOXWARP_${name} is on, but ${module} is missing: install ${package}")
+  endif()
+endfunction()

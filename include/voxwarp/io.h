@@ -1,0 +1,102 @@
+/* voxwarp's files: NRRD, NIfTI, MetaImage, npy and raw, with ITK's geometry.
+ *
+ * The conventions of voxwarp.h hold. Error messages start with the file's name. A reader or
+ * writer belongs to one thread at a time. */
+#ifndef VOXWARP_IO_H
+#define VOXWARP_IO_H
+
+#include <voxwarp/voxwarp.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The libraries that this build uses, such as "zlib 1.2.13, ISA-L 2.30.0". */
+VW_API const char *vw_io_libraries(void);
+
+/* Hears one line about something that did not stop the call. */
+typedef void (*vw_warning_fn)(void *context, const char *message);
+
+/* What a file's header says beyond vw_image_info, such as NIfTI's space codes. */
+typedef struct vw_metadata vw_metadata;
+
+/* ---- Reading --------------------------------------------------------------------------------- */
+
+typedef enum vw_nifti_form {
+    VW_NIFTI_FORM_AUTO = 0, /* ITK's choice, with a warning if the two disagree */
+    VW_NIFTI_FORM_SFORM,
+    VW_NIFTI_FORM_QFORM
+} vw_nifti_form;
+
+typedef struct vw_read_options {
+    size_t struct_size;
+    const vw_image_info *raw; /* the file has no header, and holds this image, packed */
+    const char *layout;       /* the axes of an npy array, slowest first: "zyx", "tczyx", ... */
+    vw_nifti_form nifti_form;
+    vw_warning_fn warn;
+    void *warn_context;
+} vw_read_options;
+
+typedef struct vw_reader vw_reader;
+
+/* Opens a file, recognised by its content, and reads its header. */
+VW_API vw_status vw_reader_open(const char *path, const vw_read_options *options,
+                                vw_reader **reader, vw_error *err);
+VW_API void vw_reader_close(vw_reader *reader);
+
+/* These three are valid until the reader is closed. */
+VW_API const vw_image_info *vw_reader_info(const vw_reader *reader);
+VW_API const vw_metadata *vw_reader_metadata(const vw_reader *reader);
+VW_API const char *vw_reader_format(const vw_reader *reader); /* "NRRD", "NIfTI-1", ... */
+
+/* Reads a box into host memory. Any box works, but compressed files are fast only in order. */
+VW_API vw_status vw_reader_read(vw_reader *reader, const vw_part *part, vw_error *err);
+
+/* The reader as the source of vw_plan_stream. */
+VW_API vw_source vw_reader_source(vw_reader *reader);
+
+/* Reads a whole file into a new image. Release it with vw_image_free. */
+VW_API vw_status vw_read(const char *path, const vw_read_options *options, vw_image *image,
+                         vw_error *err);
+
+/* ---- Writing --------------------------------------------------------------------------------- */
+
+typedef struct vw_write_options {
+    size_t struct_size;
+    bool compress;           /* compress NRRD or MetaImage data; ".gz" asks for it in NIfTI */
+    int threads;             /* for compression. Default: the cores that this process may use */
+    const char *layout;      /* the axes of an npy array. Default: "tzyxc", less those absent */
+    const vw_metadata *like; /* of the file whose grid this image has. Read during the open */
+    vw_warning_fn warn;
+    void *warn_context;
+} vw_write_options;
+
+typedef struct vw_writer vw_writer;
+
+/* Starts a file in the format that its extension names. Nothing appears under that name, and an
+ * existing file stays as it is, until vw_writer_commit succeeds. */
+VW_API vw_status vw_writer_open(const char *path, const vw_image_info *info,
+                                const vw_write_options *options, vw_writer **writer, vw_error *err);
+
+/* Writes a box from host memory. A compressed file takes boxes in the order of a sequential
+ * vw_sink. */
+VW_API vw_status vw_writer_write(vw_writer *writer, const vw_part *part, vw_error *err);
+
+/* The writer as the sink of vw_plan_stream. */
+VW_API vw_sink vw_writer_sink(vw_writer *writer);
+
+/* Puts the finished file in place. Fails unless every voxel has been written. */
+VW_API vw_status vw_writer_commit(vw_writer *writer, vw_error *err);
+
+/* Frees the writer, and discards the file unless it was committed. Accepts NULL. */
+VW_API void vw_writer_close(vw_writer *writer);
+
+/* Writes a whole image from host memory. */
+VW_API vw_status vw_write(const char *path, const vw_image *image, const vw_write_options *options,
+                          vw_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,387 @@
+/* voxwarp: resampling of images and volumes on SIMD CPUs, CUDA and OpenCL, with ITK's results.
+ *
+ * Conventions
+ *   - Axes are listed x, y, z. World space is ITK's (LPS): the centre of voxel `index` lies at
+ *     origin + direction * (spacing * index).
+ *   - A transform maps an output point to an input point.
+ *   - A call that can fail returns a status and describes the failure in `err`, which may be NULL.
+ *     Nothing here prints, exits or aborts.
+ *   - Option structs start with their own size, so that they can grow. Zero means default, and
+ *     NULL stands for a struct of zeros:
+ *         vw_resample_options options = {.struct_size = sizeof options, .interp = {VW_CUBIC}};
+ *   - Every function may be called from any thread, and in the child of a fork (where a GPU that
+ *     the parent had started is an error). Objects may be shared while nobody changes them. */
+#ifndef VOXWARP_VOXWARP_H
+#define VOXWARP_VOXWARP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define VW_API __attribute__((visibility("default")))
+
+/* The library's version, as "major.minor.patch". */
+VW_API const char *vw_version(void);
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum vw_status {
+    VW_OK = 0,
+    VW_EINVAL,    /* an argument is wrong */
+    VW_ENOMEM,    /* too large for the memory of the host or device, or for a cap on it */
+    VW_EIO,       /* a file cannot be opened, read or written */
+    VW_EFORMAT,   /* a file is damaged, or of a kind that voxwarp does not read */
+    VW_EDEVICE,   /* a device is absent, cannot do the job, or failed */
+    VW_ECANCELLED /* the progress callback asked to stop */
+} vw_status;
+
+typedef struct vw_error {
+    vw_status status;
+    char message[1020]; /* one line, without a newline */
+} vw_error;
+
+/* ---- Images ---------------------------------------------------------------------------------- */
+
+typedef enum vw_type {
+    VW_UINT8 = 1,
+    VW_INT8,
+    VW_UINT16,
+    VW_INT16,
+    VW_UINT32,
+    VW_INT32,
+    VW_UINT64,
+    VW_INT64,
+    VW_FLOAT16,
+    VW_FLOAT32,
+    VW_FLOAT64
+} vw_type;
+
+/* Bytes in one value, or 0 for what is not a type. */
+VW_API size_t vw_type_size(vw_type type);
+
+/* "uint8" ... "float64", or NULL for what is not a type. */
+VW_API const char *vw_type_name(vw_type type);
+
+/* Where the voxels lie. Entries for axes beyond `ndim` are ignored. */
+typedef struct vw_grid {
+    int ndim; /* 1 to 3; an axis may have length 1 */
+    int64_t size[3];
+    double spacing[3];      /* positive */
+    double origin[3];       /* the centre of the first voxel */
+    double direction[3][3]; /* [row][column]; column j is axis j. Any invertible matrix */
+    double unit_mm;         /* the unit of length, in millimetres (1e-3 for um); 0 if unknown */
+} vw_grid;
+
+/* A grid of `ndim` sizes with spacing 1, origin 0 and the identity direction. */
+VW_API vw_grid vw_grid_of_size(int ndim, const int64_t *size);
+
+/* Fails unless the sizes and spacings are positive, all is finite and the direction inverts. */
+VW_API vw_status vw_grid_validate(const vw_grid *grid, vw_error *err);
+
+/* The world point at a continuous index. Entries beyond `ndim` are taken, and set, as 0. */
+VW_API void vw_grid_point(const vw_grid *grid, const double index[3], double point[3]);
+
+/* The world point midway between the grid's faces. */
+VW_API void vw_grid_centre(const vw_grid *grid, double point[3]);
+
+/* Everything about an image but its voxels. */
+typedef struct vw_image_info {
+    vw_grid grid;
+    vw_type type;
+    int64_t components; /* values in a voxel (RGBA, a vector); 0 means 1 */
+    int64_t frames;     /* time points; 0 means 1 */
+    double time_step;   /* seconds between frames; 0 if unknown */
+    double time_origin; /* seconds */
+} vw_image_info;
+
+/* Validates `info` and gives the bytes that its voxels take when packed. VW_ENOMEM if that
+ * overflows. */
+VW_API vw_status vw_image_bytes(const vw_image_info *info, int64_t *bytes, vw_error *err);
+
+/* Indices into vw_buffer.stride and, but for VW_COMPONENT, into a vw_box. */
+enum { VW_X, VW_Y, VW_Z, VW_FRAME, VW_COMPONENT };
+
+typedef enum vw_memory { VW_MEMORY_HOST = 0, VW_MEMORY_CUDA, VW_MEMORY_OPENCL } vw_memory;
+
+/* The caller's own memory, which voxwarp neither owns nor keeps. Values are in the machine's byte
+ * order. Strides may be negative and, for input, zero. On a GPU the address and the strides must
+ * be multiples of the size of a value. */
+typedef struct vw_buffer {
+    vw_memory memory;
+    void *data;        /* a host pointer, a CUDA pointer (primary context), or a cl_mem */
+    int64_t offset;    /* bytes from `data` to the first value */
+    int64_t stride[5]; /* bytes to the next value along VW_X ... VW_COMPONENT */
+    void *queue; /* the CUDA stream (NULL: the default one), or an in-order cl_command_queue */
+} vw_buffer;
+
+/* Host memory holding the image without gaps: components fastest, then x, y, z and frames. */
+VW_API vw_buffer vw_buffer_packed(void *data, const vw_image_info *info);
+
+typedef struct vw_image {
+    vw_image_info info;
+    vw_buffer buffer;
+} vw_image;
+
+/* Gives `image` uninitialised, packed host memory for `info`. Release it with vw_image_free. */
+VW_API vw_status vw_image_alloc(const vw_image_info *info, vw_image *image, vw_error *err);
+
+/* Releases what vw_image_alloc or vw_read allocated. Accepts NULL and a zeroed image. */
+VW_API void vw_image_free(vw_image *image);
+
+/* A block of voxels and frames, with all their components. Absent axes have start 0, size 1. */
+typedef struct vw_box {
+    int64_t start[4];
+    int64_t size[4];
+} vw_box;
+
+/* The box that is the whole image. */
+VW_API vw_box vw_box_of_image(const vw_image_info *info);
+
+/* ---- Transforms ------------------------------------------------------------------------------ */
+
+/* A chain of mappings from output points to input points, in the input's unit of length. The
+ * member appended first acts on the output point first. */
+typedef struct vw_transform vw_transform;
+
+/* The identity in `ndim` dimensions. */
+VW_API vw_status vw_transform_create(int ndim, vw_transform **transform, vw_error *err);
+VW_API void vw_transform_free(vw_transform *transform);
+
+/* Appends p -> M p + t, given as the `ndim` rows of [M | t]. M must be invertible. */
+VW_API vw_status vw_transform_append_matrix(vw_transform *transform, const double *rows,
+                                            vw_error *err);
+
+/* Appends what turns the image's content about `centre`: right-handed, about x, then y, then z.
+ * In 2D there is one angle. Quarter turns are exact. */
+VW_API vw_status vw_transform_append_rotation(vw_transform *transform, const double *degrees,
+                                              const double *centre, vw_error *err);
+
+/* Appends what moves the image's content by `shift`. */
+VW_API vw_status vw_transform_append_translation(vw_transform *transform, const double *shift,
+                                                 vw_error *err);
+
+/* ---- Output grids ---------------------------------------------------------------------------- */
+
+/* What stays in place when a grid's size or spacing changes. */
+typedef enum vw_align {
+    VW_ALIGN_FACES = 0, /* the outer faces; with a given spacing, the centre */
+    VW_ALIGN_CENTERS,   /* the centres of the two end voxels */
+    VW_ALIGN_ORIGIN     /* the centre of the first voxel */
+} vw_align;
+
+/* Changes to a grid, applied in this order. Per-axis entries refer to the new axes, and one that
+ * is 0 leaves its axis alone. */
+typedef struct vw_grid_options {
+    size_t struct_size;
+    const vw_grid *like;     /* start from this grid instead of the input's */
+    const char *orient;      /* "LPS", "RAS", ...: axes that point to those sides, covering it */
+    const double *direction; /* ndim x ndim, row by row */
+    double spacing[3];       /* in the starting grid's unit */
+    int64_t size[3];
+    double scale[3]; /* multiplies the size; excludes `size` and `spacing` */
+    vw_align align;
+    bool fit;                      /* grow or shrink to hold the whole input under `transform` */
+    const vw_transform *transform; /* used by `fit` alone */
+    const double *origin;          /* ndim coordinates; excludes `fit` */
+} vw_grid_options;
+
+VW_API vw_status vw_grid_derive(const vw_grid *input, const vw_grid_options *options,
+                                vw_grid *output, vw_error *err);
+
+/* ---- Resampling ------------------------------------------------------------------------------ */
+
+typedef enum vw_interp {
+    VW_NEAREST = 1, /* ties go up; copies bits */
+    VW_LINEAR,
+    VW_CUBIC /* the interpolating cubic B-spline */
+} vw_interp;
+
+typedef enum vw_boundary {
+    VW_FILL = 1, /* ITK's rule: outside -0.5 <= x < n - 0.5 the result is the fill value */
+    /* The others extend the image a b c without end, and interpolate that: */
+    VW_CLAMP,   /* a a | a b c | c c */
+    VW_MIRROR,  /* c b | a b c | b a */
+    VW_REFLECT, /* b a | a b c | c b */
+    VW_WRAP,    /* b c | a b c | a b */
+    VW_CONSTANT /* f f | a b c | f f, with the fill value */
+} vw_boundary;
+
+/* The largest error, as a share of the input's largest magnitude, before conversion to the output
+ * type. The default is VW_SINGLE between floats of up to 32 bits and integers of up to 16. */
+typedef enum vw_precision {
+    VW_SINGLE = 1, /* 1e-5 */
+    VW_DOUBLE      /* 1e-11 */
+} vw_precision;
+
+/* How a value becomes an integer. Both saturate, and turn NaN into 0. */
+typedef enum vw_rounding {
+    VW_ROUND_NEAREST = 0, /* halves go up */
+    VW_ROUND_TRUNCATE     /* toward zero, unless within a tenth of the error bound of an integer */
+} vw_rounding;
+
+typedef struct vw_resample_options {
+    size_t struct_size;
+    const vw_transform *transform; /* default: the identity. Not kept */
+    /* By input axis. An entry of 0 takes the first one's value, so {VW_CUBIC} sets all three. */
+    vw_interp interp[3];     /* default: VW_LINEAR */
+    vw_boundary boundary[3]; /* default: VW_FILL */
+    double fill;             /* the output type must be able to hold it */
+    vw_precision precision;
+    vw_rounding rounding;
+    bool no_prefilter; /* take the voxels as B-spline coefficients, which smooths */
+} vw_resample_options;
+
+/* ---- Running --------------------------------------------------------------------------------- */
+
+/* Hears the share of the job that is done, on the calling thread. Returns false to cancel. */
+typedef bool (*vw_progress_fn)(void *context, double done);
+
+/* What a run did. Set `struct_size`; the run fills in the rest. */
+typedef struct vw_report {
+    size_t struct_size;
+    char device[32];       /* as vw_run_options.device takes it */
+    char device_name[128]; /* the CPU's instruction set and threads, or the GPU's name */
+    char path[128];        /* the engine, kernel and precision */
+    char note[256];        /* why "auto" passed over or gave up a GPU; else empty */
+    int64_t tiles;
+    double start_seconds; /* starting the device, and compiling or loading its kernels */
+    double read_seconds;  /* in the source */
+    double work_seconds;  /* computing, with any transfers */
+    double write_seconds; /* in the sink */
+} vw_report;
+
+typedef struct vw_run_options {
+    size_t struct_size;
+    /* "auto", "cpu", "cuda[:N]", "opencl[:N]", or "reference" for the slow, plain implementation
+     * that the others are checked against. Default: $VOXWARP_DEVICE, else "auto". Only "auto"
+     * ever chooses or falls back. Buffers on a GPU are processed there. */
+    const char *device;
+    int threads;               /* default: the cores that this process may use */
+    int64_t max_memory;        /* bytes of host memory for the run's own buffers */
+    int64_t max_device_memory; /* the same on a GPU */
+    vw_progress_fn progress;
+    void *progress_context;
+    vw_report *report;
+} vw_run_options;
+
+/* Fills the voxels of `output`, on its own grid and in its own type, by sampling `input`. The two
+ * must not overlap, and must agree in axes, components and frames. When both are on a GPU, the
+ * work is queued behind what their queues hold, and may still be running on return. After a
+ * failure the output's voxels are unspecified. */
+VW_API vw_status vw_resample(const vw_image *input, const vw_image *output,
+                             const vw_resample_options *options, const vw_run_options *run,
+                             vw_error *err);
+
+/* ---- Plans ----------------------------------------------------------------------------------- */
+
+/* A validated job without its voxels. It can be run many times, by many threads at once. */
+typedef struct vw_plan vw_plan;
+
+/* Plans vw_resample. An `output_type` of 0 keeps the input's. */
+VW_API vw_status vw_plan_resample(const vw_image_info *input, const vw_grid *output_grid,
+                                  vw_type output_type, const vw_resample_options *options,
+                                  vw_plan **plan, vw_error *err);
+VW_API void vw_plan_free(vw_plan *plan);
+
+/* The image that the plan makes. Valid as long as the plan is. */
+VW_API const vw_image_info *vw_plan_output(const vw_plan *plan);
+
+/* True if the output grid lies clear of the input, so that every voxel is the fill value. */
+VW_API bool vw_plan_misses_input(const vw_plan *plan);
+
+enum { VW_MAX_BOXES = 8 };
+
+/* The disjoint input boxes that a box of the output needs: none if it is all fill, and more than
+ * one only where it wraps around. */
+VW_API vw_status vw_plan_input_boxes(const vw_plan *plan, const vw_box *output,
+                                     vw_box boxes[VW_MAX_BOXES], int *count, vw_error *err);
+
+/* Runs the plan between two whole images, as vw_resample does. */
+VW_API vw_status vw_plan_run(const vw_plan *plan, const vw_buffer *input, const vw_buffer *output,
+                             const vw_run_options *run, vw_error *err);
+
+/* A piece of a larger image. The buffer's first value is the box's first. */
+typedef struct vw_part {
+    vw_box box;
+    vw_buffer buffer;
+} vw_part;
+
+/* Makes one part of the output from disjoint parts of the input, which must cover what
+ * vw_plan_input_boxes names. Input on a GPU must come as a single part. */
+VW_API vw_status vw_plan_run_part(const vw_plan *plan, const vw_part *inputs, int input_count,
+                                  const vw_part *output, const vw_run_options *run, vw_error *err);
+
+/* Hands over the voxels of one box, in host memory with any strides, on the calling thread. */
+typedef vw_status (*vw_box_fn)(void *context, const vw_part *part, vw_error *err);
+
+/* Where a streamed run gets its input. */
+typedef struct vw_source {
+    size_t struct_size;
+    vw_box_fn read; /* fills the part's buffer */
+    void *context;
+    bool sequential; /* it cannot seek: ask for whole frames, once each and in order */
+} vw_source;
+
+/* Where a streamed run puts its output. Each voxel arrives once. */
+typedef struct vw_sink {
+    size_t struct_size;
+    vw_box_fn write; /* consumes the part's buffer */
+    void *context;
+    bool sequential; /* it cannot seek: each box continues the last in (frame, z, y, x) order */
+} vw_sink;
+
+/* Runs the plan from a source to a sink, in tiles that keep within `max_memory`. */
+VW_API vw_status vw_plan_stream(const vw_plan *plan, const vw_source *source, const vw_sink *sink,
+                                const vw_run_options *run, vw_error *err);
+
+/* ---- Devices --------------------------------------------------------------------------------- */
+
+typedef struct vw_device_info {
+    size_t struct_size;
+    char id[32];      /* what vw_run_options.device takes; a bare "cuda" or "opencl" if absent */
+    char name[128];   /* empty if absent */
+    char absent[256]; /* why this back end cannot be used; empty for a usable device */
+    bool is_gpu;
+    bool has_double;
+    int64_t memory; /* bytes */
+} vw_device_info;
+
+/* Describes entry `index` of the list of devices, which starts with the CPU and has one entry for
+ * each absent back end. Set `struct_size` first. Returns false past the end. Loads the drivers. */
+VW_API bool vw_device_describe(int index, vw_device_info *info);
+
+/* Frees the GPU scratch and pinned memory that finished runs keep for the next one. */
+VW_API void vw_device_release_memory(void);
+
+/* One job of vw_check. */
+typedef struct vw_check_result {
+    int index, count;     /* this job's number, from 0, and how many there are */
+    const char *job;      /* a line that describes it */
+    const char *device;   /* the device that ran it */
+    const char *mismatch; /* what went wrong, or NULL if it passed */
+    double error_share;   /* the largest error in a float output, as a share of what is allowed */
+} vw_check_result;
+
+typedef struct vw_check_options {
+    size_t struct_size;
+    const char *device; /* as in vw_run_options, but "auto" is not a device to check */
+    int threads;
+    uint64_t seed;
+    int jobs;                                                     /* default: 400 */
+    bool (*report)(void *context, const vw_check_result *result); /* returns false to cancel */
+    void *report_context;
+} vw_check_options;
+
+/* Runs seeded random jobs of every operation on a device and counts, in `mismatches`, those that
+ * differ from the reference by more than their precision allows. */
+VW_API vw_status vw_check(const vw_check_options *options, int *mismatches, vw_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,59 @@
+#include "core/affine.h"
+
+#include <math.h>
+#include <string.h>
+
+vw_affine vw_affine_identity(void)
+{
+    return (vw_affine){.matrix = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+}
+
+vw_affine vw_affine_compose(const vw_affine *second, const vw_affine *first)
+{
+    vw_affine result = {0};
+    for (int r = 0; r < 3; r++)
+        for (int c = 0; c < 3; c++)
+            for (int k = 0; k < 3; k++)
+                result.matrix[r][c] += second->matrix[r][k] * first->matrix[k][c];
+    vw_affine_apply(second, first->offset, result.offset);
+    return result;
+}
+
+bool vw_affine_invert(const vw_affine *map, vw_affine *inverse)
+{
+    const double(*m)[3] = map->matrix;
+    vw_affine result = {0};
+    double determinant = 0, magnitude = 0;
+    for (int r = 0; r < 3; r++)
+        for (int c = 0; c < 3; c++) {
+            const double plus = m[(r + 1) % 3][(c + 1) % 3] * m[(r + 2) % 3][(c + 2) % 3];
+            const double minus = m[(r + 1) % 3][(c + 2) % 3] * m[(r + 2) % 3][(c + 1) % 3];
+            result.matrix[c][r] = plus - minus;
+            if (r == 0) {
+                determinant += m[0][c] * (plus - minus);
+                magnitude += fabs(m[0][c]) * (fabs(plus) + fabs(minus));
+            }
+        }
+    /* Measured against its own terms, so that no scaling of an axis looks singular. */
+    if (!(fabs(determinant) > 1e-12 * magnitude))
+        return false;
+    for (int r = 0; r < 3; r++) {
+        for (int c = 0; c < 3; c++) {
+            result.matrix[r][c] /= determinant;
+            result.offset[r] -= result.matrix[r][c] * map->offset[c];
+        }
+        if (!isfinite(result.offset[r]))
+            return false;
+    }
+    *inverse = result;
+    return true;
+}
+
+void vw_affine_apply(const vw_affine *map, const double point[3], double mapped[3])
+{
+    double result[3];
+    for (int r = 0; r < 3; r++)
+        result[r] = map->matrix[r][0] * point[0] + map->matrix[r][1] * point[1] +
+                    map->matrix[r][2] * point[2] + map->offset[r];
+    memcpy(mapped, result, sizeof result);
+}

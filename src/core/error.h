@@ -1,0 +1,32 @@
+/* Reporting failures, and reading the caller's option structs. */
+#ifndef VW_CORE_ERROR_H
+#define VW_CORE_ERROR_H
+
+#include <voxwarp/voxwarp.h>
+
+#define VW_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+/* Fills `err`, if there is one, with a one-line message. */
+void vw_error_set(vw_error *err, vw_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Describes a failure and yields its status. A macro, so that analysers see that it is no VW_OK. */
+#define vw_fail(err, status, ...) (vw_error_set(err, status, __VA_ARGS__), (status))
+
+/* Returns a failed status to the caller. For functions with nothing to clean up. */
+#define VW_TRY(call)                     \
+    do {                                 \
+        const vw_status tried_ = (call); \
+        if (tried_ != VW_OK)             \
+            return tried_;               \
+    } while (0)
+
+/* Copies a struct that starts with its own size (or NULL) into this build's version of it. Fields
+ * that the caller's lacks become zero; fields that this build lacks must be zero. */
+vw_status vw_options_read(void *ours, size_t our_size, const void *theirs, const char *name,
+                          vw_error *err);
+
+/* The reverse, for a struct that the library fills: writes as much as the caller's holds. */
+void vw_options_write(void *theirs, const void *ours, size_t our_size);
+
+#endif

@@ -1,0 +1,25 @@
+/* What the machine offers this process: cores, memory and a clock. */
+#ifndef VW_CORE_SYSTEM_H
+#define VW_CORE_SYSTEM_H
+
+#include <stdint.h>
+
+/* The cores that this process may use, by its affinity and its cgroup's quota. */
+int vw_core_count(void);
+
+/* Bytes of physical memory, or the cgroup's limit if that is lower. */
+int64_t vw_memory_size(void);
+
+/* Uninitialised memory on a cache line (on huge pages, if large) to release with free, or NULL. */
+void *vw_alloc(int64_t bytes);
+
+/* Seconds since some fixed moment. */
+double vw_seconds(void);
+
+/* A byte count for people: vw_bytes_text(n).text is "1.5 GiB". */
+typedef struct vw_short_text {
+    char text[24];
+} vw_short_text;
+vw_short_text vw_bytes_text(double bytes);
+
+#endif
