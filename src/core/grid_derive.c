@@ -1,0 +1,286 @@
+/* Deriving an output grid from the input's: reorienting, resizing and fitting it.
+ *
+ * Grids here are completed, so that an absent axis is one voxel of the identity. */
+#include "core/error.h"
+#include "core/grid.h"
+#include "core/transform.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+/* Headers hold float32, so a direction this close to the world's axes is meant to lie on them, */
+static const double DIRECTION_NOISE = 1e-6;
+/* and an overhang of this share of a voxel is not worth another one. */
+static const double OVERHANG_NOISE = 1e-3;
+
+/* ---- Checking the options -------------------------------------------------------------------- */
+
+static vw_status check_amount(const char *name, int axis, double amount, vw_error *err)
+{
+    if (!(amount >= 0) || isinf(amount))
+        return vw_fail(err, VW_EINVAL, "the %s along %c is %g; it must be positive and finite",
+                       name, 'x' + axis, amount);
+    return VW_OK;
+}
+
+static vw_status check_options(const vw_grid_options *options, int ndim, vw_error *err)
+{
+    if (options->like) {
+        VW_TRY(vw_grid_validate(options->like, err));
+        if (options->like->ndim != ndim)
+            return vw_fail(err, VW_EINVAL, "the grid to be like is %dD but the input is %dD",
+                           options->like->ndim, ndim);
+    }
+    if (options->orient && options->direction)
+        return vw_fail(err, VW_EINVAL, "orient and direction both set the axes; give only one");
+    if (options->fit && options->origin)
+        return vw_fail(err, VW_EINVAL, "fit and origin both place the grid; give only one");
+    if ((unsigned)options->align > VW_ALIGN_ORIGIN)
+        return vw_fail(err, VW_EINVAL, "%d is not a vw_align", (int)options->align);
+    for (int a = 0; a < ndim; a++) {
+        VW_TRY(check_amount("spacing", a, options->spacing[a], err));
+        VW_TRY(check_amount("size", a, (double)options->size[a], err));
+        VW_TRY(check_amount("scale", a, options->scale[a], err));
+        if (options->scale[a] != 0 && (options->size[a] != 0 || options->spacing[a] != 0))
+            return vw_fail(err, VW_EINVAL,
+                           "scale sets both size and spacing; give it without them");
+    }
+    return VW_OK;
+}
+
+/* ---- Covering -------------------------------------------------------------------------------- */
+
+/* Turns a whole number of voxels into a size of at least 1. */
+static vw_status size_of_count(double count, int axis, int64_t *size, vw_error *err)
+{
+    if (!(count <= 0x1p53))
+        return vw_fail(err, VW_ENOMEM, "a grid of %.3g voxels along %c is too large to hold", count,
+                       'x' + axis);
+    *size = count < 1 ? 1 : (int64_t)count;
+    return VW_OK;
+}
+
+/* Moves the first voxel to what is now the continuous index `index`. */
+static void move_origin(vw_grid *grid, const double index[3])
+{
+    double origin[3];
+    vw_grid_point(grid, index, origin);
+    memcpy(grid->origin, origin, sizeof origin);
+}
+
+/* Centres `grid` on `content`, with the fewest voxels that reach its outer faces. */
+static vw_status cover(vw_grid *grid, const vw_grid *content, const vw_affine *content_from_world,
+                       vw_error *err)
+{
+    const vw_affine world_from_index = vw_grid_world_from_index(grid);
+    vw_affine index_from_content = vw_affine_compose(content_from_world, &world_from_index);
+    if (!vw_affine_invert(&index_from_content, &index_from_content))
+        return vw_fail(err, VW_EINVAL, "the transform is singular, so no grid can fit the input");
+    const vw_affine content_from_voxel = vw_grid_world_from_index(content);
+    const vw_affine index_from_voxel = vw_affine_compose(&index_from_content, &content_from_voxel);
+
+    double first[3];
+    vw_grid_centre(content, first);
+    vw_affine_apply(&index_from_content, first, first);
+    for (int a = 0; a < grid->ndim; a++) {
+        double extent = 0;
+        for (int c = 0; c < grid->ndim; c++)
+            extent += fabs(index_from_voxel.matrix[a][c]) * (double)content->size[c];
+        VW_TRY(size_of_count(ceil(extent - OVERHANG_NOISE), a, &grid->size[a], err));
+        first[a] -= 0.5 * (double)(grid->size[a] - 1);
+    }
+    move_origin(grid, first);
+    return VW_OK;
+}
+
+static vw_status fit(vw_grid *grid, const vw_grid *input, const vw_transform *transform,
+                     vw_error *err)
+{
+    vw_affine input_from_output;
+    VW_TRY(vw_transform_fold(transform, grid->ndim, &input_from_output, err));
+    /* The transform works in the input's unit, and the grid may have another. */
+    vw_grid fitted = vw_grid_in_unit(grid, input->unit_mm);
+    VW_TRY(cover(&fitted, input, &input_from_output, err));
+    fitted = vw_grid_in_unit(&fitted, grid->unit_mm);
+    memcpy(grid->size, fitted.size, sizeof grid->size);
+    memcpy(grid->origin, fitted.origin, sizeof grid->origin);
+    return VW_OK;
+}
+
+/* ---- Orienting ------------------------------------------------------------------------------- */
+
+/* Where an axis points: along a world axis, or against it. */
+typedef struct heading {
+    int world_axis;
+    double sign;
+} heading;
+
+static vw_status read_headings(const char *letters, int ndim, heading headings[3], vw_error *err)
+{
+    static const char sides[] = "LRPASI";
+    static const char *const advice[] = {"L or R", "one of L/R and one of P/A, such as LP or RA",
+                                         "one each of L/R, P/A and S/I, such as LPS or RAS"};
+    unsigned seen = 0;
+    const bool right_length = strlen(letters) == (size_t)ndim;
+    for (int a = 0; right_length && a < ndim; a++) {
+        const char *side = strchr(sides, toupper((unsigned char)letters[a]));
+        if (!side)
+            break;
+        headings[a] = (heading){(int)(side - sides) / 2, (side - sides) % 2 ? -1 : 1};
+        seen |= 1U << headings[a].world_axis;
+    }
+    if (seen != (1U << ndim) - 1)
+        return vw_fail(err, VW_EINVAL, "'%s' is no orientation of a %dD image; give %s", letters,
+                       ndim, advice[ndim - 1]);
+    return VW_OK;
+}
+
+static double axis_length(const vw_grid *grid, int axis)
+{
+    return hypot(hypot(grid->direction[0][axis], grid->direction[1][axis]),
+                 grid->direction[2][axis]);
+}
+
+/* The cosine of the angle between one of the grid's axes and a heading. */
+static double agreement(const vw_grid *grid, int axis, heading towards)
+{
+    return towards.sign * grid->direction[towards.world_axis][axis] / axis_length(grid, axis);
+}
+
+/* The order of the grid's axes that lies closest to the headings. */
+static const int *closest_order(const vw_grid *grid, const heading headings[3])
+{
+    /* The first 1, 2 and 6 of these are the orders of 1, 2 and 3 axes. */
+    static const int orders[][3] = {{0, 1, 2}, {1, 0, 2}, {0, 2, 1},
+                                    {2, 0, 1}, {1, 2, 0}, {2, 1, 0}};
+    const int count = grid->ndim == 3 ? VW_COUNT(orders) : grid->ndim;
+    const int *closest = orders[0];
+    double best = 0;
+    for (int i = 0; i < count; i++) {
+        double score = 0;
+        for (int a = 0; a < 3; a++)
+            score += fabs(agreement(grid, orders[i][a], headings[a]));
+        if (score > best) {
+            best = score;
+            closest = orders[i];
+        }
+    }
+    return closest;
+}
+
+/* The same voxels, with the axes swapped and flipped to follow the headings as well as they can. */
+static vw_grid permuted(const vw_grid *grid, const heading headings[3])
+{
+    const int *order = closest_order(grid, headings);
+    vw_grid result = *grid;
+    double first[3] = {0};
+    for (int a = 0; a < 3; a++) {
+        const int from = order[a];
+        const bool flip = agreement(grid, from, headings[a]) < 0;
+        result.size[a] = grid->size[from];
+        result.spacing[a] = grid->spacing[from];
+        for (int r = 0; r < 3; r++) /* 0 - x, since -x would put negative zeros in headers */
+            result.direction[r][a] = flip ? 0 - grid->direction[r][from] : grid->direction[r][from];
+        first[from] = flip ? (double)(grid->size[from] - 1) : 0;
+    }
+    vw_grid_point(grid, first, result.origin);
+    return result;
+}
+
+static vw_status orient(vw_grid *grid, const char *letters, vw_error *err)
+{
+    heading headings[3] = {{VW_X, 1}, {VW_Y, 1}, {VW_Z, 1}};
+    VW_TRY(read_headings(letters, grid->ndim, headings, err));
+    const vw_grid closest = permuted(grid, headings);
+
+    vw_grid upright = closest;
+    double tilt = 0;
+    for (int a = 0; a < 3; a++) {
+        upright.spacing[a] *= axis_length(&closest, a);
+        for (int r = 0; r < 3; r++) {
+            upright.direction[r][a] = r == headings[a].world_axis ? headings[a].sign : 0;
+            tilt = fmax(tilt, fabs(upright.direction[r][a] - closest.direction[r][a]));
+        }
+    }
+    if (tilt <= DIRECTION_NOISE) {
+        *grid = closest;
+        return VW_OK;
+    }
+    *grid = upright;
+    const vw_affine identity = vw_affine_identity();
+    return cover(grid, &closest, &identity, err);
+}
+
+static vw_status set_direction(vw_grid *grid, const double *rows, vw_error *err)
+{
+    for (int r = 0; r < grid->ndim; r++)
+        for (int c = 0; c < grid->ndim; c++)
+            grid->direction[r][c] = rows[r * grid->ndim + c];
+    return vw_grid_validate(grid, err);
+}
+
+/* ---- Resizing -------------------------------------------------------------------------------- */
+
+static vw_status resize_axis(vw_grid *grid, int axis, const vw_grid_options *options, vw_error *err)
+{
+    const double old_size = (double)grid->size[axis], old_spacing = grid->spacing[axis];
+    int64_t size = options->size[axis];
+    double spacing = options->spacing[axis];
+    if (options->scale[axis] != 0)
+        VW_TRY(size_of_count(floor(old_size * options->scale[axis] + 0.5), axis, &size, err));
+    if (spacing == 0 && (size == 0 || size == grid->size[axis]))
+        return VW_OK;
+
+    /* Between the faces lie n spacings, and between the end centres one fewer. A single voxel has
+     * no two ends, so it keeps its faces. */
+    const bool between_centres = options->align == VW_ALIGN_CENTERS && old_size > 1 && size != 1;
+    const double fewer = between_centres ? 1 : 0;
+    const double length = (old_size - fewer) * old_spacing;
+    const bool origin_stays =
+        options->align == VW_ALIGN_ORIGIN || (between_centres && spacing == 0);
+    if (size == 0)
+        VW_TRY(size_of_count(floor(length / spacing + 0.5) + fewer, axis, &size, err));
+    if (spacing == 0)
+        spacing = length / ((double)size - fewer);
+
+    if (!origin_stays) {
+        double first[3] = {0};
+        first[axis] = 0.5 * (old_size - 1 - (double)(size - 1) * (spacing / old_spacing));
+        move_origin(grid, first);
+    }
+    grid->size[axis] = size;
+    grid->spacing[axis] = spacing;
+    return VW_OK;
+}
+
+/* ---- All the steps, in order ----------------------------------------------------------------- */
+
+vw_status vw_grid_derive(const vw_grid *input, const vw_grid_options *options, vw_grid *output,
+                         vw_error *err)
+{
+    vw_grid_options changes;
+    VW_TRY(vw_options_read(&changes, sizeof changes, options, "vw_grid_options", err));
+    VW_TRY(vw_grid_validate(input, err));
+    VW_TRY(check_options(&changes, input->ndim, err));
+    if (!output)
+        return vw_fail(err, VW_EINVAL, "the place for the output grid is NULL");
+
+    vw_grid grid = vw_grid_completed(changes.like ? changes.like : input);
+    if (grid.unit_mm == 0) /* its lengths will be read as the input's */
+        grid.unit_mm = input->unit_mm;
+    if (changes.orient)
+        VW_TRY(orient(&grid, changes.orient, err));
+    if (changes.direction)
+        VW_TRY(set_direction(&grid, changes.direction, err));
+    for (int a = 0; a < grid.ndim; a++)
+        VW_TRY(resize_axis(&grid, a, &changes, err));
+    if (changes.fit)
+        VW_TRY(fit(&grid, input, changes.transform, err));
+    for (int a = 0; changes.origin && a < grid.ndim; a++)
+        grid.origin[a] = changes.origin[a];
+
+    VW_TRY(vw_grid_validate(&grid, err));
+    *output = grid;
+    return VW_OK;
+}
