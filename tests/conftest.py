@@ -1,0 +1,48 @@
+"""Fixtures that every test folder shares."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def build_dir():
+    """The CMake build folder: $VOXWARP_BUILD, or `build` in the repository."""
+    return Path(os.environ.get("VOXWARP_BUILD") or ROOT / "build").resolve()
+
+
+@pytest.fixture(scope="session")
+def voxwarp(build_dir):
+    """Runs the command, checks its exit status, and returns the process with its output as text.
+
+    `env` adds to the environment. Other keywords go to `subprocess.run`.
+    """
+
+    def run(*arguments, status=0, env=None, **keywords):
+        command = [str(word) for word in (build_dir / "bin" / "voxwarp", *arguments)]
+        keywords = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **keywords}
+        process = subprocess.run(
+            command,
+            check=False,
+            text=True,
+            errors="replace",
+            env={**os.environ, **(env or {})},
+            **keywords,
+        )
+        assert process.returncode == status, f"{' '.join(command)}\n{process.stderr}"
+        return process
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """The folder of public scans that $VOXWARP_CORPUS names."""
+    folder = os.environ.get("VOXWARP_CORPUS")
+    if not folder:
+        pytest.skip("set VOXWARP_CORPUS to a folder of test scans")
+    return Path(folder).resolve()
