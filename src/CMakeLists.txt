@@ -13,7 +13,7 @@ add_library(voxwarp_support STATIC
 target_link_libraries(voxwarp_support PUBLIC voxwarp_internal)
 
 add_library(voxwarp_objects OBJECT
-  core/grid.c core/image.c core/transform.c)
+  core/grid.c core/grid_derive.c core/image.c core/transform.c)
 target_compile_definitions(voxwarp_objects PRIVATE VW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(voxwarp_objects PUBLIC voxwarp_support)
 
