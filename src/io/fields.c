@@ -1,0 +1,111 @@
+#include "io/fields.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+vw_status vw_fields_read(vw_fields *fields, vw_stream *stream, vw_line_fn take, vw_error *err)
+{
+    vw_text line = {0};
+    vw_status status = VW_OK;
+    for (bool last = false, found; status == VW_OK && !last;) {
+        status = vw_stream_line(stream, &line, &found, err);
+        if (status != VW_OK || !found)
+            break;
+        status = take(fields, vw_trim(line.bytes), &last, err);
+    }
+    free(line.bytes);
+    return status;
+}
+
+void vw_fields_free(vw_fields *fields)
+{
+    free(fields->pairs.bytes);
+}
+
+vw_status vw_fields_add(vw_fields *fields, char *line, char separator, vw_error *err)
+{
+    char *split = strchr(line, separator);
+    if (!split) {
+        for (char *c = line; *c; c++) /* it may be voxels, which are no text to quote */
+            if ((unsigned char)*c > '~')
+                *c = '?';
+        return vw_fail(err, VW_EFORMAT,
+                       "the header is damaged or cut short: the line \"%.40s\" has no '%c'", line,
+                       separator);
+    }
+    *split = '\0';
+    const char *name = vw_trim(line), *value = vw_trim(split + 1);
+    vw_text_append(&fields->pairs, name, strlen(name) + 1);
+    vw_text_append(&fields->pairs, value, strlen(value) + 1);
+    return fields->pairs.out_of_memory ? vw_fail_memory(err) : VW_OK;
+}
+
+const char *vw_field(const vw_fields *fields, const char *names)
+{
+    const char *found = NULL;
+    for (size_t at = 0; at < fields->pairs.length;) {
+        const char *name = fields->pairs.bytes + at, *value = name + strlen(name) + 1;
+        if (vw_name_is(name, names))
+            found = value;
+        at += strlen(name) + strlen(value) + 2;
+    }
+    return found;
+}
+
+vw_status vw_field_fail(const vw_fields *fields, const char *names, const char *expected,
+                        vw_error *err)
+{
+    const char *value = vw_field(fields, names);
+    const int name_length = (int)strcspn(names, "|");
+    if (!value)
+        return vw_fail(err, VW_EFORMAT,
+                       "the header is incomplete: it lacks \"%.*s\", which must be %s", name_length,
+                       names, expected);
+    return vw_fail(err, VW_EFORMAT, "the header's \"%.*s\" is \"%.120s\"; it must be %s",
+                   name_length, names, value, expected);
+}
+
+static vw_status fail_list(const vw_fields *fields, const char *names, int count, const char *noun,
+                           vw_error *err)
+{
+    char expected[64];
+    snprintf(expected, sizeof expected, "%d %s%s", count, noun, count == 1 ? "" : "s");
+    return vw_field_fail(fields, names, expected, err);
+}
+
+vw_status vw_field_numbers(const vw_fields *fields, const char *names, int count, double *numbers,
+                           vw_error *err)
+{
+    const char *cursor = vw_field(fields, names);
+    if (!cursor)
+        return VW_OK;
+    int found = 0;
+    while (found < count && vw_scan_number(&cursor, &numbers[found]))
+        found++;
+    return found == count && !*cursor ? VW_OK : fail_list(fields, names, count, "number", err);
+}
+
+vw_status vw_field_integer(const vw_fields *fields, const char *names, int64_t least,
+                           int64_t *integer, vw_error *err)
+{
+    const char *cursor = vw_field(fields, names);
+    if (!cursor || (vw_scan_integer(&cursor, integer) && !*cursor && *integer >= least))
+        return VW_OK;
+    char expected[64];
+    snprintf(expected, sizeof expected, "a whole number from %" PRId64 " up", least);
+    return vw_field_fail(fields, names, expected, err);
+}
+
+vw_status vw_field_sizes(const vw_fields *fields, const char *names, int count, int64_t *sizes,
+                         vw_error *err)
+{
+    const char *cursor = vw_field(fields, names);
+    int found = 0;
+    while (cursor && found < count && vw_scan_integer(&cursor, &sizes[found]) && sizes[found] > 0)
+        found++;
+    if (cursor && found == count && !*cursor)
+        return VW_OK;
+    return fail_list(fields, names, count, "positive whole number", err);
+}

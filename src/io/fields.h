@@ -1,0 +1,40 @@
+/* The named fields of a text header. Names are compared as vw_name_is does. */
+#ifndef VW_IO_FIELDS_H
+#define VW_IO_FIELDS_H
+
+#include "io/stream.h"
+
+/* Starts zeroed. */
+typedef struct vw_fields {
+    vw_text pairs; /* each name and value, with its NUL */
+} vw_fields;
+
+/* Makes a field of a line (which is trimmed, and may be changed), or passes over it. Sets `last`
+ * if the header ends there. */
+typedef vw_status (*vw_line_fn)(vw_fields *fields, char *line, bool *last, vw_error *err);
+
+/* Reads lines up to the header's last, or to the end of the stream. */
+vw_status vw_fields_read(vw_fields *fields, vw_stream *stream, vw_line_fn take, vw_error *err);
+void vw_fields_free(vw_fields *fields);
+
+/* Splits a line at its first `separator`, and adds the two parts. `line` becomes the name. */
+vw_status vw_fields_add(vw_fields *fields, char *line, char separator, vw_error *err);
+
+/* The value of the last field with one of these names ("Offset|Origin"), or NULL. */
+const char *vw_field(const vw_fields *fields, const char *names);
+
+/* Fails for the field's absence, or because its value is not what was `expected`. */
+vw_status vw_field_fail(const vw_fields *fields, const char *names, const char *expected,
+                        vw_error *err);
+
+/* Exactly `count` values. They stay as they are if the field is absent. */
+vw_status vw_field_numbers(const vw_fields *fields, const char *names, int count, double *numbers,
+                           vw_error *err);
+vw_status vw_field_integer(const vw_fields *fields, const char *names, int64_t least,
+                           int64_t *integer, vw_error *err);
+
+/* Exactly `count` positive integers, which must be there. */
+vw_status vw_field_sizes(const vw_fields *fields, const char *names, int count, int64_t *sizes,
+                         vw_error *err);
+
+#endif

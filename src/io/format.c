@@ -1,0 +1,181 @@
+/* The list of formats, and the steps that several of them share. */
+#include "io/format.h"
+
+#include "io/path.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static const vw_format *const formats[] = {&vw_format_nrrd, &vw_format_nifti, &vw_format_npy,
+                                           &vw_format_metaimage, &vw_format_raw};
+
+const vw_format *vw_format_of_content(const char *head, int64_t count)
+{
+    for (int i = 0; i < VW_COUNT(formats); i++)
+        if (formats[i]->recognises && formats[i]->recognises(head, count))
+            return formats[i];
+    return NULL;
+}
+
+vw_status vw_format_of_name(const char *path, const vw_format **format, const char **ending,
+                            vw_error *err)
+{
+    for (int i = 0; i < VW_COUNT(formats); i++) {
+        for (const char *const *known = formats[i]->endings; *known; known++) {
+            if (vw_path_ends_with(path, *known)) {
+                *format = formats[i];
+                *ending = *known;
+                return VW_OK;
+            }
+        }
+    }
+    return vw_fail(err, VW_EINVAL,
+                   "the extension names no format that voxwarp writes; use .nii.gz, .nii, .hdr, "
+                   ".nrrd, .nhdr, .mha, .mhd, .npy or .raw");
+}
+
+int64_t vw_bom_bytes(const char *head, int64_t count)
+{
+    return count >= 3 && memcmp(head, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
+void vw_warn(const vw_listener *listener, const char *format, ...)
+{
+    if (!listener->warn)
+        return;
+    vw_error line;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line.message, sizeof line.message, format, args);
+    va_end(args);
+    vw_error_set(&line, VW_OK, "%s: %s", listener->path, line.message);
+    listener->warn(listener->context, line.message);
+}
+
+vw_status vw_blame(const char *role, const char *path, vw_status status, vw_error *err)
+{
+    enum { LONGEST_PATH = 300 }; /* leaves room for the cause */
+    if (status == VW_OK || !err || !path)
+        return status;
+    const size_t excess = strlen(path) > LONGEST_PATH ? strlen(path) - LONGEST_PATH : 0;
+    return vw_fail(err, status, "%s%s%s: %s", role, excess ? "..." : "", path + excess,
+                   err->message);
+}
+
+vw_status vw_reading_detach(vw_reading *reading, char *data_path, vw_error *err)
+{
+    if (!data_path)
+        return vw_fail_memory(err);
+    reading->data_path = data_path;
+    vw_stream_close(reading->stream);
+    reading->stream = NULL;
+    return vw_stream_open(data_path, &reading->stream, err);
+}
+
+/* "LIST", "LIST 2D", or a pattern with its numbers: "slice%03d.raw 1 40 1". */
+static bool names_many_files(const char *name)
+{
+    if (strncmp(name, "LIST", 4) == 0 && (!name[4] || vw_is_space(name[4])))
+        return true;
+    const char *pattern = strchr(name, '%');
+    const char *last_word = pattern ? strrchr(pattern, ' ') : NULL;
+    int64_t number;
+    return last_word && vw_scan_integer(&last_word, &number);
+}
+
+vw_status vw_reading_detach_named(vw_reading *reading, const char *name, vw_error *err)
+{
+    if (!*name)
+        return vw_fail(err, VW_EFORMAT, "the header's name for the data file is empty");
+    if (names_many_files(name))
+        return vw_fail(err, VW_EFORMAT,
+                       "voxwarp does not read data in a list or pattern of files (\"%.80s\"); "
+                       "save the image as one file",
+                       name);
+    return vw_reading_detach(reading, vw_path_beside(reading->path, name), err);
+}
+
+vw_status vw_reading_bytes(vw_reading *reading, int64_t *bytes, vw_error *err)
+{
+    vw_grid *grid = &reading->info.grid;
+    for (int a = 0; a < grid->ndim; a++) {
+        if (grid->spacing[a] < 0) {
+            grid->spacing[a] = -grid->spacing[a];
+            for (int row = 0; row < grid->ndim; row++)
+                grid->direction[row][a] = -grid->direction[row][a];
+        }
+    }
+    vw_error cause;
+    if (vw_image_bytes(&reading->info, bytes, &cause) != VW_OK)
+        return vw_fail(err, VW_EFORMAT, "the header is damaged: %s", cause.message);
+    *bytes = vw_storage_bytes(&reading->storage, &reading->info);
+    return VW_OK;
+}
+
+vw_status vw_reading_skip(vw_reading *reading, int64_t count, vw_error *err)
+{
+    vw_stream *stream = reading->stream;
+    if (count == -1) {
+        int64_t bytes;
+        VW_TRY(vw_reading_bytes(reading, &bytes, err));
+        if (stream->length < 0)
+            return vw_fail(err, VW_EFORMAT,
+                           "a skip of -1 needs uncompressed data in a file; give the number of "
+                           "bytes to skip");
+        count = vw_max(stream->length - bytes - stream->position, 0);
+    }
+    if (count > vw_min(stream->most_bytes, INT64_MAX / 2) - stream->position)
+        return vw_fail(err, VW_EFORMAT,
+                       "the file is truncated: it ends before its voxels begin; copy or download "
+                       "it again");
+    stream->position += count;
+    return VW_OK;
+}
+
+vw_status vw_writing_detach(vw_writing *writing, const char *header_ending, const char *data_ending,
+                            vw_error *err)
+{
+    const bool is_header = strcmp(writing->ending, header_ending) == 0;
+    const bool is_data = strcmp(writing->ending, data_ending) == 0;
+    const char *path = writing->path, *ending = writing->ending;
+    writing->header_path =
+        is_header ? strdup(path) : vw_path_with_ending(path, ending, header_ending);
+    writing->data_path = is_data ? strdup(path) : vw_path_with_ending(path, ending, data_ending);
+    return writing->header_path && writing->data_path ? VW_OK : vw_fail_memory(err);
+}
+
+vw_status vw_writing_name_data(vw_writing *writing, const char *field, vw_error *err)
+{
+    const char *name = vw_path_name(writing->data_path);
+    if (strpbrk(name, "\r\n"))
+        return vw_fail(err, VW_EINVAL, "a header cannot name a file with a line break; rename it");
+    const bool misleads = vw_is_space(name[0]) || strncmp(name, "LIST", 4) == 0;
+    vw_text_print(&writing->header, "%s%s%s\n", field, misleads ? "./" : "", name);
+    return VW_OK;
+}
+
+void vw_writing_widen_halves(vw_writing *writing, const char *format_name)
+{
+    if (writing->storage.type != VW_FLOAT16)
+        return;
+    writing->storage.type = VW_FLOAT32;
+    vw_warn(&writing->listener, "%s has no float16, so the same values are written as float32",
+            format_name);
+}
+
+void vw_writing_drop_geometry(const vw_writing *writing, const char *format_name)
+{
+    const vw_image_info *info = &writing->info;
+    bool has_geometry = info->frames > 1 && (info->time_step != 0 || info->time_origin != 0);
+    for (int a = 0; a < 3; a++) {
+        has_geometry |= info->grid.spacing[a] != 1 || info->grid.origin[a] != 0;
+        for (int c = 0; c < 3; c++)
+            has_geometry |= info->grid.direction[a][c] != (a == c);
+    }
+    if (has_geometry)
+        vw_warn(&writing->listener,
+                "%s cannot hold the spacing, origin, direction or time step; write .nrrd to keep "
+                "them",
+                format_name);
+}

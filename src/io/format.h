@@ -1,0 +1,116 @@
+/* What a format does: it turns a header into a description of the image and of how its values are
+ * stored, and back. The reader and the writer do the rest, and put the file's name on errors. */
+#ifndef VW_IO_FORMAT_H
+#define VW_IO_FORMAT_H
+
+#include "io/deflate.h"
+#include "io/storage.h"
+#include "io/stream.h"
+
+#include <voxwarp/io.h>
+
+struct vw_metadata {
+    int qform_code, sform_code; /* NIfTI's names for the world space; 0 if absent */
+    bool is_colour;             /* the components are RGB or RGBA */
+};
+
+typedef struct vw_listener {
+    vw_warning_fn warn;
+    void *context;
+    const char *path;
+} vw_listener;
+
+void vw_warn(const vw_listener *listener, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* If `status` is a failure, starts its message with a file's name. Returns `status`. */
+vw_status vw_blame(const char *role, const char *path, vw_status status, vw_error *err);
+
+/* A file being opened for reading. */
+typedef struct vw_reading {
+    const char *path; /* of the header */
+    const vw_read_options *options;
+    vw_listener listener;
+    vw_stream *stream; /* at the header's first byte; the format leaves it at the first value */
+
+    const char *format_name;
+    vw_image_info info; /* a spacing may be negative */
+    vw_storage storage;
+    vw_metadata metadata;
+    char *data_path; /* owned; NULL unless the data are detached */
+} vw_reading;
+
+/* Goes on in a detached data file, and takes over its path (NULL if memory ran out). */
+vw_status vw_reading_detach(vw_reading *reading, char *data_path, vw_error *err);
+
+/* The same for the value of a header's field, which names a file beside the header. */
+vw_status vw_reading_detach_named(vw_reading *reading, const char *name, vw_error *err);
+
+/* Skips bytes. A count of -1 skips all but the image, which then is the end of the file. */
+vw_status vw_reading_skip(vw_reading *reading, int64_t count, vw_error *err);
+
+/* The bytes that the stored values take. Fails if the header describes no valid image. */
+vw_status vw_reading_bytes(vw_reading *reading, int64_t *bytes, vw_error *err);
+
+/* A file being opened for writing. */
+typedef struct vw_writing {
+    const char *path;
+    const char *ending; /* the one of the format's that `path` has */
+    const vw_write_options *options;
+    vw_listener listener;
+    vw_image_info info; /* with its grid completed, and at least one component and frame */
+    vw_metadata like;
+
+    vw_storage storage; /* packed, unless the format changes it */
+    vw_text header;
+    vw_compression compression;
+    bool compress_header;
+    char *header_path, *data_path; /* owned; NULL unless the data are detached */
+    size_t size_field; /* where the header has VW_SIZE_FIELD blanks for the compressed size, or 0 */
+} vw_writing;
+
+enum { VW_SIZE_FIELD = 19 };
+
+/* Splits the output into two files, named as `path` is but for their endings. */
+vw_status vw_writing_detach(vw_writing *writing, const char *header_ending, const char *data_ending,
+                            vw_error *err);
+
+/* Appends the line of a text header that names the detached data. */
+vw_status vw_writing_name_data(vw_writing *writing, const char *field, vw_error *err);
+
+/* For a format without float16: stores it as float32, and warns. */
+void vw_writing_widen_halves(vw_writing *writing, const char *format_name);
+
+/* For a format without geometry: warns if the image has some. */
+void vw_writing_drop_geometry(const vw_writing *writing, const char *format_name);
+
+typedef struct vw_format {
+    /* Given the file's first bytes. NULL for a format that nothing gives away. */
+    bool (*recognises)(const char *head, int64_t count);
+    vw_status (*read_header)(vw_reading *reading, vw_error *err);
+    vw_status (*make_header)(vw_writing *writing, vw_error *err);
+    const char *const *endings; /* of the names that it is written under; the last is NULL */
+} vw_format;
+
+extern const vw_format vw_format_metaimage, vw_format_nifti, vw_format_npy, vw_format_nrrd,
+    vw_format_raw;
+
+enum { VW_HEAD_BYTES = 4096 };
+
+/* The format of a file that starts so, or NULL. */
+const vw_format *vw_format_of_content(const char *head, int64_t count);
+
+/* The format that an output's name asks for. */
+vw_status vw_format_of_name(const char *path, const vw_format **format, const char **ending,
+                            vw_error *err);
+
+/* Fails, saying what a file of no known format seems to be. */
+vw_status vw_refuse_foreign(const char *head, int64_t count, vw_error *err);
+
+/* The header that belongs to a NIfTI .img file, to release with free, or NULL. */
+char *vw_nifti_header_of_data(const char *path);
+
+/* The length of the byte-order mark that some editors put before text. */
+int64_t vw_bom_bytes(const char *head, int64_t count);
+
+#endif

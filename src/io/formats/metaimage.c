@@ -1,0 +1,219 @@
+/* MetaImage (.mha, .mhd): lines of "Name = value", of which the last says where the data are.
+ * A fourth axis is time, as in ITK. */
+#include "io/fields.h"
+#include "io/format.h"
+#include "io/units.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_AXES = 4 };
+
+/* MET_LONG has four bytes on every platform. */
+static const char *const type_names[] = {
+    [VW_UINT8] = "MET_UCHAR",           [VW_INT8] = "MET_CHAR",
+    [VW_UINT16] = "MET_USHORT",         [VW_INT16] = "MET_SHORT",
+    [VW_UINT32] = "MET_UINT|MET_ULONG", [VW_INT32] = "MET_INT|MET_LONG",
+    [VW_UINT64] = "MET_ULONG_LONG",     [VW_INT64] = "MET_LONG_LONG",
+    [VW_FLOAT32] = "MET_FLOAT",         [VW_FLOAT64] = "MET_DOUBLE",
+};
+
+/* There is no magic number, so look for a line that sets a field which headers have early. */
+static bool recognises(const char *head, int64_t count)
+{
+    for (const char *line = head, *end = head + count; line < end;) {
+        const char *line_end = memchr(line, '\n', (size_t)(end - line));
+        const size_t length = (size_t)((line_end ? line_end : end) - line);
+        const char *equals = memchr(line, '=', length);
+        if (memchr(line, '\0', length))
+            return false;
+        if (equals) {
+            char name[32];
+            snprintf(name, sizeof name, "%.*s", (int)(equals - line), line);
+            if (vw_name_is(name, "ObjectType|NDims|DimSize"))
+                return true;
+        }
+        line += length + (line_end != NULL);
+    }
+    return false;
+}
+
+static vw_status take_line(vw_fields *fields, char *line, bool *last, vw_error *err)
+{
+    if (!*line || *line == '#')
+        return VW_OK;
+    VW_TRY(vw_fields_add(fields, line, '=', err));
+    *last = vw_name_is(line, "ElementDataFile");
+    return VW_OK;
+}
+
+static vw_status read_flag(const vw_fields *fields, const char *names, bool *flag, vw_error *err)
+{
+    const char *value = vw_field(fields, names);
+    if (value && !vw_name_is(value, "True|T|1|False|F|0"))
+        return vw_field_fail(fields, names, "True or False", err);
+    if (value)
+        *flag = vw_name_is(value, "True|T|1");
+    return VW_OK;
+}
+
+static vw_status read_type(const vw_fields *fields, vw_reading *reading, vw_error *err)
+{
+    const char *value = vw_field(fields, "ElementType");
+    char name[32];
+    snprintf(name, sizeof name, "%s", value ? value : "");
+    char *suffix = strstr(name, "_ARRAY");
+    if (suffix)
+        *suffix = '\0';
+    for (vw_type type = VW_UINT8; type <= VW_FLOAT64; type++)
+        if (type_names[type] && vw_name_is(name, type_names[type]))
+            reading->info.type = type;
+    if (!reading->info.type)
+        return vw_field_fail(fields, "ElementType", "a type of number, such as MET_SHORT", err);
+    reading->storage = vw_storage_packed(reading->info.type);
+    return vw_field_integer(fields, "ElementNumberOfChannels", 1, &reading->info.components, err);
+}
+
+static vw_status read_geometry(const vw_fields *fields, vw_image_info *info, vw_error *err)
+{
+    int64_t dimensions = 0, size[MOST_AXES];
+    VW_TRY(vw_field_integer(fields, "NDims", 1, &dimensions, err));
+    if (dimensions < 1 || dimensions > MOST_AXES)
+        return vw_field_fail(fields, "NDims", "1, 2, 3, or 4 with time", err);
+    const int count = (int)dimensions, ndim = count < 3 ? count : 3;
+    double spacing[MOST_AXES] = {1, 1, 1, 1}, origin[MOST_AXES] = {0};
+    double columns[MOST_AXES * MOST_AXES] = {0};
+    for (int a = 0; a < count; a++)
+        columns[a * count + a] = 1;
+    const char *spacing_name =
+        vw_field(fields, "ElementSpacing") ? "ElementSpacing" : "ElementSize";
+    VW_TRY(vw_field_sizes(fields, "DimSize", count, size, err));
+    VW_TRY(vw_field_numbers(fields, spacing_name, count, spacing, err));
+    VW_TRY(vw_field_numbers(fields, "Offset|Position|Origin", count, origin, err));
+    VW_TRY(vw_field_numbers(fields, "TransformMatrix|Orientation|Rotation", count * count, columns,
+                            err));
+
+    const char *unit = vw_field(fields, "DistanceUnits");
+    info->grid = vw_grid_of_size(ndim, size);
+    info->grid.unit_mm = unit ? vw_unit_in_mm(unit) : 0;
+    for (int a = 0; a < ndim; a++) {
+        info->grid.spacing[a] = spacing[a];
+        info->grid.origin[a] = origin[a];
+        for (int row = 0; row < ndim; row++)
+            info->grid.direction[row][a] = columns[a * count + row];
+        if (count > ndim && (columns[a * count + ndim] != 0 || columns[ndim * count + a] != 0))
+            return vw_field_fail(fields, "TransformMatrix|Orientation|Rotation",
+                                 "a matrix that keeps time apart from space", err);
+    }
+    if (count > ndim) {
+        info->frames = size[VW_FRAME];
+        info->time_step = spacing[VW_FRAME];
+        info->time_origin = origin[VW_FRAME];
+    }
+    return VW_OK;
+}
+
+static vw_status open_data(const vw_fields *fields, vw_reading *reading, vw_error *err)
+{
+    bool binary = true, compressed = false, big_endian = false;
+    int64_t skip = 0;
+    VW_TRY(read_flag(fields, "BinaryData", &binary, err));
+    VW_TRY(read_flag(fields, "CompressedData", &compressed, err));
+    VW_TRY(read_flag(fields, "ElementByteOrderMSB", &big_endian, err));
+    VW_TRY(read_flag(fields, "BinaryDataByteOrderMSB", &big_endian, err));
+    VW_TRY(vw_field_integer(fields, "HeaderSize", -1, &skip, err));
+    const char *name = vw_field(fields, "ElementDataFile");
+    if (!name)
+        return vw_field_fail(fields, "ElementDataFile", "LOCAL or the name of a file", err);
+    if (!vw_name_is(name, "LOCAL"))
+        VW_TRY(vw_reading_detach_named(reading, name, err));
+    if (skip > 0) /* it counts from the start of the file, even if that has this header */
+        skip = vw_max(skip - reading->stream->position, 0);
+    VW_TRY(vw_reading_skip(reading, compressed ? vw_max(skip, 0) : skip, err));
+    reading->storage.swapped = binary && big_endian != VW_BIG_ENDIAN_HOST;
+    if (!binary)
+        return vw_stream_parse_numbers(&reading->stream, reading->info.type, err);
+    return compressed ? vw_stream_inflate(&reading->stream, err) : VW_OK;
+}
+
+static vw_status interpret(const vw_fields *fields, vw_reading *reading, vw_error *err)
+{
+    const char *object = vw_field(fields, "ObjectType");
+    if (object && !vw_name_is(object, "Image"))
+        return vw_field_fail(fields, "ObjectType", "Image", err);
+    VW_TRY(read_geometry(fields, &reading->info, err));
+    VW_TRY(read_type(fields, reading, err));
+    return open_data(fields, reading, err);
+}
+
+static vw_status read_header(vw_reading *reading, vw_error *err)
+{
+    reading->format_name = "MetaImage";
+    vw_fields fields = {0};
+    vw_status status = vw_fields_read(&fields, reading->stream, take_line, err);
+    if (status == VW_OK)
+        status = interpret(&fields, reading, err);
+    vw_fields_free(&fields);
+    return status;
+}
+
+static void print_geometry(vw_text *header, const vw_image_info *info, int count)
+{
+    const vw_grid *grid = &info->grid;
+    const char *unit = vw_unit_name(grid->unit_mm);
+    const bool keeps_unit = unit && vw_name_is(unit, "um|mm|cm");
+    const double scale = keeps_unit || grid->unit_mm == 0 ? 1 : grid->unit_mm;
+    const double time_step = info->time_step > 0 ? info->time_step : 1;
+
+    vw_text_print(header, "TransformMatrix =");
+    for (int a = 0; a < count; a++)
+        for (int row = 0; row < count; row++)
+            vw_text_number(header, " ", a < 3 && row < 3 ? grid->direction[row][a] : a == row);
+    vw_text_print(header, "\nOffset =");
+    for (int a = 0; a < count; a++)
+        vw_text_number(header, " ", a < 3 ? grid->origin[a] * scale : info->time_origin);
+    vw_text_print(header, "\nElementSpacing =");
+    for (int a = 0; a < count; a++)
+        vw_text_number(header, " ", a < 3 ? grid->spacing[a] * scale : time_step);
+    if (grid->unit_mm != 0)
+        vw_text_print(header, "\nDistanceUnits = %s", keeps_unit ? unit : "mm");
+    vw_text_print(header, "\nDimSize =");
+    for (int a = 0; a < count; a++)
+        vw_text_print(header, " %" PRId64, a < 3 ? grid->size[a] : info->frames);
+    vw_text_print(header, "\n");
+}
+
+static vw_status make_header(vw_writing *writing, vw_error *err)
+{
+    const vw_image_info *info = &writing->info;
+    const bool compress = writing->options->compress;
+    const int count = info->frames > 1 ? MOST_AXES : info->grid.ndim;
+    vw_text *header = &writing->header;
+    vw_writing_widen_halves(writing, "MetaImage");
+    vw_text_print(header,
+                  "ObjectType = Image\nNDims = %d\nBinaryData = True\n"
+                  "BinaryDataByteOrderMSB = %s\nCompressedData = %s\n",
+                  count, VW_BIG_ENDIAN_HOST ? "True" : "False", compress ? "True" : "False");
+    if (compress) { /* Without the size, ITK reads garbage. */
+        writing->compression = VW_ZLIB;
+        vw_text_print(header, "CompressedDataSize = ");
+        writing->size_field = header->length;
+        vw_text_print(header, "%*s\n", VW_SIZE_FIELD, "");
+    }
+    print_geometry(header, info, count);
+    if (info->components > 1)
+        vw_text_print(header, "ElementNumberOfChannels = %" PRId64 "\n", info->components);
+    const char *type_name = type_names[writing->storage.type];
+    vw_text_print(header, "ElementType = %.*s\n", (int)strcspn(type_name, "|"), type_name);
+    if (strcmp(writing->ending, ".mha") == 0) {
+        vw_text_print(header, "ElementDataFile = LOCAL\n");
+        return VW_OK;
+    }
+    VW_TRY(vw_writing_detach(writing, ".mhd", compress ? ".zraw" : ".raw", err));
+    return vw_writing_name_data(writing, "ElementDataFile = ", err);
+}
+
+static const char *const endings[] = {".mha", ".mhd", NULL};
+
+const vw_format vw_format_metaimage = {recognises, read_header, make_header, endings};

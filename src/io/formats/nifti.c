@@ -1,0 +1,204 @@
+/* NIfTI-1 and NIfTI-2 (.nii, .nii.gz, .hdr with .img). */
+#include "io/formats/nifti_geometry.h"
+#include "io/path.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { RAS_DISPLACEMENT_INTENT = 1006, VECTOR_INTENT = 1007 };
+
+typedef struct datatype {
+    int code;
+    vw_type type;
+    int colours; /* values that lie together in a voxel */
+} datatype;
+
+static const datatype datatypes[] = {
+    {2, VW_UINT8, 1},    {256, VW_INT8, 1},   {512, VW_UINT16, 1},  {4, VW_INT16, 1},
+    {768, VW_UINT32, 1}, {8, VW_INT32, 1},    {1280, VW_UINT64, 1}, {1024, VW_INT64, 1},
+    {16, VW_FLOAT32, 1}, {64, VW_FLOAT64, 1}, {128, VW_UINT8, 3},   {2304, VW_UINT8, 4},
+};
+
+/* Each component of a vector is a volume of its own. */
+static const int vector_order[] = {VW_X, VW_Y, VW_Z, VW_FRAME, VW_COMPONENT};
+
+/* The two files of a pair: plain, then gzipped. */
+static const char *const header_endings[] = {".hdr", ".hdr.gz"};
+static const char *const data_endings[] = {".img", ".img.gz"};
+
+static bool recognises(const char *head, int64_t count)
+{
+    return vw_nifti_version(head, count) != 0;
+}
+
+/* The other file of a pair, gzipped like this one if that exists, and else the other way. If both
+ * are missing it is the first. NULL if the path has none of the `endings`. */
+static char *partner_of(const char *path, const char *const *endings, const char *const *partners)
+{
+    const bool gzipped = vw_path_ends_with(path, endings[true]);
+    if (!vw_path_ends_with(path, endings[gzipped]))
+        return NULL;
+    char *alike = vw_path_with_ending(path, endings[gzipped], partners[gzipped]);
+    char *other = vw_path_with_ending(path, endings[gzipped], partners[!gzipped]);
+    const bool take_other = alike && other && access(alike, F_OK) != 0 && access(other, F_OK) == 0;
+    free(take_other ? alike : other);
+    return take_other ? other : alike;
+}
+
+char *vw_nifti_header_of_data(const char *path)
+{
+    char *header_path = partner_of(path, data_endings, header_endings);
+    if (header_path && access(path, F_OK) == 0 && access(header_path, F_OK) == 0)
+        return header_path;
+    free(header_path);
+    return NULL;
+}
+
+/* Sets the sizes of absent axes to 1. */
+static vw_status check_sizes(vw_nifti_header *header, vw_error *err)
+{
+    int64_t *dim = header->dim;
+    if (dim[0] < 1 || dim[0] > 7)
+        return vw_fail(err, VW_EFORMAT,
+                       "the header is damaged: dim[0] is %" PRId64 "; it must be 1 to 7", dim[0]);
+    for (int i = 1; i <= 7; i++) {
+        if (i > dim[0] || (i > 3 && dim[i] == 0))
+            dim[i] = 1;
+        if (dim[i] < 1)
+            return vw_fail(err, VW_EFORMAT,
+                           "the header is damaged: dim[%d] is %" PRId64 "; it must be positive", i,
+                           dim[i]);
+    }
+    if (dim[6] > 1 || dim[7] > 1)
+        return vw_fail(err, VW_EFORMAT,
+                       "voxwarp does not read a sixth or seventh axis (as in CIFTI); split the "
+                       "image along it");
+    return VW_OK;
+}
+
+static void read_scaling(const vw_nifti_header *header, vw_reading *reading)
+{
+    vw_storage *storage = &reading->storage;
+    const bool has_slope = isfinite(header->scl_slope) && header->scl_slope != 0;
+    const bool is_float = storage->type == VW_FLOAT32 || storage->type == VW_FLOAT64;
+    storage->slope = has_slope ? header->scl_slope : 1;
+    storage->intercept = has_slope && isfinite(header->scl_inter) ? header->scl_inter : 0;
+    storage->ras_vectors = header->intent_code == RAS_DISPLACEMENT_INTENT &&
+                           (header->dim[5] == 2 || header->dim[5] == 3);
+    storage->scaled =
+        storage->slope != 1 || storage->intercept != 0 || (storage->ras_vectors && !is_float);
+    if (storage->scaled && !is_float)
+        reading->info.type = VW_FLOAT32;
+}
+
+static vw_status read_values(const vw_nifti_header *header, vw_reading *reading, vw_error *err)
+{
+    const datatype *found = datatypes;
+    while (found < datatypes + VW_COUNT(datatypes) && found->code != header->datatype)
+        found++;
+    if (found == datatypes + VW_COUNT(datatypes)) {
+        const int64_t code = header->datatype;
+        return vw_fail(err, VW_EFORMAT,
+                       "voxwarp does not read NIfTI's datatype %" PRId64
+                       "%s; save integers or real floats",
+                       code, code == 32 || code == 1792 || code == 2048 ? " (complex)" : "");
+    }
+    if (found->colours > 1 && header->dim[5] > 1)
+        return vw_fail(err, VW_EFORMAT, "voxwarp does not read vectors of colours; split them");
+    reading->info.type = found->type;
+    reading->info.frames = header->dim[4];
+    reading->info.components = header->dim[5] * found->colours;
+    reading->metadata.is_colour = found->colours > 1;
+    reading->storage = vw_storage_packed(found->type);
+    reading->storage.swapped = header->swapped;
+    if (found->colours == 1) {
+        vw_storage_set_order(&reading->storage, vector_order, VW_COUNT(vector_order));
+        read_scaling(header, reading);
+    }
+    return VW_OK;
+}
+
+static vw_status open_data(const vw_nifti_header *header, vw_reading *reading, vw_error *err)
+{
+    if (!(header->vox_offset >= 0 && header->vox_offset < 0x1p62))
+        return vw_fail(err, VW_EFORMAT, "the header is damaged: vox_offset is %g",
+                       header->vox_offset);
+    const int64_t offset = (int64_t)header->vox_offset;
+    if (!header->detached) {
+        const int64_t start = vw_max(offset, vw_nifti_header_bytes(header->version));
+        return vw_reading_skip(reading, start - reading->stream->position, err);
+    }
+    if (!vw_path_ends_with(reading->path, ".hdr") && !vw_path_ends_with(reading->path, ".hdr.gz"))
+        return vw_fail(err, VW_EFORMAT,
+                       "this is the header of a NIfTI pair; name it .hdr, beside its .img");
+    VW_TRY(vw_stream_verify(reading->stream, err));
+    VW_TRY(
+        vw_reading_detach(reading, partner_of(reading->path, header_endings, data_endings), err));
+    if (vw_path_ends_with(reading->data_path, ".gz"))
+        VW_TRY(vw_stream_inflate(&reading->stream, err));
+    return vw_reading_skip(reading, offset, err);
+}
+
+static vw_status read_header(vw_reading *reading, vw_error *err)
+{
+    vw_nifti_header header;
+    VW_TRY(vw_nifti_header_read(reading->stream, &header, err));
+    reading->format_name = header.version == 1 ? "NIfTI-1" : "NIfTI-2";
+    VW_TRY(check_sizes(&header, err));
+    VW_TRY(read_values(&header, reading, err));
+    VW_TRY(vw_nifti_read_geometry(&header, reading, err));
+    return open_data(&header, reading, err);
+}
+
+static void set_values(vw_nifti_header *header, vw_writing *writing)
+{
+    const vw_image_info *info = &writing->info;
+    const bool is_colour = writing->like.is_colour && info->type == VW_UINT8 &&
+                           (info->components == 3 || info->components == 4);
+    const int64_t colours = is_colour ? info->components : 1, vector = info->components / colours;
+    for (int i = 0; i < VW_COUNT(datatypes); i++)
+        if (datatypes[i].type == writing->storage.type && datatypes[i].colours == colours)
+            header->datatype = datatypes[i].code;
+    header->bitpix = 8 * colours * (int64_t)vw_type_size(writing->storage.type);
+    header->scl_slope = 1;
+    if (vector > 1) {
+        header->intent_code = VECTOR_INTENT;
+        vw_storage_set_order(&writing->storage, vector_order, VW_COUNT(vector_order));
+    }
+    const int64_t *size = info->grid.size;
+    const int64_t count = vector > 1 ? 5 : info->frames > 1 ? 4 : info->grid.ndim;
+    const int64_t dim[8] = {count, size[0], size[1], size[2], info->frames, vector, 1, 1};
+    memcpy(header->dim, dim, sizeof dim);
+    for (int i = 1; i <= 7; i++)
+        if (dim[i] > INT16_MAX)
+            header->version = 2;
+}
+
+static vw_status make_header(vw_writing *writing, vw_error *err)
+{
+    const bool gzipped = vw_path_ends_with(writing->ending, ".gz");
+    vw_nifti_header header = {.version = 1,
+                              .detached = strncmp(writing->ending, ".nii", 4) != 0,
+                              .pixdim = {1, 1, 1, 1, 1, 1, 1, 1}};
+    vw_writing_widen_halves(writing, "NIfTI");
+    set_values(&header, writing);
+    if (header.version == 2)
+        vw_warn(&writing->listener, "an axis longer than 32767 needs NIfTI-2, which ITK 5 does "
+                                    "not read; write .nrrd or .mha for programs built on it");
+    vw_nifti_set_geometry(&header, writing);
+    header.vox_offset = header.detached ? 0 : (double)vw_nifti_header_bytes(header.version);
+    vw_nifti_header_append(&writing->header, &header);
+    writing->compression = gzipped ? VW_GZIP : VW_UNCOMPRESSED;
+    writing->compress_header = gzipped;
+    if (!header.detached)
+        return VW_OK;
+    return vw_writing_detach(writing, header_endings[gzipped], data_endings[gzipped], err);
+}
+
+static const char *const endings[] = {".nii", ".nii.gz", ".hdr", ".hdr.gz",
+                                      ".img", ".img.gz", NULL};
+
+const vw_format vw_format_nifti = {recognises, read_header, make_header, endings};

@@ -1,0 +1,305 @@
+#include "io/formats/nifti_geometry.h"
+
+#include "io/units.h"
+
+#include <math.h>
+
+enum { SCANNER_SPACE = 1 };
+enum { METRES = 1, MILLIMETRES, MICRONS, SPACE_BITS = 7 };
+enum { SECONDS = 8, MILLISECONDS = 16, MICROSECONDS = 24, TIME_BITS = 56 };
+
+static const double itk_tolerance = 1e-4;
+static const double lps_from_ras[3] = {-1, -1, 1};
+
+/* Here a grid stands for one form: three axes with unit directions, in RAS and the file's unit. */
+static vw_grid grid_of_pixdim(const vw_nifti_header *header)
+{
+    vw_grid grid = vw_grid_of_size(3, header->dim + 1);
+    for (int a = 0; a < 3; a++) {
+        const double spacing = header->pixdim[a + 1];
+        const bool unset = spacing == 0 || (a >= header->dim[0] && !isfinite(spacing));
+        grid.spacing[a] = unset ? 1 : spacing;
+    }
+    return grid;
+}
+
+static vw_grid grid_of_qform(const vw_nifti_header *header)
+{
+    double b = header->quatern[0], c = header->quatern[1], d = header->quatern[2], a = 0;
+    const double squares = b * b + c * c + d * d;
+    if (1 - squares < 1e-7) { /* a half turn, where the root would only magnify rounding */
+        b /= sqrt(squares);
+        c /= sqrt(squares);
+        d /= sqrt(squares);
+    } else {
+        a = sqrt(1 - squares);
+    }
+    const double rotation[3][3] = {
+        {a * a + b * b - c * c - d * d, 2 * (b * c - a * d), 2 * (b * d + a * c)},
+        {2 * (b * c + a * d), a * a + c * c - b * b - d * d, 2 * (c * d - a * b)},
+        {2 * (b * d - a * c), 2 * (c * d + a * b), a * a + d * d - b * b - c * c},
+    };
+    vw_grid grid = grid_of_pixdim(header);
+    for (int row = 0; row < 3; row++) {
+        grid.origin[row] = header->qoffset[row];
+        for (int axis = 0; axis < 3; axis++)
+            grid.direction[row][axis] = rotation[row][axis];
+        if (header->pixdim[0] < 0)
+            grid.direction[row][2] = -rotation[row][2];
+    }
+    return grid;
+}
+
+static double column_product(const vw_grid *grid, int a, int b)
+{
+    double sum = 0;
+    for (int row = 0; row < 3; row++)
+        sum += grid->direction[row][a] * grid->direction[row][b];
+    return sum;
+}
+
+/* Moves the lengths of the direction's columns into the spacing. */
+static void normalise(vw_grid *grid)
+{
+    for (int a = 0; a < 3; a++) {
+        const double length = sqrt(column_product(grid, a, a));
+        grid->spacing[a] *= length;
+        for (int row = 0; row < 3; row++)
+            grid->direction[row][a] = length == 0 ? row == a : grid->direction[row][a] / length;
+    }
+}
+
+static vw_grid grid_of_sform(const vw_nifti_header *header)
+{
+    vw_grid grid = vw_grid_of_size(3, header->dim + 1);
+    for (int row = 0; row < 3; row++) {
+        grid.origin[row] = header->srow[row][3];
+        for (int a = 0; a < 3; a++)
+            grid.direction[row][a] = header->srow[row][a];
+    }
+    normalise(&grid);
+    for (int64_t a = header->dim[0]; a < 3; a++)
+        if (grid.spacing[a] == 0) /* an absent axis need not have a column */
+            grid.spacing[a] = 1;
+    return grid;
+}
+
+static bool is_orthogonal(const vw_grid *grid)
+{
+    for (int a = 0; a < 3; a++)
+        if (!(fabs(column_product(grid, a, (a + 1) % 3)) <= itk_tolerance) ||
+            !(grid->spacing[a] > 0))
+            return false;
+    return true;
+}
+
+/* Is every entry of the two affine matrices the same, within `tolerance`? */
+static bool forms_agree(const vw_grid *a, const vw_grid *b, double tolerance)
+{
+    bool agree = true;
+    for (int row = 0; row < 3; row++) {
+        agree &= fabs(a->origin[row] - b->origin[row]) <= tolerance;
+        for (int c = 0; c < 3; c++)
+            agree &= fabs(a->direction[row][c] * a->spacing[c] -
+                          b->direction[row][c] * b->spacing[c]) <= tolerance;
+    }
+    return agree;
+}
+
+/* ITK takes the spacing from pixdim even with the sform's direction. */
+static void take_pixdim(vw_grid *sform, const vw_nifti_header *header, const vw_reading *reading)
+{
+    const vw_grid pixdim = grid_of_pixdim(header);
+    bool differs = false;
+    for (int a = 0; a < 3 && a < header->dim[0]; a++)
+        differs |= !(fabs(fabs(pixdim.spacing[a]) / sform->spacing[a] - 1) <= 10 * itk_tolerance);
+    if (differs && reading->options->nifti_form == VW_NIFTI_FORM_SFORM)
+        return;
+    if (differs)
+        vw_warn(&reading->listener, "the sform and pixdim give different spacings; using pixdim, "
+                                    "as ITK does (--nifti-form sform takes the sform's)");
+    for (int a = 0; a < 3; a++)
+        sform->spacing[a] = fabs(pixdim.spacing[a]);
+}
+
+/* ITK's choice, except that a sheared sform is taken where ITK would give up. */
+static bool prefers_sform(const vw_nifti_header *header, const vw_grid *sform, const vw_grid *qform)
+{
+    if (header->sform_code <= 0 || header->qform_code <= 0)
+        return header->sform_code > 0;
+    return is_orthogonal(sform) &&
+           (header->sform_code == SCANNER_SPACE || forms_agree(sform, qform, itk_tolerance));
+}
+
+static vw_status choose_form(const vw_nifti_header *header, vw_reading *reading, vw_grid *form,
+                             vw_error *err)
+{
+    const vw_nifti_form asked = reading->options->nifti_form;
+    const bool has_sform = header->sform_code > 0, has_qform = header->qform_code > 0;
+    if ((asked == VW_NIFTI_FORM_SFORM && !has_sform) ||
+        (asked == VW_NIFTI_FORM_QFORM && !has_qform))
+        return vw_fail(err, VW_EFORMAT, "the file has no %s; leave out --nifti-form",
+                       asked == VW_NIFTI_FORM_SFORM ? "sform" : "qform");
+    const vw_grid sform = grid_of_sform(header), qform = grid_of_qform(header);
+    const bool use_sform =
+        asked ? asked == VW_NIFTI_FORM_SFORM : prefers_sform(header, &sform, &qform);
+    *form = use_sform ? sform : qform;
+    if (use_sform && is_orthogonal(form))
+        take_pixdim(form, header, reading);
+
+    vw_metadata *codes = &reading->metadata;
+    codes->qform_code = has_qform ? (int)header->qform_code : 0;
+    codes->sform_code = has_sform ? (int)header->sform_code : 0;
+    /* Near a half turn, a float quaternion is good to a thousandth and no better. */
+    const double noise = 2e-3 * fmax(fmax(sform.spacing[0], sform.spacing[1]), sform.spacing[2]);
+    if (has_sform && has_qform && !forms_agree(&sform, &qform, noise)) {
+        /* The other form's code names a space that the grid is not in. */
+        codes->qform_code = codes->sform_code = use_sform ? codes->sform_code : codes->qform_code;
+        if (!asked)
+            vw_warn(&reading->listener,
+                    "the qform and the sform disagree; using the %s, as ITK does (choose with "
+                    "--nifti-form sform|qform)",
+                    use_sform ? "sform" : "qform");
+    }
+    return VW_OK;
+}
+
+/* A grid of fewer than three axes keeps the third if it does not lie in their own plane or line. */
+static int count_axes(const vw_nifti_header *header, const vw_grid *grid)
+{
+    int ndim = (int)vw_min(header->dim[0], 3);
+    /* Vectors need dim[0] = 5, so a 2D field shows only in a third axis that says nothing. */
+    if (header->dim[0] >= 5 && header->dim[3] == 1 && header->dim[4] == 1 && grid->origin[2] == 0 &&
+        grid->spacing[2] == 1)
+        ndim = 2;
+    for (int a = 0; a < ndim; a++)
+        for (int row = ndim; row < 3; row++)
+            if (fabs(grid->direction[row][a]) > itk_tolerance)
+                return 3;
+    return ndim;
+}
+
+static void read_times(const vw_nifti_header *header, vw_image_info *info)
+{
+    const int64_t unit = header->xyzt_units & TIME_BITS;
+    if (header->dim[4] == 1 || unit > MICROSECONDS) /* the others are units of frequency */
+        return;
+    const double seconds = unit == MILLISECONDS ? 1e-3 : unit == MICROSECONDS ? 1e-6 : 1;
+    info->time_step = header->pixdim[4] * seconds;
+    info->time_origin = header->toffset * seconds;
+}
+
+vw_status vw_nifti_read_geometry(const vw_nifti_header *header, vw_reading *reading, vw_error *err)
+{
+    vw_grid form = grid_of_pixdim(header);
+    const bool has_form = header->qform_code > 0 || header->sform_code > 0;
+    if (has_form || reading->options->nifti_form)
+        VW_TRY(choose_form(header, reading, &form, err));
+
+    const int64_t unit = header->xyzt_units & SPACE_BITS;
+    const double mm = unit == METRES ? 1e3 : unit == MICRONS ? 1e-3 : 1;
+    vw_grid *grid = &reading->info.grid;
+    *grid = vw_grid_of_size(count_axes(header, &form), form.size);
+    grid->unit_mm = unit >= METRES && unit <= MICRONS;
+    for (int row = 0; row < grid->ndim; row++) {
+        const double sign = has_form ? lps_from_ras[row] : 1;
+        grid->spacing[row] = form.spacing[row] * mm;
+        grid->origin[row] = sign * form.origin[row] * mm + 0.0; /* the sum turns -0 into 0 */
+        for (int a = 0; a < grid->ndim; a++)
+            grid->direction[row][a] = sign * form.direction[row][a] + 0.0;
+    }
+    read_times(header, &reading->info);
+    return VW_OK;
+}
+
+static double determinant(const double m[3][3])
+{
+    return m[0][0] * (m[1][1] * m[2][2] - m[1][2] * m[2][1]) -
+           m[0][1] * (m[1][0] * m[2][2] - m[1][2] * m[2][0]) +
+           m[0][2] * (m[1][0] * m[2][1] - m[1][1] * m[2][0]);
+}
+
+static void set_qform(vw_nifti_header *header, const vw_grid *form)
+{
+    header->pixdim[0] = determinant(form->direction) < 0 ? -1 : 1;
+    double r[3][3];
+    for (int row = 0; row < 3; row++) {
+        header->qoffset[row] = form->origin[row];
+        for (int a = 0; a < 3; a++)
+            r[row][a] = form->direction[row][a] * (a == 2 ? header->pixdim[0] : 1);
+    }
+    /* Four times the products of the quaternion's parts. Each row is a multiple of the quaternion,
+     * and the one with the largest diagonal entry is the most accurate. */
+    const double products[4][4] = {
+        {1 + r[0][0] + r[1][1] + r[2][2], r[2][1] - r[1][2], r[0][2] - r[2][0], r[1][0] - r[0][1]},
+        {r[2][1] - r[1][2], 1 + r[0][0] - r[1][1] - r[2][2], r[0][1] + r[1][0], r[0][2] + r[2][0]},
+        {r[0][2] - r[2][0], r[0][1] + r[1][0], 1 - r[0][0] + r[1][1] - r[2][2], r[1][2] + r[2][1]},
+        {r[1][0] - r[0][1], r[0][2] + r[2][0], r[1][2] + r[2][1], 1 - r[0][0] - r[1][1] + r[2][2]},
+    };
+    int best = 0;
+    for (int i = 1; i < 4; i++)
+        if (products[i][i] > products[best][best])
+            best = i;
+    const double *q = products[best];
+    const double length = sqrt(q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3]);
+    for (int i = 0; i < 3; i++)
+        header->quatern[i] = q[i + 1] / (q[0] < 0 ? -length : length);
+}
+
+/* Would the float quaternion of NIfTI-1 give this form back? Near a half turn it does not. */
+static bool qform_is_faithful(const vw_nifti_header *header, const vw_grid *form)
+{
+    vw_nifti_header stored = *header;
+    for (int i = 0; i < 3; i++)
+        stored.quatern[i] = (float)header->quatern[i];
+    const vw_grid qform = grid_of_qform(&stored);
+    return forms_agree(&qform, form, itk_tolerance / 2);
+}
+
+static void set_codes(vw_nifti_header *header, const vw_grid *form, const vw_writing *writing)
+{
+    const vw_metadata *like = &writing->like;
+    const bool has_codes = like->qform_code || like->sform_code;
+    header->qform_code = has_codes ? like->qform_code : SCANNER_SPACE;
+    header->sform_code = has_codes ? like->sform_code : SCANNER_SPACE;
+    if (is_orthogonal(form) && qform_is_faithful(header, form))
+        return;
+    /* Readers must take the sform. ITK does so beside a qform only if it is in scanner space. */
+    if (!header->sform_code)
+        header->sform_code = header->qform_code;
+    if (!is_orthogonal(form) || header->sform_code != SCANNER_SPACE)
+        header->qform_code = 0;
+    if (!is_orthogonal(form))
+        vw_warn(&writing->listener, "the grid is sheared, which NIfTI's sform holds but ITK "
+                                    "refuses there; write .nrrd or .mha for programs built on ITK");
+}
+
+void vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writing)
+{
+    const vw_image_info *info = &writing->info;
+    const char *name = vw_unit_name(info->grid.unit_mm);
+    const int unit = !name                    ? MILLIMETRES
+                     : vw_name_is(name, "m")  ? METRES
+                     : vw_name_is(name, "um") ? MICRONS
+                                              : MILLIMETRES;
+    const double scale = unit == MILLIMETRES && info->grid.unit_mm != 0 ? info->grid.unit_mm : 1;
+    vw_grid form = info->grid;
+    normalise(&form);
+    for (int row = 0; row < 3; row++) {
+        form.spacing[row] *= row < form.ndim ? scale : 1;
+        form.origin[row] *= lps_from_ras[row] * scale;
+        for (int a = 0; a < 3; a++)
+            form.direction[row][a] *= lps_from_ras[row];
+    }
+    for (int row = 0; row < 3; row++) {
+        header->pixdim[row + 1] = form.spacing[row];
+        header->srow[row][3] = form.origin[row];
+        for (int a = 0; a < 3; a++)
+            header->srow[row][a] = form.direction[row][a] * form.spacing[a];
+    }
+    set_qform(header, &form);
+    set_codes(header, &form, writing);
+    header->xyzt_units = unit | SECONDS;
+    header->pixdim[4] = info->time_step;
+    header->toffset = info->time_origin;
+}

@@ -1,0 +1,14 @@
+/* NIfTI's qform, sform and units, which are in RAS, to and from a grid, which is in LPS. */
+#ifndef VW_IO_NIFTI_GEOMETRY_H
+#define VW_IO_NIFTI_GEOMETRY_H
+
+#include "io/format.h"
+#include "io/formats/nifti_header.h"
+
+/* Sets the grid (in millimetres), the times and the space codes. `dim` must be valid. */
+vw_status vw_nifti_read_geometry(const vw_nifti_header *header, vw_reading *reading, vw_error *err);
+
+/* Sets both forms, their codes, the spacings and the units. */
+void vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writing);
+
+#endif

@@ -1,0 +1,40 @@
+/* Bytes to write: one file, made of a header and a body, plain or compressed. */
+#ifndef VW_IO_OUTPUT_H
+#define VW_IO_OUTPUT_H
+
+#include "io/deflate.h"
+
+typedef struct vw_output_plan {
+    const char *path;
+    const vw_text *header; /* or NULL */
+    int64_t body_bytes;
+    vw_compression compression;
+    bool compress_header; /* as part of the body's stream */
+    bool scattered;       /* the body comes out of order, even if the file cannot seek */
+    int threads;
+} vw_output_plan;
+
+/* Starts zeroed. Close it even if opening it failed. */
+typedef struct vw_output {
+    vw_staged_file *file;
+    vw_staged_file *spool; /* collects a scattered body for a file that cannot seek */
+    vw_deflater *deflater;
+    int64_t body_start, body_bytes;
+    int64_t stored_bytes; /* what the body takes in the file, once it is finished */
+} vw_output;
+
+/* Writes the header. VW_ENOMEM if the disk has no room for the body. */
+vw_status vw_output_open(vw_output *output, const vw_output_plan *plan, vw_error *err);
+
+/* If not, each write must continue the last. */
+bool vw_output_can_seek(const vw_output *output);
+
+/* `offset` counts from the start of the body. */
+vw_status vw_output_write(vw_output *output, int64_t offset, const char *bytes, int64_t count,
+                          vw_error *err);
+
+/* Leaves `file` ready to publish. */
+vw_status vw_output_finish(vw_output *output, vw_error *err);
+void vw_output_close(vw_output *output);
+
+#endif

@@ -1,0 +1,180 @@
+/* Reading any format: find it, let it read the header, then fetch boxes. */
+#include "io/format.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct vw_reader {
+    char *path;
+    vw_reading file;
+    int64_t data_start, data_bytes; /* in the stream */
+};
+
+static vw_status blame(const vw_reader *reader, vw_status status, vw_error *err)
+{
+    vw_blame("data file ", reader->file.data_path, status, err);
+    return vw_blame("", reader->path, status, err);
+}
+
+/* Looks through any gzip around the whole file, and leaves the stream at the header. */
+static vw_status find_format(vw_stream **stream, const vw_format **format, vw_error *err)
+{
+    const char *head;
+    int64_t count;
+    VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, &head, &count, err));
+    if (vw_is_gzip(head, count)) {
+        VW_TRY(vw_stream_inflate(stream, err));
+        VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, &head, &count, err));
+    }
+    const int64_t mark = vw_bom_bytes(head, count);
+    (*stream)->position += mark;
+    *format = vw_format_of_content(head + mark, count - mark);
+    return *format ? VW_OK : vw_refuse_foreign(head + mark, count - mark, err);
+}
+
+/* Refuses sizes that the file cannot hold, before anyone allocates for them. */
+static vw_status locate_data(vw_reader *reader, vw_error *err)
+{
+    const vw_stream *stream = reader->file.stream;
+    VW_TRY(vw_reading_bytes(&reader->file, &reader->data_bytes, err));
+    reader->data_start = stream->position;
+    const int64_t room = stream->most_bytes - stream->position;
+    if (reader->data_bytes <= room)
+        return VW_OK;
+    return vw_fail(err, VW_EFORMAT,
+                   "the file is truncated, or its sizes are wrong: the voxels need %" PRId64
+                   " bytes, but it holds %s%" PRId64 "; copy or download it again",
+                   reader->data_bytes, stream->parent ? "at most " : "", room);
+}
+
+static void settle_frames(vw_image_info *info)
+{
+    info->components = vw_max(info->components, 1);
+    info->frames = vw_max(info->frames, 1);
+    if (!isfinite(info->time_step) || info->time_step < 0)
+        info->time_step = 0;
+    if (!isfinite(info->time_origin))
+        info->time_origin = 0;
+}
+
+static vw_status read_header(vw_reader *reader, vw_error *err)
+{
+    vw_reading *file = &reader->file;
+    const vw_format *format = &vw_format_raw;
+    if ((unsigned)file->options->nifti_form > VW_NIFTI_FORM_QFORM)
+        return vw_fail(err, VW_EINVAL, "%d is not a vw_nifti_form", (int)file->options->nifti_form);
+    VW_TRY(vw_stream_open(file->path, &file->stream, err));
+    if (!file->options->raw)
+        VW_TRY(find_format(&file->stream, &format, err));
+    VW_TRY(format->read_header(file, err));
+    settle_frames(&file->info);
+    return locate_data(reader, err);
+}
+
+vw_status vw_reader_open(const char *path, const vw_read_options *options, vw_reader **reader,
+                         vw_error *err)
+{
+    if (!path || !reader)
+        return vw_fail(err, VW_EINVAL, "the path or the reader is NULL");
+    *reader = NULL;
+    vw_read_options ours;
+    VW_TRY(vw_options_read(&ours, sizeof ours, options, "vw_read_options", err));
+    vw_reader *self = calloc(1, sizeof *self);
+    if (self)
+        self->path = strdup(path);
+    if (!self || !self->path) {
+        free(self);
+        return vw_blame("", path, vw_fail_memory(err), err);
+    }
+    char *header_path = ours.raw ? NULL : vw_nifti_header_of_data(path);
+    self->file.path = header_path ? header_path : path;
+    self->file.options = &ours;
+    self->file.listener = (vw_listener){ours.warn, ours.warn_context, self->path};
+    const vw_status status = blame(self, read_header(self, err), err);
+    self->file.path = NULL;
+    self->file.options = NULL;
+    free(header_path);
+    if (status == VW_OK)
+        *reader = self;
+    else
+        vw_reader_close(self);
+    return status;
+}
+
+void vw_reader_close(vw_reader *reader)
+{
+    if (!reader)
+        return;
+    vw_stream_close(reader->file.stream);
+    free(reader->file.data_path);
+    free(reader->path);
+    free(reader);
+}
+
+const vw_image_info *vw_reader_info(const vw_reader *reader)
+{
+    return reader ? &reader->file.info : NULL;
+}
+
+const vw_metadata *vw_reader_metadata(const vw_reader *reader)
+{
+    return reader ? &reader->file.metadata : NULL;
+}
+
+const char *vw_reader_format(const vw_reader *reader)
+{
+    return reader ? reader->file.format_name : NULL;
+}
+
+static vw_status read_bytes(void *context, int64_t offset, char *bytes, int64_t count,
+                            vw_error *err)
+{
+    const vw_reader *reader = context;
+    vw_stream *stream = reader->file.stream;
+    stream->position = reader->data_start + offset;
+    VW_TRY(vw_stream_read(stream, bytes, count, err));
+    return offset + count == reader->data_bytes ? vw_stream_verify(stream, err) : VW_OK;
+}
+
+vw_status vw_reader_read(vw_reader *reader, const vw_part *part, vw_error *err)
+{
+    if (!reader)
+        return vw_fail(err, VW_EINVAL, "the reader is NULL");
+    const vw_reading *file = &reader->file;
+    VW_TRY(vw_blame("", reader->path, vw_part_validate(part, &file->info, err), err));
+    const vw_transfer transfer = {
+        .storage = &file->storage, .info = &file->info, .move = read_bytes, .context = reader};
+    return blame(reader, vw_transfer_part(&transfer, part, err), err);
+}
+
+static vw_status read_box(void *reader, const vw_part *part, vw_error *err)
+{
+    return vw_reader_read(reader, part, err);
+}
+
+vw_source vw_reader_source(vw_reader *reader)
+{
+    return (vw_source){.struct_size = sizeof(vw_source),
+                       .read = read_box,
+                       .context = reader,
+                       .sequential = reader && reader->file.stream->length < 0};
+}
+
+vw_status vw_read(const char *path, const vw_read_options *options, vw_image *image, vw_error *err)
+{
+    if (!image)
+        return vw_fail(err, VW_EINVAL, "the image is NULL");
+    *image = (vw_image){0};
+    vw_reader *reader;
+    VW_TRY(vw_reader_open(path, options, &reader, err));
+    vw_status status = vw_blame("", path, vw_image_alloc(&reader->file.info, image, err), err);
+    if (status == VW_OK)
+        status =
+            vw_reader_read(reader, &(vw_part){vw_box_of_image(&image->info), image->buffer}, err);
+    if (status != VW_OK)
+        vw_image_free(image);
+    vw_reader_close(reader);
+    return status;
+}

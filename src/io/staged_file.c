@@ -1,0 +1,276 @@
+#include "io/staged_file.h"
+
+#include "io/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+struct vw_staged_file {
+    int descriptor;
+    char *target;    /* the name to take; NULL for a pipe or a device */
+    char *temporary; /* a name to remove on closing; NULL while the file has none */
+};
+
+static vw_status fail_system(const char *action, vw_error *err)
+{
+    const char *advice = "";
+    if (errno == ENOENT)
+        return vw_fail(err, VW_EIO, "its folder does not exist; create it or check the name");
+    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)
+        advice = "; free some space or write to another disk";
+    if (errno == EACCES || errno == EPERM || errno == EROFS)
+        advice = "; check the permissions or write somewhere else";
+    return vw_fail(err, errno == ENOMEM ? VW_ENOMEM : VW_EIO, "cannot %s: %s%s", action,
+                   strerror(errno), advice);
+}
+
+/* Where a chain of symbolic links ends, whether or not a file is there. */
+static char *follow_links(const char *path)
+{
+    enum { LONGEST_CHAIN = 40 };
+    char *current = strdup(path), link[PATH_MAX];
+    for (int i = 0; current && i < LONGEST_CHAIN; i++) {
+        const ssize_t length = readlink(current, link, sizeof link - 1);
+        if (length < 0)
+            break;
+        link[length] = '\0';
+        char *next = vw_path_beside(current, link);
+        free(current);
+        current = next;
+    }
+    return current;
+}
+
+typedef struct short_name {
+    char text[48];
+} short_name;
+
+/* The only path by which an unprivileged process can give a name to a file without one. */
+static short_name path_of_descriptor(int descriptor)
+{
+    short_name path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+/* Gives the open file an unused name beside its target, or creates the file under such a name. */
+static bool take_temporary_name(vw_staged_file *file, mode_t mode)
+{
+    static atomic_uint serial;
+    for (;;) {
+        short_name name;
+        snprintf(name.text, sizeof name.text, ".voxwarp-%ld-%u.part", (long)getpid(), serial++);
+        char *path = vw_path_beside(file->target, name.text);
+        if (!path)
+            return false;
+        int result;
+        if (file->descriptor >= 0)
+            result = linkat(AT_FDCWD, path_of_descriptor(file->descriptor).text, AT_FDCWD, path,
+                            AT_SYMLINK_FOLLOW);
+        else
+            result = file->descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (result >= 0) {
+            file->temporary = path;
+            return true;
+        }
+        free(path);
+        if (errno != EEXIST)
+            return false;
+    }
+}
+
+/* A file without a name leaves nothing behind even after a kill, but not every disk offers it. */
+static bool create_beside_target(vw_staged_file *file, mode_t mode)
+{
+    char *folder = file->target ? vw_path_beside(file->target, ".") : NULL;
+    if (!folder)
+        return false;
+    file->descriptor = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
+    free(folder);
+    if (file->descriptor >= 0) {
+        if (access(path_of_descriptor(file->descriptor).text, F_OK) == 0)
+            return true;
+        close(file->descriptor);
+        file->descriptor = -1;
+    }
+    return take_temporary_name(file, mode);
+}
+
+static void inherit_access(int descriptor, const struct stat *old)
+{
+    mode_t mode = old->st_mode & 0777;
+    const bool same_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
+                            fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
+    if (!same_group) /* our own group gets no more than everyone had */
+        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
+    fchmod(descriptor, mode);
+}
+
+static vw_status open_replacement(vw_staged_file *file, const char *path, vw_error *err)
+{
+    struct stat old;
+    const bool exists = stat(path, &old) == 0;
+    if (!exists && errno != ENOENT)
+        return fail_system("create the file", err);
+    if (exists && S_ISDIR(old.st_mode))
+        return vw_fail(err, VW_EIO, "this is a folder; name a file to write");
+    if (exists && !S_ISREG(old.st_mode)) {
+        file->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+        return file->descriptor < 0 ? fail_system("open", err) : VW_OK;
+    }
+    if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
+        return fail_system("replace the file", err);
+    file->target = follow_links(path);
+    if (!create_beside_target(file, exists ? 0600 : 0666))
+        return fail_system("create the file", err);
+    if (exists)
+        inherit_access(file->descriptor, &old);
+    return VW_OK;
+}
+
+static vw_staged_file *new_file(void)
+{
+    vw_staged_file *file = calloc(1, sizeof *file);
+    if (file)
+        file->descriptor = -1;
+    return file;
+}
+
+vw_status vw_staged_open(const char *path, vw_staged_file **file, vw_error *err)
+{
+    *file = new_file();
+    return *file ? open_replacement(*file, path, err) : vw_fail_memory(err);
+}
+
+vw_status vw_staged_open_scratch(const vw_staged_file *neighbour, vw_staged_file **file,
+                                 vw_error *err)
+{
+    *file = new_file();
+    if (!*file)
+        return vw_fail_memory(err);
+    const char *folder = getenv("TMPDIR");
+    vw_text target = {0};
+    if (neighbour->target)
+        vw_text_print(&target, "%s", neighbour->target);
+    else
+        vw_text_print(&target, "%s/", folder && *folder ? folder : P_tmpdir);
+    (*file)->target = target.bytes;
+    return create_beside_target(*file, 0600) ? VW_OK : fail_system("create a scratch file", err);
+}
+
+void vw_staged_close(vw_staged_file *file)
+{
+    if (!file)
+        return;
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    if (file->temporary)
+        unlink(file->temporary);
+    free(file->temporary);
+    free(file->target);
+    free(file);
+}
+
+bool vw_staged_can_seek(const vw_staged_file *file)
+{
+    return file->target != NULL;
+}
+
+int64_t vw_staged_room(const vw_staged_file *file)
+{
+    struct statvfs disk;
+    int64_t room;
+    if (!file->target || fstatvfs(file->descriptor, &disk) != 0 || disk.f_blocks == 0 ||
+        __builtin_mul_overflow(disk.f_bavail, disk.f_frsize, &room))
+        return INT64_MAX;
+    return room;
+}
+
+vw_status vw_staged_write(vw_staged_file *file, int64_t offset, const void *bytes, int64_t count,
+                          vw_error *err)
+{
+    for (int64_t at = 0; at < count;) {
+        const char *next = (const char *)bytes + at;
+        const size_t rest = (size_t)(count - at);
+        const ssize_t done = file->target ? pwrite(file->descriptor, next, rest, offset + at)
+                                          : write(file->descriptor, next, rest);
+        if (done < 0 && errno != EINTR)
+            return fail_system("write", err);
+        at += done > 0 ? done : 0;
+    }
+    return VW_OK;
+}
+
+vw_status vw_staged_read(vw_staged_file *file, int64_t offset, void *bytes, int64_t count,
+                         vw_error *err)
+{
+    errno = EIO; /* stands for a short read */
+    if (pread(file->descriptor, bytes, (size_t)count, offset) != count)
+        return fail_system("read the scratch file", err);
+    return VW_OK;
+}
+
+/* Does all that can fail for want of space. Network disks report that as late as the close. */
+static vw_status finish(vw_staged_file *file, vw_error *err)
+{
+    if (file->target && !file->temporary && !take_temporary_name(file, 0))
+        return fail_system("create the file", err);
+    const int result = close(file->descriptor);
+    file->descriptor = -1;
+    return result == 0 ? VW_OK : fail_system("write", err);
+}
+
+static vw_status take_name(vw_staged_file *file, vw_error *err)
+{
+    if (file->target && rename(file->temporary, file->target) != 0)
+        return fail_system("put the file in place", err);
+    free(file->temporary);
+    file->temporary = NULL;
+    return VW_OK;
+}
+
+static bool exchange_with_target(const vw_staged_file *file)
+{
+    return file->target &&
+           renameat2(AT_FDCWD, file->temporary, AT_FDCWD, file->target, RENAME_EXCHANGE) == 0;
+}
+
+/* The old data wait under the temporary name, to go back if the header cannot follow. */
+static vw_status publish_pair(vw_staged_file *data, vw_staged_file *header, vw_error *err)
+{
+    VW_TRY(finish(header, err));
+    const bool exchanged = exchange_with_target(data);
+    const bool is_new = !exchanged && data->target && access(data->target, F_OK) != 0;
+    if (!exchanged)
+        VW_TRY(take_name(data, err));
+    const vw_status status = take_name(header, err);
+    if (status != VW_OK && is_new)
+        unlink(data->target);
+    if (exchanged && status != VW_OK)
+        exchange_with_target(data);
+    if (exchanged)
+        unlink(data->temporary);
+    return status;
+}
+
+vw_status vw_staged_publish(vw_staged_file *data, vw_staged_file *header, vw_error *err)
+{
+    /* A Ctrl-C waits until no temporary name is left, and until a pair is a pair again. */
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &previous);
+    vw_status status = finish(data, err);
+    if (status == VW_OK)
+        status = header ? publish_pair(data, header, err) : take_name(data, err);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return status;
+}

@@ -1,0 +1,50 @@
+/* How a file stores an image's values, and moving boxes between that and memory. */
+#ifndef VW_IO_STORAGE_H
+#define VW_IO_STORAGE_H
+
+#include "core/view.h"
+#include "io/text.h"
+
+#define VW_BIG_ENDIAN_HOST (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+/* Values lie without gaps. Files are written in the host's byte order, without scaling. */
+typedef struct vw_storage {
+    vw_type type;
+    int order[VW_VIEW_AXES]; /* VW_X ... VW_COMPONENT, fastest first */
+    bool swapped;            /* the byte order is not the host's */
+    bool scaled;             /* the image's values, floats, are stored * slope + intercept */
+    double slope, intercept;
+    bool ras_vectors; /* the first two components, floats, have the opposite sign */
+} vw_storage;
+
+/* Components fastest, then x, y, z and frames. */
+vw_storage vw_storage_packed(vw_type type);
+
+/* Puts the given axes first, and after them the others, which have length 1. */
+void vw_storage_set_order(vw_storage *storage, const int *axes, int count);
+
+/* Bytes in the file, for an image that vw_image_bytes accepts. */
+int64_t vw_storage_bytes(const vw_storage *storage, const vw_image_info *info);
+
+/* Do whole voxels follow each other in (frame, z, y, x) order? */
+bool vw_storage_is_sequential(const vw_storage *storage, const vw_image_info *info);
+
+/* Moves bytes from or to `offset`, which counts from the first value. Offsets rise within a box. */
+typedef vw_status (*vw_bytes_fn)(void *context, int64_t offset, char *bytes, int64_t count,
+                                 vw_error *err);
+
+typedef struct vw_transfer {
+    const vw_storage *storage;
+    const vw_image_info *info;
+    bool to_file;
+    vw_bytes_fn move;
+    void *context;
+} vw_transfer;
+
+/* Fails unless the part is a box of the image, in host memory. */
+vw_status vw_part_validate(const vw_part *part, const vw_image_info *info, vw_error *err);
+
+/* Reads or writes a valid part. */
+vw_status vw_transfer_part(const vw_transfer *transfer, const vw_part *part, vw_error *err);
+
+#endif

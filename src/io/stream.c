@@ -1,0 +1,206 @@
+#include "io/stream.h"
+
+#include "core/view.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct file_stream {
+    vw_stream stream;
+    int descriptor;
+} file_stream;
+
+static vw_status read_file(vw_stream *stream, char *bytes, int64_t count, int64_t *done,
+                           vw_error *err)
+{
+    const int descriptor = ((file_stream *)stream)->descriptor;
+    do
+        *done = stream->length >= 0 ? pread(descriptor, bytes, (size_t)count, stream->made)
+                                    : read(descriptor, bytes, (size_t)count);
+    while (*done < 0 && errno == EINTR);
+    return *done < 0 ? vw_fail(err, VW_EIO, "cannot read: %s", strerror(errno)) : VW_OK;
+}
+
+static void close_file(vw_stream *stream)
+{
+    close(((file_stream *)stream)->descriptor);
+}
+
+static vw_status adopt_file(int descriptor, vw_stream **stream, vw_error *err)
+{
+    static const vw_stream_kind kind = {.make = read_file, .release = close_file};
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return vw_fail(err, VW_EIO, "cannot read: %s", strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return vw_fail(err, VW_EFORMAT,
+                       "this is a folder; name an image file (convert a DICOM series to NIfTI or "
+                       "NRRD first, with dcm2niix or 3D Slicer)");
+    file_stream *file = calloc(1, sizeof *file);
+    if (!file)
+        return vw_fail_memory(err);
+    file->descriptor = descriptor;
+    file->stream.kind = &kind;
+    file->stream.length = S_ISREG(status.st_mode) ? status.st_size : -1;
+    file->stream.most_bytes = S_ISREG(status.st_mode) ? status.st_size : INT64_MAX;
+    *stream = &file->stream;
+    return VW_OK;
+}
+
+vw_status vw_stream_open(const char *path, vw_stream **stream, vw_error *err)
+{
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0 && errno == ENOENT)
+        return vw_fail(err, VW_EIO, "no such file; check the name and the folder");
+    if (descriptor < 0)
+        return vw_fail(err, VW_EIO, "cannot open: %s", strerror(errno));
+    const vw_status status = adopt_file(descriptor, stream, err);
+    if (status != VW_OK)
+        close(descriptor);
+    return status;
+}
+
+void vw_stream_close(vw_stream *stream)
+{
+    if (!stream)
+        return;
+    if (stream->kind->release)
+        stream->kind->release(stream);
+    vw_stream_close(stream->parent);
+    free(stream);
+}
+
+vw_status vw_stream_stack(vw_stream **stream, const vw_stream_kind *kind, size_t size,
+                          vw_error *err)
+{
+    vw_stream *parent = *stream, *decoder = calloc(1, size);
+    if (!decoder)
+        return vw_fail_memory(err);
+    decoder->kind = kind;
+    decoder->parent = parent;
+    decoder->parent_start = parent->position;
+    decoder->length = -1;
+    const int64_t encoded = vw_max(parent->most_bytes - parent->position, 0);
+    if (__builtin_mul_overflow(encoded, kind->expansion, &decoder->most_bytes))
+        decoder->most_bytes = INT64_MAX;
+    *stream = decoder;
+    return VW_OK;
+}
+
+/* Brings `position` into the window or to its end, unless the stream ends before it. */
+static vw_status catch_up(vw_stream *stream, vw_error *err)
+{
+    const bool behind = stream->position < stream->made - stream->held;
+    if (stream->length >= 0 && (behind || stream->position > stream->made)) {
+        stream->made = stream->position;
+        stream->held = 0;
+    } else if (behind) {
+        if (!stream->parent)
+            return vw_fail(err, VW_EIO, "this job cannot read a pipe in order; use a file");
+        stream->parent->position = stream->parent_start;
+        stream->made = stream->held = 0;
+        if (stream->kind->restart)
+            stream->kind->restart(stream);
+    }
+    while (stream->made < stream->position) {
+        int64_t done;
+        stream->held = 0;
+        VW_TRY(stream->kind->make(stream, stream->window, VW_STREAM_WINDOW, &done, err));
+        if (done == 0)
+            break;
+        stream->made += done;
+        stream->held = done;
+    }
+    return VW_OK;
+}
+
+vw_status vw_stream_peek(vw_stream *stream, int64_t wanted, const char **bytes, int64_t *count,
+                         vw_error *err)
+{
+    VW_TRY(catch_up(stream, err));
+    int64_t ahead = vw_max(stream->made - stream->position, 0);
+    if (ahead < wanted && stream->position <= stream->made) {
+        memmove(stream->window, stream->window + stream->held - ahead, (size_t)ahead);
+        stream->held = ahead;
+        for (int64_t done = 1; done > 0 && ahead < wanted;) {
+            VW_TRY(stream->kind->make(stream, stream->window + ahead, VW_STREAM_WINDOW - ahead,
+                                      &done, err));
+            stream->made += done;
+            stream->held = ahead += done;
+        }
+    }
+    *bytes = stream->window + stream->held - ahead;
+    *count = ahead;
+    return VW_OK;
+}
+
+/* Reads up to `count` bytes. Long stretches go past the window, straight to their place. */
+static vw_status read_some(vw_stream *stream, char *bytes, int64_t count, int64_t *done,
+                           vw_error *err)
+{
+    enum { LONG_STRETCH = 4096, LONGEST_CALL = 1 << 30 };
+    VW_TRY(catch_up(stream, err));
+    if (stream->position == stream->made && count >= LONG_STRETCH) {
+        stream->held = 0;
+        VW_TRY(stream->kind->make(stream, bytes, vw_min(count, LONGEST_CALL), done, err));
+        stream->made += *done;
+    } else {
+        const char *next;
+        VW_TRY(vw_stream_peek(stream, 1, &next, done, err));
+        *done = vw_min(*done, count);
+        memcpy(bytes, next, (size_t)*done);
+    }
+    stream->position += *done;
+    return VW_OK;
+}
+
+vw_status vw_stream_read(vw_stream *stream, void *bytes, int64_t count, vw_error *err)
+{
+    for (int64_t at = 0, done; at < count; at += done) {
+        VW_TRY(read_some(stream, (char *)bytes + at, count - at, &done, err));
+        if (done == 0)
+            return vw_fail(err, VW_EFORMAT,
+                           "the file is truncated: it ends before the image does; copy or "
+                           "download it again");
+    }
+    return VW_OK;
+}
+
+vw_status vw_stream_line(vw_stream *stream, vw_text *line, bool *found, vw_error *err)
+{
+    line->length = 0;
+    *found = false;
+    for (;;) {
+        const char *next;
+        int64_t count;
+        VW_TRY(vw_stream_peek(stream, 1, &next, &count, err));
+        const char *end = memchr(next, '\n', (size_t)count);
+        vw_text_append(line, next, (size_t)(end ? end - next : count));
+        stream->position += end ? end + 1 - next : count;
+        if (line->out_of_memory)
+            return vw_fail_memory(err);
+        if (stream->position > VW_LONGEST_HEADER)
+            return vw_fail(err, VW_EFORMAT, "the header is damaged: it does not end within %d MiB",
+                           VW_LONGEST_HEADER >> 20);
+        *found |= count > 0;
+        if (end || count == 0)
+            return VW_OK;
+    }
+}
+
+vw_status vw_stream_verify(vw_stream *stream, vw_error *err)
+{
+    /* Damage can lengthen the data a little. A long tail is not worth decoding. */
+    enum { LONGEST_TAIL = 1 << 20 };
+    for (; stream->parent; stream = stream->parent) {
+        if (!stream->kind->restart) /* without state, it has no checksum */
+            continue;
+        stream->position += LONGEST_TAIL;
+        VW_TRY(catch_up(stream, err));
+    }
+    return VW_OK;
+}

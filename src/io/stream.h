@@ -1,0 +1,60 @@
+/* Bytes to read: a file, or a decoder stacked on another stream. */
+#ifndef VW_IO_STREAM_H
+#define VW_IO_STREAM_H
+
+#include "io/text.h"
+
+enum { VW_STREAM_WINDOW = 32 << 10, VW_LONGEST_HEADER = 64 << 20 };
+
+typedef struct vw_stream vw_stream;
+
+typedef struct vw_stream_kind {
+    /* Makes between 1 and `count` bytes, those at `made`, or 0 at the end. */
+    vw_status (*make)(vw_stream *stream, char *bytes, int64_t count, int64_t *done, vw_error *err);
+    void (*restart)(vw_stream *stream); /* optional: forgets what was decoded */
+    void (*release)(vw_stream *stream); /* optional */
+    int expansion;                      /* the most bytes that one byte of the parent can make */
+} vw_stream_kind;
+
+/* The first member of each kind's own struct. */
+struct vw_stream {
+    const vw_stream_kind *kind;
+    vw_stream *parent;    /* owned; NULL for a file */
+    int64_t parent_start; /* where the encoded bytes begin */
+    int64_t length;       /* of a regular file, the only stream that seeks at no cost; else -1 */
+    int64_t most_bytes;   /* what the length cannot exceed */
+    int64_t position;     /* of the next byte to read */
+    int64_t made;         /* the position after the window's last byte */
+    int64_t held;         /* bytes in the window */
+    char window[VW_STREAM_WINDOW];
+};
+
+vw_status vw_stream_open(const char *path, vw_stream **stream, vw_error *err);
+void vw_stream_close(vw_stream *stream);
+
+/* Replaces *stream with a decoder of what follows its position: a zeroed struct of `size` bytes. */
+vw_status vw_stream_stack(vw_stream **stream, const vw_stream_kind *kind, size_t size,
+                          vw_error *err);
+
+/* The decoders: gzip or zlib, and numbers in text as values of a type. */
+vw_status vw_stream_inflate(vw_stream **stream, vw_error *err);
+vw_status vw_stream_parse_numbers(vw_stream **stream, vw_type type, vw_error *err);
+
+bool vw_is_gzip(const char *bytes, int64_t count);
+
+/* Shows the next bytes without taking them: `wanted` (at most a window) or more, unless the
+ * stream ends first. Add to `position` to take some. */
+vw_status vw_stream_peek(vw_stream *stream, int64_t wanted, const char **bytes, int64_t *count,
+                         vw_error *err);
+
+/* Fails if the stream ends before `count` bytes. */
+vw_status vw_stream_read(vw_stream *stream, void *bytes, int64_t count, vw_error *err);
+
+/* Replaces `line` with the next one, without its end. `found` is false at the end of the stream.
+ * For headers: it fails beyond VW_LONGEST_HEADER. */
+vw_status vw_stream_line(vw_stream *stream, vw_text *line, bool *found, vw_error *err);
+
+/* Reads on from the last voxel, so that decoders reach their checksums. */
+vw_status vw_stream_verify(vw_stream *stream, vw_error *err);
+
+#endif

@@ -1,0 +1,41 @@
+/* Words and numbers in headers, read and written the same way in every locale. */
+#ifndef VW_IO_TEXT_H
+#define VW_IO_TEXT_H
+
+#include "core/error.h"
+
+#define vw_fail_memory(err) vw_fail(err, VW_ENOMEM, "out of memory")
+
+/* Bytes that grow. Starts zeroed; `bytes` ends in a NUL and is released with free. Appending
+ * cannot fail: check `out_of_memory` once, at the end. */
+typedef struct vw_text {
+    char *bytes;
+    size_t length, capacity;
+    bool out_of_memory;
+} vw_text;
+
+void vw_text_append(vw_text *text, const void *bytes, size_t count);
+void vw_text_print(vw_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Appends `before`, then the number in as few digits as read back exactly. */
+void vw_text_number(vw_text *text, const char *before, double number);
+
+bool vw_is_space(char c);
+char vw_lower_case(char c);
+const char *vw_skip_spaces(const char *text);
+
+/* Cuts the white space off both ends. */
+char *vw_trim(char *text);
+
+/* Is `name` one of the `spellings` ("gzip|gz")? Case, spaces, '-' and '_' do not count. */
+bool vw_name_is(const char *name, const char *spellings);
+
+/* These skip white space and take one item from *cursor, or return false. */
+bool vw_scan_char(const char **cursor, char wanted);
+bool vw_scan_number(const char **cursor, double *number);
+bool vw_scan_integer(const char **cursor, int64_t *integer);
+
+/* A word, or a string in quotes. What exceeds `capacity` is cut off. */
+bool vw_scan_word(const char **cursor, char *word, size_t capacity);
+
+#endif

@@ -1,0 +1,134 @@
+#include "io/values.h"
+
+#include <string.h>
+
+/* With a constant type or size, these lose their switch, and the loops around them vectorise. */
+#define SPECIALISED static inline __attribute__((always_inline))
+
+typedef union any_value {
+    uint8_t u8;
+    int8_t i8;
+    uint16_t u16;
+    int16_t i16;
+    uint32_t u32;
+    int32_t i32;
+    uint64_t u64;
+    int64_t i64;
+    float f32;
+    double f64;
+} any_value;
+
+SPECIALISED void swap_values(char *values, size_t size, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++, values += size) {
+        any_value value;
+        memcpy(&value, values, size);
+        switch (size) {
+        case 2: value.u16 = __builtin_bswap16(value.u16); break;
+        case 4: value.u32 = __builtin_bswap32(value.u32); break;
+        default: value.u64 = __builtin_bswap64(value.u64); break;
+        }
+        memcpy(values, &value, size);
+    }
+}
+
+void vw_values_swap(char *values, size_t size, int64_t count)
+{
+    switch (size) {
+    case 2: swap_values(values, 2, count); break;
+    case 4: swap_values(values, 4, count); break;
+    case 8: swap_values(values, 8, count); break;
+    default: break;
+    }
+}
+
+SPECIALISED double load(const char *stored, vw_type type, size_t size)
+{
+    any_value value;
+    memcpy(&value, stored, size);
+    switch (type) {
+    case VW_UINT8: return value.u8;
+    case VW_INT8: return value.i8;
+    case VW_UINT16: return value.u16;
+    case VW_INT16: return value.i16;
+    case VW_UINT32: return value.u32;
+    case VW_INT32: return value.i32;
+    case VW_UINT64: return (double)value.u64;
+    case VW_INT64: return (double)value.i64;
+    case VW_FLOAT32: return value.f32;
+    default: return value.f64;
+    }
+}
+
+typedef struct scaling {
+    char *values;
+    const char *stored;
+    int64_t count;
+    double slope, intercept;
+    bool to_double;
+} scaling;
+
+SPECIALISED void scale_values(scaling job, vw_type stored_type, size_t size)
+{
+    for (int64_t i = 0; i < job.count; i++) {
+        const double value =
+            load(job.stored + i * size, stored_type, size) * job.slope + job.intercept;
+        const float single = (float)value;
+        if (job.to_double)
+            memcpy(job.values + i * sizeof value, &value, sizeof value);
+        else
+            memcpy(job.values + i * sizeof single, &single, sizeof single);
+    }
+}
+
+void vw_values_scale(char *values, vw_type type, const char *stored, const vw_storage *storage,
+                     int64_t count)
+{
+    const scaling job = {
+        values, stored, count, storage->slope, storage->intercept, type == VW_FLOAT64};
+    switch (storage->type) {
+    case VW_UINT8: scale_values(job, VW_UINT8, 1); break;
+    case VW_INT8: scale_values(job, VW_INT8, 1); break;
+    case VW_UINT16: scale_values(job, VW_UINT16, 2); break;
+    case VW_INT16: scale_values(job, VW_INT16, 2); break;
+    case VW_UINT32: scale_values(job, VW_UINT32, 4); break;
+    case VW_INT32: scale_values(job, VW_INT32, 4); break;
+    case VW_UINT64: scale_values(job, VW_UINT64, 8); break;
+    case VW_INT64: scale_values(job, VW_INT64, 8); break;
+    case VW_FLOAT32: scale_values(job, VW_FLOAT32, 4); break;
+    default: scale_values(job, VW_FLOAT64, 8); break;
+    }
+}
+
+void vw_values_widen_halves(char *singles, const char *halves, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        uint16_t half;
+        memcpy(&half, halves + i * sizeof half, sizeof half);
+        any_value single = {.u32 = (uint32_t)(half & 0x7fff) << 13};
+        if ((half & 0x7c00) == 0x7c00) /* Inf or NaN */
+            single.u32 |= 0x7f800000;
+        else if (half & 0x7c00)
+            single.u32 += (127 - 15) << 23;
+        else /* subnormal */
+            single.f32 = (float)(half & 0x3ff) * 0x1p-24f;
+        single.u32 |= (uint32_t)(half & 0x8000) << 16;
+        memcpy(singles + i * sizeof single.u32, &single, sizeof single.u32);
+    }
+}
+
+static void flip_signs(const vw_view *view, char *sign_byte, int axis)
+{
+    for (int64_t i = 0; i < view->size[axis]; i++, sign_byte += view->stride[axis]) {
+        if (axis == 0)
+            *sign_byte ^= (char)0x80;
+        else
+            flip_signs(view, sign_byte, axis - 1);
+    }
+}
+
+void vw_values_negate(const vw_view *view)
+{
+    const size_t sign_byte = VW_BIG_ENDIAN_HOST ? 0 : vw_type_size(view->type) - 1;
+    flip_signs(view, vw_view_data(view) + sign_byte, VW_VIEW_AXES - 1);
+}

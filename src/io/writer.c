@@ -1,0 +1,249 @@
+/* Writing any format: let it make the header, store boxes, then put the files in place. */
+#include "core/system.h"
+#include "io/format.h"
+#include "io/output.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct vw_writer {
+    char *path;
+    vw_writing file;
+    vw_output data, header; /* `header` is unused unless the data are detached */
+    int64_t voxels_written;
+    bool is_spent; /* committed, or broken by a failure */
+};
+
+/* The same image, with every field that a caller may leave unset filled in. */
+static vw_image_info completed(const vw_image_info *info)
+{
+    vw_image_info result = *info;
+    result.grid = vw_grid_of_size(info->grid.ndim, info->grid.size);
+    result.grid.unit_mm = info->grid.unit_mm;
+    for (int a = 0; a < info->grid.ndim; a++) {
+        result.grid.spacing[a] = info->grid.spacing[a];
+        result.grid.origin[a] = info->grid.origin[a];
+        for (int c = 0; c < info->grid.ndim; c++)
+            result.grid.direction[a][c] = info->grid.direction[a][c];
+    }
+    result.components = vw_max(info->components, 1);
+    result.frames = vw_max(info->frames, 1);
+    return result;
+}
+
+static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_error *err)
+{
+    const vw_format *format;
+    int64_t bytes;
+    VW_TRY(vw_format_of_name(file->path, &format, &file->ending, err));
+    VW_TRY(vw_image_bytes(info, &bytes, err));
+    if (!(info->time_step >= 0) || isinf(info->time_step) || !isfinite(info->time_origin))
+        return vw_fail(err, VW_EINVAL, "the time step and origin must be finite, the step from 0");
+    if (file->options->threads < 0)
+        return vw_fail(err, VW_EINVAL, "threads is %d; it must be positive, or 0 for all cores",
+                       file->options->threads);
+    file->info = completed(info);
+    file->storage = vw_storage_packed(info->type);
+    if (file->options->like)
+        file->like = *file->options->like;
+    VW_TRY(format->make_header(file, err));
+    if (file->options->compress && !file->compression)
+        vw_warn(&file->listener, "%s files are not compressed; write .nii.gz, .nrrd or .mha",
+                file->ending);
+    return file->header.out_of_memory ? vw_fail_memory(err) : VW_OK;
+}
+
+static vw_status open_part(const vw_writer *writer, vw_output *output, const vw_output_plan *plan,
+                           vw_error *err)
+{
+    const bool is_other_file = strcmp(plan->path, writer->path) != 0;
+    return vw_blame("", is_other_file ? plan->path : NULL, vw_output_open(output, plan, err), err);
+}
+
+static vw_output *output_with_header(vw_writer *writer)
+{
+    return writer->file.header_path ? &writer->header : &writer->data;
+}
+
+static vw_status open_outputs(vw_writer *writer, vw_error *err)
+{
+    const vw_writing *file = &writer->file;
+    const vw_output_plan header = {
+        .path = file->header_path,
+        .header = &file->header,
+        .compression = file->compress_header ? file->compression : VW_UNCOMPRESSED,
+        .compress_header = true,
+        .threads = 1,
+    };
+    const vw_output_plan data = {
+        .path = file->data_path ? file->data_path : file->path,
+        .header = file->data_path ? NULL : &file->header,
+        .body_bytes = vw_storage_bytes(&file->storage, &file->info),
+        .compression = file->compression,
+        .compress_header = file->compress_header,
+        .scattered = !vw_storage_is_sequential(&file->storage, &file->info),
+        .threads = file->options->threads ? file->options->threads : vw_core_count(),
+    };
+    if (file->header_path)
+        VW_TRY(open_part(writer, &writer->header, &header, err));
+    VW_TRY(open_part(writer, &writer->data, &data, err));
+    if (file->size_field && !vw_staged_can_seek(output_with_header(writer)->file))
+        return vw_fail(err, VW_EIO,
+                       "this header states the compressed size, so it cannot go to a pipe; write "
+                       "a file, or do not compress");
+    return VW_OK;
+}
+
+vw_status vw_writer_open(const char *path, const vw_image_info *info,
+                         const vw_write_options *options, vw_writer **writer, vw_error *err)
+{
+    if (!path || !writer)
+        return vw_fail(err, VW_EINVAL, "the path or the writer is NULL");
+    *writer = NULL;
+    vw_write_options ours;
+    VW_TRY(vw_options_read(&ours, sizeof ours, options, "vw_write_options", err));
+    vw_writer *self = calloc(1, sizeof *self);
+    if (self)
+        self->path = strdup(path);
+    if (!self || !self->path) {
+        free(self);
+        return vw_blame("", path, vw_fail_memory(err), err);
+    }
+    self->file.path = self->path;
+    self->file.options = &ours;
+    self->file.listener = (vw_listener){ours.warn, ours.warn_context, self->path};
+    vw_status status = make_header(&self->file, info, err);
+    if (status == VW_OK)
+        status = open_outputs(self, err);
+    self->file.options = NULL;
+    if (status == VW_OK)
+        *writer = self;
+    else
+        vw_writer_close(self);
+    return vw_blame("", path, status, err);
+}
+
+/* Is the box the next stretch of voxels in (frame, z, y, x) order? */
+static bool continues_output(const vw_writer *writer, const vw_box *box)
+{
+    const vw_box whole = vw_box_of_image(&writer->file.info);
+    int64_t first = 0, last = 0;
+    for (int a = VW_FRAME; a >= VW_X; a--) {
+        first = first * whole.size[a] + box->start[a];
+        last = last * whole.size[a] + box->start[a] + box->size[a] - 1;
+    }
+    return first == writer->voxels_written && last - first + 1 == vw_box_count(box);
+}
+
+static vw_status write_bytes(void *output, int64_t offset, char *bytes, int64_t count,
+                             vw_error *err)
+{
+    return vw_output_write(output, offset, bytes, count, err);
+}
+
+static vw_status check_usable(const vw_writer *writer, vw_error *err)
+{
+    if (writer->is_spent)
+        return vw_fail(err, VW_EINVAL,
+                       "the writer has failed or committed, and can only be closed");
+    return VW_OK;
+}
+
+static vw_status write_part(vw_writer *writer, const vw_part *part, vw_error *err)
+{
+    const vw_writing *file = &writer->file;
+    VW_TRY(check_usable(writer, err));
+    VW_TRY(vw_part_validate(part, &file->info, err));
+    if (!vw_output_can_seek(&writer->data) && !continues_output(writer, &part->box))
+        return vw_fail(err, VW_EINVAL,
+                       "a compressed file or a pipe takes boxes in (frame, z, y, x) order, each "
+                       "continuing the last");
+    const vw_transfer transfer = {.storage = &file->storage,
+                                  .info = &file->info,
+                                  .to_file = true,
+                                  .move = write_bytes,
+                                  .context = &writer->data};
+    const vw_status status = vw_transfer_part(&transfer, part, err);
+    writer->voxels_written += vw_box_count(&part->box);
+    writer->is_spent = status != VW_OK;
+    return status;
+}
+
+vw_status vw_writer_write(vw_writer *writer, const vw_part *part, vw_error *err)
+{
+    if (!writer)
+        return vw_fail(err, VW_EINVAL, "the writer is NULL");
+    return vw_blame("", writer->path, write_part(writer, part, err), err);
+}
+
+static vw_status write_box(void *writer, const vw_part *part, vw_error *err)
+{
+    return vw_writer_write(writer, part, err);
+}
+
+vw_sink vw_writer_sink(vw_writer *writer)
+{
+    return (vw_sink){.struct_size = sizeof(vw_sink),
+                     .write = write_box,
+                     .context = writer,
+                     .sequential = writer && !vw_output_can_seek(&writer->data)};
+}
+
+static vw_status commit(vw_writer *writer, vw_error *err)
+{
+    VW_TRY(check_usable(writer, err));
+    const vw_box whole = vw_box_of_image(&writer->file.info);
+    if (writer->voxels_written != vw_box_count(&whole))
+        return vw_fail(err, VW_EINVAL,
+                       "%" PRId64 " voxels were written, of %" PRId64 "; write each one once",
+                       writer->voxels_written, vw_box_count(&whole));
+    writer->is_spent = true;
+    VW_TRY(vw_output_finish(&writer->data, err));
+    if (writer->header.file)
+        VW_TRY(vw_output_finish(&writer->header, err));
+    if (writer->file.size_field) {
+        char digits[VW_SIZE_FIELD + 2];
+        const int length = snprintf(digits, sizeof digits, "%" PRId64, writer->data.stored_bytes);
+        VW_TRY(vw_staged_write(output_with_header(writer)->file, (int64_t)writer->file.size_field,
+                               digits, length, err));
+    }
+    return vw_staged_publish(writer->data.file, writer->header.file, err);
+}
+
+vw_status vw_writer_commit(vw_writer *writer, vw_error *err)
+{
+    if (!writer)
+        return vw_fail(err, VW_EINVAL, "the writer is NULL");
+    return vw_blame("", writer->path, commit(writer, err), err);
+}
+
+void vw_writer_close(vw_writer *writer)
+{
+    if (!writer)
+        return;
+    vw_output_close(&writer->data);
+    vw_output_close(&writer->header);
+    free(writer->file.header.bytes);
+    free(writer->file.header_path);
+    free(writer->file.data_path);
+    free(writer->path);
+    free(writer);
+}
+
+vw_status vw_write(const char *path, const vw_image *image, const vw_write_options *options,
+                   vw_error *err)
+{
+    if (!image)
+        return vw_fail(err, VW_EINVAL, "the image is NULL");
+    vw_writer *writer;
+    VW_TRY(vw_writer_open(path, &image->info, options, &writer, err));
+    vw_status status =
+        vw_writer_write(writer, &(vw_part){vw_box_of_image(&image->info), image->buffer}, err);
+    if (status == VW_OK)
+        status = vw_writer_commit(writer, err);
+    vw_writer_close(writer);
+    return status;
+}
