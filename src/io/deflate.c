@@ -36,7 +36,8 @@ typedef struct chunk {
 
 typedef struct engine {
     struct isal_zstream stream;
-    _Alignas(64) uint8_t tables[ISAL_DEF_LVL2_DEFAULT];
+    /* The small size makes short blocks, whose codes follow the anatomy better. */
+    _Alignas(64) uint8_t tables[ISAL_DEF_LVL2_SMALL];
 } engine;
 
 static int64_t deflate_chunk(engine *state, const chunk *job)
