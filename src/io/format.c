@@ -5,6 +5,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const vw_format *const formats[] = {&vw_format_nrrd, &vw_format_nifti, &vw_format_npy,
@@ -65,8 +66,13 @@ vw_status vw_blame(const char *role, const char *path, vw_status status, vw_erro
 
 vw_status vw_reading_detach(vw_reading *reading, char *data_path, vw_error *err)
 {
-    if (!data_path)
-        return vw_fail_memory(err);
+    int64_t bytes; /* from here on errors name the data file, so find the header's own first */
+    const vw_status status =
+        data_path ? vw_reading_bytes(reading, &bytes, err) : vw_fail_memory(err);
+    if (status != VW_OK) {
+        free(data_path);
+        return status;
+    }
     reading->data_path = data_path;
     vw_stream_close(reading->stream);
     reading->stream = NULL;

@@ -40,7 +40,8 @@ typedef struct vw_reading {
     char *data_path; /* owned; NULL unless the data are detached */
 } vw_reading;
 
-/* Goes on in a detached data file, and takes over its path (NULL if memory ran out). */
+/* Goes on in a detached data file once `info` and `storage` are set, and takes over its path (NULL
+ * if memory ran out). */
 vw_status vw_reading_detach(vw_reading *reading, char *data_path, vw_error *err);
 
 /* The same for the value of a header's field, which names a file beside the header. */

@@ -106,20 +106,20 @@ static bool forms_agree(const vw_grid *a, const vw_grid *b, double tolerance)
     return agree;
 }
 
-/* ITK takes the spacing from pixdim even with the sform's direction. */
+/* ITK takes the spacing from pixdim, sign and all, even with the sform's direction. */
 static void take_pixdim(vw_grid *sform, const vw_nifti_header *header, const vw_reading *reading)
 {
     const vw_grid pixdim = grid_of_pixdim(header);
     bool differs = false;
     for (int a = 0; a < 3 && a < header->dim[0]; a++)
-        differs |= !(fabs(fabs(pixdim.spacing[a]) / sform->spacing[a] - 1) <= 10 * itk_tolerance);
+        differs |= !(fabs(pixdim.spacing[a] / sform->spacing[a] - 1) <= 10 * itk_tolerance);
     if (differs && reading->options->nifti_form == VW_NIFTI_FORM_SFORM)
         return;
     if (differs)
         vw_warn(&reading->listener, "the sform and pixdim give different spacings; using pixdim, "
                                     "as ITK does (--nifti-form sform takes the sform's)");
     for (int a = 0; a < 3; a++)
-        sform->spacing[a] = fabs(pixdim.spacing[a]);
+        sform->spacing[a] = a < header->dim[0] ? pixdim.spacing[a] : fabs(pixdim.spacing[a]);
 }
 
 /* ITK's choice, except that a sheared sform is taken where ITK would give up. */
@@ -274,6 +274,20 @@ static void set_codes(vw_nifti_header *header, const vw_grid *form, const vw_wri
                                     "refuses there; write .nrrd or .mha for programs built on ITK");
 }
 
+/* A microscope's stage can be millions of voxels from the origin, which is too far for a float. */
+static void check_float_origin(const vw_grid *form, const vw_writing *writing)
+{
+    double shift = 0, finest = INFINITY;
+    for (int a = 0; a < form->ndim; a++) {
+        shift = fmax(shift, fabs((float)form->origin[a] - form->origin[a]));
+        finest = fmin(finest, form->spacing[a]);
+    }
+    if (shift > 0.01 * finest)
+        vw_warn(&writing->listener,
+                "NIfTI-1 rounds the origin by %.2g voxels; write .nrrd or .mha to keep it exact",
+                shift / finest);
+}
+
 void vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writing)
 {
     const vw_image_info *info = &writing->info;
@@ -299,6 +313,8 @@ void vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writing)
     }
     set_qform(header, &form);
     set_codes(header, &form, writing);
+    if (header->version == 1)
+        check_float_origin(&form, writing);
     header->xyzt_units = unit | SECONDS;
     header->pixdim[4] = info->time_step;
     header->toffset = info->time_origin;

@@ -113,7 +113,7 @@ static vw_status read_fields(const vw_fields *fields, axis_fields *axes, vw_erro
     VW_TRY(vw_field_integer(fields, "dimension", 1, &count, err));
     if (count < 1 || count > MOST_AXES)
         return vw_field_fail(fields, "dimension", "1 to 5: space, time and components", err);
-    *axes = (axis_fields){.count = (int)count, .lps_sign = {1, 1, 1, 1}};
+    axes->count = (int)count;
     for (int a = 0; a < MOST_AXES; a++)
         axes->spacing[a] = axes->min[a] = axes->max[a] = NAN;
     VW_TRY(vw_field_sizes(fields, "sizes", axes->count, axes->size, err));
@@ -257,7 +257,7 @@ static void place_frames(const axis_fields *axes, int a, vw_image_info *info)
 
 vw_status vw_nrrd_read_axes(const vw_fields *fields, vw_reading *reading, vw_error *err)
 {
-    axis_fields axes;
+    axis_fields axes = {.lps_sign = {1, 1, 1, 1}};
     int role[MOST_AXES];
     VW_TRY(read_fields(fields, &axes, err));
     const int ndim = assign_roles(&axes, role);
@@ -292,7 +292,7 @@ vw_status vw_nrrd_read_axes(const vw_fields *fields, vw_reading *reading, vw_err
 static void print_vector(vw_text *header, const vw_image_info *info, const double *lengths,
                          double scale, double time)
 {
-    for (int row = 0; row < info->grid.ndim; row++)
+    for (int row = 0; row < info->grid.ndim && row < 3; row++)
         vw_text_number(header, row ? "," : " (", lengths[row] * scale);
     if (info->frames > 1)
         vw_text_number(header, ",", time);
