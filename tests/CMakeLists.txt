@@ -1,0 +1,3 @@
+if(VOXWARP_IO)
+  add_subdirectory(io)
+endif()
