@@ -12,10 +12,27 @@ add_library(voxwarp_support STATIC
   core/affine.c core/error.c core/pool.c core/system.c core/view.c)
 target_link_libraries(voxwarp_support PUBLIC voxwarp_internal)
 
+# The GPU kernels go into the library as text, and are compiled when a job first needs them.
+file(GLOB kernel_files CONFIGURE_DEPENDS gpu/kernels/* math/*)
+add_custom_command(OUTPUT kernel_sources.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} -DOUTPUT=kernel_sources.c
+          -DKERNELS=bricks,filter,gather,largest,separable,unmask
+          -P ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
+  DEPENDS ${kernel_files} ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake)
+
 add_library(voxwarp_objects OBJECT
-  core/grid.c core/grid_derive.c core/image.c core/transform.c)
+  core/grid.c core/grid_derive.c core/image.c core/transform.c
+  plan/mapping.c plan/need.c plan/plan.c plan/stages.c plan/tile.c
+  reference/reference.c
+  cpu/cpu.c cpu/isa.c cpu/largest.c
+  gpu/cuda.c gpu/disk_cache.c gpu/gpu.c gpu/launch.c gpu/nvrtc.c gpu/opencl.c gpu/registry.c
+  gpu/transfer.c gpu/variant.c gpu/workspace.c kernel_sources.c
+  run/buffers.c run/choose.c run/cost.c run/devices.c run/run.c run/stream.c run/tiles.c
+  ops/resample.c
+  check/check.c check/compare.c check/job.c check/layout.c check/mirror.c)
 target_compile_definitions(voxwarp_objects PRIVATE VW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(voxwarp_objects PUBLIC voxwarp_support)
+add_subdirectory(cpu/kernels)
 
 add_library(voxwarp SHARED)
 add_library(voxwarp::voxwarp ALIAS voxwarp)

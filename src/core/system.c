@@ -1,5 +1,7 @@
 #include "core/system.h"
 
+#include "core/error.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -79,6 +81,20 @@ void *vw_alloc(int64_t bytes)
     if (huge) /* halves the cost of the first touch */
         madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
     return memory;
+}
+
+vw_status vw_reserve(vw_reusable *memory, int64_t bytes, vw_error *err)
+{
+    if (bytes <= memory->bytes)
+        return VW_OK;
+    free(memory->data);
+    memory->data = vw_alloc(bytes);
+    memory->bytes = memory->data ? bytes : 0;
+    if (!memory->data)
+        return vw_fail(err, VW_ENOMEM,
+                       "%s of working memory cannot be had; set a lower cap on memory",
+                       vw_bytes_text((double)bytes).text);
+    return VW_OK;
 }
 
 double vw_seconds(void)

@@ -2,7 +2,7 @@
 #ifndef VW_CORE_SYSTEM_H
 #define VW_CORE_SYSTEM_H
 
-#include <stdint.h>
+#include <voxwarp/voxwarp.h>
 
 /* The cores that this process may use, by its affinity and its cgroup's quota. */
 int vw_core_count(void);
@@ -12,6 +12,15 @@ int64_t vw_memory_size(void);
 
 /* Uninitialised memory on a cache line (on huge pages, if large) to release with free, or NULL. */
 void *vw_alloc(int64_t bytes);
+
+/* Memory that is kept from one tile to the next. Release `data` with free. */
+typedef struct vw_reusable {
+    char *data;
+    int64_t bytes;
+} vw_reusable;
+
+/* Makes it at least that large. What it held is lost. */
+vw_status vw_reserve(vw_reusable *memory, int64_t bytes, vw_error *err);
 
 /* Seconds since some fixed moment. */
 double vw_seconds(void);

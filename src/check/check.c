@@ -1,0 +1,186 @@
+/* vw_check: random jobs on a device, against the reference. */
+#include "check/compare.h"
+#include "check/job.h"
+#include "check/mirror.h"
+#include "core/error.h"
+#include "math/convert.h"
+#include "plan/tile.h"
+#include "run/choose.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_JOBS = 400 };
+
+typedef struct trial {
+    vw_check_job job;
+    vw_run_options run;
+    vw_plan *plan;
+    vw_guarded input, found, expected;
+    vw_mirror input_mirror, found_mirror;
+    double largest;
+} trial;
+
+/* Noise is the hardest case. Wide integers are sometimes small, so that a unit matters. */
+static void make_voxels(trial *t)
+{
+    static const double oddities[] = {NAN, NAN, INFINITY, -INFINITY};
+    const vw_type type = t->job.input.type;
+    vw_random *random = &t->job.random;
+    const bool full_range = vw_is_integer(type) && vw_random_one_in(random, 2);
+    const double amplitude = vw_random_one_in(random, 2) ? 120 : 3000;
+    for (int a = 0; a < 3; a++)
+        if (t->plan->axis[a].whole.boundary == VW_CONSTANT && isfinite(t->plan->fill))
+            t->largest = fabs(t->plan->fill);
+    for (int64_t i = vw_view_count(&t->input.view) - 1; i >= 0; i--) {
+        const double value = t->job.non_finite && vw_random_one_in(random, 300)
+                                 ? oddities[vw_random_int(random, 0, VW_COUNT(oddities) - 1)]
+                                 : vw_random_real(random, -amplitude, amplitude);
+        const uint64_t bits = full_range ? vw_random_bits(random) : vw_encode(value, type, 0, 0);
+        vw_guarded_set(&t->input, i, bits);
+        if (isfinite(value))
+            t->largest = fmax(t->largest, fabs(vw_decode(bits, type)));
+    }
+}
+
+/* Unless bits must match, the reference keeps all that it knows by writing float64. */
+static vw_status run_reference(trial *t, vw_error *err)
+{
+    vw_plan plan = *t->plan;
+    const bool keeps_type = vw_plan_taps(&plan) == 1 && (plan.input.type == plan.output.type ||
+                                                         vw_is_integer(plan.output.type));
+    if (!keeps_type)
+        plan.output.type = VW_FLOAT64;
+    VW_TRY(vw_guarded_alloc(&plan.output, false, &t->job.random, &t->expected, err));
+    const vw_buffer input = vw_buffer_of_view(&t->input.view);
+    const vw_buffer output = vw_buffer_of_view(&t->expected.view);
+    const vw_run_options run = {sizeof run, "reference", .threads = t->run.threads};
+    return vw_plan_run(&plan, &input, &output, &run, err);
+}
+
+static vw_part part_of(const vw_mirror *mirror, const vw_image_info *info, const vw_box *box)
+{
+    const vw_block whole = {vw_box_of_image(info), mirror->image->view};
+    const vw_block block = vw_block_crop(&whole, box);
+    return (vw_part){*box, vw_mirror_buffer(mirror, &block.view)};
+}
+
+/* A part gets just the input that the plan names, unless that would change the job: a GPU takes its
+ * input in one piece, and truncation's tolerance depends on all the input at hand. */
+static vw_status run_part(trial *t, const vw_box *box, vw_error *err)
+{
+    vw_box boxes[VW_MAX_BOXES];
+    int count;
+    VW_TRY(vw_plan_input_boxes(t->plan, box, boxes, &count, err));
+    if (!t->job.in_parts || t->plan->rounding == VW_ROUND_TRUNCATE ||
+        (t->input_mirror.gpu && count > 1)) {
+        boxes[0] = vw_box_of_image(&t->plan->input);
+        count = 1;
+    }
+    vw_part inputs[VW_MAX_BOXES];
+    for (int i = 0; i < count; i++)
+        inputs[i] = part_of(&t->input_mirror, &t->plan->input, &boxes[i]);
+    const vw_part output = part_of(&t->found_mirror, &t->plan->output, box);
+    return vw_plan_run_part(t->plan, inputs, count, &output, &t->run, err);
+}
+
+static vw_status run_device(trial *t, vw_error *err)
+{
+    VW_TRY(vw_mirror_upload(&t->input_mirror, err));
+    VW_TRY(vw_mirror_upload(&t->found_mirror, err));
+    const vw_box whole = vw_box_of_image(&t->plan->output);
+    const int64_t across = t->job.in_parts ? 2 : 1;
+    for (int corner = 0; corner < across * across * across; corner++) {
+        vw_box box = whole;
+        for (int a = 0; a < 3; a++) {
+            const int64_t half = corner >> a & 1;
+            box.start[a] = half * whole.size[a] / across;
+            box.size[a] = (half + 1) * whole.size[a] / across - box.start[a];
+        }
+        if (vw_box_count(&box) > 0)
+            VW_TRY(run_part(t, &box, err));
+    }
+    return vw_mirror_download(&t->found_mirror, err);
+}
+
+static vw_status run_trial(trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_error *err)
+{
+    vw_check_job *job = &t->job;
+    VW_TRY(vw_plan_resample(&job->input, &job->grid, job->type, &job->options, &t->plan, err));
+    VW_TRY(vw_guarded_alloc(&t->plan->input, job->scrambled, &job->random, &t->input, err));
+    VW_TRY(vw_guarded_alloc(&t->plan->output, job->scrambled, &job->random, &t->found, err));
+    make_voxels(t);
+    t->input_mirror = (vw_mirror){.gpu = job->input_on_device ? gpu : NULL, .image = &t->input};
+    t->found_mirror = (vw_mirror){.gpu = job->output_on_device ? gpu : NULL, .image = &t->found};
+    VW_TRY(run_reference(t, err));
+    VW_TRY(run_device(t, err));
+    *verdict = vw_compare(t->plan, &t->found, &t->expected, t->largest);
+    if (!*verdict->mismatch && !vw_guarded_is_intact(&t->found))
+        strcpy(verdict->mismatch, "memory beside the output's values was written");
+    return VW_OK;
+}
+
+static void end_trial(trial *t)
+{
+    vw_mirror_release(&t->input_mirror);
+    vw_mirror_release(&t->found_mirror);
+    free(t->input.view.base);
+    free(t->found.view.base);
+    free(t->expected.view.base);
+    vw_plan_free(t->plan);
+}
+
+/* A device without double precision still gets the job's shapes and boundaries. */
+static void spare_double(vw_check_job *job)
+{
+    job->options.precision = VW_SINGLE;
+    job->input.type = job->input.type == VW_FLOAT64 ? VW_FLOAT32 : job->input.type;
+    job->type = job->type == VW_FLOAT64 ? VW_FLOAT32 : job->type;
+    strncat(job->description, ", all in single",
+            sizeof job->description - strlen(job->description) - 1);
+}
+
+static vw_status check_job(const vw_check_options *options, vw_gpu *gpu, int index, int *mismatches,
+                           vw_error *err)
+{
+    vw_report report = {.struct_size = sizeof report};
+    trial t = {.job = vw_check_job_make(options->seed, index),
+               .run = {sizeof t.run, options->device, options->threads, .report = &report}};
+    if (gpu && !gpu->context.info->has_double)
+        spare_double(&t.job);
+    vw_verdict verdict = {0};
+    const vw_status status = run_trial(&t, gpu, &verdict, err);
+    end_trial(&t);
+    VW_TRY(status);
+    const vw_check_result result = {index,
+                                    options->jobs,
+                                    t.job.description,
+                                    report.device,
+                                    *verdict.mismatch ? verdict.mismatch : NULL,
+                                    verdict.error_share};
+    *mismatches += result.mismatch != NULL;
+    if (options->report && !options->report(options->report_context, &result))
+        return vw_fail(err, VW_ECANCELLED, "cancelled");
+    return VW_OK;
+}
+
+vw_status vw_check(const vw_check_options *options, int *mismatches, vw_error *err)
+{
+    vw_check_options given;
+    VW_TRY(vw_options_read(&given, sizeof given, options, "vw_check_options", err));
+    if (!mismatches || given.jobs < 0)
+        return vw_fail(err, VW_EINVAL, "vw_check was given NULL, or a negative number of jobs");
+    vw_device_name name;
+    VW_TRY(vw_device_parse(given.device, &name, err));
+    if (name.kind == VW_DEVICE_AUTO)
+        return vw_fail(err, VW_EINVAL, "name the device to check: cpu, cuda[:N] or opencl[:N]");
+    vw_gpu *gpu = NULL;
+    if (name.kind == VW_DEVICE_GPU)
+        VW_TRY(vw_device_start(&name, &gpu, err));
+    given.jobs = given.jobs ? given.jobs : DEFAULT_JOBS;
+    *mismatches = 0;
+    for (int i = 0; i < given.jobs; i++)
+        VW_TRY(check_job(&given, gpu, i, mismatches, err));
+    return VW_OK;
+}

@@ -1,0 +1,62 @@
+#include "check/compare.h"
+
+#include "math/convert.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Conversion never reorders values, so the ends of the allowed range stay its ends. */
+static bool is_within(const vw_plan *plan, double found, double exact, double allowed)
+{
+    const vw_type type = plan->output.type;
+    const double tolerance = fmin(allowed / 10, 1);
+    const double least =
+        vw_decode(vw_encode(exact - allowed, type, plan->rounding, tolerance), type);
+    const double most =
+        vw_decode(vw_encode(exact + allowed, type, plan->rounding, tolerance), type);
+    return isnan(least) ? isnan(found) : found >= least && found <= most;
+}
+
+/* A narrower type's own rounding would hide the device's error. */
+static bool shows_error(const vw_plan *plan)
+{
+    return plan->output.type == VW_FLOAT64 ||
+           (plan->output.type == VW_FLOAT32 && plan->error_bound > 1e-6);
+}
+
+static void describe_mismatch(vw_verdict *verdict, const vw_view *view, int64_t index, double found,
+                              double exact)
+{
+    int64_t at[VW_VIEW_AXES];
+    for (int a = 0; a < VW_VIEW_AXES; a++) {
+        at[a] = index % view->size[a];
+        index /= view->size[a];
+    }
+    snprintf(verdict->mismatch, sizeof verdict->mismatch,
+             "voxel (%" PRId64 ", %" PRId64 ", %" PRId64 ") of frame %d, component %d, is %.17g, "
+             "not %.17g",
+             at[VW_X], at[VW_Y], at[VW_Z], (int)at[VW_FRAME], (int)at[VW_COMPONENT], found, exact);
+}
+
+vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_guarded *expected,
+                      double largest)
+{
+    const double allowed = plan->error_bound * largest;
+    const bool picks = vw_plan_taps(plan) == 1;
+    const bool copies = picks && plan->input.type == plan->output.type;
+    const bool exact_bits = picks && (copies || vw_is_integer(plan->output.type));
+    vw_verdict verdict = {0};
+    const int64_t count = vw_view_count(&found->view);
+    for (int64_t i = 0; i < count && !*verdict.mismatch; i++) {
+        const uint64_t bits = vw_guarded_get(found, i), expected_bits = vw_guarded_get(expected, i);
+        const double value = vw_decode(bits, found->view.type);
+        const double exact = vw_decode(expected_bits, expected->view.type);
+        /* An integer may round twice on its way to a float, and a NaN may lose its payload. */
+        const double slack = picks ? (isfinite(exact) ? fabs(exact) * 0x1p-24 : 0) : allowed;
+        if (exact_bits ? bits != expected_bits : !is_within(plan, value, exact, slack))
+            describe_mismatch(&verdict, &found->view, i, value, exact);
+        else if (!picks && shows_error(plan) && isfinite(value - exact) && allowed > 0)
+            verdict.error_share = fmax(verdict.error_share, fabs(value - exact) / allowed);
+    }
+    return verdict;
+}

@@ -1,0 +1,55 @@
+#include "cpu/isa.h"
+
+#include "core/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+extern const vw_cpu_kernels vw_kernels_scalar_single, vw_kernels_scalar_double;
+extern const vw_cpu_kernels vw_kernels_avx2_single, vw_kernels_avx2_double;
+extern const vw_cpu_kernels vw_kernels_avx512_single, vw_kernels_avx512_double;
+extern const vw_cpu_kernels vw_kernels_neon_single, vw_kernels_neon_double;
+
+/* Each needs a processor that has those before it. */
+static const vw_isa isas[] = {
+    {"scalar", &vw_kernels_scalar_single, &vw_kernels_scalar_double},
+#if defined(__x86_64__)
+    {"avx2", &vw_kernels_avx2_single, &vw_kernels_avx2_double},
+    {"avx512", &vw_kernels_avx512_single, &vw_kernels_avx512_double},
+#elif defined(__aarch64__)
+    {"neon", &vw_kernels_neon_single, &vw_kernels_neon_double},
+#endif
+};
+
+static int usable_count(void)
+{
+#if defined(__x86_64__)
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return 1;
+    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
+        !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl"))
+        return 2;
+#endif
+    return VW_COUNT(isas);
+}
+
+vw_status vw_isa_choose(const vw_isa **isa, vw_error *err)
+{
+    const int count = usable_count();
+    const char *forced = getenv("VOXWARP_SIMD");
+    *isa = &isas[count - 1];
+    if (!forced || !*forced)
+        return VW_OK;
+    for (int i = 0; i < count; i++) {
+        if (strcmp(forced, isas[i].name) == 0) {
+            *isa = &isas[i];
+            return VW_OK;
+        }
+    }
+    if (strcmp(forced, "avx2") == 0 || strcmp(forced, "avx512") == 0 || strcmp(forced, "neon") == 0)
+        return vw_fail(err, VW_EDEVICE,
+                       "VOXWARP_SIMD is %s, which this processor lacks; its best is %s", forced,
+                       (*isa)->name);
+    return vw_fail(err, VW_EINVAL, "VOXWARP_SIMD is '%s'; it takes scalar, avx2, avx512 or neon",
+                   forced);
+}

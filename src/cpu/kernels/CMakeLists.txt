@@ -1,0 +1,22 @@
+# Compiles the CPU's kernels for one instruction set, in both precisions.
+function(voxwarp_add_kernels isa)
+  foreach(precision single double)
+    set(target voxwarp_${isa}_${precision})
+    add_library(${target} OBJECT
+      direct.c gather.c load.c nearest.c prefilter.c separable.c store.c table.c unmask.c)
+    target_compile_definitions(${target} PRIVATE
+      VW_VARIANT=${isa}_${precision} VW_REAL_IS_DOUBLE=$<STREQUAL:${precision},double>)
+    target_compile_options(${target} PRIVATE ${ARGN})
+    target_link_libraries(${target} PRIVATE voxwarp_internal)
+    target_sources(voxwarp_objects INTERFACE $<TARGET_OBJECTS:${target}>)
+  endforeach()
+endfunction()
+
+voxwarp_add_kernels(scalar)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  voxwarp_add_kernels(avx2 -mavx2 -mfma)
+  voxwarp_add_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma
+                      -mprefer-vector-width=512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  voxwarp_add_kernels(neon -DVW_USE_NEON)
+endif()

@@ -1,0 +1,87 @@
+#include "cpu/kernels/direct.h"
+
+#include "cpu/kernels/load.h"
+#include "math/weights.h"
+
+/* The taps along one axis of the span's voxels. */
+typedef struct axis_taps {
+    int count;
+    int64_t offset[VW_MAX_TAPS][VW_RUN];
+    vw_real weight[VW_MAX_TAPS][VW_RUN];
+    uint32_t borders[VW_MAX_TAPS]; /* a bit for each voxel whose tap is the constant */
+} axis_taps;
+
+static void place_taps(axis_taps *taps, const vw_walk *walk, int axis, int64_t row_position,
+                       vw_span span)
+{
+    const vw_stage *piece = walk->piece;
+    taps->count = piece->taps[axis];
+    for (int k = 0; k < taps->count; k++)
+        taps->borders[k] = 0;
+    for (int64_t i = 0; i < span.to - span.from; i++) {
+        const int64_t position = row_position + walk->advance[axis][span.from + i];
+        const int64_t first = vw_first_tap(position, piece->map.bits, taps->count);
+        vw_real weight[VW_MAX_TAPS] = {0};
+        vw_weights(vw_fraction(position, piece->map.bits), taps->count, weight);
+        for (int k = 0; k < taps->count; k++) {
+            const int64_t held = vw_locate(&piece->source.window[axis], first + k);
+            taps->offset[k][i] = vw_max(held, 0) * piece->source.view.stride[axis];
+            taps->weight[k][i] = weight[k];
+            taps->borders[k] |= (uint32_t)(held < 0) << i;
+        }
+    }
+}
+
+VW_FN void blend_of(vw_real *restrict to, vw_real (*from)[VW_RUN], const axis_taps *by,
+                    int64_t count, int taps)
+{
+    for (int64_t i = 0; i < count; i++) {
+        vw_real values[VW_MAX_TAPS], weights[VW_MAX_TAPS];
+        VW_UNROLL
+        for (int k = 0; k < taps; k++) {
+            values[k] = from[k][i];
+            weights[k] = by->weight[k][i];
+        }
+        to[i] = vw_blend_carefully(values, weights, taps);
+    }
+}
+
+static void blend(vw_real *to, vw_real (*from)[VW_RUN], const axis_taps *by, int64_t count)
+{
+    switch (by->count) {
+    case 1: blend_of(to, from, by, count, 1); break;
+    case 2: blend_of(to, from, by, count, 2); break;
+    default: blend_of(to, from, by, count, 4); break;
+    }
+}
+
+static void load_tap(vw_real *to, const vw_field *source, const axis_taps taps[3], int x, int y,
+                     int z, int64_t count)
+{
+    int64_t offsets[VW_RUN];
+    for (int64_t i = 0; i < count; i++)
+        offsets[i] = taps[VW_X].offset[x][i] + taps[VW_Y].offset[y][i] + taps[VW_Z].offset[z][i];
+    vw_load_scattered(to, vw_view_data(&source->view), offsets, source->view.type, count);
+    uint32_t borders = taps[VW_X].borders[x] | taps[VW_Y].borders[y] | taps[VW_Z].borders[z];
+    for (; borders; borders &= borders - 1)
+        to[__builtin_ctz(borders)] = (vw_real)source->border;
+}
+
+void vw_sample_directly(vw_real values[VW_RUN], const vw_walk *walk, const int64_t position[3],
+                        vw_span span)
+{
+    const int64_t count = span.to - span.from;
+    axis_taps taps[3];
+    for (int a = 0; a < 3; a++)
+        place_taps(&taps[a], walk, a, position[a], span);
+    vw_real voxels[VW_MAX_TAPS][VW_RUN], rows[VW_MAX_TAPS][VW_RUN], planes[VW_MAX_TAPS][VW_RUN];
+    for (int z = 0; z < taps[VW_Z].count; z++) {
+        for (int y = 0; y < taps[VW_Y].count; y++) {
+            for (int x = 0; x < taps[VW_X].count; x++)
+                load_tap(voxels[x], &walk->piece->source, taps, x, y, z, count);
+            blend(rows[y], voxels, &taps[VW_X], count);
+        }
+        blend(planes[z], rows, &taps[VW_Y], count);
+    }
+    blend(values + span.from, planes, &taps[VW_Z], count);
+}

@@ -1,0 +1,25 @@
+/* From stored values to reals. */
+#ifndef VW_CPU_KERNELS_LOAD_H
+#define VW_CPU_KERNELS_LOAD_H
+
+#include "cpu/kernels/variant.h"
+
+#define vw_load_row VW_OF_VARIANT(vw_load_row)
+#define vw_load_scattered VW_OF_VARIANT(vw_load_scattered)
+#define vw_load_box VW_OF_VARIANT(vw_load_box)
+#define vw_largest_in_row VW_OF_VARIANT(vw_largest_in_row)
+
+void vw_load_row(vw_real *to, const char *from, int64_t stride, vw_type type, int64_t count);
+
+/* The values at `from` plus each offset in bytes. */
+void vw_load_scattered(vw_real *to, const char *from, const int64_t *offsets, vw_type type,
+                       int64_t count);
+
+/* Any box of the extended image, in rows that are `pitch` apart. */
+void vw_load_box(vw_real *to, int64_t pitch, const vw_field *from, const int64_t first[3],
+                 const int64_t size[3]);
+
+/* The largest finite magnitude. */
+double vw_largest_in_row(const char *row, int64_t stride, vw_type type, int64_t count);
+
+#endif

@@ -1,0 +1,152 @@
+/* The cubic prefilter. Along y and z it runs the recursion on whole rows at once. */
+#include "math/prefilter.h"
+#include "cpu/kernels/load.h"
+
+#include <string.h>
+
+enum { MAX_WIDTH = 512, MAX_HEIGHT = 128, DEPTH_BYTES = 256 << 10 };
+
+/* Along x the recursion would not vectorise. There the filter is factored instead (cyclic
+ * reduction) into stencils of three points that lie 1, 2, 4, ... apart. */
+enum { LEVELS = VW_REAL_IS_DOUBLE ? 5 : 4, MARGIN = 1 << LEVELS };
+
+static void read_as(vw_real *values, int64_t count, int reading)
+{
+    for (int64_t i = 0; reading != VW_READ_VALUES && i < count; i++)
+        values[i] = vw_read_as(values[i], reading);
+}
+
+static bool all_finite(const vw_real *values, int64_t count)
+{
+    int spoilt = 0;
+    for (int64_t i = 0; i < count; i++)
+        spoilt |= !vw_is_finite(values[i]);
+    return !spoilt;
+}
+
+VW_FN void step_row(vw_real *restrict row, const vw_real *restrict state, int64_t width)
+{
+    for (int64_t x = 0; x < vw_padded(width); x++)
+        row[x] = vw_prefilter_step(state[x], row[x]);
+}
+
+/* Filters in place `count` rows, which have a halo of rows before and after them. */
+static void filter_across_rows(vw_real *rows, int64_t width, int64_t count)
+{
+    const int64_t last = count + 2 * VW_HALO - 1;
+    for (int64_t i = 1; i <= last; i++)
+        step_row(rows + i * width, rows + (i - 1) * width, width);
+    for (int64_t i = last - 1; i >= VW_HALO; i--)
+        step_row(rows + i * width, rows + (i + 1) * width, width);
+}
+
+VW_FN void apply_level(vw_real *restrict to, const vw_real *restrict from, int64_t count,
+                       int64_t distance, vw_real pole)
+{
+    const vw_real gain = pole / ((1 + pole) * (1 + pole));
+    for (int64_t x = 0; x < count; x++)
+        to[x] = vw_fma(gain, vw_fma(-2, from[x], from[x - distance] + from[x + distance]), from[x]);
+}
+
+/* `row` has a margin on both sides, and it and `spare` have as much again to read around that. */
+static void filter_along_row(vw_real *to, vw_real *row, vw_real *spare, int64_t count,
+                             int64_t width)
+{
+    vw_real pole = VW_POLE;
+    for (int level = 0; level < LEVELS - 1; level++) {
+        apply_level(spare, row, vw_padded(width), 1 << level, pole);
+        vw_real *filtered = spare;
+        spare = row;
+        row = filtered;
+        pole *= pole;
+    }
+    apply_level(to, row + MARGIN, count, MARGIN / 2, pole);
+}
+
+static void zero_padding(vw_real *rows, int64_t count, int64_t used, int64_t width)
+{
+    for (int64_t i = 0; used < width && i < count; i++)
+        memset(rows + i * width + used, 0, (size_t)(width - used) * sizeof *rows);
+}
+
+static int64_t planes_width(const vw_stage *stage, int64_t size)
+{
+    return vw_round_up(size + (stage->filtered[VW_X] ? 2 * MARGIN : 0), VW_PAD);
+}
+
+static bool run_planes(const vw_stage *piece, void *scratch)
+{
+    const vw_window *target = piece->target.window;
+    const int64_t margin = piece->filtered[VW_X] ? MARGIN : 0;
+    const int64_t halo = piece->filtered[VW_Y] ? VW_HALO : 0;
+    const int64_t width = planes_width(piece, target[VW_X].size);
+    const int64_t size[3] = {target[VW_X].size + 2 * margin, target[VW_Y].size + 2 * halo, 1};
+    /* The stencils stray into the neighbouring rows, but only for values that go unused. */
+    vw_real *spare = (vw_real *)scratch + MARGIN, *rows = spare + width + MARGIN;
+    memset(scratch, 0, (size_t)(width + 2 * MARGIN) * sizeof *rows);
+    memset(rows + width * size[VW_Y], 0, MARGIN * sizeof *rows);
+
+    bool finite = true;
+    for (int64_t z = 0; z < target[VW_Z].size; z++) {
+        const int64_t first[3] = {target[VW_X].start - margin, target[VW_Y].start - halo,
+                                  target[VW_Z].start + z};
+        vw_load_box(rows, width, &piece->source, first, size);
+        zero_padding(rows, size[VW_Y], size[VW_X], width);
+        read_as(rows, width * size[VW_Y], piece->reading);
+        if (halo)
+            filter_across_rows(rows, width, target[VW_Y].size);
+        finite &= all_finite(rows + halo * width, halo ? width : width * size[VW_Y]);
+        for (int64_t y = 0; y < target[VW_Y].size; y++) {
+            vw_real *to = (vw_real *)vw_row_of(&piece->target.view, y, z);
+            vw_real *row = rows + (halo + y) * width;
+            if (margin)
+                filter_along_row(to, row, spare, target[VW_X].size, width);
+            else
+                memcpy(to, row, (size_t)target[VW_X].size * sizeof *to);
+        }
+    }
+    return finite;
+}
+
+vw_cpu_kernel vw_planes_kernel(const vw_stage *stage)
+{
+    const int64_t *size = stage->target.view.size;
+    const int64_t width = vw_even_piece(size[VW_X], MAX_WIDTH, VW_PAD);
+    const int64_t height = vw_even_piece(size[VW_Y], MAX_HEIGHT, 1);
+    const int64_t values = planes_width(stage, width) * (height + 2 * VW_HALO + 1) + 3 * MARGIN;
+    return (vw_cpu_kernel){run_planes,
+                           {width, height, vw_ceil_div(MAX_WIDTH * MAX_HEIGHT, width * height)},
+                           values * (int64_t)sizeof(vw_real)};
+}
+
+/* Reads whole columns before it writes them, so the source and the target may be the same rows. */
+static bool run_depth(const vw_stage *piece, void *scratch)
+{
+    const vw_window *target = piece->target.window;
+    const int64_t width = vw_round_up(target[VW_X].size, VW_PAD);
+    const int64_t size[3] = {target[VW_X].size, 1, target[VW_Z].size + 2 * VW_HALO};
+    vw_real *rows = scratch;
+    bool finite = true;
+    for (int64_t y = 0; y < target[VW_Y].size; y++) {
+        const int64_t first[3] = {target[VW_X].start, target[VW_Y].start + y,
+                                  target[VW_Z].start - VW_HALO};
+        vw_load_box(rows, width, &piece->source, first, size);
+        zero_padding(rows, size[VW_Z], size[VW_X], width);
+        read_as(rows, width * size[VW_Z], piece->reading);
+        filter_across_rows(rows, width, target[VW_Z].size);
+        finite &= all_finite(rows + VW_HALO * width, width);
+        for (int64_t z = 0; z < target[VW_Z].size; z++)
+            memcpy(vw_row_of(&piece->target.view, y, z), rows + (VW_HALO + z) * width,
+                   (size_t)target[VW_X].size * sizeof *rows);
+    }
+    return finite;
+}
+
+vw_cpu_kernel vw_depth_kernel(const vw_stage *stage)
+{
+    const int64_t *size = stage->target.view.size;
+    const int64_t column_bytes = (size[VW_Z] + 2 * VW_HALO) * (int64_t)sizeof(vw_real);
+    const int64_t limit = vw_clamp(DEPTH_BYTES / column_bytes, VW_PAD, MAX_WIDTH);
+    const int64_t width = vw_even_piece(size[VW_X], limit, VW_PAD);
+    return (vw_cpu_kernel){run_depth, {width, 4, size[VW_Z]}, width * column_bytes};
+}

@@ -1,0 +1,268 @@
+/* The separable engine: interpolates source rows along x, those along y into planes, and the planes
+ * along z. The last few rows and planes wait in two rings, so each is made once for a piece. */
+#include "cpu/kernels/load.h"
+#include "cpu/kernels/simd.h"
+#include "cpu/kernels/walk.h"
+#include "math/weights.h"
+
+enum { MAX_WIDTH = 512, MAX_HEIGHT = 64, MAX_DEPTH = 128 };
+
+/* Dense rows are loaded whole and picked from in registers. That takes a step of at most 2. */
+enum { MAX_DENSE_ROW = 2 * MAX_WIDTH + 2 * VW_LANES + 2 * VW_MAX_TAPS };
+
+/* Slot `index mod VW_MAX_TAPS` holds source row or plane `index`. */
+typedef struct ring {
+    vw_real *slots;
+    int64_t slot_size;
+    int64_t index[VW_MAX_TAPS];
+} ring;
+
+/* The taps of one row or plane that have a weight. */
+typedef struct stencil {
+    int64_t first;
+    int taps;
+    vw_real weight[VW_MAX_TAPS];
+} stencil;
+
+typedef struct engine {
+    _Alignas(64) vw_real weight[VW_MAX_TAPS][MAX_WIDTH];
+    vw_real picked[VW_MAX_TAPS][MAX_WIDTH];
+    union {
+        struct {
+            vw_real row[MAX_DENSE_ROW];
+            int lane[MAX_WIDTH];             /* a voxel's first tap, from its vector's start */
+            int start[MAX_WIDTH / VW_LANES]; /* in `row` */
+            int64_t first, count;            /* of the source's voxels that `row` holds */
+        } dense;
+        struct {
+            int64_t offset[VW_MAX_TAPS][MAX_WIDTH];
+            bool is_border[VW_MAX_TAPS][MAX_WIDTH], any_border;
+        } sparse;
+    };
+    bool is_dense;
+    stencil along_y[MAX_HEIGHT];
+
+    const vw_stage *piece;
+    vw_span inside[3];
+    int64_t width; /* of the inside, padded */
+    ring rows, planes;
+} engine;
+
+static void clear_ring(ring *cleared)
+{
+    for (int k = 0; k < VW_MAX_TAPS; k++)
+        cleared->index[k] = INT64_MIN;
+}
+
+/* Returns whether the slot must be filled. */
+static bool claim_slot(ring *from, int64_t index, vw_real **slot)
+{
+    const int64_t k = index & (VW_MAX_TAPS - 1);
+    const bool stale = from->index[k] != index;
+    from->index[k] = index;
+    *slot = from->slots + k * from->slot_size;
+    return stale;
+}
+
+static stencil stencil_at(const vw_stage *piece, int axis, int64_t i)
+{
+    const int64_t position = vw_aligned_position(piece, axis, i);
+    stencil made = {.first = vw_first_tap(position, piece->map.bits, piece->taps[axis]),
+                    .taps = piece->taps[axis]};
+    vw_weights(vw_fraction(position, piece->map.bits), made.taps, made.weight);
+    made.taps -= made.weight[made.taps - 1] == 0;
+    return made;
+}
+
+static void index_dense(engine *e, const int64_t *first_tap)
+{
+    const int64_t last = first_tap[e->width - 1];
+    e->dense.first = vw_min(first_tap[0], last);
+    e->dense.count = vw_max(first_tap[0], last) - e->dense.first + e->piece->taps[VW_X];
+    for (int64_t x = 0; x < e->width; x += VW_LANES) {
+        const int64_t start = vw_min(first_tap[x], first_tap[x + VW_LANES - 1]);
+        e->dense.start[x / VW_LANES] = (int)(start - e->dense.first);
+        for (int i = 0; i < VW_LANES; i++)
+            e->dense.lane[x + i] = (int)(first_tap[x + i] - start);
+    }
+}
+
+static void index_sparse(engine *e, const int64_t *first_tap)
+{
+    const vw_field *source = &e->piece->source;
+    e->sparse.any_border = false;
+    for (int k = 0; k < e->piece->taps[VW_X]; k++) {
+        for (int64_t x = 0; x < e->width; x++) {
+            const int64_t held = vw_locate(&source->window[VW_X], first_tap[x] + k);
+            e->sparse.offset[k][x] = vw_max(held, 0) * source->view.stride[VW_X];
+            e->sparse.is_border[k][x] = held < 0;
+            e->sparse.any_border |= held < 0;
+        }
+    }
+}
+
+static void make_tables(engine *e)
+{
+    const vw_stage *piece = e->piece;
+    int64_t first_tap[MAX_WIDTH] = {0};
+    for (int64_t x = 0; x < e->width; x++) {
+        const stencil at =
+            stencil_at(piece, VW_X, vw_min(e->inside[VW_X].from + x, e->inside[VW_X].to - 1));
+        first_tap[x] = at.first;
+        for (int k = 0; k < VW_MAX_TAPS; k++)
+            e->weight[k][x] = at.weight[k];
+    }
+    const int64_t step = piece->map.step[VW_X][VW_X].head, two = (int64_t)2 << piece->map.bits;
+    e->is_dense = step >= -two && step <= two;
+    if (e->is_dense)
+        index_dense(e, first_tap);
+    else
+        index_sparse(e, first_tap);
+    for (int64_t y = e->inside[VW_Y].from; y < e->inside[VW_Y].to; y++)
+        e->along_y[y] = stencil_at(piece, VW_Y, y);
+}
+
+/* `weight` has a row for each tap if `weights_vary`, and else one value for each. */
+VW_FN void blend_of(vw_real *restrict to, const vw_real *const *rows, const vw_real *weight,
+                    int64_t width, int taps, bool weights_vary, bool finite)
+{
+    for (int64_t x = 0; x < vw_padded(width); x++) {
+        vw_real values[VW_MAX_TAPS], weights[VW_MAX_TAPS];
+        VW_UNROLL
+        for (int k = 0; k < taps; k++) {
+            values[k] = rows[k][x];
+            weights[k] = weights_vary ? weight[k * MAX_WIDTH + x] : weight[k];
+        }
+        to[x] =
+            finite ? vw_blend(values, weights, taps) : vw_blend_carefully(values, weights, taps);
+    }
+}
+
+/* No weight of a stencil is 0, which leaves only the linear blend of infinities to take care of. */
+static void blend_rows(const engine *e, vw_real *to, const vw_real *const *rows, const stencil *by)
+{
+    if (by->taps == 1)
+        blend_of(to, rows, by->weight, e->width, 1, false, true);
+    else if (by->taps == 2 && e->piece->finite)
+        blend_of(to, rows, by->weight, e->width, 2, false, true);
+    else if (by->taps == 2)
+        blend_of(to, rows, by->weight, e->width, 2, false, false);
+    else if (by->taps == 3)
+        blend_of(to, rows, by->weight, e->width, 3, false, true);
+    else
+        blend_of(to, rows, by->weight, e->width, 4, false, true);
+}
+
+VW_FN void interpolate_picked(engine *e, vw_real *to, int taps)
+{
+    for (int64_t x = 0; e->is_dense && x < e->width; x += VW_LANES) {
+        const vw_real *start = e->dense.row + e->dense.start[x / VW_LANES];
+        VW_UNROLL
+        for (int k = 0; k < taps; k++)
+            vw_pick(&e->picked[k][x], start + k, &e->dense.lane[x]);
+    }
+    const vw_real *const rows[] = {e->picked[0], e->picked[1], e->picked[2], e->picked[3]};
+    if (e->piece->finite)
+        blend_of(to, rows, (const vw_real *)e->weight, e->width, taps, true, true);
+    else
+        blend_of(to, rows, (const vw_real *)e->weight, e->width, taps, true, false);
+}
+
+static void load_sparse(engine *e, int64_t y, int64_t z)
+{
+    const vw_field *source = &e->piece->source;
+    y = vw_locate(&source->window[VW_Y], y);
+    z = vw_locate(&source->window[VW_Z], z);
+    const bool all_border = y < 0 || z < 0;
+    for (int k = 0; k < e->piece->taps[VW_X]; k++) {
+        if (!all_border)
+            vw_load_scattered(e->picked[k], vw_row_of(&source->view, y, z), e->sparse.offset[k],
+                              source->view.type, e->width);
+        for (int64_t x = 0; (all_border || e->sparse.any_border) && x < e->width; x++)
+            if (all_border || e->sparse.is_border[k][x])
+                e->picked[k][x] = (vw_real)source->border;
+    }
+}
+
+static void interpolate_row(engine *e, vw_real *to, int64_t y, int64_t z)
+{
+    if (e->is_dense)
+        vw_load_box(e->dense.row, 0, &e->piece->source, (int64_t[]){e->dense.first, y, z},
+                    (int64_t[]){e->dense.count, 1, 1});
+    else
+        load_sparse(e, y, z);
+    switch (e->piece->taps[VW_X]) {
+    case 1: interpolate_picked(e, to, 1); break;
+    case 2: interpolate_picked(e, to, 2); break;
+    default: interpolate_picked(e, to, 4); break;
+    }
+}
+
+static void interpolate_plane(engine *e, vw_real *to, int64_t z)
+{
+    clear_ring(&e->rows);
+    for (int64_t y = e->inside[VW_Y].from; y < e->inside[VW_Y].to; y++) {
+        const stencil *by = &e->along_y[y];
+        vw_real *rows[VW_MAX_TAPS] = {0};
+        for (int k = 0; k < by->taps; k++)
+            if (claim_slot(&e->rows, by->first + k, &rows[k]))
+                interpolate_row(e, rows[k], by->first + k, z);
+        blend_rows(e, to + y * e->width, (const vw_real *const *)rows, by);
+    }
+}
+
+static void make_target_plane(engine *e, int64_t z)
+{
+    const stencil by = stencil_at(e->piece, VW_Z, z);
+    vw_real *planes[VW_MAX_TAPS] = {0};
+    for (int k = 0; k < by.taps; k++)
+        if (claim_slot(&e->planes, by.first + k, &planes[k]))
+            interpolate_plane(e, planes[k], by.first + k);
+    for (int64_t y = e->inside[VW_Y].from; y < e->inside[VW_Y].to; y++) {
+        const vw_real *rows[VW_MAX_TAPS] = {0};
+        for (int k = 0; k < by.taps; k++)
+            rows[k] = planes[k] + y * e->width;
+        if (by.taps > 1)
+            blend_rows(e, e->picked[0], rows, &by);
+        vw_store_row(e->piece, vw_row_of(&e->piece->target.view, y, z), e->inside[VW_X],
+                     by.taps > 1 ? e->picked[0] : rows[0]);
+    }
+}
+
+static bool run(const vw_stage *piece, void *scratch)
+{
+    engine *e = scratch;
+    const vw_view *target = &piece->target.view;
+    e->piece = piece;
+    for (int a = 0; a < 3; a++)
+        e->inside[a] = vw_aligned_inside(piece, a);
+    e->width = vw_round_up(e->inside[VW_X].to - e->inside[VW_X].from, VW_PAD);
+    e->rows = (ring){.slots = (vw_real *)(e + 1), .slot_size = e->width};
+    e->planes = (ring){.slots = e->rows.slots + VW_MAX_TAPS * e->width,
+                       .slot_size = e->width * target->size[VW_Y]};
+    clear_ring(&e->planes);
+    if (e->width > 0)
+        make_tables(e);
+
+    for (int64_t z = 0; z < target->size[VW_Z]; z++) {
+        const bool crosses = e->width > 0 && vw_span_has(e->inside[VW_Z], z);
+        if (crosses)
+            make_target_plane(e, z);
+        for (int64_t y = 0; y < target->size[VW_Y]; y++)
+            vw_fill_around(piece, vw_row_of(target, y, z),
+                           crosses && vw_span_has(e->inside[VW_Y], y) ? e->inside[VW_X]
+                                                                      : (vw_span){0, 0});
+    }
+    return true;
+}
+
+vw_cpu_kernel vw_separable_kernel(const vw_stage *stage)
+{
+    const int64_t *size = stage->target.view.size;
+    const int64_t width = vw_even_piece(size[VW_X], MAX_WIDTH, 2 * VW_PAD);
+    const int64_t height = vw_even_piece(size[VW_Y], MAX_HEIGHT / (size[VW_Z] > 1 ? 2 : 1), 1);
+    const int64_t ring_values = VW_MAX_TAPS * width * (height + 1);
+    return (vw_cpu_kernel){run,
+                           {width, height, vw_even_piece(size[VW_Z], MAX_DEPTH, 1)},
+                           (int64_t)(sizeof(engine) + ring_values * sizeof(vw_real))};
+}

@@ -1,0 +1,76 @@
+/* The few vector operations that compilers do not find in plain loops. */
+#ifndef VW_CPU_KERNELS_SIMD_H
+#define VW_CPU_KERNELS_SIMD_H
+
+#include "math/real.h"
+
+#include <string.h>
+
+#if defined(__AVX2__)
+#include <immintrin.h>
+#elif defined(VW_USE_NEON)
+#include <arm_neon.h>
+#endif
+
+/* The four taps of a cubic along x. */
+typedef vw_real vw_quad __attribute__((vector_size(4 * sizeof(vw_real))));
+
+/* *sum += weight * values[0 ... 3] */
+VW_FN void vw_quad_add(vw_quad *sum, vw_real weight, const vw_real *values)
+{
+    vw_quad quad;
+    memcpy(&quad, values, sizeof quad);
+#if defined(__AVX2__) && VW_REAL_IS_DOUBLE
+    *sum = _mm256_fmadd_pd(_mm256_set1_pd(weight), quad, *sum);
+#elif defined(__AVX2__)
+    *sum = _mm_fmadd_ps(_mm_set1_ps(weight), quad, *sum);
+#elif defined(VW_USE_NEON) && !VW_REAL_IS_DOUBLE
+    *sum = vfmaq_n_f32(*sum, quad, weight);
+#else
+    *sum += weight * quad;
+#endif
+}
+
+/* Keeps a loop of loads at such indices from being turned into gather instructions. */
+VW_FN int64_t vw_scalar_index(int index)
+{
+    int64_t wide = index;
+    __asm__("" : "+r"(wide));
+    return wide;
+}
+
+#if defined(__AVX512F__)
+enum { VW_LANES = 64 / sizeof(vw_real) };
+#elif defined(__AVX2__)
+enum { VW_LANES = 8 };
+#else
+enum { VW_LANES = 4 };
+#endif
+
+/* to[i] = from[index[i]] for VW_LANES indices below 2 * VW_LANES. All of those must be readable. */
+VW_FN void vw_pick(vw_real *restrict to, const vw_real *from, const int *index)
+{
+#if defined(__AVX512F__) && VW_REAL_IS_DOUBLE
+    const __m512i lanes = _mm512_cvtepi32_epi64(_mm256_loadu_si256((const __m256i *)index));
+    _mm512_storeu_pd(
+        to, _mm512_permutex2var_pd(_mm512_loadu_pd(from), lanes, _mm512_loadu_pd(from + 8)));
+#elif defined(__AVX512F__)
+    const __m512i lanes = _mm512_loadu_si512(index);
+    _mm512_storeu_ps(
+        to, _mm512_permutex2var_ps(_mm512_loadu_ps(from), lanes, _mm512_loadu_ps(from + 16)));
+#elif defined(__AVX2__) && !VW_REAL_IS_DOUBLE
+    const __m256i lanes = _mm256_loadu_si256((const __m256i *)index);
+    const __m256 low = _mm256_permutevar8x32_ps(_mm256_loadu_ps(from), lanes);
+    const __m256 high = _mm256_permutevar8x32_ps(_mm256_loadu_ps(from + 8), lanes);
+    _mm256_storeu_ps(to, _mm256_blendv_ps(low, high, (__m256)_mm256_slli_epi32(lanes, 28)));
+#elif defined(VW_USE_NEON) && !VW_REAL_IS_DOUBLE
+    const int32x4_t bytes = vmlaq_n_s32(vdupq_n_s32(0x03020100), vld1q_s32(index), 0x04040404);
+    const uint8x16x2_t table = vld1q_u8_x2((const uint8_t *)from);
+    vst1q_f32(to, vreinterpretq_f32_u8(vqtbl2q_u8(table, vreinterpretq_u8_s32(bytes))));
+#else
+    for (int i = 0; i < VW_LANES; i++)
+        to[i] = from[index[i]];
+#endif
+}
+
+#endif

@@ -1,0 +1,75 @@
+#include "cpu/kernels/store.h"
+
+#include "cpu/kernels/bits.h"
+
+enum { BLOCK = 32 };
+
+VW_FN void store_values(char *restrict to, int64_t stride, const vw_real *restrict from,
+                        int64_t count, vw_type type, int rounding, vw_real tolerance)
+{
+    for (int64_t i = 0; i < count; i++)
+        vw_put_bits(to + i * stride, vw_encode(from[i], type, rounding, tolerance),
+                    vw_size_of(type));
+}
+
+/* Converts a block at a time in vectors, even where the target's values lie apart. */
+VW_FN void store_row_of(char *to, int64_t stride, const vw_real *from, int64_t count, vw_type type,
+                        int rounding, vw_real tolerance)
+{
+    const int size = vw_size_of(type);
+    if (count < BLOCK) {
+        store_values(to, stride, from, count, type, rounding, tolerance);
+        return;
+    }
+    for (int64_t i = 0; i < count; i += BLOCK) {
+        const int64_t at = vw_min(i, count - BLOCK);
+        char packed[BLOCK * sizeof(uint64_t)];
+        store_values(stride == size ? to + at * size : packed, size, from + at, BLOCK, type,
+                     rounding, tolerance);
+        for (int j = 0; stride != size && j < BLOCK; j++)
+            memcpy(to + (at + j) * stride, packed + j * size, size);
+    }
+}
+
+#define DEFINE_STORER(type)                                                                   \
+    static void store_row_##type(const vw_stage *stage, char *to, const vw_real *from,        \
+                                 int64_t count)                                               \
+    {                                                                                         \
+        const int64_t stride = stage->target.view.stride[VW_X];                               \
+        if (vw_is_integer(type) && stage->rounding == VW_ROUND_TRUNCATE)                      \
+            store_row_of(to, stride, from, count, type, VW_ROUND_TRUNCATE, stage->tolerance); \
+        else                                                                                  \
+            store_row_of(to, stride, from, count, type, VW_ROUND_NEAREST, 0);                 \
+    }
+VW_EACH_TYPE(DEFINE_STORER)
+
+void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real *values)
+{
+#define LIST_STORER(type) [type] = store_row_##type,
+    static void (*const storers[])(const vw_stage *, char *, const vw_real *,
+                                   int64_t) = {VW_EACH_TYPE(LIST_STORER)};
+    const vw_view *target = &stage->target.view;
+    storers[target->type](stage, row + span.from * target->stride[VW_X], values,
+                          span.to - span.from);
+}
+
+VW_FN void fill_values(char *row, int64_t stride, vw_span span, uint64_t bits, int size)
+{
+    if (stride == size)
+        for (int64_t i = span.from; i < span.to; i++)
+            vw_put_bits(row + i * size, bits, size);
+    else
+        for (int64_t i = span.from; i < span.to; i++)
+            vw_put_bits(row + i * stride, bits, size);
+}
+
+void vw_fill_row(const vw_stage *stage, char *row, vw_span span)
+{
+    const int64_t stride = stage->target.view.stride[VW_X];
+    switch (vw_size_of(stage->target.view.type)) {
+    case 1: fill_values(row, stride, span, stage->outside, 1); break;
+    case 2: fill_values(row, stride, span, stage->outside, 2); break;
+    case 4: fill_values(row, stride, span, stage->outside, 4); break;
+    default: fill_values(row, stride, span, stage->outside, 8); break;
+    }
+}

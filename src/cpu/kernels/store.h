@@ -1,0 +1,31 @@
+/* From reals to a stage's target. `row` is the start of one of its rows. */
+#ifndef VW_CPU_KERNELS_STORE_H
+#define VW_CPU_KERNELS_STORE_H
+
+#include "cpu/kernels/variant.h"
+
+#define vw_store_row VW_OF_VARIANT(vw_store_row)
+#define vw_fill_row VW_OF_VARIANT(vw_fill_row)
+
+/* Voxels [from, to) of a row. */
+typedef struct vw_span {
+    int64_t from, to;
+} vw_span;
+
+/* Converts and stores a span. `values` starts with the span's first. */
+void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real *values);
+
+/* Marks a span as outside. */
+void vw_fill_row(const vw_stage *stage, char *row, vw_span span);
+
+/* Marks as outside all of the row but a span. */
+static inline void vw_fill_around(const vw_stage *stage, char *row, vw_span inside)
+{
+    const int64_t width = stage->target.view.size[VW_X];
+    if (inside.from > 0)
+        vw_fill_row(stage, row, (vw_span){0, inside.from});
+    if (inside.to < width)
+        vw_fill_row(stage, row, (vw_span){inside.to, width});
+}
+
+#endif

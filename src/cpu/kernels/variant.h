@@ -1,0 +1,48 @@
+/* This folder is compiled once for each instruction set and precision, which the build names in
+ * VW_VARIANT. The kernels are plain loops that the compiler vectorises; simd.h has the rest. */
+#ifndef VW_CPU_KERNELS_VARIANT_H
+#define VW_CPU_KERNELS_VARIANT_H
+
+#include "cpu/isa.h"
+#include "math/real.h"
+
+#define VW_JOIN_EXPANDED(name, suffix) name##_##suffix
+#define VW_JOIN(name, suffix) VW_JOIN_EXPANDED(name, suffix)
+#define VW_OF_VARIANT(name) VW_JOIN(name, VW_VARIANT)
+
+#define vw_kernels VW_OF_VARIANT(vw_kernels)
+#define vw_planes_kernel VW_OF_VARIANT(vw_planes_kernel)
+#define vw_depth_kernel VW_OF_VARIANT(vw_depth_kernel)
+#define vw_nearest_kernel VW_OF_VARIANT(vw_nearest_kernel)
+#define vw_separable_kernel VW_OF_VARIANT(vw_separable_kernel)
+#define vw_gather_kernel VW_OF_VARIANT(vw_gather_kernel)
+#define vw_unmask_kernel VW_OF_VARIANT(vw_unmask_kernel)
+
+vw_cpu_kernel vw_planes_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_depth_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_nearest_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_separable_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_gather_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_unmask_kernel(const vw_stage *stage);
+
+/* Rows in scratch memory are padded to a multiple of this, so their loops need no remainder. */
+enum { VW_PAD = 16 };
+
+/* Tells the compiler that `count`, a multiple of VW_PAD, is one. */
+VW_FN int64_t vw_padded(int64_t count)
+{
+    return count & -(int64_t)VW_PAD;
+}
+
+/* The size that cuts `total` into equal pieces of at most `limit`, a multiple of `multiple`. */
+static inline int64_t vw_even_piece(int64_t total, int64_t limit, int64_t multiple)
+{
+    return vw_round_up(vw_ceil_div(total, vw_ceil_div(total, limit)), multiple);
+}
+
+static inline char *vw_row_of(const vw_view *view, int64_t y, int64_t z)
+{
+    return vw_view_data(view) + y * view->stride[VW_Y] + z * view->stride[VW_Z];
+}
+
+#endif

@@ -1,0 +1,99 @@
+/* Walking the rows of a piece whose positions move along several source axes at once. */
+#ifndef VW_CPU_KERNELS_WALK_H
+#define VW_CPU_KERNELS_WALK_H
+
+#include "cpu/kernels/store.h"
+
+/* The width of such pieces. Loops always do a whole row; a shorter one repeats its last voxel. */
+enum { VW_RUN = 32 };
+
+typedef struct vw_walk {
+    const vw_stage *piece;
+    int64_t advance[3][VW_RUN];    /* what each voxel of a row adds to the row's position */
+    int64_t least[3], greatest[3]; /* positions over the piece */
+    bool all_inside, all_outside;
+} vw_walk;
+
+VW_FN void vw_walk_begin(vw_walk *walk, const vw_stage *piece)
+{
+    const vw_window *target = piece->target.window;
+    int64_t first[3], last[3];
+    for (int c = 0; c < 3; c++) {
+        first[c] = target[c].start;
+        last[c] = target[c].start + target[c].size - 1;
+    }
+    walk->piece = piece;
+    walk->all_inside = true;
+    walk->all_outside = false;
+    for (int a = 0; a < 3; a++) {
+        for (int i = 0; i < VW_RUN; i++)
+            walk->advance[a][i] =
+                vw_advance(piece->map.step[a][VW_X], vw_min(first[VW_X] + i, last[VW_X]));
+        vw_position_range(&piece->map, a, first, last, &walk->least[a], &walk->greatest[a]);
+        const vw_window *window = &piece->source.window[a];
+        const int64_t low = vw_nearest(walk->least[a], piece->map.bits);
+        const int64_t high = vw_nearest(walk->greatest[a], piece->map.bits);
+        walk->all_outside |= vw_is_outside(window, low, high);
+        walk->all_inside &= !vw_is_outside(window, low, low) && !vw_is_outside(window, high, high);
+    }
+}
+
+/* Gives the position of the piece's row (y, z), and returns its voxels that are inside. Those are
+ * one span, since positions along a row only ever rise or fall. */
+VW_FN vw_span vw_walk_row(const vw_walk *walk, int64_t y, int64_t z, int64_t position[3])
+{
+    const vw_stage *piece = walk->piece;
+    const vw_window *target = piece->target.window;
+    for (int a = 0; a < 3; a++)
+        position[a] =
+            vw_position(&piece->map, a, 0, target[VW_Y].start + y, target[VW_Z].start + z);
+    vw_span inside = {0, walk->all_outside ? 0 : target[VW_X].size};
+    for (int a = 0; a < 3 && !walk->all_inside; a++) {
+        const vw_window *window = &piece->source.window[a];
+        const int bits = piece->map.bits;
+        const int64_t first = vw_nearest(position[a] + walk->advance[a][0], bits);
+        const int64_t last = vw_nearest(position[a] + walk->advance[a][VW_RUN - 1], bits);
+        if (!vw_is_outside(window, first, first) && !vw_is_outside(window, last, last))
+            continue;
+        int64_t below = 0, above = 0;
+        for (int i = 0; i < VW_RUN; i++) {
+            const int64_t nearest = vw_nearest(position[a] + walk->advance[a][i], bits);
+            below += nearest < 0;
+            above += nearest >= window->length;
+        }
+        inside.from = vw_max(inside.from, first <= last ? below : above);
+        inside.to = vw_min(inside.to, VW_RUN - (first <= last ? above : below));
+    }
+    return inside.from < inside.to ? inside : (vw_span){0, 0};
+}
+
+/* In an aligned piece, the position along one axis of its voxel `i`. */
+VW_FN int64_t vw_aligned_position(const vw_stage *piece, int axis, int64_t i)
+{
+    return piece->map.origin[axis] +
+           vw_advance(piece->map.step[axis][axis], piece->target.window[axis].start + i);
+}
+
+VW_FN bool vw_aligned_is_outside(const vw_stage *piece, int axis, int64_t i)
+{
+    const int64_t nearest = vw_nearest(vw_aligned_position(piece, axis, i), piece->map.bits);
+    return vw_is_outside(&piece->source.window[axis], nearest, nearest);
+}
+
+/* In an aligned piece, the voxels along one axis that are inside. */
+VW_FN vw_span vw_aligned_inside(const vw_stage *piece, int axis)
+{
+    vw_span inside = {0, piece->target.window[axis].size};
+    while (inside.to > 0 && vw_aligned_is_outside(piece, axis, inside.to - 1))
+        inside.to--;
+    while (inside.from < inside.to && vw_aligned_is_outside(piece, axis, inside.from))
+        inside.from++;
+    return inside;
+}
+
+VW_FN bool vw_span_has(vw_span span, int64_t i)
+{
+    return i >= span.from && i < span.to;
+}
+
+#endif

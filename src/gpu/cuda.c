@@ -1,0 +1,295 @@
+/* CUDA, through the driver's library. It works in each device's primary context, as the CUDA
+ * runtime and the frameworks on top of it do. */
+#include "core/error.h"
+#include "gpu/nvrtc.h"
+#include "gpu/symbols.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Device addresses are pointers here, which is the same on 64-bit machines. */
+/* clang-format off */
+#define CUDA_FUNCTIONS(apply)                                                                    \
+    apply(int, cuInit, (unsigned flags))                                                         \
+    apply(int, cuDriverGetVersion, (int *version))                                               \
+    apply(int, cuGetErrorString, (int result, const char **text))                                \
+    apply(int, cuDeviceGetCount, (int *count))                                                   \
+    apply(int, cuDeviceGet, (int *device, int ordinal))                                          \
+    apply(int, cuDeviceGetName, (char *name, int size, int device))                              \
+    apply(int, cuDeviceGetAttribute, (int *value, int attribute, int device))                    \
+    apply(int, cuDeviceTotalMem_v2, (size_t *bytes, int device))                                 \
+    apply(int, cuDevicePrimaryCtxRetain, (void **context, int device))                           \
+    apply(int, cuCtxPushCurrent_v2, (void *context))                                             \
+    apply(int, cuCtxPopCurrent_v2, (void **context))                                             \
+    apply(int, cuPointerGetAttribute, (void *value, int attribute, const void *address))         \
+    apply(int, cuModuleLoadData, (void **module, const void *image))                             \
+    apply(int, cuModuleGetFunction, (void **function, void *module, const char *name))           \
+    apply(int, cuLaunchKernel, (void *function, unsigned groups_x, unsigned groups_y,            \
+                                unsigned groups_z, unsigned threads_x, unsigned threads_y,       \
+                                unsigned threads_z, unsigned shared_bytes, void *stream,         \
+                                const void **arguments, void **extra))                           \
+    apply(int, cuMemAlloc_v2, (void **address, size_t bytes))                                    \
+    apply(int, cuMemFree_v2, (void *address))                                                    \
+    apply(int, cuMemHostAlloc, (void **address, size_t bytes, unsigned flags))                   \
+    apply(int, cuMemFreeHost, (void *address))                                                   \
+    apply(int, cuMemcpyHtoDAsync_v2, (void *to, const void *from, size_t bytes, void *stream))   \
+    apply(int, cuMemcpyDtoHAsync_v2, (void *to, const void *from, size_t bytes, void *stream))   \
+    apply(int, cuStreamCreate, (void **stream, unsigned flags))                                  \
+    apply(int, cuStreamDestroy_v2, (void *stream))                                               \
+    apply(int, cuStreamWaitEvent, (void *stream, void *event, unsigned flags))                   \
+    apply(int, cuEventCreate, (void **event, unsigned flags))                                    \
+    apply(int, cuEventRecord, (void *event, void *stream))                                       \
+    apply(int, cuEventSynchronize, (void *event))                                                \
+    apply(int, cuEventDestroy_v2, (void *event))
+/* clang-format on */
+
+static struct {
+    CUDA_FUNCTIONS(VW_DECLARE_SYMBOL)
+} api;
+
+enum {
+    CUDA_ERROR_OUT_OF_MEMORY = 2,
+    CUDA_ERROR_NOT_INITIALIZED = 3,
+    CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK = 8,
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
+    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
+    CU_STREAM_NON_BLOCKING = 1,
+    CU_EVENT_DISABLE_TIMING = 2
+};
+
+/* What a vw_gpu_info's handle points to. */
+static struct card {
+    int device, capability;
+} cards[VW_MAX_GPUS];
+
+static vw_status checked(int result, const char *doing, vw_error *err)
+{
+    if (result == 0)
+        return VW_OK;
+    const char *text = NULL;
+    api.cuGetErrorString(result, &text);
+    return vw_fail(err, result == CUDA_ERROR_OUT_OF_MEMORY ? VW_ENOMEM : VW_EDEVICE,
+                   "CUDA failed to %s: %s", doing, text ? text : "unknown error");
+}
+
+static vw_status describe_card(int ordinal, const char *versions, vw_gpu_info *info, vw_error *err)
+{
+    struct card *card = &cards[ordinal];
+    int major = 0, minor = 0, shared_bytes = 0;
+    size_t memory = 0;
+    VW_TRY(checked(api.cuDeviceGet(&card->device, ordinal), "find a device", err));
+    api.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, card->device);
+    api.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, card->device);
+    api.cuDeviceGetAttribute(&shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK,
+                             card->device);
+    api.cuDeviceTotalMem_v2(&memory, card->device);
+    card->capability = 10 * major + minor;
+    *info = (vw_gpu_info){.handle = card,
+                          .is_gpu = true,
+                          .has_double = true,
+                          .memory = (int64_t)memory,
+                          .largest_buffer = (int64_t)memory,
+                          .shared_bytes = shared_bytes};
+    snprintf(info->compiler, sizeof info->compiler, "%s, sm_%d", versions, card->capability);
+    return checked(api.cuDeviceGetName(info->name, sizeof info->name, card->device),
+                   "name a device", err);
+}
+
+static vw_status find_cards(vw_gpu_list *list, vw_error *err)
+{
+    const vw_symbol symbols[] = {CUDA_FUNCTIONS(VW_LIST_SYMBOL)};
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return vw_fail(err, VW_EDEVICE, "NVIDIA's driver (libcuda.so.1) is not installed");
+    const char *missing = vw_load_symbols(library, symbols, VW_COUNT(symbols));
+    if (missing)
+        return vw_fail(err, VW_EDEVICE, "NVIDIA's driver lacks %s; update it", missing);
+    const int started = api.cuInit(0);
+    if (started == CUDA_ERROR_NOT_INITIALIZED)
+        return vw_fail(err, VW_EDEVICE,
+                       "CUDA does not start, as happens after a fork from a process that used it");
+    VW_TRY(checked(started, "start", err));
+    int driver = 0, nvrtc, count = 0;
+    api.cuDriverGetVersion(&driver);
+    api.cuDeviceGetCount(&count);
+    if (count == 0)
+        return vw_fail(err, VW_EDEVICE, "NVIDIA's driver sees no card");
+    VW_TRY(vw_nvrtc_load(driver / 1000, &nvrtc, err));
+    char versions[64];
+    snprintf(versions, sizeof versions, "CUDA %d, NVRTC %d", driver, nvrtc);
+    for (; list->count < count && list->count < VW_MAX_GPUS; list->count++)
+        VW_TRY(describe_card(list->count, versions, &list->info[list->count], err));
+    return VW_OK;
+}
+
+static void list_cards(vw_gpu_list *list)
+{
+    find_cards(list, &list->absent);
+}
+
+static vw_status find_owner(const vw_buffer *buffer, int64_t low, int64_t high, void **device,
+                            void **context, vw_error *err)
+{
+    const char *data = buffer->data;
+    int first, last;
+    if (api.cuPointerGetAttribute(&first, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, data + low) != 0 ||
+        api.cuPointerGetAttribute(&last, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, data + high - 1) !=
+            0 ||
+        first != last || first < 0 || first >= VW_MAX_GPUS)
+        return vw_fail(err, VW_EINVAL, "the buffer at %p does not lie in one CUDA device's memory",
+                       buffer->data);
+    *device = &cards[first];
+    *context = NULL;
+    return VW_OK;
+}
+
+static vw_status open_context(vw_context *context, vw_error *err)
+{
+    const struct card *card = context->info->handle;
+    return checked(api.cuDevicePrimaryCtxRetain(&context->handle, card->device), "start a device",
+                   err);
+}
+
+static vw_status enter(const vw_context *context, vw_error *err)
+{
+    return checked(api.cuCtxPushCurrent_v2(context->handle), "select a device", err);
+}
+
+static void leave(void)
+{
+    void *ours;
+    api.cuCtxPopCurrent_v2(&ours);
+}
+
+static vw_status load(const vw_context *context, const vw_binary *binary, void **kernel,
+                      vw_error *err)
+{
+    (void)context;
+    void *module;
+    VW_TRY(checked(api.cuModuleLoadData(&module, binary->data), "load a kernel", err));
+    return checked(api.cuModuleGetFunction(kernel, module, "vw_kernel"), "find a kernel", err);
+}
+
+static vw_status compile(const vw_context *context, const char *source, void **kernel,
+                         vw_binary *binary, vw_error *err)
+{
+    const struct card *card = context->info->handle;
+    VW_TRY(vw_nvrtc_compile(source, card->capability, binary, err));
+    return load(context, binary, kernel, err);
+}
+
+static vw_status launch_kernel(void *queue, void *kernel, const vw_launch *launch, void *notes,
+                               vw_error *err)
+{
+    const void *arguments[] = {&launch->source, &launch->target, &notes, &launch->arguments};
+    return checked(api.cuLaunchKernel(kernel, launch->groups[0], launch->groups[1],
+                                      launch->groups[2], vw_launch_threads(launch), 1, 1, 0, queue,
+                                      arguments, NULL),
+                   "launch a kernel", err);
+}
+
+static vw_status alloc(const vw_context *context, int64_t bytes, void **buffer, vw_error *err)
+{
+    (void)context;
+    return checked(api.cuMemAlloc_v2(buffer, bytes), "allocate device memory", err);
+}
+
+static void release(void *buffer)
+{
+    api.cuMemFree_v2(buffer);
+}
+
+static vw_status pin(const vw_context *context, void *queue, int64_t bytes, vw_pinned *pinned,
+                     vw_error *err)
+{
+    (void)context;
+    (void)queue;
+    VW_TRY(checked(api.cuMemHostAlloc(&pinned->handle, bytes, 0), "pin host memory", err));
+    pinned->data = pinned->handle;
+    return VW_OK;
+}
+
+static void unpin(void *queue, const vw_pinned *pinned)
+{
+    (void)queue;
+    api.cuMemFreeHost(pinned->handle);
+}
+
+static vw_status upload(void *queue, void *buffer, int64_t offset, const void *from, int64_t bytes,
+                        vw_error *err)
+{
+    return checked(api.cuMemcpyHtoDAsync_v2((char *)buffer + offset, from, bytes, queue), "upload",
+                   err);
+}
+
+static vw_status download(void *queue, void *to, void *buffer, int64_t offset, int64_t bytes,
+                          vw_error *err)
+{
+    return checked(api.cuMemcpyDtoHAsync_v2(to, (char *)buffer + offset, bytes, queue), "download",
+                   err);
+}
+
+static vw_status new_queue(const vw_context *context, void **queue, vw_error *err)
+{
+    (void)context;
+    return checked(api.cuStreamCreate(queue, CU_STREAM_NON_BLOCKING), "create a stream", err);
+}
+
+static void release_queue(void *queue)
+{
+    api.cuStreamDestroy_v2(queue);
+}
+
+static void release_event(void *event)
+{
+    api.cuEventDestroy_v2(event);
+}
+
+static vw_status mark(void *queue, void **event, vw_error *err)
+{
+    void *made;
+    VW_TRY(checked(api.cuEventCreate(&made, CU_EVENT_DISABLE_TIMING), "create an event", err));
+    const vw_status status = checked(api.cuEventRecord(made, queue), "record an event", err);
+    if (status == VW_OK)
+        *event = made;
+    else
+        release_event(made);
+    return status;
+}
+
+static vw_status hold_until(void *queue, void *event, vw_error *err)
+{
+    return checked(api.cuStreamWaitEvent(queue, event, 0), "order two streams", err);
+}
+
+static vw_status wait_for(void *event, vw_error *err)
+{
+    return checked(api.cuEventSynchronize(event), "finish its work", err);
+}
+
+const vw_driver vw_cuda_driver = {
+    .name = "cuda",
+    .memory = VW_MEMORY_CUDA,
+    .start_seconds = 0.35,
+    .list = list_cards,
+    .find_owner = find_owner,
+    .open = open_context,
+    .enter = enter,
+    .leave = leave,
+    .compile = compile,
+    .load = load,
+    .launch = launch_kernel,
+    .alloc = alloc,
+    .release = release,
+    .pin = pin,
+    .unpin = unpin,
+    .upload = upload,
+    .download = download,
+    .new_queue = new_queue,
+    .release_queue = release_queue,
+    .mark = mark,
+    .hold_until = hold_until,
+    .wait = wait_for,
+    .release_event = release_event,
+};

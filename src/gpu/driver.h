@@ -1,0 +1,90 @@
+/* What CUDA and OpenCL each provide. Everything else about GPUs is written once, above this. */
+#ifndef VW_GPU_DRIVER_H
+#define VW_GPU_DRIVER_H
+
+#include "gpu/launch.h"
+
+enum { VW_MAX_GPUS = 32 };
+
+typedef struct vw_gpu_info {
+    void *handle; /* the driver's own name for the device */
+    char name[128];
+    char compiler[256]; /* all that a compiled kernel depends on, but for its source */
+    bool is_gpu, has_double;
+    int64_t memory, largest_buffer, shared_bytes;
+} vw_gpu_info;
+
+typedef struct vw_gpu_list {
+    vw_gpu_info info[VW_MAX_GPUS];
+    int count;
+    vw_error absent; /* why there are none */
+} vw_gpu_list;
+
+typedef struct vw_context {
+    const vw_gpu_info *info;
+    void *handle;
+} vw_context;
+
+typedef struct vw_binary {
+    char *data; /* to release with free */
+    size_t size;
+} vw_binary;
+
+/* Host memory that a device can reach directly. */
+typedef struct vw_pinned {
+    char *data;
+    void *handle;
+} vw_pinned;
+
+/* Queues run in order. Copies and launches return at once. A lack of memory is VW_ENOMEM. */
+typedef struct vw_driver {
+    const char *name;
+    vw_memory memory;
+    double start_seconds; /* what loading it and starting a device usually take */
+
+    /* Loads the driver. Called once. */
+    void (*list)(vw_gpu_list *list);
+
+    /* Finds the device that holds the bytes [low, high) of a caller's buffer, and the context that
+     * they belong to, or NULL if `open` gives the right one by itself. */
+    vw_status (*find_owner)(const vw_buffer *buffer, int64_t low, int64_t high, void **device,
+                            void **context, vw_error *err);
+
+    /* Makes a context, or keeps the one that `context->handle` names. It is never closed. */
+    vw_status (*open)(vw_context *context, vw_error *err);
+
+    /* A thread makes the calls below between these two. */
+    vw_status (*enter)(const vw_context *context, vw_error *err);
+    void (*leave)(void);
+
+    /* `binary` comes back empty if the driver has none to give. */
+    vw_status (*compile)(const vw_context *context, const char *source, void **kernel,
+                         vw_binary *binary, vw_error *err);
+    vw_status (*load)(const vw_context *context, const vw_binary *binary, void **kernel,
+                      vw_error *err);
+    vw_status (*launch)(void *queue, void *kernel, const vw_launch *launch, void *notes,
+                        vw_error *err);
+
+    vw_status (*alloc)(const vw_context *context, int64_t bytes, void **buffer, vw_error *err);
+    void (*release)(void *buffer);
+    vw_status (*pin)(const vw_context *context, void *queue, int64_t bytes, vw_pinned *pinned,
+                     vw_error *err);
+    void (*unpin)(void *queue, const vw_pinned *pinned);
+    vw_status (*upload)(void *queue, void *buffer, int64_t offset, const void *from, int64_t bytes,
+                        vw_error *err);
+    vw_status (*download)(void *queue, void *to, void *buffer, int64_t offset, int64_t bytes,
+                          vw_error *err);
+
+    vw_status (*new_queue)(const vw_context *context, void **queue, vw_error *err);
+    void (*release_queue)(void *queue);
+
+    /* An event happens when all that its queue held at the time is done. */
+    vw_status (*mark)(void *queue, void **event, vw_error *err);
+    vw_status (*hold_until)(void *queue, void *event, vw_error *err);
+    vw_status (*wait)(void *event, vw_error *err);
+    void (*release_event)(void *event);
+} vw_driver;
+
+extern const vw_driver vw_cuda_driver, vw_opencl_driver;
+
+#endif

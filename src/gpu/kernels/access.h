@@ -1,0 +1,100 @@
+/* How every kernel is called, finds its piece of the target, and reads and writes values. */
+#ifndef VW_GPU_KERNELS_ACCESS_H
+#define VW_GPU_KERNELS_ACCESS_H
+
+#include "gpu/kernels/arguments.h"
+#include "gpu/kernels/device.h"
+#include "math/convert.h"
+
+typedef unsigned char vw_bytes1;
+typedef unsigned short vw_bytes2;
+typedef vw_u32 vw_bytes4;
+typedef vw_u64 vw_bytes8;
+#define VW_BYTES_EXPANDED(size) vw_bytes##size
+#define VW_BYTES(size) VW_BYTES_EXPANDED(size)
+
+typedef VW_BYTES(VW_SOURCE_SIZE) vw_source_bits;
+typedef VW_BYTES(VW_TARGET_SIZE) vw_target_bits;
+typedef VW_GLOBAL const vw_source_bits *vw_source_pointer;
+typedef VW_GLOBAL vw_target_bits *vw_target_pointer;
+
+#define VW_KERNEL                                                                             \
+    VW_ENTRY vw_kernel(VW_GLOBAL const vw_source_bits *VW_RESTRICT source,                    \
+                       VW_GLOBAL vw_target_bits *VW_RESTRICT target, VW_GLOBAL vw_u64 *notes, \
+                       const vw_arguments arguments)
+
+VW_FN int vw_taps(int axis)
+{
+    return axis == VW_X ? VW_TAPS_X : axis == VW_Y ? VW_TAPS_Y : VW_TAPS_Z;
+}
+
+VW_FN int vw_bits(const vw_arguments *job)
+{
+    return VW_USUAL_BITS ? VW_SINGLE_BITS : job->map.bits;
+}
+
+VW_FN vw_index vw_source_stride(const vw_arguments *job, int axis)
+{
+    return axis == VW_X && VW_UNIT_STRIDE ? 1 : (vw_index)job->source.stride[axis];
+}
+
+VW_FN vw_index vw_components(const vw_arguments *job)
+{
+    return VW_COMPONENTS ? (vw_index)job->components : 1;
+}
+
+VW_FN vw_i64 vw_layer_offset(const vw_layout *layout, vw_index frame, vw_index component)
+{
+    return layout->offset + frame * layout->stride[VW_FRAME] +
+           component * layout->stride[VW_COMPONENT];
+}
+
+VW_FN vw_index vw_voxel_offset(const vw_layout *layout, const vw_index voxel[3])
+{
+    return voxel[VW_X] * (vw_index)layout->stride[VW_X] +
+           voxel[VW_Y] * (vw_index)layout->stride[VW_Y] +
+           voxel[VW_Z] * (vw_index)layout->stride[VW_Z];
+}
+
+VW_FN vw_index vw_lesser(vw_index a, vw_index b)
+{
+    return a < b ? a : b;
+}
+
+/* Gives the first voxel of the group's piece, and returns its frame. Frames follow each other along
+ * the launch's z. */
+VW_FN vw_index vw_find_piece(const vw_arguments *job, vw_index first[3])
+{
+    const vw_u32 frame = job->frames > 1 ? VW_GROUP_Z / (vw_u32)job->pieces[VW_Z] : 0;
+    first[VW_X] = (vw_index)VW_GROUP_X * job->piece[VW_X];
+    first[VW_Y] = (vw_index)VW_GROUP_Y * job->piece[VW_Y];
+    first[VW_Z] = (vw_index)(VW_GROUP_Z - frame * job->pieces[VW_Z]) * job->piece[VW_Z];
+    return (vw_index)frame;
+}
+
+/* The thread's place in its group. */
+VW_FN vw_index vw_thread_along(int axis)
+{
+    const vw_u32 thread = (vw_u32)VW_THREAD;
+    return axis == VW_X   ? thread % VW_THREADS_X
+           : axis == VW_Y ? (VW_THREADS_Y > 1 ? thread / VW_THREADS_X % VW_THREADS_Y : 0)
+                          : (VW_THREADS_Z > 1 ? thread / (VW_THREADS_X * VW_THREADS_Y) : 0);
+}
+
+VW_FN vw_real vw_border(const vw_arguments *job)
+{
+    return vw_decode(job->border, VW_REAL_TYPE);
+}
+
+VW_FN vw_real vw_load(vw_source_pointer value)
+{
+    return vw_decode(*value, VW_SOURCE_TYPE);
+}
+
+VW_FN vw_target_bits vw_result(const vw_arguments *job, vw_real value)
+{
+    return (vw_target_bits)vw_encode(value, VW_TARGET_TYPE, VW_ROUNDING,
+                                     vw_decode(job->tolerance, VW_REAL_TYPE));
+}
+
+#endif

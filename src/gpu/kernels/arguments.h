@@ -1,0 +1,44 @@
+/* What the host tells every kernel, and the shapes that both must agree on. */
+#ifndef VW_GPU_KERNELS_ARGUMENTS_H
+#define VW_GPU_KERNELS_ARGUMENTS_H
+
+#include "math/boundary.h"
+#include "math/position.h"
+
+/* Where a view's values lie in its buffer, counted in values. */
+typedef struct vw_layout {
+    vw_i64 offset;
+    vw_i64 stride[5];
+} vw_layout;
+
+/* A vw_stage, in fields whose layout is the same in C, CUDA and OpenCL C. */
+typedef struct vw_arguments {
+    vw_layout source, target;
+    vw_window window[3];      /* of the source */
+    vw_i64 start[3], size[3]; /* of the target */
+    vw_i64 components, frames;
+    vw_position_map map;
+    vw_u64 outside;           /* bits of the target's type */
+    vw_u64 border, tolerance; /* bits of vw_real */
+    vw_i64 spacing;
+    vw_u64 ticket; /* a filter that meets a value that is not finite leaves this in its notes */
+    int piece[3];  /* the target voxels that one group makes */
+    int pieces[3]; /* how many of those there are along each axis */
+    vw_i64 reading;
+} vw_arguments;
+
+/* The shared memory of bricks.cl: all that OpenCL gives a group on NVIDIA's cards. */
+#define VW_BRICK_BYTES (47 << 10)
+
+/* The most planes that a group of separable.cl makes. */
+#define VW_MAX_MARCH 128
+
+/* A group of filter.cl makes this many columns, and with a filter along x reads a margin more. */
+#define VW_FILTER_WIDTH 128
+#define VW_FILTER_MARGIN(is_double) ((is_double) ? 32 : 16)
+#define VW_FILTER_RUN(is_double) ((is_double) ? 16 : 32)
+
+/* The numbers that kernels can leave for the host. */
+#define VW_NOTE_COUNT 1024
+
+#endif

@@ -1,0 +1,135 @@
+/* The cubic prefilter. A thread filters a run of one column along VW_RUN_AXIS in its registers,
+ * with a halo of run-in on both sides. For x, the group then turns its tile round in shared memory
+ * and does the same along the rows. */
+#include "gpu/kernels/access.h"
+#include "math/prefilter.h"
+
+#define RUN VW_FILTER_RUN(VW_REAL_IS_DOUBLE)
+#define RUN_HALO (VW_FILTER_RUN_AXIS ? VW_HALO : 0)
+#define MARGIN (VW_FILTER_X ? VW_FILTER_MARGIN(VW_REAL_IS_DOUBLE) : 0)
+#define OTHER_AXIS (VW_Y + VW_Z - VW_RUN_AXIS)
+#define PITCH (VW_THREADS + 1) /* odd, so that a column lies in every bank */
+
+/* Leaves the results from line[VW_HALO] on. */
+VW_FN void filter_line(vw_real *line)
+{
+    VW_UNROLL
+    for (int i = 1; i < RUN + 2 * VW_HALO; i++)
+        line[i] = vw_prefilter_step(line[i - 1], line[i]);
+    VW_UNROLL
+    for (int i = RUN + 2 * VW_HALO - 2; i >= VW_HALO; i--)
+        line[i] = vw_prefilter_step(line[i + 1], line[i]);
+}
+
+/* Groups go along x, the run's axis, the other axis, components and frames, in that order, so that
+ * those that share a halo run close together. Returns the number of the layer. */
+VW_FN vw_u32 find_piece(const vw_arguments *job, vw_index first[3])
+{
+    const int order[3] = {VW_X, VW_RUN_AXIS, OTHER_AXIS};
+    vw_u32 rest = VW_GROUP_X;
+    VW_UNROLL
+    for (int i = 0; i < 3; i++) {
+        first[order[i]] = (vw_index)(rest % (vw_u32)job->pieces[order[i]]) * job->piece[order[i]];
+        rest /= (vw_u32)job->pieces[order[i]];
+    }
+    return rest;
+}
+
+VW_FN vw_index locate_voxel(const vw_arguments *job, int axis, vw_index voxel)
+{
+    return vw_locate(&job->window[axis], (vw_index)job->start[axis] + voxel);
+}
+
+/* `rows` are where memory holds each voxel of the run and its halos. */
+VW_FN void load_column(const vw_arguments *job, vw_source_pointer source, const vw_index first[3],
+                       VW_LOCAL const vw_index *rows, vw_real *line)
+{
+    const vw_index x = locate_voxel(job, VW_X, first[VW_X] + VW_THREAD - MARGIN);
+    const vw_index other = locate_voxel(job, OTHER_AXIS, first[OTHER_AXIS]);
+    const bool all_border = VW_HAS_BORDER && (x < 0 || other < 0);
+    const vw_index column =
+        x * vw_source_stride(job, VW_X) + other * vw_source_stride(job, OTHER_AXIS);
+    VW_UNROLL
+    for (int i = 0; i < RUN + 2 * RUN_HALO; i++) {
+        const bool is_border = all_border || (VW_HAS_BORDER && rows[i] < 0);
+        const vw_index offset =
+            is_border ? 0 : column + rows[i] * vw_source_stride(job, VW_RUN_AXIS);
+        const vw_real value = vw_load(source + offset);
+        line[i] = is_border ? vw_border(job) : value;
+    }
+    if (job->reading != VW_READ_VALUES) {
+        VW_UNROLL
+        for (int i = 0; i < RUN + 2 * RUN_HALO; i++)
+            line[i] = vw_read_as(line[i], job->reading);
+    }
+}
+
+/* Takes each thread's column, and gives the first VW_FILTER_WIDTH threads a filtered one. */
+VW_FN void filter_rows(vw_real *column, VW_LOCAL vw_real *tile)
+{
+    VW_UNROLL
+    for (int i = 0; i < RUN; i++)
+        tile[i * PITCH + VW_THREAD] = column[i];
+    VW_BARRIER();
+    const bool works = VW_THREAD < VW_FILTER_WIDTH;
+    VW_LOCAL vw_real *part = tile + VW_THREAD % RUN * PITCH + MARGIN + VW_THREAD / RUN * RUN;
+    vw_real line[RUN + 2 * VW_HALO];
+    if (works) {
+        VW_UNROLL
+        for (int i = 0; i < RUN + 2 * VW_HALO; i++)
+            line[i] = part[i - VW_HALO];
+        filter_line(line);
+    }
+    VW_BARRIER();
+    if (works) {
+        VW_UNROLL
+        for (int i = 0; i < RUN; i++)
+            part[i] = line[VW_HALO + i];
+    }
+    VW_BARRIER();
+    if (works) {
+        VW_UNROLL
+        for (int i = 0; i < RUN; i++)
+            column[i] = tile[i * PITCH + MARGIN + VW_THREAD];
+    }
+}
+
+VW_KERNEL
+{
+    VW_SHARED vw_index rows[RUN + 2 * RUN_HALO];
+    VW_SHARED vw_real tile[VW_FILTER_X ? RUN * PITCH : 1];
+    const vw_arguments *job = &arguments;
+    vw_index first[3];
+    const vw_u32 layer = find_piece(job, first);
+    const vw_index frame = layer / (vw_u32)job->components,
+                   component = layer % (vw_u32)job->components;
+    if (VW_THREAD < RUN + 2 * RUN_HALO)
+        rows[VW_THREAD] = locate_voxel(job, VW_RUN_AXIS, first[VW_RUN_AXIS] + VW_THREAD - RUN_HALO);
+    VW_BARRIER();
+
+    vw_real line[RUN + 2 * VW_HALO];
+    vw_real *column = line + RUN_HALO;
+    load_column(job, source + vw_layer_offset(&job->source, frame, component), first, rows, line);
+    if (VW_FILTER_RUN_AXIS)
+        filter_line(line);
+    bool finite = true;
+    VW_UNROLL
+    for (int i = 0; i < (VW_FILTER_RUN_AXIS ? 1 : RUN); i++)
+        finite &= vw_is_finite(column[i]);
+    if (!finite)
+        notes[0] = job->ticket;
+    if (VW_FILTER_X)
+        filter_rows(column, tile);
+
+    first[VW_X] += VW_THREAD;
+    if (VW_THREAD >= VW_FILTER_WIDTH || first[VW_X] >= (vw_index)job->size[VW_X])
+        return;
+    const vw_target_pointer to = target + vw_layer_offset(&job->target, frame, component) +
+                                 vw_voxel_offset(&job->target, first);
+    const vw_index count = (vw_index)job->size[VW_RUN_AXIS] - first[VW_RUN_AXIS];
+    VW_UNROLL
+    for (int i = 0; i < RUN; i++)
+        if (i < count)
+            VW_STORE_ONCE(to + i * (vw_index)job->target.stride[VW_RUN_AXIS],
+                          vw_result(job, column[i]));
+}

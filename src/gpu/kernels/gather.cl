@@ -1,0 +1,138 @@
+/* The gather engine, reading through the cache. A thread makes a run of VW_RUN voxels along
+ * VW_RUN_AXIS. If all their taps are held as they stand, it needs no boundary and no branch, and
+ * has all its loads in flight at once. */
+#include "gpu/kernels/sample.h"
+
+#define RUN_STEP (VW_RUN_AXIS == VW_Y ? VW_THREADS_Y : 1)
+
+typedef struct run {
+    vw_i64 position[3]; /* but for what the run's own axis adds */
+    vw_index first;     /* index in the whole output */
+    int last;           /* counted from `first` */
+} run;
+
+VW_FN vw_i64 position_in_run(const vw_arguments *job, const run *along, int axis, int i)
+{
+    return along->position[axis] + vw_advance(job->map.step[axis][VW_RUN_AXIS], along->first + i);
+}
+
+VW_FN vw_target_pointer place_in_run(const vw_arguments *job, vw_target_pointer target, int i)
+{
+    return target + i * (vw_index)job->target.stride[VW_RUN_AXIS];
+}
+
+VW_FN vw_real interpolate_held(const vw_arguments *job, vw_source_pointer first_tap,
+                               const vw_i64 position[3])
+{
+    vw_real weight[3][VW_MAX_TAPS], planes[VW_TAPS_Z];
+    VW_UNROLL
+    for (int a = 0; a < 3; a++)
+        vw_weights(vw_fraction(position[a], vw_bits(job)), vw_taps(a), weight[a]);
+    VW_UNROLL
+    for (int z = 0; z < VW_TAPS_Z; z++) {
+        vw_real rows[VW_TAPS_Y];
+        VW_UNROLL
+        for (int y = 0; y < VW_TAPS_Y; y++) {
+            const vw_source_pointer row =
+                first_tap + (z * vw_source_stride(job, VW_Z) + y * vw_source_stride(job, VW_Y));
+            vw_real values[VW_TAPS_X];
+            VW_UNROLL
+            for (int x = 0; x < VW_TAPS_X; x++)
+                values[x] = vw_load(row + x * vw_source_stride(job, VW_X));
+            rows[y] = vw_blend(values, weight[VW_X], VW_TAPS_X);
+        }
+        planes[z] = vw_blend(rows, weight[VW_Y], VW_TAPS_Y);
+    }
+    return vw_blend(planes, weight[VW_Z], VW_TAPS_Z);
+}
+
+/* Returns false if a result was not finite, and may thus be wrong. */
+VW_FN bool sample_held_run(const vw_arguments *job, vw_source_pointer source,
+                           vw_target_pointer target, const run *along)
+{
+    vw_target_bits results[VW_RUN];
+    bool finite = true;
+    VW_UNROLL
+    for (int i = 0; i < VW_RUN; i++) {
+        vw_i64 position[3];
+        vw_index offset = 0;
+        VW_UNROLL
+        for (int a = 0; a < 3; a++) {
+            position[a] = position_in_run(job, along, a, vw_lesser(i * RUN_STEP, along->last));
+            const vw_index first = vw_first_tap(position[a], vw_bits(job), vw_taps(a));
+            offset += (first - (vw_index)job->window[a].start) * vw_source_stride(job, a);
+        }
+        if (VW_PICKS) {
+            results[i] = vw_pick(job, source + offset);
+        } else {
+            const vw_real value = interpolate_held(job, source + offset, position);
+            finite &= VW_FINITE || vw_is_finite(value);
+            results[i] = vw_result(job, value);
+        }
+    }
+    VW_UNROLL
+    for (int i = 0; i < VW_RUN; i++)
+        if (i * RUN_STEP <= along->last)
+            VW_STORE_ONCE(place_in_run(job, target, i * RUN_STEP), results[i]);
+    return finite;
+}
+
+VW_FN void sample_run(const vw_arguments *job, vw_source_pointer source, vw_target_pointer target,
+                      const run *along)
+{
+    bool held = true, outside = false;
+    VW_UNROLL
+    for (int a = 0; a < 3; a++) {
+        const vw_i64 start = position_in_run(job, along, a, 0);
+        const vw_i64 end = position_in_run(job, along, a, along->last);
+        const bool rises = job->map.step[a][VW_RUN_AXIS].head >= 0;
+        const vw_i64 least = rises ? start : end, greatest = rises ? end : start;
+        const vw_index first = vw_first_tap(least, vw_bits(job), vw_taps(a));
+        const vw_index last = vw_first_tap(greatest, vw_bits(job), vw_taps(a));
+        held &= vw_window_holds(&job->window[a], first, last - first + vw_taps(a));
+        outside |= vw_is_outside(&job->window[a], vw_nearest(least, vw_bits(job)),
+                                 vw_nearest(greatest, vw_bits(job)));
+    }
+    if (held && sample_held_run(job, source, target, along))
+        return;
+    VW_LOOP
+    for (int i = 0; i <= along->last; i += RUN_STEP) {
+        vw_target_bits result = (vw_target_bits)job->outside;
+        if (!outside) {
+            const vw_i64 position[3] = {position_in_run(job, along, VW_X, i),
+                                        position_in_run(job, along, VW_Y, i),
+                                        position_in_run(job, along, VW_Z, i)};
+            result = vw_sample_anywhere(job, source, position);
+        }
+        VW_STORE_ONCE(place_in_run(job, target, i), result);
+    }
+}
+
+VW_KERNEL
+{
+    const vw_arguments *job = &arguments;
+    vw_index voxel[3], index[3];
+    const vw_index frame = vw_find_piece(job, voxel);
+    VW_UNROLL
+    for (int a = 0; a < 3; a++) {
+        voxel[a] += vw_thread_along(a);
+        if (voxel[a] >= (vw_index)job->size[a])
+            return;
+        index[a] = (vw_index)job->start[a] + voxel[a];
+    }
+    run along;
+    along.first = index[VW_RUN_AXIS];
+    along.last = (int)vw_lesser((VW_RUN - 1) * RUN_STEP,
+                                (vw_index)job->size[VW_RUN_AXIS] - 1 - voxel[VW_RUN_AXIS]);
+    index[VW_RUN_AXIS] = 0;
+    VW_UNROLL
+    for (int a = 0; a < 3; a++)
+        along.position[a] = vw_position(&job->map, a, index[VW_X], index[VW_Y], index[VW_Z]);
+
+    VW_LOOP
+    for (vw_index c = 0; c < vw_components(job); c++)
+        sample_run(job, source + vw_layer_offset(&job->source, frame, c),
+                   target + vw_layer_offset(&job->target, frame, c) +
+                       vw_voxel_offset(&job->target, voxel),
+                   &along);
+}

@@ -1,0 +1,31 @@
+/* The survey that gives VW_ROUND_TRUNCATE its tolerance. Each group takes rows of the source in
+ * turn, and notes the largest finite magnitude in them. */
+#include "gpu/kernels/access.h"
+
+VW_KERNEL
+{
+    VW_SHARED vw_real found[VW_THREADS];
+    const vw_arguments *job = &arguments;
+    const vw_i64 rows = job->size[VW_Y] * job->size[VW_Z];
+    vw_real largest = 0;
+    for (vw_i64 row = VW_GROUP_X; row < rows * job->frames; row += VW_GROUPS_X) {
+        vw_index voxel[3] = {0, (vw_index)(row % job->size[VW_Y]),
+                             (vw_index)(row % rows / job->size[VW_Y])};
+        for (vw_index c = 0; c < (vw_index)job->components; c++) {
+            const vw_source_pointer layer =
+                source + vw_layer_offset(&job->source, (vw_index)(row / rows), c);
+            for (voxel[VW_X] = VW_THREAD; voxel[VW_X] < job->size[VW_X];
+                 voxel[VW_X] += VW_THREADS) {
+                const vw_real value = vw_load(layer + vw_voxel_offset(&job->source, voxel));
+                largest = vw_is_finite(value) ? fmax(largest, fabs(value)) : largest;
+            }
+        }
+    }
+    found[VW_THREAD] = largest;
+    VW_BARRIER();
+    if (VW_THREAD > 0)
+        return;
+    for (int i = 1; i < VW_THREADS; i++)
+        largest = fmax(largest, found[i]);
+    notes[VW_GROUP_X] = vw_encode(largest, VW_REAL_TYPE, VW_ROUND_NEAREST, 0);
+}

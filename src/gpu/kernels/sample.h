@@ -1,0 +1,89 @@
+/* Sampling one voxel straight from the source. */
+#ifndef VW_GPU_KERNELS_SAMPLE_H
+#define VW_GPU_KERNELS_SAMPLE_H
+
+#include "gpu/kernels/access.h"
+#include "math/weights.h"
+
+#define VW_PICKS (VW_TAPS_X * VW_TAPS_Y * VW_TAPS_Z == 1)
+
+/* The taps along one axis, with the boundary applied. */
+typedef struct vw_stencil {
+    vw_index offset[VW_MAX_TAPS];
+    bool is_border[VW_MAX_TAPS];
+    vw_real weight[VW_MAX_TAPS];
+} vw_stencil;
+
+VW_FN bool vw_falls_outside(const vw_arguments *job, int axis, vw_i64 position)
+{
+    const vw_index nearest = vw_nearest(position, vw_bits(job));
+    return vw_is_outside(&job->window[axis], nearest, nearest);
+}
+
+VW_FN void vw_place_stencil(const vw_arguments *job, int axis, vw_i64 position, vw_stencil *at)
+{
+    const vw_index first = vw_first_tap(position, vw_bits(job), vw_taps(axis));
+    vw_weights(vw_fraction(position, vw_bits(job)), vw_taps(axis), at->weight);
+    VW_UNROLL
+    for (int k = 0; k < vw_taps(axis); k++) {
+        const vw_index held = vw_locate(&job->window[axis], first + k);
+        at->is_border[k] = VW_HAS_BORDER && held < 0;
+        at->offset[k] = at->is_border[k] ? 0 : held * vw_source_stride(job, axis);
+    }
+}
+
+VW_FN vw_real vw_blend_any(const vw_real *value, const vw_real *weight, int taps)
+{
+    const vw_real quick = vw_blend(value, weight, taps);
+    if (VW_FINITE || vw_is_finite(quick))
+        return quick;
+    return vw_blend_carefully(value, weight, taps);
+}
+
+VW_FN vw_real vw_sample_plane(const vw_arguments *job, vw_source_pointer plane,
+                              const vw_stencil *along_x, const vw_stencil *along_y)
+{
+    vw_real values[VW_TAPS_Y][VW_TAPS_X], rows[VW_TAPS_Y];
+    VW_UNROLL
+    for (int y = 0; y < VW_TAPS_Y; y++) {
+        VW_UNROLL
+        for (int x = 0; x < VW_TAPS_X; x++) {
+            const vw_real value = vw_load(plane + (along_y->offset[y] + along_x->offset[x]));
+            values[y][x] = along_x->is_border[x] || along_y->is_border[y] ? vw_border(job) : value;
+        }
+    }
+    VW_UNROLL
+    for (int y = 0; y < VW_TAPS_Y; y++)
+        rows[y] = vw_blend_any(values[y], along_x->weight, VW_TAPS_X);
+    return vw_blend_any(rows, along_y->weight, VW_TAPS_Y);
+}
+
+VW_FN vw_target_bits vw_pick(const vw_arguments *job, vw_source_pointer value)
+{
+    return (vw_target_bits)vw_recode(*value, VW_SOURCE_TYPE, VW_TARGET_TYPE, VW_ROUNDING,
+                                     vw_decode(job->tolerance, VW_REAL_TYPE));
+}
+
+/* Right for any position, boundary and values. The kernels have quicker ways for the usual ones. */
+VW_FN vw_target_bits vw_sample_anywhere(const vw_arguments *job, vw_source_pointer source,
+                                        const vw_i64 position[3])
+{
+    if (vw_falls_outside(job, VW_X, position[VW_X]) ||
+        vw_falls_outside(job, VW_Y, position[VW_Y]) || vw_falls_outside(job, VW_Z, position[VW_Z]))
+        return (vw_target_bits)job->outside;
+    vw_stencil x, y, z;
+    vw_place_stencil(job, VW_X, position[VW_X], &x);
+    vw_place_stencil(job, VW_Y, position[VW_Y], &y);
+    vw_place_stencil(job, VW_Z, position[VW_Z], &z);
+    if (VW_PICKS)
+        return vw_pick(job, source + (x.offset[0] + y.offset[0] + z.offset[0]));
+    vw_real planes[VW_TAPS_Z];
+    VW_UNROLL
+    for (int k = 0; k < VW_TAPS_Z; k++) {
+        const vw_real plane = vw_sample_plane(job, source + z.offset[k], &x, &y);
+        planes[k] = z.is_border[k] ? vw_border(job) : plane;
+    }
+    return vw_result(job, vw_blend_any(planes, z.weight, VW_TAPS_Z));
+}
+
+#endif

@@ -1,0 +1,103 @@
+/* The separable engine. A thread keeps its taps along x and y, and marches along z with the last
+ * few source planes' values in registers, so that it interpolates each plane once. */
+#include "gpu/kernels/sample.h"
+
+/* One stop of the march, which the whole group shares. */
+typedef struct __attribute__((aligned(16))) stop {
+    vw_real weight[VW_TAPS_Z];
+    int kept; /* how many of the taps the stop before has read already, or -1 outside */
+    vw_index offset[VW_TAPS_Z];
+    bool is_border[VW_TAPS_Z];
+} stop;
+
+VW_FN vw_i64 position_along(const vw_arguments *job, int axis, vw_index voxel)
+{
+    return job->map.origin[axis] +
+           vw_advance(job->map.step[axis][axis], (vw_index)job->start[axis] + voxel);
+}
+
+VW_FN void plan_stop(const vw_arguments *job, vw_index z, vw_index z_before, VW_LOCAL stop *planned)
+{
+    const vw_i64 position = position_along(job, VW_Z, z);
+    const vw_i64 before = position_along(job, VW_Z, z_before);
+    vw_stencil at;
+    vw_place_stencil(job, VW_Z, position, &at);
+    VW_UNROLL
+    for (int k = 0; k < VW_TAPS_Z; k++) {
+        planned->weight[k] = at.weight[k];
+        planned->offset[k] = at.offset[k];
+        planned->is_border[k] = at.is_border[k];
+    }
+    const vw_index moved = vw_first_tap(position, vw_bits(job), VW_TAPS_Z) -
+                           vw_first_tap(before, vw_bits(job), VW_TAPS_Z);
+    const bool starts = z == z_before || vw_falls_outside(job, VW_Z, before);
+    planned->kept = vw_falls_outside(job, VW_Z, position) ? -1
+                    : starts                              ? 0
+                                                          : VW_TAPS_Z - vw_lesser(moved, VW_TAPS_Z);
+}
+
+VW_FN void march(const vw_arguments *job, vw_source_pointer source, vw_target_pointer target,
+                 vw_index target_step, VW_LOCAL const stop *stops, int count,
+                 const vw_stencil *along_x, const vw_stencil *along_y)
+{
+    vw_real planes[VW_TAPS_Z] = {0};
+    VW_LOOP
+    for (int i = 0; i < count; i++, target += target_step) {
+        vw_real weight[VW_TAPS_Z];
+        VW_UNROLL
+        for (int k = 0; k < VW_TAPS_Z; k++)
+            weight[k] = stops[i].weight[k];
+        const int kept = stops[i].kept;
+        VW_LOOP
+        for (vw_u32 fresh = kept; fresh < VW_TAPS_Z; fresh++) {
+            VW_UNROLL
+            for (int k = 0; k < VW_TAPS_Z - 1; k++)
+                planes[k] = planes[k + 1];
+            planes[VW_TAPS_Z - 1] =
+                VW_HAS_BORDER && stops[i].is_border[fresh]
+                    ? vw_border(job)
+                    : vw_sample_plane(job, source + stops[i].offset[fresh], along_x, along_y);
+        }
+        const vw_target_bits result = vw_result(job, vw_blend_any(planes, weight, VW_TAPS_Z));
+        VW_STORE_ONCE(target, kept < 0 ? (vw_target_bits)job->outside : result);
+    }
+}
+
+VW_KERNEL
+{
+    VW_SHARED stop stops[VW_MAX_MARCH];
+    const vw_arguments *job = &arguments;
+    vw_index voxel[3];
+    const vw_index frame = vw_find_piece(job, voxel);
+    const int count = (int)vw_lesser(job->piece[VW_Z], (vw_index)job->size[VW_Z] - voxel[VW_Z]);
+    /* The march always rises through the source, so a flip takes the target backwards. */
+    const int direction = job->map.step[VW_Z][VW_Z].head < 0 ? -1 : 1;
+    voxel[VW_Z] += direction < 0 ? count - 1 : 0;
+    for (int i = VW_THREAD; i < count; i += VW_THREADS)
+        plan_stop(job, voxel[VW_Z] + direction * i, voxel[VW_Z] + direction * (i - (i > 0)),
+                  &stops[i]);
+    VW_BARRIER();
+
+    voxel[VW_X] += vw_thread_along(VW_X);
+    voxel[VW_Y] += vw_thread_along(VW_Y);
+    if (voxel[VW_X] >= (vw_index)job->size[VW_X] || voxel[VW_Y] >= (vw_index)job->size[VW_Y])
+        return;
+    const vw_i64 x = position_along(job, VW_X, voxel[VW_X]);
+    const vw_i64 y = position_along(job, VW_Y, voxel[VW_Y]);
+    const bool outside = vw_falls_outside(job, VW_X, x) || vw_falls_outside(job, VW_Y, y);
+    vw_stencil along_x, along_y;
+    vw_place_stencil(job, VW_X, x, &along_x);
+    vw_place_stencil(job, VW_Y, y, &along_y);
+
+    const vw_index step = direction * (vw_index)job->target.stride[VW_Z];
+    VW_LOOP
+    for (vw_index c = 0; c < vw_components(job); c++) {
+        const vw_target_pointer column =
+            target + vw_layer_offset(&job->target, frame, c) + vw_voxel_offset(&job->target, voxel);
+        if (!outside)
+            march(job, source + vw_layer_offset(&job->source, frame, c), column, step, stops, count,
+                  &along_x, &along_y);
+        for (int i = 0; outside && i < count; i++)
+            column[i * step] = (vw_target_bits)job->outside;
+    }
+}

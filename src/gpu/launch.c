@@ -1,0 +1,255 @@
+#include "gpu/launch.h"
+
+#include "math/convert.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int tune(const char *name, int usual)
+{
+    const char *text = getenv(name);
+    return text && *text ? atoi(text) : usual;
+}
+
+static vw_layout layout_of(const vw_view *view)
+{
+    const int64_t size = (int64_t)vw_type_size(view->type);
+    vw_layout layout = {.offset = view->offset / size};
+    for (int a = 0; a < VW_VIEW_AXES; a++)
+        layout.stride[a] = view->size[a] > 1 ? view->stride[a] / size : 0;
+    return layout;
+}
+
+/* Half of what 32 bits hold, which leaves room for periods, halos and the ends of runs. */
+static bool is_narrow(int64_t index)
+{
+    return llabs(index) < (1 << 30) - (1 << 16);
+}
+
+static bool offsets_are_narrow(const vw_view *view)
+{
+    vw_view layer = *view;
+    layer.size[VW_FRAME] = layer.size[VW_COMPONENT] = 1;
+    int64_t low, high;
+    vw_view_span(&layer, &low, &high);
+    return is_narrow((high - low) / (int64_t)vw_type_size(view->type) / 2) &&
+           is_narrow(view->size[VW_COMPONENT]);
+}
+
+static bool stage_is_narrow(const vw_stage *stage)
+{
+    int64_t first[3], last[3];
+    bool narrow =
+        offsets_are_narrow(&stage->source.view) && offsets_are_narrow(&stage->target.view);
+    for (int a = 0; a < 3; a++) {
+        first[a] = stage->target.window[a].start;
+        last[a] = first[a] + stage->target.window[a].size - 1;
+        narrow &= is_narrow(last[a]) && is_narrow(2 * stage->source.window[a].length);
+    }
+    for (int a = 0; a < 3 && stage->kind == VW_STAGE_SAMPLE; a++) {
+        int64_t least, greatest;
+        vw_position_range(&stage->map, a, first, last, &least, &greatest);
+        narrow &= is_narrow(least >> stage->map.bits) && is_narrow(greatest >> stage->map.bits);
+    }
+    return narrow;
+}
+
+static void describe(const vw_stage *stage, vw_launch *launch)
+{
+    const vw_view *source = &stage->source.view, *target = &stage->target.view;
+    *launch = (vw_launch){
+        .source = source->base,
+        .target = target->base,
+        .variant = {.source_type = source->type,
+                    .target_type = target->type,
+                    .real_is_double = stage->real == VW_FLOAT64,
+                    .rounding = vw_is_integer(target->type) ? stage->rounding : VW_ROUND_NEAREST,
+                    .wide = !stage_is_narrow(stage),
+                    .usual_bits = stage->map.bits == VW_SINGLE_BITS,
+                    .components = stage->kind == VW_STAGE_SAMPLE && target->size[VW_COMPONENT] > 1,
+                    .unit_stride = source->stride[VW_X] == (int64_t)vw_type_size(source->type),
+                    .finite = stage->finite},
+        .arguments = {.source = layout_of(source),
+                      .target = layout_of(target),
+                      .components = target->size[VW_COMPONENT],
+                      .frames = target->size[VW_FRAME],
+                      .map = stage->map,
+                      .outside = stage->outside,
+                      .border = vw_encode(stage->source.border, stage->real, 0, 0),
+                      .tolerance = vw_encode(stage->tolerance, stage->real, 0, 0),
+                      .spacing = stage->spacing / (int64_t)vw_type_size(stage->real),
+                      .reading = stage->reading}};
+    for (int a = 0; a < 3; a++) {
+        launch->variant.taps[a] = stage->taps[a];
+        launch->variant.has_border |= stage->source.window[a].boundary == VW_CONSTANT;
+        launch->arguments.window[a] = stage->source.window[a];
+        launch->arguments.start[a] = stage->target.window[a].start;
+        launch->arguments.size[a] = stage->target.window[a].size;
+    }
+}
+
+/* Each group of `threads` makes a `piece` of the target. */
+static void shape(vw_launch *launch, vw_program program, const int threads[3], const int piece[3])
+{
+    launch->variant.program = program;
+    for (int a = 0; a < 3; a++) {
+        launch->variant.threads[a] = threads[a];
+        launch->arguments.piece[a] = piece[a];
+        launch->groups[a] = vw_ceil_div(launch->arguments.size[a], piece[a]);
+        launch->arguments.pieces[a] = (int)launch->groups[a];
+    }
+    launch->groups[VW_Z] *= launch->arguments.frames;
+}
+
+static void shape_filter(const vw_stage *stage, vw_launch *launch)
+{
+    vw_variant *variant = &launch->variant;
+    variant->run_axis = stage->kind == VW_STAGE_FILTER_DEPTH ? VW_Z : VW_Y;
+    variant->filter_x = stage->filtered[VW_X];
+    variant->filter_run_axis = stage->filtered[variant->run_axis];
+    const int margin = variant->filter_x ? VW_FILTER_MARGIN(variant->real_is_double) : 0;
+    int piece[3] = {VW_FILTER_WIDTH, 1, 1};
+    piece[variant->run_axis] = VW_FILTER_RUN(variant->real_is_double);
+    shape(launch, VW_PROGRAM_FILTER, (int[]){VW_FILTER_WIDTH + 2 * margin, 1, 1}, piece);
+    int64_t *groups = launch->groups;
+    groups[VW_X] *= groups[VW_Y] * groups[VW_Z] * launch->arguments.components;
+    groups[VW_Y] = groups[VW_Z] = 1;
+}
+
+static void shape_gather(const vw_stage *stage, vw_launch *launch)
+{
+    const bool flat = stage->target.view.size[VW_Z] < 3;
+    const bool many_taps = stage->taps[VW_X] * stage->taps[VW_Y] * stage->taps[VW_Z] > 8;
+    const int run = tune("T_RUN", many_taps ? 2 : 8);
+    const int width = tune("T_GX", stage->aligned ? 32 : 16), height = tune("T_GT", 256) / width;
+    launch->variant.run = run;
+    launch->variant.run_axis = flat ? VW_Y : VW_Z;
+    shape(launch, VW_PROGRAM_GATHER, (int[]){width, height, 1},
+          (int[]){width, flat ? height * run : height, flat ? 1 : run});
+}
+
+static bool rows_are_aligned(const vw_stage *stage)
+{
+    const vw_view *view = &stage->source.view;
+    const int64_t quad = 4 * (int64_t)vw_type_size(stage->real);
+    bool aligned = view->type == stage->real && 4 * view->stride[VW_X] == quad &&
+                   (intptr_t)view->base % quad == 0 && view->offset % quad == 0;
+    for (int a = VW_Y; a < VW_VIEW_AXES; a++)
+        aligned &= view->size[a] == 1 || view->stride[a] % quad == 0;
+    return aligned;
+}
+
+static double brick_bytes(const vw_stage *stage, const int piece[3])
+{
+    const int64_t size[3] = {piece[VW_X], piece[VW_Y], piece[VW_Z]};
+    return 32.0 * (double)vw_type_size(stage->real) *
+           ceil((vw_stage_reach(stage, VW_X, size) + 3) / 4) *
+           ceil(vw_stage_reach(stage, VW_Y, size) / 4) *
+           ceil(vw_stage_reach(stage, VW_Z, size) / 2);
+}
+
+/* Takes the piece that copies least for each voxel. Returns false if none pays or fits. */
+static bool shape_bricks(const vw_stage *stage, vw_launch *launch)
+{
+    const int threads[3] = {16, tune("T_BY", 4), tune("T_BZ", 4)};
+    double least_copied = 24 * (double)vw_type_size(stage->real);
+    int piece[3] = {threads[VW_X]};
+    for (piece[VW_Y] = threads[VW_Y]; piece[VW_Y] <= 32; piece[VW_Y] += threads[VW_Y]) {
+        for (piece[VW_Z] = threads[VW_Z]; piece[VW_Z] <= 32; piece[VW_Z] += threads[VW_Z]) {
+            const double bytes = brick_bytes(stage, piece);
+            const double copied = bytes / piece[VW_X] /
+                                  (double)vw_min(piece[VW_Y], stage->target.view.size[VW_Y]) /
+                                  (double)vw_min(piece[VW_Z], stage->target.view.size[VW_Z]);
+            if (bytes > VW_BRICK_BYTES)
+                break;
+            if (copied < least_copied) {
+                least_copied = copied;
+                shape(launch, VW_PROGRAM_BRICKS, threads, piece);
+                launch->variant.aligned_rows = rows_are_aligned(stage);
+            }
+        }
+    }
+    return launch->variant.program == VW_PROGRAM_BRICKS;
+}
+
+static void swap_y_and_z(vw_field *field)
+{
+    const vw_field before = *field;
+    for (int a = VW_Y; a <= VW_Z; a++) {
+        field->window[a] = before.window[VW_Y + VW_Z - a];
+        field->view.size[a] = before.view.size[VW_Y + VW_Z - a];
+        field->view.stride[a] = before.view.stride[VW_Y + VW_Z - a];
+    }
+}
+
+/* The kernel marches along z, so a flat image is stood on its edge. */
+static vw_stage stood_up(const vw_stage *flat)
+{
+    vw_stage upright = *flat;
+    swap_y_and_z(&upright.source);
+    swap_y_and_z(&upright.target);
+    for (int a = VW_Y; a <= VW_Z; a++) {
+        const int other = VW_Y + VW_Z - a;
+        upright.taps[a] = flat->taps[other];
+        upright.map.origin[a] = flat->map.origin[other];
+        upright.map.step[a][a] = flat->map.step[other][other];
+    }
+    return upright;
+}
+
+static void plan_separable(const vw_stage *stage, vw_launch *launch)
+{
+    enum { GROUPS_TO_FILL_A_GPU = 4096 };
+    const int64_t *size = stage->target.view.size;
+    const vw_stage upright = size[VW_Z] < 4 && size[VW_Y] > size[VW_Z] ? stood_up(stage) : *stage;
+    describe(&upright, launch);
+    const int width = upright.target.view.size[VW_Y] < 4 ? 128 : tune("T_SX", 32);
+    const int height = upright.target.view.size[VW_Y] < 4 ? 1 : tune("T_SY", 8);
+    /* A longer march reads fewer planes twice, but leaves fewer groups. */
+    const int64_t depth = upright.target.view.size[VW_Z];
+    for (int march = tune("T_MARCH", VW_MAX_MARCH); march >= 8; march /= 2) {
+        shape(launch, VW_PROGRAM_SEPARABLE, (int[]){width, height, 1},
+              (int[]){width, height, (int)vw_ceil_div(depth, vw_ceil_div(depth, march))});
+        if (launch->groups[0] * launch->groups[1] * launch->groups[2] >= GROUPS_TO_FILL_A_GPU)
+            break;
+    }
+}
+
+void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
+{
+    const bool samples = stage->kind == VW_STAGE_SAMPLE;
+    if (samples && stage->aligned && !vw_stage_picks(stage)) {
+        plan_separable(stage, launch);
+        return;
+    }
+    describe(stage, launch);
+    const bool cubic = stage->taps[VW_X] * stage->taps[VW_Y] * stage->taps[VW_Z] == 64;
+    if (stage->kind == VW_STAGE_UNMASK)
+        shape(launch, VW_PROGRAM_UNMASK, (int[]){32, 8, 1}, (int[]){32, 8, 4});
+    else if (!samples)
+        shape_filter(stage, launch);
+    else if (!cubic || shared_bytes < VW_BRICK_BYTES || !tune("T_BRICKS", 1) ||
+             !shape_bricks(stage, launch))
+        shape_gather(stage, launch);
+}
+
+void vw_launch_plan_largest(const vw_view *view, vw_launch *launch)
+{
+    vw_stage stage = {.kind = VW_STAGE_UNMASK,
+                      .real = view->type == VW_FLOAT64 ? VW_FLOAT64 : VW_FLOAT32,
+                      .source = {.view = *view},
+                      .target = {.view = *view}};
+    for (int a = 0; a < 3; a++)
+        stage.target.window[a].size = view->size[a];
+    describe(&stage, launch);
+    shape(launch, VW_PROGRAM_LARGEST, (int[]){256, 1, 1}, (int[]){1, 1, 1});
+    launch->groups[VW_X] = vw_min(launch->groups[VW_Y] * launch->groups[VW_Z], VW_NOTE_COUNT);
+    launch->groups[VW_Y] = launch->groups[VW_Z] = 1;
+}
+
+bool vw_launch_fits(const vw_launch *launch)
+{
+    /* OpenCL on NVIDIA's cards counts the threads along x in 32 bits. */
+    return launch->groups[VW_X] * vw_launch_threads(launch) <= INT32_MAX &&
+           launch->groups[VW_Y] <= UINT16_MAX && launch->groups[VW_Z] <= UINT16_MAX;
+}

@@ -1,0 +1,31 @@
+/* From a stage to the launch of a kernel: which variant, in what shape, with which arguments. */
+#ifndef VW_GPU_LAUNCH_H
+#define VW_GPU_LAUNCH_H
+
+#include "gpu/kernels/arguments.h"
+#include "gpu/variant.h"
+#include "plan/stages.h"
+
+typedef struct vw_launch {
+    vw_variant variant;
+    vw_arguments arguments;
+    void *source, *target; /* the device's buffers */
+    int64_t groups[3];
+} vw_launch;
+
+/* `shared_bytes` is the shared memory that the device gives a group. */
+void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch);
+
+/* The launch that notes, for each of its groups, the largest magnitude in a part of a view. */
+void vw_launch_plan_largest(const vw_view *view, vw_launch *launch);
+
+/* Whether it has no more groups than every device takes. */
+bool vw_launch_fits(const vw_launch *launch);
+
+static inline int vw_launch_threads(const vw_launch *launch)
+{
+    const int *threads = launch->variant.threads;
+    return threads[VW_X] * threads[VW_Y] * threads[VW_Z];
+}
+
+#endif

@@ -1,0 +1,29 @@
+/* Copies between the caller's memory and a GPU, through a small ring of pinned slots. While the
+ * threads fill or empty one slot, the others are on the bus, in either direction. */
+#ifndef VW_GPU_TRANSFER_H
+#define VW_GPU_TRANSFER_H
+
+#include "gpu/workspace.h"
+
+enum { VW_RING_SLOTS = 4 };
+
+typedef struct vw_ring {
+    vw_workspace *workspace; /* whose pinned memory holds the slots */
+    int64_t slot_bytes;
+    int threads;
+    int next;
+    struct vw_slot {
+        void *event;     /* of the copy in flight, or NULL */
+        vw_view arrives; /* where a download goes from here; no base for an upload */
+        vw_view held;
+    } slot[VW_RING_SLOTS];
+} vw_ring;
+
+/* Both take a packed block of the device's memory that fits a slot. */
+vw_status vw_ring_upload(vw_ring *ring, const vw_block *to, const vw_tile *from, vw_error *err);
+vw_status vw_ring_download(vw_ring *ring, const vw_view *to, const vw_view *from, vw_error *err);
+
+/* Completes every copy. Call it after a failure too, since copies in flight use the slots. */
+vw_status vw_ring_drain(vw_ring *ring, vw_error *err);
+
+#endif

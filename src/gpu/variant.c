@@ -1,0 +1,97 @@
+#include "gpu/variant.h"
+
+#include "core/error.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+extern const char vw_gather_source[], vw_bricks_source[], vw_separable_source[], vw_filter_source[],
+    vw_unmask_source[], vw_largest_source[];
+
+typedef struct macro {
+    const char *name;
+    int value;
+} macro;
+
+#define NAMED(constant)     \
+    {                       \
+#constant, constant \
+    }
+
+/* The kernels cannot include the public header. */
+static const macro constants[] = {
+    NAMED(VW_UINT8),     NAMED(VW_INT8),
+    NAMED(VW_UINT16),    NAMED(VW_INT16),
+    NAMED(VW_UINT32),    NAMED(VW_INT32),
+    NAMED(VW_UINT64),    NAMED(VW_INT64),
+    NAMED(VW_FLOAT16),   NAMED(VW_FLOAT32),
+    NAMED(VW_FLOAT64),   NAMED(VW_CLAMP),
+    NAMED(VW_MIRROR),    NAMED(VW_REFLECT),
+    NAMED(VW_WRAP),      NAMED(VW_CONSTANT),
+    NAMED(VW_X),         NAMED(VW_Y),
+    NAMED(VW_Z),         NAMED(VW_FRAME),
+    NAMED(VW_COMPONENT), NAMED(VW_ROUND_NEAREST),
+};
+
+static void define_all(FILE *text, const macro *macros, int count)
+{
+    for (int i = 0; i < count; i++)
+        fprintf(text, "#define %s %d\n", macros[i].name, macros[i].value);
+}
+
+static void define_settings(FILE *text, const vw_variant *v)
+{
+    const bool copies = v->program == VW_PROGRAM_GATHER && v->source_type == v->target_type &&
+                        v->taps[0] * v->taps[1] * v->taps[2] == 1;
+    const bool meets_float64 = v->source_type == VW_FLOAT64 || v->target_type == VW_FLOAT64;
+    const macro settings[] = {
+        {"VW_SOURCE_TYPE", v->source_type},
+        {"VW_SOURCE_SIZE", (int)vw_type_size(v->source_type)},
+        {"VW_TARGET_TYPE", v->target_type},
+        {"VW_TARGET_SIZE", (int)vw_type_size(v->target_type)},
+        {"VW_REAL_IS_DOUBLE", v->real_is_double},
+        {"VW_HAS_DOUBLE", v->real_is_double || (meets_float64 && !copies)},
+        {"VW_ROUNDING", v->rounding},
+        {"VW_TAPS_X", v->taps[VW_X]},
+        {"VW_TAPS_Y", v->taps[VW_Y]},
+        {"VW_TAPS_Z", v->taps[VW_Z]},
+        {"VW_THREADS_X", v->threads[VW_X]},
+        {"VW_THREADS_Y", v->threads[VW_Y]},
+        {"VW_THREADS_Z", v->threads[VW_Z]},
+        {"VW_RUN", v->run},
+        {"VW_RUN_AXIS", v->run_axis},
+        {"VW_FILTER_X", v->filter_x},
+        {"VW_FILTER_RUN_AXIS", v->filter_run_axis},
+        {"VW_WIDE", v->wide},
+        {"VW_USUAL_BITS", v->usual_bits},
+        {"VW_COMPONENTS", v->components},
+        {"VW_UNIT_STRIDE", v->unit_stride},
+        {"VW_ALIGNED_ROWS", v->aligned_rows},
+        {"VW_HAS_BORDER", v->has_border},
+        {"VW_FINITE", v->finite},
+    };
+    define_all(text, settings, VW_COUNT(settings));
+}
+
+char *vw_variant_source(const vw_variant *variant)
+{
+    static const char *const programs[] = {
+        [VW_PROGRAM_GATHER] = vw_gather_source,       [VW_PROGRAM_BRICKS] = vw_bricks_source,
+        [VW_PROGRAM_SEPARABLE] = vw_separable_source, [VW_PROGRAM_FILTER] = vw_filter_source,
+        [VW_PROGRAM_UNMASK] = vw_unmask_source,       [VW_PROGRAM_LARGEST] = vw_largest_source,
+    };
+    char *source = NULL;
+    size_t length;
+    FILE *text = open_memstream(&source, &length);
+    if (!text)
+        return NULL;
+    define_all(text, constants, VW_COUNT(constants));
+    define_settings(text, variant);
+    fputs(programs[variant->program], text);
+    const bool failed = ferror(text);
+    if (fclose(text) != 0 || failed) {
+        free(source);
+        return NULL;
+    }
+    return source;
+}

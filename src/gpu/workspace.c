@@ -1,0 +1,158 @@
+#include "gpu/workspace.h"
+
+#include "core/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { NOTE_BYTES = VW_NOTE_COUNT * sizeof(uint64_t) };
+
+vw_status vw_queue_order(const vw_driver *driver, void *earlier, void *later, vw_error *err)
+{
+    if (earlier == later)
+        return VW_OK;
+    void *event;
+    VW_TRY(driver->mark(earlier, &event, err));
+    const vw_status status = driver->hold_until(later, event, err);
+    driver->release_event(event);
+    return status;
+}
+
+vw_status vw_queue_finish(const vw_driver *driver, void *queue, vw_error *err)
+{
+    void *event;
+    VW_TRY(driver->mark(queue, &event, err));
+    const vw_status status = driver->wait(event, err);
+    driver->release_event(event);
+    return status;
+}
+
+static void drop_scratch(vw_workspace *workspace)
+{
+    if (workspace->scratch_bytes)
+        workspace->gpu->driver->release(workspace->scratch);
+    workspace->scratch_bytes = 0;
+}
+
+static void drop_pinned(vw_workspace *workspace)
+{
+    if (workspace->pinned_bytes)
+        workspace->gpu->driver->unpin(workspace->upload_queue, &workspace->pinned);
+    workspace->pinned_bytes = 0;
+}
+
+static void destroy(vw_workspace *workspace)
+{
+    const vw_driver *driver = workspace->gpu->driver;
+    if (workspace->last_use) {
+        driver->wait(workspace->last_use, NULL);
+        driver->release_event(workspace->last_use);
+    }
+    drop_scratch(workspace);
+    drop_pinned(workspace);
+    if (workspace->notes)
+        driver->release(workspace->notes);
+    if (workspace->notes_copy.data)
+        driver->unpin(workspace->upload_queue, &workspace->notes_copy);
+    void *queues[] = {workspace->upload_queue, workspace->compute_queue, workspace->download_queue};
+    for (int i = 0; i < VW_COUNT(queues); i++)
+        if (queues[i])
+            driver->release_queue(queues[i]);
+    free(workspace);
+}
+
+static vw_status furnish(vw_workspace *workspace, vw_error *err)
+{
+    const vw_driver *driver = workspace->gpu->driver;
+    const vw_context *context = &workspace->gpu->context;
+    VW_TRY(driver->new_queue(context, &workspace->upload_queue, err));
+    VW_TRY(driver->new_queue(context, &workspace->compute_queue, err));
+    VW_TRY(driver->new_queue(context, &workspace->download_queue, err));
+    void *queue = workspace->upload_queue;
+    VW_TRY(driver->alloc(context, NOTE_BYTES, &workspace->notes, err));
+    VW_TRY(driver->pin(context, queue, NOTE_BYTES, &workspace->notes_copy, err));
+    memset(workspace->notes_copy.data, 0, NOTE_BYTES);
+    VW_TRY(driver->upload(queue, workspace->notes, 0, workspace->notes_copy.data, NOTE_BYTES, err));
+    return vw_queue_finish(driver, queue, err);
+}
+
+static vw_workspace *take_idle(vw_gpu *gpu)
+{
+    pthread_mutex_lock(&gpu->lock);
+    vw_workspace *idle = gpu->idle_workspaces;
+    if (idle)
+        gpu->idle_workspaces = idle->next;
+    pthread_mutex_unlock(&gpu->lock);
+    return idle;
+}
+
+vw_status vw_workspace_take(vw_gpu *gpu, vw_workspace **workspace, vw_error *err)
+{
+    *workspace = take_idle(gpu);
+    if (*workspace)
+        return VW_OK;
+    vw_workspace *made = malloc(sizeof *made);
+    if (!made)
+        return vw_fail(err, VW_ENOMEM, "there is no memory for a run");
+    /* No magnitude that a kernel notes has its sign set, so none looks like a ticket. */
+    *made = (vw_workspace){.gpu = gpu, .last_ticket = (uint64_t)1 << 63};
+    const vw_status status = furnish(made, err);
+    if (status == VW_OK)
+        *workspace = made;
+    else
+        destroy(made);
+    return status;
+}
+
+void vw_workspace_give_back(vw_workspace *workspace, void *queue)
+{
+    vw_gpu *gpu = workspace->gpu;
+    if (workspace->last_use)
+        gpu->driver->release_event(workspace->last_use);
+    workspace->last_use = NULL;
+    if (gpu->driver->mark(queue, &workspace->last_use, NULL) != VW_OK) {
+        destroy(workspace);
+        return;
+    }
+    pthread_mutex_lock(&gpu->lock);
+    workspace->next = gpu->idle_workspaces;
+    gpu->idle_workspaces = workspace;
+    pthread_mutex_unlock(&gpu->lock);
+}
+
+vw_status vw_workspace_reserve(vw_workspace *workspace, int64_t scratch_bytes, int64_t pinned_bytes,
+                               vw_error *err)
+{
+    const vw_gpu *gpu = workspace->gpu;
+    if (scratch_bytes > workspace->scratch_bytes) {
+        drop_scratch(workspace); /* both drivers let queued work finish first */
+        VW_TRY(gpu->driver->alloc(&gpu->context, scratch_bytes, &workspace->scratch, err));
+        workspace->scratch_bytes = scratch_bytes;
+    }
+    if (pinned_bytes > workspace->pinned_bytes) {
+        drop_pinned(workspace);
+        VW_TRY(gpu->driver->pin(&gpu->context, workspace->upload_queue, pinned_bytes,
+                                &workspace->pinned, err));
+        workspace->pinned_bytes = pinned_bytes;
+    }
+    return VW_OK;
+}
+
+vw_status vw_workspace_read_notes(vw_workspace *workspace, void *queue, int count,
+                                  const uint64_t **notes, vw_error *err)
+{
+    const vw_driver *driver = workspace->gpu->driver;
+    *notes = (const uint64_t *)workspace->notes_copy.data;
+    VW_TRY(driver->download(queue, workspace->notes_copy.data, workspace->notes, 0,
+                            count * (int64_t)sizeof **notes, err));
+    return vw_queue_finish(driver, queue, err);
+}
+
+void vw_workspaces_release(vw_gpu *gpu)
+{
+    if (gpu->driver->enter(&gpu->context, NULL) != VW_OK)
+        return;
+    for (vw_workspace *idle = take_idle(gpu); idle; idle = take_idle(gpu))
+        destroy(idle);
+    gpu->driver->leave();
+}

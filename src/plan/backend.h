@@ -1,0 +1,36 @@
+/* What a run asks of the device that does its tiles. A back end serves one run, on one thread. */
+#ifndef VW_PLAN_BACKEND_H
+#define VW_PLAN_BACKEND_H
+
+#include "plan/tile.h"
+
+typedef struct vw_footprint {
+    int64_t host_bytes, device_bytes;
+    bool too_large; /* for one launch, whatever memory there is */
+} vw_footprint;
+
+typedef struct vw_backend vw_backend;
+
+typedef struct vw_backend_methods {
+    /* The memory that `run` would take for itself. */
+    vw_footprint (*footprint)(const vw_backend *backend, const vw_tile *tile);
+
+    /* Fills the tile's output. It may instead set `needs_mask`, to have the tile again, masked. */
+    vw_status (*run)(vw_backend *backend, const vw_tile *tile, bool *needs_mask, vw_error *err);
+
+    /* The largest finite magnitude in a view of the device's own memory. NULL without such. */
+    vw_status (*largest)(vw_backend *backend, const vw_view *view, double *largest, vw_error *err);
+
+    void (*close)(vw_backend *backend);
+} vw_backend_methods;
+
+/* The first member of each back end's own struct. */
+struct vw_backend {
+    const vw_backend_methods *methods;
+    vw_team team;         /* its progress is the share of the tile that is done */
+    int64_t device_limit; /* the most bytes that a tile may take on the device */
+    double start_seconds; /* spent starting the device and getting its kernels */
+    char id[32], name[128];
+};
+
+#endif

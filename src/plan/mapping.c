@@ -1,0 +1,217 @@
+#include "plan/mapping.h"
+
+#include "core/error.h"
+#include "math/prefilter.h"
+#include "plan/need.h"
+
+enum { MIN_FRACTION_BITS = 26 };
+
+static double last_index(const vw_plan *plan, int output_axis)
+{
+    return (double)(plan->output.grid.size[output_axis] - 1);
+}
+
+/* The range of one row of a map over the indices from `first` to `last`. */
+static void row_range(const vw_affine *map, int row, const double first[3], const double last[3],
+                      double *least, double *greatest)
+{
+    *least = *greatest = map->offset[row];
+    for (int c = 0; c < 3; c++) {
+        *least += fmin(map->matrix[row][c] * first[c], map->matrix[row][c] * last[c]);
+        *greatest += fmax(map->matrix[row][c] * first[c], map->matrix[row][c] * last[c]);
+    }
+}
+
+static void range_over_output(const vw_plan *plan, const vw_affine *map, int row, double *least,
+                              double *greatest)
+{
+    const double first[3] = {0};
+    const double last[3] = {last_index(plan, 0), last_index(plan, 1), last_index(plan, 2)};
+    row_range(map, row, first, last, least, greatest);
+}
+
+/* How far the positions along an axis stray from those of the nearest map onto whole indices. */
+static double distance_from_whole(const vw_plan *plan, int axis)
+{
+    vw_affine excess = plan->input_from_output;
+    excess.offset[axis] -= round(excess.offset[axis]);
+    for (int c = 0; c < 3; c++)
+        excess.matrix[axis][c] -= round(excess.matrix[axis][c]);
+    double least, greatest;
+    range_over_output(plan, &excess, axis, &least, &greatest);
+    return fmax(-least, greatest);
+}
+
+/* A B-spline without its prefilter changes the image even at whole indices. */
+static bool smooths(const vw_axis *axis)
+{
+    return axis->taps > 2 && !axis->prefiltered;
+}
+
+/* Makes whole the axes that nearly are, and tells which those are. A map that is within
+ * `copy_distance` on every axis is a copy; one axis alone must be within `noise`. */
+static void snap_to_whole(vw_plan *plan, double copy_distance, double noise, bool whole[3])
+{
+    bool copy = true;
+    for (int a = 0; a < 3; a++)
+        copy = copy && !smooths(&plan->axis[a]) && distance_from_whole(plan, a) <= copy_distance;
+    vw_affine *map = &plan->input_from_output;
+    for (int a = 0; a < 3; a++) {
+        whole[a] = copy || distance_from_whole(plan, a) <= noise;
+        if (!whole[a])
+            continue;
+        map->offset[a] = round(map->offset[a]);
+        for (int c = 0; c < 3; c++)
+            map->matrix[a][c] = round(map->matrix[a][c]);
+    }
+}
+
+/* Zeroes the entries that move no position by more than rounding does. */
+static void drop_noise(vw_plan *plan, double noise)
+{
+    for (int a = 0; a < 3; a++)
+        for (int c = 0; c < 3; c++)
+            if (fabs(plan->input_from_output.matrix[a][c]) * last_index(plan, c) <= noise / 2)
+                plan->input_from_output.matrix[a][c] = 0;
+}
+
+/* Pairs each output axis with an input axis, trying the straight pairing first. */
+static bool find_alignment(const vw_affine *map, int along[3])
+{
+    static const int orders[6][3] = {{0, 1, 2}, {0, 2, 1}, {1, 0, 2},
+                                     {2, 1, 0}, {1, 2, 0}, {2, 0, 1}};
+    for (int i = 0; i < VW_COUNT(orders); i++) {
+        bool fits = true;
+        for (int c = 0; c < 3; c++) {
+            along[c] = orders[i][c];
+            for (int a = 0; a < 3; a++)
+                fits = fits && (a == along[c] || map->matrix[a][c] == 0);
+        }
+        if (fits)
+            return true;
+    }
+    return false;
+}
+
+static void drop_needless_taps(vw_plan *plan, const bool whole[3])
+{
+    const bool copy = whole[0] && whole[1] && whole[2];
+    for (int a = 0; a < 3; a++) {
+        vw_axis *axis = &plan->axis[a];
+        const bool uniform = axis->whole.length == 1 && axis->whole.boundary != VW_CONSTANT;
+        /* The gather engine is fastest with the same taps along x and y. */
+        const bool pays = plan->aligned || copy || a == VW_Z;
+        if (pays && (uniform || (whole[a] && !smooths(axis)))) {
+            axis->taps = 1;
+            axis->prefiltered = false;
+        }
+        /* One tap never blends with the constant, which can then be copied like the fill. */
+        if (axis->taps == 1 && axis->whole.boundary == VW_CONSTANT) {
+            axis->whole.boundary = VW_CLAMP;
+            axis->whole.bounded = true;
+        }
+    }
+}
+
+/* Whether a face of the input has the whole output far beyond it, which may be too far for fixed
+ * point. */
+static bool is_far_from_input(const vw_plan *plan)
+{
+    const double margin = 2 * VW_DOUBLE_HALO;
+    for (int a = 0; a < 3; a++) {
+        const vw_window *whole = &plan->axis[a].whole;
+        double least, greatest;
+        range_over_output(plan, &plan->input_from_output, a, &least, &greatest);
+        if ((whole->bounded || whole->boundary == VW_CONSTANT) &&
+            (greatest < -margin || least > (double)whole->length + margin))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a face of the output has the whole input beyond it, as when they pass at an angle. */
+static bool is_beside_input(const vw_plan *plan)
+{
+    vw_affine output_from_input;
+    if (!vw_affine_invert(&plan->input_from_output, &output_from_input))
+        return false;
+    double first[3], last[3];
+    for (int a = 0; a < 3; a++) {
+        if (!plan->axis[a].whole.bounded)
+            return false;
+        first[a] = -0.501;
+        last[a] = (double)plan->axis[a].whole.length - 0.499;
+    }
+    for (int c = 0; c < 3; c++) {
+        double least, greatest;
+        row_range(&output_from_input, c, first, last, &least, &greatest);
+        if (greatest < 0 || least > last_index(plan, c))
+            return true;
+    }
+    return false;
+}
+
+/* A bound on every position, on the terms that it is summed from, and on the input's indices. */
+static double largest_index(const vw_plan *plan)
+{
+    double largest = 1;
+    for (int a = 0; a < 3; a++) {
+        double reach = fabs(plan->input_from_output.offset[a]);
+        for (int c = 0; c < 3; c++)
+            reach += fabs(plan->input_from_output.matrix[a][c]) * last_index(plan, c);
+        largest = fmax(largest, fmax(reach, (double)plan->axis[a].whole.length));
+    }
+    return largest;
+}
+
+static vw_status make_fixed_point(vw_plan *plan, vw_error *err)
+{
+    const bool single = plan->real == VW_FLOAT32;
+    const double largest = largest_index(plan);
+    if (!(largest < ldexp(1, 61 - MIN_FRACTION_BITS)))
+        return vw_fail(err, VW_EINVAL,
+                       "the output reaches input index %.3g, and voxwarp stops at %.3g; check the "
+                       "transform and the two grids",
+                       largest, ldexp(1, 61 - MIN_FRACTION_BITS));
+    vw_position_map *map = &plan->map;
+    map->bits = (int)fmin(single ? VW_SINGLE_BITS : VW_DOUBLE_BITS, 60 - ilogb(largest));
+    map->spare_bits = single ? map->bits - VW_SINGLE_KEPT_BITS : VW_DOUBLE_SPARE_BITS;
+    for (int a = 0; a < 3; a++) {
+        map->origin[a] = llround(ldexp(plan->input_from_output.offset[a], map->bits)) +
+                         ((int64_t)1 << (map->spare_bits - 1));
+        for (int c = 0; c < 3; c++) {
+            const double step = ldexp(plan->input_from_output.matrix[a][c], map->bits);
+            const double tail = fmin(ldexp(step - floor(step), 32), UINT32_MAX);
+            map->step[a][c] = (vw_step){(int64_t)floor(step), (uint64_t)tail};
+        }
+    }
+    return VW_OK;
+}
+
+/* Picking a value needs double precision only to convert it to or from float64. */
+static vw_type choose_real(const vw_plan *plan, vw_precision precision)
+{
+    if (vw_plan_taps(plan) > 1)
+        return precision == VW_DOUBLE ? VW_FLOAT64 : VW_FLOAT32;
+    return (plan->input.type == VW_FLOAT64) != (plan->output.type == VW_FLOAT64) ? VW_FLOAT64
+                                                                                 : VW_FLOAT32;
+}
+
+vw_status vw_plan_settle_mapping(vw_plan *plan, vw_precision precision, vw_error *err)
+{
+    const bool single = precision == VW_SINGLE;
+    const double noise = single ? 0x1p-24 : 0x1p-41;
+    plan->misses_input = is_far_from_input(plan) || is_beside_input(plan);
+    bool whole[3];
+    drop_noise(plan, noise);
+    snap_to_whole(plan, single ? 0x1p-16 : 0x1p-40, noise, whole);
+    plan->aligned = find_alignment(&plan->input_from_output, plan->along);
+    drop_needless_taps(plan, whole);
+    plan->real = choose_real(plan, precision);
+    if (plan->misses_input)
+        return VW_OK;
+    VW_TRY(make_fixed_point(plan, err));
+    const vw_box everything = vw_box_of_image(&plan->output);
+    plan->misses_input = vw_plan_need(plan, &everything).nothing;
+    return VW_OK;
+}

@@ -1,0 +1,12 @@
+/* From a map between indices, with its rounding errors, to the positions that the engines use. */
+#ifndef VW_PLAN_MAPPING_H
+#define VW_PLAN_MAPPING_H
+
+#include "plan/plan.h"
+
+/* Takes the plan's `input_from_output` and its axes as they were asked for. Snaps the map, drops
+ * the taps that it makes needless, and sets `map`, `aligned`, `along`, `misses_input` and `real`.
+ */
+vw_status vw_plan_settle_mapping(vw_plan *plan, vw_precision precision, vw_error *err);
+
+#endif

@@ -1,0 +1,117 @@
+#include "plan/need.h"
+
+#include "core/view.h"
+#include "math/prefilter.h"
+
+/* Indices along one axis, both ends included. Empty if first > last. */
+typedef struct range {
+    int64_t first, last;
+} range;
+
+static bool meets_phase(range indices, int64_t phase, int64_t period)
+{
+    return vw_modulo(phase - indices.first, period) <= indices.last - indices.first;
+}
+
+static range folded(range indices, const vw_window *whole)
+{
+    const int64_t length = whole->length, period = vw_fold_period(length, whole->boundary);
+    const int64_t a = vw_fold(indices.first, length, whole->boundary);
+    const int64_t b = vw_fold(indices.last, length, whole->boundary);
+    return (range){meets_phase(indices, 0, period) ? 0 : vw_min(a, b),
+                   meets_phase(indices, length - 1, period) ? length - 1 : vw_max(a, b)};
+}
+
+static range wrapped(range indices, int64_t length)
+{
+    const int64_t first = vw_modulo(indices.first, length), reach = indices.last - indices.first;
+    return reach + 1 >= length ? (range){0, length - 1} : (range){first, first + reach};
+}
+
+/* What memory must hold for vw_locate to find these indices. Where the extension is constant, the
+ * values still vary for `margin` beyond the image. */
+static range to_hold(range indices, const vw_window *whole, int64_t margin)
+{
+    const int64_t least = -margin, greatest = whole->length - 1 + margin;
+    switch (whole->boundary) {
+    case VW_CONSTANT: return (range){vw_max(indices.first, least), vw_min(indices.last, greatest)};
+    case VW_CLAMP:
+        return (range){vw_clamp(indices.first, least, greatest),
+                       vw_clamp(indices.last, least, greatest)};
+    case VW_WRAP: return wrapped(indices, whole->length);
+    default: return folded(indices, whole);
+    }
+}
+
+/* The taps along one axis of the output voxels that are inside on that axis. */
+static range taps_used(const vw_plan *plan, int a, const vw_box *output)
+{
+    const vw_axis *axis = &plan->axis[a];
+    const int bits = plan->map.bits;
+    int64_t last_voxel[3], least, greatest;
+    for (int c = 0; c < 3; c++)
+        last_voxel[c] = output->start[c] + output->size[c] - 1;
+    vw_position_range(&plan->map, a, output->start, last_voxel, &least, &greatest);
+    if (vw_is_outside(&axis->whole, vw_nearest(least, bits), vw_nearest(greatest, bits)))
+        return (range){0, -1};
+    range taps = {vw_first_tap(least, bits, axis->taps),
+                  vw_first_tap(greatest, bits, axis->taps) + axis->taps - 1};
+    if (axis->whole.bounded) {
+        taps.first = vw_max(taps.first, -(axis->taps / 2));
+        taps.last = vw_min(taps.last, axis->whole.length - 1 + axis->taps / 2);
+    }
+    return taps;
+}
+
+static bool set_axis(vw_box *box, int axis, range indices)
+{
+    box->start[axis] = indices.first;
+    box->size[axis] = indices.last - indices.first + 1;
+    return box->size[axis] > 0;
+}
+
+vw_need vw_plan_need(const vw_plan *plan, const vw_box *output)
+{
+    const vw_need nothing = {.nothing = true};
+    if (plan->misses_input)
+        return nothing;
+    vw_need need = {.taps = *output, .voxels = *output};
+    for (int a = 0; a < 3; a++) {
+        const vw_axis *axis = &plan->axis[a];
+        const int64_t halo = !axis->prefiltered         ? 0
+                             : plan->real == VW_FLOAT64 ? VW_DOUBLE_HALO
+                                                        : VW_SINGLE_HALO;
+        const range used = taps_used(plan, a, output);
+        if (used.first > used.last)
+            return nothing;
+        const range taps = to_hold(used, &axis->whole, halo);
+        const range voxels = to_hold((range){taps.first - halo, taps.last + halo}, &axis->whole, 0);
+        if (!set_axis(&need.taps, a, taps) || !set_axis(&need.voxels, a, voxels))
+            return nothing;
+    }
+    return need;
+}
+
+int vw_plan_unwrap(const vw_plan *plan, const vw_box *voxels, vw_unwrapped pieces[VW_MAX_BOXES])
+{
+    if (vw_box_count(voxels) == 0)
+        return 0;
+    int count = 1;
+    pieces[0] = (vw_unwrapped){*voxels, *voxels};
+    for (int a = 0; a < 3; a++) {
+        const int64_t length = plan->axis[a].whole.length;
+        const int64_t beyond = voxels->start[a] + voxels->size[a] - length;
+        if (beyond <= 0)
+            continue;
+        for (int i = 0; i < count; i++) {
+            vw_unwrapped *before = &pieces[i], *after = &pieces[count + i];
+            *after = *before;
+            before->in_image.size[a] = before->in_box.size[a] = voxels->size[a] - beyond;
+            after->in_image.size[a] = after->in_box.size[a] = beyond;
+            after->in_image.start[a] = 0;
+            after->in_box.start[a] = length;
+        }
+        count *= 2;
+    }
+    return count;
+}

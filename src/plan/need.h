@@ -1,0 +1,25 @@
+/* The one question that drives all tiling: which input does this box of the output need? */
+#ifndef VW_PLAN_NEED_H
+#define VW_PLAN_NEED_H
+
+#include "plan/plan.h"
+
+/* Under VW_WRAP these boxes start in the image, and may run past its end into its beginning. */
+typedef struct vw_need {
+    bool nothing;  /* every voxel is the fill value, and the boxes are empty */
+    vw_box taps;   /* what is interpolated. B-spline coefficients can lie outside the image */
+    vw_box voxels; /* the input that those are made from */
+} vw_need;
+
+vw_need vw_plan_need(const vw_plan *plan, const vw_box *output);
+
+/* A piece of a box of voxels that does not wrap. */
+typedef struct vw_unwrapped {
+    vw_box in_image;
+    vw_box in_box; /* the same voxels, at the indices that the box has for them */
+} vw_unwrapped;
+
+/* Cuts a box where it passes the image's end, and returns the number of pieces. */
+int vw_plan_unwrap(const vw_plan *plan, const vw_box *voxels, vw_unwrapped pieces[VW_MAX_BOXES]);
+
+#endif

@@ -1,0 +1,39 @@
+/* What the public API lets a caller ask of a plan. */
+#include "plan/plan.h"
+
+#include "core/error.h"
+#include "core/view.h"
+#include "plan/need.h"
+
+#include <stdlib.h>
+
+void vw_plan_free(vw_plan *plan)
+{
+    free(plan);
+}
+
+const vw_image_info *vw_plan_output(const vw_plan *plan)
+{
+    return &plan->output;
+}
+
+bool vw_plan_misses_input(const vw_plan *plan)
+{
+    return plan->misses_input;
+}
+
+vw_status vw_plan_input_boxes(const vw_plan *plan, const vw_box *output, vw_box boxes[VW_MAX_BOXES],
+                              int *count, vw_error *err)
+{
+    if (!plan || !output || !boxes || !count)
+        return vw_fail(err, VW_EINVAL, "vw_plan_input_boxes was given NULL");
+    const vw_box everything = vw_box_of_image(&plan->output);
+    if (!vw_box_contains(&everything, output))
+        return vw_fail(err, VW_EINVAL, "the output box is empty or reaches outside the output");
+    const vw_need need = vw_plan_need(plan, output);
+    vw_unwrapped pieces[VW_MAX_BOXES];
+    *count = vw_plan_unwrap(plan, &need.voxels, pieces);
+    for (int i = 0; i < *count; i++)
+        boxes[i] = pieces[i].in_image;
+    return VW_OK;
+}

@@ -1,0 +1,207 @@
+#include "plan/stages.h"
+
+#include "math/convert.h"
+#include "math/prefilter.h"
+
+#include <string.h>
+
+enum { SCRATCH_ALIGNMENT = 256 };
+
+typedef struct builder {
+    const vw_tile *tile;
+    const vw_plan *plan;
+    vw_scratch scratch; /* its offset is where the free part starts */
+    vw_stages *stages;
+} builder;
+
+static void place_windows(vw_field *field, const vw_plan *plan, const vw_box *box)
+{
+    for (int a = 0; a < 3; a++) {
+        field->window[a] = plan->axis[a].whole;
+        field->window[a].start = box->start[a];
+        field->window[a].size = field->view.size[a] = box->size[a];
+    }
+}
+
+static vw_field field_of_block(const builder *b, const vw_block *block)
+{
+    vw_field field = {.view = block->view, .border = b->plan->fill};
+    place_windows(&field, b->plan, &block->box);
+    const vw_box *frames = &b->tile->output.box;
+    vw_view_narrow(&field.view, VW_FRAME, frames->start[VW_FRAME] - block->box.start[VW_FRAME],
+                   frames->size[VW_FRAME]);
+    return field;
+}
+
+/* Scratch memory for a box of reals, with each component apart and rows that suit vector loads. */
+static vw_field new_field(builder *b, const vw_box *box)
+{
+    vw_block block = vw_block_packed(b->scratch.base, box, &b->plan->input);
+    vw_view *view = &block.view;
+    view->type = b->plan->real;
+    view->offset = b->scratch.offset;
+    view->stride[VW_X] = (int64_t)vw_type_size(view->type);
+    view->stride[VW_Y] =
+        view->stride[VW_X] * vw_round_up(box->size[VW_X], box->size[VW_X] < 128 ? 4 : 32);
+    view->stride[VW_Z] = view->stride[VW_Y] * box->size[VW_Y];
+    view->stride[VW_COMPONENT] = view->stride[VW_Z] * box->size[VW_Z];
+    view->stride[VW_FRAME] = view->stride[VW_COMPONENT] * view->size[VW_COMPONENT];
+    b->scratch.offset +=
+        vw_round_up(view->stride[VW_FRAME] * box->size[VW_FRAME], SCRATCH_ALIGNMENT);
+    b->stages->scratch_bytes = vw_max(b->stages->scratch_bytes, b->scratch.offset);
+    return field_of_block(b, &block);
+}
+
+static vw_stage *add_stage(builder *b, vw_stage_kind kind, const vw_field *source,
+                           const vw_field *target)
+{
+    vw_stage *stage = &b->stages->stage[b->stages->count++];
+    *stage = (vw_stage){.kind = kind,
+                        .real = b->plan->real,
+                        .source = *source,
+                        .target = *target,
+                        .outside = vw_encode(b->plan->fill, target->view.type, VW_ROUND_NEAREST, 0),
+                        .rounding = b->plan->rounding,
+                        .tolerance = b->tile->tolerance};
+    return stage;
+}
+
+static void add_filter(builder *b, vw_stage_kind kind, const vw_field *source,
+                       const vw_field *target, int reading)
+{
+    vw_stage *stage = add_stage(b, kind, source, target);
+    stage->reading = reading;
+    for (int a = 0; a < 3; a++)
+        stage->filtered[a] =
+            b->plan->axis[a].prefiltered && (a == VW_Z) == (kind == VW_STAGE_FILTER_DEPTH);
+}
+
+/* Adds the stages that make the B-spline coefficients, and returns where those will be. */
+static vw_field add_prefilter(builder *b, const vw_field *voxels, int reading)
+{
+    const vw_need *need = &b->tile->need;
+    const bool planes = b->plan->axis[VW_X].prefiltered || b->plan->axis[VW_Y].prefiltered;
+    const bool both = planes && b->plan->axis[VW_Z].prefiltered;
+    const bool in_place = both && b->scratch.filters_in_place;
+
+    vw_box room = need->taps;
+    if (in_place)
+        room.size[VW_Z] = vw_max(room.size[VW_Z], need->voxels.size[VW_Z]);
+    vw_field coefficients = new_field(b, &room);
+    place_windows(&coefficients, b->plan, &need->taps);
+    coefficients.border = vw_read_as(voxels->border, reading);
+    if (!both) {
+        add_filter(b, planes ? VW_STAGE_FILTER_PLANES : VW_STAGE_FILTER_DEPTH, voxels,
+                   &coefficients, reading);
+        return coefficients;
+    }
+
+    vw_box halfway_box = need->taps;
+    halfway_box.start[VW_Z] = need->voxels.start[VW_Z];
+    halfway_box.size[VW_Z] = need->voxels.size[VW_Z];
+    vw_field halfway = in_place ? coefficients : new_field(b, &halfway_box);
+    place_windows(&halfway, b->plan, &halfway_box);
+    halfway.border = coefficients.border;
+    add_filter(b, VW_STAGE_FILTER_PLANES, voxels, &halfway, reading);
+    add_filter(b, VW_STAGE_FILTER_DEPTH, &halfway, &coefficients, VW_READ_VALUES);
+    return coefficients;
+}
+
+/* An aligned job's flips and turns cost nothing: they only reorder the source's axes. */
+static vw_stage *add_sampling(builder *b, const vw_field *source, const vw_field *target,
+                              bool finite)
+{
+    const vw_plan *plan = b->plan;
+    vw_stage *stage = add_stage(b, VW_STAGE_SAMPLE, source, target);
+    stage->map = plan->map;
+    stage->aligned = plan->aligned;
+    stage->finite = finite;
+    for (int a = 0; a < 3; a++) {
+        const int from = plan->aligned ? plan->along[a] : a;
+        stage->taps[a] = plan->axis[from].taps;
+        stage->source.window[a] = source->window[from];
+        stage->source.view.size[a] = source->view.size[from];
+        stage->source.view.stride[a] = source->view.stride[from];
+        stage->map.origin[a] = plan->map.origin[from];
+        memcpy(stage->map.step[a], plan->map.step[from], sizeof stage->map.step[a]);
+    }
+    return stage;
+}
+
+/* Filling is sampling an image without voxels. */
+static void add_filling(builder *b, const vw_field *output)
+{
+    vw_field empty = {.view = output->view};
+    for (int a = 0; a < 3; a++)
+        empty.window[a] = (vw_window){.boundary = VW_CONSTANT, .bounded = true};
+    vw_stage *stage = add_stage(b, VW_STAGE_SAMPLE, &empty, output);
+    stage->real = VW_FLOAT32;
+    stage->map.bits = VW_SINGLE_BITS;
+    stage->aligned = true;
+    stage->taps[0] = stage->taps[1] = stage->taps[2] = 1;
+}
+
+static void add_masked_sampling(builder *b, const vw_field *voxels, const vw_field *output)
+{
+    const vw_box *box = &b->tile->output.box;
+    const vw_field values = new_field(b, box), mask = new_field(b, box);
+    const vw_field unfiltered = new_field(b, box);
+    const int64_t coefficients_offset = b->scratch.offset;
+
+    vw_field coefficients = add_prefilter(b, voxels, VW_READ_MASKED_VALUES);
+    add_sampling(b, &coefficients, &values, true);
+    b->scratch.offset = coefficients_offset;
+    coefficients = add_prefilter(b, voxels, VW_READ_MASK);
+    /* A mask of NaN tells the last stage that a voxel is outside. */
+    add_sampling(b, &coefficients, &mask, true)->outside =
+        vw_encode(NAN, b->plan->real, VW_ROUND_NEAREST, 0);
+    add_sampling(b, voxels, &unfiltered, false);
+    add_stage(b, VW_STAGE_UNMASK, &values, output)->spacing = mask.view.offset - values.view.offset;
+}
+
+static bool border_is_finite(const vw_plan *plan)
+{
+    for (int a = 0; a < 3; a++)
+        if (plan->axis[a].whole.boundary == VW_CONSTANT && !isfinite(plan->fill))
+            return false;
+    return true;
+}
+
+bool vw_tile_may_need_mask(const vw_tile *tile)
+{
+    return !tile->masked && !tile->need.nothing && vw_plan_prefilters(tile->plan) &&
+           !vw_is_integer(tile->plan->input.type);
+}
+
+void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scratch,
+                    vw_stages *stages)
+{
+    const vw_plan *plan = tile->plan;
+    builder b = {tile, plan, scratch, stages};
+    b.scratch.offset = vw_round_up(scratch.offset, SCRATCH_ALIGNMENT);
+    stages->count = 0;
+    stages->scratch_bytes = scratch.offset;
+    const vw_field output = field_of_block(&b, &tile->output);
+    if (tile->need.nothing) {
+        add_filling(&b, &output);
+        return;
+    }
+    const vw_field voxels = field_of_block(&b, input);
+    if (!vw_plan_prefilters(plan)) {
+        add_sampling(&b, &voxels, &output,
+                     vw_is_integer(plan->input.type) && border_is_finite(plan));
+    } else if (tile->masked || !border_is_finite(plan)) {
+        add_masked_sampling(&b, &voxels, &output);
+    } else {
+        const vw_field coefficients = add_prefilter(&b, &voxels, VW_READ_VALUES);
+        add_sampling(&b, &coefficients, &output, true);
+    }
+}
+
+double vw_stage_reach(const vw_stage *stage, int axis, const int64_t size[3])
+{
+    double span = 0;
+    for (int c = 0; c < 3; c++)
+        span += (fabs((double)stage->map.step[axis][c].head) + 1) * (double)(size[c] - 1);
+    return ceil(ldexp(span, -stage->map.bits)) + stage->taps[axis];
+}

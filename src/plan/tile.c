@@ -1,0 +1,47 @@
+#include "plan/tile.h"
+
+vw_tile vw_tile_crop(const vw_tile *tile, const vw_box *box)
+{
+    vw_tile piece = *tile;
+    piece.output = vw_block_crop(&tile->output, box);
+    piece.need = vw_plan_need(tile->plan, box);
+    return piece;
+}
+
+bool vw_input_covers(const vw_plan *plan, vw_input input, const vw_box *voxels)
+{
+    vw_unwrapped pieces[VW_MAX_BOXES];
+    const int count = vw_plan_unwrap(plan, voxels, pieces);
+    int64_t covered = 0;
+    vw_box shared;
+    for (int p = 0; p < count; p++)
+        for (int b = 0; b < input.count; b++)
+            if (vw_box_intersect(&pieces[p].in_image, &input.blocks[b].box, &shared))
+                covered += vw_box_count(&shared);
+    return covered == vw_box_count(voxels);
+}
+
+const vw_block *vw_tile_single_block(const vw_tile *tile)
+{
+    for (int b = 0; b < tile->input.count; b++)
+        if (vw_input_covers(tile->plan, (vw_input){&tile->input.blocks[b], 1}, &tile->need.voxels))
+            return &tile->input.blocks[b];
+    return NULL;
+}
+
+void vw_tile_collect(const vw_tile *tile, const vw_block *to, int threads)
+{
+    vw_unwrapped pieces[VW_MAX_BOXES];
+    const int count = vw_plan_unwrap(tile->plan, &to->box, pieces);
+    for (int p = 0; p < count; p++) {
+        const vw_block piece = {pieces[p].in_image, vw_block_crop(to, &pieces[p].in_box).view};
+        for (int b = 0; b < tile->input.count; b++) {
+            vw_box shared;
+            if (!vw_box_intersect(&piece.box, &tile->input.blocks[b].box, &shared))
+                continue;
+            const vw_block target = vw_block_crop(&piece, &shared);
+            const vw_block source = vw_block_crop(&tile->input.blocks[b], &shared);
+            vw_view_copy(&target.view, &source.view, threads);
+        }
+    }
+}

@@ -1,0 +1,143 @@
+/* Running a plan between the caller's own buffers. */
+#include "core/error.h"
+#include "run/tiles.h"
+
+#include <stdlib.h>
+
+static vw_status check_part(const vw_part *part, const vw_image_info *info, const char *role,
+                            vw_block *block, vw_error *err)
+{
+    const vw_buffer *buffer = &part->buffer;
+    const vw_box whole = vw_box_of_image(info);
+    if (!vw_box_contains(&whole, &part->box))
+        return vw_fail(err, VW_EINVAL, "the %s box is empty or reaches outside its image", role);
+    if (!buffer->data)
+        return vw_fail(err, VW_EINVAL, "the %s buffer is NULL", role);
+    if ((unsigned)buffer->memory > VW_MEMORY_OPENCL)
+        return vw_fail(err, VW_EINVAL, "%d is not a vw_memory", (int)buffer->memory);
+    *block = (vw_block){part->box, vw_view_of_part(part, info)};
+    double reach = fabs((double)buffer->offset);
+    int64_t low_bits = buffer->offset;
+    if (buffer->memory == VW_MEMORY_CUDA)
+        low_bits |= (intptr_t)buffer->data;
+    for (int a = 0; a < VW_VIEW_AXES; a++) {
+        if (block->view.size[a] == 1) /* its stride means nothing, and may be anything */
+            block->view.stride[a] = (int64_t)vw_type_size(info->type);
+        reach += fabs((double)block->view.stride[a]) * (double)block->view.size[a];
+        low_bits |= block->view.stride[a];
+    }
+    if (reach > 0x1p60)
+        return vw_fail(err, VW_EINVAL, "the %s's strides reach beyond any memory", role);
+    if (buffer->memory != VW_MEMORY_HOST && low_bits % (int64_t)vw_type_size(info->type))
+        return vw_fail(err, VW_EINVAL,
+                       "on a GPU, the %s's address and strides must be multiples of %zu bytes",
+                       role, vw_type_size(info->type));
+    return VW_OK;
+}
+
+/* Judges by the stretch of memory that each spans. */
+static bool share_memory(const vw_part *a, const vw_view *a_view, const vw_part *b,
+                         const vw_view *b_view)
+{
+    const vw_memory memory = a->buffer.memory;
+    if (memory != b->buffer.memory || (memory == VW_MEMORY_OPENCL && a_view->base != b_view->base))
+        return false;
+    int64_t a_low, a_high, b_low, b_high;
+    vw_view_span(a_view, &a_low, &a_high);
+    vw_view_span(b_view, &b_low, &b_high);
+    const int64_t shift = (int64_t)((uintptr_t)b_view->base - (uintptr_t)a_view->base);
+    return a_low < b_high + shift && b_low + shift < a_high;
+}
+
+static vw_status check_output(const vw_plan *plan, const vw_part *part, vw_block *block,
+                              vw_error *err)
+{
+    VW_TRY(check_part(part, &plan->output, "output", block, err));
+    for (int a = 0; a < VW_VIEW_AXES; a++)
+        if (llabs(block->view.stride[a]) < (int64_t)vw_type_size(plan->output.type))
+            return vw_fail(err, VW_EINVAL,
+                           "the output's stride[%d] puts values on top of each other", a);
+    return VW_OK;
+}
+
+static vw_status check_inputs(const vw_plan *plan, const vw_part *parts, int count,
+                              const vw_part *output, const vw_block *output_block, vw_block *blocks,
+                              vw_error *err)
+{
+    for (int i = 0; i < count; i++) {
+        VW_TRY(check_part(&parts[i], &plan->input, "input", &blocks[i], err));
+        if (count > 1 && parts[i].buffer.memory != VW_MEMORY_HOST)
+            return vw_fail(err, VW_EINVAL, "input on a GPU must come as a single part");
+        if (share_memory(&parts[i], &blocks[i].view, output, &output_block->view))
+            return vw_fail(err, VW_EINVAL, "the input and the output overlap in memory");
+        vw_box shared;
+        for (int j = 0; j < i; j++)
+            if (vw_box_intersect(&parts[i].box, &parts[j].box, &shared))
+                return vw_fail(err, VW_EINVAL, "input parts %d and %d overlap", j, i);
+    }
+    const vw_need need = vw_plan_need(plan, &output->box);
+    if (!vw_input_covers(plan, (vw_input){blocks, count}, &need.voxels))
+        return vw_fail(err, VW_EINVAL,
+                       "the input parts lack some of what vw_plan_input_boxes names");
+    return VW_OK;
+}
+
+/* If the part is on a GPU, notes that in the request, and its buffer in `resident`. */
+static vw_status find_holder(vw_request *request, const vw_part *part, const vw_block *block,
+                             const vw_buffer **resident, vw_error *err)
+{
+    if (part->buffer.memory == VW_MEMORY_HOST)
+        return VW_OK;
+    vw_gpu *holder;
+    VW_TRY(vw_gpu_of_buffer(&part->buffer, &block->view, &holder, err));
+    if (request->holder && request->holder != holder)
+        return vw_fail(err, VW_EINVAL,
+                       "the input and the output are on different devices or contexts");
+    request->holder = holder;
+    *resident = &part->buffer;
+    return VW_OK;
+}
+
+static vw_status run_parts(const vw_plan *plan, const vw_part *inputs, vw_block *blocks, int count,
+                           const vw_part *output, const vw_run_options *options, vw_error *err)
+{
+    vw_block target;
+    VW_TRY(check_output(plan, output, &target, err));
+    VW_TRY(check_inputs(plan, inputs, count, output, &target, blocks, err));
+    vw_request request = {.plan = plan, .box = output->box};
+    VW_TRY(find_holder(&request, output, &target, &request.output, err));
+    if (count == 1)
+        VW_TRY(find_holder(&request, inputs, blocks, &request.input, err));
+
+    vw_run run;
+    VW_TRY(vw_run_begin(&run, request, options, err));
+    vw_tile surveyed;
+    vw_status status = vw_run_survey(&run, (vw_input){blocks, count}, &surveyed, err);
+    if (status == VW_OK)
+        status = vw_run_tiles(&run, &surveyed, &target, err);
+    vw_run_end(&run);
+    return status;
+}
+
+vw_status vw_plan_run_part(const vw_plan *plan, const vw_part *inputs, int input_count,
+                           const vw_part *output, const vw_run_options *run, vw_error *err)
+{
+    if (!plan || !output || input_count < 0 || (!inputs && input_count > 0))
+        return vw_fail(err, VW_EINVAL, "vw_plan_run_part was given NULL, or a negative count");
+    vw_block *blocks = malloc(((size_t)input_count + 1) * sizeof *blocks);
+    if (!blocks)
+        return vw_fail(err, VW_ENOMEM, "there is no memory for a run");
+    const vw_status status = run_parts(plan, inputs, blocks, input_count, output, run, err);
+    free(blocks);
+    return status;
+}
+
+vw_status vw_plan_run(const vw_plan *plan, const vw_buffer *input, const vw_buffer *output,
+                      const vw_run_options *run, vw_error *err)
+{
+    if (!plan || !input || !output)
+        return vw_fail(err, VW_EINVAL, "vw_plan_run was given NULL");
+    const vw_part from = {vw_box_of_image(&plan->input), *input};
+    const vw_part to = {vw_box_of_image(&plan->output), *output};
+    return vw_plan_run_part(plan, &from, 1, &to, run, err);
+}

@@ -1,0 +1,151 @@
+#include "run/choose.h"
+
+#include "core/error.h"
+#include "cpu/cpu.h"
+#include "gpu/gpu.h"
+#include "reference/reference.h"
+#include "run/cost.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* In the order that "auto" tries them. */
+static const vw_driver *const drivers[] = {&vw_cuda_driver, &vw_opencl_driver};
+
+/* Takes "" or ":N". */
+static bool parse_index(const char *text, int *index)
+{
+    *index = -1;
+    if (!*text)
+        return true;
+    if (text[0] != ':' || !isdigit((unsigned char)text[1]))
+        return false;
+    char *end;
+    const long number = strtol(text + 1, &end, 10);
+    *index = (int)vw_min(number, VW_MAX_GPUS);
+    return !*end;
+}
+
+vw_status vw_device_parse(const char *text, vw_device_name *name, vw_error *err)
+{
+    static const char *const plain[] = {
+        [VW_DEVICE_AUTO] = "auto", [VW_DEVICE_CPU] = "cpu", [VW_DEVICE_REFERENCE] = "reference"};
+    const bool from_environment = !text;
+    if (from_environment)
+        text = getenv("VOXWARP_DEVICE");
+    *name = (vw_device_name){.index = -1, .text = text && *text ? text : "auto"};
+    for (name->kind = 0; name->kind < VW_DEVICE_GPU; name->kind++)
+        if (strcmp(name->text, plain[name->kind]) == 0)
+            return VW_OK;
+    for (int i = 0; i < VW_COUNT(drivers); i++) {
+        const size_t length = strlen(drivers[i]->name);
+        name->driver = drivers[i];
+        if (strncmp(name->text, drivers[i]->name, length) == 0 &&
+            parse_index(name->text + length, &name->index))
+            return VW_OK;
+    }
+    return vw_fail(err, VW_EINVAL, "'%s'%s is not a device; use auto, cpu, cuda[:N] or opencl[:N]",
+                   name->text, from_environment ? " (from VOXWARP_DEVICE)" : "");
+}
+
+vw_status vw_device_start(const vw_device_name *name, vw_gpu **gpu, vw_error *err)
+{
+    vw_error cause;
+    if (vw_gpu_start(name->driver, (int)vw_max(name->index, 0), gpu, &cause) != VW_OK)
+        return vw_fail(err, VW_EDEVICE, "device %s cannot be used: %s", name->text, cause.message);
+    return VW_OK;
+}
+
+static vw_status check_abilities(const vw_plan *plan, const vw_gpu_info *info, vw_error *err)
+{
+    if (vw_plan_needs_double(plan) && !info->has_double)
+        return vw_fail(err, VW_EDEVICE,
+                       "%s lacks double precision, which this job needs; use another device, or "
+                       "single precision and types other than float64",
+                       info->name);
+    return VW_OK;
+}
+
+static vw_status open_gpu(const vw_request *request, vw_gpu *gpu, vw_choice *choice, vw_error *err)
+{
+    VW_TRY(check_abilities(request->plan, gpu->context.info, err));
+    return vw_gpu_open(gpu, request->input, request->output, &choice->backend, err);
+}
+
+static vw_status open_holder(const vw_request *request, const vw_device_name *name,
+                             vw_choice *choice, vw_error *err)
+{
+    vw_gpu *holder = request->holder;
+    const bool names_it = name->kind == VW_DEVICE_GPU && name->driver == holder->driver &&
+                          (name->index < 0 || name->index == holder->index);
+    /* $VOXWARP_DEVICE is a default for host memory, and does not bar other buffers. */
+    if (request->device && name->kind != VW_DEVICE_AUTO && !names_it)
+        return vw_fail(err, VW_EINVAL, "a buffer is on %s:%d, so the job cannot run on %s",
+                       holder->driver->name, holder->index, name->text);
+    return open_gpu(request, holder, choice, err);
+}
+
+static bool is_started(const vw_driver *driver)
+{
+    for (const vw_gpu *gpu = vw_gpu_started(); gpu; gpu = gpu->next)
+        if (gpu->driver == driver && !gpu->adopted)
+            return true;
+    return false;
+}
+
+static vw_status open_first_gpu(const vw_request *request, const vw_driver *driver,
+                                vw_choice *choice, vw_error *err)
+{
+    const vw_gpu_list *list;
+    VW_TRY(vw_gpu_list_of(driver, &list, err));
+    vw_status status = vw_fail(err, VW_EDEVICE, "no device is a GPU");
+    for (int i = 0; i < list->count && list->info[i].is_gpu && status != VW_OK; i++) {
+        vw_gpu *gpu;
+        status = check_abilities(request->plan, &list->info[i], err);
+        if (status == VW_OK)
+            status = vw_gpu_start(driver, i, &gpu, err);
+        if (status == VW_OK)
+            status = open_gpu(request, gpu, choice, err);
+    }
+    return status;
+}
+
+/* A driver is not even loaded unless its GPU could win. */
+static vw_status open_cheapest(const vw_request *request, vw_choice *choice, vw_error *err)
+{
+    const vw_costs costs = vw_estimate_costs(request->plan, &request->box, request->threads);
+    for (int i = 0; i < VW_COUNT(drivers); i++) {
+        const double start = is_started(drivers[i]) ? 0 : drivers[i]->start_seconds;
+        vw_error cause;
+        if (start + costs.gpu_seconds >= costs.cpu_seconds)
+            continue;
+        if (open_first_gpu(request, drivers[i], choice, &cause) == VW_OK) {
+            choice->may_fall_back = true;
+            return VW_OK;
+        }
+        const size_t used = strlen(choice->note);
+        snprintf(choice->note + used, sizeof choice->note - used, "%s%.8s: %.110s",
+                 used ? "; " : "", drivers[i]->name, cause.message);
+    }
+    if (!*choice->note)
+        strcpy(choice->note, "by estimate, no GPU would repay its start-up and transfers");
+    return vw_cpu_open(request->threads, &choice->backend, err);
+}
+
+vw_status vw_device_choose(const vw_request *request, vw_choice *choice, vw_error *err)
+{
+    *choice = (vw_choice){0};
+    vw_device_name name;
+    VW_TRY(vw_device_parse(request->device, &name, err));
+    if (request->holder)
+        return open_holder(request, &name, choice, err);
+    vw_gpu *gpu;
+    switch (name.kind) {
+    case VW_DEVICE_AUTO: return open_cheapest(request, choice, err);
+    case VW_DEVICE_CPU: return vw_cpu_open(request->threads, &choice->backend, err);
+    case VW_DEVICE_REFERENCE: return vw_reference_open(&choice->backend, err);
+    default: VW_TRY(vw_device_start(&name, &gpu, err)); return open_gpu(request, gpu, choice, err);
+    }
+}

@@ -1,0 +1,37 @@
+/* The figures are rounded from the benchmark. They leave out the first touch of the output's pages,
+ * which every device pays. */
+#include "run/cost.h"
+
+#include "core/view.h"
+#include "plan/need.h"
+
+/* Nanoseconds of one core for each value. */
+static double sampling_ns(const vw_plan *plan)
+{
+    const int taps = vw_plan_taps(plan);
+    return plan->aligned ? 0.4 + 0.01 * taps : 2 + 0.1 * taps;
+}
+
+static const double prefilter_ns = 2;
+
+/* Bytes a second: what one thread copies into pinned memory, and what the bus then carries. */
+static const double thread_copy_rate = 5e9, bus_rate = 20e9;
+
+static const double gpu_call_seconds = 1e-4;
+static const double cores_in_a_gpu = 200;
+
+vw_costs vw_estimate_costs(const vw_plan *plan, const vw_box *output, int threads)
+{
+    const vw_need need = vw_plan_need(plan, output);
+    const double components = (double)plan->input.components;
+    const double inputs = (double)vw_box_count(&need.voxels) * components;
+    const double outputs = (double)vw_box_count(output) * components;
+    const double core_seconds =
+        (plan->real == VW_FLOAT64 ? 2e-9 : 1e-9) *
+        (outputs * sampling_ns(plan) + (vw_plan_prefilters(plan) ? inputs * prefilter_ns : 0));
+    const double bytes = inputs * (double)vw_type_size(plan->input.type) +
+                         outputs * (double)vw_type_size(plan->output.type);
+    const double transfer_seconds = bytes / fmin(threads * thread_copy_rate, bus_rate);
+    return (vw_costs){core_seconds / threads,
+                      gpu_call_seconds + transfer_seconds + core_seconds / cores_in_a_gpu};
+}

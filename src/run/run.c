@@ -1,0 +1,136 @@
+#include "run/run.h"
+
+#include "core/error.h"
+#include "core/system.h"
+#include "cpu/cpu.h"
+#include "math/convert.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static vw_status read_options(vw_run_options *options, const vw_run_options *given, vw_error *err)
+{
+    VW_TRY(vw_options_read(options, sizeof *options, given, "vw_run_options", err));
+    if (options->threads < 0 || options->threads > VW_MAX_THREADS)
+        return vw_fail(err, VW_EINVAL, "%d threads were asked for; the range is 1 to %d",
+                       options->threads, VW_MAX_THREADS);
+    if (options->max_memory < 0 || options->max_device_memory < 0)
+        return vw_fail(err, VW_EINVAL, "a cap on memory cannot be negative");
+    if (!options->threads)
+        options->threads = (int)vw_min(vw_core_count(), VW_MAX_THREADS);
+    if (!options->max_memory)
+        options->max_memory = vw_memory_size() / 2;
+    return VW_OK;
+}
+
+bool vw_run_report_progress(void *run, double share)
+{
+    const vw_run *self = run;
+    const double done = (double)self->voxels_done + share * (double)self->in_hand;
+    return !self->options.progress ||
+           self->options.progress(self->options.progress_context, done / (double)self->voxels);
+}
+
+static void brief_backend(vw_run *run)
+{
+    vw_backend *backend = run->choice.backend;
+    backend->team =
+        (vw_team){run->options.threads, run->options.progress ? vw_run_report_progress : NULL, run};
+    if (run->options.max_device_memory)
+        backend->device_limit = vw_min(backend->device_limit, run->options.max_device_memory);
+}
+
+vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *options,
+                       vw_error *err)
+{
+    *run = (vw_run){.plan = request.plan,
+                    .input_on_gpu = request.input != NULL,
+                    .voxels = vw_box_count(&request.box)};
+    VW_TRY(read_options(&run->options, options, err));
+    request.device = run->options.device;
+    request.threads = run->options.threads;
+    const double start = vw_seconds();
+    VW_TRY(vw_device_choose(&request, &run->choice, err));
+    run->report.start_seconds = vw_seconds() - start;
+    brief_backend(run);
+    return VW_OK;
+}
+
+static void close_backend(vw_run *run)
+{
+    vw_backend *backend = run->choice.backend;
+    run->report.start_seconds += backend->start_seconds;
+    run->report.work_seconds -= backend->start_seconds;
+    memcpy(run->report.device, backend->id, sizeof backend->id);
+    memcpy(run->report.device_name, backend->name, sizeof backend->name);
+    backend->methods->close(backend);
+}
+
+vw_status vw_run_fall_back(vw_run *run, const vw_error *cause, vw_error *err)
+{
+    vw_backend *cpu;
+    VW_TRY(vw_cpu_open(run->options.threads, &cpu, err));
+    close_backend(run);
+    run->choice = (vw_choice){.backend = cpu};
+    snprintf(run->choice.note, sizeof run->choice.note, "fell back from %s to the cpu: %.190s",
+             run->report.device, cause->message);
+    brief_backend(run);
+    return VW_OK;
+}
+
+static void describe_path(const vw_plan *plan, char *text, size_t room)
+{
+    if (plan->misses_input) {
+        snprintf(text, room, "fill");
+        return;
+    }
+    char taps[16] = "";
+    for (int a = 0; a < plan->input.grid.ndim; a++)
+        snprintf(taps + strlen(taps), sizeof taps - strlen(taps), "%s%d", a ? "x" : "",
+                 plan->axis[a].taps);
+    snprintf(text, room, "%s, %s taps%s, %s", plan->aligned ? "separable" : "gather", taps,
+             vw_plan_prefilters(plan) ? " after the prefilter" : "",
+             vw_plan_taps(plan) == 1    ? "exact"
+             : plan->real == VW_FLOAT64 ? "double precision"
+                                        : "single precision");
+}
+
+void vw_run_end(vw_run *run)
+{
+    close_backend(run);
+    if (!run->options.report)
+        return;
+    describe_path(run->plan, run->report.path, sizeof run->report.path);
+    memcpy(run->report.note, run->choice.note, sizeof run->report.note);
+    vw_options_write(run->options.report, &run->report, sizeof run->report);
+}
+
+static bool truncates_fractions(const vw_plan *plan)
+{
+    return plan->rounding == VW_ROUND_TRUNCATE && vw_is_integer(plan->output.type) &&
+           !(vw_plan_taps(plan) == 1 && vw_is_integer(plan->input.type));
+}
+
+vw_status vw_run_survey(vw_run *run, vw_input input, vw_tile *tile, vw_error *err)
+{
+    const vw_plan *plan = run->plan;
+    vw_backend *backend = run->choice.backend;
+    *tile = (vw_tile){.plan = plan, .input = input};
+    if (!truncates_fractions(plan))
+        return VW_OK;
+    const double start = vw_seconds();
+    double overall = 0;
+    for (int a = 0; a < 3; a++)
+        if (plan->axis[a].whole.boundary == VW_CONSTANT)
+            overall = fabs(plan->fill);
+    for (int b = 0; b < input.count; b++) {
+        const vw_view *view = &input.blocks[b].view;
+        double largest;
+        VW_TRY(run->input_on_gpu ? backend->methods->largest(backend, view, &largest, err)
+                                 : vw_cpu_largest(view, run->options.threads, &largest, err));
+        overall = fmax(overall, largest);
+    }
+    tile->tolerance = fmin(overall * plan->error_bound / 10, 1);
+    run->report.work_seconds += vw_seconds() - start;
+    return VW_OK;
+}

@@ -1,0 +1,34 @@
+/* One run of a plan: its options, its device, its progress and its report. */
+#ifndef VW_RUN_RUN_H
+#define VW_RUN_RUN_H
+
+#include "run/choose.h"
+
+/* It must stay at one address from vw_run_begin to vw_run_end. */
+typedef struct vw_run {
+    const vw_plan *plan;
+    vw_run_options options; /* with `threads` and `max_memory` filled in */
+    vw_choice choice;
+    bool input_on_gpu;
+    int64_t held_bytes;                   /* of `max_memory`, what the caller has taken */
+    int64_t voxels, voxels_done, in_hand; /* of the output: all, finished, and in this tile */
+    vw_report report;
+} vw_run;
+
+/* `request` needs neither `device` nor `threads`, which come from the options. */
+vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *options,
+                       vw_error *err);
+
+/* Closes the device and fills in the caller's report. */
+void vw_run_end(vw_run *run);
+
+/* Replaces a GPU that "auto" chose, and that has failed, with the CPU. */
+vw_status vw_run_fall_back(vw_run *run, const vw_error *cause, vw_error *err);
+
+/* Tells the caller that `share` of the tile in hand is done. Returns false to cancel. */
+bool vw_run_report_progress(void *run, double share);
+
+/* The tile that stands for any part of the output made from this input, once that is cropped. */
+vw_status vw_run_survey(vw_run *run, vw_input input, vw_tile *tile, vw_error *err);
+
+#endif

@@ -1,0 +1,134 @@
+/* Running a plan from a source to a sink. The output is halved until the input of a part fits in
+ * memory. That is read once, and the part is then made and written in slabs. */
+#include "core/error.h"
+#include "core/slices.h"
+#include "core/system.h"
+#include "run/tiles.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Thicker slabs repeat less of the prefilter, whose halo an oblique job widens. */
+enum {
+    ALIGNED_SLAB_BYTES = 128 << 20,
+    OBLIQUE_SLAB_BYTES = 512 << 20,
+    FRAME_BATCH_BYTES = 64 << 20
+};
+
+typedef struct stream {
+    vw_run run;
+    vw_source source;
+    vw_sink sink;
+    vw_reusable input, output;
+} stream;
+
+static int64_t bytes_of(const vw_box *box, const vw_image_info *info)
+{
+    return vw_box_count(box) * info->components * (int64_t)vw_type_size(info->type);
+}
+
+static vw_status hand_over(vw_box_fn callback, void *context, const vw_block *block,
+                           double *seconds, vw_error *err)
+{
+    vw_part part = {block->box, {.data = block->view.base, .offset = block->view.offset}};
+    memcpy(part.buffer.stride, block->view.stride, sizeof part.buffer.stride);
+    vw_error cause = {.message = "the source or the sink failed"};
+    const double start = vw_seconds();
+    const vw_status status = callback(context, &part, &cause);
+    *seconds += vw_seconds() - start;
+    return status == VW_OK ? VW_OK : vw_fail(err, status, "%s", cause.message);
+}
+
+/* A source that cannot seek gives whole frames, whatever is needed of them. */
+static vw_box box_to_read(const stream *self, const vw_box *output)
+{
+    if (!self->source.sequential)
+        return vw_plan_need(self->run.plan, output).voxels;
+    vw_box frames = vw_box_of_image(&self->run.plan->input);
+    frames.start[VW_FRAME] = output->start[VW_FRAME];
+    frames.size[VW_FRAME] = output->size[VW_FRAME];
+    return frames;
+}
+
+static vw_status read_input(stream *self, const vw_box *voxels, vw_block blocks[VW_MAX_BOXES],
+                            vw_input *input, vw_error *err)
+{
+    const vw_image_info *info = &self->run.plan->input;
+    VW_TRY(vw_reserve(&self->input, bytes_of(voxels, info), err));
+    vw_unwrapped pieces[VW_MAX_BOXES];
+    *input = (vw_input){blocks, vw_plan_unwrap(self->run.plan, voxels, pieces)};
+    char *next = self->input.data;
+    for (int i = 0; i < input->count; i++) {
+        blocks[i] = vw_block_packed(next, &pieces[i].in_image, info);
+        next += vw_view_bytes(&blocks[i].view);
+        VW_TRY(hand_over(self->source.read, self->source.context, &blocks[i],
+                         &self->run.report.read_seconds, err));
+    }
+    return VW_OK;
+}
+
+static vw_status write_slabs(stream *self, const vw_tile *surveyed, const vw_box *box,
+                             vw_error *err)
+{
+    vw_run *run = &self->run;
+    const vw_image_info *info = &run->plan->output;
+    const int64_t limit = vw_min(run->plan->aligned ? ALIGNED_SLAB_BYTES : OBLIQUE_SLAB_BYTES,
+                                 run->options.max_memory / 8);
+    const int64_t voxel_bytes = bytes_of(&(vw_box){.size = {1, 1, 1, 1}}, info);
+    const vw_slices slabs = vw_slices_of(box, vw_max(limit / voxel_bytes, 1));
+    for (int64_t i = 0; i < slabs.count; i++) {
+        const vw_box slab = vw_slice(&slabs, i);
+        VW_TRY(vw_reserve(&self->output, bytes_of(&slab, info), err));
+        run->held_bytes = self->input.bytes + self->output.bytes;
+        const vw_block block = vw_block_packed(self->output.data, &slab, info);
+        VW_TRY(vw_run_tiles(run, surveyed, &block, err));
+        VW_TRY(hand_over(self->sink.write, self->sink.context, &block, &run->report.write_seconds,
+                         err));
+    }
+    return VW_OK;
+}
+
+static vw_status stream_box(stream *self, const vw_box *box, vw_error *err)
+{
+    const vw_plan *plan = self->run.plan;
+    const int64_t cap = self->run.options.max_memory;
+    const vw_box voxels = box_to_read(self, box);
+    const int64_t bytes = bytes_of(&voxels, &plan->input);
+    const bool several_frames = box->size[VW_FRAME] > 1;
+    if (bytes > vw_min(cap / 2, several_frames ? FRAME_BATCH_BYTES : INT64_MAX)) {
+        if (!several_frames && (self->source.sequential || vw_box_count(box) == 1))
+            return vw_fail(err, VW_ENOMEM, "the cap on memory is %s, but %s needs %s",
+                           vw_bytes_text((double)cap).text,
+                           self->source.sequential
+                               ? "input that can only be read in order, such as a compressed file,"
+                               : "the smallest tile",
+                           vw_bytes_text(2 * (double)bytes).text);
+        vw_box halves[2];
+        vw_halve(plan, box, self->sink.sequential, halves);
+        VW_TRY(stream_box(self, &halves[0], err));
+        return stream_box(self, &halves[1], err);
+    }
+    vw_block blocks[VW_MAX_BOXES];
+    vw_input input;
+    vw_tile surveyed;
+    VW_TRY(read_input(self, &voxels, blocks, &input, err));
+    VW_TRY(vw_run_survey(&self->run, input, &surveyed, err));
+    return write_slabs(self, &surveyed, box, err);
+}
+
+vw_status vw_plan_stream(const vw_plan *plan, const vw_source *source, const vw_sink *sink,
+                         const vw_run_options *run, vw_error *err)
+{
+    stream self = {0};
+    VW_TRY(vw_options_read(&self.source, sizeof self.source, source, "vw_source", err));
+    VW_TRY(vw_options_read(&self.sink, sizeof self.sink, sink, "vw_sink", err));
+    if (!plan || !self.source.read || !self.sink.write)
+        return vw_fail(err, VW_EINVAL, "vw_plan_stream needs a plan, a source and a sink");
+    const vw_request request = {.plan = plan, .box = vw_box_of_image(&plan->output)};
+    VW_TRY(vw_run_begin(&self.run, request, run, err));
+    const vw_status status = stream_box(&self, &request.box, err);
+    vw_run_end(&self.run);
+    free(self.input.data);
+    free(self.output.data);
+    return status;
+}
