@@ -1,0 +1,18 @@
+# The voxwarp command. It sees only the public headers.
+
+add_executable(voxwarp_cli
+  main.c messages.c interrupt.c progress.c json.c
+  options.c values.c arguments.c suggest.c help.c
+  files.c geometry.c job.c
+  commands/command.c commands/check.c commands/convert.c commands/devices.c commands/info.c
+  commands/preview.c commands/resample.c
+  preview/miniature.c preview/panels.c preview/picture.c preview/shading.c)
+target_include_directories(voxwarp_cli PRIVATE .)
+target_link_libraries(voxwarp_cli PRIVATE voxwarp::io m)
+set_target_properties(voxwarp_cli PROPERTIES OUTPUT_NAME voxwarp)
+
+voxwarp_optional_library(PNG libpng libpng-dev)
+if(TARGET PkgConfig::PNG)
+  target_compile_definitions(voxwarp_cli PRIVATE HAVE_PNG)
+  target_link_libraries(voxwarp_cli PRIVATE PkgConfig::PNG)
+endif()

@@ -44,7 +44,7 @@ static vw_status check_options(const vw_grid_options *options, int ndim, vw_erro
         VW_TRY(check_amount("scale", a, options->scale[a], err));
         if (options->scale[a] != 0 && (options->size[a] != 0 || options->spacing[a] != 0))
             return vw_fail(err, VW_EINVAL,
-                           "scale sets both size and spacing; give it without them");
+                           "scale sets both size and spacing; give it without either");
     }
     return VW_OK;
 }

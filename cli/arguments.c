@@ -1,0 +1,186 @@
+#include "arguments.h"
+
+#include "commands/command.h"
+#include "messages.h"
+#include "suggest.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Looking up ------------------------------------------------------------------------------ */
+
+const char *input_path(const arguments *args)
+{
+    return args->operands[0];
+}
+
+const char *output_path(const arguments *args)
+{
+    return args->operands[args->operand_count - 1];
+}
+
+const setting *arg_find(const arguments *args, option_id id)
+{
+    for (int i = args->setting_count - 1; i >= 0; i--)
+        if (args->settings[i].id == id)
+            return &args->settings[i];
+    return NULL;
+}
+
+const char *arg_text(const arguments *args, option_id id)
+{
+    const setting *given = arg_find(args, id);
+    return given ? given->text : NULL;
+}
+
+double arg_number(const arguments *args, option_id id)
+{
+    const setting *given = arg_find(args, id);
+    return given ? given->values[0].number : 0;
+}
+
+int64_t arg_whole(const arguments *args, option_id id)
+{
+    const setting *given = arg_find(args, id);
+    return given ? given->values[0].whole : 0;
+}
+
+int arg_int(const arguments *args, option_id id)
+{
+    const int64_t whole = arg_whole(args, id);
+    return whole < INT_MAX ? (int)whole : INT_MAX;
+}
+
+/* ---- Flags ----------------------------------------------------------------------------------- */
+
+static vw_status find_flag(const char *name, const command *chosen, option_id *id, vw_error *err)
+{
+    suggestion guess = {.typed = name};
+    for (*id = 0; *id < OPTION_COUNT; ++*id) {
+        const option *flag = &option_table[*id];
+        if (strcmp(name, flag->name) == 0 ||
+            (flag->short_name && strcmp(name, flag->short_name) == 0))
+            return VW_OK;
+        if (!chosen || command_takes(chosen, flag))
+            suggestion_offer(&guess, flag->name);
+    }
+    if (guess.closest)
+        return fail(err, VW_EINVAL, "unknown flag '%s'; did you mean '%s'?", name, guess.closest);
+    return fail(err, VW_EINVAL, "unknown flag '%s'; see 'voxwarp %s --help'", name,
+                chosen ? chosen->name : "COMMAND");
+}
+
+/* Reads the flag at `*cursor`, and steps on to its value if that is a word of its own. */
+static vw_status read_flag(char ***cursor, arguments *args, vw_error *err)
+{
+    const char *word = (*cursor)[0], *next = (*cursor)[1];
+    const size_t name_length = strcspn(word, "=");
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)name_length, word);
+
+    setting given = {.text = word[name_length] ? word + name_length + 1 : NULL};
+    TRY(find_flag(name, args->command, &given.id, err));
+    const option *flag = &option_table[given.id];
+    if (flag->kind == VALUE_NONE && given.text)
+        return fail(err, VW_EINVAL, "%s takes no value; leave out '=%s'", name, given.text);
+    if (flag->kind != VALUE_NONE) {
+        /* One dash may start a negative number; two start the next flag. */
+        if (!given.text && next && strncmp(next, "--", 2) != 0)
+            given.text = *++*cursor;
+        if (!given.text || !*given.text)
+            return fail(err, VW_EINVAL, "%s needs a value: %s %s", name, name, flag->placeholder);
+    }
+    TRY(setting_parse(&given, err));
+    args->settings[args->setting_count++] = given;
+    return VW_OK;
+}
+
+static vw_status check_flags(const arguments *args, vw_error *err)
+{
+    const char *verb = args->command->name;
+    for (int i = 0; i < args->setting_count; i++) {
+        const option *flag = &option_table[args->settings[i].id];
+        if (!command_takes(args->command, flag))
+            return fail(err, VW_EINVAL, "%s does not take %s; see 'voxwarp %s --help'", verb,
+                        flag->name, verb);
+    }
+    return VW_OK;
+}
+
+/* ---- The command and its operands ------------------------------------------------------------ */
+
+static vw_status read_command(const char *word, arguments *args, vw_error *err)
+{
+    if (strcmp(word, "help") == 0) {
+        args->settings[args->setting_count++] = (setting){.id = OPT_HELP};
+        return VW_OK;
+    }
+    suggestion guess = {.typed = word};
+    for (const command *const *known = command_table; *known; known++) {
+        if (strcmp(word, (*known)->name) == 0) {
+            args->command = *known;
+            return VW_OK;
+        }
+        suggestion_offer(&guess, (*known)->name);
+    }
+    if (guess.closest)
+        return fail(err, VW_EINVAL, "unknown command '%s'; did you mean '%s'?", word,
+                    guess.closest);
+    return fail(err, VW_EINVAL, "unknown command '%s'; see 'voxwarp --help'", word);
+}
+
+/* The name of the operand that should come next, or NULL if all have come. */
+static const char *next_operand(const arguments *args)
+{
+    return args->operand_count < MAX_OPERANDS ? args->command->operands[args->operand_count] : NULL;
+}
+
+static bool starts_as_number(const char *word)
+{
+    return isdigit((unsigned char)word[strspn(word, "+-.")]);
+}
+
+static vw_status read_operand(const char *word, arguments *args, vw_error *err)
+{
+    if (!next_operand(args))
+        return fail(err, VW_EINVAL, "unexpected '%s'; %susage: %s", word,
+                    starts_as_number(word) ? "lists take commas, as in 1,1,2; " : "",
+                    command_usage(args->command).text);
+    args->operands[args->operand_count++] = word;
+    return VW_OK;
+}
+
+vw_status arguments_parse(int argc, char **argv, arguments *args, vw_error *err)
+{
+    *args = (arguments){.settings = calloc((size_t)argc + 1, sizeof(setting))};
+    if (!args->settings)
+        return fail(err, VW_ENOMEM, "out of memory for the arguments");
+    bool flags_ended = false;
+    for (char **cursor = argv + 1; cursor < argv + argc; cursor++) {
+        const char *word = *cursor;
+        if (!flags_ended && strcmp(word, "--") == 0)
+            flags_ended = true;
+        else if (!flags_ended && word[0] == '-' && word[1] && !starts_as_number(word))
+            TRY(read_flag(&cursor, args, err));
+        else if (!args->command)
+            TRY(read_command(word, args, err));
+        else
+            TRY(read_operand(word, args, err));
+    }
+    if (arg_find(args, OPT_HELP) || arg_find(args, OPT_VERSION))
+        return VW_OK;
+    if (!args->command)
+        return fail(err, VW_EINVAL, "no command given; see 'voxwarp --help'");
+    if (next_operand(args))
+        return fail(err, VW_EINVAL, "%s is missing; usage: %s", next_operand(args),
+                    command_usage(args->command).text);
+    return check_flags(args, err);
+}
+
+void arguments_free(arguments *args)
+{
+    free(args->settings);
+}

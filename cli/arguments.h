@@ -1,0 +1,34 @@
+/* The command line, parsed and checked as far as is possible without opening a file. */
+#ifndef CLI_ARGUMENTS_H
+#define CLI_ARGUMENTS_H
+
+#include "values.h"
+
+enum { MAX_OPERANDS = 3 };
+
+typedef struct arguments {
+    const struct command *command; /* NULL if none was named */
+    const char *operands[MAX_OPERANDS];
+    int operand_count;
+    setting *settings; /* in the order typed */
+    int setting_count;
+} arguments;
+
+/* Release `args` with arguments_free, after a failure too. */
+vw_status arguments_parse(int argc, char **argv, arguments *args, vw_error *err);
+void arguments_free(arguments *args);
+
+/* The first operand and the last. */
+const char *input_path(const arguments *args);
+const char *output_path(const arguments *args);
+
+/* The last setting of a flag, which overrides earlier ones, or NULL. */
+const setting *arg_find(const arguments *args, option_id id);
+
+/* Its text or first value. An absent flag gives NULL or 0, which the library takes as default. */
+const char *arg_text(const arguments *args, option_id id);
+double arg_number(const arguments *args, option_id id);
+int64_t arg_whole(const arguments *args, option_id id);
+int arg_int(const arguments *args, option_id id); /* saturates */
+
+#endif

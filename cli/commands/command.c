@@ -1,0 +1,28 @@
+#include "commands/command.h"
+
+#include "messages.h"
+
+const command *const command_table[] = {
+    &resample_command,
+    &convert_command,
+    &preview_command,
+    &info_command,
+    &devices_command,
+    &check_command,
+    NULL,
+};
+
+bool command_takes(const command *chosen, const option *flag)
+{
+    return (chosen->groups | GROUP_COMMON) & flag->group;
+}
+
+usage_line command_usage(const command *chosen)
+{
+    usage_line line = {""};
+    append(line.text, sizeof line.text, "voxwarp %s", chosen->name);
+    for (int i = 0; i < MAX_OPERANDS && chosen->operands[i]; i++)
+        append(line.text, sizeof line.text, " %s", chosen->operands[i]);
+    append(line.text, sizeof line.text, " [flags]");
+    return line;
+}

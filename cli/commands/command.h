@@ -1,0 +1,36 @@
+/* The commands. Each is one file in this folder, which describes it and runs it. */
+#ifndef CLI_COMMANDS_COMMAND_H
+#define CLI_COMMANDS_COMMAND_H
+
+#include "arguments.h"
+
+typedef struct example {
+    const char *purpose;
+    const char *words; /* what follows "voxwarp" */
+} example;
+
+typedef struct command {
+    const char *name;
+    const char *operands[MAX_OPERANDS]; /* their names; all must be given */
+    unsigned groups;                    /* the option_groups that it takes beside the common one */
+    const char *summary;                /* a line for the list of commands */
+    const char *description;            /* a paragraph for its own help */
+    const example *examples;            /* at least one; ends with an empty entry */
+    vw_status (*run)(const arguments *args, vw_error *err);
+} command;
+
+extern const command resample_command, convert_command, preview_command, info_command,
+    devices_command, check_command;
+
+/* All of them, in the order that help lists them, and then NULL. */
+extern const command *const command_table[];
+
+bool command_takes(const command *chosen, const option *flag);
+
+/* command_usage(c).text is "voxwarp convert IN OUT [flags]". */
+typedef struct usage_line {
+    char text[80];
+} usage_line;
+usage_line command_usage(const command *chosen);
+
+#endif

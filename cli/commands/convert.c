@@ -1,0 +1,43 @@
+/* voxwarp convert: the same voxels in another format or type. */
+#include "commands/command.h"
+#include "job.h"
+#include "messages.h"
+
+static vw_status run(const arguments *args, vw_error *err)
+{
+    vw_reader *input;
+    TRY(open_input(args, &input, err));
+    const vw_image_info *info = vw_reader_info(input);
+    /* Nearest on the same grid is an exact copy. */
+    const vw_resample_options options = {
+        .struct_size = sizeof options,
+        .interp = {VW_NEAREST},
+        .rounding = arg_int(args, OPT_ROUNDING),
+    };
+    vw_plan *plan = NULL;
+    vw_status status =
+        vw_plan_resample(info, &info->grid, arg_int(args, OPT_TYPE), &options, &plan, err);
+    if (blame(output_path(args), status, err) == VW_OK)
+        status = run_file_job(args, plan, input, input, err);
+    vw_plan_free(plan);
+    vw_reader_close(input);
+    return status;
+}
+
+static const example examples[] = {
+    {"Change the format", "convert ct.nii.gz ct.nrrd --compress"},
+    {"Make a NumPy array of floats", "convert ct.nii.gz ct.npy --type float32"},
+    {"Give raw data a header", "convert head.raw head.mha --raw-size 64,64,32 --raw-type uint8"},
+    {0},
+};
+
+const command convert_command = {
+    .name = "convert",
+    .operands = {"IN", "OUT"},
+    .groups = GROUP_OUTPUT | GROUP_FILES,
+    .summary = "Change an image's file format or voxel type",
+    .description = "Writes the voxels and geometry of IN to OUT, in the format that its extension "
+                   "names. A new integer type rounds and saturates; values are never rescaled.",
+    .examples = examples,
+    .run = run,
+};

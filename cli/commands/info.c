@@ -1,0 +1,135 @@
+/* voxwarp info: what a file's header says. */
+#include "commands/command.h"
+#include "files.h"
+#include "json.h"
+#include "messages.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+static int64_t at_least_one(int64_t count)
+{
+    return count > 1 ? count : 1;
+}
+
+static void print_json_list(const char *key, const double *numbers, int count)
+{
+    printf("  \"%s\": ", key);
+    json_print_numbers(numbers, count);
+    printf(",\n");
+}
+
+/* The library's 0 for unknown becomes null. */
+static void print_json_if_known(const char *key, double number)
+{
+    printf("  \"%s\": ", key);
+    if (number == 0)
+        printf("null");
+    else
+        json_print_number(number);
+    printf(",\n");
+}
+
+static void print_json(const vw_image_info *info, const char *format)
+{
+    const vw_grid *grid = &info->grid;
+    const int ndim = grid->ndim;
+    double size[3], direction[9];
+    for (int r = 0; r < ndim; r++) {
+        size[r] = (double)grid->size[r];
+        for (int c = 0; c < ndim; c++)
+            direction[r * ndim + c] = grid->direction[r][c];
+    }
+    printf("{\n");
+    print_json_list("size", size, ndim);
+    print_json_list("spacing", grid->spacing, ndim);
+    print_json_list("origin", grid->origin, ndim);
+    print_json_list("direction", direction, ndim * ndim);
+    print_json_if_known("unit_mm", grid->unit_mm);
+    printf("  \"type\": \"%s\",\n", vw_type_name(info->type));
+    printf("  \"components\": %" PRId64 ",\n", at_least_one(info->components));
+    printf("  \"frames\": %" PRId64 ",\n", at_least_one(info->frames));
+    print_json_if_known("time_step", info->time_step);
+    printf("  \"format\": ");
+    json_print_string(format);
+    printf("\n}\n");
+}
+
+/* Seven digits hide the noise of a float32 header. */
+static void print_row(const char *label, const double *numbers, int count, double unit_mm)
+{
+    printf("%-12s", label);
+    for (int i = 0; i < count; i++)
+        printf("%s%.7g", i ? ", " : "", numbers[i] == 0 ? 0 : numbers[i]);
+    if (unit_name(unit_mm))
+        printf(" %s", unit_name(unit_mm));
+    else if (unit_mm != 0)
+        printf(" in units of %g mm", unit_mm);
+    putchar('\n');
+}
+
+/* The side that each axis points to most nearly, in the letters of --orient. */
+static void print_sides(const vw_grid *grid)
+{
+    static const char sides[3][2] = {{'L', 'R'}, {'P', 'A'}, {'S', 'I'}};
+    printf("axes        ");
+    for (int a = 0; a < grid->ndim; a++) {
+        int nearest = 0;
+        for (int r = 1; r < grid->ndim; r++)
+            if (fabs(grid->direction[r][a]) > fabs(grid->direction[nearest][a]))
+                nearest = r;
+        putchar(sides[nearest][grid->direction[nearest][a] < 0]);
+    }
+    putchar('\n');
+}
+
+static void print_plain(const vw_image_info *info, const char *format)
+{
+    const vw_grid *grid = &info->grid;
+    printf("format      %s\n", format);
+    printf("size        ");
+    for (int a = 0; a < grid->ndim; a++)
+        printf("%s%" PRId64, a ? ", " : "", grid->size[a]);
+    putchar('\n');
+    print_row("spacing", grid->spacing, grid->ndim, grid->unit_mm);
+    print_row("origin", grid->origin, grid->ndim, grid->unit_mm);
+    for (int r = 0; r < grid->ndim; r++)
+        print_row(r ? "" : "direction", grid->direction[r], grid->ndim, 0);
+    print_sides(grid);
+    printf("type        %s\n", vw_type_name(info->type));
+    printf("components  %" PRId64 "\n", at_least_one(info->components));
+    printf("frames      %" PRId64, at_least_one(info->frames));
+    if (info->frames > 1 && info->time_step != 0)
+        printf(", %.7g s apart", info->time_step);
+    putchar('\n');
+}
+
+static vw_status run(const arguments *args, vw_error *err)
+{
+    vw_reader *input;
+    TRY(open_input(args, &input, err));
+    if (arg_find(args, OPT_JSON))
+        print_json(vw_reader_info(input), vw_reader_format(input));
+    else
+        print_plain(vw_reader_info(input), vw_reader_format(input));
+    vw_reader_close(input);
+    return VW_OK;
+}
+
+static const example examples[] = {
+    {"See an image's size and geometry", "info ct.nii.gz"},
+    {"The same for a script", "info ct.nii.gz --json"},
+    {0},
+};
+
+const command info_command = {
+    .name = "info",
+    .operands = {"IN"},
+    .groups = GROUP_FILES | GROUP_JSON,
+    .summary = "Describe an image",
+    .description = "Prints the size, geometry and type of IN, from its header alone. Axes are "
+                   "listed x, y, z, and positions are in LPS space, as in ITK.",
+    .examples = examples,
+    .run = run,
+};

@@ -1,0 +1,110 @@
+/* voxwarp preview: slices through an image's centre, side by side in a PNG. */
+#include "commands/command.h"
+#include "interrupt.h"
+#include "messages.h"
+#include "preview/miniature.h"
+#include "preview/panels.h"
+#include "preview/picture.h"
+#include "preview/shading.h"
+
+#include <math.h>
+
+enum { PANEL_GAP = 8 };
+
+/* Dark, but told apart from an image's own black. */
+static const colour BACKDROP = {16, 16, 16};
+
+/* As a volume, so that an image of fewer axes is one more single slice. */
+static vw_status read_volume(job *work, vw_image *volume, vw_error *err)
+{
+    vw_reader *input;
+    TRY(open_input(work->args, &input, err));
+    const vw_status status = read_miniature(work, input, volume, err);
+    vw_reader_close(input);
+    TRY(status);
+    volume->info.grid = grid_as_volume(&volume->info.grid);
+    /* The strides step over the components that are not shown. */
+    volume->info.components = shown_components(volume->info.components);
+    return VW_OK;
+}
+
+static vw_status draw_panel(picture *sheet, int left, const vw_image *volume, const vw_grid *panel,
+                            const shading *shades, const vw_run_options *run, vw_error *err)
+{
+    const int width = (int)panel->size[VW_X], height = (int)panel->size[VW_Y];
+    const int top = (sheet->height - height) / 2;
+    vw_image slice;
+    TRY(sample_on_grid(volume, panel, shades->labels ? VW_NEAREST : VW_LINEAR, run, &slice, err));
+    const double *voxel = slice.buffer.data;
+    for (int y = 0; y < height; y++)
+        for (int x = 0; x < width; x++, voxel += slice.info.components)
+            if (!isnan(*voxel))
+                sheet->pixels[(top + y) * sheet->width + left + x] = shade(shades, voxel);
+    vw_image_free(&slice);
+    return VW_OK;
+}
+
+static vw_status draw(picture *sheet, const vw_image *volume, const vw_run_options *run,
+                      vw_error *err)
+{
+    shading shades;
+    TRY(choose_shading(volume, run, &shades, err));
+    if (shades.labels)
+        print_detail("shading a colour for each label");
+    else
+        print_detail("shading %g is black, %g is white", shades.black, shades.white);
+
+    vw_grid panels[MAX_PANELS];
+    const int count = plan_panels(&volume->info.grid, panels);
+    int lefts[MAX_PANELS], width = -PANEL_GAP, height = 0;
+    for (int i = 0; i < count; i++) {
+        lefts[i] = width + PANEL_GAP;
+        width = lefts[i] + (int)panels[i].size[VW_X];
+        if (height < panels[i].size[VW_Y])
+            height = (int)panels[i].size[VW_Y];
+    }
+    TRY(picture_create(width, height, BACKDROP, sheet, err));
+    for (int i = 0; i < count; i++)
+        TRY(draw_panel(sheet, lefts[i], volume, &panels[i], &shades, run, err));
+    return VW_OK;
+}
+
+static vw_status run(const arguments *args, vw_error *err)
+{
+    const char *path = output_path(args);
+    TRY(picture_check_path(path, err));
+
+    const vw_run_options run_options = run_options_from_flags(args);
+    job work = job_start(args);
+    vw_image volume = {0};
+    picture sheet = {0};
+    vw_status status = read_volume(&work, &volume, err);
+    if (status == VW_OK)
+        status = draw(&sheet, &volume, &run_options, err);
+    if (status == VW_OK)
+        status = check_interrupt(err);
+    if (status == VW_OK)
+        status = picture_write(&sheet, path, err);
+    if (status == VW_OK)
+        job_report(&work);
+    picture_free(&sheet);
+    vw_image_free(&volume);
+    return status;
+}
+
+static const example examples[] = {
+    {"Look at a scan", "preview ct.nii.gz ct.png"},
+    {0},
+};
+
+const command preview_command = {
+    .name = "preview",
+    .operands = {"IN", "OUT.png"},
+    .groups = GROUP_FILES,
+    .summary = "Draw three slices through an image as a PNG",
+    .description = "Draws the axial, coronal and sagittal slices through the centre of IN's first "
+                   "frame, upright and at one scale. The patient's left is on the right, as in "
+                   "radiology. A 2D image or a single slice gives one panel.",
+    .examples = examples,
+    .run = run,
+};

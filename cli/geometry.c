@@ -1,0 +1,124 @@
+#include "geometry.h"
+
+#include "messages.h"
+
+static void copy_numbers(const setting *given, double numbers[MAX_LIST_LENGTH])
+{
+    for (int i = 0; i < given->count; i++)
+        numbers[i] = given->values[i].number;
+}
+
+/* ---- Transforms ------------------------------------------------------------------------------ */
+
+static vw_status append_matrix(vw_transform *transform, const setting *given, int ndim,
+                               vw_error *err)
+{
+    const int row_length = ndim + 1, needed = ndim * row_length;
+    if (given->count != needed && given->count != needed + row_length)
+        return fail(err, VW_EINVAL,
+                    "a %dD image needs the %d numbers of [M | t], row by row, or the %d of a "
+                    "homogeneous matrix, not %d",
+                    ndim, needed, needed + row_length, given->count);
+    double rows[MAX_LIST_LENGTH] = {0};
+    copy_numbers(given, rows);
+    for (int i = needed; i < given->count; i++)
+        if (rows[i] != (i == given->count - 1 ? 1 : 0))
+            return fail(
+                err, VW_EINVAL,
+                "the last row must be %.*s1; give the matrix row by row, without perspective",
+                2 * ndim, "0,0,0,");
+    return vw_transform_append_matrix(transform, rows, err);
+}
+
+static vw_status append_rotation(vw_transform *transform, const setting *given,
+                                 const vw_grid *input, vw_error *err)
+{
+    const int angle_count = input->ndim == 3 ? 3 : 1;
+    if (given->count != 1 && given->count != angle_count)
+        return fail(err, VW_EINVAL, "give three angles in 3D and one in 2D, not %d in %dD",
+                    given->count, input->ndim);
+    if (given->count < angle_count && given->values[0].number != 0)
+        print_warning("--rotate %s turns about x, then y, then z; for z alone, give 0,0,%s",
+                      given->text, given->text);
+    value angles[3];
+    TRY(setting_by_axis(given, angle_count, angles, err));
+    const double degrees[3] = {angles[0].number, angles[1].number, angles[2].number};
+    double centre[3];
+    vw_grid_centre(input, centre);
+    return vw_transform_append_rotation(transform, degrees, centre, err);
+}
+
+static vw_status append_member(vw_transform *transform, const setting *given, const vw_grid *input,
+                               vw_error *err)
+{
+    const char *flag = setting_name(given);
+    double shift[3];
+    switch (given->id) {
+    case OPT_MATRIX: return blame(flag, append_matrix(transform, given, input->ndim, err), err);
+    case OPT_ROTATE: return blame(flag, append_rotation(transform, given, input, err), err);
+    case OPT_TRANSLATE:
+        TRY(setting_lengths(given, input->ndim, input->unit_mm, shift, err));
+        return blame(flag, vw_transform_append_translation(transform, shift, err), err);
+    default: return VW_OK;
+    }
+}
+
+vw_status transform_from_flags(const arguments *args, const vw_grid *input,
+                               vw_transform **transform, vw_error *err)
+{
+    TRY(vw_transform_create(input->ndim, transform, err));
+    for (int i = 0; i < args->setting_count; i++)
+        TRY(append_member(*transform, &args->settings[i], input, err));
+    return VW_OK;
+}
+
+/* ---- The output grid ------------------------------------------------------------------------- */
+
+static vw_status read_direction(const setting *given, int ndim, double rows[MAX_LIST_LENGTH],
+                                vw_error *err)
+{
+    if (given->count != ndim * ndim)
+        return fail(err, VW_EINVAL, "%s: a %dD image needs %d numbers, row by row, not %d",
+                    setting_name(given), ndim, ndim * ndim, given->count);
+    copy_numbers(given, rows);
+    return VW_OK;
+}
+
+static vw_status read_sizes(const arguments *args, int ndim, vw_grid_options *changes,
+                            vw_error *err)
+{
+    value size[3], scale[3];
+    TRY(setting_by_axis(arg_find(args, OPT_SIZE), ndim, size, err));
+    TRY(setting_by_axis(arg_find(args, OPT_SCALE), ndim, scale, err));
+    for (int a = 0; a < 3; a++) {
+        changes->size[a] = size[a].whole;
+        changes->scale[a] = scale[a].number;
+    }
+    return VW_OK;
+}
+
+vw_status grid_from_flags(const arguments *args, const vw_grid *input, const vw_grid *like,
+                          const vw_transform *transform, vw_grid *output, vw_error *err)
+{
+    const setting *direction = arg_find(args, OPT_DIRECTION), *origin = arg_find(args, OPT_ORIGIN);
+    double rows[MAX_LIST_LENGTH], point[3];
+    vw_grid_options changes = {
+        .struct_size = sizeof changes,
+        .like = like,
+        .orient = arg_text(args, OPT_ORIENT),
+        .direction = direction ? rows : NULL,
+        .align = arg_int(args, OPT_ALIGN),
+        .fit = arg_find(args, OPT_FIT) != NULL,
+        .transform = transform,
+        .origin = origin ? point : NULL,
+    };
+    /* Lengths are in the unit of the grid that is being changed. */
+    const int ndim = input->ndim;
+    const double unit_mm = like && like->unit_mm != 0 ? like->unit_mm : input->unit_mm;
+    TRY(setting_lengths(arg_find(args, OPT_SPACING), ndim, unit_mm, changes.spacing, err));
+    TRY(setting_lengths(origin, ndim, unit_mm, point, err));
+    TRY(read_sizes(args, ndim, &changes, err));
+    if (direction)
+        TRY(read_direction(direction, ndim, rows, err));
+    return blame(output_path(args), vw_grid_derive(input, &changes, output, err), err);
+}

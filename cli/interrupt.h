@@ -1,0 +1,18 @@
+/* Ctrl-C and its kin, put off until the work in hand has been tidied away. */
+#ifndef CLI_INTERRUPT_H
+#define CLI_INTERRUPT_H
+
+#include <voxwarp/voxwarp.h>
+
+/* From now on the first SIGINT, SIGTERM or SIGHUP is only noted. A second one kills at once. */
+void defer_interrupts(void);
+
+bool interrupted(void);
+
+/* Fails after an interrupt. This is the last step before an output replaces a file. */
+vw_status check_interrupt(vw_error *err);
+
+/* Dies by the signal that was noted, if any, so that a calling shell script stops too. */
+void obey_interrupt(void);
+
+#endif

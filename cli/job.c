@@ -1,0 +1,92 @@
+#include "job.h"
+
+#include "commands/command.h"
+#include "interrupt.h"
+#include "messages.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+vw_run_options run_options_from_flags(const arguments *args)
+{
+    return (vw_run_options){
+        .struct_size = sizeof(vw_run_options),
+        .device = arg_text(args, OPT_DEVICE),
+        .threads = arg_int(args, OPT_THREADS),
+        .max_memory = arg_whole(args, OPT_MAX_MEMORY),
+        .max_device_memory = arg_whole(args, OPT_MAX_DEVICE_MEMORY),
+    };
+}
+
+job job_start(const arguments *args)
+{
+    defer_interrupts();
+    return (job){args, progress_start(args->command->name), {.struct_size = sizeof(vw_report)}};
+}
+
+vw_status job_stream(job *work, const vw_plan *plan, vw_reader *input, const vw_sink *sink,
+                     vw_error *err)
+{
+    vw_run_options run = run_options_from_flags(work->args);
+    run.progress = progress_update;
+    run.progress_context = &work->bar;
+    run.report = &work->report;
+    const vw_source source = vw_reader_source(input);
+    const vw_status status = vw_plan_stream(plan, &source, sink, &run, err);
+    erase_status_line();
+    TRY(status);
+    return check_interrupt(err);
+}
+
+void job_report(const job *work)
+{
+    static const char gpu_failed[] = "fell back";
+    const vw_report *report = &work->report;
+    print_detail("device  %s (%s)", report->device, report->device_name);
+    print_detail("path    %s, %" PRId64 " tile%s", report->path, report->tiles,
+                 report->tiles == 1 ? "" : "s");
+    if (strncmp(report->note, gpu_failed, strlen(gpu_failed)) == 0)
+        print_warning("%s", report->note);
+    else if (*report->note)
+        print_detail("note    %s", report->note);
+    print_detail("time    start %.3f s, read %.3f s, compute %.3f s, write %.3f s, total %.3f s",
+                 report->start_seconds, report->read_seconds, report->work_seconds,
+                 report->write_seconds, progress_seconds(&work->bar));
+}
+
+static void print_image(const char *role, const char *path, const vw_image_info *info)
+{
+    char size[80] = "", spacing[80] = "";
+    for (int a = 0; a < info->grid.ndim; a++) {
+        append(size, sizeof size, "%s%" PRId64, a ? " x " : "", info->grid.size[a]);
+        append(spacing, sizeof spacing, "%s%g", a ? " x " : "", info->grid.spacing[a]);
+    }
+    print_detail("%-7s %s: %s %s, spacing %s", role, path, size, vw_type_name(info->type), spacing);
+}
+
+static vw_status write_output(job *work, const vw_plan *plan, vw_reader *input, vw_writer *output,
+                              vw_error *err)
+{
+    const vw_sink sink = vw_writer_sink(output);
+    TRY(job_stream(work, plan, input, &sink, err));
+    const double streamed_seconds = progress_seconds(&work->bar);
+    TRY(vw_writer_commit(output, err));
+    work->report.write_seconds += progress_seconds(&work->bar) - streamed_seconds;
+    job_report(work);
+    return VW_OK;
+}
+
+vw_status run_file_job(const arguments *args, const vw_plan *plan, vw_reader *input,
+                       const vw_reader *grid_source, vw_error *err)
+{
+    const char *path = output_path(args);
+    print_image("input", input_path(args), vw_reader_info(input));
+    print_image("output", path, vw_plan_output(plan));
+
+    job work = job_start(args);
+    vw_writer *output;
+    TRY(open_output(args, path, vw_plan_output(plan), grid_source, &output, err));
+    const vw_status status = write_output(&work, plan, input, output, err);
+    vw_writer_close(output);
+    return status;
+}

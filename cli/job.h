@@ -1,0 +1,32 @@
+/* Running a plan on a file, as the common flags ask. */
+#ifndef CLI_JOB_H
+#define CLI_JOB_H
+
+#include "files.h"
+#include "progress.h"
+
+/* The device, the threads and the memory caps. */
+vw_run_options run_options_from_flags(const arguments *args);
+
+typedef struct job {
+    const arguments *args;
+    progress_bar bar;
+    vw_report report;
+} job;
+
+/* Starts the clock. From now on an interrupt cancels the job instead of killing the process. */
+job job_start(const arguments *args);
+
+/* Streams `input` through the plan, with a progress bar. */
+vw_status job_stream(job *work, const vw_plan *plan, vw_reader *input, const vw_sink *sink,
+                     vw_error *err);
+
+/* Says what ran under -v, and warns if a GPU failed on the way. */
+void job_report(const job *work);
+
+/* A whole job, into the command's last operand, which appears only if all goes well. `grid_source`
+ * is the file whose grid the output's comes from. */
+vw_status run_file_job(const arguments *args, const vw_plan *plan, vw_reader *input,
+                       const vw_reader *grid_source, vw_error *err);
+
+#endif

@@ -1,0 +1,135 @@
+#include "options.h"
+
+#include <voxwarp/io.h>
+
+static const choice alignments[] = {
+    {"faces", VW_ALIGN_FACES}, {"centers", VW_ALIGN_CENTERS}, {"origin", VW_ALIGN_ORIGIN}, {0}};
+static const choice interpolators[] = {{"nearest", VW_NEAREST},
+                                       {"linear", VW_LINEAR},
+                                       {"cubic", VW_CUBIC},
+                                       {"bspline3", VW_CUBIC},
+                                       {0}};
+static const choice boundaries[] = {{"fill", VW_FILL},
+                                    {"clamp", VW_CLAMP},
+                                    {"mirror", VW_MIRROR},
+                                    {"reflect", VW_REFLECT},
+                                    {"wrap", VW_WRAP},
+                                    {"constant", VW_CONSTANT},
+                                    {0}};
+static const choice precisions[] = {{"single", VW_SINGLE}, {"double", VW_DOUBLE}, {0}};
+static const choice roundings[] = {
+    {"nearest", VW_ROUND_NEAREST}, {"truncate", VW_ROUND_TRUNCATE}, {0}};
+static const choice nifti_forms[] = {
+    {"sform", VW_NIFTI_FORM_SFORM}, {"qform", VW_NIFTI_FORM_QFORM}, {0}};
+static const choice back_ends[] = {{"auto", 0},   {"cpu", 0},       {"cuda", 0},
+                                   {"opencl", 0}, {"reference", 0}, {0}};
+
+/* clang-format off */
+const option option_table[OPTION_COUNT] = {
+    [OPT_LIKE] = {"--like", "REF", GROUP_GRID, VALUE_FILE,
+        .help = "Start from this image's grid. Only its header is read"},
+    [OPT_SPACING] = {"--spacing", "S", GROUP_GRID, VALUE_LENGTH, .list_length = 3, .positive = true,
+        .help = "The voxel size, such as 1 or 0.8,0.8,2.5 or 0.5um"},
+    [OPT_SIZE] = {"--size", "N", GROUP_GRID, VALUE_WHOLE, .list_length = 3, .positive = true,
+        .help = "The number of voxels, between the same outer faces"},
+    [OPT_SCALE] = {"--scale", "F", GROUP_GRID, VALUE_NUMBER, .list_length = 3, .positive = true,
+        .help = "Multiply the number of voxels"},
+    [OPT_ALIGN] = {"--align", "A", GROUP_GRID, VALUE_CHOICE, .choices = alignments,
+        .help = "What a change of size or spacing keeps in place: the outer faces (default), the "
+                "end voxels' centres, or the first voxel's"},
+    [OPT_ORIGIN] = {"--origin", "X,Y,Z", GROUP_GRID, VALUE_LENGTH, .list_length = 3,
+        .help = "The centre of the first voxel, in LPS space"},
+    [OPT_DIRECTION] = {"--direction", "D", GROUP_GRID, VALUE_NUMBER, .list_length = 9,
+        .help = "The matrix whose columns are the axes, row by row"},
+    [OPT_ORIENT] = {"--orient", "SIDES", GROUP_GRID, VALUE_TEXT,
+        .help = "Axes that point to these sides, such as LPS or RAS, covering the input"},
+    [OPT_FIT] = {"--fit", NULL, GROUP_GRID, VALUE_NONE,
+        .help = "Grow or shrink to hold the whole transformed input"},
+
+    [OPT_MATRIX] = {"--matrix", "ROWS", GROUP_TRANSFORM, VALUE_NUMBER, .list_length = 16,
+        .help = "The rows of [M | t], which takes an output point p to the input point M p + t"},
+    [OPT_ROTATE] = {"--rotate", "X,Y,Z", GROUP_TRANSFORM, VALUE_NUMBER, .list_length = 3,
+        .help = "Turn the content about the input's centre: degrees, right-handed, x first. One "
+                "angle in 2D"},
+    [OPT_TRANSLATE] = {"--translate", "X,Y,Z", GROUP_TRANSFORM, VALUE_LENGTH, .list_length = 3,
+        .help = "Move the content"},
+
+    [OPT_INTERP] = {"--interp", "NAME", GROUP_INTERPOLATION, VALUE_CHOICE,
+        .choices = interpolators, .list_length = 3,
+        .help = "One for all axes or one for each. Default: linear"},
+    [OPT_NO_PREFILTER] = {"--no-prefilter", NULL, GROUP_INTERPOLATION, VALUE_NONE,
+        .help = "Take the voxels as B-spline coefficients, which smooths"},
+    [OPT_BOUNDARY] = {"--boundary", "NAME", GROUP_INTERPOLATION, VALUE_CHOICE,
+        .choices = boundaries, .list_length = 3,
+        .help = "What lies outside the input, for all axes or for each. Default: fill"},
+    [OPT_FILL] = {"--fill", "VALUE", GROUP_INTERPOLATION, VALUE_VOXEL,
+        .help = "The value outside: a number, nan or inf. Default: 0"},
+    [OPT_PRECISION] = {"--precision", "P", GROUP_INTERPOLATION, VALUE_CHOICE, .choices = precisions,
+        .help = "Errors within 1e-5 or 1e-11 of the largest value. Default: as the types need"},
+
+    [OPT_TYPE] = {"--type", "T", GROUP_OUTPUT, VALUE_TYPE,
+        .help = "The voxel type. Default: the input's"},
+    [OPT_ROUNDING] = {"--rounding", "R", GROUP_OUTPUT, VALUE_CHOICE, .choices = roundings,
+        .help = "How a value becomes an integer. Default: nearest"},
+    [OPT_COMPRESS] = {"--compress", NULL, GROUP_OUTPUT, VALUE_NONE,
+        .help = "Compress NRRD or MetaImage data. For NIfTI, name the file .nii.gz"},
+
+    [OPT_LAYOUT] = {"--layout", "AXES", GROUP_FILES, VALUE_TEXT,
+        .help = "The axes of a .npy array, slowest first, such as xyz or tczyx. Default: tzyxc, "
+                "less those absent"},
+    [OPT_NIFTI_FORM] = {"--nifti-form", "FORM", GROUP_FILES, VALUE_CHOICE, .choices = nifti_forms,
+        .help = "Which geometry of a NIfTI input to believe. Default: ITK's choice"},
+    [OPT_RAW_SIZE] = {"--raw-size", "X,Y,Z", GROUP_FILES, VALUE_WHOLE,
+        .list_length = 3, .positive = true,
+        .help = "The size of an input without a header, one number for each axis"},
+    [OPT_RAW_TYPE] = {"--raw-type", "T", GROUP_FILES, VALUE_TYPE,
+        .help = "Its voxel type"},
+    [OPT_RAW_COMPONENTS] = {"--raw-components", "N", GROUP_FILES, VALUE_WHOLE, .positive = true,
+        .help = "Its values in a voxel. Default: 1"},
+
+    [OPT_JSON] = {"--json", NULL, GROUP_JSON, VALUE_NONE,
+        .help = "Print JSON, for programs to read"},
+
+    [OPT_SEED] = {"--seed", "N", GROUP_CHECK, VALUE_WHOLE,
+        .help = "Picks the random jobs. Default: 0"},
+    [OPT_JOBS] = {"--jobs", "N", GROUP_CHECK, VALUE_WHOLE, .positive = true,
+        .help = "How many to run on each device. Default: 400"},
+
+    [OPT_DEVICE] = {"--device", "D[:N]", GROUP_COMMON, VALUE_DEVICE, .choices = back_ends,
+        .help = "Where to compute. Default: $VOXWARP_DEVICE, else auto"},
+    [OPT_THREADS] = {"--threads", "N", GROUP_COMMON, VALUE_WHOLE, .positive = true,
+        .help = "Default: one for each core"},
+    [OPT_MAX_MEMORY] = {"--max-memory", "SIZE", GROUP_COMMON, VALUE_BYTES,
+        .help = "A cap on the job's buffers, such as 512M"},
+    [OPT_MAX_DEVICE_MEMORY] = {"--max-device-memory", "SIZE", GROUP_COMMON, VALUE_BYTES,
+        .help = "The same on a GPU"},
+    [OPT_VERBOSE] = {"--verbose", NULL, GROUP_COMMON, VALUE_NONE, .short_name = "-v",
+        .help = "Say which device and path ran, and the time of each stage"},
+    [OPT_QUIET] = {"--quiet", NULL, GROUP_COMMON, VALUE_NONE, .short_name = "-q",
+        .help = "No warnings and no progress bar"},
+    [OPT_HELP] = {"--help", NULL, GROUP_COMMON, VALUE_NONE, .short_name = "-h",
+        .help = "Show this help"},
+    [OPT_VERSION] = {"--version", NULL, GROUP_COMMON, VALUE_NONE,
+        .help = "Show the version and the libraries in use"},
+};
+/* clang-format on */
+
+const char *group_heading(option_group group)
+{
+    switch (group) {
+    case GROUP_GRID: return "Output grid (the input's, changed by these)";
+    case GROUP_TRANSFORM: return "Transforms (repeatable; the last one moves the content first)";
+    case GROUP_INTERPOLATION: return "Interpolation";
+    case GROUP_OUTPUT: return "Output";
+    case GROUP_FILES: return "Files";
+    case GROUP_COMMON: return "Common flags";
+    default: return "Flags";
+    }
+}
+
+choice option_choice(const option *flag, int index)
+{
+    if (flag->kind == VALUE_TYPE)
+        return (choice){vw_type_name(VW_UINT8 + index), VW_UINT8 + index};
+    return flag->choices ? flag->choices[index] : (choice){0};
+}

@@ -1,0 +1,101 @@
+/* The table of every flag. Parsing, help and suggestions all come from it, so a flag means the same
+ * in every command. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include <stdbool.h>
+
+/* In the order that help lists them. */
+typedef enum option_id {
+    OPT_LIKE,
+    OPT_SPACING,
+    OPT_SIZE,
+    OPT_SCALE,
+    OPT_ALIGN,
+    OPT_ORIGIN,
+    OPT_DIRECTION,
+    OPT_ORIENT,
+    OPT_FIT,
+    OPT_MATRIX,
+    OPT_ROTATE,
+    OPT_TRANSLATE,
+    OPT_INTERP,
+    OPT_NO_PREFILTER,
+    OPT_BOUNDARY,
+    OPT_FILL,
+    OPT_PRECISION,
+    OPT_TYPE,
+    OPT_ROUNDING,
+    OPT_COMPRESS,
+    OPT_LAYOUT,
+    OPT_NIFTI_FORM,
+    OPT_RAW_SIZE,
+    OPT_RAW_TYPE,
+    OPT_RAW_COMPONENTS,
+    OPT_JSON,
+    OPT_SEED,
+    OPT_JOBS,
+    OPT_DEVICE,
+    OPT_THREADS,
+    OPT_MAX_MEMORY,
+    OPT_MAX_DEVICE_MEMORY,
+    OPT_VERBOSE,
+    OPT_QUIET,
+    OPT_HELP,
+    OPT_VERSION,
+    OPTION_COUNT
+} option_id;
+
+/* A command takes flags a group at a time, and help gives each group a heading. */
+typedef enum option_group {
+    GROUP_GRID = 1 << 0,
+    GROUP_TRANSFORM = 1 << 1,
+    GROUP_INTERPOLATION = 1 << 2,
+    GROUP_OUTPUT = 1 << 3,
+    GROUP_FILES = 1 << 4,
+    GROUP_JSON = 1 << 5,
+    GROUP_CHECK = 1 << 6,
+    GROUP_COMMON = 1 << 7
+} option_group;
+
+const char *group_heading(option_group group);
+
+typedef enum value_kind {
+    VALUE_NONE, /* a switch */
+    VALUE_TEXT,
+    VALUE_FILE,
+    VALUE_DEVICE, /* one of `choices`, perhaps with ":N" */
+    VALUE_CHOICE,
+    VALUE_TYPE,   /* a choice among the library's voxel types */
+    VALUE_WHOLE,  /* 0 or more */
+    VALUE_BYTES,  /* 512M */
+    VALUE_NUMBER, /* finite */
+    VALUE_VOXEL,  /* a number, nan or inf */
+    VALUE_LENGTH  /* a number, perhaps with a unit */
+} value_kind;
+
+typedef struct choice {
+    const char *name;
+    int value;
+} choice;
+
+enum { MAX_LIST_LENGTH = 16 };
+
+typedef struct option {
+    const char *name;        /* "--spacing" */
+    const char *placeholder; /* for the value, in help */
+    option_group group;
+    value_kind kind;
+    const char *help;
+    const char *short_name; /* "-v", or NULL */
+    const choice *choices;  /* ends with a NULL name */
+    int list_length;        /* the most entries in a comma-separated list; 0 if it is no list */
+    bool positive;
+} option;
+
+extern const option option_table[OPTION_COUNT];
+
+/* Entry `index` of the names that a flag takes. One past the last, its name is NULL. */
+choice option_choice(const option *flag, int index);
+
+#endif

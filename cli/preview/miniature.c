@@ -1,0 +1,71 @@
+#include "preview/miniature.h"
+
+#include "messages.h"
+
+/* Room for a 512 x 512 x 512 scan, which has a voxel for every pixel of a panel. */
+enum { MOST_BYTES = 256 << 20 };
+
+/* Halves the longest axis until the image fits. */
+static vw_status thinned_grid(const vw_image_info *info, int64_t most_bytes, vw_grid *grid,
+                              vw_error *err)
+{
+    vw_grid_options thinner = {.struct_size = sizeof thinner};
+    for (vw_image_info thinned = *info;;) {
+        int64_t bytes;
+        TRY(vw_grid_derive(&info->grid, &thinner, &thinned.grid, err));
+        TRY(vw_image_bytes(&thinned, &bytes, err));
+        *grid = thinned.grid;
+        int longest = VW_X;
+        for (int a = 0; a < grid->ndim; a++)
+            if (grid->size[a] > grid->size[longest])
+                longest = a;
+        if (bytes <= most_bytes || grid->size[longest] <= 2)
+            return VW_OK;
+        thinner.size[longest] = (grid->size[longest] + 1) / 2;
+    }
+}
+
+static vw_status plan_nearest(const vw_image_info *input, const vw_grid *grid, vw_plan **plan,
+                              vw_error *err)
+{
+    const vw_resample_options options = {.struct_size = sizeof options, .interp = {VW_NEAREST}};
+    return vw_plan_resample(input, grid, 0, &options, plan, err);
+}
+
+/* A sink that copies each part to its place in an image. */
+typedef struct collector {
+    const vw_image *image;
+    vw_plan *copy;
+} collector;
+
+static vw_status collect(void *context, const vw_part *part, vw_error *err)
+{
+    const collector *into = context;
+    vw_part place = {part->box, into->image->buffer};
+    for (int a = VW_X; a <= VW_Z; a++)
+        place.buffer.offset += part->box.start[a] * place.buffer.stride[a];
+    const vw_run_options run = {.struct_size = sizeof run, .device = "cpu", .threads = 1};
+    return vw_plan_run_part(into->copy, part, 1, &place, &run, err);
+}
+
+vw_status read_miniature(job *work, vw_reader *input, vw_image *miniature, vw_error *err)
+{
+    vw_image_info frame = *vw_reader_info(input);
+    frame.frames = 1;
+    vw_image_info thinned = frame;
+    const int64_t cap = arg_whole(work->args, OPT_MAX_MEMORY);
+    TRY(thinned_grid(&frame, cap ? cap : MOST_BYTES, &thinned.grid, err));
+    TRY(vw_image_alloc(&thinned, miniature, err));
+
+    collector into = {.image = miniature};
+    const vw_sink sink = {.struct_size = sizeof sink, .write = collect, .context = &into};
+    vw_plan *thinning = NULL;
+    vw_status status = plan_nearest(&frame, &thinned.grid, &thinning, err);
+    if (status == VW_OK)
+        status = plan_nearest(&thinned, &thinned.grid, &into.copy, err);
+    if (status == VW_OK)
+        status = job_stream(work, thinning, input, &sink, err);
+    vw_plan_free(into.copy);
+    vw_plan_free(thinning);
+    return status;
+}

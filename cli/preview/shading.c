@@ -1,0 +1,175 @@
+#include "preview/shading.h"
+
+#include "messages.h"
+#include "preview/panels.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+int64_t shown_components(int64_t components)
+{
+    return components == 3 || components == 4 ? 3 : 1;
+}
+
+/* ---- A sample of the values ------------------------------------------------------------------ */
+
+typedef struct sample {
+    double *values;
+    int64_t count;
+} sample;
+
+/* Rows from all over the volume. They are dense along x, where labels show as runs. */
+static vw_status take_sample(const vw_image *volume, const vw_run_options *run, vw_image *rows,
+                             vw_error *err)
+{
+    enum { MOST_VOXELS = 1 << 18, MOST_SLICES = 24, LONGEST_ROW = 1024 };
+    const int64_t *size = volume->info.grid.size;
+    const double x = fmin((double)size[VW_X], LONGEST_ROW),
+                 z = fmin((double)size[VW_Z], MOST_SLICES);
+    const double y = fmin((double)size[VW_Y], MOST_VOXELS / (x * z));
+    const vw_grid_options sparser = {.struct_size = sizeof sparser,
+                                     .size = {(int64_t)x, (int64_t)y, (int64_t)z}};
+    vw_grid grid;
+    TRY(vw_grid_derive(&volume->info.grid, &sparser, &grid, err));
+    return sample_on_grid(volume, &grid, VW_NEAREST, run, rows, err);
+}
+
+/* Gathers them at the start of the image's own memory. */
+static sample finite_values(const vw_image *rows)
+{
+    const int64_t *size = rows->info.grid.size;
+    const int64_t total = size[VW_X] * size[VW_Y] * size[VW_Z] * rows->info.components;
+    sample finite = {rows->buffer.data, 0};
+    for (int64_t i = 0; i < total; i++)
+        if (isfinite(finite.values[i]))
+            finite.values[finite.count++] = finite.values[i];
+    return finite;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    const double first = *(const double *)a, second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
+static double quantile(sample sorted, double share)
+{
+    return sorted.values[llround(share * (double)(sorted.count - 1))];
+}
+
+static sample values_above(sample sorted, double limit)
+{
+    for (; sorted.count > 0 && *sorted.values <= limit; sorted.count--)
+        sorted.values++;
+    return sorted;
+}
+
+/* ---- Labels ---------------------------------------------------------------------------------- */
+
+/* How each value differs from the one before it, outside the background of zeros. */
+typedef struct texture {
+    bool whole_numbers; /* all of 0 or more */
+    int64_t repeats, steps, steps_at_background;
+} texture;
+
+static texture texture_of(sample rows)
+{
+    texture found = {.whole_numbers = true};
+    for (int64_t i = 1; i < rows.count; i++) {
+        const double before = rows.values[i - 1], here = rows.values[i];
+        found.whole_numbers &= here >= 0 && here == floor(here);
+        found.repeats += here == before && here != 0;
+        found.steps += here != before;
+        found.steps_at_background += here != before && (here == 0 || before == 0);
+    }
+    return found;
+}
+
+/* Labels are flat regions of whole numbers on a background of 0. So is an enlarged photograph, but
+ * its many values seldom border on the background. A mask needs no colours. */
+static bool looks_like_labels(texture found, sample sorted)
+{
+    enum { FEW_LABELS = 32 };
+    int64_t distinct = 1;
+    for (int64_t i = 1; i < sorted.count; i++)
+        distinct += sorted.values[i] != sorted.values[i - 1];
+    return found.whole_numbers && sorted.values[0] == 0 && distinct > 2 &&
+           found.repeats > found.steps &&
+           (distinct <= FEW_LABELS || 10 * found.steps_at_background > found.steps);
+}
+
+/* Steps of the golden ratio round the colour wheel keep neighbouring numbers far apart. */
+static colour colour_of_label(double label)
+{
+    if (label == 0)
+        return (colour){0, 0, 0};
+    const double hue = 2 * M_PI * fmod(fmod(label, 0x1p20) * 0.6180339887498949, 1);
+    uint8_t levels[3];
+    for (int c = 0; c < 3; c++)
+        levels[c] = (uint8_t)(160 + 95 * cos(hue - c * 2 * M_PI / 3));
+    return (colour){levels[0], levels[1], levels[2]};
+}
+
+/* ---- The window ------------------------------------------------------------------------------ */
+
+/* Scanners pad with one value far below air's -1000, such as -2048 or -3024. */
+static sample without_padding(sample sorted)
+{
+    const double lowest = sorted.values[0];
+    const sample rest = values_above(sorted, lowest);
+    if (lowest > -1100 || rest.count == 0)
+        return sorted;
+    const double low = quantile(rest, 0.01), high = quantile(rest, 0.99);
+    return low - lowest > 0.1 * (high - low) && high > low ? rest : sorted;
+}
+
+static void set_window(shading *shades, sample sorted)
+{
+    sorted = without_padding(sorted);
+    shades->black = quantile(sorted, 0.01);
+    /* White comes from what is not background, however little of the image that is. */
+    const sample lit = values_above(sorted, shades->black);
+    if (lit.count > 0) {
+        shades->white = quantile(lit, 0.995);
+    } else {
+        shades->white = shades->black;
+        shades->black = fmin(sorted.values[0], 0);
+    }
+}
+
+vw_status choose_shading(const vw_image *volume, const vw_run_options *run, shading *shades,
+                         vw_error *err)
+{
+    *shades = (shading){.rgb = volume->info.components == 3, .white = UINT8_MAX};
+    if (shades->rgb && volume->info.type == VW_UINT8)
+        return VW_OK;
+
+    vw_image rows;
+    TRY(take_sample(volume, run, &rows, err));
+    const sample finite = finite_values(&rows);
+    if (finite.count > 0) {
+        const texture found = texture_of(finite);
+        qsort(finite.values, (size_t)finite.count, sizeof *finite.values, compare_doubles);
+        shades->labels = !shades->rgb && looks_like_labels(found, finite);
+        set_window(shades, finite);
+    }
+    vw_image_free(&rows);
+    return VW_OK;
+}
+
+static uint8_t brightness(const shading *shades, double level)
+{
+    if (!(level > shades->black))
+        return 0;
+    const double share = (level - shades->black) / (shades->white - shades->black);
+    return (uint8_t)lround(UINT8_MAX * fmin(share, 1));
+}
+
+colour shade(const shading *shades, const double *voxel)
+{
+    if (shades->labels && isfinite(*voxel))
+        return colour_of_label(*voxel);
+    const int step = shades->rgb ? 1 : 0;
+    return (colour){brightness(shades, voxel[0]), brightness(shades, voxel[step]),
+                    brightness(shades, voxel[2 * step])};
+}

@@ -1,0 +1,22 @@
+/* From voxel values to colours: a grey window, true colour, or a colour for each label. */
+#ifndef CLI_PREVIEW_SHADING_H
+#define CLI_PREVIEW_SHADING_H
+
+#include "preview/picture.h"
+
+typedef struct shading {
+    bool labels;         /* values name regions, and must not be blended */
+    bool rgb;            /* a voxel has three values */
+    double black, white; /* the window */
+} shading;
+
+/* How many of an image's components show: three of RGB and RGBA, else the first. */
+int64_t shown_components(int64_t components);
+
+/* Judges by a sample of the volume's values. */
+vw_status choose_shading(const vw_image *volume, const vw_run_options *run, shading *shades,
+                         vw_error *err);
+
+colour shade(const shading *shades, const double *voxel);
+
+#endif
