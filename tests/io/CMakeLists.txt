@@ -1,10 +1,7 @@
 # The C tests of libvoxwarp-io. The pytest files beside them run the command.
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(IO_CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-
 add_library(io_test_support STATIC support.c)
-target_link_libraries(io_test_support PUBLIC voxwarp::io PkgConfig::IO_CMOCKA m)
+target_link_libraries(io_test_support PUBLIC voxwarp::io PkgConfig::CMOCKA m)
 
 foreach(subject boxes damage headers output)
   add_executable(test_io_${subject} test_${subject}.c)

@@ -1,0 +1,87 @@
+/* Compiles for CUDA, which takes no GPU, the kernel variants that vw_check's jobs reach. */
+#include "check/job.h"
+#include "gpu/nvrtc.h"
+#include "support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { JOBS = 112, MAX_VARIANTS = 512, NEWEST_CUDA = 20, HOPPER = 90, UNKNOWN_CARD = 999 };
+
+static vw_variant variants[MAX_VARIANTS];
+static int variant_count;
+
+static void note_variant(const vw_variant *variant)
+{
+    for (int i = 0; i < variant_count; i++)
+        if (memcmp(&variants[i], variant, sizeof *variant) == 0)
+            return;
+    assert_true(variant_count < MAX_VARIANTS);
+    variants[variant_count++] = *variant;
+}
+
+static void note_variants_of(const vw_check_job *job)
+{
+    vw_plan *plan;
+    assert_ok(vw_plan_resample(&job->input, &job->grid, job->type, &job->options, &plan, &error));
+    const vw_box from = vw_box_of_image(&plan->input), to = vw_box_of_image(&plan->output);
+    const vw_block input = vw_block_packed(NULL, &from, &plan->input);
+    const vw_tile tile = {.plan = plan,
+                          .output = vw_block_packed(NULL, &to, &plan->output),
+                          .need = vw_plan_need(plan, &to),
+                          .masked = job->non_finite};
+    vw_stages stages;
+    vw_stages_plan(&tile, &input, (vw_scratch){0}, &stages);
+    vw_launch launch;
+    for (int s = 0; s < stages.count; s++) {
+        vw_launch_plan(&stages.stage[s], VW_BRICK_BYTES, &launch);
+        launch.variant.wide = job->in_parts; /* no job is large enough to ask for it */
+        note_variant(&launch.variant);
+    }
+    vw_launch_plan_largest(&input.view, &launch);
+    note_variant(&launch.variant);
+    vw_plan_free(plan);
+}
+
+static vw_binary compile(const vw_variant *variant, int capability)
+{
+    char *source = vw_variant_source(variant);
+    vw_binary binary;
+    assert_ok(vw_nvrtc_compile(source, capability, &binary, &error));
+    free(source);
+    return binary;
+}
+
+static void every_program_compiles_in_many_variants(void **state)
+{
+    (void)state;
+    int version;
+    if (vw_nvrtc_load(NEWEST_CUDA, &version, &error) != VW_OK) {
+        if (getenv("VOXWARP_TEST_ALL"))
+            fail_msg("%s", error.message);
+        skip();
+    }
+    for (int i = 0; i < JOBS; i++) {
+        const vw_check_job job = vw_check_job_make(0, i);
+        note_variants_of(&job);
+    }
+    int compiled[VW_PROGRAM_LARGEST + 1] = {0};
+    for (int i = 0; i < variant_count; i++) {
+        const vw_binary cubin = compile(&variants[i], HOPPER);
+        assert_memory_equal(cubin.data, "\177ELF", 4);
+        free(cubin.data);
+        compiled[variants[i].program]++;
+    }
+    for (int program = 0; program <= VW_PROGRAM_LARGEST; program++)
+        assert_int_not_equal(compiled[program], 0);
+
+    const vw_binary ptx = compile(&variants[0], UNKNOWN_CARD);
+    assert_non_null(strstr(ptx.data, ".entry vw_kernel"));
+    free(ptx.data);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_program_compiles_in_many_variants)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
