@@ -21,7 +21,16 @@ vw_run_options run_options_from_flags(const arguments *args)
 job job_start(const arguments *args)
 {
     defer_interrupts();
-    return (job){args, progress_start(args->command->name), {.struct_size = sizeof(vw_report)}};
+    return (job){.args = args,
+                 .bar = progress_start(args->command->name),
+                 .report = {.struct_size = sizeof(vw_report)}};
+}
+
+double job_lap(job *work)
+{
+    const double start_seconds = work->lap_start_seconds;
+    work->lap_start_seconds = progress_seconds(&work->bar);
+    return work->lap_start_seconds - start_seconds;
 }
 
 vw_status job_stream(job *work, const vw_plan *plan, vw_reader *input, const vw_sink *sink,
@@ -34,6 +43,7 @@ vw_status job_stream(job *work, const vw_plan *plan, vw_reader *input, const vw_
     const vw_source source = vw_reader_source(input);
     const vw_status status = vw_plan_stream(plan, &source, sink, &run, err);
     erase_status_line();
+    job_lap(work);
     TRY(status);
     return check_interrupt(err);
 }
@@ -69,9 +79,8 @@ static vw_status write_output(job *work, const vw_plan *plan, vw_reader *input, 
 {
     const vw_sink sink = vw_writer_sink(output);
     TRY(job_stream(work, plan, input, &sink, err));
-    const double streamed_seconds = progress_seconds(&work->bar);
     TRY(vw_writer_commit(output, err));
-    work->report.write_seconds += progress_seconds(&work->bar) - streamed_seconds;
+    work->report.write_seconds += job_lap(work);
     job_report(work);
     return VW_OK;
 }

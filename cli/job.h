@@ -12,6 +12,7 @@ typedef struct job {
     const arguments *args;
     progress_bar bar;
     vw_report report;
+    double lap_start_seconds;
 } job;
 
 /* Starts the clock. From now on an interrupt cancels the job instead of killing the process. */
@@ -20,6 +21,9 @@ job job_start(const arguments *args);
 /* Streams `input` through the plan, with a progress bar. */
 vw_status job_stream(job *work, const vw_plan *plan, vw_reader *input, const vw_sink *sink,
                      vw_error *err);
+
+/* The seconds since the stream or the last lap ended, to add to a stage of the report. */
+double job_lap(job *work);
 
 /* Says what ran under -v, and warns if a GPU failed on the way. */
 void job_report(const job *work);

@@ -7,15 +7,15 @@
 #include <math.h>
 #include <stdio.h>
 
-/* Hounsfield-like values, spread out so that soft tissues differ in a window as wide as bone's. */
+/* Hounsfield-like values, spread out so that soft tissues differ clearly. */
 enum {
     AIR = -1000,
-    FLUID = -350,
-    FAT = -200,
+    FLUID = -280,
+    FAT = -150,
     WHITE_MATTER = -40,
     MUSCLE = 60,
     GREY_MATTER = 140,
-    LESION = 500,
+    LESION = 350,
     BONE = 1000
 };
 
@@ -53,11 +53,11 @@ static const ellipsoid head[] = {
     {FLUID, {10, 2, 24}, {8, 34, 14}, 0},          /* ventricle */
     {FLUID, {0, 4, 14}, {2.5, 18, 14}, 0},
     {GREY_MATTER, {15, 5, 9}, {10, 17, 12}, 0}, /* thalamus */
-    {BONE, {30, -58, -4}, {21, 22, 20}, 0},     /* orbit */
-    {FAT, {30, -63, -4}, {17, 21, 16}, 0},
-    {MUSCLE, {30, -70, -3}, {13, 13, 13}, 0}, /* eye */
-    {FLUID, {30, -70, -3}, {11, 11, 11}, 0},
-    {LESION, {30, -78, -3}, {5, 2.5, 5}, 0}, /* lens */
+    {BONE, {28, -53, -4}, {21, 22, 20}, 0},     /* orbit */
+    {FAT, {28, -58, -4}, {17, 21, 16}, 0},
+    {MUSCLE, {28, -65, -3}, {13, 13, 13}, 0}, /* eye */
+    {FLUID, {28, -65, -3}, {11, 11, 11}, 0},
+    {LESION, {28, -73, -3}, {5, 2.5, 5}, 0}, /* lens */
     {AIR, {24, -56, -33}, {12, 14, 9}, 0},   /* sinus */
     {AIR, {4, -62, -28}, {3, 28, 12}, 0},    /* nasal passage */
 };

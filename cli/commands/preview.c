@@ -69,24 +69,26 @@ static vw_status draw(picture *sheet, const vw_image *volume, const vw_run_optio
     return VW_OK;
 }
 
+static vw_status preview(job *work, vw_image *volume, picture *sheet, vw_error *err)
+{
+    const vw_run_options run = run_options_from_flags(work->args);
+    TRY(read_volume(work, volume, err));
+    TRY(draw(sheet, volume, &run, err));
+    work->report.work_seconds += job_lap(work);
+    TRY(check_interrupt(err));
+    TRY(picture_write(sheet, output_path(work->args), err));
+    work->report.write_seconds += job_lap(work);
+    job_report(work);
+    return VW_OK;
+}
+
 static vw_status run(const arguments *args, vw_error *err)
 {
-    const char *path = output_path(args);
-    TRY(picture_check_path(path, err));
-
-    const vw_run_options run_options = run_options_from_flags(args);
+    TRY(picture_check_path(output_path(args), err));
     job work = job_start(args);
     vw_image volume = {0};
     picture sheet = {0};
-    vw_status status = read_volume(&work, &volume, err);
-    if (status == VW_OK)
-        status = draw(&sheet, &volume, &run_options, err);
-    if (status == VW_OK)
-        status = check_interrupt(err);
-    if (status == VW_OK)
-        status = picture_write(&sheet, path, err);
-    if (status == VW_OK)
-        job_report(&work);
+    const vw_status status = preview(&work, &volume, &sheet, err);
     picture_free(&sheet);
     vw_image_free(&volume);
     return status;

@@ -3,6 +3,7 @@
 #include "messages.h"
 #include "preview/panels.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -34,14 +35,14 @@ static vw_status take_sample(const vw_image *volume, const vw_run_options *run, 
     return sample_on_grid(volume, &grid, VW_NEAREST, run, rows, err);
 }
 
-/* Gathers them at the start of the image's own memory. */
+/* Gathers them at the start of the image's own memory. ANTs marks gaps in a field with FLT_MAX. */
 static sample finite_values(const vw_image *rows)
 {
     const int64_t *size = rows->info.grid.size;
     const int64_t total = size[VW_X] * size[VW_Y] * size[VW_Z] * rows->info.components;
     sample finite = {rows->buffer.data, 0};
     for (int64_t i = 0; i < total; i++)
-        if (isfinite(finite.values[i]))
+        if (fabs(finite.values[i]) < FLT_MAX)
             finite.values[finite.count++] = finite.values[i];
     return finite;
 }
@@ -112,12 +113,14 @@ static colour colour_of_label(double label)
 
 /* ---- The window ------------------------------------------------------------------------------ */
 
-/* Scanners pad with one value far below air's -1000, such as -2048 or -3024. */
+enum { AIR_HU = -1000 };
+
+/* Scanners pad with one value far below air's, such as -2048 or -3024. */
 static sample without_padding(sample sorted)
 {
     const double lowest = sorted.values[0];
     const sample rest = values_above(sorted, lowest);
-    if (lowest > -1100 || rest.count == 0)
+    if (lowest > AIR_HU - 100 || rest.count == 0)
         return sorted;
     const double low = quantile(rest, 0.01), high = quantile(rest, 0.99);
     return low - lowest > 0.1 * (high - low) && high > low ? rest : sorted;
@@ -134,6 +137,11 @@ static void set_window(shading *shades, sample sorted)
     } else {
         shades->white = shades->black;
         shades->black = fmin(sorted.values[0], 0);
+    }
+    /* A range from air to bone is a CT scan's, in which soft tissues would all look alike. */
+    if (fabs(shades->black - AIR_HU) < 100 && shades->white > 150 && shades->white < 4000) {
+        shades->black = -400;
+        shades->white = 400;
     }
 }
 

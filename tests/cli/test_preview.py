@@ -99,13 +99,15 @@ def test_a_flat_image_gives_one_panel(preview, flat):
 def test_the_window_ignores_outliers_and_nan(window):
     voxels = np.random.default_rng(6).uniform(100, 200, (20, 20, 20))
     voxels[0, 0, :4] = 1e9, -1e9, np.nan, np.inf
+    voxels[1] = np.finfo("float32").max
     assert window(voxels) == pytest.approx([100, 200], abs=3)
 
 
-def test_the_window_ignores_a_scanners_padding(window):
+@pytest.mark.parametrize("padding", [-1000, -3024])
+def test_a_ct_scan_gets_a_window_for_soft_tissue(window, padding):
     voxels = np.random.default_rng(7).integers(-1000, 1000, (20, 20, 20), "int16")
-    voxels[:, :5] = -3024
-    assert window(voxels) == pytest.approx([-1000, 1000], abs=50)
+    voxels[:, :5] = padding
+    assert window(voxels) == [-400, 400]
 
 
 @pytest.mark.parametrize(("value", "shade"), [(0, 0), (7, 255), (np.nan, 16)])
