@@ -1,7 +1,6 @@
 #include "suggest.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <string.h>
 
 enum { LONGEST_WORD = 32 };
@@ -52,10 +51,12 @@ void suggestion_offer(suggestion *guess, const char *name)
     /* An abbreviation, or a longer form such as --interpolation or trilinear. */
     const bool one_holds_the_other = shorter >= 3 && (strstr(known.letters, typed.letters) ||
                                                       strstr(typed.letters, known.letters));
-    if (distance > (shorter + 1) / 3 && !one_holds_the_other)
+    /* Three letters are too few to guess the first: whoever types gpu does not mean cpu. */
+    const int slips = shorter <= 3 && *typed.letters != *known.letters ? 0 : (shorter + 1) / 3;
+    if (distance > slips && !one_holds_the_other)
         return;
-    if (!guess->closest || distance < guess->distance) {
-        guess->closest = name;
-        guess->distance = distance;
-    }
+    if (!guess->any_close || distance < guess->distance)
+        *guess = (suggestion){guess->typed, name, true, distance};
+    else if (distance == guess->distance)
+        guess->closest = NULL;
 }

@@ -2,10 +2,13 @@
 #ifndef CLI_SUGGEST_H
 #define CLI_SUGGEST_H
 
+#include <stdbool.h>
+
 /* Set `typed`, leave the rest zero, and offer each known name in turn. */
 typedef struct suggestion {
     const char *typed;
-    const char *closest; /* NULL while no name has come close enough */
+    const char *closest; /* NULL unless one name is close, and closer than all others */
+    bool any_close;
     int distance;
 } suggestion;
 

@@ -69,6 +69,16 @@ static void print_row(const char *label, const double *numbers, int count, doubl
     putchar('\n');
 }
 
+static void print_direction(const vw_grid *grid)
+{
+    for (int r = 0; r < grid->ndim; r++) {
+        double row[3];
+        for (int c = 0; c < grid->ndim; c++) /* a quaternion leaves 1e-19 where 0 is meant */
+            row[c] = fabs(grid->direction[r][c]) < 1e-12 ? 0 : grid->direction[r][c];
+        print_row(r ? "" : "direction", row, grid->ndim, 0);
+    }
+}
+
 /* The side that each axis points to most nearly, in the letters of --orient. */
 static void print_sides(const vw_grid *grid)
 {
@@ -94,8 +104,7 @@ static void print_plain(const vw_image_info *info, const char *format)
     putchar('\n');
     print_row("spacing", grid->spacing, grid->ndim, grid->unit_mm);
     print_row("origin", grid->origin, grid->ndim, grid->unit_mm);
-    for (int r = 0; r < grid->ndim; r++)
-        print_row(r ? "" : "direction", grid->direction[r], grid->ndim, 0);
+    print_direction(grid);
     print_sides(grid);
     printf("type        %s\n", vw_type_name(info->type));
     printf("components  %" PRId64 "\n", at_least_one(info->components));

@@ -113,6 +113,8 @@ def test_wrong_usage(refusal, scan, words, said):
         ("--matrix 1,0,0,0,0,1,0,0,0,0,1,0,5,0,0,1", "0,0,0,1"),
         ("--rotate 10,20", "three angles"),
         ("--interp sharp", "nearest, linear"),
+        ("--type float", "float16, float32 or float64"),
+        ("--device gpu", "cuda, opencl"),
         ("--interp linear,cubic", "3D"),
         ("--type uint8 --fill -1", "fill"),
         ("--type int16 --fill nan", "fill"),
