@@ -50,12 +50,11 @@ vw_status job_stream(job *work, const vw_plan *plan, vw_reader *input, const vw_
 
 void job_report(const job *work)
 {
-    static const char gpu_failed[] = "fell back";
     const vw_report *report = &work->report;
     print_detail("device  %s (%s)", report->device, report->device_name);
     print_detail("path    %s, %" PRId64 " tile%s", report->path, report->tiles,
                  report->tiles == 1 ? "" : "s");
-    if (strncmp(report->note, gpu_failed, strlen(gpu_failed)) == 0)
+    if (report->fell_back)
         print_warning("%s", report->note);
     else if (*report->note)
         print_detail("note    %s", report->note);

@@ -8,6 +8,12 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 
+# The tests keep out of the user's kernel cache. Each kernel runs once or twice, so PoCL is asked to
+# compile it quickly rather than well.
+os.environ.setdefault("VOXWARP_CACHE", str(ROOT / "build" / "kernel-cache"))
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+os.environ.setdefault("POCL_WORK_GROUP_METHOD", "loops")
+
 
 @pytest.fixture(scope="session")
 def build_dir():

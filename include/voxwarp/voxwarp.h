@@ -247,6 +247,7 @@ typedef struct vw_report {
     char device_name[128]; /* the CPU's instruction set and threads, or the GPU's name */
     char path[128];        /* the engine, kernel and precision */
     char note[256];        /* why "auto" passed over or gave up a GPU; else empty */
+    bool fell_back;        /* it gave one up, and the CPU finished the job */
     int64_t tiles;
     double start_seconds; /* starting the device, and compiling or loading its kernels */
     double read_seconds;  /* in the source */
@@ -269,9 +270,10 @@ typedef struct vw_run_options {
 } vw_run_options;
 
 /* Fills the voxels of `output`, on its own grid and in its own type, by sampling `input`. The two
- * must not overlap, and must agree in axes, components and frames. When both are on a GPU, the
- * work is queued behind what their queues hold, and may still be running on return. After a
- * failure the output's voxels are unspecified. */
+ * must agree in axes, components and frames, and the stretches of memory that they span must not
+ * overlap. Work on a buffer that is on a GPU is queued behind what its queue holds, and if the
+ * output is there, may still be running on return. After a failure the output's voxels are
+ * unspecified. */
 VW_API vw_status vw_resample(const vw_image *input, const vw_image *output,
                              const vw_resample_options *options, const vw_run_options *run,
                              vw_error *err);

@@ -16,19 +16,6 @@ vw_grid vw_grid_of_size(int ndim, const int64_t *size)
     return grid;
 }
 
-vw_grid vw_grid_completed(const vw_grid *grid)
-{
-    vw_grid result = vw_grid_of_size(grid->ndim, grid->size);
-    result.unit_mm = grid->unit_mm;
-    for (int a = 0; a < grid->ndim && a < 3; a++) {
-        result.spacing[a] = grid->spacing[a];
-        result.origin[a] = grid->origin[a];
-        for (int c = 0; c < grid->ndim && c < 3; c++)
-            result.direction[a][c] = grid->direction[a][c];
-    }
-    return result;
-}
-
 vw_grid vw_grid_in_unit(const vw_grid *grid, double unit_mm)
 {
     vw_grid result = *grid;

@@ -5,12 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int tune(const char *name, int usual)
-{
-    const char *text = getenv(name);
-    return text && *text ? atoi(text) : usual;
-}
-
 static vw_layout layout_of(const vw_view *view)
 {
     const int64_t size = (int64_t)vw_type_size(view->type);
@@ -120,8 +114,8 @@ static void shape_gather(const vw_stage *stage, vw_launch *launch)
 {
     const bool flat = stage->target.view.size[VW_Z] < 3;
     const bool many_taps = stage->taps[VW_X] * stage->taps[VW_Y] * stage->taps[VW_Z] > 8;
-    const int run = tune("T_RUN", many_taps ? 2 : 8);
-    const int width = tune("T_GX", stage->aligned ? 32 : 16), height = tune("T_GT", 256) / width;
+    const int run = many_taps ? 4 : 8;
+    const int width = stage->aligned ? 32 : 16, height = 128 / width;
     launch->variant.run = run;
     launch->variant.run_axis = flat ? VW_Y : VW_Z;
     shape(launch, VW_PROGRAM_GATHER, (int[]){width, height, 1},
@@ -151,7 +145,7 @@ static double brick_bytes(const vw_stage *stage, const int piece[3])
 /* Takes the piece that copies least for each voxel. Returns false if none pays or fits. */
 static bool shape_bricks(const vw_stage *stage, vw_launch *launch)
 {
-    const int threads[3] = {16, tune("T_BY", 4), tune("T_BZ", 4)};
+    const int threads[3] = {16, 2, 4};
     double least_copied = 24 * (double)vw_type_size(stage->real);
     int piece[3] = {threads[VW_X]};
     for (piece[VW_Y] = threads[VW_Y]; piece[VW_Y] <= 32; piece[VW_Y] += threads[VW_Y]) {
@@ -203,11 +197,11 @@ static void plan_separable(const vw_stage *stage, vw_launch *launch)
     const int64_t *size = stage->target.view.size;
     const vw_stage upright = size[VW_Z] < 4 && size[VW_Y] > size[VW_Z] ? stood_up(stage) : *stage;
     describe(&upright, launch);
-    const int width = upright.target.view.size[VW_Y] < 4 ? 128 : tune("T_SX", 32);
-    const int height = upright.target.view.size[VW_Y] < 4 ? 1 : tune("T_SY", 8);
+    const int width = upright.target.view.size[VW_Y] < 4 ? 128 : 32;
+    const int height = upright.target.view.size[VW_Y] < 4 ? 1 : 8;
     /* A longer march reads fewer planes twice, but leaves fewer groups. */
     const int64_t depth = upright.target.view.size[VW_Z];
-    for (int march = tune("T_MARCH", VW_MAX_MARCH); march >= 8; march /= 2) {
+    for (int march = VW_MAX_MARCH; march >= 8; march /= 2) {
         shape(launch, VW_PROGRAM_SEPARABLE, (int[]){width, height, 1},
               (int[]){width, height, (int)vw_ceil_div(depth, vw_ceil_div(depth, march))});
         if (launch->groups[0] * launch->groups[1] * launch->groups[2] >= GROUPS_TO_FILL_A_GPU)
@@ -228,8 +222,7 @@ void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *laun
         shape(launch, VW_PROGRAM_UNMASK, (int[]){32, 8, 1}, (int[]){32, 8, 4});
     else if (!samples)
         shape_filter(stage, launch);
-    else if (!cubic || shared_bytes < VW_BRICK_BYTES || !tune("T_BRICKS", 1) ||
-             !shape_bricks(stage, launch))
+    else if (!cubic || shared_bytes < VW_BRICK_BYTES || !shape_bricks(stage, launch))
         shape_gather(stage, launch);
 }
 

@@ -39,7 +39,7 @@ static void define_all(FILE *text, const macro *macros, int count)
         fprintf(text, "#define %s %d\n", macros[i].name, macros[i].value);
 }
 
-static void define_settings(FILE *text, const vw_variant *v)
+void vw_variant_define(const vw_variant *v, FILE *text)
 {
     const bool copies = v->program == VW_PROGRAM_GATHER && v->source_type == v->target_type &&
                         v->taps[0] * v->taps[1] * v->taps[2] == 1;
@@ -70,6 +70,7 @@ static void define_settings(FILE *text, const vw_variant *v)
         {"VW_HAS_BORDER", v->has_border},
         {"VW_FINITE", v->finite},
     };
+    define_all(text, constants, VW_COUNT(constants));
     define_all(text, settings, VW_COUNT(settings));
 }
 
@@ -85,8 +86,7 @@ char *vw_variant_source(const vw_variant *variant)
     FILE *text = open_memstream(&source, &length);
     if (!text)
         return NULL;
-    define_all(text, constants, VW_COUNT(constants));
-    define_settings(text, variant);
+    vw_variant_define(variant, text);
     fputs(programs[variant->program], text);
     const bool failed = ferror(text);
     if (fclose(text) != 0 || failed) {

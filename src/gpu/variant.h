@@ -3,6 +3,8 @@
 #ifndef VW_GPU_VARIANT_H
 #define VW_GPU_VARIANT_H
 
+#include <stdio.h>
+
 typedef enum vw_program {
     VW_PROGRAM_GATHER,
     VW_PROGRAM_BRICKS,
@@ -30,6 +32,9 @@ typedef struct vw_variant {
     int has_border;   /* an axis has VW_CONSTANT */
     int finite;       /* so is every value of the source */
 } vw_variant;
+
+/* Writes the macros that go before the kernel. */
+void vw_variant_define(const vw_variant *v, FILE *text);
 
 /* The variant's whole text, valid as CUDA and as OpenCL C, to release with free. NULL without
  * memory. */

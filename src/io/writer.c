@@ -1,4 +1,5 @@
 /* Writing any format: let it make the header, store boxes, then put the files in place. */
+#include "core/grid.h"
 #include "core/system.h"
 #include "io/format.h"
 #include "io/output.h"
@@ -17,23 +18,6 @@ struct vw_writer {
     bool is_spent; /* committed, or broken by a failure */
 };
 
-/* The same image, with every field that a caller may leave unset filled in. */
-static vw_image_info completed(const vw_image_info *info)
-{
-    vw_image_info result = *info;
-    result.grid = vw_grid_of_size(info->grid.ndim, info->grid.size);
-    result.grid.unit_mm = info->grid.unit_mm;
-    for (int a = 0; a < info->grid.ndim; a++) {
-        result.grid.spacing[a] = info->grid.spacing[a];
-        result.grid.origin[a] = info->grid.origin[a];
-        for (int c = 0; c < info->grid.ndim; c++)
-            result.grid.direction[a][c] = info->grid.direction[a][c];
-    }
-    result.components = vw_max(info->components, 1);
-    result.frames = vw_max(info->frames, 1);
-    return result;
-}
-
 static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_error *err)
 {
     const vw_format *format;
@@ -45,7 +29,7 @@ static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_err
     if (file->options->threads < 0)
         return vw_fail(err, VW_EINVAL, "threads is %d; it must be positive, or 0 for all cores",
                        file->options->threads);
-    file->info = completed(info);
+    file->info = vw_info_completed(info);
     file->storage = vw_storage_packed(info->type);
     if (file->options->like)
         file->like = *file->options->like;
@@ -97,6 +81,19 @@ static vw_status open_outputs(vw_writer *writer, vw_error *err)
     return VW_OK;
 }
 
+/* Warnings about a file matter only if it comes to be written. */
+typedef struct held_warnings {
+    vw_error line[8];
+    int count;
+} held_warnings;
+
+static void hold_warning(void *context, const char *message)
+{
+    held_warnings *held = context;
+    if (held->count < VW_COUNT(held->line))
+        vw_error_set(&held->line[held->count++], VW_OK, "%s", message);
+}
+
 vw_status vw_writer_open(const char *path, const vw_image_info *info,
                          const vw_write_options *options, vw_writer **writer, vw_error *err)
 {
@@ -114,11 +111,15 @@ vw_status vw_writer_open(const char *path, const vw_image_info *info,
     }
     self->file.path = self->path;
     self->file.options = &ours;
-    self->file.listener = (vw_listener){ours.warn, ours.warn_context, self->path};
+    held_warnings held = {.count = 0};
+    self->file.listener = (vw_listener){hold_warning, &held, self->path};
     vw_status status = make_header(&self->file, info, err);
     if (status == VW_OK)
         status = open_outputs(self, err);
     self->file.options = NULL;
+    self->file.listener = (vw_listener){ours.warn, ours.warn_context, self->path};
+    for (int i = 0; status == VW_OK && ours.warn && i < held.count; i++)
+        ours.warn(ours.warn_context, held.line[i].message);
     if (status == VW_OK)
         *writer = self;
     else

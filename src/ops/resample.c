@@ -18,11 +18,7 @@ static vw_status describe_images(vw_plan *plan, const vw_image_info *input, cons
     if (grid->ndim != input->grid.ndim)
         return vw_fail(err, VW_EINVAL, "the input has %d axes but the output grid has %d",
                        input->grid.ndim, grid->ndim);
-    plan->input = *input;
-    plan->input.grid = vw_grid_completed(&input->grid);
-    plan->input.components = vw_max(input->components, 1);
-    plan->input.frames = vw_max(input->frames, 1);
-    plan->output = plan->input;
+    plan->input = plan->output = vw_info_completed(input);
     plan->output.grid = vw_grid_completed(grid);
     plan->output.type = type ? type : input->type;
     return vw_image_bytes(&plan->output, &bytes, err);

@@ -3,67 +3,66 @@
 #include "core/view.h"
 #include "math/prefilter.h"
 
-/* Indices along one axis, both ends included. Empty if first > last. */
-typedef struct range {
-    int64_t first, last;
-} range;
-
-static bool meets_phase(range indices, int64_t phase, int64_t period)
+static bool meets_phase(vw_range indices, int64_t phase, int64_t period)
 {
     return vw_modulo(phase - indices.first, period) <= indices.last - indices.first;
 }
 
-static range folded(range indices, const vw_window *whole)
+static vw_range folded(vw_range indices, const vw_window *whole)
 {
     const int64_t length = whole->length, period = vw_fold_period(length, whole->boundary);
     const int64_t a = vw_fold(indices.first, length, whole->boundary);
     const int64_t b = vw_fold(indices.last, length, whole->boundary);
-    return (range){meets_phase(indices, 0, period) ? 0 : vw_min(a, b),
-                   meets_phase(indices, length - 1, period) ? length - 1 : vw_max(a, b)};
+    return (vw_range){meets_phase(indices, 0, period) ? 0 : vw_min(a, b),
+                      meets_phase(indices, length - 1, period) ? length - 1 : vw_max(a, b)};
 }
 
-static range wrapped(range indices, int64_t length)
+static vw_range wrapped(vw_range indices, int64_t length)
 {
     const int64_t first = vw_modulo(indices.first, length), reach = indices.last - indices.first;
-    return reach + 1 >= length ? (range){0, length - 1} : (range){first, first + reach};
+    return reach + 1 >= length ? (vw_range){0, length - 1} : (vw_range){first, first + reach};
 }
 
 /* What memory must hold for vw_locate to find these indices. Where the extension is constant, the
  * values still vary for `margin` beyond the image. */
-static range to_hold(range indices, const vw_window *whole, int64_t margin)
+static vw_range to_hold(vw_range indices, const vw_window *whole, int64_t margin)
 {
     const int64_t least = -margin, greatest = whole->length - 1 + margin;
     switch (whole->boundary) {
-    case VW_CONSTANT: return (range){vw_max(indices.first, least), vw_min(indices.last, greatest)};
+    case VW_CONSTANT:
+        return (vw_range){vw_max(indices.first, least), vw_min(indices.last, greatest)};
     case VW_CLAMP:
-        return (range){vw_clamp(indices.first, least, greatest),
-                       vw_clamp(indices.last, least, greatest)};
+        return (vw_range){vw_clamp(indices.first, least, greatest),
+                          vw_clamp(indices.last, least, greatest)};
     case VW_WRAP: return wrapped(indices, whole->length);
     default: return folded(indices, whole);
     }
 }
 
-/* The taps along one axis of the output voxels that are inside on that axis. */
-static range taps_used(const vw_plan *plan, int a, const vw_box *output)
+vw_range vw_taps_used(const vw_window *window, int64_t least, int64_t greatest, int bits, int taps)
 {
-    const vw_axis *axis = &plan->axis[a];
-    const int bits = plan->map.bits;
+    if (vw_is_outside(window, vw_nearest(least, bits), vw_nearest(greatest, bits)))
+        return (vw_range){0, -1};
+    vw_range used = {vw_first_tap(least, bits, taps),
+                     vw_first_tap(greatest, bits, taps) + taps - 1};
+    if (window->bounded) {
+        used.first = vw_max(used.first, -(taps / 2));
+        used.last = vw_min(used.last, window->length - 1 + taps / 2);
+    }
+    return used;
+}
+
+static vw_range taps_of_box(const vw_plan *plan, int axis, const vw_box *output)
+{
     int64_t last_voxel[3], least, greatest;
     for (int c = 0; c < 3; c++)
         last_voxel[c] = output->start[c] + output->size[c] - 1;
-    vw_position_range(&plan->map, a, output->start, last_voxel, &least, &greatest);
-    if (vw_is_outside(&axis->whole, vw_nearest(least, bits), vw_nearest(greatest, bits)))
-        return (range){0, -1};
-    range taps = {vw_first_tap(least, bits, axis->taps),
-                  vw_first_tap(greatest, bits, axis->taps) + axis->taps - 1};
-    if (axis->whole.bounded) {
-        taps.first = vw_max(taps.first, -(axis->taps / 2));
-        taps.last = vw_min(taps.last, axis->whole.length - 1 + axis->taps / 2);
-    }
-    return taps;
+    vw_position_range(&plan->map, axis, output->start, last_voxel, &least, &greatest);
+    return vw_taps_used(&plan->axis[axis].whole, least, greatest, plan->map.bits,
+                        plan->axis[axis].taps);
 }
 
-static bool set_axis(vw_box *box, int axis, range indices)
+static bool set_axis(vw_box *box, int axis, vw_range indices)
 {
     box->start[axis] = indices.first;
     box->size[axis] = indices.last - indices.first + 1;
@@ -81,11 +80,12 @@ vw_need vw_plan_need(const vw_plan *plan, const vw_box *output)
         const int64_t halo = !axis->prefiltered         ? 0
                              : plan->real == VW_FLOAT64 ? VW_DOUBLE_HALO
                                                         : VW_SINGLE_HALO;
-        const range used = taps_used(plan, a, output);
+        const vw_range used = taps_of_box(plan, a, output);
         if (used.first > used.last)
             return nothing;
-        const range taps = to_hold(used, &axis->whole, halo);
-        const range voxels = to_hold((range){taps.first - halo, taps.last + halo}, &axis->whole, 0);
+        const vw_range taps = to_hold(used, &axis->whole, halo);
+        const vw_range voxels =
+            to_hold((vw_range){taps.first - halo, taps.last + halo}, &axis->whole, 0);
         if (!set_axis(&need.taps, a, taps) || !set_axis(&need.voxels, a, voxels))
             return nothing;
     }

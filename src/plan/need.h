@@ -13,6 +13,14 @@ typedef struct vw_need {
 
 vw_need vw_plan_need(const vw_plan *plan, const vw_box *output);
 
+/* Indices along one axis, both ends included. Empty if first > last. */
+typedef struct vw_range {
+    int64_t first, last;
+} vw_range;
+
+/* The taps of those positions from `least` to `greatest` that are inside. */
+vw_range vw_taps_used(const vw_window *window, int64_t least, int64_t greatest, int bits, int taps);
+
 /* A piece of a box of voxels that does not wrap. */
 typedef struct vw_unwrapped {
     vw_box in_image;

@@ -72,6 +72,7 @@ vw_status vw_run_fall_back(vw_run *run, const vw_error *cause, vw_error *err)
     VW_TRY(vw_cpu_open(run->options.threads, &cpu, err));
     close_backend(run);
     run->choice = (vw_choice){.backend = cpu};
+    run->report.fell_back = true;
     snprintf(run->choice.note, sizeof run->choice.note, "fell back from %s to the cpu: %.190s",
              run->report.device, cause->message);
     brief_backend(run);

@@ -60,7 +60,7 @@ def test_a_zero_spacing_in_a_header_is_the_files_fault(refusal, scan):
     assert "flat.nrrd" in refusal("resample flat.nrrd out.nrrd", status=1)
 
 
-@pytest.mark.parametrize("output", ["out.nrrd", "out.nrrd --compress"])
+@pytest.mark.parametrize("output", ["out.nrrd", "out.nii.gz"])
 @pytest.mark.parametrize(
     "flag", ["--spacing 1e-300", "--scale 1e7", "--size 9223372036854775807", "--size 200000"]
 )

@@ -11,6 +11,7 @@ enum { PIECE_OVERHEAD = 1000 }; /* starting a piece costs as much as copying thi
 typedef struct box {
     const vw_real *values;
     int64_t first[3];
+    int last_cell[3]; /* the last first tap, counted from `first` */
     int pitch, plane;
 } box;
 
@@ -30,10 +31,12 @@ VW_FN void place_along(stencils *restrict at, const vw_walk *walk, int axis, int
 {
     const int bits = fraction_bits(walk);
     const int step = axis == VW_X ? 1 : axis == VW_Y ? from->pitch : from->plane;
-    const int first = (int)from->first[axis];
+    const int first = (int)from->first[axis], last = from->last_cell[axis];
     for (int i = 0; i < VW_RUN; i++) {
         const int64_t position = row_position + walk->advance[axis][i];
-        const int cell = ((int)vw_first_tap(position, bits, taps) - first) * step;
+        /* A voxel that is outside may lie beyond the box too. Its value goes unused. */
+        const vw_u32 tap = (vw_u32)vw_first_tap(position, bits, taps) - first;
+        const int cell = (int)(tap < (vw_u32)last ? tap : (vw_u32)last) * step;
         at->cell[i] = axis == VW_X ? cell : at->cell[i] + cell;
         vw_real weight[VW_MAX_TAPS];
         vw_weights(vw_fraction(position, bits), taps, weight);
@@ -196,9 +199,11 @@ static box load_box(const vw_walk *walk, vw_real *values)
     box made = {.values = values};
     int64_t size[3];
     for (int a = 0; a < 3; a++) {
-        made.first[a] = vw_first_tap(walk->least[a], piece->map.bits, piece->taps[a]);
-        size[a] = vw_first_tap(walk->greatest[a], piece->map.bits, piece->taps[a]) +
-                  piece->taps[a] - made.first[a];
+        const vw_range taps = vw_taps_used(&piece->source.window[a], walk->least[a],
+                                           walk->greatest[a], piece->map.bits, piece->taps[a]);
+        made.first[a] = taps.first;
+        size[a] = taps.last - taps.first + 1;
+        made.last_cell[a] = (int)size[a] - piece->taps[a];
     }
     size[VW_X] = row_length(piece, size[VW_X]);
     made.pitch = (int)size[VW_X];

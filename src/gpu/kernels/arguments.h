@@ -31,7 +31,7 @@ typedef struct vw_arguments {
 #define VW_BRICK_BYTES (47 << 10)
 
 /* The most planes that a group of separable.cl makes. */
-#define VW_MAX_MARCH 128
+#define VW_MAX_MARCH 64
 
 /* A group of filter.cl makes this many columns, and with a filter along x reads a margin more. */
 #define VW_FILTER_WIDTH 128

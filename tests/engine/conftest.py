@@ -1,0 +1,29 @@
+"""Fixtures for the tests of the engine."""
+
+import os
+
+import binding
+import pytest
+
+SIMD_PATHS = ("scalar", "avx2", "avx512", "neon")
+
+
+@pytest.fixture(params=["reference", *SIMD_PATHS, "cuda", "opencl"])
+def device(request, monkeypatch):
+    """Each back end and SIMD path that this machine has, by the name that `device=` takes."""
+    name = request.param
+    if name in SIMD_PATHS:
+        monkeypatch.setenv("VOXWARP_SIMD", name)
+        name = "cpu"
+    usable = {info.id.decode().partition(":")[0] for info in binding.devices()}
+    if name not in {"reference", *usable}:
+        assert not (name == "opencl" and os.environ.get("VOXWARP_TEST_ALL")), "OpenCL is missing"
+        pytest.skip(f"this machine has no {request.param}")
+    return name
+
+
+@pytest.fixture
+def fast_device(device):
+    if device == "reference":
+        pytest.skip("this is a test of the fast paths")
+    return device

@@ -1,0 +1,20 @@
+/* Prints the macros of one kernel variant, so that the linter can read the kernels. */
+#include "gpu/variant.h"
+
+#include <voxwarp/voxwarp.h>
+
+int main(void)
+{
+    const vw_variant variant = {.source_type = VW_INT16,
+                                .target_type = VW_FLOAT32,
+                                .taps = {4, 4, 4},
+                                .threads = {16, 2, 5},
+                                .run = 8,
+                                .run_axis = VW_Z,
+                                .filter_x = true,
+                                .filter_run_axis = true,
+                                .components = true,
+                                .has_border = true};
+    vw_variant_define(&variant, stdout);
+    return 0;
+}

@@ -1,0 +1,27 @@
+"""A job for each GPU kernel, small enough for a simulator such as Oclgrind."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
+from indexing import affine, noise, turn
+
+voxels = noise((9, 14, 21))
+spoilt = voxels.copy()
+spoilt[4, 5, 6] = np.nan
+oblique, aligned = turn(voxels.shape), ([-0.7, 0.9, 1.2], [8.5, -1, -1])
+for image, mapping, options in [
+    (voxels, oblique, {"interp": "nearest"}),
+    (voxels, oblique, {"interp": "linear", "boundary": "constant"}),
+    (voxels, oblique, {"interp": "cubic", "boundary": "wrap"}),
+    (voxels, aligned, {"interp": "linear", "precision": "double"}),
+    (spoilt, aligned, {"interp": "cubic", "boundary": "clamp"}),
+]:
+    found, expected = (
+        affine(image, *mapping, (10, 13, 19), device=device, **options)
+        for device in ("opencl", "reference")
+    )
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5 * 1000)
+print("the small jobs agree with the reference")

@@ -1,0 +1,41 @@
+"""Every device against the reference."""
+
+import numpy as np
+import pytest
+from indexing import affine, noise, turn
+from numpy.testing import assert_array_equal
+
+
+def test_random_jobs(voxwarp, fast_device):
+    # A GPU's compiler takes most of the time, and a dozen families of jobs reach every kernel.
+    jobs = 400 if fast_device == "cpu" else 96
+    assert f"{jobs}" in voxwarp("check", "--device", fast_device, "--jobs", jobs).stdout
+
+
+def test_nearest_and_the_outside_are_identical_everywhere(fast_device):
+    voxels = noise((40, 40, 40))
+    on_ties = np.array([[0.5, 0.1, 0], [-0.1, 0.5, 0.3], [0, -0.3, 0.5]]), [-1.5, -2, 3.5]
+    for interp in ("nearest", "linear"):
+        found, expected = (
+            affine(voxels, *on_ties, (90, 90, 90), interp=interp, fill=np.nan, device=device)
+            for device in (fast_device, "reference")
+        )
+        assert_array_equal(np.isnan(found), np.isnan(expected))
+        if interp == "nearest":
+            assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("boundary", ["fill", "wrap"])
+def test_a_volume_that_goes_to_a_gpu_in_several_slabs(fast_device, boundary):
+    """The slabs' uploads, kernels and downloads overlap, and the NaN comes to light in the last."""
+    if fast_device == "cpu":
+        pytest.skip("the CPU is the yardstick here")
+    voxels = noise((260, 200, 200))
+    voxels[-5, 100, 100] = np.nan if boundary == "wrap" else 0
+    matrix = np.eye(3) + 0.1 * turn(voxels.shape)[0]
+    found, expected = (
+        affine(voxels, matrix, -9, voxels.shape, interp="cubic", boundary=boundary, device=device)
+        for device in (fast_device, "cpu")
+    )
+    assert_array_equal(np.isnan(found), np.isnan(expected))
+    assert np.nanmax(np.abs(found - expected)) <= 1e-5 * 1000
