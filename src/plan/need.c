@@ -101,7 +101,10 @@ int vw_plan_unwrap(const vw_plan *plan, const vw_box *voxels, vw_unwrapped piece
     for (int a = 0; a < 3; a++) {
         const int64_t length = plan->axis[a].whole.length;
         const int64_t beyond = voxels->start[a] + voxels->size[a] - length;
-        if (beyond <= 0)
+        const bool all_beyond = voxels->start[a] >= length;
+        for (int i = 0; all_beyond && i < count; i++)
+            pieces[i].in_image.start[a] -= length;
+        if (beyond <= 0 || all_beyond)
             continue;
         for (int i = 0; i < count; i++) {
             vw_unwrapped *before = &pieces[i], *after = &pieces[count + i];
