@@ -27,7 +27,8 @@ typedef struct vw_unwrapped {
     vw_box in_box; /* the same voxels, at the indices that the box has for them */
 } vw_unwrapped;
 
-/* Cuts a box, or any slice of one, where it passes the image's end, and returns the number of pieces. */
+/* Cuts a box, or any slice of one, where it passes the image's end, and returns the number of
+ * pieces. */
 int vw_plan_unwrap(const vw_plan *plan, const vw_box *voxels, vw_unwrapped pieces[VW_MAX_BOXES]);
 
 #endif

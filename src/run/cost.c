@@ -9,16 +9,16 @@
 static double sampling_ns(const vw_plan *plan)
 {
     const int taps = vw_plan_taps(plan);
-    return plan->aligned ? 0.4 + 0.01 * taps : 2 + 0.1 * taps;
+    return plan->aligned ? 0.6 + 0.03 * taps : 4.5 + 0.15 * taps;
 }
 
-static const double prefilter_ns = 2;
+static const double prefilter_ns = 4;
 
 /* Bytes a second: what one thread copies into pinned memory, and what the bus then carries. */
-static const double thread_copy_rate = 5e9, bus_rate = 20e9;
+static const double thread_copy_rate = 5e9, bus_rate = 30e9;
 
 static const double gpu_call_seconds = 1e-4;
-static const double cores_in_a_gpu = 200;
+static const double cores_in_a_gpu = 500;
 
 vw_costs vw_estimate_costs(const vw_plan *plan, const vw_box *output, int threads)
 {

@@ -49,8 +49,10 @@ vw_plan *plan_turn(const vw_image *input, vw_interp interp, vw_boundary boundary
     vw_transform *turn;
     assert_ok(vw_transform_create(3, &turn, &error));
     assert_ok(vw_transform_append_rotation(turn, (double[]){10, -20, 30}, centre, &error));
-    const vw_resample_options options = {
-        .struct_size = sizeof options, .transform = turn, .interp = {interp}, .boundary = {boundary}};
+    const vw_resample_options options = {.struct_size = sizeof options,
+                                         .transform = turn,
+                                         .interp = {interp},
+                                         .boundary = {boundary}};
     vw_plan *plan;
     assert_ok(vw_plan_resample(&input->info, &input->info.grid, 0, &options, &plan, &error));
     vw_transform_free(turn);
@@ -62,6 +64,7 @@ double largest_difference(const vw_image *a, const vw_image *b)
     const float *first = a->buffer.data, *second = b->buffer.data;
     double largest = 0;
     for (int64_t i = value_count(a) - 1; i >= 0; i--)
-        largest = isnan(first[i] - second[i]) ? INFINITY : fmax(largest, fabsf(first[i] - second[i]));
+        largest =
+            isnan(first[i] - second[i]) ? INFINITY : fmax(largest, fabsf(first[i] - second[i]));
     return largest;
 }

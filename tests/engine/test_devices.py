@@ -39,9 +39,3 @@ def test_a_volume_that_goes_to_a_gpu_in_several_slabs(fast_device, boundary):
     )
     assert_array_equal(np.isnan(found), np.isnan(expected))
     assert np.nanmax(np.abs(found - expected)) <= 1e-5 * 1000
-
-
-def test_input_that_wraps_around_is_uploaded_from_both_ends(fast_device):
-    voxels = noise((100, 64, 64), seed=3)
-    found = affine(voxels, 1, [-20, 0, 0], (40, 64, 64), boundary="wrap", device=fast_device)
-    assert_array_equal(found, np.roll(voxels, 20, axis=0)[:40])

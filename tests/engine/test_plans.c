@@ -1,4 +1,5 @@
 /* What a plan refuses, and what it says that it needs. */
+#include "plan/need.h"
 #include "support.h"
 
 #include <math.h>
@@ -110,6 +111,19 @@ static void a_plan_names_no_more_input_than_it_needs(void **state)
     assert_covers(&boxes[1], 0, 5);
 }
 
+static void a_slice_wholly_past_the_end_unwraps_to_one_piece(void **state)
+{
+    (void)state;
+    const vw_image_info info = line_of(VW_FLOAT32, 100);
+    vw_plan *plan;
+    assert_ok(vw_plan_resample(&info, &info.grid, 0, NULL, &plan, &error));
+    vw_unwrapped pieces[VW_MAX_BOXES];
+    assert_int_equal(vw_plan_unwrap(plan, &(vw_box){{103}, {4, 1, 1, 1}}, pieces), 1);
+    assert_covers(&pieces[0].in_image, 3, 6);
+    assert_covers(&pieces[0].in_box, 103, 106);
+    vw_plan_free(plan);
+}
+
 static void a_part_is_not_made_from_too_little(void **state)
 {
     (void)state;
@@ -152,6 +166,7 @@ int main(void)
         cmocka_unit_test(an_older_callers_shorter_options_get_defaults),
         cmocka_unit_test(wrong_buffers_are_refused),
         cmocka_unit_test(a_plan_names_no_more_input_than_it_needs),
+        cmocka_unit_test(a_slice_wholly_past_the_end_unwraps_to_one_piece),
         cmocka_unit_test(a_part_is_not_made_from_too_little),
         cmocka_unit_test(a_grid_that_passes_a_corner_misses_the_input),
     };
