@@ -214,10 +214,10 @@ static vw_status find_largest(vw_backend *backend, const vw_view *view, double *
     const uint64_t *notes;
     VW_TRY(
         vw_workspace_read_notes(self->workspace, self->queue, (int)launch.groups[0], &notes, err));
-    *largest = 0;
+    uint64_t bits = 0; /* magnitudes have the same order as their bits */
     for (int i = 0; i < launch.groups[0]; i++)
-        *largest = fmax(
-            *largest, vw_decode(notes[i], launch.variant.real_is_double ? VW_FLOAT64 : VW_FLOAT32));
+        bits = notes[i] > bits ? notes[i] : bits;
+    *largest = vw_decode(bits, launch.variant.real_is_double ? VW_FLOAT64 : VW_FLOAT32);
     return VW_OK;
 }
 

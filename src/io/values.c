@@ -1,5 +1,7 @@
 #include "io/values.h"
 
+#include "math/half.h"
+
 #include <string.h>
 
 /* With a constant type or size, these lose their switch, and the loops around them vectorise. */
@@ -105,15 +107,8 @@ void vw_values_widen_halves(char *singles, const char *halves, int64_t count)
     for (int64_t i = 0; i < count; i++) {
         uint16_t half;
         memcpy(&half, halves + i * sizeof half, sizeof half);
-        any_value single = {.u32 = (uint32_t)(half & 0x7fff) << 13};
-        if ((half & 0x7c00) == 0x7c00) /* Inf or NaN */
-            single.u32 |= 0x7f800000;
-        else if (half & 0x7c00)
-            single.u32 += (127 - 15) << 23;
-        else /* subnormal */
-            single.f32 = (float)(half & 0x3ff) * 0x1p-24f;
-        single.u32 |= (uint32_t)(half & 0x8000) << 16;
-        memcpy(singles + i * sizeof single.u32, &single, sizeof single.u32);
+        const float single = vw_half_widen(half);
+        memcpy(singles + i * sizeof single, &single, sizeof single);
     }
 }
 
