@@ -4,11 +4,11 @@
 
 static const choice alignments[] = {
     {"faces", VW_ALIGN_FACES}, {"centers", VW_ALIGN_CENTERS}, {"origin", VW_ALIGN_ORIGIN}, {0}};
-static const choice interpolators[] = {{"nearest", VW_NEAREST},
-                                       {"linear", VW_LINEAR},
-                                       {"cubic", VW_CUBIC},
-                                       {"bspline3", VW_CUBIC},
-                                       {0}};
+static const choice interpolators[] = {{"nearest", VW_NEAREST},   {"linear", VW_LINEAR},
+                                       {"cubic", VW_CUBIC},       {"bspline0", VW_BSPLINE0},
+                                       {"bspline1", VW_BSPLINE1}, {"bspline2", VW_BSPLINE2},
+                                       {"bspline3", VW_BSPLINE3}, {"bspline4", VW_BSPLINE4},
+                                       {"bspline5", VW_BSPLINE5}, {0}};
 static const choice boundaries[] = {{"fill", VW_FILL},
                                     {"clamp", VW_CLAMP},
                                     {"mirror", VW_MIRROR},
@@ -17,8 +17,10 @@ static const choice boundaries[] = {{"fill", VW_FILL},
                                     {"constant", VW_CONSTANT},
                                     {0}};
 static const choice precisions[] = {{"single", VW_SINGLE}, {"double", VW_DOUBLE}, {0}};
-static const choice roundings[] = {
-    {"nearest", VW_ROUND_NEAREST}, {"truncate", VW_ROUND_TRUNCATE}, {0}};
+static const choice roundings[] = {{"nearest", VW_ROUND_NEAREST},
+                                   {"truncate", VW_ROUND_TRUNCATE},
+                                   {"half-away", VW_ROUND_HALF_AWAY},
+                                   {0}};
 static const choice nifti_forms[] = {
     {"sform", VW_NIFTI_FORM_SFORM}, {"qform", VW_NIFTI_FORM_QFORM}, {0}};
 static const choice back_ends[] = {{"auto", 0},   {"cpu", 0},       {"cuda", 0},
@@ -130,6 +132,8 @@ const char *group_heading(option_group group)
 choice option_choice(const option *flag, int index)
 {
     if (flag->kind == VALUE_TYPE)
-        return (choice){vw_type_name(VW_UINT8 + index), VW_UINT8 + index};
+        return VW_UINT8 + index > VW_FLOAT64
+                   ? (choice){0}
+                   : (choice){vw_type_name(VW_UINT8 + index), VW_UINT8 + index};
     return flag->choices ? flag->choices[index] : (choice){0};
 }

@@ -16,7 +16,7 @@ target_link_libraries(voxwarp_support PUBLIC voxwarp_internal)
 file(GLOB kernel_files CONFIGURE_DEPENDS gpu/kernels/* math/*)
 add_custom_command(OUTPUT kernel_sources.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} -DOUTPUT=kernel_sources.c
-          -DKERNELS=bricks,filter,gather,largest,separable,unmask
+          -DKERNELS=bricks,filter,gather,largest,points,separable,unmask
           -P ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
   DEPENDS ${kernel_files} ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake)
 
@@ -28,7 +28,7 @@ add_library(voxwarp_objects OBJECT
   gpu/cuda.c gpu/disk_cache.c gpu/gpu.c gpu/launch.c gpu/nvrtc.c gpu/opencl.c gpu/registry.c
   gpu/transfer.c gpu/variant.c gpu/workspace.c kernel_sources.c
   run/buffers.c run/choose.c run/cost.c run/devices.c run/run.c run/stream.c run/tiles.c
-  ops/resample.c
+  ops/coefficients.c ops/describe.c ops/resample.c ops/sample.c
   check/check.c check/compare.c check/job.c check/layout.c check/mirror.c)
 target_compile_definitions(voxwarp_objects PRIVATE VW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(voxwarp_objects PUBLIC voxwarp_support)

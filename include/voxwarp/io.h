@@ -20,6 +20,14 @@ typedef void (*vw_warning_fn)(void *context, const char *message);
 /* What a file's header says beyond vw_image_info, such as NIfTI's space codes. */
 typedef struct vw_metadata vw_metadata;
 
+/* Metadata as a line of text, which outlives its reader. Like snprintf, it writes at most `room`
+ * bytes and returns the whole text's length. */
+VW_API size_t vw_metadata_to_text(const vw_metadata *metadata, char *text, size_t room);
+
+/* The reverse. Release the result with vw_metadata_free. */
+VW_API vw_status vw_metadata_from_text(const char *text, vw_metadata **metadata, vw_error *err);
+VW_API void vw_metadata_free(vw_metadata *metadata);
+
 /* ---- Reading --------------------------------------------------------------------------------- */
 
 typedef enum vw_nifti_form {

@@ -57,13 +57,14 @@ typedef enum vw_type {
     VW_INT64,
     VW_FLOAT16,
     VW_FLOAT32,
-    VW_FLOAT64
+    VW_FLOAT64,
+    VW_BFLOAT16 /* the upper half of a float32. No file format holds it */
 } vw_type;
 
 /* Bytes in one value, or 0 for what is not a type. */
 VW_API size_t vw_type_size(vw_type type);
 
-/* "uint8" ... "float64", or NULL for what is not a type. */
+/* "uint8" ... "bfloat16", or NULL for what is not a type. */
 VW_API const char *vw_type_name(vw_type type);
 
 /* Where the voxels lie. Entries for axes beyond `ndim` are ignored. */
@@ -197,7 +198,14 @@ VW_API vw_status vw_grid_derive(const vw_grid *input, const vw_grid_options *opt
 typedef enum vw_interp {
     VW_NEAREST = 1, /* ties go up; copies bits */
     VW_LINEAR,
-    VW_CUBIC /* the interpolating cubic B-spline */
+    VW_CUBIC, /* the interpolating cubic B-spline */
+    /* Interpolating B-splines by order. Order 1 is linear, but under VW_FILL its taps mirror. */
+    VW_BSPLINE0,
+    VW_BSPLINE1,
+    VW_BSPLINE2,
+    VW_BSPLINE3,
+    VW_BSPLINE4,
+    VW_BSPLINE5
 } vw_interp;
 
 typedef enum vw_boundary {
@@ -210,17 +218,26 @@ typedef enum vw_boundary {
     VW_CONSTANT /* f f | a b c | f f, with the fill value */
 } vw_boundary;
 
+/* The positions along an axis that are inside. With one of these, the boundary only says what taps
+ * find beyond the image. The default is VW_DOMAIN_FACES under VW_FILL, and else has no end. */
+typedef enum vw_domain {
+    VW_DOMAIN_FACES = 1, /* -0.5 <= x < n - 0.5; outside, the result is the fill value */
+    VW_DOMAIN_CENTERS,   /* the same with 0 <= x <= n - 1, as in SciPy's mode "constant" */
+    VW_DOMAIN_REPEATED   /* that range again and again, as in SciPy's mode "wrap" */
+} vw_domain;
+
 /* The largest error, as a share of the input's largest magnitude, before conversion to the output
  * type. The default is VW_SINGLE between floats of up to 32 bits and integers of up to 16. */
 typedef enum vw_precision {
-    VW_SINGLE = 1, /* 1e-5 */
+    VW_SINGLE = 1, /* 1e-5; 1e-4 for B-splines of order 4 and 5 */
     VW_DOUBLE      /* 1e-11 */
 } vw_precision;
 
-/* How a value becomes an integer. Both saturate, and turn NaN into 0. */
+/* How a value becomes an integer. All saturate, and turn NaN into 0. */
 typedef enum vw_rounding {
     VW_ROUND_NEAREST = 0, /* halves go up */
-    VW_ROUND_TRUNCATE     /* toward zero, unless within a tenth of the error bound of an integer */
+    VW_ROUND_TRUNCATE,    /* toward zero, unless within a tenth of the error bound of an integer */
+    VW_ROUND_HALF_AWAY    /* to nearest; halves go away from zero, as in SciPy */
 } vw_rounding;
 
 typedef struct vw_resample_options {
@@ -233,6 +250,10 @@ typedef struct vw_resample_options {
     vw_precision precision;
     vw_rounding rounding;
     bool no_prefilter; /* take the voxels as B-spline coefficients, which smooths */
+    vw_domain domain[3];
+    /* Takes the place of the transform and of both grids' geometry: the `ndim` rows of [M | t],
+     * where input index = M * output index + t. M may be singular. */
+    const double *index_matrix;
 } vw_resample_options;
 
 /* ---- Running --------------------------------------------------------------------------------- */
@@ -267,6 +288,7 @@ typedef struct vw_run_options {
     vw_progress_fn progress;
     void *progress_context;
     vw_report *report;
+    bool wait; /* return only when an output on a GPU is complete */
 } vw_run_options;
 
 /* Fills the voxels of `output`, on its own grid and in its own type, by sampling `input`. The two
@@ -277,6 +299,22 @@ typedef struct vw_run_options {
 VW_API vw_status vw_resample(const vw_image *input, const vw_image *output,
                              const vw_resample_options *options, const vw_run_options *run,
                              vw_error *err);
+
+/* Interpolates `input` at the continuous indices in `points`: a float32 or float64 image of one
+ * frame, whose components are x, y and z. `values` has the size of `points`, and the components and
+ * frames of `input`. No grid's geometry counts, and the options take no transform. A point that is
+ * NaN or infinite takes the fill value. Buffers are as for vw_resample. */
+VW_API vw_status vw_sample(const vw_image *input, const vw_image *points, const vw_image *values,
+                           const vw_resample_options *options, const vw_run_options *run,
+                           vw_error *err);
+
+/* Fills `output`, of the input's size, with the coefficients of the B-splines that the options
+ * name. An axis with another interpolator is left as it is. Under VW_CLAMP and VW_CONSTANT, the
+ * coefficients also vary for some way beyond the image, so only the other boundaries let
+ * `no_prefilter` give the same results from them near the edge. */
+VW_API vw_status vw_spline_coefficients(const vw_image *input, const vw_image *output,
+                                        const vw_resample_options *options,
+                                        const vw_run_options *run, vw_error *err);
 
 /* ---- Plans ----------------------------------------------------------------------------------- */
 

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "math/convert.h"
 #include "plan/tile.h"
+#include "run/buffers.h"
 #include "run/choose.h"
 
 #include <stdio.h>
@@ -16,9 +17,9 @@ enum { DEFAULT_JOBS = 400 };
 typedef struct trial {
     vw_check_job job;
     vw_run_options run;
-    vw_plan *plan;
-    vw_guarded input, found, expected;
-    vw_mirror input_mirror, found_mirror;
+    vw_plan plan;
+    vw_guarded input, points, found, expected;
+    vw_mirror input_mirror, points_mirror, found_mirror;
     double largest;
 } trial;
 
@@ -31,8 +32,8 @@ static void make_voxels(trial *t)
     const bool full_range = vw_is_integer(type) && vw_random_one_in(random, 2);
     const double amplitude = vw_random_one_in(random, 2) ? 120 : 3000;
     for (int a = 0; a < 3; a++)
-        if (t->plan->axis[a].whole.boundary == VW_CONSTANT && isfinite(t->plan->fill))
-            t->largest = fabs(t->plan->fill);
+        if (t->plan.axis[a].whole.boundary == VW_CONSTANT && isfinite(t->plan.fill))
+            t->largest = fabs(t->plan.fill);
     for (int64_t i = vw_view_count(&t->input.view) - 1; i >= 0; i--) {
         const double value = t->job.non_finite && vw_random_one_in(random, 300)
                                  ? oddities[vw_random_int(random, 0, VW_COUNT(oddities) - 1)]
@@ -44,19 +45,43 @@ static void make_voxels(trial *t)
     }
 }
 
+/* Mostly in and around the image, with some on ties and some that are absurd. */
+static vw_status make_points(trial *t, vw_gpu *gpu, vw_error *err)
+{
+    static const double oddities[] = {NAN, INFINITY, -INFINITY, 1e30, -3e9, 123456.75};
+    vw_random *random = &t->job.random;
+    const vw_image_info info = vw_plan_points(&t->plan);
+    VW_TRY(vw_guarded_alloc(&info, t->job.scrambled, random, &t->points, err));
+    const int64_t count = vw_view_count(&t->points.view);
+    const double beyond = vw_random_one_in(random, 2) ? 0 : 0.3;
+    for (int64_t i = 0; i < count; i++) {
+        const double last = (double)t->plan.input.grid.size[i * info.components / count] - 1;
+        double x = vw_random_real(random, -beyond * (last + 3), last + beyond * (last + 3));
+        if (vw_random_one_in(random, 10))
+            x = round(2 * x) / 2;
+        if (vw_random_one_in(random, 200))
+            x = oddities[vw_random_int(random, 0, VW_COUNT(oddities) - 1)];
+        vw_guarded_set(&t->points, i, vw_encode(x, info.type, 0, 0));
+    }
+    t->points_mirror =
+        (vw_mirror){.gpu = t->job.points_on_device ? gpu : NULL, .image = &t->points};
+    return vw_mirror_upload(&t->points_mirror, err);
+}
+
 /* Unless bits must match, the reference keeps all that it knows by writing float64. */
 static vw_status run_reference(trial *t, vw_error *err)
 {
-    vw_plan plan = *t->plan;
-    const bool keeps_type = vw_plan_taps(&plan) == 1 && (plan.input.type == plan.output.type ||
-                                                         vw_is_integer(plan.output.type));
+    vw_plan plan = t->plan;
+    const bool keeps_type = vw_plan_picks(&plan) && (plan.input.type == plan.output.type ||
+                                                     vw_is_integer(plan.output.type));
     if (!keeps_type)
         plan.output.type = VW_FLOAT64;
     VW_TRY(vw_guarded_alloc(&plan.output, false, &t->job.random, &t->expected, err));
     const vw_buffer input = vw_buffer_of_view(&t->input.view);
     const vw_buffer output = vw_buffer_of_view(&t->expected.view);
     const vw_run_options run = {sizeof run, "reference", .threads = t->run.threads};
-    return vw_plan_run(&plan, &input, &output, &run, err);
+    const vw_buffer points = vw_buffer_of_view(&t->points.view);
+    return vw_run_whole(&plan, &input, plan.points_type ? &points : NULL, &output, &run, err);
 }
 
 static vw_part part_of(const vw_mirror *mirror, const vw_image_info *info, const vw_box *box)
@@ -72,24 +97,27 @@ static vw_status run_part(trial *t, const vw_box *box, vw_error *err)
 {
     vw_box boxes[VW_MAX_BOXES];
     int count;
-    VW_TRY(vw_plan_input_boxes(t->plan, box, boxes, &count, err));
-    if (!t->job.in_parts || t->plan->rounding == VW_ROUND_TRUNCATE ||
+    VW_TRY(vw_plan_input_boxes(&t->plan, box, boxes, &count, err));
+    if (!t->job.in_parts || t->plan.rounding == VW_ROUND_TRUNCATE ||
         (t->input_mirror.gpu && count > 1)) {
-        boxes[0] = vw_box_of_image(&t->plan->input);
+        boxes[0] = vw_box_of_image(&t->plan.input);
         count = 1;
     }
     vw_part inputs[VW_MAX_BOXES];
     for (int i = 0; i < count; i++)
-        inputs[i] = part_of(&t->input_mirror, &t->plan->input, &boxes[i]);
-    const vw_part output = part_of(&t->found_mirror, &t->plan->output, box);
-    return vw_plan_run_part(t->plan, inputs, count, &output, &t->run, err);
+        inputs[i] = part_of(&t->input_mirror, &t->plan.input, &boxes[i]);
+    const vw_part output = part_of(&t->found_mirror, &t->plan.output, box);
+    if (!t->plan.points_type)
+        return vw_plan_run_part(&t->plan, inputs, count, &output, &t->run, err);
+    const vw_buffer points = vw_mirror_buffer(&t->points_mirror, &t->points.view);
+    return vw_run_whole(&t->plan, &inputs[0].buffer, &points, &output.buffer, &t->run, err);
 }
 
 static vw_status run_device(trial *t, vw_error *err)
 {
     VW_TRY(vw_mirror_upload(&t->input_mirror, err));
     VW_TRY(vw_mirror_upload(&t->found_mirror, err));
-    const vw_box whole = vw_box_of_image(&t->plan->output);
+    const vw_box whole = vw_box_of_image(&t->plan.output);
     const int64_t across = t->job.in_parts ? 2 : 1;
     for (int corner = 0; corner < across * across * across; corner++) {
         vw_box box = whole;
@@ -107,15 +135,17 @@ static vw_status run_device(trial *t, vw_error *err)
 static vw_status run_trial(trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_error *err)
 {
     vw_check_job *job = &t->job;
-    VW_TRY(vw_plan_resample(&job->input, &job->grid, job->type, &job->options, &t->plan, err));
-    VW_TRY(vw_guarded_alloc(&t->plan->input, job->scrambled, &job->random, &t->input, err));
-    VW_TRY(vw_guarded_alloc(&t->plan->output, job->scrambled, &job->random, &t->found, err));
+    VW_TRY(vw_check_job_plan(job, &t->plan, err));
+    VW_TRY(vw_guarded_alloc(&t->plan.input, job->scrambled, &job->random, &t->input, err));
+    VW_TRY(vw_guarded_alloc(&t->plan.output, job->scrambled, &job->random, &t->found, err));
     make_voxels(t);
+    if (t->plan.points_type)
+        VW_TRY(make_points(t, gpu, err));
     t->input_mirror = (vw_mirror){.gpu = job->input_on_device ? gpu : NULL, .image = &t->input};
     t->found_mirror = (vw_mirror){.gpu = job->output_on_device ? gpu : NULL, .image = &t->found};
     VW_TRY(run_reference(t, err));
     VW_TRY(run_device(t, err));
-    *verdict = vw_compare(t->plan, &t->found, &t->expected, t->largest);
+    *verdict = vw_compare(&t->plan, &t->found, &t->expected, t->largest);
     if (!*verdict->mismatch && !vw_guarded_is_intact(&t->found))
         strcpy(verdict->mismatch, "memory beside the output's values was written");
     return VW_OK;
@@ -125,16 +155,18 @@ static void end_trial(trial *t)
 {
     vw_mirror_release(&t->input_mirror);
     vw_mirror_release(&t->found_mirror);
+    vw_mirror_release(&t->points_mirror);
+    free(t->points.view.base);
     free(t->input.view.base);
     free(t->found.view.base);
     free(t->expected.view.base);
-    vw_plan_free(t->plan);
 }
 
 /* A device without double precision still gets the job's shapes and boundaries. */
 static void spare_double(vw_check_job *job)
 {
     job->options.precision = VW_SINGLE;
+    job->points_type = VW_FLOAT32;
     job->input.type = job->input.type == VW_FLOAT64 ? VW_FLOAT32 : job->input.type;
     job->type = job->type == VW_FLOAT64 ? VW_FLOAT32 : job->type;
     strncat(job->description, ", all in single",

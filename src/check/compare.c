@@ -42,7 +42,7 @@ vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_gua
                       double largest)
 {
     const double allowed = plan->error_bound * largest;
-    const bool picks = vw_plan_taps(plan) == 1;
+    const bool picks = vw_plan_picks(plan);
     const bool copies = picks && plan->input.type == plan->output.type;
     const bool exact_bits = picks && (copies || vw_is_integer(plan->output.type));
     vw_verdict verdict = {0};

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "math/convert.h"
+#include "ops/ops.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -15,26 +16,36 @@ typedef enum geometry { OBLIQUE, TURNED_IN_PLANE, ALIGNED, TURNED_SQUARELY } geo
 static const char *const geometry_names[] = {"oblique", "turned in plane", "aligned",
                                              "turned squarely"};
 
-/* Any dozen families in a row cover every interpolator on both engines, and every input type. */
+/* Its length is odd, so each interpolator meets both engines in turn. */
+static const vw_interp interp_cycle[] = {VW_CUBIC, VW_LINEAR,   VW_NEAREST, VW_BSPLINE5, VW_LINEAR,
+                                         VW_CUBIC, VW_BSPLINE2, VW_NEAREST, VW_BSPLINE4};
+
+/* Operations, interpolators and input types come round in turn, so a short check misses none. */
 static geometry choose_family(vw_check_job *job, vw_random *random, int family)
 {
-    static const vw_type types[] = {VW_FLOAT32, VW_INT16,   VW_FLOAT64, VW_UINT8, VW_FLOAT16,
-                                    VW_INT64,   VW_FLOAT32, VW_UINT16,  VW_INT32, VW_INT8,
-                                    VW_UINT64,  VW_FLOAT32, VW_UINT32};
+    static const vw_type types[] = {VW_FLOAT32, VW_INT16,   VW_FLOAT64, VW_UINT8,   VW_FLOAT16,
+                                    VW_INT64,   VW_FLOAT32, VW_UINT16,  VW_INT32,   VW_INT8,
+                                    VW_UINT64,  VW_FLOAT32, VW_UINT32,  VW_BFLOAT16};
     vw_resample_options *options = &job->options;
     job->input.grid.ndim = vw_random_one_in(random, 4) ? vw_random_int(random, 1, 2) : 3;
     job->input.type = types[family % VW_COUNT(types)];
     job->type = vw_random_one_in(random, 2) ? job->input.type
-                                            : (vw_type)vw_random_int(random, VW_UINT8, VW_FLOAT64);
+                                            : (vw_type)vw_random_int(random, VW_UINT8, VW_BFLOAT16);
     job->input.components = vw_random_one_in(random, 4) ? vw_random_int(random, 2, 4) : 1;
     const bool mixed = vw_random_one_in(random, 6);
     for (int a = 0; a < 3; a++)
-        options->interp[a] =
-            mixed ? vw_random_int(random, VW_NEAREST, VW_CUBIC) : VW_CUBIC - family % 3;
-    options->no_prefilter = vw_random_one_in(random, 6);
+        options->interp[a] = mixed ? (vw_interp)vw_random_int(random, VW_NEAREST, VW_BSPLINE5)
+                                   : interp_cycle[family % VW_COUNT(interp_cycle)];
+    job->operation = family % 5 == 4    ? VW_CHECK_SAMPLE
+                     : family % 11 == 8 ? VW_CHECK_COEFFICIENTS
+                                        : VW_CHECK_RESAMPLE;
+    job->points_type = vw_random_one_in(random, 2) ? VW_FLOAT32 : VW_FLOAT64;
+    options->no_prefilter = vw_random_one_in(random, 6) && job->operation != VW_CHECK_COEFFICIENTS;
     options->precision =
         vw_random_one_in(random, 3) ? vw_random_int(random, VW_SINGLE, VW_DOUBLE) : 0;
-    options->rounding = vw_random_one_in(random, 4) ? VW_ROUND_TRUNCATE : VW_ROUND_NEAREST;
+    options->rounding = vw_random_one_in(random, 3)
+                            ? vw_random_int(random, VW_ROUND_TRUNCATE, VW_ROUND_HALF_AWAY)
+                            : 0;
     job->scrambled = vw_random_one_in(random, 3);
     if (family % 2 == 0)
         return vw_random_one_in(random, 4) ? TURNED_IN_PLANE : OBLIQUE;
@@ -117,6 +128,9 @@ static void choose_edges(vw_check_job *job)
     for (int a = 0; a < 3; a++)
         job->options.boundary[a] =
             style == 2 ? (vw_boundary)vw_random_int(random, VW_FILL, VW_CONSTANT) : shared;
+    const bool own_domains = vw_random_one_in(random, 5);
+    for (int a = 0; own_domains && a < 3; a++)
+        job->options.domain[a] = vw_random_int(random, VW_DOMAIN_FACES, VW_DOMAIN_REPEATED);
     job->options.fill = !vw_is_integer(job->type) && vw_random_one_in(random, 8)
                             ? NAN
                             : (double)vw_random_int(random, 0, 100);
@@ -140,21 +154,30 @@ static void say_image(vw_check_job *job, const vw_grid *grid, vw_type type)
 
 static void describe(vw_check_job *job, geometry kind)
 {
-    static const char *const interps[] = {"", "nearest", "linear", "cubic"};
+    static const char *const interps[] = {"",         "nearest",  "linear",   "cubic",
+                                          "bspline0", "bspline1", "bspline2", "bspline3",
+                                          "bspline4", "bspline5"};
+    static const char *const domains[] = {"", "/faces", "/centers", "/repeated"};
+    static const char *const roundings[] = {"", ", truncated", ", halves away"};
+    static const char *const operations[] = {"resample", "sample", "coefficients of"};
     static const char *const boundaries[] = {"",        "fill", "clamp",   "mirror",
                                              "reflect", "wrap", "constant"};
     static const char *const precisions[] = {"", ", single", ", double"};
     const vw_resample_options *options = &job->options;
-    say(job, "resample");
+    say(job, "%s", operations[job->operation]);
     say_image(job, &job->input.grid, job->input.type);
     say(job, " to");
     say_image(job, &job->grid, job->type);
-    say(job, ", %s,", geometry_names[kind]);
-    for (int a = 0; a < job->grid.ndim; a++)
-        say(job, " %s/%s", interps[options->interp[a]], boundaries[options->boundary[a]]);
+    if (job->operation != VW_CHECK_COEFFICIENTS)
+        say(job, ", %s,",
+            job->operation == VW_CHECK_SAMPLE ? vw_type_name(job->points_type)
+                                              : geometry_names[kind]);
+    for (int a = 0; a < job->input.grid.ndim; a++)
+        say(job, " %s/%s%s", interps[options->interp[a]], boundaries[options->boundary[a]],
+            domains[options->domain[a]]);
     say(job, ", fill %g, components %" PRId64 ", frames %" PRId64 "%s%s%s%s%s%s", options->fill,
         job->input.components, job->input.frames, precisions[options->precision],
-        options->no_prefilter ? ", no prefilter" : "", options->rounding ? ", truncated" : "",
+        options->no_prefilter ? ", no prefilter" : "", roundings[options->rounding],
         job->non_finite ? ", with NaN" : "", job->scrambled ? ", strided" : "",
         job->in_parts ? ", in parts" : "");
 }
@@ -165,15 +188,31 @@ vw_check_job vw_check_job_make(uint64_t seed, int index)
                         .random = vw_random_start(seed, 2 * (uint64_t)index)};
     const int family = index / FAMILY_SIZE;
     vw_random shared = vw_random_start(seed, 2 * (uint64_t)family + 1);
-    const geometry kind = choose_family(&job, &shared, family + (int)(seed % 78));
+    const geometry kind = choose_family(&job, &shared, family + (int)(seed % 1000));
     choose_grids(&job, kind);
     choose_edges(&job);
     vw_random *random = &job.random;
     job.input.frames = vw_random_one_in(random, 5) ? vw_random_int(random, 2, 3) : 1;
     job.non_finite = !vw_is_integer(job.input.type) && vw_random_one_in(random, 3);
-    job.in_parts = vw_random_one_in(random, 4);
+    if (job.operation == VW_CHECK_COEFFICIENTS)
+        job.grid = job.input.grid;
+    if (job.operation == VW_CHECK_SAMPLE)
+        job.grid = vw_grid_of_size(vw_random_int(random, 1, 3), job.grid.size);
+    job.in_parts = vw_random_one_in(random, 4) && job.operation != VW_CHECK_SAMPLE;
+    job.points_on_device = vw_random_one_in(random, 2);
     job.input_on_device = vw_random_one_in(random, 2);
     job.output_on_device = vw_random_one_in(random, 2);
     describe(&job, kind);
     return job;
+}
+
+vw_status vw_check_job_plan(const vw_check_job *job, vw_plan *plan, vw_error *err)
+{
+    const vw_image_info points = {
+        .grid = job->grid, .type = job->points_type, .components = job->input.grid.ndim};
+    if (job->operation == VW_CHECK_SAMPLE)
+        return vw_plan_sampling(plan, &job->input, &points, job->type, &job->options, err);
+    if (job->operation == VW_CHECK_COEFFICIENTS)
+        return vw_plan_coefficients(plan, &job->input, job->type, &job->options, err);
+    return vw_plan_resampling(plan, &job->input, &job->grid, job->type, &job->options, err);
 }

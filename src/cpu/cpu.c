@@ -53,6 +53,7 @@ static void run_piece(void *context, int64_t index, int worker)
         target->window[a].start += first;
         target->window[a].size = vw_min(run->kernel.size[a], target->view.size[a] - first);
         vw_view_narrow(&target->view, a, first, target->window[a].size);
+        vw_view_narrow(&piece.points, a, first, target->window[a].size);
     }
     vw_view_narrow(&source->view, VW_FRAME, index, 1);
     vw_view_narrow(&target->view, VW_FRAME, index, 1);

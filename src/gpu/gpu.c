@@ -16,15 +16,14 @@ typedef struct gpu_backend {
     vw_backend base;
     vw_gpu *gpu;
     vw_workspace *workspace;
-    bool input_is_here, output_is_here;
-    void *queue;       /* for kernels: the caller's, if a buffer has one */
-    void *input_queue; /* the same, unless the input has another */
+    vw_resident resident;
+    void *queue; /* for kernels: the caller's, if a buffer has one */
 } gpu_backend;
 
 /* Where a tile lies on the device, and how it is cut up. */
 typedef struct staging {
-    vw_block input, output;
-    bool uploads, downloads;
+    vw_block input, points, output;
+    bool uploads, uploads_points, downloads;
     vw_scratch rest;
     int64_t slot_bytes;
     vw_slices slabs;
@@ -47,13 +46,20 @@ static staging stage_tile(const gpu_backend *self, const vw_tile *tile, void *sc
 {
     const vw_plan *plan = tile->plan;
     staging made = {.output = tile->output,
-                    .uploads = !self->input_is_here && !tile->need.nothing,
-                    .downloads = !self->output_is_here,
+                    .points = tile->points,
+                    .uploads = !self->resident.input && !tile->need.nothing,
+                    .uploads_points = !self->resident.points && plan->points_type,
+                    .downloads = !self->resident.output,
                     .rest = {.base = scratch}};
     if (made.uploads)
         made.input = place_block(&made.rest, &tile->need.voxels, &plan->input);
     else if (!tile->need.nothing)
         made.input = tile->input.blocks[0];
+    if (made.uploads_points) {
+        const vw_image_info info = vw_plan_points(plan);
+        const vw_block own = vw_tile_points(tile);
+        made.points = place_block(&made.rest, &own.box, &info);
+    }
     if (made.downloads)
         made.output = place_block(&made.rest, &tile->output.box, &plan->output);
 
@@ -61,7 +67,9 @@ static staging stage_tile(const gpu_backend *self, const vw_tile *tile, void *sc
     const int64_t voxel = vw_max(voxel_bytes(&made.input.view), voxel_bytes(&made.output.view));
     const int64_t slot = vw_clamp(moved / (2 * VW_RING_SLOTS), MIN_SLOT_BYTES, MAX_SLOT_BYTES);
     made.slot_bytes = moved ? vw_round_up(vw_max(slot, voxel), ALIGNMENT) : 0;
-    const int64_t slabs = vw_clamp(moved / (2 * MAX_SLOT_BYTES), 1, MAX_SLABS);
+    /* Any point may need any voxel, so slabs of points would only repeat the prefilter. */
+    const int64_t slabs =
+        plan->points_type ? 1 : vw_clamp(moved / (2 * MAX_SLOT_BYTES), 1, MAX_SLABS);
     made.slabs =
         vw_slices_of(&tile->output.box, vw_ceil_div(vw_box_count(&tile->output.box), slabs));
     return made;
@@ -71,6 +79,7 @@ static vw_tile slab_of(const vw_tile *tile, const staging *staged, int64_t index
 {
     vw_tile whole = *tile;
     whole.output = staged->output;
+    whole.points = staged->points;
     const vw_box box = vw_slice(&staged->slabs, index);
     return vw_tile_crop(&whole, &box);
 }
@@ -146,7 +155,25 @@ static vw_status upload_for(gpu_backend *self, vw_ring *ring, const vw_tile *sla
         const vw_block slice = vw_block_crop(input, &box);
         if (slice.view.offset >= high)
             break;
-        VW_TRY(vw_ring_upload(ring, &slice, slab, err));
+        vw_block pinned = {.box = box};
+        VW_TRY(vw_ring_begin_upload(ring, &slice.view, &pinned.view, err));
+        vw_tile_collect(slab, &pinned, ring->threads);
+        VW_TRY(vw_ring_end_upload(ring, &slice.view, err));
+    }
+    return vw_queue_order(self->gpu->driver, self->workspace->upload_queue, self->queue, err);
+}
+
+static vw_status upload_points(gpu_backend *self, vw_ring *ring, const vw_block *to,
+                               const vw_block *from, vw_error *err)
+{
+    const vw_slices slices = vw_slices_of(&to->box, ring->slot_bytes / voxel_bytes(&to->view));
+    for (int64_t i = 0; i < slices.count; i++) {
+        const vw_box box = vw_slice(&slices, i);
+        const vw_block on_host = vw_block_crop(from, &box), on_device = vw_block_crop(to, &box);
+        vw_view pinned;
+        VW_TRY(vw_ring_begin_upload(ring, &on_device.view, &pinned, err));
+        vw_view_copy(&pinned, &on_host.view, ring->threads);
+        VW_TRY(vw_ring_end_upload(ring, &on_device.view, err));
     }
     return vw_queue_order(self->gpu->driver, self->workspace->upload_queue, self->queue, err);
 }
@@ -168,8 +195,11 @@ static vw_status run_slabs(gpu_backend *self, vw_ring *ring, const vw_tile *tile
                            const staging *staged, vw_error *err)
 {
     const vw_team *team = &self->base.team;
-    if (staged->uploads) /* earlier kernels may still be reading the scratch */
+    if (staged->uploads ||
+        staged->uploads_points) /* earlier kernels may still be reading the scratch */
         VW_TRY(vw_queue_order(self->gpu->driver, self->queue, self->workspace->upload_queue, err));
+    if (staged->uploads_points)
+        VW_TRY(upload_points(self, ring, &staged->points, &tile->points, err));
     int64_t sent = 0;
     for (int64_t i = 0; i < staged->slabs.count; i++) {
         const vw_tile slab = slab_of(tile, staged, i);
@@ -196,8 +226,9 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, bool *needs_
     workspace->last_ticket++;
     const vw_status status = run_slabs(self, &ring, tile, &staged, err);
     const vw_status drained = vw_ring_drain(&ring, status ? NULL : err);
-    if (status || drained || !vw_tile_may_need_mask(tile))
-        return status ? status : drained;
+    VW_TRY(status ? status : drained);
+    if (!vw_tile_may_need_mask(tile))
+        return self->resident.wait ? vw_queue_finish(self->gpu->driver, self->queue, err) : VW_OK;
     const uint64_t *notes;
     VW_TRY(vw_workspace_read_notes(workspace, self->queue, 1, &notes, err));
     *needs_mask = notes[0] == workspace->last_ticket;
@@ -225,28 +256,34 @@ static void close_gpu(vw_backend *backend)
 {
     gpu_backend *self = (gpu_backend *)backend;
     if (self->workspace) {
-        /* So the caller may reuse or free the input in its own queue's order. */
-        vw_queue_order(self->gpu->driver, self->queue, self->input_queue, NULL);
+        /* So the caller may reuse or free what was read in its own queue's order. */
+        const vw_buffer *read[] = {self->resident.input, self->resident.points};
+        for (int i = 0; i < VW_COUNT(read); i++)
+            if (read[i])
+                vw_queue_order(self->gpu->driver, self->queue, read[i]->queue, NULL);
         vw_workspace_give_back(self->workspace, self->queue);
     }
     self->gpu->driver->leave();
     free(self);
 }
 
-static vw_status join_queues(gpu_backend *self, const vw_buffer *input, const vw_buffer *output,
-                             vw_error *err)
+static vw_status join_queues(gpu_backend *self, vw_error *err)
 {
     const vw_driver *driver = self->gpu->driver;
     VW_TRY(vw_workspace_take(self->gpu, &self->workspace, err));
-    self->queue = output ? output->queue : input ? input->queue : self->workspace->compute_queue;
-    self->input_queue = input ? input->queue : self->queue;
-    if (self->workspace->last_use)
-        VW_TRY(driver->hold_until(self->queue, self->workspace->last_use, err));
-    return vw_queue_order(driver, self->input_queue, self->queue, err);
+    const vw_buffer *buffers[] = {self->resident.points, self->resident.input,
+                                  self->resident.output};
+    self->queue = self->workspace->compute_queue;
+    for (int i = 0; i < VW_COUNT(buffers); i++)
+        self->queue = buffers[i] ? buffers[i]->queue : self->queue;
+    for (int i = 0; i < VW_COUNT(buffers); i++)
+        if (buffers[i])
+            VW_TRY(vw_queue_order(driver, buffers[i]->queue, self->queue, err));
+    void *last_use = self->workspace->last_use;
+    return last_use ? driver->hold_until(self->queue, last_use, err) : VW_OK;
 }
 
-vw_status vw_gpu_open(vw_gpu *gpu, const vw_buffer *input, const vw_buffer *output,
-                      vw_backend **backend, vw_error *err)
+vw_status vw_gpu_open(vw_gpu *gpu, const vw_resident *resident, vw_backend **backend, vw_error *err)
 {
     static const vw_backend_methods methods = {footprint, run_tile, find_largest, close_gpu};
     const vw_gpu_info *info = gpu->context.info;
@@ -259,11 +296,10 @@ vw_status vw_gpu_open(vw_gpu *gpu, const vw_buffer *input, const vw_buffer *outp
     *self = (gpu_backend){.base = {.methods = &methods,
                                    .device_limit = vw_min(info->memory / 2, info->largest_buffer)},
                           .gpu = gpu,
-                          .input_is_here = input != NULL,
-                          .output_is_here = output != NULL};
+                          .resident = *resident};
     snprintf(self->base.id, sizeof self->base.id, "%s:%d", gpu->driver->name, gpu->index);
     snprintf(self->base.name, sizeof self->base.name, "%s", info->name);
-    const vw_status status = join_queues(self, input, output, err);
+    const vw_status status = join_queues(self, err);
     if (status == VW_OK)
         *backend = &self->base;
     else

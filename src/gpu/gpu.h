@@ -5,8 +5,13 @@
 #include "gpu/registry.h"
 #include "plan/backend.h"
 
-/* `input` and `output` are the caller's buffers where those are on the GPU, and else NULL. */
-vw_status vw_gpu_open(vw_gpu *gpu, const vw_buffer *input, const vw_buffer *output,
-                      vw_backend **backend, vw_error *err);
+/* The caller's buffers that are on the GPU. The others are NULL. */
+typedef struct vw_resident {
+    const vw_buffer *input, *points, *output;
+    bool wait; /* each tile is to be complete when it is handed back */
+} vw_resident;
+
+vw_status vw_gpu_open(vw_gpu *gpu, const vw_resident *resident, vw_backend **backend,
+                      vw_error *err);
 
 #endif

@@ -1,6 +1,7 @@
 #include "gpu/launch.h"
 
 #include "math/convert.h"
+#include "math/point.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,12 +34,13 @@ static bool offsets_are_narrow(const vw_view *view)
 static bool stage_is_narrow(const vw_stage *stage)
 {
     int64_t first[3], last[3];
-    bool narrow =
-        offsets_are_narrow(&stage->source.view) && offsets_are_narrow(&stage->target.view);
+    bool narrow = offsets_are_narrow(&stage->source.view) &&
+                  offsets_are_narrow(&stage->target.view) &&
+                  (!stage->points.type || offsets_are_narrow(&stage->points));
     for (int a = 0; a < 3; a++) {
         first[a] = stage->target.window[a].start;
         last[a] = first[a] + stage->target.window[a].size - 1;
-        narrow &= is_narrow(last[a]) && is_narrow(2 * stage->source.window[a].length);
+        narrow &= is_narrow(last[a]) && is_narrow(vw_far_index(stage->source.window[a].length));
     }
     for (int a = 0; a < 3 && stage->kind == VW_STAGE_SAMPLE; a++) {
         int64_t least, greatest;
@@ -76,6 +78,7 @@ static void describe(const vw_stage *stage, vw_launch *launch)
     for (int a = 0; a < 3; a++) {
         launch->variant.taps[a] = stage->taps[a];
         launch->variant.has_border |= stage->source.window[a].boundary == VW_CONSTANT;
+        launch->variant.repeats |= stage->source.window[a].period != 0;
         launch->arguments.window[a] = stage->source.window[a];
         launch->arguments.start[a] = stage->target.window[a].start;
         launch->arguments.size[a] = stage->target.window[a].size;
@@ -99,9 +102,9 @@ static void shape_filter(const vw_stage *stage, vw_launch *launch)
 {
     vw_variant *variant = &launch->variant;
     variant->run_axis = stage->kind == VW_STAGE_FILTER_DEPTH ? VW_Z : VW_Y;
-    variant->filter_x = stage->filtered[VW_X];
-    variant->filter_run_axis = stage->filtered[variant->run_axis];
-    const int margin = variant->filter_x ? VW_FILTER_MARGIN(variant->real_is_double) : 0;
+    variant->row_order = stage->order[VW_X];
+    variant->run_order = stage->order[variant->run_axis];
+    const int margin = VW_FILTER_MARGIN(variant->row_order, variant->real_is_double);
     int piece[3] = {VW_FILTER_WIDTH, 1, 1};
     piece[variant->run_axis] = VW_FILTER_RUN(variant->real_is_double);
     shape(launch, VW_PROGRAM_FILTER, (int[]){VW_FILTER_WIDTH + 2 * margin, 1, 1}, piece);
@@ -113,13 +116,24 @@ static void shape_filter(const vw_stage *stage, vw_launch *launch)
 static void shape_gather(const vw_stage *stage, vw_launch *launch)
 {
     const bool flat = stage->target.view.size[VW_Z] < 3;
-    const bool many_taps = stage->taps[VW_X] * stage->taps[VW_Y] * stage->taps[VW_Z] > 8;
-    const int run = many_taps ? 4 : 8;
+    const int taps = stage->taps[VW_X] * stage->taps[VW_Y] * stage->taps[VW_Z];
+    const int run = taps <= 9 ? 8 : taps <= 64 ? 4 : 1;
     const int width = stage->aligned ? 32 : 16, height = 128 / width;
     launch->variant.run = run;
     launch->variant.run_axis = flat ? VW_Y : VW_Z;
     shape(launch, VW_PROGRAM_GATHER, (int[]){width, height, 1},
           (int[]){width, flat ? height * run : height, flat ? 1 : run});
+}
+
+static void shape_points(const vw_stage *stage, vw_launch *launch)
+{
+    launch->points = stage->points.base;
+    launch->arguments.points = layout_of(&stage->points);
+    launch->variant.points_type = stage->points.type;
+    launch->variant.point_axes = (int)stage->points.size[VW_COMPONENT];
+    const int height = stage->target.view.size[VW_Y] < 4 ? 1 : 4,
+              threads[3] = {128 / height, height, 1};
+    shape(launch, VW_PROGRAM_POINTS, threads, threads);
 }
 
 static bool rows_are_aligned(const vw_stage *stage)
@@ -217,12 +231,15 @@ void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *laun
         return;
     }
     describe(stage, launch);
-    const bool cubic = stage->taps[VW_X] * stage->taps[VW_Y] * stage->taps[VW_Z] == 64;
+    const bool cubic = stage->taps[VW_X] == 4 && stage->taps[VW_Y] == 4 && stage->taps[VW_Z] == 4;
     if (stage->kind == VW_STAGE_UNMASK)
         shape(launch, VW_PROGRAM_UNMASK, (int[]){32, 8, 1}, (int[]){32, 8, 4});
     else if (!samples)
         shape_filter(stage, launch);
-    else if (!cubic || shared_bytes < VW_BRICK_BYTES || !shape_bricks(stage, launch))
+    else if (stage->points.type)
+        shape_points(stage, launch);
+    else if (!cubic || launch->variant.repeats || shared_bytes < VW_BRICK_BYTES ||
+             !shape_bricks(stage, launch))
         shape_gather(stage, launch);
 }
 

@@ -201,9 +201,10 @@ static vw_status launch_kernel(void *queue, void *kernel, const vw_launch *launc
         PTHREAD_MUTEX_INITIALIZER; /* threads share a kernel's arguments */
     const size_t group[3] = {vw_launch_threads(launch), 1, 1};
     const size_t all[3] = {launch->groups[0] * group[0], launch->groups[1], launch->groups[2]};
-    void *const buffers[] = {launch->source, launch->target, notes};
+    void *const buffers[] = {launch->source, launch->target, launch->points, notes};
     pthread_mutex_lock(&lock);
-    int result = api.clSetKernelArg(kernel, 3, sizeof launch->arguments, &launch->arguments);
+    int result =
+        api.clSetKernelArg(kernel, VW_COUNT(buffers), sizeof launch->arguments, &launch->arguments);
     for (int i = 0; i < VW_COUNT(buffers) && result == 0; i++)
         result = api.clSetKernelArg(kernel, i, sizeof buffers[i], &buffers[i]);
     if (result == 0)

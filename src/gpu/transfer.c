@@ -28,15 +28,21 @@ static vw_status take_slot(vw_ring *ring, const vw_view *on_device, struct vw_sl
     return VW_OK;
 }
 
-vw_status vw_ring_upload(vw_ring *ring, const vw_block *to, const vw_tile *from, vw_error *err)
+vw_status vw_ring_begin_upload(vw_ring *ring, const vw_view *to, vw_view *pinned, vw_error *err)
+{
+    struct vw_slot *slot;
+    VW_TRY(take_slot(ring, to, &slot, err));
+    *pinned = slot->held;
+    return VW_OK;
+}
+
+vw_status vw_ring_end_upload(vw_ring *ring, const vw_view *to, vw_error *err)
 {
     const vw_driver *driver = ring->workspace->gpu->driver;
     void *queue = ring->workspace->upload_queue;
-    struct vw_slot *slot;
-    VW_TRY(take_slot(ring, &to->view, &slot, err));
-    vw_tile_collect(from, &(vw_block){to->box, slot->held}, ring->threads);
-    VW_TRY(driver->upload(queue, to->view.base, to->view.offset, vw_view_data(&slot->held),
-                          vw_view_bytes(&to->view), err));
+    struct vw_slot *slot = &ring->slot[(ring->next + VW_RING_SLOTS - 1) % VW_RING_SLOTS];
+    VW_TRY(driver->upload(queue, to->base, to->offset, vw_view_data(&slot->held), vw_view_bytes(to),
+                          err));
     return driver->mark(queue, &slot->event, err);
 }
 

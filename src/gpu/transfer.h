@@ -19,8 +19,10 @@ typedef struct vw_ring {
     } slot[VW_RING_SLOTS];
 } vw_ring;
 
-/* Both take a packed block of the device's memory that fits a slot. */
-vw_status vw_ring_upload(vw_ring *ring, const vw_block *to, const vw_tile *from, vw_error *err);
+/* These take a packed view of the device's memory that fits a slot. An upload begins by giving the
+ * pinned view that the caller must fill before it ends. */
+vw_status vw_ring_begin_upload(vw_ring *ring, const vw_view *to, vw_view *pinned, vw_error *err);
+vw_status vw_ring_end_upload(vw_ring *ring, const vw_view *to, vw_error *err);
 vw_status vw_ring_download(vw_ring *ring, const vw_view *to, const vw_view *from, vw_error *err);
 
 /* Completes every copy. Call it after a failure too, since copies in flight use the slots. */

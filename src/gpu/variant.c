@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-extern const char vw_gather_source[], vw_bricks_source[], vw_separable_source[], vw_filter_source[],
-    vw_unmask_source[], vw_largest_source[];
+extern const char vw_gather_source[], vw_bricks_source[], vw_separable_source[], vw_points_source[],
+    vw_filter_source[], vw_unmask_source[], vw_largest_source[];
 
 typedef struct macro {
     const char *name;
@@ -20,17 +20,30 @@ typedef struct macro {
 
 /* The kernels cannot include the public header. */
 static const macro constants[] = {
-    NAMED(VW_UINT8),     NAMED(VW_INT8),
-    NAMED(VW_UINT16),    NAMED(VW_INT16),
-    NAMED(VW_UINT32),    NAMED(VW_INT32),
-    NAMED(VW_UINT64),    NAMED(VW_INT64),
-    NAMED(VW_FLOAT16),   NAMED(VW_FLOAT32),
-    NAMED(VW_FLOAT64),   NAMED(VW_CLAMP),
-    NAMED(VW_MIRROR),    NAMED(VW_REFLECT),
-    NAMED(VW_WRAP),      NAMED(VW_CONSTANT),
-    NAMED(VW_X),         NAMED(VW_Y),
-    NAMED(VW_Z),         NAMED(VW_FRAME),
-    NAMED(VW_COMPONENT), NAMED(VW_ROUND_NEAREST),
+    NAMED(VW_UINT8),
+    NAMED(VW_INT8),
+    NAMED(VW_UINT16),
+    NAMED(VW_INT16),
+    NAMED(VW_UINT32),
+    NAMED(VW_INT32),
+    NAMED(VW_UINT64),
+    NAMED(VW_INT64),
+    NAMED(VW_FLOAT16),
+    NAMED(VW_FLOAT32),
+    NAMED(VW_FLOAT64),
+    NAMED(VW_BFLOAT16),
+    NAMED(VW_ROUND_HALF_AWAY),
+    NAMED(VW_CLAMP),
+    NAMED(VW_MIRROR),
+    NAMED(VW_REFLECT),
+    NAMED(VW_WRAP),
+    NAMED(VW_CONSTANT),
+    NAMED(VW_X),
+    NAMED(VW_Y),
+    NAMED(VW_Z),
+    NAMED(VW_FRAME),
+    NAMED(VW_COMPONENT),
+    NAMED(VW_ROUND_NEAREST),
 };
 
 static void define_all(FILE *text, const macro *macros, int count)
@@ -41,8 +54,8 @@ static void define_all(FILE *text, const macro *macros, int count)
 
 void vw_variant_define(const vw_variant *v, FILE *text)
 {
-    const bool copies = v->program == VW_PROGRAM_GATHER && v->source_type == v->target_type &&
-                        v->taps[0] * v->taps[1] * v->taps[2] == 1;
+    const bool copies =
+        v->source_type == v->target_type && v->taps[0] * v->taps[1] * v->taps[2] == 1;
     const bool meets_float64 = v->source_type == VW_FLOAT64 || v->target_type == VW_FLOAT64;
     const macro settings[] = {
         {"VW_SOURCE_TYPE", v->source_type},
@@ -50,7 +63,8 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_TARGET_TYPE", v->target_type},
         {"VW_TARGET_SIZE", (int)vw_type_size(v->target_type)},
         {"VW_REAL_IS_DOUBLE", v->real_is_double},
-        {"VW_HAS_DOUBLE", v->real_is_double || (meets_float64 && !copies)},
+        {"VW_HAS_DOUBLE",
+         v->real_is_double || v->points_type == VW_FLOAT64 || (meets_float64 && !copies)},
         {"VW_ROUNDING", v->rounding},
         {"VW_TAPS_X", v->taps[VW_X]},
         {"VW_TAPS_Y", v->taps[VW_Y]},
@@ -60,8 +74,11 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_THREADS_Z", v->threads[VW_Z]},
         {"VW_RUN", v->run},
         {"VW_RUN_AXIS", v->run_axis},
-        {"VW_FILTER_X", v->filter_x},
-        {"VW_FILTER_RUN_AXIS", v->filter_run_axis},
+        {"VW_ROW_ORDER", v->row_order},
+        {"VW_RUN_ORDER", v->run_order},
+        {"VW_POINTS_TYPE", v->points_type},
+        {"VW_POINT_AXES", v->point_axes},
+        {"VW_REPEATS", v->repeats},
         {"VW_WIDE", v->wide},
         {"VW_USUAL_BITS", v->usual_bits},
         {"VW_COMPONENTS", v->components},
@@ -78,8 +95,9 @@ char *vw_variant_source(const vw_variant *variant)
 {
     static const char *const programs[] = {
         [VW_PROGRAM_GATHER] = vw_gather_source,       [VW_PROGRAM_BRICKS] = vw_bricks_source,
-        [VW_PROGRAM_SEPARABLE] = vw_separable_source, [VW_PROGRAM_FILTER] = vw_filter_source,
-        [VW_PROGRAM_UNMASK] = vw_unmask_source,       [VW_PROGRAM_LARGEST] = vw_largest_source,
+        [VW_PROGRAM_SEPARABLE] = vw_separable_source, [VW_PROGRAM_POINTS] = vw_points_source,
+        [VW_PROGRAM_FILTER] = vw_filter_source,       [VW_PROGRAM_UNMASK] = vw_unmask_source,
+        [VW_PROGRAM_LARGEST] = vw_largest_source,
     };
     char *source = NULL;
     size_t length;

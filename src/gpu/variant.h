@@ -9,6 +9,7 @@ typedef enum vw_program {
     VW_PROGRAM_GATHER,
     VW_PROGRAM_BRICKS,
     VW_PROGRAM_SEPARABLE,
+    VW_PROGRAM_POINTS,
     VW_PROGRAM_FILTER,
     VW_PROGRAM_UNMASK,
     VW_PROGRAM_LARGEST
@@ -21,15 +22,17 @@ typedef struct vw_variant {
     int real_is_double;
     int rounding;
     int taps[3];
-    int threads[3];    /* in a group */
-    int run, run_axis; /* the voxels that a thread makes */
-    int filter_x, filter_run_axis;
+    int threads[3];           /* in a group */
+    int run, run_axis;        /* the voxels that a thread makes */
+    int row_order, run_order; /* of the prefilter along x and along the run */
+    int points_type, point_axes;
     int wide;         /* indices and offsets need 64 bits */
     int usual_bits;   /* positions have VW_SINGLE_BITS fraction bits */
     int components;   /* there are several */
     int unit_stride;  /* the source's rows have no gaps */
     int aligned_rows; /* and are reals that can be loaded four at a time */
     int has_border;   /* an axis has VW_CONSTANT */
+    int repeats;      /* an axis has VW_DOMAIN_REPEATED */
     int finite;       /* so is every value of the source */
 } vw_variant;
 

@@ -4,7 +4,7 @@ find_package(ZLIB REQUIRED)
 voxwarp_optional_library(ISAL libisal libisal-dev)
 
 add_library(voxwarp_io SHARED
-  reader.c writer.c format.c storage.c values.c
+  reader.c writer.c format.c metadata.c storage.c values.c
   stream.c inflate.c ascii.c output.c deflate.c staged_file.c
   fields.c path.c text.c units.c
   formats/foreign.c formats/metaimage.c formats/nifti.c formats/nifti_geometry.c

@@ -24,6 +24,8 @@ static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_err
     int64_t bytes;
     VW_TRY(vw_format_of_name(file->path, &format, &file->ending, err));
     VW_TRY(vw_image_bytes(info, &bytes, err));
+    if (info->type == VW_BFLOAT16)
+        return vw_fail(err, VW_EINVAL, "no file format holds bfloat16; convert it to float32");
     if (!(info->time_step >= 0) || isinf(info->time_step) || !isfinite(info->time_origin))
         return vw_fail(err, VW_EINVAL, "the time step and origin must be finite, the step from 0");
     if (file->options->threads < 0)

@@ -8,10 +8,16 @@
  * or reach beyond it. */
 typedef struct vw_window {
     vw_i64 start, size;
-    vw_i64 length; /* of the image */
-    int boundary;  /* a vw_boundary other than VW_FILL */
-    int bounded;   /* positions outside the image take the fill value */
+    vw_i64 length;   /* of the image */
+    vw_i64 boundary; /* a vw_boundary other than VW_FILL */
+
+    /* The positions that are inside. Others take the fill value or, if there is a period, are moved
+     * by multiples of it until they are inside. */
+    vw_i64 lowest, highest, period;
 } vw_window;
+
+/* Beyond every position. */
+#define VW_ENDLESS ((vw_i64)1 << 62)
 
 VW_FN vw_index vw_clamp(vw_index value, vw_index least, vw_index greatest)
 {
@@ -60,14 +66,29 @@ VW_FN vw_index vw_locate(const vw_window *window, vw_index index)
     if (window->boundary == VW_WRAP)
         held = vw_modulo(held, length);
     else if (window->boundary != VW_CLAMP)
-        held = vw_fold(index, length, window->boundary) - start;
+        held = vw_fold(index, length, (int)window->boundary) - start;
     return vw_clamp(held, 0, (vw_index)window->size - 1);
 }
 
-/* Whether every position whose nearest voxel is from `least` to `greatest` takes the fill value. */
-VW_FN bool vw_is_outside(const vw_window *window, vw_index least, vw_index greatest)
+/* Whether the positions from `least` to `greatest` are all inside as they stand. */
+VW_FN bool vw_is_within(const vw_window *window, vw_i64 least, vw_i64 greatest)
 {
-    return window->bounded && (greatest < 0 || least >= (vw_index)window->length);
+    return least >= window->lowest && greatest <= window->highest;
+}
+
+/* Whether they all take the fill value. */
+VW_FN bool vw_is_outside(const vw_window *window, vw_i64 least, vw_i64 greatest)
+{
+    return (greatest < window->lowest || least > window->highest) && !window->period;
+}
+
+VW_FN vw_i64 vw_repeat(const vw_window *window, vw_i64 position)
+{
+    if (!window->period || vw_is_within(window, position, position))
+        return position;
+    return position < window->lowest
+               ? window->highest - (window->highest - position) % window->period
+               : window->lowest + (position - window->lowest) % window->period;
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* Between the eleven types and vw_real. A stored value travels as its bits, in the low end of a
+/* Between the stored types and vw_real. A stored value travels as its bits, in the low end of a
  * vw_u64. With a constant `type`, each function shrinks to a few instructions. */
 #ifndef VW_MATH_CONVERT_H
 #define VW_MATH_CONVERT_H
@@ -18,7 +18,7 @@ VW_FN bool vw_is_signed_integer(int type)
 /* The bits of an integer type that are not its sign. */
 VW_FN int vw_integer_digits(int type)
 {
-    return (8 << (type - VW_UINT8) / 2) - (vw_is_signed_integer(type) ? 1 : 0);
+    return (8 << ((type - VW_UINT8) >> 1 & 3)) - (vw_is_signed_integer(type) ? 1 : 0);
 }
 
 VW_FN vw_u64 vw_integer_max(int type)
@@ -34,7 +34,7 @@ VW_FN vw_i64 vw_integer_min(int type)
 /* One more than the largest value: a power of two, and so exact. */
 VW_FN vw_real vw_integer_limit(int type)
 {
-    return 2 * (vw_real)(vw_integer_max(type) / 2 + 1);
+    return 2 * (vw_real)((vw_u64)1 << (vw_integer_digits(type) - 1));
 }
 
 VW_FN vw_real vw_decode(vw_u64 bits, int type)
@@ -49,6 +49,7 @@ VW_FN vw_real vw_decode(vw_u64 bits, int type)
     case VW_UINT64: return (vw_real)bits;
     case VW_INT64: return (vw_real)(vw_i64)bits;
     case VW_FLOAT16: return vw_half_widen((unsigned short)bits);
+    case VW_BFLOAT16: return vw_float_from_bits((vw_u32)bits << 16);
 #if VW_HAS_DOUBLE
     case VW_FLOAT64: return (vw_real)vw_double_from_bits(bits);
 #endif
@@ -66,6 +67,8 @@ VW_FN vw_real vw_round_half_up(vw_real value)
 /* Truncation spares a value within `tolerance` of a whole number: 99.99999 was meant to be 100. */
 VW_FN vw_real vw_round(vw_real value, int rounding, vw_real tolerance)
 {
+    if (rounding == VW_ROUND_HALF_AWAY)
+        return VW_MATH(copysign)(vw_round_half_up(VW_MATH(fabs)(value)), value);
     const vw_real nearest = vw_round_half_up(value);
     if (rounding == VW_ROUND_NEAREST)
         return nearest;
@@ -92,6 +95,7 @@ VW_FN vw_u64 vw_encode(vw_real value, int type, int rounding, vw_real tolerance)
 {
     switch (type) {
     case VW_FLOAT16: return vw_half_narrow((float)value);
+    case VW_BFLOAT16: return vw_bfloat_narrow((float)value);
     case VW_FLOAT32: return vw_float_bits((float)value);
 #if VW_HAS_DOUBLE
     case VW_FLOAT64: return vw_double_bits(value);

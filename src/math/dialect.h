@@ -32,7 +32,7 @@ typedef unsigned long long vw_u64;
 
 #define VW_ON_HOST 1
 #define VW_FN static inline __attribute__((always_inline))
-#define VW_UNROLL _Pragma("GCC unroll 4")
+#define VW_UNROLL _Pragma("GCC unroll 6")
 #define VW_MATH(name) _Generic((vw_real)0, float : name##f, double : (name))
 #define VW_HAS_DOUBLE 1
 #define VW_WIDE 1

@@ -1,4 +1,4 @@
-/* IEEE half-precision numbers, held as their 16 bits. Narrowing rounds to even. */
+/* Floats of 16 bits (IEEE halves and bfloat16), held as those bits. Narrowing rounds to even. */
 #ifndef VW_MATH_HALF_H
 #define VW_MATH_HALF_H
 
@@ -40,6 +40,12 @@ VW_FN unsigned short vw_half_narrow(float value)
     const vw_u32 finite = rest < 0x38800000 ? subnormal : normal;
     return (unsigned short)(sign | (rest < 0x47800000 ? finite : special));
 #endif
+}
+
+VW_FN unsigned short vw_bfloat_narrow(float value)
+{
+    const vw_u32 bits = vw_float_bits(value);
+    return (unsigned short)(isnan(value) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
 #endif

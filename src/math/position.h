@@ -62,22 +62,30 @@ VW_FN void vw_position_range(const vw_position_map *map, int axis, const vw_inde
     }
 }
 
-/* The nearest voxel; ties go up. A position is inside the image if that voxel is. */
-VW_FN vw_index vw_nearest(vw_i64 position, int bits)
+/* Moves a position so that its whole part is the middle tap, or the lower of the middle two. With
+ * one tap that is the nearest voxel, and ties go up. */
+VW_FN vw_i64 vw_centred(vw_i64 position, int bits, int taps)
 {
-    const vw_i64 half_and_snap = ((vw_i64)1 << (bits - 1)) + ((vw_i64)1 << (bits - VW_SNAP_BITS));
-    return (vw_index)((position + half_and_snap) >> bits);
+    const vw_i64 midway = (vw_i64)1 << (bits - 1), snap = (vw_i64)1 << (bits - VW_SNAP_BITS);
+    return position + (taps == 1 ? midway + snap : taps % 2 ? midway : 0);
 }
 
 /* The first of the `taps` voxels that make up the value at a position. */
 VW_FN vw_index vw_first_tap(vw_i64 position, int bits, int taps)
 {
-    return (taps % 2 ? vw_nearest(position, bits) : (vw_index)(position >> bits)) - (taps - 1) / 2;
+    return (vw_index)(vw_centred(position, bits, taps) >> bits) - (taps - 1) / 2;
 }
 
-/* The part after the point, made by placing its bits in the mantissa of 1. */
-VW_FN vw_real vw_fraction(vw_i64 position, int bits)
+VW_FN vw_index vw_nearest(vw_i64 position, int bits)
 {
+    return vw_first_tap(position, bits, 1);
+}
+
+/* The fraction that gives those taps their weights, made by placing its bits in the mantissa of 1.
+ */
+VW_FN vw_real vw_fraction(vw_i64 position, int bits, int taps)
+{
+    position = vw_centred(position, bits, taps);
 #if VW_REAL_IS_DOUBLE
     const vw_u64 kept = (vw_u64)position >> VW_DOUBLE_SPARE_BITS << VW_DOUBLE_SPARE_BITS;
     return vw_double_from_bits(vw_double_bits(1) | kept << (64 - bits) >> 12) - 1;

@@ -1,23 +1,35 @@
-/* The filter that turns voxels into the coefficients of the cubic B-spline through them (Unser,
+/* The filter that turns voxels into the coefficients of the B-spline through them (Unser,
  * Aldroubi and Eden, "B-spline signal processing", 1993), and its way with missing voxels. */
 #ifndef VW_MATH_PREFILTER_H
 #define VW_MATH_PREFILTER_H
 
 #include "math/real.h"
 
-/* sqrt(3) - 2. A voxel's effect on a coefficient shrinks by this factor with each step. */
-#define VW_POLE VW_REAL(-0.26794919243112270647)
+/* Orders 0 and 1 need no prefilter, 2 and 3 have one pole, and 4 and 5 have two. */
+#define VW_POLE_COUNT(order) ((order) >> 1)
 
-/* The distances at which that effect is lost in the precision: 1.4e-7 and 1.9e-14. */
-#define VW_SINGLE_HALO 12
-#define VW_DOUBLE_HALO 24
-#define VW_HALO (VW_REAL_IS_DOUBLE ? VW_DOUBLE_HALO : VW_SINGLE_HALO)
-
-/* Run this along a line and then back along the results, starting each time a halo early with the
- * first value as the state. A state that is not finite never recovers. */
-VW_FN vw_real vw_prefilter_step(vw_real state, vw_real value)
+/* A voxel's effect on a coefficient shrinks by the first pole with each step. */
+VW_FN vw_real vw_pole(int order, int which)
 {
-    return vw_fma(VW_POLE, state - value, value);
+    switch (order) {
+    case 2: return VW_REAL(-0.17157287525380990240);
+    case 3: return VW_REAL(-0.26794919243112270647);
+    case 4: return which ? VW_REAL(-0.013725429297339121) : VW_REAL(-0.36134122590022018);
+    default: return which ? VW_REAL(-0.043096288203264654) : VW_REAL(-0.43057534709997379);
+    }
+}
+
+/* The distance at which that effect is below a fiftieth of the precision's bound. */
+#define VW_HALO_OF(order, is_double) \
+    (((order) < 2 ? 0 : (order) < 4 ? 12 : 20) * ((is_double) ? 2 : 1))
+#define VW_HALO(order) VW_HALO_OF(order, VW_REAL_IS_DOUBLE)
+#define VW_MAX_HALO VW_HALO_OF(5, true)
+
+/* For each pole, run this along a line and back along the results, starting each time a halo early
+ * with the first value as the state. A state that is not finite never recovers. */
+VW_FN vw_real vw_prefilter_step(vw_real state, vw_real value, vw_real pole)
+{
+    return vw_fma(pole, state - value, value);
 }
 
 /* What the prefilter reads. With S the interpolator and m the mask of finite voxels, an image v
@@ -33,10 +45,13 @@ VW_FN vw_real vw_read_as(vw_real value, int reading)
     return !vw_is_finite(value) ? 0 : reading == VW_READ_MASK ? 1 : value;
 }
 
-/* `unfiltered` is interpolated without the prefilter: it tells whether a tap is not finite. */
-VW_FN vw_real vw_masked_result(vw_real masked_values, vw_real mask, vw_real unfiltered)
+/* `unfiltered` is sampled without the prefilter: it tells whether a tap is not finite. For a `lone`
+ * coefficient S(m) can be near 0, so there the missing voxels count as equal to its own instead. */
+VW_FN vw_real vw_masked_result(vw_real masked_values, vw_real mask, vw_real unfiltered, bool lone)
 {
-    return vw_is_finite(unfiltered) ? masked_values / mask : unfiltered;
+    const vw_real result =
+        lone ? vw_fma(1 - mask, unfiltered, masked_values) : masked_values / mask;
+    return vw_is_finite(unfiltered) ? result : unfiltered;
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "plan/mapping.h"
 
 #include "core/error.h"
+#include "math/point.h"
 #include "math/prefilter.h"
 #include "plan/need.h"
 
@@ -45,7 +46,7 @@ static double distance_from_whole(const vw_plan *plan, int axis)
 /* A B-spline without its prefilter changes the image even at whole indices. */
 static bool smooths(const vw_axis *axis)
 {
-    return axis->taps > 2 && !axis->prefiltered;
+    return axis->taps > 2 && !axis->prefilter;
 }
 
 /* Makes whole the axes that nearly are, and tells which those are. A map that is within
@@ -101,28 +102,34 @@ static void drop_needless_taps(vw_plan *plan, const bool whole[3])
         const bool uniform = axis->whole.length == 1 && axis->whole.boundary != VW_CONSTANT;
         /* The gather engine is fastest with the same taps along x and y. */
         const bool pays = plan->aligned || copy || a == VW_Z;
-        if (pays && (uniform || (whole[a] && !smooths(axis)))) {
+        if (pays && axis->taps > 1 && (uniform || (whole[a] && !smooths(axis)))) {
             axis->taps = 1;
-            axis->prefiltered = false;
+            axis->prefilter = 0;
         }
         /* One tap never blends with the constant, which can then be copied like the fill. */
-        if (axis->taps == 1 && axis->whole.boundary == VW_CONSTANT) {
+        if (axis->taps == 1 && !axis->prefilter && axis->whole.boundary == VW_CONSTANT) {
             axis->whole.boundary = VW_CLAMP;
-            axis->whole.bounded = true;
+            axis->domain = axis->domain ? axis->domain : VW_DOMAIN_FACES;
         }
     }
+}
+
+static bool is_bounded(const vw_axis *axis)
+{
+    return axis->domain == VW_DOMAIN_FACES || axis->domain == VW_DOMAIN_CENTERS;
 }
 
 /* Whether a face of the input has the whole output far beyond it, which may be too far for fixed
  * point. */
 static bool is_far_from_input(const vw_plan *plan)
 {
-    const double margin = 2 * VW_DOUBLE_HALO;
+    const double margin = 2 * VW_MAX_HALO;
     for (int a = 0; a < 3; a++) {
         const vw_window *whole = &plan->axis[a].whole;
         double least, greatest;
         range_over_output(plan, &plan->input_from_output, a, &least, &greatest);
-        if ((whole->bounded || whole->boundary == VW_CONSTANT) &&
+        if ((is_bounded(&plan->axis[a]) ||
+             (!plan->axis[a].domain && whole->boundary == VW_CONSTANT)) &&
             (greatest < -margin || least > (double)whole->length + margin))
             return true;
     }
@@ -137,7 +144,7 @@ static bool is_beside_input(const vw_plan *plan)
         return false;
     double first[3], last[3];
     for (int a = 0; a < 3; a++) {
-        if (!plan->axis[a].whole.bounded)
+        if (!is_bounded(&plan->axis[a]))
             return false;
         first[a] = -0.501;
         last[a] = (double)plan->axis[a].whole.length - 0.499;
@@ -159,9 +166,27 @@ static double largest_index(const vw_plan *plan)
         double reach = fabs(plan->input_from_output.offset[a]);
         for (int c = 0; c < 3; c++)
             reach += fabs(plan->input_from_output.matrix[a][c]) * last_index(plan, c);
-        largest = fmax(largest, fmax(reach, (double)plan->axis[a].whole.length));
+        const int64_t length = plan->axis[a].whole.length;
+        largest =
+            fmax(largest, fmax(reach, (double)(plan->points_type ? vw_far_index(length) : length)));
     }
     return largest;
+}
+
+static void set_limits(vw_axis *axis, int bits)
+{
+    vw_window *whole = &axis->whole;
+    const int64_t last = (whole->length - 1) << bits, snap = (int64_t)1 << (bits - VW_SNAP_BITS);
+    whole->lowest = -VW_ENDLESS;
+    whole->highest = VW_ENDLESS;
+    if (axis->domain == VW_DOMAIN_FACES) { /* where the nearest voxel is one of the image's */
+        whole->lowest = -vw_centred(0, bits, 1);
+        whole->highest = whole->lowest + (whole->length << bits) - 1;
+    } else if (axis->domain) {
+        whole->lowest = -snap;
+        whole->highest = last + snap;
+        whole->period = axis->domain == VW_DOMAIN_REPEATED ? last : 0;
+    }
 }
 
 static vw_status make_fixed_point(vw_plan *plan, vw_error *err)
@@ -177,6 +202,7 @@ static vw_status make_fixed_point(vw_plan *plan, vw_error *err)
     map->bits = (int)fmin(single ? VW_SINGLE_BITS : VW_DOUBLE_BITS, 60 - ilogb(largest));
     map->spare_bits = single ? map->bits - VW_SINGLE_KEPT_BITS : VW_DOUBLE_SPARE_BITS;
     for (int a = 0; a < 3; a++) {
+        set_limits(&plan->axis[a], map->bits);
         map->origin[a] = llround(ldexp(plan->input_from_output.offset[a], map->bits)) +
                          ((int64_t)1 << (map->spare_bits - 1));
         for (int c = 0; c < 3; c++) {
@@ -191,7 +217,7 @@ static vw_status make_fixed_point(vw_plan *plan, vw_error *err)
 /* Picking a value needs double precision only to convert it to or from float64. */
 static vw_type choose_real(const vw_plan *plan, vw_precision precision)
 {
-    if (vw_plan_taps(plan) > 1)
+    if (!vw_plan_picks(plan))
         return precision == VW_DOUBLE ? VW_FLOAT64 : VW_FLOAT32;
     return (plan->input.type == VW_FLOAT64) != (plan->output.type == VW_FLOAT64) ? VW_FLOAT64
                                                                                  : VW_FLOAT32;
@@ -201,6 +227,11 @@ vw_status vw_plan_settle_mapping(vw_plan *plan, vw_precision precision, vw_error
 {
     const bool single = precision == VW_SINGLE;
     const double noise = single ? 0x1p-24 : 0x1p-41;
+    if (plan->points_type) {
+        drop_needless_taps(plan, (bool[3]){false});
+        plan->real = choose_real(plan, precision);
+        return make_fixed_point(plan, err);
+    }
     plan->misses_input = is_far_from_input(plan) || is_beside_input(plan);
     bool whole[3];
     drop_noise(plan, noise);

@@ -1,6 +1,7 @@
 #include "plan/need.h"
 
 #include "core/view.h"
+#include "math/point.h"
 #include "math/prefilter.h"
 
 static bool meets_phase(vw_range indices, int64_t phase, int64_t period)
@@ -10,9 +11,9 @@ static bool meets_phase(vw_range indices, int64_t phase, int64_t period)
 
 static vw_range folded(vw_range indices, const vw_window *whole)
 {
-    const int64_t length = whole->length, period = vw_fold_period(length, whole->boundary);
-    const int64_t a = vw_fold(indices.first, length, whole->boundary);
-    const int64_t b = vw_fold(indices.last, length, whole->boundary);
+    const int64_t length = whole->length, period = vw_fold_period(length, (int)whole->boundary);
+    const int64_t a = vw_fold(indices.first, length, (int)whole->boundary);
+    const int64_t b = vw_fold(indices.last, length, (int)whole->boundary);
     return (vw_range){meets_phase(indices, 0, period) ? 0 : vw_min(a, b),
                       meets_phase(indices, length - 1, period) ? length - 1 : vw_max(a, b)};
 }
@@ -41,15 +42,13 @@ static vw_range to_hold(vw_range indices, const vw_window *whole, int64_t margin
 
 vw_range vw_taps_used(const vw_window *window, int64_t least, int64_t greatest, int bits, int taps)
 {
-    if (vw_is_outside(window, vw_nearest(least, bits), vw_nearest(greatest, bits)))
+    if (vw_is_outside(window, least, greatest))
         return (vw_range){0, -1};
-    vw_range used = {vw_first_tap(least, bits, taps),
-                     vw_first_tap(greatest, bits, taps) + taps - 1};
-    if (window->bounded) {
-        used.first = vw_max(used.first, -(taps / 2));
-        used.last = vw_min(used.last, window->length - 1 + taps / 2);
-    }
-    return used;
+    const bool repeats = window->period && !vw_is_within(window, least, greatest);
+    least = repeats ? window->lowest : vw_max(least, window->lowest);
+    greatest = repeats ? window->highest : vw_min(greatest, window->highest);
+    return (vw_range){vw_first_tap(least, bits, taps),
+                      vw_first_tap(greatest, bits, taps) + taps - 1};
 }
 
 static vw_range taps_of_box(const vw_plan *plan, int axis, const vw_box *output)
@@ -58,6 +57,10 @@ static vw_range taps_of_box(const vw_plan *plan, int axis, const vw_box *output)
     for (int c = 0; c < 3; c++)
         last_voxel[c] = output->start[c] + output->size[c] - 1;
     vw_position_range(&plan->map, axis, output->start, last_voxel, &least, &greatest);
+    if (plan->points_type) {
+        greatest = vw_far_index(plan->axis[axis].whole.length) << plan->map.bits;
+        least = -greatest;
+    }
     return vw_taps_used(&plan->axis[axis].whole, least, greatest, plan->map.bits,
                         plan->axis[axis].taps);
 }
@@ -77,9 +80,7 @@ vw_need vw_plan_need(const vw_plan *plan, const vw_box *output)
     vw_need need = {.taps = *output, .voxels = *output};
     for (int a = 0; a < 3; a++) {
         const vw_axis *axis = &plan->axis[a];
-        const int64_t halo = !axis->prefiltered         ? 0
-                             : plan->real == VW_FLOAT64 ? VW_DOUBLE_HALO
-                                                        : VW_SINGLE_HALO;
+        const int64_t halo = VW_HALO_OF(axis->prefilter, plan->real == VW_FLOAT64);
         const vw_range used = taps_of_box(plan, a, output);
         if (used.first > used.last)
             return nothing;

@@ -72,16 +72,16 @@ static void add_filter(builder *b, vw_stage_kind kind, const vw_field *source,
     vw_stage *stage = add_stage(b, kind, source, target);
     stage->reading = reading;
     for (int a = 0; a < 3; a++)
-        stage->filtered[a] =
-            b->plan->axis[a].prefiltered && (a == VW_Z) == (kind == VW_STAGE_FILTER_DEPTH);
+        if ((a == VW_Z) == (kind == VW_STAGE_FILTER_DEPTH))
+            stage->order[a] = b->plan->axis[a].prefilter;
 }
 
 /* Adds the stages that make the B-spline coefficients, and returns where those will be. */
 static vw_field add_prefilter(builder *b, const vw_field *voxels, int reading)
 {
     const vw_need *need = &b->tile->need;
-    const bool planes = b->plan->axis[VW_X].prefiltered || b->plan->axis[VW_Y].prefiltered;
-    const bool both = planes && b->plan->axis[VW_Z].prefiltered;
+    const bool planes = b->plan->axis[VW_X].prefilter || b->plan->axis[VW_Y].prefilter;
+    const bool both = planes && b->plan->axis[VW_Z].prefilter;
     const bool in_place = both && b->scratch.filters_in_place;
 
     vw_box room = need->taps;
@@ -116,6 +116,8 @@ static vw_stage *add_sampling(builder *b, const vw_field *source, const vw_field
     stage->map = plan->map;
     stage->aligned = plan->aligned;
     stage->finite = finite;
+    if (plan->points_type)
+        stage->points = vw_tile_points(b->tile).view;
     for (int a = 0; a < 3; a++) {
         const int from = plan->aligned ? plan->along[a] : a;
         stage->taps[a] = plan->axis[from].taps;
@@ -133,7 +135,7 @@ static void add_filling(builder *b, const vw_field *output)
 {
     vw_field empty = {.view = output->view};
     for (int a = 0; a < 3; a++)
-        empty.window[a] = (vw_window){.boundary = VW_CONSTANT, .bounded = true};
+        empty.window[a] = (vw_window){.boundary = VW_CONSTANT, .lowest = VW_ENDLESS};
     vw_stage *stage = add_stage(b, VW_STAGE_SAMPLE, &empty, output);
     stage->real = VW_FLOAT32;
     stage->map.bits = VW_SINGLE_BITS;
@@ -156,7 +158,10 @@ static void add_masked_sampling(builder *b, const vw_field *voxels, const vw_fie
     add_sampling(b, &coefficients, &mask, true)->outside =
         vw_encode(NAN, b->plan->real, VW_ROUND_NEAREST, 0);
     add_sampling(b, voxels, &unfiltered, false);
-    add_stage(b, VW_STAGE_UNMASK, &values, output)->spacing = mask.view.offset - values.view.offset;
+    vw_stage *last = add_stage(b, VW_STAGE_UNMASK, &values, output);
+    last->spacing = mask.view.offset - values.view.offset;
+    last->taps[VW_X] = vw_plan_taps(b->plan) > 1 ? 2 : 1; /* all that matters is whether it picks */
+    last->taps[VW_Y] = last->taps[VW_Z] = 1;
 }
 
 static bool border_is_finite(const vw_plan *plan)

@@ -25,11 +25,12 @@ typedef struct vw_stage {
     vw_field source, target;
 
     /* Filters. */
-    bool filtered[3];
-    int reading; /* VW_READ_VALUES, ... */
+    int order[3]; /* of the B-spline, or 0 along an axis that is left alone */
+    int reading;  /* VW_READ_VALUES, ... */
 
     /* Sampling. If it is aligned, the source's axes are in the target's order. */
     vw_position_map map;
+    vw_view points; /* one for each voxel of the target, if it has a type */
     int taps[3];
     bool aligned;
     bool finite; /* so is every value of the source */

@@ -8,6 +8,14 @@ vw_tile vw_tile_crop(const vw_tile *tile, const vw_box *box)
     return piece;
 }
 
+vw_block vw_tile_points(const vw_tile *tile)
+{
+    vw_box box = tile->output.box;
+    box.start[VW_FRAME] = 0;
+    box.size[VW_FRAME] = 1;
+    return vw_block_crop(&tile->points, &box);
+}
+
 bool vw_input_covers(const vw_plan *plan, vw_input input, const vw_box *voxels)
 {
     vw_unwrapped pieces[VW_MAX_BOXES];

@@ -29,7 +29,8 @@ typedef struct vw_input {
 
 typedef struct vw_tile {
     const vw_plan *plan;
-    vw_input input; /* covers the need */
+    vw_input input;  /* covers the need */
+    vw_block points; /* if the plan has them: those of the whole output, or more */
     vw_block output;
     vw_need need;
     bool masked;      /* the prefilter has met values that are not finite */
@@ -38,6 +39,9 @@ typedef struct vw_tile {
 
 /* The same job on a box of the tile's output. */
 vw_tile vw_tile_crop(const vw_tile *tile, const vw_box *box);
+
+/* The points of the tile's own output. */
+vw_block vw_tile_points(const vw_tile *tile);
 
 /* Whether the input's blocks hold, between them, all of a box that may wrap. */
 bool vw_input_covers(const vw_plan *plan, vw_input input, const vw_box *voxels);

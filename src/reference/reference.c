@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/system.h"
 #include "math/convert.h"
+#include "math/point.h"
 #include "math/prefilter.h"
 #include "math/weights.h"
 
@@ -13,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RADIUS = 32 }; /* where the prefilter's response falls to 1e-18 */
+enum { RADIUS = 48 }; /* where the response of the largest pole falls to 3e-18 */
 
 /* One component of one frame. */
 typedef struct volume {
@@ -81,12 +82,12 @@ static void convolve_line(void *context, int64_t number, int worker)
     }
 }
 
-/* Replaces a volume by its coefficients along one axis. Returns false without memory. */
-static bool prefilter_axis(volume *image, int axis, int threads)
+/* Filters a volume along one axis for one pole. Returns false without memory. */
+static bool apply_pole(volume *image, int axis, double pole, int threads)
 {
     convolution job = {.from = *image, .to = *image, .axis = axis};
     for (int k = 0; k <= RADIUS; k++)
-        job.response[k] = sqrt(3) * pow(sqrt(3) - 2, k);
+        job.response[k] = (1 - pole) / (1 + pole) * pow(pole, k);
     vw_window *window = &job.to.window[axis];
     if (window->boundary == VW_CLAMP || window->boundary == VW_CONSTANT) {
         window->start -= RADIUS;
@@ -116,8 +117,9 @@ static bool prefilter_axis(volume *image, int axis, int threads)
 static bool prefilter(volume *image, const vw_plan *plan, int threads)
 {
     for (int a = 0; a < 3; a++)
-        if (plan->axis[a].prefiltered && !prefilter_axis(image, a, threads))
-            return false;
+        for (int p = 0; p < VW_POLE_COUNT(plan->axis[a].prefilter); p++)
+            if (!apply_pole(image, a, vw_pole(plan->axis[a].prefilter, p), threads))
+                return false;
     return true;
 }
 
@@ -139,21 +141,50 @@ typedef struct stencil {
     double weight[3][VW_MAX_TAPS];
 } stencil;
 
-/* Returns false if the output voxel is outside. */
-static bool place_stencil(const vw_plan *plan, const int64_t voxel[3], stencil *placed)
+/* Gives an output voxel's position twice: as exactly as a double can, and as the plan has it.
+ * Returns false for a point that is not finite. */
+static bool find_position(const vw_tile *tile, const int64_t voxel[3], double exact[3],
+                          int64_t position[3])
 {
-    const vw_position_map *map = &plan->map;
-    double exact[3] = {(double)voxel[0], (double)voxel[1], (double)voxel[2]};
-    vw_affine_apply(&plan->input_from_output, exact, exact);
-    for (int a = 0; a < 3; a++) {
-        const int64_t position = vw_position(map, a, voxel[0], voxel[1], voxel[2]);
-        const int64_t nearest = vw_nearest(position, map->bits), below = position >> map->bits;
-        if (vw_is_outside(&plan->axis[a].whole, nearest, nearest))
+    const vw_plan *plan = tile->plan;
+    const double index[3] = {(double)voxel[0], (double)voxel[1], (double)voxel[2]};
+    vw_affine_apply(&plan->input_from_output, index, exact);
+    for (int a = 0; a < 3; a++)
+        position[a] = vw_position(&plan->map, a, voxel[0], voxel[1], voxel[2]);
+    for (int a = 0; plan->points_type && a < plan->input.grid.ndim; a++) {
+        const vw_box box = {{voxel[0], voxel[1], voxel[2]}, {1, 1, 1, 1}};
+        const vw_view point = vw_block_crop(&tile->points, &box).view;
+        const volume coordinate = {vw_view_data(&point) + a * point.stride[VW_COMPONENT],
+                                   .type = point.type};
+        const double x = vw_decode(bits_at(&coordinate, (int64_t[3]){0}), point.type);
+        if (!isfinite(x))
             return false;
-        const bool whole = (position & (((int64_t)1 << map->bits) - 1)) >> map->spare_bits == 0;
-        placed->taps[a] = plan->axis[a].taps;
-        placed->first[a] = vw_first_tap(position, map->bits, placed->taps[a]);
-        vw_weights(whole ? 0 : exact[a] - (double)below, placed->taps[a], placed->weight[a]);
+        exact[a] = vw_brought_near(&plan->axis[a].whole, x);
+        position[a] = vw_position_of_coordinate(&plan->map, a, exact[a]);
+    }
+    return true;
+}
+
+/* Returns false if the output voxel is outside. */
+static bool place_stencil(const vw_tile *tile, const int64_t voxel[3], stencil *placed)
+{
+    const vw_position_map *map = &tile->plan->map;
+    double exact[3];
+    int64_t position[3];
+    if (!find_position(tile, voxel, exact, position))
+        return false;
+    for (int a = 0; a < 3; a++) {
+        const vw_axis *axis = &tile->plan->axis[a];
+        if (vw_is_outside(&axis->whole, position[a], position[a]))
+            return false;
+        const int64_t inside = vw_repeat(&axis->whole, position[a]);
+        const double x = exact[a] + (double)((inside - position[a]) >> map->bits);
+        const int64_t fraction =
+            vw_centred(inside, map->bits, axis->taps) & (((int64_t)1 << map->bits) - 1);
+        placed->taps[a] = axis->taps;
+        placed->first[a] = vw_first_tap(inside, map->bits, axis->taps);
+        const double t = x - (double)placed->first[a] - 0.5 * (axis->taps - 2);
+        vw_weights(fraction >> map->spare_bits ? t : 0, axis->taps, placed->weight[a]);
     }
     return true;
 }
@@ -184,9 +215,9 @@ static uint64_t sample_voxel(const sampling *job, const int64_t voxel[3])
     const vw_plan *plan = job->tile->plan;
     const vw_type type = plan->output.type;
     stencil at;
-    if (job->tile->need.nothing || !place_stencil(plan, voxel, &at))
+    if (job->tile->need.nothing || !place_stencil(job->tile, voxel, &at))
         return vw_encode(plan->fill, type, VW_ROUND_NEAREST, 0);
-    if (vw_plan_taps(plan) == 1) {
+    if (vw_plan_picks(plan)) {
         int64_t held[3];
         for (int a = 0; a < 3; a++)
             held[a] = vw_locate(&job->voxels.window[a], at.first[a]);
@@ -195,8 +226,8 @@ static uint64_t sample_voxel(const sampling *job, const int64_t voxel[3])
     }
     double value = interpolate(&job->coefficients, &at);
     if (job->masked)
-        value =
-            vw_masked_result(value, interpolate(&job->mask, &at), interpolate(&job->voxels, &at));
+        value = vw_masked_result(value, interpolate(&job->mask, &at),
+                                 interpolate(&job->voxels, &at), vw_plan_taps(plan) == 1);
     return vw_encode(value, type, plan->rounding, job->tile->tolerance);
 }
 
@@ -261,7 +292,7 @@ static vw_status run(vw_backend *backend, const vw_tile *tile, bool *needs_mask,
     const vw_image_info *info = &tile->plan->input;
     const vw_block *input = vw_tile_single_block(tile);
     vw_block collected = vw_block_packed(NULL, &tile->need.voxels, info);
-    if (!input && !tile->need.nothing) {
+    if (!input) {
         collected.view.base = vw_alloc(vw_view_bytes(&collected.view));
         if (!collected.view.base)
             return vw_fail(err, VW_ENOMEM, "there is no memory to join the input's parts");

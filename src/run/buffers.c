@@ -1,4 +1,5 @@
-/* Running a plan between the caller's own buffers. */
+#include "run/buffers.h"
+
 #include "core/error.h"
 #include "run/tiles.h"
 
@@ -91,32 +92,57 @@ static vw_status find_holder(vw_request *request, const vw_part *part, const vw_
     vw_gpu *holder;
     VW_TRY(vw_gpu_of_buffer(&part->buffer, &block->view, &holder, err));
     if (request->holder && request->holder != holder)
-        return vw_fail(err, VW_EINVAL,
-                       "the input and the output are on different devices or contexts");
+        return vw_fail(err, VW_EINVAL, "the buffers are on different devices or contexts");
     request->holder = holder;
     *resident = &part->buffer;
     return VW_OK;
 }
 
-static vw_status run_parts(const vw_plan *plan, const vw_part *inputs, vw_block *blocks, int count,
-                           const vw_part *output, const vw_run_options *options, vw_error *err)
+static vw_status check_points(vw_request *request, const vw_part *points, const vw_part *output,
+                              const vw_block *target, vw_block *block, vw_error *err)
 {
-    vw_block target;
+    const vw_image_info info = vw_plan_points(request->plan);
+    VW_TRY(check_part(points, &info, "point", block, err));
+    if (share_memory(points, &block->view, output, &target->view))
+        return vw_fail(err, VW_EINVAL, "the points and the output overlap in memory");
+    return find_holder(request, points, block, &request->resident.points, err);
+}
+
+/* `blocks` has room for the inputs. */
+static vw_status run_parts(const vw_plan *plan, const vw_part *inputs, vw_block *blocks, int count,
+                           const vw_part *points, const vw_part *output,
+                           const vw_run_options *options, vw_error *err)
+{
+    vw_block target, point_block = {0};
     VW_TRY(check_output(plan, output, &target, err));
     VW_TRY(check_inputs(plan, inputs, count, output, &target, blocks, err));
     vw_request request = {.plan = plan, .box = output->box};
-    VW_TRY(find_holder(&request, output, &target, &request.output, err));
+    VW_TRY(find_holder(&request, output, &target, &request.resident.output, err));
     if (count == 1)
-        VW_TRY(find_holder(&request, inputs, blocks, &request.input, err));
+        VW_TRY(find_holder(&request, inputs, blocks, &request.resident.input, err));
+    if (points)
+        VW_TRY(check_points(&request, points, output, &target, &point_block, err));
 
     vw_run run;
     VW_TRY(vw_run_begin(&run, request, options, err));
     vw_tile surveyed;
     vw_status status = vw_run_survey(&run, (vw_input){blocks, count}, &surveyed, err);
+    surveyed.points = point_block;
     if (status == VW_OK)
         status = vw_run_tiles(&run, &surveyed, &target, err);
     vw_run_end(&run);
     return status;
+}
+
+vw_status vw_run_whole(const vw_plan *plan, const vw_buffer *input, const vw_buffer *points,
+                       const vw_buffer *output, const vw_run_options *options, vw_error *err)
+{
+    const vw_image_info points_info = vw_plan_points(plan);
+    const vw_part from = {vw_box_of_image(&plan->input), *input};
+    const vw_part at = {vw_box_of_image(&points_info), points ? *points : *input};
+    const vw_part to = {vw_box_of_image(&plan->output), *output};
+    vw_block block;
+    return run_parts(plan, &from, &block, 1, points ? &at : NULL, &to, options, err);
 }
 
 vw_status vw_plan_run_part(const vw_plan *plan, const vw_part *inputs, int input_count,
@@ -127,7 +153,7 @@ vw_status vw_plan_run_part(const vw_plan *plan, const vw_part *inputs, int input
     vw_block *blocks = malloc(((size_t)input_count + 1) * sizeof *blocks);
     if (!blocks)
         return vw_fail(err, VW_ENOMEM, "there is no memory for a run");
-    const vw_status status = run_parts(plan, inputs, blocks, input_count, output, run, err);
+    const vw_status status = run_parts(plan, inputs, blocks, input_count, NULL, output, run, err);
     free(blocks);
     return status;
 }
@@ -137,7 +163,5 @@ vw_status vw_plan_run(const vw_plan *plan, const vw_buffer *input, const vw_buff
 {
     if (!plan || !input || !output)
         return vw_fail(err, VW_EINVAL, "vw_plan_run was given NULL");
-    const vw_part from = {vw_box_of_image(&plan->input), *input};
-    const vw_part to = {vw_box_of_image(&plan->output), *output};
-    return vw_plan_run_part(plan, &from, 1, &to, run, err);
+    return vw_run_whole(plan, input, NULL, output, run, err);
 }

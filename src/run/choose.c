@@ -2,7 +2,6 @@
 
 #include "core/error.h"
 #include "cpu/cpu.h"
-#include "gpu/gpu.h"
 #include "reference/reference.h"
 #include "run/cost.h"
 
@@ -71,7 +70,7 @@ static vw_status check_abilities(const vw_plan *plan, const vw_gpu_info *info, v
 static vw_status open_gpu(const vw_request *request, vw_gpu *gpu, vw_choice *choice, vw_error *err)
 {
     VW_TRY(check_abilities(request->plan, gpu->context.info, err));
-    return vw_gpu_open(gpu, request->input, request->output, &choice->backend, err);
+    return vw_gpu_open(gpu, &request->resident, &choice->backend, err);
 }
 
 static vw_status open_holder(const vw_request *request, const vw_device_name *name,

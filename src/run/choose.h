@@ -2,8 +2,7 @@
 #ifndef VW_RUN_CHOOSE_H
 #define VW_RUN_CHOOSE_H
 
-#include "gpu/registry.h"
-#include "plan/backend.h"
+#include "gpu/gpu.h"
 
 typedef struct vw_device_name {
     enum { VW_DEVICE_AUTO, VW_DEVICE_CPU, VW_DEVICE_REFERENCE, VW_DEVICE_GPU } kind;
@@ -23,8 +22,8 @@ typedef struct vw_request {
     vw_box box; /* of the output */
     const char *device;
     int threads;
-    vw_gpu *holder;                  /* of those buffers that are on a GPU, or NULL */
-    const vw_buffer *input, *output; /* each NULL unless it is on that GPU */
+    vw_gpu *holder; /* of those buffers that are on a GPU, or NULL */
+    vw_resident resident;
 } vw_request;
 
 typedef struct vw_choice {

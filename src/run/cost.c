@@ -9,7 +9,9 @@
 static double sampling_ns(const vw_plan *plan)
 {
     const int taps = vw_plan_taps(plan);
-    return plan->aligned ? 0.6 + 0.03 * taps : 4.5 + 0.15 * taps;
+    return plan->points_type ? 10 + 1.0 * taps
+           : plan->aligned   ? 0.6 + 0.03 * taps
+                             : 4.5 + 0.15 * taps;
 }
 
 static const double prefilter_ns = 4;
@@ -30,7 +32,9 @@ vw_costs vw_estimate_costs(const vw_plan *plan, const vw_box *output, int thread
         (plan->real == VW_FLOAT64 ? 2e-9 : 1e-9) *
         (outputs * sampling_ns(plan) + (vw_plan_prefilters(plan) ? inputs * prefilter_ns : 0));
     const double bytes = inputs * (double)vw_type_size(plan->input.type) +
-                         outputs * (double)vw_type_size(plan->output.type);
+                         outputs * (double)vw_type_size(plan->output.type) +
+                         (double)vw_box_count(output) * plan->input.grid.ndim *
+                             (double)vw_type_size(plan->points_type);
     const double transfer_seconds = bytes / fmin(threads * thread_copy_rate, bus_rate);
     return (vw_costs){core_seconds / threads,
                       gpu_call_seconds + transfer_seconds + core_seconds / cores_in_a_gpu};

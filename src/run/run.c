@@ -44,11 +44,12 @@ vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *op
                        vw_error *err)
 {
     *run = (vw_run){.plan = request.plan,
-                    .input_on_gpu = request.input != NULL,
+                    .input_on_gpu = request.resident.input != NULL,
                     .voxels = vw_box_count(&request.box)};
     VW_TRY(read_options(&run->options, options, err));
     request.device = run->options.device;
     request.threads = run->options.threads;
+    request.resident.wait = run->options.wait;
     const double start = vw_seconds();
     VW_TRY(vw_device_choose(&request, &run->choice, err));
     run->report.start_seconds = vw_seconds() - start;
@@ -89,9 +90,12 @@ static void describe_path(const vw_plan *plan, char *text, size_t room)
     for (int a = 0; a < plan->input.grid.ndim; a++)
         snprintf(taps + strlen(taps), sizeof taps - strlen(taps), "%s%d", a ? "x" : "",
                  plan->axis[a].taps);
-    snprintf(text, room, "%s, %s taps%s, %s", plan->aligned ? "separable" : "gather", taps,
-             vw_plan_prefilters(plan) ? " after the prefilter" : "",
-             vw_plan_taps(plan) == 1    ? "exact"
+    snprintf(text, room, "%s, %s taps%s, %s",
+             plan->points_type ? "points"
+             : plan->aligned   ? "separable"
+                               : "gather",
+             taps, vw_plan_prefilters(plan) ? " after the prefilter" : "",
+             vw_plan_picks(plan)        ? "exact"
              : plan->real == VW_FLOAT64 ? "double precision"
                                         : "single precision");
 }
@@ -109,7 +113,7 @@ void vw_run_end(vw_run *run)
 static bool truncates_fractions(const vw_plan *plan)
 {
     return plan->rounding == VW_ROUND_TRUNCATE && vw_is_integer(plan->output.type) &&
-           !(vw_plan_taps(plan) == 1 && vw_is_integer(plan->input.type));
+           !(vw_plan_picks(plan) && vw_is_integer(plan->input.type));
 }
 
 vw_status vw_run_survey(vw_run *run, vw_input input, vw_tile *tile, vw_error *err)

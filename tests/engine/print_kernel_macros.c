@@ -11,8 +11,9 @@ int main(void)
                                 .threads = {16, 2, 5},
                                 .run = 8,
                                 .run_axis = VW_Z,
-                                .filter_x = true,
-                                .filter_run_axis = true,
+                                .row_order = 3,
+                                .run_order = 5,
+                                .point_axes = 3,
                                 .components = true,
                                 .has_border = true};
     vw_variant_define(&variant, stdout);

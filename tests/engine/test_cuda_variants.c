@@ -22,11 +22,13 @@ static void note_variant(const vw_variant *variant)
 
 static void note_variants_of(const vw_check_job *job)
 {
-    vw_plan *plan;
-    assert_ok(vw_plan_resample(&job->input, &job->grid, job->type, &job->options, &plan, &error));
+    vw_plan made, *plan = &made;
+    assert_ok(vw_check_job_plan(job, plan, &error));
+    const vw_image_info points = vw_plan_points(plan);
     const vw_box from = vw_box_of_image(&plan->input), to = vw_box_of_image(&plan->output);
     const vw_block input = vw_block_packed(NULL, &from, &plan->input);
     const vw_tile tile = {.plan = plan,
+                          .points = vw_block_packed(NULL, &to, &points),
                           .output = vw_block_packed(NULL, &to, &plan->output),
                           .need = vw_plan_need(plan, &to),
                           .masked = job->non_finite};
@@ -40,7 +42,6 @@ static void note_variants_of(const vw_check_job *job)
     }
     vw_launch_plan_largest(&input.view, &launch);
     note_variant(&launch.variant);
-    vw_plan_free(plan);
 }
 
 static vw_binary compile(const vw_variant *variant, int capability)

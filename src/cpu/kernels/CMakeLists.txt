@@ -3,7 +3,8 @@ function(voxwarp_add_kernels isa)
   foreach(precision single double)
     set(target voxwarp_${isa}_${precision})
     add_library(${target} OBJECT
-      direct.c gather.c load.c nearest.c prefilter.c separable.c store.c table.c unmask.c)
+      boxed.c direct.c gather.c load.c nearest.c points.c prefilter.c separable.c store.c table.c
+      unmask.c)
     target_compile_definitions(${target} PRIVATE
       VW_VARIANT=${isa}_${precision} VW_REAL_IS_DOUBLE=$<STREQUAL:${precision},double>)
     target_compile_options(${target} PRIVATE ${ARGN})

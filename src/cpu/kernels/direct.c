@@ -1,6 +1,6 @@
-#include "cpu/kernels/direct.h"
-
+/* Sampling straight from the source, one tap of a whole row at a time. */
 #include "cpu/kernels/load.h"
+#include "cpu/kernels/rows.h"
 #include "math/weights.h"
 
 /* The taps along one axis of the span's voxels. */
@@ -11,22 +11,41 @@ typedef struct axis_taps {
     uint32_t borders[VW_MAX_TAPS]; /* a bit for each voxel whose tap is the constant */
 } axis_taps;
 
+VW_FN void weigh(axis_taps *restrict placed, int64_t *restrict first, const int64_t *positions,
+                 int64_t count, int bits, int taps)
+{
+    for (int64_t i = 0; i < count; i++) {
+        vw_real weight[VW_MAX_TAPS];
+        vw_weights(vw_fraction(positions[i], bits, taps), taps, weight);
+        VW_UNROLL
+        for (int k = 0; k < taps; k++)
+            placed->weight[k][i] = weight[k];
+        first[i] = vw_first_tap(positions[i], bits, taps);
+    }
+}
+
 static void place_taps(axis_taps *taps, const vw_walk *walk, int axis, int64_t row_position,
                        vw_span span)
 {
     const vw_stage *piece = walk->piece;
+    const vw_window window = piece->source.window[axis];
+    const int64_t count = span.to - span.from, stride = piece->source.view.stride[axis];
+    int64_t positions[VW_RUN], first[VW_RUN];
+    for (int64_t i = 0; i < count; i++)
+        positions[i] = vw_repeat(&window, row_position + walk->advance[axis][span.from + i]);
     taps->count = piece->taps[axis];
-    for (int k = 0; k < taps->count; k++)
+    VW_WITH_TAPS(taps->count, weigh, taps, first, positions, count, piece->map.bits)
+    for (int k = 0; k < taps->count; k++) {
         taps->borders[k] = 0;
-    for (int64_t i = 0; i < span.to - span.from; i++) {
-        const int64_t position = row_position + walk->advance[axis][span.from + i];
-        const int64_t first = vw_first_tap(position, piece->map.bits, taps->count);
-        vw_real weight[VW_MAX_TAPS] = {0};
-        vw_weights(vw_fraction(position, piece->map.bits), taps->count, weight);
+        for (int64_t i = 0; i < count; i++)
+            taps->offset[k][i] = (first[i] + k - window.start) * stride;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        if (vw_window_holds(&window, first[i], taps->count))
+            continue;
         for (int k = 0; k < taps->count; k++) {
-            const int64_t held = vw_locate(&piece->source.window[axis], first + k);
-            taps->offset[k][i] = vw_max(held, 0) * piece->source.view.stride[axis];
-            taps->weight[k][i] = weight[k];
+            const int64_t held = vw_locate(&window, first[i] + k);
+            taps->offset[k][i] = vw_max(held, 0) * stride;
             taps->borders[k] |= (uint32_t)(held < 0) << i;
         }
     }
@@ -39,7 +58,7 @@ VW_FN void blend_of(vw_real *restrict to, vw_real (*from)[VW_RUN], const axis_ta
         vw_real values[VW_MAX_TAPS], weights[VW_MAX_TAPS];
         VW_UNROLL
         for (int k = 0; k < taps; k++) {
-            values[k] = from[k][i];
+            values[k] = from[k][i]; /* NOLINT(clang-analyzer-core.uninitialized.Assign) */
             weights[k] = by->weight[k][i];
         }
         to[i] = vw_blend_carefully(values, weights, taps);
@@ -48,11 +67,7 @@ VW_FN void blend_of(vw_real *restrict to, vw_real (*from)[VW_RUN], const axis_ta
 
 static void blend(vw_real *to, vw_real (*from)[VW_RUN], const axis_taps *by, int64_t count)
 {
-    switch (by->count) {
-    case 1: blend_of(to, from, by, count, 1); break;
-    case 2: blend_of(to, from, by, count, 2); break;
-    default: blend_of(to, from, by, count, 4); break;
-    }
+    VW_WITH_TAPS(by->count, blend_of, to, from, by, count)
 }
 
 static void load_tap(vw_real *to, const vw_field *source, const axis_taps taps[3], int x, int y,

@@ -1,7 +1,7 @@
 /* Sampling with one tap: finds each voxel's offset in the source, and copies its bits. */
 #include "cpu/kernels/bits.h"
 #include "cpu/kernels/load.h"
-#include "cpu/kernels/walk.h"
+#include "cpu/kernels/rows.h"
 
 enum { MAX_WIDTH = 1024 };
 
@@ -48,7 +48,8 @@ static void pick_row(const vw_stage *piece, char *row, const char *from, const i
 
 VW_FN int64_t offset_along(const vw_stage *piece, int axis, int64_t position)
 {
-    return vw_locate(&piece->source.window[axis], vw_nearest(position, piece->map.bits)) *
+    const vw_window *window = &piece->source.window[axis];
+    return vw_locate(window, vw_nearest(vw_repeat(window, position), piece->map.bits)) *
            piece->source.view.stride[axis];
 }
 
@@ -94,13 +95,14 @@ static bool offsets_are_linear(const vw_walk *walk)
     const vw_stage *piece = walk->piece;
     for (int a = 0; a < 3; a++) {
         const vw_window *window = &piece->source.window[a];
-        const int64_t first = vw_nearest(walk->least[a], piece->map.bits);
-        const int64_t count = vw_nearest(walk->greatest[a], piece->map.bits) - first + 1;
+        const vw_range used =
+            vw_taps_used(window, walk->least[a], walk->greatest[a], piece->map.bits, 1);
         const int64_t stride = piece->source.view.stride[a];
-        if (!(window->bounded || vw_window_holds(window, first, count)) || stride != (int)stride)
+        if (!vw_window_holds(window, used.first, used.last - used.first + 1) ||
+            stride != (int)stride)
             return false;
     }
-    return piece->map.bits == VW_SINGLE_BITS;
+    return piece->map.bits == VW_SINGLE_BITS && !walk->repeats;
 }
 
 static void find_linear_offsets(int64_t *restrict offsets, const vw_walk *walk,
@@ -120,6 +122,15 @@ static void find_linear_offsets(int64_t *restrict offsets, const vw_walk *walk,
     }
 }
 
+void vw_pick_directly(char *row, const vw_walk *walk, const int64_t position[3], vw_span span)
+{
+    int64_t offsets[VW_RUN] = {0};
+    for (int a = 0; a < 3; a++)
+        for (int64_t i = span.from; i < span.to; i++)
+            offsets[i] += offset_along(walk->piece, a, position[a] + walk->advance[a][i]);
+    pick_row(walk->piece, row, vw_view_data(&walk->piece->source.view), offsets, span);
+}
+
 static bool run_oblique(const vw_stage *piece, void *scratch)
 {
     (void)scratch;
@@ -135,14 +146,12 @@ static bool run_oblique(const vw_stage *piece, void *scratch)
             vw_fill_around(piece, row, inside);
             if (inside.from == inside.to)
                 continue;
-            if (linear)
+            if (linear) {
                 find_linear_offsets(offsets, &walk, position);
-            for (int64_t i = inside.from; !linear && i < inside.to; i++) {
-                offsets[i] = 0;
-                for (int a = 0; a < 3; a++)
-                    offsets[i] += offset_along(piece, a, position[a] + walk.advance[a][i]);
+                pick_row(piece, row, vw_view_data(&piece->source.view), offsets, inside);
+            } else {
+                vw_pick_directly(row, &walk, position, inside);
             }
-            pick_row(piece, row, vw_view_data(&piece->source.view), offsets, inside);
         }
     }
     return true;

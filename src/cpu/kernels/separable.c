@@ -10,11 +10,14 @@ enum { MAX_WIDTH = 512, MAX_HEIGHT = 64, MAX_DEPTH = 128 };
 /* Dense rows are loaded whole and picked from in registers. That takes a step of at most 2. */
 enum { MAX_DENSE_ROW = 2 * MAX_WIDTH + 2 * VW_LANES + 2 * VW_MAX_TAPS };
 
-/* Slot `index mod VW_MAX_TAPS` holds source row or plane `index`. */
+enum { MAX_SLOTS = 8 };
+
+/* Slot `index mod slot_count` holds source row or plane `index`. */
 typedef struct ring {
     vw_real *slots;
     int64_t slot_size;
-    int64_t index[VW_MAX_TAPS];
+    int slot_count;
+    int64_t index[MAX_SLOTS];
 } ring;
 
 /* The taps of one row or plane that have a weight. */
@@ -48,16 +51,21 @@ typedef struct engine {
     ring rows, planes;
 } engine;
 
+static int slots_for(int taps)
+{
+    return taps <= 2 ? taps : taps <= 4 ? 4 : MAX_SLOTS;
+}
+
 static void clear_ring(ring *cleared)
 {
-    for (int k = 0; k < VW_MAX_TAPS; k++)
+    for (int k = 0; k < MAX_SLOTS; k++)
         cleared->index[k] = INT64_MIN;
 }
 
 /* Returns whether the slot must be filled. */
 static bool claim_slot(ring *from, int64_t index, vw_real **slot)
 {
-    const int64_t k = index & (VW_MAX_TAPS - 1);
+    const int64_t k = index & (from->slot_count - 1);
     const bool stale = from->index[k] != index;
     from->index[k] = index;
     *slot = from->slots + k * from->slot_size;
@@ -69,7 +77,7 @@ static stencil stencil_at(const vw_stage *piece, int axis, int64_t i)
     const int64_t position = vw_aligned_position(piece, axis, i);
     stencil made = {.first = vw_first_tap(position, piece->map.bits, piece->taps[axis]),
                     .taps = piece->taps[axis]};
-    vw_weights(vw_fraction(position, piece->map.bits), made.taps, made.weight);
+    vw_weights(vw_fraction(position, piece->map.bits, made.taps), made.taps, made.weight);
     made.taps -= made.weight[made.taps - 1] == 0;
     return made;
 }
@@ -114,6 +122,8 @@ static void make_tables(engine *e)
     }
     const int64_t step = piece->map.step[VW_X][VW_X].head, two = (int64_t)2 << piece->map.bits;
     e->is_dense = step >= -two && step <= two;
+    for (int64_t x = 1; piece->source.window[VW_X].period && x < e->width; x++)
+        e->is_dense &= (uint64_t)((first_tap[x] - first_tap[x - 1]) * (step < 0 ? -1 : 1)) <= 2;
     if (e->is_dense)
         index_dense(e, first_tap);
     else
@@ -124,13 +134,13 @@ static void make_tables(engine *e)
 
 /* `weight` has a row for each tap if `weights_vary`, and else one value for each. */
 VW_FN void blend_of(vw_real *restrict to, const vw_real *const *rows, const vw_real *weight,
-                    int64_t width, int taps, bool weights_vary, bool finite)
+                    int64_t width, bool weights_vary, bool finite, int taps)
 {
     for (int64_t x = 0; x < vw_padded(width); x++) {
         vw_real values[VW_MAX_TAPS], weights[VW_MAX_TAPS];
         VW_UNROLL
         for (int k = 0; k < taps; k++) {
-            values[k] = rows[k][x];
+            values[k] = rows[k][x]; /* NOLINT(clang-analyzer-core.NullDereference) */
             weights[k] = weights_vary ? weight[k * MAX_WIDTH + x] : weight[k];
         }
         to[x] =
@@ -141,16 +151,10 @@ VW_FN void blend_of(vw_real *restrict to, const vw_real *const *rows, const vw_r
 /* No weight of a stencil is 0, which leaves only the linear blend of infinities to take care of. */
 static void blend_rows(const engine *e, vw_real *to, const vw_real *const *rows, const stencil *by)
 {
-    if (by->taps == 1)
-        blend_of(to, rows, by->weight, e->width, 1, false, true);
-    else if (by->taps == 2 && e->piece->finite)
-        blend_of(to, rows, by->weight, e->width, 2, false, true);
-    else if (by->taps == 2)
-        blend_of(to, rows, by->weight, e->width, 2, false, false);
-    else if (by->taps == 3)
-        blend_of(to, rows, by->weight, e->width, 3, false, true);
+    if (by->taps == 2 && !e->piece->finite)
+        blend_of(to, rows, by->weight, e->width, false, false, 2);
     else
-        blend_of(to, rows, by->weight, e->width, 4, false, true);
+        VW_WITH_TAPS(by->taps, blend_of, to, rows, by->weight, e->width, false, true)
 }
 
 VW_FN void interpolate_picked(engine *e, vw_real *to, int taps)
@@ -161,11 +165,13 @@ VW_FN void interpolate_picked(engine *e, vw_real *to, int taps)
         for (int k = 0; k < taps; k++)
             vw_pick(&e->picked[k][x], start + k, &e->dense.lane[x]);
     }
-    const vw_real *const rows[] = {e->picked[0], e->picked[1], e->picked[2], e->picked[3]};
+    const vw_real *rows[VW_MAX_TAPS];
+    for (int k = 0; k < taps; k++)
+        rows[k] = e->picked[k];
     if (e->piece->finite)
-        blend_of(to, rows, (const vw_real *)e->weight, e->width, taps, true, true);
+        blend_of(to, rows, (const vw_real *)e->weight, e->width, true, true, taps);
     else
-        blend_of(to, rows, (const vw_real *)e->weight, e->width, taps, true, false);
+        blend_of(to, rows, (const vw_real *)e->weight, e->width, true, false, taps);
 }
 
 static void load_sparse(engine *e, int64_t y, int64_t z)
@@ -191,11 +197,7 @@ static void interpolate_row(engine *e, vw_real *to, int64_t y, int64_t z)
                     (int64_t[]){e->dense.count, 1, 1});
     else
         load_sparse(e, y, z);
-    switch (e->piece->taps[VW_X]) {
-    case 1: interpolate_picked(e, to, 1); break;
-    case 2: interpolate_picked(e, to, 2); break;
-    default: interpolate_picked(e, to, 4); break;
-    }
+    VW_WITH_TAPS(e->piece->taps[VW_X], interpolate_picked, e, to)
 }
 
 static void interpolate_plane(engine *e, vw_real *to, int64_t z)
@@ -237,9 +239,12 @@ static bool run(const vw_stage *piece, void *scratch)
     for (int a = 0; a < 3; a++)
         e->inside[a] = vw_aligned_inside(piece, a);
     e->width = vw_round_up(e->inside[VW_X].to - e->inside[VW_X].from, VW_PAD);
-    e->rows = (ring){.slots = (vw_real *)(e + 1), .slot_size = e->width};
-    e->planes = (ring){.slots = e->rows.slots + VW_MAX_TAPS * e->width,
-                       .slot_size = e->width * target->size[VW_Y]};
+    e->rows = (ring){.slots = (vw_real *)(e + 1),
+                     .slot_size = e->width,
+                     .slot_count = slots_for(piece->taps[VW_Y])};
+    e->planes = (ring){.slots = e->rows.slots + MAX_SLOTS * e->width,
+                       .slot_size = e->width * target->size[VW_Y],
+                       .slot_count = slots_for(piece->taps[VW_Z])};
     clear_ring(&e->planes);
     if (e->width > 0)
         make_tables(e);
@@ -261,7 +266,7 @@ vw_cpu_kernel vw_separable_kernel(const vw_stage *stage)
     const int64_t *size = stage->target.view.size;
     const int64_t width = vw_even_piece(size[VW_X], MAX_WIDTH, 2 * VW_PAD);
     const int64_t height = vw_even_piece(size[VW_Y], MAX_HEIGHT / (size[VW_Z] > 1 ? 2 : 1), 1);
-    const int64_t ring_values = VW_MAX_TAPS * width * (height + 1);
+    const int64_t ring_values = width * (MAX_SLOTS + slots_for(stage->taps[VW_Z]) * height);
     return (vw_cpu_kernel){run,
                            {width, height, vw_even_piece(size[VW_Z], MAX_DEPTH, 1)},
                            (int64_t)(sizeof(engine) + ring_values * sizeof(vw_real))};

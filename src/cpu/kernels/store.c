@@ -38,6 +38,8 @@ VW_FN void store_row_of(char *to, int64_t stride, const vw_real *from, int64_t c
         const int64_t stride = stage->target.view.stride[VW_X];                               \
         if (vw_is_integer(type) && stage->rounding == VW_ROUND_TRUNCATE)                      \
             store_row_of(to, stride, from, count, type, VW_ROUND_TRUNCATE, stage->tolerance); \
+        else if (vw_is_integer(type) && stage->rounding == VW_ROUND_HALF_AWAY)                \
+            store_row_of(to, stride, from, count, type, VW_ROUND_HALF_AWAY, 0);               \
         else                                                                                  \
             store_row_of(to, stride, from, count, type, VW_ROUND_NEAREST, 0);                 \
     }

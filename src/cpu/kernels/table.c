@@ -8,9 +8,10 @@ static vw_cpu_kernel choose(const vw_stage *stage)
     case VW_STAGE_FILTER_DEPTH: return vw_depth_kernel(stage);
     case VW_STAGE_UNMASK: return vw_unmask_kernel(stage);
     default:
-        return vw_stage_picks(stage) ? vw_nearest_kernel(stage)
-               : stage->aligned      ? vw_separable_kernel(stage)
-                                     : vw_gather_kernel(stage);
+        return stage->points.type      ? vw_points_kernel(stage)
+               : vw_stage_picks(stage) ? vw_nearest_kernel(stage)
+               : stage->aligned        ? vw_separable_kernel(stage)
+                                       : vw_gather_kernel(stage);
     }
 }
 

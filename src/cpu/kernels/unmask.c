@@ -7,6 +7,7 @@ enum { MAX_WIDTH = 1024 };
 static bool run(const vw_stage *piece, void *scratch)
 {
     (void)scratch;
+    const bool lone = vw_stage_picks(piece);
     const vw_view *target = &piece->target.view;
     for (int64_t z = 0; z < target->size[VW_Z]; z++) {
         for (int64_t y = 0; y < target->size[VW_Y]; y++) {
@@ -19,7 +20,7 @@ static bool run(const vw_stage *piece, void *scratch)
             const vw_real *unfiltered = mask + (mask - values);
             vw_real result[MAX_WIDTH];
             for (int64_t x = 0; x < target->size[VW_X]; x++)
-                result[x] = vw_masked_result(values[x], mask[x], unfiltered[x]);
+                result[x] = vw_masked_result(values[x], mask[x], unfiltered[x], lone);
             char *row = vw_row_of(target, y, z);
             vw_store_row(piece, row, (vw_span){0, target->size[VW_X]}, result);
             for (int64_t x = 0; x < target->size[VW_X]; x++)

@@ -16,6 +16,7 @@
 #define vw_nearest_kernel VW_OF_VARIANT(vw_nearest_kernel)
 #define vw_separable_kernel VW_OF_VARIANT(vw_separable_kernel)
 #define vw_gather_kernel VW_OF_VARIANT(vw_gather_kernel)
+#define vw_points_kernel VW_OF_VARIANT(vw_points_kernel)
 #define vw_unmask_kernel VW_OF_VARIANT(vw_unmask_kernel)
 
 vw_cpu_kernel vw_planes_kernel(const vw_stage *stage);
@@ -23,7 +24,19 @@ vw_cpu_kernel vw_depth_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_nearest_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_separable_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_gather_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_points_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_unmask_kernel(const vw_stage *stage);
+
+/* Calls `function(..., taps)` with `taps` as a constant, so that it is compiled for each count. */
+#define VW_WITH_TAPS(taps, function, ...)     \
+    switch (taps) {                           \
+    case 1: function(__VA_ARGS__, 1); break;  \
+    case 2: function(__VA_ARGS__, 2); break;  \
+    case 3: function(__VA_ARGS__, 3); break;  \
+    case 4: function(__VA_ARGS__, 4); break;  \
+    case 5: function(__VA_ARGS__, 5); break;  \
+    default: function(__VA_ARGS__, 6); break; \
+    }
 
 /* Rows in scratch memory are padded to a multiple of this, so their loops need no remainder. */
 enum { VW_PAD = 16 };

@@ -12,6 +12,7 @@ typedef struct vw_walk {
     int64_t advance[3][VW_RUN];    /* what each voxel of a row adds to the row's position */
     int64_t least[3], greatest[3]; /* positions over the piece */
     bool all_inside, all_outside;
+    bool repeats; /* some positions must go through vw_repeat */
 } vw_walk;
 
 VW_FN void vw_walk_begin(vw_walk *walk, const vw_stage *piece)
@@ -24,17 +25,17 @@ VW_FN void vw_walk_begin(vw_walk *walk, const vw_stage *piece)
     }
     walk->piece = piece;
     walk->all_inside = true;
-    walk->all_outside = false;
+    walk->all_outside = walk->repeats = false;
     for (int a = 0; a < 3; a++) {
         for (int i = 0; i < VW_RUN; i++)
             walk->advance[a][i] =
                 vw_advance(piece->map.step[a][VW_X], vw_min(first[VW_X] + i, last[VW_X]));
         vw_position_range(&piece->map, a, first, last, &walk->least[a], &walk->greatest[a]);
         const vw_window *window = &piece->source.window[a];
-        const int64_t low = vw_nearest(walk->least[a], piece->map.bits);
-        const int64_t high = vw_nearest(walk->greatest[a], piece->map.bits);
-        walk->all_outside |= vw_is_outside(window, low, high);
-        walk->all_inside &= !vw_is_outside(window, low, low) && !vw_is_outside(window, high, high);
+        const bool within = vw_is_within(window, walk->least[a], walk->greatest[a]);
+        walk->all_outside |= vw_is_outside(window, walk->least[a], walk->greatest[a]);
+        walk->all_inside &= within || window->period;
+        walk->repeats |= !within && window->period;
     }
 }
 
@@ -50,16 +51,14 @@ VW_FN vw_span vw_walk_row(const vw_walk *walk, int64_t y, int64_t z, int64_t pos
     vw_span inside = {0, walk->all_outside ? 0 : target[VW_X].size};
     for (int a = 0; a < 3 && !walk->all_inside; a++) {
         const vw_window *window = &piece->source.window[a];
-        const int bits = piece->map.bits;
-        const int64_t first = vw_nearest(position[a] + walk->advance[a][0], bits);
-        const int64_t last = vw_nearest(position[a] + walk->advance[a][VW_RUN - 1], bits);
-        if (!vw_is_outside(window, first, first) && !vw_is_outside(window, last, last))
+        const int64_t first = position[a] + walk->advance[a][0];
+        const int64_t last = position[a] + walk->advance[a][VW_RUN - 1];
+        if (window->period || vw_is_within(window, vw_min(first, last), vw_max(first, last)))
             continue;
         int64_t below = 0, above = 0;
         for (int i = 0; i < VW_RUN; i++) {
-            const int64_t nearest = vw_nearest(position[a] + walk->advance[a][i], bits);
-            below += nearest < 0;
-            above += nearest >= window->length;
+            below += position[a] + walk->advance[a][i] < window->lowest;
+            above += position[a] + walk->advance[a][i] > window->highest;
         }
         inside.from = vw_max(inside.from, first <= last ? below : above);
         inside.to = vw_min(inside.to, VW_RUN - (first <= last ? above : below));
@@ -70,14 +69,15 @@ VW_FN vw_span vw_walk_row(const vw_walk *walk, int64_t y, int64_t z, int64_t pos
 /* In an aligned piece, the position along one axis of its voxel `i`. */
 VW_FN int64_t vw_aligned_position(const vw_stage *piece, int axis, int64_t i)
 {
-    return piece->map.origin[axis] +
-           vw_advance(piece->map.step[axis][axis], piece->target.window[axis].start + i);
+    return vw_repeat(&piece->source.window[axis],
+                     piece->map.origin[axis] + vw_advance(piece->map.step[axis][axis],
+                                                          piece->target.window[axis].start + i));
 }
 
 VW_FN bool vw_aligned_is_outside(const vw_stage *piece, int axis, int64_t i)
 {
-    const int64_t nearest = vw_nearest(vw_aligned_position(piece, axis, i), piece->map.bits);
-    return vw_is_outside(&piece->source.window[axis], nearest, nearest);
+    const int64_t position = vw_aligned_position(piece, axis, i);
+    return vw_is_outside(&piece->source.window[axis], position, position);
 }
 
 /* In an aligned piece, the voxels along one axis that are inside. */

@@ -5,6 +5,7 @@
 #include "gpu/kernels/arguments.h"
 #include "gpu/kernels/device.h"
 #include "math/convert.h"
+#include "math/point.h"
 
 typedef unsigned char vw_bytes1;
 typedef unsigned short vw_bytes2;
@@ -18,10 +19,13 @@ typedef VW_BYTES(VW_TARGET_SIZE) vw_target_bits;
 typedef VW_GLOBAL const vw_source_bits *vw_source_pointer;
 typedef VW_GLOBAL vw_target_bits *vw_target_pointer;
 
-#define VW_KERNEL                                                                             \
-    VW_ENTRY vw_kernel(VW_GLOBAL const vw_source_bits *VW_RESTRICT source,                    \
-                       VW_GLOBAL vw_target_bits *VW_RESTRICT target, VW_GLOBAL vw_u64 *notes, \
+#define VW_KERNEL                                                                                  \
+    VW_ENTRY vw_kernel(VW_GLOBAL const vw_source_bits *VW_RESTRICT source,                         \
+                       VW_GLOBAL vw_target_bits *VW_RESTRICT target,                               \
+                       VW_GLOBAL const vw_coordinate *VW_RESTRICT points, VW_GLOBAL vw_u64 *notes, \
                        const vw_arguments arguments)
+
+#define VW_PICKS (VW_TAPS_X * VW_TAPS_Y * VW_TAPS_Z == 1)
 
 VW_FN int vw_taps(int axis)
 {

@@ -4,6 +4,7 @@
 
 #include "math/boundary.h"
 #include "math/position.h"
+#include "math/prefilter.h"
 
 /* Where a view's values lie in its buffer, counted in values. */
 typedef struct vw_layout {
@@ -13,7 +14,7 @@ typedef struct vw_layout {
 
 /* A vw_stage, in fields whose layout is the same in C, CUDA and OpenCL C. */
 typedef struct vw_arguments {
-    vw_layout source, target;
+    vw_layout source, target, points;
     vw_window window[3];      /* of the source */
     vw_i64 start[3], size[3]; /* of the target */
     vw_i64 components, frames;
@@ -35,7 +36,7 @@ typedef struct vw_arguments {
 
 /* A group of filter.cl makes this many columns, and with a filter along x reads a margin more. */
 #define VW_FILTER_WIDTH 128
-#define VW_FILTER_MARGIN(is_double) ((is_double) ? 32 : 16)
+#define VW_FILTER_MARGIN(order, is_double) ((VW_HALO_OF(order, is_double) + 15) & ~15)
 #define VW_FILTER_RUN(is_double) ((is_double) ? 16 : 32)
 
 /* The numbers that kernels can leave for the host. */

@@ -42,9 +42,8 @@ VW_FN box find_box(const vw_arguments *job, const vw_index piece[3])
         const vw_u32 size = (vw_u32)(vw_first_tap(greatest, vw_bits(job), 4) + 4 - found.first[a]);
         found.bricks[a] = (int)((size + brick_size(a) - 1) / brick_size(a));
         found.held &= vw_window_holds(window, found.first[a], found.bricks[a] * brick_size(a));
-        found.all_inside &= !vw_falls_outside(job, a, least) && !vw_falls_outside(job, a, greatest);
-        found.all_outside |= vw_is_outside(window, vw_nearest(least, vw_bits(job)),
-                                           vw_nearest(greatest, vw_bits(job)));
+        found.all_inside &= vw_is_within(window, least, greatest);
+        found.all_outside |= vw_is_outside(window, least, greatest);
     }
     return found;
 }
@@ -152,7 +151,7 @@ VW_FN void plan_visits(const vw_arguments *job, const box *in, int axis, vw_i64 
     const int size = brick_size(axis), place = VW_THREAD >> 2 * axis & (size - 1);
     const int first = (int)(vw_first_tap(position, vw_bits(job), 4) - in->first[axis]);
     const int turn = (place - first) & (size - 1);
-    vw_weights(vw_fraction(position, vw_bits(job)), 4, planned->weight);
+    vw_weights(vw_fraction(position, vw_bits(job), 4), 4, planned->weight);
     rotate_if(turn & 1, planned->weight, 1);
     rotate_if(turn & 2, planned->weight, 2);
     VW_UNROLL

@@ -1,24 +1,30 @@
-/* The cubic prefilter. A thread filters a run of one column along VW_RUN_AXIS in its registers,
+/* The prefilter. A thread filters a run of one column along VW_RUN_AXIS in its registers,
  * with a halo of run-in on both sides. For x, the group then turns its tile round in shared memory
  * and does the same along the rows. */
 #include "gpu/kernels/access.h"
-#include "math/prefilter.h"
 
 #define RUN VW_FILTER_RUN(VW_REAL_IS_DOUBLE)
-#define RUN_HALO (VW_FILTER_RUN_AXIS ? VW_HALO : 0)
-#define MARGIN (VW_FILTER_X ? VW_FILTER_MARGIN(VW_REAL_IS_DOUBLE) : 0)
+#define RUN_HALO VW_HALO(VW_RUN_ORDER)
+#define ROW_HALO VW_HALO(VW_ROW_ORDER)
+#define MARGIN VW_FILTER_MARGIN(VW_ROW_ORDER, VW_REAL_IS_DOUBLE)
 #define OTHER_AXIS (VW_Y + VW_Z - VW_RUN_AXIS)
 #define PITCH (VW_THREADS + 1) /* odd, so that a column lies in every bank */
 
-/* Leaves the results from line[VW_HALO] on. */
-VW_FN void filter_line(vw_real *line)
+/* Filters a run that has a halo on both sides. */
+VW_FN void filter_line(vw_real *line, int order)
 {
     VW_UNROLL
-    for (int i = 1; i < RUN + 2 * VW_HALO; i++)
-        line[i] = vw_prefilter_step(line[i - 1], line[i]);
+    for (int p = 0; p < VW_POLE_COUNT(order); p++) {
+        VW_UNROLL
+        for (int i = 1; i < RUN + 2 * VW_HALO(order); i++)
+            line[i] = vw_prefilter_step(line[i - 1], line[i], vw_pole(order, p));
+    }
     VW_UNROLL
-    for (int i = RUN + 2 * VW_HALO - 2; i >= VW_HALO; i--)
-        line[i] = vw_prefilter_step(line[i + 1], line[i]);
+    for (int p = 0; p < VW_POLE_COUNT(order); p++) {
+        VW_UNROLL
+        for (int i = RUN + 2 * VW_HALO(order) - 2; i >= VW_HALO(order); i--)
+            line[i] = vw_prefilter_step(line[i + 1], line[i], vw_pole(order, p));
+    }
 }
 
 /* Groups go along x, the run's axis, the other axis, components and frames, in that order, so that
@@ -73,18 +79,18 @@ VW_FN void filter_rows(vw_real *column, VW_LOCAL vw_real *tile)
     VW_BARRIER();
     const bool works = VW_THREAD < VW_FILTER_WIDTH;
     VW_LOCAL vw_real *part = tile + VW_THREAD % RUN * PITCH + MARGIN + VW_THREAD / RUN * RUN;
-    vw_real line[RUN + 2 * VW_HALO];
+    vw_real line[RUN + 2 * ROW_HALO];
     if (works) {
         VW_UNROLL
-        for (int i = 0; i < RUN + 2 * VW_HALO; i++)
-            line[i] = part[i - VW_HALO];
-        filter_line(line);
+        for (int i = 0; i < RUN + 2 * ROW_HALO; i++)
+            line[i] = part[i - ROW_HALO];
+        filter_line(line, VW_ROW_ORDER);
     }
     VW_BARRIER();
     if (works) {
         VW_UNROLL
         for (int i = 0; i < RUN; i++)
-            part[i] = line[VW_HALO + i];
+            part[i] = line[ROW_HALO + i];
     }
     VW_BARRIER();
     if (works) {
@@ -97,7 +103,7 @@ VW_FN void filter_rows(vw_real *column, VW_LOCAL vw_real *tile)
 VW_KERNEL
 {
     VW_SHARED vw_index rows[RUN + 2 * RUN_HALO];
-    VW_SHARED vw_real tile[VW_FILTER_X ? RUN * PITCH : 1];
+    VW_SHARED vw_real tile[VW_ROW_ORDER ? RUN * PITCH : 1];
     const vw_arguments *job = &arguments;
     vw_index first[3];
     const vw_u32 layer = find_piece(job, first);
@@ -107,18 +113,17 @@ VW_KERNEL
         rows[VW_THREAD] = locate_voxel(job, VW_RUN_AXIS, first[VW_RUN_AXIS] + VW_THREAD - RUN_HALO);
     VW_BARRIER();
 
-    vw_real line[RUN + 2 * VW_HALO];
+    vw_real line[RUN + 2 * RUN_HALO];
     vw_real *column = line + RUN_HALO;
     load_column(job, source + vw_layer_offset(&job->source, frame, component), first, rows, line);
-    if (VW_FILTER_RUN_AXIS)
-        filter_line(line);
+    filter_line(line, VW_RUN_ORDER);
     bool finite = true;
     VW_UNROLL
-    for (int i = 0; i < (VW_FILTER_RUN_AXIS ? 1 : RUN); i++)
+    for (int i = 0; i < (VW_RUN_ORDER ? 1 : RUN); i++)
         finite &= vw_is_finite(column[i]);
     if (!finite)
         notes[0] = job->ticket;
-    if (VW_FILTER_X)
+    if (VW_ROW_ORDER)
         filter_rows(column, tile);
 
     first[VW_X] += VW_THREAD;

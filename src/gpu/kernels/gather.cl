@@ -21,31 +21,6 @@ VW_FN vw_target_pointer place_in_run(const vw_arguments *job, vw_target_pointer 
     return target + i * (vw_index)job->target.stride[VW_RUN_AXIS];
 }
 
-VW_FN vw_real interpolate_held(const vw_arguments *job, vw_source_pointer first_tap,
-                               const vw_i64 position[3])
-{
-    vw_real weight[3][VW_MAX_TAPS], planes[VW_TAPS_Z];
-    VW_UNROLL
-    for (int a = 0; a < 3; a++)
-        vw_weights(vw_fraction(position[a], vw_bits(job)), vw_taps(a), weight[a]);
-    VW_UNROLL
-    for (int z = 0; z < VW_TAPS_Z; z++) {
-        vw_real rows[VW_TAPS_Y];
-        VW_UNROLL
-        for (int y = 0; y < VW_TAPS_Y; y++) {
-            const vw_source_pointer row =
-                first_tap + (z * vw_source_stride(job, VW_Z) + y * vw_source_stride(job, VW_Y));
-            vw_real values[VW_TAPS_X];
-            VW_UNROLL
-            for (int x = 0; x < VW_TAPS_X; x++)
-                values[x] = vw_load(row + x * vw_source_stride(job, VW_X));
-            rows[y] = vw_blend(values, weight[VW_X], VW_TAPS_X);
-        }
-        planes[z] = vw_blend(rows, weight[VW_Y], VW_TAPS_Y);
-    }
-    return vw_blend(planes, weight[VW_Z], VW_TAPS_Z);
-}
-
 /* Returns false if a result was not finite, and may thus be wrong. */
 VW_FN bool sample_held_run(const vw_arguments *job, vw_source_pointer source,
                            vw_target_pointer target, const run *along)
@@ -65,7 +40,7 @@ VW_FN bool sample_held_run(const vw_arguments *job, vw_source_pointer source,
         if (VW_PICKS) {
             results[i] = vw_pick(job, source + offset);
         } else {
-            const vw_real value = interpolate_held(job, source + offset, position);
+            const vw_real value = vw_interpolate_held(job, source + offset, position);
             finite &= VW_FINITE || vw_is_finite(value);
             results[i] = vw_result(job, value);
         }
@@ -89,9 +64,9 @@ VW_FN void sample_run(const vw_arguments *job, vw_source_pointer source, vw_targ
         const vw_i64 least = rises ? start : end, greatest = rises ? end : start;
         const vw_index first = vw_first_tap(least, vw_bits(job), vw_taps(a));
         const vw_index last = vw_first_tap(greatest, vw_bits(job), vw_taps(a));
-        held &= vw_window_holds(&job->window[a], first, last - first + vw_taps(a));
-        outside |= vw_is_outside(&job->window[a], vw_nearest(least, vw_bits(job)),
-                                 vw_nearest(greatest, vw_bits(job)));
+        held &= vw_window_holds(&job->window[a], first, last - first + vw_taps(a)) &&
+                vw_is_within(&job->window[a], least, greatest);
+        outside |= vw_is_outside(&job->window[a], least, greatest);
     }
     if (held && sample_held_run(job, source, target, along))
         return;

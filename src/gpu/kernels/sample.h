@@ -5,8 +5,6 @@
 #include "gpu/kernels/access.h"
 #include "math/weights.h"
 
-#define VW_PICKS (VW_TAPS_X * VW_TAPS_Y * VW_TAPS_Z == 1)
-
 /* The taps along one axis, with the boundary applied. */
 typedef struct vw_stencil {
     vw_index offset[VW_MAX_TAPS];
@@ -16,14 +14,18 @@ typedef struct vw_stencil {
 
 VW_FN bool vw_falls_outside(const vw_arguments *job, int axis, vw_i64 position)
 {
-    const vw_index nearest = vw_nearest(position, vw_bits(job));
-    return vw_is_outside(&job->window[axis], nearest, nearest);
+    return vw_is_outside(&job->window[axis], position, position);
+}
+
+VW_FN vw_i64 vw_repeated(const vw_arguments *job, int axis, vw_i64 position)
+{
+    return VW_REPEATS ? vw_repeat(&job->window[axis], position) : position;
 }
 
 VW_FN void vw_place_stencil(const vw_arguments *job, int axis, vw_i64 position, vw_stencil *at)
 {
     const vw_index first = vw_first_tap(position, vw_bits(job), vw_taps(axis));
-    vw_weights(vw_fraction(position, vw_bits(job)), vw_taps(axis), at->weight);
+    vw_weights(vw_fraction(position, vw_bits(job), vw_taps(axis)), vw_taps(axis), at->weight);
     VW_UNROLL
     for (int k = 0; k < vw_taps(axis); k++) {
         const vw_index held = vw_locate(&job->window[axis], first + k);
@@ -64,6 +66,32 @@ VW_FN vw_target_bits vw_pick(const vw_arguments *job, vw_source_pointer value)
                                      vw_decode(job->tolerance, VW_REAL_TYPE));
 }
 
+/* For taps that memory holds as they stand. A result that is not finite may be wrong. */
+VW_FN vw_real vw_interpolate_held(const vw_arguments *job, vw_source_pointer first_tap,
+                                  const vw_i64 position[3])
+{
+    vw_real weight[3][VW_MAX_TAPS], planes[VW_TAPS_Z];
+    VW_UNROLL
+    for (int a = 0; a < 3; a++)
+        vw_weights(vw_fraction(position[a], vw_bits(job), vw_taps(a)), vw_taps(a), weight[a]);
+    VW_UNROLL
+    for (int z = 0; z < VW_TAPS_Z; z++) {
+        vw_real rows[VW_TAPS_Y];
+        VW_UNROLL
+        for (int y = 0; y < VW_TAPS_Y; y++) {
+            const vw_source_pointer row =
+                first_tap + (z * vw_source_stride(job, VW_Z) + y * vw_source_stride(job, VW_Y));
+            vw_real values[VW_TAPS_X];
+            VW_UNROLL
+            for (int x = 0; x < VW_TAPS_X; x++)
+                values[x] = vw_load(row + x * vw_source_stride(job, VW_X));
+            rows[y] = vw_blend(values, weight[VW_X], VW_TAPS_X);
+        }
+        planes[z] = vw_blend(rows, weight[VW_Y], VW_TAPS_Y);
+    }
+    return vw_blend(planes, weight[VW_Z], VW_TAPS_Z);
+}
+
 /* Right for any position, boundary and values. The kernels have quicker ways for the usual ones. */
 VW_FN vw_target_bits vw_sample_anywhere(const vw_arguments *job, vw_source_pointer source,
                                         const vw_i64 position[3])
@@ -72,9 +100,9 @@ VW_FN vw_target_bits vw_sample_anywhere(const vw_arguments *job, vw_source_point
         vw_falls_outside(job, VW_Y, position[VW_Y]) || vw_falls_outside(job, VW_Z, position[VW_Z]))
         return (vw_target_bits)job->outside;
     vw_stencil x, y, z;
-    vw_place_stencil(job, VW_X, position[VW_X], &x);
-    vw_place_stencil(job, VW_Y, position[VW_Y], &y);
-    vw_place_stencil(job, VW_Z, position[VW_Z], &z);
+    vw_place_stencil(job, VW_X, vw_repeated(job, VW_X, position[VW_X]), &x);
+    vw_place_stencil(job, VW_Y, vw_repeated(job, VW_Y, position[VW_Y]), &y);
+    vw_place_stencil(job, VW_Z, vw_repeated(job, VW_Z, position[VW_Z]), &z);
     if (VW_PICKS)
         return vw_pick(job, source + (x.offset[0] + y.offset[0] + z.offset[0]));
     vw_real planes[VW_TAPS_Z];

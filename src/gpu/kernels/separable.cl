@@ -12,8 +12,9 @@ typedef struct __attribute__((aligned(16))) stop {
 
 VW_FN vw_i64 position_along(const vw_arguments *job, int axis, vw_index voxel)
 {
-    return job->map.origin[axis] +
-           vw_advance(job->map.step[axis][axis], (vw_index)job->start[axis] + voxel);
+    return vw_repeated(job, axis,
+                       job->map.origin[axis] + vw_advance(job->map.step[axis][axis],
+                                                          (vw_index)job->start[axis] + voxel));
 }
 
 VW_FN void plan_stop(const vw_arguments *job, vw_index z, vw_index z_before, VW_LOCAL stop *planned)
@@ -30,7 +31,7 @@ VW_FN void plan_stop(const vw_arguments *job, vw_index z, vw_index z_before, VW_
     }
     const vw_index moved = vw_first_tap(position, vw_bits(job), VW_TAPS_Z) -
                            vw_first_tap(before, vw_bits(job), VW_TAPS_Z);
-    const bool starts = z == z_before || vw_falls_outside(job, VW_Z, before);
+    const bool starts = z == z_before || moved < 0 || vw_falls_outside(job, VW_Z, before);
     planned->kept = vw_falls_outside(job, VW_Z, position) ? -1
                     : starts                              ? 0
                                                           : VW_TAPS_Z - vw_lesser(moved, VW_TAPS_Z);

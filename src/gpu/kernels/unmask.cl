@@ -18,8 +18,8 @@ VW_KERNEL
             const vw_source_pointer values = source + vw_layer_offset(&job->source, frame, c) +
                                              vw_voxel_offset(&job->source, voxel);
             const vw_real mask = vw_load(values + job->spacing);
-            const vw_real result =
-                vw_masked_result(vw_load(values), mask, vw_load(values + 2 * job->spacing));
+            const vw_real result = vw_masked_result(vw_load(values), mask,
+                                                    vw_load(values + 2 * job->spacing), VW_PICKS);
             target[vw_layer_offset(&job->target, frame, c) + vw_voxel_offset(&job->target, voxel)] =
                 isnan(mask) ? (vw_target_bits)job->outside : vw_result(job, result);
         }

@@ -1,0 +1,189 @@
+/* Sampling a box of reals. Its loops know of no type, stride or edge. */
+#include "cpu/kernels/rows.h"
+#include "cpu/kernels/simd.h"
+#include "math/weights.h"
+
+/* The voxels of a row: where their first taps lie in the box, and their weights. */
+typedef struct stencils {
+    _Alignas(64) int cell[VW_RUN];
+    vw_real weight[3][VW_MAX_TAPS][VW_RUN];
+} stencils;
+
+VW_FN int fraction_bits(const vw_walk *walk)
+{
+    return VW_REAL_IS_DOUBLE ? walk->piece->map.bits : VW_SINGLE_BITS;
+}
+
+VW_FN void place_along(stencils *restrict at, const vw_walk *walk, int axis, int64_t row_position,
+                       const vw_real_box *from, int taps)
+{
+    const int bits = fraction_bits(walk);
+    const int step = axis == VW_X ? 1 : axis == VW_Y ? from->pitch : from->plane;
+    const int first = (int)from->first[axis], last = from->last_cell[axis];
+    for (int i = 0; i < VW_RUN; i++) {
+        const int64_t position = row_position + walk->advance[axis][i];
+
+        const vw_u32 tap = (vw_u32)vw_first_tap(position, bits, taps) - first;
+        const int cell = (int)(tap < (vw_u32)last ? tap : (vw_u32)last) * step;
+        at->cell[i] = axis == VW_X ? cell : at->cell[i] + cell;
+        vw_real weight[VW_MAX_TAPS];
+        vw_weights(vw_fraction(position, bits, taps), taps, weight);
+        VW_UNROLL
+        for (int k = 0; k < taps; k++)
+            at->weight[axis][k][i] = weight[k];
+    }
+}
+
+VW_FN vw_real blend_along(const stencils *at, int axis, int i, const vw_real *values, int taps,
+                          bool careful)
+{
+    vw_real weight[VW_MAX_TAPS];
+    VW_UNROLL
+    for (int k = 0; k < taps; k++)
+        weight[k] = at->weight[axis][k][i];
+    return careful ? vw_blend_carefully(values, weight, taps) : vw_blend(values, weight, taps);
+}
+
+VW_FN bool all_finite(const vw_real values[VW_RUN])
+{
+    int spoilt = 0;
+    for (int i = 0; i < VW_RUN; i++)
+        spoilt |= !vw_is_finite(values[i]);
+    return !spoilt;
+}
+
+/* [z][y][voxel][x] */
+typedef vw_real corners[2][2][VW_RUN][2];
+
+VW_FN void blend_corners(vw_real *restrict to, corners from, const stencils *at, int depth,
+                         bool careful)
+{
+    for (int i = 0; i < VW_RUN; i++) {
+        vw_real planes[2];
+        VW_UNROLL
+        for (int z = 0; z < depth; z++) {
+            const vw_real rows[2] = {blend_along(at, VW_X, i, from[z][0][i], 2, careful),
+                                     blend_along(at, VW_X, i, from[z][1][i], 2, careful)};
+            planes[z] = blend_along(at, VW_Y, i, rows, 2, careful);
+        }
+        to[i] = blend_along(at, VW_Z, i, planes, depth, careful);
+    }
+}
+
+/* Plain loads of neighbouring pairs are as fast as gather instructions, on every processor. */
+VW_FN void sample_linear(vw_real *to, const vw_walk *walk, const int64_t position[3],
+                         const vw_real_box *from, int depth)
+{
+    stencils at;
+    place_along(&at, walk, VW_X, position[VW_X], from, 2);
+    place_along(&at, walk, VW_Y, position[VW_Y], from, 2);
+    place_along(&at, walk, VW_Z, position[VW_Z], from, depth);
+    _Alignas(64) corners loaded;
+    const vw_real *values = from->values;
+    const int64_t pitch = from->pitch, plane = from->plane;
+    VW_UNROLL
+    for (int i = 0; i < VW_RUN; i++) {
+        const vw_real *cell = values + vw_scalar_index(at.cell[i]);
+        VW_UNROLL
+        for (int z = 0; z < depth; z++) {
+            memcpy(loaded[z][0][i], cell + z * plane, 2 * sizeof *cell);
+            memcpy(loaded[z][1][i], cell + z * plane + pitch, 2 * sizeof *cell);
+        }
+    }
+    blend_corners(to, loaded, &at, depth, false);
+    if (!walk->piece->finite && !all_finite(to))
+        blend_corners(to, loaded, &at, depth, true);
+}
+
+/* Sums each voxel's rows along y and z with four taps along x, from `tap` on, as one vector. */
+VW_FN void sum_quads(vw_quad *restrict sums, const stencils *at, const vw_real_box *from, int tap,
+                     int height, int depth)
+{
+    const int64_t pitch = from->pitch, plane = from->plane;
+    for (int i = 0; i < VW_RUN; i++) {
+        const vw_real *cell = from->values + tap + at->cell[i];
+        vw_quad sum = {0};
+        VW_UNROLL
+        for (int z = 0; z < depth; z++) {
+            vw_quad in_plane = {0};
+            VW_UNROLL
+            for (int y = 0; y < height; y++)
+                vw_quad_add(&in_plane, at->weight[VW_Y][y][i], cell + z * plane + y * pitch);
+            vw_quad_add(&sum, at->weight[VW_Z][z][i], (const vw_real *)&in_plane);
+        }
+        sums[i] = sum;
+    }
+}
+
+static void place_any(stencils *at, const vw_walk *walk, const int64_t position[3],
+                      const vw_real_box *from)
+{
+    VW_UNROLL
+    for (int a = 0; a < 3; a++)
+        VW_WITH_TAPS(walk->piece->taps[a], place_along, at, walk, a, position[a], from)
+}
+
+VW_FN void sum_quads_of_square(vw_quad *sums, const stencils *at, const vw_real_box *from, int tap,
+                               bool flat, int taps)
+{
+    if (flat)
+        sum_quads(sums, at, from, tap, taps, 1);
+    else
+        sum_quads(sums, at, from, tap, taps, taps);
+}
+
+static void sum_any_quads(vw_quad *sums, const stencils *at, const vw_real_box *from, int tap,
+                          const int *taps)
+{
+    if (taps[VW_Z] == taps[VW_Y] || taps[VW_Z] == 1)
+        VW_WITH_TAPS(taps[VW_Y], sum_quads_of_square, sums, at, from, tap, taps[VW_Z] == 1)
+    else
+        sum_quads(sums, at, from, tap, taps[VW_Y], taps[VW_Z]);
+}
+
+/* `sums` is [quad][voxel][tap]. */
+VW_FN void blend_quads(vw_real *restrict to, const vw_real *sums, const stencils *at, int taps)
+{
+    for (int i = 0; i < VW_RUN; i++) {
+        vw_real values[VW_MAX_TAPS];
+        VW_UNROLL
+        for (int k = 0; k < taps; k++)
+            values[k] = sums[(k / 4 * VW_RUN + i) * 4 + k % 4];
+        to[i] = blend_along(at, VW_X, i, values, taps, false);
+    }
+}
+
+/* Whether the quick sums can be wrong about a voxel that they make NaN or infinite. */
+static bool needs_care(const stencils *at, const int *taps, int64_t i)
+{
+    return taps[VW_X] == 2 || at->weight[VW_X][taps[VW_X] - 1][i] == 0 ||
+           at->weight[VW_Y][taps[VW_Y] - 1][i] == 0 || at->weight[VW_Z][taps[VW_Z] - 1][i] == 0;
+}
+
+static void sample_any(vw_real *to, const vw_walk *walk, const int64_t position[3],
+                       const vw_real_box *from)
+{
+    const int *taps = walk->piece->taps;
+    stencils at;
+    place_any(&at, walk, position, from);
+    _Alignas(64) vw_quad sums[2][VW_RUN];
+    for (int tap = 0; tap < taps[VW_X]; tap += 4)
+        sum_any_quads(sums[tap / 4], &at, from, tap, taps);
+    VW_WITH_TAPS(taps[VW_X], blend_quads, to, (const vw_real *)sums, &at)
+    if (walk->piece->finite || all_finite(to))
+        return;
+    for (int64_t i = 0; i < VW_RUN; i++)
+        if (!vw_is_finite(to[i]) && needs_care(&at, taps, i))
+            vw_sample_directly(to, walk, position, (vw_span){i, i + 1});
+}
+
+void vw_sample_box(vw_real values[VW_RUN], const vw_walk *walk, const int64_t position[3],
+                   const vw_real_box *from)
+{
+    if (vw_box_taps(walk->piece, VW_X) != 2)
+        sample_any(values, walk, position, from);
+    else if (walk->piece->taps[VW_Z] == 2)
+        sample_linear(values, walk, position, from, 2);
+    else
+        sample_linear(values, walk, position, from, 1);
+}

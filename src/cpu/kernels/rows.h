@@ -1,0 +1,39 @@
+/* The ways to sample one row of a walk, which lies at `position`. */
+#ifndef VW_CPU_KERNELS_ROWS_H
+#define VW_CPU_KERNELS_ROWS_H
+
+#include "cpu/kernels/walk.h"
+
+#define vw_sample_box VW_OF_VARIANT(vw_sample_box)
+#define vw_sample_directly VW_OF_VARIANT(vw_sample_directly)
+#define vw_pick_directly VW_OF_VARIANT(vw_pick_directly)
+
+/* A box of the extended source as reals, in rows without gaps. */
+typedef struct vw_real_box {
+    const vw_real *values;
+    int64_t first[3];
+    int last_cell[3]; /* the last first tap that has room for vw_box_taps, counted from `first` */
+    int pitch, plane;
+} vw_real_box;
+
+/* The values that vw_sample_box reads along an axis. Along x that can be whole vectors of four. */
+static inline int vw_box_taps(const vw_stage *stage, int axis)
+{
+    const int *taps = stage->taps;
+    const bool linear = taps[VW_X] == 2 && taps[VW_Y] == 2 && taps[VW_Z] <= 2;
+    return axis != VW_X || linear ? taps[axis] : (int)vw_round_up(taps[axis], 4);
+}
+
+/* The fast way. A voxel whose taps are not all in the box gets a meaningless value. Positions must
+ * have at least VW_SINGLE_BITS fraction bits. */
+void vw_sample_box(vw_real values[VW_RUN], const vw_walk *walk, const int64_t position[3],
+                   const vw_real_box *from);
+
+/* Sets a span of `values` straight from the source, whatever its type and boundary. */
+void vw_sample_directly(vw_real values[VW_RUN], const vw_walk *walk, const int64_t position[3],
+                        vw_span span);
+
+/* The same for one tap, into the target's row. */
+void vw_pick_directly(char *row, const vw_walk *walk, const int64_t position[3], vw_span span);
+
+#endif

@@ -1,0 +1,30 @@
+/* B-spline coefficients: the prefilter, and then one tap at each voxel. */
+#include "core/error.h"
+#include "ops/describe.h"
+#include "ops/ops.h"
+#include "plan/mapping.h"
+
+vw_status vw_plan_coefficients(vw_plan *plan, const vw_image_info *input, vw_type type,
+                               const vw_resample_options *given, vw_error *err)
+{
+    vw_resample_options options;
+    VW_TRY(vw_describe_job(plan, input, &input->grid, type, given, &options, err));
+    if (options.transform || options.index_matrix || options.no_prefilter)
+        return vw_fail(err, VW_EINVAL, "coefficients take no transform, and need the prefilter");
+    plan->input_from_output = vw_affine_identity();
+    for (int a = 0; a < 3; a++)
+        plan->axis[a].taps = 1;
+    return vw_plan_settle_mapping(plan, options.precision, err);
+}
+
+vw_status vw_spline_coefficients(const vw_image *input, const vw_image *output,
+                                 const vw_resample_options *options, const vw_run_options *run,
+                                 vw_error *err)
+{
+    vw_plan plan;
+    VW_TRY(vw_check_image_pair(input, output, err));
+    VW_TRY(vw_check_same_size(&input->info.grid, &output->info.grid,
+                              "the input and its coefficients", err));
+    VW_TRY(vw_plan_coefficients(&plan, &input->info, output->info.type, options, err));
+    return vw_plan_run(&plan, &input->buffer, &output->buffer, run, err);
+}

@@ -1,0 +1,19 @@
+/* What the operations share: validating their images and options into a plan. */
+#ifndef VW_OPS_DESCRIBE_H
+#define VW_OPS_DESCRIBE_H
+
+#include "plan/plan.h"
+
+/* Starts a plan with all but its mapping, and reads the caller's options into `options`. A `type`
+ * of 0 keeps the input's. */
+vw_status vw_describe_job(vw_plan *plan, const vw_image_info *input, const vw_grid *grid,
+                          vw_type type, const vw_resample_options *given,
+                          vw_resample_options *options, vw_error *err);
+
+/* Fails unless both are images, with the same components and frames. */
+vw_status vw_check_image_pair(const vw_image *input, const vw_image *output, vw_error *err);
+
+/* Fails unless two grids have the same size. The names say what they are. */
+vw_status vw_check_same_size(const vw_grid *a, const vw_grid *b, const char *names, vw_error *err);
+
+#endif

@@ -1,0 +1,16 @@
+/* Planning each operation, in memory of the caller's. A `type` of 0 keeps the input's. */
+#ifndef VW_OPS_OPS_H
+#define VW_OPS_OPS_H
+
+#include "plan/plan.h"
+
+vw_status vw_plan_resampling(vw_plan *plan, const vw_image_info *input, const vw_grid *grid,
+                             vw_type type, const vw_resample_options *given, vw_error *err);
+
+vw_status vw_plan_sampling(vw_plan *plan, const vw_image_info *input, const vw_image_info *points,
+                           vw_type type, const vw_resample_options *given, vw_error *err);
+
+vw_status vw_plan_coefficients(vw_plan *plan, const vw_image_info *input, vw_type type,
+                               const vw_resample_options *given, vw_error *err);
+
+#endif
