@@ -6,7 +6,9 @@ VOXWARP := $(BUILD)/bin/voxwarp
 DEMO := $(BUILD)/demo
 
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config zlib1g-dev libisal-dev libpng-dev
-TEST_PACKAGES := libcmocka-dev python3-venv ocl-icd-libopencl1 pocl-opencl-icd
+TEST_PACKAGES := libcmocka-dev python3-venv python3-dev ocl-icd-libopencl1 pocl-opencl-icd
+
+WITH_PYTHON := -DVOXWARP_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 
 .PHONY: all demo test bench clean
 
@@ -32,12 +34,14 @@ $(VENV)/ready: tests/requirements.txt
 
 test: $(VENV)/ready
 	@scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
-	@$(MAKE) --no-print-directory all CMAKE_FLAGS="-DVOXWARP_TESTS=ON $(CMAKE_FLAGS)"
+	@$(MAKE) --no-print-directory all CMAKE_FLAGS="-DVOXWARP_TESTS=ON $(WITH_PYTHON) $(CMAKE_FLAGS)"
 	cd $(BUILD) && ctest --output-on-failure -j 2
-	VOXWARP_BUILD=$(BUILD) $(VENV)/bin/pytest -q $(PYTEST_FLAGS)
+	VOXWARP_BUILD=$(BUILD) $(VENV)/bin/pytest -q -n 2 $(PYTEST_FLAGS)
 
-bench: all $(VENV)/ready
-	VOXWARP_BUILD=$(BUILD) $(VENV)/bin/python bench/run.py $(BENCH_FLAGS)
+bench: $(VENV)/ready
+	@scripts/need-packages python3-dev
+	@$(MAKE) --no-print-directory all CMAKE_FLAGS="$(WITH_PYTHON) $(CMAKE_FLAGS)"
+	PYTHONPATH=$(BUILD)/python $(VENV)/bin/python bench/run.py $(BENCH_FLAGS)
 
 clean:
 	rm -rf $(BUILD)

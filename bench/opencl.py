@@ -5,9 +5,11 @@ import functools
 from typing import Any
 
 import numpy as np
+from voxwarp import _frameworks
 
 CL_DEVICE_TYPE_GPU = 1 << 2
 CL_MEM_READ_WRITE = 1 << 0
+VW_MEMORY_OPENCL = 2
 
 
 @functools.cache
@@ -41,7 +43,7 @@ class Array:
     def __init__(self, host: np.ndarray) -> None:
         context, queue = context_and_queue()
         self.shape, self.strides, self.dtype = host.shape, host.strides, host.dtype
-        self.queue = queue
+        self.ndim, self.queue = host.ndim, queue
         flags, size = c.c_uint64(CL_MEM_READ_WRITE), c.c_size_t(host.nbytes)
         self.cl_mem = c.c_void_p(api().clCreateBuffer(context, flags, size, None, None))
         self.copy(api().clEnqueueWriteBuffer, host)
@@ -58,3 +60,32 @@ class Array:
         host = np.empty(self.shape, self.dtype)
         self.copy(api().clEnqueueReadBuffer, host)
         return host
+
+
+class Arrays(_frameworks.Framework):
+    """Lets the package take these. OpenCL has no pool to allocate from, so outputs are reused."""
+
+    def admit(self, array: Any, name: str) -> Any:
+        return array
+
+    def memory(self, array: Any) -> Any:
+        code = _frameworks.TYPE_CODES[array.dtype.name]
+        return (
+            array.cl_mem.value,
+            code,
+            array.shape,
+            array.strides,
+            VW_MEMORY_OPENCL,
+            array.queue.value,
+        )
+
+    def empty(self, like: Any, shape: tuple[int, ...], dtype: str) -> Any:
+        return reused_output(shape, dtype)
+
+
+@functools.lru_cache(maxsize=1)
+def reused_output(shape: tuple[int, ...], dtype: str) -> Array:
+    return Array(np.zeros(shape, dtype))
+
+
+_frameworks.BY_PACKAGE[__name__] = Arrays()

@@ -1,103 +1,179 @@
-"""Times voxwarp beside SimpleITK on the CPU, or beside CuPy on a GPU, and checks that they agree.
+"""Times voxwarp beside every peer that is installed, and checks that their outputs agree.
 
 A call is timed as a user makes it: planning, the prefilter and allocating the output included.
 """
 
 import argparse
-import statistics
-import time
+import functools
+import os
+import subprocess
+import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from os import sched_getaffinity
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
-import binding
-import contenders
 import numpy as np
-from contenders import Contender
+import opencl
+import peers
+import voxwarp as vw
+from timing import Contender, gpu_copy_rate, host_copy_rate, median_seconds, timed
+from voxwarp import ndimage
 from workloads import Workload, workloads
 
-
-def median_seconds(run: Callable[[], Any], budget: float) -> float:
-    times: list[float] = []
-    while len(times) < 3 or (sum(times) < budget and len(times) < 200):
-        start = time.perf_counter()
-        result = run()
-        times.append(time.perf_counter() - start)
-        del result  # freeing it is not part of the call
-    return statistics.median(times)
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
-def copy_rate(on_gpu: bool) -> float:
-    """Bytes read plus written a second, in a plain copy between arrays that exist."""
-    if on_gpu:
-        import cupy
+def native(job: Workload, voxels: Any, device: str | None = None) -> Callable[[], Any]:
+    arguments = voxels, job.matrix, job.offset.tolist(), job.output_shape
+    return lambda: vw.affine(*arguments, interp=job.interp, device=device)
 
-        source, target = cupy.ones(1 << 27, "f4"), cupy.ones(1 << 27, "f4")
-        wait = cupy.cuda.Stream.null.synchronize
-        copy = contenders.followed_by(wait, lambda: cupy.copyto(target, source))
-        return 2 * source.nbytes / median_seconds(copy, 0.2)
-    cores = len(sched_getaffinity(0))
-    source, target = (
-        np.ones((cores, (1 << 26) // cores), "f4"),
-        np.ones((cores, (1 << 26) // cores), "f4"),
+
+def on_host(job: Workload, device: str | None = None) -> Contender:
+    return Contender(native(job, job.voxels(), device))
+
+
+def on_cuda(job: Workload) -> Contender:
+    import cupy
+
+    return peers.on_cupy(native(job, cupy.asarray(job.voxels())))
+
+
+def on_opencl(job: Workload) -> Contender:
+    return Contender(
+        native(job, opencl.Array(job.voxels())), opencl.Array.get, lambda _: opencl.finish()
     )
-    with ThreadPoolExecutor(cores) as pool:
-        return (
-            2
-            * source.nbytes
-            / median_seconds(lambda: list(pool.map(np.copyto, target, source)), 0.5)
+
+
+def middle(voxels: np.ndarray) -> np.ndarray:
+    return voxels[tuple(slice(3 * n // 8, 5 * n // 8) for n in voxels.shape)].astype("f4")
+
+
+def checked_seconds(
+    job: Workload, name: str, tool: Contender, ours: np.ndarray, budget: float
+) -> float:
+    """Peers differ at the edges, and their positions are coarser: OpenCV's have 5 fraction bits."""
+    first, result = timed(tool.run)
+    differs = np.abs(middle(tool.to_numpy(result)) - ours) > (70 if name == "OpenCV" else 5)
+    if differs.mean() > (1e-3 if job.interp == "nearest" else 0):
+        raise SystemExit(f"{job.title}: {name} disagrees on {differs.mean():.2%} of the voxels")
+    del result
+    compiles = name in ("CuPy", "JAX")
+    return first if first > 3 * budget + 2 and not compiles else median_seconds(tool.run, budget)
+
+
+def time_all(
+    job: Workload, ours: Contender, others: dict[str, peers.Peer], budget: float
+) -> tuple[float, dict[str, float]]:
+    expected = middle(ours.to_numpy(ours.run()))
+    our_seconds, seconds = median_seconds(ours.run, budget), {}
+    for name, peer in others.items():
+        try:
+            tool = peer(job)
+        except ModuleNotFoundError:
+            continue
+        if tool:
+            seconds[name] = checked_seconds(job, name, tool, expected, budget)
+    return our_seconds, seconds
+
+
+def race(
+    jobs: list[Workload],
+    ours: Callable[[Workload], Contender],
+    others: dict[str, peers.Peer],
+    rate: float,
+    budget: float,
+) -> None:
+    print(
+        f"{'':16}{'ms':>9}{'speed-up':>10}{'floors':>8}   peers, ms ({rate / 1e9:.0f} GB/s copied)"
+    )
+    for job in jobs:
+        seconds, theirs = time_all(job, ours(job), others, budget)
+        speed_up = f"{min(theirs.values()) / seconds:.1f}x" if theirs else ""
+        listed = ", ".join(
+            f"{name} {theirs[name] * 1e3:.4g}" for name in sorted(theirs, key=theirs.get)
+        )
+        floors = seconds * rate / job.bytes_moved()
+        print(
+            f"{job.title:16}{seconds * 1e3:9.4g}{speed_up:>10}{floors:8.1f}   {listed}", flush=True
         )
 
 
-def check_agreement(job: Workload, ours: np.ndarray, theirs: np.ndarray) -> None:
-    """The peers differ at the edges, truncate, and may use float32 positions, which moves ties."""
-    middle = tuple(slice(n // 4, 3 * n // 4) for n in ours.shape)
-    differs = np.abs(ours[middle].astype("f4") - theirs[middle]) > 2
-    if differs.mean() > (1e-3 if job.interp == "nearest" else 0):
-        raise SystemExit(f"{job.name} {job.interp}: {differs.mean():.2%} of the voxels disagree")
+def drop_ins(jobs: list[Workload], budget: float) -> None:
+    """The originals' times are in the table for the cpu."""
+
+    def sitk_drop_in(job: Workload) -> Contender:
+        from voxwarp import sitk
+
+        return peers.simpleitk(job, sitk)
+
+    others = {
+        "voxwarp.ndimage": functools.partial(peers.scipy, ndimage=ndimage),
+        "voxwarp.sitk": sitk_drop_in,
+    }
+    for job in jobs:
+        seconds, theirs = time_all(job, on_host(job), others, budget)
+        listed = ", ".join(f"{name} {each / seconds:.2f}x" for name, each in theirs.items())
+        print(f"{job.title:16}{seconds * 1e3:9.4g} ms natively; {listed}", flush=True)
 
 
-def pair_up(job: Workload, device: str, from_host: bool) -> tuple[Contender, Contender]:
-    if device == "cpu":
-        return contenders.voxwarp_on_host(job, device), contenders.simpleitk_peer(job)
-    peer = contenders.cupy_peer(job, from_host)
-    if from_host:
-        return contenders.voxwarp_on_host(job, device), peer
-    on_device = contenders.voxwarp_on_cuda if device == "cuda" else contenders.voxwarp_on_opencl
-    return on_device(job), peer
+def tiny_calls(budget: float) -> None:
+    tiny, turn, points = np.ones((4, 4, 4), "f4"), np.eye(3) + 0.1, np.ones((4, 3))
+    calls = {
+        "affine": lambda: vw.affine(tiny, turn, 0.3),
+        "resize": lambda: vw.resize(tiny, (5, 5, 5)),
+        "sample": lambda: vw.sample(tiny, points),
+        "cubic affine": lambda: vw.affine(tiny, turn, 0.3, interp="cubic"),
+    }
+    print(
+        ", ".join(
+            f"{name} {median_seconds(call, budget) * 1e6:.1f} us" for name, call in calls.items()
+        )
+    )
+
+
+def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
+    """Those that this machine can run. The GPUs' need CuPy."""
+    small, large = (
+        [job for job in workloads(size, options.trim, options.degrees) if options.only in job.title]
+        for size in (False, True)
+    )
+    budget, cpu = options.seconds, functools.partial(on_host, device="cpu")
+    found = {"cpu": lambda: race(small, cpu, peers.ON_CPU, host_copy_rate(), budget)}
+    gpus = {each.id for each in vw.devices() if each.is_gpu and find_spec("cupy")}
+    if "cuda:0" in gpus:
+        found["cuda"] = lambda: race(large, on_cuda, peers.ON_GPU, gpu_copy_rate(), budget)
+        through = functools.partial(on_host, device="cuda")
+        found["numpy-through-cuda"] = lambda: race(
+            large, through, peers.THROUGH_GPU, host_copy_rate(), budget
+        )
+    if "opencl:0" in gpus:
+        found["opencl"] = lambda: race(
+            large, on_opencl, {"CuPy": peers.cupyx}, gpu_copy_rate(), budget
+        )
+    found["drop-ins"] = lambda: drop_ins(small, budget)
+    found["tiny"] = lambda: tiny_calls(budget)
+    if find_spec("SimpleITK"):
+        script = Path(__file__).with_name("whole_command.py")
+        found["command"] = lambda: subprocess.run([sys.executable, script], check=True)
+    return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=("cpu", "cuda", "opencl"), default="cpu")
-    parser.add_argument("--from-host", action="store_true", help="NumPy arrays in and out of a GPU")
+    parser.add_argument("sections", nargs="*", help="default: all that this machine can run")
     parser.add_argument("--only", default="", help="the workloads whose name holds this text")
     parser.add_argument("--trim", type=int, default=0, help="voxels to take off every axis")
-    parser.add_argument("--degrees", type=float, default=20, help="the angle of `rotate`")
+    parser.add_argument("--degrees", type=float, default=20, help="the angle of the rotations")
     parser.add_argument("--seconds", type=float, default=1, help="time to spend on each figure")
     options = parser.parse_args()
-
-    on_gpu = options.device != "cpu"
-    named = [d for d in binding.devices() if d.id.decode().startswith(options.device)]
-    if not named:
-        raise SystemExit(f"there is no {options.device} device; `voxwarp devices` says why")
-    rate = copy_rate(on_gpu and not options.from_host)
-    print(f"{named[0].id.decode()}: {named[0].name.decode()}; copies at {rate / 1e9:.0f} GB/s")
-    peer_title = "CuPy ms" if on_gpu else "SimpleITK ms"
-    print(f"{'workload':16}{'voxwarp ms':>12}{peer_title:>14}{'speed-up':>10}{'over floor':>12}")
-    for job in workloads(on_gpu, options.trim, options.degrees):
-        title = f"{job.name} {job.interp}"
-        if options.only not in title:
-            continue
-        ours, peer = pair_up(job, options.device, options.from_host)
-        check_agreement(job, ours.to_numpy(ours.run()), peer.to_numpy(peer.run()))
-        our_time, peer_time = (median_seconds(each.run, options.seconds) for each in (ours, peer))
-        print(
-            f"{title:16}{our_time * 1e3:12.3f}{peer_time * 1e3:14.3f}{peer_time / our_time:9.1f}x"
-            f"{our_time * rate / job.bytes_moved():11.1f}x",
-            flush=True,
-        )
+    available = sections(options)
+    if missing := set(options.sections) - set(available):
+        parser.error(f"cannot run {', '.join(missing)} here; choose from {', '.join(available)}")
+    print("; ".join(f"{each.id}: {each.name}" for each in vw.devices()))
+    for name in options.sections or available:
+        print(f"\n== {name}", flush=True)
+        available[name]()
 
 
 if __name__ == "__main__":

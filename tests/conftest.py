@@ -2,15 +2,19 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("VOXWARP_BUILD") or ROOT / "build").resolve()
+
+sys.path.insert(0, str(BUILD / "python"))
 
 # The tests keep out of the user's kernel cache. Each kernel runs once or twice, so PoCL is asked to
 # compile it quickly rather than well.
-os.environ.setdefault("VOXWARP_CACHE", str(ROOT / "build" / "kernel-cache"))
+os.environ.setdefault("VOXWARP_CACHE", str(BUILD / "kernel-cache"))
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 os.environ.setdefault("POCL_WORK_GROUP_METHOD", "loops")
 
@@ -18,7 +22,7 @@ os.environ.setdefault("POCL_WORK_GROUP_METHOD", "loops")
 @pytest.fixture(scope="session")
 def build_dir():
     """The CMake build folder: $VOXWARP_BUILD, or `build` in the repository."""
-    return Path(os.environ.get("VOXWARP_BUILD") or ROOT / "build").resolve()
+    return BUILD
 
 
 @pytest.fixture(scope="session")

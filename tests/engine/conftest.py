@@ -2,8 +2,8 @@
 
 import os
 
-import binding
 import pytest
+import voxwarp as vw
 
 SIMD_PATHS = ("scalar", "avx2", "avx512", "neon")
 
@@ -15,7 +15,7 @@ def device(request, monkeypatch):
     if name in SIMD_PATHS:
         monkeypatch.setenv("VOXWARP_SIMD", name)
         name = "cpu"
-    usable = {info.id.decode().partition(":")[0] for info in binding.devices()}
+    usable = {each.id.partition(":")[0] for each in vw.devices()}
     if name not in {"reference", *usable}:
         assert not (name == "opencl" and os.environ.get("VOXWARP_TEST_ALL")), "OpenCL is missing"
         pytest.skip(f"this machine has no {request.param}")

@@ -1,34 +1,15 @@
-"""Resampling as the tests think of it: by array indices, in NumPy's order."""
+"""Short ways to state a job."""
 
-import binding
+import warnings
+
 import numpy as np
+import voxwarp as vw
 
 
-def backwards(names):
-    return names if isinstance(names, str) else names[::-1]
-
-
-def affine(voxels, matrix, offset, shape, dtype=None, interp="linear", boundary="fill", **options):
-    """The input index is `matrix @ output index + offset`. A vector stands for a diagonal."""
-    ndim = len(shape)
-    matrix = matrix if np.ndim(matrix) == 2 else np.eye(ndim) * matrix
-    offset = np.broadcast_to(offset, ndim)
-    output = np.empty(shape, dtype or voxels.dtype)
-    target = binding.grid(shape[::-1], origin=offset[::-1], direction=matrix[::-1, ::-1])
-    binding.resample(
-        binding.image(voxels, binding.grid(voxels.shape[::-1])),
-        binding.image(output, target),
-        interp=backwards(interp),
-        boundary=backwards(boundary),
-        **options,
-    )
-    return output
-
-
-def resize(voxels, shape, **options):
-    """Keeps the outer faces."""
-    step = np.divide(voxels.shape, shape)
-    return affine(voxels, step, (step - 1) / 2, shape, **options)
+def affine(voxels, matrix, offset, shape, dtype=None, **options):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "the output misses the input")
+        return vw.affine(voxels, matrix, offset, shape, dtype=dtype, **options)
 
 
 def value_at(voxels, position, **options):

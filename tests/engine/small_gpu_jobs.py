@@ -1,11 +1,7 @@
 """A job for each GPU kernel, small enough for a simulator such as Oclgrind."""
 
-import sys
-from pathlib import Path
-
 import numpy as np
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
+import voxwarp as vw
 from indexing import affine, noise, turn
 
 voxels = noise((9, 14, 21))
@@ -24,4 +20,7 @@ for image, mapping, options in [
         for device in ("opencl", "reference")
     )
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5 * 1000)
+points = noise((50, 3)) / 100 + 5
+found, expected = (vw.sample(voxels, points, device=device) for device in ("opencl", "reference"))
+np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5 * 1000)
 print("the small jobs agree with the reference")

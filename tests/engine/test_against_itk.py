@@ -1,8 +1,8 @@
 """The reference gives ITK's numbers, and every device gives the reference's."""
 
-import binding
 import numpy as np
 import pytest
+import voxwarp as vw
 from indexing import noise, turn
 
 sitk = pytest.importorskip("SimpleITK")
@@ -11,6 +11,7 @@ INTERPS = {
     "nearest": sitk.sitkNearestNeighbor,
     "linear": sitk.sitkLinear,
     "cubic": sitk.sitkBSpline,
+    **{f"bspline{n}": getattr(sitk, f"sitkBSpline{n}") for n in (1, 2, 4, 5)},
 }
 SCANS = [
     "ct_abdomen/ct_int16.nii.gz",
@@ -24,10 +25,9 @@ SCANS = [
 ]
 
 
-def grid_of(image):
-    return binding.grid(
-        image.GetSize(), image.GetSpacing(), image.GetOrigin(), image.GetDirection()
-    )
+def as_ours(image):
+    geometry = image.GetSpacing(), image.GetOrigin(), image.GetDirection()
+    return vw.Image(sitk.GetArrayViewFromImage(image), *geometry)
 
 
 def centre_of(image):
@@ -45,16 +45,9 @@ def grid_around(image, size, spacing, direction):
 
 
 def ours(image, target, rows, interp, dtype, device):
-    output = np.empty(target.GetSize()[::-1], dtype)
-    binding.resample(
-        binding.image(sitk.GetArrayViewFromImage(image), grid_of(image)),
-        binding.image(output, grid_of(target)),
-        matrix=rows,
-        interp=interp,
-        fill=-7,
-        device=device,
-    )
-    return output
+    options = {"interp": interp, "fill": -7, "dtype": dtype, "device": device}
+    transform = vw.Transform.from_matrix(rows)
+    return vw.resample(as_ours(image), like=as_ours(target), transform=transform, **options).array
 
 
 def assert_matches_itk(image, target, rows, interp, devices):
@@ -68,7 +61,10 @@ def assert_matches_itk(image, target, rows, interp, devices):
     assert ties.mean() < 1e-3
     assert np.abs(reference - sitk.GetArrayViewFromImage(theirs))[~ties].max() <= 1e-7 * largest
     for device in devices:
-        for dtype, bound in (("f4", 1e-5), ("f8", 1e-11)):
+        for dtype, bound in (
+            ("f4", 1e-4 if interp in ("bspline4", "bspline5") else 1e-5),
+            ("f8", 1e-11),
+        ):
             error = np.abs(ours(image, target, rows, interp, dtype, device) - reference)
             assert error[~ties].max() <= bound * largest, (device, dtype)
 
@@ -108,7 +104,7 @@ def test_random_oblique_jobs(seed, interp):
     assert_matches_itk(image, target, turn_about(centre_of(image), seed + 200), interp, ["cpu"])
 
 
-@pytest.mark.parametrize("interp", INTERPS)
+@pytest.mark.parametrize("interp", ["nearest", "linear", "cubic"])
 @pytest.mark.parametrize("scan", SCANS)
 @pytest.mark.parametrize("turned", [False, True], ids=["respaced", "turned"])
 def test_real_scans(corpus, scan, interp, turned):
@@ -119,5 +115,9 @@ def test_real_scans(corpus, scan, interp, turned):
     target = grid_around(image, extent / spacing + 3, spacing, image.GetDirection())
     rows = turn_about(centre_of(image), 1) if turned else np.eye(ndim, ndim + 1)
     assert_matches_itk(
-        image, target, rows, interp, [info.id.decode() for info in binding.devices()]
+        image,
+        target,
+        rows,
+        interp,
+        [each.id for each in vw.devices() if each.is_gpu or each.id == "cpu"],
     )

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from indexing import affine, noise, resize, turn, value_at
+from indexing import affine, noise, turn, value_at
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
+from voxwarp import resize
 
 
 def floats(*values):
@@ -114,12 +115,19 @@ def test_cubic_on_two_slices_mirrors(device):
 def test_views_give_what_their_copies_do(device):
     voxels = noise((12, 13, 14))
     unaligned = np.frombuffer(b"-" + voxels.tobytes(), "f4", offset=1).reshape(voxels.shape)
-    spread = np.broadcast_to(voxels[0], voxels.shape)
-    for view in (voxels[::-1, :, ::-2], voxels.T, np.asfortranarray(voxels), unaligned, spread):
+    spread, swapped = np.broadcast_to(voxels[0], voxels.shape), voxels.astype(">f4")
+    views = voxels[::-1, :, ::-2], voxels.T, np.asfortranarray(voxels), unaligned, spread, swapped
+    for view in views:
         job = (*turn(view.shape), view.shape)
         assert_array_equal(
-            affine(view, *job, device=device), affine(view.copy(), *job, device=device)
+            affine(view, *job, device=device), affine(view.astype("f4", "C"), *job, device=device)
         )
+
+
+def test_the_output_may_be_the_input(device):
+    values = floats(1, 2, 3, 4)
+    assert affine(values, 1, -1, [4], out=values, device=device) is values
+    assert_array_equal(values, [0, 1, 2, 3])
 
 
 def test_large_labels_do_not_pass_through_floats(device):

@@ -13,8 +13,8 @@ PADDINGS = {
     "wrap": {"mode": "wrap"},
     "constant": {"mode": "constant", "constant_values": 50},
 }
-ORDERS = {"nearest": 0, "linear": 1, "cubic": 3}
-FAR = 70  # beyond the reach of the positions, and of the prefilter from there
+ORDERS = {"nearest": 0, "linear": 1, "cubic": 3, "bspline2": 2, "bspline4": 4, "bspline5": 5}
+FAR = 90  # beyond the reach of the positions, and of the prefilter from there
 
 
 def extended(voxels, boundaries):
@@ -32,7 +32,12 @@ def extended(voxels, boundaries):
 def test_a_boundary_extends_the_image_without_end(shape, along, across, interp, prefilter):
     voxels, (matrix, offset) = noise(shape, "f8"), turn((40, 40))
     offset = offset - 16.3
-    options = {"interp": interp, "boundary": (along, across), "prefilter": prefilter, "fill": 50}
+    options = {
+        "interp": interp,
+        "boundary": (along, across),
+        "no_prefilter": not prefilter,
+        "fill": 50,
+    }
     found = affine(voxels, matrix, offset, (40, 40), device="reference", **options)
     image = extended(voxels, (along, across))
     expected = ndimage.affine_transform(
@@ -43,10 +48,10 @@ def test_a_boundary_extends_the_image_without_end(shape, along, across, interp, 
 
 def test_each_axis_has_its_own_interpolator():
     voxels = noise((8, 9, 10), "f8")
-    options = {"interp": tuple(ORDERS), "boundary": "mirror", "device": "reference"}
+    options = {"interp": tuple(ORDERS)[:3], "boundary": "mirror", "device": "reference"}
     found = affine(voxels, 0.77, 0.1, (10, 11, 12), **options)
     expected = voxels
-    for axis, order in enumerate(ORDERS.values()):
+    for axis, order in enumerate((0, 1, 3)):
         positions = [0.1 + 0.77 * np.arange(found.shape[axis])]
         expected = np.apply_along_axis(
             ndimage.map_coordinates, axis, expected, positions, order=order, mode="mirror"

@@ -105,11 +105,19 @@ VW_FN vw_target_bits vw_sample_anywhere(const vw_arguments *job, vw_source_point
     vw_place_stencil(job, VW_Z, vw_repeated(job, VW_Z, position[VW_Z]), &z);
     if (VW_PICKS)
         return vw_pick(job, source + (x.offset[0] + y.offset[0] + z.offset[0]));
-    vw_real planes[VW_TAPS_Z];
-    VW_UNROLL
-    for (int k = 0; k < VW_TAPS_Z; k++) {
-        const vw_real plane = vw_sample_plane(job, source + z.offset[k], &x, &y);
-        planes[k] = z.is_border[k] ? vw_border(job) : plane;
+    /* A loop keeps the code short. Shifting the arrays along keeps them in registers. */
+    vw_real planes[VW_TAPS_Z] = {0};
+    VW_LOOP
+    for (int i = 0; i < VW_TAPS_Z; i++) {
+        const vw_real plane =
+            z.is_border[0] ? vw_border(job) : vw_sample_plane(job, source + z.offset[0], &x, &y);
+        VW_UNROLL
+        for (int k = 0; k < VW_TAPS_Z - 1; k++) {
+            planes[k] = planes[k + 1];
+            z.offset[k] = z.offset[k + 1];
+            z.is_border[k] = z.is_border[k + 1];
+        }
+        planes[VW_TAPS_Z - 1] = plane;
     }
     return vw_result(job, vw_blend_any(planes, z.weight, VW_TAPS_Z));
 }

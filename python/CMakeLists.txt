@@ -1,0 +1,26 @@
+# The Python package. A wheel holds the libraries and the command too; a plain build lays the package
+# out in the build folder, where PYTHONPATH can find it.
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+
+set(package_folder ${PROJECT_BINARY_DIR}/python/voxwarp)
+add_library(voxwarp_native MODULE
+  native/compute.c native/convert.c native/files.c native/module.c native/unlocked.c)
+target_include_directories(voxwarp_native SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
+target_link_libraries(voxwarp_native PRIVATE voxwarp::io)
+set_target_properties(voxwarp_native PROPERTIES
+  OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package_folder})
+
+if(SKBUILD)
+  # A wheel cannot hold the symbolic links that versioned libraries come with.
+  set_property(TARGET voxwarp voxwarp_io PROPERTY VERSION)
+  set_property(TARGET voxwarp voxwarp_io PROPERTY SOVERSION)
+  install(TARGETS voxwarp_native voxwarp voxwarp_io voxwarp_cli DESTINATION voxwarp)
+else()
+  file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/voxwarp voxwarp/*.py)
+  file(MAKE_DIRECTORY ${package_folder})
+  foreach(module ${modules})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/voxwarp/${module} ${package_folder}/${module} SYMBOLIC)
+  endforeach()
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin/voxwarp ${package_folder}/voxwarp SYMBOLIC)
+endif()

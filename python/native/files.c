@@ -1,0 +1,159 @@
+/* Reading and writing files, a slab at a time so that Ctrl-C is answered. */
+#include "native.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SLAB_BYTES = 32 << 20 };
+
+/* The library may warn while the GIL is released, so its words wait here. */
+typedef struct warnings {
+    char text[4096];
+} warnings;
+
+static void keep_warning(void *context, const char *message)
+{
+    char *text = ((warnings *)context)->text;
+    snprintf(text + strlen(text), sizeof(warnings) - strlen(text), "%s\n", message);
+}
+
+static PyObject *warnings_to_text(const warnings *kept)
+{
+    return PyUnicode_DecodeUTF8(kept->text, (Py_ssize_t)strlen(kept->text), "replace");
+}
+
+/* Some formats store components and frames apart, and are slow or unable to take those in slabs. */
+static vw_status pass_in_slabs(const vw_image *image, vw_box_fn pass, void *file, unlocked *stretch,
+                               vw_error *err)
+{
+    const vw_part whole = {vw_box_of_image(&image->info), image->buffer};
+    int axis = VW_FRAME;
+    while (axis > VW_X && whole.box.size[axis] == 1)
+        axis--;
+    int64_t bytes;
+    vw_status status = vw_image_bytes(&image->info, &bytes, err);
+    const int64_t length = whole.box.size[axis];
+    const int64_t step =
+        status != VW_OK || image->info.components > 1 ? length : SLAB_BYTES / (bytes / length) + 1;
+    for (int64_t first = 0; first < length && status == VW_OK; first += step) {
+        vw_part slab = whole;
+        slab.box.start[axis] = first;
+        slab.box.size[axis] = step < length - first ? step : length - first;
+        slab.buffer.offset += first * whole.buffer.stride[axis];
+        status = watch_for_signals(stretch, 0) ? pass(file, &slab, err) : VW_ECANCELLED;
+    }
+    return status;
+}
+
+static PyObject *header_to_tuple(const vw_reader *reader)
+{
+    const vw_image_info *info = vw_reader_info(reader);
+    const size_t room = vw_metadata_to_text(vw_reader_metadata(reader), NULL, 0) + 1;
+    char *metadata = malloc(room);
+    if (!metadata)
+        return PyErr_NoMemory();
+    vw_metadata_to_text(vw_reader_metadata(reader), metadata, room);
+    PyObject *header = Py_BuildValue("NiLLdds", grid_to_tuple(&info->grid), (int)info->type,
+                                     (long long)info->components, (long long)info->frames,
+                                     info->time_step, info->time_origin, metadata);
+    free(metadata);
+    return header;
+}
+
+/* `allocate` is given the header, and returns the operand to read into, or None. */
+static bool read_voxels(vw_reader *reader, PyObject *allocate)
+{
+    PyObject *header = header_to_tuple(reader);
+    PyObject *tuple = header ? PyObject_CallFunctionObjArgs(allocate, header, NULL) : NULL;
+    vw_image target = {0};
+    bool done = tuple == Py_None;
+    if (tuple && !done && read_operand(tuple, &target)) {
+        const vw_source source = vw_reader_source(reader);
+        vw_error err;
+        unlocked stretch = unlock();
+        const vw_status status =
+            pass_in_slabs(&target, source.read, source.context, &stretch, &err);
+        relock(&stretch);
+        done = succeeded(status, &err);
+    }
+    Py_XDECREF(tuple);
+    Py_XDECREF(header);
+    return done;
+}
+
+PyObject *native_read(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *path;
+    PyObject *raw_size, *allocate;
+    int form, raw_type;
+    long long raw_components;
+    int64_t size[3] = {0};
+    warnings kept = {""};
+    vw_read_options options = {
+        .struct_size = sizeof options, .warn = keep_warning, .warn_context = &kept};
+    if (!PyArg_ParseTuple(arguments, "yziOiLO", &path, &options.layout, &form, &raw_size, &raw_type,
+                          &raw_components, &allocate) ||
+        !read_integers(raw_size, size, 3))
+        return NULL;
+    vw_image_info raw = {.type = (vw_type)raw_type, .components = raw_components};
+    if (raw_size != Py_None) {
+        raw.grid = vw_grid_of_size((int)PyTuple_Size(raw_size), size);
+        options.raw = &raw;
+    }
+    options.nifti_form = (vw_nifti_form)form;
+    vw_reader *reader = NULL;
+    vw_error err;
+    unlocked stretch = unlock();
+    const vw_status status = vw_reader_open(path, &options, &reader, &err);
+    relock(&stretch);
+    const bool done = succeeded(status, &err) && read_voxels(reader, allocate);
+    vw_reader_close(reader);
+    return done ? warnings_to_text(&kept) : NULL;
+}
+
+static bool write_file(const char *path, const vw_image *image, const vw_write_options *options)
+{
+    vw_writer *writer = NULL;
+    vw_error err;
+    unlocked stretch = unlock();
+    vw_status status = vw_writer_open(path, &image->info, options, &writer, &err);
+    if (status == VW_OK) {
+        const vw_sink sink = vw_writer_sink(writer);
+        status = pass_in_slabs(image, sink.write, sink.context, &stretch, &err);
+    }
+    if (status == VW_OK)
+        status = watch_for_signals(&stretch, 1) ? vw_writer_commit(writer, &err) : VW_ECANCELLED;
+    vw_writer_close(writer);
+    relock(&stretch);
+    return succeeded(status, &err);
+}
+
+PyObject *native_write(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *path, *metadata_text;
+    PyObject *tuple;
+    double time_step, time_origin;
+    int compress;
+    warnings kept = {""};
+    vw_write_options options = {
+        .struct_size = sizeof options, .warn = keep_warning, .warn_context = &kept};
+    vw_image source = {0};
+    vw_metadata *metadata = NULL;
+    vw_error err;
+    bool done = PyArg_ParseTuple(arguments, "yOddspzi", &path, &tuple, &time_step, &time_origin,
+                                 &metadata_text, &compress, &options.layout, &options.threads) &&
+                read_operand(tuple, &source) &&
+                succeeded(vw_metadata_from_text(metadata_text, &metadata, &err), &err);
+    if (done) {
+        source.info.time_step = time_step;
+        source.info.time_origin = time_origin;
+        options.compress = compress;
+        options.like = metadata;
+        done = write_file(path, &source, &options);
+    }
+    vw_metadata_free(metadata);
+    return done ? warnings_to_text(&kept) : NULL;
+}

@@ -1,0 +1,67 @@
+/* The module itself, and its few questions about the library. */
+#include "native.h"
+
+static PyObject *version(PyObject *module, PyObject *nothing)
+{
+    (void)module;
+    (void)nothing;
+    return PyUnicode_FromString(vw_version());
+}
+
+static PyObject *describe_device(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    int index;
+    if (!PyArg_ParseTuple(arguments, "i", &index))
+        return NULL;
+    vw_device_info info = {.struct_size = sizeof info};
+    unlocked stretch = unlock();
+    const bool listed = vw_device_describe(index, &info);
+    relock(&stretch);
+    if (!listed)
+        Py_RETURN_NONE;
+    return Py_BuildValue("ssNNLs", info.id, info.name, PyBool_FromLong(info.is_gpu),
+                         PyBool_FromLong(info.has_double), (long long)info.memory, info.absent);
+}
+
+static PyObject *release_memory(PyObject *module, PyObject *nothing)
+{
+    (void)module;
+    (void)nothing;
+    unlocked stretch = unlock();
+    vw_device_release_memory();
+    relock(&stretch);
+    Py_RETURN_NONE;
+}
+
+static PyObject *address_of(PyObject *module, PyObject *array)
+{
+    (void)module;
+    Py_buffer exported;
+    if (PyObject_GetBuffer(array, &exported, PyBUF_STRIDES) != 0)
+        return NULL;
+    PyObject *address = PyLong_FromVoidPtr(exported.buf);
+    PyBuffer_Release(&exported);
+    return address;
+}
+
+static PyMethodDef functions[] = {
+    {"address_of", address_of, METH_O, NULL},
+    {"derive_grid", native_derive_grid, METH_VARARGS, NULL},
+    {"describe_device", describe_device, METH_VARARGS, NULL},
+    {"read", native_read, METH_VARARGS, NULL},
+    {"release_memory", release_memory, METH_NOARGS, NULL},
+    {"run", native_run, METH_VARARGS, NULL},
+    {"version", version, METH_NOARGS, NULL},
+    {"write", native_write, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "voxwarp._native",
+                                 .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__native(void);
+PyMODINIT_FUNC PyInit__native(void)
+{
+    return PyModuleDef_Init(&definition);
+}

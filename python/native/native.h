@@ -1,0 +1,51 @@
+/* voxwarp._native: the public C API for the package's Python code, which checks what users pass.
+ * _native.pyi describes each function. A function here that returns a bool has set an exception
+ * when it returns false. */
+#ifndef VW_PYTHON_NATIVE_H
+#define VW_PYTHON_NATIVE_H
+
+#define Py_LIMITED_API 0x030B0000
+#include <Python.h>
+
+#include <voxwarp/io.h>
+
+/* ---- convert.c ------------------------------------------------------------------------------- */
+
+/* Raises the exception that suits a failure, unless one is pending. True for VW_OK. */
+bool succeeded(vw_status status, const vw_error *err);
+
+/* Reads a tuple of at most `room` numbers. None counts as an empty one. */
+bool read_doubles(PyObject *tuple, double *numbers, int room);
+bool read_integers(PyObject *tuple, int64_t *numbers, int room);
+
+bool read_grid(PyObject *tuple, vw_grid *grid);
+PyObject *grid_to_tuple(const vw_grid *grid);
+
+/* Gives NULL for None. Release the transform with vw_transform_free, after a failure too. */
+bool read_transform(PyObject *steps, int ndim, vw_transform **transform);
+
+/* An array as an image. Its caller keeps the array alive. */
+bool read_operand(PyObject *tuple, vw_image *image);
+
+/* ---- unlocked.c ------------------------------------------------------------------------------ */
+
+/* A stretch of work without the GIL. */
+typedef struct unlocked {
+    PyThreadState *thread;
+    double next_look;
+} unlocked;
+
+unlocked unlock(void);
+void relock(unlocked *work);
+
+/* A vw_progress_fn whose context is the stretch. It cancels when a signal handler raises. */
+bool watch_for_signals(void *work, double done);
+
+/* ---- The module's functions ------------------------------------------------------------------ */
+
+PyObject *native_run(PyObject *module, PyObject *arguments);
+PyObject *native_derive_grid(PyObject *module, PyObject *arguments);
+PyObject *native_read(PyObject *module, PyObject *arguments);
+PyObject *native_write(PyObject *module, PyObject *arguments);
+
+#endif

@@ -1,0 +1,36 @@
+/* Working without the GIL, and still answering Ctrl-C. */
+#include "native.h"
+
+#include <time.h>
+
+/* Taking the GIL can mean waiting for another thread, so it is not done often. */
+static const double seconds_between_looks = 0.05;
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+unlocked unlock(void)
+{
+    return (unlocked){PyEval_SaveThread(), now() + seconds_between_looks};
+}
+
+void relock(unlocked *work)
+{
+    PyEval_RestoreThread(work->thread);
+}
+
+bool watch_for_signals(void *work, double done)
+{
+    (void)done;
+    unlocked *self = work;
+    if (now() < self->next_look)
+        return true;
+    relock(self);
+    const bool calm = PyErr_CheckSignals() == 0;
+    *self = unlock();
+    return calm;
+}

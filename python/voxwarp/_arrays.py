@@ -1,0 +1,236 @@
+"""The operations on bare arrays, which list axes in the array's own order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _checks, _engine, _native
+from ._engine import Job, Side, side_of
+from ._frameworks import Array, admit, framework_of, type_name
+from ._settings import ALIGNMENTS, Names, Options, Settings, settings
+
+if TYPE_CHECKING:
+    from ._native import Grid
+
+_SHORT_ROW = 32  # of points: the kernels would leave most of their lanes idle
+
+
+def _spatial_side(a: Array, channel_axis: int | None) -> Side:
+    batch = () if channel_axis is None else (_checks.axis(channel_axis, "channel_axis", a.ndim),)
+    if not 1 <= a.ndim - len(batch) <= 3:
+        advice = "; name one as channel_axis" if a.ndim == 4 else ""
+        raise ValueError(
+            f"a has {a.ndim - len(batch)} spatial axes, and voxwarp takes 1 to 3{advice}"
+        )
+    return side_of(a.ndim, batch)
+
+
+def _output_shape(a: Array, side: Side, shape: Any) -> tuple[int, ...]:
+    if shape is None:
+        return tuple(a.shape)
+    sizes = list(_checks.per_axis(shape, "shape", len(side.spatial), _checks.integer))
+    for axis in side.batch:
+        sizes.insert(axis, a.shape[axis])
+    return tuple(sizes)
+
+
+def index_matrix(matrix: NDArray[np.float64], offset: Sequence[float]) -> tuple[float, ...]:
+    """A map in the array's order as the library takes it."""
+    rows = zip(matrix.tolist()[::-1], offset[::-1], strict=True)
+    return tuple([value for row, shift in rows for value in (*row[::-1], shift)])
+
+
+def affine(
+    a: Array,
+    matrix: ArrayLike,
+    offset: ArrayLike | None = None,
+    shape: int | Sequence[int] | None = None,
+    *,
+    interp: Names = "linear",
+    boundary: Names = "fill",
+    fill: float = 0,
+    dtype: Any = None,
+    out: Array | None = None,
+    device: str | None = None,
+    channel_axis: int | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """Samples `a` at `matrix @ output index + offset`.
+
+    Args:
+        a: A NumPy, PyTorch, CuPy or JAX array of 1 to 3 spatial axes. The result is of its kind.
+        matrix: n x n, its diagonal, or [matrix | offset] with or without a last row of 0, ..., 1.
+        offset: One number, or one for each axis. Default: 0.
+        shape: Of the result's spatial axes. Default: that of `out`, or else of `a`.
+        interp: "nearest", "linear", "cubic" or "bspline2" to "bspline5"; or one for each axis.
+        boundary: "fill", "clamp", "mirror", "reflect", "wrap" or "constant"; or one for each axis.
+        fill: The value outside, under "fill" and "constant".
+        dtype: Of the result. Default: that of `out`, or else of `a`.
+        out: Where to put the result. It may overlap `a`.
+        device: "auto", "cpu", "cuda[:N]" or "opencl[:N]". An array on a GPU is processed there.
+        channel_axis: An axis of `a` that is not spatial, such as RGB or a batch.
+        options: precision, rounding, no_prefilter, threads, max_memory and max_device_memory.
+    """
+    a = admit(a, "a")
+    side = _spatial_side(a, channel_axis)
+    ndim = len(side.spatial)
+    linear = _checks.numbers(matrix, "matrix")
+    if linear.shape != (ndim, ndim):
+        if linear.shape in ((), (ndim,)):
+            linear = np.eye(ndim) * linear
+        elif not (parts := _checks.affine_parts(linear, ndim)):
+            raise ValueError(f"matrix has the shape {linear.shape}, but a has {ndim} spatial axes")
+        elif offset is not None:
+            raise ValueError("matrix holds an offset already, so offset must be left out")
+        else:
+            linear, offset = parts
+    shifts = _checks.per_axis(0 if offset is None else offset, "offset", ndim, _checks.number)
+    if shape is None and out is not None and getattr(out, "ndim", None) == a.ndim:
+        shape = [out.shape[axis] for axis in side.spatial[::-1]]
+    how = settings(ndim, interp, boundary, fill, device, options)
+    job = Job(
+        _engine.RESAMPLE,
+        how,
+        side,
+        side,
+        _output_shape(a, side, shape),
+        index_matrix(linear, shifts),
+    )
+    return _engine.run(job, a, dtype, out)
+
+
+def _unit_grid(size: tuple[int, ...]) -> Grid:
+    ndim = len(size)
+    identity = tuple([float(i % (ndim + 1) == 0) for i in range(ndim * ndim)])
+    return size, (1.0,) * ndim, (0.0,) * ndim, identity, 0.0
+
+
+def resize(
+    a: Array,
+    shape: int | Sequence[int],
+    align: str = "faces",
+    antialias: bool = False,
+    *,
+    interp: Names = "linear",
+    boundary: Names = "fill",
+    fill: float = 0,
+    dtype: Any = None,
+    out: Array | None = None,
+    device: str | None = None,
+    channel_axis: int | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """Gives the spatial axes of `a` a new `shape`.
+
+    `align` says what stays in place: the outer "faces" (PyTorch's `align_corners=False`), the end
+    voxels' "centers" (`True`), or the first voxel's, the "origin". The rest is as for `affine`.
+    """
+    a = admit(a, "a")
+    side = _spatial_side(a, channel_axis)
+    alignment = _checks.choice(align, "align", ALIGNMENTS)
+    full_shape = _output_shape(a, side, shape)
+    old, new = (tuple([each[axis] for axis in side.spatial]) for each in (a.shape, full_shape))
+    if antialias and any(n < m for n, m in zip(new, old, strict=True)):
+        raise NotImplementedError("antialias is not available yet; smooth the array first")
+    target = Side(side.spatial, side.batch)
+    if all(old) and all(new):
+        target.grid = _native.derive_grid(
+            _unit_grid(old), None, None, None, None, new, None, alignment, False, None, None
+        )
+    how = settings(len(new), interp, boundary, fill, device, options)
+    return _engine.run(Job(_engine.RESAMPLE, how, side, target, full_shape), a, dtype, out)
+
+
+def sample_points(
+    a: Array, side: Side, points: Array, how: Settings, dtype: Any, out: Array | None
+) -> Array:
+    """Takes admitted arrays. A channel axis comes first if it does in `a`, and else last."""
+    points_type = type_name(points.dtype, "points")
+    if points_type not in ("float32", "float64"):
+        points = framework_of(points).convert(
+            points, "float32" if "float" in points_type else "float64"
+        )
+    leads = side.batch == (0,)
+
+    def job_for(at: Array) -> Job:
+        shape = with_channels(tuple(at.shape[:-1]))
+        batch = (0 if leads else len(shape) - 1,) if side.batch else ()
+        return Job(_engine.SAMPLE, how, side, side_of(len(shape), batch), shape, points=at)
+
+    def with_channels(shape: tuple[int, ...]) -> tuple[int, ...]:
+        channels = tuple([a.shape[axis] for axis in side.batch])
+        return channels + shape if leads else shape + channels
+
+    if points.ndim == 2 or (2 < points.ndim <= 4 and points.shape[-2] >= _SHORT_ROW):
+        return _engine.run(job_for(points), a, dtype, out)
+    shape = with_channels(tuple(points.shape[:-1]))
+    if out is not None:
+        dtype = _engine.check_out(out, a, shape, dtype)
+    result = _engine.run(job_for(points.reshape(-1, points.shape[-1])), a, dtype).reshape(shape)
+    if out is None:
+        return result
+    out[...] = result
+    return out
+
+
+def sample(
+    a: Array,
+    points: Array,
+    *,
+    interp: Names = "linear",
+    boundary: Names = "fill",
+    fill: float = 0,
+    dtype: Any = None,
+    out: Array | None = None,
+    device: str | None = None,
+    channel_axis: int | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """Interpolates `a` at `points`: continuous indices, in an array of shape (..., spatial axes).
+
+    The result has the shape (...). Channels come before that if they are the first axis of `a`, and
+    else after it. A point that is NaN or infinite takes `fill`. The rest is as for `affine`.
+    """
+    a, points = admit(a, "a"), admit(points, "points")
+    side = _spatial_side(a, channel_axis)
+    ndim = len(side.spatial)
+    if points.ndim == 0 or points.shape[-1] != ndim:
+        raise ValueError(f"points must have the shape (..., {ndim}), not {tuple(points.shape)}")
+    return sample_points(
+        a, side, points, settings(ndim, interp, boundary, fill, device, options), dtype, out
+    )
+
+
+def spline_coefficients(
+    a: Array,
+    order: int | Sequence[int] = 3,
+    *,
+    boundary: Names = "fill",
+    fill: float = 0,
+    dtype: Any = None,
+    out: Array | None = None,
+    device: str | None = None,
+    channel_axis: int | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """The coefficients of the B-spline of that order (0 to 5) through `a`.
+
+    Sampling them with `no_prefilter=True` gives what sampling `a` does, without the prefilter's
+    cost; under "clamp" and "constant", only away from the edges. They are float32 for floats of up
+    to 32 bits and integers of up to 16, and else float64. The rest is as for `affine`.
+    """
+    a = admit(a, "a")
+    side = _spatial_side(a, channel_axis)
+    ndim = len(side.spatial)
+    orders = _checks.per_axis(order, "order", ndim, _checks.integer)
+    if max(orders) > 5:
+        raise ValueError(f"order must be from 0 to 5, not {order}")
+    if dtype is None and out is None:
+        wide = type_name(a.dtype, "a").endswith(("int32", "64"))
+        dtype = "float64" if wide else "float32"
+    how = settings(ndim, [f"bspline{n}" for n in orders], boundary, fill, device, options)
+    return _engine.run(Job(_engine.COEFFICIENTS, how, side, side, tuple(a.shape)), a, dtype, out)

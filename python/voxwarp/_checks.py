@@ -1,0 +1,153 @@
+"""Turning what users pass into plain values, with errors that name the argument."""
+
+import difflib
+import inspect
+import operator
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+
+UNITS_MM = {
+    "nm": 1e-6,
+    "um": 1e-3,
+    "\u00b5m": 1e-3,
+    "\u03bcm": 1e-3,
+    "mm": 1.0,
+    "cm": 10.0,
+    "m": 1e3,
+}
+_QUANTITY = re.compile(r"\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)?\s*(\S*)\s*")
+
+
+def warn(message: str) -> None:
+    """Warns at the line that called into the package."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, UserWarning, stacklevel=level)
+
+
+def choice(value: Any, name: str, table: Mapping[str, T]) -> T:
+    if isinstance(value, str) and value in table:
+        return table[value]
+    close = difflib.get_close_matches(str(value).lower(), table, 1)
+    advice = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(table)}"
+    raise (ValueError if isinstance(value, str) else TypeError)(
+        f"{name}={value!r} is unknown; {advice}"
+    )
+
+
+def number(value: Any, name: str) -> float:
+    try:
+        if not isinstance(value, str | bytes):
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise TypeError(f"{name} must be a number, not {value!r}")
+
+
+def positive(value: Any, name: str) -> float:
+    found = number(value, name)
+    if not 0 < found < np.inf:
+        raise ValueError(f"{name} must be positive and finite, not {value!r}")
+    return found
+
+
+def integer(value: Any, name: str, least: int = 0) -> int:
+    try:
+        found = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if not least <= found < 1 << 62:
+        bound = f"at least {least}" if found < least else "smaller"
+        raise ValueError(f"{name} must be {bound}, not {found}")
+    return found
+
+
+def count(value: Any, name: str) -> int:
+    return integer(value, name, least=1)
+
+
+def axis(value: Any, name: str, ndim: int) -> int:
+    found = integer(value, name, least=-ndim)
+    if found >= ndim:
+        raise ValueError(f"{name} is {found}, but the array has {ndim} axes")
+    return found % ndim
+
+
+def per_axis(value: Any, name: str, ndim: int, read: Callable[[Any, str], T]) -> tuple[T, ...]:
+    """One value for each axis, or one for all."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, str) or not hasattr(value, "__len__"):
+        return (read(value, name),) * ndim
+    if len(value) != ndim:
+        raise ValueError(f"{name} has {len(value)} values, but there are {ndim} axes")
+    return tuple([read(each, name) for each in value])
+
+
+def numbers(value: Any, name: str) -> NDArray[np.float64]:
+    """A small array, such as a matrix, from wherever it is."""
+    if not isinstance(value, np.ndarray) and hasattr(value, "tolist"):
+        value = value.tolist()
+    try:
+        return np.asarray(value, np.float64)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must be an array of numbers, not {value!r}") from None
+
+
+def affine_parts(
+    matrix: NDArray[np.float64], ndim: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
+    """M and t of [M | t], which may have a last row of 0, ..., 0, 1. None for any other shape."""
+    if matrix.shape not in ((ndim, ndim + 1), (ndim + 1, ndim + 1)):
+        return None
+    if len(matrix) > ndim and matrix[ndim].tolist() != [0] * ndim + [1]:
+        raise ValueError(f"the last row of matrix must be {[0] * ndim + [1]}, not {matrix[ndim]}")
+    return matrix[:ndim, :ndim], matrix[:ndim, ndim]
+
+
+def _quantity(text: str, name: str, units: Mapping[str, float]) -> float:
+    match = _QUANTITY.fullmatch(text)
+    try:
+        if match and match[2] in units:
+            return float(match[1] or 1) * units[match[2]]
+    except ValueError:
+        pass
+    raise ValueError(
+        f"{name}={text!r} must be a number and one of {', '.join(filter(None, units))}"
+    )
+
+
+def millimetres(text: Any, name: str) -> float:
+    """A unit such as "um", or a length such as "0.5um"."""
+    return _quantity(str(text), name, UNITS_MM)
+
+
+def length_in(
+    unit_mm: float, read: Callable[[Any, str], float] = number
+) -> Callable[[Any, str], float]:
+    """Reads lengths in that unit (0 if unknown), which may also be text that names another."""
+
+    def read_length(value: Any, name: str) -> float:
+        if not isinstance(value, str):
+            return read(value, name)
+        if not unit_mm and not value.rstrip().endswith("mm"):
+            raise ValueError(f"{name}={value!r} names a unit, but the image has none; set its unit")
+        return read(millimetres(value, name) / (unit_mm or 1), name)
+
+    return read_length
+
+
+def byte_count(value: Any, name: str) -> int:
+    """Bytes, or text such as "512M"."""
+    if isinstance(value, str):
+        units = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
+        value = int(_quantity(value.upper().removesuffix("B").removesuffix("I"), name, units))
+    return count(value, name)

@@ -1,0 +1,136 @@
+"""Reading and writing NRRD, NIfTI, MetaImage, npy and raw files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _checks, _native
+from ._engine import operand
+from ._frameworks import NUMPY, TYPE_CODES, TYPE_NAMES, Array, admit, framework_of, type_name
+from ._image import Image, grid_of, image_on, side_of_layout
+
+if TYPE_CHECKING:
+    from ._native import Grid, Header, Operand
+
+Path = str | os.PathLike[str]
+
+_NIFTI_FORMS = {"auto": 0, "sform": 1, "qform": 2}
+
+
+def _encoded(path: Path, name: str) -> bytes:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise TypeError(f"{name} must be a file's name, not {type(path).__name__}")
+    return os.fsencode(path)
+
+
+def _pass_on(warnings: str) -> None:
+    for line in warnings.splitlines():
+        _checks.warn(line)
+
+
+def _operand(array: Array, layout: str, grid: Grid) -> Operand:
+    return operand(
+        NUMPY.memory(array), side_of_layout(layout, grid), layout.find("t"), layout.find("c")
+    )
+
+
+def read_header(path: Path, name: str) -> Header:
+    headers: list[Header] = []
+    encoded = _encoded(path, name)
+    os.stat(path)  # for Python's own FileNotFoundError
+    _pass_on(_native.read(encoded, None, 0, None, 0, 0, headers.append))
+    return headers[0]
+
+
+def read(
+    path: Path,
+    *,
+    layout: str | None = None,
+    nifti_form: str = "auto",
+    raw_size: Sequence[int] | None = None,
+    raw_type: Any = None,
+    raw_components: int = 1,
+) -> Image:
+    """Reads a file of any format that voxwarp knows. The layout is "tzyxc", less what it lacks.
+
+    Args:
+        layout: The axes of a .npy file, if they are not "zyx".
+        nifti_form: "sform" or "qform". Where they disagree, "auto" warns and takes ITK's choice.
+        raw_size, raw_type, raw_components: Describe a file without a header. The size is x, y, z.
+    """
+    if (raw_size is None) != (raw_type is None):
+        raise ValueError("raw_size and raw_type must be given together")
+    if raw_size is not None and not 1 <= np.size(raw_size) <= 3:
+        raise ValueError(f"raw_size must have 1 to 3 values, not {raw_size!r}")
+    images: list[Image] = []
+
+    def allocate(header: Header) -> Operand:
+        grid, code, components, frames, time_step, time_origin, metadata = header
+        sizes = (
+            {"t": frames}
+            | dict(reversed(list(zip("xyz", grid[0], strict=False))))
+            | {"c": components}
+        )
+        sizes = {axis: size for axis, size in sizes.items() if axis in "xyz" or size > 1}
+        array, axes = np.empty(tuple(sizes.values()), TYPE_NAMES[code - 1]), "".join(sizes)
+        images.append(image_on(grid, array, axes, (time_step, time_origin), metadata))
+        return _operand(array, axes, grid)
+
+    encoded = _encoded(path, "path")
+    os.stat(path)  # for Python's own FileNotFoundError
+    warnings = _native.read(
+        encoded,
+        layout,
+        _checks.choice(nifti_form, "nifti_form", _NIFTI_FORMS),
+        None
+        if raw_size is None
+        else _checks.per_axis(raw_size, "raw_size", np.size(raw_size), _checks.count),
+        0 if raw_type is None else TYPE_CODES[type_name(raw_type, "raw_type")],
+        _checks.count(raw_components, "raw_components"),
+        allocate,
+    )
+    _pass_on(warnings)
+    return images[0]
+
+
+def write(
+    path: Path,
+    image: Image | Array,
+    *,
+    compress: bool = False,
+    layout: str | None = None,
+    threads: int | None = None,
+) -> None:
+    """Writes in the format that the extension names. A failure leaves any old file as it was.
+
+    Args:
+        image: An Image, or a bare array of up to three axes. bool is written as uint8, and bfloat16
+            as float32.
+        compress: Compresses NRRD or MetaImage data. For NIfTI, end the name in .gz.
+        layout: The order of the axes in a .npy file. Default: "tzyxc", less what the image lacks.
+        threads: For compression. Default: one for each core.
+    """
+    encoded = _encoded(path, "path")
+    if not isinstance(image, Image):
+        image = Image(image)
+    framework, array = framework_of(image.array), image.array
+    if type_name(array.dtype, "image") == "bfloat16":
+        array = framework.convert(array, "float32")
+    array = admit(array if framework is NUMPY else framework.to_numpy(array), "image")
+    if 0 in array.shape:
+        raise ValueError(f"image is empty: its shape is {array.shape}")
+    warnings = _native.write(
+        encoded,
+        _operand(array, image.layout, grid_of(image)),
+        image.time_step,
+        image.time_origin,
+        image._metadata,
+        compress,
+        layout,
+        0 if threads is None else _checks.count(threads, "threads"),
+    )
+    _pass_on(warnings)

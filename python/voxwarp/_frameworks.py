@@ -1,0 +1,208 @@
+"""NumPy, PyTorch, CuPy and JAX arrays as plain memory. A framework is imported only by its user."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from . import _native
+
+if TYPE_CHECKING:
+    from ._native import Memory
+
+Array: TypeAlias = Any
+
+_INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("u", "")]
+TYPE_NAMES = [*_INTEGERS, "float16", "float32", "float64", "bfloat16"]
+TYPE_CODES = {name: code for code, name in enumerate(TYPE_NAMES, 1)} | {"bool": 1}
+HOST, CUDA = 0, 1
+
+
+@functools.cache
+def _name_of_dtype(dtype: Any) -> str:
+    if type(dtype).__module__ == "torch" or (isinstance(dtype, str) and dtype in TYPE_CODES):
+        return str(dtype).removeprefix("torch.")
+    return str(np.dtype(dtype).name)
+
+
+def type_name(dtype: Any, name: str) -> str:
+    """The name of any framework's dtype, if voxwarp has that type."""
+    try:
+        found = _name_of_dtype(dtype)
+    except TypeError:
+        found = repr(dtype)
+    if found not in TYPE_CODES:
+        raise TypeError(f"{name} has the type {found}; use one of {', '.join(TYPE_CODES)}")
+    return found
+
+
+def _code(array: Array) -> int:
+    return TYPE_CODES[_name_of_dtype(array.dtype)]
+
+
+class Framework:
+    """NumPy's ways, which the others change."""
+
+    module_name = "numpy"
+    is_mutable = True
+    has_streams = True  # so a call may return before its work is done
+
+    @functools.cached_property
+    def module(self) -> Any:
+        return importlib.import_module(self.module_name)
+
+    def admit(self, array: Any, name: str) -> Array:
+        """The array in a form that `memory` takes, which is a copy only if it must be."""
+        if type(array) is not np.ndarray:
+            if np.ma.is_masked(array):
+                raise NotImplementedError(
+                    f"{name} has masked values, and voxwarp cannot leave those out yet; "
+                    f"pass {name}.filled(value)"
+                )
+            array = np.asarray(array)
+        return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+    def can_write_into(self, array: Array) -> bool:
+        """Whether `memory` describes this `out`, which otherwise gets a copy of the result."""
+        if not array.flags.writeable:
+            raise ValueError("out is read-only")
+        return bool(array.dtype.isnative) and not np.ma.isMaskedArray(array)
+
+    def memory(self, array: Array) -> Memory:
+        return _native.address_of(array), _code(array), array.shape, array.strides, HOST, 0
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+        """An array for the library to write, on the device of `like`."""
+        if dtype == "bfloat16" and _name_of_dtype(like.dtype) != dtype:
+            raise TypeError("dtype cannot be bfloat16 for this kind of array")
+        return np.empty(shape, like.dtype if dtype == "bfloat16" else dtype)
+
+    def finish(self, result: Array, like: Array) -> Array:
+        """What `empty` gave, once written, as the framework's own."""
+        return result
+
+    def convert(self, array: Array, dtype: str) -> Array:
+        return array.astype(dtype)
+
+    def to_numpy(self, array: Array) -> Array:
+        return np.asarray(array)
+
+
+class CuPy(Framework):
+    module_name = "cupy"
+
+    def admit(self, array: Any, name: str) -> Array:
+        return array
+
+    def can_write_into(self, array: Array) -> bool:
+        return True
+
+    def memory(self, array: Array) -> Memory:
+        stream = self.module.cuda.get_current_stream(array.device.id).ptr
+        return array.data.ptr, _code(array), array.shape, array.strides, CUDA, stream
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+        with like.device:
+            return self.module.empty(shape, dtype)
+
+    def to_numpy(self, array: Array) -> Array:
+        return array.get()
+
+
+class PyTorch(Framework):
+    module_name = "torch"
+
+    def admit(self, array: Any, name: str) -> Array:
+        if array.requires_grad and self.module.is_grad_enabled():
+            raise ValueError(f"{name} needs gradients, which voxwarp has not; pass {name}.detach()")
+        if not (array.is_cuda or array.is_cpu) or array.layout is not self.module.strided:
+            raise TypeError(f"{name} must be a dense tensor on the CPU or a CUDA device")
+        return array.resolve_neg()
+
+    def can_write_into(self, array: Array) -> bool:
+        if self.admit(array, "out") is not array:
+            return False
+        self.module.autograd.graph.increment_version(array)  # as any change in place does
+        return True
+
+    def memory(self, array: Array) -> Memory:
+        size = array.element_size()
+        strides = tuple([size * step for step in array.stride()])
+        stream = self.module.cuda.current_stream(array.device).cuda_stream if array.is_cuda else 0
+        place = CUDA if array.is_cuda else HOST
+        return array.data_ptr(), _code(array), tuple(array.shape), strides, place, stream
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+        return self.module.empty(shape, dtype=getattr(self.module, dtype), device=like.device)
+
+    def convert(self, array: Array, dtype: str) -> Array:
+        return array.to(getattr(self.module, dtype))
+
+    def to_numpy(self, array: Array) -> Array:
+        return array.numpy(force=True)
+
+
+class Jax(Framework):
+    """JAX shows no stream, so its arrays are awaited, and a call returns with its work done."""
+
+    module_name = "jax.numpy"
+    is_mutable = has_streams = False
+
+    def admit(self, array: Any, name: str) -> Array:
+        if isinstance(array, importlib.import_module("jax.core").Tracer):
+            raise TypeError(f"{name} is traced; voxwarp cannot run under jit, vmap or grad")
+        if len(array.devices()) != 1 or self._device(array).platform not in ("cpu", "gpu"):
+            raise TypeError(f"{name} must lie on one CPU or one CUDA device")
+        return array
+
+    def memory(self, array: Array) -> Memory:
+        if isinstance(array, np.ndarray) or self._device(array).platform == "cpu":
+            return super().memory(np.asarray(array))
+        strides = np.cumprod([array.itemsize, *array.shape[:0:-1]])[::-1].tolist()
+        address = array.block_until_ready().unsafe_buffer_pointer()
+        return address, _code(array), array.shape, tuple(strides), CUDA, 0
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+        wanted = self.module.dtype(getattr(self.module, dtype))
+        if importlib.import_module("jax.dtypes").canonicalize_dtype(wanted) != wanted:
+            raise TypeError(f"dtype cannot be {dtype} unless jax_enable_x64 is set")
+        if self._device(like).platform == "cpu":
+            return np.empty(shape, wanted)
+        return self.module.zeros(shape, wanted, device=self._device(like))
+
+    def finish(self, result: Array, like: Array) -> Array:
+        return self.module.asarray(result, device=self._device(like))
+
+    def convert(self, array: Array, dtype: str) -> Array:
+        return array.astype(importlib.import_module("jax.dtypes").canonicalize_dtype(dtype))
+
+    @staticmethod
+    def _device(array: Array) -> Any:
+        return next(iter(array.devices()))
+
+
+NUMPY = Framework()
+_JAX = Jax()
+BY_PACKAGE = {"cupy": CuPy(), "torch": PyTorch(), "jax": _JAX, "jaxlib": _JAX}
+
+
+@functools.cache
+def _framework_of_type(kind: type) -> Framework:
+    for base in kind.__mro__:
+        if framework := BY_PACKAGE.get(base.__module__.partition(".")[0]):
+            return framework
+    return NUMPY
+
+
+def framework_of(array: Any) -> Framework:
+    return NUMPY if type(array) is np.ndarray else _framework_of_type(array.__class__)
+
+
+def admit(array: Any, name: str) -> Array:
+    """Checks a user's array, and gives it in a form that its framework can describe."""
+    array = framework_of(array).admit(array, name)
+    type_name(array.dtype, name)
+    return array

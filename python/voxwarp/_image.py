@@ -1,0 +1,155 @@
+"""An array with a place in the world."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _checks, _native
+from ._engine import Side
+from ._frameworks import NUMPY, Array, framework_of, type_name
+
+if TYPE_CHECKING:
+    from ._native import Grid
+
+Lengths = float | str | Sequence[float | str]
+
+
+def direction_of(value: ArrayLike, ndim: int) -> tuple[float, ...]:
+    matrix = _checks.numbers(value, "direction")
+    if matrix.shape not in ((ndim, ndim), (ndim * ndim,)):
+        raise ValueError(f"direction must be {ndim} x {ndim}, not of the shape {matrix.shape}")
+    return tuple(matrix.ravel().tolist())
+
+
+def _check_layout(layout: str | None, ndim: int) -> str:
+    if layout is None:
+        if not 1 <= ndim <= 3:
+            raise ValueError(f"an array of {ndim} axes needs a layout, such as 'tzyx' or 'zyxc'")
+        return "zyx"[3 - ndim :]
+    letters = set(layout) if isinstance(layout, str) else set()
+    if (
+        letters - {"t", "c"} not in ({"x"}, set("xy"), set("xyz"))
+        or not len(letters) == len(layout) == ndim
+    ):
+        raise ValueError(
+            f"layout={layout!r} must name each of the array's {ndim} axes once: "
+            "x, y and z in any order, and perhaps t and c"
+        )
+    return layout
+
+
+class Image:
+    """An array with ITK's geometry.
+
+    Voxel (i, j, k) lies at `origin + direction @ (spacing * (i, j, k))`, in LPS space. The geometry
+    always lists axes as x, y, z, whatever the array's order.
+
+    Attributes:
+        array: A NumPy, PyTorch, CuPy or JAX array. It is not copied.
+        layout: Its axes, such as "zyx" (the default), "xyz" or "tzyxc": t is time and c components.
+        spacing, origin: One number for each spatial axis.
+        direction: The matrix whose columns are the axes.
+        unit: Of those lengths, such as "mm" or "um". None if it is unknown.
+        time_step, time_origin: Of the frames, in seconds. A step of 0 is unknown.
+    """
+
+    def __init__(
+        self,
+        array: Array,
+        spacing: Lengths = 1.0,
+        origin: Lengths = 0.0,
+        direction: ArrayLike | None = None,
+        *,
+        layout: str | None = None,
+        unit: str | None = None,
+        time_step: float = 0.0,
+        time_origin: float = 0.0,
+    ) -> None:
+        self.array = np.asanyarray(array) if framework_of(array) is NUMPY else array
+        type_name(self.array.dtype, "array")
+        self.layout = _check_layout(layout, self.array.ndim)
+        self.unit = unit
+        self.time_step = _checks.number(time_step, "time_step")
+        self.time_origin = _checks.number(time_origin, "time_origin")
+        self._metadata = ""  # what else its file's header said
+        grid = self._grid_with(
+            spacing, origin, np.eye(self.ndim) if direction is None else direction
+        )
+        self.spacing, self.origin = grid[1:3]
+        self.direction = np.reshape(grid[3], (self.ndim, self.ndim))
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        """The number of voxels along x, y and z."""
+        return tuple([self.array.shape[self.layout.index(a)] for a in "xyz" if a in self.layout])
+
+    @property
+    def ndim(self) -> int:
+        """The number of spatial axes."""
+        return len(self.size)
+
+    def __repr__(self) -> str:
+        def listed(numbers: Any) -> str:
+            return f"({', '.join(f'{n:g}' for n in np.ravel(numbers))})"
+
+        parts = [
+            f"{' x '.join(map(str, self.array.shape))} {type_name(self.array.dtype, 'array')}",
+            f"layout={self.layout!r}",
+            f"spacing={listed(self.spacing)}",
+            f"origin={listed(self.origin)}",
+        ]
+        if not np.array_equal(self.direction, np.eye(self.ndim)):
+            parts.append(f"direction={listed(np.round(self.direction, 4) + 0)}")
+        if self.unit:
+            parts.append(f"unit={self.unit!r}")
+        if framework_of(self.array) is not NUMPY:
+            parts.append(f"{framework_of(self.array).module_name} on {self.array.device}")
+        return f"<voxwarp.Image {', '.join(parts)}>"
+
+    def _grid_with(self, spacing: Lengths, origin: Lengths, direction: ArrayLike) -> Grid:
+        _check_layout(self.layout, self.array.ndim)
+        unit_mm = 0.0 if self.unit is None else _checks.millimetres(self.unit, "unit")
+        grid = (
+            self.size,
+            _checks.per_axis(spacing, "spacing", self.ndim, _checks.length_in(unit_mm)),
+            _checks.per_axis(origin, "origin", self.ndim, _checks.length_in(unit_mm)),
+            direction_of(direction, self.ndim),
+            unit_mm,
+        )
+        return _native.derive_grid(grid, None, None, None, None, None, None, 0, False, None, None)
+
+
+def grid_of(image: Image) -> Grid:
+    """Checks the geometry again, since its user may have changed it."""
+    return image._grid_with(image.spacing, image.origin, image.direction)
+
+
+def side_of_layout(layout: str, grid: Grid) -> Side:
+    spatial, batch = (
+        tuple([layout.index(a) for a in axes if a in layout]) for axes in ("xyz", "tc")
+    )
+    return Side(spatial, batch, grid)
+
+
+def image_on(
+    grid: Grid, array: Array, layout: str, times: tuple[float, float], metadata: str
+) -> Image:
+    _, spacing, origin, direction, unit_mm = grid
+    names = [name for name, mm in _checks.UNITS_MM.items() if mm == unit_mm] or [f"{unit_mm!r}mm"]
+    unit = names[0] if unit_mm else None
+    image = Image(
+        array,
+        spacing,
+        origin,
+        direction,
+        layout=layout,
+        unit=unit,
+        time_step=times[0],
+        time_origin=times[1],
+    )
+    image._metadata = metadata
+    return image

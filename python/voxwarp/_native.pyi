@@ -1,0 +1,81 @@
+"""The C library. Axes are listed x, y, z, and matrices are flat, row by row."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+_Floats: TypeAlias = tuple[float, ...]
+_Ints: TypeAlias = tuple[int, ...]
+
+# size, spacing, origin, direction, the unit in millimetres
+Grid: TypeAlias = tuple[_Ints, _Floats, _Floats, _Floats, float]
+
+# address, vw_type, shape, strides in bytes, vw_memory, queue
+Memory: TypeAlias = tuple[int, int, _Ints, _Ints, int, int]
+
+# memory; its axes for x, y, z, frames and components, or -1; an offset in bytes; a grid
+Operand: TypeAlias = tuple[Memory, _Ints, int, Grid | None]
+
+# each ("matrix", rows), ("translate", shift) or ("rotate", degrees, the grid to turn)
+Steps: TypeAlias = tuple[tuple[Any, ...], ...]
+
+# grid, vw_type, components, frames, time step, time origin, metadata
+Header: TypeAlias = tuple[Grid, int, int, int, float, float, str]
+
+def run(
+    operation: int,
+    source: Operand,
+    target: Operand,
+    points: Operand | None,
+    settings: tuple[Any, ...],
+    index_matrix: _Floats | None,
+    steps: Steps | None,
+    wait: bool,
+    /,
+) -> tuple[bool, str | None]:
+    """Tells whether the output missed the input, and why a GPU was given up if one was."""
+
+def derive_grid(
+    grid: Grid,
+    like: Grid | None,
+    orient: str | None,
+    direction: _Floats | None,
+    spacing: _Floats | None,
+    size: _Ints | None,
+    scale: _Floats | None,
+    align: int,
+    fit: bool,
+    steps: Steps | None,
+    origin: _Floats | None,
+    /,
+) -> Grid: ...
+def read(
+    path: bytes,
+    layout: str | None,
+    nifti_form: int,
+    raw_size: _Ints | None,
+    raw_type: int,
+    raw_components: int,
+    allocate: Callable[[Header], Operand | None],
+    /,
+) -> str:
+    """Reads into what `allocate` gives, if anything. Returns the warnings, a line each."""
+
+def write(
+    path: bytes,
+    source: Operand,
+    time_step: float,
+    time_origin: float,
+    metadata: str,
+    compress: bool,
+    layout: str | None,
+    threads: int,
+    /,
+) -> str:
+    """Returns the warnings, a line each."""
+
+def describe_device(index: int, /) -> tuple[str, str, bool, bool, int, str] | None:
+    """id, name, is_gpu, has_double, memory, and why it is absent. None past the last."""
+
+def address_of(array: Any, /) -> int: ...
+def release_memory() -> None: ...
+def version() -> str: ...

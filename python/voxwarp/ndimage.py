@@ -1,0 +1,240 @@
+"""scipy.ndimage, with voxwarp's interpolation: `from voxwarp import ndimage`.
+
+The functions here have SciPy's signatures and do not need SciPy. They also take PyTorch, CuPy and
+JAX arrays. Every other name is SciPy's own. docs/drop-ins.md lists the differences.
+"""
+
+from __future__ import annotations
+
+import importlib
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _checks, _engine
+from ._arrays import sample_points
+from ._frameworks import Array, admit, framework_of
+from ._scipy_rules import ArgumentError, IndexMap, Spline, as_input, batch_axes, produce
+
+__all__ = [
+    "affine_transform",
+    "map_coordinates",
+    "rotate",
+    "shift",
+    "spline_filter",
+    "spline_filter1d",
+    "zoom",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name.startswith("_"):
+        raise AttributeError(name)
+    return getattr(importlib.import_module("scipy.ndimage"), name)
+
+
+def _per_axis(value: Any, name: str, ndim: int) -> tuple[float, ...]:
+    try:
+        return _checks.per_axis(value, name, ndim, _checks.number)
+    except ValueError as error:
+        raise ArgumentError(*error.args) from None
+
+
+def _transform(array: Array, mapping: IndexMap, spline: Spline, output: Any) -> Array:
+    return produce(mapping.apply, array, spline, output, mapping.shape)
+
+
+def affine_transform(
+    input: Array,
+    matrix: ArrayLike,
+    offset: ArrayLike = 0.0,
+    output_shape: Sequence[int] | None = None,
+    output: Any = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> Array:
+    """Samples `input` at `matrix @ output index + offset`. See scipy.ndimage.affine_transform."""
+    array, linear = as_input(input), _checks.numbers(matrix, "matrix")
+    if output_shape is None:
+        given = hasattr(output, "ndim") and not isinstance(output, type | np.dtype)
+        output_shape = output.shape if given else array.shape
+    shape = _checks.per_axis(output_shape, "output_shape", np.size(output_shape), _checks.integer)
+    if parts := _checks.affine_parts(linear, array.ndim):
+        linear, offset = parts
+    elif linear.ndim == 1:
+        linear = np.diag(linear)
+    if linear.shape != (array.ndim, len(shape)) or not shape:
+        raise ArgumentError(
+            f"matrix has the shape {np.shape(matrix)}, but input has {array.ndim} axes "
+            f"and the output {len(shape)}"
+        )
+    mapping = IndexMap(linear, _per_axis(offset, "offset", array.ndim), shape)
+    return _transform(array, mapping, Spline(order, mode, cval, prefilter), output)
+
+
+def shift(
+    input: Array,
+    shift: ArrayLike,
+    output: Any = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> Array:
+    """Moves the content by `shift` voxels. See scipy.ndimage.shift."""
+    array = as_input(input)
+    offset = tuple([-each for each in _per_axis(shift, "shift", array.ndim)])
+    mapping = IndexMap(np.eye(array.ndim), offset, tuple(array.shape))
+    return _transform(array, mapping, Spline(order, mode, cval, prefilter), output)
+
+
+def zoom(
+    input: Array,
+    zoom: ArrayLike,
+    output: Any = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+    *,
+    grid_mode: bool = False,
+) -> Array:
+    """Multiplies the shape by `zoom`, keeping the end voxels' centres in place, or with `grid_mode`
+    the outer faces. See scipy.ndimage.zoom."""
+    array = as_input(input)
+    factors = _per_axis(zoom, "zoom", array.ndim)
+    if not all(0 <= factor < math.inf for factor in factors):
+        raise ValueError(f"zoom must be finite and not negative, not {zoom!r}")
+    if grid_mode and mode in ("constant", "wrap"):
+        _checks.warn(f"with grid_mode=True, mode='grid-{mode}' suits better than {mode!r}")
+    shape = tuple([round(n * factor) for n, factor in zip(array.shape, factors, strict=True)])
+    fewer = 0 if grid_mode else 1
+    steps = [
+        (n - fewer) / (m - fewer) if m > fewer else 1.0
+        for n, m in zip(array.shape, shape, strict=True)
+    ]
+    offset = tuple([(step - 1) / 2 if grid_mode else 0.0 for step in steps])
+    return _transform(
+        array, IndexMap(np.diag(steps), offset, shape), Spline(order, mode, cval, prefilter), output
+    )
+
+
+def _cosine_and_sine(degrees: float) -> tuple[float, float]:
+    """Exact at quarter turns."""
+    quarters, rest = divmod(degrees, 90)
+    turned = (
+        complex(math.cos(math.radians(rest)), math.sin(math.radians(rest)))
+        * (1, 1j, -1, -1j)[int(quarters) % 4]
+    )
+    return turned.real, turned.imag
+
+
+def rotate(
+    input: Array,
+    angle: float,
+    axes: Sequence[int] = (1, 0),
+    reshape: bool = True,
+    output: Any = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> Array:
+    """Turns the content by `angle` degrees in the plane of `axes`. See scipy.ndimage.rotate."""
+    array = as_input(input)
+    plane = sorted({_checks.axis(axis, "axes", array.ndim) for axis in axes})
+    if len(plane) != 2 or len(axes) != 2:
+        raise ValueError(f"axes must be two different axes of input, not {axes!r}")
+    if not math.isfinite(degrees := _checks.number(angle, "angle")):
+        raise ValueError(f"angle must be finite, not {angle!r}")
+    cosine, sine = _cosine_and_sine(degrees)
+    matrix = np.eye(array.ndim)
+    matrix[np.ix_(plane, plane)] = [[cosine, sine], [-sine, cosine]]
+    old = np.array(array.shape)
+    new = (np.abs(matrix) @ old + 0.5).astype(int) if reshape else old
+    offset = (old - 1) / 2 - matrix @ (new - 1) / 2
+    fixed = tuple([axis for axis in range(array.ndim) if axis not in plane])
+    mapping = IndexMap(matrix, tuple(offset.tolist()), tuple(new.tolist()), fixed)
+    return _transform(array, mapping, Spline(order, mode, cval, prefilter), output)
+
+
+def map_coordinates(
+    input: Array,
+    coordinates: Array,
+    output: Any = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> Array:
+    """Samples `input` at `coordinates`, of the shape (input's axes, ...). See
+    scipy.ndimage.map_coordinates."""
+    array = as_input(input)
+    if isinstance(coordinates, list | tuple) and len(coordinates):
+        coordinates = framework_of(coordinates[0]).module.stack(list(coordinates))
+    coordinates = admit(coordinates, "coordinates")
+    if coordinates.ndim < 2 or coordinates.shape[0] != array.ndim:
+        raise ArgumentError(
+            f"coordinates has the shape {tuple(coordinates.shape)}, not ({array.ndim}, n, ...)"
+        )
+    if array.ndim > 3:
+        raise NotImplementedError(f"input has {array.ndim} axes, and voxwarp samples at most 3")
+    points = framework_of(coordinates).module.moveaxis(coordinates, 0, -1)
+
+    def compute(real: Array, spline: Spline, dtype: str, out: Array | None) -> Array:
+        how = spline.settings([True] * real.ndim, dtype)
+        return sample_points(real, _engine.side_of(real.ndim), points, how, dtype, out)
+
+    return produce(
+        compute, array, Spline(order, mode, cval, prefilter), output, tuple(points.shape[:-1])
+    )
+
+
+# SciPy's prefilter knows three boundaries, and takes the closest for other modes.
+_FILTER_MODES = {
+    "nearest": "reflect",
+    "constant": "mirror",
+    "grid-constant": "mirror",
+    "wrap": "mirror",
+}
+
+
+def _filter(array: Array, axes: Sequence[int], order: int, output: Any, mode: str) -> Array:
+    def compute(real: Array, spline: Spline, dtype: str, out: Array | None) -> Array:
+        for last in range(len(axes), 0, -3):
+            now = axes[max(last - 3, 0) : last]
+            batch = batch_axes(real.shape, [a for a in range(real.ndim) if a not in now])
+            side = _engine.side_of(real.ndim, batch)
+            how = spline.settings([a in now for a in side.spatial[::-1]], dtype)
+            job = _engine.Job(_engine.COEFFICIENTS, how, side, side, tuple(real.shape))
+            real = (
+                _engine.run(job, real, dtype, out)
+                if last <= 3
+                else _engine.run(job, real, "float64")
+            )
+        return real
+
+    return produce(
+        compute, array, Spline(order, _FILTER_MODES.get(mode, mode)), output, tuple(array.shape)
+    )
+
+
+def spline_filter(
+    input: Array, order: int = 3, output: Any = np.float64, mode: str = "mirror"
+) -> Array:
+    """The coefficients of the B-spline through `input`. See scipy.ndimage.spline_filter."""
+    array = as_input(input)
+    return _filter(array, range(array.ndim), order, output, mode)
+
+
+def spline_filter1d(
+    input: Array, order: int = 3, axis: int = -1, output: Any = np.float64, mode: str = "mirror"
+) -> Array:
+    """The same along one axis. See scipy.ndimage.spline_filter1d."""
+    array = as_input(input)
+    return _filter(array, [_checks.axis(axis, "axis", array.ndim)], order, output, mode)

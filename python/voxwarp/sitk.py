@@ -1,0 +1,260 @@
+"""SimpleITK, with voxwarp's resampler: `import voxwarp.sitk as sitk`.
+
+`Resample` and `ResampleImageFilter` are voxwarp's. Every other name is SimpleITK's own.
+docs/drop-ins.md lists the differences.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import SimpleITK
+
+from . import _checks, _engine
+from ._settings import settings
+
+if TYPE_CHECKING:
+    from ._native import Grid, Steps
+
+# The interpolator, and whether it skips the prefilter.
+_KERNELS = {
+    SimpleITK.sitkNearestNeighbor: ("nearest", False),
+    SimpleITK.sitkLinear: ("linear", False),
+    **{getattr(SimpleITK, f"sitkBSpline{n}"): (f"bspline{n}", False) for n in range(1, 6)},
+    **{
+        getattr(SimpleITK, f"sitkBSplineResamplerOrder{n}"): (f"bspline{n}", True)
+        for n in range(1, 6)
+    },
+}
+_TYPES = ["Float32", "Float64", *(f"{u}Int{bits}" for u in ("U", "") for bits in (8, 16, 32, 64))]
+_SCALARS = {getattr(SimpleITK, f"sitk{name}") for name in _TYPES}
+_VECTORS = {getattr(SimpleITK, f"sitkVector{name}") for name in _TYPES}
+
+
+def __getattr__(name: str) -> Any:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return getattr(SimpleITK, name)
+
+
+def _steps(transform: Any, ndim: int) -> Steps | None:
+    if not isinstance(transform, SimpleITK.Transform):
+        raise TypeError(f"transform must be a SimpleITK.Transform, not {type(transform).__name__}")
+    if transform.GetTransformEnum() == SimpleITK.sitkIdentity:
+        return None
+    if transform.GetDimension() != ndim:
+        raise ValueError(
+            f"transform is in {transform.GetDimension()}D, but the image is in {ndim}D"
+        )
+    if not transform.IsLinear():
+        raise NotImplementedError(
+            f"voxwarp cannot apply a non-linear {transform.Downcast().GetName()} yet; "
+            "use SimpleITK.Resample"
+        )
+    zero = (0.0,) * ndim
+    columns = [transform.TransformVector(axis, zero) for axis in np.eye(ndim).tolist()]
+    rows = zip(*columns, transform.TransformPoint(zero), strict=True)
+    return (("matrix", tuple([value for row in rows for value in row])),)
+
+
+def _output_type(image: Any, wanted: int) -> int:
+    own = image.GetPixelID()
+    if own not in _SCALARS | _VECTORS:
+        raise TypeError(f"image1 is a {image.GetPixelIDTypeAsString()} image; it must be real")
+    if wanted != SimpleITK.sitkUnknown and wanted not in (
+        _SCALARS if own in _SCALARS else _VECTORS
+    ):
+        kind = "scalar" if own in _SCALARS else "vector"
+        raise ValueError(f"outputPixelType must be a real {kind} type, as that of image1 is")
+    return int(own if wanted == SimpleITK.sitkUnknown else wanted)
+
+
+def _new_image(size: tuple[int, ...], pixel_type: int, components: int) -> Any:
+    """SimpleITK zeroes a new image on one thread, which can take longer than resampling it. Joining
+    slices does that on all of them."""
+    if len(size) < 3 or size[2] < 2 or math.prod(size) < 1 << 20:
+        return SimpleITK.Image(size, pixel_type, components)
+    return SimpleITK.JoinSeries([SimpleITK.Image(size[:2], pixel_type, components)] * size[2])
+
+
+class _Writable:
+    """The pixels of an image that nothing else refers to yet."""
+
+    def __init__(self, image: Any) -> None:
+        self.view = SimpleITK.GetArrayViewFromImage(image)
+        self.__array_interface__ = self.view.__array_interface__ | {
+            "data": (self.view.ctypes.data, False)
+        }
+
+
+def _cast_default(value: float, dtype: np.dtype[Any]) -> float:
+    """ITK casts it as C does, wrapping round."""
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return float(dtype.type(value))
+    if not math.isfinite(value):
+        raise ValueError(f"defaultPixelValue is {value}, which {dtype} cannot hold")
+    limits = np.iinfo(dtype)
+    cast = (int(value) - limits.min) % (1 << limits.bits) + limits.min
+    if cast != int(value):
+        _checks.warn(
+            f"{dtype} cannot hold defaultPixelValue={value:g}, which becomes {cast}, as in ITK"
+        )
+    return min(float(cast), math.nextafter(limits.max + 1, 0) // 1)
+
+
+def _resample(
+    image: Any,
+    grid: Grid,
+    transform: Any = None,
+    interpolator: int = SimpleITK.sitkLinear,
+    defaultPixelValue: float = 0.0,
+    outputPixelType: int = SimpleITK.sitkUnknown,
+    useNearestNeighborExtrapolator: bool = False,
+    *,
+    threads: int | None = None,
+) -> Any:
+    size, spacing, origin, direction, _ = grid
+    ndim = len(size)
+    if interpolator not in _KERNELS:
+        raise NotImplementedError(
+            f"voxwarp has no interpolator {interpolator!r} yet, only sitkNearestNeighbor, "
+            "sitkLinear and the B-splines; use SimpleITK.Resample"
+        )
+    interp, no_prefilter = _KERNELS[interpolator]
+    if useNearestNeighborExtrapolator and interp != "nearest":
+        raise NotImplementedError(
+            "voxwarp has useNearestNeighborExtrapolator only with sitkNearestNeighbor yet; "
+            "use SimpleITK.Resample"
+        )
+    steps = None if transform is None else _steps(transform, ndim)
+    pixel_type = _output_type(image, outputPixelType)
+    output = _new_image(
+        size, pixel_type, image.GetNumberOfComponentsPerPixel() if pixel_type in _VECTORS else 0
+    )
+    output.SetSpacing(spacing)
+    output.SetOrigin(origin)
+    output.SetDirection(direction)
+    if 0 in size:
+        return output
+
+    voxels, result = SimpleITK.GetArrayViewFromImage(image), np.asarray(_Writable(output))
+    fill = _cast_default(_checks.number(defaultPixelValue, "defaultPixelValue"), result.dtype)
+    boundary = "clamp" if useNearestNeighborExtrapolator else "fill"
+    options = {"rounding": "truncate", "no_prefilter": no_prefilter, "threads": threads}
+    source, target = (
+        _engine.side_of(voxels.ndim, tuple(range(ndim, voxels.ndim))) for _ in range(2)
+    )
+    source.grid, target.grid = _grid_of(image), grid
+    how = settings(ndim, interp, boundary, fill, None, options)
+    _engine.run(
+        _engine.Job(_engine.RESAMPLE, how, source, target, result.shape, steps=steps),
+        voxels,
+        out=result,
+    )
+    return output
+
+
+def _grid_of(image: Any) -> Grid:
+    return image.GetSize(), image.GetSpacing(), image.GetOrigin(), image.GetDirection(), 0.0
+
+
+def _checked(image: Any, name: str, ndim: int | None = None) -> Any:
+    if not isinstance(image, SimpleITK.Image):
+        raise TypeError(f"{name} must be a SimpleITK.Image, not {type(image).__name__}")
+    if image.GetDimension() not in ((ndim,) if ndim else (2, 3)):
+        raise ValueError(
+            f"{name} is in {image.GetDimension()}D, but must be in {ndim or '2D or 3'}D"
+        )
+    return image
+
+
+def _explicit_grid(ndim: int, size: Any, origin: Any, spacing: Any, direction: Any) -> Grid:
+    """As in SimpleITK, values beyond the image's axes are ignored."""
+
+    def first(values: Any, name: str, read: Any) -> Any:
+        if not hasattr(values, "__len__"):
+            raise TypeError(f"{name} must be a sequence, not {values!r}")
+        return _checks.per_axis(values[:ndim], name, ndim, read)
+
+    matrix = _checks.numbers(direction, "outputDirection") if len(direction) else np.eye(ndim)
+    if matrix.size != ndim * ndim:
+        raise ValueError(f"outputDirection must have {ndim * ndim} values, not {matrix.size}")
+    return (
+        first(size, "size", _checks.integer),
+        first(spacing, "outputSpacing", _checks.positive),
+        first(origin, "outputOrigin", _checks.number),
+        tuple(matrix.ravel().tolist()),
+        0.0,
+    )
+
+
+def _onto_reference(image: Any, referenceImage: Any, *rest: Any, **named: Any) -> Any:
+    reference = _checked(referenceImage, "referenceImage", image.GetDimension())
+    return _resample(image, _grid_of(reference), *rest, **named)
+
+
+def _onto_size(
+    image: Any,
+    size: Sequence[int],
+    transform: Any = None,
+    interpolator: int = SimpleITK.sitkLinear,
+    outputOrigin: Sequence[float] = (0.0, 0.0, 0.0),
+    outputSpacing: Sequence[float] = (1.0, 1.0, 1.0),
+    outputDirection: Sequence[float] = (),
+    *rest: Any,
+    **named: Any,
+) -> Any:
+    grid = _explicit_grid(image.GetDimension(), size, outputOrigin, outputSpacing, outputDirection)
+    return _resample(image, grid, transform, interpolator, *rest, **named)
+
+
+def Resample(image1: Any, *args: Any, **kwargs: Any) -> Any:
+    """SimpleITK's Resample, in its three forms:
+
+    Resample(image1, transform, interpolator, ...)
+    Resample(image1, referenceImage, transform, interpolator, ...)
+    Resample(image1, size, transform, interpolator, outputOrigin, outputSpacing, outputDirection,
+             ...)
+
+    Each goes on with defaultPixelValue, outputPixelType and useNearestNeighborExtrapolator.
+    """
+    image = _checked(image1, "image1")
+    for form in ("referenceImage", "size"):
+        if form in kwargs and kwargs[form] is None:
+            del kwargs[form]
+    second = args[0] if args else None
+    if isinstance(second, SimpleITK.Image) or "referenceImage" in kwargs:
+        return _onto_reference(image, *args, **kwargs)
+    if hasattr(second, "__len__") or "size" in kwargs:
+        return _onto_size(image, *args, **kwargs)
+    return _resample(image, _grid_of(image), *args, **kwargs)
+
+
+class ResampleImageFilter(SimpleITK.ResampleImageFilter):  # type: ignore[misc]
+    """SimpleITK's filter with all its settings, executed by voxwarp. It sends no events."""
+
+    def Execute(self, image1: Any) -> Any:
+        image = _checked(image1, "image1")
+        grid = _explicit_grid(
+            image.GetDimension(),
+            self.GetSize(),
+            self.GetOutputOrigin(),
+            self.GetOutputSpacing(),
+            self.GetOutputDirection(),
+        )
+        threads = self.GetNumberOfThreads()
+        return _resample(
+            image,
+            grid,
+            self.GetTransform(),
+            self.GetInterpolator(),
+            self.GetDefaultPixelValue(),
+            self.GetOutputPixelType(),
+            self.GetUseNearestNeighborExtrapolator(),
+            threads=threads if 0 < threads < len(os.sched_getaffinity(0)) else None,
+        )

@@ -1,0 +1,213 @@
+"""PyTorch, CuPy and JAX arrays, for those that are installed, on the CPU and on a GPU."""
+
+import contextlib
+import gc
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import voxwarp as vw
+from numpy.testing import assert_allclose, assert_array_equal
+from voxwarp import ndimage
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+VOLUME = np.random.default_rng(0).random((40, 50, 60), "f4")
+POINTS = np.random.default_rng(1).uniform(-2, 45, (20, 70, 3)).astype("f4")
+TILT = np.eye(3) + 0.05
+
+
+def need_cuda():
+    if not any(each.id.startswith("cuda") for each in vw.devices()):
+        pytest.skip("this machine has no CUDA device")
+
+
+def carriers(kind):
+    """How to move an array to that framework and place, and back."""
+    name, place = kind.split("-")
+    if place == "cuda":
+        need_cuda()
+    module = pytest.importorskip(name)
+    if name == "torch":
+        return lambda a: module.from_numpy(a).to(place), lambda a: a.cpu().numpy()
+    if name == "cupy":
+        return module.asarray, module.asnumpy
+    return lambda a: module.device_put(a, module.devices(place)[0]), np.asarray
+
+
+ON_GPU = ["torch-cuda", "cupy-cuda", "jax-cuda"]
+KINDS = ["torch-cpu", "jax-cpu", *ON_GPU]
+OPERATIONS = {
+    "affine": lambda a, p, **k: vw.affine(a, TILT, -2, interp="cubic", **k),
+    "view": lambda a, p, **k: vw.affine(a.swapaxes(0, 2)[::2], TILT, 1, boundary="wrap", **k),
+    "resize": lambda a, p, **k: vw.resize(a, (70, 33), channel_axis=0, interp="bspline2", **k),
+    "sample": lambda a, p, **k: vw.sample(a, p, interp="cubic", **k),
+    "host points": lambda a, p, **k: vw.sample(a, POINTS, **k),
+    "coefficients": lambda a, p, **k: vw.spline_coefficients(a, **k),
+    "image": lambda a, p, **k: vw.resample(vw.Image(a), spacing=0.8, rotate=(5, 0, 9), **k).array,
+}
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_result_is_the_references_in_the_same_kind_of_array(kind, operation):
+    there, back = carriers(kind)
+    array = there(VOLUME)
+    found = OPERATIONS[operation](array, there(POINTS))
+    assert (type(found), found.device, found.dtype) == (type(array), array.device, array.dtype)
+    assert_allclose(
+        back(found), OPERATIONS[operation](VOLUME, POINTS, device="reference"), rtol=0, atol=1e-5
+    )
+    assert_array_equal(back(array), VOLUME)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_other_types_the_drop_in_and_files(kind, tmp_path):
+    there, back = carriers(kind)
+    assert_array_equal(
+        back(vw.resize(there(VOLUME > 0.5), (80, 100, 120), interp="nearest"))[::2, ::2, ::2],
+        VOLUME > 0.5,
+    )
+    assert_array_equal(
+        back(vw.resize(there(VOLUME), VOLUME.shape, dtype="float16")), VOLUME.astype("f2")
+    )
+    assert_allclose(back(ndimage.rotate(there(VOLUME), 20)), ndimage.rotate(VOLUME, 20), atol=2e-5)
+    points = np.moveaxis(POINTS, -1, 0)
+    found = ndimage.map_coordinates(there(VOLUME), [there(each) for each in points])
+    assert_allclose(back(found), ndimage.map_coordinates(VOLUME, points), atol=2e-5)
+    vw.write(tmp_path / "a.nrrd", there(VOLUME))
+    assert_array_equal(vw.read(tmp_path / "a.nrrd").array, VOLUME)
+
+
+@pytest.mark.parametrize("kind", ["torch-cpu", "torch-cuda", "cupy-cuda"])
+def test_out(kind):
+    there, back = carriers(kind)
+    values, out = there(np.float32([1, 2, 3, 4])), there(np.zeros(8, "f4"))
+    vw.affine(values, 1, -1, out=out[::2])
+    assert vw.affine(values, 1, -1, out=values) is values
+    assert back(values).tolist() == back(out)[::2].tolist() == [0, 1, 2, 3]
+    with pytest.raises(TypeError, match="out"):
+        vw.affine(values, 1, out=np.zeros(4, "f4"))
+
+
+@pytest.mark.parametrize("kind", ["torch-cpu", "torch-cuda"])
+def test_torch_has_bfloat16_and_no_gradients(kind):
+    tensor, torch = carriers(kind)[0](VOLUME), sys.modules["torch"]
+    assert torch.equal(vw.resize(tensor, VOLUME.shape, dtype=torch.bfloat16), tensor.bfloat16())
+    halved = vw.resize(tensor.bfloat16(), 20)
+    assert torch.equal(halved, vw.resize(tensor.bfloat16().float(), 20).bfloat16())
+    with pytest.raises(ValueError, match="detach"):
+        vw.resize(tensor.clone().requires_grad_(), 20)
+
+
+@pytest.mark.parametrize("kind", ["jax-cpu", "jax-cuda"])
+def test_jax_has_bfloat16_and_refuses_what_it_cannot_do(kind):
+    array, jax = carriers(kind)[0](VOLUME), sys.modules["jax"]
+    assert (
+        vw.resize(array, VOLUME.shape, dtype=jax.numpy.bfloat16) == array.astype("bfloat16")
+    ).all()
+    with pytest.raises(TypeError, match="jit"):
+        jax.jit(lambda a: vw.resize(a, 20))(array)
+    with pytest.raises(TypeError, match="out"):
+        vw.affine(array, 1, out=array)
+    with pytest.raises(TypeError, match="x64"):
+        vw.resize(array, 20, dtype="float64")
+
+
+@pytest.mark.parametrize("interp", ["linear", "cubic"])
+@pytest.mark.parametrize("kind", ON_GPU)
+def test_work_queues_behind_a_slow_producer_on_the_callers_stream(kind, interp):
+    there, back = carriers(kind)
+    module = sys.modules[kind.split("-")[0]]
+    array, slow = there(VOLUME), there(np.full((8192, 8192), 1 / 8192, "f4"))
+    expected = back(vw.affine(array, TILT, interp=interp))
+    stream = contextlib.nullcontext()  # JAX's own is never the default one
+    if kind != "jax-cuda":
+        stream = (
+            module.cuda.stream(module.cuda.Stream())
+            if kind == "torch-cuda"
+            else module.cuda.Stream(non_blocking=True)
+        )
+    with stream:
+        for factor in (
+            2,
+            4,
+            8,
+        ):  # the later rounds find their memory pooled, so nothing waits for it
+            for _ in range(10):
+                slow = slow @ slow
+            produced = array * (factor + 0 * slow[0, 0])
+            found = vw.affine(produced, TILT, interp=interp) / factor
+            del produced
+            assert_array_equal(back(found), expected)
+
+
+@pytest.mark.parametrize("kind", ON_GPU)
+def test_nothing_passes_through_the_host(kind, tmp_path):
+    """The profiler sees every copy in the process. Cubic reads back one flag of 8 bytes."""
+    there, _ = carriers(kind)
+    profiler = pytest.importorskip("torch.profiler")
+    array, points = there(VOLUME), there(POINTS)
+
+    def trace(source):
+        with profiler.profile(activities=[profiler.ProfilerActivity.CUDA]) as profile:
+            for name in ("affine", "resize", "sample"):
+                OPERATIONS[name](source, points if source is array else POINTS, device="cuda")
+        profile.export_chrome_trace(str(tmp_path / "trace.json"))
+        events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+        copies = [
+            e["args"]["bytes"]
+            for e in events
+            if e["name"].startswith(("Memcpy HtoD", "Memcpy DtoH"))
+        ]
+        return sum(e["name"] == "vw_kernel" for e in events), sum(copies)
+
+    assert trace(VOLUME)[1] > VOLUME.nbytes
+    trace(array)
+    kernels, copied = trace(array)
+    assert kernels >= 8
+    assert copied <= 64
+
+
+@pytest.mark.parametrize("kind", ON_GPU)
+def test_ten_thousand_calls_leak_nothing(kind):
+    there, back = carriers(kind)
+    runtime = pytest.importorskip("cupy").cuda.runtime
+    array, points = there(VOLUME), there(POINTS)
+
+    def used_after(rounds):
+        for _ in range(rounds):
+            OPERATIONS["affine"](array, points)
+            back(vw.sample(array, points)[0, 0])
+        gc.collect()
+        resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
+        return np.array([-runtime.memGetInfo()[0], resident_pages * os.sysconf("SC_PAGE_SIZE")])
+
+    before = used_after(1000)
+    device_bytes, host_bytes = used_after(5000) - before
+    assert device_bytes <= 0
+    assert host_bytes < 10_000 * 100
+
+
+FORK_AFTER_TORCH = """
+import os, numpy, torch, voxwarp
+torch.zeros(1, device="cuda")
+if os.fork() == 0:
+    try:
+        voxwarp.resize(numpy.ones(4), 8, device="cuda")
+    except RuntimeError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+def test_a_context_that_a_framework_made_before_a_fork_gets_a_clear_error():
+    carriers("torch-cuda")
+    environment = os.environ | {"PYTHONPATH": str(Path(vw.__file__).parent.parent)}
+    command = [sys.executable, "-c", FORK_AFTER_TORCH]
+    assert "fork" in subprocess.check_output(command, env=environment, text=True, timeout=120)

@@ -1,0 +1,95 @@
+"""Threads, signals, forked workers and leaks."""
+
+import gc
+import multiprocessing
+import signal
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import voxwarp as vw
+from numpy.testing import assert_array_equal
+
+VOLUME = np.random.default_rng(0).random((40, 50, 60), "f4")
+TILT = np.eye(3) + 0.05
+
+
+def tilted(shift, device="cpu"):
+    return vw.affine(VOLUME, TILT, shift, interp="cubic", device=device)
+
+
+def long_job(out):
+    """Takes many seconds, and fills `out` from its start."""
+    vw.affine(
+        VOLUME,
+        TILT,
+        out=out,
+        interp="bspline5",
+        boundary="wrap",
+        precision="double",
+        device="cpu",
+        threads=1,
+    )
+
+
+def test_many_threads_at_once():
+    with ThreadPoolExecutor(8) as pool:
+        for shift, found in enumerate(pool.map(tilted, range(16))):
+            assert_array_equal(found, tilted(shift))
+
+
+def test_a_call_lets_other_threads_run_and_answers_ctrl_c():
+    out, main = np.zeros((500, 500, 500), "f4"), threading.get_ident()
+
+    def interrupt_once_begun():
+        while not out[0, 0, 0]:
+            pass
+        signal.pthread_kill(main, signal.SIGINT)
+
+    watcher = threading.Thread(target=interrupt_once_begun, daemon=True)
+    watcher.start()
+    with pytest.raises(KeyboardInterrupt):
+        long_job(out)
+    watcher.join()
+    assert out[-1, -1, -1] == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_forked_workers():
+    expected = [tilted(shift) for shift in range(4)]
+    gpus = [each.id for each in vw.devices()[1:]]
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        found = pool.starmap_async(tilted, [(shift, "auto") for shift in range(4)]).get(60)
+        assert_array_equal(found, expected)
+        for gpu in gpus:
+            with pytest.raises(RuntimeError, match="fork"):
+                pool.apply_async(tilted, (0, gpu)).get(60)
+
+
+def test_calls_leak_no_objects(tmp_path):
+    small, points = VOLUME[:4, :4, :4], np.ones((5, 3))
+    image = vw.Image(small)
+
+    def calls():
+        for _ in range(300):
+            vw.sample(small, points)
+            vw.write(tmp_path / "a.nrrd", vw.resample(image, scale=2, rotate=(1, 2, 3)))
+            vw.read(tmp_path / "a.nrrd")
+            with pytest.raises(ValueError, match="fill"):
+                vw.resize(small, 3, dtype="u1", fill=-1)
+
+    calls()
+    references = sys.getrefcount(small), sys.getrefcount(points)
+    tracemalloc.start()
+    calls()
+    gc.collect()
+    before = tracemalloc.get_traced_memory()[0]
+    calls()
+    gc.collect()
+    grown = tracemalloc.get_traced_memory()[0] - before
+    tracemalloc.stop()
+    assert grown < 300 * 24  # the smallest object, once for each round
+    assert references == (sys.getrefcount(small), sys.getrefcount(points))
