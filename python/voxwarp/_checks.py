@@ -25,6 +25,10 @@ UNITS_MM = {
 _QUANTITY = re.compile(r"\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)?\s*(\S*)\s*")
 
 
+class DropInError(ValueError, RuntimeError):
+    """A wrong argument. It is a RuntimeError too, since SciPy and SimpleITK raise that."""
+
+
 def warn(message: str) -> None:
     """Warns at the line that called into the package."""
     level, frame = 1, inspect.currentframe()
@@ -46,7 +50,7 @@ def choice(value: Any, name: str, table: Mapping[str, T]) -> T:
 def number(value: Any, name: str) -> float:
     try:
         if not isinstance(value, str | bytes):
-            return float(value)
+            return float(value.item() if isinstance(value, np.ndarray) else value)
     except (TypeError, ValueError):
         pass
     raise TypeError(f"{name} must be a number, not {value!r}")
@@ -85,6 +89,8 @@ def per_axis(value: Any, name: str, ndim: int, read: Callable[[Any, str], T]) ->
     """One value for each axis, or one for all."""
     if hasattr(value, "tolist"):
         value = value.tolist()
+    elif hasattr(value, "__next__"):
+        value = list(value)
     if isinstance(value, str) or not hasattr(value, "__len__"):
         return (read(value, name),) * ndim
     if len(value) != ndim:

@@ -60,7 +60,8 @@ def read(
     Args:
         layout: The axes of a .npy file, if they are not "zyx".
         nifti_form: "sform" or "qform". Where they disagree, "auto" warns and takes ITK's choice.
-        raw_size, raw_type, raw_components: Describe a file without a header. The size is x, y, z.
+        raw_size, raw_type, raw_components: Describe a file without a header. The size is x, y, z,
+            and a type such as ">i2" gives its byte order.
     """
     if (raw_size is None) != (raw_type is None):
         raise ValueError("raw_size and raw_type must be given together")
@@ -94,6 +95,8 @@ def read(
         allocate,
     )
     _pass_on(warnings)
+    if raw_type is not None and not np.dtype(raw_type).isnative:
+        images[0].array.byteswap(inplace=True)
     return images[0]
 
 

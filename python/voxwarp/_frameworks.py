@@ -57,6 +57,8 @@ class Framework:
     def admit(self, array: Any, name: str) -> Array:
         """The array in a form that `memory` takes, which is a copy only if it must be."""
         if type(array) is not np.ndarray:
+            if hasattr(array, "spacing") and hasattr(array, "array"):
+                raise TypeError(f"{name} must be a bare array; pass {name}.array, or see resample")
             if np.ma.is_masked(array):
                 raise NotImplementedError(
                     f"{name} has masked values, and voxwarp cannot leave those out yet; "
@@ -89,6 +91,9 @@ class Framework:
 
     def to_numpy(self, array: Array) -> Array:
         return np.asarray(array)
+
+    def widest_float(self) -> str:
+        return "float64"
 
 
 class CuPy(Framework):
@@ -178,6 +183,9 @@ class Jax(Framework):
 
     def convert(self, array: Array, dtype: str) -> Array:
         return array.astype(importlib.import_module("jax.dtypes").canonicalize_dtype(dtype))
+
+    def widest_float(self) -> str:
+        return str(self.module.result_type(float))
 
     @staticmethod
     def _device(array: Array) -> Any:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from . import _checks, _engine
 from ._arrays import index_matrix
+from ._checks import DropInError
 from ._engine import Job, side_of
 from ._frameworks import NUMPY, Array, admit, framework_of, type_name
 from ._settings import Settings, settings
@@ -30,10 +31,6 @@ MODES = {
 _FEW_CHANNELS = 16
 
 
-class ArgumentError(ValueError, RuntimeError):
-    """A wrong argument. It is a RuntimeError too, since that is what SciPy raises."""
-
-
 @dataclass(frozen=True)
 class Spline:
     """How to interpolate."""
@@ -45,9 +42,9 @@ class Spline:
 
     def __post_init__(self) -> None:
         if self.order not in range(6):
-            raise ArgumentError(f"order must be from 0 to 5, not {self.order!r}")
-        if self.mode not in MODES:
-            raise ArgumentError(f"mode={self.mode!r} is unknown; choose from {', '.join(MODES)}")
+            raise DropInError(f"order must be from 0 to 5, not {self.order!r}")
+        if not isinstance(self.mode, str) or self.mode not in MODES:
+            raise DropInError(f"mode={self.mode!r} is unknown; choose from {', '.join(MODES)}")
 
     @property
     def smooths(self) -> bool:
@@ -57,7 +54,14 @@ class Spline:
         """Axes that are not `active` are left as they are."""
         boundary, domain = MODES[self.mode]
         interp = [f"bspline{int(self.order) if each else 0}" for each in active]
-        fill = self.fill_as(dtype) if self.mode.endswith("constant") else 0
+        # In the other modes only a coordinate that is not finite takes the fill value.
+        fill = (
+            self.fill_as(dtype)
+            if self.mode.endswith("constant")
+            else math.nan
+            if "float" in dtype
+            else 0
+        )
         options = {"rounding": "half-away", "no_prefilter": not self.prefilter}
         return settings(len(active), interp, boundary, fill, None, options, domain=domain)
 
@@ -80,7 +84,7 @@ def as_input(array: Any) -> Array:
     """Any array, which may be complex."""
     array = framework_of(array).admit(array, "input")
     if array.ndim < 1:
-        raise ArgumentError("input must have at least one axis")
+        raise DropInError("input must have at least one axis")
     return array
 
 
@@ -95,7 +99,7 @@ def produce(
     out = output if hasattr(output, "ndim") and not isinstance(output, type | np.dtype) else None
     dtype = array.dtype if output is None else output if out is None else out.dtype
     if out is not None and tuple(out.shape) != shape:
-        raise ArgumentError(f"output has the shape {tuple(out.shape)}, but the result has {shape}")
+        raise DropInError(f"output has the shape {tuple(out.shape)}, but the result has {shape}")
     if framework_of(array) is not NUMPY or array.dtype.kind != "c":
         return _produce_real(
             compute, admit(array, "input"), spline, type_name(dtype, "output"), out
@@ -103,7 +107,7 @@ def produce(
 
     if np.dtype(dtype).kind != "c":
         if out is not None:
-            raise ArgumentError("output must be complex, as input is")
+            raise DropInError("output must be complex, as input is")
         _checks.warn("promoting specified output dtype to complex")
         dtype = np.promote_types(dtype, np.complex64)
     if out is None:
@@ -123,7 +127,7 @@ def _produce_real(
     if not blends_cval or "float" in dtype or spline.fill_as(dtype) == spline.cval:
         return compute(array, spline, dtype, out)
     # The engine takes only a fill value that the output can hold.
-    exact = compute(array, spline, "float64", None)
+    exact = compute(array, spline, framework_of(array).widest_float(), None)
     identity = IndexMap(np.eye(exact.ndim), (0.0,) * exact.ndim, tuple(exact.shape))
     return identity.apply(exact, Spline(0, "nearest"), dtype, out)
 
@@ -210,7 +214,9 @@ class IndexMap:
             self.matrix, self.offset, shape, tuple(a for a in range(array.ndim) if not now[a])
         )
         picks = spline.order == 0 and type_name(array.dtype, "input") == dtype
-        halfway = first.with_fixed_axes().apply(array, spline, dtype if picks else "float64", None)
+        halfway = first.with_fixed_axes().apply(
+            array, spline, dtype if picks else framework_of(array).widest_float(), None
+        )
         rest = replace(self, fixed=(*self.fixed, *todo[-3:]))
         return rest.with_fixed_axes().apply(halfway, spline, dtype, out)
 

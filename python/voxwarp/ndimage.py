@@ -6,7 +6,7 @@ JAX arrays. Every other name is SciPy's own. docs/drop-ins.md lists the differen
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -16,10 +16,11 @@ from numpy.typing import ArrayLike
 
 from . import _checks, _engine
 from ._arrays import sample_points
+from ._checks import DropInError
 from ._frameworks import Array, admit, framework_of
-from ._scipy_rules import ArgumentError, IndexMap, Spline, as_input, batch_axes, produce
+from ._scipy_rules import IndexMap, Spline, as_input, batch_axes, produce
 
-__all__ = [
+_OURS = [
     "affine_transform",
     "map_coordinates",
     "rotate",
@@ -31,6 +32,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__all__":
+        has_scipy = importlib.util.find_spec("scipy")
+        return importlib.import_module("scipy.ndimage").__all__ if has_scipy else _OURS
     if name.startswith("_"):
         raise AttributeError(name)
     return getattr(importlib.import_module("scipy.ndimage"), name)
@@ -40,7 +44,7 @@ def _per_axis(value: Any, name: str, ndim: int) -> tuple[float, ...]:
     try:
         return _checks.per_axis(value, name, ndim, _checks.number)
     except ValueError as error:
-        raise ArgumentError(*error.args) from None
+        raise DropInError(*error.args) from None
 
 
 def _transform(array: Array, mapping: IndexMap, spline: Spline, output: Any) -> Array:
@@ -69,7 +73,7 @@ def affine_transform(
     elif linear.ndim == 1:
         linear = np.diag(linear)
     if linear.shape != (array.ndim, len(shape)) or not shape:
-        raise ArgumentError(
+        raise DropInError(
             f"matrix has the shape {np.shape(matrix)}, but input has {array.ndim} axes "
             f"and the output {len(shape)}"
         )
@@ -107,7 +111,11 @@ def zoom(
     """Multiplies the shape by `zoom`, keeping the end voxels' centres in place, or with `grid_mode`
     the outer faces. See scipy.ndimage.zoom."""
     array = as_input(input)
-    factors = _per_axis(zoom, "zoom", array.ndim)
+    factors: Any = _per_axis(zoom, "zoom", array.ndim)
+    if getattr(zoom, "dtype", None) == np.float32 or (
+        isinstance(zoom, list | tuple) and any(isinstance(each, np.float32) for each in zoom)
+    ):
+        factors = np.float32(factors)  # SciPy rounds the products in that type
     if not all(0 <= factor < math.inf for factor in factors):
         raise ValueError(f"zoom must be finite and not negative, not {zoom!r}")
     if grid_mode and mode in ("constant", "wrap"):
@@ -179,7 +187,7 @@ def map_coordinates(
         coordinates = framework_of(coordinates[0]).module.stack(list(coordinates))
     coordinates = admit(coordinates, "coordinates")
     if coordinates.ndim < 2 or coordinates.shape[0] != array.ndim:
-        raise ArgumentError(
+        raise DropInError(
             f"coordinates has the shape {tuple(coordinates.shape)}, not ({array.ndim}, n, ...)"
         )
     if array.ndim > 3:
@@ -215,7 +223,7 @@ def _filter(array: Array, axes: Sequence[int], order: int, output: Any, mode: st
             real = (
                 _engine.run(job, real, dtype, out)
                 if last <= 3
-                else _engine.run(job, real, "float64")
+                else _engine.run(job, real, framework_of(real).widest_float())
             )
         return real
 

@@ -6,9 +6,10 @@ docs/drop-ins.md lists the differences.
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,7 +37,9 @@ _VECTORS = {getattr(SimpleITK, f"sitkVector{name}") for name in _TYPES}
 
 
 def __getattr__(name: str) -> Any:
-    if name.startswith("__"):
+    if name == "__all__":
+        return [each for each in dir(SimpleITK) if not each.startswith("_")]
+    if name.startswith("__") and name != "__version__":
         raise AttributeError(name)
     return getattr(SimpleITK, name)
 
@@ -96,14 +99,10 @@ def _cast_default(value: float, dtype: np.dtype[Any]) -> float:
     if dtype.kind == "f":
         with np.errstate(over="ignore"):
             return float(dtype.type(value))
-    if not math.isfinite(value):
-        raise ValueError(f"defaultPixelValue is {value}, which {dtype} cannot hold")
-    limits = np.iinfo(dtype)
-    cast = (int(value) - limits.min) % (1 << limits.bits) + limits.min
-    if cast != int(value):
-        _checks.warn(
-            f"{dtype} cannot hold defaultPixelValue={value:g}, which becomes {cast}, as in ITK"
-        )
+    limits, whole = np.iinfo(dtype), int(value) if math.isfinite(value) else None
+    cast = ((whole or 0) - limits.min) % (1 << limits.bits) + limits.min
+    if cast != whole:
+        _checks.warn(f"{dtype} cannot hold defaultPixelValue={value:g}, which becomes {cast}")
     return min(float(cast), math.nextafter(limits.max + 1, 0) // 1)
 
 
@@ -213,6 +212,15 @@ def _onto_size(
     return _resample(image, grid, transform, interpolator, *rest, **named)
 
 
+@contextlib.contextmanager
+def _raising_as_simpleitk() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise _checks.DropInError(*error.args) from None
+
+
+@_raising_as_simpleitk()
 def Resample(image1: Any, *args: Any, **kwargs: Any) -> Any:
     """SimpleITK's Resample, in its three forms:
 
@@ -225,12 +233,12 @@ def Resample(image1: Any, *args: Any, **kwargs: Any) -> Any:
     """
     image = _checked(image1, "image1")
     for form in ("referenceImage", "size"):
-        if form in kwargs and kwargs[form] is None:
-            del kwargs[form]
+        if (grid := kwargs.pop(form, None)) is not None:
+            args = (grid, *args)
     second = args[0] if args else None
-    if isinstance(second, SimpleITK.Image) or "referenceImage" in kwargs:
+    if isinstance(second, SimpleITK.Image):
         return _onto_reference(image, *args, **kwargs)
-    if hasattr(second, "__len__") or "size" in kwargs:
+    if hasattr(second, "__len__"):
         return _onto_size(image, *args, **kwargs)
     return _resample(image, _grid_of(image), *args, **kwargs)
 
@@ -238,6 +246,7 @@ def Resample(image1: Any, *args: Any, **kwargs: Any) -> Any:
 class ResampleImageFilter(SimpleITK.ResampleImageFilter):  # type: ignore[misc]
     """SimpleITK's filter with all its settings, executed by voxwarp. It sends no events."""
 
+    @_raising_as_simpleitk()
     def Execute(self, image1: Any) -> Any:
         image = _checked(image1, "image1")
         grid = _explicit_grid(

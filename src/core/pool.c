@@ -1,5 +1,7 @@
 #include "core/pool.h"
 
+#include "core/system.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -11,7 +13,7 @@ typedef struct batch {
     int64_t count;
     _Atomic int64_t next_task;
     int seats, seats_taken; /* for helpers, that is, the pool's threads */
-    int helpers_busy;
+    _Atomic int helpers_busy;
     struct batch *next;
 } batch;
 
@@ -20,10 +22,37 @@ static struct {
     pthread_cond_t batch_posted, helper_left;
     batch *batches;
     int helpers;
-} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
+    _Atomic int posts; /* changes with each batch */
+} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER,
+          .batches = NULL};
+
+/* Batches often follow each other closely, and waking a thread can take longer than one lasts. So a
+ * thread that must wait first spins this long. */
+static const double spin_seconds = 2e-4;
+
+static void relax(void)
+{
+    for (int i = 0; i < 8; i++) {
+#if defined(__x86_64__)
+        __builtin_ia32_pause();
+#elif defined(__aarch64__)
+        __asm__ volatile("yield");
+#endif
+    }
+}
+
+static void spin_while_equal(const _Atomic int *value, int known, double until)
+{
+    while (*value == known && vw_seconds() < until)
+        relax();
+}
 
 static void lock_pool(void)
 {
+    enum { TRIES = 64 };
+    for (int i = 0; i < TRIES; i++, relax())
+        if (pthread_mutex_trylock(&pool.lock) == 0)
+            return;
     pthread_mutex_lock(&pool.lock);
 }
 
@@ -56,6 +85,17 @@ static bool do_next_task(batch *work, int worker)
     return true;
 }
 
+/* Called, and returns, with the lock. */
+static void await_batch(void)
+{
+    const int seen = pool.posts;
+    unlock_pool();
+    spin_while_equal(&pool.posts, seen, vw_seconds() + spin_seconds);
+    lock_pool();
+    if (pool.posts == seen)
+        pthread_cond_wait(&pool.batch_posted, &pool.lock);
+}
+
 static void *help(void *unused)
 {
     (void)unused;
@@ -65,7 +105,7 @@ static void *help(void *unused)
         while (work && (work->seats_taken == work->seats || work->next_task >= work->count))
             work = work->next;
         if (!work) {
-            pthread_cond_wait(&pool.batch_posted, &pool.lock);
+            await_batch();
             continue;
         }
         const int worker = ++work->seats_taken;
@@ -104,12 +144,16 @@ static void post(batch *work)
     hire_helpers(work->seats);
     work->next = pool.batches;
     pool.batches = work;
+    pool.posts++;
     pthread_cond_broadcast(&pool.batch_posted);
     unlock_pool();
 }
 
 static void withdraw(batch *work)
 {
+    const double until = vw_seconds() + spin_seconds;
+    for (int busy; (busy = work->helpers_busy) && vw_seconds() < until;)
+        spin_while_equal(&work->helpers_busy, busy, until);
     lock_pool();
     batch **link = &pool.batches;
     while (*link != work)

@@ -1,6 +1,5 @@
 #include "core/view.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 int64_t vw_box_count(const vw_box *box)
@@ -85,94 +84,4 @@ void vw_view_span(const vw_view *view, int64_t *low, int64_t *high)
         const int64_t reach = (view->size[a] - 1) * view->stride[a];
         *(reach < 0 ? low : high) += reach;
     }
-}
-
-/* A copy as nested loops, innermost first, after axes that continue each other are merged. */
-typedef struct copy_job {
-    char *to;
-    const char *from;
-    int64_t value_bytes, count, task_count;
-    int depth;
-    struct copy_loop {
-        int64_t size, to_stride, from_stride;
-    } loop[VW_VIEW_AXES];
-} copy_job;
-
-static void plan_loops(copy_job *job, const vw_view *to, const vw_view *from)
-{
-    struct copy_loop sorted[VW_VIEW_AXES];
-    int count = 0;
-    for (int a = 0; a < VW_VIEW_AXES; a++) {
-        if (to->size[a] == 1)
-            continue;
-        int at = count++;
-        for (; at > 0 && llabs(sorted[at - 1].to_stride) > llabs(to->stride[a]); at--)
-            sorted[at] = sorted[at - 1];
-        sorted[at] = (struct copy_loop){to->size[a], to->stride[a], from->stride[a]};
-    }
-    job->loop[0] = count ? sorted[0] : (struct copy_loop){1, 0, 0};
-    job->depth = 1;
-    for (int i = 1; i < count; i++) {
-        struct copy_loop *inner = &job->loop[job->depth - 1];
-        if (sorted[i].to_stride == inner->to_stride * inner->size &&
-            sorted[i].from_stride == inner->from_stride * inner->size)
-            inner->size *= sorted[i].size;
-        else
-            job->loop[job->depth++] = sorted[i];
-    }
-}
-
-static inline void copy_strided(char *to, const char *from, const struct copy_loop *loop,
-                                int64_t count, size_t bytes)
-{
-    for (int64_t i = 0; i < count; i++)
-        memcpy(to + i * loop->to_stride, from + i * loop->from_stride, bytes);
-}
-
-static void copy_run(const copy_job *job, char *to, const char *from, int64_t count)
-{
-    const struct copy_loop *loop = &job->loop[0];
-    if (loop->to_stride == job->value_bytes && loop->from_stride == job->value_bytes) {
-        memcpy(to, from, (size_t)(count * job->value_bytes));
-        return;
-    }
-    switch (job->value_bytes) {
-    case 1: copy_strided(to, from, loop, count, 1); break;
-    case 2: copy_strided(to, from, loop, count, 2); break;
-    case 4: copy_strided(to, from, loop, count, 4); break;
-    default: copy_strided(to, from, loop, count, 8); break;
-    }
-}
-
-static void copy_task(void *context, int64_t index, int worker)
-{
-    (void)worker;
-    const copy_job *job = context;
-    const int64_t end = vw_min((index + 1) * job->task_count, job->count);
-    for (int64_t at = index * job->task_count; at < end;) {
-        char *to = job->to;
-        const char *from = job->from;
-        int64_t rest = at;
-        for (int i = 0; i < job->depth; i++) {
-            to += rest % job->loop[i].size * job->loop[i].to_stride;
-            from += rest % job->loop[i].size * job->loop[i].from_stride;
-            rest /= job->loop[i].size;
-        }
-        const int64_t run = vw_min(job->loop[0].size - at % job->loop[0].size, end - at);
-        copy_run(job, to, from, run);
-        at += run;
-    }
-}
-
-void vw_view_copy(const vw_view *to, const vw_view *from, int threads)
-{
-    enum { TASK_BYTES = 512 << 10 };
-    copy_job job = {.to = vw_view_data(to),
-                    .from = vw_view_data(from),
-                    .value_bytes = (int64_t)vw_type_size(to->type),
-                    .count = vw_view_count(to)};
-    job.task_count = TASK_BYTES / job.value_bytes;
-    plan_loops(&job, to, from);
-    const vw_team team = {.threads = threads};
-    vw_parallel_for(&team, vw_ceil_div(job.count, job.task_count), copy_task, &job);
 }

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_SLOT_BYTES = 16 << 20, MIN_SLOT_BYTES = 16 << 10, MAX_SLABS = 8, ALIGNMENT = 256 };
+enum { MAX_SLOT_BYTES = 32 << 20, MIN_SLOT_BYTES = 16 << 10, MAX_SLABS = 8, ALIGNMENT = 256 };
 
 typedef struct gpu_backend {
     vw_backend base;
@@ -68,8 +68,7 @@ static staging stage_tile(const gpu_backend *self, const vw_tile *tile, void *sc
     const int64_t slot = vw_clamp(moved / (2 * VW_RING_SLOTS), MIN_SLOT_BYTES, MAX_SLOT_BYTES);
     made.slot_bytes = moved ? vw_round_up(vw_max(slot, voxel), ALIGNMENT) : 0;
     /* Any point may need any voxel, so slabs of points would only repeat the prefilter. */
-    const int64_t slabs =
-        plan->points_type ? 1 : vw_clamp(moved / (2 * MAX_SLOT_BYTES), 1, MAX_SLABS);
+    const int64_t slabs = plan->points_type ? 1 : vw_clamp(moved / MAX_SLOT_BYTES, 1, MAX_SLABS);
     made.slabs =
         vw_slices_of(&tile->output.box, vw_ceil_div(vw_box_count(&tile->output.box), slabs));
     return made;
@@ -200,6 +199,8 @@ static vw_status run_slabs(gpu_backend *self, vw_ring *ring, const vw_tile *tile
         VW_TRY(vw_queue_order(self->gpu->driver, self->queue, self->workspace->upload_queue, err));
     if (staged->uploads_points)
         VW_TRY(upload_points(self, ring, &staged->points, &tile->points, err));
+    if (staged->downloads)
+        vw_view_touch(&tile->output.view, ring->threads);
     int64_t sent = 0;
     for (int64_t i = 0; i < staged->slabs.count; i++) {
         const vw_tile slab = slab_of(tile, staged, i);

@@ -73,13 +73,13 @@ VW_FN vw_index vw_locate(const vw_window *window, vw_index index)
 /* Whether the positions from `least` to `greatest` are all inside as they stand. */
 VW_FN bool vw_is_within(const vw_window *window, vw_i64 least, vw_i64 greatest)
 {
-    return least >= window->lowest && greatest <= window->highest;
+    return (least >= window->lowest) & (greatest <= window->highest);
 }
 
 /* Whether they all take the fill value. */
 VW_FN bool vw_is_outside(const vw_window *window, vw_i64 least, vw_i64 greatest)
 {
-    return (greatest < window->lowest || least > window->highest) && !window->period;
+    return ((greatest < window->lowest) | (least > window->highest)) & !window->period;
 }
 
 VW_FN vw_i64 vw_repeat(const vw_window *window, vw_i64 position)

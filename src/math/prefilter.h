@@ -38,11 +38,15 @@ VW_FN vw_real vw_prefilter_step(vw_real state, vw_real value, vw_real pole)
 #define VW_READ_MASKED_VALUES 1
 #define VW_READ_MASK 2
 
+/* Both are read this much smaller. A tile whose huge values overflowed is masked too, and then has
+ * room for the prefilter's gain. */
+#define VW_MASKED_SCALE VW_REAL(0.000244140625)
+
 VW_FN vw_real vw_read_as(vw_real value, int reading)
 {
     if (reading == VW_READ_VALUES)
         return value;
-    return !vw_is_finite(value) ? 0 : reading == VW_READ_MASK ? 1 : value;
+    return VW_MASKED_SCALE * (!vw_is_finite(value) ? 0 : reading == VW_READ_MASK ? 1 : value);
 }
 
 /* `unfiltered` is sampled without the prefilter: it tells whether a tap is not finite. For a `lone`
@@ -50,7 +54,8 @@ VW_FN vw_real vw_read_as(vw_real value, int reading)
 VW_FN vw_real vw_masked_result(vw_real masked_values, vw_real mask, vw_real unfiltered, bool lone)
 {
     const vw_real result =
-        lone ? vw_fma(1 - mask, unfiltered, masked_values) : masked_values / mask;
+        lone ? vw_fma(VW_MASKED_SCALE - mask, unfiltered, masked_values) / VW_MASKED_SCALE
+             : masked_values / mask;
     return vw_is_finite(unfiltered) ? result : unfiltered;
 }
 

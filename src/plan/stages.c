@@ -208,5 +208,5 @@ double vw_stage_reach(const vw_stage *stage, int axis, const int64_t size[3])
     double span = 0;
     for (int c = 0; c < 3; c++)
         span += (fabs((double)stage->map.step[axis][c].head) + 1) * (double)(size[c] - 1);
-    return ceil(ldexp(span, -stage->map.bits)) + stage->taps[axis];
+    return ceil(span / (double)((int64_t)1 << stage->map.bits)) + stage->taps[axis];
 }

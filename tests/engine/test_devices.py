@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 
 def test_random_jobs(voxwarp, fast_device):
-    # A GPU's compiler takes most of the time, and a dozen families of jobs reach every kernel.
+    # A GPU's compiler takes most of the time, and a dozen families of jobs reach every operation.
     jobs = 400 if fast_device == "cpu" else 96
     assert f"{jobs}" in voxwarp("check", "--device", fast_device, "--jobs", jobs).stdout
 

@@ -89,6 +89,12 @@ def test_nan_does_not_spread_through_the_prefilter(device, bad):
     assert_allclose(affine(ones, 1, 0.3, [200], interp="cubic", device=device), expected, 1e-5)
 
 
+def test_the_prefilter_does_not_overflow(device):
+    values = floats(1, 1, 3e38, -3e38, 1, 1)
+    expected = ndimage.shift(values.astype("f8"), -0.5, mode="mirror")[:5]
+    assert_allclose(affine(values, 1, 0.5, [5], interp="cubic", device=device), expected, 0, 3e33)
+
+
 def test_a_tap_of_weight_zero_has_no_effect(device):
     assert value_at(floats(4, 5, np.nan), 1, device=device) == 5
     tenths = affine(floats(4, 5, 6, 7, np.nan), 0.1, 0, [32], device=device)

@@ -76,6 +76,7 @@ def test_other_types_the_drop_in_and_files(kind, tmp_path):
         back(vw.resize(there(VOLUME), VOLUME.shape, dtype="float16")), VOLUME.astype("f2")
     )
     assert_allclose(back(ndimage.rotate(there(VOLUME), 20)), ndimage.rotate(VOLUME, 20), atol=2e-5)
+    assert_allclose(back(ndimage.zoom(there(np.ones((2,) * 4, "f4")), 2)), np.ones((4,) * 4), 1e-5)
     points = np.moveaxis(POINTS, -1, 0)
     found = ndimage.map_coordinates(there(VOLUME), [there(each) for each in points])
     assert_allclose(back(found), ndimage.map_coordinates(VOLUME, points), atol=2e-5)

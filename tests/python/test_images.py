@@ -101,6 +101,11 @@ def test_npy_and_raw_files(tmp_path, scan):
     )
 
 
+def test_raw_files_of_the_other_byte_order(tmp_path):
+    np.arange(4, dtype=">i2").tofile(tmp_path / "a.raw")
+    assert vw.read(tmp_path / "a.raw", raw_size=[4], raw_type=">i2").array.tolist() == [0, 1, 2, 3]
+
+
 def test_like_brings_its_space_codes_and_frames_keep_their_time_step(tmp_path):
     nibabel = pytest.importorskip("nibabel")
     template = nibabel.Nifti1Image(np.zeros((3, 3, 3), "u1"), None)

@@ -199,7 +199,7 @@ def test_the_last_sample_stays_inside():
     assert_array_equal(ndimage.zoom(np.ones(8), 26 / 8, order=1), np.ones(26))
 
 
-@pytest.mark.parametrize("name", ndimage.__all__)
+@pytest.mark.parametrize("name", ndimage._OURS)
 def test_the_signatures_are_scipys(name):
     ours, theirs = (
         inspect.signature(getattr(each, name)).parameters.values() for each in (ndimage, scipy)
@@ -226,6 +226,18 @@ def test_lists_homogeneous_matrices_and_empty_results():
     assert_array_equal(ndimage.map_coordinates(image, [[0, 1], [2, 1]]), [3, 5])
     assert ndimage.zoom(np.ones((2, 3)), 0.2).shape == (0, 1)
     assert ndimage.gaussian_filter is scipy.gaussian_filter
+    assert {"zoom", "label"} <= set(ndimage.__all__)
+
+
+def test_factors_in_the_forms_that_people_have():
+    for factor in (np.float32(0.9), [np.float32(0.9)], np.float32([0.9]), 0.9):
+        assert ndimage.zoom(np.ones(35), factor).shape == scipy.zoom(np.ones(35), factor).shape
+    assert ndimage.zoom(np.ones((2, 2)), map(float, (2, 3))).shape == (4, 6)
+    assert ndimage.shift([0, 1, 0], [np.array([1.0])]).tolist() == [0, 0, 1]
+
+
+def test_a_nan_coordinate_is_not_a_zero():
+    assert np.isnan(ndimage.map_coordinates([1.0, 2], [[np.nan]], order=1, mode="nearest"))
 
 
 @pytest.mark.parametrize(

@@ -139,6 +139,15 @@ def test_keywords_and_defaults(image):
         assert_allclose(pixels(found), pixels(expected), atol=1e-9)
 
 
+def test_a_transform_may_come_before_a_grid_that_is_named(image):
+    move = itk.TranslationTransform(3, (0.3, 0, 0))
+    for grid in ({"referenceImage": image[1:4]}, {"size": [4, 5, 6]}):
+        found, expected = (
+            each.Resample(image, move, itk.sitkNearestNeighbor, **grid) for each in (sitk, itk)
+        )
+        assert_array_equal(pixels(found), pixels(expected))
+
+
 def test_a_large_output_and_an_empty_one(image):
     job = (
         image,
@@ -187,7 +196,8 @@ def test_nearest_extrapolates(image):
 
 def test_every_other_name_is_simpleitks():
     assert sitk.ReadImage is itk.ReadImage
-    assert sitk.sitkLinear == itk.sitkLinear
+    assert sitk.__version__ == itk.__version__
+    assert {"sitkLinear", "Resample"} <= set(sitk.__all__)
 
 
 def test_a_grid_that_misses_the_input_draws_a_warning(image):
@@ -201,7 +211,7 @@ def test_a_grid_that_misses_the_input_draws_a_warning(image):
         ({"interpolator": itk.sitkLanczosWindowedSinc}, NotImplementedError, "interpolator"),
         ({"transform": itk.BSplineTransform(3)}, NotImplementedError, "BSplineTransform"),
         ({"useNearestNeighborExtrapolator": True}, NotImplementedError, "Extrapolator"),
-        ({"transform": itk.Euler2DTransform()}, ValueError, "transform"),
+        ({"transform": itk.Euler2DTransform()}, RuntimeError, "transform"),
         ({"transform": np.eye(4)}, TypeError, "transform"),
         ({"size": (2.5, 2, 2)}, TypeError, "size"),
         ({"size": (2, 2, 2), "outputSpacing": (1, 0, 1)}, ValueError, "outputSpacing"),

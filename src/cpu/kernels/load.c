@@ -64,41 +64,72 @@ void vw_load_scattered(vw_real *to, const char *from, const int64_t *offsets, vw
     loaders[type].scattered(to, from, offsets, count);
 }
 
+enum { MAX_TWINS = 192 };
+
 /* Along x, a box's rows have a part that memory holds as it stands, and edges that do not. */
 typedef struct row_layout {
     int64_t first, count;
     int64_t held_from, held_to; /* counted from `first` */
+
+    /* Usually each value of the edges repeats one of the held part. These say which. */
+    bool has_twins;
+    int twin[MAX_TWINS];
 } row_layout;
 
-static void load_edge(vw_real *to, const char *row, const vw_field *from, const row_layout *layout,
-                      int64_t begin, int64_t end)
+static int64_t edge_count(const row_layout *layout)
 {
-    const vw_window *window = &from->window[VW_X];
+    return layout->count - (layout->held_to - layout->held_from);
+}
+
+/* Where in the row value `i` of the edges lies. */
+static int64_t edge_place(const row_layout *layout, int64_t i)
+{
+    return i < layout->held_from ? i : i + layout->held_to - layout->held_from;
+}
+
+static void lay_out_row(row_layout *layout, const vw_window *window, int64_t first, int64_t count)
+{
+    layout->first = first;
+    layout->count = count;
+    layout->held_from = vw_clamp(window->start - first, 0, count);
+    layout->held_to = vw_clamp(window->start + window->size - first, 0, count);
+    layout->has_twins = edge_count(layout) <= MAX_TWINS;
+    for (int64_t i = 0; layout->has_twins && i < edge_count(layout); i++) {
+        const int64_t held = vw_locate(window, first + edge_place(layout, i));
+        const int64_t twin = held + window->start - first;
+        layout->has_twins = held >= 0 && twin >= layout->held_from && twin < layout->held_to;
+        layout->twin[i] = (int)twin;
+    }
+}
+
+static void load_edges(vw_real *to, const char *row, const vw_field *from, const row_layout *layout)
+{
     const int64_t stride = from->view.stride[VW_X];
-    for (int64_t i = begin; i < end; i++) {
-        const int64_t held = vw_locate(window, layout->first + i);
-        const int64_t twin = held + window->start - layout->first;
+    for (int64_t i = 0; i < edge_count(layout); i++) {
+        const int64_t place = edge_place(layout, i);
+        const int64_t held = vw_locate(&from->window[VW_X], layout->first + place);
         if (held < 0)
-            to[i] = (vw_real)from->border;
-        else if (twin >= layout->held_from && twin < layout->held_to)
-            to[i] = to[twin];
+            to[place] = (vw_real)from->border;
         else
-            loaders[from->view.type].row(to + i, row + held * stride, stride, 1);
+            loaders[from->view.type].row(to + place, row + held * stride, stride, 1);
     }
 }
 
 static void load_extended_row(vw_real *to, const char *row, const vw_field *from,
                               const row_layout *layout)
 {
-    const int64_t stride = from->view.stride[VW_X];
+    const int64_t stride = from->view.stride[VW_X], held = layout->held_to - layout->held_from;
     const int64_t skipped = layout->first + layout->held_from - from->window[VW_X].start;
-    if (layout->held_to > layout->held_from)
-        loaders[from->view.type].row(to + layout->held_from, row + skipped * stride, stride,
-                                     layout->held_to - layout->held_from);
-    if (layout->held_from > 0)
-        load_edge(to, row, from, layout, 0, layout->held_from);
-    if (layout->held_to < layout->count)
-        load_edge(to, row, from, layout, layout->held_to, layout->count);
+    if (held > 0)
+        loaders[from->view.type].row(to + layout->held_from, row + skipped * stride, stride, held);
+    if (!layout->has_twins) {
+        load_edges(to, row, from, layout);
+        return;
+    }
+    for (int64_t i = 0; i < layout->held_from; i++)
+        to[i] = to[layout->twin[i]];
+    for (int64_t i = layout->held_to; i < layout->count; i++)
+        to[i] = to[layout->twin[i - held]];
 }
 
 /* The processor's own prefetcher gives up on short rows that lie far apart. */
@@ -118,9 +149,8 @@ void vw_load_box(vw_real *to, int64_t pitch, const vw_field *from, const int64_t
                  const int64_t size[3])
 {
     const vw_window *window = from->window;
-    const int64_t start = window[VW_X].start - first[VW_X];
-    const row_layout layout = {first[VW_X], size[VW_X], vw_clamp(start, 0, size[VW_X]),
-                               vw_clamp(start + window[VW_X].size, 0, size[VW_X])};
+    row_layout layout;
+    lay_out_row(&layout, &window[VW_X], first[VW_X], size[VW_X]);
     for (int64_t k = 0; k < size[VW_Z]; k++) {
         const int64_t z = vw_locate(&window[VW_Z], first[VW_Z] + k);
         const int64_t next_z =
@@ -129,7 +159,11 @@ void vw_load_box(vw_real *to, int64_t pitch, const vw_field *from, const int64_t
             const int64_t y = vw_locate(&window[VW_Y], first[VW_Y] + j);
             if (y >= 0 && next_z >= 0)
                 prefetch_row(vw_row_of(&from->view, y, next_z), from, &layout);
-            if (y >= 0 && z >= 0)
+            const int64_t earlier =
+                y + window[VW_Y].start - first[VW_Y]; /* the row that this one repeats */
+            if (y >= 0 && earlier >= 0 && earlier < j)
+                memcpy(to, to - (j - earlier) * pitch, (size_t)size[VW_X] * sizeof *to);
+            else if (y >= 0 && z >= 0)
                 load_extended_row(to, vw_row_of(&from->view, y, z), from, &layout);
             else
                 for (int64_t i = 0; i < size[VW_X]; i++)

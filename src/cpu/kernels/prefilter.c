@@ -119,7 +119,7 @@ static bool run_planes(const vw_stage *piece, void *scratch)
         read_as(rows, width * size[VW_Y], piece->reading);
         if (halo)
             filter_across_rows(rows, width, target[VW_Y].size, piece->order[VW_Y]);
-        finite &= all_finite(rows + halo * width, halo ? width : width * size[VW_Y]);
+
         for (int64_t y = 0; y < target[VW_Y].size; y++) {
             vw_real *to = (vw_real *)vw_row_of(&piece->target.view, y, z);
             vw_real *row = rows + (halo + y) * width;
@@ -127,6 +127,7 @@ static bool run_planes(const vw_stage *piece, void *scratch)
                 filter_along_row(to, row, spare, target[VW_X].size, width, &along_x);
             else
                 memcpy(to, row, (size_t)target[VW_X].size * sizeof *to);
+            finite &= all_finite(to, target[VW_X].size);
         }
     }
     return finite;

@@ -117,18 +117,18 @@ VW_KERNEL
     vw_real *column = line + RUN_HALO;
     load_column(job, source + vw_layer_offset(&job->source, frame, component), first, rows, line);
     filter_line(line, VW_RUN_ORDER);
-    bool finite = true;
-    VW_UNROLL
-    for (int i = 0; i < (VW_RUN_ORDER ? 1 : RUN); i++)
-        finite &= vw_is_finite(column[i]);
-    if (!finite)
-        notes[0] = job->ticket;
     if (VW_ROW_ORDER)
         filter_rows(column, tile);
 
     first[VW_X] += VW_THREAD;
     if (VW_THREAD >= VW_FILTER_WIDTH || first[VW_X] >= (vw_index)job->size[VW_X])
         return;
+    bool finite = true; /* along a filtered run, the first value tells for all */
+    VW_UNROLL
+    for (int i = 0; i < (VW_ROW_ORDER ? RUN : 1); i++)
+        finite &= vw_is_finite(column[i]);
+    if (!finite)
+        notes[0] = job->ticket;
     const vw_target_pointer to = target + vw_layer_offset(&job->target, frame, component) +
                                  vw_voxel_offset(&job->target, first);
     const vw_index count = (vw_index)job->size[VW_RUN_AXIS] - first[VW_RUN_AXIS];

@@ -45,10 +45,11 @@ VW_FN bool sample_held_run(const vw_arguments *job, vw_source_pointer source,
             results[i] = vw_result(job, value);
         }
     }
+    /* A short run stores its last voxel again. Behind a condition, each load would wait its turn.
+     */
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++)
-        if (i * RUN_STEP <= along->last)
-            VW_STORE_ONCE(place_in_run(job, target, i * RUN_STEP), results[i]);
+        VW_STORE_ONCE(place_in_run(job, target, vw_lesser(i * RUN_STEP, along->last)), results[i]);
     return finite;
 }
 
@@ -64,8 +65,8 @@ VW_FN void sample_run(const vw_arguments *job, vw_source_pointer source, vw_targ
         const vw_i64 least = rises ? start : end, greatest = rises ? end : start;
         const vw_index first = vw_first_tap(least, vw_bits(job), vw_taps(a));
         const vw_index last = vw_first_tap(greatest, vw_bits(job), vw_taps(a));
-        held &= vw_window_holds(&job->window[a], first, last - first + vw_taps(a)) &&
-                vw_is_within(&job->window[a], least, greatest);
+        held &= vw_window_holds(&job->window[a], first, last - first + vw_taps(a));
+        held &= vw_is_within(&job->window[a], least, greatest);
         outside |= vw_is_outside(&job->window[a], least, greatest);
     }
     if (held && sample_held_run(job, source, target, along))
@@ -98,7 +99,8 @@ VW_KERNEL
     run along;
     along.first = index[VW_RUN_AXIS];
     along.last = (int)vw_lesser((VW_RUN - 1) * RUN_STEP,
-                                (vw_index)job->size[VW_RUN_AXIS] - 1 - voxel[VW_RUN_AXIS]);
+                                (vw_index)job->size[VW_RUN_AXIS] - 1 - voxel[VW_RUN_AXIS]) &
+                 -RUN_STEP;
     index[VW_RUN_AXIS] = 0;
     VW_UNROLL
     for (int a = 0; a < 3; a++)
