@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.18)
-project(voxwarp VERSION 0.1.0 LANGUAGES C
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+project(voxwarp VERSION ${version} LANGUAGES C
         DESCRIPTION "Image resampling on SIMD CPUs, CUDA and OpenCL, with ITK's results")
 
 option(VOXWARP_IO "Build libvoxwarp-io, the command and the examples (needs zlib)" ON)

@@ -52,18 +52,16 @@ def _codes(
     return (codes if x_first else codes[::-1]) + (0,) * (3 - ndim)
 
 
-def settings(
+def _read(
     ndim: int,
     interp: Names,
     boundary: Names,
     fill: float,
     device: str | None,
     options: Mapping[str, Any],
-    *,
-    x_first: bool = False,
-    domain: str = "auto",
+    x_first: bool,
+    domain: str,
 ) -> Settings:
-    """Names for each axis come in the array's order, unless `x_first`."""
     if device is not None and not isinstance(device, str):
         raise TypeError(f"device must be a name such as 'cpu' or 'cuda:0', not {device!r}")
     precision = rounding = threads = max_memory = max_device_memory = 0
@@ -96,3 +94,27 @@ def settings(
         max_memory,
         max_device_memory,
     )
+
+
+@functools.cache
+def _usual(interp: str, boundary: str, domain: str) -> Settings:
+    """Reading these anew would be a tenth of a call on a tiny array."""
+    return _read(3, interp, boundary, 0, None, {}, False, domain)
+
+
+def settings(
+    ndim: int,
+    interp: Names,
+    boundary: Names,
+    fill: float,
+    device: str | None,
+    options: Mapping[str, Any],
+    *,
+    x_first: bool = False,
+    domain: str = "auto",
+) -> Settings:
+    """Names for each axis come in the array's order, unless `x_first`."""
+    rest_is_default = type(fill) is int and not (fill or options) and device is None
+    if rest_is_default and isinstance(interp, str) and isinstance(boundary, str):
+        return _usual(interp, boundary, domain)
+    return _read(ndim, interp, boundary, fill, device, options, x_first, domain)

@@ -55,7 +55,8 @@ static vw_status make_points(trial *t, vw_gpu *gpu, vw_error *err)
     const int64_t count = vw_view_count(&t->points.view);
     const double beyond = vw_random_one_in(random, 2) ? 0 : 0.3;
     for (int64_t i = 0; i < count; i++) {
-        const double last = (double)t->plan.input.grid.size[i * info.components / count] - 1;
+        const int64_t axis = i * info.components / count;
+        const double last = (double)t->plan.input.grid.size[axis] - 1;
         double x = vw_random_real(random, -beyond * (last + 3), last + beyond * (last + 3));
         if (vw_random_one_in(random, 10))
             x = round(2 * x) / 2;

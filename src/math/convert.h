@@ -23,7 +23,7 @@ VW_FN int vw_integer_digits(int type)
 
 VW_FN vw_u64 vw_integer_max(int type)
 {
-    return ~(vw_u64)0 >> (64 - vw_integer_digits(type));
+    return ~(vw_u64)0 >> (-vw_integer_digits(type) & 63);
 }
 
 VW_FN vw_i64 vw_integer_min(int type)

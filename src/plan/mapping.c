@@ -144,7 +144,7 @@ static bool is_beside_input(const vw_plan *plan)
         return false;
     double first[3], last[3];
     for (int a = 0; a < 3; a++) {
-        if (!is_bounded(&plan->axis[a]))
+        if (a < plan->input.grid.ndim && !is_bounded(&plan->axis[a]))
             return false;
         first[a] = -0.501;
         last[a] = (double)plan->axis[a].whole.length - 0.499;

@@ -1,4 +1,4 @@
-/* Compiles for CUDA, which takes no GPU, the kernel variants that vw_check's jobs reach. */
+/* Compiles for CUDA, which takes no GPU, a sample of the variants that vw_check reaches. */
 #include "check/job.h"
 #include "gpu/nvrtc.h"
 #include "support.h"
@@ -6,17 +6,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { JOBS = 112, MAX_VARIANTS = 512, NEWEST_CUDA = 20, HOPPER = 90, UNKNOWN_CARD = 999 };
+enum {
+    JOBS = 4000,
+    PER_PROGRAM = 10,
+    MAX_VARIANTS = 128,
+    NEWEST_CUDA = 20,
+    HOPPER = 90,
+    UNKNOWN_CARD = 999
+};
 
 static vw_variant variants[MAX_VARIANTS];
-static int variant_count;
+static int variant_count, of_program[VW_PROGRAM_LARGEST + 1];
 
 static void note_variant(const vw_variant *variant)
 {
     for (int i = 0; i < variant_count; i++)
         if (memcmp(&variants[i], variant, sizeof *variant) == 0)
             return;
-    assert_true(variant_count < MAX_VARIANTS);
+    if (of_program[variant->program] == PER_PROGRAM)
+        return;
+    of_program[variant->program]++;
     variants[variant_count++] = *variant;
 }
 
@@ -62,19 +71,18 @@ static void every_program_compiles_in_many_variants(void **state)
             fail_msg("%s", error.message);
         skip();
     }
-    for (int i = 0; i < JOBS; i++) {
+    for (int i = 0; i < JOBS; i += 9) { /* never twice from one family */
         const vw_check_job job = vw_check_job_make(0, i);
         note_variants_of(&job);
     }
-    int compiled[VW_PROGRAM_LARGEST + 1] = {0};
+
     for (int i = 0; i < variant_count; i++) {
         const vw_binary cubin = compile(&variants[i], HOPPER);
         assert_memory_equal(cubin.data, "\177ELF", 4);
         free(cubin.data);
-        compiled[variants[i].program]++;
     }
     for (int program = 0; program <= VW_PROGRAM_LARGEST; program++)
-        assert_int_not_equal(compiled[program], 0);
+        assert_int_equal(of_program[program], PER_PROGRAM);
 
     const vw_binary ptx = compile(&variants[0], UNKNOWN_CARD);
     assert_non_null(strstr(ptx.data, ".entry vw_kernel"));

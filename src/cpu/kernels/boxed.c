@@ -37,7 +37,7 @@ VW_FN void place_along(stencils *restrict at, const vw_walk *walk, int axis, int
 VW_FN vw_real blend_along(const stencils *at, int axis, int i, const vw_real *values, int taps,
                           bool careful)
 {
-    vw_real weight[VW_MAX_TAPS];
+    vw_real weight[VW_MAX_TAPS] = {0};
     VW_UNROLL
     for (int k = 0; k < taps; k++)
         weight[k] = at->weight[axis][k][i];
@@ -59,7 +59,7 @@ VW_FN void blend_corners(vw_real *restrict to, corners from, const stencils *at,
                          bool careful)
 {
     for (int i = 0; i < VW_RUN; i++) {
-        vw_real planes[2];
+        vw_real planes[2] = {0};
         VW_UNROLL
         for (int z = 0; z < depth; z++) {
             const vw_real rows[2] = {blend_along(at, VW_X, i, from[z][0][i], 2, careful),
