@@ -18,12 +18,13 @@ VW_FN bool vw_is_signed_integer(int type)
 /* The bits of an integer type that are not its sign. */
 VW_FN int vw_integer_digits(int type)
 {
-    return (8 << ((type - VW_UINT8) >> 1 & 3)) - (vw_is_signed_integer(type) ? 1 : 0);
+    const int bits = type <= VW_INT8 ? 8 : type <= VW_INT16 ? 16 : type <= VW_INT32 ? 32 : 64;
+    return vw_is_signed_integer(type) ? bits - 1 : bits;
 }
 
 VW_FN vw_u64 vw_integer_max(int type)
 {
-    return ~(vw_u64)0 >> (-vw_integer_digits(type) & 63);
+    return ~(vw_u64)0 >> (64 - vw_integer_digits(type));
 }
 
 VW_FN vw_i64 vw_integer_min(int type)

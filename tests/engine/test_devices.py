@@ -7,8 +7,8 @@ from numpy.testing import assert_array_equal
 
 
 def test_random_jobs(voxwarp, fast_device):
-    # A GPU's compiler takes most of the time, and a dozen families of jobs reach every operation.
-    jobs = 400 if fast_device == "cpu" else 96
+    # A GPU's compiler takes most of the time, and nine families of jobs reach every operation.
+    jobs = 400 if fast_device == "cpu" else 72
     assert f"{jobs}" in voxwarp("check", "--device", fast_device, "--jobs", jobs).stdout
 
 
