@@ -42,6 +42,7 @@ VW_FN bool run(const vw_stage *piece, void *scratch, bool boxed)
         for (int64_t y = 0; y < target->size[VW_Y]; y++) {
             char *row = vw_row_of(target, y, z);
             int64_t position[3];
+            vw_walk_prefetch(&walk, y, z);
             const vw_span inside = vw_walk_row(&walk, y, z, position);
             vw_fill_around(piece, row, inside);
             if (inside.from == inside.to)
@@ -81,7 +82,7 @@ vw_cpu_kernel vw_gather_kernel(const vw_stage *stage)
     vw_cpu_kernel best = {run_direct, {VW_RUN, 16, 8}, 0};
     double least_copied = 32 + 4 * stage->taps[VW_X] * stage->taps[VW_Y] * stage->taps[VW_Z];
     const bool indices_fit = stage->map.bits >= VW_SINGLE_BITS;
-    for (int64_t height = 1; indices_fit && height <= 64 && height / 2 < target[VW_Y];
+    for (int64_t height = 1; indices_fit && height <= VW_MAX_ROWS && height / 2 < target[VW_Y];
          height *= 2) {
         for (int64_t depth = 1; depth <= 32 && depth / 2 < target[VW_Z]; depth *= 2) {
             const int64_t size[3] = {vw_min(VW_RUN, target[VW_X]), vw_min(height, target[VW_Y]),

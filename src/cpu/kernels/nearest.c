@@ -88,38 +88,56 @@ static bool run_aligned(const vw_stage *piece, void *scratch)
     return true;
 }
 
-/* Whether the voxels that are inside need no boundary, and 32 bits hold each factor of an offset.
- */
-static bool offsets_are_linear(const vw_walk *walk)
+/* Where a piece needs no boundary, its offsets are linear in its voxels' indices. */
+typedef struct linear_source {
+    const char *corner; /* the voxel at `first` */
+    int first[3], stride[3];
+    int64_t ahead; /* bytes to what the rows a little further on will read */
+} linear_source;
+
+/* Fills a zeroed struct. Fails if the piece needs the boundary, or if 32 bits do not hold its
+ * offsets. */
+static bool find_linear_source(const vw_walk *walk, linear_source *found)
 {
     const vw_stage *piece = walk->piece;
+    const bool flat = piece->target.view.size[VW_Z] == 1;
+    if (piece->map.bits != VW_SINGLE_BITS || walk->repeats || walk->all_outside)
+        return false;
+    found->corner = vw_view_data(&piece->source.view);
+    int64_t reach = 0;
     for (int a = 0; a < 3; a++) {
         const vw_window *window = &piece->source.window[a];
         const vw_range used =
-            vw_taps_used(window, walk->least[a], walk->greatest[a], piece->map.bits, 1);
-        const int64_t stride = piece->source.view.stride[a];
-        if (!vw_window_holds(window, used.first, used.last - used.first + 1) ||
-            stride != (int)stride)
+            vw_taps_used(window, walk->least[a], walk->greatest[a], VW_SINGLE_BITS, 1);
+        const int64_t stride = piece->source.view.stride[a], count = used.last - used.first + 1;
+        if (!vw_window_holds(window, used.first, count))
             return false;
+        reach += count * (stride < 0 ? -stride : stride);
+        found->corner += (used.first - window->start) * stride;
+        found->first[a] = (int)used.first;
+        found->stride[a] = (int)stride;
+        const int64_t further = vw_advance(piece->map.step[a][flat ? VW_Y : VW_Z], flat ? 8 : 2);
+        found->ahead += vw_clamp(vw_nearest(further, VW_SINGLE_BITS), -count, count) * stride;
     }
-    return piece->map.bits == VW_SINGLE_BITS && !walk->repeats;
+    return reach <= INT32_MAX;
 }
 
-static void find_linear_offsets(int64_t *restrict offsets, const vw_walk *walk,
-                                const int64_t position[3])
+static void pick_linearly(char *row, const vw_walk *walk, const int64_t position[3], vw_span span,
+                          const linear_source *from)
 {
-    const vw_field *source = &walk->piece->source;
-    int64_t start = 0;
-    for (int a = 0; a < 3; a++)
-        start += source->window[a].start * source->view.stride[a];
+    int64_t offsets[VW_RUN];
     for (int i = 0; i < VW_RUN; i++) {
-        int64_t offset = -start;
+        vw_u32 offset = 0; /* unsigned, since it may overflow for a voxel that is outside */
         VW_UNROLL
         for (int a = 0; a < 3; a++)
-            offset += (int64_t)(int)vw_nearest(position[a] + walk->advance[a][i], VW_SINGLE_BITS) *
-                      (int)source->view.stride[a];
-        offsets[i] = offset;
+            offset += ((vw_u32)vw_nearest(position[a] + walk->advance[a][i], VW_SINGLE_BITS) -
+                       from->first[a]) *
+                      from->stride[a];
+        offsets[i] = (int)offset;
     }
+    for (int64_t i = span.from; i < span.to; i += 4)
+        __builtin_prefetch(from->corner + offsets[i] + from->ahead);
+    pick_row(walk->piece, row, from->corner, offsets, span);
 }
 
 void vw_pick_directly(char *row, const vw_walk *walk, const int64_t position[3], vw_span span)
@@ -137,21 +155,21 @@ static bool run_oblique(const vw_stage *piece, void *scratch)
     const vw_view *target = &piece->target.view;
     vw_walk walk;
     vw_walk_begin(&walk, piece);
-    const bool linear = offsets_are_linear(&walk);
+    linear_source source = {0};
+    const bool linear = find_linear_source(&walk, &source);
     for (int64_t z = 0; z < target->size[VW_Z]; z++) {
         for (int64_t y = 0; y < target->size[VW_Y]; y++) {
             char *row = vw_row_of(target, y, z);
-            int64_t position[3], offsets[VW_RUN];
+            int64_t position[3];
+            vw_walk_prefetch(&walk, y, z);
             const vw_span inside = vw_walk_row(&walk, y, z, position);
             vw_fill_around(piece, row, inside);
             if (inside.from == inside.to)
                 continue;
-            if (linear) {
-                find_linear_offsets(offsets, &walk, position);
-                pick_row(piece, row, vw_view_data(&piece->source.view), offsets, inside);
-            } else {
+            if (linear)
+                pick_linearly(row, &walk, position, inside, &source);
+            else
                 vw_pick_directly(row, &walk, position, inside);
-            }
         }
     }
     return true;
@@ -162,9 +180,9 @@ vw_cpu_kernel vw_nearest_kernel(const vw_stage *stage)
     enum { CACHE_LINE = 64 };
     const int64_t *size = stage->target.view.size;
     const int64_t stride = stage->source.view.stride[VW_X];
-    const int64_t depth = vw_min(size[VW_Z], 16);
+
     if (!stage->aligned)
-        return (vw_cpu_kernel){run_oblique, {VW_RUN, 512 / depth, depth}, 0};
+        return (vw_cpu_kernel){run_oblique, {VW_RUN, VW_MAX_ROWS, VW_MAX_ROWS / 2}, 0};
     /* Where rows run across the source, each cache line must serve the rows around it too. */
     if (stride >= CACHE_LINE || stride <= -CACHE_LINE)
         return (vw_cpu_kernel){run_aligned, {64, 32, 32}, 0};

@@ -5,12 +5,13 @@
 #include "cpu/kernels/store.h"
 
 /* The width of such pieces. Loops always do a whole row; a shorter one repeats its last voxel. */
-enum { VW_RUN = 32 };
+enum { VW_RUN = 32, VW_MAX_ROWS = 64 /* along y and along z */ };
 
 typedef struct vw_walk {
     const vw_stage *piece;
-    int64_t advance[3][VW_RUN];    /* what each voxel of a row adds to the row's position */
-    int64_t least[3], greatest[3]; /* positions over the piece */
+    int64_t advance[3][VW_RUN]; /* what each voxel of a row adds to the row's position */
+    int64_t along_y[VW_MAX_ROWS][3], along_z[VW_MAX_ROWS][3]; /* the two halves of that position */
+    int64_t least[3], greatest[3];                            /* positions over the piece */
     bool all_inside, all_outside;
     bool repeats; /* some positions must go through vw_repeat */
 } vw_walk;
@@ -30,6 +31,10 @@ VW_FN void vw_walk_begin(vw_walk *walk, const vw_stage *piece)
         for (int i = 0; i < VW_RUN; i++)
             walk->advance[a][i] =
                 vw_advance(piece->map.step[a][VW_X], vw_min(first[VW_X] + i, last[VW_X]));
+        for (int64_t y = 0; y < target[VW_Y].size; y++)
+            walk->along_y[y][a] = vw_position(&piece->map, a, 0, first[VW_Y] + y, 0);
+        for (int64_t z = 0; z < target[VW_Z].size; z++)
+            walk->along_z[z][a] = vw_advance(piece->map.step[a][VW_Z], first[VW_Z] + z);
         vw_position_range(&piece->map, a, first, last, &walk->least[a], &walk->greatest[a]);
         const vw_window *window = &piece->source.window[a];
         const bool within = vw_is_within(window, walk->least[a], walk->greatest[a]);
@@ -46,8 +51,7 @@ VW_FN vw_span vw_walk_row(const vw_walk *walk, int64_t y, int64_t z, int64_t pos
     const vw_stage *piece = walk->piece;
     const vw_window *target = piece->target.window;
     for (int a = 0; a < 3; a++)
-        position[a] =
-            vw_position(&piece->map, a, 0, target[VW_Y].start + y, target[VW_Z].start + z);
+        position[a] = walk->along_y[y][a] + walk->along_z[z][a];
     vw_span inside = {0, walk->all_outside ? 0 : target[VW_X].size};
     for (int a = 0; a < 3 && !walk->all_inside; a++) {
         const vw_window *window = &piece->source.window[a];
@@ -64,6 +68,24 @@ VW_FN vw_span vw_walk_row(const vw_walk *walk, int64_t y, int64_t z, int64_t pos
         inside.to = vw_min(inside.to, VW_RUN - (first <= last ? above : below));
     }
     return inside.from < inside.to ? inside : (vw_span){0, 0};
+}
+
+/* Asks for the target's row a few steps on. The processor does not foresee such short rows. */
+VW_FN void vw_walk_prefetch(const vw_walk *walk, int64_t y, int64_t z)
+{
+    enum { AHEAD = 4, CACHE_LINE = 64 };
+    const vw_view *target = &walk->piece->target.view;
+    const bool next_plane = y + AHEAD >= target->size[VW_Y];
+    if (next_plane && (z + 1 == target->size[VW_Z] || target->size[VW_Y] < AHEAD))
+        return;
+    const char *row =
+        vw_row_of(target, y + AHEAD - (next_plane ? target->size[VW_Y] : 0), z + next_plane);
+    const int64_t bytes = (target->size[VW_X] - 1) * target->stride[VW_X];
+    if (bytes > VW_RUN * 16)
+        return;
+    for (int64_t i = 0; i < bytes; i += CACHE_LINE)
+        __builtin_prefetch(row + i, 1);
+    __builtin_prefetch(row + bytes, 1);
 }
 
 /* In an aligned piece, the position along one axis of its voxel `i`. */
