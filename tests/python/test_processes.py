@@ -41,6 +41,15 @@ def test_many_threads_at_once():
             assert_array_equal(found, tilted(shift))
 
 
+@pytest.fixture
+def ctrl_c_raises():
+    """A shell starts background jobs with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_raises")
 def test_a_call_lets_other_threads_run_and_answers_ctrl_c():
     out, main = np.zeros((500, 500, 500), "f4"), threading.get_ident()
 
