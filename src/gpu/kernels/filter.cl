@@ -57,6 +57,7 @@ VW_FN void load_column(const vw_arguments *job, vw_source_pointer source, const 
         x * vw_source_stride(job, VW_X) + other * vw_source_stride(job, OTHER_AXIS);
     VW_UNROLL
     for (int i = 0; i < RUN + 2 * RUN_HALO; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): other threads filled `rows` */
         const bool is_border = all_border || (VW_HAS_BORDER && rows[i] < 0);
         const vw_index offset =
             is_border ? 0 : column + rows[i] * vw_source_stride(job, VW_RUN_AXIS);
