@@ -142,10 +142,36 @@ typedef struct vw_box {
 /* The box that is the whole image. */
 VW_API vw_box vw_box_of_image(const vw_image_info *info);
 
+/* ---- Interpolators --------------------------------------------------------------------------- */
+
+typedef enum vw_interp {
+    VW_NEAREST = 1, /* ties go up; copies bits */
+    VW_LINEAR,
+    VW_CUBIC, /* the interpolating cubic B-spline */
+    /* Interpolating B-splines by order. Order 1 is linear, but under VW_FILL its taps mirror. */
+    VW_BSPLINE0,
+    VW_BSPLINE1,
+    VW_BSPLINE2,
+    VW_BSPLINE3,
+    VW_BSPLINE4,
+    VW_BSPLINE5,
+    /* The sinc under these windows, with weights that sum to 1. */
+    VW_LANCZOS,
+    VW_HAMMING,
+    VW_COSINE,
+    VW_WELCH,
+    VW_BLACKMAN,
+    VW_GAUSSIAN, /* its integral over each voxel. It smooths even at whole indices */
+    /* The value whose voxels have the most weight; ties go to the smallest. For all axes alike. */
+    VW_LABEL,         /* with linear weights */
+    VW_LABEL_GAUSSIAN /* with those of VW_GAUSSIAN */
+} vw_interp;
+
 /* ---- Transforms ------------------------------------------------------------------------------ */
 
 /* A chain of mappings from output points to input points, in the input's unit of length. The
- * member appended first acts on the output point first. */
+ * member appended first acts on the output point first. Neighbouring linear members fold into one
+ * matrix. */
 typedef struct vw_transform vw_transform;
 
 /* The identity in `ndim` dimensions. */
@@ -164,6 +190,48 @@ VW_API vw_status vw_transform_append_rotation(vw_transform *transform, const dou
 /* Appends what moves the image's content by `shift`. */
 VW_API vw_status vw_transform_append_translation(vw_transform *transform, const double *shift,
                                                  vw_error *err);
+
+/* Appends every member of `other`, which may be freed afterwards. */
+VW_API vw_status vw_transform_append(vw_transform *transform, const vw_transform *other,
+                                     vw_error *err);
+
+/* Appends the inverse of `other`, which must be linear. */
+VW_API vw_status vw_transform_append_inverse(vw_transform *transform, const vw_transform *other,
+                                             vw_error *err);
+
+typedef struct vw_field_options {
+    size_t struct_size;
+    /* VW_LINEAR (the default) or VW_NEAREST, for a displacement field, which holds as far as its
+     * outer faces. With VW_BSPLINE1 to VW_BSPLINE3 the voxels are the control points of ITK's
+     * BSplineTransform, which holds where all its taps exist. */
+    vw_interp interp;
+    const double *bulk; /* rows of [M | t] that make it p -> M p + t + d(p), as in old ITK files */
+    /* Called, on any thread, once no transform or plan uses the voxels. Not after a failure. */
+    void (*release)(void *context);
+    void *release_context;
+} vw_field_options;
+
+enum { VW_MAX_FIELDS = 32 }; /* in one chain */
+
+/* Appends p -> p + d(p), where d is 0 outside the field. That is one frame, on any grid, with a
+ * component for each axis: lengths along the world's axes, in the grid's unit. A vector that is not
+ * finite leads outside the input.
+ *
+ * The voxels are not copied, and may be on a GPU. They must stay, unchanged, as long as a transform
+ * or plan that was made from them is used. Displacements are summed in double precision, so a GPU
+ * must have that. */
+VW_API vw_status vw_transform_append_field(vw_transform *transform, const vw_image *field,
+                                           const vw_field_options *options, vw_error *err);
+
+VW_API int vw_transform_ndim(const vw_transform *transform);
+
+/* Whether the chain is linear. If so, and `rows` is not NULL, gives the rows of its [M | t]. */
+VW_API bool vw_transform_matrix(const vw_transform *transform, double *rows);
+
+/* Maps `count` output points, of `ndim` coordinates each, to input points. The two arrays may be
+ * the same. Fields are taken in their own unit. */
+VW_API vw_status vw_transform_points(const vw_transform *transform, const double *points,
+                                     double *mapped, int64_t count, vw_error *err);
 
 /* ---- Output grids ---------------------------------------------------------------------------- */
 
@@ -185,7 +253,7 @@ typedef struct vw_grid_options {
     int64_t size[3];
     double scale[3]; /* multiplies the size; excludes `size` and `spacing` */
     vw_align align;
-    bool fit;                      /* grow or shrink to hold the whole input under `transform` */
+    bool fit; /* grow or shrink to hold the whole input under a linear `transform` */
     const vw_transform *transform; /* used by `fit` alone */
     const double *origin;          /* ndim coordinates; excludes `fit` */
 } vw_grid_options;
@@ -194,19 +262,6 @@ VW_API vw_status vw_grid_derive(const vw_grid *input, const vw_grid_options *opt
                                 vw_grid *output, vw_error *err);
 
 /* ---- Resampling ------------------------------------------------------------------------------ */
-
-typedef enum vw_interp {
-    VW_NEAREST = 1, /* ties go up; copies bits */
-    VW_LINEAR,
-    VW_CUBIC, /* the interpolating cubic B-spline */
-    /* Interpolating B-splines by order. Order 1 is linear, but under VW_FILL its taps mirror. */
-    VW_BSPLINE0,
-    VW_BSPLINE1,
-    VW_BSPLINE2,
-    VW_BSPLINE3,
-    VW_BSPLINE4,
-    VW_BSPLINE5
-} vw_interp;
 
 typedef enum vw_boundary {
     VW_FILL = 1, /* ITK's rule: outside -0.5 <= x < n - 0.5 the result is the fill value */
@@ -254,6 +309,26 @@ typedef struct vw_resample_options {
     /* Takes the place of the transform and of both grids' geometry: the `ndim` rows of [M | t],
      * where input index = M * output index + t. M may be singular. */
     const double *index_matrix;
+
+    int kernel_radius;      /* of a windowed sinc, in voxels. Default: 3 */
+    double kernel_sigma[3]; /* of a Gaussian, in input voxels. Default: 0.8, and 1 for labels */
+    double kernel_alpha;    /* the sigmas at which that is cut. Default: 4 */
+    bool unnormalized;      /* leave a sinc's weights as they are, as ITK does */
+    /* Widens the kernel, unless it is VW_NEAREST, by the factor by which an axis shrinks. Each
+     * output axis must run along an input axis. */
+    bool antialias;
+    bool extrapolate; /* outside, the result is the nearest voxel instead of the fill value */
+    /* Limits interpolated values to the range of the input's finite ones (and of the constant of
+     * VW_CONSTANT). Giving that range, least first, saves a pass; a run on a part needs it. */
+    bool clip;
+    const double *input_range;
+    bool has_constant; /* VW_CONSTANT extends the image with `constant`, not with `fill` */
+    double constant;
+
+    /* For each of the input's frames, the `ndim` rows of a world-space [M | t] that acts after the
+     * transform: motion correction. Not kept. */
+    const double *frame_matrices;
+    int64_t frame_matrix_count;
 } vw_resample_options;
 
 /* ---- Running --------------------------------------------------------------------------------- */
@@ -364,6 +439,7 @@ typedef struct vw_source {
     vw_box_fn read; /* fills the part's buffer */
     void *context;
     bool sequential; /* it cannot seek: ask for whole frames, once each and in order */
+    bool rewinds;    /* but it can start again, as `clip` may need it to */
 } vw_source;
 
 /* Where a streamed run puts its output. Each voxel arrives once. */

@@ -8,6 +8,25 @@ vw_affine vw_affine_identity(void)
     return (vw_affine){.matrix = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 }
 
+vw_affine vw_affine_of_rows(int ndim, const double *rows)
+{
+    vw_affine map = vw_affine_identity();
+    for (int r = 0; r < ndim; r++, rows += ndim + 1) {
+        for (int c = 0; c < ndim; c++)
+            map.matrix[r][c] = rows[c];
+        map.offset[r] = rows[ndim];
+    }
+    return map;
+}
+
+bool vw_affine_is_finite(const vw_affine *map)
+{
+    for (int r = 0; r < 3; r++)
+        if (!isfinite(map->offset[r] + map->matrix[r][0] + map->matrix[r][1] + map->matrix[r][2]))
+            return false;
+    return true;
+}
+
 vw_affine vw_affine_compose(const vw_affine *second, const vw_affine *first)
 {
     vw_affine result = {0};

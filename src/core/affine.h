@@ -12,6 +12,11 @@ typedef struct vw_affine {
 
 vw_affine vw_affine_identity(void);
 
+/* From the `ndim` rows of [M | t]. */
+vw_affine vw_affine_of_rows(int ndim, const double *rows);
+
+bool vw_affine_is_finite(const vw_affine *map);
+
 /* p -> second(first(p)). */
 vw_affine vw_affine_compose(const vw_affine *second, const vw_affine *first);
 

@@ -97,8 +97,12 @@ static vw_status cover(vw_grid *grid, const vw_grid *content, const vw_affine *c
 static vw_status fit(vw_grid *grid, const vw_grid *input, const vw_transform *transform,
                      vw_error *err)
 {
-    vw_affine input_from_output;
-    VW_TRY(vw_transform_fold(transform, grid->ndim, &input_from_output, err));
+    VW_TRY(vw_transform_check_ndim(transform, grid->ndim, err));
+    if (transform && transform->link_count)
+        return vw_fail(err, VW_EINVAL,
+                       "fit needs a linear transform, and this one holds a warp; give the grid, "
+                       "such as that of the registration's fixed image");
+    const vw_affine input_from_output = transform ? transform->last : vw_affine_identity();
     /* The transform works in the input's unit, and the grid may have another. */
     vw_grid fitted = vw_grid_in_unit(grid, input->unit_mm);
     VW_TRY(cover(&fitted, input, &input_from_output, err));

@@ -1,15 +1,11 @@
 #include "core/transform.h"
 
 #include "core/error.h"
+#include "core/grid.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-
-/* Linear members are folded as they arrive. */
-struct vw_transform {
-    int ndim;
-    vw_affine input_from_output;
-};
 
 vw_status vw_transform_create(int ndim, vw_transform **transform, vw_error *err)
 {
@@ -21,12 +17,31 @@ vw_status vw_transform_create(int ndim, vw_transform **transform, vw_error *err)
     *transform = malloc(sizeof **transform);
     if (!*transform)
         return vw_fail(err, VW_ENOMEM, "out of memory for a transform");
-    **transform = (vw_transform){ndim, vw_affine_identity()};
+    (*transform)->ndim = ndim;
+    (*transform)->link_count = 0;
+    (*transform)->last = vw_affine_identity();
     return VW_OK;
+}
+
+vw_shared_field *vw_field_share(vw_shared_field *field)
+{
+    field->users++;
+    return field;
+}
+
+void vw_field_leave(vw_shared_field *field)
+{
+    if (--field->users > 0)
+        return;
+    if (field->release)
+        field->release(field->release_context);
+    free(field);
 }
 
 void vw_transform_free(vw_transform *transform)
 {
+    for (int i = 0; transform && i < transform->link_count; i++)
+        vw_field_leave(transform->links[i].field);
     free(transform);
 }
 
@@ -36,7 +51,7 @@ static vw_status append(vw_transform *transform, const vw_affine *member, const 
     vw_affine unused;
     if (!vw_affine_invert(member, &unused))
         return vw_fail(err, VW_EINVAL, "%s", problem);
-    transform->input_from_output = vw_affine_compose(member, &transform->input_from_output);
+    transform->last = vw_affine_compose(member, &transform->last);
     return VW_OK;
 }
 
@@ -44,13 +59,7 @@ vw_status vw_transform_append_matrix(vw_transform *transform, const double *rows
 {
     if (!transform || !rows)
         return vw_fail(err, VW_EINVAL, "the transform or the matrix is NULL");
-    const int n = transform->ndim;
-    vw_affine member = vw_affine_identity();
-    for (int r = 0; r < n; r++) {
-        for (int c = 0; c < n; c++)
-            member.matrix[r][c] = rows[r * (n + 1) + c];
-        member.offset[r] = rows[r * (n + 1) + n];
-    }
+    const vw_affine member = vw_affine_of_rows(transform->ndim, rows);
     return append(transform, &member,
                   "the matrix is singular or not finite; its rows must be independent", err);
 }
@@ -107,12 +116,129 @@ vw_status vw_transform_append_translation(vw_transform *transform, const double 
     return append(transform, &member, "a translation must be finite", err);
 }
 
-vw_status vw_transform_fold(const vw_transform *transform, int ndim, vw_affine *input_from_output,
-                            vw_error *err)
+static vw_status check_room(const vw_transform *transform, int ndim, int fields, vw_error *err)
+{
+    if (ndim != transform->ndim)
+        return vw_fail(err, VW_EINVAL, "a %dD transform cannot be applied in %dD", ndim,
+                       transform->ndim);
+    if (transform->link_count + fields > VW_MAX_FIELDS)
+        return vw_fail(err, VW_EINVAL, "a chain holds at most %d fields and B-spline transforms",
+                       VW_MAX_FIELDS);
+    return VW_OK;
+}
+
+static void append_link(vw_transform *transform, const vw_link *link)
+{
+    transform->links[transform->link_count++] =
+        (vw_link){vw_affine_compose(&link->before, &transform->last), link->bulk,
+                  vw_field_share(link->field)};
+    transform->last = vw_affine_identity();
+}
+
+vw_status vw_transform_append(vw_transform *transform, const vw_transform *other, vw_error *err)
+{
+    if (!transform || !other)
+        return vw_fail(err, VW_EINVAL, "a transform is NULL");
+    const int count = other->link_count; /* the two may be the same */
+    const vw_affine last = other->last;
+    VW_TRY(check_room(transform, other->ndim, count, err));
+    for (int i = 0; i < count; i++)
+        append_link(transform, &other->links[i]);
+    transform->last = vw_affine_compose(&last, &transform->last);
+    return VW_OK;
+}
+
+vw_status vw_transform_append_inverse(vw_transform *transform, const vw_transform *other,
+                                      vw_error *err)
+{
+    if (!transform || !other)
+        return vw_fail(err, VW_EINVAL, "a transform is NULL");
+    VW_TRY(check_room(transform, other->ndim, 0, err));
+    if (other->link_count)
+        return vw_fail(err, VW_EINVAL,
+                       "only a linear transform can be inverted, and this one holds a warp; use "
+                       "the inverse warp that the registration wrote");
+    vw_affine inverse;
+    if (!vw_affine_invert(&other->last, &inverse))
+        return vw_fail(err, VW_EINVAL, "the transform is too close to singular to be inverted");
+    transform->last = vw_affine_compose(&inverse, &transform->last);
+    return VW_OK;
+}
+
+static vw_status check_field(const vw_image *field, vw_interp interp, vw_error *err)
+{
+    int64_t bytes;
+    VW_TRY(vw_image_bytes(&field->info, &bytes, err));
+    const vw_image_info info = vw_info_completed(&field->info);
+    if (info.components != info.grid.ndim || info.frames != 1)
+        return vw_fail(err, VW_EINVAL,
+                       "a %dD displacement field has %d components and one frame, not %" PRId64
+                       " and %" PRId64,
+                       info.grid.ndim, info.grid.ndim, info.components, info.frames);
+    if (!field->buffer.data)
+        return vw_fail(err, VW_EINVAL, "the field's buffer is NULL");
+    if (interp == VW_LINEAR || interp == VW_NEAREST)
+        return VW_OK;
+    if (interp < VW_BSPLINE1 || interp > VW_BSPLINE3)
+        return vw_fail(err, VW_EINVAL,
+                       "a field is linear or nearest, or a B-spline of order 1 to 3");
+    const int order = (int)(interp - VW_BSPLINE0);
+    for (int a = 0; a < info.grid.ndim; a++)
+        if (info.grid.size[a] <= order)
+            return vw_fail(err, VW_EINVAL,
+                           "a B-spline of order %d needs %d control points along %c, not %" PRId64,
+                           order, order + 1, 'x' + a, info.grid.size[a]);
+    return VW_OK;
+}
+
+vw_status vw_transform_append_field(vw_transform *transform, const vw_image *field,
+                                    const vw_field_options *options, vw_error *err)
+{
+    vw_field_options given;
+    VW_TRY(vw_options_read(&given, sizeof given, options, "vw_field_options", err));
+    if (!transform || !field)
+        return vw_fail(err, VW_EINVAL, "the transform or the field is NULL");
+    const vw_interp interp = given.interp == VW_CUBIC ? VW_BSPLINE3
+                             : given.interp           ? given.interp
+                                                      : VW_LINEAR;
+    VW_TRY(check_field(field, interp, err));
+    VW_TRY(check_room(transform, field->info.grid.ndim, 1, err));
+    vw_link link = {.before = vw_affine_identity(), .bulk = vw_affine_identity()};
+    if (given.bulk)
+        link.bulk = vw_affine_of_rows(transform->ndim, given.bulk);
+    if (!vw_affine_is_finite(&link.bulk))
+        return vw_fail(err, VW_EINVAL, "the bulk transform is not finite");
+    link.field = malloc(sizeof *link.field);
+    if (!link.field)
+        return vw_fail(err, VW_ENOMEM, "out of memory for a transform");
+    *link.field = (vw_shared_field){.image = {vw_info_completed(&field->info), field->buffer},
+                                    .interp = interp,
+                                    .release = given.release,
+                                    .release_context = given.release_context};
+    append_link(transform, &link);
+    return VW_OK;
+}
+
+int vw_transform_ndim(const vw_transform *transform)
+{
+    return transform->ndim;
+}
+
+bool vw_transform_matrix(const vw_transform *transform, double *rows)
+{
+    const int ndim = transform->ndim;
+    for (int r = 0; rows && !transform->link_count && r < ndim; r++, rows += ndim + 1) {
+        for (int c = 0; c < ndim; c++)
+            rows[c] = transform->last.matrix[r][c];
+        rows[ndim] = transform->last.offset[r];
+    }
+    return !transform->link_count;
+}
+
+vw_status vw_transform_check_ndim(const vw_transform *transform, int ndim, vw_error *err)
 {
     if (transform && transform->ndim != ndim)
         return vw_fail(err, VW_EINVAL, "the transform is %dD but the image is %dD", transform->ndim,
                        ndim);
-    *input_from_output = transform ? transform->input_from_output : vw_affine_identity();
     return VW_OK;
 }

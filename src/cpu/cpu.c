@@ -46,7 +46,7 @@ static void run_piece(void *context, int64_t index, int worker)
 {
     stage_run *run = context;
     vw_stage piece = *run->stage;
-    vw_field *source = &piece.source, *target = &piece.target;
+    vw_volume *source = &piece.source, *target = &piece.target;
     for (int a = 0; a < 3; a++) {
         const int64_t first = index % run->pieces[a] * run->kernel.size[a];
         index /= run->pieces[a];

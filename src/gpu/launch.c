@@ -180,13 +180,13 @@ static bool shape_bricks(const vw_stage *stage, vw_launch *launch)
     return launch->variant.program == VW_PROGRAM_BRICKS;
 }
 
-static void swap_y_and_z(vw_field *field)
+static void swap_y_and_z(vw_volume *volume)
 {
-    const vw_field before = *field;
+    const vw_volume before = *volume;
     for (int a = VW_Y; a <= VW_Z; a++) {
-        field->window[a] = before.window[VW_Y + VW_Z - a];
-        field->view.size[a] = before.view.size[VW_Y + VW_Z - a];
-        field->view.stride[a] = before.view.stride[VW_Y + VW_Z - a];
+        volume->window[a] = before.window[VW_Y + VW_Z - a];
+        volume->view.size[a] = before.view.size[VW_Y + VW_Z - a];
+        volume->view.stride[a] = before.view.stride[VW_Y + VW_Z - a];
     }
 }
 

@@ -159,7 +159,8 @@ vw_source vw_reader_source(vw_reader *reader)
     return (vw_source){.struct_size = sizeof(vw_source),
                        .read = read_box,
                        .context = reader,
-                       .sequential = reader && reader->file.stream->length < 0};
+                       .sequential = reader && reader->file.stream->length < 0,
+                       .rewinds = true};
 }
 
 vw_status vw_read(const char *path, const vw_read_options *options, vw_image *image, vw_error *err)

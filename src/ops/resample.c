@@ -14,7 +14,10 @@ static vw_status fold_geometry(vw_plan *plan, const vw_transform *transform, vw_
     const vw_affine world_from_output = vw_grid_world_from_index(&output);
     vw_affine world_from_input = vw_grid_world_from_index(&plan->input.grid);
     vw_affine moved, input_from_world;
-    VW_TRY(vw_transform_fold(transform, output.ndim, &moved, err));
+    VW_TRY(vw_transform_check_ndim(transform, output.ndim, err));
+    if (transform && transform->link_count)
+        return vw_fail(err, VW_EINVAL, "fields are not applied yet");
+    moved = transform ? transform->last : vw_affine_identity();
     moved = vw_affine_compose(&moved, &world_from_output);
     /* Subtracting the origins first keeps a grid far from the world's origin exact on itself. */
     for (int a = 0; a < 3; a++) {

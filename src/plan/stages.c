@@ -14,27 +14,27 @@ typedef struct builder {
     vw_stages *stages;
 } builder;
 
-static void place_windows(vw_field *field, const vw_plan *plan, const vw_box *box)
+static void place_windows(vw_volume *volume, const vw_plan *plan, const vw_box *box)
 {
     for (int a = 0; a < 3; a++) {
-        field->window[a] = plan->axis[a].whole;
-        field->window[a].start = box->start[a];
-        field->window[a].size = field->view.size[a] = box->size[a];
+        volume->window[a] = plan->axis[a].whole;
+        volume->window[a].start = box->start[a];
+        volume->window[a].size = volume->view.size[a] = box->size[a];
     }
 }
 
-static vw_field field_of_block(const builder *b, const vw_block *block)
+static vw_volume volume_of_block(const builder *b, const vw_block *block)
 {
-    vw_field field = {.view = block->view, .border = b->plan->fill};
-    place_windows(&field, b->plan, &block->box);
+    vw_volume volume = {.view = block->view, .border = b->plan->fill};
+    place_windows(&volume, b->plan, &block->box);
     const vw_box *frames = &b->tile->output.box;
-    vw_view_narrow(&field.view, VW_FRAME, frames->start[VW_FRAME] - block->box.start[VW_FRAME],
+    vw_view_narrow(&volume.view, VW_FRAME, frames->start[VW_FRAME] - block->box.start[VW_FRAME],
                    frames->size[VW_FRAME]);
-    return field;
+    return volume;
 }
 
 /* Scratch memory for a box of reals, with each component apart and rows that suit vector loads. */
-static vw_field new_field(builder *b, const vw_box *box)
+static vw_volume new_volume(builder *b, const vw_box *box)
 {
     vw_block block = vw_block_packed(b->scratch.base, box, &b->plan->input);
     vw_view *view = &block.view;
@@ -49,11 +49,11 @@ static vw_field new_field(builder *b, const vw_box *box)
     b->scratch.offset +=
         vw_round_up(view->stride[VW_FRAME] * box->size[VW_FRAME], SCRATCH_ALIGNMENT);
     b->stages->scratch_bytes = vw_max(b->stages->scratch_bytes, b->scratch.offset);
-    return field_of_block(b, &block);
+    return volume_of_block(b, &block);
 }
 
-static vw_stage *add_stage(builder *b, vw_stage_kind kind, const vw_field *source,
-                           const vw_field *target)
+static vw_stage *add_stage(builder *b, vw_stage_kind kind, const vw_volume *source,
+                           const vw_volume *target)
 {
     vw_stage *stage = &b->stages->stage[b->stages->count++];
     *stage = (vw_stage){.kind = kind,
@@ -66,8 +66,8 @@ static vw_stage *add_stage(builder *b, vw_stage_kind kind, const vw_field *sourc
     return stage;
 }
 
-static void add_filter(builder *b, vw_stage_kind kind, const vw_field *source,
-                       const vw_field *target, int reading)
+static void add_filter(builder *b, vw_stage_kind kind, const vw_volume *source,
+                       const vw_volume *target, int reading)
 {
     vw_stage *stage = add_stage(b, kind, source, target);
     stage->reading = reading;
@@ -77,7 +77,7 @@ static void add_filter(builder *b, vw_stage_kind kind, const vw_field *source,
 }
 
 /* Adds the stages that make the B-spline coefficients, and returns where those will be. */
-static vw_field add_prefilter(builder *b, const vw_field *voxels, int reading)
+static vw_volume add_prefilter(builder *b, const vw_volume *voxels, int reading)
 {
     const vw_need *need = &b->tile->need;
     const bool planes = b->plan->axis[VW_X].prefilter || b->plan->axis[VW_Y].prefilter;
@@ -87,7 +87,7 @@ static vw_field add_prefilter(builder *b, const vw_field *voxels, int reading)
     vw_box room = need->taps;
     if (in_place)
         room.size[VW_Z] = vw_max(room.size[VW_Z], need->voxels.size[VW_Z]);
-    vw_field coefficients = new_field(b, &room);
+    vw_volume coefficients = new_volume(b, &room);
     place_windows(&coefficients, b->plan, &need->taps);
     coefficients.border = vw_read_as(voxels->border, reading);
     if (!both) {
@@ -99,7 +99,7 @@ static vw_field add_prefilter(builder *b, const vw_field *voxels, int reading)
     vw_box halfway_box = need->taps;
     halfway_box.start[VW_Z] = need->voxels.start[VW_Z];
     halfway_box.size[VW_Z] = need->voxels.size[VW_Z];
-    vw_field halfway = in_place ? coefficients : new_field(b, &halfway_box);
+    vw_volume halfway = in_place ? coefficients : new_volume(b, &halfway_box);
     place_windows(&halfway, b->plan, &halfway_box);
     halfway.border = coefficients.border;
     add_filter(b, VW_STAGE_FILTER_PLANES, voxels, &halfway, reading);
@@ -108,7 +108,7 @@ static vw_field add_prefilter(builder *b, const vw_field *voxels, int reading)
 }
 
 /* An aligned job's flips and turns cost nothing: they only reorder the source's axes. */
-static vw_stage *add_sampling(builder *b, const vw_field *source, const vw_field *target,
+static vw_stage *add_sampling(builder *b, const vw_volume *source, const vw_volume *target,
                               bool finite)
 {
     const vw_plan *plan = b->plan;
@@ -131,9 +131,9 @@ static vw_stage *add_sampling(builder *b, const vw_field *source, const vw_field
 }
 
 /* Filling is sampling an image without voxels. */
-static void add_filling(builder *b, const vw_field *output)
+static void add_filling(builder *b, const vw_volume *output)
 {
-    vw_field empty = {.view = output->view};
+    vw_volume empty = {.view = output->view};
     for (int a = 0; a < 3; a++)
         empty.window[a] = (vw_window){.boundary = VW_CONSTANT, .lowest = VW_ENDLESS};
     vw_stage *stage = add_stage(b, VW_STAGE_SAMPLE, &empty, output);
@@ -143,14 +143,14 @@ static void add_filling(builder *b, const vw_field *output)
     stage->taps[0] = stage->taps[1] = stage->taps[2] = 1;
 }
 
-static void add_masked_sampling(builder *b, const vw_field *voxels, const vw_field *output)
+static void add_masked_sampling(builder *b, const vw_volume *voxels, const vw_volume *output)
 {
     const vw_box *box = &b->tile->output.box;
-    const vw_field values = new_field(b, box), mask = new_field(b, box);
-    const vw_field unfiltered = new_field(b, box);
+    const vw_volume values = new_volume(b, box), mask = new_volume(b, box);
+    const vw_volume unfiltered = new_volume(b, box);
     const int64_t coefficients_offset = b->scratch.offset;
 
-    vw_field coefficients = add_prefilter(b, voxels, VW_READ_MASKED_VALUES);
+    vw_volume coefficients = add_prefilter(b, voxels, VW_READ_MASKED_VALUES);
     add_sampling(b, &coefficients, &values, true);
     b->scratch.offset = coefficients_offset;
     coefficients = add_prefilter(b, voxels, VW_READ_MASK);
@@ -186,19 +186,19 @@ void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scrat
     b.scratch.offset = vw_round_up(scratch.offset, SCRATCH_ALIGNMENT);
     stages->count = 0;
     stages->scratch_bytes = scratch.offset;
-    const vw_field output = field_of_block(&b, &tile->output);
+    const vw_volume output = volume_of_block(&b, &tile->output);
     if (tile->need.nothing) {
         add_filling(&b, &output);
         return;
     }
-    const vw_field voxels = field_of_block(&b, input);
+    const vw_volume voxels = volume_of_block(&b, input);
     if (!vw_plan_prefilters(plan)) {
         add_sampling(&b, &voxels, &output,
                      vw_is_integer(plan->input.type) && border_is_finite(plan));
     } else if (tile->masked || !border_is_finite(plan)) {
         add_masked_sampling(&b, &voxels, &output);
     } else {
-        const vw_field coefficients = add_prefilter(&b, &voxels, VW_READ_VALUES);
+        const vw_volume coefficients = add_prefilter(&b, &voxels, VW_READ_VALUES);
         add_sampling(&b, &coefficients, &output, true);
     }
 }

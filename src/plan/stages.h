@@ -6,11 +6,11 @@
 
 /* Values in memory, and what stands around them. A stage's source and target hold the same frames
  * and components. */
-typedef struct vw_field {
+typedef struct vw_volume {
     vw_view view;
     vw_window window[3]; /* of a target, only the start and size count */
     double border;       /* the constant of VW_CONSTANT */
-} vw_field;
+} vw_volume;
 
 typedef enum vw_stage_kind {
     VW_STAGE_FILTER_PLANES, /* the prefilter along x, y or both */
@@ -22,7 +22,7 @@ typedef enum vw_stage_kind {
 typedef struct vw_stage {
     vw_stage_kind kind;
     vw_type real;
-    vw_field source, target;
+    vw_volume source, target;
 
     /* Filters. */
     int order[3]; /* of the B-spline, or 0 along an axis that is left alone */

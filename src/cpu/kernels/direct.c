@@ -70,7 +70,7 @@ static void blend(vw_real *to, vw_real (*from)[VW_RUN], const axis_taps *by, int
     VW_WITH_TAPS(by->count, blend_of, to, from, by, count)
 }
 
-static void load_tap(vw_real *to, const vw_field *source, const axis_taps taps[3], int x, int y,
+static void load_tap(vw_real *to, const vw_volume *source, const axis_taps taps[3], int x, int y,
                      int z, int64_t count)
 {
     int64_t offsets[VW_RUN];

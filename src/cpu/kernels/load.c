@@ -102,7 +102,8 @@ static void lay_out_row(row_layout *layout, const vw_window *window, int64_t fir
     }
 }
 
-static void load_edges(vw_real *to, const char *row, const vw_field *from, const row_layout *layout)
+static void load_edges(vw_real *to, const char *row, const vw_volume *from,
+                       const row_layout *layout)
 {
     const int64_t stride = from->view.stride[VW_X];
     for (int64_t i = 0; i < edge_count(layout); i++) {
@@ -115,7 +116,7 @@ static void load_edges(vw_real *to, const char *row, const vw_field *from, const
     }
 }
 
-static void load_extended_row(vw_real *to, const char *row, const vw_field *from,
+static void load_extended_row(vw_real *to, const char *row, const vw_volume *from,
                               const row_layout *layout)
 {
     const int64_t stride = from->view.stride[VW_X], held = layout->held_to - layout->held_from;
@@ -133,7 +134,7 @@ static void load_extended_row(vw_real *to, const char *row, const vw_field *from
 }
 
 /* The processor's own prefetcher gives up on short rows that lie far apart. */
-static void prefetch_row(const char *row, const vw_field *from, const row_layout *layout)
+static void prefetch_row(const char *row, const vw_volume *from, const row_layout *layout)
 {
     const int64_t stride = from->view.stride[VW_X];
     const int64_t begin = (layout->first + layout->held_from - from->window[VW_X].start) * stride;
@@ -145,7 +146,7 @@ static void prefetch_row(const char *row, const vw_field *from, const row_layout
     __builtin_prefetch(row + begin + bytes - 1, 0, 2);
 }
 
-void vw_load_box(vw_real *to, int64_t pitch, const vw_field *from, const int64_t first[3],
+void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_t first[3],
                  const int64_t size[3])
 {
     const vw_window *window = from->window;

@@ -16,7 +16,7 @@ void vw_load_scattered(vw_real *to, const char *from, const int64_t *offsets, vw
                        int64_t count);
 
 /* Any box of the extended image, in rows that are `pitch` apart. */
-void vw_load_box(vw_real *to, int64_t pitch, const vw_field *from, const int64_t first[3],
+void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_t first[3],
                  const int64_t size[3]);
 
 /* The largest finite magnitude. */

@@ -97,7 +97,7 @@ static void index_dense(engine *e, const int64_t *first_tap)
 
 static void index_sparse(engine *e, const int64_t *first_tap)
 {
-    const vw_field *source = &e->piece->source;
+    const vw_volume *source = &e->piece->source;
     e->sparse.any_border = false;
     for (int k = 0; k < e->piece->taps[VW_X]; k++) {
         for (int64_t x = 0; x < e->width; x++) {
@@ -176,7 +176,7 @@ VW_FN void interpolate_picked(engine *e, vw_real *to, int taps)
 
 static void load_sparse(engine *e, int64_t y, int64_t z)
 {
-    const vw_field *source = &e->piece->source;
+    const vw_volume *source = &e->piece->source;
     y = vw_locate(&source->window[VW_Y], y);
     z = vw_locate(&source->window[VW_Z], z);
     const bool all_border = y < 0 || z < 0;
