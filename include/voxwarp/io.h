@@ -1,4 +1,4 @@
-/* voxwarp's files: NRRD, NIfTI, MetaImage, npy and raw, with ITK's geometry.
+/* voxwarp's files: NRRD, NIfTI, MetaImage, npy and raw, with ITK's geometry, and ITK's transforms.
  *
  * The conventions of voxwarp.h hold. Error messages start with the file's name. A reader or
  * writer belongs to one thread at a time. */
@@ -102,6 +102,26 @@ VW_API void vw_writer_close(vw_writer *writer);
 /* Writes a whole image from host memory. */
 VW_API vw_status vw_write(const char *path, const vw_image *image, const vw_write_options *options,
                           vw_error *err);
+
+/* ---- Transforms ------------------------------------------------------------------------------ */
+
+/* Reads a transform, recognised by its content: ITK's text (.tfm, .txt), MATLAB 4 (.mat) or HDF5
+ * (.h5), or a displacement field in any image format. Another program's transform, and a list of
+ * several that is no composite, are refused. The options describe a field's file; an npy array is
+ * "zyxc" or "yxc" by default. Release the result with vw_transform_free. */
+VW_API vw_status vw_transform_read(const char *path, const vw_read_options *options,
+                                   vw_transform **transform, vw_error *err);
+
+/* Writes a linear transform of 2 or 3 dimensions as ITK's AffineTransform, in the format that the
+ * extension names: .mat, .tfm or .txt. After a failure an existing file is as it was. */
+VW_API vw_status vw_transform_write(const char *path, const vw_transform *transform, vw_error *err);
+
+/* Reads one linear transform for each frame, as vw_resample_options.frame_matrices takes them:
+ * `count` times the `ndim` rows of [M | t]. The file is a list of ITK transforms, or an npy array
+ * of n x 4 x 4 (in 2D, n x 3 x 3) that maps output points to input points in LPS. */
+VW_API vw_status vw_frame_matrices_read(const char *path, int *ndim, int64_t *count, double **rows,
+                                        vw_error *err);
+VW_API void vw_frame_matrices_free(double *rows);
 
 #ifdef __cplusplus
 }

@@ -2,18 +2,31 @@
 
 find_package(ZLIB REQUIRED)
 voxwarp_optional_library(ISAL libisal libisal-dev)
+voxwarp_optional_library(HDF5 hdf5 libhdf5-dev)
 
 add_library(voxwarp_io SHARED
   reader.c writer.c format.c metadata.c storage.c values.c
   stream.c inflate.c ascii.c output.c deflate.c staged_file.c
   fields.c path.c text.c units.c
   formats/foreign.c formats/metaimage.c formats/nifti.c formats/nifti_geometry.c
-  formats/nifti_header.c formats/npy.c formats/nrrd.c formats/nrrd_axes.c formats/raw.c)
+  formats/nifti_header.c formats/npy.c formats/nrrd.c formats/nrrd_axes.c formats/raw.c
+  transforms/chain.c transforms/entries.c transforms/field_image.c transforms/foreign.c
+  transforms/frames.c transforms/hdf5.c transforms/itk_text.c transforms/linear.c
+  transforms/matlab.c transforms/read.c transforms/write.c)
 add_library(voxwarp::io ALIAS voxwarp_io)
 target_link_libraries(voxwarp_io PUBLIC voxwarp PRIVATE voxwarp_support ZLIB::ZLIB)
 if(TARGET PkgConfig::ISAL)
   target_link_libraries(voxwarp_io PRIVATE PkgConfig::ISAL)
   target_compile_definitions(voxwarp_io PRIVATE VW_ISAL_VERSION="${ISAL_VERSION}")
+endif()
+if(TARGET PkgConfig::HDF5)
+  # Only its headers: the library is loaded when a file needs it.
+  target_sources(voxwarp_io PRIVATE transforms/hdf5_library.c)
+  target_include_directories(voxwarp_io SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS})
+  get_target_property(hdf5_libraries PkgConfig::HDF5 INTERFACE_LINK_LIBRARIES)
+  list(GET hdf5_libraries 0 hdf5_path)
+  target_compile_definitions(voxwarp_io PRIVATE
+    VW_HDF5_VERSION="${HDF5_VERSION}" VW_HDF5_PATH="${hdf5_path}")
 endif()
 # The pool's threads outlive a dlclose, so their code must too.
 target_link_options(voxwarp_io PRIVATE LINKER:-z,nodelete)

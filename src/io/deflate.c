@@ -95,7 +95,11 @@ static uint32_t checksum_chunk(vw_compression compression, const chunk *job)
 
 const char *vw_io_libraries(void)
 {
+#ifdef VW_HDF5_VERSION
+    return LIBRARIES ", HDF5 " VW_HDF5_VERSION;
+#else
     return LIBRARIES;
+#endif
 }
 
 struct vw_deflater {

@@ -41,6 +41,22 @@ int64_t vw_bom_bytes(const char *head, int64_t count)
     return count >= 3 && memcmp(head, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
+vw_status vw_open_head(const char *path, vw_stream **stream, const char **head, int64_t *count,
+                       vw_error *err)
+{
+    VW_TRY(vw_stream_open(path, stream, err));
+    VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err));
+    if (vw_is_gzip(*head, *count)) {
+        VW_TRY(vw_stream_inflate(stream, err));
+        VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err));
+    }
+    const int64_t mark = vw_bom_bytes(*head, *count);
+    (*stream)->position += mark;
+    *head += mark;
+    *count -= mark;
+    return VW_OK;
+}
+
 void vw_warn(const vw_listener *listener, const char *format, ...)
 {
     if (!listener->warn)

@@ -12,6 +12,7 @@
 struct vw_metadata {
     int qform_code, sform_code; /* NIfTI's names for the world space; 0 if absent */
     bool is_colour;             /* the components are RGB or RGBA */
+    int intent_code;            /* NIfTI's word on what the values mean. Never written */
 };
 
 typedef struct vw_listener {
@@ -104,6 +105,11 @@ const vw_format *vw_format_of_content(const char *head, int64_t count);
 /* The format that an output's name asks for. */
 vw_status vw_format_of_name(const char *path, const vw_format **format, const char **ending,
                             vw_error *err);
+
+/* Opens a file and looks through any gzip around it and past a byte-order mark. Shows its first
+ * bytes: VW_HEAD_BYTES or more, if it has them. Close the stream even after a failure. */
+vw_status vw_open_head(const char *path, vw_stream **stream, const char **head, int64_t *count,
+                       vw_error *err);
 
 /* Fails, saying what a file of no known format seems to be. */
 vw_status vw_refuse_foreign(const char *head, int64_t count, vw_error *err);

@@ -18,20 +18,17 @@ static vw_status blame(const vw_reader *reader, vw_status status, vw_error *err)
     return vw_blame("", reader->path, status, err);
 }
 
-/* Looks through any gzip around the whole file, and leaves the stream at the header. */
-static vw_status find_format(vw_stream **stream, const vw_format **format, vw_error *err)
+/* Leaves the stream at the header. */
+static vw_status find_format(vw_reading *file, const vw_format **format, vw_error *err)
 {
+    *format = &vw_format_raw;
+    if (file->options->raw)
+        return vw_stream_open(file->path, &file->stream, err);
     const char *head;
     int64_t count;
-    VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, &head, &count, err));
-    if (vw_is_gzip(head, count)) {
-        VW_TRY(vw_stream_inflate(stream, err));
-        VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, &head, &count, err));
-    }
-    const int64_t mark = vw_bom_bytes(head, count);
-    (*stream)->position += mark;
-    *format = vw_format_of_content(head + mark, count - mark);
-    return *format ? VW_OK : vw_refuse_foreign(head + mark, count - mark, err);
+    VW_TRY(vw_open_head(file->path, &file->stream, &head, &count, err));
+    *format = vw_format_of_content(head, count);
+    return *format ? VW_OK : vw_refuse_foreign(head, count, err);
 }
 
 /* Refuses sizes that the file cannot hold, before anyone allocates for them. */
@@ -62,12 +59,10 @@ static void settle_frames(vw_image_info *info)
 static vw_status read_header(vw_reader *reader, vw_error *err)
 {
     vw_reading *file = &reader->file;
-    const vw_format *format = &vw_format_raw;
+    const vw_format *format;
     if ((unsigned)file->options->nifti_form > VW_NIFTI_FORM_QFORM)
         return vw_fail(err, VW_EINVAL, "%d is not a vw_nifti_form", (int)file->options->nifti_form);
-    VW_TRY(vw_stream_open(file->path, &file->stream, err));
-    if (!file->options->raw)
-        VW_TRY(find_format(&file->stream, &format, err));
+    VW_TRY(find_format(file, &format, err));
     VW_TRY(format->read_header(file, err));
     settle_frames(&file->info);
     return locate_data(reader, err);

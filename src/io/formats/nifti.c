@@ -8,8 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { RAS_DISPLACEMENT_INTENT = 1006, VECTOR_INTENT = 1007 };
-
 typedef struct datatype {
     int code;
     vw_type type;
@@ -86,7 +84,7 @@ static void read_scaling(const vw_nifti_header *header, vw_reading *reading)
     const bool is_float = storage->type == VW_FLOAT32 || storage->type == VW_FLOAT64;
     storage->slope = has_slope ? header->scl_slope : 1;
     storage->intercept = has_slope && isfinite(header->scl_inter) ? header->scl_inter : 0;
-    storage->ras_vectors = header->intent_code == RAS_DISPLACEMENT_INTENT &&
+    storage->ras_vectors = header->intent_code == VW_RAS_DISPLACEMENT_INTENT &&
                            (header->dim[5] == 2 || header->dim[5] == 3);
     storage->scaled =
         storage->slope != 1 || storage->intercept != 0 || (storage->ras_vectors && !is_float);
@@ -112,6 +110,7 @@ static vw_status read_values(const vw_nifti_header *header, vw_reading *reading,
     reading->info.frames = header->dim[4];
     reading->info.components = header->dim[5] * found->colours;
     reading->metadata.is_colour = found->colours > 1;
+    reading->metadata.intent_code = (int)header->intent_code;
     reading->storage = vw_storage_packed(found->type);
     reading->storage.swapped = header->swapped;
     if (found->colours == 1) {
@@ -165,7 +164,7 @@ static void set_values(vw_nifti_header *header, vw_writing *writing)
     header->bitpix = 8 * colours * (int64_t)vw_type_size(writing->storage.type);
     header->scl_slope = 1;
     if (vector > 1) {
-        header->intent_code = VECTOR_INTENT;
+        header->intent_code = VW_VECTOR_INTENT;
         vw_storage_set_order(&writing->storage, vector_order, VW_COUNT(vector_order));
     }
     const int64_t *size = info->grid.size;

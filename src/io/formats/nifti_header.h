@@ -4,6 +4,8 @@
 
 #include "io/stream.h"
 
+enum { VW_RAS_DISPLACEMENT_INTENT = 1006, VW_VECTOR_INTENT = 1007 };
+
 /* The fields have the standard's names. */
 typedef struct vw_nifti_header {
     int version;
