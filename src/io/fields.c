@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-vw_status vw_fields_read(vw_fields *fields, vw_stream *stream, vw_line_fn take, vw_error *err)
+static vw_status read_lines(vw_fields *fields, vw_stream *stream, vw_line_fn take, vw_error *err)
 {
     vw_text line = {0};
     vw_status status = VW_OK;
@@ -19,9 +19,15 @@ vw_status vw_fields_read(vw_fields *fields, vw_stream *stream, vw_line_fn take, 
     return status;
 }
 
-void vw_fields_free(vw_fields *fields)
+vw_status vw_fields_read(vw_reading *reading, vw_line_fn take, vw_fields_fn interpret,
+                         vw_error *err)
 {
-    free(fields->pairs.bytes);
+    vw_fields fields = {0};
+    vw_status status = read_lines(&fields, reading->stream, take, err);
+    if (status == VW_OK)
+        status = interpret(&fields, reading, err);
+    free(fields.pairs.bytes);
+    return status;
 }
 
 vw_status vw_fields_add(vw_fields *fields, char *line, char separator, vw_error *err)

@@ -2,9 +2,8 @@
 #ifndef VW_IO_FIELDS_H
 #define VW_IO_FIELDS_H
 
-#include "io/stream.h"
+#include "io/format.h"
 
-/* Starts zeroed. */
 typedef struct vw_fields {
     vw_text pairs; /* each name and value, with its NUL */
 } vw_fields;
@@ -13,9 +12,12 @@ typedef struct vw_fields {
  * if the header ends there. */
 typedef vw_status (*vw_line_fn)(vw_fields *fields, char *line, bool *last, vw_error *err);
 
-/* Reads lines up to the header's last, or to the end of the stream. */
-vw_status vw_fields_read(vw_fields *fields, vw_stream *stream, vw_line_fn take, vw_error *err);
-void vw_fields_free(vw_fields *fields);
+/* Describes the image that a header's fields tell of. */
+typedef vw_status (*vw_fields_fn)(const vw_fields *fields, vw_reading *reading, vw_error *err);
+
+/* Takes lines up to the header's last, or to the end of the stream, then interprets them. */
+vw_status vw_fields_read(vw_reading *reading, vw_line_fn take, vw_fields_fn interpret,
+                         vw_error *err);
 
 /* Splits a line at its first `separator`, and adds the two parts. `line` becomes the name. */
 vw_status vw_fields_add(vw_fields *fields, char *line, char separator, vw_error *err);

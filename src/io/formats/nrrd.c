@@ -109,12 +109,7 @@ static vw_status interpret(const vw_fields *fields, vw_reading *reading, vw_erro
 static vw_status read_header(vw_reading *reading, vw_error *err)
 {
     reading->format_name = "NRRD";
-    vw_fields fields = {0};
-    vw_status status = vw_fields_read(&fields, reading->stream, take_line, err);
-    if (status == VW_OK)
-        status = interpret(&fields, reading, err);
-    vw_fields_free(&fields);
-    return status;
+    return vw_fields_read(reading, take_line, interpret, err);
 }
 
 static vw_status make_header(vw_writing *writing, vw_error *err)
