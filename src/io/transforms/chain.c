@@ -111,6 +111,17 @@ static vw_status append_with_bulk(vw_transform *transform, vw_entry *spline, con
     return vw_entry_blame(spline, append_field(transform, spline, rows, err), err);
 }
 
+static vw_status check_empty_composite(const vw_entry *composite, const vw_listener *listener,
+                                       vw_error *err)
+{
+    if (composite->parameters.count > 0)
+        return vw_fail(err, VW_EFORMAT,
+                       "the CompositeTransform has parameters but no members, which ITK leaves out "
+                       "of a .mat file; save the transform again as .h5 or .tfm");
+    vw_warn(listener, "the CompositeTransform has no members, so it moves nothing");
+    return VW_OK;
+}
+
 vw_status vw_transform_of_entries(vw_entries *entries, const vw_listener *listener,
                                   vw_transform **transform, vw_error *err)
 {
@@ -126,7 +137,7 @@ vw_status vw_transform_of_entries(vw_entries *entries, const vw_listener *listen
                        "in turn, save them as a CompositeTransform or as a file each",
                        entries->count);
     if (is_composite && entries->count == 1)
-        vw_warn(listener, "the CompositeTransform has no members, so it moves nothing");
+        return check_empty_composite(&items[0], listener, err);
     /* A composite's last member acts first. */
     for (int64_t i = entries->count - 1; i >= (is_composite ? 1 : 0); i--)
         VW_TRY(vw_entry_blame(&items[i], append_entry(*transform, &items[i], err), err));
