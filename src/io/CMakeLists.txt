@@ -21,7 +21,7 @@ if(TARGET PkgConfig::ISAL)
 endif()
 if(TARGET PkgConfig::HDF5)
   # Only its headers: the library is loaded when a file needs it.
-  target_sources(voxwarp_io PRIVATE transforms/hdf5_library.c)
+  target_sources(voxwarp_io PRIVATE transforms/hdf5_heap.c transforms/hdf5_library.c)
   target_include_directories(voxwarp_io SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS})
   get_target_property(hdf5_libraries PkgConfig::HDF5 INTERFACE_LINK_LIBRARIES)
   list(GET hdf5_libraries 0 hdf5_path)

@@ -13,8 +13,8 @@ bool vw_is_matlab(const char *head, int64_t count);
 vw_status vw_matlab_read(vw_stream *stream, vw_entries *entries, vw_error *err);
 void vw_matlab_print(const vw_entry *entry, vw_text *bytes);
 
-/* The library opens the file itself, which is `length` bytes long. */
+/* The library opens the file a second time, so the stream must be a plain file's. */
 bool vw_is_hdf5(const char *head, int64_t count);
-vw_status vw_hdf5_read(const char *path, int64_t length, vw_entries *entries, vw_error *err);
+vw_status vw_hdf5_read(const char *path, vw_stream *stream, vw_entries *entries, vw_error *err);
 
 #endif

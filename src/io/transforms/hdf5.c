@@ -12,6 +12,7 @@ bool vw_is_hdf5(const char *head, int64_t count)
 #ifdef VW_HDF5_VERSION
 
 #include "core/view.h"
+#include "io/transforms/hdf5_heap.h"
 #include "io/transforms/hdf5_library.h"
 
 #include <inttypes.h>
@@ -19,8 +20,8 @@ bool vw_is_hdf5(const char *head, int64_t count)
 
 typedef struct open_file {
     const vw_hdf5 *h5;
-    int64_t length;
-    hid_t held[16]; /* what is open, oldest first */
+    vw_stream *stream; /* the same file */
+    hid_t held[16];    /* what is open, oldest first */
     int held_count;
 } open_file;
 
@@ -63,22 +64,24 @@ static dataset open_dataset(open_file *file, hid_t group, const char *name)
                      h5->H5Sget_simple_extent_npoints(space)};
 }
 
-/* `name` starts zeroed. */
-static vw_status read_type_name(open_file *file, hid_t group, char name[VW_LONGEST_TYPE_NAME + 1],
-                                vw_error *err)
+/* `text` starts zeroed. */
+static bool read_string(const open_file *file, const dataset *set, char *text, size_t capacity)
 {
     const vw_hdf5 *h5 = file->h5;
-    const dataset set = open_dataset(file, group, "TransformType");
-    char *allocated = NULL;
-    void *place = h5->H5Tis_variable_str(set.type) > 0 ? (void *)&allocated : name;
-    if (set.type_class != H5T_STRING || set.count != 1 || set.value_bytes > VW_LONGEST_TYPE_NAME ||
-        h5->H5Dread(set.id, set.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, place) < 0)
-        return fail_damaged("a TransformType", err);
-    if (allocated) {
-        snprintf(name, VW_LONGEST_TYPE_NAME + 1, "%s", allocated);
-        h5->H5free_memory(allocated);
-    }
-    return VW_OK;
+    if (set->type_class != H5T_STRING || set->count != 1)
+        return false;
+    if (h5->H5Tis_variable_str(set->type) == 0)
+        return set->value_bytes < capacity &&
+               h5->H5Dread(set->id, set->type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text) >= 0;
+    const haddr_t offset = h5->H5Dget_offset(set->id);
+    if (offset != HADDR_UNDEF)
+        return vw_hdf5_heap_string(file->stream, offset, text, capacity);
+    char *found = NULL; /* only a file that was repacked comes here */
+    if (h5->H5Dread(set->id, set->type, H5S_ALL, H5S_ALL, H5P_DEFAULT, &found) < 0 || !found)
+        return false;
+    snprintf(text, capacity, "%s", found);
+    h5->H5free_memory(found);
+    return true;
 }
 
 /* Older versions of ITK misspelt the name. If neither is there, `numbers` stays empty. */
@@ -95,7 +98,7 @@ static vw_status read_numbers(open_file *file, hid_t group, const char *name, co
     if ((set.type_class != H5T_FLOAT && set.type_class != H5T_INTEGER) || set.value_bytes > 8)
         return fail_damaged(name, err);
     const bool is_single = set.type_class == H5T_FLOAT && set.value_bytes == sizeof(float);
-    const int64_t stored = vw_min((int64_t)h5->H5Dget_storage_size(set.id), file->length);
+    const int64_t stored = vw_min((int64_t)h5->H5Dget_storage_size(set.id), file->stream->length);
     VW_TRY(vw_numbers_alloc(numbers, is_single ? VW_FLOAT32 : VW_FLOAT64, set.count,
                             vw_max(stored, 0) * DEFLATE_EXPANSION, err));
     const hid_t type = is_single ? *h5->H5T_NATIVE_FLOAT_g : *h5->H5T_NATIVE_DOUBLE_g;
@@ -109,8 +112,10 @@ static vw_status read_entry(open_file *file, hid_t list, vw_entries *entries, vw
     char index[24], type_name[VW_LONGEST_TYPE_NAME + 1] = {0};
     snprintf(index, sizeof index, "%" PRId64, entries->count);
     const hid_t group = hold(file, file->h5->H5Gopen2(list, index, H5P_DEFAULT));
+    const dataset type = open_dataset(file, group, "TransformType");
+    if (!read_string(file, &type, type_name, sizeof type_name))
+        return fail_damaged("a TransformType", err);
     vw_entry *entry;
-    VW_TRY(read_type_name(file, group, type_name, err));
     VW_TRY(vw_entries_add(entries, type_name, "transform", entries->count, &entry, err));
     VW_TRY(read_numbers(file, group, "TransformFixedParameters", "TranformFixedParameters",
                         &entry->fixed, err));
@@ -143,9 +148,9 @@ static vw_status read_entries(open_file *file, const char *path, vw_entries *ent
     return VW_OK;
 }
 
-vw_status vw_hdf5_read(const char *path, int64_t length, vw_entries *entries, vw_error *err)
+vw_status vw_hdf5_read(const char *path, vw_stream *stream, vw_entries *entries, vw_error *err)
 {
-    open_file file = {.length = length};
+    open_file file = {.stream = stream};
     VW_TRY(vw_hdf5_enter(&file.h5, err));
     const vw_status status = read_entries(&file, path, entries, err);
     close_down_to(&file, 0);
@@ -155,9 +160,9 @@ vw_status vw_hdf5_read(const char *path, int64_t length, vw_entries *entries, vw
 
 #else
 
-vw_status vw_hdf5_read(const char *path, int64_t length, vw_entries *entries, vw_error *err)
+vw_status vw_hdf5_read(const char *path, vw_stream *stream, vw_entries *entries, vw_error *err)
 {
-    (void)path, (void)length, (void)entries;
+    (void)path, (void)stream, (void)entries;
     return vw_fail(err, VW_EFORMAT,
                    "this voxwarp was built without HDF5, so it cannot read .h5; install "
                    "libhdf5-dev and build it again, or save the transform as .tfm");

@@ -14,7 +14,7 @@
     apply(H5Eget_auto2) apply(H5Eset_auto2) \
     apply(H5Fopen) apply(H5Gopen2) apply(H5Gget_info) apply(H5Lexists) apply(H5Idec_ref) \
     apply(H5Dopen2) apply(H5Dget_space) apply(H5Dget_type) apply(H5Dread) \
-    apply(H5Dget_storage_size) apply(H5Sget_simple_extent_npoints) \
+    apply(H5Dget_offset) apply(H5Dget_storage_size) apply(H5Sget_simple_extent_npoints) \
     apply(H5Tget_class) apply(H5Tget_size) apply(H5Tis_variable_str) \
     apply(H5T_NATIVE_FLOAT_g) apply(H5T_NATIVE_DOUBLE_g)
 /* clang-format on */

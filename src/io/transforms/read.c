@@ -32,7 +32,7 @@ static vw_status read_container(const char *path, vw_stream **opened, vw_entries
         VW_TRY(check_not_pipe(stream, err));
         if (stream->parent)
             return vw_fail(err, VW_EFORMAT, "this is a gzipped HDF5 file; unpack it first");
-        VW_TRY(vw_hdf5_read(path, stream->length, entries, err));
+        VW_TRY(vw_hdf5_read(path, stream, entries, err));
     } else if (vw_format_of_content(head, count)) {
         VW_TRY(check_not_pipe(stream, err));
         return vw_check_field_signature(head, count, err);
