@@ -13,6 +13,8 @@ static vw_status refuse(const char *what, const char *advice, vw_error *err)
 static const char from_elastix[] =
     "make a displacement field of it with transformix -def all -tp FILE -out FOLDER";
 static const char from_freesurfer[] = "convert it with lta_convert --inlta FILE --outitk itk.txt";
+static const char from_afni[] = "give its 12 numbers with --matrix; for a series, save them as "
+                                "n x 4 x 4 in .npy for --frame-transforms";
 static const char from_fnirt[] =
     "convert it with wb_command -convert-warpfield -from-fnirt FILE MOVING -to-itk itk.nii.gz";
 
@@ -27,8 +29,8 @@ static const struct {
     {"nxforms", "a FreeSurfer .lta transform", from_freesurfer},
     {"MNI Transform File", "an MNI .xfm transform",
      "convert it with lta_convert --inmni FILE --src MOVING --trg FIXED --outitk itk.txt"},
-    {"3dAllineate", "an AFNI .1D matrix", "convert it to ITK's format with nitransforms"},
-    {"3dvolreg", "an AFNI .1D matrix", "convert it to ITK's format with nitransforms"},
+    {"3dAllineate", "an AFNI .1D matrix", from_afni},
+    {"3dvolreg", "an AFNI .1D matrix", from_afni},
     {"MAT-file", "a MATLAB 5 or later file",
      "ITK's .mat files are version 4: save them with -v4, or format=\"4\" in SciPy"},
     {"version https://git-lfs", "a Git LFS pointer", "fetch the file with git lfs pull"},
@@ -133,7 +135,7 @@ vw_status vw_check_field_intent(const vw_image_info *info, int intent_code, vw_e
                       "-convert-warpfield -from-fnirt FIELD MOVING -to-itk itk.nii.gz",
                       err);
     if (info->components == 1 && info->frames == 3)
-        return refuse("an FSL or MRtrix field (three volumes, where ITK's have vectors)",
+        return refuse("a field in FSL's layout (three volumes, where ITK's have vectors)",
                       from_fnirt, err);
     if (info->components > 1 && intent_code != VW_VECTOR_INTENT &&
         intent_code != VW_RAS_DISPLACEMENT_INTENT)

@@ -1,5 +1,5 @@
 /* Every linear class is p -> M (p - centre) + centre + translation. They differ in the parts that
- * their parameters hold, which the table below spells with these letters. */
+ * their parameters hold, which a table spells out with a letter for each. */
 #include "io/transforms/linear.h"
 
 #include "core/affine.h"
@@ -23,34 +23,33 @@ enum {
 };
 
 typedef struct linear_class {
-    const char *names;
-    int ndim; /* 0 for either */
-    const char *parts;
+    const char *names, *parts;
+    int ndim;  /* 0 for either */
     bool adds; /* M = rotation + (scale - I) + skew, and not rotation * scale * (I + skew) */
 } linear_class;
 
 static const linear_class classes[] = {
-    {"IdentityTransform", 0, "", false},
-    {"TranslationTransform", 0, "t", false},
-    {"AffineTransform|MatrixOffsetTransformBase|ScalableAffineTransform", 0, "Mt", false},
-    {"CenteredAffineTransform", 0, "Mct", false},
-    {"FixedCenterOfRotationAffineTransform", 0, "Mt-", false},
-    {"ScaleTransform", 0, "S", false},
-    {"ScaleLogarithmicTransform", 0, "L", false},
-    {"Euler2DTransform|Rigid2DTransform", 2, "at", false},
-    {"CenteredRigid2DTransform", 2, "act", false},
-    {"Similarity2DTransform", 2, "sat", false},
-    {"CenteredSimilarity2DTransform", 2, "sact", false},
-    {"Rigid3DTransform", 3, "Mt", false},
-    {"Euler3DTransform", 3, "at", false},
-    {"CenteredEuler3DTransform", 3, "act", false},
-    {"QuaternionRigidTransform", 3, "qt", false},
-    {"VersorTransform", 3, "v", false},
-    {"VersorRigid3DTransform", 3, "vt", false},
-    {"Similarity3DTransform", 3, "vts", false},
-    {"ScaleVersor3DTransform", 3, "vtS", true},
-    {"ScaleSkewVersor3DTransform", 3, "vtSK", true},
-    {"ComposeScaleSkewVersor3DTransform", 3, "vtSk", false},
+    {"IdentityTransform", "", 0, false},
+    {"TranslationTransform", "t", 0, false},
+    {"AffineTransform|MatrixOffsetTransformBase|ScalableAffineTransform", "Mt", 0, false},
+    {"CenteredAffineTransform", "Mct", 0, false},
+    {"FixedCenterOfRotationAffineTransform", "Mt-", 0, false},
+    {"ScaleTransform", "S", 0, false},
+    {"ScaleLogarithmicTransform", "L", 0, false},
+    {"Euler2DTransform|Rigid2DTransform", "at", 2, false},
+    {"CenteredRigid2DTransform", "act", 2, false},
+    {"Similarity2DTransform", "sat", 2, false},
+    {"CenteredSimilarity2DTransform", "sact", 2, false},
+    {"Rigid3DTransform", "Mt", 3, false},
+    {"Euler3DTransform", "at", 3, false},
+    {"CenteredEuler3DTransform", "act", 3, false},
+    {"QuaternionRigidTransform", "qt", 3, false},
+    {"VersorTransform", "v", 3, false},
+    {"VersorRigid3DTransform", "vt", 3, false},
+    {"Similarity3DTransform", "vts", 3, false},
+    {"ScaleVersor3DTransform", "vtS", 3, true},
+    {"ScaleSkewVersor3DTransform", "vtSK", 3, true},
+    {"ComposeScaleSkewVersor3DTransform", "vtSk", 3, false},
 };
 
 static const linear_class *class_of(const vw_entry *entry)
