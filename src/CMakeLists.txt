@@ -16,20 +16,23 @@ target_link_libraries(voxwarp_support PUBLIC voxwarp_internal)
 file(GLOB kernel_files CONFIGURE_DEPENDS gpu/kernels/* math/*)
 add_custom_command(OUTPUT kernel_sources.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} -DOUTPUT=kernel_sources.c
-          -DKERNELS=bricks,filter,gather,largest,points,separable,unmask
+          -DKERNELS=bricks,carry,election,extrapolate,filter,gather,pass,points,range,separable,unmask,vote,wide
           -P ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
   DEPENDS ${kernel_files} ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake)
 
 add_library(voxwarp_objects OBJECT
   core/grid.c core/grid_derive.c core/image.c core/transform.c
-  plan/mapping.c plan/need.c plan/plan.c plan/stages.c plan/tile.c
-  reference/reference.c
-  cpu/cpu.c cpu/isa.c cpu/largest.c
+  plan/kernels.c plan/mapping.c plan/need.c plan/plan.c plan/stages.c plan/tile.c plan/warps.c
+  reference/position.c reference/prefilter.c reference/reference.c reference/taps.c
+  cpu/cpu.c cpu/isa.c cpu/range.c
   gpu/cuda.c gpu/disk_cache.c gpu/gpu.c gpu/launch.c gpu/nvrtc.c gpu/opencl.c gpu/registry.c
-  gpu/transfer.c gpu/variant.c gpu/workspace.c kernel_sources.c
-  run/buffers.c run/choose.c run/cost.c run/devices.c run/run.c run/stream.c run/tiles.c
-  ops/coefficients.c ops/describe.c ops/resample.c ops/sample.c
-  check/check.c check/compare.c check/job.c check/layout.c check/mirror.c)
+  gpu/staging.c gpu/transfer.c gpu/unfold.c gpu/variant.c gpu/workspace.c kernel_sources.c
+  run/buffers.c run/choose.c run/cost.c run/devices.c run/parts.c run/run.c run/stream.c
+  run/survey.c run/tiles.c
+  ops/axes.c ops/chain.c ops/coefficients.c ops/describe.c ops/map_points.c ops/resample.c
+  ops/sample.c
+  check/chain.c check/check.c check/compare.c check/description.c check/job.c
+  check/layout.c check/mirror.c)
 target_compile_definitions(voxwarp_objects PRIVATE VW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(voxwarp_objects PUBLIC voxwarp_support)
 add_subdirectory(cpu/kernels)

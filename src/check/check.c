@@ -3,10 +3,11 @@
 #include "check/job.h"
 #include "check/mirror.h"
 #include "core/error.h"
-#include "math/convert.h"
+#include "math/vote.h"
 #include "plan/tile.h"
 #include "run/buffers.h"
 #include "run/choose.h"
+#include "run/survey.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,8 +19,9 @@ typedef struct trial {
     vw_check_job job;
     vw_run_options run;
     vw_plan plan;
-    vw_guarded input, points, found, expected;
-    vw_mirror input_mirror, points_mirror, found_mirror;
+    vw_guarded input, points, found;
+    vw_guarded expected, also_right; /* they differ where a vote is on the verge of a tie */
+    vw_mirror input_mirror, points_mirror, found_mirror, field_mirrors[VW_CHECK_MAX_FIELDS];
     double largest;
 } trial;
 
@@ -31,9 +33,8 @@ static void make_voxels(trial *t)
     vw_random *random = &t->job.random;
     const bool full_range = vw_is_integer(type) && vw_random_one_in(random, 2);
     const double amplitude = vw_random_one_in(random, 2) ? 120 : 3000;
-    for (int a = 0; a < 3; a++)
-        if (t->plan.axis[a].whole.boundary == VW_CONSTANT && isfinite(t->plan.fill))
-            t->largest = fabs(t->plan.fill);
+    if (vw_plan_has_constant(&t->plan) && isfinite(t->plan.constant))
+        t->largest = fabs(t->plan.constant);
     for (int64_t i = vw_view_count(&t->input.view) - 1; i >= 0; i--) {
         const double value = t->job.non_finite && vw_random_one_in(random, 300)
                                  ? oddities[vw_random_int(random, 0, VW_COUNT(oddities) - 1)]
@@ -42,6 +43,19 @@ static void make_voxels(trial *t)
         vw_guarded_set(&t->input, i, bits);
         if (isfinite(value))
             t->largest = fmax(t->largest, fabs(vw_decode(bits, type)));
+    }
+}
+
+/* Turns the noise into a few labels, or a few dozen, in runs that are short or very long. */
+static void make_labels(trial *t)
+{
+    vw_random *random = &t->job.random;
+    const int64_t count = vw_view_count(&t->input.view);
+    const int labels = (int)vw_min(vw_random_one_in(random, 4) ? 40 : 4, count);
+    const int run = vw_random_one_in(random, 3) ? 3000 : 3;
+    for (int64_t i = labels, label = 0; i < count; i++) {
+        label = vw_random_one_in(random, run) ? vw_random_int(random, 0, labels - 1) : label;
+        vw_guarded_set(&t->input, i, vw_guarded_get(&t->input, label));
     }
 }
 
@@ -69,20 +83,43 @@ static vw_status make_points(trial *t, vw_gpu *gpu, vw_error *err)
     return vw_mirror_upload(&t->points_mirror, err);
 }
 
-/* Unless bits must match, the reference keeps all that it knows by writing float64. */
-static vw_status run_reference(trial *t, vw_error *err)
+static void revise_plan(vw_plan *plan, vw_type type, double tie_margin)
 {
-    vw_plan plan = t->plan;
-    const bool keeps_type = vw_plan_picks(&plan) && (plan.input.type == plan.output.type ||
-                                                     vw_is_integer(plan.output.type));
-    if (!keeps_type)
-        plan.output.type = VW_FLOAT64;
-    VW_TRY(vw_guarded_alloc(&plan.output, false, &t->job.random, &t->expected, err));
+    plan->output.type = type;
+    plan->tie_margin = tie_margin;
+    for (int64_t f = 0; plan->frames && f < plan->input.frames; f++)
+        revise_plan(&plan->frames[f], type, tie_margin);
+}
+
+/* Unless bits must match, the reference keeps all that it knows by writing float64. */
+static vw_status run_reference(trial *t, double tie_margin, vw_guarded *result, vw_error *err)
+{
+    vw_plan *plan = &t->plan;
+    const vw_type type = plan->output.type;
+    revise_plan(plan, vw_bits_must_match(plan) ? type : VW_FLOAT64, tie_margin);
+    VW_TRY(vw_guarded_alloc(&plan->output, false, &t->job.random, result, err));
     const vw_buffer input = vw_buffer_of_view(&t->input.view);
-    const vw_buffer output = vw_buffer_of_view(&t->expected.view);
+    const vw_buffer output = vw_buffer_of_view(&result->view);
     const vw_run_options run = {sizeof run, "reference", .threads = t->run.threads};
     const vw_buffer points = vw_buffer_of_view(&t->points.view);
-    return vw_run_whole(&plan, &input, plan.points_type ? &points : NULL, &output, &run, err);
+    VW_TRY(vw_run_whole(plan, &input, plan->points_type ? &points : NULL, &output, &run, err));
+    revise_plan(plan, type, VW_TIE_MARGIN);
+    return VW_OK;
+}
+
+/* A job in parts also tests the bounds on its shifts. */
+static vw_status hand_over_fields(trial *t, vw_gpu *gpu, vw_error *err)
+{
+    if (t->job.in_parts)
+        VW_TRY(vw_bound_warps(&t->plan, t->run.threads, err));
+    for (int i = 0; i < t->plan.warp_count; i++) {
+        vw_mirror *mirror = &t->field_mirrors[i];
+        *mirror = (vw_mirror){.gpu = t->job.fields_on_device ? gpu : NULL,
+                              .image = &t->job.chain.fields[i]};
+        VW_TRY(vw_mirror_upload(mirror, err));
+        t->plan.warps[i].field->image.buffer = vw_mirror_buffer(mirror, &mirror->image->view);
+    }
+    return VW_OK;
 }
 
 static vw_part part_of(const vw_mirror *mirror, const vw_image_info *info, const vw_box *box)
@@ -93,13 +130,13 @@ static vw_part part_of(const vw_mirror *mirror, const vw_image_info *info, const
 }
 
 /* A part gets just the input that the plan names, unless that would change the job: a GPU takes its
- * input in one piece, and truncation's tolerance depends on all the input at hand. */
+ * input in one piece, and clipping and truncation's tolerance depend on all the input at hand. */
 static vw_status run_part(trial *t, const vw_box *box, vw_error *err)
 {
     vw_box boxes[VW_MAX_BOXES];
     int count;
     VW_TRY(vw_plan_input_boxes(&t->plan, box, boxes, &count, err));
-    if (!t->job.in_parts || t->plan.rounding == VW_ROUND_TRUNCATE ||
+    if (!t->job.in_parts || t->plan.rounding == VW_ROUND_TRUNCATE || t->plan.clips ||
         (t->input_mirror.gpu && count > 1)) {
         boxes[0] = vw_box_of_image(&t->plan.input);
         count = 1;
@@ -140,13 +177,19 @@ static vw_status run_trial(trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_error 
     VW_TRY(vw_guarded_alloc(&t->plan.input, job->scrambled, &job->random, &t->input, err));
     VW_TRY(vw_guarded_alloc(&t->plan.output, job->scrambled, &job->random, &t->found, err));
     make_voxels(t);
+    if (job->options.interp[0] >= VW_LABEL)
+        make_labels(t);
     if (t->plan.points_type)
         VW_TRY(make_points(t, gpu, err));
     t->input_mirror = (vw_mirror){.gpu = job->input_on_device ? gpu : NULL, .image = &t->input};
     t->found_mirror = (vw_mirror){.gpu = job->output_on_device ? gpu : NULL, .image = &t->found};
-    VW_TRY(run_reference(t, err));
+    VW_TRY(run_reference(t, VW_TIE_MARGIN / 2, &t->expected, err));
+    if (job->options.interp[0] >= VW_LABEL)
+        VW_TRY(run_reference(t, VW_TIE_MARGIN * 2, &t->also_right, err));
+    VW_TRY(hand_over_fields(t, gpu, err));
     VW_TRY(run_device(t, err));
-    *verdict = vw_compare(&t->plan, &t->found, &t->expected, t->largest);
+    *verdict = vw_compare(&t->plan, &t->found, &t->expected,
+                          t->also_right.view.base ? &t->also_right : NULL, t->largest);
     if (!*verdict->mismatch && !vw_guarded_is_intact(&t->found))
         strcpy(verdict->mismatch, "memory beside the output's values was written");
     return VW_OK;
@@ -161,6 +204,10 @@ static void end_trial(trial *t)
     free(t->input.view.base);
     free(t->found.view.base);
     free(t->expected.view.base);
+    free(t->also_right.view.base);
+    for (int i = 0; i < VW_CHECK_MAX_FIELDS; i++)
+        vw_mirror_release(&t->field_mirrors[i]);
+    vw_check_job_release(&t->job, &t->plan);
 }
 
 /* A device without double precision still gets the job's shapes and boundaries. */
@@ -170,8 +217,7 @@ static void spare_double(vw_check_job *job)
     job->points_type = VW_FLOAT32;
     job->input.type = job->input.type == VW_FLOAT64 ? VW_FLOAT32 : job->input.type;
     job->type = job->type == VW_FLOAT64 ? VW_FLOAT32 : job->type;
-    strncat(job->description, ", all in single",
-            sizeof job->description - strlen(job->description) - 1);
+    job->chain.link_count = 0;
 }
 
 static vw_status check_job(const vw_check_options *options, vw_gpu *gpu, int index, int *mismatches,
@@ -182,13 +228,14 @@ static vw_status check_job(const vw_check_options *options, vw_gpu *gpu, int ind
                .run = {sizeof t.run, options->device, options->threads, .report = &report}};
     if (gpu && !gpu->context.info->has_double)
         spare_double(&t.job);
+    const vw_check_description description = vw_check_job_describe(&t.job);
     vw_verdict verdict = {0};
     const vw_status status = run_trial(&t, gpu, &verdict, err);
     end_trial(&t);
     VW_TRY(status);
     const vw_check_result result = {index,
                                     options->jobs,
-                                    t.job.description,
+                                    description.text,
                                     report.device,
                                     *verdict.mismatch ? verdict.mismatch : NULL,
                                     verdict.error_share};

@@ -38,24 +38,38 @@ static void describe_mismatch(vw_verdict *verdict, const vw_view *view, int64_t 
              at[VW_X], at[VW_Y], at[VW_Z], (int)at[VW_FRAME], (int)at[VW_COMPONENT], found, exact);
 }
 
+bool vw_bits_must_match(const vw_plan *plan)
+{
+    return vw_plan_keeps_values(plan) &&
+           (plan->input.type == plan->output.type || vw_is_integer(plan->output.type));
+}
+
+static bool agrees(const vw_plan *plan, uint64_t found, uint64_t expected, double allowed)
+{
+    if (vw_bits_must_match(plan))
+        return found == expected;
+    const double exact = vw_decode(expected, VW_FLOAT64);
+    /* An integer may round twice on its way to a float, and a NaN may lose its payload. */
+    if (vw_plan_keeps_values(plan))
+        allowed = isfinite(exact) ? fabs(exact) * 0x1p-24 : 0;
+    return is_within(plan, vw_decode(found, plan->output.type), exact, allowed);
+}
+
 vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_guarded *expected,
-                      double largest)
+                      const vw_guarded *also_right, double largest)
 {
     const double allowed = plan->error_bound * largest;
-    const bool picks = vw_plan_picks(plan);
-    const bool copies = picks && plan->input.type == plan->output.type;
-    const bool exact_bits = picks && (copies || vw_is_integer(plan->output.type));
+    const bool measures = !vw_plan_keeps_values(plan) && shows_error(plan) && allowed > 0;
     vw_verdict verdict = {0};
     const int64_t count = vw_view_count(&found->view);
     for (int64_t i = 0; i < count && !*verdict.mismatch; i++) {
         const uint64_t bits = vw_guarded_get(found, i), expected_bits = vw_guarded_get(expected, i);
         const double value = vw_decode(bits, found->view.type);
         const double exact = vw_decode(expected_bits, expected->view.type);
-        /* An integer may round twice on its way to a float, and a NaN may lose its payload. */
-        const double slack = picks ? (isfinite(exact) ? fabs(exact) * 0x1p-24 : 0) : allowed;
-        if (exact_bits ? bits != expected_bits : !is_within(plan, value, exact, slack))
+        if (!agrees(plan, bits, expected_bits, allowed) &&
+            !(also_right && agrees(plan, bits, vw_guarded_get(also_right, i), allowed)))
             describe_mismatch(&verdict, &found->view, i, value, exact);
-        else if (!picks && shows_error(plan) && isfinite(value - exact) && allowed > 0)
+        else if (measures && isfinite(value - exact))
             verdict.error_share = fmax(verdict.error_share, fabs(value - exact) / allowed);
     }
     return verdict;

@@ -10,9 +10,12 @@ typedef struct vw_verdict {
     double error_share;
 } vw_verdict;
 
-/* `expected` is the reference's output: in the plan's type where that must match to the bit, and
- * else in float64. `largest` is the input's largest magnitude. */
+/* Whether the reference's output is to have the plan's own type. Otherwise it has float64. */
+bool vw_bits_must_match(const vw_plan *plan);
+
+/* `expected` is that output, and `also_right` another or NULL. `largest` is the input's largest
+ * magnitude. */
 vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_guarded *expected,
-                      double largest);
+                      const vw_guarded *also_right, double largest);
 
 #endif

@@ -4,24 +4,43 @@
 #include "math/convert.h"
 #include "ops/ops.h"
 
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-
 enum { FAMILY_SIZE = 8 };
 
-typedef enum geometry { OBLIQUE, TURNED_IN_PLANE, ALIGNED, TURNED_SQUARELY } geometry;
-
-static const char *const geometry_names[] = {"oblique", "turned in plane", "aligned",
-                                             "turned squarely"};
-
 /* Its length is odd, so each interpolator meets both engines in turn. */
-static const vw_interp interp_cycle[] = {VW_CUBIC, VW_LINEAR,   VW_NEAREST, VW_BSPLINE5, VW_LINEAR,
-                                         VW_CUBIC, VW_BSPLINE2, VW_NEAREST, VW_BSPLINE4};
+static const vw_interp interp_cycle[] = {
+    VW_CUBIC,  VW_LINEAR,   VW_NEAREST,        VW_LANCZOS, VW_LABEL, VW_GAUSSIAN, VW_LINEAR,
+    VW_CUBIC,  VW_BSPLINE5, VW_LABEL_GAUSSIAN, VW_HAMMING, VW_LABEL, VW_BSPLINE2, VW_BLACKMAN,
+    VW_LINEAR, VW_NEAREST,  VW_BSPLINE4,       VW_COSINE,  VW_WELCH};
+
+static void choose_interpolators(vw_resample_options *options, vw_random *random, int family)
+{
+    const vw_interp own = interp_cycle[family % VW_COUNT(interp_cycle)];
+    const bool mixed = own < VW_LABEL && vw_random_one_in(random, 6);
+    const int last = own > VW_BSPLINE5 ? VW_GAUSSIAN : VW_BSPLINE5;
+    for (int a = 0; a < 3; a++) {
+        options->interp[a] = mixed ? (vw_interp)vw_random_int(random, VW_NEAREST, last) : own;
+        options->kernel_sigma[a] =
+            vw_random_one_in(random, 2) ? 0 : vw_random_real(random, 0.2, 1.5);
+    }
+    options->kernel_radius = vw_random_one_in(random, 2) ? 0 : vw_random_int(random, 1, 7);
+    options->kernel_alpha = vw_random_one_in(random, 2) ? 0 : vw_random_int(random, 1, 3);
+    options->unnormalized = vw_random_one_in(random, 3);
+    options->clip = vw_random_one_in(random, 4);
+}
+
+/* What only a resampling onto a grid has. */
+static void choose_mapping(vw_check_job *job, vw_random *random, int family)
+{
+    if (family % 3 == 1)
+        vw_check_chain_choose(
+            &job->chain, vw_random_one_in(random, 2) ? 1 : vw_random_int(random, 2, 3), random);
+    job->chain.moves_frames = family % 7 == 1;
+    job->options.antialias =
+        job->geometry >= VW_ALIGNED && !job->chain.link_count && family % 4 == 1;
+}
 
 /* Operations, interpolators and input types come round in turn, so a short check misses none. */
-static geometry choose_family(vw_check_job *job, vw_random *random, int family)
+static void choose_family(vw_check_job *job, vw_random *random, int family)
 {
     static const vw_type types[] = {VW_FLOAT32, VW_INT16,   VW_FLOAT64, VW_UINT8,   VW_FLOAT16,
                                     VW_INT64,   VW_FLOAT32, VW_UINT16,  VW_INT32,   VW_INT8,
@@ -32,10 +51,7 @@ static geometry choose_family(vw_check_job *job, vw_random *random, int family)
     job->type = vw_random_one_in(random, 2) ? job->input.type
                                             : (vw_type)vw_random_int(random, VW_UINT8, VW_BFLOAT16);
     job->input.components = vw_random_one_in(random, 4) ? vw_random_int(random, 2, 4) : 1;
-    const bool mixed = vw_random_one_in(random, 6);
-    for (int a = 0; a < 3; a++)
-        options->interp[a] = mixed ? (vw_interp)vw_random_int(random, VW_NEAREST, VW_BSPLINE5)
-                                   : interp_cycle[family % VW_COUNT(interp_cycle)];
+    choose_interpolators(options, random, family);
     job->operation = family % 5 == 4    ? VW_CHECK_SAMPLE
                      : family % 11 == 8 ? VW_CHECK_COEFFICIENTS
                                         : VW_CHECK_RESAMPLE;
@@ -48,8 +64,11 @@ static geometry choose_family(vw_check_job *job, vw_random *random, int family)
                             : 0;
     job->scrambled = vw_random_one_in(random, 3);
     if (family % 2 == 0)
-        return vw_random_one_in(random, 4) ? TURNED_IN_PLANE : OBLIQUE;
-    return vw_random_one_in(random, 3) ? TURNED_SQUARELY : ALIGNED;
+        job->geometry = vw_random_one_in(random, 4) ? VW_TURNED_IN_PLANE : VW_OBLIQUE;
+    else
+        job->geometry = vw_random_one_in(random, 3) ? VW_TURNED_SQUARELY : VW_ALIGNED;
+    if (job->operation == VW_CHECK_RESAMPLE)
+        choose_mapping(job, random, family);
 }
 
 /* Mostly odd sizes of a few kernel tiles, with some very short axes and some long ones. */
@@ -75,14 +94,14 @@ static void turn(vw_grid *grid, int a, int b, double cosine, double sine)
     }
 }
 
-static void choose_direction(vw_random *random, geometry kind, vw_grid *grid)
+static void choose_direction(vw_random *random, int kind, vw_grid *grid)
 {
     static const int planes[3][2] = {{VW_X, VW_Y}, {VW_X, VW_Z}, {VW_Y, VW_Z}};
-    for (int p = 0; p < (kind == TURNED_IN_PLANE ? 1 : 3); p++) {
+    for (int p = 0; p < (kind == VW_TURNED_IN_PLANE ? 1 : 3); p++) {
         const double angle = vw_random_real(random, -M_PI, M_PI);
-        if (kind == OBLIQUE || kind == TURNED_IN_PLANE)
+        if (kind == VW_OBLIQUE || kind == VW_TURNED_IN_PLANE)
             turn(grid, planes[p][0], planes[p][1], cos(angle), sin(angle));
-        else if (kind == TURNED_SQUARELY && angle > 0)
+        else if (kind == VW_TURNED_SQUARELY && angle > 0)
             turn(grid, planes[p][0], planes[p][1], 0, 1);
     }
     for (int a = 0; a < grid->ndim; a++)
@@ -91,8 +110,29 @@ static void choose_direction(vw_random *random, geometry kind, vw_grid *grid)
                 grid->direction[row][a] = -grid->direction[row][a];
 }
 
+/* The reference visits every tap, so a wide kernel gets a smaller output. */
+static void spare_reference(const vw_check_job *job, vw_grid *grid)
+{
+    const vw_resample_options *options = &job->options;
+    const int radius = options->kernel_radius ? options->kernel_radius : 3;
+    double work = (double)job->input.components;
+    for (int a = 0; a < grid->ndim; a++) {
+        const vw_interp interp = options->interp[a];
+        const double taps = interp == VW_GAUSSIAN || interp == VW_LABEL_GAUSSIAN ? 8
+                            : interp >= VW_LANCZOS && interp != VW_LABEL         ? 2 * radius
+                                                                                 : 3;
+        work *= (double)grid->size[a] * taps * (options->antialias ? fmax(grid->spacing[a], 1) : 1);
+    }
+    for (int a = grid->ndim - 1; work > 6e6 && grid->size[0] * grid->size[1] * grid->size[2] > 1;
+         a = (a + 1) % grid->ndim) {
+        const int64_t smaller = vw_max(grid->size[a] * 3 / 4, 1);
+        work *= (double)smaller / (double)grid->size[a];
+        grid->size[a] = smaller;
+    }
+}
+
 /* Simple ratios and half steps put many positions on ties and on whole indices. */
-static void choose_grids(vw_check_job *job, geometry kind)
+static void choose_grids(vw_check_job *job)
 {
     static const double simple[] = {0.5, 1, 2, 0.25, 1.5, 3};
     vw_random *random = &job->random;
@@ -103,12 +143,13 @@ static void choose_grids(vw_check_job *job, geometry kind)
     choose_sizes(random, ndim, size);
     vw_grid *grid = &job->grid;
     *grid = vw_grid_of_size(ndim, size);
-    choose_direction(random, kind, grid);
+    choose_direction(random, job->geometry, grid);
     const bool on_ties = vw_random_one_in(random, 3);
     const double widest = vw_random_one_in(random, 5) ? 7 : 1.5;
     for (int a = 0; a < ndim; a++)
         grid->spacing[a] = on_ties ? simple[vw_random_int(random, 0, VW_COUNT(simple) - 1)]
                                    : vw_random_real(random, 0.3, widest);
+    spare_reference(job, grid);
     double input_centre[3], centre[3];
     vw_grid_centre(&job->input.grid, input_centre);
     vw_grid_centre(grid, centre);
@@ -129,57 +170,21 @@ static void choose_edges(vw_check_job *job)
         job->options.boundary[a] =
             style == 2 ? (vw_boundary)vw_random_int(random, VW_FILL, VW_CONSTANT) : shared;
     const bool own_domains = vw_random_one_in(random, 5);
+    bool wide = job->options.antialias, has_constant = false;
+    for (int a = 0; a < 3; a++) {
+        wide |= job->options.interp[a] > VW_BSPLINE5;
+        has_constant |= job->options.boundary[a] == VW_CONSTANT;
+    }
     for (int a = 0; own_domains && a < 3; a++)
-        job->options.domain[a] = vw_random_int(random, VW_DOMAIN_FACES, VW_DOMAIN_REPEATED);
-    job->options.fill = !vw_is_integer(job->type) && vw_random_one_in(random, 8)
+        job->options.domain[a] =
+            vw_random_int(random, VW_DOMAIN_FACES, wide ? VW_DOMAIN_CENTERS : VW_DOMAIN_REPEATED);
+    job->options.extrapolate = (own_domains || !has_constant) && vw_random_one_in(random, 5);
+    job->options.has_constant = own_domains && vw_random_one_in(random, 2);
+    job->options.unnormalized &= !has_constant || job->options.has_constant;
+    job->options.fill = !vw_is_integer(job->type) && job->options.interp[0] < VW_LABEL &&
+                                vw_random_one_in(random, 8)
                             ? NAN
                             : (double)vw_random_int(random, 0, 100);
-}
-
-__attribute__((format(printf, 2, 3))) static void say(vw_check_job *job, const char *format, ...)
-{
-    const size_t used = strlen(job->description);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(job->description + used, sizeof job->description - used, format, arguments);
-    va_end(arguments);
-}
-
-static void say_image(vw_check_job *job, const vw_grid *grid, vw_type type)
-{
-    for (int a = 0; a < grid->ndim; a++)
-        say(job, "%s%" PRId64, a ? "x" : " ", grid->size[a]);
-    say(job, " %s", vw_type_name(type));
-}
-
-static void describe(vw_check_job *job, geometry kind)
-{
-    static const char *const interps[] = {"",         "nearest",  "linear",   "cubic",
-                                          "bspline0", "bspline1", "bspline2", "bspline3",
-                                          "bspline4", "bspline5"};
-    static const char *const domains[] = {"", "/faces", "/centers", "/repeated"};
-    static const char *const roundings[] = {"", ", truncated", ", halves away"};
-    static const char *const operations[] = {"resample", "sample", "coefficients of"};
-    static const char *const boundaries[] = {"",        "fill", "clamp",   "mirror",
-                                             "reflect", "wrap", "constant"};
-    static const char *const precisions[] = {"", ", single", ", double"};
-    const vw_resample_options *options = &job->options;
-    say(job, "%s", operations[job->operation]);
-    say_image(job, &job->input.grid, job->input.type);
-    say(job, " to");
-    say_image(job, &job->grid, job->type);
-    if (job->operation != VW_CHECK_COEFFICIENTS)
-        say(job, ", %s,",
-            job->operation == VW_CHECK_SAMPLE ? vw_type_name(job->points_type)
-                                              : geometry_names[kind]);
-    for (int a = 0; a < job->input.grid.ndim; a++)
-        say(job, " %s/%s%s", interps[options->interp[a]], boundaries[options->boundary[a]],
-            domains[options->domain[a]]);
-    say(job, ", fill %g, components %" PRId64 ", frames %" PRId64 "%s%s%s%s%s%s", options->fill,
-        job->input.components, job->input.frames, precisions[options->precision],
-        options->no_prefilter ? ", no prefilter" : "", roundings[options->rounding],
-        job->non_finite ? ", with NaN" : "", job->scrambled ? ", strided" : "",
-        job->in_parts ? ", in parts" : "");
 }
 
 vw_check_job vw_check_job_make(uint64_t seed, int index)
@@ -188,12 +193,18 @@ vw_check_job vw_check_job_make(uint64_t seed, int index)
                         .random = vw_random_start(seed, 2 * (uint64_t)index)};
     const int family = index / FAMILY_SIZE;
     vw_random shared = vw_random_start(seed, 2 * (uint64_t)family + 1);
-    const geometry kind = choose_family(&job, &shared, family + (int)(seed % 1000));
-    choose_grids(&job, kind);
+    choose_family(&job, &shared, family + (int)(seed % 1000));
+    choose_grids(&job);
     choose_edges(&job);
     vw_random *random = &job.random;
-    job.input.frames = vw_random_one_in(random, 5) ? vw_random_int(random, 2, 3) : 1;
-    job.non_finite = !vw_is_integer(job.input.type) && vw_random_one_in(random, 3);
+    job.input.frames = vw_random_one_in(random, job.chain.moves_frames ? 1 : 5)
+                           ? vw_random_int(random, 2, VW_CHECK_MAX_FRAMES)
+                           : 1;
+    /* Where a widened kernel crosses 0, rounding decides whether a NaN is one of its taps. */
+    job.non_finite =
+        !vw_is_integer(job.input.type) && !job.options.antialias && vw_random_one_in(random, 3);
+    job.chain.non_finite = vw_random_one_in(random, 5);
+    job.fields_on_device = vw_random_one_in(random, 2);
     if (job.operation == VW_CHECK_COEFFICIENTS)
         job.grid = job.input.grid;
     if (job.operation == VW_CHECK_SAMPLE)
@@ -202,11 +213,10 @@ vw_check_job vw_check_job_make(uint64_t seed, int index)
     job.points_on_device = vw_random_one_in(random, 2);
     job.input_on_device = vw_random_one_in(random, 2);
     job.output_on_device = vw_random_one_in(random, 2);
-    describe(&job, kind);
     return job;
 }
 
-vw_status vw_check_job_plan(const vw_check_job *job, vw_plan *plan, vw_error *err)
+vw_status vw_check_job_plan(vw_check_job *job, vw_plan *plan, vw_error *err)
 {
     const vw_image_info points = {
         .grid = job->grid, .type = job->points_type, .components = job->input.grid.ndim};
@@ -214,5 +224,13 @@ vw_status vw_check_job_plan(const vw_check_job *job, vw_plan *plan, vw_error *er
         return vw_plan_sampling(plan, &job->input, &points, job->type, &job->options, err);
     if (job->operation == VW_CHECK_COEFFICIENTS)
         return vw_plan_coefficients(plan, &job->input, job->type, &job->options, err);
+    VW_TRY(vw_check_chain_make(&job->chain, &job->grid, job->input.frames, job->scrambled,
+                               &job->random, &job->options, err));
     return vw_plan_resampling(plan, &job->input, &job->grid, job->type, &job->options, err);
+}
+
+void vw_check_job_release(vw_check_job *job, vw_plan *plan)
+{
+    vw_plan_release(plan);
+    vw_check_chain_release(&job->chain);
 }

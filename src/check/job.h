@@ -2,27 +2,35 @@
 #ifndef VW_CHECK_JOB_H
 #define VW_CHECK_JOB_H
 
-#include "check/random.h"
-
+#include "check/chain.h"
 #include "plan/plan.h"
 
 typedef struct vw_check_job {
     enum { VW_CHECK_RESAMPLE, VW_CHECK_SAMPLE, VW_CHECK_COEFFICIENTS } operation;
+    enum { VW_OBLIQUE, VW_TURNED_IN_PLANE, VW_ALIGNED, VW_TURNED_SQUARELY } geometry;
     vw_image_info input;
     vw_grid grid;
     vw_type type, points_type;
     vw_resample_options options;
+    vw_check_chain chain;
     bool non_finite; /* some voxels are NaN or infinite */
     bool scrambled;  /* the buffers are transposed, reversed and have gaps */
     bool in_parts;   /* it runs as several parts of the output */
-    bool input_on_device, points_on_device, output_on_device;
+    bool input_on_device, points_on_device, fields_on_device, output_on_device;
     vw_random random; /* for the voxels and their layout */
-    char description[512];
+
 } vw_check_job;
 
 /* Jobs come in families that share their types and kernels, so that a GPU compiles few of those. */
 vw_check_job vw_check_job_make(uint64_t seed, int index);
 
-vw_status vw_check_job_plan(const vw_check_job *job, vw_plan *plan, vw_error *err);
+/* Makes the job's transform and its plan. Release both afterwards, even after a failure. */
+vw_status vw_check_job_plan(vw_check_job *job, vw_plan *plan, vw_error *err);
+void vw_check_job_release(vw_check_job *job, vw_plan *plan);
+
+typedef struct vw_check_description {
+    char text[512];
+} vw_check_description;
+vw_check_description vw_check_job_describe(const vw_check_job *job);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "core/system.h"
 
+#include "core/system.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -162,6 +164,12 @@ static void withdraw(batch *work)
     while (work->helpers_busy)
         pthread_cond_wait(&pool.helper_left, &pool.lock);
     unlock_pool();
+}
+
+int vw_usual_threads(void)
+{
+    const int cores = vw_core_count();
+    return cores < VW_MAX_THREADS ? cores : VW_MAX_THREADS;
 }
 
 bool vw_parallel_for(const vw_team *team, int64_t count, vw_task_fn task, void *context)

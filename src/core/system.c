@@ -70,13 +70,13 @@ int64_t vw_memory_size(void)
 
 void *vw_alloc(int64_t bytes)
 {
-    enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+    enum { HUGE_PAGE = 2 << 20 };
     /* Overcommit would grant more than there is, and the kernel would kill us for using it. */
     if (bytes < 0 || bytes > vw_memory_size())
         return NULL;
     const int huge = bytes >= 2 * HUGE_PAGE;
     void *memory = NULL;
-    if (posix_memalign(&memory, huge ? HUGE_PAGE : CACHE_LINE, bytes ? (size_t)bytes : 1) != 0)
+    if (posix_memalign(&memory, huge ? HUGE_PAGE : VW_CACHE_LINE, bytes ? (size_t)bytes : 1) != 0)
         return NULL;
     if (huge) /* halves the cost of the first touch */
         madvise(memory, (size_t)bytes, MADV_HUGEPAGE);

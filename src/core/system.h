@@ -4,6 +4,8 @@
 
 #include <voxwarp/voxwarp.h>
 
+enum { VW_CACHE_LINE = 64 };
+
 /* The cores that this process may use, by its affinity and its cgroup's quota. */
 int vw_core_count(void);
 

@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/system.h"
 #include "cpu/isa.h"
+#include "plan/warps.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -15,11 +16,17 @@ typedef struct cpu_backend {
     vw_reusable between_stages, for_workers;
 } cpu_backend;
 
-typedef struct stage_run {
+/* A stage, cut into the pieces that its kernel wants. */
+typedef struct cut {
+    const vw_isa *isa;
     const vw_stage *stage;
-    vw_cpu_kernel kernel;
-    int64_t pieces[3], piece_count;
-    int workers;
+    vw_cpu_kernel kernel; /* of a warped stage, only the pieces' size and their scratch memory */
+    int64_t shift_bytes;  /* with which that starts */
+    int64_t pieces[VW_BOX_AXES], piece_count;
+} cut;
+
+typedef struct stage_run {
+    cut cut;
     char *scratch;
     atomic_bool met_non_finite;
 
@@ -27,44 +34,104 @@ typedef struct stage_run {
     int number, count;
 } stage_run;
 
-static void cut_stage(const cpu_backend *cpu, const vw_stage *stage, stage_run *run)
+static vw_cpu_kernel choose_kernel(const vw_isa *isa, const vw_stage *stage)
 {
-    const vw_cpu_kernels *kernels =
-        stage->real == VW_FLOAT64 ? cpu->isa->in_double : cpu->isa->in_single;
-    run->stage = stage;
-    run->kernel = kernels->choose(stage);
-    run->kernel.scratch_bytes = vw_round_up(run->kernel.scratch_bytes, 64);
-    run->piece_count = stage->target.view.size[VW_FRAME];
-    for (int a = 0; a < 3; a++) {
-        run->pieces[a] = vw_ceil_div(stage->target.view.size[a], run->kernel.size[a]);
-        run->piece_count *= run->pieces[a];
-    }
-    run->workers = (int)vw_min(cpu->base.team.threads, run->piece_count);
+    /* A vote's keys are as wide as the kernel's reals. */
+    const bool wide_labels = stage->votes && vw_type_size(stage->source.view.type) == 8;
+    return (stage->real == VW_FLOAT64 || wide_labels ? isa->in_double : isa->in_single)
+        ->choose(stage);
 }
 
-static void run_piece(void *context, int64_t index, int worker)
+/* A warped stage is cut as it will be once it has its shifts. Each piece makes its own, which stay
+ * in the cache. */
+static void choose_warped_pieces(cut *made)
+{
+    vw_stage shifted = *made->stage;
+    shifted.points.type = VW_FLOAT64;
+    made->kernel = choose_kernel(made->isa, &shifted);
+    made->shift_bytes =
+        vw_round_up(vw_warped_bytes(shifted.warped, made->kernel.size), VW_CACHE_LINE);
+    /* A smaller piece, or another frame's map, may take other pieces of its own. */
+    made->kernel.scratch_bytes += made->shift_bytes + VW_SPLINE_SCRATCH_BYTES;
+}
+
+static cut cut_stage(const vw_isa *isa, const vw_stage *stage)
+{
+    cut made = {.isa = isa, .stage = stage};
+    if (stage->warped)
+        choose_warped_pieces(&made);
+    else
+        made.kernel = choose_kernel(isa, stage);
+    made.kernel.scratch_bytes = vw_round_up(made.kernel.scratch_bytes, VW_CACHE_LINE);
+    made.piece_count = made.pieces[VW_FRAME] =
+        made.kernel.all_layers ? 1 : stage->target.view.size[VW_FRAME];
+    for (int a = 0; a < 3; a++) {
+        made.pieces[a] = vw_ceil_div(stage->target.view.size[a], made.kernel.size[a]);
+        made.piece_count *= made.pieces[a];
+    }
+    return made;
+}
+
+static vw_stage piece_of(const cut *from, int64_t index)
+{
+    vw_box box = vw_stage_box(from->stage);
+    for (int a = 0; a < VW_BOX_AXES; a++) {
+        const int64_t size = a < 3 ? from->kernel.size[a] : box.size[a] / from->pieces[a];
+        const int64_t first = index % from->pieces[a] * size;
+        index /= from->pieces[a];
+        box.start[a] += first;
+        box.size[a] = vw_min(size, box.size[a] - first);
+    }
+    return vw_stage_crop(from->stage, &box);
+}
+
+/* Returns false if a filter met a value that is not finite. */
+static bool run_plain_piece(const cut *from, int64_t index, char *scratch)
+{
+    vw_stage piece = piece_of(from, index);
+    vw_view *source = &piece.source.view, *target = &piece.target.view;
+    /* One thread does all of a voxel's components, which often share a cache line. */
+    bool finite = true;
+    for (int64_t c = 0; c < (from->kernel.all_layers ? 1 : target->size[VW_COMPONENT]); c++) {
+        finite &= from->kernel.run(&piece, scratch);
+        source->offset += source->stride[VW_COMPONENT];
+        target->offset += target->stride[VW_COMPONENT];
+    }
+    return finite;
+}
+
+typedef struct worker {
+    const vw_isa *isa;
+    char *scratch;
+} worker;
+
+static vw_status run_alone(void *context, const vw_stage *stage, vw_error *err)
+{
+    (void)err;
+    const worker *self = context;
+    const cut made = cut_stage(self->isa, stage);
+    for (int64_t i = 0; i < made.piece_count; i++)
+        run_plain_piece(&made, i, self->scratch);
+    return VW_OK;
+}
+
+static void run_piece(void *context, int64_t index, int worker_number)
 {
     stage_run *run = context;
-    vw_stage piece = *run->stage;
-    vw_volume *source = &piece.source, *target = &piece.target;
-    for (int a = 0; a < 3; a++) {
-        const int64_t first = index % run->pieces[a] * run->kernel.size[a];
-        index /= run->pieces[a];
-        target->window[a].start += first;
-        target->window[a].size = vw_min(run->kernel.size[a], target->view.size[a] - first);
-        vw_view_narrow(&target->view, a, first, target->window[a].size);
-        vw_view_narrow(&piece.points, a, first, target->window[a].size);
+    const cut *from = &run->cut;
+    char *scratch = run->scratch ? run->scratch + worker_number * from->kernel.scratch_bytes : NULL;
+    if (from->stage->warped) {
+        const vw_stage piece = piece_of(from, index);
+        worker self = {from->isa, scratch + from->shift_bytes};
+        vw_warped_unfold(&piece, (vw_scratch){.base = scratch}, run_alone, &self, NULL);
+    } else if (!run_plain_piece(from, index, scratch)) {
+        run->met_non_finite = true;
     }
-    vw_view_narrow(&source->view, VW_FRAME, index, 1);
-    vw_view_narrow(&target->view, VW_FRAME, index, 1);
-    /* One thread does all of a voxel's components, which often share a cache line. */
-    char *scratch = run->scratch ? run->scratch + worker * run->kernel.scratch_bytes : NULL;
-    for (int64_t c = 0; c < run->stage->target.view.size[VW_COMPONENT]; c++) {
-        if (!run->kernel.run(&piece, scratch))
-            run->met_non_finite = true;
-        source->view.offset += source->view.stride[VW_COMPONENT];
-        target->view.offset += target->view.stride[VW_COMPONENT];
-    }
+}
+
+static int workers_for(const vw_backend *backend, const cut *made)
+{
+    return (int)vw_min(backend->team.threads, made->piece_count);
 }
 
 static bool report_progress(void *context, double done)
@@ -92,30 +159,30 @@ static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
     plan_stages(tile, NULL, &collected, &stages);
     int64_t for_workers = 0;
     for (int s = 0; s < stages.count; s++) {
-        stage_run run;
-        cut_stage((const cpu_backend *)backend, &stages.stage[s], &run);
-        for_workers = vw_max(for_workers, run.workers * run.kernel.scratch_bytes);
+        const cut made = cut_stage(((const cpu_backend *)backend)->isa, &stages.stage[s]);
+        for_workers = vw_max(for_workers, workers_for(backend, &made) * made.kernel.scratch_bytes);
     }
-    return (vw_footprint){.host_bytes = stages.scratch_bytes + for_workers};
+    return (vw_footprint){.host_bytes = stages.scratch_bytes + for_workers,
+                          .stage_bytes = stages.scratch_bytes};
 }
 
-static vw_status run_tile(vw_backend *backend, const vw_tile *tile, bool *needs_mask, vw_error *err)
+static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
+                          bool *needs_mask, vw_error *err)
 {
     cpu_backend *cpu = (cpu_backend *)backend;
     vw_block collected;
     vw_stages stages;
-    plan_stages(tile, NULL, &collected, &stages);
-    VW_TRY(vw_reserve(&cpu->between_stages, stages.scratch_bytes, err));
+    VW_TRY(vw_reserve(&cpu->between_stages, needed->stage_bytes, err));
+    VW_TRY(vw_reserve(&cpu->for_workers, needed->host_bytes - needed->stage_bytes, err));
     if (plan_stages(tile, cpu->between_stages.data, &collected, &stages))
         vw_tile_collect(tile, &collected, backend->team.threads);
 
     for (int s = 0; s < stages.count && !*needs_mask; s++) {
-        stage_run run = {.caller = &backend->team, .number = s, .count = stages.count};
-        cut_stage(cpu, &stages.stage[s], &run);
-        VW_TRY(vw_reserve(&cpu->for_workers, run.workers * run.kernel.scratch_bytes, err));
-        run.scratch = cpu->for_workers.data;
-        const vw_team team = {run.workers, backend->team.progress ? report_progress : NULL, &run};
-        if (!vw_parallel_for(&team, run.piece_count, run_piece, &run))
+        stage_run run = {cut_stage(cpu->isa, &stages.stage[s]), cpu->for_workers.data,
+                         .caller = &backend->team, .number = s, .count = stages.count};
+        const vw_team team = {workers_for(backend, &run.cut),
+                              backend->team.progress ? report_progress : NULL, &run};
+        if (!vw_parallel_for(&team, run.cut.piece_count, run_piece, &run))
             return vw_fail(err, VW_ECANCELLED, "cancelled");
         *needs_mask = run.met_non_finite && vw_tile_may_need_mask(tile);
     }

@@ -7,16 +7,21 @@
 
 /* A kernel, and how it wants a stage cut up. The cuts never depend on the number of threads. */
 typedef struct vw_cpu_kernel {
-    /* Does `piece`: the stage narrowed to one frame, one component and at most `size` of its
-     * target. A filter returns false if it met a value that is not finite. */
+    /* Does `piece`: the stage narrowed to at most `size` of its target and, unless it takes
+     * `all_layers`, to one frame and one component. A filter returns false if it met a value that
+     * is not finite. */
     bool (*run)(const vw_stage *piece, void *scratch);
     int64_t size[3];
     int64_t scratch_bytes;
+    bool all_layers;
 } vw_cpu_kernel;
+
+/* No kernel of plain B-splines takes more scratch memory for a stage of up to 8192 voxels. */
+enum { VW_SPLINE_SCRATCH_BYTES = 768 << 10 };
 
 typedef struct vw_cpu_kernels {
     vw_cpu_kernel (*choose)(const vw_stage *stage);
-    double (*largest_in_row)(const char *row, int64_t stride, vw_type type, int64_t count);
+    vw_limits (*range_of_plane)(const vw_view *view);
 } vw_cpu_kernels;
 
 typedef struct vw_isa {

@@ -168,7 +168,7 @@ static vw_status load(const vw_context *context, const vw_binary *binary, void *
     (void)context;
     void *module;
     VW_TRY(checked(api.cuModuleLoadData(&module, binary->data), "load a kernel", err));
-    return checked(api.cuModuleGetFunction(kernel, module, "vw_kernel"), "find a kernel", err);
+    return checked(api.cuModuleGetFunction(kernel, module, "vw_main"), "find a kernel", err);
 }
 
 static vw_status compile(const vw_context *context, const char *source, void **kernel,

@@ -7,7 +7,7 @@
 
 /* The caller's buffers that are on the GPU. The others are NULL. */
 typedef struct vw_resident {
-    const vw_buffer *input, *points, *output;
+    const vw_buffer *input, *points, *output, *fields[VW_MAX_FIELDS];
     bool wait; /* each tile is to be complete when it is handed back */
 } vw_resident;
 

@@ -1,7 +1,6 @@
 #include "gpu/launch.h"
 
 #include "math/convert.h"
-#include "math/point.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +27,7 @@ static bool offsets_are_narrow(const vw_view *view)
     int64_t low, high;
     vw_view_span(&layer, &low, &high);
     return is_narrow((high - low) / (int64_t)vw_type_size(view->type) / 2) &&
-           is_narrow(view->size[VW_COMPONENT]);
+           is_narrow(view->size[VW_COMPONENT] * view->size[VW_FRAME]);
 }
 
 static bool stage_is_narrow(const vw_stage *stage)
@@ -40,9 +39,11 @@ static bool stage_is_narrow(const vw_stage *stage)
     for (int a = 0; a < 3; a++) {
         first[a] = stage->target.window[a].start;
         last[a] = first[a] + stage->target.window[a].size - 1;
-        narrow &= is_narrow(last[a]) && is_narrow(vw_far_index(stage->source.window[a].length));
+        const vw_window *window = &stage->source.window[a];
+        narrow &= is_narrow(last[a]) && is_narrow(4 * window->length + stage->taps[a]) &&
+                  is_narrow(window->far);
     }
-    for (int a = 0; a < 3 && stage->kind == VW_STAGE_SAMPLE; a++) {
+    for (int a = 0; a < 3 && stage->map.bits; a++) {
         int64_t least, greatest;
         vw_position_range(&stage->map, a, first, last, &least, &greatest);
         narrow &= is_narrow(least >> stage->map.bits) && is_narrow(greatest >> stage->map.bits);
@@ -56,26 +57,41 @@ static void describe(const vw_stage *stage, vw_launch *launch)
     *launch = (vw_launch){
         .source = source->base,
         .target = target->base,
+        .points = stage->points.base,
         .variant = {.source_type = source->type,
                     .target_type = target->type,
                     .real_is_double = stage->real == VW_FLOAT64,
                     .rounding = vw_is_integer(target->type) ? stage->rounding : VW_ROUND_NEAREST,
-                    .wide = !stage_is_narrow(stage),
+                    .long_indices = !stage_is_narrow(stage),
+                    .votes = stage->votes,
+                    .clips = stage->clips,
+                    .points_type = stage->points.type,
+                    .point_axes = (int)stage->points.size[VW_COMPONENT],
+                    .shifts = stage->shifts,
                     .usual_bits = stage->map.bits == VW_SINGLE_BITS,
-                    .components = stage->kind == VW_STAGE_SAMPLE && target->size[VW_COMPONENT] > 1,
+                    .components = stage->map.bits && target->size[VW_COMPONENT] > 1,
                     .unit_stride = source->stride[VW_X] == (int64_t)vw_type_size(source->type),
                     .finite = stage->finite},
         .arguments = {.source = layout_of(source),
                       .target = layout_of(target),
                       .components = target->size[VW_COMPONENT],
                       .frames = target->size[VW_FRAME],
+                      .frames_in_turn = 1,
+                      .border_label = stage->border_label,
+                      .range = {vw_encode(stage->range.least, stage->real, 0, 0),
+                                vw_encode(stage->range.greatest, stage->real, 0, 0)},
                       .map = stage->map,
                       .outside = stage->outside,
                       .border = vw_encode(stage->source.border, stage->real, 0, 0),
                       .tolerance = vw_encode(stage->tolerance, stage->real, 0, 0),
                       .spacing = stage->spacing / (int64_t)vw_type_size(stage->real),
                       .reading = stage->reading}};
+    if (stage->points.type)
+        launch->arguments.points = layout_of(&stage->points);
+    memcpy(launch->arguments.index_from_shift, stage->index_from_shift.matrix,
+           sizeof stage->index_from_shift.matrix);
     for (int a = 0; a < 3; a++) {
+        launch->arguments.kernels[a] = stage->kernel[a];
         launch->variant.taps[a] = stage->taps[a];
         launch->variant.has_border |= stage->source.window[a].boundary == VW_CONSTANT;
         launch->variant.repeats |= stage->source.window[a].period != 0;
@@ -116,7 +132,7 @@ static void shape_filter(const vw_stage *stage, vw_launch *launch)
 static void shape_gather(const vw_stage *stage, vw_launch *launch)
 {
     const bool flat = stage->target.view.size[VW_Z] < 3;
-    const int taps = stage->taps[VW_X] * stage->taps[VW_Y] * stage->taps[VW_Z];
+    const double taps = vw_stage_taps(stage);
     const int run = taps <= 9 ? 8 : taps <= 64 ? 4 : 1;
     const int width = stage->aligned ? 32 : 16, height = 128 / width;
     launch->variant.run = run;
@@ -125,15 +141,55 @@ static void shape_gather(const vw_stage *stage, vw_launch *launch)
           (int[]){width, flat ? height * run : height, flat ? 1 : run});
 }
 
-static void shape_points(const vw_stage *stage, vw_launch *launch)
+/* For the kernels in which a thread finds its positions once for all its layers. Frames are layers
+ * too, if the voxels alone fill the GPU. */
+static void shape_placed(const vw_stage *stage, vw_launch *launch, vw_program program, int run)
 {
-    launch->points = stage->points.base;
-    launch->arguments.points = layout_of(&stage->points);
-    launch->variant.points_type = stage->points.type;
-    launch->variant.point_axes = (int)stage->points.size[VW_COMPONENT];
-    const int height = stage->target.view.size[VW_Y] < 4 ? 1 : 4,
-              threads[3] = {128 / height, height, 1};
-    shape(launch, VW_PROGRAM_POINTS, threads, threads);
+    enum { VOXELS_TO_FILL_A_GPU = 1 << 18 };
+    const int64_t *size = stage->target.view.size;
+    if (size[VW_FRAME] > 1 && size[VW_X] * size[VW_Y] * size[VW_Z] >= VOXELS_TO_FILL_A_GPU) {
+        launch->variant.components = true;
+        launch->arguments.frames_in_turn = size[VW_FRAME];
+        launch->arguments.frames = 1;
+    }
+    const int height = size[VW_Y] < 4 ? 1 : 4, threads[3] = {128 / height, height, 1};
+    int piece[3] = {threads[VW_X], height, 1};
+    launch->variant.run_axis = size[VW_Z] < 3 ? VW_Y : VW_Z;
+    launch->variant.run = size[launch->variant.run_axis] < 3 ? 1 : run;
+    piece[launch->variant.run_axis] *= launch->variant.run;
+    shape(launch, program, threads, piece);
+}
+
+static void shape_wide(const vw_stage *stage, vw_launch *launch, vw_program program)
+{
+    for (int a = 0; a < 3; a++) {
+        int room = stage->taps[a] <= VW_MAX_UNROLLED_TAPS ? stage->taps[a] : 16;
+        while (room < stage->taps[a])
+            room *= 2;
+        launch->variant.taps[a] = room;
+        launch->variant.shape[a] = stage->kernel[a].shape;
+    }
+    shape_placed(stage, launch, program, 1);
+}
+
+/* Each component is a launch's frame of its own. */
+static void shape_pass(const vw_stage *stage, vw_launch *launch)
+{
+    enum { RUN = 4 };
+    const int axis = stage->pass_axis;
+    vw_variant *variant = &launch->variant;
+    variant->pass_axis = axis;
+    variant->shape[axis] = stage->kernel[axis].shape;
+    variant->run = RUN;
+    variant->run_axis = axis == VW_X ? VW_Y : VW_X;
+    variant->taps[VW_X] = variant->taps[VW_Y] = variant->taps[VW_Z] =
+        2; /* it has no use for these */
+    launch->arguments.pass_taps = stage->taps[axis];
+    launch->arguments.frames *= launch->arguments.components;
+    const int threads[3] = {32, axis == VW_Z ? 1 : 8, axis == VW_Z ? 8 : 1};
+    int piece[3] = {threads[VW_X], threads[VW_Y], threads[VW_Z]};
+    piece[variant->run_axis] *= RUN;
+    shape(launch, VW_PROGRAM_PASS, threads, piece);
 }
 
 static bool rows_are_aligned(const vw_stage *stage)
@@ -223,37 +279,58 @@ static void plan_separable(const vw_stage *stage, vw_launch *launch)
     }
 }
 
-void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
+/* Whether a vote's weights are those of plain linear interpolation. */
+static bool votes_linearly(const vw_stage *stage)
 {
-    const bool samples = stage->kind == VW_STAGE_SAMPLE;
-    if (samples && stage->aligned && !vw_stage_picks(stage)) {
-        plan_separable(stage, launch);
-        return;
-    }
-    describe(stage, launch);
+    bool linear = stage->votes;
+    for (int a = 0; a < 3; a++)
+        linear &= stage->taps[a] <= 2 && stage->kernel[a].shape != VW_GAUSSIAN;
+    return linear;
+}
+
+static void shape_sampling(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
+{
     const bool cubic = stage->taps[VW_X] == 4 && stage->taps[VW_Y] == 4 && stage->taps[VW_Z] == 4;
-    if (stage->kind == VW_STAGE_UNMASK)
-        shape(launch, VW_PROGRAM_UNMASK, (int[]){32, 8, 1}, (int[]){32, 8, 4});
-    else if (!samples)
-        shape_filter(stage, launch);
+    if (votes_linearly(stage))
+        shape_placed(stage, launch, VW_PROGRAM_VOTE, 1);
+    else if (stage->wide)
+        shape_wide(stage, launch, stage->votes ? VW_PROGRAM_ELECTION : VW_PROGRAM_WIDE);
     else if (stage->points.type)
-        shape_points(stage, launch);
+        shape_placed(stage, launch, VW_PROGRAM_POINTS,
+                     stage->shifts && vw_stage_taps(stage) <= 9 ? 4 : 1);
     else if (!cubic || launch->variant.repeats || shared_bytes < VW_BRICK_BYTES ||
              !shape_bricks(stage, launch))
         shape_gather(stage, launch);
 }
 
-void vw_launch_plan_largest(const vw_view *view, vw_launch *launch)
+void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
 {
-    vw_stage stage = {.kind = VW_STAGE_UNMASK,
-                      .real = view->type == VW_FLOAT64 ? VW_FLOAT64 : VW_FLOAT32,
-                      .source = {.view = *view},
-                      .target = {.view = *view}};
+    if (stage->kind == VW_STAGE_SAMPLE && stage->aligned && !vw_stage_picks(stage) &&
+        (!stage->wide || votes_linearly(stage))) {
+        plan_separable(stage, launch);
+        return;
+    }
+    describe(stage, launch);
+    switch (stage->kind) {
+    case VW_STAGE_SAMPLE: shape_sampling(stage, shared_bytes, launch); break;
+    case VW_STAGE_PASS: shape_pass(stage, launch); break;
+    case VW_STAGE_EXTRAPOLATE: shape_placed(stage, launch, VW_PROGRAM_EXTRAPOLATE, 1); break;
+    case VW_STAGE_CARRY: shape_placed(stage, launch, VW_PROGRAM_CARRY, 1); break;
+    case VW_STAGE_UNMASK:
+        shape(launch, VW_PROGRAM_UNMASK, (int[]){32, 8, 1}, (int[]){32, 8, 4});
+        break;
+    default: shape_filter(stage, launch); break;
+    }
+}
+
+void vw_launch_plan_range(const vw_view *view, vw_type real, vw_launch *launch)
+{
+    vw_stage stage = {.real = real, .source = {.view = *view}, .target = {.view = *view}};
     for (int a = 0; a < 3; a++)
         stage.target.window[a].size = view->size[a];
     describe(&stage, launch);
-    shape(launch, VW_PROGRAM_LARGEST, (int[]){256, 1, 1}, (int[]){1, 1, 1});
-    launch->groups[VW_X] = vw_min(launch->groups[VW_Y] * launch->groups[VW_Z], VW_NOTE_COUNT);
+    shape(launch, VW_PROGRAM_RANGE, (int[]){256, 1, 1}, (int[]){1, 1, 1});
+    launch->groups[VW_X] = vw_min(launch->groups[VW_Y] * launch->groups[VW_Z], VW_NOTE_COUNT / 2);
     launch->groups[VW_Y] = launch->groups[VW_Z] = 1;
 }
 

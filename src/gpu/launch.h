@@ -13,11 +13,13 @@ typedef struct vw_launch {
     int64_t groups[3];
 } vw_launch;
 
-/* `shared_bytes` is the shared memory that the device gives a group. */
+/* Takes a stage that has been through vw_gpu_unfold. `shared_bytes` is the shared memory that the
+ * device gives a group. */
 void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch);
 
-/* The launch that notes, for each of its groups, the largest magnitude in a part of a view. */
-void vw_launch_plan_largest(const vw_view *view, vw_launch *launch);
+/* The launch that notes, for each of its groups, the least and greatest value in a part of a view.
+ */
+void vw_launch_plan_range(const vw_view *view, vw_type real, vw_launch *launch);
 
 /* Whether it has no more groups than every device takes. */
 bool vw_launch_fits(const vw_launch *launch);

@@ -152,7 +152,7 @@ static vw_status build(const vw_context *context, void *program, void **kernel, 
     if (api.clBuildProgram(program, 1, &device, "-cl-std=CL1.2 -w", NULL, NULL) != 0)
         return fail_with_log(program, device, err);
     int result;
-    *kernel = api.clCreateKernel(program, "vw_kernel", &result);
+    *kernel = api.clCreateKernel(program, "vw_main", &result);
     return checked(result, "find a kernel", err);
 }
 

@@ -5,8 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-extern const char vw_gather_source[], vw_bricks_source[], vw_separable_source[], vw_points_source[],
-    vw_filter_source[], vw_unmask_source[], vw_largest_source[];
+#define EACH_PROGRAM(apply)                                                                       \
+    apply(GATHER, gather) apply(BRICKS, bricks) apply(SEPARABLE, separable) apply(POINTS, points) \
+        apply(PASS, pass) apply(WIDE, wide) apply(VOTE, vote) apply(ELECTION, election)           \
+            apply(EXTRAPOLATE, extrapolate) apply(CARRY, carry) apply(FILTER, filter)             \
+                apply(UNMASK, unmask) apply(RANGE, range)
+
+#define DECLARE_SOURCE(PROGRAM, file) extern const char vw_##file##_source[];
+EACH_PROGRAM(DECLARE_SOURCE)
 
 typedef struct macro {
     const char *name;
@@ -44,6 +50,13 @@ static const macro constants[] = {
     NAMED(VW_FRAME),
     NAMED(VW_COMPONENT),
     NAMED(VW_ROUND_NEAREST),
+    NAMED(VW_NEAREST),
+    NAMED(VW_BSPLINE0),
+    NAMED(VW_LANCZOS),
+    NAMED(VW_HAMMING),
+    NAMED(VW_COSINE),
+    NAMED(VW_WELCH),
+    NAMED(VW_GAUSSIAN),
 };
 
 static void define_all(FILE *text, const macro *macros, int count)
@@ -55,7 +68,7 @@ static void define_all(FILE *text, const macro *macros, int count)
 void vw_variant_define(const vw_variant *v, FILE *text)
 {
     const bool copies =
-        v->source_type == v->target_type && v->taps[0] * v->taps[1] * v->taps[2] == 1;
+        v->source_type == v->target_type && (v->votes || v->taps[0] * v->taps[1] * v->taps[2] == 1);
     const bool meets_float64 = v->source_type == VW_FLOAT64 || v->target_type == VW_FLOAT64;
     const macro settings[] = {
         {"VW_SOURCE_TYPE", v->source_type},
@@ -63,12 +76,19 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_TARGET_TYPE", v->target_type},
         {"VW_TARGET_SIZE", (int)vw_type_size(v->target_type)},
         {"VW_REAL_IS_DOUBLE", v->real_is_double},
-        {"VW_HAS_DOUBLE",
-         v->real_is_double || v->points_type == VW_FLOAT64 || (meets_float64 && !copies)},
+        {"VW_HAS_DOUBLE", v->real_is_double || v->shifts || v->points_type == VW_FLOAT64 ||
+                              (meets_float64 && !copies)},
         {"VW_ROUNDING", v->rounding},
         {"VW_TAPS_X", v->taps[VW_X]},
         {"VW_TAPS_Y", v->taps[VW_Y]},
         {"VW_TAPS_Z", v->taps[VW_Z]},
+        {"VW_SHAPE_X", v->shape[VW_X]},
+        {"VW_SHAPE_Y", v->shape[VW_Y]},
+        {"VW_SHAPE_Z", v->shape[VW_Z]},
+        {"VW_PASS_AXIS", v->pass_axis},
+        {"VW_VOTES", v->votes},
+        {"VW_CLIPS", v->clips},
+        {"VW_SHIFTS", v->shifts},
         {"VW_THREADS_X", v->threads[VW_X]},
         {"VW_THREADS_Y", v->threads[VW_Y]},
         {"VW_THREADS_Z", v->threads[VW_Z]},
@@ -79,7 +99,7 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_POINTS_TYPE", v->points_type},
         {"VW_POINT_AXES", v->point_axes},
         {"VW_REPEATS", v->repeats},
-        {"VW_WIDE", v->wide},
+        {"VW_LONG_INDICES", v->long_indices},
         {"VW_USUAL_BITS", v->usual_bits},
         {"VW_COMPONENTS", v->components},
         {"VW_UNIT_STRIDE", v->unit_stride},
@@ -93,12 +113,8 @@ void vw_variant_define(const vw_variant *v, FILE *text)
 
 char *vw_variant_source(const vw_variant *variant)
 {
-    static const char *const programs[] = {
-        [VW_PROGRAM_GATHER] = vw_gather_source,       [VW_PROGRAM_BRICKS] = vw_bricks_source,
-        [VW_PROGRAM_SEPARABLE] = vw_separable_source, [VW_PROGRAM_POINTS] = vw_points_source,
-        [VW_PROGRAM_FILTER] = vw_filter_source,       [VW_PROGRAM_UNMASK] = vw_unmask_source,
-        [VW_PROGRAM_LARGEST] = vw_largest_source,
-    };
+#define LIST_SOURCE(PROGRAM, file) [VW_PROGRAM_##PROGRAM] = vw_##file##_source,
+    static const char *const programs[] = {EACH_PROGRAM(LIST_SOURCE)};
     char *source = NULL;
     size_t length;
     FILE *text = open_memstream(&source, &length);

@@ -10,25 +10,35 @@ typedef enum vw_program {
     VW_PROGRAM_BRICKS,
     VW_PROGRAM_SEPARABLE,
     VW_PROGRAM_POINTS,
+    VW_PROGRAM_PASS,
+    VW_PROGRAM_WIDE,
+    VW_PROGRAM_VOTE,
+    VW_PROGRAM_ELECTION,
+    VW_PROGRAM_EXTRAPOLATE,
+    VW_PROGRAM_CARRY,
     VW_PROGRAM_FILTER,
     VW_PROGRAM_UNMASK,
-    VW_PROGRAM_LARGEST
+    VW_PROGRAM_RANGE,
+    VW_PROGRAM_COUNT
 } vw_program;
 
-/* A kernel sees each field as a macro: `taps[0]` is VW_TAPS_X, `wide` is VW_WIDE, and so on. */
+/* A kernel sees each field as a macro: `taps[0]` is VW_TAPS_X, `clips` is VW_CLIPS, and so on. */
 typedef struct vw_variant {
     int program;
     int source_type, target_type;
     int real_is_double;
     int rounding;
     int taps[3];
+    int shape[3]; /* of the kernels, where those are not plain B-splines */
+    int pass_axis;
+    int votes, clips;
     int threads[3];           /* in a group */
     int run, run_axis;        /* the voxels that a thread makes */
     int row_order, run_order; /* of the prefilter along x and along the run */
-    int points_type, point_axes;
-    int wide;         /* indices and offsets need 64 bits */
+    int points_type, point_axes, shifts;
+    int long_indices; /* indices and offsets need 64 bits */
     int usual_bits;   /* positions have VW_SINGLE_BITS fraction bits */
-    int components;   /* there are several */
+    int components;   /* a thread makes several, or several frames */
     int unit_stride;  /* the source's rows have no gaps */
     int aligned_rows; /* and are reals that can be loaded four at a time */
     int has_border;   /* an axis has VW_CONSTANT */

@@ -14,6 +14,8 @@ typedef struct vw_window {
     /* The positions that are inside. Others take the fill value or, if there is a period, are moved
      * by multiples of it until they are inside. */
     vw_i64 lowest, highest, period;
+
+    vw_i64 far; /* a coordinate or a shift of more voxels than this finds nothing new */
 } vw_window;
 
 /* Beyond every position. */

@@ -22,6 +22,15 @@ VW_FN int vw_integer_digits(int type)
     return vw_is_signed_integer(type) ? bits - 1 : bits;
 }
 
+/* vw_type_size, in a form that the compiler folds. */
+VW_FN int vw_size_of(int type)
+{
+    return vw_is_integer(type)  ? (vw_integer_digits(type) + 1) / 8
+           : type == VW_FLOAT64 ? 8
+           : type == VW_FLOAT32 ? 4
+                                : 2;
+}
+
 VW_FN vw_u64 vw_integer_max(int type)
 {
     return ~(vw_u64)0 >> (64 - vw_integer_digits(type));
@@ -103,6 +112,13 @@ VW_FN vw_u64 vw_encode(vw_real value, int type, int rounding, vw_real tolerance)
 #endif
     default: return vw_saturate(vw_round(value, rounding, tolerance), type);
     }
+}
+
+/* What is not finite stays as it is. */
+VW_FN vw_real vw_clip(vw_real value, vw_real least, vw_real greatest)
+{
+    const vw_real clipped = value < least ? least : value > greatest ? greatest : value;
+    return vw_is_finite(value) ? clipped : value;
 }
 
 /* From one type to another. Integers never pass through vw_real, and within a type no bit changes.

@@ -32,10 +32,10 @@ typedef unsigned long long vw_u64;
 
 #define VW_ON_HOST 1
 #define VW_FN static inline __attribute__((always_inline))
-#define VW_UNROLL _Pragma("GCC unroll 6")
+#define VW_UNROLL _Pragma("GCC unroll 9")
 #define VW_MATH(name) _Generic((vw_real)0, float : name##f, double : (name))
 #define VW_HAS_DOUBLE 1
-#define VW_WIDE 1
+#define VW_LONG_INDICES 1
 #if defined(__FMA__) || defined(__aarch64__)
 #define VW_HAS_FMA 1
 #endif
@@ -50,7 +50,7 @@ typedef uint64_t vw_u64;
 typedef unsigned int vw_u32;
 
 /* Indices and offsets. A GPU is faster with 32 bits, so it uses them where they suffice. */
-#if VW_WIDE
+#if VW_LONG_INDICES
 typedef vw_i64 vw_index;
 #else
 typedef int vw_index;

@@ -1,28 +1,37 @@
-/* From a point's coordinate to a position. */
+/* From a point's coordinate, or a shift of a voxel, to what that adds to a position. */
 #ifndef VW_MATH_POINT_H
 #define VW_MATH_POINT_H
 
 #include "math/boundary.h"
 #include "math/position.h"
 
-/* A float holds the same number as a double, so a GPU can keep to the points' own type. */
-#if defined(VW_ON_HOST) || VW_POINTS_TYPE == VW_FLOAT64
+/* A float holds the same number as a double, so a GPU can keep to the type of plain points. A shift
+ * goes through a matrix, and in a float would be off by 1e-5 after a hundred voxels. */
+#if defined(VW_ON_HOST) || VW_POINTS_TYPE == VW_FLOAT64 || VW_SHIFTS
 typedef double vw_coordinate;
 #else
 typedef float vw_coordinate;
 #endif
 
-/* Beyond this index an axis has nothing new to show. */
-VW_FN vw_i64 vw_far_index(vw_i64 length)
+VW_FN vw_coordinate vw_dot(const vw_coordinate row[3], vw_coordinate x, vw_coordinate y,
+                           vw_coordinate z)
 {
-    return 4 * length + 256;
+#ifdef VW_HAS_FMA
+    return fma(row[2], z, fma(row[1], y, row[0] * x));
+#else
+    return row[0] * x + row[1] * y + row[2] * z;
+#endif
+}
+
+VW_FN bool vw_is_near(const vw_window *window, vw_coordinate x)
+{
+    return fabs(x) <= (vw_coordinate)window->far;
 }
 
 /* A coordinate that is finite and near enough for fixed point, and gives the same value. */
 VW_FN vw_coordinate vw_brought_near(const vw_window *window, vw_coordinate x)
 {
-    const vw_coordinate far = (vw_coordinate)vw_far_index(window->length);
-    if (fabs(x) <= far)
+    if (vw_is_near(window, x))
         return x;
     if (!isfinite(x))
         return 0;
@@ -31,7 +40,7 @@ VW_FN vw_coordinate vw_brought_near(const vw_window *window, vw_coordinate x)
     const bool ends =
         boundary == VW_CLAMP || boundary == VW_CONSTANT || window->lowest > -VW_ENDLESS;
     if (ends && !window->period)
-        return x < 0 ? -far : far;
+        return (vw_coordinate)(x < 0 ? -window->far : window->far);
     const vw_coordinate period =
         (vw_coordinate)(window->period        ? length - 1
                         : boundary == VW_WRAP ? length
@@ -39,9 +48,9 @@ VW_FN vw_coordinate vw_brought_near(const vw_window *window, vw_coordinate x)
     return fmod(x, period) + (x < 0 ? -period : period);
 }
 
-VW_FN vw_i64 vw_position_of_coordinate(const vw_position_map *map, int axis, vw_coordinate near)
+VW_FN vw_i64 vw_fixed_point(vw_coordinate near, int bits)
 {
-    return map->origin[axis] + (vw_i64)(near * (vw_coordinate)((vw_i64)1 << map->bits));
+    return (vw_i64)(near * (vw_coordinate)((vw_i64)1 << bits));
 }
 
 #endif

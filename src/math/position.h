@@ -36,7 +36,7 @@ typedef struct vw_position_map {
 VW_FN vw_i64 vw_advance(vw_step step, vw_index index)
 {
     const vw_u64 low = (vw_u32)index, tail = (vw_u32)step.tail;
-#if VW_WIDE
+#if VW_LONG_INDICES
     return index * step.head + (vw_i64)((vw_u64)(index >> 32) * tail + (low * tail >> 32));
 #else
     return (vw_i64)low * step.head + (vw_i64)(low * tail >> 32);

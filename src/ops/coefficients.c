@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "ops/describe.h"
 #include "ops/ops.h"
+#include "plan/kernels.h"
 #include "plan/mapping.h"
 
 vw_status vw_plan_coefficients(vw_plan *plan, const vw_image_info *input, vw_type type,
@@ -9,11 +10,15 @@ vw_status vw_plan_coefficients(vw_plan *plan, const vw_image_info *input, vw_typ
 {
     vw_resample_options options;
     VW_TRY(vw_describe_job(plan, input, &input->grid, type, given, &options, err));
-    if (options.transform || options.index_matrix || options.no_prefilter)
+    if (options.transform || options.index_matrix || options.frame_matrices || options.no_prefilter)
         return vw_fail(err, VW_EINVAL, "coefficients take no transform, and need the prefilter");
     plan->input_from_output = vw_affine_identity();
-    for (int a = 0; a < 3; a++)
-        plan->axis[a].taps = 1;
+    plan->clips = false;
+    for (int a = 0; a < 3; a++) {
+        const int order = plan->axis[a].prefilter;
+        vw_axis_set_kernel(&plan->axis[a], VW_NEAREST, 0, 0, 0);
+        plan->axis[a].prefilter = order;
+    }
     return vw_plan_settle_mapping(plan, options.precision, err);
 }
 

@@ -2,7 +2,8 @@
 
 #include "core/error.h"
 #include "core/grid.h"
-#include "math/convert.h"
+#include "math/vote.h"
+#include "ops/axes.h"
 
 #include <inttypes.h>
 
@@ -16,47 +17,6 @@ static vw_status describe_images(vw_plan *plan, const vw_image_info *input, cons
     plan->output.grid = vw_grid_completed(grid);
     plan->output.type = type ? type : input->type;
     return vw_image_bytes(&plan->output, &bytes, err);
-}
-
-static int order_of(vw_interp interp)
-{
-    switch (interp) {
-    case VW_NEAREST: return 0;
-    case VW_CUBIC: return 3;
-    default: return interp >= VW_BSPLINE0 ? (int)(interp - VW_BSPLINE0) : 1;
-    }
-}
-
-static vw_status describe_axis(vw_plan *plan, int a, const vw_resample_options *options,
-                               vw_error *err)
-{
-    const int64_t length = plan->input.grid.size[a];
-    const vw_interp interp = options->interp[a] ? options->interp[a] : options->interp[0];
-    vw_boundary boundary = options->boundary[a] ? options->boundary[a] : options->boundary[0];
-    vw_domain domain = options->domain[a] ? options->domain[a] : options->domain[0];
-    plan->axis[a] =
-        (vw_axis){.taps = 1, .whole = {.size = length, .length = length, .boundary = VW_CLAMP}};
-    if (a >= plan->input.grid.ndim)
-        return VW_OK;
-    if ((unsigned)interp > VW_BSPLINE5)
-        return vw_fail(err, VW_EINVAL, "%d is not a vw_interp", (int)interp);
-    if ((unsigned)boundary > VW_CONSTANT)
-        return vw_fail(err, VW_EINVAL, "%d is not a vw_boundary", (int)boundary);
-    if ((unsigned)domain > VW_DOMAIN_REPEATED)
-        return vw_fail(err, VW_EINVAL, "%d is not a vw_domain", (int)domain);
-
-    if (!boundary || boundary == VW_FILL) { /* ITK's rule */
-        boundary = interp >= VW_CUBIC ? VW_MIRROR : VW_CLAMP;
-        domain = domain ? domain : VW_DOMAIN_FACES;
-    }
-    if (domain == VW_DOMAIN_REPEATED && length == 1) /* there is only the one value to repeat */
-        return VW_OK;
-    const int order = order_of(interp);
-    plan->axis[a].taps = order + 1;
-    plan->axis[a].prefilter = order > 1 && !options->no_prefilter ? order : 0;
-    plan->axis[a].domain = domain;
-    plan->axis[a].whole.boundary = boundary;
-    return VW_OK;
 }
 
 static bool type_holds(vw_type type, double value)
@@ -86,11 +46,38 @@ static vw_status describe_values(vw_plan *plan, vw_resample_options *options, vw
         options->precision = single_suffices(plan->input.type) && single_suffices(plan->output.type)
                                  ? VW_SINGLE
                                  : VW_DOUBLE;
-    const bool high_order =
-        plan->axis[0].taps > 4 || plan->axis[1].taps > 4 || plan->axis[2].taps > 4;
+    bool high_order = false;
+    for (int a = 0; a < 3; a++)
+        high_order |=
+            plan->axis[a].kernel.shape == VW_BSPLINE4 || plan->axis[a].kernel.shape == VW_BSPLINE5;
     plan->error_bound = options->precision == VW_DOUBLE ? 1e-11 : high_order ? 1e-4 : 1e-5;
     plan->rounding = options->rounding;
     plan->fill = options->fill;
+    plan->tie_margin = VW_TIE_MARGIN;
+    return VW_OK;
+}
+
+static vw_status describe_constant(vw_plan *plan, const vw_resample_options *options, vw_error *err)
+{
+    plan->constant = options->has_constant ? options->constant : options->fill;
+    if (!vw_plan_has_constant(plan))
+        return VW_OK;
+    if (plan->votes && !type_holds(plan->input.type, plan->constant))
+        return vw_fail(err, VW_EINVAL, "the constant %.10g votes as a label, so %s must hold it",
+                       plan->constant, vw_type_name(plan->input.type));
+    for (int a = 0; a < 3; a++)
+        if (!plan->axis[a].kernel.normalizes && plan->constant != 0)
+            return vw_fail(err, VW_EINVAL, "an unnormalized sinc takes no constant but 0");
+    return VW_OK;
+}
+
+static vw_status describe_clipping(vw_plan *plan, const vw_resample_options *options, vw_error *err)
+{
+    const double *range = options->input_range;
+    if (range && !(range[0] <= range[1]))
+        return vw_fail(err, VW_EINVAL, "the input's range, %g to %g, is empty", range[0], range[1]);
+    plan->clips = options->clip;
+    plan->input_range = range ? (vw_limits){range[0], range[1]} : (vw_limits){INFINITY, -INFINITY};
     return VW_OK;
 }
 
@@ -99,10 +86,11 @@ vw_status vw_describe_job(vw_plan *plan, const vw_image_info *input, const vw_gr
                           vw_resample_options *options, vw_error *err)
 {
     VW_TRY(vw_options_read(options, sizeof *options, given, "vw_resample_options", err));
-    *plan = (vw_plan){0};
+    *plan = (vw_plan){.antialias = options->antialias, .extrapolates = options->extrapolate};
     VW_TRY(describe_images(plan, input, grid, type, err));
-    for (int a = 0; a < 3; a++)
-        VW_TRY(describe_axis(plan, a, options, err));
+    VW_TRY(vw_describe_axes(plan, options, err));
+    VW_TRY(describe_constant(plan, options, err));
+    VW_TRY(describe_clipping(plan, options, err));
     return describe_values(plan, options, err);
 }
 

@@ -1,4 +1,5 @@
-/* Planning each operation, in memory of the caller's. A `type` of 0 keeps the input's. */
+/* Planning each operation, in memory of the caller's. A `type` of 0 keeps the input's. A
+ * resampling's plan must go to vw_plan_release. */
 #ifndef VW_OPS_OPS_H
 #define VW_OPS_OPS_H
 

@@ -1,44 +1,82 @@
-/* Resampling onto a grid: folds the job's geometry into one map between indices. */
+/* Resampling onto a grid. */
 #include "core/error.h"
-#include "core/grid.h"
-#include "core/transform.h"
+#include "ops/chain.h"
 #include "ops/describe.h"
 #include "ops/ops.h"
 #include "plan/mapping.h"
+#include "run/survey.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-static vw_status fold_geometry(vw_plan *plan, const vw_transform *transform, vw_error *err)
+static vw_status check_geometry(const vw_plan *plan, const vw_resample_options *options,
+                                vw_error *err)
 {
-    const vw_grid output = vw_grid_in_unit(&plan->output.grid, plan->input.grid.unit_mm);
-    const vw_affine world_from_output = vw_grid_world_from_index(&output);
-    vw_affine world_from_input = vw_grid_world_from_index(&plan->input.grid);
-    vw_affine moved, input_from_world;
-    VW_TRY(vw_transform_check_ndim(transform, output.ndim, err));
-    if (transform && transform->link_count)
-        return vw_fail(err, VW_EINVAL, "fields are not applied yet");
-    moved = transform ? transform->last : vw_affine_identity();
-    moved = vw_affine_compose(&moved, &world_from_output);
-    /* Subtracting the origins first keeps a grid far from the world's origin exact on itself. */
-    for (int a = 0; a < 3; a++) {
-        moved.offset[a] -= world_from_input.offset[a];
-        world_from_input.offset[a] = 0;
-    }
-    if (!vw_affine_invert(&world_from_input, &input_from_world))
-        return vw_fail(err, VW_EINVAL, "the input's grid is singular");
-    plan->input_from_output = vw_affine_compose(&input_from_world, &moved);
+    if (plan->output.grid.ndim != plan->input.grid.ndim)
+        return vw_fail(err, VW_EINVAL, "the input has %d axes but the output grid has %d",
+                       plan->input.grid.ndim, plan->output.grid.ndim);
+    if (options->index_matrix && (options->transform || options->frame_matrices))
+        return vw_fail(err, VW_EINVAL, "give an index matrix or a transform, not both");
+    if (options->frame_matrices && options->frame_matrix_count != plan->input.frames)
+        return vw_fail(err, VW_EINVAL,
+                       "the input has %" PRId64 " frames, but there are %" PRId64
+                       " frame transforms; give one for each",
+                       plan->input.frames, options->frame_matrix_count);
     return VW_OK;
 }
 
-static void take_index_matrix(vw_plan *plan, const double *rows)
+static vw_status plan_frame(vw_plan *frame, const vw_folded *chain, const double *rows,
+                            vw_precision precision, vw_error *err)
+{
+    const vw_affine motion = vw_affine_of_rows(frame->input.grid.ndim, rows);
+    vw_affine unused;
+    if (!vw_affine_invert(&motion, &unused))
+        return vw_fail(err, VW_EINVAL, "its matrix is singular or not finite");
+    const vw_folded moved = vw_folded_then(chain, &motion);
+    VW_TRY(vw_end_chain(frame, &moved, &frame->input.grid, err));
+    return vw_plan_settle_mapping(frame, precision, err);
+}
+
+/* The whole plan then reads like its most demanding frame, which is what a device is chosen for. */
+static vw_status plan_frames(vw_plan *plan, const vw_folded *chain,
+                             const vw_resample_options *options, vw_error *err)
 {
     const int ndim = plan->input.grid.ndim;
-    plan->input_from_output = vw_affine_identity();
-    for (int a = 0; a < ndim; a++, rows += ndim + 1) {
-        for (int c = 0; c < ndim; c++)
-            plan->input_from_output.matrix[a][c] = rows[c];
-        plan->input_from_output.offset[a] = rows[ndim];
+    const vw_plan unsettled = *plan;
+    vw_plan *frames = plan->frames = calloc((size_t)plan->input.frames, sizeof *frames);
+    if (!frames)
+        return vw_fail(err, VW_ENOMEM, "there is no memory for the frames' plans");
+    const vw_plan *hardest = frames;
+    bool all_miss = true;
+    for (int64_t f = 0; f < plan->input.frames; f++) {
+        frames[f] = unsettled;
+        vw_error cause;
+        if (plan_frame(&frames[f], chain, options->frame_matrices + f * ndim * (ndim + 1),
+                       options->precision, &cause) != VW_OK)
+            return vw_fail(err, cause.status, "frame %" PRId64 ": %s", f, cause.message);
+        hardest = vw_plan_taps(&frames[f]) > vw_plan_taps(hardest) ? &frames[f] : hardest;
+        all_miss &= frames[f].misses_input;
     }
+    *plan = *hardest;
+    plan->frames = frames;
+    plan->misses_input = all_miss;
+    for (int64_t f = 0; f < plan->input.frames; f++)
+        plan->clips |= frames[f].clips;
+    return VW_OK;
+}
+
+static vw_status plan_geometry(vw_plan *plan, const vw_resample_options *options, vw_error *err)
+{
+    if (options->index_matrix) {
+        plan->input_from_output = vw_affine_of_rows(plan->input.grid.ndim, options->index_matrix);
+        return vw_plan_settle_mapping(plan, options->precision, err);
+    }
+    vw_folded chain;
+    VW_TRY(vw_fold_chain(plan, options->transform, &chain, err));
+    if (options->frame_matrices)
+        return plan_frames(plan, &chain, options, err);
+    VW_TRY(vw_end_chain(plan, &chain, &plan->input.grid, err));
+    return vw_plan_settle_mapping(plan, options->precision, err);
 }
 
 vw_status vw_plan_resampling(vw_plan *plan, const vw_image_info *input, const vw_grid *grid,
@@ -46,21 +84,11 @@ vw_status vw_plan_resampling(vw_plan *plan, const vw_image_info *input, const vw
 {
     vw_resample_options options;
     VW_TRY(vw_describe_job(plan, input, grid, type, given, &options, err));
-    if (grid->ndim != input->grid.ndim)
-        return vw_fail(err, VW_EINVAL, "the input has %d axes but the output grid has %d",
-                       input->grid.ndim, grid->ndim);
-    if (options.index_matrix && options.transform)
-        return vw_fail(err, VW_EINVAL, "give an index matrix or a transform, not both");
-    if (options.index_matrix)
-        take_index_matrix(plan, options.index_matrix);
-    else
-        VW_TRY(fold_geometry(plan, options.transform, err));
-    const vw_affine *map = &plan->input_from_output;
-    for (int a = 0; a < 3; a++)
-        if (!isfinite(map->offset[a] + map->matrix[a][0] + map->matrix[a][1] + map->matrix[a][2]))
-            return vw_fail(err, VW_EINVAL,
-                           "the matrix and offset from output to input are not finite");
-    return vw_plan_settle_mapping(plan, options.precision, err);
+    VW_TRY(check_geometry(plan, &options, err));
+    const vw_status status = plan_geometry(plan, &options, err);
+    if (status != VW_OK)
+        vw_plan_release(plan);
+    return status;
 }
 
 vw_status vw_plan_resample(const vw_image_info *input, const vw_grid *output_grid,
@@ -72,9 +100,16 @@ vw_status vw_plan_resample(const vw_image_info *input, const vw_grid *output_gri
     *plan = NULL;
     vw_plan made;
     VW_TRY(vw_plan_resampling(&made, input, output_grid, output_type, options, err));
-    *plan = malloc(sizeof made);
-    if (!*plan)
-        return vw_fail(err, VW_ENOMEM, "there is no memory for a plan");
+    vw_status status = vw_bound_warps(&made, 0, err);
+    if (status == VW_OK && !(*plan = malloc(sizeof made)))
+        status = vw_fail(err, VW_ENOMEM, "there is no memory for a plan");
+    if (status != VW_OK) {
+        vw_plan_release(&made);
+        return status;
+    }
+    const vw_box everything = vw_box_of_image(&made.output);
+    if (made.warps)
+        made.misses_input = vw_plan_need(&made, &everything).nothing;
     **plan = made;
     return VW_OK;
 }
@@ -86,5 +121,7 @@ vw_status vw_resample(const vw_image *input, const vw_image *output,
     VW_TRY(vw_check_image_pair(input, output, err));
     VW_TRY(vw_plan_resampling(&plan, &input->info, &output->info.grid, output->info.type, options,
                               err));
-    return vw_plan_run(&plan, &input->buffer, &output->buffer, run, err);
+    const vw_status status = vw_plan_run(&plan, &input->buffer, &output->buffer, run, err);
+    vw_plan_release(&plan);
+    return status;
 }

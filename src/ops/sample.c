@@ -10,7 +10,7 @@ vw_status vw_plan_sampling(vw_plan *plan, const vw_image_info *input, const vw_i
 {
     vw_resample_options options;
     VW_TRY(vw_describe_job(plan, input, &points->grid, type, given, &options, err));
-    if (options.transform || options.index_matrix)
+    if (options.transform || options.index_matrix || options.frame_matrices)
         return vw_fail(err, VW_EINVAL, "points are indices, and take no transform");
     if (points->type != VW_FLOAT32 && points->type != VW_FLOAT64)
         return vw_fail(err, VW_EINVAL, "the points must be float32 or float64");

@@ -6,7 +6,8 @@
 
 typedef struct vw_footprint {
     int64_t host_bytes, device_bytes;
-    bool too_large; /* for one launch, whatever memory there is */
+    int64_t stage_bytes; /* of those, what passes between the tile's stages */
+    bool too_large;      /* for one launch, whatever memory there is */
 } vw_footprint;
 
 typedef struct vw_backend vw_backend;
@@ -15,11 +16,15 @@ typedef struct vw_backend_methods {
     /* The memory that `run` would take for itself. */
     vw_footprint (*footprint)(const vw_backend *backend, const vw_tile *tile);
 
-    /* Fills the tile's output. It may instead set `needs_mask`, to have the tile again, masked. */
-    vw_status (*run)(vw_backend *backend, const vw_tile *tile, bool *needs_mask, vw_error *err);
+    /* Fills the tile's output, given its footprint. It may instead set `needs_mask`, to have the
+     * tile again, masked. */
+    vw_status (*run)(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
+                     bool *needs_mask, vw_error *err);
 
-    /* The largest finite magnitude in a view of the device's own memory. NULL without such. */
-    vw_status (*largest)(vw_backend *backend, const vw_view *view, double *largest, vw_error *err);
+    /* The range of the finite values in a view of the device's own memory, as `real` holds them.
+     * NULL without such memory. */
+    vw_status (*find_range)(vw_backend *backend, const vw_view *view, vw_type real,
+                            vw_limits *range, vw_error *err);
 
     void (*close)(vw_backend *backend);
 } vw_backend_methods;

@@ -1,8 +1,8 @@
 #include "plan/mapping.h"
 
 #include "core/error.h"
-#include "math/point.h"
 #include "math/prefilter.h"
+#include "plan/kernels.h"
 #include "plan/need.h"
 
 enum { MIN_FRACTION_BITS = 26 };
@@ -43,10 +43,15 @@ static double distance_from_whole(const vw_plan *plan, int axis)
     return fmax(-least, greatest);
 }
 
-/* A B-spline without its prefilter changes the image even at whole indices. */
-static bool smooths(const vw_axis *axis)
+/* An output voxel steps this far along an input axis, even if there is no second one to step to. */
+static void widen_kernels(vw_plan *plan, double noise)
 {
-    return axis->taps > 2 && !axis->prefilter;
+    for (int a = 0; a < 3; a++) {
+        const double *row = plan->input_from_output.matrix[a];
+        const double factor = hypot(hypot(row[0], row[1]), row[2]);
+        if (factor > 1 + noise)
+            vw_axis_widen(&plan->axis[a], factor);
+    }
 }
 
 /* Makes whole the axes that nearly are, and tells which those are. A map that is within
@@ -55,7 +60,8 @@ static void snap_to_whole(vw_plan *plan, double copy_distance, double noise, boo
 {
     bool copy = true;
     for (int a = 0; a < 3; a++)
-        copy = copy && !smooths(&plan->axis[a]) && distance_from_whole(plan, a) <= copy_distance;
+        copy = copy && !vw_axis_smooths(&plan->axis[a]) &&
+               distance_from_whole(plan, a) <= copy_distance;
     vw_affine *map = &plan->input_from_output;
     for (int a = 0; a < 3; a++) {
         whole[a] = copy || distance_from_whole(plan, a) <= noise;
@@ -99,19 +105,41 @@ static void drop_needless_taps(vw_plan *plan, const bool whole[3])
     const bool copy = whole[0] && whole[1] && whole[2];
     for (int a = 0; a < 3; a++) {
         vw_axis *axis = &plan->axis[a];
-        const bool uniform = axis->whole.length == 1 && axis->whole.boundary != VW_CONSTANT;
+        const bool uniform = axis->whole.length == 1 && axis->whole.boundary != VW_CONSTANT &&
+                             axis->kernel.normalizes;
         /* The gather engine is fastest with the same taps along x and y. */
-        const bool pays = plan->aligned || copy || a == VW_Z;
-        if (pays && axis->taps > 1 && (uniform || (whole[a] && !smooths(axis)))) {
-            axis->taps = 1;
-            axis->prefilter = 0;
-        }
+        const bool pays = plan->aligned || copy || a == VW_Z || vw_axis_is_wide(axis);
+        if (pays && axis->taps > 1 && (uniform || (whole[a] && !vw_axis_smooths(axis))))
+            vw_axis_set_kernel(axis, VW_NEAREST, 0, 0, 0);
         /* One tap never blends with the constant, which can then be copied like the fill. */
         if (axis->taps == 1 && !axis->prefilter && axis->whole.boundary == VW_CONSTANT) {
             axis->whole.boundary = VW_CLAMP;
             axis->domain = axis->domain ? axis->domain : VW_DOMAIN_FACES;
         }
     }
+}
+
+/* Settles what follows from the taps that are left. */
+static vw_status take_stock(vw_plan *plan, vw_error *err)
+{
+    bool overshoots = false;
+    plan->wide = plan->votes = plan->votes && !vw_plan_picks(plan);
+    const int limit = plan->aligned && !plan->votes ? VW_MAX_ALIGNED_TAPS : VW_MAX_WIDE_TAPS;
+    for (int a = 0; a < 3; a++) {
+        plan->wide |= vw_axis_is_wide(&plan->axis[a]);
+        overshoots |= vw_axis_overshoots(&plan->axis[a]);
+        if (plan->axis[a].taps > limit)
+            return vw_fail(
+                err, VW_EINVAL,
+                "the kernel spans %.0f voxels along %c, and such a job takes at most %d; "
+                "shrink the image in steps, or choose a narrower kernel",
+                ceil(2 * plan->axis[a].half_width), 'x' + a, limit);
+    }
+    plan->clips &= overshoots;
+    for (int a = 0; plan->wide && a < 3; a++)
+        if (plan->axis[a].domain == VW_DOMAIN_REPEATED)
+            return vw_fail(err, VW_EINVAL, "VW_DOMAIN_REPEATED takes plain B-splines alone");
+    return VW_OK;
 }
 
 static bool is_bounded(const vw_axis *axis)
@@ -123,8 +151,8 @@ static bool is_bounded(const vw_axis *axis)
  * point. */
 static bool is_far_from_input(const vw_plan *plan)
 {
-    const double margin = 2 * VW_MAX_HALO;
     for (int a = 0; a < 3; a++) {
+        const double margin = 2 * VW_MAX_HALO + plan->axis[a].half_width;
         const vw_window *whole = &plan->axis[a].whole;
         double least, greatest;
         range_over_output(plan, &plan->input_from_output, a, &least, &greatest);
@@ -158,17 +186,30 @@ static bool is_beside_input(const vw_plan *plan)
     return false;
 }
 
-/* A bound on every position, on the terms that it is summed from, and on the input's indices. */
+/* A bound on what the map gives along an axis, and on the terms that it sums. */
+static double map_reach(const vw_plan *plan, int axis)
+{
+    double reach = fabs(plan->input_from_output.offset[axis]);
+    for (int c = 0; c < 3; c++)
+        reach += fabs(plan->input_from_output.matrix[axis][c]) * last_index(plan, c);
+    return reach;
+}
+
+/* Enough to leave the image and a kernel's reach behind from any position, or to span a period. */
+static double far_distance(const vw_plan *plan, int axis)
+{
+    return ceil(map_reach(plan, axis)) + 4 * (double)plan->axis[axis].whole.length +
+           VW_MAX_WIDE_TAPS;
+}
+
+/* A bound on every position and on the input's indices. */
 static double largest_index(const vw_plan *plan)
 {
     double largest = 1;
     for (int a = 0; a < 3; a++) {
-        double reach = fabs(plan->input_from_output.offset[a]);
-        for (int c = 0; c < 3; c++)
-            reach += fabs(plan->input_from_output.matrix[a][c]) * last_index(plan, c);
-        const int64_t length = plan->axis[a].whole.length;
-        largest =
-            fmax(largest, fmax(reach, (double)(plan->points_type ? vw_far_index(length) : length)));
+        const double reach = map_reach(plan, a) + (plan->wide ? plan->axis[a].half_width : 0) +
+                             (vw_plan_scatters(plan) ? far_distance(plan, a) : 0);
+        largest = fmax(largest, fmax(reach, (double)plan->axis[a].whole.length));
     }
     return largest;
 }
@@ -183,8 +224,9 @@ static void set_limits(vw_axis *axis, int bits)
         whole->lowest = -vw_centred(0, bits, 1);
         whole->highest = whole->lowest + (whole->length << bits) - 1;
     } else if (axis->domain) {
-        whole->lowest = -snap;
-        whole->highest = last + snap;
+        const int64_t inset = llround(ldexp(axis->inset, bits));
+        whole->lowest = inset - snap;
+        whole->highest = last - inset + snap;
         whole->period = axis->domain == VW_DOMAIN_REPEATED ? last : 0;
     }
 }
@@ -203,6 +245,8 @@ static vw_status make_fixed_point(vw_plan *plan, vw_error *err)
     map->spare_bits = single ? map->bits - VW_SINGLE_KEPT_BITS : VW_DOUBLE_SPARE_BITS;
     for (int a = 0; a < 3; a++) {
         set_limits(&plan->axis[a], map->bits);
+        vw_axis_fix_kernel(&plan->axis[a], map);
+        plan->axis[a].whole.far = vw_plan_scatters(plan) ? (int64_t)far_distance(plan, a) : 0;
         map->origin[a] = llround(ldexp(plan->input_from_output.offset[a], map->bits)) +
                          ((int64_t)1 << (map->spare_bits - 1));
         for (int c = 0; c < 3; c++) {
@@ -214,35 +258,51 @@ static vw_status make_fixed_point(vw_plan *plan, vw_error *err)
     return VW_OK;
 }
 
-/* Picking a value needs double precision only to convert it to or from float64. */
+/* Keeping a value needs double precision only to convert it to or from float64. A sum of very many
+ * taps needs it to keep the promise of single. */
 static vw_type choose_real(const vw_plan *plan, vw_precision precision)
 {
-    if (!vw_plan_picks(plan))
-        return precision == VW_DOUBLE ? VW_FLOAT64 : VW_FLOAT32;
-    return (plan->input.type == VW_FLOAT64) != (plan->output.type == VW_FLOAT64) ? VW_FLOAT64
-                                                                                 : VW_FLOAT32;
+    enum { MAX_SINGLE_TAPS = 1024 };
+    if (vw_plan_keeps_values(plan))
+        return (plan->input.type == VW_FLOAT64) != (plan->output.type == VW_FLOAT64) ? VW_FLOAT64
+                                                                                     : VW_FLOAT32;
+    for (int a = 0; a < 3; a++)
+        if (plan->axis[a].taps > MAX_SINGLE_TAPS)
+            return VW_FLOAT64;
+    return precision == VW_DOUBLE ? VW_FLOAT64 : VW_FLOAT32;
+}
+
+static void settle_linear_map(vw_plan *plan, bool single, bool whole[3])
+{
+    const double noise = single ? 0x1p-24 : 0x1p-41, copy_distance = single ? 0x1p-16 : 0x1p-40;
+    if (plan->antialias)
+        widen_kernels(plan, noise);
+    plan->misses_input = !plan->extrapolates && (is_far_from_input(plan) || is_beside_input(plan));
+    /* The tilt that float32 headers leave between two grids is no reason to refuse antialiasing. */
+    drop_noise(plan, plan->antialias ? copy_distance : noise);
+    snap_to_whole(plan, copy_distance, noise, whole);
+    plan->aligned = find_alignment(&plan->input_from_output, plan->along);
 }
 
 vw_status vw_plan_settle_mapping(vw_plan *plan, vw_precision precision, vw_error *err)
 {
-    const bool single = precision == VW_SINGLE;
-    const double noise = single ? 0x1p-24 : 0x1p-41;
-    if (plan->points_type) {
-        drop_needless_taps(plan, (bool[3]){false});
-        plan->real = choose_real(plan, precision);
-        return make_fixed_point(plan, err);
-    }
-    plan->misses_input = is_far_from_input(plan) || is_beside_input(plan);
-    bool whole[3];
-    drop_noise(plan, noise);
-    snap_to_whole(plan, single ? 0x1p-16 : 0x1p-40, noise, whole);
-    plan->aligned = find_alignment(&plan->input_from_output, plan->along);
+    if (!vw_affine_is_finite(&plan->input_from_output))
+        return vw_fail(err, VW_EINVAL, "the matrix and offset from output to input are not finite");
+    bool whole[3] = {false};
+    if (!vw_plan_scatters(plan))
+        settle_linear_map(plan, precision == VW_SINGLE, whole);
+    if (plan->antialias && !plan->aligned)
+        return vw_fail(err, VW_EINVAL,
+                       "antialias needs each output axis to run along an input axis, and this "
+                       "mapping is %s; smooth the input first instead",
+                       vw_plan_scatters(plan) ? "not linear" : "oblique");
     drop_needless_taps(plan, whole);
+    VW_TRY(take_stock(plan, err));
     plan->real = choose_real(plan, precision);
     if (plan->misses_input)
         return VW_OK;
     VW_TRY(make_fixed_point(plan, err));
     const vw_box everything = vw_box_of_image(&plan->output);
-    plan->misses_input = vw_plan_need(plan, &everything).nothing;
+    plan->misses_input = !vw_plan_scatters(plan) && vw_plan_need(plan, &everything).nothing;
     return VW_OK;
 }

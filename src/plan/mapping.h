@@ -4,9 +4,9 @@
 
 #include "plan/plan.h"
 
-/* Takes the plan's `input_from_output` and its axes as they were asked for. Snaps the map, drops
- * the taps that it makes needless, and sets `map`, `aligned`, `along`, `misses_input` and `real`.
- */
+/* Takes the plan's `input_from_output` and its axes as they were asked for. Snaps the map, widens
+ * the kernels or drops the taps that it makes needless, and sets `map`, `aligned`, `along`, `wide`,
+ * `misses_input` and `real`. */
 vw_status vw_plan_settle_mapping(vw_plan *plan, vw_precision precision, vw_error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #include "core/view.h"
 #include "math/point.h"
 #include "math/prefilter.h"
+#include "math/vote.h"
 
 static bool meets_phase(vw_range indices, int64_t phase, int64_t period)
 {
@@ -24,9 +25,7 @@ static vw_range wrapped(vw_range indices, int64_t length)
     return reach + 1 >= length ? (vw_range){0, length - 1} : (vw_range){first, first + reach};
 }
 
-/* What memory must hold for vw_locate to find these indices. Where the extension is constant, the
- * values still vary for `margin` beyond the image. */
-static vw_range to_hold(vw_range indices, const vw_window *whole, int64_t margin)
+vw_range vw_range_to_hold(vw_range indices, const vw_window *whole, int64_t margin)
 {
     const int64_t least = -margin, greatest = whole->length - 1 + margin;
     switch (whole->boundary) {
@@ -51,18 +50,63 @@ vw_range vw_taps_used(const vw_window *window, int64_t least, int64_t greatest, 
                       vw_first_tap(greatest, bits, taps) + taps - 1};
 }
 
-static vw_range taps_of_box(const vw_plan *plan, int axis, const vw_box *output)
+vw_range vw_kernel_taps_used(const vw_kernel *kernel, const vw_window *window,
+                             const vw_position_map *map, int64_t least, int64_t greatest)
 {
+    const vw_support low = vw_support_at(kernel, kernel->shape, map, window->length, least);
+    const vw_support high = vw_support_at(kernel, kernel->shape, map, window->length, greatest);
+    return (vw_range){low.first, high.first + high.count - 1};
+}
+
+vw_limits vw_limits_through(const double row[3], const vw_limits shift[3])
+{
+    vw_limits sum = {0, 0};
+    for (int c = 0; c < 3; c++) {
+        if (row[c] == 0) /* its limits may be endless */
+            continue;
+        sum.least += fmin(row[c] * shift[c].least, row[c] * shift[c].greatest);
+        sum.greatest += fmax(row[c] * shift[c].least, row[c] * shift[c].greatest);
+    }
+    return sum;
+}
+
+/* What points or shifts may add to the map's positions along an axis. */
+static vw_range scatter_of(const vw_plan *plan, int axis)
+{
+    const vw_window *whole = &plan->axis[axis].whole;
+    const int bits = plan->map.bits;
+    if (plan->shifted_by) {
+        const vw_limits shift =
+            vw_limits_through(plan->index_from_shift.matrix[axis], plan->shifted_by->shift);
+        const int64_t rounding = (int64_t)1 << (bits - VW_SNAP_BITS);
+        if (vw_is_near(whole, shift.least) && vw_is_near(whole, shift.greatest))
+            return (vw_range){vw_fixed_point(shift.least, bits) - rounding,
+                              vw_fixed_point(shift.greatest, bits) + rounding};
+    }
+    return (vw_range){-(whole->far << bits), whole->far << bits};
+}
+
+static vw_range taps_of_box(const vw_plan *plan, int a, const vw_box *output)
+{
+    const vw_axis *axis = &plan->axis[a];
+    const vw_window *whole = &axis->whole;
+    const int bits = plan->map.bits;
     int64_t last_voxel[3], least, greatest;
     for (int c = 0; c < 3; c++)
         last_voxel[c] = output->start[c] + output->size[c] - 1;
-    vw_position_range(&plan->map, axis, output->start, last_voxel, &least, &greatest);
-    if (plan->points_type) {
-        greatest = vw_far_index(plan->axis[axis].whole.length) << plan->map.bits;
-        least = -greatest;
+    vw_position_range(&plan->map, a, output->start, last_voxel, &least, &greatest);
+    const vw_range scatter = scatter_of(plan, a);
+    least += scatter.first;
+    greatest += scatter.last;
+    if (!whole->period && (plan->extrapolates || !vw_is_outside(whole, least, greatest))) {
+        least = vw_clamp(least, whole->lowest, whole->highest);
+        greatest = vw_clamp(greatest, whole->lowest, whole->highest);
     }
-    return vw_taps_used(&plan->axis[axis].whole, least, greatest, plan->map.bits,
-                        plan->axis[axis].taps);
+    if (!plan->wide || vw_is_outside(whole, least, greatest))
+        return vw_taps_used(whole, least, greatest, bits, axis->taps);
+    return vw_kernel_taps_used(&axis->kernel, whole, &plan->map,
+                               plan->votes ? vw_snapped(least, bits) : least,
+                               plan->votes ? vw_snapped(greatest, bits) : greatest);
 }
 
 static bool set_axis(vw_box *box, int axis, vw_range indices)
@@ -72,7 +116,7 @@ static bool set_axis(vw_box *box, int axis, vw_range indices)
     return box->size[axis] > 0;
 }
 
-vw_need vw_plan_need(const vw_plan *plan, const vw_box *output)
+static vw_need need_under_one_map(const vw_plan *plan, const vw_box *output)
 {
     const vw_need nothing = {.nothing = true};
     if (plan->misses_input)
@@ -84,13 +128,41 @@ vw_need vw_plan_need(const vw_plan *plan, const vw_box *output)
         const vw_range used = taps_of_box(plan, a, output);
         if (used.first > used.last)
             return nothing;
-        const vw_range taps = to_hold(used, &axis->whole, halo);
+        const vw_range taps = vw_range_to_hold(used, &axis->whole, halo);
         const vw_range voxels =
-            to_hold((vw_range){taps.first - halo, taps.last + halo}, &axis->whole, 0);
+            vw_range_to_hold((vw_range){taps.first - halo, taps.last + halo}, &axis->whole, 0);
         if (!set_axis(&need.taps, a, taps) || !set_axis(&need.voxels, a, voxels))
             return nothing;
     }
     return need;
+}
+
+static void grow_to_hold(vw_box *box, const vw_box *other, const vw_plan *plan)
+{
+    for (int a = 0; a < 3; a++) {
+        const vw_range both = {
+            vw_min(box->start[a], other->start[a]),
+            vw_max(box->start[a] + box->size[a], other->start[a] + other->size[a]) - 1};
+        const vw_window *whole = &plan->axis[a].whole;
+        set_axis(box, a, whole->boundary == VW_WRAP ? wrapped(both, whole->length) : both);
+    }
+}
+
+vw_need vw_plan_need(const vw_plan *plan, const vw_box *output)
+{
+    if (!plan->frames)
+        return need_under_one_map(plan, output);
+    vw_need all = {.nothing = true};
+    for (int64_t f = 0; f < output->size[VW_FRAME]; f++) {
+        const vw_need one = need_under_one_map(&plan->frames[output->start[VW_FRAME] + f], output);
+        if (all.nothing) {
+            all = one;
+        } else if (!one.nothing) {
+            grow_to_hold(&all.taps, &one.taps, plan);
+            grow_to_hold(&all.voxels, &one.voxels, plan);
+        }
+    }
+    return all;
 }
 
 int vw_plan_unwrap(const vw_plan *plan, const vw_box *voxels, vw_unwrapped pieces[VW_MAX_BOXES])

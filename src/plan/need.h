@@ -18,8 +18,19 @@ typedef struct vw_range {
     int64_t first, last;
 } vw_range;
 
+/* What memory must hold for vw_locate to find these indices. Where the extension is constant, the
+ * values still vary for `margin` beyond the image. */
+vw_range vw_range_to_hold(vw_range indices, const vw_window *whole, int64_t margin);
+
 /* The taps of those positions from `least` to `greatest` that are inside. */
 vw_range vw_taps_used(const vw_window *window, int64_t least, int64_t greatest, int bits, int taps);
+
+/* The same for a kernel, from positions that are inside. */
+vw_range vw_kernel_taps_used(const vw_kernel *kernel, const vw_window *window,
+                             const vw_position_map *map, int64_t least, int64_t greatest);
+
+/* The range of `row` times a shift that lies within `shift`. */
+vw_limits vw_limits_through(const double row[3], const vw_limits shift[3]);
 
 /* A piece of a box of voxels that does not wrap. */
 typedef struct vw_unwrapped {

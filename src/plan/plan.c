@@ -7,8 +7,21 @@
 
 #include <stdlib.h>
 
+void vw_plan_release(vw_plan *plan)
+{
+    for (int i = 0; i < plan->warp_count; i++)
+        vw_field_leave(plan->warps[i].field);
+    free(plan->warps);
+    free(plan->frames);
+    plan->warp_count = 0;
+    plan->warps = NULL;
+    plan->frames = NULL;
+}
+
 void vw_plan_free(vw_plan *plan)
 {
+    if (plan)
+        vw_plan_release(plan);
     free(plan);
 }
 

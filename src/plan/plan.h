@@ -2,17 +2,27 @@
 #ifndef VW_PLAN_PLAN_H
 #define VW_PLAN_PLAN_H
 
-#include "core/affine.h"
-#include "math/boundary.h"
-#include "math/position.h"
+#include "core/transform.h"
+#include "math/kernel.h"
 
 /* How one axis of the input is sampled. */
 typedef struct vw_axis {
-    int taps;         /* 1 also where every position is a whole index */
+    int taps;         /* at most. 1 also where every position is a whole index */
     int prefilter;    /* the order of the B-spline whose coefficients the taps are, or 0 */
     vw_domain domain; /* or 0 */
+    double inset;     /* voxels that VW_DOMAIN_CENTERS leaves out at each end */
     vw_window whole;  /* the window that holds the whole axis */
+    vw_kernel kernel;
+    double half_width, rate; /* the kernel's `reach` in voxels, and its `rate` */
+    bool widened;
 } vw_axis;
+
+/* The least and greatest of some values. Empty if least > greatest. */
+typedef struct vw_limits {
+    double least, greatest;
+} vw_limits;
+
+typedef struct vw_warp vw_warp;
 
 struct vw_plan {
     vw_image_info input, output; /* with at least one component and frame */
@@ -23,17 +33,54 @@ struct vw_plan {
     /* Of the points that the positions come from instead, with a map of zeros; or 0. */
     vw_type points_type;
 
+    /* If a warp's shifts add to the positions: that warp, and the matrix that takes them there. */
+    const vw_warp *shifted_by;
+    vw_affine index_from_shift;
+
+    vw_warp *warps; /* the transform's fields, in order */
+    int warp_count;
+
+    /* If frames have their own matrices, a plan for each. They share this one's warps. */
+    vw_plan *frames;
+
     /* If each output axis moves along one input axis at most, and no two along the same, the job is
      * aligned and `along` names those axes. */
     bool aligned;
     int along[3];
 
+    bool wide;  /* it takes the axes' kernels, since it is more than plain B-splines */
+    bool votes; /* then it is wide too */
+    bool antialias, extrapolates;
+    bool clips;
+    vw_limits input_range; /* for that; empty unless the caller gave it */
+
     bool misses_input;
     vw_type real;       /* of the arithmetic: VW_FLOAT32 or VW_FLOAT64 */
     double error_bound; /* the precision's promise */
+    double tie_margin;  /* of the reference's votes, which vw_check varies */
     vw_rounding rounding;
-    double fill;
+    double fill, constant;
 };
+
+/* One field of a transform. All that is linear in a chain is folded into position maps, which
+ * leaves a small *shift* of each voxel: `carried` times the last warp's shift, plus this field's
+ * vector. */
+struct vw_warp {
+    vw_shared_field *field;
+    vw_plan sampling; /* of the field at each output voxel, as float64 */
+    vw_affine carried;
+    vw_limits shift[3]; /* what it lies within; endless until `bounded` */
+    bool bounded;
+};
+
+/* Frees what a plan owns, but not the plan. */
+void vw_plan_release(vw_plan *plan);
+
+/* Whether positions come from a buffer, and not from the map alone. */
+static inline bool vw_plan_scatters(const vw_plan *plan)
+{
+    return plan->points_type || plan->shifted_by;
+}
 
 static inline bool vw_plan_prefilters(const vw_plan *plan)
 {
@@ -41,22 +88,35 @@ static inline bool vw_plan_prefilters(const vw_plan *plan)
 }
 
 /* The taps that make one output value. */
-static inline int vw_plan_taps(const vw_plan *plan)
+static inline double vw_plan_taps(const vw_plan *plan)
 {
-    return plan->axis[0].taps * plan->axis[1].taps * plan->axis[2].taps;
+    return (double)plan->axis[0].taps * plan->axis[1].taps * plan->axis[2].taps;
 }
 
-/* Whether each output value is one of the input's, or the fill value. */
+/* Whether each output value is copied from one voxel, or is the fill value. */
 static inline bool vw_plan_picks(const vw_plan *plan)
 {
     return vw_plan_taps(plan) == 1 && !vw_plan_prefilters(plan);
 }
 
+/* Whether each output value is one of the input's, or the fill value. */
+static inline bool vw_plan_keeps_values(const vw_plan *plan)
+{
+    return plan->votes || vw_plan_picks(plan);
+}
+
+static inline bool vw_plan_has_constant(const vw_plan *plan)
+{
+    return plan->axis[0].whole.boundary == VW_CONSTANT ||
+           plan->axis[1].whole.boundary == VW_CONSTANT ||
+           plan->axis[2].whole.boundary == VW_CONSTANT;
+}
+
 /* Whether a device must have double-precision arithmetic to run the plan. */
 static inline bool vw_plan_needs_double(const vw_plan *plan)
 {
-    const bool copies_bits = vw_plan_picks(plan) && plan->input.type == plan->output.type;
-    return plan->real == VW_FLOAT64 || plan->points_type == VW_FLOAT64 ||
+    const bool copies_bits = vw_plan_keeps_values(plan) && plan->input.type == plan->output.type;
+    return plan->real == VW_FLOAT64 || plan->points_type == VW_FLOAT64 || plan->shifted_by ||
            (!copies_bits && (plan->input.type == VW_FLOAT64 || plan->output.type == VW_FLOAT64));
 }
 

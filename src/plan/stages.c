@@ -1,7 +1,7 @@
 #include "plan/stages.h"
 
-#include "math/convert.h"
 #include "math/prefilter.h"
+#include "math/vote.h"
 
 #include <string.h>
 
@@ -25,7 +25,7 @@ static void place_windows(vw_volume *volume, const vw_plan *plan, const vw_box *
 
 static vw_volume volume_of_block(const builder *b, const vw_block *block)
 {
-    vw_volume volume = {.view = block->view, .border = b->plan->fill};
+    vw_volume volume = {.view = block->view, .border = b->plan->constant};
     place_windows(&volume, b->plan, &block->box);
     const vw_box *frames = &b->tile->output.box;
     vw_view_narrow(&volume.view, VW_FRAME, frames->start[VW_FRAME] - block->box.start[VW_FRAME],
@@ -33,21 +33,26 @@ static vw_volume volume_of_block(const builder *b, const vw_block *block)
     return volume;
 }
 
-/* Scratch memory for a box of reals, with each component apart and rows that suit vector loads. */
-static vw_volume new_volume(builder *b, const vw_box *box)
+vw_block vw_scratch_take(vw_scratch *scratch, const vw_box *box, vw_type type, int64_t components)
 {
-    vw_block block = vw_block_packed(b->scratch.base, box, &b->plan->input);
+    vw_block block = vw_block_packed(scratch->base, box,
+                                     &(vw_image_info){.type = type, .components = components});
     vw_view *view = &block.view;
-    view->type = b->plan->real;
-    view->offset = b->scratch.offset;
-    view->stride[VW_X] = (int64_t)vw_type_size(view->type);
+    view->offset = vw_round_up(scratch->offset, SCRATCH_ALIGNMENT);
+    view->stride[VW_X] = (int64_t)vw_type_size(type);
     view->stride[VW_Y] =
         view->stride[VW_X] * vw_round_up(box->size[VW_X], box->size[VW_X] < 128 ? 4 : 32);
     view->stride[VW_Z] = view->stride[VW_Y] * box->size[VW_Y];
     view->stride[VW_COMPONENT] = view->stride[VW_Z] * box->size[VW_Z];
-    view->stride[VW_FRAME] = view->stride[VW_COMPONENT] * view->size[VW_COMPONENT];
-    b->scratch.offset +=
-        vw_round_up(view->stride[VW_FRAME] * box->size[VW_FRAME], SCRATCH_ALIGNMENT);
+    view->stride[VW_FRAME] = view->stride[VW_COMPONENT] * components;
+    scratch->offset = view->offset + view->stride[VW_FRAME] * box->size[VW_FRAME];
+    return block;
+}
+
+static vw_volume new_volume(builder *b, const vw_box *box)
+{
+    const vw_block block =
+        vw_scratch_take(&b->scratch, box, b->plan->real, b->plan->input.components);
     b->stages->scratch_bytes = vw_max(b->stages->scratch_bytes, b->scratch.offset);
     return volume_of_block(b, &block);
 }
@@ -62,7 +67,9 @@ static vw_stage *add_stage(builder *b, vw_stage_kind kind, const vw_volume *sour
                         .target = *target,
                         .outside = vw_encode(b->plan->fill, target->view.type, VW_ROUND_NEAREST, 0),
                         .rounding = b->plan->rounding,
-                        .tolerance = b->tile->tolerance};
+                        .tolerance = b->tile->tolerance,
+                        .range = b->tile->range,
+                        .first_frame = b->tile->output.box.start[VW_FRAME]};
     return stage;
 }
 
@@ -115,12 +122,21 @@ static vw_stage *add_sampling(builder *b, const vw_volume *source, const vw_volu
     vw_stage *stage = add_stage(b, VW_STAGE_SAMPLE, source, target);
     stage->map = plan->map;
     stage->aligned = plan->aligned;
+    stage->wide = plan->wide;
+    stage->votes = plan->votes;
+    if (plan->votes)
+        stage->border_label = vw_label_bits(source->border, source->view.type);
     stage->finite = finite;
-    if (plan->points_type)
+    stage->shifts = plan->shifted_by != NULL;
+    stage->index_from_shift = plan->index_from_shift;
+    if (plan->warps)
+        stage->warped = b->tile;
+    else if (vw_plan_scatters(plan))
         stage->points = vw_tile_points(b->tile).view;
     for (int a = 0; a < 3; a++) {
         const int from = plan->aligned ? plan->along[a] : a;
         stage->taps[a] = plan->axis[from].taps;
+        stage->kernel[a] = plan->axis[from].kernel;
         stage->source.window[a] = source->window[from];
         stage->source.view.size[a] = source->view.size[from];
         stage->source.view.stride[a] = source->view.stride[from];
@@ -128,6 +144,14 @@ static vw_stage *add_sampling(builder *b, const vw_volume *source, const vw_volu
         memcpy(stage->map.step[a], plan->map.step[from], sizeof stage->map.step[a]);
     }
     return stage;
+}
+
+static void add_extrapolation(builder *b, const vw_volume *voxels, const vw_volume *output)
+{
+    vw_stage *stage = add_sampling(b, voxels, output, false);
+    stage->kind = VW_STAGE_EXTRAPOLATE;
+    stage->wide = stage->votes = false;
+    stage->taps[0] = stage->taps[1] = stage->taps[2] = 1;
 }
 
 /* Filling is sampling an image without voxels. */
@@ -166,10 +190,7 @@ static void add_masked_sampling(builder *b, const vw_volume *voxels, const vw_vo
 
 static bool border_is_finite(const vw_plan *plan)
 {
-    for (int a = 0; a < 3; a++)
-        if (plan->axis[a].whole.boundary == VW_CONSTANT && !isfinite(plan->fill))
-            return false;
-    return true;
+    return isfinite(plan->constant) || !vw_plan_has_constant(plan);
 }
 
 bool vw_tile_may_need_mask(const vw_tile *tile)
@@ -183,7 +204,6 @@ void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scrat
 {
     const vw_plan *plan = tile->plan;
     builder b = {tile, plan, scratch, stages};
-    b.scratch.offset = vw_round_up(scratch.offset, SCRATCH_ALIGNMENT);
     stages->count = 0;
     stages->scratch_bytes = scratch.offset;
     const vw_volume output = volume_of_block(&b, &tile->output);
@@ -200,6 +220,48 @@ void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scrat
     } else {
         const vw_volume coefficients = add_prefilter(&b, &voxels, VW_READ_VALUES);
         add_sampling(&b, &coefficients, &output, true);
+    }
+    stages->stage[stages->count - 1].clips = plan->clips;
+    if (plan->extrapolates)
+        add_extrapolation(&b, &voxels, &output);
+}
+
+vw_box vw_stage_box(const vw_stage *stage)
+{
+    const vw_window *window = stage->target.window;
+    return (vw_box){
+        {window[VW_X].start, window[VW_Y].start, window[VW_Z].start, stage->first_frame},
+        {window[VW_X].size, window[VW_Y].size, window[VW_Z].size,
+         stage->target.view.size[VW_FRAME]}};
+}
+
+vw_stage vw_stage_crop(const vw_stage *stage, const vw_box *box)
+{
+    vw_stage part = *stage;
+    for (int a = 0; a < 3; a++) {
+        const int64_t first = box->start[a] - stage->target.window[a].start;
+        part.target.window[a].start = box->start[a];
+        part.target.window[a].size = box->size[a];
+        vw_view_narrow(&part.target.view, a, first, box->size[a]);
+        vw_view_narrow(&part.points, a, first, box->size[a]);
+    }
+    const int64_t first = box->start[VW_FRAME] - stage->first_frame;
+    part.first_frame = box->start[VW_FRAME];
+    vw_view_narrow(&part.source.view, VW_FRAME, first, box->size[VW_FRAME]);
+    vw_view_narrow(&part.target.view, VW_FRAME, first, box->size[VW_FRAME]);
+    return part;
+}
+
+void vw_stage_take_positions(vw_stage *stage, const vw_plan *plan)
+{
+    stage->map = plan->map;
+    stage->index_from_shift = plan->index_from_shift;
+    for (int a = 0; a < 3; a++) {
+        const vw_window held = stage->source.window[a];
+        stage->source.window[a] = plan->axis[a].whole;
+        stage->source.window[a].start = held.start;
+        stage->source.window[a].size = held.size;
+        stage->kernel[a] = plan->axis[a].kernel;
     }
 }
 

@@ -4,15 +4,15 @@ vw_tile vw_tile_crop(const vw_tile *tile, const vw_box *box)
 {
     vw_tile piece = *tile;
     piece.output = vw_block_crop(&tile->output, box);
-    piece.need = vw_plan_need(tile->plan, box);
+    if (vw_tile_has_separate_frames(tile) && box->size[VW_FRAME] == 1)
+        piece.plan = &tile->plan->frames[box->start[VW_FRAME]];
+    piece.need = vw_plan_need(piece.plan, box);
     return piece;
 }
 
 vw_block vw_tile_points(const vw_tile *tile)
 {
-    vw_box box = tile->output.box;
-    box.start[VW_FRAME] = 0;
-    box.size[VW_FRAME] = 1;
+    const vw_box box = vw_box_of_one_frame(&tile->output.box);
     return vw_block_crop(&tile->points, &box);
 }
 

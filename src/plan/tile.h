@@ -30,14 +30,31 @@ typedef struct vw_input {
 typedef struct vw_tile {
     const vw_plan *plan;
     vw_input input;  /* covers the need */
-    vw_block points; /* if the plan has them: those of the whole output, or more */
+    vw_block points; /* or shifts, if the plan takes them: those of the whole output, or more */
+    const vw_block *fields; /* for each of the plan's warps, what covers its need */
     vw_block output;
     vw_need need;
     bool masked;      /* the prefilter has met values that are not finite */
     double tolerance; /* of VW_ROUND_TRUNCATE */
+    vw_limits range;  /* that results are clipped to, if the plan says so */
 } vw_tile;
 
-/* The same job on a box of the tile's output. */
+/* Frames with their own matrices are separate jobs, unless they have warps to share. */
+static inline bool vw_tile_has_separate_frames(const vw_tile *tile)
+{
+    return tile->plan->frames && !tile->plan->warps;
+}
+
+/* The box's voxels in frame 0, which is where points, shifts and fields lie. */
+static inline vw_box vw_box_of_one_frame(const vw_box *box)
+{
+    vw_box first = *box;
+    first.start[VW_FRAME] = 0;
+    first.size[VW_FRAME] = 1;
+    return first;
+}
+
+/* The same job on a box of the tile's output. One separate frame gets its own plan. */
 vw_tile vw_tile_crop(const vw_tile *tile, const vw_box *box);
 
 /* The points of the tile's own output. */

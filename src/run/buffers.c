@@ -1,40 +1,12 @@
 #include "run/buffers.h"
 
 #include "core/error.h"
+#include "plan/warps.h"
+#include "run/parts.h"
+#include "run/survey.h"
 #include "run/tiles.h"
 
 #include <stdlib.h>
-
-static vw_status check_part(const vw_part *part, const vw_image_info *info, const char *role,
-                            vw_block *block, vw_error *err)
-{
-    const vw_buffer *buffer = &part->buffer;
-    const vw_box whole = vw_box_of_image(info);
-    if (!vw_box_contains(&whole, &part->box))
-        return vw_fail(err, VW_EINVAL, "the %s box is empty or reaches outside its image", role);
-    if (!buffer->data)
-        return vw_fail(err, VW_EINVAL, "the %s buffer is NULL", role);
-    if ((unsigned)buffer->memory > VW_MEMORY_OPENCL)
-        return vw_fail(err, VW_EINVAL, "%d is not a vw_memory", (int)buffer->memory);
-    *block = (vw_block){part->box, vw_view_of_part(part, info)};
-    double reach = fabs((double)buffer->offset);
-    int64_t low_bits = buffer->offset;
-    if (buffer->memory == VW_MEMORY_CUDA)
-        low_bits |= (intptr_t)buffer->data;
-    for (int a = 0; a < VW_VIEW_AXES; a++) {
-        if (block->view.size[a] == 1) /* its stride means nothing, and may be anything */
-            block->view.stride[a] = (int64_t)vw_type_size(info->type);
-        reach += fabs((double)block->view.stride[a]) * (double)block->view.size[a];
-        low_bits |= block->view.stride[a];
-    }
-    if (reach > 0x1p60)
-        return vw_fail(err, VW_EINVAL, "the %s's strides reach beyond any memory", role);
-    if (buffer->memory != VW_MEMORY_HOST && low_bits % (int64_t)vw_type_size(info->type))
-        return vw_fail(err, VW_EINVAL,
-                       "on a GPU, the %s's address and strides must be multiples of %zu bytes",
-                       role, vw_type_size(info->type));
-    return VW_OK;
-}
 
 /* Judges by the stretch of memory that each spans. */
 static bool share_memory(const vw_part *a, const vw_view *a_view, const vw_part *b,
@@ -53,11 +25,18 @@ static bool share_memory(const vw_part *a, const vw_view *a_view, const vw_part 
 static vw_status check_output(const vw_plan *plan, const vw_part *part, vw_block *block,
                               vw_error *err)
 {
-    VW_TRY(check_part(part, &plan->output, "output", block, err));
+    VW_TRY(vw_check_part(part, &plan->output, "output", block, err));
     for (int a = 0; a < VW_VIEW_AXES; a++)
         if (llabs(block->view.stride[a]) < (int64_t)vw_type_size(plan->output.type))
             return vw_fail(err, VW_EINVAL,
                            "the output's stride[%d] puts values on top of each other", a);
+    for (int i = 0; i < plan->warp_count; i++) {
+        const vw_part field = vw_warp_part(&plan->warps[i]);
+        vw_block vectors;
+        VW_TRY(vw_check_part(&field, &plan->warps[i].sampling.input, "field", &vectors, err));
+        if (share_memory(&field, &vectors.view, part, &block->view))
+            return vw_fail(err, VW_EINVAL, "a field and the output overlap in memory");
+    }
     return VW_OK;
 }
 
@@ -66,7 +45,7 @@ static vw_status check_inputs(const vw_plan *plan, const vw_part *parts, int cou
                               vw_error *err)
 {
     for (int i = 0; i < count; i++) {
-        VW_TRY(check_part(&parts[i], &plan->input, "input", &blocks[i], err));
+        VW_TRY(vw_check_part(&parts[i], &plan->input, "input", &blocks[i], err));
         if (count > 1 && parts[i].buffer.memory != VW_MEMORY_HOST)
             return vw_fail(err, VW_EINVAL, "input on a GPU must come as a single part");
         if (share_memory(&parts[i], &blocks[i].view, output, &output_block->view))
@@ -83,29 +62,14 @@ static vw_status check_inputs(const vw_plan *plan, const vw_part *parts, int cou
     return VW_OK;
 }
 
-/* If the part is on a GPU, notes that in the request, and its buffer in `resident`. */
-static vw_status find_holder(vw_request *request, const vw_part *part, const vw_block *block,
-                             const vw_buffer **resident, vw_error *err)
-{
-    if (part->buffer.memory == VW_MEMORY_HOST)
-        return VW_OK;
-    vw_gpu *holder;
-    VW_TRY(vw_gpu_of_buffer(&part->buffer, &block->view, &holder, err));
-    if (request->holder && request->holder != holder)
-        return vw_fail(err, VW_EINVAL, "the buffers are on different devices or contexts");
-    request->holder = holder;
-    *resident = &part->buffer;
-    return VW_OK;
-}
-
 static vw_status check_points(vw_request *request, const vw_part *points, const vw_part *output,
                               const vw_block *target, vw_block *block, vw_error *err)
 {
     const vw_image_info info = vw_plan_points(request->plan);
-    VW_TRY(check_part(points, &info, "point", block, err));
+    VW_TRY(vw_check_part(points, &info, "point", block, err));
     if (share_memory(points, &block->view, output, &target->view))
         return vw_fail(err, VW_EINVAL, "the points and the output overlap in memory");
-    return find_holder(request, points, block, &request->resident.points, err);
+    return vw_find_holder(request, &points->buffer, block, &request->resident.points, err);
 }
 
 /* `blocks` has room for the inputs. */
@@ -117,9 +81,9 @@ static vw_status run_parts(const vw_plan *plan, const vw_part *inputs, vw_block 
     VW_TRY(check_output(plan, output, &target, err));
     VW_TRY(check_inputs(plan, inputs, count, output, &target, blocks, err));
     vw_request request = {.plan = plan, .box = output->box};
-    VW_TRY(find_holder(&request, output, &target, &request.resident.output, err));
+    VW_TRY(vw_find_holder(&request, &output->buffer, &target, &request.resident.output, err));
     if (count == 1)
-        VW_TRY(find_holder(&request, inputs, blocks, &request.resident.input, err));
+        VW_TRY(vw_find_holder(&request, &inputs->buffer, blocks, &request.resident.input, err));
     if (points)
         VW_TRY(check_points(&request, points, output, &target, &point_block, err));
 

@@ -60,10 +60,10 @@ vw_status vw_device_start(const vw_device_name *name, vw_gpu **gpu, vw_error *er
 static vw_status check_abilities(const vw_plan *plan, const vw_gpu_info *info, vw_error *err)
 {
     if (vw_plan_needs_double(plan) && !info->has_double)
-        return vw_fail(err, VW_EDEVICE,
-                       "%s lacks double precision, which this job needs; use another device, or "
-                       "single precision and types other than float64",
-                       info->name);
+        return vw_fail(
+            err, VW_EDEVICE, "%s lacks double precision, which this job needs%s", info->name,
+            plan->warps ? " for its warps; use another device"
+                        : "; use another device, or single precision and types other than float64");
     return VW_OK;
 }
 

@@ -2,13 +2,16 @@
  * which every device pays. */
 #include "run/cost.h"
 
-#include "core/view.h"
-#include "plan/need.h"
+#include "plan/tile.h"
 
 /* Nanoseconds of one core for each value. */
 static double sampling_ns(const vw_plan *plan)
 {
-    const int taps = vw_plan_taps(plan);
+    const double taps = vw_plan_taps(plan);
+    if (plan->wide && plan->aligned && !plan->votes)
+        return 1 + 0.1 * (plan->axis[0].taps + plan->axis[1].taps + plan->axis[2].taps);
+    if (plan->wide)
+        return (taps > 8 ? 30 : 6) + 0.1 * taps;
     return plan->points_type ? 10 + 1.0 * taps
            : plan->aligned   ? 0.6 + 0.03 * taps
                              : 4.5 + 0.15 * taps;
@@ -28,13 +31,22 @@ vw_costs vw_estimate_costs(const vw_plan *plan, const vw_box *output, int thread
     const double components = (double)plan->input.components;
     const double inputs = (double)vw_box_count(&need.voxels) * components;
     const double outputs = (double)vw_box_count(output) * components;
-    const double core_seconds =
+    double core_seconds =
         (plan->real == VW_FLOAT64 ? 2e-9 : 1e-9) *
         (outputs * sampling_ns(plan) + (vw_plan_prefilters(plan) ? inputs * prefilter_ns : 0));
-    const double bytes = inputs * (double)vw_type_size(plan->input.type) +
-                         outputs * (double)vw_type_size(plan->output.type) +
-                         (double)vw_box_count(output) * plan->input.grid.ndim *
-                             (double)vw_type_size(plan->points_type);
+    double bytes = inputs * (double)vw_type_size(plan->input.type) +
+                   outputs * (double)vw_type_size(plan->output.type) +
+                   (double)vw_box_count(output) * plan->input.grid.ndim *
+                       (double)vw_type_size(plan->points_type);
+    for (int i = 0; i < plan->warp_count; i++) {
+        const vw_plan *field = &plan->warps[i].sampling;
+        const vw_box voxels = vw_box_of_one_frame(output),
+                     used = vw_plan_need(field, &voxels).voxels;
+        core_seconds +=
+            2e-9 * (double)vw_box_count(&voxels) * field->input.grid.ndim * sampling_ns(field);
+        bytes += (double)vw_box_count(&used) * field->input.grid.ndim *
+                 (double)vw_type_size(field->input.type);
+    }
     const double transfer_seconds = bytes / fmin(threads * thread_copy_rate, bus_rate);
     return (vw_costs){core_seconds / threads,
                       gpu_call_seconds + transfer_seconds + core_seconds / cores_in_a_gpu};

@@ -3,7 +3,9 @@
 #include "core/error.h"
 #include "core/system.h"
 #include "cpu/cpu.h"
-#include "math/convert.h"
+#include "plan/warps.h"
+#include "run/parts.h"
+#include "run/survey.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -17,7 +19,7 @@ static vw_status read_options(vw_run_options *options, const vw_run_options *giv
     if (options->max_memory < 0 || options->max_device_memory < 0)
         return vw_fail(err, VW_EINVAL, "a cap on memory cannot be negative");
     if (!options->threads)
-        options->threads = (int)vw_min(vw_core_count(), VW_MAX_THREADS);
+        options->threads = vw_usual_threads();
     if (!options->max_memory)
         options->max_memory = vw_memory_size() / 2;
     return VW_OK;
@@ -40,13 +42,29 @@ static void brief_backend(vw_run *run)
         backend->device_limit = vw_min(backend->device_limit, run->options.max_device_memory);
 }
 
+static vw_status find_fields(vw_run *run, vw_request *request, vw_error *err)
+{
+    const vw_plan *plan = run->plan;
+    for (int i = 0; i < plan->warp_count; i++) {
+        const vw_part part = vw_warp_part(&plan->warps[i]);
+        VW_TRY(vw_check_part(&part, &plan->warps[i].sampling.input, "field", &run->fields[i], err));
+        VW_TRY(vw_find_holder(request, &plan->warps[i].field->image.buffer, &run->fields[i],
+                              &request->resident.fields[i], err));
+    }
+    return vw_bounding_is_cheap(plan) ? vw_bound_warps(plan, run->options.threads, err) : VW_OK;
+}
+
 vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *options,
                        vw_error *err)
 {
     *run = (vw_run){.plan = request.plan,
                     .input_on_gpu = request.resident.input != NULL,
-                    .voxels = vw_box_count(&request.box)};
+                    .voxels = vw_box_count(&request.box),
+                    .range = request.plan->input_range,
+                    .has_range =
+                        request.plan->input_range.least <= request.plan->input_range.greatest};
     VW_TRY(read_options(&run->options, options, err));
+    VW_TRY(find_fields(run, &request, err));
     request.device = run->options.device;
     request.threads = run->options.threads;
     request.resident.wait = run->options.wait;
@@ -86,16 +104,20 @@ static void describe_path(const vw_plan *plan, char *text, size_t room)
         snprintf(text, room, "fill");
         return;
     }
-    char taps[16] = "";
+    char taps[32] = "", warps[32] = "";
     for (int a = 0; a < plan->input.grid.ndim; a++)
         snprintf(taps + strlen(taps), sizeof taps - strlen(taps), "%s%d", a ? "x" : "",
                  plan->axis[a].taps);
-    snprintf(text, room, "%s, %s taps%s, %s",
+    if (plan->warps)
+        snprintf(warps, sizeof warps, " through %d warp%s", plan->warp_count,
+                 plan->warp_count > 1 ? "s" : "");
+    snprintf(text, room, "%s%s, %s taps%s, %s",
              plan->points_type ? "points"
              : plan->aligned   ? "separable"
                                : "gather",
-             taps, vw_plan_prefilters(plan) ? " after the prefilter" : "",
-             vw_plan_picks(plan)        ? "exact"
+             warps, taps, vw_plan_prefilters(plan) ? " after the prefilter" : "",
+             plan->votes                ? "label vote"
+             : vw_plan_picks(plan)      ? "exact"
              : plan->real == VW_FLOAT64 ? "double precision"
                                         : "single precision");
 }
@@ -108,34 +130,4 @@ void vw_run_end(vw_run *run)
     describe_path(run->plan, run->report.path, sizeof run->report.path);
     memcpy(run->report.note, run->choice.note, sizeof run->report.note);
     vw_options_write(run->options.report, &run->report, sizeof run->report);
-}
-
-static bool truncates_fractions(const vw_plan *plan)
-{
-    return plan->rounding == VW_ROUND_TRUNCATE && vw_is_integer(plan->output.type) &&
-           !(vw_plan_picks(plan) && vw_is_integer(plan->input.type));
-}
-
-vw_status vw_run_survey(vw_run *run, vw_input input, vw_tile *tile, vw_error *err)
-{
-    const vw_plan *plan = run->plan;
-    vw_backend *backend = run->choice.backend;
-    *tile = (vw_tile){.plan = plan, .input = input};
-    if (!truncates_fractions(plan))
-        return VW_OK;
-    const double start = vw_seconds();
-    double overall = 0;
-    for (int a = 0; a < 3; a++)
-        if (plan->axis[a].whole.boundary == VW_CONSTANT)
-            overall = fabs(plan->fill);
-    for (int b = 0; b < input.count; b++) {
-        const vw_view *view = &input.blocks[b].view;
-        double largest;
-        VW_TRY(run->input_on_gpu ? backend->methods->largest(backend, view, &largest, err)
-                                 : vw_cpu_largest(view, run->options.threads, &largest, err));
-        overall = fmax(overall, largest);
-    }
-    tile->tolerance = fmin(overall * plan->error_bound / 10, 1);
-    run->report.work_seconds += vw_seconds() - start;
-    return VW_OK;
 }

@@ -12,10 +12,14 @@ typedef struct vw_run {
     bool input_on_gpu;
     int64_t held_bytes;                   /* of `max_memory`, what the caller has taken */
     int64_t voxels, voxels_done, in_hand; /* of the output: all, finished, and in this tile */
+    vw_block fields[VW_MAX_FIELDS];       /* of the plan's warps */
+    vw_limits range;                      /* of the whole input, if `has_range`; else empty */
+    bool has_range;
     vw_report report;
 } vw_run;
 
-/* `request` needs neither `device` nor `threads`, which come from the options. */
+/* `request` needs neither `device` nor `threads`, which come from the options, nor where the fields
+ * lie. */
 vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *options,
                        vw_error *err);
 
@@ -27,8 +31,5 @@ vw_status vw_run_fall_back(vw_run *run, const vw_error *cause, vw_error *err);
 
 /* Tells the caller that `share` of the tile in hand is done. Returns false to cancel. */
 bool vw_run_report_progress(void *run, double share);
-
-/* The tile that stands for any part of the output made from this input, once that is cropped. */
-vw_status vw_run_survey(vw_run *run, vw_input input, vw_tile *tile, vw_error *err);
 
 #endif

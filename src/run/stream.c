@@ -3,17 +3,17 @@
 #include "core/error.h"
 #include "core/slices.h"
 #include "core/system.h"
+#include "run/survey.h"
 #include "run/tiles.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* Thicker slabs repeat less of the prefilter, whose halo an oblique job widens. */
-enum {
-    ALIGNED_SLAB_BYTES = 128 << 20,
-    OBLIQUE_SLAB_BYTES = 512 << 20,
-    FRAME_BATCH_BYTES = 64 << 20
-};
+enum { ALIGNED_SLAB_BYTES = 128 << 20, OBLIQUE_SLAB_BYTES = 512 << 20 };
+
+/* Small frames go through together, up to this much of the input and of the output. */
+enum { FRAME_BATCH_BYTES = 16 << 20 };
 
 typedef struct stream {
     vw_run run;
@@ -75,7 +75,9 @@ static vw_status write_slabs(stream *self, const vw_tile *surveyed, const vw_box
     const int64_t limit = vw_min(run->plan->aligned ? ALIGNED_SLAB_BYTES : OBLIQUE_SLAB_BYTES,
                                  run->options.max_memory / 8);
     const int64_t voxel_bytes = bytes_of(&(vw_box){.size = {1, 1, 1, 1}}, info);
-    const vw_slices slabs = vw_slices_of(box, vw_max(limit / voxel_bytes, 1));
+    const int64_t frame_bytes = bytes_of(box, info) / box->size[VW_FRAME];
+    const int64_t slab_bytes = vw_min(limit, vw_max(frame_bytes, FRAME_BATCH_BYTES));
+    const vw_slices slabs = vw_slices_of(box, vw_max(slab_bytes / voxel_bytes, 1));
     for (int64_t i = 0; i < slabs.count; i++) {
         const vw_box slab = vw_slice(&slabs, i);
         VW_TRY(vw_reserve(&self->output, bytes_of(&slab, info), err));
@@ -88,6 +90,44 @@ static vw_status write_slabs(stream *self, const vw_tile *surveyed, const vw_box
     return VW_OK;
 }
 
+static vw_status fail_for_memory(const stream *self, int64_t bytes, vw_error *err)
+{
+    return vw_fail(err, VW_ENOMEM, "the cap on memory is %s, but %s needs %s",
+                   vw_bytes_text((double)self->run.options.max_memory).text,
+                   self->source.sequential
+                       ? "input that can only be read in order, such as a compressed file,"
+                       : "the smallest tile",
+                   vw_bytes_text(2 * (double)bytes).text);
+}
+
+/* Clipping needs the range of all the input before it can make any output. */
+static vw_status read_for_range(stream *self, vw_error *err)
+{
+    vw_run *run = &self->run;
+    if (self->source.sequential && !self->source.rewinds)
+        return vw_fail(err, VW_EINVAL,
+                       "to clip a series that can be read only once, give the input's range");
+    const vw_box whole = vw_box_of_image(&run->plan->input);
+    const int64_t voxel_bytes = bytes_of(&(vw_box){.size = {1, 1, 1, 1}}, &run->plan->input);
+    const int64_t frame_bytes = bytes_of(&whole, &run->plan->input) / whole.size[VW_FRAME];
+    const int64_t room = run->options.max_memory / 2;
+    if (self->source.sequential && frame_bytes > room)
+        return fail_for_memory(self, frame_bytes, err);
+    const int64_t bytes = self->source.sequential ? frame_bytes : vw_min(room, FRAME_BATCH_BYTES);
+    const vw_slices slices = vw_slices_of(&whole, vw_max(bytes / voxel_bytes, 1));
+    for (int64_t i = 0; i < slices.count; i++) {
+        const vw_box slice = vw_slice(&slices, i);
+        vw_block blocks[VW_MAX_BOXES];
+        vw_input input;
+        VW_TRY(read_input(self, &slice, blocks, &input, err));
+        VW_TRY(vw_run_find_range(run, input, &run->range, err));
+        if (!vw_run_report_progress(run, 0))
+            return vw_fail(err, VW_ECANCELLED, "cancelled");
+    }
+    run->has_range = true;
+    return VW_OK;
+}
+
 static vw_status stream_box(stream *self, const vw_box *box, vw_error *err)
 {
     const vw_plan *plan = self->run.plan;
@@ -97,17 +137,15 @@ static vw_status stream_box(stream *self, const vw_box *box, vw_error *err)
     const bool several_frames = box->size[VW_FRAME] > 1;
     if (bytes > vw_min(cap / 2, several_frames ? FRAME_BATCH_BYTES : INT64_MAX)) {
         if (!several_frames && (self->source.sequential || vw_box_count(box) == 1))
-            return vw_fail(err, VW_ENOMEM, "the cap on memory is %s, but %s needs %s",
-                           vw_bytes_text((double)cap).text,
-                           self->source.sequential
-                               ? "input that can only be read in order, such as a compressed file,"
-                               : "the smallest tile",
-                           vw_bytes_text(2 * (double)bytes).text);
+            return fail_for_memory(self, bytes, err);
         vw_box halves[2];
         vw_halve(plan, box, self->sink.sequential, halves);
         VW_TRY(stream_box(self, &halves[0], err));
         return stream_box(self, &halves[1], err);
     }
+    const vw_box whole = vw_box_of_image(&plan->input);
+    if (vw_run_lacks_range(&self->run) && vw_box_count(&voxels) < vw_box_count(&whole))
+        VW_TRY(read_for_range(self, err));
     vw_block blocks[VW_MAX_BOXES];
     vw_input input;
     vw_tile surveyed;

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/system.h"
+#include "run/survey.h"
 
 /* Frames share nothing, so there is no gain in taking more memory than this to do many at once. */
 enum { FRAME_BATCH_BYTES = 512 << 20 };
@@ -78,16 +79,20 @@ static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
     enum { SMALLEST_RETRY_BYTES = 16 << 20 };
     vw_backend *backend = run->choice.backend;
     const vw_box *box = &tile->output.box;
+    if (vw_tile_has_separate_frames(tile))
+        return run_halves(run, tile, err);
     vw_footprint needed;
     vw_error cause;
-    if (check_fit(run, tile, &needed, &cause) != VW_OK)
+    if (check_fit(run, tile, &needed, &cause) != VW_OK) {
+        VW_TRY(vw_bound_warps(run->plan, run->options.threads, err)); /* or no half needs less */
         return vw_box_count(box) > 1 ? run_halves(run, tile, err) : recover(run, tile, &cause, err);
+    }
     if (box->size[VW_FRAME] > 1 && needed.host_bytes + needed.device_bytes > FRAME_BATCH_BYTES)
         return run_halves(run, tile, err);
 
     run->in_hand = vw_box_count(box);
     bool needs_mask = false;
-    const vw_status status = backend->methods->run(backend, tile, &needs_mask, &cause);
+    const vw_status status = backend->methods->run(backend, tile, &needed, &needs_mask, &cause);
     if (status == VW_ENOMEM && needed.device_bytes > SMALLEST_RETRY_BYTES) {
         backend->device_limit = needed.device_bytes / 2; /* others are using the device */
         return run_tile(run, tile, err);
@@ -108,7 +113,7 @@ vw_status vw_run_tiles(vw_run *run, const vw_tile *surveyed, const vw_block *out
 {
     vw_tile tile = *surveyed;
     tile.output = *output;
-    tile.need = vw_plan_need(run->plan, &output->box);
+    tile = vw_tile_crop(&tile, &output->box);
     const double start = vw_seconds();
     const vw_status status = run_tile(run, &tile, err);
     run->report.work_seconds += vw_seconds() - start;

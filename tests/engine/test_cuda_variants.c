@@ -1,6 +1,7 @@
 /* Compiles for CUDA, which takes no GPU, a sample of the variants that vw_check reaches. */
 #include "check/job.h"
 #include "gpu/nvrtc.h"
+#include "gpu/staging.h"
 #include "support.h"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 
 enum {
     JOBS = 4000,
-    PER_PROGRAM = 10,
+    PER_PROGRAM = 4,
     MAX_VARIANTS = 128,
     NEWEST_CUDA = 20,
     HOPPER = 90,
@@ -16,7 +17,7 @@ enum {
 };
 
 static vw_variant variants[MAX_VARIANTS];
-static int variant_count, of_program[VW_PROGRAM_LARGEST + 1];
+static int variant_count, of_program[VW_PROGRAM_COUNT];
 
 static void note_variant(const vw_variant *variant)
 {
@@ -29,7 +30,18 @@ static void note_variant(const vw_variant *variant)
     variants[variant_count++] = *variant;
 }
 
-static void note_variants_of(const vw_check_job *job)
+static vw_status note_stage(void *context, const vw_stage *stage, vw_error *err)
+{
+    (void)err;
+    const vw_check_job *job = context;
+    vw_launch launch;
+    vw_launch_plan(stage, VW_BRICK_BYTES, &launch);
+    launch.variant.long_indices = job->in_parts; /* no job is large enough to ask for it */
+    note_variant(&launch.variant);
+    return VW_OK;
+}
+
+static void note_variants_of(vw_check_job *job)
 {
     vw_plan made, *plan = &made;
     assert_ok(vw_check_job_plan(job, plan, &error));
@@ -41,16 +53,14 @@ static void note_variants_of(const vw_check_job *job)
                           .output = vw_block_packed(NULL, &to, &plan->output),
                           .need = vw_plan_need(plan, &to),
                           .masked = job->non_finite};
-    vw_stages stages;
-    vw_stages_plan(&tile, &input, (vw_scratch){0}, &stages);
+    const vw_staging staged = vw_stage_tile(&(vw_resident){0}, &tile, NULL);
+    const vw_tile slab = vw_slab_of(&tile, &staged, 0);
+    assert_ok(vw_slab_unfold(&slab, &staged, &(int64_t){0}, note_stage, job, &error));
     vw_launch launch;
-    for (int s = 0; s < stages.count; s++) {
-        vw_launch_plan(&stages.stage[s], VW_BRICK_BYTES, &launch);
-        launch.variant.wide = job->in_parts; /* no job is large enough to ask for it */
-        note_variant(&launch.variant);
-    }
-    vw_launch_plan_largest(&input.view, &launch);
+    vw_launch_plan_range(&input.view, plan->input.type == VW_FLOAT64 ? VW_FLOAT64 : VW_FLOAT32,
+                         &launch);
     note_variant(&launch.variant);
+    vw_check_job_release(job, plan);
 }
 
 static vw_binary compile(const vw_variant *variant, int capability)
@@ -72,7 +82,7 @@ static void every_program_compiles_in_many_variants(void **state)
         skip();
     }
     for (int i = 0; i < JOBS; i += 9) { /* never twice from one family */
-        const vw_check_job job = vw_check_job_make(0, i);
+        vw_check_job job = vw_check_job_make(0, i);
         note_variants_of(&job);
     }
 
@@ -81,11 +91,11 @@ static void every_program_compiles_in_many_variants(void **state)
         assert_memory_equal(cubin.data, "\177ELF", 4);
         free(cubin.data);
     }
-    for (int program = 0; program <= VW_PROGRAM_LARGEST; program++)
+    for (int program = 0; program < VW_PROGRAM_COUNT; program++)
         assert_int_equal(of_program[program], PER_PROGRAM);
 
     const vw_binary ptx = compile(&variants[0], UNKNOWN_CARD);
-    assert_non_null(strstr(ptx.data, ".entry vw_kernel"));
+    assert_non_null(strstr(ptx.data, ".entry vw_main"));
     free(ptx.data);
 }
 

@@ -166,8 +166,8 @@ static void progress_rises_to_one_and_can_cancel(void **state)
     finish(&j);
 }
 
-static vw_status fail_tile(vw_backend *backend, const vw_tile *tile, bool *needs_mask,
-                           vw_error *err)
+static vw_status fail_tile(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
+                           bool *needs_mask, vw_error *err)
 {
     (void)backend;
     (void)tile;

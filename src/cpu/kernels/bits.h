@@ -11,15 +11,6 @@
         apply(VW_INT32) apply(VW_UINT64) apply(VW_INT64) apply(VW_FLOAT16) apply(VW_FLOAT32) \
             apply(VW_FLOAT64) apply(VW_BFLOAT16)
 
-/* vw_type_size, in a form that the compiler folds. */
-VW_FN int vw_size_of(vw_type type)
-{
-    return vw_is_integer(type)  ? (vw_integer_digits(type) + 1) / 8
-           : type == VW_FLOAT64 ? 8
-           : type == VW_FLOAT32 ? 4
-                                : 2;
-}
-
 VW_FN uint64_t vw_get_bits(const char *from, int size)
 {
     uint8_t one;

@@ -1,4 +1,5 @@
 /* Sampling a box of reals. Its loops know of no type, stride or edge. */
+#include "cpu/kernels/load.h"
 #include "cpu/kernels/rows.h"
 #include "cpu/kernels/simd.h"
 #include "math/weights.h"
@@ -9,19 +10,19 @@ typedef struct stencils {
     vw_real weight[3][VW_MAX_TAPS][VW_RUN];
 } stencils;
 
-VW_FN int fraction_bits(const vw_walk *walk)
+VW_FN int fraction_bits(const vw_row *row)
 {
-    return VW_REAL_IS_DOUBLE ? walk->piece->map.bits : VW_SINGLE_BITS;
+    return VW_REAL_IS_DOUBLE ? row->piece->map.bits : VW_SINGLE_BITS;
 }
 
-VW_FN void place_along(stencils *restrict at, const vw_walk *walk, int axis, int64_t row_position,
-                       const vw_real_box *from, int taps)
+VW_FN void place_along(stencils *restrict at, const vw_row *row, int axis, const vw_real_box *from,
+                       int taps)
 {
-    const int bits = fraction_bits(walk);
+    const int bits = fraction_bits(row);
     const int step = axis == VW_X ? 1 : axis == VW_Y ? from->pitch : from->plane;
     const int first = (int)from->first[axis], last = from->last_cell[axis];
     for (int i = 0; i < VW_RUN; i++) {
-        const int64_t position = row_position + walk->advance[axis][i];
+        const int64_t position = row->position[axis] + row->advance[axis][i];
 
         const vw_u32 tap = (vw_u32)vw_first_tap(position, bits, taps) - first;
         const int cell = (int)(tap < (vw_u32)last ? tap : (vw_u32)last) * step;
@@ -44,14 +45,6 @@ VW_FN vw_real blend_along(const stencils *at, int axis, int i, const vw_real *va
     return careful ? vw_blend_carefully(values, weight, taps) : vw_blend(values, weight, taps);
 }
 
-VW_FN bool all_finite(const vw_real values[VW_RUN])
-{
-    int spoilt = 0;
-    for (int i = 0; i < VW_RUN; i++)
-        spoilt |= !vw_is_finite(values[i]);
-    return !spoilt;
-}
-
 /* [z][y][voxel][x] */
 typedef vw_real corners[2][2][VW_RUN][2];
 
@@ -71,13 +64,12 @@ VW_FN void blend_corners(vw_real *restrict to, corners from, const stencils *at,
 }
 
 /* Plain loads of neighbouring pairs are as fast as gather instructions, on every processor. */
-VW_FN void sample_linear(vw_real *to, const vw_walk *walk, const int64_t position[3],
-                         const vw_real_box *from, int depth)
+VW_FN void sample_linear(vw_real *to, const vw_row *row, const vw_real_box *from, int depth)
 {
     stencils at;
-    place_along(&at, walk, VW_X, position[VW_X], from, 2);
-    place_along(&at, walk, VW_Y, position[VW_Y], from, 2);
-    place_along(&at, walk, VW_Z, position[VW_Z], from, depth);
+    place_along(&at, row, VW_X, from, 2);
+    place_along(&at, row, VW_Y, from, 2);
+    place_along(&at, row, VW_Z, from, depth);
     _Alignas(64) corners loaded;
     const vw_real *values = from->values;
     const int64_t pitch = from->pitch, plane = from->plane;
@@ -91,7 +83,7 @@ VW_FN void sample_linear(vw_real *to, const vw_walk *walk, const int64_t positio
         }
     }
     blend_corners(to, loaded, &at, depth, false);
-    if (!walk->piece->finite && !all_finite(to))
+    if (!row->piece->finite && !vw_all_finite(to, VW_RUN))
         blend_corners(to, loaded, &at, depth, true);
 }
 
@@ -115,12 +107,11 @@ VW_FN void sum_quads(vw_quad *restrict sums, const stencils *at, const vw_real_b
     }
 }
 
-static void place_any(stencils *at, const vw_walk *walk, const int64_t position[3],
-                      const vw_real_box *from)
+static void place_any(stencils *at, const vw_row *row, const vw_real_box *from)
 {
     VW_UNROLL
     for (int a = 0; a < 3; a++)
-        VW_WITH_TAPS(walk->piece->taps[a], place_along, at, walk, a, position[a], from)
+        VW_WITH_TAPS(row->piece->taps[a], place_along, at, row, a, from)
 }
 
 VW_FN void sum_quads_of_square(vw_quad *sums, const stencils *at, const vw_real_box *from, int tap,
@@ -160,30 +151,47 @@ static bool needs_care(const stencils *at, const int *taps, int64_t i)
            at->weight[VW_Y][taps[VW_Y] - 1][i] == 0 || at->weight[VW_Z][taps[VW_Z] - 1][i] == 0;
 }
 
-static void sample_any(vw_real *to, const vw_walk *walk, const int64_t position[3],
-                       const vw_real_box *from)
+static void sample_any(vw_real *to, const vw_row *row, const vw_real_box *from)
 {
-    const int *taps = walk->piece->taps;
+    const int *taps = row->piece->taps;
     stencils at;
-    place_any(&at, walk, position, from);
+    place_any(&at, row, from);
     _Alignas(64) vw_quad sums[2][VW_RUN];
     for (int tap = 0; tap < taps[VW_X]; tap += 4)
         sum_any_quads(sums[tap / 4], &at, from, tap, taps);
     VW_WITH_TAPS(taps[VW_X], blend_quads, to, (const vw_real *)sums, &at)
-    if (walk->piece->finite || all_finite(to))
+    if (row->piece->finite || vw_all_finite(to, VW_RUN))
         return;
     for (int64_t i = 0; i < VW_RUN; i++)
         if (!vw_is_finite(to[i]) && needs_care(&at, taps, i))
-            vw_sample_directly(to, walk, position, (vw_span){i, i + 1});
+            vw_sample_directly(to, row, (vw_span){i, i + 1});
 }
 
-void vw_sample_box(vw_real values[VW_RUN], const vw_walk *walk, const int64_t position[3],
-                   const vw_real_box *from)
+vw_real_box vw_load_taps(const vw_stage *piece, const int64_t least[3], const int64_t greatest[3],
+                         vw_real *values)
 {
-    if (vw_box_taps(walk->piece, VW_X) != 2)
-        sample_any(values, walk, position, from);
-    else if (walk->piece->taps[VW_Z] == 2)
-        sample_linear(values, walk, position, from, 2);
+    vw_real_box made = {.values = values};
+    int64_t size[3];
+    for (int a = 0; a < 3; a++) {
+        const vw_range taps = vw_taps_used(&piece->source.window[a], least[a], greatest[a],
+                                           piece->map.bits, piece->taps[a]);
+        made.first[a] = taps.first;
+        size[a] = taps.last - taps.first + 1;
+        made.last_cell[a] = (int)size[a] - piece->taps[a];
+    }
+    size[VW_X] = vw_box_row(piece, size[VW_X]);
+    made.pitch = (int)size[VW_X];
+    made.plane = made.pitch * (int)size[VW_Y];
+    vw_load_box(values, made.pitch, &piece->source, made.first, size);
+    return made;
+}
+
+void vw_sample_box(vw_real values[VW_RUN], const vw_row *row, const vw_real_box *from)
+{
+    if (vw_box_taps(row->piece, VW_X) != 2)
+        sample_any(values, row, from);
+    else if (row->piece->taps[VW_Z] == 2)
+        sample_linear(values, row, from, 2);
     else
-        sample_linear(values, walk, position, from, 1);
+        sample_linear(values, row, from, 1);
 }

@@ -24,15 +24,14 @@ VW_FN void weigh(axis_taps *restrict placed, int64_t *restrict first, const int6
     }
 }
 
-static void place_taps(axis_taps *taps, const vw_walk *walk, int axis, int64_t row_position,
-                       vw_span span)
+static void place_taps(axis_taps *taps, const vw_row *row, int axis, vw_span span)
 {
-    const vw_stage *piece = walk->piece;
+    const vw_stage *piece = row->piece;
     const vw_window window = piece->source.window[axis];
     const int64_t count = span.to - span.from, stride = piece->source.view.stride[axis];
     int64_t positions[VW_RUN], first[VW_RUN];
     for (int64_t i = 0; i < count; i++)
-        positions[i] = vw_repeat(&window, row_position + walk->advance[axis][span.from + i]);
+        positions[i] = vw_repeat(&window, row->position[axis] + row->advance[axis][span.from + i]);
     taps->count = piece->taps[axis];
     VW_WITH_TAPS(taps->count, weigh, taps, first, positions, count, piece->map.bits)
     for (int k = 0; k < taps->count; k++) {
@@ -82,18 +81,17 @@ static void load_tap(vw_real *to, const vw_volume *source, const axis_taps taps[
         to[__builtin_ctz(borders)] = (vw_real)source->border;
 }
 
-void vw_sample_directly(vw_real values[VW_RUN], const vw_walk *walk, const int64_t position[3],
-                        vw_span span)
+void vw_sample_directly(vw_real values[VW_RUN], const vw_row *row, vw_span span)
 {
     const int64_t count = span.to - span.from;
     axis_taps taps[3];
     for (int a = 0; a < 3; a++)
-        place_taps(&taps[a], walk, a, position[a], span);
+        place_taps(&taps[a], row, a, span);
     vw_real voxels[VW_MAX_TAPS][VW_RUN], rows[VW_MAX_TAPS][VW_RUN], planes[VW_MAX_TAPS][VW_RUN];
     for (int z = 0; z < taps[VW_Z].count; z++) {
         for (int y = 0; y < taps[VW_Y].count; y++) {
             for (int x = 0; x < taps[VW_X].count; x++)
-                load_tap(voxels[x], &walk->piece->source, taps, x, y, z, count);
+                load_tap(voxels[x], &row->piece->source, taps, x, y, z, count);
             blend(rows[y], voxels, &taps[VW_X], count);
         }
         blend(planes[z], rows, &taps[VW_Y], count);

@@ -1,58 +1,30 @@
 /* The gather engine. Each piece first copies the box of the source that it reaches, as reals and
  * with the boundary applied, and then samples that. */
-#include "cpu/kernels/load.h"
 #include "cpu/kernels/rows.h"
 
 enum { BOX_BYTES = 384 << 10 }; /* fits the second-level cache */
 enum { PIECE_OVERHEAD = 1000 }; /* starting a piece costs as much as copying this many values */
-
-/* Rows have room for a whole vector of taps at their last voxel. */
-static int64_t row_length(const vw_stage *stage, int64_t reach)
-{
-    return reach + vw_box_taps(stage, VW_X) - stage->taps[VW_X];
-}
-
-static vw_real_box load_box(const vw_walk *walk, vw_real *values)
-{
-    const vw_stage *piece = walk->piece;
-    vw_real_box made = {.values = values};
-    int64_t size[3];
-    for (int a = 0; a < 3; a++) {
-        const vw_range taps = vw_taps_used(&piece->source.window[a], walk->least[a],
-                                           walk->greatest[a], piece->map.bits, piece->taps[a]);
-        made.first[a] = taps.first;
-        size[a] = taps.last - taps.first + 1;
-        made.last_cell[a] = (int)size[a] - piece->taps[a];
-    }
-    size[VW_X] = row_length(piece, size[VW_X]);
-    made.pitch = (int)size[VW_X];
-    made.plane = made.pitch * (int)size[VW_Y];
-    vw_load_box(values, made.pitch, &piece->source, made.first, size);
-    return made;
-}
 
 VW_FN bool run(const vw_stage *piece, void *scratch, bool boxed)
 {
     const vw_view *target = &piece->target.view;
     vw_walk walk;
     vw_walk_begin(&walk, piece);
-    const vw_real_box from =
-        boxed && !walk.all_outside && !walk.repeats ? load_box(&walk, scratch) : (vw_real_box){0};
+    const vw_real_box from = boxed && !walk.all_outside && !walk.repeats
+                                 ? vw_load_taps(piece, walk.least, walk.greatest, scratch)
+                                 : (vw_real_box){0};
     for (int64_t z = 0; z < target->size[VW_Z]; z++) {
         for (int64_t y = 0; y < target->size[VW_Y]; y++) {
-            char *row = vw_row_of(target, y, z);
-            int64_t position[3];
-            vw_walk_prefetch(&walk, y, z);
-            const vw_span inside = vw_walk_row(&walk, y, z, position);
-            vw_fill_around(piece, row, inside);
+            vw_row row;
+            const vw_span inside = vw_walk_row(&walk, y, z, &row);
             if (inside.from == inside.to)
                 continue;
             _Alignas(64) vw_real values[VW_RUN];
             if (from.values)
-                vw_sample_box(values, &walk, position, &from);
+                vw_sample_box(values, &row, &from);
             else
-                vw_sample_directly(values, &walk, position, inside);
-            vw_store_row(piece, row, inside, values + inside.from);
+                vw_sample_directly(values, &row, inside);
+            vw_store_row(piece, vw_row_of(target, y, z), inside, values + inside.from);
         }
     }
     return true;
@@ -70,7 +42,7 @@ static bool run_direct(const vw_stage *piece, void *scratch)
 
 static double box_values(const vw_stage *stage, const int64_t size[3])
 {
-    return (double)row_length(stage, (int64_t)vw_stage_reach(stage, VW_X, size)) *
+    return (double)vw_box_row(stage, (int64_t)vw_stage_reach(stage, VW_X, size)) *
            vw_stage_reach(stage, VW_Y, size) * vw_stage_reach(stage, VW_Z, size);
 }
 
@@ -79,7 +51,7 @@ static double box_values(const vw_stage *stage, const int64_t size[3])
 vw_cpu_kernel vw_gather_kernel(const vw_stage *stage)
 {
     const int64_t *target = stage->target.view.size;
-    vw_cpu_kernel best = {run_direct, {VW_RUN, 16, 8}, 0};
+    vw_cpu_kernel best = {run_direct, {VW_RUN, 16, 8}, .scratch_bytes = 0};
     double least_copied = 32 + 4 * stage->taps[VW_X] * stage->taps[VW_Y] * stage->taps[VW_Z];
     const bool indices_fit = stage->map.bits >= VW_SINGLE_BITS;
     for (int64_t height = 1; indices_fit && height <= VW_MAX_ROWS && height / 2 < target[VW_Y];
@@ -90,7 +62,8 @@ vw_cpu_kernel vw_gather_kernel(const vw_stage *stage)
             const double values = box_values(stage, size), bytes = values * sizeof(vw_real);
             const double copied = (values + PIECE_OVERHEAD) / (double)(size[0] * size[1] * size[2]);
             if (bytes <= BOX_BYTES && copied < least_copied) {
-                best = (vw_cpu_kernel){run_boxed, {size[0], size[1], size[2]}, (int64_t)bytes};
+                best = (vw_cpu_kernel){
+                    run_boxed, {size[0], size[1], size[2]}, .scratch_bytes = (int64_t)bytes};
                 least_copied = copied;
             }
         }

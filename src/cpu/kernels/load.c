@@ -2,7 +2,7 @@
 
 #include "cpu/kernels/bits.h"
 
-enum { BLOCK = 16, CACHE_LINE = 64 };
+enum { BLOCK = 16 };
 
 VW_FN void load_values(vw_real *restrict to, const char *restrict from, int64_t stride,
                        vw_type type, int64_t count)
@@ -139,9 +139,9 @@ static void prefetch_row(const char *row, const vw_volume *from, const row_layou
     const int64_t stride = from->view.stride[VW_X];
     const int64_t begin = (layout->first + layout->held_from - from->window[VW_X].start) * stride;
     const int64_t bytes = (layout->held_to - layout->held_from) * stride;
-    if (stride <= 0 || stride > CACHE_LINE || bytes == 0)
+    if (stride <= 0 || stride > VW_CACHE_LINE || bytes == 0)
         return;
-    for (int64_t i = 0; i < bytes; i += CACHE_LINE)
+    for (int64_t i = 0; i < bytes; i += VW_CACHE_LINE)
         __builtin_prefetch(row + begin + i, 0, 2);
     __builtin_prefetch(row + begin + bytes - 1, 0, 2);
 }
@@ -173,20 +173,33 @@ void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_
     }
 }
 
-double vw_largest_in_row(const char *row, int64_t stride, vw_type type, int64_t count)
+vw_limits vw_range_of_plane(const vw_view *view)
 {
     enum { CHUNK = 128 };
-    vw_real values[CHUNK], largest[CHUNK] = {0};
-    for (int64_t at = 0; at < count; at += CHUNK) {
-        const int64_t chunk = vw_min(CHUNK, count - at);
-        vw_load_row(values, row + at * stride, stride, type, chunk);
-        for (int64_t i = 0; i < chunk; i++) {
-            const vw_real magnitude = vw_is_finite(values[i]) ? VW_MATH(fabs)(values[i]) : 0;
-            largest[i] = magnitude > largest[i] ? magnitude : largest[i];
+    vw_real values[CHUNK], least[CHUNK], greatest[CHUNK];
+    for (int i = 0; i < CHUNK; i++) {
+        least[i] = INFINITY;
+        greatest[i] = -INFINITY;
+    }
+    const int64_t components = view->size[VW_COMPONENT], stride = view->stride[VW_X];
+    for (int64_t line = 0; line < view->size[VW_Y] * components; line++) {
+        const char *row =
+            vw_row_of(view, line / components, 0) + line % components * view->stride[VW_COMPONENT];
+        for (int64_t at = 0; at < view->size[VW_X]; at += CHUNK) {
+            const int64_t chunk = vw_min(CHUNK, view->size[VW_X] - at);
+            vw_load_row(values, row + at * stride, stride, view->type, chunk);
+            for (int64_t i = 0; i < chunk; i++) {
+                const vw_real value = vw_is_finite(values[i]) ? values[i] : NAN;
+                least[i] = value < least[i] ? value : least[i];
+                greatest[i] = value > greatest[i] ? value : greatest[i];
+            }
         }
     }
-    for (int half = CHUNK / 2; half > 0; half /= 2)
-        for (int i = 0; i < half; i++)
-            largest[i] = largest[i + half] > largest[i] ? largest[i + half] : largest[i];
-    return largest[0];
+    for (int half = CHUNK / 2; half > 0; half /= 2) {
+        for (int i = 0; i < half; i++) {
+            least[i] = least[i + half] < least[i] ? least[i + half] : least[i];
+            greatest[i] = greatest[i + half] > greatest[i] ? greatest[i + half] : greatest[i];
+        }
+    }
+    return (vw_limits){least[0], greatest[0]};
 }

@@ -7,7 +7,7 @@
 #define vw_load_row VW_OF_VARIANT(vw_load_row)
 #define vw_load_scattered VW_OF_VARIANT(vw_load_scattered)
 #define vw_load_box VW_OF_VARIANT(vw_load_box)
-#define vw_largest_in_row VW_OF_VARIANT(vw_largest_in_row)
+#define vw_range_of_plane VW_OF_VARIANT(vw_range_of_plane)
 
 void vw_load_row(vw_real *to, const char *from, int64_t stride, vw_type type, int64_t count);
 
@@ -19,7 +19,7 @@ void vw_load_scattered(vw_real *to, const char *from, const int64_t *offsets, vw
 void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_t first[3],
                  const int64_t size[3]);
 
-/* The largest finite magnitude. */
-double vw_largest_in_row(const char *row, int64_t stride, vw_type type, int64_t count);
+/* Of the finite values in the first plane of a view, with all its components. */
+vw_limits vw_range_of_plane(const vw_view *view);
 
 #endif

@@ -30,8 +30,8 @@ static void convert_scattered(const vw_stage *piece, char *row, const char *from
     vw_store_row(piece, row, span, values);
 }
 
-static void pick_row(const vw_stage *piece, char *row, const char *from, const int64_t *offsets,
-                     vw_span span)
+void vw_pick_row(const vw_stage *piece, char *row, const char *from, const int64_t *offsets,
+                 vw_span span)
 {
     const int64_t stride = piece->target.view.stride[VW_X];
     if (piece->source.view.type != piece->target.view.type) {
@@ -82,7 +82,7 @@ static bool run_aligned(const vw_stage *piece, void *scratch)
                 memcpy(row + span.from * size, from + offsets[span.from],
                        (size_t)((span.to - span.from) * size));
             else
-                pick_row(piece, row, from, offsets, span);
+                vw_pick_row(piece, row, from, offsets, span);
         }
     }
     return true;
@@ -122,31 +122,30 @@ static bool find_linear_source(const vw_walk *walk, linear_source *found)
     return reach <= INT32_MAX;
 }
 
-static void pick_linearly(char *row, const vw_walk *walk, const int64_t position[3], vw_span span,
-                          const linear_source *from)
+static void pick_linearly(char *target, const vw_row *row, vw_span span, const linear_source *from)
 {
     int64_t offsets[VW_RUN];
     for (int i = 0; i < VW_RUN; i++) {
         vw_u32 offset = 0; /* unsigned, since it may overflow for a voxel that is outside */
         VW_UNROLL
         for (int a = 0; a < 3; a++)
-            offset += ((vw_u32)vw_nearest(position[a] + walk->advance[a][i], VW_SINGLE_BITS) -
+            offset += ((vw_u32)vw_nearest(row->position[a] + row->advance[a][i], VW_SINGLE_BITS) -
                        from->first[a]) *
                       from->stride[a];
         offsets[i] = (int)offset;
     }
     for (int64_t i = span.from; i < span.to; i += 4)
         __builtin_prefetch(from->corner + offsets[i] + from->ahead);
-    pick_row(walk->piece, row, from->corner, offsets, span);
+    vw_pick_row(row->piece, target, from->corner, offsets, span);
 }
 
-void vw_pick_directly(char *row, const vw_walk *walk, const int64_t position[3], vw_span span)
+void vw_pick_directly(char *target, const vw_row *row, vw_span span)
 {
     int64_t offsets[VW_RUN] = {0};
     for (int a = 0; a < 3; a++)
         for (int64_t i = span.from; i < span.to; i++)
-            offsets[i] += offset_along(walk->piece, a, position[a] + walk->advance[a][i]);
-    pick_row(walk->piece, row, vw_view_data(&walk->piece->source.view), offsets, span);
+            offsets[i] += offset_along(row->piece, a, row->position[a] + row->advance[a][i]);
+    vw_pick_row(row->piece, target, vw_view_data(&row->piece->source.view), offsets, span);
 }
 
 static bool run_oblique(const vw_stage *piece, void *scratch)
@@ -159,17 +158,14 @@ static bool run_oblique(const vw_stage *piece, void *scratch)
     const bool linear = find_linear_source(&walk, &source);
     for (int64_t z = 0; z < target->size[VW_Z]; z++) {
         for (int64_t y = 0; y < target->size[VW_Y]; y++) {
-            char *row = vw_row_of(target, y, z);
-            int64_t position[3];
-            vw_walk_prefetch(&walk, y, z);
-            const vw_span inside = vw_walk_row(&walk, y, z, position);
-            vw_fill_around(piece, row, inside);
+            vw_row row;
+            const vw_span inside = vw_walk_row(&walk, y, z, &row);
             if (inside.from == inside.to)
                 continue;
             if (linear)
-                pick_linearly(row, &walk, position, inside, &source);
+                pick_linearly(vw_row_of(target, y, z), &row, inside, &source);
             else
-                vw_pick_directly(row, &walk, position, inside);
+                vw_pick_directly(vw_row_of(target, y, z), &row, inside);
         }
     }
     return true;
@@ -177,14 +173,15 @@ static bool run_oblique(const vw_stage *piece, void *scratch)
 
 vw_cpu_kernel vw_nearest_kernel(const vw_stage *stage)
 {
-    enum { CACHE_LINE = 64 };
     const int64_t *size = stage->target.view.size;
     const int64_t stride = stage->source.view.stride[VW_X];
 
     if (!stage->aligned)
-        return (vw_cpu_kernel){run_oblique, {VW_RUN, VW_MAX_ROWS, VW_MAX_ROWS / 2}, 0};
+        return (vw_cpu_kernel){
+            run_oblique, {VW_RUN, VW_MAX_ROWS, VW_MAX_ROWS / 2}, .scratch_bytes = 0};
     /* Where rows run across the source, each cache line must serve the rows around it too. */
-    if (stride >= CACHE_LINE || stride <= -CACHE_LINE)
-        return (vw_cpu_kernel){run_aligned, {64, 32, 32}, 0};
-    return (vw_cpu_kernel){run_aligned, {vw_even_piece(size[VW_X], MAX_WIDTH, 64), 64, 4}, 0};
+    if (stride >= VW_CACHE_LINE || stride <= -VW_CACHE_LINE)
+        return (vw_cpu_kernel){run_aligned, {64, 32, 32}, .scratch_bytes = 0};
+    return (vw_cpu_kernel){
+        run_aligned, {vw_even_piece(size[VW_X], MAX_WIDTH, 64), 64, 4}, .scratch_bytes = 0};
 }

@@ -42,14 +42,6 @@ static void read_as(vw_real *values, int64_t count, int reading)
         values[i] = vw_read_as(values[i], reading);
 }
 
-static bool all_finite(const vw_real *values, int64_t count)
-{
-    int spoilt = 0;
-    for (int64_t i = 0; i < count; i++)
-        spoilt |= !vw_is_finite(values[i]);
-    return !spoilt;
-}
-
 VW_FN void step_row(vw_real *restrict row, const vw_real *restrict state, int64_t width,
                     vw_real pole)
 {
@@ -127,7 +119,7 @@ static bool run_planes(const vw_stage *piece, void *scratch)
                 filter_along_row(to, row, spare, target[VW_X].size, width, &along_x);
             else
                 memcpy(to, row, (size_t)target[VW_X].size * sizeof *to);
-            finite &= all_finite(to, target[VW_X].size);
+            finite &= vw_all_finite(to, target[VW_X].size);
         }
     }
     return finite;
@@ -143,7 +135,7 @@ vw_cpu_kernel vw_planes_kernel(const vw_stage *stage)
                            3 * FARTHEST_STENCIL;
     return (vw_cpu_kernel){run_planes,
                            {width, height, vw_ceil_div(MAX_WIDTH * MAX_HEIGHT, width * height)},
-                           values * (int64_t)sizeof(vw_real)};
+                           .scratch_bytes = values * (int64_t)sizeof(vw_real)};
 }
 
 /* Reads whole columns before it writes them, so the source and the target may be the same rows. */
@@ -162,7 +154,7 @@ static bool run_depth(const vw_stage *piece, void *scratch)
         zero_padding(rows, size[VW_Z], size[VW_X], width);
         read_as(rows, width * size[VW_Z], piece->reading);
         filter_across_rows(rows, width, target[VW_Z].size, piece->order[VW_Z]);
-        finite &= all_finite(rows + halo * width, width);
+        finite &= vw_all_finite(rows + halo * width, width);
         for (int64_t z = 0; z < target[VW_Z].size; z++)
             memcpy(vw_row_of(&piece->target.view, y, z), rows + (halo + z) * width,
                    (size_t)target[VW_X].size * sizeof *rows);
@@ -177,5 +169,6 @@ vw_cpu_kernel vw_depth_kernel(const vw_stage *stage)
         (size[VW_Z] + 2 * VW_HALO(stage->order[VW_Z])) * (int64_t)sizeof(vw_real);
     const int64_t limit = vw_clamp(DEPTH_BYTES / column_bytes, VW_PAD, MAX_WIDTH);
     const int64_t width = vw_even_piece(size[VW_X], limit, VW_PAD);
-    return (vw_cpu_kernel){run_depth, {width, 4, size[VW_Z]}, width * column_bytes};
+    return (vw_cpu_kernel){
+        run_depth, {width, 4, size[VW_Z]}, .scratch_bytes = width * column_bytes};
 }

@@ -1,9 +1,11 @@
-/* The ways to sample one row of a walk, which lies at `position`. */
+/* The ways to sample one row with plain B-splines. */
 #ifndef VW_CPU_KERNELS_ROWS_H
 #define VW_CPU_KERNELS_ROWS_H
 
 #include "cpu/kernels/walk.h"
 
+#define vw_load_taps VW_OF_VARIANT(vw_load_taps)
+#define vw_pick_row VW_OF_VARIANT(vw_pick_row)
 #define vw_sample_box VW_OF_VARIANT(vw_sample_box)
 #define vw_sample_directly VW_OF_VARIANT(vw_sample_directly)
 #define vw_pick_directly VW_OF_VARIANT(vw_pick_directly)
@@ -24,16 +26,28 @@ static inline int vw_box_taps(const vw_stage *stage, int axis)
     return axis != VW_X || linear ? taps[axis] : (int)vw_round_up(taps[axis], 4);
 }
 
+/* The length of a box's row that reaches so many taps, with room for that at its last voxel. */
+static inline int64_t vw_box_row(const vw_stage *stage, int64_t reach)
+{
+    return reach + vw_box_taps(stage, VW_X) - stage->taps[VW_X];
+}
+
+/* Makes, in `values`, the box that holds the taps of those positions. */
+vw_real_box vw_load_taps(const vw_stage *piece, const int64_t least[3], const int64_t greatest[3],
+                         vw_real *values);
+
 /* The fast way. A voxel whose taps are not all in the box gets a meaningless value. Positions must
  * have at least VW_SINGLE_BITS fraction bits. */
-void vw_sample_box(vw_real values[VW_RUN], const vw_walk *walk, const int64_t position[3],
-                   const vw_real_box *from);
+void vw_sample_box(vw_real values[VW_RUN], const vw_row *row, const vw_real_box *from);
 
 /* Sets a span of `values` straight from the source, whatever its type and boundary. */
-void vw_sample_directly(vw_real values[VW_RUN], const vw_walk *walk, const int64_t position[3],
-                        vw_span span);
+void vw_sample_directly(vw_real values[VW_RUN], const vw_row *row, vw_span span);
 
 /* The same for one tap, into the target's row. */
-void vw_pick_directly(char *row, const vw_walk *walk, const int64_t position[3], vw_span span);
+void vw_pick_directly(char *target, const vw_row *row, vw_span span);
+
+/* Sets a span of the target's row to the values, of the source's type, at those offsets. */
+void vw_pick_row(const vw_stage *piece, char *row, const char *from, const int64_t *offsets,
+                 vw_span span);
 
 #endif

@@ -253,10 +253,7 @@ static bool run(const vw_stage *piece, void *scratch)
         const bool crosses = e->width > 0 && vw_span_has(e->inside[VW_Z], z);
         if (crosses)
             make_target_plane(e, z);
-        for (int64_t y = 0; y < target->size[VW_Y]; y++)
-            vw_fill_around(piece, vw_row_of(target, y, z),
-                           crosses && vw_span_has(e->inside[VW_Y], y) ? e->inside[VW_X]
-                                                                      : (vw_span){0, 0});
+        vw_aligned_fill_around(piece, z, e->inside, crosses);
     }
     return true;
 }
@@ -269,5 +266,6 @@ vw_cpu_kernel vw_separable_kernel(const vw_stage *stage)
     const int64_t ring_values = width * (MAX_SLOTS + slots_for(stage->taps[VW_Z]) * height);
     return (vw_cpu_kernel){run,
                            {width, height, vw_even_piece(size[VW_Z], MAX_DEPTH, 1)},
-                           (int64_t)(sizeof(engine) + ring_values * sizeof(vw_real))};
+                           .scratch_bytes =
+                               (int64_t)(sizeof(engine) + ring_values * sizeof(vw_real))};
 }

@@ -31,6 +31,24 @@ VW_FN void vw_quad_add(vw_quad *sum, vw_real weight, const vw_real *values)
 #endif
 }
 
+/* The same for eight taps of a wider kernel. */
+typedef vw_real vw_octet __attribute__((vector_size(8 * sizeof(vw_real))));
+
+VW_FN void vw_octet_add(vw_octet *sum, vw_real weight, const vw_real *values)
+{
+#if defined(__AVX512F__) && VW_REAL_IS_DOUBLE
+    *sum = _mm512_fmadd_pd(_mm512_set1_pd(weight), _mm512_loadu_pd(values), *sum);
+#elif defined(__AVX2__) && !VW_REAL_IS_DOUBLE
+    *sum = _mm256_fmadd_ps(_mm256_set1_ps(weight), _mm256_loadu_ps(values), *sum);
+#else
+    vw_quad halves[2];
+    memcpy(halves, sum, sizeof halves);
+    vw_quad_add(&halves[0], weight, values);
+    vw_quad_add(&halves[1], weight, values + 4);
+    memcpy(sum, halves, sizeof halves);
+#endif
+}
+
 /* Keeps a loop of loads at such indices from being turned into gather instructions. */
 VW_FN int64_t vw_scalar_index(int index)
 {

@@ -51,8 +51,20 @@ void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real 
     static void (*const storers[])(const vw_stage *, char *, const vw_real *,
                                    int64_t) = {VW_EACH_TYPE(LIST_STORER)};
     const vw_view *target = &stage->target.view;
-    storers[target->type](stage, row + span.from * target->stride[VW_X], values,
-                          span.to - span.from);
+    enum { CHUNK = 256 };
+    if (!stage->clips) {
+        storers[target->type](stage, row + span.from * target->stride[VW_X], values,
+                              span.to - span.from);
+        return;
+    }
+    const vw_real least = (vw_real)stage->range.least, greatest = (vw_real)stage->range.greatest;
+    for (int64_t x = span.from; x < span.to; x += CHUNK, values += CHUNK) {
+        const int64_t count = vw_min(CHUNK, span.to - x);
+        vw_real clipped[CHUNK];
+        for (int64_t i = 0; i < count; i++)
+            clipped[i] = vw_clip(values[i], least, greatest);
+        storers[target->type](stage, row + x * target->stride[VW_X], clipped, count);
+    }
 }
 
 VW_FN void fill_values(char *row, int64_t stride, vw_span span, uint64_t bits, int size)

@@ -12,7 +12,7 @@ typedef struct vw_span {
     int64_t from, to;
 } vw_span;
 
-/* Converts and stores a span. `values` starts with the span's first. */
+/* Clips, converts and stores a span. `values` starts with the span's first. */
 void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real *values);
 
 /* Marks a span as outside. */

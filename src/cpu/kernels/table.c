@@ -1,19 +1,30 @@
 /* Which kernel does which stage. */
 #include "cpu/kernels/load.h"
 
+static vw_cpu_kernel choose_sampling(const vw_stage *stage)
+{
+    if (stage->votes)
+        return vw_vote_kernel(stage);
+    if (stage->wide)
+        return stage->aligned ? vw_convolve_kernel(stage) : vw_wide_kernel(stage);
+    if (stage->points.type)
+        return vw_points_kernel(stage);
+    if (vw_stage_picks(stage))
+        return vw_nearest_kernel(stage);
+    return stage->aligned ? vw_separable_kernel(stage) : vw_gather_kernel(stage);
+}
+
 static vw_cpu_kernel choose(const vw_stage *stage)
 {
     switch (stage->kind) {
     case VW_STAGE_FILTER_PLANES: return vw_planes_kernel(stage);
     case VW_STAGE_FILTER_DEPTH: return vw_depth_kernel(stage);
+    case VW_STAGE_EXTRAPOLATE: return vw_extrapolate_kernel(stage);
+    case VW_STAGE_CARRY: return vw_carry_kernel(stage);
     case VW_STAGE_UNMASK: return vw_unmask_kernel(stage);
-    default:
-        return stage->points.type      ? vw_points_kernel(stage)
-               : vw_stage_picks(stage) ? vw_nearest_kernel(stage)
-               : stage->aligned        ? vw_separable_kernel(stage)
-                                       : vw_gather_kernel(stage);
+    default: return choose_sampling(stage);
     }
 }
 
 extern const vw_cpu_kernels vw_kernels;
-const vw_cpu_kernels vw_kernels = {choose, vw_largest_in_row};
+const vw_cpu_kernels vw_kernels = {choose, vw_range_of_plane};

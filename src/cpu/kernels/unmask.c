@@ -34,5 +34,5 @@ static bool run(const vw_stage *piece, void *scratch)
 vw_cpu_kernel vw_unmask_kernel(const vw_stage *stage)
 {
     (void)stage;
-    return (vw_cpu_kernel){run, {MAX_WIDTH, 64, 4}, 0};
+    return (vw_cpu_kernel){run, {MAX_WIDTH, 64, 4}, .scratch_bytes = 0};
 }

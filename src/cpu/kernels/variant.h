@@ -3,6 +3,7 @@
 #ifndef VW_CPU_KERNELS_VARIANT_H
 #define VW_CPU_KERNELS_VARIANT_H
 
+#include "core/system.h"
 #include "cpu/isa.h"
 #include "math/real.h"
 
@@ -17,6 +18,11 @@
 #define vw_separable_kernel VW_OF_VARIANT(vw_separable_kernel)
 #define vw_gather_kernel VW_OF_VARIANT(vw_gather_kernel)
 #define vw_points_kernel VW_OF_VARIANT(vw_points_kernel)
+#define vw_convolve_kernel VW_OF_VARIANT(vw_convolve_kernel)
+#define vw_wide_kernel VW_OF_VARIANT(vw_wide_kernel)
+#define vw_vote_kernel VW_OF_VARIANT(vw_vote_kernel)
+#define vw_extrapolate_kernel VW_OF_VARIANT(vw_extrapolate_kernel)
+#define vw_carry_kernel VW_OF_VARIANT(vw_carry_kernel)
 #define vw_unmask_kernel VW_OF_VARIANT(vw_unmask_kernel)
 
 vw_cpu_kernel vw_planes_kernel(const vw_stage *stage);
@@ -25,6 +31,11 @@ vw_cpu_kernel vw_nearest_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_separable_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_gather_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_points_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_convolve_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_wide_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_vote_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_extrapolate_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_carry_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_unmask_kernel(const vw_stage *stage);
 
 /* Calls `function(..., taps)` with `taps` as a constant, so that it is compiled for each count. */
@@ -51,6 +62,14 @@ VW_FN int64_t vw_padded(int64_t count)
 static inline int64_t vw_even_piece(int64_t total, int64_t limit, int64_t multiple)
 {
     return vw_round_up(vw_ceil_div(total, vw_ceil_div(total, limit)), multiple);
+}
+
+VW_FN bool vw_all_finite(const vw_real *values, int64_t count)
+{
+    int spoilt = 0;
+    for (int64_t i = 0; i < count; i++)
+        spoilt |= !vw_is_finite(values[i]);
+    return !spoilt;
 }
 
 static inline char *vw_row_of(const vw_view *view, int64_t y, int64_t z)

@@ -7,6 +7,13 @@
 /* The width of such pieces. Loops always do a whole row; a shorter one repeats its last voxel. */
 enum { VW_RUN = 32, VW_MAX_ROWS = 64 /* along y and along z */ };
 
+/* A row's voxel `i` lies at position[axis] + advance[axis][i]. */
+typedef struct vw_row {
+    const vw_stage *piece;
+    const int64_t (*advance)[VW_RUN];
+    int64_t position[3];
+} vw_row;
+
 typedef struct vw_walk {
     const vw_stage *piece;
     int64_t advance[3][VW_RUN]; /* what each voxel of a row adds to the row's position */
@@ -44,14 +51,11 @@ VW_FN void vw_walk_begin(vw_walk *walk, const vw_stage *piece)
     }
 }
 
-/* Gives the position of the piece's row (y, z), and returns its voxels that are inside. Those are
- * one span, since positions along a row only ever rise or fall. */
-VW_FN vw_span vw_walk_row(const vw_walk *walk, int64_t y, int64_t z, int64_t position[3])
+/* A row's voxels that are inside are one span, since its positions only ever rise or fall. */
+VW_FN vw_span vw_walk_inside(const vw_walk *walk, const int64_t position[3])
 {
     const vw_stage *piece = walk->piece;
     const vw_window *target = piece->target.window;
-    for (int a = 0; a < 3; a++)
-        position[a] = walk->along_y[y][a] + walk->along_z[z][a];
     vw_span inside = {0, walk->all_outside ? 0 : target[VW_X].size};
     for (int a = 0; a < 3 && !walk->all_inside; a++) {
         const vw_window *window = &piece->source.window[a];
@@ -70,22 +74,37 @@ VW_FN vw_span vw_walk_row(const vw_walk *walk, int64_t y, int64_t z, int64_t pos
     return inside.from < inside.to ? inside : (vw_span){0, 0};
 }
 
-/* Asks for the target's row a few steps on. The processor does not foresee such short rows. */
-VW_FN void vw_walk_prefetch(const vw_walk *walk, int64_t y, int64_t z)
+/* Asks for a row of the target this many steps early. The processor does not foresee such short
+ * ones. */
+enum { VW_ROWS_AHEAD = 4 };
+
+VW_FN void vw_prefetch_target(const vw_stage *piece, const char *row, int64_t count)
 {
-    enum { AHEAD = 4, CACHE_LINE = 64 };
-    const vw_view *target = &walk->piece->target.view;
-    const bool next_plane = y + AHEAD >= target->size[VW_Y];
-    if (next_plane && (z + 1 == target->size[VW_Z] || target->size[VW_Y] < AHEAD))
-        return;
-    const char *row =
-        vw_row_of(target, y + AHEAD - (next_plane ? target->size[VW_Y] : 0), z + next_plane);
-    const int64_t bytes = (target->size[VW_X] - 1) * target->stride[VW_X];
+    const int64_t bytes = (count - 1) * piece->target.view.stride[VW_X];
     if (bytes > VW_RUN * 16)
         return;
-    for (int64_t i = 0; i < bytes; i += CACHE_LINE)
+    for (int64_t i = 0; i < bytes; i += VW_CACHE_LINE)
         __builtin_prefetch(row + i, 1);
     __builtin_prefetch(row + bytes, 1);
+}
+
+/* Starts the piece's row (y, z): gives where it lies, fills its voxels that are outside, and
+ * returns the rest. */
+VW_FN vw_span vw_walk_row(const vw_walk *walk, int64_t y, int64_t z, vw_row *row)
+{
+    const vw_view *target = &walk->piece->target.view;
+    const int64_t height = target->size[VW_Y], ahead = y + VW_ROWS_AHEAD;
+    if (ahead < height)
+        vw_prefetch_target(walk->piece, vw_row_of(target, ahead, z), target->size[VW_X]);
+    else if (z + 1 < target->size[VW_Z] && height >= VW_ROWS_AHEAD)
+        vw_prefetch_target(walk->piece, vw_row_of(target, ahead - height, z + 1),
+                           target->size[VW_X]);
+    *row = (vw_row){walk->piece, walk->advance, {0}};
+    for (int a = 0; a < 3; a++)
+        row->position[a] = walk->along_y[y][a] + walk->along_z[z][a];
+    const vw_span inside = vw_walk_inside(walk, row->position);
+    vw_fill_around(walk->piece, vw_row_of(target, y, z), inside);
+    return inside;
 }
 
 /* In an aligned piece, the position along one axis of its voxel `i`. */
@@ -115,7 +134,16 @@ VW_FN vw_span vw_aligned_inside(const vw_stage *piece, int axis)
 
 VW_FN bool vw_span_has(vw_span span, int64_t i)
 {
-    return i >= span.from && i < span.to;
+    return (i >= span.from) & (i < span.to);
+}
+
+/* In an aligned piece, fills what is outside in one plane: all of it, unless it `crosses`. */
+VW_FN void vw_aligned_fill_around(const vw_stage *piece, int64_t z, const vw_span inside[3],
+                                  bool crosses)
+{
+    for (int64_t y = 0; y < piece->target.view.size[VW_Y]; y++)
+        vw_fill_around(piece, vw_row_of(&piece->target.view, y, z),
+                       crosses && vw_span_has(inside[VW_Y], y) ? inside[VW_X] : (vw_span){0, 0});
 }
 
 #endif

@@ -19,17 +19,29 @@ typedef VW_BYTES(VW_TARGET_SIZE) vw_target_bits;
 typedef VW_GLOBAL const vw_source_bits *vw_source_pointer;
 typedef VW_GLOBAL vw_target_bits *vw_target_pointer;
 
-#define VW_KERNEL                                                                                  \
-    VW_ENTRY vw_kernel(VW_GLOBAL const vw_source_bits *VW_RESTRICT source,                         \
-                       VW_GLOBAL vw_target_bits *VW_RESTRICT target,                               \
-                       VW_GLOBAL const vw_coordinate *VW_RESTRICT points, VW_GLOBAL vw_u64 *notes, \
-                       const vw_arguments arguments)
+#if VW_POINTS_TYPE == VW_FLOAT64
+typedef double vw_stored_coordinate;
+#else
+typedef float vw_stored_coordinate;
+#endif
+typedef VW_GLOBAL const vw_stored_coordinate *vw_points_pointer;
+
+#define VW_KERNEL                                                              \
+    VW_ENTRY vw_main(VW_GLOBAL const vw_source_bits *VW_RESTRICT source,       \
+                     VW_GLOBAL vw_target_bits *VW_RESTRICT target,             \
+                     VW_GLOBAL const vw_stored_coordinate *VW_RESTRICT points, \
+                     VW_GLOBAL vw_u64 *notes, const vw_arguments arguments)
 
 #define VW_PICKS (VW_TAPS_X * VW_TAPS_Y * VW_TAPS_Z == 1)
 
 VW_FN int vw_taps(int axis)
 {
     return axis == VW_X ? VW_TAPS_X : axis == VW_Y ? VW_TAPS_Y : VW_TAPS_Z;
+}
+
+VW_FN int vw_shape(int axis)
+{
+    return axis == VW_X ? VW_SHAPE_X : axis == VW_Y ? VW_SHAPE_Y : VW_SHAPE_Z;
 }
 
 VW_FN int vw_bits(const vw_arguments *job)
@@ -85,6 +97,19 @@ VW_FN vw_index vw_thread_along(int axis)
                           : (VW_THREADS_Z > 1 ? thread / (VW_THREADS_X * VW_THREADS_Y) : 0);
 }
 
+/* Gives the thread's first voxel and its frame. Returns false if that lies beyond the target. */
+VW_FN bool vw_find_voxel(const vw_arguments *job, vw_index voxel[3], vw_index *frame)
+{
+    *frame = vw_find_piece(job, voxel);
+    bool exists = true;
+    VW_UNROLL
+    for (int a = 0; a < 3; a++) {
+        voxel[a] += vw_thread_along(a);
+        exists &= voxel[a] < (vw_index)job->size[a];
+    }
+    return exists;
+}
+
 VW_FN vw_real vw_border(const vw_arguments *job)
 {
     return vw_decode(job->border, VW_REAL_TYPE);
@@ -97,7 +122,16 @@ VW_FN vw_real vw_load(vw_source_pointer value)
 
 VW_FN vw_target_bits vw_result(const vw_arguments *job, vw_real value)
 {
+    if (VW_CLIPS)
+        value = vw_clip(value, vw_decode(job->range[0], VW_REAL_TYPE),
+                        vw_decode(job->range[1], VW_REAL_TYPE));
     return (vw_target_bits)vw_encode(value, VW_TARGET_TYPE, VW_ROUNDING,
+                                     vw_decode(job->tolerance, VW_REAL_TYPE));
+}
+
+VW_FN vw_target_bits vw_convert(const vw_arguments *job, vw_u64 source_bits)
+{
+    return (vw_target_bits)vw_recode(source_bits, VW_SOURCE_TYPE, VW_TARGET_TYPE, VW_ROUNDING,
                                      vw_decode(job->tolerance, VW_REAL_TYPE));
 }
 

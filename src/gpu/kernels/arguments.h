@@ -2,8 +2,7 @@
 #ifndef VW_GPU_KERNELS_ARGUMENTS_H
 #define VW_GPU_KERNELS_ARGUMENTS_H
 
-#include "math/boundary.h"
-#include "math/position.h"
+#include "math/kernel.h"
 #include "math/prefilter.h"
 
 /* Where a view's values lie in its buffer, counted in values. */
@@ -17,19 +16,27 @@ typedef struct vw_arguments {
     vw_layout source, target, points;
     vw_window window[3];      /* of the source */
     vw_i64 start[3], size[3]; /* of the target */
-    vw_i64 components, frames;
+    vw_i64 components;
+    vw_i64 frames,
+        frames_in_turn; /* side by side in the launch, and one after another in a thread */
     vw_position_map map;
-    vw_u64 outside;           /* bits of the target's type */
-    vw_u64 border, tolerance; /* bits of vw_real */
+    vw_u64 index_from_shift[3][3]; /* bits of doubles */
+    vw_kernel kernels[3];
+    vw_u64 outside;                     /* bits of the target's type */
+    vw_u64 border_label;                /* bits of the source's */
+    vw_u64 border, tolerance, range[2]; /* bits of vw_real */
     vw_i64 spacing;
     vw_u64 ticket; /* a filter that meets a value that is not finite leaves this in its notes */
     int piece[3];  /* the target voxels that one group makes */
     int pieces[3]; /* how many of those there are along each axis */
-    vw_i64 reading;
+    int reading, pass_taps;
 } vw_arguments;
 
 /* The shared memory of bricks.cl: all that OpenCL gives a group on NVIDIA's cards. */
 #define VW_BRICK_BYTES (47 << 10)
+
+/* A kernel for wide stencils is compiled for this many taps exactly, or for a power of two. */
+#define VW_MAX_UNROLLED_TAPS 12
 
 /* The most planes that a group of separable.cl makes. */
 #define VW_MAX_MARCH 64

@@ -37,13 +37,7 @@ VW_FN bool sample_held_run(const vw_arguments *job, vw_source_pointer source,
             const vw_index first = vw_first_tap(position[a], vw_bits(job), vw_taps(a));
             offset += (first - (vw_index)job->window[a].start) * vw_source_stride(job, a);
         }
-        if (VW_PICKS) {
-            results[i] = vw_pick(job, source + offset);
-        } else {
-            const vw_real value = vw_interpolate_held(job, source + offset, position);
-            finite &= VW_FINITE || vw_is_finite(value);
-            results[i] = vw_result(job, value);
-        }
+        finite &= vw_sample_held(job, source + offset, position, &results[i]);
     }
     /* A short run stores its last voxel again. Behind a condition, each load would wait its turn.
      */
@@ -87,15 +81,12 @@ VW_FN void sample_run(const vw_arguments *job, vw_source_pointer source, vw_targ
 VW_KERNEL
 {
     const vw_arguments *job = &arguments;
-    vw_index voxel[3], index[3];
-    const vw_index frame = vw_find_piece(job, voxel);
+    vw_index voxel[3], index[3], frame;
+    if (!vw_find_voxel(job, voxel, &frame))
+        return;
     VW_UNROLL
-    for (int a = 0; a < 3; a++) {
-        voxel[a] += vw_thread_along(a);
-        if (voxel[a] >= (vw_index)job->size[a])
-            return;
+    for (int a = 0; a < 3; a++)
         index[a] = (vw_index)job->start[a] + voxel[a];
-    }
     run along;
     along.first = index[VW_RUN_AXIS];
     along.last = (int)vw_lesser((VW_RUN - 1) * RUN_STEP,

@@ -1,47 +1,99 @@
-/* Sampling at points, one for each thread. Components share a point's position. */
+/* Plain B-splines at points, or under shifts. A thread makes a run of VW_RUN voxels along
+ * VW_RUN_AXIS, so that it has many loads in flight. */
 #include "gpu/kernels/sample.h"
+
+#define RUN_STEP (VW_RUN_AXIS == VW_Y ? VW_THREADS_Y : 1)
+
+typedef struct held_run {
+    vw_i64 position[VW_RUN][3];
+    vw_index first_tap[VW_RUN];
+} held_run;
+
+/* A short run repeats its last voxel. */
+VW_FN void find_in_run(const vw_arguments *job, const vw_index first[3], int i, vw_index voxel[3])
+{
+    const vw_index last = ((vw_index)job->size[VW_RUN_AXIS] - 1 - first[VW_RUN_AXIS]) & -RUN_STEP;
+    VW_UNROLL
+    for (int a = 0; a < 3; a++)
+        voxel[a] = first[a] + (a == VW_RUN_AXIS ? vw_lesser(i * RUN_STEP, last) : 0);
+}
+
+/* Returns whether every voxel is inside, with taps that memory holds as they stand. */
+VW_FN bool place_run(const vw_arguments *job, vw_points_pointer points, const vw_index first[3],
+                     held_run *run)
+{
+    bool held = true;
+    VW_UNROLL
+    for (int i = 0; i < VW_RUN; i++) {
+        vw_index voxel[3];
+        vw_coordinate added[3];
+        find_in_run(job, first, i, voxel);
+        vw_load_point(job, points, voxel, added);
+        vw_i64 offset = 0;
+        VW_UNROLL
+        for (int a = 0; a < 3; a++) {
+            const vw_window *window = &job->window[a];
+            const bool near = vw_is_near(window, added[a]);
+            const vw_i64 position = vw_mapped_position(job, a, voxel) +
+                                    vw_fixed_point(near ? added[a] : 0, vw_bits(job));
+            const vw_index tap = vw_first_tap(position, vw_bits(job), vw_taps(a));
+            held &= near & vw_window_holds(window, tap, vw_taps(a)) &
+                    vw_is_within(window, position, position);
+            offset += (vw_i64)(tap - (vw_index)window->start) * vw_source_stride(job, a);
+            run->position[i][a] = position;
+        }
+        run->first_tap[i] = (vw_index)offset;
+    }
+    return held;
+}
+
+/* Returns false if a result was not finite, and may thus be wrong. */
+VW_FN bool sample_held_run(const vw_arguments *job, vw_source_pointer source,
+                           vw_target_pointer target, const vw_index first[3], const held_run *run)
+{
+    vw_target_bits results[VW_RUN];
+    bool finite = true;
+    VW_UNROLL
+    for (int i = 0; i < VW_RUN; i++)
+        finite &= vw_sample_held(job, source + run->first_tap[i], run->position[i], &results[i]);
+    VW_UNROLL
+    for (int i = 0; i < VW_RUN; i++) {
+        vw_index voxel[3];
+        find_in_run(job, first, i, voxel);
+        VW_STORE_ONCE(target + vw_voxel_offset(&job->target, voxel), results[i]);
+    }
+    return finite;
+}
+
+VW_FN void sample_any_run(const vw_arguments *job, vw_source_pointer source,
+                          vw_target_pointer target, vw_points_pointer points,
+                          const vw_index first[3])
+{
+    VW_LOOP
+    for (int i = 0; i < VW_RUN; i++) {
+        vw_index voxel[3];
+        vw_i64 position[3];
+        find_in_run(job, first, i, voxel);
+        VW_STORE_ONCE(target + vw_voxel_offset(&job->target, voxel),
+                      vw_place_voxel(job, points, voxel, position)
+                          ? vw_sample_anywhere(job, source, position)
+                          : (vw_target_bits)job->outside);
+    }
+}
 
 VW_KERNEL
 {
     const vw_arguments *job = &arguments;
-    vw_index voxel[3];
-    const vw_index frame = vw_find_piece(job, voxel);
-    VW_UNROLL
-    for (int a = 0; a < 3; a++) {
-        voxel[a] += vw_thread_along(a);
-        if (voxel[a] >= (vw_index)job->size[a])
-            return;
-    }
-    vw_i64 position[3];
-    vw_index first_tap = 0;
-    bool finite = true, held = true;
-    VW_UNROLL
-    for (int a = 0; a < 3; a++) {
-        const vw_window *window = &job->window[a];
-        const vw_coordinate x =
-            a < VW_POINT_AXES
-                ? points[vw_layer_offset(&job->points, 0, a) + vw_voxel_offset(&job->points, voxel)]
-                : 0;
-        finite &= isfinite(x) != 0;
-        position[a] = vw_position_of_coordinate(&job->map, a, vw_brought_near(window, x));
-        const vw_index first = vw_first_tap(position[a], vw_bits(job), vw_taps(a));
-        held &= vw_window_holds(window, first, vw_taps(a)) &&
-                vw_is_within(window, position[a], position[a]);
-        first_tap += held ? (first - (vw_index)window->start) * vw_source_stride(job, a) : 0;
-    }
-
+    vw_index first[3], frame;
+    if (!vw_find_voxel(job, first, &frame))
+        return;
+    held_run run;
+    const bool held = place_run(job, points, first, &run);
     VW_LOOP
-    for (vw_index c = 0; c < vw_components(job); c++) {
-        const vw_source_pointer layer = source + vw_layer_offset(&job->source, frame, c);
-        const vw_real quick =
-            held && !VW_PICKS ? vw_interpolate_held(job, layer + first_tap, position) : 0;
-        vw_target_bits result = (vw_target_bits)job->outside;
-        if (finite && held && (VW_FINITE || vw_is_finite(quick)))
-            result = VW_PICKS ? vw_pick(job, layer + first_tap) : vw_result(job, quick);
-        else if (finite)
-            result = vw_sample_anywhere(job, layer, position);
-        VW_STORE_ONCE(target + vw_layer_offset(&job->target, frame, c) +
-                          vw_voxel_offset(&job->target, voxel),
-                      result);
+    for (vw_index layer = 0; layer < vw_layers(job); layer++) {
+        const vw_source_pointer from = source + vw_offset_of_layer(job, &job->source, frame, layer);
+        const vw_target_pointer to = target + vw_offset_of_layer(job, &job->target, frame, layer);
+        if (!held || !sample_held_run(job, from, to, first, &run))
+            sample_any_run(job, from, to, points, first);
     }
 }

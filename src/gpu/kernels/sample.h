@@ -1,8 +1,8 @@
-/* Sampling one voxel straight from the source. */
+/* Sampling one voxel straight from the source, with plain B-splines. */
 #ifndef VW_GPU_KERNELS_SAMPLE_H
 #define VW_GPU_KERNELS_SAMPLE_H
 
-#include "gpu/kernels/access.h"
+#include "gpu/kernels/place.h"
 #include "math/weights.h"
 
 /* The taps along one axis, with the boundary applied. */
@@ -11,16 +11,6 @@ typedef struct vw_stencil {
     bool is_border[VW_MAX_TAPS];
     vw_real weight[VW_MAX_TAPS];
 } vw_stencil;
-
-VW_FN bool vw_falls_outside(const vw_arguments *job, int axis, vw_i64 position)
-{
-    return vw_is_outside(&job->window[axis], position, position);
-}
-
-VW_FN vw_i64 vw_repeated(const vw_arguments *job, int axis, vw_i64 position)
-{
-    return VW_REPEATS ? vw_repeat(&job->window[axis], position) : position;
-}
 
 VW_FN void vw_place_stencil(const vw_arguments *job, int axis, vw_i64 position, vw_stencil *at)
 {
@@ -60,12 +50,6 @@ VW_FN vw_real vw_sample_plane(const vw_arguments *job, vw_source_pointer plane,
     return vw_blend_any(rows, along_y->weight, VW_TAPS_Y);
 }
 
-VW_FN vw_target_bits vw_pick(const vw_arguments *job, vw_source_pointer value)
-{
-    return (vw_target_bits)vw_recode(*value, VW_SOURCE_TYPE, VW_TARGET_TYPE, VW_ROUNDING,
-                                     vw_decode(job->tolerance, VW_REAL_TYPE));
-}
-
 /* For taps that memory holds as they stand. A result that is not finite may be wrong. */
 VW_FN vw_real vw_interpolate_held(const vw_arguments *job, vw_source_pointer first_tap,
                                   const vw_i64 position[3])
@@ -92,19 +76,31 @@ VW_FN vw_real vw_interpolate_held(const vw_arguments *job, vw_source_pointer fir
     return vw_blend(planes, weight[VW_Z], VW_TAPS_Z);
 }
 
+/* The same for any taps, as the target's type. Returns false if the result may be wrong. */
+VW_FN bool vw_sample_held(const vw_arguments *job, vw_source_pointer first_tap,
+                          const vw_i64 position[3], vw_target_bits *result)
+{
+    if (VW_PICKS) {
+        *result = vw_convert(job, *first_tap);
+        return true;
+    }
+    const vw_real value = vw_interpolate_held(job, first_tap, position);
+    *result = vw_result(job, value);
+    return VW_FINITE || vw_is_finite(value);
+}
+
 /* Right for any position, boundary and values. The kernels have quicker ways for the usual ones. */
 VW_FN vw_target_bits vw_sample_anywhere(const vw_arguments *job, vw_source_pointer source,
                                         const vw_i64 position[3])
 {
-    if (vw_falls_outside(job, VW_X, position[VW_X]) ||
-        vw_falls_outside(job, VW_Y, position[VW_Y]) || vw_falls_outside(job, VW_Z, position[VW_Z]))
+    if (vw_any_outside(job, position))
         return (vw_target_bits)job->outside;
     vw_stencil x, y, z;
     vw_place_stencil(job, VW_X, vw_repeated(job, VW_X, position[VW_X]), &x);
     vw_place_stencil(job, VW_Y, vw_repeated(job, VW_Y, position[VW_Y]), &y);
     vw_place_stencil(job, VW_Z, vw_repeated(job, VW_Z, position[VW_Z]), &z);
     if (VW_PICKS)
-        return vw_pick(job, source + (x.offset[0] + y.offset[0] + z.offset[0]));
+        return vw_convert(job, source[x.offset[0] + y.offset[0] + z.offset[0]]);
     /* A loop keeps the code short. Shifting the arrays along keeps them in registers. */
     vw_real planes[VW_TAPS_Z] = {0};
     VW_LOOP

@@ -1,6 +1,7 @@
 /* The separable engine. A thread keeps its taps along x and y, and marches along z with the last
- * few source planes' values in registers, so that it interpolates each plane once. */
-#include "gpu/kernels/sample.h"
+ * few source planes' values in registers, so that it interpolates each plane once. A vote keeps the
+ * planes' labels instead. */
+#include "gpu/kernels/corners.h"
 
 /* One stop of the march, which the whole group shares. */
 typedef struct __attribute__((aligned(16))) stop {
@@ -12,9 +13,39 @@ typedef struct __attribute__((aligned(16))) stop {
 
 VW_FN vw_i64 position_along(const vw_arguments *job, int axis, vw_index voxel)
 {
-    return vw_repeated(job, axis,
-                       job->map.origin[axis] + vw_advance(job->map.step[axis][axis],
-                                                          (vw_index)job->start[axis] + voxel));
+    const vw_i64 position = vw_aligned_position(job, axis, voxel);
+    return VW_VOTES && !vw_falls_outside(job, axis, position) ? vw_snapped(position, vw_bits(job))
+                                                              : position;
+}
+
+/* What is kept of a plane. */
+#if VW_VOTES
+typedef vw_key kept_value;
+#define PER_PLANE VW_CORNERS
+#else
+typedef vw_real kept_value;
+#define PER_PLANE 1
+#endif
+
+VW_FN void read_plane(const vw_arguments *job, vw_source_pointer plane, bool is_border,
+                      const vw_stencil *along_x, const vw_stencil *along_y, kept_value *kept)
+{
+#if VW_VOTES
+    vw_load_corners(job, plane, is_border, along_x, along_y, kept);
+#else
+    *kept = is_border ? vw_border(job) : vw_sample_plane(job, plane, along_x, along_y);
+#endif
+}
+
+VW_FN vw_target_bits combine_planes(const vw_arguments *job, const kept_value *planes,
+                                    const vw_stencil *along_x, const vw_stencil *along_y,
+                                    const vw_real *weight)
+{
+#if VW_VOTES
+    return vw_vote_of_corners(job, planes, along_x, along_y, weight);
+#else
+    return vw_result(job, vw_blend_any(planes, weight, VW_TAPS_Z));
+#endif
 }
 
 VW_FN void plan_stop(const vw_arguments *job, vw_index z, vw_index z_before, VW_LOCAL stop *planned)
@@ -41,7 +72,7 @@ VW_FN void march(const vw_arguments *job, vw_source_pointer source, vw_target_po
                  vw_index target_step, VW_LOCAL const stop *stops, int count,
                  const vw_stencil *along_x, const vw_stencil *along_y)
 {
-    vw_real planes[VW_TAPS_Z] = {0};
+    kept_value planes[VW_TAPS_Z * PER_PLANE] = {0};
     VW_LOOP
     for (int i = 0; i < count; i++, target += target_step) {
         vw_real weight[VW_TAPS_Z];
@@ -52,14 +83,13 @@ VW_FN void march(const vw_arguments *job, vw_source_pointer source, vw_target_po
         VW_LOOP
         for (vw_u32 fresh = kept; fresh < VW_TAPS_Z; fresh++) {
             VW_UNROLL
-            for (int k = 0; k < VW_TAPS_Z - 1; k++)
-                planes[k] = planes[k + 1];
-            planes[VW_TAPS_Z - 1] =
-                VW_HAS_BORDER && stops[i].is_border[fresh]
-                    ? vw_border(job)
-                    : vw_sample_plane(job, source + stops[i].offset[fresh], along_x, along_y);
+            for (int k = 0; k < (VW_TAPS_Z - 1) * PER_PLANE; k++)
+                planes[k] = planes[k + PER_PLANE];
+            read_plane(job, source + stops[i].offset[fresh],
+                       VW_HAS_BORDER && stops[i].is_border[fresh], along_x, along_y,
+                       planes + (VW_TAPS_Z - 1) * PER_PLANE);
         }
-        const vw_target_bits result = vw_result(job, vw_blend_any(planes, weight, VW_TAPS_Z));
+        const vw_target_bits result = combine_planes(job, planes, along_x, along_y, weight);
         VW_STORE_ONCE(target, kept < 0 ? (vw_target_bits)job->outside : result);
     }
 }

@@ -1,13 +1,13 @@
-/* The survey that gives VW_ROUND_TRUNCATE its tolerance. Each group takes rows of the source in
- * turn, and notes the largest finite magnitude in them. */
+/* The survey that finds the range of a view's values. Each group takes rows of the source in turn,
+ * and notes the least and the greatest finite value in them. */
 #include "gpu/kernels/access.h"
 
 VW_KERNEL
 {
-    VW_SHARED vw_real found[VW_THREADS];
+    VW_SHARED vw_real found[2][VW_THREADS];
     const vw_arguments *job = &arguments;
     const vw_i64 rows = job->size[VW_Y] * job->size[VW_Z];
-    vw_real largest = 0;
+    vw_real least = VW_REAL_MAX, greatest = -VW_REAL_MAX;
     for (vw_i64 row = VW_GROUP_X; row < rows * job->frames; row += VW_GROUPS_X) {
         vw_index voxel[3] = {0, (vw_index)(row % job->size[VW_Y]),
                              (vw_index)(row % rows / job->size[VW_Y])};
@@ -17,15 +17,20 @@ VW_KERNEL
             for (voxel[VW_X] = VW_THREAD; voxel[VW_X] < job->size[VW_X];
                  voxel[VW_X] += VW_THREADS) {
                 const vw_real value = vw_load(layer + vw_voxel_offset(&job->source, voxel));
-                largest = vw_is_finite(value) ? fmax(largest, fabs(value)) : largest;
+                least = vw_is_finite(value) ? fmin(least, value) : least;
+                greatest = vw_is_finite(value) ? fmax(greatest, value) : greatest;
             }
         }
     }
-    found[VW_THREAD] = largest;
+    found[0][VW_THREAD] = least;
+    found[1][VW_THREAD] = greatest;
     VW_BARRIER();
     if (VW_THREAD > 0)
         return;
-    for (int i = 1; i < VW_THREADS; i++)
-        largest = fmax(largest, found[i]);
-    notes[VW_GROUP_X] = vw_encode(largest, VW_REAL_TYPE, VW_ROUND_NEAREST, 0);
+    for (int i = 1; i < VW_THREADS; i++) {
+        least = fmin(least, found[0][i]);
+        greatest = fmax(greatest, found[1][i]);
+    }
+    notes[2 * VW_GROUP_X] = vw_encode(least, VW_REAL_TYPE, VW_ROUND_NEAREST, 0);
+    notes[2 * VW_GROUP_X + 1] = vw_encode(greatest, VW_REAL_TYPE, VW_ROUND_NEAREST, 0);
 }

@@ -1,0 +1,64 @@
+/* A job of vw_check, in words. */
+#include "check/job.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+__attribute__((format(printf, 2, 3))) static void say(vw_check_description *line,
+                                                      const char *format, ...)
+{
+    const size_t used = strlen(line->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line->text + used, sizeof line->text - used, format, arguments);
+    va_end(arguments);
+}
+
+static void say_image(vw_check_description *line, const vw_grid *grid, vw_type type)
+{
+    for (int a = 0; a < grid->ndim; a++)
+        say(line, "%s%" PRId64, a ? "x" : " ", grid->size[a]);
+    say(line, " %s", vw_type_name(type));
+}
+
+vw_check_description vw_check_job_describe(const vw_check_job *job)
+{
+    static const char *const interps[] = {
+        "",         "nearest",  "linear",   "cubic",    "bspline0", "bspline1",
+        "bspline2", "bspline3", "bspline4", "bspline5", "lanczos",  "hamming",
+        "cosine",   "welch",    "blackman", "gaussian", "label",    "label-gaussian"};
+    static const char *const domains[] = {"", "/faces", "/centers", "/repeated"};
+    static const char *const roundings[] = {"", ", truncated", ", halves away"};
+    static const char *const operations[] = {"resample", "sample", "coefficients of"};
+    static const char *const boundaries[] = {"",        "fill", "clamp",   "mirror",
+                                             "reflect", "wrap", "constant"};
+    static const char *const precisions[] = {"", ", single", ", double"};
+    static const char *const geometries[] = {"oblique", "turned in plane", "aligned",
+                                             "turned squarely"};
+    vw_check_description made = {""}, *line = &made;
+    const vw_resample_options *options = &job->options;
+    say(line, "%s", operations[job->operation]);
+    say_image(line, &job->input.grid, job->input.type);
+    say(line, " to");
+    say_image(line, &job->grid, job->type);
+    if (job->operation != VW_CHECK_COEFFICIENTS)
+        say(line, ", %s,",
+            job->operation == VW_CHECK_SAMPLE ? vw_type_name(job->points_type)
+                                              : geometries[job->geometry]);
+    for (int a = 0; a < job->input.grid.ndim; a++)
+        say(line, " %s/%s%s", interps[options->interp[a]], boundaries[options->boundary[a]],
+            domains[options->domain[a]]);
+    say(line, ", fill %g, components %" PRId64 ", frames %" PRId64 "%s%s%s%s%s%s", options->fill,
+        job->input.components, job->input.frames, precisions[options->precision],
+        options->no_prefilter ? ", no prefilter" : "", roundings[options->rounding],
+        job->non_finite ? ", with NaN" : "", job->scrambled ? ", strided" : "",
+        job->in_parts ? ", in parts" : "");
+    say(line, "%s%s%s%s", options->antialias ? ", antialiased" : "",
+        options->clip ? ", clipped" : "", options->extrapolate ? ", extrapolated" : "",
+        job->chain.moves_frames ? ", with motion" : "");
+    for (int i = 0; i < job->chain.link_count; i++)
+        say(line, "%s %s", i ? "," : ", through fields:", interps[job->chain.links[i].interp]);
+    return made;
+}

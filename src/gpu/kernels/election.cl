@@ -1,0 +1,89 @@
+/* The label votes of many taps: a thread for each voxel. */
+#include "gpu/kernels/ballot.h"
+#include "gpu/kernels/weigh.h"
+
+/* One pass of an election. Keys beside the taps may stand too, and get no weight. */
+VW_FN bool count_candidate(const vw_arguments *job, const vw_wide_taps *taps,
+                           vw_source_pointer source, vw_election *election)
+{
+    vw_key to_next = ~(vw_key)0;
+    vw_real total = 0;
+    VW_LOOP
+    for (int k = 0; k < taps->count[VW_Z]; k++) {
+        vw_real plane = 0;
+        VW_LOOP
+        for (int j = 0; j < taps->count[VW_Y]; j++) {
+            vw_index row;
+            const bool is_border = !vw_find_row(job, taps, j, k, &row);
+            vw_key keys[VW_TAPS_X];
+            if (taps->x_held) {
+                const vw_source_pointer first = vw_first_of_row(job, taps, source + row);
+                VW_ALONG_X
+                for (int i = 0; i < VW_TAPS_X; i++)
+                    keys[i] = vw_load_key(job, first + i * vw_source_stride(job, VW_X), is_border);
+            } else {
+                VW_ALONG_X
+                for (int i = 0; i < VW_TAPS_X; i++) {
+                    const vw_index x = vw_locate(&job->window[VW_X], taps->first[VW_X] + i);
+                    keys[i] = vw_load_key(job, source + row + x * vw_source_stride(job, VW_X),
+                                          is_border || (VW_HAS_BORDER && x < 0));
+                }
+            }
+            vw_real in_row = 0;
+            VW_ALONG_X
+            for (int i = 0; i < VW_TAPS_X; i++) {
+                const vw_key between = VW_KEYS_BETWEEN(election->candidate, keys[i]);
+                to_next = between < to_next ? between : to_next;
+                in_row += keys[i] == election->candidate ? taps->x[i] : 0;
+            }
+            plane = vw_fma(taps->y[j], in_row, plane);
+        }
+        total = vw_fma(taps->z[k], plane, total);
+    }
+    return vw_election_count(election, total, to_next);
+}
+
+VW_FN vw_target_bits elect(const vw_arguments *job, const vw_wide_taps *taps,
+                           vw_source_pointer source)
+{
+    vw_index row;
+    const bool is_border =
+        !vw_find_row(job, taps, taps->count[VW_Y] / 2, taps->count[VW_Z] / 2, &row);
+    const vw_index x = vw_locate(&job->window[VW_X], taps->first[VW_X] + taps->count[VW_X] / 2);
+    vw_election election =
+        vw_election_open(vw_load_key(job, source + row + x * vw_source_stride(job, VW_X),
+                                     is_border || (VW_HAS_BORDER && x < 0)));
+    while (count_candidate(job, taps, source, &election))
+        ;
+    return vw_winner(job, election.winner);
+}
+
+VW_KERNEL
+{
+    const vw_arguments *job = &arguments;
+    vw_index voxel[3], frame;
+    if (!vw_find_voxel(job, voxel, &frame))
+        return;
+    vw_i64 position[3];
+    const bool inside =
+        vw_place_voxel(job, points, voxel, position) && !vw_any_outside(job, position);
+    VW_UNROLL
+    for (int a = 0; a < 3; a++)
+        position[a] = vw_snapped(position[a], vw_bits(job));
+
+    vw_real x[VW_TAPS_X], y[VW_TAPS_Y], z[VW_TAPS_Z];
+    vw_wide_taps taps = {{0}, {0}, false, x, y, z};
+    if (inside)
+        vw_weigh(job, position, &taps);
+    VW_LOOP
+    for (vw_index layer = 0; layer < vw_layers(job); layer++) {
+        const vw_source_pointer from = source + vw_offset_of_layer(job, &job->source, frame, layer);
+        vw_target_bits result = (vw_target_bits)job->outside;
+        if (inside) {
+            result = elect(job, &taps, from);
+        }
+        VW_STORE_ONCE(target + vw_offset_of_layer(job, &job->target, frame, layer) +
+                          vw_voxel_offset(&job->target, voxel),
+                      result);
+    }
+}

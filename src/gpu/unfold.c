@@ -1,0 +1,121 @@
+#include "gpu/unfold.h"
+
+#include "core/error.h"
+#include "core/slices.h"
+#include "math/prefilter.h"
+
+#include <string.h>
+
+/* Enough to fill a GPU, with shifts of under 200 MB. */
+enum { WARPED_VOXELS = 1 << 22 };
+
+static vw_status unfold_warped(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take,
+                               void *context, vw_error *err)
+{
+    const vw_box whole = vw_stage_box(stage), voxels = vw_box_of_one_frame(&whole);
+    const vw_slices slices = vw_slices_of(
+        &voxels, vw_field_is_shifts(stage->warped) ? vw_box_count(&voxels) : WARPED_VOXELS);
+    const vw_scratch shifts = *scratch;
+    const vw_box largest = vw_slice(&slices, 0);
+    scratch->offset += vw_warped_bytes(stage->warped, largest.size);
+    for (int64_t i = 0; i < slices.count; i++) {
+        vw_box box = vw_slice(&slices, i);
+        box.start[VW_FRAME] = whole.start[VW_FRAME];
+        box.size[VW_FRAME] = whole.size[VW_FRAME];
+        const vw_stage part = vw_stage_crop(stage, &box);
+        VW_TRY(vw_warped_unfold(&part, shifts, take, context, err));
+    }
+    return VW_OK;
+}
+
+/* Lists the axes that need a pass, and first those that leave the least for the others. */
+static int order_passes(const vw_stage *stage, int order[3])
+{
+    const int64_t *from = stage->source.view.size, *to = stage->target.view.size;
+    int count = 0;
+    for (int a = 0; a < 3; a++) {
+        if (stage->taps[a] == 1 && from[a] == 1 && to[a] == 1)
+            continue;
+        int place = count++;
+        for (; place > 0 && (double)to[a] * (double)from[order[place - 1]] <
+                                0.9 * (double)from[a] * (double)to[order[place - 1]];
+             place--)
+            order[place] = order[place - 1];
+        order[place] = a;
+    }
+    return count;
+}
+
+/* A stage's source can hold far more than its taps reach. */
+static vw_volume source_in_reach(const vw_stage *stage)
+{
+    vw_volume source = stage->source;
+    const vw_box box = vw_stage_box(stage);
+    const int64_t last[3] = {box.start[0] + box.size[0] - 1, box.start[1] + box.size[1] - 1,
+                             box.start[2] + box.size[2] - 1};
+    for (int a = 0; a < 3; a++) {
+        vw_window *window = &source.window[a];
+        int64_t least, greatest;
+        vw_position_range(&stage->map, a, box.start, last, &least, &greatest);
+        vw_range taps = vw_kernel_taps_used(&stage->kernel[a], window, &stage->map,
+                                            vw_clamp(least, window->lowest, window->highest),
+                                            vw_clamp(greatest, window->lowest, window->highest));
+        taps = vw_range_to_hold(taps, window, VW_MAX_HALO);
+        const int64_t first = vw_max(taps.first, window->start);
+        const int64_t size = vw_min(taps.last + 1, window->start + window->size) - first;
+        if (size < 1 || (window->boundary == VW_WRAP && size <= taps.last - taps.first))
+            continue;
+        vw_view_narrow(&source.view, a, first - window->start, size);
+        window->start = first;
+        window->size = size;
+    }
+    return source;
+}
+
+/* A pass but the last leaves the other axes as the source has them, and nothing is outside yet. */
+static void aim_at_scratch(vw_stage *pass, vw_scratch *scratch)
+{
+    const int64_t *size = pass->source.view.size;
+    vw_box box = {.size = {size[VW_X], size[VW_Y], size[VW_Z], size[VW_FRAME]}};
+    box.size[pass->pass_axis] = pass->target.view.size[pass->pass_axis];
+    pass->target.view = vw_scratch_take(scratch, &box, pass->real, size[VW_COMPONENT]).view;
+    pass->clips = false;
+    pass->outside = 0;
+    for (int a = 0; a < 3; a++) {
+        if (a == pass->pass_axis)
+            continue;
+        pass->target.window[a] = (vw_window){.size = size[a]};
+        pass->source.window[a].lowest = -VW_ENDLESS;
+        pass->source.window[a].highest = VW_ENDLESS;
+        memset(pass->map.step[a], 0, sizeof pass->map.step[a]);
+    }
+}
+
+static vw_status unfold_passes(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take,
+                               void *context, vw_error *err)
+{
+    vw_stage rest = *stage;
+    rest.kind = VW_STAGE_PASS;
+    rest.source = source_in_reach(stage);
+    int order[3];
+    const int count = order_passes(&rest, order);
+    for (int i = 0; i < count; i++) {
+        vw_stage pass = rest;
+        pass.pass_axis = order[i];
+        if (i < count - 1)
+            aim_at_scratch(&pass, scratch);
+        VW_TRY(take(context, &pass, err));
+        rest.source.view = pass.target.view;
+    }
+    return VW_OK;
+}
+
+vw_status vw_gpu_unfold(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take, void *context,
+                        vw_error *err)
+{
+    if (stage->warped)
+        return unfold_warped(stage, scratch, take, context, err);
+    if (stage->wide && stage->aligned && !stage->votes)
+        return unfold_passes(stage, scratch, take, context, err);
+    return take(context, stage, err);
+}

@@ -1,0 +1,105 @@
+/* The label votes. Labels are compared as keys, and never pass through a float. */
+#ifndef VW_MATH_VOTE_H
+#define VW_MATH_VOTE_H
+
+#include "math/convert.h"
+#include "math/position.h"
+
+/* Weights this close are tied. It is well above what rounding does to their sums. */
+#define VW_TIE_MARGIN VW_REAL(7.62939453125e-6)
+
+/* On the CPU a key is as wide as a real, so that their vectors match. */
+#if defined(VW_ON_HOST) ? VW_REAL_IS_DOUBLE : VW_SOURCE_SIZE == 8
+typedef vw_u64 vw_key;
+#else
+typedef vw_u32 vw_key;
+#endif
+
+VW_FN vw_key vw_sign_bit(int type)
+{
+    return (vw_key)1 << (8 * vw_size_of(type) - 1);
+}
+
+/* An unsigned number that sorts as the value does. The two zeros of a float are one label. */
+VW_FN vw_key vw_key_of(vw_key bits, int type)
+{
+    const vw_key sign = vw_sign_bit(type);
+    if (vw_is_integer(type))
+        return vw_is_signed_integer(type) ? bits ^ sign : bits;
+    return bits > sign ? bits ^ (2 * sign - 1) : bits | sign;
+}
+
+VW_FN vw_key vw_bits_of_key(vw_key key, int type)
+{
+    const vw_key sign = vw_sign_bit(type);
+    if (vw_is_integer(type))
+        return vw_key_of(key, type);
+    return key >= sign ? key ^ sign : key ^ (2 * sign - 1);
+}
+
+/* The bits of a value that the type holds. */
+VW_FN vw_key vw_label_bits(vw_real value, int type)
+{
+    return (vw_key)vw_encode(value, type, VW_ROUND_NEAREST, 0) & (2 * vw_sign_bit(type) - 1);
+}
+
+/* A position that is nearly a whole or half index votes as if it were one. */
+VW_FN vw_i64 vw_snapped(vw_i64 position, int bits)
+{
+    const vw_i64 midway = (vw_i64)1 << (bits - 1), snap = (vw_i64)1 << (bits - VW_SNAP_BITS);
+    const vw_i64 near = (position + snap) & -midway;
+    return position - near <= snap ? near : position;
+}
+
+#define VW_MAX_BALLOTS 8
+
+/* The winner among a few taps, whose weights sum to 1. It compares every pair, without a branch. */
+VW_FN vw_key vw_vote_of_few(const vw_key *key, const vw_real *weight, int count)
+{
+    /* The first tap of each label collects the rest. The later ones have less, and the same key. */
+    vw_real sum[VW_MAX_BALLOTS], most = 0;
+    VW_UNROLL
+    for (int i = 0; i < count; i++) {
+        sum[i] = weight[i];
+        VW_UNROLL
+        for (int j = i + 1; j < count; j++)
+            sum[i] = key[j] == key[i] ? sum[i] + weight[j] : sum[i];
+        most = sum[i] > most ? sum[i] : most;
+    }
+    vw_key winner = ~(vw_key)0;
+    VW_UNROLL
+    for (int i = 0; i < count; i++)
+        winner = (sum[i] >= most - VW_TIE_MARGIN) & (key[i] < winner) ? key[i] : winner;
+    return winner;
+}
+
+/* A vote of many taps needs no list of labels. It takes one pass over the taps for each candidate,
+ * which also finds the next: the key that follows it, wrapping around. Start with the likeliest. */
+typedef struct vw_election {
+    vw_key first, candidate, winner;
+    vw_real most, uncounted;
+} vw_election;
+
+VW_FN vw_election vw_election_open(vw_key likeliest)
+{
+    const vw_election election = {likeliest, likeliest, likeliest, 0, 1};
+    return election;
+}
+
+/* A pass keeps the least of these. A macro, so that it takes vectors too. */
+#define VW_KEYS_BETWEEN(candidate, key) ((key) - ((candidate) + 1))
+
+/* Takes what a pass found. Returns whether another is needed. */
+VW_FN bool vw_election_count(vw_election *election, vw_real weight, vw_key keys_to_next)
+{
+    const bool ties = weight >= election->most - VW_TIE_MARGIN;
+    if (weight > election->most + VW_TIE_MARGIN || (ties && election->candidate < election->winner))
+        election->winner = election->candidate;
+    election->most = weight > election->most ? weight : election->most;
+    election->uncounted -= weight;
+    election->candidate += keys_to_next + 1;
+    return election->candidate != election->first &&
+           election->uncounted >= election->most - 2 * VW_TIE_MARGIN;
+}
+
+#endif

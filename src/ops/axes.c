@@ -1,0 +1,93 @@
+#include "ops/axes.h"
+
+#include "core/error.h"
+#include "plan/kernels.h"
+
+#define OF_AXIS(list, a) ((list)[a] ? (list)[a] : (list)[0])
+
+static bool is_vote(vw_interp interp)
+{
+    return interp == VW_LABEL || interp == VW_LABEL_GAUSSIAN;
+}
+
+static vw_status check_kernel_options(const vw_resample_options *options, int a, vw_error *err)
+{
+    const double sigma = options->kernel_sigma[a], alpha = options->kernel_alpha;
+    if (options->kernel_radius < 0)
+        return vw_fail(err, VW_EINVAL, "the kernel's radius is %d; it must be positive",
+                       options->kernel_radius);
+    if (sigma != 0 && !(sigma >= 1e-3 && isfinite(sigma)))
+        return vw_fail(err, VW_EINVAL, "the kernel's sigma is %g; it must be at least 0.001 voxel",
+                       sigma);
+    if (alpha != 0 && !(alpha >= 0.1 && isfinite(alpha)))
+        return vw_fail(err, VW_EINVAL, "the kernel's alpha is %g; it must be at least 0.1", alpha);
+    return VW_OK;
+}
+
+static void set_kernel(vw_axis *axis, vw_interp interp, const vw_resample_options *options, int a)
+{
+    const double sigma = OF_AXIS(options->kernel_sigma, a), usual_sigma = is_vote(interp) ? 1 : 0.8;
+    vw_axis_set_kernel(axis, interp, options->kernel_radius ? options->kernel_radius : 3,
+                       sigma != 0 ? sigma : usual_sigma,
+                       options->kernel_alpha != 0 ? options->kernel_alpha : 4);
+    const int shape = axis->kernel.shape;
+    if (shape >= VW_BSPLINE2 && shape <= VW_BSPLINE5 && !options->no_prefilter)
+        axis->prefilter = shape - VW_BSPLINE0;
+    if (shape >= VW_LANCZOS && shape <= VW_BLACKMAN)
+        axis->kernel.normalizes = !options->unnormalized;
+}
+
+/* ITK's rule. Cropping a linear kernel is the same as clamping its taps, until it is widened. */
+static void follow_itk(vw_axis *axis, vw_interp interp)
+{
+    axis->whole.boundary = interp >= VW_CUBIC && interp <= VW_BSPLINE5 ? VW_MIRROR : VW_CLAMP;
+    axis->kernel.crops = interp == VW_LINEAR || interp >= VW_GAUSSIAN;
+    axis->domain = axis->domain ? axis->domain : VW_DOMAIN_FACES;
+}
+
+static vw_status describe_axis(vw_plan *plan, int a, const vw_resample_options *options,
+                               vw_error *err)
+{
+    const vw_interp interp = OF_AXIS(options->interp, a) ? OF_AXIS(options->interp, a) : VW_LINEAR;
+    const vw_boundary boundary = OF_AXIS(options->boundary, a);
+    const vw_domain domain = OF_AXIS(options->domain, a);
+    if ((unsigned)interp > VW_LABEL_GAUSSIAN)
+        return vw_fail(err, VW_EINVAL, "%d is not a vw_interp", (int)interp);
+    if ((unsigned)boundary > VW_CONSTANT)
+        return vw_fail(err, VW_EINVAL, "%d is not a vw_boundary", (int)boundary);
+    if ((unsigned)domain > VW_DOMAIN_REPEATED)
+        return vw_fail(err, VW_EINVAL, "%d is not a vw_domain", (int)domain);
+    if ((plan->votes || is_vote(interp)) && interp != options->interp[0])
+        return vw_fail(err, VW_EINVAL,
+                       "a label vote takes all axes at once; give it as the only interpolator");
+    VW_TRY(check_kernel_options(options, a, err));
+    if (boundary == VW_CONSTANT && !domain && (options->extrapolate || options->has_constant))
+        return vw_fail(err, VW_EINVAL, "%s",
+                       options->extrapolate
+                           ? "under the boundary constant, nothing is outside to extrapolate"
+                           : "a constant apart from the fill value needs a vw_domain");
+
+    vw_axis *axis = &plan->axis[a];
+    if (domain == VW_DOMAIN_REPEATED && axis->whole.length == 1) /* there is only the one value */
+        return VW_OK;
+    set_kernel(axis, interp, options, a);
+    axis->domain = domain;
+    axis->whole.boundary = boundary;
+    if (!boundary || boundary == VW_FILL)
+        follow_itk(axis, interp);
+    return VW_OK;
+}
+
+vw_status vw_describe_axes(vw_plan *plan, const vw_resample_options *options, vw_error *err)
+{
+    plan->votes = is_vote(options->interp[0]);
+    for (int a = 0; a < 3; a++) {
+        const int64_t length = plan->input.grid.size[a];
+        plan->axis[a] =
+            (vw_axis){.whole = {.size = length, .length = length, .boundary = VW_CLAMP}};
+        vw_axis_set_kernel(&plan->axis[a], VW_NEAREST, 0, 0, 0);
+        if (a < plan->input.grid.ndim)
+            VW_TRY(describe_axis(plan, a, options, err));
+    }
+    return VW_OK;
+}

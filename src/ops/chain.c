@@ -1,0 +1,95 @@
+#include "ops/chain.h"
+
+#include "core/error.h"
+#include "core/grid.h"
+#include "ops/describe.h"
+#include "plan/mapping.h"
+
+#include <stdlib.h>
+
+vw_folded vw_folded_then(const vw_folded *folded, const vw_affine *member)
+{
+    vw_folded longer = *folded;
+    longer.world_from_output = vw_affine_compose(member, &folded->world_from_output);
+    longer.world_from_shift = vw_affine_compose(member, &folded->world_from_shift);
+    for (int a = 0; a < 3; a++)
+        longer.world_from_shift.offset[a] = 0;
+    return longer;
+}
+
+vw_status vw_end_chain(vw_plan *plan, const vw_folded *folded, const vw_grid *grid, vw_error *err)
+{
+    vw_affine world_from_index = vw_grid_world_from_index(grid), index_from_world;
+    vw_folded ended = *folded;
+    /* Subtracting the origins first keeps a grid far from the world's origin exact on itself. */
+    for (int a = 0; a < 3; a++) {
+        ended.world_from_output.offset[a] -= world_from_index.offset[a];
+        world_from_index.offset[a] = 0;
+    }
+    if (!vw_affine_invert(&world_from_index, &index_from_world))
+        return vw_fail(err, VW_EINVAL, "the input's grid is singular");
+    ended = vw_folded_then(&ended, &index_from_world);
+    plan->input_from_output = ended.world_from_output;
+    plan->index_from_shift = ended.world_from_shift;
+    plan->shifted_by = ended.shifted_by;
+    return VW_OK;
+}
+
+vw_status vw_describe_field_job(vw_plan *plan, const vw_shared_field *field, const vw_grid *grid,
+                                vw_error *err)
+{
+    const bool spline = field->interp >= VW_BSPLINE1;
+    const vw_resample_options wanted = {sizeof wanted, .interp = {field->interp},
+                                        .precision = VW_DOUBLE, .no_prefilter = true,
+                                        .domain = {spline ? VW_DOMAIN_CENTERS : VW_DOMAIN_FACES}};
+    vw_resample_options options;
+    VW_TRY(vw_describe_job(plan, &field->image.info, grid, VW_FLOAT64, &wanted, &options, err));
+    for (int a = 0; spline && a < plan->input.grid.ndim; a++)
+        plan->axis[a].inset = 0.5 * (field->interp - VW_BSPLINE1);
+    return VW_OK;
+}
+
+/* A shift is kept in the unit of its own warp's field. */
+static vw_status add_warp(vw_plan *plan, const vw_link *link, vw_folded *folded, vw_error *err)
+{
+    vw_warp *warp = &plan->warps[plan->warp_count++];
+    *warp = (vw_warp){.field = vw_field_share(link->field)};
+    const vw_grid *own_grid = &link->field->image.info.grid;
+    const vw_grid grid = vw_grid_in_unit(own_grid, plan->input.grid.unit_mm);
+    const double unit = grid.spacing[0] / own_grid->spacing[0];
+
+    *folded = vw_folded_then(folded, &link->before);
+    VW_TRY(vw_describe_field_job(&warp->sampling, link->field, &plan->output.grid, err));
+    VW_TRY(vw_end_chain(&warp->sampling, folded, &grid, err));
+    VW_TRY(vw_plan_settle_mapping(&warp->sampling, VW_DOUBLE, err));
+
+    *folded = vw_folded_then(folded, &link->bulk);
+    for (int r = 0; r < 3; r++) {
+        warp->shift[r] = r < grid.ndim ? (vw_limits){-INFINITY, INFINITY} : (vw_limits){0, 0};
+        for (int c = 0; c < 3; c++) {
+            warp->carried.matrix[r][c] = folded->world_from_shift.matrix[r][c] / unit;
+            folded->world_from_shift.matrix[r][c] = r == c ? unit : 0;
+        }
+    }
+    folded->shifted_by = warp;
+    return VW_OK;
+}
+
+vw_status vw_fold_chain(vw_plan *plan, const vw_transform *transform, vw_folded *folded,
+                        vw_error *err)
+{
+    const vw_grid output = vw_grid_in_unit(&plan->output.grid, plan->input.grid.unit_mm);
+    *folded = (vw_folded){.world_from_output = vw_grid_world_from_index(&output)};
+    if (!transform)
+        return VW_OK;
+    VW_TRY(vw_transform_check_ndim(transform, output.ndim, err));
+    if (transform->link_count) {
+        plan->warps = malloc((size_t)transform->link_count * sizeof *plan->warps);
+        if (!plan->warps)
+            return vw_fail(err, VW_ENOMEM, "there is no memory for a plan");
+    }
+    for (int i = 0; i < transform->link_count; i++)
+        VW_TRY(add_warp(plan, &transform->links[i], folded, err));
+    *folded = vw_folded_then(folded, &transform->last);
+    return VW_OK;
+}

@@ -1,0 +1,29 @@
+/* Folding two grids and the transform between them into a plan's map and warps. */
+#ifndef VW_OPS_CHAIN_H
+#define VW_OPS_CHAIN_H
+
+#include "plan/plan.h"
+
+/* A chain, as far as it has been folded: a point is `world_from_output` of its voxel, plus
+ * `world_from_shift` (a matrix) of its shift under the warp `shifted_by`, if there is one. */
+typedef struct vw_folded {
+    vw_affine world_from_output, world_from_shift;
+    const vw_warp *shifted_by;
+} vw_folded;
+
+/* Folds the plan's output grid and the transform (NULL: the identity), and makes the plan's warps,
+ * which vw_plan_release frees, after a failure too. */
+vw_status vw_fold_chain(vw_plan *plan, const vw_transform *transform, vw_folded *folded,
+                        vw_error *err);
+
+/* The same chain, followed by a linear member. */
+vw_folded vw_folded_then(const vw_folded *folded, const vw_affine *member);
+
+/* Makes a plan sample where the chain ends. `grid` is its input's, in the chain's unit. */
+vw_status vw_end_chain(vw_plan *plan, const vw_folded *folded, const vw_grid *grid, vw_error *err);
+
+/* Starts the plan that gives a field's vectors on a grid, as float64, with all but its mapping. */
+vw_status vw_describe_field_job(vw_plan *plan, const vw_shared_field *field, const vw_grid *grid,
+                                vw_error *err);
+
+#endif

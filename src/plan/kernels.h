@@ -1,0 +1,28 @@
+/* The widths and taps of a plan's kernels. */
+#ifndef VW_PLAN_KERNELS_H
+#define VW_PLAN_KERNELS_H
+
+#include "plan/plan.h"
+
+/* The most taps along an axis: for a weighted sum along the axes, and for any other job. */
+enum { VW_MAX_ALIGNED_TAPS = 1 << 22, VW_MAX_WIDE_TAPS = 256 };
+
+/* Gives an axis the kernel that `interp` names. `sigma` and `alpha` are a Gaussian's. */
+void vw_axis_set_kernel(vw_axis *axis, vw_interp interp, int radius, double sigma, double alpha);
+
+/* Makes it that much wider, and normalises it. */
+void vw_axis_widen(vw_axis *axis, double factor);
+
+/* Whether it changes the image even at whole indices. */
+bool vw_axis_smooths(const vw_axis *axis);
+
+/* Whether it is other than a plain B-spline. */
+bool vw_axis_is_wide(const vw_axis *axis);
+
+/* Whether its results can lie beyond the values that they are made of. */
+bool vw_axis_overshoots(const vw_axis *axis);
+
+/* Sets the kernel's reach and rate, once the fixed point is known. */
+void vw_axis_fix_kernel(vw_axis *axis, const vw_position_map *map);
+
+#endif

@@ -1,0 +1,129 @@
+#include "plan/warps.h"
+
+#include "core/error.h"
+
+vw_part vw_warp_part(const vw_warp *warp)
+{
+    const vw_image *field = &warp->field->image;
+    return (vw_part){vw_box_of_image(&field->info), field->buffer};
+}
+
+/* Whether each voxel of the box lies on one of the field's own, whose vectors kernels can read. */
+static bool lies_on_field(const vw_plan *sampling, const vw_box *box)
+{
+    const vw_type type = sampling->input.type;
+    bool lies = sampling->aligned && vw_plan_picks(sampling) && !sampling->misses_input &&
+                (type == VW_FLOAT32 || type == VW_FLOAT64);
+    const int64_t last[3] = {box->start[0] + box->size[0] - 1, box->start[1] + box->size[1] - 1,
+                             box->start[2] + box->size[2] - 1};
+    for (int c = 0; lies && c < 3; c++) {
+        const int a = sampling->along[c];
+        const double step = sampling->input_from_output.matrix[a][c];
+        int64_t least, greatest;
+        vw_position_range(&sampling->map, a, box->start, last, &least, &greatest);
+        lies = step == round(step) && vw_is_within(&sampling->axis[a].whole, least, greatest);
+    }
+    return lies;
+}
+
+/* Those vectors, as a block of the output's. */
+static vw_block vectors_in_place(const vw_plan *sampling, const vw_block *field, const vw_box *box)
+{
+    vw_block vectors = {*box, field->view};
+    for (int c = 0; c < 3; c++) {
+        const int a = sampling->along[c];
+        const int64_t position =
+            vw_position(&sampling->map, a, box->start[0], box->start[1], box->start[2]);
+        const int64_t stride = field->view.stride[a];
+        vectors.view.offset +=
+            (vw_nearest(position, sampling->map.bits) - field->box.start[a]) * stride;
+        vectors.view.stride[c] = (int64_t)sampling->input_from_output.matrix[a][c] * stride;
+        vectors.view.size[c] = box->size[c];
+    }
+    return vectors;
+}
+
+bool vw_field_is_shifts(const vw_tile *tile)
+{
+    return tile->plan->warp_count == 1 &&
+           lies_on_field(&tile->plan->warps[0].sampling, &tile->output.box);
+}
+
+/* A warp reads the last one's shifts while it writes its own, so two blocks take turns. */
+static void take_blocks(const vw_plan *plan, vw_scratch *scratch, const vw_box *box,
+                        vw_block blocks[2])
+{
+    for (int i = 0; i < vw_min(plan->warp_count, 2); i++)
+        blocks[i] = vw_scratch_take(scratch, box, VW_FLOAT64, plan->input.grid.ndim);
+}
+
+int64_t vw_warped_bytes(const vw_tile *tile, const int64_t size[3])
+{
+    enum { ALIGNMENT_SLACK = 256 };
+    if (vw_field_is_shifts(tile))
+        return 0;
+    vw_scratch scratch = {0};
+    vw_block blocks[2];
+    take_blocks(tile->plan, &scratch, &(vw_box){.size = {size[0], size[1], size[2], 1}}, blocks);
+    return scratch.offset + ALIGNMENT_SLACK;
+}
+
+/* Fills `after` with a warp's shifts, given those of the warp before it, if there is one. */
+static vw_status shift_by(const vw_warp *warp, const vw_block *field, const vw_block *before,
+                          const vw_block *after, vw_stage_fn take, void *context, vw_error *err)
+{
+    const vw_tile tile = {.plan = &warp->sampling,
+                          .points = *before,
+                          .output = *after,
+                          .need = vw_plan_need(&warp->sampling, &after->box)};
+    vw_stages stages;
+    vw_stages_plan(&tile, field, (vw_scratch){0}, &stages);
+    VW_TRY(take(context, &stages.stage[0], err));
+    if (!warp->sampling.shifted_by)
+        return VW_OK;
+    const vw_stage carry = {.kind = VW_STAGE_CARRY,
+                            .real = VW_FLOAT64,
+                            .source = stages.stage[0].target,
+                            .target = stages.stage[0].target,
+                            .points = before->view,
+                            .shifts = true,
+                            .index_from_shift = warp->carried};
+    return take(context, &carry, err);
+}
+
+static vw_status sample_frames(const vw_stage *shifted, const vw_plan *frames, vw_stage_fn take,
+                               void *context, vw_error *err)
+{
+    vw_box box = vw_stage_box(shifted);
+    const int64_t end = box.start[VW_FRAME] + box.size[VW_FRAME];
+    for (box.size[VW_FRAME] = 1; box.start[VW_FRAME] < end; box.start[VW_FRAME]++) {
+        vw_stage frame = vw_stage_crop(shifted, &box);
+        vw_stage_take_positions(&frame, &frames[box.start[VW_FRAME]]);
+        VW_TRY(take(context, &frame, err));
+    }
+    return VW_OK;
+}
+
+vw_status vw_warped_unfold(const vw_stage *stage, vw_scratch scratch, vw_stage_fn take,
+                           void *context, vw_error *err)
+{
+    const vw_tile *tile = stage->warped;
+    const vw_plan *plan = tile->plan;
+    const vw_box frames = vw_stage_box(stage), box = vw_box_of_one_frame(&frames);
+    vw_block blocks[2], shifts = {0};
+    take_blocks(plan, &scratch, &box, blocks);
+    for (int i = 0; i < plan->warp_count; i++) {
+        const vw_warp *warp = &plan->warps[i];
+        if (i == 0 && lies_on_field(&warp->sampling, &tile->output.box)) {
+            shifts = vectors_in_place(&warp->sampling, &tile->fields[i], &box);
+        } else {
+            VW_TRY(shift_by(warp, &tile->fields[i], &shifts, &blocks[i % 2], take, context, err));
+            shifts = blocks[i % 2];
+        }
+    }
+    vw_stage shifted = *stage;
+    shifted.warped = NULL;
+    shifted.points = shifts.view;
+    return plan->frames ? sample_frames(&shifted, plan->frames, take, context, err)
+                        : take(context, &shifted, err);
+}

@@ -1,0 +1,24 @@
+/* Sampling through warps. Shifts are made for a small part of the output at a time, by sampling the
+ * fields as any other image, and serve all of that part's frames and components. */
+#ifndef VW_PLAN_WARPS_H
+#define VW_PLAN_WARPS_H
+
+#include "plan/stages.h"
+
+/* Runs, or measures, a stage that is not warped. */
+typedef vw_status (*vw_stage_fn)(void *context, const vw_stage *stage, vw_error *err);
+
+/* Hands `take` the plain stages that make up a warped one. */
+vw_status vw_warped_unfold(const vw_stage *stage, vw_scratch scratch, vw_stage_fn take,
+                           void *context, vw_error *err);
+
+/* The most scratch memory that takes, for any part of the tile of that size. */
+int64_t vw_warped_bytes(const vw_tile *tile, const int64_t size[3]);
+
+/* Whether it takes none, because the one field has a vector on each voxel of the tile. */
+bool vw_field_is_shifts(const vw_tile *tile);
+
+/* The whole of a warp's field, where its owner keeps it. */
+vw_part vw_warp_part(const vw_warp *warp);
+
+#endif

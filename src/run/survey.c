@@ -1,0 +1,112 @@
+#include "run/survey.h"
+
+#include "core/error.h"
+#include "core/system.h"
+#include "cpu/cpu.h"
+#include "math/convert.h"
+#include "plan/warps.h"
+
+static vw_limits joined(vw_limits a, vw_limits b)
+{
+    return (vw_limits){fmin(a.least, b.least), fmax(a.greatest, b.greatest)};
+}
+
+bool vw_run_lacks_range(const vw_run *run)
+{
+    return run->plan->clips && !run->has_range;
+}
+
+vw_status vw_run_find_range(vw_run *run, vw_input input, vw_limits *range, vw_error *err)
+{
+    const vw_plan *plan = run->plan;
+    const vw_type real = plan->input.type == VW_FLOAT64 ? VW_FLOAT64 : plan->real;
+    vw_backend *backend = run->choice.backend;
+    const double start = vw_seconds();
+    for (int b = 0; b < input.count; b++) {
+        const vw_view *view = &input.blocks[b].view;
+        vw_limits found;
+        VW_TRY(run->input_on_gpu
+                   ? backend->methods->find_range(backend, view, real, &found, err)
+                   : vw_cpu_find_range(view, real, run->options.threads, &found, err));
+        *range = joined(*range, found);
+    }
+    run->report.work_seconds += vw_seconds() - start;
+    return VW_OK;
+}
+
+static bool truncates_fractions(const vw_plan *plan)
+{
+    return plan->rounding == VW_ROUND_TRUNCATE && vw_is_integer(plan->output.type) &&
+           !(vw_plan_keeps_values(plan) && vw_is_integer(plan->input.type));
+}
+
+static bool is_all_of_input(const vw_plan *plan, vw_input input)
+{
+    const vw_box whole = vw_box_of_image(&plan->input);
+    return vw_input_covers(plan, input, &whole);
+}
+
+vw_status vw_run_survey(vw_run *run, vw_input input, vw_tile *tile, vw_error *err)
+{
+    const vw_plan *plan = run->plan;
+    if (vw_run_lacks_range(run) && !is_all_of_input(plan, input))
+        return vw_fail(err, VW_EINVAL, "to clip a part of the output, give the input's range");
+    vw_limits range = run->range;
+    if (!run->has_range && (plan->clips || truncates_fractions(plan)))
+        VW_TRY(vw_run_find_range(run, input, &range, err));
+    if (vw_plan_has_constant(plan) && isfinite(plan->constant))
+        range = joined(range, (vw_limits){plan->constant, plan->constant});
+    const double largest = fmax(fmax(-range.least, range.greatest), 0);
+    *tile = (vw_tile){.plan = plan,
+                      .input = input,
+                      .fields = run->fields,
+                      .tolerance = fmin(largest * plan->error_bound / 10, 1),
+                      .range = range};
+    return VW_OK;
+}
+
+/* Outside a field its vector is 0, and inside it is a mean of some of its voxels. */
+static vw_status bound_warp(vw_warp *warp, int threads, vw_error *err)
+{
+    const vw_part whole = vw_warp_part(warp);
+    const vw_view vectors = vw_view_of_part(&whole, &warp->sampling.input);
+    const vw_warp *before = warp->sampling.shifted_by;
+    for (int c = 0; c < vectors.size[VW_COMPONENT]; c++) {
+        vw_view component = vectors;
+        vw_view_narrow(&component, VW_COMPONENT, c, 1);
+        vw_limits own;
+        VW_TRY(vw_cpu_find_range(&component, VW_FLOAT64, threads, &own, err));
+        own = joined(own, (vw_limits){0, 0});
+        const vw_limits carried =
+            before ? vw_limits_through(warp->carried.matrix[c], before->shift) : (vw_limits){0, 0};
+        warp->shift[c] = (vw_limits){own.least + carried.least, own.greatest + carried.greatest};
+    }
+    warp->bounded = true;
+    return VW_OK;
+}
+
+vw_status vw_bound_warps(const vw_plan *plan, int threads, vw_error *err)
+{
+    for (int i = 0; i < plan->warp_count; i++) {
+        vw_warp *warp = &plan->warps[i];
+        if (warp->field->image.buffer.memory != VW_MEMORY_HOST)
+            break;
+        if (!warp->bounded)
+            VW_TRY(bound_warp(warp, threads ? threads : vw_usual_threads(), err));
+    }
+    return VW_OK;
+}
+
+static double values_in(const vw_image_info *info)
+{
+    const vw_box whole = vw_box_of_image(info);
+    return (double)vw_box_count(&whole) * (double)info->components;
+}
+
+bool vw_bounding_is_cheap(const vw_plan *plan)
+{
+    double in_fields = 0;
+    for (int i = 0; i < plan->warp_count; i++)
+        in_fields += values_in(&plan->warps[i].sampling.input);
+    return in_fields <= values_in(&plan->input);
+}
