@@ -171,6 +171,7 @@ static vw_status fail_tile(vw_backend *backend, const vw_tile *tile, const vw_fo
 {
     (void)backend;
     (void)tile;
+    (void)needed;
     (void)needs_mask;
     return vw_fail(err, VW_EDEVICE, "the card fell off the bus");
 }
