@@ -24,7 +24,7 @@ static void choose_interpolators(vw_resample_options *options, vw_random *random
     }
     options->kernel_radius = vw_random_one_in(random, 2) ? 0 : vw_random_int(random, 1, 7);
     options->kernel_alpha = vw_random_one_in(random, 2) ? 0 : vw_random_int(random, 1, 3);
-    options->unnormalized = vw_random_one_in(random, 3);
+    options->unnormalized = vw_random_one_in(random, 3) && !mixed;
     options->clip = vw_random_one_in(random, 4);
 }
 

@@ -60,14 +60,17 @@ static vw_status describe_values(vw_plan *plan, vw_resample_options *options, vw
 static vw_status describe_constant(vw_plan *plan, const vw_resample_options *options, vw_error *err)
 {
     plan->constant = options->has_constant ? options->constant : options->fill;
-    if (!vw_plan_has_constant(plan))
-        return VW_OK;
-    if (plan->votes && !type_holds(plan->input.type, plan->constant))
+    /* Both the constant and the prefilter's way with NaN rely on weights that sum to 1. */
+    const bool needs_sum =
+        vw_plan_prefilters(plan) || (vw_plan_has_constant(plan) && plan->constant != 0);
+    for (int a = 0; a < 3; a++)
+        if (needs_sum && !plan->axis[a].kernel.normalizes)
+            return vw_fail(
+                err, VW_EINVAL,
+                "an unnormalized sinc goes with no constant but 0, and no B-spline's prefilter");
+    if (plan->votes && vw_plan_has_constant(plan) && !type_holds(plan->input.type, plan->constant))
         return vw_fail(err, VW_EINVAL, "the constant %.10g votes as a label, so %s must hold it",
                        plan->constant, vw_type_name(plan->input.type));
-    for (int a = 0; a < 3; a++)
-        if (!plan->axis[a].kernel.normalizes && plan->constant != 0)
-            return vw_fail(err, VW_EINVAL, "an unnormalized sinc takes no constant but 0");
     return VW_OK;
 }
 
