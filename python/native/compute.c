@@ -1,6 +1,8 @@
 /* The operations on arrays. */
 #include "native.h"
 
+#include <string.h>
+
 typedef enum operation { RESAMPLE, SAMPLE, COEFFICIENTS } operation;
 
 typedef struct job {
@@ -11,17 +13,35 @@ typedef struct job {
     double index_matrix[12];
     vw_run_options run;
     vw_report report;
-    bool misses_input;
 } job;
+
+static bool read_kernel(PyObject *tuple, vw_resample_options *options)
+{
+    double *sigma = options->kernel_sigma;
+    int unnormalized, antialias, clip, extrapolate;
+    if (tuple == Py_None)
+        return true;
+    if (!PyArg_ParseTuple(tuple, "i(ddd)dpppp", &options->kernel_radius, &sigma[0], &sigma[1],
+                          &sigma[2], &options->kernel_alpha, &unnormalized, &antialias, &clip,
+                          &extrapolate))
+        return false;
+    options->unnormalized = unnormalized;
+    options->antialias = antialias;
+    options->clip = clip;
+    options->extrapolate = extrapolate;
+    return true;
+}
 
 static bool read_settings(PyObject *tuple, job *work)
 {
     int interp[3], boundary[3], domain[3], precision, rounding, no_prefilter;
     long long max_memory, max_device_memory;
-    if (!PyArg_ParseTuple(tuple, "(iii)(iii)(iii)diipziLL", &interp[0], &interp[1], &interp[2],
+    PyObject *kernel;
+    if (!PyArg_ParseTuple(tuple, "(iii)(iii)(iii)diipziLLO", &interp[0], &interp[1], &interp[2],
                           &boundary[0], &boundary[1], &boundary[2], &domain[0], &domain[1],
                           &domain[2], &work->options.fill, &precision, &rounding, &no_prefilter,
-                          &work->run.device, &work->run.threads, &max_memory, &max_device_memory))
+                          &work->run.device, &work->run.threads, &max_memory, &max_device_memory,
+                          &kernel))
         return false;
     for (int a = 0; a < 3; a++) {
         work->options.interp[a] = (vw_interp)interp[a];
@@ -33,15 +53,17 @@ static bool read_settings(PyObject *tuple, job *work)
     work->options.no_prefilter = no_prefilter;
     work->run.max_memory = max_memory;
     work->run.max_device_memory = max_device_memory;
-    return true;
+    return read_kernel(kernel, &work->options);
 }
 
 static bool read_job(PyObject *arguments, job *work)
 {
     PyObject *source, *target, *points, *settings, *index_matrix, *steps;
+    const char *frame_matrices;
+    Py_ssize_t frame_bytes;
     int wait;
-    if (!PyArg_ParseTuple(arguments, "iOOOOOOp", &work->operation, &source, &target, &points,
-                          &settings, &index_matrix, &steps, &wait) ||
+    if (!PyArg_ParseTuple(arguments, "iOOOOOOz#p", &work->operation, &source, &target, &points,
+                          &settings, &index_matrix, &steps, &frame_matrices, &frame_bytes, &wait) ||
         !read_operand(source, &work->source) || !read_operand(target, &work->target) ||
         (points != Py_None && !read_operand(points, &work->points)) ||
         !read_settings(settings, work) || !read_doubles(index_matrix, work->index_matrix, 12) ||
@@ -49,22 +71,12 @@ static bool read_job(PyObject *arguments, job *work)
         return false;
     work->options.transform = work->transform;
     work->options.index_matrix = index_matrix == Py_None ? NULL : work->index_matrix;
-    work->run.wait = wait;
+    const int ndim = work->source.info.grid.ndim;
+    work->options.frame_matrices = (const void *)frame_matrices;
+    work->options.frame_matrix_count = frame_bytes / (Py_ssize_t)sizeof(double) / ndim / (ndim + 1);
+    /* A field may be freed as soon as the call returns, so no queued work may still need it. */
+    work->run.wait = wait || (work->transform && !vw_transform_matrix(work->transform, NULL));
     return true;
-}
-
-static vw_status resample(job *work, vw_error *err)
-{
-    const vw_image *source = &work->source, *target = &work->target;
-    vw_plan *plan;
-    vw_status status = vw_plan_resample(&source->info, &target->info.grid, target->info.type,
-                                        &work->options, &plan, err);
-    if (status != VW_OK)
-        return status;
-    work->misses_input = vw_plan_misses_input(plan);
-    status = vw_plan_run(plan, &source->buffer, &target->buffer, &work->run, err);
-    vw_plan_free(plan);
-    return status;
 }
 
 static bool run_job(job *work)
@@ -75,7 +87,7 @@ static bool run_job(job *work)
     work->run.progress = watch_for_signals;
     work->run.progress_context = &stretch;
     const vw_status status =
-        work->operation == RESAMPLE ? resample(work, &err)
+        work->operation == RESAMPLE ? vw_resample(source, target, &work->options, &work->run, &err)
         : work->operation == SAMPLE
             ? vw_sample(source, &work->points, target, &work->options, &work->run, &err)
             : vw_spline_coefficients(source, target, &work->options, &work->run, &err);
@@ -94,7 +106,8 @@ PyObject *native_run(PyObject *module, PyObject *arguments)
     vw_transform_free(work.transform);
     if (!done)
         return NULL;
-    return Py_BuildValue("Nz", PyBool_FromLong(work.misses_input),
+    const bool misses_input = work.operation == RESAMPLE && strcmp(work.report.path, "fill") == 0;
+    return Py_BuildValue("Nz", PyBool_FromLong(misses_input),
                          work.report.fell_back ? work.report.note : NULL);
 }
 

@@ -1,6 +1,7 @@
 /* Between Python's objects and the library's structs. */
 #include "native.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { MAX_ARRAY_AXES = 64 };
@@ -15,6 +16,17 @@ bool succeeded(vw_status status, const vw_error *err)
                                                                 : PyExc_RuntimeError;
     PyErr_Format(kind, "%s", err->message);
     return false;
+}
+
+void keep_warning(void *kept, const char *message)
+{
+    char *text = ((warnings *)kept)->text;
+    snprintf(text + strlen(text), sizeof(warnings) - strlen(text), "%s\n", message);
+}
+
+PyObject *warnings_to_text(const warnings *kept)
+{
+    return PyUnicode_DecodeUTF8(kept->text, (Py_ssize_t)strlen(kept->text), "replace");
 }
 
 static Py_ssize_t count_items(PyObject *tuple, int room)
@@ -59,7 +71,7 @@ bool read_grid(PyObject *tuple, vw_grid *grid)
     return true;
 }
 
-static PyObject *doubles_to_tuple(const double *numbers, int count)
+PyObject *doubles_to_tuple(const double *numbers, int count)
 {
     PyObject *tuple = PyTuple_New(count);
     for (int i = 0; tuple && i < count; i++) {
@@ -83,37 +95,6 @@ PyObject *grid_to_tuple(const vw_grid *grid)
                          doubles_to_tuple(grid->spacing, ndim),
                          doubles_to_tuple(grid->origin, ndim), doubles_to_tuple(flat, ndim * ndim),
                          grid->unit_mm);
-}
-
-static bool append_step(vw_transform *transform, PyObject *step)
-{
-    const char *kind;
-    PyObject *given, *about = Py_None;
-    double numbers[12] = {0}, centre[3];
-    vw_grid grid;
-    vw_error err;
-    if (!PyArg_ParseTuple(step, "sO|O", &kind, &given, &about) || !read_doubles(given, numbers, 12))
-        return false;
-    if (strcmp(kind, "matrix") == 0)
-        return succeeded(vw_transform_append_matrix(transform, numbers, &err), &err);
-    if (strcmp(kind, "translate") == 0)
-        return succeeded(vw_transform_append_translation(transform, numbers, &err), &err);
-    if (!read_grid(about, &grid))
-        return false;
-    vw_grid_centre(&grid, centre);
-    return succeeded(vw_transform_append_rotation(transform, numbers, centre, &err), &err);
-}
-
-bool read_transform(PyObject *steps, int ndim, vw_transform **transform)
-{
-    vw_error err;
-    *transform = NULL;
-    if (steps == Py_None)
-        return true;
-    bool read = succeeded(vw_transform_create(ndim, transform, &err), &err);
-    for (Py_ssize_t i = 0; read && i < PyTuple_Size(steps); i++)
-        read = append_step(*transform, PyTuple_GetItem(steps, i));
-    return read && !PyErr_Occurred();
 }
 
 bool read_operand(PyObject *tuple, vw_image *image)

@@ -1,27 +1,9 @@
 /* Reading and writing files, a slab at a time so that Ctrl-C is answered. */
 #include "native.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { SLAB_BYTES = 32 << 20 };
-
-/* The library may warn while the GIL is released, so its words wait here. */
-typedef struct warnings {
-    char text[4096];
-} warnings;
-
-static void keep_warning(void *context, const char *message)
-{
-    char *text = ((warnings *)context)->text;
-    snprintf(text + strlen(text), sizeof(warnings) - strlen(text), "%s\n", message);
-}
-
-static PyObject *warnings_to_text(const warnings *kept)
-{
-    return PyUnicode_DecodeUTF8(kept->text, (Py_ssize_t)strlen(kept->text), "replace");
-}
 
 /* Some formats store components and frames apart, and are slow or unable to take those in slabs. */
 static vw_status pass_in_slabs(const vw_image *image, vw_box_fn pass, void *file, unlocked *stretch,

@@ -8,6 +8,13 @@ static PyObject *version(PyObject *module, PyObject *nothing)
     return PyUnicode_FromString(vw_version());
 }
 
+static PyObject *type_size(PyObject *module, PyObject *code)
+{
+    (void)module;
+    const long type = PyLong_AsLong(code);
+    return PyErr_Occurred() ? NULL : PyLong_FromSize_t(vw_type_size((vw_type)type));
+}
+
 static PyObject *describe_device(PyObject *module, PyObject *arguments)
 {
     (void)module;
@@ -49,9 +56,14 @@ static PyMethodDef functions[] = {
     {"address_of", address_of, METH_O, NULL},
     {"derive_grid", native_derive_grid, METH_VARARGS, NULL},
     {"describe_device", describe_device, METH_VARARGS, NULL},
+    {"fold", native_fold, METH_VARARGS, NULL},
+    {"map_points", native_map_points, METH_VARARGS, NULL},
     {"read", native_read, METH_VARARGS, NULL},
+    {"read_frame_matrices", native_read_frame_matrices, METH_VARARGS, NULL},
+    {"read_transform", native_read_transform, METH_VARARGS, NULL},
     {"release_memory", release_memory, METH_NOARGS, NULL},
     {"run", native_run, METH_VARARGS, NULL},
+    {"type_size", type_size, METH_O, NULL},
     {"version", version, METH_NOARGS, NULL},
     {"write", native_write, METH_VARARGS, NULL},
     {0},

@@ -5,6 +5,7 @@
 #define VW_PYTHON_NATIVE_H
 
 #define Py_LIMITED_API 0x030B0000
+#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include <voxwarp/io.h>
@@ -14,18 +15,29 @@
 /* Raises the exception that suits a failure, unless one is pending. True for VW_OK. */
 bool succeeded(vw_status status, const vw_error *err);
 
+/* The library may warn while the GIL is released, so its words wait here. */
+typedef struct warnings {
+    char text[4096];
+} warnings;
+
+void keep_warning(void *kept, const char *message); /* a vw_warning_fn */
+PyObject *warnings_to_text(const warnings *kept);
+
 /* Reads a tuple of at most `room` numbers. None counts as an empty one. */
 bool read_doubles(PyObject *tuple, double *numbers, int room);
 bool read_integers(PyObject *tuple, int64_t *numbers, int room);
+PyObject *doubles_to_tuple(const double *numbers, int count);
 
 bool read_grid(PyObject *tuple, vw_grid *grid);
 PyObject *grid_to_tuple(const vw_grid *grid);
 
-/* Gives NULL for None. Release the transform with vw_transform_free, after a failure too. */
-bool read_transform(PyObject *steps, int ndim, vw_transform **transform);
-
 /* An array as an image. Its caller keeps the array alive. */
 bool read_operand(PyObject *tuple, vw_image *image);
+
+/* ---- transforms.c ---------------------------------------------------------------------------- */
+
+/* Gives NULL for None. Release the transform with vw_transform_free, after a failure too. */
+bool read_transform(PyObject *steps, int ndim, vw_transform **transform);
 
 /* ---- unlocked.c ------------------------------------------------------------------------------ */
 
@@ -47,5 +59,9 @@ PyObject *native_run(PyObject *module, PyObject *arguments);
 PyObject *native_derive_grid(PyObject *module, PyObject *arguments);
 PyObject *native_read(PyObject *module, PyObject *arguments);
 PyObject *native_write(PyObject *module, PyObject *arguments);
+PyObject *native_fold(PyObject *module, PyObject *arguments);
+PyObject *native_map_points(PyObject *module, PyObject *arguments);
+PyObject *native_read_transform(PyObject *module, PyObject *arguments);
+PyObject *native_read_frame_matrices(PyObject *module, PyObject *arguments);
 
 #endif

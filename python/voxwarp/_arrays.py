@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _checks, _engine, _native
 from ._engine import Job, Side, side_of
 from ._frameworks import Array, admit, framework_of, type_name
-from ._settings import ALIGNMENTS, Names, Options, Settings, settings
+from ._settings import ALIGNMENTS, InterpOptions, Names, Options, Settings, refuse_unknown, settings
 
 if TYPE_CHECKING:
     from ._native import Grid
@@ -51,13 +51,14 @@ def affine(
     shape: int | Sequence[int] | None = None,
     *,
     interp: Names = "linear",
+    antialias: bool = False,
     boundary: Names = "fill",
     fill: float = 0,
     dtype: Any = None,
     out: Array | None = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[InterpOptions],
 ) -> Array:
     """Samples `a` at `matrix @ output index + offset`.
 
@@ -66,14 +67,18 @@ def affine(
         matrix: n x n, its diagonal, or [matrix | offset] with or without a last row of 0, ..., 1.
         offset: One number, or one for each axis. Default: 0.
         shape: Of the result's spatial axes. Default: that of `out`, or else of `a`.
-        interp: "nearest", "linear", "cubic" or "bspline2" to "bspline5"; or one for each axis.
+        interp: "nearest", "linear", "cubic", "bspline2" to "bspline5", "lanczos", "hamming",
+            "cosine", "welch", "blackman" or "gaussian"; or one for each axis. For label maps,
+            "label" or "label-gaussian".
+        antialias: Widens the kernel along axes that shrink. The matrix must not turn or shear them.
         boundary: "fill", "clamp", "mirror", "reflect", "wrap" or "constant"; or one for each axis.
         fill: The value outside, under "fill" and "constant".
         dtype: Of the result. Default: that of `out`, or else of `a`.
         out: Where to put the result. It may overlap `a`.
         device: "auto", "cpu", "cuda[:N]" or "opencl[:N]". An array on a GPU is processed there.
         channel_axis: An axis of `a` that is not spatial, such as RGB or a batch.
-        options: precision, rounding, no_prefilter, threads, max_memory and max_device_memory.
+        options: kernel_radius, kernel_sigma, kernel_alpha, clip, extrapolate, precision, rounding,
+            no_prefilter, threads, max_memory and max_device_memory.
     """
     a = admit(a, "a")
     side = _spatial_side(a, channel_axis)
@@ -91,7 +96,7 @@ def affine(
     shifts = _checks.per_axis(0 if offset is None else offset, "offset", ndim, _checks.number)
     if shape is None and out is not None and getattr(out, "ndim", None) == a.ndim:
         shape = [out.shape[axis] for axis in side.spatial[::-1]]
-    how = settings(ndim, interp, boundary, fill, device, options)
+    how = settings(ndim, interp, boundary, fill, device, options, antialias=antialias)
     job = Job(
         _engine.RESAMPLE,
         how,
@@ -122,7 +127,7 @@ def resize(
     out: Array | None = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[InterpOptions],
 ) -> Array:
     """Gives the spatial axes of `a` a new `shape`.
 
@@ -134,14 +139,12 @@ def resize(
     alignment = _checks.choice(align, "align", ALIGNMENTS)
     full_shape = _output_shape(a, side, shape)
     old, new = (tuple([each[axis] for axis in side.spatial]) for each in (a.shape, full_shape))
-    if antialias and any(n < m for n, m in zip(new, old, strict=True)):
-        raise NotImplementedError("antialias is not available yet; smooth the array first")
     target = Side(side.spatial, side.batch)
     if all(old) and all(new):
         target.grid = _native.derive_grid(
             _unit_grid(old), None, None, None, None, new, None, alignment, False, None, None
         )
-    how = settings(len(new), interp, boundary, fill, device, options)
+    how = settings(len(new), interp, boundary, fill, device, options, antialias=antialias)
     return _engine.run(Job(_engine.RESAMPLE, how, side, target, full_shape), a, dtype, out)
 
 
@@ -188,7 +191,7 @@ def sample(
     out: Array | None = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[InterpOptions],
 ) -> Array:
     """Interpolates `a` at `points`: continuous indices, in an array of shape (..., spatial axes).
 
@@ -226,6 +229,7 @@ def spline_coefficients(
     a = admit(a, "a")
     side = _spatial_side(a, channel_axis)
     ndim = len(side.spatial)
+    refuse_unknown(options, Options)
     orders = _checks.per_axis(order, "order", ndim, _checks.integer)
     if max(orders) > 5:
         raise ValueError(f"order must be from 0 to 5, not {order}")

@@ -63,15 +63,21 @@ def positive(value: Any, name: str) -> float:
     return found
 
 
-def integer(value: Any, name: str, least: int = 0) -> int:
+def integer(value: Any, name: str, least: int = 0, most: int = (1 << 62) - 1) -> int:
     try:
         found = operator.index(value)
     except TypeError:
         raise TypeError(f"{name} must be an integer, not {value!r}") from None
-    if not least <= found < 1 << 62:
+    if not least <= found <= most:
         bound = f"at least {least}" if found < least else "smaller"
         raise ValueError(f"{name} must be {bound}, not {found}")
     return found
+
+
+def flag(value: Any, name: str) -> bool:
+    if not isinstance(value, int | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def count(value: Any, name: str) -> int:

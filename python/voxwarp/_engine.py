@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 RESAMPLE, SAMPLE, COEFFICIENTS = range(3)
 _ABSENT = (-1, -1, -1)
-_TYPE_SIZES = (0, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8, 2)
 
 
 @dataclass(slots=True)
@@ -38,6 +37,8 @@ class Job:
     steps: Steps | None = None
     points: Array | None = None  # with coordinates on the last axis, x last
     warns_of_missing: bool = True
+    frame_matrices: bytes | None = None
+    roles: tuple[int, int] | None = None  # which batch axes are the frames and components, or -1
 
 
 def side_of(ndim: int, batch: tuple[int, ...] = ()) -> Side:
@@ -59,12 +60,15 @@ def _span(memory: Memory) -> tuple[int, int]:
     reaches = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
     return address + sum(r for r in reaches if r < 0), address + sum(
         r for r in reaches if r > 0
-    ) + _TYPE_SIZES[code]
+    ) + _native.type_size(code)
 
 
-def _overlap(first: Array, second: Array) -> bool:
-    (a, b), (c, d) = (_span(framework_of(each).memory(each)) for each in (first, second))
-    return a < d and c < b
+def _overlaps_input(out: Array, job: Job, array: Array) -> bool:
+    arrays = [out, array] if job.points is None else [out, array, job.points]
+    memories = [framework_of(each).memory(each) for each in arrays]
+    memories += [step[1][0] for step in job.steps or () if step[0] == "field"]
+    (start, end), *others = map(_span, memories)
+    return any(start < other_end and other_start < end for other_start, other_end in others)
 
 
 def _points_operand(points: Array) -> Operand:
@@ -88,7 +92,7 @@ def _batch_roles(memory: Memory, side: Side) -> tuple[int, int, list[int]]:
 def _layers(job: Job, source: Memory, target: Memory) -> list[tuple[Operand, Operand]]:
     if not job.source.batch:
         return [(operand(source, job.source, -1, -1), operand(target, job.target, -1, -1))]
-    frame, component, looped = _batch_roles(source, job.source)
+    frame, component, looped = (*job.roles, []) if job.roles else _batch_roles(source, job.source)
 
     def layer(memory: Memory, side: Side, index: tuple[int, ...]) -> Operand:
         axes = (*side.batch, -1)
@@ -111,7 +115,15 @@ def _compute(job: Job, framework: Framework, array: Array, output: Array) -> Non
     missed = False
     for source, target in _layers(job, framework.memory(array), framework.memory(output)):
         missed, fallback = _native.run(
-            job.operation, source, target, points, job.settings, job.index_matrix, job.steps, wait
+            job.operation,
+            source,
+            target,
+            points,
+            job.settings,
+            job.index_matrix,
+            job.steps,
+            job.frame_matrices,
+            wait,
         )
         if fallback:
             _checks.warn(fallback)
@@ -146,11 +158,10 @@ def run(job: Job, array: Array, dtype: Any = None, out: Array | None = None) -> 
         result_type = type_name(array.dtype if dtype is None else dtype, "dtype")
     else:
         result_type = check_out(out, array, job.shape, dtype)
-        read = [array] if job.points is None else [array, job.points]
         if (
             framework.can_write_into(out)
             and result_type != "bool"
-            and not any(_overlap(out, each) for each in read)
+            and not _overlaps_input(out, job, array)
         ):
             _compute(job, framework, array, out)
             return out

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _checks, _native
-from ._engine import operand
 from ._frameworks import NUMPY, TYPE_CODES, TYPE_NAMES, Array, admit, framework_of, type_name
-from ._image import Image, grid_of, image_on, side_of_layout
+from ._image import Image, grid_of, image_on, operand_of
 
 if TYPE_CHECKING:
-    from ._native import Grid, Header, Operand
+    from ._native import Header, Operand
 
 Path = str | os.PathLike[str]
 
@@ -27,23 +27,34 @@ def _encoded(path: Path, name: str) -> bytes:
     return os.fsencode(path)
 
 
+def _existing(path: Path, name: str) -> bytes:
+    encoded = _encoded(path, name)
+    os.stat(path)  # for Python's own FileNotFoundError
+    return encoded
+
+
 def _pass_on(warnings: str) -> None:
     for line in warnings.splitlines():
         _checks.warn(line)
 
 
-def _operand(array: Array, layout: str, grid: Grid) -> Operand:
-    return operand(
-        NUMPY.memory(array), side_of_layout(layout, grid), layout.find("t"), layout.find("c")
-    )
-
-
 def read_header(path: Path, name: str) -> Header:
     headers: list[Header] = []
-    encoded = _encoded(path, name)
-    os.stat(path)  # for Python's own FileNotFoundError
-    _pass_on(_native.read(encoded, None, 0, None, 0, 0, headers.append))
+    _pass_on(_native.read(_existing(path, name), None, 0, None, 0, 0, headers.append))
     return headers[0]
+
+
+def read_transform(path: Path, layout: str | None, nifti_form: str) -> tuple[object, int]:
+    """The library's handle, and the transform's dimensions."""
+    form = _checks.choice(nifti_form, "nifti_form", _NIFTI_FORMS)
+    handle, ndim, warnings = _native.read_transform(_existing(path, "path"), layout, form)
+    _pass_on(warnings)
+    return handle, ndim
+
+
+def read_frame_matrices(path: Path) -> NDArray[np.float64]:
+    ndim, rows = _native.read_frame_matrices(_existing(path, "frame_transforms"))
+    return np.frombuffer(rows).reshape(-1, ndim, ndim + 1)
 
 
 def read(
@@ -79,12 +90,10 @@ def read(
         sizes = {axis: size for axis, size in sizes.items() if axis in "xyz" or size > 1}
         array, axes = np.empty(tuple(sizes.values()), TYPE_NAMES[code - 1]), "".join(sizes)
         images.append(image_on(grid, array, axes, (time_step, time_origin), metadata))
-        return _operand(array, axes, grid)
+        return operand_of(array, axes, grid)
 
-    encoded = _encoded(path, "path")
-    os.stat(path)  # for Python's own FileNotFoundError
     warnings = _native.read(
-        encoded,
+        _existing(path, "path"),
         layout,
         _checks.choice(nifti_form, "nifti_form", _NIFTI_FORMS),
         None
@@ -128,7 +137,7 @@ def write(
         raise ValueError(f"image is empty: its shape is {array.shape}")
     warnings = _native.write(
         encoded,
-        _operand(array, image.layout, grid_of(image)),
+        operand_of(array, image.layout, grid_of(image)),
         image.time_step,
         image.time_origin,
         image._metadata,

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks, _native
-from ._engine import Side
+from ._engine import Side, operand
 from ._frameworks import NUMPY, Array, framework_of, type_name
 
 if TYPE_CHECKING:
-    from ._native import Grid
+    from ._native import Grid, Operand
 
 Lengths = float | str | Sequence[float | str]
 
@@ -133,6 +133,11 @@ def side_of_layout(layout: str, grid: Grid) -> Side:
         tuple([layout.index(a) for a in axes if a in layout]) for axes in ("xyz", "tc")
     )
     return Side(spatial, batch, grid)
+
+
+def operand_of(array: Array, layout: str, grid: Grid) -> Operand:
+    memory = framework_of(array).memory(array)
+    return operand(memory, side_of_layout(layout, grid), layout.find("t"), layout.find("c"))
 
 
 def image_on(

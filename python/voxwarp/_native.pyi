@@ -15,8 +15,10 @@ Memory: TypeAlias = tuple[int, int, _Ints, _Ints, int, int]
 # memory; its axes for x, y, z, frames and components, or -1; an offset in bytes; a grid
 Operand: TypeAlias = tuple[Memory, _Ints, int, Grid | None]
 
-# each ("matrix", rows), ("translate", shift) or ("rotate", degrees, the grid to turn)
-Steps: TypeAlias = tuple[tuple[Any, ...], ...]
+# ("matrix", rows), ("translate", shift), ("rotate", degrees, the grid to turn),
+# ("field", operand, vw_interp) or ("file", a handle from read_transform)
+Step: TypeAlias = tuple[Any, ...]
+Steps: TypeAlias = tuple[Step, ...]
 
 # grid, vw_type, components, frames, time step, time origin, metadata
 Header: TypeAlias = tuple[Grid, int, int, int, float, float, str]
@@ -29,6 +31,7 @@ def run(
     settings: tuple[Any, ...],
     index_matrix: _Floats | None,
     steps: Steps | None,
+    frame_matrices: bytes | None,
     wait: bool,
     /,
 ) -> tuple[bool, str | None]:
@@ -73,9 +76,22 @@ def write(
 ) -> str:
     """Returns the warnings, a line each."""
 
+def fold(steps: Steps, ndim: int, /) -> _Floats | None:
+    """Checks the steps, and gives the rows of their [M | t] if they are linear."""
+
+def map_points(steps: Steps, ndim: int, points: Any, /) -> None:
+    """In place, in a contiguous array of float64."""
+
+def read_transform(path: bytes, layout: str | None, nifti_form: int, /) -> tuple[object, int, str]:
+    """A handle, the transform's dimensions, and the warnings."""
+
+def read_frame_matrices(path: bytes, /) -> tuple[int, bytes]:
+    """The dimensions, and the rows of each [M | t] as float64."""
+
 def describe_device(index: int, /) -> tuple[str, str, bool, bool, int, str] | None:
     """id, name, is_gpu, has_double, memory, and why it is absent. None past the last."""
 
 def address_of(array: Any, /) -> int: ...
 def release_memory() -> None: ...
+def type_size(code: int, /) -> int: ...
 def version() -> str: ...

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -12,38 +11,16 @@ from . import _checks, _engine, _native
 from ._files import Path, read_header
 from ._frameworks import Array, admit
 from ._image import Image, Lengths, direction_of, grid_of, image_on, side_of_layout
-from ._settings import ALIGNMENTS, Names, Options, settings
-from ._transform import Transform
+from ._settings import ALIGNMENTS, InterpOptions, Names, settings
+from ._transform import TransformLike, chain_of, frame_matrices, steps_of
 
 if TYPE_CHECKING:
-    from ._native import Grid, Steps
+    from ._native import Grid, Step, Steps
 
 
-def _matrix_step(transform: Any, ndim: int) -> tuple[Any, ...]:
-    if isinstance(transform, str | os.PathLike):
-        raise NotImplementedError("transform cannot be a file yet; use Transform.from_matrix")
-    if not isinstance(transform, Transform):
-        raise TypeError(
-            f"transform must be a Transform or a list of them, not {type(transform).__name__}; "
-            "see Transform.from_matrix"
-        )
-    if transform.ndim != ndim:
-        raise ValueError(f"transform is in {transform.ndim}D, but the image is in {ndim}D")
-    return "matrix", tuple(transform.matrix[:-1].ravel().tolist())
-
-
-def _steps(
-    grid: Grid, transform: Any, translate: Lengths | None, rotate: ArrayLike | None
-) -> Steps:
+def _content_moves(grid: Grid, translate: Lengths | None, rotate: ArrayLike | None) -> Steps:
     ndim = len(grid[0])
-    chain = (
-        transform
-        if isinstance(transform, list | tuple)
-        else []
-        if transform is None
-        else [transform]
-    )
-    steps = [_matrix_step(member, ndim) for member in chain]
+    steps: list[Step] = []
     if translate is not None:
         steps.append(
             (
@@ -78,16 +55,18 @@ def resample(
     direction: ArrayLike | None = None,
     orient: str | None = None,
     fit: bool = False,
-    transform: Transform | Sequence[Transform] | None = None,
+    transform: TransformLike | Sequence[TransformLike] | None = None,
+    frame_transforms: TransformLike | Sequence[TransformLike] | None = None,
     translate: Lengths | None = None,
     rotate: ArrayLike | None = None,
     interp: Names = "linear",
+    antialias: bool = False,
     boundary: Names = "fill",
     fill: float = 0,
     dtype: Any = None,
     out: Array | None = None,
     device: str | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[InterpOptions],
 ) -> Image:
     """Puts an image on a new grid, or moves its content. Axes are listed x, y, z.
 
@@ -101,7 +80,10 @@ def resample(
         origin, direction: Replace the grid's.
         orient: The sides that the axes are to point to, such as "LPS" or "RAS".
         fit: Grows or shrinks the grid to hold the whole transformed image.
-        transform: From output points to input points. Of several, the first acts first.
+        transform: From output points to input points: a Transform, a file or a matrix. Of a list
+            of those, the first acts first.
+        frame_transforms: One linear transform for each frame, which acts after all the rest: a
+            file, an array of the shape (frames, 4, 4), or a list.
         rotate: Turns the content about the image's centre: degrees about x, y and z; one in 2D.
         translate: Moves the content, after `rotate` has turned it.
 
@@ -117,7 +99,8 @@ def resample(
     array, source, ndim = admit(image.array, "image"), grid_of(image), image.ndim
     start, metadata = (None, image._metadata) if like is None else _grid_and_metadata(like)
     unit_mm = (start and start[4]) or source[4]
-    steps = _steps(source, transform, translate, rotate)
+    chain = chain_of(transform, "transform", ndim)
+    steps = steps_of(chain) + _content_moves(source, translate, rotate)
 
     def listed(value: Any, name: str, read: Any) -> Any:
         return None if value is None else _checks.per_axis(value, name, ndim, read)
@@ -140,11 +123,15 @@ def resample(
     )
     job = _engine.Job(
         _engine.RESAMPLE,
-        settings(ndim, interp, boundary, fill, device, options, x_first=True),
+        settings(ndim, interp, boundary, fill, device, options, x_first=True, antialias=antialias),
         side_of_layout(image.layout, source),
         side_of_layout(image.layout, target),
         tuple(sizes.values()),
         steps=steps,
     )
+    if frame_transforms is not None:
+        job.frame_matrices = frame_matrices(frame_transforms, ndim).tobytes()
+        batch = "".join([axis for axis in "tc" if axis in image.layout])
+        job.roles = batch.find("t"), batch.find("c")
     result = _engine.run(job, array, dtype, out)
     return image_on(target, result, image.layout, (image.time_step, image.time_origin), metadata)

@@ -1,18 +1,25 @@
 """The options that every operation takes, as the C library's numbers."""
 
 import functools
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypedDict, TypeVar
 
 from . import _checks
 
-INTERPS = {"nearest": 1, "linear": 2, "cubic": 3} | {f"bspline{n}": 4 + n for n in range(6)}
+_INTERP_NAMES = [
+    *("nearest", "linear", "cubic"),
+    *(f"bspline{order}" for order in range(6)),
+    *("lanczos", "hamming", "cosine", "welch", "blackman"),
+    *("gaussian", "label", "label-gaussian"),
+]
+INTERPS = {name: code for code, name in enumerate(_INTERP_NAMES, 1)}
 BOUNDARIES = {"fill": 1, "clamp": 2, "mirror": 3, "reflect": 4, "wrap": 5, "constant": 6}
 DOMAINS = {"auto": 0, "faces": 1, "centers": 2, "repeated": 3}
 PRECISIONS = {"single": 1, "double": 2}
 ROUNDINGS = {"nearest": 0, "truncate": 1, "half-away": 2}
 ALIGNMENTS = {"faces": 0, "centers": 1, "origin": 2}
 
+T = TypeVar("T")
 Names = str | Sequence[str]
 
 
@@ -25,6 +32,28 @@ class Options(TypedDict, total=False):
     threads: int | None
     max_memory: int | str | None
     max_device_memory: int | str | None
+
+
+class InterpOptions(Options, total=False):
+    """And those of the operations that interpolate."""
+
+    kernel_radius: int | None
+    kernel_sigma: float | Sequence[float] | None
+    kernel_alpha: float | None
+    clip: bool
+    extrapolate: bool
+
+
+class Kernel(NamedTuple):
+    """What few calls set, in the order that _native.run reads it. 0 is the library's default."""
+
+    kernel_radius: int = 0
+    kernel_sigma: tuple[float, ...] = (0, 0, 0)
+    kernel_alpha: float = 0
+    unnormalized: bool = False
+    antialias: bool = False
+    clip: bool = False
+    extrapolate: bool = False
 
 
 class Settings(NamedTuple):
@@ -41,6 +70,23 @@ class Settings(NamedTuple):
     threads: int
     max_memory: int
     max_device_memory: int
+    kernel: Kernel | None
+
+    def with_kernel(self, **changes: Any) -> "Settings":
+        return self._replace(kernel=(self.kernel or Kernel())._replace(**changes))
+
+
+def refuse_unknown(options: Mapping[str, Any], known: type) -> None:
+    for name in options:
+        if name not in known.__annotations__:
+            raise TypeError(f"got an unexpected keyword argument {name!r}")
+
+
+def _for_xyz(
+    value: Any, name: str, read: Callable[[Any, str], T], ndim: int, x_first: bool
+) -> tuple[T | int, ...]:
+    values = _checks.per_axis(value, name, ndim, read)
+    return (values if x_first else values[::-1]) + (0,) * (3 - ndim)
 
 
 def _codes(
@@ -48,8 +94,7 @@ def _codes(
 ) -> tuple[int, ...]:
     if isinstance(names, str):
         return (_checks.choice(names, name, table),) * 3
-    codes = _checks.per_axis(names, name, ndim, functools.partial(_checks.choice, table=table))
-    return (codes if x_first else codes[::-1]) + (0,) * (3 - ndim)
+    return _for_xyz(names, name, functools.partial(_checks.choice, table=table), ndim, x_first)
 
 
 def _read(
@@ -65,9 +110,9 @@ def _read(
     if device is not None and not isinstance(device, str):
         raise TypeError(f"device must be a name such as 'cpu' or 'cuda:0', not {device!r}")
     precision = rounding = threads = max_memory = max_device_memory = 0
+    kernel: dict[str, Any] = {}
+    refuse_unknown(options, InterpOptions)
     for name, value in options.items():
-        if name not in Options.__annotations__:
-            raise TypeError(f"got an unexpected keyword argument {name!r}")
         if value is None:
             continue
         match name:
@@ -81,6 +126,14 @@ def _read(
                 max_memory = _checks.byte_count(value, name)
             case "max_device_memory":
                 max_device_memory = _checks.byte_count(value, name)
+            case "kernel_radius":
+                kernel[name] = _checks.integer(value, name, least=1, most=(1 << 31) - 1)
+            case "kernel_sigma":
+                kernel[name] = _for_xyz(value, name, _checks.positive, ndim, x_first)
+            case "kernel_alpha":
+                kernel[name] = _checks.positive(value, name)
+            case "clip" | "extrapolate":
+                kernel[name] = _checks.flag(value, name)
     return Settings(
         _codes(interp, "interp", INTERPS, ndim, x_first),
         _codes(boundary, "boundary", BOUNDARIES, ndim, x_first),
@@ -93,6 +146,7 @@ def _read(
         threads,
         max_memory,
         max_device_memory,
+        Kernel(**kernel) if kernel else None,
     )
 
 
@@ -112,9 +166,12 @@ def settings(
     *,
     x_first: bool = False,
     domain: str = "auto",
+    antialias: bool = False,
 ) -> Settings:
-    """Names for each axis come in the array's order, unless `x_first`."""
+    """Values for each axis come in the array's order, unless `x_first`."""
     rest_is_default = type(fill) is int and not (fill or options) and device is None
     if rest_is_default and isinstance(interp, str) and isinstance(boundary, str):
-        return _usual(interp, boundary, domain)
-    return _read(ndim, interp, boundary, fill, device, options, x_first, domain)
+        how = _usual(interp, boundary, domain)
+    else:
+        how = _read(ndim, interp, boundary, fill, device, options, x_first, domain)
+    return how.with_kernel(antialias=True) if antialias else how

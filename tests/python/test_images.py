@@ -164,9 +164,9 @@ def test_an_image_describes_itself(scan):
         (lambda s: vw.resample(s, spacing=1e-5), MemoryError, None),
         (lambda s: vw.resample(s, like=s.array), TypeError, "like"),
         (lambda s: vw.resample(s, rotate=30), ValueError, "rotate"),
-        (lambda s: vw.resample(s, transform=np.eye(4)), TypeError, "transform"),
+        (lambda s: vw.resample(s, transform=3), TypeError, "transform"),
         (lambda s: vw.resample(s, transform=vw.Transform(np.eye(3))), ValueError, "transform"),
-        (lambda s: vw.resample(s, transform="a.tfm"), NotImplementedError, "transform"),
+        (lambda s: vw.resample(s, transform="a.tfm"), FileNotFoundError, "a.tfm"),
         (lambda s: vw.Transform.from_matrix(np.zeros((3, 4))), ValueError, "singular"),
     ],
 )

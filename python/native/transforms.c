@@ -1,0 +1,151 @@
+/* Transforms: building one from its steps, reading one, and taking points through one. */
+#include "native.h"
+
+#include <string.h>
+
+static const char capsule_name[] = "voxwarp.transform";
+
+static bool append_field(vw_transform *transform, PyObject *operand, PyObject *interp)
+{
+    vw_image field = {0};
+    vw_error err;
+    const vw_field_options options = {sizeof options, .interp = (vw_interp)PyLong_AsLong(interp)};
+    return !PyErr_Occurred() && read_operand(operand, &field) &&
+           succeeded(vw_transform_append_field(transform, &field, &options, &err), &err);
+}
+
+static bool append_step(vw_transform *transform, PyObject *step)
+{
+    const char *kind;
+    PyObject *given, *detail = Py_None;
+    double numbers[12] = {0}, centre[3];
+    vw_grid grid;
+    vw_error err;
+    if (!PyArg_ParseTuple(step, "sO|O", &kind, &given, &detail))
+        return false;
+    if (strcmp(kind, "field") == 0)
+        return append_field(transform, given, detail);
+    if (strcmp(kind, "file") == 0) {
+        const vw_transform *other = PyCapsule_GetPointer(given, capsule_name);
+        return other && succeeded(vw_transform_append(transform, other, &err), &err);
+    }
+    if (!read_doubles(given, numbers, 12))
+        return false;
+    if (strcmp(kind, "matrix") == 0)
+        return succeeded(vw_transform_append_matrix(transform, numbers, &err), &err);
+    if (strcmp(kind, "translate") == 0)
+        return succeeded(vw_transform_append_translation(transform, numbers, &err), &err);
+    if (!read_grid(detail, &grid))
+        return false;
+    vw_grid_centre(&grid, centre);
+    return succeeded(vw_transform_append_rotation(transform, numbers, centre, &err), &err);
+}
+
+bool read_transform(PyObject *steps, int ndim, vw_transform **transform)
+{
+    vw_error err;
+    *transform = NULL;
+    if (steps == Py_None)
+        return true;
+    bool read = succeeded(vw_transform_create(ndim, transform, &err), &err);
+    for (Py_ssize_t i = 0; read && i < PyTuple_Size(steps); i++)
+        read = append_step(*transform, PyTuple_GetItem(steps, i));
+    return read && !PyErr_Occurred();
+}
+
+/* The rows of [M | t], or None for a warp. */
+static PyObject *rows_to_tuple(const vw_transform *transform)
+{
+    const int ndim = vw_transform_ndim(transform);
+    double rows[12];
+    if (!vw_transform_matrix(transform, rows))
+        Py_RETURN_NONE;
+    return doubles_to_tuple(rows, ndim * (ndim + 1));
+}
+
+PyObject *native_fold(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    PyObject *steps, *rows = NULL;
+    int ndim;
+    vw_transform *transform = NULL;
+    if (PyArg_ParseTuple(arguments, "O!i", &PyTuple_Type, &steps, &ndim) &&
+        read_transform(steps, ndim, &transform))
+        rows = rows_to_tuple(transform);
+    vw_transform_free(transform);
+    return rows;
+}
+
+PyObject *native_map_points(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    PyObject *steps;
+    int ndim;
+    Py_buffer points;
+    if (!PyArg_ParseTuple(arguments, "O!iw*", &PyTuple_Type, &steps, &ndim, &points))
+        return NULL;
+    vw_transform *transform;
+    bool done = read_transform(steps, ndim, &transform);
+    if (done) {
+        const int64_t count = points.len / (Py_ssize_t)sizeof(double) / ndim;
+        vw_error err;
+        unlocked stretch = unlock();
+        const vw_status status =
+            vw_transform_points(transform, points.buf, points.buf, count, &err);
+        relock(&stretch);
+        done = succeeded(status, &err);
+    }
+    vw_transform_free(transform);
+    PyBuffer_Release(&points);
+    return done ? Py_NewRef(Py_None) : NULL;
+}
+
+static void free_capsule(PyObject *capsule)
+{
+    vw_transform_free(PyCapsule_GetPointer(capsule, capsule_name));
+}
+
+PyObject *native_read_transform(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *path;
+    int form;
+    warnings kept = {""};
+    vw_read_options options = {
+        .struct_size = sizeof options, .warn = keep_warning, .warn_context = &kept};
+    if (!PyArg_ParseTuple(arguments, "yzi", &path, &options.layout, &form))
+        return NULL;
+    options.nifti_form = (vw_nifti_form)form;
+    vw_transform *transform = NULL;
+    vw_error err;
+    unlocked stretch = unlock();
+    const vw_status status = vw_transform_read(path, &options, &transform, &err);
+    relock(&stretch);
+    PyObject *capsule =
+        succeeded(status, &err) ? PyCapsule_New(transform, capsule_name, free_capsule) : NULL;
+    if (!capsule) {
+        vw_transform_free(transform);
+        return NULL;
+    }
+    return Py_BuildValue("NiN", capsule, vw_transform_ndim(transform), warnings_to_text(&kept));
+}
+
+PyObject *native_read_frame_matrices(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *path;
+    if (!PyArg_ParseTuple(arguments, "y", &path))
+        return NULL;
+    int ndim = 0;
+    int64_t count = 0;
+    double *rows = NULL;
+    vw_error err;
+    unlocked stretch = unlock();
+    const vw_status status = vw_frame_matrices_read(path, &ndim, &count, &rows, &err);
+    relock(&stretch);
+    const Py_ssize_t bytes = count * ndim * (ndim + 1) * (Py_ssize_t)sizeof *rows;
+    PyObject *result =
+        succeeded(status, &err) ? Py_BuildValue("iy#", ndim, (const char *)rows, bytes) : NULL;
+    vw_frame_matrices_free(rows);
+    return result;
+}
