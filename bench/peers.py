@@ -1,5 +1,6 @@
 """The other tools, each called as its users would. One that cannot do a job gives None."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,32 +11,86 @@ from workloads import ORDERS, Workload
 Peer = Callable[[Workload], Contender | None]
 
 
-def like_scipy(ndimage: Any, job: Workload, voxels: Any, matrix: Any) -> Callable[[], Any]:
-    matrix = matrix.diagonal() if job.is_aligned else matrix
+def plain_only(peer: Callable[..., Contender | None]) -> Callable[..., Contender | None]:
+    @functools.wraps(peer)
+    def guarded(job: Workload, *more: Any) -> Contender | None:
+        return peer(job, *more) if job.is_plain else None
+
+    return guarded
+
+
+def is_one_field(job: Workload) -> bool:
+    return job.warp == "field" and not job.frames
+
+
+def positions(job: Workload) -> np.ndarray:
+    """Those of a field, finished: the peers that take them are not charged for making them."""
+    return np.indices(job.output_shape, "f4") + np.moveaxis(job.vectors()[..., ::-1], -1, 0)
+
+
+def like_scipy(
+    ndimage: Any, job: Workload, voxels: Any, asarray: Any = np.asarray
+) -> Callable[[], Any] | None:
+    if is_one_field(job):
+        finished = asarray(np.ascontiguousarray(positions(job)))
+        return lambda: ndimage.map_coordinates(voxels(), finished, order=ORDERS[job.interp])
+    if not job.is_plain:
+        return None
+    matrix = asarray(job.matrix.diagonal() if job.is_aligned else job.matrix)
     rest = job.offset.tolist(), job.output_shape
     return lambda: ndimage.affine_transform(voxels(), matrix, *rest, order=ORDERS[job.interp])
 
 
-def scipy(job: Workload, ndimage: Any = None) -> Contender:
+def scipy(job: Workload, ndimage: Any = None) -> Contender | None:
     from scipy import ndimage as original
 
-    return Contender(like_scipy(ndimage or original, job, job.voxels, job.matrix))
+    start = like_scipy(ndimage or original, job, job.voxels)
+    return start and Contender(start)
+
+
+def itk_transforms(job: Workload) -> list[Any]:
+    """One for each frame."""
+    import SimpleITK as sitk
+
+    def affine(rows: np.ndarray) -> Any:
+        return sitk.AffineTransform(rows[:, :-1].ravel(), rows[:, -1])
+
+    if not job.warp:
+        return [affine(job.rows())]
+    vectors = sitk.GetImageFromArray(job.vectors().astype("f8"), isVector=True)
+    if job.warp == "field":
+        warp = sitk.DisplacementFieldTransform(vectors)
+    else:
+        spacing, origin = job.control_grid()
+        vectors.SetSpacing(spacing)
+        vectors.SetOrigin(origin)
+        warp = sitk.BSplineTransform([sitk.VectorIndexSelectionCast(vectors, c) for c in range(3)])
+    if not job.frames:
+        return [warp]
+    static = np.vstack([job.rows(), [0, 0, 0, 1]])
+    return [sitk.CompositeTransform([affine(each[:3] @ static), warp]) for each in job.motion()]
 
 
 def simpleitk(job: Workload, module: Any = None) -> Contender:
     import SimpleITK as sitk
 
-    image = sitk.GetImageFromArray(job.voxels())
-    transform = sitk.AffineTransform(job.matrix[::-1, ::-1].ravel(), job.offset[::-1])
+    images = [sitk.GetImageFromArray(each) for each in job.voxels().reshape(-1, *job.shape)]
+    pairs = list(zip(images, itk_transforms(job), strict=True))
     interp = {
         "nearest": sitk.sitkNearestNeighbor,
         "linear": sitk.sitkLinear,
         "cubic": sitk.sitkBSpline,
-    }
-    arguments = image, job.output_shape[::-1], transform, interp[job.interp]
-    return Contender(lambda: (module or sitk).Resample(*arguments), sitk.GetArrayFromImage)
+        "lanczos": sitk.sitkLanczosWindowedSinc,
+        "label": sitk.sitkLabelLinear,
+    }[job.interp]
+    size, resample = job.output_shape[::-1], (module or sitk).Resample
+    return Contender(
+        lambda: [resample(image, size, transform, interp) for image, transform in pairs],
+        lambda found: np.stack([sitk.GetArrayViewFromImage(each) for each in found]).squeeze(),
+    )
 
 
+@plain_only
 def vtk(job: Workload) -> Contender | None:
     from vtkmodules import vtkCommonDataModel, vtkImagingCore
     from vtkmodules.util import numpy_support
@@ -70,13 +125,14 @@ def vtk(job: Workload) -> Contender | None:
     )
 
 
+@plain_only
 def opencv(job: Workload) -> Contender | None:
     """Its cubic is not the B-spline."""
     import cv2
 
     if len(job.shape) != 2 or job.interp != "linear":
         return None
-    rows = np.column_stack([job.matrix[::-1, ::-1], job.offset[::-1]])
+    rows = job.rows()
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return Contender(
         lambda: cv2.warpAffine(job.voxels(), rows, job.output_shape[::-1], flags=flags)
@@ -87,7 +143,7 @@ def pytorch(job: Workload, device: str = "cpu") -> Contender | None:
     import torch
     from torch.nn import functional
 
-    if job.interp == "cubic":
+    if job.interp == "cubic" or not (job.is_plain or is_one_field(job)):
         return None
     voxels = torch.from_numpy(job.voxels()).to(device)
     scaled = job.matrix * job.output_shape / np.array(job.shape)[:, None]
@@ -95,8 +151,16 @@ def pytorch(job: Workload, device: str = "cpu") -> Contender | None:
     theta = torch.tensor(rows[None], dtype=torch.float32, device=device)
     mode = "bilinear" if job.interp == "linear" else "nearest"
 
+    finished = None
+    if job.warp:
+        shares = (np.moveaxis(positions(job), 0, -1) + 0.5) / np.array(job.shape, "f4")
+        finished = torch.from_numpy(np.ascontiguousarray(2 * shares[None, ..., ::-1] - 1)).to(
+            device
+        )
+
     def start() -> Any:
-        grid = functional.affine_grid(theta, [1, 1, *job.output_shape], align_corners=False)
+        size = [1, 1, *job.output_shape]
+        grid = finished if job.warp else functional.affine_grid(theta, size, align_corners=False)
         found = functional.grid_sample(voxels[None, None].float(), grid, mode, align_corners=False)
         return found[0, 0].to(voxels.dtype)
 
@@ -113,22 +177,25 @@ def on_cupy(start: Callable[[], Any]) -> Contender:
     return Contender(start, cupy.asnumpy, lambda _: cupy.cuda.Stream.null.synchronize())
 
 
-def cupyx(job: Workload) -> Contender:
+def cupyx(job: Workload) -> Contender | None:
     import cupy
     from cupyx.scipy import ndimage
 
     voxels = cupy.asarray(job.voxels())
-    return on_cupy(like_scipy(ndimage, job, lambda: voxels, cupy.asarray(job.matrix)))
+    start = like_scipy(ndimage, job, lambda: voxels, cupy.asarray)
+    return start and on_cupy(start)
 
 
+@plain_only
 def cupyx_from_host(job: Workload) -> Contender:
     import cupy
     from cupyx.scipy import ndimage
 
-    start = like_scipy(ndimage, job, lambda: cupy.asarray(job.voxels()), cupy.asarray(job.matrix))
+    start = like_scipy(ndimage, job, lambda: cupy.asarray(job.voxels()), cupy.asarray)
     return Contender(lambda: start().get())
 
 
+@plain_only
 def jax(job: Workload) -> Contender | None:
     import jax
     from jax import numpy as jnp

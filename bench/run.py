@@ -19,30 +19,48 @@ import peers
 import voxwarp as vw
 from timing import Contender, gpu_copy_rate, host_copy_rate, median_seconds, timed
 from voxwarp import ndimage
-from workloads import Workload, workloads
+from workloads import ITK_SINC_RADIUS, Workload, workloads
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
-def native(job: Workload, voxels: Any, device: str | None = None) -> Callable[[], Any]:
-    arguments = voxels, job.matrix, job.offset.tolist(), job.output_shape
-    return lambda: vw.affine(*arguments, interp=job.interp, device=device)
+def native(
+    job: Workload, asarray: Any = np.asarray, device: str | None = None
+) -> Callable[[], Any]:
+    """`asarray` puts the voxels, and a field, where they are to lie."""
+    voxels, options = asarray(job.voxels()), {"interp": job.interp, "device": device}
+    if job.interp == "lanczos":
+        options["kernel_radius"] = ITK_SINC_RADIUS
+    if not job.warp:
+        arguments = voxels, job.matrix, job.offset.tolist(), job.output_shape
+        return lambda: vw.affine(*arguments, **options)
+
+    image = vw.Image(voxels, layout="tzyx" if job.frames else "zyx")
+    options["like"] = vw.Image(np.broadcast_to(np.uint8(0), job.output_shape))
+    if job.frames:
+        options["frame_transforms"] = job.motion()
+    if job.warp == "field":
+        warp = vw.Transform.from_field(vw.Image(asarray(job.vectors()), layout="zyxc"))
+    else:
+        warp = vw.Transform.from_bspline(
+            vw.Image(job.vectors(), *job.control_grid(), layout="zyxc")
+        )
+    chain = [warp, vw.Transform.from_matrix(job.rows())]
+    return lambda: vw.resample(image, transform=chain, **options).array
 
 
 def on_host(job: Workload, device: str | None = None) -> Contender:
-    return Contender(native(job, job.voxels(), device))
+    return Contender(native(job, device=device))
 
 
 def on_cuda(job: Workload) -> Contender:
     import cupy
 
-    return peers.on_cupy(native(job, cupy.asarray(job.voxels())))
+    return peers.on_cupy(native(job, cupy.asarray))
 
 
 def on_opencl(job: Workload) -> Contender:
-    return Contender(
-        native(job, opencl.Array(job.voxels())), opencl.Array.get, lambda _: opencl.finish()
-    )
+    return Contender(native(job, opencl.Array), opencl.Array.get, lambda _: opencl.finish())
 
 
 def middle(voxels: np.ndarray) -> np.ndarray:
@@ -52,10 +70,12 @@ def middle(voxels: np.ndarray) -> np.ndarray:
 def checked_seconds(
     job: Workload, name: str, tool: Contender, ours: np.ndarray, budget: float
 ) -> float:
-    """Peers differ at the edges, and their positions are coarser: OpenCV's have 5 fraction bits."""
+    """Peers differ at the edges, and their positions are coarser: OpenCV's have 5 fraction bits.
+    ITK's sinc has a gain of up to 0.4%, and its rounding decides some ties between labels."""
     first, result = timed(tool.run)
-    differs = np.abs(middle(tool.to_numpy(result)) - ours) > (70 if name == "OpenCV" else 5)
-    if differs.mean() > (1e-3 if job.interp == "nearest" else 0):
+    allowed = 70 if name == "OpenCV" else {"label": 0, "lanczos": 10}.get(job.interp, 5)
+    differs = np.abs(middle(tool.to_numpy(result)) - ours) > allowed
+    if differs.mean() > (1e-3 if job.interp in ("nearest", "label") else 0):
         raise SystemExit(f"{job.title}: {name} disagrees on {differs.mean():.2%} of the voxels")
     del result
     compiles = name in ("CuPy", "JAX")

@@ -4,13 +4,20 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
+import voxwarp as vw
 
 ORDERS = {"nearest": 0, "linear": 1, "cubic": 3}
+ITK_SINC_RADIUS = 5
+MESH = 12  # cells of a B-spline transform along each axis
 
 
 @dataclass(frozen=True)
 class Workload:
-    """The input index is `matrix @ output index + offset`. All is in NumPy's order."""
+    """The input index is `matrix @ output index + offset`. All is in NumPy's order.
+
+    A `warp`, "field" or "bspline", first moves the output index. Each of a series' `frames` then
+    has a `motion` of its own.
+    """
 
     name: str
     interp: str
@@ -18,6 +25,8 @@ class Workload:
     shape: tuple[int, ...]
     output_shape: tuple[int, ...]
     matrix: np.ndarray
+    warp: str | None = None
+    frames: int = 0
 
     @property
     def title(self) -> str:
@@ -32,17 +41,68 @@ class Workload:
     def is_aligned(self) -> bool:
         return np.count_nonzero(self.matrix) == len(self.matrix)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a B-spline under a matrix, which most peers can do."""
+        return self.interp in ORDERS and not self.warp
+
     def voxels(self) -> np.ndarray:
-        return noise(self.shape, self.dtype)
+        if self.interp == "label":
+            return blobs(self.shape)
+        return noise((self.frames, *self.shape) if self.frames else self.shape, self.dtype)
+
+    def vectors(self) -> np.ndarray:
+        """The warp's, with x first among their components."""
+        if self.warp == "field":
+            return smooth_field(self.output_shape)
+        return np.random.default_rng(1).normal(0, 6, (MESH + 3,) * 3 + (3,))
+
+    def control_grid(self) -> tuple[list[float], list[float]]:
+        """The spacing and origin, x first, of a B-spline that covers the output."""
+        spacing = np.array(self.output_shape[::-1]) / MESH
+        return spacing.tolist(), (-0.5 - spacing).tolist()
+
+    def rows(self) -> np.ndarray:
+        """[M | t], with x first."""
+        return np.column_stack([self.matrix[::-1, ::-1], self.offset[::-1]])
+
+    def motion(self) -> np.ndarray:
+        """A homogeneous matrix for each frame, near the identity, with x first."""
+        change = np.random.default_rng(2).normal(0, [0.005] * 3 + [0.3], (self.frames, 4, 4))
+        change[:, 3] = 0
+        return np.eye(4) + change
 
     def bytes_moved(self) -> int:
-        return int(np.prod(self.shape) + np.prod(self.output_shape)) * np.dtype(self.dtype).itemsize
+        values = int(np.prod(self.shape) + np.prod(self.output_shape)) * max(self.frames, 1)
+        return values * np.dtype(self.dtype).itemsize + (self.vectors().nbytes if self.warp else 0)
 
 
 @functools.lru_cache(maxsize=1)
 def noise(shape: tuple[int, ...], dtype: str) -> np.ndarray:
     values = np.random.default_rng(0).random(shape, np.float32)
     return (values * 2000 - 1000).astype(dtype, copy=False)
+
+
+@functools.lru_cache(maxsize=1)
+def smooth_field(shape: tuple[int, ...]) -> np.ndarray:
+    """Its components have a standard deviation of 3 voxels, and turn about every 16."""
+    coarse = np.random.default_rng(1).standard_normal((*(n // 16 + 2 for n in shape), 3), "f4")
+    field = vw.resize(coarse, shape, interp="cubic", channel_axis=-1, device="cpu")
+    field *= 3 / field[::4, ::4, ::4].std()
+    return field
+
+
+@functools.lru_cache(maxsize=1)
+def blobs(shape: tuple[int, ...]) -> np.ndarray:
+    """100 labels, in the cells around 500 random voxels."""
+    from scipy import ndimage
+
+    seeds = np.zeros(shape, "u1")
+    seeds.flat[np.random.default_rng(3).integers(seeds.size, size=500)] = np.arange(500) % 100 + 1
+    nearest = ndimage.distance_transform_edt(
+        seeds == 0, return_distances=False, return_indices=True
+    )
+    return seeds[tuple(nearest)]
 
 
 def rotate(interp: str, edge: int, degrees: float) -> Workload:
@@ -66,6 +126,24 @@ def plane(interp: str, edge: int, degrees: float) -> Workload:
     return Workload("plane", interp, "float32", (edge,) * 2, (edge,) * 2, turn)
 
 
+def warp(kind: str, edge: int) -> Workload:
+    name = "warp" if kind == "field" else kind
+    return Workload(name, "linear", "float32", (edge,) * 3, (edge,) * 3, np.eye(3), kind)
+
+
+def labels(edge: int) -> Workload:
+    larger = edge * 3 // 2
+    shapes = (edge,) * 3, (larger,) * 3
+    return Workload("labels", "label", "uint8", *shapes, np.eye(3) * edge / larger)
+
+
+def series(interp: str, trim: int, degrees: float) -> Workload:
+    """A BOLD run through a warp, a matrix and its own motion, onto a 3 mm template."""
+    turn = rotate(interp, 1, degrees).matrix
+    shapes = (tuple(n - trim for n in shape) for shape in ((48, 64, 64), (61, 73, 61)))
+    return Workload("series", interp, "float32", *shapes, turn * 0.8, "field", 300)
+
+
 def workloads(large: bool, trim: int = 0, degrees: float = 20) -> list[Workload]:
     """`trim` takes that many voxels off every axis, which shows how odd sizes do."""
     edge, slices, side = (512, 300, 8192) if large else (256, 120, 4096)
@@ -73,4 +151,9 @@ def workloads(large: bool, trim: int = 0, degrees: float = 20) -> list[Workload]
         *(rotate(interp, edge - trim, degrees) for interp in ORDERS),
         *(respace(interp, 512 - trim, slices - trim) for interp in ("linear", "cubic")),
         *(plane(interp, side - trim, degrees) for interp in ("linear", "cubic")),
+        rotate("lanczos", edge // 2 - trim, degrees),
+        respace("lanczos", edge - trim, slices // 2 - trim),
+        *(warp(kind, edge - trim) for kind in ("field", "bspline")),
+        labels(edge // 2 - trim),
+        series("linear", trim, degrees),
     ]

@@ -64,7 +64,7 @@ static void begin(job *j, vw_interp interp, vw_boundary boundary)
     *j = (job){.from = {noise_volume(X, Y, Z, FRAMES), .in_order = true},
                .to = {noise_volume(X, Y, Z, FRAMES), .in_order = true},
                .expected = noise_volume(X, Y, Z, FRAMES),
-               .source = {sizeof j->source, read_box, &j->from, false},
+               .source = {sizeof j->source, read_box, &j->from, .sequential = false},
                .sink = {sizeof j->sink, write_box, &j->to, false},
                .run = {sizeof j->run, "cpu", .threads = 2, .report = &j->report},
                .report = {.struct_size = sizeof j->report}};
@@ -99,6 +99,41 @@ static void tiles_under_a_cap_leave_no_seams(void **state)
         assert_true(largest_difference(&j.to.image, &j.expected) < 1e-5);
         finish(&j);
     }
+}
+
+static void replan(job *j, const vw_resample_options *options)
+{
+    const vw_image_info *info = &j->from.image.info;
+    vw_plan_free(j->plan);
+    assert_ok(vw_plan_resample(info, &info->grid, 0, options, &j->plan, &error));
+    assert_ok(vw_plan_run(j->plan, &j->from.image.buffer, &j->expected.buffer, &j->run, &error));
+}
+
+static void clipping_takes_the_range_of_all_the_input(void **state)
+{
+    (void)state;
+    job j;
+    begin(&j, VW_LINEAR, VW_FILL);
+    ((float *)j.from.image.buffer.data)[X * Y * Z * FRAMES - 1] = 1.05F;
+    const double rows[] = {1, 0, 0, 0.5, 0, 1, 0, 0.3, 0, 0, 1, 0.2};
+    vw_resample_options options = {sizeof options, .interp = {VW_LANCZOS}, .index_matrix = rows,
+                                   .clip = true};
+    replan(&j, &options);
+    j.run.max_memory = FRAME_BYTES;
+    assert_ok(stream(&j));
+    assert_true(j.report.tiles >= 4);
+    assert_true(largest_difference(&j.to.image, &j.expected) < 1e-5);
+
+    j.run.max_memory = 3 * FRAME_BYTES;
+    j.source.sequential = true;
+    assert_refused(stream(&j), VW_EINVAL, "read only once");
+    options.input_range = (double[]){0, 1.05};
+    replan(&j, &options);
+    j.from.voxels = 0;
+    assert_ok(stream(&j));
+    assert_int_equal(j.from.voxels, X * Y * Z * FRAMES);
+    assert_true(largest_difference(&j.to.image, &j.expected) < 1e-5);
+    finish(&j);
 }
 
 static void ends_that_cannot_seek_are_served_in_order(void **state)
@@ -211,6 +246,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tiles_under_a_cap_leave_no_seams),
+        cmocka_unit_test(clipping_takes_the_range_of_all_the_input),
         cmocka_unit_test(ends_that_cannot_seek_are_served_in_order),
         cmocka_unit_test(failures_reach_the_caller),
         cmocka_unit_test(progress_rises_to_one_and_can_cancel),
