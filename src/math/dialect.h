@@ -32,7 +32,7 @@ typedef unsigned long long vw_u64;
 
 #define VW_ON_HOST 1
 #define VW_FN static inline __attribute__((always_inline))
-#define VW_UNROLL _Pragma("GCC unroll 9")
+#define VW_UNROLL _Pragma("GCC unroll 12")
 #define VW_MATH(name) _Generic((vw_real)0, float : name##f, double : (name))
 #define VW_HAS_DOUBLE 1
 #define VW_LONG_INDICES 1

@@ -32,25 +32,45 @@ VW_FN vw_real vw_cos_pi(vw_real x)
     return VW_PI * to_zero * vw_small_sinc(to_zero);
 }
 
-/* In single precision, a rational function fitted to within 3e-8 up to 4, where erf reaches 1. */
+/* x times a ratio of polynomials in x squared, fitted by least squares up to where erf rounds to 1.
+ * Errors are within 5e-7 in single precision, and 1e-15 in double. */
 VW_FN vw_real vw_erf(vw_real x)
 {
 #if VW_REAL_IS_DOUBLE
-    return erf(x);
+    const double end = 5.75;
+    const double above[] = {1.7445835466842898e-17, 2.3858915285266973e-14, 3.408838865374185e-12,
+                            1.6881686756213113e-10, 6.649920429004697e-09,  1.6473810688726923e-07,
+                            3.827822252134459e-06,  5.547469836511496e-05,  0.0008440882812703231,
+                            0.0067539529346362735,  0.06568790041677951,    0.21762424132268968,
+                            1.1283791670955126};
+    const double below[] = {9.663333606657866e-16,
+                            3.478973775111223e-13,
+                            2.5388500684741222e-11,
+                            1.1048161524106844e-09,
+                            3.436163292815385e-08,
+                            8.155096029061419e-07,
+                            1.5157458904356912e-05,
+                            0.00022169878354618628,
+                            0.0025232989314681745,
+                            0.021713162935568183,
+                            0.1336136512340729,
+                            0.5261977956247273,
+                            1};
 #else
+    const float end = 4;
     const float above[] = {1.9748286e-06f, 0.000288042583f, 0.00400367993f,
                            0.0534675799f,  0.196249719f,    1.12837898f};
     const float below[] = {3.748091e-05f, 0.00121636901f, 0.015444488f,
                            0.116476737f,  0.507252944f,   1};
-    x = x < -4 ? -4 : x > 4 ? 4 : x;
-    float numerator = above[0], denominator = below[0];
+#endif
+    x = x < -end ? -end : x > end ? end : x;
+    vw_real numerator = above[0], denominator = below[0];
     VW_UNROLL
-    for (int k = 1; k < 6; k++) {
+    for (int k = 1; k < (int)(sizeof above / sizeof *above); k++) {
         numerator = vw_fma(numerator, x * x, above[k]);
         denominator = vw_fma(denominator, x * x, below[k]);
     }
     return x * numerator / denominator;
-#endif
 }
 
 #endif

@@ -73,7 +73,7 @@ VW_FN void sample_linear(vw_real *to, const vw_row *row, const vw_real_box *from
     _Alignas(64) corners loaded;
     const vw_real *values = from->values;
     const int64_t pitch = from->pitch, plane = from->plane;
-    VW_UNROLL
+#pragma GCC unroll 8
     for (int i = 0; i < VW_RUN; i++) {
         const vw_real *cell = values + vw_scalar_index(at.cell[i]);
         VW_UNROLL
