@@ -13,7 +13,11 @@ int main(void)
                                 .run_axis = VW_Z,
                                 .row_order = 3,
                                 .run_order = 5,
+                                .shape = {VW_LANCZOS, VW_GAUSSIAN, VW_BSPLINE3},
+                                .points_type = VW_FLOAT32,
                                 .point_axes = 3,
+                                .shifts = true,
+                                .clips = true,
                                 .components = true,
                                 .has_border = true};
     vw_variant_define(&variant, stdout);

@@ -7,6 +7,7 @@ from indexing import affine, noise, turn
 voxels = noise((9, 14, 21))
 spoilt = voxels.copy()
 spoilt[4, 5, 6] = np.nan
+labels = (voxels // 700).astype("i2")
 oblique, aligned = turn(voxels.shape), ([-0.7, 0.9, 1.2], [8.5, -1, -1])
 for image, mapping, options in [
     (voxels, oblique, {"interp": "nearest"}),
@@ -14,6 +15,11 @@ for image, mapping, options in [
     (voxels, oblique, {"interp": "cubic", "boundary": "wrap"}),
     (voxels, aligned, {"interp": "linear", "precision": "double"}),
     (spoilt, aligned, {"interp": "cubic", "boundary": "clamp"}),
+    (voxels, aligned, {"interp": "lanczos", "antialias": True, "clip": True}),
+    (voxels, oblique, {"interp": "welch", "kernel_radius": 2, "extrapolate": True}),
+    (labels, aligned, {"interp": "label"}),
+    (labels, oblique, {"interp": "label", "boundary": "constant"}),
+    (labels, oblique, {"interp": "label-gaussian", "kernel_alpha": 1}),
 ]:
     found, expected = (
         affine(image, *mapping, (10, 13, 19), device=device, **options)
@@ -22,5 +28,11 @@ for image, mapping, options in [
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5 * 1000)
 points = noise((50, 3)) / 100 + 5
 found, expected = (vw.sample(voxels, points, device=device) for device in ("opencl", "reference"))
+np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5 * 1000)
+warp = vw.Transform.from_field(vw.Image(noise((3, 4, 5, 3)) / 500, 5, layout="zyxc"))
+found, expected = (
+    vw.resample(vw.Image(voxels), transform=[warp, warp], device=device).array
+    for device in ("opencl", "reference")
+)
 np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5 * 1000)
 print("the small jobs agree with the reference")
