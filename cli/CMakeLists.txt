@@ -3,7 +3,7 @@
 add_executable(voxwarp_cli
   main.c messages.c interrupt.c progress.c json.c
   options.c values.c arguments.c suggest.c help.c
-  files.c geometry.c job.c
+  files.c geometry.c interpolation.c job.c
   commands/command.c commands/check.c commands/convert.c commands/devices.c commands/info.c
   commands/preview.c commands/resample.c
   preview/miniature.c preview/panels.c preview/picture.c preview/shading.c)

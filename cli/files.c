@@ -2,22 +2,29 @@
 
 #include "messages.h"
 
+#include <string.h>
+
 static void relay_warning(void *context, const char *message)
 {
     (void)context;
     print_warning("%s", message);
 }
 
-static vw_status open_reader(const arguments *args, const char *path, const vw_image_info *raw,
-                             vw_reader **reader, vw_error *err)
+static vw_read_options read_options_from_flags(const arguments *args)
 {
-    const vw_read_options options = {
-        .struct_size = sizeof options,
-        .raw = raw,
+    return (vw_read_options){
+        .struct_size = sizeof(vw_read_options),
         .layout = arg_text(args, OPT_LAYOUT),
         .nifti_form = arg_int(args, OPT_NIFTI_FORM),
         .warn = relay_warning,
     };
+}
+
+static vw_status open_reader(const arguments *args, const char *path, const vw_image_info *raw,
+                             vw_reader **reader, vw_error *err)
+{
+    vw_read_options options = read_options_from_flags(args);
+    options.raw = raw;
     return vw_reader_open(path, &options, reader, err);
 }
 
@@ -49,6 +56,22 @@ vw_status open_flag_file(const arguments *args, option_id id, vw_reader **reader
     if (!given)
         return VW_OK;
     return blame(setting_name(given), open_reader(args, given->text, NULL, reader, err), err);
+}
+
+vw_status read_transform(const arguments *args, const char *path, vw_transform **transform,
+                         vw_error *err)
+{
+    vw_read_options options = read_options_from_flags(args);
+    /* A field in a .npy file has the image's axes, but always components and never frames. */
+    char layout[8] = "";
+    if (options.layout) {
+        for (const char *axis = options.layout; *axis; axis++)
+            if (*axis != 't')
+                append(layout, sizeof layout, "%c", *axis);
+        append(layout, sizeof layout, "%s", strchr(layout, 'c') ? "" : "c");
+        options.layout = layout;
+    }
+    return vw_transform_read(path, &options, transform, err);
 }
 
 vw_status open_output(const arguments *args, const char *path, const vw_image_info *info,

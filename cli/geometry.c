@@ -1,6 +1,9 @@
 #include "geometry.h"
 
+#include "files.h"
 #include "messages.h"
+
+#include <inttypes.h>
 
 static void copy_numbers(const setting *given, double numbers[MAX_LIST_LENGTH])
 {
@@ -9,6 +12,29 @@ static void copy_numbers(const setting *given, double numbers[MAX_LIST_LENGTH])
 }
 
 /* ---- Transforms ------------------------------------------------------------------------------ */
+
+static vw_status check_file_ndim(int file_ndim, int ndim, vw_error *err)
+{
+    if (file_ndim != ndim)
+        return fail(err, VW_EFORMAT, "this transform is %dD, but the image is %dD; give a %dD one",
+                    file_ndim, ndim, ndim);
+    return VW_OK;
+}
+
+vw_status append_transform_file(const arguments *args, const char *path, bool inverse,
+                                vw_transform *transform, vw_error *err)
+{
+    vw_transform *member;
+    TRY(read_transform(args, path, &member, err));
+    vw_status status =
+        check_file_ndim(vw_transform_ndim(member), vw_transform_ndim(transform), err);
+    if (status == VW_OK)
+        status = inverse ? vw_transform_append_inverse(transform, member, err)
+                         : vw_transform_append(transform, member, err);
+    vw_transform_free(member);
+    /* What the library calls a wrong argument is here the file's content, not wrong usage. */
+    return blame(path, status == VW_EINVAL ? VW_EFORMAT : status, err);
+}
 
 static vw_status append_matrix(vw_transform *transform, const setting *given, int ndim,
                                vw_error *err)
@@ -48,12 +74,15 @@ static vw_status append_rotation(vw_transform *transform, const setting *given,
     return vw_transform_append_rotation(transform, degrees, centre, err);
 }
 
-static vw_status append_member(vw_transform *transform, const setting *given, const vw_grid *input,
-                               vw_error *err)
+static vw_status append_member(const arguments *args, vw_transform *transform, const setting *given,
+                               const vw_grid *input, vw_error *err)
 {
     const char *flag = setting_name(given);
     double shift[3];
     switch (given->id) {
+    case OPT_TRANSFORM:
+    case OPT_INVERSE:
+        return append_transform_file(args, given->text, given->id == OPT_INVERSE, transform, err);
     case OPT_MATRIX: return blame(flag, append_matrix(transform, given, input->ndim, err), err);
     case OPT_ROTATE: return blame(flag, append_rotation(transform, given, input, err), err);
     case OPT_TRANSLATE:
@@ -68,7 +97,26 @@ vw_status transform_from_flags(const arguments *args, const vw_grid *input,
 {
     TRY(vw_transform_create(input->ndim, transform, err));
     for (int i = 0; i < args->setting_count; i++)
-        TRY(append_member(*transform, &args->settings[i], input, err));
+        TRY(append_member(args, *transform, &args->settings[i], input, err));
+    return VW_OK;
+}
+
+vw_status frame_matrices_from_flags(const arguments *args, const vw_image_info *input,
+                                    double **rows, vw_error *err)
+{
+    const char *path = arg_text(args, OPT_FRAME_TRANSFORMS);
+    *rows = NULL;
+    if (!path)
+        return VW_OK;
+    int ndim;
+    int64_t count;
+    TRY(vw_frame_matrices_read(path, &ndim, &count, rows, err));
+    TRY(blame(path, check_file_ndim(ndim, input->grid.ndim, err), err));
+    if (count != input->frames)
+        return fail(err, VW_EFORMAT,
+                    "%s: give one transform for each frame of %s (transforms: %" PRId64
+                    ", frames: %" PRId64 ")",
+                    path, input_path(args), count, input->frames);
     return VW_OK;
 }
 

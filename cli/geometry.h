@@ -8,6 +8,15 @@
 vw_status transform_from_flags(const arguments *args, const vw_grid *input,
                                vw_transform **transform, vw_error *err);
 
+/* Appends what a transform file holds, or its inverse. */
+vw_status append_transform_file(const arguments *args, const char *path, bool inverse,
+                                vw_transform *transform, vw_error *err);
+
+/* The matrices of --frame-transforms, one for each frame, or NULL without that flag. Release them
+ * with vw_frame_matrices_free, after a failure too. */
+vw_status frame_matrices_from_flags(const arguments *args, const vw_image_info *input,
+                                    double **rows, vw_error *err);
+
 /* `like` is the grid of --like's file, or NULL. */
 vw_status grid_from_flags(const arguments *args, const vw_grid *input, const vw_grid *like,
                           const vw_transform *transform, vw_grid *output, vw_error *err);

@@ -18,6 +18,17 @@ vw_run_options run_options_from_flags(const arguments *args)
     };
 }
 
+vw_status plan_job(const arguments *args, const vw_image_info *input, const vw_grid *grid,
+                   vw_type type, const vw_resample_options *options, vw_plan **plan, vw_error *err)
+{
+    TRY(blame(output_path(args), vw_plan_resample(input, grid, type, options, plan, err), err));
+    if (vw_plan_misses_input(*plan))
+        print_warning("the grid of %s misses %s entirely, so every voxel is the fill value; check "
+                      "the origin, the units and the transforms",
+                      output_path(args), input_path(args));
+    return VW_OK;
+}
+
 job job_start(const arguments *args)
 {
     defer_interrupts();

@@ -8,6 +8,10 @@
 /* The device, the threads and the memory caps. */
 vw_run_options run_options_from_flags(const arguments *args);
 
+/* Plans the resampling of the first operand into the last, and warns if they do not meet. */
+vw_status plan_job(const arguments *args, const vw_image_info *input, const vw_grid *grid,
+                   vw_type type, const vw_resample_options *options, vw_plan **plan, vw_error *err);
+
 typedef struct job {
     const arguments *args;
     progress_bar bar;

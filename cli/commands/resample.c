@@ -1,6 +1,7 @@
 /* voxwarp resample: an image on a new grid, under a chain of transforms. */
 #include "commands/command.h"
 #include "geometry.h"
+#include "interpolation.h"
 #include "job.h"
 #include "messages.h"
 
@@ -9,25 +10,19 @@ static vw_status plan_on_grid(const arguments *args, const vw_image_info *input,
                               vw_error *err)
 {
     vw_grid grid;
-    value interp[3], boundary[3];
+    vw_resample_options options;
     TRY(grid_from_flags(args, &input->grid, like, transform, &grid, err));
-    TRY(setting_by_axis(arg_find(args, OPT_INTERP), grid.ndim, interp, err));
-    TRY(setting_by_axis(arg_find(args, OPT_BOUNDARY), grid.ndim, boundary, err));
+    TRY(interpolation_from_flags(args, grid.ndim, &options, err));
 
-    vw_resample_options options = {
-        .struct_size = sizeof options,
-        .transform = transform,
-        .fill = arg_number(args, OPT_FILL),
-        .precision = arg_int(args, OPT_PRECISION),
-        .rounding = arg_int(args, OPT_ROUNDING),
-        .no_prefilter = arg_find(args, OPT_NO_PREFILTER) != NULL,
-    };
-    for (int a = 0; a < grid.ndim; a++) {
-        options.interp[a] = (vw_interp)interp[a].whole;
-        options.boundary[a] = (vw_boundary)boundary[a].whole;
-    }
-    return blame(output_path(args),
-                 vw_plan_resample(input, &grid, arg_int(args, OPT_TYPE), &options, plan, err), err);
+    double *frame_matrices;
+    vw_status status = frame_matrices_from_flags(args, input, &frame_matrices, err);
+    options.transform = transform;
+    options.frame_matrices = frame_matrices;
+    options.frame_matrix_count = frame_matrices ? input->frames : 0;
+    if (status == VW_OK)
+        status = plan_job(args, input, &grid, arg_int(args, OPT_TYPE), &options, plan, err);
+    vw_frame_matrices_free(frame_matrices);
+    return status;
 }
 
 static vw_status resample(const arguments *args, vw_reader *input, const vw_reader *like,
@@ -40,10 +35,6 @@ static vw_status resample(const arguments *args, vw_reader *input, const vw_read
     vw_status status = transform_from_flags(args, &info->grid, &transform, err);
     if (status == VW_OK)
         status = plan_on_grid(args, info, like_grid, transform, &plan, err);
-    if (status == VW_OK && vw_plan_misses_input(plan))
-        print_warning("the grid of %s misses %s entirely, so every voxel is the fill value; check "
-                      "the origin, the units and the transforms",
-                      output_path(args), input_path(args));
     if (status == VW_OK)
         status = run_file_job(args, plan, input, like ? like : input, err);
     vw_plan_free(plan);
@@ -67,9 +58,17 @@ static vw_status run(const arguments *args, vw_error *err)
 static const example examples[] = {
     {"Make the voxels 1 mm cubes", "resample ct.nii.gz iso.nii.gz --spacing 1 --interp cubic"},
     {"Put labels on another image's grid",
-     "resample labels.nrrd out.nrrd --like ct.nii.gz --interp nearest"},
+     "resample labels.nrrd out.nrrd --like ct.nii.gz --interp label"},
     {"Turn a scan about z, keep its corners, and pad it with air",
      "resample ct.nii.gz turned.nii.gz --rotate 0,0,30 --fit --fill -1000"},
+    {"Shrink without aliasing", "resample ct.nii.gz small.nii.gz --scale 0.25 --antialias"},
+    {"Apply a registration by ANTs",
+     "resample t1.nii out.nii --like mni.nii -t 1Warp.nii.gz -t 0Affine.mat"},
+    {"Take labels the other way", "resample atlas.nii out.nii --like t1.nii --interp label \\\n"
+                                  "    --inverse 0Affine.mat -t 1InverseWarp.nii.gz"},
+    {"Correct motion and normalise a series, in one interpolation",
+     "resample bold.nii out.nii --like mni.nii --interp lanczos \\\n"
+     "    -t 1Warp.nii.gz -t 0Affine.mat --frame-transforms motion.tfm"},
     {"Reorder the axes", "resample ct.nii.gz ras.nii.gz --orient RAS"},
     {0},
 };
