@@ -4,8 +4,9 @@ add_executable(voxwarp_cli
   main.c messages.c interrupt.c progress.c json.c
   options.c values.c arguments.c suggest.c help.c
   files.c geometry.c interpolation.c job.c
-  commands/command.c commands/check.c commands/convert.c commands/devices.c commands/info.c
-  commands/preview.c commands/resample.c
+  commands/command.c commands/ants.c commands/check.c commands/convert.c commands/devices.c
+  commands/info.c commands/preview.c commands/resample.c
+  ants/field.c ants/image.c ants/input.c ants/interpolator.c ants/syntax.c
   preview/miniature.c preview/panels.c preview/picture.c preview/shading.c)
 target_include_directories(voxwarp_cli PRIVATE .)
 target_link_libraries(voxwarp_cli PRIVATE voxwarp::io m)

@@ -1,5 +1,6 @@
 #include "arguments.h"
 
+#include "ants/syntax.h"
 #include "commands/command.h"
 #include "messages.h"
 #include "suggest.h"
@@ -26,7 +27,7 @@ const setting *arg_find(const arguments *args, option_id id)
 {
     for (int i = args->setting_count - 1; i >= 0; i--)
         if (args->settings[i].id == id)
-            return &args->settings[i];
+            return args->settings[i].switched_off ? NULL : &args->settings[i];
     return NULL;
 }
 
@@ -56,11 +57,35 @@ int arg_int(const arguments *args, option_id id)
 
 /* ---- Flags ----------------------------------------------------------------------------------- */
 
+static bool starts_as_number(const char *word)
+{
+    return isdigit((unsigned char)word[strspn(word, "+-.")]);
+}
+
+bool is_flag(const char *word)
+{
+    return word[0] == '-' && word[1] && !starts_as_number(word);
+}
+
+vw_status arguments_add(arguments *args, setting given, vw_error *err)
+{
+    const option *flag = &option_table[given.id];
+    setting *added = &args->settings[args->setting_count++];
+    *added = given;
+    if (flag->kind != VALUE_NONE && (!given.text || !*given.text))
+        return fail(err, VW_EINVAL, "%s needs a value: %s %s", flag->name, flag->name,
+                    flag->placeholder);
+    return setting_parse(added, err);
+}
+
 static vw_status find_flag(const char *name, const command *chosen, option_id *id, vw_error *err)
 {
     suggestion guess = {.typed = name};
     for (*id = 0; *id < OPTION_COUNT; ++*id) {
         const option *flag = &option_table[*id];
+        /* ANTs uses some of our names for other things, so neither set of flags sees the other. */
+        if (flag->group != GROUP_COMMON && (flag->group == GROUP_ANTS) != speaks_ants(chosen))
+            continue;
         if (strcmp(name, flag->name) == 0 ||
             (flag->short_name && strcmp(name, flag->short_name) == 0))
             return VW_OK;
@@ -83,19 +108,15 @@ static vw_status read_flag(char ***cursor, arguments *args, vw_error *err)
 
     setting given = {.text = word[name_length] ? word + name_length + 1 : NULL};
     TRY(find_flag(name, args->command, &given.id, err));
-    const option *flag = &option_table[given.id];
-    if (flag->kind == VALUE_NONE && given.text)
+    if (speaks_ants(args->command))
+        return ants_read_values(cursor, given, args, err);
+    const bool is_switch = option_table[given.id].kind == VALUE_NONE;
+    if (is_switch && given.text)
         return fail(err, VW_EINVAL, "%s takes no value; leave out '=%s'", name, given.text);
-    if (flag->kind != VALUE_NONE) {
-        /* One dash may start a negative number; two start the next flag. */
-        if (!given.text && next && strncmp(next, "--", 2) != 0)
-            given.text = *++*cursor;
-        if (!given.text || !*given.text)
-            return fail(err, VW_EINVAL, "%s needs a value: %s %s", name, name, flag->placeholder);
-    }
-    TRY(setting_parse(&given, err));
-    args->settings[args->setting_count++] = given;
-    return VW_OK;
+    /* One dash may start a negative number; two start the next flag. */
+    if (!is_switch && !given.text && next && strncmp(next, "--", 2) != 0)
+        given.text = *++*cursor;
+    return arguments_add(args, given, err);
 }
 
 static vw_status check_flags(const arguments *args, vw_error *err)
@@ -138,11 +159,6 @@ static const char *next_operand(const arguments *args)
     return args->operand_count < MAX_OPERANDS ? args->command->operands[args->operand_count] : NULL;
 }
 
-static bool starts_as_number(const char *word)
-{
-    return isdigit((unsigned char)word[strspn(word, "+-.")]);
-}
-
 static vw_status read_operand(const char *word, arguments *args, vw_error *err)
 {
     if (!next_operand(args))
@@ -153,17 +169,25 @@ static vw_status read_operand(const char *word, arguments *args, vw_error *err)
     return VW_OK;
 }
 
+/* The command that a symbolic link's name stands for, or NULL. */
+static const command *command_of_program(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return strcmp(slash ? slash + 1 : path, "antsApplyTransforms") == 0 ? &ants_command : NULL;
+}
+
 vw_status arguments_parse(int argc, char **argv, arguments *args, vw_error *err)
 {
     *args = (arguments){.settings = calloc((size_t)argc + 1, sizeof(setting))};
     if (!args->settings)
         return fail(err, VW_ENOMEM, "out of memory for the arguments");
+    args->command = argc > 0 ? command_of_program(argv[0]) : NULL;
     bool flags_ended = false;
     for (char **cursor = argv + 1; cursor < argv + argc; cursor++) {
         const char *word = *cursor;
         if (!flags_ended && strcmp(word, "--") == 0)
             flags_ended = true;
-        else if (!flags_ended && word[0] == '-' && word[1] && !starts_as_number(word))
+        else if (!flags_ended && is_flag(word))
             TRY(read_flag(&cursor, args, err));
         else if (!args->command)
             TRY(read_command(word, args, err));
@@ -182,5 +206,7 @@ vw_status arguments_parse(int argc, char **argv, arguments *args, vw_error *err)
 
 void arguments_free(arguments *args)
 {
+    for (int i = 0; i < args->setting_count; i++)
+        free(args->settings[i].joined);
     free(args->settings);
 }

@@ -18,6 +18,12 @@ typedef struct arguments {
 vw_status arguments_parse(int argc, char **argv, arguments *args, vw_error *err);
 void arguments_free(arguments *args);
 
+/* As opposed to a negative number, "-" or any other value. */
+bool is_flag(const char *word);
+
+/* Parses a setting and makes it the last. There is room for one for each word, and two more. */
+vw_status arguments_add(arguments *args, setting given, vw_error *err);
+
 /* The first operand and the last. */
 const char *input_path(const arguments *args);
 const char *output_path(const arguments *args);

@@ -82,7 +82,7 @@ vw_status open_output(const arguments *args, const char *path, const vw_image_in
         .compress = arg_find(args, OPT_COMPRESS) != NULL,
         .threads = arg_int(args, OPT_THREADS),
         .layout = arg_text(args, OPT_LAYOUT),
-        .like = vw_reader_metadata(grid_source),
+        .like = grid_source ? vw_reader_metadata(grid_source) : NULL,
         .warn = relay_warning,
     };
     return vw_writer_open(path, info, &options, writer, err);

@@ -16,7 +16,8 @@ vw_status open_flag_file(const arguments *args, option_id id, vw_reader **reader
 vw_status read_transform(const arguments *args, const char *path, vw_transform **transform,
                          vw_error *err);
 
-/* Starts a file for an image on the grid of `grid_source`, whose space codes it takes. */
+/* Starts a file for an image on the grid of `grid_source`, whose space codes it takes. With NULL
+ * they are the format's defaults. */
 vw_status open_output(const arguments *args, const char *path, const vw_image_info *info,
                       const vw_reader *grid_source, vw_writer **writer, vw_error *err);
 

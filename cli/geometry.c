@@ -1,5 +1,6 @@
 #include "geometry.h"
 
+#include "commands/command.h"
 #include "files.h"
 #include "messages.h"
 
@@ -13,12 +14,15 @@ static void copy_numbers(const setting *given, double numbers[MAX_LIST_LENGTH])
 
 /* ---- Transforms ------------------------------------------------------------------------------ */
 
-static vw_status check_file_ndim(int file_ndim, int ndim, vw_error *err)
+static vw_status check_file_ndim(const arguments *args, int file_ndim, int ndim, vw_error *err)
 {
-    if (file_ndim != ndim)
-        return fail(err, VW_EFORMAT, "this transform is %dD, but the image is %dD; give a %dD one",
-                    file_ndim, ndim, ndim);
-    return VW_OK;
+    if (file_ndim == ndim)
+        return VW_OK;
+    if (speaks_ants(args->command))
+        return fail(err, VW_EFORMAT, "this transform is %dD, but -d is %d; give -d %d", file_ndim,
+                    ndim, file_ndim);
+    return fail(err, VW_EFORMAT, "this transform is %dD, but the image is %dD; give a %dD one",
+                file_ndim, ndim, ndim);
 }
 
 vw_status append_transform_file(const arguments *args, const char *path, bool inverse,
@@ -27,7 +31,7 @@ vw_status append_transform_file(const arguments *args, const char *path, bool in
     vw_transform *member;
     TRY(read_transform(args, path, &member, err));
     vw_status status =
-        check_file_ndim(vw_transform_ndim(member), vw_transform_ndim(transform), err);
+        check_file_ndim(args, vw_transform_ndim(member), vw_transform_ndim(transform), err);
     if (status == VW_OK)
         status = inverse ? vw_transform_append_inverse(transform, member, err)
                          : vw_transform_append(transform, member, err);
@@ -111,7 +115,7 @@ vw_status frame_matrices_from_flags(const arguments *args, const vw_image_info *
     int ndim;
     int64_t count;
     TRY(vw_frame_matrices_read(path, &ndim, &count, rows, err));
-    TRY(blame(path, check_file_ndim(ndim, input->grid.ndim, err), err));
+    TRY(blame(path, check_file_ndim(args, ndim, input->grid.ndim, err), err));
     if (count != input->frames)
         return fail(err, VW_EFORMAT,
                     "%s: give one transform for each frame of %s (transforms: %" PRId64

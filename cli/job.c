@@ -44,15 +44,14 @@ double job_lap(job *work)
     return work->lap_start_seconds - start_seconds;
 }
 
-vw_status job_stream(job *work, const vw_plan *plan, vw_reader *input, const vw_sink *sink,
+vw_status job_stream(job *work, const vw_plan *plan, const vw_source *source, const vw_sink *sink,
                      vw_error *err)
 {
     vw_run_options run = run_options_from_flags(work->args);
     run.progress = progress_update;
     run.progress_context = &work->bar;
     run.report = &work->report;
-    const vw_source source = vw_reader_source(input);
-    const vw_status status = vw_plan_stream(plan, &source, sink, &run, err);
+    const vw_status status = vw_plan_stream(plan, source, sink, &run, err);
     erase_status_line();
     job_lap(work);
     TRY(status);
@@ -74,7 +73,7 @@ void job_report(const job *work)
                  report->write_seconds, progress_seconds(&work->bar));
 }
 
-static void print_image(const char *role, const char *path, const vw_image_info *info)
+void print_image(const char *role, const char *path, const vw_image_info *info)
 {
     char size[80] = "", spacing[80] = "";
     for (int a = 0; a < info->grid.ndim; a++) {
@@ -84,28 +83,44 @@ static void print_image(const char *role, const char *path, const vw_image_info 
     print_detail("%-7s %s: %s %s, spacing %s", role, path, size, vw_type_name(info->type), spacing);
 }
 
-static vw_status write_output(job *work, const vw_plan *plan, vw_reader *input, vw_writer *output,
-                              vw_error *err)
+static vw_status fill_file(job *work, vw_writer *output, image_maker make, void *context,
+                           vw_error *err)
 {
     const vw_sink sink = vw_writer_sink(output);
-    TRY(job_stream(work, plan, input, &sink, err));
+    TRY(make(work, &sink, context, err));
     TRY(vw_writer_commit(output, err));
     work->report.write_seconds += job_lap(work);
     job_report(work);
     return VW_OK;
 }
 
+vw_status write_image(const arguments *args, const vw_image_info *info,
+                      const vw_reader *grid_source, image_maker make, void *context, vw_error *err)
+{
+    print_image("output", output_path(args), info);
+    job work = job_start(args);
+    vw_writer *output;
+    TRY(open_output(args, output_path(args), info, grid_source, &output, err));
+    const vw_status status = fill_file(&work, output, make, context, err);
+    vw_writer_close(output);
+    return status;
+}
+
+typedef struct planned_file {
+    const vw_plan *plan;
+    vw_source source;
+} planned_file;
+
+static vw_status stream_file(job *work, const vw_sink *sink, void *context, vw_error *err)
+{
+    const planned_file *file = context;
+    return job_stream(work, file->plan, &file->source, sink, err);
+}
+
 vw_status run_file_job(const arguments *args, const vw_plan *plan, vw_reader *input,
                        const vw_reader *grid_source, vw_error *err)
 {
-    const char *path = output_path(args);
     print_image("input", input_path(args), vw_reader_info(input));
-    print_image("output", path, vw_plan_output(plan));
-
-    job work = job_start(args);
-    vw_writer *output;
-    TRY(open_output(args, path, vw_plan_output(plan), grid_source, &output, err));
-    const vw_status status = write_output(&work, plan, input, output, err);
-    vw_writer_close(output);
-    return status;
+    planned_file file = {plan, vw_reader_source(input)};
+    return write_image(args, vw_plan_output(plan), grid_source, stream_file, &file, err);
 }

@@ -22,8 +22,8 @@ typedef struct job {
 /* Starts the clock. From now on an interrupt cancels the job instead of killing the process. */
 job job_start(const arguments *args);
 
-/* Streams `input` through the plan, with a progress bar. */
-vw_status job_stream(job *work, const vw_plan *plan, vw_reader *input, const vw_sink *sink,
+/* Streams the source through the plan, with a progress bar. */
+vw_status job_stream(job *work, const vw_plan *plan, const vw_source *source, const vw_sink *sink,
                      vw_error *err);
 
 /* The seconds since the stream or the last lap ended, to add to a stage of the report. */
@@ -32,8 +32,18 @@ double job_lap(job *work);
 /* Says what ran under -v, and warns if a GPU failed on the way. */
 void job_report(const job *work);
 
+/* Says what a file holds, under -v. */
+void print_image(const char *role, const char *path, const vw_image_info *info);
+
+/* Hands all the voxels of an image to the sink. */
+typedef vw_status (*image_maker)(job *work, const vw_sink *sink, void *context, vw_error *err);
+
 /* A whole job, into the command's last operand, which appears only if all goes well. `grid_source`
- * is the file whose grid the output's comes from. */
+ * is as for open_output. */
+vw_status write_image(const arguments *args, const vw_image_info *info,
+                      const vw_reader *grid_source, image_maker make, void *context, vw_error *err);
+
+/* write_image, for what a plan makes of a file. */
 vw_status run_file_job(const arguments *args, const vw_plan *plan, vw_reader *input,
                        const vw_reader *grid_source, vw_error *err);
 

@@ -38,6 +38,21 @@ static const choice nifti_forms[] = {
     {"sform", VW_NIFTI_FORM_SFORM}, {"qform", VW_NIFTI_FORM_QFORM}, {0}};
 static const choice back_ends[] = {{"auto", 0},   {"cpu", 0},       {"cuda", 0},
                                    {"opencl", 0}, {"reference", 0}, {0}};
+static const choice ants_interpolators[] = {{"Linear", VW_LINEAR},
+                                            {"NearestNeighbor", VW_NEAREST},
+                                            {"BSpline", VW_BSPLINE3},
+                                            {"Gaussian", VW_GAUSSIAN},
+                                            {"MultiLabel", VW_LABEL_GAUSSIAN},
+                                            {"GenericLabel", VW_LABEL},
+                                            {"LanczosWindowedSinc", VW_LANCZOS},
+                                            {"HammingWindowedSinc", VW_HAMMING},
+                                            {"CosineWindowedSinc", VW_COSINE},
+                                            {"WelchWindowedSinc", VW_WELCH},
+                                            {"BlackmanWindowedSinc", VW_BLACKMAN},
+                                            {0}};
+static const choice ants_types[] = {
+    {"char", VW_INT8},     {"uchar", VW_UINT8},    {"short", VW_INT16}, {"int", VW_INT32},
+    {"float", VW_FLOAT32}, {"double", VW_FLOAT64}, {"default", 0},      {0}};
 
 /* clang-format off */
 const option option_table[OPTION_COUNT] = {
@@ -131,6 +146,39 @@ const option option_table[OPTION_COUNT] = {
         .help = "Picks the random jobs. Default: 0"},
     [OPT_JOBS] = {"--jobs", "N", GROUP_CHECK, VALUE_WHOLE, .positive = true,
         .help = "How many to run on each device. Default: 400"},
+
+    [OPT_ANTS_INPUT] = {"--input", "FILE", GROUP_ANTS, VALUE_FILE, .short_name = "-i",
+        .help = "The image to resample"},
+    [OPT_ANTS_REFERENCE] = {"--reference-image", "FILE", GROUP_ANTS, VALUE_FILE, .short_name = "-r",
+        .help = "The image whose grid the output takes"},
+    [OPT_ANTS_OUTPUT] = {"--output", "FILE", GROUP_ANTS, VALUE_TERM, .short_name = "-o",
+        .help = "The resampled image. DisplacementField[FILE] or [FILE,1] writes the transforms as "
+                "one field instead, Linear[FILE] as one matrix, and Linear[FILE,1] as its inverse"},
+    [OPT_ANTS_TRANSFORM] = {"--transform", "FILE", GROUP_ANTS, VALUE_TERM, .short_name = "-t",
+        .help = "A transform, [FILE,1] for the inverse of a linear one, or identity. Repeatable; "
+                "the last one moves the content first"},
+    [OPT_ANTS_DIMENSIONS] = {"--dimensionality", "N", GROUP_ANTS, VALUE_WHOLE, .short_name = "-d",
+        .positive = true,
+        .help = "The axes of space: 2 or 3 (default)"},
+    [OPT_ANTS_IMAGE_KIND] = {"--input-image-type", "KIND", GROUP_ANTS, VALUE_TEXT,
+        .short_name = "-e",
+        .help = "0 or scalar (default), 3 or time-series, 4 or multichannel"},
+    [OPT_ANTS_TIME_INDEX] = {"--time-index", "N", GROUP_ANTS, VALUE_WHOLE,
+        .help = "Take only this frame of a time series, counting from 0"},
+    [OPT_ANTS_INTERP] = {"--interpolation", "NAME", GROUP_ANTS, VALUE_TERM, .short_name = "-n",
+        .choices = ants_interpolators, .any_case = true,
+        .help = "Default: Linear. With parameters: BSpline[ORDER], Gaussian[SIGMA,ALPHA] and "
+                "MultiLabel[SIGMA], where SIGMA is a length such as 1 or 1x1x2"},
+    [OPT_ANTS_FILL] = {"--default-value", "VALUE", GROUP_ANTS, VALUE_VOXEL, .short_name = "-f",
+        .help = "The value outside the input. Default: 0"},
+    [OPT_ANTS_TYPE] = {"--output-data-type", "T", GROUP_ANTS, VALUE_CHOICE, .short_name = "-u",
+        .choices = ants_types, .any_case = true,
+        .help = "The voxel type. Integers are truncated, and saturate"},
+    [OPT_ANTS_FLOAT] = {"--float", NULL, GROUP_ANTS, VALUE_NONE,
+        .help = "Compute in single precision, and write float by default"},
+    [OPT_ANTS_STATIC_CAST] = {"--static-cast-for-R", NULL, GROUP_ANTS, VALUE_NONE,
+        .short_name = "-z",
+        .help = "Has no effect"},
 
     [OPT_DEVICE] = {"--device", "D[:N]", GROUP_COMMON, VALUE_DEVICE, .choices = back_ends,
         .help = "Where to compute. Default: $VOXWARP_DEVICE, else auto"},

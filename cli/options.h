@@ -44,6 +44,18 @@ typedef enum option_id {
     OPT_JSON,
     OPT_SEED,
     OPT_JOBS,
+    OPT_ANTS_INPUT,
+    OPT_ANTS_REFERENCE,
+    OPT_ANTS_OUTPUT,
+    OPT_ANTS_TRANSFORM,
+    OPT_ANTS_DIMENSIONS,
+    OPT_ANTS_IMAGE_KIND,
+    OPT_ANTS_TIME_INDEX,
+    OPT_ANTS_INTERP,
+    OPT_ANTS_FILL,
+    OPT_ANTS_TYPE,
+    OPT_ANTS_FLOAT,
+    OPT_ANTS_STATIC_CAST,
     OPT_DEVICE,
     OPT_THREADS,
     OPT_MAX_MEMORY,
@@ -64,7 +76,8 @@ typedef enum option_group {
     GROUP_FILES = 1 << 4,
     GROUP_JSON = 1 << 5,
     GROUP_CHECK = 1 << 6,
-    GROUP_COMMON = 1 << 7
+    GROUP_ANTS = 1 << 7, /* ANTs' flags, whose names and syntax are its own */
+    GROUP_COMMON = 1 << 8
 } option_group;
 
 const char *group_heading(option_group group);
@@ -73,6 +86,7 @@ typedef enum value_kind {
     VALUE_NONE, /* a switch */
     VALUE_TEXT,
     VALUE_FILE,
+    VALUE_TERM,   /* ANTs' Name[a,b], perhaps spread over several words */
     VALUE_DEVICE, /* one of `choices`, perhaps with ":N" */
     VALUE_CHOICE,
     VALUE_TYPE,   /* a choice among the library's voxel types */
@@ -100,6 +114,7 @@ typedef struct option {
     const choice *choices;  /* ends with a NULL name */
     int list_length;        /* the most entries in a comma-separated list; 0 if it is no list */
     bool positive;
+    bool any_case; /* of the choices' letters */
 } option;
 
 extern const option option_table[OPTION_COUNT];

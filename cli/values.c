@@ -44,12 +44,12 @@ void list_choices(const option *flag, char *text, size_t size)
 
 /* ---- One entry ------------------------------------------------------------------------------- */
 
-static vw_status parse_choice(const option *flag, const char *text, value *parsed, vw_error *err)
+vw_status parse_choice(const option *flag, const char *text, value *parsed, vw_error *err)
 {
     suggestion guess = {.typed = text};
     for (int i = 0; option_choice(flag, i).name; i++) {
         const choice known = option_choice(flag, i);
-        if (strcmp(text, known.name) == 0) {
+        if ((flag->any_case ? strcasecmp : strcmp)(text, known.name) == 0) {
             parsed->whole = known.value;
             return VW_OK;
         }
@@ -186,7 +186,8 @@ static vw_status parse_list(const option *flag, setting *given, vw_error *err)
 vw_status setting_parse(setting *given, vw_error *err)
 {
     const option *flag = &option_table[given->id];
-    if (flag->kind == VALUE_NONE || flag->kind == VALUE_TEXT || flag->kind == VALUE_FILE)
+    if (flag->kind == VALUE_NONE || flag->kind == VALUE_TEXT || flag->kind == VALUE_FILE ||
+        flag->kind == VALUE_TERM)
         return VW_OK;
     if (flag->list_length)
         return blame(flag->name, parse_list(flag, given, err), err);

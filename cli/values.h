@@ -16,7 +16,9 @@ typedef struct value {
 /* One flag as it was given. */
 typedef struct setting {
     option_id id;
-    const char *text; /* NULL for a switch */
+    const char *text;  /* NULL for a switch */
+    char *joined;      /* owns the text, if that was put together from several words */
+    bool switched_off; /* as by "--float 0" */
     int count;
     value values[MAX_LIST_LENGTH];
 } setting;
@@ -26,6 +28,9 @@ const char *setting_name(const setting *given);
 
 /* Fills in the values from the text, as the flag's entry in the table describes them. */
 vw_status setting_parse(setting *given, vw_error *err);
+
+/* Looks `text` up among the names that a flag takes. */
+vw_status parse_choice(const option *flag, const char *text, value *parsed, vw_error *err);
 
 /* One value for each of `ndim` axes, where a single one stands for all. Zeros for NULL. */
 vw_status setting_by_axis(const setting *given, int ndim, value by_axis[3], vw_error *err);

@@ -3,18 +3,18 @@
 #include "messages.h"
 
 const command *const command_table[] = {
-    &resample_command,
-    &convert_command,
-    &preview_command,
-    &info_command,
-    &devices_command,
-    &check_command,
-    NULL,
+    &resample_command, &convert_command, &preview_command, &info_command,
+    &devices_command,  &check_command,   &ants_command,    NULL,
 };
 
 bool command_takes(const command *chosen, const option *flag)
 {
     return (chosen->groups | GROUP_COMMON) & flag->group;
+}
+
+bool speaks_ants(const command *chosen)
+{
+    return chosen && (chosen->groups & GROUP_ANTS);
 }
 
 usage_line command_usage(const command *chosen)

@@ -20,12 +20,15 @@ typedef struct command {
 } command;
 
 extern const command resample_command, convert_command, preview_command, info_command,
-    devices_command, check_command;
+    devices_command, check_command, ants_command;
 
 /* All of them, in the order that help lists them, and then NULL. */
 extern const command *const command_table[];
 
 bool command_takes(const command *chosen, const option *flag);
+
+/* Whether its flags follow ANTs' syntax. False for NULL. */
+bool speaks_ants(const command *chosen);
 
 /* command_usage(c).text is "voxwarp convert IN OUT [flags]". */
 typedef struct usage_line {

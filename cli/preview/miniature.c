@@ -58,13 +58,14 @@ vw_status read_miniature(job *work, vw_reader *input, vw_image *miniature, vw_er
     TRY(vw_image_alloc(&thinned, miniature, err));
 
     collector into = {.image = miniature};
+    const vw_source source = vw_reader_source(input);
     const vw_sink sink = {.struct_size = sizeof sink, .write = collect, .context = &into};
     vw_plan *thinning = NULL;
     vw_status status = plan_nearest(&frame, &thinned.grid, &thinning, err);
     if (status == VW_OK)
         status = plan_nearest(&thinned, &thinned.grid, &into.copy, err);
     if (status == VW_OK)
-        status = job_stream(work, thinning, input, &sink, err);
+        status = job_stream(work, thinning, &source, &sink, err);
     vw_plan_free(into.copy);
     vw_plan_free(thinning);
     return status;

@@ -9,7 +9,7 @@ from pathlib import Path
 def main() -> None:
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execv(Path(__file__).with_name("voxwarp"), ["voxwarp", *sys.argv[1:]])
+    os.execv(Path(__file__).with_name("voxwarp"), sys.argv)  # a link's name picks the command
 
 
 if __name__ == "__main__":
