@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from registration import write_study
 from scans import Scan
 
 
@@ -20,6 +22,19 @@ def scan():
     """Noise of 6 x 5 x 4 thick voxels, saved as in.nrrd."""
     voxels = np.random.default_rng(1).uniform(1, 100, (4, 5, 6)).astype("float32")
     return Scan(voxels, spacing=(1, 2, 3), origin=(10, 20, 30)).save("in.nrrd")
+
+
+@pytest.fixture(scope="session")
+def study_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    write_study(folder)
+    return folder
+
+
+@pytest.fixture
+def study(study_folder):
+    """The files of `write_study`, in the test's folder."""
+    shutil.copytree(study_folder, ".", dirs_exist_ok=True)
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scans import Scan
 
-COMMANDS = ["resample", "convert", "preview", "info", "devices", "check"]
-MANUAL = Path(__file__).resolve().parents[2] / "docs" / "commands.md"
+COMMANDS = ["resample", "convert", "preview", "info", "devices", "check", "ants"]
+DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 
 def test_the_overview_lists_every_command(voxwarp):
@@ -24,16 +24,17 @@ def test_help_fits_a_terminal_and_agrees_with_the_manual(voxwarp, command):
     assert page.startswith(f"Usage: voxwarp {command}")
     assert voxwarp("help", command).stdout == page
     assert max(map(len, page.splitlines())) <= 80
-    manual = MANUAL.read_text()
-    assert [flag for flag in re.findall(r"--[a-z-]+", page) if f"`{flag}" not in manual] == []
+    manual = (DOCS / "commands.md").read_text() + (DOCS / "ants.md").read_text()
+    assert [flag for flag in re.findall(r"--[a-zR-]+", page) if f"`{flag}" not in manual] == []
 
 
-@pytest.mark.parametrize("command", ["resample", "convert", "preview", "info", "devices"])
-def test_the_examples_in_help_run(voxwarp, command):
+@pytest.mark.parametrize("command", ["resample", "convert", "preview", "info", "devices", "ants"])
+def test_the_examples_in_help_run(voxwarp, study, command):
     Scan(np.ones((4, 5, 6), "int16")).save("labels.nrrd")
     voxwarp("convert", "labels.nrrd", "ct.nii.gz")
     Path("head.raw").write_bytes(bytes(64 * 64 * 32))
-    examples = re.findall(r"^  voxwarp (.*)", voxwarp(command, "--help").stdout, re.MULTILINE)
+    page = voxwarp(command, "--help").stdout.replace("\\\n", "")
+    examples = re.findall(r"^  voxwarp (.*)", page, re.MULTILINE)
     assert examples
     for example in examples:
         voxwarp(*example.split(), status=0)
@@ -57,6 +58,10 @@ def test_version_names_the_libraries(voxwarp):
         ("resample in.nrrd out.nrrd --align centres", "centers"),
         ("resample in.nrrd out.nrrd --boundary Mirror", "mirror"),
         ("resample in.nrrd out.nrrd --device cdua:0", "cuda"),
+        ("resample in.nrrd out.nrrd --interp lancoz", "lanczos"),
+        ("resample in.nrrd out.nrrd --frame-transform m.tfm", "--frame-transforms"),
+        ("ants --interp Linear", "--interpolation"),
+        ("ants --reference in.nrrd", "--reference-image"),
         ("convert in.nrrd out.nrrd --type flaot32", "float32"),
     ],
 )
@@ -116,6 +121,14 @@ def test_wrong_usage(refusal, scan, words, said):
         ("--type float", "float16, float32 or float64"),
         ("--device gpu", "cuda, opencl"),
         ("--interp linear,cubic", "3D"),
+        ("--interp label,linear,linear", "only interpolator"),
+        ("--kernel-radius 2", "needs --interp lanczos"),
+        ("--interp lanczos --kernel-sigma 2", "needs --interp gaussian"),
+        ("--interp label --kernel-alpha 2", "needs --interp gaussian"),
+        ("--interp gaussian --kernel-sigma 1,2", "3D"),
+        ("--interp lanczos --kernel-radius 0", "1 or more"),
+        ("--antialias --scale 0.5 --rotate 0,0,30", "smooth"),
+        ("-t", "--transform needs a value"),
         ("--type uint8 --fill -1", "fill"),
         ("--type int16 --fill nan", "fill"),
         ("--threads 0", "--threads"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scans import assert_close
-from scipy import ndimage
+from scipy import ndimage, special
 
 NOISE = np.random.default_rng(2).uniform(0, 1, (9, 11)).astype("float32")
 
@@ -87,3 +87,34 @@ def test_type_and_rounding(resample, flags, dtype, expected):
 def test_large_labels_do_not_pass_through_floats(resample):
     labels = np.int64([2**53 + 1, -(2**62) - 1])
     assert_array_equal(resample(labels, "--scale 2 --interp nearest").voxels, labels.repeat(2))
+
+
+@pytest.mark.parametrize("interp", ["label", "label-gaussian"])
+def test_votes_keep_large_labels_and_leave_no_gaps(resample, interp):
+    large = 2**53
+    result = resample(np.int64([[1, 2], [3, 4]]) + large, f"--size 3 --interp {interp}").voxels
+    assert_array_equal(result - large, [[1, 1, 2], [1, 1, 2], [3, 3, 4]])
+
+
+def test_antialias(resample):
+    stripes = np.float32([90, 0, 0] * 20)
+    assert_array_equal(resample(stripes, "--size 20").voxels, 0)
+    assert_close(resample(stripes, "--size 20 --antialias").voxels[1:-1], [30] * 18)
+
+
+def test_clip_limits_the_overshoot_but_not_the_fill(resample):
+    step, flags = np.float32([1] * 4 + [9] * 4), "--translate 0.7 --interp lanczos --fill -5"
+    free = resample(step, flags).voxels
+    assert free[1:].min() < 1 < 9 < free.max()
+    assert_close(resample(step, f"{flags} --clip").voxels, [-5, *free[1:].clip(1, 9)])
+
+
+def test_a_gaussian_has_a_sigma_for_each_axis(resample):
+    def smoothing(length, sigma, alpha=2):
+        offsets = np.subtract.outer(np.arange(length), np.arange(length))
+        weights = special.ndtr((offsets + 0.5) / sigma) - special.ndtr((offsets - 0.5) / sigma)
+        weights *= np.abs(offsets) < alpha * sigma + 0.5
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    result = resample(NOISE, "--interp gaussian --kernel-sigma 0.6,1.4 --kernel-alpha 2")
+    assert_close(result.voxels, smoothing(9, 1.4) @ NOISE @ smoothing(11, 0.6).T)
