@@ -1,0 +1,11 @@
+# A project of its own, which uses an installed voxwarp as yours would.
+
+cmake_minimum_required(VERSION 3.18)
+project(voxwarp_itk_example C CXX)
+
+find_package(ITK REQUIRED COMPONENTS ITKDisplacementField ITKImageGrid)
+include(${ITK_USE_FILE})
+find_package(voxwarp REQUIRED)
+
+add_executable(turn turn.cpp)
+target_link_libraries(turn PRIVATE voxwarp::itk ${ITK_LIBRARIES})
