@@ -72,6 +72,7 @@ static bool read_job(PyObject *arguments, job *work)
     work->options.transform = work->transform;
     work->options.index_matrix = index_matrix == Py_None ? NULL : work->index_matrix;
     const int ndim = work->source.info.grid.ndim;
+    /* The content of a bytes object is aligned for doubles. */
     work->options.frame_matrices = (const void *)frame_matrices;
     work->options.frame_matrix_count = frame_bytes / (Py_ssize_t)sizeof(double) / ndim / (ndim + 1);
     /* A field may be freed as soon as the call returns, so no queued work may still need it. */

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import math
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -37,6 +38,15 @@ def type_name(dtype: Any, name: str) -> str:
     if found not in TYPE_CODES:
         raise TypeError(f"{name} has the type {found}; use one of {', '.join(TYPE_CODES)}")
     return found
+
+
+def float_range(dtype: str) -> tuple[float, float]:
+    """The least and the greatest finite float that a type holds."""
+    if "float" in dtype:
+        most = 3.38e38 if dtype == "bfloat16" else float(np.finfo(dtype).max)
+        return -most, most
+    limits = np.iinfo("uint8" if dtype == "bool" else dtype)
+    return float(limits.min), math.nextafter(limits.max + 1, 0) // 1
 
 
 def _code(array: Array) -> int:

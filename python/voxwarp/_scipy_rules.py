@@ -14,7 +14,7 @@ from . import _checks, _engine
 from ._arrays import index_matrix
 from ._checks import DropInError
 from ._engine import Job, side_of
-from ._frameworks import NUMPY, Array, admit, framework_of, type_name
+from ._frameworks import NUMPY, Array, admit, float_range, framework_of, type_name
 from ._settings import Settings, settings
 
 # For each mode: what taps find beyond the array, and which positions are inside.
@@ -68,16 +68,16 @@ class Spline:
     def fill_as(self, dtype: str) -> float:
         """cval as SciPy would store it in an output of that type."""
         value = _checks.number(self.cval, "cval")
+        least, most = float_range(dtype)
         if "float" in dtype:
-            return math.copysign(math.inf, value) if abs(value) > _largest_float(dtype) else value
-        limits = np.iinfo("uint8" if dtype == "bool" else dtype)
-        most = math.nextafter(limits.max + 1, 0) // 1
-        value = 0 if math.isnan(value) else min(max(value, limits.min), most)
+            return math.copysign(math.inf, value) if abs(value) > most else value
+        value = 0 if math.isnan(value) else min(max(value, least), most)
         return math.copysign(math.floor(abs(value) + 0.5), value)
 
 
-def _largest_float(dtype: str) -> float:
-    return 3.38e38 if dtype == "bfloat16" else float(np.finfo(dtype).max)
+def is_array(output: Any) -> bool:
+    """SciPy's `output` is an array, a type or None, and NumPy's types have an `ndim` too."""
+    return hasattr(output, "ndim") and not isinstance(output, type | np.dtype)
 
 
 def as_input(array: Any) -> Array:
@@ -96,7 +96,7 @@ def produce(
     compute: RealJob, array: Array, spline: Spline, output: Any, shape: tuple[int, ...]
 ) -> Array:
     """Runs a job as SciPy's `output` asks, on real or complex data."""
-    out = output if hasattr(output, "ndim") and not isinstance(output, type | np.dtype) else None
+    out = output if is_array(output) else None
     dtype = array.dtype if output is None else output if out is None else out.dtype
     if out is not None and tuple(out.shape) != shape:
         raise DropInError(f"output has the shape {tuple(out.shape)}, but the result has {shape}")

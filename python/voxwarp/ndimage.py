@@ -18,7 +18,7 @@ from . import _checks, _engine
 from ._arrays import sample_points
 from ._checks import DropInError
 from ._frameworks import Array, admit, framework_of
-from ._scipy_rules import IndexMap, Spline, as_input, batch_axes, produce
+from ._scipy_rules import IndexMap, Spline, as_input, batch_axes, is_array, produce
 
 _OURS = [
     "affine_transform",
@@ -65,8 +65,7 @@ def affine_transform(
     """Samples `input` at `matrix @ output index + offset`. See scipy.ndimage.affine_transform."""
     array, linear = as_input(input), _checks.numbers(matrix, "matrix")
     if output_shape is None:
-        given = hasattr(output, "ndim") and not isinstance(output, type | np.dtype)
-        output_shape = output.shape if given else array.shape
+        output_shape = output.shape if is_array(output) else array.shape
     shape = _checks.per_axis(output_shape, "output_shape", np.size(output_shape), _checks.integer)
     if parts := _checks.affine_parts(linear, array.ndim):
         linear, offset = parts

@@ -16,21 +16,32 @@ import numpy as np
 import SimpleITK
 
 from . import _checks, _engine
+from ._frameworks import float_range
 from ._settings import settings
+from ._sitk_objects import chain_from, pixels_of
+from ._transform import steps_of
 
 if TYPE_CHECKING:
-    from ._native import Grid, Steps
+    from ._native import Grid
 
-# The interpolator, and whether it skips the prefilter.
-_KERNELS = {
-    SimpleITK.sitkNearestNeighbor: ("nearest", False),
-    SimpleITK.sitkLinear: ("linear", False),
-    **{getattr(SimpleITK, f"sitkBSpline{n}"): (f"bspline{n}", False) for n in range(1, 6)},
+# ITK's interpolators, each with the options that give it ITK's kernel.
+_KERNELS: dict[int, tuple[str, dict[str, Any]]] = {
+    SimpleITK.sitkNearestNeighbor: ("nearest", {}),
+    SimpleITK.sitkLinear: ("linear", {}),
+    **{getattr(SimpleITK, f"sitkBSpline{n}"): (f"bspline{n}", {}) for n in range(1, 6)},
     **{
-        getattr(SimpleITK, f"sitkBSplineResamplerOrder{n}"): (f"bspline{n}", True)
+        getattr(SimpleITK, f"sitkBSplineResamplerOrder{n}"): (f"bspline{n}", {"no_prefilter": True})
         for n in range(1, 6)
     },
+    **{
+        getattr(SimpleITK, f"sitk{window}WindowedSinc"): (window.lower(), {"kernel_radius": 5})
+        for window in ("Hamming", "Cosine", "Welch", "Lanczos", "Blackman")
+    },
+    SimpleITK.sitkGaussian: ("gaussian", {"kernel_sigma": 0.8, "kernel_alpha": 4}),
+    SimpleITK.sitkLabelGaussian: ("label-gaussian", {"kernel_sigma": 1, "kernel_alpha": 1}),
 }
+if hasattr(SimpleITK, "sitkLabelLinear"):  # older releases lack it
+    _KERNELS[SimpleITK.sitkLabelLinear] = "label", {}
 _TYPES = ["Float32", "Float64", *(f"{u}Int{bits}" for u in ("U", "") for bits in (8, 16, 32, 64))]
 _SCALARS = {getattr(SimpleITK, f"sitk{name}") for name in _TYPES}
 _VECTORS = {getattr(SimpleITK, f"sitkVector{name}") for name in _TYPES}
@@ -42,26 +53,6 @@ def __getattr__(name: str) -> Any:
     if name.startswith("__") and name != "__version__":
         raise AttributeError(name)
     return getattr(SimpleITK, name)
-
-
-def _steps(transform: Any, ndim: int) -> Steps | None:
-    if not isinstance(transform, SimpleITK.Transform):
-        raise TypeError(f"transform must be a SimpleITK.Transform, not {type(transform).__name__}")
-    if transform.GetTransformEnum() == SimpleITK.sitkIdentity:
-        return None
-    if transform.GetDimension() != ndim:
-        raise ValueError(
-            f"transform is in {transform.GetDimension()}D, but the image is in {ndim}D"
-        )
-    if not transform.IsLinear():
-        raise NotImplementedError(
-            f"voxwarp cannot apply a non-linear {transform.Downcast().GetName()} yet; "
-            "use SimpleITK.Resample"
-        )
-    zero = (0.0,) * ndim
-    columns = [transform.TransformVector(axis, zero) for axis in np.eye(ndim).tolist()]
-    rows = zip(*columns, transform.TransformPoint(zero), strict=True)
-    return (("matrix", tuple([value for row in rows for value in row])),)
 
 
 def _output_type(image: Any, wanted: int) -> int:
@@ -84,16 +75,6 @@ def _new_image(size: tuple[int, ...], pixel_type: int, components: int) -> Any:
     return SimpleITK.JoinSeries([SimpleITK.Image(size[:2], pixel_type, components)] * size[2])
 
 
-class _Writable:
-    """The pixels of an image that nothing else refers to yet."""
-
-    def __init__(self, image: Any) -> None:
-        self.view = SimpleITK.GetArrayViewFromImage(image)
-        self.__array_interface__ = self.view.__array_interface__ | {
-            "data": (self.view.ctypes.data, False)
-        }
-
-
 def _cast_default(value: float, dtype: np.dtype[Any]) -> float:
     """ITK casts it as C does, wrapping round."""
     if dtype.kind == "f":
@@ -103,7 +84,7 @@ def _cast_default(value: float, dtype: np.dtype[Any]) -> float:
     cast = ((whole or 0) - limits.min) % (1 << limits.bits) + limits.min
     if cast != whole:
         _checks.warn(f"{dtype} cannot hold defaultPixelValue={value:g}, which becomes {cast}")
-    return min(float(cast), math.nextafter(limits.max + 1, 0) // 1)
+    return min(float(cast), float_range(dtype.name)[1])
 
 
 def _resample(
@@ -120,17 +101,8 @@ def _resample(
     size, spacing, origin, direction, _ = grid
     ndim = len(size)
     if interpolator not in _KERNELS:
-        raise NotImplementedError(
-            f"voxwarp has no interpolator {interpolator!r} yet, only sitkNearestNeighbor, "
-            "sitkLinear and the B-splines; use SimpleITK.Resample"
-        )
-    interp, no_prefilter = _KERNELS[interpolator]
-    if useNearestNeighborExtrapolator and interp != "nearest":
-        raise NotImplementedError(
-            "voxwarp has useNearestNeighborExtrapolator only with sitkNearestNeighbor yet; "
-            "use SimpleITK.Resample"
-        )
-    steps = None if transform is None else _steps(transform, ndim)
+        raise ValueError(f"interpolator={interpolator!r} is none of SimpleITK's interpolators")
+    chain = [] if transform is None else chain_from(transform, ndim)
     pixel_type = _output_type(image, outputPixelType)
     output = _new_image(
         size, pixel_type, image.GetNumberOfComponentsPerPixel() if pixel_type in _VECTORS else 0
@@ -141,20 +113,19 @@ def _resample(
     if 0 in size:
         return output
 
-    voxels, result = SimpleITK.GetArrayViewFromImage(image), np.asarray(_Writable(output))
+    voxels, result = SimpleITK.GetArrayViewFromImage(image), pixels_of(output, writable=True)
     fill = _cast_default(_checks.number(defaultPixelValue, "defaultPixelValue"), result.dtype)
-    boundary = "clamp" if useNearestNeighborExtrapolator else "fill"
-    options = {"rounding": "truncate", "no_prefilter": no_prefilter, "threads": threads}
+    interp, kernel = _KERNELS[interpolator]
+    options = kernel | {"rounding": "truncate", "threads": threads}
+    how = settings(ndim, interp, "fill", fill, None, options).with_kernel(
+        unnormalized="kernel_radius" in kernel, extrapolate=bool(useNearestNeighborExtrapolator)
+    )
     source, target = (
         _engine.side_of(voxels.ndim, tuple(range(ndim, voxels.ndim))) for _ in range(2)
     )
     source.grid, target.grid = _grid_of(image), grid
-    how = settings(ndim, interp, boundary, fill, None, options)
-    _engine.run(
-        _engine.Job(_engine.RESAMPLE, how, source, target, result.shape, steps=steps),
-        voxels,
-        out=result,
-    )
+    job = _engine.Job(_engine.RESAMPLE, how, source, target, result.shape, steps=steps_of(chain))
+    _engine.run(job, voxels, out=result)
     return output
 
 

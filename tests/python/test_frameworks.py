@@ -4,6 +4,7 @@ import contextlib
 import gc
 import json
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 VOLUME = np.random.default_rng(0).random((40, 50, 60), "f4")
 POINTS = np.random.default_rng(1).uniform(-2, 45, (20, 70, 3)).astype("f4")
+FIELD = np.random.default_rng(2).uniform(-3, 3, (3, 20, 25, 30)).astype("f4")
 TILT = np.eye(3) + 0.05
 
 
@@ -117,6 +119,55 @@ def test_jax_has_bfloat16_and_refuses_what_it_cannot_do(kind):
         vw.affine(array, 1, out=array)
     with pytest.raises(TypeError, match="x64"):
         vw.resize(array, 20, dtype="float64")
+
+
+@pytest.mark.parametrize("kind", ["torch-cpu", "torch-cuda"])
+def test_antialias_equals_pytorchs(kind):
+    there, back = carriers(kind)
+    planes, interpolate = there(VOLUME.astype("f8")), sys.modules["torch"].nn.functional.interpolate
+    for shape in ((25, 20), (7, 13), (17, 90)):
+        expected = interpolate(planes[None], shape, mode="bilinear", antialias=True)[0]
+        found = vw.resize(planes, shape, antialias=True, channel_axis=0)
+        assert_allclose(back(found), back(expected), rtol=0, atol=1e-11)
+
+
+def through(field, make=vw.Transform.from_field):
+    return make(vw.Image(field, spacing=2, layout="czyx"))
+
+
+def warped(volume, transform, **keywords):
+    return vw.resample(vw.Image(volume), transform=transform, **keywords).array
+
+
+@pytest.mark.parametrize("make", [vw.Transform.from_field, vw.Transform.from_bspline])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_field_may_be_of_any_kind_and_in_any_place(kind, make):
+    there, back = carriers(kind)
+    theirs, numpys = through(there(FIELD), make), through(FIELD, make)
+    expected = warped(VOLUME, numpys, device="reference")
+    for found in (
+        back(warped(there(VOLUME), theirs)),
+        back(warped(there(VOLUME), numpys)),
+        warped(VOLUME, theirs),
+        warped(VOLUME, pickle.loads(pickle.dumps(theirs))),
+    ):
+        assert_allclose(found, expected, rtol=0, atol=1e-5)
+    assert_allclose(theirs(POINTS), numpys(POINTS), rtol=0, atol=1e-10)
+
+
+def test_a_field_is_awaited_on_its_own_stream_and_may_go_after_the_call():
+    """The field is CuPy's and the image PyTorch's, so each has a stream of its own."""
+    (to_cupy, _), (to_torch, back) = carriers("cupy-cuda"), carriers("torch-cuda")
+    volume, field = to_torch(VOLUME), to_cupy(FIELD)
+    slow = to_cupy(np.full((8192, 8192), 1 / 8192, "f4"))
+    expected = back(warped(volume, through(field)))
+    with sys.modules["cupy"].cuda.Stream(non_blocking=True):
+        for _ in range(3):
+            for _ in range(10):
+                slow = slow @ slow
+            found = warped(volume, through(field * (1 + 0 * slow[0, 0])))
+            sys.modules["cupy"].zeros_like(field)  # takes the memory that the field gave back
+            assert_array_equal(back(found), expected)
 
 
 @pytest.mark.parametrize("interp", ["linear", "cubic"])

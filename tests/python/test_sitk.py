@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from itk_objects import LINEAR, pixels, place
 from numpy.testing import assert_allclose, assert_array_equal
 from strategies import TYPES, error_bound, generators, seeded, shapes, values
 
@@ -14,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:the output misses")
 ORDERS = {itk.sitkNearestNeighbor: 0, itk.sitkLinear: 1} | {
     getattr(itk, f"sitkBSpline{kind}{n}"): n for n in range(1, 6) for kind in ("", "ResamplerOrder")
 }
+ORDERS |= {itk.sitkGaussian: 1, itk.sitkLanczosWindowedSinc: 1}  # held to linear's error bound
 PIXELS = [
     "UInt8",
     "Int8",
@@ -28,27 +30,6 @@ PIXELS = [
 ]
 
 
-def place(image, random):
-    ndim = image.GetDimension()
-    image.SetSpacing(random.uniform(0.5, 2, ndim))
-    image.SetOrigin(random.uniform(-3, 0, ndim))
-    if random.integers(2):
-        image.SetDirection((np.eye(ndim) + random.uniform(-0.3, 0.3, (ndim, ndim))).ravel())
-    return image
-
-
-def linear_transform(ndim, random):
-    euler = (itk.Euler2DTransform if ndim == 2 else itk.Euler3DTransform)(
-        random.uniform(0, 5, ndim)
-    )
-    euler.SetParameters(random.uniform(-0.5, 0.5, euler.GetNumberOfParameters()))
-    move = itk.TranslationTransform(ndim, random.uniform(-2, 2, ndim))
-    scale = itk.ScaleTransform(ndim, random.uniform(0.5, 1.5, ndim))
-    return [itk.Transform(), euler, move, scale, itk.CompositeTransform([euler, scale, move])][
-        random.integers(5)
-    ]
-
-
 def assert_same_grid(found, expected):
     for question in (
         "GetSize",
@@ -59,10 +40,6 @@ def assert_same_grid(found, expected):
         "GetNumberOfComponentsPerPixel",
     ):
         assert getattr(found, question)() == getattr(expected, question)()
-
-
-def pixels(image):
-    return itk.GetArrayFromImage(image)
 
 
 # ITK reads out of bounds with a B-spline on an axis of fewer than four voxels.
@@ -80,7 +57,7 @@ def test_resample(shape, dtype, pixel, components, interpolator, form, random):
     voxels = values(random, (*shape, components) if components else shape, dtype)
     image = place(itk.GetImageFromArray(voxels, isVector=components > 0), random)
     reference = place(itk.Image(random.integers(1, 20, len(shape)).tolist(), itk.sitkUInt8), random)
-    transform = linear_transform(len(shape), random)
+    transform = LINEAR[random.choice(list(LINEAR))](len(shape), random)
     prefix = "sitkVector" if components else "sitk"
 
     def resample(module, pixel_type):
@@ -182,18 +159,6 @@ def test_a_default_value_is_cast_as_in_itk(image):
         assert 44 in pixels(sitk.Resample(*job, 300))
 
 
-def test_nearest_extrapolates(image):
-    job = (
-        image,
-        itk.TranslationTransform(3, (3, 0, 0)),
-        itk.sitkNearestNeighbor,
-        0,
-        itk.sitkUnknown,
-        True,
-    )
-    assert_array_equal(pixels(sitk.Resample(*job)), pixels(itk.Resample(*job)))
-
-
 def test_every_other_name_is_simpleitks():
     assert sitk.ReadImage is itk.ReadImage
     assert sitk.__version__ == itk.__version__
@@ -208,9 +173,10 @@ def test_a_grid_that_misses_the_input_draws_a_warning(image):
 @pytest.mark.parametrize(
     ("keywords", "error", "words"),
     [
-        ({"interpolator": itk.sitkLanczosWindowedSinc}, NotImplementedError, "interpolator"),
-        ({"transform": itk.BSplineTransform(3)}, NotImplementedError, "BSplineTransform"),
-        ({"useNearestNeighborExtrapolator": True}, NotImplementedError, "Extrapolator"),
+        ({"interpolator": 99}, RuntimeError, "interpolator"),
+        ({"transform": itk.BSplineTransform(3, 0)}, RuntimeError, "order 0"),
+        ({"transform": itk.DisplacementFieldTransform(3)}, RuntimeError, "no field"),
+        ({"transform": itk.ScaleTransform(3, (1, 0, 1))}, RuntimeError, "singular"),
         ({"transform": itk.Euler2DTransform()}, RuntimeError, "transform"),
         ({"transform": np.eye(4)}, TypeError, "transform"),
         ({"size": (2.5, 2, 2)}, TypeError, "size"),
