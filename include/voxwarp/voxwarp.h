@@ -285,7 +285,9 @@ typedef enum vw_domain {
  * type. The default is VW_SINGLE between floats of up to 32 bits and integers of up to 16. */
 typedef enum vw_precision {
     VW_SINGLE = 1, /* 1e-5; 1e-4 for B-splines of order 4 and 5 */
-    VW_DOUBLE      /* 1e-11 */
+    VW_DOUBLE,     /* 1e-11 */
+    VW_TEXTURE /* 5e-2: a GPU's texture unit interpolates, linearly or with the cubic, in all axes
+                  alike */
 } vw_precision;
 
 /* How a value becomes an integer. All saturate, and turn NaN into 0. */
@@ -329,6 +331,28 @@ typedef struct vw_resample_options {
      * transform: motion correction. Not kept. */
     const double *frame_matrices;
     int64_t frame_matrix_count;
+
+    /* Missing data: the values that equal `nodata` (which may be NaN), those where `mask` is 0, and
+     * with either of these, all that are not finite. They have no effect on a result. An output is
+     * missing where less than `min_weight` (default: 0.5) of its linear weights are valid. It is
+     * then NaN or, in an integer type, `nodata` or else `fill`. The label votes take no missing
+     * data. */
+    bool has_nodata, has_min_weight;
+    double nodata, min_weight;
+    /* Of any type and the input's size, with one component or all, and one frame or all. It lies
+     * where the input does, and its voxels must stay as long as a plan that was made with it. */
+    const vw_image *mask;
+
+    /* For sampling at points, which are otherwise continuous indices. */
+    bool world; /* they are world points, and go through `transform`, which must be linear */
+    /* They are coordinates on a rectilinear grid. Each axis has a node for each voxel, strictly
+     * rising or falling; beyond its first and last is outside. Takes VW_NEAREST (ties go to the
+     * smaller coordinate) or VW_LINEAR, under VW_FILL or VW_CLAMP. Not kept. */
+    const double *axes[3];
+    /* After the values come, for each in turn, its derivatives along x, y and z, per unit of the
+     * points' coordinates. At a kink they are those toward the next index. Outside they are 0, and
+     * where the value is missing, NaN. The type must be a float. */
+    bool gradient;
 } vw_resample_options;
 
 /* ---- Running --------------------------------------------------------------------------------- */
@@ -364,6 +388,8 @@ typedef struct vw_run_options {
     void *progress_context;
     vw_report *report;
     bool wait; /* return only when an output on a GPU is complete */
+    int64_t
+        repeats; /* how many runs like this are to come, for "auto" to spread a GPU's start over */
 } vw_run_options;
 
 /* Fills the voxels of `output`, on its own grid and in its own type, by sampling `input`. The two
@@ -375,10 +401,10 @@ VW_API vw_status vw_resample(const vw_image *input, const vw_image *output,
                              const vw_resample_options *options, const vw_run_options *run,
                              vw_error *err);
 
-/* Interpolates `input` at the continuous indices in `points`: a float32 or float64 image of one
- * frame, whose components are x, y and z. `values` has the size of `points`, and the components and
- * frames of `input`. No grid's geometry counts, and the options take no transform. A point that is
- * NaN or infinite takes the fill value. Buffers are as for vw_resample. */
+/* Interpolates `input` at `points`: a float32 or float64 image of one frame, whose components are
+ * x, y and z. `values` has the size of `points`, and the frames and components of `input`, with
+ * those of any gradient after them. A point that is NaN or infinite takes the fill value. Buffers
+ * are as for vw_resample. */
 VW_API vw_status vw_sample(const vw_image *input, const vw_image *points, const vw_image *values,
                            const vw_resample_options *options, const vw_run_options *run,
                            vw_error *err);
@@ -390,6 +416,24 @@ VW_API vw_status vw_sample(const vw_image *input, const vw_image *points, const 
 VW_API vw_status vw_spline_coefficients(const vw_image *input, const vw_image *output,
                                         const vw_resample_options *options,
                                         const vw_run_options *run, vw_error *err);
+
+/* ---- Samplers -------------------------------------------------------------------------------- */
+
+/* An image that has been prefiltered and put on a device once, to be sampled many times. */
+typedef struct vw_sampler vw_sampler;
+
+/* Takes what it needs of `input` and `options`, and keeps neither. `run` chooses the device, which
+ * for an input on a GPU is that one. The default precision is the one for the input's type, and
+ * `gradient` is left to each call. */
+VW_API vw_status vw_sampler_create(const vw_image *input, const vw_resample_options *options,
+                                   const vw_run_options *run, vw_sampler **sampler, vw_error *err);
+VW_API void vw_sampler_free(vw_sampler *sampler);
+
+/* vw_sample, on the sampler's device. Many threads may call it at once. The buffers lie on the host
+ * or on that device. */
+VW_API vw_status vw_sampler_sample(const vw_sampler *sampler, const vw_image *points,
+                                   const vw_image *values, bool gradient, const vw_run_options *run,
+                                   vw_error *err);
 
 /* ---- Plans ----------------------------------------------------------------------------------- */
 

@@ -3,10 +3,8 @@
 #define VW_MATH_VOTE_H
 
 #include "math/convert.h"
+#include "math/missing.h"
 #include "math/position.h"
-
-/* Weights this close are tied. It is well above what rounding does to their sums. */
-#define VW_TIE_MARGIN VW_REAL(7.62939453125e-6)
 
 /* On the CPU a key is as wide as a real, so that their vectors match. */
 #if defined(VW_ON_HOST) ? VW_REAL_IS_DOUBLE : VW_SOURCE_SIZE == 8
