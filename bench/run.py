@@ -13,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import itk_filter
 import numpy as np
 import opencl
 import peers
@@ -176,6 +177,9 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     if find_spec("SimpleITK"):
         script = Path(__file__).with_name("whole_command.py")
         found["command"] = lambda: subprocess.run([sys.executable, script], check=True)
+    build = Path(__file__).parent.parent / "build"
+    if (build / "CMakeCache.txt").exists() and any(Path("/usr/include").glob("ITK-*")):
+        found["itk-filter"] = lambda: itk_filter.race(build, 256 - options.trim, budget)
     return found
 
 

@@ -12,6 +12,7 @@ enum { SLAB_VOXELS = 1 << 16 };
 
 typedef struct field_job {
     const vw_transform *transform;
+    vw_run_options run;
     vw_image_info info;
     int64_t slab_rows;
     double *points, *mapped; /* each has a slab's vectors */
@@ -34,7 +35,8 @@ static vw_status make_slab(const field_job *field, const vw_box *slab, vw_error 
 {
     const int64_t count = slab->size[VW_X] * slab->size[VW_Y];
     list_points(&field->info.grid, slab, field->points);
-    TRY(vw_transform_points(field->transform, field->points, field->mapped, count, err));
+    TRY(vw_transform_points(field->transform, field->points, field->mapped, count, &field->run,
+                            err));
     const size_t value_size = vw_type_size(field->info.type);
     for (size_t i = 0; i < (size_t)(count * field->info.components); i++) {
         const double shift = field->mapped[i] - field->points[i];
@@ -78,7 +80,9 @@ vw_status ants_write_field(const arguments *args, const vw_transform *transform,
     if (device && strcmp(device, "cpu") != 0 && strcmp(device, "auto") != 0)
         print_warning("--device %s is not used: fields are always composed on the CPU", device);
     const int ndim = vw_transform_ndim(transform);
-    field_job field = {transform, .info = {.type = ants_real_type(args), .components = ndim}};
+    field_job field = {transform, run_options_from_flags(args),
+                       .info = {.type = ants_real_type(args), .components = ndim}};
+    field.run.device = "cpu"; /* each slab would take the fields to a GPU again */
     TRY(ants_reference_grid(args, ndim, &field.info.grid, err));
     const int64_t width = field.info.grid.size[VW_X];
     field.slab_rows = width < SLAB_VOXELS ? SLAB_VOXELS / width : 1;

@@ -206,6 +206,7 @@ typedef struct vw_field_options {
      * BSplineTransform, which holds where all its taps exist. */
     vw_interp interp;
     const double *bulk; /* rows of [M | t] that make it p -> M p + t + d(p), as in old ITK files */
+    bool half_open;     /* a B-spline does not hold on its upper faces, as in those files */
     /* Called, on any thread, once no transform or plan uses the voxels. Not after a failure. */
     void (*release)(void *context);
     void *release_context;
@@ -227,11 +228,6 @@ VW_API int vw_transform_ndim(const vw_transform *transform);
 
 /* Whether the chain is linear. If so, and `rows` is not NULL, gives the rows of its [M | t]. */
 VW_API bool vw_transform_matrix(const vw_transform *transform, double *rows);
-
-/* Maps `count` output points, of `ndim` coordinates each, to input points. The two arrays may be
- * the same. Fields are taken in their own unit. */
-VW_API vw_status vw_transform_points(const vw_transform *transform, const double *points,
-                                     double *mapped, int64_t count, vw_error *err);
 
 /* ---- Output grids ---------------------------------------------------------------------------- */
 
@@ -344,6 +340,7 @@ typedef struct vw_report {
     char path[128];        /* the engine, kernel and precision */
     char note[256];        /* why "auto" passed over or gave up a GPU; else empty */
     bool fell_back;        /* it gave one up, and the CPU finished the job */
+    bool misses_input;     /* the output lies clear of the input, and is all fill */
     int64_t tiles;
     double start_seconds; /* starting the device, and compiling or loading its kernels */
     double read_seconds;  /* in the source */
@@ -390,6 +387,12 @@ VW_API vw_status vw_sample(const vw_image *input, const vw_image *points, const 
 VW_API vw_status vw_spline_coefficients(const vw_image *input, const vw_image *output,
                                         const vw_resample_options *options,
                                         const vw_run_options *run, vw_error *err);
+
+/* Maps `count` output points, of `ndim` coordinates each, to input points. The two arrays may be
+ * the same. Fields are taken in their own unit, and sampled as `run` says. */
+VW_API vw_status vw_transform_points(const vw_transform *transform, const double *points,
+                                     double *mapped, int64_t count, const vw_run_options *run,
+                                     vw_error *err);
 
 /* ---- Plans ----------------------------------------------------------------------------------- */
 

@@ -1,8 +1,6 @@
 /* The operations on arrays. */
 #include "native.h"
 
-#include <string.h>
-
 typedef enum operation { RESAMPLE, SAMPLE, COEFFICIENTS } operation;
 
 typedef struct job {
@@ -107,8 +105,7 @@ PyObject *native_run(PyObject *module, PyObject *arguments)
     vw_transform_free(work.transform);
     if (!done)
         return NULL;
-    const bool misses_input = work.operation == RESAMPLE && strcmp(work.report.path, "fill") == 0;
-    return Py_BuildValue("Nz", PyBool_FromLong(misses_input),
+    return Py_BuildValue("Nz", PyBool_FromLong(work.report.misses_input),
                          work.report.fell_back ? work.report.note : NULL);
 }
 

@@ -91,7 +91,7 @@ PyObject *native_map_points(PyObject *module, PyObject *arguments)
         vw_error err;
         unlocked stretch = unlock();
         const vw_status status =
-            vw_transform_points(transform, points.buf, points.buf, count, &err);
+            vw_transform_points(transform, points.buf, points.buf, count, NULL, &err);
         relock(&stretch);
         done = succeeded(status, &err);
     }

@@ -213,6 +213,7 @@ vw_status vw_transform_append_field(vw_transform *transform, const vw_image *fie
         return vw_fail(err, VW_ENOMEM, "out of memory for a transform");
     *link.field = (vw_shared_field){.image = {vw_info_completed(&field->info), field->buffer},
                                     .interp = interp,
+                                    .half_open = given.half_open,
                                     .release = given.release,
                                     .release_context = given.release_context};
     append_link(transform, &link);

@@ -11,6 +11,7 @@
 typedef struct vw_shared_field {
     vw_image image; /* completed */
     vw_interp interp;
+    bool half_open;
     void (*release)(void *context);
     void *release_context;
     atomic_int users;

@@ -44,8 +44,10 @@ vw_status vw_describe_field_job(vw_plan *plan, const vw_shared_field *field, con
                                         .domain = {spline ? VW_DOMAIN_CENTERS : VW_DOMAIN_FACES}};
     vw_resample_options options;
     VW_TRY(vw_describe_job(plan, &field->image.info, grid, VW_FLOAT64, &wanted, &options, err));
-    for (int a = 0; spline && a < plan->input.grid.ndim; a++)
+    for (int a = 0; spline && a < plan->input.grid.ndim; a++) {
         plan->axis[a].inset = 0.5 * (field->interp - VW_BSPLINE1);
+        plan->axis[a].half_open = field->half_open;
+    }
     return VW_OK;
 }
 

@@ -24,7 +24,7 @@ static void apply_to_all(const vw_affine *map, int ndim, const double *from, dou
 }
 
 static vw_status sample_field(const vw_shared_field *field, double *indices, double *vectors,
-                              int64_t count, vw_error *err)
+                              int64_t count, const vw_run_options *run, vw_error *err)
 {
     const vw_grid list = vw_grid_of_size(1, &count);
     vw_plan plan;
@@ -33,14 +33,12 @@ static vw_status sample_field(const vw_shared_field *field, double *indices, dou
     VW_TRY(vw_plan_settle_mapping(&plan, VW_DOUBLE, err));
     const vw_buffer points = vw_buffer_packed(indices, &plan.output);
     const vw_buffer values = vw_buffer_packed(vectors, &plan.output);
-    const bool on_host = field->image.buffer.memory == VW_MEMORY_HOST;
-    const vw_run_options run = {sizeof run, .device = on_host ? "cpu" : "auto"};
-    return vw_run_whole(&plan, &field->image.buffer, &points, &values, &run, err);
+    return vw_run_whole(&plan, &field->image.buffer, &points, &values, run, err);
 }
 
 /* `room` holds twice as many points. */
 static vw_status apply_link(const vw_link *link, int ndim, double *points, int64_t count,
-                            double *room, vw_error *err)
+                            double *room, const vw_run_options *run, vw_error *err)
 {
     vw_affine index_from_world = vw_grid_world_from_index(&link->field->image.info.grid);
     if (!vw_affine_invert(&index_from_world, &index_from_world))
@@ -48,7 +46,7 @@ static vw_status apply_link(const vw_link *link, int ndim, double *points, int64
     double *indices = room, *vectors = room + count * ndim;
     apply_to_all(&link->before, ndim, points, points, count);
     apply_to_all(&index_from_world, ndim, points, indices, count);
-    VW_TRY(sample_field(link->field, indices, vectors, count, err));
+    VW_TRY(sample_field(link->field, indices, vectors, count, run, err));
     apply_to_all(&link->bulk, ndim, points, points, count);
     for (int64_t i = 0; i < count * ndim; i++)
         points[i] += vectors[i];
@@ -56,7 +54,7 @@ static vw_status apply_link(const vw_link *link, int ndim, double *points, int64
 }
 
 vw_status vw_transform_points(const vw_transform *transform, const double *points, double *mapped,
-                              int64_t count, vw_error *err)
+                              int64_t count, const vw_run_options *run, vw_error *err)
 {
     if (!transform || count < 0 || (count > 0 && (!points || !mapped)))
         return vw_fail(err, VW_EINVAL, "vw_transform_points was given NULL, or a negative count");
@@ -70,7 +68,7 @@ vw_status vw_transform_points(const vw_transform *transform, const double *point
         double *batch = mapped + done * ndim;
         memmove(batch, points + done * ndim, (size_t)(size * ndim) * sizeof *batch);
         for (int i = 0; i < transform->link_count && status == VW_OK; i++)
-            status = apply_link(&transform->links[i], ndim, batch, size, room, err);
+            status = apply_link(&transform->links[i], ndim, batch, size, room, run, err);
         apply_to_all(&transform->last, ndim, batch, batch, size);
     }
     free(room);

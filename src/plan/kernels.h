@@ -4,8 +4,8 @@
 
 #include "plan/plan.h"
 
-/* The most taps along an axis: for a weighted sum along the axes, and for any other job. */
-enum { VW_MAX_ALIGNED_TAPS = 1 << 22, VW_MAX_WIDE_TAPS = 256 };
+/* The most taps along an axis. A weighted sum along the axes may span the image many times over. */
+enum { VW_MAX_WIDE_TAPS = 256, VW_MAX_SPANS = 32, VW_MAX_ALIGNED_TAPS = 1 << 22 };
 
 /* Gives an axis the kernel that `interp` names. `sigma` and `alpha` are a Gaussian's. */
 void vw_axis_set_kernel(vw_axis *axis, vw_interp interp, int radius, double sigma, double alpha);

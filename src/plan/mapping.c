@@ -124,16 +124,25 @@ static vw_status take_stock(vw_plan *plan, vw_error *err)
 {
     bool overshoots = false;
     plan->wide = plan->votes = plan->votes && !vw_plan_picks(plan);
-    const int limit = plan->aligned && !plan->votes ? VW_MAX_ALIGNED_TAPS : VW_MAX_WIDE_TAPS;
     for (int a = 0; a < 3; a++) {
-        plan->wide |= vw_axis_is_wide(&plan->axis[a]);
-        overshoots |= vw_axis_overshoots(&plan->axis[a]);
-        if (plan->axis[a].taps > limit)
+        vw_axis *axis = &plan->axis[a];
+        plan->wide |= vw_axis_is_wide(axis);
+        overshoots |= vw_axis_overshoots(axis);
+        if (axis->kernel.crops &&
+            axis->taps > VW_MAX_WIDE_TAPS) { /* it has none beyond the image */
+            axis->half_width = fmin(axis->half_width, (double)axis->whole.length + 1);
+            axis->taps = (int)vw_clamp(axis->whole.length, VW_MAX_WIDE_TAPS, axis->taps);
+        }
+        const int limit = plan->aligned && !plan->votes
+                              ? (int)vw_clamp(VW_MAX_SPANS * axis->whole.length, VW_MAX_WIDE_TAPS,
+                                              VW_MAX_ALIGNED_TAPS)
+                              : VW_MAX_WIDE_TAPS;
+        if (axis->taps > limit)
             return vw_fail(
                 err, VW_EINVAL,
                 "the kernel spans %.0f voxels along %c, and such a job takes at most %d; "
                 "shrink the image in steps, or choose a narrower kernel",
-                ceil(2 * plan->axis[a].half_width), 'x' + a, limit);
+                ceil(2 * axis->half_width), 'x' + a, limit);
     }
     plan->clips &= overshoots;
     for (int a = 0; plan->wide && a < 3; a++)
@@ -226,7 +235,7 @@ static void set_limits(vw_axis *axis, int bits)
     } else if (axis->domain) {
         const int64_t inset = llround(ldexp(axis->inset, bits));
         whole->lowest = inset - snap;
-        whole->highest = last - inset + snap;
+        whole->highest = last - inset + (axis->half_open ? -snap - 1 : snap);
         whole->period = axis->domain == VW_DOMAIN_REPEATED ? last : 0;
     }
 }

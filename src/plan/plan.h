@@ -11,6 +11,7 @@ typedef struct vw_axis {
     int prefilter;    /* the order of the B-spline whose coefficients the taps are, or 0 */
     vw_domain domain; /* or 0 */
     double inset;     /* voxels that VW_DOMAIN_CENTERS leaves out at each end */
+    bool half_open;   /* and whether it leaves out the upper end itself */
     vw_window whole;  /* the window that holds the whole axis */
     vw_kernel kernel;
     double half_width, rate; /* the kernel's `reach` in voxels, and its `rate` */

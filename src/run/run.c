@@ -51,7 +51,7 @@ static vw_status find_fields(vw_run *run, vw_request *request, vw_error *err)
         VW_TRY(vw_find_holder(request, &plan->warps[i].field->image.buffer, &run->fields[i],
                               &request->resident.fields[i], err));
     }
-    return vw_bounding_is_cheap(plan) ? vw_bound_warps(plan, run->options.threads, err) : VW_OK;
+    return vw_bounding_pays(plan) ? vw_bound_warps(plan, run->options.threads, err) : VW_OK;
 }
 
 vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *options,
@@ -127,6 +127,9 @@ void vw_run_end(vw_run *run)
     close_backend(run);
     if (!run->options.report)
         return;
+    const vw_box everything = vw_box_of_image(&run->plan->output);
+    run->report.misses_input =
+        run->plan->warps ? vw_plan_need(run->plan, &everything).nothing : run->plan->misses_input;
     describe_path(run->plan, run->report.path, sizeof run->report.path);
     memcpy(run->report.note, run->choice.note, sizeof run->report.note);
     vw_options_write(run->options.report, &run->report, sizeof run->report);

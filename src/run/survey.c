@@ -103,10 +103,21 @@ static double values_in(const vw_image_info *info)
     return (double)vw_box_count(&whole) * (double)info->components;
 }
 
-bool vw_bounding_is_cheap(const vw_plan *plan)
+static bool misses_unless_shifted(const vw_plan *plan)
 {
+    vw_plan unshifted = *plan;
+    unshifted.shifted_by = &(vw_warp){0};
+    unshifted.frames = NULL;
+    const vw_box everything = vw_box_of_image(&plan->output);
+    return vw_plan_need(&unshifted, &everything).nothing;
+}
+
+bool vw_bounding_pays(const vw_plan *plan)
+{
+    if (!plan->warps)
+        return false;
     double in_fields = 0;
     for (int i = 0; i < plan->warp_count; i++)
         in_fields += values_in(&plan->warps[i].sampling.input);
-    return in_fields <= values_in(&plan->input);
+    return in_fields <= values_in(&plan->input) || misses_unless_shifted(plan);
 }

@@ -18,7 +18,8 @@ vw_status vw_run_survey(vw_run *run, vw_input input, vw_tile *tile, vw_error *er
  * this already, and is then left as it is. `threads` may be 0. */
 vw_status vw_bound_warps(const vw_plan *plan, int threads, vw_error *err);
 
-/* Whether that is likely to cost less than working on all of the input. */
-bool vw_bounding_is_cheap(const vw_plan *plan);
+/* Whether that is likely to cost less than working on all of the input, or to show that the output
+ * misses it. */
+bool vw_bounding_pays(const vw_plan *plan);
 
 #endif

@@ -44,7 +44,7 @@ static void a_field_is_released_after_its_last_user(void **state)
     vw_transform *chain = chain_of(&field, &options);
     assert_ok(vw_transform_append(chain, chain, &error));
     double point[3] = {5, 5, 5};
-    assert_ok(vw_transform_points(chain, point, point, 1, &error));
+    assert_ok(vw_transform_points(chain, point, point, 1, NULL, &error));
     assert_true(point[0] == 7 && point[1] == 9 && point[2] == 11);
 
     vw_plan *plan, *refused;
@@ -91,7 +91,7 @@ static void a_spline_holds_where_all_its_taps_exist(void **state)
     vw_transform *chain =
         chain_of(&field, &(vw_field_options){sizeof(vw_field_options), VW_CUBIC, .bulk = bulk});
     double points[4][3] = {{0.99, 5, 5}, {1, 5, 5}, {EDGE - 2, 5, 5}, {EDGE - 1.99, 5, 5}};
-    assert_ok(vw_transform_points(chain, *points, *points, 4, &error));
+    assert_ok(vw_transform_points(chain, *points, *points, 4, NULL, &error));
     for (int i = 0; i < 4; i++) {
         assert_true(fabs(points[i][1] - (i == 1 || i == 2 ? 11 : 5)) < 1e-12);
         assert_true(points[i][2] == 105);
@@ -130,7 +130,9 @@ static void wrong_kernels_and_frame_matrices_are_refused(void **state)
         {{.interp = {VW_LABEL, VW_LINEAR}}, "only interpolator"},
         {{.interp = {VW_GAUSSIAN}, .kernel_sigma = {NAN}}, "sigma"},
         {{.interp = {VW_GAUSSIAN}, .kernel_alpha = -1}, "alpha"},
-        {{.interp = {VW_LABEL_GAUSSIAN}, .kernel_sigma = {1e300}}, "at most 256"},
+        {{.interp = {VW_LABEL_GAUSSIAN}, .kernel_sigma = {1e300}, .boundary = {VW_WRAP}},
+         "at most 256"},
+        {{.interp = {VW_GAUSSIAN}, .kernel_sigma = {1e6}, .boundary = {VW_WRAP}}, "at most 1280"},
         {{.interp = {VW_WELCH}, .kernel_radius = -1}, "radius"},
         {{.interp = {VW_WELCH, VW_CUBIC}, .unnormalized = true}, "unnormalized"},
         {{.boundary = {VW_CONSTANT}, .extrapolate = true}, "nothing is outside"},

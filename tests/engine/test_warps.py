@@ -74,6 +74,12 @@ def test_a_vector_that_is_not_finite_or_absurd_leads_outside(device):
     assert_array_equal(vw.resample(image, transform=warp, fill=-7, device=device).array, expected)
 
 
+def test_a_warped_output_that_misses_the_input_draws_a_warning():
+    warp = vw.Transform.from_field(vw.Image(waves((8, 9, 10)), layout="zyxc"))
+    with pytest.warns(UserWarning, match="misses the input"):
+        vw.resample(vw.Image(noise((8, 9, 10))), transform=warp, origin=1000)
+
+
 def test_a_field_in_another_unit_is_converted():
     image = vw.Image(noise((8, 9, 10)), 500, unit="um")
     vectors = waves((8, 9, 10), 0.4)

@@ -62,6 +62,12 @@ def test_shrinking_to_one_voxel_takes_in_all_of_them():
     assert_allclose(vw.resize(voxels, (1,), antialias=True), expected, rtol=1e-5)
 
 
+def test_a_gaussian_far_wider_than_the_image_gives_its_mean():
+    voxels = noise((40, 300))
+    found = affine(voxels, 1, 0.3, (3, 3), interp="gaussian", kernel_sigma=1e7, precision="double")
+    assert_allclose(found, voxels.mean(dtype="f8"), rtol=1e-6)
+
+
 def test_antialiasing_an_oblique_job_points_to_smooth():
     with pytest.raises(ValueError, match="oblique; smooth"):
         affine(noise((9, 9)), [[2, 1], [-1, 2]], 0, (4, 4), antialias=True)

@@ -32,7 +32,8 @@ static vw_status map_points(const vw_transform *transform, int ndim)
     static double points[1 << 14];
     const size_t size = sizeof(double) * (size_t)ndim;
     const size_t count = fread(points, size, sizeof points / size, stdin);
-    const vw_status status = vw_transform_points(transform, points, points, (int64_t)count, &err);
+    const vw_status status =
+        vw_transform_points(transform, points, points, (int64_t)count, NULL, &err);
     fwrite(points, size, count, stdout);
     return status;
 }

@@ -101,7 +101,7 @@ void test_upper_faces()
     const auto domain = Volume::New();
     domain->SetRegions(Volume::SizeType::Filled(7));
     pair.set(&Pair<Volume>::Theirs::SetOutputParametersFromImage, domain);
-    pair.theirs->SetTransform(random_spline<itk::BSplineTransform<double, 3, 3>>(grid));
+    pair.theirs->SetTransform(legacy);
     pair.ours->SetTransform(legacy);
     pair.compare("a legacy B-spline on its upper faces", in_double);
 }

@@ -186,6 +186,7 @@ template <typename Real, unsigned N> class Chain
         if (bulk && !read_matrix(*bulk, matrix))
             return false;
         options.bulk = bulk ? matrix.rows[0] : nullptr;
+        options.half_open = has_bulk;
         return append_field(points, options);
     }
 

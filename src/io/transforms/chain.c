@@ -68,6 +68,7 @@ static vw_status append_field(vw_transform *transform, vw_entry *entry, const do
 {
     vw_field_options options = {.struct_size = sizeof options,
                                 .bulk = bulk,
+                                .half_open = vw_entry_is(entry, "BSplineDeformableTransform"),
                                 .release = free,
                                 .release_context = entry->parameters.values};
     if (vw_entry_is(entry, splines)) {
