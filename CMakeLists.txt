@@ -20,6 +20,7 @@ include(cmake/Compiler.cmake)
 include(cmake/OptionalLibrary.cmake)
 
 add_subdirectory(src)
+add_subdirectory(src/header)
 add_subdirectory(itk)
 if(VOXWARP_IO)
   add_subdirectory(src/io)

@@ -3,22 +3,7 @@
 
 cmake_minimum_required(VERSION 3.18)
 
-# Each header appears once, as its include guard would have it.
-function(expand path result)
-  file(READ ${ROOT}/${path} text)
-  string(REGEX MATCHALL "#include \"[^\"]+\"" includes "${text}")
-  foreach(include ${includes})
-    string(REGEX REPLACE "#include \"([^\"]+)\"" "\\1" header "${include}")
-    set(inner "")
-    if(NOT header IN_LIST seen)
-      list(APPEND seen ${header})
-      expand(${header} inner)
-    endif()
-    string(REPLACE "${include}" "${inner}" text "${text}")
-  endforeach()
-  set(seen ${seen} PARENT_SCOPE)
-  set(${result} "${text}" PARENT_SCOPE)
-endfunction()
+include(${CMAKE_CURRENT_LIST_DIR}/ExpandIncludes.cmake)
 
 string(REPLACE "," ";" KERNELS ${KERNELS})
 set(code "/* Made by EmbedKernels.cmake. */\n")

@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/voxwarp)
-install(TARGETS voxwarp EXPORT voxwarp)
+install(TARGETS voxwarp voxwarp_sample EXPORT voxwarp)
 install(FILES include/voxwarp/voxwarp.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/voxwarp)
 install(TARGETS voxwarp_itk EXPORT voxwarp)
 install(DIRECTORY itk/voxwarp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
