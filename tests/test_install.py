@@ -39,7 +39,12 @@ def test_find_package(prefix, tmp_path):
         project(user C)
         find_package(voxwarp 0.1 REQUIRED)
         add_executable(phantom {EXAMPLE})
-        target_link_libraries(phantom voxwarp::io voxwarp::voxwarp m)""")
+        target_link_libraries(phantom voxwarp::io voxwarp::voxwarp voxwarp::sample)""")
     output_of("cmake", "-S", tmp_path, "-B", tmp_path / "out", f"-DCMAKE_PREFIX_PATH={prefix}")
     output_of("cmake", "--build", tmp_path / "out")
     assert_makes_a_phantom(tmp_path / "out" / "phantom", prefix)
+
+
+def test_the_header_for_kernels(prefix, build_dir):
+    for name in ("include/voxwarp/sample.h", "include/voxwarp/sample_text.h"):
+        assert (prefix / name).read_text() == (build_dir / name).read_text()

@@ -10,6 +10,10 @@ add_executable(test_header_host test_host.c)
 target_link_libraries(test_header_host PRIVATE header_trial)
 add_test(NAME header_host COMMAND test_header_host)
 
+add_executable(test_header_nvrtc test_nvrtc.c)
+target_link_libraries(test_header_nvrtc PRIVATE engine_test_support voxwarp::sample voxwarp_objects)
+add_test(NAME header_nvrtc COMMAND test_header_nvrtc)
+
 find_library(OpenCL_LIBRARY NAMES OpenCL libOpenCL.so.1) # the loader alone will do
 find_package(OpenCL)
 if(OpenCL_FOUND)
@@ -22,4 +26,6 @@ if(OpenCL_FOUND)
   add_executable(spiral ${PROJECT_SOURCE_DIR}/examples/kernels/spiral.c)
   target_link_libraries(spiral PRIVATE voxwarp::sample voxwarp::voxwarp OpenCL::OpenCL)
   add_test(NAME header_example COMMAND spiral)
+elseif(DEFINED ENV{VOXWARP_TEST_ALL})
+  message(FATAL_ERROR "The tests of <voxwarp/sample.h> need OpenCL's headers and loader")
 endif()

@@ -1,4 +1,6 @@
 /* Samples a trial with any form. Its texture is the image with that many axes. */
+
+#define always_inline noinline /* or every form at once takes half a minute to compile */
 #include <voxwarp/sample.h>
 
 #include "forms.h"

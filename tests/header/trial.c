@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-static const vw_run_options on_reference = {
-    .struct_size = sizeof on_reference, .device = "reference", .threads = 1};
+static const vw_run_options on_cpu = {.struct_size = sizeof on_cpu, .device = "cpu", .threads = 1};
 
 static vw_image image_of(void *data, int ndim, const int *size, int components, vw_type type)
 {
@@ -34,7 +33,7 @@ static void sample(trial *t, float *values, int interp, double fill, double foun
     vw_image points = image_of(t->points, t->ndim, count, t->ndim, VW_FLOAT32);
     points.buffer.stride[VW_X] = sizeof t->points[0];
     const vw_resample_options options = options_of(t, interp, fill);
-    assert_ok(vw_sample(&input, &points, &output, &options, &on_reference, &error));
+    assert_ok(vw_sample(&input, &points, &output, &options, &on_cpu, &error));
 }
 
 /* Stores `values`, prefiltered if the trial wants that, as one channel of `voxels`. */
@@ -47,7 +46,7 @@ static void store(const trial *t, float *values, double fill, float *voxels, int
     vw_resample_options options = options_of(t, t->interp, fill);
     if (options.no_prefilter) /* a copy */
         options = (vw_resample_options){.struct_size = sizeof options};
-    assert_ok(vw_spline_coefficients(&input, &output, &options, &on_reference, &error));
+    assert_ok(vw_spline_coefficients(&input, &output, &options, &on_cpu, &error));
 }
 
 static float random_coordinate(vw_random *random, int size)
