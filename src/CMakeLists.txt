@@ -14,25 +14,30 @@ target_link_libraries(voxwarp_support PUBLIC voxwarp_internal)
 
 # The GPU kernels go into the library as text, and are compiled when a job first needs them.
 file(GLOB kernel_files CONFIGURE_DEPENDS gpu/kernels/* math/*)
+list(TRANSFORM kernel_files REPLACE ".*/" "" OUTPUT_VARIABLE kernel_names)
+list(FILTER kernel_names INCLUDE REGEX "\\.cl$")
+list(TRANSFORM kernel_names REPLACE "\\.cl$" "")
+list(JOIN kernel_names , kernel_names)
 add_custom_command(OUTPUT kernel_sources.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} -DOUTPUT=kernel_sources.c
-          -DKERNELS=bricks,carry,election,extrapolate,filter,gather,pass,points,range,separable,unmask,vote,wide
+          -DKERNELS=${kernel_names}
           -P ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
   DEPENDS ${kernel_files} ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake)
 
 add_library(voxwarp_objects OBJECT
   core/grid.c core/grid_derive.c core/image.c core/transform.c
-  plan/kernels.c plan/mapping.c plan/need.c plan/plan.c plan/stages.c plan/tile.c plan/warps.c
+  plan/builder.c plan/kernels.c plan/mapping.c plan/need.c plan/plan.c plan/prepare.c
+  plan/sampling.c plan/sides.c plan/stages.c plan/tile.c plan/warps.c
   reference/position.c reference/prefilter.c reference/reference.c reference/taps.c
   cpu/cpu.c cpu/isa.c cpu/range.c
   gpu/cuda.c gpu/disk_cache.c gpu/gpu.c gpu/launch.c gpu/nvrtc.c gpu/opencl.c gpu/registry.c
-  gpu/staging.c gpu/transfer.c gpu/unfold.c gpu/variant.c gpu/workspace.c kernel_sources.c
-  run/buffers.c run/choose.c run/cost.c run/devices.c run/parts.c run/run.c run/stream.c
-  run/survey.c run/tiles.c
-  ops/axes.c ops/chain.c ops/coefficients.c ops/describe.c ops/map_points.c ops/resample.c
-  ops/sample.c
+  gpu/staging.c gpu/textures.c gpu/transfer.c gpu/unfold.c gpu/variant.c gpu/workspace.c kernel_sources.c
+  run/buffers.c run/choose.c run/cost.c run/devices.c run/kept.c run/parts.c run/run.c
+  run/stream.c run/survey.c run/tiles.c
+  ops/axes.c ops/chain.c ops/coefficients.c ops/describe.c ops/map_points.c ops/missing.c
+  ops/rectilinear.c ops/resample.c ops/sample.c ops/sampler.c
   check/chain.c check/check.c check/compare.c check/description.c check/job.c
-  check/layout.c check/mirror.c)
+  check/layout.c check/mirror.c check/trial.c)
 target_compile_definitions(voxwarp_objects PRIVATE VW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(voxwarp_objects PUBLIC voxwarp_support)
 add_subdirectory(cpu/kernels)

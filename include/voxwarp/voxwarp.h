@@ -293,6 +293,7 @@ typedef enum vw_rounding {
     VW_ROUND_HALF_AWAY    /* to nearest; halves go away from zero, as in SciPy */
 } vw_rounding;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it reads, and grows, by subject */
 typedef struct vw_resample_options {
     size_t struct_size;
     const vw_transform *transform; /* default: the identity. Not kept */

@@ -1,7 +1,6 @@
 /* vw_check: random jobs on a device, against the reference. */
 #include "check/compare.h"
-#include "check/job.h"
-#include "check/mirror.h"
+#include "check/trial.h"
 #include "core/error.h"
 #include "math/vote.h"
 #include "plan/tile.h"
@@ -15,74 +14,6 @@
 
 enum { DEFAULT_JOBS = 400 };
 
-typedef struct trial {
-    vw_check_job job;
-    vw_run_options run;
-    vw_plan plan;
-    vw_guarded input, points, found;
-    vw_guarded expected, also_right; /* they differ where a vote is on the verge of a tie */
-    vw_mirror input_mirror, points_mirror, found_mirror, field_mirrors[VW_CHECK_MAX_FIELDS];
-    double largest;
-} trial;
-
-/* Noise is the hardest case. Wide integers are sometimes small, so that a unit matters. */
-static void make_voxels(trial *t)
-{
-    static const double oddities[] = {NAN, NAN, INFINITY, -INFINITY};
-    const vw_type type = t->job.input.type;
-    vw_random *random = &t->job.random;
-    const bool full_range = vw_is_integer(type) && vw_random_one_in(random, 2);
-    const double amplitude = vw_random_one_in(random, 2) ? 120 : 3000;
-    if (vw_plan_has_constant(&t->plan) && isfinite(t->plan.constant))
-        t->largest = fabs(t->plan.constant);
-    for (int64_t i = vw_view_count(&t->input.view) - 1; i >= 0; i--) {
-        const double value = t->job.non_finite && vw_random_one_in(random, 300)
-                                 ? oddities[vw_random_int(random, 0, VW_COUNT(oddities) - 1)]
-                                 : vw_random_real(random, -amplitude, amplitude);
-        const uint64_t bits = full_range ? vw_random_bits(random) : vw_encode(value, type, 0, 0);
-        vw_guarded_set(&t->input, i, bits);
-        if (isfinite(value))
-            t->largest = fmax(t->largest, fabs(vw_decode(bits, type)));
-    }
-}
-
-/* Turns the noise into a few labels, or a few dozen, in runs that are short or very long. */
-static void make_labels(trial *t)
-{
-    vw_random *random = &t->job.random;
-    const int64_t count = vw_view_count(&t->input.view);
-    const int labels = (int)vw_min(vw_random_one_in(random, 4) ? 40 : 4, count);
-    const int run = vw_random_one_in(random, 3) ? 3000 : 3;
-    for (int64_t i = labels, label = 0; i < count; i++) {
-        label = vw_random_one_in(random, run) ? vw_random_int(random, 0, labels - 1) : label;
-        vw_guarded_set(&t->input, i, vw_guarded_get(&t->input, label));
-    }
-}
-
-/* Mostly in and around the image, with some on ties and some that are absurd. */
-static vw_status make_points(trial *t, vw_gpu *gpu, vw_error *err)
-{
-    static const double oddities[] = {NAN, INFINITY, -INFINITY, 1e30, -3e9, 123456.75};
-    vw_random *random = &t->job.random;
-    const vw_image_info info = vw_plan_points(&t->plan);
-    VW_TRY(vw_guarded_alloc(&info, t->job.scrambled, random, &t->points, err));
-    const int64_t count = vw_view_count(&t->points.view);
-    const double beyond = vw_random_one_in(random, 2) ? 0 : 0.3;
-    for (int64_t i = 0; i < count; i++) {
-        const int64_t axis = i * info.components / count;
-        const double last = (double)t->plan.input.grid.size[axis] - 1;
-        double x = vw_random_real(random, -beyond * (last + 3), last + beyond * (last + 3));
-        if (vw_random_one_in(random, 10))
-            x = round(2 * x) / 2;
-        if (vw_random_one_in(random, 200))
-            x = oddities[vw_random_int(random, 0, VW_COUNT(oddities) - 1)];
-        vw_guarded_set(&t->points, i, vw_encode(x, info.type, 0, 0));
-    }
-    t->points_mirror =
-        (vw_mirror){.gpu = t->job.points_on_device ? gpu : NULL, .image = &t->points};
-    return vw_mirror_upload(&t->points_mirror, err);
-}
-
 static void revise_plan(vw_plan *plan, vw_type type, double tie_margin)
 {
     plan->output.type = type;
@@ -92,7 +23,7 @@ static void revise_plan(vw_plan *plan, vw_type type, double tie_margin)
 }
 
 /* Unless bits must match, the reference keeps all that it knows by writing float64. */
-static vw_status run_reference(trial *t, double tie_margin, vw_guarded *result, vw_error *err)
+static vw_status run_reference(vw_trial *t, double tie_margin, vw_guarded *result, vw_error *err)
 {
     vw_plan *plan = &t->plan;
     const vw_type type = plan->output.type;
@@ -108,7 +39,7 @@ static vw_status run_reference(trial *t, double tie_margin, vw_guarded *result, 
 }
 
 /* A job in parts also tests the bounds on its shifts. */
-static vw_status hand_over_fields(trial *t, vw_gpu *gpu, vw_error *err)
+static vw_status hand_over_sides(vw_trial *t, vw_gpu *gpu, vw_error *err)
 {
     if (t->job.in_parts)
         VW_TRY(vw_bound_warps(&t->plan, t->run.threads, err));
@@ -119,6 +50,13 @@ static vw_status hand_over_fields(trial *t, vw_gpu *gpu, vw_error *err)
         VW_TRY(vw_mirror_upload(mirror, err));
         t->plan.warps[i].field->image.buffer = vw_mirror_buffer(mirror, &mirror->image->view);
     }
+    if (!t->job.has_mask)
+        return VW_OK;
+    VW_TRY(vw_mirror_upload(&t->mask_mirror, err));
+    t->job.mask.buffer = t->plan.missing.mask.buffer =
+        vw_mirror_buffer(&t->mask_mirror, &t->job.mask_values.view);
+    for (int64_t f = 0; t->plan.frames && f < t->plan.input.frames; f++)
+        t->plan.frames[f].missing.mask = t->plan.missing.mask;
     return VW_OK;
 }
 
@@ -129,9 +67,24 @@ static vw_part part_of(const vw_mirror *mirror, const vw_image_info *info, const
     return (vw_part){*box, vw_mirror_buffer(mirror, &block.view)};
 }
 
+static vw_status run_sampler(vw_trial *t, const vw_buffer *input, const vw_buffer *points,
+                             const vw_buffer *output, vw_error *err)
+{
+    vw_resample_options options = t->job.options;
+    if (!options.precision)
+        options.precision = t->plan.error_bound < 1e-6 ? VW_DOUBLE : VW_SINGLE;
+    vw_sampler *sampler;
+    VW_TRY(vw_sampler_create(&(vw_image){t->plan.input, *input}, &options, &t->run, &sampler, err));
+    const vw_status status =
+        vw_sampler_sample(sampler, &(vw_image){vw_plan_points(&t->plan), *points},
+                          &(vw_image){t->plan.output, *output}, options.gradient, &t->run, err);
+    vw_sampler_free(sampler);
+    return status;
+}
+
 /* A part gets just the input that the plan names, unless that would change the job: a GPU takes its
  * input in one piece, and clipping and truncation's tolerance depend on all the input at hand. */
-static vw_status run_part(trial *t, const vw_box *box, vw_error *err)
+static vw_status run_part(vw_trial *t, const vw_box *box, vw_error *err)
 {
     vw_box boxes[VW_MAX_BOXES];
     int count;
@@ -148,13 +101,16 @@ static vw_status run_part(trial *t, const vw_box *box, vw_error *err)
     if (!t->plan.points_type)
         return vw_plan_run_part(&t->plan, inputs, count, &output, &t->run, err);
     const vw_buffer points = vw_mirror_buffer(&t->points_mirror, &t->points.view);
+    if (t->job.through_sampler && strcmp(t->run.device, "reference") != 0)
+        return run_sampler(t, &inputs[0].buffer, &points, &output.buffer, err);
     return vw_run_whole(&t->plan, &inputs[0].buffer, &points, &output.buffer, &t->run, err);
 }
 
-static vw_status run_device(trial *t, vw_error *err)
+static vw_status run_device(vw_trial *t, vw_error *err)
 {
     VW_TRY(vw_mirror_upload(&t->input_mirror, err));
     VW_TRY(vw_mirror_upload(&t->found_mirror, err));
+    VW_TRY(vw_mirror_upload(&t->points_mirror, err));
     const vw_box whole = vw_box_of_image(&t->plan.output);
     const int64_t across = t->job.in_parts ? 2 : 1;
     for (int corner = 0; corner < across * across * across; corner++) {
@@ -170,36 +126,37 @@ static vw_status run_device(trial *t, vw_error *err)
     return vw_mirror_download(&t->found_mirror, err);
 }
 
-static vw_status run_trial(trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_error *err)
+static vw_status run_trial(vw_trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_error *err)
 {
     vw_check_job *job = &t->job;
     VW_TRY(vw_check_job_plan(job, &t->plan, err));
-    VW_TRY(vw_guarded_alloc(&t->plan.input, job->scrambled, &job->random, &t->input, err));
+    VW_TRY(vw_trial_make_data(t, err));
     VW_TRY(vw_guarded_alloc(&t->plan.output, job->scrambled, &job->random, &t->found, err));
-    make_voxels(t);
-    if (job->options.interp[0] >= VW_LABEL)
-        make_labels(t);
-    if (t->plan.points_type)
-        VW_TRY(make_points(t, gpu, err));
+    t->points_mirror = (vw_mirror){.gpu = job->points_on_device && t->plan.points_type ? gpu : NULL,
+                                   .image = &t->points};
+    t->mask_mirror = (vw_mirror){.gpu = job->input_on_device && job->has_mask ? gpu : NULL,
+                                 .image = &job->mask_values};
     t->input_mirror = (vw_mirror){.gpu = job->input_on_device ? gpu : NULL, .image = &t->input};
     t->found_mirror = (vw_mirror){.gpu = job->output_on_device ? gpu : NULL, .image = &t->found};
     VW_TRY(run_reference(t, VW_TIE_MARGIN / 2, &t->expected, err));
-    if (job->options.interp[0] >= VW_LABEL)
+    if (job->options.interp[0] >= VW_LABEL || t->plan.missing.applies)
         VW_TRY(run_reference(t, VW_TIE_MARGIN * 2, &t->also_right, err));
-    VW_TRY(hand_over_fields(t, gpu, err));
+    VW_TRY(hand_over_sides(t, gpu, err));
     VW_TRY(run_device(t, err));
-    *verdict = vw_compare(&t->plan, &t->found, &t->expected,
-                          t->also_right.view.base ? &t->also_right : NULL, t->largest);
+    *verdict =
+        vw_compare(&t->plan, &t->found, &t->expected,
+                   t->also_right.view.base ? &t->also_right : NULL, t->largest, job->steepness);
     if (!*verdict->mismatch && !vw_guarded_is_intact(&t->found))
         strcpy(verdict->mismatch, "memory beside the output's values was written");
     return VW_OK;
 }
 
-static void end_trial(trial *t)
+static void end_trial(vw_trial *t)
 {
     vw_mirror_release(&t->input_mirror);
     vw_mirror_release(&t->found_mirror);
     vw_mirror_release(&t->points_mirror);
+    vw_mirror_release(&t->mask_mirror);
     free(t->points.view.base);
     free(t->input.view.base);
     free(t->found.view.base);
@@ -218,16 +175,21 @@ static void spare_double(vw_check_job *job)
     job->input.type = job->input.type == VW_FLOAT64 ? VW_FLOAT32 : job->input.type;
     job->type = job->type == VW_FLOAT64 ? VW_FLOAT32 : job->type;
     job->chain.link_count = 0;
+    job->coordinates = VW_AT_INDICES;
 }
 
 static vw_status check_job(const vw_check_options *options, vw_gpu *gpu, int index, int *mismatches,
                            vw_error *err)
 {
     vw_report report = {.struct_size = sizeof report};
-    trial t = {.job = vw_check_job_make(options->seed, index),
-               .run = {sizeof t.run, options->device, options->threads, .report = &report}};
+    vw_trial t = {.job = vw_check_job_make(options->seed, index),
+                  .run = {sizeof t.run,
+                          options->device ? options->device : getenv("VOXWARP_DEVICE"),
+                          options->threads, .report = &report}};
     if (gpu && !gpu->context.info->has_double)
         spare_double(&t.job);
+    if (t.job.suits_textures && gpu && gpu->context.info->largest_texture[1][VW_Z])
+        t.job.options.precision = VW_TEXTURE;
     const vw_check_description description = vw_check_job_describe(&t.job);
     vw_verdict verdict = {0};
     const vw_status status = run_trial(&t, gpu, &verdict, err);

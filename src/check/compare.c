@@ -44,11 +44,27 @@ bool vw_bits_must_match(const vw_plan *plan)
            (plan->input.type == plan->output.type || vw_is_integer(plan->output.type));
 }
 
+/* An integer has no NaN, and a valid one steps aside from the no-data value. */
+static bool agrees_with_missing(const vw_plan *plan, double found, double exact, double allowed)
+{
+    const vw_missing *missing = &plan->missing;
+    if (isnan(exact))
+        return found == vw_decode(missing->result, plan->output.type);
+    if (!missing->has_nodata || exact == plan->fill)
+        return is_within(plan, found, exact, allowed) ||
+               (missing->has_nodata && exact == missing->nodata && fabs(found - exact) == 1);
+    return found != missing->nodata && (is_within(plan, found, exact, allowed) ||
+                                        (fabs(found - missing->nodata) == 1 &&
+                                         is_within(plan, missing->nodata, exact, allowed)));
+}
+
 static bool agrees(const vw_plan *plan, uint64_t found, uint64_t expected, double allowed)
 {
     if (vw_bits_must_match(plan))
         return found == expected;
     const double exact = vw_decode(expected, VW_FLOAT64);
+    if (plan->missing.applies && vw_is_integer(plan->output.type))
+        return agrees_with_missing(plan, vw_decode(found, plan->output.type), exact, allowed);
     /* An integer may round twice on its way to a float, and a NaN may lose its payload. */
     if (vw_plan_keeps_values(plan))
         allowed = isfinite(exact) ? fabs(exact) * 0x1p-24 : 0;
@@ -56,13 +72,16 @@ static bool agrees(const vw_plan *plan, uint64_t found, uint64_t expected, doubl
 }
 
 vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_guarded *expected,
-                      const vw_guarded *also_right, double largest)
+                      const vw_guarded *also_right, double largest, double steepness)
 {
-    const double allowed = plan->error_bound * largest;
+    enum { GRADIENT_GAIN = 10 };
+    double allowed = plan->error_bound * largest;
     const bool measures = !vw_plan_keeps_values(plan) && shows_error(plan) && allowed > 0;
     vw_verdict verdict = {0};
     const int64_t count = vw_view_count(&found->view);
     for (int64_t i = 0; i < count && !*verdict.mismatch; i++) {
+        if (i == count / plan->output.components * plan->input.components)
+            allowed *= GRADIENT_GAIN * steepness;
         const uint64_t bits = vw_guarded_get(found, i), expected_bits = vw_guarded_get(expected, i);
         const double value = vw_decode(bits, found->view.type);
         const double exact = vw_decode(expected_bits, expected->view.type);

@@ -14,8 +14,8 @@ typedef struct vw_verdict {
 bool vw_bits_must_match(const vw_plan *plan);
 
 /* `expected` is that output, and `also_right` another or NULL. `largest` is the input's largest
- * magnitude. */
+ * magnitude, and `steepness` the indices in a unit of a gradient's coordinates. */
 vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_guarded *expected,
-                      const vw_guarded *also_right, double largest);
+                      const vw_guarded *also_right, double largest, double steepness);
 
 #endif

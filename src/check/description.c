@@ -34,7 +34,7 @@ vw_check_description vw_check_job_describe(const vw_check_job *job)
     static const char *const operations[] = {"resample", "sample", "coefficients of"};
     static const char *const boundaries[] = {"",        "fill", "clamp",   "mirror",
                                              "reflect", "wrap", "constant"};
-    static const char *const precisions[] = {"", ", single", ", double"};
+    static const char *const precisions[] = {"", ", single", ", double", ", textures"};
     static const char *const geometries[] = {"oblique", "turned in plane", "aligned",
                                              "turned squarely"};
     vw_check_description made = {""}, *line = &made;
@@ -58,6 +58,10 @@ vw_check_description vw_check_job_describe(const vw_check_job *job)
     say(line, "%s%s%s%s", options->antialias ? ", antialiased" : "",
         options->clip ? ", clipped" : "", options->extrapolate ? ", extrapolated" : "",
         job->chain.moves_frames ? ", with motion" : "");
+    static const char *const coordinates[] = {"", ", world points", ", rectilinear"};
+    say(line, "%s%s%s%s%s", coordinates[job->coordinates], options->gradient ? ", gradient" : "",
+        options->has_nodata ? ", no-data value" : "", job->has_mask ? ", mask" : "",
+        job->through_sampler && job->operation == VW_CHECK_SAMPLE ? ", through a sampler" : "");
     for (int i = 0; i < job->chain.link_count; i++)
         say(line, "%s %s", i ? "," : ", through fields:", interps[job->chain.links[i].interp]);
     return made;

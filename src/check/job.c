@@ -4,6 +4,8 @@
 #include "math/convert.h"
 #include "ops/ops.h"
 
+#include <stdlib.h>
+
 enum { FAMILY_SIZE = 8 };
 
 /* Its length is odd, so each interpolator meets both engines in turn. */
@@ -39,6 +41,27 @@ static void choose_mapping(vw_check_job *job, vw_random *random, int family)
         job->geometry >= VW_ALIGNED && !job->chain.link_count && family % 4 == 1;
 }
 
+static void choose_sampling(vw_check_job *job, vw_random *random, int family)
+{
+    vw_resample_options *options = &job->options;
+    job->coordinates = (vw_coordinates)(family / 5 % 3);
+    for (int a = 0; job->coordinates == VW_ON_AXES && a < 3; a++)
+        options->interp[a] = vw_random_one_in(random, 4) ? VW_NEAREST : VW_LINEAR;
+    options->gradient = options->interp[0] < VW_LABEL && family / 5 % 2 == 1;
+    if (options->gradient && vw_is_integer(job->type))
+        job->type = vw_random_one_in(random, 2) ? VW_FLOAT32 : VW_FLOAT64;
+}
+
+static void choose_missing(vw_check_job *job, vw_random *random)
+{
+    static const vw_type mask_types[] = {VW_UINT8, VW_UINT8, VW_FLOAT32, VW_INT64};
+    job->has_mask = vw_random_one_in(random, 2);
+    job->options.has_nodata = !job->has_mask || vw_random_one_in(random, 3);
+    job->options.nodata = !vw_is_integer(job->input.type) && vw_random_one_in(random, 2) ? NAN : 7;
+    job->options.unnormalized = false;
+    job->mask.info.type = mask_types[vw_random_int(random, 0, VW_COUNT(mask_types) - 1)];
+}
+
 /* Operations, interpolators and input types come round in turn, so a short check misses none. */
 static void choose_family(vw_check_job *job, vw_random *random, int family)
 {
@@ -69,6 +92,10 @@ static void choose_family(vw_check_job *job, vw_random *random, int family)
         job->geometry = vw_random_one_in(random, 3) ? VW_TURNED_SQUARELY : VW_ALIGNED;
     if (job->operation == VW_CHECK_RESAMPLE)
         choose_mapping(job, random, family);
+    if (job->operation == VW_CHECK_SAMPLE)
+        choose_sampling(job, random, family);
+    if (family % 6 == 3 && job->operation != VW_CHECK_COEFFICIENTS && options->interp[0] < VW_LABEL)
+        choose_missing(job, random);
 }
 
 /* Mostly odd sizes of a few kernel tiles, with some very short axes and some long ones. */
@@ -167,10 +194,14 @@ static void choose_edges(vw_check_job *job)
     const int style = vw_random_int(random, 0, 2);
     const vw_boundary shared = style ? vw_random_int(random, VW_CLAMP, VW_CONSTANT) : VW_FILL;
     for (int a = 0; a < 3; a++)
-        job->options.boundary[a] =
-            style == 2 ? (vw_boundary)vw_random_int(random, VW_FILL, VW_CONSTANT) : shared;
-    const bool own_domains = vw_random_one_in(random, 5);
-    bool wide = job->options.antialias, has_constant = false;
+        job->options.boundary[a] = job->coordinates == VW_ON_AXES ? (style ? VW_FILL : VW_CLAMP)
+                                   : style == 2
+                                       ? (vw_boundary)vw_random_int(random, VW_FILL, VW_CONSTANT)
+                                       : shared;
+    const bool own_domains = vw_random_one_in(random, 5) && job->coordinates != VW_ON_AXES;
+    bool wide = job->options.antialias || job->options.gradient || job->options.has_nodata ||
+                job->has_mask,
+         has_constant = false;
     for (int a = 0; a < 3; a++) {
         wide |= job->options.interp[a] > VW_BSPLINE5;
         has_constant |= job->options.boundary[a] == VW_CONSTANT;
@@ -185,6 +216,16 @@ static void choose_edges(vw_check_job *job)
                                 vw_random_one_in(random, 8)
                             ? NAN
                             : (double)vw_random_int(random, 0, 100);
+}
+
+static bool suits_textures(const vw_check_job *job)
+{
+    const vw_resample_options *options = &job->options;
+    const vw_interp interp = options->interp[0];
+    return (interp == VW_LINEAR || interp == VW_CUBIC) && options->interp[1] == interp &&
+           options->interp[2] == interp && job->operation != VW_CHECK_COEFFICIENTS &&
+           !job->non_finite && !isnan(options->fill) && !job->has_mask && !options->has_nodata &&
+           !options->gradient && !options->antialias;
 }
 
 vw_check_job vw_check_job_make(uint64_t seed, int index)
@@ -213,15 +254,71 @@ vw_check_job vw_check_job_make(uint64_t seed, int index)
     job.points_on_device = vw_random_one_in(random, 2);
     job.input_on_device = vw_random_one_in(random, 2);
     job.output_on_device = vw_random_one_in(random, 2);
+    job.through_sampler = vw_random_one_in(random, 2);
+    job.options.has_min_weight = vw_random_one_in(random, 2);
+    job.options.min_weight = vw_random_one_in(random, 2) ? 1 : vw_random_real(random, 0.2, 1);
+    job.suits_textures = index % 4 == 1 && suits_textures(&job);
     return job;
+}
+
+/* Nodes over the range of the indices, even or crowded toward one end, rising or falling. */
+static vw_status make_axes(vw_check_job *job, vw_error *err)
+{
+    for (int a = 0; a < job->input.grid.ndim; a++) {
+        const int64_t last = job->input.grid.size[a] - 1;
+        const double power =
+            vw_random_one_in(&job->random, 3) ? 1 : vw_random_real(&job->random, 0.5, 2);
+        const bool falls = vw_random_one_in(&job->random, 3);
+        double *nodes = job->nodes[a] = calloc((size_t)last + 1, sizeof *nodes);
+        if (!nodes)
+            return vw_fail(err, VW_ENOMEM, "there is no memory for a job's axes");
+        for (int64_t i = 0; last > 0 && i <= last; i++) {
+            nodes[i] = pow((double)(falls ? last - i : i), power) / pow((double)last, power - 1);
+            job->steepness = fmax(job->steepness, i ? 1 / fabs(nodes[i] - nodes[i - 1]) : 0);
+        }
+        job->options.axes[a] = nodes;
+    }
+    return VW_OK;
+}
+
+static vw_status plan_sampling(vw_check_job *job, vw_plan *plan, vw_error *err)
+{
+    const int ndim = job->input.grid.ndim;
+    job->steepness = 1;
+    if (job->coordinates == VW_ON_AXES)
+        VW_TRY(make_axes(job, err));
+    if (job->coordinates == VW_IN_WORLD) {
+        job->options.world = true;
+        job->input.grid.origin[VW_X] = -0.7;
+        job->input.grid.spacing[ndim - 1] = 1.1;
+        job->input.grid.direction[0][ndim - 1] += 0.1;
+        VW_TRY(vw_transform_create(ndim, &job->chain.transform, err));
+        VW_TRY(vw_transform_append_translation(job->chain.transform, (double[]){0.3, -1, 2}, err));
+        job->options.transform = job->chain.transform;
+    }
+    const vw_image_info points = {.grid = job->grid, .type = job->points_type, .components = ndim};
+    VW_TRY(vw_plan_sampling(plan, &job->input, &points, job->type, &job->options, err));
+    return vw_plan_add_axes(plan, &job->options, err);
+}
+
+static vw_status make_mask(vw_check_job *job, vw_error *err)
+{
+    vw_image_info *info = &job->mask.info;
+    info->grid = job->input.grid;
+    info->components = vw_random_one_in(&job->random, 3) ? job->input.components : 1;
+    info->frames = vw_random_one_in(&job->random, 2) ? job->input.frames : 1;
+    VW_TRY(vw_guarded_alloc(info, job->scrambled, &job->random, &job->mask_values, err));
+    job->mask.buffer = vw_buffer_of_view(&job->mask_values.view);
+    job->options.mask = &job->mask;
+    return VW_OK;
 }
 
 vw_status vw_check_job_plan(vw_check_job *job, vw_plan *plan, vw_error *err)
 {
-    const vw_image_info points = {
-        .grid = job->grid, .type = job->points_type, .components = job->input.grid.ndim};
+    if (job->has_mask)
+        VW_TRY(make_mask(job, err));
     if (job->operation == VW_CHECK_SAMPLE)
-        return vw_plan_sampling(plan, &job->input, &points, job->type, &job->options, err);
+        return plan_sampling(job, plan, err);
     if (job->operation == VW_CHECK_COEFFICIENTS)
         return vw_plan_coefficients(plan, &job->input, job->type, &job->options, err);
     VW_TRY(vw_check_chain_make(&job->chain, &job->grid, job->input.frames, job->scrambled,
@@ -233,4 +330,7 @@ void vw_check_job_release(vw_check_job *job, vw_plan *plan)
 {
     vw_plan_release(plan);
     vw_check_chain_release(&job->chain);
+    free(job->mask_values.view.base);
+    for (int a = 0; a < 3; a++)
+        free(job->nodes[a]);
 }

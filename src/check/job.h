@@ -13,6 +13,12 @@ typedef struct vw_check_job {
     vw_type type, points_type;
     vw_resample_options options;
     vw_check_chain chain;
+    vw_coordinates coordinates;
+    double *nodes[3];
+    double steepness; /* the most that an index changes for each unit of a coordinate */
+    bool has_mask, through_sampler, suits_textures;
+    vw_image mask;
+    vw_guarded mask_values;
     bool non_finite; /* some voxels are NaN or infinite */
     bool scrambled;  /* the buffers are transposed, reversed and have gaps */
     bool in_parts;   /* it runs as several parts of the output */
@@ -24,7 +30,8 @@ typedef struct vw_check_job {
 /* Jobs come in families that share their types and kernels, so that a GPU compiles few of those. */
 vw_check_job vw_check_job_make(uint64_t seed, int index);
 
-/* Makes the job's transform and its plan. Release both afterwards, even after a failure. */
+/* Makes the job's transform, axes and mask, and its plan. Release both afterwards, even after a
+ * failure. */
 vw_status vw_check_job_plan(vw_check_job *job, vw_plan *plan, vw_error *err);
 void vw_check_job_release(vw_check_job *job, vw_plan *plan);
 

@@ -28,7 +28,7 @@ typedef struct cut {
 typedef struct stage_run {
     cut cut;
     char *scratch;
-    atomic_bool met_non_finite;
+    atomic_bool needs_mask;
 
     const vw_team *caller; /* who hears of progress, with this stage as `number` of `count` */
     int number, count;
@@ -85,19 +85,22 @@ static vw_stage piece_of(const cut *from, int64_t index)
     return vw_stage_crop(from->stage, &box);
 }
 
-/* Returns false if a filter met a value that is not finite. */
+/* Returns false if it met what needs a masked tile. */
 static bool run_plain_piece(const cut *from, int64_t index, char *scratch)
 {
     vw_stage piece = piece_of(from, index);
     vw_view *source = &piece.source.view, *target = &piece.target.view;
     /* One thread does all of a voxel's components, which often share a cache line. */
-    bool finite = true;
-    for (int64_t c = 0; c < (from->kernel.all_layers ? 1 : target->size[VW_COMPONENT]); c++) {
-        finite &= from->kernel.run(&piece, scratch);
+    bool done = true;
+    for (int64_t c = 0;
+         c <
+         (from->kernel.all_layers || from->kernel.all_components ? 1 : target->size[VW_COMPONENT]);
+         c++) {
+        done &= from->kernel.run(&piece, scratch);
         source->offset += source->stride[VW_COMPONENT];
         target->offset += target->stride[VW_COMPONENT];
     }
-    return finite;
+    return done;
 }
 
 typedef struct worker {
@@ -125,7 +128,7 @@ static void run_piece(void *context, int64_t index, int worker_number)
         worker self = {from->isa, scratch + from->shift_bytes};
         vw_warped_unfold(&piece, (vw_scratch){.base = scratch}, run_alone, &self, NULL);
     } else if (!run_plain_piece(from, index, scratch)) {
-        run->met_non_finite = true;
+        run->needs_mask = true;
     }
 }
 
@@ -145,7 +148,7 @@ static bool report_progress(void *context, double done)
 static bool plan_stages(const vw_tile *tile, void *scratch, vw_block *collected, vw_stages *stages)
 {
     const vw_block *input = vw_tile_single_block(tile);
-    const bool collects = !input && !tile->need.nothing;
+    const bool collects = !input && vw_tile_reads_input(tile);
     *collected = vw_block_packed(scratch, &tile->need.voxels, &tile->plan->input);
     const vw_scratch rest = {scratch, collects ? vw_view_bytes(&collected->view) : 0, true};
     vw_stages_plan(tile, collects ? collected : input, rest, stages);
@@ -157,12 +160,14 @@ static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
     vw_block collected;
     vw_stages stages;
     plan_stages(tile, NULL, &collected, &stages);
+    const int64_t kept_bytes = vw_tile_makes_output(tile) ? 0 : stages.kept_bytes;
     int64_t for_workers = 0;
     for (int s = 0; s < stages.count; s++) {
         const cut made = cut_stage(((const cpu_backend *)backend)->isa, &stages.stage[s]);
         for_workers = vw_max(for_workers, workers_for(backend, &made) * made.kernel.scratch_bytes);
     }
-    return (vw_footprint){.host_bytes = stages.scratch_bytes + for_workers,
+    return (vw_footprint){.host_bytes = stages.scratch_bytes + for_workers + kept_bytes,
+                          .kept_bytes = kept_bytes,
                           .stage_bytes = stages.scratch_bytes};
 }
 
@@ -173,7 +178,8 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
     vw_block collected;
     vw_stages stages;
     VW_TRY(vw_reserve(&cpu->between_stages, needed->stage_bytes, err));
-    VW_TRY(vw_reserve(&cpu->for_workers, needed->host_bytes - needed->stage_bytes, err));
+    VW_TRY(vw_reserve(&cpu->for_workers,
+                      needed->host_bytes - needed->stage_bytes - needed->kept_bytes, err));
     if (plan_stages(tile, cpu->between_stages.data, &collected, &stages))
         vw_tile_collect(tile, &collected, backend->team.threads);
 
@@ -184,9 +190,18 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
                               backend->team.progress ? report_progress : NULL, &run};
         if (!vw_parallel_for(&team, run.cut.piece_count, run_piece, &run))
             return vw_fail(err, VW_ECANCELLED, "cancelled");
-        *needs_mask = run.met_non_finite && vw_tile_may_need_mask(tile);
+        *needs_mask = run.needs_mask && vw_tile_may_need_mask(tile);
     }
     return VW_OK;
+}
+
+static vw_status keep(vw_backend *backend, int64_t bytes, vw_kept *kept, vw_error *err)
+{
+    (void)backend;
+    kept->memory = vw_alloc(bytes);
+    return kept->memory ? VW_OK
+                        : vw_fail(err, VW_ENOMEM, "there is no memory for a sampler of %s",
+                                  vw_bytes_text((double)bytes).text);
 }
 
 static void close_cpu(vw_backend *backend)
@@ -199,7 +214,7 @@ static void close_cpu(vw_backend *backend)
 
 vw_status vw_cpu_open(int threads, vw_backend **backend, vw_error *err)
 {
-    static const vw_backend_methods methods = {footprint, run_tile, NULL, close_cpu};
+    static const vw_backend_methods methods = {footprint, run_tile, NULL, keep, close_cpu};
     const vw_isa *isa;
     VW_TRY(vw_isa_choose(&isa, err));
     cpu_backend *cpu = malloc(sizeof *cpu);

@@ -7,13 +7,13 @@
 
 /* A kernel, and how it wants a stage cut up. The cuts never depend on the number of threads. */
 typedef struct vw_cpu_kernel {
-    /* Does `piece`: the stage narrowed to at most `size` of its target and, unless it takes
-     * `all_layers`, to one frame and one component. A filter returns false if it met a value that
-     * is not finite. */
+    /* Does `piece`: the stage narrowed to at most `size` of its target, to one frame unless it
+     * takes `all_layers`, and to one component unless it takes those or `all_components`. Returns
+     * false if it met what needs a masked tile. */
     bool (*run)(const vw_stage *piece, void *scratch);
     int64_t size[3];
     int64_t scratch_bytes;
-    bool all_layers;
+    bool all_layers, all_components;
 } vw_cpu_kernel;
 
 /* No kernel of plain B-splines takes more scratch memory for a stage of up to 8192 voxels. */
@@ -21,7 +21,7 @@ enum { VW_SPLINE_SCRATCH_BYTES = 768 << 10 };
 
 typedef struct vw_cpu_kernels {
     vw_cpu_kernel (*choose)(const vw_stage *stage);
-    vw_limits (*range_of_plane)(const vw_view *view);
+    vw_limits (*range_of_plane)(const vw_stage *plane);
 } vw_cpu_kernels;
 
 typedef struct vw_isa {

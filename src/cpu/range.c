@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 typedef struct survey {
-    const vw_view *view;
+    const vw_stage *stage;
     const vw_cpu_kernels *kernels;
     _Atomic double negated_least, greatest;
 } survey;
@@ -23,20 +23,23 @@ static void survey_plane(void *context, int64_t index, int worker)
 {
     (void)worker;
     survey *job = context;
-    vw_view plane = *job->view;
-    vw_view_narrow(&plane, VW_Z, index % job->view->size[VW_Z], 1);
-    vw_view_narrow(&plane, VW_FRAME, index / job->view->size[VW_Z], 1);
+    vw_box box = vw_stage_box(job->stage);
+    box.start[VW_Z] = index % box.size[VW_Z];
+    box.start[VW_FRAME] = index / box.size[VW_Z];
+    box.size[VW_Z] = box.size[VW_FRAME] = 1;
+    const vw_stage plane = vw_stage_crop(job->stage, &box);
     const vw_limits found = job->kernels->range_of_plane(&plane);
     raise_to(&job->negated_least, -found.least);
     raise_to(&job->greatest, found.greatest);
 }
 
-vw_status vw_cpu_find_range(const vw_view *view, vw_type real, int threads, vw_limits *range,
-                            vw_error *err)
+vw_status vw_cpu_find_range(const vw_stage *stage, int threads, vw_limits *range, vw_error *err)
 {
     const vw_isa *isa;
     VW_TRY(vw_isa_choose(&isa, err));
-    survey job = {view, real == VW_FLOAT64 ? isa->in_double : isa->in_single, -INFINITY, -INFINITY};
+    const vw_view *view = &stage->source.view;
+    survey job = {stage, stage->real == VW_FLOAT64 ? isa->in_double : isa->in_single, -INFINITY,
+                  -INFINITY};
     vw_parallel_for(&(vw_team){.threads = threads}, view->size[VW_Z] * view->size[VW_FRAME],
                     survey_plane, &job);
     *range = (vw_limits){-job.negated_least, job.greatest};

@@ -1,62 +1,16 @@
 /* CUDA, through the driver's library. It works in each device's primary context, as the CUDA
  * runtime and the frameworks on top of it do. */
 #include "core/error.h"
+#include "gpu/cuda_api.h"
 #include "gpu/nvrtc.h"
 #include "gpu/symbols.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Device addresses are pointers here, which is the same on 64-bit machines. */
-/* clang-format off */
-#define CUDA_FUNCTIONS(apply)                                                                    \
-    apply(int, cuInit, (unsigned flags))                                                         \
-    apply(int, cuDriverGetVersion, (int *version))                                               \
-    apply(int, cuGetErrorString, (int result, const char **text))                                \
-    apply(int, cuDeviceGetCount, (int *count))                                                   \
-    apply(int, cuDeviceGet, (int *device, int ordinal))                                          \
-    apply(int, cuDeviceGetName, (char *name, int size, int device))                              \
-    apply(int, cuDeviceGetAttribute, (int *value, int attribute, int device))                    \
-    apply(int, cuDeviceTotalMem_v2, (size_t *bytes, int device))                                 \
-    apply(int, cuDevicePrimaryCtxRetain, (void **context, int device))                           \
-    apply(int, cuCtxPushCurrent_v2, (void *context))                                             \
-    apply(int, cuCtxPopCurrent_v2, (void **context))                                             \
-    apply(int, cuPointerGetAttribute, (void *value, int attribute, const void *address))         \
-    apply(int, cuModuleLoadData, (void **module, const void *image))                             \
-    apply(int, cuModuleGetFunction, (void **function, void *module, const char *name))           \
-    apply(int, cuLaunchKernel, (void *function, unsigned groups_x, unsigned groups_y,            \
-                                unsigned groups_z, unsigned threads_x, unsigned threads_y,       \
-                                unsigned threads_z, unsigned shared_bytes, void *stream,         \
-                                const void **arguments, void **extra))                           \
-    apply(int, cuMemAlloc_v2, (void **address, size_t bytes))                                    \
-    apply(int, cuMemFree_v2, (void *address))                                                    \
-    apply(int, cuMemHostAlloc, (void **address, size_t bytes, unsigned flags))                   \
-    apply(int, cuMemFreeHost, (void *address))                                                   \
-    apply(int, cuMemcpyHtoDAsync_v2, (void *to, const void *from, size_t bytes, void *stream))   \
-    apply(int, cuMemcpyDtoHAsync_v2, (void *to, const void *from, size_t bytes, void *stream))   \
-    apply(int, cuStreamCreate, (void **stream, unsigned flags))                                  \
-    apply(int, cuStreamDestroy_v2, (void *stream))                                               \
-    apply(int, cuStreamWaitEvent, (void *stream, void *event, unsigned flags))                   \
-    apply(int, cuEventCreate, (void **event, unsigned flags))                                    \
-    apply(int, cuEventRecord, (void *event, void *stream))                                       \
-    apply(int, cuEventSynchronize, (void *event))                                                \
-    apply(int, cuEventDestroy_v2, (void *event))
-/* clang-format on */
-
 static struct {
-    CUDA_FUNCTIONS(VW_DECLARE_SYMBOL)
+    VW_CUDA_FUNCTIONS(VW_DECLARE_SYMBOL)
 } api;
-
-enum {
-    CUDA_ERROR_OUT_OF_MEMORY = 2,
-    CUDA_ERROR_NOT_INITIALIZED = 3,
-    CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK = 8,
-    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
-    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
-    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
-    CU_STREAM_NON_BLOCKING = 1,
-    CU_EVENT_DISABLE_TIMING = 2
-};
 
 /* What a vw_gpu_info's handle points to. */
 static struct card {
@@ -91,6 +45,14 @@ static vw_status describe_card(int ordinal, const char *versions, vw_gpu_info *i
                           .memory = (int64_t)memory,
                           .largest_buffer = (int64_t)memory,
                           .shared_bytes = shared_bytes};
+    for (int axes = 2; axes <= 3; axes++) {
+        for (int a = 0, most = 0; a < axes; a++) {
+            const int width = axes == 2 ? CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH
+                                        : CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH;
+            api.cuDeviceGetAttribute(&most, width + a, card->device);
+            info->largest_texture[axes - 2][a] = most;
+        }
+    }
     snprintf(info->compiler, sizeof info->compiler, "%s, sm_%d", versions, card->capability);
     return checked(api.cuDeviceGetName(info->name, sizeof info->name, card->device),
                    "name a device", err);
@@ -98,7 +60,7 @@ static vw_status describe_card(int ordinal, const char *versions, vw_gpu_info *i
 
 static vw_status find_cards(vw_gpu_list *list, vw_error *err)
 {
-    const vw_symbol symbols[] = {CUDA_FUNCTIONS(VW_LIST_SYMBOL)};
+    const vw_symbol symbols[] = {VW_CUDA_FUNCTIONS(VW_LIST_SYMBOL)};
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return vw_fail(err, VW_EDEVICE, "NVIDIA's driver (libcuda.so.1) is not installed");
@@ -231,6 +193,48 @@ static vw_status download(void *queue, void *to, void *buffer, int64_t offset, i
                    err);
 }
 
+static vw_status new_texture(const vw_context *context, vw_texture *texture, vw_error *err)
+{
+    (void)context;
+    const vw_texture_shape *shape = &texture->shape;
+    const cuda_array_shape array = {
+        {shape->size[VW_X], shape->size[VW_Y], shape->axes == 3 ? shape->size[VW_Z] : 0},
+        CU_AD_FORMAT_FLOAT,
+        .channels = shape->channels};
+    VW_TRY(checked(api.cuArray3DCreate_v2(&texture->storage, &array), "allocate a texture", err));
+    const cuda_resource resource = {CU_RESOURCE_TYPE_ARRAY, .array = texture->storage};
+    const cuda_sampling sampling = {
+        {CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_CLAMP},
+        .filter_mode = CU_TR_FILTER_MODE_LINEAR};
+    const vw_status status = checked(
+        api.cuTexObjectCreate(&texture->object, &resource, &sampling, NULL), "make a texture", err);
+    if (status != VW_OK)
+        api.cuArrayDestroy(texture->storage);
+    return status;
+}
+
+static vw_status fill_texture(void *queue, const vw_texture *texture, void *buffer, int64_t offset,
+                              vw_error *err)
+{
+    const int64_t *size = texture->shape.size;
+    const size_t row_bytes = size[VW_X] * texture->shape.channels * sizeof(float);
+    const cuda_copy copy = {{.memory_type = CU_MEMORYTYPE_DEVICE,
+                             .device = (char *)buffer + offset,
+                             .pitch = row_bytes,
+                             .height = size[VW_Y]},
+                            {.memory_type = CU_MEMORYTYPE_ARRAY, .array = texture->storage},
+                            row_bytes,
+                            size[VW_Y],
+                            size[VW_Z]};
+    return checked(api.cuMemcpy3DAsync_v2(&copy, queue), "fill a texture", err);
+}
+
+static void release_texture(const vw_texture *texture)
+{
+    api.cuTexObjectDestroy(texture->object);
+    api.cuArrayDestroy(texture->storage);
+}
+
 static vw_status new_queue(const vw_context *context, void **queue, vw_error *err)
 {
     (void)context;
@@ -287,6 +291,9 @@ const vw_driver vw_cuda_driver = {
     .unpin = unpin,
     .upload = upload,
     .download = download,
+    .new_texture = new_texture,
+    .fill_texture = fill_texture,
+    .release_texture = release_texture,
     .new_queue = new_queue,
     .release_queue = release_queue,
     .mark = mark,

@@ -12,6 +12,7 @@ typedef struct vw_gpu_info {
     char compiler[256]; /* all that a compiled kernel depends on, but for its source */
     bool is_gpu, has_double;
     int64_t memory, largest_buffer, shared_bytes;
+    int64_t largest_texture[2][3]; /* in 2D and in 3D; 0 if it has none */
 } vw_gpu_info;
 
 typedef struct vw_gpu_list {
@@ -35,6 +36,18 @@ typedef struct vw_pinned {
     char *data;
     void *handle;
 } vw_pinned;
+
+typedef struct vw_texture_shape {
+    int64_t size[3];
+    int channels, axes; /* 1 or 4 floats, in 2 or 3 axes */
+} vw_texture_shape;
+
+/* Interpolates linearly at coordinates in texels. */
+typedef struct vw_texture {
+    vw_texture_shape shape;
+    void *object; /* what a kernel takes */
+    void *storage;
+} vw_texture;
 
 /* Queues run in order. Copies and launches return at once. A lack of memory is VW_ENOMEM. */
 typedef struct vw_driver {
@@ -74,6 +87,12 @@ typedef struct vw_driver {
                         vw_error *err);
     vw_status (*download)(void *queue, void *to, void *buffer, int64_t offset, int64_t bytes,
                           vw_error *err);
+
+    /* Makes a texture of its `shape`, and fills it from texels that lie without gaps. */
+    vw_status (*new_texture)(const vw_context *context, vw_texture *texture, vw_error *err);
+    vw_status (*fill_texture)(void *queue, const vw_texture *texture, void *buffer, int64_t offset,
+                              vw_error *err);
+    void (*release_texture)(const vw_texture *texture);
 
     vw_status (*new_queue)(const vw_context *context, void **queue, vw_error *err);
     void (*release_queue)(void *queue);

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "gpu/staging.h"
+#include "gpu/textures.h"
 #include "gpu/transfer.h"
 #include "math/convert.h"
 
@@ -18,13 +19,14 @@ typedef struct gpu_backend {
     vw_resident resident;
     void *queue; /* for kernels: the caller's, if a buffer has one */
 
-    /* What the scratch memory still holds of the fields. The frames of a series all need the same.
-     */
-    vw_box fields_held[VW_MAX_FIELDS];
+    /* What the scratch memory still holds of the sides. A series' frames often need the same. */
+    vw_box sides_held[VW_SIDE_COUNT];
+    vw_textures **textures; /* of the tile in hand */
+    vw_kept *keeping;
 } gpu_backend;
 
 typedef struct measure {
-    int64_t shared_bytes;
+    const vw_gpu_info *info;
     vw_footprint total;
 } measure;
 
@@ -32,8 +34,17 @@ static vw_status measure_stage(void *context, const vw_stage *stage, vw_error *e
 {
     (void)err;
     measure *so_far = context;
+    if (stage->kind == VW_STAGE_BIND) {
+        const vw_texture_shape shape = vw_texture_shape_of(stage);
+        for (int a = 0; a < shape.axes; a++)
+            so_far->total.too_large |=
+                shape.size[a] > so_far->info->largest_texture[shape.axes - 2][a];
+        so_far->total.device_bytes += shape.size[VW_X] * shape.size[VW_Y] * shape.size[VW_Z] *
+                                      shape.channels * (int64_t)sizeof(float);
+        return VW_OK;
+    }
     vw_launch launch;
-    vw_launch_plan(stage, so_far->shared_bytes, &launch);
+    vw_launch_plan(stage, so_far->info->shared_bytes, &launch);
     so_far->total.too_large |= !vw_launch_fits(&launch);
     return VW_OK;
 }
@@ -42,12 +53,13 @@ static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
 {
     const gpu_backend *self = (const gpu_backend *)backend;
     const vw_staging staged = vw_stage_tile(&self->resident, tile, NULL);
-    measure all = {self->gpu->context.info->shared_bytes,
-                   {.host_bytes = VW_RING_SLOTS * staged.slot_bytes}};
+    measure all = {self->gpu->context.info, {.host_bytes = VW_RING_SLOTS * staged.slot_bytes}};
     for (int64_t i = 0; i < staged.slabs.count; i++) {
         const vw_tile slab = vw_slab_of(tile, &staged, i);
-        vw_slab_unfold(&slab, &staged, &all.total.device_bytes, measure_stage, &all, NULL);
+        vw_slab_unfold(&slab, &staged, &all.total, measure_stage, &all, NULL);
     }
+    all.total.stage_bytes = vw_max(all.total.stage_bytes, staged.rest.offset);
+    all.total.device_bytes += all.total.stage_bytes + all.total.kept_bytes;
     return all.total;
 }
 
@@ -62,8 +74,12 @@ static vw_status start_kernel(gpu_backend *self, vw_launch *launch, vw_error *er
 static vw_status launch_stage(void *context, const vw_stage *stage, vw_error *err)
 {
     gpu_backend *self = context;
+    if (stage->kind == VW_STAGE_BIND)
+        return vw_textures_bind(self->textures, self->gpu, self->queue, stage, err);
     vw_launch launch;
     vw_launch_plan(stage, self->gpu->context.info->shared_bytes, &launch);
+    if (stage->texture_axes)
+        launch.source = (*self->textures)->texture[stage->texture].object;
     return start_kernel(self, &launch, err);
 }
 
@@ -105,16 +121,16 @@ static vw_status upload_block(gpu_backend *self, vw_ring *ring, const vw_block *
     return vw_queue_order(self->gpu->driver, self->workspace->upload_queue, self->queue, err);
 }
 
-static vw_status upload_fields(gpu_backend *self, vw_ring *ring, const vw_tile *tile,
-                               const vw_staging *staged, vw_error *err)
+static vw_status upload_sides(gpu_backend *self, vw_ring *ring, const vw_tile *tile,
+                              const vw_staging *staged, vw_error *err)
 {
-    bool moved = false; /* a field of another size moves those after it */
-    for (int i = 0; i < tile->plan->warp_count; i++) {
-        const vw_block *to = &staged->fields[i];
-        moved |= memcmp(&to->box, &self->fields_held[i], sizeof to->box) != 0;
-        self->fields_held[i] = to->box;
-        if (moved && !self->resident.fields[i] && vw_box_count(&to->box) > 0)
-            VW_TRY(upload_block(self, ring, to, &tile->fields[i], err));
+    bool moved = false; /* a side of another size moves those after it */
+    for (int i = 0; i < VW_SIDE_COUNT; i++) {
+        const vw_block *to = &staged->sides[i];
+        moved |= memcmp(&to->box, &self->sides_held[i], sizeof to->box) != 0;
+        self->sides_held[i] = to->box;
+        if (moved && !self->resident.sides[i] && vw_box_count(&to->box) > 0)
+            VW_TRY(upload_block(self, ring, to, &tile->sides[i], err));
     }
     return VW_OK;
 }
@@ -139,7 +155,7 @@ static vw_status run_slabs(gpu_backend *self, vw_ring *ring, const vw_tile *tile
     const vw_team *team = &self->base.team;
     if (staged->slot_bytes) /* earlier kernels may still be reading the scratch */
         VW_TRY(vw_queue_order(self->gpu->driver, self->queue, self->workspace->upload_queue, err));
-    VW_TRY(upload_fields(self, ring, tile, staged, err));
+    VW_TRY(upload_sides(self, ring, tile, staged, err));
     if (staged->uploads_points)
         VW_TRY(upload_block(self, ring, &staged->points, &tile->points, err));
     if (staged->downloads)
@@ -152,7 +168,7 @@ static vw_status run_slabs(gpu_backend *self, vw_ring *ring, const vw_tile *tile
             return vw_fail(err, VW_ECANCELLED, "cancelled");
         if (staged->uploads && !slab.need.nothing)
             VW_TRY(upload_for(self, ring, &slab, staged, &sent, err));
-        VW_TRY(vw_slab_unfold(&slab, staged, &(int64_t){0}, launch_stage, self, err));
+        VW_TRY(vw_slab_unfold(&slab, staged, &(vw_footprint){0}, launch_stage, self, err));
         if (staged->downloads)
             VW_TRY(download_slab(self, ring, &tile->output, &slab.output, err));
     }
@@ -164,16 +180,20 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
 {
     gpu_backend *self = (gpu_backend *)backend;
     vw_workspace *workspace = self->workspace;
-    if (needed->device_bytes > workspace->scratch_bytes)
-        memset(self->fields_held, 0, sizeof self->fields_held);
-    VW_TRY(vw_workspace_reserve(workspace, needed->device_bytes, needed->host_bytes, err));
+    if (needed->stage_bytes > workspace->scratch_bytes)
+        memset(self->sides_held, 0, sizeof self->sides_held);
+    VW_TRY(vw_workspace_reserve(workspace, needed->stage_bytes, needed->host_bytes, err));
     const vw_staging staged = vw_stage_tile(&self->resident, tile, workspace->scratch);
     vw_ring ring = {workspace, staged.slot_bytes, backend->team.threads, .next = 0};
+    vw_textures *kept_textures = tile->kept ? tile->kept->textures : NULL;
+    self->textures = self->keeping ? &self->keeping->textures
+                     : tile->kept  ? &kept_textures
+                                   : &workspace->textures;
     workspace->last_ticket++;
     const vw_status status = run_slabs(self, &ring, tile, &staged, err);
     const vw_status drained = vw_ring_drain(&ring, status ? NULL : err);
     if (status || drained) {
-        memset(self->fields_held, 0, sizeof self->fields_held);
+        memset(self->sides_held, 0, sizeof self->sides_held);
         return status ? status : drained;
     }
     if (!vw_tile_may_need_mask(tile))
@@ -184,22 +204,44 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
     return VW_OK;
 }
 
-static vw_status find_range(vw_backend *backend, const vw_view *view, vw_type real,
-                            vw_limits *range, vw_error *err)
+static vw_status find_range(vw_backend *backend, const vw_stage *survey, vw_limits *range,
+                            vw_error *err)
 {
     gpu_backend *self = (gpu_backend *)backend;
     vw_launch launch;
-    vw_launch_plan_range(view, real, &launch);
+    vw_launch_plan_range(survey, &launch);
     VW_TRY(start_kernel(self, &launch, err));
     const int count = 2 * (int)launch.groups[VW_X];
     const uint64_t *notes;
     VW_TRY(vw_workspace_read_notes(self->workspace, self->queue, count, &notes, err));
     *range = (vw_limits){INFINITY, -INFINITY};
     for (int i = 0; i < count; i += 2) {
-        range->least = fmin(range->least, vw_decode(notes[i], real));
-        range->greatest = fmax(range->greatest, vw_decode(notes[i + 1], real));
+        range->least = fmin(range->least, vw_decode(notes[i], survey->real));
+        range->greatest = fmax(range->greatest, vw_decode(notes[i + 1], survey->real));
     }
     return VW_OK;
+}
+
+static vw_status keep(vw_backend *backend, int64_t bytes, vw_kept *kept, vw_error *err)
+{
+    gpu_backend *self = (gpu_backend *)backend;
+    self->keeping = kept;
+    kept->gpu = self->gpu;
+    return bytes ? self->gpu->driver->alloc(&self->gpu->context, bytes, &kept->memory, err) : VW_OK;
+}
+
+/* Each call that used it has left its last event in a workspace. */
+void vw_gpu_release_kept(vw_kept *kept)
+{
+    vw_gpu *gpu = kept->gpu;
+    if (gpu->driver->enter(&gpu->context, NULL) != VW_OK)
+        return;
+    vw_workspaces_wait(gpu);
+    if (kept->memory)
+        gpu->driver->release(kept->memory);
+    vw_textures_free(kept->textures, gpu);
+    kept->textures = NULL;
+    gpu->driver->leave();
 }
 
 /* Lists the caller's buffers on the GPU, with the output last if it is asked for. */
@@ -209,8 +251,8 @@ static int list_resident(const gpu_backend *self, bool with_output, const vw_buf
     const vw_buffer *own[] = {resident->points, resident->input,
                               with_output ? resident->output : NULL};
     int count = 0;
-    for (int i = 0; i < VW_MAX_FIELDS + VW_COUNT(own); i++) {
-        buffers[count] = i < VW_MAX_FIELDS ? resident->fields[i] : own[i - VW_MAX_FIELDS];
+    for (int i = 0; i < VW_SIDE_COUNT + VW_COUNT(own); i++) {
+        buffers[count] = i < VW_SIDE_COUNT ? resident->sides[i] : own[i - VW_SIDE_COUNT];
         count += buffers[count] != NULL;
     }
     return count;
@@ -221,7 +263,7 @@ static void close_gpu(vw_backend *backend)
     gpu_backend *self = (gpu_backend *)backend;
     if (self->workspace) {
         /* So the caller may reuse or free what was read in its own queue's order. */
-        const vw_buffer *read[VW_MAX_FIELDS + 3];
+        const vw_buffer *read[VW_SIDE_COUNT + 3];
         const int count = list_resident(self, false, read);
         for (int i = 0; i < count; i++)
             vw_queue_order(self->gpu->driver, self->queue, read[i]->queue, NULL);
@@ -235,7 +277,7 @@ static vw_status join_queues(gpu_backend *self, vw_error *err)
 {
     const vw_driver *driver = self->gpu->driver;
     VW_TRY(vw_workspace_take(self->gpu, &self->workspace, err));
-    const vw_buffer *buffers[VW_MAX_FIELDS + 3];
+    const vw_buffer *buffers[VW_SIDE_COUNT + 3];
     const int count = list_resident(self, true, buffers);
     self->queue = count ? buffers[count - 1]->queue : self->workspace->compute_queue;
     for (int i = 0; i < count; i++)
@@ -246,7 +288,7 @@ static vw_status join_queues(gpu_backend *self, vw_error *err)
 
 vw_status vw_gpu_open(vw_gpu *gpu, const vw_resident *resident, vw_backend **backend, vw_error *err)
 {
-    static const vw_backend_methods methods = {footprint, run_tile, find_range, close_gpu};
+    static const vw_backend_methods methods = {footprint, run_tile, find_range, keep, close_gpu};
     const vw_gpu_info *info = gpu->context.info;
     VW_TRY(gpu->driver->enter(&gpu->context, err));
     gpu_backend *self = malloc(sizeof *self);

@@ -84,12 +84,14 @@ static void describe(const vw_stage *stage, vw_launch *launch)
                       .outside = stage->outside,
                       .border = vw_encode(stage->source.border, stage->real, 0, 0),
                       .tolerance = vw_encode(stage->tolerance, stage->real, 0, 0),
-                      .spacing = stage->spacing / (int64_t)vw_type_size(stage->real),
                       .reading = stage->reading}};
+    /* Slopes go beyond the target's own components. */
+    launch->arguments.target.stride[VW_COMPONENT] =
+        target->stride[VW_COMPONENT] / (int64_t)vw_type_size(target->type);
     if (stage->points.type)
         launch->arguments.points = layout_of(&stage->points);
-    memcpy(launch->arguments.index_from_shift, stage->index_from_shift.matrix,
-           sizeof stage->index_from_shift.matrix);
+    memcpy(launch->arguments.index_from_shift, &stage->index_from_shift,
+           sizeof stage->index_from_shift);
     for (int a = 0; a < 3; a++) {
         launch->arguments.kernels[a] = stage->kernel[a];
         launch->variant.taps[a] = stage->taps[a];
@@ -112,6 +114,41 @@ static void shape(vw_launch *launch, vw_program program, const int threads[3], c
         launch->arguments.pieces[a] = (int)launch->groups[a];
     }
     launch->groups[VW_Z] *= launch->arguments.frames;
+}
+
+/* A thread for each voxel, with nothing to interpolate. */
+static void shape_elementwise(const vw_stage *stage, vw_launch *launch, vw_program program)
+{
+    vw_arguments *arguments = &launch->arguments;
+    arguments->source_components = stage->source.view.size[VW_COMPONENT];
+    arguments->coordinates = (unsigned char)stage->coordinates;
+    for (int a = 0; a < 3; a++)
+        arguments->fraction[a] = (unsigned char)stage->fraction[a];
+    if (stage->missing) {
+        arguments->has_nodata = stage->missing->has_nodata;
+        arguments->nodata = stage->missing->nodata_bits;
+        arguments->missing = stage->missing->result;
+        arguments->min_weight = vw_encode(stage->missing->min_weight, stage->real, 0, 0);
+    }
+    launch->variant.has_border = launch->variant.repeats = false;
+    launch->variant.point_axes *= program == VW_PROGRAM_LOCATE;
+    const int height = stage->target.view.size[VW_Y] < 4 ? 1 : 4,
+              threads[3] = {256 / height, height, 1};
+    shape(launch, program, threads, threads);
+}
+
+static void shape_finish(const vw_stage *stage, vw_launch *launch)
+{
+    const vw_finish *finish = &stage->finish;
+    shape_elementwise(stage, launch, VW_PROGRAM_FINISH);
+    launch->variant.way = finish->way;
+    launch->variant.slope_axes = finish->slope_axes;
+    launch->variant.in_world = stage->coordinates == VW_IN_WORLD;
+    for (int a = 0; a < 3; a++)
+        launch->variant.taps[a] = finish->lone;
+    launch->arguments.source_components = finish->masks;
+    for (int p = 0; p < VW_PART_COUNT; p++)
+        launch->arguments.first_of_part[p] = (int)finish->first[p];
 }
 
 static void shape_filter(const vw_stage *stage, vw_launch *launch)
@@ -170,6 +207,29 @@ static void shape_wide(const vw_stage *stage, vw_launch *launch, vw_program prog
         launch->variant.shape[a] = stage->kernel[a].shape;
     }
     shape_placed(stage, launch, program, 1);
+}
+
+/* Whether each voxel's components are one aligned vector of four. */
+static bool lies_in_quads(const vw_view *view)
+{
+    const int64_t size = (int64_t)vw_type_size(view->type), quad = 4 * size;
+    bool aligned = view->size[VW_COMPONENT] == 4 && view->stride[VW_COMPONENT] == size &&
+                   (intptr_t)view->base % quad == 0 && view->offset % quad == 0;
+    for (int a = 0; a < VW_BOX_AXES; a++)
+        aligned &= view->size[a] == 1 || view->stride[a] % quad == 0;
+    return aligned;
+}
+
+/* The stage has one frame, and one texture's components. */
+static void shape_texture(const vw_stage *stage, vw_launch *launch)
+{
+    vw_variant *variant = &launch->variant;
+    variant->texture_axes = stage->texture_axes;
+    variant->source_type = VW_FLOAT32;
+    variant->channels = (int)stage->target.view.size[VW_COMPONENT];
+    variant->target_quads = lies_in_quads(&stage->target.view);
+    variant->unit_stride = variant->finite = variant->has_border = false;
+    shape_placed(stage, launch, VW_PROGRAM_TEXTURE, 1);
 }
 
 /* Each component is a launch's frame of its own. */
@@ -291,7 +351,9 @@ static bool votes_linearly(const vw_stage *stage)
 static void shape_sampling(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
 {
     const bool cubic = stage->taps[VW_X] == 4 && stage->taps[VW_Y] == 4 && stage->taps[VW_Z] == 4;
-    if (votes_linearly(stage))
+    if (stage->texture_axes)
+        shape_texture(stage, launch);
+    else if (votes_linearly(stage))
         shape_placed(stage, launch, VW_PROGRAM_VOTE, 1);
     else if (stage->wide)
         shape_wide(stage, launch, stage->votes ? VW_PROGRAM_ELECTION : VW_PROGRAM_WIDE);
@@ -316,19 +378,18 @@ void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *laun
     case VW_STAGE_PASS: shape_pass(stage, launch); break;
     case VW_STAGE_EXTRAPOLATE: shape_placed(stage, launch, VW_PROGRAM_EXTRAPOLATE, 1); break;
     case VW_STAGE_CARRY: shape_placed(stage, launch, VW_PROGRAM_CARRY, 1); break;
-    case VW_STAGE_UNMASK:
-        shape(launch, VW_PROGRAM_UNMASK, (int[]){32, 8, 1}, (int[]){32, 8, 4});
-        break;
+    case VW_STAGE_SLOPES: shape_wide(stage, launch, VW_PROGRAM_SLOPES); break;
+    case VW_STAGE_MASK: shape_elementwise(stage, launch, VW_PROGRAM_MASK); break;
+    case VW_STAGE_LOCATE: shape_elementwise(stage, launch, VW_PROGRAM_LOCATE); break;
+    case VW_STAGE_FINISH: shape_finish(stage, launch); break;
     default: shape_filter(stage, launch); break;
     }
 }
 
-void vw_launch_plan_range(const vw_view *view, vw_type real, vw_launch *launch)
+void vw_launch_plan_range(const vw_stage *survey, vw_launch *launch)
 {
-    vw_stage stage = {.real = real, .source = {.view = *view}, .target = {.view = *view}};
-    for (int a = 0; a < 3; a++)
-        stage.target.window[a].size = view->size[a];
-    describe(&stage, launch);
+    describe(survey, launch);
+    shape_elementwise(survey, launch, VW_PROGRAM_RANGE);
     shape(launch, VW_PROGRAM_RANGE, (int[]){256, 1, 1}, (int[]){1, 1, 1});
     launch->groups[VW_X] = vw_min(launch->groups[VW_Y] * launch->groups[VW_Z], VW_NOTE_COUNT / 2);
     launch->groups[VW_Y] = launch->groups[VW_Z] = 1;

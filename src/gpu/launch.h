@@ -17,9 +17,10 @@ typedef struct vw_launch {
  * device gives a group. */
 void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch);
 
-/* The launch that notes, for each of its groups, the least and greatest value in a part of a view.
+/* The launch that notes, for each of its groups, the least and greatest value in a part of a
+ * survey.
  */
-void vw_launch_plan_range(const vw_view *view, vw_type real, vw_launch *launch);
+void vw_launch_plan_range(const vw_stage *survey, vw_launch *launch);
 
 /* Whether it has no more groups than every device takes. */
 bool vw_launch_fits(const vw_launch *launch);

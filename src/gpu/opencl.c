@@ -49,6 +49,11 @@ static void add_device(vw_gpu_list *list, void *device)
                         .largest_buffer =
                             (int64_t)device_number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
                         .shared_bytes = (int64_t)device_number(device, CL_DEVICE_LOCAL_MEM_SIZE)};
+    for (int axes = 2; axes <= 3 && device_number(device, CL_DEVICE_IMAGE_SUPPORT); axes++)
+        for (int a = 0; a < axes; a++)
+            info.largest_texture[axes - 2][a] = (int64_t)device_number(
+                device,
+                (axes == 2 ? CL_DEVICE_IMAGE2D_MAX_WIDTH : CL_DEVICE_IMAGE3D_MAX_WIDTH) + a);
     snprintf(info.name, sizeof info.name, "%.127s", name);
     snprintf(info.compiler, sizeof info.compiler, "%.160s, %.80s", version, driver);
     /* GPUs come first, so that a plain "opencl" is one wherever there is one. */
@@ -263,6 +268,34 @@ static vw_status download(void *queue, void *to, void *buffer, int64_t offset, i
                    "download", err);
 }
 
+static vw_status new_texture(const vw_context *context, vw_texture *texture, vw_error *err)
+{
+    const vw_texture_shape *shape = &texture->shape;
+    const unsigned format[] = {shape->channels == 1 ? CL_R : CL_RGBA, CL_FLOAT};
+    const opencl_image_shape image = {
+        shape->axes == 3 ? CL_MEM_OBJECT_IMAGE3D : CL_MEM_OBJECT_IMAGE2D,
+        .size = {shape->size[VW_X], shape->size[VW_Y], shape->size[VW_Z]}};
+    int result;
+    texture->object =
+        api.clCreateImage(context->handle, CL_MEM_READ_ONLY, format, &image, NULL, &result);
+    return checked(result, "allocate a texture", err);
+}
+
+static vw_status fill_texture(void *queue, const vw_texture *texture, void *buffer, int64_t offset,
+                              vw_error *err)
+{
+    const int64_t *size = texture->shape.size;
+    const size_t corner[3] = {0}, region[3] = {size[VW_X], size[VW_Y], size[VW_Z]};
+    return checked(api.clEnqueueCopyBufferToImage(queue, buffer, texture->object, offset, corner,
+                                                  region, 0, NULL, NULL),
+                   "fill a texture", err);
+}
+
+static void release_texture(const vw_texture *texture)
+{
+    api.clReleaseMemObject(texture->object);
+}
+
 static vw_status new_queue(const vw_context *context, void **queue, vw_error *err)
 {
     int result;
@@ -316,6 +349,9 @@ const vw_driver vw_opencl_driver = {
     .unpin = unpin,
     .upload = upload,
     .download = download,
+    .new_texture = new_texture,
+    .fill_texture = fill_texture,
+    .release_texture = release_texture,
     .new_queue = new_queue,
     .release_queue = release_queue,
     .mark = mark,

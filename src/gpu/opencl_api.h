@@ -5,6 +5,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* cl_image_desc */
+typedef struct opencl_image_shape {
+    unsigned type;
+    size_t size[3], layers, pitch[2];
+    unsigned levels, samples;
+    void *buffer;
+} opencl_image_shape;
+
 /* clang-format off */
 #define VW_OPENCL_FUNCTIONS(apply)                                                               \
     apply(int, clGetPlatformIDs, (unsigned room, void **platforms, unsigned *count))             \
@@ -39,6 +47,12 @@
                                         void *const *after, void **event))                       \
     apply(void *, clCreateBuffer, (void *context, uint64_t flags, size_t bytes, void *host,      \
                                    int *result))                                                 \
+    apply(void *, clCreateImage, (void *context, uint64_t flags, const unsigned format[2],       \
+                                  const opencl_image_shape *shape, void *host, int *result))     \
+    apply(int, clEnqueueCopyBufferToImage, (void *queue, void *buffer, void *image,              \
+                                            size_t offset, const size_t *corner,                 \
+                                            const size_t *size, unsigned count,                  \
+                                            void *const *after, void **event))                   \
     apply(int, clReleaseMemObject, (void *buffer))                                               \
     apply(void *, clEnqueueMapBuffer, (void *queue, void *buffer, unsigned blocking,             \
                                        uint64_t flags, size_t offset, size_t bytes,              \
@@ -75,6 +89,7 @@ enum {
     CL_DEVICE_TYPE_ACCELERATOR = 1 << 3,
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE = 1 << 0,
     CL_MEM_READ_WRITE = 1 << 0,
+    CL_MEM_READ_ONLY = 1 << 2,
     CL_MEM_ALLOC_HOST_PTR = 1 << 4,
     CL_MAP_READ = 1 << 0,
     CL_MAP_WRITE = 1 << 1,
@@ -82,6 +97,9 @@ enum {
     CL_DEVICE_TYPE = 0x1000,
     CL_DEVICE_MAX_WORK_GROUP_SIZE = 0x1004,
     CL_DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010,
+    CL_DEVICE_IMAGE2D_MAX_WIDTH = 0x1011, /* its height follows */
+    CL_DEVICE_IMAGE3D_MAX_WIDTH = 0x1013, /* its height and depth follow */
+    CL_DEVICE_IMAGE_SUPPORT = 0x1016,
     CL_DEVICE_GLOBAL_MEM_SIZE = 0x101F,
     CL_DEVICE_LOCAL_MEM_SIZE = 0x1023,
     CL_DEVICE_COMPILER_AVAILABLE = 0x1028,
@@ -92,6 +110,11 @@ enum {
     CL_QUEUE_CONTEXT = 0x1090,
     CL_QUEUE_DEVICE = 0x1091,
     CL_QUEUE_PROPERTIES = 0x1093,
+    CL_R = 0x10B0,
+    CL_RGBA = 0x10B5,
+    CL_FLOAT = 0x10DE,
+    CL_MEM_OBJECT_IMAGE2D = 0x10F1,
+    CL_MEM_OBJECT_IMAGE3D = 0x10F2,
     CL_MEM_SIZE = 0x1102,
     CL_MEM_CONTEXT = 0x1106,
     CL_PROGRAM_BINARY_SIZES = 0x1165,

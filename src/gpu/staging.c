@@ -14,15 +14,15 @@ static vw_block place_block(vw_scratch *in, const vw_box *box, const vw_image_in
     return block;
 }
 
-static void place_fields(const vw_resident *resident, const vw_tile *tile, vw_staging *made)
+static void place_sides(const vw_resident *resident, const vw_tile *tile, vw_staging *made)
 {
-    const vw_box voxels = vw_box_of_one_frame(&tile->output.box);
-    for (int i = 0; i < tile->plan->warp_count && !tile->need.nothing; i++) {
-        const vw_plan *sampling = &tile->plan->warps[i].sampling;
-        const vw_need need = vw_plan_need(sampling, &voxels);
-        made->fields[i] = resident->fields[i]
-                              ? tile->fields[i]
-                              : place_block(&made->rest, &need.voxels, &sampling->input);
+    for (int i = 0; i < VW_SIDE_COUNT; i++) {
+        const vw_image *side = vw_plan_side(tile->plan, i);
+        if (!side)
+            continue;
+        const vw_box need = vw_side_need(tile, i);
+        made->sides[i] =
+            resident->sides[i] ? tile->sides[i] : place_block(&made->rest, &need, &side->info);
     }
 }
 
@@ -31,14 +31,15 @@ vw_staging vw_stage_tile(const vw_resident *resident, const vw_tile *tile, void 
     const vw_plan *plan = tile->plan;
     vw_staging made = {.output = tile->output,
                        .points = tile->points,
-                       .uploads = !resident->input && !tile->need.nothing,
-                       .uploads_points = !resident->points && plan->points_type,
-                       .downloads = !resident->output,
+                       .uploads = !resident->input && vw_tile_reads_input(tile),
+                       .uploads_points =
+                           !resident->points && plan->points_type && vw_tile_makes_output(tile),
+                       .downloads = !resident->output && vw_tile_makes_output(tile),
                        .rest = {.base = scratch}};
-    place_fields(resident, tile, &made);
+    place_sides(resident, tile, &made);
     if (made.uploads)
         made.input = place_block(&made.rest, &tile->need.voxels, &plan->input);
-    else if (!tile->need.nothing)
+    else if (vw_tile_reads_input(tile))
         made.input = tile->input.blocks[0];
     if (made.uploads_points) {
         const vw_image_info info = vw_plan_points(plan);
@@ -54,7 +55,8 @@ vw_staging vw_stage_tile(const vw_resident *resident, const vw_tile *tile, void 
     const int64_t slot = vw_clamp(moved / (2 * VW_RING_SLOTS), MIN_SLOT_BYTES, MAX_SLOT_BYTES);
     made.slot_bytes = moved ? vw_round_up(vw_max(slot, voxel), ALIGNMENT) : 0;
     /* Any point may need any voxel, so slabs of points would only repeat the prefilter. */
-    const bool in_one = plan->points_type || (plan->warps && vw_plan_prefilters(plan));
+    const bool in_one =
+        plan->points_type || plan->textured || (plan->warps && vw_plan_prefilters(plan));
     const int64_t slabs = in_one ? 1 : vw_clamp(moved / MAX_SLOT_BYTES, 1, MAX_SLABS);
     made.slabs =
         vw_slices_of(&tile->output.box, vw_ceil_div(vw_box_count(&tile->output.box), slabs));
@@ -66,7 +68,7 @@ vw_tile vw_slab_of(const vw_tile *tile, const vw_staging *staged, int64_t index)
     vw_tile whole = *tile;
     whole.output = staged->output;
     whole.points = staged->points;
-    whole.fields = staged->fields;
+    whole.sides = staged->sides;
     const vw_box box = vw_slice(&staged->slabs, index);
     return vw_tile_crop(&whole, &box);
 }
@@ -78,7 +80,7 @@ const vw_box *vw_voxels_awaited(const vw_tile *slab, const vw_staging *staged)
                                                                    : &staged->input.box;
 }
 
-vw_status vw_slab_unfold(const vw_tile *slab, const vw_staging *staged, int64_t *scratch_bytes,
+vw_status vw_slab_unfold(const vw_tile *slab, const vw_staging *staged, vw_footprint *used,
                          vw_stage_fn take, void *context, vw_error *err)
 {
     /* The prefilter may read on past its halo, so it must not see what has yet to arrive. */
@@ -90,7 +92,8 @@ vw_status vw_slab_unfold(const vw_tile *slab, const vw_staging *staged, int64_t 
     for (int s = 0; s < stages.count; s++) {
         vw_scratch beyond = {.base = staged->rest.base, .offset = stages.scratch_bytes};
         VW_TRY(vw_gpu_unfold(&stages.stage[s], &beyond, take, context, err));
-        *scratch_bytes = vw_max(*scratch_bytes, beyond.offset);
+        used->stage_bytes = vw_max(used->stage_bytes, beyond.offset);
     }
+    used->kept_bytes = vw_tile_makes_output(slab) ? 0 : stages.kept_bytes;
     return VW_OK;
 }

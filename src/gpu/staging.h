@@ -6,9 +6,9 @@
 #include "gpu/gpu.h"
 #include "plan/warps.h"
 
-/* Blocks that are not the caller's own lie in the scratch memory, the fields first. */
+/* Blocks that are not the caller's own lie in the scratch memory, the sides first. */
 typedef struct vw_staging {
-    vw_block fields[VW_MAX_FIELDS], input, points, output;
+    vw_block sides[VW_SIDE_COUNT], input, points, output;
     bool uploads, uploads_points, downloads;
     vw_scratch rest;
     int64_t slot_bytes;
@@ -23,9 +23,10 @@ vw_tile vw_slab_of(const vw_tile *tile, const vw_staging *staged, int64_t index)
 /* The input that must have gone up before a slab can start. */
 const vw_box *vw_voxels_awaited(const vw_tile *slab, const vw_staging *staged);
 
-/* Hands `take` a stage for each of a slab's launches, and raises `scratch_bytes` to what they use.
+/* Hands `take` a stage for each of a slab's launches, and raises the `stage_bytes` and `kept_bytes`
+ * of `used` to what they take.
  */
-vw_status vw_slab_unfold(const vw_tile *slab, const vw_staging *staged, int64_t *scratch_bytes,
+vw_status vw_slab_unfold(const vw_tile *slab, const vw_staging *staged, vw_footprint *used,
                          vw_stage_fn take, void *context, vw_error *err);
 
 static inline int64_t vw_voxel_bytes(const vw_view *view)

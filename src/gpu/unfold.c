@@ -9,6 +9,18 @@
 /* Enough to fill a GPU, with shifts of under 200 MB. */
 enum { WARPED_VOXELS = 1 << 22 };
 
+typedef struct receiver {
+    vw_stage_fn take;
+    void *context;
+} receiver;
+
+/* What a warped stage unfolds into may have several textures, but takes no more memory. */
+static vw_status unfold_further(void *context, const vw_stage *stage, vw_error *err)
+{
+    const receiver *to = context;
+    return vw_gpu_unfold(stage, &(vw_scratch){0}, to->take, to->context, err);
+}
+
 static vw_status unfold_warped(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take,
                                void *context, vw_error *err)
 {
@@ -23,7 +35,7 @@ static vw_status unfold_warped(const vw_stage *stage, vw_scratch *scratch, vw_st
         box.start[VW_FRAME] = whole.start[VW_FRAME];
         box.size[VW_FRAME] = whole.size[VW_FRAME];
         const vw_stage part = vw_stage_crop(stage, &box);
-        VW_TRY(vw_warped_unfold(&part, shifts, take, context, err));
+        VW_TRY(vw_warped_unfold(&part, shifts, unfold_further, &(receiver){take, context}, err));
     }
     return VW_OK;
 }
@@ -34,7 +46,8 @@ static int order_passes(const vw_stage *stage, int order[3])
     const int64_t *from = stage->source.view.size, *to = stage->target.view.size;
     int count = 0;
     for (int a = 0; a < 3; a++) {
-        if (stage->taps[a] == 1 && from[a] == 1 && to[a] == 1)
+        if (stage->taps[a] == 1 && from[a] == 1 && to[a] == 1 &&
+            stage->source.window[a].boundary != VW_CONSTANT)
             continue;
         int place = count++;
         for (; place > 0 && (double)to[a] * (double)from[order[place - 1]] <
@@ -110,11 +123,68 @@ static vw_status unfold_passes(const vw_stage *stage, vw_scratch *scratch, vw_st
     return VW_OK;
 }
 
+/* The stage on texture `number` of its own alone. */
+static vw_stage on_one_texture(const vw_stage *stage, int64_t number)
+{
+    const int64_t of_frame = vw_textures_of_frame(stage),
+                  first = number % of_frame * VW_TEXTURE_CHANNELS;
+    vw_box box = vw_stage_box(stage);
+    box.start[VW_FRAME] += number / of_frame;
+    box.size[VW_FRAME] = 1;
+    vw_stage one = vw_stage_crop(stage, &box);
+    one.texture = stage->texture + number;
+    const int64_t count =
+        vw_min(VW_TEXTURE_CHANNELS, stage->source.view.size[VW_COMPONENT] - first);
+    vw_view_narrow(&one.source.view, VW_COMPONENT, first, count);
+    vw_view_narrow(&one.target.view, VW_COMPONENT, first, count);
+    return one;
+}
+
+/* A texture is filled from floats without gaps, with one channel or four. */
+static vw_status pack_and_bind(vw_stage *bind, vw_scratch *scratch, vw_stage_fn take, void *context,
+                               vw_error *err)
+{
+    enum { ALIGNMENT = 512 };
+    vw_volume packed = bind->source;
+    vw_box box = {.size = {1, 1, 1, 1}};
+    for (int a = 0; a < bind->texture_axes; a++) {
+        packed.window[a].start -= 1;
+        box.size[a] = packed.window[a].size += 2;
+    }
+    const int64_t components = bind->source.view.size[VW_COMPONENT];
+    const vw_image_info texels = {.type = VW_FLOAT32,
+                                  .components = components > 1 ? VW_TEXTURE_CHANNELS : 1};
+    packed.view = vw_view_packed(scratch->base, &box, &texels);
+    packed.view.offset = vw_round_up(scratch->offset, ALIGNMENT);
+    scratch->offset = packed.view.offset + vw_view_bytes(&packed.view);
+    packed.view.size[VW_COMPONENT] = components;
+    const vw_stage pack = vw_stage_of_copy(&bind->source, &packed);
+    VW_TRY(take(context, &pack, err));
+    bind->source = packed;
+    return take(context, bind, err);
+}
+
+static vw_status unfold_textures(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take,
+                                 void *context, vw_error *err)
+{
+    const vw_scratch free_part = *scratch;
+    for (int64_t i = 0; i < stage->source.view.size[VW_FRAME] * vw_textures_of_frame(stage); i++) {
+        vw_stage one = on_one_texture(stage, i);
+        vw_scratch used = free_part;
+        VW_TRY(one.kind == VW_STAGE_BIND ? pack_and_bind(&one, &used, take, context, err)
+                                         : take(context, &one, err));
+        scratch->offset = vw_max(scratch->offset, used.offset);
+    }
+    return VW_OK;
+}
+
 vw_status vw_gpu_unfold(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take, void *context,
                         vw_error *err)
 {
     if (stage->warped)
         return unfold_warped(stage, scratch, take, context, err);
+    if (stage->texture_axes)
+        return unfold_textures(stage, scratch, take, context, err);
     if (stage->wide && stage->aligned && !stage->votes)
         return unfold_passes(stage, scratch, take, context, err);
     return take(context, stage, err);

@@ -1,6 +1,7 @@
 #include "gpu/variant.h"
 
 #include "core/error.h"
+#include "plan/plan.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +10,8 @@
     apply(GATHER, gather) apply(BRICKS, bricks) apply(SEPARABLE, separable) apply(POINTS, points) \
         apply(PASS, pass) apply(WIDE, wide) apply(VOTE, vote) apply(ELECTION, election)           \
             apply(EXTRAPOLATE, extrapolate) apply(CARRY, carry) apply(FILTER, filter)             \
-                apply(UNMASK, unmask) apply(RANGE, range)
+                apply(MASK, mask) apply(LOCATE, locate) apply(SLOPES, slopes)                     \
+                    apply(TEXTURE, texture) apply(FINISH, finish) apply(RANGE, range)
 
 #define DECLARE_SOURCE(PROGRAM, file) extern const char vw_##file##_source[];
 EACH_PROGRAM(DECLARE_SOURCE)
@@ -51,6 +53,9 @@ static const macro constants[] = {
     NAMED(VW_COMPONENT),
     NAMED(VW_ROUND_NEAREST),
     NAMED(VW_NEAREST),
+    NAMED(VW_BSPLINE1),
+    NAMED(VW_IN_WORLD),
+    NAMED(VW_ON_AXES),
     NAMED(VW_BSPLINE0),
     NAMED(VW_LANCZOS),
     NAMED(VW_HAMMING),
@@ -76,8 +81,8 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_TARGET_TYPE", v->target_type},
         {"VW_TARGET_SIZE", (int)vw_type_size(v->target_type)},
         {"VW_REAL_IS_DOUBLE", v->real_is_double},
-        {"VW_HAS_DOUBLE", v->real_is_double || v->shifts || v->points_type == VW_FLOAT64 ||
-                              (meets_float64 && !copies)},
+        {"VW_HAS_DOUBLE", v->real_is_double || v->shifts || v->in_world ||
+                              v->points_type == VW_FLOAT64 || (meets_float64 && !copies)},
         {"VW_ROUNDING", v->rounding},
         {"VW_TAPS_X", v->taps[VW_X]},
         {"VW_TAPS_Y", v->taps[VW_Y]},
@@ -97,6 +102,13 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_ROW_ORDER", v->row_order},
         {"VW_RUN_ORDER", v->run_order},
         {"VW_POINTS_TYPE", v->points_type},
+        {"VW_POINTS_SIZE", v->points_type ? (int)vw_type_size(v->points_type) : 4},
+        {"VW_WAY", v->way},
+        {"VW_SLOPE_AXES", v->slope_axes},
+        {"VW_TEXTURE_AXES", v->texture_axes},
+        {"VW_CHANNELS", v->channels ? v->channels : 1},
+        {"VW_SOURCE_QUADS", v->source_quads},
+        {"VW_TARGET_QUADS", v->target_quads},
         {"VW_POINT_AXES", v->point_axes},
         {"VW_REPEATS", v->repeats},
         {"VW_LONG_INDICES", v->long_indices},

@@ -17,7 +17,11 @@ typedef enum vw_program {
     VW_PROGRAM_EXTRAPOLATE,
     VW_PROGRAM_CARRY,
     VW_PROGRAM_FILTER,
-    VW_PROGRAM_UNMASK,
+    VW_PROGRAM_MASK,
+    VW_PROGRAM_LOCATE,
+    VW_PROGRAM_SLOPES,
+    VW_PROGRAM_TEXTURE,
+    VW_PROGRAM_FINISH,
     VW_PROGRAM_RANGE,
     VW_PROGRAM_COUNT
 } vw_program;
@@ -32,9 +36,13 @@ typedef struct vw_variant {
     int shape[3]; /* of the kernels, where those are not plain B-splines */
     int pass_axis;
     int votes, clips;
-    int threads[3];           /* in a group */
-    int run, run_axis;        /* the voxels that a thread makes */
-    int row_order, run_order; /* of the prefilter along x and along the run */
+    int way, slope_axes, in_world; /* of finishing */
+    int texture_axes;
+    int channels;                   /* the components that a thread makes at once, or 0 */
+    int source_quads, target_quads; /* four of those are one aligned vector */
+    int threads[3];                 /* in a group */
+    int run, run_axis;              /* the voxels that a thread makes */
+    int row_order, run_order;       /* of the prefilter along x and along the run */
     int points_type, point_axes, shifts;
     int long_indices; /* indices and offsets need 64 bits */
     int usual_bits;   /* positions have VW_SINGLE_BITS fraction bits */

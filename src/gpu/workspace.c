@@ -1,6 +1,7 @@
 #include "gpu/workspace.h"
 
 #include "core/error.h"
+#include "gpu/textures.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -48,6 +49,7 @@ static void destroy(vw_workspace *workspace)
         driver->wait(workspace->last_use, NULL);
         driver->release_event(workspace->last_use);
     }
+    vw_textures_free(workspace->textures, workspace->gpu);
     drop_scratch(workspace);
     drop_pinned(workspace);
     if (workspace->notes)
@@ -94,8 +96,8 @@ vw_status vw_workspace_take(vw_gpu *gpu, vw_workspace **workspace, vw_error *err
     vw_workspace *made = malloc(sizeof *made);
     if (!made)
         return vw_fail(err, VW_ENOMEM, "there is no memory for a run");
-    /* No magnitude that a kernel notes has its sign set, so none looks like a ticket. */
-    *made = (vw_workspace){.gpu = gpu, .last_ticket = (uint64_t)1 << 63};
+    /* Tickets are NaNs, which no survey notes. */
+    *made = (vw_workspace){.gpu = gpu, .last_ticket = (uint64_t)0x7ff8 << 48};
     const vw_status status = furnish(made, err);
     if (status == VW_OK)
         *workspace = made;
@@ -146,6 +148,14 @@ vw_status vw_workspace_read_notes(vw_workspace *workspace, void *queue, int coun
     VW_TRY(driver->download(queue, workspace->notes_copy.data, workspace->notes, 0,
                             count * (int64_t)sizeof **notes, err));
     return vw_queue_finish(driver, queue, err);
+}
+
+void vw_workspaces_wait(vw_gpu *gpu)
+{
+    pthread_mutex_lock(&gpu->lock);
+    for (const vw_workspace *idle = gpu->idle_workspaces; idle; idle = idle->next)
+        gpu->driver->wait(idle->last_use, NULL);
+    pthread_mutex_unlock(&gpu->lock);
 }
 
 void vw_workspaces_release(vw_gpu *gpu)

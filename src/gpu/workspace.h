@@ -15,6 +15,8 @@ typedef struct vw_workspace {
     vw_pinned pinned;
     int64_t pinned_bytes;
 
+    struct vw_textures *textures;
+
     void *notes; /* VW_NOTE_COUNT numbers that kernels leave for the host */
     vw_pinned notes_copy;
     uint64_t last_ticket;
@@ -41,6 +43,9 @@ vw_status vw_queue_order(const vw_driver *driver, void *earlier, void *later, vw
 
 /* Waits until a queue has done what it has. */
 vw_status vw_queue_finish(const vw_driver *driver, void *queue, vw_error *err);
+
+/* Waits for the work of the runs that have ended. */
+void vw_workspaces_wait(vw_gpu *gpu);
 
 void vw_workspaces_release(vw_gpu *gpu);
 

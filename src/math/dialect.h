@@ -12,6 +12,7 @@
 #define VW_FN static inline __attribute__((always_inline))
 #define VW_UNROLL _Pragma("unroll")
 #define VW_MATH(name) name
+#define VW_GLOBAL __global
 #define VW_HAS_FMA 1
 typedef long vw_i64;
 typedef ulong vw_u64;
@@ -45,6 +46,10 @@ typedef unsigned long long vw_u64;
 typedef int64_t vw_i64;
 typedef uint64_t vw_u64;
 
+#endif
+
+#ifndef VW_GLOBAL
+#define VW_GLOBAL
 #endif
 
 typedef unsigned int vw_u32;

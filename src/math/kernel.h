@@ -15,6 +15,7 @@ typedef struct vw_kernel {
     int radius;    /* of a window */
     int crops;     /* there are no taps beyond the image */
     int normalizes;
+    vw_i64 closed; /* 1 if the tap at exactly the reach ahead counts too */
 } vw_kernel;
 
 /* The taps of one position. */
@@ -29,7 +30,7 @@ VW_FN vw_support vw_support_at(const vw_kernel *weighing, int shape, const vw_po
 {
     const vw_i64 kept = position >> map->spare_bits << map->spare_bits;
     vw_index first = (vw_index)((kept - weighing->reach) >> map->bits) + 1;
-    vw_index last = (vw_index)((kept + weighing->reach - 1) >> map->bits);
+    vw_index last = (vw_index)((kept + weighing->reach - 1 + weighing->closed) >> map->bits);
     if (shape == VW_NEAREST)
         first = last = vw_nearest(position, map->bits);
     first = weighing->crops ? vw_clamp(first, 0, length - 1) : first;
@@ -67,12 +68,21 @@ VW_FN vw_real vw_sinc_window(int shape, vw_real x)
                                  : square * vw_fma(VW_REAL(0.64), square, VW_REAL(0.36));
 }
 
+VW_FN vw_real vw_kernel_rate(const vw_kernel *weighing)
+{
+    return (vw_real)weighing->rate[0] + (vw_real)weighing->rate[1];
+}
+
+VW_FN vw_real vw_tap_distance(const vw_support *support, int k)
+{
+    return ((vw_real)k - support->whole) - support->fraction;
+}
+
 /* The weight of tap `k` of a support, before any normalising, and 0 past the last. `shape` is the
  * kernel's own, which callers make a constant. */
 VW_FN vw_real vw_tap_weight(const vw_kernel *weighing, int shape, const vw_support *support, int k)
 {
-    const vw_real rate = (vw_real)weighing->rate[0] + (vw_real)weighing->rate[1];
-    const vw_real distance = ((vw_real)k - support->whole) - support->fraction;
+    const vw_real rate = vw_kernel_rate(weighing), distance = vw_tap_distance(support, k);
     vw_real weight = 1;
     if (shape == VW_GAUSSIAN) {
         /* Far out the difference is all rounding, but a tap still has some weight. */

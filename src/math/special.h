@@ -17,12 +17,17 @@ VW_FN vw_real vw_small_sinc(vw_real x)
     return sum;
 }
 
+/* cos(pi n) for a whole number. */
+VW_FN vw_real vw_sign_of_turns(vw_real whole)
+{
+    return 2 * VW_MATH(rint)(whole / 2) == whole ? 1 : -1;
+}
+
 /* sin(pi x) / (pi x), which is exactly 1 or 0 at whole numbers. */
 VW_FN vw_real vw_sinc(vw_real x)
 {
     const vw_real whole = VW_MATH(rint)(x), rest = x - whole;
-    const vw_real sign = 2 * VW_MATH(rint)(whole / 2) == whole ? 1 : -1;
-    return vw_small_sinc(rest) * (whole == 0 ? 1 : sign * rest / x);
+    return vw_small_sinc(rest) * (whole == 0 ? 1 : vw_sign_of_turns(whole) * rest / x);
 }
 
 /* cos(pi x) for |x| <= 1. */

@@ -41,6 +41,7 @@ static void set_kernel(vw_axis *axis, vw_interp interp, const vw_resample_option
 static void follow_itk(vw_axis *axis, vw_interp interp)
 {
     axis->whole.boundary = interp >= VW_CUBIC && interp <= VW_BSPLINE5 ? VW_MIRROR : VW_CLAMP;
+    axis->follows_itk = true;
     axis->kernel.crops = interp == VW_LINEAR || interp >= VW_GAUSSIAN;
     axis->domain = axis->domain ? axis->domain : VW_DOMAIN_FACES;
 }
@@ -71,6 +72,7 @@ static vw_status describe_axis(vw_plan *plan, int a, const vw_resample_options *
     if (domain == VW_DOMAIN_REPEATED && axis->whole.length == 1) /* there is only the one value */
         return VW_OK;
     set_kernel(axis, interp, options, a);
+    axis->blends = true;
     axis->domain = domain;
     axis->whole.boundary = boundary;
     if (!boundary || boundary == VW_FILL)

@@ -12,6 +12,9 @@ vw_status vw_plan_coefficients(vw_plan *plan, const vw_image_info *input, vw_typ
     VW_TRY(vw_describe_job(plan, input, &input->grid, type, given, &options, err));
     if (options.transform || options.index_matrix || options.frame_matrices || options.no_prefilter)
         return vw_fail(err, VW_EINVAL, "coefficients take no transform, and need the prefilter");
+    if (plan->missing.applies || plan->textured)
+        return vw_fail(err, VW_EINVAL,
+                       "coefficients take no missing data, and no texture precision");
     plan->input_from_output = vw_affine_identity();
     plan->clips = false;
     for (int a = 0; a < 3; a++) {

@@ -4,6 +4,7 @@
 #include "core/grid.h"
 #include "math/vote.h"
 #include "ops/axes.h"
+#include "ops/missing.h"
 
 #include <inttypes.h>
 
@@ -19,7 +20,7 @@ static vw_status describe_images(vw_plan *plan, const vw_image_info *input, cons
     return vw_image_bytes(&plan->output, &bytes, err);
 }
 
-static bool type_holds(vw_type type, double value)
+bool vw_type_holds(vw_type type, double value)
 {
     if (vw_is_integer(type))
         return value == floor(value) && value >= (double)vw_integer_min(type) &&
@@ -27,25 +28,40 @@ static bool type_holds(vw_type type, double value)
     return !isfinite(value) || isfinite(vw_decode(vw_encode(value, type, 0, 0), type));
 }
 
-static bool single_suffices(vw_type type)
+vw_precision vw_usual_precision(vw_type type)
 {
-    return vw_type_size(type) <= (vw_is_integer(type) ? 2 : 4);
+    return vw_type_size(type) <= (vw_is_integer(type) ? 2 : 4) ? VW_SINGLE : VW_DOUBLE;
+}
+
+static vw_status describe_texture(vw_plan *plan, vw_error *err)
+{
+    const int shape = plan->axis[VW_X].kernel.shape;
+    bool suits = (shape == VW_BSPLINE1 || shape == VW_BSPLINE3) && !plan->votes;
+    for (int a = 1; a < plan->input.grid.ndim; a++)
+        suits &= plan->axis[a].kernel.shape == shape;
+    if (!suits || plan->antialias || plan->missing.applies)
+        return vw_fail(err, VW_EINVAL,
+                       "texture precision takes linear or cubic interpolation, in all axes alike, "
+                       "without antialiasing or missing data");
+    plan->textured = true;
+    plan->error_bound = 5e-2;
+    return VW_OK;
 }
 
 static vw_status describe_values(vw_plan *plan, vw_resample_options *options, vw_error *err)
 {
-    if ((unsigned)options->precision > VW_DOUBLE)
+    if ((unsigned)options->precision > VW_TEXTURE)
         return vw_fail(err, VW_EINVAL, "%d is not a vw_precision", (int)options->precision);
     if ((unsigned)options->rounding > VW_ROUND_HALF_AWAY)
         return vw_fail(err, VW_EINVAL, "%d is not a vw_rounding", (int)options->rounding);
-    if (!type_holds(plan->output.type, options->fill))
+    if (!vw_type_holds(plan->output.type, options->fill))
         return vw_fail(err, VW_EINVAL,
                        "%s cannot hold the fill value %.10g; choose another value or output type",
                        vw_type_name(plan->output.type), options->fill);
     if (!options->precision)
-        options->precision = single_suffices(plan->input.type) && single_suffices(plan->output.type)
-                                 ? VW_SINGLE
-                                 : VW_DOUBLE;
+        options->precision = vw_usual_precision(plan->input.type) == VW_DOUBLE
+                                 ? VW_DOUBLE
+                                 : vw_usual_precision(plan->output.type);
     bool high_order = false;
     for (int a = 0; a < 3; a++)
         high_order |=
@@ -60,15 +76,17 @@ static vw_status describe_values(vw_plan *plan, vw_resample_options *options, vw
 static vw_status describe_constant(vw_plan *plan, const vw_resample_options *options, vw_error *err)
 {
     plan->constant = options->has_constant ? options->constant : options->fill;
-    /* Both the constant and the prefilter's way with NaN rely on weights that sum to 1. */
-    const bool needs_sum =
-        vw_plan_prefilters(plan) || (vw_plan_has_constant(plan) && plan->constant != 0);
+    /* The constant, missing data and the prefilter's way with NaN all rely on weights that sum
+     * to 1. */
+    const bool needs_sum = vw_plan_prefilters(plan) || options->has_nodata || options->mask ||
+                           (vw_plan_has_constant(plan) && plan->constant != 0);
     for (int a = 0; a < 3; a++)
         if (needs_sum && !plan->axis[a].kernel.normalizes)
             return vw_fail(
                 err, VW_EINVAL,
-                "an unnormalized sinc goes with no constant but 0, and no B-spline's prefilter");
-    if (plan->votes && vw_plan_has_constant(plan) && !type_holds(plan->input.type, plan->constant))
+                "an unnormalized sinc takes no prefilter, no missing data, and no constant but 0");
+    if (plan->votes && vw_plan_has_constant(plan) &&
+        !vw_type_holds(plan->input.type, plan->constant))
         return vw_fail(err, VW_EINVAL, "the constant %.10g votes as a label, so %s must hold it",
                        plan->constant, vw_type_name(plan->input.type));
     return VW_OK;
@@ -94,7 +112,9 @@ vw_status vw_describe_job(vw_plan *plan, const vw_image_info *input, const vw_gr
     VW_TRY(vw_describe_axes(plan, options, err));
     VW_TRY(describe_constant(plan, options, err));
     VW_TRY(describe_clipping(plan, options, err));
-    return describe_values(plan, options, err);
+    VW_TRY(describe_values(plan, options, err));
+    VW_TRY(vw_describe_missing(plan, options, err));
+    return options->precision == VW_TEXTURE ? describe_texture(plan, err) : VW_OK;
 }
 
 vw_status vw_check_image_pair(const vw_image *input, const vw_image *output, vw_error *err)

@@ -10,6 +10,11 @@ vw_status vw_describe_job(vw_plan *plan, const vw_image_info *input, const vw_gr
                           vw_type type, const vw_resample_options *given,
                           vw_resample_options *options, vw_error *err);
 
+/* Whether a type can store a value, if need be rounded to a float. */
+bool vw_type_holds(vw_type type, double value);
+
+vw_precision vw_usual_precision(vw_type type);
+
 /* Fails unless both are images, with the same components and frames. */
 vw_status vw_check_image_pair(const vw_image *input, const vw_image *output, vw_error *err);
 

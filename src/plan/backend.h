@@ -2,11 +2,12 @@
 #ifndef VW_PLAN_BACKEND_H
 #define VW_PLAN_BACKEND_H
 
-#include "plan/tile.h"
+#include "plan/stages.h"
 
 typedef struct vw_footprint {
     int64_t host_bytes, device_bytes;
     int64_t stage_bytes; /* of those, what passes between the tile's stages */
+    int64_t kept_bytes;  /* of those, what a sampler is to keep */
     bool too_large;      /* for one launch, whatever memory there is */
 } vw_footprint;
 
@@ -21,10 +22,13 @@ typedef struct vw_backend_methods {
     vw_status (*run)(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
                      bool *needs_mask, vw_error *err);
 
-    /* The range of the finite values in a view of the device's own memory, as `real` holds them.
-     * NULL without such memory. */
-    vw_status (*find_range)(vw_backend *backend, const vw_view *view, vw_type real,
-                            vw_limits *range, vw_error *err);
+    /* The range of the valid values in a source of the device's own memory. NULL without such
+     * memory. */
+    vw_status (*find_range)(vw_backend *backend, const vw_stage *survey, vw_limits *range,
+                            vw_error *err);
+
+    /* Gives `kept` that much of the device's memory. NULL if it has no samplers. */
+    vw_status (*keep)(vw_backend *backend, int64_t bytes, vw_kept *kept, vw_error *err);
 
     void (*close)(vw_backend *backend);
 } vw_backend_methods;

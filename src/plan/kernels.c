@@ -1,5 +1,7 @@
 #include "plan/kernels.h"
 
+#include "math/axis.h"
+
 static void set_half_width(vw_axis *axis, double half_width)
 {
     axis->half_width = half_width;
@@ -71,4 +73,39 @@ void vw_axis_fix_kernel(vw_axis *axis, const vw_position_map *map)
     axis->kernel.reach = reach << map->spare_bits;
     axis->kernel.rate[0] = (float)axis->rate;
     axis->kernel.rate[1] = (float)(axis->rate - axis->kernel.rate[0]);
+}
+
+int vw_plan_fraction_rule(const vw_plan *plan, int axis)
+{
+    if (plan->axis[axis].kernel.shape == VW_NEAREST && !plan->missing.applies)
+        return VW_FRACTION_ROUNDED;
+    if (!plan->gradient)
+        return VW_FRACTION_AS_IT_IS;
+    return plan->real == VW_FLOAT64 ? VW_FRACTION_BELOW_DOUBLE_1 : VW_FRACTION_BELOW_SINGLE_1;
+}
+
+vw_plan vw_plan_made_linear(const vw_plan *plan)
+{
+    vw_plan linear = *plan;
+    linear.wide = plan->gradient;
+    for (int a = 0; a < 3; a++) {
+        vw_axis *axis = &linear.axis[a];
+        vw_axis_set_kernel(axis, axis->blends ? VW_LINEAR : VW_NEAREST, 0, 0, 0);
+        vw_axis_fix_kernel(axis, &plan->map);
+        axis->kernel.closed = plan->gradient;
+        axis->whole.boundary = axis->follows_itk ? VW_CLAMP : axis->whole.boundary;
+    }
+    return linear;
+}
+
+bool vw_plan_is_linear(const vw_plan *plan)
+{
+    bool linear = true;
+    for (int a = 0; a < 3; a++) {
+        const vw_axis *axis = &plan->axis[a];
+        linear &= axis->kernel.shape == (axis->blends ? VW_BSPLINE1 : VW_NEAREST) &&
+                  !axis->widened &&
+                  !(axis->blends && axis->follows_itk && axis->whole.boundary != VW_CLAMP);
+    }
+    return linear;
 }

@@ -25,4 +25,13 @@ bool vw_axis_overshoots(const vw_axis *axis);
 /* Sets the kernel's reach and rate, once the fixed point is known. */
 void vw_axis_fix_kernel(vw_axis *axis, const vw_position_map *map);
 
+/* How a rectilinear axis takes a fraction of a cell: VW_FRACTION_AS_IT_IS, ... */
+int vw_plan_fraction_rule(const vw_plan *plan, int axis);
+
+/* The same job with linear interpolation, which missing data needs beside its own. */
+vw_plan vw_plan_made_linear(const vw_plan *plan);
+
+/* Whether that would change nothing. */
+bool vw_plan_is_linear(const vw_plan *plan);
+
 #endif

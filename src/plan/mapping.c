@@ -109,10 +109,15 @@ static void drop_needless_taps(vw_plan *plan, const bool whole[3])
                              axis->kernel.normalizes;
         /* The gather engine is fastest with the same taps along x and y. */
         const bool pays = plan->aligned || copy || a == VW_Z || vw_axis_is_wide(axis);
-        if (pays && axis->taps > 1 && (uniform || (whole[a] && !vw_axis_smooths(axis))))
+        if (pays && (copy || !plan->textured) &&
+            (uniform || (whole[a] && !vw_axis_smooths(axis))) &&
+            (axis->taps > 1 || !axis->prefilter)) {
             vw_axis_set_kernel(axis, VW_NEAREST, 0, 0, 0);
+            axis->blends = false;
+        }
         /* One tap never blends with the constant, which can then be copied like the fill. */
-        if (axis->taps == 1 && !axis->prefilter && axis->whole.boundary == VW_CONSTANT) {
+        if (axis->taps == 1 && !axis->prefilter && axis->whole.boundary == VW_CONSTANT &&
+            !plan->missing.applies) {
             axis->whole.boundary = VW_CLAMP;
             axis->domain = axis->domain ? axis->domain : VW_DOMAIN_FACES;
         }
@@ -123,7 +128,9 @@ static void drop_needless_taps(vw_plan *plan, const bool whole[3])
 static vw_status take_stock(vw_plan *plan, vw_error *err)
 {
     bool overshoots = false;
-    plan->wide = plan->votes = plan->votes && !vw_plan_picks(plan);
+    plan->votes &= !vw_plan_picks(plan);
+    plan->wide = plan->votes || plan->gradient;
+    plan->textured &= vw_plan_taps(plan) > 1 && plan->axis[VW_X].taps > 1;
     for (int a = 0; a < 3; a++) {
         vw_axis *axis = &plan->axis[a];
         plan->wide |= vw_axis_is_wide(axis);
@@ -145,9 +152,11 @@ static vw_status take_stock(vw_plan *plan, vw_error *err)
                 ceil(2 * axis->half_width), 'x' + a, limit);
     }
     plan->clips &= overshoots;
-    for (int a = 0; plan->wide && a < 3; a++)
+    for (int a = 0; (plan->wide || plan->missing.applies) && a < 3; a++)
         if (plan->axis[a].domain == VW_DOMAIN_REPEATED)
-            return vw_fail(err, VW_EINVAL, "VW_DOMAIN_REPEATED takes plain B-splines alone");
+            return vw_fail(err, VW_EINVAL,
+                           "VW_DOMAIN_REPEATED takes plain B-splines alone, without a gradient or "
+                           "missing data");
     return VW_OK;
 }
 
@@ -299,7 +308,7 @@ vw_status vw_plan_settle_mapping(vw_plan *plan, vw_precision precision, vw_error
         return vw_fail(err, VW_EINVAL, "the matrix and offset from output to input are not finite");
     bool whole[3] = {false};
     if (!vw_plan_scatters(plan))
-        settle_linear_map(plan, precision == VW_SINGLE, whole);
+        settle_linear_map(plan, precision != VW_DOUBLE, whole);
     if (plan->antialias && !plan->aligned)
         return vw_fail(err, VW_EINVAL,
                        "antialias needs each output axis to run along an input axis, and this "
@@ -307,6 +316,7 @@ vw_status vw_plan_settle_mapping(vw_plan *plan, vw_precision precision, vw_error
                        vw_plan_scatters(plan) ? "not linear" : "oblique");
     drop_needless_taps(plan, whole);
     VW_TRY(take_stock(plan, err));
+    plan->aligned &= !plan->textured; /* a texture's axes cannot be reordered */
     plan->real = choose_real(plan, precision);
     if (plan->misses_input)
         return VW_OK;

@@ -109,6 +109,13 @@ static vw_range taps_of_box(const vw_plan *plan, int a, const vw_box *output)
                                plan->votes ? vw_snapped(greatest, bits) : greatest);
 }
 
+/* A mask is matched with the input voxel by voxel, so neither may wrap. */
+static vw_range unwrapped_for_mask(vw_range voxels, const vw_plan *plan, int axis)
+{
+    const int64_t length = plan->axis[axis].whole.length;
+    return plan->missing.applies && voxels.last >= length ? (vw_range){0, length - 1} : voxels;
+}
+
 static bool set_axis(vw_box *box, int axis, vw_range indices)
 {
     box->start[axis] = indices.first;
@@ -125,12 +132,18 @@ static vw_need need_under_one_map(const vw_plan *plan, const vw_box *output)
     for (int a = 0; a < 3; a++) {
         const vw_axis *axis = &plan->axis[a];
         const int64_t halo = VW_HALO_OF(axis->prefilter, plan->real == VW_FLOAT64);
-        const vw_range used = taps_of_box(plan, a, output);
+        /* Points may lie anywhere. All their plans need the same, so a sampler can serve them. */
+        const int64_t beyond = axis->whole.length + halo;
+        vw_range used =
+            plan->points_type ? (vw_range){-beyond, 2 * beyond} : taps_of_box(plan, a, output);
         if (used.first > used.last)
             return nothing;
+        if (plan->missing.applies && axis->blends) /* for the linear taps */
+            used = (vw_range){used.first - 1, used.last + 1};
         const vw_range taps = vw_range_to_hold(used, &axis->whole, halo);
-        const vw_range voxels =
-            vw_range_to_hold((vw_range){taps.first - halo, taps.last + halo}, &axis->whole, 0);
+        const vw_range voxels = unwrapped_for_mask(
+            vw_range_to_hold((vw_range){taps.first - halo, taps.last + halo}, &axis->whole, 0),
+            plan, a);
         if (!set_axis(&need.taps, a, taps) || !set_axis(&need.voxels, a, voxels))
             return nothing;
     }

@@ -13,6 +13,7 @@ void vw_plan_release(vw_plan *plan)
         vw_field_leave(plan->warps[i].field);
     free(plan->warps);
     free(plan->frames);
+    vw_image_free(&plan->axes_table);
     plan->warp_count = 0;
     plan->warps = NULL;
     plan->frames = NULL;

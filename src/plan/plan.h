@@ -16,12 +16,24 @@ typedef struct vw_axis {
     vw_kernel kernel;
     double half_width, rate; /* the kernel's `reach` in voxels, and its `rate` */
     bool widened;
+    bool follows_itk; /* its boundary was VW_FILL */
+    bool blends;      /* its positions fall between voxels, as far as the plan can tell */
 } vw_axis;
 
 /* The least and greatest of some values. Empty if least > greatest. */
 typedef struct vw_limits {
     double least, greatest;
 } vw_limits;
+
+typedef struct vw_missing {
+    bool applies, has_nodata; /* NaN needs no test of its own, and does not count */
+    double nodata, min_weight;
+    uint64_t nodata_bits; /* in the input's type */
+    uint64_t result;      /* the bits of a missing output */
+    vw_image mask;        /* completed, or all zero */
+} vw_missing;
+
+typedef enum vw_coordinates { VW_AT_INDICES, VW_IN_WORLD, VW_ON_AXES } vw_coordinates;
 
 typedef struct vw_warp vw_warp;
 
@@ -33,6 +45,10 @@ struct vw_plan {
 
     /* Of the points that the positions come from instead, with a map of zeros; or 0. */
     vw_type points_type;
+    vw_coordinates coordinates;
+    vw_affine index_from_point; /* in world space: index = matrix * (point - offset) */
+    vw_image axes_table;        /* on axes: see math/axis.h */
+    bool gradient;              /* then it is wide, and the output has more components */
 
     /* If a warp's shifts add to the positions: that warp, and the matrix that takes them there. */
     const vw_warp *shifted_by;
@@ -51,14 +67,15 @@ struct vw_plan {
 
     bool wide;  /* it takes the axes' kernels, since it is more than plain B-splines */
     bool votes; /* then it is wide too */
-    bool antialias, extrapolates;
+    bool antialias, extrapolates, textured;
+    vw_missing missing;
     bool clips;
     vw_limits input_range; /* for that; empty unless the caller gave it */
 
     bool misses_input;
     vw_type real;       /* of the arithmetic: VW_FLOAT32 or VW_FLOAT64 */
     double error_bound; /* the precision's promise */
-    double tie_margin;  /* of the reference's votes, which vw_check varies */
+    double tie_margin;  /* of the reference's votes and thresholds, which vw_check varies */
     vw_rounding rounding;
     double fill, constant;
 };
@@ -97,7 +114,8 @@ static inline double vw_plan_taps(const vw_plan *plan)
 /* Whether each output value is copied from one voxel, or is the fill value. */
 static inline bool vw_plan_picks(const vw_plan *plan)
 {
-    return vw_plan_taps(plan) == 1 && !vw_plan_prefilters(plan);
+    return vw_plan_taps(plan) == 1 && !vw_plan_prefilters(plan) && !plan->missing.applies &&
+           !plan->gradient;
 }
 
 /* Whether each output value is one of the input's, or the fill value. */
@@ -113,11 +131,19 @@ static inline bool vw_plan_has_constant(const vw_plan *plan)
            plan->axis[2].whole.boundary == VW_CONSTANT;
 }
 
+/* Whether the constant is other than missing data. */
+static inline bool vw_plan_constant_is_valid(const vw_plan *plan)
+{
+    return isfinite(plan->constant) &&
+           !(plan->missing.has_nodata && plan->constant == plan->missing.nodata);
+}
+
 /* Whether a device must have double-precision arithmetic to run the plan. */
 static inline bool vw_plan_needs_double(const vw_plan *plan)
 {
     const bool copies_bits = vw_plan_keeps_values(plan) && plan->input.type == plan->output.type;
     return plan->real == VW_FLOAT64 || plan->points_type == VW_FLOAT64 || plan->shifted_by ||
+           plan->coordinates != VW_AT_INDICES ||
            (!copies_bits && (plan->input.type == VW_FLOAT64 || plan->output.type == VW_FLOAT64));
 }
 

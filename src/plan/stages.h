@@ -2,10 +2,11 @@
 #ifndef VW_PLAN_STAGES_H
 #define VW_PLAN_STAGES_H
 
+#include "math/finish.h"
 #include "plan/tile.h"
 
 /* Values in memory, and what stands around them. A stage's source and target hold the same frames
- * and components. */
+ * and, unless its kind says otherwise, components. */
 typedef struct vw_volume {
     vw_view view;
     vw_window window[3]; /* of a target, only the start and size count */
@@ -15,12 +16,26 @@ typedef struct vw_volume {
 typedef enum vw_stage_kind {
     VW_STAGE_FILTER_PLANES, /* the prefilter along x, y or both */
     VW_STAGE_FILTER_DEPTH,  /* the prefilter along z */
+    VW_STAGE_MASK,   /* the valid values or their mask, which may be one for all components */
+    VW_STAGE_BIND,   /* puts the source into textures */
+    VW_STAGE_LOCATE, /* from the points to indices, and then any scales; the source is the axes'
+                        table */
     VW_STAGE_SAMPLE,
+    VW_STAGE_SLOPES, /* samples, and puts as many components again after the target's, for each axis
+                      */
     VW_STAGE_EXTRAPOLATE, /* gives just the outside voxels the nearest value */
     VW_STAGE_PASS,        /* wide, aligned sampling along `pass_axis` alone */
     VW_STAGE_CARRY,       /* adds `index_from_shift` times the points to the target's vectors */
-    VW_STAGE_UNMASK       /* vw_masked_result of three samplings, which lie `spacing` bytes apart */
+    VW_STAGE_FINISH /* combines the parts in the source, and puts any slopes after the target */
 } vw_stage_kind;
+
+typedef struct vw_finish {
+    int way;                      /* VW_FINISH_VALUES, ... */
+    int64_t first[VW_PART_COUNT]; /* of each part's components */
+    int64_t masks;                /* the components of a mask's part, before its slopes */
+    int slope_axes;
+    bool lone;
+} vw_finish;
 
 typedef struct vw_stage {
     vw_stage_kind kind;
@@ -42,26 +57,37 @@ typedef struct vw_stage {
     bool finite;           /* so is every value of the source */
     uint64_t border_label; /* the source's border in its own type, for a vote */
     int pass_axis;
+    int texture_axes; /* if the source is, or is to be, in textures */
+    int64_t texture;  /* the first of those. Each holds a few components of one frame */
+
+    /* Masking, where `points` is any mask, and finishing, where it is any scales. */
+    const vw_missing *missing;
+    vw_finish finish;
+
+    /* Locating and finishing. In world space, `index_from_shift` is the plan's `index_from_point`.
+     */
+    vw_coordinates coordinates;
+    int fraction[3]; /* VW_FRACTION_AS_IT_IS, ... */
 
     /* If the shifts have yet to be made, the tile whose warps make them. See warps.h. */
     const vw_tile *warped;
     int64_t first_frame; /* of the target, in the whole output */
 
-    /* Sampling and unmasking. */
+    /* Sampling and finishing. */
     uint64_t outside; /* the bits of an outside voxel */
     vw_rounding rounding;
     double tolerance;
     bool clips;
     vw_limits range;
-    int64_t spacing;
 } vw_stage;
 
-enum { VW_MAX_STAGES = 9 };
+enum { VW_MAX_STAGES = 18 };
 
 typedef struct vw_stages {
     vw_stage stage[VW_MAX_STAGES];
     int count;
     int64_t scratch_bytes; /* where the scratch memory in use ends */
+    int64_t kept_bytes;
 } vw_stages;
 
 /* Memory for what passes between stages. With a NULL base, planning only measures it. */
@@ -76,11 +102,11 @@ typedef struct vw_scratch {
 vw_block vw_scratch_take(vw_scratch *scratch, const vw_box *box, vw_type type, int64_t components);
 
 /* `input` holds all that the tile needs, on the device that will run the stages, as does
- * `tile->output`. It may be NULL if the tile needs nothing. */
+ * `tile->output`. It may be NULL if the tile reads none. */
 void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scratch,
                     vw_stages *stages);
 
-/* Whether an unmasked tile must be run again, masked, if its prefilter meets a NaN or infinity. */
+/* Whether an unmasked tile must be run again, masked, if a stage meets what it cannot do. */
 bool vw_tile_may_need_mask(const vw_tile *tile);
 
 static inline bool vw_stage_picks(const vw_stage *stage)
@@ -93,8 +119,23 @@ static inline double vw_stage_taps(const vw_stage *stage)
     return (double)stage->taps[0] * stage->taps[1] * stage->taps[2];
 }
 
+enum { VW_TEXTURE_CHANNELS = 4 };
+
+static inline int64_t vw_textures_of_frame(const vw_stage *stage)
+{
+    return vw_ceil_div(stage->source.view.size[VW_COMPONENT], VW_TEXTURE_CHANNELS);
+}
+
 /* The target's voxels and frames, in the whole output. */
 vw_box vw_stage_box(const vw_stage *stage);
+
+/* The stage that fills a target with the values at its own indices in the extended source. */
+vw_stage vw_stage_of_copy(const vw_volume *source, const vw_volume *target);
+
+/* The stage whose source is what a survey looks at. `missing` may be NULL, and `mask` have no type.
+ */
+vw_stage vw_stage_of_survey(const vw_view *view, vw_type real, const vw_missing *missing,
+                            const vw_view *mask);
 
 /* The same stage on a part of that. */
 vw_stage vw_stage_crop(const vw_stage *stage, const vw_box *box);

@@ -27,17 +27,39 @@ typedef struct vw_input {
     int count;
 } vw_input;
 
+/* What a sampler keeps of its input. One tile makes it, and each later one uses it. */
+typedef struct vw_kept {
+    bool ready;
+    bool masked; /* as the tile that made it was */
+    vw_limits range;
+    void *memory;
+    struct vw_gpu *gpu; /* that holds it, or NULL */
+    struct vw_textures *textures;
+} vw_kept;
+
 typedef struct vw_tile {
     const vw_plan *plan;
     vw_input input;  /* covers the need */
     vw_block points; /* or shifts, if the plan takes them: those of the whole output, or more */
-    const vw_block *fields; /* for each of the plan's warps, what covers its need */
+    const vw_block *sides; /* what covers its need of each; see sides.h */
+    const vw_kept *kept;   /* a sampler's, or NULL */
     vw_block output;
     vw_need need;
-    bool masked;      /* the prefilter has met values that are not finite */
+    bool masked; /* the prefilter has met values that are not finite, or components differ in what
+                    is missing */
     double tolerance; /* of VW_ROUND_TRUNCATE */
     vw_limits range;  /* that results are clipped to, if the plan says so */
 } vw_tile;
+
+static inline bool vw_tile_reads_input(const vw_tile *tile)
+{
+    return !tile->need.nothing && !(tile->kept && tile->kept->ready);
+}
+
+static inline bool vw_tile_makes_output(const vw_tile *tile)
+{
+    return !tile->kept || tile->kept->ready;
+}
 
 /* Frames with their own matrices are separate jobs, unless they have warps to share. */
 static inline bool vw_tile_has_separate_frames(const vw_tile *tile)

@@ -2,12 +2,6 @@
 
 #include "core/error.h"
 
-vw_part vw_warp_part(const vw_warp *warp)
-{
-    const vw_image *field = &warp->field->image;
-    return (vw_part){vw_box_of_image(&field->info), field->buffer};
-}
-
 /* Whether each voxel of the box lies on one of the field's own, whose vectors kernels can read. */
 static bool lies_on_field(const vw_plan *sampling, const vw_box *box)
 {
@@ -115,9 +109,9 @@ vw_status vw_warped_unfold(const vw_stage *stage, vw_scratch scratch, vw_stage_f
     for (int i = 0; i < plan->warp_count; i++) {
         const vw_warp *warp = &plan->warps[i];
         if (i == 0 && lies_on_field(&warp->sampling, &tile->output.box)) {
-            shifts = vectors_in_place(&warp->sampling, &tile->fields[i], &box);
+            shifts = vectors_in_place(&warp->sampling, &tile->sides[i], &box);
         } else {
-            VW_TRY(shift_by(warp, &tile->fields[i], &shifts, &blocks[i % 2], take, context, err));
+            VW_TRY(shift_by(warp, &tile->sides[i], &shifts, &blocks[i % 2], take, context, err));
             shifts = blocks[i % 2];
         }
     }

@@ -18,7 +18,4 @@ int64_t vw_warped_bytes(const vw_tile *tile, const int64_t size[3]);
 /* Whether it takes none, because the one field has a vector on each voxel of the tile. */
 bool vw_field_is_shifts(const vw_tile *tile);
 
-/* The whole of a warp's field, where its owner keeps it. */
-vw_part vw_warp_part(const vw_warp *warp);
-
 #endif

@@ -2,8 +2,7 @@
 #ifndef VW_REFERENCE_LAYER_H
 #define VW_REFERENCE_LAYER_H
 
-#include "math/convert.h"
-#include "math/prefilter.h"
+#include "math/finish.h"
 #include "plan/tile.h"
 
 #include <string.h>
@@ -17,6 +16,8 @@ typedef struct vw_layer {
     double border;
     int reading;
     double *owned;
+    const vw_missing *missing; /* what reads as NaN, if not NULL */
+    const struct vw_layer *mask;
 } vw_layer;
 
 vw_layer vw_layer_of(const vw_plan *plan, const vw_block *input, int64_t frame, int64_t component);
@@ -44,8 +45,18 @@ static inline double vw_layer_value(const vw_layer *from, const int64_t index[3]
 {
     int64_t held[3];
     const bool is_held = vw_layer_locate(from, index, held);
-    return vw_read_as(is_held ? vw_decode(vw_layer_bits(from, held), from->type) : from->border,
-                      from->reading);
+    if (!is_held)
+        return vw_read_as(from->border, from->reading);
+    const uint64_t bits = vw_layer_bits(from, held);
+
+    bool valid = !from->missing || !from->missing->has_nodata ||
+                 !vw_same_value(bits, from->missing->nodata_bits, from->type);
+    if (from->mask) {
+        for (int a = 0; a < 3; a++)
+            held[a] += from->window[a].start - from->mask->window[a].start;
+        valid &= vw_decode(vw_layer_bits(from->mask, held), from->mask->type) != 0;
+    }
+    return vw_read_as(valid ? vw_decode(bits, from->type) : NAN, from->reading);
 }
 
 /* Replaces a layer with its B-spline coefficients, which it owns. Returns false without memory. */
@@ -57,15 +68,18 @@ typedef struct vw_place {
     int64_t position[3];
     bool lost; /* its point or shift is not finite */
     bool outside;
+    double per_coordinate[3][3]; /* the derivatives of a point's index */
 } vw_place;
 
 vw_place vw_find_place(const vw_tile *tile, const int64_t voxel[3]);
 
 /* These take a place that is inside. */
 double vw_layer_interpolate(const vw_layer *image, const vw_plan *plan, const vw_place *at);
+double vw_layer_slope(const vw_layer *image, const vw_plan *plan, const vw_place *at, int axis);
 uint64_t vw_layer_vote(const vw_layer *image, const vw_plan *plan, const vw_place *at);
 
-/* The bits of the nearest voxel that is inside. */
+/* The nearest voxel that is inside, and its bits. */
+void vw_nearest_inside(const vw_plan *plan, const vw_place *at, int64_t index[3]);
 uint64_t vw_layer_pick(const vw_layer *image, const vw_plan *plan, const vw_place *at);
 
 #endif

@@ -1,5 +1,7 @@
 /* Where each output voxel lies, in floating point. */
+#include "math/axis.h"
 #include "math/point.h"
+#include "plan/kernels.h"
 #include "reference/layer.h"
 
 static vw_place place_of(const vw_plan *plan, const int64_t voxel[3], const double added[3])
@@ -34,10 +36,46 @@ static void find_shift(const vw_tile *tile, const int64_t voxel[3], double shift
         const vw_place at = shifted_place(&warp->sampling, voxel, shift);
         vw_affine_apply(&warp->carried, shift, shift);
         for (int c = 0; !at.outside && c < warp->sampling.input.components; c++) {
-            const vw_layer field = vw_layer_of(&warp->sampling, &tile->fields[i], 0, c);
+            const vw_layer field = vw_layer_of(&warp->sampling, &tile->sides[i], 0, c);
             shift[c] += vw_layer_interpolate(&field, &warp->sampling, &at);
         }
     }
+}
+
+/* By a plain search, without the table's bins. */
+static vw_on_axis find_on_axis(const vw_plan *plan, int axis, double coordinate)
+{
+    const double *table = plan->axes_table.buffer.data, *header = table + axis * VW_AXIS_HEADER;
+    const double *nodes = table + (int64_t)header[VW_AXIS_START],
+                 x = coordinate * header[VW_AXIS_SIGN];
+    const int64_t length = plan->input.grid.size[axis];
+    if (!isfinite(x) || x < nodes[0] || x > nodes[length - 1])
+        return (vw_on_axis){!isfinite(x) ? NAN : x < nodes[0] ? -1 : (double)length, 0};
+    if (length == 1)
+        return (vw_on_axis){0, 0};
+    int64_t cell = 0;
+    for (int64_t step = (int64_t)1 << 40; step > 0; step /= 2)
+        cell += cell + step < length - 1 && nodes[cell + step] <= x ? step : 0;
+    return vw_in_cell(nodes, cell, header[VW_AXIS_SIGN], x, vw_plan_fraction_rule(plan, axis));
+}
+
+static vw_place place_point(const vw_plan *plan, const int64_t voxel[3], double point[3])
+{
+    vw_affine slopes = vw_affine_identity();
+    if (plan->coordinates == VW_IN_WORLD) {
+        memcpy(slopes.matrix, plan->index_from_point.matrix, sizeof slopes.matrix);
+        for (int a = 0; a < 3; a++)
+            point[a] -= plan->index_from_point.offset[a];
+        vw_affine_apply(&slopes, point, point);
+    }
+    for (int a = 0; plan->coordinates == VW_ON_AXES && a < plan->input.grid.ndim; a++) {
+        const vw_on_axis found = find_on_axis(plan, a, point[a]);
+        point[a] = found.index;
+        slopes.matrix[a][a] = found.scale;
+    }
+    vw_place at = place_of(plan, voxel, point);
+    memcpy(at.per_coordinate, slopes.matrix, sizeof slopes.matrix);
+    return at;
 }
 
 vw_place vw_find_place(const vw_tile *tile, const int64_t voxel[3])
@@ -52,5 +90,5 @@ vw_place vw_find_place(const vw_tile *tile, const int64_t voxel[3])
         const vw_layer coordinates = vw_layer_of(plan, &tile->points, 0, a);
         vector[a] = vw_decode(vw_layer_bits(&coordinates, voxel), coordinates.type);
     }
-    return place_of(plan, voxel, vector);
+    return place_point(plan, voxel, vector);
 }

@@ -57,6 +57,8 @@ static bool apply_pole(vw_layer *image, int axis, double pole, int threads)
     job.to.type = VW_FLOAT64;
     job.to.border = vw_read_as(image->border, image->reading);
     job.to.reading = VW_READ_VALUES;
+    job.to.missing = NULL;
+    job.to.mask = NULL;
     job.to.owned = vw_alloc(bytes);
     job.to.data = (const char *)job.to.owned;
     job.lines = vw_alloc(threads * (window->size + 2 * RADIUS) * (int64_t)sizeof(double));

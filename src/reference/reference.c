@@ -5,6 +5,8 @@
 
 #include "core/error.h"
 #include "core/system.h"
+#include "plan/kernels.h"
+#include "plan/sides.h"
 #include "reference/layer.h"
 
 #include <stdlib.h>
@@ -43,12 +45,61 @@ static bool is_finite_throughout(const vw_layer *image)
 
 typedef struct sampling {
     const vw_tile *tile;
+    vw_plan linear;
     char *output;
-    vw_layer voxels, coefficients, mask;
-    bool masked;
+    int64_t component;
+    int way; /* VW_FINISH_VALUES, ... */
+    vw_layer voxels, mask, part[VW_PART_COUNT];
 } sampling;
 
-static uint64_t sample_voxel(const sampling *job, const int64_t voxel[3])
+/* The parts' values, or their slopes along an axis. Masked layers are read scaled. */
+static void sample_parts(const sampling *job, const vw_place *at, int axis,
+                         double found[VW_PART_COUNT])
+{
+    static const int counts[] = {
+        [VW_FINISH_VALUES] = 1, [VW_FINISH_NON_FINITE] = 3, [VW_FINISH_MISSING] = 4};
+    const bool missing = job->way == VW_FINISH_MISSING;
+    for (int p = 0; p < counts[job->way]; p++) {
+        const vw_plan *plan = missing && p >= VW_PART_PLAIN_VALUES ? &job->linear : job->tile->plan;
+        int64_t nearest[3];
+        vw_nearest_inside(plan, at, nearest);
+        found[p] =
+            at->outside
+                ? (axis < 0 ? vw_layer_value(&job->part[p | VW_PART_PLAIN_VALUES], nearest) : 0)
+            : axis < 0 ? vw_layer_interpolate(&job->part[p], plan, at)
+                       : vw_layer_slope(&job->part[p], plan, at, axis);
+        found[p] /= missing ? VW_MASKED_SCALE : 1;
+    }
+}
+
+static uint64_t blend_voxel(const sampling *job, const vw_place *at, double gradient[3])
+{
+    const vw_tile *tile = job->tile;
+    const vw_plan *plan = tile->plan;
+    const vw_missing *missing = &plan->missing;
+    double parts[VW_PART_COUNT] = {0}, slopes[VW_PART_COUNT] = {0};
+    sample_parts(job, at, -1, parts);
+    double value = vw_finished_value(parts, job->way, vw_plan_taps(plan) == 1, missing->min_weight,
+                                     plan->tie_margin);
+    for (int a = 0; plan->gradient && a < plan->input.grid.ndim; a++) {
+        sample_parts(job, at, a, slopes);
+        const double slope = vw_finished_slope(parts, slopes, value, job->way, plan->tie_margin);
+        for (int c = 0; c < 3; c++)
+            if (c == a || plan->coordinates == VW_IN_WORLD)
+                gradient[c] += slope * at->per_coordinate[a][c];
+    }
+    if (missing->applies && isnan(value))
+        return vw_is_integer(plan->output.type) ? missing->result
+                                                : vw_encode(NAN, plan->output.type, 0, 0);
+    if (plan->clips)
+        value = vw_clip(value, tile->range.least, tile->range.greatest);
+    if (missing->has_nodata && vw_is_integer(plan->output.type))
+        value = vw_avoid_nodata(value, missing->nodata, plan->output.type, plan->rounding,
+                                tile->tolerance);
+    return vw_encode(value, plan->output.type, plan->rounding, tile->tolerance);
+}
+
+static uint64_t sample_voxel(const sampling *job, const int64_t voxel[3], double gradient[3])
 {
     const vw_tile *tile = job->tile;
     const vw_plan *plan = tile->plan;
@@ -56,60 +107,88 @@ static uint64_t sample_voxel(const sampling *job, const int64_t voxel[3])
     const vw_place at = vw_find_place(tile, voxel);
     if (tile->need.nothing || at.lost || (at.outside && !plan->extrapolates))
         return vw_encode(plan->fill, type, VW_ROUND_NEAREST, 0);
-    if (at.outside || vw_plan_keeps_values(plan)) {
-        const uint64_t bits = plan->votes && !at.outside ? vw_layer_vote(&job->voxels, plan, &at)
-                                                         : vw_layer_pick(&job->voxels, plan, &at);
-        return vw_recode(bits, plan->input.type, type, plan->rounding, tile->tolerance);
-    }
-    double value = vw_layer_interpolate(&job->coefficients, plan, &at);
-    if (job->masked)
-        value = vw_masked_result(value, vw_layer_interpolate(&job->mask, plan, &at),
-                                 vw_layer_interpolate(&job->voxels, plan, &at),
-                                 vw_plan_taps(plan) == 1);
-    if (plan->clips)
-        value = vw_clip(value, tile->range.least, tile->range.greatest);
-    return vw_encode(value, type, plan->rounding, tile->tolerance);
+    if (plan->missing.applies || !(at.outside || vw_plan_keeps_values(plan)))
+        return blend_voxel(job, &at, gradient);
+    const uint64_t bits = plan->votes && !at.outside ? vw_layer_vote(&job->voxels, plan, &at)
+                                                     : vw_layer_pick(&job->voxels, plan, &at);
+    return vw_recode(bits, plan->input.type, type, plan->rounding, tile->tolerance);
 }
 
 static void sample_row(void *context, int64_t row, int worker)
 {
     (void)worker;
     const sampling *job = context;
+    const vw_plan *plan = job->tile->plan;
     const vw_box *box = &job->tile->output.box;
     const vw_view *view = &job->tile->output.view;
     const int64_t y = row % box->size[VW_Y], z = row / box->size[VW_Y];
+    const int axes = plan->gradient ? plan->input.grid.ndim : 0;
     for (int64_t x = 0; x < box->size[VW_X]; x++) {
         const int64_t voxel[3] = {box->start[0] + x, box->start[1] + y, box->start[2] + z};
-        const uint64_t bits = sample_voxel(job, voxel);
-        memcpy(job->output + x * view->stride[0] + y * view->stride[1] + z * view->stride[2], &bits,
-               vw_type_size(view->type));
+        char *to = job->output + x * view->stride[0] + y * view->stride[1] + z * view->stride[2];
+        double gradient[3] = {0};
+        uint64_t bits = sample_voxel(job, voxel, gradient);
+        memcpy(to + job->component * view->stride[VW_COMPONENT], &bits, vw_type_size(view->type));
+        for (int a = 0; a < axes; a++) {
+            bits = vw_encode(gradient[a], view->type, VW_ROUND_NEAREST, 0);
+            memcpy(to + (plan->input.components + job->component * axes + a) *
+                            view->stride[VW_COMPONENT],
+                   &bits, vw_type_size(view->type));
+        }
     }
 }
 
-static bool prepare_layers(sampling *job, vw_layer voxels, int threads)
+static void mark_missing(sampling *job, int64_t frame)
 {
     const vw_plan *plan = job->tile->plan;
-    job->masked = vw_plan_prefilters(plan) && !is_finite_throughout(&voxels);
-    job->voxels = job->coefficients = job->mask = voxels;
-    job->coefficients.reading = job->masked ? VW_READ_MASKED_VALUES : VW_READ_VALUES;
-    job->mask.reading = VW_READ_MASK;
-    return vw_layer_prefilter(&job->coefficients, plan, threads) &&
-           (!job->masked || vw_layer_prefilter(&job->mask, plan, threads));
+    const vw_image *mask = vw_plan_side(plan, VW_SIDE_MASK);
+    job->voxels.missing = &plan->missing;
+    job->voxels.border = vw_plan_constant_is_valid(plan) ? plan->constant : NAN;
+    if (!mask)
+        return;
+    job->mask = vw_layer_of(plan, &job->tile->sides[VW_SIDE_MASK], frame % mask->info.frames,
+                            job->component % mask->info.components);
+    job->voxels.mask = &job->mask;
+}
+
+static bool prepare_layers(sampling *job, const vw_block *input, int64_t frame, int threads)
+{
+    const vw_plan *plan = job->tile->plan;
+    job->voxels = vw_layer_of(plan, input, frame, job->component);
+    if (plan->missing.applies) {
+        job->way = VW_FINISH_MISSING;
+        job->linear = vw_plan_made_linear(plan);
+        mark_missing(job, frame);
+    } else if (vw_plan_prefilters(plan) && !is_finite_throughout(&job->voxels)) {
+        job->way = VW_FINISH_NON_FINITE;
+    }
+    for (int p = 0; p < VW_PART_COUNT; p++) {
+        vw_layer *part = &job->part[p];
+        *part = job->voxels;
+        const bool plain = p >= VW_PART_PLAIN_VALUES;
+        if (job->way == VW_FINISH_MISSING || (job->way == VW_FINISH_NON_FINITE && !plain))
+            part->reading = p % 2 == VW_PART_MASK ? VW_READ_MASK : VW_READ_MASKED_VALUES;
+        for (int a = 0; plain && job->way == VW_FINISH_MISSING && a < 3; a++)
+            part->window[a].boundary = job->linear.axis[a].whole.boundary;
+    }
+    return vw_layer_prefilter(&job->part[VW_PART_VALUES], plan, threads) &&
+           (job->way == VW_FINISH_VALUES ||
+            vw_layer_prefilter(&job->part[VW_PART_MASK], plan, threads));
 }
 
 static vw_status run_layer(const vw_team *team, const vw_tile *tile, const vw_block *input,
                            int64_t frame, int64_t component, vw_error *err)
 {
-    sampling job = {.tile = tile, .output = layer_data(&tile->output, frame, component)};
+    sampling job = {
+        .tile = tile, .output = layer_data(&tile->output, frame, 0), .component = component};
     const int64_t rows = tile->output.box.size[VW_Y] * tile->output.box.size[VW_Z];
     vw_status status = VW_OK;
-    if (!tile->need.nothing &&
-        !prepare_layers(&job, vw_layer_of(tile->plan, input, frame, component), team->threads))
+    if (!tile->need.nothing && !prepare_layers(&job, input, frame, team->threads))
         status = vw_fail(err, VW_ENOMEM, "there is no memory for the reference's coefficients");
     else if (!vw_parallel_for(team, rows, sample_row, &job))
         status = vw_fail(err, VW_ECANCELLED, "cancelled");
-    free(job.coefficients.owned);
-    free(job.mask.owned);
+    free(job.part[VW_PART_VALUES].owned);
+    free(job.part[VW_PART_MASK].owned);
     return status;
 }
 
@@ -155,7 +234,7 @@ static void close_reference(vw_backend *backend)
 
 vw_status vw_reference_open(vw_backend **backend, vw_error *err)
 {
-    static const vw_backend_methods methods = {footprint, run, NULL, close_reference};
+    static const vw_backend_methods methods = {footprint, run, .close = close_reference};
     *backend = malloc(sizeof **backend);
     if (!*backend)
         return vw_fail(err, VW_ENOMEM, "there is no memory for a run");

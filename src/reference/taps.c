@@ -1,4 +1,5 @@
 /* The taps of one place, each visited in turn. */
+#include "math/slope.h"
 #include "math/vote.h"
 #include "plan/kernels.h"
 #include "reference/layer.h"
@@ -54,10 +55,25 @@ static void place_kernel(stencil *taps, const vw_plan *plan, const vw_axis *axis
     taps->sum = taps->kernel->normalizes ? sum : 1;
 }
 
+static void differentiate(stencil *taps)
+{
+    const vw_kernel *kernel = taps->kernel;
+    double slopes = 0;
+    for (int k = 0; kernel->normalizes && k < taps->support.count; k++)
+        slopes += vw_tap_slope(kernel, kernel->shape, &taps->support, k);
+    for (int k = 0; k < taps->support.count; k++)
+        taps->weight[k] =
+            vw_normalized_slope(vw_tap_slope(kernel, kernel->shape, &taps->support, k),
+                                taps->weight[k] / taps->sum, taps->sum, slopes);
+    taps->sum = 1;
+}
+
+enum { NO_SLOPE = -1 };
+
 typedef void (*tap_fn)(void *context, const vw_layer *image, const int64_t index[3], double weight);
 
 static inline void visit_taps(const vw_layer *image, const vw_plan *plan, const vw_place *at,
-                              tap_fn visit, void *context)
+                              int slope_axis, tap_fn visit, void *context)
 {
     stencil taps[3];
     for (int a = 0; a < 3; a++) {
@@ -65,6 +81,8 @@ static inline void visit_taps(const vw_layer *image, const vw_plan *plan, const 
             place_kernel(&taps[a], plan, &plan->axis[a], at->position[a], at->exact[a]);
         else
             place_spline(&taps[a], plan, plan->axis[a].taps, at->position[a], at->exact[a]);
+        if (plan->wide && a == slope_axis)
+            differentiate(&taps[a]);
     }
     for (int k = 0; k < taps[2].support.count; k++)
         for (int j = 0; j < taps[1].support.count; j++) {
@@ -87,7 +105,14 @@ static void add_tap(void *sum, const vw_layer *image, const int64_t index[3], do
 double vw_layer_interpolate(const vw_layer *image, const vw_plan *plan, const vw_place *at)
 {
     double sum = 0;
-    visit_taps(image, plan, at, add_tap, &sum);
+    visit_taps(image, plan, at, NO_SLOPE, add_tap, &sum);
+    return sum;
+}
+
+double vw_layer_slope(const vw_layer *image, const vw_plan *plan, const vw_place *at, int axis)
+{
+    double sum = 0;
+    visit_taps(image, plan, at, axis, add_tap, &sum);
     return sum;
 }
 
@@ -135,7 +160,7 @@ uint64_t vw_layer_vote(const vw_layer *image, const vw_plan *plan, const vw_plac
     for (tally votes = {.more = true}; votes.more; votes.from = votes.label[ROOM - 1].key + 1) {
         votes.count = 0;
         votes.more = false;
-        visit_taps(image, plan, at, count_tap, &votes);
+        visit_taps(image, plan, at, NO_SLOPE, count_tap, &votes);
         for (int i = 0; i < votes.count; i++) {
             winner = votes.label[i].weight > most + plan->tie_margin ? votes.label[i].key : winner;
             most = fmax(most, votes.label[i].weight);
@@ -144,14 +169,19 @@ uint64_t vw_layer_vote(const vw_layer *image, const vw_plan *plan, const vw_plac
     return vw_bits_of_key(winner, image->type);
 }
 
-uint64_t vw_layer_pick(const vw_layer *image, const vw_plan *plan, const vw_place *at)
+void vw_nearest_inside(const vw_plan *plan, const vw_place *at, int64_t index[3])
 {
-    int64_t index[3], held[3];
     for (int a = 0; a < 3; a++) {
-        const vw_window *window = &image->window[a];
+        const vw_window *window = &plan->axis[a].whole;
         index[a] =
             vw_nearest(vw_clamp(at->position[a], window->lowest, window->highest), plan->map.bits);
     }
+}
+
+uint64_t vw_layer_pick(const vw_layer *image, const vw_plan *plan, const vw_place *at)
+{
+    int64_t index[3], held[3];
+    vw_nearest_inside(plan, at, index);
     vw_layer_locate(image, index, held);
     return vw_layer_bits(image, held);
 }

@@ -1,7 +1,7 @@
 #include "run/buffers.h"
 
 #include "core/error.h"
-#include "plan/warps.h"
+#include "plan/sides.h"
 #include "run/parts.h"
 #include "run/survey.h"
 #include "run/tiles.h"
@@ -30,12 +30,16 @@ static vw_status check_output(const vw_plan *plan, const vw_part *part, vw_block
         if (llabs(block->view.stride[a]) < (int64_t)vw_type_size(plan->output.type))
             return vw_fail(err, VW_EINVAL,
                            "the output's stride[%d] puts values on top of each other", a);
-    for (int i = 0; i < plan->warp_count; i++) {
-        const vw_part field = vw_warp_part(&plan->warps[i]);
-        vw_block vectors;
-        VW_TRY(vw_check_part(&field, &plan->warps[i].sampling.input, "field", &vectors, err));
-        if (share_memory(&field, &vectors.view, part, &block->view))
-            return vw_fail(err, VW_EINVAL, "a field and the output overlap in memory");
+    for (int i = 0; i < VW_SIDE_COUNT; i++) {
+        const vw_image *side = vw_plan_side(plan, i);
+        if (!side)
+            continue;
+        const vw_part whole = vw_whole_part(side);
+        vw_block values;
+        VW_TRY(vw_check_part(&whole, &side->info, vw_side_name(i), &values, err));
+        if (share_memory(&whole, &values.view, part, &block->view))
+            return vw_fail(err, VW_EINVAL, "the %s and the output overlap in memory",
+                           vw_side_name(i));
     }
     return VW_OK;
 }
@@ -72,41 +76,72 @@ static vw_status check_points(vw_request *request, const vw_part *points, const 
     return vw_find_holder(request, &points->buffer, block, &request->resident.points, err);
 }
 
-/* `blocks` has room for the inputs. */
-static vw_status run_parts(const vw_plan *plan, const vw_part *inputs, vw_block *blocks, int count,
-                           const vw_part *points, const vw_part *output,
-                           const vw_run_options *options, vw_error *err)
+/* The buffers of one run. */
+typedef struct operands {
+    const vw_part *inputs;
+    vw_block *blocks; /* room for the inputs */
+    int count;
+    const vw_kept *kept; /* in place of those */
+    const vw_part *points, *output;
+} operands;
+
+static vw_status run_parts(const vw_plan *plan, operands given, const vw_run_options *options,
+                           vw_error *err)
 {
     vw_block target, point_block = {0};
-    VW_TRY(check_output(plan, output, &target, err));
-    VW_TRY(check_inputs(plan, inputs, count, output, &target, blocks, err));
-    vw_request request = {.plan = plan, .box = output->box};
-    VW_TRY(vw_find_holder(&request, &output->buffer, &target, &request.resident.output, err));
-    if (count == 1)
-        VW_TRY(vw_find_holder(&request, &inputs->buffer, blocks, &request.resident.input, err));
-    if (points)
-        VW_TRY(check_points(&request, points, output, &target, &point_block, err));
+    VW_TRY(check_output(plan, given.output, &target, err));
+    if (!given.kept)
+        VW_TRY(check_inputs(plan, given.inputs, given.count, given.output, &target, given.blocks,
+                            err));
+    vw_request request = {
+        .plan = plan, .box = given.output->box, .holder = given.kept ? given.kept->gpu : NULL};
+    VW_TRY(vw_find_holder(&request, &given.output->buffer, &target, &request.resident.output, err));
+    if (given.count == 1)
+        VW_TRY(vw_find_holder(&request, &given.inputs->buffer, given.blocks,
+                              &request.resident.input, err));
+    if (given.points)
+        VW_TRY(check_points(&request, given.points, given.output, &target, &point_block, err));
 
     vw_run run;
     VW_TRY(vw_run_begin(&run, request, options, err));
     vw_tile surveyed;
-    vw_status status = vw_run_survey(&run, (vw_input){blocks, count}, &surveyed, err);
+    vw_status status = vw_run_survey(&run, (vw_input){given.blocks, given.count}, &surveyed, err);
     surveyed.points = point_block;
+    surveyed.kept = given.kept;
+    surveyed.masked = given.kept && given.kept->masked;
     if (status == VW_OK)
         status = vw_run_tiles(&run, &surveyed, &target, err);
     vw_run_end(&run);
     return status;
 }
 
+static vw_part all_points(const vw_plan *plan, const vw_buffer *points)
+{
+    const vw_image_info info = vw_plan_points(plan);
+    return (vw_part){vw_box_of_image(&info), *points};
+}
+
 vw_status vw_run_whole(const vw_plan *plan, const vw_buffer *input, const vw_buffer *points,
                        const vw_buffer *output, const vw_run_options *options, vw_error *err)
 {
-    const vw_image_info points_info = vw_plan_points(plan);
     const vw_part from = {vw_box_of_image(&plan->input), *input};
-    const vw_part at = {vw_box_of_image(&points_info), points ? *points : *input};
+    const vw_part at = all_points(plan, points ? points : input);
     const vw_part to = {vw_box_of_image(&plan->output), *output};
     vw_block block;
-    return run_parts(plan, &from, &block, 1, points ? &at : NULL, &to, options, err);
+    return run_parts(plan,
+                     (operands){&from, &block, 1, .points = points ? &at : NULL, .output = &to},
+                     options, err);
+}
+
+vw_status vw_run_kept(const vw_plan *plan, const vw_kept *kept, const vw_buffer *points,
+                      const vw_buffer *output, const vw_run_options *options, vw_error *err)
+{
+    vw_run_options own;
+    VW_TRY(vw_options_read(&own, sizeof own, options, "vw_run_options", err));
+    own.struct_size = sizeof own;
+    own.device = kept->gpu ? "auto" : "cpu";
+    const vw_part at = all_points(plan, points), to = {vw_box_of_image(&plan->output), *output};
+    return run_parts(plan, (operands){.kept = kept, .points = &at, .output = &to}, &own, err);
 }
 
 vw_status vw_plan_run_part(const vw_plan *plan, const vw_part *inputs, int input_count,
@@ -117,7 +152,8 @@ vw_status vw_plan_run_part(const vw_plan *plan, const vw_part *inputs, int input
     vw_block *blocks = malloc(((size_t)input_count + 1) * sizeof *blocks);
     if (!blocks)
         return vw_fail(err, VW_ENOMEM, "there is no memory for a run");
-    const vw_status status = run_parts(plan, inputs, blocks, input_count, NULL, output, run, err);
+    const vw_status status =
+        run_parts(plan, (operands){inputs, blocks, input_count, .output = output}, run, err);
     free(blocks);
     return status;
 }

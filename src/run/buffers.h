@@ -2,10 +2,14 @@
 #ifndef VW_RUN_BUFFERS_H
 #define VW_RUN_BUFFERS_H
 
-#include "plan/plan.h"
+#include "plan/tile.h"
 
 /* vw_plan_run for any plan. `points` is NULL unless the plan takes them. */
 vw_status vw_run_whole(const vw_plan *plan, const vw_buffer *input, const vw_buffer *points,
                        const vw_buffer *output, const vw_run_options *options, vw_error *err);
+
+/* The same from what a sampler has kept, on its device. */
+vw_status vw_run_kept(const vw_plan *plan, const vw_kept *kept, const vw_buffer *points,
+                      const vw_buffer *output, const vw_run_options *options, vw_error *err);
 
 #endif

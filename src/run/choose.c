@@ -64,6 +64,17 @@ static vw_status check_abilities(const vw_plan *plan, const vw_gpu_info *info, v
             err, VW_EDEVICE, "%s lacks double precision, which this job needs%s", info->name,
             plan->warps ? " for its warps; use another device"
                         : "; use another device, or single precision and types other than float64");
+    const int64_t *limit = info->largest_texture[plan->input.grid.ndim == 3];
+    for (int a = 0; plan->textured && a < plan->input.grid.ndim; a++) {
+        if (!limit[a])
+            return vw_fail(err, VW_EDEVICE,
+                           "%s has no textures; choose another device or precision", info->name);
+        if (plan->points_type && plan->input.grid.size[a] + 2 * (VW_MAX_HALO + 1) > limit[a])
+            return vw_fail(
+                err, VW_EDEVICE,
+                "the image is too long along %c for the textures of %s; choose another precision",
+                'x' + a, info->name);
+    }
     return VW_OK;
 }
 
@@ -116,18 +127,21 @@ static vw_status open_cheapest(const vw_request *request, vw_choice *choice, vw_
 {
     const vw_costs costs = vw_estimate_costs(request->plan, &request->box, request->threads);
     for (int i = 0; i < VW_COUNT(drivers); i++) {
-        const double start = is_started(drivers[i]) ? 0 : drivers[i]->start_seconds;
+        const double start =
+            is_started(drivers[i]) ? 0 : drivers[i]->start_seconds / (double)request->repeats;
         vw_error cause;
-        if (start + costs.gpu_seconds >= costs.cpu_seconds)
+        if (start + costs.gpu_seconds >= costs.cpu_seconds && !request->plan->textured)
             continue;
         if (open_first_gpu(request, drivers[i], choice, &cause) == VW_OK) {
-            choice->may_fall_back = true;
+            choice->may_fall_back = !request->plan->textured;
             return VW_OK;
         }
         const size_t used = strlen(choice->note);
         snprintf(choice->note + used, sizeof choice->note - used, "%s%.8s: %.110s",
                  used ? "; " : "", drivers[i]->name, cause.message);
     }
+    if (request->plan->textured)
+        return vw_fail(err, VW_EDEVICE, "texture precision needs a GPU (%s)", choice->note);
     if (!*choice->note)
         strcpy(choice->note, "by estimate, no GPU would repay its start-up and transfers");
     return vw_cpu_open(request->threads, &choice->backend, err);
@@ -140,6 +154,9 @@ vw_status vw_device_choose(const vw_request *request, vw_choice *choice, vw_erro
     VW_TRY(vw_device_parse(request->device, &name, err));
     if (request->holder)
         return open_holder(request, &name, choice, err);
+    if (request->plan->textured && name.kind == VW_DEVICE_CPU)
+        return vw_fail(err, VW_EDEVICE,
+                       "the cpu has no texture unit; choose a GPU, or another precision");
     vw_gpu *gpu;
     switch (name.kind) {
     case VW_DEVICE_AUTO: return open_cheapest(request, choice, err);

@@ -22,6 +22,7 @@ typedef struct vw_request {
     vw_box box; /* of the output */
     const char *device;
     int threads;
+    int64_t repeats;
     vw_gpu *holder; /* of those buffers that are on a GPU, or NULL */
     vw_resident resident;
 } vw_request;

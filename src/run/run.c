@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "core/system.h"
 #include "cpu/cpu.h"
-#include "plan/warps.h"
 #include "run/parts.h"
 #include "run/survey.h"
 
@@ -42,15 +41,23 @@ static void brief_backend(vw_run *run)
         backend->device_limit = vw_min(backend->device_limit, run->options.max_device_memory);
 }
 
-static vw_status find_fields(vw_run *run, vw_request *request, vw_error *err)
+static vw_status find_sides(vw_run *run, vw_request *request, vw_error *err)
 {
     const vw_plan *plan = run->plan;
-    for (int i = 0; i < plan->warp_count; i++) {
-        const vw_part part = vw_warp_part(&plan->warps[i]);
-        VW_TRY(vw_check_part(&part, &plan->warps[i].sampling.input, "field", &run->fields[i], err));
-        VW_TRY(vw_find_holder(request, &plan->warps[i].field->image.buffer, &run->fields[i],
-                              &request->resident.fields[i], err));
+    for (int i = 0; i < VW_SIDE_COUNT; i++) {
+        const vw_image *side = vw_plan_side(plan, i);
+        if (!side)
+            continue;
+        const vw_part part = vw_whole_part(side);
+        VW_TRY(vw_check_part(&part, &side->info, vw_side_name(i), &run->sides[i], err));
+        VW_TRY(vw_find_holder(request, &side->buffer, &run->sides[i], &request->resident.sides[i],
+                              err));
     }
+    if (vw_plan_side(plan, VW_SIDE_MASK) &&
+        run->input_on_gpu != (request->resident.sides[VW_SIDE_MASK] != NULL))
+        return vw_fail(
+            err, VW_EINVAL,
+            "the mask must lie where the input does: both on the host, or both on the GPU");
     return vw_bounding_pays(plan) ? vw_bound_warps(plan, run->options.threads, err) : VW_OK;
 }
 
@@ -64,9 +71,10 @@ vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *op
                     .has_range =
                         request.plan->input_range.least <= request.plan->input_range.greatest};
     VW_TRY(read_options(&run->options, options, err));
-    VW_TRY(find_fields(run, &request, err));
+    VW_TRY(find_sides(run, &request, err));
     request.device = run->options.device;
     request.threads = run->options.threads;
+    request.repeats = vw_max(run->options.repeats, 1);
     request.resident.wait = run->options.wait;
     const double start = vw_seconds();
     VW_TRY(vw_device_choose(&request, &run->choice, err));
@@ -111,13 +119,15 @@ static void describe_path(const vw_plan *plan, char *text, size_t room)
     if (plan->warps)
         snprintf(warps, sizeof warps, " through %d warp%s", plan->warp_count,
                  plan->warp_count > 1 ? "s" : "");
-    snprintf(text, room, "%s%s, %s taps%s, %s",
+    snprintf(text, room, "%s%s, %s taps%s%s, %s",
              plan->points_type ? "points"
              : plan->aligned   ? "separable"
                                : "gather",
              warps, taps, vw_plan_prefilters(plan) ? " after the prefilter" : "",
+             plan->missing.applies ? ", with missing data" : "",
              plan->votes                ? "label vote"
              : vw_plan_picks(plan)      ? "exact"
+             : plan->textured           ? "textures"
              : plan->real == VW_FLOAT64 ? "double precision"
                                         : "single precision");
 }

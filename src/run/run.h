@@ -12,13 +12,13 @@ typedef struct vw_run {
     bool input_on_gpu;
     int64_t held_bytes;                   /* of `max_memory`, what the caller has taken */
     int64_t voxels, voxels_done, in_hand; /* of the output: all, finished, and in this tile */
-    vw_block fields[VW_MAX_FIELDS];       /* of the plan's warps */
-    vw_limits range;                      /* of the whole input, if `has_range`; else empty */
+    vw_block sides[VW_SIDE_COUNT];
+    vw_limits range; /* of the whole input, if `has_range`; else empty */
     bool has_range;
     vw_report report;
 } vw_run;
 
-/* `request` needs neither `device` nor `threads`, which come from the options, nor where the fields
+/* `request` needs neither `device` nor `threads`, which come from the options, nor where the sides
  * lie. */
 vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *options,
                        vw_error *err);

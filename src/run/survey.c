@@ -4,7 +4,7 @@
 #include "core/system.h"
 #include "cpu/cpu.h"
 #include "math/convert.h"
-#include "plan/warps.h"
+#include "plan/sides.h"
 
 static vw_limits joined(vw_limits a, vw_limits b)
 {
@@ -23,11 +23,12 @@ vw_status vw_run_find_range(vw_run *run, vw_input input, vw_limits *range, vw_er
     vw_backend *backend = run->choice.backend;
     const double start = vw_seconds();
     for (int b = 0; b < input.count; b++) {
-        const vw_view *view = &input.blocks[b].view;
+        const vw_view mask = vw_mask_of_box(plan, run->sides, &input.blocks[b].box);
+        const vw_stage survey =
+            vw_stage_of_survey(&input.blocks[b].view, real, &plan->missing, &mask);
         vw_limits found;
-        VW_TRY(run->input_on_gpu
-                   ? backend->methods->find_range(backend, view, real, &found, err)
-                   : vw_cpu_find_range(view, real, run->options.threads, &found, err));
+        VW_TRY(run->input_on_gpu ? backend->methods->find_range(backend, &survey, &found, err)
+                                 : vw_cpu_find_range(&survey, run->options.threads, &found, err));
         *range = joined(*range, found);
     }
     run->report.work_seconds += vw_seconds() - start;
@@ -54,12 +55,12 @@ vw_status vw_run_survey(vw_run *run, vw_input input, vw_tile *tile, vw_error *er
     vw_limits range = run->range;
     if (!run->has_range && (plan->clips || truncates_fractions(plan)))
         VW_TRY(vw_run_find_range(run, input, &range, err));
-    if (vw_plan_has_constant(plan) && isfinite(plan->constant))
+    if (vw_plan_has_constant(plan) && vw_plan_constant_is_valid(plan))
         range = joined(range, (vw_limits){plan->constant, plan->constant});
     const double largest = fmax(fmax(-range.least, range.greatest), 0);
     *tile = (vw_tile){.plan = plan,
                       .input = input,
-                      .fields = run->fields,
+                      .sides = run->sides,
                       .tolerance = fmin(largest * plan->error_bound / 10, 1),
                       .range = range};
     return VW_OK;
@@ -68,14 +69,15 @@ vw_status vw_run_survey(vw_run *run, vw_input input, vw_tile *tile, vw_error *er
 /* Outside a field its vector is 0, and inside it is a mean of some of its voxels. */
 static vw_status bound_warp(vw_warp *warp, int threads, vw_error *err)
 {
-    const vw_part whole = vw_warp_part(warp);
+    const vw_part whole = vw_whole_part(&warp->field->image);
     const vw_view vectors = vw_view_of_part(&whole, &warp->sampling.input);
     const vw_warp *before = warp->sampling.shifted_by;
     for (int c = 0; c < vectors.size[VW_COMPONENT]; c++) {
         vw_view component = vectors;
         vw_view_narrow(&component, VW_COMPONENT, c, 1);
         vw_limits own;
-        VW_TRY(vw_cpu_find_range(&component, VW_FLOAT64, threads, &own, err));
+        const vw_stage survey = vw_stage_of_survey(&component, VW_FLOAT64, NULL, &(vw_view){0});
+        VW_TRY(vw_cpu_find_range(&survey, threads, &own, err));
         own = joined(own, (vw_limits){0, 0});
         const vw_limits carried =
             before ? vw_limits_through(warp->carried.matrix[c], before->shift) : (vw_limits){0, 0};

@@ -4,9 +4,6 @@
 #include "core/system.h"
 #include "run/survey.h"
 
-/* Frames share nothing, so there is no gain in taking more memory than this to do many at once. */
-enum { FRAME_BATCH_BYTES = 512 << 20 };
-
 static void halve_along(const vw_box *box, int axis, vw_box halves[2])
 {
     halves[0] = halves[1] = *box;
@@ -37,20 +34,31 @@ void vw_halve(const vw_plan *plan, const vw_box *box, bool in_order, vw_box halv
     halve_along(box, best, halves);
 }
 
-static vw_status check_fit(const vw_run *run, const vw_tile *tile, vw_footprint *needed,
-                           vw_error *err)
+vw_status vw_check_fit(const vw_run *run, const vw_tile *tile, const char *name,
+                       vw_footprint *needed, vw_error *err)
 {
     const vw_backend *backend = run->choice.backend;
     *needed = backend->methods->footprint(backend, tile);
     if (needed->host_bytes > run->options.max_memory - run->held_bytes)
-        return vw_fail(err, VW_ENOMEM, "the cap on memory is %s, but the smallest tile needs %s",
-                       vw_bytes_text((double)run->options.max_memory).text,
+        return vw_fail(err, VW_ENOMEM, "the cap on memory is %s, but %s needs %s",
+                       vw_bytes_text((double)run->options.max_memory).text, name,
                        vw_bytes_text((double)(needed->host_bytes + run->held_bytes)).text);
     if (needed->device_bytes > backend->device_limit || needed->too_large)
-        return vw_fail(err, VW_ENOMEM, "%s may use %s of memory, but the smallest tile needs %s",
-                       backend->id, vw_bytes_text((double)backend->device_limit).text,
+        return vw_fail(err, VW_ENOMEM, "%s may use %s of memory, but %s needs %s", backend->id,
+                       vw_bytes_text((double)backend->device_limit).text, name,
                        vw_bytes_text((double)needed->device_bytes).text);
     return VW_OK;
+}
+
+/* Frames share nothing, nor do a sampler's points, so more memory buys them no speed. On the CPU,
+ * fresh memory even costs some. */
+static bool gains_by_halving(const vw_tile *tile, const vw_footprint *needed)
+{
+    enum { BATCH_BYTES = 512 << 20, CPU_POINTS_BYTES = 8 << 20 };
+    if (tile->kept && !tile->kept->gpu)
+        return vw_box_count(&tile->output.box) > 1 && needed->stage_bytes > CPU_POINTS_BYTES;
+    return (tile->kept ? vw_box_count(&tile->output.box) : tile->output.box.size[VW_FRAME]) > 1 &&
+           needed->host_bytes + needed->device_bytes > BATCH_BYTES;
 }
 
 static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err);
@@ -83,11 +91,11 @@ static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
         return run_halves(run, tile, err);
     vw_footprint needed;
     vw_error cause;
-    if (check_fit(run, tile, &needed, &cause) != VW_OK) {
+    if (vw_check_fit(run, tile, "the smallest tile", &needed, &cause) != VW_OK) {
         VW_TRY(vw_bound_warps(run->plan, run->options.threads, err)); /* or no half needs less */
         return vw_box_count(box) > 1 ? run_halves(run, tile, err) : recover(run, tile, &cause, err);
     }
-    if (box->size[VW_FRAME] > 1 && needed.host_bytes + needed.device_bytes > FRAME_BATCH_BYTES)
+    if (gains_by_halving(tile, &needed))
         return run_halves(run, tile, err);
 
     run->in_hand = vw_box_count(box);

@@ -20,7 +20,7 @@ static bool accepts(vw_type type, vw_interp interp, double found, double exact)
     assert_ok(vw_guarded_alloc(&one, false, NULL, &theirs, &error));
     vw_guarded_set(&ours, 0, vw_encode(found, type, 0, 0));
     vw_guarded_set(&theirs, 0, vw_encode(exact, one.type, 0, 0));
-    const vw_verdict verdict = vw_compare(plan, &ours, &theirs, NULL, 1000);
+    const vw_verdict verdict = vw_compare(plan, &ours, &theirs, NULL, 1000, 1);
     free(ours.view.base);
     free(theirs.view.base);
     vw_plan_free(plan);

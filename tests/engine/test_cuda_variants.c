@@ -34,6 +34,8 @@ static vw_status note_stage(void *context, const vw_stage *stage, vw_error *err)
 {
     (void)err;
     const vw_check_job *job = context;
+    if (stage->kind == VW_STAGE_BIND)
+        return VW_OK;
     vw_launch launch;
     vw_launch_plan(stage, VW_BRICK_BYTES, &launch);
     launch.variant.long_indices = job->in_parts; /* no job is large enough to ask for it */
@@ -48,17 +50,20 @@ static void note_variants_of(vw_check_job *job)
     const vw_image_info points = vw_plan_points(plan);
     const vw_box from = vw_box_of_image(&plan->input), to = vw_box_of_image(&plan->output);
     const vw_block input = vw_block_packed(NULL, &from, &plan->input);
+    const vw_block sides[VW_SIDE_COUNT] = {0};
     const vw_tile tile = {.plan = plan,
                           .points = vw_block_packed(NULL, &to, &points),
                           .output = vw_block_packed(NULL, &to, &plan->output),
+                          .sides = sides,
                           .need = vw_plan_need(plan, &to),
                           .masked = job->non_finite};
     const vw_staging staged = vw_stage_tile(&(vw_resident){0}, &tile, NULL);
     const vw_tile slab = vw_slab_of(&tile, &staged, 0);
-    assert_ok(vw_slab_unfold(&slab, &staged, &(int64_t){0}, note_stage, job, &error));
+    assert_ok(vw_slab_unfold(&slab, &staged, &(vw_footprint){0}, note_stage, job, &error));
     vw_launch launch;
-    vw_launch_plan_range(&input.view, plan->input.type == VW_FLOAT64 ? VW_FLOAT64 : VW_FLOAT32,
-                         &launch);
+    const vw_stage survey = vw_stage_of_survey(
+        &input.view, plan->input.type == VW_FLOAT64 ? VW_FLOAT64 : VW_FLOAT32, NULL, &(vw_view){0});
+    vw_launch_plan_range(&survey, &launch);
     note_variant(&launch.variant);
     vw_check_job_release(job, plan);
 }
@@ -83,6 +88,7 @@ static void every_program_compiles_in_many_variants(void **state)
     }
     for (int i = 0; i < JOBS; i += 9) { /* never twice from one family */
         vw_check_job job = vw_check_job_make(0, i);
+        job.options.precision = i % 2 && job.suits_textures ? VW_TEXTURE : job.options.precision;
         note_variants_of(&job);
     }
 

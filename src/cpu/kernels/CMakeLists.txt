@@ -4,7 +4,7 @@ function(voxwarp_add_kernels isa)
     set(target voxwarp_${isa}_${precision})
     add_library(${target} OBJECT
       boxed.c carry.c convolve.c direct.c extrapolate.c gather.c load.c nearest.c placed.c points.c
-      prefilter.c separable.c store.c table.c unmask.c vote.c weigh.c wide.c)
+      prefilter.c separable.c store.c table.c finish.c locate.c slopes.c valid.c vote.c weigh.c wide.c)
     target_compile_definitions(${target} PRIVATE
       VW_VARIANT=${isa}_${precision} VW_REAL_IS_DOUBLE=$<STREQUAL:${precision},double>)
     target_compile_options(${target} PRIVATE ${ARGN})

@@ -172,34 +172,3 @@ void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_
         }
     }
 }
-
-vw_limits vw_range_of_plane(const vw_view *view)
-{
-    enum { CHUNK = 128 };
-    vw_real values[CHUNK], least[CHUNK], greatest[CHUNK];
-    for (int i = 0; i < CHUNK; i++) {
-        least[i] = INFINITY;
-        greatest[i] = -INFINITY;
-    }
-    const int64_t components = view->size[VW_COMPONENT], stride = view->stride[VW_X];
-    for (int64_t line = 0; line < view->size[VW_Y] * components; line++) {
-        const char *row =
-            vw_row_of(view, line / components, 0) + line % components * view->stride[VW_COMPONENT];
-        for (int64_t at = 0; at < view->size[VW_X]; at += CHUNK) {
-            const int64_t chunk = vw_min(CHUNK, view->size[VW_X] - at);
-            vw_load_row(values, row + at * stride, stride, view->type, chunk);
-            for (int64_t i = 0; i < chunk; i++) {
-                const vw_real value = vw_is_finite(values[i]) ? values[i] : NAN;
-                least[i] = value < least[i] ? value : least[i];
-                greatest[i] = value > greatest[i] ? value : greatest[i];
-            }
-        }
-    }
-    for (int half = CHUNK / 2; half > 0; half /= 2) {
-        for (int i = 0; i < half; i++) {
-            least[i] = least[i + half] < least[i] ? least[i + half] : least[i];
-            greatest[i] = greatest[i + half] > greatest[i] ? greatest[i + half] : greatest[i];
-        }
-    }
-    return (vw_limits){least[0], greatest[0]};
-}

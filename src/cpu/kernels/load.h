@@ -19,7 +19,7 @@ void vw_load_scattered(vw_real *to, const char *from, const int64_t *offsets, vw
 void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_t first[3],
                  const int64_t size[3]);
 
-/* Of the finite values in the first plane of a view, with all its components. */
-vw_limits vw_range_of_plane(const vw_view *view);
+/* Of the valid values in one plane of a survey, with all its components. */
+vw_limits vw_range_of_plane(const vw_stage *plane);
 
 #endif

@@ -21,7 +21,10 @@ static vw_cpu_kernel choose(const vw_stage *stage)
     case VW_STAGE_FILTER_DEPTH: return vw_depth_kernel(stage);
     case VW_STAGE_EXTRAPOLATE: return vw_extrapolate_kernel(stage);
     case VW_STAGE_CARRY: return vw_carry_kernel(stage);
-    case VW_STAGE_UNMASK: return vw_unmask_kernel(stage);
+    case VW_STAGE_MASK: return vw_mask_kernel(stage);
+    case VW_STAGE_LOCATE: return vw_locate_kernel(stage);
+    case VW_STAGE_SLOPES: return vw_slopes_kernel(stage);
+    case VW_STAGE_FINISH: return vw_finish_kernel(stage);
     default: return choose_sampling(stage);
     }
 }

@@ -23,7 +23,10 @@
 #define vw_vote_kernel VW_OF_VARIANT(vw_vote_kernel)
 #define vw_extrapolate_kernel VW_OF_VARIANT(vw_extrapolate_kernel)
 #define vw_carry_kernel VW_OF_VARIANT(vw_carry_kernel)
-#define vw_unmask_kernel VW_OF_VARIANT(vw_unmask_kernel)
+#define vw_mask_kernel VW_OF_VARIANT(vw_mask_kernel)
+#define vw_locate_kernel VW_OF_VARIANT(vw_locate_kernel)
+#define vw_slopes_kernel VW_OF_VARIANT(vw_slopes_kernel)
+#define vw_finish_kernel VW_OF_VARIANT(vw_finish_kernel)
 
 vw_cpu_kernel vw_planes_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_depth_kernel(const vw_stage *stage);
@@ -36,7 +39,10 @@ vw_cpu_kernel vw_wide_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_vote_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_extrapolate_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_carry_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_unmask_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_mask_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_locate_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_slopes_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_finish_kernel(const vw_stage *stage);
 
 /* Calls `function(..., taps)` with `taps` as a constant, so that it is compiled for each count. */
 #define VW_WITH_TAPS(taps, function, ...)     \
@@ -75,6 +81,16 @@ VW_FN bool vw_all_finite(const vw_real *values, int64_t count)
 static inline char *vw_row_of(const vw_view *view, int64_t y, int64_t z)
 {
     return vw_view_data(view) + y * view->stride[VW_Y] + z * view->stride[VW_Z];
+}
+
+/* The source's value at one of the target's voxels, in a stage whose two have the same indices. */
+static inline const char *vw_source_at(const vw_stage *piece, const int64_t voxel[3])
+{
+    const char *value = vw_view_data(&piece->source.view);
+    for (int a = 0; a < 3; a++)
+        value += (piece->target.window[a].start - piece->source.window[a].start + voxel[a]) *
+                 piece->source.view.stride[a];
+    return value;
 }
 
 #endif

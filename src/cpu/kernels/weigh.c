@@ -1,5 +1,7 @@
 #include "cpu/kernels/weigh.h"
 
+#include "math/slope.h"
+
 #include <string.h>
 
 typedef struct supports {
@@ -18,8 +20,8 @@ VW_FN void weigh_taps(vw_stencils *restrict to, supports *restrict at, vw_kernel
     }
 }
 
-void vw_weigh(vw_stencils *stencils, const vw_stage *piece, int axis,
-              const int64_t position[VW_RUN])
+static supports weigh(vw_stencils *stencils, const vw_stage *piece, int axis,
+                      const int64_t position[VW_RUN])
 {
     const vw_kernel kernel = piece->kernel[axis];
     const vw_position_map map = {.bits = piece->map.bits, .spare_bits = piece->map.spare_bits};
@@ -39,16 +41,59 @@ void vw_weigh(vw_stencils *stencils, const vw_stage *piece, int axis,
     switch (kernel.shape) {
         WEIGH(VW_BSPLINE1)
         WEIGH(VW_BSPLINE2)
-        WEIGH(VW_BSPLINE3) WEIGH(VW_BSPLINE4) WEIGH(VW_BSPLINE5) WEIGH(VW_LANCZOS) WEIGH(VW_HAMMING)
-            WEIGH(VW_COSINE) WEIGH(VW_WELCH) WEIGH(VW_BLACKMAN) WEIGH(VW_GAUSSIAN) default
-            : weigh_taps(stencils, &at, kernel, taps, VW_NEAREST);
+        WEIGH(VW_BSPLINE3)
+        WEIGH(VW_BSPLINE4)
+        WEIGH(VW_BSPLINE5)
+        WEIGH(VW_LANCZOS) WEIGH(VW_HAMMING) WEIGH(VW_COSINE) WEIGH(VW_WELCH) WEIGH(VW_BLACKMAN)
+            WEIGH(VW_GAUSSIAN) default : weigh_taps(stencils, &at, kernel, taps, VW_NEAREST);
         break;
     }
+    vw_real scale[VW_RUN];
     for (int i = 0; i < VW_RUN; i++)
-        at.sum[i] = 1 / at.sum[i];
+        scale[i] = 1 / at.sum[i];
     for (int k = 0; kernel.normalizes && k < taps; k++)
         for (int i = 0; i < VW_RUN; i++)
-            stencils->weight[k][i] *= at.sum[i];
+            stencils->weight[k][i] *= scale[i];
     memset(stencils->weight + taps, 0,
            (size_t)(vw_round_up(taps, VW_TAP_GROUP) - taps) * sizeof *stencils->weight);
+    return at;
+}
+
+void vw_weigh(vw_stencils *stencils, const vw_stage *piece, int axis,
+              const int64_t position[VW_RUN])
+{
+    weigh(stencils, piece, axis, position);
+}
+
+VW_FN void find_slopes(vw_stencils *restrict to, const vw_stencils *of, const supports *at,
+                       vw_kernel kernel, int taps, int shape)
+{
+    for (int k = 0; k < taps; k++) {
+        for (int i = 0; i < VW_RUN; i++) {
+            const vw_support support = {0, of->count[i], at->whole[i], at->fraction[i]};
+            to->weight[k][i] = vw_tap_slope(&kernel, shape, &support, k);
+        }
+    }
+}
+
+void vw_weigh_with_slopes(vw_stencils *stencils, vw_stencils *slopes, const vw_stage *piece,
+                          int axis, const int64_t position[VW_RUN])
+{
+    const supports at = weigh(stencils, piece, axis, position);
+    const vw_kernel kernel = piece->kernel[axis];
+    const int taps = piece->taps[axis];
+    if (kernel.shape == VW_BSPLINE1)
+        find_slopes(slopes, stencils, &at, kernel, taps, VW_BSPLINE1);
+    else if (kernel.shape == VW_BSPLINE3)
+        find_slopes(slopes, stencils, &at, kernel, taps, VW_BSPLINE3);
+    else
+        find_slopes(slopes, stencils, &at, kernel, taps, kernel.shape);
+    vw_real sum[VW_RUN] = {0};
+    for (int k = 0; k < taps; k++)
+        for (int i = 0; i < VW_RUN; i++)
+            sum[i] += slopes->weight[k][i];
+    for (int k = 0; kernel.normalizes && k < taps; k++)
+        for (int i = 0; i < VW_RUN; i++)
+            slopes->weight[k][i] = vw_normalized_slope(slopes->weight[k][i], stencils->weight[k][i],
+                                                       at.sum[i], sum[i]);
 }

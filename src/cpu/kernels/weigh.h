@@ -4,6 +4,7 @@
 
 #include "cpu/kernels/walk.h"
 
+#define vw_weigh_with_slopes VW_OF_VARIANT(vw_weigh_with_slopes)
 #define vw_weigh VW_OF_VARIANT(vw_weigh)
 
 /* Loops along x take this many taps at a time, so the weights go on, as 0, to a multiple of it. */
@@ -23,6 +24,10 @@ static inline int64_t vw_stencils_bytes(int taps)
 
 void vw_weigh(vw_stencils *stencils, const vw_stage *piece, int axis,
               const int64_t position[VW_RUN]);
+
+/* The same, and in `slopes` how those weights change with the position. */
+void vw_weigh_with_slopes(vw_stencils *stencils, vw_stencils *slopes, const vw_stage *piece,
+                          int axis, const int64_t position[VW_RUN]);
 
 /* The stencils of one run after another. An aligned job's often repeat, and are then kept. */
 typedef struct vw_run_stencils {

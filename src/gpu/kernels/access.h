@@ -19,18 +19,19 @@ typedef VW_BYTES(VW_TARGET_SIZE) vw_target_bits;
 typedef VW_GLOBAL const vw_source_bits *vw_source_pointer;
 typedef VW_GLOBAL vw_target_bits *vw_target_pointer;
 
-#if VW_POINTS_TYPE == VW_FLOAT64
-typedef double vw_stored_coordinate;
-#else
-typedef float vw_stored_coordinate;
-#endif
-typedef VW_GLOBAL const vw_stored_coordinate *vw_points_pointer;
+typedef VW_BYTES(VW_POINTS_SIZE) vw_points_bits;
+typedef VW_GLOBAL const vw_points_bits *vw_points_pointer;
 
-#define VW_KERNEL                                                              \
-    VW_ENTRY vw_main(VW_GLOBAL const vw_source_bits *VW_RESTRICT source,       \
-                     VW_GLOBAL vw_target_bits *VW_RESTRICT target,             \
-                     VW_GLOBAL const vw_stored_coordinate *VW_RESTRICT points, \
-                     VW_GLOBAL vw_u64 *notes, const vw_arguments arguments)
+#if VW_TEXTURE_AXES
+#define VW_SOURCE VW_TEXTURE
+#else
+#define VW_SOURCE VW_GLOBAL const vw_source_bits *VW_RESTRICT
+#endif
+
+#define VW_KERNEL                                                                                 \
+    VW_ENTRY vw_main(VW_SOURCE source, VW_GLOBAL vw_target_bits *VW_RESTRICT target,              \
+                     VW_GLOBAL const vw_points_bits *VW_RESTRICT points, VW_GLOBAL vw_u64 *notes, \
+                     const vw_arguments arguments)
 
 #define VW_PICKS (VW_TAPS_X * VW_TAPS_Y * VW_TAPS_Z == 1)
 
@@ -70,6 +71,17 @@ VW_FN vw_index vw_voxel_offset(const vw_layout *layout, const vw_index voxel[3])
     return voxel[VW_X] * (vw_index)layout->stride[VW_X] +
            voxel[VW_Y] * (vw_index)layout->stride[VW_Y] +
            voxel[VW_Z] * (vw_index)layout->stride[VW_Z];
+}
+
+/* The source's value at one of the target's voxels, in a stage whose two have the same indices. */
+VW_FN vw_index vw_source_offset(const vw_arguments *job, const vw_index voxel[3])
+{
+    vw_index offset = 0;
+    VW_UNROLL
+    for (int a = 0; a < 3; a++)
+        offset += (voxel[a] + (vw_index)(job->start[a] - job->window[a].start)) *
+                  vw_source_stride(job, a);
+    return offset;
 }
 
 VW_FN vw_index vw_lesser(vw_index a, vw_index b)
@@ -120,13 +132,38 @@ VW_FN vw_real vw_load(vw_source_pointer value)
     return vw_decode(*value, VW_SOURCE_TYPE);
 }
 
-VW_FN vw_target_bits vw_result(const vw_arguments *job, vw_real value)
+VW_FN vw_real vw_clipped(const vw_arguments *job, vw_real value)
 {
-    if (VW_CLIPS)
-        value = vw_clip(value, vw_decode(job->range[0], VW_REAL_TYPE),
-                        vw_decode(job->range[1], VW_REAL_TYPE));
+    return VW_CLIPS ? vw_clip(value, vw_decode(job->range[0], VW_REAL_TYPE),
+                              vw_decode(job->range[1], VW_REAL_TYPE))
+                    : value;
+}
+
+VW_FN vw_target_bits vw_unclipped_result(const vw_arguments *job, vw_real value)
+{
     return (vw_target_bits)vw_encode(value, VW_TARGET_TYPE, VW_ROUNDING,
                                      vw_decode(job->tolerance, VW_REAL_TYPE));
+}
+
+VW_FN vw_target_bits vw_result(const vw_arguments *job, vw_real value)
+{
+    return vw_unclipped_result(job, vw_clipped(job, value));
+}
+
+/* The channels of one voxel, as one vector if they lie so. */
+VW_FN void vw_store_channels(const vw_arguments *job, vw_target_pointer to,
+                             const vw_target_bits *channel)
+{
+    if (VW_TARGET_QUADS) {
+        const VW_QUAD_OF(VW_TARGET_SIZE)
+            quad = {channel[0], channel[1 % VW_CHANNELS], channel[2 % VW_CHANNELS],
+                    channel[3 % VW_CHANNELS]};
+        *(VW_GLOBAL VW_QUAD_OF(VW_TARGET_SIZE) *)to = quad;
+        return;
+    }
+    VW_UNROLL
+    for (int c = 0; c < VW_CHANNELS; c++)
+        to[c * job->target.stride[VW_COMPONENT]] = channel[c];
 }
 
 VW_FN vw_target_bits vw_convert(const vw_arguments *job, vw_u64 source_bits)

@@ -14,23 +14,29 @@ typedef struct vw_layout {
 /* A vw_stage, in fields whose layout is the same in C, CUDA and OpenCL C. */
 typedef struct vw_arguments {
     vw_layout source, target, points;
-    vw_window window[3];      /* of the source */
-    vw_i64 start[3], size[3]; /* of the target */
-    vw_i64 components;
+    vw_window window[3];                  /* of the source */
+    vw_i64 start[3], size[3];             /* of the target */
+    vw_i64 components, source_components; /* the second, when finishing, those of a mask */
     vw_i64 frames,
         frames_in_turn; /* side by side in the launch, and one after another in a thread */
     vw_position_map map;
-    vw_u64 index_from_shift[3][3]; /* bits of doubles */
+    vw_u64 index_from_shift[4][3]; /* bits of doubles: the matrix, then the offset */
     vw_kernel kernels[3];
-    vw_u64 outside;                     /* bits of the target's type */
-    vw_u64 border_label;                /* bits of the source's */
-    vw_u64 border, tolerance, range[2]; /* bits of vw_real */
-    vw_i64 spacing;
-    vw_u64 ticket; /* a filter that meets a value that is not finite leaves this in its notes */
+    vw_u64 outside, missing;                        /* bits of the target's type */
+    vw_u64 border_label, nodata;                    /* bits of the source's */
+    vw_u64 border, tolerance, range[2], min_weight; /* bits of vw_real */
+    vw_u64 ticket; /* a kernel that meets what needs a masked tile leaves this in its notes */
     int piece[3];  /* the target voxels that one group makes */
     int pieces[3]; /* how many of those there are along each axis */
+    int first_of_part[4];
     int reading, pass_taps;
+    unsigned char has_nodata, coordinates, fraction[3], unused[3];
 } vw_arguments;
+
+#ifdef VW_ON_HOST
+_Static_assert(sizeof(vw_arguments) + 4 * sizeof(void *) <= 1024,
+               "all that OpenCL promises a kernel");
+#endif
 
 /* The shared memory of bricks.cl: all that OpenCL gives a group on NVIDIA's cards. */
 #define VW_BRICK_BYTES (47 << 10)

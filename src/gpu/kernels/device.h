@@ -10,7 +10,6 @@
 #if defined(__OPENCL_VERSION__)
 
 #define VW_ENTRY __kernel __attribute__((reqd_work_group_size(VW_THREADS, 1, 1))) void
-#define VW_GLOBAL __global
 #define VW_LOCAL __local
 #define VW_SHARED __local
 #define VW_RESTRICT restrict
@@ -26,11 +25,27 @@ typedef double4 vw_quad;
 #else
 typedef float4 vw_quad;
 #endif
+#define VW_QUAD_OF_1 uchar4
+#define VW_QUAD_OF_2 ushort4
+#define VW_QUAD_OF_4 uint4
+#define VW_QUAD_OF_8 ulong4
+
+#if VW_TEXTURE_AXES
+#if VW_TEXTURE_AXES == 3
+#define VW_TEXTURE __read_only image3d_t
+#define VW_TEXEL_AT(x, y, z) (float4)(x, y, z, 0)
+#else
+#define VW_TEXTURE __read_only image2d_t
+#define VW_TEXEL_AT(x, y, z) (float2)(x, y)
+#endif
+__constant sampler_t vw_linearly =
+    CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+#define VW_READ_TEXEL(texture, x, y, z) read_imagef(texture, vw_linearly, VW_TEXEL_AT(x, y, z))
+#endif
 
 #else
 
 #define VW_ENTRY extern "C" __global__ __launch_bounds__(VW_THREADS) void
-#define VW_GLOBAL
 #define VW_LOCAL
 #define VW_SHARED __shared__
 #define VW_RESTRICT __restrict__
@@ -47,9 +62,26 @@ typedef struct __align__(16) vw_quad
     vw_real x, y, z, w;
 }
 vw_quad;
+#define VW_QUAD_OF_1 uchar4
+#define VW_QUAD_OF_2 ushort4
+#define VW_QUAD_OF_4 uint4
+typedef struct __align__(16) vw_quad_of_8
+{
+    vw_u64 x, y, z, w;
+}
+vw_quad_of_8;
+#define VW_QUAD_OF_8 vw_quad_of_8
+
+#define VW_TEXTURE unsigned long long
+#define VW_READ_TEXEL(texture, x, y, z) \
+    (VW_TEXTURE_AXES == 3 ? tex3D<float4>(texture, x, y, z) : tex2D<float4>(texture, x, y))
 
 #endif
 
 #define VW_LOOP _Pragma("unroll 1")
+
+/* Four values of that size, as one load or store. */
+#define VW_QUAD_OF_EXPANDED(size) VW_QUAD_OF_##size
+#define VW_QUAD_OF(size) VW_QUAD_OF_EXPANDED(size)
 
 #endif

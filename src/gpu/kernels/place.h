@@ -29,6 +29,15 @@ VW_FN vw_i64 vw_aligned_position(const vw_arguments *job, int axis, vw_index vox
                                                           (vw_index)job->start[axis] + voxel));
 }
 
+VW_FN vw_coordinate vw_coordinate_of(vw_points_bits bits)
+{
+#if VW_POINTS_TYPE == VW_FLOAT64
+    return vw_double_from_bits(bits);
+#else
+    return vw_float_from_bits(bits);
+#endif
+}
+
 /* What the voxel's point or shift adds along each axis. */
 VW_FN void vw_load_point(const vw_arguments *job, vw_points_pointer points, const vw_index voxel[3],
                          vw_coordinate added[3])
@@ -37,7 +46,8 @@ VW_FN void vw_load_point(const vw_arguments *job, vw_points_pointer points, cons
         points + job->points.offset + vw_voxel_offset(&job->points, voxel);
     VW_UNROLL
     for (int a = 0; a < 3; a++)
-        added[a] = a < VW_POINT_AXES ? first[a * job->points.stride[VW_COMPONENT]] : 0;
+        added[a] =
+            a < VW_POINT_AXES ? vw_coordinate_of(first[a * job->points.stride[VW_COMPONENT]]) : 0;
 #if VW_SHIFTS
     const vw_coordinate x = added[0], y = added[1], z = added[2];
     VW_UNROLL

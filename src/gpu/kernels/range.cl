@@ -1,6 +1,6 @@
 /* The survey that finds the range of a view's values. Each group takes rows of the source in turn,
- * and notes the least and the greatest finite value in them. */
-#include "gpu/kernels/access.h"
+ * and notes the least and the greatest valid value in them. */
+#include "gpu/kernels/valid.h"
 
 VW_KERNEL
 {
@@ -12,13 +12,13 @@ VW_KERNEL
         vw_index voxel[3] = {0, (vw_index)(row % job->size[VW_Y]),
                              (vw_index)(row % rows / job->size[VW_Y])};
         for (vw_index c = 0; c < (vw_index)job->components; c++) {
-            const vw_source_pointer layer =
-                source + vw_layer_offset(&job->source, (vw_index)(row / rows), c);
             for (voxel[VW_X] = VW_THREAD; voxel[VW_X] < job->size[VW_X];
                  voxel[VW_X] += VW_THREADS) {
-                const vw_real value = vw_load(layer + vw_voxel_offset(&job->source, voxel));
-                least = vw_is_finite(value) ? fmin(least, value) : least;
-                greatest = vw_is_finite(value) ? fmax(greatest, value) : greatest;
+                vw_real value;
+                const bool valid =
+                    vw_load_valid(job, source, points, voxel, (vw_index)(row / rows), c, &value);
+                least = valid ? fmin(least, value) : least;
+                greatest = valid ? fmax(greatest, value) : greatest;
             }
         }
     }

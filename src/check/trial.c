@@ -1,0 +1,93 @@
+#include "check/trial.h"
+
+#include "core/error.h"
+#include "math/convert.h"
+
+/* Noise is the hardest case. Wide integers are sometimes small, so that a unit matters. */
+static void make_voxels(vw_trial *t)
+{
+    static const double oddities[] = {NAN, NAN, INFINITY, -INFINITY};
+    const vw_type type = t->job.input.type;
+    vw_random *random = &t->job.random;
+    const bool full_range = vw_is_integer(type) && vw_random_one_in(random, 2);
+    const double amplitude = vw_random_one_in(random, 2) ? 120 : 3000;
+    if (vw_plan_has_constant(&t->plan) && isfinite(t->plan.constant))
+        t->largest = fabs(t->plan.constant);
+    for (int64_t i = vw_view_count(&t->input.view) - 1; i >= 0; i--) {
+        const double value = t->job.non_finite && vw_random_one_in(random, 300)
+                                 ? oddities[vw_random_int(random, 0, VW_COUNT(oddities) - 1)]
+                                 : vw_random_real(random, -amplitude, amplitude);
+        const uint64_t bits = full_range ? vw_random_bits(random) : vw_encode(value, type, 0, 0);
+        vw_guarded_set(&t->input, i, bits);
+        if (isfinite(value))
+            t->largest = fmax(t->largest, fabs(vw_decode(bits, type)));
+    }
+}
+
+/* Turns the noise into a few labels, or a few dozen, in runs that are short or very long. */
+static void make_labels(vw_trial *t)
+{
+    vw_random *random = &t->job.random;
+    const int64_t count = vw_view_count(&t->input.view);
+    const int labels = (int)vw_min(vw_random_one_in(random, 4) ? 40 : 4, count);
+    const int run = vw_random_one_in(random, 3) ? 3000 : 3;
+    for (int64_t i = labels, label = 0; i < count; i++) {
+        label = vw_random_one_in(random, run) ? vw_random_int(random, 0, labels - 1) : label;
+        vw_guarded_set(&t->input, i, vw_guarded_get(&t->input, label));
+    }
+}
+
+/* Mostly in and around the image, with some on ties and some that are absurd. */
+static vw_status make_points(vw_trial *t, vw_error *err)
+{
+    static const double oddities[] = {NAN, INFINITY, -INFINITY, 1e30, -3e9, 123456.75};
+    vw_random *random = &t->job.random;
+    const vw_image_info info = vw_plan_points(&t->plan);
+    VW_TRY(vw_guarded_alloc(&info, t->job.scrambled, random, &t->points, err));
+    const int64_t count = vw_view_count(&t->points.view);
+    const double beyond = vw_random_one_in(random, 2) ? 0 : 0.3;
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t axis = i * info.components / count;
+        const double last = (double)t->plan.input.grid.size[axis] - 1;
+        double x = vw_random_real(random, -beyond * (last + 3), last + beyond * (last + 3));
+        if (vw_random_one_in(random, 10))
+            x = round(2 * x) / 2;
+        if (vw_random_one_in(random, 200))
+            x = oddities[vw_random_int(random, 0, VW_COUNT(oddities) - 1)];
+        vw_guarded_set(&t->points, i, vw_encode(x, info.type, 0, 0));
+    }
+    return VW_OK;
+}
+
+/* Long runs of missing voxels, and lone ones. Half of the time, all components lack the same. */
+static void make_gaps(vw_trial *t)
+{
+    vw_check_job *job = &t->job;
+    vw_random *random = &job->random;
+    const int64_t count = vw_view_count(&t->input.view), layer = count / job->input.components;
+    const int run = vw_random_one_in(random, 2) ? 400 : 4;
+    const bool alike = vw_random_one_in(random, 2);
+    const uint64_t nodata = vw_encode(job->options.nodata, job->input.type, 0, 0);
+    bool gap = false;
+    for (int64_t i = 0; job->options.has_nodata && i < (alike ? layer : count); i++) {
+        gap = vw_random_one_in(random, run) ? vw_random_one_in(random, 4) : gap;
+        for (int64_t same = i; gap && same < count; same += alike ? layer : count)
+            vw_guarded_set(&t->input, same, nodata);
+    }
+    for (int64_t i = 0; job->has_mask && i < vw_view_count(&job->mask_values.view); i++) {
+        gap = vw_random_one_in(random, run) ? vw_random_one_in(random, 4) : gap;
+        vw_guarded_set(&job->mask_values, i, vw_encode(gap ? -0.0 : 3, job->mask.info.type, 0, 0));
+    }
+}
+
+vw_status vw_trial_make_data(vw_trial *t, vw_error *err)
+{
+    vw_check_job *job = &t->job;
+    VW_TRY(vw_guarded_alloc(&t->plan.input, job->scrambled, &job->random, &t->input, err));
+    make_voxels(t);
+    if (job->options.interp[0] >= VW_LABEL)
+        make_labels(t);
+    if (t->plan.missing.applies)
+        make_gaps(t);
+    return t->plan.points_type ? make_points(t, err) : VW_OK;
+}

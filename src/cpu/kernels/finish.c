@@ -1,0 +1,129 @@
+/* The last stage of a tile that has several parts. */
+#include "cpu/kernels/store.h"
+
+enum { CHUNK = 256 };
+
+/* A chunk of one component's parts. The slopes of each follow it, `step` values apart. */
+typedef struct parts {
+    const vw_real *part[VW_PART_COUNT];
+    int64_t step[VW_PART_COUNT];
+    int64_t count;
+} parts;
+
+static parts find_parts(const vw_stage *piece, const int64_t voxel[3], int64_t c, int64_t count)
+{
+    const int64_t across = piece->source.view.stride[VW_COMPONENT] / (int64_t)sizeof(vw_real);
+    parts found = {.count = count};
+    for (int p = 0; p < VW_PART_COUNT; p++) {
+        const int64_t components =
+            p % 2 == VW_PART_MASK ? piece->finish.masks : piece->target.view.size[VW_COMPONENT];
+        found.part[p] = (const vw_real *)vw_source_at(piece, voxel) +
+                        (piece->finish.first[p] + (components > 1 ? c : 0)) * across;
+        found.step[p] = components * across;
+    }
+    return found;
+}
+
+VW_FN void finish_values_as(vw_real *restrict to, parts from, const vw_stage *piece, int way)
+{
+    const vw_real min_weight = (vw_real)piece->missing->min_weight;
+    const bool lone = piece->finish.lone;
+    for (int64_t i = 0; i < from.count; i++) {
+        const vw_real part[] = {from.part[0][i], from.part[1][i], from.part[2][i], from.part[3][i]};
+        to[i] = vw_finished_value(part, way, lone, min_weight, VW_TIE_MARGIN);
+    }
+}
+
+static void store_slopes(const vw_stage *unclipped, const parts *from, const vw_real *values,
+                         char *row, const int64_t voxel[3])
+{
+    const int axes = unclipped->finish.slope_axes;
+    const vw_view *scales = &unclipped->points;
+    vw_real by_index[3][CHUNK], turned[CHUNK];
+    for (int a = 0; a < axes; a++) {
+        for (int64_t i = 0; i < from->count; i++) {
+            vw_real part[VW_PART_COUNT], slope[VW_PART_COUNT];
+            for (int p = 0; p < VW_PART_COUNT; p++) {
+                part[p] = from->part[p][i];
+                slope[p] = from->part[p][(a + 1) * from->step[p] + i];
+            }
+            const vw_real finished =
+                vw_finished_slope(part, slope, values[i], unclipped->finish.way, VW_TIE_MARGIN);
+            by_index[a][i] = vw_is_marked_outside(part[VW_PART_VALUES]) ? 0 : finished;
+        }
+    }
+    for (int a = 0; a < axes; a++, row += unclipped->target.view.stride[VW_COMPONENT]) {
+        const double *scale = scales->type
+                                  ? (const double *)(vw_row_of(scales, voxel[VW_Y], voxel[VW_Z]) +
+                                                     a * scales->stride[VW_COMPONENT]) +
+                                        voxel[VW_X]
+                                  : NULL;
+        for (int64_t i = 0; i < from->count; i++)
+            turned[i] = unclipped->coordinates == VW_IN_WORLD ? 0
+                        : scale                               ? by_index[a][i] * (vw_real)scale[i]
+                                                              : by_index[a][i];
+        for (int r = 0; unclipped->coordinates == VW_IN_WORLD && r < axes; r++)
+            for (int64_t i = 0; i < from->count; i++)
+                turned[i] += by_index[r][i] * (vw_real)unclipped->index_from_shift.matrix[r][a];
+        vw_store_row(unclipped, row, (vw_span){0, from->count}, turned);
+    }
+}
+
+/* `plain` is a copy of the piece that does not clip. */
+static void store_values(const vw_stage *piece, vw_stage *plain, const parts *from, vw_real *values,
+                         char *row)
+{
+    const vw_missing *missing = piece->missing;
+    const vw_type type = piece->target.view.type;
+    const vw_real least = (vw_real)piece->range.least, greatest = (vw_real)piece->range.greatest;
+    for (int64_t i = 0; piece->clips && i < from->count; i++)
+        values[i] = vw_clip(values[i], least, greatest);
+    for (int64_t i = 0; missing->has_nodata && vw_is_integer(type) && i < from->count; i++)
+        values[i] = vw_avoid_nodata(values[i], (vw_real)missing->nodata, type, piece->rounding,
+                                    (vw_real)piece->tolerance);
+    vw_store_row(plain, row, (vw_span){0, from->count}, values);
+    if (vw_all_finite(values, from->count) &&
+        vw_all_finite(from->part[VW_PART_VALUES], from->count))
+        return;
+    for (int64_t i = 0; i < from->count; i++) {
+        const bool outside = vw_is_marked_outside(from->part[VW_PART_VALUES][i]);
+        plain->outside = outside ? piece->outside : missing->result;
+        if (outside || (missing->applies && vw_is_integer(type) && isnan(values[i])))
+            vw_fill_row(plain, row, (vw_span){i, i + 1});
+    }
+}
+
+static void finish_chunk(const vw_stage *piece, vw_stage *plain, const int64_t voxel[3], int64_t c)
+{
+    const vw_view *target = &piece->target.view;
+    const parts from = find_parts(piece, voxel, c, vw_min(CHUNK, target->size[VW_X] - voxel[VW_X]));
+    vw_real values[CHUNK];
+    if (piece->finish.way == VW_FINISH_MISSING)
+        finish_values_as(values, from, piece, VW_FINISH_MISSING);
+    else
+        finish_values_as(values, from, piece, piece->finish.way);
+    char *row = vw_row_of(target, voxel[VW_Y], voxel[VW_Z]) + voxel[VW_X] * target->stride[VW_X];
+    const int64_t first_slope = target->size[VW_COMPONENT] + c * piece->finish.slope_axes;
+    if (piece->finish.slope_axes)
+        store_slopes(plain, &from, values, row + first_slope * target->stride[VW_COMPONENT], voxel);
+    store_values(piece, plain, &from, values, row + c * target->stride[VW_COMPONENT]);
+}
+
+static bool run(const vw_stage *piece, void *scratch)
+{
+    (void)scratch;
+    const int64_t *size = piece->target.view.size;
+    vw_stage plain = *piece;
+    plain.clips = false;
+    for (int64_t row = 0; row < size[VW_Y] * size[VW_Z]; row++)
+        for (int64_t x = 0; x < size[VW_X]; x += CHUNK)
+            for (int64_t c = 0; c < size[VW_COMPONENT]; c++)
+                finish_chunk(piece, &plain, (int64_t[]){x, row % size[VW_Y], row / size[VW_Y]}, c);
+    return true;
+}
+
+vw_cpu_kernel vw_finish_kernel(const vw_stage *stage)
+{
+    (void)stage;
+    return (vw_cpu_kernel){run, {4096, 32, 2}, .all_components = true};
+}

@@ -1,0 +1,113 @@
+/* Telling the valid voxels from the missing: for a stage that masks them, and for a survey. */
+#include "cpu/kernels/bits.h"
+#include "cpu/kernels/load.h"
+
+enum { CHUNK = 256 };
+
+VW_FN void strike_of_size(vw_real *restrict values, const char *from, int64_t stride, int64_t count,
+                          uint64_t struck, vw_type type, int size)
+{
+    for (int64_t i = 0; stride == size && i < count; i++)
+        values[i] =
+            vw_same_value(vw_get_bits(from + i * size, size), struck, type) ? NAN : values[i];
+    for (int64_t i = 0; stride != size && i < count; i++)
+        values[i] =
+            vw_same_value(vw_get_bits(from + i * stride, size), struck, type) ? NAN : values[i];
+}
+
+/* Makes NaN of the values for which a view's row holds `struck`. */
+static void strike(vw_real *values, const char *from, const vw_view *view, int64_t count,
+                   uint64_t struck)
+{
+    const int64_t stride = view->stride[VW_X];
+    switch (vw_size_of(view->type)) {
+    case 1: strike_of_size(values, from, stride, count, struck, view->type, 1); break;
+    case 2: strike_of_size(values, from, stride, count, struck, view->type, 2); break;
+    case 4: strike_of_size(values, from, stride, count, struck, view->type, 4); break;
+    default: strike_of_size(values, from, stride, count, struck, view->type, 8); break;
+    }
+}
+
+/* Loads from the target's `voxel` on. What is missing comes out not finite. */
+static void load_valid(vw_real *values, const vw_stage *piece, const int64_t voxel[3], int64_t c,
+                       int64_t count)
+{
+    const vw_view *source = &piece->source.view, *mask = &piece->points;
+    const char *from = vw_source_at(piece, voxel) + c * source->stride[VW_COMPONENT];
+    vw_load_row(values, from, source->stride[VW_X], source->type, count);
+    if (piece->missing->has_nodata)
+        strike(values, from, source, count, piece->missing->nodata_bits);
+    if (mask->type)
+        strike(values,
+               vw_row_of(mask, voxel[VW_Y], voxel[VW_Z]) + voxel[VW_X] * mask->stride[VW_X] +
+                   c * mask->stride[VW_COMPONENT],
+               mask, count, 0);
+}
+
+/* Returns false if one mask is to serve components that differ. */
+static bool mask_row(const vw_stage *piece, const int64_t voxel[3], int64_t count)
+{
+    const vw_view *target = &piece->target.view;
+    const bool wants_mask = piece->reading == VW_READ_MASK;
+    int differences = 0;
+    for (int64_t c = 0; c < piece->source.view.size[VW_COMPONENT]; c++) {
+        vw_real values[CHUNK];
+        load_valid(values, piece, voxel, c, count);
+        const bool has_own = c < target->size[VW_COMPONENT];
+        vw_real *to = (vw_real *)(vw_row_of(target, voxel[VW_Y], voxel[VW_Z]) +
+                                  (has_own ? c : 0) * target->stride[VW_COMPONENT]) +
+                      voxel[VW_X];
+        for (int64_t i = 0; has_own && i < count; i++)
+            to[i] = !vw_is_finite(values[i]) ? 0 : wants_mask ? 1 : values[i];
+        for (int64_t i = 0; !has_own && i < count; i++)
+            differences |= vw_is_finite(values[i]) != (to[i] != 0);
+    }
+    return !differences;
+}
+
+static bool run_mask(const vw_stage *piece, void *scratch)
+{
+    (void)scratch;
+    const int64_t *size = piece->target.view.size;
+    bool agree = true;
+    for (int64_t row = 0; row < size[VW_Y] * size[VW_Z]; row++)
+        for (int64_t x = 0; x < size[VW_X]; x += CHUNK)
+            agree &= mask_row(piece, (int64_t[]){x, row % size[VW_Y], row / size[VW_Y]},
+                              vw_min(CHUNK, size[VW_X] - x));
+    return agree;
+}
+
+vw_cpu_kernel vw_mask_kernel(const vw_stage *stage)
+{
+    (void)stage;
+    return (vw_cpu_kernel){run_mask, {4096, 32, 2}, .all_components = true};
+}
+
+vw_limits vw_range_of_plane(const vw_stage *plane)
+{
+    vw_real values[CHUNK], least[CHUNK], greatest[CHUNK];
+    for (int i = 0; i < CHUNK; i++) {
+        least[i] = INFINITY;
+        greatest[i] = -INFINITY;
+    }
+    const int64_t *size = plane->target.view.size;
+    for (int64_t line = 0; line < size[VW_Y] * size[VW_COMPONENT]; line++) {
+        for (int64_t x = 0; x < size[VW_X]; x += CHUNK) {
+            const int64_t count = vw_min(CHUNK, size[VW_X] - x);
+            load_valid(values, plane, (int64_t[]){x, line / size[VW_COMPONENT], 0},
+                       line % size[VW_COMPONENT], count);
+            for (int64_t i = 0; i < count; i++) {
+                const vw_real value = vw_is_finite(values[i]) ? values[i] : NAN;
+                least[i] = value < least[i] ? value : least[i];
+                greatest[i] = value > greatest[i] ? value : greatest[i];
+            }
+        }
+    }
+    for (int half = CHUNK / 2; half > 0; half /= 2) {
+        for (int i = 0; i < half; i++) {
+            least[i] = least[i + half] < least[i] ? least[i + half] : least[i];
+            greatest[i] = greatest[i + half] > greatest[i] ? greatest[i + half] : greatest[i];
+        }
+    }
+    return (vw_limits){least[0], greatest[0]};
+}

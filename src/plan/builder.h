@@ -1,0 +1,37 @@
+/* Listing a tile's stages: first those that prepare its input, then those that sample that. */
+#ifndef VW_PLAN_BUILDER_H
+#define VW_PLAN_BUILDER_H
+
+#include "plan/stages.h"
+
+typedef struct vw_builder {
+    const vw_tile *tile;
+    const vw_plan *plan;
+    vw_scratch scratch, kept; /* their offsets are where the free parts start */
+    bool muted; /* a sampler's calls have no need of the stages that are being added */
+    vw_stages *stages;
+} vw_builder;
+
+/* What is sampled, by its VW_PART. Those that the way does not use have no type. */
+typedef struct vw_prepared {
+    int way; /* VW_FINISH_VALUES, ... */
+    vw_volume part[VW_PART_COUNT];
+    bool finite[VW_PART_COUNT];
+    vw_volume voxels; /* the input, if extrapolation needs it */
+    vw_volume axes_table;
+} vw_prepared;
+
+vw_prepared vw_add_preparation(vw_builder *b, const vw_block *input);
+
+/* The tile's frames of a block, with the plan's boundaries around it. */
+vw_volume vw_volume_of_block(const vw_builder *b, const vw_block *block);
+void vw_place_windows(vw_volume *volume, const vw_plan *plan, const vw_box *box);
+
+/* Memory for a box of values, from `b->scratch` or `b->kept`. */
+vw_volume vw_new_volume(vw_builder *b, vw_scratch *from, const vw_box *box, vw_type type,
+                        int64_t components);
+
+vw_stage *vw_add_stage(vw_builder *b, vw_stage_kind kind, const vw_volume *source,
+                       const vw_volume *target);
+
+#endif

@@ -1,0 +1,169 @@
+/* The stages that make what is sampled: masks, coefficients and textures. */
+#include "plan/builder.h"
+#include "plan/sides.h"
+
+/* Where what is sampled must lie. */
+static vw_scratch *lasting(vw_builder *b)
+{
+    return b->tile->kept ? &b->kept : &b->scratch;
+}
+
+static void add_filter(vw_builder *b, vw_stage_kind kind, const vw_volume *source,
+                       const vw_volume *target, int reading)
+{
+    vw_stage *stage = vw_add_stage(b, kind, source, target);
+    stage->reading = reading;
+    for (int a = 0; a < 3; a++)
+        if ((a == VW_Z) == (kind == VW_STAGE_FILTER_DEPTH))
+            stage->order[a] = b->plan->axis[a].prefilter;
+}
+
+/* Adds the stages that make the B-spline coefficients, and returns where those will be. */
+static vw_volume add_prefilter(vw_builder *b, vw_scratch *into, const vw_volume *voxels,
+                               int reading)
+{
+    const vw_need *need = &b->tile->need;
+    const int64_t components = voxels->view.size[VW_COMPONENT];
+    const bool planes = b->plan->axis[VW_X].prefilter || b->plan->axis[VW_Y].prefilter;
+    const bool both = planes && b->plan->axis[VW_Z].prefilter;
+    const bool in_place = both && b->scratch.filters_in_place;
+
+    vw_box room = need->taps;
+    if (in_place)
+        room.size[VW_Z] = vw_max(room.size[VW_Z], need->voxels.size[VW_Z]);
+    vw_volume coefficients = vw_new_volume(b, into, &room, b->plan->real, components);
+    vw_place_windows(&coefficients, b->plan, &need->taps);
+    coefficients.border = vw_read_as(voxels->border, reading);
+    if (!both) {
+        add_filter(b, planes ? VW_STAGE_FILTER_PLANES : VW_STAGE_FILTER_DEPTH, voxels,
+                   &coefficients, reading);
+        return coefficients;
+    }
+
+    vw_box halfway_box = need->taps;
+    halfway_box.start[VW_Z] = need->voxels.start[VW_Z];
+    halfway_box.size[VW_Z] = need->voxels.size[VW_Z];
+    vw_scratch briefly = b->scratch;
+    vw_volume halfway = coefficients;
+    if (!in_place && !b->muted)
+        halfway = vw_new_volume(b, &briefly, &halfway_box, b->plan->real, components);
+    b->stages->scratch_bytes = vw_max(b->stages->scratch_bytes, briefly.offset);
+    vw_place_windows(&halfway, b->plan, &halfway_box);
+    halfway.border = coefficients.border;
+    add_filter(b, VW_STAGE_FILTER_PLANES, voxels, &halfway, reading);
+    add_filter(b, VW_STAGE_FILTER_DEPTH, &halfway, &coefficients, VW_READ_VALUES);
+    return coefficients;
+}
+
+/* A sampler outlives its input, and so takes a copy. */
+static vw_volume keep(vw_builder *b, const vw_volume *volume)
+{
+    if (!b->tile->kept)
+        return *volume;
+    const int64_t *size = volume->view.size;
+    const vw_box box = {.size = {size[VW_X], size[VW_Y], size[VW_Z], size[VW_FRAME]}};
+    vw_volume copy = *volume;
+    copy.view = vw_scratch_take(&b->kept, &box, volume->view.type, size[VW_COMPONENT]).view;
+    *vw_add_stage(b, VW_STAGE_SAMPLE, volume, &copy) = vw_stage_of_copy(volume, &copy);
+    return copy;
+}
+
+/* The valid voxels as reals, with 0 for the others, or a mask of them. */
+static vw_volume add_masking(vw_builder *b, const vw_volume *voxels, int reading,
+                             int64_t components)
+{
+    const vw_plan *plan = b->plan;
+    const vw_box *box = &b->tile->need.voxels;
+    vw_volume masked = vw_new_volume(b, lasting(b), box, plan->real, components);
+    masked.border = !vw_plan_constant_is_valid(plan) ? 0
+                    : reading == VW_READ_MASK        ? 1
+                                                     : plan->constant;
+    vw_stage *stage = vw_add_stage(b, VW_STAGE_MASK, voxels, &masked);
+    stage->reading = reading;
+    stage->missing = &plan->missing;
+    if (!b->muted)
+        stage->points = vw_mask_of_box(plan, b->tile->sides, box);
+    return masked;
+}
+
+static void prepare_missing(vw_builder *b, const vw_volume *voxels, vw_prepared *made)
+{
+    const int64_t components = b->plan->input.components;
+    const bool one_mask = !b->tile->masked && b->plan->missing.mask.info.components <= 1;
+    vw_volume *plain = &made->part[VW_PART_PLAIN_VALUES];
+    plain[VW_PART_MASK] = add_masking(b, voxels, VW_READ_MASK, one_mask ? 1 : components);
+    plain[VW_PART_VALUES] = add_masking(b, voxels, VW_READ_MASKED_VALUES, components);
+    for (int p = VW_PART_VALUES; p <= VW_PART_MASK; p++)
+        made->part[p] = vw_plan_prefilters(b->plan)
+                            ? add_prefilter(b, lasting(b), &plain[p], VW_READ_VALUES)
+                            : plain[p];
+    made->way = VW_FINISH_MISSING;
+    for (int p = 0; p < VW_PART_COUNT; p++)
+        made->finite[p] = true;
+}
+
+static void prepare_non_finite(vw_builder *b, const vw_volume *voxels, vw_prepared *made)
+{
+    made->way = VW_FINISH_NON_FINITE;
+    made->part[VW_PART_VALUES] = add_prefilter(b, lasting(b), voxels, VW_READ_MASKED_VALUES);
+    made->part[VW_PART_MASK] = add_prefilter(b, lasting(b), voxels, VW_READ_MASK);
+    made->part[VW_PART_PLAIN_VALUES] = made->voxels = keep(b, voxels);
+    made->finite[VW_PART_VALUES] = made->finite[VW_PART_MASK] = true;
+}
+
+static bool border_is_finite(const vw_plan *plan)
+{
+    return isfinite(plan->constant) || !vw_plan_has_constant(plan);
+}
+
+static void prepare_values(vw_builder *b, const vw_volume *voxels, vw_prepared *made)
+{
+    const vw_plan *plan = b->plan;
+    const bool prefilters = vw_plan_prefilters(plan);
+    if (plan->extrapolates || !(prefilters || plan->textured))
+        made->voxels = keep(b, voxels);
+    vw_volume *values = &made->part[VW_PART_VALUES];
+    *values = plan->textured ? *voxels : made->voxels;
+    if (prefilters) {
+        vw_scratch unused = {0}; /* a texture holds a copy of its own */
+        *values = add_prefilter(b,
+                                !plan->textured ? lasting(b)
+                                : b->muted      ? &unused
+                                                : &b->scratch,
+                                voxels, VW_READ_VALUES);
+    }
+    made->finite[VW_PART_VALUES] =
+        prefilters || (vw_is_integer(plan->input.type) && border_is_finite(plan));
+    if (plan->textured)
+        vw_add_stage(b, VW_STAGE_BIND, values, values)->texture_axes = plan->input.grid.ndim;
+}
+
+static vw_volume axes_table(vw_builder *b)
+{
+    const vw_image_info *info = &b->plan->axes_table.info;
+    const vw_box box = vw_box_of_image(info);
+    vw_volume table = {.view = b->muted ? vw_view_packed(NULL, &box, info)
+                                        : b->tile->sides[VW_SIDE_AXES].view};
+    for (int a = 0; a < 3; a++)
+        table.window[a] =
+            (vw_window){.size = box.size[a], .length = box.size[a], .boundary = VW_CLAMP};
+    return keep(b, &table);
+}
+
+vw_prepared vw_add_preparation(vw_builder *b, const vw_block *input)
+{
+    const vw_plan *plan = b->plan;
+    const vw_box whole = vw_box_of_image(&plan->input);
+    const vw_block absent = vw_block_packed(NULL, &whole, &plan->input);
+    const vw_volume voxels = vw_volume_of_block(b, b->muted ? &absent : input);
+    vw_prepared made = {.way = VW_FINISH_VALUES};
+    if (plan->missing.applies)
+        prepare_missing(b, &voxels, &made);
+    else if (vw_plan_prefilters(plan) && (b->tile->masked || !border_is_finite(plan)))
+        prepare_non_finite(b, &voxels, &made);
+    else
+        prepare_values(b, &voxels, &made);
+    if (plan->coordinates == VW_ON_AXES)
+        made.axes_table = axes_table(b);
+    return made;
+}

@@ -1,0 +1,195 @@
+/* The stages that sample what was prepared. */
+#include "math/vote.h"
+#include "plan/builder.h"
+#include "plan/kernels.h"
+
+#include <string.h>
+
+typedef struct sampler {
+    vw_builder *b;
+    const vw_prepared *from;
+    vw_view points; /* as indices, and after those their scales; or shifts */
+} sampler;
+
+static vw_view components_of(const vw_view *view, int64_t first, int64_t count)
+{
+    vw_view some = *view;
+    vw_view_narrow(&some, VW_COMPONENT, first, count);
+    return some;
+}
+
+static vw_view add_locating(vw_builder *b, const vw_volume *table)
+{
+    const vw_plan *plan = b->plan;
+    const vw_block points = vw_tile_points(b->tile);
+    const bool scales = plan->gradient && plan->coordinates == VW_ON_AXES;
+    vw_volume located = {.view = vw_scratch_take(&b->scratch, &points.box, VW_FLOAT64,
+                                                 plan->input.grid.ndim * (scales ? 2 : 1))
+                                     .view};
+    vw_place_windows(&located, plan, &points.box);
+    vw_stage *stage =
+        vw_add_stage(b, VW_STAGE_LOCATE, table->view.type ? table : &located, &located);
+    stage->real = VW_FLOAT64;
+    stage->points = points.view;
+    stage->coordinates = plan->coordinates;
+    stage->index_from_shift = plan->index_from_point;
+    for (int a = 0; a < 3; a++) {
+        stage->source.window[a].length = plan->input.grid.size[a];
+        stage->fraction[a] = vw_plan_fraction_rule(plan, a);
+    }
+    return located.view;
+}
+
+/* An aligned job's flips and turns cost nothing: they only reorder the source's axes. */
+static vw_stage *add_sampling(const sampler *s, const vw_plan *plan, const vw_volume *source,
+                              const vw_volume *target, bool finite)
+{
+    vw_stage *stage =
+        vw_add_stage(s->b, plan->gradient ? VW_STAGE_SLOPES : VW_STAGE_SAMPLE, source, target);
+    stage->map = plan->map;
+    stage->aligned = plan->aligned;
+    /* The kernels that only pick know nothing of the constant, which missing data needs in place.
+     */
+    stage->wide = plan->wide ||
+                  (plan->missing.applies && vw_plan_taps(plan) == 1 && vw_plan_has_constant(plan));
+    stage->votes = plan->votes;
+    if (plan->votes)
+        stage->border_label = vw_label_bits(source->border, source->view.type);
+    stage->finite = finite;
+    stage->shifts = plan->shifted_by != NULL;
+    stage->index_from_shift = plan->index_from_shift;
+    stage->warped = plan->warps ? s->b->tile : NULL;
+    if (s->points.type)
+        stage->points = components_of(&s->points, 0, plan->input.grid.ndim);
+    for (int a = 0; a < 3; a++) {
+        const int from = plan->aligned ? plan->along[a] : a;
+        stage->taps[a] = plan->axis[from].taps;
+        stage->kernel[a] = plan->axis[from].kernel;
+        stage->source.window[a] = source->window[from];
+        stage->source.window[a].boundary = plan->axis[from].whole.boundary;
+        stage->source.view.size[a] = source->view.size[from];
+        stage->source.view.stride[a] = source->view.stride[from];
+        stage->map.origin[a] = plan->map.origin[from];
+        memcpy(stage->map.step[a], plan->map.step[from], sizeof stage->map.step[a]);
+    }
+    return stage;
+}
+
+static void add_extrapolation(const sampler *s, const vw_volume *voxels, const vw_volume *output)
+{
+    vw_stage *stage = add_sampling(s, s->b->plan, voxels, output, false);
+    stage->kind = VW_STAGE_EXTRAPOLATE;
+    stage->target.view.size[VW_COMPONENT] = voxels->view.size[VW_COMPONENT];
+    stage->wide = stage->votes = false;
+    stage->taps[0] = stage->taps[1] = stage->taps[2] = 1;
+}
+
+/* Filling is sampling an image without voxels. */
+static void add_filling(vw_builder *b, const vw_volume *output)
+{
+    vw_volume empty = {.view = output->view};
+    for (int a = 0; a < 3; a++)
+        empty.window[a] = (vw_window){.boundary = VW_CONSTANT, .lowest = VW_ENDLESS};
+    vw_stage *stage = vw_add_stage(b, VW_STAGE_SAMPLE, &empty, output);
+    stage->real = VW_FLOAT32;
+    stage->map.bits = VW_SINGLE_BITS;
+    stage->aligned = true;
+    stage->taps[0] = stage->taps[1] = stage->taps[2] = 1;
+}
+
+/* Samples each part into components of one volume, which a last stage combines. */
+static vw_stage *add_parts(const sampler *s, const vw_volume *output)
+{
+    vw_builder *b = s->b;
+    const vw_plan *plan = b->plan;
+    const vw_prepared *from = s->from;
+    const bool missing = from->way == VW_FINISH_MISSING;
+    const int count = missing && vw_plan_is_linear(plan) ? VW_PART_PLAIN_VALUES : VW_PART_COUNT;
+    const int slots = plan->gradient ? 1 + plan->input.grid.ndim : 1;
+    int64_t first[VW_PART_COUNT + 1] = {0};
+    for (int p = 0; p < count; p++)
+        first[p + 1] = first[p] + slots * from->part[p].view.size[VW_COMPONENT];
+    const vw_volume parts =
+        vw_new_volume(b, &b->scratch, &b->tile->output.box, plan->real, first[count]);
+    const vw_plan linear = missing ? vw_plan_made_linear(plan) : *plan;
+    for (int p = 0; p < count && from->part[p].view.type; p++) {
+        vw_volume part = parts;
+        part.view = components_of(&parts.view, first[p], from->part[p].view.size[VW_COMPONENT]);
+        add_sampling(s, p < VW_PART_PLAIN_VALUES ? plan : &linear, &from->part[p], &part,
+                     from->finite[p])
+            ->outside = VW_OUTSIDE_MARK(plan->real == VW_FLOAT64);
+        if (missing && plan->extrapolates)
+            add_extrapolation(s, &from->part[p | VW_PART_PLAIN_VALUES], &part);
+    }
+
+    vw_stage *last = vw_add_stage(b, VW_STAGE_FINISH, &parts, output);
+    last->target.view.size[VW_COMPONENT] = plan->input.components;
+    last->finish = (vw_finish){.way = from->way,
+                               .masks = from->part[VW_PART_MASK].view.size[VW_COMPONENT],
+                               .slope_axes = slots - 1,
+                               .lone = vw_plan_taps(plan) == 1};
+    for (int p = 0; p < VW_PART_COUNT; p++)
+        last->finish.first[p] = from->part[p].view.type ? first[p % count] : 0;
+    last->missing = &plan->missing;
+    last->coordinates = plan->coordinates;
+    last->index_from_shift = plan->index_from_point;
+    if (plan->gradient && plan->coordinates == VW_ON_AXES)
+        last->points = components_of(&s->points, slots - 1, slots - 1);
+    return last;
+}
+
+static void add_all_sampling(vw_builder *b, const vw_prepared *from)
+{
+    const vw_plan *plan = b->plan;
+    const vw_volume output = vw_volume_of_block(b, &b->tile->output);
+    sampler s = {b, from, {0}};
+    if (plan->coordinates != VW_AT_INDICES)
+        s.points = add_locating(b, &from->axes_table);
+    else if (vw_plan_scatters(plan) && !plan->warps)
+        s.points = vw_tile_points(b->tile).view;
+    const bool direct = from->way == VW_FINISH_VALUES && !plan->gradient;
+    vw_stage *last = direct ? add_sampling(&s, plan, &from->part[VW_PART_VALUES], &output,
+                                           from->finite[VW_PART_VALUES])
+                            : add_parts(&s, &output);
+    last->clips = plan->clips;
+    last->texture_axes = direct && plan->textured ? plan->input.grid.ndim : 0;
+    if (plan->extrapolates && from->way != VW_FINISH_MISSING)
+        add_extrapolation(&s, &from->voxels, &output);
+}
+
+bool vw_tile_may_need_mask(const vw_tile *tile)
+{
+    const vw_plan *plan = tile->plan;
+    const bool has_floats = !vw_is_integer(plan->input.type);
+    if (tile->masked || !vw_tile_reads_input(tile))
+        return false;
+    if (plan->missing.applies)
+        return plan->input.components > vw_max(plan->missing.mask.info.components, 1) &&
+               (has_floats || plan->missing.has_nodata);
+    return vw_plan_prefilters(plan) && has_floats;
+}
+
+void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scratch,
+                    vw_stages *stages)
+{
+    const vw_kept *kept = tile->kept;
+    vw_builder b = {tile,
+                    tile->plan,
+                    scratch,
+                    {.base = kept ? kept->memory : NULL},
+                    .muted = kept && kept->ready,
+                    .stages = stages};
+    stages->count = 0;
+    stages->scratch_bytes = 0;
+    if (tile->need.nothing) {
+        const vw_volume output = vw_volume_of_block(&b, &tile->output);
+        add_filling(&b, &output);
+    } else {
+        const vw_prepared prepared = vw_add_preparation(&b, input);
+        b.muted = false;
+        if (vw_tile_makes_output(tile))
+            add_all_sampling(&b, &prepared);
+    }
+    stages->scratch_bytes = vw_max(stages->scratch_bytes, b.scratch.offset);
+    stages->kept_bytes = b.kept.offset;
+}

@@ -1,0 +1,38 @@
+#include "plan/sides.h"
+
+const vw_image *vw_plan_side(const vw_plan *plan, int side)
+{
+    if (side < VW_MAX_FIELDS)
+        return side < plan->warp_count ? &plan->warps[side].field->image : NULL;
+    const vw_image *image = side == VW_SIDE_MASK ? &plan->missing.mask : &plan->axes_table;
+    return image->buffer.data ? image : NULL;
+}
+
+static vw_box in_mask(const vw_plan *plan, const vw_box *box)
+{
+    return plan->missing.mask.info.frames == 1 ? vw_box_of_one_frame(box) : *box;
+}
+
+vw_box vw_side_need(const vw_tile *tile, int side)
+{
+    const vw_plan *plan = tile->plan;
+    if (!vw_tile_reads_input(tile))
+        return (vw_box){0};
+    if (side == VW_SIDE_MASK)
+        return in_mask(plan, &tile->need.voxels);
+    if (side == VW_SIDE_AXES)
+        return vw_box_of_image(&plan->axes_table.info);
+    const vw_box voxels = vw_box_of_one_frame(&tile->output.box);
+    return vw_plan_need(&plan->warps[side].sampling, &voxels).voxels;
+}
+
+vw_view vw_mask_of_box(const vw_plan *plan, const vw_block *sides, const vw_box *box)
+{
+    if (!vw_plan_side(plan, VW_SIDE_MASK))
+        return (vw_view){0};
+    const vw_box own = in_mask(plan, box);
+    vw_view mask = vw_block_crop(&sides[VW_SIDE_MASK], &own).view;
+    for (int a = VW_FRAME; a <= VW_COMPONENT; a++)
+        mask.stride[a] = mask.size[a] > 1 ? mask.stride[a] : 0;
+    return mask;
+}

@@ -1,0 +1,75 @@
+#include "run/kept.h"
+
+#include "core/error.h"
+#include "run/parts.h"
+#include "run/survey.h"
+#include "run/tiles.h"
+
+#include <stdlib.h>
+
+void vw_kept_release(vw_kept *kept)
+{
+    if (kept->gpu)
+        vw_gpu_release_kept(kept);
+    else
+        free(kept->memory);
+    kept->memory = NULL;
+}
+
+static vw_status make_kept(vw_run *run, const vw_tile *tile, vw_kept *kept, bool *needs_mask,
+                           vw_error *err)
+{
+    vw_backend *backend = run->choice.backend;
+    vw_footprint needed;
+    VW_TRY(vw_check_fit(run, tile, "the sampler", &needed, err));
+    VW_TRY(backend->methods->keep(backend, needed.kept_bytes, kept, err));
+    return backend->methods->run(backend, tile, &needed, needs_mask, err);
+}
+
+static vw_status prepare(vw_run *run, const vw_block *input, vw_kept *kept, vw_error *err)
+{
+    const vw_plan *plan = run->plan;
+    if (!run->choice.backend->methods->keep)
+        return vw_fail(err, VW_EINVAL, "the reference has no samplers; choose another device");
+    const vw_input whole = {input, 1};
+    /* Any call may clip, or truncate to a type of its own. */
+    kept->range = run->range;
+    if (!run->has_range && (plan->clips || plan->rounding == VW_ROUND_TRUNCATE))
+        VW_TRY(vw_run_find_range(run, whole, &kept->range, err));
+    if (kept->range.least > kept->range.greatest)
+        kept->range = (vw_limits){0, 0};
+
+    vw_tile tile = {.plan = plan, .input = whole, .sides = run->sides, .kept = kept};
+    const vw_box point = {.size = {1, 1, 1, plan->input.frames}};
+    tile.output = vw_block_packed(NULL, &point, &plan->output);
+    tile.need = vw_plan_need(plan, &point);
+    VW_TRY(make_kept(run, &tile, kept, &kept->masked, err));
+    if (kept->masked) {
+        vw_kept_release(kept);
+        tile.masked = true;
+        VW_TRY(make_kept(run, &tile, kept, &(bool){false}, err));
+    }
+    kept->ready = true;
+    return VW_OK;
+}
+
+vw_status vw_run_keep(const vw_plan *plan, const vw_buffer *input, const vw_run_options *options,
+                      vw_kept *kept, vw_error *err)
+{
+    enum { LIKELY_CALLS = 10 };
+    vw_run_options own;
+    VW_TRY(vw_options_read(&own, sizeof own, options, "vw_run_options", err));
+    own.struct_size = sizeof own;
+    own.wait = true;
+    own.repeats = own.repeats ? own.repeats : LIKELY_CALLS;
+    const vw_part part = {vw_box_of_image(&plan->input), *input};
+    vw_block block;
+    vw_request request = {.plan = plan, .box = vw_box_of_image(&plan->output)};
+    VW_TRY(vw_check_part(&part, &plan->input, "input", &block, err));
+    VW_TRY(vw_find_holder(&request, input, &block, &request.resident.input, err));
+    vw_run run;
+    VW_TRY(vw_run_begin(&run, request, &own, err));
+    const vw_status status = prepare(&run, &block, kept, err);
+    vw_run_end(&run);
+    return status;
+}
