@@ -27,7 +27,7 @@ typedef struct vw_support {
 VW_FN vw_support vw_support_at(const vw_kernel *weighing, int shape, const vw_position_map *map,
                                vw_index length, vw_i64 position)
 {
-    const vw_i64 kept = position >> map->spare_bits << map->spare_bits;
+    const vw_i64 kept = position & -((vw_i64)1 << map->spare_bits);
     vw_index first = (vw_index)((kept - weighing->reach) >> map->bits) + 1;
     vw_index last = (vw_index)((kept + weighing->reach - 1) >> map->bits);
     if (shape == VW_NEAREST)
