@@ -78,7 +78,7 @@ static void make_vectors(const vw_guarded *field, const vw_grid *grid, bool non_
                                   i / size[0] / size[1] % size[2]};
         const int64_t component = i * size[VW_COMPONENT] / count;
         double angle = phase + (double)component;
-        for (int a = 0; a < grid->ndim; a++)
+        for (int a = 0; a < 3; a++)
             angle += (double)index[a] * fmin(grid->spacing[a], 1) * (a == component ? 0.3 : -0.2) /
                      amplitude;
         const double value = non_finite && vw_random_one_in(random, 400)
@@ -98,7 +98,10 @@ static vw_status append_link(vw_check_chain *chain, int index, const vw_grid *ou
     choose_matrix(output->ndim, centre, 0.15, random, rows);
     if (link->follows_matrix)
         VW_TRY(vw_transform_append_matrix(chain->transform, rows, err));
-    vw_image field = {.info = {choose_grid(link, output, random), link->type, output->ndim, 1}};
+    vw_image field = {.info = {.grid = choose_grid(link, output, random),
+                               .type = link->type,
+                               .components = output->ndim,
+                               .frames = 1}};
     VW_TRY(vw_guarded_alloc(&field.info, scrambled, random, vectors, err));
     make_vectors(vectors, &field.info.grid, chain->non_finite, random);
     field.buffer = vw_buffer_of_view(&vectors->view);

@@ -2,8 +2,6 @@
 
 #include "core/system.h"
 
-#include "core/system.h"
-
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>

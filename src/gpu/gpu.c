@@ -67,13 +67,18 @@ static vw_status launch_stage(void *context, const vw_stage *stage, vw_error *er
     return start_kernel(self, &launch, err);
 }
 
+/* Each fits one of the ring's slots. */
+static vw_slices slices_for(const vw_ring *ring, const vw_block *block)
+{
+    return vw_slices_of(&block->box, vw_max(ring->slot_bytes / vw_voxel_bytes(&block->view), 1));
+}
+
 /* Uploads the tile's input in order, from slice `*sent` to the last that the slab needs. */
 static vw_status upload_for(gpu_backend *self, vw_ring *ring, const vw_tile *slab,
                             const vw_staging *staged, int64_t *sent, vw_error *err)
 {
     const vw_block *input = &staged->input;
-    const vw_slices slices =
-        vw_slices_of(&input->box, ring->slot_bytes / vw_voxel_bytes(&input->view));
+    const vw_slices slices = slices_for(ring, input);
     const vw_block awaited = vw_block_crop(input, vw_voxels_awaited(slab, staged));
     int64_t low, high;
     vw_view_span(&awaited.view, &low, &high);
@@ -93,7 +98,7 @@ static vw_status upload_for(gpu_backend *self, vw_ring *ring, const vw_tile *sla
 static vw_status upload_block(gpu_backend *self, vw_ring *ring, const vw_block *to,
                               const vw_block *from, vw_error *err)
 {
-    const vw_slices slices = vw_slices_of(&to->box, ring->slot_bytes / vw_voxel_bytes(&to->view));
+    const vw_slices slices = slices_for(ring, to);
     for (int64_t i = 0; i < slices.count; i++) {
         const vw_box box = vw_slice(&slices, i);
         const vw_block on_host = vw_block_crop(from, &box), on_device = vw_block_crop(to, &box);
@@ -123,8 +128,7 @@ static vw_status download_slab(gpu_backend *self, vw_ring *ring, const vw_block 
                                const vw_block *slab, vw_error *err)
 {
     VW_TRY(vw_queue_order(self->gpu->driver, self->queue, self->workspace->download_queue, err));
-    const vw_slices slices =
-        vw_slices_of(&slab->box, ring->slot_bytes / vw_voxel_bytes(&slab->view));
+    const vw_slices slices = slices_for(ring, slab);
     for (int64_t i = 0; i < slices.count; i++) {
         const vw_box box = vw_slice(&slices, i);
         const vw_block on_host = vw_block_crop(to, &box), on_device = vw_block_crop(slab, &box);

@@ -69,7 +69,7 @@ VW_FN vw_key vw_vote_of_few(const vw_key *key, const vw_real *weight, int count)
     vw_key winner = ~(vw_key)0;
     VW_UNROLL
     for (int i = 0; i < count; i++)
-        winner = (sum[i] >= most - VW_TIE_MARGIN) & (key[i] < winner) ? key[i] : winner;
+        winner = ((sum[i] >= most - VW_TIE_MARGIN) & (key[i] < winner)) ? key[i] : winner;
     return winner;
 }
 

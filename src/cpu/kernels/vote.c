@@ -103,8 +103,8 @@ static void vote_of_corners(vw_key *restrict to, const engine *e, const vw_tap_b
     const int pitch = (int)box->size[VW_X], plane = pitch * (int)box->size[VW_Y];
     _Alignas(64) int down[VW_RUN], back[VW_RUN];
     for (int i = 0; i < VW_RUN; i++) {
-        down[i] = vw_span_has(span, i) & (y->count[i] > 1) ? pitch : 0;
-        back[i] = vw_span_has(span, i) & (z->count[i] > 1) ? plane : 0;
+        down[i] = (vw_span_has(span, i) & (y->count[i] > 1)) ? pitch : 0;
+        back[i] = (vw_span_has(span, i) & (z->count[i] > 1)) ? plane : 0;
     }
     _Alignas(64) vw_key pairs[4][VW_RUN][2];
     for (int i = 0; i < VW_RUN; i++) {

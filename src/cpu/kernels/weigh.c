@@ -35,14 +35,20 @@ void vw_weigh(vw_stencils *stencils, const vw_stage *piece, int axis,
         at.sum[i] = 0;
     }
 #define WEIGH(shape) \
-    case shape: weigh_taps(stencils, &at, kernel, taps, shape); break;
+    case shape: weigh_taps(stencils, &at, kernel, taps, shape); break
     switch (kernel.shape) {
-        WEIGH(VW_BSPLINE1)
-        WEIGH(VW_BSPLINE2)
-        WEIGH(VW_BSPLINE3) WEIGH(VW_BSPLINE4) WEIGH(VW_BSPLINE5) WEIGH(VW_LANCZOS) WEIGH(VW_HAMMING)
-            WEIGH(VW_COSINE) WEIGH(VW_WELCH) WEIGH(VW_BLACKMAN) WEIGH(VW_GAUSSIAN) default
-            : weigh_taps(stencils, &at, kernel, taps, VW_NEAREST);
-        break;
+        WEIGH(VW_BSPLINE1);
+        WEIGH(VW_BSPLINE2);
+        WEIGH(VW_BSPLINE3);
+        WEIGH(VW_BSPLINE4);
+        WEIGH(VW_BSPLINE5);
+        WEIGH(VW_LANCZOS);
+        WEIGH(VW_HAMMING);
+        WEIGH(VW_COSINE);
+        WEIGH(VW_WELCH);
+        WEIGH(VW_BLACKMAN);
+        WEIGH(VW_GAUSSIAN);
+    default: weigh_taps(stencils, &at, kernel, taps, VW_NEAREST); break;
     }
     for (int i = 0; i < VW_RUN; i++)
         at.sum[i] = 1 / at.sum[i];
