@@ -73,7 +73,7 @@ static void choose_family(vw_check_job *job, vw_random *random, int family)
     job->input.type = types[family % VW_COUNT(types)];
     job->type = vw_random_one_in(random, 2) ? job->input.type
                                             : (vw_type)vw_random_int(random, VW_UINT8, VW_BFLOAT16);
-    job->input.components = vw_random_one_in(random, 4) ? vw_random_int(random, 2, 4) : 1;
+    job->input.components = vw_random_one_in(random, 3) ? vw_random_int(random, 2, 4) : 1;
     choose_interpolators(options, random, family);
     job->operation = family % 5 == 4    ? VW_CHECK_SAMPLE
                      : family % 11 == 8 ? VW_CHECK_COEFFICIENTS

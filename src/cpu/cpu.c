@@ -21,7 +21,8 @@ typedef struct cut {
     const vw_isa *isa;
     const vw_stage *stage;
     vw_cpu_kernel kernel; /* of a warped stage, only the pieces' size and their scratch memory */
-    int64_t shift_bytes;  /* with which that starts */
+    int64_t own_bytes;    /* with which that starts: for shifts, or for the planes of colours */
+    bool in_planes;
     int64_t pieces[VW_BOX_AXES], piece_count;
 } cut;
 
@@ -49,19 +50,49 @@ static void choose_warped_pieces(cut *made)
     vw_stage shifted = *made->stage;
     shifted.points.type = VW_FLOAT64;
     made->kernel = choose_kernel(made->isa, &shifted);
-    made->shift_bytes =
+    made->own_bytes =
         vw_round_up(vw_warped_bytes(shifted.warped, made->kernel.size), VW_CACHE_LINE);
     /* A smaller piece, or another frame's map, may take other pieces of its own. */
-    made->kernel.scratch_bytes += made->shift_bytes + VW_SPLINE_SCRATCH_BYTES;
+    made->kernel.scratch_bytes += made->own_bytes + VW_SPLINE_SCRATCH_BYTES;
+}
+
+static vw_view planes_of(const vw_view *colours, const int64_t size[3], void *memory)
+{
+    const vw_box box = {.size = {size[VW_X], size[VW_Y], size[VW_Z], 1}};
+    return vw_scratch_take(&(vw_scratch){.base = memory}, &box, colours->type,
+                           colours->size[VW_COMPONENT])
+        .view;
+}
+
+/* Each channel of RGB or RGBA is made apart, so that they can be stored together, in vectors. */
+static void cut_colours(cut *made)
+{
+    enum { PIECE_VOXELS = 1 << 17 };
+    const vw_view *target = &made->stage->target.view;
+    const int64_t channels = target->size[VW_COMPONENT], size = (int64_t)vw_type_size(target->type);
+    made->in_planes = made->stage->kind == VW_STAGE_SAMPLE && !made->kernel.all_layers &&
+                      size <= 4 && (channels == 3 || channels == 4) &&
+                      target->stride[VW_COMPONENT] == size &&
+                      target->stride[VW_X] == channels * size;
+    if (!made->in_planes)
+        return;
+    int64_t *piece = made->kernel.size;
+    for (int a = 0; a < 3; a++)
+        piece[a] = vw_min(piece[a], target->size[a]);
+    piece[VW_Z] = vw_clamp(PIECE_VOXELS / (piece[VW_X] * piece[VW_Y]), 1, piece[VW_Z]);
+    made->own_bytes = vw_round_up(planes_of(target, piece, NULL).stride[VW_FRAME], VW_CACHE_LINE);
+    made->kernel.scratch_bytes += made->own_bytes;
 }
 
 static cut cut_stage(const vw_isa *isa, const vw_stage *stage)
 {
     cut made = {.isa = isa, .stage = stage};
-    if (stage->warped)
+    if (stage->warped) {
         choose_warped_pieces(&made);
-    else
+    } else {
         made.kernel = choose_kernel(isa, stage);
+        cut_colours(&made);
+    }
     made.kernel.scratch_bytes = vw_round_up(made.kernel.scratch_bytes, VW_CACHE_LINE);
     made.piece_count = made.pieces[VW_FRAME] =
         made.kernel.all_layers ? 1 : stage->target.view.size[VW_FRAME];
@@ -90,16 +121,22 @@ static bool run_plain_piece(const cut *from, int64_t index, char *scratch)
 {
     vw_stage piece = piece_of(from, index);
     vw_view *source = &piece.source.view, *target = &piece.target.view;
+    const vw_view colours = *target;
+    if (from->in_planes)
+        *target = planes_of(&colours, colours.size, scratch);
+    const vw_view planes = *target;
     /* One thread does all of a voxel's components, which often share a cache line. */
     bool done = true;
     for (int64_t c = 0;
          c <
          (from->kernel.all_layers || from->kernel.all_components ? 1 : target->size[VW_COMPONENT]);
          c++) {
-        done &= from->kernel.run(&piece, scratch);
+        done &= from->kernel.run(&piece, scratch + from->own_bytes);
         source->offset += source->stride[VW_COMPONENT];
         target->offset += target->stride[VW_COMPONENT];
     }
+    if (from->in_planes)
+        from->isa->in_single->interleave(&colours, &planes);
     return done;
 }
 
@@ -122,10 +159,10 @@ static void run_piece(void *context, int64_t index, int worker_number)
 {
     stage_run *run = context;
     const cut *from = &run->cut;
-    char *scratch = run->scratch ? run->scratch + worker_number * from->kernel.scratch_bytes : NULL;
+    char *scratch = run->scratch + worker_number * from->kernel.scratch_bytes;
     if (from->stage->warped) {
         const vw_stage piece = piece_of(from, index);
-        worker self = {from->isa, scratch + from->shift_bytes};
+        worker self = {from->isa, scratch + from->own_bytes};
         vw_warped_unfold(&piece, (vw_scratch){.base = scratch}, run_alone, &self, NULL);
     } else if (!run_plain_piece(from, index, scratch)) {
         run->needs_mask = true;
@@ -161,7 +198,7 @@ static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
     vw_stages stages;
     plan_stages(tile, NULL, &collected, &stages);
     const int64_t kept_bytes = vw_tile_makes_output(tile) ? 0 : stages.kept_bytes;
-    int64_t for_workers = 0;
+    int64_t for_workers = VW_CACHE_LINE;
     for (int s = 0; s < stages.count; s++) {
         const cut made = cut_stage(((const cpu_backend *)backend)->isa, &stages.stage[s]);
         for_workers = vw_max(for_workers, workers_for(backend, &made) * made.kernel.scratch_bytes);

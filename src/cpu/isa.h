@@ -21,6 +21,7 @@ enum { VW_SPLINE_SCRATCH_BYTES = 768 << 10 };
 
 typedef struct vw_cpu_kernels {
     vw_cpu_kernel (*choose)(const vw_stage *stage);
+    void (*interleave)(const vw_view *colours, const vw_view *planes);
     vw_limits (*range_of_plane)(const vw_stage *plane);
 } vw_cpu_kernels;
 

@@ -166,11 +166,42 @@ static void shape_filter(const vw_stage *stage, vw_launch *launch)
     groups[VW_Y] = groups[VW_Z] = 1;
 }
 
+/* Whether each voxel's components are one aligned vector of four. */
+static bool lies_in_quads(const vw_view *view)
+{
+    const int64_t size = (int64_t)vw_type_size(view->type), quad = 4 * size;
+    bool aligned = view->size[VW_COMPONENT] == 4 && view->stride[VW_COMPONENT] == size &&
+                   (intptr_t)view->base % quad == 0 && view->offset % quad == 0;
+    for (int a = 0; a < VW_BOX_AXES; a++)
+        aligned &= view->size[a] == 1 || view->stride[a] % quad == 0;
+    return aligned;
+}
+
+/* Has a thread make the channels of a colour together. */
+static void take_channels(const vw_stage *stage, vw_launch *launch)
+{
+    const vw_view *source = &stage->source.view, *target = &stage->target.view;
+    const int64_t count = target->size[VW_COMPONENT];
+    const bool interleaved = source->stride[VW_COMPONENT] == (int64_t)vw_type_size(source->type) ||
+                             target->stride[VW_COMPONENT] == (int64_t)vw_type_size(target->type);
+    if (count < 3 || count > 4 || !interleaved || stage->votes || vw_stage_taps(stage) > 64)
+        return;
+    launch->variant.channels = (int)count;
+    launch->variant.source_quads = lies_in_quads(source);
+    launch->variant.target_quads = lies_in_quads(target);
+    launch->variant.components = false;
+    launch->arguments.components = 1;
+}
+
 static void shape_gather(const vw_stage *stage, vw_launch *launch)
 {
     const bool flat = stage->target.view.size[VW_Z] < 3;
     const double taps = vw_stage_taps(stage);
-    const int run = taps <= 9 ? 8 : taps <= 64 ? 4 : 1;
+    take_channels(stage, launch);
+    const int run = launch->variant.channels ? (taps <= 4 ? 4 : 1)
+                    : taps <= 9              ? 8
+                    : taps <= 64             ? 4
+                                             : 1;
     const int width = stage->aligned ? 32 : 16, height = 128 / width;
     launch->variant.run = run;
     launch->variant.run_axis = flat ? VW_Y : VW_Z;
@@ -197,6 +228,13 @@ static void shape_placed(const vw_stage *stage, vw_launch *launch, vw_program pr
     shape(launch, program, threads, piece);
 }
 
+static void shape_points(const vw_stage *stage, vw_launch *launch)
+{
+    take_channels(stage, launch);
+    const bool in_runs = stage->shifts && vw_stage_taps(stage) <= 9 && !launch->variant.channels;
+    shape_placed(stage, launch, VW_PROGRAM_POINTS, in_runs ? 4 : 1);
+}
+
 static void shape_wide(const vw_stage *stage, vw_launch *launch, vw_program program)
 {
     for (int a = 0; a < 3; a++) {
@@ -207,17 +245,6 @@ static void shape_wide(const vw_stage *stage, vw_launch *launch, vw_program prog
         launch->variant.shape[a] = stage->kernel[a].shape;
     }
     shape_placed(stage, launch, program, 1);
-}
-
-/* Whether each voxel's components are one aligned vector of four. */
-static bool lies_in_quads(const vw_view *view)
-{
-    const int64_t size = (int64_t)vw_type_size(view->type), quad = 4 * size;
-    bool aligned = view->size[VW_COMPONENT] == 4 && view->stride[VW_COMPONENT] == size &&
-                   (intptr_t)view->base % quad == 0 && view->offset % quad == 0;
-    for (int a = 0; a < VW_BOX_AXES; a++)
-        aligned &= view->size[a] == 1 || view->stride[a] % quad == 0;
-    return aligned;
 }
 
 /* The stage has one frame, and one texture's components. */
@@ -327,6 +354,7 @@ static void plan_separable(const vw_stage *stage, vw_launch *launch)
     const int64_t *size = stage->target.view.size;
     const vw_stage upright = size[VW_Z] < 4 && size[VW_Y] > size[VW_Z] ? stood_up(stage) : *stage;
     describe(&upright, launch);
+    take_channels(&upright, launch);
     const int width = upright.target.view.size[VW_Y] < 4 ? 128 : 32;
     const int height = upright.target.view.size[VW_Y] < 4 ? 1 : 8;
     /* A longer march reads fewer planes twice, but leaves fewer groups. */
@@ -358,8 +386,7 @@ static void shape_sampling(const vw_stage *stage, int64_t shared_bytes, vw_launc
     else if (stage->wide)
         shape_wide(stage, launch, stage->votes ? VW_PROGRAM_ELECTION : VW_PROGRAM_WIDE);
     else if (stage->points.type)
-        shape_placed(stage, launch, VW_PROGRAM_POINTS,
-                     stage->shifts && vw_stage_taps(stage) <= 9 ? 4 : 1);
+        shape_points(stage, launch);
     else if (!cubic || launch->variant.repeats || shared_bytes < VW_BRICK_BYTES ||
              !shape_bricks(stage, launch))
         shape_gather(stage, launch);

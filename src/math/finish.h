@@ -14,6 +14,11 @@ enum { VW_PART_VALUES, VW_PART_MASK, VW_PART_PLAIN_VALUES, VW_PART_PLAIN_MASK, V
 /* An outside voxel has this NaN, which no arithmetic makes, as its first part. */
 #define VW_OUTSIDE_MARK(is_double) ((is_double) ? 0x7ffc0751de0751deUL : 0x7fe0751dUL)
 
+VW_FN vw_real vw_nan(void)
+{
+    return vw_float_from_bits(0x7fc00000);
+}
+
 VW_FN bool vw_is_marked_outside(vw_real value)
 {
     return vw_encode(value, VW_REAL_TYPE, VW_ROUND_NEAREST, 0) ==
@@ -32,18 +37,17 @@ VW_FN vw_real vw_finished_value(const vw_real part[VW_PART_COUNT], int way, bool
     const bool linear = vw_needs_linear(part[VW_PART_MASK], margin);
     const vw_real ratio = (linear ? part[VW_PART_PLAIN_VALUES] : part[VW_PART_VALUES]) /
                           (linear ? part[VW_PART_PLAIN_MASK] : part[VW_PART_MASK]);
-    return vw_is_missing(part[VW_PART_PLAIN_MASK], min_weight, margin)
-               ? (vw_real)vw_float_from_bits(0x7fc00000)
-               : ratio;
+    return vw_is_missing(part[VW_PART_PLAIN_MASK], min_weight, margin) ? vw_nan() : ratio;
 }
 
-/* The quotient rule, given the parts' slopes along one axis. */
+/* The quotient rule, given the parts' slopes along one axis. A value that is not finite has none.
+ */
 VW_FN vw_real vw_finished_slope(const vw_real part[VW_PART_COUNT],
                                 const vw_real slope[VW_PART_COUNT], vw_real value, int way,
                                 vw_real margin)
 {
     if (way == VW_FINISH_VALUES)
-        return slope[VW_PART_VALUES];
+        return vw_is_finite(value) ? slope[VW_PART_VALUES] : vw_nan();
     if (way == VW_FINISH_MISSING && vw_needs_linear(part[VW_PART_MASK], margin))
         return (slope[VW_PART_PLAIN_VALUES] - value * slope[VW_PART_PLAIN_MASK]) /
                part[VW_PART_PLAIN_MASK];

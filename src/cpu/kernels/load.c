@@ -15,6 +15,16 @@ VW_FN void load_values(vw_real *restrict to, const char *restrict from, int64_t 
 VW_FN void load_row_of(vw_real *to, const char *from, int64_t stride, vw_type type, int64_t count)
 {
     const int size = vw_size_of(type);
+    /* With its stride spelt out, one channel of a colour is loaded in vectors too. */
+    const bool of_colours = type == VW_UINT8 || type == VW_UINT16 || type == VW_FLOAT32;
+    if (of_colours && stride == 4 * size) {
+        load_values(to, from, 4 * size, type, count);
+        return;
+    }
+    if (of_colours && stride == 3 * size) {
+        load_values(to, from, 3 * size, type, count);
+        return;
+    }
     if (stride != size || count < BLOCK) {
         load_values(to, from, stride, type, count);
         return;

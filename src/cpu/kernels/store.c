@@ -87,3 +87,38 @@ void vw_fill_row(const vw_stage *stage, char *row, vw_span span)
     default: fill_values(row, stride, span, stage->outside, 8); break;
     }
 }
+
+VW_FN void interleave_row(char *restrict to, const char *restrict from, int64_t across,
+                          int64_t count, int channels, int size)
+{
+    for (int64_t x = 0; x < count; x++) {
+        VW_UNROLL
+        for (int c = 0; c < channels; c++)
+            vw_put_bits(to + (x * channels + c) * size,
+                        vw_get_bits(from + c * across + x * size, size), size);
+    }
+}
+
+VW_FN void interleave_values(const vw_view *colours, const vw_view *planes, int size)
+{
+    const int64_t across = planes->stride[VW_COMPONENT], count = colours->size[VW_X];
+    for (int64_t z = 0; z < colours->size[VW_Z]; z++) {
+        for (int64_t y = 0; y < colours->size[VW_Y]; y++) {
+            if (colours->size[VW_COMPONENT] == 3)
+                interleave_row(vw_row_of(colours, y, z), vw_row_of(planes, y, z), across, count, 3,
+                               size);
+            else
+                interleave_row(vw_row_of(colours, y, z), vw_row_of(planes, y, z), across, count, 4,
+                               size);
+        }
+    }
+}
+
+void vw_interleave(const vw_view *colours, const vw_view *planes)
+{
+    switch (vw_size_of(colours->type)) {
+    case 1: interleave_values(colours, planes, 1); break;
+    case 2: interleave_values(colours, planes, 2); break;
+    default: interleave_values(colours, planes, 4); break;
+    }
+}

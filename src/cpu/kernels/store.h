@@ -5,6 +5,7 @@
 #include "cpu/kernels/variant.h"
 
 #define vw_store_row VW_OF_VARIANT(vw_store_row)
+#define vw_interleave VW_OF_VARIANT(vw_interleave)
 #define vw_fill_row VW_OF_VARIANT(vw_fill_row)
 
 /* Voxels [from, to) of a row. */
@@ -14,6 +15,9 @@ typedef struct vw_span {
 
 /* Clips, converts and stores a span. `values` starts with the span's first. */
 void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real *values);
+
+/* Copies to a view of three or four channels without gaps, from one that has each apart. */
+void vw_interleave(const vw_view *colours, const vw_view *planes);
 
 /* Marks a span as outside. */
 void vw_fill_row(const vw_stage *stage, char *row, vw_span span);

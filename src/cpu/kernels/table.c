@@ -1,5 +1,6 @@
 /* Which kernel does which stage. */
 #include "cpu/kernels/load.h"
+#include "cpu/kernels/store.h"
 
 static vw_cpu_kernel choose_sampling(const vw_stage *stage)
 {
@@ -30,4 +31,4 @@ static vw_cpu_kernel choose(const vw_stage *stage)
 }
 
 extern const vw_cpu_kernels vw_kernels;
-const vw_cpu_kernels vw_kernels = {choose, vw_range_of_plane};
+const vw_cpu_kernels vw_kernels = {choose, vw_interleave, vw_range_of_plane};

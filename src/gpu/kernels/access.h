@@ -33,6 +33,10 @@ typedef VW_GLOBAL const vw_points_bits *vw_points_pointer;
                      VW_GLOBAL const vw_points_bits *VW_RESTRICT points, VW_GLOBAL vw_u64 *notes, \
                      const vw_arguments arguments)
 
+/* A thread makes the channels of a colour together. Any other job has one. */
+#define VW_EACH_CHANNEL(c) \
+    VW_UNROLL for (int c = 0; c < VW_CHANNELS; c++) /* NOLINT(bugprone-macro-parentheses) */
+
 #define VW_PICKS (VW_TAPS_X * VW_TAPS_Y * VW_TAPS_Z == 1)
 
 VW_FN int vw_taps(int axis)
@@ -132,6 +136,21 @@ VW_FN vw_real vw_load(vw_source_pointer value)
     return vw_decode(*value, VW_SOURCE_TYPE);
 }
 
+/* The VW_CHANNELS components of one voxel, as one vector if they lie so. */
+VW_FN void vw_load_channels(const vw_arguments *job, vw_source_pointer from,
+                            vw_source_bits *channel)
+{
+    if (VW_SOURCE_QUADS) {
+        const VW_QUAD_OF(VW_SOURCE_SIZE) quad = *(VW_GLOBAL const VW_QUAD_OF(VW_SOURCE_SIZE) *)from;
+        const vw_source_bits all[4] = {quad.x, quad.y, quad.z, quad.w};
+        VW_EACH_CHANNEL(c)
+            channel[c] = all[c];
+        return;
+    }
+    VW_EACH_CHANNEL(c)
+        channel[c] = from[c * job->source.stride[VW_COMPONENT]];
+}
+
 VW_FN vw_real vw_clipped(const vw_arguments *job, vw_real value)
 {
     return VW_CLIPS ? vw_clip(value, vw_decode(job->range[0], VW_REAL_TYPE),
@@ -150,7 +169,6 @@ VW_FN vw_target_bits vw_result(const vw_arguments *job, vw_real value)
     return vw_unclipped_result(job, vw_clipped(job, value));
 }
 
-/* The channels of one voxel, as one vector if they lie so. */
 VW_FN void vw_store_channels(const vw_arguments *job, vw_target_pointer to,
                              const vw_target_bits *channel)
 {
@@ -161,9 +179,8 @@ VW_FN void vw_store_channels(const vw_arguments *job, vw_target_pointer to,
         *(VW_GLOBAL VW_QUAD_OF(VW_TARGET_SIZE) *)to = quad;
         return;
     }
-    VW_UNROLL
-    for (int c = 0; c < VW_CHANNELS; c++)
-        to[c * job->target.stride[VW_COMPONENT]] = channel[c];
+    VW_EACH_CHANNEL(c)
+        VW_STORE_ONCE(to + c * job->target.stride[VW_COMPONENT], channel[c]);
 }
 
 VW_FN vw_target_bits vw_convert(const vw_arguments *job, vw_u64 source_bits)

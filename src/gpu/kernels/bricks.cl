@@ -188,14 +188,14 @@ VW_FN vw_real interpolate(const vw_arguments *job, const box *in, VW_LOCAL const
 VW_FN vw_target_bits sample(const vw_arguments *job, vw_source_pointer source, const box *in,
                             VW_LOCAL const vw_quad *quads, const vw_i64 position[3])
 {
-    if (!in->all_inside && (vw_falls_outside(job, VW_X, position[VW_X]) ||
-                            vw_falls_outside(job, VW_Y, position[VW_Y]) ||
-                            vw_falls_outside(job, VW_Z, position[VW_Z])))
+    if (!in->all_inside && vw_any_outside(job, position))
         return (vw_target_bits)job->outside;
     const vw_real value = interpolate(job, in, (VW_LOCAL const char *)quads, position);
     if (VW_FINITE || vw_is_finite(value))
         return vw_result(job, value);
-    return vw_sample_anywhere(job, source, position);
+    vw_target_bits result;
+    vw_sample_anywhere(job, source, position, &result);
+    return result;
 }
 
 VW_FN void sample_piece(const vw_arguments *job, vw_source_pointer source, vw_target_pointer target,

@@ -19,6 +19,7 @@
 #define VW_GROUP_Z ((vw_u32)get_group_id(2))
 #define VW_GROUPS_X ((vw_u32)get_num_groups(0))
 #define VW_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define VW_LOAD_ONCE(address) (*(address))
 #define VW_STORE_ONCE(address, value) (*(address) = (value))
 #if VW_REAL_IS_DOUBLE
 typedef double4 vw_quad;
@@ -55,7 +56,8 @@ __constant sampler_t vw_linearly =
 #define VW_GROUP_Z blockIdx.z
 #define VW_GROUPS_X gridDim.x
 #define VW_BARRIER() __syncthreads()
-/* The kernel never reads it again, so it need not push the source out of the cache. */
+/* The kernel never reads these again, so they need not push the source out of the cache. */
+#define VW_LOAD_ONCE(address) __ldcs(address)
 #define VW_STORE_ONCE(address, value) __stcs(address, value)
 typedef struct __align__(16) vw_quad
 {

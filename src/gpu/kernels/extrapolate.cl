@@ -17,9 +17,13 @@ VW_KERNEL
                       : at > window->highest ? window->highest
                                              : at;
     }
-    for (vw_index layer = 0; layer < vw_layers(job); layer++)
-        target[vw_offset_of_layer(job, &job->target, frame, layer) +
-               vw_voxel_offset(&job->target, voxel)] =
-            vw_sample_anywhere(job, source + vw_offset_of_layer(job, &job->source, frame, layer),
-                               position);
+    for (vw_index layer = 0; layer < vw_layers(job); layer++) {
+        vw_target_bits result[VW_CHANNELS];
+        vw_sample_anywhere(job, source + vw_offset_of_layer(job, &job->source, frame, layer),
+                           position, result);
+        vw_store_channels(job,
+                          target + vw_offset_of_layer(job, &job->target, frame, layer) +
+                              vw_voxel_offset(&job->target, voxel),
+                          result);
+    }
 }

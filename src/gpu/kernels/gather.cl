@@ -25,7 +25,7 @@ VW_FN vw_target_pointer place_in_run(const vw_arguments *job, vw_target_pointer 
 VW_FN bool sample_held_run(const vw_arguments *job, vw_source_pointer source,
                            vw_target_pointer target, const run *along)
 {
-    vw_target_bits results[VW_RUN];
+    vw_target_bits results[VW_RUN][VW_CHANNELS];
     bool finite = true;
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++) {
@@ -37,13 +37,14 @@ VW_FN bool sample_held_run(const vw_arguments *job, vw_source_pointer source,
             const vw_index first = vw_first_tap(position[a], vw_bits(job), vw_taps(a));
             offset += (first - (vw_index)job->window[a].start) * vw_source_stride(job, a);
         }
-        finite &= vw_sample_held(job, source + offset, position, &results[i]);
+        finite &= vw_sample_held(job, source + offset, position, results[i]);
     }
     /* A short run stores its last voxel again. Behind a condition, each load would wait its turn.
      */
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++)
-        VW_STORE_ONCE(place_in_run(job, target, vw_lesser(i * RUN_STEP, along->last)), results[i]);
+        vw_store_channels(job, place_in_run(job, target, vw_lesser(i * RUN_STEP, along->last)),
+                          results[i]);
     return finite;
 }
 
@@ -67,14 +68,15 @@ VW_FN void sample_run(const vw_arguments *job, vw_source_pointer source, vw_targ
         return;
     VW_LOOP
     for (int i = 0; i <= along->last; i += RUN_STEP) {
-        vw_target_bits result = (vw_target_bits)job->outside;
+        vw_target_bits result[VW_CHANNELS];
+        vw_make_outside(job, result);
         if (!outside) {
             const vw_i64 position[3] = {position_in_run(job, along, VW_X, i),
                                         position_in_run(job, along, VW_Y, i),
                                         position_in_run(job, along, VW_Z, i)};
-            result = vw_sample_anywhere(job, source, position);
+            vw_sample_anywhere(job, source, position, result);
         }
-        VW_STORE_ONCE(place_in_run(job, target, i), result);
+        vw_store_channels(job, place_in_run(job, target, i), result);
     }
 }
 

@@ -47,7 +47,9 @@ VW_FN void vw_load_point(const vw_arguments *job, vw_points_pointer points, cons
     VW_UNROLL
     for (int a = 0; a < 3; a++)
         added[a] =
-            a < VW_POINT_AXES ? vw_coordinate_of(first[a * job->points.stride[VW_COMPONENT]]) : 0;
+            a < VW_POINT_AXES
+                ? vw_coordinate_of(VW_LOAD_ONCE(first + a * job->points.stride[VW_COMPONENT]))
+                : 0;
 #if VW_SHIFTS
     const vw_coordinate x = added[0], y = added[1], z = added[2];
     VW_UNROLL

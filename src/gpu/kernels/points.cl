@@ -51,16 +51,16 @@ VW_FN bool place_run(const vw_arguments *job, vw_points_pointer points, const vw
 VW_FN bool sample_held_run(const vw_arguments *job, vw_source_pointer source,
                            vw_target_pointer target, const vw_index first[3], const held_run *run)
 {
-    vw_target_bits results[VW_RUN];
+    vw_target_bits results[VW_RUN][VW_CHANNELS];
     bool finite = true;
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++)
-        finite &= vw_sample_held(job, source + run->first_tap[i], run->position[i], &results[i]);
+        finite &= vw_sample_held(job, source + run->first_tap[i], run->position[i], results[i]);
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++) {
         vw_index voxel[3];
         find_in_run(job, first, i, voxel);
-        VW_STORE_ONCE(target + vw_voxel_offset(&job->target, voxel), results[i]);
+        vw_store_channels(job, target + vw_voxel_offset(&job->target, voxel), results[i]);
     }
     return finite;
 }
@@ -74,10 +74,11 @@ VW_FN void sample_any_run(const vw_arguments *job, vw_source_pointer source,
         vw_index voxel[3];
         vw_i64 position[3];
         find_in_run(job, first, i, voxel);
-        VW_STORE_ONCE(target + vw_voxel_offset(&job->target, voxel),
-                      vw_place_voxel(job, points, voxel, position)
-                          ? vw_sample_anywhere(job, source, position)
-                          : (vw_target_bits)job->outside);
+        vw_target_bits result[VW_CHANNELS];
+        vw_make_outside(job, result);
+        if (vw_place_voxel(job, points, voxel, position))
+            vw_sample_anywhere(job, source, position, result);
+        vw_store_channels(job, target + vw_voxel_offset(&job->target, voxel), result);
     }
 }
 

@@ -32,90 +32,148 @@ VW_FN vw_real vw_blend_any(const vw_real *value, const vw_real *weight, int taps
     return vw_blend_carefully(value, weight, taps);
 }
 
-VW_FN vw_real vw_sample_plane(const vw_arguments *job, vw_source_pointer plane,
-                              const vw_stencil *along_x, const vw_stencil *along_y)
+VW_FN void vw_sample_plane(const vw_arguments *job, vw_source_pointer plane,
+                           const vw_stencil *along_x, const vw_stencil *along_y, vw_real *result)
 {
-    vw_real values[VW_TAPS_Y][VW_TAPS_X], rows[VW_TAPS_Y];
+    vw_real values[VW_CHANNELS][VW_TAPS_Y][VW_TAPS_X];
     VW_UNROLL
     for (int y = 0; y < VW_TAPS_Y; y++) {
         VW_UNROLL
         for (int x = 0; x < VW_TAPS_X; x++) {
-            const vw_real value = vw_load(plane + (along_y->offset[y] + along_x->offset[x]));
-            values[y][x] = along_x->is_border[x] || along_y->is_border[y] ? vw_border(job) : value;
+            vw_source_bits bits[VW_CHANNELS];
+            vw_load_channels(job, plane + (along_y->offset[y] + along_x->offset[x]), bits);
+            VW_EACH_CHANNEL(c)
+                values[c][y][x] = along_x->is_border[x] || along_y->is_border[y]
+                                      ? vw_border(job)
+                                      : vw_decode(bits[c], VW_SOURCE_TYPE);
         }
     }
-    VW_UNROLL
-    for (int y = 0; y < VW_TAPS_Y; y++)
-        rows[y] = vw_blend_any(values[y], along_x->weight, VW_TAPS_X);
-    return vw_blend_any(rows, along_y->weight, VW_TAPS_Y);
+    VW_EACH_CHANNEL(c) {
+        vw_real rows[VW_TAPS_Y];
+        VW_UNROLL
+        for (int y = 0; y < VW_TAPS_Y; y++)
+            rows[y] = vw_blend_any(values[c][y], along_x->weight, VW_TAPS_X);
+        result[c] = vw_blend_any(rows, along_y->weight, VW_TAPS_Y);
+    }
 }
 
-/* For taps that memory holds as they stand. A result that is not finite may be wrong. */
-VW_FN vw_real vw_interpolate_held(const vw_arguments *job, vw_source_pointer first_tap,
-                                  const vw_i64 position[3])
+VW_FN void vw_pick(const vw_arguments *job, vw_source_pointer voxel, vw_target_bits *result)
 {
-    vw_real weight[3][VW_MAX_TAPS], planes[VW_TAPS_Z];
+    vw_source_bits bits[VW_CHANNELS];
+    vw_load_channels(job, voxel, bits);
+    VW_EACH_CHANNEL(c)
+        result[c] = vw_convert(job, bits[c]);
+}
+
+VW_FN void vw_blend_held_row(const vw_arguments *job, vw_source_pointer row, const vw_real *weight,
+                             vw_real *result)
+{
+    vw_real values[VW_CHANNELS][VW_TAPS_X];
+    VW_UNROLL
+    for (int x = 0; x < VW_TAPS_X; x++) {
+        vw_source_bits bits[VW_CHANNELS];
+        vw_load_channels(job, row + x * vw_source_stride(job, VW_X), bits);
+        VW_EACH_CHANNEL(c)
+            values[c][x] = vw_decode(bits[c], VW_SOURCE_TYPE);
+    }
+    VW_EACH_CHANNEL(c)
+        result[c] = vw_blend(values[c], weight, VW_TAPS_X);
+}
+
+/* For taps that memory holds as they stand. Returns false if a result was not finite, and may thus
+ * be wrong. */
+VW_FN bool vw_sample_held(const vw_arguments *job, vw_source_pointer first_tap,
+                          const vw_i64 position[3], vw_target_bits *result)
+{
+    if (VW_PICKS) {
+        vw_pick(job, first_tap, result);
+        return true;
+    }
+    vw_real weight[3][VW_MAX_TAPS], planes[VW_CHANNELS][VW_TAPS_Z];
     VW_UNROLL
     for (int a = 0; a < 3; a++)
         vw_weights(vw_fraction(position[a], vw_bits(job), vw_taps(a)), vw_taps(a), weight[a]);
     VW_UNROLL
     for (int z = 0; z < VW_TAPS_Z; z++) {
-        vw_real rows[VW_TAPS_Y];
+        vw_real rows[VW_CHANNELS][VW_TAPS_Y], row[VW_CHANNELS];
         VW_UNROLL
         for (int y = 0; y < VW_TAPS_Y; y++) {
-            const vw_source_pointer row =
-                first_tap + (z * vw_source_stride(job, VW_Z) + y * vw_source_stride(job, VW_Y));
-            vw_real values[VW_TAPS_X];
-            VW_UNROLL
-            for (int x = 0; x < VW_TAPS_X; x++)
-                values[x] = vw_load(row + x * vw_source_stride(job, VW_X));
-            rows[y] = vw_blend(values, weight[VW_X], VW_TAPS_X);
+            vw_blend_held_row(
+                job,
+                first_tap + (z * vw_source_stride(job, VW_Z) + y * vw_source_stride(job, VW_Y)),
+                weight[VW_X], row);
+            VW_EACH_CHANNEL(c)
+                rows[c][y] = row[c];
         }
-        planes[z] = vw_blend(rows, weight[VW_Y], VW_TAPS_Y);
+        VW_EACH_CHANNEL(c)
+            planes[c][z] = vw_blend(rows[c], weight[VW_Y], VW_TAPS_Y);
     }
-    return vw_blend(planes, weight[VW_Z], VW_TAPS_Z);
+    bool finite = true;
+    VW_EACH_CHANNEL(c) {
+        const vw_real value = vw_blend(planes[c], weight[VW_Z], VW_TAPS_Z);
+        finite &= VW_FINITE || vw_is_finite(value);
+        result[c] = vw_result(job, value);
+    }
+    return finite;
 }
 
-/* The same for any taps, as the target's type. Returns false if the result may be wrong. */
-VW_FN bool vw_sample_held(const vw_arguments *job, vw_source_pointer first_tap,
-                          const vw_i64 position[3], vw_target_bits *result)
+/* Takes the newest plane into the last few of each channel, as a loop that keeps them in registers
+ * must. */
+VW_FN void vw_push_plane(const vw_arguments *job, vw_source_pointer plane, bool is_border,
+                         const vw_stencil *x, const vw_stencil *y, vw_real (*planes)[VW_TAPS_Z])
 {
-    if (VW_PICKS) {
-        *result = vw_convert(job, *first_tap);
-        return true;
+    vw_real newest[VW_CHANNELS] = {0};
+    if (!is_border)
+        vw_sample_plane(job, plane, x, y, newest);
+    VW_EACH_CHANNEL(c) {
+        VW_UNROLL
+        for (int k = 0; k < VW_TAPS_Z - 1; k++)
+            planes[c][k] = planes[c][k + 1];
+        planes[c][VW_TAPS_Z - 1] = is_border ? vw_border(job) : newest[c];
     }
-    const vw_real value = vw_interpolate_held(job, first_tap, position);
-    *result = vw_result(job, value);
-    return VW_FINITE || vw_is_finite(value);
+}
+
+VW_FN void vw_blend_planes(const vw_arguments *job, vw_real (*planes)[VW_TAPS_Z],
+                           const vw_real *weight, vw_target_bits *result)
+{
+    VW_EACH_CHANNEL(c)
+        result[c] = vw_result(job, vw_blend_any(planes[c], weight, VW_TAPS_Z));
+}
+
+VW_FN void vw_make_outside(const vw_arguments *job, vw_target_bits *result)
+{
+    VW_EACH_CHANNEL(c)
+        result[c] = (vw_target_bits)job->outside;
 }
 
 /* Right for any position, boundary and values. The kernels have quicker ways for the usual ones. */
-VW_FN vw_target_bits vw_sample_anywhere(const vw_arguments *job, vw_source_pointer source,
-                                        const vw_i64 position[3])
+VW_FN void vw_sample_anywhere(const vw_arguments *job, vw_source_pointer source,
+                              const vw_i64 position[3], vw_target_bits *result)
 {
-    if (vw_any_outside(job, position))
-        return (vw_target_bits)job->outside;
+    if (vw_any_outside(job, position)) {
+        vw_make_outside(job, result);
+        return;
+    }
     vw_stencil x, y, z;
     vw_place_stencil(job, VW_X, vw_repeated(job, VW_X, position[VW_X]), &x);
     vw_place_stencil(job, VW_Y, vw_repeated(job, VW_Y, position[VW_Y]), &y);
     vw_place_stencil(job, VW_Z, vw_repeated(job, VW_Z, position[VW_Z]), &z);
-    if (VW_PICKS)
-        return vw_convert(job, source[x.offset[0] + y.offset[0] + z.offset[0]]);
+    if (VW_PICKS) {
+        vw_pick(job, source + (x.offset[0] + y.offset[0] + z.offset[0]), result);
+        return;
+    }
     /* A loop keeps the code short. Shifting the arrays along keeps them in registers. */
-    vw_real planes[VW_TAPS_Z] = {0};
+    vw_real planes[VW_CHANNELS][VW_TAPS_Z] = {{0}};
     VW_LOOP
     for (int i = 0; i < VW_TAPS_Z; i++) {
-        const vw_real plane =
-            z.is_border[0] ? vw_border(job) : vw_sample_plane(job, source + z.offset[0], &x, &y);
+        vw_push_plane(job, source + z.offset[0], z.is_border[0], &x, &y, planes);
         VW_UNROLL
         for (int k = 0; k < VW_TAPS_Z - 1; k++) {
-            planes[k] = planes[k + 1];
             z.offset[k] = z.offset[k + 1];
             z.is_border[k] = z.is_border[k + 1];
         }
-        planes[VW_TAPS_Z - 1] = plane;
     }
-    return vw_result(job, vw_blend_any(planes, z.weight, VW_TAPS_Z));
+    vw_blend_planes(job, planes, z.weight, result);
 }
 
 #endif

@@ -18,35 +18,25 @@ VW_FN vw_i64 position_along(const vw_arguments *job, int axis, vw_index voxel)
                                                               : position;
 }
 
-/* What is kept of a plane. */
+/* What is kept of the last few planes, and how it becomes a result. */
 #if VW_VOTES
-typedef vw_key kept_value;
-#define PER_PLANE VW_CORNERS
-#else
-typedef vw_real kept_value;
-#define PER_PLANE 1
-#endif
+typedef vw_key kept_planes[VW_TAPS_Z * VW_CORNERS];
 
-VW_FN void read_plane(const vw_arguments *job, vw_source_pointer plane, bool is_border,
-                      const vw_stencil *along_x, const vw_stencil *along_y, kept_value *kept)
+VW_FN void push_plane(const vw_arguments *job, vw_source_pointer plane, bool is_border,
+                      const vw_stencil *along_x, const vw_stencil *along_y, vw_key *keys)
 {
-#if VW_VOTES
-    vw_load_corners(job, plane, is_border, along_x, along_y, kept);
-#else
-    *kept = is_border ? vw_border(job) : vw_sample_plane(job, plane, along_x, along_y);
-#endif
+    VW_UNROLL
+    for (int k = 0; k < (VW_TAPS_Z - 1) * VW_CORNERS; k++)
+        keys[k] = keys[k + VW_CORNERS];
+    vw_load_corners(job, plane, is_border, along_x, along_y, keys + (VW_TAPS_Z - 1) * VW_CORNERS);
 }
-
-VW_FN vw_target_bits combine_planes(const vw_arguments *job, const kept_value *planes,
-                                    const vw_stencil *along_x, const vw_stencil *along_y,
-                                    const vw_real *weight)
-{
-#if VW_VOTES
-    return vw_vote_of_corners(job, planes, along_x, along_y, weight);
+#define COMBINE(job, planes, x, y, weight, result) \
+    (*(result) = vw_vote_of_corners(job, planes, x, y, weight))
 #else
-    return vw_result(job, vw_blend_any(planes, weight, VW_TAPS_Z));
+typedef vw_real kept_planes[VW_CHANNELS][VW_TAPS_Z];
+#define push_plane vw_push_plane
+#define COMBINE(job, planes, x, y, weight, result) vw_blend_planes(job, planes, weight, result)
 #endif
-}
 
 VW_FN void plan_stop(const vw_arguments *job, vw_index z, vw_index z_before, VW_LOCAL stop *planned)
 {
@@ -72,7 +62,7 @@ VW_FN void march(const vw_arguments *job, vw_source_pointer source, vw_target_po
                  vw_index target_step, VW_LOCAL const stop *stops, int count,
                  const vw_stencil *along_x, const vw_stencil *along_y)
 {
-    kept_value planes[VW_TAPS_Z * PER_PLANE] = {0};
+    kept_planes planes = {0};
     VW_LOOP
     for (int i = 0; i < count; i++, target += target_step) {
         vw_real weight[VW_TAPS_Z];
@@ -81,16 +71,14 @@ VW_FN void march(const vw_arguments *job, vw_source_pointer source, vw_target_po
             weight[k] = stops[i].weight[k];
         const int kept = stops[i].kept;
         VW_LOOP
-        for (vw_u32 fresh = kept; fresh < VW_TAPS_Z; fresh++) {
-            VW_UNROLL
-            for (int k = 0; k < (VW_TAPS_Z - 1) * PER_PLANE; k++)
-                planes[k] = planes[k + PER_PLANE];
-            read_plane(job, source + stops[i].offset[fresh],
-                       VW_HAS_BORDER && stops[i].is_border[fresh], along_x, along_y,
-                       planes + (VW_TAPS_Z - 1) * PER_PLANE);
-        }
-        const vw_target_bits result = combine_planes(job, planes, along_x, along_y, weight);
-        VW_STORE_ONCE(target, kept < 0 ? (vw_target_bits)job->outside : result);
+        for (vw_u32 fresh = kept; fresh < VW_TAPS_Z; fresh++)
+            push_plane(job, source + stops[i].offset[fresh],
+                       VW_HAS_BORDER && stops[i].is_border[fresh], along_x, along_y, planes);
+        vw_target_bits result[VW_CHANNELS];
+        COMBINE(job, planes, along_x, along_y, weight, result);
+        if (kept < 0)
+            vw_make_outside(job, result);
+        vw_store_channels(job, target, result);
     }
 }
 
@@ -128,7 +116,9 @@ VW_KERNEL
         if (!outside)
             march(job, source + vw_layer_offset(&job->source, frame, c), column, step, stops, count,
                   &along_x, &along_y);
+        vw_target_bits fill[VW_CHANNELS];
+        vw_make_outside(job, fill);
         for (int i = 0; outside && i < count; i++)
-            column[i * step] = (vw_target_bits)job->outside;
+            vw_store_channels(job, column + i * step, fill);
     }
 }

@@ -56,13 +56,11 @@ VW_KERNEL
         const float4 read = VW_READ_TEXEL(source, at[VW_X][corner & 1], at[VW_Y][corner >> 1 & 1],
                                           at[VW_Z][corner >> 2]);
         const float texel[4] = {read.x, read.y, read.z, read.w};
-        VW_UNROLL
-        for (int c = 0; c < VW_CHANNELS; c++)
+        VW_EACH_CHANNEL(c)
             sum[c] = vw_fma(share, texel[c], sum[c]);
     }
     vw_target_bits results[VW_CHANNELS];
-    VW_UNROLL
-    for (int c = 0; c < VW_CHANNELS; c++)
+    VW_EACH_CHANNEL(c)
         results[c] = inside ? vw_result(job, sum[c]) : (vw_target_bits)job->outside;
     vw_store_channels(job, target + job->target.offset + vw_voxel_offset(&job->target, voxel),
                       results);
