@@ -1,112 +1,52 @@
-/* The operations on arrays. */
+/* The operations from one grid to another. */
 #include "native.h"
 
-typedef enum operation { RESAMPLE, SAMPLE, COEFFICIENTS } operation;
+typedef enum operation { RESAMPLE, COEFFICIENTS } operation;
 
-typedef struct job {
-    int operation;
-    vw_image source, target, points;
-    vw_resample_options options;
-    vw_transform *transform;
-    double index_matrix[12];
-    vw_run_options run;
-    vw_report report;
-} job;
-
-static bool read_kernel(PyObject *tuple, vw_resample_options *options)
+static bool run_job(operation kind, job *work, const vw_image *target)
 {
-    double *sigma = options->kernel_sigma;
-    int unnormalized, antialias, clip, extrapolate;
-    if (tuple == Py_None)
-        return true;
-    if (!PyArg_ParseTuple(tuple, "i(ddd)dpppp", &options->kernel_radius, &sigma[0], &sigma[1],
-                          &sigma[2], &options->kernel_alpha, &unnormalized, &antialias, &clip,
-                          &extrapolate))
-        return false;
-    options->unnormalized = unnormalized;
-    options->antialias = antialias;
-    options->clip = clip;
-    options->extrapolate = extrapolate;
-    return true;
-}
-
-static bool read_settings(PyObject *tuple, job *work)
-{
-    int interp[3], boundary[3], domain[3], precision, rounding, no_prefilter;
-    long long max_memory, max_device_memory;
-    PyObject *kernel;
-    if (!PyArg_ParseTuple(tuple, "(iii)(iii)(iii)diipziLLO", &interp[0], &interp[1], &interp[2],
-                          &boundary[0], &boundary[1], &boundary[2], &domain[0], &domain[1],
-                          &domain[2], &work->options.fill, &precision, &rounding, &no_prefilter,
-                          &work->run.device, &work->run.threads, &max_memory, &max_device_memory,
-                          &kernel))
-        return false;
-    for (int a = 0; a < 3; a++) {
-        work->options.interp[a] = (vw_interp)interp[a];
-        work->options.boundary[a] = (vw_boundary)boundary[a];
-        work->options.domain[a] = (vw_domain)domain[a];
-    }
-    work->options.precision = (vw_precision)precision;
-    work->options.rounding = (vw_rounding)rounding;
-    work->options.no_prefilter = no_prefilter;
-    work->run.max_memory = max_memory;
-    work->run.max_device_memory = max_device_memory;
-    return read_kernel(kernel, &work->options);
-}
-
-static bool read_job(PyObject *arguments, job *work)
-{
-    PyObject *source, *target, *points, *settings, *index_matrix, *steps;
-    const char *frame_matrices;
-    Py_ssize_t frame_bytes;
-    int wait;
-    if (!PyArg_ParseTuple(arguments, "iOOOOOOz#p", &work->operation, &source, &target, &points,
-                          &settings, &index_matrix, &steps, &frame_matrices, &frame_bytes, &wait) ||
-        !read_operand(source, &work->source) || !read_operand(target, &work->target) ||
-        (points != Py_None && !read_operand(points, &work->points)) ||
-        !read_settings(settings, work) || !read_doubles(index_matrix, work->index_matrix, 12) ||
-        !read_transform(steps, work->source.info.grid.ndim, &work->transform))
-        return false;
-    work->options.transform = work->transform;
-    work->options.index_matrix = index_matrix == Py_None ? NULL : work->index_matrix;
-    const int ndim = work->source.info.grid.ndim;
-    /* The content of a bytes object is aligned for doubles. */
-    work->options.frame_matrices = (const void *)frame_matrices;
-    work->options.frame_matrix_count = frame_bytes / (Py_ssize_t)sizeof(double) / ndim / (ndim + 1);
-    /* A field may be freed as soon as the call returns, so no queued work may still need it. */
-    work->run.wait = wait || (work->transform && !vw_transform_matrix(work->transform, NULL));
-    return true;
-}
-
-static bool run_job(job *work)
-{
-    const vw_image *source = &work->source, *target = &work->target;
     vw_error err;
-    unlocked stretch = unlock();
-    work->run.progress = watch_for_signals;
-    work->run.progress_context = &stretch;
+    unlocked stretch;
+    unlock_for_run(&stretch, &work->run);
     const vw_status status =
-        work->operation == RESAMPLE ? vw_resample(source, target, &work->options, &work->run, &err)
-        : work->operation == SAMPLE
-            ? vw_sample(source, &work->points, target, &work->options, &work->run, &err)
-            : vw_spline_coefficients(source, target, &work->options, &work->run, &err);
-    relock(&stretch);
-    work->run.progress_context = NULL;
+        kind == RESAMPLE
+            ? vw_resample(&work->source, target, &work->options, &work->run, &err)
+            : vw_spline_coefficients(&work->source, target, &work->options, &work->run, &err);
+    relock_after_run(&stretch, &work->run);
     return succeeded(status, &err);
 }
 
 PyObject *native_run(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    job work = {.options = {.struct_size = sizeof work.options},
-                .run = {.struct_size = sizeof work.run, .report = &work.report},
-                .report = {.struct_size = sizeof work.report}};
-    const bool done = read_job(arguments, &work) && run_job(&work);
+    PyObject *job_tuple, *target_tuple, *matrix_tuple;
+    const char *frame_matrices;
+    Py_ssize_t frame_bytes;
+    int kind, wait;
+    if (!PyArg_ParseTuple(arguments, "iOOOz#p", &kind, &job_tuple, &target_tuple, &matrix_tuple,
+                          &frame_matrices, &frame_bytes, &wait))
+        return NULL;
+    job work;
+    vw_image target;
+    double index_matrix[12];
+    bool done = read_job(job_tuple, &work) && read_operand(target_tuple, &target) &&
+                read_doubles(matrix_tuple, index_matrix, 12);
+    if (done) {
+        const int ndim = work.source.info.grid.ndim;
+        work.options.index_matrix = matrix_tuple == Py_None ? NULL : index_matrix;
+        /* The content of a bytes object is aligned for doubles. */
+        work.options.frame_matrices = (const void *)frame_matrices;
+        work.options.frame_matrix_count =
+            frame_bytes / (Py_ssize_t)sizeof(double) / ndim / (ndim + 1);
+        /* A field may be freed as soon as the call returns, so no queued work may still need it. */
+        work.run.wait = wait || (work.transform && !vw_transform_matrix(work.transform, NULL));
+        done = run_job((operation)kind, &work, &target);
+    }
     vw_transform_free(work.transform);
     if (!done)
         return NULL;
     return Py_BuildValue("Nz", PyBool_FromLong(work.report.misses_input),
-                         work.report.fell_back ? work.report.note : NULL);
+                         fallback_note(&work.report));
 }
 
 PyObject *native_derive_grid(PyObject *module, PyObject *arguments)

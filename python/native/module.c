@@ -54,6 +54,8 @@ static PyObject *address_of(PyObject *module, PyObject *array)
 
 static PyMethodDef functions[] = {
     {"address_of", address_of, METH_O, NULL},
+    {"ask_sampler", native_ask_sampler, METH_VARARGS, NULL},
+    {"create_sampler", native_create_sampler, METH_VARARGS, NULL},
     {"derive_grid", native_derive_grid, METH_VARARGS, NULL},
     {"describe_device", describe_device, METH_VARARGS, NULL},
     {"fold", native_fold, METH_VARARGS, NULL},
@@ -63,6 +65,7 @@ static PyMethodDef functions[] = {
     {"read_transform", native_read_transform, METH_VARARGS, NULL},
     {"release_memory", release_memory, METH_NOARGS, NULL},
     {"run", native_run, METH_VARARGS, NULL},
+    {"sample", native_sample, METH_VARARGS, NULL},
     {"type_size", type_size, METH_O, NULL},
     {"version", version, METH_NOARGS, NULL},
     {"write", native_write, METH_VARARGS, NULL},

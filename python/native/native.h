@@ -39,6 +39,23 @@ bool read_operand(PyObject *tuple, vw_image *image);
 /* Gives NULL for None. Release the transform with vw_transform_free, after a failure too. */
 bool read_transform(PyObject *steps, int ndim, vw_transform **transform);
 
+/* ---- job.c ----------------------------------------------------------------------------------- */
+
+/* It points into itself, so it must not be copied. */
+typedef struct job {
+    vw_image source, mask;
+    vw_transform *transform;
+    vw_resample_options options;
+    vw_run_options run;
+    vw_report report;
+} job;
+
+/* Release the job's transform with vw_transform_free, after a failure too. */
+bool read_job(PyObject *tuple, job *work);
+
+/* Why a run gave up a GPU, or NULL if it did not. */
+const char *fallback_note(const vw_report *report);
+
 /* ---- unlocked.c ------------------------------------------------------------------------------ */
 
 /* A stretch of work without the GIL. */
@@ -53,9 +70,16 @@ void relock(unlocked *work);
 /* A vw_progress_fn whose context is the stretch. It cancels when a signal handler raises. */
 bool watch_for_signals(void *work, double done);
 
+/* A stretch around a run, which is given that function. */
+void unlock_for_run(unlocked *work, vw_run_options *run);
+void relock_after_run(unlocked *work, vw_run_options *run);
+
 /* ---- The module's functions ------------------------------------------------------------------ */
 
 PyObject *native_run(PyObject *module, PyObject *arguments);
+PyObject *native_sample(PyObject *module, PyObject *arguments);
+PyObject *native_create_sampler(PyObject *module, PyObject *arguments);
+PyObject *native_ask_sampler(PyObject *module, PyObject *arguments);
 PyObject *native_derive_grid(PyObject *module, PyObject *arguments);
 PyObject *native_read(PyObject *module, PyObject *arguments);
 PyObject *native_write(PyObject *module, PyObject *arguments);

@@ -34,3 +34,17 @@ bool watch_for_signals(void *work, double done)
     *self = unlock();
     return calm;
 }
+
+void unlock_for_run(unlocked *work, vw_run_options *run)
+{
+    run->progress = watch_for_signals;
+    run->progress_context = work;
+    *work = unlock();
+}
+
+void relock_after_run(unlocked *work, vw_run_options *run)
+{
+    relock(work);
+    run->progress = NULL;
+    run->progress_context = NULL;
+}

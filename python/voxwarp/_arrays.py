@@ -8,18 +8,16 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _checks, _engine, _native
+from . import _checks, _engine, _missing, _native
 from ._engine import Job, Side, side_of
-from ._frameworks import Array, admit, framework_of, type_name
-from ._settings import ALIGNMENTS, InterpOptions, Names, Options, Settings, refuse_unknown, settings
+from ._frameworks import Array, admit, needs_double, type_name
+from ._settings import ALIGNMENTS, InterpOptions, Names, Options, refuse_unknown, settings
 
 if TYPE_CHECKING:
     from ._native import Grid
 
-_SHORT_ROW = 32  # of points: the kernels would leave most of their lanes idle
 
-
-def _spatial_side(a: Array, channel_axis: int | None) -> Side:
+def spatial_side(a: Array, channel_axis: int | None) -> Side:
     batch = () if channel_axis is None else (_checks.axis(channel_axis, "channel_axis", a.ndim),)
     if not 1 <= a.ndim - len(batch) <= 3:
         advice = "; name one as channel_axis" if a.ndim == 4 else ""
@@ -58,6 +56,8 @@ def affine(
     out: Array | None = None,
     device: str | None = None,
     channel_axis: int | None = None,
+    nodata: float | None = None,
+    mask: Array | None = None,
     **options: Unpack[InterpOptions],
 ) -> Array:
     """Samples `a` at `matrix @ output index + offset`.
@@ -77,11 +77,16 @@ def affine(
         out: Where to put the result. It may overlap `a`.
         device: "auto", "cpu", "cuda[:N]" or "opencl[:N]". An array on a GPU is processed there.
         channel_axis: An axis of `a` that is not spatial, such as RGB or a batch.
-        options: kernel_radius, kernel_sigma, kernel_alpha, clip, extrapolate, precision, rounding,
-            no_prefilter, threads, max_memory and max_device_memory.
+        nodata: The value, or NaN, of voxels that are missing. They have no effect on the result,
+            which is itself missing where less than `min_weight` (0.5) of its linear weights are
+            valid: NaN, or in an integer type `nodata` or else `fill`.
+        mask: 0 where voxels are missing. It has the shape of `a`, or of its spatial axes. The
+            masked values of a NumPy masked array are missing too.
+        options: kernel_radius, kernel_sigma, kernel_alpha, clip, extrapolate, min_weight,
+            precision, rounding, no_prefilter, threads, max_memory and max_device_memory.
     """
-    a = admit(a, "a")
-    side = _spatial_side(a, channel_axis)
+    given, a = a, _missing.voxels_of(a, "a")
+    side = spatial_side(a, channel_axis)
     ndim = len(side.spatial)
     linear = _checks.numbers(matrix, "matrix")
     if linear.shape != (ndim, ndim):
@@ -96,7 +101,9 @@ def affine(
     shifts = _checks.per_axis(0 if offset is None else offset, "offset", ndim, _checks.number)
     if shape is None and out is not None and getattr(out, "ndim", None) == a.ndim:
         shape = [out.shape[axis] for axis in side.spatial[::-1]]
-    how = settings(ndim, interp, boundary, fill, device, options, antialias=antialias)
+    how = settings(
+        ndim, interp, boundary, fill, device, options, antialias=antialias, nodata=nodata
+    )
     job = Job(
         _engine.RESAMPLE,
         how,
@@ -105,7 +112,7 @@ def affine(
         _output_shape(a, side, shape),
         index_matrix(linear, shifts),
     )
-    return _engine.run(job, a, dtype, out)
+    return _missing.run(job, given, a, mask, dtype, out)
 
 
 def _unit_grid(size: tuple[int, ...]) -> Grid:
@@ -127,6 +134,8 @@ def resize(
     out: Array | None = None,
     device: str | None = None,
     channel_axis: int | None = None,
+    nodata: float | None = None,
+    mask: Array | None = None,
     **options: Unpack[InterpOptions],
 ) -> Array:
     """Gives the spatial axes of `a` a new `shape`.
@@ -134,8 +143,8 @@ def resize(
     `align` says what stays in place: the outer "faces" (PyTorch's `align_corners=False`), the end
     voxels' "centers" (`True`), or the first voxel's, the "origin". The rest is as for `affine`.
     """
-    a = admit(a, "a")
-    side = _spatial_side(a, channel_axis)
+    given, a = a, _missing.voxels_of(a, "a")
+    side = spatial_side(a, channel_axis)
     alignment = _checks.choice(align, "align", ALIGNMENTS)
     full_shape = _output_shape(a, side, shape)
     old, new = (tuple([each[axis] for axis in side.spatial]) for each in (a.shape, full_shape))
@@ -144,68 +153,11 @@ def resize(
         target.grid = _native.derive_grid(
             _unit_grid(old), None, None, None, None, new, None, alignment, False, None, None
         )
-    how = settings(len(new), interp, boundary, fill, device, options, antialias=antialias)
-    return _engine.run(Job(_engine.RESAMPLE, how, side, target, full_shape), a, dtype, out)
-
-
-def sample_points(
-    a: Array, side: Side, points: Array, how: Settings, dtype: Any, out: Array | None
-) -> Array:
-    """Takes admitted arrays. A channel axis comes first if it does in `a`, and else last."""
-    points_type = type_name(points.dtype, "points")
-    if points_type not in ("float32", "float64"):
-        points = framework_of(points).convert(
-            points, "float32" if "float" in points_type else "float64"
-        )
-    leads = side.batch == (0,)
-
-    def job_for(at: Array) -> Job:
-        shape = with_channels(tuple(at.shape[:-1]))
-        batch = (0 if leads else len(shape) - 1,) if side.batch else ()
-        return Job(_engine.SAMPLE, how, side, side_of(len(shape), batch), shape, points=at)
-
-    def with_channels(shape: tuple[int, ...]) -> tuple[int, ...]:
-        channels = tuple([a.shape[axis] for axis in side.batch])
-        return channels + shape if leads else shape + channels
-
-    if points.ndim == 2 or (2 < points.ndim <= 4 and points.shape[-2] >= _SHORT_ROW):
-        return _engine.run(job_for(points), a, dtype, out)
-    shape = with_channels(tuple(points.shape[:-1]))
-    if out is not None:
-        dtype = _engine.check_out(out, a, shape, dtype)
-    result = _engine.run(job_for(points.reshape(-1, points.shape[-1])), a, dtype).reshape(shape)
-    if out is None:
-        return result
-    out[...] = result
-    return out
-
-
-def sample(
-    a: Array,
-    points: Array,
-    *,
-    interp: Names = "linear",
-    boundary: Names = "fill",
-    fill: float = 0,
-    dtype: Any = None,
-    out: Array | None = None,
-    device: str | None = None,
-    channel_axis: int | None = None,
-    **options: Unpack[InterpOptions],
-) -> Array:
-    """Interpolates `a` at `points`: continuous indices, in an array of shape (..., spatial axes).
-
-    The result has the shape (...). Channels come before that if they are the first axis of `a`, and
-    else after it. A point that is NaN or infinite takes `fill`. The rest is as for `affine`.
-    """
-    a, points = admit(a, "a"), admit(points, "points")
-    side = _spatial_side(a, channel_axis)
-    ndim = len(side.spatial)
-    if points.ndim == 0 or points.shape[-1] != ndim:
-        raise ValueError(f"points must have the shape (..., {ndim}), not {tuple(points.shape)}")
-    return sample_points(
-        a, side, points, settings(ndim, interp, boundary, fill, device, options), dtype, out
+    how = settings(
+        len(new), interp, boundary, fill, device, options, antialias=antialias, nodata=nodata
     )
+    job = Job(_engine.RESAMPLE, how, side, target, full_shape)
+    return _missing.run(job, given, a, mask, dtype, out)
 
 
 def spline_coefficients(
@@ -227,14 +179,13 @@ def spline_coefficients(
     to 32 bits and integers of up to 16, and else float64. The rest is as for `affine`.
     """
     a = admit(a, "a")
-    side = _spatial_side(a, channel_axis)
+    side = spatial_side(a, channel_axis)
     ndim = len(side.spatial)
     refuse_unknown(options, Options)
     orders = _checks.per_axis(order, "order", ndim, _checks.integer)
     if max(orders) > 5:
         raise ValueError(f"order must be from 0 to 5, not {order}")
     if dtype is None and out is None:
-        wide = type_name(a.dtype, "a").endswith(("int32", "64"))
-        dtype = "float64" if wide else "float32"
+        dtype = "float64" if needs_double(type_name(a.dtype, "a")) else "float32"
     how = settings(ndim, [f"bspline{n}" for n in orders], boundary, fill, device, options)
     return _engine.run(Job(_engine.COEFFICIENTS, how, side, side, tuple(a.shape)), a, dtype, out)

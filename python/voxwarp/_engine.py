@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from . import _checks, _native
-from ._frameworks import NUMPY, Array, Framework, framework_of, type_name
+from ._frameworks import NUMPY, Array, framework_of, type_name
 from ._settings import Settings
 
 if TYPE_CHECKING:
     from ._native import Grid, Memory, Operand, Steps
 
-RESAMPLE, SAMPLE, COEFFICIENTS = range(3)
+RESAMPLE, COEFFICIENTS = range(2)
 _ABSENT = (-1, -1, -1)
 
 
@@ -35,7 +37,7 @@ class Job:
     shape: tuple[int, ...]  # of the output
     index_matrix: tuple[float, ...] | None = None
     steps: Steps | None = None
-    points: Array | None = None  # with coordinates on the last axis, x last
+    mask: Array | None = None  # with the input's axes, each of its length or of 1
     warns_of_missing: bool = True
     frame_matrices: bytes | None = None
     roles: tuple[int, int] | None = None  # which batch axes are the frames and components, or -1
@@ -63,23 +65,28 @@ def _span(memory: Memory) -> tuple[int, int]:
     ) + _native.type_size(code)
 
 
-def _overlaps_input(out: Array, job: Job, array: Array) -> bool:
-    arrays = [out, array] if job.points is None else [out, array, job.points]
-    memories = [framework_of(each).memory(each) for each in arrays]
-    memories += [step[1][0] for step in job.steps or () if step[0] == "field"]
+def _overlaps(out: Array, arrays: Sequence[Array | None], steps: Steps | None) -> bool:
+    memories = [framework_of(each).memory(each) for each in (out, *arrays) if each is not None]
+    memories += [step[1][0] for step in steps or () if step[0] == "field"]
     (start, end), *others = map(_span, memories)
     return any(start < other_end and other_start < end for other_start, other_end in others)
 
 
-def _points_operand(points: Array) -> Operand:
-    """The coordinates are walked backwards, so that x comes first."""
-    address, code, shape, strides, place, queue = framework_of(points).memory(points)
-    memory = address, code, shape, (*strides[:-1], -strides[-1]), place, queue
-    last = len(shape) - 1
-    return operand(memory, side_of(last), -1, last, (shape[-1] - 1) * strides[-1])
+def mask_memory(mask: Array, shape: Sequence[int], side: Side) -> Memory:
+    """Stretched over the spatial axes of an input of that shape. A batch axis along which the mask
+    does not change gets the length 1, so that the library works out its weights once."""
+    address, code, own_shape, strides, place, queue = framework_of(mask).memory(mask)
+    strides = tuple([0 if n == 1 else step for n, step in zip(own_shape, strides, strict=True)])
+    lengths = [n if strides[a] or a in side.spatial else 1 for a, n in enumerate(shape)]
+    return address, code, tuple(lengths), strides, place, queue
 
 
-def _batch_roles(memory: Memory, side: Side) -> tuple[int, int, list[int]]:
+def refuse_empty(array: Array) -> None:
+    if 0 in array.shape:
+        raise ValueError(f"the input is empty (its shape is {tuple(array.shape)})")
+
+
+def batch_roles(memory: Memory, side: Side) -> tuple[int, int, list[int]]:
     """Which batch axes are the frames and the components, and which are left to loop over."""
     _, _, shape, strides, _, _ = memory
     order = sorted(range(len(side.batch)), key=lambda i: -shape[side.batch[i]])
@@ -89,41 +96,45 @@ def _batch_roles(memory: Memory, side: Side) -> tuple[int, int, list[int]]:
     return rest[0] if rest else -1, component, rest[1:]
 
 
-def _layers(job: Job, source: Memory, target: Memory) -> list[tuple[Operand, Operand]]:
-    if not job.source.batch:
-        return [(operand(source, job.source, -1, -1), operand(target, job.target, -1, -1))]
-    frame, component, looped = (*job.roles, []) if job.roles else _batch_roles(source, job.source)
+def _layers(
+    job: Job, source: Memory, mask: Memory | None, target: Memory
+) -> Iterator[tuple[Operand, Operand | None, Operand]]:
+    frame, component, looped = -1, -1, list[int]()
+    if job.roles:
+        frame, component = job.roles
+    elif job.source.batch:
+        frame, component, looped = batch_roles(source, job.source)
 
     def layer(memory: Memory, side: Side, index: tuple[int, ...]) -> Operand:
-        axes = (*side.batch, -1)
-        offset = sum(at * memory[3][axes[i]] for at, i in zip(index, looped, strict=True))
+        axes, offset = (*side.batch, -1), 0
+        if looped:
+            offset = sum(at * memory[3][axes[i]] for at, i in zip(index, looped, strict=True))
         return operand(memory, side, axes[frame], axes[component], offset)
 
-    indices = itertools.product(*(range(source[2][job.source.batch[i]]) for i in looped))
-    return [(layer(source, job.source, i), layer(target, job.target, i)) for i in indices]
+    for i in itertools.product(*[range(source[2][job.source.batch[i]]) for i in looped]):
+        yield (
+            layer(source, job.source, i),
+            mask and layer(mask, job.source, i),
+            layer(target, job.target, i),
+        )
 
 
-def _compute(job: Job, framework: Framework, array: Array, output: Array) -> None:
+def _compute(job: Job, array: Array, output: Array) -> None:
     if 0 in job.shape:
         return
-    if 0 in array.shape:
-        raise ValueError(
-            f"the input is empty (its shape is {tuple(array.shape)}), but the output is not"
-        )
-    points = None if job.points is None else _points_operand(job.points)
-    wait = not (framework.has_streams and (points is None or framework_of(job.points).has_streams))
-    missed = False
-    for source, target in _layers(job, framework.memory(array), framework.memory(output)):
+    refuse_empty(array)
+    framework, missed = framework_of(array), False
+    valid = None if job.mask is None else mask_memory(job.mask, array.shape, job.source)
+    for source, mask, target in _layers(
+        job, framework.memory(array), valid, framework.memory(output)
+    ):
         missed, fallback = _native.run(
             job.operation,
-            source,
+            (source, mask, job.settings, job.steps),
             target,
-            points,
-            job.settings,
             job.index_matrix,
-            job.steps,
             job.frame_matrices,
-            wait,
+            not framework.has_streams,
         )
         if fallback:
             _checks.warn(fallback)
@@ -134,15 +145,15 @@ def _compute(job: Job, framework: Framework, array: Array, output: Array) -> Non
         )
 
 
-def check_out(out: Array, array: Array, shape: tuple[int, ...], dtype: Any) -> str:
-    """Gives the type of an `out` that suits the result."""
-    framework = framework_of(array)
+def check_out(out: Array, like: Array, shape: tuple[int, ...], dtype: Any) -> str:
+    """Gives the type of an `out` that suits a result of the kind of `like`."""
+    framework = framework_of(like)
     if not framework.is_mutable:
         raise TypeError("out cannot be used with JAX, whose arrays never change")
     if framework_of(out) is not framework or not hasattr(out, "dtype"):
-        raise TypeError(f"out must be a {framework.module_name} array, as the input is")
-    if framework is not NUMPY and out.device != array.device:
-        raise ValueError(f"out is on {out.device}, but the input is on {array.device}")
+        raise TypeError(f"out must be a {framework.module_name} array, as the result is")
+    if framework is not NUMPY and out.device != like.device:
+        raise ValueError(f"out is on {out.device}, but the result is on {like.device}")
     if tuple(out.shape) != shape:
         raise ValueError(f"out has the shape {tuple(out.shape)}, but the result has {shape}")
     found = type_name(out.dtype, "out")
@@ -151,27 +162,42 @@ def check_out(out: Array, array: Array, shape: tuple[int, ...], dtype: Any) -> s
     return found
 
 
-def run(job: Job, array: Array, dtype: Any = None, out: Array | None = None) -> Array:
-    """Runs a job on an admitted array, and returns `out` or a new array of the same kind."""
-    framework = framework_of(array)
+def deliver(
+    write: Callable[[Array], None],
+    like: Array,
+    shape: tuple[int, ...],
+    dtype: Any,
+    out: Array | None,
+    inputs: Sequence[Array | None],
+    steps: Steps | None = None,
+) -> Array:
+    """Has `write` fill `out`, or a new array of the kind of `like`. It reads `inputs` and the
+    fields of `steps`, which `out` may overlap."""
+    framework = framework_of(like)
     if out is None:
-        result_type = type_name(array.dtype if dtype is None else dtype, "dtype")
+        result_type = type_name(like.dtype if dtype is None else dtype, "dtype")
     else:
-        result_type = check_out(out, array, job.shape, dtype)
+        result_type = check_out(out, like, shape, dtype)
         if (
             framework.can_write_into(out)
             and result_type != "bool"
-            and not _overlaps_input(out, job, array)
+            and not _overlaps(out, inputs, steps)
         ):
-            _compute(job, framework, array, out)
+            write(out)
             return out
 
-    result = framework.empty(array, job.shape, "uint8" if result_type == "bool" else result_type)
-    _compute(job, framework, array, result)
-    result = framework.finish(result, array)
+    result = framework.empty(like, shape, "uint8" if result_type == "bool" else result_type)
+    write(result)
+    result = framework.finish(result, like)
     if result_type == "bool":
         result = framework.convert(result, "bool")
     if out is None:
         return result
     out[...] = result
     return out
+
+
+def run(job: Job, array: Array, dtype: Any = None, out: Array | None = None) -> Array:
+    """Runs a job on an admitted array, and returns `out` or a new array of the same kind."""
+    write = functools.partial(_compute, job, array)
+    return deliver(write, array, job.shape, dtype, out, (array, job.mask), job.steps)

@@ -49,6 +49,11 @@ def float_range(dtype: str) -> tuple[float, float]:
     return float(limits.min), math.nextafter(limits.max + 1, 0) // 1
 
 
+def needs_double(dtype: str) -> bool:
+    """Whether float32 falls short of that type, so that its default precision is double."""
+    return dtype.endswith(("int32", "64"))
+
+
 def _code(array: Array) -> int:
     return TYPE_CODES[_name_of_dtype(array.dtype)]
 
@@ -70,9 +75,8 @@ class Framework:
             if hasattr(array, "spacing") and hasattr(array, "array"):
                 raise TypeError(f"{name} must be a bare array; pass {name}.array, or see resample")
             if np.ma.is_masked(array):
-                raise NotImplementedError(
-                    f"{name} has masked values, and voxwarp cannot leave those out yet; "
-                    f"pass {name}.filled(value)"
+                raise ValueError(
+                    f"{name} cannot have masked values here; pass {name}.filled(value)"
                 )
             array = np.asarray(array)
         return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
@@ -102,6 +106,13 @@ class Framework:
     def to_numpy(self, array: Array) -> Array:
         return np.asarray(array)
 
+    def from_numpy(self, array: Array, like: Array) -> Array:
+        """On the device of `like`."""
+        return array
+
+    def reverse_last_axis(self, array: Array) -> Array:
+        return array[..., ::-1]
+
     def widest_float(self) -> str:
         return "float64"
 
@@ -125,6 +136,10 @@ class CuPy(Framework):
 
     def to_numpy(self, array: Array) -> Array:
         return array.get()
+
+    def from_numpy(self, array: Array, like: Array) -> Array:
+        with like.device:
+            return self.module.asarray(array)
 
 
 class PyTorch(Framework):
@@ -159,6 +174,12 @@ class PyTorch(Framework):
     def to_numpy(self, array: Array) -> Array:
         return array.numpy(force=True)
 
+    def from_numpy(self, array: Array, like: Array) -> Array:
+        return self.module.from_numpy(array).to(like.device)
+
+    def reverse_last_axis(self, array: Array) -> Array:
+        return array.flip(-1)  # a copy, since a tensor's strides cannot be negative
+
 
 class Jax(Framework):
     """JAX shows no stream, so its arrays are awaited, and a call returns with its work done."""
@@ -189,7 +210,10 @@ class Jax(Framework):
         return self.module.zeros(shape, wanted, device=self._device(like))
 
     def finish(self, result: Array, like: Array) -> Array:
-        return self.module.asarray(result, device=self._device(like))
+        return self.from_numpy(result, like)
+
+    def from_numpy(self, array: Array, like: Array) -> Array:
+        return self.module.asarray(array, device=self._device(like))
 
     def convert(self, array: Array, dtype: str) -> Array:
         return array.astype(importlib.import_module("jax.dtypes").canonicalize_dtype(dtype))
@@ -224,3 +248,17 @@ def admit(array: Any, name: str) -> Array:
     array = framework_of(array).admit(array, name)
     type_name(array.dtype, name)
     return array
+
+
+def _is_on_host(array: Array) -> bool:
+    return framework_of(array).memory(array)[4] == HOST
+
+
+def mask_beside(mask: Array, array: Array) -> Array:
+    """The mask where the array is. On a GPU it is of the array's kind, and so on its stream."""
+    theirs, ours = framework_of(mask), framework_of(array)
+    if _is_on_host(array):
+        return mask if _is_on_host(mask) else theirs.to_numpy(mask != 0)
+    if _is_on_host(mask):
+        return ours.from_numpy(theirs.to_numpy(mask != 0), array)
+    return mask if theirs is ours else ours.module.from_dlpack(mask)

@@ -23,20 +23,33 @@ Steps: TypeAlias = tuple[Step, ...]
 # grid, vw_type, components, frames, time step, time origin, metadata
 Header: TypeAlias = tuple[Grid, int, int, int, float, float, str]
 
+# the input, its mask, the Settings, and a transform
+Input: TypeAlias = tuple[Operand, Operand | None, tuple[Any, ...], Steps | None]
+
+# whether points are in the world; then the float64 nodes of each axis of a rectilinear grid
+Coordinates: TypeAlias = tuple[bool, *tuple[bytes, ...]]
+
+# the points, the values, whether those have a gradient, and whether to wait for a GPU
+Query: TypeAlias = tuple[Operand, Operand, bool, bool]
+
 def run(
     operation: int,
-    source: Operand,
+    source: Input,
     target: Operand,
-    points: Operand | None,
-    settings: tuple[Any, ...],
     index_matrix: _Floats | None,
-    steps: Steps | None,
     frame_matrices: bytes | None,
     wait: bool,
     /,
 ) -> tuple[bool, str | None]:
     """Tells whether the output missed the input, and why a GPU was given up if one was."""
 
+def sample(source: Input, coordinates: Coordinates, query: Query, /) -> str | None:
+    """Tells why a GPU was given up, if one was."""
+
+def create_sampler(source: Input, coordinates: Coordinates, /) -> tuple[object, str, str | None]:
+    """A handle, its device, and why a GPU was given up if one was."""
+
+def ask_sampler(handle: object, query: Query, /) -> None: ...
 def derive_grid(
     grid: Grid,
     like: Grid | None,

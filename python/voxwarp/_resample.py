@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from numpy.typing import ArrayLike
 
-from . import _checks, _engine, _native
+from . import _checks, _engine, _missing, _native
 from ._files import Path, read_header
-from ._frameworks import Array, admit
+from ._frameworks import Array
 from ._image import Image, Lengths, direction_of, grid_of, image_on, side_of_layout
 from ._settings import ALIGNMENTS, InterpOptions, Names, settings
 from ._transform import TransformLike, chain_of, frame_matrices, steps_of
@@ -66,6 +66,8 @@ def resample(
     dtype: Any = None,
     out: Array | None = None,
     device: str | None = None,
+    nodata: float | None = None,
+    mask: Image | Array | None = None,
     **options: Unpack[InterpOptions],
 ) -> Image:
     """Puts an image on a new grid, or moves its content. Axes are listed x, y, z.
@@ -86,6 +88,7 @@ def resample(
             file, an array of the shape (frames, 4, 4), or a list.
         rotate: Turns the content about the image's centre: degrees about x, y and z; one in 2D.
         translate: Moves the content, after `rotate` has turned it.
+        mask: 0 where voxels are missing: an Image on the same grid, or a bare array.
 
     The rest is as for `affine`.
     """
@@ -96,7 +99,7 @@ def resample(
         )
     if orient is not None and not isinstance(orient, str):
         raise TypeError(f"orient must be text such as 'LPS', not {orient!r}")
-    array, source, ndim = admit(image.array, "image"), grid_of(image), image.ndim
+    array, source, ndim = _missing.voxels_of(image.array, "image"), grid_of(image), image.ndim
     start, metadata = (None, image._metadata) if like is None else _grid_and_metadata(like)
     unit_mm = (start and start[4]) or source[4]
     chain = chain_of(transform, "transform", ndim)
@@ -123,7 +126,17 @@ def resample(
     )
     job = _engine.Job(
         _engine.RESAMPLE,
-        settings(ndim, interp, boundary, fill, device, options, x_first=True, antialias=antialias),
+        settings(
+            ndim,
+            interp,
+            boundary,
+            fill,
+            device,
+            options,
+            x_first=True,
+            antialias=antialias,
+            nodata=nodata,
+        ),
         side_of_layout(image.layout, source),
         side_of_layout(image.layout, target),
         tuple(sizes.values()),
@@ -133,5 +146,5 @@ def resample(
         job.frame_matrices = frame_matrices(frame_transforms, ndim).tobytes()
         batch = "".join([axis for axis in "tc" if axis in image.layout])
         job.roles = batch.find("t"), batch.find("c")
-    result = _engine.run(job, array, dtype, out)
+    result = _missing.run(job, image.array, array, _missing.in_layout(mask, image), dtype, out)
     return image_on(target, result, image.layout, (image.time_step, image.time_origin), metadata)

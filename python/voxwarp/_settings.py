@@ -1,6 +1,7 @@
 """The options that every operation takes, as the C library's numbers."""
 
 import functools
+import numbers
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict, TypeVar
 
@@ -15,7 +16,7 @@ _INTERP_NAMES = [
 INTERPS = {name: code for code, name in enumerate(_INTERP_NAMES, 1)}
 BOUNDARIES = {"fill": 1, "clamp": 2, "mirror": 3, "reflect": 4, "wrap": 5, "constant": 6}
 DOMAINS = {"auto": 0, "faces": 1, "centers": 2, "repeated": 3}
-PRECISIONS = {"single": 1, "double": 2}
+PRECISIONS = {"single": 1, "double": 2, "texture": 3}
 ROUNDINGS = {"nearest": 0, "truncate": 1, "half-away": 2}
 ALIGNMENTS = {"faces": 0, "centers": 1, "origin": 2}
 
@@ -42,10 +43,11 @@ class InterpOptions(Options, total=False):
     kernel_alpha: float | None
     clip: bool
     extrapolate: bool
+    min_weight: float | None
 
 
 class Kernel(NamedTuple):
-    """What few calls set, in the order that _native.run reads it. 0 is the library's default."""
+    """What few calls set, in the order that _native reads it. 0 is the library's default."""
 
     kernel_radius: int = 0
     kernel_sigma: tuple[float, ...] = (0, 0, 0)
@@ -57,7 +59,7 @@ class Kernel(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """In the order that _native.run reads them. The first three are for x, y and z."""
+    """In the order that _native reads them. The first three are for x, y and z."""
 
     interp: tuple[int, ...]
     boundary: tuple[int, ...]
@@ -71,6 +73,8 @@ class Settings(NamedTuple):
     max_memory: int
     max_device_memory: int
     kernel: Kernel | None
+    nodata: float | None
+    min_weight: float | None
 
     def with_kernel(self, **changes: Any) -> "Settings":
         return self._replace(kernel=(self.kernel or Kernel())._replace(**changes))
@@ -111,6 +115,7 @@ def _read(
         raise TypeError(f"device must be a name such as 'cpu' or 'cuda:0', not {device!r}")
     precision = rounding = threads = max_memory = max_device_memory = 0
     kernel: dict[str, Any] = {}
+    min_weight = None
     refuse_unknown(options, InterpOptions)
     for name, value in options.items():
         if value is None:
@@ -134,6 +139,8 @@ def _read(
                 kernel[name] = _checks.positive(value, name)
             case "clip" | "extrapolate":
                 kernel[name] = _checks.flag(value, name)
+            case "min_weight":
+                min_weight = _checks.number(value, name)
     return Settings(
         _codes(interp, "interp", INTERPS, ndim, x_first),
         _codes(boundary, "boundary", BOUNDARIES, ndim, x_first),
@@ -147,7 +154,16 @@ def _read(
         max_memory,
         max_device_memory,
         Kernel(**kernel) if kernel else None,
+        None,
+        min_weight,
     )
+
+
+def _nodata(value: Any) -> float:
+    found = _checks.number(value, "nodata")
+    if isinstance(value, numbers.Integral) and int(value) != found:
+        raise ValueError(f"nodata={value} is not exact as a float64; pass mask=(a != {value})")
+    return found
 
 
 @functools.cache
@@ -167,6 +183,7 @@ def settings(
     x_first: bool = False,
     domain: str = "auto",
     antialias: bool = False,
+    nodata: float | None = None,
 ) -> Settings:
     """Values for each axis come in the array's order, unless `x_first`."""
     rest_is_default = type(fill) is int and not (fill or options) and device is None
@@ -174,4 +191,6 @@ def settings(
         how = _usual(interp, boundary, domain)
     else:
         how = _read(ndim, interp, boundary, fill, device, options, x_first, domain)
+    if nodata is not None:
+        how = how._replace(nodata=_nodata(nodata))
     return how.with_kernel(antialias=True) if antialias else how

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks, _engine
-from ._arrays import sample_points
 from ._checks import DropInError
 from ._frameworks import Array, admit, framework_of
+from ._points import Source
 from ._scipy_rules import IndexMap, Spline, as_input, batch_axes, is_array, produce
 
 _OURS = [
@@ -195,7 +195,7 @@ def map_coordinates(
 
     def compute(real: Array, spline: Spline, dtype: str, out: Array | None) -> Array:
         how = spline.settings([True] * real.ndim, dtype)
-        return sample_points(real, _engine.side_of(real.ndim), points, how, dtype, out)
+        return Source(real, _engine.side_of(real.ndim), how).sample(points, dtype, out)
 
     return produce(
         compute, array, Spline(order, mode, cval, prefilter), output, tuple(points.shape[:-1])

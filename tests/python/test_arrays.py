@@ -127,7 +127,6 @@ READ_ONLY = np.broadcast_to(0.0, VOLUME.shape)
         ({"a": np.ones((2,) * 4)}, ValueError, "channel_axis"),
         ({"a": np.ones((2, 2, 2), "c8")}, TypeError, "a has the type complex64"),
         ({"a": np.ones((0, 2, 2)), "shape": 2}, ValueError, "empty"),
-        ({"a": np.ma.masked_less(VOLUME, 0)}, NotImplementedError, "masked"),
         ({"matrix": np.eye(2)}, ValueError, "matrix"),
         ({"matrix": "eye"}, TypeError, "matrix"),
         ({"matrix": np.nan}, ValueError, "matrix"),

@@ -7,6 +7,7 @@ import os
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,8 @@ VOLUME = np.random.default_rng(0).random((40, 50, 60), "f4")
 POINTS = np.random.default_rng(1).uniform(-2, 45, (20, 70, 3)).astype("f4")
 FIELD = np.random.default_rng(2).uniform(-3, 3, (3, 20, 25, 30)).astype("f4")
 TILT = np.eye(3) + 0.05
+VALID = np.random.default_rng(3).random(VOLUME.shape) > 0.1
+NODES = [np.arange(n) ** 1.1 for n in VOLUME.shape]
 
 
 def need_cuda():
@@ -30,6 +33,8 @@ def need_cuda():
 
 def carriers(kind):
     """How to move an array to that framework and place, and back."""
+    if kind == "numpy":
+        return np.asarray, np.asarray
     name, place = kind.split("-")
     if place == "cuda":
         need_cuda()
@@ -41,6 +46,13 @@ def carriers(kind):
     return lambda a: module.device_put(a, module.devices(place)[0]), np.asarray
 
 
+def by_sampler(a, points, **keywords):
+    """The reference has no samplers."""
+    if keywords.get("device") == "reference":
+        return vw.sample(a, points, **keywords)
+    return vw.Sampler(a, **keywords)(points)
+
+
 ON_GPU = ["torch-cuda", "cupy-cuda", "jax-cuda"]
 KINDS = ["torch-cpu", "jax-cpu", *ON_GPU]
 OPERATIONS = {
@@ -49,6 +61,8 @@ OPERATIONS = {
     "resize": lambda a, p, **k: vw.resize(a, (70, 33), channel_axis=0, interp="bspline2", **k),
     "sample": lambda a, p, **k: vw.sample(a, p, interp="cubic", **k),
     "host points": lambda a, p, **k: vw.sample(a, POINTS, **k),
+    "Sampler": lambda a, p, **k: by_sampler(a, p, interp="cubic", **k),
+    "rectilinear": lambda a, p, **k: by_sampler(a, p, axes=NODES, **k),
     "coefficients": lambda a, p, **k: vw.spline_coefficients(a, **k),
     "image": lambda a, p, **k: vw.resample(vw.Image(a), spacing=0.8, rotate=(5, 0, 9), **k).array,
 }
@@ -129,6 +143,73 @@ def test_antialias_equals_pytorchs(kind):
         expected = interpolate(planes[None], shape, mode="bilinear", antialias=True)[0]
         found = vw.resize(planes, shape, antialias=True, channel_axis=0)
         assert_allclose(back(found), back(expected), rtol=0, atol=1e-11)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_gradients_are_in_the_arrays_order(kind):
+    there, back = carriers(kind)
+    for a, channel_axis in ((VOLUME, None), (FIELD / 3, 0), (np.stack([VOLUME, -VOLUME], -1), -1)):
+        array, points, how = there(a), there(POINTS), {"channel_axis": channel_axis}
+        expected = vw.sample(a, POINTS, gradient=True, device="reference", **how)
+        for found in (
+            vw.sample(array, points, gradient=True, **how),
+            vw.Sampler(array, **how)(points, gradient=True),
+        ):
+            for ours, theirs in zip(found, expected, strict=True):
+                assert (type(ours), ours.device) == (type(array), array.device)
+                assert_allclose(back(ours), theirs, rtol=0, atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_samplers_results_are_where_its_points_are(kind):
+    there, back = carriers(kind)
+    place, points = kind.split("-")[1], there(POINTS)
+    expected = vw.sample(VOLUME, POINTS, interp="cubic", device="reference")
+    for array in (VOLUME, there(VOLUME)):
+        with vw.Sampler(array, "cubic", device=place) as sampler:
+            assert sampler.device.startswith(place)
+            theirs, numpys = sampler(points), sampler(POINTS)
+        assert (type(theirs), theirs.device) == (type(points), points.device)
+        assert type(numpys) is np.ndarray
+        for found in (back(theirs), numpys):
+            assert_allclose(found, expected, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ON_GPU)
+def test_threads_share_a_sampler_on_a_gpu(kind):
+    there, back = carriers(kind)
+    sampler = vw.Sampler(there(VOLUME), "cubic")
+    batches = [there(POINTS + np.float32(i / 7)) for i in range(40)]
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda points: back(sampler(points)), batches))
+    for values, points in zip(found, batches, strict=True):
+        assert_array_equal(values, back(sampler(points)))
+
+
+@pytest.mark.parametrize("mask_kind", ["numpy", *KINDS])
+@pytest.mark.parametrize("kind", ["numpy", *KINDS])
+def test_a_mask_may_be_of_any_kind_and_in_any_place(kind, mask_kind):
+    (there, back), (mask_there, _) = carriers(kind), carriers(mask_kind)
+    array, points = there(VOLUME), there(POINTS)
+    for name in ("sample", "Sampler", "affine"):
+        expected = OPERATIONS[name](VOLUME, POINTS, mask=VALID, min_weight=0.61, device="reference")
+        assert np.isnan(expected).any()
+        for mask in (VALID, VALID.astype("f4")):
+            found = OPERATIONS[name](array, points, mask=mask_there(mask), min_weight=0.61)
+            assert_allclose(back(found), expected, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("interp", ["linear", "cubic"])
+@pytest.mark.parametrize("kind", ON_GPU)
+def test_textures_keep_their_promise(kind, interp):
+    there, back = carriers(kind)
+    rgba = np.stack([VOLUME, 1 - VOLUME, VOLUME**2, VOLUME[::-1]], -1)
+    for a, channel_axis in ((VOLUME, None), (rgba, -1)):
+        how = {"interp": interp, "channel_axis": channel_axis}
+        for operation in (vw.sample, by_sampler, lambda a, p, **k: vw.affine(a, TILT, -2.013, **k)):
+            found = back(operation(there(a), there(POINTS), precision="texture", **how))
+            error = np.abs(found - operation(a, POINTS, device="reference", **how)).max()
+            assert 1e-5 < error <= 5e-2  # the lower bound shows that a texture unit did the work
 
 
 def through(field, make=vw.Transform.from_field):
@@ -235,6 +316,8 @@ def test_ten_thousand_calls_leak_nothing(kind):
         for _ in range(rounds):
             OPERATIONS["affine"](array, points)
             back(vw.sample(array, points)[0, 0])
+        for _ in range(rounds // 10):
+            back(OPERATIONS["Sampler"](array, points)[0, 0])
         gc.collect()
         resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
         return np.array([-runtime.memGetInfo()[0], resident_pages * os.sysconf("SC_PAGE_SIZE")])
