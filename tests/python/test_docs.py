@@ -1,6 +1,8 @@
-"""The Python examples in the manual run."""
+"""The Python examples in the manual and in examples/ run."""
 
 import re
+import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -19,3 +21,14 @@ def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     vw.write("ct.nii.gz", vw.Image(np.ones((10, 20, 20), "i2"), (0.8, 0.8, 2.5), unit="mm"))
     exec("\n".join(examples), {})
+
+
+def test_particles_pass_the_island_and_never_enter_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setattr(sys, "argv", ["island.py", str(tmp_path / "island.png")])
+    found = runpy.run_path(str(ROOT / "examples/island.py"))
+    paths, radius = found["paths"], found["RADIUS_KM"]
+    assert (vw.sample(found["image"], paths, interp="nearest") != found["LAND"]).all()
+    assert np.hypot(paths[..., 0], paths[..., 1]).min() < radius + found["CELL_KM"]
+    assert (paths[-1, :, 0] > radius).mean() > 0.9  # the rest met it head on
+    assert (tmp_path / "island.png").read_bytes().startswith(b"\x89PNG")
