@@ -8,7 +8,7 @@ import numpy as np
 from timing import Contender
 from workloads import ORDERS, Workload
 
-Peer = Callable[[Workload], Contender | None]
+Peer = Callable[[Any], Contender | None]
 
 
 def plain_only(peer: Callable[..., Contender | None]) -> Callable[..., Contender | None]:
@@ -163,6 +163,12 @@ def pytorch(job: Workload, device: str = "cpu") -> Contender | None:
         grid = finished if job.warp else functional.affine_grid(theta, size, align_corners=False)
         found = functional.grid_sample(voxels[None, None].float(), grid, mode, align_corners=False)
         return found[0, 0].to(voxels.dtype)
+
+    return on_pytorch(start, device)
+
+
+def on_pytorch(start: Callable[[], Any], device: str) -> Contender:
+    import torch
 
     return Contender(
         start,

@@ -13,11 +13,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import colour
 import itk_filter
 import numpy as np
-import opencl
 import peers
+import places
+import points
+import variants
 import voxwarp as vw
+from places import Place
 from timing import Contender, gpu_copy_rate, host_copy_rate, median_seconds, timed
 from voxwarp import ndimage
 from workloads import ITK_SINC_RADIUS, Workload, workloads
@@ -25,68 +29,47 @@ from workloads import ITK_SINC_RADIUS, Workload, workloads
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
-def native(
-    job: Workload, asarray: Any = np.asarray, device: str | None = None
-) -> Callable[[], Any]:
-    """`asarray` puts the voxels, and a field, where they are to lie."""
-    voxels, options = asarray(job.voxels()), {"interp": job.interp, "device": device}
+Job = Workload | points.Points
+
+
+def native(job: Workload, place: Place) -> Contender:
+    voxels = place.asarray(job.voxels())
+    options = {"interp": job.interp, "device": place.device}
     if job.interp == "lanczos":
         options["kernel_radius"] = ITK_SINC_RADIUS
     if not job.warp:
         arguments = voxels, job.matrix, job.offset.tolist(), job.output_shape
-        return lambda: vw.affine(*arguments, **options)
+        return place.contender(lambda: vw.affine(*arguments, **options))
 
     image = vw.Image(voxels, layout="tzyx" if job.frames else "zyx")
     options["like"] = vw.Image(np.broadcast_to(np.uint8(0), job.output_shape))
     if job.frames:
         options["frame_transforms"] = job.motion()
     if job.warp == "field":
-        warp = vw.Transform.from_field(vw.Image(asarray(job.vectors()), layout="zyxc"))
+        warp = vw.Transform.from_field(vw.Image(place.asarray(job.vectors()), layout="zyxc"))
     else:
         warp = vw.Transform.from_bspline(
             vw.Image(job.vectors(), *job.control_grid(), layout="zyxc")
         )
     chain = [warp, vw.Transform.from_matrix(job.rows())]
-    return lambda: vw.resample(image, transform=chain, **options).array
+    return place.contender(lambda: vw.resample(image, transform=chain, **options).array)
 
 
-def on_host(job: Workload, device: str | None = None) -> Contender:
-    return Contender(native(job, device=device))
-
-
-def on_cuda(job: Workload) -> Contender:
-    import cupy
-
-    return peers.on_cupy(native(job, cupy.asarray))
-
-
-def on_opencl(job: Workload) -> Contender:
-    return Contender(native(job, opencl.Array), opencl.Array.get, lambda _: opencl.finish())
-
-
-def middle(voxels: np.ndarray) -> np.ndarray:
-    return voxels[tuple(slice(3 * n // 8, 5 * n // 8) for n in voxels.shape)].astype("f4")
-
-
-def checked_seconds(
-    job: Workload, name: str, tool: Contender, ours: np.ndarray, budget: float
-) -> float:
-    """Peers differ at the edges, and their positions are coarser: OpenCV's have 5 fraction bits.
-    ITK's sinc has a gain of up to 0.4%, and its rounding decides some ties between labels."""
+def checked_seconds(job: Job, name: str, tool: Contender, ours: np.ndarray, budget: float) -> float:
+    """Rounding decides some ties between neighbours, and between labels."""
     first, result = timed(tool.run)
-    allowed = 70 if name == "OpenCV" else {"label": 0, "lanczos": 10}.get(job.interp, 5)
-    differs = np.abs(middle(tool.to_numpy(result)) - ours) > allowed
+    differs = ~(np.abs(job.compared(tool.to_numpy(result)) - ours) <= job.tolerance(name))
     if differs.mean() > (1e-3 if job.interp in ("nearest", "label") else 0):
-        raise SystemExit(f"{job.title}: {name} disagrees on {differs.mean():.2%} of the voxels")
+        raise SystemExit(f"{job.title}: {name} disagrees on {differs.mean():.2%} of the values")
     del result
     compiles = name in ("CuPy", "JAX")
     return first if first > 3 * budget + 2 and not compiles else median_seconds(tool.run, budget)
 
 
 def time_all(
-    job: Workload, ours: Contender, others: dict[str, peers.Peer], budget: float
+    job: Job, ours: Contender, others: dict[str, peers.Peer], budget: float
 ) -> tuple[float, dict[str, float]]:
-    expected = middle(ours.to_numpy(ours.run()))
+    expected = job.compared(ours.to_numpy(ours.run()))
     our_seconds, seconds = median_seconds(ours.run, budget), {}
     for name, peer in others.items():
         try:
@@ -99,24 +82,25 @@ def time_all(
 
 
 def race(
-    jobs: list[Workload],
-    ours: Callable[[Workload], Contender],
+    jobs: list[Job],
+    ours: Callable[[Job, Place], Contender],
+    place: Place,
     others: dict[str, peers.Peer],
     rate: float,
     budget: float,
 ) -> None:
     print(
-        f"{'':16}{'ms':>9}{'speed-up':>10}{'floors':>8}   peers, ms ({rate / 1e9:.0f} GB/s copied)"
+        f"{'':18}{'ms':>9}{'speed-up':>10}{'floors':>8}   peers, ms ({rate / 1e9:.0f} GB/s copied)"
     )
     for job in jobs:
-        seconds, theirs = time_all(job, ours(job), others, budget)
+        seconds, theirs = time_all(job, ours(job, place), others, budget)
         speed_up = f"{min(theirs.values()) / seconds:.1f}x" if theirs else ""
         listed = ", ".join(
             f"{name} {theirs[name] * 1e3:.4g}" for name in sorted(theirs, key=theirs.get)
         )
         floors = seconds * rate / job.bytes_moved()
         print(
-            f"{job.title:16}{seconds * 1e3:9.4g}{speed_up:>10}{floors:8.1f}   {listed}", flush=True
+            f"{job.title:18}{seconds * 1e3:9.4g}{speed_up:>10}{floors:8.1f}   {listed}", flush=True
         )
 
 
@@ -133,17 +117,19 @@ def drop_ins(jobs: list[Workload], budget: float) -> None:
         "voxwarp.sitk": sitk_drop_in,
     }
     for job in jobs:
-        seconds, theirs = time_all(job, on_host(job), others, budget)
+        seconds, theirs = time_all(job, native(job, Place(np.asarray, Contender)), others, budget)
         listed = ", ".join(f"{name} {each / seconds:.2f}x" for name, each in theirs.items())
         print(f"{job.title:16}{seconds * 1e3:9.4g} ms natively; {listed}", flush=True)
 
 
 def tiny_calls(budget: float) -> None:
-    tiny, turn, points = np.ones((4, 4, 4), "f4"), np.eye(3) + 0.1, np.ones((4, 3))
+    tiny, turn, at = np.ones((4, 4, 4), "f4"), np.eye(3) + 0.1, np.ones((4, 3))
+    sampler = vw.Sampler(tiny)
     calls = {
         "affine": lambda: vw.affine(tiny, turn, 0.3),
         "resize": lambda: vw.resize(tiny, (5, 5, 5)),
-        "sample": lambda: vw.sample(tiny, points),
+        "sample": lambda: vw.sample(tiny, at),
+        "Sampler": lambda: sampler(at),
         "cubic affine": lambda: vw.affine(tiny, turn, 0.3, interp="cubic"),
     }
     print(
@@ -153,25 +139,54 @@ def tiny_calls(budget: float) -> None:
     )
 
 
+def sections_on(
+    name: str, place: Place, options: argparse.Namespace
+) -> dict[str, Callable[[], Any]]:
+    """The tables for one device."""
+    trim, degrees, budget, on_gpu = options.trim, options.degrees, options.seconds, name != "cpu"
+    rate = gpu_copy_rate if on_gpu else host_copy_rate
+
+    def beside_peers(jobs: list[Job], ours: Any, module: Any) -> Callable[[], None]:
+        others = module.ON_GPU if on_gpu else module.ON_CPU
+        others = {"CuPy": others["CuPy"]} if name == "opencl" else others
+        chosen = [job for job in jobs if options.only in job.title]
+        return lambda: race(chosen, ours, place, others, rate(), budget)
+
+    def beside_itself(jobs: list[Any], table: Any) -> Callable[[], None]:
+        return lambda: table(
+            [each for each in jobs if options.only in each[0].title], place, budget
+        )
+
+    found = {
+        name: beside_peers(workloads(on_gpu, trim, degrees), native, peers),
+        f"points-{name}": beside_peers(points.workloads(on_gpu, trim), points.native, points),
+        f"colour-{name}": beside_peers(colour.workloads(trim, degrees), colour.native, colour),
+        f"masked-{name}": beside_itself(
+            variants.masked_jobs(on_gpu, trim, degrees), variants.missing_data
+        ),
+    }
+    if on_gpu:
+        found[f"texture-{name}"] = beside_itself(
+            variants.texture_jobs(trim, degrees), variants.textures
+        )
+    return found
+
+
 def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     """Those that this machine can run. The GPUs' need CuPy."""
     small, large = (
         [job for job in workloads(size, options.trim, options.degrees) if options.only in job.title]
         for size in (False, True)
     )
-    budget, cpu = options.seconds, functools.partial(on_host, device="cpu")
-    found = {"cpu": lambda: race(small, cpu, peers.ON_CPU, host_copy_rate(), budget)}
+    budget, found = options.seconds, sections_on("cpu", places.CPU, options)
     gpus = {each.id for each in vw.devices() if each.is_gpu and find_spec("cupy")}
     if "cuda:0" in gpus:
-        found["cuda"] = lambda: race(large, on_cuda, peers.ON_GPU, gpu_copy_rate(), budget)
-        through = functools.partial(on_host, device="cuda")
+        found |= sections_on("cuda", places.CUDA, options)
         found["numpy-through-cuda"] = lambda: race(
-            large, through, peers.THROUGH_GPU, host_copy_rate(), budget
+            large, native, places.THROUGH_CUDA, peers.THROUGH_GPU, host_copy_rate(), budget
         )
     if "opencl:0" in gpus:
-        found["opencl"] = lambda: race(
-            large, on_opencl, {"CuPy": peers.cupyx}, gpu_copy_rate(), budget
-        )
+        found |= sections_on("opencl", places.OPENCL, options)
     found["drop-ins"] = lambda: drop_ins(small, budget)
     found["tiny"] = lambda: tiny_calls(budget)
     if find_spec("SimpleITK"):

@@ -72,6 +72,15 @@ class Workload:
         change[:, 3] = 0
         return np.eye(4) + change
 
+    def compared(self, voxels: np.ndarray) -> np.ndarray:
+        """The middle, since peers differ at the edges."""
+        return voxels[tuple(slice(3 * n // 8, 5 * n // 8) for n in voxels.shape)].astype("f4")
+
+    def tolerance(self, peer: str) -> float:
+        """The positions of peers are coarser: OpenCV's have 5 fraction bits. ITK's sinc has a gain
+        of up to 0.4%."""
+        return 70 if peer == "OpenCV" else {"label": 0, "lanczos": 10}.get(self.interp, 5)
+
     def bytes_moved(self) -> int:
         values = int(np.prod(self.shape) + np.prod(self.output_shape)) * max(self.frames, 1)
         return values * np.dtype(self.dtype).itemsize + (self.vectors().nbytes if self.warp else 0)
