@@ -123,6 +123,34 @@ VW_API vw_status vw_frame_matrices_read(const char *path, int *ndim, int64_t *co
                                         vw_error *err);
 VW_API void vw_frame_matrices_free(double *rows);
 
+/* ---- Points ---------------------------------------------------------------------------------- */
+
+/* The points of a file, with its header and its other columns. */
+typedef struct vw_points vw_points;
+
+/* Reads points of `ndim` coordinates from an npy array of n x ndim, or from a table in text: the
+ * columns named x, y and z, or without a header the first that hold numbers. Of the options, only
+ * `warn` counts. Release the result with vw_points_free. */
+VW_API vw_status vw_points_read(const char *path, int ndim, const vw_read_options *options,
+                                vw_points **points, vw_error *err);
+VW_API void vw_points_free(vw_points *points);
+
+/* The points as vw_sample takes them: a packed float64 image of one axis. Its `unit_mm` is the unit
+ * that the header names, as in "x (um)". Valid until the points are freed. */
+VW_API const vw_image *vw_points_coordinates(const vw_points *points);
+
+/* Writes CSV: each point's columns, then the components of its voxel in `values`. If the points had
+ * a header, `names` continues it with one for each component. A NULL path stands for standard
+ * output. After a failure an existing file is as it was. */
+VW_API vw_status vw_points_write(const char *path, const vw_points *points, const vw_image *values,
+                                 const char *const *names, vw_error *err);
+
+/* Reads the nodes of axis VW_X, VW_Y or VW_Z of a rectilinear grid, as a packed float64 image of
+ * one axis. The file is an npy vector, or text: one row, one column, or a table with a column named
+ * after the axis. Release the result with vw_image_free. */
+VW_API vw_status vw_axis_read(const char *path, int axis, const vw_read_options *options,
+                              vw_image *nodes, vw_error *err);
+
 #ifdef __cplusplus
 }
 #endif

@@ -10,6 +10,7 @@ add_library(voxwarp_io SHARED
   fields.c path.c text.c units.c
   formats/foreign.c formats/metaimage.c formats/nifti.c formats/nifti_geometry.c
   formats/nifti_header.c formats/npy.c formats/nrrd.c formats/nrrd_axes.c formats/raw.c
+  points/layout.c points/read.c points/sheet.c points/write.c
   transforms/chain.c transforms/entries.c transforms/field_image.c transforms/foreign.c
   transforms/frames.c transforms/hdf5.c transforms/itk_text.c transforms/linear.c
   transforms/matlab.c transforms/read.c transforms/write.c)

@@ -151,6 +151,15 @@ vw_status vw_staged_open(const char *path, vw_staged_file **file, vw_error *err)
     return *file ? open_replacement(*file, path, err) : vw_fail_memory(err);
 }
 
+vw_status vw_staged_open_stdout(vw_staged_file **file, vw_error *err)
+{
+    *file = new_file();
+    if (!*file)
+        return vw_fail_memory(err);
+    (*file)->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    return (*file)->descriptor < 0 ? fail_system("open", err) : VW_OK;
+}
+
 vw_status vw_staged_open_scratch(const vw_staged_file *neighbour, vw_staged_file **file,
                                  vw_error *err)
 {

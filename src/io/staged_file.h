@@ -11,6 +11,9 @@ typedef struct vw_staged_file vw_staged_file;
  * A pipe or a device cannot be replaced, so it is written to directly. */
 vw_status vw_staged_open(const char *path, vw_staged_file **file, vw_error *err);
 
+/* Standard output, as a file that is written to directly. */
+vw_status vw_staged_open_stdout(vw_staged_file **file, vw_error *err);
+
 /* Starts a file for scratch data, on the disk of `neighbour` if that has one. */
 vw_status vw_staged_open_scratch(const vw_staged_file *neighbour, vw_staged_file **file,
                                  vw_error *err);

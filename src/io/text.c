@@ -69,7 +69,8 @@ void vw_text_number(vw_text *text, const char *before, double number)
             break;
     }
     uselocale(previous);
-    vw_text_print(text, "%s%s", before, printed);
+    vw_text_append(text, before, strlen(before));
+    vw_text_append(text, printed, strlen(printed));
 }
 
 bool vw_is_space(char c)

@@ -34,6 +34,18 @@ SPECIALISED void swap_values(char *values, size_t size, int64_t count)
     }
 }
 
+uint64_t vw_value_bits(const char *value, vw_type type)
+{
+    any_value bits;
+    memcpy(&bits, value, vw_type_size(type));
+    switch (vw_type_size(type)) {
+    case 1: return bits.u8;
+    case 2: return bits.u16;
+    case 4: return bits.u32;
+    default: return bits.u64;
+    }
+}
+
 void vw_values_swap(char *values, size_t size, int64_t count)
 {
     switch (size) {

@@ -4,6 +4,9 @@
 
 #include "io/storage.h"
 
+/* One value, as the bits that vw_decode takes. */
+uint64_t vw_value_bits(const char *value, vw_type type);
+
 /* Reverses the bytes of each value. */
 void vw_values_swap(char *values, size_t size, int64_t count);
 

@@ -1,0 +1,339 @@
+/* A header is a line that names every coordinate. Without one, the table starts where rows of
+ * numbers do. Whatever stands above is a title, unless it could be a row with a slip in it: that
+ * must fail with its line rather than vanish. */
+#include "io/points/layout.h"
+
+#include "io/units.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+/* In a tie the first wins. The comma is last, since it is also a decimal mark. */
+static const char delimiters[] = "\t; ,";
+
+enum { MOST_TOP_LINES = 200 };
+
+/* The first lines that are not empty. */
+typedef struct top_lines {
+    const char *start[MOST_TOP_LINES];
+    int count;
+} top_lines;
+
+static void find_top_lines(const char *text, top_lines *top)
+{
+    for (top->count = 0; *text && top->count < MOST_TOP_LINES; text = vw_next_line(text))
+        if (strspn(text, " \t,;\"") < strcspn(text, "\r\n"))
+            top->start[top->count++] = text;
+}
+
+static bool starts_with_hash(const char *line)
+{
+    return *vw_skip_blanks(line) == '#';
+}
+
+static bool holds_number(vw_cell cell)
+{
+    vw_numeral numeral;
+    return vw_cell_numeral(cell, &numeral);
+}
+
+static int64_t count_numbers(const vw_row *row)
+{
+    int64_t numbers = 0;
+    for (int64_t c = 0; c < row->width; c++)
+        numbers += holds_number(row->cells[c]);
+    return numbers;
+}
+
+static int coordinate_count(const vw_layout *layout)
+{
+    return (int)strlen(layout->letters);
+}
+
+/* "x, y, z". */
+typedef struct name_list {
+    char text[8];
+} name_list;
+
+static name_list coordinate_names(const vw_layout *layout)
+{
+    name_list names;
+    snprintf(names.text, sizeof names.text, "%.*s", 3 * coordinate_count(layout) - 2,
+             &"x, y, z"[3 * (*layout->letters - 'x')]);
+    return names;
+}
+
+static bool row_fits(const vw_layout *layout, const vw_row *row)
+{
+    bool fits = layout->delimiter == ' ' ? row->count == layout->cell_count
+                                         : row->width <= layout->cell_count;
+    for (int a = 0; fits && a < coordinate_count(layout); a++)
+        fits = holds_number(vw_row_cell(row, layout->column[a]));
+    return fits;
+}
+
+/* A row may start with a hash too: a label such as #12, or a spreadsheet's #N/A. */
+static bool is_comment(const vw_layout *layout, const char *line, const vw_row *row)
+{
+    if (!starts_with_hash(line))
+        return false;
+    const char *word = vw_skip_blanks(line) + 1;
+    const size_t capitals = strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    const bool is_error_value = capitals > 0 && word[capitals] && strchr("/!?", word[capitals]);
+    return !is_error_value && (vw_is_space(*word) || !row_fits(layout, row));
+}
+
+vw_status vw_layout_next_row(const vw_layout *layout, const char **cursor, vw_row *row,
+                             vw_error *err)
+{
+    for (; **cursor; *cursor = vw_next_line(*cursor)) {
+        VW_TRY(vw_row_split(row, *cursor, layout->delimiter, err));
+        if (row->width > 0 && !is_comment(layout, *cursor, row))
+            return VW_OK;
+    }
+    row->width = 0;
+    return VW_OK;
+}
+
+/* Splits a line by the delimiter that finds the most numbers in it. */
+static vw_status split_for_numbers(const char *line, vw_row *row, char *delimiter, int64_t *numbers,
+                                   vw_error *err)
+{
+    *numbers = -1;
+    for (const char *tried = delimiters; *tried; tried++) {
+        VW_TRY(vw_row_split(row, line, *tried, err));
+        const int64_t found = count_numbers(row);
+        if (found > *numbers) {
+            *numbers = found;
+            *delimiter = *tried;
+        }
+    }
+    return vw_row_split(row, line, *delimiter, err);
+}
+
+static vw_status find_line_of_numbers(const top_lines *top, vw_row *row, int *index, vw_error *err)
+{
+    for (*index = 0; *index < top->count; ++*index) {
+        char delimiter;
+        int64_t numbers;
+        VW_TRY(split_for_numbers(top->start[*index], row, &delimiter, &numbers, err));
+        if (numbers > 0 && numbers == row->width)
+            break;
+    }
+    return VW_OK;
+}
+
+/* ---- With a header --------------------------------------------------------------------------- */
+
+/* "x", "X (mm)", "x [deg]", "x/um" and "x_mm" name x. "x_error" does not. */
+static bool names_coordinate(vw_cell cell, char letter, double *unit_mm)
+{
+    char text[40];
+    if (cell.end - cell.start >= (int64_t)sizeof text)
+        return false;
+    snprintf(text, sizeof text, "%.*s", (int)(cell.end - cell.start), cell.start);
+    char *name = vw_trim(text);
+    if (vw_lower_case(*name) != letter)
+        return false;
+    char *rest = vw_trim(name + 1);
+    char *closing = *rest == '(' || *rest == '[' ? strpbrk(rest, ")]") : NULL;
+    if (closing && closing[1])
+        return false;
+    if (closing)
+        *closing = '\0';
+    const bool has_suffix = closing || *rest == '_' || *rest == '/';
+    *unit_mm = has_suffix ? vw_unit_in_mm(rest + 1) : 0;
+    return !*rest || closing || *unit_mm != 0;
+}
+
+typedef struct header_guess {
+    vw_layout layout;
+    int named;        /* of the coordinates */
+    char repeated;    /* a letter that two columns have, or 0 */
+    bool mixes_units; /* of length */
+    bool fits_body;   /* the row below bears it out */
+} header_guess;
+
+static void match_names(const vw_row *row, header_guess *guess)
+{
+    vw_layout *layout = &guess->layout;
+    for (int a = 0; a < coordinate_count(layout); a++) {
+        int matches = 0;
+        for (int64_t c = 0; c < row->width; c++) {
+            double unit_mm;
+            if (!names_coordinate(row->cells[c], layout->letters[a], &unit_mm))
+                continue;
+            matches++;
+            layout->column[a] = c;
+            guess->mixes_units |= guess->named > 0 && unit_mm != layout->unit_mm;
+            layout->unit_mm = unit_mm;
+        }
+        guess->named += matches > 0;
+        if (matches > 1)
+            guess->repeated = layout->letters[a];
+    }
+}
+
+/* The body has the header's delimiter, except where a script wrote the header by itself. */
+static vw_status match_body(header_guess *guess, vw_row *row, vw_error *err)
+{
+    vw_layout *layout = &guess->layout;
+    for (int i = -1; i < (int)strlen(delimiters); i++) {
+        const char *first = layout->body;
+        layout->delimiter = i < 0 ? layout->header_delimiter : delimiters[i];
+        VW_TRY(vw_layout_next_row(layout, &first, row, err));
+        guess->fits_body = row_fits(layout, row) && (i < 0 || row->count == layout->cell_count);
+        if (guess->fits_body)
+            return VW_OK;
+    }
+    layout->delimiter = layout->header_delimiter;
+    return VW_OK;
+}
+
+static vw_status try_header(const char *line, char delimiter, header_guess *guess, vw_row *row,
+                            vw_error *err)
+{
+    vw_layout *layout = &guess->layout;
+    /* NumPy writes its header as a comment. */
+    const char *hash = vw_skip_blanks(line);
+    const bool is_column_name = hash[0] == '#' && hash[1] == delimiter && delimiter != ' ';
+    layout->header = hash[0] == '#' && !is_column_name ? hash + 1 : line;
+    layout->header_delimiter = delimiter;
+    VW_TRY(vw_row_split(row, layout->header, delimiter, err));
+    layout->body = row->next;
+    layout->cell_count = row->count;
+    match_names(row, guess);
+    return guess->named == coordinate_count(layout) ? match_body(guess, row, err) : VW_OK;
+}
+
+/* Takes the first header that its body bears out, or else the last one, for its rows to fail. */
+static vw_status find_header(vw_layout *layout, const top_lines *top, int line_count, vw_row *row,
+                             vw_error *err)
+{
+    header_guess best = {.layout = *layout};
+    for (int i = 0; i < line_count && !best.fits_body; i++)
+        for (const char *delimiter = delimiters; *delimiter && !best.fits_body; delimiter++) {
+            header_guess guess = {.layout = *layout};
+            VW_TRY(try_header(top->start[i], *delimiter, &guess, row, err));
+            /* A title may be a sentence about x, y and z. */
+            const bool is_prose = *delimiter == ' ' && guess.layout.cell_count > 2 * guess.named;
+            if (guess.named == coordinate_count(layout) && (guess.fits_body || !is_prose))
+                best = guess;
+        }
+    *layout = best.layout;
+    if (best.repeated)
+        return vw_fail_line(err, layout->text, layout->header,
+                            "two columns are named %c; rename or remove one", best.repeated);
+    if (best.mixes_units)
+        return vw_fail_line(err, layout->text, layout->header,
+                            "%s differ in their units; give them the same one, or none",
+                            coordinate_names(layout).text);
+    return VW_OK;
+}
+
+/* ---- Without one ----------------------------------------------------------------------------- */
+
+/* Sets the layout by one line. Its `number_count` is too small if that is no row of the table. */
+static vw_status model_on_line(vw_layout *layout, const char *line, vw_row *row, vw_error *err)
+{
+    int64_t numbers, first = 0;
+    VW_TRY(split_for_numbers(line, row, &layout->delimiter, &numbers, err));
+    while (first < row->width && !holds_number(row->cells[first]))
+        first++;
+    for (int a = 0; a < 3; a++)
+        layout->column[a] = first + a;
+    layout->body = line;
+    layout->cell_count = row->count;
+    layout->number_count = 0;
+    while (!starts_with_hash(line) && holds_number(vw_row_cell(row, first + layout->number_count)))
+        layout->number_count++;
+    return VW_OK;
+}
+
+/* Prefers a line that the next one resembles, since a title may hold numbers too. */
+static vw_status find_model_row(vw_layout *layout, const top_lines *top, vw_row *row, vw_error *err)
+{
+    vw_layout tried = *layout;
+    for (int i = 0; i < top->count; i++) {
+        VW_TRY(model_on_line(&tried, top->start[i], row, err));
+        if (tried.number_count < coordinate_count(layout))
+            continue;
+        const bool only_numbers = tried.number_count == row->width;
+        const char *next = row->next;
+        VW_TRY(vw_layout_next_row(&tried, &next, row, err));
+        const bool is_sure = only_numbers || row_fits(&tried, row);
+        if (is_sure || !layout->body)
+            *layout = tried;
+        if (is_sure)
+            break;
+    }
+    return VW_OK;
+}
+
+static bool resembles_row(const vw_layout *layout, const vw_row *row)
+{
+    const char *first = vw_row_cell(row, 0).start;
+    first += strspn(first, "+-.");
+    const int signs = (row->count == layout->cell_count) + (*first >= '0' && *first <= '9') +
+                      (2 * count_numbers(row) >= row->width);
+    return signs >= 2;
+}
+
+/* A line right above the numbers, with a word for each column, is a header with other names. Its
+ * order is anyone's guess. But a title of so many words looks the same between spaces. */
+static vw_status check_line_above(const vw_layout *layout, const char *line, const vw_row *row,
+                                  const vw_listener *listener, vw_error *err)
+{
+    if (row->width < 2 || row->count != layout->cell_count || row->width < layout->number_count)
+        return VW_OK;
+    if (layout->delimiter != ' ')
+        return vw_fail_line(err, layout->text, line,
+                            "the header must name the columns %s; rename them, or start the line "
+                            "with # to take them in order",
+                            coordinate_names(layout).text);
+    vw_warn(listener,
+            "line %" PRId64 " does not name %s, so it is taken as a title, and the columns "
+            "in that order",
+            vw_line_number(layout->text, line), coordinate_names(layout).text);
+    return VW_OK;
+}
+
+static vw_status find_bare_table(vw_layout *layout, const top_lines *top, int line_of_numbers,
+                                 vw_row *row, const vw_listener *listener, vw_error *err)
+{
+    VW_TRY(find_model_row(layout, top, row, err));
+    if (!layout->body && top->count == 0)
+        return vw_fail(err, VW_EFORMAT, "the file is empty");
+    if (!layout->body)
+        return vw_fail_line(
+            err, layout->text, top->start[vw_min(line_of_numbers, top->count - 1)],
+            "expected numbers for %s, with commas, semicolons, tabs or spaces between them",
+            coordinate_names(layout).text);
+    const char *above = NULL;
+    for (int i = 0; i < top->count && top->start[i] < layout->body; i++) {
+        VW_TRY(vw_row_split(row, top->start[i], layout->delimiter, err));
+        if (is_comment(layout, top->start[i], row))
+            continue;
+        above = top->start[i];
+        if (i == line_of_numbers || resembles_row(layout, row)) {
+            layout->body = above;
+            return VW_OK;
+        }
+    }
+    if (!above)
+        return VW_OK;
+    VW_TRY(vw_row_split(row, above, layout->delimiter, err));
+    return check_line_above(layout, above, row, listener, err);
+}
+
+vw_status vw_layout_find(vw_layout *layout, vw_row *row, const vw_listener *listener, vw_error *err)
+{
+    top_lines top;
+    int line_of_numbers;
+    find_top_lines(layout->text, &top);
+    VW_TRY(find_line_of_numbers(&top, row, &line_of_numbers, err));
+    VW_TRY(find_header(layout, &top, line_of_numbers, row, err));
+    return layout->header ? VW_OK
+                          : find_bare_table(layout, &top, line_of_numbers, row, listener, err);
+}

@@ -1,0 +1,30 @@
+/* Finding the table in a sheet: its delimiter, its header, and the columns of the coordinates. */
+#ifndef VW_IO_POINTS_LAYOUT_H
+#define VW_IO_POINTS_LAYOUT_H
+
+#include "io/format.h"
+#include "io/points/sheet.h"
+
+/* Its pointers lead into `text`. */
+typedef struct vw_layout {
+    const char *text;
+    const char *letters; /* the coordinates' names, such as "xy" */
+    const char *header;  /* NULL if there is none */
+    const char *body;    /* the first row of numbers */
+    char header_delimiter, delimiter;
+    int64_t cell_count; /* that a row may have */
+    int64_t column[3];
+    int64_t number_count; /* without a header: in the first row, side by side from column[0] on */
+    double unit_mm;       /* that the header gives the coordinates; else 0 */
+} vw_layout;
+
+/* Fills in a layout that has its text and letters. `row` is scratch. */
+vw_status vw_layout_find(vw_layout *layout, vw_row *row, const vw_listener *listener,
+                         vw_error *err);
+
+/* Splits the first row from `*cursor` on that is neither empty nor a comment, and moves the cursor
+ * to its start. The row's width is 0 if the text ends first. */
+vw_status vw_layout_next_row(const vw_layout *layout, const char **cursor, vw_row *row,
+                             vw_error *err);
+
+#endif

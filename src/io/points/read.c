@@ -1,0 +1,288 @@
+/* Reading points, and the nodes of an axis, from text or an npy array. */
+#include "io/points/points.h"
+#include "io/values.h"
+#include "math/convert.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A file being read into `points`. */
+typedef struct reading {
+    vw_points *points;
+    const char *letters;
+    bool is_axis;
+    vw_listener listener;
+    vw_row row;
+    vw_cell first_with[VW_MARK_COUNT]; /* the first coordinate that has each decimal mark */
+} reading;
+
+static vw_status allocate(reading *file, int64_t count, vw_error *err)
+{
+    const vw_image_info list = {.grid = vw_grid_of_size(1, &count),
+                                .type = VW_FLOAT64,
+                                .components = (int64_t)strlen(file->letters)};
+    return vw_image_alloc(&list, &file->points->coordinates, err);
+}
+
+/* ---- Arrays ---------------------------------------------------------------------------------- */
+
+static vw_status take_array(reading *file, const vw_image *array, vw_error *err)
+{
+    const int ndim = (int)strlen(file->letters);
+    const vw_grid *shape = &array->info.grid;
+    const int64_t columns = shape->ndim == 1 ? 1 : shape->size[VW_X];
+    const int64_t rows = shape->size[shape->ndim - 1];
+    if (file->is_axis && (shape->ndim > 2 || (columns > 1 && rows > 1)))
+        return vw_fail(err, VW_EFORMAT, "the nodes of an axis must be an array of shape (n)");
+    if (!file->is_axis && (shape->ndim > 2 || columns != ndim))
+        return vw_fail(err, VW_EFORMAT,
+                       "the points of a %dD image must be an array of shape (n, %d)%s", ndim, ndim,
+                       shape->ndim == 2 && rows == ndim ? "; transpose this one" : "");
+    VW_TRY(allocate(file, rows * columns / ndim, err));
+    const vw_type type = file->points->stored_type = array->info.type;
+    double *coordinates = file->points->coordinates.buffer.data;
+    for (int64_t i = 0; i < rows * columns; i++)
+        coordinates[i] = vw_decode(
+            vw_value_bits((const char *)array->buffer.data + i * vw_size_of(type), type), type);
+    return VW_OK;
+}
+
+static vw_status read_onward(void *stream, int64_t offset, char *bytes, int64_t count,
+                             vw_error *err)
+{
+    (void)offset; /* a whole image is read in order */
+    return vw_stream_read(stream, bytes, count, err);
+}
+
+/* From the open stream, since a pipe cannot be opened twice. */
+static vw_status read_array(reading *file, vw_stream *stream, vw_error *err)
+{
+    vw_reading npy = {.options = &(vw_read_options){0}, .stream = stream};
+    vw_status status = vw_format_npy.read_header(&npy, err);
+    if (status == VW_EINVAL) /* it asks for a layout */
+        return vw_fail(err, VW_EFORMAT, "the array has too many axes; give it a row a point");
+    VW_TRY(status);
+    vw_image array;
+    VW_TRY(vw_image_alloc(&npy.info, &array, err));
+    const vw_transfer transfer = {
+        .storage = &npy.storage, .info = &npy.info, .move = read_onward, .context = stream};
+    status = vw_transfer_part(&transfer, &(vw_part){vw_box_of_image(&npy.info), array.buffer}, err);
+    if (status == VW_OK)
+        status = vw_stream_verify(stream, err);
+    if (status == VW_OK)
+        status = take_array(file, &array, err);
+    vw_image_free(&array);
+    return status;
+}
+
+/* ---- Text ------------------------------------------------------------------------------------ */
+
+static vw_status read_number(reading *file, vw_cell cell, char letter, const char *line,
+                             double *number, vw_error *err)
+{
+    const char *text = file->points->text.bytes;
+    vw_numeral numeral;
+    if (cell.start == cell.end)
+        return vw_fail_line(err, text, line, "%c is missing; fill it in, or remove the row",
+                            letter);
+    if (!vw_cell_numeral(cell, &numeral))
+        return vw_fail_line(err, text, cell.start,
+                            "%c is '%.*s', which is not a number; correct it, or remove the row",
+                            letter, VW_SHOWN(cell));
+    if (!file->first_with[numeral.mark].start)
+        file->first_with[numeral.mark] = cell;
+    *number = vw_numeral_value(&numeral);
+    return VW_OK;
+}
+
+/* A comma is a decimal mark only if nothing suggests that it sets off thousands. */
+static vw_status settle_decimal_mark(reading *file, vw_error *err)
+{
+    vw_points *points = file->points;
+    const char *text = points->text.bytes;
+    const vw_cell point = file->first_with[VW_MARK_POINT], sure = file->first_with[VW_MARK_COMMA];
+    const vw_cell comma = sure.start ? sure : file->first_with[VW_MARK_DOUBTFUL_COMMA];
+    const bool semicolons = points->layout.delimiter == ';';
+    points->decimal_commas = comma.start || (semicolons && !point.start);
+    if (comma.start && point.start)
+        return vw_fail_line(err, text, comma.start,
+                            "'%.*s' has a comma, but '%.*s' in line %" PRId64
+                            " has a point; use one decimal mark, and none for thousands",
+                            VW_SHOWN(comma), VW_SHOWN(point), vw_line_number(text, point.start));
+    if (comma.start && !sure.start && !semicolons)
+        return vw_fail_line(err, text, comma.start,
+                            "the comma in '%.*s' is ambiguous: it may mark decimals or thousands; "
+                            "write decimal points, and nothing for thousands",
+                            VW_SHOWN(comma));
+    return VW_OK;
+}
+
+/* Between other delimiters an empty cell keeps its place, so only extra ones shift the columns. */
+static vw_status check_cell_count(const vw_layout *layout, const vw_row *row, const char *line,
+                                  vw_error *err)
+{
+    const bool too_many = row->width > layout->cell_count;
+    if (!too_many && (layout->delimiter != ' ' || row->count == layout->cell_count))
+        return VW_OK;
+    return vw_fail_line(err, layout->text, line,
+                        "the row has %" PRId64 " columns, but the table has %" PRId64 "; %s",
+                        row->width, layout->cell_count,
+                        too_many && layout->delimiter == ','
+                            ? "put quotes round text or numbers that hold a comma"
+                            : "give every row the same columns");
+}
+
+static vw_status read_rows(reading *file, vw_error *err)
+{
+    vw_points *points = file->points;
+    const vw_layout *layout = &points->layout;
+    vw_row *row = &file->row;
+    VW_TRY(allocate(file, vw_line_number(layout->body, strchr(layout->body, '\0')), err));
+    double *next = points->coordinates.buffer.data;
+    int64_t count = 0;
+    for (const char *line = layout->body;; line = row->next, count++) {
+        VW_TRY(vw_layout_next_row(layout, &line, row, err));
+        if (row->width == 0)
+            break;
+        VW_TRY(check_cell_count(layout, row, line, err));
+        for (int a = 0; file->letters[a]; a++)
+            VW_TRY(read_number(file, vw_row_cell(row, layout->column[a]), file->letters[a], line,
+                               next++, err));
+        points->width = vw_max(points->width, row->width);
+    }
+    points->coordinates.info.grid.size[VW_X] = count;
+    if (count == 0)
+        return vw_fail_line(err, layout->text, layout->header ? layout->header : layout->body, "%s",
+                            "no row of numbers follows the header");
+    return VW_OK;
+}
+
+/* An axis without a header: its nodes in one row, or one in each. */
+static vw_status read_bare_axis(reading *file, vw_error *err)
+{
+    vw_layout *layout = &file->points->layout;
+    vw_row *row = &file->row;
+    VW_TRY(vw_row_split(row, layout->body, layout->delimiter, err));
+    const char *second = row->next;
+    VW_TRY(vw_layout_next_row(layout, &second, row, err));
+    if (row->width > 0) {
+        /* In a single column, a comma can only be a decimal mark. */
+        if (layout->delimiter == ',' && layout->cell_count == 2) {
+            layout->delimiter = '\t';
+            layout->cell_count = 1;
+        } else if (layout->number_count > 1) {
+            return vw_fail_line(err, layout->text, layout->body,
+                                "there are several columns; name one of them %s in a header",
+                                file->letters);
+        }
+        return read_rows(file, err);
+    }
+    VW_TRY(vw_row_split(row, layout->body, layout->delimiter, err));
+    const int64_t first = layout->column[0], count = vw_max(row->width - first, 1);
+    VW_TRY(allocate(file, count, err));
+    double *nodes = file->points->coordinates.buffer.data;
+    for (int64_t i = 0; i < count; i++)
+        VW_TRY(read_number(file, vw_row_cell(row, first + i), *file->letters, layout->body,
+                           &nodes[i], err));
+    return VW_OK;
+}
+
+/* Without a header, nothing says which of too many numbers are the coordinates. */
+static vw_status check_spare_numbers(reading *file, vw_error *err)
+{
+    const vw_layout *layout = &file->points->layout;
+    const int ndim = (int)strlen(file->letters);
+    if (layout->header || layout->number_count == ndim)
+        return VW_OK;
+    if (layout->delimiter == ',' && layout->number_count == 2 * ndim && !strchr(layout->body, '.'))
+        return vw_fail_line(err, layout->text, layout->body, "%s",
+                            "the commas are ambiguous: they may mark decimals or part columns; "
+                            "name the columns in a header, or write decimal points");
+    vw_warn(&file->listener,
+            "line %" PRId64 " has %" PRId64 " numbers, and the coordinates are taken to be the "
+            "first %d; name the columns in a header to choose",
+            vw_line_number(layout->text, layout->body), layout->number_count, ndim);
+    return VW_OK;
+}
+
+static vw_status read_text(reading *file, vw_stream *stream, vw_error *err)
+{
+    vw_points *points = file->points;
+    VW_TRY(vw_sheet_load(stream, &points->text, err));
+    points->layout = (vw_layout){.text = points->text.bytes, .letters = file->letters};
+    VW_TRY(vw_layout_find(&points->layout, &file->row, &file->listener, err));
+    const bool is_bare_axis = file->is_axis && !points->layout.header;
+    VW_TRY(is_bare_axis ? read_bare_axis(file, err) : read_rows(file, err));
+    VW_TRY(settle_decimal_mark(file, err));
+    points->coordinates.info.grid.unit_mm = points->layout.unit_mm;
+    return is_bare_axis ? VW_OK : check_spare_numbers(file, err);
+}
+
+/* ---- Either ---------------------------------------------------------------------------------- */
+
+static vw_status read_file(reading *file, const char *path, const vw_read_options *given,
+                           vw_error *err)
+{
+    vw_read_options options;
+    VW_TRY(vw_options_read(&options, sizeof options, given, "vw_read_options", err));
+    file->listener = (vw_listener){options.warn, options.warn_context, path};
+    file->points = calloc(1, sizeof *file->points);
+    vw_stream *stream = NULL;
+    const char *head;
+    int64_t count;
+    vw_status status =
+        file->points ? vw_open_head(path, &stream, &head, &count, err) : vw_fail_memory(err);
+    if (status == VW_OK)
+        status = vw_format_npy.recognises(head, count) ? read_array(file, stream, err)
+                                                       : read_text(file, stream, err);
+    vw_stream_close(stream);
+    free(file->row.cells);
+    if (status != VW_OK) {
+        vw_blame("", path, status, err);
+        vw_points_free(file->points);
+        file->points = NULL;
+    }
+    return status;
+}
+
+vw_status vw_points_read(const char *path, int ndim, const vw_read_options *options,
+                         vw_points **points, vw_error *err)
+{
+    static const char *const letters[] = {"x", "xy", "xyz"};
+    if (!path || !points || ndim < 1 || ndim > 3)
+        return vw_fail(err, VW_EINVAL, "vw_points_read was given NULL, or an ndim outside 1 to 3");
+    reading file = {.letters = letters[ndim - 1]};
+    const vw_status status = read_file(&file, path, options, err);
+    *points = file.points;
+    return status;
+}
+
+vw_status vw_axis_read(const char *path, int axis, const vw_read_options *options, vw_image *nodes,
+                       vw_error *err)
+{
+    static const char *const letters[] = {"x", "y", "z"};
+    if (!path || !nodes || axis < VW_X || axis > VW_Z)
+        return vw_fail(err, VW_EINVAL, "vw_axis_read was given NULL, or an axis outside 0 to 2");
+    *nodes = (vw_image){0};
+    reading file = {.letters = letters[axis], .is_axis = true};
+    VW_TRY(read_file(&file, path, options, err));
+    *nodes = file.points->coordinates;
+    file.points->coordinates = (vw_image){0};
+    vw_points_free(file.points);
+    return VW_OK;
+}
+
+const vw_image *vw_points_coordinates(const vw_points *points)
+{
+    return points ? &points->coordinates : NULL;
+}
+
+void vw_points_free(vw_points *points)
+{
+    if (!points)
+        return;
+    vw_image_free(&points->coordinates);
+    free(points->text.bytes);
+    free(points);
+}

@@ -1,0 +1,197 @@
+/* Writing points and their values as CSV. Whatever the input's habits, it has commas and points. */
+#include "io/points/points.h"
+#include "io/staged_file.h"
+#include "io/values.h"
+#include "math/convert.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FLUSH_BYTES = 256 << 10 };
+
+/* ---- Cells ----------------------------------------------------------------------------------- */
+
+/* The shortest decimal that reads back as this float. Powers of ten are exact up to 1e22, so the
+ * quotient is the double that its digits spell. Beyond them, the float's own digits do. */
+static double shortest_decimal(float value)
+{
+    if (!(fabsf(value) > 1e-13f && fabsf(value) < 1e9f))
+        return value;
+    double scale = 1;
+    while (fabs(value * scale) < 1e5)
+        scale *= 10;
+    while ((float)(rint(value * scale) / scale) != value)
+        scale *= 10;
+    return rint(value * scale) / scale;
+}
+
+static void put_float(vw_text *csv, double value, vw_type type)
+{
+    if (isnan(value)) /* without its sign */
+        vw_text_append(csv, "nan", 3);
+    else
+        vw_text_number(csv, "", vw_size_of(type) < 8 ? shortest_decimal((float)value) : value);
+}
+
+static void put_value(vw_text *csv, const char *value, vw_type type)
+{
+    const uint64_t bits = vw_value_bits(value, type);
+    if (type == VW_INT64)
+        vw_text_print(csv, "%" PRId64, (int64_t)bits);
+    else if (type == VW_UINT64)
+        vw_text_print(csv, "%" PRIu64, bits);
+    else if (vw_is_integer(type))
+        vw_text_print(csv, "%" PRId64, (int64_t)vw_decode(bits, type));
+    else
+        put_float(csv, vw_decode(bits, type), type);
+}
+
+/* A spreadsheet runs a cell that starts with one of = + - @ as a formula, in quotes or not. After
+ * an apostrophe it is text. Semicolons and tabs are quoted for those that would split there. */
+static void put_text(vw_text *csv, vw_cell cell)
+{
+    const char *first = vw_skip_spaces(cell.start);
+    bool needs_quotes = false;
+    for (const char *c = cell.start; c < cell.end; c++)
+        needs_quotes |= strchr(",;\t\"\r\n", *c) != NULL;
+    vw_text_append(csv, "\"", needs_quotes);
+    vw_text_append(csv, "'", first < cell.end && strchr("=+-@", *first));
+    for (const char *c = cell.start; c < cell.end; c++) {
+        vw_text_append(csv, c, 1);
+        vw_text_append(csv, c, *c == '"' && !cell.quoted);
+    }
+    vw_text_append(csv, "\"", needs_quotes);
+}
+
+static bool is_coordinate(const vw_layout *layout, int64_t column)
+{
+    bool found = false;
+    for (int a = 0; layout->letters[a]; a++)
+        found |= layout->column[a] == column;
+    return found;
+}
+
+/* Numbers keep their digits. In other columns a comma is a decimal mark only if it is the file's.
+ */
+static void put_cell(vw_text *csv, const vw_points *points, vw_cell cell, int64_t column)
+{
+    vw_numeral numeral;
+    if (vw_cell_numeral(cell, &numeral) &&
+        (is_coordinate(&points->layout, column) ||
+         (!numeral.is_word && (numeral.mark <= VW_MARK_POINT || points->decimal_commas))))
+        vw_text_append(csv, numeral.text, strlen(numeral.text));
+    else
+        put_text(csv, cell);
+}
+
+/* ---- Rows ------------------------------------------------------------------------------------ */
+
+typedef struct writing {
+    const vw_points *points;
+    const vw_image *values;
+    int64_t value_count; /* in a row */
+    int64_t width;       /* the columns before them */
+    vw_row row;
+    vw_text csv; /* what is yet to go to the file */
+} writing;
+
+static vw_status put_header(writing *table, const char *const *names, vw_error *err)
+{
+    const vw_layout *layout = &table->points->layout;
+    VW_TRY(vw_row_split(&table->row, layout->header, layout->header_delimiter, err));
+    table->width = vw_max(table->width, table->row.width);
+    for (int64_t c = 0; c < table->width + table->value_count; c++) {
+        const char *name = c < table->width ? NULL : names[c - table->width];
+        vw_text_append(&table->csv, ",", c > 0);
+        put_text(&table->csv,
+                 name ? (vw_cell){name, strchr(name, '\0'), false} : vw_row_cell(&table->row, c));
+    }
+    vw_text_append(&table->csv, "\n", 1);
+    return VW_OK;
+}
+
+/* Puts the row at the cursor, each cell with a comma after it, and moves on to the next. */
+static vw_status put_carried_cells(writing *table, const char **cursor, vw_error *err)
+{
+    VW_TRY(vw_layout_next_row(&table->points->layout, cursor, &table->row, err));
+    *cursor = table->row.next;
+    for (int64_t c = 0; c < table->width; c++) {
+        put_cell(&table->csv, table->points, vw_row_cell(&table->row, c), c);
+        vw_text_append(&table->csv, ",", 1);
+    }
+    return VW_OK;
+}
+
+static void put_coordinates(writing *table, int64_t index)
+{
+    const vw_image *list = &table->points->coordinates;
+    const vw_type stored = table->points->stored_type;
+    const double *point = (const double *)list->buffer.data + index * list->info.components;
+    for (int a = 0; a < list->info.components; a++) {
+        put_float(&table->csv, point[a], vw_is_integer(stored) ? VW_FLOAT64 : stored);
+        vw_text_append(&table->csv, ",", 1);
+    }
+}
+
+static void put_values(writing *table, int64_t index)
+{
+    const vw_buffer *buffer = &table->values->buffer;
+    const char *first = (const char *)buffer->data + buffer->offset + index * buffer->stride[VW_X];
+    for (int64_t v = 0; v < table->value_count; v++) {
+        put_value(&table->csv, first + v * buffer->stride[VW_COMPONENT], table->values->info.type);
+        vw_text_append(&table->csv, v + 1 < table->value_count ? "," : "\n", 1);
+    }
+}
+
+static vw_status write_table(writing *table, const char *const *names, vw_staged_file *file,
+                             vw_error *err)
+{
+    const vw_points *points = table->points;
+    const int64_t count = points->coordinates.info.grid.size[VW_X];
+    const char *cursor = points->layout.body;
+    if (points->layout.header)
+        VW_TRY(put_header(table, names, err));
+    for (int64_t i = 0, written = 0; i < count; i++) {
+        if (cursor)
+            VW_TRY(put_carried_cells(table, &cursor, err));
+        else
+            put_coordinates(table, i);
+        put_values(table, i);
+        if (table->csv.out_of_memory)
+            return vw_fail_memory(err);
+        if (table->csv.length >= FLUSH_BYTES || i == count - 1) {
+            VW_TRY(vw_staged_write(file, written, table->csv.bytes, table->csv.length, err));
+            written += (int64_t)table->csv.length;
+            table->csv.length = 0;
+        }
+    }
+    return vw_staged_publish(file, NULL, err);
+}
+
+vw_status vw_points_write(const char *path, const vw_points *points, const vw_image *values,
+                          const char *const *names, vw_error *err)
+{
+    if (!points || !values || !names)
+        return vw_fail(err, VW_EINVAL, "vw_points_write was given NULL");
+    const vw_image_info *info = &values->info;
+    int64_t bytes;
+    VW_TRY(vw_image_bytes(info, &bytes, err));
+    if (info->grid.ndim != 1 || info->grid.size[VW_X] != points->coordinates.info.grid.size[VW_X] ||
+        info->frames > 1 || values->buffer.memory != VW_MEMORY_HOST || !values->buffer.data)
+        return vw_fail(err, VW_EINVAL,
+                       "the values must be one frame in host memory, with a voxel for each point");
+    writing table = {.points = points,
+                     .values = values,
+                     .value_count = vw_max(info->components, 1),
+                     .width = points->width};
+    vw_staged_file *file;
+    vw_status status = path ? vw_staged_open(path, &file, err) : vw_staged_open_stdout(&file, err);
+    if (status == VW_OK)
+        status = write_table(&table, names, file, err);
+    vw_staged_close(file);
+    free(table.row.cells);
+    free(table.csv.bytes);
+    return vw_blame("", path ? path : "standard output", status, err);
+}
