@@ -1,5 +1,6 @@
 #include "files.h"
 
+#include "frames/standard.h"
 #include "messages.h"
 
 #include <string.h>
@@ -28,24 +29,51 @@ static vw_status open_reader(const arguments *args, const char *path, const vw_i
     return vw_reader_open(path, &options, reader, err);
 }
 
-vw_status open_input(const arguments *args, vw_reader **reader, vw_error *err)
+vw_status raw_frame_from_flags(const arguments *args, vw_image_info *frame, vw_error *err)
 {
-    const char *path = input_path(args);
-    const setting *size = arg_find(args, OPT_RAW_SIZE), *type = arg_find(args, OPT_RAW_TYPE);
-    if (!size && !type && !arg_find(args, OPT_RAW_COMPONENTS))
-        return open_reader(args, path, NULL, reader, err);
-    if (!size || !type)
-        return fail(err, VW_EINVAL,
-                    "%s: a file without a header needs both --raw-size and --raw-type", path);
-
+    const setting *size = arg_find(args, OPT_RAW_SIZE);
+    if (!size || !arg_find(args, OPT_RAW_TYPE))
+        return fail(err, VW_EINVAL, "%s needs both --raw-size and --raw-type",
+                    is_standard_stream(input_path(args)) ? "a stream of raw frames"
+                                                         : "an input without a header");
     int64_t sizes[3] = {0};
     for (int a = 0; a < size->count; a++)
         sizes[a] = size->values[a].whole;
-    const vw_image_info raw = {
+    *frame = (vw_image_info){
         .grid = vw_grid_of_size(size->count, sizes),
         .type = arg_int(args, OPT_RAW_TYPE),
-        .components = arg_whole(args, OPT_RAW_COMPONENTS),
+        .components = arg_find(args, OPT_RAW_COMPONENTS) ? arg_whole(args, OPT_RAW_COMPONENTS) : 1,
+        .frames = 1,
     };
+    return VW_OK;
+}
+
+/* A file's header needs the number of frames, which only the end of the input tells. */
+static vw_status count_piped_frames(vw_image_info *raw, vw_error *err)
+{
+    int64_t frame_bytes;
+    TRY(vw_image_bytes(raw, &frame_bytes, err));
+    TRY(spool_standard_input(err));
+    const int64_t bytes = standard_input_bytes();
+    if (bytes == 0)
+        return fail(err, VW_EFORMAT, "standard input ended before the first frame");
+    raw->frames = bytes / frame_bytes;
+    return check_whole_frames(bytes, frame_bytes, err);
+}
+
+vw_status open_input(const arguments *args, vw_reader **reader, vw_error *err)
+{
+    const bool is_piped = is_standard_stream(input_path(args));
+    const char *path = readable_path(input_path(args));
+    if (is_piped)
+        TRY(prepare_standard_input(err));
+    if (!arg_find(args, OPT_RAW_SIZE) && !arg_find(args, OPT_RAW_TYPE) &&
+        !arg_find(args, OPT_RAW_COMPONENTS))
+        return open_reader(args, path, NULL, reader, err);
+    vw_image_info raw;
+    TRY(raw_frame_from_flags(args, &raw, err));
+    if (is_piped)
+        TRY(count_piped_frames(&raw, err));
     return open_reader(args, path, &raw, reader, err);
 }
 
@@ -58,16 +86,67 @@ vw_status open_flag_file(const arguments *args, option_id id, vw_reader **reader
     return blame(setting_name(given), open_reader(args, given->text, NULL, reader, err), err);
 }
 
+enum { LAYOUT_BYTES = 8 };
+
+static void copy_layout_without(const char *layout, const char *left_out, char copy[LAYOUT_BYTES])
+{
+    copy[0] = '\0';
+    for (const char *axis = layout; *axis; axis++)
+        if (!strchr(left_out, *axis))
+            append(copy, LAYOUT_BYTES, "%c", *axis);
+}
+
+vw_status open_mask(const arguments *args, vw_reader **reader, vw_error *err)
+{
+    /* A mask in a .npy file has the image's axes, but may lack its components and frames. */
+    static const char *const left_out[] = {"", "c", "t", "ct"};
+    vw_read_options options = read_options_from_flags(args);
+    const char *image_layout = options.layout;
+    vw_status status = VW_EINVAL;
+    for (int i = 0; i < (image_layout ? COUNT(left_out) : 1) && status == VW_EINVAL; i++) {
+        char layout[LAYOUT_BYTES];
+        if (image_layout) {
+            copy_layout_without(image_layout, left_out[i], layout);
+            options.layout = layout;
+        }
+        status = vw_reader_open(arg_text(args, OPT_MASK), &options, reader, err);
+    }
+    return blame("--mask", status, err);
+}
+
+bool has_geometry(const vw_reader *reader)
+{
+    const char *format = reader ? vw_reader_format(reader) : "raw";
+    return strcmp(format, "raw") != 0 && strcmp(format, "npy") != 0;
+}
+
+vw_status read_whole(vw_reader *reader, vw_image *image, vw_error *err)
+{
+    TRY(vw_image_alloc(vw_reader_info(reader), image, err));
+    return vw_reader_read(reader, &(vw_part){vw_box_of_image(&image->info), image->buffer}, err);
+}
+
+static const vw_read_options warnings_only = {.struct_size = sizeof warnings_only,
+                                              .warn = relay_warning};
+
+vw_status read_points(const char *path, int ndim, vw_points **points, vw_error *err)
+{
+    return vw_points_read(readable_path(path), ndim, &warnings_only, points, err);
+}
+
+vw_status read_axis(const char *path, int axis, vw_image *nodes, vw_error *err)
+{
+    return vw_axis_read(path, axis, &warnings_only, nodes, err);
+}
+
 vw_status read_transform(const arguments *args, const char *path, vw_transform **transform,
                          vw_error *err)
 {
     vw_read_options options = read_options_from_flags(args);
     /* A field in a .npy file has the image's axes, but always components and never frames. */
-    char layout[8] = "";
+    char layout[LAYOUT_BYTES];
     if (options.layout) {
-        for (const char *axis = options.layout; *axis; axis++)
-            if (*axis != 't')
-                append(layout, sizeof layout, "%c", *axis);
+        copy_layout_without(options.layout, "t", layout);
         append(layout, sizeof layout, "%s", strchr(layout, 'c') ? "" : "c");
         options.layout = layout;
     }

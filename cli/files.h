@@ -6,11 +6,27 @@
 
 #include <voxwarp/io.h>
 
-/* Opens the command's first operand. */
+/* One frame, as --raw-size, --raw-type and --raw-components describe it. */
+vw_status raw_frame_from_flags(const arguments *args, vw_image_info *frame, vw_error *err);
+
+/* Opens the command's first operand. Raw data on standard input may hold any number of frames. */
 vw_status open_input(const arguments *args, vw_reader **reader, vw_error *err);
 
 /* Opens the file that a flag names. `*reader` is NULL if the flag was not given. */
 vw_status open_flag_file(const arguments *args, option_id id, vw_reader **reader, vw_error *err);
+
+/* Opens the file of --mask. */
+vw_status open_mask(const arguments *args, vw_reader **reader, vw_error *err);
+
+/* Whether the file says where its voxels lie. NULL stands for raw frames, which do not. */
+bool has_geometry(const vw_reader *reader);
+
+/* Release `image` with vw_image_free, after a failure too. */
+vw_status read_whole(vw_reader *reader, vw_image *image, vw_error *err);
+
+/* vw_points_read, which here takes "-" too, and vw_axis_read. */
+vw_status read_points(const char *path, int ndim, vw_points **points, vw_error *err);
+vw_status read_axis(const char *path, int axis, vw_image *nodes, vw_error *err);
 
 /* Reads a transform file or a displacement field. */
 vw_status read_transform(const arguments *args, const char *path, vw_transform **transform,

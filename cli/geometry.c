@@ -96,12 +96,11 @@ static vw_status append_member(const arguments *args, vw_transform *transform, c
     }
 }
 
-vw_status transform_from_flags(const arguments *args, const vw_grid *input,
-                               vw_transform **transform, vw_error *err)
+vw_status append_transform_flags(const arguments *args, const vw_grid *input,
+                                 vw_transform *transform, vw_error *err)
 {
-    TRY(vw_transform_create(input->ndim, transform, err));
     for (int i = 0; i < args->setting_count; i++)
-        TRY(append_member(args, *transform, &args->settings[i], input, err));
+        TRY(append_member(args, transform, &args->settings[i], input, err));
     return VW_OK;
 }
 

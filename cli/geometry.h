@@ -4,9 +4,9 @@
 
 #include "arguments.h"
 
-/* Release `*transform` with vw_transform_free, after a failure too. */
-vw_status transform_from_flags(const arguments *args, const vw_grid *input,
-                               vw_transform **transform, vw_error *err);
+/* Appends them in the order typed. */
+vw_status append_transform_flags(const arguments *args, const vw_grid *input,
+                                 vw_transform *transform, vw_error *err);
 
 /* Appends what a transform file holds, or its inverse. */
 vw_status append_transform_file(const arguments *args, const char *path, bool inverse,

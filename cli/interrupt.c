@@ -20,16 +20,26 @@ static void note_signal(int number)
         die_by(number);
 }
 
-void defer_interrupts(void)
+static void handle_interrupts(void (*handler)(int))
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    const struct sigaction deferred = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    const struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     for (int i = 0; i < COUNT(numbers); i++) {
         /* What nohup or a shell's & told us to ignore stays ignored. */
         struct sigaction current;
         if (sigaction(numbers[i], NULL, &current) == 0 && current.sa_handler != SIG_IGN)
-            sigaction(numbers[i], &deferred, NULL);
+            sigaction(numbers[i], &action, NULL);
     }
+}
+
+void defer_interrupts(void)
+{
+    handle_interrupts(note_signal);
+}
+
+void resume_interrupts(void)
+{
+    handle_interrupts(SIG_DFL);
 }
 
 bool interrupted(void)

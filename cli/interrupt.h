@@ -7,6 +7,9 @@
 /* From now on the first SIGINT, SIGTERM or SIGHUP is only noted. A second one kills at once. */
 void defer_interrupts(void);
 
+/* Lets them kill again. For work that may block on a pipe, and leaves nothing to tidy. */
+void resume_interrupts(void);
+
 bool interrupted(void);
 
 /* Fails after an interrupt. This is the last step before an output replaces a file. */

@@ -1,6 +1,7 @@
 #include "job.h"
 
 #include "commands/command.h"
+#include "frames/standard.h"
 #include "interrupt.h"
 #include "messages.h"
 
@@ -44,23 +45,32 @@ double job_lap(job *work)
     return work->lap_start_seconds - start_seconds;
 }
 
-vw_status job_stream(job *work, const vw_plan *plan, const vw_source *source, const vw_sink *sink,
-                     vw_error *err)
+vw_run_options job_run_options(job *work)
 {
     vw_run_options run = run_options_from_flags(work->args);
     run.progress = progress_update;
     run.progress_context = &work->bar;
     run.report = &work->report;
-    const vw_status status = vw_plan_stream(plan, source, sink, &run, err);
+    return run;
+}
+
+vw_status job_end_run(job *work, vw_status status, vw_error *err)
+{
     erase_status_line();
     job_lap(work);
     TRY(status);
     return check_interrupt(err);
 }
 
-void job_report(const job *work)
+vw_status job_stream(job *work, const vw_plan *plan, const vw_source *source, const vw_sink *sink,
+                     vw_error *err)
 {
-    const vw_report *report = &work->report;
+    const vw_run_options run = job_run_options(work);
+    return job_end_run(work, vw_plan_stream(plan, source, sink, &run, err), err);
+}
+
+void print_device(const vw_report *report)
+{
     print_detail("device  %s (%s)", report->device, report->device_name);
     print_detail("path    %s, %" PRId64 " tile%s", report->path, report->tiles,
                  report->tiles == 1 ? "" : "s");
@@ -68,6 +78,12 @@ void job_report(const job *work)
         print_warning("%s", report->note);
     else if (*report->note)
         print_detail("note    %s", report->note);
+}
+
+void job_report(const job *work)
+{
+    const vw_report *report = &work->report;
+    print_device(report);
     print_detail("time    start %.3f s, read %.3f s, compute %.3f s, write %.3f s, total %.3f s",
                  report->start_seconds, report->read_seconds, report->work_seconds,
                  report->write_seconds, progress_seconds(&work->bar));
@@ -94,11 +110,24 @@ static vw_status fill_file(job *work, vw_writer *output, image_maker make, void 
     return VW_OK;
 }
 
+static vw_status fill_standard_output(job *work, const vw_image_info *info, image_maker make,
+                                      void *context, vw_error *err)
+{
+    TRY(prepare_standard_output(err));
+    resume_interrupts();
+    const vw_sink sink = standard_output_sink(info);
+    TRY(make(work, &sink, context, err));
+    job_report(work);
+    return VW_OK;
+}
+
 vw_status write_image(const arguments *args, const vw_image_info *info,
                       const vw_reader *grid_source, image_maker make, void *context, vw_error *err)
 {
     print_image("output", output_path(args), info);
     job work = job_start(args);
+    if (is_standard_stream(output_path(args)))
+        return fill_standard_output(&work, info, make, context, err);
     vw_writer *output;
     TRY(open_output(args, output_path(args), info, grid_source, &output, err));
     const vw_status status = fill_file(&work, output, make, context, err);

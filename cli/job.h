@@ -22,6 +22,12 @@ typedef struct job {
 /* Starts the clock. From now on an interrupt cancels the job instead of killing the process. */
 job job_start(const arguments *args);
 
+/* The options for a run that draws the job's progress bar and fills its report. */
+vw_run_options job_run_options(job *work);
+
+/* Erases the bar, ends a lap, and passes the run's status on, or fails after an interrupt. */
+vw_status job_end_run(job *work, vw_status status, vw_error *err);
+
 /* Streams the source through the plan, with a progress bar. */
 vw_status job_stream(job *work, const vw_plan *plan, const vw_source *source, const vw_sink *sink,
                      vw_error *err);
@@ -30,6 +36,9 @@ vw_status job_stream(job *work, const vw_plan *plan, const vw_source *source, co
 double job_lap(job *work);
 
 /* Says what ran under -v, and warns if a GPU failed on the way. */
+void print_device(const vw_report *report);
+
+/* The same, and the time of each stage. */
 void job_report(const job *work);
 
 /* Says what a file holds, under -v. */
@@ -38,8 +47,8 @@ void print_image(const char *role, const char *path, const vw_image_info *info);
 /* Hands all the voxels of an image to the sink. */
 typedef vw_status (*image_maker)(job *work, const vw_sink *sink, void *context, vw_error *err);
 
-/* A whole job, into the command's last operand, which appears only if all goes well. `grid_source`
- * is as for open_output. */
+/* A whole job, into the command's last operand, which appears only if all goes well; "-" gets
+ * raw frames as they are made. `grid_source` is as for open_output. */
 vw_status write_image(const arguments *args, const vw_image_info *info,
                       const vw_reader *grid_source, image_maker make, void *context, vw_error *err);
 

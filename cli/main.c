@@ -34,6 +34,8 @@ int main(int argc, char **argv)
 {
     /* A limit on file size should fail a write, which gets tidied up, rather than kill. */
     signal(SIGXFSZ, SIG_IGN);
+    /* A reader that has seen enough ends the command quietly, whatever our parent ignores. */
+    signal(SIGPIPE, SIG_DFL);
 
     arguments args;
     vw_error err;

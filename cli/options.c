@@ -29,7 +29,8 @@ static const choice boundaries[] = {{"fill", VW_FILL},
                                     {"wrap", VW_WRAP},
                                     {"constant", VW_CONSTANT},
                                     {0}};
-static const choice precisions[] = {{"single", VW_SINGLE}, {"double", VW_DOUBLE}, {0}};
+static const choice precisions[] = {
+    {"single", VW_SINGLE}, {"double", VW_DOUBLE}, {"texture", VW_TEXTURE}, {0}};
 static const choice roundings[] = {{"nearest", VW_ROUND_NEAREST},
                                    {"truncate", VW_ROUND_TRUNCATE},
                                    {"half-away", VW_ROUND_HALF_AWAY},
@@ -76,6 +77,14 @@ const option option_table[OPTION_COUNT] = {
     [OPT_FIT] = {"--fit", NULL, GROUP_GRID, VALUE_NONE,
         .help = "Grow or shrink to hold the whole transformed input"},
 
+    [OPT_INDEX] = {"--index", NULL, GROUP_POINTS, VALUE_NONE,
+        .help = "The points are continuous indices, from 0"},
+    [OPT_AXES] = {"--axes", "X,Y,Z", GROUP_POINTS, VALUE_FILE,
+        .help = "The points lie on a rectilinear grid, whose nodes are in these .npy or text "
+                "files"},
+    [OPT_GRADIENT] = {"--gradient", NULL, GROUP_POINTS, VALUE_NONE,
+        .help = "Append the derivatives, per unit of the points' coordinates"},
+
     [OPT_TRANSFORM] = {"--transform", "FILE", GROUP_TRANSFORM, VALUE_FILE, .short_name = "-t",
         .help = "A transform of ITK or ANTs (.mat, .tfm, .txt, .h5), or a displacement field"},
     [OPT_INVERSE] = {"--inverse", "FILE", GROUP_TRANSFORM, VALUE_FILE,
@@ -117,7 +126,16 @@ const option option_table[OPTION_COUNT] = {
     [OPT_EXTRAPOLATE] = {"--extrapolate", NULL, GROUP_INTERPOLATION, VALUE_NONE,
         .help = "Outside, take the nearest voxel instead of the fill value"},
     [OPT_PRECISION] = {"--precision", "P", GROUP_INTERPOLATION, VALUE_CHOICE, .choices = precisions,
-        .help = "Errors within 1e-5 or 1e-11 of the largest value. Default: as the types need"},
+        .help = "Errors within 1e-5, 1e-11 or, from a GPU's texture unit, 5e-2 of the largest "
+                "value. Default: single or double, as the types need"},
+
+    [OPT_NODATA] = {"--nodata", "VALUE", GROUP_MISSING, VALUE_VOXEL,
+        .help = "Voxels of this value, which may be nan, are missing"},
+    [OPT_MASK] = {"--mask", "FILE", GROUP_MISSING, VALUE_FILE,
+        .help = "Voxels are missing where this image, on the input's grid, is 0"},
+    [OPT_MIN_WEIGHT] = {"--min-weight", "W", GROUP_MISSING, VALUE_NUMBER,
+        .help = "A result is missing where less than this share of its linear weights is valid. "
+                "Default: 0.5"},
 
     [OPT_TYPE] = {"--type", "T", GROUP_OUTPUT, VALUE_TYPE,
         .help = "The voxel type. Default: the input's"},
@@ -203,8 +221,10 @@ const char *group_heading(option_group group)
 {
     switch (group) {
     case GROUP_GRID: return "Output grid (the input's, changed by these)";
+    case GROUP_POINTS: return "Points (in LPS world space, but for these)";
     case GROUP_TRANSFORM: return "Transforms (repeatable; the last one moves the content first)";
     case GROUP_INTERPOLATION: return "Interpolation";
+    case GROUP_MISSING: return "Missing data (which has no effect on a result)";
     case GROUP_OUTPUT: return "Output";
     case GROUP_FILES: return "Files";
     case GROUP_COMMON: return "Common flags";

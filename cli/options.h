@@ -16,6 +16,9 @@ typedef enum option_id {
     OPT_DIRECTION,
     OPT_ORIENT,
     OPT_FIT,
+    OPT_INDEX,
+    OPT_AXES,
+    OPT_GRADIENT,
     OPT_TRANSFORM,
     OPT_INVERSE,
     OPT_MATRIX,
@@ -33,6 +36,9 @@ typedef enum option_id {
     OPT_FILL,
     OPT_EXTRAPOLATE,
     OPT_PRECISION,
+    OPT_NODATA,
+    OPT_MASK,
+    OPT_MIN_WEIGHT,
     OPT_TYPE,
     OPT_ROUNDING,
     OPT_COMPRESS,
@@ -77,7 +83,9 @@ typedef enum option_group {
     GROUP_JSON = 1 << 5,
     GROUP_CHECK = 1 << 6,
     GROUP_ANTS = 1 << 7, /* ANTs' flags, whose names and syntax are its own */
-    GROUP_COMMON = 1 << 8
+    GROUP_POINTS = 1 << 8,
+    GROUP_MISSING = 1 << 9,
+    GROUP_COMMON = 1 << 10
 } option_group;
 
 const char *group_heading(option_group group);

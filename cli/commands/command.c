@@ -3,13 +3,15 @@
 #include "messages.h"
 
 const command *const command_table[] = {
-    &resample_command, &convert_command, &preview_command, &info_command,
-    &devices_command,  &check_command,   &ants_command,    NULL,
+    &resample_command, &sample_command, &convert_command,
+    &preview_command,  &info_command,   &devices_command,
+    &check_command,    &ants_command,   NULL,
 };
 
 bool command_takes(const command *chosen, const option *flag)
 {
-    return (chosen->groups | GROUP_COMMON) & flag->group;
+    return ((chosen->groups | GROUP_COMMON) & flag->group) &&
+           !chosen->leaves_out[flag - option_table];
 }
 
 bool speaks_ants(const command *chosen)

@@ -13,14 +13,15 @@ typedef struct command {
     const char *name;
     const char *operands[MAX_OPERANDS]; /* their names; all must be given */
     unsigned groups;                    /* the option_groups that it takes beside the common one */
+    bool leaves_out[OPTION_COUNT];      /* flags of those groups that it has no use for */
     const char *summary;                /* a line for the list of commands */
     const char *description;            /* a paragraph for its own help */
     const example *examples;            /* at least one; ends with an empty entry */
     vw_status (*run)(const arguments *args, vw_error *err);
 } command;
 
-extern const command resample_command, convert_command, preview_command, info_command,
-    devices_command, check_command, ants_command;
+extern const command resample_command, sample_command, convert_command, preview_command,
+    info_command, devices_command, check_command, ants_command;
 
 /* All of them, in the order that help lists them, and then NULL. */
 extern const command *const command_table[];

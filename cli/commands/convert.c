@@ -1,26 +1,48 @@
 /* voxwarp convert: the same voxels in another format or type. */
 #include "commands/command.h"
+#include "frames/video.h"
 #include "job.h"
 #include "messages.h"
 
-static vw_status run(const arguments *args, vw_error *err)
+static vw_status plan_copy(const arguments *args, const vw_image_info *info, vw_plan **plan,
+                           vw_error *err)
 {
-    vw_reader *input;
-    TRY(open_input(args, &input, err));
-    const vw_image_info *info = vw_reader_info(input);
     /* Nearest on the same grid is an exact copy. */
     const vw_resample_options options = {
         .struct_size = sizeof options,
         .interp = {VW_NEAREST},
         .rounding = arg_int(args, OPT_ROUNDING),
     };
-    vw_plan *plan = NULL;
-    vw_status status =
-        vw_plan_resample(info, &info->grid, arg_int(args, OPT_TYPE), &options, &plan, err);
-    if (blame(output_path(args), status, err) == VW_OK)
-        status = run_file_job(args, plan, input, input, err);
-    vw_plan_free(plan);
+    return blame(output_path(args),
+                 vw_plan_resample(info, &info->grid, arg_int(args, OPT_TYPE), &options, plan, err),
+                 err);
+}
+
+static vw_status convert_video(const arguments *args, vw_plan **plan, vw_error *err)
+{
+    vw_image_info frame;
+    TRY(video_frame_from_flags(args, &frame, err));
+    TRY(plan_copy(args, &frame, plan, err));
+    return run_video_job(args, *plan, &frame, err);
+}
+
+static vw_status convert_file(const arguments *args, vw_plan **plan, vw_error *err)
+{
+    vw_reader *input;
+    TRY(open_input(args, &input, err));
+    vw_status status = plan_copy(args, vw_reader_info(input), plan, err);
+    if (status == VW_OK)
+        status = run_file_job(args, *plan, input, input, err);
     vw_reader_close(input);
+    return status;
+}
+
+static vw_status run(const arguments *args, vw_error *err)
+{
+    vw_plan *plan = NULL;
+    const vw_status status =
+        is_video_job(args) ? convert_video(args, &plan, err) : convert_file(args, &plan, err);
+    vw_plan_free(plan);
     return status;
 }
 

@@ -1,57 +1,67 @@
 /* voxwarp resample: an image on a new grid, under a chain of transforms. */
 #include "commands/command.h"
+#include "frames/video.h"
 #include "geometry.h"
 #include "interpolation.h"
 #include "job.h"
 #include "messages.h"
+#include "missing.h"
 
-static vw_status plan_on_grid(const arguments *args, const vw_image_info *input,
-                              const vw_grid *like, const vw_transform *transform, vw_plan **plan,
-                              vw_error *err)
+/* All that the command holds. Starts zeroed. */
+typedef struct resampling {
+    vw_reader *input, *like; /* no input is open for video */
+    vw_image_info info;      /* of the input */
+    vw_transform *transform;
+    double *frame_matrices;
+    vw_image mask;
+    vw_plan *plan;
+} resampling;
+
+static vw_status make_plan(const arguments *args, resampling *state, vw_error *err)
 {
+    const vw_image_info *input = &state->info;
+    const vw_grid *like = state->like ? &vw_reader_info(state->like)->grid : NULL;
     vw_grid grid;
     vw_resample_options options;
-    TRY(grid_from_flags(args, &input->grid, like, transform, &grid, err));
+    TRY(vw_transform_create(input->grid.ndim, &state->transform, err));
+    TRY(append_transform_flags(args, &input->grid, state->transform, err));
+    TRY(grid_from_flags(args, &input->grid, like, state->transform, &grid, err));
     TRY(interpolation_from_flags(args, grid.ndim, &options, err));
-
-    double *frame_matrices;
-    vw_status status = frame_matrices_from_flags(args, input, &frame_matrices, err);
-    options.transform = transform;
-    options.frame_matrices = frame_matrices;
-    options.frame_matrix_count = frame_matrices ? input->frames : 0;
-    if (status == VW_OK)
-        status = plan_job(args, input, &grid, arg_int(args, OPT_TYPE), &options, plan, err);
-    vw_frame_matrices_free(frame_matrices);
-    return status;
+    TRY(missing_data_from_flags(args, input, has_geometry(state->input), &state->mask, &options,
+                                err));
+    TRY(frame_matrices_from_flags(args, input, &state->frame_matrices, err));
+    options.transform = state->transform;
+    options.frame_matrices = state->frame_matrices;
+    options.frame_matrix_count = state->frame_matrices ? input->frames : 0;
+    return plan_job(args, input, &grid, arg_int(args, OPT_TYPE), &options, &state->plan, err);
 }
 
-static vw_status resample(const arguments *args, vw_reader *input, const vw_reader *like,
-                          vw_error *err)
+static vw_status resample(const arguments *args, resampling *state, vw_error *err)
 {
-    const vw_image_info *info = vw_reader_info(input);
-    const vw_grid *like_grid = like ? &vw_reader_info(like)->grid : NULL;
-    vw_transform *transform = NULL;
-    vw_plan *plan = NULL;
-    vw_status status = transform_from_flags(args, &info->grid, &transform, err);
-    if (status == VW_OK)
-        status = plan_on_grid(args, info, like_grid, transform, &plan, err);
-    if (status == VW_OK)
-        status = run_file_job(args, plan, input, like ? like : input, err);
-    vw_plan_free(plan);
-    vw_transform_free(transform);
-    return status;
+    if (is_video_job(args)) {
+        TRY(video_frame_from_flags(args, &state->info, err));
+    } else {
+        TRY(open_input(args, &state->input, err));
+        state->info = *vw_reader_info(state->input);
+    }
+    TRY(open_flag_file(args, OPT_LIKE, &state->like, err));
+    TRY(make_plan(args, state, err));
+    if (is_video_job(args))
+        return run_video_job(args, state->plan, &state->info, err);
+    return run_file_job(args, state->plan, state->input, state->like ? state->like : state->input,
+                        err);
 }
 
 static vw_status run(const arguments *args, vw_error *err)
 {
-    vw_reader *input = NULL, *like = NULL;
-    vw_status status = open_input(args, &input, err);
-    if (status == VW_OK)
-        status = open_flag_file(args, OPT_LIKE, &like, err);
-    if (status == VW_OK)
-        status = resample(args, input, like, err);
-    vw_reader_close(like);
-    vw_reader_close(input);
+    resampling state = {0};
+    const vw_status status = resample(args, &state, err);
+    vw_plan_free(state.plan);
+    vw_image_free(&state.mask);
+    vw_frame_matrices_free(state.frame_matrices);
+    vw_transform_free(state.transform);
+    vw_reader_close(state.like);
+    vw_reader_close(state.input);
     return status;
 }
 
@@ -70,17 +80,22 @@ static const example examples[] = {
      "resample bold.nii out.nii --like mni.nii --interp lanczos \\\n"
      "    -t 1Warp.nii.gz -t 0Affine.mat --frame-transforms motion.tfm"},
     {"Reorder the axes", "resample ct.nii.gz ras.nii.gz --orient RAS"},
+    {"Scale raw RGBA video to 4K, between two ffmpeg commands",
+     "resample - - --raw-size 1920,1080 --raw-type uint8 \\\n"
+     "    --raw-components 4 --size 3840,2160 --interp cubic"},
     {0},
 };
 
 const command resample_command = {
     .name = "resample",
     .operands = {"IN", "OUT"},
-    .groups = GROUP_GRID | GROUP_TRANSFORM | GROUP_INTERPOLATION | GROUP_OUTPUT | GROUP_FILES,
+    .groups = GROUP_GRID | GROUP_TRANSFORM | GROUP_INTERPOLATION | GROUP_MISSING | GROUP_OUTPUT |
+              GROUP_FILES,
     .summary = "Put an image on a new grid, or move its content",
     .description = "Samples IN on a new grid and writes OUT, in the format that its extension "
                    "names. Lists are comma-separated, in the order x, y, z, and one number stands "
-                   "for every axis. A length is in the image's own unit unless it names one.",
+                   "for every axis. A length is in the image's own unit unless it names one. With "
+                   "- as IN and OUT, raw frames stream from standard input to standard output.",
     .examples = examples,
     .run = run,
 };

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scans import Scan
 
-COMMANDS = ["resample", "convert", "preview", "info", "devices", "check", "ants"]
+COMMANDS = ["resample", "sample", "convert", "preview", "info", "devices", "check", "ants"]
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 
@@ -28,16 +28,21 @@ def test_help_fits_a_terminal_and_agrees_with_the_manual(voxwarp, command):
     assert [flag for flag in re.findall(r"--[a-zR-]+", page) if f"`{flag}" not in manual] == []
 
 
-@pytest.mark.parametrize("command", ["resample", "convert", "preview", "info", "devices", "ants"])
+@pytest.mark.parametrize("command", [name for name in COMMANDS if name != "check"])
 def test_the_examples_in_help_run(voxwarp, study, command):
     Scan(np.ones((4, 5, 6), "int16")).save("labels.nrrd")
     voxwarp("convert", "labels.nrrd", "ct.nii.gz")
     Path("head.raw").write_bytes(bytes(64 * 64 * 32))
+    np.save("salinity.npy", np.ones((2, 2, 2)))
+    for name in "landmarks.csv", "floats.csv":
+        Path(name).write_text("x,y,z\n1,1,1\n")
+    for name in "x.txt", "y.txt", "z.txt":
+        Path(name).write_text("0 2")
     page = voxwarp(command, "--help").stdout.replace("\\\n", "")
     examples = re.findall(r"^  voxwarp (.*)", page, re.MULTILINE)
     assert examples
     for example in examples:
-        voxwarp(*example.split(), status=0)
+        voxwarp(*example.split(), status=0, input="")
 
 
 def test_version_names_the_libraries(voxwarp):

@@ -118,3 +118,8 @@ def test_a_gaussian_has_a_sigma_for_each_axis(resample):
 
     result = resample(NOISE, "--interp gaussian --kernel-sigma 0.6,1.4 --kernel-alpha 2")
     assert_close(result.voxels, smoothing(9, 1.4) @ NOISE @ smoothing(11, 0.6).T)
+
+
+def test_the_cpu_has_no_texture_unit(refusal, scan):
+    words = "resample in.nrrd out.nrrd --scale 2 --precision texture --device cpu"
+    assert "texture" in refusal(words, status=1)

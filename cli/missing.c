@@ -1,0 +1,85 @@
+#include "missing.h"
+
+#include "files.h"
+#include "messages.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* In voxels. NIfTI holds its geometry in single precision. */
+static const double GRID_TOLERANCE = 1e-2;
+
+static bool same_size(const vw_grid *a, const vw_grid *b)
+{
+    bool same = a->ndim == b->ndim;
+    for (int i = 0; same && i < a->ndim; i++)
+        same = a->size[i] == b->size[i];
+    return same;
+}
+
+/* Compares the first voxel's centre, and the point beyond the last along each axis. */
+static bool same_place(const vw_grid *mask, const vw_grid *input)
+{
+    const double scale = mask->unit_mm && input->unit_mm ? mask->unit_mm / input->unit_mm : 1;
+    double finest = INFINITY, farthest = 0;
+    for (int corner = 0; corner <= input->ndim; corner++) {
+        double index[3] = {0}, ours[3], theirs[3];
+        if (corner < input->ndim) {
+            index[corner] = (double)input->size[corner];
+            finest = fmin(finest, input->spacing[corner]);
+        }
+        vw_grid_point(input, index, ours);
+        vw_grid_point(mask, index, theirs);
+        for (int a = 0; a < input->ndim; a++)
+            farthest = fmax(farthest, fabs(ours[a] - scale * theirs[a]));
+    }
+    return farthest <= GRID_TOLERANCE * finest;
+}
+
+static vw_status check_mask(const arguments *args, const vw_image_info *mask,
+                            const vw_image_info *input, bool compare_places, vw_error *err)
+{
+    const char *path = arg_text(args, OPT_MASK);
+    const bool sizes_agree = same_size(&mask->grid, &input->grid);
+    if (!sizes_agree || (compare_places && !same_place(&mask->grid, &input->grid)))
+        return fail(err, VW_EFORMAT,
+                    "%s: the mask differs from %s in its %s; put it on that grid with 'voxwarp "
+                    "resample %s mask.nrrd --like %s --interp nearest'",
+                    path, input_path(args), sizes_agree ? "spacing, origin or direction" : "size",
+                    path, input_path(args));
+    if ((mask->components > 1 && mask->components != input->components) ||
+        (mask->frames > 1 && mask->frames != input->frames))
+        return fail(err, VW_EFORMAT,
+                    "%s: the mask has %" PRId64 " components and %" PRId64
+                    " frames; give it one of each, or as many as %s has",
+                    path, mask->components, mask->frames, input_path(args));
+    return VW_OK;
+}
+
+static vw_status read_mask(const arguments *args, const vw_image_info *input,
+                           bool input_has_geometry, vw_image *mask, vw_error *err)
+{
+    vw_reader *reader;
+    TRY(open_mask(args, &reader, err));
+    vw_status status = check_mask(args, vw_reader_info(reader), input,
+                                  input_has_geometry && has_geometry(reader), err);
+    if (status == VW_OK)
+        status = read_whole(reader, mask, err);
+    vw_reader_close(reader);
+    return status;
+}
+
+vw_status missing_data_from_flags(const arguments *args, const vw_image_info *input,
+                                  bool input_has_geometry, vw_image *mask,
+                                  vw_resample_options *options, vw_error *err)
+{
+    options->has_nodata = arg_find(args, OPT_NODATA) != NULL;
+    options->nodata = arg_number(args, OPT_NODATA);
+    options->has_min_weight = arg_find(args, OPT_MIN_WEIGHT) != NULL;
+    options->min_weight = arg_number(args, OPT_MIN_WEIGHT);
+    options->mask = arg_find(args, OPT_MASK) ? mask : NULL;
+    if (options->has_min_weight && !options->has_nodata && !options->mask)
+        return fail(err, VW_EINVAL,
+                    "--min-weight would have no effect; it needs --nodata or --mask");
+    return options->mask ? read_mask(args, input, input_has_geometry, mask, err) : VW_OK;
+}

@@ -1,0 +1,13 @@
+/* The flags for missing data, as the library's options. */
+#ifndef CLI_MISSING_H
+#define CLI_MISSING_H
+
+#include "arguments.h"
+
+/* Adds to `options`, which then may point to `mask`. Release that with vw_image_free once they and
+ * their plan are done with, after a failure too. `input_has_geometry` is as has_geometry says. */
+vw_status missing_data_from_flags(const arguments *args, const vw_image_info *input,
+                                  bool input_has_geometry, vw_image *mask,
+                                  vw_resample_options *options, vw_error *err);
+
+#endif
