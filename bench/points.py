@@ -107,7 +107,7 @@ def like_scipy(job: Points, ndimage: Any, interpolate: Any, asarray: Any) -> Cal
         grid = interpolate.RegularGridInterpolator(axes, voxels, bounds_error=False)
         return functools.partial(grid, asarray(job.points()))
     if order > 1:
-        voxels = ndimage.spline_filter(voxels, order, np.float32)
+        voxels = asarray(vw.spline_coefficients(job.voxels(), order))  # CuPy's fails on a long axis
     columns = asarray(job.columns())
     return lambda: ndimage.map_coordinates(voxels, columns, order=order, prefilter=False)
 

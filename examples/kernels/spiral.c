@@ -51,11 +51,15 @@ int main(void)
     if (!spiral_prepare(&job))
         return 1;
 
-    cl_platform_id platform;
+    cl_platform_id platforms[8];
+    cl_uint count;
     cl_device_id device;
     char name[256];
-    check(clGetPlatformIDs(1, &platform, NULL));
-    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_DEFAULT, 1, &device, NULL));
+    check(clGetPlatformIDs(8, platforms, &count));
+    check(clGetDeviceIDs(platforms[0], CL_DEVICE_TYPE_DEFAULT, 1, &device, NULL));
+    for (cl_uint i = 0; i < count && i < 8; i++) /* but a GPU, if there is one */
+        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_GPU, 1, &device, NULL) == CL_SUCCESS)
+            break;
     check(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL));
     puts(name);
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);

@@ -282,8 +282,10 @@ typedef enum vw_domain {
 typedef enum vw_precision {
     VW_SINGLE = 1, /* 1e-5; 1e-4 for B-splines of order 4 and 5 */
     VW_DOUBLE,     /* 1e-11 */
-    VW_TEXTURE /* 5e-2: a GPU's texture unit interpolates, linearly or with the cubic, in all axes
-                  alike */
+    /* 5e-2: a GPU's texture unit interpolates, linearly or with the cubic. The cubic's error grows
+     * with its coefficients, and an image that swings fully from one voxel to the next passes the
+     * bound. */
+    VW_TEXTURE
 } vw_precision;
 
 /* How a value becomes an integer. All saturate, and turn NaN into 0. */

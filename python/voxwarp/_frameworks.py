@@ -175,7 +175,7 @@ class PyTorch(Framework):
         return array.numpy(force=True)
 
     def from_numpy(self, array: Array, like: Array) -> Array:
-        return self.module.from_numpy(array).to(like.device)
+        return self.module.tensor(array, device=like.device)
 
     def reverse_last_axis(self, array: Array) -> Array:
         return array.flip(-1)  # a copy, since a tensor's strides cannot be negative

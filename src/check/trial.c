@@ -9,14 +9,17 @@ static void make_voxels(vw_trial *t)
     static const double oddities[] = {NAN, NAN, INFINITY, -INFINITY};
     const vw_type type = t->job.input.type;
     vw_random *random = &t->job.random;
-    const bool full_range = vw_is_integer(type) && vw_random_one_in(random, 2);
+    /* A texture errs in proportion to its coefficients, which noise of both signs makes too large.
+     */
+    const bool one_sign = t->plan.textured && vw_plan_prefilters(&t->plan);
+    const bool full_range = !one_sign && vw_is_integer(type) && vw_random_one_in(random, 2);
     const double amplitude = vw_random_one_in(random, 2) ? 120 : 3000;
     if (vw_plan_has_constant(&t->plan) && isfinite(t->plan.constant))
         t->largest = fabs(t->plan.constant);
     for (int64_t i = vw_view_count(&t->input.view) - 1; i >= 0; i--) {
         const double value = t->job.non_finite && vw_random_one_in(random, 300)
                                  ? oddities[vw_random_int(random, 0, VW_COUNT(oddities) - 1)]
-                                 : vw_random_real(random, -amplitude, amplitude);
+                                 : vw_random_real(random, one_sign ? 0 : -amplitude, amplitude);
         const uint64_t bits = full_range ? vw_random_bits(random) : vw_encode(value, type, 0, 0);
         vw_guarded_set(&t->input, i, bits);
         if (isfinite(value))

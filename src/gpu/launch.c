@@ -230,9 +230,21 @@ static void shape_placed(const vw_stage *stage, vw_launch *launch, vw_program pr
 
 static void shape_points(const vw_stage *stage, vw_launch *launch)
 {
+    /* What a large card's cache holds. A small one gains nothing, and loses little. */
+    enum { CACHED_BYTES = 22 << 20, MAX_SWEEPS = 12, FEW_POINTS = 1 << 20, TURNS = 8 };
     take_channels(stage, launch);
+    const vw_view *source = &stage->source.view;
+    const int64_t sweeps =
+        vw_ceil_div(vw_view_bytes(source) / source->size[VW_FRAME], CACHED_BYTES);
     const bool in_runs = stage->shifts && vw_stage_taps(stage) <= 9 && !launch->variant.channels;
     shape_placed(stage, launch, VW_PROGRAM_POINTS, in_runs ? 4 : 1);
+    if (stage->shifts || sweeps == 1 || sweeps > MAX_SWEEPS || source->size[VW_FRAME] > 1 ||
+        vw_view_count(&stage->points) < FEW_POINTS)
+        return;
+    launch->variant.sweeps = true;
+    launch->arguments.frames = launch->arguments.sweeps = (unsigned char)sweeps;
+    const int *threads = launch->variant.threads;
+    shape(launch, VW_PROGRAM_POINTS, threads, (int[]){TURNS * threads[VW_X], threads[VW_Y], 1});
 }
 
 static void shape_wide(const vw_stage *stage, vw_launch *launch, vw_program program)

@@ -91,6 +91,7 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_SHAPE_Y", v->shape[VW_Y]},
         {"VW_SHAPE_Z", v->shape[VW_Z]},
         {"VW_PASS_AXIS", v->pass_axis},
+        {"VW_SWEEPS", v->sweeps},
         {"VW_VOTES", v->votes},
         {"VW_CLIPS", v->clips},
         {"VW_SHIFTS", v->shifts},

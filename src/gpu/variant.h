@@ -36,6 +36,7 @@ typedef struct vw_variant {
     int shape[3]; /* of the kernels, where those are not plain B-splines */
     int pass_axis;
     int votes, clips;
+    int sweeps;                    /* the points are done in several */
     int way, slope_axes, in_world; /* of finishing */
     int texture_axes;
     int channels;                   /* the components that a thread makes at once, or 0 */

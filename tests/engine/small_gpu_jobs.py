@@ -29,6 +29,12 @@ for image, mapping, options in [
 points = noise((50, 3)) / 100 + 5
 found, expected = (vw.sample(voxels, points, device=device) for device in ("opencl", "reference"))
 np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5 * 1000)
+axes = [np.arange(n) ** 1.2 for n in voxels.shape]
+for options in {"axes": axes, "nodata": np.nan}, {"interp": "cubic", "mask": labels}:
+    found = vw.Sampler(spoilt, device="opencl", **options)(points, gradient=True)
+    expected = vw.sample(spoilt, points, gradient=True, device="reference", **options)
+    for ours, theirs, bound in zip(found, expected, (1e-5, 1e-4), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=bound * 1000)
 warp = vw.Transform.from_field(vw.Image(noise((3, 4, 5, 3)) / 500, 5, layout="zyxc"))
 found, expected = (
     vw.resample(vw.Image(voxels), transform=[warp, warp], device=device).array

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import voxwarp as vw
 from indexing import affine, noise, turn
 from numpy.testing import assert_array_equal
 
@@ -23,6 +24,29 @@ def test_nearest_and_the_outside_are_identical_everywhere(fast_device):
         assert_array_equal(np.isnan(found), np.isnan(expected))
         if interp == "nearest":
             assert_array_equal(found, expected)
+
+
+def test_scattered_points_in_a_large_volume(fast_device):
+    """A GPU does these in sweeps, and those that lie together in the first."""
+    if fast_device == "cpu":
+        pytest.skip("the CPU is the yardstick here")
+    voxels, points = noise((160, 200, 200)), noise((400_000, 3)) / 9 + 90
+    points[:100_000, 0].sort()
+    points[::1001, 0] = np.nan
+    found, expected = (vw.sample(voxels, points, device=each) for each in (fast_device, "cpu"))
+    assert np.abs(found - expected).max() <= 1e-5 * 1000
+
+
+@pytest.mark.parametrize("interp", ["linear", "cubic"])
+def test_textures_of_five_channels_and_two_frames(fast_device, interp):
+    series = vw.Image(noise((2, 9, 11, 5)) + 1000, layout="tyxc")
+    job = {"rotate": 20, "scale": 1.7, "interp": interp, "boundary": ["wrap", "constant"]}
+    if fast_device == "cpu":
+        with pytest.raises(RuntimeError, match="no texture unit"):
+            vw.resample(series, precision="texture", device=fast_device, **job)
+        return
+    found = vw.resample(series, precision="texture", device=fast_device, **job).array
+    assert np.abs(found - vw.resample(series, device="cpu", **job).array).max() <= 5e-2 * 2000
 
 
 @pytest.mark.parametrize("boundary", ["fill", "wrap"])

@@ -297,7 +297,7 @@ def test_nothing_passes_through_the_host(kind, tmp_path):
             for e in events
             if e["name"].startswith(("Memcpy HtoD", "Memcpy DtoH"))
         ]
-        return sum(e["name"] == "vw_kernel" for e in events), sum(copies)
+        return sum(e["name"] == "vw_main" for e in events), sum(copies)
 
     assert trace(VOLUME)[1] > VOLUME.nbytes
     trace(array)

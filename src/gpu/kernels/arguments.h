@@ -30,7 +30,7 @@ typedef struct vw_arguments {
     int pieces[3]; /* how many of those there are along each axis */
     int first_of_part[4];
     int reading, pass_taps;
-    unsigned char has_nodata, coordinates, fraction[3], unused[3];
+    unsigned char has_nodata, coordinates, fraction[3], sweeps, unused[2];
 } vw_arguments;
 
 #ifdef VW_ON_HOST

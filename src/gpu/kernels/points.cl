@@ -82,12 +82,16 @@ VW_FN void sample_any_run(const vw_arguments *job, vw_source_pointer source,
     }
 }
 
-VW_KERNEL
+VW_FN vw_coordinate last_coordinate(const vw_arguments *job, vw_points_pointer points,
+                                    const vw_index voxel[3])
 {
-    const vw_arguments *job = &arguments;
-    vw_index first[3], frame;
-    if (!vw_find_voxel(job, first, &frame))
-        return;
+    return vw_coordinate_of(points[vw_layer_offset(&job->points, 0, VW_POINT_AXES - 1) +
+                                   vw_voxel_offset(&job->points, voxel)]);
+}
+
+VW_FN void sample_run(const vw_arguments *job, vw_source_pointer source, vw_target_pointer target,
+                      vw_points_pointer points, const vw_index first[3], vw_index frame)
+{
     held_run run;
     const bool held = place_run(job, points, first, &run);
     VW_LOOP
@@ -97,4 +101,39 @@ VW_KERNEL
         if (!held || !sample_held_run(job, from, to, first, &run))
             sample_any_run(job, from, to, points, first);
     }
+}
+
+/* Scattered points would miss the cache, so they are done in sweeps, each over one slab of the
+ * source. A group whose first two points lie close together does all of its own in the first. */
+VW_FN void sweep_piece(const vw_arguments *job, vw_source_pointer source, vw_target_pointer target,
+                       vw_points_pointer points, vw_index voxel[3], int sweep)
+{
+    vw_index first[3];
+    vw_find_piece(job, first);
+    const vw_index end = vw_lesser(first[VW_X] + job->piece[VW_X], (vw_index)job->size[VW_X]);
+    const vw_index second[3] = {vw_lesser(first[VW_X] + 1, end - 1), first[VW_Y], first[VW_Z]};
+    const bool together =
+        fabs(last_coordinate(job, points, first) - last_coordinate(job, points, second)) < 2;
+    if (together && sweep > 0)
+        return;
+    const float sweeps_per_voxel =
+        (float)job->sweeps / (float)job->window[VW_POINT_AXES - 1].length;
+    VW_LOOP
+    for (; voxel[VW_X] < end; voxel[VW_X] += VW_THREADS_X) {
+        const float slab = (float)last_coordinate(job, points, voxel) * sweeps_per_voxel;
+        if (together || sweep == (int)fmin(fmax(slab, 0.0f), (float)(job->sweeps - 1)))
+            sample_run(job, source, target, points, voxel, 0);
+    }
+}
+
+VW_KERNEL
+{
+    const vw_arguments *job = &arguments;
+    vw_index voxel[3], frame;
+    if (!vw_find_voxel(job, voxel, &frame))
+        return;
+    if (VW_SWEEPS) /* they take the place of frames */
+        sweep_piece(job, source, target, points, voxel, (int)frame);
+    else
+        sample_run(job, source, target, points, voxel, frame);
 }
