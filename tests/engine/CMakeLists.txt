@@ -5,15 +5,25 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(engine_test_support STATIC support.c)
 target_link_libraries(engine_test_support PUBLIC voxwarp_internal PkgConfig::CMOCKA)
 
-foreach(subject compare cuda_variants disk_cache plans streams threads transforms)
+# As in conftest.py: keep out of the user's kernel cache, and have PoCL compile quickly.
+set(test_environment VOXWARP_CACHE=${PROJECT_BINARY_DIR}/kernel-cache
+  POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
+
+foreach(subject compare cuda_variants disk_cache gpu_programs plans streams threads transforms)
   add_executable(test_${subject} test_${subject}.c)
   target_link_libraries(test_${subject} PRIVATE engine_test_support voxwarp_objects)
   add_test(NAME ${subject} COMMAND test_${subject})
-  set_tests_properties(${subject} PROPERTIES TIMEOUT 600
-    ENVIRONMENT VOXWARP_CACHE=${PROJECT_BINARY_DIR}/kernel-cache)
+  set_tests_properties(${subject} PROPERTIES TIMEOUT 600 ENVIRONMENT "${test_environment}")
 endforeach()
+target_link_options(test_gpu_programs PRIVATE LINKER:--wrap=vw_gpu_kernel)
 
-foreach(tool check_device print_kernel_macros)
+foreach(tool test_cpu_kernels print_kernel_macros)
   add_executable(${tool} ${tool}.c)
   target_link_libraries(${tool} PRIVATE voxwarp_objects)
+endforeach()
+
+foreach(simd scalar avx2 avx512 neon)
+  add_test(NAME cpu_kernels_${simd} COMMAND test_cpu_kernels)
+  set_tests_properties(cpu_kernels_${simd} PROPERTIES
+    ENVIRONMENT VOXWARP_SIMD=${simd} SKIP_RETURN_CODE 77)
 endforeach()

@@ -7,9 +7,9 @@ from numpy.testing import assert_array_equal
 
 
 def test_random_jobs(voxwarp, fast_device):
-    # A GPU's compiler takes most of the time, and nine families of jobs reach every operation.
-    jobs = 400 if fast_device == "cpu" else 72
-    assert f"{jobs}" in voxwarp("check", "--device", fast_device, "--jobs", jobs).stdout
+    if fast_device != "cpu":
+        pytest.skip("test_gpu_programs.c picks jobs that spare a GPU's compiler")
+    assert "400 of 400 jobs" in voxwarp("check", "--device", "cpu").stdout
 
 
 def test_nearest_and_the_outside_are_identical_everywhere(fast_device):
