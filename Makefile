@@ -11,7 +11,7 @@ TEST_PACKAGES := libcmocka-dev python3-venv python3-dev ocl-icd-libopencl1 pocl-
 
 WITH_PYTHON := -DVOXWARP_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 
-.PHONY: all demo test bench clean
+.PHONY: all demo test-packages test bench clean
 
 all:
 	@scripts/need-packages $(BUILD_PACKAGES)
@@ -33,8 +33,10 @@ $(VENV)/ready: tests/requirements.txt
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
-test: $(VENV)/ready
+test-packages:
 	@scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+test: test-packages $(VENV)/ready
 	@$(MAKE) --no-print-directory all CMAKE_FLAGS="-DVOXWARP_TESTS=ON $(WITH_PYTHON) $(CMAKE_FLAGS)"
 	cd $(BUILD) && ctest --output-on-failure -j 2
 	VOXWARP_BUILD=$(BUILD) $(VENV)/bin/pytest -q -n 2 $(PYTEST_FLAGS)
