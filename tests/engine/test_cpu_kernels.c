@@ -3,6 +3,7 @@
  * built for another processor. */
 #include "check/job.h"
 #include "cpu/isa.h"
+#include "plan/sides.h"
 #include "plan/warps.h"
 
 #include <stdio.h>
@@ -55,15 +56,17 @@ static bool brings_a_rare_kernel(int seed)
     const vw_image_info points = vw_plan_points(&plan);
     const vw_box from = vw_box_of_image(&plan.input), to = vw_box_of_image(&plan.output);
     const vw_block input = vw_block_packed(NULL, &from, &plan.input);
-    vw_block fields[VW_CHECK_MAX_FIELDS];
-    for (int i = 0; i < plan.warp_count; i++) {
-        const vw_image_info *field = &plan.warps[i].sampling.input;
-        const vw_box all = vw_box_of_image(field);
-        fields[i] = vw_block_packed(NULL, &all, field);
+    vw_block sides[VW_SIDE_COUNT] = {0};
+    for (int i = 0; i < VW_SIDE_COUNT; i++) {
+        const vw_image *side = vw_plan_side(&plan, i);
+        if (side) {
+            const vw_box all = vw_box_of_image(&side->info);
+            sides[i] = vw_block_packed(NULL, &all, &side->info);
+        }
     }
     const vw_tile tile = {.plan = &plan,
                           .points = vw_block_packed(NULL, &to, &points),
-                          .fields = fields,
+                          .sides = sides,
                           .output = vw_block_packed(NULL, &to, &plan.output),
                           .need = vw_plan_need(&plan, &to),
                           .masked = job.non_finite};

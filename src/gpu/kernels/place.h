@@ -29,8 +29,10 @@ VW_FN vw_i64 vw_aligned_position(const vw_arguments *job, int axis, vw_index vox
                                                           (vw_index)job->start[axis] + voxel));
 }
 
-VW_FN vw_coordinate vw_coordinate_of(vw_points_bits bits)
+VW_FN vw_coordinate vw_load_coordinate(vw_points_pointer coordinate)
 {
+    /* Scattered points need all the cache for the source. */
+    const vw_points_bits bits = VW_SHIFTS ? *coordinate : VW_LOAD_ONCE(coordinate);
 #if VW_POINTS_TYPE == VW_FLOAT64
     return vw_double_from_bits(bits);
 #else
@@ -46,10 +48,9 @@ VW_FN void vw_load_point(const vw_arguments *job, vw_points_pointer points, cons
         points + job->points.offset + vw_voxel_offset(&job->points, voxel);
     VW_UNROLL
     for (int a = 0; a < 3; a++)
-        added[a] =
-            a < VW_POINT_AXES
-                ? vw_coordinate_of(VW_LOAD_ONCE(first + a * job->points.stride[VW_COMPONENT]))
-                : 0;
+        added[a] = a < VW_POINT_AXES
+                       ? vw_load_coordinate(first + a * job->points.stride[VW_COMPONENT])
+                       : 0;
 #if VW_SHIFTS
     const vw_coordinate x = added[0], y = added[1], z = added[2];
     VW_UNROLL

@@ -85,8 +85,8 @@ VW_FN void sample_any_run(const vw_arguments *job, vw_source_pointer source,
 VW_FN vw_coordinate last_coordinate(const vw_arguments *job, vw_points_pointer points,
                                     const vw_index voxel[3])
 {
-    return vw_coordinate_of(points[vw_layer_offset(&job->points, 0, VW_POINT_AXES - 1) +
-                                   vw_voxel_offset(&job->points, voxel)]);
+    return vw_load_coordinate(points + vw_layer_offset(&job->points, 0, VW_POINT_AXES - 1) +
+                              vw_voxel_offset(&job->points, voxel));
 }
 
 VW_FN void sample_run(const vw_arguments *job, vw_source_pointer source, vw_target_pointer target,
