@@ -13,6 +13,9 @@ typedef struct vw_launch {
     int64_t groups[3];
 } vw_launch;
 
+/* Starts a launch with all but its program and shape. */
+void vw_launch_describe(const vw_stage *stage, vw_launch *launch);
+
 /* Takes a stage that has been through vw_gpu_unfold. `shared_bytes` is the shared memory that the
  * device gives a group. */
 void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch);

@@ -33,7 +33,7 @@ VW_FN vw_on_axis vw_in_cell(VW_GLOBAL const double *nodes, vw_index cell, double
     const double width = nodes[cell + 1] - nodes[cell];
     double t = (x - nodes[cell]) / width;
     if (fraction == VW_FRACTION_ROUNDED) /* ties go to the smaller coordinate, as in SciPy */
-        t = t > 0.5 || (t == 0.5 && sign < 0);
+        t = sign > 0 ? t > 0.5 : (nodes[cell + 1] - x) / width <= 0.5;
     else if (fraction != VW_FRACTION_AS_IT_IS)
         t = fmin(t, fraction == VW_FRACTION_BELOW_SINGLE_1 ? 1 - 0x1p-23 : 1 - 0x1p-40);
     const vw_on_axis found = {(double)cell + t, sign / width};

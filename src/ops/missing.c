@@ -27,6 +27,11 @@ static vw_status describe_mask(vw_plan *plan, const vw_image *mask, vw_error *er
 
 static vw_status describe_nodata(vw_plan *plan, double nodata, vw_error *err)
 {
+    if (vw_is_integer(plan->input.type) && isfinite(nodata) && fabs(nodata) >= 0x1p53 &&
+        nodata != -0x1p63)
+        return vw_fail(
+            err, VW_EINVAL,
+            "a no-data value of 2^53 or more cannot be told from its neighbours; give a mask");
     const vw_type types[] = {plan->input.type, plan->output.type};
     for (int i = 0; i < 2; i++)
         if (!vw_type_holds(types[i], nodata) &&

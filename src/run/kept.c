@@ -32,9 +32,8 @@ static vw_status prepare(vw_run *run, const vw_block *input, vw_kept *kept, vw_e
     if (!run->choice.backend->methods->keep)
         return vw_fail(err, VW_EINVAL, "the reference has no samplers; choose another device");
     const vw_input whole = {input, 1};
-    /* Any call may clip, or truncate to a type of its own. */
     kept->range = run->range;
-    if (!run->has_range && (plan->clips || plan->rounding == VW_ROUND_TRUNCATE))
+    if (!run->has_range && vw_sampler_surveys(plan))
         VW_TRY(vw_run_find_range(run, whole, &kept->range, err));
     if (kept->range.least > kept->range.greatest)
         kept->range = (vw_limits){0, 0};

@@ -7,7 +7,10 @@
 /* Whether the run must clip to a range that it has yet to find. */
 bool vw_run_lacks_range(const vw_run *run);
 
-/* Widens `range` to hold the finite values of some input. */
+/* Whether any call of a sampler with this plan may need the range, whatever its output's type. */
+bool vw_sampler_surveys(const vw_plan *plan);
+
+/* Widens `range` to hold the valid values of some input. */
 vw_status vw_run_find_range(vw_run *run, vw_input input, vw_limits *range, vw_error *err);
 
 /* The tile that stands for any part of the output made from this input, once that is cropped. */

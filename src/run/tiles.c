@@ -40,12 +40,12 @@ vw_status vw_check_fit(const vw_run *run, const vw_tile *tile, const char *name,
     const vw_backend *backend = run->choice.backend;
     *needed = backend->methods->footprint(backend, tile);
     if (needed->host_bytes > run->options.max_memory - run->held_bytes)
-        return vw_fail(err, VW_ENOMEM, "the cap on memory is %s, but %s needs %s",
+        return vw_fail(err, VW_ENOMEM, "the cap on memory is %s, but %s needs at least %s",
                        vw_bytes_text((double)run->options.max_memory).text, name,
                        vw_bytes_text((double)(needed->host_bytes + run->held_bytes)).text);
     if (needed->device_bytes > backend->device_limit || needed->too_large)
-        return vw_fail(err, VW_ENOMEM, "%s may use %s of memory, but %s needs %s", backend->id,
-                       vw_bytes_text((double)backend->device_limit).text, name,
+        return vw_fail(err, VW_ENOMEM, "%s may use %s of memory, but %s needs at least %s",
+                       backend->id, vw_bytes_text((double)backend->device_limit).text, name,
                        vw_bytes_text((double)needed->device_bytes).text);
     return VW_OK;
 }

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import voxwarp as vw
 from indexing import affine, noise, turn, value_at
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
@@ -170,3 +171,23 @@ def test_offsets_have_64_bits(fast_device, interp):
         assert found[-1, -1, -1] == 9
         assert np.count_nonzero(found) == np.count_nonzero(found[-2:, -2:, -2:])
         del found
+
+
+def test_missing_data_never_rounds_a_large_label():
+    labels = np.int64([2**53 + 1, 2**53 + 3, -1, 5])
+    with pytest.raises(ValueError, match="would be rounded"):
+        vw.resize(labels, (4,), interp="nearest", nodata=-1)
+    with pytest.raises(ValueError, match="would be rounded"):
+        vw.Sampler(labels, interp="nearest", nodata=-1)
+    kept = vw.resize(labels, (4,), interp="nearest", mask=labels < 9, fill=7)
+    assert kept.tolist() == [7, 7, -1, 5]
+
+
+def test_rounded_midpoints_of_a_falling_axis_go_as_in_scipy():
+    from scipy.interpolate import RegularGridInterpolator
+
+    nodes = np.arange(60)[::-5] / 10 + 0.3
+    values, middles = np.arange(len(nodes), dtype="f8"), (nodes[1:] + nodes[:-1])[:, None] / 2
+    for points in middles, middles.round(2):
+        expected = RegularGridInterpolator([nodes], values, "nearest")(points)
+        assert vw.sample(values, points, axes=[nodes], interp="nearest").tolist() == list(expected)

@@ -90,6 +90,13 @@ VW_FN bool vw_place_voxel(const vw_arguments *job, vw_points_pointer points,
     return finite;
 }
 
+/* The same, but returns false for any voxel that is outside. */
+VW_FN bool vw_place_inside(const vw_arguments *job, vw_points_pointer points,
+                           const vw_index voxel[3], vw_i64 position[3])
+{
+    return vw_place_voxel(job, points, voxel, position) && !vw_any_outside(job, position);
+}
+
 /* The layers that share a thread's position: each component of a few frames. */
 VW_FN vw_index vw_layers(const vw_arguments *job)
 {

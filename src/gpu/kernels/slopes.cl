@@ -82,8 +82,7 @@ VW_KERNEL
     if (!vw_find_voxel(job, voxel, &frame))
         return;
     vw_i64 position[3];
-    const bool inside =
-        vw_place_voxel(job, points, voxel, position) && !vw_any_outside(job, position);
+    const bool inside = vw_place_inside(job, points, voxel, position);
     tap x[VW_TAPS_X], y[VW_TAPS_Y], z[VW_TAPS_Z];
     place_taps(job, VW_X, inside ? position[VW_X] : 0, x);
     place_taps(job, VW_Y, inside ? position[VW_Y] : 0, y);

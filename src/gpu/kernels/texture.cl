@@ -41,8 +41,7 @@ VW_KERNEL
     if (!vw_find_voxel(job, voxel, &frame))
         return;
     vw_i64 position[3];
-    const bool inside =
-        vw_place_voxel(job, points, voxel, position) && !vw_any_outside(job, position);
+    const bool inside = vw_place_inside(job, points, voxel, position);
     float at[3][2] = {{0.5f}, {0.5f}, {0.5f}}, weight[3][2], sum[4] = {0, 0, 0, 0};
     VW_UNROLL
     for (int a = 0; a < VW_TEXTURE_AXES; a++)

@@ -8,8 +8,7 @@ VW_KERNEL
     if (!vw_find_voxel(job, voxel, &frame))
         return;
     vw_i64 position[3];
-    const bool inside =
-        vw_place_voxel(job, points, voxel, position) && !vw_any_outside(job, position);
+    const bool inside = vw_place_inside(job, points, voxel, position);
     VW_UNROLL
     for (int a = 0; a < 3; a++)
         position[a] = vw_snapped(position[a], vw_bits(job));

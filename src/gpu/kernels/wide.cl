@@ -76,8 +76,7 @@ VW_KERNEL
     if (!vw_find_voxel(job, voxel, &frame))
         return;
     vw_i64 position[3];
-    const bool inside =
-        vw_place_voxel(job, points, voxel, position) && !vw_any_outside(job, position);
+    const bool inside = vw_place_inside(job, points, voxel, position);
     vw_real x[VW_TAPS_X], y[VW_TAPS_Y], z[VW_TAPS_Z];
     vw_wide_taps taps = {{0}, {0}, false, x, y, z};
     if (inside)

@@ -1,0 +1,105 @@
+/* A stage as a kernel sees it: the settings and arguments that do not depend on the program. */
+#include "gpu/launch.h"
+
+#include "math/convert.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static vw_layout layout_of(const vw_view *view)
+{
+    const int64_t size = (int64_t)vw_type_size(view->type);
+    vw_layout layout = {.offset = view->offset / size};
+    for (int a = 0; a < VW_VIEW_AXES; a++)
+        layout.stride[a] = view->size[a] > 1 ? view->stride[a] / size : 0;
+    return layout;
+}
+
+/* Half of what 32 bits hold, which leaves room for periods, halos and the ends of runs. */
+static bool is_narrow(int64_t index)
+{
+    return llabs(index) < (1 << 30) - (1 << 16);
+}
+
+static bool offsets_are_narrow(const vw_view *view)
+{
+    vw_view layer = *view;
+    layer.size[VW_FRAME] = layer.size[VW_COMPONENT] = 1;
+    int64_t low, high;
+    vw_view_span(&layer, &low, &high);
+    return is_narrow((high - low) / (int64_t)vw_type_size(view->type) / 2) &&
+           is_narrow(view->size[VW_COMPONENT] * view->size[VW_FRAME]);
+}
+
+static bool stage_is_narrow(const vw_stage *stage)
+{
+    int64_t first[3], last[3];
+    bool narrow = offsets_are_narrow(&stage->source.view) &&
+                  offsets_are_narrow(&stage->target.view) &&
+                  (!stage->points.type || offsets_are_narrow(&stage->points));
+    for (int a = 0; a < 3; a++) {
+        first[a] = stage->target.window[a].start;
+        last[a] = first[a] + stage->target.window[a].size - 1;
+        const vw_window *window = &stage->source.window[a];
+        narrow &= is_narrow(last[a]) && is_narrow(4 * window->length + stage->taps[a]) &&
+                  is_narrow(window->far);
+    }
+    for (int a = 0; a < 3 && stage->map.bits; a++) {
+        int64_t least, greatest;
+        vw_position_range(&stage->map, a, first, last, &least, &greatest);
+        narrow &= is_narrow(least >> stage->map.bits) && is_narrow(greatest >> stage->map.bits);
+    }
+    return narrow;
+}
+
+void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
+{
+    const vw_view *source = &stage->source.view, *target = &stage->target.view;
+    *launch = (vw_launch){
+        .source = source->base,
+        .target = target->base,
+        .points = stage->points.base,
+        .variant = {.source_type = source->type,
+                    .target_type = target->type,
+                    .real_is_double = stage->real == VW_FLOAT64,
+                    .rounding = vw_is_integer(target->type) ? stage->rounding : VW_ROUND_NEAREST,
+                    .long_indices = !stage_is_narrow(stage),
+                    .votes = stage->votes,
+                    .clips = stage->clips,
+                    .points_type = stage->points.type,
+                    .point_axes = (int)stage->points.size[VW_COMPONENT],
+                    .shifts = stage->shifts,
+                    .usual_bits = stage->map.bits == VW_SINGLE_BITS,
+                    .components = stage->map.bits && target->size[VW_COMPONENT] > 1,
+                    .unit_stride = source->stride[VW_X] == (int64_t)vw_type_size(source->type),
+                    .finite = stage->finite},
+        .arguments = {.source = layout_of(source),
+                      .target = layout_of(target),
+                      .components = target->size[VW_COMPONENT],
+                      .frames = target->size[VW_FRAME],
+                      .frames_in_turn = 1,
+                      .border_label = stage->border_label,
+                      .range = {vw_encode(stage->range.least, stage->real, 0, 0),
+                                vw_encode(stage->range.greatest, stage->real, 0, 0)},
+                      .map = stage->map,
+                      .outside = stage->outside,
+                      .border = vw_encode(stage->source.border, stage->real, 0, 0),
+                      .tolerance = vw_encode(stage->tolerance, stage->real, 0, 0),
+                      .reading = stage->reading}};
+    /* Slopes go beyond the target's own components. */
+    launch->arguments.target.stride[VW_COMPONENT] =
+        target->stride[VW_COMPONENT] / (int64_t)vw_type_size(target->type);
+    if (stage->points.type)
+        launch->arguments.points = layout_of(&stage->points);
+    memcpy(launch->arguments.index_from_shift, &stage->index_from_shift,
+           sizeof stage->index_from_shift);
+    for (int a = 0; a < 3; a++) {
+        launch->arguments.kernels[a] = stage->kernel[a];
+        launch->variant.taps[a] = stage->taps[a];
+        launch->variant.has_border |= stage->source.window[a].boundary == VW_CONSTANT;
+        launch->variant.repeats |= stage->source.window[a].period != 0;
+        launch->arguments.window[a] = stage->source.window[a];
+        launch->arguments.start[a] = stage->target.window[a].start;
+        launch->arguments.size[a] = stage->target.window[a].size;
+    }
+}
