@@ -112,7 +112,7 @@ static void describe_path(const vw_plan *plan, char *text, size_t room)
         snprintf(text, room, "fill");
         return;
     }
-    char taps[32] = "", warps[32] = "";
+    char taps[24] = "", warps[28] = "";
     for (int a = 0; a < plan->input.grid.ndim; a++)
         snprintf(taps + strlen(taps), sizeof taps - strlen(taps), "%s%d", a ? "x" : "",
                  plan->axis[a].taps);
