@@ -152,13 +152,15 @@ static vw_status parse_entry(const option *flag, const char *start, size_t lengt
 
 /* ---- Lists ----------------------------------------------------------------------------------- */
 
-/* In 0.5,0.5,2um the unit is meant for all three. */
+/* In 0.5,0.5,2um the unit is meant for all three. A zero needs none. */
 static vw_status share_unit(setting *given, vw_error *err)
 {
-    int named = 0;
-    for (int i = 0; i < given->count; i++)
+    int named = 0, bare = 0;
+    for (int i = 0; i < given->count; i++) {
         named += given->values[i].unit_mm != 0;
-    if (named == 0 || named == given->count)
+        bare += given->values[i].unit_mm == 0 && given->values[i].number != 0;
+    }
+    if (named == 0 || bare == 0)
         return VW_OK;
     const double last_unit_mm = given->values[given->count - 1].unit_mm;
     if (named > 1 || last_unit_mm == 0)

@@ -26,6 +26,11 @@ static const char *points_path(const arguments *args)
     return args->operands[1];
 }
 
+static const char *source_name(const char *path)
+{
+    return is_standard_stream(path) ? "standard input" : path;
+}
+
 /* The voxels come last, since a slip in anything else shows much sooner. */
 static vw_status read_inputs(const arguments *args, sampling *state, vw_error *err)
 {
@@ -90,7 +95,7 @@ static vw_status sample(const arguments *args, sampling *state, vw_error *err)
     if (!meets_input)
         print_warning(
             "every point of %s lies outside %s; check the units and the columns%s",
-            points_path(args), input_path(args),
+            source_name(points_path(args)), source_name(input_path(args)),
             state->options.world ? ", and that they are LPS world points (or give --index)" : "");
     /* The table is written in one call, which an interrupt must not have to wait for. */
     resume_interrupts();

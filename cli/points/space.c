@@ -46,6 +46,17 @@ static vw_status check_nodes(const vw_image *axis, char letter, int64_t voxels, 
     return VW_OK;
 }
 
+/* The nodes change rather than the points, so that a gradient is per unit of the points. */
+static void convert_nodes(vw_image *axis, double points_unit_mm)
+{
+    const double unit_mm = axis->info.grid.unit_mm;
+    if (unit_mm == 0 || points_unit_mm == 0)
+        return;
+    double *nodes = axis->buffer.data;
+    for (int64_t i = 0; i < axis->info.grid.size[VW_X]; i++)
+        nodes[i] *= unit_mm / points_unit_mm;
+}
+
 static vw_status read_axes(const char *list, const vw_grid *input, point_space *space,
                            vw_resample_options *options, vw_error *err)
 {
@@ -64,6 +75,7 @@ static vw_status read_axes(const char *list, const vw_grid *input, point_space *
         list += length + 1;
         TRY(read_axis(path, a, &space->axes[a], err));
         TRY(blame(path, check_nodes(&space->axes[a], "xyz"[a], input -> size[a], err), err));
+        convert_nodes(&space->axes[a], space->points.info.grid.unit_mm);
         options->axes[a] = space->axes[a].buffer.data;
     }
     return VW_OK;
@@ -124,7 +136,12 @@ vw_status space_from_flags(const arguments *args, const vw_grid *input, const vw
     space->points = *points;
     if (arg_find(args, OPT_AXES))
         return read_axes(arg_text(args, OPT_AXES), input, space, options, err);
-    return arg_find(args, OPT_INDEX) ? VW_OK : enter_world(args, input, space, options, err);
+    if (!arg_find(args, OPT_INDEX))
+        return enter_world(args, input, space, options, err);
+    if (points->info.grid.unit_mm != 0)
+        print_warning(
+            "the points' header names a unit of length, but --index takes them as indices");
+    return VW_OK;
 }
 
 void space_free(point_space *space)

@@ -12,6 +12,7 @@ from . import _engine
 from ._engine import Job, Side
 from ._frameworks import Array, admit, framework_of, mask_beside, needs_double, type_name
 from ._image import Image, grid_of
+from ._settings import Settings
 
 
 def is_masked_array(given: Any) -> bool:
@@ -29,8 +30,10 @@ def in_layout(mask: Image | Array | None, image: Image) -> Array | None:
     if not isinstance(mask, Image):
         return mask
     ours, theirs = grid_of(image), grid_of(mask)
+    scale = theirs[4] / ours[4] if ours[4] and theirs[4] else 1.0
+    converted = np.concatenate([scale * np.concatenate(theirs[1:3]), theirs[3]])
     if ours[0] != theirs[0] or not np.allclose(
-        np.concatenate(ours[1:4]), np.concatenate(theirs[1:4]), 1e-6, 1e-4 * min(ours[1])
+        np.concatenate(ours[1:4]), converted, 1e-6, 1e-4 * min(ours[1])
     ):
         raise ValueError(
             "mask is not on the image's grid; use resample(mask, like=image, interp='nearest'), "
@@ -61,8 +64,11 @@ def _with_axes_of(mask: Array, array: Array, side: Side) -> Array:
     return mask
 
 
-def mask_of(given: Any, array: Array, side: Side, mask: Any) -> Array | None:
+def mask_of(given: Any, array: Array, side: Side, mask: Any, how: Settings) -> Array | None:
     """What is valid, by both `mask` and the own mask of `given`, whose voxels are `array`."""
+    may_miss = mask is not None or how.nodata is not None or is_masked_array(given)
+    if how.min_weight is not None and not may_miss:
+        raise ValueError("min_weight is for missing data; give nodata, mask or a masked array")
     if mask is not None:
         mask = mask_beside(_with_axes_of(_admit_mask(mask), array, side), array)
     if not (is_masked_array(given) and given.mask.any()):
@@ -98,7 +104,7 @@ def result_type(default: Any, dtype: Any, out: Array | None) -> str:
 
 def run(job: Job, given: Any, array: Array, mask: Any, dtype: Any, out: Array | None) -> Array:
     """Runs a job on `given`, whose voxels are `array`, without those that are missing."""
-    job.mask = mask_of(given, array, job.source, mask)
+    job.mask = mask_of(given, array, job.source, mask, job.settings)
     if not is_masked_array(given):
         return _engine.run(job, array, dtype, out)
     has_missing = job.mask is not None or job.settings.nodata is not None

@@ -70,7 +70,8 @@ def _source(
         raise ValueError("channel_axis is for bare arrays; an Image's layout names its channels")
     ndim, x_first = len(side.spatial), layout is not None
     how = settings(ndim, interp, boundary, fill, device, options, x_first=x_first, nodata=nodata)
-    source = Source(array, side, how, _missing.mask_of(given, array, side, mask), layout=layout)
+    valid = _missing.mask_of(given, array, side, mask, how)
+    source = Source(array, side, how, valid, layout=layout)
 
     if _checks.flag(index, "index") and axes is not None:
         raise ValueError("index=True and axes exclude each other")

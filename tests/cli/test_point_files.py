@@ -29,9 +29,9 @@ def ramp(empty_folder):
 def sample(voxwarp):
     """Samples at the points in some text or bytes, and returns the process."""
 
-    def run(content, image="ramp.npy", output="-"):
+    def run(content, image="ramp.npy", output="-", flags=""):
         Path("p.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return voxwarp("sample", image, "p.csv", output, "--index")
+        return voxwarp("sample", image, "p.csv", output, *flags.split())
 
     return run
 
@@ -64,6 +64,9 @@ SAVED = {
     "units": CLEAN.replace("x,y,z", "X (mm),y [mm],z_mm"),
     "labels": "id,x,y,z\n" + "".join(f"#{i},{row}\n" for i, row in enumerate(BARE.split())),
     "labels without a header": "".join(f"P{i},{row}\n" for i, row in enumerate(BARE.split())),
+    "pandas": ",0,1,2\n" + "".join(f"{i},{row}\n" for i, row in enumerate(BARE.split())),
+    "a number as the title": "2024\n" + CLEAN,
+    "Slicer's LPS": "# CoordinateSystem = LPS\n# columns = " + CLEAN,
     "spellings": "x,y,z\n+1.5,2.,25E-2\n4e0,.5,\u00a03\n\u22120,1.75,0.25e+1\n",
 }
 
@@ -93,6 +96,7 @@ def test_a_habit_gives_the_clean_files_values(sample, habit):
         ("title\nlat,lon,depth\n1,2,3\n", 2, "name the columns x, y, z"),
         ("x,y,X,z\n1,2,3,4\n", 1, "two columns are named x"),
         ("x (mm),y (um),z (mm)\n1,2,3\n", 1, "units"),
+        ("# CoordinateSystem = IJK\nx,y,z\n1,2,3\n", 1, "neither LPS nor RAS"),
         ("x,y,z\n", 1, "no row"),
     ],
 )
@@ -104,7 +108,7 @@ def test_doubt_gets_a_message_with_its_line(refusal, text, line, said):
     assert said in message
 
 
-@pytest.mark.parametrize("text", ["1,2,3,9\n", "north east up\n1 2 3\n"])
+@pytest.mark.parametrize("text", ["1,2,3,9\n", "north east up\n1 2 3\n", "1\n1 2 3\n"])
 def test_a_guess_at_the_columns_draws_a_warning(sample, text):
     process = sample(text)
     assert process.stdout.endswith(",321\n")
@@ -123,6 +127,48 @@ def test_the_output_has_commas_points_and_the_inputs_columns(sample):
         'z,Name,y,x,depth,value\n0.25,"a;b",2,1.50,-3.5,46.5\n3,"say ""hi""",0.5,4,,309\n'
     )
     assert sample("1 2 3\n").stdout == "1,2,3,321\n"
+
+
+@pytest.mark.parametrize("system", ["RAS", "0"])
+def test_slicers_ras_is_converted(sample, system):
+    text = f"# CoordinateSystem = {system}\n# columns = id,x,y,z\n1,-1,-2,3\n"
+    assert sample(text).stdout == "id,x,y,z,value\n1,-1,-2,3,321\n"
+
+
+def test_the_row_names_of_r(sample):
+    assert sample('"x" "y" "z"\n"7" 1 2 3\n').stdout == ",x,y,z,value\n7,1,2,3,321\n"
+
+
+@pytest.mark.parametrize(("unit", "flags"), [("in", ""), ("mm", "--index")])
+def test_a_unit_that_is_not_applied_draws_a_warning(sample, unit, flags):
+    process = sample(f"x ({unit}),y ({unit}),z ({unit})\n1,2,3\n", flags=flags)
+    assert process.stdout.endswith(",321\n")
+    assert "warning" in process.stderr
+    assert "unit" in process.stderr
+
+
+def test_an_axis_is_converted_to_the_points_unit(sample):
+    Path("x.txt").write_text("x (m)\n0\n1\n2\n4\n8\n9\n")
+    assert sample("x (mm)\n3000\n", "line.npy", flags="--axes x.txt").stdout.endswith(",2.5\n")
+
+
+def test_a_warning_names_standard_input(voxwarp):
+    Path("p.csv").write_text("99,99,99\n")
+    with Path("p.csv").open() as points:
+        process = voxwarp("sample", "ramp.npy", "-", "-", stdin=points)
+    assert "every point of standard input" in process.stderr
+
+
+def test_text_does_not_become_a_number_or_a_date(sample):
+    guarded = ["007", "1-2", "12345678901234567890", "MAR1", "3:45 pm"]
+    plain = ["0", "70", "0.30000000000000004", "P1", "May"]
+    text = "x,y,z,note\n" + "".join(f"01,2,3,{note}\n" for note in guarded + plain)
+    expected = [f"'{note}" for note in guarded] + plain
+    assert sample(text).stdout.splitlines()[1:] == [f"01,2,3,{note},321" for note in expected]
+
+
+def test_the_values_get_a_name_of_their_own(sample):
+    assert sample("x,y,z,value\n1,2,3,9\n").stdout == "x,y,z,value,value_2\n1,2,3,9,321\n"
 
 
 def test_text_does_not_become_a_formula(sample):

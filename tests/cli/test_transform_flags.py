@@ -61,3 +61,9 @@ def test_an_oblique_job_matches_itk(resample, scan, interp, name):
     source, grid = sitk.ReadImage("in.nrrd", sitk.sitkFloat64), sitk.ReadImage("out.nrrd")
     expected = sitk.Resample(source, grid, transform, getattr(sitk, name), -5)
     assert_close(result.voxels, sitk.GetArrayFromImage(expected))
+
+
+def test_a_zero_needs_no_unit(resample):
+    scan = Scan(spot_at((5, 4)), spacing=500, unit="um")
+    expected = resample(scan, "--translate 1000,0").voxels
+    assert np.array_equal(resample(scan, "--translate 1mm,0").voxels, expected)

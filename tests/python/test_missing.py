@@ -185,3 +185,20 @@ def test_wrong_arguments_name_themselves(operation, keywords, error, words):
 def test_what_cannot_leave_masked_values_out_refuses_them():
     with pytest.raises(ValueError, match="filled"):
         vw.spline_coefficients(np.ma.masked_array(PLANE, ~VALID))
+
+
+def test_a_mask_may_be_in_another_unit():
+    a, valid = coast(6, 7)
+    image = vw.Image(a, spacing=2, origin=1, unit="mm")
+    mask = vw.Image(valid, spacing=2000, origin=1000, unit="um")
+    points = [[8.5, 7.5], [1, 1]]
+    assert_array_equal(vw.sample(image, points, mask=mask), vw.sample(image, points, mask=valid))
+    with pytest.raises(ValueError, match="grid"):
+        vw.sample(image, points, mask=vw.Image(valid, spacing=2, origin=1, unit="um"))
+
+
+def test_min_weight_needs_missing_data():
+    with pytest.raises(ValueError, match="min_weight is for missing data"):
+        vw.resize(np.ones((4, 4)), (2, 2), min_weight=0.3)
+    with pytest.raises(ValueError, match="min_weight is for missing data"):
+        vw.sample(np.ones((4, 4)), [[1, 1]], min_weight=0.3)

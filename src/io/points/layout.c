@@ -112,13 +112,22 @@ static vw_status split_for_numbers(const char *line, vw_row *row, char *delimite
     return vw_row_split(row, line, *delimiter, err);
 }
 
-static vw_status find_line_of_numbers(const top_lines *top, vw_row *row, int *index, vw_error *err)
+/* A year, or a count of the points. In 1D it is a point. */
+static bool is_numeric_title(const vw_layout *layout, const char *line)
+{
+    const char *start = vw_skip_blanks(line), *end = start + strspn(start, "0123456789");
+    return coordinate_count(layout) > 1 && end > start &&
+           strspn(end, delimiters) == strcspn(end, "\r\n");
+}
+
+static vw_status find_line_of_numbers(const vw_layout *layout, const top_lines *top, vw_row *row,
+                                      int *index, vw_error *err)
 {
     for (*index = 0; *index < top->count; ++*index) {
         char delimiter;
         int64_t numbers;
         VW_TRY(split_for_numbers(top->start[*index], row, &delimiter, &numbers, err));
-        if (numbers > 0 && numbers == row->width)
+        if (numbers > 0 && numbers == row->width && !is_numeric_title(layout, top->start[*index]))
             break;
     }
     return VW_OK;
@@ -153,6 +162,7 @@ typedef struct header_guess {
     char repeated;    /* a letter that two columns have, or 0 */
     bool mixes_units; /* of length */
     bool fits_body;   /* the row below bears it out */
+    vw_cell odd_unit; /* a name whose unit is no known length */
 } header_guess;
 
 static void match_names(const vw_row *row, header_guess *guess)
@@ -168,11 +178,29 @@ static void match_names(const vw_row *row, header_guess *guess)
             layout->column[a] = c;
             guess->mixes_units |= guess->named > 0 && unit_mm != layout->unit_mm;
             layout->unit_mm = unit_mm;
+            if (unit_mm == 0 && strchr(")]", row->cells[c].end[-1]))
+                guess->odd_unit = row->cells[c];
         }
         guess->named += matches > 0;
         if (matches > 1)
             guess->repeated = layout->letters[a];
     }
+}
+
+/* R starts each row with its name, in quotes, and gives that column no heading. */
+static bool match_row_names(vw_layout *layout, const vw_row *row)
+{
+    vw_layout shifted = *layout;
+    shifted.has_row_names = true;
+    shifted.cell_count++;
+    for (int a = 0; a < coordinate_count(layout); a++)
+        shifted.column[a]++;
+    const bool matches = row->count == shifted.cell_count && row->width == row->count &&
+                         row->cells[0].quoted && !row->cells[shifted.column[0]].quoted &&
+                         row_fits(&shifted, row);
+    if (matches)
+        *layout = shifted;
+    return matches;
 }
 
 /* The body has the header's delimiter, except where a script wrote the header by itself. */
@@ -184,6 +212,8 @@ static vw_status match_body(header_guess *guess, vw_row *row, vw_error *err)
         layout->delimiter = i < 0 ? layout->header_delimiter : delimiters[i];
         VW_TRY(vw_layout_next_row(layout, &first, row, err));
         guess->fits_body = row_fits(layout, row) && (i < 0 || row->count == layout->cell_count);
+        if (i < 0 && *layout->header == '"' && !guess->fits_body)
+            guess->fits_body = match_row_names(layout, row);
         if (guess->fits_body)
             return VW_OK;
     }
@@ -199,6 +229,9 @@ static vw_status try_header(const char *line, char delimiter, header_guess *gues
     const char *hash = vw_skip_blanks(line);
     const bool is_column_name = hash[0] == '#' && hash[1] == delimiter && delimiter != ' ';
     layout->header = hash[0] == '#' && !is_column_name ? hash + 1 : line;
+    static const char slicer[] = "# columns = ";
+    if (strncmp(hash, slicer, strlen(slicer)) == 0)
+        layout->header = hash + strlen(slicer);
     layout->header_delimiter = delimiter;
     VW_TRY(vw_row_split(row, layout->header, delimiter, err));
     layout->body = row->next;
@@ -209,7 +242,7 @@ static vw_status try_header(const char *line, char delimiter, header_guess *gues
 
 /* Takes the first header that its body bears out, or else the last one, for its rows to fail. */
 static vw_status find_header(vw_layout *layout, const top_lines *top, int line_count, vw_row *row,
-                             vw_error *err)
+                             const vw_listener *listener, vw_error *err)
 {
     header_guess best = {.layout = *layout};
     for (int i = 0; i < line_count && !best.fits_body; i++)
@@ -229,6 +262,46 @@ static vw_status find_header(vw_layout *layout, const top_lines *top, int line_c
         return vw_fail_line(err, layout->text, layout->header,
                             "%s differ in their units; give them the same one, or none",
                             coordinate_names(layout).text);
+    if (best.odd_unit.start)
+        vw_warn(listener,
+                "line %" PRId64
+                ": the unit of '%.*s' is not a known length, so the numbers are not converted",
+                vw_line_number(layout->text, layout->header), VW_SHOWN(best.odd_unit));
+    return VW_OK;
+}
+
+/* Whether the cells after an empty first one count 0, 1, 2 and so on. */
+static bool numbers_columns(const vw_row *row)
+{
+    bool counts = row->width > 1 && row->cells[0].start == row->cells[0].end;
+    for (int64_t c = 1; counts && c < row->width; c++) {
+        vw_numeral numeral;
+        counts = vw_cell_numeral(row->cells[c], &numeral) && numeral.mark == VW_MARK_NONE &&
+                 vw_numeral_value(&numeral) == (double)(c - 1);
+    }
+    return counts;
+}
+
+/* pandas numbers the columns that have no names, and starts each row with its index. */
+static vw_status find_numbered_header(vw_layout *layout, const char *line, vw_row *row,
+                                      vw_error *err)
+{
+    vw_layout tried = *layout;
+    tried.delimiter = *line;
+    VW_TRY(vw_row_split(row, line, tried.delimiter, err));
+    if (!numbers_columns(row) || row->width <= coordinate_count(layout))
+        return VW_OK;
+    tried.header = line;
+    tried.header_delimiter = tried.delimiter;
+    tried.body = row->next;
+    tried.cell_count = row->count;
+    tried.number_count = row->width - 1;
+    for (int a = 0; a < 3; a++)
+        tried.column[a] = 1 + a;
+    const char *first = tried.body;
+    VW_TRY(vw_layout_next_row(&tried, &first, row, err));
+    if (row->width > 0 && row->cells[0].end > row->cells[0].start)
+        *layout = tried;
     return VW_OK;
 }
 
@@ -315,6 +388,11 @@ static vw_status find_bare_table(vw_layout *layout, const top_lines *top, int li
         VW_TRY(vw_row_split(row, top->start[i], layout->delimiter, err));
         if (is_comment(layout, top->start[i], row))
             continue;
+        if (is_numeric_title(layout, top->start[i])) {
+            vw_warn(listener, "line %" PRId64 " has a single number, so it is taken as a title",
+                    vw_line_number(layout->text, top->start[i]));
+            continue;
+        }
         above = top->start[i];
         if (i == line_of_numbers || resembles_row(layout, row)) {
             layout->body = above;
@@ -332,8 +410,11 @@ vw_status vw_layout_find(vw_layout *layout, vw_row *row, const vw_listener *list
     top_lines top;
     int line_of_numbers;
     find_top_lines(layout->text, &top);
-    VW_TRY(find_line_of_numbers(&top, row, &line_of_numbers, err));
-    VW_TRY(find_header(layout, &top, line_of_numbers, row, err));
+    VW_TRY(find_line_of_numbers(layout, &top, row, &line_of_numbers, err));
+    VW_TRY(find_header(layout, &top, line_of_numbers, row, listener, err));
+    for (int i = 0; !layout->header && i <= line_of_numbers && i < top.count; i++)
+        if (strchr(delimiters, *top.start[i]))
+            VW_TRY(find_numbered_header(layout, top.start[i], row, err));
     return layout->header ? VW_OK
                           : find_bare_table(layout, &top, line_of_numbers, row, listener, err);
 }

@@ -14,8 +14,10 @@ typedef struct vw_layout {
     char header_delimiter, delimiter;
     int64_t cell_count; /* that a row may have */
     int64_t column[3];
-    int64_t number_count; /* without a header: in the first row, side by side from column[0] on */
-    double unit_mm;       /* that the header gives the coordinates; else 0 */
+    int64_t
+        number_count;   /* without their names: in the first row, side by side from column[0] on */
+    double unit_mm;     /* that the header gives the coordinates; else 0 */
+    bool has_row_names; /* in a first column that the header leaves out */
 } vw_layout;
 
 /* Fills in a layout that has its text and letters. `row` is scratch. */

@@ -4,6 +4,7 @@
 #include "math/convert.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -188,14 +189,15 @@ static vw_status read_bare_axis(reading *file, vw_error *err)
     return VW_OK;
 }
 
-/* Without a header, nothing says which of too many numbers are the coordinates. */
+/* Without their names, nothing says which of too many numbers are the coordinates. */
 static vw_status check_spare_numbers(reading *file, vw_error *err)
 {
     const vw_layout *layout = &file->points->layout;
     const int ndim = (int)strlen(file->letters);
-    if (layout->header || layout->number_count == ndim)
+    if (layout->number_count <= ndim)
         return VW_OK;
-    if (layout->delimiter == ',' && layout->number_count == 2 * ndim && !strchr(layout->body, '.'))
+    if (!layout->header && layout->delimiter == ',' && layout->number_count == 2 * ndim &&
+        !strchr(layout->body, '.'))
         return vw_fail_line(err, layout->text, layout->body, "%s",
                             "the commas are ambiguous: they may mark decimals or part columns; "
                             "name the columns in a header, or write decimal points");
@@ -203,6 +205,31 @@ static vw_status check_spare_numbers(reading *file, vw_error *err)
             "line %" PRId64 " has %" PRId64 " numbers, and the coordinates are taken to be the "
             "first %d; name the columns in a header to choose",
             vw_line_number(layout->text, layout->body), layout->number_count, ndim);
+    return VW_OK;
+}
+
+/* 3D Slicer names its axes in a comment above the table, in older files by a number. */
+static vw_status convert_to_lps(vw_points *points, vw_error *err)
+{
+    static const char key[] = "# CoordinateSystem =";
+    const vw_layout *layout = &points->layout;
+    const char *comment = strstr(layout->text, key);
+    if (!comment || comment > layout->body)
+        return VW_OK;
+    char name[16];
+    const char *start = vw_skip_blanks(comment + strlen(key));
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(start, " \t,;\r\n"), start);
+    if (vw_name_is(name, "lps|1"))
+        return VW_OK;
+    if (!vw_name_is(name, "ras|0"))
+        return vw_fail_line(err, layout->text, comment,
+                            "the coordinate system '%s' is neither LPS nor RAS; remove the line to "
+                            "take the numbers as they are",
+                            name);
+    double *next = points->coordinates.buffer.data;
+    for (int64_t i = 0; i < points->coordinates.info.grid.size[VW_X]; i++)
+        for (const char *letter = layout->letters; *letter; letter++)
+            *next++ *= *letter == 'z' ? 1 : -1;
     return VW_OK;
 }
 
@@ -215,6 +242,7 @@ static vw_status read_text(reading *file, vw_stream *stream, vw_error *err)
     const bool is_bare_axis = file->is_axis && !points->layout.header;
     VW_TRY(is_bare_axis ? read_bare_axis(file, err) : read_rows(file, err));
     VW_TRY(settle_decimal_mark(file, err));
+    VW_TRY(convert_to_lps(points, err));
     points->coordinates.info.grid.unit_mm = points->layout.unit_mm;
     return is_bare_axis ? VW_OK : check_spare_numbers(file, err);
 }

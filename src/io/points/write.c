@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,6 +49,36 @@ static void put_value(vw_text *csv, const char *value, vw_type type)
         put_float(csv, vw_decode(bits, type), type);
 }
 
+/* Digits that name rather than count: a spreadsheet drops leading zeros, and all after the 15th. */
+static bool is_identifier(const vw_numeral *numeral)
+{
+    const size_t digits = strspn(numeral->text, "0123456789");
+    return !numeral->text[digits] && (digits > 15 || (digits > 1 && *numeral->text == '0'));
+}
+
+/* Whether a spreadsheet would take text for a number, a date or a time: 007, 1-2, 3:45 pm, MAR1. */
+static bool looks_like_value(vw_cell cell)
+{
+    static const char words[] =
+        "am|pm|jan|january|feb|february|mar|march|apr|april|may|jun|june|jul|july|aug|august|"
+        "sep|sept|september|oct|october|nov|november|dec|december";
+    vw_numeral numeral;
+    if (vw_cell_numeral(cell, &numeral) && numeral.mark <= VW_MARK_POINT)
+        return is_identifier(&numeral);
+    bool has_digit = false;
+    for (const char *c = cell.start; c < cell.end;) {
+        char word[12] = "";
+        for (size_t n = 0;
+             n + 1 < sizeof word && c < cell.end && !strchr("0123456789 -/:.,%$()", *c); n++)
+            word[n] = *c++;
+        if (*word && !vw_name_is(word, words))
+            return false;
+        if (!*word)
+            has_digit |= strchr("0123456789", *c++) != NULL;
+    }
+    return has_digit;
+}
+
 /* A spreadsheet runs a cell that starts with one of = + - @ as a formula, in quotes or not. After
  * an apostrophe it is text. Semicolons and tabs are quoted for those that would split there. */
 static void put_text(vw_text *csv, vw_cell cell)
@@ -57,7 +88,8 @@ static void put_text(vw_text *csv, vw_cell cell)
     for (const char *c = cell.start; c < cell.end; c++)
         needs_quotes |= strchr(",;\t\"\r\n", *c) != NULL;
     vw_text_append(csv, "\"", needs_quotes);
-    vw_text_append(csv, "'", first < cell.end && strchr("=+-@", *first));
+    vw_text_append(csv, "'",
+                   (first < cell.end && strchr("=+-@", *first)) || looks_like_value(cell));
     for (const char *c = cell.start; c < cell.end; c++) {
         vw_text_append(csv, c, 1);
         vw_text_append(csv, c, *c == '"' && !cell.quoted);
@@ -80,7 +112,8 @@ static void put_cell(vw_text *csv, const vw_points *points, vw_cell cell, int64_
     vw_numeral numeral;
     if (vw_cell_numeral(cell, &numeral) &&
         (is_coordinate(&points->layout, column) ||
-         (!numeral.is_word && (numeral.mark <= VW_MARK_POINT || points->decimal_commas))))
+         (!numeral.is_word && !is_identifier(&numeral) &&
+          (numeral.mark <= VW_MARK_POINT || points->decimal_commas))))
         vw_text_append(csv, numeral.text, strlen(numeral.text));
     else
         put_text(csv, cell);
@@ -97,18 +130,47 @@ typedef struct writing {
     vw_text csv; /* what is yet to go to the file */
 } writing;
 
+static bool has_column(const vw_row *header, const char *name, const char *suffix)
+{
+    const size_t length = strlen(name), extra = strlen(suffix);
+    bool found = false;
+    for (int64_t c = 0; c < header->width && !found; c++) {
+        const vw_cell cell = header->cells[c];
+        found = (size_t)(cell.end - cell.start) == length + extra &&
+                memcmp(cell.start, name, length) == 0 &&
+                memcmp(cell.start + length, suffix, extra) == 0;
+    }
+    return found;
+}
+
+/* A name that a carried column has already gets a number: value_2. */
+static vw_status put_value_name(writing *table, const char *name, vw_error *err)
+{
+    char suffix[16] = "";
+    for (int n = 2; has_column(&table->row, name, suffix); n++)
+        snprintf(suffix, sizeof suffix, "_%d", n);
+    vw_text unique = {0};
+    vw_text_print(&unique, "%s%s", name, suffix);
+    if (!unique.out_of_memory)
+        put_text(&table->csv, (vw_cell){unique.bytes, unique.bytes + unique.length, false});
+    free(unique.bytes);
+    return unique.out_of_memory ? vw_fail_memory(err) : VW_OK;
+}
+
 static vw_status put_header(writing *table, const char *const *names, vw_error *err)
 {
     const vw_layout *layout = &table->points->layout;
     VW_TRY(vw_row_split(&table->row, layout->header, layout->header_delimiter, err));
-    table->width = vw_max(table->width, table->row.width);
-    for (int64_t c = 0; c < table->width + table->value_count; c++) {
-        const char *name = c < table->width ? NULL : names[c - table->width];
-        vw_text_append(&table->csv, ",", c > 0);
-        put_text(&table->csv,
-                 name ? (vw_cell){name, strchr(name, '\0'), false} : vw_row_cell(&table->row, c));
+    table->width = vw_max(table->width, table->row.width + layout->has_row_names);
+    vw_text_append(&table->csv, ",", layout->has_row_names);
+    for (int64_t c = 0; c < table->width - layout->has_row_names; c++) {
+        put_text(&table->csv, vw_row_cell(&table->row, c));
+        vw_text_append(&table->csv, ",", 1);
     }
-    vw_text_append(&table->csv, "\n", 1);
+    for (int64_t v = 0; v < table->value_count; v++) {
+        VW_TRY(put_value_name(table, names[v], err));
+        vw_text_append(&table->csv, v + 1 < table->value_count ? "," : "\n", 1);
+    }
     return VW_OK;
 }
 
