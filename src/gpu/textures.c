@@ -16,9 +16,9 @@ vw_texture_shape vw_texture_shape_of(const vw_stage *bind)
 
 static vw_status make_room(vw_textures **list, int64_t count, vw_error *err)
 {
-    const int64_t before = *list ? (*list)->count : 0;
-    if (count <= before)
+    if (*list && count <= (*list)->count)
         return VW_OK;
+    const int64_t before = *list ? (*list)->count : 0;
     vw_textures *longer = realloc(*list, sizeof *longer + (size_t)count * sizeof(vw_texture));
     if (!longer)
         return vw_fail(err, VW_ENOMEM, "there is no memory for a list of textures");
