@@ -31,8 +31,8 @@ add_library(voxwarp_objects OBJECT
   reference/position.c reference/prefilter.c reference/reference.c reference/taps.c
   cpu/cpu.c cpu/isa.c cpu/range.c
   gpu/cuda.c gpu/describe.c gpu/disk_cache.c gpu/gpu.c gpu/launch.c gpu/nvrtc.c gpu/opencl.c
-  gpu/registry.c
-  gpu/staging.c gpu/textures.c gpu/transfer.c gpu/unfold.c gpu/variant.c gpu/workspace.c kernel_sources.c
+  gpu/registry.c gpu/staging.c gpu/textures.c gpu/transfer.c gpu/unfold.c gpu/variant.c
+  gpu/workspace.c kernel_sources.c
   run/buffers.c run/choose.c run/cost.c run/devices.c run/kept.c run/parts.c run/run.c
   run/stream.c run/survey.c run/tiles.c
   ops/axes.c ops/chain.c ops/coefficients.c ops/describe.c ops/map_points.c ops/missing.c

@@ -3,9 +3,14 @@
 
 #include <voxwarp/voxwarp.h>
 
-int main(void)
+#include <string.h>
+
+/* Takes the kernel's file name. */
+int main(int argc, char **argv)
 {
+    const bool textured = argc > 1 && strstr(argv[1], "texture.cl");
     const vw_variant variant = {.source_type = VW_INT16,
+                                .texture_axes = textured ? 3 : 0,
                                 .target_type = VW_FLOAT32,
                                 .taps = {4, 4, 4},
                                 .threads = {16, 2, 5},
