@@ -1,6 +1,7 @@
 #include "files.h"
 
 #include "frames/standard.h"
+#include "interrupt.h"
 #include "messages.h"
 
 #include <string.h>
@@ -153,6 +154,17 @@ vw_status read_transform(const arguments *args, const char *path, vw_transform *
     return vw_transform_read(path, &options, transform, err);
 }
 
+bool writes_raw_frames(const arguments *args)
+{
+    return is_standard_stream(output_path(args)) && !arg_find(args, OPT_FORMAT);
+}
+
+static bool is_uninterrupted(void *context, double done)
+{
+    (void)context, (void)done;
+    return !interrupted();
+}
+
 vw_status open_output(const arguments *args, const char *path, const vw_image_info *info,
                       const vw_reader *grid_source, vw_writer **writer, vw_error *err)
 {
@@ -163,6 +175,11 @@ vw_status open_output(const arguments *args, const char *path, const vw_image_in
         .layout = arg_text(args, OPT_LAYOUT),
         .like = grid_source ? vw_reader_metadata(grid_source) : NULL,
         .warn = relay_warning,
+        .format = arg_text(args, OPT_FORMAT),
+        .progress = is_uninterrupted,
     };
-    return vw_writer_open(path, info, &options, writer, err);
+    if (is_standard_stream(path))
+        TRY(prepare_standard_output(err));
+    return vw_writer_open(is_standard_stream(path) ? "/dev/stdout" : path, info, &options, writer,
+                          err);
 }

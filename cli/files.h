@@ -32,6 +32,9 @@ vw_status read_axis(const char *path, int axis, vw_image *nodes, vw_error *err);
 vw_status read_transform(const arguments *args, const char *path, vw_transform **transform,
                          vw_error *err);
 
+/* Whether OUT is "-", and no --format asks for a header. */
+bool writes_raw_frames(const arguments *args);
+
 /* Starts a file for an image on the grid of `grid_source`, whose space codes it takes. With NULL
  * they are the format's defaults. */
 vw_status open_output(const arguments *args, const char *path, const vw_image_info *info,

@@ -126,7 +126,7 @@ vw_status write_image(const arguments *args, const vw_image_info *info,
 {
     print_image("output", output_path(args), info);
     job work = job_start(args);
-    if (is_standard_stream(output_path(args)))
+    if (writes_raw_frames(args))
         return fill_standard_output(&work, info, make, context, err);
     vw_writer *output;
     TRY(open_output(args, output_path(args), info, grid_source, &output, err));

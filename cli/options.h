@@ -42,6 +42,7 @@ typedef enum option_id {
     OPT_TYPE,
     OPT_ROUNDING,
     OPT_COMPRESS,
+    OPT_FORMAT,
     OPT_LAYOUT,
     OPT_NIFTI_FORM,
     OPT_RAW_SIZE,

@@ -138,7 +138,10 @@ const command sample_command = {
     .operands = {"IN", "POINTS", "OUT"},
     .groups = GROUP_POINTS | GROUP_TRANSFORM | GROUP_INTERPOLATION | GROUP_MISSING | GROUP_OUTPUT |
               GROUP_FILES,
-    .leaves_out = {[OPT_FRAME_TRANSFORMS] = true, [OPT_ANTIALIAS] = true, [OPT_COMPRESS] = true},
+    .leaves_out = {[OPT_FRAME_TRANSFORMS] = true,
+                   [OPT_ANTIALIAS] = true,
+                   [OPT_COMPRESS] = true,
+                   [OPT_FORMAT] = true},
     .summary = "Interpolate an image at a list of points",
     .description = "Samples IN at POINTS: a table in text with columns x, y and z, or a .npy array "
                    "of a row for each point. OUT is a .npy array of the values, or a .csv file (- "

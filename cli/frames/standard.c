@@ -20,6 +20,15 @@ bool is_standard_stream(const char *path)
     return strcmp(path, "-") == 0;
 }
 
+bool is_nameless_stream(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    struct stat status;
+    if (strchr(slash ? slash : path, '.') || lstat(path, &status) != 0)
+        return false;
+    return !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
 const char *readable_path(const char *path)
 {
     return is_standard_stream(path) ? "/dev/stdin" : path;

@@ -6,6 +6,9 @@
 
 bool is_standard_stream(const char *path);
 
+/* A pipe, a device or a link without an extension, such as /dev/stdout. */
+bool is_nameless_stream(const char *path);
+
 /* The path by which the library can open a file, or standard input. */
 const char *readable_path(const char *path);
 

@@ -22,7 +22,7 @@ typedef struct video {
 
 bool is_video_job(const arguments *args)
 {
-    return is_standard_stream(input_path(args)) && is_standard_stream(output_path(args));
+    return is_standard_stream(input_path(args)) && writes_raw_frames(args);
 }
 
 vw_status video_frame_from_flags(const arguments *args, vw_image_info *frame, vw_error *err)

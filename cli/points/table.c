@@ -16,7 +16,8 @@ static bool has_extension(const char *path, const char *extension)
 
 vw_status check_table_path(const char *path, vw_error *err)
 {
-    if (is_standard_stream(path) || has_extension(path, ".csv") || has_extension(path, ".npy"))
+    if (is_standard_stream(path) || is_nameless_stream(path) || has_extension(path, ".csv") ||
+        has_extension(path, ".npy"))
         return VW_OK;
     return fail(err, VW_EINVAL,
                 "%s: give a name that ends in .csv or .npy, or - for CSV on standard output", path);

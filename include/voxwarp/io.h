@@ -77,6 +77,13 @@ typedef struct vw_write_options {
     const vw_metadata *like; /* of the file whose grid this image has. Read during the open */
     vw_warning_fn warn;
     void *warn_context;
+    /* An extension, such as "nii.gz", to go by instead of the name's. Without either, a pipe or
+     * /dev/stdout gets NRRD. */
+    const char *format;
+    /* Asked while voxels are written, while a pipe is waited for, and last of all just before the
+     * commit replaces a file. It must stay valid until the writer is closed. */
+    vw_progress_fn progress;
+    void *progress_context;
 } vw_write_options;
 
 typedef struct vw_writer vw_writer;

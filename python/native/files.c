@@ -6,7 +6,7 @@
 enum { SLAB_BYTES = 32 << 20 };
 
 /* Some formats store components and frames apart, and are slow or unable to take those in slabs. */
-static vw_status pass_in_slabs(const vw_image *image, vw_box_fn pass, void *file, unlocked *stretch,
+static vw_status read_in_slabs(vw_reader *reader, const vw_image *image, unlocked *stretch,
                                vw_error *err)
 {
     const vw_part whole = {vw_box_of_image(&image->info), image->buffer};
@@ -23,7 +23,7 @@ static vw_status pass_in_slabs(const vw_image *image, vw_box_fn pass, void *file
         slab.box.start[axis] = first;
         slab.box.size[axis] = step < length - first ? step : length - first;
         slab.buffer.offset += first * whole.buffer.stride[axis];
-        status = watch_for_signals(stretch, 0) ? pass(file, &slab, err) : VW_ECANCELLED;
+        status = watch_for_signals(stretch, 0) ? vw_reader_read(reader, &slab, err) : VW_ECANCELLED;
     }
     return status;
 }
@@ -51,11 +51,9 @@ static bool read_voxels(vw_reader *reader, PyObject *allocate)
     vw_image target = {0};
     bool done = tuple == Py_None;
     if (tuple && !done && read_operand(tuple, &target)) {
-        const vw_source source = vw_reader_source(reader);
         vw_error err;
         unlocked stretch = unlock();
-        const vw_status status =
-            pass_in_slabs(&target, source.read, source.context, &stretch, &err);
+        const vw_status status = read_in_slabs(reader, &target, &stretch, &err);
         relock(&stretch);
         done = succeeded(status, &err);
     }
@@ -95,19 +93,13 @@ PyObject *native_read(PyObject *module, PyObject *arguments)
     return done ? warnings_to_text(&kept) : NULL;
 }
 
-static bool write_file(const char *path, const vw_image *image, const vw_write_options *options)
+static bool write_file(const char *path, const vw_image *image, vw_write_options options)
 {
-    vw_writer *writer = NULL;
     vw_error err;
     unlocked stretch = unlock();
-    vw_status status = vw_writer_open(path, &image->info, options, &writer, &err);
-    if (status == VW_OK) {
-        const vw_sink sink = vw_writer_sink(writer);
-        status = pass_in_slabs(image, sink.write, sink.context, &stretch, &err);
-    }
-    if (status == VW_OK)
-        status = watch_for_signals(&stretch, 1) ? vw_writer_commit(writer, &err) : VW_ECANCELLED;
-    vw_writer_close(writer);
+    options.progress = watch_for_signals;
+    options.progress_context = &stretch;
+    const vw_status status = vw_write(path, image, &options, &err);
     relock(&stretch);
     return succeeded(status, &err);
 }
@@ -125,8 +117,9 @@ PyObject *native_write(PyObject *module, PyObject *arguments)
     vw_image source = {0};
     vw_metadata *metadata = NULL;
     vw_error err;
-    bool done = PyArg_ParseTuple(arguments, "yOddspzi", &path, &tuple, &time_step, &time_origin,
-                                 &metadata_text, &compress, &options.layout, &options.threads) &&
+    bool done = PyArg_ParseTuple(arguments, "yOddspziz", &path, &tuple, &time_step, &time_origin,
+                                 &metadata_text, &compress, &options.layout, &options.threads,
+                                 &options.format) &&
                 read_operand(tuple, &source) &&
                 succeeded(vw_metadata_from_text(metadata_text, &metadata, &err), &err);
     if (done) {
@@ -134,7 +127,7 @@ PyObject *native_write(PyObject *module, PyObject *arguments)
         source.info.time_origin = time_origin;
         options.compress = compress;
         options.like = metadata;
-        done = write_file(path, &source, &options);
+        done = write_file(path, &source, options);
     }
     vw_metadata_free(metadata);
     return done ? warnings_to_text(&kept) : NULL;

@@ -116,6 +116,7 @@ def write(
     compress: bool = False,
     layout: str | None = None,
     threads: int | None = None,
+    format: str | None = None,
 ) -> None:
     """Writes in the format that the extension names. A failure leaves any old file as it was.
 
@@ -125,6 +126,8 @@ def write(
         compress: Compresses NRRD or MetaImage data. For NIfTI, end the name in .gz.
         layout: The order of the axes in a .npy file. Default: "tzyxc", less what the image lacks.
         threads: For compression. Default: one for each core.
+        format: An extension, such as "nii.gz", to go by instead of the name's. Without either, a
+            pipe or /dev/stdout gets NRRD.
     """
     encoded = _encoded(path, "path")
     if not isinstance(image, Image):
@@ -144,5 +147,6 @@ def write(
         compress,
         layout,
         0 if threads is None else _checks.count(threads, "threads"),
+        format,
     )
     _pass_on(warnings)

@@ -85,6 +85,7 @@ def write(
     compress: bool,
     layout: str | None,
     threads: int,
+    format: str | None,
     /,
 ) -> str:
     """Returns the warnings, a line each."""

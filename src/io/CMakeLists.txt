@@ -7,6 +7,7 @@ voxwarp_optional_library(HDF5 hdf5 libhdf5-dev)
 add_library(voxwarp_io SHARED
   reader.c writer.c format.c metadata.c storage.c values.c
   stream.c inflate.c ascii.c output.c deflate.c staged_file.c
+  outlet.c pair.c switchover.c
   fields.c path.c text.c units.c
   formats/foreign.c formats/metaimage.c formats/nifti.c formats/nifti_geometry.c
   formats/nifti_header.c formats/npy.c formats/nrrd.c formats/nrrd_axes.c formats/raw.c

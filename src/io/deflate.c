@@ -141,15 +141,9 @@ static vw_status store_chunk(vw_deflater *self, const chunk *job, vw_error *err)
     return store_bytes(self, job->out, job->out_count, err);
 }
 
-static void deflate_task(void *context, int64_t index, int worker)
+/* Called, and returns, with the lock. */
+static void store_ready_chunks(vw_deflater *self)
 {
-    vw_deflater *self = context;
-    chunk *job = &self->chunks[index];
-    job->checksum = checksum_chunk(self->compression, job);
-    const int64_t out_count = deflate_chunk(&self->engines[worker], job);
-
-    pthread_mutex_lock(&self->lock);
-    job->out_count = out_count;
     while (!self->storing && self->next_to_store < self->chunk_count &&
            self->chunks[self->next_to_store].out_count != 0) {
         const chunk *ready = &self->chunks[self->next_to_store++];
@@ -160,6 +154,20 @@ static void deflate_task(void *context, int64_t index, int worker)
         pthread_mutex_lock(&self->lock);
         self->storing = false;
     }
+}
+
+static void deflate_task(void *context, int64_t index, int worker)
+{
+    vw_deflater *self = context;
+    chunk *job = &self->chunks[index];
+    job->checksum = checksum_chunk(self->compression, job);
+    const int64_t out_count = deflate_chunk(&self->engines[worker], job);
+
+    pthread_mutex_lock(&self->lock);
+    job->out_count = out_count;
+    /* Only the caller's thread may ask whether to keep waiting for a pipe. */
+    if (worker == 0 || vw_staged_can_seek(self->file))
+        store_ready_chunks(self);
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -172,6 +180,9 @@ static vw_status deflate_batch(vw_deflater *self, const char *bytes, int64_t cou
                                   .in_count = vw_min(CHUNK_BYTES, count - i * CHUNK_BYTES),
                                   .out = self->deflated + i * CHUNK_ROOM};
     vw_parallel_for(&(vw_team){.threads = self->threads}, self->chunk_count, deflate_task, self);
+    pthread_mutex_lock(&self->lock);
+    store_ready_chunks(self);
+    pthread_mutex_unlock(&self->lock);
     if (self->error.status != VW_OK && err)
         *err = self->error;
     return self->error.status;

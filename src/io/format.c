@@ -155,18 +155,6 @@ vw_status vw_reading_skip(vw_reading *reading, int64_t count, vw_error *err)
     return VW_OK;
 }
 
-vw_status vw_writing_detach(vw_writing *writing, const char *header_ending, const char *data_ending,
-                            vw_error *err)
-{
-    const bool is_header = strcmp(writing->ending, header_ending) == 0;
-    const bool is_data = strcmp(writing->ending, data_ending) == 0;
-    const char *path = writing->path, *ending = writing->ending;
-    writing->header_path =
-        is_header ? strdup(path) : vw_path_with_ending(path, ending, header_ending);
-    writing->data_path = is_data ? strdup(path) : vw_path_with_ending(path, ending, data_ending);
-    return writing->header_path && writing->data_path ? VW_OK : vw_fail_memory(err);
-}
-
 vw_status vw_writing_name_data(vw_writing *writing, const char *field, vw_error *err)
 {
     const char *name = vw_path_name(writing->data_path);

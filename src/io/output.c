@@ -3,6 +3,7 @@
 #include "core/system.h"
 #include "core/view.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static vw_status check_room(const vw_staged_file *file, int64_t bytes, bool compressed,
@@ -12,7 +13,7 @@ static vw_status check_room(const vw_staged_file *file, int64_t bytes, bool comp
     const int64_t room = vw_staged_room(file);
     if (bytes / (compressed ? HOPED_FOR_RATIO : 1) <= room)
         return VW_OK;
-    return vw_fail(err, VW_ENOMEM,
+    return vw_fail(err, VW_EIO,
                    "an image of %s is too large for the disk, which has %s free; make it smaller "
                    "or write to another disk",
                    vw_bytes_text((double)bytes).text, vw_bytes_text((double)room).text);
@@ -25,13 +26,19 @@ vw_status vw_output_open(vw_output *output, const vw_output_plan *plan, vw_error
     const int64_t header_bytes = plan->header ? (int64_t)plan->header->length : 0;
     output->body_bytes = plan->body_bytes;
     output->body_start = compressed && plan->compress_header ? 0 : header_bytes;
+    output->watch = plan->watch;
 
-    VW_TRY(vw_staged_open(plan->path, &output->file, err));
+    VW_TRY(vw_staged_open_watched(plan->path, &output->watch, &output->file, err));
+    if (plan->revised && !vw_staged_can_seek(output->file)) {
+        output->outlet = output->file;
+        VW_TRY(vw_staged_open_scratch(output->outlet, &output->file, err));
+    }
     VW_TRY(check_room(output->file, plan->body_bytes, compressed, err));
     if (plan->scattered && (compressed || !vw_staged_can_seek(output->file))) {
         VW_TRY(vw_staged_open_scratch(output->file, &output->spool, err));
         VW_TRY(check_room(output->spool, plan->body_bytes, false, err));
     }
+    output->share_per_byte = (output->spool ? 0.5 : 1) / (double)vw_max(plan->body_bytes, 1);
     VW_TRY(vw_staged_write(output->file, 0, header, output->body_start, err));
     if (!compressed)
         return VW_OK;
@@ -53,24 +60,47 @@ static vw_status write_body(vw_output *output, int64_t offset, const char *bytes
     return vw_staged_write(output->file, output->body_start + offset, bytes, count, err);
 }
 
+static vw_status report_progress(vw_output *output, int64_t bytes_moved, vw_error *err)
+{
+    output->watch.done = fmin(output->watch.done + (double)bytes_moved * output->share_per_byte, 1);
+    return vw_still_wanted(&output->watch) ? VW_OK : vw_fail(err, VW_ECANCELLED, "cancelled");
+}
+
 vw_status vw_output_write(vw_output *output, int64_t offset, const char *bytes, int64_t count,
                           vw_error *err)
 {
-    if (output->spool)
-        return vw_staged_write(output->spool, offset, bytes, count, err);
-    return write_body(output, offset, bytes, count, err);
+    enum { STEP_BYTES = 64 << 20 }; /* keeps all the deflater's threads busy */
+    for (int64_t at = 0; at < count; at += STEP_BYTES) {
+        const int64_t step = vw_min(STEP_BYTES, count - at);
+        VW_TRY(output->spool ? vw_staged_write(output->spool, offset + at, bytes + at, step, err)
+                             : write_body(output, offset + at, bytes + at, step, err));
+        VW_TRY(report_progress(output, step, err));
+    }
+    return VW_OK;
 }
 
-static vw_status empty_spool(vw_output *output, vw_error *err)
+static vw_status write_outlet(vw_output *output, int64_t offset, const char *bytes, int64_t count,
+                              vw_error *err)
+{
+    return vw_staged_write(output->outlet, offset, bytes, count, err);
+}
+
+typedef vw_status (*write_fn)(vw_output *output, int64_t offset, const char *bytes, int64_t count,
+                              vw_error *err);
+
+static vw_status pass_on(vw_output *output, vw_staged_file *scratch, int64_t length, write_fn write,
+                         vw_error *err)
 {
     enum { STEP_BYTES = 1 << 20 };
     char *bytes = vw_alloc(STEP_BYTES);
     vw_status status = bytes ? VW_OK : vw_fail_memory(err);
-    for (int64_t at = 0; status == VW_OK && at < output->body_bytes; at += STEP_BYTES) {
-        const int64_t count = vw_min(STEP_BYTES, output->body_bytes - at);
-        status = vw_staged_read(output->spool, at, bytes, count, err);
+    for (int64_t at = 0; status == VW_OK && at < length; at += STEP_BYTES) {
+        const int64_t count = vw_min(STEP_BYTES, length - at);
+        status = vw_staged_read(scratch, at, bytes, count, err);
         if (status == VW_OK)
-            status = write_body(output, at, bytes, count, err);
+            status = write(output, at, bytes, count, err);
+        if (status == VW_OK)
+            status = report_progress(output, count, err);
     }
     free(bytes);
     return status;
@@ -80,11 +110,29 @@ vw_status vw_output_finish(vw_output *output, vw_error *err)
 {
     int64_t end = output->body_start + output->body_bytes;
     if (output->spool)
-        VW_TRY(empty_spool(output, err));
+        VW_TRY(pass_on(output, output->spool, output->body_bytes, write_body, err));
     if (output->deflater)
         VW_TRY(vw_deflater_finish(output->deflater, &end, err));
     output->stored_bytes = end - output->body_start;
     return VW_OK;
+}
+
+/* Gives the file to publish. */
+static vw_status deliver(vw_output *output, vw_staged_file **file, vw_error *err)
+{
+    *file = output->outlet ? output->outlet : output->file;
+    if (!output->outlet)
+        return VW_OK;
+    return pass_on(output, output->file, vw_staged_length(output->file), write_outlet, err);
+}
+
+vw_status vw_output_publish(vw_output *data, vw_output *header, vw_error *err)
+{
+    vw_staged_file *data_file, *header_file;
+    VW_TRY(report_progress(data, 0, err)); /* the last chance to keep the old file */
+    VW_TRY(deliver(data, &data_file, err));
+    VW_TRY(deliver(header, &header_file, err));
+    return vw_staged_publish(data_file, header_file, err);
 }
 
 void vw_output_close(vw_output *output)
@@ -92,4 +140,5 @@ void vw_output_close(vw_output *output)
     vw_deflater_free(output->deflater);
     vw_staged_close(output->spool);
     vw_staged_close(output->file);
+    vw_staged_close(output->outlet);
 }

@@ -1,10 +1,10 @@
 #include "io/staged_file.h"
 
 #include "io/path.h"
+#include "io/switchover.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -18,36 +18,23 @@ struct vw_staged_file {
     int descriptor;
     char *target;    /* the name to take; NULL for a pipe or a device */
     char *temporary; /* a name to remove on closing; NULL while the file has none */
+    const vw_watch *watch;
 };
 
 static vw_status fail_system(const char *action, vw_error *err)
 {
     const char *advice = "";
+    if (errno == ECANCELED)
+        return vw_fail(err, VW_ECANCELLED, "cancelled");
+    if (errno == ENOMEM)
+        return vw_fail_memory(err);
     if (errno == ENOENT)
         return vw_fail(err, VW_EIO, "its folder does not exist; create it or check the name");
     if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)
         advice = "; free some space or write to another disk";
     if (errno == EACCES || errno == EPERM || errno == EROFS)
         advice = "; check the permissions or write somewhere else";
-    return vw_fail(err, errno == ENOMEM ? VW_ENOMEM : VW_EIO, "cannot %s: %s%s", action,
-                   strerror(errno), advice);
-}
-
-/* Where a chain of symbolic links ends, whether or not a file is there. */
-static char *follow_links(const char *path)
-{
-    enum { LONGEST_CHAIN = 40 };
-    char *current = strdup(path), link[PATH_MAX];
-    for (int i = 0; current && i < LONGEST_CHAIN; i++) {
-        const ssize_t length = readlink(current, link, sizeof link - 1);
-        if (length < 0)
-            break;
-        link[length] = '\0';
-        char *next = vw_path_beside(current, link);
-        free(current);
-        current = next;
-    }
-    return current;
+    return vw_fail(err, VW_EIO, "cannot %s: %s%s", action, strerror(errno), advice);
 }
 
 typedef struct short_name {
@@ -62,14 +49,19 @@ static short_name path_of_descriptor(int descriptor)
     return path;
 }
 
+static short_name hidden_name(void)
+{
+    static atomic_uint serial;
+    short_name name;
+    snprintf(name.text, sizeof name.text, ".voxwarp-%ld-%u.part", (long)getpid(), serial++);
+    return name;
+}
+
 /* Gives the open file an unused name beside its target, or creates the file under such a name. */
 static bool take_temporary_name(vw_staged_file *file, mode_t mode)
 {
-    static atomic_uint serial;
     for (;;) {
-        short_name name;
-        snprintf(name.text, sizeof name.text, ".voxwarp-%ld-%u.part", (long)getpid(), serial++);
-        char *path = vw_path_beside(file->target, name.text);
+        char *path = vw_path_beside(file->target, hidden_name().text);
         if (!path)
             return false;
         int result;
@@ -123,13 +115,9 @@ static vw_status open_replacement(vw_staged_file *file, const char *path, vw_err
         return fail_system("create the file", err);
     if (exists && S_ISDIR(old.st_mode))
         return vw_fail(err, VW_EIO, "this is a folder; name a file to write");
-    if (exists && !S_ISREG(old.st_mode)) {
-        file->descriptor = open(path, O_WRONLY | O_CLOEXEC);
-        return file->descriptor < 0 ? fail_system("open", err) : VW_OK;
-    }
     if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
         return fail_system("replace the file", err);
-    file->target = follow_links(path);
+    file->target = vw_follow_links(path);
     if (!create_beside_target(file, exists ? 0600 : 0666))
         return fail_system("create the file", err);
     if (exists)
@@ -145,10 +133,22 @@ static vw_staged_file *new_file(void)
     return file;
 }
 
-vw_status vw_staged_open(const char *path, vw_staged_file **file, vw_error *err)
+vw_status vw_staged_open_watched(const char *path, const vw_watch *watch, vw_staged_file **file,
+                                 vw_error *err)
 {
     *file = new_file();
-    return *file ? open_replacement(*file, path, err) : vw_fail_memory(err);
+    if (!*file)
+        return vw_fail_memory(err);
+    if (!vw_is_outlet(path))
+        return open_replacement(*file, path, err);
+    (*file)->watch = watch;
+    (*file)->descriptor = vw_outlet_open(path, watch);
+    return (*file)->descriptor < 0 ? fail_system("open", err) : VW_OK;
+}
+
+vw_status vw_staged_open(const char *path, vw_staged_file **file, vw_error *err)
+{
+    return vw_staged_open_watched(path, NULL, file, err);
 }
 
 vw_status vw_staged_open_stdout(vw_staged_file **file, vw_error *err)
@@ -176,15 +176,22 @@ vw_status vw_staged_open_scratch(const vw_staged_file *neighbour, vw_staged_file
     return create_beside_target(*file, 0600) ? VW_OK : fail_system("create a scratch file", err);
 }
 
+static void drop_temporary_name(vw_staged_file *file)
+{
+    if (!file || !file->temporary)
+        return;
+    unlink(file->temporary);
+    free(file->temporary);
+    file->temporary = NULL;
+}
+
 void vw_staged_close(vw_staged_file *file)
 {
     if (!file)
         return;
     if (file->descriptor >= 0)
         close(file->descriptor);
-    if (file->temporary)
-        unlink(file->temporary);
-    free(file->temporary);
+    drop_temporary_name(file);
     free(file->target);
     free(file);
 }
@@ -192,6 +199,11 @@ void vw_staged_close(vw_staged_file *file)
 bool vw_staged_can_seek(const vw_staged_file *file)
 {
     return file->target != NULL;
+}
+
+int64_t vw_staged_length(const vw_staged_file *file)
+{
+    return lseek(file->descriptor, 0, SEEK_END);
 }
 
 int64_t vw_staged_room(const vw_staged_file *file)
@@ -207,11 +219,13 @@ int64_t vw_staged_room(const vw_staged_file *file)
 vw_status vw_staged_write(vw_staged_file *file, int64_t offset, const void *bytes, int64_t count,
                           vw_error *err)
 {
+    if (!file->target)
+        return vw_outlet_write(file->descriptor, bytes, count, file->watch)
+                   ? VW_OK
+                   : fail_system("write", err);
     for (int64_t at = 0; at < count;) {
-        const char *next = (const char *)bytes + at;
-        const size_t rest = (size_t)(count - at);
-        const ssize_t done = file->target ? pwrite(file->descriptor, next, rest, offset + at)
-                                          : write(file->descriptor, next, rest);
+        const ssize_t done =
+            pwrite(file->descriptor, (const char *)bytes + at, (size_t)(count - at), offset + at);
         if (done < 0 && errno != EINTR)
             return fail_system("write", err);
         at += done > 0 ? done : 0;
@@ -247,28 +261,48 @@ static vw_status take_name(vw_staged_file *file, vw_error *err)
     return VW_OK;
 }
 
-static bool exchange_with_target(const vw_staged_file *file)
+/* The old data wait under a hidden name, to go back if the header cannot follow. */
+static vw_status publish_in_turn(vw_staged_file *data, vw_staged_file *header, vw_error *err)
 {
-    return file->target &&
-           renameat2(AT_FDCWD, file->temporary, AT_FDCWD, file->target, RENAME_EXCHANGE) == 0;
+    char *old = vw_path_beside(data->target, hidden_name().text);
+    if (!old)
+        return vw_fail_memory(err);
+    const bool had_old = rename(data->target, old) == 0;
+    vw_status status =
+        had_old || errno == ENOENT ? take_name(data, err) : fail_system("replace the file", err);
+    const bool has_new = status == VW_OK;
+    if (has_new)
+        status = take_name(header, err);
+    if (had_old && status == VW_OK)
+        unlink(old);
+    else if (had_old)
+        rename(old, data->target);
+    else if (has_new && status != VW_OK)
+        unlink(data->target);
+    free(old);
+    return status;
 }
 
-/* The old data wait under the temporary name, to go back if the header cannot follow. */
+static vw_replacement replacement_by(const vw_staged_file *file)
+{
+    return (vw_replacement){vw_path_name(file->temporary), vw_path_name(file->target)};
+}
+
 static vw_status publish_pair(vw_staged_file *data, vw_staged_file *header, vw_error *err)
 {
     VW_TRY(finish(header, err));
-    const bool exchanged = exchange_with_target(data);
-    const bool is_new = !exchanged && data->target && access(data->target, F_OK) != 0;
-    if (!exchanged)
+    if (!data->target || !header->target) {
         VW_TRY(take_name(data, err));
-    const vw_status status = take_name(header, err);
-    if (status != VW_OK && is_new)
-        unlink(data->target);
-    if (exchanged && status != VW_OK)
-        exchange_with_target(data);
-    if (exchanged)
-        unlink(data->temporary);
-    return status;
+        return take_name(header, err);
+    }
+    char *folder = vw_path_beside(data->target, ".");
+    if (!folder)
+        return vw_fail_memory(err);
+    /* If the header lies in another folder, its draft is not found in this one. */
+    const bool switched =
+        vw_switch_over(folder, hidden_name().text, replacement_by(data), replacement_by(header));
+    free(folder);
+    return switched ? VW_OK : publish_in_turn(data, header, err);
 }
 
 vw_status vw_staged_publish(vw_staged_file *data, vw_staged_file *header, vw_error *err)
@@ -280,6 +314,8 @@ vw_status vw_staged_publish(vw_staged_file *data, vw_staged_file *header, vw_err
     vw_status status = finish(data, err);
     if (status == VW_OK)
         status = header ? publish_pair(data, header, err) : take_name(data, err);
+    drop_temporary_name(data);
+    drop_temporary_name(header);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "core/system.h"
 #include "io/format.h"
 #include "io/output.h"
+#include "io/path.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,11 +19,43 @@ struct vw_writer {
     bool is_spent; /* committed, or broken by a failure */
 };
 
+static vw_status choose_named_format(vw_writing *file, const vw_format **format, vw_error *err)
+{
+    const char *name = file->options->format;
+    char ending[16];
+    snprintf(ending, sizeof ending, ".%s", name + (name[0] == '.'));
+    if (vw_format_of_name(ending, format, &file->ending, err) == VW_OK &&
+        strlen(file->ending) == strlen(ending))
+        return VW_OK;
+    return vw_fail(err, VW_EINVAL,
+                   "'%.40s' is no format that voxwarp writes; name one by its extension, such as "
+                   "nii.gz or nrrd",
+                   name);
+}
+
+/* A name that tells nothing may lead to one that does, as /dev/stdout does when it is redirected.
+ */
+static vw_status choose_format(vw_writing *file, const vw_format **format, vw_error *err)
+{
+    if (file->options->format)
+        return choose_named_format(file, format, err);
+    if (vw_format_of_name(file->path, format, &file->ending, err) == VW_OK)
+        return VW_OK;
+    char *target = vw_follow_links(file->path);
+    if (!target)
+        return vw_fail_memory(err);
+    const vw_status status = vw_format_of_name(target, format, &file->ending, err);
+    free(target);
+    if (status == VW_OK || strchr(vw_path_name(file->path), '.') || !vw_is_outlet(file->path))
+        return status;
+    return vw_format_of_name(".nrrd", format, &file->ending, err);
+}
+
 static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_error *err)
 {
     const vw_format *format;
     int64_t bytes;
-    VW_TRY(vw_format_of_name(file->path, &format, &file->ending, err));
+    VW_TRY(choose_format(file, &format, err));
     VW_TRY(vw_image_bytes(info, &bytes, err));
     if (info->type == VW_BFLOAT16)
         return vw_fail(err, VW_EINVAL, "no file format holds bfloat16; convert it to float32");
@@ -57,12 +90,15 @@ static vw_output *output_with_header(vw_writer *writer)
 static vw_status open_outputs(vw_writer *writer, vw_error *err)
 {
     const vw_writing *file = &writer->file;
+    const vw_watch watch = {file->options->progress, file->options->progress_context, 0};
     const vw_output_plan header = {
         .path = file->header_path,
         .header = &file->header,
         .compression = file->compress_header ? file->compression : VW_UNCOMPRESSED,
         .compress_header = true,
+        .revised = file->size_field != 0,
         .threads = 1,
+        .watch = watch,
     };
     const vw_output_plan data = {
         .path = file->data_path ? file->data_path : file->path,
@@ -71,16 +107,13 @@ static vw_status open_outputs(vw_writer *writer, vw_error *err)
         .compression = file->compression,
         .compress_header = file->compress_header,
         .scattered = !vw_storage_is_sequential(&file->storage, &file->info),
+        .revised = file->size_field != 0 && !file->header_path,
         .threads = file->options->threads ? file->options->threads : vw_core_count(),
+        .watch = watch,
     };
     if (file->header_path)
         VW_TRY(open_part(writer, &writer->header, &header, err));
-    VW_TRY(open_part(writer, &writer->data, &data, err));
-    if (file->size_field && !vw_staged_can_seek(output_with_header(writer)->file))
-        return vw_fail(err, VW_EIO,
-                       "this header states the compressed size, so it cannot go to a pipe; write "
-                       "a file, or do not compress");
-    return VW_OK;
+    return open_part(writer, &writer->data, &data, err);
 }
 
 /* Warnings about a file matter only if it comes to be written. */
@@ -213,7 +246,7 @@ static vw_status commit(vw_writer *writer, vw_error *err)
         VW_TRY(vw_staged_write(output_with_header(writer)->file, (int64_t)writer->file.size_field,
                                digits, length, err));
     }
-    return vw_staged_publish(writer->data.file, writer->header.file, err);
+    return vw_output_publish(&writer->data, &writer->header, err);
 }
 
 vw_status vw_writer_commit(vw_writer *writer, vw_error *err)

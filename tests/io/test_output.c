@@ -147,7 +147,7 @@ static void links_and_permissions_stay(void **state)
 static void pipes_carry_images(void **state)
 {
     (void)state;
-    static const char *const paths[] = {"pipe.nii.gz", "pipe.nrrd"};
+    static const char *const paths[] = {"pipe.nii.gz", "pipe.nrrd", "pipe"};
     for (size_t i = 0; i < COUNT(paths); i++) {
         assert_int_equal(mkfifo(paths[i], 0600), 0);
         const pid_t child = fork();
@@ -160,13 +160,48 @@ static void pipes_carry_images(void **state)
     }
 }
 
+typedef struct observer {
+    double done, stops_at;
+} observer;
+
+static bool observe(void *context, double done)
+{
+    observer *seen = context;
+    assert_true(done >= seen->done && done <= 1);
+    seen->done = done;
+    return done < seen->stops_at;
+}
+
+/* NIfTI keeps vectors' components apart, so all their compression is left to the commit. */
+static void a_commit_can_be_cancelled(void **state)
+{
+    (void)state;
+    vw_image_info info = new_image.info;
+    info.components = 3;
+    vw_image field = noise_image(&info);
+    assert_ok(vw_write("a.nii.gz", &old_image, NULL, &err));
+    observer seen = {.stops_at = 0.6};
+    const vw_write_options options = {sizeof options, .progress = observe,
+                                      .progress_context = &seen};
+    assert_int_equal(vw_write("a.nii.gz", &field, &options, &err), VW_ECANCELLED);
+    assert_true(seen.done < 0.9);
+    assert_file_holds("a.nii.gz", NULL, &old_image);
+    assert_int_equal(count_files(), 1);
+
+    seen = (observer){.stops_at = 2};
+    assert_ok(vw_write("a.nii.gz", &field, &options, &err));
+    assert_true(seen.done > 0.999);
+    assert_file_holds("a.nii.gz", NULL, &field);
+    vw_image_free(&field);
+}
+
 static void impossible_outputs_are_refused_up_front(void **state)
 {
     (void)state;
     vw_writer *writer;
     vw_image_info info = oblique_info(VW_FLOAT64, 200000, 200000, 200000);
-    assert_fails(vw_writer_open("a.mhd", &info, NULL, &writer, &err), VW_ENOMEM, "for the disk");
-    assert_fails(vw_writer_open("a.nii.gz", &info, NULL, &writer, &err), VW_ENOMEM, "for the disk");
+    assert_fails(vw_writer_open("a.mhd", &info, NULL, &writer, &err), VW_EIO, "for the disk");
+    assert_fails(vw_writer_open("a.nii.gz", &info, NULL, &writer, &err), VW_EIO, "for the disk");
     info = old_image.info;
     assert_fails(vw_writer_open("no/a.nii", &info, NULL, &writer, &err), VW_EIO,
                  "no/a.nii: its folder does not exist");
@@ -188,6 +223,7 @@ int main(void)
         TEST_IN_FOLDER(a_reader_outlasts_the_replacement_of_its_file),
         TEST_IN_FOLDER(links_and_permissions_stay),
         TEST_IN_FOLDER(pipes_carry_images),
+        TEST_IN_FOLDER(a_commit_can_be_cancelled),
         TEST_IN_FOLDER(impossible_outputs_are_refused_up_front),
     };
     return cmocka_run_group_tests(tests, make_images, free_images);
