@@ -1,7 +1,6 @@
 #include "help.h"
 
 #include "messages.h"
-#include "preview/picture.h"
 
 #include <voxwarp/io.h>
 
@@ -93,8 +92,5 @@ void print_help(const command *chosen)
 
 void print_version(void)
 {
-    printf("voxwarp %s\nwith %s", vw_version(), vw_io_libraries());
-    if (picture_library_version())
-        printf(", libpng %s", picture_library_version());
-    putchar('\n');
+    printf("voxwarp %s\nwith %s\n", vw_version(), vw_io_libraries());
 }

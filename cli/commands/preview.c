@@ -8,6 +8,9 @@
 #include "preview/shading.h"
 
 #include <math.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
 
 enum { PANEL_GAP = 8 };
 
@@ -69,6 +72,23 @@ static vw_status draw(picture *sheet, const vw_image *volume, const vw_run_optio
     return VW_OK;
 }
 
+static vw_status write_png(const char *path, const picture *sheet, vw_error *err)
+{
+    const vw_image image = picture_as_image(sheet);
+    const vw_write_options options = {.struct_size = sizeof options, .format = "png"};
+    return vw_write(path, &image, &options, err);
+}
+
+static vw_status check_name(const char *path, vw_error *err)
+{
+    const char *extension = strrchr(path, '.');
+    struct stat status;
+    if ((extension && strcasecmp(extension, ".png") == 0) || strcmp(path, "/dev/stdout") == 0 ||
+        (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+        return VW_OK;
+    return fail(err, VW_EINVAL, "%s: a preview is a PNG; give a name that ends in .png", path);
+}
+
 static vw_status preview(job *work, vw_image *volume, picture *sheet, vw_error *err)
 {
     const vw_run_options run = run_options_from_flags(work->args);
@@ -76,7 +96,7 @@ static vw_status preview(job *work, vw_image *volume, picture *sheet, vw_error *
     TRY(draw(sheet, volume, &run, err));
     work->report.work_seconds += job_lap(work);
     TRY(check_interrupt(err));
-    TRY(picture_write(sheet, output_path(work->args), err));
+    TRY(write_png(output_path(work->args), sheet, err));
     work->report.write_seconds += job_lap(work);
     job_report(work);
     return VW_OK;
@@ -84,7 +104,7 @@ static vw_status preview(job *work, vw_image *volume, picture *sheet, vw_error *
 
 static vw_status run(const arguments *args, vw_error *err)
 {
-    TRY(picture_check_path(output_path(args), err));
+    TRY(check_name(output_path(args), err));
     job work = job_start(args);
     vw_image volume = {0};
     picture sheet = {0};

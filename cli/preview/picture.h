@@ -1,4 +1,4 @@
-/* An RGB picture in memory, and as a PNG file. */
+/* An RGB picture in memory. */
 #ifndef CLI_PREVIEW_PICTURE_H
 #define CLI_PREVIEW_PICTURE_H
 
@@ -16,13 +16,7 @@ typedef struct picture {
 vw_status picture_create(int width, int height, colour backdrop, picture *sheet, vw_error *err);
 void picture_free(picture *sheet);
 
-/* The version of libpng, or NULL if this build lacks it. */
-const char *picture_library_version(void);
-
-/* Fails unless `path` names a PNG file and this build can write one. */
-vw_status picture_check_path(const char *path, vw_error *err);
-
-/* An existing file stays as it is unless the whole picture is written. */
-vw_status picture_write(const picture *sheet, const char *path, vw_error *err);
+/* A view of the same pixels. */
+vw_image picture_as_image(const picture *sheet);
 
 #endif

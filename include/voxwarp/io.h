@@ -1,4 +1,5 @@
-/* voxwarp's files: NRRD, NIfTI, MetaImage, npy and raw, with ITK's geometry, and ITK's transforms.
+/* voxwarp's files: NRRD, NIfTI, MetaImage, TIFF, PNG, npy and raw, with ITK's geometry, and ITK's
+ * transforms.
  *
  * The conventions of voxwarp.h hold. Error messages start with the file's name. A reader or
  * writer belongs to one thread at a time. */
@@ -47,7 +48,8 @@ typedef struct vw_read_options {
 
 typedef struct vw_reader vw_reader;
 
-/* Opens a file, recognised by its content, and reads its header. */
+/* Opens a file, recognised by its content, or a folder of PNG or TIFF slices, and reads its header.
+ */
 VW_API vw_status vw_reader_open(const char *path, const vw_read_options *options,
                                 vw_reader **reader, vw_error *err);
 VW_API void vw_reader_close(vw_reader *reader);
@@ -67,11 +69,29 @@ VW_API vw_source vw_reader_source(vw_reader *reader);
 VW_API vw_status vw_read(const char *path, const vw_read_options *options, vw_image *image,
                          vw_error *err);
 
+/* "DICOM" for such a file or folder, which the library recognises but cannot decode. Else NULL. */
+VW_API const char *vw_external_format(const char *path);
+
+/* An image that the caller decodes. */
+typedef struct vw_external_image {
+    size_t struct_size;
+    const char *format; /* for vw_reader_format. It must outlive the reader */
+    vw_image_info info;
+    bool is_colour;               /* the components are RGB or RGBA */
+    vw_box_fn read;               /* fills any part */
+    void (*close)(void *context); /* optional. Called once, also if the reader cannot be made */
+    void *context;
+} vw_external_image;
+
+/* Makes a reader of it, whose errors start with `name`. */
+VW_API vw_status vw_reader_open_external(const char *name, const vw_external_image *image,
+                                         vw_reader **reader, vw_error *err);
+
 /* ---- Writing --------------------------------------------------------------------------------- */
 
 typedef struct vw_write_options {
     size_t struct_size;
-    bool compress;           /* compress NRRD or MetaImage data; ".gz" asks for it in NIfTI */
+    bool compress;           /* in NRRD, MetaImage or TIFF; ".gz" asks for it in NIfTI */
     int threads;             /* for compression. Default: the cores that this process may use */
     const char *layout;      /* the axes of an npy array. Default: "tzyxc", less those absent */
     const vw_metadata *like; /* of the file whose grid this image has. Read during the open */

@@ -3,6 +3,8 @@
 find_package(ZLIB REQUIRED)
 voxwarp_optional_library(ISAL libisal libisal-dev)
 voxwarp_optional_library(HDF5 hdf5 libhdf5-dev)
+voxwarp_optional_library(PNG libpng libpng-dev)
+voxwarp_optional_library(TIFF libtiff-4>=4.5 libtiff-dev) # the first that can be kept from printing
 
 add_library(voxwarp_io SHARED
   reader.c writer.c format.c metadata.c storage.c values.c
@@ -11,6 +13,8 @@ add_library(voxwarp_io SHARED
   fields.c path.c text.c units.c
   formats/foreign.c formats/metaimage.c formats/nifti.c formats/nifti_geometry.c
   formats/nifti_header.c formats/npy.c formats/nrrd.c formats/nrrd_axes.c formats/raw.c
+  external.c listing.c pictures/encoder.c pictures/folder.c pictures/imagej.c pictures/ome.c
+  pictures/pictures.c pictures/stack.c pictures/tifffile.c pictures/xml.c
   points/layout.c points/read.c points/sheet.c points/write.c
   transforms/chain.c transforms/entries.c transforms/field_image.c transforms/foreign.c
   transforms/frames.c transforms/hdf5.c transforms/itk_text.c transforms/linear.c
@@ -20,6 +24,17 @@ target_link_libraries(voxwarp_io PUBLIC voxwarp PRIVATE voxwarp_support ZLIB::ZL
 if(TARGET PkgConfig::ISAL)
   target_link_libraries(voxwarp_io PRIVATE PkgConfig::ISAL)
   target_compile_definitions(voxwarp_io PRIVATE VW_ISAL_VERSION="${ISAL_VERSION}")
+endif()
+if(TARGET PkgConfig::PNG)
+  target_sources(voxwarp_io PRIVATE pictures/png_read.c pictures/png_write.c)
+  target_link_libraries(voxwarp_io PRIVATE PkgConfig::PNG)
+  target_compile_definitions(voxwarp_io PRIVATE VW_PNG_VERSION="${PNG_VERSION}")
+endif()
+if(TARGET PkgConfig::TIFF)
+  target_sources(voxwarp_io PRIVATE
+    pictures/tiff_file.c pictures/tiff_page.c pictures/tiff_read.c pictures/tiff_write.c)
+  target_link_libraries(voxwarp_io PRIVATE PkgConfig::TIFF)
+  target_compile_definitions(voxwarp_io PRIVATE VW_TIFF_VERSION="${TIFF_VERSION}")
 endif()
 if(TARGET PkgConfig::HDF5)
   # Only its headers: the library is loaded when a file needs it.

@@ -95,11 +95,17 @@ static uint32_t checksum_chunk(vw_compression compression, const chunk *job)
 
 const char *vw_io_libraries(void)
 {
+    return LIBRARIES
 #ifdef VW_HDF5_VERSION
-    return LIBRARIES ", HDF5 " VW_HDF5_VERSION;
-#else
-    return LIBRARIES;
+        ", HDF5 " VW_HDF5_VERSION
 #endif
+#ifdef VW_PNG_VERSION
+        ", libpng " VW_PNG_VERSION
+#endif
+#ifdef VW_TIFF_VERSION
+        ", libtiff " VW_TIFF_VERSION
+#endif
+        ;
 }
 
 struct vw_deflater {

@@ -9,7 +9,8 @@
 #include <string.h>
 
 static const vw_format *const formats[] = {&vw_format_nrrd, &vw_format_nifti, &vw_format_npy,
-                                           &vw_format_metaimage, &vw_format_raw};
+                                           &vw_format_png,  &vw_format_tiff,  &vw_format_metaimage,
+                                           &vw_format_raw};
 
 const vw_format *vw_format_of_content(const char *head, int64_t count)
 {
@@ -33,7 +34,7 @@ vw_status vw_format_of_name(const char *path, const vw_format **format, const ch
     }
     return vw_fail(err, VW_EINVAL,
                    "the extension names no format that voxwarp writes; use .nii.gz, .nii, .hdr, "
-                   ".nrrd, .nhdr, .mha, .mhd, .npy or .raw");
+                   ".nrrd, .nhdr, .mha, .mhd, .tif, .png, .npy or .raw");
 }
 
 int64_t vw_bom_bytes(const char *head, int64_t count)

@@ -27,6 +27,13 @@ void vw_warn(const vw_listener *listener, const char *format, ...)
 /* If `status` is a failure, starts its message with a file's name. Returns `status`. */
 vw_status vw_blame(const char *role, const char *path, vw_status status, vw_error *err);
 
+/* Delivers voxels that are no run of bytes in a stream. */
+typedef struct vw_decoder {
+    vw_box_fn read;
+    void (*close)(void *context); /* called with the reader's, also after a failed open */
+    void *context;
+} vw_decoder;
+
 /* A file being opened for reading. */
 typedef struct vw_reading {
     const char *path; /* of the header */
@@ -37,6 +44,8 @@ typedef struct vw_reading {
     const char *format_name;
     vw_image_info info; /* a spacing may be negative */
     vw_storage storage;
+    vw_decoder
+        decoder; /* if it has `read`, then `storage` is unused and `stream` is its own affair */
     vw_metadata metadata;
     char *data_path; /* owned; NULL unless the data are detached */
 } vw_reading;
@@ -54,6 +63,8 @@ vw_status vw_reading_skip(vw_reading *reading, int64_t count, vw_error *err);
 /* The bytes that the stored values take. Fails if the header describes no valid image. */
 vw_status vw_reading_bytes(vw_reading *reading, int64_t *bytes, vw_error *err);
 
+typedef struct vw_encoder vw_encoder;
+
 /* A file being opened for writing. */
 typedef struct vw_writing {
     const char *path;
@@ -63,7 +74,8 @@ typedef struct vw_writing {
     vw_image_info info; /* with its grid completed, and at least one component and frame */
     vw_metadata like;
 
-    vw_storage storage; /* packed, unless the format changes it */
+    vw_storage storage;  /* packed, unless the format changes it */
+    vw_encoder *encoder; /* owned; NULL unless a library makes the file's bytes */
     vw_text header;
     vw_compression compression;
     bool compress_header;
@@ -96,6 +108,7 @@ typedef struct vw_format {
 
 extern const vw_format vw_format_metaimage, vw_format_nifti, vw_format_npy, vw_format_nrrd,
     vw_format_raw;
+extern const vw_format vw_format_png, vw_format_tiff, vw_format_folder;
 
 enum { VW_HEAD_BYTES = 4096 };
 
@@ -113,6 +126,11 @@ vw_status vw_open_head(const char *path, vw_stream **stream, const char **head, 
 
 /* Fails, saying what a file of no known format seems to be. */
 vw_status vw_refuse_foreign(const char *head, int64_t count, vw_error *err);
+
+bool vw_is_dicom(const char *head, int64_t count);
+
+/* Fails, saying what to install, if vw_external_format knows the file or folder. */
+vw_status vw_refuse_external(const char *path, vw_error *err);
 
 /* The header that belongs to a NIfTI .img file, to release with free, or NULL. */
 char *vw_nifti_header_of_data(const char *path);

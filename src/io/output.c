@@ -33,7 +33,7 @@ vw_status vw_output_open(vw_output *output, const vw_output_plan *plan, vw_error
         output->outlet = output->file;
         VW_TRY(vw_staged_open_scratch(output->outlet, &output->file, err));
     }
-    VW_TRY(check_room(output->file, plan->body_bytes, compressed, err));
+    VW_TRY(check_room(output->file, plan->body_bytes, compressed || plan->precompressed, err));
     if (plan->scattered && (compressed || !vw_staged_can_seek(output->file))) {
         VW_TRY(vw_staged_open_scratch(output->file, &output->spool, err));
         VW_TRY(check_room(output->spool, plan->body_bytes, false, err));

@@ -10,6 +10,7 @@ typedef struct vw_output_plan {
     int64_t body_bytes;
     vw_compression compression;
     bool compress_header; /* as part of the body's stream */
+    bool precompressed;   /* the body arrives compressed, from `body_bytes` */
     bool scattered;       /* the body comes out of order, even if the file cannot seek */
     bool revised;         /* `file` must be able to seek, for what is known only at the end */
     int threads;

@@ -1,5 +1,6 @@
 /* Reading any format: find it, let it read the header, then fetch boxes. */
 #include "io/format.h"
+#include "io/listing.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -24,18 +25,28 @@ static vw_status find_format(vw_reading *file, const vw_format **format, vw_erro
     *format = &vw_format_raw;
     if (file->options->raw)
         return vw_stream_open(file->path, &file->stream, err);
+    *format = &vw_format_folder;
+    if (vw_is_folder(file->path))
+        return VW_OK;
     const char *head;
     int64_t count;
     VW_TRY(vw_open_head(file->path, &file->stream, &head, &count, err));
     *format = vw_format_of_content(head, count);
-    return *format ? VW_OK : vw_refuse_foreign(head, count, err);
+    if (*format)
+        return VW_OK;
+    VW_TRY(vw_refuse_external(file->path, err));
+    return vw_refuse_foreign(head, count, err);
 }
 
 /* Refuses sizes that the file cannot hold, before anyone allocates for them. */
 static vw_status locate_data(vw_reader *reader, vw_error *err)
 {
     const vw_stream *stream = reader->file.stream;
+    if (reader->file.decoder.read)
+        reader->file.storage = vw_storage_packed(reader->file.info.type);
     VW_TRY(vw_reading_bytes(&reader->file, &reader->data_bytes, err));
+    if (reader->file.decoder.read) /* it has checked for itself */
+        return VW_OK;
     reader->data_start = stream->position;
     const int64_t room = stream->most_bytes - stream->position;
     if (reader->data_bytes <= room)
@@ -68,6 +79,18 @@ static vw_status read_header(vw_reader *reader, vw_error *err)
     return locate_data(reader, err);
 }
 
+/* NULL without memory. */
+static vw_reader *create(const char *path)
+{
+    vw_reader *self = calloc(1, sizeof *self);
+    if (self)
+        self->path = strdup(path);
+    if (self && self->path)
+        return self;
+    free(self);
+    return NULL;
+}
+
 vw_status vw_reader_open(const char *path, const vw_read_options *options, vw_reader **reader,
                          vw_error *err)
 {
@@ -76,13 +99,9 @@ vw_status vw_reader_open(const char *path, const vw_read_options *options, vw_re
     *reader = NULL;
     vw_read_options ours;
     VW_TRY(vw_options_read(&ours, sizeof ours, options, "vw_read_options", err));
-    vw_reader *self = calloc(1, sizeof *self);
-    if (self)
-        self->path = strdup(path);
-    if (!self || !self->path) {
-        free(self);
+    vw_reader *self = create(path);
+    if (!self)
         return vw_blame("", path, vw_fail_memory(err), err);
-    }
     char *header_path = ours.raw ? NULL : vw_nifti_header_of_data(path);
     self->file.path = header_path ? header_path : path;
     self->file.options = &ours;
@@ -98,10 +117,39 @@ vw_status vw_reader_open(const char *path, const vw_read_options *options, vw_re
     return status;
 }
 
+vw_status vw_reader_open_external(const char *name, const vw_external_image *image,
+                                  vw_reader **reader, vw_error *err)
+{
+    vw_external_image ours;
+    VW_TRY(vw_options_read(&ours, sizeof ours, image, "vw_external_image", err));
+    if (reader)
+        *reader = NULL;
+    int64_t bytes;
+    vw_status status = name && reader && ours.format && ours.read
+                           ? vw_blame("", name, vw_image_bytes(&ours.info, &bytes, err), err)
+                           : vw_fail(err, VW_EINVAL, "the name, reader, format or `read` is NULL");
+    if (status == VW_OK && !(*reader = create(name)))
+        status = vw_blame("", name, vw_fail_memory(err), err);
+    if (status != VW_OK) {
+        if (ours.close)
+            ours.close(ours.context);
+        return status;
+    }
+    vw_reading *file = &(*reader)->file;
+    file->format_name = ours.format;
+    file->info = ours.info;
+    file->metadata.is_colour = ours.is_colour;
+    file->decoder = (vw_decoder){ours.read, ours.close, ours.context};
+    settle_frames(&file->info);
+    return VW_OK;
+}
+
 void vw_reader_close(vw_reader *reader)
 {
     if (!reader)
         return;
+    if (reader->file.decoder.close)
+        reader->file.decoder.close(reader->file.decoder.context);
     vw_stream_close(reader->file.stream);
     free(reader->file.data_path);
     free(reader->path);
@@ -139,6 +187,12 @@ vw_status vw_reader_read(vw_reader *reader, const vw_part *part, vw_error *err)
         return vw_fail(err, VW_EINVAL, "the reader is NULL");
     const vw_reading *file = &reader->file;
     VW_TRY(vw_blame("", reader->path, vw_part_validate(part, &file->info, err), err));
+    if (file->decoder.read) {
+        vw_error cause = {.message = "the voxels cannot be decoded"};
+        const vw_status status = file->decoder.read(file->decoder.context, part, &cause);
+        return status == VW_OK ? VW_OK
+                               : blame(reader, vw_fail(err, status, "%s", cause.message), err);
+    }
     const vw_transfer transfer = {
         .storage = &file->storage, .info = &file->info, .move = read_bytes, .context = reader};
     return blame(reader, vw_transfer_part(&transfer, part, err), err);
@@ -154,7 +208,8 @@ vw_source vw_reader_source(vw_reader *reader)
     return (vw_source){.struct_size = sizeof(vw_source),
                        .read = read_box,
                        .context = reader,
-                       .sequential = reader && reader->file.stream->length < 0,
+                       .sequential =
+                           reader && reader->file.stream && reader->file.stream->length < 0,
                        .rewinds = true};
 }
 

@@ -37,9 +37,7 @@ static vw_status adopt_file(int descriptor, vw_stream **stream, vw_error *err)
     if (fstat(descriptor, &status) != 0)
         return vw_fail(err, VW_EIO, "cannot read: %s", strerror(errno));
     if (S_ISDIR(status.st_mode))
-        return vw_fail(err, VW_EFORMAT,
-                       "this is a folder; name an image file (convert a DICOM series to NIfTI or "
-                       "NRRD first, with dcm2niix or 3D Slicer)");
+        return vw_fail(err, VW_EFORMAT, "this is a folder; name a file");
     file_stream *file = calloc(1, sizeof *file);
     if (!file)
         return vw_fail_memory(err);

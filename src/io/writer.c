@@ -4,6 +4,7 @@
 #include "io/format.h"
 #include "io/output.h"
 #include "io/path.h"
+#include "io/pictures/encoder.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -69,7 +70,7 @@ static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_err
     if (file->options->like)
         file->like = *file->options->like;
     VW_TRY(format->make_header(file, err));
-    if (file->options->compress && !file->compression)
+    if (file->options->compress && !file->compression && !file->encoder)
         vw_warn(&file->listener, "%s files are not compressed; write .nii.gz, .nrrd or .mha",
                 file->ending);
     return file->header.out_of_memory ? vw_fail_memory(err) : VW_OK;
@@ -107,13 +108,16 @@ static vw_status open_outputs(vw_writer *writer, vw_error *err)
         .compression = file->compression,
         .compress_header = file->compress_header,
         .scattered = !vw_storage_is_sequential(&file->storage, &file->info),
-        .revised = file->size_field != 0 && !file->header_path,
+        .revised = (file->size_field != 0 && !file->header_path) ||
+                   (file->encoder && file->encoder->kind->seeks),
+        .precompressed = file->encoder && file->encoder->compresses,
         .threads = file->options->threads ? file->options->threads : vw_core_count(),
         .watch = watch,
     };
     if (file->header_path)
         VW_TRY(open_part(writer, &writer->header, &header, err));
-    return open_part(writer, &writer->data, &data, err);
+    VW_TRY(open_part(writer, &writer->data, &data, err));
+    return file->encoder ? vw_encoder_start(file->encoder, &writer->data, err) : VW_OK;
 }
 
 /* Warnings about a file matter only if it comes to be written. */
@@ -174,10 +178,18 @@ static bool continues_output(const vw_writer *writer, const vw_box *box)
     return first == writer->voxels_written && last - first + 1 == vw_box_count(box);
 }
 
-static vw_status write_bytes(void *output, int64_t offset, char *bytes, int64_t count,
+static bool is_sequential(const vw_writer *writer)
+{
+    return writer->file.encoder || !vw_output_can_seek(&writer->data);
+}
+
+static vw_status write_bytes(void *context, int64_t offset, char *bytes, int64_t count,
                              vw_error *err)
 {
-    return vw_output_write(output, offset, bytes, count, err);
+    vw_writer *writer = context;
+    if (writer->file.encoder)
+        return vw_encoder_write(writer->file.encoder, bytes, count, err);
+    return vw_output_write(&writer->data, offset, bytes, count, err);
 }
 
 static vw_status check_usable(const vw_writer *writer, vw_error *err)
@@ -193,15 +205,16 @@ static vw_status write_part(vw_writer *writer, const vw_part *part, vw_error *er
     const vw_writing *file = &writer->file;
     VW_TRY(check_usable(writer, err));
     VW_TRY(vw_part_validate(part, &file->info, err));
-    if (!vw_output_can_seek(&writer->data) && !continues_output(writer, &part->box))
-        return vw_fail(err, VW_EINVAL,
-                       "a compressed file or a pipe takes boxes in (frame, z, y, x) order, each "
-                       "continuing the last");
+    if (is_sequential(writer) && !continues_output(writer, &part->box))
+        return vw_fail(
+            err, VW_EINVAL,
+            "a picture, a compressed file or a pipe takes boxes in (frame, z, y, x) order, each "
+            "continuing the last");
     const vw_transfer transfer = {.storage = &file->storage,
                                   .info = &file->info,
                                   .to_file = true,
                                   .move = write_bytes,
-                                  .context = &writer->data};
+                                  .context = writer};
     const vw_status status = vw_transfer_part(&transfer, part, err);
     writer->voxels_written += vw_box_count(&part->box);
     writer->is_spent = status != VW_OK;
@@ -225,7 +238,7 @@ vw_sink vw_writer_sink(vw_writer *writer)
     return (vw_sink){.struct_size = sizeof(vw_sink),
                      .write = write_box,
                      .context = writer,
-                     .sequential = writer && !vw_output_can_seek(&writer->data)};
+                     .sequential = writer && is_sequential(writer)};
 }
 
 static vw_status commit(vw_writer *writer, vw_error *err)
@@ -237,6 +250,9 @@ static vw_status commit(vw_writer *writer, vw_error *err)
                        "%" PRId64 " voxels were written, of %" PRId64 "; write each one once",
                        writer->voxels_written, vw_box_count(&whole));
     writer->is_spent = true;
+    vw_encoder *encoder = writer->file.encoder;
+    if (encoder && encoder->kind->finish)
+        VW_TRY(encoder->kind->finish(encoder, err));
     VW_TRY(vw_output_finish(&writer->data, err));
     if (writer->header.file)
         VW_TRY(vw_output_finish(&writer->header, err));
@@ -260,6 +276,7 @@ void vw_writer_close(vw_writer *writer)
 {
     if (!writer)
         return;
+    vw_encoder_free(writer->file.encoder);
     vw_output_close(&writer->data);
     vw_output_close(&writer->header);
     free(writer->file.header.bytes);

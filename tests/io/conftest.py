@@ -19,11 +19,39 @@ def probe(build_dir):
     return Probe(build_dir / "tests" / "io" / "probe_transform")
 
 
+def need_library(voxwarp, name):
+    """Skips a test if the build lacks the library, unless $VOXWARP_TEST_ALL is set."""
+    if name not in voxwarp("--version").stdout and not os.environ.get("VOXWARP_TEST_ALL"):
+        pytest.skip(f"this build has no {name}")
+
+
 @pytest.fixture(scope="session")
 def hdf5(voxwarp):
-    """Skips a test if the build cannot read .h5, unless $VOXWARP_TEST_ALL is set."""
-    if "HDF5" not in voxwarp("--version").stdout and not os.environ.get("VOXWARP_TEST_ALL"):
-        pytest.skip("this build has no HDF5")
+    need_library(voxwarp, "HDF5")
+
+
+@pytest.fixture(scope="session")
+def libpng(voxwarp):
+    need_library(voxwarp, "libpng")
+
+
+@pytest.fixture(scope="session")
+def libtiff(voxwarp):
+    need_library(voxwarp, "libtiff")
+
+
+@pytest.fixture
+def complaint(voxwarp, tmp_path):
+    """The one line of error or, with status 0, of warning that converting a file draws."""
+
+    def convert(path, status=1, to="out.nrrd"):
+        (line,) = voxwarp("convert", path, tmp_path / to, status=status).stderr.splitlines()
+        assert line.startswith("voxwarp: " if status else "voxwarp: warning: ")
+        assert str(path) in line or to in line
+        assert (tmp_path / to).exists() == (status == 0)
+        return line
+
+    return convert
 
 
 @pytest.fixture(params=["tfm", "mat", "h5"])

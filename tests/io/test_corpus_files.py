@@ -9,8 +9,8 @@ import pytest
 from volumes import Volume, assert_same, read_with_itk, read_with_nibabel
 
 IMAGES = (".nii", ".nii.gz", ".hdr", ".nrrd", ".nhdr", ".mha", ".mhd", ".npy")
-FOREIGN = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".dcm": "DICOM", ".h5": "HDF5"}
-FOREIGN |= {".tfm": "transform", ".txt": "text", "_bz2.nrrd": "bzip2", "ct_no_extension": "folder"}
+FOREIGN = {".dcm": "DICOM", ".h5": "HDF5"}
+FOREIGN |= {".tfm": "transform", ".txt": "text", "_bz2.nrrd": "bzip2", "ct_no_extension": "DICOM"}
 
 
 def names_ending(endings, but=()):

@@ -54,8 +54,8 @@ static void foreign_files_are_named(void **state)
     static const struct {
         size_t offset;
         const char *start, *words;
-    } files[] = {{0, "\x89PNG\r\n", "a PNG"}, {0, "II*", "a TIFF"},   {128, "DICM", "a DICOM"},
-                 {0, "PK\3\4", "a zip"},      {0, "\x89HDF", "HDF5"}, {0, "\1\2\3", "--raw-size"},
+    } files[] = {{0, "GIF89a", "a GIF"},  {0, "%PDF", "a PDF"},   {128, "DICM", "a DICOM"},
+                 {0, "PK\3\4", "a zip"},  {0, "\x89HDF", "HDF5"}, {0, "\1\2\3", "--raw-size"},
                  {0, "\x5c\1", "Analyze"}};
     for (size_t i = 0; i < COUNT(files); i++) {
         char bytes[400] = {0};

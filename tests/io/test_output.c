@@ -205,7 +205,7 @@ static void impossible_outputs_are_refused_up_front(void **state)
     info = old_image.info;
     assert_fails(vw_writer_open("no/a.nii", &info, NULL, &writer, &err), VW_EIO,
                  "no/a.nii: its folder does not exist");
-    assert_fails(vw_writer_open("a.png", &info, NULL, &writer, &err), VW_EINVAL, ".nii.gz");
+    assert_fails(vw_writer_open("a.jpg", &info, NULL, &writer, &err), VW_EINVAL, ".nii.gz");
     assert_fails(vw_writer_open("a\nb.nhdr", &info, NULL, &writer, &err), VW_EINVAL, "line break");
     const vw_write_options options = {sizeof options, .layout = "yx"};
     assert_fails(vw_writer_open("a.npy", &info, &options, &writer, &err), VW_EINVAL, "lacks z");

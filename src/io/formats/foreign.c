@@ -5,9 +5,9 @@
 
 #define MAGIC(offset, bytes) offset, bytes, sizeof(bytes) - 1
 
-static const char convert[] = "convert it to NIfTI, NRRD or MetaImage first";
+static const char convert[] = "convert it to NIfTI, NRRD or TIFF first";
 static const char unpack[] = "unpack it first";
-static const char name_image[] = "name a NIfTI, NRRD, MetaImage or npy file";
+static const char name_image[] = "name a NIfTI, NRRD, MetaImage, TIFF, PNG or npy file";
 
 static const struct {
     size_t offset;
@@ -15,12 +15,8 @@ static const struct {
     size_t length;
     const char *what, *advice;
 } kinds[] = {
-    {MAGIC(128, "DICM"), "a DICOM file", "convert its series first, with dcm2niix or 3D Slicer"},
-    {MAGIC(0, "\x89PNG"), "a PNG picture", convert},
-    {MAGIC(0, "II*\0"), "a TIFF file", convert},
-    {MAGIC(0, "MM\0*"), "a TIFF file", convert},
-    {MAGIC(0, "II+\0"), "a BigTIFF file", convert},
-    {MAGIC(0, "MM\0+"), "a BigTIFF file", convert},
+    {MAGIC(128, "DICM"), "a DICOM file",
+     "name it as a plain file, to the voxwarp command that pip installs"},
     {MAGIC(0, "\xff\xd8\xff"), "a JPEG picture", convert},
     {MAGIC(0, "GIF8"), "a GIF picture", convert},
     {MAGIC(0, "\x89HDF"), "an HDF5 file", convert},
@@ -60,7 +56,8 @@ vw_status vw_refuse_foreign(const char *head, int64_t count, vw_error *err)
                            kinds[i].what, kinds[i].advice);
     if (is_text(head, count))
         return vw_fail(err, VW_EFORMAT, "this seems to be text, not an image; %s", name_image);
-    return vw_fail(err, VW_EFORMAT,
-                   "this is no NIfTI, NRRD, MetaImage or npy file; if it holds raw voxels, name "
-                   "its header, or give --raw-size and --raw-type");
+    return vw_fail(
+        err, VW_EFORMAT,
+        "this is no NIfTI, NRRD, MetaImage, TIFF, PNG or npy file; if it holds raw voxels, name "
+        "its header, or give --raw-size and --raw-type");
 }

@@ -1,0 +1,193 @@
+/* A folder of PNG or TIFF slices, as one volume. */
+#include "io/listing.h"
+#include "io/path.h"
+#include "io/pictures/pictures.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct folder_reader {
+    vw_listing slices;
+    vw_image_info first;
+    vw_reader *open; /* the slice that was read last */
+    int64_t open_z;
+} folder_reader;
+
+static bool has_ending_of(const char *path, const vw_format *format)
+{
+    for (const char *const *ending = format->endings; *ending; ending++)
+        if (vw_path_ends_with(path, *ending))
+            return true;
+    return false;
+}
+
+/* A name counts as well as the content, so that a damaged slice is an error and not a gap. */
+static vw_status check_is_slice(const char *path, bool *is_slice, vw_error *err)
+{
+    *is_slice = has_ending_of(path, &vw_format_png) || has_ending_of(path, &vw_format_tiff);
+    if (*is_slice)
+        return VW_OK;
+    vw_stream *stream = NULL;
+    const char *head;
+    int64_t count;
+    const vw_status status = vw_open_head(path, &stream, &head, &count, err);
+    if (status == VW_OK)
+        *is_slice = vw_format_png.recognises(head, count) || vw_format_tiff.recognises(head, count);
+    vw_stream_close(stream);
+    return vw_blame("", path, status, err);
+}
+
+static vw_status list_slices(const char *folder, vw_listing *slices, vw_error *err)
+{
+    VW_TRY(vw_list_folder(folder, slices, err));
+    const int64_t files = slices->count;
+    vw_status status = VW_OK;
+    slices->count = 0;
+    for (int64_t i = 0; i < files; i++) {
+        bool is_slice = false;
+        if (status == VW_OK)
+            status = check_is_slice(slices->paths[i], &is_slice, err);
+        if (is_slice)
+            slices->paths[slices->count++] = slices->paths[i];
+        else
+            free(slices->paths[i]);
+    }
+    if (status == VW_OK && slices->count == 0)
+        return vw_fail(
+            err, VW_EFORMAT,
+            "this is a folder, and no PNG, TIFF or DICOM slices lie directly in it; name "
+            "an image file, or the folder that holds the slices");
+    return status;
+}
+
+/* The last number in a file's name. */
+typedef struct numbering {
+    size_t stem; /* the bytes before it */
+    int64_t number;
+} numbering;
+
+static numbering numbering_of(const char *name)
+{
+    const char *end = name + strlen(name);
+    while (end > name && !(end[-1] >= '0' && end[-1] <= '9'))
+        end--;
+    const char *start = end;
+    while (start > name && start[-1] >= '0' && start[-1] <= '9')
+        start--;
+    return (numbering){(size_t)(start - name), start < end ? strtoll(start, NULL, 10) : 0};
+}
+
+/* A lost slice, or a picture that is none, shows as a break in the names. */
+static void warn_of_breaks(const vw_listing *slices, const vw_listener *listener)
+{
+    int64_t usual_step = 0;
+    for (int64_t z = 1; z < slices->count; z++) {
+        const char *before = vw_path_name(slices->paths[z - 1]);
+        const char *name = vw_path_name(slices->paths[z]);
+        const numbering a = numbering_of(before), b = numbering_of(name);
+        usual_step = z == 1 ? b.number - a.number : usual_step;
+        if (a.stem != b.stem || strncasecmp(before, name, a.stem) != 0 ||
+            b.number - a.number != usual_step || usual_step == 0) {
+            vw_warn(listener,
+                    "the names do not count evenly (%.100s follows %.100s); check that every "
+                    "picture is a slice, and that none is missing",
+                    name, before);
+            return;
+        }
+    }
+}
+
+static vw_status open_slice(folder_reader *self, int64_t z, const vw_read_options *options,
+                            vw_error *err)
+{
+    if (self->open && self->open_z == z)
+        return VW_OK;
+    const char *path = self->slices.paths[z];
+    vw_reader_close(self->open);
+    self->open_z = -1;
+    VW_TRY(vw_reader_open(path, options, &self->open, err));
+    const vw_image_info *info = vw_reader_info(self->open);
+    if (info->frames > 1 || (info->grid.ndim == 3 && info->grid.size[VW_Z] > 1))
+        return vw_fail(err, VW_EFORMAT, "%.200s is a stack and not a slice; name it on its own",
+                       vw_path_name(path));
+    if (!self->first.type)
+        self->first = *info;
+    if (!vw_same_pixels(info, &self->first))
+        return vw_fail(err, VW_EFORMAT,
+                       "the slices differ: %.200s is %s, but %.200s is %s; move the pictures that "
+                       "are no slices to another folder",
+                       vw_path_name(path), vw_pixels_text(info).text,
+                       vw_path_name(self->slices.paths[0]), vw_pixels_text(&self->first).text);
+    self->open_z = z;
+    return VW_OK;
+}
+
+static vw_status read_slice(void *context, const vw_part *slice, vw_error *err)
+{
+    folder_reader *self = context;
+    VW_TRY(open_slice(self, slice->box.start[VW_Z], NULL, err));
+    vw_part whole = *slice;
+    whole.box.start[VW_Z] = 0;
+    return vw_reader_read(self->open, &whole, err);
+}
+
+static vw_status read_box(void *context, const vw_part *part, vw_error *err)
+{
+    return vw_read_by_slices(part, read_slice, context, err);
+}
+
+static void close_reader(void *context)
+{
+    folder_reader *self = context;
+    vw_reader_close(self->open);
+    vw_listing_release(&self->slices);
+    free(self);
+}
+
+static bool lie_alike(const vw_grid *a, const vw_grid *b)
+{
+    bool alike = a->unit_mm == b->unit_mm;
+    for (int r = VW_X; r <= VW_Y; r++)
+        alike &= a->spacing[r] == b->spacing[r] && a->direction[r][VW_X] == b->direction[r][VW_X] &&
+                 a->direction[r][VW_Y] == b->direction[r][VW_Y];
+    return alike;
+}
+
+static vw_status check_other_slices(folder_reader *self, const vw_listener *listener, vw_error *err)
+{
+    bool has_warned = false;
+    for (int64_t z = 1; z < self->slices.count; z++) {
+        VW_TRY(open_slice(self, z, NULL, err));
+        if (has_warned || lie_alike(&vw_reader_info(self->open)->grid, &self->first.grid))
+            continue;
+        vw_warn(listener, "%.200s differs in spacing or orientation; the first slice's are used",
+                vw_path_name(self->slices.paths[z]));
+        has_warned = true;
+    }
+    return VW_OK;
+}
+
+static vw_status read_header(vw_reading *reading, vw_error *err)
+{
+    VW_TRY(vw_refuse_external(reading->path, err));
+    folder_reader *self = calloc(1, sizeof *self);
+    if (!self)
+        return vw_fail_memory(err);
+    reading->decoder = (vw_decoder){read_box, close_reader, self};
+    VW_TRY(list_slices(reading->path, &self->slices, err));
+    const vw_read_options with_warnings = {.struct_size = sizeof with_warnings,
+                                           .warn = reading->listener.warn,
+                                           .warn_context = reading->listener.context};
+    VW_TRY(open_slice(self, 0, &with_warnings, err));
+    reading->metadata.is_colour = vw_reader_metadata(self->open)->is_colour;
+    VW_TRY(check_other_slices(self, &reading->listener, err));
+    warn_of_breaks(&self->slices, &reading->listener);
+    reading->format_name = "folder of slices";
+    reading->info = self->first;
+    reading->info.grid.ndim = 3;
+    reading->info.grid.size[VW_Z] = self->slices.count;
+    return VW_OK;
+}
+
+const vw_format vw_format_folder = {.read_header = read_header};

@@ -1,0 +1,164 @@
+/* ImageJ's description: lines of key=value, as Java's properties. */
+#include "io/pictures/stack.h"
+#include "io/units.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char *const size_keys[] = {"channels", "slices", "frames"};
+static const char *const origin_keys[] = {"xorigin", "yorigin", "zorigin"};
+
+typedef struct value {
+    bool found;
+    char text[64];
+} value;
+
+/* Java escapes the signs that units have. Old versions wrote them in Latin-1. */
+static const vw_sign signs[] = {
+    {"\\u00B5", "u"},        {"\\u03BC", "u"},        {"\xc2\xb5", "u"},   {"\xb5", "u"},
+    {"\\u00C5", "angstrom"}, {"\\u212B", "angstrom"}, {"\xc5", "angstrom"}};
+
+static value value_of(const char *text, const char *key, const char *otherwise)
+{
+    value result = {.found = false};
+    snprintf(result.text, sizeof result.text, "%s", otherwise);
+    for (const char *line = text; *line; line = vw_skip_spaces(line + strcspn(line, "\r\n"))) {
+        if (strncmp(line, key, strlen(key)) != 0)
+            continue;
+        const char *start = line + strlen(key);
+        if (!vw_scan_char(&start, '='))
+            continue;
+        start += strspn(start, " \t");
+        result.found = true;
+        vw_spell_out(start, strcspn(start, "\r\n"), signs, VW_COUNT(signs), result.text,
+                     sizeof result.text);
+    }
+    return result;
+}
+
+static vw_status fail_value(const char *key, const value *given, vw_error *err)
+{
+    return vw_fail(err, VW_EFORMAT,
+                   "ImageJ's description is damaged: %s is \"%s\"; save the image again", key,
+                   given->text);
+}
+
+static vw_status read_number(const char *text, const char *key, const char *otherwise,
+                             double *number, vw_error *err)
+{
+    const value given = value_of(text, key, otherwise);
+    const char *cursor = given.text;
+    const bool is_valid =
+        vw_scan_number(&cursor, number) && !*vw_skip_spaces(cursor) && isfinite(*number);
+    return is_valid ? VW_OK : fail_value(key, &given, err);
+}
+
+/* 0 if the key is absent. */
+static vw_status read_count(const char *text, const char *key, int64_t *count, vw_error *err)
+{
+    const value given = value_of(text, key, "0");
+    const char *cursor = given.text;
+    const bool is_valid =
+        vw_scan_integer(&cursor, count) && !*vw_skip_spaces(cursor) && *count >= 0;
+    return is_valid ? VW_OK : fail_value(key, &given, err);
+}
+
+static vw_status read_sizes(const char *text, const vw_pages *pages, const vw_listener *listener,
+                            vw_stack *stack, vw_error *err)
+{
+    int64_t images, size[VW_STACK_AXES];
+    VW_TRY(read_count(text, "images", &images, err));
+    for (int a = 0; a < VW_STACK_AXES; a++)
+        VW_TRY(read_count(text, size_keys[a], &size[a], err));
+    const bool states_slices = size[VW_SLICES] > 0;
+    for (int a = 0; a < VW_STACK_AXES; a++)
+        size[a] = vw_max(size[a], 1);
+
+    /* Beyond 4 GB ImageJ lists only the first page. */
+    const int64_t planes = pages->more_may_follow ? vw_max(images, 1) : pages->count;
+    if (!states_slices)
+        size[VW_SLICES] = vw_max(planes / vw_stack_planes(size), 1);
+    if (size[VW_CHANNELS] == pages->samples && vw_stack_planes(size) / pages->samples == planes)
+        size[VW_CHANNELS] = 1; /* it counts the samples of deep colour as channels */
+    if (vw_stack_planes(size) == planes) {
+        memcpy(stack->size, size, sizeof size);
+        stack->is_volume = states_slices;
+        if (images <= planes * pages->samples)
+            return VW_OK;
+    }
+    stack->size[VW_CHANNELS] = stack->size[VW_TIMES] = 1;
+    stack->size[VW_SLICES] = planes;
+    vw_warn(listener,
+            "ImageJ's description does not match the file's %" PRId64
+            " pages, so those are read as slices; check that none is missing",
+            planes);
+    return VW_OK;
+}
+
+static vw_status read_geometry(const char *text, const vw_pages *pages, const vw_listener *listener,
+                               vw_stack *stack, vw_error *err)
+{
+    const char *unit_of_tags = pages->unit_mm == 0 ? "" : pages->unit_mm == 10 ? "cm" : "inch";
+    const value x = value_of(text, "unit", unit_of_tags);
+    const value y = value_of(text, "yunit", x.text), z = value_of(text, "zunit", x.text);
+    double factor[3], step[3] = {pages->pixel[VW_X], pages->pixel[VW_Y]};
+    vw_stack_set_units(stack, (const char *const[]){x.text, y.text, z.text}, listener, factor);
+    VW_TRY(read_number(text, "spacing", "1", &step[VW_Z], err));
+    if (pages->unit_mm == 10 && strcmp(x.text, "um") == 0) /* the one case where the tags rule */
+        factor[VW_X] = factor[VW_Y] = 1e4;
+    for (int a = 0; a < 3; a++) {
+        double index_of_zero;
+        VW_TRY(read_number(text, origin_keys[a], "0", &index_of_zero, err));
+        stack->spacing[a] = step[a] == 0 ? 1 : fabs(step[a]) * factor[a];
+        stack->origin[a] = 0 - index_of_zero * stack->spacing[a];
+    }
+    return VW_OK;
+}
+
+vw_status vw_imagej_parse(const char *text, const vw_pages *pages, const vw_listener *listener,
+                          vw_stack *stack, vw_error *err)
+{
+    double interval;
+    stack->format_name = "ImageJ TIFF";
+    stack->is_measured = true;
+    VW_TRY(read_sizes(text, pages, listener, stack, err));
+    VW_TRY(read_geometry(text, pages, listener, stack, err));
+    VW_TRY(read_number(text, "finterval", "0", &interval, err));
+    vw_stack_set_time_step(stack, interval, value_of(text, "tunit", "sec").text, listener);
+    if (value_of(text, "c0", "").found)
+        vw_warn(listener,
+                "the values are as stored: ImageJ's calibration of them (c0=%s, c1=%s) is not "
+                "applied; to apply it, save the image from ImageJ as 32-bit",
+                value_of(text, "c0", "").text, value_of(text, "c1", "").text);
+    return VW_OK;
+}
+
+static void describe_number(vw_text *text, const char *key, double number)
+{
+    vw_text_print(text, "%s=", key);
+    vw_text_number(text, "", number);
+    vw_text_print(text, "\n");
+}
+
+void vw_imagej_describe(const vw_stack *stack, vw_text *text)
+{
+    const int64_t *size = stack->size;
+    vw_text_print(text, "ImageJ=1.11a\nimages=%" PRId64 "\n", vw_stack_planes(size));
+    for (int a = 0; a < VW_STACK_AXES; a++)
+        if (size[a] > 1 || (a == VW_SLICES && stack->is_volume))
+            vw_text_print(text, "%s=%" PRId64 "\n", size_keys[a], size[a]);
+    if (size[VW_CHANNELS] > 1 || size[VW_TIMES] > 1)
+        vw_text_print(text, "hyperstack=true\n");
+    if (size[VW_CHANNELS] > 1)
+        vw_text_print(text, "mode=grayscale\n");
+    vw_text_print(text, "unit=%s\n", stack->unit_mm ? vw_unit_name(stack->unit_mm) : "pixel");
+    if (stack->is_volume)
+        describe_number(text, "spacing", stack->spacing[VW_Z]);
+    if (stack->time_step != 0)
+        describe_number(text, "finterval", stack->time_step);
+    for (int a = 0; a < 3; a++)
+        if (stack->origin[a] != 0)
+            describe_number(text, origin_keys[a], -stack->origin[a] / stack->spacing[a]);
+}

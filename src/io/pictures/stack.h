@@ -1,0 +1,79 @@
+/* How the pages of a TIFF make up an image, as the description of its first page says. Nothing here
+ * needs libtiff. */
+#ifndef VW_IO_PICTURES_STACK_H
+#define VW_IO_PICTURES_STACK_H
+
+#include "io/format.h"
+
+enum { VW_MOST_PAGES = 1 << 20 };
+
+/* What the file's own tags say. */
+typedef struct vw_pages {
+    int64_t count;        /* 1 to VW_MOST_PAGES */
+    int64_t samples;      /* in a pixel; at least 1 */
+    double pixel[2];      /* its width and height in the unit of the resolution tags; positive */
+    double unit_mm;       /* that unit, or 0 if they name none */
+    bool more_may_follow; /* the only page is uncompressed, and unlisted bytes come after it */
+} vw_pages;
+
+/* The axes along which planes follow each other, in ImageJ's order. */
+enum { VW_CHANNELS, VW_SLICES, VW_TIMES, VW_STACK_AXES };
+
+typedef struct vw_stack {
+    const char *format_name;
+    bool is_measured; /* by a microscope's software, to which a palette is only for display */
+    bool is_volume;   /* even if it has one slice */
+    int64_t size[VW_STACK_AXES];
+    int64_t *page; /* of each plane, channels fastest. Owned; NULL if the pages are in that order */
+    double spacing[3], origin[3], unit_mm, time_step;
+} vw_stack;
+
+/* Without a description that it knows, the pages are slices. The stack may have more planes than
+ * there are pages only if `more_may_follow`. Release `page` with free, after a failure too. */
+vw_status vw_stack_of_description(const char *text, const vw_pages *pages,
+                                  const vw_listener *listener, vw_stack *stack, vw_error *err);
+
+/* The planes of a stack, or INT64_MAX if they overflow. */
+int64_t vw_stack_planes(const int64_t size[VW_STACK_AXES]);
+
+/* ImageJ's description of a stack whose pages are in its order. */
+void vw_imagej_describe(const vw_stack *stack, vw_text *text);
+
+bool vw_is_ome(const char *text);
+
+/* ---- For the parsers, each of which changes a stack of slices to what its description says -----
+ */
+
+vw_status vw_imagej_parse(const char *text, const vw_pages *pages, const vw_listener *listener,
+                          vw_stack *stack, vw_error *err);
+vw_status vw_ome_parse(const char *text, const vw_pages *pages, const vw_listener *listener,
+                       vw_stack *stack, vw_error *err);
+vw_status vw_tifffile_parse(const char *text, const vw_pages *pages, const vw_listener *listener,
+                            vw_stack *stack, vw_error *err);
+
+/* A way to write a sign such as micro, and its plain spelling. */
+typedef struct vw_sign {
+    const char *written, *plain;
+} vw_sign;
+
+/* Copies `length` bytes, with their signs spelled plainly. What exceeds `room` is cut off. */
+void vw_spell_out(const char *text, size_t length, const vw_sign *signs, int count, char *plain,
+                  size_t room);
+
+/* Makes the table of pages, with -1 for each plane. */
+vw_status vw_stack_clear_pages(vw_stack *stack, vw_error *err);
+
+/* Gives `count` planes the pages from `page` on. They start at `first`, and follow each other in
+ * `order`, fastest axis first. Those beyond the stack's end are left out. */
+void vw_stack_assign(vw_stack *stack, const int order[VW_STACK_AXES],
+                     const int64_t first[VW_STACK_AXES], int64_t page, int64_t count);
+
+/* Sets the unit of x, and gives the factor that turns lengths along each axis into it. */
+void vw_stack_set_units(vw_stack *stack, const char *const names[3], const vw_listener *listener,
+                        double factor[3]);
+
+/* Sets the time step, which stays unknown if its unit is. */
+void vw_stack_set_time_step(vw_stack *stack, double step, const char *unit,
+                            const vw_listener *listener);
+
+#endif

@@ -1,0 +1,141 @@
+#include "io/pictures/tiff_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+static void keep_complaint(vw_tiff *self, const char *format, va_list args)
+{
+    char complaint[200];
+    vsnprintf(complaint, sizeof complaint, format, args);
+    const char *words = complaint + strspn(complaint, ": "); /* after the name that it lacks */
+    if (self->output && errno != ENOMEM && self->kept.status == VW_OK)
+        vw_error_set(&self->kept, VW_EIO, "cannot write (libtiff: %s)", words);
+    vw_keep_complaint(&self->kept, "libtiff", words);
+}
+
+/* Both handlers return 1, so that those of the whole process, which print, are not asked. */
+static int on_error(TIFF *handle, void *context, const char *module, const char *format,
+                    va_list args)
+{
+    (void)handle, (void)module;
+    keep_complaint(context, format, args);
+    ((vw_tiff *)context)->has_guessed = true;
+    return 1;
+}
+
+/* Most warnings are about odd tags. These codecs only warn when they make up pixels. */
+static int on_warning(TIFF *handle, void *context, const char *module, const char *format,
+                      va_list args)
+{
+    static const char *const lenient[] = {"JPEGLib", "Fax", "PackBits"};
+    for (int i = 0; module && i < VW_COUNT(lenient); i++)
+        if (strncmp(module, lenient[i], strlen(lenient[i])) == 0)
+            return on_error(handle, context, module, format, args);
+    return 1;
+}
+
+static tmsize_t settle(vw_tiff *self, vw_status status, const vw_error *cause, int64_t count)
+{
+    if (status != VW_OK) {
+        vw_keep_first_error(&self->kept, status, cause->message);
+        return -1;
+    }
+    self->position += count;
+    return count;
+}
+
+static tmsize_t take_bytes(thandle_t context, void *bytes, tmsize_t count)
+{
+    vw_tiff *self = context;
+    vw_error cause;
+    if (self->output)
+        return settle(self,
+                      vw_staged_read(self->output->file, self->position, bytes, count, &cause),
+                      &cause, count);
+    self->stream->position = vw_min(self->position, self->end);
+    return settle(self, vw_stream_read(self->stream, bytes, count, &cause), &cause, count);
+}
+
+static tmsize_t put_bytes(thandle_t context, void *bytes, tmsize_t count)
+{
+    vw_tiff *self = context;
+    vw_error cause;
+    if (!self->output)
+        return -1;
+    self->end = vw_max(self->end, self->position + count);
+    return settle(self, vw_output_write(self->output, self->position, bytes, count, &cause), &cause,
+                  count);
+}
+
+static toff_t seek(thandle_t context, toff_t offset, int whence)
+{
+    vw_tiff *self = context;
+    offset += (toff_t)(whence == SEEK_END ? self->end : whence == SEEK_CUR ? self->position : 0);
+    if (offset > INT64_MAX / 2)
+        return (toff_t)-1;
+    self->position = (int64_t)offset;
+    return offset;
+}
+
+static toff_t length_of(thandle_t context)
+{
+    return (toff_t)((vw_tiff *)context)->end;
+}
+
+static int close_nothing(thandle_t context)
+{
+    (void)context;
+    return 0;
+}
+
+vw_status vw_tiff_open(vw_tiff *tiff, const char *mode, vw_error *err)
+{
+    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
+    if (!options)
+        return vw_fail_memory(err);
+    TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, tiff);
+    TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, tiff);
+    tiff->end = tiff->stream ? tiff->stream->length : 0;
+    errno = 0;
+    tiff->handle = TIFFClientOpenExt("", mode, tiff, take_bytes, put_bytes, seek, close_nothing,
+                                     length_of, NULL, NULL, options);
+    TIFFOpenOptionsFree(options);
+    return vw_tiff_check(tiff, tiff->handle != NULL, err);
+}
+
+void vw_tiff_close(vw_tiff *tiff)
+{
+    if (!tiff->handle)
+        return;
+    TIFFSetMode(tiff->handle, O_RDONLY);
+    TIFFClose(tiff->handle);
+}
+
+vw_status vw_tiff_check(vw_tiff *tiff, bool succeeded, vw_error *err)
+{
+    /* libtiff passes over a tag that it could not get, which only its own damage excuses. */
+    const bool is_excused = tiff->kept.status == VW_OK || tiff->kept.status == VW_EFORMAT;
+    tiff->has_guessed = false;
+    errno = 0;
+    if (!succeeded || !is_excused)
+        return vw_fail_as_kept(&tiff->kept, err);
+    tiff->kept.status = VW_OK;
+    return VW_OK;
+}
+
+uint16_t vw_tiff_sample_format(vw_type type)
+{
+    switch (type) {
+    case VW_UINT8:
+    case VW_UINT16:
+    case VW_UINT32:
+    case VW_UINT64: return SAMPLEFORMAT_UINT;
+    case VW_INT8:
+    case VW_INT16:
+    case VW_INT32:
+    case VW_INT64: return SAMPLEFORMAT_INT;
+    default: return SAMPLEFORMAT_IEEEFP;
+    }
+}

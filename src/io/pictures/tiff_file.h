@@ -1,0 +1,33 @@
+/* A handle of libtiff that goes through our own streams and outputs, and never prints. */
+#ifndef VW_IO_PICTURES_TIFF_FILE_H
+#define VW_IO_PICTURES_TIFF_FILE_H
+
+#include "io/output.h"
+#include "io/pictures/pictures.h"
+
+#include <tiffio.h>
+
+/* Starts zeroed, but for `stream` or `output`. Close it even if opening it failed. */
+typedef struct vw_tiff {
+    vw_stream *stream; /* a regular file to read */
+    vw_output *output; /* or one to write */
+    TIFF *handle;
+    int64_t position;
+    int64_t end; /* where libtiff takes the file to end, and so puts what it writes next */
+    vw_error kept;
+    bool has_guessed; /* a codec went on after damage */
+} vw_tiff;
+
+/* `mode` is that of TIFFOpen. */
+vw_status vw_tiff_open(vw_tiff *tiff, const char *mode, vw_error *err);
+
+/* Writes nothing more. */
+void vw_tiff_close(vw_tiff *tiff);
+
+/* Takes whether a call of libtiff succeeded, and if not, fails with its cause. */
+vw_status vw_tiff_check(vw_tiff *tiff, bool succeeded, vw_error *err);
+
+/* The flavours of value that TIFF's SampleFormat tells apart. */
+uint16_t vw_tiff_sample_format(vw_type type);
+
+#endif

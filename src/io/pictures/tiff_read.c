@@ -1,0 +1,238 @@
+/* Reading a TIFF: list its pages, let the description arrange them, then decode those of a box. */
+#include "io/pictures/stack.h"
+#include "io/pictures/tiff_page.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct tiff_reader {
+    vw_tiff tiff;
+    vw_text directories; /* the uint64_t offset of each page */
+    vw_stack stack;
+    vw_image_info info, page_info; /* of the image, and of each of its pages */
+    vw_tiff_page page;
+    int64_t loaded; /* the number of that page, or -1 */
+} tiff_reader;
+
+static int64_t page_count(const tiff_reader *self)
+{
+    return (int64_t)(self->directories.length / sizeof(uint64_t));
+}
+
+/* It lasts until libtiff goes to another page. */
+static const char *description_of(TIFF *handle)
+{
+    const char *text;
+    return TIFFGetField(handle, TIFFTAG_IMAGEDESCRIPTION, &text) && text ? text : "";
+}
+
+/* Leaves out thumbnails, the lower levels of pyramids and masks, unless OME counts them. */
+static vw_status list_pages(tiff_reader *self, vw_error *err)
+{
+    TIFF *handle = self->tiff.handle;
+    const uint32_t left_out =
+        vw_is_ome(description_of(handle)) ? 0 : FILETYPE_REDUCEDIMAGE | FILETYPE_MASK;
+    const uint64_t first = TIFFCurrentDirOffset(handle);
+    for (int64_t seen = 1;; seen++) {
+        uint32_t kind;
+        const uint64_t offset = TIFFCurrentDirOffset(handle);
+        if (!TIFFGetField(handle, TIFFTAG_SUBFILETYPE, &kind) || !(kind & left_out))
+            vw_text_append(&self->directories, &offset, sizeof offset);
+        if (TIFFLastDirectory(handle))
+            break;
+        if (seen == VW_MOST_PAGES)
+            return vw_fail(err, VW_EFORMAT, "the file has more than %d pages; split it",
+                           VW_MOST_PAGES);
+        VW_TRY(vw_tiff_check(&self->tiff, TIFFReadDirectory(handle), err));
+    }
+    if (page_count(self) == 0)
+        vw_text_append(&self->directories, &first, sizeof first);
+    return self->directories.out_of_memory ? vw_fail_memory(err) : VW_OK;
+}
+
+static vw_status load_page(tiff_reader *self, int64_t number, vw_error *err)
+{
+    if (self->loaded == number)
+        return VW_OK;
+    self->loaded = -1;
+    const uint64_t offset = ((const uint64_t *)self->directories.bytes)[number];
+    VW_TRY(vw_tiff_check(&self->tiff, TIFFSetSubDirectory(self->tiff.handle, offset), err));
+    VW_TRY(vw_tiff_page_load(&self->page, &self->tiff, self->stack.is_measured, err));
+    self->loaded = number;
+    return VW_OK;
+}
+
+static int64_t page_of_plane(const tiff_reader *self, int64_t plane)
+{
+    return self->stack.page ? self->stack.page[plane] : plane;
+}
+
+static vw_status load_plane(tiff_reader *self, int64_t plane, vw_error *err)
+{
+    VW_TRY(load_page(self, page_of_plane(self, plane), err));
+    if (vw_same_pixels(&self->page.info, &self->page_info))
+        return VW_OK;
+    return vw_fail(err, VW_EFORMAT,
+                   "the pages make no stack: page %" PRId64
+                   " is %s, but the first is %s; take them "
+                   "apart with tiffsplit",
+                   self->loaded + 1, vw_pixels_text(&self->page.info).text,
+                   vw_pixels_text(&self->page_info).text);
+}
+
+static vw_status read_slice(void *context, const vw_part *slice, vw_error *err)
+{
+    tiff_reader *self = context;
+    const vw_box *box = &slice->box;
+    const int64_t *size = self->stack.size, samples = self->page_info.components;
+    const int64_t first =
+        (box->start[VW_FRAME] * size[VW_SLICES] + box->start[VW_Z]) * size[VW_CHANNELS];
+    for (int64_t channel = 0; channel < size[VW_CHANNELS]; channel++) {
+        vw_view view = vw_view_of_part(slice, &self->info);
+        vw_view_narrow(&view, VW_COMPONENT, channel * samples, samples);
+        VW_TRY(load_plane(self, first + channel, err));
+        VW_TRY(vw_tiff_page_read(&self->page, &self->tiff, box->start, &view, err));
+    }
+    return VW_OK;
+}
+
+static vw_status read_box(void *context, const vw_part *part, vw_error *err)
+{
+    return vw_read_by_slices(part, read_slice, context, err);
+}
+
+static void close_reader(void *context)
+{
+    tiff_reader *self = context;
+    vw_tiff_close(&self->tiff);
+    vw_tiff_page_release(&self->page);
+    free(self->directories.bytes);
+    free(self->stack.page);
+    free(self);
+}
+
+static bool more_may_follow(const tiff_reader *self)
+{
+    const int64_t start = vw_tiff_page_raw_start(&self->page, &self->tiff);
+    if (page_count(self) > 1 || start < (int64_t)TIFFCurrentDirOffset(self->tiff.handle))
+        return false;
+    const int64_t *size = self->page.info.grid.size;
+    const int64_t bytes = size[VW_X] * size[VW_Y] * self->page.samples * (self->page.bits / 8);
+    return start + bytes + 1 < self->tiff.stream->length; /* a byte may only be padding */
+}
+
+static vw_pages describe_pages(const tiff_reader *self)
+{
+    TIFF *handle = self->tiff.handle;
+    vw_pages pages = {.count = page_count(self),
+                      .samples = self->page.samples,
+                      .pixel = {1, 1},
+                      .more_may_follow = more_may_follow(self)};
+    float across, down;
+    uint16_t unit;
+    if (TIFFGetField(handle, TIFFTAG_XRESOLUTION, &across) &&
+        TIFFGetField(handle, TIFFTAG_YRESOLUTION, &down) && isnormal(across) && isnormal(down)) {
+        TIFFGetFieldDefaulted(handle, TIFFTAG_RESOLUTIONUNIT, &unit);
+        pages.pixel[VW_X] = 1 / fabs((double)across);
+        pages.pixel[VW_Y] = 1 / fabs((double)down);
+        pages.unit_mm = unit == RESUNIT_INCH ? 25.4 : unit == RESUNIT_CENTIMETER ? 10 : 0;
+    }
+    return pages;
+}
+
+/* The voxels stay as they are stored. Their axes are turned so that the picture lies upright. */
+static void apply_orientation(TIFF *handle, vw_grid *grid)
+{
+    /* By the tag's value: whether rows run down the picture, and whether x and y run backward. */
+    static const struct {
+        bool transposed, reversed[2];
+    } turns[] = {[ORIENTATION_TOPRIGHT] = {false, {true, false}},
+                 [ORIENTATION_BOTRIGHT] = {false, {true, true}},
+                 [ORIENTATION_BOTLEFT] = {false, {false, true}},
+                 [ORIENTATION_LEFTTOP] = {true, {false, false}},
+                 [ORIENTATION_RIGHTTOP] = {true, {false, true}},
+                 [ORIENTATION_RIGHTBOT] = {true, {true, true}},
+                 [ORIENTATION_LEFTBOT] = {true, {true, false}}};
+    uint16_t tag;
+    if (!TIFFGetField(handle, TIFFTAG_ORIENTATION, &tag) || tag >= VW_COUNT(turns))
+        return;
+    for (int a = VW_X; a <= VW_Y; a++) {
+        const int along = turns[tag].transposed ? VW_Y - a : a;
+        grid->direction[a][a] = 0;
+        grid->direction[along][a] = turns[tag].reversed[a] ? -1 : 1;
+        if (turns[tag].reversed[a])
+            grid->origin[along] += (double)(grid->size[a] - 1) * grid->spacing[a];
+    }
+}
+
+static vw_image_info describe_image(const tiff_reader *self)
+{
+    const vw_stack *stack = &self->stack;
+    const int64_t *page_size = self->page_info.grid.size;
+    const int64_t size[] = {page_size[VW_X], page_size[VW_Y], stack->size[VW_SLICES]};
+    vw_image_info info = {.grid = vw_grid_of_size(stack->is_volume ? 3 : 2, size),
+                          .type = self->page_info.type,
+                          .components = self->page_info.components * stack->size[VW_CHANNELS],
+                          .frames = stack->size[VW_TIMES],
+                          .time_step = stack->size[VW_TIMES] > 1 ? stack->time_step : 0};
+    info.grid.unit_mm = stack->unit_mm;
+    for (int a = 0; a < 3; a++) { /* a folder of slices takes their z */
+        info.grid.spacing[a] = stack->spacing[a];
+        info.grid.origin[a] = stack->origin[a];
+    }
+    apply_orientation(self->tiff.handle, &info.grid);
+    return info;
+}
+
+/* ImageJ's pages follow the first without gaps, so they are read as any raw image. */
+static vw_status leave_to_the_reader(tiff_reader *self, vw_reading *reading, vw_error *err)
+{
+    if (self->page.samples > 1 && self->stack.size[VW_CHANNELS] > 1)
+        return vw_fail(err, VW_EFORMAT,
+                       "voxwarp does not read unlisted pages of several colour channels; save each "
+                       "channel on its own");
+    reading->storage = vw_storage_packed(self->info.type);
+    reading->storage.swapped = TIFFIsByteSwapped(self->tiff.handle);
+    if (self->page.samples == 1)
+        vw_storage_set_order(&reading->storage, (const int[]){VW_X, VW_Y, VW_COMPONENT}, 3);
+    reading->stream->position = vw_tiff_page_raw_start(&self->page, &self->tiff);
+    reading->decoder.read = NULL;
+    return VW_OK;
+}
+
+static vw_status arrange_pages(tiff_reader *self, vw_reading *reading, vw_error *err)
+{
+    VW_TRY(load_page(self, 0, err));
+    const vw_pages pages = describe_pages(self);
+    VW_TRY(vw_stack_of_description(description_of(self->tiff.handle), &pages, &reading->listener,
+                                   &self->stack, err));
+    self->loaded = -1; /* its palette may count no longer */
+    VW_TRY(load_page(self, page_of_plane(self, 0), err));
+    self->page_info = self->page.info;
+    reading->format_name = self->stack.format_name;
+    reading->info = self->info = describe_image(self);
+    reading->metadata.is_colour = self->page.is_colour && self->stack.size[VW_CHANNELS] == 1;
+    const int64_t planes = vw_stack_planes(self->stack.size);
+    if (planes > pages.count)
+        return leave_to_the_reader(self, reading, err);
+    for (int64_t plane = 1; plane < planes; plane++)
+        VW_TRY(load_plane(self, plane, err));
+    return VW_OK;
+}
+
+vw_status vw_tiff_read_header(vw_reading *reading, vw_error *err)
+{
+    if (reading->stream->length < 0)
+        return vw_fail(err, VW_EFORMAT, "a TIFF cannot be read in order, so %s",
+                       reading->stream->parent ? "unpack it first" : "save it as a file first");
+    tiff_reader *self = calloc(1, sizeof *self);
+    if (!self)
+        return vw_fail_memory(err);
+    reading->decoder = (vw_decoder){read_box, close_reader, self};
+    self->tiff.stream = reading->stream;
+    self->loaded = -1;
+    VW_TRY(vw_tiff_open(&self->tiff, "rm", err));
+    VW_TRY(list_pages(self, err));
+    return arrange_pages(self, reading, err);
+}

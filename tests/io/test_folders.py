@@ -1,0 +1,69 @@
+"""A folder of PNG or TIFF slices is one volume."""
+
+import numpy as np
+import PIL.Image
+import pytest
+import tifffile
+from volumes import noise
+
+import voxwarp as vw
+
+pytestmark = [pytest.mark.usefixtures("libpng", "libtiff"), pytest.mark.filterwarnings("error")]
+
+SLICES = noise((12, 50, 60), "uint16")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "côté 1").mkdir()
+    return tmp_path / "côté 1"
+
+
+def fill(folder, pattern="s{}.png", first=1):
+    for number, pixels in enumerate(SLICES, first):
+        kind = "TIFF" if "tif" in pattern.lower() else "PNG"
+        PIL.Image.fromarray(pixels).save(folder / pattern.format(number), kind)
+
+
+@pytest.mark.parametrize("pattern", ["s{}.png", "scan 2 z{:03}.TIF", "{}", "7_{}_z.tiff"])
+def test_natural_order_among_other_files(folder, pattern):
+    fill(folder, pattern, first=0)
+    (folder / "notes.txt").write_text("scanned on Monday")
+    (folder / "._s1.png").write_bytes(b"\0\5\26\7")
+    (folder / "more.png").mkdir()
+    np.testing.assert_array_equal(vw.read(folder).array, SLICES, strict=True)
+
+
+def test_geometry_is_the_first_slices(folder):
+    for z, pixels in enumerate(SLICES):
+        keywords = {"imagej": True, "resolution": (4, 2), "metadata": {"unit": "um", "spacing": 3}}
+        tifffile.imwrite(folder / f"{z}.tif", pixels, **keywords)
+    image = vw.read(folder)
+    assert (image.spacing, image.unit) == ((0.25, 0.5, 3), "um")
+    tifffile.imwrite(folder / "5.tif", SLICES[5])
+    with pytest.warns(match="5.tif differs in spacing"):
+        vw.read(folder)
+
+
+def test_a_folder_streams_in_small_boxes(voxwarp, folder, tmp_path):
+    fill(folder)
+    flags = ["--rotate", "180,0,0", "--max-memory", "64K"]
+    voxwarp("resample", f"{folder}/", tmp_path / "out.npy", *flags)
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), SLICES[::-1, ::-1])
+
+
+def test_a_missing_slice_draws_a_warning(complaint, folder):
+    fill(folder)
+    (folder / "s10.png").unlink()
+    assert "s11.png follows s9.png" in complaint(folder, 0)
+
+
+def test_slices_that_do_not_fit(complaint, folder):
+    assert "no PNG, TIFF or DICOM slices" in complaint(folder)
+    fill(folder)
+    (folder / "s7.png").write_bytes(b"")
+    assert "s7.png: the file is empty" in complaint(folder)
+    PIL.Image.fromarray(SLICES[0, 1:]).save(folder / "s7.png")
+    assert "s7.png is 60 x 49 uint16, but s1.png is 60 x 50 uint16" in complaint(folder)
+    tifffile.imwrite(folder / "s7.png", SLICES)
+    assert "s7.png is a stack" in complaint(folder)
