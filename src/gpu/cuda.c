@@ -246,6 +246,11 @@ static void release_queue(void *queue)
     api.cuStreamDestroy_v2(queue);
 }
 
+static vw_status drain(void *queue, vw_error *err)
+{
+    return checked(api.cuStreamSynchronize(queue), "finish its work", err);
+}
+
 static void release_event(void *event)
 {
     api.cuEventDestroy_v2(event);
@@ -296,6 +301,7 @@ const vw_driver vw_cuda_driver = {
     .release_texture = release_texture,
     .new_queue = new_queue,
     .release_queue = release_queue,
+    .drain = drain,
     .mark = mark,
     .hold_until = hold_until,
     .wait = wait_for,

@@ -71,6 +71,7 @@ typedef struct cuda_sampling {
     apply(int, cuTexObjectDestroy, (void *texture))                                              \
     apply(int, cuStreamCreate, (void **stream, unsigned flags))                                  \
     apply(int, cuStreamDestroy_v2, (void *stream))                                               \
+    apply(int, cuStreamSynchronize, (void *stream))                                              \
     apply(int, cuStreamWaitEvent, (void *stream, void *event, unsigned flags))                   \
     apply(int, cuEventCreate, (void **event, unsigned flags))                                    \
     apply(int, cuEventRecord, (void *event, void *stream))                                       \

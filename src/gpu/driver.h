@@ -97,6 +97,9 @@ typedef struct vw_driver {
     vw_status (*new_queue)(const vw_context *context, void **queue, vw_error *err);
     void (*release_queue)(void *queue);
 
+    /* Waits until a queue has done what it has. It needs no event, and so no memory. */
+    vw_status (*drain)(void *queue, vw_error *err);
+
     /* An event happens when all that its queue held at the time is done. */
     vw_status (*mark)(void *queue, void **event, vw_error *err);
     vw_status (*hold_until)(void *queue, void *event, vw_error *err);

@@ -197,11 +197,12 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
     const vw_status status = run_slabs(self, &ring, tile, &staged, err);
     const vw_status drained = vw_ring_drain(&ring, status ? NULL : err);
     if (status || drained) {
+        vw_workspace_drain(workspace);
         memset(self->sides_held, 0, sizeof self->sides_held);
         return status ? status : drained;
     }
     if (!vw_tile_may_need_mask(tile))
-        return self->resident.wait ? vw_queue_finish(self->gpu->driver, self->queue, err) : VW_OK;
+        return self->resident.wait ? self->gpu->driver->drain(self->queue, err) : VW_OK;
     const uint64_t *notes;
     VW_TRY(vw_workspace_read_notes(workspace, self->queue, 1, &notes, err));
     *needs_mask = notes[0] == workspace->last_ticket;
@@ -270,7 +271,8 @@ static void close_gpu(vw_backend *backend)
         const vw_buffer *read[VW_SIDE_COUNT + 3];
         const int count = list_resident(self, false, read);
         for (int i = 0; i < count; i++)
-            vw_queue_order(self->gpu->driver, self->queue, read[i]->queue, NULL);
+            if (vw_queue_order(self->gpu->driver, self->queue, read[i]->queue, NULL) != VW_OK)
+                self->gpu->driver->drain(self->queue, NULL);
         vw_workspace_give_back(self->workspace, self->queue);
     }
     self->gpu->driver->leave();

@@ -308,6 +308,11 @@ static void release_queue(void *queue)
     api.clReleaseCommandQueue(queue);
 }
 
+static vw_status drain(void *queue, vw_error *err)
+{
+    return checked(api.clFinish(queue), "finish its work", err);
+}
+
 static vw_status mark(void *queue, void **event, vw_error *err)
 {
     VW_TRY(checked(api.clEnqueueMarkerWithWaitList(queue, 0, NULL, event), "mark a queue", err));
@@ -354,6 +359,7 @@ const vw_driver vw_opencl_driver = {
     .release_texture = release_texture,
     .new_queue = new_queue,
     .release_queue = release_queue,
+    .drain = drain,
     .mark = mark,
     .hold_until = hold_until,
     .wait = wait_for,

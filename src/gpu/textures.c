@@ -35,7 +35,7 @@ vw_status vw_textures_bind(vw_textures **list, vw_gpu *gpu, void *queue, const v
     vw_texture *texture = &(*list)->texture[bind->texture];
     const vw_texture_shape shape = vw_texture_shape_of(bind);
     if (texture->object && memcmp(&texture->shape, &shape, sizeof shape) != 0) {
-        VW_TRY(vw_queue_finish(gpu->driver, queue, err));
+        VW_TRY(gpu->driver->drain(queue, err));
         gpu->driver->release_texture(texture);
         texture->object = NULL;
     }

@@ -19,15 +19,6 @@ vw_status vw_queue_order(const vw_driver *driver, void *earlier, void *later, vw
     return status;
 }
 
-vw_status vw_queue_finish(const vw_driver *driver, void *queue, vw_error *err)
-{
-    void *event;
-    VW_TRY(driver->mark(queue, &event, err));
-    const vw_status status = driver->wait(event, err);
-    driver->release_event(event);
-    return status;
-}
-
 static void drop_scratch(vw_workspace *workspace)
 {
     if (workspace->scratch_bytes)
@@ -42,9 +33,18 @@ static void drop_pinned(vw_workspace *workspace)
     workspace->pinned_bytes = 0;
 }
 
+void vw_workspace_drain(const vw_workspace *workspace)
+{
+    void *queues[] = {workspace->upload_queue, workspace->compute_queue, workspace->download_queue};
+    for (int i = 0; i < VW_COUNT(queues); i++)
+        if (queues[i])
+            workspace->gpu->driver->drain(queues[i], NULL);
+}
+
 static void destroy(vw_workspace *workspace)
 {
     const vw_driver *driver = workspace->gpu->driver;
+    vw_workspace_drain(workspace);
     if (workspace->last_use) {
         driver->wait(workspace->last_use, NULL);
         driver->release_event(workspace->last_use);
@@ -75,7 +75,7 @@ static vw_status furnish(vw_workspace *workspace, vw_error *err)
     VW_TRY(driver->pin(context, queue, NOTE_BYTES, &workspace->notes_copy, err));
     memset(workspace->notes_copy.data, 0, NOTE_BYTES);
     VW_TRY(driver->upload(queue, workspace->notes, 0, workspace->notes_copy.data, NOTE_BYTES, err));
-    return vw_queue_finish(driver, queue, err);
+    return driver->drain(queue, err);
 }
 
 static vw_workspace *take_idle(vw_gpu *gpu)
@@ -113,6 +113,7 @@ void vw_workspace_give_back(vw_workspace *workspace, void *queue)
         gpu->driver->release_event(workspace->last_use);
     workspace->last_use = NULL;
     if (gpu->driver->mark(queue, &workspace->last_use, NULL) != VW_OK) {
+        gpu->driver->drain(queue, NULL);
         destroy(workspace);
         return;
     }
@@ -147,7 +148,7 @@ vw_status vw_workspace_read_notes(vw_workspace *workspace, void *queue, int coun
     *notes = (const uint64_t *)workspace->notes_copy.data;
     VW_TRY(driver->download(queue, workspace->notes_copy.data, workspace->notes, 0,
                             count * (int64_t)sizeof **notes, err));
-    return vw_queue_finish(driver, queue, err);
+    return driver->drain(queue, err);
 }
 
 void vw_workspaces_wait(vw_gpu *gpu)

@@ -41,8 +41,9 @@ vw_status vw_workspace_read_notes(vw_workspace *workspace, void *queue, int coun
 /* Holds back what `later` is given from now on until `earlier` has done what it has now. */
 vw_status vw_queue_order(const vw_driver *driver, void *earlier, void *later, vw_error *err);
 
-/* Waits until a queue has done what it has. */
-vw_status vw_queue_finish(const vw_driver *driver, void *queue, vw_error *err);
+/* Waits for its own queues. After a failure, a copy may be running that has no event to wait for.
+ */
+void vw_workspace_drain(const vw_workspace *workspace);
 
 /* Waits for the work of the runs that have ended. */
 void vw_workspaces_wait(vw_gpu *gpu);

@@ -53,7 +53,8 @@ vw_status vw_device_start(const vw_device_name *name, vw_gpu **gpu, vw_error *er
 {
     vw_error cause;
     if (vw_gpu_start(name->driver, (int)vw_max(name->index, 0), gpu, &cause) != VW_OK)
-        return vw_fail(err, VW_EDEVICE, "device %s cannot be used: %s", name->text, cause.message);
+        return vw_fail(err, cause.status, "device %s cannot be used: %s", name->text,
+                       cause.message);
     return VW_OK;
 }
 

@@ -5,10 +5,6 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(engine_test_support STATIC support.c)
 target_link_libraries(engine_test_support PUBLIC voxwarp_internal PkgConfig::CMOCKA)
 
-# As in conftest.py: keep out of the user's kernel cache, and have PoCL compile quickly.
-set(test_environment VOXWARP_CACHE=${PROJECT_BINARY_DIR}/kernel-cache
-  POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
-
 foreach(subject compare cuda_variants disk_cache gpu_programs plans streams threads transforms)
   add_executable(test_${subject} test_${subject}.c)
   target_link_libraries(test_${subject} PRIVATE engine_test_support voxwarp_objects)

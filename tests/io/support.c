@@ -22,13 +22,23 @@ int enter_folder(void **state)
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
 {
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
+    (void)status, (void)kind;
+    return walk->level > 0 ? remove(path) : 0;
+}
+
+static int remove_contents(const char *folder)
+{
+    return nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+int empty_folder(void)
+{
+    return remove_contents(".");
 }
 
 int remove_folder(void **state)
 {
-    const int result = chdir("/") || nftw(*state, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    const int result = chdir("/") || remove_contents(*state) || rmdir(*state);
     free(*state);
     return result;
 }

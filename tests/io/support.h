@@ -15,6 +15,7 @@
 #define TEST_IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_folder, remove_folder)
 int enter_folder(void **state);
 int remove_folder(void **state);
+int empty_folder(void);
 int count_files(void);
 
 /* For the last argument of a call that the two macros below check. */
