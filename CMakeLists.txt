@@ -8,6 +8,7 @@ project(voxwarp VERSION ${version} LANGUAGES C
 option(VOXWARP_IO "Build libvoxwarp-io, the command and the examples (needs zlib)" ON)
 option(VOXWARP_PYTHON "Build the Python package (needs Python 3.11 and its headers)" OFF)
 option(VOXWARP_TESTS "Build the C tests (needs cmocka)" OFF)
+option(VOXWARP_WIDE_SIMD "Build the AVX2, AVX-512 or NEON kernels beside the baseline's" ON)
 option(VOXWARP_WERROR "Treat warnings as errors" OFF)
 set(VOXWARP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -13,17 +13,17 @@ extern const vw_cpu_kernels vw_kernels_neon_single, vw_kernels_neon_double;
 /* Each needs a processor that has those before it. */
 static const vw_isa isas[] = {
     {"scalar", &vw_kernels_scalar_single, &vw_kernels_scalar_double},
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(VW_SCALAR_ONLY)
     {"avx2", &vw_kernels_avx2_single, &vw_kernels_avx2_double},
     {"avx512", &vw_kernels_avx512_single, &vw_kernels_avx512_double},
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) && !defined(VW_SCALAR_ONLY)
     {"neon", &vw_kernels_neon_single, &vw_kernels_neon_double},
 #endif
 };
 
 static int usable_count(void)
 {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(VW_SCALAR_ONLY)
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
         return 1;
     if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||

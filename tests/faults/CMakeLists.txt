@@ -1,4 +1,4 @@
-# The tests of what happens when memory, threads or disk space run out. See shortage.h.
+# The tests of what happens when memory, threads or disk space run out (see shortage.h), and of races.
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -35,7 +35,10 @@ target_link_libraries(test_starved_jobs PRIVATE starved engine_test_support)
 add_executable(test_starved_files test_files.c sweep.c ../io/support.c)
 target_link_libraries(test_starved_files PRIVATE starved PkgConfig::CMOCKA)
 
-foreach(subject jobs files)
-  add_test(NAME starved_${subject} COMMAND test_starved_${subject})
-  set_tests_properties(starved_${subject} PROPERTIES TIMEOUT 600 ENVIRONMENT "${test_environment}")
+add_executable(test_callers test_callers.c)
+target_link_libraries(test_callers PRIVATE io_test_support Threads::Threads)
+
+foreach(subject starved_jobs starved_files callers)
+  add_test(NAME ${subject} COMMAND test_${subject})
+  set_tests_properties(${subject} PROPERTIES TIMEOUT 600 ENVIRONMENT "${test_environment}")
 endforeach()

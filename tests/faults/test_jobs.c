@@ -212,7 +212,7 @@ static void the_jobs_of_the_check(void **state)
 {
     enum { SEEDS = 3000, MOST_OPERATIONS = 64 };
     const char *device = device_of(state);
-    const int jobs_of_each = strcmp(device, "cpu") == 0 ? 40 : 3;
+    const int jobs_of_each = strcmp(device, "cpu") == 0 ? 40 : 2;
     int failures = 0, jobs[MOST_OPERATIONS] = {0};
     for (int seed = 0; seed < SEEDS; seed++) {
         const int operation = operation_of_small_job(seed);

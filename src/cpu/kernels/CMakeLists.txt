@@ -14,7 +14,9 @@ function(voxwarp_add_kernels isa)
 endfunction()
 
 voxwarp_add_kernels(scalar)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(NOT VOXWARP_WIDE_SIMD)
+  target_compile_definitions(voxwarp_objects PRIVATE VW_SCALAR_ONLY)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   voxwarp_add_kernels(avx2 -mavx2 -mfma)
   voxwarp_add_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma
                       -mprefer-vector-width=512)

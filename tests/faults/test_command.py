@@ -1,0 +1,111 @@
+"""The command, with each of its allocations refused in turn. See shortage.h."""
+
+import itertools
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+MEMORY_AND_THREADS = 1 | 2
+FRAMES = "--raw-size 4,3 --raw-type uint8"
+JOBS = [
+    "resample in.nii.gz out.nhdr --like in.mhd --rotate 0,0,10 --interp cubic --mask in.mhd",
+    "resample in.mhd out.nii.gz -t warp.nii.gz --inverse affine.mat -t affine.tfm",
+    "resample in.mhd out.mha --compress -t chain.h5",
+    "resample in.mhd out.npy --frame-transforms frames.npy",
+    f"resample - - {FRAMES} --scale 2",
+    f"convert - out.nrrd {FRAMES}",
+    "convert in.img /dev/stdout --format mha --compress",
+    "sample in.mhd points.csv out.csv --gradient",
+    "sample in.mhd points.npy out.npy --axes x.txt,y.txt,z.txt",
+    "preview in.mhd out.png",
+    "info in.nii.gz --json",
+    "ants -d 3 -i in.mhd -r in.mhd -o out.nii -t [affine.mat,1] -n BSpline[3]",
+    "ants -d 3 -r in.mhd -o [out.nii,1] -t warp.nii.gz",
+    "ants -d 3 -o Linear[out.mat] -t affine.tfm",
+]
+
+
+@pytest.fixture(autouse=True)
+def inputs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    random = np.random.default_rng(1)
+    for name in "in.nii.gz", "in.mhd", "in.hdr":
+        sitk.WriteImage(sitk.GetImageFromArray(random.random((2, 3, 4), "f4")), name)
+    field = sitk.GetImageFromArray(random.random((2, 3, 4, 3)))
+    sitk.WriteImage(field, "warp.nii.gz")
+    affine = sitk.AffineTransform(np.eye(3).ravel(), (0.1, 0.2, 0.3))
+    sitk.WriteTransform(affine, "affine.mat")
+    sitk.WriteTransform(affine, "affine.tfm")
+    chain = sitk.CompositeTransform([affine, sitk.DisplacementFieldTransform(field)])
+    sitk.WriteTransform(chain, "chain.h5")
+    np.save("frames.npy", np.eye(4)[None])
+    np.save("points.npy", random.random((5, 3)))
+    Path("points.csv").write_text("name,x,y,z\nnose,1,1.5,0.5\nchin,2,1,1\n", "utf-16")
+    for axis, size in zip("xyz", (4, 3, 2), strict=True):
+        np.savetxt(f"{axis}.txt", np.arange(size))
+
+
+@pytest.fixture
+def sweep(build_dir, tmp_path_factory):
+    """Every attempt must do just what the command does in plenty, or fail and change nothing."""
+    log = tmp_path_factory.mktemp("log") / "log"
+
+    def files():
+        return {path: path.read_bytes() for path in Path().iterdir()}
+
+    def attempt(words, shortage):
+        before = files()
+        process = subprocess.run(
+            [build_dir / "tests" / "faults" / "starved_command", *words],
+            env=os.environ | {"SHORTAGE": shortage, "SHORTAGE_LOG": log, "VOXWARP_DEVICE": "cpu"},
+            input=bytes(range(36)),
+            capture_output=True,
+            timeout=60,
+            check=False,
+        )
+        made = dict(files().items() - before.items())
+        for path in made:
+            path.unlink()
+        assert process.returncode >= 0, shortage
+        struck, held = map(int, log.read_text().split())
+        assert held == 0, f"{shortage} leaks"
+        return process, made, struck
+
+    def run(words):
+        plenty, expected, _ = attempt(words, "0")
+        if plenty.returncode != 0:
+            return plenty.stderr.decode()
+        for request, lasts in ((n, lasts) for n in itertools.count(1) for lasts in (0, 1)):
+            process, made, struck = attempt(words, f"{MEMORY_AND_THREADS} {request} {lasts}")
+            said = process.stderr.decode()
+            if process.returncode == 0:
+                assert (made, process.stdout) == (expected, plenty.stdout), request
+                assert process.stderr == plenty.stderr, request
+            else:
+                assert (process.returncode, made) == (1, {}), f"{request}: {said}"
+                assert any(word in said.splitlines()[-1] for word in ("memory", "thread")), request
+            if not struck:
+                assert request > 1
+                return ""
+
+    return run
+
+
+@pytest.mark.parametrize("words", JOBS)
+def test_a_job(sweep, words):
+    refusal = sweep(words.split())
+    if "built without" in refusal:
+        pytest.skip(refusal)
+    assert refusal == ""
+
+
+def test_reading_real_files(sweep, corpus):
+    """The smallest file of each kind in each folder."""
+    files = sorted(filter(Path.is_file, corpus.rglob("*")), key=lambda path: -path.stat().st_size)
+    smallest = {(path.parent, path.suffix): path for path in files if path.stat().st_size < 1e6}
+    refusals = [sweep(["convert", path, "out.raw", "-q"]) for path in smallest.values()]
+    assert "" in refusals
