@@ -155,22 +155,27 @@ static const char *device_of(void **state)
     return name;
 }
 
+/* It must be the first test, or the pool has its threads already. */
 static void the_caller_works_alone_until_threads_can_be_had(void **state)
 {
     (void)state;
-    const sweep trials = {"threads", THREADS, resample, .stays_cold = true};
-    assert_int_equal(sweep_job((job){.run = {.device = "cpu", .threads = 4}}, trials, 64), 0);
-
-    /* That took the pool's threads as requests, and so does this. */
-    job more = {.run = {sizeof more.run, "cpu", .threads = 8},
-                .options = {.struct_size = sizeof more.options},
+    job self = {.run = {sizeof self.run, "cpu", .threads = 1},
+                .options = {.struct_size = sizeof self.options},
                 .input = noise_volume(64, 64, 64, 1),
                 .found = noise_volume(64, 64, 64, 1)};
-    shortage_begin(&(shortage){THREADS, .request = 1, .lasts = true});
-    assert_ok(resample(&more, &error));
-    assert_true(shortage_end());
-    vw_image_free(&more.input);
-    vw_image_free(&more.found);
+    assert_ok(resample(&self, &error));
+    self.expected = self.found;
+    self.found = noise_volume(64, 64, 64, 1);
+    self.run.threads = 4;
+    for (int request = 1; request <= 2; request++) {
+        shortage_begin(&(shortage){THREADS, request, .lasts = true});
+        assert_ok(resample(&self, &error));
+        assert_true(shortage_end());
+        compare_and_wipe(&self, VW_OK);
+    }
+    vw_image_free(&self.input);
+    vw_image_free(&self.found);
+    vw_image_free(&self.expected);
 }
 
 /* It must be the first test of its device. */
@@ -227,6 +232,26 @@ static void the_jobs_of_the_check(void **state)
     assert_true(failures > 0);
 }
 
+static void a_crowded_gpu_gets_smaller_tiles(void **state)
+{
+    vw_image input = noise_volume(256, 256, 48, 1), found = noise_volume(256, 256, 48, 1);
+    memset(found.buffer.data, 0xff, (size_t)found.buffer.stride[VW_FRAME]);
+    vw_report report = {.struct_size = sizeof report};
+    const vw_run_options run = {sizeof run, device_of(state), .report = &report};
+    vw_status status = VW_ENOMEM;
+    for (int request = 1; status == VW_ENOMEM; request++) {
+        vw_device_release_memory();
+        shortage_begin(&(shortage){DEVICE, .request = request});
+        status = vw_resample(&input, &found, NULL, &run, &error);
+        assert_true(shortage_end());
+    }
+    assert_ok(status);
+    assert_true(report.tiles > 1);
+    assert_true(largest_difference(&found, &input) == 0);
+    vw_image_free(&input);
+    vw_image_free(&found);
+}
+
 static int fallbacks;
 
 static vw_status resample_and_count_fallbacks(void *context, vw_error *err)
@@ -255,7 +280,7 @@ static void auto_finishes_on_the_cpu(void **state)
     }
 #define ON_GPU(device)                                                                  \
     ON(device, the_first_job), ON(device, every_request_in_turn), ON(device, textures), \
-        ON(device, the_jobs_of_the_check)
+        ON(device, the_jobs_of_the_check), ON(device, a_crowded_gpu_gets_smaller_tiles)
 
 int main(void)
 {

@@ -2,6 +2,8 @@
 
 import gc
 import multiprocessing
+import os
+import select
 import signal
 import sys
 import threading
@@ -64,6 +66,32 @@ def test_a_call_lets_other_threads_run_and_answers_ctrl_c():
         long_job(out)
     watcher.join()
     assert out[-1, -1, -1] == 0
+
+
+@pytest.mark.usefixtures("ctrl_c_raises")
+@pytest.mark.parametrize("format", ["nii", "nii.gz"])
+def test_a_write_to_a_stalled_pipe_answers_ctrl_c(format):
+    reading, writing = os.pipe()
+    main = threading.get_ident()
+
+    def interrupt_once_full():
+        while select.select([], [writing], [], 0)[1]:
+            pass
+        signal.pthread_kill(main, signal.SIGINT)
+
+    watcher = threading.Thread(target=interrupt_once_full, daemon=True)
+    watcher.start()
+    with pytest.raises(KeyboardInterrupt):
+        vw.write(f"/dev/fd/{writing}", VOLUME, format=format)
+    watcher.join()
+    assert os.read(reading, 2) == (b"\x1f\x8b" if format == "nii.gz" else np.int16(348).tobytes())
+    os.close(reading)
+    os.close(writing)
+
+
+def test_an_image_too_large_for_the_disk_is_file_trouble(tmp_path):
+    with pytest.raises(OSError, match="too large for the disk"):
+        vw.write(tmp_path / "a.nrrd", np.broadcast_to(0.0, (100_000,) * 3))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
