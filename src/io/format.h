@@ -132,8 +132,8 @@ bool vw_is_dicom(const char *head, int64_t count);
 /* Fails, saying what to install, if vw_external_format knows the file or folder. */
 vw_status vw_refuse_external(const char *path, vw_error *err);
 
-/* The header that belongs to a NIfTI .img file, to release with free, or NULL. */
-char *vw_nifti_header_of_data(const char *path);
+/* Gives the header that belongs to a NIfTI .img file, to release with free, or else NULL. */
+vw_status vw_nifti_header_of_data(const char *path, char **header_path, vw_error *err);
 
 /* The length of the byte-order mark that some editors put before text. */
 int64_t vw_bom_bytes(const char *head, int64_t count);

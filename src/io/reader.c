@@ -99,10 +99,14 @@ vw_status vw_reader_open(const char *path, const vw_read_options *options, vw_re
     *reader = NULL;
     vw_read_options ours;
     VW_TRY(vw_options_read(&ours, sizeof ours, options, "vw_read_options", err));
+    char *header_path = NULL;
+    if (!ours.raw)
+        VW_TRY(vw_blame("", path, vw_nifti_header_of_data(path, &header_path, err), err));
     vw_reader *self = create(path);
-    if (!self)
+    if (!self) {
+        free(header_path);
         return vw_blame("", path, vw_fail_memory(err), err);
-    char *header_path = ours.raw ? NULL : vw_nifti_header_of_data(path);
+    }
     self->file.path = header_path ? header_path : path;
     self->file.options = &ours;
     self->file.listener = (vw_listener){ours.warn, ours.warn_context, self->path};

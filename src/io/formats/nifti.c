@@ -33,26 +33,31 @@ static bool recognises(const char *head, int64_t count)
 }
 
 /* The other file of a pair, gzipped like this one if that exists, and else the other way. If both
- * are missing it is the first. NULL if the path has none of the `endings`. */
+ * are missing it is the first. The path has one of the `endings`. NULL without memory. */
 static char *partner_of(const char *path, const char *const *endings, const char *const *partners)
 {
     const bool gzipped = vw_path_ends_with(path, endings[true]);
-    if (!vw_path_ends_with(path, endings[gzipped]))
-        return NULL;
     char *alike = vw_path_with_ending(path, endings[gzipped], partners[gzipped]);
     char *other = vw_path_with_ending(path, endings[gzipped], partners[!gzipped]);
-    const bool take_other = alike && other && access(alike, F_OK) != 0 && access(other, F_OK) == 0;
+    const bool take_other =
+        !other || (alike && access(alike, F_OK) != 0 && access(other, F_OK) == 0);
     free(take_other ? alike : other);
     return take_other ? other : alike;
 }
 
-char *vw_nifti_header_of_data(const char *path)
+vw_status vw_nifti_header_of_data(const char *path, char **header_path, vw_error *err)
 {
-    char *header_path = partner_of(path, data_endings, header_endings);
-    if (header_path && access(path, F_OK) == 0 && access(header_path, F_OK) == 0)
-        return header_path;
-    free(header_path);
-    return NULL;
+    *header_path = NULL;
+    if (!vw_path_ends_with(path, ".img") && !vw_path_ends_with(path, ".img.gz"))
+        return VW_OK;
+    char *partner = partner_of(path, data_endings, header_endings);
+    if (!partner)
+        return vw_fail_memory(err);
+    if (access(path, F_OK) == 0 && access(partner, F_OK) == 0)
+        *header_path = partner;
+    else
+        free(partner);
+    return VW_OK;
 }
 
 /* Sets the sizes of absent axes to 1. */

@@ -57,7 +57,8 @@ static vw_status check_same_ndim(const vw_entries *entries, vw_error *err)
 
 vw_status vw_entries_read(const char *path, vw_entries *entries, vw_error *err)
 {
-    char *header_path = vw_nifti_header_of_data(path);
+    char *header_path;
+    VW_TRY(vw_blame("", path, vw_nifti_header_of_data(path, &header_path, err), err));
     vw_stream *stream = NULL;
     vw_status status = read_container(header_path ? header_path : path, &stream, entries, err);
     vw_stream_close(stream);
