@@ -159,12 +159,6 @@ bool writes_raw_frames(const arguments *args)
     return is_standard_stream(output_path(args)) && !arg_find(args, OPT_FORMAT);
 }
 
-static bool is_uninterrupted(void *context, double done)
-{
-    (void)context, (void)done;
-    return !interrupted();
-}
-
 vw_status open_output(const arguments *args, const char *path, const vw_image_info *info,
                       const vw_reader *grid_source, vw_writer **writer, vw_error *err)
 {

@@ -47,6 +47,12 @@ bool interrupted(void)
     return noted_signal != 0;
 }
 
+bool is_uninterrupted(void *context, double done)
+{
+    (void)context, (void)done;
+    return !interrupted();
+}
+
 vw_status check_interrupt(vw_error *err)
 {
     return interrupted() ? fail(err, VW_ECANCELLED, "interrupted") : VW_OK;

@@ -12,6 +12,9 @@ void resume_interrupts(void);
 
 bool interrupted(void);
 
+/* A vw_progress_fn that cancels after an interrupt. */
+bool is_uninterrupted(void *context, double done);
+
 /* Fails after an interrupt. This is the last step before an output replaces a file. */
 vw_status check_interrupt(vw_error *err);
 

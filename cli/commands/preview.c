@@ -1,5 +1,6 @@
 /* voxwarp preview: slices through an image's centre, side by side in a PNG. */
 #include "commands/command.h"
+#include "frames/standard.h"
 #include "interrupt.h"
 #include "messages.h"
 #include "preview/miniature.h"
@@ -10,7 +11,6 @@
 #include <math.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 enum { PANEL_GAP = 8 };
 
@@ -75,16 +75,15 @@ static vw_status draw(picture *sheet, const vw_image *volume, const vw_run_optio
 static vw_status write_png(const char *path, const picture *sheet, vw_error *err)
 {
     const vw_image image = picture_as_image(sheet);
-    const vw_write_options options = {.struct_size = sizeof options, .format = "png"};
+    const vw_write_options options = {
+        .struct_size = sizeof options, .format = "png", .progress = is_uninterrupted};
     return vw_write(path, &image, &options, err);
 }
 
 static vw_status check_name(const char *path, vw_error *err)
 {
     const char *extension = strrchr(path, '.');
-    struct stat status;
-    if ((extension && strcasecmp(extension, ".png") == 0) || strcmp(path, "/dev/stdout") == 0 ||
-        (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+    if ((extension && strcasecmp(extension, ".png") == 0) || is_nameless_stream(path))
         return VW_OK;
     return fail(err, VW_EINVAL, "%s: a preview is a PNG; give a name that ends in .png", path);
 }
@@ -95,7 +94,6 @@ static vw_status preview(job *work, vw_image *volume, picture *sheet, vw_error *
     TRY(read_volume(work, volume, err));
     TRY(draw(sheet, volume, &run, err));
     work->report.work_seconds += job_lap(work);
-    TRY(check_interrupt(err));
     TRY(write_png(output_path(work->args), sheet, err));
     work->report.write_seconds += job_lap(work);
     job_report(work);

@@ -54,6 +54,7 @@ def start(build_dir):
         ("/dev/fd/1 --format nii.gz", "nii.gz"),
         ("- --format .NPY", "npy"),
         ("/proc/self/fd/1 --format mha --compress", "mha --compress"),
+        ("- --format tif", "tif"),
         ("link.nii", "nii"),
     ],
 )
@@ -98,6 +99,14 @@ def test_samples_to_standard_output(voxwarp, scan):
     assert voxwarp(*words, "/dev/stdout").stdout == voxwarp(*words, "-").stdout != ""
 
 
+def test_a_preview_to_standard_output_and_through_a_link(voxwarp, scan):
+    os.symlink("target.png", "link.png")
+    voxwarp("preview", "in.nrrd", "link.png")
+    with open("redirected", "wb") as file:
+        voxwarp("preview", "in.nrrd", "/dev/fd/1", stdout=file)
+    assert Path("redirected").read_bytes() == Path("target.png").read_bytes()
+
+
 @pytest.mark.parametrize(
     ("output", "said"),
     [
@@ -123,11 +132,16 @@ def catches_ctrl_c(process):
     return int(status.split("SigCgt:")[1].split()[0], 16) >> (signal.SIGINT - 1) & 1
 
 
-def test_one_ctrl_c_ends_the_wait_for_a_reader(start, scan):
-    os.mkfifo("pipe.nii")
-    process = start("convert in.nrrd pipe.nii")
+def is_asleep(process):
+    return "State:\tS" in Path(f"/proc/{process.pid}/status").read_text()
+
+
+@pytest.mark.parametrize("words", ["convert in.nrrd pipe", "preview in.nrrd pipe"])
+def test_one_ctrl_c_ends_the_wait_for_a_reader(start, scan, words):
+    os.mkfifo("pipe")
+    process = start(f"{words} --threads 1")
     try:
-        while process.poll() is None and not catches_ctrl_c(process):
+        while process.poll() is None and not (catches_ctrl_c(process) and is_asleep(process)):
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE_SECONDS) == -signal.SIGINT
@@ -153,7 +167,7 @@ def test_a_reader_that_stalls_or_leaves(start, ending, end):
             process.kill()
 
 
-@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.npy", *PAIRS])
+@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.npy", "a.tif", *PAIRS])
 def test_the_output_may_be_the_input(voxwarp, voxels_of, name):
     """Turned over in many tiles, so that the first one written is the last one read."""
     voxels = np.random.default_rng(3).random((40, 32, 32), "float32")
