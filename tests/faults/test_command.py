@@ -19,6 +19,8 @@ JOBS = [
     f"resample - - {FRAMES} --scale 2",
     f"convert - out.nrrd {FRAMES}",
     "convert in.img /dev/stdout --format mha --compress",
+    "convert in.tif /dev/stdout --format tif --compress",
+    "convert slices out.tif",
     "sample in.mhd points.csv out.csv --gradient",
     "sample in.mhd points.npy out.npy --axes x.txt,y.txt,z.txt",
     "preview in.mhd out.png",
@@ -33,8 +35,11 @@ JOBS = [
 def inputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     random = np.random.default_rng(1)
-    for name in "in.nii.gz", "in.mhd", "in.hdr":
+    for name in "in.nii.gz", "in.mhd", "in.hdr", "in.tif":
         sitk.WriteImage(sitk.GetImageFromArray(random.random((2, 3, 4), "f4")), name)
+    os.mkdir("slices")
+    for name in "slices/1.png", "slices/2.png":
+        sitk.WriteImage(sitk.GetImageFromArray(random.integers(256, size=(3, 4), dtype="u1")), name)
     field = sitk.GetImageFromArray(random.random((2, 3, 4, 3)))
     sitk.WriteImage(field, "warp.nii.gz")
     affine = sitk.AffineTransform(np.eye(3).ravel(), (0.1, 0.2, 0.3))
@@ -55,7 +60,7 @@ def sweep(build_dir, tmp_path_factory):
     log = tmp_path_factory.mktemp("log") / "log"
 
     def files():
-        return {path: path.read_bytes() for path in Path().iterdir()}
+        return {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
 
     def attempt(words, shortage):
         before = files()
