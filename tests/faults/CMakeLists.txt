@@ -38,6 +38,9 @@ target_link_libraries(test_starved_files PRIVATE starved PkgConfig::CMOCKA)
 add_executable(test_callers test_callers.c)
 target_link_libraries(test_callers PRIVATE io_test_support Threads::Threads)
 
+# PoCL's LLVM replaces a thread's signal stack, which ASan then fails to unmap. A large quarantine
+# makes each fork slow.
+list(APPEND test_environment ASAN_OPTIONS=use_sigaltstack=0:quarantine_size_mb=16)
 foreach(subject starved_jobs starved_files callers)
   add_test(NAME ${subject} COMMAND test_${subject})
   set_tests_properties(${subject} PROPERTIES TIMEOUT 600 ENVIRONMENT "${test_environment}")

@@ -234,10 +234,10 @@ static void the_jobs_of_the_check(void **state)
 
 static void a_crowded_gpu_gets_smaller_tiles(void **state)
 {
-    vw_image input = noise_volume(256, 256, 48, 1), found = noise_volume(256, 256, 48, 1);
-    memset(found.buffer.data, 0xff, (size_t)found.buffer.stride[VW_FRAME]);
     vw_report report = {.struct_size = sizeof report};
     const vw_run_options run = {sizeof run, device_of(state), .report = &report};
+    vw_image input = noise_volume(256, 256, 48, 1), found = noise_volume(256, 256, 48, 1);
+    memset(found.buffer.data, 0xff, (size_t)found.buffer.stride[VW_FRAME]);
     vw_status status = VW_ENOMEM;
     for (int request = 1; status == VW_ENOMEM; request++) {
         vw_device_release_memory();
