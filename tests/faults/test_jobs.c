@@ -274,9 +274,9 @@ static void auto_finishes_on_the_cpu(void **state)
     assert_true(fallbacks > 0);
 }
 
-#define ON(device, test)                                   \
-    {                                                      \
-#test " on " device, test, .initial_state = device \
+#define ON(device, test)                                             \
+    {                                                                \
+        .name = #test " on " device, test, .initial_state = (device) \
     }
 #define ON_GPU(device)                                                                  \
     ON(device, the_first_job), ON(device, every_request_in_turn), ON(device, textures), \
