@@ -1,14 +1,14 @@
 """A folder of PNG or TIFF slices is one volume."""
 
+import json
+
 import numpy as np
 import PIL.Image
 import pytest
 import tifffile
 from volumes import noise
 
-import voxwarp as vw
-
-pytestmark = [pytest.mark.usefixtures("libpng", "libtiff"), pytest.mark.filterwarnings("error")]
+pytestmark = pytest.mark.usefixtures("libpng", "libtiff")
 
 SLICES = noise((12, 50, 60), "uint16")
 
@@ -26,23 +26,23 @@ def fill(folder, pattern="s{}.png", first=1):
 
 
 @pytest.mark.parametrize("pattern", ["s{}.png", "scan 2 z{:03}.TIF", "{}", "7_{}_z.tiff"])
-def test_natural_order_among_other_files(folder, pattern):
+def test_natural_order_among_other_files(voxwarp, folder, tmp_path, pattern):
     fill(folder, pattern, first=0)
     (folder / "notes.txt").write_text("scanned on Monday")
     (folder / "._s1.png").write_bytes(b"\0\5\26\7")
     (folder / "more.png").mkdir()
-    np.testing.assert_array_equal(vw.read(folder).array, SLICES, strict=True)
+    assert voxwarp("convert", folder, tmp_path / "out.npy").stderr == ""
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), SLICES, strict=True)
 
 
-def test_geometry_is_the_first_slices(folder):
+def test_geometry_is_the_first_slices(voxwarp, complaint, folder):
     for z, pixels in enumerate(SLICES):
         keywords = {"imagej": True, "resolution": (4, 2), "metadata": {"unit": "um", "spacing": 3}}
         tifffile.imwrite(folder / f"{z}.tif", pixels, **keywords)
-    image = vw.read(folder)
-    assert (image.spacing, image.unit) == ((0.25, 0.5, 3), "um")
+    info = json.loads(voxwarp("info", folder, "--json").stdout)
+    assert (info["spacing"], info["unit_mm"]) == ([0.25, 0.5, 3], 1e-3)
     tifffile.imwrite(folder / "5.tif", SLICES[5])
-    with pytest.warns(match="5.tif differs in spacing"):
-        vw.read(folder)
+    assert "5.tif differs in spacing" in complaint(folder, 0)
 
 
 def test_a_folder_streams_in_small_boxes(voxwarp, folder, tmp_path):

@@ -227,8 +227,8 @@ def test_ome_channels_of_colour_with_a_pyramid(read, path):
 
 def ome(runs, sizes='SizeZ="4" SizeC="1"', after=""):
     return f"""<?xml version="1.0"?><!-- <Pixels SizeZ="9"> -->
-        <ome:OME UUID="urn:uuid:1"><ome:Image Name="a > b"><ome:Pixels DimensionOrder='XYZCT' {sizes}
-          SizeT = "1" PhysicalSizeX="2" PhysicalSizeXUnit="&#181;m">{runs}</ome:Pixels>
+        <ome:OME UUID="urn:uuid:1"><ome:Image Name="a > b"><ome:Pixels DimensionOrder='XYZCT'
+          {sizes} SizeT = "1" PhysicalSizeX="2" PhysicalSizeXUnit="&#181;m">{runs}</ome:Pixels>
         </ome:Image>{after}</ome:OME>"""
 
 

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 import tifffile
-from volumes import noise
-
 import voxwarp as vw
+from volumes import noise
 
 pytestmark = [pytest.mark.usefixtures("libtiff"), pytest.mark.filterwarnings("error")]
 

@@ -1,4 +1,4 @@
-"""PNG files, read and written."""
+"""PNG files as the specification, Pillow and ITK have them, whole and damaged."""
 
 import gzip
 import struct
@@ -9,8 +9,6 @@ import PIL.Image
 import pytest
 import SimpleITK as sitk
 from volumes import Volume, assert_same, noise, read_with_itk
-
-import voxwarp as vw
 
 pytestmark = pytest.mark.usefixtures("libpng")
 
@@ -75,47 +73,11 @@ def test_rows_in_any_order_under_a_wrong_name(voxwarp, tmp_path, interlaced):
     np.testing.assert_array_equal(PIL.Image.open(tmp_path / "b.PNG"), array[::-1, ::-1, 0])
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("channels", [1, 2, 3, 4])
-@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
-def test_itk_reads_back(read, path, dtype, channels):
-    array = noise((11, 13, channels), dtype)
-    vw.write(path, vw.Image(array, (0.7, 2e-5), layout="yxc"))
-    expected = Volume(array[None, None], np.array([[0.7, 0, 0], [0, 2e-5, 0]]))
-    if channels != 2:  # SimpleITK reads no grey with alpha
-        assert_same(read_with_itk(path), expected)
-    assert_same(read(path), expected)
-
-
 def test_the_spacing_that_itk_writes(read, path):
     image = sitk.GetImageFromArray(noise((5, 6), "uint16"))
     image.SetSpacing((0.25, 3))
     sitk.WriteImage(image, path)
-    assert vw.read(path).spacing == (0.25, 3)
-
-
-@pytest.mark.parametrize(
-    ("keywords", "lost"),
-    [
-        ({"origin": 1}, "the origin;"),
-        ({"direction": [0, 1, 1, 0]}, "the direction"),
-        ({"unit": "um"}, "the unit"),
-    ],
-)
-def test_lost_geometry_draws_a_warning(path, keywords, lost):
-    with pytest.warns(match=f"a.png: PNG cannot hold {lost}"):
-        vw.write(path, vw.Image(np.zeros((2, 3), "uint8"), **keywords))
-
-
-@pytest.mark.parametrize(
-    ("layout", "dtype", "words"),
-    [("zyx", "uint8", "one slice"), ("yxc", "uint8", "4 components"), ("yxc", "int16", "--type")],
-)
-def test_what_a_png_cannot_hold(path, layout, dtype, words):
-    array = np.zeros((2, 3, 5 if dtype == "uint8" else 1), dtype)
-    with pytest.raises(ValueError, match=words):
-        vw.write(path, vw.Image(array, layout=layout))
-    assert not path.exists()
+    np.testing.assert_array_equal(read(path).matrix, [[0.25, 0, 0], [0, 3, 0]])
 
 
 def test_damage(voxwarp, complaint, path):
