@@ -1,5 +1,6 @@
 #include "files.h"
 
+#include "commands/command.h"
 #include "frames/standard.h"
 #include "interrupt.h"
 #include "messages.h"
@@ -19,6 +20,7 @@ static vw_read_options read_options_from_flags(const arguments *args)
         .layout = arg_text(args, OPT_LAYOUT),
         .nifti_form = arg_int(args, OPT_NIFTI_FORM),
         .warn = relay_warning,
+        .allow_outside_data = arg_find(args, OPT_ALLOW_OUTSIDE_DATA) != NULL,
     };
 }
 
@@ -159,18 +161,33 @@ bool writes_raw_frames(const arguments *args)
     return is_standard_stream(output_path(args)) && !arg_find(args, OPT_FORMAT);
 }
 
+static vw_change change_from_flags(const arguments *args)
+{
+    if (args->command->effect == DERIVES_VALUES)
+        return VW_CHANGE_MEANING;
+    for (int i = 0; i < args->setting_count; i++) {
+        const option_id id = args->settings[i].id;
+        if (option_table[id].group == GROUP_TRANSFORM || id == OPT_ANTS_TRANSFORM)
+            return VW_CHANGE_PLACE;
+    }
+    const bool copies = args->command->effect == COPIES_VALUES && !arg_find(args, OPT_TYPE);
+    return copies ? VW_CHANGE_NONE : VW_CHANGE_VALUES;
+}
+
 vw_status open_output(const arguments *args, const char *path, const vw_image_info *info,
-                      const vw_reader *grid_source, vw_writer **writer, vw_error *err)
+                      ancestry from, vw_writer **writer, vw_error *err)
 {
     const vw_write_options options = {
         .struct_size = sizeof options,
         .compress = arg_find(args, OPT_COMPRESS) != NULL,
         .threads = arg_int(args, OPT_THREADS),
         .layout = arg_text(args, OPT_LAYOUT),
-        .like = grid_source ? vw_reader_metadata(grid_source) : NULL,
+        .like = vw_reader_metadata(from.grid),
         .warn = relay_warning,
         .format = arg_text(args, OPT_FORMAT),
         .progress = is_uninterrupted,
+        .source = vw_reader_metadata(from.values),
+        .change = change_from_flags(args),
     };
     if (is_standard_stream(path))
         TRY(prepare_standard_output(err));

@@ -35,9 +35,13 @@ vw_status read_transform(const arguments *args, const char *path, vw_transform *
 /* Whether OUT is "-", and no --format asks for a header. */
 bool writes_raw_frames(const arguments *args);
 
-/* Starts a file for an image on the grid of `grid_source`, whose space codes it takes. With NULL
- * they are the format's defaults. */
+/* The files that an output comes from. It takes the space codes of the one whose grid it has, and
+ * what still holds of the other's header. Either may be NULL. */
+typedef struct ancestry {
+    const vw_reader *values, *grid;
+} ancestry;
+
 vw_status open_output(const arguments *args, const char *path, const vw_image_info *info,
-                      const vw_reader *grid_source, vw_writer **writer, vw_error *err);
+                      ancestry from, vw_writer **writer, vw_error *err);
 
 #endif

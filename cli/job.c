@@ -121,15 +121,15 @@ static vw_status fill_standard_output(job *work, const vw_image_info *info, imag
     return VW_OK;
 }
 
-vw_status write_image(const arguments *args, const vw_image_info *info,
-                      const vw_reader *grid_source, image_maker make, void *context, vw_error *err)
+vw_status write_image(const arguments *args, const vw_image_info *info, ancestry from,
+                      image_maker make, void *context, vw_error *err)
 {
     print_image("output", output_path(args), info);
     job work = job_start(args);
     if (writes_raw_frames(args))
         return fill_standard_output(&work, info, make, context, err);
     vw_writer *output;
-    TRY(open_output(args, output_path(args), info, grid_source, &output, err));
+    TRY(open_output(args, output_path(args), info, from, &output, err));
     const vw_status status = fill_file(&work, output, make, context, err);
     vw_writer_close(output);
     return status;
@@ -137,19 +137,22 @@ vw_status write_image(const arguments *args, const vw_image_info *info,
 
 typedef struct planned_file {
     const vw_plan *plan;
-    vw_source source;
+    vw_reader *input;
 } planned_file;
 
 static vw_status stream_file(job *work, const vw_sink *sink, void *context, vw_error *err)
 {
     const planned_file *file = context;
-    return job_stream(work, file->plan, &file->source, sink, err);
+    const vw_source source = vw_reader_source(file->input);
+    TRY(job_stream(work, file->plan, &source, sink, err));
+    return vw_reader_verify(file->input, err);
 }
 
 vw_status run_file_job(const arguments *args, const vw_plan *plan, vw_reader *input,
                        const vw_reader *grid_source, vw_error *err)
 {
     print_image("input", input_path(args), vw_reader_info(input));
-    planned_file file = {plan, vw_reader_source(input)};
-    return write_image(args, vw_plan_output(plan), grid_source, stream_file, &file, err);
+    planned_file file = {plan, input};
+    return write_image(args, vw_plan_output(plan), (ancestry){input, grid_source}, stream_file,
+                       &file, err);
 }

@@ -48,11 +48,11 @@ void print_image(const char *role, const char *path, const vw_image_info *info);
 typedef vw_status (*image_maker)(job *work, const vw_sink *sink, void *context, vw_error *err);
 
 /* A whole job, into the command's last operand, which appears only if all goes well; "-" gets
- * raw frames as they are made. `grid_source` is as for open_output. */
-vw_status write_image(const arguments *args, const vw_image_info *info,
-                      const vw_reader *grid_source, image_maker make, void *context, vw_error *err);
+ * raw frames as they are made. */
+vw_status write_image(const arguments *args, const vw_image_info *info, ancestry from,
+                      image_maker make, void *context, vw_error *err);
 
-/* write_image, for what a plan makes of a file. */
+/* write_image, for what a plan makes of a file, on the grid of `grid_source`. */
 vw_status run_file_job(const arguments *args, const vw_plan *plan, vw_reader *input,
                        const vw_reader *grid_source, vw_error *err);
 

@@ -209,6 +209,8 @@ const option option_table[OPTION_COUNT] = {
         .help = "A cap on the job's buffers, such as 512M"},
     [OPT_MAX_DEVICE_MEMORY] = {"--max-device-memory", "SIZE", GROUP_COMMON, VALUE_BYTES,
         .help = "The same on a GPU"},
+    [OPT_ALLOW_OUTSIDE_DATA] = {"--allow-outside-data", NULL, GROUP_COMMON, VALUE_NONE,
+        .help = "Let a detached header name data files outside its own folder"},
     [OPT_VERBOSE] = {"--verbose", NULL, GROUP_COMMON, VALUE_NONE, .short_name = "-v",
         .help = "Say which device and path ran, and the time of each stage"},
     [OPT_QUIET] = {"--quiet", NULL, GROUP_COMMON, VALUE_NONE, .short_name = "-q",

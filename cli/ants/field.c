@@ -88,9 +88,10 @@ vw_status ants_write_field(const arguments *args, const vw_transform *transform,
     field.slab_rows = width < SLAB_VOXELS ? SLAB_VOXELS / width : 1;
     field.points = calloc((size_t)(field.slab_rows * width), (size_t)ndim * sizeof(double));
     field.mapped = calloc((size_t)(field.slab_rows * width), (size_t)ndim * sizeof(double));
-    const vw_status status = field.points && field.mapped
-                                 ? write_image(args, &field.info, NULL, stream_field, &field, err)
-                                 : fail(err, VW_ENOMEM, "out of memory for a row of the field");
+    const vw_status status =
+        field.points && field.mapped
+            ? write_image(args, &field.info, (ancestry){0}, stream_field, &field, err)
+            : fail(err, VW_ENOMEM, "out of memory for a row of the field");
     free(field.points);
     free(field.mapped);
     return status;

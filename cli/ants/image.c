@@ -26,7 +26,8 @@ static vw_status stream_image(job *work, const vw_sink *file, void *context, vw_
     image->file = file;
     const vw_source source = ants_input_source(&image->input);
     const vw_sink sink = {sizeof sink, write_part, image, file->sequential};
-    return job_stream(work, image->plan, &source, &sink, err);
+    TRY(job_stream(work, image->plan, &source, &sink, err));
+    return vw_reader_verify(image->input.reader, err);
 }
 
 static vw_status plan_image(const arguments *args, const vw_image_info *input,
@@ -59,7 +60,8 @@ vw_status ants_write_image(const arguments *args, const vw_transform *transform,
     if (status == VW_OK) {
         print_image("input", input_path(args), vw_reader_info(image.input.reader));
         const vw_image_info stored = ants_stored_info(&image.input, vw_plan_output(image.plan));
-        status = write_image(args, &stored, NULL, stream_image, &image, err);
+        status = write_image(args, &stored, (ancestry){.values = image.input.reader}, stream_image,
+                             &image, err);
     }
     vw_plan_free(image.plan);
     vw_reader_close(image.input.reader);

@@ -9,6 +9,13 @@ typedef struct example {
     const char *words; /* what follows "voxwarp" */
 } example;
 
+/* What a command that writes an image does to the input's, and so to the truth of its header. */
+typedef enum effect {
+    ALTERS_VALUES = 0,
+    COPIES_VALUES,
+    DERIVES_VALUES /* they become another quantity */
+} effect;
+
 typedef struct command {
     const char *name;
     const char *operands[MAX_OPERANDS]; /* their names; all must be given */
@@ -17,6 +24,7 @@ typedef struct command {
     const char *summary;                /* a line for the list of commands */
     const char *description;            /* a paragraph for its own help */
     const example *examples;            /* at least one; ends with an empty entry */
+    effect effect;
     vw_status (*run)(const arguments *args, vw_error *err);
 } command;
 

@@ -61,5 +61,6 @@ const command convert_command = {
     .description = "Writes the voxels and geometry of IN to OUT, in the format that its extension "
                    "names. A new integer type rounds and saturates; values are never rescaled.",
     .examples = examples,
+    .effect = COPIES_VALUES,
     .run = run,
 };

@@ -68,5 +68,5 @@ vw_status read_miniature(job *work, vw_reader *input, vw_image *miniature, vw_er
         status = job_stream(work, thinning, &source, &sink, err);
     vw_plan_free(into.copy);
     vw_plan_free(thinning);
-    return status;
+    return status == VW_OK ? vw_reader_verify(input, err) : status;
 }

@@ -18,7 +18,8 @@ VW_API const char *vw_io_libraries(void);
 /* Hears one line about something that did not stop the call. */
 typedef void (*vw_warning_fn)(void *context, const char *message);
 
-/* What a file's header says beyond vw_image_info, such as NIfTI's space codes. */
+/* What a file's header says beyond vw_image_info, such as NIfTI's space codes and intent, or
+ * 3D Slicer's segments. */
 typedef struct vw_metadata vw_metadata;
 
 /* Metadata as a line of text, which outlives its reader. Like snprintf, it writes at most `room`
@@ -44,6 +45,7 @@ typedef struct vw_read_options {
     vw_nifti_form nifti_form;
     vw_warning_fn warn;
     void *warn_context;
+    bool allow_outside_data; /* a detached header may name files outside its own folder tree */
 } vw_read_options;
 
 typedef struct vw_reader vw_reader;
@@ -61,6 +63,10 @@ VW_API const char *vw_reader_format(const vw_reader *reader); /* "NRRD", "NIfTI-
 
 /* Reads a box into host memory. Any box works, but compressed files are fast only in order. */
 VW_API vw_status vw_reader_read(vw_reader *reader, const vw_part *part, vw_error *err);
+
+/* Decodes the rest of a compressed file and compares its checksum, as reading the last voxel does.
+ * Call it before trusting boxes that stop short of that. */
+VW_API vw_status vw_reader_verify(vw_reader *reader, vw_error *err);
 
 /* The reader as the source of vw_plan_stream. */
 VW_API vw_source vw_reader_source(vw_reader *reader);
@@ -89,6 +95,15 @@ VW_API vw_status vw_reader_open_external(const char *name, const vw_external_ima
 
 /* ---- Writing --------------------------------------------------------------------------------- */
 
+/* What has been done to an image since it was read, which decides how much of its header still
+ * holds. The writer sees for itself if the grid or the number of components differs. */
+typedef enum vw_change {
+    VW_CHANGE_NONE = 0,
+    VW_CHANGE_VALUES, /* resampled, filtered or edited */
+    VW_CHANGE_PLACE,  /* moved by a transform too */
+    VW_CHANGE_MEANING /* made into another quantity, such as its gradient */
+} vw_change;
+
 typedef struct vw_write_options {
     size_t struct_size;
     bool compress;           /* in NRRD, MetaImage or TIFF; ".gz" asks for it in NIfTI */
@@ -104,6 +119,8 @@ typedef struct vw_write_options {
      * commit replaces a file. It must stay valid until the writer is closed. */
     vw_progress_fn progress;
     void *progress_context;
+    const vw_metadata *source; /* of the file whose values it has. Read during the open */
+    vw_change change;
 } vw_write_options;
 
 typedef struct vw_writer vw_writer;

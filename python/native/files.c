@@ -67,14 +67,14 @@ PyObject *native_read(PyObject *module, PyObject *arguments)
     (void)module;
     const char *path;
     PyObject *raw_size, *allocate;
-    int form, raw_type;
+    int form, allows_outside, raw_type;
     long long raw_components;
     int64_t size[3] = {0};
     warnings kept = {""};
     vw_read_options options = {
         .struct_size = sizeof options, .warn = keep_warning, .warn_context = &kept};
-    if (!PyArg_ParseTuple(arguments, "yziOiLO", &path, &options.layout, &form, &raw_size, &raw_type,
-                          &raw_components, &allocate) ||
+    if (!PyArg_ParseTuple(arguments, "yzipOiLO", &path, &options.layout, &form, &allows_outside,
+                          &raw_size, &raw_type, &raw_components, &allocate) ||
         !read_integers(raw_size, size, 3))
         return NULL;
     vw_image_info raw = {.type = (vw_type)raw_type, .components = raw_components};
@@ -83,6 +83,7 @@ PyObject *native_read(PyObject *module, PyObject *arguments)
         options.raw = &raw;
     }
     options.nifti_form = (vw_nifti_form)form;
+    options.allow_outside_data = allows_outside;
     vw_reader *reader = NULL;
     vw_error err;
     unlocked stretch = unlock();
@@ -107,28 +108,32 @@ static bool write_file(const char *path, const vw_image *image, vw_write_options
 PyObject *native_write(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    const char *path, *metadata_text;
+    const char *path, *values_text, *grid_text;
     PyObject *tuple;
     double time_step, time_origin;
-    int compress;
+    int change, compress;
     warnings kept = {""};
     vw_write_options options = {
         .struct_size = sizeof options, .warn = keep_warning, .warn_context = &kept};
     vw_image source = {0};
-    vw_metadata *metadata = NULL;
+    vw_metadata *of_values = NULL, *of_grid = NULL;
     vw_error err;
-    bool done = PyArg_ParseTuple(arguments, "yOddspziz", &path, &tuple, &time_step, &time_origin,
-                                 &metadata_text, &compress, &options.layout, &options.threads,
-                                 &options.format) &&
+    bool done = PyArg_ParseTuple(arguments, "yOdd(ssi)pziz", &path, &tuple, &time_step,
+                                 &time_origin, &values_text, &grid_text, &change, &compress,
+                                 &options.layout, &options.threads, &options.format) &&
                 read_operand(tuple, &source) &&
-                succeeded(vw_metadata_from_text(metadata_text, &metadata, &err), &err);
+                succeeded(vw_metadata_from_text(values_text, &of_values, &err), &err) &&
+                succeeded(vw_metadata_from_text(grid_text, &of_grid, &err), &err);
     if (done) {
         source.info.time_step = time_step;
         source.info.time_origin = time_origin;
         options.compress = compress;
-        options.like = metadata;
+        options.like = of_grid;
+        options.source = of_values;
+        options.change = (vw_change)change;
         done = write_file(path, &source, options);
     }
-    vw_metadata_free(metadata);
+    vw_metadata_free(of_grid);
+    vw_metadata_free(of_values);
     return done ? warnings_to_text(&kept) : NULL;
 }

@@ -109,13 +109,14 @@ PyObject *native_read_transform(PyObject *module, PyObject *arguments)
 {
     (void)module;
     const char *path;
-    int form;
+    int form, allows_outside;
     warnings kept = {""};
     vw_read_options options = {
         .struct_size = sizeof options, .warn = keep_warning, .warn_context = &kept};
-    if (!PyArg_ParseTuple(arguments, "yzi", &path, &options.layout, &form))
+    if (!PyArg_ParseTuple(arguments, "yzip", &path, &options.layout, &form, &allows_outside))
         return NULL;
     options.nifti_form = (vw_nifti_form)form;
+    options.allow_outside_data = allows_outside;
     vw_transform *transform = NULL;
     vw_error err;
     unlocked stretch = unlock();

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from . import _checks, _native
 from ._frameworks import NUMPY, TYPE_CODES, TYPE_NAMES, Array, admit, framework_of, type_name
 from ._image import Image, grid_of, image_on, operand_of
+from ._metadata import Metadata
 
 if TYPE_CHECKING:
     from ._native import Header, Operand
@@ -40,14 +41,18 @@ def _pass_on(warnings: str) -> None:
 
 def read_header(path: Path, name: str) -> Header:
     headers: list[Header] = []
-    _pass_on(_native.read(_existing(path, name), None, 0, None, 0, 0, headers.append))
+    _pass_on(_native.read(_existing(path, name), None, 0, False, None, 0, 0, headers.append))
     return headers[0]
 
 
-def read_transform(path: Path, layout: str | None, nifti_form: str) -> tuple[object, int]:
+def read_transform(
+    path: Path, layout: str | None, nifti_form: str, allow_outside_data: bool
+) -> tuple[object, int]:
     """The library's handle, and the transform's dimensions."""
     form = _checks.choice(nifti_form, "nifti_form", _NIFTI_FORMS)
-    handle, ndim, warnings = _native.read_transform(_existing(path, "path"), layout, form)
+    handle, ndim, warnings = _native.read_transform(
+        _existing(path, "path"), layout, form, allow_outside_data
+    )
     _pass_on(warnings)
     return handle, ndim
 
@@ -65,6 +70,7 @@ def read(
     raw_size: Sequence[int] | None = None,
     raw_type: Any = None,
     raw_components: int = 1,
+    allow_outside_data: bool = False,
 ) -> Image:
     """Reads a file of any format that voxwarp knows. The layout is "tzyxc", less what it lacks.
 
@@ -73,6 +79,7 @@ def read(
         nifti_form: "sform" or "qform". Where they disagree, "auto" warns and takes ITK's choice.
         raw_size, raw_type, raw_components: Describe a file without a header. The size is x, y, z,
             and a type such as ">i2" gives its byte order.
+        allow_outside_data: Lets a detached header name data files outside its own folder.
     """
     if (raw_size is None) != (raw_type is None):
         raise ValueError("raw_size and raw_type must be given together")
@@ -81,7 +88,7 @@ def read(
     images: list[Image] = []
 
     def allocate(header: Header) -> Operand:
-        grid, code, components, frames, time_step, time_origin, metadata = header
+        grid, code, components, frames, time_step, time_origin, text = header
         sizes = (
             {"t": frames}
             | dict(reversed(list(zip("xyz", grid[0], strict=False))))
@@ -89,13 +96,14 @@ def read(
         )
         sizes = {axis: size for axis, size in sizes.items() if axis in "xyz" or size > 1}
         array, axes = np.empty(tuple(sizes.values()), TYPE_NAMES[code - 1]), "".join(sizes)
-        images.append(image_on(grid, array, axes, (time_step, time_origin), metadata))
+        images.append(image_on(grid, array, axes, (time_step, time_origin), Metadata(text, text)))
         return operand_of(array, axes, grid)
 
     warnings = _native.read(
         _existing(path, "path"),
         layout,
         _checks.choice(nifti_form, "nifti_form", _NIFTI_FORMS),
+        allow_outside_data,
         None
         if raw_size is None
         else _checks.per_axis(raw_size, "raw_size", np.size(raw_size), _checks.count),

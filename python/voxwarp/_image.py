@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from . import _checks, _native
 from ._engine import Side, operand
 from ._frameworks import NUMPY, Array, framework_of, type_name
+from ._metadata import Metadata
 
 if TYPE_CHECKING:
     from ._native import Grid, Operand
@@ -75,7 +76,7 @@ class Image:
         self.unit = unit
         self.time_step = _checks.number(time_step, "time_step")
         self.time_origin = _checks.number(time_origin, "time_origin")
-        self._metadata = ""  # what else its file's header said
+        self._metadata = Metadata()
         grid = self._grid_with(
             spacing, origin, np.eye(self.ndim) if direction is None else direction
         )
@@ -141,7 +142,7 @@ def operand_of(array: Array, layout: str, grid: Grid) -> Operand:
 
 
 def image_on(
-    grid: Grid, array: Array, layout: str, times: tuple[float, float], metadata: str
+    grid: Grid, array: Array, layout: str, times: tuple[float, float], metadata: Metadata
 ) -> Image:
     _, spacing, origin, direction, unit_mm = grid
     names = [name for name, mm in _checks.UNITS_MM.items() if mm == unit_mm] or [f"{unit_mm!r}mm"]

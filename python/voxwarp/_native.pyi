@@ -68,6 +68,7 @@ def read(
     path: bytes,
     layout: str | None,
     nifti_form: int,
+    allow_outside_data: bool,
     raw_size: _Ints | None,
     raw_type: int,
     raw_components: int,
@@ -81,7 +82,7 @@ def write(
     source: Operand,
     time_step: float,
     time_origin: float,
-    metadata: str,
+    metadata: tuple[str, str, int],
     compress: bool,
     layout: str | None,
     threads: int,
@@ -96,7 +97,9 @@ def fold(steps: Steps, ndim: int, /) -> _Floats | None:
 def map_points(steps: Steps, ndim: int, points: Any, /) -> None:
     """In place, in a contiguous array of float64."""
 
-def read_transform(path: bytes, layout: str | None, nifti_form: int, /) -> tuple[object, int, str]:
+def read_transform(
+    path: bytes, layout: str | None, nifti_form: int, allow_outside_data: bool, /
+) -> tuple[object, int, str]:
     """A handle, the transform's dimensions, and the warnings."""
 
 def read_frame_matrices(path: bytes, /) -> tuple[int, bytes]:

@@ -11,6 +11,7 @@ from . import _checks, _engine, _missing, _native
 from ._files import Path, read_header
 from ._frameworks import Array
 from ._image import Image, Lengths, direction_of, grid_of, image_on, side_of_layout
+from ._metadata import Change
 from ._settings import ALIGNMENTS, InterpOptions, Names, settings
 from ._transform import TransformLike, chain_of, frame_matrices, steps_of
 
@@ -38,7 +39,7 @@ def _content_moves(grid: Grid, translate: Lengths | None, rotate: ArrayLike | No
 
 def _grid_and_metadata(like: Image | Path) -> tuple[Grid, str]:
     if isinstance(like, Image):
-        return grid_of(like), like._metadata
+        return grid_of(like), like._metadata.of_grid
     header = read_header(like, "like")
     return header[0], header[-1]
 
@@ -100,7 +101,7 @@ def resample(
     if orient is not None and not isinstance(orient, str):
         raise TypeError(f"orient must be text such as 'LPS', not {orient!r}")
     array, source, ndim = _missing.voxels_of(image.array, "image"), grid_of(image), image.ndim
-    start, metadata = (None, image._metadata) if like is None else _grid_and_metadata(like)
+    start, of_grid = (None, image._metadata.of_grid) if like is None else _grid_and_metadata(like)
     unit_mm = (start and start[4]) or source[4]
     chain = chain_of(transform, "transform", ndim)
     steps = steps_of(chain) + _content_moves(source, translate, rotate)
@@ -147,4 +148,8 @@ def resample(
         batch = "".join([axis for axis in "tc" if axis in image.layout])
         job.roles = batch.find("t"), batch.find("c")
     result = _missing.run(job, image.array, array, _missing.in_layout(mask, image), dtype, out)
+    moved = bool(steps) or frame_transforms is not None
+    metadata = image._metadata._replace(of_grid=of_grid).after(
+        Change.PLACE if moved else Change.VALUES
+    )
     return image_on(target, result, image.layout, (image.time_step, image.time_origin), metadata)

@@ -52,14 +52,20 @@ class _File:
     """What the library read from a file. It keeps that to itself, so a pickle names the file."""
 
     def __init__(
-        self, path: Path, layout: str | None, nifti_form: str, stamp: tuple[int, int] | None = None
+        self,
+        path: Path,
+        layout: str | None,
+        nifti_form: str,
+        allow_outside_data: bool,
+        stamp: tuple[int, int] | None = None,
     ) -> None:
-        self._handle, self.ndim = _files.read_transform(path, layout, nifti_form)
+        options = layout, nifti_form, allow_outside_data
+        self._handle, self.ndim = _files.read_transform(path, *options)
         status = os.stat(path)
         found = status.st_size, status.st_mtime_ns
         if stamp not in (None, found):
             raise OSError(f"{path} has changed since the pickled Transform was read from it")
-        self._source = os.path.realpath(os.fsdecode(path)), layout, nifti_form, found
+        self._source = os.path.realpath(os.fsdecode(path)), *options, found
 
     def step(self) -> Step:
         return "file", self._handle
@@ -150,13 +156,20 @@ class Transform:
         return cls._of([member for each in chain for member in each._members], chain[0].ndim)
 
     @classmethod
-    def read(cls, path: Path, *, layout: str | None = None, nifti_form: str = "auto") -> Transform:
+    def read(
+        cls,
+        path: Path,
+        *,
+        layout: str | None = None,
+        nifti_form: str = "auto",
+        allow_outside_data: bool = False,
+    ) -> Transform:
         """Reads ITK's .tfm, .txt, .mat or .h5, or a displacement field in any image format.
 
-        `layout` and `nifti_form` describe a field's file, as for `voxwarp.read`. If the file holds
-        a warp, a pickle holds only its name, and unpickling reads it again.
+        The options are for a field's file, as in `voxwarp.read`. If the file holds a warp, a
+        pickle holds only its name, and unpickling reads it again.
         """
-        file = _File(path, layout, nifti_form)
+        file = _File(path, layout, nifti_form, allow_outside_data)
         return cls._of([file], file.ndim)
 
     @property

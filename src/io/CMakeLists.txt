@@ -1,15 +1,28 @@
 # libvoxwarp-io.
 
 find_package(ZLIB REQUIRED)
+set_target_properties(ZLIB::ZLIB PROPERTIES IMPORTED_GLOBAL TRUE) # for the fuzz targets
 voxwarp_optional_library(ISAL libisal libisal-dev)
 voxwarp_optional_library(HDF5 hdf5 libhdf5-dev)
 voxwarp_optional_library(PNG libpng libpng-dev)
 voxwarp_optional_library(TIFF libtiff-4>=4.5 libtiff-dev) # the first that can be kept from printing
 
+# Debian's libbz2 is unknown to pkg-config.
+set(VOXWARP_BZIP2 AUTO CACHE STRING "Use libbz2: AUTO, ON or OFF")
+if(VOXWARP_BZIP2)
+  find_package(BZip2 QUIET)
+  if(NOT BZIP2_FOUND AND NOT VOXWARP_BZIP2 STREQUAL "AUTO")
+    message(FATAL_ERROR "VOXWARP_BZIP2 is on, but libbz2 is missing: install libbz2-dev")
+  endif()
+endif()
+
 add_library(voxwarp_io SHARED
   reader.c writer.c format.c metadata.c storage.c values.c
   stream.c inflate.c ascii.c output.c deflate.c staged_file.c
   outlet.c pair.c switchover.c
+  bzip2.c hex.c utf16.c zero_runs.c encoding.c data_files.c file_pattern.c file_series.c
+  notes.c pairs.c formats/metaimage_notes.c formats/nifti_notes.c formats/nrrd_notes.c
+  formats/nrrd_print.c
   fields.c path.c text.c units.c
   formats/foreign.c formats/metaimage.c formats/nifti.c formats/nifti_geometry.c
   formats/nifti_header.c formats/npy.c formats/nrrd.c formats/nrrd_axes.c formats/raw.c
@@ -24,6 +37,11 @@ target_link_libraries(voxwarp_io PUBLIC voxwarp PRIVATE voxwarp_support ZLIB::ZL
 if(TARGET PkgConfig::ISAL)
   target_link_libraries(voxwarp_io PRIVATE PkgConfig::ISAL)
   target_compile_definitions(voxwarp_io PRIVATE VW_ISAL_VERSION="${ISAL_VERSION}")
+endif()
+if(TARGET BZip2::BZip2)
+  set_target_properties(BZip2::BZip2 PROPERTIES IMPORTED_GLOBAL TRUE)
+  target_link_libraries(voxwarp_io PRIVATE BZip2::BZip2)
+  target_compile_definitions(voxwarp_io PRIVATE VW_BZIP2_VERSION="${BZIP2_VERSION_STRING}")
 endif()
 if(TARGET PkgConfig::PNG)
   target_sources(voxwarp_io PRIVATE pictures/png_read.c pictures/png_write.c)

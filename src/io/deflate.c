@@ -96,6 +96,9 @@ static uint32_t checksum_chunk(vw_compression compression, const chunk *job)
 const char *vw_io_libraries(void)
 {
     return LIBRARIES
+#ifdef VW_BZIP2_VERSION
+        ", bzip2 " VW_BZIP2_VERSION
+#endif
 #ifdef VW_HDF5_VERSION
         ", HDF5 " VW_HDF5_VERSION
 #endif

@@ -5,14 +5,37 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The first line tells, since binary data may follow the last. */
+static vw_status find_line_ends(vw_stream *stream, vw_error *err)
+{
+    const char *head;
+    int64_t count, at = 0;
+    VW_TRY(vw_stream_peek(stream, VW_HEAD_BYTES, &head, &count, err));
+    while (at < count && head[at] != '\r' && head[at] != '\n')
+        at++;
+    while (at < count && head[at] == '\r')
+        at++;
+    stream->has_old_line_ends = at < count && head[at] != '\n';
+    return VW_OK;
+}
+
 static vw_status read_lines(vw_fields *fields, vw_stream *stream, vw_line_fn take, vw_error *err)
 {
+    enum { MOST_LINES = 1 << 20 }; /* each is looked at again for every field that is sought */
+    VW_TRY(find_line_ends(stream, err));
     vw_text line = {0};
     vw_status status = VW_OK;
+    int lines = 0;
     for (bool last = false, found; status == VW_OK && !last;) {
         status = vw_stream_line(stream, &line, &found, err);
+        if (status == VW_OK && found && ++lines > MOST_LINES)
+            status = vw_fail(err, VW_EFORMAT,
+                             "the header is damaged: it does not end within %d lines", MOST_LINES);
         if (status != VW_OK || !found)
             break;
+        for (size_t i = 0; i < line.length; i++) /* a NUL would hide the rest of its line */
+            if (line.bytes[i] == '\0')
+                line.bytes[i] = ' ';
         status = take(fields, vw_trim(line.bytes), &last, err);
     }
     free(line.bytes);
@@ -22,7 +45,7 @@ static vw_status read_lines(vw_fields *fields, vw_stream *stream, vw_line_fn tak
 vw_status vw_fields_read(vw_reading *reading, vw_line_fn take, vw_fields_fn interpret,
                          vw_error *err)
 {
-    vw_fields fields = {0};
+    vw_fields fields = {.reading = reading};
     vw_status status = read_lines(&fields, reading->stream, take, err);
     if (status == VW_OK)
         status = interpret(&fields, reading, err);
@@ -42,21 +65,16 @@ vw_status vw_fields_add(vw_fields *fields, char *line, char separator, vw_error 
                        separator);
     }
     *split = '\0';
-    const char *name = vw_trim(line), *value = vw_trim(split + 1);
-    vw_text_append(&fields->pairs, name, strlen(name) + 1);
-    vw_text_append(&fields->pairs, value, strlen(value) + 1);
+    vw_pairs_add(&fields->pairs, vw_trim(line), vw_trim(split + 1));
     return fields->pairs.out_of_memory ? vw_fail_memory(err) : VW_OK;
 }
 
 const char *vw_field(const vw_fields *fields, const char *names)
 {
     const char *found = NULL;
-    for (size_t at = 0; at < fields->pairs.length;) {
-        const char *name = fields->pairs.bytes + at, *value = name + strlen(name) + 1;
-        if (vw_name_is(name, names))
-            found = value;
-        at += strlen(name) + strlen(value) + 2;
-    }
+    for (vw_pair field = {0}; vw_pairs_next(&fields->pairs, &field);)
+        if (vw_name_is(field.name, names))
+            found = field.value;
     return found;
 }
 

@@ -5,7 +5,9 @@
 #include "io/format.h"
 
 typedef struct vw_fields {
-    vw_text pairs; /* each name and value, with its NUL */
+    vw_text pairs;
+    bool is_detached;    /* the header is known to be all of its file */
+    vw_reading *reading; /* whose stream is just past the last line taken */
 } vw_fields;
 
 /* Makes a field of a line (which is trimmed, and may be changed), or passes over it. Sets `last`

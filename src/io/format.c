@@ -37,25 +37,11 @@ vw_status vw_format_of_name(const char *path, const vw_format **format, const ch
                    ".nrrd, .nhdr, .mha, .mhd, .tif, .png, .npy or .raw");
 }
 
-int64_t vw_bom_bytes(const char *head, int64_t count)
-{
-    return count >= 3 && memcmp(head, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-}
-
 vw_status vw_open_head(const char *path, vw_stream **stream, const char **head, int64_t *count,
                        vw_error *err)
 {
     VW_TRY(vw_stream_open(path, stream, err));
-    VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err));
-    if (vw_is_gzip(*head, *count)) {
-        VW_TRY(vw_stream_inflate(stream, err));
-        VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err));
-    }
-    const int64_t mark = vw_bom_bytes(*head, *count);
-    (*stream)->position += mark;
-    *head += mark;
-    *count -= mark;
-    return VW_OK;
+    return vw_stream_unwrap(stream, head, count, err);
 }
 
 void vw_warn(const vw_listener *listener, const char *format, ...)
@@ -81,44 +67,6 @@ vw_status vw_blame(const char *role, const char *path, vw_status status, vw_erro
                    err->message);
 }
 
-vw_status vw_reading_detach(vw_reading *reading, char *data_path, vw_error *err)
-{
-    int64_t bytes; /* from here on errors name the data file, so find the header's own first */
-    const vw_status status =
-        data_path ? vw_reading_bytes(reading, &bytes, err) : vw_fail_memory(err);
-    if (status != VW_OK) {
-        free(data_path);
-        return status;
-    }
-    reading->data_path = data_path;
-    vw_stream_close(reading->stream);
-    reading->stream = NULL;
-    return vw_stream_open(data_path, &reading->stream, err);
-}
-
-/* "LIST", "LIST 2D", or a pattern with its numbers: "slice%03d.raw 1 40 1". */
-static bool names_many_files(const char *name)
-{
-    if (strncmp(name, "LIST", 4) == 0 && (!name[4] || vw_is_space(name[4])))
-        return true;
-    const char *pattern = strchr(name, '%');
-    const char *last_word = pattern ? strrchr(pattern, ' ') : NULL;
-    int64_t number;
-    return last_word && vw_scan_integer(&last_word, &number);
-}
-
-vw_status vw_reading_detach_named(vw_reading *reading, const char *name, vw_error *err)
-{
-    if (!*name)
-        return vw_fail(err, VW_EFORMAT, "the header's name for the data file is empty");
-    if (names_many_files(name))
-        return vw_fail(err, VW_EFORMAT,
-                       "voxwarp does not read data in a list or pattern of files (\"%.80s\"); "
-                       "save the image as one file",
-                       name);
-    return vw_reading_detach(reading, vw_path_beside(reading->path, name), err);
-}
-
 vw_status vw_reading_bytes(vw_reading *reading, int64_t *bytes, vw_error *err)
 {
     vw_grid *grid = &reading->info.grid;
@@ -136,32 +84,12 @@ vw_status vw_reading_bytes(vw_reading *reading, int64_t *bytes, vw_error *err)
     return VW_OK;
 }
 
-vw_status vw_reading_skip(vw_reading *reading, int64_t count, vw_error *err)
-{
-    vw_stream *stream = reading->stream;
-    if (count == -1) {
-        int64_t bytes;
-        VW_TRY(vw_reading_bytes(reading, &bytes, err));
-        if (stream->length < 0)
-            return vw_fail(err, VW_EFORMAT,
-                           "a skip of -1 needs uncompressed data in a file; give the number of "
-                           "bytes to skip");
-        count = vw_max(stream->length - bytes - stream->position, 0);
-    }
-    if (count > vw_min(stream->most_bytes, INT64_MAX / 2) - stream->position)
-        return vw_fail(err, VW_EFORMAT,
-                       "the file is truncated: it ends before its voxels begin; copy or download "
-                       "it again");
-    stream->position += count;
-    return VW_OK;
-}
-
 vw_status vw_writing_name_data(vw_writing *writing, const char *field, vw_error *err)
 {
     const char *name = vw_path_name(writing->data_path);
     if (strpbrk(name, "\r\n"))
         return vw_fail(err, VW_EINVAL, "a header cannot name a file with a line break; rename it");
-    const bool misleads = vw_is_space(name[0]) || strncmp(name, "LIST", 4) == 0;
+    const bool misleads = vw_is_space(name[0]) || vw_starts_with(name, "list");
     vw_text_print(&writing->header, "%s%s%s\n", field, misleads ? "./" : "", name);
     return VW_OK;
 }

@@ -4,16 +4,11 @@
 #define VW_IO_FORMAT_H
 
 #include "io/deflate.h"
+#include "io/notes.h"
 #include "io/storage.h"
 #include "io/stream.h"
 
 #include <voxwarp/io.h>
-
-struct vw_metadata {
-    int qform_code, sform_code; /* NIfTI's names for the world space; 0 if absent */
-    bool is_colour;             /* the components are RGB or RGBA */
-    int intent_code;            /* NIfTI's word on what the values mean. Never written */
-};
 
 typedef struct vw_listener {
     vw_warning_fn warn;
@@ -50,16 +45,6 @@ typedef struct vw_reading {
     char *data_path; /* owned; NULL unless the data are detached */
 } vw_reading;
 
-/* Goes on in a detached data file once `info` and `storage` are set, and takes over its path (NULL
- * if memory ran out). */
-vw_status vw_reading_detach(vw_reading *reading, char *data_path, vw_error *err);
-
-/* The same for the value of a header's field, which names a file beside the header. */
-vw_status vw_reading_detach_named(vw_reading *reading, const char *name, vw_error *err);
-
-/* Skips bytes. A count of -1 skips all but the image, which then is the end of the file. */
-vw_status vw_reading_skip(vw_reading *reading, int64_t count, vw_error *err);
-
 /* The bytes that the stored values take. Fails if the header describes no valid image. */
 vw_status vw_reading_bytes(vw_reading *reading, int64_t *bytes, vw_error *err);
 
@@ -72,7 +57,8 @@ typedef struct vw_writing {
     const vw_write_options *options;
     vw_listener listener;
     vw_image_info info; /* with its grid completed, and at least one component and frame */
-    vw_metadata like;
+    vw_metadata like;   /* only its codes and colour */
+    vw_notes notes;
 
     vw_storage storage;  /* packed, unless the format changes it */
     vw_encoder *encoder; /* owned; NULL unless a library makes the file's bytes */
@@ -110,8 +96,6 @@ extern const vw_format vw_format_metaimage, vw_format_nifti, vw_format_npy, vw_f
     vw_format_raw;
 extern const vw_format vw_format_png, vw_format_tiff, vw_format_folder;
 
-enum { VW_HEAD_BYTES = 4096 };
-
 /* The format of a file that starts so, or NULL. */
 const vw_format *vw_format_of_content(const char *head, int64_t count);
 
@@ -119,8 +103,7 @@ const vw_format *vw_format_of_content(const char *head, int64_t count);
 vw_status vw_format_of_name(const char *path, const vw_format **format, const char **ending,
                             vw_error *err);
 
-/* Opens a file and looks through any gzip around it and past a byte-order mark. Shows its first
- * bytes: VW_HEAD_BYTES or more, if it has them. Close the stream even after a failure. */
+/* vw_stream_open and vw_stream_unwrap. Close the stream even after a failure. */
 vw_status vw_open_head(const char *path, vw_stream **stream, const char **head, int64_t *count,
                        vw_error *err);
 
@@ -134,8 +117,5 @@ vw_status vw_refuse_external(const char *path, vw_error *err);
 
 /* Gives the header that belongs to a NIfTI .img file, to release with free, or else NULL. */
 vw_status vw_nifti_header_of_data(const char *path, char **header_path, vw_error *err);
-
-/* The length of the byte-order mark that some editors put before text. */
-int64_t vw_bom_bytes(const char *head, int64_t count);
 
 #endif

@@ -126,9 +126,7 @@ static vw_status make_bytes(vw_stream *stream, char *bytes, int64_t count, int64
         stream->parent->position += offered - io.in_count;
         *done = count - io.out_count;
         if (self->member == GOING && *done == 0 && io.in_count == offered)
-            return vw_fail(err, VW_EFORMAT,
-                           "the file is truncated: its compressed data end early; copy or "
-                           "download it again");
+            return vw_fail_compressed_end(err);
     }
     return check_outcome(self->member, err);
 }

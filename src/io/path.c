@@ -2,8 +2,13 @@
 
 #include "io/text.h"
 
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static char *join(const char *head, size_t head_length, const char *tail)
 {
@@ -41,4 +46,74 @@ char *vw_path_with_ending(const char *path, const char *ending, const char *repl
 char *vw_path_beside(const char *path, const char *name)
 {
     return join(path, name[0] == '/' ? 0 : (size_t)(vw_path_name(path) - path), name);
+}
+
+static bool folder_of(const char *path, char folder[PATH_MAX])
+{
+    return snprintf(folder, PATH_MAX, "%.*s.", (int)(vw_path_name(path) - path), path) < PATH_MAX;
+}
+
+static bool differ_only_in_case(const char *a, const char *b)
+{
+    while (*a && vw_lower_case(*a) == vw_lower_case(*b))
+        a++, b++;
+    return *a == *b;
+}
+
+/* Changes the path, and returns true, if exactly one file fits. */
+static bool match_case(char *path, bool *out_of_memory)
+{
+    char folder[PATH_MAX], match[NAME_MAX + 1], *name = path + (vw_path_name(path) - path);
+    if (!folder_of(path, folder))
+        return false;
+    DIR *listing = opendir(folder);
+    *out_of_memory = !listing && errno == ENOMEM;
+    if (!listing)
+        return false;
+    int matches = 0;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (differ_only_in_case(entry->d_name, name) && matches++ == 0)
+            snprintf(match, sizeof match, "%s", entry->d_name);
+    closedir(listing);
+    if (matches == 1)
+        memcpy(name, match, strlen(match) + 1);
+    return matches == 1;
+}
+
+char *vw_path_as_found(char *path)
+{
+    if (!path || access(path, F_OK) == 0)
+        return path;
+    char *other = strdup(path);
+    for (char *c = other; c && (c = strchr(c, '\\'));)
+        *c = '/';
+    bool out_of_memory = !other;
+    const bool found = other && (access(other, F_OK) == 0 || match_case(other, &out_of_memory));
+    char *kept = found ? other : path;
+    free(found ? path : other);
+    if (!out_of_memory)
+        return kept;
+    free(kept);
+    return NULL;
+}
+
+/* `real_path` has no links, and `folder` may. */
+static bool is_below(const char *real_path, const char *folder)
+{
+    char real[PATH_MAX];
+    if (!realpath(folder, real))
+        return false;
+    const size_t length = strcmp(real, "/") == 0 ? 0 : strlen(real);
+    return strncmp(real_path, real, length) == 0 && real_path[length] == '/';
+}
+
+vw_status vw_path_is_in_tree(const char *path, const char *header, bool *is_inside, vw_error *err)
+{
+    char real_path[PATH_MAX], real_header[PATH_MAX], folder[PATH_MAX];
+    if (!realpath(path, real_path))
+        return vw_fail(err, VW_EIO, "cannot follow the path %s: %s", path, strerror(errno));
+    *is_inside = (folder_of(header, folder) && is_below(real_path, folder)) ||
+                 (realpath(header, real_header) && folder_of(real_header, folder) &&
+                  is_below(real_path, folder));
+    return VW_OK;
 }

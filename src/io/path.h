@@ -2,7 +2,7 @@
 #ifndef VW_IO_PATH_H
 #define VW_IO_PATH_H
 
-#include <stdbool.h>
+#include "core/error.h"
 
 /* What follows the last slash. */
 const char *vw_path_name(const char *path);
@@ -15,5 +15,13 @@ char *vw_path_with_ending(const char *path, const char *ending, const char *repl
 
 /* `name` as seen from the folder that `path` is in. */
 char *vw_path_beside(const char *path, const char *name);
+
+/* Takes over a path, or NULL. If that is missing, gives the one that Windows would open for it:
+ * with backslashes as slashes, and the file's name in any letter case. */
+char *vw_path_as_found(char *path);
+
+/* Is a file, with links followed, in the folder of `header` or below? If `header` is a link, the
+ * folder that it leads to counts too. */
+vw_status vw_path_is_in_tree(const char *path, const char *header, bool *is_inside, vw_error *err);
 
 #endif

@@ -2,7 +2,6 @@
 #include "io/format.h"
 #include "io/listing.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,7 @@ struct vw_reader {
     char *path;
     vw_reading file;
     int64_t data_start, data_bytes; /* in the stream */
+    bool is_verified;
 };
 
 static vw_status blame(const vw_reader *reader, vw_status status, vw_error *err)
@@ -38,23 +38,15 @@ static vw_status find_format(vw_reading *file, const vw_format **format, vw_erro
     return vw_refuse_foreign(head, count, err);
 }
 
-/* Refuses sizes that the file cannot hold, before anyone allocates for them. */
 static vw_status locate_data(vw_reader *reader, vw_error *err)
 {
-    const vw_stream *stream = reader->file.stream;
     if (reader->file.decoder.read)
         reader->file.storage = vw_storage_packed(reader->file.info.type);
     VW_TRY(vw_reading_bytes(&reader->file, &reader->data_bytes, err));
     if (reader->file.decoder.read) /* it has checked for itself */
         return VW_OK;
-    reader->data_start = stream->position;
-    const int64_t room = stream->most_bytes - stream->position;
-    if (reader->data_bytes <= room)
-        return VW_OK;
-    return vw_fail(err, VW_EFORMAT,
-                   "the file is truncated, or its sizes are wrong: the voxels need %" PRId64
-                   " bytes, but it holds %s%" PRId64 "; copy or download it again",
-                   reader->data_bytes, stream->parent ? "at most " : "", room);
+    reader->data_start = reader->file.stream->position;
+    return vw_stream_check_room(reader->file.stream, reader->data_bytes, err);
 }
 
 static void settle_frames(vw_image_info *info)
@@ -76,7 +68,9 @@ static vw_status read_header(vw_reader *reader, vw_error *err)
     VW_TRY(find_format(file, &format, err));
     VW_TRY(format->read_header(file, err));
     settle_frames(&file->info);
-    return locate_data(reader, err);
+    VW_TRY(locate_data(reader, err));
+    vw_metadata_settle(&file->metadata, &file->info);
+    return vw_metadata_is_whole(&file->metadata) ? VW_OK : vw_fail_memory(err);
 }
 
 /* NULL without memory. */
@@ -145,6 +139,7 @@ vw_status vw_reader_open_external(const char *name, const vw_external_image *ima
     file->metadata.is_colour = ours.is_colour;
     file->decoder = (vw_decoder){ours.read, ours.close, ours.context};
     settle_frames(&file->info);
+    vw_metadata_settle(&file->metadata, &file->info);
     return VW_OK;
 }
 
@@ -155,6 +150,7 @@ void vw_reader_close(vw_reader *reader)
     if (reader->file.decoder.close)
         reader->file.decoder.close(reader->file.decoder.context);
     vw_stream_close(reader->file.stream);
+    vw_metadata_release(&reader->file.metadata);
     free(reader->file.data_path);
     free(reader->path);
     free(reader);
@@ -178,11 +174,25 @@ const char *vw_reader_format(const vw_reader *reader)
 static vw_status read_bytes(void *context, int64_t offset, char *bytes, int64_t count,
                             vw_error *err)
 {
-    const vw_reader *reader = context;
+    vw_reader *reader = context;
     vw_stream *stream = reader->file.stream;
     stream->position = reader->data_start + offset;
     VW_TRY(vw_stream_read(stream, bytes, count, err));
-    return offset + count == reader->data_bytes ? vw_stream_verify(stream, err) : VW_OK;
+    if (offset + count < reader->data_bytes || reader->is_verified)
+        return VW_OK;
+    VW_TRY(vw_stream_verify(stream, err));
+    reader->is_verified = true;
+    return VW_OK;
+}
+
+vw_status vw_reader_verify(vw_reader *reader, vw_error *err)
+{
+    if (!reader)
+        return vw_fail(err, VW_EINVAL, "the reader is NULL");
+    if (reader->is_verified || reader->file.decoder.read || reader->file.stream->length >= 0)
+        return VW_OK;
+    char last;
+    return blame(reader, read_bytes(reader, reader->data_bytes - 1, &last, 1, err), err);
 }
 
 vw_status vw_reader_read(vw_reader *reader, const vw_part *part, vw_error *err)

@@ -106,13 +106,17 @@ static vw_status move_piece(const vw_transfer *transfer, const vw_view *file, co
     const bool converts = storage->scaled || file->type != memory->type;
     const int64_t count = vw_view_count(file);
     vw_view values = laid_out(*memory, storage, memory->type, scratch);
-    const bool in_place = same_strides(&values, memory);
+    /* Components that change sign lie one after the other, and come in pieces of their own. */
+    const bool negates = storage->ras_vectors && file->offset < 2 * file->stride[VW_COMPONENT];
+    const bool in_place = !(negates && transfer->to_file) && same_strides(&values, memory);
     if (in_place)
         values = *memory;
     char *stored = converts ? scratch + count * (int64_t)sizeof(double) : vw_view_data(&values);
     if (transfer->to_file) {
         if (!in_place)
             vw_view_copy(&values, memory, 1);
+        if (negates)
+            vw_values_negate(&values);
         if (converts)
             vw_values_widen_halves(stored, vw_view_data(&values), count);
         return move_runs(transfer, file, stored, err);
@@ -122,6 +126,8 @@ static vw_status move_piece(const vw_transfer *transfer, const vw_view *file, co
         vw_values_swap(stored, vw_type_size(file->type), count);
     if (converts)
         vw_values_scale(vw_view_data(&values), values.type, stored, storage, count);
+    if (negates)
+        vw_values_negate(&values);
     if (!in_place)
         vw_view_copy(memory, &values, 1);
     return VW_OK;
@@ -132,13 +138,15 @@ static vw_status move_pieces(const vw_transfer *transfer, const vw_view *file,
                              const vw_view *memory, char *scratch, vw_error *err)
 {
     const int64_t count = vw_view_count(file);
-    if (count <= PIECE_VALUES)
+    const bool mixes_signs = transfer->storage->ras_vectors && file->size[VW_COMPONENT] > 1;
+    if (count <= PIECE_VALUES && !mixes_signs)
         return move_piece(transfer, file, memory, scratch, err);
     int slowest = VW_VIEW_AXES - 1;
     while (file->size[transfer->storage->order[slowest]] == 1)
         slowest--;
     const int axis = transfer->storage->order[slowest];
-    const int64_t size = file->size[axis], step = vw_max(PIECE_VALUES / (count / size), 1);
+    const int64_t size = file->size[axis],
+                  step = mixes_signs ? 1 : vw_max(PIECE_VALUES / (count / size), 1);
     for (int64_t first = 0; first < size; first += step) {
         vw_view file_piece = *file, memory_piece = *memory;
         vw_view_narrow(&file_piece, axis, first, vw_min(step, size - first));
@@ -158,17 +166,13 @@ vw_status vw_transfer_part(const vw_transfer *transfer, const vw_part *part, vw_
     const vw_view as_stored = laid_out(memory, storage, storage->type, NULL);
     vw_status status;
     if (file.type == memory.type && !storage->swapped && !storage->scaled &&
-        same_strides(&memory, &as_stored)) {
+        !storage->ras_vectors && same_strides(&memory, &as_stored)) {
         status = move_runs(transfer, &file, vw_view_data(&memory), err);
     } else {
         char *scratch = vw_alloc(2 * vw_min(vw_view_count(&file), PIECE_VALUES) * sizeof(double));
         status =
             scratch ? move_pieces(transfer, &file, &memory, scratch, err) : vw_fail_memory(err);
         free(scratch);
-    }
-    if (status == VW_OK && storage->ras_vectors) {
-        vw_view_narrow(&memory, VW_COMPONENT, 0, 2);
-        vw_values_negate(&memory);
     }
     return status;
 }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -97,9 +98,10 @@ static vw_status catch_up(vw_stream *stream, vw_error *err)
         stream->made = stream->position;
         stream->held = 0;
     } else if (behind) {
-        if (!stream->parent)
+        if (stream->parent)
+            stream->parent->position = stream->parent_start;
+        else if (!stream->kind->restart)
             return vw_fail(err, VW_EIO, "this job cannot read a pipe in order; use a file");
-        stream->parent->position = stream->parent_start;
         stream->made = stream->held = 0;
         if (stream->kind->restart)
             stream->kind->restart(stream);
@@ -168,6 +170,43 @@ vw_status vw_stream_read(vw_stream *stream, void *bytes, int64_t count, vw_error
     return VW_OK;
 }
 
+vw_status vw_stream_unwrap(vw_stream **stream, const char **head, int64_t *count, vw_error *err)
+{
+    VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err));
+    if (vw_is_gzip(*head, *count))
+        VW_TRY(vw_stream_inflate(stream, err));
+    else if (vw_is_bzip2(*head, *count))
+        VW_TRY(vw_stream_unzip_bzip2(stream, err));
+    VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err));
+    if (vw_is_utf16(*head, *count))
+        VW_TRY(vw_stream_recode_utf16(stream, **head == '\xfe', err));
+    VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err));
+    if (*count >= 3 && memcmp(*head, "\xef\xbb\xbf", 3) == 0)
+        (*stream)->position += 3;
+    return vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err);
+}
+
+vw_status vw_stream_skip(vw_stream *stream, int64_t count, vw_error *err)
+{
+    if (count > vw_min(stream->most_bytes, INT64_MAX / 2) - stream->position)
+        return vw_fail(err, VW_EFORMAT,
+                       "the file is truncated: it ends before its voxels begin; copy or download "
+                       "it again");
+    stream->position += count;
+    return VW_OK;
+}
+
+vw_status vw_stream_check_room(const vw_stream *stream, int64_t bytes, vw_error *err)
+{
+    const int64_t room = stream->most_bytes - stream->position;
+    if (bytes <= room)
+        return VW_OK;
+    return vw_fail(err, VW_EFORMAT,
+                   "the file is truncated, or its sizes are wrong: the voxels need %" PRId64
+                   " bytes, but it holds %s%" PRId64 "; copy or download it again",
+                   bytes, stream->parent ? "at most " : "", room);
+}
+
 vw_status vw_stream_line(vw_stream *stream, vw_text *line, bool *found, vw_error *err)
 {
     line->length = 0;
@@ -176,7 +215,7 @@ vw_status vw_stream_line(vw_stream *stream, vw_text *line, bool *found, vw_error
         const char *next;
         int64_t count;
         VW_TRY(vw_stream_peek(stream, 1, &next, &count, err));
-        const char *end = memchr(next, '\n', (size_t)count);
+        const char *end = memchr(next, stream->has_old_line_ends ? '\r' : '\n', (size_t)count);
         vw_text_append(line, next, (size_t)(end ? end - next : count));
         stream->position += end ? end + 1 - next : count;
         if (line->out_of_memory)

@@ -4,7 +4,7 @@
 
 #include "io/text.h"
 
-enum { VW_STREAM_WINDOW = 32 << 10, VW_LONGEST_HEADER = 64 << 20 };
+enum { VW_STREAM_WINDOW = 32 << 10, VW_HEAD_BYTES = 4096, VW_LONGEST_HEADER = 64 << 20 };
 
 typedef struct vw_stream vw_stream;
 
@@ -19,13 +19,14 @@ typedef struct vw_stream_kind {
 /* The first member of each kind's own struct. */
 struct vw_stream {
     const vw_stream_kind *kind;
-    vw_stream *parent;    /* owned; NULL for a file */
-    int64_t parent_start; /* where the encoded bytes begin */
-    int64_t length;       /* of a regular file, the only stream that seeks at no cost; else -1 */
-    int64_t most_bytes;   /* what the length cannot exceed */
-    int64_t position;     /* of the next byte to read */
-    int64_t made;         /* the position after the window's last byte */
-    int64_t held;         /* bytes in the window */
+    vw_stream *parent;      /* owned; NULL for a file or a series of them */
+    int64_t parent_start;   /* where the encoded bytes begin */
+    int64_t length;         /* if it seeks at no cost, as a regular file does; else -1 */
+    int64_t most_bytes;     /* what the length cannot exceed */
+    int64_t position;       /* of the next byte to read */
+    int64_t made;           /* the position after the window's last byte */
+    int64_t held;           /* bytes in the window */
+    bool has_old_line_ends; /* CR alone, as on the first Macs */
     char window[VW_STREAM_WINDOW];
 };
 
@@ -36,11 +37,32 @@ void vw_stream_close(vw_stream *stream);
 vw_status vw_stream_stack(vw_stream **stream, const vw_stream_kind *kind, size_t size,
                           vw_error *err);
 
-/* The decoders: gzip or zlib, and numbers in text as values of a type. */
-vw_status vw_stream_inflate(vw_stream **stream, vw_error *err);
+/* The decoders. */
+vw_status vw_stream_inflate(vw_stream **stream, vw_error *err); /* gzip or zlib */
+vw_status vw_stream_unzip_bzip2(vw_stream **stream, vw_error *err);
+vw_status vw_stream_expand_zero_runs(vw_stream **stream, vw_error *err);
+vw_status vw_stream_parse_hex(vw_stream **stream, vw_error *err);
 vw_status vw_stream_parse_numbers(vw_stream **stream, vw_type type, vw_error *err);
+vw_status vw_stream_recode_utf16(vw_stream **stream, bool big_endian, vw_error *err);
 
 bool vw_is_gzip(const char *bytes, int64_t count);
+bool vw_is_bzip2(const char *bytes, int64_t count);
+bool vw_is_utf16(const char *bytes, int64_t count);
+bool vw_stream_is_recoded(const vw_stream *stream);
+
+#define vw_fail_compressed_end(err) \
+    vw_fail(err, VW_EFORMAT,        \
+            "the file is truncated: its compressed data end early; copy or download it again")
+
+/* Looks through any compression around a file, and past a byte-order mark. Shows its first bytes:
+ * VW_HEAD_BYTES or more, if it has them. */
+vw_status vw_stream_unwrap(vw_stream **stream, const char **head, int64_t *count, vw_error *err);
+
+/* Fails if the stream cannot be that long. */
+vw_status vw_stream_skip(vw_stream *stream, int64_t count, vw_error *err);
+
+/* Refuses sizes that what is left of the stream cannot hold, before anyone allocates for them. */
+vw_status vw_stream_check_room(const vw_stream *stream, int64_t bytes, vw_error *err);
 
 /* Shows the next bytes without taking them: `wanted` (at most a window) or more, unless the
  * stream ends first. Add to `position` to take some. */

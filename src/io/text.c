@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <locale.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -73,6 +74,24 @@ void vw_text_number(vw_text *text, const char *before, double number)
     vw_text_append(text, printed, strlen(printed));
 }
 
+void vw_text_escaped(vw_text *text, const char *string, bool doubles_backslashes)
+{
+    for (;; string++) {
+        const size_t plain = strcspn(string, doubles_backslashes ? "\r\n\\" : "\r\n");
+        vw_text_append(text, string, plain);
+        string += plain;
+        if (!*string)
+            return;
+        vw_text_append(text, *string == '\\' ? "\\\\" : "\\n", 2);
+    }
+}
+
+int vw_hex_digit(char c)
+{
+    c = vw_lower_case(c);
+    return c >= '0' && c <= '9' ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
+
 bool vw_is_space(char c)
 {
     return c == ' ' || (c >= '\t' && c <= '\r');
@@ -88,6 +107,21 @@ const char *vw_skip_spaces(const char *text)
     while (vw_is_space(*text))
         text++;
     return text;
+}
+
+bool vw_is_text(const char *bytes, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        if ((unsigned char)bytes[i] < ' ' && !vw_is_space(bytes[i]))
+            return false;
+    return true;
+}
+
+bool vw_starts_with(const char *text, const char *start)
+{
+    while (*start && vw_lower_case(*text) == *start)
+        text++, start++;
+    return !*start;
 }
 
 char *vw_trim(char *text)
@@ -153,7 +187,17 @@ bool vw_scan_integer(const char **cursor, int64_t *integer)
     char *end;
     errno = 0;
     *integer = strtoll(*cursor, &end, 10);
+    if (end != *cursor && *end == '.') /* scripts write 64.0 */
+        end += 1 + strspn(end + 1, "0");
     return errno == 0 && accept_number(cursor, end);
+}
+
+bool vw_parse_numbers(const char *text, int count, double *numbers)
+{
+    for (int i = 0; i < count; i++)
+        if (!vw_scan_number(&text, &numbers[i]) || !isfinite(numbers[i]))
+            return false;
+    return !*vw_skip_spaces(text);
 }
 
 bool vw_scan_word(const char **cursor, char *word, size_t capacity)

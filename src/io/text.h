@@ -20,9 +20,20 @@ void vw_text_print(vw_text *text, const char *format, ...) __attribute__((format
 /* Appends `before`, then the number in as few digits as read back exactly. */
 void vw_text_number(vw_text *text, const char *before, double number);
 
+/* Appends a string on one line: each line end in it becomes "\n". A reader can tell that from the
+ * same two characters only if backslashes are doubled. */
+void vw_text_escaped(vw_text *text, const char *string, bool doubles_backslashes);
+
 bool vw_is_space(char c);
+int vw_hex_digit(char c); /* -1 if it is none */
 char vw_lower_case(char c);
 const char *vw_skip_spaces(const char *text);
+
+/* Are there no control characters but white space? */
+bool vw_is_text(const char *bytes, int64_t count);
+
+/* Does `text` start with `start`, which is in lower case, in any case? */
+bool vw_starts_with(const char *text, const char *start);
 
 /* Cuts the white space off both ends. */
 char *vw_trim(char *text);
@@ -34,6 +45,9 @@ bool vw_name_is(const char *name, const char *spellings);
 bool vw_scan_char(const char **cursor, char wanted);
 bool vw_scan_number(const char **cursor, double *number);
 bool vw_scan_integer(const char **cursor, int64_t *integer);
+
+/* Is the text exactly `count` finite numbers? */
+bool vw_parse_numbers(const char *text, int count, double *numbers);
 
 /* A word, or a string in quotes. What exceeds `capacity` is cut off. */
 bool vw_scan_word(const char **cursor, char *word, size_t capacity);

@@ -12,19 +12,23 @@ typedef struct unit {
 static const unit lengths[] = {
     {1e6, "km", "kilometer|kilometers|kilometre|kilometres"},
     {1e3, "m", "meter|meters|metre|metres"},
+    {25.4, "inch", "in|inches"},
     {10, "cm", "centimeter|centimeters|centimetre|centimetres"},
     {1, "mm", "millimeter|millimeters|millimetre|millimetres"},
     {1e-3, "um", "\u00b5m|\u03bcm|micron|microns|micrometer|micrometers|micrometre|micrometres"},
     {1e-6, "nm", "nanometer|nanometers|nanometre|nanometres"},
     {1e-7, "angstrom", "\u00c5|angstroms"},
+    {1e-9, "pm", "picometer|picometers|picometre|picometres"},
 };
 
 static const unit times[] = {
+    {86400, "d", "day|days"},
     {3600, "h", "hour|hours"},
     {60, "min", "minute|minutes"},
     {1, "s", "sec|second|seconds"},
     {1e-3, "ms", "msec|millisecond|milliseconds"},
     {1e-6, "us", "\u00b5s|\u03bcs|usec|microsecond|microseconds"},
+    {1e-9, "ns", "nsec|nanosecond|nanoseconds"},
 };
 
 static double size_of_unit(const unit *units, int count, const char *name)

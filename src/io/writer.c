@@ -67,9 +67,9 @@ static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_err
                        file->options->threads);
     file->info = vw_info_completed(info);
     file->storage = vw_storage_packed(info->type);
-    if (file->options->like)
-        file->like = *file->options->like;
+    VW_TRY(vw_notes_choose(file, err));
     VW_TRY(format->make_header(file, err));
+    vw_notes_warn_of_lost(file);
     if (file->options->compress && !file->compression && !file->encoder)
         vw_warn(&file->listener, "%s files are not compressed; write .nii.gz, .nrrd or .mha",
                 file->ending);
@@ -279,6 +279,7 @@ void vw_writer_close(vw_writer *writer)
     vw_encoder_free(writer->file.encoder);
     vw_output_close(&writer->data);
     vw_output_close(&writer->header);
+    vw_notes_release(&writer->file.notes);
     free(writer->file.header.bytes);
     free(writer->file.header_path);
     free(writer->file.data_path);

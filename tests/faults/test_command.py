@@ -5,12 +5,22 @@ import os
 import subprocess
 from pathlib import Path
 
+import nibabel as nib
 import numpy as np
 import pytest
 import SimpleITK as sitk
 
 MEMORY_AND_THREADS = 1 | 2
 FRAMES = "--raw-size 4,3 --raw-type uint8"
+SERIES = """NRRD0005
+type: uint8
+dimension: 2
+sizes: 2 2
+encoding: hex
+labels: "x" "y"
+Segment0_Name:=rib
+data file: s%d.txt 1 2 1
+"""
 JOBS = [
     "resample in.nii.gz out.nhdr --like in.mhd --rotate 0,0,10 --interp cubic --mask in.mhd",
     "resample in.mhd out.nii.gz -t warp.nii.gz --inverse affine.mat -t affine.tfm",
@@ -21,6 +31,9 @@ JOBS = [
     "convert in.img /dev/stdout --format mha --compress",
     "convert in.tif /dev/stdout --format tif --compress",
     "convert slices out.tif",
+    "convert series.nhdr out.nhdr",
+    "convert series.nhdr out.mha",
+    "convert noted.hdr out.nii",
     "sample in.mhd points.csv out.csv --gradient",
     "sample in.mhd points.npy out.npy --axes x.txt,y.txt,z.txt",
     "preview in.mhd out.png",
@@ -37,6 +50,14 @@ def inputs(tmp_path, monkeypatch):
     random = np.random.default_rng(1)
     for name in "in.nii.gz", "in.mhd", "in.hdr", "in.tif":
         sitk.WriteImage(sitk.GetImageFromArray(random.random((2, 3, 4), "f4")), name)
+    Path("series.nhdr").write_text(SERIES, "utf-16")
+    for name in "S1.TXT", "S2.TXT":
+        Path(name).write_text("01 02")
+    noted = nib.Nifti1Pair(np.ones((2, 2, 2), "u1"), np.eye(4))
+    noted.header.set_intent("t test", [3], "name")
+    noted.header.extensions.append(nib.nifti1.Nifti1Extension(6, b"a comment"))
+    noted.to_filename("noted.img.gz")
+    Path("noted.hdr.gz").rename("noted.hdr")
     os.mkdir("slices")
     for name in "slices/1.png", "slices/2.png":
         sitk.WriteImage(sitk.GetImageFromArray(random.integers(256, size=(3, 4), dtype="u1")), name)

@@ -31,6 +31,11 @@ def hdf5(voxwarp):
 
 
 @pytest.fixture(scope="session")
+def bzip2(voxwarp):
+    need_library(voxwarp, "bzip2")
+
+
+@pytest.fixture(scope="session")
 def libpng(voxwarp):
     need_library(voxwarp, "libpng")
 

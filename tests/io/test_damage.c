@@ -54,9 +54,10 @@ static void foreign_files_are_named(void **state)
     static const struct {
         size_t offset;
         const char *start, *words;
-    } files[] = {{0, "GIF89a", "a GIF"},  {0, "%PDF", "a PDF"},   {128, "DICM", "a DICOM"},
-                 {0, "PK\3\4", "a zip"},  {0, "\x89HDF", "HDF5"}, {0, "\1\2\3", "--raw-size"},
-                 {0, "\x5c\1", "Analyze"}};
+    } files[] = {{0, "GIF89a", "a GIF"},          {0, "%PDF", "a PDF"},
+                 {128, "DICM", "a DICOM"},        {0, "PK\3\4", "a zip"},
+                 {0, "\x89HDF", "HDF5"},          {0, "\1\2\3", "--raw-size"},
+                 {0, "\x5c\1", "an Analyze pair"}};
     for (size_t i = 0; i < COUNT(files); i++) {
         char bytes[400] = {0};
         memcpy(bytes + files[i].offset, files[i].start, strlen(files[i].start));
@@ -131,10 +132,14 @@ static void wrong_headers_name_their_fault(void **state)
         {NRRD "sizes: 100000 100000\nencoding: gzip\n\n1234", "holds at most"},
         {NRRD "sizes: 2 0\n\n1234", "2 positive whole numbers"},
         {NRRD "sizes: 2 2 2\n\n1234", "2 positive whole numbers"},
-        {NRRD "dimension: 9\n\n1234", "1 to 5"},
+        {NRRD "dimension: 17\n\n1234", "1 to 16"},
         {NRRD "type: int16\n\n12345678", "lacks \"endian\""},
         {NRRD "type: block\n\n1234", "\"type\" is \"block\""},
-        {NRRD "encoding: bzip2\n\n1234", "bzip2"},
+        {NRRD "encoding: lzma\n\n1234", "\"encoding\" is \"lzma\""},
+        {NRRD "encoding: hex\n\n010203xy", "hexadecimal"},
+        {NRRD "encoding: hex\n\n0102030", "truncated"},
+        {NRRD "encoding: ascii\nbyte skip: -1\n\n1 2 3 4", "\"byte skip\""},
+        {NRRD "space: LPS\nspace directions: (nan,1,0) (1,0,0)\n\n1234", "nan"},
         {NRRD "encoding: ascii\n\n1 2 256 4", "\"256\" is no uint8"},
         {NRRD "encoding: ascii\n\n1 2 -1 4", "\"-1\" is no uint8"},
         {NRRD "encoding: ascii\n\n1 2 3", "truncated"},
@@ -145,8 +150,10 @@ static void wrong_headers_name_their_fault(void **state)
         {NRRD "space: sideways\n\n1234", "sideways"},
         {NRRD "kinds: list time\n\n1234", "kinds"},
         {NRRD "byte skip: 9223372036854775807\n\n1234", "before its voxels begin"},
-        {NRRD "data file: LIST\na.raw\nb.raw\n", "list or pattern"},
-        {NRRD "data file: s%03d.raw 1 2 1\n", "list or pattern"},
+        {NRRD "data file: LIST\na.raw\n", "names 1 data files, but its sizes need 2"},
+        {NRRD "data file: LIST 2\na\nb\nc\n", "cannot share 2 slices"},
+        {NRRD "data file: LIST 3\na.raw\n", "cannot have 3 of the 2 axes"},
+        {NRRD "sizes: 1 2000000\ndata file: s%d 1 2000000 1\n", "reads up to 1048576"},
         {META "Offset = inf 0\n" LOCAL, "origin's x is inf"},
         {META "ElementSpacing = 0 1\nElementDataFile = a.raw", "bad: the header is damaged"},
         {META "ElementType = MET_STRING\n" LOCAL, "MET_STRING"},
@@ -154,7 +161,7 @@ static void wrong_headers_name_their_fault(void **state)
         {META "CompressedData = Maybe\n" LOCAL, "True or False"},
         {META "CompressedData = True\n" LOCAL, "compressed data"},
         {META "ElementNumberOfChannels = 9000000000000000000\n" LOCAL, "too large"},
-        {META "ElementDataFile = LIST 2D\na.raw\n", "list or pattern"},
+        {META "ElementDataFile = LIST\n", "names 0 data files"},
         {META, "lacks \"ElementDataFile\""},
     };
     for (size_t i = 0; i < COUNT(cases); i++)

@@ -58,6 +58,8 @@ static void spelling_changes_nothing(void **state)
         SIGNATURE TYPE PARAMETERS "FixedParameters: 1 4",
         "Transform: AffineTransform_float_2_2\r\nParameters: 2 .5 0 3 10 -20\r\n" FIXED,
         "Transform: AffineTransform_double_2_2\rParameters: 2 .5 0 3 10 -20\r" FIXED,
+        "# INSIGHT TRANSFORM FILE\nTRANSFORM: AFFINETRANSFORM_DOUBLE_2_2\n" PARAMETERS FIXED,
+        "transform: affinetransform_double_2_2\n" PARAMETERS "fixed parameters: 1 4\n",
         " Transform :\tAffineTransform_double_2_2 \nParameters:+2\t5E-1  0 3. 1e1 -20 # mm\n" FIXED,
     };
     for (size_t i = 0; i < COUNT(texts); i++) {

@@ -26,7 +26,7 @@ static const struct {
     {MAGIC(0, "MATLAB"), "a MATLAB file", convert},
     {MAGIC(0, "PK\x03\x04"), "a zip or npz archive", unpack},
     {MAGIC(257, "ustar"), "a tar archive", unpack},
-    {MAGIC(0, "BZh"), "a bzip2 file", unpack},
+    {MAGIC(0, "BZh"), "a file that was compressed twice", unpack},
     {MAGIC(0, "\xfd"
               "7zXZ"),
      "an xz file", unpack},
@@ -37,14 +37,6 @@ static const struct {
     {MAGIC(0, "version https://git-lfs"), "a Git LFS pointer", "fetch the image with git lfs pull"},
 };
 
-static bool is_text(const char *head, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        if ((unsigned char)head[i] < ' ' && !vw_is_space(head[i]))
-            return false;
-    return true;
-}
-
 vw_status vw_refuse_foreign(const char *head, int64_t count, vw_error *err)
 {
     if (count == 0)
@@ -54,7 +46,7 @@ vw_status vw_refuse_foreign(const char *head, int64_t count, vw_error *err)
             memcmp(head + kinds[i].offset, kinds[i].magic, kinds[i].length) == 0)
             return vw_fail(err, VW_EFORMAT, "this seems to be %s, which voxwarp does not read; %s",
                            kinds[i].what, kinds[i].advice);
-    if (is_text(head, count))
+    if (vw_is_text(head, count))
         return vw_fail(err, VW_EFORMAT, "this seems to be text, not an image; %s", name_image);
     return vw_fail(
         err, VW_EFORMAT,

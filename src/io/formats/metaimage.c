@@ -1,7 +1,7 @@
 /* MetaImage (.mha, .mhd): lines of "Name = value", of which the last says where the data are.
  * A fourth axis is time, as in ITK. */
-#include "io/fields.h"
-#include "io/format.h"
+#include "io/data_files.h"
+#include "io/formats/metaimage_notes.h"
 #include "io/units.h"
 
 #include <inttypes.h>
@@ -22,19 +22,13 @@ static const char *const type_names[] = {
 /* There is no magic number, so look for a line that sets a field which headers have early. */
 static bool recognises(const char *head, int64_t count)
 {
-    for (const char *line = head, *end = head + count; line < end;) {
-        const char *line_end = memchr(line, '\n', (size_t)(end - line));
-        const size_t length = (size_t)((line_end ? line_end : end) - line);
-        const char *equals = memchr(line, '=', length);
-        if (memchr(line, '\0', length))
-            return false;
-        if (equals) {
-            char name[32];
-            snprintf(name, sizeof name, "%.*s", (int)(equals - line), line);
-            if (vw_name_is(name, "ObjectType|NDims|DimSize"))
-                return true;
-        }
-        line += length + (line_end != NULL);
+    char text[VW_HEAD_BYTES] = {0};
+    memcpy(text, head, (size_t)vw_min(count, sizeof text - 1));
+    for (char *rest = text; rest;) {
+        char *line = strsep(&rest, "\r\n");
+        const char *name = strsep(&line, "=:");
+        if (line && vw_name_is(name, "ObjectType|NDims|DimSize"))
+            return true;
     }
     return false;
 }
@@ -43,7 +37,7 @@ static vw_status take_line(vw_fields *fields, char *line, bool *last, vw_error *
 {
     if (!*line || *line == '#')
         return VW_OK;
-    VW_TRY(vw_fields_add(fields, line, '=', err));
+    VW_TRY(vw_fields_add(fields, line, strchr(line, '=') || !strchr(line, ':') ? '=' : ':', err));
     *last = vw_name_is(line, "ElementDataFile");
     return VW_OK;
 }
@@ -63,7 +57,7 @@ static vw_status read_type(const vw_fields *fields, vw_reading *reading, vw_erro
     const char *value = vw_field(fields, "ElementType");
     char name[32];
     snprintf(name, sizeof name, "%s", value ? value : "");
-    char *suffix = strstr(name, "_ARRAY");
+    char *suffix = strcasestr(name, "_ARRAY");
     if (suffix)
         *suffix = '\0';
     for (vw_type type = VW_UINT8; type <= VW_FLOAT64; type++)
@@ -91,6 +85,7 @@ static vw_status read_geometry(const vw_fields *fields, vw_image_info *info, vw_
     VW_TRY(vw_field_sizes(fields, "DimSize", count, size, err));
     VW_TRY(vw_field_numbers(fields, spacing_name, count, spacing, err));
     VW_TRY(vw_field_numbers(fields, "Offset|Position|Origin", count, origin, err));
+    VW_TRY(vw_field_numbers(fields, "ImagePosition", count, origin, err)); /* ITK prefers it */
     VW_TRY(vw_field_numbers(fields, "TransformMatrix|Orientation|Rotation", count * count, columns,
                             err));
 
@@ -126,15 +121,23 @@ static vw_status open_data(const vw_fields *fields, vw_reading *reading, vw_erro
     const char *name = vw_field(fields, "ElementDataFile");
     if (!name)
         return vw_field_fail(fields, "ElementDataFile", "LOCAL or the name of a file", err);
-    if (!vw_name_is(name, "LOCAL"))
-        VW_TRY(vw_reading_detach_named(reading, name, err));
-    if (skip > 0) /* it counts from the start of the file, even if that has this header */
-        skip = vw_max(skip - reading->stream->position, 0);
-    VW_TRY(vw_reading_skip(reading, compressed ? vw_max(skip, 0) : skip, err));
     reading->storage.swapped = binary && big_endian != VW_BIG_ENDIAN_HOST;
-    if (!binary)
-        return vw_stream_parse_numbers(&reading->stream, reading->info.type, err);
-    return compressed ? vw_stream_inflate(&reading->stream, err) : VW_OK;
+    vw_data_form form = {
+        .encoding = !binary      ? VW_ENCODING_NUMBERS
+                    : compressed ? VW_ENCODING_DEFLATE
+                                 : VW_ENCODING_RAW,
+        .type = reading->info.type,
+        .byte_skip = binary && !compressed ? skip : vw_max(skip, 0),
+    };
+    if (vw_name_is(name, "LOCAL")) {
+        if (skip > 0) /* it counts from the start of the file, even if that has this header */
+            form.byte_skip = vw_max(skip - reading->stream->position, 0);
+        return vw_data_attached(reading, &form, err);
+    }
+    const vw_box whole = vw_box_of_image(&reading->info);
+    int64_t axes = 0;
+    VW_TRY(vw_field_integer(fields, "NDims", 1, &axes, err));
+    return vw_data_named(reading, name, whole.size, (int)axes, &form, err);
 }
 
 static vw_status interpret(const vw_fields *fields, vw_reading *reading, vw_error *err)
@@ -144,6 +147,7 @@ static vw_status interpret(const vw_fields *fields, vw_reading *reading, vw_erro
         return vw_field_fail(fields, "ObjectType", "Image", err);
     VW_TRY(read_geometry(fields, &reading->info, err));
     VW_TRY(read_type(fields, reading, err));
+    vw_metaimage_read_notes(fields, &reading->metadata);
     return open_data(fields, reading, err);
 }
 
@@ -197,6 +201,7 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
         vw_text_print(header, "%*s\n", VW_SIZE_FIELD, "");
     }
     print_geometry(header, info, count);
+    vw_metaimage_print_notes(writing);
     if (info->components > 1)
         vw_text_print(header, "ElementNumberOfChannels = %" PRId64 "\n", info->components);
     const char *type_name = type_names[writing->storage.type];

@@ -1,5 +1,7 @@
-/* NIfTI-1 and NIfTI-2 (.nii, .nii.gz, .hdr with .img). */
+/* NIfTI-1 and NIfTI-2 (.nii, .nii.gz, .hdr with .img), and reading Analyze 7.5. */
+#include "io/data_files.h"
 #include "io/formats/nifti_geometry.h"
+#include "io/formats/nifti_notes.h"
 #include "io/path.h"
 
 #include <inttypes.h>
@@ -37,8 +39,10 @@ static bool recognises(const char *head, int64_t count)
 static char *partner_of(const char *path, const char *const *endings, const char *const *partners)
 {
     const bool gzipped = vw_path_ends_with(path, endings[true]);
-    char *alike = vw_path_with_ending(path, endings[gzipped], partners[gzipped]);
+    char *alike = vw_path_as_found(vw_path_with_ending(path, endings[gzipped], partners[gzipped]));
     char *other = vw_path_with_ending(path, endings[gzipped], partners[!gzipped]);
+    if (alike && access(alike, F_OK) != 0)
+        other = vw_path_as_found(other);
     const bool take_other =
         !other || (alike && access(alike, F_OK) != 0 && access(other, F_OK) == 0);
     free(take_other ? alike : other);
@@ -63,6 +67,9 @@ vw_status vw_nifti_header_of_data(const char *path, char **header_path, vw_error
 /* Sets the sizes of absent axes to 1. */
 static vw_status check_sizes(vw_nifti_header *header, vw_error *err)
 {
+    if (!(header->vox_offset >= 0 && header->vox_offset < 0x1p62))
+        return vw_fail(err, VW_EFORMAT, "the header is damaged: vox_offset is %g",
+                       header->vox_offset);
     int64_t *dim = header->dim;
     if (dim[0] < 1 || dim[0] > 7)
         return vw_fail(err, VW_EFORMAT,
@@ -115,7 +122,6 @@ static vw_status read_values(const vw_nifti_header *header, vw_reading *reading,
     reading->info.frames = header->dim[4];
     reading->info.components = header->dim[5] * found->colours;
     reading->metadata.is_colour = found->colours > 1;
-    reading->metadata.intent_code = (int)header->intent_code;
     reading->storage = vw_storage_packed(found->type);
     reading->storage.swapped = header->swapped;
     if (found->colours == 1) {
@@ -125,36 +131,45 @@ static vw_status read_values(const vw_nifti_header *header, vw_reading *reading,
     return VW_OK;
 }
 
+static vw_status check_named_as_pair(const vw_nifti_header *header, const char *path, vw_error *err)
+{
+    if (!header->detached || vw_path_ends_with(path, ".hdr") || vw_path_ends_with(path, ".hdr.gz"))
+        return VW_OK;
+    return vw_fail(err, VW_EFORMAT, "this is %s; name it .hdr, beside its .img",
+                   header->is_analyze ? "a damaged NIfTI file, or the header of an Analyze pair"
+                                      : "the header of a NIfTI pair");
+}
+
 static vw_status open_data(const vw_nifti_header *header, vw_reading *reading, vw_error *err)
 {
-    if (!(header->vox_offset >= 0 && header->vox_offset < 0x1p62))
-        return vw_fail(err, VW_EFORMAT, "the header is damaged: vox_offset is %g",
-                       header->vox_offset);
     const int64_t offset = (int64_t)header->vox_offset;
     if (!header->detached) {
         const int64_t start = vw_max(offset, vw_nifti_header_bytes(header->version));
-        return vw_reading_skip(reading, start - reading->stream->position, err);
+        return vw_stream_skip(reading->stream, start - reading->stream->position, err);
     }
-    if (!vw_path_ends_with(reading->path, ".hdr") && !vw_path_ends_with(reading->path, ".hdr.gz"))
-        return vw_fail(err, VW_EFORMAT,
-                       "this is the header of a NIfTI pair; name it .hdr, beside its .img");
     VW_TRY(vw_stream_verify(reading->stream, err));
-    VW_TRY(
-        vw_reading_detach(reading, partner_of(reading->path, header_endings, data_endings), err));
-    if (vw_path_ends_with(reading->data_path, ".gz"))
-        VW_TRY(vw_stream_inflate(&reading->stream, err));
-    return vw_reading_skip(reading, offset, err);
+    return vw_data_detached(reading, partner_of(reading->path, header_endings, data_endings),
+                            &(vw_data_form){.byte_skip = offset}, err);
 }
 
 static vw_status read_header(vw_reading *reading, vw_error *err)
 {
     vw_nifti_header header;
     VW_TRY(vw_nifti_header_read(reading->stream, &header, err));
-    reading->format_name = header.version == 1 ? "NIfTI-1" : "NIfTI-2";
+    reading->format_name = header.is_analyze     ? "Analyze"
+                           : header.version == 1 ? "NIfTI-1"
+                                                 : "NIfTI-2";
+    VW_TRY(check_named_as_pair(&header, reading->path, err));
     VW_TRY(check_sizes(&header, err));
     VW_TRY(read_values(&header, reading, err));
     VW_TRY(vw_nifti_read_geometry(&header, reading, err));
-    return open_data(&header, reading, err);
+    VW_TRY(vw_nifti_read_notes(&header, reading, err));
+    VW_TRY(open_data(&header, reading, err));
+    if (header.is_analyze)
+        vw_warn(&reading->listener,
+                "programs differ on where an Analyze image lies; taking its axes as LPS and its "
+                "origin as 0, as ITK does, so check left and right, and front and back");
+    return VW_OK;
 }
 
 static void set_values(vw_nifti_header *header, vw_writing *writing)
@@ -193,8 +208,7 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
         vw_warn(&writing->listener, "an axis longer than 32767 needs NIfTI-2, which ITK 5 does "
                                     "not read; write .nrrd or .mha for programs built on it");
     vw_nifti_set_geometry(&header, writing);
-    header.vox_offset = header.detached ? 0 : (double)vw_nifti_header_bytes(header.version);
-    vw_nifti_header_append(&writing->header, &header);
+    vw_nifti_print_with_notes(&header, writing);
     writing->compression = gzipped ? VW_GZIP : VW_UNCOMPRESSED;
     writing->compress_header = gzipped;
     if (!header.detached)

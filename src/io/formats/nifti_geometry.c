@@ -6,7 +6,6 @@
 
 enum { SCANNER_SPACE = 1 };
 enum { METRES = 1, MILLIMETRES, MICRONS, SPACE_BITS = 7 };
-enum { SECONDS = 8, MILLISECONDS = 16, MICROSECONDS = 24, TIME_BITS = 56 };
 
 static const double itk_tolerance = 1e-4;
 static const double lps_from_ras[3] = {-1, -1, 1};
@@ -181,10 +180,9 @@ static int count_axes(const vw_nifti_header *header, const vw_grid *grid)
 
 static void read_times(const vw_nifti_header *header, vw_image_info *info)
 {
-    const int64_t unit = header->xyzt_units & TIME_BITS;
-    if (header->dim[4] == 1 || unit > MICROSECONDS) /* the others are units of frequency */
+    if (header->dim[4] == 1 || !vw_nifti_unit_is_time(header))
         return;
-    const double seconds = unit == MILLISECONDS ? 1e-3 : unit == MICROSECONDS ? 1e-6 : 1;
+    const double seconds = vw_nifti_seconds(header);
     info->time_step = header->pixdim[4] * seconds;
     info->time_origin = header->toffset * seconds;
 }
@@ -315,7 +313,7 @@ void vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writing)
     set_codes(header, &form, writing);
     if (header->version == 1)
         check_float_origin(&form, writing);
-    header->xyzt_units = unit | SECONDS;
+    header->xyzt_units = unit | VW_NIFTI_SECONDS;
     header->pixdim[4] = info->time_step;
     header->toffset = info->time_origin;
 }

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-enum { EXTENSION_FLAG_BYTES = 4, LARGEST_HEADER = 540 };
+enum { EXTENSION_FLAG_BYTES = 4 };
+enum { MILLISECONDS = 16, MICROSECONDS = 24 };
 
 static const struct {
     int32_t size;
@@ -12,17 +13,14 @@ static const struct {
     char magic[2][9]; /* attached, detached */
 } versions[] = {
     {348, 344, 4, {"n+1", "ni1"}},
-    {LARGEST_HEADER, 4, 8, {"n+2\0\r\n\032\n", "ni2\0\r\n\032\n"}},
+    {VW_NIFTI_LARGEST_HEADER, 4, 8, {"n+2\0\r\n\032\n", "ni2\0\r\n\032\n"}},
 };
 
 typedef struct field {
     size_t member;
     int count;
     bool is_integer; /* the member is int64_t, and not double */
-    struct place {
-        size_t offset;
-        vw_type type;
-    } in_version[2];
+    vw_nifti_place in_version[2];
 } field;
 
 #define INTEGERS(name, count) offsetof(vw_nifti_header, name), count, true
@@ -63,26 +61,58 @@ int64_t vw_nifti_header_bytes(int version)
     return versions[version - 1].size + EXTENSION_FLAG_BYTES;
 }
 
-static void decode_field(const field *entry, char *bytes, vw_nifti_header *header)
+bool vw_nifti_unit_is_time(const vw_nifti_header *header)
 {
-    const struct place *place = &entry->in_version[header->version - 1];
-    char *stored = bytes + place->offset, *member = (char *)header + entry->member;
-    const vw_storage storage = {.type = place->type, .slope = 1};
-    double numbers[12];
+    return (header->xyzt_units & VW_NIFTI_TIME_BITS) <= MICROSECONDS;
+}
+
+double vw_nifti_seconds(const vw_nifti_header *header)
+{
+    const int64_t unit = header->xyzt_units & VW_NIFTI_TIME_BITS;
+    return unit == MILLISECONDS ? 1e-3 : unit == MICROSECONDS ? 1e-6 : 1;
+}
+
+double vw_nifti_number(const vw_nifti_header *header, const vw_nifti_place *place, int index)
+{
+    const size_t size = vw_type_size(place->type);
+    char stored[sizeof(double)];
+    double number;
+    memcpy(stored, header->bytes + place->offset + index * size, size);
     if (header->swapped)
-        vw_values_swap(stored, vw_type_size(place->type), entry->count);
-    vw_values_scale((char *)numbers, VW_FLOAT64, stored, &storage, entry->count);
+        vw_values_swap(stored, size, 1);
+    vw_values_scale((char *)&number, VW_FLOAT64, stored,
+                    &(vw_storage){.type = place->type, .slope = 1}, 1);
+    return number;
+}
+
+static void decode_field(const field *entry, vw_nifti_header *header)
+{
+    char *member = (char *)header + entry->member;
     for (int i = 0; i < entry->count; i++) {
+        const double number = vw_nifti_number(header, &entry->in_version[header->version - 1], i);
         if (entry->is_integer) /* sizes that a double rounds are refused in any case */
-            ((int64_t *)member)[i] = numbers[i] < 0x1p63 ? (int64_t)numbers[i] : INT64_MAX;
+            ((int64_t *)member)[i] = number < 0x1p63 ? (int64_t)number : INT64_MAX;
         else
-            ((double *)member)[i] = numbers[i];
+            ((double *)member)[i] = number;
     }
+}
+
+/* Analyze has other things in these places. SPM's scale is where NIfTI's came to be. */
+static void forget_later_fields(vw_nifti_header *header)
+{
+    enum { UNIT_OFFSET = 56, MILLIMETRES = 2, MICRONS = 3 };
+    const char *unit = header->bytes + UNIT_OFFSET;
+    header->intent_code = header->qform_code = header->sform_code = 0;
+    header->toffset = 0;
+    header->xyzt_units = vw_starts_with(unit, "mm")   ? MILLIMETRES
+                         : vw_starts_with(unit, "um") ? MICRONS
+                                                      : 0;
 }
 
 vw_status vw_nifti_header_read(vw_stream *stream, vw_nifti_header *header, vw_error *err)
 {
-    char bytes[LARGEST_HEADER];
+    *header = (vw_nifti_header){0};
+    char *bytes = header->bytes;
     int32_t size;
     VW_TRY(vw_stream_read(stream, bytes, sizeof size, err));
     memcpy(&size, bytes, sizeof size);
@@ -90,23 +120,26 @@ vw_status vw_nifti_header_read(vw_stream *stream, vw_nifti_header *header, vw_er
     VW_TRY(vw_stream_read(stream, bytes + sizeof size, versions[v].size - sizeof size, err));
 
     const char *magic = bytes + versions[v].magic_offset;
-    *header = (vw_nifti_header){
-        .version = v + 1,
-        .swapped = size != versions[v].size,
-        .detached = memcmp(magic, versions[v].magic[true], 4) == 0,
-    };
-    if (!header->detached && memcmp(magic, versions[v].magic[false], 4) != 0)
+    header->version = v + 1;
+    header->swapped = size != versions[v].size;
+    header->detached = memcmp(magic, versions[v].magic[false], 4) != 0;
+    header->is_analyze = header->detached && memcmp(magic, versions[v].magic[true], 4) != 0;
+    if (header->is_analyze && header->version == 2)
         return vw_fail(err, VW_EFORMAT,
-                       "this seems to be Analyze 7.5, which voxwarp does not read, or a damaged "
-                       "NIfTI header; convert it to NIfTI first");
+                       "the NIfTI-2 header is damaged: it lacks its signature; copy or download "
+                       "the file again");
     for (int i = 0; i < VW_COUNT(fields); i++)
-        decode_field(&fields[i], bytes, header);
+        decode_field(&fields[i], header);
+    if (header->is_analyze)
+        forget_later_fields(header);
     return VW_OK;
 }
 
-static void store_number(char *stored, vw_type type, double number)
+void vw_nifti_set_number(vw_nifti_header *header, const vw_nifti_place *place, int index,
+                         double number)
 {
-    switch (type) {
+    char *stored = header->bytes + place->offset + index * vw_type_size(place->type);
+    switch (place->type) {
     case VW_UINT8: memcpy(stored, &(uint8_t){(uint8_t)number}, 1); break;
     case VW_INT16: memcpy(stored, &(int16_t){(int16_t)number}, 2); break;
     case VW_INT32: memcpy(stored, &(int32_t){(int32_t)number}, 4); break;
@@ -116,20 +149,19 @@ static void store_number(char *stored, vw_type type, double number)
     }
 }
 
-void vw_nifti_header_append(vw_text *bytes, const vw_nifti_header *header)
+void vw_nifti_header_append(vw_text *text, vw_nifti_header *header, bool has_extensions)
 {
     const int v = header->version - 1;
-    char encoded[LARGEST_HEADER + EXTENSION_FLAG_BYTES] = {0};
-    store_number(encoded, VW_INT32, versions[v].size);
-    memcpy(encoded + versions[v].magic_offset, versions[v].magic[header->detached],
+    vw_nifti_set_number(header, &(vw_nifti_place){0, VW_INT32}, 0, versions[v].size);
+    memcpy(header->bytes + versions[v].magic_offset, versions[v].magic[header->detached],
            versions[v].magic_bytes);
     for (const field *entry = fields; entry < fields + VW_COUNT(fields); entry++) {
-        const struct place *place = &entry->in_version[v];
         const char *member = (const char *)header + entry->member;
         for (int i = 0; i < entry->count; i++)
-            store_number(encoded + place->offset + i * vw_type_size(place->type), place->type,
-                         entry->is_integer ? (double)((const int64_t *)member)[i]
-                                           : ((const double *)member)[i]);
+            vw_nifti_set_number(header, &entry->in_version[v], i,
+                                entry->is_integer ? (double)((const int64_t *)member)[i]
+                                                  : ((const double *)member)[i]);
     }
-    vw_text_append(bytes, encoded, (size_t)vw_nifti_header_bytes(header->version));
+    vw_text_append(text, header->bytes, (size_t)versions[v].size);
+    vw_text_append(text, (char[EXTENSION_FLAG_BYTES]){has_extensions}, EXTENSION_FLAG_BYTES);
 }

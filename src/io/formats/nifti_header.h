@@ -1,20 +1,30 @@
-/* The binary headers of NIfTI-1 and NIfTI-2, as one struct. */
+/* The binary headers of NIfTI-1, NIfTI-2 and Analyze 7.5, as one struct. */
 #ifndef VW_IO_NIFTI_HEADER_H
 #define VW_IO_NIFTI_HEADER_H
 
 #include "io/stream.h"
 
 enum { VW_RAS_DISPLACEMENT_INTENT = 1006, VW_VECTOR_INTENT = 1007 };
+enum { VW_NIFTI_SECONDS = 8, VW_NIFTI_TIME_BITS = 56 }; /* of xyzt_units */
+enum { VW_NIFTI_LARGEST_HEADER = 540 };
+
+typedef struct vw_nifti_place {
+    size_t offset;
+    vw_type type;
+} vw_nifti_place;
 
 /* The fields have the standard's names. */
 typedef struct vw_nifti_header {
     int version;
-    bool swapped;  /* the byte order is not the host's */
-    bool detached; /* the data are in an .img file */
+    bool swapped;    /* the byte order is not the host's */
+    bool detached;   /* the data are in an .img file */
+    bool is_analyze; /* which is version 1 without its later fields */
 
     int64_t dim[8], datatype, bitpix, intent_code, xyzt_units, qform_code, sform_code;
     double pixdim[8], vox_offset, scl_slope, scl_inter, toffset;
     double quatern[3], qoffset[3], srow[3][4];
+
+    char bytes[VW_NIFTI_LARGEST_HEADER]; /* as in the file, for the other fields */
 } vw_nifti_header;
 
 /* 1 or 2 if the bytes start with the size of such a header, in either byte order; else 0. */
@@ -23,7 +33,16 @@ int vw_nifti_version(const char *head, int64_t count);
 /* The bytes before the first extension, or before the data of a file without any. */
 int64_t vw_nifti_header_bytes(int version);
 
+/* A field in `bytes`. */
+double vw_nifti_number(const vw_nifti_header *header, const vw_nifti_place *place, int index);
+void vw_nifti_set_number(vw_nifti_header *header, const vw_nifti_place *place, int index,
+                         double number);
+
+/* Whether the fourth axis is no frequency, and the seconds in its unit (else 1). */
+bool vw_nifti_unit_is_time(const vw_nifti_header *header);
+double vw_nifti_seconds(const vw_nifti_header *header);
+
 vw_status vw_nifti_header_read(vw_stream *stream, vw_nifti_header *header, vw_error *err);
-void vw_nifti_header_append(vw_text *bytes, const vw_nifti_header *header);
+void vw_nifti_header_append(vw_text *text, vw_nifti_header *header, bool has_extensions);
 
 #endif

@@ -137,6 +137,8 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
     layout axes;
     VW_TRY(read_dictionary(reading->stream, dictionary, err));
     VW_TRY(read_type(dictionary, &reading->storage, err));
+    for (char *c = dictionary; (c = strchr(c, 'L'));) /* Python 2 wrote 64L */
+        *c = ' ';
     VW_TRY(read_shape(dictionary, shape, &count, err));
     const char *fortran_order = value_of(dictionary, "fortran_order");
     if (strncmp(fortran_order, "True", 4) != 0 && strncmp(fortran_order, "False", 5) != 0)

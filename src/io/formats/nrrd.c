@@ -1,8 +1,9 @@
 /* NRRD (.nrrd, .nhdr): lines of "field: value" up to an empty one. The definition is at
  * https://teem.sourceforge.net/nrrd/format.html. */
-#include "io/formats/nrrd_axes.h"
+#include "io/data_files.h"
+#include "io/formats/nrrd_notes.h"
 
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
 /* The first spelling is the one written. */
@@ -15,26 +16,93 @@ static const char *const type_names[] = {
     [VW_INT32] = "int32|int32_t|int|signed int",
     [VW_UINT64] = "uint64|uint64_t|ulonglong|unsigned long long|unsigned long long int",
     [VW_INT64] = "int64|int64_t|long long|long long int|signed long long|signed long long int",
-    [VW_FLOAT32] = "float",
-    [VW_FLOAT64] = "double",
+    [VW_FLOAT32] = "float|float32",
+    [VW_FLOAT64] = "double|float64",
+};
+
+static const char *const encoding_names[] = {
+    [VW_ENCODING_RAW] = "raw",         [VW_ENCODING_DEFLATE] = "gzip|gz",
+    [VW_ENCODING_BZIP2] = "bzip2|bz2", [VW_ENCODING_ZERO_RUNS] = "zrl",
+    [VW_ENCODING_HEX] = "hex",         [VW_ENCODING_NUMBERS] = "ascii|text|txt",
 };
 
 static bool recognises(const char *head, int64_t count)
 {
-    return count >= 5 && memcmp(head, "NRRD0", 5) == 0;
+    for (; count > 0 && vw_is_space(*head); count--)
+        head++;
+    return count >= 5 && vw_starts_with(head, "nrrd0");
+}
+
+static bool has_data_file_line(const char *bytes, int64_t count)
+{
+    for (int64_t at = 0; at < count; at++) {
+        if (at > 0 && bytes[at - 1] != '\n' && bytes[at - 1] != '\r')
+            continue;
+        char name[32], *value = name;
+        snprintf(name, sizeof name, "%.*s", (int)vw_min(count - at, sizeof name - 1), bytes + at);
+        strsep(&value, ":");
+        if (value && vw_name_is(name, "data file"))
+            return true;
+    }
+    return false;
+}
+
+/* The type of this name, or 0. */
+static vw_type type_named(const char *name)
+{
+    for (vw_type type = VW_UINT8; name && type <= VW_FLOAT64; type++)
+        if (type_names[type] && vw_name_is(name, type_names[type]))
+            return type;
+    return 0;
+}
+
+/* Do the fields so far describe exactly this many bytes of values? */
+static bool describes_bytes(const vw_fields *fields, int64_t bytes)
+{
+    const char *sizes = vw_field(fields, "sizes");
+    const vw_type type = type_named(vw_field(fields, "type"));
+    int64_t product = type ? (int64_t)vw_type_size(type) : 0;
+    for (int64_t size; sizes && vw_scan_integer(&sizes, &size);)
+        if (__builtin_mul_overflow(product, size, &product))
+            return false;
+    return sizes && product == bytes;
+}
+
+/* Is the rest of the file more of a detached header? Voxels can look like one, but their length
+ * gives them away, so a rest of unknown length is taken for voxels. */
+static vw_status check_rest(const vw_fields *fields, bool *is_header, vw_error *err)
+{
+    enum { SAMPLE = VW_STREAM_WINDOW / 2 };
+    vw_stream *stream = fields->reading->stream;
+    const char *rest;
+    int64_t count;
+    VW_TRY(vw_stream_peek(stream, SAMPLE, &rest, &count, err));
+    const int64_t length = count < SAMPLE ? count : stream->length - stream->position;
+    *is_header = vw_is_text(rest, count) &&
+                 (vw_field(fields, "data file") || (has_data_file_line(rest, count) && length > 0 &&
+                                                    !describes_bytes(fields, length)));
+    return VW_OK;
+}
+
+/* An empty line comes before the data. In a detached header, which has none, it means nothing. */
+static vw_status take_empty_line(vw_fields *fields, bool *last, vw_error *err)
+{
+    if (fields->pairs.length == 0 || fields->is_detached)
+        return VW_OK;
+    VW_TRY(check_rest(fields, &fields->is_detached, err));
+    *last = !fields->is_detached;
+    return VW_OK;
 }
 
 static vw_status take_line(vw_fields *fields, char *line, bool *last, vw_error *err)
 {
+    if (!*line)
+        return take_empty_line(fields, last, err);
     const char *colon = strchr(line, ':');
-    const bool is_key_and_value = colon && colon[1] == '=';
-    const bool has_key_with_colon = strstr(line, ":=") && !strstr(line, ": ");
-    *last = !*line;
-    if (*last || *line == '#' || is_key_and_value || has_key_with_colon ||
-        (!colon && recognises(line, (int64_t)strlen(line))))
+    if (*line == '#' || (!colon && recognises(line, (int64_t)strlen(line))) ||
+        vw_nrrd_take_key(line, &fields->reading->metadata))
         return VW_OK;
-    const bool starts_list =
-        colon && strncmp(vw_skip_spaces(colon + 1), "LIST", 4) == 0 && !strchr(colon, '.');
+    const bool starts_list = colon && vw_names_a_list(vw_skip_spaces(colon + 1));
     VW_TRY(vw_fields_add(fields, line, ':', err));
     *last = starts_list && vw_name_is(line, "data file"); /* names of files follow, not fields */
     return VW_OK;
@@ -42,13 +110,9 @@ static vw_status take_line(vw_fields *fields, char *line, bool *last, vw_error *
 
 static vw_status read_type(const vw_fields *fields, vw_reading *reading, vw_error *err)
 {
-    const char *name = vw_field(fields, "type");
-    for (vw_type type = VW_UINT8; name && type <= VW_FLOAT64; type++) {
-        if (type_names[type] && vw_name_is(name, type_names[type])) {
-            reading->info.type = reading->storage.type = type;
-            return VW_OK;
-        }
-    }
+    reading->info.type = reading->storage.type = type_named(vw_field(fields, "type"));
+    if (reading->info.type)
+        return VW_OK;
     return vw_field_fail(fields, "type", "a type of number, such as int16 or float", err);
 }
 
@@ -63,47 +127,37 @@ static vw_status read_byte_order(const vw_fields *fields, vw_storage *storage, v
     return VW_OK;
 }
 
-static vw_status skip_lines(vw_stream *stream, int64_t count, vw_error *err)
+static vw_status read_form(const vw_fields *fields, vw_storage *storage, vw_data_form *form,
+                           vw_error *err)
 {
-    vw_text line = {0};
-    vw_status status = VW_OK;
-    for (bool found = true; status == VW_OK && found && count > 0; count--)
-        status = vw_stream_line(stream, &line, &found, err);
-    free(line.bytes);
-    return status;
-}
-
-static vw_status open_data(const vw_fields *fields, vw_reading *reading, vw_error *err)
-{
-    const char *encoding = vw_field(fields, "encoding");
-    if (encoding && vw_name_is(encoding, "bzip2|bz2|hex|zrl"))
-        return vw_fail(err, VW_EFORMAT,
-                       "voxwarp does not read NRRD's %s encoding; save the image as raw or gzip",
-                       encoding);
-    if (!encoding || !vw_name_is(encoding, "raw|gzip|gz|ascii|text|txt"))
-        return vw_field_fail(fields, "encoding", "raw, gzip or ascii", err);
-    const bool is_text = vw_name_is(encoding, "ascii|text|txt");
-    int64_t lines = 0, bytes = 0;
-    VW_TRY(vw_field_integer(fields, "line skip", 0, &lines, err));
-    VW_TRY(vw_field_integer(fields, "byte skip", is_text ? 0 : -1, &bytes, err));
-    if (!is_text)
-        VW_TRY(read_byte_order(fields, &reading->storage, err));
-
-    const char *name = vw_field(fields, "data file");
-    if (name)
-        VW_TRY(vw_reading_detach_named(reading, name, err));
-    VW_TRY(skip_lines(reading->stream, lines, err));
-    if (vw_name_is(encoding, "gzip|gz"))
-        VW_TRY(vw_stream_inflate(&reading->stream, err));
-    VW_TRY(vw_reading_skip(reading, bytes, err));
-    return is_text ? vw_stream_parse_numbers(&reading->stream, reading->info.type, err) : VW_OK;
+    const char *name = vw_field(fields, "encoding");
+    int found = 0;
+    while (found < VW_COUNT(encoding_names) && !(name && vw_name_is(name, encoding_names[found])))
+        found++;
+    if (found == VW_COUNT(encoding_names))
+        return vw_field_fail(fields, "encoding", "raw, gzip, bzip2, zrl, hex or ascii", err);
+    *form = (vw_data_form){
+        .encoding = (vw_encoding)found,
+        .type = storage->type,
+        .skips_decoded = found == VW_ENCODING_DEFLATE || found == VW_ENCODING_BZIP2,
+    };
+    const bool can_skip_to_end = found == VW_ENCODING_RAW || form->skips_decoded;
+    VW_TRY(vw_field_integer(fields, "line skip", 0, &form->line_skip, err));
+    VW_TRY(vw_field_integer(fields, "byte skip", can_skip_to_end ? -1 : 0, &form->byte_skip, err));
+    return found == VW_ENCODING_NUMBERS ? VW_OK : read_byte_order(fields, storage, err);
 }
 
 static vw_status interpret(const vw_fields *fields, vw_reading *reading, vw_error *err)
 {
+    vw_nrrd_axes axes;
+    vw_data_form form;
     VW_TRY(read_type(fields, reading, err));
-    VW_TRY(vw_nrrd_read_axes(fields, reading, err));
-    return open_data(fields, reading, err);
+    VW_TRY(vw_nrrd_read_axes(fields, &axes, reading, err));
+    VW_TRY(read_form(fields, &reading->storage, &form, err));
+    vw_nrrd_read_notes(fields, &axes, reading);
+    const char *name = vw_field(fields, "data file");
+    return name ? vw_data_named(reading, name, axes.size, axes.count, &form, err)
+                : vw_data_attached(reading, &form, err);
 }
 
 static vw_status read_header(vw_reading *reading, vw_error *err)
@@ -120,9 +174,10 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
     writing->compression = compress ? VW_GZIP : VW_UNCOMPRESSED;
     const char *type_name = type_names[writing->storage.type];
     vw_text_print(header, "NRRD0004\ntype: %.*s\n", (int)strcspn(type_name, "|"), type_name);
-    vw_nrrd_print_axes(writing);
+    vw_nrrd_print_axes(writing, vw_nrrd_component_kind(writing));
     vw_text_print(header, "endian: %s\nencoding: %s\n", VW_BIG_ENDIAN_HOST ? "big" : "little",
                   compress ? "gzip" : "raw");
+    vw_nrrd_print_notes(writing);
     if (strcmp(writing->ending, ".nrrd") == 0) {
         vw_text_print(header, "\n");
         return VW_OK;

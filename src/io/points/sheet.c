@@ -2,37 +2,11 @@
 
 #include "core/view.h"
 
-#include <iconv.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* ---- The text -------------------------------------------------------------------------------- */
-
-static bool is_utf16(const vw_text *text)
-{
-    return strncmp(text->bytes, "\xff\xfe", 2) == 0 || strncmp(text->bytes, "\xfe\xff", 2) == 0;
-}
-
-static vw_status decode_utf16(vw_text *text, vw_error *err)
-{
-    const size_t capacity = text->length / 2 * 3 + 1;
-    char *decoded = malloc(capacity);
-    if (!decoded)
-        return vw_fail_memory(err);
-    char *from = text->bytes, *to = decoded;
-    size_t left = text->length, room = capacity - 1;
-    iconv_t decoder = iconv_open("UTF-8", "UTF-16");
-    if (decoder != (iconv_t)-1) {
-        iconv(decoder, &from, &left, &to, &room);
-        iconv_close(decoder);
-    }
-    *to = '\0';
-    free(text->bytes);
-    *text = (vw_text){.bytes = decoded, .length = (size_t)(to - decoded), .capacity = capacity};
-    return left ? vw_fail_line(err, decoded, to, "%s", "this UTF-16 cannot be read; save as UTF-8")
-                : VW_OK;
-}
 
 vw_status vw_sheet_load(vw_stream *stream, vw_text *text, vw_error *err)
 {
@@ -43,8 +17,6 @@ vw_status vw_sheet_load(vw_stream *stream, vw_text *text, vw_error *err)
         if (text->out_of_memory)
             return vw_fail_memory(err);
     }
-    if (is_utf16(text))
-        VW_TRY(decode_utf16(text, err));
     if (strlen(text->bytes) != text->length)
         return vw_fail(err, VW_EFORMAT,
                        "this is neither text nor an npy array; save it as CSV, in UTF-8");

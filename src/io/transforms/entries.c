@@ -87,9 +87,9 @@ static bool scan_digit(const char **cursor, int *digit)
 /* The class, "_double" or "_float", the dimensions from and to, and perhaps a spline's order. */
 static vw_status parse_type(const char *type_name, vw_entry *entry, vw_error *err)
 {
-    const char *precision = strstr(type_name, "_double_");
+    const char *precision = strcasestr(type_name, "_double_");
     if (!precision)
-        precision = strstr(type_name, "_float_");
+        precision = strcasestr(type_name, "_float_");
     const char *cursor = precision ? strchr(precision + 1, '_') : "";
     int to_ndim;
     if (!scan_digit(&cursor, &entry->ndim) || !scan_digit(&cursor, &to_ndim) ||
@@ -109,6 +109,10 @@ static vw_status parse_type(const char *type_name, vw_entry *entry, vw_error *er
 vw_status vw_entries_add(vw_entries *entries, const char *type_name, const char *place,
                          int64_t number, vw_entry **entry, vw_error *err)
 {
+    enum { MOST_ENTRIES = 1 << 18 };
+    if (entries->count == MOST_ENTRIES)
+        return vw_fail(err, VW_EFORMAT, "the file holds more than %d transforms; split it",
+                       MOST_ENTRIES);
     if (entries->count == entries->capacity) {
         const int64_t capacity = 2 * entries->capacity + 4;
         vw_entry *grown = realloc(entries->items, (size_t)capacity * sizeof *grown);

@@ -40,7 +40,8 @@ static vw_status describe_field(const vw_reader *reader, vw_image_info *info, vw
     *info = *vw_reader_info(reader);
     const char *format = vw_reader_format(reader);
     if (strstr(format, "NIfTI")) {
-        VW_TRY(vw_check_field_intent(info, vw_reader_metadata(reader)->intent_code, err));
+        const int intent_code = vw_metadata_code(vw_reader_metadata(reader), "intent_code");
+        VW_TRY(vw_check_field_intent(info, intent_code, err));
         /* NIfTI stores a 2D field as it does one slice of a 3D one. Only the vectors tell. */
         const int ndim = info->grid.ndim;
         if ((ndim == 2 && info->components == 3) ||

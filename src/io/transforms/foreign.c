@@ -60,8 +60,6 @@ vw_status vw_refuse_transform_file(const char *head, int64_t count, vw_error *er
     for (int i = 0; i < VW_COUNT(kinds); i++)
         if (strstr(text, kinds[i].words))
             return refuse(kinds[i].what, kinds[i].advice, err);
-    if (strncmp(text, "\xff\xfe", 2) == 0 || strncmp(text, "\xfe\xff", 2) == 0)
-        return vw_fail(err, VW_EFORMAT, "this seems to be text in UTF-16; save it as UTF-8");
     const int numbers = count_numbers(text);
     if (numbers == 4 * 4)
         return refuse("an FSL FLIRT matrix or another bare 4 x 4 matrix",

@@ -5,22 +5,23 @@
 #include "core/view.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const char signature[] = "#Insight Transform File";
 
 /* ITK does not ask for its signature, so the first line that is no comment counts too. */
 bool vw_is_itk_text(const char *head, int64_t count)
 {
-    char text[1024] = {0};
+    char text[VW_HEAD_BYTES] = {0};
     memcpy(text, head, (size_t)vw_min(count, sizeof text - 1));
     const char *line = vw_skip_spaces(text);
     for (; *line == '#'; line = vw_skip_spaces(line + strcspn(line, "\r\n")))
-        if (strncmp(line, signature, strlen(signature)) == 0)
+        if (vw_starts_with(vw_skip_spaces(line + 1), "insight transform file"))
             return true;
-    const char *after = line + strlen("Transform");
-    return strncmp(line, "Transform", strlen("Transform")) == 0 && vw_scan_char(&after, ':');
+    if (!vw_starts_with(line, "transform"))
+        return false;
+    line += strlen("transform");
+    return vw_scan_char(&line, ':');
 }
 
 enum { END_OF_FILE = -1, LONGEST_WORD = 511 };
@@ -106,6 +107,11 @@ static vw_status scan_numbers(scanner *scan, vw_numbers *numbers, vw_error *err)
 static vw_status scan_field(scanner *scan, vw_entries *entries, vw_error *err)
 {
     VW_TRY(scan_word(scan, ':', err));
+    if (vw_name_is(scan->word, "Fixed")) {
+        VW_TRY(scan_word(scan, ':', err));
+        if (vw_name_is(scan->word, "Parameters"))
+            snprintf(scan->word, sizeof scan->word, "FixedParameters");
+    }
     if (scan->next != ':' || !vw_name_is(scan->word, "Transform|Parameters|FixedParameters"))
         return vw_fail(err, VW_EFORMAT,
                        "line %" PRId64 " has \"%.40s\" where \"Transform:\", \"Parameters:\" or "
@@ -148,7 +154,7 @@ static void print_numbers(vw_text *text, const char *name, const vw_numbers *num
 
 void vw_itk_text_print(const vw_entry *entry, vw_text *text)
 {
-    vw_text_print(text, "%s V1.0\n#Transform 0\nTransform: ", signature);
+    vw_text_print(text, "#Insight Transform File V1.0\n#Transform 0\nTransform: ");
     vw_entry_print_type(entry, text);
     print_numbers(text, "Parameters", &entry->parameters);
     print_numbers(text, "FixedParameters", &entry->fixed);

@@ -31,7 +31,7 @@ static vw_status read_container(const char *path, vw_stream **opened, vw_entries
     } else if (vw_is_hdf5(head, count)) {
         VW_TRY(check_not_pipe(stream, err));
         if (stream->parent)
-            return vw_fail(err, VW_EFORMAT, "this is a gzipped HDF5 file; unpack it first");
+            return vw_fail(err, VW_EFORMAT, "this is a compressed HDF5 file; unpack it first");
         VW_TRY(vw_hdf5_read(path, stream, entries, err));
     } else if (vw_format_of_content(head, count)) {
         VW_TRY(check_not_pipe(stream, err));

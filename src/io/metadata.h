@@ -1,0 +1,47 @@
+/* What a header says beyond vw_image_info. */
+#ifndef VW_IO_METADATA_H
+#define VW_IO_METADATA_H
+
+#include "io/pairs.h"
+
+#include <voxwarp/io.h>
+
+/* Starts zeroed. */
+struct vw_metadata {
+    int qform_code, sform_code; /* NIfTI's names for the world space; 0 if absent */
+    bool is_colour;             /* the components are RGB or RGBA */
+
+    /* Pairs: the keys of NRRD and MetaImage, NIfTI's fields under the standard's names (which ITK
+     * uses as keys too), and NRRD's own fields as "nrrd_content" and so on. */
+    vw_text notes;
+    vw_text extensions; /* NIfTI's: each a vw_extension and its contents */
+
+    /* Of the image that all this describes. */
+    uint64_t grid_stamp;
+    int64_t components;
+};
+
+/* What precedes an extension's contents, in a file as here. */
+typedef struct vw_extension {
+    int32_t bytes; /* with these eight */
+    int32_t code;
+} vw_extension;
+
+/* Copies the head of the extension at `offset`, or returns false if there is no whole one. */
+bool vw_extension_at(const vw_text *extensions, size_t offset, vw_extension *extension);
+
+/* A number that tells grids, with their counts of frames, apart. */
+uint64_t vw_grid_stamp(const vw_image_info *info);
+
+/* Completes what a format has read, for the image that it found. */
+void vw_metadata_settle(vw_metadata *metadata, const vw_image_info *info);
+
+/* False if memory ran out while it was built. */
+bool vw_metadata_is_whole(const vw_metadata *metadata);
+
+/* A note that is a whole number from 1 to 32767, as NIfTI's codes are; else 0. */
+int vw_metadata_code(const vw_metadata *metadata, const char *name);
+
+void vw_metadata_release(vw_metadata *metadata);
+
+#endif

@@ -1,0 +1,76 @@
+"""What a file's header says goes with its Image, as far as it still holds."""
+
+import pickle
+
+import nibabel as nib
+import nrrd
+import numpy as np
+import pytest
+import SimpleITK as sitk
+import voxwarp as vw
+
+SEGMENT = {"Segment0_Name": "rib \\\\n 50%", "Segment0_Color": "1 0.5 0"}
+
+
+@pytest.fixture(autouse=True)
+def work_in_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def read_nrrd(fields):
+    nrrd.write("in.nrrd", np.ones((5, 4, 3), "u1"), dict(fields))
+    return vw.read("in.nrrd")
+
+
+def read_nifti(code):
+    image = nib.Nifti1Image(np.ones((5, 4, 3), "f4"), np.eye(4))
+    image.set_sform(np.eye(4), code)
+    image.header.set_intent("t test", [code])
+    image.header.extensions.append(nib.nifti1.Nifti1Extension(6, b"\xff\0 a=b"))
+    image.to_filename("in.nii")
+    return vw.read("in.nii")
+
+
+def test_segments_survive_resampling_and_pickling():
+    labels = read_nrrd(SEGMENT | {"Segment0_Extent": "0 4 0 3 0 2"})
+    vw.write("out.nrrd", pickle.loads(pickle.dumps(vw.resample(labels, scale=2, interp="label"))))
+    expected = SEGMENT | {"Segment0_Extent": "0 9 0 7 0 5"}
+    assert expected.items() <= nrrd.read_header("out.nrrd").items()
+    with pytest.warns(UserWarning, match="cannot hold.*Segment0_"):
+        vw.write("out.nii", labels)
+
+
+def test_the_intent_goes_with_the_values_and_the_space_with_the_grid():
+    vw.write("out.nii", vw.resample(read_nifti(2), like=read_nifti(4)))
+    header = nib.load("out.nii").header
+    assert header.get_intent() == ("t test", (2,), "")
+    assert header["sform_code"] == 4
+    assert header.extensions[0].content == b"\xff\0 a=b"
+
+
+def test_a_transform_is_remembered():
+    moved = vw.resample(read_nrrd({"DWMRI_b-value": "1000"}), rotate=(0, 0, 10))
+    with pytest.warns(UserWarning, match="gradients"):
+        vw.write("out.nrrd", vw.resample(moved, scale=2))
+    assert "DWMRI_b-value" not in nrrd.read_header("out.nrrd")
+
+
+def test_other_components_are_another_quantity():
+    for image, name in (read_nrrd(SEGMENT), "out.nrrd"), (read_nifti(4), "out.nii"):
+        image.array, image.layout = np.ones((3, 4, 5, 3), "f4"), "zyxc"
+        vw.write(name, image)
+        assert sitk.ReadImage(name).GetPixelID() == sitk.sitkVectorFloat32
+    header = nrrd.read_header("out.nrrd")
+    assert header["kinds"][0] == "vector" and not set(SEGMENT) & set(header)
+    assert nib.load("out.nii").header.get_intent() == ("vector", (), "")
+
+
+@pytest.mark.parametrize("read", [vw.read, vw.Transform.read])
+def test_data_outside_the_headers_folder(tmp_path, read):
+    vw.write("a.mhd", vw.Image(np.ones((2, 2, 2), "f4"), layout="yxc"))
+    header = tmp_path / "inner" / "a.mhd"
+    header.parent.mkdir()
+    header.write_text((tmp_path / "a.mhd").read_text().replace("a.raw", "../a.raw"))
+    with pytest.raises(OSError, match="outside the header's folder"):
+        read(header)
+    assert pickle.loads(pickle.dumps(read(header, allow_outside_data=True))).ndim == 2
