@@ -1,4 +1,4 @@
-"""What still holds of a header reaches the output, what does not is left out, and text stays text."""
+"""What still holds of a header reaches the output, the rest is left out, and text stays text."""
 
 import nibabel as nib
 import nrrd

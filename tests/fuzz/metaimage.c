@@ -1,0 +1,8 @@
+/* MetaImage: the header, every encoding, and detached data. */
+#include "harness.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_image("in.mhd", data, size, NULL);
+    return 0;
+}

@@ -1,0 +1,8 @@
+/* tifffile's description of a TIFF. */
+#include "harness.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_description(data, size);
+    return 0;
+}
