@@ -9,7 +9,8 @@ add_executable(voxwarp_cli
   ants/field.c ants/image.c ants/input.c ants/interpolator.c ants/syntax.c
   frames/conveyor.c frames/standard.c frames/video.c
   points/space.c points/table.c
-  preview/miniature.c preview/panels.c preview/picture.c preview/shading.c)
+  preview/miniature.c preview/panels.c preview/picture.c preview/shading.c
+  python/assistant.c python/reader.c)
 target_include_directories(voxwarp_cli PRIVATE .)
 find_package(Threads REQUIRED)
 target_link_libraries(voxwarp_cli PRIVATE voxwarp::io Threads::Threads m)

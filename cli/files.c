@@ -4,6 +4,7 @@
 #include "frames/standard.h"
 #include "interrupt.h"
 #include "messages.h"
+#include "python/reader.h"
 
 #include <string.h>
 
@@ -29,7 +30,7 @@ static vw_status open_reader(const arguments *args, const char *path, const vw_i
 {
     vw_read_options options = read_options_from_flags(args);
     options.raw = raw;
-    return vw_reader_open(path, &options, reader, err);
+    return open_any_format(path, arg_text(args, OPT_DICOM_SERIES), &options, reader, err);
 }
 
 vw_status raw_frame_from_flags(const arguments *args, vw_image_info *frame, vw_error *err)
@@ -86,7 +87,9 @@ vw_status open_flag_file(const arguments *args, option_id id, vw_reader **reader
     *reader = NULL;
     if (!given)
         return VW_OK;
-    return blame(setting_name(given), open_reader(args, given->text, NULL, reader, err), err);
+    const vw_read_options options = read_options_from_flags(args);
+    return blame(setting_name(given), open_any_format(given->text, NULL, &options, reader, err),
+                 err);
 }
 
 enum { LAYOUT_BYTES = 8 };
@@ -112,7 +115,7 @@ vw_status open_mask(const arguments *args, vw_reader **reader, vw_error *err)
             copy_layout_without(image_layout, left_out[i], layout);
             options.layout = layout;
         }
-        status = vw_reader_open(arg_text(args, OPT_MASK), &options, reader, err);
+        status = open_any_format(arg_text(args, OPT_MASK), NULL, &options, reader, err);
     }
     return blame("--mask", status, err);
 }

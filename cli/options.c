@@ -152,6 +152,8 @@ const option option_table[OPTION_COUNT] = {
                 "less those absent"},
     [OPT_NIFTI_FORM] = {"--nifti-form", "FORM", GROUP_FILES, VALUE_CHOICE, .choices = nifti_forms,
         .help = "Which geometry of a NIfTI input to believe. Default: ITK's choice"},
+    [OPT_DICOM_SERIES] = {"--dicom-series", "N", GROUP_FILES, VALUE_TEXT,
+        .help = "Which series of IN, a DICOM folder, to read: its number or UID"},
     [OPT_RAW_SIZE] = {"--raw-size", "X,Y,Z", GROUP_FILES, VALUE_WHOLE,
         .list_length = 3, .positive = true,
         .help = "The size of an input without a header, one number for each axis"},

@@ -62,6 +62,18 @@ static bool read_voxels(vw_reader *reader, PyObject *allocate)
     return done;
 }
 
+PyObject *native_external_format(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *path;
+    if (!PyArg_ParseTuple(arguments, "y", &path))
+        return NULL;
+    unlocked stretch = unlock();
+    const char *format = vw_external_format(path);
+    relock(&stretch);
+    return Py_BuildValue("z", format);
+}
+
 PyObject *native_read(PyObject *module, PyObject *arguments)
 {
     (void)module;

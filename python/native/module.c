@@ -58,6 +58,7 @@ static PyMethodDef functions[] = {
     {"create_sampler", native_create_sampler, METH_VARARGS, NULL},
     {"derive_grid", native_derive_grid, METH_VARARGS, NULL},
     {"describe_device", describe_device, METH_VARARGS, NULL},
+    {"external_format", native_external_format, METH_VARARGS, NULL},
     {"fold", native_fold, METH_VARARGS, NULL},
     {"map_points", native_map_points, METH_VARARGS, NULL},
     {"read", native_read, METH_VARARGS, NULL},

@@ -1,4 +1,4 @@
-"""Reading and writing NRRD, NIfTI, MetaImage, npy and raw files."""
+"""Reading and writing image files."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _checks, _native
+from . import _checks, _external, _native
 from ._frameworks import NUMPY, TYPE_CODES, TYPE_NAMES, Array, admit, framework_of, type_name
 from ._image import Image, grid_of, image_on, operand_of
 from ._metadata import Metadata
@@ -41,6 +41,8 @@ def _pass_on(warnings: str) -> None:
 
 def read_header(path: Path, name: str) -> Header:
     headers: list[Header] = []
+    if format_name := _native.external_format(_existing(path, name)):
+        return _external.read_header(format_name, os.fsdecode(path))
     _pass_on(_native.read(_existing(path, name), None, 0, False, None, 0, 0, headers.append))
     return headers[0]
 
@@ -62,21 +64,33 @@ def read_frame_matrices(path: Path) -> NDArray[np.float64]:
     return np.frombuffer(rows).reshape(-1, ndim, ndim + 1)
 
 
+def _empty_image(header: Header) -> Image:
+    grid, code, components, frames, time_step, time_origin, text = header
+    sizes = (
+        {"t": frames} | dict(reversed(list(zip("xyz", grid[0], strict=False)))) | {"c": components}
+    )
+    sizes = {axis: size for axis, size in sizes.items() if axis in "xyz" or size > 1}
+    array, axes = np.empty(tuple(sizes.values()), TYPE_NAMES[code - 1]), "".join(sizes)
+    return image_on(grid, array, axes, (time_step, time_origin), Metadata(text, text))
+
+
 def read(
     path: Path,
     *,
     layout: str | None = None,
     nifti_form: str = "auto",
+    dicom_series: int | str | None = None,
     raw_size: Sequence[int] | None = None,
     raw_type: Any = None,
     raw_components: int = 1,
     allow_outside_data: bool = False,
 ) -> Image:
-    """Reads a file of any format that voxwarp knows. The layout is "tzyxc", less what it lacks.
+    """Reads a file, or a folder of slices. The layout is "tzyxc", less what it lacks.
 
     Args:
         layout: The axes of a .npy file, if they are not "zyx".
         nifti_form: "sform" or "qform". Where they disagree, "auto" warns and takes ITK's choice.
+        dicom_series: The number or UID of the series to read, of several in a DICOM folder.
         raw_size, raw_type, raw_components: Describe a file without a header. The size is x, y, z,
             and a type such as ">i2" gives its byte order.
         allow_outside_data: Lets a detached header name data files outside its own folder.
@@ -85,19 +99,16 @@ def read(
         raise ValueError("raw_size and raw_type must be given together")
     if raw_size is not None and not 1 <= np.size(raw_size) <= 3:
         raise ValueError(f"raw_size must have 1 to 3 values, not {raw_size!r}")
+    series = None if dicom_series is None else str(dicom_series)
+    if raw_size is None and (format_name := _native.external_format(_existing(path, "path"))):
+        return _external.read(format_name, os.fsdecode(path), series, _empty_image)
+    if series is not None:
+        raise ValueError(f"{os.fsdecode(path)}: this is no DICOM; leave dicom_series out")
     images: list[Image] = []
 
     def allocate(header: Header) -> Operand:
-        grid, code, components, frames, time_step, time_origin, text = header
-        sizes = (
-            {"t": frames}
-            | dict(reversed(list(zip("xyz", grid[0], strict=False))))
-            | {"c": components}
-        )
-        sizes = {axis: size for axis, size in sizes.items() if axis in "xyz" or size > 1}
-        array, axes = np.empty(tuple(sizes.values()), TYPE_NAMES[code - 1]), "".join(sizes)
-        images.append(image_on(grid, array, axes, (time_step, time_origin), Metadata(text, text)))
-        return operand_of(array, axes, grid)
+        images.append(_empty_image(header))
+        return operand_of(images[0].array, images[0].layout, header[0])
 
     warnings = _native.read(
         _existing(path, "path"),

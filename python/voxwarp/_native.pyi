@@ -64,6 +64,9 @@ def derive_grid(
     origin: _Floats | None,
     /,
 ) -> Grid: ...
+def external_format(path: bytes, /) -> str | None:
+    """The name of a format that the library recognises but cannot decode."""
+
 def read(
     path: bytes,
     layout: str | None,

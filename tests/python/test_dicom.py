@@ -1,0 +1,362 @@
+"""DICOM files and series in `read`."""
+
+import shutil
+import warnings
+
+import numpy as np
+import pydicom
+import pytest
+import SimpleITK as sitk
+import voxwarp as vw
+from dicom_files import (
+    ORIGIN,
+    SPACING,
+    TURN,
+    VOLUME,
+    dataset,
+    item,
+    place,
+    sample,
+    save,
+    write_series,
+)
+from pydicom import uid
+from pydicom.encaps import encapsulate, generate_frames
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+PIXELS = VOLUME[0]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "côté 1"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "a.dcm"
+
+
+def assert_is(image, array, spacing=SPACING, origin=ORIGIN, direction=TURN):
+    np.testing.assert_array_equal(image.array, array, strict=True)
+    np.testing.assert_allclose(image.spacing, spacing, rtol=1e-6)
+    np.testing.assert_allclose(image.origin, origin, atol=1e-6)
+    np.testing.assert_allclose(image.direction, direction, atol=1e-6)
+    assert image.unit == "mm"
+
+
+def complaint(path, **keywords):
+    with pytest.raises(OSError, match="; ") as raised:
+        vw.read(path, **keywords)
+    assert str(raised.value).startswith(f"{path}: ")
+    assert "\n" not in str(raised.value)
+    return str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "syntax",
+    [
+        uid.ExplicitVRLittleEndian,
+        uid.ImplicitVRLittleEndian,
+        uid.DeflatedExplicitVRLittleEndian,
+        uid.RLELossless,
+    ],
+    ids=lambda syntax: syntax.keyword,
+)
+def test_a_series_is_sorted_by_position(folder, syntax):
+    assert_is(vw.read(write_series(folder, syntax=syntax)), VOLUME)
+
+
+def test_other_files_in_the_folder(folder):
+    write_series(folder)
+    (folder / "notes.txt").write_text("scanned on Monday")
+    (folder / "._IM0.dcm").write_bytes(b"\0\5\26\7")
+    (folder / "more.dcm").mkdir()
+    shutil.copy(sample("rtplan.dcm"), folder)
+    shutil.copy(sample("dicomdirtests/DICOMDIR"), folder)
+    assert_is(vw.read(folder), VOLUME)
+    assert vw.resample(vw.Image(VOLUME, origin=ORIGIN), like=folder).origin == tuple(ORIGIN)
+    assert "no image, but RT Plan" in complaint(folder / "rtplan.dcm")
+    for name in folder.glob("IM*"):
+        name.unlink()
+    assert "name the subfolder" in complaint(folder)
+
+
+def test_a_file_without_preamble_under_a_wrong_name(tmp_path):
+    made = dataset(PIXELS, SliceThickness=2.5, **place(0))
+    del made.file_meta
+    made.save_as(tmp_path / "a.nii", implicit_vr=True)
+    assert_is(vw.read(tmp_path / "a.nii"), VOLUME[:1])
+
+
+@pytest.mark.parametrize(
+    ("bits", "slope", "intercept", "dtype"),
+    [
+        (12, 1, -1024, "int16"),
+        (16, 1, -1024, "int32"),
+        (12, 2, 5, "uint16"),
+        (12, -20, 0, "int32"),
+        (12, 0.25, -1, "float64"),
+        (16, 1 << 20, 0, "float64"),
+    ],
+)
+def test_rescaling(folder, bits, slope, intercept, dtype):
+    write_series(folder, bits=bits, RescaleSlope=slope, RescaleIntercept=intercept)
+    assert_is(vw.read(folder), (VOLUME.astype(float) * slope + intercept).astype(dtype))
+
+
+def test_each_slice_has_its_own_slope(folder):
+    save(write_series(folder) / "IM3", dataset(VOLUME[1], RescaleSlope=0.5, **place(2.5)))
+    assert_is(vw.read(folder), VOLUME * np.reshape([1, 0.5, 1, 1, 1], (5, 1, 1)))
+
+
+def test_unused_bits_do_not_count(path):
+    made = dataset(PIXELS.astype("int16") - 2048, bits=12)
+    made.PixelData = (np.frombuffer(made.PixelData, "<u2") & 0xFFF | 0x5000).tobytes()
+    np.testing.assert_array_equal(vw.read(save(path, made)).array, PIXELS.astype("int16") - 2048)
+
+
+def test_tables_of_values_and_of_colours(path):
+    table = (np.arange(4096) * 13 % 5000).astype("<u2")
+    lookup = item(LUTDescriptor=[4096, 0, 16])
+    lookup.add_new("LUTData", "OW", table.tobytes())
+    save(path, dataset(PIXELS, ModalityLUTSequence=[lookup]))
+    np.testing.assert_array_equal(vw.read(path).array, table[PIXELS], strict=True)
+    made = dataset(PIXELS, "PALETTE COLOR")
+    for c, colour in enumerate(["Red", "Green", "Blue"]):
+        made.add_new(f"{colour}PaletteColorLookupTableDescriptor", "US", [4096, 0, 16])
+        made.add_new(f"{colour}PaletteColorLookupTableData", "OW", (table + c).tobytes())
+    np.testing.assert_array_equal(
+        vw.read(save(path, made)).array, table[PIXELS][..., None] + [0, 1, 2]
+    )
+
+
+def test_colour_stays_colour(path, tmp_path):
+    colours = np.moveaxis(VOLUME[:3], 0, 2).astype("uint8", order="C")
+    image = vw.read(save(path, dataset(colours, "RGB")))
+    assert_is(image, colours, SPACING[:2], (0, 0), np.eye(2))
+    vw.write(tmp_path / "a.nrrd", image)
+    assert b"RGB-color" in (tmp_path / "a.nrrd").read_bytes()
+
+
+def test_gantry_tilt_is_a_shear_but_rounding_is_none(folder):
+    table = 0.6 * TURN[:, 1] + 0.8 * TURN[:, 2]
+    assert_is(
+        vw.read(write_series(folder, step=table)), VOLUME, direction=np.c_[TURN[:, :2], table]
+    )
+    assert_is(vw.read(write_series(folder, step=TURN[:, 2] + 1e-3 * TURN[:, 0])), VOLUME)
+
+
+def enhanced(heights):
+    def groups(z, height):
+        return item(
+            PlanePositionSequence=[item(ImagePositionPatient=ORIGIN + height * TURN[:, 2])],
+            PixelValueTransformationSequence=[item(RescaleSlope=1, RescaleIntercept=z)],
+            FrameContentSequence=[item(TemporalPositionIndex=z + 1)],
+        )
+
+    shared = item(
+        PlaneOrientationSequence=[item(ImageOrientationPatient=TURN[:, :2].T.ravel())],
+        PixelMeasuresSequence=[item(PixelSpacing=[0.75, 0.5])],
+    )
+    return {
+        "PixelSpacing": None,
+        "SharedFunctionalGroupsSequence": [shared],
+        "PerFrameFunctionalGroupsSequence": [groups(*pair) for pair in enumerate(heights)],
+    }
+
+
+@pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.RLELossless], ids=str)
+def test_enhanced_frames(path, syntax):
+    save(path, dataset(VOLUME, bits=12, syntax=syntax, **enhanced([10, 0, 5, 2.5, 7.5])))
+    rescaled = VOLUME + np.arange(5, dtype="uint16").reshape(5, 1, 1)
+    assert_is(vw.read(path), rescaled[[1, 3, 2, 4, 0]])
+    save(path, dataset(VOLUME, syntax=syntax, **enhanced([0, 5, 10, 0, 5])))
+    words = "frame 1 and frame 4 lie at the same place, and differ in TemporalPositionIndex"
+    assert words in complaint(path)
+
+
+def test_dose_and_nuclear_medicine(path):
+    offsets = {"GridFrameOffsetVector": [0, -2.5, -5, -7.5, -10], "DoseGridScaling": 0.125}
+    assert_is(vw.read(save(path, dataset(VOLUME, **offsets | place(10)))), VOLUME[::-1] / 8)
+    slices = {"SliceVector": [1, 2, 3, 4, 5], "FrameIncrementPointer": 0x00540080}
+    slices |= {"SpacingBetweenSlices": -2.5, "DetectorInformationSequence": [item(**place(10))]}
+    assert_is(vw.read(save(path, dataset(VOLUME, **slices))), VOLUME[::-1])
+
+
+def test_a_film_has_frames(path, tmp_path):
+    save(path, dataset(VOLUME, FrameIncrementPointer=0x00181063, FrameTime=40))
+    film = vw.read(path)
+    assert_is(film, VOLUME, SPACING[:2], (0, 0), np.eye(2))
+    assert (film.layout, film.time_step) == ("tyx", 0.04)
+    shutil.copy(path, tmp_path / "b.dcm")
+    assert "a.dcm is a film" in complaint(tmp_path)
+
+
+def test_missing_geometry_draws_a_warning(folder, path):
+    write_series(folder, ImagePositionPatient=None, SliceThickness=2.5)
+    with pytest.warns(match="côté 1: the slices state no positions.* 2.5 apart"):
+        assert_is(vw.read(folder), VOLUME[[0, 3, 1, 4, 2]], origin=(0, 0, 0))
+    with pytest.warns(match="a.dcm: no pixel spacing"):
+        assert vw.read(save(path, dataset(PIXELS, PixelSpacing=None))).unit is None
+
+
+def test_uneven_gaps(folder):
+    words = "uneven: 5 mm from IM3 to IM1, but 2.5 mm elsewhere; add any missing slices"
+    assert words in complaint(write_series(folder, [0, 2.5, 7.5, 10, 12.5]))
+    assert "uneven" in complaint(write_series(folder, [0, 2.5, 5, 7.7, 10]))
+    with pytest.warns(match="moves them by up to 0.05 mm"):
+        assert_is(vw.read(write_series(folder, [0, 2.5, 5.05, 7.5, 10])), VOLUME)
+
+
+def test_repeated_positions(folder):
+    shutil.copy(write_series(folder, EchoTime=10) / "IM1", folder / "IM1 (copy)")
+    assert "IM1 and IM1 (copy) lie at the same place, and are copies" in complaint(folder)
+    (folder / "IM1 (copy)").unlink()
+    write_series(folder, prefix="late ", EchoTime=80)
+    assert "differ in EchoTime; move each volume" in complaint(folder)
+
+
+def test_several_series(folder):
+    other = {"SeriesInstanceUID": "1.2.3", "SeriesNumber": 10, "SeriesDescription": "lung"}
+    write_series(write_series(folder), [7, 5, 3], prefix="b", **other)
+    assert complaint(folder).endswith("(dicom_series in Python): 2 (5 x CT), 10 (3 x lung)")
+    assert_is(vw.read(folder, dicom_series=2), VOLUME)
+    np.testing.assert_array_equal(vw.read(folder, dicom_series="1.2.3").array, VOLUME[2::-1])
+    with pytest.raises(ValueError, match=r"no series 3; choose from 2 \("):
+        vw.read(folder, dicom_series=3)
+    write_series(folder, [7, 5, 3], prefix="b", **other | {"SeriesNumber": 2})
+    assert "1.2.3 (3 x lung)" in complaint(folder, dicom_series=2)
+    with pytest.raises(ValueError, match="this is no DICOM"):
+        vw.read(__file__, dicom_series=2)
+
+
+@pytest.mark.parametrize(
+    ("tags", "words"),
+    [
+        ({"ImageOrientationPatient": [1, 0, 0, 0, 1, 0]}, "IM0 and IM1 differ in orientation"),
+        ({"PixelSpacing": [0.75, 0.6]}, "differ in pixel spacing"),
+        ({"ImagePositionPatient": None}, "differ in whether they state a position"),
+        (place(1, 5 * TURN[:, 2] + TURN[:, 0]), "IM1 lies 1 mm beside the line"),
+        ({"PixelSpacing": [0.75, -1]}, "IM1: the file is damaged: PixelSpacing"),
+        ({"ImagePositionPatient": [1, 2]}, "damaged: ImagePositionPatient is [1"),
+        ({"ImagePositionPatient": [1, 2, "1e999"]}, "damaged: ImagePositionPatient"),
+        ({"ImageOrientationPatient": [1, 0, 0, 1, 0, 0]}, "is no plane"),
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "MOSAIC"]}, "Siemens mosaic"),
+        ({"TotalPixelMatrixColumns": 400}, "tiles of a slide"),
+    ],
+    ids=range(10),
+)
+def test_a_slice_that_does_not_fit(folder, tags, words):
+    save(write_series(folder) / "IM1", dataset(VOLUME[2], **place(5) | tags))
+    assert words in complaint(folder)
+
+
+def test_a_lost_end_slice_is_noticed(folder):
+    save(write_series(folder) / "IM0", dataset(PIXELS[1:], **place(0)))
+    assert "differ in size" in complaint(folder)
+    (folder / "IM0").write_bytes(b"")
+    with pytest.warns(match="IM0 is empty"):
+        vw.read(folder)
+    (folder / "IM0").rename(folder / "IM0.DCM")
+    assert "IM0.DCM: the file is truncated" in complaint(folder)
+    (folder / "IM0.DCM").unlink()
+    (folder / "IM0").symlink_to("gone")
+    with pytest.raises(OSError, match="IM0: cannot read: No such file"):
+        vw.read(folder)
+
+
+@pytest.mark.parametrize(
+    "syntax",
+    [uid.ImplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian, uid.RLELossless],
+    ids=str,
+)
+def test_truncation_anywhere_is_seen_in_the_header(folder, syntax):
+    first = write_series(folder, [0, 1, 2], syntax=syntax) / "IM0"
+    whole = first.read_bytes()
+    warnings.filterwarnings("ignore", "Invalid value for VR")  # of a value that is cut short
+    for length in [*range(132, 800, 11), len(whole) // 2, len(whole) - 6]:
+        first.write_bytes(whole[:length])
+        with pytest.raises(OSError, match=r"IM0: the file is (truncated|damaged)"):
+            vw.resample(vw.Image(VOLUME), like=folder)
+
+
+@pytest.mark.parametrize("form", ["implicit", "RLE", "jp2klossless", "jpeg_ls_lossless"])
+@pytest.mark.parametrize(
+    "tags",
+    [{"Rows": 65535}, {"Rows": 32}, {"Rows": 0}, {"NumberOfFrames": 9}, {"BitsAllocated": 8}],
+    ids=str,
+)
+def test_sizes_that_the_pixels_do_not_have(path, form, tags):
+    made = pydicom.dcmread(sample(f"MR_small_{form}.dcm"))
+    made.update(item(**tags))
+    made.save_as(path)
+    if form == "RLE" and tags == {"Rows": 32}:  # it states no sizes, and real files are padded
+        with pytest.warns(match="non-conformant padding"):
+            vw.read(path)
+    else:
+        assert "copy it again" in complaint(path)
+
+
+@pytest.mark.parametrize("form", ["RLE", "jp2klossless", "jpeg_ls_lossless", "bigendian"])
+def test_codecs(path, form):
+    made = pydicom.dcmread(sample(f"MR_small_{form}.dcm"))
+    expected = pydicom.dcmread(sample("MR_small.dcm")).pixel_array
+    np.testing.assert_array_equal(vw.read(made.filename).array, expected[None], strict=True)
+    if form != "bigendian":
+        frame = next(generate_frames(made.PixelData, number_of_frames=1))
+        for damaged in frame[: len(frame) // 2], bytes(len(frame)):
+            made.PixelData = encapsulate([damaged])
+            made.save_as(path)
+            assert "copy it again" in complaint(path)
+
+
+def test_a_codec_that_pydicom_lacks(path):
+    made = pydicom.dcmread(sample("MR_small_RLE.dcm"))
+    made.file_meta.TransferSyntaxUID = uid.MPEG2MPML
+    made.save_as(path)
+    assert "cannot decode MPEG2" in complaint(path)
+
+
+def read_with_itk(path):
+    names = sitk.ImageSeriesReader.GetGDCMSeriesFileNames(path) if path.is_dir() else path
+    return sitk.ReadImage(names)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("CT_small.dcm", "MR_small_bigendian.dcm", "ct_no_extension", "mr_float_rescale"),
+        *("mr_hitachi_oblique", "mr_jpeg2000", "mr_jpeg_lossless", "mr_rle"),
+    ],
+)
+def test_corpus_as_itk_reads_it(corpus, name):
+    image, itk = vw.read(corpus / "dicom" / name), read_with_itk(corpus / "dicom" / name)
+    spacing = itk.GetSpacing()
+    if name.startswith("MR_small"):  # ITK does not take the slice's thickness
+        spacing = *spacing[:2], 0.8
+    direction = np.reshape(itk.GetDirection(), (3, 3))
+    assert_is(image, sitk.GetArrayFromImage(itk), spacing, itk.GetOrigin(), direction)
+
+
+def test_corpus_where_itk_misreads(corpus):
+    tilted = corpus / "dicom" / "ct_gantry_tilt"
+    image = vw.read(tilted)
+    np.testing.assert_array_equal(image.array, sitk.GetArrayFromImage(read_with_itk(tilted)))
+    for z, name in enumerate(sorted(tilted.iterdir())):
+        stated = pydicom.dcmread(name)
+        axes = np.reshape(stated.ImageOrientationPatient, (2, 3)) * stated.PixelSpacing[0]
+        corner = image.origin + image.direction @ np.multiply(image.spacing, (511, 511, z))
+        np.testing.assert_allclose(corner, stated.ImagePositionPatient + 511 * axes.sum(0))
+    assert "202.5 mm from 17106 to 17136" in complaint(corpus / "dicom" / "ct_uneven_gap")
+    assert "uneven: 10 mm" in complaint(corpus / "dicom" / "ct_missing_slice")
+
+
+def test_corpus_frames_without_positions(corpus):
+    path = corpus / "dicom" / "emri_small.dcm"
+    with pytest.warns(match="no pixel spacing"), pytest.warns(match="no positions"):
+        image = vw.read(path)
+    itk = read_with_itk(path)
+    np.testing.assert_array_equal(image.array, sitk.GetArrayFromImage(itk), strict=True)
+    assert image.spacing == (1, 1, 1.2)

@@ -1,0 +1,109 @@
+"""DICOM in the command that pip installs, which has a Python process read it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import voxwarp as vw
+from dicom_files import TURN, VOLUME, dataset, save, write_series
+
+pytestmark = pytest.mark.usefixtures("on_the_cpu")
+
+
+@pytest.fixture(autouse=True)
+def series(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return write_series(tmp_path / "côté 1", step=0.6 * TURN[:, 1] + 0.8 * TURN[:, 2])
+
+
+@pytest.fixture
+def with_python(build_dir):
+    """What the package's entry point sets up."""
+    return {"VOXWARP_PYTHON": sys.executable, "PYTHONPATH": str(build_dir / "python")}
+
+
+def test_the_entry_point(build_dir, series, tmp_path):
+    (tmp_path / "pydicom.py").write_text("raise SystemExit('imported from the working folder')")
+    command = [sys.executable, "-Pm", "voxwarp", "convert", series, "-", "--format", "nrrd"]
+    environment = os.environ | {"PYTHONPATH": str(build_dir / "python")}
+    process = subprocess.run(command, capture_output=True, check=True, env=environment)
+    assert process.stderr == b""
+    (tmp_path / "out.nrrd").write_bytes(process.stdout)
+    found, expected = vw.read("out.nrrd"), vw.read(series)
+    np.testing.assert_array_equal(found.array, VOLUME, strict=True)
+    for name in "spacing", "origin", "direction":
+        np.testing.assert_allclose(getattr(found, name), getattr(expected, name), atol=1e-12)
+
+
+def test_small_boxes_a_grid_and_a_mask(voxwarp, with_python, series):
+    flags = ["--like", series, "--mask", series, "--rotate", "10,20,30", "--max-memory", "48K"]
+    report = voxwarp("resample", series, "out.nrrd", *flags, "-v", env=with_python).stderr
+    assert ", 1 tile" not in report
+    image = vw.read(series)
+    expected = vw.resample(image, like=series, mask=image, rotate=(10, 20, 30))
+    assert expected.array.any()
+    np.testing.assert_array_equal(vw.read("out.nrrd").array, expected.array)
+
+
+def test_a_film_in_colour(voxwarp, with_python):
+    film = np.stack([VOLUME, VOLUME >> 2, VOLUME >> 4], axis=3).astype("uint8")
+    tags = {"FrameIncrementPointer": 0x00181063, "FrameTime": 40, "PixelSpacing": None}
+    save("film.dcm", dataset(film, "RGB", **tags))
+    warning = voxwarp("convert", "film.dcm", "out.nrrd", env=with_python).stderr
+    assert warning.startswith("voxwarp: warning: film.dcm: no pixel spacing")
+    found = vw.read("out.nrrd")
+    np.testing.assert_array_equal(found.array, film)
+    assert (found.layout, found.time_step) == ("tyxc", 0.04)
+    with open("out.nrrd", "rb") as file:
+        assert b"RGB-color" in file.read()
+
+
+def test_choosing_a_series(voxwarp, with_python, series):
+    write_series(series, [0, 1, 2], prefix="b", SeriesInstanceUID="1.2.3", SeriesNumber=7)
+    (line,) = voxwarp("info", series, status=1, env=with_python).stderr.splitlines()
+    assert line.startswith(f"voxwarp: {series}: the folder holds 2 series; ")
+    said = voxwarp("info", series, "--dicom-series", 7, "--json", env=with_python).stdout
+    assert json.loads(said).items() >= {"size": [40, 36, 3], "format": "DICOM"}.items()
+    words = voxwarp("info", series, "--dicom-series", 8, status=2, env=with_python).stderr
+    assert "no series 8" in words
+    assert "no DICOM" in voxwarp("info", __file__, "--dicom-series", 7, status=2).stderr
+
+
+def test_what_to_install(voxwarp, with_python, series, tmp_path):
+    for path in series, series / "IM0":
+        (line,) = voxwarp("info", path, status=1).stderr.splitlines()
+        assert "pip install 'voxwarp[dicom]'" in line
+    (tmp_path / "pydicom.py").write_text("raise ModuleNotFoundError('No module named pydicom')")
+    without = with_python | {"PYTHONPATH": f"{tmp_path}:{with_python['PYTHONPATH']}"}
+    (line,) = voxwarp("info", series, status=1, env=without).stderr.splitlines()
+    assert "pip install 'voxwarp[dicom]'" in line
+    assert (
+        "cannot start" in voxwarp("info", series, status=1, env={"VOXWARP_PYTHON": "./no"}).stderr
+    )
+
+
+def stand_in_for_python(tmp_path, script):
+    path = tmp_path / "python"
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    return {"VOXWARP_PYTHON": str(path)}
+
+
+def test_a_decoder_that_ends_its_process(voxwarp, series, tmp_path):
+    environment = stand_in_for_python(tmp_path, "kill -KILL $$")
+    words = voxwarp("convert", series, "out.nrrd", status=1, env=environment).stderr
+    assert words.startswith(f"voxwarp: {series}: Python ended")
+
+
+def test_ctrl_c_ends_both_processes(build_dir, series, tmp_path):
+    environment = os.environ | stand_in_for_python(tmp_path, "echo $$; exec sleep 600")
+    command = [build_dir / "bin" / "voxwarp", "preview", series, "out.png"]
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE) as process:
+        assistant = int(process.stderr.readline())
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == -signal.SIGINT
+    assert not os.path.exists(f"/proc/{assistant}")

@@ -1,0 +1,18 @@
+"""Has other programs write, into the given folder, what CI reads through an installed wheel."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+import tifffile
+from dicom_files import VOLUME, sample, write_series
+
+folder = Path(sys.argv[1])
+np.save(folder / "volume.npy", VOLUME)
+write_series(folder / "series")
+shutil.copy(sample("SC_rgb_jpeg_gdcm.dcm"), folder / "lossless.dcm")  # needs the extra's codec
+said = {"axes": "ZYX", "spacing": 2.5, "unit": "mm"}
+tifffile.imwrite(folder / "stack.tif", VOLUME, imagej=True, compression="zlib", metadata=said)
+sitk.WriteTransform(sitk.TranslationTransform(3, (0, 0, 2.5)), folder / "shift.h5")  # one slice
