@@ -3,6 +3,7 @@
 
 #include "io/path.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -92,6 +93,28 @@ vw_status vw_writing_name_data(vw_writing *writing, const char *field, vw_error 
     const bool misleads = vw_is_space(name[0]) || vw_starts_with(name, "list");
     vw_text_print(&writing->header, "%s%s%s\n", field, misleads ? "./" : "", name);
     return VW_OK;
+}
+
+vw_status vw_writing_check_range(const vw_writing *writing, vw_error *err)
+{
+    const double least = 1e-30, most = 1e30;
+    const vw_image_info *info = &writing->info;
+    const vw_grid *grid = &info->grid;
+    const double unit_mm = grid->unit_mm == 0 ? 1 : grid->unit_mm;
+    const double larger = fmax(unit_mm, 1), smaller = fmin(unit_mm, 1);
+    bool fits = info->time_step <= most && fabs(info->time_origin) <= most;
+    for (int a = 0; a < grid->ndim; a++) {
+        double squares = 0;
+        for (int row = 0; row < grid->ndim; row++)
+            squares += grid->direction[row][a] * grid->direction[row][a];
+        const double step = sqrt(squares) * grid->spacing[a];
+        fits &= step * smaller >= least && fmax(step, fabs(grid->origin[a])) * larger <= most;
+    }
+    if (fits)
+        return VW_OK;
+    return vw_fail(err, VW_EFORMAT,
+                   "a spacing below 1e-30, or a spacing, origin or time beyond 1e30, cannot be "
+                   "written; check the image's geometry");
 }
 
 void vw_writing_widen_halves(vw_writing *writing, const char *format_name)

@@ -78,6 +78,10 @@ vw_status vw_writing_detach(vw_writing *writing, const char *header_ending, cons
 /* Appends the line of a text header that names the detached data. */
 vw_status vw_writing_name_data(vw_writing *writing, const char *field, vw_error *err);
 
+/* For a format with geometry: refuses lengths and times that would not survive a change of unit or
+ * a reader's floats. */
+vw_status vw_writing_check_range(const vw_writing *writing, vw_error *err);
+
 /* For a format without float16: stores it as float32, and warns. */
 void vw_writing_widen_halves(vw_writing *writing, const char *format_name);
 

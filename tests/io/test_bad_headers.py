@@ -112,3 +112,16 @@ def test_decompression_stops_at_the_declared_size(voxwarp, bzip2, tmp_path):
 def test_a_header_without_end(complaint, tmp_path, line, count, limit):
     path = save(tmp_path, {"in.nrrd": gzip.compress(nrrd() + line * count, compresslevel=1)})
     assert limit in complaint(path)
+
+
+@pytest.mark.parametrize("name", ["out.nii", "out.nrrd", "out.mha"])
+@pytest.mark.parametrize(
+    "line", ["Offset = 0 1e39 0", "ElementSpacing = 1 1e200 1", "ElementSpacing = 1e-50 1 1"]
+)
+def test_geometry_that_no_reader_could_use_is_not_written(complaint, tmp_path, line, name):
+    assert "1e30" in complaint(save(tmp_path, {"in.mha": meta("LOCAL", line) + RAW}), to=name)
+
+
+def test_axes_that_nifti_would_round_into_one(complaint, tmp_path):
+    header = meta("LOCAL", "ElementSpacing = 1 1 1", "Orientation = 1 1 0 1 1.000000001 0 0 0 1")
+    assert "axes apart" in complaint(save(tmp_path, {"in.mha": header + RAW}), to="out.nii")

@@ -189,6 +189,7 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
     const bool compress = writing->options->compress;
     const int count = info->frames > 1 ? MOST_AXES : info->grid.ndim;
     vw_text *header = &writing->header;
+    VW_TRY(vw_writing_check_range(writing, err));
     vw_writing_widen_halves(writing, "MetaImage");
     vw_text_print(header,
                   "ObjectType = Image\nNDims = %d\nBinaryData = True\n"

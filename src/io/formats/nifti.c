@@ -202,12 +202,13 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
     vw_nifti_header header = {.version = 1,
                               .detached = strncmp(writing->ending, ".nii", 4) != 0,
                               .pixdim = {1, 1, 1, 1, 1, 1, 1, 1}};
+    VW_TRY(vw_writing_check_range(writing, err));
     vw_writing_widen_halves(writing, "NIfTI");
     set_values(&header, writing);
     if (header.version == 2)
         vw_warn(&writing->listener, "an axis longer than 32767 needs NIfTI-2, which ITK 5 does "
                                     "not read; write .nrrd or .mha for programs built on it");
-    vw_nifti_set_geometry(&header, writing);
+    VW_TRY(vw_nifti_set_geometry(&header, writing, err));
     vw_nifti_print_with_notes(&header, writing);
     writing->compression = gzipped ? VW_GZIP : VW_UNCOMPRESSED;
     writing->compress_header = gzipped;

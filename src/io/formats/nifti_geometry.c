@@ -286,7 +286,20 @@ static void check_float_origin(const vw_grid *form, const vw_writing *writing)
                 shift / finest);
 }
 
-void vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writing)
+/* Axes that are nearly parallel may be rounded into one plane. */
+static vw_status check_float_axes(vw_nifti_header header, vw_error *err)
+{
+    for (int row = 0; row < 3; row++)
+        for (int a = 0; a < 3; a++)
+            header.srow[row][a] = (float)header.srow[row][a];
+    const vw_grid sform = grid_of_sform(&header);
+    if (vw_grid_validate(&sform, NULL) == VW_OK)
+        return VW_OK;
+    return vw_fail(err, VW_EFORMAT,
+                   "NIfTI-1's floats cannot tell the grid's axes apart; write .nrrd or .mha");
+}
+
+vw_status vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writing, vw_error *err)
 {
     const vw_image_info *info = &writing->info;
     const char *name = vw_unit_name(info->grid.unit_mm);
@@ -316,4 +329,5 @@ void vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writing)
     header->xyzt_units = unit | VW_NIFTI_SECONDS;
     header->pixdim[4] = info->time_step;
     header->toffset = info->time_origin;
+    return header->version == 1 ? check_float_axes(*header, err) : VW_OK;
 }

@@ -9,6 +9,6 @@
 vw_status vw_nifti_read_geometry(const vw_nifti_header *header, vw_reading *reading, vw_error *err);
 
 /* Sets both forms, their codes, the spacings and the units. */
-void vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writing);
+vw_status vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writing, vw_error *err);
 
 #endif

@@ -170,6 +170,7 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
 {
     const bool compress = writing->options->compress;
     vw_text *header = &writing->header;
+    VW_TRY(vw_writing_check_range(writing, err));
     vw_writing_widen_halves(writing, "NRRD");
     writing->compression = compress ? VW_GZIP : VW_UNCOMPRESSED;
     const char *type_name = type_names[writing->storage.type];
