@@ -30,6 +30,7 @@ JOBS = [
     f"convert - out.nrrd {FRAMES}",
     "convert in.img /dev/stdout --format mha --compress",
     "convert in.tif /dev/stdout --format tif --compress",
+    "resample labels.nrrd out.nrrd --scale 2 --interp nearest",
     "convert slices out.tif",
     "convert series.nhdr out.nhdr",
     "convert series.nhdr out.mha",
@@ -58,6 +59,10 @@ def inputs(tmp_path, monkeypatch):
     noted.header.extensions.append(nib.nifti1.Nifti1Extension(6, b"a comment"))
     noted.to_filename("noted.img.gz")
     Path("noted.hdr.gz").rename("noted.hdr")
+    labels = sitk.Image([4, 3, 2], sitk.sitkUInt8) + 1
+    for name, value in ("Name", "aorta"), ("LabelValue", "1"), ("Extent", "0 3 0 2 0 1"):
+        labels[f"Segment0_{name}"] = value
+    sitk.WriteImage(labels, "labels.nrrd")
     os.mkdir("slices")
     for name in "slices/1.png", "slices/2.png":
         sitk.WriteImage(sitk.GetImageFromArray(random.integers(256, size=(3, 4), dtype="u1")), name)
