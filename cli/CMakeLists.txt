@@ -3,9 +3,10 @@
 add_executable(voxwarp_cli
   main.c messages.c interrupt.c progress.c json.c
   options.c values.c arguments.c suggest.c help.c
-  files.c geometry.c interpolation.c missing.c job.c
+  files.c filtering.c geometry.c interpolation.c missing.c job.c
   commands/command.c commands/ants.c commands/check.c commands/convert.c commands/devices.c
-  commands/info.c commands/preview.c commands/resample.c commands/sample.c
+  commands/gradient.c commands/info.c commands/preview.c commands/resample.c commands/sample.c
+  commands/shrink.c commands/smooth.c
   ants/field.c ants/image.c ants/input.c ants/interpolator.c ants/syntax.c
   frames/conveyor.c frames/standard.c frames/video.c
   points/space.c points/table.c

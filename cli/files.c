@@ -166,7 +166,7 @@ bool writes_raw_frames(const arguments *args)
 
 static vw_change change_from_flags(const arguments *args)
 {
-    if (args->command->effect == DERIVES_VALUES)
+    if (args->command->effect == DERIVES_VALUES || arg_find(args, OPT_ARGMAX))
         return VW_CHANGE_MEANING;
     for (int i = 0; i < args->setting_count; i++) {
         const option_id id = args->settings[i].id;

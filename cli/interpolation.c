@@ -54,6 +54,7 @@ vw_status interpolation_from_flags(const arguments *args, int ndim, vw_resample_
         .kernel_alpha = arg_number(args, OPT_KERNEL_ALPHA),
         .antialias = arg_find(args, OPT_ANTIALIAS) != NULL,
         .extrapolate = arg_find(args, OPT_EXTRAPOLATE) != NULL,
+        .argmax = arg_find(args, OPT_ARGMAX) != NULL,
         .clip = arg_find(args, OPT_CLIP) != NULL,
     };
     for (int a = 0; a < ndim; a++) {

@@ -31,6 +31,26 @@ static const choice boundaries[] = {{"fill", VW_FILL},
                                     {0}};
 static const choice precisions[] = {
     {"single", VW_SINGLE}, {"double", VW_DOUBLE}, {"texture", VW_TEXTURE}, {0}};
+static const choice operators[] = {
+    {"sobel", VW_SOBEL}, {"sobel121", VW_SOBEL121}, {"central", VW_CENTRAL}, {0}};
+static const choice gradient_outputs[] = {{"vector", VW_OUTPUT_VECTOR},
+                                          {"magnitude", VW_OUTPUT_MAGNITUDE},
+                                          {"both", VW_OUTPUT_BOTH},
+                                          {0}};
+static const choice reductions[] = {{"mean", VW_REDUCE_MEAN},
+                                    {"min", VW_REDUCE_MIN},
+                                    {"max", VW_REDUCE_MAX},
+                                    {"mode", VW_REDUCE_MODE},
+                                    {0}};
+static const choice remainders[] = {{"drop", false}, {"keep", true}, {0}};
+static const choice filter_boundaries[] = {{"crop", VW_CROP},
+                                           {"clamp", VW_CLAMP},
+                                           {"mirror", VW_MIRROR},
+                                           {"reflect", VW_REFLECT},
+                                           {"wrap", VW_WRAP},
+                                           {"constant", VW_CONSTANT},
+                                           {0}};
+static const choice filter_precisions[] = {{"single", VW_SINGLE}, {"double", VW_DOUBLE}, {0}};
 static const choice roundings[] = {{"nearest", VW_ROUND_NEAREST},
                                    {"truncate", VW_ROUND_TRUNCATE},
                                    {"half-away", VW_ROUND_HALF_AWAY},
@@ -85,6 +105,36 @@ const option option_table[OPTION_COUNT] = {
     [OPT_GRADIENT] = {"--gradient", NULL, GROUP_POINTS, VALUE_NONE,
         .help = "Append the derivatives, per unit of the points' coordinates"},
 
+    [OPT_OPERATOR] = {"--operator", "NAME", GROUP_GRADIENT, VALUE_CHOICE, .choices = operators,
+        .help = "ITK's Sobel operator (default), SciPy's, or central differences"},
+    [OPT_GRADIENT_OUTPUT] = {"--output", "WHAT", GROUP_GRADIENT, VALUE_CHOICE,
+        .choices = gradient_outputs,
+        .help = "The components x, y and z (default), their magnitude, or all of those"},
+    [OPT_PHYSICAL] = {"--physical", NULL, GROUP_GRADIENT, VALUE_NONE,
+        .help = "Give the change per unit of length, along the axes of LPS space"},
+
+    [OPT_MEAN] = {"--mean", "WINDOW", GROUP_SMOOTH, VALUE_WHOLE, .list_length = 3, .positive = true,
+        .help = "Average a window of this many voxels along each axis"},
+    [OPT_GAUSSIAN] = {"--gaussian", "SIGMA", GROUP_SMOOTH, VALUE_LENGTH, .list_length = 3,
+        .help = "A Gaussian with this sigma, such as 2 or 1,1,0 or 0.5um. 0 leaves an axis alone"},
+
+    [OPT_FACTOR] = {"--factor", "F", GROUP_SHRINK, VALUE_WHOLE, .list_length = 3, .positive = true,
+        .help = "The voxels in a block along each axis"},
+    [OPT_REDUCE] = {"--reduce", "HOW", GROUP_SHRINK, VALUE_CHOICE, .choices = reductions,
+        .help = "What a block becomes. Default: mean. The mode suits labels"},
+    [OPT_REMAINDER] = {"--remainder", "R", GROUP_SHRINK, VALUE_CHOICE, .choices = remainders,
+        .help = "What becomes of the partial blocks at the far edges. Default: drop"},
+
+    [OPT_FILTER_BOUNDARY] = {"--boundary", "NAME", GROUP_FILTER, VALUE_CHOICE,
+        .choices = filter_boundaries, .list_length = 3,
+        .help = "What lies outside the input, for all axes or for each. Default: crop (nothing) "
+                "for a mean, and else clamp. Only smoothing takes crop and constant"},
+    [OPT_FILTER_FILL] = {"--fill", "VALUE", GROUP_FILTER, VALUE_VOXEL,
+        .help = "The boundary's constant, and a missing integer without --nodata. Default: 0"},
+    [OPT_FILTER_PRECISION] = {"--precision", "P", GROUP_FILTER, VALUE_CHOICE,
+        .choices = filter_precisions,
+        .help = "Errors within 1e-5 or 1e-11 of the largest value. Default: as the types need"},
+
     [OPT_TRANSFORM] = {"--transform", "FILE", GROUP_TRANSFORM, VALUE_FILE, .short_name = "-t",
         .help = "A transform of ITK or ANTs (.mat, .tfm, .txt, .h5), or a displacement field"},
     [OPT_INVERSE] = {"--inverse", "FILE", GROUP_TRANSFORM, VALUE_FILE,
@@ -118,6 +168,8 @@ const option option_table[OPTION_COUNT] = {
         .help = "Widen the kernel by the factor by which an axis shrinks"},
     [OPT_CLIP] = {"--clip", NULL, GROUP_INTERPOLATION, VALUE_NONE,
         .help = "Keep interpolated values within the input's range"},
+    [OPT_ARGMAX] = {"--argmax", NULL, GROUP_INTERPOLATION, VALUE_NONE,
+        .help = "The components are the scores of classes. Write the number of the highest"},
     [OPT_BOUNDARY] = {"--boundary", "NAME", GROUP_INTERPOLATION, VALUE_CHOICE,
         .choices = boundaries, .list_length = 3,
         .help = "What lies outside the input, for all axes or for each. Default: fill"},
@@ -134,11 +186,11 @@ const option option_table[OPTION_COUNT] = {
     [OPT_MASK] = {"--mask", "FILE", GROUP_MISSING, VALUE_FILE,
         .help = "Voxels are missing where this image, on the input's grid, is 0"},
     [OPT_MIN_WEIGHT] = {"--min-weight", "W", GROUP_MISSING, VALUE_NUMBER,
-        .help = "A result is missing where less than this share of its linear weights is valid. "
-                "Default: 0.5"},
+        .help = "A result is missing where less than this share of its linear weights, or of a "
+                "filter's, is valid. Default: 0.5"},
 
     [OPT_TYPE] = {"--type", "T", GROUP_OUTPUT, VALUE_TYPE,
-        .help = "The voxel type. Default: the input's"},
+        .help = "The voxel type. Default: the input's, or a float for derivatives"},
     [OPT_ROUNDING] = {"--rounding", "R", GROUP_OUTPUT, VALUE_CHOICE, .choices = roundings,
         .help = "How a value becomes an integer. Default: nearest"},
     [OPT_COMPRESS] = {"--compress", NULL, GROUP_OUTPUT, VALUE_NONE,
@@ -168,7 +220,7 @@ const option option_table[OPTION_COUNT] = {
     [OPT_SEED] = {"--seed", "N", GROUP_CHECK, VALUE_WHOLE,
         .help = "Picks the random jobs. Default: 0"},
     [OPT_JOBS] = {"--jobs", "N", GROUP_CHECK, VALUE_WHOLE, .positive = true,
-        .help = "How many to run on each device. Default: 400"},
+        .help = "How many to run on each device. Default: 600"},
 
     [OPT_ANTS_INPUT] = {"--input", "FILE", GROUP_ANTS, VALUE_FILE, .short_name = "-i",
         .help = "The image to resample"},
@@ -230,6 +282,10 @@ const char *group_heading(option_group group)
     case GROUP_GRID: return "Output grid (the input's, changed by these)";
     case GROUP_POINTS: return "Points (in LPS world space, but for these)";
     case GROUP_TRANSFORM: return "Transforms (repeatable; the last one moves the content first)";
+    case GROUP_GRADIENT: return "Gradient";
+    case GROUP_SMOOTH: return "Smoothing (one of these)";
+    case GROUP_SHRINK: return "Blocks";
+    case GROUP_FILTER: return "Arithmetic";
     case GROUP_INTERPOLATION: return "Interpolation";
     case GROUP_MISSING: return "Missing data (which has no effect on a result)";
     case GROUP_OUTPUT: return "Output";

@@ -19,6 +19,17 @@ typedef enum option_id {
     OPT_INDEX,
     OPT_AXES,
     OPT_GRADIENT,
+    OPT_OPERATOR,
+    OPT_GRADIENT_OUTPUT,
+    OPT_PHYSICAL,
+    OPT_MEAN,
+    OPT_GAUSSIAN,
+    OPT_FACTOR,
+    OPT_REDUCE,
+    OPT_REMAINDER,
+    OPT_FILTER_BOUNDARY,
+    OPT_FILTER_FILL,
+    OPT_FILTER_PRECISION,
     OPT_TRANSFORM,
     OPT_INVERSE,
     OPT_MATRIX,
@@ -32,6 +43,7 @@ typedef enum option_id {
     OPT_NO_PREFILTER,
     OPT_ANTIALIAS,
     OPT_CLIP,
+    OPT_ARGMAX,
     OPT_BOUNDARY,
     OPT_FILL,
     OPT_EXTRAPOLATE,
@@ -88,7 +100,11 @@ typedef enum option_group {
     GROUP_ANTS = 1 << 7, /* ANTs' flags, whose names and syntax are its own */
     GROUP_POINTS = 1 << 8,
     GROUP_MISSING = 1 << 9,
-    GROUP_COMMON = 1 << 10
+    GROUP_GRADIENT = 1 << 10,
+    GROUP_SMOOTH = 1 << 11,
+    GROUP_SHRINK = 1 << 12,
+    GROUP_FILTER = 1 << 13,
+    GROUP_COMMON = 1 << 14
 } option_group;
 
 const char *group_heading(option_group group);

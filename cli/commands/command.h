@@ -28,8 +28,9 @@ typedef struct command {
     vw_status (*run)(const arguments *args, vw_error *err);
 } command;
 
-extern const command resample_command, sample_command, convert_command, preview_command,
-    info_command, devices_command, check_command, ants_command;
+extern const command resample_command, sample_command, gradient_command, smooth_command,
+    shrink_command, convert_command, preview_command, info_command, devices_command, check_command,
+    ants_command;
 
 /* All of them, in the order that help lists them, and then NULL. */
 extern const command *const command_table[];

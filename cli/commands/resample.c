@@ -79,6 +79,8 @@ static const example examples[] = {
     {"Correct motion and normalise a series, in one interpolation",
      "resample bold.nii out.nii --like mni.nii --interp lanczos \\\n"
      "    -t 1Warp.nii.gz -t 0Affine.mat --frame-transforms motion.tfm"},
+    {"Enlarge the scores of classes, and keep only the winners",
+     "resample scores.nrrd labels.nrrd --like ct.nii.gz --argmax"},
     {"Reorder the axes", "resample ct.nii.gz ras.nii.gz --orient RAS"},
     {"Scale raw RGBA video to 4K, between two ffmpeg commands",
      "resample - - --raw-size 1920,1080 --raw-type uint8 \\\n"

@@ -140,6 +140,7 @@ const command sample_command = {
               GROUP_FILES,
     .leaves_out = {[OPT_FRAME_TRANSFORMS] = true,
                    [OPT_ANTIALIAS] = true,
+                   [OPT_ARGMAX] = true,
                    [OPT_COMPRESS] = true,
                    [OPT_FORMAT] = true},
     .summary = "Interpolate an image at a list of points",

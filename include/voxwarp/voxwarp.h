@@ -1,4 +1,4 @@
-/* voxwarp: resampling of images and volumes on SIMD CPUs, CUDA and OpenCL, with ITK's results.
+/* voxwarp: resampling and filtering of images on SIMD CPUs, CUDA and OpenCL, with ITK's results.
  *
  * Conventions
  *   - Axes are listed x, y, z. World space is ITK's (LPS): the centre of voxel `index` lies at
@@ -262,11 +262,12 @@ VW_API vw_status vw_grid_derive(const vw_grid *input, const vw_grid_options *opt
 typedef enum vw_boundary {
     VW_FILL = 1, /* ITK's rule: outside -0.5 <= x < n - 0.5 the result is the fill value */
     /* The others extend the image a b c without end, and interpolate that: */
-    VW_CLAMP,   /* a a | a b c | c c */
-    VW_MIRROR,  /* c b | a b c | b a */
-    VW_REFLECT, /* b a | a b c | c b */
-    VW_WRAP,    /* b c | a b c | a b */
-    VW_CONSTANT /* f f | a b c | f f, with the fill value */
+    VW_CLAMP,    /* a a | a b c | c c */
+    VW_MIRROR,   /* c b | a b c | b a */
+    VW_REFLECT,  /* b a | a b c | c b */
+    VW_WRAP,     /* b c | a b c | a b */
+    VW_CONSTANT, /* f f | a b c | f f, with the fill value */
+    VW_CROP      /* for smoothing: only the voxels inside count */
 } vw_boundary;
 
 /* The positions along an axis that are inside. With one of these, the boundary only says what taps
@@ -294,6 +295,14 @@ typedef enum vw_rounding {
     VW_ROUND_TRUNCATE,    /* toward zero, unless within a tenth of the error bound of an integer */
     VW_ROUND_HALF_AWAY    /* to nearest; halves go away from zero, as in SciPy */
 } vw_rounding;
+
+/* Who wins under VW_LABEL. */
+typedef enum vw_label_rule {
+    VW_TIES_TO_SMALLEST = 0, /* the most weight; of equals, the smallest label */
+    /* The two rules of nnU-Net, before and since batchgenerators' `seg_tiebreak`: */
+    VW_HALF_OR_ZERO,   /* the largest label that has half of the weight, or else 0 */
+    VW_TIES_TO_NEAREST /* the most weight; of equals, the nearest voxel's, or else the smallest */
+} vw_label_rule;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it reads, and grows, by subject */
 typedef struct vw_resample_options {
@@ -352,6 +361,14 @@ typedef struct vw_resample_options {
      * points' coordinates. At a kink they are those toward the next index. Outside they are 0, and
      * where the value is missing, NaN. The type must be a float. */
     bool gradient;
+
+    /* The components are the scores of classes, and the output has one: the number, from 0, of the
+     * class whose interpolated score is highest. The first of equals wins, as does the first NaN.
+     * Takes VW_NEAREST and VW_LINEAR, with each output axis along an input axis. The output's type
+     * is an integer, by default the smallest unsigned one that will do. */
+    bool argmax;
+    vw_type score_type;       /* VW_FLOAT16 or VW_BFLOAT16, to round to before comparing; or 0 */
+    vw_label_rule label_rule; /* others than the default take no antialiasing */
 } vw_resample_options;
 
 /* ---- Running --------------------------------------------------------------------------------- */
@@ -393,10 +410,10 @@ typedef struct vw_run_options {
 } vw_run_options;
 
 /* Fills the voxels of `output`, on its own grid and in its own type, by sampling `input`. The two
- * must agree in axes, components and frames, and the stretches of memory that they span must not
- * overlap. Work on a buffer that is on a GPU is queued behind what its queue holds, and if the
- * output is there, may still be running on return. After a failure the output's voxels are
- * unspecified. */
+ * must agree in axes, frames and (but for `argmax`) components, and the stretches of memory that
+ * they span must not overlap. Work on a buffer that is on a GPU is queued behind what its queue
+ * holds, and if the output is there, may still be running on return. After a failure the output's
+ * voxels are unspecified. */
 VW_API vw_status vw_resample(const vw_image *input, const vw_image *output,
                              const vw_resample_options *options, const vw_run_options *run,
                              vw_error *err);
@@ -417,6 +434,74 @@ VW_API vw_status vw_spline_coefficients(const vw_image *input, const vw_image *o
                                         const vw_resample_options *options,
                                         const vw_run_options *run, vw_error *err);
 
+/* ---- Filters --------------------------------------------------------------------------------- */
+
+typedef enum vw_filter_kind {
+    VW_FILTER_GRADIENT = 1,
+    VW_FILTER_MEAN,     /* of a window, at a cost that does not grow with it. Exact for integers */
+    VW_FILTER_GAUSSIAN, /* sampled, with a radius of floor(4 sigma + 0.5) voxels, as in SciPy */
+    VW_FILTER_SHRINK    /* one voxel for each block, with the geometry of ITK's BinShrink */
+} vw_filter_kind;
+
+/* The Sobel operators take v[i + 1] - v[i - 1], weighted across that axis and not normalised. */
+typedef enum vw_gradient_stencil {
+    VW_SOBEL = 0, /* ITK's: 1-3-6 in 3D, and 1-2-1 in 2D */
+    VW_SOBEL121,  /* SciPy's: 1-2-1 along each other axis */
+    VW_CENTRAL    /* (v[i + 1] - v[i - 1]) / 2 */
+} vw_gradient_stencil;
+
+/* The components that a gradient makes of each of the input's, in turn. */
+typedef enum vw_gradient_output {
+    VW_OUTPUT_VECTOR = 0, /* one for each axis */
+    VW_OUTPUT_MAGNITUDE,
+    VW_OUTPUT_BOTH /* the vector, and then its magnitude */
+} vw_gradient_output;
+
+typedef enum vw_reduction {
+    VW_REDUCE_MEAN = 0,
+    VW_REDUCE_MIN, /* these two are NaN if a value is */
+    VW_REDUCE_MAX,
+    VW_REDUCE_MODE /* the commonest value; of equals, the smallest */
+} vw_reduction;
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it reads, and grows, by subject */
+typedef struct vw_filter_options {
+    size_t struct_size;
+    vw_filter_kind kind; /* it has no default */
+
+    /* The gradient. Its default type is float32, or float64 for float64. */
+    vw_gradient_stencil stencil;
+    vw_gradient_output output;
+    bool physical;          /* normalised, per unit of length, and along the world's axes */
+    const int *vector_axes; /* the axis of each of the vector's components. Default: x, y, z */
+
+    /* The mean's window, or the factors to shrink by. An entry of 0 takes the first one's value. An
+     * even window has one more voxel before its centre than after. */
+    int64_t window[3];
+    double sigma[3]; /* of the Gaussian, in the grid's unit. 0 leaves its axis alone */
+    vw_reduction reduce;
+    bool keep_remainder; /* shrinking makes voxels of the partial blocks too */
+
+    /* Default: VW_CROP for the mean, and else VW_CLAMP. The gradient takes that to VW_WRAP, and
+     * shrinking takes none. */
+    vw_boundary boundary[3];
+
+    /* These are as for resampling. The gradient takes no missing data, and for the others the
+     * share that `min_weight` bounds is that of their own weights. */
+    double fill;
+    vw_precision precision;
+    vw_rounding rounding;
+    bool has_nodata, has_min_weight;
+    double nodata, min_weight;
+    const vw_image *mask;
+} vw_filter_options;
+
+/* Fills `output`, which has the size, components and frames that vw_plan_filter would give it, and
+ * any type. Buffers are as for vw_resample. */
+VW_API vw_status vw_filter(const vw_image *input, const vw_image *output,
+                           const vw_filter_options *options, const vw_run_options *run,
+                           vw_error *err);
+
 /* ---- Samplers -------------------------------------------------------------------------------- */
 
 /* An image that has been prefiltered and put on a device once, to be sampled many times. */
@@ -434,6 +519,7 @@ VW_API void vw_sampler_free(vw_sampler *sampler);
 VW_API vw_status vw_sampler_sample(const vw_sampler *sampler, const vw_image *points,
                                    const vw_image *values, bool gradient, const vw_run_options *run,
                                    vw_error *err);
+
 /* Maps `count` output points, of `ndim` coordinates each, to input points. The two arrays may be
  * the same. Fields are taken in their own unit, and sampled as `run` says. */
 VW_API vw_status vw_transform_points(const vw_transform *transform, const double *points,
@@ -449,6 +535,10 @@ typedef struct vw_plan vw_plan;
 VW_API vw_status vw_plan_resample(const vw_image_info *input, const vw_grid *output_grid,
                                   vw_type output_type, const vw_resample_options *options,
                                   vw_plan **plan, vw_error *err);
+
+/* Plans vw_filter. An `output_type` of 0 takes the filter's default. */
+VW_API vw_status vw_plan_filter(const vw_image_info *input, vw_type output_type,
+                                const vw_filter_options *options, vw_plan **plan, vw_error *err);
 VW_API void vw_plan_free(vw_plan *plan);
 
 /* The image that the plan makes. Valid as long as the plan is. */
@@ -536,7 +626,7 @@ typedef struct vw_check_options {
     const char *device; /* as in vw_run_options, but "auto" is not a device to check */
     int threads;
     uint64_t seed;
-    int jobs;                                                     /* default: 400 */
+    int jobs;                                                     /* default: 600 */
     bool (*report)(void *context, const vw_check_result *result); /* returns false to cancel */
     void *report_context;
 } vw_check_options;

@@ -11,17 +11,20 @@ static bool read_optional(PyObject *number, bool *given, double *value)
 static bool read_kernel(PyObject *tuple, vw_resample_options *options)
 {
     double *sigma = options->kernel_sigma;
-    int unnormalized, antialias, clip, extrapolate;
+    int unnormalized, antialias, clip, extrapolate, argmax, score_type, label_rule;
     if (tuple == Py_None)
         return true;
-    if (!PyArg_ParseTuple(tuple, "i(ddd)dpppp", &options->kernel_radius, &sigma[0], &sigma[1],
+    if (!PyArg_ParseTuple(tuple, "i(ddd)dpppppii", &options->kernel_radius, &sigma[0], &sigma[1],
                           &sigma[2], &options->kernel_alpha, &unnormalized, &antialias, &clip,
-                          &extrapolate))
+                          &extrapolate, &argmax, &score_type, &label_rule))
         return false;
     options->unnormalized = unnormalized;
     options->antialias = antialias;
     options->clip = clip;
     options->extrapolate = extrapolate;
+    options->argmax = argmax;
+    options->score_type = (vw_type)score_type;
+    options->label_rule = (vw_label_rule)label_rule;
     return true;
 }
 

@@ -59,6 +59,8 @@ static PyMethodDef functions[] = {
     {"derive_grid", native_derive_grid, METH_VARARGS, NULL},
     {"describe_device", describe_device, METH_VARARGS, NULL},
     {"external_format", native_external_format, METH_VARARGS, NULL},
+    {"filter", native_filter, METH_VARARGS, NULL},
+    {"filtered_grid", native_filtered_grid, METH_VARARGS, NULL},
     {"fold", native_fold, METH_VARARGS, NULL},
     {"map_points", native_map_points, METH_VARARGS, NULL},
     {"read", native_read, METH_VARARGS, NULL},

@@ -77,6 +77,8 @@ void relock_after_run(unlocked *work, vw_run_options *run);
 /* ---- The module's functions ------------------------------------------------------------------ */
 
 PyObject *native_run(PyObject *module, PyObject *arguments);
+PyObject *native_filter(PyObject *module, PyObject *arguments);
+PyObject *native_filtered_grid(PyObject *module, PyObject *arguments);
 PyObject *native_sample(PyObject *module, PyObject *arguments);
 PyObject *native_create_sampler(PyObject *module, PyObject *arguments);
 PyObject *native_ask_sampler(PyObject *module, PyObject *arguments);

@@ -1,17 +1,20 @@
-"""Resampling of images and volumes on SIMD CPUs, CUDA and OpenCL, with ITK's results.
+"""Resampling and filtering of images on SIMD CPUs, CUDA and OpenCL, with ITK's results.
 
 >>> import voxwarp as vw
 >>> ct = vw.read("ct.nii.gz")
 >>> vw.write("iso.nii.gz", vw.resample(ct, spacing=1.0, interp="cubic"))
 
-`affine`, `resize`, `sample`, `Sampler` and `spline_coefficients` take NumPy, PyTorch, CuPy and JAX
-arrays. `voxwarp.sitk` and `voxwarp.ndimage` stand in for SimpleITK's and SciPy's resamplers.
+`affine`, `resize`, `resize_argmax`, `sample`, `Sampler` and `spline_coefficients` take NumPy,
+PyTorch, CuPy and JAX arrays. `gradient`, `mean`, `gaussian` and `shrink` take those or an Image.
+`voxwarp.sitk`, `voxwarp.ndimage` and `voxwarp.nnunet` stand in for the resamplers of SimpleITK,
+SciPy and nnU-Net.
 """
 
 from . import _native
-from ._arrays import affine, resize, spline_coefficients
+from ._arrays import affine, resize, resize_argmax, spline_coefficients
 from ._devices import Device, devices, release_memory
 from ._files import read, write
+from ._filters import gaussian, gradient, mean, shrink
 from ._image import Image
 from ._resample import resample
 from ._sample import Sampler, sample
@@ -25,11 +28,16 @@ __all__ = [
     "Transform",
     "affine",
     "devices",
+    "gaussian",
+    "gradient",
+    "mean",
     "read",
     "release_memory",
     "resample",
     "resize",
+    "resize_argmax",
     "sample",
+    "shrink",
     "spline_coefficients",
     "write",
 ]

@@ -10,8 +10,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _checks, _engine, _missing, _native
 from ._engine import Job, Side, side_of
-from ._frameworks import Array, admit, needs_double, type_name
-from ._settings import ALIGNMENTS, InterpOptions, Names, Options, refuse_unknown, settings
+from ._frameworks import TYPE_CODES, Array, admit, needs_double, type_name
+from ._settings import (
+    ALIGNMENTS,
+    InterpOptions,
+    Names,
+    Options,
+    RunOptions,
+    Settings,
+    refuse_unknown,
+    settings,
+)
 
 if TYPE_CHECKING:
     from ._native import Grid
@@ -115,10 +124,22 @@ def affine(
     return _missing.run(job, given, a, mask, dtype, out)
 
 
-def _unit_grid(size: tuple[int, ...]) -> Grid:
+def unit_grid(size: tuple[int, ...]) -> Grid:
     ndim = len(size)
     identity = tuple([float(i % (ndim + 1) == 0) for i in range(ndim * ndim)])
     return size, (1.0,) * ndim, (0.0,) * ndim, identity, 0.0
+
+
+def resizing(a: Array, side: Side, shape: Any, align: str, how: Settings) -> Job:
+    alignment = _checks.choice(align, "align", ALIGNMENTS)
+    full_shape = _output_shape(a, side, shape)
+    old, new = (tuple([each[axis] for axis in side.spatial]) for each in (a.shape, full_shape))
+    target = Side(side.spatial, side.batch)
+    if all(old) and all(new):
+        target.grid = _native.derive_grid(
+            unit_grid(old), None, None, None, None, new, None, alignment, False, None, None
+        )
+    return Job(_engine.RESAMPLE, how, side, target, full_shape)
 
 
 def resize(
@@ -145,19 +166,55 @@ def resize(
     """
     given, a = a, _missing.voxels_of(a, "a")
     side = spatial_side(a, channel_axis)
-    alignment = _checks.choice(align, "align", ALIGNMENTS)
-    full_shape = _output_shape(a, side, shape)
-    old, new = (tuple([each[axis] for axis in side.spatial]) for each in (a.shape, full_shape))
-    target = Side(side.spatial, side.batch)
-    if all(old) and all(new):
-        target.grid = _native.derive_grid(
-            _unit_grid(old), None, None, None, None, new, None, alignment, False, None, None
-        )
+    ndim = len(side.spatial)
     how = settings(
-        len(new), interp, boundary, fill, device, options, antialias=antialias, nodata=nodata
+        ndim, interp, boundary, fill, device, options, antialias=antialias, nodata=nodata
     )
-    job = Job(_engine.RESAMPLE, how, side, target, full_shape)
-    return _missing.run(job, given, a, mask, dtype, out)
+    return _missing.run(resizing(a, side, shape, align, how), given, a, mask, dtype, out)
+
+
+def resize_argmax(
+    scores: Array,
+    shape: int | Sequence[int],
+    align: str = "faces",
+    *,
+    interp: Names = "linear",
+    round_to: Any = None,
+    dtype: Any = None,
+    out: Array | None = None,
+    device: str | None = None,
+    **options: Unpack[RunOptions],
+) -> Array:
+    """The class whose score is highest once `resize` has given it that `shape`.
+
+    Only the labels are allocated. The first of equal scores wins, as does the first NaN.
+
+    Args:
+        scores: Of the shape (classes, z, y, x), or with fewer spatial axes.
+        interp: "linear" or "nearest"; or one for each axis.
+        round_to: "float16" or "bfloat16", to compare the scores as an array of that type would
+            hold them. Default: they are not rounded.
+        dtype: An integer type. Default: that of `out`, or the smallest unsigned one that will do.
+
+    The rest is as for `resize`.
+    """
+    a = admit(scores, "scores")
+    refuse_unknown(options, RunOptions)
+    if not 2 <= a.ndim <= 4:
+        raise ValueError(
+            f"scores has {a.ndim} axes; it needs one of classes, and then 1 to 3 spatial ones"
+        )
+    ndim = a.ndim - 1
+    score_type = 0 if round_to is None else TYPE_CODES[type_name(round_to, "round_to")]
+    how = settings(ndim, interp, "clamp", 0, device, options)
+    how = how.with_kernel(argmax=True, score_type=score_type)
+    smallest = np.min_scalar_type(max(len(a) - 1, 0))
+    if (dtype := _missing.result_type(smallest, dtype, out)) == "bool" and len(a) > 2:
+        raise ValueError(f"the labels of {len(a)} classes cannot be bool")
+    job = resizing(a, side_of(a.ndim, (0,)), shape, align, how)
+    job.target = Side(side_of(ndim).spatial, (), job.target.grid)
+    job.shape, job.roles = job.shape[1:], (-1, 0)
+    return _engine.run(job, a, dtype, out)
 
 
 def spline_coefficients(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _checks, _native
 from ._frameworks import NUMPY, Array, framework_of, type_name
-from ._settings import Settings
+from ._settings import Filter, Settings
 
 if TYPE_CHECKING:
     from ._native import Grid, Memory, Operand, Steps
@@ -30,7 +30,7 @@ class Side:
 
 @dataclass(slots=True)
 class Job:
-    operation: int
+    operation: int | Filter
     settings: Settings
     source: Side
     target: Side
@@ -128,14 +128,13 @@ def _compute(job: Job, array: Array, output: Array) -> None:
     for source, mask, target in _layers(
         job, framework.memory(array), valid, framework.memory(output)
     ):
-        missed, fallback = _native.run(
-            job.operation,
-            (source, mask, job.settings, job.steps),
-            target,
-            job.index_matrix,
-            job.frame_matrices,
-            not framework.has_streams,
-        )
+        given, wait = (source, mask, job.settings, job.steps), not framework.has_streams
+        if isinstance(job.operation, Filter):
+            fallback = _native.filter(job.operation, given, target, wait)
+        else:
+            missed, fallback = _native.run(
+                job.operation, given, target, job.index_matrix, job.frame_matrices, wait
+            )
         if fallback:
             _checks.warn(fallback)
     if missed and job.warns_of_missing:

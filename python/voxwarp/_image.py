@@ -136,6 +136,12 @@ def side_of_layout(layout: str, grid: Grid) -> Side:
     return Side(spatial, batch, grid)
 
 
+def roles_of_layout(layout: str) -> tuple[int, int]:
+    """As a Job takes them."""
+    batch = "".join([axis for axis in "tc" if axis in layout])
+    return batch.find("t"), batch.find("c")
+
+
 def operand_of(array: Array, layout: str, grid: Grid) -> Operand:
     memory = framework_of(array).memory(array)
     return operand(memory, side_of_layout(layout, grid), layout.find("t"), layout.find("c"))

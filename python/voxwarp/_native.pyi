@@ -43,6 +43,10 @@ def run(
 ) -> tuple[bool, str | None]:
     """Tells whether the output missed the input, and why a GPU was given up if one was."""
 
+def filter(chosen: tuple[Any, ...], source: Input, target: Operand, wait: bool, /) -> str | None:
+    """Tells why a GPU was given up, if one was."""
+
+def filtered_grid(chosen: tuple[Any, ...], grid: Grid, /) -> Grid: ...
 def sample(source: Input, coordinates: Coordinates, query: Query, /) -> str | None:
     """Tells why a GPU was given up, if one was."""
 

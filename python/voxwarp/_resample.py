@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from . import _checks, _engine, _missing, _native
 from ._files import Path, read_header
 from ._frameworks import Array
-from ._image import Image, Lengths, direction_of, grid_of, image_on, side_of_layout
+from ._image import Image, Lengths, direction_of, grid_of, image_on, roles_of_layout, side_of_layout
 from ._metadata import Change
 from ._settings import ALIGNMENTS, InterpOptions, Names, settings
 from ._transform import TransformLike, chain_of, frame_matrices, steps_of
@@ -145,8 +145,7 @@ def resample(
     )
     if frame_transforms is not None:
         job.frame_matrices = frame_matrices(frame_transforms, ndim).tobytes()
-        batch = "".join([axis for axis in "tc" if axis in image.layout])
-        job.roles = batch.find("t"), batch.find("c")
+        job.roles = roles_of_layout(image.layout)
     result = _missing.run(job, image.array, array, _missing.in_layout(mask, image), dtype, out)
     moved = bool(steps) or frame_transforms is not None
     metadata = image._metadata._replace(of_grid=of_grid).after(

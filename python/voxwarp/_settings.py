@@ -15,6 +15,9 @@ _INTERP_NAMES = [
 ]
 INTERPS = {name: code for code, name in enumerate(_INTERP_NAMES, 1)}
 BOUNDARIES = {"fill": 1, "clamp": 2, "mirror": 3, "reflect": 4, "wrap": 5, "constant": 6}
+FILTER_BOUNDARIES = {name: code for name, code in BOUNDARIES.items() if name != "fill"} | {
+    "crop": 7
+}
 DOMAINS = {"auto": 0, "faces": 1, "centers": 2, "repeated": 3}
 PRECISIONS = {"single": 1, "double": 2, "texture": 3}
 ROUNDINGS = {"nearest": 0, "truncate": 1, "half-away": 2}
@@ -24,15 +27,26 @@ T = TypeVar("T")
 Names = str | Sequence[str]
 
 
-class Options(TypedDict, total=False):
+class RunOptions(TypedDict, total=False):
     """The less usual options. docs/python.md says what each means."""
 
     precision: str | None
     rounding: str
-    no_prefilter: bool
     threads: int | None
     max_memory: int | str | None
     max_device_memory: int | str | None
+
+
+class SmoothOptions(RunOptions, total=False):
+    """And that of the filters that take missing data."""
+
+    min_weight: float | None
+
+
+class Options(RunOptions, total=False):
+    """And that of B-splines."""
+
+    no_prefilter: bool
 
 
 class InterpOptions(Options, total=False):
@@ -56,6 +70,23 @@ class Kernel(NamedTuple):
     antialias: bool = False
     clip: bool = False
     extrapolate: bool = False
+    argmax: bool = False
+    score_type: int = 0
+    label_rule: int = 0
+
+
+class Filter(NamedTuple):
+    """vw_filter_options, less what Settings hold, in the order that _native reads it."""
+
+    kind: int
+    stencil: int = 0
+    output: int = 0
+    physical: bool = False
+    x_last: bool = False  # in a gradient's vector
+    window: tuple[int, ...] | None = None
+    sigma: tuple[float, ...] | None = None
+    reduce: int = 0
+    keep_remainder: bool = False
 
 
 class Settings(NamedTuple):
@@ -110,6 +141,7 @@ def _read(
     options: Mapping[str, Any],
     x_first: bool,
     domain: str,
+    boundaries: Mapping[str, int] = BOUNDARIES,
 ) -> Settings:
     if device is not None and not isinstance(device, str):
         raise TypeError(f"device must be a name such as 'cpu' or 'cuda:0', not {device!r}")
@@ -143,7 +175,7 @@ def _read(
                 min_weight = _checks.number(value, name)
     return Settings(
         _codes(interp, "interp", INTERPS, ndim, x_first),
-        _codes(boundary, "boundary", BOUNDARIES, ndim, x_first),
+        _codes(boundary, "boundary", boundaries, ndim, x_first),
         (DOMAINS[domain],) * 3,
         _checks.number(fill, "fill"),
         precision,
@@ -194,3 +226,20 @@ def settings(
     if nodata is not None:
         how = how._replace(nodata=_nodata(nodata))
     return how.with_kernel(antialias=True) if antialias else how
+
+
+def filter_settings(
+    ndim: int,
+    boundary: Names | None,
+    fill: float,
+    device: str | None,
+    options: Mapping[str, Any],
+    x_first: bool,
+    nodata: float | None,
+) -> Settings:
+    names = "crop" if boundary is None else boundary
+    how = _read(ndim, "nearest", names, fill, device, options, x_first, "auto", FILTER_BOUNDARIES)
+    return how._replace(
+        boundary=(0, 0, 0) if boundary is None else how.boundary,
+        nodata=None if nodata is None else _nodata(nodata),
+    )

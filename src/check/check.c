@@ -1,5 +1,6 @@
 /* vw_check: random jobs on a device, against the reference. */
 #include "check/compare.h"
+#include "check/filters.h"
 #include "check/trial.h"
 #include "core/error.h"
 #include "math/vote.h"
@@ -12,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_JOBS = 400 };
+enum { DEFAULT_JOBS = 600 };
 
 static void revise_plan(vw_plan *plan, vw_type type, double tie_margin)
 {
@@ -36,6 +37,19 @@ static vw_status run_reference(vw_trial *t, double tie_margin, vw_guarded *resul
     VW_TRY(vw_run_whole(plan, &input, plan->points_type ? &points : NULL, &output, &run, err));
     revise_plan(plan, type, VW_TIE_MARGIN);
     return VW_OK;
+}
+
+/* The same job without its argmax, and with NaN outside. */
+static vw_status score_classes(vw_trial *t, vw_error *err)
+{
+    const vw_plan own = t->plan;
+    t->plan.argmax = false;
+    t->plan.output.components = own.input.components;
+    t->plan.output.type = VW_FLOAT64;
+    t->plan.fill = NAN;
+    const vw_status status = run_reference(t, VW_TIE_MARGIN, &t->scores, err);
+    t->plan = own;
+    return status;
 }
 
 /* A job in parts also tests the bounds on its shifts. */
@@ -141,11 +155,16 @@ static vw_status run_trial(vw_trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_err
     VW_TRY(run_reference(t, VW_TIE_MARGIN / 2, &t->expected, err));
     if (job->options.interp[0] >= VW_LABEL || t->plan.missing.applies)
         VW_TRY(run_reference(t, VW_TIE_MARGIN * 2, &t->also_right, err));
+    if (t->plan.argmax)
+        VW_TRY(score_classes(t, err));
     VW_TRY(hand_over_sides(t, gpu, err));
     VW_TRY(run_device(t, err));
+    const double largest = t->largest * vw_check_filter_gain(&t->plan);
     *verdict =
-        vw_compare(&t->plan, &t->found, &t->expected,
-                   t->also_right.view.base ? &t->also_right : NULL, t->largest, job->steepness);
+        t->plan.argmax
+            ? vw_compare_classes(&t->plan, &t->found, &t->expected, &t->scores, largest)
+            : vw_compare(&t->plan, &t->found, &t->expected,
+                         t->also_right.view.base ? &t->also_right : NULL, largest, job->steepness);
     if (!*verdict->mismatch && !vw_guarded_is_intact(&t->found))
         strcpy(verdict->mismatch, "memory beside the output's values was written");
     return VW_OK;
@@ -162,6 +181,7 @@ static void end_trial(vw_trial *t)
     free(t->found.view.base);
     free(t->expected.view.base);
     free(t->also_right.view.base);
+    free(t->scores.view.base);
     for (int i = 0; i < VW_CHECK_MAX_FIELDS; i++)
         vw_mirror_release(&t->field_mirrors[i]);
     vw_check_job_release(&t->job, &t->plan);
@@ -175,6 +195,12 @@ static void spare_double(vw_check_job *job)
     job->input.type = job->input.type == VW_FLOAT64 ? VW_FLOAT32 : job->input.type;
     job->type = job->type == VW_FLOAT64 ? VW_FLOAT32 : job->type;
     job->chain.link_count = 0;
+    if (job->operation == VW_CHECK_FILTER) { /* only these types have sums that never need it */
+        job->input.type = vw_type_size(job->input.type) == 1 ? job->input.type : VW_INT16;
+        job->type = VW_INT16;
+        job->non_finite = false;
+        job->options.fill = job->options.nodata = 7;
+    }
     job->coordinates = VW_AT_INDICES;
 }
 

@@ -1,6 +1,6 @@
 #include "check/compare.h"
 
-#include "math/convert.h"
+#include "math/score.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -40,6 +40,8 @@ static void describe_mismatch(vw_verdict *verdict, const vw_view *view, int64_t 
 
 bool vw_bits_must_match(const vw_plan *plan)
 {
+    if (plan->argmax || vw_plan_sums_exactly(plan))
+        return vw_is_integer(plan->output.type);
     return vw_plan_keeps_values(plan) &&
            (plan->input.type == plan->output.type || vw_is_integer(plan->output.type));
 }
@@ -80,7 +82,7 @@ vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_gua
     vw_verdict verdict = {0};
     const int64_t count = vw_view_count(&found->view);
     for (int64_t i = 0; i < count && !*verdict.mismatch; i++) {
-        if (i == count / plan->output.components * plan->input.components)
+        if (plan->gradient && i == count / plan->output.components * plan->input.components)
             allowed *= GRADIENT_GAIN * steepness;
         const uint64_t bits = vw_guarded_get(found, i), expected_bits = vw_guarded_get(expected, i);
         const double value = vw_decode(bits, found->view.type);
@@ -90,6 +92,36 @@ vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_gua
             describe_mismatch(&verdict, &found->view, i, value, exact);
         else if (measures && isfinite(value - exact))
             verdict.error_share = fmax(verdict.error_share, fabs(value - exact) / allowed);
+    }
+    return verdict;
+}
+
+/* Whether errors of up to `allowed` could make that class the winner at voxel `i` of `count`. */
+static bool could_win(const vw_plan *plan, const vw_guarded *scores, int64_t i, int64_t count,
+                      int64_t label, double allowed)
+{
+    const double own = vw_decode(vw_guarded_get(scores, label * count + i), VW_FLOAT64);
+    const double at_most = vw_rounded_score(own + allowed, plan->score_type);
+    bool could = true;
+    for (int64_t c = 0; c < plan->input.components; c++) {
+        const double other = vw_decode(vw_guarded_get(scores, c * count + i), VW_FLOAT64);
+        const double at_least = vw_rounded_score(other - allowed, plan->score_type);
+        could &= c < label ? at_least < at_most && other != own : at_least <= at_most;
+    }
+    return could;
+}
+
+vw_verdict vw_compare_classes(const vw_plan *plan, const vw_guarded *found,
+                              const vw_guarded *expected, const vw_guarded *scores, double largest)
+{
+    vw_verdict verdict = {0};
+    const int64_t count = vw_view_count(&found->view);
+    for (int64_t i = 0; i < count && !*verdict.mismatch; i++) {
+        const uint64_t label = vw_guarded_get(found, i), best = vw_guarded_get(expected, i);
+        if (label != best &&
+            !(label < (uint64_t)plan->input.components &&
+              could_win(plan, scores, i, count, (int64_t)label, plan->error_bound * largest)))
+            describe_mismatch(&verdict, &found->view, i, (double)label, (double)best);
     }
     return verdict;
 }

@@ -23,23 +23,43 @@ static void say_image(vw_check_description *line, const vw_grid *grid, vw_type t
     say(line, " %s", vw_type_name(type));
 }
 
-vw_check_description vw_check_job_describe(const vw_check_job *job)
+static const char *const interps[] = {
+    "",         "nearest",  "linear",   "cubic",    "bspline0", "bspline1",
+    "bspline2", "bspline3", "bspline4", "bspline5", "lanczos",  "hamming",
+    "cosine",   "welch",    "blackman", "gaussian", "label",    "label-gaussian"};
+static const char *const boundaries[] = {"",        "fill", "clamp",    "mirror",
+                                         "reflect", "wrap", "constant", "crop"};
+
+static void say_filter(vw_check_description *line, const vw_check_job *job)
 {
-    static const char *const interps[] = {
-        "",         "nearest",  "linear",   "cubic",    "bspline0", "bspline1",
-        "bspline2", "bspline3", "bspline4", "bspline5", "lanczos",  "hamming",
-        "cosine",   "welch",    "blackman", "gaussian", "label",    "label-gaussian"};
+    static const char *const kinds[] = {"", "gradient", "mean", "gaussian", "shrink"};
+    static const char *const stencils[] = {"sobel", "sobel121", "central"};
+    static const char *const outputs[] = {"vector", "magnitude", "both"};
+    static const char *const reductions[] = {"mean", "min", "max", "mode"};
+    const vw_filter_options *filter = &job->filter;
+    say(line, "%s", kinds[filter->kind]);
+    say_image(line, &job->input.grid, job->input.type);
+    say(line, " to %s,", vw_type_name(job->type));
+    for (int a = 0; a < job->input.grid.ndim; a++)
+        say(line, " %.3g/%s", (double)filter->window[a] + filter->sigma[a],
+            boundaries[job->options.boundary[a]]);
+    if (filter->kind == VW_FILTER_GRADIENT)
+        say(line, ", %s %s%s", stencils[filter->stencil], outputs[filter->output],
+            filter->physical ? ", physical" : "");
+    if (filter->kind == VW_FILTER_SHRINK)
+        say(line, ", %s%s", reductions[filter->reduce],
+            filter->keep_remainder ? ", remainder kept" : "");
+}
+
+static void say_interpolation(vw_check_description *line, const vw_check_job *job)
+{
     static const char *const domains[] = {"", "/faces", "/centers", "/repeated"};
-    static const char *const roundings[] = {"", ", truncated", ", halves away"};
     static const char *const operations[] = {"resample", "sample", "coefficients of"};
-    static const char *const boundaries[] = {"",        "fill", "clamp",   "mirror",
-                                             "reflect", "wrap", "constant"};
-    static const char *const precisions[] = {"", ", single", ", double", ", textures"};
+    static const char *const rules[] = {"", ", half or zero", ", ties to nearest"};
     static const char *const geometries[] = {"oblique", "turned in plane", "aligned",
                                              "turned squarely"};
-    vw_check_description made = {""}, *line = &made;
     const vw_resample_options *options = &job->options;
-    say(line, "%s", operations[job->operation]);
+    say(line, "%s", options->argmax ? "argmax of" : operations[job->operation]);
     say_image(line, &job->input.grid, job->input.type);
     say(line, " to");
     say_image(line, &job->grid, job->type);
@@ -50,6 +70,20 @@ vw_check_description vw_check_job_describe(const vw_check_job *job)
     for (int a = 0; a < job->input.grid.ndim; a++)
         say(line, " %s/%s%s", interps[options->interp[a]], boundaries[options->boundary[a]],
             domains[options->domain[a]]);
+    say(line, "%s%s%s", rules[options->label_rule], options->score_type ? ", scores as " : "",
+        options->score_type ? vw_type_name(options->score_type) : "");
+}
+
+vw_check_description vw_check_job_describe(const vw_check_job *job)
+{
+    static const char *const roundings[] = {"", ", truncated", ", halves away"};
+    static const char *const precisions[] = {"", ", single", ", double", ", textures"};
+    vw_check_description made = {""}, *line = &made;
+    const vw_resample_options *options = &job->options;
+    if (job->operation == VW_CHECK_FILTER)
+        say_filter(line, job);
+    else
+        say_interpolation(line, job);
     say(line, ", fill %g, components %" PRId64 ", frames %" PRId64 "%s%s%s%s%s%s", options->fill,
         job->input.components, job->input.frames, precisions[options->precision],
         options->no_prefilter ? ", no prefilter" : "", roundings[options->rounding],

@@ -1,5 +1,6 @@
 #include "check/job.h"
 
+#include "check/filters.h"
 #include "core/error.h"
 #include "math/convert.h"
 #include "ops/ops.h"
@@ -62,8 +63,7 @@ static void choose_missing(vw_check_job *job, vw_random *random)
     job->mask.info.type = mask_types[vw_random_int(random, 0, VW_COUNT(mask_types) - 1)];
 }
 
-/* Operations, interpolators and input types come round in turn, so a short check misses none. */
-static void choose_family(vw_check_job *job, vw_random *random, int family)
+static void choose_image(vw_check_job *job, vw_random *random, int family)
 {
     static const vw_type types[] = {VW_FLOAT32, VW_INT16,   VW_FLOAT64, VW_UINT8,   VW_FLOAT16,
                                     VW_INT64,   VW_FLOAT32, VW_UINT16,  VW_INT32,   VW_INT8,
@@ -74,18 +74,25 @@ static void choose_family(vw_check_job *job, vw_random *random, int family)
     job->type = vw_random_one_in(random, 2) ? job->input.type
                                             : (vw_type)vw_random_int(random, VW_UINT8, VW_BFLOAT16);
     job->input.components = vw_random_one_in(random, 3) ? vw_random_int(random, 2, 4) : 1;
-    choose_interpolators(options, random, family);
-    job->operation = family % 5 == 4    ? VW_CHECK_SAMPLE
-                     : family % 11 == 8 ? VW_CHECK_COEFFICIENTS
-                                        : VW_CHECK_RESAMPLE;
-    job->points_type = vw_random_one_in(random, 2) ? VW_FLOAT32 : VW_FLOAT64;
-    options->no_prefilter = vw_random_one_in(random, 6) && job->operation != VW_CHECK_COEFFICIENTS;
     options->precision =
         vw_random_one_in(random, 3) ? vw_random_int(random, VW_SINGLE, VW_DOUBLE) : 0;
     options->rounding = vw_random_one_in(random, 3)
                             ? vw_random_int(random, VW_ROUND_TRUNCATE, VW_ROUND_HALF_AWAY)
                             : 0;
     job->scrambled = vw_random_one_in(random, 3);
+}
+
+/* Operations, interpolators and input types come round in turn, so a short check misses none. */
+static void choose_interpolating(vw_check_job *job, vw_random *random, int family)
+{
+    vw_resample_options *options = &job->options;
+    choose_image(job, random, family);
+    choose_interpolators(options, random, family);
+    job->operation = family % 5 == 4    ? VW_CHECK_SAMPLE
+                     : family % 11 == 8 ? VW_CHECK_COEFFICIENTS
+                                        : VW_CHECK_RESAMPLE;
+    job->points_type = vw_random_one_in(random, 2) ? VW_FLOAT32 : VW_FLOAT64;
+    options->no_prefilter = vw_random_one_in(random, 6) && job->operation != VW_CHECK_COEFFICIENTS;
     if (family % 2 == 0)
         job->geometry = vw_random_one_in(random, 4) ? VW_TURNED_IN_PLANE : VW_OBLIQUE;
     else
@@ -95,6 +102,40 @@ static void choose_family(vw_check_job *job, vw_random *random, int family)
     if (job->operation == VW_CHECK_SAMPLE)
         choose_sampling(job, random, family);
     if (family % 6 == 3 && job->operation != VW_CHECK_COEFFICIENTS && options->interp[0] < VW_LABEL)
+        choose_missing(job, random);
+    if (options->interp[0] == VW_LABEL && !options->antialias &&
+        job->operation != VW_CHECK_COEFFICIENTS)
+        options->label_rule = vw_random_int(random, VW_TIES_TO_SMALLEST, VW_TIES_TO_NEAREST);
+}
+
+static void choose_argmax(vw_check_job *job, vw_random *random)
+{
+    static const vw_type score_types[] = {0, 0, VW_FLOAT16, VW_BFLOAT16};
+    job->options.argmax = true;
+    job->options.score_type = score_types[vw_random_int(random, 0, VW_COUNT(score_types) - 1)];
+    for (int a = 0; a < 3; a++)
+        job->options.interp[a] = vw_random_one_in(random, 5) ? VW_NEAREST : VW_LINEAR;
+    job->type = vw_random_one_in(random, 2) ? VW_UINT8 : vw_random_int(random, VW_INT8, VW_INT64);
+    job->input.components = vw_random_int(random, 1, 9);
+    job->geometry = vw_random_one_in(random, 3) ? VW_TURNED_SQUARELY : VW_ALIGNED;
+}
+
+/* Every third family is a filter or an argmax. */
+static void choose_family(vw_check_job *job, vw_random *random, int family)
+{
+    enum { TURNS_PER_ARGMAX = 9 };
+    const int turn = family / 3;
+    if (family % 3 < 2) {
+        choose_interpolating(job, random, family - turn);
+        return;
+    }
+    choose_image(job, random, turn);
+    if (turn % TURNS_PER_ARGMAX == TURNS_PER_ARGMAX - 2) {
+        choose_argmax(job, random);
+        return;
+    }
+    vw_check_filter_choose(job, random, turn - (turn + 1) / TURNS_PER_ARGMAX);
+    if (job->filter.kind != VW_FILTER_GRADIENT && vw_random_one_in(random, 3))
         choose_missing(job, random);
 }
 
@@ -212,10 +253,24 @@ static void choose_edges(vw_check_job *job)
     job->options.extrapolate = (own_domains || !has_constant) && vw_random_one_in(random, 5);
     job->options.has_constant = own_domains && vw_random_one_in(random, 2);
     job->options.unnormalized &= !has_constant || job->options.has_constant;
-    job->options.fill = !vw_is_integer(job->type) && job->options.interp[0] < VW_LABEL &&
-                                vw_random_one_in(random, 8)
-                            ? NAN
-                            : (double)vw_random_int(random, 0, 100);
+}
+
+/* Filters and argmax take few of those choices. */
+static void choose_plain_edges(vw_check_job *job)
+{
+    if (job->operation == VW_CHECK_FILTER)
+        vw_check_filter_fit(job);
+    for (int a = 0; job->options.argmax && a < 3; a++)
+        job->options.boundary[a] = vw_random_int(&job->random, VW_FILL, VW_WRAP);
+}
+
+static double choose_fill(vw_check_job *job)
+{
+    vw_random *random = &job->random;
+    return !vw_is_integer(job->type) && job->options.interp[0] < VW_LABEL &&
+                   vw_random_one_in(random, 8)
+               ? NAN
+               : (double)vw_random_int(random, 0, 100);
 }
 
 static bool suits_textures(const vw_check_job *job)
@@ -225,7 +280,7 @@ static bool suits_textures(const vw_check_job *job)
     return (interp == VW_LINEAR || interp == VW_CUBIC) && options->interp[1] == interp &&
            options->interp[2] == interp && job->operation != VW_CHECK_COEFFICIENTS &&
            !job->non_finite && !isnan(options->fill) && !job->has_mask && !options->has_nodata &&
-           !options->gradient && !options->antialias;
+           !options->gradient && !options->antialias && !options->argmax;
 }
 
 vw_check_job vw_check_job_make(uint64_t seed, int index)
@@ -236,7 +291,11 @@ vw_check_job vw_check_job_make(uint64_t seed, int index)
     vw_random shared = vw_random_start(seed, 2 * (uint64_t)family + 1);
     choose_family(&job, &shared, family + (int)(seed % 1000));
     choose_grids(&job);
-    choose_edges(&job);
+    if (job.operation == VW_CHECK_FILTER || job.options.argmax)
+        choose_plain_edges(&job);
+    else
+        choose_edges(&job);
+    job.options.fill = choose_fill(&job);
     vw_random *random = &job.random;
     job.input.frames = vw_random_one_in(random, job.chain.moves_frames ? 1 : 5)
                            ? vw_random_int(random, 2, VW_CHECK_MAX_FRAMES)
@@ -319,6 +378,8 @@ vw_status vw_check_job_plan(vw_check_job *job, vw_plan *plan, vw_error *err)
         VW_TRY(make_mask(job, err));
     if (job->operation == VW_CHECK_SAMPLE)
         return plan_sampling(job, plan, err);
+    if (job->operation == VW_CHECK_FILTER)
+        return vw_check_filter_plan(job, plan, err);
     if (job->operation == VW_CHECK_COEFFICIENTS)
         return vw_plan_coefficients(plan, &job->input, job->type, &job->options, err);
     VW_TRY(vw_check_chain_make(&job->chain, &job->grid, job->input.frames, job->scrambled,

@@ -6,12 +6,13 @@
 #include "plan/plan.h"
 
 typedef struct vw_check_job {
-    enum { VW_CHECK_RESAMPLE, VW_CHECK_SAMPLE, VW_CHECK_COEFFICIENTS } operation;
+    enum { VW_CHECK_RESAMPLE, VW_CHECK_SAMPLE, VW_CHECK_COEFFICIENTS, VW_CHECK_FILTER } operation;
     enum { VW_OBLIQUE, VW_TURNED_IN_PLANE, VW_ALIGNED, VW_TURNED_SQUARELY } geometry;
     vw_image_info input;
     vw_grid grid;
     vw_type type, points_type;
     vw_resample_options options;
+    vw_filter_options filter; /* but for what it shares with those */
     vw_check_chain chain;
     vw_coordinates coordinates;
     double *nodes[3];
@@ -24,7 +25,6 @@ typedef struct vw_check_job {
     bool in_parts;   /* it runs as several parts of the output */
     bool input_on_device, points_on_device, fields_on_device, output_on_device;
     vw_random random; /* for the voxels and their layout */
-
 } vw_check_job;
 
 /* Jobs come in families that share their types and kernels, so that a GPU compiles few of those. */

@@ -11,6 +11,7 @@ typedef struct vw_trial {
     vw_plan plan;
     vw_guarded input, points, found;
     vw_guarded expected, also_right; /* they differ where a weight is on the verge of a threshold */
+    vw_guarded scores;               /* of each class, for an argmax */
     vw_mirror input_mirror, points_mirror, found_mirror, mask_mirror,
         field_mirrors[VW_CHECK_MAX_FIELDS];
     double largest; /* of the valid values */

@@ -35,21 +35,13 @@ typedef struct stage_run {
     int number, count;
 } stage_run;
 
-static vw_cpu_kernel choose_kernel(const vw_isa *isa, const vw_stage *stage)
-{
-    /* A vote's keys are as wide as the kernel's reals. */
-    const bool wide_labels = stage->votes && vw_type_size(stage->source.view.type) == 8;
-    return (stage->real == VW_FLOAT64 || wide_labels ? isa->in_double : isa->in_single)
-        ->choose(stage);
-}
-
 /* A warped stage is cut as it will be once it has its shifts. Each piece makes its own, which stay
  * in the cache. */
 static void choose_warped_pieces(cut *made)
 {
     vw_stage shifted = *made->stage;
     shifted.points.type = VW_FLOAT64;
-    made->kernel = choose_kernel(made->isa, &shifted);
+    made->kernel = vw_isa_kernel(made->isa, &shifted);
     made->own_bytes =
         vw_round_up(vw_warped_bytes(shifted.warped, made->kernel.size), VW_CACHE_LINE);
     /* A smaller piece, or another frame's map, may take other pieces of its own. */
@@ -90,7 +82,7 @@ static cut cut_stage(const vw_isa *isa, const vw_stage *stage)
     if (stage->warped) {
         choose_warped_pieces(&made);
     } else {
-        made.kernel = choose_kernel(isa, stage);
+        made.kernel = vw_isa_kernel(isa, stage);
         cut_colours(&made);
     }
     made.kernel.scratch_bytes = vw_round_up(made.kernel.scratch_bytes, VW_CACHE_LINE);

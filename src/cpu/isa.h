@@ -32,4 +32,6 @@ typedef struct vw_isa {
 
 vw_status vw_isa_choose(const vw_isa **isa, vw_error *err);
 
+vw_cpu_kernel vw_isa_kernel(const vw_isa *isa, const vw_stage *stage);
+
 #endif

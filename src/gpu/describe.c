@@ -65,6 +65,8 @@ void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
                     .rounding = vw_is_integer(target->type) ? stage->rounding : VW_ROUND_NEAREST,
                     .long_indices = !stage_is_narrow(stage),
                     .votes = stage->votes,
+                    .label_rule = stage->votes ? stage->label_rule : 0,
+                    .constant_counts = stage->constant_counts,
                     .clips = stage->clips,
                     .points_type = stage->points.type,
                     .point_axes = (int)stage->points.size[VW_COMPONENT],
@@ -89,13 +91,19 @@ void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
     /* Slopes go beyond the target's own components. */
     launch->arguments.target.stride[VW_COMPONENT] =
         target->stride[VW_COMPONENT] / (int64_t)vw_type_size(target->type);
+    if (stage->missing) {
+        launch->arguments.has_nodata = stage->missing->has_nodata;
+        launch->arguments.nodata = stage->missing->nodata_bits;
+        launch->arguments.missing = stage->missing->result;
+        launch->arguments.min_weight = vw_encode(stage->missing->min_weight, stage->real, 0, 0);
+    }
     if (stage->points.type)
         launch->arguments.points = layout_of(&stage->points);
     memcpy(launch->arguments.index_from_shift, &stage->index_from_shift,
            sizeof stage->index_from_shift);
     for (int a = 0; a < 3; a++) {
         launch->arguments.kernels[a] = stage->kernel[a];
-        launch->variant.taps[a] = stage->taps[a];
+        launch->variant.taps[a] = launch->arguments.taps[a] = stage->taps[a];
         launch->variant.has_border |= stage->source.window[a].boundary == VW_CONSTANT;
         launch->variant.repeats |= stage->source.window[a].period != 0;
         launch->arguments.window[a] = stage->source.window[a];

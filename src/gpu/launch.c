@@ -1,20 +1,7 @@
 /* Which program does a stage, and in what shape. */
 #include "gpu/launch.h"
 
-#include "math/convert.h"
-
-/* Each group of `threads` makes a `piece` of the target. */
-static void shape(vw_launch *launch, vw_program program, const int threads[3], const int piece[3])
-{
-    launch->variant.program = program;
-    for (int a = 0; a < 3; a++) {
-        launch->variant.threads[a] = threads[a];
-        launch->arguments.piece[a] = piece[a];
-        launch->groups[a] = vw_ceil_div(launch->arguments.size[a], piece[a]);
-        launch->arguments.pieces[a] = (int)launch->groups[a];
-    }
-    launch->groups[VW_Z] *= launch->arguments.frames;
-}
+#include "gpu/shapes.h"
 
 /* A thread for each voxel, with nothing to interpolate. */
 static void shape_elementwise(const vw_stage *stage, vw_launch *launch, vw_program program)
@@ -24,17 +11,11 @@ static void shape_elementwise(const vw_stage *stage, vw_launch *launch, vw_progr
     arguments->coordinates = (unsigned char)stage->coordinates;
     for (int a = 0; a < 3; a++)
         arguments->fraction[a] = (unsigned char)stage->fraction[a];
-    if (stage->missing) {
-        arguments->has_nodata = stage->missing->has_nodata;
-        arguments->nodata = stage->missing->nodata_bits;
-        arguments->missing = stage->missing->result;
-        arguments->min_weight = vw_encode(stage->missing->min_weight, stage->real, 0, 0);
-    }
     launch->variant.has_border = launch->variant.repeats = false;
     launch->variant.point_axes *= program == VW_PROGRAM_LOCATE;
     const int height = stage->target.view.size[VW_Y] < 4 ? 1 : 4,
               threads[3] = {256 / height, height, 1};
-    shape(launch, program, threads, threads);
+    vw_launch_shape(launch, program, threads, threads);
 }
 
 static void shape_finish(const vw_stage *stage, vw_launch *launch)
@@ -60,21 +41,8 @@ static void shape_filter(const vw_stage *stage, vw_launch *launch)
     const int margin = VW_FILTER_MARGIN(variant->row_order, variant->real_is_double);
     int piece[3] = {VW_FILTER_WIDTH, 1, 1};
     piece[variant->run_axis] = VW_FILTER_RUN(variant->real_is_double);
-    shape(launch, VW_PROGRAM_FILTER, (int[]){VW_FILTER_WIDTH + 2 * margin, 1, 1}, piece);
-    int64_t *groups = launch->groups;
-    groups[VW_X] *= groups[VW_Y] * groups[VW_Z] * launch->arguments.components;
-    groups[VW_Y] = groups[VW_Z] = 1;
-}
-
-/* Whether each voxel's components are one aligned vector of four. */
-static bool lies_in_quads(const vw_view *view)
-{
-    const int64_t size = (int64_t)vw_type_size(view->type), quad = 4 * size;
-    bool aligned = view->size[VW_COMPONENT] == 4 && view->stride[VW_COMPONENT] == size &&
-                   (intptr_t)view->base % quad == 0 && view->offset % quad == 0;
-    for (int a = 0; a < VW_BOX_AXES; a++)
-        aligned &= view->size[a] == 1 || view->stride[a] % quad == 0;
-    return aligned;
+    vw_launch_shape(launch, VW_PROGRAM_FILTER, (int[]){VW_FILTER_WIDTH + 2 * margin, 1, 1}, piece);
+    vw_launch_line_up(launch);
 }
 
 /* Has a thread make the channels of a colour together. */
@@ -87,8 +55,8 @@ static void take_channels(const vw_stage *stage, vw_launch *launch)
     if (count < 3 || count > 4 || !interleaved || stage->votes || vw_stage_taps(stage) > 64)
         return;
     launch->variant.channels = (int)count;
-    launch->variant.source_quads = lies_in_quads(source);
-    launch->variant.target_quads = lies_in_quads(target);
+    launch->variant.source_quads = vw_lies_in_quads(source);
+    launch->variant.target_quads = vw_lies_in_quads(target);
     launch->variant.components = false;
     launch->arguments.components = 1;
 }
@@ -105,8 +73,8 @@ static void shape_gather(const vw_stage *stage, vw_launch *launch)
     const int width = stage->aligned ? 32 : 16, height = 128 / width;
     launch->variant.run = run;
     launch->variant.run_axis = flat ? VW_Y : VW_Z;
-    shape(launch, VW_PROGRAM_GATHER, (int[]){width, height, 1},
-          (int[]){width, flat ? height * run : height, flat ? 1 : run});
+    vw_launch_shape(launch, VW_PROGRAM_GATHER, (int[]){width, height, 1},
+                    (int[]){width, flat ? height * run : height, flat ? 1 : run});
 }
 
 /* For the kernels in which a thread finds its positions once for all its layers. Frames are layers
@@ -125,7 +93,7 @@ static void shape_placed(const vw_stage *stage, vw_launch *launch, vw_program pr
     launch->variant.run_axis = size[VW_Z] < 3 ? VW_Y : VW_Z;
     launch->variant.run = size[launch->variant.run_axis] < 3 ? 1 : run;
     piece[launch->variant.run_axis] *= launch->variant.run;
-    shape(launch, program, threads, piece);
+    vw_launch_shape(launch, program, threads, piece);
 }
 
 static void shape_points(const vw_stage *stage, vw_launch *launch)
@@ -144,7 +112,8 @@ static void shape_points(const vw_stage *stage, vw_launch *launch)
     launch->variant.sweeps = true;
     launch->arguments.frames = launch->arguments.sweeps = (unsigned char)sweeps;
     const int *threads = launch->variant.threads;
-    shape(launch, VW_PROGRAM_POINTS, threads, (int[]){TURNS * threads[VW_X], threads[VW_Y], 1});
+    vw_launch_shape(launch, VW_PROGRAM_POINTS, threads,
+                    (int[]){TURNS * threads[VW_X], threads[VW_Y], 1});
 }
 
 static void shape_wide(const vw_stage *stage, vw_launch *launch, vw_program program)
@@ -166,7 +135,7 @@ static void shape_texture(const vw_stage *stage, vw_launch *launch)
     variant->texture_axes = stage->texture_axes;
     variant->source_type = VW_FLOAT32;
     variant->channels = (int)stage->target.view.size[VW_COMPONENT];
-    variant->target_quads = lies_in_quads(&stage->target.view);
+    variant->target_quads = vw_lies_in_quads(&stage->target.view);
     variant->unit_stride = variant->finite = variant->has_border = false;
     shape_placed(stage, launch, VW_PROGRAM_TEXTURE, 1);
 }
@@ -188,7 +157,7 @@ static void shape_pass(const vw_stage *stage, vw_launch *launch)
     const int threads[3] = {32, axis == VW_Z ? 1 : 8, axis == VW_Z ? 8 : 1};
     int piece[3] = {threads[VW_X], threads[VW_Y], threads[VW_Z]};
     piece[variant->run_axis] *= RUN;
-    shape(launch, VW_PROGRAM_PASS, threads, piece);
+    vw_launch_shape(launch, VW_PROGRAM_PASS, threads, piece);
 }
 
 static bool rows_are_aligned(const vw_stage *stage)
@@ -227,7 +196,7 @@ static bool shape_bricks(const vw_stage *stage, vw_launch *launch)
                 break;
             if (copied < least_copied) {
                 least_copied = copied;
-                shape(launch, VW_PROGRAM_BRICKS, threads, piece);
+                vw_launch_shape(launch, VW_PROGRAM_BRICKS, threads, piece);
                 launch->variant.aligned_rows = rows_are_aligned(stage);
             }
         }
@@ -235,48 +204,26 @@ static bool shape_bricks(const vw_stage *stage, vw_launch *launch)
     return launch->variant.program == VW_PROGRAM_BRICKS;
 }
 
-static void swap_y_and_z(vw_volume *volume)
-{
-    const vw_volume before = *volume;
-    for (int a = VW_Y; a <= VW_Z; a++) {
-        volume->window[a] = before.window[VW_Y + VW_Z - a];
-        volume->view.size[a] = before.view.size[VW_Y + VW_Z - a];
-        volume->view.stride[a] = before.view.stride[VW_Y + VW_Z - a];
-    }
-}
-
-/* The kernel marches along z, so a flat image is stood on its edge. */
-static vw_stage stood_up(const vw_stage *flat)
-{
-    vw_stage upright = *flat;
-    swap_y_and_z(&upright.source);
-    swap_y_and_z(&upright.target);
-    for (int a = VW_Y; a <= VW_Z; a++) {
-        const int other = VW_Y + VW_Z - a;
-        upright.taps[a] = flat->taps[other];
-        upright.map.origin[a] = flat->map.origin[other];
-        upright.map.step[a][a] = flat->map.step[other][other];
-    }
-    return upright;
-}
-
 static void plan_separable(const vw_stage *stage, vw_launch *launch)
 {
-    enum { GROUPS_TO_FILL_A_GPU = 4096 };
-    const int64_t *size = stage->target.view.size;
-    const vw_stage upright = size[VW_Z] < 4 && size[VW_Y] > size[VW_Z] ? stood_up(stage) : *stage;
+    const vw_stage upright = vw_stage_upright(stage);
     vw_launch_describe(&upright, launch);
     take_channels(&upright, launch);
-    const int width = upright.target.view.size[VW_Y] < 4 ? 128 : 32;
-    const int height = upright.target.view.size[VW_Y] < 4 ? 1 : 8;
-    /* A longer march reads fewer planes twice, but leaves fewer groups. */
-    const int64_t depth = upright.target.view.size[VW_Z];
-    for (int march = VW_MAX_MARCH; march >= 8; march /= 2) {
-        shape(launch, VW_PROGRAM_SEPARABLE, (int[]){width, height, 1},
-              (int[]){width, height, (int)vw_ceil_div(depth, vw_ceil_div(depth, march))});
-        if (launch->groups[0] * launch->groups[1] * launch->groups[2] >= GROUPS_TO_FILL_A_GPU)
-            break;
-    }
+    vw_launch_shape_march(launch, VW_PROGRAM_SEPARABLE);
+}
+
+static void plan_argmax(const vw_stage *stage, vw_launch *launch)
+{
+    enum { MAX_RUN = 4 };
+    const vw_stage upright = vw_stage_upright(stage);
+    vw_launch_describe(&upright, launch);
+    const double step = fabs(ldexp((double)upright.map.step[VW_Z][VW_Z].head, -upright.map.bits));
+    launch->variant.run = (int)ceil(fmin(0.99 / step, MAX_RUN));
+    launch->variant.score_type = stage->score_type;
+    launch->arguments.source_components = stage->source.view.size[VW_COMPONENT];
+    const int height = upright.target.view.size[VW_Y] < 4 ? 1 : 4,
+              threads[3] = {128 / height, height, 1};
+    vw_launch_shape(launch, VW_PROGRAM_ARGMAX, threads, threads);
 }
 
 /* Whether a vote's weights are those of plain linear interpolation. */
@@ -311,6 +258,10 @@ void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *laun
         plan_separable(stage, launch);
         return;
     }
+    if (stage->kind >= VW_STAGE_ARGMAX) {
+        (stage->kind == VW_STAGE_ARGMAX ? plan_argmax : vw_launch_plan_filter)(stage, launch);
+        return;
+    }
     vw_launch_describe(stage, launch);
     switch (stage->kind) {
     case VW_STAGE_SAMPLE: shape_sampling(stage, shared_bytes, launch); break;
@@ -329,7 +280,7 @@ void vw_launch_plan_range(const vw_stage *survey, vw_launch *launch)
 {
     vw_launch_describe(survey, launch);
     shape_elementwise(survey, launch, VW_PROGRAM_RANGE);
-    shape(launch, VW_PROGRAM_RANGE, (int[]){256, 1, 1}, (int[]){1, 1, 1});
+    vw_launch_shape(launch, VW_PROGRAM_RANGE, (int[]){256, 1, 1}, (int[]){1, 1, 1});
     launch->groups[VW_X] = vw_min(launch->groups[VW_Y] * launch->groups[VW_Z], VW_NOTE_COUNT / 2);
     launch->groups[VW_Y] = launch->groups[VW_Z] = 1;
 }

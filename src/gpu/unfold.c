@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/slices.h"
-#include "math/prefilter.h"
+#include "gpu/unfold_filters.h"
 
 #include <string.h>
 
@@ -59,30 +59,23 @@ static int order_passes(const vw_stage *stage, int order[3])
     return count;
 }
 
-/* A stage's source can hold far more than its taps reach. */
 static vw_volume source_in_reach(const vw_stage *stage)
 {
-    vw_volume source = stage->source;
+    vw_stage narrowed = *stage;
     const vw_box box = vw_stage_box(stage);
     const int64_t last[3] = {box.start[0] + box.size[0] - 1, box.start[1] + box.size[1] - 1,
                              box.start[2] + box.size[2] - 1};
     for (int a = 0; a < 3; a++) {
-        vw_window *window = &source.window[a];
+        const vw_window *window = &stage->source.window[a];
         int64_t least, greatest;
         vw_position_range(&stage->map, a, box.start, last, &least, &greatest);
-        vw_range taps = vw_kernel_taps_used(&stage->kernel[a], window, &stage->map,
-                                            vw_clamp(least, window->lowest, window->highest),
-                                            vw_clamp(greatest, window->lowest, window->highest));
-        taps = vw_range_to_hold(taps, window, VW_MAX_HALO);
-        const int64_t first = vw_max(taps.first, window->start);
-        const int64_t size = vw_min(taps.last + 1, window->start + window->size) - first;
-        if (size < 1 || (window->boundary == VW_WRAP && size <= taps.last - taps.first))
-            continue;
-        vw_view_narrow(&source.view, a, first - window->start, size);
-        window->start = first;
-        window->size = size;
+        vw_stage_narrow_source(
+            &narrowed, a,
+            vw_kernel_taps_used(&stage->kernel[a], window, &stage->map,
+                                vw_clamp(least, window->lowest, window->highest),
+                                vw_clamp(greatest, window->lowest, window->highest)));
     }
-    return source;
+    return narrowed.source;
 }
 
 /* A pass but the last leaves the other axes as the source has them, and nothing is outside yet. */
@@ -185,6 +178,10 @@ vw_status vw_gpu_unfold(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn 
         return unfold_warped(stage, scratch, take, context, err);
     if (stage->texture_axes)
         return unfold_textures(stage, scratch, take, context, err);
+    if (stage->kind == VW_STAGE_BLUR)
+        return vw_gpu_unfold_blur(stage, scratch, take, context, err);
+    if (stage->kind == VW_STAGE_MEAN)
+        return vw_gpu_unfold_mean(stage, scratch, take, context, err);
     if (stage->wide && stage->aligned && !stage->votes)
         return unfold_passes(stage, scratch, take, context, err);
     return take(context, stage, err);

@@ -6,12 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* clang-format off */
 #define EACH_PROGRAM(apply)                                                                       \
     apply(GATHER, gather) apply(BRICKS, bricks) apply(SEPARABLE, separable) apply(POINTS, points) \
-        apply(PASS, pass) apply(WIDE, wide) apply(VOTE, vote) apply(ELECTION, election)           \
-            apply(EXTRAPOLATE, extrapolate) apply(CARRY, carry) apply(FILTER, filter)             \
-                apply(MASK, mask) apply(LOCATE, locate) apply(SLOPES, slopes)                     \
-                    apply(TEXTURE, texture) apply(FINISH, finish) apply(RANGE, range)
+    apply(PASS, pass) apply(WIDE, wide) apply(VOTE, vote) apply(ELECTION, election)               \
+    apply(EXTRAPOLATE, extrapolate) apply(CARRY, carry) apply(FILTER, filter) apply(MASK, mask)   \
+    apply(LOCATE, locate) apply(SLOPES, slopes) apply(TEXTURE, texture) apply(FINISH, finish)     \
+    apply(RANGE, range) apply(ARGMAX, argmax) apply(GRADIENT, gradient) apply(BLUR, blur)         \
+    apply(SLIDE, slide) apply(MEAN, mean) apply(SHRINK, shrink) apply(MODE, mode)
+/* clang-format on */
 
 #define DECLARE_SOURCE(PROGRAM, file) extern const char vw_##file##_source[];
 EACH_PROGRAM(DECLARE_SOURCE)
@@ -62,6 +65,13 @@ static const macro constants[] = {
     NAMED(VW_COSINE),
     NAMED(VW_WELCH),
     NAMED(VW_GAUSSIAN),
+    NAMED(VW_HALF_OR_ZERO),
+    NAMED(VW_TIES_TO_NEAREST),
+    NAMED(VW_SOBEL),
+    NAMED(VW_SOBEL121),
+    NAMED(VW_CENTRAL),
+    NAMED(VW_REDUCE_MEAN),
+    NAMED(VW_REDUCE_MIN),
 };
 
 static void define_all(FILE *text, const macro *macros, int count)
@@ -93,6 +103,16 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_PASS_AXIS", v->pass_axis},
         {"VW_SWEEPS", v->sweeps},
         {"VW_VOTES", v->votes},
+        {"VW_LABEL_RULE", v->label_rule},
+        {"VW_SCORE_TYPE", v->score_type},
+        {"VW_STENCIL", v->stencil},
+        {"VW_REDUCE", v->reduce},
+        {"VW_VOXEL_TYPE", v->voxel_type},
+        {"VW_SUMS_ARE_WHOLE", v->sum_type && vw_is_integer(v->sum_type)},
+        {"VW_SUM_SIZE", (int)vw_type_size(v->sum_type)},
+        {"VW_PARTS", v->parts ? v->parts : 1},
+        {"VW_READS_SUMS", v->reads_sums},
+        {"VW_CONSTANT_COUNTS", v->constant_counts},
         {"VW_CLIPS", v->clips},
         {"VW_SHIFTS", v->shifts},
         {"VW_THREADS_X", v->threads[VW_X]},

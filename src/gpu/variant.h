@@ -23,6 +23,13 @@ typedef enum vw_program {
     VW_PROGRAM_TEXTURE,
     VW_PROGRAM_FINISH,
     VW_PROGRAM_RANGE,
+    VW_PROGRAM_ARGMAX,
+    VW_PROGRAM_GRADIENT,
+    VW_PROGRAM_BLUR,
+    VW_PROGRAM_SLIDE,
+    VW_PROGRAM_MEAN,
+    VW_PROGRAM_SHRINK,
+    VW_PROGRAM_MODE,
     VW_PROGRAM_COUNT
 } vw_program;
 
@@ -35,10 +42,12 @@ typedef struct vw_variant {
     int taps[3];
     int shape[3]; /* of the kernels, where those are not plain B-splines */
     int pass_axis;
-    int votes, clips;
+    int votes, label_rule, score_type, clips;
     int sweeps;                    /* the points are done in several */
     int way, slope_axes, in_world; /* of finishing */
     int texture_axes;
+    int stencil, reduce, voxel_type, sum_type, parts; /* of a filter */
+    int reads_sums, constant_counts;
     int channels;                   /* the components that a thread makes at once, or 0 */
     int source_quads, target_quads; /* four of those are one aligned vector */
     int threads[3];                 /* in a group */

@@ -8,10 +8,13 @@
 #include "math/special.h"
 #include "math/weights.h"
 
+/* The shape of the sampled Gaussian that smooths. It follows the values of vw_interp. */
+#define VW_BELL 32
+
 typedef struct vw_kernel {
     vw_i64 reach;  /* taps lie nearer than this, in the fixed point of positions */
     float rate[2]; /* their sum turns a distance into the shape's argument */
-    int shape;     /* VW_NEAREST, VW_BSPLINE1 ... VW_BSPLINE5, a window, or VW_GAUSSIAN */
+    int shape;     /* VW_NEAREST, VW_BSPLINE1 ... VW_BSPLINE5, a window, VW_GAUSSIAN or VW_BELL */
     int radius;    /* of a window */
     int crops;     /* there are no taps beyond the image */
     int normalizes;
@@ -78,13 +81,21 @@ VW_FN vw_real vw_tap_distance(const vw_support *support, int k)
     return ((vw_real)k - support->whole) - support->fraction;
 }
 
+VW_FN vw_real vw_bell(const vw_kernel *weighing, vw_real distance)
+{
+    const vw_real x = distance * vw_kernel_rate(weighing);
+    return VW_MATH(exp)(-x * x);
+}
+
 /* The weight of tap `k` of a support, before any normalising, and 0 past the last. `shape` is the
  * kernel's own, which callers make a constant. */
 VW_FN vw_real vw_tap_weight(const vw_kernel *weighing, int shape, const vw_support *support, int k)
 {
     const vw_real rate = vw_kernel_rate(weighing), distance = vw_tap_distance(support, k);
     vw_real weight = 1;
-    if (shape == VW_GAUSSIAN) {
+    if (shape == VW_BELL) {
+        weight = vw_bell(weighing, distance);
+    } else if (shape == VW_GAUSSIAN) {
         /* Far out the difference is all rounding, but a tap still has some weight. */
         const vw_real least = VW_REAL_IS_DOUBLE ? VW_REAL(1e-30) : VW_REAL(1e-12);
         weight =

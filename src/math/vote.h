@@ -51,8 +51,28 @@ VW_FN vw_i64 vw_snapped(vw_i64 position, int bits)
 
 #define VW_MAX_BALLOTS 8
 
-/* The winner among a few taps, whose weights sum to 1. It compares every pair, without a branch. */
-VW_FN vw_key vw_vote_of_few(const vw_key *key, const vw_real *weight, int count)
+/* Of linear weights, the nearest voxel has the last of the heaviest. Gives its key, and the weight
+ * of all that share that. */
+VW_FN vw_key vw_nearest_ballot(const vw_key *key, const vw_real *weight, int count, vw_real *sum)
+{
+    vw_key nearest = key[0];
+    vw_real heaviest = weight[0];
+    VW_UNROLL
+    for (int i = 1; i < count; i++) {
+        nearest = weight[i] >= heaviest ? key[i] : nearest;
+        heaviest = weight[i] >= heaviest ? weight[i] : heaviest;
+    }
+    *sum = 0;
+    VW_UNROLL
+    for (int i = 0; i < count; i++)
+        *sum += key[i] == nearest ? weight[i] : 0;
+    return nearest;
+}
+
+/* The winner among a few taps, whose weights sum to 1. It compares every pair, without a branch.
+ * `zero` is the key of the label 0. */
+VW_FN vw_key vw_vote_of_few(const vw_key *key, const vw_real *weight, int count, int rule,
+                            vw_key zero)
 {
     /* The first tap of each label collects the rest. The later ones have less, and the same key. */
     vw_real sum[VW_MAX_BALLOTS], most = 0;
@@ -64,11 +84,18 @@ VW_FN vw_key vw_vote_of_few(const vw_key *key, const vw_real *weight, int count)
             sum[i] = key[j] == key[i] ? sum[i] + weight[j] : sum[i];
         most = sum[i] > most ? sum[i] : most;
     }
-    vw_key winner = ~(vw_key)0;
+    const vw_real enough = (rule == VW_HALF_OR_ZERO ? VW_REAL(0.5) : most) - VW_TIE_MARGIN;
+    vw_key smallest = ~(vw_key)0, largest = 0;
     VW_UNROLL
-    for (int i = 0; i < count; i++)
-        winner = ((sum[i] >= most - VW_TIE_MARGIN) & (key[i] < winner)) ? key[i] : winner;
-    return winner;
+    for (int i = 0; i < count; i++) {
+        smallest = ((sum[i] >= enough) & (key[i] < smallest)) ? key[i] : smallest;
+        largest = ((sum[i] >= enough) & (key[i] > largest)) ? key[i] : largest;
+    }
+    if (rule == VW_HALF_OR_ZERO)
+        return most >= enough ? largest : zero;
+    vw_real of_nearest;
+    const vw_key nearest = vw_nearest_ballot(key, weight, count, &of_nearest);
+    return rule == VW_TIES_TO_NEAREST && of_nearest >= enough ? nearest : smallest;
 }
 
 /* A vote of many taps needs no list of labels. It takes one pass over the taps for each candidate,

@@ -54,6 +54,8 @@ static vw_status describe_axis(vw_plan *plan, int a, const vw_resample_options *
     const vw_domain domain = OF_AXIS(options->domain, a);
     if ((unsigned)interp > VW_LABEL_GAUSSIAN)
         return vw_fail(err, VW_EINVAL, "%d is not a vw_interp", (int)interp);
+    if (boundary == VW_CROP)
+        return vw_fail(err, VW_EINVAL, "the boundary crop is for smoothing; choose another");
     if ((unsigned)boundary > VW_CONSTANT)
         return vw_fail(err, VW_EINVAL, "%d is not a vw_boundary", (int)boundary);
     if ((unsigned)domain > VW_DOMAIN_REPEATED)

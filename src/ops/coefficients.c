@@ -12,9 +12,9 @@ vw_status vw_plan_coefficients(vw_plan *plan, const vw_image_info *input, vw_typ
     VW_TRY(vw_describe_job(plan, input, &input->grid, type, given, &options, err));
     if (options.transform || options.index_matrix || options.frame_matrices || options.no_prefilter)
         return vw_fail(err, VW_EINVAL, "coefficients take no transform, and need the prefilter");
-    if (plan->missing.applies || plan->textured)
+    if (plan->missing.applies || plan->textured || plan->argmax)
         return vw_fail(err, VW_EINVAL,
-                       "coefficients take no missing data, and no texture precision");
+                       "coefficients take no missing data, no argmax and no texture precision");
     plan->input_from_output = vw_affine_identity();
     plan->clips = false;
     for (int a = 0; a < 3; a++) {
@@ -30,9 +30,8 @@ vw_status vw_spline_coefficients(const vw_image *input, const vw_image *output,
                                  vw_error *err)
 {
     vw_plan plan;
-    VW_TRY(vw_check_image_pair(input, output, err));
-    VW_TRY(vw_check_same_size(&input->info.grid, &output->info.grid,
-                              "the input and its coefficients", err));
+    VW_TRY(vw_check_images(input, output, err));
     VW_TRY(vw_plan_coefficients(&plan, &input->info, output->info.type, options, err));
+    VW_TRY(vw_check_output(&plan, output, err));
     return vw_plan_run(&plan, &input->buffer, &output->buffer, run, err);
 }

@@ -4,6 +4,7 @@
 #include "core/grid.h"
 #include "math/vote.h"
 #include "ops/axes.h"
+#include "ops/labels.h"
 #include "ops/missing.h"
 
 #include <inttypes.h>
@@ -59,8 +60,8 @@ static vw_status describe_values(vw_plan *plan, vw_resample_options *options, vw
                        "%s cannot hold the fill value %.10g; choose another value or output type",
                        vw_type_name(plan->output.type), options->fill);
     if (!options->precision)
-        options->precision = vw_usual_precision(plan->input.type) == VW_DOUBLE
-                                 ? VW_DOUBLE
+        options->precision = plan->argmax || vw_usual_precision(plan->input.type) == VW_DOUBLE
+                                 ? vw_usual_precision(plan->input.type)
                                  : vw_usual_precision(plan->output.type);
     bool high_order = false;
     for (int a = 0; a < 3; a++)
@@ -112,26 +113,30 @@ vw_status vw_describe_job(vw_plan *plan, const vw_image_info *input, const vw_gr
     VW_TRY(vw_describe_axes(plan, options, err));
     VW_TRY(describe_constant(plan, options, err));
     VW_TRY(describe_clipping(plan, options, err));
+    VW_TRY(vw_describe_labels(plan, options, type, err));
     VW_TRY(describe_values(plan, options, err));
     VW_TRY(vw_describe_missing(plan, options, err));
     return options->precision == VW_TEXTURE ? describe_texture(plan, err) : VW_OK;
 }
 
-vw_status vw_check_image_pair(const vw_image *input, const vw_image *output, vw_error *err)
+vw_status vw_check_images(const vw_image *input, const vw_image *output, vw_error *err)
 {
     if (!input || !output)
         return vw_fail(err, VW_EINVAL, "the %s image is NULL", input ? "output" : "input");
     int64_t bytes;
     VW_TRY(vw_image_bytes(&input->info, &bytes, err));
-    VW_TRY(vw_image_bytes(&output->info, &bytes, err));
-    const vw_image_info from = vw_info_completed(&input->info),
-                        to = vw_info_completed(&output->info);
-    if (from.components != to.components || from.frames != to.frames)
+    return vw_image_bytes(&output->info, &bytes, err);
+}
+
+vw_status vw_check_output(const vw_plan *plan, const vw_image *output, vw_error *err)
+{
+    const vw_image_info *made = &plan->output, given = vw_info_completed(&output->info);
+    if (made->components != given.components || made->frames != given.frames)
         return vw_fail(err, VW_EINVAL,
-                       "the input has %" PRId64 " components and %" PRId64
+                       "the result has %" PRId64 " components and %" PRId64
                        " frames, but the output has %" PRId64 " and %" PRId64,
-                       from.components, from.frames, to.components, to.frames);
-    return VW_OK;
+                       made->components, made->frames, given.components, given.frames);
+    return vw_check_same_size(&made->grid, &given.grid, "the result and the output", err);
 }
 
 vw_status vw_check_same_size(const vw_grid *a, const vw_grid *b, const char *names, vw_error *err)

@@ -15,8 +15,11 @@ bool vw_type_holds(vw_type type, double value);
 
 vw_precision vw_usual_precision(vw_type type);
 
-/* Fails unless both are images, with the same components and frames. */
-vw_status vw_check_image_pair(const vw_image *input, const vw_image *output, vw_error *err);
+/* Fails unless both are images. */
+vw_status vw_check_images(const vw_image *input, const vw_image *output, vw_error *err);
+
+/* Fails unless an image has the size, components and frames of what a plan makes. */
+vw_status vw_check_output(const vw_plan *plan, const vw_image *output, vw_error *err);
 
 /* Fails unless two grids have the same size. The names say what they are. */
 vw_status vw_check_same_size(const vw_grid *a, const vw_grid *b, const char *names, vw_error *err);

@@ -20,4 +20,7 @@ vw_status vw_check_values(const vw_plan *plan, const vw_image *values, vw_error 
 vw_status vw_plan_coefficients(vw_plan *plan, const vw_image_info *input, vw_type type,
                                const vw_resample_options *given, vw_error *err);
 
+vw_status vw_plan_filtering(vw_plan *plan, const vw_image_info *input, vw_type type,
+                            const vw_filter_options *given, vw_error *err);
+
 #endif

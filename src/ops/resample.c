@@ -87,7 +87,11 @@ vw_status vw_plan_resampling(vw_plan *plan, const vw_image_info *input, const vw
     vw_resample_options options;
     VW_TRY(vw_describe_job(plan, input, grid, type, given, &options, err));
     VW_TRY(check_geometry(plan, &options, err));
-    const vw_status status = plan_geometry(plan, &options, err);
+    vw_status status = plan_geometry(plan, &options, err);
+    if (status == VW_OK && plan->argmax && (!plan->aligned || plan->frames))
+        status = vw_fail(err, VW_EINVAL,
+                         "argmax needs each output axis to run along an input axis, under one "
+                         "linear mapping");
     if (status != VW_OK)
         vw_plan_release(plan);
     return status;
@@ -102,9 +106,7 @@ vw_status vw_plan_resample(const vw_image_info *input, const vw_grid *output_gri
     *plan = NULL;
     vw_plan made;
     VW_TRY(vw_plan_resampling(&made, input, output_grid, output_type, options, err));
-    vw_status status = vw_bound_warps(&made, 0, err);
-    if (status == VW_OK && !(*plan = malloc(sizeof made)))
-        status = vw_fail(err, VW_ENOMEM, "there is no memory for a plan");
+    const vw_status status = vw_bound_warps(&made, 0, err);
     if (status != VW_OK) {
         vw_plan_release(&made);
         return status;
@@ -112,18 +114,19 @@ vw_status vw_plan_resample(const vw_image_info *input, const vw_grid *output_gri
     const vw_box everything = vw_box_of_image(&made.output);
     if (made.warps)
         made.misses_input = vw_plan_need(&made, &everything).nothing;
-    **plan = made;
-    return VW_OK;
+    return vw_plan_keep(&made, plan, err);
 }
 
 vw_status vw_resample(const vw_image *input, const vw_image *output,
                       const vw_resample_options *options, const vw_run_options *run, vw_error *err)
 {
     vw_plan plan;
-    VW_TRY(vw_check_image_pair(input, output, err));
+    VW_TRY(vw_check_images(input, output, err));
     VW_TRY(vw_plan_resampling(&plan, &input->info, &output->info.grid, output->info.type, options,
                               err));
-    const vw_status status = vw_plan_run(&plan, &input->buffer, &output->buffer, run, err);
+    vw_status status = vw_check_output(&plan, output, err);
+    if (status == VW_OK)
+        status = vw_plan_run(&plan, &input->buffer, &output->buffer, run, err);
     vw_plan_release(&plan);
     return status;
 }

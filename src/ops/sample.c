@@ -49,6 +49,8 @@ static vw_status describe_rectilinear(vw_plan *plan, vw_error *err)
 static vw_status describe_coordinates(vw_plan *plan, const vw_resample_options *options,
                                       vw_error *err)
 {
+    if (plan->argmax)
+        return vw_fail(err, VW_EINVAL, "argmax is for resampling onto a grid");
     const bool has_axes = options->axes[0] || options->axes[1] || options->axes[2];
     if (options->index_matrix || options->frame_matrices)
         return vw_fail(err, VW_EINVAL, "points take no index matrix and no frame transforms");

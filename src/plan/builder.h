@@ -23,6 +23,10 @@ typedef struct vw_prepared {
 
 vw_prepared vw_add_preparation(vw_builder *b, const vw_block *input);
 
+/* All that a filter with windows does. */
+void vw_add_filtering(vw_builder *b, const vw_block *input);
+void vw_end_cropped_axes(vw_stage *stage);
+
 /* The tile's frames of a block, with the plan's boundaries around it. */
 vw_volume vw_volume_of_block(const vw_builder *b, const vw_block *block);
 void vw_place_windows(vw_volume *volume, const vw_plan *plan, const vw_box *box);

@@ -34,6 +34,13 @@ void vw_axis_set_kernel(vw_axis *axis, vw_interp interp, int radius, double sigm
                                                 : 0.5 * (shape - VW_BSPLINE0 + 1));
 }
 
+void vw_axis_set_bell(vw_axis *axis, double sigma)
+{
+    axis->kernel.shape = VW_BELL;
+    axis->rate = M_SQRT1_2 / sigma;
+    axis->half_width = 0.5 * axis->taps;
+}
+
 void vw_axis_widen(vw_axis *axis, double factor)
 {
     if (axis->kernel.shape == VW_NEAREST)
@@ -52,7 +59,7 @@ static bool is_spline_above_linear(const vw_axis *axis)
 
 bool vw_axis_smooths(const vw_axis *axis)
 {
-    return axis->widened || axis->kernel.shape == VW_GAUSSIAN ||
+    return axis->widened || axis->kernel.shape >= VW_GAUSSIAN ||
            (is_spline_above_linear(axis) && !axis->prefilter);
 }
 
@@ -87,6 +94,8 @@ int vw_plan_fraction_rule(const vw_plan *plan, int axis)
 vw_plan vw_plan_made_linear(const vw_plan *plan)
 {
     vw_plan linear = *plan;
+    if (plan->filter.kind)
+        return linear;
     linear.wide = plan->gradient;
     for (int a = 0; a < 3; a++) {
         vw_axis *axis = &linear.axis[a];
@@ -107,5 +116,5 @@ bool vw_plan_is_linear(const vw_plan *plan)
                   !axis->widened &&
                   !(axis->blends && axis->follows_itk && axis->whole.boundary != VW_CLAMP);
     }
-    return linear;
+    return linear || plan->filter.kind;
 }

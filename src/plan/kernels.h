@@ -10,6 +10,9 @@ enum { VW_MAX_WIDE_TAPS = 256, VW_MAX_SPANS = 32, VW_MAX_ALIGNED_TAPS = 1 << 22 
 /* Gives an axis the kernel that `interp` names. `sigma` and `alpha` are a Gaussian's. */
 void vw_axis_set_kernel(vw_axis *axis, vw_interp interp, int radius, double sigma, double alpha);
 
+/* Gives an axis VW_BELL, over the taps that it has. */
+void vw_axis_set_bell(vw_axis *axis, double sigma);
+
 /* Makes it that much wider, and normalises it. */
 void vw_axis_widen(vw_axis *axis, double factor);
 
@@ -28,7 +31,8 @@ void vw_axis_fix_kernel(vw_axis *axis, const vw_position_map *map);
 /* How a rectilinear axis takes a fraction of a cell: VW_FRACTION_AS_IT_IS, ... */
 int vw_plan_fraction_rule(const vw_plan *plan, int axis);
 
-/* The same job with linear interpolation, which missing data needs beside its own. */
+/* The same job with the weights whose valid share decides what is missing: linear ones, unless it
+ * is a filter. */
 vw_plan vw_plan_made_linear(const vw_plan *plan);
 
 /* Whether that would change nothing. */

@@ -135,6 +135,8 @@ static vw_status take_stock(vw_plan *plan, vw_error *err)
         vw_axis *axis = &plan->axis[a];
         plan->wide |= vw_axis_is_wide(axis);
         overshoots |= vw_axis_overshoots(axis);
+        if (plan->filter.kind) /* it has limits of its own */
+            continue;
         if (axis->kernel.crops &&
             axis->taps > VW_MAX_WIDE_TAPS) { /* it has none beyond the image */
             axis->half_width = fmin(axis->half_width, (double)axis->whole.length + 1);

@@ -90,6 +90,10 @@ static vw_range taps_of_box(const vw_plan *plan, int a, const vw_box *output)
 {
     const vw_axis *axis = &plan->axis[a];
     const vw_window *whole = &axis->whole;
+    if (vw_plan_has_windows(plan))
+        return (vw_range){vw_plan_window_start(plan, a, output->start[a]),
+                          vw_plan_window_start(plan, a, output->start[a] + output->size[a] - 1) +
+                              axis->taps - 1};
     const int bits = plan->map.bits;
     int64_t last_voxel[3], least, greatest;
     for (int c = 0; c < 3; c++)

@@ -19,6 +19,17 @@ void vw_plan_release(vw_plan *plan)
     plan->frames = NULL;
 }
 
+vw_status vw_plan_keep(vw_plan *made, vw_plan **plan, vw_error *err)
+{
+    *plan = malloc(sizeof *made);
+    if (!*plan) {
+        vw_plan_release(made);
+        return vw_fail(err, VW_ENOMEM, "there is no memory for a plan");
+    }
+    **plan = *made;
+    return VW_OK;
+}
+
 void vw_plan_free(vw_plan *plan)
 {
     if (plan)

@@ -3,7 +3,9 @@
 #define VW_PLAN_PLAN_H
 
 #include "core/transform.h"
+#include "math/convert.h"
 #include "math/kernel.h"
+#include "math/window.h"
 
 /* How one axis of the input is sampled. */
 typedef struct vw_axis {
@@ -32,6 +34,30 @@ typedef struct vw_missing {
     uint64_t result;      /* the bits of a missing output */
     vw_image mask;        /* completed, or all zero */
 } vw_missing;
+
+/* What a filter does beyond its axes' taps. The Gaussian is a resampling with VW_BELL. The others
+ * have *windows* of those taps, and no positions. */
+typedef struct vw_filtering {
+    vw_filter_kind kind; /* or 0 */
+    vw_reduction reduce;
+    vw_type voxel_type; /* the input's */
+
+    /* Of a mean. See math/sum.h. */
+    vw_type sum_type;
+    int parts;
+    double term_scale;
+
+    /* Of a gradient. See math/gradient.h. */
+    vw_gradient_stencil stencil;
+    int vector_length; /* 0 if only the magnitude is wanted */
+    bool magnitude;
+    double turn[3][3];
+} vw_filtering;
+
+static inline int vw_gradient_length(const vw_filtering *filter)
+{
+    return filter->vector_length + filter->magnitude;
+}
 
 typedef enum vw_coordinates { VW_AT_INDICES, VW_IN_WORLD, VW_ON_AXES } vw_coordinates;
 
@@ -67,7 +93,11 @@ struct vw_plan {
 
     bool wide;  /* it takes the axes' kernels, since it is more than plain B-splines */
     bool votes; /* then it is wide too */
+    vw_label_rule label_rule;
     bool antialias, extrapolates, textured;
+    bool argmax;
+    vw_type score_type;
+    vw_filtering filter;
     vw_missing missing;
     bool clips;
     vw_limits input_range; /* for that; empty unless the caller gave it */
@@ -94,6 +124,26 @@ struct vw_warp {
 /* Frees what a plan owns, but not the plan. */
 void vw_plan_release(vw_plan *plan);
 
+/* Moves a plan to memory of its own, for vw_plan_free. After a failure it has been released. */
+vw_status vw_plan_keep(vw_plan *made, vw_plan **plan, vw_error *err);
+
+static inline bool vw_plan_has_windows(const vw_plan *plan)
+{
+    return plan->filter.kind && plan->filter.kind != VW_FILTER_GAUSSIAN;
+}
+
+/* The first tap in the window of an output index. */
+static inline int64_t vw_plan_window_start(const vw_plan *plan, int axis, int64_t index)
+{
+    const int taps = plan->axis[axis].taps;
+    return plan->filter.kind == VW_FILTER_SHRINK ? index * taps : vw_window_start(index, taps);
+}
+
+static inline bool vw_plan_sums_exactly(const vw_plan *plan)
+{
+    return plan->filter.sum_type && vw_is_integer(plan->filter.sum_type);
+}
+
 /* Whether positions come from a buffer, and not from the map alone. */
 static inline bool vw_plan_scatters(const vw_plan *plan)
 {
@@ -115,13 +165,13 @@ static inline double vw_plan_taps(const vw_plan *plan)
 static inline bool vw_plan_picks(const vw_plan *plan)
 {
     return vw_plan_taps(plan) == 1 && !vw_plan_prefilters(plan) && !plan->missing.applies &&
-           !plan->gradient;
+           !plan->gradient && !plan->argmax;
 }
 
 /* Whether each output value is one of the input's, or the fill value. */
 static inline bool vw_plan_keeps_values(const vw_plan *plan)
 {
-    return plan->votes || vw_plan_picks(plan);
+    return plan->votes || vw_plan_picks(plan) || plan->filter.reduce != VW_REDUCE_MEAN;
 }
 
 static inline bool vw_plan_has_constant(const vw_plan *plan)

@@ -40,12 +40,22 @@ static vw_view add_locating(vw_builder *b, const vw_volume *table)
     return located.view;
 }
 
+static vw_stage_kind kind_of_sampling(const vw_plan *plan)
+{
+    bool blurs = plan->filter.kind == VW_FILTER_GAUSSIAN;
+    for (int a = 0; a < 3; a++)
+        blurs &= plan->axis[a].taps <= VW_MAX_BLUR_TAPS;
+    return blurs            ? VW_STAGE_BLUR
+           : plan->argmax   ? VW_STAGE_ARGMAX
+           : plan->gradient ? VW_STAGE_SLOPES
+                            : VW_STAGE_SAMPLE;
+}
+
 /* An aligned job's flips and turns cost nothing: they only reorder the source's axes. */
 static vw_stage *add_sampling(const sampler *s, const vw_plan *plan, const vw_volume *source,
                               const vw_volume *target, bool finite)
 {
-    vw_stage *stage =
-        vw_add_stage(s->b, plan->gradient ? VW_STAGE_SLOPES : VW_STAGE_SAMPLE, source, target);
+    vw_stage *stage = vw_add_stage(s->b, kind_of_sampling(plan), source, target);
     stage->map = plan->map;
     stage->aligned = plan->aligned;
     /* The kernels that only pick know nothing of the constant, which missing data needs in place.
@@ -53,6 +63,8 @@ static vw_stage *add_sampling(const sampler *s, const vw_plan *plan, const vw_vo
     stage->wide = plan->wide ||
                   (plan->missing.applies && vw_plan_taps(plan) == 1 && vw_plan_has_constant(plan));
     stage->votes = plan->votes;
+    stage->label_rule = plan->label_rule;
+    stage->score_type = plan->score_type;
     if (plan->votes)
         stage->border_label = vw_label_bits(source->border, source->view.type);
     stage->finite = finite;
@@ -71,6 +83,10 @@ static vw_stage *add_sampling(const sampler *s, const vw_plan *plan, const vw_vo
         stage->source.view.stride[a] = source->view.stride[from];
         stage->map.origin[a] = plan->map.origin[from];
         memcpy(stage->map.step[a], plan->map.step[from], sizeof stage->map.step[a]);
+    }
+    if (stage->kind == VW_STAGE_BLUR) {
+        stage->constant_counts = vw_plan_has_constant(plan);
+        vw_end_cropped_axes(stage);
     }
     return stage;
 }
@@ -161,7 +177,7 @@ bool vw_tile_may_need_mask(const vw_tile *tile)
 {
     const vw_plan *plan = tile->plan;
     const bool has_floats = !vw_is_integer(plan->input.type);
-    if (tile->masked || !vw_tile_reads_input(tile))
+    if (tile->masked || !vw_tile_reads_input(tile) || vw_plan_has_windows(plan))
         return false;
     if (plan->missing.applies)
         return plan->input.components > vw_max(plan->missing.mask.info.components, 1) &&
@@ -184,6 +200,8 @@ void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scrat
     if (tile->need.nothing) {
         const vw_volume output = vw_volume_of_block(&b, &tile->output);
         add_filling(&b, &output);
+    } else if (vw_plan_has_windows(tile->plan)) {
+        vw_add_filtering(&b, input);
     } else {
         const vw_prepared prepared = vw_add_preparation(&b, input);
         b.muted = false;

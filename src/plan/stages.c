@@ -77,16 +77,42 @@ vw_stage vw_stage_crop(const vw_stage *stage, const vw_box *box)
         part.target.window[a].start = box->start[a];
         part.target.window[a].size = box->size[a];
         vw_view_narrow(&part.target.view, a, first, box->size[a]);
-        vw_view_narrow(&part.points, a, first, box->size[a]);
+        if (!vw_stage_has_windows(stage))
+            vw_view_narrow(&part.points, a, first, box->size[a]);
     }
     const int64_t first = box->start[VW_FRAME] - stage->first_frame;
     part.first_frame = box->start[VW_FRAME];
     vw_view_narrow(&part.source.view, VW_FRAME, first, box->size[VW_FRAME]);
     vw_view_narrow(&part.target.view, VW_FRAME, first, box->size[VW_FRAME]);
-    if (stage->kind == VW_STAGE_MASK)
+    if (stage->kind == VW_STAGE_MASK || vw_stage_has_windows(stage))
         vw_view_narrow(&part.points, VW_FRAME, first, box->size[VW_FRAME]);
     part.texture += first * vw_textures_of_frame(stage);
     return part;
+}
+
+void vw_stage_narrow_source(vw_stage *stage, int axis, vw_range taps)
+{
+    vw_window *window = &stage->source.window[axis];
+    taps = vw_range_to_hold(taps, window, VW_MAX_HALO);
+    const int64_t first = vw_max(taps.first, window->start);
+    const int64_t size = vw_min(taps.last + 1, window->start + window->size) - first;
+    if (size < 1 || (window->boundary == VW_WRAP && size <= taps.last - taps.first))
+        return;
+    vw_view_narrow(&stage->source.view, axis, first - window->start, size);
+    if (vw_stage_has_windows(stage))
+        vw_view_narrow(&stage->points, axis, first - window->start, size);
+    window->start = first;
+    window->size = size;
+}
+
+vw_stage vw_stage_component(const vw_stage *stage, int64_t component)
+{
+    vw_stage one = *stage;
+    const int64_t made = stage->kind == VW_STAGE_GRADIENT ? vw_gradient_length(stage->filter) : 1;
+    vw_view_narrow(&one.source.view, VW_COMPONENT, component, 1);
+    vw_view_narrow(&one.points, VW_COMPONENT, component, 1);
+    vw_view_narrow(&one.target.view, VW_COMPONENT, component * made, made);
+    return one;
 }
 
 void vw_stage_take_positions(vw_stage *stage, const vw_plan *plan)

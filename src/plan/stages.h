@@ -2,6 +2,7 @@
 #ifndef VW_PLAN_STAGES_H
 #define VW_PLAN_STAGES_H
 
+#include "math/blur.h"
 #include "math/finish.h"
 #include "plan/tile.h"
 
@@ -26,7 +27,15 @@ typedef enum vw_stage_kind {
     VW_STAGE_EXTRAPOLATE, /* gives just the outside voxels the nearest value */
     VW_STAGE_PASS,        /* wide, aligned sampling along `pass_axis` alone */
     VW_STAGE_CARRY,       /* adds `index_from_shift` times the points to the target's vectors */
-    VW_STAGE_FINISH /* combines the parts in the source, and puts any slopes after the target */
+    VW_STAGE_FINISH, /* combines the parts in the source, and puts any slopes after the target */
+    VW_STAGE_ARGMAX, /* samples each of the source's components, and labels the highest */
+    VW_STAGE_BLUR, /* a short VW_BELL along each axis, or equal weights, between the same indices */
+
+    /* The filters with windows. Their `points` is any mask, and lies as the source does. */
+    VW_STAGE_GRADIENT, /* makes several components of each */
+    VW_STAGE_MEAN,
+    VW_STAGE_SLIDE, /* a mean's sums along `pass_axis` alone, with a component for each part */
+    VW_STAGE_SHRINK
 } vw_stage_kind;
 
 typedef struct vw_finish {
@@ -56,6 +65,8 @@ typedef struct vw_stage {
     bool aligned, wide, votes;
     bool finite;           /* so is every value of the source */
     uint64_t border_label; /* the source's border in its own type, for a vote */
+    vw_label_rule label_rule;
+    vw_type score_type;
     int pass_axis;
     int texture_axes; /* if the source is, or is to be, in textures */
     int64_t texture;  /* the first of those. Each holds a few components of one frame */
@@ -63,6 +74,12 @@ typedef struct vw_stage {
     /* Masking, where `points` is any mask, and finishing, where it is any scales. */
     const vw_missing *missing;
     vw_finish finish;
+
+    /* Windows. An axis whose kernel crops has VW_CONSTANT, but that counts for nothing. */
+    const vw_filtering *filter;
+    bool constant_counts; /* on the other axes it is not missing data */
+    bool reads_sums;      /* the source comes from VW_STAGE_SLIDE */
+    bool summed_along_x;  /* and lacks only its division */
 
     /* Locating and finishing. In world space, `index_from_shift` is the plan's `index_from_point`.
      */
@@ -119,6 +136,11 @@ static inline double vw_stage_taps(const vw_stage *stage)
     return (double)stage->taps[0] * stage->taps[1] * stage->taps[2];
 }
 
+static inline bool vw_stage_has_windows(const vw_stage *stage)
+{
+    return stage->kind >= VW_STAGE_GRADIENT;
+}
+
 enum { VW_TEXTURE_CHANNELS = 4 };
 
 static inline int64_t vw_textures_of_frame(const vw_stage *stage)
@@ -139,6 +161,12 @@ vw_stage vw_stage_of_survey(const vw_view *view, vw_type real, const vw_missing 
 
 /* The same stage on a part of that. */
 vw_stage vw_stage_crop(const vw_stage *stage, const vw_box *box);
+
+/* Leaves in the source of an aligned stage only what some taps along an axis need. */
+void vw_stage_narrow_source(vw_stage *stage, int axis, vw_range taps);
+
+/* A stage with windows, on one of its source's components. */
+vw_stage vw_stage_component(const vw_stage *stage, int64_t component);
 
 /* Gives a stage the positions of a plan that differs from its own in nothing else. */
 void vw_stage_take_positions(vw_stage *stage, const vw_plan *plan);

@@ -78,6 +78,14 @@ double vw_layer_interpolate(const vw_layer *image, const vw_plan *plan, const vw
 double vw_layer_slope(const vw_layer *image, const vw_plan *plan, const vw_place *at, int axis);
 uint64_t vw_layer_vote(const vw_layer *image, const vw_plan *plan, const vw_place *at);
 
+/* The filters with windows. The gradient gives what the plan asks for, in order. */
+uint64_t vw_layer_reduce(const vw_layer *image, const vw_tile *tile, const int64_t voxel[3]);
+void vw_layer_gradient(const vw_layer *image, const vw_plan *plan, const int64_t voxel[3],
+                       double result[4]);
+
+/* The output's bits for a value, which with missing data is missing if it is NaN. */
+uint64_t vw_stored_value(const vw_tile *tile, double value);
+
 /* The nearest voxel that is inside, and its bits. */
 void vw_nearest_inside(const vw_plan *plan, const vw_place *at, int64_t index[3]);
 uint64_t vw_layer_pick(const vw_layer *image, const vw_plan *plan, const vw_place *at);

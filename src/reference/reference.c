@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/system.h"
+#include "math/score.h"
 #include "plan/kernels.h"
 #include "plan/sides.h"
 #include "reference/layer.h"
@@ -46,7 +47,9 @@ static bool is_finite_throughout(const vw_layer *image)
 typedef struct sampling {
     const vw_tile *tile;
     vw_plan linear;
+    const vw_block *input;
     char *output;
+    int64_t frame;
     int64_t component;
     int way; /* VW_FINISH_VALUES, ... */
     vw_layer voxels, mask, part[VW_PART_COUNT];
@@ -72,10 +75,9 @@ static void sample_parts(const sampling *job, const vw_place *at, int axis,
     }
 }
 
-static uint64_t blend_voxel(const sampling *job, const vw_place *at, double gradient[3])
+static double blend_voxel(const sampling *job, const vw_place *at, double gradient[3])
 {
-    const vw_tile *tile = job->tile;
-    const vw_plan *plan = tile->plan;
+    const vw_plan *plan = job->tile->plan;
     const vw_missing *missing = &plan->missing;
     double parts[VW_PART_COUNT] = {0}, slopes[VW_PART_COUNT] = {0};
     sample_parts(job, at, -1, parts);
@@ -88,6 +90,13 @@ static uint64_t blend_voxel(const sampling *job, const vw_place *at, double grad
             if (c == a || plan->coordinates == VW_IN_WORLD)
                 gradient[c] += slope * at->per_coordinate[a][c];
     }
+    return value;
+}
+
+uint64_t vw_stored_value(const vw_tile *tile, double value)
+{
+    const vw_plan *plan = tile->plan;
+    const vw_missing *missing = &plan->missing;
     if (missing->applies && isnan(value))
         return vw_is_integer(plan->output.type) ? missing->result
                                                 : vw_encode(NAN, plan->output.type, 0, 0);
@@ -108,34 +117,70 @@ static uint64_t sample_voxel(const sampling *job, const int64_t voxel[3], double
     if (tile->need.nothing || at.lost || (at.outside && !plan->extrapolates))
         return vw_encode(plan->fill, type, VW_ROUND_NEAREST, 0);
     if (plan->missing.applies || !(at.outside || vw_plan_keeps_values(plan)))
-        return blend_voxel(job, &at, gradient);
+        return vw_stored_value(tile, blend_voxel(job, &at, gradient));
     const uint64_t bits = plan->votes && !at.outside ? vw_layer_vote(&job->voxels, plan, &at)
                                                      : vw_layer_pick(&job->voxels, plan, &at);
     return vw_recode(bits, plan->input.type, type, plan->rounding, tile->tolerance);
+}
+
+static uint64_t best_class(const sampling *job, const int64_t voxel[3])
+{
+    const vw_plan *plan = job->tile->plan;
+    const vw_place at = vw_find_place(job->tile, voxel);
+    if (job->tile->need.nothing || at.outside)
+        return vw_encode(plan->fill, plan->output.type, VW_ROUND_NEAREST, 0);
+    int64_t winner = 0;
+    double best = -INFINITY;
+    for (int64_t c = 0; c < plan->input.components; c++) {
+        const vw_layer scores = vw_layer_of(plan, job->input, job->frame, c);
+        const double score =
+            vw_rounded_score(vw_layer_interpolate(&scores, plan, &at), plan->score_type);
+        if (vw_score_beats(score, best)) {
+            best = score;
+            winner = c;
+        }
+    }
+    return (uint64_t)winner;
+}
+
+static void put(const vw_view *view, char *voxel, int64_t component, uint64_t bits)
+{
+    memcpy(voxel + component * view->stride[VW_COMPONENT], &bits, vw_type_size(view->type));
+}
+
+static void make_voxel(const sampling *job, const int64_t voxel[3], char *to)
+{
+    const vw_plan *plan = job->tile->plan;
+    const vw_view *view = &job->tile->output.view;
+    const int64_t c = job->component;
+    double gradient[4] = {0};
+    if (plan->filter.kind == VW_FILTER_GRADIENT) {
+        const int length = vw_gradient_length(&plan->filter);
+        vw_layer_gradient(&job->voxels, plan, voxel, gradient);
+        for (int i = 0; i < length; i++)
+            put(view, to, c * length + i, vw_stored_value(job->tile, gradient[i]));
+        return;
+    }
+    put(view, to, c,
+        vw_plan_has_windows(plan) ? vw_layer_reduce(&job->voxels, job->tile, voxel)
+        : plan->argmax            ? best_class(job, voxel)
+                                  : sample_voxel(job, voxel, gradient));
+    const int axes = plan->gradient ? plan->input.grid.ndim : 0;
+    for (int a = 0; a < axes; a++)
+        put(view, to, plan->input.components + c * axes + a,
+            vw_encode(gradient[a], view->type, VW_ROUND_NEAREST, 0));
 }
 
 static void sample_row(void *context, int64_t row, int worker)
 {
     (void)worker;
     const sampling *job = context;
-    const vw_plan *plan = job->tile->plan;
     const vw_box *box = &job->tile->output.box;
-    const vw_view *view = &job->tile->output.view;
+    const int64_t *stride = job->tile->output.view.stride;
     const int64_t y = row % box->size[VW_Y], z = row / box->size[VW_Y];
-    const int axes = plan->gradient ? plan->input.grid.ndim : 0;
-    for (int64_t x = 0; x < box->size[VW_X]; x++) {
-        const int64_t voxel[3] = {box->start[0] + x, box->start[1] + y, box->start[2] + z};
-        char *to = job->output + x * view->stride[0] + y * view->stride[1] + z * view->stride[2];
-        double gradient[3] = {0};
-        uint64_t bits = sample_voxel(job, voxel, gradient);
-        memcpy(to + job->component * view->stride[VW_COMPONENT], &bits, vw_type_size(view->type));
-        for (int a = 0; a < axes; a++) {
-            bits = vw_encode(gradient[a], view->type, VW_ROUND_NEAREST, 0);
-            memcpy(to + (plan->input.components + job->component * axes + a) *
-                            view->stride[VW_COMPONENT],
-                   &bits, vw_type_size(view->type));
-        }
-    }
+    for (int64_t x = 0; x < box->size[VW_X]; x++)
+        make_voxel(job, (int64_t[]){box->start[0] + x, box->start[1] + y, box->start[2] + z},
+                   job->output + x * stride[0] + y * stride[1] + z * stride[2]);
 }
 
 static void mark_missing(sampling *job, int64_t frame)
@@ -179,8 +224,11 @@ static bool prepare_layers(sampling *job, const vw_block *input, int64_t frame, 
 static vw_status run_layer(const vw_team *team, const vw_tile *tile, const vw_block *input,
                            int64_t frame, int64_t component, vw_error *err)
 {
-    sampling job = {
-        .tile = tile, .output = layer_data(&tile->output, frame, 0), .component = component};
+    sampling job = {.tile = tile,
+                    .input = input,
+                    .output = layer_data(&tile->output, frame, 0),
+                    .frame = frame,
+                    .component = component};
     const int64_t rows = tile->output.box.size[VW_Y] * tile->output.box.size[VW_Z];
     vw_status status = VW_OK;
     if (!tile->need.nothing && !prepare_layers(&job, input, frame, team->threads))
@@ -212,7 +260,7 @@ static vw_status run(vw_backend *backend, const vw_tile *tile, const vw_footprin
     for (int64_t f = box->start[VW_FRAME]; f < box->start[VW_FRAME] + box->size[VW_FRAME]; f++) {
         vw_tile frame = *tile;
         frame.plan = tile->plan->frames ? &tile->plan->frames[f] : tile->plan;
-        for (int64_t c = 0; c < info->components && !status; c++)
+        for (int64_t c = 0; c < (tile->plan->argmax ? 1 : info->components) && !status; c++)
             status = run_layer(&backend->team, &frame, input, f, c, err);
     }
     free(collected.view.base);

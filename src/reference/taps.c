@@ -153,6 +153,24 @@ static void count_tap(void *context, const vw_layer *image, const int64_t index[
     votes->label[i].weight += weight;
 }
 
+/* These rules have at most VW_MAX_BALLOTS taps, whose labels all find room in one tally. */
+static vw_key winner_by_rule(const vw_layer *image, const vw_plan *plan, const vw_place *at,
+                             const tally *votes, vw_key smallest, double most)
+{
+    int64_t index[3];
+    for (int a = 0; a < 3; a++)
+        index[a] = vw_nearest(at->position[a], plan->map.bits);
+    tally nearest = {0};
+    count_tap(&nearest, image, index, 1);
+    const bool by_half = plan->label_rule == VW_HALF_OR_ZERO;
+    vw_key winner = by_half ? vw_key_of(0, image->type) : smallest;
+    for (int i = 0; i < votes->count; i++)
+        if (votes->label[i].weight >= (by_half ? 0.5 : most) - plan->tie_margin &&
+            (by_half || votes->label[i].key == nearest.label[0].key))
+            winner = votes->label[i].key;
+    return winner;
+}
+
 uint64_t vw_layer_vote(const vw_layer *image, const vw_plan *plan, const vw_place *at)
 {
     vw_key winner = 0;
@@ -165,6 +183,8 @@ uint64_t vw_layer_vote(const vw_layer *image, const vw_plan *plan, const vw_plac
             winner = votes.label[i].weight > most + plan->tie_margin ? votes.label[i].key : winner;
             most = fmax(most, votes.label[i].weight);
         }
+        if (plan->label_rule)
+            winner = winner_by_rule(image, plan, at, &votes, winner, most);
     }
     return vw_bits_of_key(winner, image->type);
 }

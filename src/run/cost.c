@@ -8,6 +8,12 @@
 static double sampling_ns(const vw_plan *plan)
 {
     const double taps = vw_plan_taps(plan);
+    if (plan->filter.kind == VW_FILTER_SHRINK)
+        return taps * (plan->filter.reduce == VW_REDUCE_MODE ? 1.5 : 0.15);
+    if (vw_plan_has_windows(plan))
+        return 2;
+    if (plan->filter.kind)
+        return 0.5 + 0.04 * (plan->axis[0].taps + plan->axis[1].taps + plan->axis[2].taps);
     if (plan->wide && plan->aligned && !plan->votes)
         return 1 + 0.1 * (plan->axis[0].taps + plan->axis[1].taps + plan->axis[2].taps);
     if (plan->wide)
@@ -35,7 +41,8 @@ vw_costs vw_estimate_costs(const vw_plan *plan, const vw_box *output, int thread
         (plan->real == VW_FLOAT64 ? 2e-9 : 1e-9) * (plan->missing.applies ? 3 : 1) *
         (outputs * sampling_ns(plan) + (vw_plan_prefilters(plan) ? inputs * prefilter_ns : 0));
     double bytes = inputs * (double)vw_type_size(plan->input.type) +
-                   outputs * (double)vw_type_size(plan->output.type) +
+                   (double)(vw_box_count(output) * plan->output.components) *
+                       (double)vw_type_size(plan->output.type) +
                    (double)vw_box_count(output) * plan->input.grid.ndim *
                        (double)vw_type_size(plan->points_type);
     for (int i = 0; i < plan->warp_count; i++) {

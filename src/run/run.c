@@ -112,7 +112,8 @@ static void describe_path(const vw_plan *plan, char *text, size_t room)
         snprintf(text, room, "fill");
         return;
     }
-    char taps[24] = "", warps[28] = "";
+    static const char *const filters[] = {"", "gradient", "mean", "gaussian", "shrink"};
+    char taps[36] = "", warps[28] = "";
     for (int a = 0; a < plan->input.grid.ndim; a++)
         snprintf(taps + strlen(taps), sizeof taps - strlen(taps), "%s%d", a ? "x" : "",
                  plan->axis[a].taps);
@@ -120,16 +121,18 @@ static void describe_path(const vw_plan *plan, char *text, size_t room)
         snprintf(warps, sizeof warps, " through %d warp%s", plan->warp_count,
                  plan->warp_count > 1 ? "s" : "");
     snprintf(text, room, "%s%s, %s taps%s%s, %s",
-             plan->points_type ? "points"
-             : plan->aligned   ? "separable"
-                               : "gather",
+             plan->filter.kind   ? filters[plan->filter.kind]
+             : plan->argmax      ? "argmax"
+             : plan->points_type ? "points"
+             : plan->aligned     ? "separable"
+                                 : "gather",
              warps, taps, vw_plan_prefilters(plan) ? " after the prefilter" : "",
              plan->missing.applies ? ", with missing data" : "",
-             plan->votes                ? "label vote"
-             : vw_plan_picks(plan)      ? "exact"
-             : plan->textured           ? "textures"
-             : plan->real == VW_FLOAT64 ? "double precision"
-                                        : "single precision");
+             plan->votes                                                ? "label vote"
+             : vw_plan_keeps_values(plan) || vw_plan_sums_exactly(plan) ? "exact"
+             : plan->textured                                           ? "textures"
+             : plan->real == VW_FLOAT64                                 ? "double precision"
+                                                                        : "single precision");
 }
 
 void vw_run_end(vw_run *run)

@@ -54,7 +54,8 @@ vw_status vw_run_find_range(vw_run *run, vw_input input, vw_limits *range, vw_er
 static bool truncates_fractions(const vw_plan *plan)
 {
     return plan->rounding == VW_ROUND_TRUNCATE && vw_is_integer(plan->output.type) &&
-           !(vw_plan_keeps_values(plan) && vw_is_integer(plan->input.type));
+           !(vw_plan_keeps_values(plan) && vw_is_integer(plan->input.type)) &&
+           !vw_plan_sums_exactly(plan) && !plan->argmax;
 }
 
 static bool is_all_of_input(const vw_plan *plan, vw_input input)
@@ -74,11 +75,12 @@ vw_status vw_run_survey(vw_run *run, vw_input input, vw_tile *tile, vw_error *er
     if (vw_plan_has_constant(plan) && vw_plan_constant_is_valid(plan))
         range = joined(range, (vw_limits){plan->constant, plan->constant});
     const double largest = fmax(fmax(-range.least, range.greatest), 0);
-    *tile = (vw_tile){.plan = plan,
-                      .input = input,
-                      .sides = run->sides,
-                      .tolerance = fmin(largest * plan->error_bound / 10, 1),
-                      .range = range};
+    *tile = (vw_tile){
+        .plan = plan,
+        .input = input,
+        .sides = run->sides,
+        .tolerance = vw_plan_sums_exactly(plan) ? 0 : fmin(largest * plan->error_bound / 10, 1),
+        .range = range};
     return VW_OK;
 }
 

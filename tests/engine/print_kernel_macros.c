@@ -1,7 +1,6 @@
 /* Prints the macros of one kernel variant, so that the linter can read the kernels. */
 #include "gpu/variant.h"
-
-#include <voxwarp/voxwarp.h>
+#include "math/finish.h"
 
 #include <string.h>
 
@@ -22,6 +21,10 @@ int main(int argc, char **argv)
                                 .points_type = VW_FLOAT32,
                                 .point_axes = 3,
                                 .shifts = true,
+                                .voxel_type = VW_INT16,
+                                .sum_type = VW_INT32,
+                                .parts = 2,
+                                .way = VW_FINISH_MISSING,
                                 .clips = true,
                                 .components = true,
                                 .has_border = true};

@@ -41,4 +41,18 @@ found, expected = (
     for device in ("opencl", "reference")
 )
 np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5 * 1000)
+for operation, image, options in [
+    (vw.gradient, voxels, {"output": "both", "physical": True}),
+    (vw.mean, labels, {"window": 3}),
+    (vw.mean, labels, {"window": (7, 30, 12), "boundary": "mirror"}),
+    (vw.mean, spoilt, {"window": (2, 9, 11), "nodata": np.nan}),
+    (vw.gaussian, voxels, {"sigma": (0.5, 1, 2)}),
+    (vw.gaussian, spoilt, {"sigma": 9, "nodata": np.nan}),
+    (vw.shrink, labels, {"factor": (2, 3, 4), "remainder": "keep"}),
+    (vw.shrink, voxels, {"factor": 3, "reduce": "max"}),
+    (vw.shrink, labels, {"factor": 2, "reduce": "mode"}),
+    (vw.resize_argmax, voxels, {"shape": (20, 33)}),
+]:
+    found, expected = (operation(image, device=each, **options) for each in ("opencl", "reference"))
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5 * 1000)
 print("the small jobs agree with the reference")

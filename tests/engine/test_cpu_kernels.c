@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 enum {
-    USUAL_FAMILIES = 38, /* every interpolator, aligned and oblique */
+    USUAL_FAMILIES = 57, /* every filter, and every interpolator, aligned and oblique */
     ALL_FAMILIES = 1000, /* of the rest, only those that bring a rare kernel are run */
     RUNS_PER_KERNEL = 2,
     MAX_KERNELS = 256,
@@ -37,8 +37,7 @@ static vw_status note_stage(void *is_rare, const vw_stage *stage, vw_error *err)
 {
     if (stage->warped)
         return vw_warped_unfold(stage, (vw_scratch){0}, note_stage, is_rare, err);
-    const vw_cpu_kernel kernel =
-        (stage->real == VW_FLOAT64 ? isa->in_double : isa->in_single)->choose(stage);
+    const vw_cpu_kernel kernel = vw_isa_kernel(isa, stage);
     int i = 0;
     while (tally[i].runs && tally[i].kernel.run != kernel.run)
         i++;

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    JOBS = 4000,
+    JOBS = 6000,
     PER_PROGRAM = 4,
     MAX_VARIANTS = 128,
     NEWEST_CUDA = 20,

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* The least is one round of the interpolators. */
-enum { LEAST_FAMILIES = 19, MOST_FAMILIES = 100 };
+enum { LEAST_FAMILIES = 28, MOST_FAMILIES = 150 };
 
 static bool has_run[VW_PROGRAM_COUNT];
 

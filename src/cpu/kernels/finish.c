@@ -70,30 +70,22 @@ static void store_slopes(const vw_stage *unclipped, const parts *from, const vw_
 }
 
 /* `plain` is a copy of the piece that does not clip. */
-static void store_values(const vw_stage *piece, vw_stage *plain, const parts *from, vw_real *values,
-                         char *row)
+static void store_values(const vw_stage *piece, const vw_stage *plain, const parts *from,
+                         vw_real *values, char *row)
 {
-    const vw_missing *missing = piece->missing;
-    const vw_type type = piece->target.view.type;
     const vw_real least = (vw_real)piece->range.least, greatest = (vw_real)piece->range.greatest;
     for (int64_t i = 0; piece->clips && i < from->count; i++)
         values[i] = vw_clip(values[i], least, greatest);
-    for (int64_t i = 0; missing->has_nodata && vw_is_integer(type) && i < from->count; i++)
-        values[i] = vw_avoid_nodata(values[i], (vw_real)missing->nodata, type, piece->rounding,
-                                    (vw_real)piece->tolerance);
-    vw_store_row(plain, row, (vw_span){0, from->count}, values);
-    if (vw_all_finite(values, from->count) &&
-        vw_all_finite(from->part[VW_PART_VALUES], from->count))
+    vw_store_valid(plain, row, values, from->count);
+    if (vw_all_finite(from->part[VW_PART_VALUES], from->count))
         return;
-    for (int64_t i = 0; i < from->count; i++) {
-        const bool outside = vw_is_marked_outside(from->part[VW_PART_VALUES][i]);
-        plain->outside = outside ? piece->outside : missing->result;
-        if (outside || (missing->applies && vw_is_integer(type) && isnan(values[i])))
+    for (int64_t i = 0; i < from->count; i++)
+        if (vw_is_marked_outside(from->part[VW_PART_VALUES][i]))
             vw_fill_row(plain, row, (vw_span){i, i + 1});
-    }
 }
 
-static void finish_chunk(const vw_stage *piece, vw_stage *plain, const int64_t voxel[3], int64_t c)
+static void finish_chunk(const vw_stage *piece, const vw_stage *plain, const int64_t voxel[3],
+                         int64_t c)
 {
     const vw_view *target = &piece->target.view;
     const parts from = find_parts(piece, voxel, c, vw_min(CHUNK, target->size[VW_X] - voxel[VW_X]));

@@ -7,6 +7,7 @@
 #define vw_load_row VW_OF_VARIANT(vw_load_row)
 #define vw_load_scattered VW_OF_VARIANT(vw_load_scattered)
 #define vw_load_box VW_OF_VARIANT(vw_load_box)
+#define vw_load_valid VW_OF_VARIANT(vw_load_valid)
 #define vw_range_of_plane VW_OF_VARIANT(vw_range_of_plane)
 
 void vw_load_row(vw_real *to, const char *from, int64_t stride, vw_type type, int64_t count);
@@ -18,6 +19,11 @@ void vw_load_scattered(vw_real *to, const char *from, const int64_t *offsets, vw
 /* Any box of the extended image, in rows that are `pitch` apart. */
 void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_t first[3],
                  const int64_t size[3]);
+
+/* Every `step`th value from a place in the source of a stage with windows. What is missing comes
+ * out not finite. */
+void vw_load_valid(vw_real *values, const vw_stage *layer, const int64_t held[3], int64_t step,
+                   int64_t count);
 
 /* Of the valid values in one plane of a survey, with all its components. */
 vw_limits vw_range_of_plane(const vw_stage *plane);

@@ -1,6 +1,7 @@
 #include "cpu/kernels/store.h"
 
 #include "cpu/kernels/bits.h"
+#include "math/rank.h"
 
 enum { BLOCK = 32 };
 
@@ -65,6 +66,59 @@ void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real 
             clipped[i] = vw_clip(values[i], least, greatest);
         storers[target->type](stage, row + x * target->stride[VW_X], clipped, count);
     }
+}
+
+void vw_store_valid(const vw_stage *stage, char *row, vw_real *values, int64_t count)
+{
+    const vw_missing *missing = stage->missing;
+    const vw_view *target = &stage->target.view;
+    const vw_type type = target->type;
+    const bool has_no_nan = missing->applies && vw_is_integer(type);
+    for (int64_t i = 0; has_no_nan && missing->has_nodata && i < count; i++)
+        values[i] = vw_avoid_nodata(values[i], (vw_real)missing->nodata, type, stage->rounding,
+                                    (vw_real)stage->tolerance);
+    vw_store_row(stage, row, (vw_span){0, count}, values);
+    if (!has_no_nan || vw_all_finite(values, count))
+        return;
+    for (int64_t i = 0; i < count; i++)
+        if (isnan(values[i]))
+            vw_put_bits(row + i * target->stride[VW_X], missing->result, vw_size_of(type));
+}
+
+VW_FN void store_vectors(char *restrict to, const vw_real *const *values, int64_t count, int length)
+{
+    const vw_real *restrict rows[4];
+    for (int c = 0; c < length; c++)
+        rows[c] = values[c];
+    for (int64_t x = 0; x < count; x++) {
+        VW_UNROLL
+        for (int c = 0; c < length; c++)
+            vw_put_bits(to + (x * length + c) * 4, vw_float_bits((float)rows[c][x]), 4);
+    }
+}
+
+void vw_store_components(const vw_stage *stage, char *row, const vw_real *const *values,
+                         int components)
+{
+    const vw_view *target = &stage->target.view;
+    const bool in_vectors = target->type == VW_FLOAT32 && target->stride[VW_COMPONENT] == 4 &&
+                            target->stride[VW_X] == 4 * components;
+    switch (in_vectors ? components : 1) {
+    case 2: store_vectors(row, values, target->size[VW_X], 2); break;
+    case 3: store_vectors(row, values, target->size[VW_X], 3); break;
+    case 4: store_vectors(row, values, target->size[VW_X], 4); break;
+    default:
+        for (int c = 0; c < components; c++)
+            vw_store_row(stage, row + c * target->stride[VW_COMPONENT],
+                         (vw_span){0, target->size[VW_X]}, values[c]);
+    }
+}
+
+uint64_t vw_kept_bits(const vw_stage *stage, uint64_t bits, bool is_below)
+{
+    return vw_recode_valid(bits, stage->source.view.type, stage->target.view.type, stage->rounding,
+                           (vw_real)stage->tolerance, stage->missing->has_nodata,
+                           stage->missing->result, is_below);
 }
 
 VW_FN void fill_values(char *row, int64_t stride, vw_span span, uint64_t bits, int size)

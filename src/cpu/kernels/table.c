@@ -15,6 +15,17 @@ static vw_cpu_kernel choose_sampling(const vw_stage *stage)
     return stage->aligned ? vw_separable_kernel(stage) : vw_gather_kernel(stage);
 }
 
+static vw_cpu_kernel choose_reduction(const vw_stage *stage)
+{
+    switch (stage->filter->reduce) {
+    case VW_REDUCE_MEAN:
+        return vw_is_integer(stage->filter->sum_type) ? vw_whole_mean_kernel(stage)
+                                                      : vw_real_mean_kernel(stage);
+    case VW_REDUCE_MODE: return vw_mode_kernel(stage);
+    default: return vw_extremes_kernel(stage);
+    }
+}
+
 static vw_cpu_kernel choose(const vw_stage *stage)
 {
     switch (stage->kind) {
@@ -26,6 +37,11 @@ static vw_cpu_kernel choose(const vw_stage *stage)
     case VW_STAGE_LOCATE: return vw_locate_kernel(stage);
     case VW_STAGE_SLOPES: return vw_slopes_kernel(stage);
     case VW_STAGE_FINISH: return vw_finish_kernel(stage);
+    case VW_STAGE_ARGMAX: return vw_argmax_kernel(stage);
+    case VW_STAGE_BLUR: return vw_blur_kernel(stage);
+    case VW_STAGE_GRADIENT: return vw_gradient_kernel(stage);
+    case VW_STAGE_MEAN:
+    case VW_STAGE_SHRINK: return choose_reduction(stage);
     default: return choose_sampling(stage);
     }
 }

@@ -16,10 +16,10 @@ VW_FN void strike_of_size(vw_real *restrict values, const char *from, int64_t st
 }
 
 /* Makes NaN of the values for which a view's row holds `struck`. */
-static void strike(vw_real *values, const char *from, const vw_view *view, int64_t count,
-                   uint64_t struck)
+static void strike(vw_real *values, const char *from, const vw_view *view, int64_t step,
+                   int64_t count, uint64_t struck)
 {
-    const int64_t stride = view->stride[VW_X];
+    const int64_t stride = step * view->stride[VW_X];
     switch (vw_size_of(view->type)) {
     case 1: strike_of_size(values, from, stride, count, struck, view->type, 1); break;
     case 2: strike_of_size(values, from, stride, count, struck, view->type, 2); break;
@@ -28,20 +28,32 @@ static void strike(vw_real *values, const char *from, const vw_view *view, int64
     }
 }
 
+static void load_and_strike(vw_real *values, const vw_stage *piece, const char *from,
+                            const char *of_mask, int64_t step, int64_t count)
+{
+    const vw_view *source = &piece->source.view;
+    vw_load_row(values, from, step * source->stride[VW_X], source->type, count);
+    if (piece->missing->has_nodata)
+        strike(values, from, source, step, count, piece->missing->nodata_bits);
+    if (of_mask)
+        strike(values, of_mask, &piece->points, step, count, 0);
+}
+
+void vw_load_valid(vw_real *values, const vw_stage *layer, const int64_t held[3], int64_t step,
+                   int64_t count)
+{
+    load_and_strike(values, layer, vw_value_at(&layer->source.view, held),
+                    layer->points.type ? vw_value_at(&layer->points, held) : NULL, step, count);
+}
+
 /* Loads from the target's `voxel` on. What is missing comes out not finite. */
 static void load_valid(vw_real *values, const vw_stage *piece, const int64_t voxel[3], int64_t c,
                        int64_t count)
 {
-    const vw_view *source = &piece->source.view, *mask = &piece->points;
-    const char *from = vw_source_at(piece, voxel) + c * source->stride[VW_COMPONENT];
-    vw_load_row(values, from, source->stride[VW_X], source->type, count);
-    if (piece->missing->has_nodata)
-        strike(values, from, source, count, piece->missing->nodata_bits);
-    if (mask->type)
-        strike(values,
-               vw_row_of(mask, voxel[VW_Y], voxel[VW_Z]) + voxel[VW_X] * mask->stride[VW_X] +
-                   c * mask->stride[VW_COMPONENT],
-               mask, count, 0);
+    const vw_view *mask = &piece->points;
+    load_and_strike(
+        values, piece, vw_source_at(piece, voxel) + c * piece->source.view.stride[VW_COMPONENT],
+        mask->type ? vw_value_at(mask, voxel) + c * mask->stride[VW_COMPONENT] : NULL, 1, count);
 }
 
 /* Returns false if one mask is to serve components that differ. */

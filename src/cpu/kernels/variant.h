@@ -27,6 +27,13 @@
 #define vw_locate_kernel VW_OF_VARIANT(vw_locate_kernel)
 #define vw_slopes_kernel VW_OF_VARIANT(vw_slopes_kernel)
 #define vw_finish_kernel VW_OF_VARIANT(vw_finish_kernel)
+#define vw_blur_kernel VW_OF_VARIANT(vw_blur_kernel)
+#define vw_gradient_kernel VW_OF_VARIANT(vw_gradient_kernel)
+#define vw_whole_mean_kernel VW_OF_VARIANT(vw_whole_mean_kernel)
+#define vw_real_mean_kernel VW_OF_VARIANT(vw_real_mean_kernel)
+#define vw_extremes_kernel VW_OF_VARIANT(vw_extremes_kernel)
+#define vw_mode_kernel VW_OF_VARIANT(vw_mode_kernel)
+#define vw_argmax_kernel VW_OF_VARIANT(vw_argmax_kernel)
 
 vw_cpu_kernel vw_planes_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_depth_kernel(const vw_stage *stage);
@@ -43,6 +50,13 @@ vw_cpu_kernel vw_mask_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_locate_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_slopes_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_finish_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_blur_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_gradient_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_whole_mean_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_real_mean_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_extremes_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_mode_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_argmax_kernel(const vw_stage *stage);
 
 /* Calls `function(..., taps)` with `taps` as a constant, so that it is compiled for each count. */
 #define VW_WITH_TAPS(taps, function, ...)     \
@@ -81,6 +95,11 @@ VW_FN bool vw_all_finite(const vw_real *values, int64_t count)
 static inline char *vw_row_of(const vw_view *view, int64_t y, int64_t z)
 {
     return vw_view_data(view) + y * view->stride[VW_Y] + z * view->stride[VW_Z];
+}
+
+static inline char *vw_value_at(const vw_view *view, const int64_t at[3])
+{
+    return vw_row_of(view, at[VW_Y], at[VW_Z]) + at[VW_X] * view->stride[VW_X];
 }
 
 /* The source's value at one of the target's voxels, in a stage whose two have the same indices. */

@@ -1,6 +1,5 @@
 /* The label votes, from a box of keys. */
-#include "math/vote.h"
-#include "cpu/kernels/bits.h"
+#include "cpu/kernels/keys.h"
 #include "cpu/kernels/placed.h"
 #include "cpu/kernels/rows.h"
 #include "cpu/kernels/simd.h"
@@ -14,29 +13,6 @@ typedef struct engine {
     bool unanimous; /* the box holds one label */
 } engine;
 
-VW_FN void load_keys_of(vw_key *restrict to, const char *restrict from, int64_t stride,
-                        int64_t count, vw_type type)
-{
-    const int size = vw_size_of(type);
-    for (int64_t i = 0; stride == size && i < count; i++)
-        to[i] = vw_key_of((vw_key)vw_get_bits(from + i * size, size), type);
-    for (int64_t i = 0; stride != size && i < count; i++)
-        to[i] = vw_key_of((vw_key)vw_get_bits(from + i * stride, size), type);
-}
-
-/* Labels wider than a key go to the kernels of double precision. */
-static void load_keys(vw_key *to, const char *from, const vw_view *view, int64_t count)
-{
-#define LOAD_KEYS(type)                                              \
-    case type:                                                       \
-        if (vw_size_of(type) <= (int)sizeof *to)                     \
-            load_keys_of(to, from, view->stride[VW_X], count, type); \
-        break;
-    switch (view->type) {
-        VW_EACH_TYPE(LOAD_KEYS)
-    }
-}
-
 /* `row` is NULL where the constant stands. */
 static void load_row(vw_key *to, const char *row, const vw_volume *from, int64_t first,
                      int64_t count, vw_key border)
@@ -49,7 +25,8 @@ static void load_row(vw_key *to, const char *row, const vw_volume *from, int64_t
         if (held < 0)
             to[x] = border;
         else
-            load_keys(to + x, row + held * from->view.stride[VW_X], &from->view, taken);
+            vw_load_keys(to + x, row + held * from->view.stride[VW_X], from->view.stride[VW_X],
+                         from->view.type, taken);
     }
 }
 
@@ -95,9 +72,10 @@ static void find_cells(int *restrict cell, const engine *e, const vw_tap_box *bo
 }
 
 /* Up to two taps along each axis. A second that has no weight repeats the first along y and z. */
-static void vote_of_corners(vw_key *restrict to, const engine *e, const vw_tap_box *box,
-                            vw_span span, const int *cell)
+VW_FN void vote_of_corners(vw_key *restrict to, const engine *e, const vw_tap_box *box,
+                           vw_span span, const int *cell, int rule)
 {
+    const vw_key zero = vw_key_of(0, e->stencils.piece->source.view.type);
     const vw_stencils *x = e->stencils.along[VW_X], *y = e->stencils.along[VW_Y],
                       *z = e->stencils.along[VW_Z];
     const int pitch = (int)box->size[VW_X], plane = pitch * (int)box->size[VW_Y];
@@ -122,7 +100,7 @@ static void vote_of_corners(vw_key *restrict to, const engine *e, const vw_tap_b
             key[k] = pairs[k >> 1][i][k & 1];
             weight[k] = x->weight[k & 1][i] * (y->weight[k >> 1 & 1][i] * z->weight[k >> 2][i]);
         }
-        to[i] = vw_vote_of_few(key, weight, VW_MAX_BALLOTS);
+        to[i] = vw_vote_of_few(key, weight, VW_MAX_BALLOTS, rule, zero);
     }
 }
 
@@ -192,7 +170,13 @@ static void sample(void *self, const vw_tap_box *box, vw_span span)
         return;
     }
     _Alignas(64) vw_key winners[VW_RUN];
-    vote_of_corners(winners, e, box, span, cell);
+    switch (e->stencils.piece->label_rule) {
+    case VW_HALF_OR_ZERO: vote_of_corners(winners, e, box, span, cell, VW_HALF_OR_ZERO); break;
+    case VW_TIES_TO_NEAREST:
+        vote_of_corners(winners, e, box, span, cell, VW_TIES_TO_NEAREST);
+        break;
+    default: vote_of_corners(winners, e, box, span, cell, VW_TIES_TO_SMALLEST); break;
+    }
     for (int i = 0; i < VW_RUN; i++)
         e->winners[i] = vw_span_has(span, i) ? winners[i] : e->winners[i];
 }

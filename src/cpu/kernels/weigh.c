@@ -50,6 +50,7 @@ static supports weigh(vw_stencils *stencils, const vw_stage *piece, int axis,
         WEIGH(VW_WELCH);
         WEIGH(VW_BLACKMAN);
         WEIGH(VW_GAUSSIAN);
+        WEIGH(VW_BELL);
     default: weigh_taps(stencils, &at, kernel, taps, VW_NEAREST); break;
     }
     vw_real scale[VW_RUN];

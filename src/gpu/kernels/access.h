@@ -104,6 +104,34 @@ VW_FN vw_index vw_find_piece(const vw_arguments *job, vw_index first[3])
     return (vw_index)frame;
 }
 
+/* The same for a launch whose groups are all in one row. They go along x, the `second` axis, the
+ * third, components and frames, so that those that share a halo run close together. */
+VW_FN vw_index vw_find_piece_in_row(const vw_arguments *job, int second, vw_index first[3],
+                                    vw_index *component)
+{
+    const int order[3] = {VW_X, second, VW_Y + VW_Z - second};
+    vw_u32 rest = VW_GROUP_X;
+    VW_UNROLL
+    for (int i = 0; i < 3; i++) {
+        first[order[i]] = (vw_index)(rest % (vw_u32)job->pieces[order[i]]) * job->piece[order[i]];
+        rest /= (vw_u32)job->pieces[order[i]];
+    }
+    *component = (vw_index)(rest % (vw_u32)job->components);
+    return (vw_index)(rest / (vw_u32)job->components);
+}
+
+/* How many of the voxels along an axis of the piece that starts at `first` exist. */
+VW_FN int vw_piece_length(const vw_arguments *job, int axis, const vw_index first[3])
+{
+    return (int)vw_lesser(job->piece[axis], (vw_index)job->size[axis] - first[axis]);
+}
+
+/* Where memory holds the source's voxel that has the index of one of the target's. */
+VW_FN vw_index vw_locate_voxel(const vw_arguments *job, int axis, vw_index voxel)
+{
+    return vw_locate(&job->window[axis], (vw_index)job->start[axis] + voxel);
+}
+
 /* The thread's place in its group. */
 VW_FN vw_index vw_thread_along(int axis)
 {
@@ -113,10 +141,10 @@ VW_FN vw_index vw_thread_along(int axis)
                           : (VW_THREADS_Z > 1 ? thread / (VW_THREADS_X * VW_THREADS_Y) : 0);
 }
 
-/* Gives the thread's first voxel and its frame. Returns false if that lies beyond the target. */
-VW_FN bool vw_find_voxel(const vw_arguments *job, vw_index voxel[3], vw_index *frame)
+/* Moves from a piece's first voxel to the thread's. Returns false if that lies beyond the target.
+ */
+VW_FN bool vw_enter_piece(const vw_arguments *job, vw_index voxel[3])
 {
-    *frame = vw_find_piece(job, voxel);
     bool exists = true;
     VW_UNROLL
     for (int a = 0; a < 3; a++) {
@@ -124,6 +152,13 @@ VW_FN bool vw_find_voxel(const vw_arguments *job, vw_index voxel[3], vw_index *f
         exists &= voxel[a] < (vw_index)job->size[a];
     }
     return exists;
+}
+
+/* Both steps at once. */
+VW_FN bool vw_find_voxel(const vw_arguments *job, vw_index voxel[3], vw_index *frame)
+{
+    *frame = vw_find_piece(job, voxel);
+    return vw_enter_piece(job, voxel);
 }
 
 VW_FN vw_real vw_border(const vw_arguments *job)

@@ -20,17 +20,19 @@ typedef struct vw_arguments {
     vw_i64 frames,
         frames_in_turn; /* side by side in the launch, and one after another in a thread */
     vw_position_map map;
-    vw_u64 index_from_shift[4][3]; /* bits of doubles: the matrix, then the offset */
+    /* Bits of doubles: the matrix, then the offset. A gradient has its turn here, as vw_real. */
+    vw_u64 index_from_shift[4][3];
     vw_kernel kernels[3];
-    vw_u64 outside, missing;                        /* bits of the target's type */
-    vw_u64 border_label, nodata;                    /* bits of the source's */
-    vw_u64 border, tolerance, range[2], min_weight; /* bits of vw_real */
+    vw_u64 outside, missing;                                    /* bits of the target's type */
+    vw_u64 border_label, nodata;                                /* bits of the source's */
+    vw_u64 border, tolerance, range[2], min_weight, term_scale; /* bits of vw_real */
     vw_u64 ticket; /* a kernel that meets what needs a masked tile leaves this in its notes */
     int piece[3];  /* the target voxels that one group makes */
     int pieces[3]; /* how many of those there are along each axis */
     int first_of_part[4];
+    int taps[3];
     int reading, pass_taps;
-    unsigned char has_nodata, coordinates, fraction[3], sweeps, unused[2];
+    unsigned char has_nodata, coordinates, fraction[3], sweeps, unused[6];
 } vw_arguments;
 
 #ifdef VW_ON_HOST
@@ -47,10 +49,15 @@ _Static_assert(sizeof(vw_arguments) + 4 * sizeof(void *) <= 1024,
 /* The most planes that a group of separable.cl makes. */
 #define VW_MAX_MARCH 64
 
-/* A group of filter.cl makes this many columns, and with a filter along x reads a margin more. */
+/* A group of filter.cl or blur.cl makes this many columns, and reads a margin more for a filter
+ * along x. */
 #define VW_FILTER_WIDTH 128
 #define VW_FILTER_MARGIN(order, is_double) ((VW_HALO_OF(order, is_double) + 15) & ~15)
 #define VW_FILTER_RUN(is_double) ((is_double) ? 16 : 32)
+
+/* The sums that a group of mean.cl has along x, and so the longest window that suits it. */
+#define VW_MEAN_SLOTS 2048
+#define VW_MAX_DOUBLED_TAPS (VW_MEAN_SLOTS / 2)
 
 /* The numbers that kernels can leave for the host. */
 #define VW_NOTE_COUNT 1024

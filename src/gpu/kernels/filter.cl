@@ -27,31 +27,12 @@ VW_FN void filter_line(vw_real *line, int order)
     }
 }
 
-/* Groups go along x, the run's axis, the other axis, components and frames, in that order, so that
- * those that share a halo run close together. Returns the number of the layer. */
-VW_FN vw_u32 find_piece(const vw_arguments *job, vw_index first[3])
-{
-    const int order[3] = {VW_X, VW_RUN_AXIS, OTHER_AXIS};
-    vw_u32 rest = VW_GROUP_X;
-    VW_UNROLL
-    for (int i = 0; i < 3; i++) {
-        first[order[i]] = (vw_index)(rest % (vw_u32)job->pieces[order[i]]) * job->piece[order[i]];
-        rest /= (vw_u32)job->pieces[order[i]];
-    }
-    return rest;
-}
-
-VW_FN vw_index locate_voxel(const vw_arguments *job, int axis, vw_index voxel)
-{
-    return vw_locate(&job->window[axis], (vw_index)job->start[axis] + voxel);
-}
-
 /* `rows` are where memory holds each voxel of the run and its halos. */
 VW_FN void load_column(const vw_arguments *job, vw_source_pointer source, const vw_index first[3],
                        VW_LOCAL const vw_index *rows, vw_real *line)
 {
-    const vw_index x = locate_voxel(job, VW_X, first[VW_X] + VW_THREAD - MARGIN);
-    const vw_index other = locate_voxel(job, OTHER_AXIS, first[OTHER_AXIS]);
+    const vw_index x = vw_locate_voxel(job, VW_X, first[VW_X] + VW_THREAD - MARGIN);
+    const vw_index other = vw_locate_voxel(job, OTHER_AXIS, first[OTHER_AXIS]);
     const bool all_border = VW_HAS_BORDER && (x < 0 || other < 0);
     const vw_index column =
         x * vw_source_stride(job, VW_X) + other * vw_source_stride(job, OTHER_AXIS);
@@ -106,12 +87,11 @@ VW_KERNEL
     VW_SHARED vw_index rows[RUN + 2 * RUN_HALO];
     VW_SHARED vw_real tile[VW_ROW_ORDER ? RUN * PITCH : 1];
     const vw_arguments *job = &arguments;
-    vw_index first[3];
-    const vw_u32 layer = find_piece(job, first);
-    const vw_index frame = layer / (vw_u32)job->components,
-                   component = layer % (vw_u32)job->components;
+    vw_index first[3], component;
+    const vw_index frame = vw_find_piece_in_row(job, VW_RUN_AXIS, first, &component);
     if (VW_THREAD < RUN + 2 * RUN_HALO)
-        rows[VW_THREAD] = locate_voxel(job, VW_RUN_AXIS, first[VW_RUN_AXIS] + VW_THREAD - RUN_HALO);
+        rows[VW_THREAD] =
+            vw_locate_voxel(job, VW_RUN_AXIS, first[VW_RUN_AXIS] + VW_THREAD - RUN_HALO);
     VW_BARRIER();
 
     vw_real line[RUN + 2 * RUN_HALO];

@@ -1,6 +1,5 @@
 /* The last stage of a tile that has several parts. Its points are any scales of their slopes. */
-#include "gpu/kernels/access.h"
-#include "math/finish.h"
+#include "gpu/kernels/valid.h"
 
 /* Slot 0 has the values, and the others their slopes. */
 VW_FN void load_parts(const vw_arguments *job, vw_source_pointer voxel, vw_index c, int slot,
@@ -13,19 +12,6 @@ VW_FN void load_parts(const vw_arguments *job, vw_source_pointer voxel, vw_index
             job->first_of_part[p] + slot * components + (components > 1 ? c : 0);
         part[p] = vw_load(voxel + component * job->source.stride[VW_COMPONENT]);
     }
-}
-
-VW_FN vw_target_bits stored_value(const vw_arguments *job, vw_real value)
-{
-    if (VW_WAY == VW_FINISH_MISSING && isnan(value))
-        return (vw_target_bits)job->missing;
-    value = vw_clipped(job, value);
-    if (vw_is_integer(VW_TARGET_TYPE) && job->has_nodata)
-        value = vw_avoid_nodata(
-            value,
-            vw_decode(job->missing & (~(vw_u64)0 >> (64 - 8 * VW_TARGET_SIZE)), VW_TARGET_TYPE),
-            VW_TARGET_TYPE, VW_ROUNDING, vw_decode(job->tolerance, VW_REAL_TYPE));
-    return vw_unclipped_result(job, value);
 }
 
 VW_FN vw_real slope_along(const vw_arguments *job, vw_points_pointer scales,
@@ -65,7 +51,7 @@ VW_KERNEL
         const vw_real value = vw_finished_value(
             part, VW_WAY, VW_PICKS, vw_decode(job->min_weight, VW_REAL_TYPE), VW_TIE_MARGIN);
         to[c * job->target.stride[VW_COMPONENT]] =
-            outside ? (vw_target_bits)job->outside : stored_value(job, value);
+            outside ? (vw_target_bits)job->outside : vw_valid_result(job, value);
         VW_UNROLL
         for (int a = 0; a < VW_SLOPE_AXES; a++) {
             load_parts(job, from, c, a + 1, slope);

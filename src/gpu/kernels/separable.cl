@@ -88,7 +88,7 @@ VW_KERNEL
     const vw_arguments *job = &arguments;
     vw_index voxel[3];
     const vw_index frame = vw_find_piece(job, voxel);
-    const int count = (int)vw_lesser(job->piece[VW_Z], (vw_index)job->size[VW_Z] - voxel[VW_Z]);
+    const int count = vw_piece_length(job, VW_Z, voxel);
     /* The march always rises through the source, so a flip takes the target backwards. */
     const int direction = job->map.step[VW_Z][VW_Z].head < 0 ? -1 : 1;
     voxel[VW_Z] += direction < 0 ? count - 1 : 0;

@@ -5,6 +5,15 @@
 #include "gpu/kernels/access.h"
 #include "math/finish.h"
 
+#define VW_HAS_MISSING (VW_WAY == VW_FINISH_MISSING)
+
+VW_FN bool vw_is_valid(const vw_arguments *job, vw_source_bits bits, vw_points_pointer of_mask)
+{
+    const bool masked = VW_POINTS_TYPE && vw_same_value(*of_mask, 0, VW_POINTS_TYPE);
+    return !masked & vw_is_finite(vw_decode(bits, VW_SOURCE_TYPE)) &
+           !(job->has_nodata && vw_same_value(bits, job->nodata, VW_SOURCE_TYPE));
+}
+
 /* The value at one of the target's voxels. Returns false if it is missing. */
 VW_FN bool vw_load_valid(const vw_arguments *job, vw_source_pointer source,
                          vw_points_pointer points, const vw_index voxel[3], vw_index frame,
@@ -13,13 +22,23 @@ VW_FN bool vw_load_valid(const vw_arguments *job, vw_source_pointer source,
     const vw_source_bits bits =
         source[vw_layer_offset(&job->source, frame, c) + vw_source_offset(job, voxel)];
     *value = vw_decode(bits, VW_SOURCE_TYPE);
-    bool valid = vw_is_finite(*value) &&
-                 !(job->has_nodata && vw_same_value(bits, job->nodata, VW_SOURCE_TYPE));
-    if (VW_POINTS_TYPE)
-        valid &= !vw_same_value(
-            points[vw_layer_offset(&job->points, frame, c) + vw_voxel_offset(&job->points, voxel)],
-            0, VW_POINTS_TYPE);
-    return valid;
+    return vw_is_valid(
+        job, bits,
+        points + (vw_layer_offset(&job->points, frame, c) + vw_voxel_offset(&job->points, voxel)));
+}
+
+/* vw_result under the rules for missing data, which NaN then stands for. */
+VW_FN vw_target_bits vw_valid_result(const vw_arguments *job, vw_real value)
+{
+    if (VW_HAS_MISSING && isnan(value))
+        return (vw_target_bits)job->missing;
+    value = vw_clipped(job, value);
+    if (VW_HAS_MISSING && vw_is_integer(VW_TARGET_TYPE) && job->has_nodata)
+        value = vw_avoid_nodata(
+            value,
+            vw_decode(job->missing & (~(vw_u64)0 >> (64 - 8 * VW_TARGET_SIZE)), VW_TARGET_TYPE),
+            VW_TARGET_TYPE, VW_ROUNDING, vw_decode(job->tolerance, VW_REAL_TYPE));
+    return vw_unclipped_result(job, value);
 }
 
 #endif

@@ -1,0 +1,62 @@
+/* Shrinking by the mean: a row of blocks is summed down to one line, and that along x. */
+#ifndef VW_CPU_KERNELS_BLOCK_MEAN_H
+#define VW_CPU_KERNELS_BLOCK_MEAN_H
+
+#include "cpu/kernels/blocks.h"
+#include "cpu/kernels/terms.h"
+
+enum { BLOCK_LINES = 3 };
+
+VW_FN void sum_blocks(vw_sum *restrict to, const vw_sum *restrict columns, int64_t count,
+                      int64_t factor)
+{
+    for (int64_t x = 0; x < count; x++) {
+        vw_sum sum = 0;
+        for (int64_t k = 0; k < factor; k++)
+            sum += columns[x * factor + k];
+        to[x] = sum;
+    }
+}
+
+static void average_blocks(const vw_stage *layer, const vw_blocks *blocks, char *row, void *scratch)
+{
+    const int64_t width = layer->target.view.size[VW_X], factor = layer->taps[VW_X];
+    const int64_t pitch = vw_block_columns(layer, width), line = pitch * layer->filter->parts;
+    const int64_t height = blocks->size[VW_Y], rows = height * blocks->size[VW_Z];
+    vw_sum *columns = scratch, *terms = columns + line;
+    /* Floats are summed a plane at a time, which keeps their sums short. */
+    vw_sum *of_plane = VW_SUMS_ARE_WHOLE ? columns : terms + line;
+    __builtin_memset(scratch, 0, (size_t)(BLOCK_LINES * line) * sizeof *columns);
+    for (int64_t k = 0; k < rows; k++) {
+        int64_t held[3];
+        vw_place_row(blocks, k, held);
+        load_terms(terms, pitch, layer, held, blocks->size[VW_X]);
+        add_line(of_plane, terms, line);
+        if (!VW_SUMS_ARE_WHOLE && k % height == height - 1) {
+            add_line(columns, of_plane, line);
+            __builtin_memset(of_plane, 0, (size_t)line * sizeof *columns);
+        }
+    }
+    for (int64_t at = 0; at < line; at += pitch)
+        VW_WITH_FACTOR(factor, sum_blocks, terms + at, columns + at, width)
+    vw_sum *taps = columns;
+    for (int64_t x = 0; x < width; x++)
+        taps[x] = (vw_sum)(factor * rows);
+    taps[width - 1] = (vw_sum)((blocks->size[VW_X] - (width - 1) * factor) * rows);
+    store_means(layer, row, terms, pitch, taps, width);
+}
+
+static bool run_block_mean(const vw_stage *piece, void *scratch)
+{
+    return vw_visit_block_rows(piece, average_blocks, scratch);
+}
+
+static vw_cpu_kernel block_mean_kernel(const vw_stage *stage)
+{
+    vw_cpu_kernel kernel = vw_blocks_kernel(stage, 2048, run_block_mean);
+    kernel.scratch_bytes = BLOCK_LINES * vw_block_columns(stage, kernel.size[VW_X]) *
+                           stage->filter->parts * (int64_t)sizeof(vw_sum);
+    return kernel;
+}
+
+#endif

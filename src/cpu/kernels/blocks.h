@@ -1,0 +1,81 @@
+/* The blocks that a piece of a shrinking is made of. */
+#ifndef VW_CPU_KERNELS_BLOCKS_H
+#define VW_CPU_KERNELS_BLOCKS_H
+
+#include "cpu/kernels/variant.h"
+
+/* Where memory holds the first voxel of some blocks, and how far they reach within the image. */
+typedef struct vw_blocks {
+    int64_t held[3], size[3];
+} vw_blocks;
+
+/* `count` blocks along x, from one of the piece's voxels on. */
+static inline vw_blocks vw_blocks_at(const vw_stage *piece, const int64_t voxel[3], int64_t count)
+{
+    vw_blocks found;
+    for (int a = 0; a < 3; a++) {
+        const vw_window *window = &piece->source.window[a];
+        const int64_t first = (piece->target.window[a].start + voxel[a]) * piece->taps[a];
+        found.held[a] = first - window->start;
+        found.size[a] = vw_min((a == VW_X ? count : 1) * piece->taps[a], window->length - first);
+    }
+    return found;
+}
+
+static inline void vw_place_row(const vw_blocks *blocks, int64_t row, int64_t held[3])
+{
+    held[VW_X] = blocks->held[VW_X];
+    held[VW_Y] = blocks->held[VW_Y] + row % blocks->size[VW_Y];
+    held[VW_Z] = blocks->held[VW_Z] + row / blocks->size[VW_Y];
+}
+
+typedef void (*vw_block_row_fn)(const vw_stage *layer, const vw_blocks *blocks, char *row,
+                                void *scratch);
+
+/* Hands over each row of each component of a piece. */
+static inline bool vw_visit_block_rows(const vw_stage *piece, vw_block_row_fn visit, void *scratch)
+{
+    const int64_t *size = piece->target.view.size;
+    for (int64_t c = 0; c < size[VW_COMPONENT]; c++) {
+        const vw_stage layer = vw_stage_component(piece, c);
+        for (int64_t z = 0; z < size[VW_Z]; z++) {
+            for (int64_t y = 0; y < size[VW_Y]; y++) {
+                const vw_blocks blocks = vw_blocks_at(piece, (int64_t[]){0, y, z}, size[VW_X]);
+                visit(&layer, &blocks, vw_row_of(&layer.target.view, y, z), scratch);
+            }
+        }
+    }
+    return true;
+}
+
+/* Pieces of up to that many of the source's columns, or of one block. */
+static inline vw_cpu_kernel vw_blocks_kernel(const vw_stage *stage, int64_t columns,
+                                             bool (*run)(const vw_stage *piece, void *scratch))
+{
+    enum { PIECE_VOXELS = 1 << 19 };
+    const int64_t *size = stage->target.view.size;
+    vw_cpu_kernel kernel = {run, .all_components = true};
+    kernel.size[VW_X] = vw_even_piece(size[VW_X], vw_max(columns / stage->taps[VW_X], 1), 1);
+    double room = PIECE_VOXELS / vw_stage_taps(stage) / (double)kernel.size[VW_X];
+    for (int a = VW_Y; a <= VW_Z; room /= (double)kernel.size[a++])
+        kernel.size[a] = vw_even_piece(size[a], vw_max((int64_t)room, 1), 1);
+    return kernel;
+}
+
+/* The source's columns in a piece, with room for a partial block to be completed. */
+static inline int64_t vw_block_columns(const vw_stage *stage, int64_t width)
+{
+    return vw_round_up(width * stage->taps[VW_X], VW_PAD);
+}
+
+/* Calls `function(..., factor)` with the usual factors as constants. */
+#define VW_WITH_FACTOR(factor, function, ...)      \
+    switch (factor) {                              \
+    case 1: function(__VA_ARGS__, 1); break;       \
+    case 2: function(__VA_ARGS__, 2); break;       \
+    case 3: function(__VA_ARGS__, 3); break;       \
+    case 4: function(__VA_ARGS__, 4); break;       \
+    default: function(__VA_ARGS__, factor); break; \
+    }
+
+#endif

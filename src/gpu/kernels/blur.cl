@@ -1,0 +1,180 @@
+/* A short Gaussian, or a small mean. A thread sums a run of one column along z and y in its
+ * registers. For x, the group turns its tile round in shared memory and does the same along the
+ * rows. Whole sums are small enough for a real to hold exactly. */
+#include "gpu/kernels/access.h"
+#include "math/blur.h"
+#include "math/sum.h"
+
+#define ROWS (VW_RUN + VW_TAPS_Y - 1)
+#define PITCH (VW_THREADS + 1) /* odd, so that a column lies in every bank */
+
+/* The weight that finds voxels, the weight that counts, and 1 over that. */
+typedef struct shares {
+    vw_real found, counted, scale;
+} shares;
+
+typedef struct tables {
+    vw_real weight[3][VW_MAX_BLUR_TAPS];
+    vw_index rows[ROWS]; /* where memory holds them */
+    shares of_row[VW_RUN];
+} tables;
+
+VW_FN vw_real weight_of(VW_LOCAL const tables *table, int axis, int k)
+{
+    /* NOLINTNEXTLINE(clang-analyzer-core.*): other threads filled the table */
+    return VW_SUMS_ARE_WHOLE || vw_taps(axis) == 1 ? 1 : table->weight[axis][k];
+}
+
+VW_FN shares shares_at(const vw_arguments *job, VW_LOCAL const tables *table, int axis,
+                       vw_index voxel)
+{
+    vw_real found = 0, total = 0;
+    VW_LOOP
+    for (int k = 0; k < vw_taps(axis); k++) {
+        const bool finds = !VW_HAS_BORDER ||
+                           vw_tap_is_on_voxel(&job->window[axis],
+                                              (vw_index)job->start[axis] + voxel, vw_taps(axis), k);
+        total += weight_of(table, axis, k);
+        found += finds ? weight_of(table, axis, k) : 0;
+    }
+    const vw_real counted = job->kernels[axis].crops ? found : total;
+    const shares made = {found, counted, 1 / counted};
+    return made;
+}
+
+VW_FN shares both(shares a, shares b)
+{
+    const shares product = {a.found * b.found, a.counted * b.counted, a.scale * b.scale};
+    return product;
+}
+
+VW_FN void fill_tables(const vw_arguments *job, const vw_index first[3], VW_LOCAL tables *table)
+{
+    /* Weights that sum to less than 1 cannot overflow. */
+    VW_UNROLL
+    for (int a = 0; a < 3; a++)
+        if (!VW_SUMS_ARE_WHOLE && VW_THREAD < vw_taps(a))
+            table->weight[a][VW_THREAD] =
+                vw_blur_weight(&job->kernels[a], vw_taps(a), VW_THREAD) / (vw_real)(vw_taps(a) + 1);
+    if (VW_THREAD < ROWS)
+        table->rows[VW_THREAD] =
+            vw_locate_voxel(job, VW_Y, vw_window_start(first[VW_Y] + VW_THREAD, VW_TAPS_Y));
+    VW_BARRIER();
+    if (VW_THREAD < VW_RUN)
+        table->of_row[VW_THREAD] = both(shares_at(job, table, VW_Y, first[VW_Y] + VW_THREAD),
+                                        shares_at(job, table, VW_Z, first[VW_Z]));
+}
+
+/* Loads the thread's column, summed along z. */
+VW_FN void load_column(const vw_arguments *job, vw_source_pointer source, const vw_index first[3],
+                       VW_LOCAL const tables *table, vw_real *line)
+{
+    const vw_index x =
+        vw_locate_voxel(job, VW_X, vw_window_start(first[VW_X] + VW_THREAD, VW_TAPS_X));
+    vw_source_pointer column[VW_TAPS_Z];
+    bool exists[VW_TAPS_Z];
+    VW_UNROLL
+    for (int k = 0; k < VW_TAPS_Z; k++) {
+        const vw_index z = vw_locate_voxel(job, VW_Z, vw_window_start(first[VW_Z] + k, VW_TAPS_Z));
+        exists[k] =
+            (VW_THREAD < VW_FILTER_WIDTH + VW_TAPS_X - 1) & (!VW_HAS_BORDER || (x >= 0 && z >= 0));
+        column[k] = source + (x * vw_source_stride(job, VW_X) + z * vw_source_stride(job, VW_Z));
+    }
+    VW_UNROLL
+    for (int i = 0; i < ROWS; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): other threads filled the table */
+        const vw_index y = table->rows[i];
+        vw_sum sum = 0;
+        VW_UNROLL
+        for (int k = 0; k < VW_TAPS_Z; k++) {
+            const bool is_voxel = exists[k] & (!VW_HAS_BORDER || y >= 0);
+            const vw_sum term =
+                vw_term(is_voxel ? column[k][y * vw_source_stride(job, VW_Y)] : 0, VW_SOURCE_TYPE,
+                        VW_SUM_OF_VALUES, weight_of(table, VW_Z, k));
+            sum = k ? sum + term : term;
+        }
+        line[i] = (vw_real)sum;
+    }
+}
+
+VW_FN void sum_line(VW_LOCAL const tables *table, int axis, const vw_real *line, vw_real *sums)
+{
+    VW_UNROLL
+    for (int k = 0; k < vw_taps(axis); k++) {
+        const vw_real weight = weight_of(table, axis, k);
+        VW_UNROLL
+        for (int i = 0; i < VW_RUN; i++)
+            sums[i] = k ? vw_fma(weight, line[i + k], sums[i]) : weight * line[i];
+    }
+}
+
+/* Takes each thread's column, and gives the first VW_FILTER_WIDTH threads a summed one. */
+VW_FN void sum_rows(VW_LOCAL const tables *table, vw_real *column, VW_LOCAL vw_real *tile)
+{
+    VW_UNROLL
+    for (int i = 0; i < VW_RUN; i++)
+        tile[i * PITCH + VW_THREAD] = column[i];
+    VW_BARRIER();
+    const bool works = VW_THREAD < VW_FILTER_WIDTH;
+    VW_LOCAL vw_real *part = tile + VW_THREAD % VW_RUN * PITCH + VW_THREAD / VW_RUN * VW_RUN;
+    if (works) {
+        vw_real line[VW_RUN + VW_TAPS_X - 1];
+        VW_UNROLL
+        for (int i = 0; i < VW_RUN + VW_TAPS_X - 1; i++)
+            line[i] = part[i];
+        sum_line(table, VW_X, line, column);
+    }
+    VW_BARRIER();
+    if (works) {
+        VW_UNROLL
+        for (int i = 0; i < VW_RUN; i++)
+            part[i] = column[i];
+    }
+    VW_BARRIER();
+    VW_UNROLL
+    for (int i = 0; i < VW_RUN; i++)
+        column[i] = tile[i * PITCH + VW_THREAD];
+}
+
+VW_FN vw_real normalized(const vw_arguments *job, vw_real sum, shares all)
+{
+    if (VW_CONSTANT_COUNTS)
+        sum = vw_with_constant(sum, vw_border(job), all.counted - all.found);
+    const vw_real quotient = sum * all.scale;
+    /* A step of Newton's makes a whole or half result exact. */
+    return VW_SUMS_ARE_WHOLE ? vw_fma(vw_fma(-quotient, all.counted, sum), all.scale, quotient)
+                             : quotient;
+}
+
+VW_KERNEL
+{
+    VW_SHARED tables table;
+    VW_SHARED vw_real tile[VW_TAPS_X > 1 ? VW_RUN * PITCH : 1];
+    const vw_arguments *job = &arguments;
+    vw_index first[3], component;
+    const vw_index frame = vw_find_piece_in_row(job, VW_Y, first, &component);
+    fill_tables(job, first, &table);
+
+    vw_real line[ROWS], column[VW_RUN];
+    load_column(job, source + vw_layer_offset(&job->source, frame, component), first, &table, line);
+    sum_line(&table, VW_Y, line, column);
+    if (VW_TAPS_X > 1)
+        sum_rows(&table, column, tile);
+    else
+        VW_BARRIER();
+
+    const int count = vw_piece_length(job, VW_Y, first);
+    if (VW_THREAD >= vw_piece_length(job, VW_X, first))
+        return;
+    first[VW_X] += VW_THREAD;
+    const shares of_column = shares_at(job, &table, VW_X, first[VW_X]);
+    const vw_target_pointer to = target + vw_layer_offset(&job->target, frame, component) +
+                                 vw_voxel_offset(&job->target, first);
+    VW_UNROLL
+    for (int i = 0; i < VW_RUN; i++) {
+        const vw_target_bits result =
+            vw_result(job, normalized(job, column[i], both(of_column, table.of_row[i])));
+        if (i < count)
+            VW_STORE_ONCE(to + i * (vw_index)job->target.stride[VW_Y], result);
+    }
+}

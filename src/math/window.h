@@ -1,0 +1,26 @@
+/* The windows of the filters: `taps` voxels along an axis, with the odd one out before the middle.
+ */
+#ifndef VW_MATH_WINDOW_H
+#define VW_MATH_WINDOW_H
+
+#include "math/boundary.h"
+
+/* A sum has up to three parts. It has the last for 64-bit integers, whose values are then their low
+ * halves. */
+enum { VW_SUM_OF_VALUES, VW_SUM_OF_VALID, VW_SUM_OF_HIGH_HALVES, VW_MAX_SUM_PARTS };
+
+VW_FN vw_index vw_window_start(vw_index centre, int taps)
+{
+    return centre - taps / 2;
+}
+
+/* How many of the taps from `first` find a voxel. The others are cropped, or find the constant. */
+VW_FN int vw_taps_on_voxels(const vw_window *window, vw_index first, int taps)
+{
+    const vw_index length = (vw_index)window->length;
+    return window->boundary != VW_CONSTANT
+               ? taps
+               : (int)(vw_clamp(first + taps, 0, length) - vw_clamp(first, 0, length));
+}
+
+#endif
