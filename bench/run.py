@@ -14,11 +14,13 @@ from pathlib import Path
 from typing import Any
 
 import colour
+import filters
 import itk_filter
 import numpy as np
 import peers
 import places
 import points
+import segmentation
 import variants
 import voxwarp as vw
 from places import Place
@@ -29,7 +31,7 @@ from workloads import ITK_SINC_RADIUS, Workload, workloads
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
-Job = Workload | points.Points
+Job = Workload | points.Points | filters.Filter
 
 
 def native(job: Workload, place: Place) -> Contender:
@@ -161,10 +163,13 @@ def sections_on(
         name: beside_peers(workloads(on_gpu, trim, degrees), native, peers),
         f"points-{name}": beside_peers(points.workloads(on_gpu, trim), points.native, points),
         f"colour-{name}": beside_peers(colour.workloads(trim, degrees), colour.native, colour),
+        f"filters-{name}": beside_peers(filters.workloads(on_gpu, trim), filters.native, filters),
         f"masked-{name}": beside_itself(
             variants.masked_jobs(on_gpu, trim, degrees), variants.missing_data
         ),
     }
+    if name != "opencl":
+        found[f"export-{name}"] = lambda: segmentation.export(place, budget)
     if on_gpu:
         found[f"texture-{name}"] = beside_itself(
             variants.texture_jobs(trim, degrees), variants.textures
@@ -188,6 +193,7 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     if "opencl:0" in gpus:
         found |= sections_on("opencl", places.OPENCL, options)
     found["drop-ins"] = lambda: drop_ins(small, budget)
+    found["nnunet"] = lambda: segmentation.drop_in(options.trim, budget)
     found["tiny"] = lambda: tiny_calls(budget)
     if find_spec("SimpleITK"):
         script = Path(__file__).with_name("whole_command.py")

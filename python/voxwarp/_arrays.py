@@ -208,9 +208,9 @@ def resize_argmax(
     score_type = 0 if round_to is None else TYPE_CODES[type_name(round_to, "round_to")]
     how = settings(ndim, interp, "clamp", 0, device, options)
     how = how.with_kernel(argmax=True, score_type=score_type)
-    smallest = np.min_scalar_type(max(len(a) - 1, 0))
-    if (dtype := _missing.result_type(smallest, dtype, out)) == "bool" and len(a) > 2:
-        raise ValueError(f"the labels of {len(a)} classes cannot be bool")
+    smallest = np.min_scalar_type(max(a.shape[0] - 1, 0))
+    if (dtype := _missing.result_type(smallest, dtype, out)) == "bool" and a.shape[0] > 2:
+        raise ValueError(f"the labels of {a.shape[0]} classes cannot be bool")
     job = resizing(a, side_of(a.ndim, (0,)), shape, align, how)
     job.target = Side(side_of(ndim).spatial, (), job.target.grid)
     job.shape, job.roles = job.shape[1:], (-1, 0)

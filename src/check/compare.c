@@ -96,6 +96,15 @@ vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_gua
     return verdict;
 }
 
+/* Such classes get the same errors. Others may tie in the reference and not on a device. */
+static bool are_twins(const vw_guarded *scores, int64_t count, int64_t one, int64_t other)
+{
+    for (int64_t i = 0; i < count; i++)
+        if (vw_guarded_get(scores, one * count + i) != vw_guarded_get(scores, other * count + i))
+            return false;
+    return true;
+}
+
 /* Whether errors of up to `allowed` could make that class the winner at voxel `i` of `count`. */
 static bool could_win(const vw_plan *plan, const vw_guarded *scores, int64_t i, int64_t count,
                       int64_t label, double allowed)
@@ -106,7 +115,9 @@ static bool could_win(const vw_plan *plan, const vw_guarded *scores, int64_t i, 
     for (int64_t c = 0; c < plan->input.components; c++) {
         const double other = vw_decode(vw_guarded_get(scores, c * count + i), VW_FLOAT64);
         const double at_least = vw_rounded_score(other - allowed, plan->score_type);
-        could &= c < label ? at_least < at_most && other != own : at_least <= at_most;
+        could &= c < label
+                     ? at_least < at_most && !(other == own && are_twins(scores, count, c, label))
+                     : at_least <= at_most;
     }
     return could;
 }

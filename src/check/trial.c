@@ -12,7 +12,9 @@ static void make_voxels(vw_trial *t)
     /* A texture errs in proportion to its coefficients, which noise of both signs makes too large.
      */
     const bool one_sign = t->plan.textured && vw_plan_prefilters(&t->plan);
-    const bool full_range = !one_sign && vw_is_integer(type) && vw_random_one_in(random, 2);
+    const bool is_refused = t->plan.missing.applies && vw_plan_taps(&t->plan) == 1; /* past 2^53 */
+    const bool full_range = !one_sign && !(is_refused && vw_type_size(type) == 8) &&
+                            vw_is_integer(type) && vw_random_one_in(random, 2);
     const double amplitude = vw_random_one_in(random, 2) ? 120 : 3000;
     if (vw_plan_has_constant(&t->plan) && isfinite(t->plan.constant))
         t->largest = fabs(t->plan.constant);
@@ -44,6 +46,8 @@ static void make_labels(vw_trial *t)
 static vw_status make_points(vw_trial *t, vw_error *err)
 {
     static const double oddities[] = {NAN, INFINITY, -INFINITY, 1e30, -3e9, 123456.75};
+    /* On its way from the world, a far point that is not outside loses digits. */
+    const int last_oddity = VW_COUNT(oddities) - (t->job.coordinates == VW_IN_WORLD ? 3 : 1);
     vw_random *random = &t->job.random;
     const vw_image_info info = vw_plan_points(&t->plan);
     VW_TRY(vw_guarded_alloc(&info, t->job.scrambled, random, &t->points, err));
@@ -56,7 +60,7 @@ static vw_status make_points(vw_trial *t, vw_error *err)
         if (vw_random_one_in(random, 10))
             x = round(2 * x) / 2;
         if (vw_random_one_in(random, 200))
-            x = oddities[vw_random_int(random, 0, VW_COUNT(oddities) - 1)];
+            x = oddities[vw_random_int(random, 0, last_oddity)];
         vw_guarded_set(&t->points, i, vw_encode(x, info.type, 0, 0));
     }
     return VW_OK;
@@ -83,6 +87,14 @@ static void make_gaps(vw_trial *t)
     }
 }
 
+/* The last class becomes the first one's twin, which must never win. */
+static void repeat_class(vw_trial *t)
+{
+    const int64_t count = vw_view_count(&t->input.view), layer = count / t->job.input.components;
+    for (int64_t i = 0; i < layer; i++)
+        vw_guarded_set(&t->input, count - layer + i, vw_guarded_get(&t->input, i));
+}
+
 vw_status vw_trial_make_data(vw_trial *t, vw_error *err)
 {
     vw_check_job *job = &t->job;
@@ -91,6 +103,8 @@ vw_status vw_trial_make_data(vw_trial *t, vw_error *err)
     if (job->options.interp[0] >= VW_LABEL || job->filter.reduce == VW_REDUCE_MODE ||
         (job->options.argmax && vw_random_one_in(&job->random, 2)))
         make_labels(t);
+    if (job->options.argmax && vw_random_one_in(&job->random, 3))
+        repeat_class(t);
     if (t->plan.missing.applies)
         make_gaps(t);
     return t->plan.points_type ? make_points(t, err) : VW_OK;

@@ -50,14 +50,28 @@ vw_status vw_check_fit(const vw_run *run, const vw_tile *tile, const char *name,
     return VW_OK;
 }
 
+/* A sampler keeps all its frames as one, so its tiles are cut between points alone. */
+static vw_box divisible_part(const vw_tile *tile)
+{
+    vw_box box = tile->output.box;
+    box.size[VW_FRAME] = tile->kept ? 1 : box.size[VW_FRAME];
+    return box;
+}
+
+static bool is_divisible(const vw_tile *tile)
+{
+    const vw_box box = divisible_part(tile);
+    return vw_box_count(&box) > 1;
+}
+
 /* Frames share nothing, nor do a sampler's points, so more memory buys them no speed. On the CPU,
  * fresh memory even costs some. */
 static bool gains_by_halving(const vw_tile *tile, const vw_footprint *needed)
 {
     enum { BATCH_BYTES = 512 << 20, CPU_POINTS_BYTES = 8 << 20 };
     if (tile->kept && !tile->kept->gpu)
-        return vw_box_count(&tile->output.box) > 1 && needed->stage_bytes > CPU_POINTS_BYTES;
-    return (tile->kept ? vw_box_count(&tile->output.box) : tile->output.box.size[VW_FRAME]) > 1 &&
+        return is_divisible(tile) && needed->stage_bytes > CPU_POINTS_BYTES;
+    return (tile->kept ? is_divisible(tile) : tile->output.box.size[VW_FRAME] > 1) &&
            needed->host_bytes + needed->device_bytes > BATCH_BYTES;
 }
 
@@ -66,8 +80,11 @@ static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err);
 static vw_status run_halves(vw_run *run, const vw_tile *tile, vw_error *err)
 {
     vw_box halves[2];
-    vw_halve(run->plan, &tile->output.box, false, halves);
+    const vw_box box = divisible_part(tile);
+    vw_halve(run->plan, &box, false, halves);
     for (int i = 0; i < 2; i++) {
+        if (tile->kept)
+            halves[i].size[VW_FRAME] = tile->output.box.size[VW_FRAME];
         const vw_tile half = vw_tile_crop(tile, &halves[i]);
         VW_TRY(run_tile(run, &half, err));
     }
@@ -93,7 +110,7 @@ static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
     vw_error cause;
     if (vw_check_fit(run, tile, "the smallest tile", &needed, &cause) != VW_OK) {
         VW_TRY(vw_bound_warps(run->plan, run->options.threads, err)); /* or no half needs less */
-        return vw_box_count(box) > 1 ? run_halves(run, tile, err) : recover(run, tile, &cause, err);
+        return is_divisible(tile) ? run_halves(run, tile, err) : recover(run, tile, &cause, err);
     }
     if (gains_by_halving(tile, &needed))
         return run_halves(run, tile, err);

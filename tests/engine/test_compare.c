@@ -53,6 +53,38 @@ static void nan_matches_only_nan(void **state)
     assert_false(accepts(VW_FLOAT32, VW_LINEAR, NAN, INFINITY));
 }
 
+/* Whether the second of two classes may win the first of two voxels, where the first class does. */
+static bool accepts_second(const double scores[4])
+{
+    vw_image_info info = {vw_grid_of_size(1, (int64_t[]){2}), VW_FLOAT32, .components = 2};
+    const vw_resample_options options = {.struct_size = sizeof options, .argmax = true};
+    vw_plan *plan;
+    assert_ok(vw_plan_resample(&info, &info.grid, 0, &options, &plan, &error));
+    vw_guarded ours, theirs, exact;
+    info.type = VW_FLOAT64;
+    assert_ok(vw_guarded_alloc(vw_plan_output(plan), false, NULL, &ours, &error));
+    assert_ok(vw_guarded_alloc(vw_plan_output(plan), false, NULL, &theirs, &error));
+    assert_ok(vw_guarded_alloc(&info, false, NULL, &exact, &error));
+    for (int i = 0; i < 4; i++) {
+        vw_guarded_set(&exact, i, vw_encode(scores[i], VW_FLOAT64, 0, 0));
+        vw_guarded_set(i < 2 ? &ours : &theirs, i % 2, i == 0);
+    }
+    const vw_verdict verdict = vw_compare_classes(plan, &ours, &theirs, &exact, 1000);
+    free(ours.view.base);
+    free(theirs.view.base);
+    free(exact.view.base);
+    vw_plan_free(plan);
+    return !*verdict.mismatch;
+}
+
+static void another_class_may_win_only_near_a_tie(void **state)
+{
+    (void)state;
+    assert_true(accepts_second((double[]){5.019, 9, 5, 0}));
+    assert_false(accepts_second((double[]){5.021, 9, 5, 0}));
+    assert_false(accepts_second((double[]){5, 9, 5, 9}));
+}
+
 static void a_stray_write_is_seen(void **state)
 {
     (void)state;
@@ -73,6 +105,7 @@ int main(void)
         cmocka_unit_test(errors_beyond_the_precision_are_mismatches),
         cmocka_unit_test(an_integer_may_differ_only_near_a_tie),
         cmocka_unit_test(nan_matches_only_nan),
+        cmocka_unit_test(another_class_may_win_only_near_a_tie),
         cmocka_unit_test(a_stray_write_is_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

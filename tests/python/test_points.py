@@ -245,6 +245,14 @@ def test_a_gradient_comes_in_floats(sample, given, keywords, expected):
 # ---- Samplers
 
 
+def test_a_sampler_keeps_its_frames_apart_over_many_points():
+    series, points = vw.Image(noise(2, 6, 7, 8), layout="tzyx"), points_in((6, 6, 6), 0, 300_000)
+    found = vw.Sampler(series, "cubic", device="cpu")(points, gradient=True)
+    expected = vw.sample(series, points, interp="cubic", gradient=True, device="cpu")
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-9)
+
+
 @pytest.mark.parametrize("interp", ["nearest", *SMOOTH, *SINCS, "label", "label-gaussian"])
 def test_a_sampler_gives_what_sample_does(interp):
     a = (VOLUME * 100).astype("i2")
