@@ -277,6 +277,9 @@ static bool suits_textures(const vw_check_job *job)
 {
     const vw_resample_options *options = &job->options;
     const vw_interp interp = options->interp[0];
+    for (int a = 0; a < 3; a++) /* such an axis is not interpolated */
+        if (options->domain[a] == VW_DOMAIN_REPEATED && job->input.grid.size[a] == 1)
+            return false;
     return (interp == VW_LINEAR || interp == VW_CUBIC) && options->interp[1] == interp &&
            options->interp[2] == interp && job->operation != VW_CHECK_COEFFICIENTS &&
            !job->non_finite && !isnan(options->fill) && !job->has_mask && !options->has_nodata &&
