@@ -35,7 +35,7 @@ class Filter:
         return noise((CLASSES,) * (self.name == "argmax") + (self.edge,) * 3, self.dtype)
 
     def compared(self, voxels: np.ndarray) -> np.ndarray:
-        """Some of the values, away from the edges, where the tools differ. Magnitudes of vectors."""
+        """Some values or magnitudes, away from the edges, where the tools differ."""
         inner = (slice(16, -16, 3),) * 3
         return (voxels[..., -1] if voxels.ndim == 4 else voxels)[inner].astype("f8")
 

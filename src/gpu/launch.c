@@ -212,18 +212,25 @@ static void plan_separable(const vw_stage *stage, vw_launch *launch)
     vw_launch_shape_march(launch, VW_PROGRAM_SEPARABLE);
 }
 
+/* The most of the target's voxels that usually lie between two of the source's, within a limit. */
+static int voxels_per_cell(const vw_stage *stage, int axis, int most)
+{
+    const double step = fabs(ldexp((double)stage->map.step[axis][axis].head, -stage->map.bits));
+    return (int)ceil(fmin(0.99 / step, (double)vw_min(most, stage->target.view.size[axis])));
+}
+
 static void plan_argmax(const vw_stage *stage, vw_launch *launch)
 {
-    enum { MAX_RUN = 4 };
     const vw_stage upright = vw_stage_upright(stage);
     vw_launch_describe(&upright, launch);
-    const double step = fabs(ldexp((double)upright.map.step[VW_Z][VW_Z].head, -upright.map.bits));
-    launch->variant.run = (int)ceil(fmin(0.99 / step, MAX_RUN));
-    launch->variant.score_type = stage->score_type;
+    vw_variant *variant = &launch->variant;
+    variant->run = voxels_per_cell(&upright, VW_Z, 4);
+    variant->run_rows = voxels_per_cell(&upright, VW_Y, variant->run < 4 ? 3 : 2);
+    variant->score_type = stage->score_type;
     launch->arguments.source_components = stage->source.view.size[VW_COMPONENT];
-    const int height = upright.target.view.size[VW_Y] < 4 ? 1 : 4,
-              threads[3] = {128 / height, height, 1};
-    vw_launch_shape(launch, VW_PROGRAM_ARGMAX, threads, threads);
+    const int height = upright.target.view.size[VW_Y] < 4 * (int64_t)variant->run_rows ? 1 : 4;
+    vw_launch_shape(launch, VW_PROGRAM_ARGMAX, (int[]){128 / height, height, 1},
+                    (int[]){128 / height, height * variant->run_rows, variant->run});
 }
 
 /* Whether a vote's weights are those of plain linear interpolation. */

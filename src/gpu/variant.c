@@ -119,6 +119,7 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_THREADS_Y", v->threads[VW_Y]},
         {"VW_THREADS_Z", v->threads[VW_Z]},
         {"VW_RUN", v->run},
+        {"VW_RUN_ROWS", v->run_rows},
         {"VW_RUN_AXIS", v->run_axis},
         {"VW_ROW_ORDER", v->row_order},
         {"VW_RUN_ORDER", v->run_order},

@@ -51,7 +51,7 @@ typedef struct vw_variant {
     int channels;                   /* the components that a thread makes at once, or 0 */
     int source_quads, target_quads; /* four of those are one aligned vector */
     int threads[3];                 /* in a group */
-    int run, run_axis;              /* the voxels that a thread makes */
+    int run, run_axis, run_rows;    /* the voxels that a thread makes */
     int row_order, run_order;       /* of the prefilter along x and along the run */
     int points_type, point_axes, shifts;
     int long_indices; /* indices and offsets need 64 bits */

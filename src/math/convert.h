@@ -91,8 +91,10 @@ VW_FN vw_u64 vw_saturate(vw_real whole, int type)
     const vw_real least = (vw_real)vw_integer_min(type), limit = vw_integer_limit(type);
     const vw_real number = isnan(whole) ? 0 : whole;
     const vw_real raised = number > least ? number : least;
-    if (vw_integer_digits(type) <= 16)
-        return (vw_u64)(int)(raised < limit - 1 ? raised : limit - 1);
+    if (vw_integer_digits(type) <= 16) {
+        const vw_real most = (vw_real)(int)vw_integer_max(type);
+        return (vw_u64)(int)(raised < most ? raised : most);
+    }
     /* vw_real may not hold the largest value of a wider type. */
     const vw_real castable = raised < limit ? raised : 0;
     const vw_u64 bits = type == VW_UINT64  ? (vw_u64)castable

@@ -14,6 +14,7 @@ int main(int argc, char **argv)
                                 .taps = {4, 4, 4},
                                 .threads = {16, 2, 5},
                                 .run = 8,
+                                .run_rows = 2,
                                 .run_axis = VW_Z,
                                 .row_order = 3,
                                 .run_order = 5,

@@ -1,6 +1,7 @@
 """PyTorch, CuPy and JAX arrays, for those that are installed, on the CPU and on a GPU."""
 
 import contextlib
+import functools
 import gc
 import json
 import os
@@ -14,7 +15,7 @@ import numpy as np
 import pytest
 import voxwarp as vw
 from numpy.testing import assert_allclose, assert_array_equal
-from voxwarp import ndimage
+from voxwarp import ndimage, nnunet
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
@@ -64,6 +65,11 @@ OPERATIONS = {
     "Sampler": lambda a, p, **k: by_sampler(a, p, interp="cubic", **k),
     "rectilinear": lambda a, p, **k: by_sampler(a, p, axes=NODES, **k),
     "coefficients": lambda a, p, **k: vw.spline_coefficients(a, **k),
+    "gradient": lambda a, p, **k: vw.gradient(a, "central", "both", **k),
+    "mean": lambda a, p, **k: vw.mean(a, (3, 40, 7), **k),
+    "gaussian": lambda a, p, **k: vw.gaussian(a, 1.5, channel_axis=1, **k),
+    "shrink": lambda a, p, **k: vw.shrink(a, 3, **k),
+    "argmax": lambda a, p, **k: vw.resize_argmax(a, (100, 120), **k),
     "image": lambda a, p, **k: vw.resample(vw.Image(a), spacing=0.8, rotate=(5, 0, 9), **k).array,
 }
 
@@ -346,3 +352,22 @@ def test_a_context_that_a_framework_made_before_a_fork_gets_a_clear_error():
     environment = os.environ | {"PYTHONPATH": str(Path(vw.__file__).parent.parent)}
     command = [sys.executable, "-c", FORK_AFTER_TORCH]
     assert "fork" in subprocess.check_output(command, env=environment, text=True, timeout=120)
+
+
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (5, 1, 1)])
+@pytest.mark.parametrize("kind", KINDS)
+def test_logits_are_exported_from_where_they_lie(kind, spacing):
+    export = functools.partial(nnunet.logits_to_labels, new_shape=(32, 64, 64), new_spacing=1)
+    logits = FIELD.astype("f2")
+    found = export(carriers(kind)[0](logits), current_spacing=spacing)
+    assert_array_equal(found, export(logits, current_spacing=spacing, device="cpu"), strict=True)
+
+
+@pytest.mark.parametrize("kind", ["torch-cpu", "torch-cuda"])
+def test_argmax_of_bfloat16(kind):
+    there, back = carriers(kind)
+    scores = there(FIELD).bfloat16()
+    expected = vw.resize(scores, (40, 50, 60), channel_axis=0).argmax(0)
+    assert_array_equal(
+        back(vw.resize_argmax(scores, (40, 50, 60), round_to="bfloat16")), back(expected)
+    )

@@ -1,17 +1,46 @@
-/* The class with the highest score. The voxels of a column that lie between the same two planes
- * share all their taps, so the thread of the first makes them all, VW_RUN at a time. */
+/* The class with the highest score. The voxels between the same two rows and the same two planes
+ * share all their taps, so a thread makes a patch of VW_RUN_ROWS by VW_RUN of them at a time. */
 #include "gpu/kernels/sample.h"
 #include "math/score.h"
 
-#define EACH_OF_RUN(i) \
-    VW_UNROLL for (int i = 0; i < VW_RUN; i++) /* NOLINT(bugprone-macro-parentheses) */
+#define EACH(i, count) \
+    VW_UNROLL for (int i = 0; i < (count); i++) /* NOLINT(bugprone-macro-parentheses) */
 
-VW_FN bool shares_taps(const vw_arguments *job, vw_index z, vw_i64 position)
+/* The voxels along y or z that share their taps, and are all inside or all outside. */
+typedef struct run {
+    vw_index first;
+    int length;
+    bool outside;
+    vw_real weights[VW_RUN > VW_RUN_ROWS ? VW_RUN : VW_RUN_ROWS][2];
+} run;
+
+VW_FN int longest_run(int axis)
 {
-    const vw_i64 own = vw_aligned_position(job, VW_Z, z);
-    return z >= 0 && z < (vw_index)job->size[VW_Z] && !vw_falls_outside(job, VW_Z, own) &&
-           vw_first_tap(own, vw_bits(job), VW_TAPS_Z) ==
-               vw_first_tap(position, vw_bits(job), VW_TAPS_Z);
+    return axis == VW_Y ? VW_RUN_ROWS : VW_RUN;
+}
+
+VW_FN run run_from(const vw_arguments *job, int axis, vw_index first)
+{
+    const vw_i64 start = vw_aligned_position(job, axis, first);
+    const vw_index tap = vw_first_tap(start, vw_bits(job), vw_taps(axis));
+    run made = {first, 0, vw_falls_outside(job, axis, start)};
+    EACH(i, longest_run(axis))
+    {
+        const vw_i64 own = vw_aligned_position(job, axis, first + i);
+        vw_weights(vw_fraction(own, vw_bits(job), vw_taps(axis)), vw_taps(axis), made.weights[i]);
+        made.length += (made.length == i) & (first + i < (vw_index)job->size[axis]) &
+                       (vw_falls_outside(job, axis, own) == made.outside) &
+                       (vw_first_tap(own, vw_bits(job), vw_taps(axis)) == tap);
+    }
+    return made;
+}
+
+/* Where one thread's share of an axis gives way to the next: at the end of a run, if one is near.
+ */
+VW_FN vw_index handover(const vw_arguments *job, int axis, vw_index share)
+{
+    const vw_index at = vw_lesser(share * longest_run(axis), (vw_index)job->size[axis]);
+    return at == 0 ? 0 : at - 1 + run_from(job, axis, at - 1).length;
 }
 
 VW_FN vw_real blend(const vw_real *value, const vw_real *weight, int taps, bool carefully)
@@ -19,88 +48,90 @@ VW_FN vw_real blend(const vw_real *value, const vw_real *weight, int taps, bool 
     return carefully ? vw_blend_carefully(value, weight, taps) : vw_blend(value, weight, taps);
 }
 
-VW_FN void score_planes(vw_source_pointer scores, const vw_stencil *at, bool carefully,
-                        vw_real *planes)
-{
-    VW_UNROLL
-    for (int z = 0; z < VW_TAPS_Z; z++) {
-        vw_real rows[VW_TAPS_Y], row[VW_TAPS_X];
-        VW_UNROLL
-        for (int y = 0; y < VW_TAPS_Y; y++) {
-            VW_UNROLL
-            for (int x = 0; x < VW_TAPS_X; x++)
-                row[x] = vw_load(scores +
-                                 (at[VW_Z].offset[z] + at[VW_Y].offset[y] + at[VW_X].offset[x]));
-            rows[y] = blend(row, at[VW_X].weight, VW_TAPS_X, carefully);
-        }
-        planes[z] = blend(rows, at[VW_Y].weight, VW_TAPS_Y, carefully);
-    }
-}
-
 /* Returns false if a score was not finite, so that it must be done again, carefully. */
 VW_FN bool elect(const vw_arguments *job, vw_source_pointer scores, const vw_stencil *at,
-                 vw_real (*weights)[VW_TAPS_Z], bool carefully, int *winner)
+                 const run *rows, const run *planes, bool carefully, int (*winner)[VW_RUN])
 {
-    vw_real best[VW_RUN], zero = 0;
-    EACH_OF_RUN(i)
+    vw_real best[VW_RUN_ROWS][VW_RUN], zero = 0;
+    EACH(j, VW_RUN_ROWS) EACH(k, VW_RUN)
     {
-        best[i] = -2 * VW_REAL_MAX;
-        winner[i] = 0;
+        best[j][k] = -2 * VW_REAL_MAX;
+        winner[j][k] = 0;
     }
     _Pragma("unroll 2") for (int c = 0; c < (int)job->source_components; c++)
     {
-        vw_real planes[VW_TAPS_Z];
-        score_planes(scores + c * job->source.stride[VW_COMPONENT], at, carefully, planes);
-        zero = vw_fma(planes[VW_TAPS_Z - 1] - planes[0], 0, zero);
-        EACH_OF_RUN(i)
+        vw_real corner[VW_TAPS_Z][VW_TAPS_Y], row[VW_TAPS_X], edge[VW_TAPS_Z];
+        EACH(z, VW_TAPS_Z) EACH(y, VW_TAPS_Y)
         {
-            const vw_real score =
-                vw_rounded_score(blend(planes, weights[i], VW_TAPS_Z, carefully), VW_SCORE_TYPE);
-            const bool beats = carefully ? vw_score_beats(score, best[i]) : score > best[i];
-            winner[i] = beats ? c : winner[i];
-            best[i] = beats ? score : best[i];
+            EACH(x, VW_TAPS_X)
+            row[x] =
+                vw_load(scores + (at[VW_Z].offset[z] + at[VW_Y].offset[y] + at[VW_X].offset[x]));
+            corner[z][y] = blend(row, at[VW_X].weight, VW_TAPS_X, carefully);
+        }
+        scores += job->source.stride[VW_COMPONENT];
+        EACH(j, VW_RUN_ROWS)
+        {
+            EACH(z, VW_TAPS_Z)
+            edge[z] = blend(corner[z], rows->weights[j], VW_TAPS_Y, carefully);
+            zero = vw_fma(edge[VW_TAPS_Z - 1] - edge[0], 0, zero);
+            EACH(k, VW_RUN)
+            {
+                const vw_real score = vw_rounded_score(
+                    blend(edge, planes->weights[k], VW_TAPS_Z, carefully), VW_SCORE_TYPE);
+                const bool beats =
+                    carefully ? vw_score_beats(score, best[j][k]) : score > best[j][k];
+                winner[j][k] = beats ? c : winner[j][k];
+                best[j][k] = beats ? score : best[j][k];
+            }
         }
     }
     return zero == 0;
 }
 
+VW_FN void make_patch(const vw_arguments *job, vw_source_pointer scores, vw_target_pointer labels,
+                      vw_index x, const run *rows, const run *planes)
+{
+    const vw_index first[3] = {x, rows->first, planes->first};
+    const bool outside = rows->outside || planes->outside ||
+                         vw_falls_outside(job, VW_X, vw_aligned_position(job, VW_X, x));
+    int winner[VW_RUN_ROWS][VW_RUN] = {{0}};
+    if (!outside) {
+        vw_stencil at[3];
+        EACH(a, 3)
+        vw_place_stencil(job, a, vw_aligned_position(job, a, first[a]), &at[a]);
+        if (!elect(job, scores, at, rows, planes, false, winner))
+            elect(job, scores, at, rows, planes, true, winner);
+    }
+    EACH(j, VW_RUN_ROWS) EACH(k, VW_RUN)
+    {
+        const vw_index voxel[3] = {x, rows->first + j, planes->first + k};
+        if (j < rows->length && k < planes->length)
+            labels[vw_voxel_offset(&job->target, voxel)] =
+                outside ? (vw_target_bits)job->outside : (vw_target_bits)winner[j][k];
+    }
+}
+
 VW_KERNEL
 {
     const vw_arguments *job = &arguments;
-    vw_index voxel[3], frame;
-    if (!vw_find_voxel(job, voxel, &frame))
+    vw_index first[3];
+    const vw_index frame = vw_find_piece(job, first), x = first[VW_X] + vw_thread_along(VW_X);
+    if (x >= (vw_index)job->size[VW_X])
         return;
-    vw_i64 position[3];
-    VW_UNROLL
-    for (int a = 0; a < 3; a++)
-        position[a] = vw_aligned_position(job, a, voxel[a]);
-    const vw_target_pointer labels = target + vw_layer_offset(&job->target, frame, 0);
-    if (vw_any_outside(job, position)) {
-        labels[vw_voxel_offset(&job->target, voxel)] = (vw_target_bits)job->outside;
-        return;
-    }
-    if (shares_taps(job, voxel[VW_Z] - 1, position[VW_Z]))
-        return;
-
-    vw_stencil at[3];
-    VW_UNROLL
-    for (int a = 0; a < 3; a++)
-        vw_place_stencil(job, a, position[a], &at[a]);
-    const vw_source_pointer scores = source + vw_layer_offset(&job->source, frame, 0);
-    do {
-        vw_real weights[VW_RUN][VW_TAPS_Z];
-        EACH_OF_RUN(i)
-        vw_weights(
-            vw_fraction(vw_aligned_position(job, VW_Z, voxel[VW_Z] + i), vw_bits(job), VW_TAPS_Z),
-            VW_TAPS_Z, weights[i]);
-        int winner[VW_RUN];
-        if (!elect(job, scores, at, weights, false, winner))
-            elect(job, scores, at, weights, true, winner);
-        EACH_OF_RUN(i)
-        {
-            if (shares_taps(job, voxel[VW_Z], position[VW_Z]))
-                labels[vw_voxel_offset(&job->target, voxel)] = (vw_target_bits)winner[i];
-            voxel[VW_Z]++;
+    const vw_index row_share = first[VW_Y] / VW_RUN_ROWS + vw_thread_along(VW_Y);
+    const vw_index first_row = handover(job, VW_Y, row_share);
+    const vw_index end_row = handover(job, VW_Y, row_share + 1);
+    const vw_index end_plane = handover(job, VW_Z, first[VW_Z] / VW_RUN + 1);
+    for (vw_index z = handover(job, VW_Z, first[VW_Z] / VW_RUN); z < end_plane;) {
+        run planes = run_from(job, VW_Z, z);
+        planes.length = (int)vw_lesser(planes.length, end_plane - z);
+        for (vw_index y = first_row; y < end_row;) {
+            run rows = run_from(job, VW_Y, y);
+            rows.length = (int)vw_lesser(rows.length, end_row - y);
+            make_patch(job, source + vw_layer_offset(&job->source, frame, 0),
+                       target + vw_layer_offset(&job->target, frame, 0), x, &rows, &planes);
+            y += rows.length;
         }
-    } while (shares_taps(job, voxel[VW_Z], position[VW_Z]));
+        z += planes.length;
+    }
 }

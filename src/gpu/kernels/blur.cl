@@ -15,7 +15,8 @@ typedef struct shares {
 
 typedef struct tables {
     vw_real weight[3][VW_MAX_BLUR_TAPS];
-    vw_index rows[ROWS]; /* where memory holds them */
+    vw_i64 rows[ROWS]; /* their offsets in memory */
+    int has_row[ROWS]; /* one that is beyond the image has another's offset */
     shares of_row[VW_RUN];
 } tables;
 
@@ -56,44 +57,47 @@ VW_FN void fill_tables(const vw_arguments *job, const vw_index first[3], VW_LOCA
         if (!VW_SUMS_ARE_WHOLE && VW_THREAD < vw_taps(a))
             table->weight[a][VW_THREAD] =
                 vw_blur_weight(&job->kernels[a], vw_taps(a), VW_THREAD) / (vw_real)(vw_taps(a) + 1);
-    if (VW_THREAD < ROWS)
-        table->rows[VW_THREAD] =
+    if (VW_THREAD < ROWS) {
+        const vw_index y =
             vw_locate_voxel(job, VW_Y, vw_window_start(first[VW_Y] + VW_THREAD, VW_TAPS_Y));
+        table->rows[VW_THREAD] = y < 0 ? 0 : y * vw_source_stride(job, VW_Y);
+        table->has_row[VW_THREAD] = y >= 0;
+    }
     VW_BARRIER();
     if (VW_THREAD < VW_RUN)
         table->of_row[VW_THREAD] = both(shares_at(job, table, VW_Y, first[VW_Y] + VW_THREAD),
                                         shares_at(job, table, VW_Z, first[VW_Z]));
 }
 
-/* Loads the thread's column, summed along z. */
+/* Loads the thread's column, summed along z. Loading a voxel in place of one that is beyond the
+ * image, and then leaving it out, is cheaper than a condition on each load. */
 VW_FN void load_column(const vw_arguments *job, vw_source_pointer source, const vw_index first[3],
                        VW_LOCAL const tables *table, vw_real *line)
 {
-    const vw_index x =
-        vw_locate_voxel(job, VW_X, vw_window_start(first[VW_X] + VW_THREAD, VW_TAPS_X));
+    const vw_index place = vw_lesser(VW_THREAD, VW_FILTER_WIDTH + VW_TAPS_X - 2);
+    const vw_index x = vw_locate_voxel(job, VW_X, vw_window_start(first[VW_X] + place, VW_TAPS_X));
     vw_source_pointer column[VW_TAPS_Z];
     bool exists[VW_TAPS_Z];
     VW_UNROLL
     for (int k = 0; k < VW_TAPS_Z; k++) {
         const vw_index z = vw_locate_voxel(job, VW_Z, vw_window_start(first[VW_Z] + k, VW_TAPS_Z));
-        exists[k] =
-            (VW_THREAD < VW_FILTER_WIDTH + VW_TAPS_X - 1) & (!VW_HAS_BORDER || (x >= 0 && z >= 0));
-        column[k] = source + (x * vw_source_stride(job, VW_X) + z * vw_source_stride(job, VW_Z));
+        exists[k] = !VW_HAS_BORDER || (x >= 0 && z >= 0);
+        column[k] =
+            source +
+            (exists[k] ? x * vw_source_stride(job, VW_X) + z * vw_source_stride(job, VW_Z) : 0);
     }
     VW_UNROLL
     for (int i = 0; i < ROWS; i++) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.*): other threads filled the table */
-        const vw_index y = table->rows[i];
         vw_sum sum = 0;
         VW_UNROLL
         for (int k = 0; k < VW_TAPS_Z; k++) {
-            const bool is_voxel = exists[k] & (!VW_HAS_BORDER || y >= 0);
-            const vw_sum term =
-                vw_term(is_voxel ? column[k][y * vw_source_stride(job, VW_Y)] : 0, VW_SOURCE_TYPE,
-                        VW_SUM_OF_VALUES, weight_of(table, VW_Z, k));
-            sum = k ? sum + term : term;
+            /* NOLINTNEXTLINE(clang-analyzer-core.*): other threads filled the table */
+            const vw_sum term = vw_term(column[k][table->rows[i]], VW_SOURCE_TYPE, VW_SUM_OF_VALUES,
+                                        weight_of(table, VW_Z, k));
+            const vw_sum kept = VW_SUMS_ARE_WHOLE ? term * exists[k] : exists[k] ? term : 0;
+            sum = k ? sum + kept : kept;
         }
-        line[i] = (vw_real)sum;
+        line[i] = !VW_HAS_BORDER || table->has_row[i] ? (vw_real)sum : 0;
     }
 }
 
@@ -168,13 +172,13 @@ VW_KERNEL
         return;
     first[VW_X] += VW_THREAD;
     const shares of_column = shares_at(job, &table, VW_X, first[VW_X]);
-    const vw_target_pointer to = target + vw_layer_offset(&job->target, frame, component) +
-                                 vw_voxel_offset(&job->target, first);
+    vw_target_pointer to = target + vw_layer_offset(&job->target, frame, component) +
+                           vw_voxel_offset(&job->target, first);
     VW_UNROLL
-    for (int i = 0; i < VW_RUN; i++) {
-        const vw_target_bits result =
-            vw_result(job, normalized(job, column[i], both(of_column, table.of_row[i])));
-        if (i < count)
-            VW_STORE_ONCE(to + i * (vw_index)job->target.stride[VW_Y], result);
+    for (int i = 0; i < VW_RUN; i++, to += job->target.stride[VW_Y]) {
+        if (i == count)
+            return;
+        VW_STORE_ONCE(to,
+                      vw_result(job, normalized(job, column[i], both(of_column, table.of_row[i]))));
     }
 }

@@ -75,15 +75,20 @@ VW_KERNEL
 
     int row[RUN], column[RUN], on_voxels_x[RUN];
     vw_index held[RUN];
+    int next_row = VW_THREAD / span, next_column = VW_THREAD % span;
     EACH_SLOT(i)
     {
-        const int slot = VW_THREAD + i * VW_THREADS;
-        row[i] = slot < rows * span ? slot / span : height;
-        column[i] = slot % span;
+        row[i] = next_row < rows ? next_row : height;
+        column[i] = next_column;
         held[i] = vw_locate_voxel(job, VW_X, vw_window_start(first[VW_X] + column[i], taps));
         on_voxels_x[i] = taps_on_voxels(job, VW_X, first[VW_X] + column[i]);
+        next_column += VW_THREADS % span;
+        next_row += VW_THREADS / span + (next_column >= span);
+        next_column -= next_column >= span ? span : 0;
     }
     const int on_voxels_z = taps_on_voxels(job, VW_Z, first[VW_Z]);
+    const bool meets_edge = taps_on_voxels(job, VW_Y, first[VW_Y]) < job->taps[VW_Y] ||
+                            taps_on_voxels(job, VW_Y, first[VW_Y] + height - 1) < job->taps[VW_Y];
     vw_cursor from = vw_cursor_of(job, source, points, frame, component);
     from = vw_moved_to(job, vw_moved_to(job, from, VW_Z, first[VW_Z]), VW_Y, first[VW_Y]);
     const vw_target_pointer to = target + vw_layer_offset(&job->target, frame, component) +
@@ -106,8 +111,9 @@ VW_KERNEL
             const vw_index voxel[3] = {column[i], done + row[i], 0};
             if (voxel[VW_X] >= width || voxel[VW_Y] >= height)
                 continue;
-            const int on_voxels[3] = {
-                on_voxels_x[i], taps_on_voxels(job, VW_Y, first[VW_Y] + voxel[VW_Y]), on_voxels_z};
+            int on_voxels[3] = {on_voxels_x[i], job->taps[VW_Y], on_voxels_z};
+            if (meets_edge)
+                on_voxels[VW_Y] = taps_on_voxels(job, VW_Y, first[VW_Y] + voxel[VW_Y]);
             VW_EACH_PART(p)
             of_slot[p] = sums[p][i];
             to[vw_voxel_offset(&job->target, voxel)] = finish(job, of_slot, on_voxels);

@@ -1,0 +1,118 @@
+"""The filters on every device, against SimpleITK, SciPy and NumPy."""
+
+import numpy as np
+import pytest
+import voxwarp as vw
+from indexing import noise
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
+
+VOLUME = noise((13, 37, 150))
+
+
+def test_sobel_is_itks(device):
+    sitk = pytest.importorskip("SimpleITK")
+    for voxels in VOLUME, VOLUME[0]:
+        expected = sitk.GetArrayFromImage(sitk.SobelEdgeDetection(sitk.GetImageFromArray(voxels)))
+        found = vw.gradient(voxels, output="both", device=device)
+        assert_allclose(found[..., -1], expected, 0, 44 * 1e-2)
+        assert_allclose(np.linalg.norm(found[..., :-1], axis=-1), expected, 0, 44 * 1e-2)
+
+
+def test_sobel121_is_scipys(device):
+    expected = [ndimage.sobel(VOLUME.astype("f8"), axis, mode="mirror") for axis in range(3)]
+    found = vw.gradient(VOLUME, "sobel121", boundary="mirror", device=device)
+    assert_allclose(found, np.stack(expected, -1), 0, 32 * 1e-2)
+
+
+def test_sobel_of_bytes_does_not_wrap(device):
+    step = np.full((4, 4, 6), 20, "u1")
+    step[..., 3:] = 10
+    assert vw.gradient(step, device=device)[1, 1, 2].tolist() == [0, 0, -220]
+
+
+@pytest.mark.parametrize("window", [3, (4, 31, 60)])
+def test_a_mean_of_integers_is_exact(device, window):
+    voxels = VOLUME.astype("i2")
+    sums, counts = voxels.astype("i8"), np.ones(voxels.shape, "i8")
+    for axis, taps in enumerate(np.broadcast_to(window, 3)):
+        sums, counts = (
+            ndimage.correlate1d(each, np.ones(taps), axis, mode="constant")
+            for each in (sums, counts)
+        )
+    assert_array_equal(vw.mean(voxels, window, device=device), (2 * sums + counts) // (2 * counts))
+
+
+def test_a_mean_of_floats_is_scipys(device):
+    expected = ndimage.uniform_filter(VOLUME.astype("f8"), (2, 50, 31), mode="reflect")
+    assert_allclose(
+        vw.mean(VOLUME, (2, 50, 31), boundary="reflect", device=device), expected, 0, 1e-2
+    )
+
+
+def test_an_integer_mean_is_rounded(device):
+    assert vw.mean(np.uint8([0, 1, 1, 0]), 3, device=device).tolist() == [1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("window", [3, 61])
+def test_a_mean_recovers_from_nan_and_from_a_huge_value(device, window):
+    for odd in np.nan, np.inf, 1e17:
+        column = np.ones((200, 2))
+        column[2] = odd
+        found = vw.mean(column, (window, 1), device=device)[:, 0]
+        assert_allclose(found[3 + window // 2 :], 1, 1e-12)
+        assert not (found[: 3 + window // 2][-3:] < 1e9).any()
+
+
+def test_the_gaussian_is_scipys(device):
+    for sigma in (1, 2, 0.7), (0, 7, 0):
+        expected = ndimage.gaussian_filter(VOLUME.astype("f8"), sigma, mode="nearest")
+        assert_allclose(vw.gaussian(VOLUME, sigma, device=device), expected, 0, 1e-2)
+
+
+def test_shrinking_is_itks(device):
+    sitk = pytest.importorskip("SimpleITK")
+    turn = np.linalg.qr(noise((3, 3), "f8"))[0]
+    image = vw.Image(np.abs(VOLUME / 4).astype("u1"), (0.5, 1, 2), (7, 8, 9), turn)
+    theirs = sitk.GetImageFromArray(image.array)
+    theirs.SetSpacing(image.spacing)
+    theirs.SetOrigin(image.origin)
+    theirs.SetDirection(turn.ravel())
+    expected, found = sitk.BinShrink(theirs, (7, 3, 5)), vw.shrink(image, (7, 3, 5), device=device)
+    assert_array_equal(found.array, sitk.GetArrayFromImage(expected))
+    assert_allclose(found.spacing, expected.GetSpacing())
+    assert_allclose(found.origin, expected.GetOrigin())
+
+
+@pytest.mark.parametrize("reduce", ["min", "max", "mode"])
+def test_other_reductions_with_their_remainders(device, reduce):
+    labels = (VOLUME[:5, :9, :20] // 400).astype("i8") + 2**60
+
+    def commonest(block):
+        values, counts = np.unique(block, return_counts=True)
+        return values[counts.argmax()]
+
+    found = vw.shrink(labels, (2, 4, 3), reduce, "keep", device=device)
+    assert found.shape == (3, 3, 7)
+    for z, y, x in np.ndindex(found.shape):
+        block = labels[2 * z : 2 * z + 2, 4 * y : 4 * y + 4, 3 * x : 3 * x + 3]
+        assert found[z, y, x] == {"min": np.min, "max": np.max, "mode": commonest}[reduce](block)
+
+
+@pytest.mark.parametrize("shape", [(18, 40, 60), (31, 11, 77)])
+def test_argmax_is_that_of_scipys_zoom(device, shape):
+    scores = noise((7, 9, 20, 30))
+    scores[5] = scores[2]
+    scores[3, :, :10] -= 5000  # so that it is left out in some places
+    zooms = 1, *np.divide(shape, scores.shape[1:])
+    enlarged = ndimage.zoom(scores.astype("f8"), zooms, order=1, mode="nearest", grid_mode=True)
+    found = vw.resize_argmax(scores, shape, device=device)
+    assert found.dtype == np.uint8
+    assert set(found.ravel()) == {0, 1, 2, 3, 4, 6}
+    assert (np.take_along_axis(enlarged, found[None], 0) >= enlarged.max(0) - 2e-2).all()
+
+
+def test_scores_that_tie_in_float16(device):
+    scores = np.float16([[8, 8], [8, 8.008]])
+    assert vw.resize_argmax(scores, 5, device=device).tolist() == [0, 1, 1, 1, 1]
+    assert vw.resize_argmax(scores, 5, round_to="f2", device=device).tolist() == [0, 0, 0, 1, 1]
