@@ -80,10 +80,9 @@ def test_the_result_is_the_references_in_the_same_kind_of_array(kind, operation)
     there, back = carriers(kind)
     array = there(VOLUME)
     found = OPERATIONS[operation](array, there(POINTS))
-    assert (type(found), found.device, found.dtype) == (type(array), array.device, array.dtype)
-    assert_allclose(
-        back(found), OPERATIONS[operation](VOLUME, POINTS, device="reference"), rtol=0, atol=1e-5
-    )
+    assert (type(found), found.device) == (type(array), array.device)
+    expected = OPERATIONS[operation](VOLUME, POINTS, device="reference")
+    assert_allclose(back(found), expected, rtol=0, atol=1e-5, strict=True)
     assert_array_equal(back(array), VOLUME)
 
 

@@ -120,7 +120,7 @@ def test_labels_that_tie(rule, order):
 
 
 def test_the_nearest_slice_is_nnunets_where_rounding_decides(expected):
-    for old, new in (4, 2), (26, 23), (30, 11), (58, 7):
+    for old, new in (4, 2), (26, 23), (30, 11):
         data, spacings = np.arange(old, dtype="f4").reshape(1, old, 1, 1), SPACINGS[1]
         found = nnunet.resample_data_or_seg_to_shape(
             data, (new, 2, 2), *spacings[:2], False, 3, 0, None

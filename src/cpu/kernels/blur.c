@@ -2,13 +2,15 @@
  * along z. What lies beyond the image is summed as 0, and made up for at the end. */
 #include "math/blur.h"
 #include "cpu/kernels/load.h"
+#include "cpu/kernels/simd.h"
 #include "cpu/kernels/store.h"
 
-enum { GROUP = 4 * VW_PAD, MAX_WIDTH = 512, MAX_HEIGHT = 64, MAX_DEPTH = 256 };
+enum { VECTOR = sizeof(vw_vector) / sizeof(vw_real), SUMS_IN_FLIGHT = 8 };
+enum { MAX_WIDTH = 512, MAX_HEIGHT = 64, MAX_DEPTH = 256 };
 enum { RING_BYTES = 384 << 10 };
 
 typedef struct engine {
-    _Alignas(64) vw_real row[MAX_WIDTH + 2 * GROUP];
+    _Alignas(64) vw_real row[MAX_WIDTH + VW_MAX_BLUR_TAPS + VW_PAD];
     vw_real on_voxels[3][MAX_WIDTH]; /* the weight that finds voxels, along each axis */
     vw_real weight[3][VW_MAX_BLUR_TAPS], total[3];
     const vw_stage *piece;
@@ -18,8 +20,8 @@ typedef struct engine {
 
 static int64_t pitch_of(const vw_stage *stage, int64_t width)
 {
-    /* The extra keeps its rows from sharing a few sets of the cache. */
-    return vw_round_up(width + stage->taps[VW_X] - 1, GROUP) + VW_PAD;
+    /* An odd multiple keeps its rows from sharing a few sets of the cache. */
+    return vw_round_up(width + stage->taps[VW_X] - 1, VW_PAD) | VW_PAD;
 }
 
 static int64_t plane_of(int64_t width, int64_t height)
@@ -27,21 +29,32 @@ static int64_t plane_of(int64_t width, int64_t height)
     return width * height + VW_PAD;
 }
 
+VW_FN void sum_vectors(vw_real *restrict to, const vw_real *const *rows, int64_t offset,
+                       const vw_real *weight, int taps, int count)
+{
+    vw_vector sum[SUMS_IN_FLIGHT] = {0};
+    for (int k = 0; k < taps; k++) {
+#pragma GCC unroll 8
+        for (int i = 0; i < count; i++)
+            vw_vector_add(&sum[i], weight[k], rows[k] + offset + i * (int64_t)VECTOR);
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < count; i++)
+        memcpy(to + i * (int64_t)VECTOR, &sum[i], sizeof *sum);
+}
+
+/* Goes on to a multiple of VW_PAD. */
 static void sum_rows(vw_real *restrict to, const vw_real *const *rows, int64_t offset,
                      const vw_real *weight, int taps, int64_t width)
 {
-    for (int64_t x = 0; x < width; x += GROUP) {
-        vw_real sum[GROUP];
-        for (int i = 0; i < GROUP; i++)
-            sum[i] = 0;
-        for (int k = 0; k < taps; k++) {
-            const vw_real *row = rows[k] + offset + x;
-#pragma GCC unroll 1
-            for (int i = 0; i < GROUP; i++)
-                sum[i] = vw_fma(weight[k], row[i], sum[i]);
-        }
-        __builtin_memcpy(to + x, sum, sizeof sum);
-    }
+    enum { STEP = SUMS_IN_FLIGHT * VECTOR };
+    int64_t x = 0;
+    for (; x + STEP <= width; x += STEP)
+        sum_vectors(to + x, rows, offset + x, weight, taps, SUMS_IN_FLIGHT);
+    for (; x + STEP / 2 <= width; x += STEP / 2)
+        sum_vectors(to + x, rows, offset + x, weight, taps, SUMS_IN_FLIGHT / 2);
+    for (; x < width; x += VW_PAD)
+        sum_vectors(to + x, rows, offset + x, weight, taps, VW_PAD / VECTOR);
 }
 
 static void weigh(engine *e, int axis)
@@ -83,7 +96,8 @@ static void make_plane(engine *e, vw_real *plane, int64_t z)
     for (int k = 0; k < taps[VW_X]; k++)
         shifted[k] = e->row + k;
     for (int64_t y = 0; y < target[VW_Y].size; y++) {
-        sum_rows(e->row, rows, y * e->pitch, e->weight[VW_Y], taps[VW_Y], e->pitch - VW_PAD);
+        sum_rows(e->row, rows, y * e->pitch, e->weight[VW_Y], taps[VW_Y],
+                 e->width + taps[VW_X] - 1);
         sum_rows(plane + y * e->width, shifted, 0, e->weight[VW_X], taps[VW_X], e->width);
     }
 }
@@ -109,7 +123,7 @@ static bool run(const vw_stage *piece, void *scratch)
     const int depth = piece->taps[VW_Z];
     engine *e = scratch;
     e->piece = piece;
-    e->width = vw_round_up(size[VW_X], GROUP);
+    e->width = vw_round_up(size[VW_X], VW_PAD);
     e->pitch = pitch_of(piece, e->width);
     const int64_t plane = plane_of(e->width, size[VW_Y]);
     e->ring = (vw_real *)(e + 1);
@@ -145,7 +159,7 @@ vw_cpu_kernel vw_blur_kernel(const vw_stage *stage)
 {
     const int64_t *size = stage->target.view.size, real = sizeof(vw_real);
     const int *taps = stage->taps;
-    const int64_t width = vw_even_piece(size[VW_X], taps[VW_Z] > 9 ? 256 : MAX_WIDTH, GROUP);
+    const int64_t width = vw_even_piece(size[VW_X], taps[VW_Z] > 9 ? 256 : MAX_WIDTH, VW_PAD);
     const int64_t height = vw_even_piece(
         size[VW_Y], vw_clamp(RING_BYTES / (taps[VW_Z] * width * real), 8, MAX_HEIGHT), 1);
     const int64_t values =

@@ -24,15 +24,16 @@ typedef struct mean_engine {
     mean_layout at;
     run_of_columns *runs;
     int64_t run_count;
-    int64_t *twins;              /* for each column, the one that it repeats, or -1 */
-    int64_t held_from, held_to;  /* the columns that memory holds as they stand */
-    vw_sum *loaded, *doubled[2]; /* a line each, as are the next three */
-    vw_sum *extended, *taps_along_x, *taps;
+    int64_t *twins; /* for each column, the one that it repeats, or -1 */
+    bool has_twins;
+    int64_t held_from, held_to;     /* the columns that memory holds as they stand */
+    vw_sum *loaded[2], *doubled[2]; /* a line each, as are the next four. Loads take turns */
+    vw_sum *zeros, *extended, *taps_along_x, *taps;
     vw_sum *along_y, *along_z; /* the sliders' lines */
     int64_t row, plane;        /* in hand */
 } mean_engine;
 
-enum { SPARE_LINES = 6 };
+enum { SPARE_LINES = 8 };
 
 static int64_t lines_to_slide(int taps, int64_t steps)
 {
@@ -49,8 +50,9 @@ static mean_layout lay_out_mean(const vw_stage *stage, const int64_t size[3])
     at.line = at.pitch * stage->filter->parts;
     at.twins = at.runs + vw_round_up(taps[VW_X] * (int64_t)sizeof(run_of_columns), VW_CACHE_LINE);
     at.sums = at.twins + at.pitch * (int64_t)sizeof(int64_t);
-    at.end = at.sums + (SPARE_LINES + at.height_lines + at.rows * at.depth_lines) * at.line *
-                           (int64_t)sizeof(vw_sum);
+    const int64_t lines = SPARE_LINES + at.height_lines + at.rows * at.depth_lines;
+    /* Doubling reads a little past the end of a line. */
+    at.end = at.sums + (lines * at.line + VW_PAD) * (int64_t)sizeof(vw_sum);
     return at;
 }
 
@@ -69,6 +71,7 @@ static void find_columns(mean_engine *e)
         const int64_t held = vw_locate(window, first + i), twin = held - shift;
         const bool repeats = held >= 0 && twin != i && twin >= e->held_from && twin < e->held_to;
         e->twins[i] = repeats ? twin : -1;
+        e->has_twins |= repeats;
         if (held < 0 || repeats)
             continue;
         run_of_columns *last = &e->runs[e->run_count - (e->run_count > 0)];
@@ -97,11 +100,13 @@ VW_FN void slide(mean_engine *e, vw_sum *restrict kept, int64_t step, int taps, 
     const int64_t length = e->at.line;
     if (step == 0)
         memset(kept, 0, (size_t)length * sizeof *kept);
-    const vw_sum *leaving = step ? line(e, step - 1) : NULL;
-    for (int64_t i = 0; leaving && i < vw_padded(length); i++)
-        kept[i] -= leaving[i];
-    for (int64_t k = step ? taps - 1 : 0; k < taps; k++)
-        add_if_any(kept, line(e, step + k), length);
+    for (int64_t k = 0; step == 0 && k < taps - 1; k++)
+        add_if_any(kept, line(e, k), length);
+    const vw_sum *leaving = step ? line(e, step - 1) : NULL, *entering = line(e, step + taps - 1);
+    leaving = leaving ? leaving : e->zeros;
+    entering = entering ? entering : e->zeros;
+    for (int64_t i = 0; i < vw_padded(length); i++)
+        kept[i] += entering[i] - leaving[i];
 }
 
 VW_FN int64_t slot_of_sum(int64_t step, int taps)
@@ -151,10 +156,12 @@ static const vw_sum *source_line(mean_engine *e, int64_t plane)
     const int64_t y = held_along(e, VW_Y, e->row), z = held_along(e, VW_Z, plane);
     if (y < 0 || z < 0)
         return NULL;
+    vw_sum *line = e->loaded[1];
+    e->loaded[1] = e->loaded[0];
     for (const run_of_columns *run = e->runs; run < e->runs + e->run_count; run++)
-        load_terms(e->loaded + run->place, e->at.pitch, e->layer, (int64_t[]){run->held, y, z},
+        load_terms(line + run->place, e->at.pitch, e->layer, (int64_t[]){run->held, y, z},
                    run->count);
-    return e->loaded;
+    return e->loaded[0] = line;
 }
 
 static const vw_sum *line_summed_along_z(mean_engine *e, int64_t row)
@@ -176,27 +183,35 @@ VW_FN void double_sums(vw_sum *restrict to, const vw_sum *sums, const vw_sum *va
         to[x] = sums[x] + sums[x + reach] + (one_more ? values[x + 2 * reach] : 0);
 }
 
+/* A copy in which the columns that repeat others have their sums. */
+static vw_sum *extend(mean_engine *e, const vw_sum *line, int64_t count)
+{
+    memcpy(e->extended, line, (size_t)e->at.line * sizeof *line);
+    for (vw_sum *values = e->extended; values < e->extended + e->at.line; values += e->at.pitch)
+        for (int64_t i = e->held_from ? 0 : e->held_to; i < count;
+             i = i + 1 == e->held_from ? e->held_to : i + 1)
+            values[i] = values[e->twins[i] < 0 ? i : e->twins[i]];
+    return e->extended;
+}
+
 static vw_sum *sum_along_x(mean_engine *e, const vw_sum *line)
 {
     const int taps = e->layer->taps[VW_X];
     const int64_t pitch = e->at.pitch, count = e->layer->target.view.size[VW_X] + taps - 1;
-    memcpy(e->extended, line, (size_t)e->at.line * sizeof *line);
-    vw_sum *sums = e->extended;
-    for (vw_sum *values = e->extended; values < e->extended + e->at.line; values += pitch)
-        for (int64_t i = e->held_from ? 0 : e->held_to; i < count;
-             i = i + 1 == e->held_from ? e->held_to : i + 1)
-            values[i] = values[e->twins[i] < 0 ? i : e->twins[i]];
+    if (taps == 1)
+        return extend(e, line, count);
+    const vw_sum *values = e->has_twins ? extend(e, line, count) : line, *sums = values;
     for (int bit = 30 - __builtin_clz((unsigned)taps); bit >= 0; bit--) {
         vw_sum *to = e->doubled[bit & 1];
         const int64_t reach = taps >> (bit + 1), left = count - (taps >> bit) + 1;
         for (int64_t at = 0; at < e->at.line; at += pitch)
             if (taps >> bit & 1)
-                double_sums(to + at, sums + at, e->extended + at, reach, true, left);
+                double_sums(to + at, sums + at, values + at, reach, true, left);
             else
                 double_sums(to + at, sums + at, NULL, reach, false, left);
         sums = to;
     }
-    return sums;
+    return e->doubled[0];
 }
 
 static vw_sum taps_on_voxels(const vw_stage *layer, int axis, int64_t i)
@@ -259,14 +274,15 @@ static bool run_mean(const vw_stage *piece, void *scratch)
                      .at = at,
                      .runs = (run_of_columns *)(memory + at.runs),
                      .twins = (int64_t *)(memory + at.twins),
-                     .loaded = lines,
+                     .loaded = {lines, lines + 6 * at.line},
+                     .zeros = lines + 7 * at.line,
                      .doubled = {lines + at.line, lines + 2 * at.line},
                      .extended = lines + 3 * at.line,
                      .taps_along_x = lines + 4 * at.line,
                      .taps = lines + 5 * at.line,
                      .along_y = lines + SPARE_LINES * at.line,
                      .along_z = lines + (SPARE_LINES + at.height_lines) * at.line};
-    memset(lines, 0, (size_t)(SPARE_LINES * at.line) * sizeof *lines);
+    memset(lines, 0, (size_t)(at.end - at.sums));
     find_columns(&e);
     for (int64_t x = 0; x < size[VW_X]; x++)
         e.taps_along_x[x] = taps_on_voxels(piece, VW_X, x);

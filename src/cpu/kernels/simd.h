@@ -65,6 +65,19 @@ enum { VW_LANES = 8 };
 enum { VW_LANES = 4 };
 #endif
 
+/* As vw_quad_add, for the widest vector that serves. */
+#if defined(__AVX512F__) && !VW_REAL_IS_DOUBLE
+typedef __m512 vw_vector;
+#define vw_vector_add(sum, weight, values) \
+    (*(sum) = _mm512_fmadd_ps(_mm512_set1_ps(weight), _mm512_loadu_ps(values), *(sum)))
+#elif defined(__AVX512F__) || (defined(__AVX2__) && !VW_REAL_IS_DOUBLE)
+typedef vw_octet vw_vector;
+#define vw_vector_add vw_octet_add
+#else
+typedef vw_quad vw_vector;
+#define vw_vector_add vw_quad_add
+#endif
+
 /* to[i] = from[index[i]] for VW_LANES indices below 2 * VW_LANES. All of those must be readable. */
 VW_FN void vw_pick(vw_real *restrict to, const vw_real *from, const int *index)
 {
