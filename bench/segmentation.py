@@ -20,6 +20,20 @@ def smooth_noise(channels: int, shape: tuple[int, ...], dtype: str) -> np.ndarra
     return vw.resize(coarse.astype("f4"), shape, channel_axis=0, dtype=dtype, device="cpu")
 
 
+def organs(classes: int, shape: tuple[int, ...]) -> np.ndarray:
+    """Logits like a network's: high within each class's few regions, and low noise elsewhere."""
+    random, coarse = np.random.default_rng(10), [n // 30 + 2 for n in shape]
+    labels = random.integers(classes, size=coarse)
+    scores = 15 * np.equal.outer(range(classes), labels) + random.normal(0, 0.5, (classes, *coarse))
+    sharper = scores.astype("f4").repeat(4, 1).repeat(4, 2).repeat(4, 3)
+    return vw.resize(sharper, shape, channel_axis=0, dtype="f2", device="cpu")
+
+
+def noise(classes: int, shape: tuple[int, ...]) -> np.ndarray:
+    bits = np.random.default_rng(11).integers(0x3C00, 0x4C00, (classes, *shape), "u2")
+    return bits.view("f2")
+
+
 def drop_in(trim: int, budget: float) -> None:
     shape = 120 - trim, 256 - trim, 256 - trim
     new_shape = tuple(round(n * scale) for n, scale in zip(shape, (1.5, 1.3, 1.3), strict=True))
@@ -80,10 +94,8 @@ def gpu_growth(call: Callable[[], Any]) -> int:
 def export(place: Place, budget: float) -> None:
     """118 classes at 1.5 mm, to a CT. Where scores are noise, no class can be left out."""
     classes, shape, new_shape = 118, (200, 273, 273), (300, 512, 512)
-    for title in "regions", "noise":
-        logits = smooth_noise(classes, shape, "f2")
-        for scores in logits if title == "noise" else ():
-            scores[...] = np.random.default_rng(scores.view("u2")[0, 0]).random(shape, "f4")
+    for make in organs, noise:
+        logits = make(classes, shape)
         call = functools.partial(
             nnunet.logits_to_labels,
             place.asarray(logits),
@@ -98,7 +110,7 @@ def export(place: Place, budget: float) -> None:
         )
         grown = peak_growth(call)
         print(
-            f"{title:10}{median_seconds(call, budget) * 1e3:9.4g} ms; beyond the input's "
+            f"{make.__name__:10}{median_seconds(call, budget) * 1e3:9.4g} ms; beyond the input's "
             f"{logits.nbytes / 1e6:.0f} MB, {grown / 1e6:.0f} MB of memory{on_gpu}",
             flush=True,
         )

@@ -1,16 +1,30 @@
-/* The class with the highest score. A piece has the separable engine make one class at a time, and
- * leaves out those whose voxels there are all below those of another. */
+/* The class with the highest score. A piece has the separable engine make one class at a time, the
+ * most promising first, and stops when none of the rest can reach any voxel's best score. */
 #include "cpu/kernels/keys.h"
 #include "cpu/kernels/walk.h"
 #include "math/score.h"
 #include "plan/need.h"
 
-enum { MAX_WIDTH = 256, PIECE_VOXELS = 1 << 15 };
+#include <stdlib.h>
+
+enum { MAX_WIDTH = 128, PIECE_VOXELS = 1 << 15 };
 
 typedef struct engine {
     _Alignas(64) vw_real scores[PIECE_VOXELS];
     vw_real best[PIECE_VOXELS], winners[PIECE_VOXELS];
 } engine;
+
+typedef struct candidate {
+    double ceiling;
+    int64_t label;
+} candidate;
+
+static int by_promise(const void *one, const void *other)
+{
+    const candidate *a = one, *b = other;
+    return a->ceiling != b->ceiling ? (a->ceiling < b->ceiling ? 1 : -1)
+                                    : (int)(a->label - b->label);
+}
 
 /* The stage that puts one class's scores into rows of reals. */
 static vw_stage scoring(const vw_stage *piece, vw_real *scores)
@@ -48,8 +62,8 @@ static bool find_taps(const vw_stage *piece, vw_view *taps)
     return true;
 }
 
-/* Bounds on what can be interpolated from one class's taps, after rounding. */
-static vw_limits bounds_of(const vw_view *taps, vw_type score_type)
+/* The most that can be interpolated from one class's taps, after rounding. */
+static double ceiling_of(const vw_view *taps, vw_type score_type)
 {
     vw_key least = ~(vw_key)0, greatest = 0;
     for (int64_t z = 0; z < taps->size[VW_Z]; z++)
@@ -59,29 +73,53 @@ static vw_limits bounds_of(const vw_view *taps, vw_type score_type)
     const vw_real low = vw_decode(vw_bits_of_key(least, taps->type), taps->type);
     const vw_real high = vw_decode(vw_bits_of_key(greatest, taps->type), taps->type);
     const vw_real error = VW_REAL(1e-5) * (VW_MATH(fabs)(low) + VW_MATH(fabs)(high));
-    if (!vw_is_finite(error))
-        return (vw_limits){-INFINITY, INFINITY};
-    return (vw_limits){vw_rounded_score(low - error, score_type),
-                       vw_rounded_score(high + error, score_type)};
+    return vw_is_finite(error) ? vw_rounded_score(high + error, score_type) : INFINITY;
 }
 
-VW_FN void compete_as(engine *e, int64_t count, vw_real label, vw_type score_type)
+VW_FN bool compete_as(engine *e, int64_t count, vw_real label, vw_real next_ceiling,
+                      vw_type score_type)
 {
+    int in_reach = 0;
     for (int64_t i = 0; i < count; i++) {
         const vw_real score = vw_rounded_score(e->scores[i], score_type);
-        const bool beats = vw_score_beats(score, e->best[i]);
+        const bool beats =
+            vw_score_beats(score, e->best[i]) | ((score == e->best[i]) & (label < e->winners[i]));
         e->winners[i] = beats ? label : e->winners[i];
         e->best[i] = beats ? score : e->best[i];
+        in_reach |= e->best[i] <= next_ceiling;
+    }
+    return in_reach;
+}
+
+/* Returns whether the next candidate could still win somewhere. */
+static bool compete(engine *e, int64_t count, const candidate *own, vw_type score_type)
+{
+    const vw_real label = (vw_real)own->label, next = (vw_real)own[1].ceiling;
+    switch (score_type) {
+    case VW_FLOAT16: return compete_as(e, count, label, next, VW_FLOAT16);
+    case VW_BFLOAT16: return compete_as(e, count, label, next, VW_BFLOAT16);
+    default: return compete_as(e, count, label, next, 0);
     }
 }
 
-static void compete(engine *e, int64_t count, int64_t label, vw_type score_type)
+/* Lists the classes, and then one that cannot win. Those that may be NaN come first, in order. */
+static void list_candidates(const vw_stage *piece, candidate *list)
 {
-    switch (score_type) {
-    case VW_FLOAT16: compete_as(e, count, (vw_real)label, VW_FLOAT16); break;
-    case VW_BFLOAT16: compete_as(e, count, (vw_real)label, VW_BFLOAT16); break;
-    default: compete_as(e, count, (vw_real)label, 0); break;
-    }
+    const vw_view *source = &piece->source.view;
+    const int64_t classes = source->size[VW_COMPONENT];
+    vw_view taps = *source;
+    /* The keys of wider scores would not fit. */
+    const bool bounded = vw_size_of(source->type) <= (int)sizeof(vw_key) && find_taps(piece, &taps);
+    for (int64_t c = 0; c < classes; c++, taps.offset += taps.stride[VW_COMPONENT])
+        list[c] = (candidate){bounded ? ceiling_of(&taps, piece->score_type) : INFINITY, c};
+    qsort(list, (size_t)classes, sizeof *list, by_promise);
+    list[classes] = (candidate){NAN, 0};
+}
+
+static int64_t list_bytes(const vw_stage *stage)
+{
+    return vw_round_up(stage->source.view.size[VW_COMPONENT] + 1, VW_PAD) *
+           (int64_t)sizeof(candidate);
 }
 
 static void store_winners(const vw_stage *piece, const vw_real *winners)
@@ -101,31 +139,20 @@ static bool run(const vw_stage *piece, void *scratch)
 {
     engine *e = scratch;
     const vw_view *source = &piece->source.view;
-    const int64_t classes = source->size[VW_COMPONENT], *size = piece->target.view.size;
-    const int64_t count = size[VW_X] * size[VW_Y] * size[VW_Z];
-    double *ceilings = (double *)(e + 1), floor_of_winner = -INFINITY;
-    vw_view taps;
-    /* The keys of wider scores would not fit. */
-    const bool bounded = vw_size_of(source->type) <= (int)sizeof(vw_key) && find_taps(piece, &taps);
-    for (int64_t c = 0; bounded && c < classes; c++, taps.offset += taps.stride[VW_COMPONENT]) {
-        const vw_limits bounds = bounds_of(&taps, piece->score_type);
-        floor_of_winner = fmax(floor_of_winner, bounds.least);
-        ceilings[c] = bounds.greatest;
-    }
-
+    const int64_t *size = piece->target.view.size, count = size[VW_X] * size[VW_Y] * size[VW_Z];
+    candidate *list = (candidate *)(e + 1);
+    list_candidates(piece, list);
     for (int64_t i = 0; i < count; i++) {
         e->best[i] = -INFINITY;
         e->winners[i] = 0;
     }
     vw_stage one = scoring(piece, e->scores);
     const vw_cpu_kernel separable = vw_separable_kernel(&one);
-    for (int64_t c = 0; c < classes; c++) {
-        if (bounded && ceilings[c] < floor_of_winner)
-            continue;
-        one.source.view.offset = source->offset + c * source->stride[VW_COMPONENT];
-        separable.run(&one, ceilings + vw_round_up(classes, VW_PAD));
-        compete(e, count, c, piece->score_type);
-    }
+    const candidate *next = list;
+    do {
+        one.source.view.offset = source->offset + next->label * source->stride[VW_COMPONENT];
+        separable.run(&one, (char *)list + list_bytes(piece));
+    } while (compete(e, count, next++, piece->score_type));
     store_winners(piece, e->winners);
     return true;
 }
@@ -142,7 +169,6 @@ vw_cpu_kernel vw_argmax_kernel(const vw_stage *stage)
     for (int a = 0; a < 3; a++)
         largest.target.view.size[a] = kernel.size[a];
     kernel.scratch_bytes =
-        (int64_t)sizeof(engine) + vw_separable_kernel(&largest).scratch_bytes +
-        vw_round_up(stage->source.view.size[VW_COMPONENT], VW_PAD) * (int64_t)sizeof(double);
+        (int64_t)sizeof(engine) + vw_separable_kernel(&largest).scratch_bytes + list_bytes(stage);
     return kernel;
 }
