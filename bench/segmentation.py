@@ -55,9 +55,9 @@ def drop_in(trim: int, budget: float) -> None:
         native = functools.partial(
             vw.resize, data, new_shape, boundary="clamp", channel_axis=0, device="cpu", **natively
         )
-        seconds = median_seconds(ours, budget)
-        line = f"{title:18}{seconds * 1e3:9.4g} ms, "
-        line += f"{seconds / median_seconds(native, budget):.2f}x the native call's"
+        turns = [[median_seconds(each, budget / 5) for each in (ours, native)] for _ in range(5)]
+        seconds, ratio = np.median([(own, own / other) for own, other in turns], axis=0)
+        line = f"{title:18}{seconds * 1e3:9.4g} ms, {ratio:.2f}x the native call's"
         if find_spec("nnunetv2"):
             from nnunetv2.preprocessing.resampling import default_resampling
 

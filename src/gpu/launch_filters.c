@@ -29,10 +29,15 @@ static void plan_blur(const vw_stage *stage, vw_launch *launch)
     const int *taps = stage->taps;
     const bool stands =
         taps[VW_Z] != taps[VW_Y] ? taps[VW_Z] > taps[VW_Y] : size[VW_Y] < vw_min(size[VW_Z], 8);
-    const vw_stage turned = stands ? vw_stage_stood_up(stage) : *stage;
+    const vw_stage turned = stands && !stage->reads_sums ? vw_stage_stood_up(stage) : *stage;
     vw_launch_describe(&turned, launch);
     vw_variant *variant = &launch->variant;
     variant->sum_type = stage->filter ? stage->filter->sum_type : 0;
+    variant->sums_are_small = stage->filter && vw_is_integer(stage->filter->sum_type) &&
+                              vw_largest_sum(stage->filter, vw_stage_taps(stage)) <=
+                                  (variant->real_is_double ? 0x1p52 : 0x1p23);
+    if (stage->reads_sums)
+        variant->taps[VW_Z] = 1;
     variant->run = turned.target.view.size[VW_Y] < 4 ? 1 : VW_FILTER_RUN(variant->real_is_double);
     variant->components = variant->usual_bits = variant->finite = false;
     vw_launch_shape(launch, VW_PROGRAM_BLUR,

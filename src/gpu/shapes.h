@@ -32,6 +32,12 @@ static inline vw_stage vw_stage_upright(const vw_stage *stage)
     return vw_stage_is_flat(stage) ? vw_stage_stood_up(stage) : *stage;
 }
 
+/* The greatest magnitude that a part of a sum of so many voxels can have. */
+static inline double vw_largest_sum(const vw_filtering *filter, double voxels)
+{
+    return voxels * ldexp(1, vw_integer_digits(filter->voxel_type));
+}
+
 /* Plans the launch of VW_STAGE_BLUR, or of a stage with windows. */
 void vw_launch_plan_filter(const vw_stage *stage, vw_launch *launch);
 

@@ -2,6 +2,8 @@
 
 #include "core/error.h"
 #include "gpu/kernels/arguments.h"
+#include "gpu/shapes.h"
+#include "math/blur.h"
 
 /* A launch of blur.cl has many taps along x and one other axis, and a few along the third. */
 static bool blurs_at_once(const vw_stage *stage)
@@ -55,26 +57,18 @@ vw_status vw_gpu_unfold_blur(const vw_stage *stage, vw_scratch *scratch, vw_stag
     return take(context, &rest, err);
 }
 
-/* The greatest magnitude that a part of a sum of so many voxels can have. */
-static double largest_sum(const vw_filtering *filter, double voxels)
-{
-    return voxels * ldexp(1, vw_integer_digits(filter->voxel_type));
-}
-
-/* Adding every tap is quicker than sliding while memory is what takes the time. */
+/* Floats cannot slide in registers, but adding every tap is quicker while memory takes the time. */
 static bool blurs_better(const vw_stage *mean)
 {
-    enum { MAX_WHOLE_TAPS = 15, MAX_REAL_TAPS = 25 };
+    enum { MAX_REAL_TAPS = 25, MAX_COUNT = 1 << 23 };
     const vw_filtering *filter = mean->filter;
-    const int64_t longest = vw_max(mean->taps[VW_X], vw_max(mean->taps[VW_Y], mean->taps[VW_Z]));
+    const int64_t in_plane = vw_max(mean->taps[VW_X], mean->taps[VW_Y]);
     if (filter->parts > 1)
         return false;
     if (!vw_is_integer(filter->sum_type))
-        return longest <= MAX_REAL_TAPS;
-    /* A real must tell the mean from the nearest half. */
-    const double exact_below = mean->real == VW_FLOAT64 ? 0x1p51 : 0x1p22;
-    return longest <= MAX_WHOLE_TAPS && blurs_at_once(mean) &&
-           largest_sum(filter, vw_stage_taps(mean)) <= exact_below;
+        return vw_max(in_plane, mean->taps[VW_Z]) <= MAX_REAL_TAPS;
+    return in_plane <= VW_MAX_BLUR_TAPS && vw_stage_taps(mean) <= MAX_COUNT &&
+           vw_type_size(filter->sum_type) <= vw_type_size(mean->real);
 }
 
 /* The narrowest type that holds sums of so many voxels. */
@@ -83,24 +77,29 @@ static vw_type type_of_sums(const vw_filtering *filter, double voxels)
     const bool is_signed = vw_is_signed_integer(filter->voxel_type);
     if (!vw_is_integer(filter->sum_type))
         return filter->sum_type;
-    if (largest_sum(filter, voxels) <= (is_signed ? 0x1p15 : 0x1p16))
+    if (vw_largest_sum(filter, voxels) <= (is_signed ? 0x1p15 : 0x1p16))
         return is_signed ? VW_INT16 : VW_UINT16;
-    return largest_sum(filter, voxels) <= 0x1p31 ? VW_INT32 : filter->sum_type;
+    return vw_largest_sum(filter, voxels) <= 0x1p31 ? VW_INT32 : filter->sum_type;
 }
 
 vw_status vw_gpu_unfold_mean(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take,
                              void *context, vw_error *err)
 {
+    enum { FEW_TAPS = 3 };
+    const int *taps = stage->taps;
     vw_stage rest = narrowed_to_windows(stage);
-    if (blurs_better(stage)) {
+    const bool blurs = blurs_better(stage);
+    if (blurs) {
         rest.kind = VW_STAGE_BLUR;
-        return vw_gpu_unfold_blur(&rest, scratch, take, context, err);
+        if (!vw_is_integer(stage->filter->sum_type) ||
+            (vw_min(taps[VW_Y], taps[VW_Z]) <= FEW_TAPS && taps[VW_Z] <= VW_MAX_BLUR_TAPS))
+            return vw_gpu_unfold_blur(&rest, scratch, take, context, err);
     }
     double voxels = 1;
-    for (int a = VW_Z; a >= VW_X; a--) {
-        if (stage->taps[a] <= (a == VW_X ? VW_MAX_DOUBLED_TAPS : 1))
+    for (int a = VW_Z; a >= (blurs ? VW_Z : VW_X); a--) {
+        if (taps[a] <= (a == VW_X ? VW_MAX_DOUBLED_TAPS : 1))
             continue;
-        voxels *= stage->taps[a];
+        voxels *= taps[a];
         vw_stage slide =
             split_off(&rest, a, scratch, type_of_sums(stage->filter, voxels), stage->filter->parts);
         slide.kind = VW_STAGE_SLIDE;

@@ -45,6 +45,7 @@ for operation, image, options in [
     (vw.gradient, voxels, {"output": "both", "physical": True}),
     (vw.mean, labels, {"window": 3}),
     (vw.mean, labels, {"window": (7, 30, 12), "boundary": "mirror"}),
+    (vw.mean, labels, {"window": (2, 5, 60), "boundary": "constant", "fill": 9}),
     (vw.mean, spoilt, {"window": (2, 9, 11), "nodata": np.nan}),
     (vw.gaussian, voxels, {"sigma": (0.5, 1, 2)}),
     (vw.gaussian, spoilt, {"sigma": 9, "nodata": np.nan}),

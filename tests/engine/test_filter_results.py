@@ -31,7 +31,7 @@ def test_sobel_of_bytes_does_not_wrap(device):
     assert vw.gradient(step, device=device)[1, 1, 2].tolist() == [0, 0, -220]
 
 
-@pytest.mark.parametrize("window", [3, (4, 31, 60)])
+@pytest.mark.parametrize("window", [3, (9, 31, 20), (4, 31, 60)])
 def test_a_mean_of_integers_is_exact(device, window):
     voxels = VOLUME.astype("i2")
     sums, counts = voxels.astype("i8"), np.ones(voxels.shape, "i8")

@@ -1,6 +1,6 @@
-/* A short Gaussian, or a small mean. A thread sums a run of one column along z and y in its
- * registers. For x, the group turns its tile round in shared memory and does the same along the
- * rows. Whole sums are small enough for a real to hold exactly. */
+/* A short Gaussian or mean. A thread sums a run of one column along z and y in its registers. For
+ * x, the group turns its tile round in shared memory and does the same along the rows. Another
+ * kernel may have summed along z, whose taps the arguments then still count. */
 #include "gpu/kernels/access.h"
 #include "math/blur.h"
 #include "math/sum.h"
@@ -23,18 +23,23 @@ typedef struct tables {
 VW_FN vw_real weight_of(VW_LOCAL const tables *table, int axis, int k)
 {
     /* NOLINTNEXTLINE(clang-analyzer-core.*): other threads filled the table */
-    return VW_SUMS_ARE_WHOLE || vw_taps(axis) == 1 ? 1 : table->weight[axis][k];
+    return vw_taps(axis) == 1 ? 1 : table->weight[axis][k];
 }
 
 VW_FN shares shares_at(const vw_arguments *job, VW_LOCAL const tables *table, int axis,
                        vw_index voxel)
 {
+    const vw_window *window = &job->window[axis];
+    const vw_index centre = (vw_index)job->start[axis] + voxel;
+    const int taps = job->taps[axis];
     vw_real found = 0, total = 0;
+    if (VW_SUMS_ARE_WHOLE) {
+        found = (vw_real)vw_taps_on_voxels(window, vw_window_start(centre, taps), taps);
+        total = (vw_real)taps;
+    }
     VW_LOOP
-    for (int k = 0; k < vw_taps(axis); k++) {
-        const bool finds = !VW_HAS_BORDER ||
-                           vw_tap_is_on_voxel(&job->window[axis],
-                                              (vw_index)job->start[axis] + voxel, vw_taps(axis), k);
+    for (int k = 0; !VW_SUMS_ARE_WHOLE && k < vw_taps(axis); k++) {
+        const bool finds = !VW_HAS_BORDER || vw_tap_is_on_voxel(window, centre, vw_taps(axis), k);
         total += weight_of(table, axis, k);
         found += finds ? weight_of(table, axis, k) : 0;
     }
@@ -72,7 +77,7 @@ VW_FN void fill_tables(const vw_arguments *job, const vw_index first[3], VW_LOCA
 /* Loads the thread's column, summed along z. Loading a voxel in place of one that is beyond the
  * image, and then leaving it out, is cheaper than a condition on each load. */
 VW_FN void load_column(const vw_arguments *job, vw_source_pointer source, const vw_index first[3],
-                       VW_LOCAL const tables *table, vw_real *line)
+                       VW_LOCAL const tables *table, vw_sum *line)
 {
     const vw_index place = vw_lesser(VW_THREAD, VW_FILTER_WIDTH + VW_TAPS_X - 2);
     const vw_index x = vw_locate_voxel(job, VW_X, vw_window_start(first[VW_X] + place, VW_TAPS_X));
@@ -92,17 +97,29 @@ VW_FN void load_column(const vw_arguments *job, vw_source_pointer source, const 
         VW_UNROLL
         for (int k = 0; k < VW_TAPS_Z; k++) {
             /* NOLINTNEXTLINE(clang-analyzer-core.*): other threads filled the table */
-            const vw_sum term = vw_term(column[k][table->rows[i]], VW_SOURCE_TYPE, VW_SUM_OF_VALUES,
-                                        weight_of(table, VW_Z, k));
+            const vw_source_bits bits = column[k][table->rows[i]];
+            const vw_sum term = VW_SUMS_ARE_WHOLE ? vw_whole_of(bits, VW_SOURCE_TYPE)
+                                                  : vw_term(bits, VW_SOURCE_TYPE, VW_SUM_OF_VALUES,
+                                                            weight_of(table, VW_Z, k));
             const vw_sum kept = VW_SUMS_ARE_WHOLE ? term * exists[k] : exists[k] ? term : 0;
             sum = k ? sum + kept : kept;
         }
-        line[i] = !VW_HAS_BORDER || table->has_row[i] ? (vw_real)sum : 0;
+        line[i] = !VW_HAS_BORDER || table->has_row[i] ? sum : 0;
     }
 }
 
-VW_FN void sum_line(VW_LOCAL const tables *table, int axis, const vw_real *line, vw_real *sums)
+VW_FN void sum_line(VW_LOCAL const tables *table, int axis, const vw_sum *line, vw_sum *sums)
 {
+#if VW_SUMS_ARE_WHOLE
+    sums[0] = 0;
+    VW_UNROLL
+    for (int k = 0; k < vw_taps(axis); k++)
+        sums[0] += line[k];
+    VW_UNROLL
+    for (int i = 1; i < VW_RUN; i++)
+        sums[i] = sums[i - 1] - line[i - 1] + line[i - 1 + vw_taps(axis)];
+    (void)table;
+#else
     VW_UNROLL
     for (int k = 0; k < vw_taps(axis); k++) {
         const vw_real weight = weight_of(table, axis, k);
@@ -110,19 +127,20 @@ VW_FN void sum_line(VW_LOCAL const tables *table, int axis, const vw_real *line,
         for (int i = 0; i < VW_RUN; i++)
             sums[i] = k ? vw_fma(weight, line[i + k], sums[i]) : weight * line[i];
     }
+#endif
 }
 
 /* Takes each thread's column, and gives the first VW_FILTER_WIDTH threads a summed one. */
-VW_FN void sum_rows(VW_LOCAL const tables *table, vw_real *column, VW_LOCAL vw_real *tile)
+VW_FN void sum_rows(VW_LOCAL const tables *table, vw_sum *column, VW_LOCAL vw_sum *tile)
 {
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++)
         tile[i * PITCH + VW_THREAD] = column[i];
     VW_BARRIER();
     const bool works = VW_THREAD < VW_FILTER_WIDTH;
-    VW_LOCAL vw_real *part = tile + VW_THREAD % VW_RUN * PITCH + VW_THREAD / VW_RUN * VW_RUN;
+    VW_LOCAL vw_sum *part = tile + VW_THREAD % VW_RUN * PITCH + VW_THREAD / VW_RUN * VW_RUN;
     if (works) {
-        vw_real line[VW_RUN + VW_TAPS_X - 1];
+        vw_sum line[VW_RUN + VW_TAPS_X - 1];
         VW_UNROLL
         for (int i = 0; i < VW_RUN + VW_TAPS_X - 1; i++)
             line[i] = part[i];
@@ -140,26 +158,28 @@ VW_FN void sum_rows(VW_LOCAL const tables *table, vw_real *column, VW_LOCAL vw_r
         column[i] = tile[i * PITCH + VW_THREAD];
 }
 
-VW_FN vw_real normalized(const vw_arguments *job, vw_real sum, shares all)
+VW_FN vw_real normalized(const vw_arguments *job, vw_sum sum, shares all)
 {
     if (VW_CONSTANT_COUNTS)
-        sum = vw_with_constant(sum, vw_border(job), all.counted - all.found);
-    const vw_real quotient = sum * all.scale;
+        sum = vw_with_terms(sum, (vw_sum)vw_border(job), (vw_sum)(all.counted - all.found));
+    if (VW_SUMS_ARE_WHOLE && !VW_SUMS_ARE_SMALL)
+        return vw_mean(sum, (vw_sum)all.counted, 1, vw_is_integer(VW_TARGET_TYPE));
+    const vw_real real = (vw_real)sum, quotient = real * all.scale;
     /* A step of Newton's makes a whole or half result exact. */
-    return VW_SUMS_ARE_WHOLE ? vw_fma(vw_fma(-quotient, all.counted, sum), all.scale, quotient)
+    return VW_SUMS_ARE_WHOLE ? vw_fma(vw_fma(-quotient, all.counted, real), all.scale, quotient)
                              : quotient;
 }
 
 VW_KERNEL
 {
     VW_SHARED tables table;
-    VW_SHARED vw_real tile[VW_TAPS_X > 1 ? VW_RUN * PITCH : 1];
+    VW_SHARED vw_sum tile[VW_TAPS_X > 1 ? VW_RUN * PITCH : 1];
     const vw_arguments *job = &arguments;
     vw_index first[3], component;
     const vw_index frame = vw_find_piece_in_row(job, VW_Y, first, &component);
     fill_tables(job, first, &table);
 
-    vw_real line[ROWS], column[VW_RUN];
+    vw_sum line[ROWS], column[VW_RUN];
     load_column(job, source + vw_layer_offset(&job->source, frame, component), first, &table, line);
     sum_line(&table, VW_Y, line, column);
     if (VW_TAPS_X > 1)
