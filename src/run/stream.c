@@ -128,6 +128,13 @@ static vw_status read_for_range(stream *self, vw_error *err)
     return VW_OK;
 }
 
+/* Blocks share no voxels, so shrinking gains nothing from holding more than a batch of rows. */
+static bool goes_in_batches(const stream *self, const vw_box *box)
+{
+    return self->run.plan->filter.kind == VW_FILTER_SHRINK && !self->source.sequential &&
+           box->size[VW_Y] * box->size[VW_Z] > 1;
+}
+
 static vw_status stream_box(stream *self, const vw_box *box, vw_error *err)
 {
     const vw_plan *plan = self->run.plan;
@@ -135,11 +142,12 @@ static vw_status stream_box(stream *self, const vw_box *box, vw_error *err)
     const vw_box voxels = box_to_read(self, box);
     const int64_t bytes = bytes_of(&voxels, &plan->input);
     const bool several_frames = box->size[VW_FRAME] > 1;
-    if (bytes > vw_min(cap / 2, several_frames ? FRAME_BATCH_BYTES : INT64_MAX)) {
+    const bool batched = goes_in_batches(self, box);
+    if (bytes > vw_min(cap / 2, several_frames || batched ? FRAME_BATCH_BYTES : INT64_MAX)) {
         if (!several_frames && (self->source.sequential || vw_box_count(box) == 1))
             return fail_for_memory(self, bytes, err);
         vw_box halves[2];
-        vw_halve(plan, box, self->sink.sequential, halves);
+        vw_halve(plan, box, self->sink.sequential || batched, halves);
         VW_TRY(stream_box(self, &halves[0], err));
         return stream_box(self, &halves[1], err);
     }

@@ -81,6 +81,13 @@ def test_a_cap_on_memory_leaves_no_seams(voxwarp, job):
     assert_array_equal(np.load("tiled.npy"), np.load("whole.npy"))
 
 
+def test_shrinking_streams_without_being_asked(voxwarp):
+    np.lib.format.open_memmap("in.npy", "w+", "u1", (400, 400, 400))[200:] = 7
+    said = voxwarp("shrink", "in.npy", "out.npy", "--factor", 10, "-v").stderr
+    assert "4 tiles" in said
+    assert_array_equal(np.load("out.npy").T, np.broadcast_to([0] * 20 + [7] * 20, (40, 40, 40)))
+
+
 def test_argmax(voxwarp):
     np.save("in.npy", np.float32([[9, 0, 5], [0, 9, 5]]))
     voxwarp("resample", "in.npy", "out.npy", "--layout", "xc", "--size", 6, "--argmax")
