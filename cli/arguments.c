@@ -78,20 +78,37 @@ vw_status arguments_add(arguments *args, setting given, vw_error *err)
     return setting_parse(added, err);
 }
 
-static vw_status find_flag(const char *name, const command *chosen, option_id *id, vw_error *err)
+/* The first command that one of these words names, or NULL. */
+static const command *command_among(char **words)
 {
+    for (; *words; words++)
+        for (const command *const *known = command_table; *known; known++)
+            if (strcmp(*words, (*known)->name) == 0)
+                return *known;
+    return NULL;
+}
+
+/* Flags of different commands may share a name. `rest` are the words that follow. */
+static vw_status find_flag(const char *name, const command *chosen, char **rest, option_id *id,
+                           vw_error *err)
+{
+    const command *meant = chosen ? chosen : command_among(rest);
     suggestion guess = {.typed = name};
-    for (*id = 0; *id < OPTION_COUNT; ++*id) {
-        const option *flag = &option_table[*id];
+    *id = OPTION_COUNT;
+    for (option_id each = 0; each < OPTION_COUNT; each++) {
+        const option *flag = &option_table[each];
         /* ANTs uses some of our names for other things, so neither set of flags sees the other. */
         if (flag->group != GROUP_COMMON && (flag->group == GROUP_ANTS) != speaks_ants(chosen))
             continue;
-        if (strcmp(name, flag->name) == 0 ||
-            (flag->short_name && strcmp(name, flag->short_name) == 0))
-            return VW_OK;
+        const bool matches = strcmp(name, flag->name) == 0 ||
+                             (flag->short_name && strcmp(name, flag->short_name) == 0);
+        if (matches && (*id == OPTION_COUNT || (meant && command_takes(meant, flag))))
+            *id = each;
         if (!chosen || command_takes(chosen, flag))
             suggestion_offer(&guess, flag->name);
     }
+    if (*id < OPTION_COUNT)
+        return VW_OK;
     if (guess.closest)
         return fail(err, VW_EINVAL, "unknown flag '%s'; did you mean '%s'?", name, guess.closest);
     return fail(err, VW_EINVAL, "unknown flag '%s'; see 'voxwarp %s --help'", name,
@@ -107,7 +124,7 @@ static vw_status read_flag(char ***cursor, arguments *args, vw_error *err)
     snprintf(name, sizeof name, "%.*s", (int)name_length, word);
 
     setting given = {.text = word[name_length] ? word + name_length + 1 : NULL};
-    TRY(find_flag(name, args->command, &given.id, err));
+    TRY(find_flag(name, args->command, *cursor + 1, &given.id, err));
     if (speaks_ants(args->command))
         return ants_read_values(cursor, given, args, err);
     const bool is_switch = option_table[given.id].kind == VALUE_NONE;

@@ -96,7 +96,11 @@ void print_image(const char *role, const char *path, const vw_image_info *info)
         append(size, sizeof size, "%s%" PRId64, a ? " x " : "", info->grid.size[a]);
         append(spacing, sizeof spacing, "%s%g", a ? " x " : "", info->grid.spacing[a]);
     }
-    print_detail("%-7s %s: %s %s, spacing %s", role, path, size, vw_type_name(info->type), spacing);
+    char components[40] = "";
+    if (info->components > 1)
+        append(components, sizeof components, ", %" PRId64 " components", info->components);
+    print_detail("%-7s %s: %s %s%s, spacing %s", role, path, size, vw_type_name(info->type),
+                 components, spacing);
 }
 
 static vw_status fill_file(job *work, vw_writer *output, image_maker make, void *context,

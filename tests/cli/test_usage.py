@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from scans import Scan
 
-COMMANDS = ["resample", "sample", "convert", "preview", "info", "devices", "check", "ants"]
+COMMANDS = ["resample", "sample", "gradient", "smooth", "shrink"]
+COMMANDS += ["convert", "preview", "info", "devices", "check", "ants"]
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 
@@ -32,6 +33,8 @@ def test_help_fits_a_terminal_and_agrees_with_the_manual(voxwarp, command):
 def test_the_examples_in_help_run(voxwarp, study, command):
     Scan(np.ones((4, 5, 6), "int16")).save("labels.nrrd")
     voxwarp("convert", "labels.nrrd", "ct.nii.gz")
+    for name in "head.nrrd", "sea.nrrd", "big.nrrd", "scores.nrrd":
+        Scan(np.ones((4, 5, 6), "float32")).save(name)
     Path("head.raw").write_bytes(bytes(64 * 64 * 32))
     np.save("salinity.npy", np.ones((2, 2, 2)))
     for name in "landmarks.csv", "floats.csv":
@@ -43,6 +46,13 @@ def test_the_examples_in_help_run(voxwarp, study, command):
     assert examples
     for example in examples:
         voxwarp(*example.split(), status=0, input="")
+
+
+@pytest.mark.parametrize("job", ["resample --translate 1,0,0", "smooth --mean 3"])
+def test_a_flag_that_commands_share_may_come_before_them(voxwarp, scan, job):
+    voxwarp(*job.split(), "in.nrrd", "after.npy", "--boundary", "wrap")
+    voxwarp("--boundary", "wrap", *job.split(), "in.nrrd", "before.npy")
+    assert Path("before.npy").read_bytes() == Path("after.npy").read_bytes()
 
 
 def test_version_names_the_libraries(voxwarp):
