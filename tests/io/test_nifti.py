@@ -98,8 +98,10 @@ def test_the_qform_of_every_orientation(voxwarp, save, tmp_path, order):
         np.testing.assert_allclose(header.get_qform(), affine, atol=1e-6)
 
 
-def test_a_near_half_turn_is_not_left_to_the_quaternion(voxwarp, save, tmp_path):
-    affine = nib.affines.from_matvec(nib.eulerangles.euler2mat(z=np.pi - 4e-4))
+@pytest.mark.parametrize("axis", "xyz")
+@pytest.mark.parametrize("short", [4e-4, 8e-4])
+def test_a_near_half_turn_is_not_left_to_the_quaternion(voxwarp, save, tmp_path, axis, short):
+    affine = nib.affines.from_matvec(nib.eulerangles.euler2mat(**{axis: np.pi - short}))
     path = save(qform=(affine, 2), sform=(affine, 2))
     voxwarp("convert", path, tmp_path / "out.nii", "--nifti-form", "sform")
     assert_same(read_with_itk(tmp_path / "out.nii"), read_with_nibabel(path))

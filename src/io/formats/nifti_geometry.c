@@ -244,12 +244,19 @@ static void set_qform(vw_nifti_header *header, const vw_grid *form)
         header->quatern[i] = q[i + 1] / (q[0] < 0 ? -length : length);
 }
 
+/* In NIfTI-1. Without volatile, GCC 12's vectoriser drops the rounding of neighbouring numbers. */
+static double as_stored(double number)
+{
+    const volatile float stored = (float)number;
+    return stored;
+}
+
 /* Would the float quaternion of NIfTI-1 give this form back? Near a half turn it does not. */
 static bool qform_is_faithful(const vw_nifti_header *header, const vw_grid *form)
 {
     vw_nifti_header stored = *header;
     for (int i = 0; i < 3; i++)
-        stored.quatern[i] = (float)header->quatern[i];
+        stored.quatern[i] = as_stored(header->quatern[i]);
     const vw_grid qform = grid_of_qform(&stored);
     return forms_agree(&qform, form, itk_tolerance / 2);
 }
@@ -277,7 +284,7 @@ static void check_float_origin(const vw_grid *form, const vw_writing *writing)
 {
     double shift = 0, finest = INFINITY;
     for (int a = 0; a < form->ndim; a++) {
-        shift = fmax(shift, fabs((float)form->origin[a] - form->origin[a]));
+        shift = fmax(shift, fabs(as_stored(form->origin[a]) - form->origin[a]));
         finest = fmin(finest, form->spacing[a]);
     }
     if (shift > 0.01 * finest)
@@ -291,7 +298,7 @@ static vw_status check_float_axes(vw_nifti_header header, vw_error *err)
 {
     for (int row = 0; row < 3; row++)
         for (int a = 0; a < 3; a++)
-            header.srow[row][a] = (float)header.srow[row][a];
+            header.srow[row][a] = as_stored(header.srow[row][a]);
     const vw_grid sform = grid_of_sform(&header);
     if (vw_grid_validate(&sform, NULL) == VW_OK)
         return VW_OK;
