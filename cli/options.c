@@ -142,7 +142,7 @@ const option option_table[OPTION_COUNT] = {
     [OPT_ROUNDING] = {"--rounding", "R", GROUP_OUTPUT, VALUE_CHOICE, .choices = roundings,
         .help = "How a value becomes an integer. Default: nearest"},
     [OPT_COMPRESS] = {"--compress", NULL, GROUP_OUTPUT, VALUE_NONE,
-        .help = "Compress NRRD or MetaImage data. For NIfTI, name the file .nii.gz"},
+        .help = "Compress NRRD, MetaImage or TIFF data. For NIfTI, name the file .nii.gz"},
     [OPT_FORMAT] = {"--format", "EXT", GROUP_OUTPUT, VALUE_TEXT,
         .help = "The format, such as nii.gz, for an OUT whose name does not tell. Default: raw "
                 "voxels for -, and nrrd for /dev/stdout or a pipe"},

@@ -142,7 +142,7 @@ def write(
     Args:
         image: An Image, or a bare array of up to three axes. bool is written as uint8, and bfloat16
             as float32.
-        compress: Compresses NRRD or MetaImage data. For NIfTI, end the name in .gz.
+        compress: Compresses NRRD, MetaImage or TIFF data. For NIfTI, end the name in .gz.
         layout: The order of the axes in a .npy file. Default: "tzyxc", less what the image lacks.
         threads: For compression. Default: one for each core.
         format: An extension, such as "nii.gz", to go by instead of the name's. Without either, a
