@@ -78,6 +78,26 @@ const char *vw_field(const vw_fields *fields, const char *names)
     return found;
 }
 
+void vw_fields_warn_of_repeats(const vw_fields *fields, const char *names)
+{
+    while (*names) {
+        char name[32];
+        const int length = (int)strcspn(names, "|");
+        snprintf(name, sizeof name, "%.*s", length, names);
+        names += length + (names[length] == '|');
+        const char *last = vw_field(fields, name);
+        for (vw_pair field = {0}; last && vw_pairs_next(&fields->pairs, &field);) {
+            if (!vw_name_is(field.name, name) || strcmp(field.value, last) == 0)
+                continue;
+            vw_warn(&fields->reading->listener,
+                    "the header gives \"%s\" as \"%.80s\" and as \"%.80s\"; the last is used, so "
+                    "remove the wrong one",
+                    name, field.value, last);
+            return;
+        }
+    }
+}
+
 vw_status vw_field_fail(const vw_fields *fields, const char *names, const char *expected,
                         vw_error *err)
 {

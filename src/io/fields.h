@@ -27,6 +27,9 @@ vw_status vw_fields_add(vw_fields *fields, char *line, char separator, vw_error 
 /* The value of the last field with one of these names ("Offset|Origin"), or NULL. */
 const char *vw_field(const vw_fields *fields, const char *names);
 
+/* Warns of the first of these fields that the header gives again with another value. */
+void vw_fields_warn_of_repeats(const vw_fields *fields, const char *names);
+
 /* Fails for the field's absence, or because its value is not what was `expected`. */
 vw_status vw_field_fail(const vw_fields *fields, const char *names, const char *expected,
                         vw_error *err);

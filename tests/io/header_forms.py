@@ -125,7 +125,7 @@ METAIMAGE = {
     "compressed big-endian": {"in.mha": meta("LOCAL", COMPRESSED, BIG, DEFLATED_SIZE) + DEFLATED},
     "text": {"in.mha": meta("LOCAL", "BinaryData = False") + TEXT + b"\n"},
     "image position": {
-        "in.mha": meta("LOCAL", "ImagePosition = 10 -20.5 30", "Offset = 0 0 0") + RAW
+        "in.mha": meta("LOCAL", "Position = 0 0 0").replace(b"Offset", b"ImagePosition") + RAW
     },
     "detached": {"in.mhd": meta("d.raw", "HeaderSize = 3"), "d.raw": b"..." + RAW},
     "detached compressed": {"in.mhd": meta("d.zraw", COMPRESSED), "d.zraw": zlib.compress(RAW)},

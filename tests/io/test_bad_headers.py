@@ -69,6 +69,19 @@ def test_more_files_than_slices_draw_a_warning(complaint, tmp_path):
     assert "only the first 4" in complaint(save(tmp_path, files), status=0)
 
 
+@pytest.mark.parametrize(
+    ("make", "same", "other"),
+    [
+        (lambda line: attached(nrrd("raw", line), RAW), "Sizes: 5 3 4", "Sizes: 3 5 4"),
+        (lambda line: {"in.mha": meta("LOCAL", line) + RAW}, "DimSize=5 3 4", "dimsize=3 5 4"),
+    ],
+)
+def test_a_field_with_two_values_draws_a_warning(voxwarp, complaint, tmp_path, make, same, other):
+    assert not voxwarp("info", save(tmp_path, make(same))).stderr
+    assert '"5 3 4" and as "3 5 4"' in complaint(save(tmp_path, make(other)), status=0)
+    assert b"sizes: 3 5 4" in (tmp_path / "out.nrrd").read_bytes()
+
+
 @pytest.mark.parametrize("cut", [False, True])
 @pytest.mark.parametrize("form", ["bzip2", "falling pattern of gzip"])
 def test_checksums(complaint, request, tmp_path, form, cut):
@@ -114,14 +127,19 @@ def test_a_header_without_end(complaint, tmp_path, line, count, limit):
     assert limit in complaint(path)
 
 
+def save_placed_by(folder, line):
+    header = f"NDims=3\nDimSize=5 3 4\n{line}\nElementType=MET_SHORT\nElementDataFile=LOCAL\n"
+    return save(folder, {"in.mha": header.encode() + RAW})
+
+
 @pytest.mark.parametrize("name", ["out.nii", "out.nrrd", "out.mha"])
 @pytest.mark.parametrize(
     "line", ["Offset = 0 1e39 0", "ElementSpacing = 1 1e200 1", "ElementSpacing = 1e-50 1 1"]
 )
 def test_geometry_that_no_reader_could_use_is_not_written(complaint, tmp_path, line, name):
-    assert "1e30" in complaint(save(tmp_path, {"in.mha": meta("LOCAL", line) + RAW}), to=name)
+    assert "1e30" in complaint(save_placed_by(tmp_path, line), to=name)
 
 
 def test_axes_that_nifti_would_round_into_one(complaint, tmp_path):
-    header = meta("LOCAL", "ElementSpacing = 1 1 1", "Orientation = 1 1 0 1 1.000000001 0 0 0 1")
-    assert "axes apart" in complaint(save(tmp_path, {"in.mha": header + RAW}), to="out.nii")
+    path = save_placed_by(tmp_path, "Orientation = 1 1 0 1 1.000000001 0 0 0 1")
+    assert "axes apart" in complaint(path, to="out.nii")

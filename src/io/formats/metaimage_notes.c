@@ -15,6 +15,7 @@ enum { LONGEST_NAME = 254, LONGEST_VALUE = 32000 };
 
 void vw_metaimage_read_notes(const vw_fields *fields, vw_metadata *metadata)
 {
+    vw_fields_warn_of_repeats(fields, own_names);
     for (vw_pair field = {0}; vw_pairs_next(&fields->pairs, &field);)
         if (!vw_name_is(field.name, own_names))
             vw_pairs_add(&metadata->notes, field.name, field.value);
