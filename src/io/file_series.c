@@ -25,14 +25,17 @@ static vw_status open_file(file_series *self, int64_t index, vw_error *err)
     if (self->file && self->file_index == index)
         return VW_OK;
     close_file(&self->stream);
+    vw_stream *file = NULL;
     const vw_status status =
-        vw_open_values(self->paths[index], &self->form, self->file_bytes, &self->file, err);
+        vw_open_values(self->paths[index], &self->form, self->file_bytes, &file, err);
+    if (status != VW_OK) {
+        vw_stream_close(file);
+        return status;
+    }
+    self->file = file;
     self->file_index = index;
-    if (status == VW_OK)
-        self->file_start = self->file->position;
-    else
-        close_file(&self->stream);
-    return status;
+    self->file_start = file->position;
+    return VW_OK;
 }
 
 static vw_status read_file(file_series *self, int64_t index, int64_t offset, char *bytes,

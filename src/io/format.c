@@ -58,14 +58,13 @@ void vw_warn(const vw_listener *listener, const char *format, ...)
     listener->warn(listener->context, line.message);
 }
 
-vw_status vw_blame(const char *role, const char *path, vw_status status, vw_error *err)
+void vw_name_in_error(const char *role, const char *path, vw_status status, vw_error *err)
 {
     enum { LONGEST_PATH = 300 }; /* leaves room for the cause */
     if (status == VW_OK || !err || !path)
-        return status;
+        return;
     const size_t excess = strlen(path) > LONGEST_PATH ? strlen(path) - LONGEST_PATH : 0;
-    return vw_fail(err, status, "%s%s%s: %s", role, excess ? "..." : "", path + excess,
-                   err->message);
+    vw_error_set(err, status, "%s%s%s: %s", role, excess ? "..." : "", path + excess, err->message);
 }
 
 vw_status vw_reading_bytes(vw_reading *reading, int64_t *bytes, vw_error *err)

@@ -19,8 +19,16 @@ typedef struct vw_listener {
 void vw_warn(const vw_listener *listener, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* If `status` is a failure, starts its message with a file's name. Returns `status`. */
-vw_status vw_blame(const char *role, const char *path, vw_status status, vw_error *err);
+void vw_name_in_error(const char *role, const char *path, vw_status status, vw_error *err);
+
+/* If `status` is a failure, starts its message with a file's name. Inline, so that analysers see
+ * that it returns `status`. */
+static inline vw_status vw_blame(const char *role, const char *path, vw_status status,
+                                 vw_error *err)
+{
+    vw_name_in_error(role, path, status, err);
+    return status;
+}
 
 /* Delivers voxels that are no run of bytes in a stream. */
 typedef struct vw_decoder {

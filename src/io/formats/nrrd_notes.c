@@ -247,7 +247,7 @@ static void print_plain_fields(vw_writing *writing)
 {
     for (int i = 0; i < VW_COUNT(plain_fields); i++) {
         vw_note *note = vw_note_named(&writing->notes, plain_fields[i].note);
-        double number;
+        double number = 0;
         if (!note || !*vw_skip_spaces(note->value) ||
             (plain_fields[i].is_number && !vw_parse_numbers(note->value, 1, &number)))
             continue;
