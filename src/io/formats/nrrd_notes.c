@@ -207,6 +207,7 @@ static void read_unknown_fields(const vw_fields *fields, vw_reading *reading)
 void vw_nrrd_read_notes(const vw_fields *fields, const vw_nrrd_axes *axes, vw_reading *reading)
 {
     vw_text *notes = &reading->metadata.notes;
+    vw_fields_warn_of_repeats(fields, field_names);
     read_unknown_fields(fields, reading);
     for (int i = 0; i < VW_COUNT(plain_fields); i++)
         if (vw_field(fields, plain_fields[i].field))
@@ -246,7 +247,7 @@ static void print_plain_fields(vw_writing *writing)
 {
     for (int i = 0; i < VW_COUNT(plain_fields); i++) {
         vw_note *note = vw_note_named(&writing->notes, plain_fields[i].note);
-        double number;
+        double number = 0;
         if (!note || !*vw_skip_spaces(note->value) ||
             (plain_fields[i].is_number && !vw_parse_numbers(note->value, 1, &number)))
             continue;
