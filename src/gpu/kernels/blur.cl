@@ -1,6 +1,10 @@
 /* A short Gaussian or mean. A thread sums a run of one column along z and y in its registers. For
  * x, the group turns its tile round in shared memory and does the same along the rows. Another
  * kernel may have summed along z, whose taps the arguments then still count. */
+#if VW_SUMS_ARE_WHOLE && !VW_REAL_IS_DOUBLE && VW_TAPS_Y <= 32
+#define VW_RESIDENT_THREADS 1024
+#endif
+
 #include "gpu/kernels/access.h"
 #include "math/blur.h"
 #include "math/sum.h"

@@ -46,7 +46,12 @@ __constant sampler_t vw_linearly =
 
 #else
 
+#ifdef VW_RESIDENT_THREADS /* a kernel asks for few enough registers that so many fit */
+#define VW_ENTRY \
+    extern "C" __global__ __launch_bounds__(VW_THREADS, VW_RESIDENT_THREADS / VW_THREADS) void
+#else
 #define VW_ENTRY extern "C" __global__ __launch_bounds__(VW_THREADS) void
+#endif
 #define VW_LOCAL
 #define VW_SHARED __shared__
 #define VW_RESTRICT __restrict__
