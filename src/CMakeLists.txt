@@ -38,7 +38,7 @@ add_library(voxwarp_objects OBJECT
   ops/axes.c ops/chain.c ops/coefficients.c ops/describe.c ops/filter.c ops/labels.c
   ops/map_points.c ops/missing.c ops/rectilinear.c ops/resample.c ops/sample.c ops/sampler.c
   check/chain.c check/check.c check/compare.c check/description.c check/filters.c
-  check/job.c check/layout.c check/mirror.c check/trial.c)
+  check/grids.c check/job.c check/layout.c check/mirror.c check/trial.c)
 target_compile_definitions(voxwarp_objects PRIVATE VW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(voxwarp_objects PUBLIC voxwarp_support)
 add_subdirectory(cpu/kernels)
