@@ -230,7 +230,7 @@ vw_check_job vw_check_job_make(uint64_t seed, int index)
     job.through_sampler = vw_random_one_in(random, 2);
     job.options.has_min_weight = vw_random_one_in(random, 2);
     job.options.min_weight = vw_random_one_in(random, 2) ? 1 : vw_random_real(random, 0.2, 1);
-    job.suits_textures = vw_random_one_in(random, 3) && suits_textures(&job);
+    job.suits_textures = vw_random_one_in(random, 2) && suits_textures(&job);
     return job;
 }
 
