@@ -76,8 +76,10 @@ int main(int argc, char **argv)
         edges->SetInput(image);
         edges->Update();
         double worst = 0;
-        for (const auto &at : itk::ImageRegionIndexRange<3>(image->GetBufferedRegion()))
-            worst = std::max(std::abs(vectors->GetPixel(at).GetNorm() - edges->GetOutput()->GetPixel(at)), worst);
+        for (const auto &at : itk::ImageRegionIndexRange<3>(image->GetBufferedRegion())) {
+            const double magnitude = vectors->GetPixel(at).GetNorm();
+            worst = std::max(std::abs(magnitude - edges->GetOutput()->GetPixel(at)), worst);
+        }
         std::cout << "in the middle: " << vectors->GetPixel({{20, 15, 10}}) << '\n'
                   << "magnitudes differ from ITK's by at most " << worst << '\n';
         return worst < 1e-3 ? 0 : 1;

@@ -131,7 +131,8 @@ uint64_t vw_layer_reduce(const vw_layer *image, const vw_tile *tile, const int64
     int64_t valid = missing->applies ? 0 : taps.count;
     for (int64_t i = 0; missing->applies && i < taps.count; i++)
         valid += tap_of(&taps, i).counts;
-    if (vw_is_missing((double)valid / (double)taps.count, missing->min_weight, plan->tie_margin))
+    if (valid == 0 ||
+        vw_is_missing((double)valid / (double)taps.count, missing->min_weight, plan->tie_margin))
         return vw_stored_value(tile, NAN);
     if (plan->filter.reduce == VW_REDUCE_MEAN)
         return vw_plan_sums_exactly(plan) ? exact_mean(plan, &taps, valid)

@@ -120,13 +120,15 @@ static void describe_path(const vw_plan *plan, char *text, size_t room)
     if (plan->warps)
         snprintf(warps, sizeof warps, " through %d warp%s", plan->warp_count,
                  plan->warp_count > 1 ? "s" : "");
-    snprintf(text, room, "%s%s, %s taps%s%s, %s",
+    snprintf(text, room, "%s%s, %s taps",
              plan->filter.kind   ? filters[plan->filter.kind]
              : plan->argmax      ? "argmax"
              : plan->points_type ? "points"
              : plan->aligned     ? "separable"
                                  : "gather",
-             warps, taps, vw_plan_prefilters(plan) ? " after the prefilter" : "",
+             warps, taps);
+    snprintf(text + strlen(text), room - strlen(text), "%s%s, %s",
+             vw_plan_prefilters(plan) ? " after the prefilter" : "",
              plan->missing.applies ? ", with missing data" : "",
              plan->votes                                                ? "label vote"
              : vw_plan_keeps_values(plan) || vw_plan_sums_exactly(plan) ? "exact"
