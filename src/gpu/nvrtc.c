@@ -117,11 +117,18 @@ static int nearest_capability(int wanted)
 static vw_status fetch(void *program, int (*get_size)(void *, size_t *), int (*get)(void *, char *),
                        vw_binary *fetched, vw_error *err)
 {
-    fetched->data = get_size(program, &fetched->size) == 0 ? malloc(fetched->size) : NULL;
-    if (fetched->data && get(program, fetched->data) == 0)
-        return VW_OK;
-    free(fetched->data);
     *fetched = (vw_binary){0};
+    size_t size;
+    if (get_size(program, &size) == 0) {
+        char *data = malloc(size);
+        if (!data)
+            return vw_fail(err, VW_ENOMEM, "there is no memory for a compiled kernel");
+        if (get(program, data) == 0) {
+            *fetched = (vw_binary){data, size};
+            return VW_OK;
+        }
+        free(data);
+    }
     return vw_fail(err, VW_EDEVICE, "NVRTC does not hand over what it compiled");
 }
 

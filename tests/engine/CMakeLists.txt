@@ -2,7 +2,7 @@
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_library(engine_test_support STATIC support.c)
+add_library(engine_test_support STATIC support.c need_nvrtc.c)
 target_link_libraries(engine_test_support PUBLIC voxwarp_internal PkgConfig::CMOCKA)
 
 foreach(subject compare cuda_variants disk_cache gpu_programs plans streams threads transforms)

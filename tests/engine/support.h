@@ -27,6 +27,9 @@ _Noreturn void stop_test(const char *file, int line);
 void check_refusal(vw_status found, vw_status expected, const char *words, const char *file,
                    int line);
 
+/* Skips the test if there is no NVRTC, or fails it if $VOXWARP_TEST_ALL is set. */
+void need_nvrtc(void);
+
 /* A float32 volume of seeded noise from 0 to 1. Release it with vw_image_free. */
 vw_image noise_volume(int64_t x, int64_t y, int64_t z, int64_t frames);
 

@@ -7,14 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    JOBS = 6000,
-    PER_PROGRAM = 4,
-    MAX_VARIANTS = 128,
-    NEWEST_CUDA = 20,
-    HOPPER = 90,
-    UNKNOWN_CARD = 999
-};
+enum { JOBS = 6000, PER_PROGRAM = 4, MAX_VARIANTS = 128, HOPPER = 90, UNKNOWN_CARD = 999 };
 
 static vw_variant variants[MAX_VARIANTS];
 static int variant_count, of_program[VW_PROGRAM_COUNT];
@@ -80,12 +73,7 @@ static vw_binary compile(const vw_variant *variant, int capability)
 static void every_program_compiles_in_many_variants(void **state)
 {
     (void)state;
-    int version;
-    if (vw_nvrtc_load(NEWEST_CUDA, &version, &error) != VW_OK) {
-        if (getenv("VOXWARP_TEST_ALL"))
-            fail_msg("%s", error.message);
-        skip();
-    }
+    need_nvrtc();
     for (int i = 0; i < JOBS; i += 9) { /* never twice from one family */
         vw_check_job job = vw_check_job_make(0, i);
         job.options.precision = i % 2 && job.suits_textures ? VW_TEXTURE : job.options.precision;

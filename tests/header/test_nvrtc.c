@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NEWEST_CUDA = 20, UNKNOWN_CARD = 999 /* for which the result is PTX */ };
+enum { UNKNOWN_CARD = 999 /* for which the result is PTX */ };
 
 static const char kernel_text[] =
     "extern \"C\" __global__ void probe(vw_voxels voxels, vw_mask mask, cudaTextureObject_t "
@@ -35,12 +35,7 @@ static int count_of(const char *text, const char *word)
 static void it_compiles_to_few_loads_and_fetches(void **state)
 {
     (void)state;
-    int version;
-    if (vw_nvrtc_load(NEWEST_CUDA, &version, &error) != VW_OK) {
-        if (getenv("VOXWARP_TEST_ALL"))
-            fail_msg("%s", error.message);
-        skip();
-    }
+    need_nvrtc();
     static char source[sizeof vw_sample_text + sizeof kernel_text];
     snprintf(source, sizeof source, "%s%s", vw_sample_text, kernel_text);
     vw_binary ptx;
