@@ -112,6 +112,8 @@ static vw_stage piece_of(const cut *from, int64_t index)
 static bool run_plain_piece(const cut *from, int64_t index, char *scratch)
 {
     vw_stage piece = piece_of(from, index);
+    if (vw_isa_may_skip(from->isa, &piece))
+        return true;
     vw_view *source = &piece.source.view, *target = &piece.target.view;
     const vw_view colours = *target;
     if (from->in_planes)
@@ -184,6 +186,38 @@ static bool plan_stages(const vw_tile *tile, void *scratch, vw_block *collected,
     return collects;
 }
 
+/* Fresh memory is slow to touch, so parts are made and finished a slab at a time. A slab has pieces
+ * for many threads, and whole ones. */
+static int64_t slab_depth(const vw_stages *stages)
+{
+    enum { SLAB_VOXELS = 1 << 21, DEEPEST_PIECE = 32 };
+    const int64_t *size = stages->stage[stages->first_with_parts].target.view.size;
+    return vw_round_up(vw_ceil_div(SLAB_VOXELS, size[VW_X] * size[VW_Y]), DEEPEST_PIECE);
+}
+
+static int step_count(const vw_stages *stages)
+{
+    if (!stages->count_with_parts)
+        return stages->count;
+    const int64_t depth = stages->stage[stages->first_with_parts].target.view.size[VW_Z];
+    const int slabs = (int)vw_ceil_div(depth, slab_depth(stages));
+    return stages->count + (slabs - 1) * stages->count_with_parts;
+}
+
+/* The steps are the stages, with those that have parts repeated for each slab. */
+static vw_stage step_of(const vw_stages *stages, int step)
+{
+    const int repeats = step_count(stages) - stages->count, each = stages->count_with_parts;
+    const int among_slabs = step - stages->first_with_parts;
+    if (!repeats || among_slabs < 0)
+        return stages->stage[step];
+    if (among_slabs >= each + repeats)
+        return stages->stage[step - repeats];
+    const int64_t depth = slab_depth(stages);
+    return vw_stage_slab(&stages->stage[stages->first_with_parts + among_slabs % each],
+                         among_slabs / each * depth, depth);
+}
+
 static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
 {
     vw_block collected;
@@ -191,8 +225,9 @@ static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
     plan_stages(tile, NULL, &collected, &stages);
     const int64_t kept_bytes = vw_tile_makes_output(tile) ? 0 : stages.kept_bytes;
     int64_t for_workers = VW_CACHE_LINE;
-    for (int s = 0; s < stages.count; s++) {
-        const cut made = cut_stage(((const cpu_backend *)backend)->isa, &stages.stage[s]);
+    for (int s = 0, steps = step_count(&stages); s < steps; s++) {
+        const vw_stage step = step_of(&stages, s);
+        const cut made = cut_stage(((const cpu_backend *)backend)->isa, &step);
         for_workers = vw_max(for_workers, workers_for(backend, &made) * made.kernel.scratch_bytes);
     }
     return (vw_footprint){.host_bytes = stages.scratch_bytes + for_workers + kept_bytes,
@@ -212,9 +247,10 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
     if (plan_stages(tile, cpu->between_stages.data, &collected, &stages))
         vw_tile_collect(tile, &collected, backend->team.threads);
 
-    for (int s = 0; s < stages.count && !*needs_mask; s++) {
-        stage_run run = {cut_stage(cpu->isa, &stages.stage[s]), cpu->for_workers.data,
-                         .caller = &backend->team, .number = s, .count = stages.count};
+    for (int s = 0, steps = step_count(&stages); s < steps && !*needs_mask; s++) {
+        const vw_stage step = step_of(&stages, s);
+        stage_run run = {cut_stage(cpu->isa, &step), cpu->for_workers.data,
+                         .caller = &backend->team, .number = s, .count = steps};
         const vw_team team = {workers_for(backend, &run.cut),
                               backend->team.progress ? report_progress : NULL, &run};
         if (!vw_parallel_for(&team, run.cut.piece_count, run_piece, &run))

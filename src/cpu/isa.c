@@ -65,3 +65,9 @@ vw_cpu_kernel vw_isa_kernel(const vw_isa *isa, const vw_stage *stage)
                                                                    : isa->in_single)
         ->choose(stage);
 }
+
+bool vw_isa_may_skip(const vw_isa *isa, const vw_stage *piece)
+{
+    return piece->fallback.masks &&
+           !(piece->real == VW_FLOAT64 ? isa->in_double : isa->in_single)->needs_fallback(piece);
+}

@@ -23,6 +23,7 @@ typedef struct vw_cpu_kernels {
     vw_cpu_kernel (*choose)(const vw_stage *stage);
     void (*interleave)(const vw_view *colours, const vw_view *planes);
     vw_limits (*range_of_plane)(const vw_stage *plane);
+    bool (*needs_fallback)(const vw_stage *piece);
 } vw_cpu_kernels;
 
 typedef struct vw_isa {
@@ -33,5 +34,8 @@ typedef struct vw_isa {
 vw_status vw_isa_choose(const vw_isa **isa, vw_error *err);
 
 vw_cpu_kernel vw_isa_kernel(const vw_isa *isa, const vw_stage *stage);
+
+/* Whether a piece is of a fallback that none of its voxels will use. */
+bool vw_isa_may_skip(const vw_isa *isa, const vw_stage *piece);
 
 #endif

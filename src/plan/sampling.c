@@ -128,22 +128,33 @@ static vw_stage *add_parts(const sampler *s, const vw_volume *output)
     const vw_volume parts =
         vw_new_volume(b, &b->scratch, &b->tile->output.box, plan->real, first[count]);
     const vw_plan linear = missing ? vw_plan_made_linear(plan) : *plan;
-    for (int p = 0; p < count && from->part[p].view.type; p++) {
+    const int64_t masks = from->part[VW_PART_MASK].view.size[VW_COMPONENT];
+    b->stages->first_with_parts = b->stages->count;
+    /* The fallback comes after the masks that say where it is needed. */
+    static const int order[] = {VW_PART_VALUES, VW_PART_MASK, VW_PART_PLAIN_MASK,
+                                VW_PART_PLAIN_VALUES};
+    for (int i = 0; i < count; i++) {
+        const int p = order[i];
+        if (!from->part[p].view.type)
+            continue;
         vw_volume part = parts;
         part.view = components_of(&parts.view, first[p], from->part[p].view.size[VW_COMPONENT]);
-        add_sampling(s, p < VW_PART_PLAIN_VALUES ? plan : &linear, &from->part[p], &part,
-                     from->finite[p])
-            ->outside = VW_OUTSIDE_MARK(plan->real == VW_FLOAT64);
+        vw_stage *stage = add_sampling(s, p < VW_PART_PLAIN_VALUES ? plan : &linear, &from->part[p],
+                                       &part, from->finite[p]);
+        stage->outside = VW_OUTSIDE_MARK(plan->real == VW_FLOAT64);
+        if (missing && p == VW_PART_PLAIN_VALUES && !plan->gradient)
+            stage->fallback =
+                (vw_fallback){masks, first[VW_PART_MASK] - first[p],
+                              first[VW_PART_PLAIN_MASK] - first[p], plan->missing.min_weight};
         if (missing && plan->extrapolates)
             add_extrapolation(s, &from->part[p | VW_PART_PLAIN_VALUES], &part);
     }
 
     vw_stage *last = vw_add_stage(b, VW_STAGE_FINISH, &parts, output);
+    b->stages->count_with_parts = b->stages->count - b->stages->first_with_parts;
     last->target.view.size[VW_COMPONENT] = plan->input.components;
-    last->finish = (vw_finish){.way = from->way,
-                               .masks = from->part[VW_PART_MASK].view.size[VW_COMPONENT],
-                               .slope_axes = slots - 1,
-                               .lone = vw_plan_taps(plan) == 1};
+    last->finish = (vw_finish){
+        .way = from->way, .masks = masks, .slope_axes = slots - 1, .lone = vw_plan_taps(plan) == 1};
     for (int p = 0; p < VW_PART_COUNT; p++)
         last->finish.first[p] = from->part[p].view.type ? first[p % count] : 0;
     last->missing = &plan->missing;
@@ -195,7 +206,7 @@ void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scrat
                     {.base = kept ? kept->memory : NULL},
                     .muted = kept && kept->ready,
                     .stages = stages};
-    stages->count = 0;
+    stages->count = stages->first_with_parts = stages->count_with_parts = 0;
     stages->scratch_bytes = 0;
     if (tile->need.nothing) {
         const vw_volume output = vw_volume_of_block(&b, &tile->output);

@@ -90,6 +90,19 @@ vw_stage vw_stage_crop(const vw_stage *stage, const vw_box *box)
     return part;
 }
 
+vw_stage vw_stage_slab(const vw_stage *stage, int64_t first, int64_t depth)
+{
+    vw_box box = vw_stage_box(stage);
+    box.start[VW_Z] += first;
+    box.size[VW_Z] = vw_min(depth, box.size[VW_Z] - first);
+    vw_stage slab = vw_stage_crop(stage, &box);
+    if (stage->kind == VW_STAGE_FINISH)
+        slab.source.window[VW_Z].start += first;
+    else
+        slab.target.view.offset = stage->target.view.offset;
+    return slab;
+}
+
 void vw_stage_narrow_source(vw_stage *stage, int axis, vw_range taps)
 {
     vw_window *window = &stage->source.window[axis];

@@ -46,6 +46,14 @@ typedef struct vw_finish {
     bool lone;
 } vw_finish;
 
+/* With missing data, few voxels fall back on the linear values, and only those need them made. The
+ * two masks that tell which lie in the target's volume, this many components from its first. */
+typedef struct vw_fallback {
+    int64_t masks; /* the components of each; 0 if the stage is no fallback */
+    int64_t to_mask, to_plain_mask;
+    double min_weight;
+} vw_fallback;
+
 typedef struct vw_stage {
     vw_stage_kind kind;
     vw_type real;
@@ -67,6 +75,7 @@ typedef struct vw_stage {
     uint64_t border_label; /* the source's border in its own type, for a vote */
     vw_label_rule label_rule;
     vw_type score_type;
+    vw_fallback fallback;
     int pass_axis;
     int texture_axes; /* if the source is, or is to be, in textures */
     int64_t texture;  /* the first of those. Each holds a few components of one frame */
@@ -103,7 +112,8 @@ enum { VW_MAX_STAGES = 18 };
 typedef struct vw_stages {
     vw_stage stage[VW_MAX_STAGES];
     int count;
-    int64_t scratch_bytes; /* where the scratch memory in use ends */
+    int first_with_parts, count_with_parts; /* those that make the parts, and their finish */
+    int64_t scratch_bytes;                  /* where the scratch memory in use ends */
     int64_t kept_bytes;
 } vw_stages;
 
@@ -161,6 +171,9 @@ vw_stage vw_stage_of_survey(const vw_view *view, vw_type real, const vw_missing 
 
 /* The same stage on a part of that. */
 vw_stage vw_stage_crop(const vw_stage *stage, const vw_box *box);
+
+/* A stage with parts, on some of its planes. Every slab's parts lie where the first one's do. */
+vw_stage vw_stage_slab(const vw_stage *stage, int64_t first, int64_t depth);
 
 /* Leaves in the source of an aligned stage only what some taps along an axis need. */
 void vw_stage_narrow_source(vw_stage *stage, int axis, vw_range taps);

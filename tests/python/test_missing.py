@@ -66,6 +66,27 @@ def test_results_follow_the_formula(shape, interp, order, min_weight):
             assert_allclose(found, expected, rtol=0, atol=1e-11)
 
 
+@pytest.mark.parametrize("how", ["aligned", "turned", "points"])
+@pytest.mark.parametrize("own_masks", [False, True])
+def test_a_large_result_falls_back_on_linear_around_a_small_hole(how, own_masks):
+    """The CPU makes such a result in slabs, and the linear values only near the hole."""
+    a = np.random.default_rng(2).uniform(-1, 1, (2, 30, 20, 20))
+    valid = np.ones(a.shape, bool)
+    valid[int(own_masks) :, 22:26, 5:9, 11:15] = False
+    shape = (70, 256, 256)
+    matrix = np.diag([0.3713, 0.0611, 0.0587]) + (how != "aligned") * 0.00317
+    points = np.tensordot(matrix, np.indices(shape), 1) + 0.3173
+    keywords = {"interp": "cubic", "boundary": "mirror", "min_weight": 0, "channel_axis": 0}
+    keywords["mask"] = valid if own_masks else valid[0]
+    if how == "points":
+        found = vw.sample(a, np.moveaxis(points, 0, -1), **keywords)
+    else:
+        found = vw.affine(a, matrix, 0.3173, shape, **keywords)
+    some = np.s_[..., ::5, ::7]
+    expected = [by_the_formula(a[c], valid[c], points[some], 3, 0) for c in range(2)]
+    assert_allclose(found[some], expected, rtol=0, atol=1e-11)
+
+
 def test_land_is_not_averaged_in_as_zero():
     assert vw.sample([[20.0, 20], [20, 0]], [0.5, 0.5], nodata=0) == 20
     assert vw.sample(np.ma.masked_equal([1.0, 1, 999], 999), [1.25]) == 1

@@ -119,3 +119,31 @@ vw_cpu_kernel vw_finish_kernel(const vw_stage *stage)
     (void)stage;
     return (vw_cpu_kernel){run, {4096, 32, 2}, .all_components = true};
 }
+
+static bool row_needs_fallback(const vw_stage *piece, const char *row)
+{
+    const int64_t across = piece->target.view.stride[VW_COMPONENT];
+    const vw_real *mask = (const vw_real *)(row + piece->fallback.to_mask * across);
+    const vw_real *share = (const vw_real *)(row + piece->fallback.to_plain_mask * across);
+    const vw_real min_weight = (vw_real)piece->fallback.min_weight;
+    int needed = 0;
+    for (int64_t x = 0; x < piece->target.view.size[VW_X]; x++)
+        needed |= vw_needs_linear(mask[x], VW_TIE_MARGIN) &
+                  !vw_is_missing(share[x], min_weight, VW_TIE_MARGIN);
+    return needed;
+}
+
+bool vw_needs_fallback(const vw_stage *piece)
+{
+    const vw_view *target = &piece->target.view;
+    const int64_t *size = target->size, masks = piece->fallback.masks;
+    for (int64_t layer = 0; layer < masks * size[VW_FRAME]; layer++) {
+        const int64_t offset =
+            layer % masks * target->stride[VW_COMPONENT] + layer / masks * target->stride[VW_FRAME];
+        for (int64_t z = 0; z < size[VW_Z]; z++)
+            for (int64_t y = 0; y < size[VW_Y]; y++)
+                if (row_needs_fallback(piece, vw_row_of(target, y, z) + offset))
+                    return true;
+    }
+    return false;
+}

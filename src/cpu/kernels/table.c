@@ -47,4 +47,4 @@ static vw_cpu_kernel choose(const vw_stage *stage)
 }
 
 extern const vw_cpu_kernels vw_kernels;
-const vw_cpu_kernels vw_kernels = {choose, vw_interleave, vw_range_of_plane};
+const vw_cpu_kernels vw_kernels = {choose, vw_interleave, vw_range_of_plane, vw_needs_fallback};

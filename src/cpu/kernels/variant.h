@@ -27,6 +27,7 @@
 #define vw_locate_kernel VW_OF_VARIANT(vw_locate_kernel)
 #define vw_slopes_kernel VW_OF_VARIANT(vw_slopes_kernel)
 #define vw_finish_kernel VW_OF_VARIANT(vw_finish_kernel)
+#define vw_needs_fallback VW_OF_VARIANT(vw_needs_fallback)
 #define vw_blur_kernel VW_OF_VARIANT(vw_blur_kernel)
 #define vw_gradient_kernel VW_OF_VARIANT(vw_gradient_kernel)
 #define vw_whole_mean_kernel VW_OF_VARIANT(vw_whole_mean_kernel)
@@ -57,6 +58,8 @@ vw_cpu_kernel vw_real_mean_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_extremes_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_mode_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_argmax_kernel(const vw_stage *stage);
+
+bool vw_needs_fallback(const vw_stage *piece);
 
 /* Calls `function(..., taps)` with `taps` as a constant, so that it is compiled for each count. */
 #define VW_WITH_TAPS(taps, function, ...)     \
