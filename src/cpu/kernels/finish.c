@@ -127,9 +127,11 @@ static bool row_needs_fallback(const vw_stage *piece, const char *row)
     const vw_real *share = (const vw_real *)(row + piece->fallback.to_plain_mask * across);
     const vw_real min_weight = (vw_real)piece->fallback.min_weight;
     int needed = 0;
-    for (int64_t x = 0; x < piece->target.view.size[VW_X]; x++)
-        needed |= vw_needs_linear(mask[x], VW_TIE_MARGIN) &
-                  !vw_is_missing(share[x], min_weight, VW_TIE_MARGIN);
+    for (int64_t x = 0; x < piece->target.view.size[VW_X]; x++) {
+        const bool linear = vw_needs_linear(mask[x], VW_TIE_MARGIN);
+        const bool missing = vw_is_missing(share[x], min_weight, VW_TIE_MARGIN);
+        needed |= linear & !missing;
+    }
     return needed;
 }
 
