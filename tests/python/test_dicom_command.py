@@ -101,7 +101,9 @@ def test_a_decoder_that_ends_its_process(voxwarp, series, tmp_path):
 
 def test_ctrl_c_ends_both_processes(build_dir, series, tmp_path):
     environment = os.environ | stand_in_for_python(tmp_path, "echo $$; exec sleep 600")
-    command = [build_dir / "bin" / "voxwarp", "preview", series, "out.png"]
+    # A shell starts background jobs with the signal ignored, and the command respects that.
+    program = ["env", "--default-signal", build_dir / "bin" / "voxwarp"]
+    command = [*program, "preview", series, "out.png"]
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE) as process:
         assistant = int(process.stderr.readline())
         process.send_signal(signal.SIGINT)
