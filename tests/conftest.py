@@ -1,6 +1,7 @@
 """Fixtures that every test folder shares."""
 
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -45,6 +46,20 @@ def voxwarp(build_dir):
         )
         assert process.returncode == status, f"{' '.join(command)}\n{process.stderr}"
         return process
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def start(build_dir):
+    """Starts the command and returns its process. Other keywords go to `subprocess.Popen`.
+
+    `signals` is an option of env(1): under nohup or a shell's &, some would stay ignored.
+    """
+
+    def run(words, signals="--default-signal", **keywords):
+        command = ["env", signals, build_dir / "bin" / "voxwarp", *shlex.split(words)]
+        return subprocess.Popen(command, **keywords)
 
     return run
 

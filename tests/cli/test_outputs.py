@@ -38,15 +38,6 @@ def voxels_of(voxwarp):
     return run
 
 
-@pytest.fixture
-def start(build_dir):
-    def run(words, **keywords):
-        command = ["env", "--default-signal", build_dir / "bin" / "voxwarp", *words.split()]
-        return subprocess.Popen(command, **keywords)
-
-    return run
-
-
 @pytest.mark.parametrize(
     ("output", "like"),
     [

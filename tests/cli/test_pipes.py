@@ -21,14 +21,13 @@ PATIENCE_SECONDS = 60
 
 
 @pytest.fixture
-def start(build_dir):
+def start(start):
     """Starts the command between pipes."""
     with contextlib.ExitStack() as stack:
 
-        def run(words, signals="--default-signal", **keywords):
-            command = ["env", signals, build_dir / "bin" / "voxwarp", *words.split()]
+        def run(words, **keywords):
             pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-            process = stack.enter_context(subprocess.Popen(command, bufsize=0, **pipes | keywords))
+            process = stack.enter_context(start(words, bufsize=0, **pipes | keywords))
             stack.callback(process.kill)
             return process
 
@@ -93,7 +92,7 @@ def test_a_frame_comes_out_before_the_next_goes_in_and_an_interrupt_ends_the_wai
 
 def test_a_closed_reader_ends_the_command_quietly(start):
     with open("/dev/zero", "rb") as endless:
-        process = start(VIDEO, "--ignore-signal=PIPE", stdin=endless)
+        process = start(VIDEO, signals="--ignore-signal=PIPE", stdin=endless)
     process.stdout.close()
     assert process.wait(PATIENCE_SECONDS) == -signal.SIGPIPE
     assert process.stderr.read() == b""

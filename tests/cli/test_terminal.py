@@ -6,7 +6,6 @@ import pty
 import re
 import select
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -28,11 +27,9 @@ def read_some(terminal):
 
 
 @contextlib.contextmanager
-def on_terminal(build_dir, words):
+def on_terminal(start, words):
     terminal, stderr = pty.openpty()
-    # Under nohup or a shell's &, some signals would stay ignored.
-    command = ["env", "--default-signal", build_dir / "bin" / "voxwarp", *words.split()]
-    with subprocess.Popen(command, stderr=stderr) as process:
+    with start(words, stderr=stderr) as process:
         os.close(stderr)
         try:
             yield process, terminal
@@ -42,9 +39,9 @@ def on_terminal(build_dir, words):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_an_interrupt_erases_the_bar_and_keeps_the_old_output(build_dir, scan, number):
+def test_an_interrupt_erases_the_bar_and_keeps_the_old_output(start, scan, number):
     Path("out.nii.gz").write_text("an earlier result")
-    with on_terminal(build_dir, LONG_JOB) as (process, terminal):
+    with on_terminal(start, LONG_JOB) as (process, terminal):
         shown = read_some(terminal)
         process.send_signal(number)
         while more := read_some(terminal):
@@ -55,11 +52,11 @@ def test_an_interrupt_erases_the_bar_and_keeps_the_old_output(build_dir, scan, n
     assert sorted(os.listdir()) == ["in.nrrd", "out.nii.gz"]
 
 
-def test_quiet_shows_no_bar(build_dir, scan):
+def test_quiet_shows_no_bar(start, scan):
     """A second job starts later, so when it shows its bar the quiet one has had its chance."""
     with (
-        on_terminal(build_dir, f"{LONG_JOB} -q") as (quiet, quiet_terminal),
-        on_terminal(build_dir, LONG_JOB) as (_, terminal),
+        on_terminal(start, f"{LONG_JOB} -q") as (quiet, quiet_terminal),
+        on_terminal(start, LONG_JOB) as (_, terminal),
     ):
         for _ in range(3):
             assert "%" in read_some(terminal)

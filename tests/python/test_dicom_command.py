@@ -99,12 +99,9 @@ def test_a_decoder_that_ends_its_process(voxwarp, series, tmp_path):
     assert words.startswith(f"voxwarp: {series}: Python ended")
 
 
-def test_ctrl_c_ends_both_processes(build_dir, series, tmp_path):
+def test_ctrl_c_ends_both_processes(start, series, tmp_path):
     environment = os.environ | stand_in_for_python(tmp_path, "echo $$; exec sleep 600")
-    # A shell starts background jobs with the signal ignored, and the command respects that.
-    program = ["env", "--default-signal", build_dir / "bin" / "voxwarp"]
-    command = [*program, "preview", series, "out.png"]
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE) as process:
+    with start(f"preview '{series}' out.png", env=environment, stderr=subprocess.PIPE) as process:
         assistant = int(process.stderr.readline())
         process.send_signal(signal.SIGINT)
         assert process.wait() == -signal.SIGINT
