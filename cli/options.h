@@ -80,7 +80,6 @@ typedef enum option_id {
     OPT_THREADS,
     OPT_MAX_MEMORY,
     OPT_MAX_DEVICE_MEMORY,
-    OPT_SCRATCH,
     OPT_ALLOW_OUTSIDE_DATA,
     OPT_VERBOSE,
     OPT_QUIET,
