@@ -85,6 +85,16 @@ def test_keys_that_a_format_cannot_hold_draw_a_warning(voxwarp, name):
     assert "cannot hold the input's" in said and '"Segment0_Color"' in said
 
 
+def test_a_warning_names_fields_as_the_inputs_format_does(voxwarp):
+    save_layers("in.nrrd", {"sample units": "HU"})
+    assert '"sample units"' in voxwarp("convert", "in.nrrd", "out.npy").stderr
+    volume = nib.Nifti1Image(np.zeros((5, 4, 3), np.uint8), np.eye(4))
+    volume.header.set_xyzt_units("mm", "sec")
+    volume.header["pixdim"][4] = 2.5
+    nib.save(volume, "in.nii")
+    assert '"pixdim[4]"' in voxwarp("convert", "in.nii", "out.npy").stderr
+
+
 def test_gradients_keep_their_direction_in_the_world(quietly):
     frame = np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]])
     for fields, expected in ({}, np.eye(3)), ({"measurement frame": frame}, frame):
@@ -117,7 +127,7 @@ def test_an_unknown_unit_keeps_its_name(voxwarp, quietly):
     save_layers("in.nrrd", {"space units": ["yd"] * 3})
     quietly("resample in.nrrd out.nrrd --scale 2")
     assert nrrd.read_header("out.nrrd")["space units"] == ["yd"] * 3
-    assert "space_unit" in voxwarp("convert", "in.nrrd", "out.nii").stderr
+    assert '"space unit"' in voxwarp("convert", "in.nrrd", "out.nii").stderr
 
 
 @pytest.mark.parametrize("byte_order", "<>")
