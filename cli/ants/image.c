@@ -25,7 +25,9 @@ static vw_status stream_image(job *work, const vw_sink *file, void *context, vw_
     image_job *image = context;
     image->file = file;
     const vw_source source = ants_input_source(&image->input);
-    const vw_sink sink = {sizeof sink, write_part, image, file->sequential};
+    vw_sink sink = *file;
+    sink.write = write_part;
+    sink.context = image;
     TRY(job_stream(work, image->plan, &source, &sink, err));
     return vw_reader_verify(image->input.reader, err);
 }

@@ -579,6 +579,8 @@ typedef struct vw_source {
     void *context;
     bool sequential; /* it cannot seek: ask for whole frames, once each and in order */
     bool rewinds;    /* but it can start again, as `clip` may need it to */
+    /* It decodes whole chunks of this size, however little of one is asked for. 0 means 1. */
+    int64_t chunk[3];
 } vw_source;
 
 /* Where a streamed run puts its output. Each voxel arrives once. */
@@ -587,6 +589,9 @@ typedef struct vw_sink {
     vw_box_fn write; /* consumes the part's buffer */
     void *context;
     bool sequential; /* it cannot seek: each box continues the last in (frame, z, y, x) order */
+    /* Each box is made of whole chunks of this size, if the cap has room for one. 0 means 1. */
+    int64_t chunk[3];
+    const vw_box *box; /* the part of the output to make. Default: all of it */
 } vw_sink;
 
 /* Runs the plan from a source to a sink, in tiles that keep within `max_memory`. */

@@ -170,7 +170,8 @@ vw_status vw_plan_stream(const vw_plan *plan, const vw_source *source, const vw_
     VW_TRY(vw_options_read(&self.sink, sizeof self.sink, sink, "vw_sink", err));
     if (!plan || !self.source.read || !self.sink.write)
         return vw_fail(err, VW_EINVAL, "vw_plan_stream needs a plan, a source and a sink");
-    const vw_request request = {.plan = plan, .box = vw_box_of_image(&plan->output)};
+    const vw_request request = {
+        .plan = plan, .box = self.sink.box ? *self.sink.box : vw_box_of_image(&plan->output)};
     VW_TRY(vw_run_begin(&self.run, request, run, err));
     const vw_status status = stream_box(&self, &request.box, err);
     vw_run_end(&self.run);
