@@ -9,7 +9,8 @@ target_link_libraries(voxwarp_internal INTERFACE Threads::Threads m ${CMAKE_DL_L
 
 # Helpers without public symbols. libvoxwarp-io links its own hidden copy.
 add_library(voxwarp_support STATIC
-  core/affine.c core/copy.c core/error.c core/pool.c core/system.c core/view.c)
+  core/affine.c core/copy.c core/error.c core/pool.c core/runs.c core/scratch_file.c core/slices.c
+  core/system.c core/view.c)
 target_link_libraries(voxwarp_support PUBLIC voxwarp_internal)
 
 # The GPU kernels go into the library as text, and are compiled when a job first needs them.
@@ -33,8 +34,8 @@ add_library(voxwarp_objects OBJECT
   gpu/cuda.c gpu/describe.c gpu/disk_cache.c gpu/gpu.c gpu/launch.c gpu/launch_filters.c
   gpu/nvrtc.c gpu/opencl.c gpu/registry.c gpu/shapes.c gpu/staging.c gpu/textures.c
   gpu/transfer.c gpu/unfold.c gpu/unfold_filters.c gpu/variant.c gpu/workspace.c kernel_sources.c
-  run/buffers.c run/choose.c run/cost.c run/devices.c run/kept.c run/parts.c run/run.c
-  run/stream.c run/survey.c run/tiles.c
+  run/bins.c run/buffers.c run/choose.c run/cost.c run/devices.c run/ends.c run/halve.c run/kept.c
+  run/parts.c run/room.c run/route.c run/run.c run/stream.c run/supply.c run/survey.c run/tiles.c
   ops/axes.c ops/chain.c ops/coefficients.c ops/describe.c ops/filter.c ops/labels.c
   ops/map_points.c ops/missing.c ops/rectilinear.c ops/resample.c ops/sample.c ops/sampler.c
   check/chain.c check/check.c check/compare.c check/description.c check/filters.c

@@ -106,7 +106,16 @@ VW_API vw_status vw_image_bytes(const vw_image_info *info, int64_t *bytes, vw_er
 /* Indices into vw_buffer.stride and, but for VW_COMPONENT, into a vw_box. */
 enum { VW_X, VW_Y, VW_Z, VW_FRAME, VW_COMPONENT };
 
-typedef enum vw_memory { VW_MEMORY_HOST = 0, VW_MEMORY_CUDA, VW_MEMORY_OPENCL } vw_memory;
+typedef enum vw_memory {
+    VW_MEMORY_HOST = 0,
+    VW_MEMORY_CUDA,
+    VW_MEMORY_OPENCL,
+    /* None: `data` is a vw_source, which is asked for boxes in any order, and the buffer's other
+     * members are unused. This is for images too large to hold: the mask and the fields of
+     * vw_plan_stream, the input and the mask of vw_sample, and the fields of vw_transform_points.
+     */
+    VW_MEMORY_SOURCE
+} vw_memory;
 
 /* The caller's own memory, which voxwarp neither owns nor keeps. Values are in the machine's byte
  * order. Strides may be negative and, for input, zero. On a GPU the address and the strides must
@@ -386,10 +395,11 @@ typedef struct vw_report {
     bool fell_back;        /* it gave one up, and the CPU finished the job */
     bool misses_input;     /* the output lies clear of the input, and is all fill */
     int64_t tiles;
-    double start_seconds; /* starting the device, and compiling or loading its kernels */
-    double read_seconds;  /* in the source */
-    double work_seconds;  /* computing, with any transfers */
-    double write_seconds; /* in the sink */
+    double start_seconds;  /* starting the device, and compiling or loading its kernels */
+    double read_seconds;   /* in the source */
+    double work_seconds;   /* computing, with any transfers */
+    double write_seconds;  /* in the sink */
+    int64_t scratch_bytes; /* that went through scratch files */
 } vw_report;
 
 typedef struct vw_run_options {
@@ -398,15 +408,18 @@ typedef struct vw_run_options {
      * that the others are checked against. Default: $VOXWARP_DEVICE, else "auto". Only "auto"
      * ever chooses or falls back. Buffers on a GPU are processed there. */
     const char *device;
-    int threads;               /* default: the cores that this process may use */
-    int64_t max_memory;        /* bytes of host memory for the run's own buffers */
-    int64_t max_device_memory; /* the same on a GPU */
+    int threads; /* default: the cores that this process may use */
+    /* Bytes of host memory for the run's own buffers. Default: half of what the machine, or the
+     * process's cgroup, has. */
+    int64_t max_memory;
+    int64_t max_device_memory; /* the same on a GPU. Default: most of what is free */
     vw_progress_fn progress;
     void *progress_context;
     vw_report *report;
-    bool wait; /* return only when an output on a GPU is complete */
-    int64_t
-        repeats; /* how many runs like this are to come, for "auto" to spread a GPU's start over */
+    bool wait;          /* return only when an output on a GPU is complete */
+    bool whole_process; /* `max_memory` counts all that the process has resident */
+    /* How many runs like this are to come, for "auto" to spread a GPU's start over. */
+    int64_t repeats;
 } vw_run_options;
 
 /* Fills the voxels of `output`, on its own grid and in its own type, by sampling `input`. The two
@@ -421,7 +434,8 @@ VW_API vw_status vw_resample(const vw_image *input, const vw_image *output,
 /* Interpolates `input` at `points`: a float32 or float64 image of one frame, whose components are
  * x, y and z. `values` has the size of `points`, and the frames and components of `input`, with
  * those of any gradient after them. A point that is NaN or infinite takes the fill value. Buffers
- * are as for vw_resample. */
+ * are as for vw_resample. An input too large for the caps is taken in parts, if all the buffers are
+ * on the host. */
 VW_API vw_status vw_sample(const vw_image *input, const vw_image *points, const vw_image *values,
                            const vw_resample_options *options, const vw_run_options *run,
                            vw_error *err);
@@ -577,7 +591,7 @@ typedef struct vw_source {
     size_t struct_size;
     vw_box_fn read; /* fills the part's buffer */
     void *context;
-    bool sequential; /* it cannot seek: ask for whole frames, once each and in order */
+    bool sequential; /* it cannot seek: each box continues the last in (frame, z, y, x) order */
     bool rewinds;    /* but it can start again, as `clip` may need it to */
     /* It decodes whole chunks of this size, however little of one is asked for. 0 means 1. */
     int64_t chunk[3];
@@ -594,7 +608,9 @@ typedef struct vw_sink {
     const vw_box *box; /* the part of the output to make. Default: all of it */
 } vw_sink;
 
-/* Runs the plan from a source to a sink, in tiles that keep within `max_memory`. */
+/* Runs the plan from a source to a sink, in tiles that keep within `max_memory`. Where the tiles
+ * would suit an end's order or chunks too badly, its voxels go through a scratch file, in $TMPDIR
+ * or else /var/tmp. */
 VW_API vw_status vw_plan_stream(const vw_plan *plan, const vw_source *source, const vw_sink *sink,
                                 const vw_run_options *run, vw_error *err);
 

@@ -1,41 +1,37 @@
-/* A box cut into slices that follow each other in (frame, z, y, x) order, so that each is one
- * stretch of the box's packed memory. */
+/* Cutting a box into slices, and the stretches and chunks of an image that hold a box. */
 #ifndef VW_CORE_SLICES_H
 #define VW_CORE_SLICES_H
 
 #include "core/view.h"
 
+/* They follow each other in (frame, z, y, x) order. Unless they are made of chunks, each is one
+ * stretch of the box's packed memory. */
 typedef struct vw_slices {
     vw_box box;
-    int axis; /* slices span the axes before it, `thickness` of it, and one of each after it */
+    int64_t chunk[3];
+    int axis; /* slices span the axes before it, `thickness` chunks of it, and one of each after */
     int64_t thickness, count;
 } vw_slices;
 
 /* Even slices of at most `voxels` each, which is positive. */
-static inline vw_slices vw_slices_of(const vw_box *box, int64_t voxels)
-{
-    vw_slices slices = {.box = *box};
-    for (; slices.axis < VW_FRAME && voxels >= box->size[slices.axis]; slices.axis++)
-        voxels /= box->size[slices.axis];
-    slices.count = vw_ceil_div(box->size[slices.axis], voxels);
-    slices.thickness = vw_ceil_div(box->size[slices.axis], slices.count);
-    for (int a = slices.axis + 1; a < VW_BOX_AXES; a++)
-        slices.count *= box->size[a];
-    return slices;
-}
+vw_slices vw_slices_of(const vw_box *box, int64_t voxels);
 
-static inline vw_box vw_slice(const vw_slices *slices, int64_t index)
-{
-    vw_box slice = slices->box;
-    for (int a = slices->axis; a < VW_BOX_AXES; a++) {
-        const int64_t thickness = a == slices->axis ? slices->thickness : 1;
-        const int64_t across = vw_ceil_div(slice.size[a], thickness);
-        const int64_t first = index % across * thickness;
-        index /= across;
-        slice.start[a] += first;
-        slice.size[a] = vw_min(thickness, slice.size[a] - first);
-    }
-    return slice;
-}
+/* The same in whole chunks of the image, if that many voxels hold one. */
+vw_slices vw_slices_in_chunks(const vw_box *box, const int64_t chunk[3], int64_t voxels);
+
+vw_box vw_slice(const vw_slices *slices, int64_t index);
+
+/* The chunks that a box touches, counted in chunks. */
+vw_box vw_chunks_of(const vw_box *box, const int64_t chunk[3]);
+
+/* A *stretch* is a box whose voxels follow each other in the image's (frame, z, y, x) order. This
+ * is the smallest that holds a box, which may run past the image's end into its beginning. */
+vw_box vw_stretch_around(const vw_box *box, const vw_box *image);
+
+/* The longest that starts after `first` voxels of the image, and has at most `voxels`. */
+vw_box vw_stretch_from(int64_t first, int64_t voxels, const vw_box *image);
+
+/* How many of the image's voxels come before the box's first. */
+int64_t vw_voxels_before(const vw_box *box, const vw_box *image);
 
 #endif

@@ -2,21 +2,23 @@
 
 #include "core/error.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
-static int quota_cores; /* 0: no quota */
-static int64_t memory_bytes;
+static vw_allowance limits;
 
-/* Number `field` of a cgroup file's first line, or 0 if there is none ("max", no such file). */
-static int64_t cgroup_number(const char *path, int field)
+/* Number `field` of a file's first line, or 0 if there is none ("max", no such file). */
+static int64_t number_in(const char *folder, const char *name, int field)
 {
-    char line[64] = "";
+    char path[PATH_MAX + 32], line[128] = "";
+    snprintf(path, sizeof path, "%s/%s", folder, name);
     FILE *file = fopen(path, "re");
     if (!file)
         return 0;
@@ -28,23 +30,52 @@ static int64_t cgroup_number(const char *path, int field)
     return number > 0 ? number : 0;
 }
 
+/* A cgroup has the files of version 2 or those of version 1. */
+static void obey_cgroup(const char *folder, vw_allowance *allowed)
+{
+    const int64_t quota =
+        number_in(folder, "cpu.max", 0) + number_in(folder, "cpu.cfs_quota_us", 0);
+    const int64_t period =
+        number_in(folder, "cpu.max", 1) + number_in(folder, "cpu.cfs_period_us", 0);
+    const int64_t bytes =
+        number_in(folder, "memory.max", 0) + number_in(folder, "memory.limit_in_bytes", 0);
+    if (quota && period && (quota - 1) / period + 1 < allowed->cores)
+        allowed->cores = (int)((quota - 1) / period + 1);
+    if (bytes && bytes < allowed->bytes)
+        allowed->bytes = bytes;
+}
+
+/* Each line is "number:controllers:path". A batch system limits a cgroup above the job's own, and a
+ * container sees its own as the root. */
+vw_allowance vw_cgroup_allowance(const char *membership, const char *root)
+{
+    vw_allowance allowed = {INT_MAX, INT64_MAX};
+    char line[PATH_MAX / 2], folder[PATH_MAX];
+    FILE *file = fopen(membership, "re");
+    if (!file)
+        return allowed;
+    while (fgets(line, sizeof line, file)) {
+        const char *controllers = strchr(line, ':'), *path = strstr(line, ":/");
+        if (!path)
+            continue;
+        const int named = (int)(path - controllers) - 1;
+        const int top = snprintf(folder, sizeof folder, "%s/%.*s", root, named, controllers + 1);
+        snprintf(folder + top, sizeof folder - top, "%.*s/", (int)strcspn(path + 1, "\n"),
+                 path + 1);
+        for (char *slash; (slash = strrchr(folder + top, '/'));) {
+            *slash = '\0';
+            obey_cgroup(folder, &allowed);
+        }
+    }
+    fclose(file);
+    return allowed;
+}
+
 static void read_limits(void)
 {
-    int64_t quota = cgroup_number("/sys/fs/cgroup/cpu.max", 0);
-    int64_t period = cgroup_number("/sys/fs/cgroup/cpu.max", 1);
-    if (!quota) {
-        quota = cgroup_number("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", 0);
-        period = cgroup_number("/sys/fs/cgroup/cpu/cpu.cfs_period_us", 0);
-    }
-    if (quota && period)
-        quota_cores = (int)((quota + period - 1) / period);
-
-    memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    int64_t limit = cgroup_number("/sys/fs/cgroup/memory.max", 0);
-    if (!limit)
-        limit = cgroup_number("/sys/fs/cgroup/memory/memory.limit_in_bytes", 0);
-    if (limit && limit < memory_bytes)
-        memory_bytes = limit;
+    limits = vw_cgroup_allowance("/proc/self/cgroup", "/sys/fs/cgroup");
+    const int64_t physical = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    limits.bytes = physical < limits.bytes ? physical : limits.bytes;
 }
 
 static pthread_once_t limits_once = PTHREAD_ONCE_INIT;
@@ -57,15 +88,20 @@ int vw_core_count(void)
     int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                     ? CPU_COUNT(&allowed)
                     : (int)sysconf(_SC_NPROCESSORS_ONLN);
-    if (quota_cores && quota_cores < cores)
-        cores = quota_cores;
+    if (limits.cores < cores)
+        cores = limits.cores;
     return cores > 0 ? cores : 1;
 }
 
 int64_t vw_memory_size(void)
 {
     pthread_once(&limits_once, read_limits);
-    return memory_bytes;
+    return limits.bytes;
+}
+
+int64_t vw_resident_bytes(void)
+{
+    return number_in("/proc/self", "statm", 1) * sysconf(_SC_PAGESIZE);
 }
 
 void *vw_alloc(int64_t bytes)

@@ -12,6 +12,16 @@ int vw_core_count(void);
 /* Bytes of physical memory, or the cgroup's limit if that is lower. */
 int64_t vw_memory_size(void);
 
+/* Bytes that the process has resident, or 0 if the system does not tell. */
+int64_t vw_resident_bytes(void);
+
+/* The tightest limits of the cgroups that a file such as /proc/self/cgroup lists under `root`. */
+typedef struct vw_allowance {
+    int cores;
+    int64_t bytes;
+} vw_allowance;
+vw_allowance vw_cgroup_allowance(const char *membership, const char *root);
+
 /* Uninitialised memory on a cache line (on huge pages, if large) to release with free, or NULL. */
 void *vw_alloc(int64_t bytes);
 

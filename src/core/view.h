@@ -46,6 +46,16 @@ static inline char *vw_view_data(const vw_view *view)
 int64_t vw_box_count(const vw_box *box);
 bool vw_box_contains(const vw_box *outer, const vw_box *inner);
 
+static inline int64_t vw_bytes_per_voxel(const vw_image_info *info)
+{
+    return vw_max(info->components, 1) * (int64_t)vw_type_size(info->type);
+}
+
+static inline int64_t vw_box_bytes(const vw_box *box, const vw_image_info *info)
+{
+    return vw_box_count(box) * vw_bytes_per_voxel(info);
+}
+
 /* What two boxes share. Returns false if that is nothing. */
 bool vw_box_intersect(const vw_box *a, const vw_box *b, vw_box *shared);
 

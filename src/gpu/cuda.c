@@ -152,6 +152,12 @@ static vw_status launch_kernel(void *queue, void *kernel, const vw_launch *launc
                    "launch a kernel", err);
 }
 
+static int64_t free_bytes(const vw_context *context)
+{
+    size_t spare, all;
+    return api.cuMemGetInfo_v2(&spare, &all) == 0 ? (int64_t)spare : context->info->memory / 2;
+}
+
 static vw_status alloc(const vw_context *context, int64_t bytes, void **buffer, vw_error *err)
 {
     (void)context;
@@ -290,6 +296,7 @@ const vw_driver vw_cuda_driver = {
     .compile = compile,
     .load = load,
     .launch = launch_kernel,
+    .free_bytes = free_bytes,
     .alloc = alloc,
     .release = release,
     .pin = pin,

@@ -57,6 +57,7 @@ typedef struct cuda_sampling {
                                 unsigned groups_z, unsigned threads_x, unsigned threads_y,       \
                                 unsigned threads_z, unsigned shared_bytes, void *stream,         \
                                 const void **arguments, void **extra))                           \
+    apply(int, cuMemGetInfo_v2, (size_t *free_bytes, size_t *all_bytes))                         \
     apply(int, cuMemAlloc_v2, (void **address, size_t bytes))                                    \
     apply(int, cuMemFree_v2, (void *address))                                                    \
     apply(int, cuMemHostAlloc, (void **address, size_t bytes, unsigned flags))                   \

@@ -78,6 +78,7 @@ typedef struct vw_driver {
     vw_status (*launch)(void *queue, void *kernel, const vw_launch *launch, void *notes,
                         vw_error *err);
 
+    int64_t (*free_bytes)(const vw_context *context); /* or a guess */
     vw_status (*alloc)(const vw_context *context, int64_t bytes, void **buffer, vw_error *err);
     void (*release)(void *buffer);
     vw_status (*pin)(const vw_context *context, void *queue, int64_t bytes, vw_pinned *pinned,

@@ -49,6 +49,18 @@ static vw_status measure_stage(void *context, const vw_stage *stage, vw_error *e
     return VW_OK;
 }
 
+/* Asking takes time, so small tiles, and those that fit the scratch, do not. */
+static int64_t device_room(const gpu_backend *self, int64_t wanted)
+{
+    enum { SMALL_BYTES = 16 << 20 };
+    const int64_t held = self->workspace->scratch_bytes;
+    if (wanted <= vw_max(held, SMALL_BYTES))
+        return 0;
+    const int64_t spare = self->gpu->driver->free_bytes(&self->gpu->context);
+    return vw_max(vw_min(held + spare / 8 * 7, self->gpu->context.info->memory / 8 * 7),
+                  SMALL_BYTES);
+}
+
 static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
 {
     const gpu_backend *self = (const gpu_backend *)backend;
@@ -60,6 +72,7 @@ static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
     }
     all.total.stage_bytes = vw_max(all.total.stage_bytes, staged.rest.offset);
     all.total.device_bytes += all.total.stage_bytes + all.total.kept_bytes;
+    all.total.device_room = device_room(self, all.total.device_bytes);
     return all.total;
 }
 
@@ -162,8 +175,6 @@ static vw_status run_slabs(gpu_backend *self, vw_ring *ring, const vw_tile *tile
     VW_TRY(upload_sides(self, ring, tile, staged, err));
     if (staged->uploads_points)
         VW_TRY(upload_block(self, ring, &staged->points, &tile->points, err));
-    if (staged->downloads)
-        vw_view_touch(&tile->output.view, ring->threads);
     int64_t sent = 0;
     for (int64_t i = 0; i < staged->slabs.count; i++) {
         const vw_tile slab = vw_slab_of(tile, staged, i);
@@ -184,6 +195,9 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
 {
     gpu_backend *self = (gpu_backend *)backend;
     vw_workspace *workspace = self->workspace;
+    /* That is left from a run with a higher cap, or is more than a crowded device could back. */
+    if (workspace->scratch_bytes > backend->device_limit)
+        vw_workspace_drop_scratch(workspace);
     if (needed->stage_bytes > workspace->scratch_bytes)
         memset(self->sides_held, 0, sizeof self->sides_held);
     VW_TRY(vw_workspace_reserve(workspace, needed->stage_bytes, needed->host_bytes, err));
@@ -303,7 +317,9 @@ vw_status vw_gpu_open(vw_gpu *gpu, const vw_resident *resident, vw_backend **bac
         return vw_fail(err, VW_ENOMEM, "there is no memory for a run");
     }
     *self = (gpu_backend){.base = {.methods = &methods,
-                                   .device_limit = vw_min(info->memory / 2, info->largest_buffer)},
+                                   .device_limit = info->largest_buffer,
+                                   .has_driver = true,
+                                   .downloads = !resident->output},
                           .gpu = gpu,
                           .resident = *resident};
     snprintf(self->base.id, sizeof self->base.id, "%s:%d", gpu->driver->name, gpu->index);

@@ -218,6 +218,12 @@ static vw_status launch_kernel(void *queue, void *kernel, const vw_launch *launc
     return checked(result, "launch a kernel", err);
 }
 
+/* OpenCL does not tell. */
+static int64_t free_bytes(const vw_context *context)
+{
+    return context->info->memory / 2;
+}
+
 static vw_status alloc(const vw_context *context, int64_t bytes, void **buffer, vw_error *err)
 {
     int result;
@@ -348,6 +354,7 @@ const vw_driver vw_opencl_driver = {
     .compile = compile,
     .load = load,
     .launch = launch_kernel,
+    .free_bytes = free_bytes,
     .alloc = alloc,
     .release = release,
     .pin = pin,

@@ -19,7 +19,7 @@ vw_status vw_queue_order(const vw_driver *driver, void *earlier, void *later, vw
     return status;
 }
 
-static void drop_scratch(vw_workspace *workspace)
+void vw_workspace_drop_scratch(vw_workspace *workspace)
 {
     if (workspace->scratch_bytes)
         workspace->gpu->driver->release(workspace->scratch);
@@ -50,7 +50,7 @@ static void destroy(vw_workspace *workspace)
         driver->release_event(workspace->last_use);
     }
     vw_textures_free(workspace->textures, workspace->gpu);
-    drop_scratch(workspace);
+    vw_workspace_drop_scratch(workspace);
     drop_pinned(workspace);
     if (workspace->notes)
         driver->release(workspace->notes);
@@ -128,7 +128,7 @@ vw_status vw_workspace_reserve(vw_workspace *workspace, int64_t scratch_bytes, i
 {
     const vw_gpu *gpu = workspace->gpu;
     if (scratch_bytes > workspace->scratch_bytes) {
-        drop_scratch(workspace); /* both drivers let queued work finish first */
+        vw_workspace_drop_scratch(workspace); /* both drivers let queued work finish first */
         VW_TRY(gpu->driver->alloc(&gpu->context, scratch_bytes, &workspace->scratch, err));
         workspace->scratch_bytes = scratch_bytes;
     }

@@ -34,6 +34,8 @@ void vw_workspace_give_back(vw_workspace *workspace, void *queue);
 vw_status vw_workspace_reserve(vw_workspace *workspace, int64_t scratch_bytes, int64_t pinned_bytes,
                                vw_error *err);
 
+void vw_workspace_drop_scratch(vw_workspace *workspace);
+
 /* Waits for `queue`, and gives the first `count` notes. */
 vw_status vw_workspace_read_notes(vw_workspace *workspace, void *queue, int count,
                                   const uint64_t **notes, vw_error *err);

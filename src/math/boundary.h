@@ -72,6 +72,14 @@ VW_FN vw_index vw_locate(const vw_window *window, vw_index index)
     return vw_clamp(held, 0, (vw_index)window->size - 1);
 }
 
+/* Whether the image does not repeat, so that all is alike from some way beyond it. */
+VW_FN bool vw_window_ends(const vw_window *window)
+{
+    const int boundary = (int)window->boundary;
+    return (boundary == VW_CLAMP || boundary == VW_CONSTANT || window->lowest > -VW_ENDLESS) &&
+           !window->period;
+}
+
 /* Whether the positions from `least` to `greatest` are all inside as they stand. */
 VW_FN bool vw_is_within(const vw_window *window, vw_i64 least, vw_i64 greatest)
 {

@@ -37,9 +37,7 @@ VW_FN vw_coordinate vw_brought_near(const vw_window *window, vw_coordinate x)
         return 0;
     const vw_index length = (vw_index)window->length;
     const int boundary = (int)window->boundary;
-    const bool ends =
-        boundary == VW_CLAMP || boundary == VW_CONSTANT || window->lowest > -VW_ENDLESS;
-    if (ends && !window->period)
+    if (vw_window_ends(window))
         return (vw_coordinate)(x < 0 ? -window->far : window->far);
     const vw_coordinate period =
         (vw_coordinate)(window->period        ? length - 1

@@ -8,6 +8,7 @@ typedef struct vw_footprint {
     int64_t host_bytes, device_bytes;
     int64_t stage_bytes; /* of those, what passes between the tile's stages */
     int64_t kept_bytes;  /* of those, what a sampler is to keep */
+    int64_t device_room; /* what the device could spare just now, or 0 if that is no matter */
     bool too_large;      /* for one launch, whatever memory there is */
 } vw_footprint;
 
@@ -38,6 +39,8 @@ struct vw_backend {
     const vw_backend_methods *methods;
     vw_team team;         /* its progress is the share of the tile that is done */
     int64_t device_limit; /* the most bytes that a tile may take on the device */
+    bool has_driver;      /* and that takes memory of the host's, as its compiler does */
+    bool downloads;       /* the output is on the host, and is copied there */
     double start_seconds; /* spent starting the device and getting its kernels */
     char id[32], name[128];
 };

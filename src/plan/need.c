@@ -75,6 +75,14 @@ static vw_range scatter_of(const vw_plan *plan, int axis)
 {
     const vw_window *whole = &plan->axis[axis].whole;
     const int bits = plan->map.bits;
+    if (plan->bounds_points) {
+        vw_limits within = plan->points_within[axis];
+        if (vw_window_ends(whole)) /* even points outside need the kernels, for their slopes */
+            within = (vw_limits){fmin(within.least, (double)whole->length - 1),
+                                 fmax(within.greatest, 0)};
+        return (vw_range){vw_fixed_point(within.least - 1, bits),
+                          vw_fixed_point(within.greatest + 1, bits)};
+    }
     if (plan->shifted_by) {
         const vw_limits shift =
             vw_limits_through(plan->index_from_shift.matrix[axis], plan->shifted_by->shift);
@@ -138,8 +146,8 @@ static vw_need need_under_one_map(const vw_plan *plan, const vw_box *output)
         const int64_t halo = VW_HALO_OF(axis->prefilter, plan->real == VW_FLOAT64);
         /* Points may lie anywhere. All their plans need the same, so a sampler can serve them. */
         const int64_t beyond = axis->whole.length + halo;
-        vw_range used =
-            plan->points_type ? (vw_range){-beyond, 2 * beyond} : taps_of_box(plan, a, output);
+        vw_range used = plan->points_type && !plan->bounds_points ? (vw_range){-beyond, 2 * beyond}
+                                                                  : taps_of_box(plan, a, output);
         if (used.first > used.last)
             return nothing;
         if (plan->missing.applies && axis->blends) /* for the linear taps */

@@ -74,7 +74,9 @@ struct vw_plan {
     vw_coordinates coordinates;
     vw_affine index_from_point; /* in world space: index = matrix * (point - offset) */
     vw_image axes_table;        /* on axes: see math/axis.h */
-    bool gradient;              /* then it is wide, and the output has more components */
+    bool bounds_points;         /* their indices are known to lie within these: */
+    vw_limits points_within[3];
+    bool gradient; /* then it is wide, and the output has more components */
 
     /* If a warp's shifts add to the positions: that warp, and the matrix that takes them there. */
     const vw_warp *shifted_by;

@@ -10,6 +10,13 @@ enum { VW_SIDE_MASK = VW_MAX_FIELDS, VW_SIDE_AXES, VW_SIDE_COUNT };
 /* NULL if the plan has no such side. */
 const vw_image *vw_plan_side(const vw_plan *plan, int side);
 
+/* Whether it has one that is read from a source, a box at a time. */
+static inline bool vw_side_is_streamed(const vw_plan *plan, int side)
+{
+    const vw_image *image = vw_plan_side(plan, side);
+    return image && image->buffer.memory == VW_MEMORY_SOURCE;
+}
+
 static inline const char *vw_side_name(int side)
 {
     return side == VW_SIDE_MASK ? "mask" : side == VW_SIDE_AXES ? "axis table" : "field";

@@ -29,6 +29,20 @@ bool vw_input_covers(const vw_plan *plan, vw_input input, const vw_box *voxels)
     return covered == vw_box_count(voxels);
 }
 
+int vw_lay_out_input(const vw_plan *plan, const vw_box *box, void *memory,
+                     vw_block blocks[VW_MAX_BOXES])
+{
+    vw_unwrapped pieces[VW_MAX_BOXES];
+    const int count = vw_plan_unwrap(plan, box, pieces);
+    int64_t offset = 0;
+    for (int i = 0; i < count; i++) {
+        blocks[i] = vw_block_packed(memory, &pieces[i].in_image, &plan->input);
+        blocks[i].view.offset = offset;
+        offset += vw_view_bytes(&blocks[i].view);
+    }
+    return count;
+}
+
 const vw_block *vw_tile_single_block(const vw_tile *tile)
 {
     for (int b = 0; b < tile->input.count; b++)

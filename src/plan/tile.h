@@ -85,6 +85,10 @@ vw_block vw_tile_points(const vw_tile *tile);
 /* Whether the input's blocks hold, between them, all of a box that may wrap. */
 bool vw_input_covers(const vw_plan *plan, vw_input input, const vw_box *voxels);
 
+/* Gives the blocks that hold such a box in `memory`, and returns their number. */
+int vw_lay_out_input(const vw_plan *plan, const vw_box *box, void *memory,
+                     vw_block blocks[VW_MAX_BOXES]);
+
 /* The one block that holds all that the tile needs, or NULL if it takes several. */
 const vw_block *vw_tile_single_block(const vw_tile *tile);
 

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "plan/sides.h"
+#include "run/bins.h"
 #include "run/parts.h"
 #include "run/survey.h"
 #include "run/tiles.h"
@@ -32,7 +33,7 @@ static vw_status check_output(const vw_plan *plan, const vw_part *part, vw_block
                            "the output's stride[%d] puts values on top of each other", a);
     for (int i = 0; i < VW_SIDE_COUNT; i++) {
         const vw_image *side = vw_plan_side(plan, i);
-        if (!side)
+        if (!side || vw_side_is_streamed(plan, i))
             continue;
         const vw_part whole = vw_whole_part(side);
         vw_block values;
@@ -85,18 +86,55 @@ typedef struct operands {
     const vw_part *points, *output;
 } operands;
 
+static vw_status run_surveyed(vw_run *run, operands given, const vw_block *points,
+                              const vw_block *target, vw_error *err)
+{
+    vw_tile surveyed;
+    VW_TRY(vw_run_survey(run, (vw_input){given.blocks, given.count}, &surveyed, err));
+    surveyed.points = *points;
+    surveyed.kept = given.kept;
+    surveyed.masked = given.kept && given.kept->masked;
+    return vw_run_tiles(run, &surveyed, target, err);
+}
+
+/* It may turn out only on the way that others have taken the device's memory. */
+static vw_status sample_host_image(vw_run *run, operands given, const vw_block *points,
+                                   const vw_block *target, vw_error *err)
+{
+    const vw_buffer *input = &given.inputs->buffer;
+    if (!vw_needs_bins(run, input)) {
+        const vw_status status = run_surveyed(run, given, points, target, err);
+        if (status != VW_ENOMEM || !vw_needs_bins(run, input))
+            return status;
+    }
+    return vw_run_bins(run, input, points, target, err);
+}
+
+static bool can_go_in_bins(operands given)
+{
+    return given.points && !given.kept && given.points->buffer.memory == VW_MEMORY_HOST &&
+           given.output->buffer.memory == VW_MEMORY_HOST &&
+           (given.inputs->buffer.memory == VW_MEMORY_HOST ||
+            given.inputs->buffer.memory == VW_MEMORY_SOURCE);
+}
+
 static vw_status run_parts(const vw_plan *plan, operands given, const vw_run_options *options,
                            vw_error *err)
 {
     vw_block target, point_block = {0};
     VW_TRY(check_output(plan, given.output, &target, err));
-    if (!given.kept)
+    vw_request request = {.plan = plan,
+                          .box = given.output->box,
+                          .reads_sources = can_go_in_bins(given),
+                          .lacks_input = given.count == 0,
+                          .holder = given.kept ? given.kept->gpu : NULL};
+    const bool is_streamed =
+        request.reads_sources && given.inputs->buffer.memory == VW_MEMORY_SOURCE;
+    if (!given.kept && !is_streamed)
         VW_TRY(check_inputs(plan, given.inputs, given.count, given.output, &target, given.blocks,
                             err));
-    vw_request request = {
-        .plan = plan, .box = given.output->box, .holder = given.kept ? given.kept->gpu : NULL};
     VW_TRY(vw_find_holder(&request, &given.output->buffer, &target, &request.resident.output, err));
-    if (given.count == 1)
+    if (given.count == 1 && !is_streamed)
         VW_TRY(vw_find_holder(&request, &given.inputs->buffer, given.blocks,
                               &request.resident.input, err));
     if (given.points)
@@ -104,13 +142,9 @@ static vw_status run_parts(const vw_plan *plan, operands given, const vw_run_opt
 
     vw_run run;
     VW_TRY(vw_run_begin(&run, request, options, err));
-    vw_tile surveyed;
-    vw_status status = vw_run_survey(&run, (vw_input){given.blocks, given.count}, &surveyed, err);
-    surveyed.points = point_block;
-    surveyed.kept = given.kept;
-    surveyed.masked = given.kept && given.kept->masked;
-    if (status == VW_OK)
-        status = vw_run_tiles(&run, &surveyed, &target, err);
+    const vw_status status = request.reads_sources
+                                 ? sample_host_image(&run, given, &point_block, &target, err)
+                                 : run_surveyed(&run, given, &point_block, &target, err);
     vw_run_end(&run);
     return status;
 }

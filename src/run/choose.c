@@ -126,6 +126,10 @@ static vw_status open_first_gpu(const vw_request *request, const vw_driver *driv
 /* A driver is not even loaded unless its GPU could win. */
 static vw_status open_cheapest(const vw_request *request, vw_choice *choice, vw_error *err)
 {
+    if (request->spares_gpus && !request->plan->textured) {
+        strcpy(choice->note, "the cap on memory leaves no room for a GPU's driver");
+        return vw_cpu_open(request->threads, &choice->backend, err);
+    }
     const vw_costs costs = vw_estimate_costs(request->plan, &request->box, request->threads);
     for (int i = 0; i < VW_COUNT(drivers); i++) {
         const double start =

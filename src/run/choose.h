@@ -23,7 +23,10 @@ typedef struct vw_request {
     const char *device;
     int threads;
     int64_t repeats;
-    vw_gpu *holder; /* of those buffers that are on a GPU, or NULL */
+    bool reads_sources; /* it can fetch the sides that are streamed */
+    bool lacks_input;   /* the box is all fill, so the caller gave none */
+    bool spares_gpus;   /* the cap on memory has no room for a driver */
+    vw_gpu *holder;     /* of those buffers that are on a GPU, or NULL */
     vw_resident resident;
 } vw_request;
 

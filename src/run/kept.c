@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "run/parts.h"
+#include "run/room.h"
 #include "run/survey.h"
-#include "run/tiles.h"
 
 #include <stdlib.h>
 
@@ -20,8 +20,8 @@ static vw_status make_kept(vw_run *run, const vw_tile *tile, vw_kept *kept, bool
                            vw_error *err)
 {
     vw_backend *backend = run->choice.backend;
-    vw_footprint needed;
-    VW_TRY(vw_check_fit(run, tile, "the sampler", &needed, err));
+    const vw_footprint needed = backend->methods->footprint(backend, tile);
+    VW_TRY(vw_check_fit(run, &needed, "the sampler", err));
     VW_TRY(backend->methods->keep(backend, needed.kept_bytes, kept, err));
     return backend->methods->run(backend, tile, &needed, needs_mask, err);
 }

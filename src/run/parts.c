@@ -11,6 +11,9 @@ vw_status vw_check_part(const vw_part *part, const vw_image_info *info, const ch
         return vw_fail(err, VW_EINVAL, "the %s box is empty or reaches outside its image", role);
     if (!buffer->data)
         return vw_fail(err, VW_EINVAL, "the %s buffer is NULL", role);
+    if (buffer->memory == VW_MEMORY_SOURCE)
+        return vw_fail(err, VW_EINVAL, "this call needs the %s in memory, and takes no source",
+                       role);
     if ((unsigned)buffer->memory > VW_MEMORY_OPENCL)
         return vw_fail(err, VW_EINVAL, "%d is not a vw_memory", (int)buffer->memory);
     *block = (vw_block){part->box, vw_view_of_part(part, info)};

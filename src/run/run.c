@@ -4,6 +4,7 @@
 #include "core/system.h"
 #include "cpu/cpu.h"
 #include "run/parts.h"
+#include "run/room.h"
 #include "run/survey.h"
 
 #include <stdio.h>
@@ -24,19 +25,41 @@ static vw_status read_options(vw_run_options *options, const vw_run_options *giv
     return VW_OK;
 }
 
-bool vw_run_report_progress(void *run, double share)
+/* `share` is of the tile in hand. Returns false to cancel. */
+static bool report_progress(void *run, double share)
 {
     const vw_run *self = run;
-    const double done = (double)self->voxels_done + share * (double)self->in_hand;
-    return !self->options.progress ||
-           self->options.progress(self->options.progress_context, done / (double)self->voxels);
+    const double in_phase =
+        ((double)self->voxels_done + share * (double)self->in_hand) / (double)self->voxels;
+    const double done = (self->shares_done + self->shares_in_phase * in_phase) / self->shares;
+    return !self->options.progress || self->options.progress(self->options.progress_context, done);
+}
+
+void vw_run_expect_phases(vw_run *run, int shares)
+{
+    run->shares = shares;
+    run->shares_in_phase = 0;
+}
+
+void vw_run_begin_phase(vw_run *run, int shares, int64_t voxels)
+{
+    run->shares_done += run->shares_in_phase;
+    run->shares_in_phase = shares;
+    run->voxels = voxels;
+    run->voxels_done = 0;
+}
+
+vw_status vw_run_advance(vw_run *run, int64_t voxels, vw_error *err)
+{
+    run->voxels_done += voxels;
+    return report_progress(run, 0) ? VW_OK : vw_fail(err, VW_ECANCELLED, "cancelled");
 }
 
 static void brief_backend(vw_run *run)
 {
     vw_backend *backend = run->choice.backend;
     backend->team =
-        (vw_team){run->options.threads, run->options.progress ? vw_run_report_progress : NULL, run};
+        (vw_team){run->options.threads, run->options.progress ? report_progress : NULL, run};
     if (run->options.max_device_memory)
         backend->device_limit = vw_min(backend->device_limit, run->options.max_device_memory);
 }
@@ -49,11 +72,15 @@ static vw_status find_sides(vw_run *run, vw_request *request, vw_error *err)
         if (!side)
             continue;
         const vw_part part = vw_whole_part(side);
+        if (request->reads_sources && vw_side_is_streamed(plan, i)) {
+            run->sides[i] = vw_block_packed(NULL, &part.box, &side->info);
+            continue;
+        }
         VW_TRY(vw_check_part(&part, &side->info, vw_side_name(i), &run->sides[i], err));
         VW_TRY(vw_find_holder(request, &side->buffer, &run->sides[i], &request->resident.sides[i],
                               err));
     }
-    if (vw_plan_side(plan, VW_SIDE_MASK) &&
+    if (vw_plan_side(plan, VW_SIDE_MASK) && !request->lacks_input &&
         run->input_on_gpu != (request->resident.sides[VW_SIDE_MASK] != NULL))
         return vw_fail(
             err, VW_EINVAL,
@@ -66,6 +93,8 @@ vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *op
 {
     *run = (vw_run){.plan = request.plan,
                     .input_on_gpu = request.resident.input != NULL,
+                    .shares = 1,
+                    .shares_in_phase = 1,
                     .voxels = vw_box_count(&request.box),
                     .range = request.plan->input_range,
                     .has_range =
@@ -76,8 +105,10 @@ vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *op
     request.threads = run->options.threads;
     request.repeats = vw_max(run->options.repeats, 1);
     request.resident.wait = run->options.wait;
+    request.spares_gpus = !vw_has_room_for_gpu(&run->options);
     const double start = vw_seconds();
     VW_TRY(vw_device_choose(&request, &run->choice, err));
+    run->held_bytes = vw_bytes_beside_run(&run->options, run->choice.backend);
     run->report.start_seconds = vw_seconds() - start;
     brief_backend(run);
     return VW_OK;

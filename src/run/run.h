@@ -10,8 +10,10 @@ typedef struct vw_run {
     vw_run_options options; /* with `threads` and `max_memory` filled in */
     vw_choice choice;
     bool input_on_gpu;
-    int64_t held_bytes;                   /* of `max_memory`, what the caller has taken */
-    int64_t voxels, voxels_done, in_hand; /* of the output: all, finished, and in this tile */
+    int64_t held_bytes; /* of `max_memory`, what is taken before any tile's own */
+    /* A run goes through phases, which count for so many shares of its progress. */
+    int shares, shares_done, shares_in_phase;
+    int64_t voxels, voxels_done, in_hand; /* of the phase: all, finished, and in this tile */
     vw_block sides[VW_SIDE_COUNT];
     vw_limits range; /* of the whole input, if `has_range`; else empty */
     bool has_range;
@@ -29,7 +31,11 @@ void vw_run_end(vw_run *run);
 /* Replaces a GPU that "auto" chose, and that has failed, with the CPU. */
 vw_status vw_run_fall_back(vw_run *run, const vw_error *cause, vw_error *err);
 
-/* Tells the caller that `share` of the tile in hand is done. Returns false to cancel. */
-bool vw_run_report_progress(void *run, double share);
+/* Announces phases, in place of the single one that a run starts with. */
+void vw_run_expect_phases(vw_run *run, int shares);
+void vw_run_begin_phase(vw_run *run, int shares, int64_t voxels);
+
+/* Tells the caller that so many more of the phase's voxels are done. It may cancel. */
+vw_status vw_run_advance(vw_run *run, int64_t voxels, vw_error *err);
 
 #endif

@@ -2,53 +2,9 @@
 
 #include "core/error.h"
 #include "core/system.h"
+#include "run/halve.h"
+#include "run/room.h"
 #include "run/survey.h"
-
-static void halve_along(const vw_box *box, int axis, vw_box halves[2])
-{
-    halves[0] = halves[1] = *box;
-    halves[0].size[axis] = box->size[axis] / 2;
-    halves[1].start[axis] += halves[0].size[axis];
-    halves[1].size[axis] -= halves[0].size[axis];
-}
-
-void vw_halve(const vw_plan *plan, const vw_box *box, bool in_order, vw_box halves[2])
-{
-    int best = VW_FRAME;
-    while (best > VW_X && box->size[best] == 1)
-        best--;
-    int64_t least = INT64_MAX;
-    for (int a = best; a >= VW_X && best != VW_FRAME && !in_order; a--) {
-        if (box->size[a] == 1)
-            continue;
-        halve_along(box, a, halves);
-        const vw_need first = vw_plan_need(plan, &halves[0]);
-        const vw_need second = vw_plan_need(plan, &halves[1]);
-        const int64_t read = vw_box_count(&first.voxels) + vw_box_count(&second.voxels);
-        /* Long rows are faster, so a later axis must do clearly better. */
-        if (read < least - least / 16) {
-            least = read;
-            best = a;
-        }
-    }
-    halve_along(box, best, halves);
-}
-
-vw_status vw_check_fit(const vw_run *run, const vw_tile *tile, const char *name,
-                       vw_footprint *needed, vw_error *err)
-{
-    const vw_backend *backend = run->choice.backend;
-    *needed = backend->methods->footprint(backend, tile);
-    if (needed->host_bytes > run->options.max_memory - run->held_bytes)
-        return vw_fail(err, VW_ENOMEM, "the cap on memory is %s, but %s needs at least %s",
-                       vw_bytes_text((double)run->options.max_memory).text, name,
-                       vw_bytes_text((double)(needed->host_bytes + run->held_bytes)).text);
-    if (needed->device_bytes > backend->device_limit || needed->too_large)
-        return vw_fail(err, VW_ENOMEM, "%s may use %s of memory, but %s needs at least %s",
-                       backend->id, vw_bytes_text((double)backend->device_limit).text, name,
-                       vw_bytes_text((double)needed->device_bytes).text);
-    return VW_OK;
-}
 
 /* A sampler keeps all its frames as one, so its tiles are cut between points alone. */
 static vw_box divisible_part(const vw_tile *tile)
@@ -81,7 +37,8 @@ static vw_status run_halves(vw_run *run, const vw_tile *tile, vw_error *err)
 {
     vw_box halves[2];
     const vw_box box = divisible_part(tile);
-    vw_halve(run->plan, &box, false, halves);
+    const vw_halving by_need = vw_halving_by_need(tile->plan);
+    vw_halve(&by_need, &box, halves);
     for (int i = 0; i < 2; i++) {
         if (tile->kept)
             halves[i].size[VW_FRAME] = tile->output.box.size[VW_FRAME];
@@ -99,6 +56,22 @@ static vw_status recover(vw_run *run, const vw_tile *tile, const vw_error *cause
     return run_tile(run, tile, err);
 }
 
+/* Halving is in vain unless the smallest tile fits. */
+static vw_status run_oversized(vw_run *run, const vw_tile *tile, vw_error *err)
+{
+    const vw_backend *backend = run->choice.backend;
+    VW_TRY(vw_bound_warps(run->plan, run->options.threads, err)); /* or no half needs less */
+    const vw_box divisible = divisible_part(tile);
+    vw_box voxel = vw_neediest_voxel(tile->plan, &divisible);
+    voxel.size[VW_FRAME] = tile->kept ? tile->output.box.size[VW_FRAME] : 1;
+    const vw_tile smallest = vw_tile_crop(tile, &voxel);
+    const vw_footprint needed = backend->methods->footprint(backend, &smallest);
+    vw_error cause;
+    if (vw_check_fit(run, &needed, "the smallest tile", &cause) != VW_OK)
+        return recover(run, tile, &cause, err);
+    return is_divisible(tile) ? run_halves(run, tile, err) : run_tile(run, &smallest, err);
+}
+
 static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
 {
     enum { SMALLEST_RETRY_BYTES = 16 << 20 };
@@ -106,17 +79,15 @@ static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
     const vw_box *box = &tile->output.box;
     if (vw_tile_has_separate_frames(tile))
         return run_halves(run, tile, err);
-    vw_footprint needed;
-    vw_error cause;
-    if (vw_check_fit(run, tile, "the smallest tile", &needed, &cause) != VW_OK) {
-        VW_TRY(vw_bound_warps(run->plan, run->options.threads, err)); /* or no half needs less */
-        return is_divisible(tile) ? run_halves(run, tile, err) : recover(run, tile, &cause, err);
-    }
+    const vw_footprint needed = backend->methods->footprint(backend, tile);
+    if (vw_check_fit(run, &needed, "", NULL) != VW_OK)
+        return run_oversized(run, tile, err);
     if (gains_by_halving(tile, &needed))
         return run_halves(run, tile, err);
 
     run->in_hand = vw_box_count(box);
     bool needs_mask = false;
+    vw_error cause;
     const vw_status status = backend->methods->run(backend, tile, &needed, &needs_mask, &cause);
     if (status == VW_ENOMEM && needed.device_bytes > SMALLEST_RETRY_BYTES) {
         backend->device_limit = needed.device_bytes / 2; /* others are using the device */
@@ -130,8 +101,7 @@ static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
         return run_tile(run, &masked, err);
     }
     run->report.tiles++;
-    run->voxels_done += run->in_hand;
-    return vw_run_report_progress(run, 0) ? VW_OK : vw_fail(err, VW_ECANCELLED, "cancelled");
+    return vw_run_advance(run, run->in_hand, err);
 }
 
 vw_status vw_run_tiles(vw_run *run, const vw_tile *surveyed, const vw_block *output, vw_error *err)
@@ -140,6 +110,9 @@ vw_status vw_run_tiles(vw_run *run, const vw_tile *surveyed, const vw_block *out
     tile.output = *output;
     tile = vw_tile_crop(&tile, &output->box);
     const double start = vw_seconds();
+    /* Once, for all tiles, since theirs are seldom whole pages. */
+    if (run->choice.backend->downloads && vw_view_bytes(&output->view) <= vw_memory_size() / 2)
+        vw_view_touch(&output->view, run->options.threads);
     const vw_status status = run_tile(run, &tile, err);
     run->report.work_seconds += vw_seconds() - start;
     return status;

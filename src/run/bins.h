@@ -1,0 +1,14 @@
+/* Sampling an input that is too large to have at once. The points are sorted into bins, each of
+ * which needs only a box of it. */
+#ifndef VW_RUN_BINS_H
+#define VW_RUN_BINS_H
+
+#include "run/supply.h"
+
+/* Whether a job at points in host memory has to go so. `input` is the whole of it. */
+bool vw_needs_bins(const vw_run *run, const vw_buffer *input);
+
+vw_status vw_run_bins(vw_run *run, const vw_buffer *input, const vw_block *points,
+                      const vw_block *values, vw_error *err);
+
+#endif

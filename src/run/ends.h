@@ -1,0 +1,50 @@
+/* The two ends of a streamed run: a caller's source and sink, or a scratch file in their place. */
+#ifndef VW_RUN_ENDS_H
+#define VW_RUN_ENDS_H
+
+#include "plan/tile.h"
+
+/* A source or a sink. */
+typedef struct vw_end {
+    const vw_image_info *info;
+    vw_box_fn pass;
+    void *context;
+    bool sequential, rewinds;
+    int64_t chunk[3]; /* from 1 to the image's size */
+} vw_end;
+
+vw_status vw_end_of_source(const vw_source *source, const vw_image_info *info, vw_end *end,
+                           vw_error *err);
+
+/* Also gives the box of the output that the sink asks for. */
+vw_status vw_end_of_sink(const vw_sink *sink, const vw_image_info *info, vw_end *end, vw_box *box,
+                         vw_error *err);
+
+/* The source that holds an image, as one that can seek. It has no `pass` if the image is in memory.
+ */
+vw_status vw_end_of_image(const vw_image *image, vw_end *end, vw_error *err);
+
+/* Has the end fill or consume a block, and adds the time that takes to `seconds`. */
+vw_status vw_end_pass(const vw_end *end, const vw_block *block, double *seconds, vw_error *err);
+
+static inline int64_t vw_end_chunk_bytes(const vw_end *end)
+{
+    return end->chunk[VW_X] * end->chunk[VW_Y] * end->chunk[VW_Z] * vw_bytes_per_voxel(end->info);
+}
+
+/* A box of an image in a scratch file. It starts zeroed, and takes packed blocks. */
+typedef struct vw_spool {
+    const vw_image_info *info; /* NULL unless it is open */
+    vw_box box;
+    int descriptor, threads;
+} vw_spool;
+
+vw_status vw_spool_open(vw_spool *spool, const vw_image_info *info, const vw_box *box, int threads,
+                        vw_error *err);
+void vw_spool_close(vw_spool *spool);
+
+/* These may be taken before it is open. */
+vw_end vw_spool_source(vw_spool *spool, const vw_image_info *info);
+vw_end vw_spool_sink(vw_spool *spool, const vw_image_info *info);
+
+#endif

@@ -1,0 +1,28 @@
+/* What the caps on memory leave room for. */
+#ifndef VW_RUN_ROOM_H
+#define VW_RUN_ROOM_H
+
+#include "run/run.h"
+
+/* What `whole_process` counts against the cap before the run has taken anything; else 0. */
+int64_t vw_bytes_beside_run(const vw_run_options *options, const vw_backend *backend);
+
+bool vw_has_room_for_gpu(const vw_run_options *options);
+
+/* The bytes of host memory that the run may still take. */
+int64_t vw_run_room(const vw_run *run);
+
+/* The footprint of a box of the output, at its worst, before any of its input is at hand. */
+vw_footprint vw_least_footprint(const vw_run *run, const vw_plan *plan, const vw_box *box);
+
+/* Fails if a footprint is over a cap. `name` says what has it. */
+vw_status vw_check_fit(const vw_run *run, const vw_footprint *needed, const char *name,
+                       vw_error *err);
+
+/* Describes a lack of room for `bytes`, with the least cap that would do. */
+void vw_describe_low_cap(const vw_run *run, const char *name, int64_t bytes, vw_error *err);
+
+#define vw_fail_for_cap(run, name, bytes, err) \
+    (vw_describe_low_cap(run, name, bytes, err), VW_ENOMEM)
+
+#endif

@@ -1,0 +1,207 @@
+#include "run/route.h"
+
+#include "core/error.h"
+#include "core/slices.h"
+#include "run/halve.h"
+#include "run/room.h"
+#include "run/survey.h"
+
+/* Costs are in bytes of plain reading. Each run of bytes takes a call, and a page from the disk. */
+enum { RUN_COST = 4096, CODEC_COST = 4, SPOOL_COST = 6 };
+
+/* Small frames go through together, up to this much. */
+enum { BATCH_BYTES = 16 << 20 };
+
+/* Thicker slabs repeat less of the prefilter, whose halo an oblique job widens. */
+enum { ALIGNED_SLAB_BYTES = 128 << 20, OBLIQUE_SLAB_BYTES = 512 << 20 };
+
+static bool has_chunks(const vw_end *end)
+{
+    return end->chunk[VW_X] * end->chunk[VW_Y] * end->chunk[VW_Z] > 1;
+}
+
+static double cost_of_passing(const vw_end *end, const vw_box *box)
+{
+    if (vw_box_count(box) == 0)
+        return 0;
+    if (has_chunks(end)) {
+        const vw_box chunks = vw_chunks_of(box, end->chunk);
+        return CODEC_COST * (double)vw_box_count(&chunks) * (double)vw_end_chunk_bytes(end);
+    }
+    int64_t run = box->size[VW_X];
+    for (int a = VW_Y; a < VW_BOX_AXES && box->size[a - 1] == end->info->grid.size[a - 1]; a++)
+        run *= box->size[a];
+    const int64_t runs = end->sequential ? 1 : vw_box_count(box) / run;
+    return (double)vw_box_bytes(box, end->info) + (double)runs * RUN_COST;
+}
+
+static double cost_of_order(const vw_route *route, const vw_box *output, const vw_order *order)
+{
+    const int64_t of_sides = order->bytes - vw_box_bytes(&order->input, &route->plan->input);
+    return cost_of_passing(&route->source, &order->input) + (double)of_sides +
+           cost_of_passing(&route->sink, output);
+}
+
+static double cost_of_tile(const void *context, const vw_box *output)
+{
+    const vw_route *route = context;
+    const vw_order order = vw_order_for(route->plan, &route->source, output);
+    return cost_of_order(route, output, &order);
+}
+
+/* Blocks share no voxels, so shrinking gains nothing from holding more than a batch of rows. */
+static bool shrinks_in_batches(const vw_route *route, const vw_box *box)
+{
+    const int64_t rows = route->source.sequential && route->plan->input.grid.size[VW_Z] > 1
+                             ? box->size[VW_Z]
+                             : box->size[VW_Z] * box->size[VW_Y];
+    return route->plan->filter.kind == VW_FILTER_SHRINK && rows > 1 &&
+           !has_chunks(&route->source) && !has_chunks(&route->sink);
+}
+
+static int64_t start_in_source(const vw_route *route, const vw_box *output)
+{
+    const vw_box whole = vw_box_of_image(&route->plan->input);
+    const vw_order order = vw_order_for(route->plan, &route->source, output);
+    return vw_voxels_before(&order.input, &whole);
+}
+
+static vw_status walk(const vw_route *route, const vw_box *box, vw_tile_fn visit, void *context,
+                      vw_error *err)
+{
+    const vw_order order = vw_order_for(route->plan, &route->source, box);
+    const bool batched =
+        order.bytes > BATCH_BYTES && (box->size[VW_FRAME] > 1 || shrinks_in_batches(route, box));
+    if (vw_box_count(box) == 1 || (order.bytes <= route->tile_limit && !batched))
+        return visit(context, box, &order, err);
+    vw_box halves[2];
+    vw_halve(
+        &(vw_halving){cost_of_tile, route, route->sink.chunk, route->sink.sequential || batched},
+        box, halves);
+    const int first = route->source.sequential && !route->sink.sequential &&
+                      start_in_source(route, &halves[1]) < start_in_source(route, &halves[0]);
+    VW_TRY(walk(route, &halves[first], visit, context, err));
+    return walk(route, &halves[!first], visit, context, err);
+}
+
+vw_status vw_route_walk(const vw_route *route, vw_tile_fn visit, void *context, vw_error *err)
+{
+    return walk(route, &route->box, visit, context, err);
+}
+
+/* A walk that only counts. VW_ENOMEM ends it early, where the route cannot win. */
+typedef struct rehearsal {
+    vw_run *run;
+    vw_route route;
+    int64_t most_bytes, first_held, end_held;
+    double cost, cost_to_beat;
+    bool holds_all_input;
+} rehearsal;
+
+static vw_status rehearse_tile(void *context, const vw_box *output, const vw_order *order,
+                               vw_error *err)
+{
+    rehearsal *self = context;
+    vw_route *route = &self->route;
+    const vw_box whole = vw_box_of_image(&route->plan->input);
+    const int64_t count = vw_box_count(&order->input);
+    int64_t bytes = order->bytes;
+    if (route->source.sequential) {
+        const int64_t first = count ? vw_voxels_before(&order->input, &whole) : self->first_held;
+        if (first < self->first_held)
+            return VW_ENOMEM;
+        /* What an earlier tile has read beyond this one must stay too. */
+        bytes +=
+            vw_max(self->end_held - (first + count), 0) * vw_bytes_per_voxel(&route->plan->input);
+        self->first_held = first;
+        self->end_held = vw_max(self->end_held, first + count);
+    }
+    self->holds_all_input &= count == vw_box_count(&whole);
+    route->supply_bytes = vw_max(route->supply_bytes, vw_round_up(bytes, VW_CACHE_LINE));
+    self->cost += cost_of_order(route, output, order);
+    if (route->supply_bytes > self->most_bytes || self->cost >= self->cost_to_beat)
+        return VW_ENOMEM;
+    return vw_run_advance(self->run, 0, err);
+}
+
+/* All that the tiles may read, as one box that does not wrap. */
+static vw_box input_to_spool(const vw_run *run, const vw_end *source, const vw_box *output)
+{
+    const vw_box whole = vw_box_of_image(&run->plan->input);
+    const vw_box box = vw_order_for(run->plan, source, output).input;
+    return vw_run_lacks_range(run) || !vw_box_contains(&whole, &box) ? whole : box;
+}
+
+static vw_status rehearse(rehearsal *self, const vw_ends *ends, vw_error *err)
+{
+    vw_route *route = &self->route;
+    route->source = route->spools_input ? ends->spooled_source : ends->source;
+    route->sink = route->spools_output ? ends->spooled_sink : ends->sink;
+    if (route->spools_input) {
+        route->spooled_input = input_to_spool(self->run, &ends->source, &route->box);
+        self->cost += cost_of_passing(&ends->source, &route->spooled_input) +
+                      SPOOL_COST * (double)vw_box_bytes(&route->spooled_input, ends->source.info);
+    }
+    if (route->spools_output)
+        self->cost += cost_of_passing(&ends->sink, &route->box) +
+                      SPOOL_COST * (double)vw_box_bytes(&route->box, ends->sink.info);
+    VW_TRY(vw_route_walk(route, rehearse_tile, self, err));
+    route->sweeps_for_range = vw_run_lacks_range(self->run) && !self->holds_all_input;
+    const bool is_stuck = route->source.sequential && !route->source.rewinds;
+    return route->sweeps_for_range && is_stuck ? VW_ENOMEM : VW_OK;
+}
+
+/* What the supply leaves goes to the slabs, and most of it to the device's own stages. */
+static void share_out(vw_route *route, const vw_ends *ends, int64_t spare)
+{
+    const vw_plan *plan = route->plan;
+    const vw_box frame = vw_box_of_one_frame(&route->box);
+    const int64_t voxel = vw_bytes_per_voxel(&plan->output),
+                  chunk = vw_end_chunk_bytes(&ends->sink);
+    const int64_t useful = vw_min(plan->aligned ? ALIGNED_SLAB_BYTES : OBLIQUE_SLAB_BYTES,
+                                  vw_max(vw_box_bytes(&frame, &plan->output), BATCH_BYTES));
+    route->output_bytes = vw_max(vw_min(useful, spare / 3), chunk <= spare / 4 * 3 ? chunk : voxel);
+    route->output_bytes = vw_min(route->output_bytes, vw_box_bytes(&route->box, &plan->output));
+    /* A sweep goes faster in larger slices than small tiles would give it. */
+    if (route->spools_input || route->sweeps_for_range)
+        route->supply_bytes = vw_max(route->supply_bytes, vw_min(route->tile_limit, BATCH_BYTES));
+}
+
+vw_status vw_route_choose(vw_run *run, const vw_ends *ends, const vw_box *box, vw_route *route,
+                          vw_error *err)
+{
+    const vw_plan *plan = run->plan;
+    const vw_box voxel = vw_neediest_voxel(plan, box);
+    const vw_order least = vw_order_for(plan, &ends->spooled_source, &voxel);
+    const int64_t beside_supply =
+        vw_bytes_per_voxel(&plan->output) + vw_least_footprint(run, plan, &voxel).host_bytes;
+    const int64_t most_bytes = vw_run_room(run) - beside_supply;
+    const int64_t least_bytes = vw_max(least.bytes, vw_least_for_sweep(plan));
+    if (least_bytes > most_bytes)
+        return vw_fail_for_cap(run, "the smallest tile", least_bytes + beside_supply, err);
+
+    /* The most spools come first, since that route always works, and cuts the others short. */
+    const vw_route blank = {.plan = plan,
+                            .box = *box,
+                            .tile_limit = (least_bytes + most_bytes) / 2,
+                            .supply_bytes = least_bytes};
+    double best = INFINITY;
+    for (int input = ends->source.sequential || has_chunks(&ends->source); input >= 0; input--)
+        for (int output = ends->sink.sequential || has_chunks(&ends->sink); output >= 0; output--) {
+            rehearsal trial = {run, blank, most_bytes, .cost_to_beat = best,
+                               .holds_all_input = true};
+            trial.route.spools_input = input;
+            trial.route.spools_output = output;
+            const vw_status status = rehearse(&trial, ends, err);
+            if (status == VW_ENOMEM && best == INFINITY)
+                return vw_fail_for_cap(run, "the smallest tile",
+                                       trial.route.supply_bytes + beside_supply, err);
+            if (status == VW_ENOMEM)
+                continue;
+            VW_TRY(status);
+            *route = trial.route;
+            best = trial.cost;
+        }
+    share_out(route, ends, most_bytes - route->supply_bytes);
+    return VW_OK;
+}

@@ -1,0 +1,36 @@
+/* How a job goes from a source to a sink under a cap on memory: in which tiles, and whether by way
+ * of scratch files. */
+#ifndef VW_RUN_ROUTE_H
+#define VW_RUN_ROUTE_H
+
+#include "run/supply.h"
+
+typedef struct vw_route {
+    const vw_plan *plan;
+    vw_box box; /* of the output */
+
+    bool spools_input, spools_output;
+    vw_end source, sink; /* what the tiles see: the caller's, or the spools' */
+    vw_box spooled_input;
+    bool sweeps_for_range;
+
+    int64_t tile_limit;                 /* a tile whose order takes more bytes is halved */
+    int64_t supply_bytes, output_bytes; /* the most that an order takes, and that a slab may */
+} vw_route;
+
+/* The caller's two ends, and those of the spools that could stand in for them. */
+typedef struct vw_ends {
+    vw_end source, sink, spooled_source, spooled_sink;
+} vw_ends;
+
+/* Tries each way without any voxels, and takes the one that moves the least. */
+vw_status vw_route_choose(vw_run *run, const vw_ends *ends, const vw_box *box, vw_route *route,
+                          vw_error *err);
+
+typedef vw_status (*vw_tile_fn)(void *context, const vw_box *output, const vw_order *order,
+                                vw_error *err);
+
+/* Hands over the route's tiles in turn. */
+vw_status vw_route_walk(const vw_route *route, vw_tile_fn visit, void *context, vw_error *err);
+
+#endif
