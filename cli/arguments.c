@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <voxwarp/io.h>
 
 /* ---- Looking up ------------------------------------------------------------------------------ */
 
@@ -139,12 +140,21 @@ static vw_status read_flag(char ***cursor, arguments *args, vw_error *err)
 static vw_status check_flags(const arguments *args, vw_error *err)
 {
     const char *verb = args->command->name;
+    const bool writes_zarr =
+        (args->command->groups & GROUP_ZARR) &&
+        vw_external_output_format(output_path(args), arg_text(args, OPT_FORMAT));
     for (int i = 0; i < args->setting_count; i++) {
         const option *flag = &option_table[args->settings[i].id];
         if (!command_takes(args->command, flag))
             return fail(err, VW_EINVAL, "%s does not take %s; see 'voxwarp %s --help'", verb,
                         flag->name, verb);
+        if (flag->group == GROUP_ZARR && !writes_zarr)
+            return fail(err, VW_EINVAL, "%s needs a Zarr output, which %s is not; end it in .zarr",
+                        flag->name, output_path(args));
     }
+    if (writes_zarr && strcmp(output_path(args), "-") == 0)
+        return fail(err, VW_EINVAL,
+                    "Zarr is a folder, which cannot go to standard output; name one");
     return VW_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "interrupt.h"
 #include "messages.h"
 #include "python/reader.h"
+#include "python/writer.h"
 
 #include <string.h>
 
@@ -30,7 +31,7 @@ static vw_status open_reader(const arguments *args, const char *path, const vw_i
 {
     vw_read_options options = read_options_from_flags(args);
     options.raw = raw;
-    return open_any_format(path, arg_text(args, OPT_DICOM_SERIES), &options, reader, err);
+    return open_any_format(args, path, arg_text(args, OPT_DICOM_SERIES), &options, reader, err);
 }
 
 vw_status raw_frame_from_flags(const arguments *args, vw_image_info *frame, vw_error *err)
@@ -88,8 +89,8 @@ vw_status open_flag_file(const arguments *args, option_id id, vw_reader **reader
     if (!given)
         return VW_OK;
     const vw_read_options options = read_options_from_flags(args);
-    return blame(setting_name(given), open_any_format(given->text, NULL, &options, reader, err),
-                 err);
+    return blame(setting_name(given),
+                 open_any_format(args, given->text, NULL, &options, reader, err), err);
 }
 
 enum { LAYOUT_BYTES = 8 };
@@ -115,7 +116,7 @@ vw_status open_mask(const arguments *args, vw_reader **reader, vw_error *err)
             copy_layout_without(image_layout, left_out[i], layout);
             options.layout = layout;
         }
-        status = open_any_format(arg_text(args, OPT_MASK), NULL, &options, reader, err);
+        status = open_any_format(args, arg_text(args, OPT_MASK), NULL, &options, reader, err);
     }
     return blame("--mask", status, err);
 }
@@ -123,7 +124,7 @@ vw_status open_mask(const arguments *args, vw_reader **reader, vw_error *err)
 bool has_geometry(const vw_reader *reader)
 {
     const char *format = reader ? vw_reader_format(reader) : "raw";
-    return strcmp(format, "raw") != 0 && strcmp(format, "npy") != 0;
+    return strcmp(format, "raw") != 0 && strcmp(format, "npy") != 0 && strcmp(format, "Zarr") != 0;
 }
 
 vw_status read_whole(vw_reader *reader, vw_image *image, vw_error *err)
@@ -194,6 +195,6 @@ vw_status open_output(const arguments *args, const char *path, const vw_image_in
     };
     if (is_standard_stream(path))
         TRY(prepare_standard_output(err));
-    return vw_writer_open(is_standard_stream(path) ? "/dev/stdout" : path, info, &options, writer,
-                          err);
+    return create_any_format(args, is_standard_stream(path) ? "/dev/stdout" : path, info, &options,
+                             writer, err);
 }

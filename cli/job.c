@@ -4,6 +4,7 @@
 #include "frames/standard.h"
 #include "interrupt.h"
 #include "messages.h"
+#include "python/cluster.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -106,7 +107,16 @@ void print_image(const char *role, const char *path, const vw_image_info *info)
 static vw_status fill_file(job *work, vw_writer *output, image_maker make, void *context,
                            vw_error *err)
 {
-    const vw_sink sink = vw_writer_sink(output);
+    if (arg_find(work->args, OPT_SCHEDULER)) {
+        TRY(vw_writer_commit(output, err));
+        print_detail("time    total %.3f s, on the cluster", progress_seconds(&work->bar));
+        return VW_OK;
+    }
+    vw_sink sink = vw_writer_sink(output);
+    if (worker_share()) {
+        sink.box = &worker_share()->box;
+        set_verbosity(NORMAL); /* what came before, the process that leads has said */
+    }
     TRY(make(work, &sink, context, err));
     TRY(vw_writer_commit(output, err));
     work->report.write_seconds += job_lap(work);

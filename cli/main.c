@@ -3,6 +3,7 @@
 #include "help.h"
 #include "interrupt.h"
 #include "messages.h"
+#include "python/cluster.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -17,6 +18,7 @@ static vw_status run(const arguments *args, vw_error *err)
         set_verbosity(QUIET);
     else if (arg_find(args, OPT_VERBOSE))
         set_verbosity(VERBOSE);
+    TRY(accept_worker_share(err));
 
     if (arg_find(args, OPT_HELP))
         print_help(args->command);

@@ -199,9 +199,18 @@ const option option_table[OPTION_COUNT] = {
         .help = "The format, such as nii.gz, for an OUT whose name does not tell. Default: raw "
                 "voxels for -, and nrrd for /dev/stdout or a pipe"},
 
+    [OPT_CHUNKS] = {"--chunks", "N", GROUP_ZARR, VALUE_WHOLE, .list_length = 3, .positive = true,
+        .help = "The voxels in a chunk along each axis. Default: 128,128,64, and in 2D 1024"},
+    [OPT_LEVELS] = {"--levels", "N", GROUP_ZARR, VALUE_WHOLE, .positive = true,
+        .help = "Of the pyramid, counting the image itself. Default: 1"},
+    [OPT_LABELS] = {"--labels", NULL, GROUP_ZARR, VALUE_NONE,
+        .help = "The values are labels, so a level takes each block's mode and not its mean"},
+    [OPT_SCHEDULER] = {"--scheduler", "ADDRESS", GROUP_ZARR, VALUE_TEXT,
+        .help = "Run the job on this Dask cluster, whose workers share the files"},
+
     [OPT_LAYOUT] = {"--layout", "AXES", GROUP_FILES, VALUE_TEXT,
-        .help = "The axes of a .npy array, slowest first, such as xyz or tczyx. Default: tzyxc, "
-                "less those absent"},
+        .help = "The axes of a .npy or plain Zarr array, slowest first, such as xyz or tczyx. "
+                "Default: tzyxc, less those absent"},
     [OPT_NIFTI_FORM] = {"--nifti-form", "FORM", GROUP_FILES, VALUE_CHOICE, .choices = nifti_forms,
         .help = "Which geometry of a NIfTI input to believe. Default: ITK's choice"},
     [OPT_DICOM_SERIES] = {"--dicom-series", "N", GROUP_FILES, VALUE_TEXT,
@@ -289,6 +298,7 @@ const char *group_heading(option_group group)
     case GROUP_INTERPOLATION: return "Interpolation";
     case GROUP_MISSING: return "Missing data (which has no effect on a result)";
     case GROUP_OUTPUT: return "Output";
+    case GROUP_ZARR: return "Output to .zarr";
     case GROUP_FILES: return "Files";
     case GROUP_COMMON: return "Common flags";
     default: return "Flags";

@@ -55,6 +55,10 @@ typedef enum option_id {
     OPT_ROUNDING,
     OPT_COMPRESS,
     OPT_FORMAT,
+    OPT_CHUNKS,
+    OPT_LEVELS,
+    OPT_LABELS,
+    OPT_SCHEDULER,
     OPT_LAYOUT,
     OPT_NIFTI_FORM,
     OPT_DICOM_SERIES,
@@ -104,7 +108,8 @@ typedef enum option_group {
     GROUP_SMOOTH = 1 << 11,
     GROUP_SHRINK = 1 << 12,
     GROUP_FILTER = 1 << 13,
-    GROUP_COMMON = 1 << 14
+    GROUP_ZARR = 1 << 14,
+    GROUP_COMMON = 1 << 15
 } option_group;
 
 const char *group_heading(option_group group);

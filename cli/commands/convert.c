@@ -56,7 +56,7 @@ static const example examples[] = {
 const command convert_command = {
     .name = "convert",
     .operands = {"IN", "OUT"},
-    .groups = GROUP_OUTPUT | GROUP_FILES,
+    .groups = GROUP_OUTPUT | GROUP_ZARR | GROUP_FILES,
     .summary = "Change an image's file format or voxel type",
     .description = "Writes the voxels and geometry of IN to OUT, in the format that its extension "
                    "names. A new integer type rounds and saturates; values are never rescaled.",

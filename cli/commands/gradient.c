@@ -29,7 +29,7 @@ static const example examples[] = {
 const command gradient_command = {
     .name = "gradient",
     .operands = {"IN", "OUT"},
-    .groups = GROUP_GRADIENT | GROUP_FILTER | GROUP_OUTPUT | GROUP_FILES,
+    .groups = GROUP_GRADIENT | GROUP_FILTER | GROUP_OUTPUT | GROUP_ZARR | GROUP_FILES,
     .leaves_out = {[OPT_FILTER_FILL] = true},
     .summary = "Find the derivatives along each axis, or their magnitude",
     .description = "Writes the gradient of IN to OUT, as float32, or as float64 for float64. Each "

@@ -92,7 +92,7 @@ const command resample_command = {
     .name = "resample",
     .operands = {"IN", "OUT"},
     .groups = GROUP_GRID | GROUP_TRANSFORM | GROUP_INTERPOLATION | GROUP_MISSING | GROUP_OUTPUT |
-              GROUP_FILES,
+              GROUP_ZARR | GROUP_FILES,
     .summary = "Put an image on a new grid, or move its content",
     .description = "Samples IN on a new grid and writes OUT, in the format that its extension "
                    "names. Lists are comma-separated, in the order x, y, z, and one number stands "

@@ -28,7 +28,7 @@ static const example examples[] = {
 const command shrink_command = {
     .name = "shrink",
     .operands = {"IN", "OUT"},
-    .groups = GROUP_SHRINK | GROUP_FILTER | GROUP_MISSING | GROUP_OUTPUT | GROUP_FILES,
+    .groups = GROUP_SHRINK | GROUP_FILTER | GROUP_MISSING | GROUP_OUTPUT | GROUP_ZARR | GROUP_FILES,
     .leaves_out = {[OPT_FILTER_BOUNDARY] = true},
     .summary = "Reduce each block of voxels to its mean, min, max or mode",
     .description =

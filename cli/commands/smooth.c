@@ -30,7 +30,7 @@ static const example examples[] = {
 const command smooth_command = {
     .name = "smooth",
     .operands = {"IN", "OUT"},
-    .groups = GROUP_SMOOTH | GROUP_FILTER | GROUP_MISSING | GROUP_OUTPUT | GROUP_FILES,
+    .groups = GROUP_SMOOTH | GROUP_FILTER | GROUP_MISSING | GROUP_OUTPUT | GROUP_ZARR | GROUP_FILES,
     .summary = "Average a window, or blur with a Gaussian",
     .description =
         "Writes a smoothed IN to OUT. Lists are comma-separated, in the order x, y, z, "

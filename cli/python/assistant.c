@@ -2,11 +2,14 @@
 
 #include "interrupt.h"
 #include "messages.h"
+#include "progress.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -15,12 +18,15 @@
 
 struct assistant {
     const char *path;
+    assistant_role role;
     pid_t process;
     int channel;
     int64_t data_left; /* of the current message */
+    progress_bar *bar; /* while a long step is awaited */
 };
 
-enum { DATA, WARNING, BAD_FILE, BAD_USAGE, NO_MEMORY };
+enum { DATA, WARNING, BAD_FILE, BAD_USAGE, NO_MEMORY, PROGRESS };
+enum { MS_BETWEEN_LOOKS = 100 };
 
 static char *interpreter(void)
 {
@@ -38,11 +44,16 @@ static int spawn(char *const *words, int channel, pid_t *process)
 {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
+    sigset_t heeded;
+    sigemptyset(&heeded);
+    sigaddset(&heeded, SIGTERM);
     int error = posix_spawn_file_actions_init(&files);
     if (error)
         return error;
     if (!(error = posix_spawnattr_init(&attributes))) {
-        if (!(error = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP)) &&
+        if (!(error = posix_spawnattr_setflags(&attributes,
+                                               POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF)) &&
+            !(error = posix_spawnattr_setsigdefault(&attributes, &heeded)) &&
             !(error = posix_spawn_file_actions_adddup2(&files, channel, STDIN_FILENO)) &&
             !(error = posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO)))
             error = posix_spawnp(process, words[0], &files, &attributes, words, environ);
@@ -52,11 +63,12 @@ static int spawn(char *const *words, int channel, pid_t *process)
     return error;
 }
 
-vw_status assistant_start(const char *format, const char *path, const char *part,
-                          assistant **started, vw_error *err)
+vw_status assistant_start(const arguments *args, assistant_role role, const char *format,
+                          const char *path, assistant **started, vw_error *err)
 {
+    const char *verb = role == ASSISTANT_READS ? "read" : "write";
     /* -P keeps Python from importing files that lie in the working folder. */
-    const char *words[] = {interpreter(), "-Pm", "voxwarp._assistant", format, path, part, NULL};
+    const char *words[] = {interpreter(), "-Pm", "voxwarp._assistant", verb, format, path, NULL};
     assistant *self = *started = calloc(1, sizeof *self);
     if (!self)
         return fail(err, VW_ENOMEM, "out of memory");
@@ -67,44 +79,34 @@ vw_status assistant_start(const char *format, const char *path, const char *part
     close(ends[1]);
     self->channel = ends[0];
     self->path = path;
-    if (!error)
-        return VW_OK;
-    close(ends[0]);
-    free(self);
-    *started = NULL;
-    return fail(err, VW_EIO, "cannot start %s to read %s: %s; check VOXWARP_PYTHON", words[0],
-                format, strerror(error));
-}
-
-static vw_status fail_ended(vw_error *err)
-{
-    return fail(err, VW_EIO,
-                "Python ended while it was reading this; a damaged file or a lack of memory may "
-                "have stopped it");
-}
-
-vw_status assistant_send(assistant *self, const void *bytes, int64_t count, vw_error *err)
-{
-    for (const char *next = bytes; count > 0;) {
-        const ssize_t sent = send(self->channel, next, (size_t)count, MSG_NOSIGNAL);
-        if (sent < 0)
-            return fail_ended(err);
-        next += sent;
-        count -= sent;
+    self->role = role;
+    if (error) {
+        close(ends[0]);
+        free(self);
+        *started = NULL;
+        return fail(err, VW_EIO, "cannot start %s to %s %s: %s; check VOXWARP_PYTHON", words[0],
+                    verb, format, strerror(error));
     }
-    return VW_OK;
+    TRY(assistant_set_number(self, "threads", arg_int(args, OPT_THREADS), err));
+    return assistant_set_number(self, "memory", (arg_whole(args, OPT_MAX_MEMORY) + 15) / 16, err);
+}
+
+static vw_status fail_ended(const assistant *self, vw_error *err)
+{
+    return fail(err, VW_EIO, "Python ended while it was %s may have stopped it",
+                self->role == ASSISTANT_READS ? "reading this; a damaged file or a lack of memory"
+                                              : "writing this; a lack of memory");
 }
 
 static vw_status take(const assistant *self, void *bytes, int64_t count, vw_error *err)
 {
-    enum { MS_BETWEEN_LOOKS = 100 };
     for (char *next = bytes; count > 0;) {
         TRY(check_interrupt(err));
         if (poll(&(struct pollfd){self->channel, POLLIN, 0}, 1, MS_BETWEEN_LOOKS) <= 0)
             continue;
         const ssize_t taken = recv(self->channel, next, (size_t)count, 0);
         if (taken <= 0)
-            return fail_ended(err);
+            return fail_ended(self, err);
         next += taken;
         count -= taken;
     }
@@ -134,6 +136,13 @@ static vw_status await_data(assistant *self, vw_error *err)
             self->data_left = prefix.bytes;
             continue;
         }
+        if (prefix.kind == PROGRESS) {
+            double done = 0;
+            TRY(take(self, &done, sizeof done, err));
+            if (self->bar)
+                progress_update(self->bar, done);
+            continue;
+        }
         TRY(take_words(self, prefix.bytes, &words, err));
         const vw_status status = prefix.kind == BAD_USAGE   ? VW_EINVAL
                                  : prefix.kind == NO_MEMORY ? VW_ENOMEM
@@ -158,11 +167,68 @@ vw_status assistant_receive(assistant *self, void *bytes, int64_t count, vw_erro
     return VW_OK;
 }
 
+vw_status assistant_await(assistant *self, const char *label, vw_error *err)
+{
+    progress_bar bar = progress_start(label);
+    char byte;
+    self->bar = &bar;
+    const vw_status status = assistant_receive(self, &byte, 1, err);
+    self->bar = NULL;
+    erase_status_line();
+    return status;
+}
+
+vw_status assistant_send(assistant *self, const void *bytes, int64_t count, vw_error *err)
+{
+    for (const char *next = bytes; count > 0;) {
+        TRY(check_interrupt(err));
+        const ssize_t sent = send(self->channel, next, (size_t)count, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (sent >= 0) {
+            next += sent;
+            count -= sent;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){self->channel, POLLOUT, 0}, 1, MS_BETWEEN_LOOKS);
+        } else {
+            shutdown(self->channel, SHUT_WR);
+            TRY(await_data(self, err)); /* its last words may say why it has gone */
+            return fail_ended(self, err);
+        }
+    }
+    return VW_OK;
+}
+
+static vw_status send_text(assistant *self, const char *text, vw_error *err)
+{
+    const int64_t length = (int64_t)strlen(text);
+    TRY(assistant_send(self, &length, sizeof length, err));
+    return assistant_send(self, text, length, err);
+}
+
+vw_status assistant_set(assistant *self, const char *name, const char *text, vw_error *err)
+{
+    if (!text)
+        return VW_OK;
+    TRY(send_text(self, name, err));
+    return send_text(self, text, err);
+}
+
+vw_status assistant_set_number(assistant *self, const char *name, int64_t number, vw_error *err)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRId64, number);
+    return assistant_set(self, name, text, err);
+}
+
+vw_status assistant_end_settings(assistant *self, vw_error *err)
+{
+    return send_text(self, "", err);
+}
+
 void assistant_stop(assistant *self)
 {
     if (!self)
         return;
-    kill(self->process, SIGKILL);
+    kill(self->process, self->role == ASSISTANT_WRITES ? SIGTERM : SIGKILL);
     waitpid(self->process, NULL, 0);
     close(self->channel);
     free(self);

@@ -1,12 +1,15 @@
-/* Reading an external format, such as DICOM, box by box from the assistant. */
+/* Reading an external format, DICOM or Zarr, from the assistant. It sends the image's description,
+ * and then the pieces of each box that it is sent. */
 #ifndef CLI_PYTHON_READER_H
 #define CLI_PYTHON_READER_H
 
+#include "arguments.h"
+
 #include <voxwarp/io.h>
 
-/* As vw_reader_open, which it is for any other format or without Python. `part` picks one of
- * several images, such as a DICOM series, and may be NULL. The path must outlive the reader. */
-vw_status open_any_format(const char *path, const char *part, const vw_read_options *options,
-                          vw_reader **reader, vw_error *err);
+/* As vw_reader_open, which it is for any other format or without Python. `series` picks one of
+ * several in a DICOM folder, and may be NULL. The path must outlive the reader. */
+vw_status open_any_format(const arguments *args, const char *path, const char *series,
+                          const vw_read_options *options, vw_reader **reader, vw_error *err);
 
 #endif

@@ -75,7 +75,8 @@ VW_API vw_source vw_reader_source(vw_reader *reader);
 VW_API vw_status vw_read(const char *path, const vw_read_options *options, vw_image *image,
                          vw_error *err);
 
-/* "DICOM" for such a file or folder, which the library recognises but cannot decode. Else NULL. */
+/* "DICOM" or "Zarr" for such a file or folder, which the library recognises but cannot decode.
+ * Else NULL. */
 VW_API const char *vw_external_format(const char *path);
 
 /* An image that the caller decodes. */
@@ -87,6 +88,7 @@ typedef struct vw_external_image {
     vw_box_fn read;               /* fills any part */
     void (*close)(void *context); /* optional. Called once, also if the reader cannot be made */
     void *context;
+    int64_t chunk[3]; /* as in vw_source */
 } vw_external_image;
 
 /* Makes a reader of it, whose errors start with `name`. */
@@ -146,6 +148,34 @@ VW_API void vw_writer_close(vw_writer *writer);
 /* Writes a whole image from host memory. */
 VW_API vw_status vw_write(const char *path, const vw_image *image, const vw_write_options *options,
                           vw_error *err);
+
+/* "Zarr" if the name, or else vw_write_options.format, asks for that, which the library cannot
+ * encode. Else NULL. */
+VW_API const char *vw_external_output_format(const char *path, const char *format);
+
+/* What an external encoder is told before the first voxel, and what it answers. */
+typedef struct vw_external_start {
+    vw_image_info info; /* checked, with at least one component and frame */
+    bool is_colour;     /* the components are RGB or RGBA */
+    int64_t chunk[3];   /* its answer, as in vw_sink */
+} vw_external_start;
+
+/* An image that the caller encodes. All but `write` are optional. */
+typedef struct vw_external_output {
+    size_t struct_size;
+    vw_status (*start)(void *context, vw_external_start *start, vw_error *err);
+    vw_box_fn write;                                   /* takes any part */
+    vw_status (*commit)(void *context, vw_error *err); /* judges whether the image is whole */
+    void (*close)(void *context); /* called once, also if the writer cannot be made */
+    void *context;
+} vw_external_output;
+
+/* Makes a writer of it, whose errors start with `name`. The input's header fields draw a warning,
+ * since they are not passed on. */
+VW_API vw_status vw_writer_open_external(const char *name, const vw_image_info *info,
+                                         const vw_write_options *options,
+                                         const vw_external_output *output, vw_writer **writer,
+                                         vw_error *err);
 
 /* ---- Transforms ------------------------------------------------------------------------------ */
 

@@ -65,9 +65,12 @@ static bool read_voxels(vw_reader *reader, PyObject *allocate)
 PyObject *native_external_format(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    const char *path;
-    if (!PyArg_ParseTuple(arguments, "y", &path))
+    const char *path, *named_format = NULL;
+    int is_output = false;
+    if (!PyArg_ParseTuple(arguments, "y|pz", &path, &is_output, &named_format))
         return NULL;
+    if (is_output)
+        return Py_BuildValue("z", vw_external_output_format(path, named_format));
     unlocked stretch = unlock();
     const char *format = vw_external_format(path);
     relock(&stretch);
@@ -117,11 +120,43 @@ static bool write_file(const char *path, const vw_image *image, vw_write_options
     return succeeded(status, &err);
 }
 
+static vw_status note_colour(void *is_colour, vw_external_start *start, vw_error *err)
+{
+    (void)err;
+    *(bool *)is_colour = start->is_colour;
+    return VW_OK;
+}
+
+static vw_status refuse_voxels(void *context, const vw_part *part, vw_error *err)
+{
+    (void)context, (void)part, (void)err;
+    return VW_EINVAL;
+}
+
+/* The package writes an external format itself, once the library has judged the header. */
+static bool check_external(const char *path, const vw_image_info *info,
+                           const vw_write_options *options, PyObject *told)
+{
+    bool is_colour = false;
+    const vw_external_output output = {.struct_size = sizeof output,
+                                       .start = note_colour,
+                                       .write = refuse_voxels,
+                                       .context = &is_colour};
+    vw_writer *writer;
+    vw_error err;
+    if (!succeeded(vw_writer_open_external(path, info, options, &output, &writer, &err), &err))
+        return false;
+    vw_writer_close(writer);
+    PyObject *result = PyObject_CallFunctionObjArgs(told, is_colour ? Py_True : Py_False, NULL);
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
 PyObject *native_write(PyObject *module, PyObject *arguments)
 {
     (void)module;
     const char *path, *values_text, *grid_text;
-    PyObject *tuple;
+    PyObject *tuple, *external = NULL;
     double time_step, time_origin;
     int change, compress;
     warnings kept = {""};
@@ -130,9 +165,9 @@ PyObject *native_write(PyObject *module, PyObject *arguments)
     vw_image source = {0};
     vw_metadata *of_values = NULL, *of_grid = NULL;
     vw_error err;
-    bool done = PyArg_ParseTuple(arguments, "yOdd(ssi)pziz", &path, &tuple, &time_step,
+    bool done = PyArg_ParseTuple(arguments, "yOdd(ssi)pziz|O", &path, &tuple, &time_step,
                                  &time_origin, &values_text, &grid_text, &change, &compress,
-                                 &options.layout, &options.threads, &options.format) &&
+                                 &options.layout, &options.threads, &options.format, &external) &&
                 read_operand(tuple, &source) &&
                 succeeded(vw_metadata_from_text(values_text, &of_values, &err), &err) &&
                 succeeded(vw_metadata_from_text(grid_text, &of_grid, &err), &err);
@@ -143,7 +178,8 @@ PyObject *native_write(PyObject *module, PyObject *arguments)
         options.like = of_grid;
         options.source = of_values;
         options.change = (vw_change)change;
-        done = write_file(path, &source, options);
+        done = external ? check_external(path, &source.info, &options, external)
+                        : write_file(path, &source, options);
     }
     vw_metadata_free(of_grid);
     vw_metadata_free(of_values);

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._boxes import Box
 from ._dicom_file import File, blame
 from ._dicom_planes import Plane, planes_of, time_step_of
 from ._dicom_stack import stack
-from ._external import Box, Description, UnreadableError, Warn
+from ._external import Description, Piece, Request, UnreadableError, Warn
 
 _ENDINGS = (".dcm", ".dicom", ".ima")
 
@@ -114,7 +115,9 @@ def _rescaled(values: NDArray[Any], plane: Plane, dtype: np.dtype[Any]) -> NDArr
 class Reader:
     """A Source. It reads all headers at once, and pixels when they are asked for."""
 
-    def __init__(self, path: str, series: str | None, warn: Warn) -> None:
+    format_name = "DICOM"
+
+    def __init__(self, path: str, request: Request, warn: Warn) -> None:
         if os.path.isdir(path):
             files = _images_in(path, warn)
         else:
@@ -124,7 +127,7 @@ class Reader:
                 raise UnreadableError(
                     f"this DICOM file holds no image, but {files[0].kind}; name an image"
                 )
-        files = _choose_series(files, series)
+        files = _choose_series(files, request.series)
         planes: list[Plane] = []
         for file in files:
             with blame(file.name):
@@ -145,13 +148,15 @@ class Reader:
             time_step=time_step or 0.0,
             is_colour=components > 1,
         )
+        self.chunk: tuple[int, ...] = (*grid[0][:2], 1)
 
-    def slices(self, box: Box) -> Iterator[NDArray[Any]]:
+    def pieces(self, box: Box) -> Iterator[Piece]:
         depth = len(self._planes) // self.description.frames
-        wanted = (self._planes[t * depth + z] for t in box.t for z in box.z)
-        for file, planes in itertools.groupby(wanted, lambda plane: plane.file):
+        slices = box.cut((*self.chunk, 1))
+        wanted = ((part, self._planes[part.t.start * depth + part.z.start]) for part in slices)
+        for file, group in itertools.groupby(wanted, lambda each: each[1].file):
             with blame(file.name), file.open() as stream:
-                for plane in planes:
+                for part, plane in group:
                     values = file.pixels.decode(stream, plane.index)
-                    part = values[box.y.start : box.y.stop, box.x.start : box.x.stop]
-                    yield _rescaled(part, plane, self.description.dtype)
+                    values = values[box.y.start : box.y.stop, box.x.start : box.x.stop]
+                    yield part, _rescaled(values, plane, self.description.dtype)[None, None]

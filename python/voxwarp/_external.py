@@ -1,7 +1,7 @@
-"""Formats that the library recognises, but that a Python package decodes.
+"""Formats that the library recognises, but that a Python package decodes or encodes.
 
-The package takes them from `read`, and the command through `_assistant`.
-A Source's errors and warnings leave out its own path, which those two put in front.
+The package takes them from `read` and `write`, and the command through `_assistant`.
+Their modules' errors and warnings leave out the image's path, which those two put in front.
 """
 
 from __future__ import annotations
@@ -9,12 +9,14 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _checks
+from ._boxes import Box, Budget, in_box_order
 from ._frameworks import TYPE_CODES
 
 if TYPE_CHECKING:
@@ -22,9 +24,10 @@ if TYPE_CHECKING:
     from ._native import Grid, Header
 
 Warn = Callable[[str], None]
+Piece = tuple[Box, NDArray[Any]]  # the values have the axes tzyxc
 
 # By the library's name for a format: our module for it, and the extra that this needs.
-_READERS = {"DICOM": ("._dicom", "dicom")}
+_READERS = {"DICOM": ("._dicom", "dicom"), "Zarr": ("._zarr_read", "zarr")}
 
 
 class UnreadableError(OSError):
@@ -37,65 +40,81 @@ class Description(NamedTuple):
     components: int = 1
     frames: int = 1
     time_step: float = 0.0
+    time_origin: float = 0.0
     is_colour: bool = False
 
+    @property
+    def box(self) -> Box:
+        x, y, z = (*self.grid[0], 1, 1)[:3]
+        return Box(range(x), range(y), range(z), range(self.frames))
 
-class Box(NamedTuple):
-    x: range
-    y: range
-    z: range
-    t: range
+    @property
+    def voxel_bytes(self) -> int:
+        return self.components * self.dtype.itemsize
+
+    @property
+    def header(self) -> Header:
+        grid, dtype, components, frames, time_step, time_origin, is_colour = self
+        metadata = f"colour={is_colour:d} components={components}"  # as vw_metadata_to_text has it
+        return grid, TYPE_CODES[dtype.name], components, frames, time_step, time_origin, metadata
+
+
+class Request(NamedTuple):
+    """How to read."""
+
+    series: str | None = None
+    layout: str | None = None
+    budget: Budget = Budget()
 
 
 class Source(Protocol):
     description: Description
+    format_name: str
+    chunk: tuple[int, ...]  # x, y and z of what is decoded as a whole
 
-    def slices(self, box: Box) -> Iterator[NDArray[Any]]:
-        """The box's slices, frame after frame, with the axes yxc and the description's type."""
+    def pieces(self, box: Box) -> Iterator[Piece]:
+        """Small parts that make up the box, in the description's type."""
 
 
-def open_source(format_name: str, path: str, part: str | None, warn: Warn) -> Source:
-    """`part` picks one of several images under that path."""
-    module_name, extra = _READERS[format_name]
+def import_extra(module_name: str, purpose: str, extra: str) -> ModuleType:
     try:
-        module = importlib.import_module(module_name, __package__)
+        return importlib.import_module(module_name, __package__)
     except ImportError as error:
-        raise UnreadableError(
-            f"reading {format_name} needs a package that is missing or too old ({error}); "
+        raise OSError(
+            f"{purpose} needs a package that is missing or too old ({error}); "
             f"run pip install 'voxwarp[{extra}]'"
         ) from error
-    source: Source = module.Reader(path, part, warn)
+
+
+def open_source(format_name: str, path: str, request: Request, warn: Warn) -> Source:
+    module_name, extra = _READERS[format_name]
+    module = import_extra(module_name, f"reading {format_name}", extra)
+    source: Source = module.Reader(path, request, warn)
     return source
 
 
 @contextmanager
-def _opened(format_name: str, path: str, part: str | None) -> Iterator[Source]:
+def naming(path: str) -> Iterator[Warn]:
+    """Puts the path in front of errors, and of the warnings that go through what it yields."""
     try:
-        yield open_source(format_name, path, part, lambda words: _checks.warn(f"{path}: {words}"))
+        yield lambda words: _checks.warn(f"{path}: {words}")
     except OSError as error:
         raise OSError(f"{path}: {error}") from error.__cause__
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _header_of(source: Source) -> Header:
-    grid, dtype, components, frames, time_step, is_colour = source.description
-    metadata = f"colour={is_colour:d} components={components}"  # as vw_metadata_to_text has it
-    return grid, TYPE_CODES[dtype.name], components, frames, time_step, 0, metadata
-
-
 def read_header(format_name: str, path: str) -> Header:
-    with _opened(format_name, path, None) as source:
-        return _header_of(source)
+    with naming(path) as warn:
+        return open_source(format_name, path, Request(), warn).description.header
 
 
-def read(format_name: str, path: str, part: str | None, make: Callable[[Header], Image]) -> Image:
-    """Fills the image that `make` gives, whose array is packed in the order tzyxc."""
-    with _opened(format_name, path, part) as source:
-        image, described = make(_header_of(source)), source.description
-        x, y, z = (*image.size, 1, 1)[:3]
-        slices = source.slices(Box(range(x), range(y), range(z), range(described.frames)))
-        targets = image.array.reshape(-1, y, x, described.components)
-        for target, values in zip(targets, slices, strict=True):
-            target[...] = values
+def read(format_name: str, path: str, request: Request, make: Callable[[Header], Image]) -> Image:
+    """Fills the image that `make` gives."""
+    with naming(path) as warn:
+        source = open_source(format_name, path, request, warn)
+        image, whole = make(source.description.header), source.description.box
+        target = in_box_order(image.array, image.layout)
+        for box, values in source.pieces(whole):
+            target[box.within(whole)] = values
     return image

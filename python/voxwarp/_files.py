@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _checks, _external, _native
+from ._boxes import Budget, in_box_order
+from ._external import Description, Request
 from ._frameworks import NUMPY, TYPE_CODES, TYPE_NAMES, Array, admit, framework_of, type_name
 from ._image import Image, grid_of, image_on, operand_of
 from ._metadata import Metadata
 
 if TYPE_CHECKING:
     from ._native import Header, Operand
+    from ._zarr_write import Draft
 
 Path = str | os.PathLike[str]
 
@@ -85,10 +89,10 @@ def read(
     raw_components: int = 1,
     allow_outside_data: bool = False,
 ) -> Image:
-    """Reads a file, or a folder of slices. The layout is "tzyxc", less what it lacks.
+    """Reads a file, a Zarr store or a folder of slices. The layout is "tzyxc", less what it lacks.
 
     Args:
-        layout: The axes of a .npy file, if they are not "zyx".
+        layout: The axes of a .npy file or a plain Zarr array, if they are not "zyx".
         nifti_form: "sform" or "qform". Where they disagree, "auto" warns and takes ITK's choice.
         dicom_series: The number or UID of the series to read, of several in a DICOM folder.
         raw_size, raw_type, raw_components: Describe a file without a header. The size is x, y, z,
@@ -100,10 +104,11 @@ def read(
     if raw_size is not None and not 1 <= np.size(raw_size) <= 3:
         raise ValueError(f"raw_size must have 1 to 3 values, not {raw_size!r}")
     series = None if dicom_series is None else str(dicom_series)
-    if raw_size is None and (format_name := _native.external_format(_existing(path, "path"))):
-        return _external.read(format_name, os.fsdecode(path), series, _empty_image)
-    if series is not None:
+    format_name = _native.external_format(_existing(path, "path")) if raw_size is None else None
+    if series is not None and format_name != "DICOM":
         raise ValueError(f"{os.fsdecode(path)}: this is no DICOM; leave dicom_series out")
+    if format_name:
+        return _external.read(format_name, os.fsdecode(path), Request(series, layout), _empty_image)
     images: list[Image] = []
 
     def allocate(header: Header) -> Operand:
@@ -128,6 +133,37 @@ def read(
     return images[0]
 
 
+def is_zarr_output(path: Path, format: str | None = None) -> bool:
+    return _native.external_format(_encoded(path, "path"), True, format) is not None
+
+
+def _describe_output(path: bytes, image: Image) -> Description:
+    """Lets the library check the header and warn of lost fields. The array is not touched."""
+    name = type_name(image.array.dtype, "image")
+    dtype = np.dtype({"bool": "uint8", "bfloat16": "float32"}.get(name, name))
+    grid, times = grid_of(image), (image.time_step, image.time_origin)
+    blank = np.broadcast_to(np.zeros((), dtype), image.array.shape)
+    colours: list[bool] = []
+    source = operand_of(blank, image.layout, grid)
+    _pass_on(
+        _native.write(path, source, *times, image._metadata, False, None, 0, "zarr", colours.append)
+    )
+    sizes = dict(zip(image.layout, blank.shape, strict=True))
+    return Description(grid, dtype, sizes.get("c", 1), sizes.get("t", 1), *times, colours[0])
+
+
+@contextmanager
+def zarr_draft(
+    path: Path, image: Image, chunks: int | Sequence[int] | None, levels: int, labels: bool
+) -> Iterator[Draft]:
+    """An empty store for the image, to fill and commit. Errors in the block get the path."""
+    description, name = _describe_output(_encoded(path, "path"), image), os.fsdecode(path)
+    with _external.naming(name) as warn:
+        module = _external.import_extra("._zarr_write", "writing Zarr", "zarr")
+        with module.Draft(name, description, module.Form(chunks, levels, labels), warn) as draft:
+            yield draft
+
+
 def write(
     path: Path,
     image: Image | Array,
@@ -136,6 +172,9 @@ def write(
     layout: str | None = None,
     threads: int | None = None,
     format: str | None = None,
+    chunks: int | Sequence[int] | None = None,
+    levels: int = 1,
+    labels: bool = False,
 ) -> None:
     """Writes in the format that the extension names. A failure leaves any old file as it was.
 
@@ -147,6 +186,10 @@ def write(
         threads: For compression. Default: one for each core.
         format: An extension, such as "nii.gz", to go by instead of the name's. Without either, a
             pipe or /dev/stdout gets NRRD.
+        chunks: Of a .zarr store, in voxels along x, y and z. Default: (128, 128, 64), and in 2D
+            1024.
+        levels: Of its pyramid, counting the image itself.
+        labels: The values are labels, so a level takes each block's mode and not its mean.
     """
     encoded = _encoded(path, "path")
     if not isinstance(image, Image):
@@ -157,6 +200,17 @@ def write(
     array = admit(array if framework is NUMPY else framework.to_numpy(array), "image")
     if 0 in array.shape:
         raise ValueError(f"image is empty: its shape is {array.shape}")
+    thread_count = 0 if threads is None else _checks.count(threads, "threads")
+    if is_zarr_output(path, format):
+        with zarr_draft(path, image, chunks, levels, labels) as draft:
+            draft.fill_from(in_box_order(array, image.layout), Budget(thread_count))
+            draft.fill_pyramid(Budget(thread_count))
+            draft.commit()
+        return
+    if chunks is not None or levels != 1 or labels:
+        raise ValueError(
+            f"{os.fsdecode(path)}: chunks, levels and labels are for Zarr; end the name in .zarr"
+        )
     warnings = _native.write(
         encoded,
         operand_of(array, image.layout, grid_of(image)),
@@ -165,7 +219,7 @@ def write(
         image._metadata,
         compress,
         layout,
-        0 if threads is None else _checks.count(threads, "threads"),
+        thread_count,
         format,
     )
     _pass_on(warnings)

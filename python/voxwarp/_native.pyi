@@ -68,8 +68,10 @@ def derive_grid(
     origin: _Floats | None,
     /,
 ) -> Grid: ...
-def external_format(path: bytes, /) -> str | None:
-    """The name of a format that the library recognises but cannot decode."""
+def external_format(
+    path: bytes, is_output: bool = False, format: str | None = None, /
+) -> str | None:
+    """The name of a format that the library recognises, but cannot decode or encode."""
 
 def read(
     path: bytes,
@@ -94,9 +96,13 @@ def write(
     layout: str | None,
     threads: int,
     format: str | None,
+    external: Callable[[bool], object] = ...,
     /,
 ) -> str:
-    """Returns the warnings, a line each."""
+    """Returns the warnings, a line each.
+
+    With `external` it only checks the header, and tells that whether the image is in colour.
+    """
 
 def fold(steps: Steps, ndim: int, /) -> _Floats | None:
     """Checks the steps, and gives the rows of their [M | t] if they are linear."""

@@ -1,9 +1,12 @@
-/* Formats that the library recognises, but leaves to a decoder outside it. */
+/* Formats that the library recognises, but leaves to a decoder or encoder outside it. */
 #include "io/format.h"
 #include "io/listing.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,17 +59,88 @@ static bool holds_dicom(const char *folder)
     return found;
 }
 
+/* Whether the path's first `*length` bytes end so, but for slashes. If so, takes that off. */
+static bool strip_ending(const char *path, size_t *length, const char *ending)
+{
+    size_t end = *length;
+    while (end > 0 && path[end - 1] == '/')
+        end--;
+    const size_t count = strlen(ending);
+    if (end < count || strncasecmp(path + end - count, ending, count) != 0)
+        return false;
+    *length = end - count;
+    return true;
+}
+
+/* A name counts too, so that a store without its metadata is reported as that. */
+static bool is_zarr(const char *folder)
+{
+    static const char *const names[] = {"zarr.json", ".zarray", ".zgroup"};
+    for (int i = 0; i < VW_COUNT(names); i++) {
+        char path[PATH_MAX];
+        if (snprintf(path, sizeof path, "%s/%s", folder, names[i]) < PATH_MAX &&
+            access(path, F_OK) == 0)
+            return true;
+    }
+    return strip_ending(folder, &(size_t){strlen(folder)}, ".zarr");
+}
+
 const char *vw_external_format(const char *path)
 {
-    return path && (vw_is_folder(path) ? holds_dicom(path) : is_dicom_file(path)) ? "DICOM" : NULL;
+    if (!path)
+        return NULL;
+    if (!vw_is_folder(path))
+        return is_dicom_file(path) ? "DICOM" : NULL;
+    return is_zarr(path) ? "Zarr" : holds_dicom(path) ? "DICOM" : NULL;
+}
+
+/* As "cells.zarr/labels/nuclei" does. A name with an extension is another format's. */
+static bool names_zarr_labels(const char *path)
+{
+    size_t length = strlen(path);
+    strip_ending(path, &length, "");
+    for (; length > 0 && path[length - 1] != '/'; length--)
+        if (path[length - 1] == '.')
+            return false;
+    if (!strip_ending(path, &length, "/labels"))
+        return false;
+    char image[PATH_MAX];
+    snprintf(image, sizeof image, "%.*s", (int)vw_min((int64_t)length, PATH_MAX), path);
+    return is_zarr(image);
+}
+
+const char *vw_external_output_format(const char *path, const char *format)
+{
+    if (format)
+        return strcasecmp(format + (format[0] == '.'), "zarr") == 0 ? "Zarr" : NULL;
+    return path && (strip_ending(path, &(size_t){strlen(path)}, ".zarr") || names_zarr_labels(path))
+               ? "Zarr"
+               : NULL;
+}
+
+static vw_status ask_for_package(const char *what, const char *verb, const char *extra,
+                                 vw_error *err)
+{
+    return vw_fail(err, VW_EFORMAT,
+                   "this is a %s, which only voxwarp's Python package %s; run pip install "
+                   "'voxwarp[%s]', and use the voxwarp command that it installs",
+                   what, verb, extra);
 }
 
 vw_status vw_refuse_external(const char *path, vw_error *err)
 {
-    if (!vw_external_format(path))
+    const char *format = vw_external_format(path);
+    if (!format)
         return VW_OK;
-    return vw_fail(err, VW_EFORMAT,
-                   "this is a DICOM %s, which only voxwarp's Python package reads; run pip install "
-                   "'voxwarp[dicom]', and use the voxwarp command that it installs",
-                   vw_is_folder(path) ? "series" : "file");
+    if (strcmp(format, "Zarr") == 0)
+        return ask_for_package("Zarr store", "reads", "zarr", err);
+    return ask_for_package(vw_is_folder(path) ? "DICOM series" : "DICOM file", "reads", "dicom",
+                           err);
+}
+
+vw_status vw_refuse_external_output(const char *path, const char *format, vw_error *err)
+{
+    if (!vw_external_output_format(path, format))
+        return VW_OK;
+    return ask_for_package("Zarr store", "writes", "zarr", err);
 }

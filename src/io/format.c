@@ -35,7 +35,7 @@ vw_status vw_format_of_name(const char *path, const vw_format **format, const ch
     }
     return vw_fail(err, VW_EINVAL,
                    "the extension names no format that voxwarp writes; use .nii.gz, .nii, .hdr, "
-                   ".nrrd, .nhdr, .mha, .mhd, .tif, .png, .npy or .raw");
+                   ".nrrd, .nhdr, .mha, .mhd, .tif, .png, .zarr, .npy or .raw");
 }
 
 vw_status vw_open_head(const char *path, vw_stream **stream, const char **head, int64_t *count,

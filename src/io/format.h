@@ -35,6 +35,7 @@ typedef struct vw_decoder {
     vw_box_fn read;
     void (*close)(void *context); /* called with the reader's, also after a failed open */
     void *context;
+    int64_t chunk[3]; /* as in vw_source */
 } vw_decoder;
 
 /* A file being opened for reading. */
@@ -126,6 +127,9 @@ bool vw_is_dicom(const char *head, int64_t count);
 
 /* Fails, saying what to install, if vw_external_format knows the file or folder. */
 vw_status vw_refuse_external(const char *path, vw_error *err);
+
+/* The same for vw_external_output_format. */
+vw_status vw_refuse_external_output(const char *path, const char *format, vw_error *err);
 
 /* Gives the header that belongs to a NIfTI .img file, to release with free, or else NULL. */
 vw_status vw_nifti_header_of_data(const char *path, char **header_path, vw_error *err);

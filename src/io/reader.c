@@ -137,7 +137,8 @@ vw_status vw_reader_open_external(const char *name, const vw_external_image *ima
     file->format_name = ours.format;
     file->info = ours.info;
     file->metadata.is_colour = ours.is_colour;
-    file->decoder = (vw_decoder){ours.read, ours.close, ours.context};
+    file->decoder = (vw_decoder){ours.read, ours.close, ours.context, {0}};
+    memcpy(file->decoder.chunk, ours.chunk, sizeof ours.chunk);
     settle_frames(&file->info);
     vw_metadata_settle(&file->metadata, &file->info);
     return VW_OK;
@@ -219,12 +220,15 @@ static vw_status read_box(void *reader, const vw_part *part, vw_error *err)
 
 vw_source vw_reader_source(vw_reader *reader)
 {
-    return (vw_source){.struct_size = sizeof(vw_source),
-                       .read = read_box,
-                       .context = reader,
-                       .sequential =
-                           reader && reader->file.stream && reader->file.stream->length < 0,
-                       .rewinds = true};
+    vw_source source = {.struct_size = sizeof(vw_source),
+                        .read = read_box,
+                        .context = reader,
+                        .sequential =
+                            reader && reader->file.stream && reader->file.stream->length < 0,
+                        .rewinds = true};
+    if (reader)
+        memcpy(source.chunk, reader->file.decoder.chunk, sizeof source.chunk);
+    return source;
 }
 
 vw_status vw_read(const char *path, const vw_read_options *options, vw_image *image, vw_error *err)

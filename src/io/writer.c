@@ -15,7 +15,9 @@
 struct vw_writer {
     char *path;
     vw_writing file;
-    vw_output data, header; /* `header` is unused unless the data are detached */
+    vw_output data, header;      /* `header` is unused unless the data are detached */
+    vw_external_output external; /* if it has `write`, neither of those is used */
+    int64_t chunk[3];
     int64_t voxels_written;
     bool is_spent; /* committed, or broken by a failure */
 };
@@ -38,6 +40,7 @@ static vw_status choose_named_format(vw_writing *file, const vw_format **format,
  */
 static vw_status choose_format(vw_writing *file, const vw_format **format, vw_error *err)
 {
+    VW_TRY(vw_refuse_external_output(file->path, file->options->format, err));
     if (file->options->format)
         return choose_named_format(file, format, err);
     if (vw_format_of_name(file->path, format, &file->ending, err) == VW_OK)
@@ -52,11 +55,9 @@ static vw_status choose_format(vw_writing *file, const vw_format **format, vw_er
     return vw_format_of_name(".nrrd", format, &file->ending, err);
 }
 
-static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_error *err)
+static vw_status take_image(vw_writing *file, const vw_image_info *info, vw_error *err)
 {
-    const vw_format *format;
     int64_t bytes;
-    VW_TRY(choose_format(file, &format, err));
     VW_TRY(vw_image_bytes(info, &bytes, err));
     if (info->type == VW_BFLOAT16)
         return vw_fail(err, VW_EINVAL, "no file format holds bfloat16; convert it to float32");
@@ -67,7 +68,14 @@ static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_err
                        file->options->threads);
     file->info = vw_info_completed(info);
     file->storage = vw_storage_packed(info->type);
-    VW_TRY(vw_notes_choose(file, err));
+    return vw_notes_choose(file, err);
+}
+
+static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_error *err)
+{
+    const vw_format *format;
+    VW_TRY(choose_format(file, &format, err));
+    VW_TRY(take_image(file, info, err));
     VW_TRY(format->make_header(file, err));
     vw_notes_warn_of_lost(file);
     if (file->options->compress && !file->compression && !file->encoder)
@@ -133,37 +141,101 @@ static void hold_warning(void *context, const char *message)
         vw_error_set(&held->line[held->count++], VW_OK, "%s", message);
 }
 
+static vw_status start_files(vw_writer *writer, const vw_image_info *info, vw_error *err)
+{
+    VW_TRY(make_header(&writer->file, info, err));
+    return open_outputs(writer, err);
+}
+
+/* A callback may fail without a word, and the caller may have given no `err`. */
+static vw_status pass_on(vw_status status, const vw_error *cause, vw_error *err)
+{
+    if (status == VW_OK)
+        return VW_OK;
+    return vw_fail(err, status, "%s", *cause->message ? cause->message : "the encoder failed");
+}
+
+static vw_status start_external(vw_writer *writer, const vw_image_info *info, vw_error *err)
+{
+    vw_writing *file = &writer->file;
+    const char *format = vw_external_output_format(file->path, file->options->format);
+    file->ending = format ? format : "caller's";
+    VW_TRY(take_image(file, info, err));
+    VW_TRY(vw_writing_check_range(file, err));
+    vw_notes_warn_of_lost(file);
+    if (!writer->external.start)
+        return VW_OK;
+    vw_external_start start = {.info = file->info, .is_colour = file->like.is_colour};
+    vw_error cause = {0};
+    VW_TRY(pass_on(writer->external.start(writer->external.context, &start, &cause), &cause, err));
+    memcpy(writer->chunk, start.chunk, sizeof start.chunk);
+    return VW_OK;
+}
+
+/* Leaves `*writer` for the caller to close, after a failure too. */
+static vw_status open_writer(const char *path, const vw_image_info *info,
+                             const vw_write_options *options, const vw_external_output *external,
+                             vw_writer **writer, vw_error *err)
+{
+    vw_write_options ours;
+    VW_TRY(vw_options_read(&ours, sizeof ours, options, "vw_write_options", err));
+    vw_writer *self = *writer = calloc(1, sizeof *self);
+    if (self)
+        self->path = strdup(path);
+    if (!self || !self->path)
+        return vw_blame("", path, vw_fail_memory(err), err);
+    self->file.path = self->path;
+    self->file.options = &ours;
+    if (external)
+        self->external = *external;
+    held_warnings held = {.count = 0};
+    self->file.listener = (vw_listener){hold_warning, &held, self->path};
+    const vw_status status = (external ? start_external : start_files)(self, info, err);
+    self->file.options = NULL;
+    self->file.listener = (vw_listener){ours.warn, ours.warn_context, self->path};
+    for (int i = 0; status == VW_OK && ours.warn && i < held.count; i++)
+        ours.warn(ours.warn_context, held.line[i].message);
+    return vw_blame("", path, status, err);
+}
+
+static vw_status close_if_failed(vw_status status, vw_writer **writer)
+{
+    if (status != VW_OK) {
+        vw_writer_close(*writer);
+        *writer = NULL;
+    }
+    return status;
+}
+
 vw_status vw_writer_open(const char *path, const vw_image_info *info,
                          const vw_write_options *options, vw_writer **writer, vw_error *err)
 {
     if (!path || !writer)
         return vw_fail(err, VW_EINVAL, "the path or the writer is NULL");
     *writer = NULL;
-    vw_write_options ours;
-    VW_TRY(vw_options_read(&ours, sizeof ours, options, "vw_write_options", err));
-    vw_writer *self = calloc(1, sizeof *self);
-    if (self)
-        self->path = strdup(path);
-    if (!self || !self->path) {
-        free(self);
-        return vw_blame("", path, vw_fail_memory(err), err);
-    }
-    self->file.path = self->path;
-    self->file.options = &ours;
-    held_warnings held = {.count = 0};
-    self->file.listener = (vw_listener){hold_warning, &held, self->path};
-    vw_status status = make_header(&self->file, info, err);
+    return close_if_failed(open_writer(path, info, options, NULL, writer, err), writer);
+}
+
+vw_status vw_writer_open_external(const char *name, const vw_image_info *info,
+                                  const vw_write_options *options, const vw_external_output *output,
+                                  vw_writer **writer, vw_error *err)
+{
+    vw_external_output ours;
+    if (writer)
+        *writer = NULL;
+    VW_TRY(vw_options_read(&ours, sizeof ours, output, "vw_external_output", err));
+    /* A writer takes on closing only once it has been made. */
+    void (*const close)(void *) = ours.close;
+    ours.close = NULL;
+    const vw_status status =
+        name && writer && ours.write
+            ? close_if_failed(open_writer(name, info, options, &ours, writer, err), writer)
+            : vw_fail(err, VW_EINVAL, "the name, the writer or `write` is NULL");
     if (status == VW_OK)
-        status = open_outputs(self, err);
-    self->file.options = NULL;
-    self->file.listener = (vw_listener){ours.warn, ours.warn_context, self->path};
-    for (int i = 0; status == VW_OK && ours.warn && i < held.count; i++)
-        ours.warn(ours.warn_context, held.line[i].message);
-    if (status == VW_OK)
-        *writer = self;
-    else
-        vw_writer_close(self);
-    return vw_blame("", path, status, err);
+        (*writer)->external.close = close;
+    else if (close)
+        close(ours.context);
+    return status;
 }
 
 /* Is the box the next stretch of voxels in (frame, z, y, x) order? */
@@ -180,7 +252,7 @@ static bool continues_output(const vw_writer *writer, const vw_box *box)
 
 static bool is_sequential(const vw_writer *writer)
 {
-    return writer->file.encoder || !vw_output_can_seek(&writer->data);
+    return !writer->external.write && (writer->file.encoder || !vw_output_can_seek(&writer->data));
 }
 
 static vw_status write_bytes(void *context, int64_t offset, char *bytes, int64_t count,
@@ -215,7 +287,11 @@ static vw_status write_part(vw_writer *writer, const vw_part *part, vw_error *er
                                   .to_file = true,
                                   .move = write_bytes,
                                   .context = writer};
-    const vw_status status = vw_transfer_part(&transfer, part, err);
+    vw_error cause = {0};
+    const vw_external_output *external = &writer->external;
+    const vw_status status =
+        external->write ? pass_on(external->write(external->context, part, &cause), &cause, err)
+                        : vw_transfer_part(&transfer, part, err);
     writer->voxels_written += vw_box_count(&part->box);
     writer->is_spent = status != VW_OK;
     return status;
@@ -235,15 +311,29 @@ static vw_status write_box(void *writer, const vw_part *part, vw_error *err)
 
 vw_sink vw_writer_sink(vw_writer *writer)
 {
-    return (vw_sink){.struct_size = sizeof(vw_sink),
-                     .write = write_box,
-                     .context = writer,
-                     .sequential = writer && is_sequential(writer)};
+    vw_sink sink = {.struct_size = sizeof(vw_sink),
+                    .write = write_box,
+                    .context = writer,
+                    .sequential = writer && is_sequential(writer)};
+    if (writer)
+        memcpy(sink.chunk, writer->chunk, sizeof sink.chunk);
+    return sink;
+}
+
+static vw_status commit_external(vw_writer *writer, vw_error *err)
+{
+    const vw_external_output *external = &writer->external;
+    vw_error cause = {0};
+    writer->is_spent = true;
+    return external->commit ? pass_on(external->commit(external->context, &cause), &cause, err)
+                            : VW_OK;
 }
 
 static vw_status commit(vw_writer *writer, vw_error *err)
 {
     VW_TRY(check_usable(writer, err));
+    if (writer->external.write)
+        return commit_external(writer, err);
     const vw_box whole = vw_box_of_image(&writer->file.info);
     if (writer->voxels_written != vw_box_count(&whole))
         return vw_fail(err, VW_EINVAL,
@@ -276,6 +366,8 @@ void vw_writer_close(vw_writer *writer)
 {
     if (!writer)
         return;
+    if (writer->external.close)
+        writer->external.close(writer->external.context);
     vw_encoder_free(writer->file.encoder);
     vw_output_close(&writer->data);
     vw_output_close(&writer->header);

@@ -174,13 +174,15 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
     folder_reader *self = calloc(1, sizeof *self);
     if (!self)
         return vw_fail_memory(err);
-    reading->decoder = (vw_decoder){read_box, close_reader, self};
+    reading->decoder = (vw_decoder){.read = read_box, .close = close_reader, .context = self};
     VW_TRY(list_slices(reading->path, &self->slices, err));
     const vw_read_options with_warnings = {.struct_size = sizeof with_warnings,
                                            .warn = reading->listener.warn,
                                            .warn_context = reading->listener.context};
     VW_TRY(open_slice(self, 0, &with_warnings, err));
     reading->metadata.is_colour = vw_reader_metadata(self->open)->is_colour;
+    const vw_source first = vw_reader_source(self->open);
+    memcpy(reading->decoder.chunk, first.chunk, sizeof first.chunk);
     VW_TRY(check_other_slices(self, &reading->listener, err));
     warn_of_breaks(&self->slices, &reading->listener);
     reading->format_name = "folder of slices";

@@ -229,13 +229,16 @@ vw_status vw_png_read_header(vw_reading *reading, vw_error *err)
     png_reader *self = calloc(1, sizeof *self);
     if (!self)
         return vw_fail_memory(err);
-    reading->decoder = (vw_decoder){read_box, close_reader, self};
+    reading->decoder = (vw_decoder){.read = read_box, .close = close_reader, .context = self};
     self->stream = reading->stream;
     self->start = reading->stream->position;
     VW_TRY(start(self, err));
     reading->format_name = "PNG";
     reading->info = self->info = describe(self);
     reading->metadata.is_colour = self->info.components >= 3;
+    /* A row can be decoded only after all those above it. */
+    reading->decoder.chunk[VW_X] = self->info.grid.size[VW_X];
+    reading->decoder.chunk[VW_Y] = self->info.grid.size[VW_Y];
     read_spacing(self, &reading->info.grid);
     return VW_OK;
 }

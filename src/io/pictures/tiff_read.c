@@ -216,6 +216,8 @@ static vw_status arrange_pages(tiff_reader *self, vw_reading *reading, vw_error 
     const int64_t planes = vw_stack_planes(self->stack.size);
     if (planes > pages.count)
         return leave_to_the_reader(self, reading, err);
+    for (int a = VW_X; a <= VW_Y; a++) /* a strip or tile is read whole, compressed or not */
+        reading->decoder.chunk[a] = vw_min(self->page.tile[a], self->page_info.grid.size[a]);
     for (int64_t plane = 1; plane < planes; plane++)
         VW_TRY(load_plane(self, plane, err));
     return VW_OK;
@@ -229,7 +231,7 @@ vw_status vw_tiff_read_header(vw_reading *reading, vw_error *err)
     tiff_reader *self = calloc(1, sizeof *self);
     if (!self)
         return vw_fail_memory(err);
-    reading->decoder = (vw_decoder){read_box, close_reader, self};
+    reading->decoder = (vw_decoder){.read = read_box, .close = close_reader, .context = self};
     self->tiff.stream = reading->stream;
     self->loaded = -1;
     VW_TRY(vw_tiff_open(&self->tiff, "rm", err));

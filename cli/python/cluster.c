@@ -1,0 +1,69 @@
+#include "python/cluster.h"
+
+#include "commands/command.h"
+#include "frames/standard.h"
+#include "messages.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+static bool is_ours_alone(const char *path)
+{
+    struct stat status;
+    return is_standard_stream(path) || strcmp(path, "/dev/stdin") == 0 ||
+           strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/proc/", 6) == 0 ||
+           (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
+/* The assistant makes it absolute. */
+static vw_status send_path(assistant *other, const char *path, vw_error *err)
+{
+    if (is_ours_alone(path))
+        return fail(err, VW_EINVAL,
+                    "the workers of --scheduler cannot read %s; name a file that they share", path);
+    return assistant_set(other, "path", path, err);
+}
+
+vw_status send_cluster_job(const arguments *args, assistant *other, vw_error *err)
+{
+    TRY(assistant_set(other, "scheduler", arg_text(args, OPT_SCHEDULER), err));
+    TRY(assistant_set(other, "word", args->command->name, err));
+    for (int i = 0; i < args->operand_count; i++)
+        TRY(send_path(other, args->operands[i], err));
+    for (int i = 0; i < args->setting_count; i++) {
+        const setting *given = &args->settings[i];
+        if (given->id == OPT_SCHEDULER || given->id == OPT_VERBOSE)
+            continue;
+        TRY(assistant_set(other, "word", setting_name(given), err));
+        TRY(option_table[given->id].kind == VALUE_FILE
+                ? send_path(other, given->text, err)
+                : assistant_set(other, "word", given->text, err));
+    }
+    return VW_OK;
+}
+
+static share accepted;
+
+/* The box's four starts and four sizes, each with a comma after it, and then the draft. */
+vw_status accept_worker_share(vw_error *err)
+{
+    char *text = getenv("VOXWARP_SHARE");
+    if (!text)
+        return VW_OK;
+    for (int i = 0; i < 8; i++) {
+        (i < 4 ? accepted.box.start : accepted.box.size)[i % 4] = strtoll(text, &text, 10);
+        if (*text++ != ',')
+            return fail(err, VW_EINVAL, "VOXWARP_SHARE is for a cluster's workers; unset it");
+    }
+    accepted.draft = text;
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* if the worker dies, another gets its share */
+    return VW_OK;
+}
+
+const share *worker_share(void)
+{
+    return accepted.draft ? &accepted : NULL;
+}

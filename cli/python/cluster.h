@@ -1,0 +1,22 @@
+/* Both ends of --scheduler. The assistant has each worker run the same command line for boxes of
+ * the output: python/voxwarp/_zarr_cluster.py and _zarr_tasks.py. */
+#ifndef CLI_PYTHON_CLUSTER_H
+#define CLI_PYTHON_CLUSTER_H
+
+#include "python/assistant.h"
+
+/* Sets the scheduler, and the command line for the workers. */
+vw_status send_cluster_job(const arguments *args, assistant *other, vw_error *err);
+
+typedef struct share {
+    vw_box box;        /* of the output */
+    const char *draft; /* the unfinished store that it goes into */
+} share;
+
+/* Takes up the share that a worker has named in VOXWARP_SHARE, if any. */
+vw_status accept_worker_share(vw_error *err);
+
+/* NULL unless a worker has started this process. */
+const share *worker_share(void);
+
+#endif

@@ -1,0 +1,114 @@
+#include "python/writer.h"
+
+#include "commands/command.h"
+#include "interrupt.h"
+#include "messages.h"
+#include "python/cluster.h"
+#include "python/image.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct remote_output {
+    remote_image image;
+    const arguments *args;
+    const char *format, *path;
+} remote_output;
+
+static vw_status send_settings(const remote_output *self, vw_error *err)
+{
+    const arguments *args = self->args;
+    assistant *other = self->image.assistant;
+    const int ndim = self->image.info.grid.ndim;
+    value chunk[3];
+    TRY(setting_by_axis(arg_find(args, OPT_CHUNKS), ndim, chunk, err));
+    for (int a = 0; a < ndim && chunk[a].whole; a++)
+        TRY(assistant_set_number(other, "chunk", chunk[a].whole, err));
+    TRY(assistant_set_number(other, "levels", arg_whole(args, OPT_LEVELS), err));
+    TRY(assistant_set_number(other, "labels", arg_find(args, OPT_LABELS) != NULL, err));
+    TRY(assistant_set(other, "draft", worker_share() ? worker_share()->draft : NULL, err));
+    if (arg_find(args, OPT_SCHEDULER))
+        TRY(send_cluster_job(args, other, err));
+    return assistant_end_settings(other, err);
+}
+
+static vw_status start_output(void *context, vw_external_start *start, vw_error *err)
+{
+    remote_output *self = context;
+    remote_image *image = &self->image;
+    image->info = start->info;
+    image->is_colour = start->is_colour;
+    TRY(assistant_start(self->args, ASSISTANT_WRITES, self->format, self->path, &image->assistant,
+                        err));
+    TRY(send_settings(self, err));
+    TRY(send_description(image, err));
+    if (worker_share())
+        TRY(assistant_send(image->assistant, &worker_share()->box, sizeof(vw_box), err));
+    TRY(receive_description(image, err));
+    memcpy(start->chunk, image->chunk, sizeof start->chunk);
+    return VW_OK;
+}
+
+/* Cuts `piece` where chunks meet along `axis`, and then along those below it. */
+static vw_status send_by_chunks(const remote_image *image, const vw_part *part, vw_box piece,
+                                int axis, vw_error *err)
+{
+    if (axis < VW_X)
+        return send_piece(image, part, &piece, err);
+    const int64_t step = axis == VW_FRAME ? 1 : image->chunk[axis];
+    const int64_t end = piece.start[axis] + piece.size[axis];
+    for (; piece.start[axis] < end; piece.start[axis] += piece.size[axis]) {
+        const int64_t next = (piece.start[axis] / step + 1) * step;
+        piece.size[axis] = (next < end ? next : end) - piece.start[axis];
+        TRY(send_by_chunks(image, part, piece, axis - 1, err));
+    }
+    return VW_OK;
+}
+
+static vw_status write_box(void *context, const vw_part *part, vw_error *err)
+{
+    const remote_output *self = context;
+    return send_by_chunks(&self->image, part, part->box, VW_FRAME, err);
+}
+
+static vw_status commit_output(void *context, vw_error *err)
+{
+    const remote_output *self = context;
+    assistant *other = self->image.assistant;
+    const char *step = arg_find(self->args, OPT_SCHEDULER) ? self->args->command->name : "pyramid";
+    TRY(assistant_send(other, &(vw_box){0}, sizeof(vw_box), err));
+    TRY(assistant_await(other, step, err));
+    if (worker_share())
+        return VW_OK;
+    TRY(check_interrupt(err));
+    TRY(assistant_send(other, "", 1, err));
+    return assistant_await(other, step, err);
+}
+
+static void close_output(void *context)
+{
+    remote_output *self = context;
+    assistant_stop(self->image.assistant);
+    free(self);
+}
+
+vw_status create_any_format(const arguments *args, const char *path, const vw_image_info *info,
+                            const vw_write_options *options, vw_writer **writer, vw_error *err)
+{
+    const char *format = vw_external_output_format(path, options->format);
+    if (!format || !assistant_is_available())
+        return vw_writer_open(path, info, options, writer, err);
+
+    *writer = NULL;
+    remote_output *self = calloc(1, sizeof *self);
+    if (!self)
+        return fail(err, VW_ENOMEM, "%s: out of memory", path);
+    *self = (remote_output){.args = args, .format = format, .path = path};
+    const vw_external_output output = {.struct_size = sizeof output,
+                                       .start = start_output,
+                                       .write = write_box,
+                                       .commit = commit_output,
+                                       .close = close_output,
+                                       .context = self};
+    return vw_writer_open_external(path, info, options, &output, writer, err);
+}

@@ -1,0 +1,85 @@
+"""A Zarr array as an image, whose voxels are read and written a box at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+
+from ._boxes import AXES, Box, in_box_order
+from ._external import Description, UnreadableError
+
+if int(zarr.__version__.split(".")[0]) < 3:
+    raise ImportError(f"zarr {zarr.__version__} is older than 3")
+
+
+@contextmanager
+def decoding(what: str) -> Iterator[None]:
+    """Each codec and parser has errors of its own."""
+    try:
+        yield
+    except (MemoryError, PermissionError, UnreadableError):
+        raise
+    except Exception as error:
+        raise UnreadableError(
+            f"{what} cannot be decoded ({error}); copy or download the store again"
+        ) from error
+
+
+@contextmanager
+def storing() -> Iterator[None]:
+    """Leaves the names of temporary files out of the system's errors."""
+    try:
+        yield
+    except OSError as error:
+        if not error.strerror:
+            raise
+        raise OSError(
+            f"cannot write: {error.strerror}; check the folder, its permissions and the free space"
+        ) from error
+
+
+class Stored(NamedTuple):
+    array: zarr.Array[Any]
+    layout: str  # of the array, such as "czyx"
+    description: Description
+    is_ome: bool = True
+
+    @property
+    def chunk(self) -> tuple[int, ...]:
+        """Along x, y, z and t. Those in a shard are decoded one by one, so they are what counts."""
+        sizes = dict(zip(self.layout, self.array.chunks, strict=True))
+        sides = zip("xyzt", self.description.box, strict=True)
+        return tuple([min(sizes.get(axis, 1), len(side)) for axis, side in sides])
+
+    @property
+    def chunk_bytes(self) -> int:
+        """With all components."""
+        return math.prod(self.chunk) * self.description.voxel_bytes
+
+    def _selection(self, box: Box, components: slice) -> tuple[slice, ...]:
+        sides = dict(zip(AXES, (*box.within(self.description.box), components), strict=True))
+        return tuple([sides[axis] for axis in self.layout])
+
+    def read(self, box: Box) -> NDArray[Any]:
+        """The values, with the axes tzyxc."""
+        with decoding(f"a chunk near voxel {box.numbers[:3]}"):
+            values = np.asarray(self.array[self._selection(box, slice(None))])
+        return in_box_order(values.astype(self.description.dtype, copy=False), self.layout)
+
+    def write(self, box: Box, values: NDArray[Any]) -> None:
+        """Threads and processes may write at once, if their boxes are made of whole chunks."""
+        order = [AXES.index(axis) for axis in self.layout]
+        absent = [a for a in range(len(AXES)) if a not in order]
+        # Given several chunks, zarr would go on writing the others after it has failed on one.
+        for part in box.cut(self.chunk):
+            for c in range(self.description.components):
+                component = slice(c, c + 1)
+                stored = values[(*part.within(box), component)].transpose(absent + order)
+                with storing():
+                    self.array[self._selection(part, component)] = stored[(0,) * len(absent)]

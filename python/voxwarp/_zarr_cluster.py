@@ -1,0 +1,151 @@
+"""Filling a draft on a running Dask cluster, for --scheduler."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import queue
+import secrets
+import time
+from collections.abc import Callable, Generator
+from pathlib import Path
+from typing import Any
+
+import distributed
+
+from . import _native
+from ._boxes import Box
+from ._channel import Settings
+from ._external import Warn
+from ._zarr_array import Stored
+from ._zarr_tasks import stop_sign
+from ._zarr_write import Draft
+
+_CONNECT_SECONDS, _STOP_SECONDS = 10, 10
+_MOST_TASK_BYTES = 1 << 30  # the most work that is lost with a worker's thread
+_TASKS_FOR_A_THREAD = 4  # so that all end at about the same time
+
+
+def _portable_task() -> Callable[..., list[str]]:
+    """A nested function travels by value, so the scheduler itself need not have voxwarp."""
+    version = _native.version()
+
+    def task(name: str, *arguments: Any) -> list[str]:
+        import importlib
+
+        import distributed
+
+        worker = distributed.get_worker()
+        advice = f"run pip install 'voxwarp[dask]=={version}' there"
+        try:
+            found = importlib.import_module("voxwarp").__version__
+            tasks = importlib.import_module("voxwarp._zarr_tasks") if found == version else None
+        except ImportError as error:
+            raise OSError(f"worker {worker.address} lacks a package ({error}); {advice}") from None
+        if not tasks:
+            raise OSError(f"worker {worker.address} has voxwarp {found}; {advice}")
+        if name == "make_box":  # Dask does not see the memory of a process that a task starts
+            share = (worker.memory_manager.memory_limit or 0) // worker.state.nthreads
+            arguments = *arguments, share * 3 // 4
+        try:
+            return list(getattr(tasks, name)(*arguments))
+        except (OSError, MemoryError) as error:
+            raise OSError(f"on worker {worker.address}: {error}") from None
+
+    return task
+
+
+def _connect(address: str) -> Any:
+    logging.disable()  # the command reports a failure in one line
+    try:
+        connect: Callable[..., Any] = distributed.Client
+        return connect(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except ValueError as error:
+        raise ValueError(
+            f"--scheduler {address} is no address ({error}); give one such as tcp://10.0.0.1:8786"
+        ) from None
+    except Exception as error:
+        raise OSError(
+            f"cannot reach a Dask scheduler at {address} ({error}); check the address, and that "
+            "it is running"
+        ) from None
+
+
+def _boxes(level: Stored, threads: int) -> list[Box]:
+    whole = level.description.box
+    most = min(
+        _MOST_TASK_BYTES // level.description.voxel_bytes,
+        2 * whole.voxels // (_TASKS_FOR_A_THREAD * threads),  # a cell has over half of that
+    )
+    return list(whole.cut(whole.cell_of(level.chunk, most)))
+
+
+def _result(future: Any) -> list[str]:
+    try:
+        return list(future.result())
+    except distributed.KilledWorker:
+        raise OSError(
+            "several workers died on the same part of the job; lower --max-memory"
+        ) from None
+    except Exception as error:
+        if future.status == "error" and isinstance(error, OSError):
+            raise
+        raise OSError(f"the cluster failed ({error!r}); see its scheduler's log") from None
+
+
+def _run(
+    client: Any, store: str, calls: dict[Box, tuple[Any, ...]]
+) -> Generator[tuple[int, list[str]], None, None]:
+    """Yields the voxels and warnings of each task as it ends, and of none while it waits."""
+    task, ended = _portable_task(), queue.SimpleQueue[Any]()
+    running = {}
+    try:
+        for box, (name, *rest) in calls.items():
+            key = f"voxwarp_{name}-{secrets.token_hex(16)}"
+            future = client.submit(task, name, store, box.numbers, *rest, key=key)
+            running[future] = box
+            future.add_done_callback(ended.put)
+        while running:
+            try:
+                future = ended.get(timeout=0.2)
+            except queue.Empty:
+                if client.status != "running":
+                    raise OSError("the scheduler has gone; see its log") from None
+                yield 0, []
+                continue
+            warnings = _result(future)
+            yield running.pop(future).voxels, warnings
+            future.release()  # or Dask would make its box again if its worker dies
+    except BaseException:
+        with contextlib.suppress(OSError):
+            stop_sign(store).touch()
+        deadline = time.monotonic() + _STOP_SECONDS
+        while time.monotonic() < deadline and client.status == "running":
+            if all(future.done() for future in running) or not client.nthreads():
+                break
+            time.sleep(0.1)
+        raise
+
+
+def fill(draft: Draft, settings: Settings, report: Callable[[float], None], warn: Warn) -> None:
+    """Runs the command line that is in the settings for level 0, and then makes the others."""
+    total, done = sum(level.description.box.voxels for level in draft.levels), 0
+    heard: set[str] = set()
+    with _connect(settings["scheduler"][0]) as client:
+        if not client.nthreads():
+            warn("the cluster has no workers yet, so the job waits for one")
+        for number, level in enumerate(draft.levels):
+            call = (
+                ("shrink_box", number, draft.labels) if number else ("make_box", settings["word"])
+            )
+            # Two threads at least, since more workers may come.
+            boxes = _boxes(level, max(sum(client.nthreads().values()), 2))
+            with contextlib.closing(_run(client, draft.store, dict.fromkeys(boxes, call))) as tasks:
+                for voxels, warnings in tasks:
+                    for line in sorted(set(warnings) - heard):
+                        warn(line)
+                    heard.update(warnings)
+                    done += voxels
+                    report(done / total)
+    for unfinished in Path(draft.store).rglob("*.partial"):  # zarr's, from a worker that died
+        unfinished.unlink(missing_ok=True)

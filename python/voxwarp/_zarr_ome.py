@@ -1,0 +1,241 @@
+"""OME-Zarr's attributes: between its axes, units, scales and translations, and our geometry.
+
+A translation is the place of the first voxel's centre, as our origin is. The format has no
+direction, so ours goes into an attribute of its own. It turns all levels about the first's origin.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._external import Description, UnreadableError, Warn
+
+Attributes = Mapping[str, Any]
+
+_OURS = "voxwarp"
+_POWERS = {"yocto": -24, "zepto": -21, "atto": -18, "femto": -15, "pico": -12, "nano": -9}
+_POWERS |= {"micro": -6, "milli": -3, "centi": -2, "deci": -1, "": 0, "hecto": 2, "kilo": 3}
+_POWERS |= {"mega": 6, "giga": 9, "tera": 12, "peta": 15, "exa": 18, "zetta": 21, "yotta": 24}
+_LENGTHS_MM = {f"{prefix}meter": float(f"1e{power + 3}") for prefix, power in _POWERS.items()}
+_LENGTHS_MM |= {"angstrom": 1e-7, "inch": 25.4, "foot": 304.8, "yard": 914.4, "mile": 1609344.0}
+_SECONDS = {f"{prefix}second": float(f"1e{power}") for prefix, power in _POWERS.items()}
+_SECONDS |= {"minute": 60.0, "hour": 3600.0, "day": 86400.0}
+# Not in the specification, but in files.
+_SPELLINGS = dict.fromkeys(["um", "\u00b5m", "\u03bcm", "micron", "microns"], "micrometer")
+_SPELLINGS |= {"nm": "nanometer", "mm": "millimeter", "cm": "centimeter", "m": "meter"}
+_SPELLINGS |= {"ms": "millisecond", "s": "second", "min": "minute", "h": "hour"}
+
+
+def ome_part(attributes: Attributes) -> Attributes:
+    """Version 0.5 has under one key what 0.4 has at the top."""
+    found = attributes.get("ome", attributes)
+    return found if isinstance(found, Mapping) else {}
+
+
+def with_version(ome: Attributes, zarr_format: int) -> dict[str, Any]:
+    return {"ome": {"version": "0.5", **ome}} if zarr_format == 3 else dict(ome)
+
+
+# ---- Reading -------------------------------------------------------------------------------------
+
+
+class Level(NamedTuple):
+    path: str  # from the group
+    multiscale: Attributes
+    dataset: Attributes
+    ours: Attributes
+
+
+def levels_in(attributes: Attributes) -> list[Level]:
+    """Of a group, finest first."""
+    return [
+        Level(dataset["path"].strip("/"), multiscale, dataset, attributes.get(_OURS, {}))
+        for multiscale in ome_part(attributes).get("multiscales", [])
+        for dataset in multiscale["datasets"]
+    ]
+
+
+def _axes_of(multiscale: Attributes) -> list[Attributes]:
+    """Before 0.4 they are bare names, and before 0.3 always the same five."""
+    if "coordinateSystems" in multiscale:
+        raise UnreadableError("voxwarp reads OME-Zarr up to version 0.5; save it as that")
+    axes = multiscale.get("axes", "tczyx")
+    return [{"name": axis} if isinstance(axis, str) else axis for axis in axes]
+
+
+def _layout_of(axes: Sequence[Attributes]) -> str:
+    """Axes of space go by their names if those are x, y and z, and else by their order."""
+    names = [axis["name"].lower() for axis in axes]
+    usual = {"x": "space", "y": "space", "z": "space", "t": "time"}
+    kinds = [axis.get("type") or usual.get(name) for axis, name in zip(axes, names, strict=True)]
+    spatial = [name for name, kind in zip(names, kinds, strict=True) if kind == "space"]
+    if not 1 <= len(spatial) <= 3 or len(set(kinds) - {"space", "time"}) > 1:
+        layout = ""
+    else:
+        ordered = list("zyx"[-len(spatial) :])
+        letters = iter(spatial if sorted(spatial) == sorted(ordered) else ordered)
+        layout = "".join([next(letters) if k == "space" else "ct"[k == "time"] for k in kinds])
+    if not layout or len(set(layout)) < len(layout):
+        raise UnreadableError(
+            f"its axes are {', '.join(names)}, but an image has up to three of space, one of time "
+            "and one of channels; save a part of it that has"
+        )
+    return layout
+
+
+def _placement(multiscale: Attributes, dataset: Attributes, ndim: int) -> NDArray[np.float64]:
+    """Two rows: the scale and the translation. The dataset's own transforms act first."""
+    placed = np.array([np.ones(ndim), np.zeros(ndim)])
+    for owner in dataset, multiscale:
+        for step in owner.get("coordinateTransformations") or []:
+            kind = step["type"]
+            if kind == "identity":
+                continue
+            if kind not in ("scale", "translation") or kind not in step:
+                raise UnreadableError(
+                    f"voxwarp reads only scales and translations that are lists of numbers, and "
+                    f"not its {kind}; save it with those"
+                )
+            numbers = np.array(step[kind], float)
+            if numbers.shape != (ndim,) or not np.isfinite(numbers).all():
+                raise ValueError(f"the {kind} {step[kind]} is not {ndim} numbers")
+            if kind == "scale":
+                placed *= numbers
+            else:
+                placed[1] += numbers
+    return placed
+
+
+def _unit_of(axis: Attributes, sizes: Mapping[str, float], warn: Warn) -> float:
+    """0 if it is unknown."""
+    name = axis.get("unit") or ""
+    spelled = _SPELLINGS.get(name, name).lower().replace("metre", "meter").removesuffix("s")
+    if spelled not in (*sizes, "", "pixel"):
+        warn(f'"{name}" is no unit of {axis["name"]} that voxwarp knows, so it is left out')
+    return sizes.get(spelled, 0.0)
+
+
+def describe(
+    level: Level, shape: Sequence[int], dtype: np.dtype[Any], warn: Warn
+) -> tuple[str, Description]:
+    """The layout of a level's array, and its image."""
+    multiscale, axes = level.multiscale, _axes_of(level.multiscale)
+    layout = _layout_of(axes)
+    if len(layout) != len(shape):
+        raise ValueError(f"it names {len(layout)} axes, but the array has {len(shape)}")
+    if "coordinateTransformations" not in level.dataset:
+        warn("this level has no scale, so its spacing is taken as 1")
+    scale, translation = _placement(multiscale, level.dataset, len(axes))
+    first = _placement(multiscale, multiscale["datasets"][0], len(axes))[1]
+
+    spatial = [layout.index(axis) for axis in "xyz" if axis in layout]
+    units = [_unit_of(axes[a], _LENGTHS_MM, warn) for a in spatial]
+    unit_mm = next(filter(None, units), 0.0)
+    in_unit = np.array([unit / unit_mm if unit else 1 for unit in units])
+    direction = np.array(level.ours.get("direction", np.eye(len(spatial))), float)
+    origin = first[spatial] * in_unit + direction @ ((translation - first)[spatial] * in_unit)
+    if not scale[spatial].all():
+        raise ValueError(f"the scale {scale.tolist()} has a 0")
+    grid = (
+        tuple([shape[a] for a in spatial]),
+        tuple(abs(scale[spatial] * in_unit).tolist()),
+        tuple(origin.tolist()),
+        tuple((direction * np.sign(scale[spatial]) + 0.0).ravel().tolist()),
+        unit_mm,
+    )
+    grid = _native.derive_grid(grid, None, None, None, None, None, None, 0, False, None, None)
+
+    times = 0.0, 0.0
+    if (t := layout.find("t")) >= 0:
+        seconds = _unit_of(axes[t], _SECONDS, warn)
+        step = 0 if level.ours.get("time_step_is_unknown") else max(scale[t], 0)
+        times = float(step * seconds), float(translation[t] * seconds)
+        if not axes[t].get("unit") and scale[t] != 1:
+            warn("its time step has no unit, so it is left out")
+    sizes = dict(zip(layout, shape, strict=True))
+    is_colour = bool(level.ours.get("colour")) and sizes.get("c") in (3, 4)
+    return layout, Description(grid, dtype, sizes.get("c", 1), sizes.get("t", 1), *times, is_colour)
+
+
+# ---- Writing -------------------------------------------------------------------------------------
+
+
+def layout_for(image: Description) -> str:
+    """In the order that the specification demands."""
+    return "t" * (image.frames > 1) + "c" * (image.components > 1) + "zyx"[-len(image.grid[0]) :]
+
+
+def along(layout: str, xyz: Sequence[Any], t: Any, c: Any) -> list[Any]:
+    values = dict(zip("xyz", xyz, strict=False), t=t, c=c)
+    return [values[axis] for axis in layout]
+
+
+def _named_unit(unit_mm: float) -> tuple[str | None, float]:
+    """A unit that the format has, and the factor that converts to it."""
+    for name, mm in _LENGTHS_MM.items():
+        if math.isclose(mm, unit_mm, rel_tol=1e-12):
+            return name, 1.0
+    return ("millimeter", unit_mm) if unit_mm else (None, 1.0)
+
+
+def _axis(name: str, kind: str, unit: str | None) -> dict[str, str]:
+    return {"name": name, "type": kind} | ({"unit": unit} if unit else {})
+
+
+def _our_attributes(image: Description, warn: Warn) -> dict[str, Any]:
+    ours: dict[str, Any] = {}
+    ndim = len(image.grid[0])
+    direction = np.reshape(image.grid[3], (ndim, ndim))
+    if not np.array_equal(direction, np.eye(ndim)):
+        ours["direction"] = direction.tolist()
+    if not np.allclose(direction, np.eye(ndim), rtol=0, atol=1e-9):
+        warn(
+            "OME-Zarr cannot hold the direction, so only voxwarp will read it; for other programs, "
+            "resample with --orient LPS (orient in Python)"
+        )
+    if image.is_colour:
+        ours["colour"] = True
+    if image.frames > 1 and image.time_origin and not image.time_step:
+        ours["time_step_is_unknown"] = True
+    return {_OURS: ours} if ours else {}
+
+
+def attributes_for(
+    levels: Sequence[Description], name: str, are_labels: bool, zarr_format: int, warn: Warn
+) -> dict[str, Any]:
+    """Of the group whose arrays 0, 1, ... are these levels."""
+    image, layout = levels[0], layout_for(levels[0])
+    ndim = len(image.grid[0])
+    unit, factor = _named_unit(image.grid[4])
+    time_axis = _axis("t", "time", "second" if image.time_step or image.time_origin else None)
+    space_axes = [_axis(axis, "space", unit) for axis in "xyz"]
+    direction, first = np.reshape(image.grid[3], (ndim, ndim)), np.array(image.grid[2])
+
+    def transforms(level: Description) -> list[dict[str, Any]]:
+        spacing = np.multiply(level.grid[1], factor).tolist()
+        origin = ((first + np.linalg.solve(direction, level.grid[2] - first)) * factor).tolist()
+        return [
+            {"type": "scale", "scale": along(layout, spacing, image.time_step or 1.0, 1.0)},
+            {"type": "translation", "translation": along(layout, origin, image.time_origin, 0.0)},
+        ]
+
+    version = {"version": "0.4"} if zarr_format == 2 else {}
+    multiscale = {
+        **version,
+        "name": name,
+        "axes": along(layout, space_axes, time_axis, _axis("c", "channel", None)),
+        "datasets": [
+            {"path": str(number), "coordinateTransformations": transforms(level)}
+            for number, level in enumerate(levels)
+        ],
+        "type": "mode" if are_labels else "mean",
+        "metadata": {"method": "voxwarp.shrink", "version": _native.version()},
+    }
+    ome = {"multiscales": [multiscale]} | ({"image-label": version} if are_labels else {})
+    return with_version(ome, zarr_format) | _our_attributes(image, warn)

@@ -1,0 +1,166 @@
+"""Writing OME-Zarr: a draft with empty levels is filled, and then committed or discarded.
+
+with Draft(path, description, Form(levels=3), warn) as draft:
+    draft.levels[0].write(box, values)  # or through its .array, which other processes can take
+    draft.fill_pyramid()  # or `fill_level` for each level's boxes, anywhere
+    draft.commit()
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import zarr
+from numpy.typing import NDArray
+from zarr.codecs import BloscCodec
+
+from . import _checks, _zarr_ome, _zarr_pyramid
+from ._boxes import Box, Budget, in_lanes
+from ._external import Description, Piece, Warn
+from ._zarr_array import Stored, storing
+from ._zarr_place import Place
+from ._zarr_read import open_stored
+
+_USUAL_CHUNKS = {2: (1024, 1024), 3: (128, 128, 64)}
+_MOST_CHUNK_BYTES = 1 << 30  # Blosc stops short of twice that
+_BLOSC: dict[str, Any] = {"cname": "zstd", "clevel": 1}
+
+
+class Form(NamedTuple):
+    """As `write` takes them."""
+
+    chunks: int | Sequence[int] | None = None
+    levels: int = 1
+    labels: bool = False
+
+
+def _chunk_of(image: Description, chunks: int | Sequence[int] | None) -> tuple[int, ...]:
+    size = image.grid[0]
+    given = _USUAL_CHUNKS[len(size)] if chunks is None else chunks
+    chunk = tuple(map(min, _checks.per_axis(given, "chunks", len(size), _checks.count), size))
+    if math.prod(chunk) * image.dtype.itemsize > _MOST_CHUNK_BYTES:
+        raise ValueError(f"a chunk of {' x '.join(map(str, chunk))} exceeds 1 GiB; ask for less")
+    return chunk
+
+
+def _create_level(group: zarr.Group, name: str, image: Description, chunk: Sequence[int]) -> Stored:
+    layout, size = _zarr_ome.layout_for(image), image.grid[0]
+    by_version: dict[str, Any] = (
+        {
+            "compressors": BloscCodec(**_BLOSC, shuffle="shuffle"),
+            "dimension_names": list(layout),
+        }
+        if group.metadata.zarr_format == 3
+        else {
+            "compressors": {"id": "blosc", **_BLOSC, "shuffle": 1},
+            "chunk_key_encoding": {"name": "v2", "separator": "/"},
+        }
+    )
+    array = group.create_array(
+        name,
+        shape=_zarr_ome.along(layout, size, image.frames, image.components),
+        chunks=tuple(_zarr_ome.along(layout, list(map(min, chunk, size)), 1, 1)),
+        dtype=image.dtype,
+        fill_value=0,
+        **by_version,
+    )
+    return Stored(array, layout, image)
+
+
+def open_level(store: str, number: int) -> Stored:
+    """A level of a draft, to write to from any process."""
+    try:
+        found = open_stored(f"{store}/{number}", None, lambda _: None)
+    except OSError as error:
+        raise OSError(
+            f"the unfinished store {store} cannot be opened here; put the output on storage that "
+            "all workers share, under the same path"
+        ) from error
+    return found._replace(array=zarr.open_array(zarr.storage.LocalStore(f"{store}/{number}")))
+
+
+def fill_level(
+    store: str, number: int, box: Box, labels: bool, check: Callable[[], None] = lambda: None
+) -> None:
+    """Makes a box of whole chunks, once the level before is whole. `check` may raise to stop it."""
+    finer, coarser = open_level(store, number - 1), open_level(store, number)
+    for chunk in box.cut(coarser.chunk):
+        check()
+        _zarr_pyramid.fill_chunk(finer, coarser, chunk, labels)
+
+
+def write_chunks(level: Stored, chunks: Iterable[Piece], budget: Budget) -> None:
+    for _ in in_lanes(lambda piece: level.write(*piece), chunks, budget.lanes(level.chunk_bytes)):
+        pass
+
+
+class Draft:
+    """Nothing changes under the path until `commit`. Leaving a `with` discards what is left."""
+
+    def __init__(self, path: str, image: Description, form: Form, warn: Warn) -> None:
+        if len(image.grid[0]) == 1:
+            raise ValueError("OME-Zarr needs two or three axes of space; write .nrrd or .npy")
+        self.labels = _checks.flag(form.labels, "labels")
+        if self.labels and image.dtype.kind == "f":
+            raise ValueError(
+                f"labels must be integers, not {image.dtype.name}; convert them with --type "
+                "(astype in Python)"
+            )
+        chunk = _chunk_of(image, form.chunks)
+        levels = _zarr_pyramid.plan_levels(image, _checks.count(form.levels, "levels"))
+        self._place = place = Place(path)
+        if place.image is not None and not self.labels:
+            raise ValueError("this is a place for labels; give --labels (labels=True in Python)")
+        self.store = str(place.store)
+        version = place.image.metadata.zarr_format if place.image is not None else 3
+        name = place.target.name.removesuffix(".zarr").removesuffix(".ome")
+        attributes = _zarr_ome.attributes_for(levels, name, self.labels, version, warn)
+        try:
+            with storing():
+                place.folder.mkdir()
+                store = zarr.storage.LocalStore(place.store)
+                group = zarr.create_group(store, zarr_format=version, attributes=attributes)
+                self.levels = [
+                    _create_level(group, str(number), level, chunk)
+                    for number, level in enumerate(levels)
+                ]
+        except BaseException:
+            self.discard()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.discard()
+
+    def fill_from(self, values: NDArray[Any], budget: Budget) -> None:
+        """Fills level 0 from an array with the axes tzyxc."""
+        level, whole = self.levels[0], self.levels[0].description.box
+        pieces = ((box, values[box.within(whole)]) for box in whole.cut(level.chunk))
+        write_chunks(level, pieces, budget)
+
+    def fill_pyramid(
+        self, budget: Budget | None = None, report: Callable[[float], None] = lambda _: None
+    ) -> None:
+        """Makes the other levels from level 0, and reports the share that is done."""
+        total, done = sum(level.description.box.voxels for level in self.levels[1:]), 0
+        for finer, coarser in itertools.pairwise(self.levels):
+            fill = partial(_zarr_pyramid.fill_chunk, finer, coarser, are_labels=self.labels)
+            chunks = coarser.description.box.cut(coarser.chunk)
+            lanes = (budget or Budget()).lanes(finer.chunk_bytes)
+            with closing(in_lanes(fill, chunks, lanes)) as counts:
+                for voxels in counts:
+                    done += voxels
+                    report(done / total)
+
+    def commit(self) -> None:
+        self._place.commit()
+
+    def discard(self) -> None:
+        self._place.discard()

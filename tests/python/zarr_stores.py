@@ -1,0 +1,62 @@
+"""Stores that zarr alone writes, and what other programs find in ours."""
+
+import numpy as np
+import zarr
+
+VOLUME = np.random.default_rng(0).integers(0, 4000, (13, 22, 35), "uint16")
+_KINDS = {"t": "time", "c": "channel"}
+
+
+def axes(names, unit="micrometer", **units):
+    units = {"t": "second", "c": None} | units
+    listed = [
+        {"name": name, "type": _KINDS.get(name, "space"), "unit": units.get(name, unit)}
+        for name in names
+    ]
+    return [{key: value for key, value in axis.items() if value} for axis in listed]
+
+
+def placed(scale, translation=None):
+    steps = [{"type": "scale", "scale": list(scale)}]
+    return steps + [{"type": "translation", "translation": translation}] * bool(translation)
+
+
+def write_ome(path, arrays, axes, transforms, version="0.5", **more):
+    """`more` goes into the multiscale."""
+    datasets = [
+        {"path": f"s{level}", "coordinateTransformations": each}
+        for level, each in enumerate(transforms)
+    ]
+    multiscale = {"axes": axes, "datasets": datasets, **more}
+    group = write_group(path, version, multiscales=[multiscale])
+    for level, array in enumerate(arrays):
+        group.create_array(f"s{level}", data=array, chunks=(8,) * array.ndim)
+    return path
+
+
+def write_group(path, version, **ome):
+    if version == "0.5":
+        return zarr.create_group(path, attributes={"ome": {"version": version, **ome}})
+    for multiscale in ome.get("multiscales", []):
+        multiscale["version"] = version
+    return zarr.create_group(path, zarr_format=2, attributes=ome)
+
+
+def contents(folder):
+    """Every file's bytes, hidden ones too."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def levels(path):
+    """Each level's values, scale and translation, once ome-zarr-models has accepted the store."""
+    from ome_zarr_models import v04, v05
+
+    group = zarr.open_group(path, mode="r")
+    image = (v05 if group.metadata.zarr_format == 3 else v04).Image.from_zarr(group)
+    (multiscale,) = getattr(image.attributes, "ome", image.attributes).multiscales
+    found = []
+    for dataset in multiscale.datasets:
+        scale, translation = dataset.coordinateTransformations
+        found.append((group[dataset.path][...], scale.scale, translation.translation))
+    return found
