@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import math
+import sys
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -241,6 +242,16 @@ def _framework_of_type(kind: type) -> Framework:
 
 def framework_of(array: Any) -> Framework:
     return NUMPY if type(array) is np.ndarray else _framework_of_type(array.__class__)
+
+
+def is_dask(array: Any) -> bool:
+    module = sys.modules.get("dask.array")
+    return module is not None and isinstance(array, module.Array)
+
+
+def refuse_unknown_chunks(array: Array, name: str) -> None:
+    if any(map(math.isnan, array.shape)):
+        raise ValueError(f"{name} has chunks of unknown sizes; call its compute_chunk_sizes()")
 
 
 def admit(array: Any, name: str) -> Array:

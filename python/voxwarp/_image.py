@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import _checks, _native
 from ._engine import Side, operand
-from ._frameworks import NUMPY, Array, framework_of, type_name
+from ._frameworks import NUMPY, Array, framework_of, is_dask, refuse_unknown_chunks, type_name
 from ._metadata import Metadata
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Image:
     always lists axes as x, y, z, whatever the array's order.
 
     Attributes:
-        array: A NumPy, PyTorch, CuPy or JAX array. It is not copied.
+        array: A NumPy, PyTorch, CuPy, JAX or Dask array. It is not copied or computed.
         layout: Its axes, such as "zyx" (the default), "xyz" or "tzyxc": t is time and c components.
         spacing, origin: One number for each spatial axis.
         direction: The matrix whose columns are the axes.
@@ -70,7 +70,11 @@ class Image:
         time_step: float = 0.0,
         time_origin: float = 0.0,
     ) -> None:
-        self.array = np.asanyarray(array) if framework_of(array) is NUMPY else array
+        if is_dask(array):
+            refuse_unknown_chunks(array, "array")
+        elif framework_of(array) is NUMPY:
+            array = np.asanyarray(array)
+        self.array = array
         type_name(self.array.dtype, "array")
         self.layout = _check_layout(layout, self.array.ndim)
         self.unit = unit
@@ -107,7 +111,9 @@ class Image:
             parts.append(f"direction={listed(np.round(self.direction, 4) + 0)}")
         if self.unit:
             parts.append(f"unit={self.unit!r}")
-        if framework_of(self.array) is not NUMPY:
+        if is_dask(self.array):
+            parts.append(f"dask in {self.array.npartitions} chunks")
+        elif framework_of(self.array) is not NUMPY:
             parts.append(f"{framework_of(self.array).module_name} on {self.array.device}")
         return f"<voxwarp.Image {', '.join(parts)}>"
 

@@ -1,4 +1,5 @@
 import pytest
+from cluster import client  # noqa: F401
 
 
 @pytest.fixture(scope="module")
