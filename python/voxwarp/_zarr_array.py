@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -14,8 +15,9 @@ from numpy.typing import NDArray
 from ._boxes import AXES, Box, in_box_order
 from ._external import Description, UnreadableError
 
-if int(zarr.__version__.split(".")[0]) < 3:
-    raise ImportError(f"zarr {zarr.__version__} is older than 3")
+# From then on a chunk's file appears in one step, which a task that is run twice relies on.
+if [int(number) for number in re.findall(r"\d+", zarr.__version__)[:3]] < [3, 1, 3]:
+    raise ImportError(f"zarr {zarr.__version__} is older than 3.1.3")
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from ._zarr_array import Stored
 from ._zarr_tasks import stop_sign
 from ._zarr_write import Draft
 
-_CONNECT_SECONDS, _STOP_SECONDS = 10, 10
+_STOP_SECONDS = 10
 _MOST_TASK_BYTES = 1 << 30  # the most work that is lost with a worker's thread
 _TASKS_FOR_A_THREAD = 4  # so that all end at about the same time
 
@@ -59,7 +59,7 @@ def _connect(address: str) -> Any:
     logging.disable()  # the command reports a failure in one line
     try:
         connect: Callable[..., Any] = distributed.Client
-        return connect(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return connect(address, set_as_default=False)
     except ValueError as error:
         raise ValueError(
             f"--scheduler {address} is no address ({error}); give one such as tcp://10.0.0.1:8786"

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from cluster import client  # noqa: F401
 
@@ -8,3 +10,9 @@ def on_the_cpu():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VOXWARP_DEVICE", "cpu")
         yield
+
+
+@pytest.fixture
+def with_python(build_dir):
+    """What the package's entry point sets up."""
+    return {"VOXWARP_PYTHON": sys.executable, "PYTHONPATH": str(build_dir / "python")}

@@ -20,12 +20,6 @@ def series(tmp_path, monkeypatch):
     return write_series(tmp_path / "côté 1", step=0.6 * TURN[:, 1] + 0.8 * TURN[:, 2])
 
 
-@pytest.fixture
-def with_python(build_dir):
-    """What the package's entry point sets up."""
-    return {"VOXWARP_PYTHON": sys.executable, "PYTHONPATH": str(build_dir / "python")}
-
-
 def test_the_entry_point(build_dir, series, tmp_path):
     (tmp_path / "pydicom.py").write_text("raise SystemExit('imported from the working folder')")
     command = [sys.executable, "-Pm", "voxwarp", "convert", series, "-", "--format", "nrrd"]

@@ -32,3 +32,18 @@ def test_particles_pass_the_island_and_never_enter_it(tmp_path, monkeypatch):
     assert np.hypot(paths[..., 0], paths[..., 1]).min() < radius + found["CELL_KM"]
     assert (paths[-1, :, 0] > radius).mean() > 0.9  # the rest met it head on
     assert (tmp_path / "island.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_light_sheet_cells_come_out_round_and_in_place(build_dir, tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setenv("PYTHONPATH", str(build_dir / "python"))
+    monkeypatch.setattr(sys, "argv", ["lightsheet.py", str(tmp_path)])
+    found = runpy.run_path(str(ROOT / "examples/lightsheet.py"))
+    image = vw.read(found["store"])
+    assert image.unit == "um"
+    directions = np.random.default_rng(0).normal(size=(200, 3))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    for *centre, radius in found["CELLS"]:
+        assert vw.sample(image, centre + radius * directions).min() > 250  # of 410
+        assert vw.sample(image, centre + (radius - 0.9) * directions).max() < 40
+    assert (tmp_path / "lightsheet.png").read_bytes().startswith(b"\x89PNG")

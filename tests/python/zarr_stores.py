@@ -1,5 +1,7 @@
 """Stores that zarr alone writes, and what other programs find in ours."""
 
+import time
+
 import numpy as np
 import zarr
 
@@ -59,4 +61,12 @@ def levels(path):
     for dataset in multiscale.datasets:
         scale, translation = dataset.coordinateTransformations
         found.append((group[dataset.path][...], scale.scale, translation.translation))
+    return found
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
     return found

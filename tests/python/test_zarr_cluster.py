@@ -1,0 +1,132 @@
+"""--scheduler, on a real cluster of two worker processes."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+import voxwarp as vw
+from cluster import worker_pids
+from numpy.testing import assert_array_equal
+from zarr_stores import VOLUME, contents, levels, wait_for
+
+pytestmark = pytest.mark.usefixtures("on_the_cpu")
+
+JOB = "resample in.tif out.zarr --like like.nrrd --rotate 10,-20,30 --fill 7 --interp nearest"
+JOB += " --chunks 16 --levels 3 --device cpu"
+
+
+@pytest.fixture(autouse=True)
+def inputs(tmp_path, monkeypatch, client):
+    """The workers have started elsewhere, so they cannot follow a relative path."""
+    worker_pids(client)
+    monkeypatch.chdir(tmp_path)
+    vw.write("in.tif", vw.Image(VOLUME, 2, unit="um"))
+    vw.write("like.nrrd", vw.Image(np.zeros((26, 44, 60), "u1"), unit="um"))
+
+
+@pytest.fixture
+def submit(start, with_python, client):
+    def run(words, address=client.scheduler.address):
+        keywords = {"env": os.environ | with_python, "stderr": subprocess.PIPE, "text": True}
+        return start(f"{words} --scheduler {address}", **keywords)
+
+    return run
+
+
+def failure_of(process, status=1):
+    (line,) = process.communicate(timeout=120)[1].splitlines()
+    assert process.returncode == status
+    assert sorted(os.listdir()) == ["in.tif", "like.nrrd"]
+    return line
+
+
+def busy_workers(pids):
+    return [pid for pid in pids if psutil.Process(pid).children()]
+
+
+def test_killing_a_worker_changes_no_result(submit, client, voxwarp, with_python, tmp_path):
+    voxwarp(*JOB.split(), env=with_python)
+    alone = contents(Path("out.zarr"))
+    expected = vw.resample(
+        vw.read("in.tif"), like="like.nrrd", rotate=(10, -20, 30), fill=7, interp="nearest"
+    )
+    assert_array_equal(levels("out.zarr")[0][0], expected.array)
+    vw.write("out.zarr", VOLUME)
+
+    pids = worker_pids(client)
+    with submit(JOB) as process:
+        wait_for(lambda: any(tmp_path.glob(".voxwarp-*/store/0/c")))
+        victim = wait_for(lambda: busy_workers(pids))[0]
+        os.kill(victim, signal.SIGKILL)
+        assert (process.communicate(timeout=300)[1], process.returncode) == ("", 0)
+    assert victim not in worker_pids(client)
+    assert contents(Path("out.zarr")) == alone
+    assert sorted(os.listdir()) == ["in.tif", "like.nrrd", "out.zarr"]
+
+
+def test_frames_and_labels_from_a_store_into_itself(submit):
+    series = vw.Image(np.stack([VOLUME % 4, VOLUME % 3]), layout="tzyx")
+    vw.write("a.zarr", series)
+    with submit("shrink a.zarr a.zarr --factor 2 --reduce max --levels 2 --labels") as process:
+        assert (process.communicate(timeout=300)[1], process.returncode) == ("", 0)
+    full, half = levels("a.zarr")
+    expected = vw.shrink(series, 2, "max")
+    assert_array_equal(full[0], expected.array)
+    assert_array_equal(half[0], vw.shrink(expected, 2, "mode", "keep").array)
+
+
+def test_ctrl_c_stops_the_workers_too(submit, client, tmp_path):
+    pids = worker_pids(client)
+    with submit("resample in.tif out.zarr --size 512 --chunks 8 --max-memory 64M") as process:
+        wait_for(lambda: any(tmp_path.glob(".voxwarp-*/store/0/c")))
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate(timeout=120)[1], process.returncode) == ("", -signal.SIGINT)
+    assert not busy_workers(pids)
+    assert sorted(os.listdir()) == ["in.tif", "like.nrrd"]
+
+
+def test_a_failure_on_a_worker_is_passed_on(submit):
+    line = failure_of(submit("convert in.tif out.zarr --device cuda:99"))
+    assert line.startswith("voxwarp: out.zarr: on worker tcp://127.0.0.1:")
+    assert "cuda" in line
+
+
+def test_workers_without_voxwarp(submit, client):
+    def hide():
+        sys.modules["hidden"] = sys.modules.get("voxwarp")
+        sys.modules["voxwarp"] = None
+
+    def restore():
+        del sys.modules["voxwarp"]
+        if module := sys.modules.pop("hidden"):
+            sys.modules["voxwarp"] = module
+
+    client.run(hide)
+    try:
+        line = failure_of(submit("convert in.tif out.zarr"))
+    finally:
+        client.run(restore)
+    assert "lacks a package" in line
+    assert "pip install 'voxwarp[dask]" in line
+
+
+def test_a_scheduler_that_is_not_there(submit, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "0.5s")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        line = failure_of(submit("convert in.tif out.zarr", address))
+    assert f"cannot reach a Dask scheduler at {address}" in line
+
+
+def test_what_a_cluster_cannot_do(submit):
+    assert "--scheduler needs a Zarr output" in failure_of(submit("convert in.tif out.nrrd"), 2)
+    with open("like.nrrd") as file:
+        path = f"/proc/{os.getpid()}/fd/{file.fileno()}"
+        assert "name a file that they share" in failure_of(submit(f"convert {path} out.zarr"), 2)
