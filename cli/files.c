@@ -1,5 +1,6 @@
 #include "files.h"
 
+#include "cap.h"
 #include "commands/command.h"
 #include "frames/standard.h"
 #include "interrupt.h"
@@ -23,6 +24,7 @@ static vw_read_options read_options_from_flags(const arguments *args)
         .nifti_form = arg_int(args, OPT_NIFTI_FORM),
         .warn = relay_warning,
         .allow_outside_data = arg_find(args, OPT_ALLOW_OUTSIDE_DATA) != NULL,
+        .threads = arg_int(args, OPT_THREADS),
     };
 }
 
@@ -127,12 +129,6 @@ bool has_geometry(const vw_reader *reader)
     return strcmp(format, "raw") != 0 && strcmp(format, "npy") != 0 && strcmp(format, "Zarr") != 0;
 }
 
-vw_status read_whole(vw_reader *reader, vw_image *image, vw_error *err)
-{
-    TRY(vw_image_alloc(vw_reader_info(reader), image, err));
-    return vw_reader_read(reader, &(vw_part){vw_box_of_image(&image->info), image->buffer}, err);
-}
-
 static const vw_read_options warnings_only = {.struct_size = sizeof warnings_only,
                                               .warn = relay_warning};
 
@@ -157,6 +153,7 @@ vw_status read_transform(const arguments *args, const char *path, vw_transform *
         append(layout, sizeof layout, "%s", strchr(layout, 'c') ? "" : "c");
         options.layout = layout;
     }
+    options.max_memory = most_bytes_to_hold(args);
     return vw_transform_read(path, &options, transform, err);
 }
 
@@ -184,7 +181,7 @@ vw_status open_output(const arguments *args, const char *path, const vw_image_in
     const vw_write_options options = {
         .struct_size = sizeof options,
         .compress = arg_find(args, OPT_COMPRESS) != NULL,
-        .threads = arg_int(args, OPT_THREADS),
+        .threads = compressing_threads(args),
         .layout = arg_text(args, OPT_LAYOUT),
         .like = vw_reader_metadata(from.grid),
         .warn = relay_warning,

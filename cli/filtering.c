@@ -9,7 +9,7 @@
 typedef struct filtering {
     vw_reader *input; /* none is open for video */
     vw_image_info info;
-    vw_image mask;
+    held_image mask;
     vw_plan *plan;
 } filtering;
 
@@ -69,7 +69,7 @@ vw_status run_filter(const arguments *args, filter_flags_fn read_own_flags, vw_e
     filtering state = {0};
     const vw_status status = filter(args, read_own_flags, &state, err);
     vw_plan_free(state.plan);
-    vw_image_free(&state.mask);
+    held_image_release(&state.mask);
     vw_reader_close(state.input);
     return status;
 }

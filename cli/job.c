@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include "cap.h"
 #include "commands/command.h"
 #include "frames/standard.h"
 #include "interrupt.h"
@@ -17,6 +18,7 @@ vw_run_options run_options_from_flags(const arguments *args)
         .threads = arg_int(args, OPT_THREADS),
         .max_memory = arg_whole(args, OPT_MAX_MEMORY),
         .max_device_memory = arg_whole(args, OPT_MAX_DEVICE_MEMORY),
+        .whole_process = caps_whole_process(args),
     };
 }
 
@@ -85,6 +87,8 @@ void job_report(const job *work)
 {
     const vw_report *report = &work->report;
     print_device(report);
+    if (report->scratch_bytes)
+        print_detail("scratch %.1f MiB", (double)report->scratch_bytes / (1 << 20));
     print_detail("time    start %.3f s, read %.3f s, compute %.3f s, write %.3f s, total %.3f s",
                  report->start_seconds, report->read_seconds, report->work_seconds,
                  report->write_seconds, progress_seconds(&work->bar));

@@ -1,4 +1,5 @@
 /* The voxwarp command: parse the arguments, run one command, and report how it went. */
+#include "cap.h"
 #include "commands/command.h"
 #include "help.h"
 #include "interrupt.h"
@@ -19,6 +20,7 @@ static vw_status run(const arguments *args, vw_error *err)
     else if (arg_find(args, OPT_VERBOSE))
         set_verbosity(VERBOSE);
     TRY(accept_worker_share(err));
+    keep_heap_lean(args);
 
     if (arg_find(args, OPT_HELP))
         print_help(args->command);

@@ -57,27 +57,23 @@ static vw_status check_mask(const arguments *args, const vw_image_info *mask,
 }
 
 static vw_status read_mask(const arguments *args, const vw_image_info *input,
-                           bool input_has_geometry, vw_image *mask, vw_error *err)
+                           bool input_has_geometry, held_image *mask, vw_error *err)
 {
-    vw_reader *reader;
-    TRY(open_mask(args, &reader, err));
-    vw_status status = check_mask(args, vw_reader_info(reader), input,
-                                  input_has_geometry && has_geometry(reader), err);
-    if (status == VW_OK)
-        status = read_whole(reader, mask, err);
-    vw_reader_close(reader);
-    return status;
+    TRY(open_mask(args, &mask->reader, err));
+    TRY(check_mask(args, vw_reader_info(mask->reader), input,
+                   input_has_geometry && has_geometry(mask->reader), err));
+    return hold_image(args, mask, err);
 }
 
 vw_status missing_data_from_flags(const arguments *args, const vw_image_info *input,
-                                  bool input_has_geometry, vw_image *mask,
+                                  bool input_has_geometry, held_image *mask,
                                   vw_resample_options *options, vw_error *err)
 {
     options->has_nodata = arg_find(args, OPT_NODATA) != NULL;
     options->nodata = arg_number(args, OPT_NODATA);
     options->has_min_weight = arg_find(args, OPT_MIN_WEIGHT) != NULL;
     options->min_weight = arg_number(args, OPT_MIN_WEIGHT);
-    options->mask = arg_find(args, OPT_MASK) ? mask : NULL;
+    options->mask = arg_find(args, OPT_MASK) ? &mask->image : NULL;
     if (options->has_min_weight && !options->has_nodata && !options->mask)
         return fail(err, VW_EINVAL,
                     "--min-weight would have no effect; it needs --nodata or --mask");

@@ -2,12 +2,12 @@
 #ifndef CLI_MISSING_H
 #define CLI_MISSING_H
 
-#include "arguments.h"
+#include "cap.h"
 
-/* Adds to `options`, which then may point to `mask`. Release that with vw_image_free once they and
+/* Adds to `options`, which then may point to `mask`. Release that once they and
  * their plan are done with, after a failure too. `input_has_geometry` is as has_geometry says. */
 vw_status missing_data_from_flags(const arguments *args, const vw_image_info *input,
-                                  bool input_has_geometry, vw_image *mask,
+                                  bool input_has_geometry, held_image *mask,
                                   vw_resample_options *options, vw_error *err);
 
 #endif

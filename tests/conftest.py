@@ -18,6 +18,8 @@ sys.path.insert(0, str(BUILD / "python"))
 os.environ.setdefault("VOXWARP_CACHE", str(BUILD / "kernel-cache"))
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 os.environ.setdefault("POCL_WORK_GROUP_METHOD", "loops")
+# Small files go in tiles only under a cap that is smaller than the program itself.
+os.environ["VOXWARP_CAP"] = "buffers"
 
 
 @pytest.fixture(scope="session")

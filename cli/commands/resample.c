@@ -13,7 +13,7 @@ typedef struct resampling {
     vw_image_info info;      /* of the input */
     vw_transform *transform;
     double *frame_matrices;
-    vw_image mask;
+    held_image mask;
     vw_plan *plan;
 } resampling;
 
@@ -57,7 +57,7 @@ static vw_status run(const arguments *args, vw_error *err)
     resampling state = {0};
     const vw_status status = resample(args, &state, err);
     vw_plan_free(state.plan);
-    vw_image_free(&state.mask);
+    held_image_release(&state.mask);
     vw_frame_matrices_free(state.frame_matrices);
     vw_transform_free(state.transform);
     vw_reader_close(state.like);

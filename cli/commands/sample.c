@@ -14,9 +14,9 @@
 
 /* All that the command holds. Starts zeroed. */
 typedef struct sampling {
-    vw_reader *reader;
+    held_image input, mask;
     vw_points *points;
-    vw_image input, mask, table;
+    vw_image table;
     point_space space;
     vw_resample_options options;
 } sampling;
@@ -34,18 +34,18 @@ static const char *source_name(const char *path)
 /* The voxels come last, since a slip in anything else shows much sooner. */
 static vw_status read_inputs(const arguments *args, sampling *state, vw_error *err)
 {
-    TRY(open_input(args, &state->reader, err));
-    const vw_image_info *info = vw_reader_info(state->reader);
+    TRY(open_input(args, &state->input.reader, err));
+    const vw_image_info *info = vw_reader_info(state->input.reader);
     TRY(interpolation_from_flags(args, info->grid.ndim, &state->options, err));
     state->options.gradient = arg_find(args, OPT_GRADIENT) != NULL;
     TRY(read_points(points_path(args), info->grid.ndim, &state->points, err));
     const vw_image *points = vw_points_coordinates(state->points);
     TRY(space_from_flags(args, &info->grid, points, &state->space, &state->options, err));
-    TRY(missing_data_from_flags(args, info, has_geometry(state->reader), &state->mask,
+    TRY(missing_data_from_flags(args, info, has_geometry(state->input.reader), &state->mask,
                                 &state->options, err));
     print_image("input", input_path(args), info);
     print_detail("points  %s: %" PRId64, points_path(args), points->info.grid.size[VW_X]);
-    return read_whole(state->reader, &state->input, err);
+    return hold_image(args, &state->input, err);
 }
 
 /* Samples an image that is 1 all over, a batch at a time. As a rule the first batch settles it. */
@@ -53,7 +53,8 @@ static vw_status find_point_inside(const sampling *state, bool *found, vw_error 
 {
     enum { BATCH = 1 << 14 };
     uint8_t one = 1, inside[BATCH];
-    const vw_image ones = {{.grid = state->input.info.grid, .type = VW_UINT8}, {.data = &one}};
+    const vw_image ones = {{.grid = state->input.image.info.grid, .type = VW_UINT8},
+                           {.data = &one}};
     vw_resample_options options = {.struct_size = sizeof options,
                                    .interp = {VW_NEAREST},
                                    .world = state->options.world,
@@ -78,17 +79,19 @@ static vw_status sample(const arguments *args, sampling *state, vw_error *err)
 {
     const progress_bar clock = progress_start(args->command->name);
     TRY(read_inputs(args, state, err));
-    const vw_image_info *info = &state->input.info;
+    const vw_image_info *info = &state->input.image.info;
     vw_image values;
     TRY(table_create(args, info, state->space.points.info.grid.size[VW_X], &state->table, &values,
                      err));
+    count_against_cap(args, &state->table);
     job work = job_start(args); /* no sooner, or an interrupt would wait for a pipe */
     work.bar = clock;
     const double read_seconds = job_lap(&work);
 
     const vw_run_options run = job_run_options(&work);
     TRY(job_end_run(
-        &work, vw_sample(&state->input, &state->space.points, &values, &state->options, &run, err),
+        &work,
+        vw_sample(&state->input.image, &state->space.points, &values, &state->options, &run, err),
         err));
     bool meets_input;
     TRY(find_point_inside(state, &meets_input, err));
@@ -101,7 +104,7 @@ static vw_status sample(const arguments *args, sampling *state, vw_error *err)
     resume_interrupts();
     TRY(check_interrupt(err));
     TRY(table_write(args, info, state->points, &state->table, err));
-    work.report.read_seconds = read_seconds;
+    work.report.read_seconds += read_seconds;
     work.report.write_seconds = job_lap(&work);
     job_report(&work);
     return VW_OK;
@@ -117,10 +120,9 @@ static vw_status run(const arguments *args, vw_error *err)
     const vw_status status = sample(args, &state, err);
     space_free(&state.space);
     vw_image_free(&state.table);
-    vw_image_free(&state.mask);
-    vw_image_free(&state.input);
+    held_image_release(&state.mask);
+    held_image_release(&state.input);
     vw_points_free(state.points);
-    vw_reader_close(state.reader);
     return status;
 }
 

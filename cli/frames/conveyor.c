@@ -2,6 +2,7 @@
  * waits for its neighbours' counts. */
 #include "frames/conveyor.h"
 
+#include "cap.h"
 #include "frames/standard.h"
 #include "messages.h"
 
@@ -137,6 +138,8 @@ static vw_status allocate_slots(conveyor *belt, vw_error *err)
     for (int slot = 0; slot < work->frames_in_flight; slot++) {
         TRY(vw_image_alloc(&work->input, &belt->inputs[slot], err));
         TRY(vw_image_alloc(&work->output, &belt->outputs[slot], err));
+        count_against_cap(work->args, &belt->inputs[slot]);
+        count_against_cap(work->args, &belt->outputs[slot]);
     }
     return VW_OK;
 }

@@ -3,12 +3,13 @@
 #ifndef CLI_FRAMES_CONVEYOR_H
 #define CLI_FRAMES_CONVEYOR_H
 
-#include <voxwarp/voxwarp.h>
+#include "arguments.h"
 
 /* One frame for each of the three stages to work on. */
 enum { MOST_FRAMES_IN_FLIGHT = 3 };
 
 typedef struct conveyor_job {
+    const arguments *args;
     vw_image_info input, output; /* of one frame */
     int frames_in_flight;
     /* Called in order, on the calling thread. */

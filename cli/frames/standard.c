@@ -151,7 +151,7 @@ vw_status spool_standard_input(vw_error *err)
     if (standard_input_bytes() >= 0 && lseek(STDIN_FILENO, 0, SEEK_CUR) == 0)
         return VW_OK;
     const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : P_tmpdir;
+    folder = folder && *folder ? folder : access("/var/tmp", W_OK) == 0 ? "/var/tmp" : P_tmpdir;
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/voxwarp-XXXXXX", folder);
     const int scratch = mkstemp(path);

@@ -22,7 +22,8 @@ typedef struct video {
 
 bool is_video_job(const arguments *args)
 {
-    return is_standard_stream(input_path(args)) && writes_raw_frames(args);
+    return args->command != &sample_command && !speaks_ants(args->command) &&
+           is_standard_stream(input_path(args)) && writes_raw_frames(args);
 }
 
 vw_status video_frame_from_flags(const arguments *args, vw_image_info *frame, vw_error *err)
@@ -66,7 +67,7 @@ static vw_status share_memory(conveyor_job *belt, int64_t frame_bytes, vw_run_op
     const int64_t slot_bytes = frame_bytes + output_bytes;
     while (belt->frames_in_flight > 1 && slot_bytes > run->max_memory / 2 / belt->frames_in_flight)
         belt->frames_in_flight--;
-    run->max_memory -= belt->frames_in_flight * slot_bytes;
+    run->max_memory -= run->whole_process ? 0 : belt->frames_in_flight * slot_bytes;
     return VW_OK;
 }
 
@@ -83,7 +84,8 @@ vw_status run_video_job(const arguments *args, const vw_plan *plan, const vw_ima
                   .report = {.struct_size = sizeof(vw_report)}};
     clip.run.report = &clip.report;
     clip.run.repeats = input_bytes < 0 ? FRAMES_EXPECTED_OF_A_PIPE : input_bytes / frame_bytes;
-    conveyor_job belt = {.input = *frame,
+    conveyor_job belt = {.args = args,
+                         .input = *frame,
                          .output = *vw_plan_output(plan),
                          .compute = compute_frame,
                          .context = &clip};

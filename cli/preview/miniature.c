@@ -1,5 +1,6 @@
 #include "preview/miniature.h"
 
+#include "cap.h"
 #include "messages.h"
 
 /* Room for a 512 x 512 x 512 scan, which has a voxel for every pixel of a panel. */
@@ -54,8 +55,9 @@ vw_status read_miniature(job *work, vw_reader *input, vw_image *miniature, vw_er
     frame.frames = 1;
     vw_image_info thinned = frame;
     const int64_t cap = arg_whole(work->args, OPT_MAX_MEMORY);
-    TRY(thinned_grid(&frame, cap ? cap : MOST_BYTES, &thinned.grid, err));
+    TRY(thinned_grid(&frame, cap ? cap / 2 : MOST_BYTES, &thinned.grid, err));
     TRY(vw_image_alloc(&thinned, miniature, err));
+    count_against_cap(work->args, miniature);
 
     collector into = {.image = miniature};
     const vw_source source = vw_reader_source(input);

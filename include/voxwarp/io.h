@@ -46,6 +46,10 @@ typedef struct vw_read_options {
     vw_warning_fn warn;
     void *warn_context;
     bool allow_outside_data; /* a detached header may name files outside its own folder tree */
+    int threads;             /* Default: the cores that this process may use */
+    /* A displacement field of more bytes stays in its file, as a VW_MEMORY_SOURCE, and its
+     * transform then belongs to one thread at a time. Default: no limit. */
+    int64_t max_memory;
 } vw_read_options;
 
 typedef struct vw_reader vw_reader;
@@ -63,6 +67,10 @@ VW_API const char *vw_reader_format(const vw_reader *reader); /* "NRRD", "NIfTI-
 
 /* Reads a box into host memory. Any box works, but compressed files are fast only in order. */
 VW_API vw_status vw_reader_read(vw_reader *reader, const vw_part *part, vw_error *err);
+
+/* Decodes a compressed file or a pipe, of which nothing has been read, into a scratch file (see
+ * vw_plan_stream), after which any box is fast. Other files are left as they are. */
+VW_API vw_status vw_reader_spool(vw_reader *reader, vw_error *err);
 
 /* Decodes the rest of a compressed file and compares its checksum, as reading the last voxel does.
  * Call it before trusting boxes that stop short of that. */

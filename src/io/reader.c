@@ -10,7 +10,8 @@ struct vw_reader {
     char *path;
     vw_reading file;
     int64_t data_start, data_bytes; /* in the stream */
-    bool is_verified;
+    int threads;
+    bool has_read, is_verified;
 };
 
 static vw_status blame(const vw_reader *reader, vw_status status, vw_error *err)
@@ -65,6 +66,10 @@ static vw_status read_header(vw_reader *reader, vw_error *err)
     const vw_format *format;
     if ((unsigned)file->options->nifti_form > VW_NIFTI_FORM_QFORM)
         return vw_fail(err, VW_EINVAL, "%d is not a vw_nifti_form", (int)file->options->nifti_form);
+    if (file->options->threads < 0 || file->options->threads > VW_MAX_THREADS)
+        return vw_fail(err, VW_EINVAL, "%d threads were asked for; the range is 1 to %d",
+                       file->options->threads, VW_MAX_THREADS);
+    reader->threads = file->options->threads ? file->options->threads : vw_usual_threads();
     VW_TRY(find_format(file, &format, err));
     VW_TRY(format->read_header(file, err));
     settle_frames(&file->info);
@@ -186,11 +191,45 @@ static vw_status read_bytes(void *context, int64_t offset, char *bytes, int64_t 
     return VW_OK;
 }
 
+static vw_status read_plain_bytes(void *context, int64_t offset, char *bytes, int64_t count,
+                                  vw_error *err)
+{
+    const vw_reader *reader = context;
+    return vw_stream_read_at(reader->file.stream, reader->data_start + offset, bytes, count, err);
+}
+
+static bool can_seek(const vw_reader *reader)
+{
+    return reader->file.decoder.read || reader->file.stream->length >= 0;
+}
+
+vw_status vw_reader_spool(vw_reader *reader, vw_error *err)
+{
+    if (!reader)
+        return vw_fail(err, VW_EINVAL, "the reader is NULL");
+    if (can_seek(reader))
+        return VW_OK;
+    reader->file.stream->position = reader->data_start;
+    VW_TRY(blame(reader, vw_stream_spool(&reader->file.stream, reader->data_bytes, err), err));
+    reader->data_start = 0;
+    return VW_OK;
+}
+
+/* If a voxel's values lie far apart, as NIfTI's vectors do, each box would decode all again. */
+static bool goes_back_and_forth(const vw_reader *reader, const vw_box *box)
+{
+    const vw_reading *file = &reader->file;
+    const vw_box whole = vw_box_of_image(&file->info);
+    return !can_seek(reader) && !vw_storage_is_sequential(&file->storage, &file->info) &&
+           !vw_box_contains(box, &whole) &&
+           (reader->has_read || !vw_stream_can_restart(file->stream));
+}
+
 vw_status vw_reader_verify(vw_reader *reader, vw_error *err)
 {
     if (!reader)
         return vw_fail(err, VW_EINVAL, "the reader is NULL");
-    if (reader->is_verified || reader->file.decoder.read || reader->file.stream->length >= 0)
+    if (reader->is_verified || can_seek(reader))
         return VW_OK;
     char last;
     return blame(reader, read_bytes(reader, reader->data_bytes - 1, &last, 1, err), err);
@@ -208,8 +247,17 @@ vw_status vw_reader_read(vw_reader *reader, const vw_part *part, vw_error *err)
         return status == VW_OK ? VW_OK
                                : blame(reader, vw_fail(err, status, "%s", cause.message), err);
     }
+    if (goes_back_and_forth(reader, &part->box))
+        VW_TRY(vw_reader_spool(reader, err));
+    reader->has_read = true;
+    const int64_t row_bytes = part->box.size[VW_X] * vw_bytes_per_voxel(&file->info);
+    const bool is_direct =
+        vw_stream_is_plain_file(file->stream) && row_bytes >= VW_SHORTEST_DIRECT_READ;
     const vw_transfer transfer = {
-        .storage = &file->storage, .info = &file->info, .move = read_bytes, .context = reader};
+        .storage = &file->storage,
+        .info = &file->info,
+        .mover = is_direct ? (vw_mover){read_plain_bytes, reader, reader->threads}
+                           : (vw_mover){read_bytes, reader, 1}};
     return blame(reader, vw_transfer_part(&transfer, part, err), err);
 }
 
@@ -220,14 +268,13 @@ static vw_status read_box(void *reader, const vw_part *part, vw_error *err)
 
 vw_source vw_reader_source(vw_reader *reader)
 {
-    vw_source source = {.struct_size = sizeof(vw_source),
-                        .read = read_box,
-                        .context = reader,
-                        .sequential =
-                            reader && reader->file.stream && reader->file.stream->length < 0,
-                        .rewinds = true};
-    if (reader)
-        memcpy(source.chunk, reader->file.decoder.chunk, sizeof source.chunk);
+    vw_source source = {.struct_size = sizeof(vw_source), .read = read_box, .context = reader};
+    if (!reader)
+        return source;
+    const vw_stream *stream = reader->file.stream;
+    source.sequential = stream && stream->length < 0;
+    source.rewinds = !stream || vw_stream_can_restart(stream);
+    memcpy(source.chunk, reader->file.decoder.chunk, sizeof source.chunk);
     return source;
 }
 

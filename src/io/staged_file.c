@@ -1,5 +1,6 @@
 #include "io/staged_file.h"
 
+#include "core/scratch_file.h"
 #include "io/path.h"
 #include "io/switchover.h"
 
@@ -11,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 struct vw_staged_file {
@@ -166,12 +166,11 @@ vw_status vw_staged_open_scratch(const vw_staged_file *neighbour, vw_staged_file
     *file = new_file();
     if (!*file)
         return vw_fail_memory(err);
-    const char *folder = getenv("TMPDIR");
     vw_text target = {0};
     if (neighbour->target)
         vw_text_print(&target, "%s", neighbour->target);
     else
-        vw_text_print(&target, "%s/", folder && *folder ? folder : P_tmpdir);
+        vw_text_print(&target, "%s/", vw_scratch_folder());
     (*file)->target = target.bytes;
     return create_beside_target(*file, 0600) ? VW_OK : fail_system("create a scratch file", err);
 }
@@ -208,12 +207,7 @@ int64_t vw_staged_length(const vw_staged_file *file)
 
 int64_t vw_staged_room(const vw_staged_file *file)
 {
-    struct statvfs disk;
-    int64_t room;
-    if (!file->target || fstatvfs(file->descriptor, &disk) != 0 || disk.f_blocks == 0 ||
-        __builtin_mul_overflow(disk.f_bavail, disk.f_frsize, &room))
-        return INT64_MAX;
-    return room;
+    return file->target ? vw_disk_room(file->descriptor) : INT64_MAX;
 }
 
 vw_status vw_staged_write(vw_staged_file *file, int64_t offset, const void *bytes, int64_t count,

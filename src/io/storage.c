@@ -81,21 +81,7 @@ vw_status vw_part_validate(const vw_part *part, const vw_image_info *info, vw_er
 static vw_status move_runs(const vw_transfer *transfer, const vw_view *file, char *bytes,
                            vw_error *err)
 {
-    const int *order = transfer->storage->order;
-    int64_t run = (int64_t)vw_type_size(file->type);
-    int outer = 0; /* the first axis along which there are gaps */
-    for (; outer < VW_VIEW_AXES && file->stride[order[outer]] == run; outer++)
-        run *= file->size[order[outer]];
-    const int64_t runs = vw_view_bytes(file) / run;
-    for (int64_t r = 0; r < runs; r++) {
-        int64_t offset = file->offset, rest = r;
-        for (int i = outer; i < VW_VIEW_AXES; i++) {
-            offset += rest % file->size[order[i]] * file->stride[order[i]];
-            rest /= file->size[order[i]];
-        }
-        VW_TRY(transfer->move(transfer->context, offset, bytes + r * run, run, err));
-    }
-    return VW_OK;
+    return vw_move_runs(&transfer->mover, file, transfer->storage->order, bytes, err);
 }
 
 /* `scratch` has room for two pieces: one as the file stores it, and one in the image's type. */

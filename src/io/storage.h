@@ -2,7 +2,7 @@
 #ifndef VW_IO_STORAGE_H
 #define VW_IO_STORAGE_H
 
-#include "core/view.h"
+#include "core/runs.h"
 #include "io/text.h"
 
 #define VW_BIG_ENDIAN_HOST (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
@@ -29,16 +29,11 @@ int64_t vw_storage_bytes(const vw_storage *storage, const vw_image_info *info);
 /* Do whole voxels follow each other in (frame, z, y, x) order? */
 bool vw_storage_is_sequential(const vw_storage *storage, const vw_image_info *info);
 
-/* Moves bytes from or to `offset`, which counts from the first value. Offsets rise within a box. */
-typedef vw_status (*vw_bytes_fn)(void *context, int64_t offset, char *bytes, int64_t count,
-                                 vw_error *err);
-
 typedef struct vw_transfer {
     const vw_storage *storage;
     const vw_image_info *info;
     bool to_file;
-    vw_bytes_fn move;
-    void *context;
+    vw_mover mover; /* its offsets count from the first value */
 } vw_transfer;
 
 /* Fails unless the part is a box of the image, in host memory. */

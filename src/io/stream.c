@@ -1,5 +1,6 @@
 #include "io/stream.h"
 
+#include "core/scratch_file.h"
 #include "core/view.h"
 
 #include <errno.h>
@@ -15,15 +16,21 @@ typedef struct file_stream {
     int descriptor;
 } file_stream;
 
-static vw_status read_file(vw_stream *stream, char *bytes, int64_t count, int64_t *done,
-                           vw_error *err)
+static vw_status read_file_at(const vw_stream *stream, int64_t position, char *bytes, int64_t count,
+                              int64_t *done, vw_error *err)
 {
-    const int descriptor = ((file_stream *)stream)->descriptor;
+    const int descriptor = ((const file_stream *)stream)->descriptor;
     do
-        *done = stream->length >= 0 ? pread(descriptor, bytes, (size_t)count, stream->made)
+        *done = stream->length >= 0 ? pread(descriptor, bytes, (size_t)count, position)
                                     : read(descriptor, bytes, (size_t)count);
     while (*done < 0 && errno == EINTR);
     return *done < 0 ? vw_fail(err, VW_EIO, "cannot read: %s", strerror(errno)) : VW_OK;
+}
+
+static vw_status read_file(vw_stream *stream, char *bytes, int64_t count, int64_t *done,
+                           vw_error *err)
+{
+    return read_file_at(stream, stream->made, bytes, count, done, err);
 }
 
 static void close_file(vw_stream *stream)
@@ -31,9 +38,10 @@ static void close_file(vw_stream *stream)
     close(((file_stream *)stream)->descriptor);
 }
 
+static const vw_stream_kind file_kind = {.make = read_file, .release = close_file};
+
 static vw_status adopt_file(int descriptor, vw_stream **stream, vw_error *err)
 {
-    static const vw_stream_kind kind = {.make = read_file, .release = close_file};
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return vw_fail(err, VW_EIO, "cannot read: %s", strerror(errno));
@@ -43,7 +51,7 @@ static vw_status adopt_file(int descriptor, vw_stream **stream, vw_error *err)
     if (!file)
         return vw_fail_memory(err);
     file->descriptor = descriptor;
-    file->stream.kind = &kind;
+    file->stream.kind = &file_kind;
     file->stream.length = S_ISREG(status.st_mode) ? status.st_size : -1;
     file->stream.most_bytes = S_ISREG(status.st_mode) ? status.st_size : INT64_MAX;
     *stream = &file->stream;
@@ -143,8 +151,9 @@ static vw_status read_some(vw_stream *stream, char *bytes, int64_t count, int64_
                            vw_error *err)
 {
     enum { LONG_STRETCH = 4096, LONGEST_CALL = 1 << 30 };
+    const int64_t long_stretch = stream->length >= 0 ? VW_SHORTEST_DIRECT_READ : LONG_STRETCH;
     VW_TRY(catch_up(stream, err));
-    if (stream->position == stream->made && count >= LONG_STRETCH) {
+    if (stream->position == stream->made && count >= long_stretch) {
         stream->held = 0;
         VW_TRY(stream->kind->make(stream, bytes, vw_min(count, LONGEST_CALL), done, err));
         stream->made += *done;
@@ -158,16 +167,74 @@ static vw_status read_some(vw_stream *stream, char *bytes, int64_t count, int64_
     return VW_OK;
 }
 
+static vw_status fail_truncated(vw_error *err)
+{
+    return vw_fail(
+        err, VW_EFORMAT,
+        "the file is truncated: it ends before the image does; copy or download it again");
+}
+
 vw_status vw_stream_read(vw_stream *stream, void *bytes, int64_t count, vw_error *err)
 {
     for (int64_t at = 0, done; at < count; at += done) {
         VW_TRY(read_some(stream, (char *)bytes + at, count - at, &done, err));
         if (done == 0)
-            return vw_fail(err, VW_EFORMAT,
-                           "the file is truncated: it ends before the image does; copy or "
-                           "download it again");
+            return fail_truncated(err);
     }
     return VW_OK;
+}
+
+bool vw_stream_is_plain_file(const vw_stream *stream)
+{
+    return stream->kind == &file_kind && stream->length >= 0;
+}
+
+bool vw_stream_can_restart(const vw_stream *stream)
+{
+    while (stream->parent)
+        stream = stream->parent;
+    return stream->length >= 0 || stream->kind->restart;
+}
+
+vw_status vw_stream_read_at(const vw_stream *stream, int64_t position, char *bytes, int64_t count,
+                            vw_error *err)
+{
+    for (int64_t at = 0, done; at < count; at += done) {
+        VW_TRY(read_file_at(stream, position + at, bytes + at, count - at, &done, err));
+        if (done == 0)
+            return fail_truncated(err);
+    }
+    return VW_OK;
+}
+
+static vw_status copy_to_scratch(vw_stream *stream, int64_t count, int descriptor, vw_error *err)
+{
+    enum { STEP_BYTES = 1 << 20 };
+    char *bytes = malloc(STEP_BYTES);
+    vw_status status = bytes ? VW_OK : vw_fail_memory(err);
+    for (int64_t at = 0; at < count && status == VW_OK; at += STEP_BYTES) {
+        const int64_t step = vw_min(STEP_BYTES, count - at);
+        status = vw_stream_read(stream, bytes, step, err);
+        if (status == VW_OK)
+            status = vw_scratch_file_write(&descriptor, at, bytes, step, err);
+    }
+    free(bytes);
+    return status == VW_OK ? vw_stream_verify(stream, err) : status;
+}
+
+vw_status vw_stream_spool(vw_stream **stream, int64_t count, vw_error *err)
+{
+    int descriptor;
+    VW_TRY(vw_scratch_file_open(count, &descriptor, err));
+    vw_stream *encoded = *stream;
+    vw_status status = copy_to_scratch(encoded, count, descriptor, err);
+    if (status == VW_OK)
+        status = adopt_file(descriptor, stream, err);
+    if (status == VW_OK)
+        vw_stream_close(encoded);
+    else
+        close(descriptor);
+    return status;
 }
 
 vw_status vw_stream_unwrap(vw_stream **stream, const char **head, int64_t *count, vw_error *err)

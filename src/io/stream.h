@@ -72,6 +72,21 @@ vw_status vw_stream_peek(vw_stream *stream, int64_t wanted, const char **bytes, 
 /* Fails if the stream ends before `count` bytes. */
 vw_status vw_stream_read(vw_stream *stream, void *bytes, int64_t count, vw_error *err);
 
+/* Shorter reads are faster through the window, even if it is not all used. */
+enum { VW_SHORTEST_DIRECT_READ = 256 };
+
+bool vw_stream_is_plain_file(const vw_stream *stream);
+
+/* Reads from a plain file, and leaves the stream as it is, so that many threads may do so. */
+vw_status vw_stream_read_at(const vw_stream *stream, int64_t position, char *bytes, int64_t count,
+                            vw_error *err);
+
+/* False if it comes from a pipe. */
+bool vw_stream_can_restart(const vw_stream *stream);
+
+/* Replaces *stream with a scratch file of its next `count` bytes, which have been verified. */
+vw_status vw_stream_spool(vw_stream **stream, int64_t count, vw_error *err);
+
 /* Replaces `line` with the next one, without its end. `found` is false at the end of the stream.
  * For headers: it fails beyond VW_LONGEST_HEADER. */
 vw_status vw_stream_line(vw_stream *stream, vw_text *line, bool *found, vw_error *err);

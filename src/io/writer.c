@@ -1,5 +1,6 @@
 /* Writing any format: let it make the header, store boxes, then put the files in place. */
 #include "core/grid.h"
+#include "core/slices.h"
 #include "core/system.h"
 #include "io/format.h"
 #include "io/output.h"
@@ -242,12 +243,9 @@ vw_status vw_writer_open_external(const char *name, const vw_image_info *info,
 static bool continues_output(const vw_writer *writer, const vw_box *box)
 {
     const vw_box whole = vw_box_of_image(&writer->file.info);
-    int64_t first = 0, last = 0;
-    for (int a = VW_FRAME; a >= VW_X; a--) {
-        first = first * whole.size[a] + box->start[a];
-        last = last * whole.size[a] + box->start[a] + box->size[a] - 1;
-    }
-    return first == writer->voxels_written && last - first + 1 == vw_box_count(box);
+    const vw_box stretch = vw_stretch_around(box, &whole);
+    return vw_voxels_before(box, &whole) == writer->voxels_written &&
+           vw_box_count(&stretch) == vw_box_count(box);
 }
 
 static bool is_sequential(const vw_writer *writer)
@@ -285,8 +283,7 @@ static vw_status write_part(vw_writer *writer, const vw_part *part, vw_error *er
     const vw_transfer transfer = {.storage = &file->storage,
                                   .info = &file->info,
                                   .to_file = true,
-                                  .move = write_bytes,
-                                  .context = writer};
+                                  .mover = {write_bytes, writer, 1}};
     vw_error cause = {0};
     const vw_external_output *external = &writer->external;
     const vw_status status =

@@ -67,7 +67,7 @@ static vw_status read_array(reading *file, vw_stream *stream, vw_error *err)
     vw_image array;
     VW_TRY(vw_image_alloc(&npy.info, &array, err));
     const vw_transfer transfer = {
-        .storage = &npy.storage, .info = &npy.info, .move = read_onward, .context = stream};
+        .storage = &npy.storage, .info = &npy.info, .mover = {read_onward, stream, 1}};
     status = vw_transfer_part(&transfer, &(vw_part){vw_box_of_image(&npy.info), array.buffer}, err);
     if (status == VW_OK)
         status = vw_stream_verify(stream, err);

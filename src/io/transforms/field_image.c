@@ -67,36 +67,64 @@ static vw_status describe_field(const vw_reader *reader, vw_image_info *info, vw
     return VW_OK;
 }
 
-static void release_image(void *image)
+/* In memory, or else in its open file. */
+typedef struct held_field {
+    vw_image image;
+    vw_reader *reader;
+    vw_source source;
+} held_field;
+
+static void release_field(void *context)
 {
-    vw_image_free(image);
-    free(image);
+    held_field *field = context;
+    if (field->image.buffer.memory == VW_MEMORY_HOST)
+        vw_image_free(&field->image);
+    vw_reader_close(field->reader);
+    free(field);
+}
+
+static vw_status hold_field(const char *path, int64_t most_bytes, held_field *field, vw_error *err)
+{
+    vw_image_info info;
+    int64_t bytes;
+    VW_TRY(vw_blame("", path, describe_field(field->reader, &info, err), err));
+    VW_TRY(vw_blame("", path, vw_image_bytes(&info, &bytes, err), err));
+    if (most_bytes > 0 && bytes > most_bytes) {
+        VW_TRY(vw_reader_spool(field->reader, err));
+        field->source = vw_reader_source(field->reader);
+        field->image = (vw_image){info, {.memory = VW_MEMORY_SOURCE, .data = &field->source}};
+        return VW_OK;
+    }
+    VW_TRY(vw_blame("", path, vw_image_alloc(&info, &field->image, err), err));
+    const vw_part all = {vw_box_of_image(&info), field->image.buffer};
+    VW_TRY(vw_reader_read(field->reader, &all, err));
+    vw_reader_close(field->reader);
+    field->reader = NULL;
+    return VW_OK;
 }
 
 /* The transform takes over `field`, unless this fails. */
-static vw_status read_field(const char *path, vw_reader *reader, vw_image *field,
+static vw_status read_field(const char *path, const vw_read_options *given, held_field *field,
                             vw_transform **transform, vw_error *err)
 {
-    vw_image_info info;
-    VW_TRY(vw_blame("", path, describe_field(reader, &info, err), err));
-    VW_TRY(vw_blame("", path, vw_image_alloc(&info, field, err), err));
-    VW_TRY(vw_reader_read(reader, &(vw_part){vw_box_of_image(&info), field->buffer}, err));
-    VW_TRY(vw_blame("", path, vw_transform_create(info.grid.ndim, transform, err), err));
+    VW_TRY(open_field(path, *given, &field->reader, err));
+    VW_TRY(hold_field(path, given->max_memory, field, err));
+    VW_TRY(
+        vw_blame("", path, vw_transform_create(field->image.info.grid.ndim, transform, err), err));
     const vw_field_options options = {
-        .struct_size = sizeof options, .release = release_image, .release_context = field};
-    return vw_blame("", path, vw_transform_append_field(*transform, field, &options, err), err);
+        .struct_size = sizeof options, .release = release_field, .release_context = field};
+    return vw_blame("", path, vw_transform_append_field(*transform, &field->image, &options, err),
+                    err);
 }
 
 vw_status vw_transform_of_image(const char *path, const vw_read_options *options,
                                 vw_transform **transform, vw_error *err)
 {
-    vw_reader *reader = NULL;
-    VW_TRY(open_field(path, *options, &reader, err));
-    vw_image *field = calloc(1, sizeof *field);
-    const vw_status status = field ? read_field(path, reader, field, transform, err)
-                                   : vw_blame("", path, vw_fail_memory(err), err);
+    held_field *field = calloc(1, sizeof *field);
+    if (!field)
+        return vw_blame("", path, vw_fail_memory(err), err);
+    const vw_status status = read_field(path, options, field, transform, err);
     if (status != VW_OK)
-        release_image(field);
-    vw_reader_close(reader);
+        release_field(field);
     return status;
 }

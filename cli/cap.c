@@ -1,0 +1,76 @@
+#include "cap.h"
+
+#include "frames/video.h"
+#include "messages.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool caps_whole_process(const arguments *args)
+{
+    const char *counted = getenv("VOXWARP_CAP");
+    return arg_find(args, OPT_MAX_MEMORY) && !(counted && strcmp(counted, "buffers") == 0);
+}
+
+void keep_heap_lean(const arguments *args)
+{
+#ifdef M_MMAP_THRESHOLD
+    if (caps_whole_process(args))
+        mallopt(M_MMAP_THRESHOLD, 256 << 10);
+#else
+    (void)args;
+#endif
+}
+
+void count_against_cap(const arguments *args, const vw_image *image)
+{
+    int64_t bytes;
+    if (caps_whole_process(args) && vw_image_bytes(&image->info, &bytes, NULL) == VW_OK)
+        memset(image->buffer.data, 0, (size_t)bytes);
+}
+
+int64_t most_bytes_to_hold(const arguments *args)
+{
+    enum { SHARES = 8 };    /* a job may have several such images */
+    if (is_video_job(args)) /* every frame needs all of them */
+        return INT64_MAX;
+    if (arg_find(args, OPT_MAX_MEMORY))
+        return arg_whole(args, OPT_MAX_MEMORY) / SHARES + 1;
+    vw_device_info cpu = {.struct_size = sizeof cpu};
+    vw_device_describe(0, &cpu);
+    return cpu.memory / 2 / SHARES;
+}
+
+int compressing_threads(const arguments *args)
+{
+    enum { CAP_PER_THREAD = 96 << 20, AMPLE_THREADS = 32 };
+    const int asked = arg_int(args, OPT_THREADS);
+    const int64_t allowed = 1 + arg_whole(args, OPT_MAX_MEMORY) / CAP_PER_THREAD;
+    if (!caps_whole_process(args) || allowed >= (asked ? asked : AMPLE_THREADS))
+        return asked;
+    return (int)allowed;
+}
+
+vw_status hold_image(const arguments *args, held_image *held, vw_error *err)
+{
+    const vw_image_info *info = vw_reader_info(held->reader);
+    int64_t bytes;
+    TRY(vw_image_bytes(info, &bytes, err));
+    if (bytes <= most_bytes_to_hold(args)) {
+        TRY(vw_image_alloc(info, &held->image, err));
+        const vw_part all = {vw_box_of_image(info), held->image.buffer};
+        return vw_reader_read(held->reader, &all, err);
+    }
+    TRY(vw_reader_spool(held->reader, err));
+    held->source = vw_reader_source(held->reader);
+    held->image = (vw_image){*info, {.memory = VW_MEMORY_SOURCE, .data = &held->source}};
+    return VW_OK;
+}
+
+void held_image_release(held_image *held)
+{
+    if (held->image.buffer.memory == VW_MEMORY_HOST)
+        vw_image_free(&held->image);
+    vw_reader_close(held->reader);
+}

@@ -1,0 +1,37 @@
+/* Keeping the command under --max-memory. */
+#ifndef CLI_CAP_H
+#define CLI_CAP_H
+
+#include "arguments.h"
+
+#include <voxwarp/io.h>
+
+/* Whether the flag was given, and counts all that is resident, not just the job's buffers. */
+bool caps_whole_process(const arguments *args);
+
+/* Under such a cap, has the allocator give large blocks back as they are freed. */
+void keep_heap_lean(const arguments *args);
+
+/* Makes a new image resident, so that a run under such a cap leaves room for it. */
+void count_against_cap(const arguments *args, const vw_image *image);
+
+/* The most that a mask, a field or a sampled image may take if it is to be read whole. */
+int64_t most_bytes_to_hold(const arguments *args);
+
+/* The threads that may compress, each with its own buffers. 0 stands for all cores. */
+int compressing_threads(const arguments *args);
+
+/* An image in memory or, if it is too large, in its file. It starts zeroed, and must not move. */
+typedef struct held_image {
+    vw_image image;
+    vw_reader *reader;
+    vw_source source;
+} held_image;
+
+/* Reads the image of `reader`, or readies it to be read in parts. */
+vw_status hold_image(const arguments *args, held_image *held, vw_error *err);
+
+/* Closes the reader too. */
+void held_image_release(held_image *held);
+
+#endif
