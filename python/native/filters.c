@@ -1,12 +1,6 @@
 /* The filters. */
 #include "native.h"
 
-/* It points into itself, so it must not be copied. */
-typedef struct filter {
-    vw_filter_options options;
-    int vector_axes[3];
-} filter;
-
 static bool read_filter(PyObject *tuple, int ndim, filter *out)
 {
     int kind, stencil, output, physical, x_last, reduce, keep_remainder;
@@ -28,8 +22,12 @@ static bool read_filter(PyObject *tuple, int ndim, filter *out)
            read_doubles(sigma, out->options.sigma, 3);
 }
 
-static void take_shared_options(const vw_resample_options *shared, vw_filter_options *options)
+bool read_filter_of_job(PyObject *tuple, const job *work, filter *out)
 {
+    if (!read_filter(tuple, work->source.info.grid.ndim, out))
+        return false;
+    const vw_resample_options *shared = &work->options;
+    vw_filter_options *options = &out->options;
     for (int a = 0; a < 3; a++)
         options->boundary[a] = shared->boundary[a];
     options->fill = shared->fill;
@@ -40,6 +38,7 @@ static void take_shared_options(const vw_resample_options *shared, vw_filter_opt
     options->has_min_weight = shared->has_min_weight;
     options->min_weight = shared->min_weight;
     options->mask = shared->mask;
+    return true;
 }
 
 PyObject *native_filter(PyObject *module, PyObject *arguments)
@@ -53,11 +52,10 @@ PyObject *native_filter(PyObject *module, PyObject *arguments)
     filter chosen;
     vw_image target;
     bool done = read_job(job_tuple, &work) && read_operand(target_tuple, &target) &&
-                read_filter(filter_tuple, work.source.info.grid.ndim, &chosen);
+                read_filter_of_job(filter_tuple, &work, &chosen);
     if (done) {
         vw_error err;
         unlocked stretch;
-        take_shared_options(&work.options, &chosen.options);
         work.run.wait = wait;
         unlock_for_run(&stretch, &work.run);
         const vw_status status = vw_filter(&work.source, &target, &chosen.options, &work.run, &err);

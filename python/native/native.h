@@ -56,6 +56,17 @@ bool read_job(PyObject *tuple, job *work);
 /* Why a run gave up a GPU, or NULL if it did not. */
 const char *fallback_note(const vw_report *report);
 
+/* ---- filters.c ------------------------------------------------------------------------------- */
+
+/* It points into itself, so it must not be copied. */
+typedef struct filter {
+    vw_filter_options options;
+    int vector_axes[3];
+} filter;
+
+/* With the options that filters share with resampling taken from the job. */
+bool read_filter_of_job(PyObject *tuple, const job *work, filter *out);
+
 /* ---- unlocked.c ------------------------------------------------------------------------------ */
 
 /* A stretch of work without the GIL. */
@@ -79,6 +90,8 @@ void relock_after_run(unlocked *work, vw_run_options *run);
 PyObject *native_run(PyObject *module, PyObject *arguments);
 PyObject *native_filter(PyObject *module, PyObject *arguments);
 PyObject *native_filtered_grid(PyObject *module, PyObject *arguments);
+PyObject *native_input_boxes(PyObject *module, PyObject *arguments);
+PyObject *native_run_part(PyObject *module, PyObject *arguments);
 PyObject *native_sample(PyObject *module, PyObject *arguments);
 PyObject *native_create_sampler(PyObject *module, PyObject *arguments);
 PyObject *native_ask_sampler(PyObject *module, PyObject *arguments);

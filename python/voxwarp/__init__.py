@@ -7,7 +7,7 @@
 `affine`, `resize`, `resize_argmax`, `sample`, `Sampler` and `spline_coefficients` take NumPy,
 PyTorch, CuPy and JAX arrays. `gradient`, `mean`, `gaussian` and `shrink` take those or an Image.
 `voxwarp.sitk`, `voxwarp.ndimage` and `voxwarp.nnunet` stand in for the resamplers of SimpleITK,
-SciPy and nnU-Net.
+SciPy and nnU-Net. `voxwarp.dask` works lazily, on arrays that are larger than memory.
 """
 
 from . import _native

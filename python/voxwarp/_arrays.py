@@ -51,6 +51,25 @@ def index_matrix(matrix: NDArray[np.float64], offset: Sequence[float]) -> tuple[
     return tuple([value for row, shift in rows for value in (*row[::-1], shift)])
 
 
+def mapping(
+    a: Array, side: Side, matrix: ArrayLike, offset: ArrayLike | None, shape: Any, how: Settings
+) -> Job:
+    ndim = len(side.spatial)
+    linear = _checks.numbers(matrix, "matrix")
+    if linear.shape != (ndim, ndim):
+        if linear.shape in ((), (ndim,)):
+            linear = np.eye(ndim) * linear
+        elif not (parts := _checks.affine_parts(linear, ndim)):
+            raise ValueError(f"matrix has the shape {linear.shape}, but a has {ndim} spatial axes")
+        elif offset is not None:
+            raise ValueError("matrix holds an offset already, so offset must be left out")
+        else:
+            linear, offset = parts
+    shifts = _checks.per_axis(0 if offset is None else offset, "offset", ndim, _checks.number)
+    rows = index_matrix(linear, shifts)
+    return Job(_engine.RESAMPLE, how, side, side, _output_shape(a, side, shape), rows)
+
+
 def affine(
     a: Array,
     matrix: ArrayLike,
@@ -97,31 +116,12 @@ def affine(
     given, a = a, _missing.voxels_of(a, "a")
     side = spatial_side(a, channel_axis)
     ndim = len(side.spatial)
-    linear = _checks.numbers(matrix, "matrix")
-    if linear.shape != (ndim, ndim):
-        if linear.shape in ((), (ndim,)):
-            linear = np.eye(ndim) * linear
-        elif not (parts := _checks.affine_parts(linear, ndim)):
-            raise ValueError(f"matrix has the shape {linear.shape}, but a has {ndim} spatial axes")
-        elif offset is not None:
-            raise ValueError("matrix holds an offset already, so offset must be left out")
-        else:
-            linear, offset = parts
-    shifts = _checks.per_axis(0 if offset is None else offset, "offset", ndim, _checks.number)
     if shape is None and out is not None and getattr(out, "ndim", None) == a.ndim:
         shape = [out.shape[axis] for axis in side.spatial[::-1]]
     how = settings(
         ndim, interp, boundary, fill, device, options, antialias=antialias, nodata=nodata
     )
-    job = Job(
-        _engine.RESAMPLE,
-        how,
-        side,
-        side,
-        _output_shape(a, side, shape),
-        index_matrix(linear, shifts),
-    )
-    return _missing.run(job, given, a, mask, dtype, out)
+    return _missing.run(mapping(a, side, matrix, offset, shape, how), given, a, mask, dtype, out)
 
 
 def unit_grid(size: tuple[int, ...]) -> Grid:

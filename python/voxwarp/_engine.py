@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from ._native import Grid, Memory, Operand, Steps
 
 RESAMPLE, COEFFICIENTS = range(2)
+MISSES_INPUT = (
+    "the output misses the input entirely, so every voxel is the fill value; "
+    "check the origin, the units and the transform"
+)
 _ABSENT = (-1, -1, -1)
 
 
@@ -138,10 +142,7 @@ def _compute(job: Job, array: Array, output: Array) -> None:
         if fallback:
             _checks.warn(fallback)
     if missed and job.warns_of_missing:
-        _checks.warn(
-            "the output misses the input entirely, so every voxel is the fill value; "
-            "check the origin, the units and the transform"
-        )
+        _checks.warn(MISSES_INPUT)
 
 
 def check_out(out: Array, like: Array, shape: tuple[int, ...], dtype: Any) -> str:

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from typing import Any, TypeVar, Unpack
 
 from . import _checks, _engine, _missing, _native
 from ._arrays import spatial_side, unit_grid
 from ._engine import Job, Side
-from ._frameworks import Array, type_name
+from ._frameworks import Admit, Array, type_name
 from ._image import Image, Lengths, grid_of, image_on, roles_of_layout, side_of_layout
 from ._metadata import Change
 from ._settings import Filter, Names, RunOptions, SmoothOptions, filter_settings, refuse_unknown
-
-if TYPE_CHECKING:
-    from ._native import Grid
 
 GRADIENT, MEAN, GAUSSIAN, SHRINK = range(1, 5)
 OPERATORS = {"sobel": 0, "sobel121": 1, "central": 2}
@@ -25,13 +22,15 @@ REMAINDERS = {"drop": False, "keep": True}
 T = TypeVar("T")
 
 
-class _Input:
+class Input:
     """An Image or a bare array, and how a result becomes the same."""
 
-    def __init__(self, a: Image | Array, channel_axis: int | None) -> None:
+    def __init__(
+        self, a: Image | Array, channel_axis: int | None, admit: Admit = _missing.voxels_of
+    ) -> None:
         self.image = a if isinstance(a, Image) else None
         self.given = a.array if isinstance(a, Image) else a
-        self.array = _missing.voxels_of(self.given, "a")
+        self.array = admit(self.given, "a")
         _engine.refuse_empty(self.array)
         if self.image is None:
             self.side = spatial_side(self.array, channel_axis)
@@ -69,11 +68,16 @@ class _Input:
         if self.image:
             mask = _missing.in_layout(mask, self.image)
         result = _missing.run(job, self.given, self.array, mask, dtype, out)
-        return self.wrap(result, job.target.grid or self.grid, Change.VALUES)
+        return self.wrap(result, job)
 
-    def wrap(self, result: Array, grid: Grid, change: Change) -> Any:
+    def wrap(self, result: Array, job: Job) -> Any:
         if not self.image:
             return result
+        is_gradient = isinstance(job.operation, Filter) and job.operation.kind == GRADIENT
+        grid, change = (
+            job.target.grid or self.grid,
+            Change.MEANING if is_gradient else Change.VALUES,
+        )
         layout = self.image.layout + "c" * (result.ndim - self.array.ndim)
         times = self.image.time_step, self.image.time_origin
         return image_on(grid, result, layout, times, self.image._metadata.after(change))
@@ -90,6 +94,35 @@ def _widen_components(job: Job, layout: str, length: int) -> None:
         job.target.batch += (len(shape),)
         shape.append(length)
     job.shape = tuple(shape)
+
+
+def gradient_job(
+    source: Input,
+    operator: str,
+    output: str,
+    physical: bool,
+    boundary: Names,
+    device: str | None,
+    options: Mapping[str, Any],
+) -> Job:
+    refuse_unknown(options, RunOptions)
+    chosen = Filter(
+        GRADIENT,
+        _checks.choice(operator, "operator", OPERATORS),
+        _checks.choice(output, "output", OUTPUTS),
+        _checks.flag(physical, "physical"),
+        x_last=not source.image,
+    )
+    job = source.job(chosen, boundary, 0, device, None, options)
+    if output != "magnitude":
+        layout = source.image.layout if source.image else ""
+        _widen_components(job, layout, source.ndim + (output == "both"))
+    return job
+
+
+def gradient_type(source: Input, dtype: Any, out: Array | None) -> str:
+    usual = "float64" if type_name(source.array.dtype, "a") == "float64" else "float32"
+    return _missing.result_type(usual, dtype, out)
 
 
 def gradient(
@@ -120,25 +153,15 @@ def gradient(
 
     The rest is as for `affine`.
     """
-    source = _Input(a, channel_axis)
-    refuse_unknown(options, RunOptions)
+    source = Input(a, channel_axis)
     if _missing.is_masked_array(source.given) and source.given.mask.any():
         raise ValueError("the gradient takes no missing data; pass a.filled(value)")
-    chosen = Filter(
-        GRADIENT,
-        _checks.choice(operator, "operator", OPERATORS),
-        _checks.choice(output, "output", OUTPUTS),
-        _checks.flag(physical, "physical"),
-        x_last=not source.image,
-    )
-    job = source.job(chosen, boundary, 0, device, None, options)
-    if output != "magnitude":
-        layout = source.image.layout if source.image else ""
-        _widen_components(job, layout, source.ndim + (output == "both"))
-    usual = "float64" if type_name(source.array.dtype, "a") == "float64" else "float32"
-    dtype = _missing.result_type(usual, dtype, out)
-    result = _missing.run(job, source.given, source.array, None, dtype, out)
-    return source.wrap(result, source.grid, Change.MEANING)
+    job = gradient_job(source, operator, output, physical, boundary, device, options)
+    return source.run(job, None, gradient_type(source, dtype, out), out)
+
+
+def mean_filter(source: Input, window: int | Sequence[int]) -> Filter:
+    return Filter(MEAN, window=source.for_xyz(window, "window", _checks.count))
 
 
 def mean(
@@ -164,8 +187,8 @@ def mean(
 
     The rest is as for `affine`.
     """
-    source = _Input(a, channel_axis)
-    chosen = Filter(MEAN, window=source.for_xyz(window, "window", _checks.count))
+    source = Input(a, channel_axis)
+    chosen = mean_filter(source, window)
     return source.run(source.job(chosen, boundary, fill, device, nodata, options), mask, dtype, out)
 
 
@@ -174,6 +197,11 @@ def _sigma(value: Any, name: str) -> float:
     if not 0 <= found < float("inf"):
         raise ValueError(f"{name} must be finite, and 0 or more, not {value!r}")
     return found
+
+
+def gaussian_filter(source: Input, sigma: Lengths) -> Filter:
+    read = _checks.length_in(source.grid[4], _sigma) if source.image else _sigma
+    return Filter(GAUSSIAN, sigma=source.for_xyz(sigma, "sigma", read))
 
 
 def gaussian(
@@ -195,10 +223,20 @@ def gaussian(
     `sigma` is in an Image's unit, or is text that names one; for a bare array it is in voxels. 0
     leaves an axis alone. The rest is as for `mean`.
     """
-    source = _Input(a, channel_axis)
-    read = _checks.length_in(source.grid[4], _sigma) if source.image else _sigma
-    chosen = Filter(GAUSSIAN, sigma=source.for_xyz(sigma, "sigma", read))
+    source = Input(a, channel_axis)
+    chosen = gaussian_filter(source, sigma)
     return source.run(source.job(chosen, boundary, fill, device, nodata, options), mask, dtype, out)
+
+
+def shrink_filter(
+    source: Input, factor: int | Sequence[int], reduce: str, remainder: str
+) -> Filter:
+    return Filter(
+        SHRINK,
+        window=source.for_xyz(factor, "factor", _checks.count),
+        reduce=_checks.choice(reduce, "reduce", REDUCTIONS),
+        keep_remainder=_checks.choice(remainder, "remainder", REMAINDERS),
+    )
 
 
 def shrink(
@@ -225,11 +263,6 @@ def shrink(
 
     The rest is as for `affine`.
     """
-    source = _Input(a, channel_axis)
-    chosen = Filter(
-        SHRINK,
-        window=source.for_xyz(factor, "factor", _checks.count),
-        reduce=_checks.choice(reduce, "reduce", REDUCTIONS),
-        keep_remainder=_checks.choice(remainder, "remainder", REMAINDERS),
-    )
+    source = Input(a, channel_axis)
+    chosen = shrink_filter(source, factor, reduce, remainder)
     return source.run(source.job(chosen, None, fill, device, nodata, options), mask, dtype, out)

@@ -6,6 +6,7 @@ import functools
 import importlib
 import math
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from ._native import Memory
 
 Array: TypeAlias = Any
+Admit: TypeAlias = Callable[[Any, str], Array]  # checks a user's array, given the argument's name
 
 _INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("u", "")]
 TYPE_NAMES = [*_INTEGERS, "float16", "float32", "float64", "bfloat16"]
@@ -246,6 +248,11 @@ def framework_of(array: Any) -> Framework:
 
 def is_dask(array: Any) -> bool:
     module = sys.modules.get("dask.array")
+    return module is not None and isinstance(array, module.Array)
+
+
+def is_zarr(array: Any) -> bool:
+    module = sys.modules.get("zarr")
     return module is not None and isinstance(array, module.Array)
 
 

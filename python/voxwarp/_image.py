@@ -10,7 +10,15 @@ from numpy.typing import ArrayLike
 
 from . import _checks, _native
 from ._engine import Side, operand
-from ._frameworks import NUMPY, Array, framework_of, is_dask, refuse_unknown_chunks, type_name
+from ._frameworks import (
+    NUMPY,
+    Array,
+    framework_of,
+    is_dask,
+    is_zarr,
+    refuse_unknown_chunks,
+    type_name,
+)
 from ._metadata import Metadata
 
 if TYPE_CHECKING:
@@ -50,7 +58,7 @@ class Image:
     always lists axes as x, y, z, whatever the array's order.
 
     Attributes:
-        array: A NumPy, PyTorch, CuPy, JAX or Dask array. It is not copied or computed.
+        array: A NumPy, PyTorch, CuPy, JAX, Dask or Zarr array. It is not copied or computed.
         layout: Its axes, such as "zyx" (the default), "xyz" or "tzyxc": t is time and c components.
         spacing, origin: One number for each spatial axis.
         direction: The matrix whose columns are the axes.
@@ -72,7 +80,7 @@ class Image:
     ) -> None:
         if is_dask(array):
             refuse_unknown_chunks(array, "array")
-        elif framework_of(array) is NUMPY:
+        elif framework_of(array) is NUMPY and not is_zarr(array):
             array = np.asanyarray(array)
         self.array = array
         type_name(self.array.dtype, "array")

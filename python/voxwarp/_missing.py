@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _engine
 from ._engine import Job, Side
-from ._frameworks import Array, admit, framework_of, mask_beside, needs_double, type_name
+from ._frameworks import Admit, Array, admit, framework_of, mask_beside, needs_double, type_name
 from ._image import Image, grid_of
 from ._settings import Settings
 
@@ -25,7 +25,11 @@ def voxels_of(given: Any, name: str) -> Array:
     return admit(given.data if is_masked_array(given) else given, name)
 
 
-def in_layout(mask: Image | Array | None, image: Image) -> Array | None:
+def _admit_mask(mask: Any, name: str) -> Array:
+    return admit(mask.filled(0) if is_masked_array(mask) else mask, name)
+
+
+def in_layout(mask: Image | Array | None, image: Image, admit: Admit = _admit_mask) -> Array | None:
     """Gives a mask that is an Image the axes of the image's array."""
     if not isinstance(mask, Image):
         return mask
@@ -42,16 +46,12 @@ def in_layout(mask: Image | Array | None, image: Image) -> Array | None:
     if set(mask.layout) - set(image.layout):
         raise ValueError(f"mask has the layout {mask.layout!r}, but the image {image.layout!r}")
     absent = "".join([axis for axis in image.layout if axis not in mask.layout])
-    array = _admit_mask(mask.array)[(None,) * len(absent)]
+    array = admit(mask.array, "mask")[(None,) * len(absent)]
     places = [image.layout.index(axis) for axis in absent + mask.layout]
     return framework_of(array).module.moveaxis(array, list(range(array.ndim)), places)
 
 
-def _admit_mask(mask: Any) -> Array:
-    return admit(mask.filled(0) if is_masked_array(mask) else mask, "mask")
-
-
-def _with_axes_of(mask: Array, array: Array, side: Side) -> Array:
+def with_axes_of(mask: Array, array: Array, side: Side) -> Array:
     shape = tuple(mask.shape)
     if side.batch and mask.ndim == len(side.spatial):
         mask = mask[tuple([None if a in side.batch else slice(None) for a in range(array.ndim)])]
@@ -64,13 +64,18 @@ def _with_axes_of(mask: Array, array: Array, side: Side) -> Array:
     return mask
 
 
+def refuse_idle_min_weight(how: Settings) -> None:
+    """For an input without a mask."""
+    if how.min_weight is not None and how.nodata is None:
+        raise ValueError("min_weight is for missing data; give nodata, mask or a masked array")
+
+
 def mask_of(given: Any, array: Array, side: Side, mask: Any, how: Settings) -> Array | None:
     """What is valid, by both `mask` and the own mask of `given`, whose voxels are `array`."""
-    may_miss = mask is not None or how.nodata is not None or is_masked_array(given)
-    if how.min_weight is not None and not may_miss:
-        raise ValueError("min_weight is for missing data; give nodata, mask or a masked array")
+    if how.min_weight is not None and mask is None and not is_masked_array(given):
+        refuse_idle_min_weight(how)
     if mask is not None:
-        mask = mask_beside(_with_axes_of(_admit_mask(mask), array, side), array)
+        mask = mask_beside(with_axes_of(_admit_mask(mask, "mask"), array, side), array)
     if not (is_masked_array(given) and given.mask.any()):
         return mask
     return ~given.mask if mask is None else ~given.mask & (np.asarray(mask) != 0)

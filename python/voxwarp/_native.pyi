@@ -32,6 +32,13 @@ Coordinates: TypeAlias = tuple[bool, *tuple[bytes, ...]]
 # the points, the values, whether those have a gradient, and whether to wait for a GPU
 Query: TypeAlias = tuple[Operand, Operand, bool, bool]
 
+# A job without its voxels: a Filter or None, the input, the output, an index matrix, and the
+# input's range. Of the operands, only the types and shapes count.
+Whole: TypeAlias = tuple[tuple[Any, ...] | None, Input, Operand, _Floats | None, _Floats | None]
+
+# a piece of a larger image, and the index of its first voxel
+Part: TypeAlias = tuple[Operand, _Ints]
+
 def run(
     operation: int,
     source: Input,
@@ -47,6 +54,13 @@ def filter(chosen: tuple[Any, ...], source: Input, target: Operand, wait: bool, 
     """Tells why a GPU was given up, if one was."""
 
 def filtered_grid(chosen: tuple[Any, ...], grid: Grid, /) -> Grid: ...
+def input_boxes(whole: Whole, boxes: bytes, /) -> bytes:
+    """For int64 rows of a start and a size in the output, those that they need of the input. Each
+    of these begins with the number of the row that needs it."""
+
+def run_part(whole: Whole, inputs: tuple[Part, ...], output: Part, /) -> str | None:
+    """Tells why a GPU was given up, if one was."""
+
 def sample(source: Input, coordinates: Coordinates, query: Query, /) -> str | None:
     """Tells why a GPU was given up, if one was."""
 

@@ -1,0 +1,189 @@
+"""voxwarp's operations on Dask and Zarr arrays, lazily, with the same results as in memory.
+
+>>> import dask.array as da
+>>> import voxwarp.dask as vd
+>>> smooth = vd.gaussian(da.from_zarr("brain.zarr"), 2.0)
+>>> vd.resize(smooth, (4000, 6000, 6000), interp="cubic", chunks=256).to_zarr("large.zarr")
+
+Each function takes the arguments of its namesake in `voxwarp`, with `chunks` in place of `out`, and
+gives a Dask array whose chunks are NumPy or CuPy arrays, as the input's are. An output chunk
+depends only on the input chunks that it needs. Of a Zarr array, each task reads just its own boxes.
+
+`chunks` is whatever Dask's `rechunk` takes, in the array's own order. By default they are the
+input's, made smaller along an axis that shrinks. `threads` is for each task, and 1 by default.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+from numpy.typing import ArrayLike
+
+from . import _arrays, _filters, _missing
+from ._engine import Job
+from ._frameworks import Array
+from ._image import Image, Lengths
+from ._settings import InterpOptions, Names, RunOptions, SmoothOptions, settings
+
+try:
+    from . import _graph
+except ModuleNotFoundError as _error:
+    raise ModuleNotFoundError(
+        f"voxwarp.dask needs {_error.name}; run pip install 'voxwarp[dask]'", name=_error.name
+    ) from _error
+
+__all__ = ["affine", "gaussian", "gradient", "mean", "resize", "shrink"]
+
+
+def affine(
+    a: Array,
+    matrix: ArrayLike,
+    offset: ArrayLike | None = None,
+    shape: int | Sequence[int] | None = None,
+    *,
+    interp: Names = "linear",
+    antialias: bool = False,
+    boundary: Names = "fill",
+    fill: float = 0,
+    dtype: Any = None,
+    chunks: Any = None,
+    device: str | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
+    mask: Array | None = None,
+    **options: Unpack[InterpOptions],
+) -> Array:
+    """Samples `a` at `matrix @ output index + offset`: `voxwarp.affine`, lazily."""
+    a = _graph.admit(a, "a")
+    side = _arrays.spatial_side(a, channel_axis)
+    ndim = len(side.spatial)
+    how = settings(
+        ndim, interp, boundary, fill, device, options, antialias=antialias, nodata=nodata
+    )
+    job = _arrays.mapping(a, side, matrix, offset, shape, how)
+    return _graph.lazy("affine", job, a, mask, dtype, chunks)
+
+
+def resize(
+    a: Array,
+    shape: int | Sequence[int],
+    align: str = "faces",
+    antialias: bool = False,
+    *,
+    interp: Names = "linear",
+    boundary: Names = "fill",
+    fill: float = 0,
+    dtype: Any = None,
+    chunks: Any = None,
+    device: str | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
+    mask: Array | None = None,
+    **options: Unpack[InterpOptions],
+) -> Array:
+    """Gives the spatial axes of `a` a new `shape`: `voxwarp.resize`, lazily."""
+    a = _graph.admit(a, "a")
+    side = _arrays.spatial_side(a, channel_axis)
+    ndim = len(side.spatial)
+    how = settings(
+        ndim, interp, boundary, fill, device, options, antialias=antialias, nodata=nodata
+    )
+    return _graph.lazy(
+        "resize", _arrays.resizing(a, side, shape, align, how), a, mask, dtype, chunks
+    )
+
+
+def _filtered(
+    label: str, source: _filters.Input, job: Job, mask: Any, dtype: Any, chunks: Any
+) -> Any:
+    if source.image:
+        mask = _missing.in_layout(mask, source.image, _graph.admit_mask)
+    return source.wrap(_graph.lazy(label, job, source.array, mask, dtype, chunks), job)
+
+
+def gradient(
+    a: Image | Array,
+    operator: str = "sobel",
+    output: str = "vector",
+    physical: bool = False,
+    *,
+    boundary: Names = "clamp",
+    dtype: Any = None,
+    chunks: Any = None,
+    device: str | None = None,
+    channel_axis: int | None = None,
+    **options: Unpack[RunOptions],
+) -> Any:
+    """The derivatives along each axis, or their magnitude: `voxwarp.gradient`, lazily.
+
+    A new last axis is one chunk, unless `chunks` has an entry for it.
+    """
+    source = _filters.Input(a, channel_axis, _graph.admit)
+    job = _filters.gradient_job(source, operator, output, physical, boundary, device, options)
+    dtype = _filters.gradient_type(source, dtype, None)
+    return _filtered("gradient", source, job, None, dtype, chunks)
+
+
+def mean(
+    a: Image | Array,
+    window: int | Sequence[int],
+    *,
+    boundary: Names = "crop",
+    fill: float = 0,
+    dtype: Any = None,
+    chunks: Any = None,
+    device: str | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
+    mask: Image | Array | None = None,
+    **options: Unpack[SmoothOptions],
+) -> Any:
+    """The mean of a window around each voxel: `voxwarp.mean`, lazily."""
+    source = _filters.Input(a, channel_axis, _graph.admit)
+    chosen = _filters.mean_filter(source, window)
+    job = source.job(chosen, boundary, fill, device, nodata, options)
+    return _filtered("mean", source, job, mask, dtype, chunks)
+
+
+def gaussian(
+    a: Image | Array,
+    sigma: Lengths,
+    *,
+    boundary: Names = "clamp",
+    fill: float = 0,
+    dtype: Any = None,
+    chunks: Any = None,
+    device: str | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
+    mask: Image | Array | None = None,
+    **options: Unpack[SmoothOptions],
+) -> Any:
+    """Blurs with SciPy's sampled Gaussian: `voxwarp.gaussian`, lazily."""
+    source = _filters.Input(a, channel_axis, _graph.admit)
+    chosen = _filters.gaussian_filter(source, sigma)
+    job = source.job(chosen, boundary, fill, device, nodata, options)
+    return _filtered("gaussian", source, job, mask, dtype, chunks)
+
+
+def shrink(
+    a: Image | Array,
+    factor: int | Sequence[int],
+    reduce: str = "mean",
+    remainder: str = "drop",
+    *,
+    fill: float = 0,
+    dtype: Any = None,
+    chunks: Any = None,
+    device: str | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
+    mask: Image | Array | None = None,
+    **options: Unpack[SmoothOptions],
+) -> Any:
+    """One voxel for each block, at that block's centre: `voxwarp.shrink`, lazily."""
+    source = _filters.Input(a, channel_axis, _graph.admit)
+    chosen = _filters.shrink_filter(source, factor, reduce, remainder)
+    job = source.job(chosen, None, fill, device, nodata, options)
+    return _filtered("shrink", source, job, mask, dtype, chunks)
