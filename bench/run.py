@@ -16,6 +16,7 @@ from typing import Any
 import colour
 import filters
 import itk_filter
+import lazy
 import numpy as np
 import peers
 import places
@@ -194,6 +195,8 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
         found |= sections_on("opencl", places.OPENCL, options)
     found["drop-ins"] = lambda: drop_ins(small, budget)
     found["nnunet"] = lambda: segmentation.drop_in(options.trim, budget)
+    if find_spec("dask_image"):
+        found["dask"] = lambda: lazy.race(options.trim, options.degrees, budget)
     found["tiny"] = lambda: tiny_calls(budget)
     if find_spec("SimpleITK"):
         script = Path(__file__).with_name("whole_command.py")

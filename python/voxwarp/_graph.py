@@ -1,8 +1,11 @@
 """A job as a Dask graph, in which each chunk depends on just the chunks that the planner names."""
 
+# mypy: allow-untyped-calls
 from __future__ import annotations
 
+import contextlib
 import functools
+import gc
 import itertools
 import math
 import re
@@ -183,6 +186,18 @@ def _chunk_arguments(
     return found
 
 
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Tasks form no cycles, and searching them for some would take longer than making them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _chunked(label: str, recipe: Recipe, a: Array, source: Array, chunks: Chunks) -> Array:
     """`source` is `a` as a Dask array. If `a` is a Zarr array, each task reads its own boxes."""
     starts, stops = _ends(chunks)
@@ -269,4 +284,6 @@ def lazy(label: str, job: Job, a: Array, mask: Any, dtype: Any, chunks: Any) -> 
     wanted = _wanted_chunks(chunks, usual, recipe)
     # A task takes its frames and channels from one chunk, and makes all that come of them.
     made = [wanted[axis] if axis in job.source.spatial else own for axis, own in enumerate(usual)]
-    return _chunked(label, recipe, a, source, _without_empty(tuple(made))).rechunk(wanted)
+    with _without_collecting():
+        result = _chunked(label, recipe, a, source, _without_empty(tuple(made)))
+    return result.rechunk(wanted)
