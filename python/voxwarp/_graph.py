@@ -78,6 +78,10 @@ def _without_empty(chunks: Chunks) -> Chunks:
     return tuple([tuple(filter(None, sizes)) for sizes in chunks])
 
 
+def without_empty_chunks(array: Array) -> Array:
+    return array.rechunk(_without_empty(array.chunks))
+
+
 def _edges(sizes: tuple[int, ...]) -> list[int]:
     return list(itertools.accumulate(sizes, initial=0))
 
@@ -96,11 +100,11 @@ def _usual_chunks(recipe: Recipe, given: Chunks) -> Chunks:
     return tuple(normalize_chunks(tuple(chunks), job.shape))
 
 
-def _wanted_chunks(chunks: Any, usual: Chunks, recipe: Recipe) -> Chunks:
-    """As `rechunk` reads them. The axis that a gradient adds may be left out."""
+def wanted_chunks(chunks: Any, usual: Chunks, dtype: str, new_axes: int = 0) -> Chunks:
+    """As `rechunk` reads them. The new axis, which a gradient adds, may be left out."""
     if chunks is None:
         return usual
-    shape, given_axes = recipe.job.shape, len(recipe.input_shape)
+    shape, given_axes = tuple(map(sum, usual)), len(usual) - new_axes
     try:
         if isinstance(chunks, dict):
             named = {_checks.axis(a, "an axis", len(shape)): size for a, size in chunks.items()}
@@ -111,9 +115,7 @@ def _wanted_chunks(chunks: Any, usual: Chunks, recipe: Recipe) -> Chunks:
             chunks = [*chunks, None]
         if len(chunks) == len(shape):
             chunks = [old if new is None else new for old, new in zip(usual, chunks, strict=True)]
-        found = normalize_chunks(
-            tuple(chunks), shape, dtype=np.dtype(recipe.output_type), previous_chunks=usual
-        )
+        found = normalize_chunks(tuple(chunks), shape, dtype=np.dtype(dtype), previous_chunks=usual)
         return tuple([tuple([_checks.integer(n, "a size") for n in sizes]) for sizes in found])
     except (ArithmeticError, TypeError, ValueError) as error:
         raise ValueError(f"chunks do not suit a result of the shape {shape}: {error}") from None
@@ -272,7 +274,7 @@ def lazy(label: str, job: Job, a: Array, mask: Any, dtype: Any, chunks: Any) -> 
         return da.empty_like(da.from_array(meta), shape=job.shape, chunks=-1)
     _engine.refuse_empty(a)
 
-    source = source.rechunk(_without_empty(source.chunks))
+    source = without_empty_chunks(source)
     job = replace(job, settings=how._replace(threads=how.threads or 1))  # Dask has its own
     recipe = Recipe(job, tuple(a.shape), type_name(a.dtype, "a"), output_type)
     recipe.needs(Box((0,) * len(job.shape), job.shape))  # checks the job, as the user gave it
@@ -281,7 +283,7 @@ def lazy(label: str, job: Job, a: Array, mask: Any, dtype: Any, chunks: Any) -> 
         a = source
 
     usual = _usual_chunks(recipe, source.chunks)
-    wanted = _wanted_chunks(chunks, usual, recipe)
+    wanted = wanted_chunks(chunks, usual, output_type, len(job.shape) - a.ndim)
     # A task takes its frames and channels from one chunk, and makes all that come of them.
     made = [wanted[axis] if axis in job.source.spatial else own for axis, own in enumerate(usual)]
     with _without_collecting():

@@ -1,12 +1,11 @@
 """voxwarp's operations on Dask and Zarr arrays, lazily, with the same results as in memory.
 
->>> import dask.array as da
 >>> import voxwarp.dask as vd
->>> smooth = vd.gaussian(da.from_zarr("brain.zarr"), 2.0)
->>> vd.resize(smooth, (4000, 6000, 6000), interp="cubic", chunks=256).to_zarr("large.zarr")
+>>> smooth = vd.gaussian(vd.read("brain.ome.zarr"), "2um")
+>>> vd.write("smooth.ome.zarr", smooth, levels=5)
 
-Each function takes the arguments of its namesake in `voxwarp`, with `chunks` in place of `out`, and
-gives a Dask array whose chunks are NumPy or CuPy arrays, as the input's are. An output chunk
+Each operation takes the arguments of its namesake in `voxwarp`, with `chunks` in place of `out`,
+and gives a Dask array whose chunks are NumPy or CuPy arrays, as the input's are. An output chunk
 depends only on the input chunks that it needs. Of a Zarr array, each task reads just its own boxes.
 
 `chunks` is whatever Dask's `rechunk` takes, in the array's own order. By default they are the
@@ -22,18 +21,46 @@ from numpy.typing import ArrayLike
 
 from . import _arrays, _filters, _missing
 from ._engine import Job
+from ._files import Path
 from ._frameworks import Array
 from ._image import Image, Lengths
 from ._settings import InterpOptions, Names, RunOptions, SmoothOptions, settings
 
 try:
-    from . import _graph
+    from . import _graph, _stores
 except ModuleNotFoundError as _error:
     raise ModuleNotFoundError(
         f"voxwarp.dask needs {_error.name}; run pip install 'voxwarp[dask]'", name=_error.name
     ) from _error
 
-__all__ = ["affine", "gaussian", "gradient", "mean", "resize", "shrink"]
+__all__ = ["affine", "gaussian", "gradient", "mean", "read", "resize", "shrink", "write"]
+
+
+def read(path: Path, *, layout: str | None = None, chunks: Any = None) -> Image:
+    """A Zarr store as `voxwarp.read` gives it, but holding a Dask array. No voxel is read yet.
+
+    Args:
+        layout: The axes of a plain Zarr array, if they are not "zyx".
+        chunks: Of the Dask array, in its own order. Default: Dask's usual size, in whole chunks of
+            the store.
+    """
+    return _stores.read(path, layout, chunks)
+
+
+def write(
+    path: Path,
+    image: Image | Array,
+    *,
+    chunks: int | Sequence[int] | None = None,
+    levels: int = 1,
+    labels: bool = False,
+) -> None:
+    """Computes an image into OME-Zarr, with its pyramid, on Dask's current scheduler.
+
+    The arguments and the store are those of `voxwarp.write`, so `chunks` is along x, y and z. Every
+    worker must reach the path. A failure leaves any old store as it was.
+    """
+    _stores.write(path, image, chunks, levels, labels)
 
 
 def affine(

@@ -1,0 +1,137 @@
+"""Zarr stores as Images that hold Dask arrays, and back."""
+
+# mypy: allow-untyped-calls
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import dask.array as da
+import numpy as np
+from dask.base import compute, tokenize
+from dask.delayed import delayed
+from numpy.typing import NDArray
+
+from . import _external, _files, _graph, _native
+from ._boxes import AXES, Box, in_box_order
+from ._frameworks import Array, admit, framework_of
+from ._image import Image
+
+if TYPE_CHECKING:
+    from ._zarr_array import Stored
+
+_PYRAMID_TASK_VOXELS = 1 << 22
+
+
+def _box_of(slices: Sequence[slice], layout: str, shape: Sequence[int]) -> Box:
+    sides = {a: range(n)[each] for a, each, n in zip(layout, slices, shape, strict=True)}
+    return Box(*[sides.get(axis, range(1)) for axis in "xyzt"])
+
+
+def _along(layout: str, xyzt: Sequence[int], components: int) -> tuple[int, ...]:
+    sizes = dict(zip("xyztc", (*xyzt, components), strict=True))
+    return tuple([sizes[axis] for axis in layout])
+
+
+def _read_chunk(path: str, stored: Stored, layout: str, block_info: Any) -> NDArray[Any]:
+    chunk = block_info[None]
+    slices = [slice(*ends) for ends in chunk["array-location"]]
+    with _external.naming(path):
+        values = stored.read(_box_of(slices, layout, chunk["shape"]))
+    kept = dict(zip(layout, slices, strict=True)).get("c", slice(None))
+    return values[..., kept][tuple([slice(None) if axis in layout else 0 for axis in AXES])]
+
+
+def read(path: _files.Path, layout: str | None, chunks: Any) -> Image:
+    name = os.fsdecode(encoded := _files._existing(path, "path"))
+    if _native.external_format(encoded) != "Zarr":
+        raise ValueError(f"{name}: this is no Zarr store; make one with voxwarp convert")
+    with _external.naming(name) as warn:
+        reading = _external.import_extra("._zarr_read", "reading Zarr", "dask")
+        stored: Stored = reading.open_stored(name, layout, warn)
+    whole = stored.description
+    # One voxel gives the layout and the place that `voxwarp.read` would.
+    voxel = whole._replace(
+        grid=((1,) * len(whole.grid[0]), *whole.grid[1:]), frames=min(whole.frames, 2)
+    )
+    image = _files._empty_image(voxel.header)
+    shape = _along(image.layout, [len(side) for side in whole.box], whole.components)
+    own = _along(image.layout, stored.chunk, whole.components)
+    usual = da.core.normalize_chunks(
+        tuple([-1 if axis == "c" else "auto" for axis in image.layout]),
+        shape,
+        dtype=whole.dtype,
+        previous_chunks=own,
+    )
+    wanted = _graph.wanted_chunks(chunks, usual, whole.dtype.name)
+    image.array = da.map_blocks(
+        functools.partial(_read_chunk, name, stored, image.layout),
+        chunks=wanted,
+        meta=np.empty((0,) * len(shape), whole.dtype),
+        name=f"read-{tokenize(stored, wanted, os.stat(name).st_ino, os.stat(name).st_mtime_ns)}",
+    )
+    return image
+
+
+@dataclass(frozen=True)
+class _FirstLevel:
+    """What `dask.array.store` writes to. A chunk may be written twice, if a worker is lost."""
+
+    store: str
+    layout: str
+    shape: tuple[int, ...]
+
+    def __setitem__(self, slices: tuple[slice, ...], chunk: Array) -> None:
+        from ._zarr_write import open_level
+
+        values = framework_of(chunk).to_numpy(admit(chunk, "image"))
+        level, box = open_level(self.store, 0), _box_of(slices, self.layout, self.shape)
+        values = values.astype(level.description.dtype, copy=False)
+        level.write(box, in_box_order(values, self.layout))
+
+
+def _in_whole_chunks(array: Array, layout: str, level: Stored) -> Array:
+    """Two tasks must never write to one chunk of the store."""
+    components = level.description.components
+    steps = _along(layout, level.chunk, components)
+    if all(
+        edge % step == 0
+        for sizes, step in zip(array.chunks, steps, strict=True)
+        for edge in itertools.accumulate(sizes[:-1])
+    ):
+        return array
+    cell = level.description.box.cell_of(level.chunk, math.prod(array.chunksize) // components)
+    return array.rechunk(_along(layout, cell, components))
+
+
+def write(
+    path: _files.Path, image: Any, chunks: int | Sequence[int] | None, levels: int, labels: bool
+) -> None:
+    array = _graph.as_dask(
+        _graph.admit(image.array if isinstance(image, Image) else image, "image")
+    )
+    if 0 in array.shape:
+        raise ValueError(f"image is empty: its shape is {array.shape}")
+    if not _files.is_zarr_output(path):
+        raise ValueError(f"{os.fsdecode(path)}: only Zarr is written lazily; end the name in .zarr")
+    image = image if isinstance(image, Image) else Image(array)
+    with _files.zarr_draft(path, image, chunks, levels, labels) as draft:
+        from ._zarr_write import fill_level
+
+        array = _in_whole_chunks(_graph.without_empty_chunks(array), image.layout, draft.levels[0])
+        target: Any = _FirstLevel(draft.store, image.layout, array.shape)
+        da.store(array, target, lock=False)
+        # Each level is read back from the store, so the image itself is computed only once.
+        for number, level in enumerate(draft.levels[1:], 1):
+            whole = level.description.box
+            boxes = whole.cut(whole.cell_of(level.chunk, _PYRAMID_TASK_VOXELS))
+            fills = [
+                functools.partial(fill_level, draft.store, number, box, labels) for box in boxes
+            ]
+            compute(*[delayed(fill)() for fill in fills])
+        draft.commit()
