@@ -500,7 +500,7 @@ def assert_same_on_the_gpu(call, a, input_chunks, atol=SINGLE, **options):
     found = lazy.compute(scheduler="threads")
     assert isinstance(lazy._meta, cupy.ndarray)
     assert isinstance(found, cupy.ndarray)
-    expected = call(vw, a, device="cpu", **options)
+    expected = call(vw, cupy.asarray(a), **options).get()
     assert found.dtype == expected.dtype
     assert_allclose(found.get(), expected, rtol=0, atol=atol)
 
