@@ -149,6 +149,10 @@ vw_status read_axis(const char *path, int axis, vw_image *nodes, vw_error *err)
 vw_status read_transform(const arguments *args, const char *path, vw_transform **transform,
                          vw_error *err)
 {
+    const char *external = vw_external_format(path);
+    if (external)
+        return fail(err, VW_EFORMAT, "%s: a transform is not read from %s; convert it to .nrrd",
+                    path, external);
     vw_read_options options = read_options_from_flags(args);
     /* A field in a .npy file has the image's axes, but always components and never frames. */
     char layout[LAYOUT_BYTES];

@@ -46,9 +46,21 @@ double job_lap(job *work)
     return work->lap_start_seconds - start_seconds;
 }
 
+/* Python's processes count toward the cap, but leave the job a quarter of it. */
+static int64_t cap_without_assistants(int64_t cap)
+{
+    const int64_t theirs = assistants_bytes(), least = (cap + 3) / 4;
+    if (cap > 0 && theirs > cap - least)
+        print_warning("Python needs about %" PRId64 "M for these formats, so the job may exceed "
+                      "--max-memory; give it at least %" PRId64 "M",
+                      theirs >> 20, (theirs >> 20) * 3 / 2);
+    return cap - theirs > least ? cap - theirs : least;
+}
+
 vw_run_options job_run_options(job *work)
 {
     vw_run_options run = run_options_from_flags(work->args);
+    run.max_memory = cap_without_assistants(run.max_memory);
     run.progress = progress_update;
     run.progress_context = &work->bar;
     run.report = &work->report;

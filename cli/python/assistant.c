@@ -5,6 +5,7 @@
 #include "progress.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
@@ -21,12 +22,15 @@ struct assistant {
     assistant_role role;
     pid_t process;
     int channel;
-    int64_t data_left; /* of the current message */
-    progress_bar *bar; /* while a long step is awaited */
+    int64_t data_left;        /* of the current message */
+    int64_t budget, reserved; /* in bytes: for its pieces, and in all */
+    progress_bar *bar;        /* while a long step is awaited */
 };
 
 enum { DATA, WARNING, BAD_FILE, BAD_USAGE, NO_MEMORY, PROGRESS };
 enum { MS_BETWEEN_LOOKS = 100 };
+
+static int64_t reserved_by_all;
 
 static char *interpreter(void)
 {
@@ -80,6 +84,7 @@ vw_status assistant_start(const arguments *args, assistant_role role, const char
     self->channel = ends[0];
     self->path = path;
     self->role = role;
+    self->budget = arg_find(args, OPT_MAX_MEMORY) ? arg_whole(args, OPT_MAX_MEMORY) / 16 + 1 : 0;
     if (error) {
         close(ends[0]);
         free(self);
@@ -88,7 +93,7 @@ vw_status assistant_start(const arguments *args, assistant_role role, const char
                     verb, format, strerror(error));
     }
     TRY(assistant_set_number(self, "threads", arg_int(args, OPT_THREADS), err));
-    return assistant_set_number(self, "memory", (arg_whole(args, OPT_MAX_MEMORY) + 15) / 16, err);
+    return assistant_set_number(self, "memory", self->budget, err);
 }
 
 static vw_status fail_ended(const assistant *self, vw_error *err)
@@ -224,10 +229,38 @@ vw_status assistant_end_settings(assistant *self, vw_error *err)
     return send_text(self, "", err);
 }
 
+/* 0 without /proc. */
+static int64_t resident_bytes(pid_t process)
+{
+    char path[40], pages[80] = "";
+    snprintf(path, sizeof path, "/proc/%d/statm", (int)process);
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    const char *second = read(file, pages, sizeof pages - 1) > 0 ? strchr(pages, ' ') : NULL;
+    close(file);
+    return second ? strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+}
+
+void assistant_reserve(assistant *self, int64_t chunk_bytes)
+{
+    enum { COPIES_OF_A_CHUNK = 4, SLACK_BYTES = 12 << 20 }; /* see Budget in _boxes.py */
+    const int64_t least = COPIES_OF_A_CHUNK * chunk_bytes;
+    self->reserved =
+        resident_bytes(self->process) + SLACK_BYTES + (least > self->budget ? least : self->budget);
+    reserved_by_all += self->reserved;
+}
+
+int64_t assistants_bytes(void)
+{
+    return reserved_by_all;
+}
+
 void assistant_stop(assistant *self)
 {
     if (!self)
         return;
+    reserved_by_all -= self->reserved;
     kill(self->process, self->role == ASSISTANT_WRITES ? SIGTERM : SIGKILL);
     waitpid(self->process, NULL, 0);
     close(self->channel);

@@ -30,6 +30,12 @@ vw_status assistant_receive(assistant *self, void *bytes, int64_t count, vw_erro
 /* Receives the one byte that ends a long step, under a progress bar with this label. */
 vw_status assistant_await(assistant *self, const char *label, vw_error *err);
 
+/* Notes what it needs from now on: what it holds, and room to work on chunks of this size. */
+void assistant_reserve(assistant *self, int64_t chunk_bytes);
+
+/* That, for all that are running. */
+int64_t assistants_bytes(void);
+
 /* Ends the process, whatever it is doing. One that writes first tidies up. Accepts NULL. */
 void assistant_stop(assistant *self);
 

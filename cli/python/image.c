@@ -48,6 +48,8 @@ vw_status receive_description(remote_image *self, vw_error *err)
     memcpy(grid->direction, said.direction, sizeof said.direction);
     memcpy(self->chunk, said.chunk, sizeof said.chunk);
     memcpy(self->format, said.format, sizeof said.format - 1);
+    const int64_t values = said.chunk[VW_X] * said.chunk[VW_Y] * said.chunk[VW_Z] * said.components;
+    assistant_reserve(self->assistant, values * (int64_t)vw_type_size(self->info.type));
     return VW_OK;
 }
 

@@ -7,6 +7,7 @@ Its arguments are "read" or "write", the format and the path, and its standard i
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 import signal
 import socket
@@ -42,7 +43,15 @@ def _serve(command: Command, role: str, format_name: str, path: str) -> None:
         command.say(NO_MEMORY, "out of memory")
 
 
+def _share_one_heap() -> None:
+    """Else glibc keeps freed chunks for each of zarr's many threads."""
+    most_arenas = -8  # M_ARENA_MAX
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        set_option(most_arenas, 1)
+
+
 def main() -> None:
+    _share_one_heap()
     command = Command(socket.socket(fileno=sys.stdin.fileno()))
     warnings.showwarning = command.warn
     with contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt):

@@ -56,6 +56,11 @@ def read_transform(
 ) -> tuple[object, int]:
     """The library's handle, and the transform's dimensions."""
     form = _checks.choice(nifti_form, "nifti_form", _NIFTI_FORMS)
+    if format_name := _native.external_format(_existing(path, "path")):
+        raise OSError(
+            f"{os.fsdecode(path)}: a transform is not read from {format_name}; use "
+            "Transform.from_field(read(path))"
+        )
     handle, ndim, warnings = _native.read_transform(
         _existing(path, "path"), layout, form, allow_outside_data
     )

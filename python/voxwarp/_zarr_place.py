@@ -14,7 +14,10 @@ import zarr
 
 from . import _zarr_ome
 from ._zarr_array import storing
-from ._zarr_read import is_node, levels_of, open_node
+from ._zarr_read import METADATA_FILES, is_node, levels_of, open_node
+
+_NO_DATA = {*METADATA_FILES, ".zattrs", ".zmetadata", ".DS_Store"}
+_BEST_COMPRESSION = 20  # to count on, as for other compressed outputs
 
 
 def _check_replaceable(target: Path) -> None:
@@ -26,14 +29,17 @@ def _check_replaceable(target: Path) -> None:
         raise OSError(f"this exists and is no Zarr store, so it is not replaced; {advice}")
     if not os.access(target, os.W_OK) or not target.stat().st_mode & 0o222:
         raise OSError(f"this store is read-only; {advice}")
+    if os.path.ismount(target):
+        raise OSError("a mount point cannot be replaced; name a store inside it")
     if not is_node(target):
         return
     try:
         node = open_node(target)
-        own = {level.path.split("/")[0] for level in levels_of(node)} | {"zarr.json"}
+        own = {level.path.split("/")[0] for level in levels_of(node)} | _NO_DATA
     except OSError as error:
         raise OSError(f"this store is damaged, so what it holds is unknown; {advice}") from error
-    others = sorted(name for name in os.listdir(target) if name not in own and name[0] != ".")
+    others = sorted(name for name in os.listdir(target) if name not in own)
+    others = [name for name in others if not name.startswith(".voxwarp-")]
     if isinstance(node, zarr.Array):  # all but its chunks
         others = [name for name in others if name.strip("c.0123456789")]
     if others:
@@ -74,6 +80,15 @@ class Place:
         if self.target.suffix.lower() != ".zarr" and labels.parent.suffix.lower() == ".zarr":
             raise OSError(f"{labels.parent.name} is no OME-Zarr image; write that first")
         return None
+
+    def make_folder(self, image_bytes: int) -> None:
+        self.folder.mkdir()
+        disk = shutil.disk_usage(self.folder)
+        if disk.total and image_bytes > _BEST_COMPRESSION * disk.free:
+            raise OSError(
+                f"the image has {image_bytes / 2**30:.4g} GiB, but the disk has "
+                f"{disk.free / 2**30:.4g} GiB free; check its size and spacing, or make room"
+            )
 
     def _list_as_labels(self, image: zarr.Group) -> None:
         version = image.metadata.zarr_format

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -126,7 +127,7 @@ def open_stored(path: str, layout: str | None, warn: Warn) -> Stored:
     """`layout` is for a plain array that does not name its axes."""
     array, level = _find_array(Path(os.path.abspath(path)), warn)
     dtype = _type_of(array)
-    if not 1 <= array.ndim <= 5 or 0 in array.shape or 0 in array.chunks:
+    if not 1 <= array.ndim <= 5 or not 0 < math.prod(array.shape) < 1 << 59 or 0 in array.chunks:
         raise UnreadableError(
             f"an array of the shape {array.shape}, in chunks of {array.chunks}, is no image; name "
             "one that has voxels, and up to five axes"

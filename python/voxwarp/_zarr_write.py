@@ -122,7 +122,7 @@ class Draft:
         attributes = _zarr_ome.attributes_for(levels, name, self.labels, version, warn)
         try:
             with storing():
-                place.folder.mkdir()
+                place.make_folder(image.box.voxels * image.voxel_bytes)
                 store = zarr.storage.LocalStore(place.store)
                 group = zarr.create_group(store, zarr_format=version, attributes=attributes)
                 self.levels = [

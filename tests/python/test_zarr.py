@@ -183,6 +183,14 @@ def test_types(dtype):
     assert_array_equal(vw.read("store/1").array, vw.shrink(found.array, 2, remainder="keep"))
 
 
+def test_chunks_of_zeros_take_no_room():
+    values = np.zeros((8, 8), "f4")
+    values[5, 1] = -0.0
+    vw.write("a.zarr", values, chunks=4)
+    assert list(contents(Path("a.zarr/0/c"))) == ["1/0"]
+    assert vw.read("a.zarr").array.tobytes() == values.tobytes()
+
+
 def test_odd_units_and_times():
     vw.write("a.zarr", vw.Image(VOLUME, 4, layout="tyx", unit="0.5um", time_origin=9))
     found = vw.read("a.zarr")
@@ -310,6 +318,8 @@ def test_what_is_never_replaced(tmp_path):
     for name in "file.zarr", "folder.zarr/thesis.tex":
         Path(name).write_text("precious")
     zarr.create_group("group.zarr").create_array("raw", data=VOLUME)
+    vw.write("tracked.zarr", VOLUME)
+    Path("tracked.zarr/.git").mkdir()
     vw.write("locked.zarr", VOLUME)
     os.chmod("locked.zarr", 0o555)
     before = contents(tmp_path)
@@ -317,6 +327,7 @@ def test_what_is_never_replaced(tmp_path):
         ("file.zarr", "no Zarr store"),
         ("folder.zarr", "no Zarr store"),
         ("group.zarr", r"more than an image \(raw\)"),
+        ("tracked.zarr", r"more than an image \(\.git\)"),
         ("locked.zarr", "read-only"),
         ("absent/a.zarr", "No such file"),
     ]:

@@ -83,7 +83,7 @@ def test_frames_and_labels_from_a_store_into_itself(submit):
 
 def test_ctrl_c_stops_the_workers_too(submit, client, tmp_path):
     pids = worker_pids(client)
-    with submit("resample in.tif out.zarr --size 512 --chunks 8 --max-memory 64M") as process:
+    with submit("resample in.tif out.zarr --size 512 --chunks 8 --max-memory 256M") as process:
         wait_for(lambda: any(tmp_path.glob(".voxwarp-*/store/0/c")))
         process.send_signal(signal.SIGINT)
         assert (process.communicate(timeout=120)[1], process.returncode) == ("", -signal.SIGINT)

@@ -1,5 +1,6 @@
 """Zarr in the command that pip installs, which has Python processes read and write it."""
 
+import contextlib
 import json
 import os
 import resource
@@ -51,6 +52,7 @@ def test_boxes_smaller_than_chunks_a_grid_a_mask_and_the_input_as_the_output(run
     )
     report = run(f"resample in.zarr in.zarr/ {flags} --max-memory 48K -v").stderr
     assert ", 1 tile" not in report
+    assert "may exceed --max-memory" in report
     expected = vw.resample(IMAGE, mask=VOLUME > 999, rotate=(10, 20, 30), interp="nearest").array
     full, half = levels("in.zarr")
     assert_array_equal(full[0], expected, strict=True)
@@ -86,12 +88,19 @@ def test_a_composed_field_arrives_in_rows(run):
         ("out.zarr --dicom-series 1", 2, "no DICOM"),
         ("out.zarr --chunks 4,4", 2, "--chunks"),
         ("out.zarr --labels --type float32", 2, "out.zarr: labels must be integers"),
+        ("out.zarr --scheduler x://", 2, "is no address"),
         (". --format zarr", 1, "no Zarr store, so it is not replaced"),
     ],
 )
 def test_errors(run, words, status, said):
     (line,) = run(f"convert in.zarr {words}", status=status).stderr.splitlines()
     assert said in line
+    assert os.listdir() == ["in.zarr"]
+
+
+def test_what_is_refused_before_any_work(run):
+    assert "GiB free" in run("resample in.zarr out.zarr --size 200000", status=1).stderr
+    assert "not read from Zarr" in run("resample in.zarr out.zarr -t in.zarr", status=1).stderr
     assert os.listdir() == ["in.zarr"]
 
 
@@ -129,7 +138,7 @@ def test_a_damaged_input_or_a_full_disk_leaves_the_old_store(run, tmp_path):
 def test_a_signal_leaves_the_old_store(start, with_python, tmp_path, number, flags, level):
     before = contents(tmp_path)
     words, environment = f"resample in.zarr in.zarr {flags}", os.environ | with_python
-    with start(f"{words} --max-memory 64M", env=environment, stderr=subprocess.PIPE) as process:
+    with start(f"{words} --max-memory 256M", env=environment, stderr=subprocess.PIPE) as process:
         wait_for(lambda: any(tmp_path.glob(f".voxwarp-*/store/{level}/c")))
         process.send_signal(number)
         assert process.stderr.read() == b""  # which lasts until the assistants have ended
@@ -138,25 +147,18 @@ def test_a_signal_leaves_the_old_store(start, with_python, tmp_path, number, fla
     assert os.listdir() == ["in.zarr"]
 
 
-def test_the_assistants_hold_only_a_few_chunks(start, with_python):
-    def peaks(words):
-        """Of each assistant's resident memory, in bytes."""
-        found = {}
-        with start(
-            f"{words} --levels 3 --max-memory 256M", env=os.environ | with_python
-        ) as process:
-            while process.poll() is None:
-                try:
-                    for child in psutil.Process(process.pid).children():
-                        if "voxwarp._assistant" in (line := child.cmdline()):
-                            rss = child.memory_info().rss
-                            found[line[3]] = max(found.get(line[3], 0), rss)
-                except psutil.NoSuchProcess:
-                    pass
-                time.sleep(0.01)
-        assert process.returncode == 0
-        return np.array([found["read"], found["write"]])
-
-    vw.write("large.zarr", np.broadcast_to(np.arange(1024, dtype="u2"), (256, 512, 1024)))
-    growth = peaks("convert large.zarr out.zarr") - peaks("convert in.zarr out.zarr")
-    assert (growth < 32 << 20).all()  # of an image of 256 MiB
+@pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="a sanitizer keeps freed memory")
+def test_all_processes_together_keep_within_the_cap(start, with_python):
+    rows = np.broadcast_to(np.arange(1024, dtype="u2"), (256, 512, 1024))
+    vw.write("large.zarr", rows)
+    words, peak = f"convert large.zarr out.zarr --levels 3 --max-memory {rows.nbytes}", 0
+    with start(words, env=os.environ | with_python, stderr=subprocess.PIPE) as process:
+        command = psutil.Process(process.pid)
+        while process.poll() is None:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                family = [command, *command.children()]
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+            time.sleep(0.05)
+        assert (process.stderr.read(), process.returncode) == (b"", 0)
+    assert rows.nbytes / 4 < peak < rows.nbytes
+    assert_array_equal(zarr.open("out.zarr/2")[-1, -1], np.arange(2, 1024, 4))
