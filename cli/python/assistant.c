@@ -5,7 +5,6 @@
 #include "progress.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
@@ -229,25 +228,12 @@ vw_status assistant_end_settings(assistant *self, vw_error *err)
     return send_text(self, "", err);
 }
 
-/* 0 without /proc. */
-static int64_t resident_bytes(pid_t process)
-{
-    char path[40], pages[80] = "";
-    snprintf(path, sizeof path, "/proc/%d/statm", (int)process);
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return 0;
-    const char *second = read(file, pages, sizeof pages - 1) > 0 ? strchr(pages, ' ') : NULL;
-    close(file);
-    return second ? strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
-}
-
+/* Not measured, so that a job is cut into the same tiles each time, and so rounds alike. */
 void assistant_reserve(assistant *self, int64_t chunk_bytes)
 {
-    enum { COPIES_OF_A_CHUNK = 4, SLACK_BYTES = 12 << 20 }; /* see Budget in _boxes.py */
+    enum { PYTHON_BYTES = 62 << 20, COPIES_OF_A_CHUNK = 4 }; /* see Budget in _boxes.py */
     const int64_t least = COPIES_OF_A_CHUNK * chunk_bytes;
-    self->reserved =
-        resident_bytes(self->process) + SLACK_BYTES + (least > self->budget ? least : self->budget);
+    self->reserved = PYTHON_BYTES + (least > self->budget ? least : self->budget);
     reserved_by_all += self->reserved;
 }
 

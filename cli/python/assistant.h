@@ -30,7 +30,7 @@ vw_status assistant_receive(assistant *self, void *bytes, int64_t count, vw_erro
 /* Receives the one byte that ends a long step, under a progress bar with this label. */
 vw_status assistant_await(assistant *self, const char *label, vw_error *err);
 
-/* Notes what it needs from now on: what it holds, and room to work on chunks of this size. */
+/* Notes what it needs from now on: Python itself, and room to work on chunks of this size. */
 void assistant_reserve(assistant *self, int64_t chunk_bytes);
 
 /* That, for all that are running. */

@@ -80,7 +80,8 @@ class Stored(NamedTuple):
         absent = [a for a in range(len(AXES)) if a not in order]
         # Chunks of zeros are left out below, far faster than zarr would find them.
         always: Any = {"write_empty_chunks": True}
-        array = zarr.Array(zarr.AsyncArray(self.array.metadata, self.array.store_path, always))
+        metadata: Any = self.array.metadata
+        array = zarr.Array(zarr.AsyncArray(metadata, self.array.store_path, always))
         # Given several chunks, zarr would go on writing the others after it has failed on one.
         for part in box.cut(self.chunk):
             for c in range(self.description.components):

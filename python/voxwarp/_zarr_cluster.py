@@ -44,9 +44,6 @@ def _portable_task() -> Callable[..., list[str]]:
             raise OSError(f"worker {worker.address} lacks a package ({error}); {advice}") from None
         if not tasks:
             raise OSError(f"worker {worker.address} has voxwarp {found}; {advice}")
-        if name == "make_box":  # Dask does not see the memory of a process that a task starts
-            share = (worker.memory_manager.memory_limit or 0) // worker.state.nthreads
-            arguments = *arguments, share * 3 // 4
         try:
             return list(getattr(tasks, name)(*arguments))
         except (OSError, MemoryError) as error:
@@ -69,6 +66,27 @@ def _connect(address: str) -> Any:
             f"cannot reach a Dask scheduler at {address} ({error}); check the address, and that "
             "it is running"
         ) from None
+
+
+def _await_workers(client: Any, report: Callable[[float], None], warn: Warn) -> tuple[int, int]:
+    """Their threads, and the memory for a task or 0. Dask does not see that of a task's process.
+
+    Both are settled once, so that a box is the same job on whichever worker it ends up.
+    """
+    if not client.nthreads():
+        warn("the cluster has no workers yet, so the job waits for one")
+    while not (workers := client.scheduler_info(n_workers=-1).get("workers")):
+        _check_connected(client)
+        report(0)
+        time.sleep(0.2)
+    shares = [(each["memory_limit"] or 0) // each["nthreads"] for each in workers.values()]
+    threads = sum(each["nthreads"] for each in workers.values())
+    return max(threads, 2), min(filter(None, shares), default=0) * 3 // 4  # more may come
+
+
+def _check_connected(client: Any) -> None:
+    if client.status != "running":
+        raise OSError("the scheduler has gone; see its log")
 
 
 def _boxes(level: Stored, threads: int) -> list[Box]:
@@ -109,8 +127,7 @@ def _run(
             try:
                 future = ended.get(timeout=0.2)
             except queue.Empty:
-                if client.status != "running":
-                    raise OSError("the scheduler has gone; see its log") from None
+                _check_connected(client)
                 yield 0, []
                 continue
             warnings = _result(future)
@@ -132,14 +149,11 @@ def fill(draft: Draft, settings: Settings, report: Callable[[float], None], warn
     total, done = sum(level.description.box.voxels for level in draft.levels), 0
     heard: set[str] = set()
     with _connect(settings["scheduler"][0]) as client:
-        if not client.nthreads():
-            warn("the cluster has no workers yet, so the job waits for one")
+        threads, memory = _await_workers(client, report, warn)
+        first_call = "make_box", settings["word"], memory
         for number, level in enumerate(draft.levels):
-            call = (
-                ("shrink_box", number, draft.labels) if number else ("make_box", settings["word"])
-            )
-            # Two threads at least, since more workers may come.
-            boxes = _boxes(level, max(sum(client.nthreads().values()), 2))
+            call = ("shrink_box", number, draft.labels) if number else first_call
+            boxes = _boxes(level, threads)
             with contextlib.closing(_run(client, draft.store, dict.fromkeys(boxes, call))) as tasks:
                 for voxels, warnings in tasks:
                     for line in sorted(set(warnings) - heard):

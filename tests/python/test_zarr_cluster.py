@@ -17,7 +17,7 @@ from zarr_stores import VOLUME, contents, levels, wait_for
 
 pytestmark = pytest.mark.usefixtures("on_the_cpu")
 
-JOB = "resample in.tif out.zarr --like like.nrrd --rotate 10,-20,30 --fill 7 --interp nearest"
+JOB = "resample in.tif out.zarr --like like.nrrd --rotate 10,-20,30 --fill 7 --interp cubic"
 JOB += " --chunks 16 --levels 3 --device cpu"
 
 
@@ -27,7 +27,7 @@ def inputs(tmp_path, monkeypatch, client):
     worker_pids(client)
     monkeypatch.chdir(tmp_path)
     vw.write("in.tif", vw.Image(VOLUME, 2, unit="um"))
-    vw.write("like.nrrd", vw.Image(np.zeros((26, 44, 60), "u1"), unit="um"))
+    vw.write("like.nrrd", vw.Image(np.zeros((30, 31, 47), "u1"), unit="um"))
 
 
 @pytest.fixture
@@ -50,13 +50,17 @@ def busy_workers(pids):
     return [pid for pid in pids if psutil.Process(pid).children()]
 
 
-def test_killing_a_worker_changes_no_result(submit, client, voxwarp, with_python, tmp_path):
-    voxwarp(*JOB.split(), env=with_python)
-    alone = contents(Path("out.zarr"))
+def test_killing_a_worker_changes_no_result(submit, client, tmp_path):
+    with submit(JOB) as process:
+        assert (process.communicate(timeout=300)[1], process.returncode) == ("", 0)
+    undisturbed = contents(Path("out.zarr"))
     expected = vw.resample(
-        vw.read("in.tif"), like="like.nrrd", rotate=(10, -20, 30), fill=7, interp="nearest"
+        vw.read("in.tif"), like="like.nrrd", rotate=(10, -20, 30), fill=7, interp="cubic"
     )
-    assert_array_equal(levels("out.zarr")[0][0], expected.array)
+    full, half, quarter = (level[0] for level in levels("out.zarr"))
+    assert np.abs(full.astype(int) - expected.array).max() <= 1  # a tile may round otherwise
+    assert_array_equal(half, vw.shrink(full, 2, remainder="keep"))
+    assert_array_equal(quarter, vw.shrink(half, 2, remainder="keep"))
     vw.write("out.zarr", VOLUME)
 
     pids = worker_pids(client)
@@ -66,7 +70,7 @@ def test_killing_a_worker_changes_no_result(submit, client, voxwarp, with_python
         os.kill(victim, signal.SIGKILL)
         assert (process.communicate(timeout=300)[1], process.returncode) == ("", 0)
     assert victim not in worker_pids(client)
-    assert contents(Path("out.zarr")) == alone
+    assert contents(Path("out.zarr")) == undisturbed
     assert sorted(os.listdir()) == ["in.tif", "like.nrrd", "out.zarr"]
 
 
@@ -123,6 +127,26 @@ def test_a_scheduler_that_is_not_there(submit, monkeypatch):
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         line = failure_of(submit("convert in.tif out.zarr", address))
     assert f"cannot reach a Dask scheduler at {address}" in line
+
+
+def test_a_scheduler_that_dies(submit, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "3s")  # to reconnect
+    serve = """
+import asyncio, distributed
+async def main():
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    async with distributed.Scheduler(host="127.0.0.1", port=0, **quiet) as scheduler:
+        print(scheduler.address, flush=True)
+        await scheduler.finished()
+asyncio.run(main())
+"""
+    with subprocess.Popen([sys.executable, "-c", serve], stdout=subprocess.PIPE, text=True) as host:
+        try:
+            process = submit("convert in.tif out.zarr", host.stdout.readline().strip())
+            assert "no workers yet" in process.stderr.readline()
+        finally:
+            host.kill()
+    assert "the scheduler has gone" in failure_of(process)
 
 
 def test_what_a_cluster_cannot_do(submit):

@@ -147,7 +147,6 @@ def test_a_signal_leaves_the_old_store(start, with_python, tmp_path, number, fla
     assert os.listdir() == ["in.zarr"]
 
 
-@pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="a sanitizer keeps freed memory")
 def test_all_processes_together_keep_within_the_cap(start, with_python):
     rows = np.broadcast_to(np.arange(1024, dtype="u2"), (256, 512, 1024))
     vw.write("large.zarr", rows)
