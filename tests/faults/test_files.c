@@ -99,11 +99,13 @@ static void for_each_output(void (*test)(output *))
     for (const char *next = refusal.message; (next = strstr(next + 1, " .")); formats++) {
         output self = {.options = {sizeof self.options, .threads = 1}};
         snprintf(self.path, sizeof self.path, "a%.*s", (int)strcspn(next + 1, " ,;"), next + 1);
+        if (vw_external_output_format(self.path, NULL))
+            continue;
         try_output(&self, 1, test);
         self.options.compress = true;
         try_output(&self, strstr(self.path, ".npy") ? 1 : strstr(self.path, ".nii") ? 2 : 3, test);
     }
-    assert_true(formats >= 9);
+    assert_true(formats >= 10);
 }
 
 static void starve_of_memory(output *self)
