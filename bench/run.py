@@ -21,6 +21,7 @@ import numpy as np
 import peers
 import places
 import points
+import scaling
 import segmentation
 import variants
 import voxwarp as vw
@@ -197,6 +198,12 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     found["nnunet"] = lambda: segmentation.drop_in(options.trim, budget)
     if find_spec("dask_image"):
         found["dask"] = lambda: lazy.race(options.trim, options.degrees, budget)
+    found["scaling"] = lambda: scaling.growth(options.trim, options.degrees, budget)
+    found["huge-file"] = lambda: scaling.beyond_memory(options.trim, options.degrees, budget)
+    for gpu in {"cuda:0", "opencl:0"} & gpus:
+        found[f"huge-{gpu[:-2]}"] = functools.partial(
+            scaling.beyond_gpu, gpu, options.trim, options.degrees
+        )
     found["tiny"] = lambda: tiny_calls(budget)
     if find_spec("SimpleITK"):
         script = Path(__file__).with_name("whole_command.py")
@@ -209,7 +216,7 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", help="default: all that this machine can run")
+    parser.add_argument("sections", nargs="*", help="default: all that can run here, but huge-*")
     parser.add_argument("--only", default="", help="the workloads whose name holds this text")
     parser.add_argument("--trim", type=int, default=0, help="voxels to take off every axis")
     parser.add_argument("--degrees", type=float, default=20, help="the angle of the rotations")
@@ -219,7 +226,7 @@ def main() -> None:
     if missing := set(options.sections) - set(available):
         parser.error(f"cannot run {', '.join(missing)} here; choose from {', '.join(available)}")
     print("; ".join(f"{each.id}: {each.name}" for each in vw.devices()))
-    for name in options.sections or available:
+    for name in options.sections or [each for each in available if "huge" not in each]:
         print(f"\n== {name}", flush=True)
         available[name]()
 

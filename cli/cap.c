@@ -2,15 +2,30 @@
 
 #include "frames/video.h"
 #include "messages.h"
+#include "python/cluster.h"
 
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
-bool caps_whole_process(const arguments *args)
+static bool caps_whole_process(const arguments *args)
 {
     const char *counted = getenv("VOXWARP_CAP");
     return arg_find(args, OPT_MAX_MEMORY) && !(counted && strcmp(counted, "buffers") == 0);
+}
+
+void count_all_memory(const arguments *args, vw_run_options *run)
+{
+    enum { COMMAND_BYTES = 24 << 20 };
+    if (!caps_whole_process(args))
+        return;
+    run->reserved_memory = assistants_bytes();
+    /* A task that is done again must be cut into the same tiles, or it might round otherwise. What
+     * is resident varies a little, so a worker goes by an estimate. */
+    if (worker_share())
+        run->reserved_memory += COMMAND_BYTES + run->max_memory / 4;
+    else
+        run->whole_process = true;
 }
 
 void keep_heap_lean(const arguments *args)

@@ -6,13 +6,14 @@
 
 #include <voxwarp/io.h>
 
-/* Whether the flag was given, and counts all that is resident, not just the job's buffers. */
-bool caps_whole_process(const arguments *args);
+/* Has a run count all that is resident, in Python's processes too, and not just its own buffers.
+ * Like the next two, it does nothing without the flag, or if $VOXWARP_CAP is "buffers". */
+void count_all_memory(const arguments *args, vw_run_options *run);
 
-/* Under such a cap, has the allocator give large blocks back as they are freed. */
+/* Has the allocator give large blocks back as they are freed. */
 void keep_heap_lean(const arguments *args);
 
-/* Makes a new image resident, so that a run under such a cap leaves room for it. */
+/* Makes a new image resident, so that a run leaves room for it. */
 void count_against_cap(const arguments *args, const vw_image *image);
 
 /* The most that a mask, a field or a sampled image may take if it is to be read whole. */

@@ -12,14 +12,15 @@
 
 vw_run_options run_options_from_flags(const arguments *args)
 {
-    return (vw_run_options){
+    vw_run_options run = {
         .struct_size = sizeof(vw_run_options),
         .device = arg_text(args, OPT_DEVICE),
         .threads = arg_int(args, OPT_THREADS),
         .max_memory = arg_whole(args, OPT_MAX_MEMORY),
         .max_device_memory = arg_whole(args, OPT_MAX_DEVICE_MEMORY),
-        .whole_process = caps_whole_process(args),
     };
+    count_all_memory(args, &run);
+    return run;
 }
 
 vw_status plan_job(const arguments *args, const vw_image_info *input, const vw_grid *grid,
@@ -48,21 +49,9 @@ double job_lap(job *work)
     return work->lap_start_seconds - start_seconds;
 }
 
-/* Python's processes count toward the cap, but leave the job a quarter of it. */
-static int64_t cap_without_assistants(int64_t cap)
-{
-    const int64_t theirs = assistants_bytes(), least = (cap + 3) / 4;
-    if (cap > 0 && theirs > cap - least)
-        print_warning("Python needs about %" PRId64 "M for these formats, so the job may exceed "
-                      "--max-memory; give it at least %" PRId64 "M",
-                      theirs >> 20, (theirs >> 20) * 3 / 2);
-    return cap - theirs > least ? cap - theirs : least;
-}
-
 vw_run_options job_run_options(job *work)
 {
     vw_run_options run = run_options_from_flags(work->args);
-    run.max_memory = cap_without_assistants(run.max_memory);
     run.progress = progress_update;
     run.progress_context = &work->bar;
     run.report = &work->report;

@@ -67,7 +67,8 @@ static vw_status share_memory(conveyor_job *belt, int64_t frame_bytes, vw_run_op
     const int64_t slot_bytes = frame_bytes + output_bytes;
     while (belt->frames_in_flight > 1 && slot_bytes > run->max_memory / 2 / belt->frames_in_flight)
         belt->frames_in_flight--;
-    run->max_memory -= run->whole_process ? 0 : belt->frames_in_flight * slot_bytes;
+    if (!run->whole_process) /* else they are among what is resident */
+        run->reserved_memory += belt->frames_in_flight * slot_bytes;
     return VW_OK;
 }
 

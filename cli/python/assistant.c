@@ -66,6 +66,14 @@ static int spawn(char *const *words, int channel, pid_t *process)
     return error;
 }
 
+/* It is the same under all low caps, so that the least cap does not depend on the one that failed.
+ */
+static int64_t budget_under(int64_t cap)
+{
+    enum { LEAST_BYTES = 16 << 20, SHARES = 64 };
+    return !cap ? 0 : cap / SHARES > LEAST_BYTES ? cap / SHARES : LEAST_BYTES;
+}
+
 vw_status assistant_start(const arguments *args, assistant_role role, const char *format,
                           const char *path, assistant **started, vw_error *err)
 {
@@ -83,7 +91,7 @@ vw_status assistant_start(const arguments *args, assistant_role role, const char
     self->channel = ends[0];
     self->path = path;
     self->role = role;
-    self->budget = arg_find(args, OPT_MAX_MEMORY) ? arg_whole(args, OPT_MAX_MEMORY) / 16 + 1 : 0;
+    self->budget = budget_under(arg_whole(args, OPT_MAX_MEMORY));
     if (error) {
         close(ends[0]);
         free(self);

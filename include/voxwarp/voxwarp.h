@@ -420,6 +420,7 @@ typedef struct vw_run_options {
     bool whole_process; /* `max_memory` counts all that the process has resident */
     /* How many runs like this are to come, for "auto" to spread a GPU's start over. */
     int64_t repeats;
+    int64_t reserved_memory; /* bytes of `max_memory` that the caller needs for something else */
 } vw_run_options;
 
 /* Fills the voxels of `output`, on its own grid and in its own type, by sampling `input`. The two

@@ -16,14 +16,15 @@ enum { SLACK_DIVISOR = 16 };
 int64_t vw_bytes_beside_run(const vw_run_options *options, const vw_backend *backend)
 {
     if (!options->whole_process)
-        return 0;
-    return vw_resident_bytes() + UNTOUCHED_BYTES + (backend->has_driver ? COMPILER_BYTES : 0);
+        return options->reserved_memory;
+    return options->reserved_memory + vw_resident_bytes() + UNTOUCHED_BYTES +
+           (backend->has_driver ? COMPILER_BYTES : 0);
 }
 
 bool vw_has_room_for_gpu(const vw_run_options *options)
 {
-    return !options->whole_process ||
-           vw_resident_bytes() + DRIVER_BYTES + COMPILER_BYTES <= options->max_memory / 2;
+    return !options->whole_process || vw_resident_bytes() + DRIVER_BYTES + COMPILER_BYTES <=
+                                          (options->max_memory - options->reserved_memory) / 2;
 }
 
 int64_t vw_run_room(const vw_run *run)

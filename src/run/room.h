@@ -4,7 +4,7 @@
 
 #include "run/run.h"
 
-/* What `whole_process` counts against the cap before the run has taken anything; else 0. */
+/* What counts against the cap before the run has taken anything. */
 int64_t vw_bytes_beside_run(const vw_run_options *options, const vw_backend *backend);
 
 bool vw_has_room_for_gpu(const vw_run_options *options);

@@ -6,8 +6,9 @@
 #include "run/room.h"
 #include "run/survey.h"
 
-/* Costs are in bytes of plain reading. Each run of bytes takes a call, and a page from the disk. */
-enum { RUN_COST = 4096, CODEC_COST = 4, SPOOL_COST = 6 };
+/* Costs are in bytes of plain reading. Each run of bytes takes a call, and a page from the disk.
+ * The others are factors. */
+enum { RUN_COST = 4096, WRITING_COST = 3, PREPARING_COST = 4, CODEC_COST = 8, SPOOL_COST = 12 };
 
 /* Small frames go through together, up to this much. */
 enum { BATCH_BYTES = 16 << 20 };
@@ -35,11 +36,18 @@ static double cost_of_passing(const vw_end *end, const vw_box *box)
     return (double)vw_box_bytes(box, end->info) + (double)runs * RUN_COST;
 }
 
+/* Whether the device makes a copy of a tile's input before it samples that. */
+static bool prepares_input(const vw_plan *plan)
+{
+    return vw_plan_prefilters(plan) || plan->missing.applies;
+}
+
 static double cost_of_order(const vw_route *route, const vw_box *output, const vw_order *order)
 {
-    const int64_t of_sides = order->bytes - vw_box_bytes(&order->input, &route->plan->input);
-    return cost_of_passing(&route->source, &order->input) + (double)of_sides +
-           cost_of_passing(&route->sink, output);
+    const double input = (double)vw_box_bytes(&order->input, &route->plan->input);
+    return cost_of_passing(&route->source, &order->input) + ((double)order->bytes - input) +
+           (prepares_input(route->plan) ? PREPARING_COST * input : 0) +
+           WRITING_COST * cost_of_passing(&route->sink, output);
 }
 
 static double cost_of_tile(const void *context, const vw_box *output)
@@ -59,6 +67,82 @@ static bool shrinks_in_batches(const vw_route *route, const vw_box *box)
            !has_chunks(&route->source) && !has_chunks(&route->sink);
 }
 
+/* The sizes worth trying for a cell: those that cut the axis evenly, in whole chunks of the sink,
+ * and then parts of a chunk. Returns the one after `size`, or 0. */
+static int64_t next_smaller(const vw_route *route, int axis, int64_t size)
+{
+    const int64_t chunk = route->sink.chunk[axis];
+    if (size <= chunk)
+        return size > 1 ? vw_ceil_div(size, 2) : 0;
+    const int64_t chunks = vw_ceil_div(route->box.size[axis], chunk),
+                  each = vw_ceil_div(size, chunk);
+    const int64_t cells = vw_ceil_div(chunks, vw_min(each - 1, each - each / 8));
+    return vw_ceil_div(chunks, cells) * chunk;
+}
+
+/* The cell of that size in which a voxel lies, moved back if it would be cut short. */
+static vw_box cell_around(const vw_route *route, const vw_box *voxel, const int64_t size[3])
+{
+    vw_box cell = *voxel;
+    for (int a = 0; a < 3; a++) {
+        const int64_t first = route->box.start[a], length = route->box.size[a];
+        const int64_t chunk = route->sink.chunk[a];
+        cell.size[a] = vw_min(size[a], length);
+        const int64_t start =
+            vw_clamp(voxel->start[a] - size[a] / 2, first, first + length - cell.size[a]);
+        cell.start[a] = vw_max(start / chunk * chunk, first);
+    }
+    return cell;
+}
+
+/* For each voxel, at the worse of two places. It is infinite if such a cell does not fit. */
+static double cost_of_cell(const vw_route *route, const vw_box places[2], const int64_t size[3])
+{
+    double worst = 0;
+    for (int i = 0; i < 2; i++) {
+        const vw_box cell = cell_around(route, &places[i], size);
+        const vw_order order = vw_order_for(route->plan, &route->source, &cell);
+        if (order.bytes > route->tile_limit)
+            return INFINITY;
+        worst = fmax(worst, cost_of_order(route, &cell, &order) / (double)vw_box_count(&cell));
+    }
+    return worst;
+}
+
+/* Halving alone would be short-sighted. It would never cut rows, say, and so end with thin tiles
+ * that need far more input than they give output. */
+static void choose_cell(vw_route *route, const vw_box *neediest)
+{
+    const int64_t *whole = route->box.size;
+    vw_box places[2] = {*neediest, *neediest};
+    for (int a = 0; a < 3; a++) {
+        places[1].start[a] = route->box.start[a] + whole[a] / 2;
+        route->cell[a] = route->sink.chunk[a];
+    }
+    if (route->sink.sequential || cost_of_cell(route, places, whole) < INFINITY)
+        return;
+    double least = INFINITY;
+    int64_t size[3];
+    for (size[VW_X] = whole[VW_X]; size[VW_X]; size[VW_X] = next_smaller(route, VW_X, size[VW_X])) {
+        for (size[VW_Y] = whole[VW_Y]; size[VW_Y];
+             size[VW_Y] = next_smaller(route, VW_Y, size[VW_Y])) {
+            double cost = INFINITY;
+            for (int64_t z = whole[VW_Z]; z && cost == INFINITY; z = next_smaller(route, VW_Z, z)) {
+                size[VW_Z] = z;
+                cost = cost_of_cell(route, places, size);
+            }
+            if (cost < least) {
+                least = cost;
+                for (int a = 0; a < 3; a++) /* cells count from the image's start, not the box's */
+                    route->cell[a] =
+                        size[a] < whole[a] ? size[a] : route->plan->output.grid.size[a];
+            }
+            if (cost < INFINITY && size[VW_Z] == whole[VW_Z])
+                break;
+        }
+    }
+}
+
 static int64_t start_in_source(const vw_route *route, const vw_box *output)
 {
     const vw_box whole = vw_box_of_image(&route->plan->input);
@@ -74,10 +158,12 @@ static vw_status walk(const vw_route *route, const vw_box *box, vw_tile_fn visit
         order.bytes > BATCH_BYTES && (box->size[VW_FRAME] > 1 || shrinks_in_batches(route, box));
     if (vw_box_count(box) == 1 || (order.bytes <= route->tile_limit && !batched))
         return visit(context, box, &order, err);
+    const vw_box cells = vw_chunks_of(box, route->cell);
+    const vw_halving how = {cost_of_tile, route,
+                            vw_box_count(&cells) > 1 ? route->cell : route->sink.chunk,
+                            route->sink.sequential || batched};
     vw_box halves[2];
-    vw_halve(
-        &(vw_halving){cost_of_tile, route, route->sink.chunk, route->sink.sequential || batched},
-        box, halves);
+    vw_halve(&how, box, halves);
     const int first = route->source.sequential && !route->sink.sequential &&
                       start_in_source(route, &halves[1]) < start_in_source(route, &halves[0]);
     VW_TRY(walk(route, &halves[first], visit, context, err));
@@ -132,7 +218,8 @@ static vw_box input_to_spool(const vw_run *run, const vw_end *source, const vw_b
     return vw_run_lacks_range(run) || !vw_box_contains(&whole, &box) ? whole : box;
 }
 
-static vw_status rehearse(rehearsal *self, const vw_ends *ends, vw_error *err)
+static vw_status rehearse(rehearsal *self, const vw_ends *ends, const vw_box *neediest,
+                          vw_error *err)
 {
     vw_route *route = &self->route;
     route->source = route->spools_input ? ends->spooled_source : ends->source;
@@ -143,8 +230,9 @@ static vw_status rehearse(rehearsal *self, const vw_ends *ends, vw_error *err)
                       SPOOL_COST * (double)vw_box_bytes(&route->spooled_input, ends->source.info);
     }
     if (route->spools_output)
-        self->cost += cost_of_passing(&ends->sink, &route->box) +
+        self->cost += WRITING_COST * cost_of_passing(&ends->sink, &route->box) +
                       SPOOL_COST * (double)vw_box_bytes(&route->box, ends->sink.info);
+    choose_cell(route, neediest);
     VW_TRY(vw_route_walk(route, rehearse_tile, self, err));
     route->sweeps_for_range = vw_run_lacks_range(self->run) && !self->holds_all_input;
     const bool is_stuck = route->source.sequential && !route->source.rewinds;
@@ -180,10 +268,13 @@ vw_status vw_route_choose(vw_run *run, const vw_ends *ends, const vw_box *box, v
     if (least_bytes > most_bytes)
         return vw_fail_for_cap(run, "the smallest tile", least_bytes + beside_supply, err);
 
+    const bool is_lean = !prepares_input(plan) && !plan->filter.kind && !plan->wide &&
+                         !run->choice.backend->has_driver;
     /* The most spools come first, since that route always works, and cuts the others short. */
     const vw_route blank = {.plan = plan,
                             .box = *box,
-                            .tile_limit = (least_bytes + most_bytes) / 2,
+                            .tile_limit =
+                                most_bytes - (most_bytes - least_bytes) / (is_lean ? 4 : 2),
                             .supply_bytes = least_bytes};
     double best = INFINITY;
     for (int input = ends->source.sequential || has_chunks(&ends->source); input >= 0; input--)
@@ -192,7 +283,7 @@ vw_status vw_route_choose(vw_run *run, const vw_ends *ends, const vw_box *box, v
                                .holds_all_input = true};
             trial.route.spools_input = input;
             trial.route.spools_output = output;
-            const vw_status status = rehearse(&trial, ends, err);
+            const vw_status status = rehearse(&trial, ends, &voxel, err);
             if (status == VW_ENOMEM && best == INFINITY)
                 return vw_fail_for_cap(run, "the smallest tile",
                                        trial.route.supply_bytes + beside_supply, err);

@@ -15,6 +15,7 @@ typedef struct vw_route {
     bool sweeps_for_range;
 
     int64_t tile_limit;                 /* a tile whose order takes more bytes is halved */
+    int64_t cell[3];                    /* the size of a tile that does not, and costs least */
     int64_t supply_bytes, output_bytes; /* the most that an order takes, and that a slab may */
 } vw_route;
 

@@ -16,7 +16,7 @@ static vw_status read_options(vw_run_options *options, const vw_run_options *giv
     if (options->threads < 0 || options->threads > VW_MAX_THREADS)
         return vw_fail(err, VW_EINVAL, "%d threads were asked for; the range is 1 to %d",
                        options->threads, VW_MAX_THREADS);
-    if (options->max_memory < 0 || options->max_device_memory < 0)
+    if (options->max_memory < 0 || options->max_device_memory < 0 || options->reserved_memory < 0)
         return vw_fail(err, VW_EINVAL, "a cap on memory cannot be negative");
     if (!options->threads)
         options->threads = vw_usual_threads();

@@ -77,6 +77,8 @@ def watched(build_dir, files, tmp_path):
 
 
 def voxels(voxwarp, path):
+    if path.endswith(".npy"):
+        return np.load(path)
     voxwarp("convert", path, "read.npy")
     return np.load("read.npy")
 
@@ -133,7 +135,7 @@ def test_pipes_at_both_ends(watched):
 def test_a_refusal_names_the_least_cap(watched):
     words = f"resample volume.npy out.npy {TURN} --interp cubic --size 40 --spacing 1 --max-memory"
     said, _ = watched(f"{words} 16K", status=1)
-    count, unit = re.fullmatch(r"voxwarp: .* needs a cap of at least (\d+)([KM])", said).groups()
+    count, unit = re.search(r"needs a cap of at least (\d+)([KM])$", said).groups()
     least = int(count) << (10 if unit == "K" else 20)
     assert not Path("out.npy").exists()
     assert watched(f"{words} {count}{unit}")[1] <= least

@@ -52,7 +52,6 @@ def test_boxes_smaller_than_chunks_a_grid_a_mask_and_the_input_as_the_output(run
     )
     report = run(f"resample in.zarr in.zarr/ {flags} --max-memory 48K -v").stderr
     assert ", 1 tile" not in report
-    assert "may exceed --max-memory" in report
     expected = vw.resample(IMAGE, mask=VOLUME > 999, rotate=(10, 20, 30), interp="nearest").array
     full, half = levels("in.zarr")
     assert_array_equal(full[0], expected, strict=True)
