@@ -224,6 +224,7 @@ static vw_status share_out(binning *self, bool has_supply, int64_t *batch, vw_er
     const vw_box all_frames = {.size = {1, 1, 1, whole.size[VW_FRAME]}};
     const int64_t most_supply = vw_order_for(run->plan, &self->supply.source, &all_frames).bytes;
     const int64_t supply = has_supply ? vw_min(least_supply + spare / 3, most_supply) : 0;
+    run->is_admitted = true;
     run->held_bytes += *batch * each + supply;
     VW_TRY(vw_reserve(&self->placed, *batch * (int64_t)sizeof(placed_point), err));
     VW_TRY(vw_reserve(&self->gathered, *batch * vw_bytes_per_voxel(&points), err));

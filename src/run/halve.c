@@ -54,23 +54,29 @@ vw_halving vw_halving_by_need(const vw_plan *plan)
     return (vw_halving){.cost = voxels_needed, .context = plan};
 }
 
-/* Keeps to the needier half, and of two equals to the one that `tie` names. */
-static vw_box descend(const vw_plan *plan, vw_box box, int tie)
+/* Keeps to the needier half, and of two equals to the one that `tie` names. A box can need input
+ * though none of its voxels does, so it may turn back, while it has steps left. */
+static vw_box descend(const vw_plan *plan, const vw_box *box, int tie, int *steps)
 {
-    while (vw_box_count(&box) > 1) {
-        int longest = VW_FRAME;
-        for (int a = VW_X; a <= VW_Z && box.size[VW_FRAME] == 1; a++)
-            longest = box.size[a] > box.size[longest] ? a : longest;
-        vw_box halves[2];
-        halve_along(&box, longest, 1, halves);
-        box = halves[voxels_needed(plan, &halves[!tie]) > voxels_needed(plan, &halves[tie]) ? !tie
-                                                                                            : tie];
-    }
-    return box;
+    if (vw_box_count(box) == 1)
+        return *box;
+    int longest = box->size[VW_FRAME] > 1 ? VW_FRAME : VW_X;
+    for (int a = VW_Y; a <= VW_Z && longest != VW_FRAME; a++)
+        longest = box->size[a] > box->size[longest] ? a : longest;
+    vw_box halves[2];
+    halve_along(box, longest, 1, halves);
+    const double needs[2] = {voxels_needed(plan, &halves[0]), voxels_needed(plan, &halves[1])};
+    const int needier = needs[!tie] > needs[tie] ? !tie : tie;
+    --*steps;
+    const vw_box found = descend(plan, &halves[needier], tie, steps);
+    const bool turns_back = *steps > 0 && needs[!needier] > 0 && voxels_needed(plan, &found) == 0;
+    return turns_back ? descend(plan, &halves[!needier], tie, steps) : found;
 }
 
 vw_box vw_neediest_voxel(const vw_plan *plan, const vw_box *box)
 {
-    const vw_box first = descend(plan, *box, 0), last = descend(plan, *box, 1);
+    enum { STEPS = 500 };
+    const vw_box first = descend(plan, box, 0, &(int){STEPS});
+    const vw_box last = descend(plan, box, 1, &(int){STEPS});
     return voxels_needed(plan, &last) > voxels_needed(plan, &first) ? last : first;
 }

@@ -4,6 +4,10 @@
 
 #include "run/run.h"
 
+/* Voxels differ a little in what they take. Once the cap is known to hold a needy one, another that
+ * goes over by this much does not end the job. */
+enum { VW_GRACE_BYTES = 2 << 20 };
+
 /* What counts against the cap before the run has taken anything. */
 int64_t vw_bytes_beside_run(const vw_run_options *options, const vw_backend *backend);
 

@@ -279,8 +279,8 @@ vw_status vw_route_choose(vw_run *run, const vw_ends *ends, const vw_box *box, v
     double best = INFINITY;
     for (int input = ends->source.sequential || has_chunks(&ends->source); input >= 0; input--)
         for (int output = ends->sink.sequential || has_chunks(&ends->sink); output >= 0; output--) {
-            rehearsal trial = {run, blank, most_bytes, .cost_to_beat = best,
-                               .holds_all_input = true};
+            rehearsal trial = {run, blank, most_bytes + (best == INFINITY ? VW_GRACE_BYTES : 0),
+                               .cost_to_beat = best, .holds_all_input = true};
             trial.route.spools_input = input;
             trial.route.spools_output = output;
             const vw_status status = rehearse(&trial, ends, &voxel, err);
@@ -293,6 +293,6 @@ vw_status vw_route_choose(vw_run *run, const vw_ends *ends, const vw_box *box, v
             *route = trial.route;
             best = trial.cost;
         }
-    share_out(route, ends, most_bytes - route->supply_bytes);
+    share_out(route, ends, vw_max(most_bytes - route->supply_bytes, 0));
     return VW_OK;
 }

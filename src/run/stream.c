@@ -81,6 +81,7 @@ static vw_status take_memory_and_disk(stream *self, vw_error *err)
     run->report.scratch_bytes =
         route->spools_input * vw_box_bytes(&route->spooled_input, &run->plan->input) +
         route->spools_output * vw_box_bytes(&route->box, &run->plan->output);
+    run->is_admitted = true;
     run->held_bytes += route->supply_bytes + route->output_bytes;
     VW_TRY(vw_reserve(&self->supply.memory, route->supply_bytes, err));
     return vw_reserve(&self->slab, route->output_bytes, err);

@@ -56,20 +56,18 @@ static vw_status recover(vw_run *run, const vw_tile *tile, const vw_error *cause
     return run_tile(run, tile, err);
 }
 
-/* Halving is in vain unless the smallest tile fits. */
-static vw_status run_oversized(vw_run *run, const vw_tile *tile, vw_error *err)
+/* Fails if halving is in vain. */
+static vw_status check_smallest(const vw_run *run, const vw_tile *tile, vw_error *err)
 {
     const vw_backend *backend = run->choice.backend;
-    VW_TRY(vw_bound_warps(run->plan, run->options.threads, err)); /* or no half needs less */
     const vw_box divisible = divisible_part(tile);
     vw_box voxel = vw_neediest_voxel(tile->plan, &divisible);
     voxel.size[VW_FRAME] = tile->kept ? tile->output.box.size[VW_FRAME] : 1;
     const vw_tile smallest = vw_tile_crop(tile, &voxel);
-    const vw_footprint needed = backend->methods->footprint(backend, &smallest);
-    vw_error cause;
-    if (vw_check_fit(run, &needed, "the smallest tile", &cause) != VW_OK)
-        return recover(run, tile, &cause, err);
-    return is_divisible(tile) ? run_halves(run, tile, err) : run_tile(run, &smallest, err);
+    vw_footprint needed = backend->methods->footprint(backend, &smallest);
+    if (run->is_admitted && needed.host_bytes <= vw_run_room(run) + VW_GRACE_BYTES)
+        needed.host_bytes = 0;
+    return vw_check_fit(run, &needed, "the smallest tile", err);
 }
 
 static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
@@ -80,14 +78,19 @@ static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
     if (vw_tile_has_separate_frames(tile))
         return run_halves(run, tile, err);
     const vw_footprint needed = backend->methods->footprint(backend, tile);
-    if (vw_check_fit(run, &needed, "", NULL) != VW_OK)
-        return run_oversized(run, tile, err);
+    vw_error cause;
+    if (vw_check_fit(run, &needed, "", NULL) != VW_OK) {
+        VW_TRY(vw_bound_warps(run->plan, run->options.threads, err)); /* or no half needs less */
+        if (check_smallest(run, tile, &cause) != VW_OK)
+            return recover(run, tile, &cause, err);
+        if (is_divisible(tile))
+            return run_halves(run, tile, err);
+    }
     if (gains_by_halving(tile, &needed))
         return run_halves(run, tile, err);
 
     run->in_hand = vw_box_count(box);
     bool needs_mask = false;
-    vw_error cause;
     const vw_status status = backend->methods->run(backend, tile, &needed, &needs_mask, &cause);
     if (status == VW_ENOMEM && needed.device_bytes > SMALLEST_RETRY_BYTES) {
         backend->device_limit = needed.device_bytes / 2; /* others are using the device */

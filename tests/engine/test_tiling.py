@@ -80,3 +80,24 @@ def test_a_refusal_names_a_cap_that_will_do(capped):
         capped(corner, "1K")
     least = re.search(r"at least (\d+[KM])", str(refusal.value))[1]
     assert_allclose(capped(corner, least), capped(corner, None), rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["cuda", "opencl"])
+def test_a_gpu_that_others_have_filled_gets_smaller_tiles(name):
+    cupy = pytest.importorskip("cupy")
+    if f"{name}:0" not in {each.id for each in vw.devices() if each.is_gpu}:
+        pytest.skip(f"this machine has no {name} GPU")
+    volume = np.tile(VOLUME, (6, 4, 4))  # 800 MiB
+    calls = (
+        lambda: vw.affine(volume, TURN, (9, -8, 7), interp="cubic", device=name),
+        lambda: vw.sample(volume, POINTS * 4, interp="cubic", device=name),
+    )
+    for call in calls:
+        expected = call()
+        vw.release_memory()
+        cupy.get_default_memory_pool().free_all_blocks()
+        taken = cupy.cuda.Memory(cupy.cuda.runtime.memGetInfo()[0] - (400 << 20))
+        try:
+            assert np.abs(call() - expected).max() <= 1e-5
+        finally:
+            del taken
