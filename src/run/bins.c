@@ -171,14 +171,21 @@ static vw_status run_bin(binning *self, const bin *some, vw_error *err)
     const bool can_be_read = order.bytes <= self->supply.memory.bytes;
     const bool is_sparse = order.bytes / READING_PER_POINT > some->count * some->frames;
     bin halves[2];
-    if ((!can_be_read || is_sparse || vw_check_fit(run, &needed, "", NULL) != VW_OK) &&
-        split(some, &plan, halves)) {
-        VW_TRY(run_bin(self, &halves[0], err));
-        return run_bin(self, &halves[1], err);
+    const bool is_too_large =
+        !can_be_read || is_sparse || vw_check_fit(run, &needed, "", NULL) != VW_OK;
+    if (!is_too_large || !split(some, &plan, halves)) {
+        if (!can_be_read)
+            return vw_fail_for_cap(run, "the smallest tile", order.bytes + needed.host_bytes, err);
+        const int64_t done_before = run->voxels_done;
+        const vw_status status = sample_bin(self, some, &plan, &box, &order, err);
+        /* It may turn out only on the way that others have taken the device's memory. */
+        if (status != VW_ENOMEM || vw_check_fit(run, &needed, "", NULL) == VW_OK ||
+            !split(some, &plan, halves))
+            return status;
+        run->voxels_done = done_before;
     }
-    if (!can_be_read)
-        return vw_fail_for_cap(run, "the smallest tile", order.bytes + needed.host_bytes, err);
-    return sample_bin(self, some, &plan, &box, &order, err);
+    VW_TRY(run_bin(self, &halves[0], err));
+    return run_bin(self, &halves[1], err);
 }
 
 static bool reads_sources(const vw_plan *plan, const vw_buffer *input)

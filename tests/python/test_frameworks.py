@@ -327,10 +327,10 @@ def test_ten_thousand_calls_leak_nothing(kind):
         resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
         return np.array([-runtime.memGetInfo()[0], resident_pages * os.sysconf("SC_PAGE_SIZE")])
 
-    before = used_after(1000)
-    device_bytes, host_bytes = used_after(5000) - before
-    assert device_bytes <= 0
-    assert host_bytes < 10_000 * 100
+    growth = np.diff([used_after(1000) for _ in range(6)], axis=0)
+    assert growth[:, 0].sum() <= 0
+    # JAX's own heap grows by a megabyte now and then, but a leak would show in every stretch.
+    assert np.median(growth[:, 1]) < 2000 * 100
 
 
 FORK_AFTER_TORCH = """
