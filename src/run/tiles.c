@@ -20,6 +20,18 @@ static bool is_divisible(const vw_tile *tile)
     return vw_box_count(&box) > 1;
 }
 
+/* The CPU first collects input that comes in several blocks. With few taps that takes much of the
+ * time, unless it stays in the cache. */
+static bool collects_too_much(const vw_run *run, const vw_tile *tile, const vw_footprint *needed)
+{
+    enum { BYTES_PER_THREAD = 2 << 20 };
+    const vw_plan *plan = tile->plan;
+    return tile->input.count > 1 && !run->choice.backend->has_driver && vw_plan_taps(plan) <= 8 &&
+           !vw_plan_prefilters(plan) && !plan->warps && !vw_tile_single_block(tile) &&
+           needed->stage_bytes > (int64_t)BYTES_PER_THREAD * run->options.threads &&
+           is_divisible(tile);
+}
+
 /* Frames share nothing, nor do a sampler's points, so more memory buys them no speed. On the CPU,
  * fresh memory even costs some. */
 static bool gains_by_halving(const vw_tile *tile, const vw_footprint *needed)
@@ -86,7 +98,7 @@ static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
         if (is_divisible(tile))
             return run_halves(run, tile, err);
     }
-    if (gains_by_halving(tile, &needed))
+    if (gains_by_halving(tile, &needed) || collects_too_much(run, tile, &needed))
         return run_halves(run, tile, err);
 
     run->in_hand = vw_box_count(box);
