@@ -29,6 +29,7 @@ typedef struct cut {
 typedef struct stage_run {
     cut cut;
     char *scratch;
+    int64_t pieces_per_task;
     atomic_bool needs_mask;
 
     const vw_team *caller; /* who hears of progress, with this stage as `number` of `count` */
@@ -163,6 +164,22 @@ static void run_piece(void *context, int64_t index, int worker_number)
     }
 }
 
+/* Neighbours share part of their source, and ask for each other's ahead of time. */
+static int64_t pieces_per_task(const cut *made, int threads)
+{
+    enum { MOST_PIECES = 8, TASKS_PER_THREAD = 16 };
+    const int64_t for_balance = made->piece_count / ((int64_t)threads * TASKS_PER_THREAD);
+    return vw_clamp(vw_min(made->pieces[VW_X], for_balance), 1, MOST_PIECES);
+}
+
+static void run_task(void *context, int64_t task, int worker_number)
+{
+    const stage_run *run = context;
+    const int64_t end = vw_min((task + 1) * run->pieces_per_task, run->cut.piece_count);
+    for (int64_t index = task * run->pieces_per_task; index < end; index++)
+        run_piece(context, index, worker_number);
+}
+
 static int workers_for(const vw_backend *backend, const cut *made)
 {
     return (int)vw_min(backend->team.threads, made->piece_count);
@@ -253,7 +270,9 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
                          .caller = &backend->team, .number = s, .count = steps};
         const vw_team team = {workers_for(backend, &run.cut),
                               backend->team.progress ? report_progress : NULL, &run};
-        if (!vw_parallel_for(&team, run.cut.piece_count, run_piece, &run))
+        run.pieces_per_task = pieces_per_task(&run.cut, team.threads);
+        if (!vw_parallel_for(&team, vw_ceil_div(run.cut.piece_count, run.pieces_per_task), run_task,
+                             &run))
             return vw_fail(err, VW_ECANCELLED, "cancelled");
         *needs_mask = run.needs_mask && vw_tile_may_need_mask(tile);
     }

@@ -140,6 +140,24 @@ static void shape_texture(const vw_stage *stage, vw_launch *launch)
     shape_placed(stage, launch, VW_PROGRAM_TEXTURE, 1);
 }
 
+/* Every voxel of a Gaussian filter has the same weights. */
+static bool suits_bell(const vw_stage *pass)
+{
+    const int axis = pass->pass_axis;
+    return pass->kernel[axis].shape == VW_BELL && pass->taps[axis] > 1 &&
+           pass->target.view.size[axis == VW_X ? VW_Y : VW_X] >= 4;
+}
+
+static void shape_bell(int axis, vw_launch *launch)
+{
+    enum { LINES = 32, RUNS = 8 };
+    launch->variant.run = launch->variant.real_is_double ? 8 : 16;
+    int piece[3] = {1, 1, 1};
+    piece[axis] = RUNS * launch->variant.run;
+    piece[axis == VW_X ? VW_Y : VW_X] = LINES;
+    vw_launch_shape(launch, VW_PROGRAM_BELL, (int[]){LINES * RUNS, 1, 1}, piece);
+}
+
 /* Each component is a launch's frame of its own. */
 static void shape_pass(const vw_stage *stage, vw_launch *launch)
 {
@@ -154,6 +172,10 @@ static void shape_pass(const vw_stage *stage, vw_launch *launch)
         2; /* it has no use for these */
     launch->arguments.pass_taps = stage->taps[axis];
     launch->arguments.frames *= launch->arguments.components;
+    if (suits_bell(stage)) {
+        shape_bell(axis, launch);
+        return;
+    }
     const int threads[3] = {32, axis == VW_Z ? 1 : 8, axis == VW_Z ? 8 : 1};
     int piece[3] = {threads[VW_X], threads[VW_Y], threads[VW_Z]};
     piece[variant->run_axis] *= RUN;

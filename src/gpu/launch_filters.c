@@ -22,6 +22,37 @@ static void plan_gradient(const vw_stage *stage, vw_launch *launch)
     vw_launch_shape_march(launch, VW_PROGRAM_GRADIENT);
 }
 
+static void describe_sums(const vw_stage *stage, vw_launch *launch)
+{
+    vw_launch_describe(stage, launch);
+    vw_variant *variant = &launch->variant;
+    variant->sum_type = stage->filter ? stage->filter->sum_type : 0;
+    variant->sums_are_small = stage->filter && vw_is_integer(stage->filter->sum_type) &&
+                              vw_largest_sum(stage->filter, vw_stage_taps(stage)) <=
+                                  (variant->real_is_double ? 0x1p52 : 0x1p23);
+    variant->components = variant->usual_bits = variant->finite = false;
+}
+
+static bool is_small_box(const vw_stage *stage)
+{
+    const vw_window *row = &stage->source.window[VW_X];
+    const int *taps = stage->taps;
+    return stage->filter && vw_is_integer(stage->filter->sum_type) && !stage->reads_sums &&
+           vw_max(taps[VW_X], vw_max(taps[VW_Y], taps[VW_Z])) <= KNOB(BOXMAX, VW_MAX_BOX_TAPS) &&
+           row->boundary != VW_WRAP && row->size >= taps[VW_X];
+}
+
+static void plan_box(const vw_stage *stage, vw_launch *launch)
+{
+    const vw_stage upright = vw_stage_upright(stage);
+    describe_sums(&upright, launch);
+    const int64_t *size = upright.target.view.size;
+    const int run = launch->variant.run = size[VW_Y] < 4 ? 1 : KNOB(RUN, 4);
+    const int height = size[VW_Y] < 16 ? 1 : KNOB(H, 4), width = 128 / height;
+    vw_launch_shape(launch, VW_PROGRAM_BOX, (int[]){width, height, 1},
+                    (int[]){width, height * run, KNOB(D, 32)});
+}
+
 /* Taps along z are each loaded apart, so that must be the axis with the fewest. */
 static void plan_blur(const vw_stage *stage, vw_launch *launch)
 {
@@ -30,16 +61,11 @@ static void plan_blur(const vw_stage *stage, vw_launch *launch)
     const bool stands =
         taps[VW_Z] != taps[VW_Y] ? taps[VW_Z] > taps[VW_Y] : size[VW_Y] < vw_min(size[VW_Z], 8);
     const vw_stage turned = stands && !stage->reads_sums ? vw_stage_stood_up(stage) : *stage;
-    vw_launch_describe(&turned, launch);
+    describe_sums(&turned, launch);
     vw_variant *variant = &launch->variant;
-    variant->sum_type = stage->filter ? stage->filter->sum_type : 0;
-    variant->sums_are_small = stage->filter && vw_is_integer(stage->filter->sum_type) &&
-                              vw_largest_sum(stage->filter, vw_stage_taps(stage)) <=
-                                  (variant->real_is_double ? 0x1p52 : 0x1p23);
     if (stage->reads_sums)
         variant->taps[VW_Z] = 1;
     variant->run = turned.target.view.size[VW_Y] < 4 ? 1 : VW_FILTER_RUN(variant->real_is_double);
-    variant->components = variant->usual_bits = variant->finite = false;
     vw_launch_shape(launch, VW_PROGRAM_BLUR,
                     (int[]){VW_FILTER_WIDTH + (int)vw_round_up(taps[VW_X] - 1, 32), 1, 1},
                     (int[]){VW_FILTER_WIDTH, variant->run, 1});
@@ -155,7 +181,7 @@ void vw_launch_plan_filter(const vw_stage *stage, vw_launch *launch)
     if (stage->kind == VW_STAGE_GRADIENT)
         plan_gradient(stage, launch);
     else if (stage->kind == VW_STAGE_BLUR)
-        plan_blur(stage, launch);
+        (is_small_box(stage) ? plan_box : plan_blur)(stage, launch);
     else
         plan_windows(stage, launch);
     vw_launch_line_up(launch);

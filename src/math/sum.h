@@ -64,15 +64,27 @@ VW_FN vw_real vw_telling_fraction(vw_sum remainder, vw_sum count)
                                             : VW_REAL(0.75);
 }
 
+/* No processor divides integers quickly. This is the quotient, rounded down, or one more. */
+VW_FN vw_real vw_estimated_mean(vw_sum sum, vw_real share)
+{
+    return VW_MATH(floor)(vw_fma((vw_real)sum, share, VW_REAL(0.5)));
+}
+
+/* The exact mean of whole terms, with halves rounded up. */
+VW_FN vw_sum vw_nearest_mean(vw_sum sum, vw_sum count)
+{
+    const vw_sum estimate = (vw_sum)vw_estimated_mean(sum, 1 / (vw_real)count);
+    const vw_sum excess = sum - estimate * count;
+    return estimate + (excess >= count - excess) - (-excess > count + excess);
+}
+
 /* The mean of `count` terms. An exact one that is to be `rounded` does so as the true mean would.
  */
 VW_FN vw_real vw_mean(vw_sum sum, vw_sum count, vw_real scale, bool rounded)
 {
     if (!VW_SUMS_ARE_WHOLE)
         return (vw_real)sum / ((vw_real)count * scale);
-    /* No processor divides integers quickly. The estimate is the quotient or one more. */
-    const vw_real share = 1 / (vw_real)count;
-    const vw_real estimate = VW_MATH(floor)(vw_fma((vw_real)sum, share, VW_REAL(0.5)));
+    const vw_real share = 1 / (vw_real)count, estimate = vw_estimated_mean(sum, share);
     const vw_sum excess = sum - (vw_sum)estimate * count;
     if (!rounded)
         return vw_fma((vw_real)excess, share, estimate);

@@ -1,6 +1,6 @@
 /* The gather engine. Each piece first copies the box of the source that it reaches, as reals and
  * with the boundary applied, and then samples that. */
-#include "cpu/kernels/rows.h"
+#include "cpu/kernels/lookahead.h"
 
 enum { BOX_BYTES = 384 << 10 }; /* fits the second-level cache */
 enum { PIECE_OVERHEAD = 1000 }; /* starting a piece costs as much as copying this many values */
@@ -13,8 +13,10 @@ VW_FN bool run(const vw_stage *piece, void *scratch, bool boxed)
     const vw_real_box from = boxed && !walk.all_outside && !walk.repeats
                                  ? vw_load_taps(piece, walk.least, walk.greatest, scratch)
                                  : (vw_real_box){0};
+    vw_lookahead ahead = vw_look_ahead(piece, &from, target->size[VW_Y] * target->size[VW_Z]);
     for (int64_t z = 0; z < target->size[VW_Z]; z++) {
         for (int64_t y = 0; y < target->size[VW_Y]; y++) {
+            vw_look_further(&ahead);
             vw_row row;
             const vw_span inside = vw_walk_row(&walk, y, z, &row);
             if (inside.from == inside.to)

@@ -102,11 +102,13 @@ static void place_run(vw_placed_run *run, const vw_stage *piece, const int64_t v
     run->outside = run->lost = 0;
     static const coordinates nothing = {0};
     _Alignas(64) coordinates added;
-    if (piece->points.type)
-        load_points(added, piece,
-                    vw_row_of(&piece->points, voxel[VW_Y], voxel[VW_Z]) +
-                        voxel[VW_X] * piece->points.stride[VW_X],
-                    run->count);
+    const vw_view *points = &piece->points;
+    run->points_offset = voxel[VW_X] * points->stride[VW_X] + voxel[VW_Y] * points->stride[VW_Y] +
+                         voxel[VW_Z] * points->stride[VW_Z];
+    if (points->type && voxel[VW_Z] + 1 < target[VW_Z].size)
+        vw_prefetch_points(points, run->points_offset + points->stride[VW_Z]);
+    if (points->type)
+        load_points(added, piece, vw_view_data(points) + run->points_offset, run->count);
     for (int a = 0; a < 3; a++) {
         const int64_t row_position = vw_position(
             &piece->map, a, 0, target[VW_Y].start + voxel[VW_Y], target[VW_Z].start + voxel[VW_Z]);
@@ -146,18 +148,6 @@ static void find_extremes(const vw_placed_run *runs, int count, int64_t least[3]
     }
 }
 
-/* The processor does not foresee such short rows. */
-static void prefetch_points(const vw_view *points, const int64_t voxel[3])
-{
-    const char *row =
-        vw_row_of(points, voxel[VW_Y], voxel[VW_Z] + 1) + voxel[VW_X] * points->stride[VW_X];
-    const int64_t bytes = VW_RUN * points->stride[VW_X];
-    const bool planar = points->stride[VW_COMPONENT] > bytes;
-    for (int64_t c = 0; c < (planar ? points->size[VW_COMPONENT] : 1) && bytes <= 1024; c++)
-        for (int64_t i = 0; i <= bytes; i += VW_CACHE_LINE)
-            __builtin_prefetch(row + c * points->stride[VW_COMPONENT] + i, 0, 2);
-}
-
 vw_placed vw_place_piece(const vw_stage *piece, void *scratch)
 {
     const vw_window *target = piece->target.window;
@@ -171,8 +161,6 @@ vw_placed vw_place_piece(const vw_stage *piece, void *scratch)
                                target[VW_X].start + vw_min(voxel[VW_X] + i, target[VW_X].size - 1));
         for (voxel[VW_Z] = 0; voxel[VW_Z] < target[VW_Z].size; voxel[VW_Z]++) {
             for (voxel[VW_Y] = 0; voxel[VW_Y] < target[VW_Y].size; voxel[VW_Y]++) {
-                if (piece->points.type && voxel[VW_Z] + 1 < target[VW_Z].size)
-                    prefetch_points(&piece->points, voxel);
                 place_run(run++, piece, voxel, advance);
             }
         }

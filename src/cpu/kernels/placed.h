@@ -14,6 +14,7 @@
 typedef struct vw_placed_run {
     _Alignas(64) int64_t position[3][VW_RUN]; /* if outside, the nearest that is inside */
     int64_t offset;                           /* of the first voxel, in a layer of the target */
+    int64_t points_offset;                    /* and in the points */
     int count;
     uint32_t outside, lost; /* a bit for each voxel. One whose point is not finite has both */
 } vw_placed_run;
@@ -60,6 +61,19 @@ typedef struct vw_box_reader {
 
 /* Loads a box for the whole piece if it can, else for each run, else for each voxel. */
 void vw_visit_boxes(const vw_placed *placed, const vw_box_reader *reader, void *self);
+
+/* The processor does not foresee such short rows. They may lie beyond the view. */
+VW_FN void vw_prefetch_points(const vw_view *points, int64_t offset)
+{
+    const uintptr_t row = (uintptr_t)vw_view_data(points) + (uintptr_t)offset;
+    const int64_t bytes = VW_RUN * points->stride[VW_X];
+    const bool planar = points->stride[VW_COMPONENT] > bytes;
+    for (int64_t c = 0; c < (planar ? points->size[VW_COMPONENT] : 1) && bytes <= 1024; c++)
+        for (int64_t i = 0; i <= bytes; i += VW_CACHE_LINE)
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer could not leave its array */
+            __builtin_prefetch(
+                (const char *)(row + (uintptr_t)(c * points->stride[VW_COMPONENT] + i)), 0, 2);
+}
 
 static inline bool vw_run_is_outside(const vw_placed_run *run)
 {

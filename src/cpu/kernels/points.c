@@ -1,6 +1,6 @@
 /* Plain B-splines at points, or under shifts. */
+#include "cpu/kernels/lookahead.h"
 #include "cpu/kernels/placed.h"
-#include "cpu/kernels/rows.h"
 
 /* Coefficients, and images that happen to be like them, are a box already. */
 static bool as_box(const vw_stage *layer, vw_real_box *box)
@@ -92,8 +92,16 @@ static bool run_piece(const vw_stage *piece, void *scratch)
         vw_select_layer(&layer, piece, index);
         const source from = open_source(&placed, &layer);
         char *target = vw_view_data(&layer.target.view);
+        const vw_real_box *moves =
+            piece->shifts && from.way == LOADED ? &from.box : &(vw_real_box){0};
+        vw_lookahead ahead = vw_look_ahead(&layer, moves, placed.count);
         for (int i = 0; i < placed.count; i++) {
             const vw_placed_run *run = &placed.runs[i];
+            vw_look_further(&ahead);
+            if (index == 0)
+                vw_prefetch_points(&piece->points,
+                                   run->points_offset +
+                                       piece->points.size[VW_X] * piece->points.stride[VW_X]);
             if (i + VW_ROWS_AHEAD < placed.count)
                 vw_prefetch_target(&layer, target + run[VW_ROWS_AHEAD].offset, run->count);
             if (!vw_run_is_outside(run))

@@ -84,10 +84,36 @@ static void store_long_means(const vw_stage *layer, char *row, const vw_sum *lin
     }
 }
 
+VW_FN void store_nearest_means(char *restrict row, const vw_sum *line, const vw_sum *taps,
+                               int64_t count, int size)
+{
+    for (int64_t x = 0; x < count; x++)
+        vw_put_bits(row + x * size, (uint64_t)vw_nearest_mean(line[x], taps[x]), size);
+}
+
+/* The usual case. A mean of the source's own values needs no saturating. */
+static bool store_plain_means(const vw_stage *layer, char *row, const vw_sum *line,
+                              const vw_sum *taps, int64_t count)
+{
+    const vw_view *target = &layer->target.view;
+    const int size = vw_size_of(target->type);
+    if (!VW_SUMS_ARE_WHOLE || layer->filter->parts > 1 || layer->constant_counts || size > 2 ||
+        layer->rounding != VW_ROUND_NEAREST || target->type != layer->source.view.type ||
+        target->stride[VW_X] != size)
+        return false;
+    if (size == 1)
+        store_nearest_means(row, line, taps, count, 1);
+    else
+        store_nearest_means(row, line, taps, count, 2);
+    return true;
+}
+
 /* Stores the means of a line, each of whose windows has `taps` that are not cropped. */
 static void store_means(const vw_stage *layer, char *row, const vw_sum *line, int64_t pitch,
                         const vw_sum *taps, int64_t count)
 {
+    if (store_plain_means(layer, row, line, taps, count))
+        return;
     const int parts = layer->filter->parts;
     const vw_real scale = (vw_real)layer->filter->term_scale;
     const vw_real min_weight = (vw_real)layer->missing->min_weight;

@@ -55,6 +55,9 @@ _Static_assert(sizeof(vw_arguments) + 4 * sizeof(void *) <= 1024,
 #define VW_FILTER_MARGIN(order, is_double) ((VW_HALO_OF(order, is_double) + 15) & ~15)
 #define VW_FILTER_RUN(is_double) ((is_double) ? 16 : 32)
 
+/* The longest window of box.cl. */
+#define VW_MAX_BOX_TAPS 5
+
 /* The sums that a group of mean.cl has along x, and so the longest window that suits it. */
 #define VW_MEAN_SLOTS 2048
 #define VW_MAX_DOUBLED_TAPS (VW_MEAN_SLOTS / 2)

@@ -5,23 +5,17 @@
 #define VW_RESIDENT_THREADS 1024
 #endif
 
-#include "gpu/kernels/access.h"
+#include "gpu/kernels/shares.h"
 #include "math/blur.h"
-#include "math/sum.h"
 
 #define ROWS (VW_RUN + VW_TAPS_Y - 1)
 #define PITCH (VW_THREADS + 1) /* odd, so that a column lies in every bank */
-
-/* The weight that finds voxels, the weight that counts, and 1 over that. */
-typedef struct shares {
-    vw_real found, counted, scale;
-} shares;
 
 typedef struct tables {
     vw_real weight[3][VW_MAX_BLUR_TAPS];
     vw_i64 rows[ROWS]; /* their offsets in memory */
     int has_row[ROWS]; /* one that is beyond the image has another's offset */
-    shares of_row[VW_RUN];
+    vw_shares of_row[VW_RUN];
 } tables;
 
 VW_FN vw_real weight_of(VW_LOCAL const tables *table, int axis, int k)
@@ -30,32 +24,20 @@ VW_FN vw_real weight_of(VW_LOCAL const tables *table, int axis, int k)
     return vw_taps(axis) == 1 ? 1 : table->weight[axis][k];
 }
 
-VW_FN shares shares_at(const vw_arguments *job, VW_LOCAL const tables *table, int axis,
+VW_FN vw_shares shares_at(const vw_arguments *job, VW_LOCAL const tables *table, int axis,
                        vw_index voxel)
 {
-    const vw_window *window = &job->window[axis];
+    if (VW_SUMS_ARE_WHOLE)
+        return vw_equal_shares(job, axis, voxel);
     const vw_index centre = (vw_index)job->start[axis] + voxel;
-    const int taps = job->taps[axis];
     vw_real found = 0, total = 0;
-    if (VW_SUMS_ARE_WHOLE) {
-        found = (vw_real)vw_taps_on_voxels(window, vw_window_start(centre, taps), taps);
-        total = (vw_real)taps;
-    }
     VW_LOOP
-    for (int k = 0; !VW_SUMS_ARE_WHOLE && k < vw_taps(axis); k++) {
-        const bool finds = !VW_HAS_BORDER || vw_tap_is_on_voxel(window, centre, vw_taps(axis), k);
+    for (int k = 0; k < vw_taps(axis); k++) {
+        const bool finds = !VW_HAS_BORDER || vw_tap_is_on_voxel(&job->window[axis], centre, vw_taps(axis), k);
         total += weight_of(table, axis, k);
         found += finds ? weight_of(table, axis, k) : 0;
     }
-    const vw_real counted = job->kernels[axis].crops ? found : total;
-    const shares made = {found, counted, 1 / counted};
-    return made;
-}
-
-VW_FN shares both(shares a, shares b)
-{
-    const shares product = {a.found * b.found, a.counted * b.counted, a.scale * b.scale};
-    return product;
+    return vw_shares_of(job, axis, found, total);
 }
 
 VW_FN void fill_tables(const vw_arguments *job, const vw_index first[3], VW_LOCAL tables *table)
@@ -74,7 +56,7 @@ VW_FN void fill_tables(const vw_arguments *job, const vw_index first[3], VW_LOCA
     }
     VW_BARRIER();
     if (VW_THREAD < VW_RUN)
-        table->of_row[VW_THREAD] = both(shares_at(job, table, VW_Y, first[VW_Y] + VW_THREAD),
+        table->of_row[VW_THREAD] = vw_both_shares(shares_at(job, table, VW_Y, first[VW_Y] + VW_THREAD),
                                         shares_at(job, table, VW_Z, first[VW_Z]));
 }
 
@@ -162,18 +144,6 @@ VW_FN void sum_rows(VW_LOCAL const tables *table, vw_sum *column, VW_LOCAL vw_su
         column[i] = tile[i * PITCH + VW_THREAD];
 }
 
-VW_FN vw_real normalized(const vw_arguments *job, vw_sum sum, shares all)
-{
-    if (VW_CONSTANT_COUNTS)
-        sum = vw_with_terms(sum, (vw_sum)vw_border(job), (vw_sum)(all.counted - all.found));
-    if (VW_SUMS_ARE_WHOLE && !VW_SUMS_ARE_SMALL)
-        return vw_mean(sum, (vw_sum)all.counted, 1, vw_is_integer(VW_TARGET_TYPE));
-    const vw_real real = (vw_real)sum, quotient = real * all.scale;
-    /* A step of Newton's makes a whole or half result exact. */
-    return VW_SUMS_ARE_WHOLE ? vw_fma(vw_fma(-quotient, all.counted, real), all.scale, quotient)
-                             : quotient;
-}
-
 VW_KERNEL
 {
     VW_SHARED tables table;
@@ -195,7 +165,7 @@ VW_KERNEL
     if (VW_THREAD >= vw_piece_length(job, VW_X, first))
         return;
     first[VW_X] += VW_THREAD;
-    const shares of_column = shares_at(job, &table, VW_X, first[VW_X]);
+    const vw_shares of_column = shares_at(job, &table, VW_X, first[VW_X]);
     vw_target_pointer to = target + vw_layer_offset(&job->target, frame, component) +
                            vw_voxel_offset(&job->target, first);
     VW_UNROLL
@@ -203,6 +173,6 @@ VW_KERNEL
         if (i == count)
             return;
         VW_STORE_ONCE(to,
-                      vw_result(job, normalized(job, column[i], both(of_column, table.of_row[i]))));
+                      vw_result(job, vw_normalized(job, column[i], vw_both_shares(of_column, table.of_row[i]))));
     }
 }

@@ -1,0 +1,48 @@
+/* From the sum of a window that may reach beyond the image, to its mean. */
+#ifndef VW_GPU_KERNELS_SHARES_H
+#define VW_GPU_KERNELS_SHARES_H
+
+#include "gpu/kernels/access.h"
+#include "math/sum.h"
+#include "math/window.h"
+
+/* The weight that finds voxels, the weight that counts, and 1 over that. */
+typedef struct vw_shares {
+    vw_real found, counted, scale;
+} vw_shares;
+
+VW_FN vw_shares vw_shares_of(const vw_arguments *job, int axis, vw_real found, vw_real total)
+{
+    const vw_real counted = job->kernels[axis].crops ? found : total;
+    const vw_shares made = {found, counted, 1 / counted};
+    return made;
+}
+
+/* Of the window of one of the target's voxels, if each tap weighs 1. */
+VW_FN vw_shares vw_equal_shares(const vw_arguments *job, int axis, vw_index voxel)
+{
+    const int taps = job->taps[axis];
+    const vw_index first = vw_window_start((vw_index)job->start[axis] + voxel, taps);
+    return vw_shares_of(job, axis, (vw_real)vw_taps_on_voxels(&job->window[axis], first, taps),
+                        (vw_real)taps);
+}
+
+VW_FN vw_shares vw_both_shares(vw_shares a, vw_shares b)
+{
+    const vw_shares product = {a.found * b.found, a.counted * b.counted, a.scale * b.scale};
+    return product;
+}
+
+VW_FN vw_real vw_normalized(const vw_arguments *job, vw_sum sum, vw_shares all)
+{
+    if (VW_CONSTANT_COUNTS)
+        sum = vw_with_terms(sum, (vw_sum)vw_border(job), (vw_sum)(all.counted - all.found));
+    if (VW_SUMS_ARE_WHOLE && !VW_SUMS_ARE_SMALL)
+        return vw_mean(sum, (vw_sum)all.counted, 1, vw_is_integer(VW_TARGET_TYPE));
+    const vw_real real = (vw_real)sum, quotient = real * all.scale;
+    /* A step of Newton's makes a whole or half result exact. */
+    return VW_SUMS_ARE_WHOLE ? vw_fma(vw_fma(-quotient, all.counted, real), all.scale, quotient)
+                             : quotient;
+}
+
+#endif
