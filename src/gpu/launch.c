@@ -66,10 +66,11 @@ static void shape_gather(const vw_stage *stage, vw_launch *launch)
     const bool flat = stage->target.view.size[VW_Z] < 3;
     const double taps = vw_stage_taps(stage);
     take_channels(stage, launch);
-    const int run = launch->variant.channels ? (taps <= 4 ? 4 : 1)
-                    : taps <= 9              ? 8
-                    : taps <= 64             ? 4
-                                             : 1;
+    int run = launch->variant.channels ? (taps <= 4 ? 4 : 1) : taps <= 9 ? 8 : taps <= 64 ? 4 : 1;
+    /* A run that is cut short takes the slow way. */
+    while (!flat && run > 1 && run * 4 > stage->target.view.size[VW_Z] &&
+           stage->target.view.size[VW_Z] % run)
+        run /= 2;
     const int width = stage->aligned ? 32 : 16, height = 128 / width;
     launch->variant.run = run;
     launch->variant.run_axis = flat ? VW_Y : VW_Z;

@@ -30,6 +30,11 @@ static void describe_sums(const vw_stage *stage, vw_launch *launch)
     variant->sums_are_small = stage->filter && vw_is_integer(stage->filter->sum_type) &&
                               vw_largest_sum(stage->filter, vw_stage_taps(stage)) <=
                                   (variant->real_is_double ? 0x1p52 : 0x1p23);
+    variant->means_bytes = variant->sums_are_small && !stage->constant_counts &&
+                           variant->target_type == (int)stage->filter->voxel_type &&
+                           vw_type_size(variant->target_type) == 1 &&
+                           variant->rounding == VW_ROUND_NEAREST &&
+                           vw_stage_taps(stage) <= VW_MAX_BYTES_IN_MEAN;
     variant->components = variant->usual_bits = variant->finite = false;
 }
 
@@ -38,7 +43,7 @@ static bool is_small_box(const vw_stage *stage)
     const vw_window *row = &stage->source.window[VW_X];
     const int *taps = stage->taps;
     return stage->filter && vw_is_integer(stage->filter->sum_type) && !stage->reads_sums &&
-           vw_max(taps[VW_X], vw_max(taps[VW_Y], taps[VW_Z])) <= KNOB(BOXMAX, VW_MAX_BOX_TAPS) &&
+           vw_max(taps[VW_X], vw_max(taps[VW_Y], taps[VW_Z])) <= VW_MAX_BOX_TAPS &&
            row->boundary != VW_WRAP && row->size >= taps[VW_X];
 }
 
@@ -47,10 +52,10 @@ static void plan_box(const vw_stage *stage, vw_launch *launch)
     const vw_stage upright = vw_stage_upright(stage);
     describe_sums(&upright, launch);
     const int64_t *size = upright.target.view.size;
-    const int run = launch->variant.run = size[VW_Y] < 4 ? 1 : KNOB(RUN, 4);
-    const int height = size[VW_Y] < 16 ? 1 : KNOB(H, 4), width = 128 / height;
+    const int run = launch->variant.run = size[VW_Y] < 4 ? 1 : 4;
+    const int height = size[VW_Y] < 16 ? 1 : 4, width = 128 / height;
     vw_launch_shape(launch, VW_PROGRAM_BOX, (int[]){width, height, 1},
-                    (int[]){width, height * run, KNOB(D, 32)});
+                    (int[]){width, height * run, 32});
 }
 
 /* Taps along z are each loaded apart, so that must be the axis with the fewest. */

@@ -91,8 +91,6 @@ vw_status vw_gpu_unfold_mean(const vw_stage *stage, vw_scratch *scratch, vw_stag
     const bool blurs = blurs_better(stage);
     if (blurs) {
         rest.kind = VW_STAGE_BLUR;
-        if (vw_is_integer(stage->filter->sum_type) && vw_max(taps[VW_X], vw_max(taps[VW_Y], taps[VW_Z])) <= KNOB(BOXMAX, VW_MAX_BOX_TAPS))
-            return take(context, &rest, err);
         if (!vw_is_integer(stage->filter->sum_type) ||
             (vw_min(taps[VW_Y], taps[VW_Z]) <= FEW_TAPS && taps[VW_Z] <= VW_MAX_BLUR_TAPS))
             return vw_gpu_unfold_blur(&rest, scratch, take, context, err);

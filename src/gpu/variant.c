@@ -111,6 +111,7 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_VOXEL_TYPE", v->voxel_type},
         {"VW_SUMS_ARE_WHOLE", v->sum_type && vw_is_integer(v->sum_type)},
         {"VW_SUMS_ARE_SMALL", v->sums_are_small},
+        {"VW_MEANS_BYTES", v->means_bytes},
         {"VW_SUM_SIZE", (int)vw_type_size(v->sum_type)},
         {"VW_PARTS", v->parts ? v->parts : 1},
         {"VW_READS_SUMS", v->reads_sums},

@@ -50,8 +50,9 @@ typedef struct vw_variant {
     int texture_axes;
     int stencil, reduce, voxel_type, sum_type, parts; /* of a filter */
     int reads_sums, constant_counts;
-    int sums_are_small;             /* a real can tell their mean from the nearest half */
-    int channels;                   /* the components that a thread makes at once, or 0 */
+    int sums_are_small; /* a real can tell their mean from the nearest half */
+    int means_bytes;    /* they are of a few bytes, whose type the nearest mean has too */
+    int channels;       /* the components that a thread makes at once, or 0 */
     int source_quads, target_quads; /* four of those are one aligned vector */
     int threads[3];                 /* in a group */
     int run, run_axis, run_rows;    /* the voxels that a thread makes */

@@ -56,7 +56,10 @@ _Static_assert(sizeof(vw_arguments) + 4 * sizeof(void *) <= 1024,
 #define VW_FILTER_RUN(is_double) ((is_double) ? 16 : 32)
 
 /* The longest window of box.cl. */
-#define VW_MAX_BOX_TAPS 5
+#define VW_MAX_BOX_TAPS 3
+
+/* A mean of so many bytes can be rounded in one step. */
+#define VW_MAX_BYTES_IN_MEAN 400
 
 /* The sums that a group of mean.cl has along x, and so the longest window that suits it. */
 #define VW_MEAN_SLOTS 2048

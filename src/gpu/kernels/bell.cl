@@ -73,7 +73,8 @@ VW_FN vw_real weight_that_counts(const vw_arguments *job, VW_LOCAL const tile *s
 {
     const bool crops = job->kernels[AXIS].crops;
     const int from = crops ? (int)vw_clamp(-first, 0, count) : 0;
-    const int to = crops ? (int)vw_clamp((vw_index)job->window[AXIS].length - first, 0, count) : count;
+    const int to =
+        crops ? (int)vw_clamp((vw_index)job->window[AXIS].length - first, 0, count) : count;
     vw_real total = 0;
     for (int k = from; k < to; k++)
         total += shared->weight[k];

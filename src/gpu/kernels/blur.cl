@@ -25,7 +25,7 @@ VW_FN vw_real weight_of(VW_LOCAL const tables *table, int axis, int k)
 }
 
 VW_FN vw_shares shares_at(const vw_arguments *job, VW_LOCAL const tables *table, int axis,
-                       vw_index voxel)
+                          vw_index voxel)
 {
     if (VW_SUMS_ARE_WHOLE)
         return vw_equal_shares(job, axis, voxel);
@@ -33,7 +33,8 @@ VW_FN vw_shares shares_at(const vw_arguments *job, VW_LOCAL const tables *table,
     vw_real found = 0, total = 0;
     VW_LOOP
     for (int k = 0; k < vw_taps(axis); k++) {
-        const bool finds = !VW_HAS_BORDER || vw_tap_is_on_voxel(&job->window[axis], centre, vw_taps(axis), k);
+        const bool finds =
+            !VW_HAS_BORDER || vw_tap_is_on_voxel(&job->window[axis], centre, vw_taps(axis), k);
         total += weight_of(table, axis, k);
         found += finds ? weight_of(table, axis, k) : 0;
     }
@@ -56,8 +57,9 @@ VW_FN void fill_tables(const vw_arguments *job, const vw_index first[3], VW_LOCA
     }
     VW_BARRIER();
     if (VW_THREAD < VW_RUN)
-        table->of_row[VW_THREAD] = vw_both_shares(shares_at(job, table, VW_Y, first[VW_Y] + VW_THREAD),
-                                        shares_at(job, table, VW_Z, first[VW_Z]));
+        table->of_row[VW_THREAD] =
+            vw_both_shares(shares_at(job, table, VW_Y, first[VW_Y] + VW_THREAD),
+                           shares_at(job, table, VW_Z, first[VW_Z]));
 }
 
 /* Loads the thread's column, summed along z. Loading a voxel in place of one that is beyond the
@@ -173,6 +175,6 @@ VW_KERNEL
         if (i == count)
             return;
         VW_STORE_ONCE(to,
-                      vw_result(job, vw_normalized(job, column[i], vw_both_shares(of_column, table.of_row[i]))));
+                      vw_mean_result(job, column[i], vw_both_shares(of_column, table.of_row[i])));
     }
 }

@@ -45,8 +45,8 @@ VW_FN void sum_plane(const vw_arguments *job, vw_source_pointer plane, const col
         line[j] = 0;
         VW_UNROLL
         for (int k = 0; k < VW_TAPS_X; k++)
-            line[j] +=
-                vw_whole_of(row[k * vw_source_stride(job, VW_X)], VW_SOURCE_TYPE) * across->times[k];
+            line[j] += vw_whole_of(row[k * vw_source_stride(job, VW_X)], VW_SOURCE_TYPE) *
+                       across->times[k];
     }
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++) {
@@ -97,8 +97,9 @@ VW_KERNEL
     vw_shares in_plane[VW_RUN];
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++) /* a short run repeats its last row */
-        in_plane[i] = vw_both_shares(vw_equal_shares(job, VW_X, voxel[VW_X]),
-                                     vw_equal_shares(job, VW_Y, voxel[VW_Y] + vw_lesser(i, height - 1)));
+        in_plane[i] =
+            vw_both_shares(vw_equal_shares(job, VW_X, voxel[VW_X]),
+                           vw_equal_shares(job, VW_Y, voxel[VW_Y] + vw_lesser(i, height - 1)));
 
     const vw_source_pointer from = source + vw_layer_offset(&job->source, frame, component);
     vw_target_pointer to = target + vw_layer_offset(&job->target, frame, component) +
@@ -118,7 +119,7 @@ VW_KERNEL
             for (int k = 0; k < VW_TAPS_Z; k++)
                 sum += planes[k][i];
             const vw_target_bits mean =
-                vw_result(job, vw_normalized(job, sum, vw_both_shares(in_plane[i], along_z)));
+                vw_mean_result(job, sum, vw_both_shares(in_plane[i], along_z));
             if (i < height)
                 to[i * (vw_index)job->target.stride[VW_Y]] = mean;
         }

@@ -1,6 +1,6 @@
 /* The gather engine, reading through the cache. A thread makes a run of VW_RUN voxels along
- * VW_RUN_AXIS. If all their taps are held as they stand, it needs no boundary and no branch, and
- * has all its loads in flight at once. */
+ * VW_RUN_AXIS. If it is whole, and its taps are held as they stand, it needs no boundary and no
+ * branch, and has all its loads in flight at once. */
 #include "gpu/kernels/sample.h"
 
 #define RUN_STEP (VW_RUN_AXIS == VW_Y ? VW_THREADS_Y : 1)
@@ -33,25 +33,22 @@ VW_FN bool sample_held_run(const vw_arguments *job, vw_source_pointer source,
         vw_index offset = 0;
         VW_UNROLL
         for (int a = 0; a < 3; a++) {
-            position[a] = position_in_run(job, along, a, vw_lesser(i * RUN_STEP, along->last));
+            position[a] = position_in_run(job, along, a, i * RUN_STEP);
             const vw_index first = vw_first_tap(position[a], vw_bits(job), vw_taps(a));
             offset += (first - (vw_index)job->window[a].start) * vw_source_stride(job, a);
         }
         finite &= vw_sample_held(job, source + offset, position, results[i]);
     }
-    /* A short run stores its last voxel again. Behind a condition, each load would wait its turn.
-     */
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++)
-        vw_store_channels(job, place_in_run(job, target, vw_lesser(i * RUN_STEP, along->last)),
-                          results[i]);
+        vw_store_channels(job, place_in_run(job, target, i * RUN_STEP), results[i]);
     return finite;
 }
 
 VW_FN void sample_run(const vw_arguments *job, vw_source_pointer source, vw_target_pointer target,
                       const run *along)
 {
-    bool held = true, outside = false;
+    bool held = along->last == (VW_RUN - 1) * RUN_STEP, outside = false;
     VW_UNROLL
     for (int a = 0; a < 3; a++) {
         const vw_i64 start = position_in_run(job, along, a, 0);
