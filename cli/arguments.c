@@ -95,6 +95,7 @@ static vw_status find_flag(const char *name, const command *chosen, char **rest,
 {
     const command *meant = chosen ? chosen : command_among(rest);
     suggestion guess = {.typed = name};
+    const char *our_name = NULL;
     *id = OPTION_COUNT;
     for (option_id each = 0; each < OPTION_COUNT; each++) {
         const option *flag = &option_table[each];
@@ -105,13 +106,17 @@ static vw_status find_flag(const char *name, const command *chosen, char **rest,
                              (flag->short_name && strcmp(name, flag->short_name) == 0);
         if (matches && (*id == OPTION_COUNT || (meant && command_takes(meant, flag))))
             *id = each;
-        if (!chosen || command_takes(chosen, flag))
-            suggestion_offer(&guess, flag->name);
+        if (chosen && !command_takes(chosen, flag))
+            continue;
+        suggestion_offer(&guess, flag->name);
+        if (flag->known_as && strcmp(name, flag->known_as) == 0)
+            our_name = flag->name;
     }
     if (*id < OPTION_COUNT)
         return VW_OK;
-    if (guess.closest)
-        return fail(err, VW_EINVAL, "unknown flag '%s'; did you mean '%s'?", name, guess.closest);
+    if (our_name || guess.closest)
+        return fail(err, VW_EINVAL, "unknown flag '%s'; did you mean '%s'?", name,
+                    our_name ? our_name : guess.closest);
     return fail(err, VW_EINVAL, "unknown flag '%s'; see 'voxwarp %s --help'", name,
                 chosen ? chosen->name : "COMMAND");
 }

@@ -116,6 +116,7 @@ const option option_table[OPTION_COUNT] = {
     [OPT_MEAN] = {"--mean", "WINDOW", GROUP_SMOOTH, VALUE_WHOLE, .list_length = 3, .positive = true,
         .help = "Average a window of this many voxels along each axis"},
     [OPT_GAUSSIAN] = {"--gaussian", "SIGMA", GROUP_SMOOTH, VALUE_LENGTH, .list_length = 3,
+        .known_as = "--sigma",
         .help = "A Gaussian with this sigma, such as 2 or 1,1,0 or 0.5um. 0 leaves an axis alone"},
 
     [OPT_FACTOR] = {"--factor", "F", GROUP_SHRINK, VALUE_WHOLE, .list_length = 3, .positive = true,

@@ -143,6 +143,7 @@ typedef struct option {
     value_kind kind;
     const char *help;
     const char *short_name; /* "-v", or NULL */
+    const char *known_as;   /* what other tools call it, which draws a suggestion; or NULL */
     const choice *choices;  /* ends with a NULL name */
     int list_length;        /* the most entries in a comma-separated list; 0 if it is no list */
     bool positive;
