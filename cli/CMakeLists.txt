@@ -6,13 +6,27 @@ add_executable(voxwarp_cli
   cap.c files.c filtering.c geometry.c interpolation.c missing.c job.c
   commands/command.c commands/ants.c commands/check.c commands/convert.c commands/devices.c
   commands/gradient.c commands/info.c commands/preview.c commands/resample.c commands/sample.c
-  commands/shrink.c commands/smooth.c
+  commands/shrink.c commands/smooth.c commands/completion.c commands/manual.c
   ants/field.c ants/image.c ants/input.c ants/interpolator.c ants/syntax.c
   frames/conveyor.c frames/standard.c frames/video.c
   points/space.c points/table.c
   preview/miniature.c preview/panels.c preview/picture.c preview/shading.c
-  python/assistant.c python/cluster.c python/image.c python/reader.c python/writer.c)
+  python/assistant.c python/cluster.c python/image.c python/reader.c python/writer.c
+  shell/bash.c shell/fish.c shell/words.c shell/zsh.c)
 target_include_directories(voxwarp_cli PRIVATE .)
 find_package(Threads REQUIRED)
 target_link_libraries(voxwarp_cli PRIVATE voxwarp::io Threads::Threads m)
 set_target_properties(voxwarp_cli PROPERTIES OUTPUT_NAME voxwarp)
+
+# The command prints its own man page and completions, so it must be able to run here.
+if(NOT CMAKE_CROSSCOMPILING AND NOT SKBUILD)
+  function(install_printed name folder)
+    add_custom_command(OUTPUT ${name} COMMAND voxwarp_cli ${ARGN} > ${name} DEPENDS voxwarp_cli)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION ${folder})
+  endfunction()
+  install_printed(voxwarp.1 ${CMAKE_INSTALL_MANDIR}/man1 manual)
+  install_printed(voxwarp.bash ${CMAKE_INSTALL_DATADIR}/bash-completion/completions completion bash)
+  install_printed(_voxwarp ${CMAKE_INSTALL_DATADIR}/zsh/site-functions completion zsh)
+  install_printed(voxwarp.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d completion fish)
+  add_custom_target(voxwarp_shell_files ALL DEPENDS voxwarp.1 voxwarp.bash _voxwarp voxwarp.fish)
+endif()

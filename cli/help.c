@@ -55,9 +55,7 @@ static void print_command_help(const command *chosen)
     printf("Usage: %s\n\n", command_usage(chosen).text);
     print_wrapped(chosen->description, 0, 0);
     option_group group = 0;
-    for (const option *flag = option_table; flag < option_table + OPTION_COUNT; flag++) {
-        if (!command_takes(chosen, flag))
-            continue;
+    for (const option *flag = next_flag(chosen, NULL); flag; flag = next_flag(chosen, flag)) {
         if (flag->group != group)
             printf("\n%s:\n", group_heading(flag->group));
         group = flag->group;
@@ -74,7 +72,7 @@ static void print_overview(void)
            "Resamples images and volumes on CPUs and GPUs, with ITK's results.\n\n"
            "Commands:\n");
     for (const command *const *known = command_table; *known; known++)
-        printf("  %-10s %s\n", (*known)->name, (*known)->summary);
+        printf("  %-11s %s\n", (*known)->name, (*known)->summary);
     printf("\nExamples:\n");
     for (const command *const *known = command_table; *known; known++)
         print_example((*known)->examples);

@@ -48,3 +48,16 @@ def test_find_package(prefix, tmp_path):
 def test_the_header_for_kernels(prefix, build_dir):
     for name in ("include/voxwarp/sample.h", "include/voxwarp/sample_text.h"):
         assert (prefix / name).read_text() == (build_dir / name).read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("man/man1/voxwarp.1", "manual"),
+        ("bash-completion/completions/voxwarp.bash", "completion bash"),
+        ("zsh/site-functions/_voxwarp", "completion zsh"),
+        ("fish/vendor_completions.d/voxwarp.fish", "completion fish"),
+    ],
+)
+def test_the_man_page_and_the_completions(prefix, voxwarp, name, words):
+    assert (prefix / "share" / name).read_text() == voxwarp(*words.split()).stdout

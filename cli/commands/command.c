@@ -3,15 +3,28 @@
 #include "messages.h"
 
 const command *const command_table[] = {
-    &resample_command, &sample_command,  &gradient_command, &smooth_command,
-    &shrink_command,   &convert_command, &preview_command,  &info_command,
-    &devices_command,  &check_command,   &ants_command,     NULL,
+    &resample_command, &sample_command,
+    &gradient_command, &smooth_command,
+    &shrink_command,   &convert_command,
+    &preview_command,  &info_command,
+    &devices_command,  &check_command,
+    &ants_command,     &completion_command,
+    &manual_command,   NULL,
 };
 
 bool command_takes(const command *chosen, const option *flag)
 {
     return ((chosen->groups | GROUP_COMMON) & flag->group) &&
            !chosen->leaves_out[flag - option_table];
+}
+
+const option *next_flag(const command *chosen, const option *previous)
+{
+    for (const option *flag = previous ? previous + 1 : option_table;
+         flag < option_table + OPTION_COUNT; flag++)
+        if (command_takes(chosen, flag))
+            return flag;
+    return NULL;
 }
 
 bool speaks_ants(const command *chosen)

@@ -19,6 +19,7 @@ typedef enum effect {
 typedef struct command {
     const char *name;
     const char *operands[MAX_OPERANDS]; /* their names; all must be given */
+    const option *operand_choices;      /* what the operands may be; NULL if they are files */
     unsigned groups;                    /* the option_groups that it takes beside the common one */
     bool leaves_out[OPTION_COUNT];      /* flags of those groups that it has no use for */
     const char *summary;                /* a line for the list of commands */
@@ -30,12 +31,15 @@ typedef struct command {
 
 extern const command resample_command, sample_command, gradient_command, smooth_command,
     shrink_command, convert_command, preview_command, info_command, devices_command, check_command,
-    ants_command;
+    ants_command, completion_command, manual_command;
 
 /* All of them, in the order that help lists them, and then NULL. */
 extern const command *const command_table[];
 
 bool command_takes(const command *chosen, const option *flag);
+
+/* The flag that it takes after `previous`, or given NULL its first. NULL after the last. */
+const option *next_flag(const command *chosen, const option *previous);
 
 /* Whether its flags follow ANTs' syntax. False for NULL. */
 bool speaks_ants(const command *chosen);

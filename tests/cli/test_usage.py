@@ -9,7 +9,7 @@ import pytest
 from scans import Scan
 
 COMMANDS = ["resample", "sample", "gradient", "smooth", "shrink"]
-COMMANDS += ["convert", "preview", "info", "devices", "check", "ants"]
+COMMANDS += ["convert", "preview", "info", "devices", "check", "ants", "completion", "manual"]
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 
@@ -64,6 +64,7 @@ def test_version_names_the_libraries(voxwarp):
     [
         ("resmaple in.nrrd out.nrrd", "resample"),
         ("device", "devices"),
+        ("completion bahs", "bash"),
         ("resample in.nrrd out.nrrd --spcing 1", "--spacing"),
         ("resample in.nrrd out.nrrd -spacing 1", "--spacing"),
         ("resample in.nrrd out.nrrd --interpolation cubic", "--interp"),
@@ -75,6 +76,8 @@ def test_version_names_the_libraries(voxwarp):
         ("resample in.nrrd out.nrrd --device cdua:0", "cuda"),
         ("resample in.nrrd out.nrrd --interp lancoz", "lanczos"),
         ("resample in.nrrd out.nrrd --frame-transform m.tfm", "--frame-transforms"),
+        ("smooth in.nrrd out.nrrd --sigma 2", "--gaussian"),
+        ("resample in.nrrd out.nrrd --sigma 2", "--kernel-sigma"),
         ("ants --interp Linear", "--interpolation"),
         ("ants --reference in.nrrd", "--reference-image"),
         ("convert in.nrrd out.nrrd --type flaot32", "float32"),

@@ -45,6 +45,8 @@ JOBS = [
     "ants -d 3 -i in.mhd -r in.mhd -o out.nii -t [affine.mat,1] -n BSpline[3]",
     "ants -d 3 -r in.mhd -o [out.nii,1] -t warp.nii.gz",
     "ants -d 3 -o Linear[out.mat] -t affine.tfm",
+    "completion bash",
+    "manual",
 ]
 
 
