@@ -38,6 +38,16 @@ vw_status vw_format_of_name(const char *path, const vw_format **format, const ch
                    ".nrrd, .nhdr, .mha, .mhd, .tif, .png, .zarr, .npy or .raw");
 }
 
+const char *vw_field_of_note(const char *note)
+{
+    for (int i = 0; i < VW_COUNT(formats); i++) {
+        const char *field = formats[i]->field_of_note ? formats[i]->field_of_note(note) : NULL;
+        if (field)
+            return field;
+    }
+    return note;
+}
+
 vw_status vw_open_head(const char *path, vw_stream **stream, const char **head, int64_t *count,
                        vw_error *err)
 {

@@ -103,6 +103,8 @@ typedef struct vw_format {
     vw_status (*read_header)(vw_reading *reading, vw_error *err);
     vw_status (*make_header)(vw_writing *writing, vw_error *err);
     const char *const *endings; /* of the names that it is written under; the last is NULL */
+    /* What its headers call a note that it keeps under another name, or NULL. Optional. */
+    const char *(*field_of_note)(const char *note);
 } vw_format;
 
 extern const vw_format vw_format_metaimage, vw_format_nifti, vw_format_npy, vw_format_nrrd,
@@ -115,6 +117,9 @@ const vw_format *vw_format_of_content(const char *head, int64_t count);
 /* The format that an output's name asks for. */
 vw_status vw_format_of_name(const char *path, const vw_format **format, const char **ending,
                             vw_error *err);
+
+/* The name that a note has in the header of the format that made it. */
+const char *vw_field_of_note(const char *note);
 
 /* vw_stream_open and vw_stream_unwrap. Close the stream even after a failure. */
 vw_status vw_open_head(const char *path, vw_stream **stream, const char **head, int64_t *count,

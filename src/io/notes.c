@@ -223,23 +223,6 @@ vw_note *vw_note_named(const vw_notes *notes, const char *name)
     return NULL;
 }
 
-typedef struct field_name {
-    char text[41];
-} field_name;
-
-/* What the input's own format calls a note, where we keep it under another name. */
-static field_name name_in_header(const char *note)
-{
-    const size_t prefix = strncmp(note, "nrrd_", strlen("nrrd_")) == 0 ? strlen("nrrd_") : 0;
-    field_name name;
-    snprintf(name.text, sizeof name.text, "%s",
-             strcmp(note, "frame_step") == 0 ? "pixdim[4]" : note + prefix);
-    for (char *letter = name.text; prefix && *letter; letter++)
-        if (*letter == '_')
-            *letter = ' ';
-    return name;
-}
-
 void vw_notes_warn_of_lost(const vw_writing *writing)
 {
     enum { MOST_NAMED = 3 };
@@ -248,9 +231,8 @@ void vw_notes_warn_of_lost(const vw_writing *writing)
     size_t lost = 0, length = 0;
     for (size_t i = 0; i < notes->count; i++)
         if (notes->items[i].is_lost && lost++ < MOST_NAMED)
-            length +=
-                (size_t)snprintf(names + length, sizeof names - length, "%s\"%s\"",
-                                 length ? ", " : "", name_in_header(notes->items[i].name).text);
+            length += (size_t)snprintf(names + length, sizeof names - length, "%s\"%.40s\"",
+                                       length ? ", " : "", vw_field_of_note(notes->items[i].name));
     if (lost > MOST_NAMED)
         snprintf(names + length, sizeof names - length, " and %zu more", lost - MOST_NAMED);
     if (lost || notes->extensions.length)

@@ -88,6 +88,14 @@ def test_keys_that_a_format_cannot_hold_draw_a_warning(voxwarp, name):
 def test_a_warning_names_fields_as_the_inputs_format_does(voxwarp):
     save_layers("in.nrrd", {"sample units": "HU"})
     assert '"sample units"' in voxwarp("convert", "in.nrrd", "out.npy").stderr
+    with open("in.nrrd", "w") as file:
+        file.write(
+            "NRRD0005\ntype: uint8\ndimension: 2\nsizes: 2 1\nkinds: complex domain\n"
+            'space dimension: 1\nspace directions: none (1)\nspace units: "parsec"\n'
+            "measurement frame: (1)\nencoding: raw\n\nab"
+        )
+    said = voxwarp("convert", "in.nrrd", "out.npy").stderr
+    assert all(f'"{name}"' in said for name in ("kinds", "space units", "measurement frame"))
     volume = nib.Nifti1Image(np.zeros((5, 4, 3), np.uint8), np.eye(4))
     volume.header.set_xyzt_units("mm", "sec")
     volume.header["pixdim"][4] = 2.5
@@ -127,7 +135,7 @@ def test_an_unknown_unit_keeps_its_name(voxwarp, quietly):
     save_layers("in.nrrd", {"space units": ["yd"] * 3})
     quietly("resample in.nrrd out.nrrd --scale 2")
     assert nrrd.read_header("out.nrrd")["space units"] == ["yd"] * 3
-    assert '"space unit"' in voxwarp("convert", "in.nrrd", "out.nii").stderr
+    assert '"space units"' in voxwarp("convert", "in.nrrd", "out.nii").stderr
 
 
 @pytest.mark.parametrize("byte_order", "<>")

@@ -217,4 +217,7 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
 
 static const char *const endings[] = {".mha", ".mhd", NULL};
 
-const vw_format vw_format_metaimage = {recognises, read_header, make_header, endings};
+const vw_format vw_format_metaimage = {.recognises = recognises,
+                                       .read_header = read_header,
+                                       .make_header = make_header,
+                                       .endings = endings};

@@ -220,4 +220,8 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
 static const char *const endings[] = {".nii", ".nii.gz", ".hdr", ".hdr.gz",
                                       ".img", ".img.gz", NULL};
 
-const vw_format vw_format_nifti = {recognises, read_header, make_header, endings};
+const vw_format vw_format_nifti = {.recognises = recognises,
+                                   .read_header = read_header,
+                                   .make_header = make_header,
+                                   .endings = endings,
+                                   .field_of_note = vw_nifti_field_of_note};

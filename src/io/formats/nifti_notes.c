@@ -268,3 +268,8 @@ void vw_nifti_print_with_notes(vw_nifti_header *header, vw_writing *writing)
     writing->header.out_of_memory |= extensions.out_of_memory;
     free(extensions.bytes);
 }
+
+const char *vw_nifti_field_of_note(const char *note)
+{
+    return strcmp(note, "frame_step") == 0 ? "pixdim[4]" : NULL;
+}

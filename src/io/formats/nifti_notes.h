@@ -11,4 +11,7 @@ vw_status vw_nifti_read_notes(const vw_nifti_header *header, vw_reading *reading
 /* Sets the fields of a header that is otherwise complete, and appends it with its extensions. */
 void vw_nifti_print_with_notes(vw_nifti_header *header, vw_writing *writing);
 
+/* See vw_format.field_of_note. */
+const char *vw_nifti_field_of_note(const char *note);
+
 #endif

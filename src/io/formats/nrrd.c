@@ -189,4 +189,8 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
 
 static const char *const endings[] = {".nrrd", ".nhdr", NULL};
 
-const vw_format vw_format_nrrd = {recognises, read_header, make_header, endings};
+const vw_format vw_format_nrrd = {.recognises = recognises,
+                                  .read_header = read_header,
+                                  .make_header = make_header,
+                                  .endings = endings,
+                                  .field_of_note = vw_nrrd_field_of_note};

@@ -59,6 +59,21 @@ static const struct {
     {"3D-masked-matrix", 10},
 };
 
+const char *vw_nrrd_field_of_note(const char *note)
+{
+    for (int i = 0; i < VW_COUNT(plain_fields); i++)
+        if (strcmp(note, plain_fields[i].note) == 0)
+            return plain_fields[i].field;
+    for (int i = 0; i < VW_COUNT(axis_fields); i++)
+        if (strcmp(note, axis_fields[i].note) == 0)
+            return axis_fields[i].field;
+    if (strcmp(note, "nrrd_kind") == 0)
+        return "kinds";
+    if (strcmp(note, "nrrd_space_unit") == 0)
+        return "space units";
+    return strcmp(note, "nrrd_measurement_frame") == 0 ? "measurement frame" : NULL;
+}
+
 static const char *known_kind(const char *name, int64_t components)
 {
     for (int i = 0; i < VW_COUNT(kinds); i++)

@@ -15,4 +15,7 @@ const char *vw_nrrd_component_kind(vw_writing *writing);
 /* Appends the fields, which must follow those of the axes, and the keys. */
 void vw_nrrd_print_notes(vw_writing *writing);
 
+/* See vw_format.field_of_note. */
+const char *vw_nrrd_field_of_note(const char *note);
+
 #endif

@@ -29,4 +29,5 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
 
 static const char *const endings[] = {".raw", NULL};
 
-const vw_format vw_format_raw = {NULL, read_header, make_header, endings};
+const vw_format vw_format_raw = {
+    .read_header = read_header, .make_header = make_header, .endings = endings};

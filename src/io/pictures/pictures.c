@@ -26,8 +26,14 @@ static bool is_tiff(const char *head, int64_t count)
 static const char *const png_endings[] = {".png", NULL};
 static const char *const tiff_endings[] = {".tif", ".tiff", NULL};
 
-const vw_format vw_format_png = {is_png, vw_png_read_header, vw_png_make_header, png_endings};
-const vw_format vw_format_tiff = {is_tiff, vw_tiff_read_header, vw_tiff_make_header, tiff_endings};
+const vw_format vw_format_png = {.recognises = is_png,
+                                 .read_header = vw_png_read_header,
+                                 .make_header = vw_png_make_header,
+                                 .endings = png_endings};
+const vw_format vw_format_tiff = {.recognises = is_tiff,
+                                  .read_header = vw_tiff_read_header,
+                                  .make_header = vw_tiff_make_header,
+                                  .endings = tiff_endings};
 
 #define DEFINE_ABSENT(name, library)                                                          \
     static const char name##_is_absent[] =                                                    \
