@@ -1,5 +1,6 @@
 """Small inputs that other tools get wrong, each standing for a kind of fault, on every device."""
 
+import nibabel
 import numpy as np
 import pytest
 import voxwarp as vw
@@ -14,6 +15,7 @@ def floats(*values):
 
 
 def test_rounding_never_pushes_the_last_sample_outside(device):
+    assert_array_equal(resize(np.ones(8, "f4"), [26], align="centers", device=device), [1] * 26)
     for length, size in [(8, 26), *((n, m) for n in (3, 10, 23) for m in range(2, 60))]:
         ones = np.ones(length, "f4")
         assert_array_equal(affine(ones, (length - 1) / (size - 1), 0, [size], device=device), 1)
@@ -21,6 +23,8 @@ def test_rounding_never_pushes_the_last_sample_outside(device):
 
 def test_the_last_row_is_not_black(device):
     assert_array_equal(resize(floats(7, 7, 7, 7), [8], device=device), [7] * 8)
+    halved = vw.resample(vw.Image(floats(7, 7, 7, 7)), spacing=0.5, device=device)
+    assert_array_equal(halved.array, [7] * 8)
 
 
 def test_the_outer_half_voxel_is_inside(device):
@@ -31,9 +35,13 @@ def test_the_outer_half_voxel_is_inside(device):
 
 def test_shrinking_does_not_shift(device):
     assert_array_equal(resize(floats(0, 10, 20, 30), [2], device=device), [5, 25])
+    shrunk = vw.resample(vw.Image(floats(0, 10, 20, 30)), size=2, device=device)
+    assert (shrunk.array.tolist(), shrunk.origin, shrunk.spacing) == ([5, 25], (0.5,), (2,))
 
 
 def test_nearest_makes_even_blocks_and_ties_go_up(device):
+    found = resize(floats(1, 2, 3), [9], interp="nearest", device=device)
+    assert_array_equal(found, [1, 1, 1, 2, 2, 2, 3, 3, 3])
     ramp = np.arange(22, dtype="f4")
     for factor in (2, 3, 7):
         found = resize(ramp, [22 * factor], interp="nearest", device=device)
@@ -106,6 +114,66 @@ def test_a_tap_of_weight_zero_has_no_effect(device):
     assert_array_equal(found, [[np.inf, np.nan]])
 
 
+@pytest.mark.parametrize("land", [-999, 0, np.nan])
+def test_land_is_not_averaged_in(device, land):
+    sea = np.float32([[20, 20], [20, land]])
+    for missing in {"nodata": land}, {"mask": sea == 20}:
+        assert value_at(sea, 0.5, device=device, **missing) == pytest.approx(20, abs=20e-5)
+        assert_allclose(vw.sample(sea, [0.5, 0.5], device=device, **missing), 20, 1e-5)
+        assert_allclose(vw.shrink(sea, 2, device=device, **missing), 20, 1e-5)
+
+
+def test_the_mask_of_a_masked_array_counts(device):
+    values = np.ma.masked_equal(floats(1, 1, 999), 999)
+    assert value_at(values, 1.25, device=device) == 1
+    assert vw.sample(values, [1.25], device=device) == 1
+
+
+@pytest.mark.parametrize("nodata", [999, -25, 231.5, np.nan])
+def test_a_nodata_value_that_the_type_cannot_hold_is_an_error(device, nodata):
+    voxels = np.full((3, 3), 231, "u1")  # what 999 and -25 wrap to
+    for call, argument in (resize, (6, 6)), (vw.sample, [1, 1]), (vw.mean, 3), (vw.shrink, 3):
+        with pytest.raises(ValueError, match="uint8"):
+            call(voxels, argument, nodata=nodata, device=device)
+
+
+def test_an_output_that_misses_the_input_draws_a_warning(device):
+    image = vw.Image(np.ones((3, 4, 5), "f4"))
+    for origin in (5, 0, 0), (0, -4, 0), (0, 0, 1e6):
+        with pytest.warns(UserWarning, match="misses the input"):
+            assert not vw.resample(image, origin=origin, device=device).array.any()
+
+
+def test_a_sheared_grid_loads_and_is_sampled_where_it_lies(device, tmp_path):
+    voxels, ras_from_index = noise((2, 2, 2)), np.eye(4)
+    ras_from_index[1, 2] = 0.2
+    file = nibabel.Nifti1Image(voxels, None)
+    file.set_sform(ras_from_index, code=1)
+    file.to_filename(tmp_path / "sheared.nii")
+    found = vw.sample(vw.read(tmp_path / "sheared.nii"), [0, -0.2, 1], device=device)  # in LPS
+    assert_allclose(found, voxels[0, 0, 1], rtol=0, atol=1e-5 * 1000)
+
+
+def test_frames_keep_their_time_step(device, tmp_path):
+    voxels = noise((2, 2, 2, 3))
+    series = nibabel.Nifti1Image(voxels, np.eye(4))
+    series.header.set_xyzt_units("mm", "sec")
+    series.header.set_zooms((1, 1, 1, 2.2))
+    series.to_filename(tmp_path / "series.nii")
+    nibabel.Nifti1Image(voxels[:, :, :1, 0], np.eye(4)).to_filename(tmp_path / "like.nii")
+    image, like = vw.read(tmp_path / "series.nii"), vw.read(tmp_path / "like.nii")
+    vw.write(tmp_path / "out.nii", vw.resample(image, like=like, device=device))
+    found = nibabel.load(tmp_path / "out.nii")
+    assert_array_equal(found.dataobj, voxels[:, :, :1])
+    assert found.header.get_zooms()[3] == np.float32(2.2)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_running_sum_recovers(device, dtype):
+    for values in [1, 1, np.nan, 1, 1, 1, 1, 1], [1e17, 1, 1, 1, 1, 1, 1]:
+        assert_allclose(vw.mean(np.array(values, dtype), 3, device=device)[-4:], 1, 1e-11)
+
+
 def test_a_single_slice_survives_a_tiny_move(device):
     for dtype in ("f4", "f8"):
         fives = np.full((1, 4, 4), 5, dtype)
@@ -150,6 +218,17 @@ def test_tiles_leave_no_seams(fast_device):
     options = {"interp": "cubic", "boundary": "wrap", "device": fast_device, "threads": 2}
     tiled = affine(*job, max_memory=2 << 20, max_device_memory=2 << 20, **options)
     assert_allclose(tiled, affine(*job, **options), rtol=0, atol=1e-5 * 1000)
+
+
+def test_dask_chunks_leave_no_seams(device):
+    dask_array = pytest.importorskip("dask.array")
+    import voxwarp.dask
+
+    voxels = noise((60, 70))
+    job, options = turn(voxels.shape), {"interp": "cubic", "device": device}
+    lazy = voxwarp.dask.affine(dask_array.from_array(voxels, 16), *job, chunks=25, **options)
+    expected = affine(voxels, *job, voxels.shape, **options)
+    assert_allclose(lazy.compute(), expected, rtol=0, atol=1e-5 * 1000)
 
 
 def test_positions_are_as_exact_at_the_far_end_of_a_long_axis(device):
