@@ -36,6 +36,10 @@ except ModuleNotFoundError as _error:
 __all__ = ["affine", "gaussian", "gradient", "mean", "read", "resize", "shrink", "write"]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def read(path: Path, *, layout: str | None = None, chunks: Any = None) -> Image:
     """A Zarr store as `voxwarp.read` gives it, but holding a Dask array. No voxel is read yet.
 

@@ -31,6 +31,10 @@ _OURS = [
 ]
 
 
+def __dir__() -> list[str]:
+    return list(__getattr__("__all__"))
+
+
 def __getattr__(name: str) -> Any:
     if name == "__all__":
         has_scipy = importlib.util.find_spec("scipy")

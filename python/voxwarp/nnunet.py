@@ -40,6 +40,10 @@ __all__ = [
 _LEAST_WINNING_LOGIT = 1e-7  # below it, a sigmoid in float32 rounds to one half
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def _read(data: Array, name: str, new_shape: Sequence[int]) -> tuple[Array, tuple[int, ...]]:
     data = admit(data, name)
     if data.ndim != 4:

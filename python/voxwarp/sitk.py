@@ -47,6 +47,10 @@ _SCALARS = {getattr(SimpleITK, f"sitk{name}") for name in _TYPES}
 _VECTORS = {getattr(SimpleITK, f"sitkVector{name}") for name in _TYPES}
 
 
+def __dir__() -> list[str]:
+    return list(__getattr__("__all__"))
+
+
 def __getattr__(name: str) -> Any:
     if name == "__all__":
         return [each for each in dir(SimpleITK) if not each.startswith("_")]
