@@ -1,0 +1,53 @@
+"""The examples in README.md and docs/, and the files that they name."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+import voxwarp as vw
+from dicom_files import write_series
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def command_lines(page):
+    """The pipelines that run the command, each on one line."""
+    script = "".join(blocks(page, "sh")).replace("\\\n", "").replace("|\n", "|")
+    return [line for line in script.splitlines() if re.search(r"(^|\|) *voxwarp ", line)]
+
+
+def pages_with(language):
+    return [page for page in PAGES if blocks(page, language)]
+
+
+def write_inputs():
+    """Into the working folder."""
+    scan = vw.Image(np.ones((10, 20, 20), "i2"), (0.8, 0.8, 2.5), unit="mm")
+    scans = "ct.nii.gz ct.nrrd t1.nii t1.nii.gz mni.nii mni.nii.gz atlas.nii.gz"
+    for name in *scans.split(), "head.nrrd", "labels.nrrd":
+        vw.write(name, scan)
+    for name in "stack.tif", "nuclei.tif", "raw.zarr":
+        vw.write(name, vw.Image(np.ones((16, 16, 16), "u2"), unit="um"))
+    vw.write("sea.nrrd", vw.Image(np.ones((4, 20, 20), "f4")))
+    vw.write("bold.nii", vw.Image(np.ones((2, 4, 5, 6), "f4"), layout="tzyx"))
+    write_series(Path("series"))
+    write_series(Path("study"), SeriesNumber=4)
+
+    for name in "1Warp.nii.gz", "1InverseWarp.nii.gz":
+        sitk.WriteImage(sitk.Image([4, 4, 4], sitk.sitkVectorFloat32), name)
+    for name in "0Affine.mat", "0GenericAffine.mat":
+        sitk.WriteTransform(sitk.AffineTransform(3), name)
+    frame = "Transform: TranslationTransform_double_3_3\nParameters: 1 0 0\nFixedParameters:\n"
+    Path("motion.tfm").write_text("#Insight Transform File V1.0\n" + 2 * frame)
+
+    np.save("salinity.npy", np.ones((2, 2, 2)))
+    for name in "landmarks.csv", "floats.csv":
+        Path(name).write_text("x,y,z\n1,1,1\n")
+    for name in "x.txt", "y.txt", "z.txt":
+        Path(name).write_text("0 2")
