@@ -13,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import choice
 import colour
 import filters
 import itk_filter
@@ -198,6 +199,9 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     found["nnunet"] = lambda: segmentation.drop_in(options.trim, budget)
     if find_spec("dask_image"):
         found["dask"] = lambda: lazy.race(options.trim, options.degrees, budget)
+    found["cores"] = lambda: choice.cores(options.trim, options.degrees, budget)
+    if gpus:
+        found["auto"] = lambda: choice.auto(sorted(gpus), options.trim, options.degrees, budget)
     found["scaling"] = lambda: scaling.growth(options.trim, options.degrees, budget)
     found["huge-file"] = lambda: scaling.beyond_memory(options.trim, options.degrees, budget)
     for gpu in {"cuda:0", "opencl:0"} & gpus:

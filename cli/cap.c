@@ -78,7 +78,8 @@ vw_status hold_image(const arguments *args, held_image *held, vw_error *err)
         return vw_reader_read(held->reader, &all, err);
     }
     TRY(vw_reader_spool(held->reader, err));
-    held->source = vw_reader_source(held->reader);
+    held->source.struct_size = sizeof held->source;
+    vw_reader_source(held->reader, &held->source);
     held->image = (vw_image){*info, {.memory = VW_MEMORY_SOURCE, .data = &held->source}};
     return VW_OK;
 }

@@ -117,7 +117,8 @@ static vw_status fill_file(job *work, vw_writer *output, image_maker make, void 
         print_detail("time    total %.3f s, on the cluster", progress_seconds(&work->bar));
         return VW_OK;
     }
-    vw_sink sink = vw_writer_sink(output);
+    vw_sink sink = {.struct_size = sizeof sink};
+    vw_writer_sink(output, &sink);
     if (worker_share()) {
         sink.box = &worker_share()->box;
         set_verbosity(NORMAL); /* what came before, the process that leads has said */
@@ -162,7 +163,8 @@ typedef struct planned_file {
 static vw_status stream_file(job *work, const vw_sink *sink, void *context, vw_error *err)
 {
     const planned_file *file = context;
-    const vw_source source = vw_reader_source(file->input);
+    vw_source source = {.struct_size = sizeof source};
+    vw_reader_source(file->input, &source);
     TRY(job_stream(work, file->plan, &source, sink, err));
     return vw_reader_verify(file->input, err);
 }

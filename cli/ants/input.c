@@ -200,7 +200,8 @@ static vw_status read_part(void *context, const vw_part *part, vw_error *err)
 
 vw_source ants_input_source(ants_input *input)
 {
-    vw_source source = vw_reader_source(input->reader);
+    vw_source source = {.struct_size = sizeof source};
+    vw_reader_source(input->reader, &source);
     source.read = read_part;
     source.context = input;
     return source;

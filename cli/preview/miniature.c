@@ -60,7 +60,8 @@ vw_status read_miniature(job *work, vw_reader *input, vw_image *miniature, vw_er
     count_against_cap(work->args, miniature);
 
     collector into = {.image = miniature};
-    const vw_source source = vw_reader_source(input);
+    vw_source source = {.struct_size = sizeof source};
+    vw_reader_source(input, &source);
     const vw_sink sink = {.struct_size = sizeof sink, .write = collect, .context = &into};
     vw_plan *thinning = NULL;
     vw_status status = plan_nearest(&frame, &thinned.grid, &thinning, err);

@@ -76,8 +76,8 @@ VW_API vw_status vw_reader_spool(vw_reader *reader, vw_error *err);
  * Call it before trusting boxes that stop short of that. */
 VW_API vw_status vw_reader_verify(vw_reader *reader, vw_error *err);
 
-/* The reader as the source of vw_plan_stream. */
-VW_API vw_source vw_reader_source(vw_reader *reader);
+/* Gives the reader as the source of vw_plan_stream. Set `struct_size` first. */
+VW_API void vw_reader_source(vw_reader *reader, vw_source *source);
 
 /* Reads a whole file into a new image. Release it with vw_image_free. */
 VW_API vw_status vw_read(const char *path, const vw_read_options *options, vw_image *image,
@@ -131,6 +131,7 @@ typedef struct vw_write_options {
     void *progress_context;
     const vw_metadata *source; /* of the file whose values it has. Read during the open */
     vw_change change;
+    int reserved; /* 0. A later member must not lie in what was padding */
 } vw_write_options;
 
 typedef struct vw_writer vw_writer;
@@ -144,8 +145,8 @@ VW_API vw_status vw_writer_open(const char *path, const vw_image_info *info,
  * vw_sink. */
 VW_API vw_status vw_writer_write(vw_writer *writer, const vw_part *part, vw_error *err);
 
-/* The writer as the sink of vw_plan_stream. */
-VW_API vw_sink vw_writer_sink(vw_writer *writer);
+/* Gives the writer as the sink of vw_plan_stream. Set `struct_size` first. */
+VW_API void vw_writer_sink(vw_writer *writer, vw_sink *sink);
 
 /* Puts the finished file in place. Fails unless every voxel has been written. */
 VW_API vw_status vw_writer_commit(vw_writer *writer, vw_error *err);

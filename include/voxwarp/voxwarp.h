@@ -378,6 +378,7 @@ typedef struct vw_resample_options {
     bool argmax;
     vw_type score_type;       /* VW_FLOAT16 or VW_BFLOAT16, to round to before comparing; or 0 */
     vw_label_rule label_rule; /* others than the default take no antialiasing */
+    int reserved;             /* 0. A later member must not lie in what was padding */
 } vw_resample_options;
 
 /* ---- Running --------------------------------------------------------------------------------- */

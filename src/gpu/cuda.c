@@ -1,9 +1,9 @@
 /* CUDA, through the driver's library. It works in each device's primary context, as the CUDA
  * runtime and the frameworks on top of it do. */
 #include "core/error.h"
+#include "core/symbols.h"
 #include "gpu/cuda_api.h"
 #include "gpu/nvrtc.h"
-#include "gpu/symbols.h"
 
 #include <stdio.h>
 #include <stdlib.h>

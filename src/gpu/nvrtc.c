@@ -1,7 +1,7 @@
 #include "gpu/nvrtc.h"
 
 #include "core/error.h"
-#include "gpu/symbols.h"
+#include "core/symbols.h"
 
 #include <glob.h>
 #include <limits.h>

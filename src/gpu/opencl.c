@@ -1,8 +1,8 @@
 /* OpenCL 1.2, through the ICD loader. */
 #include "core/error.h"
+#include "core/symbols.h"
 #include "gpu/driver.h"
 #include "gpu/opencl_api.h"
-#include "gpu/symbols.h"
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -266,16 +266,17 @@ static vw_status read_box(void *reader, const vw_part *part, vw_error *err)
     return vw_reader_read(reader, part, err);
 }
 
-vw_source vw_reader_source(vw_reader *reader)
+void vw_reader_source(vw_reader *reader, vw_source *source)
 {
-    vw_source source = {.struct_size = sizeof(vw_source), .read = read_box, .context = reader};
-    if (!reader)
-        return source;
-    const vw_stream *stream = reader->file.stream;
-    source.sequential = stream && stream->length < 0;
-    source.rewinds = !stream || vw_stream_can_restart(stream);
-    memcpy(source.chunk, reader->file.decoder.chunk, sizeof source.chunk);
-    return source;
+    vw_source ours = {.struct_size = sizeof ours, .read = read_box, .context = reader};
+    if (reader) {
+        const vw_stream *stream = reader->file.stream;
+        ours.sequential = stream && stream->length < 0;
+        ours.rewinds = !stream || vw_stream_can_restart(stream);
+        memcpy(ours.chunk, reader->file.decoder.chunk, sizeof ours.chunk);
+    }
+    if (source)
+        vw_options_write(source, &ours, sizeof ours);
 }
 
 vw_status vw_read(const char *path, const vw_read_options *options, vw_image *image, vw_error *err)

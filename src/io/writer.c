@@ -306,15 +306,15 @@ static vw_status write_box(void *writer, const vw_part *part, vw_error *err)
     return vw_writer_write(writer, part, err);
 }
 
-vw_sink vw_writer_sink(vw_writer *writer)
+void vw_writer_sink(vw_writer *writer, vw_sink *sink)
 {
-    vw_sink sink = {.struct_size = sizeof(vw_sink),
-                    .write = write_box,
-                    .context = writer,
-                    .sequential = writer && is_sequential(writer)};
-    if (writer)
-        memcpy(sink.chunk, writer->chunk, sizeof sink.chunk);
-    return sink;
+    vw_sink ours = {.struct_size = sizeof ours, .write = write_box, .context = writer};
+    if (writer) {
+        ours.sequential = is_sequential(writer);
+        memcpy(ours.chunk, writer->chunk, sizeof ours.chunk);
+    }
+    if (sink)
+        vw_options_write(sink, &ours, sizeof ours);
 }
 
 static vw_status commit_external(vw_writer *writer, vw_error *err)

@@ -163,8 +163,9 @@ static void any_box_can_be_read_in_any_order(void **state)
         assert_int_equal(info->frames, 2);
         if (form->grid_tolerance >= 0)
             assert_true(info->time_step == 2.25 && info->time_origin == -0.5);
-        assert_int_equal(vw_reader_source(reader).sequential,
-                         form->compress || strstr(form->path, ".gz"));
+        vw_source source = {.struct_size = sizeof source};
+        vw_reader_source(reader, &source);
+        assert_int_equal(source.sequential, form->compress || strstr(form->path, ".gz"));
         for (int i = 0; i < 12; i++)
             check_box(reader, &image, i % 5 ? random_box(&whole, &seed) : whole, i % 2);
         vw_reader_close(reader);
@@ -199,7 +200,8 @@ static void a_sink_takes_the_boxes_that_it_promises_to(void **state)
         const vw_write_options options = writing(form);
         vw_writer *writer;
         assert_ok(vw_writer_open(form->path, &image.info, &options, &writer, &err));
-        const vw_sink sink = vw_writer_sink(writer);
+        vw_sink sink = {.struct_size = sizeof sink};
+        vw_writer_sink(writer, &sink);
         write_in_boxes(&sink, &image);
         assert_ok(vw_writer_commit(writer, &err));
         vw_writer_close(writer);
@@ -218,7 +220,8 @@ static void compressed_bytes_depend_on_neither_threads_nor_boxes(void **state)
     options.threads = 3;
     vw_writer *writer;
     assert_ok(vw_writer_open("three.nii.gz", &info, &options, &writer, &err));
-    const vw_sink sink = vw_writer_sink(writer);
+    vw_sink sink = {.struct_size = sizeof sink};
+    vw_writer_sink(writer, &sink);
     assert_true(sink.sequential);
     write_in_boxes(&sink, &image);
     assert_ok(vw_writer_commit(writer, &err));

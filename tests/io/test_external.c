@@ -55,7 +55,8 @@ static void an_encoder_takes_boxes_in_any_order(void **state)
     const vw_external_output output = output_of(&seen);
     vw_writer *writer;
     assert_ok(vw_writer_open_external("a.zarr", &info, NULL, &output, &writer, &err));
-    const vw_sink sink = vw_writer_sink(writer);
+    vw_sink sink = {.struct_size = sizeof sink};
+    vw_writer_sink(writer, &sink);
     assert_false(sink.sequential);
     assert_memory_equal(sink.chunk, ((int64_t[]){4, 3, 2}), sizeof sink.chunk);
     vw_part part = {{{4, 3, 2, 0}, {4, 3, 2, 1}}, image.buffer};
@@ -103,7 +104,8 @@ static void assert_chunk(const char *path, int64_t x, int64_t y)
 {
     vw_reader *reader;
     assert_ok(vw_reader_open(path, NULL, &reader, &err));
-    const vw_source source = vw_reader_source(reader);
+    vw_source source = {.struct_size = sizeof source};
+    vw_reader_source(reader, &source);
     assert_memory_equal(source.chunk, ((int64_t[]){x, y, 0}), sizeof source.chunk);
     vw_reader_close(reader);
 }

@@ -38,7 +38,7 @@ def test_a_module_shows_no_private_name(name):
         ("vw_type_size(vw_type type)", "vw_type_size(vw_type renamed)", True),
         ("bool whole_process;", "bool whole_process, in_the_gap;", False),
         ("} vw_image_info;", "double added; } vw_image_info;", False),
-        ("} vw_sink;", "double added; } vw_sink;", False),
+        ("} vw_sink;", "double added; } vw_sink;", True),
         ("VW_REDUCE_MIN,", "VW_REDUCE_ADDED, VW_REDUCE_MIN,", False),
         ("int kernel_radius;", "float kernel_radius;", False),
         ("vw_device_describe(int index", "vw_device_describe(long index", False),

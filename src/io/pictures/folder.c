@@ -181,7 +181,8 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
                                            .warn_context = reading->listener.context};
     VW_TRY(open_slice(self, 0, &with_warnings, err));
     reading->metadata.is_colour = vw_reader_metadata(self->open)->is_colour;
-    const vw_source first = vw_reader_source(self->open);
+    vw_source first = {.struct_size = sizeof first};
+    vw_reader_source(self->open, &first);
     memcpy(reading->decoder.chunk, first.chunk, sizeof first.chunk);
     VW_TRY(check_other_slices(self, &reading->listener, err));
     warn_of_breaks(&self->slices, &reading->listener);

@@ -91,7 +91,8 @@ static vw_status hold_field(const char *path, int64_t most_bytes, held_field *fi
     VW_TRY(vw_blame("", path, vw_image_bytes(&info, &bytes, err), err));
     if (most_bytes > 0 && bytes > most_bytes) {
         VW_TRY(vw_reader_spool(field->reader, err));
-        field->source = vw_reader_source(field->reader);
+        field->source.struct_size = sizeof field->source;
+        vw_reader_source(field->reader, &field->source);
         field->image = (vw_image){info, {.memory = VW_MEMORY_SOURCE, .data = &field->source}};
         return VW_OK;
     }

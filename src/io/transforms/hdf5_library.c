@@ -1,6 +1,6 @@
 #include "io/transforms/hdf5_library.h"
 
-#include "gpu/symbols.h"
+#include "core/symbols.h"
 
 #include <pthread.h>
 #include <stdlib.h>

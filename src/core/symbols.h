@@ -1,6 +1,6 @@
 /* Filling a table of functions from a library that is loaded at run time. */
-#ifndef VW_GPU_SYMBOLS_H
-#define VW_GPU_SYMBOLS_H
+#ifndef VW_CORE_SYMBOLS_H
+#define VW_CORE_SYMBOLS_H
 
 #include <dlfcn.h>
 #include <stddef.h>
