@@ -37,6 +37,12 @@ static void plan_loops(copy_job *job, const vw_view *to, const vw_view *from)
         else
             job->loop[job->depth++] = sorted[i];
     }
+    /* Starting a run costs more than striding does, so the few values of a voxel come second. */
+    if (job->depth > 1 && job->loop[0].size <= 4 && job->loop[1].size >= 64) {
+        const struct copy_loop few = job->loop[0];
+        job->loop[0] = job->loop[1];
+        job->loop[1] = few;
+    }
 }
 
 static inline void copy_strided(char *to, const char *from, const struct copy_loop *loop,

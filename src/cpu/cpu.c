@@ -258,7 +258,16 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
     cpu_backend *cpu = (cpu_backend *)backend;
     vw_block collected;
     vw_stages stages;
+    const bool is_fresh = needed->stage_bytes > cpu->between_stages.bytes;
     VW_TRY(vw_reserve(&cpu->between_stages, needed->stage_bytes, err));
+    /* The stages of parts use only a slab of what they have. */
+    if (is_fresh && backend->team.threads > 2 && !tile->plan->missing.applies && !tile->masked &&
+        !tile->plan->gradient) {
+        const vw_box all = {.size = {needed->stage_bytes, 1, 1, 1}};
+        const vw_view bytes =
+            vw_view_packed(cpu->between_stages.data, &all, &(vw_image_info){.type = VW_UINT8});
+        vw_view_touch(&bytes, backend->team.threads);
+    }
     VW_TRY(vw_reserve(&cpu->for_workers,
                       needed->host_bytes - needed->stage_bytes - needed->kept_bytes, err));
     if (plan_stages(tile, cpu->between_stages.data, &collected, &stages))

@@ -316,12 +316,10 @@ vw_status vw_gpu_open(vw_gpu *gpu, const vw_resident *resident, vw_backend **bac
         gpu->driver->leave();
         return vw_fail(err, VW_ENOMEM, "there is no memory for a run");
     }
-    *self = (gpu_backend){.base = {.methods = &methods,
-                                   .device_limit = info->largest_buffer,
-                                   .has_driver = true,
-                                   .downloads = !resident->output},
-                          .gpu = gpu,
-                          .resident = *resident};
+    *self = (gpu_backend){
+        .base = {.methods = &methods, .device_limit = info->largest_buffer, .has_driver = true},
+        .gpu = gpu,
+        .resident = *resident};
     snprintf(self->base.id, sizeof self->base.id, "%s:%d", gpu->driver->name, gpu->index);
     snprintf(self->base.name, sizeof self->base.name, "%s", info->name);
     const vw_status status = join_queues(self, err);

@@ -38,26 +38,6 @@ static void describe_sums(const vw_stage *stage, vw_launch *launch)
     variant->components = variant->usual_bits = variant->finite = false;
 }
 
-static bool is_small_box(const vw_stage *stage)
-{
-    const vw_window *row = &stage->source.window[VW_X];
-    const int *taps = stage->taps;
-    return stage->filter && vw_is_integer(stage->filter->sum_type) && !stage->reads_sums &&
-           vw_max(taps[VW_X], vw_max(taps[VW_Y], taps[VW_Z])) <= VW_MAX_BOX_TAPS &&
-           row->boundary != VW_WRAP && row->size >= taps[VW_X];
-}
-
-static void plan_box(const vw_stage *stage, vw_launch *launch)
-{
-    const vw_stage upright = vw_stage_upright(stage);
-    describe_sums(&upright, launch);
-    const int64_t *size = upright.target.view.size;
-    const int run = launch->variant.run = size[VW_Y] < 4 ? 1 : 4;
-    const int height = size[VW_Y] < 16 ? 1 : 4, width = 128 / height;
-    vw_launch_shape(launch, VW_PROGRAM_BOX, (int[]){width, height, 1},
-                    (int[]){width, height * run, 32});
-}
-
 /* Taps along z are each loaded apart, so that must be the axis with the fewest. */
 static void plan_blur(const vw_stage *stage, vw_launch *launch)
 {
@@ -186,7 +166,7 @@ void vw_launch_plan_filter(const vw_stage *stage, vw_launch *launch)
     if (stage->kind == VW_STAGE_GRADIENT)
         plan_gradient(stage, launch);
     else if (stage->kind == VW_STAGE_BLUR)
-        (is_small_box(stage) ? plan_box : plan_blur)(stage, launch);
+        plan_blur(stage, launch);
     else
         plan_windows(stage, launch);
     vw_launch_line_up(launch);

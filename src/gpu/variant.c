@@ -13,8 +13,7 @@
     apply(EXTRAPOLATE, extrapolate) apply(CARRY, carry) apply(FILTER, filter) apply(MASK, mask)   \
     apply(LOCATE, locate) apply(SLOPES, slopes) apply(TEXTURE, texture) apply(FINISH, finish)     \
     apply(RANGE, range) apply(ARGMAX, argmax) apply(GRADIENT, gradient) apply(BLUR, blur)         \
-    apply(BELL, bell) apply(BOX, box) apply(SLIDE, slide) apply(MEAN, mean) apply(SHRINK, shrink) \
-    apply(MODE, mode)
+    apply(BELL, bell) apply(SLIDE, slide) apply(MEAN, mean) apply(SHRINK, shrink) apply(MODE, mode)
 /* clang-format on */
 
 #define DECLARE_SOURCE(PROGRAM, file) extern const char vw_##file##_source[];

@@ -40,7 +40,6 @@ struct vw_backend {
     vw_team team;         /* its progress is the share of the tile that is done */
     int64_t device_limit; /* the most bytes that a tile may take on the device */
     bool has_driver;      /* and that takes memory of the host's, as its compiler does */
-    bool downloads;       /* the output is on the host, and is copied there */
     double start_seconds; /* spent starting the device and getting its kernels */
     char id[32], name[128];
 };

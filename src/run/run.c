@@ -93,6 +93,7 @@ vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *op
 {
     *run = (vw_run){.plan = request.plan,
                     .input_on_gpu = request.resident.input != NULL,
+                    .output_on_gpu = request.resident.output != NULL,
                     .shares = 1,
                     .shares_in_phase = 1,
                     .voxels = vw_box_count(&request.box),

@@ -9,7 +9,7 @@ typedef struct vw_run {
     const vw_plan *plan;
     vw_run_options options; /* with `threads` and `max_memory` filled in */
     vw_choice choice;
-    bool input_on_gpu;
+    bool input_on_gpu, output_on_gpu;
     int64_t held_bytes; /* of `max_memory`, what is taken before any tile's own */
     bool is_admitted;   /* the cap has been found to hold the smallest tile */
     /* A run goes through phases, which count for so many shares of its progress. */

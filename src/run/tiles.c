@@ -125,8 +125,9 @@ vw_status vw_run_tiles(vw_run *run, const vw_tile *surveyed, const vw_block *out
     tile.output = *output;
     tile = vw_tile_crop(&tile, &output->box);
     const double start = vw_seconds();
-    /* Once, for all tiles, since theirs are seldom whole pages. */
-    if (run->choice.backend->downloads && vw_view_bytes(&output->view) <= vw_memory_size() / 2)
+    /* Threads that meet the same fresh page would each clear it. Two seldom do. */
+    if (!run->output_on_gpu && (run->options.threads > 2 || run->choice.backend->has_driver) &&
+        vw_view_bytes(&output->view) <= vw_memory_size() / 2)
         vw_view_touch(&output->view, run->options.threads);
     const vw_status status = run_tile(run, &tile, err);
     run->report.work_seconds += vw_seconds() - start;

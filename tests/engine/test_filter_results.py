@@ -116,3 +116,15 @@ def test_scores_that_tie_in_float16(device):
     scores = np.float16([[8, 8], [8, 8.008]])
     assert vw.resize_argmax(scores, 5, device=device).tolist() == [0, 1, 1, 1, 1]
     assert vw.resize_argmax(scores, 5, round_to="f2", device=device).tolist() == [0, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("boundary", ["crop", "constant", "wrap"])
+def test_a_long_gaussian_spreads_a_nan_no_further_than_its_taps(fast_device, boundary):
+    a = np.random.default_rng(0).random((5, 150, 141), "f4")
+    a[3, 5, 5] = np.nan
+    found, expected = (
+        vw.gaussian(a, (0, 7, 17), boundary=boundary, fill=2, device=each)
+        for each in (fast_device, "reference")
+    )
+    assert np.isfinite(expected).any()
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5)

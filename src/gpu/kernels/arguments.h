@@ -55,9 +55,6 @@ _Static_assert(sizeof(vw_arguments) + 4 * sizeof(void *) <= 1024,
 #define VW_FILTER_MARGIN(order, is_double) ((VW_HALO_OF(order, is_double) + 15) & ~15)
 #define VW_FILTER_RUN(is_double) ((is_double) ? 16 : 32)
 
-/* The longest window of box.cl. */
-#define VW_MAX_BOX_TAPS 3
-
 /* A mean of so many bytes can be rounded in one step. */
 #define VW_MAX_BYTES_IN_MEAN 400
 

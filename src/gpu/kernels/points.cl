@@ -22,45 +22,28 @@ VW_FN void find_in_run(const vw_arguments *job, const vw_index first[3], int i, 
         voxel[a] = first[a] + (a == VW_RUN_AXIS ? vw_lesser(i * RUN_STEP, last) : 0);
 }
 
-/* The first taps, counted from the window's start, of the positions that are inside and whose taps
- * memory holds. One that is shared with positions outside is left out. */
-VW_FN void find_safe_taps(const vw_arguments *job, int axis, vw_index *least, vw_index *greatest)
-{
-    const vw_window *window = &job->window[axis];
-    const int bits = vw_bits(job), taps = vw_taps(axis);
-    const vw_i64 first = window->start + (taps - 1) / 2, last = window->size - taps;
-    const vw_i64 above = (vw_centred(window->lowest - 1, bits, taps) >> bits) + 1 - first;
-    const vw_i64 below = (vw_centred(window->highest + 1, bits, taps) >> bits) - 1 - first;
-    *least = (vw_index)(above < 0 ? 0 : above > last ? last + 1 : above);
-    *greatest = (vw_index)(below > last ? last : below < 0 ? -1 : below);
-}
-
 /* Returns whether every voxel is inside, with taps that memory holds as they stand. */
 VW_FN bool place_run(const vw_arguments *job, vw_points_pointer points, const vw_index first[3],
                      held_run *run)
 {
     bool held = true;
-    vw_index least[3], greatest[3];
-    VW_UNROLL
-    for (int a = 0; a < 3; a++)
-        find_safe_taps(job, a, &least[a], &greatest[a]);
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++) {
         vw_index voxel[3];
         vw_coordinate added[3];
         find_in_run(job, first, i, voxel);
         vw_load_point(job, points, voxel, added);
-        vw_u64 offset = 0; /* unsigned, since it may overflow for a voxel that is not held */
+        vw_i64 offset = 0;
         VW_UNROLL
         for (int a = 0; a < 3; a++) {
             const vw_window *window = &job->window[a];
             const bool near = vw_is_near(window, added[a]);
             const vw_i64 position = vw_mapped_position(job, a, voxel) +
                                     vw_fixed_point(near ? added[a] : 0, vw_bits(job));
-            const vw_index tap =
-                vw_first_tap(position, vw_bits(job), vw_taps(a)) - (vw_index)window->start;
-            held &= near & (tap >= least[a]) & (tap <= greatest[a]);
-            offset += (vw_u64)tap * (vw_u64)vw_source_stride(job, a);
+            const vw_index tap = vw_first_tap(position, vw_bits(job), vw_taps(a));
+            held &= near & vw_window_holds(window, tap, vw_taps(a)) &
+                    vw_is_within(window, position, position);
+            offset += (vw_i64)(tap - (vw_index)window->start) * vw_source_stride(job, a);
             run->position[i][a] = position;
         }
         run->first_tap[i] = (vw_index)offset;
