@@ -87,17 +87,20 @@ def seconds_in_memory(job: Workload, device: str, budget: float) -> float:
 
 def growth(trim: int, degrees: float, budget: float) -> None:
     """Nanoseconds a voxel, from the usual size to ten times that."""
-    print(f"{'':22}{'in memory, ns':>15}{'files under 256M, ns':>22}{'peak, MiB':>11}")
+    caps = "512M", "256M"
+    titles = "".join(f"{f'files under {cap}':>20}{'peak, MiB':>11}" for cap in caps)
+    print(f"{'ns a voxel':20}{'in memory':>11}{titles}")
     for interp in ("linear", "cubic"):
         for times in GROWTHS:
             job = rotate(interp, round(USUAL_EDGE * times ** (1 / 3)) - trim, degrees)
             each = 1e9 / np.prod(job.shape)
-            in_memory = seconds_in_memory(job, "cpu", budget)
-            _, seconds, peak, _ = from_file_to_file(job, "256M", runs=3)
-            name = f"{job.title} {times}x"
-            print(
-                f"{name:22}{in_memory * each:15.1f}{seconds * each:22.1f}{peak:11.0f}", flush=True
+            row = (
+                f"{f'{job.title} {times}x':20}{seconds_in_memory(job, 'cpu', budget) * each:11.1f}"
             )
+            for cap in caps:
+                _, seconds, peak, _ = from_file_to_file(job, cap, runs=3)
+                row += f"{seconds * each:20.1f}{peak:11.0f}"
+            print(row, flush=True)
 
 
 def beyond_memory(trim: int, degrees: float, budget: float) -> None:

@@ -20,7 +20,7 @@ static double sampling_ns(const vw_plan *plan)
         return 1 + 0.1 * (plan->axis[0].taps + plan->axis[1].taps + plan->axis[2].taps);
     if (plan->wide)
         return (taps > 8 ? 30 : 6) + 0.1 * taps;
-    return plan->points_type ? 10 + 1.0 * taps
+    return plan->points_type ? 4 + 1.0 * taps
            : plan->aligned   ? 0.6 + 0.03 * taps
                              : 4.5 + 0.15 * taps;
 }
