@@ -24,13 +24,17 @@ void vw_check_filter_choose(vw_check_job *job, vw_random *random, int turn)
     filter->reduce = own == MODE      ? VW_REDUCE_MODE
                      : own == EXTREME ? vw_random_int(random, VW_REDUCE_MIN, VW_REDUCE_MAX)
                                       : VW_REDUCE_MEAN;
+    const int lap = turn / VW_COUNT(cycle);
+    const bool is_long = lap % 2 == 1;
     /* A GPU compiles for each size of a short kernel, so a family keeps to one. */
     for (int a = 0; a < 3; a++) {
         if (own == SMALL_MEAN)
             filter->window[a] = vw_random_int(random, 1, 6);
         if (own == GAUSSIAN && !vw_random_one_in(random, 5))
-            filter->sigma[a] = vw_random_one_in(random, 12) ? 7 : vw_random_real(random, 0.1, 1.6);
+            filter->sigma[a] = vw_random_real(random, 0.1, is_long ? 0.6 : 1.6);
     }
+    if (own == GAUSSIAN && is_long)
+        filter->sigma[lap / 2 % 3] = vw_random_real(random, 7, 10);
 }
 
 static void choose_windows(vw_check_job *job)

@@ -74,8 +74,8 @@ struct vw_plan {
     vw_coordinates coordinates;
     vw_affine index_from_point; /* in world space: index = matrix * (point - offset) */
     vw_image axes_table;        /* on axes: see math/axis.h */
-    bool bounds_points;         /* their indices are known to lie within these: */
-    vw_limits points_within[3];
+    vw_limits points_within[3]; /* their indices, if `bounds_points` */
+    bool bounds_points;
     bool gradient; /* then it is wide, and the output has more components */
 
     /* If a warp's shifts add to the positions: that warp, and the matrix that takes them there. */

@@ -122,7 +122,7 @@ static void choose_cell(vw_route *route, const vw_box *neediest)
     if (route->sink.sequential || cost_of_cell(route, places, whole) < INFINITY)
         return;
     double least = INFINITY;
-    int64_t size[3];
+    int64_t size[3] = {0};
     for (size[VW_X] = whole[VW_X]; size[VW_X]; size[VW_X] = next_smaller(route, VW_X, size[VW_X])) {
         for (size[VW_Y] = whole[VW_Y]; size[VW_Y];
              size[VW_Y] = next_smaller(route, VW_Y, size[VW_Y])) {

@@ -72,7 +72,7 @@ static void begin(job *j, vw_interp interp, vw_boundary boundary)
                .to = {noise_volume(X, Y, Z, FRAMES), .in_order = true},
                .expected = noise_volume(X, Y, Z, FRAMES),
                .source = {sizeof j->source, read_box, &j->from, .sequential = false},
-               .sink = {sizeof j->sink, write_box, &j->to, false},
+               .sink = {sizeof j->sink, write_box, &j->to, .sequential = false},
                .run = {sizeof j->run, "cpu", .threads = 2, .report = &j->report},
                .report = {.struct_size = sizeof j->report}};
     j->plan = plan_turn(&j->from.image, interp, boundary);

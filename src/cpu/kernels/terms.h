@@ -95,9 +95,11 @@ VW_FN void store_nearest_means(char *restrict row, const vw_sum *line, const vw_
 static bool store_plain_means(const vw_stage *layer, char *row, const vw_sum *line,
                               const vw_sum *taps, int64_t count)
 {
+    if (!VW_SUMS_ARE_WHOLE)
+        return false;
     const vw_view *target = &layer->target.view;
     const int size = vw_size_of(target->type);
-    if (!VW_SUMS_ARE_WHOLE || layer->filter->parts > 1 || layer->constant_counts || size > 2 ||
+    if (layer->filter->parts > 1 || layer->constant_counts || size > 2 ||
         layer->rounding != VW_ROUND_NEAREST || target->type != layer->source.view.type ||
         target->stride[VW_X] != size)
         return false;
