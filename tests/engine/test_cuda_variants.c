@@ -74,7 +74,7 @@ static void every_program_compiles_in_many_variants(void **state)
 {
     (void)state;
     need_nvrtc();
-    for (int i = 0; i < JOBS; i += 9) { /* never twice from one family */
+    for (int i = 0; i < JOBS; i += 7) { /* families have eight jobs, so it misses none */
         vw_check_job job = vw_check_job_make(0, i);
         job.options.precision = i % 2 && job.suits_textures ? VW_TEXTURE : job.options.precision;
         note_variants_of(&job);
