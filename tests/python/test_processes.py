@@ -118,15 +118,18 @@ def test_calls_leak_no_objects(tmp_path):
             with pytest.raises(ValueError, match="fill"):
                 vw.resize(small, 3, dtype="u1", fill=-1)
 
+    def held_after_calls():
+        """Not by other threads, such as those of a cluster that an earlier test started."""
+        calls()
+        gc.collect()
+        ours = tracemalloc.Filter(True, __file__, all_frames=True)
+        return sum(each.size for each in tracemalloc.take_snapshot().filter_traces([ours]).traces)
+
     calls()
     references = sys.getrefcount(small), sys.getrefcount(points)
-    tracemalloc.start()
-    calls()
-    gc.collect()
-    before = tracemalloc.get_traced_memory()[0]
-    calls()
-    gc.collect()
-    grown = tracemalloc.get_traced_memory()[0] - before
+    tracemalloc.start(30)
+    before = held_after_calls()
+    grown = held_after_calls() - before
     tracemalloc.stop()
     assert grown < 300 * 24  # the smallest object, once for each round
     assert references == (sys.getrefcount(small), sys.getrefcount(points))

@@ -150,7 +150,8 @@ def test_all_processes_together_keep_within_the_cap(start, with_python):
     rows = np.broadcast_to(np.arange(1024, dtype="u2"), (256, 512, 1024))
     vw.write("large.zarr", rows)
     words, peak = f"convert large.zarr out.zarr --levels 3 --max-memory {rows.nbytes}", 0
-    with start(words, env=os.environ | with_python, stderr=subprocess.PIPE) as process:
+    environment = os.environ | with_python | {"VOXWARP_CAP": ""}
+    with start(words, env=environment, stderr=subprocess.PIPE) as process:
         command = psutil.Process(process.pid)
         while process.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess):
