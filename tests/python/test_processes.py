@@ -127,7 +127,7 @@ def test_calls_leak_no_objects(tmp_path):
 
     calls()
     references = sys.getrefcount(small), sys.getrefcount(points)
-    tracemalloc.start(30)
+    tracemalloc.start(10)
     before = held_after_calls()
     grown = held_after_calls() - before
     tracemalloc.stop()

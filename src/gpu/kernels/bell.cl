@@ -77,6 +77,7 @@ VW_FN vw_real weight_that_counts(const vw_arguments *job, VW_LOCAL const tile *s
         crops ? (int)vw_clamp((vw_index)job->window[AXIS].length - first, 0, count) : count;
     vw_real total = 0;
     for (int k = from; k < to; k++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): other threads filled the tile */
         total += shared->weight[k];
     return total;
 }
