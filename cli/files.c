@@ -157,7 +157,7 @@ vw_status read_transform(const arguments *args, const char *path, vw_transform *
         append(layout, sizeof layout, "%s", strchr(layout, 'c') ? "" : "c");
         options.layout = layout;
     }
-    options.max_memory = most_bytes_to_hold(args);
+    options.max_field_bytes = most_bytes_to_hold(args);
     return vw_transform_read(path, &options, transform, err);
 }
 

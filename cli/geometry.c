@@ -74,7 +74,7 @@ static vw_status append_rotation(vw_transform *transform, const setting *given,
     TRY(setting_by_axis(given, angle_count, angles, err));
     const double degrees[3] = {angles[0].number, angles[1].number, angles[2].number};
     double centre[3];
-    vw_grid_centre(input, centre);
+    vw_grid_center(input, centre);
     return vw_transform_append_rotation(transform, degrees, centre, err);
 }
 

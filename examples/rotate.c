@@ -20,7 +20,7 @@ int main(int argc, char **argv)
 
     const vw_grid *grid = &input.info.grid;
     double centre[3], degrees[3] = {0};
-    vw_grid_centre(grid, centre);
+    vw_grid_center(grid, centre);
     degrees[grid->ndim == 3 ? VW_Z : 0] = angle; /* 2D has only one angle */
     if (vw_transform_create(grid->ndim, &turn, &err) ||
         vw_transform_append_rotation(turn, degrees, centre, &err))

@@ -113,8 +113,8 @@ static vw_grid panel_of(const vw_grid *volume, view facing, double pixel)
     /* Framed on the volume's centre, but at the depth of its middle voxel: halfway between two
      * thick slices there would be a double image. */
     double volume_centre[3], panel_centre[3], index[3], middle[3];
-    vw_grid_centre(volume, volume_centre);
-    vw_grid_centre(&panel, panel_centre);
+    vw_grid_center(volume, volume_centre);
+    vw_grid_center(&panel, panel_centre);
     for (int a = 0; a < 3; a++)
         index[a] = floor(0.5 * (double)volume->size[a]);
     vw_grid_point(volume, index, middle);

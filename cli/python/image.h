@@ -7,7 +7,7 @@
 typedef struct remote_image {
     assistant *assistant;
     vw_image_info info;
-    bool is_colour;
+    bool is_color;
     int64_t chunk[3];
     char format[16];
 } remote_image;

@@ -51,7 +51,7 @@ vw_status open_any_format(const arguments *args, const char *path, const char *s
     vw_external_image image = {.struct_size = sizeof image,
                                .format = self->format,
                                .info = self->info,
-                               .is_colour = self->is_colour,
+                               .is_color = self->is_color,
                                .read = read_box,
                                .close = close_image,
                                .context = self};

@@ -37,7 +37,7 @@ static vw_status start_output(void *context, vw_external_start *start, vw_error 
     remote_output *self = context;
     remote_image *image = &self->image;
     image->info = start->info;
-    image->is_colour = start->is_colour;
+    image->is_color = start->is_color;
     TRY(assistant_start(self->args, ASSISTANT_WRITES, self->format, self->path, &image->assistant,
                         err));
     TRY(send_settings(self, err));

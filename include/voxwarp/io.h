@@ -49,7 +49,7 @@ typedef struct vw_read_options {
     int threads;             /* Default: the cores that this process may use */
     /* A displacement field of more bytes stays in its file, as a VW_MEMORY_SOURCE, and its
      * transform then belongs to one thread at a time. Default: no limit. */
-    int64_t max_memory;
+    int64_t max_field_bytes;
 } vw_read_options;
 
 typedef struct vw_reader vw_reader;
@@ -92,7 +92,7 @@ typedef struct vw_external_image {
     size_t struct_size;
     const char *format; /* for vw_reader_format. It must outlive the reader */
     vw_image_info info;
-    bool is_colour;               /* the components are RGB or RGBA */
+    bool is_color;                /* the components are RGB or RGBA */
     vw_box_fn read;               /* fills any part */
     void (*close)(void *context); /* optional. Called once, also if the reader cannot be made */
     void *context;
@@ -164,8 +164,9 @@ VW_API const char *vw_external_output_format(const char *path, const char *forma
 
 /* What an external encoder is told before the first voxel, and what it answers. */
 typedef struct vw_external_start {
+    size_t struct_size;
     vw_image_info info; /* checked, with at least one component and frame */
-    bool is_colour;     /* the components are RGB or RGBA */
+    bool is_color;      /* the components are RGB or RGBA */
     int64_t chunk[3];   /* its answer, as in vw_sink */
 } vw_external_start;
 

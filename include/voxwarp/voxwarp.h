@@ -87,7 +87,7 @@ VW_API vw_status vw_grid_validate(const vw_grid *grid, vw_error *err);
 VW_API void vw_grid_point(const vw_grid *grid, const double index[3], double point[3]);
 
 /* The world point midway between the grid's faces. */
-VW_API void vw_grid_centre(const vw_grid *grid, double point[3]);
+VW_API void vw_grid_center(const vw_grid *grid, double point[3]);
 
 /* Everything about an image but its voxels. */
 typedef struct vw_image_info {
@@ -637,6 +637,7 @@ VW_API void vw_device_release_memory(void);
 
 /* One job of vw_check. */
 typedef struct vw_check_result {
+    size_t struct_size;
     int index, count;     /* this job's number, from 0, and how many there are */
     const char *job;      /* a line that describes it */
     const char *device;   /* the device that ran it */

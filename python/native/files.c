@@ -120,10 +120,10 @@ static bool write_file(const char *path, const vw_image *image, vw_write_options
     return succeeded(status, &err);
 }
 
-static vw_status note_colour(void *is_colour, vw_external_start *start, vw_error *err)
+static vw_status note_colour(void *is_color, vw_external_start *start, vw_error *err)
 {
     (void)err;
-    *(bool *)is_colour = start->is_colour;
+    *(bool *)is_color = start->is_color;
     return VW_OK;
 }
 
@@ -137,17 +137,17 @@ static vw_status refuse_voxels(void *context, const vw_part *part, vw_error *err
 static bool check_external(const char *path, const vw_image_info *info,
                            const vw_write_options *options, PyObject *told)
 {
-    bool is_colour = false;
+    bool is_color = false;
     const vw_external_output output = {.struct_size = sizeof output,
                                        .start = note_colour,
                                        .write = refuse_voxels,
-                                       .context = &is_colour};
+                                       .context = &is_color};
     vw_writer *writer;
     vw_error err;
     if (!succeeded(vw_writer_open_external(path, info, options, &output, &writer, &err), &err))
         return false;
     vw_writer_close(writer);
-    PyObject *result = PyObject_CallFunctionObjArgs(told, is_colour ? Py_True : Py_False, NULL);
+    PyObject *result = PyObject_CallFunctionObjArgs(told, is_color ? Py_True : Py_False, NULL);
     Py_XDECREF(result);
     return result != NULL;
 }

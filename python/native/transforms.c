@@ -37,7 +37,7 @@ static bool append_step(vw_transform *transform, PyObject *step)
         return succeeded(vw_transform_append_translation(transform, numbers, &err), &err);
     if (!read_grid(detail, &grid))
         return false;
-    vw_grid_centre(&grid, centre);
+    vw_grid_center(&grid, centre);
     return succeeded(vw_transform_append_rotation(transform, numbers, centre, &err), &err);
 }
 

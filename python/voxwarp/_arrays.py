@@ -15,7 +15,6 @@ from ._settings import (
     ALIGNMENTS,
     InterpOptions,
     Names,
-    Options,
     RunOptions,
     Settings,
     refuse_unknown,
@@ -227,7 +226,7 @@ def spline_coefficients(
     out: Array | None = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[RunOptions],
 ) -> Array:
     """The coefficients of the B-spline of that order (0 to 5) through `a`.
 
@@ -238,7 +237,7 @@ def spline_coefficients(
     a = admit(a, "a")
     side = spatial_side(a, channel_axis)
     ndim = len(side.spatial)
-    refuse_unknown(options, Options)
+    refuse_unknown(options, RunOptions)
     orders = _checks.per_axis(order, "order", ndim, _checks.integer)
     if max(orders) > 5:
         raise ValueError(f"order must be from 0 to 5, not {order}")

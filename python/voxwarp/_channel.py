@@ -66,7 +66,7 @@ class Command:
         matrix[:ndim, :ndim] = np.reshape(direction, (ndim, ndim))
         packed = _DESCRIPTION.pack(
             *(ndim, *(*size, 1, 1)[:3], TYPE_CODES[image.dtype.name]),
-            *(image.components, image.frames, image.is_colour, *chunk[:3]),
+            *(image.components, image.frames, image.is_color, *chunk[:3]),
             *(*(*spacing, 1, 1)[:3], *(*origin, 0, 0)[:3], *matrix.ravel(), unit_mm),
             *(image.time_step, image.time_origin, format.encode()),
         )
@@ -101,11 +101,11 @@ class Command:
 
     def receive_description(self) -> Description:
         said = _DESCRIPTION.unpack(self.receive(_DESCRIPTION.size).data)
-        ndim, (code, components, frames, is_colour) = said[0], said[4:8]
+        ndim, (code, components, frames, is_color) = said[0], said[4:8]
         direction = tuple(np.reshape(said[17:26], (3, 3))[:ndim, :ndim].ravel().tolist())
         grid = said[1:4][:ndim], said[11:14][:ndim], said[14:17][:ndim], direction, said[26]
         dtype = np.dtype(TYPE_NAMES[code - 1])
-        return Description(grid, dtype, components, frames, said[27], said[28], bool(is_colour))
+        return Description(grid, dtype, components, frames, said[27], said[28], bool(is_color))
 
     def receive_box(self) -> Box:
         return Box.of_numbers(self.receive(64).view(np.int64).tolist())

@@ -146,7 +146,7 @@ class Reader:
             components,
             frames=1 if time_step is None else len(planes),
             time_step=time_step or 0.0,
-            is_colour=components > 1,
+            is_color=components > 1,
         )
         self.chunk: tuple[int, ...] = (*grid[0][:2], 1)
 

@@ -41,7 +41,7 @@ class Description(NamedTuple):
     frames: int = 1
     time_step: float = 0.0
     time_origin: float = 0.0
-    is_colour: bool = False
+    is_color: bool = False
 
     @property
     def box(self) -> Box:
@@ -54,8 +54,8 @@ class Description(NamedTuple):
 
     @property
     def header(self) -> Header:
-        grid, dtype, components, frames, time_step, time_origin, is_colour = self
-        metadata = f"colour={is_colour:d} components={components}"  # as vw_metadata_to_text has it
+        grid, dtype, components, frames, time_step, time_origin, is_color = self
+        metadata = f"colour={is_color:d} components={components}"  # as vw_metadata_to_text has it
         return grid, TYPE_CODES[dtype.name], components, frames, time_step, time_origin, metadata
 
 

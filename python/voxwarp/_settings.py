@@ -43,15 +43,10 @@ class SmoothOptions(RunOptions, total=False):
     min_weight: float | None
 
 
-class Options(RunOptions, total=False):
-    """And that of B-splines."""
-
-    no_prefilter: bool
-
-
-class InterpOptions(Options, total=False):
+class InterpOptions(RunOptions, total=False):
     """And those of the operations that interpolate."""
 
+    no_prefilter: bool
     kernel_radius: int | None
     kernel_sigma: float | Sequence[float] | None
     kernel_alpha: float | None

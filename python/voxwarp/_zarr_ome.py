@@ -159,8 +159,8 @@ def describe(
         if not axes[t].get("unit") and scale[t] != 1:
             warn("its time step has no unit, so it is left out")
     sizes = dict(zip(layout, shape, strict=True))
-    is_colour = bool(level.ours.get("colour")) and sizes.get("c") in (3, 4)
-    return layout, Description(grid, dtype, sizes.get("c", 1), sizes.get("t", 1), *times, is_colour)
+    is_color = bool(level.ours.get("colour")) and sizes.get("c") in (3, 4)
+    return layout, Description(grid, dtype, sizes.get("c", 1), sizes.get("t", 1), *times, is_color)
 
 
 # ---- Writing -------------------------------------------------------------------------------------
@@ -199,7 +199,7 @@ def _our_attributes(image: Description, warn: Warn) -> dict[str, Any]:
             "OME-Zarr cannot hold the direction, so only voxwarp will read it; for other programs, "
             "resample with --orient LPS (orient in Python)"
         )
-    if image.is_colour:
+    if image.is_color:
         ours["colour"] = True
     if image.frames > 1 and image.time_origin and not image.time_step:
         ours["time_step_is_unknown"] = True

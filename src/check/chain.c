@@ -58,8 +58,8 @@ static vw_grid choose_grid(const vw_check_link *link, const vw_grid *output, vw_
         for (int r = 0; link->grid == VW_ON_TILTED_GRID && r < grid.ndim; r++)
             grid.direction[r][a] += vw_random_real(random, -0.15, 0.15);
     }
-    vw_grid_centre(output, centre);
-    vw_grid_centre(&grid, own_centre);
+    vw_grid_center(output, centre);
+    vw_grid_center(&grid, own_centre);
     for (int a = 0; a < grid.ndim; a++)
         grid.origin[a] += centre[a] - own_centre[a] + vw_random_real(random, -0.3, 0.3);
     return grid;
@@ -94,7 +94,7 @@ static vw_status append_link(vw_check_chain *chain, int index, const vw_grid *ou
     const vw_check_link *link = &chain->links[index];
     vw_guarded *vectors = &chain->fields[index];
     double centre[3], rows[12];
-    vw_grid_centre(output, centre);
+    vw_grid_center(output, centre);
     choose_matrix(output->ndim, centre, 0.15, random, rows);
     if (link->follows_matrix)
         VW_TRY(vw_transform_append_matrix(chain->transform, rows, err));
@@ -122,7 +122,7 @@ vw_status vw_check_chain_make(vw_check_chain *chain, const vw_grid *output, int6
     if (!chain->moves_frames)
         return VW_OK;
     double centre[3];
-    vw_grid_centre(output, centre);
+    vw_grid_center(output, centre);
     for (int64_t f = 0; f < frames; f++)
         choose_matrix(output->ndim, centre,
                       options->antialias || vw_random_one_in(random, 3) ? 0 : 0.1, random,

@@ -221,12 +221,13 @@ static vw_status check_job(const vw_check_options *options, vw_gpu *gpu, int ind
     const vw_status status = run_trial(&t, gpu, &verdict, err);
     end_trial(&t);
     VW_TRY(status);
-    const vw_check_result result = {index,
-                                    options->jobs,
-                                    description.text,
-                                    report.device,
-                                    *verdict.mismatch ? verdict.mismatch : NULL,
-                                    verdict.error_share};
+    const vw_check_result result = {.struct_size = sizeof result,
+                                    .index = index,
+                                    .count = options->jobs,
+                                    .job = description.text,
+                                    .device = report.device,
+                                    .mismatch = *verdict.mismatch ? verdict.mismatch : NULL,
+                                    .error_share = verdict.error_share};
     *mismatches += result.mismatch != NULL;
     if (options->report && !options->report(options->report_context, &result))
         return vw_fail(err, VW_ECANCELLED, "cancelled");

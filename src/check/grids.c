@@ -84,8 +84,8 @@ void vw_check_grids_choose(vw_check_job *job)
                                    : vw_random_real(random, 0.3, widest);
     spare_reference(job, grid);
     double input_centre[3], centre[3];
-    vw_grid_centre(&job->input.grid, input_centre);
-    vw_grid_centre(grid, centre);
+    vw_grid_center(&job->input.grid, input_centre);
+    vw_grid_center(grid, centre);
     const double shift = vw_random_one_in(random, 8) ? 3 : 0.5;
     for (int a = 0; a < ndim; a++) {
         const double origin = input_centre[a] * (1 + vw_random_real(random, -shift, shift)) -

@@ -79,7 +79,7 @@ void vw_grid_point(const vw_grid *grid, const double index[3], double point[3])
     vw_affine_apply(&world_from_index, used, point);
 }
 
-void vw_grid_centre(const vw_grid *grid, double point[3])
+void vw_grid_center(const vw_grid *grid, double point[3])
 {
     double index[3] = {0};
     for (int a = 0; a < grid->ndim && a < 3; a++)

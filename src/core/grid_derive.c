@@ -81,7 +81,7 @@ static vw_status cover(vw_grid *grid, const vw_grid *content, const vw_affine *c
     const vw_affine index_from_voxel = vw_affine_compose(&index_from_content, &content_from_voxel);
 
     double first[3];
-    vw_grid_centre(content, first);
+    vw_grid_center(content, first);
     vw_affine_apply(&index_from_content, first, first);
     for (int a = 0; a < grid->ndim; a++) {
         double extent = 0;

@@ -118,7 +118,7 @@ size_t vw_metadata_to_text(const vw_metadata *metadata, char *text, size_t room)
     line to = {text, room, 0};
     to.length = (size_t)snprintf(
         text, room, "qform_code=%d sform_code=%d colour=%d grid=%" PRIx64 " components=%" PRId64,
-        held->qform_code, held->sform_code, held->is_colour, held->grid_stamp, held->components);
+        held->qform_code, held->sform_code, held->is_color, held->grid_stamp, held->components);
     for (vw_pair note = {0}; vw_pairs_next(&held->notes, &note);) {
         put_escaped(&to, " :", note.name, strlen(note.name));
         put_escaped(&to, "=", note.value, strlen(note.value));
@@ -160,7 +160,7 @@ static void take_word(char *name, vw_metadata *metadata)
     else if (strcmp(name, "sform_code") == 0)
         metadata->sform_code = code_of(value);
     else if (strcmp(name, "colour") == 0)
-        metadata->is_colour = code_of(value) != 0;
+        metadata->is_color = code_of(value) != 0;
     else if (strcmp(name, "grid") == 0)
         metadata->grid_stamp = strtoull(value, NULL, 16);
     else if (strcmp(name, "components") == 0)

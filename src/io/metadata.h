@@ -9,7 +9,7 @@
 /* Starts zeroed. */
 struct vw_metadata {
     int qform_code, sform_code; /* NIfTI's names for the world space; 0 if absent */
-    bool is_colour;             /* the components are RGB or RGBA */
+    bool is_color;              /* the components are RGB or RGBA */
 
     /* Pairs: the keys of NRRD and MetaImage, NIfTI's fields under the standard's names (which ITK
      * uses as keys too), and NRRD's own fields as "nrrd_content" and so on. */

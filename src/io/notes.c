@@ -123,7 +123,7 @@ static void copy_what_holds(vw_writing *writing, const vw_metadata *source)
 {
     vw_notes *notes = &writing->notes;
     const int changed = what_changed(source, writing->options->change, &writing->info);
-    writing->like.is_colour = source->is_colour && !(changed & MEANING);
+    writing->like.is_color = source->is_color && !(changed & MEANING);
     int stale = 0;
     for (vw_pair note = {0}; vw_pairs_next(&source->notes, &note);) {
         const int reasons = dependence_of(&note) & changed;
@@ -205,7 +205,7 @@ vw_status vw_notes_choose(vw_writing *writing, vw_error *err)
     if (like)
         writing->like = (vw_metadata){.qform_code = like->qform_code,
                                       .sform_code = like->sform_code,
-                                      .is_colour = like->is_colour};
+                                      .is_color = like->is_color};
     if (source)
         copy_what_holds(writing, source);
     vw_notes *notes = &writing->notes;

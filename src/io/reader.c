@@ -141,7 +141,7 @@ vw_status vw_reader_open_external(const char *name, const vw_external_image *ima
     vw_reading *file = &(*reader)->file;
     file->format_name = ours.format;
     file->info = ours.info;
-    file->metadata.is_colour = ours.is_colour;
+    file->metadata.is_color = ours.is_color;
     file->decoder = (vw_decoder){ours.read, ours.close, ours.context, {0}};
     memcpy(file->decoder.chunk, ours.chunk, sizeof ours.chunk);
     settle_frames(&file->info);

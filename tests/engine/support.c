@@ -45,7 +45,7 @@ vw_image noise_volume(int64_t x, int64_t y, int64_t z, int64_t frames)
 vw_plan *plan_turn(const vw_image *input, vw_interp interp, vw_boundary boundary)
 {
     double centre[3];
-    vw_grid_centre(&input->info.grid, centre);
+    vw_grid_center(&input->info.grid, centre);
     vw_transform *turn;
     assert_ok(vw_transform_create(3, &turn, &error));
     assert_ok(vw_transform_append_rotation(turn, (double[]){10, -20, 30}, centre, &error));

@@ -121,7 +121,7 @@ static vw_status read_values(const vw_nifti_header *header, vw_reading *reading,
     reading->info.type = found->type;
     reading->info.frames = header->dim[4];
     reading->info.components = header->dim[5] * found->colours;
-    reading->metadata.is_colour = found->colours > 1;
+    reading->metadata.is_color = found->colours > 1;
     reading->storage = vw_storage_packed(found->type);
     reading->storage.swapped = header->swapped;
     if (found->colours == 1) {
@@ -175,9 +175,9 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
 static void set_values(vw_nifti_header *header, vw_writing *writing)
 {
     const vw_image_info *info = &writing->info;
-    const bool is_colour = writing->like.is_colour && info->type == VW_UINT8 &&
-                           (info->components == 3 || info->components == 4);
-    const int64_t colours = is_colour ? info->components : 1, vector = info->components / colours;
+    const bool is_color = writing->like.is_color && info->type == VW_UINT8 &&
+                          (info->components == 3 || info->components == 4);
+    const int64_t colours = is_color ? info->components : 1, vector = info->components / colours;
     for (int i = 0; i < VW_COUNT(datatypes); i++)
         if (datatypes[i].type == writing->storage.type && datatypes[i].colours == colours)
             header->datatype = datatypes[i].code;

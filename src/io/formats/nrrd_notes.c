@@ -235,7 +235,7 @@ void vw_nrrd_read_notes(const vw_fields *fields, const vw_nrrd_axes *axes, vw_re
         if (axes->role[a] != VW_COMPONENT)
             continue;
         renumber_axis_keys(notes, a);
-        reading->metadata.is_colour = vw_name_is(axes->kind[a], "RGB-color|RGBA-color");
+        reading->metadata.is_color = vw_name_is(axes->kind[a], "RGB-color|RGBA-color");
         if (known_kind(axes->kind[a], axes->size[a]))
             vw_pairs_add(notes, "nrrd_kind", known_kind(axes->kind[a], axes->size[a]));
     }
@@ -249,7 +249,7 @@ void vw_nrrd_read_notes(const vw_fields *fields, const vw_nrrd_axes *axes, vw_re
 const char *vw_nrrd_component_kind(vw_writing *writing)
 {
     const int64_t components = writing->info.components;
-    if (writing->like.is_colour && (components == 3 || components == 4))
+    if (writing->like.is_color && (components == 3 || components == 4))
         return components == 3 ? "RGB-color" : "RGBA-color";
     vw_note *note = vw_note_named(&writing->notes, "nrrd_kind");
     const char *kind = note ? known_kind(note->value, components) : NULL;

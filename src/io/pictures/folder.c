@@ -180,7 +180,7 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
                                            .warn = reading->listener.warn,
                                            .warn_context = reading->listener.context};
     VW_TRY(open_slice(self, 0, &with_warnings, err));
-    reading->metadata.is_colour = vw_reader_metadata(self->open)->is_colour;
+    reading->metadata.is_color = vw_reader_metadata(self->open)->is_color;
     vw_source first = {.struct_size = sizeof first};
     vw_reader_source(self->open, &first);
     memcpy(reading->decoder.chunk, first.chunk, sizeof first.chunk);

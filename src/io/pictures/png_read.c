@@ -235,7 +235,7 @@ vw_status vw_png_read_header(vw_reading *reading, vw_error *err)
     VW_TRY(start(self, err));
     reading->format_name = "PNG";
     reading->info = self->info = describe(self);
-    reading->metadata.is_colour = self->info.components >= 3;
+    reading->metadata.is_color = self->info.components >= 3;
     /* A row can be decoded only after all those above it. */
     reading->decoder.chunk[VW_X] = self->info.grid.size[VW_X];
     reading->decoder.chunk[VW_Y] = self->info.grid.size[VW_Y];

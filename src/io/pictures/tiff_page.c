@@ -48,11 +48,11 @@ static void take_palette(vw_tiff_page *page, TIFF *handle)
         return;
     page->palette_shift = 0;
     for (int i = 0; i < 1 << page->bits; i++) {
-        page->is_colour |= colour[0][i] != colour[1][i] || colour[0][i] != colour[2][i];
+        page->is_color |= colour[0][i] != colour[1][i] || colour[0][i] != colour[2][i];
         if ((colour[0][i] | colour[1][i] | colour[2][i]) > UINT8_MAX)
             page->palette_shift = 8;
     }
-    page->info.components = page->is_colour ? 3 : 1;
+    page->info.components = page->is_color ? 3 : 1;
 }
 
 static vw_status choose_colours(vw_tiff_page *page, TIFF *handle, bool ignores_palette,
@@ -67,7 +67,7 @@ static vw_status choose_colours(vw_tiff_page *page, TIFF *handle, bool ignores_p
     if (model == PHOTOMETRIC_LOGL || model == PHOTOMETRIC_LOGLUV)
         return fail_unread("LogLuv colours", err);
     page->info.components = page->samples;
-    page->is_colour = model == PHOTOMETRIC_RGB && (page->samples == 3 || page->samples == 4);
+    page->is_color = model == PHOTOMETRIC_RGB && (page->samples == 3 || page->samples == 4);
     page->palette[0] = NULL;
     if (model == PHOTOMETRIC_PALETTE && !ignores_palette)
         take_palette(page, handle);

@@ -9,7 +9,7 @@
 /* Starts zeroed, and serves one page after another. */
 typedef struct vw_tiff_page {
     vw_image_info info; /* of the pixels as they are delivered */
-    bool is_colour;
+    bool is_color;
 
     int64_t tile[2];
     int64_t planes; /* 1, or the samples of a pixel if they are stored apart */

@@ -212,7 +212,7 @@ static vw_status arrange_pages(tiff_reader *self, vw_reading *reading, vw_error 
     self->page_info = self->page.info;
     reading->format_name = self->stack.format_name;
     reading->info = self->info = describe_image(self);
-    reading->metadata.is_colour = self->page.is_colour && self->stack.size[VW_CHANNELS] == 1;
+    reading->metadata.is_color = self->page.is_color && self->stack.size[VW_CHANNELS] == 1;
     const int64_t planes = vw_stack_planes(self->stack.size);
     if (planes > pages.count)
         return leave_to_the_reader(self, reading, err);

@@ -138,7 +138,7 @@ static bool is_rgb(const vw_writing *writing)
     const vw_image_info *info = &writing->info;
     if (info->components == 3 && info->type == VW_UINT8)
         return true;
-    return writing->like.is_colour && (info->components == 3 || info->components == 4);
+    return writing->like.is_color && (info->components == 3 || info->components == 4);
 }
 
 /* A resolution is a ratio of two 32-bit numbers. */

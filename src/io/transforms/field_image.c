@@ -109,7 +109,7 @@ static vw_status read_field(const char *path, const vw_read_options *given, held
                             vw_transform **transform, vw_error *err)
 {
     VW_TRY(open_field(path, *given, &field->reader, err));
-    VW_TRY(hold_field(path, given->max_memory, field, err));
+    VW_TRY(hold_field(path, given->max_field_bytes, field, err));
     VW_TRY(
         vw_blame("", path, vw_transform_create(field->image.info.grid.ndim, transform, err), err));
     const vw_field_options options = {
