@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -46,8 +47,10 @@ def _output_shape(a: Array, side: Side, shape: Any) -> tuple[int, ...]:
 
 def index_matrix(matrix: NDArray[np.float64], offset: Sequence[float]) -> tuple[float, ...]:
     """A map in the array's order as the library takes it."""
-    rows = zip(matrix.tolist()[::-1], offset[::-1], strict=True)
-    return tuple([value for row, shift in rows for value in (*row[::-1], shift)])
+    backwards: list[float] = []
+    for row, shift in zip(matrix.tolist(), offset, strict=True):
+        backwards += shift, *row
+    return tuple(backwards[::-1])
 
 
 def mapping(
@@ -123,6 +126,7 @@ def affine(
     return _missing.run(mapping(a, side, matrix, offset, shape, how), given, a, mask, dtype, out)
 
 
+@functools.lru_cache(maxsize=64)
 def unit_grid(size: tuple[int, ...]) -> Grid:
     ndim = len(size)
     identity = tuple([float(i % (ndim + 1) == 0) for i in range(ndim * ndim)])

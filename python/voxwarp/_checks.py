@@ -48,6 +48,8 @@ def choice(value: Any, name: str, table: Mapping[str, T]) -> T:
 
 
 def number(value: Any, name: str) -> float:
+    if type(value) in (float, int):
+        return float(value)
     try:
         if not isinstance(value, str | bytes):
             return float(value.item() if isinstance(value, np.ndarray) else value)
@@ -93,15 +95,16 @@ def axis(value: Any, name: str, ndim: int) -> int:
 
 def per_axis(value: Any, name: str, ndim: int, read: Callable[[Any, str], T]) -> tuple[T, ...]:
     """One value for each axis, or one for all."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    elif hasattr(value, "__next__"):
-        value = list(value)
-    if isinstance(value, str) or not hasattr(value, "__len__"):
-        return (read(value, name),) * ndim
+    if type(value) not in (tuple, list):
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        elif hasattr(value, "__next__"):
+            value = list(value)
+        if isinstance(value, str) or not hasattr(value, "__len__"):
+            return (read(value, name),) * ndim
     if len(value) != ndim:
         raise ValueError(f"{name} has {len(value)} values, but there are {ndim} axes")
-    return tuple([read(each, name) for each in value])
+    return tuple(map(read, value, (name,) * ndim))
 
 
 def numbers(value: Any, name: str) -> NDArray[np.float64]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -47,9 +47,14 @@ class Job:
     roles: tuple[int, int] | None = None  # which batch axes are the frames and components, or -1
 
 
+@functools.cache
+def _spatial_axes(ndim: int, batch: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(a for a in reversed(range(ndim)) if a not in batch)
+
+
 def side_of(ndim: int, batch: tuple[int, ...] = ()) -> Side:
     """For a bare array, whose last axis is x."""
-    return Side(tuple([a for a in range(ndim - 1, -1, -1) if a not in batch]), batch)
+    return Side(_spatial_axes(ndim, batch), batch)
 
 
 def operand(memory: Memory, side: Side, frame: int, component: int, offset: int = 0) -> Operand:
@@ -102,12 +107,16 @@ def batch_roles(memory: Memory, side: Side) -> tuple[int, int, list[int]]:
 
 def _layers(
     job: Job, source: Memory, mask: Memory | None, target: Memory
-) -> Iterator[tuple[Operand, Operand | None, Operand]]:
-    frame, component, looped = -1, -1, list[int]()
-    if job.roles:
-        frame, component = job.roles
-    elif job.source.batch:
-        frame, component, looped = batch_roles(source, job.source)
+) -> Iterable[tuple[Operand, Operand | None, Operand]]:
+    if not (job.source.batch or job.target.batch):
+        return [
+            (
+                operand(source, job.source, -1, -1),
+                mask and operand(mask, job.source, -1, -1),
+                operand(target, job.target, -1, -1),
+            )
+        ]
+    frame, component, looped = (*job.roles, []) if job.roles else batch_roles(source, job.source)
 
     def layer(memory: Memory, side: Side, index: tuple[int, ...]) -> Operand:
         axes, offset = (*side.batch, -1), 0
@@ -115,12 +124,14 @@ def _layers(
             offset = sum(at * memory[3][axes[i]] for at, i in zip(index, looped, strict=True))
         return operand(memory, side, axes[frame], axes[component], offset)
 
-    for i in itertools.product(*[range(source[2][job.source.batch[i]]) for i in looped]):
-        yield (
+    return (
+        (
             layer(source, job.source, i),
             mask and layer(mask, job.source, i),
             layer(target, job.target, i),
         )
+        for i in itertools.product(*[range(source[2][job.source.batch[i]]) for i in looped])
+    )
 
 
 def _compute(job: Job, array: Array, output: Array) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -89,21 +90,24 @@ class Image:
         self.time_step = _checks.number(time_step, "time_step")
         self.time_origin = _checks.number(time_origin, "time_origin")
         self._metadata = Metadata()
-        grid = self._grid_with(
-            spacing, origin, np.eye(self.ndim) if direction is None else direction
+        self._place(
+            self._grid_with(spacing, origin, np.eye(self.ndim) if direction is None else direction)
         )
+
+    def _place(self, grid: Grid) -> None:
         self.spacing, self.origin = grid[1:3]
-        self.direction = np.reshape(grid[3], (self.ndim, self.ndim))
+        self.direction = np.array(grid[3]).reshape(len(grid[0]), -1)
+        self._checked = grid, self.array.shape, self.layout, self.unit
 
     @property
     def size(self) -> tuple[int, ...]:
         """The number of voxels along x, y and z."""
-        return tuple([self.array.shape[self.layout.index(a)] for a in "xyz" if a in self.layout])
+        return tuple([self.array.shape[axis] for axis in _places_in(self.layout, "xyz")])
 
     @property
     def ndim(self) -> int:
         """The number of spatial axes."""
-        return len(self.size)
+        return len(_places_in(self.layout, "xyz"))
 
     def __repr__(self) -> str:
         def listed(numbers: Any) -> str:
@@ -139,15 +143,27 @@ class Image:
 
 
 def grid_of(image: Image) -> Grid:
-    """Checks the geometry again, since its user may have changed it."""
-    return image._grid_with(image.spacing, image.origin, image.direction)
+    """Checks the geometry again if its user has changed it."""
+    grid, direction = image._checked[0], image.direction
+    if (
+        image.spacing is grid[1]
+        and image.origin is grid[2]
+        and image._checked[1:] == (image.array.shape, image.layout, image.unit)
+        and type(direction) is np.ndarray
+        and direction.shape == (len(grid[0]),) * 2
+        and tuple(direction.ravel().tolist()) == grid[3]
+    ):
+        return grid
+    return image._grid_with(image.spacing, image.origin, direction)
+
+
+@functools.cache
+def _places_in(layout: str, axes: str) -> tuple[int, ...]:
+    return tuple(layout.index(a) for a in axes if a in layout)
 
 
 def side_of_layout(layout: str, grid: Grid) -> Side:
-    spatial, batch = (
-        tuple([layout.index(a) for a in axes if a in layout]) for axes in ("xyz", "tc")
-    )
-    return Side(spatial, batch, grid)
+    return Side(_places_in(layout, "xyz"), _places_in(layout, "tc"), grid)
 
 
 def roles_of_layout(layout: str) -> tuple[int, int]:
@@ -161,21 +177,19 @@ def operand_of(array: Array, layout: str, grid: Grid) -> Operand:
     return operand(memory, side_of_layout(layout, grid), layout.find("t"), layout.find("c"))
 
 
+def _unit_name(unit_mm: float) -> str | None:
+    if not unit_mm:
+        return None
+    return next((name for name, mm in _checks.UNITS_MM.items() if mm == unit_mm), f"{unit_mm!r}mm")
+
+
 def image_on(
     grid: Grid, array: Array, layout: str, times: tuple[float, float], metadata: Metadata
 ) -> Image:
-    _, spacing, origin, direction, unit_mm = grid
-    names = [name for name, mm in _checks.UNITS_MM.items() if mm == unit_mm] or [f"{unit_mm!r}mm"]
-    unit = names[0] if unit_mm else None
-    image = Image(
-        array,
-        spacing,
-        origin,
-        direction,
-        layout=layout,
-        unit=unit,
-        time_step=times[0],
-        time_origin=times[1],
-    )
-    image._metadata = metadata
+    """From parts that the library made, and that need no checks."""
+    image = Image.__new__(Image)
+    image.array, image.layout, image._metadata = array, layout, metadata
+    image.unit = _unit_name(grid[4])
+    image.time_step, image.time_origin = times
+    image._place(grid)
     return image

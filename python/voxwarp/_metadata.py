@@ -22,4 +22,4 @@ class Metadata(NamedTuple):
     change: Change = Change.VALUES
 
     def after(self, change: Change) -> Metadata:
-        return self._replace(change=max(self.change, change))
+        return Metadata(self.of_values, self.of_grid, max(self.change, change))

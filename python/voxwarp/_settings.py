@@ -193,6 +193,10 @@ def _nodata(value: Any) -> float:
     return found
 
 
+def _rest_is_default(fill: float, device: str | None, options: Mapping[str, Any]) -> bool:
+    return type(fill) is int and not (fill or options) and device is None
+
+
 @functools.cache
 def _usual(interp: str, boundary: str, domain: str) -> Settings:
     """Reading these anew would be a tenth of a call on a tiny array."""
@@ -213,14 +217,32 @@ def settings(
     nodata: float | None = None,
 ) -> Settings:
     """Values for each axis come in the array's order, unless `x_first`."""
-    rest_is_default = type(fill) is int and not (fill or options) and device is None
-    if rest_is_default and isinstance(interp, str) and isinstance(boundary, str):
+    is_usual = isinstance(interp, str) and isinstance(boundary, str)
+    if is_usual and _rest_is_default(fill, device, options):
         how = _usual(interp, boundary, domain)
     else:
         how = _read(ndim, interp, boundary, fill, device, options, x_first, domain)
     if nodata is not None:
         how = how._replace(nodata=_nodata(nodata))
     return how.with_kernel(antialias=True) if antialias else how
+
+
+def _read_for_filter(
+    ndim: int,
+    boundary: Names | None,
+    fill: float,
+    device: str | None,
+    options: Mapping[str, Any],
+    x_first: bool,
+) -> Settings:
+    names = "crop" if boundary is None else boundary
+    how = _read(ndim, "nearest", names, fill, device, options, x_first, "auto", FILTER_BOUNDARIES)
+    return how._replace(boundary=(0, 0, 0)) if boundary is None else how
+
+
+@functools.cache
+def _usual_for_filter(boundary: str | None) -> Settings:
+    return _read_for_filter(3, boundary, 0, None, {}, False)
 
 
 def filter_settings(
@@ -232,9 +254,8 @@ def filter_settings(
     x_first: bool,
     nodata: float | None,
 ) -> Settings:
-    names = "crop" if boundary is None else boundary
-    how = _read(ndim, "nearest", names, fill, device, options, x_first, "auto", FILTER_BOUNDARIES)
-    return how._replace(
-        boundary=(0, 0, 0) if boundary is None else how.boundary,
-        nodata=None if nodata is None else _nodata(nodata),
-    )
+    if _rest_is_default(fill, device, options) and isinstance(boundary, str | None):
+        how = _usual_for_filter(boundary)
+    else:
+        how = _read_for_filter(ndim, boundary, fill, device, options, x_first)
+    return how if nodata is None else how._replace(nodata=_nodata(nodata))

@@ -173,3 +173,23 @@ def test_an_image_describes_itself(scan):
 def test_wrong_arguments_name_themselves(scan, call, error, words):
     with pytest.raises(error, match=words):
         call(scan)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda image: setattr(image, "spacing", [2, 2, 3]),
+        lambda image: setattr(image, "origin", np.array([1, 2, 3])),
+        lambda image: setattr(image, "direction", np.eye(3).tolist()),
+        lambda image: np.negative(image.direction[0], out=image.direction[0]),
+        lambda image: setattr(image, "unit", "um"),
+        lambda image: setattr(image, "layout", "xyz"),
+        lambda image: setattr(image, "array", image.array[1:]),
+    ],
+)
+def test_an_edited_image_is_as_a_new_one(scan, edit):
+    for image in scan, vw.resample(scan):
+        edit(image)
+        geometry = image.spacing, image.origin, image.direction
+        new = vw.Image(image.array, *geometry, layout=image.layout, unit=image.unit)
+        assert_same(vw.resample(image, scale=2), vw.resample(new, scale=2))
