@@ -1,7 +1,5 @@
 #include "help.h"
 
-#include "messages.h"
-
 #include <voxwarp/io.h>
 
 #include <stdio.h>

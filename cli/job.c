@@ -8,7 +8,6 @@
 #include "python/cluster.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 vw_run_options run_options_from_flags(const arguments *args)
 {

@@ -1,8 +1,8 @@
 """Writing OME-Zarr: a draft with empty levels is filled, and then committed or discarded.
 
 with Draft(path, description, Form(levels=3), warn) as draft:
-    draft.levels[0].write(box, values)  # or through its .array, which other processes can take
-    draft.fill_pyramid()  # or `fill_level` for each level's boxes, anywhere
+    draft.levels[0].write(box, values)  # or through `open_level`, from any process
+    draft.fill_pyramid(Budget())  # or `fill_level` for each level's boxes, anywhere
     draft.commit()
 """
 
@@ -146,14 +146,14 @@ class Draft:
         write_chunks(level, pieces, budget)
 
     def fill_pyramid(
-        self, budget: Budget | None = None, report: Callable[[float], None] = lambda _: None
+        self, budget: Budget, report: Callable[[float], None] = lambda _: None
     ) -> None:
         """Makes the other levels from level 0, and reports the share that is done."""
         total, done = sum(level.description.box.voxels for level in self.levels[1:]), 0
         for finer, coarser in itertools.pairwise(self.levels):
             fill = partial(_zarr_pyramid.fill_chunk, finer, coarser, are_labels=self.labels)
             chunks = coarser.description.box.cut(coarser.chunk)
-            lanes = (budget or Budget()).lanes(finer.chunk_bytes)
+            lanes = budget.lanes(finer.chunk_bytes)
             with closing(in_lanes(fill, chunks, lanes)) as counts:
                 for voxels in counts:
                     done += voxels

@@ -6,7 +6,6 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const vw_format *const formats[] = {&vw_format_nrrd, &vw_format_nifti, &vw_format_npy,

@@ -2,7 +2,6 @@
  * plain ASCII is escaped as in a URL. Names that this version lacks are passed over. */
 #include "io/metadata.h"
 
-#include "core/grid.h"
 #include "core/view.h"
 
 #include <inttypes.h>

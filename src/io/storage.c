@@ -4,7 +4,6 @@
 #include "io/values.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Values that need converting or reordering pass through the cache in pieces of this many. */
 enum { PIECE_VALUES = 128 << 10 };

@@ -3,7 +3,6 @@
 #include "io/units.h"
 
 #include <math.h>
-#include <string.h>
 
 static const struct {
     const char *names;

@@ -1,8 +1,5 @@
 #include "io/points/sheet.h"
 
-#include "core/view.h"
-
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
