@@ -6,6 +6,8 @@
 
 enum { VW_STREAM_WINDOW = 32 << 10, VW_HEAD_BYTES = 4096, VW_LONGEST_HEADER = 64 << 20 };
 
+enum { VW_BEST_DEFLATE_RATIO = 1032 }; /* two bits for 258 bytes */
+
 typedef struct vw_stream vw_stream;
 
 typedef struct vw_stream_kind {

@@ -5,7 +5,6 @@
 #include <math.h>
 
 enum { SCANNER_SPACE = 1 };
-enum { METRES = 1, MILLIMETRES, MICRONS, SPACE_BITS = 7 };
 
 static const double itk_tolerance = 1e-4;
 static const double lps_from_ras[3] = {-1, -1, 1};
@@ -194,11 +193,11 @@ vw_status vw_nifti_read_geometry(const vw_nifti_header *header, vw_reading *read
     if (has_form || reading->options->nifti_form)
         VW_TRY(choose_form(header, reading, &form, err));
 
-    const int64_t unit = header->xyzt_units & SPACE_BITS;
-    const double mm = unit == METRES ? 1e3 : unit == MICRONS ? 1e-3 : 1;
+    const int64_t unit = header->xyzt_units & VW_NIFTI_SPACE_BITS;
+    const double mm = unit == VW_NIFTI_METRES ? 1e3 : unit == VW_NIFTI_MICRONS ? 1e-3 : 1;
     vw_grid *grid = &reading->info.grid;
     *grid = vw_grid_of_size(count_axes(header, &form), form.size);
-    grid->unit_mm = unit >= METRES && unit <= MICRONS;
+    grid->unit_mm = unit >= VW_NIFTI_METRES && unit <= VW_NIFTI_MICRONS;
     for (int row = 0; row < grid->ndim; row++) {
         const double sign = has_form ? lps_from_ras[row] : 1;
         grid->spacing[row] = form.spacing[row] * mm;
@@ -310,11 +309,12 @@ vw_status vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writi
 {
     const vw_image_info *info = &writing->info;
     const char *name = vw_unit_name(info->grid.unit_mm);
-    const int unit = !name                    ? MILLIMETRES
-                     : vw_name_is(name, "m")  ? METRES
-                     : vw_name_is(name, "um") ? MICRONS
-                                              : MILLIMETRES;
-    const double scale = unit == MILLIMETRES && info->grid.unit_mm != 0 ? info->grid.unit_mm : 1;
+    const int unit = !name                    ? VW_NIFTI_MILLIMETRES
+                     : vw_name_is(name, "m")  ? VW_NIFTI_METRES
+                     : vw_name_is(name, "um") ? VW_NIFTI_MICRONS
+                                              : VW_NIFTI_MILLIMETRES;
+    const double scale =
+        unit == VW_NIFTI_MILLIMETRES && info->grid.unit_mm != 0 ? info->grid.unit_mm : 1;
     vw_grid form = info->grid;
     normalise(&form);
     for (int row = 0; row < 3; row++) {

@@ -100,12 +100,12 @@ static void decode_field(const field *entry, vw_nifti_header *header)
 /* Analyze has other things in these places. SPM's scale is where NIfTI's came to be. */
 static void forget_later_fields(vw_nifti_header *header)
 {
-    enum { UNIT_OFFSET = 56, MILLIMETRES = 2, MICRONS = 3 };
+    enum { UNIT_OFFSET = 56 };
     const char *unit = header->bytes + UNIT_OFFSET;
     header->intent_code = header->qform_code = header->sform_code = 0;
     header->toffset = 0;
-    header->xyzt_units = vw_starts_with(unit, "mm")   ? MILLIMETRES
-                         : vw_starts_with(unit, "um") ? MICRONS
+    header->xyzt_units = vw_starts_with(unit, "mm")   ? VW_NIFTI_MILLIMETRES
+                         : vw_starts_with(unit, "um") ? VW_NIFTI_MICRONS
                                                       : 0;
 }
 

@@ -5,7 +5,9 @@
 #include "io/stream.h"
 
 enum { VW_RAS_DISPLACEMENT_INTENT = 1006, VW_VECTOR_INTENT = 1007 };
-enum { VW_NIFTI_SECONDS = 8, VW_NIFTI_TIME_BITS = 56 }; /* of xyzt_units */
+/* Of xyzt_units. */
+enum { VW_NIFTI_METRES = 1, VW_NIFTI_MILLIMETRES, VW_NIFTI_MICRONS, VW_NIFTI_SPACE_BITS = 7 };
+enum { VW_NIFTI_SECONDS = 8, VW_NIFTI_TIME_BITS = 56 };
 enum { VW_NIFTI_LARGEST_HEADER = 540 };
 
 typedef struct vw_nifti_place {

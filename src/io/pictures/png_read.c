@@ -96,11 +96,11 @@ static void choose_conversions(png_reader *self)
 /* Refuses sizes that the file cannot hold, before libpng allocates rows for them. */
 static vw_status check_size(const png_reader *self, vw_error *err)
 {
-    enum { BEST_DEFLATE_RATIO = 1032 };
     const int64_t width = png_get_image_width(self->png, self->chunks);
     const int64_t height = png_get_image_height(self->png, self->chunks);
     const double bytes = (double)png_get_rowbytes(self->png, self->chunks) * (double)height;
-    if (bytes / BEST_DEFLATE_RATIO <= (double)(self->stream->most_bytes - self->stream->position))
+    if (bytes / VW_BEST_DEFLATE_RATIO <=
+        (double)(self->stream->most_bytes - self->stream->position))
         return VW_OK;
     return vw_fail(err, VW_EFORMAT,
                    "the file is truncated, or its sizes are wrong: it cannot hold %" PRId64

@@ -105,7 +105,7 @@ static double best_ratio(uint16_t compression)
     case COMPRESSION_NONE: return 1;
     case COMPRESSION_PACKBITS: return 64;
     case COMPRESSION_DEFLATE:
-    case COMPRESSION_ADOBE_DEFLATE: return 1032;
+    case COMPRESSION_ADOBE_DEFLATE: return VW_BEST_DEFLATE_RATIO;
     case COMPRESSION_LZW: return 4096;
     case COMPRESSION_JPEG:
     case COMPRESSION_LZMA:

@@ -88,7 +88,6 @@ static bool read_string(const open_file *file, const dataset *set, char *text, s
 static vw_status read_numbers(open_file *file, hid_t group, const char *name, const char *misspelt,
                               vw_numbers *numbers, vw_error *err)
 {
-    enum { DEFLATE_EXPANSION = 1032 };
     const vw_hdf5 *h5 = file->h5;
     if (h5->H5Lexists(group, name, H5P_DEFAULT) == 0)
         name = misspelt;
@@ -100,7 +99,7 @@ static vw_status read_numbers(open_file *file, hid_t group, const char *name, co
     const bool is_single = set.type_class == H5T_FLOAT && set.value_bytes == sizeof(float);
     const int64_t stored = vw_min((int64_t)h5->H5Dget_storage_size(set.id), file->stream->length);
     VW_TRY(vw_numbers_alloc(numbers, is_single ? VW_FLOAT32 : VW_FLOAT64, set.count,
-                            vw_max(stored, 0) * DEFLATE_EXPANSION, err));
+                            vw_max(stored, 0) * VW_BEST_DEFLATE_RATIO, err));
     const hid_t type = is_single ? *h5->H5T_NATIVE_FLOAT_g : *h5->H5T_NATIVE_DOUBLE_g;
     if (h5->H5Dread(set.id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, numbers->values) < 0)
         return fail_damaged(name, err);
