@@ -4,7 +4,7 @@
 
 #include "arguments.h"
 
-/* Whether both operands are "-". */
+/* Whether both operands are "-", without --format. Never so for `sample` or `ants`. */
 bool is_video_job(const arguments *args);
 
 /* One frame, as the raw flags describe it. */

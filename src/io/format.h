@@ -48,8 +48,7 @@ typedef struct vw_reading {
     const char *format_name;
     vw_image_info info; /* a spacing may be negative */
     vw_storage storage;
-    vw_decoder
-        decoder; /* if it has `read`, then `storage` is unused and `stream` is its own affair */
+    vw_decoder decoder; /* if it has `read`, `storage` is unused and `stream` is its own affair */
     vw_metadata metadata;
     char *data_path; /* owned; NULL unless the data are detached */
 } vw_reading;

@@ -75,8 +75,7 @@ static vw_status load_plane(tiff_reader *self, int64_t plane, vw_error *err)
         return VW_OK;
     return vw_fail(err, VW_EFORMAT,
                    "the pages make no stack: page %" PRId64
-                   " is %s, but the first is %s; take them "
-                   "apart with tiffsplit",
+                   " is %s, but the first is %s; take them apart with tiffsplit",
                    self->loaded + 1, vw_pixels_text(&self->page.info).text,
                    vw_pixels_text(&self->page_info).text);
 }

@@ -14,8 +14,8 @@ typedef struct vw_layout {
     char header_delimiter, delimiter;
     int64_t cell_count; /* that a row may have */
     int64_t column[3];
-    int64_t
-        number_count;   /* without their names: in the first row, side by side from column[0] on */
+    /* If the columns have no names: the first row's numbers, side by side from column[0] on. */
+    int64_t number_count;
     double unit_mm;     /* that the header gives the coordinates; else 0 */
     bool has_row_names; /* in a first column that the header leaves out */
 } vw_layout;
