@@ -88,8 +88,8 @@ PyObject *native_read(PyObject *module, PyObject *arguments)
     warnings kept = {""};
     vw_read_options options = {
         .struct_size = sizeof options, .warn = keep_warning, .warn_context = &kept};
-    if (!PyArg_ParseTuple(arguments, "yzipOiLO", &path, &options.layout, &form, &allows_outside,
-                          &raw_size, &raw_type, &raw_components, &allocate) ||
+    if (!PyArg_ParseTuple(arguments, "yzipOiLiO", &path, &options.layout, &form, &allows_outside,
+                          &raw_size, &raw_type, &raw_components, &options.threads, &allocate) ||
         !read_integers(raw_size, size, 3))
         return NULL;
     vw_image_info raw = {.type = (vw_type)raw_type, .components = raw_components};

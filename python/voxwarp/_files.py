@@ -38,6 +38,10 @@ def _existing(path: Path, name: str) -> bytes:
     return encoded
 
 
+def _thread_count(threads: int | None) -> int:
+    return 0 if threads is None else _checks.count(threads, "threads")
+
+
 def _pass_on(warnings: str) -> None:
     for line in warnings.splitlines():
         _checks.warn(line)
@@ -47,7 +51,7 @@ def read_header(path: Path, name: str) -> Header:
     headers: list[Header] = []
     if format_name := _native.external_format(_existing(path, name)):
         return _external.read_header(format_name, os.fsdecode(path))
-    _pass_on(_native.read(_existing(path, name), None, 0, False, None, 0, 0, headers.append))
+    _pass_on(_native.read(_existing(path, name), None, 0, False, None, 0, 0, 0, headers.append))
     return headers[0]
 
 
@@ -93,6 +97,7 @@ def read(
     raw_type: Any = None,
     raw_components: int = 1,
     allow_outside_data: bool = False,
+    threads: int | None = None,
 ) -> Image:
     """Reads a file, a Zarr store or a folder of slices. The layout is "tzyxc", less what it lacks.
 
@@ -103,17 +108,20 @@ def read(
         raw_size, raw_type, raw_components: Describe a file without a header. The size is x, y, z,
             and a type such as ">i2" gives its byte order.
         allow_outside_data: Lets a detached header name data files outside its own folder.
+        threads: For uncompressed files and Zarr. Default: one for each core.
     """
     if (raw_size is None) != (raw_type is None):
         raise ValueError("raw_size and raw_type must be given together")
     if raw_size is not None and not 1 <= np.size(raw_size) <= 3:
         raise ValueError(f"raw_size must have 1 to 3 values, not {raw_size!r}")
+    thread_count = _thread_count(threads)
     series = None if dicom_series is None else str(dicom_series)
     format_name = _native.external_format(_existing(path, "path")) if raw_size is None else None
     if series is not None and format_name != "DICOM":
         raise ValueError(f"{os.fsdecode(path)}: this is no DICOM; leave dicom_series out")
     if format_name:
-        return _external.read(format_name, os.fsdecode(path), Request(series, layout), _empty_image)
+        request = Request(series, layout, Budget(thread_count))
+        return _external.read(format_name, os.fsdecode(path), request, _empty_image)
     images: list[Image] = []
 
     def allocate(header: Header) -> Operand:
@@ -130,6 +138,7 @@ def read(
         else _checks.per_axis(raw_size, "raw_size", np.size(raw_size), _checks.count),
         0 if raw_type is None else TYPE_CODES[type_name(raw_type, "raw_type")],
         _checks.count(raw_components, "raw_components"),
+        thread_count,
         allocate,
     )
     _pass_on(warnings)
@@ -205,7 +214,7 @@ def write(
     array = admit(array if framework is NUMPY else framework.to_numpy(array), "image")
     if 0 in array.shape:
         raise ValueError(f"image is empty: its shape is {array.shape}")
-    thread_count = 0 if threads is None else _checks.count(threads, "threads")
+    thread_count = _thread_count(threads)
     if is_zarr_output(path, format):
         with zarr_draft(path, image, chunks, levels, labels) as draft:
             draft.fill_from(in_box_order(array, image.layout), Budget(thread_count))

@@ -95,6 +95,7 @@ def read(
     raw_size: _Ints | None,
     raw_type: int,
     raw_components: int,
+    threads: int,
     allocate: Callable[[Header], Operand | None],
     /,
 ) -> str:

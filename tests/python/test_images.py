@@ -101,6 +101,15 @@ def test_npy_and_raw_files(tmp_path, scan):
     )
 
 
+def test_reading_takes_threads(tmp_path, scan):
+    vw.write(tmp_path / "a.nrrd", scan)
+    assert_same(vw.read(tmp_path / "a.nrrd", threads=3), scan)
+    with pytest.raises(ValueError, match="threads"):
+        vw.read(tmp_path / "a.nrrd", threads=0)
+    with pytest.raises(ValueError, match="5000 threads"):  # the library's own bound
+        vw.read(tmp_path / "a.nrrd", threads=5000)
+
+
 def test_raw_files_of_the_other_byte_order(tmp_path):
     np.arange(4, dtype=">i2").tofile(tmp_path / "a.raw")
     assert vw.read(tmp_path / "a.raw", raw_size=[4], raw_type=">i2").array.tolist() == [0, 1, 2, 3]

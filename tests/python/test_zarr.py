@@ -12,7 +12,7 @@ import pytest
 import voxwarp as vw
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
-from voxwarp import _zarr_place, _zarr_pyramid
+from voxwarp import _zarr_place, _zarr_pyramid, _zarr_read
 from zarr_stores import VOLUME, axes, contents, levels, placed, write_group, write_ome
 
 pytestmark = [
@@ -45,6 +45,20 @@ def test_plain_arrays(how):
     assert_array_equal(image.array, stored[...])
     assert image.array.dtype == ("uint8" if stored.dtype == bool else stored.dtype.name)
     assert (image.layout, image.spacing, image.unit) == ("zyx", (1, 1, 1), None)
+
+
+def test_reading_keeps_to_its_threads(monkeypatch):
+    zarr.create_array("plain", data=VOLUME)
+    lanes, in_lanes = [], _zarr_read.in_lanes
+
+    def note_lanes(work, items, count):
+        lanes.append(count)
+        return in_lanes(work, items, count)
+
+    monkeypatch.setattr(_zarr_read, "in_lanes", note_lanes)
+    for threads in 1, 3:
+        assert_array_equal(vw.read("plain", threads=threads).array, VOLUME)
+    assert lanes == [1, 3]
 
 
 def test_the_axes_of_plain_arrays():
