@@ -13,6 +13,7 @@ typedef struct remote_output {
     remote_image image;
     const arguments *args;
     const char *format, *path;
+    const char *input; /* the values' file, for a warning of its lost attributes; or NULL */
 } remote_output;
 
 static vw_status send_settings(const remote_output *self, vw_error *err)
@@ -26,6 +27,7 @@ static vw_status send_settings(const remote_output *self, vw_error *err)
         TRY(assistant_set_number(other, "chunk", chunk[a].whole, err));
     TRY(assistant_set_number(other, "levels", arg_whole(args, OPT_LEVELS), err));
     TRY(assistant_set_number(other, "labels", arg_find(args, OPT_LABELS) != NULL, err));
+    TRY(assistant_set(other, "input", self->input, err));
     TRY(assistant_set(other, "draft", worker_share() ? worker_share()->draft : NULL, err));
     if (arg_find(args, OPT_SCHEDULER))
         TRY(send_cluster_job(args, other, err));
@@ -103,7 +105,10 @@ vw_status create_any_format(const arguments *args, const char *path, const vw_im
     remote_output *self = calloc(1, sizeof *self);
     if (!self)
         return fail(err, VW_ENOMEM, "%s: out of memory", path);
-    *self = (remote_output){.args = args, .format = format, .path = path};
+    *self = (remote_output){.args = args,
+                            .format = format,
+                            .path = path,
+                            .input = options->source ? input_path(args) : NULL};
     const vw_external_output output = {.struct_size = sizeof output,
                                        .start = start_output,
                                        .write = write_box,

@@ -28,6 +28,7 @@ Piece = tuple[Box, NDArray[Any]]  # the values have the axes tzyxc
 
 # By the library's name for a format: our module for it, and the extra that this needs.
 _READERS = {"DICOM": ("._dicom", "dicom"), "Zarr": ("._zarr_read", "zarr")}
+_LOST = "lost="  # starts a word of the metadata's text that the library passes over
 
 
 class UnreadableError(OSError):
@@ -42,6 +43,7 @@ class Description(NamedTuple):
     time_step: float = 0.0
     time_origin: float = 0.0
     is_color: bool = False
+    lost: tuple[str, ...] = ()  # the attributes of the input's store that no output gets
 
     @property
     def box(self) -> Box:
@@ -54,9 +56,15 @@ class Description(NamedTuple):
 
     @property
     def header(self) -> Header:
-        grid, dtype, components, frames, time_step, time_origin, is_color = self
+        grid, dtype, components, frames, time_step, time_origin, is_color, lost = self
         metadata = f"colour={is_color:d} components={components}"  # as vw_metadata_to_text has it
+        metadata += "".join([f" {_LOST}{name}" for name in lost])
         return grid, TYPE_CODES[dtype.name], components, frames, time_step, time_origin, metadata
+
+
+def lost_in(metadata: str) -> tuple[str, ...]:
+    """What `Description.header` has put there."""
+    return tuple([word.removeprefix(_LOST) for word in metadata.split() if word.startswith(_LOST)])
 
 
 class Request(NamedTuple):

@@ -163,7 +163,8 @@ def _describe_output(path: bytes, image: Image) -> Description:
         _native.write(path, source, *times, image._metadata, False, None, 0, "zarr", colours.append)
     )
     sizes = dict(zip(image.layout, blank.shape, strict=True))
-    return Description(grid, dtype, sizes.get("c", 1), sizes.get("t", 1), *times, colours[0])
+    lost = _external.lost_in(image._metadata.of_values)
+    return Description(grid, dtype, sizes.get("c", 1), sizes.get("t", 1), *times, colours[0], lost)
 
 
 @contextmanager

@@ -50,13 +50,23 @@ class Level(NamedTuple):
     multiscale: Attributes
     dataset: Attributes
     ours: Attributes
+    lost: tuple[str, ...]  # as in Description
+
+
+def _lost_of(ome: Attributes) -> tuple[str, ...]:
+    """The channels' names and colours, and the labels' colours and properties."""
+    labels = ome.get("image-label")
+    said = labels if isinstance(labels, Mapping) else {}
+    found = {"omero": ome.get("omero"), "image-label": said.get("colors") or said.get("properties")}
+    return tuple([name for name, value in found.items() if value])
 
 
 def levels_in(attributes: Attributes) -> list[Level]:
     """Of a group, finest first."""
+    ome, ours = ome_part(attributes), attributes.get(_OURS, {})
     return [
-        Level(dataset["path"].strip("/"), multiscale, dataset, attributes.get(_OURS, {}))
-        for multiscale in ome_part(attributes).get("multiscales", [])
+        Level(dataset["path"].strip("/"), multiscale, dataset, ours, _lost_of(ome))
+        for multiscale in ome.get("multiscales", [])
         for dataset in multiscale["datasets"]
     ]
 
@@ -160,7 +170,8 @@ def describe(
             warn("its time step has no unit, so it is left out")
     sizes = dict(zip(layout, shape, strict=True))
     is_color = bool(level.ours.get("colour")) and sizes.get("c") in (3, 4)
-    return layout, Description(grid, dtype, sizes.get("c", 1), sizes.get("t", 1), *times, is_color)
+    components, frames = sizes.get("c", 1), sizes.get("t", 1)
+    return layout, Description(grid, dtype, components, frames, *times, is_color, level.lost)
 
 
 # ---- Writing -------------------------------------------------------------------------------------
@@ -212,6 +223,8 @@ def attributes_for(
     """Of the group whose arrays 0, 1, ... are these levels."""
     image, layout = levels[0], layout_for(levels[0])
     ndim = len(image.grid[0])
+    for lost in image.lost:
+        warn(f'the input\'s "{lost}" is not kept; add it to the attributes of the new store')
     unit, factor = _named_unit(image.grid[4])
     time_axis = _axis("t", "time", "second" if image.time_step or image.time_origin else None)
     space_axes = [_axis(axis, "space", unit) for axis in "xyz"]

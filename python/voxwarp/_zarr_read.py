@@ -99,6 +99,13 @@ def _find_array(folder: Path, warn: Warn) -> tuple[zarr.Array[Any], _zarr_ome.Le
     raise _refuse_group(folder)
 
 
+def lost_of(path: str) -> tuple[str, ...]:
+    """`Description.lost` of an input in any format."""
+    folder = Path(os.path.abspath(path))
+    level = _find_array(folder, lambda _: None)[1] if is_node(folder) else None
+    return level.lost if level else ()
+
+
 def _type_of(array: zarr.Array[Any]) -> np.dtype[Any]:
     name = "uint8" if array.dtype == bool else array.dtype.name
     if name not in TYPE_CODES:

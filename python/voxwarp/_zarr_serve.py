@@ -11,6 +11,7 @@ from ._channel import Command, Settings
 from ._external import Description, Piece, import_extra
 from ._zarr_array import Stored
 from ._zarr_gather import whole_chunks
+from ._zarr_read import lost_of
 from ._zarr_write import Draft, Form, open_level, write_chunks
 
 
@@ -47,6 +48,8 @@ def serve(command: Command, path: str, settings: Settings) -> None:
     if store := settings.text("draft"):
         _serve_share(command, image, store, settings)
         return
+    if source := settings.text("input"):
+        image = image._replace(lost=lost_of(source))
     chunks = [int(size) for size in settings["chunk"]] or None
     form = Form(chunks, settings.number("levels") or 1, bool(settings.number("labels")))
     with Draft(path, image, form, command.warn) as draft:

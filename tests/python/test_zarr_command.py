@@ -45,6 +45,14 @@ def test_a_series_with_components_is_as_python_writes_it(run):
     assert contents(Path("out.zarr")) == contents(Path("series.zarr"))
 
 
+def test_lost_channel_names_draw_a_warning(run):
+    assert run("convert in.zarr out.zarr").stderr == ""
+    attributes = zarr.open_group("in.zarr").attrs
+    attributes["ome"] = attributes["ome"] | {"omero": {"channels": [{"label": "DAPI"}]}}
+    (line,) = run("convert in.zarr out.zarr").stderr.splitlines()
+    assert line.startswith('voxwarp: warning: out.zarr: the input\'s "omero" is not kept')
+
+
 def test_boxes_smaller_than_chunks_a_grid_a_mask_and_the_input_as_the_output(run):
     zarr.create_array("mask.zarr", data=VOLUME > 999, chunks=(4, 4, 4), shards=(8, 8, 16))
     flags = (
