@@ -12,7 +12,7 @@ import pytest
 import voxwarp as vw
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
-from voxwarp import _zarr_place, _zarr_pyramid
+from voxwarp import _zarr_place, _zarr_pyramid, _zarr_read
 from zarr_stores import VOLUME, axes, contents, levels, placed, write_group, write_ome
 
 pytestmark = [
@@ -45,6 +45,20 @@ def test_plain_arrays(how):
     assert_array_equal(image.array, stored[...])
     assert image.array.dtype == ("uint8" if stored.dtype == bool else stored.dtype.name)
     assert (image.layout, image.spacing, image.unit) == ("zyx", (1, 1, 1), None)
+
+
+def test_reading_keeps_to_its_threads(monkeypatch):
+    zarr.create_array("plain", data=VOLUME)
+    lanes, in_lanes = [], _zarr_read.in_lanes
+
+    def note_lanes(work, items, count):
+        lanes.append(count)
+        return in_lanes(work, items, count)
+
+    monkeypatch.setattr(_zarr_read, "in_lanes", note_lanes)
+    for threads in 1, 3:
+        assert_array_equal(vw.read("plain", threads=threads).array, VOLUME)
+    assert lanes == [1, 3]
 
 
 def test_the_axes_of_plain_arrays():
@@ -252,6 +266,27 @@ def test_colour_is_kept_and_lost_fields_are_named():
         vw.write("a.zarr", vw.read("a.nrrd"))
     vw.write("b.nrrd", vw.read("a.zarr"))
     assert b"RGB-color" in Path("b.nrrd").read_bytes()
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("omero", {"channels": [{"label": "DAPI"}]}),
+        ("image-label", {"colors": [{"label-value": 1, "rgba": [255, 0, 0, 255]}]}),
+    ],
+)
+def test_lost_channel_names_and_label_colours_draw_a_warning(zarr_format, name, content):
+    version = "0.5" if zarr_format == 3 else "0.4"
+    write_ome("a.zarr", [VOLUME], axes("zyx"), [placed([1, 1, 1])], version)
+    attributes = zarr.open_group("a.zarr").attrs
+    added = {name: content}
+    attributes.update({"ome": attributes["ome"] | added} if zarr_format == 3 else added)
+    for path in "a.zarr", "a.zarr/s0":
+        image = vw.resample(vw.read(path), scale=0.5)
+        with pytest.warns(UserWarning, match=rf'b\.zarr: the input.s "{name}" is not kept'):
+            vw.write("b.zarr", image, labels=True)
+    vw.write("c.zarr", vw.read("b.zarr"))  # its "image-label" is empty, so nothing is lost
 
 
 def test_a_pyramid_is_made_a_few_chunks_at_a_time():
