@@ -6,6 +6,7 @@
 #include "interrupt.h"
 #include "messages.h"
 #include "python/cluster.h"
+#include "read_ahead.h"
 
 #include <inttypes.h>
 
@@ -164,7 +165,12 @@ static vw_status stream_file(job *work, const vw_sink *sink, void *context, vw_e
     const planned_file *file = context;
     vw_source source = {.struct_size = sizeof source};
     vw_reader_source(file->input, &source);
-    TRY(job_stream(work, file->plan, &source, sink, err));
+    const bool is_limited =
+        arg_find(work->args, OPT_MAX_MEMORY) || arg_int(work->args, OPT_THREADS) == 1;
+    read_ahead *ahead = is_limited ? NULL : read_ahead_start(file->input, &source);
+    const vw_status status = job_stream(work, file->plan, &source, sink, err);
+    read_ahead_end(ahead);
+    TRY(status);
     return vw_reader_verify(file->input, err);
 }
 

@@ -10,8 +10,8 @@
  * The others are factors. */
 enum { RUN_COST = 4096, WRITING_COST = 3, PREPARING_COST = 4, CODEC_COST = 8, SPOOL_COST = 12 };
 
-/* Small frames go through together, up to this much. */
-enum { BATCH_BYTES = 16 << 20 };
+/* Frames, and planes that need few others, go through together, up to this much. */
+enum { BATCH_BYTES = 16 << 20, LEAST_SLIDING_PLANES = 16 };
 
 /* Thicker slabs repeat less of the prefilter, whose halo an oblique job widens. */
 enum { ALIGNED_SLAB_BYTES = 128 << 20, OBLIQUE_SLAB_BYTES = 512 << 20 };
@@ -155,7 +155,9 @@ static vw_status walk(const vw_route *route, const vw_box *box, vw_tile_fn visit
 {
     const vw_order order = vw_order_for(route->plan, &route->source, box);
     const bool batched =
-        order.bytes > BATCH_BYTES && (box->size[VW_FRAME] > 1 || shrinks_in_batches(route, box));
+        order.bytes > BATCH_BYTES &&
+        (box->size[VW_FRAME] > 1 || shrinks_in_batches(route, box) ||
+         (route->slides && order.input.size[VW_Z] > LEAST_SLIDING_PLANES && box->size[VW_Z] > 1));
     if (vw_box_count(box) == 1 || (order.bytes <= route->tile_limit && !batched))
         return visit(context, box, &order, err);
     const vw_box cells = vw_chunks_of(box, route->cell);
@@ -246,13 +248,27 @@ static void share_out(vw_route *route, const vw_ends *ends, int64_t spare)
     const vw_box frame = vw_box_of_one_frame(&route->box);
     const int64_t voxel = vw_bytes_per_voxel(&plan->output),
                   chunk = vw_end_chunk_bytes(&ends->sink);
-    const int64_t useful = vw_min(plan->aligned ? ALIGNED_SLAB_BYTES : OBLIQUE_SLAB_BYTES,
-                                  vw_max(vw_box_bytes(&frame, &plan->output), BATCH_BYTES));
+    const int64_t slab = route->slides   ? BATCH_BYTES
+                         : plan->aligned ? ALIGNED_SLAB_BYTES
+                                         : OBLIQUE_SLAB_BYTES;
+    const int64_t useful = vw_min(slab, vw_max(vw_box_bytes(&frame, &plan->output), BATCH_BYTES));
     route->output_bytes = vw_max(vw_min(useful, spare / 3), chunk <= spare / 4 * 3 ? chunk : voxel);
     route->output_bytes = vw_min(route->output_bytes, vw_box_bytes(&route->box, &plan->output));
     /* A sweep goes faster in larger slices than small tiles would give it. */
     if (route->spools_input || route->sweeps_for_range)
         route->supply_bytes = vw_max(route->supply_bytes, vw_min(route->tile_limit, BATCH_BYTES));
+}
+
+/* Whether the output's planes follow the input's as those are decoded, so that holding more of
+ * either gains nothing. Other sources may hold their axes, or their components, in any order. */
+static bool planes_follow(const vw_run *run, const vw_ends *ends)
+{
+    const vw_plan *plan = run->plan;
+    const int64_t boundary = plan->axis[VW_Z].whole.boundary;
+    const bool stays_in_order = plan->aligned && plan->input_from_output.matrix[VW_Z][VW_Z] > 0 &&
+                                (plan->axis[VW_Z].follows_itk || boundary == VW_CLAMP);
+    return stays_in_order && ends->source.sequential && plan->input.components == 1 &&
+           !vw_run_lacks_range(run) && !has_chunks(&ends->sink);
 }
 
 vw_status vw_route_choose(vw_run *run, const vw_ends *ends, const vw_box *box, vw_route *route,
@@ -262,7 +278,7 @@ vw_status vw_route_choose(vw_run *run, const vw_ends *ends, const vw_box *box, v
     const vw_box voxel = vw_neediest_voxel(plan, box);
     const vw_order least = vw_order_for(plan, &ends->spooled_source, &voxel);
     const int64_t beside_supply =
-        vw_bytes_per_voxel(&plan->output) + vw_least_footprint(run, plan, &voxel).host_bytes;
+        vw_bytes_per_voxel(&plan->output) + vw_worst_footprint(run, plan, &voxel).host_bytes;
     const int64_t most_bytes = vw_run_room(run) - beside_supply;
     const int64_t least_bytes = vw_max(least.bytes, vw_least_for_sweep(plan));
     if (least_bytes > most_bytes)
@@ -273,6 +289,7 @@ vw_status vw_route_choose(vw_run *run, const vw_ends *ends, const vw_box *box, v
     /* The most spools come first, since that route always works, and cuts the others short. */
     const vw_route blank = {.plan = plan,
                             .box = *box,
+                            .slides = is_lean && planes_follow(run, ends),
                             .tile_limit =
                                 most_bytes - (most_bytes - least_bytes) / (is_lean ? 4 : 2),
                             .supply_bytes = least_bytes};

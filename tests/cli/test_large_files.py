@@ -76,6 +76,11 @@ def watched(build_dir, files, tmp_path):
     return run
 
 
+def test_planes_that_follow_the_input_need_no_cap_to_stay_small(watched):
+    _, peak = watched("resample volume.nii.gz out.npy --scale 1,1,2")
+    assert peak < 8 * np.prod(SHAPE)  # the output's bytes
+
+
 def voxels(voxwarp, path):
     if path.endswith(".npy"):
         return np.load(path)
