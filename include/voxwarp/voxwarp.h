@@ -537,7 +537,8 @@ VW_API vw_status vw_sampler_sample(const vw_sampler *sampler, const vw_image *po
                                    vw_error *err);
 
 /* Maps `count` output points, of `ndim` coordinates each, to input points. The two arrays may be
- * the same. Fields are taken in their own unit, and sampled as `run` says. */
+ * the same. Fields are taken in their own unit, and sampled as `run` says. Its report and progress
+ * are those of each sampling in turn. */
 VW_API vw_status vw_transform_points(const vw_transform *transform, const double *points,
                                      double *mapped, int64_t count, const vw_run_options *run,
                                      vw_error *err);

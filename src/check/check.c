@@ -5,9 +5,9 @@
 #include "core/error.h"
 #include "math/vote.h"
 #include "plan/tile.h"
+#include "run/bounds.h"
 #include "run/buffers.h"
 #include "run/choose.h"
-#include "run/survey.h"
 
 #include <stdio.h>
 #include <stdlib.h>

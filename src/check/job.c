@@ -83,7 +83,7 @@ static void choose_image(vw_check_job *job, vw_random *random, int family)
     job->scrambled = vw_random_one_in(random, 3);
 }
 
-/* Operations, interpolators and input types come round in turn, so a short check misses none. */
+/* Operations, interpolators and input types come round in turn, so a short check meets most. */
 static void choose_interpolating(vw_check_job *job, vw_random *random, int family)
 {
     vw_resample_options *options = &job->options;

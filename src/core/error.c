@@ -34,7 +34,7 @@ vw_status vw_options_read(void *ours, size_t our_size, const void *theirs, const
                        their_size, name);
     for (size_t i = our_size; i < their_size; i++)
         if (((const char *)theirs)[i])
-            return vw_fail(err, VW_EINVAL, "%s sets an option that this older voxwarp lacks", name);
+            return vw_fail_newer_option(err, name);
     memcpy(ours, theirs, their_size < our_size ? their_size : our_size);
     return VW_OK;
 }

@@ -21,6 +21,9 @@ void vw_error_set(vw_error *err, vw_status status, const char *format, ...)
             return tried_;               \
     } while (0)
 
+#define vw_fail_newer_option(err, struct_name) \
+    vw_fail(err, VW_EINVAL, "%s sets an option that this older voxwarp lacks", struct_name)
+
 /* Copies a struct that starts with its own size (or NULL) into this build's version of it. Fields
  * that the caller's lacks become zero; fields that this build lacks must be zero. */
 vw_status vw_options_read(void *ours, size_t our_size, const void *theirs, const char *name,

@@ -77,6 +77,8 @@ vw_buffer vw_buffer_packed(void *data, const vw_image_info *info)
 
 vw_status vw_image_alloc(const vw_image_info *info, vw_image *image, vw_error *err)
 {
+    if (!image)
+        return vw_fail(err, VW_EINVAL, "the image is NULL");
     int64_t bytes;
     VW_TRY(vw_image_bytes(info, &bytes, err));
     void *data = vw_alloc(bytes);

@@ -99,8 +99,7 @@ void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
     }
     if (stage->points.type)
         launch->arguments.points = layout_of(&stage->points);
-    memcpy(launch->arguments.index_from_shift, &stage->index_from_shift,
-           sizeof stage->index_from_shift);
+    memcpy(launch->arguments.linear, &stage->linear, sizeof stage->linear);
     for (int a = 0; a < 3; a++) {
         launch->arguments.kernels[a] = stage->kernel[a];
         launch->variant.taps[a] = launch->arguments.taps[a] = stage->taps[a];

@@ -3,6 +3,7 @@
 #include "gpu/gpu.h"
 
 #include "core/error.h"
+#include "gpu/kernel_cache.h"
 #include "gpu/staging.h"
 #include "gpu/textures.h"
 #include "gpu/transfer.h"
@@ -64,7 +65,7 @@ static int64_t device_room(const gpu_backend *self, int64_t wanted)
 static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
 {
     const gpu_backend *self = (const gpu_backend *)backend;
-    const vw_staging staged = vw_stage_tile(&self->resident, tile, NULL);
+    const vw_staging staged = vw_staging_of(&self->resident, tile, NULL);
     measure all = {self->gpu->context.info, {.host_bytes = VW_RING_SLOTS * staged.slot_bytes}};
     for (int64_t i = 0; i < staged.slabs.count; i++) {
         const vw_tile slab = vw_slab_of(tile, &staged, i);
@@ -201,7 +202,7 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
     if (needed->stage_bytes > workspace->scratch_bytes)
         memset(self->sides_held, 0, sizeof self->sides_held);
     VW_TRY(vw_workspace_reserve(workspace, needed->stage_bytes, needed->host_bytes, err));
-    const vw_staging staged = vw_stage_tile(&self->resident, tile, workspace->scratch);
+    const vw_staging staged = vw_staging_of(&self->resident, tile, workspace->scratch);
     vw_ring ring = {workspace, staged.slot_bytes, backend->team.threads, .next = 0};
     vw_textures *kept_textures = tile->kept ? tile->kept->textures : NULL;
     self->textures = self->keeping ? &self->keeping->textures
@@ -253,7 +254,7 @@ static vw_status keep(vw_backend *backend, int64_t bytes, vw_kept *kept, vw_erro
 void vw_gpu_release_kept(vw_kept *kept)
 {
     vw_gpu *gpu = kept->gpu;
-    if (gpu->driver->enter(&gpu->context, NULL) != VW_OK)
+    if (vw_gpu_check_fork(NULL) != VW_OK || gpu->driver->enter(&gpu->context, NULL) != VW_OK)
         return;
     vw_workspaces_wait(gpu);
     if (kept->memory)
@@ -310,6 +311,7 @@ vw_status vw_gpu_open(vw_gpu *gpu, const vw_resident *resident, vw_backend **bac
 {
     static const vw_backend_methods methods = {footprint, run_tile, find_range, keep, close_gpu};
     const vw_gpu_info *info = gpu->context.info;
+    VW_TRY(vw_gpu_check_fork(err));
     VW_TRY(gpu->driver->enter(&gpu->context, err));
     gpu_backend *self = malloc(sizeof *self);
     if (!self) {

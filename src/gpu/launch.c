@@ -32,16 +32,17 @@ static void shape_finish(const vw_stage *stage, vw_launch *launch)
         launch->arguments.first_of_part[p] = (int)finish->first[p];
 }
 
-static void shape_filter(const vw_stage *stage, vw_launch *launch)
+static void shape_prefilter(const vw_stage *stage, vw_launch *launch)
 {
     vw_variant *variant = &launch->variant;
-    variant->run_axis = stage->kind == VW_STAGE_FILTER_DEPTH ? VW_Z : VW_Y;
+    variant->run_axis = stage->kind == VW_STAGE_PREFILTER_DEPTH ? VW_Z : VW_Y;
     variant->row_order = stage->order[VW_X];
     variant->run_order = stage->order[variant->run_axis];
-    const int margin = VW_FILTER_MARGIN(variant->row_order, variant->real_is_double);
-    int piece[3] = {VW_FILTER_WIDTH, 1, 1};
-    piece[variant->run_axis] = VW_FILTER_RUN(variant->real_is_double);
-    vw_launch_shape(launch, VW_PROGRAM_FILTER, (int[]){VW_FILTER_WIDTH + 2 * margin, 1, 1}, piece);
+    const int margin = VW_PREFILTER_MARGIN(variant->row_order, variant->real_is_double);
+    int piece[3] = {VW_STRIP_WIDTH, 1, 1};
+    piece[variant->run_axis] = VW_STRIP_RUN(variant->real_is_double);
+    vw_launch_shape(launch, VW_PROGRAM_PREFILTER, (int[]){VW_STRIP_WIDTH + 2 * margin, 1, 1},
+                    piece);
     vw_launch_line_up(launch);
 }
 
@@ -302,7 +303,7 @@ void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *laun
     case VW_STAGE_MASK: shape_elementwise(stage, launch, VW_PROGRAM_MASK); break;
     case VW_STAGE_LOCATE: shape_elementwise(stage, launch, VW_PROGRAM_LOCATE); break;
     case VW_STAGE_FINISH: shape_finish(stage, launch); break;
-    default: shape_filter(stage, launch); break;
+    default: shape_prefilter(stage, launch); break;
     }
 }
 

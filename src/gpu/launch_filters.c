@@ -15,7 +15,7 @@ static void plan_gradient(const vw_stage *stage, vw_launch *launch)
     for (int row = 0; row < 3; row++) {
         for (int a = 0; a < 3; a++) {
             const int before = a != VW_X && vw_stage_is_flat(stage) ? VW_Y + VW_Z - a : a;
-            launch->arguments.index_from_shift[row][a] =
+            launch->arguments.linear[row][a] =
                 vw_encode(filter->turn[row][before], stage->real, 0, 0);
         }
     }
@@ -50,10 +50,10 @@ static void plan_blur(const vw_stage *stage, vw_launch *launch)
     vw_variant *variant = &launch->variant;
     if (stage->reads_sums)
         variant->taps[VW_Z] = 1;
-    variant->run = turned.target.view.size[VW_Y] < 4 ? 1 : VW_FILTER_RUN(variant->real_is_double);
+    variant->run = turned.target.view.size[VW_Y] < 4 ? 1 : VW_STRIP_RUN(variant->real_is_double);
     vw_launch_shape(launch, VW_PROGRAM_BLUR,
-                    (int[]){VW_FILTER_WIDTH + (int)vw_round_up(taps[VW_X] - 1, 32), 1, 1},
-                    (int[]){VW_FILTER_WIDTH, variant->run, 1});
+                    (int[]){VW_STRIP_WIDTH + (int)vw_round_up(taps[VW_X] - 1, 32), 1, 1},
+                    (int[]){VW_STRIP_WIDTH, variant->run, 1});
 }
 
 /* The other programs take any windows. */

@@ -1,12 +1,9 @@
 #include "gpu/registry.h"
 
 #include "core/error.h"
-#include "core/system.h"
-#include "gpu/disk_cache.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 static struct {
     pthread_mutex_t lock;
@@ -30,14 +27,20 @@ static void watch_for_fork(void)
     pthread_atfork(NULL, NULL, note_fork);
 }
 
-vw_status vw_gpu_list_of(const vw_driver *driver, const vw_gpu_list **list, vw_error *err)
+vw_status vw_gpu_check_fork(vw_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_for_fork);
     if (registry.forked_since)
         return vw_fail(err, VW_EDEVICE,
                        "this process was forked after its parent started a GPU driver; start "
                        "workers with spawn, or use the cpu");
+    return VW_OK;
+}
+
+vw_status vw_gpu_list_of(const vw_driver *driver, const vw_gpu_list **list, vw_error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_fork);
+    VW_TRY(vw_gpu_check_fork(err));
     const int which = driver == &vw_opencl_driver;
     pthread_mutex_lock(&registry.lock);
     if (!registry.listed[which]) {
@@ -114,63 +117,4 @@ vw_status vw_gpu_of_buffer(const vw_buffer *buffer, const vw_view *view, vw_gpu 
 vw_gpu *vw_gpu_started(void)
 {
     return registry.forked_since ? NULL : registry.started;
-}
-
-typedef struct vw_loaded_kernel {
-    vw_variant variant;
-    void *kernel;
-    struct vw_loaded_kernel *next;
-} vw_loaded_kernel;
-
-static vw_status load_or_compile(const vw_gpu *gpu, const char *source, void **kernel,
-                                 vw_error *err)
-{
-    const vw_cache_key key = vw_cache_key_of(gpu->context.info, source);
-    vw_binary cached = {0}, compiled = {0};
-    const bool loaded = vw_cache_read(&key, &cached) &&
-                        gpu->driver->load(&gpu->context, &cached, kernel, NULL) == VW_OK;
-    free(cached.data);
-    if (loaded)
-        return VW_OK;
-    const vw_status status = gpu->driver->compile(&gpu->context, source, kernel, &compiled, err);
-    if (status == VW_OK && compiled.data)
-        vw_cache_write(&key, &compiled);
-    free(compiled.data);
-    return status;
-}
-
-static vw_status add_kernel(vw_gpu *gpu, const vw_variant *variant, void **kernel, vw_error *err)
-{
-    vw_loaded_kernel *added = malloc(sizeof *added);
-    char *source = vw_variant_source(variant);
-    const vw_status status = added && source
-                                 ? load_or_compile(gpu, source, kernel, err)
-                                 : vw_fail(err, VW_ENOMEM, "there is no memory for a kernel");
-    free(source);
-    if (status != VW_OK) {
-        free(added);
-        return status;
-    }
-    *added = (vw_loaded_kernel){*variant, *kernel, gpu->kernels};
-    gpu->kernels = added;
-    return VW_OK;
-}
-
-vw_status vw_gpu_kernel(vw_gpu *gpu, const vw_variant *variant, void **kernel, double *seconds,
-                        vw_error *err)
-{
-    vw_status status = VW_OK;
-    pthread_mutex_lock(&gpu->lock);
-    const vw_loaded_kernel *known = gpu->kernels;
-    while (known && memcmp(&known->variant, variant, sizeof *variant) != 0)
-        known = known->next;
-    if (known) {
-        *kernel = known->kernel;
-    } else {
-        const double start = vw_seconds();
-        status = add_kernel(gpu, variant, kernel, err);
-        *seconds += vw_seconds() - start;
-    }
-    pthread_mutex_unlock(&gpu->lock);
-    return status;
 }

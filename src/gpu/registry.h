@@ -1,4 +1,4 @@
-/* The GPUs that this process has started, with their kernels. They live until it ends. */
+/* The GPUs that this process has started. They live until it ends. */
 #ifndef VW_GPU_REGISTRY_H
 #define VW_GPU_REGISTRY_H
 
@@ -14,9 +14,12 @@ typedef struct vw_gpu {
 
     pthread_mutex_t lock; /* guards the two lists */
     struct vw_loaded_kernel *kernels;
-    struct vw_workspace *idle_workspaces;
+    struct vw_workspace *workspaces;
     struct vw_gpu *next;
 } vw_gpu;
+
+/* Fails if a driver was loaded before a fork, after which nothing may call it. */
+vw_status vw_gpu_check_fork(vw_error *err);
 
 /* Loads the driver, the first time. Fails if it has no device, or was loaded before a fork. */
 vw_status vw_gpu_list_of(const vw_driver *driver, const vw_gpu_list **list, vw_error *err);
@@ -29,9 +32,5 @@ vw_status vw_gpu_of_buffer(const vw_buffer *buffer, const vw_view *view, vw_gpu 
 
 /* The GPU started last, from which `next` leads to the others. NULL if none is usable. */
 vw_gpu *vw_gpu_started(void);
-
-/* Finds a kernel in memory or on disk, or compiles it. Adds the time that takes to `seconds`. */
-vw_status vw_gpu_kernel(vw_gpu *gpu, const vw_variant *variant, void **kernel, double *seconds,
-                        vw_error *err);
 
 #endif

@@ -4,7 +4,7 @@
 #include "gpu/transfer.h"
 #include "gpu/unfold.h"
 
-enum { MAX_SLOT_BYTES = 32 << 20, MIN_SLOT_BYTES = 16 << 10, MAX_SLABS = 8, ALIGNMENT = 256 };
+enum { MAX_SLOT_BYTES = 32 << 20, MIN_SLOT_BYTES = 16 << 10, AMPLE_SLABS = 8, ALIGNMENT = 256 };
 
 static vw_block place_block(vw_scratch *in, const vw_box *box, const vw_image_info *info)
 {
@@ -26,7 +26,7 @@ static void place_sides(const vw_resident *resident, const vw_tile *tile, vw_sta
     }
 }
 
-vw_staging vw_stage_tile(const vw_resident *resident, const vw_tile *tile, void *scratch)
+vw_staging vw_staging_of(const vw_resident *resident, const vw_tile *tile, void *scratch)
 {
     const vw_plan *plan = tile->plan;
     vw_staging made = {.output = tile->output,
@@ -57,7 +57,7 @@ vw_staging vw_stage_tile(const vw_resident *resident, const vw_tile *tile, void 
     /* Any point may need any voxel, so slabs of points would only repeat the prefilter. */
     const bool in_one =
         plan->points_type || plan->textured || (plan->warps && vw_plan_prefilters(plan));
-    const int64_t slabs = in_one ? 1 : vw_clamp(moved / MAX_SLOT_BYTES, 1, MAX_SLABS);
+    const int64_t slabs = in_one ? 1 : vw_clamp(moved / MAX_SLOT_BYTES, 1, AMPLE_SLABS);
     made.slabs =
         vw_slices_of(&tile->output.box, vw_ceil_div(vw_box_count(&tile->output.box), slabs));
     return made;

@@ -15,7 +15,7 @@ typedef struct vw_staging {
     vw_slices slabs;
 } vw_staging;
 
-vw_staging vw_stage_tile(const vw_resident *resident, const vw_tile *tile, void *scratch);
+vw_staging vw_staging_of(const vw_resident *resident, const vw_tile *tile, void *scratch);
 
 /* One slab, as a tile of the device's memory. */
 vw_tile vw_slab_of(const vw_tile *tile, const vw_staging *staged, int64_t index);
@@ -23,9 +23,8 @@ vw_tile vw_slab_of(const vw_tile *tile, const vw_staging *staged, int64_t index)
 /* The input that must have gone up before a slab can start. */
 const vw_box *vw_voxels_awaited(const vw_tile *slab, const vw_staging *staged);
 
-/* Hands `take` a stage for each of a slab's launches, and raises the `stage_bytes` and `kept_bytes`
- * of `used` to what they take.
- */
+/* Hands `take` a stage for each of a slab's launches, and leaves in the `stage_bytes` and
+ * `kept_bytes` of `used` the most that they take. */
 vw_status vw_slab_unfold(const vw_tile *slab, const vw_staging *staged, vw_footprint *used,
                          vw_stage_fn take, void *context, vw_error *err);
 

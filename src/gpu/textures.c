@@ -1,7 +1,6 @@
 #include "gpu/textures.h"
 
 #include "core/error.h"
-#include "gpu/workspace.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -63,17 +63,14 @@ static vw_volume source_in_reach(const vw_stage *stage)
 {
     vw_stage narrowed = *stage;
     const vw_box box = vw_stage_box(stage);
-    const int64_t last[3] = {box.start[0] + box.size[0] - 1, box.start[1] + box.size[1] - 1,
-                             box.start[2] + box.size[2] - 1};
     for (int a = 0; a < 3; a++) {
         const vw_window *window = &stage->source.window[a];
-        int64_t least, greatest;
-        vw_position_range(&stage->map, a, box.start, last, &least, &greatest);
+        const vw_range at = vw_positions_of_box(&stage->map, a, &box);
         vw_stage_narrow_source(
             &narrowed, a,
             vw_kernel_taps_used(&stage->kernel[a], window, &stage->map,
-                                vw_clamp(least, window->lowest, window->highest),
-                                vw_clamp(greatest, window->lowest, window->highest)));
+                                vw_clamp(at.first, window->lowest, window->highest),
+                                vw_clamp(at.last, window->lowest, window->highest)));
     }
     return narrowed.source;
 }

@@ -4,8 +4,8 @@
 
 #include "plan/warps.h"
 
-/* Hands `take` stages that are one launch each. Those of a warped or a wide, aligned stage pass
- * values through `scratch`, whose offset is left where the part in use ends. */
+/* Hands `take` stages that are one launch each. Where there are several, they pass values through
+ * `scratch`, whose offset is left where the part in use ends. */
 vw_status vw_gpu_unfold(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take, void *context,
                         vw_error *err);
 

@@ -10,7 +10,7 @@
 #define EACH_PROGRAM(apply)                                                                       \
     apply(GATHER, gather) apply(BRICKS, bricks) apply(SEPARABLE, separable) apply(POINTS, points) \
     apply(PASS, pass) apply(WIDE, wide) apply(VOTE, vote) apply(ELECTION, election)               \
-    apply(EXTRAPOLATE, extrapolate) apply(CARRY, carry) apply(FILTER, filter) apply(MASK, mask)   \
+    apply(EXTRAPOLATE, extrapolate) apply(CARRY, carry) apply(PREFILTER, prefilter) apply(MASK, mask)   \
     apply(LOCATE, locate) apply(SLOPES, slopes) apply(TEXTURE, texture) apply(FINISH, finish)     \
     apply(RANGE, range) apply(ARGMAX, argmax) apply(GRADIENT, gradient) apply(BLUR, blur)         \
     apply(BELL, bell) apply(SLIDE, slide) apply(MEAN, mean) apply(SHRINK, shrink) apply(MODE, mode)
@@ -46,7 +46,6 @@ static const macro constants[] = {
     NAMED(VW_ROUND_HALF_AWAY),
     NAMED(VW_CLAMP),
     NAMED(VW_MIRROR),
-    NAMED(VW_REFLECT),
     NAMED(VW_WRAP),
     NAMED(VW_CONSTANT),
     NAMED(VW_X),

@@ -81,11 +81,27 @@ static vw_status furnish(vw_workspace *workspace, vw_error *err)
 static vw_workspace *take_idle(vw_gpu *gpu)
 {
     pthread_mutex_lock(&gpu->lock);
-    vw_workspace *idle = gpu->idle_workspaces;
+    vw_workspace *idle = gpu->workspaces;
+    while (idle && !idle->is_idle)
+        idle = idle->next;
     if (idle)
-        gpu->idle_workspaces = idle->next;
+        idle->is_idle = false;
     pthread_mutex_unlock(&gpu->lock);
     return idle;
+}
+
+static void retire(vw_workspace *workspace)
+{
+    vw_gpu *gpu = workspace->gpu;
+    if (workspace->last_use) /* a sampler that is freed must not overtake it */
+        gpu->driver->wait(workspace->last_use, NULL);
+    pthread_mutex_lock(&gpu->lock);
+    vw_workspace **link = &gpu->workspaces;
+    while (*link != workspace)
+        link = &(*link)->next;
+    *link = workspace->next;
+    pthread_mutex_unlock(&gpu->lock);
+    destroy(workspace);
 }
 
 vw_status vw_workspace_take(vw_gpu *gpu, vw_workspace **workspace, vw_error *err)
@@ -99,28 +115,32 @@ vw_status vw_workspace_take(vw_gpu *gpu, vw_workspace **workspace, vw_error *err
     /* Tickets are NaNs, which no survey notes. */
     *made = (vw_workspace){.gpu = gpu, .last_ticket = (uint64_t)0x7ff8 << 48};
     const vw_status status = furnish(made, err);
-    if (status == VW_OK)
-        *workspace = made;
-    else
+    if (status != VW_OK) {
         destroy(made);
-    return status;
+        return status;
+    }
+    pthread_mutex_lock(&gpu->lock);
+    made->next = gpu->workspaces;
+    gpu->workspaces = *workspace = made;
+    pthread_mutex_unlock(&gpu->lock);
+    return VW_OK;
 }
 
 void vw_workspace_give_back(vw_workspace *workspace, void *queue)
 {
     vw_gpu *gpu = workspace->gpu;
-    if (workspace->last_use)
-        gpu->driver->release_event(workspace->last_use);
-    workspace->last_use = NULL;
-    if (gpu->driver->mark(queue, &workspace->last_use, NULL) != VW_OK) {
+    void *earlier_use = workspace->last_use, *use = NULL;
+    if (gpu->driver->mark(queue, &use, NULL) != VW_OK) {
         gpu->driver->drain(queue, NULL);
-        destroy(workspace);
+        retire(workspace);
         return;
     }
     pthread_mutex_lock(&gpu->lock);
-    workspace->next = gpu->idle_workspaces;
-    gpu->idle_workspaces = workspace;
+    workspace->last_use = use;
+    workspace->is_idle = true;
     pthread_mutex_unlock(&gpu->lock);
+    if (earlier_use)
+        gpu->driver->release_event(earlier_use);
 }
 
 vw_status vw_workspace_reserve(vw_workspace *workspace, int64_t scratch_bytes, int64_t pinned_bytes,
@@ -154,8 +174,9 @@ vw_status vw_workspace_read_notes(vw_workspace *workspace, void *queue, int coun
 void vw_workspaces_wait(vw_gpu *gpu)
 {
     pthread_mutex_lock(&gpu->lock);
-    for (const vw_workspace *idle = gpu->idle_workspaces; idle; idle = idle->next)
-        gpu->driver->wait(idle->last_use, NULL);
+    for (const vw_workspace *each = gpu->workspaces; each; each = each->next)
+        if (each->last_use)
+            gpu->driver->wait(each->last_use, NULL);
     pthread_mutex_unlock(&gpu->lock);
 }
 
@@ -164,6 +185,6 @@ void vw_workspaces_release(vw_gpu *gpu)
     if (gpu->driver->enter(&gpu->context, NULL) != VW_OK)
         return;
     for (vw_workspace *idle = take_idle(gpu); idle; idle = take_idle(gpu))
-        destroy(idle);
+        retire(idle);
     gpu->driver->leave();
 }

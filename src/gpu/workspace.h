@@ -21,6 +21,7 @@ typedef struct vw_workspace {
     vw_pinned notes_copy;
     uint64_t last_ticket;
 
+    bool is_idle; /* the GPU's lock guards these two, and changes to `last_use` */
     struct vw_workspace *next;
 } vw_workspace;
 

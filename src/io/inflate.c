@@ -144,7 +144,7 @@ static void release(vw_stream *stream)
 
 vw_status vw_stream_inflate(vw_stream **stream, vw_error *err)
 {
-    /* At best, deflate spends two bits on 258 bytes. */
-    static const vw_stream_kind kind = {make_bytes, restart, release, .expansion = 1032};
+    static const vw_stream_kind kind = {make_bytes, restart, release,
+                                        .expansion = VW_BEST_DEFLATE_RATIO};
     return vw_stream_stack(stream, &kind, sizeof(inflater), err);
 }

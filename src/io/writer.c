@@ -181,6 +181,8 @@ static vw_status open_writer(const char *path, const vw_image_info *info,
 {
     vw_write_options ours;
     VW_TRY(vw_options_read(&ours, sizeof ours, options, "vw_write_options", err));
+    if (ours.reserved)
+        return vw_fail_newer_option(err, "vw_write_options");
     vw_writer *self = *writer = calloc(1, sizeof *self);
     if (self)
         self->path = strdup(path);

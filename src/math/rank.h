@@ -2,12 +2,7 @@
 #ifndef VW_MATH_RANK_H
 #define VW_MATH_RANK_H
 
-#include "math/vote.h"
-
-VW_FN vw_key vw_all_bits(int type)
-{
-    return 2 * vw_sign_bit(type) - 1;
-}
+#include "math/key.h"
 
 VW_FN bool vw_bits_are_nan(vw_key bits, int type)
 {

@@ -4,6 +4,12 @@
 
 #include "math/kernel.h"
 
+/* A tap of weight 0 has no effect, even if its value is not finite. */
+VW_FN vw_real vw_plus_weighted(vw_real sum, vw_real weight, vw_real value, bool is_finite)
+{
+    return vw_fma(weight, is_finite || weight != 0 ? value : 0, sum);
+}
+
 /* Near 0 the plain formula cancels, so a Taylor series takes over. */
 VW_FN vw_real vw_sinc_slope(vw_real x)
 {

@@ -10,6 +10,7 @@ vw_status vw_plan_coefficients(vw_plan *plan, const vw_image_info *input, vw_typ
 {
     vw_resample_options options;
     VW_TRY(vw_describe_job(plan, input, &input->grid, type, given, &options, err));
+    VW_TRY(vw_refuse_point_options(&options, err));
     if (options.transform || options.index_matrix || options.frame_matrices || options.no_prefilter)
         return vw_fail(err, VW_EINVAL, "coefficients take no transform, and need the prefilter");
     if (plan->missing.applies || plan->textured || plan->argmax)

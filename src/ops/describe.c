@@ -108,6 +108,8 @@ vw_status vw_describe_job(vw_plan *plan, const vw_image_info *input, const vw_gr
                           vw_resample_options *options, vw_error *err)
 {
     VW_TRY(vw_options_read(options, sizeof *options, given, "vw_resample_options", err));
+    if (options->reserved)
+        return vw_fail_newer_option(err, "vw_resample_options");
     *plan = (vw_plan){.antialias = options->antialias, .extrapolates = options->extrapolate};
     VW_TRY(describe_images(plan, input, grid, type, err));
     VW_TRY(vw_describe_axes(plan, options, err));
@@ -117,6 +119,14 @@ vw_status vw_describe_job(vw_plan *plan, const vw_image_info *input, const vw_gr
     VW_TRY(describe_values(plan, options, err));
     VW_TRY(vw_describe_missing(plan, options, err));
     return options->precision == VW_TEXTURE ? describe_texture(plan, err) : VW_OK;
+}
+
+vw_status vw_refuse_point_options(const vw_resample_options *options, vw_error *err)
+{
+    if (options->world || options->gradient || options->axes[0] || options->axes[1] ||
+        options->axes[2])
+        return vw_fail(err, VW_EINVAL, "world, axes and gradient are for sampling at points");
+    return VW_OK;
 }
 
 vw_status vw_check_images(const vw_image *input, const vw_image *output, vw_error *err)
@@ -130,6 +140,8 @@ vw_status vw_check_images(const vw_image *input, const vw_image *output, vw_erro
 
 vw_status vw_check_output(const vw_plan *plan, const vw_image *output, vw_error *err)
 {
+    int64_t bytes;
+    VW_TRY(vw_image_bytes(&output->info, &bytes, err));
     const vw_image_info *made = &plan->output, given = vw_info_completed(&output->info);
     if (made->components != given.components || made->frames != given.frames)
         return vw_fail(err, VW_EINVAL,

@@ -15,6 +15,9 @@ bool vw_type_holds(vw_type type, double value);
 
 vw_precision vw_usual_precision(vw_type type);
 
+/* For the operations that make a grid. */
+vw_status vw_refuse_point_options(const vw_resample_options *options, vw_error *err);
+
 /* Fails unless both are images. */
 vw_status vw_check_images(const vw_image *input, const vw_image *output, vw_error *err);
 

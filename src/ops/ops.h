@@ -14,9 +14,6 @@ vw_status vw_plan_sampling(vw_plan *plan, const vw_image_info *input, const vw_i
 /* Completes such a plan, if it is for a rectilinear grid. It must then go to vw_plan_release. */
 vw_status vw_plan_add_axes(vw_plan *plan, const vw_resample_options *given, vw_error *err);
 
-/* Fails unless an image has room for what such a plan makes. */
-vw_status vw_check_values(const vw_plan *plan, const vw_image *values, vw_error *err);
-
 vw_status vw_plan_coefficients(vw_plan *plan, const vw_image_info *input, vw_type type,
                                const vw_resample_options *given, vw_error *err);
 

@@ -4,7 +4,8 @@
 #include "ops/describe.h"
 #include "ops/ops.h"
 #include "plan/mapping.h"
-#include "run/survey.h"
+#include "plan/need.h"
+#include "run/bounds.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,8 +16,7 @@ static vw_status check_geometry(const vw_plan *plan, const vw_resample_options *
     if (plan->output.grid.ndim != plan->input.grid.ndim)
         return vw_fail(err, VW_EINVAL, "the input has %d axes but the output grid has %d",
                        plan->input.grid.ndim, plan->output.grid.ndim);
-    if (options->world || options->axes[0] || options->gradient)
-        return vw_fail(err, VW_EINVAL, "world, axes and gradient are for sampling at points");
+    VW_TRY(vw_refuse_point_options(options, err));
     if (options->index_matrix && (options->transform || options->frame_matrices))
         return vw_fail(err, VW_EINVAL, "give an index matrix or a transform, not both");
     if (options->frame_matrices && options->frame_matrix_count != plan->input.frames)

@@ -103,21 +103,6 @@ vw_status vw_plan_add_axes(vw_plan *plan, const vw_resample_options *given, vw_e
                : VW_OK;
 }
 
-vw_status vw_check_values(const vw_plan *plan, const vw_image *values, vw_error *err)
-{
-    int64_t bytes;
-    VW_TRY(vw_image_bytes(&values->info, &bytes, err));
-    VW_TRY(vw_check_same_size(&values->info.grid, &plan->output.grid, "the points and the values",
-                              err));
-    const vw_image_info info = vw_info_completed(&values->info);
-    if (info.components != plan->output.components || info.frames != plan->output.frames)
-        return vw_fail(err, VW_EINVAL,
-                       "the values need %" PRId64 " components and %" PRId64
-                       " frames, but have %" PRId64 " and %" PRId64,
-                       plan->output.components, plan->output.frames, info.components, info.frames);
-    return VW_OK;
-}
-
 vw_status vw_sample(const vw_image *input, const vw_image *points, const vw_image *values,
                     const vw_resample_options *options, const vw_run_options *run, vw_error *err)
 {
@@ -125,7 +110,7 @@ vw_status vw_sample(const vw_image *input, const vw_image *points, const vw_imag
         return vw_fail(err, VW_EINVAL, "the input, the points or the values are NULL");
     vw_plan plan;
     VW_TRY(vw_plan_sampling(&plan, &input->info, &points->info, values->info.type, options, err));
-    VW_TRY(vw_check_values(&plan, values, err));
+    VW_TRY(vw_check_output(&plan, values, err));
     VW_TRY(vw_plan_add_axes(&plan, options, err));
     const vw_status status =
         vw_run_whole(&plan, &input->buffer, &points->buffer, &values->buffer, run, err);

@@ -96,7 +96,7 @@ vw_status vw_sampler_sample(const vw_sampler *sampler, const vw_image *points,
         return vw_fail(err, VW_EINVAL, "the sampler, the points or the values are NULL");
     vw_plan plan;
     VW_TRY(plan_call(sampler, &points->info, values->info.type, gradient, &plan, err));
-    VW_TRY(vw_check_values(&plan, values, err));
+    VW_TRY(vw_check_output(&plan, values, err));
     plan.axes_table = sampler->axes_table;
     plan.missing.mask.buffer.data = NULL;
     plan.input_range = sampler->kept.range;

@@ -176,8 +176,9 @@ static bool is_far_from_input(const vw_plan *plan)
         const vw_window *whole = &plan->axis[a].whole;
         double least, greatest;
         range_over_output(plan, &plan->input_from_output, a, &least, &greatest);
-        if ((is_bounded(&plan->axis[a]) ||
-             (!plan->axis[a].domain && whole->boundary == VW_CONSTANT)) &&
+        const bool ends_in_fill = !plan->axis[a].domain && whole->boundary == VW_CONSTANT &&
+                                  !vw_plan_ends_in_missing(plan, a);
+        if ((is_bounded(&plan->axis[a]) || ends_in_fill) &&
             (greatest < -margin || least > (double)whole->length + margin))
             return true;
     }

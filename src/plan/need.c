@@ -25,6 +25,16 @@ static vw_range wrapped(vw_range indices, int64_t length)
     return reach + 1 >= length ? (vw_range){0, length - 1} : (vw_range){first, first + reach};
 }
 
+vw_range vw_positions_of_box(const vw_position_map *map, int axis, const vw_box *box)
+{
+    int64_t last[3];
+    for (int c = 0; c < 3; c++)
+        last[c] = box->start[c] + box->size[c] - 1;
+    vw_range positions;
+    vw_position_range(map, axis, box->start, last, &positions.first, &positions.last);
+    return positions;
+}
+
 vw_range vw_range_to_hold(vw_range indices, const vw_window *whole, int64_t margin)
 {
     const int64_t least = -margin, greatest = whole->length - 1 + margin;
@@ -103,13 +113,9 @@ static vw_range taps_of_box(const vw_plan *plan, int a, const vw_box *output)
                           vw_plan_window_start(plan, a, output->start[a] + output->size[a] - 1) +
                               axis->taps - 1};
     const int bits = plan->map.bits;
-    int64_t last_voxel[3], least, greatest;
-    for (int c = 0; c < 3; c++)
-        last_voxel[c] = output->start[c] + output->size[c] - 1;
-    vw_position_range(&plan->map, a, output->start, last_voxel, &least, &greatest);
+    const vw_range mapped = vw_positions_of_box(&plan->map, a, output);
     const vw_range scatter = scatter_of(plan, a);
-    least += scatter.first;
-    greatest += scatter.last;
+    int64_t least = mapped.first + scatter.first, greatest = mapped.last + scatter.last;
     if (!whole->period && (plan->extrapolates || !vw_is_outside(whole, least, greatest))) {
         least = vw_clamp(least, whole->lowest, whole->highest);
         greatest = vw_clamp(greatest, whole->lowest, whole->highest);
@@ -152,6 +158,8 @@ static vw_need need_under_one_map(const vw_plan *plan, const vw_box *output)
             return nothing;
         if (plan->missing.applies && axis->blends) /* for the linear taps */
             used = (vw_range){used.first - 1, used.last + 1};
+        if (vw_plan_ends_in_missing(plan, a)) /* it takes a voxel to learn that */
+            used = (vw_range){vw_min(used.first, axis->whole.length - 1), vw_max(used.last, 0)};
         const vw_range taps = vw_range_to_hold(used, &axis->whole, halo);
         const vw_range voxels = unwrapped_for_mask(
             vw_range_to_hold((vw_range){taps.first - halo, taps.last + halo}, &axis->whole, 0),

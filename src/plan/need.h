@@ -18,6 +18,9 @@ typedef struct vw_range {
     int64_t first, last;
 } vw_range;
 
+/* The least and greatest position along an axis that a map gives the voxels of a box. */
+vw_range vw_positions_of_box(const vw_position_map *map, int axis, const vw_box *box);
+
 /* What memory must hold for vw_locate to find these indices. Where the extension is constant, the
  * values still vary for `margin` beyond the image. */
 vw_range vw_range_to_hold(vw_range indices, const vw_window *whole, int64_t margin);

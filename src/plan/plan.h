@@ -1,4 +1,5 @@
-/* A plan: a validated job, reduced to what the engines need. It never changes once made. */
+/* A plan: a validated job, reduced to what the engines need. Once threads can share it, it
+ * never changes; until then a run may still add the bounds of its warps (run/bounds.h). */
 #ifndef VW_PLAN_PLAN_H
 #define VW_PLAN_PLAN_H
 
@@ -26,6 +27,11 @@ typedef struct vw_axis {
 typedef struct vw_limits {
     double least, greatest;
 } vw_limits;
+
+static inline vw_limits vw_limits_joined(vw_limits a, vw_limits b)
+{
+    return (vw_limits){fmin(a.least, b.least), fmax(a.greatest, b.greatest)};
+}
 
 typedef struct vw_missing {
     bool applies, has_nodata; /* NaN needs no test of its own, and does not count */
@@ -190,12 +196,19 @@ static inline bool vw_plan_constant_is_valid(const vw_plan *plan)
            !(plan->missing.has_nodata && plan->constant == plan->missing.nodata);
 }
 
+/* Whether what lies beyond an axis is missing data, and so not the fill value. */
+static inline bool vw_plan_ends_in_missing(const vw_plan *plan, int axis)
+{
+    return plan->missing.applies && plan->axis[axis].whole.boundary == VW_CONSTANT &&
+           !vw_plan_constant_is_valid(plan);
+}
+
 /* Whether a device must have double-precision arithmetic to run the plan. */
 static inline bool vw_plan_needs_double(const vw_plan *plan)
 {
     const bool copies_bits = vw_plan_keeps_values(plan) && plan->input.type == plan->output.type;
     return plan->real == VW_FLOAT64 || plan->points_type == VW_FLOAT64 || plan->shifted_by ||
-           plan->coordinates != VW_AT_INDICES ||
+           plan->coordinates != VW_AT_INDICES || plan->missing.mask.info.type == VW_FLOAT64 ||
            (!copies_bits && (plan->input.type == VW_FLOAT64 || plan->output.type == VW_FLOAT64));
 }
 

@@ -8,13 +8,13 @@ static vw_scratch *lasting(vw_builder *b)
     return b->tile->kept ? &b->kept : &b->scratch;
 }
 
-static void add_filter(vw_builder *b, vw_stage_kind kind, const vw_volume *source,
-                       const vw_volume *target, int reading)
+static void add_prefilter_pass(vw_builder *b, vw_stage_kind kind, const vw_volume *source,
+                               const vw_volume *target, int reading)
 {
     vw_stage *stage = vw_add_stage(b, kind, source, target);
     stage->reading = reading;
     for (int a = 0; a < 3; a++)
-        if ((a == VW_Z) == (kind == VW_STAGE_FILTER_DEPTH))
+        if ((a == VW_Z) == (kind == VW_STAGE_PREFILTER_DEPTH))
             stage->order[a] = b->plan->axis[a].prefilter;
 }
 
@@ -26,7 +26,7 @@ static vw_volume add_prefilter(vw_builder *b, vw_scratch *into, const vw_volume 
     const int64_t components = voxels->view.size[VW_COMPONENT];
     const bool planes = b->plan->axis[VW_X].prefilter || b->plan->axis[VW_Y].prefilter;
     const bool both = planes && b->plan->axis[VW_Z].prefilter;
-    const bool in_place = both && b->scratch.filters_in_place;
+    const bool in_place = both && b->scratch.prefilters_in_place;
 
     vw_box room = need->taps;
     if (in_place)
@@ -35,8 +35,8 @@ static vw_volume add_prefilter(vw_builder *b, vw_scratch *into, const vw_volume 
     vw_place_windows(&coefficients, b->plan, &need->taps);
     coefficients.border = vw_read_as(voxels->border, reading);
     if (!both) {
-        add_filter(b, planes ? VW_STAGE_FILTER_PLANES : VW_STAGE_FILTER_DEPTH, voxels,
-                   &coefficients, reading);
+        add_prefilter_pass(b, planes ? VW_STAGE_PREFILTER_PLANES : VW_STAGE_PREFILTER_DEPTH, voxels,
+                           &coefficients, reading);
         return coefficients;
     }
 
@@ -50,8 +50,8 @@ static vw_volume add_prefilter(vw_builder *b, vw_scratch *into, const vw_volume 
     b->stages->scratch_bytes = vw_max(b->stages->scratch_bytes, briefly.offset);
     vw_place_windows(&halfway, b->plan, &halfway_box);
     halfway.border = coefficients.border;
-    add_filter(b, VW_STAGE_FILTER_PLANES, voxels, &halfway, reading);
-    add_filter(b, VW_STAGE_FILTER_DEPTH, &halfway, &coefficients, VW_READ_VALUES);
+    add_prefilter_pass(b, VW_STAGE_PREFILTER_PLANES, voxels, &halfway, reading);
+    add_prefilter_pass(b, VW_STAGE_PREFILTER_DEPTH, &halfway, &coefficients, VW_READ_VALUES);
     return coefficients;
 }
 

@@ -32,7 +32,7 @@ static vw_view add_locating(vw_builder *b, const vw_volume *table)
     stage->real = VW_FLOAT64;
     stage->points = points.view;
     stage->coordinates = plan->coordinates;
-    stage->index_from_shift = plan->index_from_point;
+    stage->linear = plan->index_from_point;
     for (int a = 0; a < 3; a++) {
         stage->source.window[a].length = plan->input.grid.size[a];
         stage->fraction[a] = vw_plan_fraction_rule(plan, a);
@@ -69,7 +69,7 @@ static vw_stage *add_sampling(const sampler *s, const vw_plan *plan, const vw_vo
         stage->border_label = vw_label_bits(source->border, source->view.type);
     stage->finite = finite;
     stage->shifts = plan->shifted_by != NULL;
-    stage->index_from_shift = plan->index_from_shift;
+    stage->linear = plan->index_from_shift;
     stage->warped = plan->warps ? s->b->tile : NULL;
     if (s->points.type)
         stage->points = components_of(&s->points, 0, plan->input.grid.ndim);
@@ -159,7 +159,7 @@ static vw_stage *add_parts(const sampler *s, const vw_volume *output)
         last->finish.first[p] = from->part[p].view.type ? first[p % count] : 0;
     last->missing = &plan->missing;
     last->coordinates = plan->coordinates;
-    last->index_from_shift = plan->index_from_point;
+    last->linear = plan->index_from_point;
     if (plan->gradient && plan->coordinates == VW_ON_AXES)
         last->points = components_of(&s->points, slots - 1, slots - 1);
     return last;

@@ -131,7 +131,7 @@ vw_stage vw_stage_component(const vw_stage *stage, int64_t component)
 void vw_stage_take_positions(vw_stage *stage, const vw_plan *plan)
 {
     stage->map = plan->map;
-    stage->index_from_shift = plan->index_from_shift;
+    stage->linear = plan->index_from_shift;
     for (int a = 0; a < 3; a++) {
         const vw_window held = stage->source.window[a];
         stage->source.window[a] = plan->axis[a].whole;

@@ -15,8 +15,8 @@ typedef struct vw_volume {
 } vw_volume;
 
 typedef enum vw_stage_kind {
-    VW_STAGE_FILTER_PLANES, /* the prefilter along x, y or both */
-    VW_STAGE_FILTER_DEPTH,  /* the prefilter along z */
+    VW_STAGE_PREFILTER_PLANES, /* the prefilter along x, y or both */
+    VW_STAGE_PREFILTER_DEPTH,  /* the prefilter along z */
     VW_STAGE_MASK,   /* the valid values or their mask, which may be one for all components */
     VW_STAGE_BIND,   /* puts the source into textures */
     VW_STAGE_LOCATE, /* from the points to indices, and then any scales; the source is the axes'
@@ -26,7 +26,7 @@ typedef enum vw_stage_kind {
                       */
     VW_STAGE_EXTRAPOLATE, /* gives just the outside voxels the nearest value */
     VW_STAGE_PASS,        /* wide, aligned sampling along `pass_axis` alone */
-    VW_STAGE_CARRY,       /* adds `index_from_shift` times the points to the target's vectors */
+    VW_STAGE_CARRY,       /* adds `linear` times the points to the target's vectors */
     VW_STAGE_FINISH, /* combines the parts in the source, and puts any slopes after the target */
     VW_STAGE_ARGMAX, /* samples each of the source's components, and labels the highest */
     VW_STAGE_BLUR, /* a short VW_BELL along each axis, or equal weights, between the same indices */
@@ -67,7 +67,7 @@ typedef struct vw_stage {
     vw_position_map map;
     vw_view points; /* one for each voxel of the target, if it has a type */
     bool shifts;    /* they go through this matrix, and add to the map's positions */
-    vw_affine index_from_shift;
+    vw_affine linear;
     int taps[3];
     vw_kernel kernel[3];
     bool aligned, wide, votes;
@@ -90,7 +90,7 @@ typedef struct vw_stage {
     bool reads_sums;      /* the source comes from VW_STAGE_SLIDE */
     bool summed_along_x;  /* and lacks only its division */
 
-    /* Locating and finishing. In world space, `index_from_shift` is the plan's `index_from_point`.
+    /* Locating and finishing. In world space, `linear` is the plan's `index_from_point`.
      */
     vw_coordinates coordinates;
     int fraction[3]; /* VW_FRACTION_AS_IT_IS, ... */
@@ -121,7 +121,8 @@ typedef struct vw_stages {
 typedef struct vw_scratch {
     void *base;
     int64_t offset;
-    bool filters_in_place; /* the source and target of VW_STAGE_FILTER_DEPTH may share their rows */
+    bool prefilters_in_place; /* the source and target of VW_STAGE_PREFILTER_DEPTH may share their
+                                 rows */
 } vw_scratch;
 
 /* Takes scratch memory for a box of values, with each component apart and rows that suit vector

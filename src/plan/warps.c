@@ -8,14 +8,11 @@ static bool lies_on_field(const vw_plan *sampling, const vw_box *box)
     const vw_type type = sampling->input.type;
     bool lies = sampling->aligned && vw_plan_picks(sampling) && !sampling->misses_input &&
                 (type == VW_FLOAT32 || type == VW_FLOAT64);
-    const int64_t last[3] = {box->start[0] + box->size[0] - 1, box->start[1] + box->size[1] - 1,
-                             box->start[2] + box->size[2] - 1};
     for (int c = 0; lies && c < 3; c++) {
         const int a = sampling->along[c];
         const double step = sampling->input_from_output.matrix[a][c];
-        int64_t least, greatest;
-        vw_position_range(&sampling->map, a, box->start, last, &least, &greatest);
-        lies = step == round(step) && vw_is_within(&sampling->axis[a].whole, least, greatest);
+        const vw_range at = vw_positions_of_box(&sampling->map, a, box);
+        lies = step == round(step) && vw_is_within(&sampling->axis[a].whole, at.first, at.last);
     }
     return lies;
 }
@@ -81,7 +78,7 @@ static vw_status shift_by(const vw_warp *warp, const vw_block *field, const vw_b
                             .target = stages.stage[0].target,
                             .points = before->view,
                             .shifts = true,
-                            .index_from_shift = warp->carried};
+                            .linear = warp->carried};
     return take(context, &carry, err);
 }
 

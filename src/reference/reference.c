@@ -1,6 +1,7 @@
-/* It shares with the engines the plan and its decisions (which voxel is nearest, what is outside,
- * which position is whole), and none of their stages: it computes positions in floating point,
- * prefilters by convolution, and sums every tap of every voxel. */
+/* It shares with the engines the plan, its decisions (which voxel is nearest, what is outside,
+ * which position is whole) and the scalar formulas of math/, which the tests hold to other
+ * programs. It shares none of their stages: it computes positions in floating point, prefilters by
+ * convolution, and sums every tap of every voxel. */
 #include "reference/reference.h"
 
 #include "core/error.h"

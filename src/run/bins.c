@@ -167,7 +167,7 @@ static vw_status run_bin(binning *self, const bin *some, vw_error *err)
     const vw_plan plan = plan_for(run->plan, some);
     const vw_box box = {{0, 0, 0, some->first_frame}, {some->count, 1, 1, some->frames}};
     const vw_order order = vw_order_for(&plan, &self->supply.source, &box);
-    const vw_footprint needed = vw_least_footprint(run, &plan, &box);
+    const vw_footprint needed = vw_worst_footprint(run, &plan, &box);
     const bool can_be_read = order.bytes <= self->supply.memory.bytes;
     const bool is_sparse = order.bytes / READING_PER_POINT > some->count * some->frames;
     bin halves[2];
@@ -203,7 +203,7 @@ bool vw_needs_bins(const vw_run *run, const vw_buffer *input)
     if (vw_box_bytes(&whole, &plan->input) < vw_min(vw_run_room(run), 1 << 30) / MOST_GROWTH &&
         !run->options.max_device_memory)
         return false;
-    const vw_footprint needed = vw_least_footprint(run, plan, &point);
+    const vw_footprint needed = vw_worst_footprint(run, plan, &point);
     return vw_check_fit(run, &needed, "", NULL) != VW_OK;
 }
 
@@ -223,7 +223,7 @@ static vw_status share_out(binning *self, bool has_supply, int64_t *batch, vw_er
     const vw_image_info points = vw_plan_points(&plan);
     const int64_t value_bytes = plan.output.frames * vw_bytes_per_voxel(&plan.output);
     const int64_t each = (int64_t)sizeof(placed_point) + vw_bytes_per_voxel(&points) + value_bytes;
-    const int64_t least = least_supply + each + vw_least_footprint(run, &plan, &point).host_bytes;
+    const int64_t least = least_supply + each + vw_worst_footprint(run, &plan, &point).host_bytes;
     const int64_t spare = vw_run_room(run) - least;
     if (spare < 0)
         return vw_fail_for_cap(run, "the smallest tile", least, err);

@@ -123,13 +123,13 @@ static vw_status run_parts(const vw_plan *plan, operands given, const vw_run_opt
 {
     vw_block target, point_block = {0};
     VW_TRY(check_output(plan, given.output, &target, err));
+    const bool may_bin = can_go_in_bins(given);
     vw_request request = {.plan = plan,
                           .box = given.output->box,
-                          .reads_sources = can_go_in_bins(given),
+                          .reads_sources = may_bin,
                           .lacks_input = given.count == 0,
                           .holder = given.kept ? given.kept->gpu : NULL};
-    const bool is_streamed =
-        request.reads_sources && given.inputs->buffer.memory == VW_MEMORY_SOURCE;
+    const bool is_streamed = may_bin && given.inputs->buffer.memory == VW_MEMORY_SOURCE;
     if (!given.kept && !is_streamed)
         VW_TRY(check_inputs(plan, given.inputs, given.count, given.output, &target, given.blocks,
                             err));
@@ -142,9 +142,8 @@ static vw_status run_parts(const vw_plan *plan, operands given, const vw_run_opt
 
     vw_run run;
     VW_TRY(vw_run_begin(&run, request, options, err));
-    const vw_status status = request.reads_sources
-                                 ? sample_host_image(&run, given, &point_block, &target, err)
-                                 : run_surveyed(&run, given, &point_block, &target, err);
+    const vw_status status = may_bin ? sample_host_image(&run, given, &point_block, &target, err)
+                                     : run_surveyed(&run, given, &point_block, &target, err);
     vw_run_end(&run);
     return status;
 }

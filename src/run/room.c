@@ -33,7 +33,7 @@ int64_t vw_run_room(const vw_run *run)
     return cap - (run->options.whole_process ? cap / SLACK_DIVISOR : 0) - run->held_bytes;
 }
 
-vw_footprint vw_least_footprint(const vw_run *run, const vw_plan *plan, const vw_box *box)
+vw_footprint vw_worst_footprint(const vw_run *run, const vw_plan *plan, const vw_box *box)
 {
     const vw_image_info points = vw_plan_points(plan);
     const vw_box voxels = vw_box_of_one_frame(box);
@@ -78,7 +78,10 @@ vw_status vw_check_fit(const vw_run *run, const vw_footprint *needed, const char
                                               : backend->device_limit;
     if (needed->host_bytes > vw_run_room(run))
         return vw_fail_for_cap(run, name, needed->host_bytes, err);
-    if (needed->device_bytes > limit || needed->too_large)
+    if (needed->too_large && needed->device_bytes <= limit)
+        return vw_fail(err, VW_ENOMEM, "%s is too large for one launch or texture of %s", name,
+                       backend->id);
+    if (needed->device_bytes > limit)
         return vw_fail(err, VW_ENOMEM, "%s may use %s of memory, but %s needs at least %s",
                        backend->id, vw_bytes_text((double)limit).text, name,
                        cap_text(needed->device_bytes).text);

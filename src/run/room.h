@@ -17,7 +17,7 @@ bool vw_has_room_for_gpu(const vw_run_options *options);
 int64_t vw_run_room(const vw_run *run);
 
 /* The footprint of a box of the output, at its worst, before any of its input is at hand. */
-vw_footprint vw_least_footprint(const vw_run *run, const vw_plan *plan, const vw_box *box);
+vw_footprint vw_worst_footprint(const vw_run *run, const vw_plan *plan, const vw_box *box);
 
 /* Fails if a footprint is over a cap. `name` says what has it. */
 vw_status vw_check_fit(const vw_run *run, const vw_footprint *needed, const char *name,

@@ -3,9 +3,9 @@
 #include "core/error.h"
 #include "core/system.h"
 #include "cpu/cpu.h"
+#include "run/bounds.h"
 #include "run/parts.h"
 #include "run/room.h"
-#include "run/survey.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,9 +2,9 @@
 
 #include "core/error.h"
 #include "core/system.h"
+#include "run/bounds.h"
 #include "run/halve.h"
 #include "run/room.h"
-#include "run/survey.h"
 
 /* A sampler keeps all its frames as one, so its tiles are cut between points alone. */
 static vw_box divisible_part(const vw_tile *tile)

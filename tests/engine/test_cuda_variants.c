@@ -50,7 +50,7 @@ static void note_variants_of(vw_check_job *job)
                           .sides = sides,
                           .need = vw_plan_need(plan, &to),
                           .masked = job->non_finite};
-    const vw_staging staged = vw_stage_tile(&(vw_resident){0}, &tile, NULL);
+    const vw_staging staged = vw_staging_of(&(vw_resident){0}, &tile, NULL);
     const vw_tile slab = vw_slab_of(&tile, &staged, 0);
     assert_ok(vw_slab_unfold(&slab, &staged, &(vw_footprint){0}, note_stage, job, &error));
     vw_launch launch;

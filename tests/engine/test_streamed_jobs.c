@@ -2,8 +2,8 @@
 #include "check/random.h"
 #include "core/slices.h"
 #include "plan/sides.h"
+#include "run/bounds.h"
 #include "run/buffers.h"
-#include "run/survey.h"
 #include "support.h"
 
 #include <stdlib.h>

@@ -223,3 +223,13 @@ def test_min_weight_needs_missing_data():
         vw.resize(np.ones((4, 4)), (2, 2), min_weight=0.3)
     with pytest.raises(ValueError, match="min_weight is for missing data"):
         vw.sample(np.ones((4, 4)), [[1, 1]], min_weight=0.3)
+
+
+@pytest.mark.parametrize("device", ["cpu", "reference"])
+@pytest.mark.parametrize("interp", ["nearest", "linear", "cubic"])
+@pytest.mark.parametrize("offset", [-400, -5, 100])
+def test_a_constant_that_is_nodata_is_missing_however_far_out(device, interp, offset):
+    job = {"interp": interp, "boundary": "constant", "nodata": 0, "device": device}
+    found = vw.affine(np.ones((12, 13), "f4"), 1, (offset + 0.25, 0), (200, 13), **job)
+    rows = np.arange(200) + offset
+    assert_array_equal(np.isnan(found).all(1), (rows < 0) | (rows >= 12))

@@ -106,6 +106,21 @@ def test_forked_workers():
                 pool.apply_async(tilted, (0, gpu)).get(60)
 
 
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_cannot_use_a_sampler_on_a_gpu():
+    def use_and_close(sampler):
+        with sampler, pytest.raises(RuntimeError, match="fork"):
+            sampler(np.ones((5, 3)))
+
+    for gpu in vw.devices()[1:]:
+        sampler = vw.Sampler(VOLUME, device=gpu.id)
+        child = multiprocessing.get_context("fork").Process(target=use_and_close, args=[sampler])
+        child.start()
+        child.join(60)
+        child.kill()
+        assert child.exitcode == 0
+
+
 def test_calls_leak_no_objects(tmp_path):
     small, points = VOLUME[:4, :4, :4], np.ones((5, 3))
     image = vw.Image(small)

@@ -1,5 +1,6 @@
 /* The class with the highest score. A piece has the separable engine make one class at a time, the
  * most promising first, and stops when none of the rest can reach any voxel's best score. */
+#include "cpu/kernels/aligned.h"
 #include "cpu/kernels/keys.h"
 #include "cpu/kernels/walk.h"
 #include "math/score.h"

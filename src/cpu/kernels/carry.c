@@ -20,7 +20,7 @@ static bool run(const vw_stage *piece, void *scratch)
             double *to = (double *)(vw_row_of(target, y, z) + r * target->stride[VW_COMPONENT]);
             for (int64_t c = 0; c < axes; c++) {
                 const char *from = vw_row_of(before, y, z) + c * before->stride[VW_COMPONENT];
-                const double factor = piece->index_from_shift.matrix[r][c];
+                const double factor = piece->linear.matrix[r][c];
                 if (before->type == VW_FLOAT64)
                     add_scaled(to, from, before->stride[VW_X], factor, width, VW_FLOAT64);
                 else

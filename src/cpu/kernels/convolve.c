@@ -1,6 +1,7 @@
 /* The separable engine for wide kernels. A piece is a band of BAND rows. Each source plane is
  * summed along y, and then turned so that the band's rows are the lanes of a vector: the sums along
  * x and z then need no gathering, whatever the step and however many the taps. */
+#include "cpu/kernels/aligned.h"
 #include "cpu/kernels/load.h"
 #include "cpu/kernels/weigh.h"
 

@@ -64,7 +64,7 @@ static void store_slopes(const vw_stage *unclipped, const parts *from, const vw_
                                                               : by_index[a][i];
         for (int r = 0; unclipped->coordinates == VW_IN_WORLD && r < axes; r++)
             for (int64_t i = 0; i < from->count; i++)
-                turned[i] += by_index[r][i] * (vw_real)unclipped->index_from_shift.matrix[r][a];
+                turned[i] += by_index[r][i] * (vw_real)unclipped->linear.matrix[r][a];
         vw_store_row(unclipped, row, (vw_span){0, from->count}, turned);
     }
 }

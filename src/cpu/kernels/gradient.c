@@ -18,7 +18,7 @@ VW_FN void derive_row(vw_real (*restrict results)[MAX_WIDTH], const vw_real *con
                             *restrict after = planes[2];
     vw_real turn[9];
     __builtin_memcpy(turn, given_turn, sizeof turn);
-    for (int64_t x = 0; x < vw_padded(width); x++) {
+    for (int64_t x = 0; x < vw_known_padded(width); x++) {
         vw_real around[VW_NEIGHBOURS], result[4];
         VW_UNROLL
         for (int k = 0; k < 9; k++) {

@@ -149,11 +149,8 @@ static void prefetch_row(const char *row, const vw_volume *from, const row_layou
     const int64_t stride = from->view.stride[VW_X];
     const int64_t begin = (layout->first + layout->held_from - from->window[VW_X].start) * stride;
     const int64_t bytes = (layout->held_to - layout->held_from) * stride;
-    if (stride <= 0 || stride > VW_CACHE_LINE || bytes == 0)
-        return;
-    for (int64_t i = 0; i < bytes; i += VW_CACHE_LINE)
-        __builtin_prefetch(row + begin + i, 0, 2);
-    __builtin_prefetch(row + begin + bytes - 1, 0, 2);
+    if (stride > 0 && stride <= VW_CACHE_LINE && bytes != 0)
+        vw_prefetch_bytes(row + begin, bytes);
 }
 
 void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_t first[3],

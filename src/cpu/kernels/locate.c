@@ -9,7 +9,7 @@ typedef vw_real chunk[3][CHUNK];
 
 static void locate_in_world(const vw_stage *piece, chunk points, double *to, int64_t count)
 {
-    const vw_affine map = piece->index_from_shift;
+    const vw_affine map = piece->linear;
     for (int a = 0; a < piece->points.size[VW_COMPONENT]; a++) {
         double *indices = to + a * piece->target.view.stride[VW_COMPONENT] / (int64_t)sizeof *to;
         for (int64_t i = 0; i < count; i++)

@@ -38,13 +38,6 @@ VW_FN vw_lookahead vw_look_ahead(const vw_stage *piece, const vw_real_box *loade
                           .rows_per_step = (int)vw_ceil_div(rows, steps)};
 }
 
-VW_FN void vw_prefetch_bytes(const char *first, int64_t bytes)
-{
-    for (int64_t i = 0; i < bytes; i += VW_CACHE_LINE)
-        __builtin_prefetch(first + i, 0, 2);
-    __builtin_prefetch(first + bytes - 1, 0, 2);
-}
-
 VW_FN void vw_look_further(vw_lookahead *ahead)
 {
     for (int i = 0; i < ahead->rows_per_step && ahead->rows_left > 0; i++, ahead->rows_left--) {

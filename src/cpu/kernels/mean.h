@@ -16,7 +16,7 @@ typedef struct run_of_columns {
 typedef struct mean_layout {
     int64_t pitch, line, rows;
     int64_t depth_lines, height_lines; /* that a slider keeps */
-    int64_t runs, twins, sums, end;
+    int64_t twins, sums, end;          /* the runs of columns come first */
 } mean_layout;
 
 typedef struct mean_engine {
@@ -48,7 +48,7 @@ static mean_layout lay_out_mean(const vw_stage *stage, const int64_t size[3])
                       .depth_lines = lines_to_slide(taps[VW_Z], size[VW_Z]),
                       .height_lines = lines_to_slide(taps[VW_Y], size[VW_Y])};
     at.line = at.pitch * stage->filter->parts;
-    at.twins = at.runs + vw_round_up(taps[VW_X] * (int64_t)sizeof(run_of_columns), VW_CACHE_LINE);
+    at.twins = vw_round_up(taps[VW_X] * (int64_t)sizeof(run_of_columns), VW_CACHE_LINE);
     at.sums = at.twins + at.pitch * (int64_t)sizeof(int64_t);
     const int64_t lines = SPARE_LINES + at.height_lines + at.rows * at.depth_lines;
     /* Doubling reads a little past the end of a line. */
@@ -105,7 +105,7 @@ VW_FN void slide(mean_engine *e, vw_sum *restrict kept, int64_t step, int taps, 
     const vw_sum *leaving = step ? line(e, step - 1) : NULL, *entering = line(e, step + taps - 1);
     leaving = leaving ? leaving : e->zeros;
     entering = entering ? entering : e->zeros;
-    for (int64_t i = 0; i < vw_padded(length); i++)
+    for (int64_t i = 0; i < vw_known_padded(length); i++)
         kept[i] += entering[i] - leaving[i];
 }
 
@@ -179,7 +179,7 @@ static const vw_sum *line_summed_along_z(mean_engine *e, int64_t row)
 VW_FN void double_sums(vw_sum *restrict to, const vw_sum *sums, const vw_sum *values, int64_t reach,
                        bool one_more, int64_t count)
 {
-    for (int64_t x = 0; x < vw_padded(count + VW_PAD - 1); x++)
+    for (int64_t x = 0; x < vw_known_padded(count + VW_PAD - 1); x++)
         to[x] = sums[x] + sums[x + reach] + (one_more ? values[x + 2 * reach] : 0);
 }
 
@@ -272,7 +272,7 @@ static bool run_mean(const vw_stage *piece, void *scratch)
     vw_sum *lines = (vw_sum *)(memory + at.sums);
     mean_engine e = {.layer = piece,
                      .at = at,
-                     .runs = (run_of_columns *)(memory + at.runs),
+                     .runs = scratch,
                      .twins = (int64_t *)(memory + at.twins),
                      .loaded = {lines, lines + 6 * at.line},
                      .zeros = lines + 7 * at.line,

@@ -1,4 +1,5 @@
 /* Sampling with one tap: finds each voxel's offset in the source, and copies its bits. */
+#include "cpu/kernels/aligned.h"
 #include "cpu/kernels/bits.h"
 #include "cpu/kernels/load.h"
 #include "cpu/kernels/rows.h"

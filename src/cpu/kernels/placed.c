@@ -44,7 +44,7 @@ static void load_points(double (*restrict to)[VW_RUN], const vw_stage *piece,
         load_points_of_type(to, from, &piece->points, count, VW_FLOAT64);
     else
         load_points_of_type(to, from, &piece->points, count, VW_FLOAT32);
-    const vw_affine map = piece->index_from_shift;
+    const vw_affine map = piece->linear;
     for (int i = 0; piece->shifts && i < VW_RUN; i++) {
         const double x = to[0][i], y = to[1][i], z = to[2][i];
         VW_UNROLL

@@ -45,7 +45,7 @@ static void read_as(vw_real *values, int64_t count, int reading)
 VW_FN void step_row(vw_real *restrict row, const vw_real *restrict state, int64_t width,
                     vw_real pole)
 {
-    for (int64_t x = 0; x < vw_padded(width); x++)
+    for (int64_t x = 0; x < vw_known_padded(width); x++)
         row[x] = vw_prefilter_step(state[x], row[x], pole);
 }
 
@@ -75,7 +75,7 @@ static void filter_along_row(vw_real *to, vw_real *row, vw_real *spare, int64_t 
                              int64_t width, const cascade *by)
 {
     for (int s = 0; s < by->count - 1; s++) {
-        apply_stencil(spare, row, vw_padded(width), by, s);
+        apply_stencil(spare, row, vw_known_padded(width), by, s);
         vw_real *filtered = spare;
         spare = row;
         row = filtered;

@@ -1,5 +1,6 @@
 /* The separable engine: interpolates source rows along x, those along y into planes, and the planes
  * along z. The last few rows and planes wait in two rings, so each is made once for a piece. */
+#include "cpu/kernels/aligned.h"
 #include "cpu/kernels/load.h"
 #include "cpu/kernels/simd.h"
 #include "cpu/kernels/walk.h"
@@ -136,7 +137,7 @@ static void make_tables(engine *e)
 VW_FN void blend_of(vw_real *restrict to, const vw_real *const *rows, const vw_real *weight,
                     int64_t width, bool weights_vary, bool finite, int taps)
 {
-    for (int64_t x = 0; x < vw_padded(width); x++) {
+    for (int64_t x = 0; x < vw_known_padded(width); x++) {
         vw_real values[VW_MAX_TAPS], weights[VW_MAX_TAPS];
         VW_UNROLL
         for (int k = 0; k < taps; k++) {

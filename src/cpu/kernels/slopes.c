@@ -3,6 +3,7 @@
 #include "cpu/kernels/load.h"
 #include "cpu/kernels/placed.h"
 #include "cpu/kernels/weigh.h"
+#include "math/slope.h"
 
 #include <string.h>
 
@@ -39,7 +40,7 @@ static void place_taps(const axis_taps *taps, const vw_stage *piece, int axis,
 VW_FN void add_weighted(vw_real *restrict to, const vw_real *weight, const vw_real *values)
 {
     for (int i = 0; i < VW_RUN; i++)
-        to[i] = vw_fma(weight[i], weight[i] != 0 ? values[i] : 0, to[i]);
+        to[i] = vw_plus_weighted(to[i], weight[i], values[i], false);
 }
 
 /* Adds tap `k` along an axis, which has been summed along those before. */

@@ -29,8 +29,8 @@ static vw_cpu_kernel choose_reduction(const vw_stage *stage)
 static vw_cpu_kernel choose(const vw_stage *stage)
 {
     switch (stage->kind) {
-    case VW_STAGE_FILTER_PLANES: return vw_planes_kernel(stage);
-    case VW_STAGE_FILTER_DEPTH: return vw_depth_kernel(stage);
+    case VW_STAGE_PREFILTER_PLANES: return vw_planes_kernel(stage);
+    case VW_STAGE_PREFILTER_DEPTH: return vw_depth_kernel(stage);
     case VW_STAGE_EXTRAPOLATE: return vw_extrapolate_kernel(stage);
     case VW_STAGE_CARRY: return vw_carry_kernel(stage);
     case VW_STAGE_MASK: return vw_mask_kernel(stage);

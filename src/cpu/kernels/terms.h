@@ -61,7 +61,7 @@ static void load_terms(vw_sum *to, int64_t pitch, const vw_stage *layer, const i
 
 static void add_line(vw_sum *restrict to, const vw_sum *restrict from, int64_t length)
 {
-    for (int64_t i = 0; i < vw_padded(length); i++)
+    for (int64_t i = 0; i < vw_known_padded(length); i++)
         to[i] += from[i];
 }
 

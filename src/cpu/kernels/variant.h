@@ -76,7 +76,7 @@ bool vw_needs_fallback(const vw_stage *piece);
 enum { VW_PAD = 16 };
 
 /* Tells the compiler that `count`, a multiple of VW_PAD, is one. */
-VW_FN int64_t vw_padded(int64_t count)
+VW_FN int64_t vw_known_padded(int64_t count)
 {
     return count & -(int64_t)VW_PAD;
 }
@@ -93,6 +93,13 @@ VW_FN bool vw_all_finite(const vw_real *values, int64_t count)
     for (int64_t i = 0; i < count; i++)
         spoilt |= !vw_is_finite(values[i]);
     return !spoilt;
+}
+
+VW_FN void vw_prefetch_bytes(const char *first, int64_t bytes)
+{
+    for (int64_t i = 0; i < bytes; i += VW_CACHE_LINE)
+        __builtin_prefetch(first + i, 0, 2);
+    __builtin_prefetch(first + bytes - 1, 0, 2);
 }
 
 static inline char *vw_row_of(const vw_view *view, int64_t y, int64_t z)

@@ -1,4 +1,6 @@
 /* The label votes, from a box of keys. */
+#include "math/vote.h"
+#include "cpu/kernels/aligned.h"
 #include "cpu/kernels/keys.h"
 #include "cpu/kernels/placed.h"
 #include "cpu/kernels/rows.h"

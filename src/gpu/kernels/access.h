@@ -33,7 +33,7 @@ typedef VW_GLOBAL const vw_points_bits *vw_points_pointer;
                      VW_GLOBAL const vw_points_bits *VW_RESTRICT points, VW_GLOBAL vw_u64 *notes, \
                      const vw_arguments arguments)
 
-/* A thread makes the channels of a colour together. Any other job has one. */
+/* A thread makes the channels of a colour, a texel or a gradient together. */
 #define VW_EACH_CHANNEL(c) \
     VW_UNROLL for (int c = 0; c < VW_CHANNELS; c++) /* NOLINT(bugprone-macro-parentheses) */
 

@@ -21,7 +21,7 @@ typedef struct vw_arguments {
         frames_in_turn; /* side by side in the launch, and one after another in a thread */
     vw_position_map map;
     /* Bits of doubles: the matrix, then the offset. A gradient has its turn here, as vw_real. */
-    vw_u64 index_from_shift[4][3];
+    vw_u64 linear[4][3];
     vw_kernel kernels[3];
     vw_u64 outside, missing;                                    /* bits of the target's type */
     vw_u64 border_label, nodata;                                /* bits of the source's */
@@ -43,17 +43,18 @@ _Static_assert(sizeof(vw_arguments) + 4 * sizeof(void *) <= 1024,
 /* The shared memory of bricks.cl: all that OpenCL gives a group on NVIDIA's cards. */
 #define VW_BRICK_BYTES (47 << 10)
 
-/* A kernel for wide stencils is compiled for this many taps exactly, or for a power of two. */
+/* A kernel for wide stencils is compiled for its count of taps up to this, and beyond for a power
+ * of two. */
 #define VW_MAX_UNROLLED_TAPS 12
 
 /* The most planes that a group of separable.cl makes. */
 #define VW_MAX_MARCH 64
 
-/* A group of filter.cl or blur.cl makes this many columns, and reads a margin more for a filter
+/* A group of prefilter.cl or blur.cl makes this many columns, and reads a margin more for a filter
  * along x. */
-#define VW_FILTER_WIDTH 128
-#define VW_FILTER_MARGIN(order, is_double) ((VW_HALO_OF(order, is_double) + 15) & ~15)
-#define VW_FILTER_RUN(is_double) ((is_double) ? 16 : 32)
+#define VW_STRIP_WIDTH 128
+#define VW_PREFILTER_MARGIN(order, is_double) ((VW_HALO_OF(order, is_double) + 15) & ~15)
+#define VW_STRIP_RUN(is_double) ((is_double) ? 16 : 32)
 
 /* A mean of so many bytes can be rounded in one step. */
 #define VW_MAX_BYTES_IN_MEAN 400

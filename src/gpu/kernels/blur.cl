@@ -67,7 +67,7 @@ VW_FN void fill_tables(const vw_arguments *job, const vw_index first[3], VW_LOCA
 VW_FN void load_column(const vw_arguments *job, vw_source_pointer source, const vw_index first[3],
                        VW_LOCAL const tables *table, vw_sum *line)
 {
-    const vw_index place = vw_lesser(VW_THREAD, VW_FILTER_WIDTH + VW_TAPS_X - 2);
+    const vw_index place = vw_lesser(VW_THREAD, VW_STRIP_WIDTH + VW_TAPS_X - 2);
     const vw_index x = vw_locate_voxel(job, VW_X, vw_window_start(first[VW_X] + place, VW_TAPS_X));
     vw_source_pointer column[VW_TAPS_Z];
     bool exists[VW_TAPS_Z];
@@ -118,14 +118,14 @@ VW_FN void sum_line(VW_LOCAL const tables *table, int axis, const vw_sum *line, 
 #endif
 }
 
-/* Takes each thread's column, and gives the first VW_FILTER_WIDTH threads a summed one. */
+/* Takes each thread's column, and gives the first VW_STRIP_WIDTH threads a summed one. */
 VW_FN void sum_rows(VW_LOCAL const tables *table, vw_sum *column, VW_LOCAL vw_sum *tile)
 {
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++)
         tile[i * PITCH + VW_THREAD] = column[i];
     VW_BARRIER();
-    const bool works = VW_THREAD < VW_FILTER_WIDTH;
+    const bool works = VW_THREAD < VW_STRIP_WIDTH;
     VW_LOCAL vw_sum *part = tile + VW_THREAD % VW_RUN * PITCH + VW_THREAD / VW_RUN * VW_RUN;
     if (works) {
         vw_sum line[VW_RUN + VW_TAPS_X - 1];
@@ -175,6 +175,6 @@ VW_KERNEL
         if (i == count)
             return;
         VW_STORE_ONCE(to,
-                      vw_mean_result(job, column[i], vw_both_shares(of_column, table.of_row[i])));
+                      vw_shared_result(job, column[i], vw_both_shares(of_column, table.of_row[i])));
     }
 }

@@ -25,7 +25,7 @@ VW_FN vw_real slope_along(const vw_arguments *job, vw_points_pointer scales,
         vw_real sum = 0;
         VW_UNROLL
         for (int r = 0; r < VW_SLOPE_AXES; r++)
-            sum += by_index[r] * vw_decode(job->index_from_shift[r][axis], VW_FLOAT64);
+            sum += by_index[r] * vw_decode(job->linear[r][axis], VW_FLOAT64);
         return sum;
     }
 #endif

@@ -32,7 +32,7 @@ VW_KERNEL
     for (int k = 0; k < 9; k++) {
         offsets[k] = offset_along(job, VW_X, voxel[VW_X], k % 3 - 1) +
                      offset_along(job, VW_Y, voxel[VW_Y], k / 3 - 1);
-        turn[k] = vw_decode(job->index_from_shift[k / 3][k % 3], VW_REAL_TYPE);
+        turn[k] = vw_decode(job->linear[k / 3][k % 3], VW_REAL_TYPE);
     }
     const vw_source_pointer from = source + vw_layer_offset(&job->source, frame, component);
     vw_target_pointer to = target + vw_layer_offset(&job->target, frame, component * VW_CHANNELS) +

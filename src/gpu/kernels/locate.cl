@@ -20,9 +20,8 @@ VW_KERNEL
         } else {
             VW_UNROLL
             for (int c = 0; c < VW_POINT_AXES; c++)
-                found.index =
-                    fma(vw_double_from_bits(job->index_from_shift[a][c]),
-                        point[c] - vw_double_from_bits(job->index_from_shift[3][c]), found.index);
+                found.index = fma(vw_double_from_bits(job->linear[a][c]),
+                                  point[c] - vw_double_from_bits(job->linear[3][c]), found.index);
         }
         to[a * job->target.stride[VW_COMPONENT]] = vw_double_bits(found.index);
         if (job->components > VW_POINT_AXES)

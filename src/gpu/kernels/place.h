@@ -55,9 +55,9 @@ VW_FN void vw_load_point(const vw_arguments *job, vw_points_pointer points, cons
     const vw_coordinate x = added[0], y = added[1], z = added[2];
     VW_UNROLL
     for (int a = 0; a < VW_POINT_AXES; a++) {
-        const vw_coordinate row[3] = {vw_double_from_bits(job->index_from_shift[a][0]),
-                                      vw_double_from_bits(job->index_from_shift[a][1]),
-                                      vw_double_from_bits(job->index_from_shift[a][2])};
+        const vw_coordinate row[3] = {vw_double_from_bits(job->linear[a][0]),
+                                      vw_double_from_bits(job->linear[a][1]),
+                                      vw_double_from_bits(job->linear[a][2])};
         added[a] = vw_dot(row, x, y, z);
     }
 #endif

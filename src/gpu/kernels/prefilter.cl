@@ -3,10 +3,10 @@
  * and does the same along the rows. */
 #include "gpu/kernels/access.h"
 
-#define RUN VW_FILTER_RUN(VW_REAL_IS_DOUBLE)
+#define RUN VW_STRIP_RUN(VW_REAL_IS_DOUBLE)
 #define RUN_HALO VW_HALO(VW_RUN_ORDER)
 #define ROW_HALO VW_HALO(VW_ROW_ORDER)
-#define MARGIN VW_FILTER_MARGIN(VW_ROW_ORDER, VW_REAL_IS_DOUBLE)
+#define MARGIN VW_PREFILTER_MARGIN(VW_ROW_ORDER, VW_REAL_IS_DOUBLE)
 #define OTHER_AXIS (VW_Y + VW_Z - VW_RUN_AXIS)
 #define PITCH (VW_THREADS + 1) /* odd, so that a column lies in every bank */
 
@@ -52,14 +52,14 @@ VW_FN void load_column(const vw_arguments *job, vw_source_pointer source, const 
     }
 }
 
-/* Takes each thread's column, and gives the first VW_FILTER_WIDTH threads a filtered one. */
+/* Takes each thread's column, and gives the first VW_STRIP_WIDTH threads a filtered one. */
 VW_FN void filter_rows(vw_real *column, VW_LOCAL vw_real *tile)
 {
     VW_UNROLL
     for (int i = 0; i < RUN; i++)
         tile[i * PITCH + VW_THREAD] = column[i];
     VW_BARRIER();
-    const bool works = VW_THREAD < VW_FILTER_WIDTH;
+    const bool works = VW_THREAD < VW_STRIP_WIDTH;
     VW_LOCAL vw_real *part = tile + VW_THREAD % RUN * PITCH + MARGIN + VW_THREAD / RUN * RUN;
     vw_real line[RUN + 2 * ROW_HALO];
     if (works) {
@@ -102,7 +102,7 @@ VW_KERNEL
         filter_rows(column, tile);
 
     first[VW_X] += VW_THREAD;
-    if (VW_THREAD >= VW_FILTER_WIDTH || first[VW_X] >= (vw_index)job->size[VW_X])
+    if (VW_THREAD >= VW_STRIP_WIDTH || first[VW_X] >= (vw_index)job->size[VW_X])
         return;
     bool finite = true; /* along a filtered run, the first value tells for all */
     VW_UNROLL

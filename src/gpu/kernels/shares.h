@@ -45,7 +45,7 @@ VW_FN vw_real vw_normalized(const vw_arguments *job, vw_sum sum, vw_shares all)
                              : quotient;
 }
 
-VW_FN vw_target_bits vw_mean_result(const vw_arguments *job, vw_sum sum, vw_shares all)
+VW_FN vw_target_bits vw_shared_result(const vw_arguments *job, vw_sum sum, vw_shares all)
 {
     /* Such a mean is a half, or lies twice this far from one, which no rounding error reaches. */
     const vw_real nudge = VW_REAL(0.25) / VW_MAX_BYTES_IN_MEAN;

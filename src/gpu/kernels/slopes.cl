@@ -38,7 +38,7 @@ VW_FN void place_taps(const vw_arguments *job, int axis, vw_i64 position, tap *t
 
 VW_FN vw_real plus_weighted(vw_real sum, vw_real weight, vw_real value)
 {
-    return vw_fma(weight, VW_FINITE || weight != 0 ? value : 0, sum);
+    return vw_plus_weighted(sum, weight, value, VW_FINITE);
 }
 
 /* `from` is a value and its slopes along the axes before this one. */

@@ -1,0 +1,103 @@
+#include "run/bounds.h"
+
+#include "core/error.h"
+#include "core/pool.h"
+#include "core/slices.h"
+#include "core/system.h"
+#include "cpu/cpu.h"
+#include "plan/sides.h"
+#include "run/ends.h"
+
+#include <stdlib.h>
+
+static vw_status widen_by_vectors(const vw_view *vectors, int threads, vw_limits own[3],
+                                  vw_error *err)
+{
+    for (int c = 0; c < vectors->size[VW_COMPONENT]; c++) {
+        vw_view component = *vectors;
+        vw_view_narrow(&component, VW_COMPONENT, c, 1);
+        vw_limits found;
+        const vw_stage survey = vw_stage_of_survey(&component, VW_FLOAT64, NULL, &(vw_view){0});
+        VW_TRY(vw_cpu_find_range(&survey, threads, &found, err));
+        own[c] = vw_limits_joined(own[c], found);
+    }
+    return VW_OK;
+}
+
+static vw_status widen_by_field(const vw_image *field, int threads, vw_limits own[3], vw_error *err)
+{
+    enum { SLICE_VOXELS = 1 << 16 }; /* no cap is known yet, so these are small */
+    const vw_part whole = vw_whole_part(field);
+    vw_end source;
+    VW_TRY(vw_end_of_image(field, &source, err));
+    if (!source.pass) {
+        const vw_view vectors = vw_view_of_part(&whole, &field->info);
+        return widen_by_vectors(&vectors, threads, own, err);
+    }
+    const vw_slices slices = vw_slices_of(&whole.box, SLICE_VOXELS);
+    vw_reusable memory = {0};
+    vw_status status = vw_reserve(&memory, SLICE_VOXELS * vw_bytes_per_voxel(&field->info), err);
+    for (int64_t i = 0; i < slices.count && status == VW_OK; i++) {
+        const vw_box box = vw_slice(&slices, i);
+        const vw_block slice = vw_block_packed(memory.data, &box, &field->info);
+        status = vw_end_pass(&source, &slice, &(double){0}, err);
+        if (status == VW_OK)
+            status = widen_by_vectors(&slice.view, threads, own, err);
+    }
+    free(memory.data);
+    return status;
+}
+
+/* Outside a field its vector is 0, and inside it is a mean of some of its voxels. */
+static vw_status bound_warp(vw_warp *warp, int threads, vw_error *err)
+{
+    const vw_warp *before = warp->sampling.shifted_by;
+    vw_limits own[3] = {{0, 0}};
+    VW_TRY(widen_by_field(&warp->field->image, threads, own, err));
+    for (int c = 0; c < warp->sampling.input.components; c++) {
+        const vw_limits carried =
+            before ? vw_limits_through(warp->carried.matrix[c], before->shift) : (vw_limits){0, 0};
+        warp->shift[c] =
+            (vw_limits){own[c].least + carried.least, own[c].greatest + carried.greatest};
+    }
+    warp->bounded = true;
+    return VW_OK;
+}
+
+vw_status vw_bound_warps(const vw_plan *plan, int threads, vw_error *err)
+{
+    for (int i = 0; i < plan->warp_count; i++) {
+        vw_warp *warp = &plan->warps[i];
+        const vw_memory memory = warp->field->image.buffer.memory;
+        if (memory != VW_MEMORY_HOST && memory != VW_MEMORY_SOURCE)
+            break;
+        if (!warp->bounded)
+            VW_TRY(bound_warp(warp, threads ? threads : vw_usual_threads(), err));
+    }
+    return VW_OK;
+}
+
+static double values_in(const vw_image_info *info)
+{
+    const vw_box whole = vw_box_of_image(info);
+    return (double)vw_box_count(&whole) * (double)info->components;
+}
+
+static bool misses_unless_shifted(const vw_plan *plan)
+{
+    vw_plan unshifted = *plan;
+    unshifted.shifted_by = &(vw_warp){0};
+    unshifted.frames = NULL;
+    const vw_box everything = vw_box_of_image(&plan->output);
+    return vw_plan_need(&unshifted, &everything).nothing;
+}
+
+bool vw_bounding_pays(const vw_plan *plan)
+{
+    if (!plan->warps)
+        return false;
+    double in_fields = 0;
+    for (int i = 0; i < plan->warp_count; i++)
+        in_fields += values_in(&plan->warps[i].sampling.input);
+    return in_fields <= values_in(&plan->input) || misses_unless_shifted(plan);
+}
