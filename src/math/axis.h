@@ -11,7 +11,8 @@ enum { VW_AXIS_START, VW_AXIS_SIGN, VW_AXIS_BINS_PER_UNIT, VW_AXIS_BINS, VW_AXIS
 
 VW_FN vw_index vw_bin_of(double from_first, double bins_per_unit, double bins)
 {
-    return (vw_index)fmin(from_first * bins_per_unit, bins - 1);
+    const double bin = from_first * bins_per_unit;
+    return (vw_index)(bin < bins - 1 ? bin : bins - 1);
 }
 
 /* The index is -1 or `length` outside. `scale` is its derivative. */
@@ -57,12 +58,12 @@ VW_FN vw_on_axis vw_find_on_axis(VW_GLOBAL const double *table, int axis, vw_ind
     const vw_index bin =
         vw_bin_of(x - nodes[0], header[VW_AXIS_BINS_PER_UNIT], header[VW_AXIS_BINS]);
     vw_index cell = (vw_index)bins[bin], last = (vw_index)bins[bin + 1];
-    while (cell < last) {
+    do { /* one step is usually all, and does no harm, so it costs no branch */
         const vw_index middle = (cell + last + 1) >> 1;
         const bool reached = nodes[middle] <= x;
         cell = reached ? middle : cell;
         last = reached ? last : middle - 1;
-    }
+    } while (cell < last);
     return vw_in_cell(nodes, cell, header[VW_AXIS_SIGN], x, fraction);
 }
 

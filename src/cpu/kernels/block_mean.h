@@ -30,6 +30,7 @@ static void average_blocks(const vw_stage *layer, const vw_blocks *blocks, char 
     for (int64_t k = 0; k < rows; k++) {
         int64_t held[3];
         vw_place_row(blocks, k, held);
+        vw_prefetch_after_row(layer, blocks, k);
         load_terms(terms, pitch, layer, held, blocks->size[VW_X]);
         add_line(of_plane, terms, line);
         if (!VW_SUMS_ARE_WHOLE && k % height == height - 1) {

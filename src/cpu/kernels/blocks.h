@@ -29,6 +29,23 @@ static inline void vw_place_row(const vw_blocks *blocks, int64_t row, int64_t he
     held[VW_Z] = blocks->held[VW_Z] + row / blocks->size[VW_Y];
 }
 
+/* Asks for a row that is soon to come. The processor loses track at each change of plane. */
+VW_FN void vw_prefetch_after_row(const vw_stage *layer, const vw_blocks *blocks, int64_t row)
+{
+    enum { BYTES_AHEAD = 4096 };
+    const vw_view *source = &layer->source.view;
+    const int64_t bytes = blocks->size[VW_X] * source->stride[VW_X];
+    if (bytes <= 0 || source->stride[VW_X] > VW_CACHE_LINE)
+        return;
+    const int64_t rows = blocks->size[VW_Y] * blocks->size[VW_Z];
+    const int64_t later = row + vw_ceil_div(BYTES_AHEAD, bytes);
+    int64_t held[3];
+    vw_place_row(blocks, later % rows, held);
+    held[VW_Y] += later / rows * layer->taps[VW_Y];
+    if (held[VW_Y] < source->size[VW_Y])
+        vw_prefetch_bytes(vw_value_at(source, held), bytes);
+}
+
 typedef void (*vw_block_row_fn)(const vw_stage *layer, const vw_blocks *blocks, char *row,
                                 void *scratch);
 

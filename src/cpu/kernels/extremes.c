@@ -42,6 +42,7 @@ static void reduce_blocks(const vw_stage *layer, const vw_blocks *blocks, char *
     for (int64_t k = 0; k < blocks->size[VW_Y] * blocks->size[VW_Z]; k++) {
         int64_t held[3];
         vw_place_row(blocks, k, held);
+        vw_prefetch_after_row(layer, blocks, k);
         vw_load_ranks(ranks, vw_value_at(source, held), source->stride[VW_X], source->type, count,
                       least);
         if (masks)

@@ -144,7 +144,7 @@ static void load_extended_row(vw_real *to, const char *row, const vw_volume *fro
 }
 
 /* The processor's own prefetcher gives up on short rows that lie far apart. */
-static void prefetch_row(const char *row, const vw_volume *from, const row_layout *layout)
+VW_FN void prefetch_row(const char *row, const vw_volume *from, const row_layout *layout)
 {
     const int64_t stride = from->view.stride[VW_X];
     const int64_t begin = (layout->first + layout->held_from - from->window[VW_X].start) * stride;

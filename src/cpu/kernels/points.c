@@ -39,6 +39,22 @@ static uint32_t find_strays(const vw_row *row, const vw_real_box *box)
     return (uint32_t)strays;
 }
 
+/* Scattered points wait for memory, and the processor alone looks only a few voxels ahead. */
+VW_FN void prefetch_taps(const vw_stage *layer, const vw_placed_run *run, const vw_real_box *box)
+{
+    const int64_t step[3] = {1, box->pitch, box->plane};
+    int64_t cell[VW_RUN] = {0};
+    for (int a = 0; a < 3; a++)
+        for (int i = 0; i < VW_RUN; i++) {
+            const int64_t tap = vw_first_tap(run->position[a][i], layer->map.bits, layer->taps[a]);
+            cell[i] += vw_clamp(tap - box->first[a], 0, box->last_cell[a]) * step[a];
+        }
+    for (int z = 0; z < layer->taps[VW_Z]; z++)
+        for (int y = 0; y < layer->taps[VW_Y]; y++)
+            for (int i = 0; i < VW_RUN; i++)
+                __builtin_prefetch(box->values + cell[i] + y * step[VW_Y] + z * step[VW_Z], 0, 2);
+}
+
 typedef struct source {
     enum { DIRECTLY, IN_PLACE, LOADED } way;
     vw_real_box box;
@@ -104,6 +120,8 @@ static bool run_piece(const vw_stage *piece, void *scratch)
                                        piece->points.size[VW_X] * piece->points.stride[VW_X]);
             if (i + VW_ROWS_AHEAD < placed.count)
                 vw_prefetch_target(&layer, target + run[VW_ROWS_AHEAD].offset, run->count);
+            if (from.way == IN_PLACE && i + 1 < placed.count)
+                prefetch_taps(&layer, run + 1, &from.box);
             if (!vw_run_is_outside(run))
                 sample_run(&layer, run, &from, target + run->offset);
             vw_fill_outside(&layer, target + run->offset, run);

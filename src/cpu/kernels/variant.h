@@ -95,6 +95,7 @@ VW_FN bool vw_all_finite(const vw_real *values, int64_t count)
     return !spoilt;
 }
 
+/* A function that only prefetches must be a VW_FN, or GCC drops its calls as having no effect. */
 VW_FN void vw_prefetch_bytes(const char *first, int64_t bytes)
 {
     for (int64_t i = 0; i < bytes; i += VW_CACHE_LINE)
