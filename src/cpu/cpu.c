@@ -198,7 +198,8 @@ static bool plan_stages(const vw_tile *tile, void *scratch, vw_block *collected,
     const vw_block *input = vw_tile_single_block(tile);
     const bool collects = !input && vw_tile_reads_input(tile);
     *collected = vw_block_packed(scratch, &tile->need.voxels, &tile->plan->input);
-    const vw_scratch rest = {scratch, collects ? vw_view_bytes(&collected->view) : 0, true};
+    const vw_scratch rest = {scratch, collects ? vw_view_bytes(&collected->view) : 0,
+                             .prefilters_in_place = true};
     vw_stages_plan(tile, collects ? collected : input, rest, stages);
     return collects;
 }

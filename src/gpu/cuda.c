@@ -144,8 +144,8 @@ static vw_status compile(const vw_context *context, const char *source, void **k
 static vw_status launch_kernel(void *queue, void *kernel, const vw_launch *launch, void *notes,
                                vw_error *err)
 {
-    const void *arguments[] = {&launch->source, &launch->target, &launch->points, &notes,
-                               &launch->arguments};
+    const void *arguments[] = {&launch->source, &launch->target, &launch->points,
+                               &launch->table,  &notes,          &launch->arguments};
     return checked(api.cuLaunchKernel(kernel, launch->groups[0], launch->groups[1],
                                       launch->groups[2], vw_launch_threads(launch), 1, 1, 0, queue,
                                       arguments, NULL),

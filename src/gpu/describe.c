@@ -59,6 +59,7 @@ void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
         .source = source->base,
         .target = target->base,
         .points = stage->points.base,
+        .table = stage->axes_table.base,
         .variant = {.source_type = source->type,
                     .target_type = target->type,
                     .real_is_double = stage->real == VW_FLOAT64,
@@ -71,12 +72,14 @@ void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
                     .points_type = stage->points.type,
                     .point_axes = (int)stage->points.size[VW_COMPONENT],
                     .shifts = stage->shifts,
+                    .locates = stage->kind == VW_STAGE_FINISH ? 0 : (int)stage->coordinates,
                     .usual_bits = stage->map.bits == VW_SINGLE_BITS,
                     .components = stage->map.bits && target->size[VW_COMPONENT] > 1,
                     .unit_stride = source->stride[VW_X] == (int64_t)vw_type_size(source->type),
                     .finite = stage->finite},
         .arguments = {.source = layout_of(source),
                       .target = layout_of(target),
+                      .table_offset = stage->axes_table.offset / (int64_t)sizeof(double),
                       .components = target->size[VW_COMPONENT],
                       .frames = target->size[VW_FRAME],
                       .frames_in_turn = 1,
@@ -101,6 +104,7 @@ void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
         launch->arguments.points = layout_of(&stage->points);
     memcpy(launch->arguments.linear, &stage->linear, sizeof stage->linear);
     for (int a = 0; a < 3; a++) {
+        launch->arguments.fraction[a] = (unsigned char)stage->fraction[a];
         launch->arguments.kernels[a] = stage->kernel[a];
         launch->variant.taps[a] = launch->arguments.taps[a] = stage->taps[a];
         launch->variant.has_border |= stage->source.window[a].boundary == VW_CONSTANT;

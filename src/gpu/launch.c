@@ -9,8 +9,6 @@ static void shape_elementwise(const vw_stage *stage, vw_launch *launch, vw_progr
     vw_arguments *arguments = &launch->arguments;
     arguments->source_components = stage->source.view.size[VW_COMPONENT];
     arguments->coordinates = (unsigned char)stage->coordinates;
-    for (int a = 0; a < 3; a++)
-        arguments->fraction[a] = (unsigned char)stage->fraction[a];
     launch->variant.has_border = launch->variant.repeats = false;
     launch->variant.point_axes *= program == VW_PROGRAM_LOCATE;
     const int height = stage->target.view.size[VW_Y] < 4 ? 1 : 4,

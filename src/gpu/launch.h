@@ -9,7 +9,7 @@
 typedef struct vw_launch {
     vw_variant variant;
     vw_arguments arguments;
-    void *source, *target, *points; /* the device's buffers */
+    void *source, *target, *points, *table; /* the device's buffers */
     int64_t groups[3];
 } vw_launch;
 

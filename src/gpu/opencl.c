@@ -202,11 +202,11 @@ static vw_status load(const vw_context *context, const vw_binary *binary, void *
 static vw_status launch_kernel(void *queue, void *kernel, const vw_launch *launch, void *notes,
                                vw_error *err)
 {
-    static pthread_mutex_t lock =
-        PTHREAD_MUTEX_INITIALIZER; /* threads share a kernel's arguments */
+    /* Threads share a kernel's arguments. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     const size_t group[3] = {vw_launch_threads(launch), 1, 1};
     const size_t all[3] = {launch->groups[0] * group[0], launch->groups[1], launch->groups[2]};
-    void *const buffers[] = {launch->source, launch->target, launch->points, notes};
+    void *const buffers[] = {launch->source, launch->target, launch->points, launch->table, notes};
     pthread_mutex_lock(&lock);
     int result =
         api.clSetKernelArg(kernel, VW_COUNT(buffers), sizeof launch->arguments, &launch->arguments);

@@ -88,7 +88,9 @@ vw_status vw_slab_unfold(const vw_tile *slab, const vw_staging *staged, vw_footp
                                ? vw_block_crop(&staged->input, vw_voxels_awaited(slab, staged))
                                : staged->input;
     vw_stages stages;
-    vw_stages_plan(slab, &input, staged->rest, &stages);
+    vw_scratch rest = staged->rest;
+    rest.locates_in_passing = true;
+    vw_stages_plan(slab, &input, rest, &stages);
     for (int s = 0; s < stages.count; s++) {
         vw_scratch beyond = {.base = staged->rest.base, .offset = stages.scratch_bytes};
         VW_TRY(vw_gpu_unfold(&stages.stage[s], &beyond, take, context, err));

@@ -90,7 +90,7 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_TARGET_TYPE", v->target_type},
         {"VW_TARGET_SIZE", (int)vw_type_size(v->target_type)},
         {"VW_REAL_IS_DOUBLE", v->real_is_double},
-        {"VW_HAS_DOUBLE", v->real_is_double || v->shifts || v->in_world ||
+        {"VW_HAS_DOUBLE", v->real_is_double || v->shifts || v->in_world || v->locates ||
                               v->points_type == VW_FLOAT64 || (meets_float64 && !copies)},
         {"VW_ROUNDING", v->rounding},
         {"VW_TAPS_X", v->taps[VW_X]},
@@ -116,6 +116,7 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_CONSTANT_COUNTS", v->constant_counts},
         {"VW_CLIPS", v->clips},
         {"VW_SHIFTS", v->shifts},
+        {"VW_LOCATES", v->locates},
         {"VW_THREADS_X", v->threads[VW_X]},
         {"VW_THREADS_Y", v->threads[VW_Y]},
         {"VW_THREADS_Z", v->threads[VW_Z]},

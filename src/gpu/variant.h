@@ -57,6 +57,7 @@ typedef struct vw_variant {
     int run, run_axis, run_rows;    /* the voxels that a thread makes */
     int row_order, run_order;       /* of the prefilter along x and along the run */
     int points_type, point_axes, shifts;
+    int locates;      /* the vw_coordinates of points that are not indices yet */
     int long_indices; /* indices and offsets need 64 bits */
     int usual_bits;   /* positions have VW_SINGLE_BITS fraction bits */
     int components;   /* a thread makes several, or several frames */

@@ -7,7 +7,7 @@
 
 /* A float holds the same number as a double, so a GPU can keep to the type of plain points. A shift
  * goes through a matrix, and in a float would be off by 1e-5 after a hundred voxels. */
-#if defined(VW_ON_HOST) || VW_POINTS_TYPE == VW_FLOAT64 || VW_SHIFTS
+#if defined(VW_ON_HOST) || VW_POINTS_TYPE == VW_FLOAT64 || VW_SHIFTS || VW_LOCATES
 typedef double vw_coordinate;
 #else
 typedef float vw_coordinate;

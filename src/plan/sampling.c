@@ -18,6 +18,17 @@ static vw_view components_of(const vw_view *view, int64_t first, int64_t count)
     return some;
 }
 
+static void set_locating(vw_stage *stage, const vw_plan *plan, const vw_volume *table)
+{
+    stage->coordinates = plan->coordinates;
+    stage->axes_table = table->view;
+    stage->linear = plan->index_from_point;
+    for (int a = 0; a < 3; a++) {
+        stage->source.window[a].length = plan->input.grid.size[a];
+        stage->fraction[a] = vw_plan_fraction_rule(plan, a);
+    }
+}
+
 static vw_view add_locating(vw_builder *b, const vw_volume *table)
 {
     const vw_plan *plan = b->plan;
@@ -27,16 +38,10 @@ static vw_view add_locating(vw_builder *b, const vw_volume *table)
                                                  plan->input.grid.ndim * (scales ? 2 : 1))
                                      .view};
     vw_place_windows(&located, plan, &points.box);
-    vw_stage *stage =
-        vw_add_stage(b, VW_STAGE_LOCATE, table->view.type ? table : &located, &located);
+    vw_stage *stage = vw_add_stage(b, VW_STAGE_LOCATE, &located, &located);
     stage->real = VW_FLOAT64;
     stage->points = points.view;
-    stage->coordinates = plan->coordinates;
-    stage->linear = plan->index_from_point;
-    for (int a = 0; a < 3; a++) {
-        stage->source.window[a].length = plan->input.grid.size[a];
-        stage->fraction[a] = vw_plan_fraction_rule(plan, a);
-    }
+    set_locating(stage, plan, table);
     return located.view;
 }
 
@@ -170,14 +175,19 @@ static void add_all_sampling(vw_builder *b, const vw_prepared *from)
     const vw_plan *plan = b->plan;
     const vw_volume output = vw_volume_of_block(b, &b->tile->output);
     sampler s = {b, from, {0}};
-    if (plan->coordinates != VW_AT_INDICES)
+    const bool direct = from->way == VW_FINISH_VALUES && !plan->gradient;
+    const bool locates = plan->coordinates != VW_AT_INDICES;
+    const bool in_passing = locates && b->scratch.locates_in_passing && direct && !plan->wide &&
+                            !plan->textured && !plan->extrapolates;
+    if (locates && !in_passing)
         s.points = add_locating(b, &from->axes_table);
     else if (vw_plan_scatters(plan) && !plan->warps)
         s.points = vw_tile_points(b->tile).view;
-    const bool direct = from->way == VW_FINISH_VALUES && !plan->gradient;
     vw_stage *last = direct ? add_sampling(&s, plan, &from->part[VW_PART_VALUES], &output,
                                            from->finite[VW_PART_VALUES])
                             : add_parts(&s, &output);
+    if (in_passing)
+        set_locating(last, plan, &from->axes_table);
     last->clips = plan->clips;
     last->texture_axes = direct && plan->textured ? plan->input.grid.ndim : 0;
     if (plan->extrapolates && from->way != VW_FINISH_MISSING)

@@ -19,8 +19,7 @@ typedef enum vw_stage_kind {
     VW_STAGE_PREFILTER_DEPTH,  /* the prefilter along z */
     VW_STAGE_MASK,   /* the valid values or their mask, which may be one for all components */
     VW_STAGE_BIND,   /* puts the source into textures */
-    VW_STAGE_LOCATE, /* from the points to indices, and then any scales; the source is the axes'
-                        table */
+    VW_STAGE_LOCATE, /* from the points to indices, and then any scales */
     VW_STAGE_SAMPLE,
     VW_STAGE_SLOPES, /* samples, and puts as many components again after the target's, for each axis
                       */
@@ -90,9 +89,10 @@ typedef struct vw_stage {
     bool reads_sums;      /* the source comes from VW_STAGE_SLIDE */
     bool summed_along_x;  /* and lacks only its division */
 
-    /* Locating and finishing. In world space, `linear` is the plan's `index_from_point`.
-     */
+    /* Locating, finishing, and sampling that locates in passing. In world space, `linear` is the
+     * plan's `index_from_point`. */
     vw_coordinates coordinates;
+    vw_view axes_table;
     int fraction[3]; /* VW_FRACTION_AS_IT_IS, ... */
 
     /* If the shifts have yet to be made, the tile whose warps make them. See warps.h. */
@@ -121,8 +121,8 @@ typedef struct vw_stages {
 typedef struct vw_scratch {
     void *base;
     int64_t offset;
-    bool prefilters_in_place; /* the source and target of VW_STAGE_PREFILTER_DEPTH may share their
-                                 rows */
+    bool prefilters_in_place; /* VW_STAGE_PREFILTER_DEPTH may write the rows that it reads */
+    bool locates_in_passing;  /* plain B-splines need no VW_STAGE_LOCATE before them */
 } vw_scratch;
 
 /* Takes scratch memory for a box of values, with each component apart and rows that suit vector

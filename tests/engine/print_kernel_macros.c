@@ -1,6 +1,7 @@
 /* Prints the macros of one kernel variant, so that the linter can read the kernels. */
 #include "gpu/variant.h"
 #include "math/finish.h"
+#include "plan/plan.h"
 
 #include <string.h>
 
@@ -22,6 +23,7 @@ int main(int argc, char **argv)
                                 .points_type = VW_FLOAT32,
                                 .point_axes = 3,
                                 .shifts = true,
+                                .locates = VW_ON_AXES,
                                 .voxel_type = VW_INT16,
                                 .sum_type = VW_INT32,
                                 .parts = 2,

@@ -26,14 +26,20 @@ def test_nearest_and_the_outside_are_identical_everywhere(fast_device):
             assert_array_equal(found, expected)
 
 
-def test_scattered_points_in_a_large_volume(fast_device):
+@pytest.mark.parametrize("coordinates", ["indices", "world", "axes"])
+def test_scattered_points_in_a_large_volume(fast_device, coordinates):
     """A GPU does these in sweeps, and those that lie together in the first."""
     if fast_device == "cpu":
         pytest.skip("the CPU is the yardstick here")
     voxels, points = noise((160, 200, 200)), noise((400_000, 3)) / 9 + 90
     points[:100_000, 0].sort()
     points[::1001, 0] = np.nan
-    found, expected = (vw.sample(voxels, points, device=each) for each in (fast_device, "cpu"))
+    axes = [np.linspace(14, 1, n) ** 2 for n in voxels.shape] if coordinates == "axes" else None
+    if coordinates == "world":
+        voxels = vw.Image(voxels, (0.9, 1, 1.2), 5, [[0, 0, 1], [1, 0.1, 0], [0, 1, 0]])
+    found, expected = (
+        vw.sample(voxels, points, axes, device=each) for each in (fast_device, "cpu")
+    )
     assert np.abs(found - expected).max() <= 1e-5 * 1000
 
 

@@ -21,6 +21,7 @@ typedef VW_GLOBAL vw_target_bits *vw_target_pointer;
 
 typedef VW_BYTES(VW_POINTS_SIZE) vw_points_bits;
 typedef VW_GLOBAL const vw_points_bits *vw_points_pointer;
+typedef VW_GLOBAL const vw_u64 *vw_table_pointer; /* of a rectilinear grid */
 
 #if VW_TEXTURE_AXES
 #define VW_SOURCE VW_TEXTURE
@@ -28,9 +29,10 @@ typedef VW_GLOBAL const vw_points_bits *vw_points_pointer;
 #define VW_SOURCE VW_GLOBAL const vw_source_bits *VW_RESTRICT
 #endif
 
-#define VW_KERNEL                                                                                 \
-    VW_ENTRY vw_main(VW_SOURCE source, VW_GLOBAL vw_target_bits *VW_RESTRICT target,              \
-                     VW_GLOBAL const vw_points_bits *VW_RESTRICT points, VW_GLOBAL vw_u64 *notes, \
+#define VW_KERNEL                                                                             \
+    VW_ENTRY vw_main(VW_SOURCE source, VW_GLOBAL vw_target_bits *VW_RESTRICT target,          \
+                     VW_GLOBAL const vw_points_bits *VW_RESTRICT points,                      \
+                     VW_GLOBAL const vw_u64 *VW_RESTRICT axes_table, VW_GLOBAL vw_u64 *notes, \
                      const vw_arguments arguments)
 
 /* A thread makes the channels of a colour, a texel or a gradient together. */

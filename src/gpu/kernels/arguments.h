@@ -14,6 +14,7 @@ typedef struct vw_layout {
 /* A vw_stage, in fields whose layout is the same in C, CUDA and OpenCL C. */
 typedef struct vw_arguments {
     vw_layout source, target, points;
+    vw_i64 table_offset;
     vw_window window[3];                  /* of the source */
     vw_i64 start[3], size[3];             /* of the target */
     vw_i64 components, source_components; /* the second, when finishing, those of a mask */
@@ -36,7 +37,7 @@ typedef struct vw_arguments {
 } vw_arguments;
 
 #ifdef VW_ON_HOST
-_Static_assert(sizeof(vw_arguments) + 4 * sizeof(void *) <= 1024,
+_Static_assert(sizeof(vw_arguments) + 5 * sizeof(void *) <= 1024,
                "all that OpenCL promises a kernel");
 #endif
 

@@ -1,6 +1,7 @@
-/* From world points, or coordinates on a rectilinear grid, to indices. */
+/* Stores the indices of points, for jobs that sample them more than once or in another kernel than
+ * points.cl. */
+#include "gpu/kernels/located.h"
 #include "gpu/kernels/place.h"
-#include "math/axis.h"
 
 VW_KERNEL
 {
@@ -13,16 +14,7 @@ VW_KERNEL
     const vw_target_pointer to = target + job->target.offset + vw_voxel_offset(&job->target, voxel);
     VW_UNROLL
     for (int a = 0; a < VW_POINT_AXES; a++) {
-        vw_on_axis found = {0, 0};
-        if (job->coordinates == VW_ON_AXES) {
-            found = vw_find_on_axis((VW_GLOBAL const double *)source + job->source.offset, a,
-                                    (vw_index)job->window[a].length, point[a], job->fraction[a]);
-        } else {
-            VW_UNROLL
-            for (int c = 0; c < VW_POINT_AXES; c++)
-                found.index = fma(vw_double_from_bits(job->linear[a][c]),
-                                  point[c] - vw_double_from_bits(job->linear[3][c]), found.index);
-        }
+        const vw_on_axis found = vw_located(job, axes_table, point, a);
         to[a * job->target.stride[VW_COMPONENT]] = vw_double_bits(found.index);
         if (job->components > VW_POINT_AXES)
             to[(VW_POINT_AXES + a) * job->target.stride[VW_COMPONENT]] =

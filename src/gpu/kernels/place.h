@@ -72,12 +72,10 @@ VW_FN vw_i64 vw_mapped_position(const vw_arguments *job, int axis, const vw_inde
                        (vw_index)job->start[VW_Z] + voxel[VW_Z]);
 }
 
-/* Returns false if the voxel's point is not finite. */
-VW_FN bool vw_place_voxel(const vw_arguments *job, vw_points_pointer points,
-                          const vw_index voxel[3], vw_i64 position[3])
+/* Returns false if what is added is not finite. */
+VW_FN bool vw_place_with(const vw_arguments *job, const vw_index voxel[3],
+                         const vw_coordinate added[3], vw_i64 position[3])
 {
-    vw_coordinate added[3];
-    vw_load_point(job, points, voxel, added);
     bool finite = true;
     VW_UNROLL
     for (int a = 0; a < 3; a++) {
@@ -88,6 +86,15 @@ VW_FN bool vw_place_voxel(const vw_arguments *job, vw_points_pointer points,
         }
     }
     return finite;
+}
+
+/* The same for the voxel's point or shift. */
+VW_FN bool vw_place_voxel(const vw_arguments *job, vw_points_pointer points,
+                          const vw_index voxel[3], vw_i64 position[3])
+{
+    vw_coordinate added[3];
+    vw_load_point(job, points, voxel, added);
+    return vw_place_with(job, voxel, added, position);
 }
 
 /* The same, but returns false for any voxel that is outside. */

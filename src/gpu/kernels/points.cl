@@ -5,8 +5,28 @@
 #endif
 
 #include "gpu/kernels/sample.h"
+#if VW_LOCATES
+#include "gpu/kernels/located.h"
+#endif
 
 #define RUN_STEP (VW_RUN_AXIS == VW_Y ? VW_THREADS_Y : 1)
+
+typedef struct point_list {
+    vw_points_pointer values;
+    vw_table_pointer table;
+} point_list;
+
+VW_FN void load_added(const vw_arguments *job, point_list points, const vw_index voxel[3],
+                      vw_coordinate added[3])
+{
+    vw_load_point(job, points.values, voxel, added);
+#if VW_LOCATES
+    const vw_coordinate point[3] = {added[0], added[1], added[2]};
+    VW_UNROLL
+    for (int a = 0; a < VW_POINT_AXES; a++)
+        added[a] = vw_located(job, points.table, point, a).index;
+#endif
+}
 
 typedef struct held_run {
     vw_i64 position[VW_RUN][3];
@@ -23,7 +43,7 @@ VW_FN void find_in_run(const vw_arguments *job, const vw_index first[3], int i, 
 }
 
 /* Returns whether every voxel is inside, with taps that memory holds as they stand. */
-VW_FN bool place_run(const vw_arguments *job, vw_points_pointer points, const vw_index first[3],
+VW_FN bool place_run(const vw_arguments *job, point_list points, const vw_index first[3],
                      held_run *run)
 {
     bool held = true;
@@ -32,7 +52,7 @@ VW_FN bool place_run(const vw_arguments *job, vw_points_pointer points, const vw
         vw_index voxel[3];
         vw_coordinate added[3];
         find_in_run(job, first, i, voxel);
-        vw_load_point(job, points, voxel, added);
+        load_added(job, points, voxel, added);
         vw_i64 offset = 0;
         VW_UNROLL
         for (int a = 0; a < 3; a++) {
@@ -70,31 +90,36 @@ VW_FN bool sample_held_run(const vw_arguments *job, vw_source_pointer source,
 }
 
 VW_FN void sample_any_run(const vw_arguments *job, vw_source_pointer source,
-                          vw_target_pointer target, vw_points_pointer points,
-                          const vw_index first[3])
+                          vw_target_pointer target, point_list points, const vw_index first[3])
 {
     VW_LOOP
     for (int i = 0; i < VW_RUN; i++) {
         vw_index voxel[3];
+        vw_coordinate added[3];
         vw_i64 position[3];
         find_in_run(job, first, i, voxel);
+        load_added(job, points, voxel, added);
         vw_target_bits result[VW_CHANNELS];
         vw_make_outside(job, result);
-        if (vw_place_voxel(job, points, voxel, position))
+        if (vw_place_with(job, voxel, added, position))
             vw_sample_anywhere(job, source, position, result);
         vw_store_channels(job, target + vw_voxel_offset(&job->target, voxel), result);
     }
 }
 
-VW_FN vw_coordinate last_coordinate(const vw_arguments *job, vw_points_pointer points,
-                                    const vw_index voxel[3])
+VW_FN vw_coordinate last_index(const vw_arguments *job, point_list points, const vw_index voxel[3])
 {
-    return vw_load_coordinate(points + vw_layer_offset(&job->points, 0, VW_POINT_AXES - 1) +
-                              vw_voxel_offset(&job->points, voxel));
+    if (!VW_LOCATES)
+        return vw_load_coordinate(points.values +
+                                  vw_layer_offset(&job->points, 0, VW_POINT_AXES - 1) +
+                                  vw_voxel_offset(&job->points, voxel));
+    vw_coordinate indices[3];
+    load_added(job, points, voxel, indices);
+    return indices[VW_POINT_AXES - 1];
 }
 
 VW_FN void sample_run(const vw_arguments *job, vw_source_pointer source, vw_target_pointer target,
-                      vw_points_pointer points, const vw_index first[3], vw_index frame)
+                      point_list points, const vw_index first[3], vw_index frame)
 {
     held_run run;
     const bool held = place_run(job, points, first, &run);
@@ -110,21 +135,21 @@ VW_FN void sample_run(const vw_arguments *job, vw_source_pointer source, vw_targ
 /* Scattered points would miss the cache, so they are done in sweeps, each over one slab of the
  * source. A group whose first two points lie close together does all of its own in the first. */
 VW_FN void sweep_piece(const vw_arguments *job, vw_source_pointer source, vw_target_pointer target,
-                       vw_points_pointer points, vw_index voxel[3], int sweep)
+                       point_list points, vw_index voxel[3], int sweep)
 {
     vw_index first[3];
     vw_find_piece(job, first);
     const vw_index end = vw_lesser(first[VW_X] + job->piece[VW_X], (vw_index)job->size[VW_X]);
     const vw_index second[3] = {vw_lesser(first[VW_X] + 1, end - 1), first[VW_Y], first[VW_Z]};
     const bool together =
-        fabs(last_coordinate(job, points, first) - last_coordinate(job, points, second)) < 2;
+        fabs(last_index(job, points, first) - last_index(job, points, second)) < 2;
     if (together && sweep > 0)
         return;
     const float sweeps_per_voxel =
         (float)job->sweeps / (float)job->window[VW_POINT_AXES - 1].length;
     VW_LOOP
     for (; voxel[VW_X] < end; voxel[VW_X] += VW_THREADS_X) {
-        const float slab = (float)last_coordinate(job, points, voxel) * sweeps_per_voxel;
+        const float slab = (float)last_index(job, points, voxel) * sweeps_per_voxel;
         if (together || sweep == (int)fmin(fmax(slab, 0.0f), (float)(job->sweeps - 1)))
             sample_run(job, source, target, points, voxel, 0);
     }
@@ -136,8 +161,9 @@ VW_KERNEL
     vw_index voxel[3], frame;
     if (!vw_find_voxel(job, voxel, &frame))
         return;
+    const point_list list = {points, axes_table};
     if (VW_SWEEPS) /* they take the place of frames */
-        sweep_piece(job, source, target, points, voxel, (int)frame);
+        sweep_piece(job, source, target, list, voxel, (int)frame);
     else
-        sample_run(job, source, target, points, voxel, frame);
+        sample_run(job, source, target, list, voxel, frame);
 }
