@@ -124,21 +124,22 @@ static void leave(void)
     api.cuCtxPopCurrent_v2(&ours);
 }
 
-static vw_status load(const vw_context *context, const vw_binary *binary, void **kernel,
-                      vw_error *err)
+static vw_status load(const vw_context *context, const vw_binary *binary, int registers,
+                      void **kernel, vw_error *err)
 {
+    (void)registers; /* the source says it, as launch bounds */
     (void)context;
     void *module;
     VW_TRY(checked(api.cuModuleLoadData(&module, binary->data), "load a kernel", err));
     return checked(api.cuModuleGetFunction(kernel, module, "vw_main"), "find a kernel", err);
 }
 
-static vw_status compile(const vw_context *context, const char *source, void **kernel,
-                         vw_binary *binary, vw_error *err)
+static vw_status compile(const vw_context *context, const char *source, int registers,
+                         void **kernel, vw_binary *binary, vw_error *err)
 {
     const struct card *card = context->info->handle;
     VW_TRY(vw_nvrtc_compile(source, card->capability, binary, err));
-    return load(context, binary, kernel, err);
+    return load(context, binary, registers, kernel, err);
 }
 
 static vw_status launch_kernel(void *queue, void *kernel, const vw_launch *launch, void *notes,

@@ -70,11 +70,11 @@ typedef struct vw_driver {
     vw_status (*enter)(const vw_context *context, vw_error *err);
     void (*leave)(void);
 
-    /* `binary` comes back empty if the driver has none to give. */
-    vw_status (*compile)(const vw_context *context, const char *source, void **kernel,
-                         vw_binary *binary, vw_error *err);
-    vw_status (*load)(const vw_context *context, const vw_binary *binary, void **kernel,
-                      vw_error *err);
+    /* `binary` comes back empty if the driver has none to give. `registers` is the variant's. */
+    vw_status (*compile)(const vw_context *context, const char *source, int registers,
+                         void **kernel, vw_binary *binary, vw_error *err);
+    vw_status (*load)(const vw_context *context, const vw_binary *binary, int registers,
+                      void **kernel, vw_error *err);
     vw_status (*launch)(void *queue, void *kernel, const vw_launch *launch, void *notes,
                         vw_error *err);
 

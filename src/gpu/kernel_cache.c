@@ -13,17 +13,18 @@ typedef struct vw_loaded_kernel {
     struct vw_loaded_kernel *next;
 } vw_loaded_kernel;
 
-static vw_status load_or_compile(const vw_gpu *gpu, const char *source, void **kernel,
-                                 vw_error *err)
+static vw_status load_or_compile(const vw_gpu *gpu, const char *source, int registers,
+                                 void **kernel, vw_error *err)
 {
     const vw_cache_key key = vw_cache_key_of(gpu->context.info, source);
     vw_binary cached = {0}, compiled = {0};
     const bool loaded = vw_cache_read(&key, &cached) &&
-                        gpu->driver->load(&gpu->context, &cached, kernel, NULL) == VW_OK;
+                        gpu->driver->load(&gpu->context, &cached, registers, kernel, NULL) == VW_OK;
     free(cached.data);
     if (loaded)
         return VW_OK;
-    const vw_status status = gpu->driver->compile(&gpu->context, source, kernel, &compiled, err);
+    const vw_status status =
+        gpu->driver->compile(&gpu->context, source, registers, kernel, &compiled, err);
     if (status == VW_OK && compiled.data)
         vw_cache_write(&key, &compiled);
     free(compiled.data);
@@ -35,7 +36,7 @@ static vw_status add_kernel(vw_gpu *gpu, const vw_variant *variant, void **kerne
     vw_loaded_kernel *added = malloc(sizeof *added);
     char *source = vw_variant_source(variant);
     const vw_status status = added && source
-                                 ? load_or_compile(gpu, source, kernel, err)
+                                 ? load_or_compile(gpu, source, variant->registers, kernel, err)
                                  : vw_fail(err, VW_ENOMEM, "there is no memory for a kernel");
     free(source);
     if (status != VW_OK) {

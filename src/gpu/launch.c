@@ -102,8 +102,9 @@ static void shape_points(const vw_stage *stage, vw_launch *launch)
     enum { CACHED_BYTES = 22 << 20, MAX_SWEEPS = 12, FEW_POINTS = 1 << 20, TURNS = 8 };
     take_channels(stage, launch);
     const vw_view *source = &stage->source.view;
-    const int64_t sweeps =
-        vw_ceil_div(vw_view_bytes(source) / source->size[VW_FRAME], CACHED_BYTES);
+    /* A search on the axes makes each sweep dearer, so there are fewer. */
+    const int64_t slab = stage->coordinates == VW_ON_AXES ? CACHED_BYTES / 2 * 3 : CACHED_BYTES;
+    const int64_t sweeps = vw_ceil_div(vw_view_bytes(source) / source->size[VW_FRAME], slab);
     const bool in_runs = stage->shifts && vw_stage_taps(stage) <= 9 && !launch->variant.channels;
     shape_placed(stage, launch, VW_PROGRAM_POINTS, in_runs ? 4 : 1);
     if (stage->shifts || sweeps == 1 || sweeps > MAX_SWEEPS || source->size[VW_FRAME] > 1 ||
@@ -248,6 +249,7 @@ static void plan_argmax(const vw_stage *stage, vw_launch *launch)
     vw_variant *variant = &launch->variant;
     variant->run = voxels_per_cell(&upright, VW_Z, 4);
     variant->run_rows = voxels_per_cell(&upright, VW_Y, variant->run < 4 ? 3 : 2);
+    variant->registers = !variant->real_is_double && variant->run * variant->run_rows <= 4 ? 64 : 0;
     variant->score_type = stage->score_type;
     launch->arguments.source_components = stage->source.view.size[VW_COMPONENT];
     const int height = upright.target.view.size[VW_Y] < 4 * (int64_t)variant->run_rows ? 1 : 4;

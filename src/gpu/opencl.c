@@ -151,10 +151,23 @@ static vw_status fail_with_log(void *program, void *device, vw_error *err)
     return VW_EDEVICE;
 }
 
-static vw_status build(const vw_context *context, void *program, void **kernel, vw_error *err)
+static bool can_cap_registers(void *device)
+{
+    char extensions[8192] = "";
+    api.clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, sizeof extensions, extensions, NULL);
+    return strstr(extensions, "cl_nv_compiler_options") != NULL;
+}
+
+static vw_status build(const vw_context *context, void *program, int registers, void **kernel,
+                       vw_error *err)
 {
     void *device = context->info->handle;
-    if (api.clBuildProgram(program, 1, &device, "-cl-std=CL1.2 -w", NULL, NULL) != 0)
+    char options[128] = "-cl-std=CL1.2 -w";
+    const size_t usual = strlen(options);
+    if (registers && can_cap_registers(device))
+        snprintf(options + usual, sizeof options - usual,
+                 " -DVW_REGISTERS_ARE_CAPPED -cl-nv-maxrregcount=%d", registers);
+    if (api.clBuildProgram(program, 1, &device, options, NULL, NULL) != 0)
         return fail_with_log(program, device, err);
     int result;
     *kernel = api.clCreateKernel(program, "vw_main", &result);
@@ -174,27 +187,27 @@ static void fetch_binary(void *program, vw_binary *binary)
         free(data);
 }
 
-static vw_status compile(const vw_context *context, const char *source, void **kernel,
-                         vw_binary *binary, vw_error *err)
+static vw_status compile(const vw_context *context, const char *source, int registers,
+                         void **kernel, vw_binary *binary, vw_error *err)
 {
     int result;
     void *program = api.clCreateProgramWithSource(context->handle, 1, &source, NULL, &result);
     VW_TRY(checked(result, "take a kernel's source", err));
-    const vw_status status = build(context, program, kernel, err);
+    const vw_status status = build(context, program, registers, kernel, err);
     if (status == VW_OK)
         fetch_binary(program, binary);
     api.clReleaseProgram(program);
     return status;
 }
 
-static vw_status load(const vw_context *context, const vw_binary *binary, void **kernel,
-                      vw_error *err)
+static vw_status load(const vw_context *context, const vw_binary *binary, int registers,
+                      void **kernel, vw_error *err)
 {
     int result;
     void *program = api.clCreateProgramWithBinary(context->handle, 1, &context->info->handle,
                                                   &binary->size, &binary->data, NULL, &result);
     VW_TRY(checked(result, "load a kernel", err));
-    const vw_status status = build(context, program, kernel, err);
+    const vw_status status = build(context, program, registers, kernel, err);
     api.clReleaseProgram(program);
     return status;
 }

@@ -120,6 +120,7 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_THREADS_X", v->threads[VW_X]},
         {"VW_THREADS_Y", v->threads[VW_Y]},
         {"VW_THREADS_Z", v->threads[VW_Z]},
+        {"VW_REGISTERS", v->registers},
         {"VW_RUN", v->run},
         {"VW_RUN_ROWS", v->run_rows},
         {"VW_RUN_AXIS", v->run_axis},

@@ -54,6 +54,7 @@ typedef struct vw_variant {
     int channels;       /* the components that a thread makes at once, or 0 */
     int source_quads, target_quads; /* four of those are one aligned vector */
     int threads[3];                 /* in a group */
+    int registers;                  /* the most that a thread should take, so that more fit; or 0 */
     int run, run_axis, run_rows;    /* the voxels that a thread makes */
     int row_order, run_order;       /* of the prefilter along x and along the run */
     int points_type, point_axes, shifts;

@@ -41,6 +41,14 @@ VW_FN vw_on_axis vw_in_cell(VW_GLOBAL const double *nodes, vw_index cell, double
     return found;
 }
 
+/* How far along the axis a coordinate lies: from 0 to 1, if it is inside. */
+VW_FN double vw_share_of_axis(VW_GLOBAL const double *table, int axis, double coordinate)
+{
+    VW_GLOBAL const double *header = table + axis * VW_AXIS_HEADER;
+    return (coordinate * header[VW_AXIS_SIGN] - table[(vw_index)header[VW_AXIS_START]]) *
+           ((float)header[VW_AXIS_BINS_PER_UNIT] / (float)header[VW_AXIS_BINS]);
+}
+
 VW_FN vw_on_axis vw_find_on_axis(VW_GLOBAL const double *table, int axis, vw_index length,
                                  double coordinate, int fraction)
 {

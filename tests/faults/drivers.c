@@ -83,18 +83,18 @@ static vw_status enter(const vw_context *context, vw_error *err)
     return real->enter(context, err);
 }
 
-static vw_status compile(const vw_context *context, const char *source, void **kernel,
-                         vw_binary *binary, vw_error *err)
+static vw_status compile(const vw_context *context, const char *source, int registers,
+                         void **kernel, vw_binary *binary, vw_error *err)
 {
     VW_TRY(ask(err));
-    return real->compile(context, source, kernel, binary, err);
+    return real->compile(context, source, registers, kernel, binary, err);
 }
 
-static vw_status load(const vw_context *context, const vw_binary *binary, void **kernel,
-                      vw_error *err)
+static vw_status load(const vw_context *context, const vw_binary *binary, int registers,
+                      void **kernel, vw_error *err)
 {
     VW_TRY(ask(err));
-    return real->load(context, binary, kernel, err);
+    return real->load(context, binary, registers, kernel, err);
 }
 
 static vw_status launch(void *queue, void *kernel, const vw_launch *what, void *notes,

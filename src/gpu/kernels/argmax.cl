@@ -1,9 +1,5 @@
 /* The class with the highest score. The voxels between the same two rows and the same two planes
  * share all their taps, so a thread makes a patch of VW_RUN_ROWS by VW_RUN of them at a time. */
-#if !VW_REAL_IS_DOUBLE && VW_RUN * VW_RUN_ROWS <= 4
-#define VW_RESIDENT_THREADS 1024
-#endif
-
 #include "gpu/kernels/sample.h"
 #include "math/score.h"
 

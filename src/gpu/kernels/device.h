@@ -9,7 +9,12 @@
 
 #if defined(__OPENCL_VERSION__)
 
+#ifdef VW_REGISTERS_ARE_CAPPED /* NVIDIA's compiler ignores the cap if it knows the group's size \
+                                */
+#define VW_ENTRY __kernel void
+#else
 #define VW_ENTRY __kernel __attribute__((reqd_work_group_size(VW_THREADS, 1, 1))) void
+#endif
 #define VW_LOCAL __local
 #define VW_SHARED __local
 #define VW_RESTRICT restrict
@@ -46,6 +51,9 @@ __constant sampler_t vw_linearly =
 
 #else
 
+#if VW_REGISTERS
+#define VW_RESIDENT_THREADS (65536 / VW_REGISTERS)
+#endif
 #ifdef VW_RESIDENT_THREADS /* a kernel asks for few enough registers that so many fit */
 #define VW_ENTRY \
     extern "C" __global__ __launch_bounds__(VW_THREADS, VW_RESIDENT_THREADS / VW_THREADS) void

@@ -5,13 +5,17 @@
 #include "gpu/kernels/access.h"
 #include "math/axis.h"
 
+VW_FN VW_GLOBAL const double *vw_axes_of(const vw_arguments *job, vw_table_pointer table)
+{
+    return (VW_GLOBAL const double *)table + job->table_offset;
+}
+
 VW_FN vw_on_axis vw_located(const vw_arguments *job, vw_table_pointer table,
                             const vw_coordinate point[3], int axis)
 {
     if (VW_LOCATES == VW_ON_AXES)
-        return vw_find_on_axis((VW_GLOBAL const double *)table + job->table_offset, axis,
-                               (vw_index)job->window[axis].length, point[axis],
-                               job->fraction[axis]);
+        return vw_find_on_axis(vw_axes_of(job, table), axis, (vw_index)job->window[axis].length,
+                               point[axis], job->fraction[axis]);
     vw_coordinate row[3], from_origin[3];
     VW_UNROLL
     for (int c = 0; c < 3; c++) {

@@ -1,6 +1,7 @@
 /* Plain B-splines at points, or under shifts. A thread makes a run of VW_RUN voxels along
  * VW_RUN_AXIS, so that it has many loads in flight. */
-#if VW_SHIFTS && VW_RUN > 1 && !VW_REAL_IS_DOUBLE && !VW_COMPONENTS && !VW_LONG_INDICES
+#if ((VW_SHIFTS && VW_RUN > 1) || (VW_LOCATES == VW_ON_AXES && VW_CHANNELS == 1)) && \
+    !VW_REAL_IS_DOUBLE && !VW_COMPONENTS && !VW_LONG_INDICES
 #define VW_RESIDENT_THREADS 1536
 #endif
 
@@ -107,15 +108,25 @@ VW_FN void sample_any_run(const vw_arguments *job, vw_source_pointer source,
     }
 }
 
-VW_FN vw_coordinate last_index(const vw_arguments *job, point_list points, const vw_index voxel[3])
+/* A point's index along the last axis. On a rectilinear grid, as if its nodes were even. */
+VW_FN vw_coordinate rough_depth(const vw_arguments *job, point_list points, const vw_index voxel[3])
 {
-    if (!VW_LOCATES)
-        return vw_load_coordinate(points.values +
-                                  vw_layer_offset(&job->points, 0, VW_POINT_AXES - 1) +
-                                  vw_voxel_offset(&job->points, voxel));
+    const int last = VW_POINT_AXES - 1;
+#if VW_LOCATES == VW_IN_WORLD
     vw_coordinate indices[3];
     load_added(job, points, voxel, indices);
-    return indices[VW_POINT_AXES - 1];
+    return indices[last];
+#else
+    const vw_coordinate given =
+        vw_load_coordinate(points.values + vw_layer_offset(&job->points, 0, last) +
+                           vw_voxel_offset(&job->points, voxel));
+#if VW_LOCATES == VW_ON_AXES
+    return vw_share_of_axis(vw_axes_of(job, points.table), last, given) *
+           (double)job->window[last].length;
+#else
+    return given;
+#endif
+#endif
 }
 
 VW_FN void sample_run(const vw_arguments *job, vw_source_pointer source, vw_target_pointer target,
@@ -142,14 +153,14 @@ VW_FN void sweep_piece(const vw_arguments *job, vw_source_pointer source, vw_tar
     const vw_index end = vw_lesser(first[VW_X] + job->piece[VW_X], (vw_index)job->size[VW_X]);
     const vw_index second[3] = {vw_lesser(first[VW_X] + 1, end - 1), first[VW_Y], first[VW_Z]};
     const bool together =
-        fabs(last_index(job, points, first) - last_index(job, points, second)) < 2;
+        fabs(rough_depth(job, points, first) - rough_depth(job, points, second)) < 2;
     if (together && sweep > 0)
         return;
     const float sweeps_per_voxel =
         (float)job->sweeps / (float)job->window[VW_POINT_AXES - 1].length;
     VW_LOOP
     for (; voxel[VW_X] < end; voxel[VW_X] += VW_THREADS_X) {
-        const float slab = (float)last_index(job, points, voxel) * sweeps_per_voxel;
+        const float slab = (float)rough_depth(job, points, voxel) * sweeps_per_voxel;
         if (together || sweep == (int)fmin(fmax(slab, 0.0f), (float)(job->sweeps - 1)))
             sample_run(job, source, target, points, voxel, 0);
     }
