@@ -210,6 +210,7 @@ vw_check_job vw_check_job_make(uint64_t seed, int index)
     else
         choose_edges(&job);
     job.options.fill = choose_fill(&job);
+    job.options.constant = job.options.has_constant && !job.options.unnormalized ? index % 50 : 0;
     vw_random *random = &job.random;
     job.input.frames = vw_random_one_in(random, job.chain.moves_frames ? 1 : 5)
                            ? vw_random_int(random, 2, VW_CHECK_MAX_FRAMES)

@@ -1,0 +1,80 @@
+"""Draws the speed-ups that run.py printed, with a panel for each saved run.
+
+python bench/chart.py docs/speed.svg "One H100=gpu.txt" "Two cores=cpu.txt"
+"""
+
+import argparse
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# A row of run.py's race(): the workload, its time, speed-up and floors, and the fastest peer.
+ROW = re.compile(r"^(\S.*?) +([\d.e+]+) +[\d.]+x +[\d.]+   (\S+) ([\d.e+]+)", re.MULTILINE)
+TICKS = 0.1, 1, 10, 100, 1000
+AHEAD, BEHIND = "#2a6fb0", "#c8553d"
+
+
+class Row(NamedTuple):
+    workload: str
+    speed_up: float
+    peer: str
+
+
+def rows_in(printed: str) -> dict[str, Row]:
+    return {
+        workload: Row(workload, float(theirs) / float(ours), peer)
+        for workload, ours, peer, theirs in ROW.findall(printed)
+    }
+
+
+def draw_panel(axes: Axes, title: str, rows: list[Row]) -> None:
+    """Bars start at 1, so a loss points left."""
+    for y, (_, ratio, peer) in enumerate(rows):
+        axes.barh(y, ratio - 1, left=1, height=0.7, color=AHEAD if ratio >= 1 else BEHIND)
+        figure = f"{ratio:.1f}" if ratio < 9.95 else f"{ratio:,.0f}"
+        label = f"{figure}\N{MULTIPLICATION SIGN} {peer}"
+        axes.text(1.1 * max(ratio, 1), y, label, va="center", size="small")
+    ratios = [row.speed_up for row in rows]
+    axes.set_xscale("log")
+    axes.set_xticks(TICKS, map(str, TICKS))
+    axes.set(xlim=(0.9 * min(1, *ratios), 4 * max(ratios)), title=title)
+    axes.set_xlabel("times as fast as the fastest peer")
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.tick_params(axis="y", length=0)
+    axes.spines[["left", "top", "right"]].set_visible(False)
+
+
+def draw(runs: dict[str, dict[str, Row]]) -> Figure:
+    """The workloads that have a peer in every run."""
+    first, *others = runs.values()
+    workloads = [name for name in first if all(name in rows for rows in others)]
+    figure = Figure((1.5 + 4 * len(runs), 1 + 0.2 * len(workloads)), layout="constrained")
+    panels = figure.subplots(1, len(runs), sharey=True, squeeze=False)[0]
+    for axes, (title, rows) in zip(panels, runs.items(), strict=True):
+        draw_panel(axes, title, [rows[name] for name in workloads])
+    panels[0].set_yticks(range(len(workloads)), workloads)
+    panels[0].set_ylim(len(workloads) - 0.4, -0.6)
+    return figure
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("picture", type=Path, help="an .svg or a .png")
+    parser.add_argument("runs", nargs="+", metavar="TITLE=FILE", help="tables of one device")
+    options = parser.parse_args()
+    runs = {}
+    for title, _, file in (each.rpartition("=") for each in options.runs):
+        runs[title] = rows_in(Path(file).read_text())
+        if not runs[title]:
+            parser.error(f"{file} has no row with a peer")
+    # The same figures give the same file.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9}):
+        draw(runs).savefig(options.picture, metadata={"Creator": None, "Date": None})
+
+
+if __name__ == "__main__":
+    main()
