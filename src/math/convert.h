@@ -85,16 +85,27 @@ VW_FN vw_real vw_round(vw_real value, int rounding, vw_real tolerance)
     return VW_MATH(fabs)(value - nearest) <= tolerance ? nearest : VW_MATH(trunc)(value);
 }
 
+/* NaN counts as 0. */
+VW_FN vw_real vw_at_least(vw_real whole, vw_real least)
+{
+    const vw_real number = isnan(whole) ? 0 : whole;
+    return number > least ? number : least;
+}
+
+/* vw_saturate for a type of up to 16 bits, given its bounds. */
+VW_FN int vw_saturate_short(vw_real whole, vw_real least, vw_real most)
+{
+    const vw_real raised = vw_at_least(whole, least);
+    return (int)(raised < most ? raised : most);
+}
+
 /* A whole number, infinity or NaN as an integer type. */
 VW_FN vw_u64 vw_saturate(vw_real whole, int type)
 {
     const vw_real least = (vw_real)vw_integer_min(type), limit = vw_integer_limit(type);
-    const vw_real number = isnan(whole) ? 0 : whole;
-    const vw_real raised = number > least ? number : least;
-    if (vw_integer_digits(type) <= 16) {
-        const vw_real most = (vw_real)(int)vw_integer_max(type);
-        return (vw_u64)(int)(raised < most ? raised : most);
-    }
+    if (vw_integer_digits(type) <= 16)
+        return (vw_u64)vw_saturate_short(whole, least, limit - 1);
+    const vw_real raised = vw_at_least(whole, least);
     /* vw_real may not hold the largest value of a wider type. */
     const vw_real castable = raised < limit ? raised : 0;
     const vw_u64 bits = type == VW_UINT64  ? (vw_u64)castable

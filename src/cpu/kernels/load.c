@@ -1,6 +1,7 @@
 #include "cpu/kernels/load.h"
 
 #include "cpu/kernels/bits.h"
+#include "cpu/kernels/simd.h"
 
 enum { BLOCK = 16 };
 
@@ -11,30 +12,46 @@ VW_FN void load_values(vw_real *restrict to, const char *restrict from, int64_t 
         to[i] = vw_decode(vw_get_bits(from + i * stride, vw_size_of(type)), type);
 }
 
+VW_FN void load_block(vw_real *restrict to, const char *restrict from, vw_type type)
+{
+    if (type == VW_REAL_TYPE) {
+        memcpy(to, from, BLOCK * sizeof *to);
+        return;
+    }
+#pragma GCC unroll 1 /* GCC would unroll it first, and then leave it scalar */
+    for (int i = 0; i < BLOCK; i++)
+        to[i] = vw_decode(vw_get_bits(from + i * vw_size_of(type), vw_size_of(type)), type);
+}
+
+/* With its stride spelt out, one channel of a colour is loaded in vectors too. */
+VW_FN void load_channel(vw_real *to, const char *from, int channels, vw_type type, int64_t count)
+{
+    if (type != VW_UINT8 || count < 8) {
+        load_values(to, from, channels * vw_size_of(type), type, count);
+        return;
+    }
+    for (int64_t i = 0; i < count; i += 8) {
+        const int64_t at = vw_min(i, count - 8);
+        vw_widen_eight_bytes(to + at, from + at * channels, channels);
+    }
+}
+
 /* Most rows are short. A last block that overlaps the one before costs less than a remainder. */
 VW_FN void load_row_of(vw_real *to, const char *from, int64_t stride, vw_type type, int64_t count)
 {
     const int size = vw_size_of(type);
-    /* With its stride spelt out, one channel of a colour is loaded in vectors too. */
     const bool of_colours = type == VW_UINT8 || type == VW_UINT16 || type == VW_FLOAT32;
     if (of_colours && stride == 4 * size) {
-        load_values(to, from, 4 * size, type, count);
-        return;
-    }
-    if (of_colours && stride == 3 * size) {
-        load_values(to, from, 3 * size, type, count);
-        return;
-    }
-    if (stride != size || count < BLOCK) {
+        load_channel(to, from, 4, type, count);
+    } else if (of_colours && stride == 3 * size) {
+        load_channel(to, from, 3, type, count);
+    } else if (stride != size || count < BLOCK) {
         load_values(to, from, stride, type, count);
-        return;
-    }
-    for (int64_t i = 0; i < count; i += BLOCK) {
-        const int64_t at = vw_min(i, count - BLOCK);
-        if (type == VW_REAL_TYPE)
-            memcpy(to + at, from + at * size, BLOCK * sizeof *to);
-        else
-            load_values(to + at, from + at * size, size, type, BLOCK);
+    } else {
+        for (int64_t i = 0; i < count; i += BLOCK) {
+            const int64_t at = vw_min(i, count - BLOCK);
+            load_block(to + at, from + at * size, type);
+        }
     }
 }
 

@@ -110,17 +110,30 @@ static void index_sparse(engine *e, const int64_t *first_tap)
     }
 }
 
+/* As stencil_at for all of a row, in vectors. */
+VW_FN void weigh_along_x(engine *e, int64_t *restrict first_tap, int taps)
+{
+    const vw_span inside = e->inside[VW_X];
+    const int64_t width = vw_known_padded(e->width);
+    const int bits = e->piece->map.bits;
+    int64_t position[MAX_WIDTH];
+    for (int64_t x = 0; x < width; x++)
+        position[x] = vw_aligned_position(e->piece, VW_X, vw_min(inside.from + x, inside.to - 1));
+    for (int64_t x = 0; x < width; x++) {
+        vw_real weight[VW_MAX_TAPS];
+        vw_weights(vw_fraction(position[x], bits, taps), taps, weight);
+        first_tap[x] = vw_first_tap(position[x], bits, taps);
+        VW_UNROLL
+        for (int k = 0; k < taps; k++)
+            e->weight[k][x] = weight[k];
+    }
+}
+
 static void make_tables(engine *e)
 {
     const vw_stage *piece = e->piece;
     int64_t first_tap[MAX_WIDTH] = {0};
-    for (int64_t x = 0; x < e->width; x++) {
-        const stencil at =
-            stencil_at(piece, VW_X, vw_min(e->inside[VW_X].from + x, e->inside[VW_X].to - 1));
-        first_tap[x] = at.first;
-        for (int k = 0; k < VW_MAX_TAPS; k++)
-            e->weight[k][x] = at.weight[k];
-    }
+    VW_WITH_TAPS(piece->taps[VW_X], weigh_along_x, e, first_tap)
     const int64_t step = piece->map.step[VW_X][VW_X].head, two = (int64_t)2 << piece->map.bits;
     e->is_dense = step >= -two && step <= two;
     for (int64_t x = 1; piece->source.window[VW_X].period && x < e->width; x++)

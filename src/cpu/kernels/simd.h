@@ -57,6 +57,33 @@ VW_FN int64_t vw_scalar_index(int index)
     return wide;
 }
 
+/* Hides a constant. GCC would branch on a clamp to it, where a minimum or a maximum will do. */
+VW_FN vw_real vw_hidden(vw_real constant)
+{
+    const volatile vw_real copy = constant;
+    return copy;
+}
+
+/* to[i] = from[i * stride] for eight unsigned bytes that are 3 or 4 apart. */
+VW_FN void vw_widen_eight_bytes(vw_real *restrict to, const char *restrict from, int stride)
+{
+#if defined(__AVX2__)
+    typedef int eight_ints __attribute__((vector_size(8 * sizeof(int))));
+    enum { THREE_ZEROS = -256 };
+    const int upper = 7 * stride - 15; /* the load for the upper four ends with the last byte */
+    const eight_ints places = (eight_ints){0, 1, 2, 3, 4, 5, 6, 7} * stride -
+                              (eight_ints){0, 0, 0, 0, 1, 1, 1, 1} * upper;
+    const __m256i bytes =
+        _mm256_loadu2_m128i((const __m128i *)(from + upper), (const __m128i *)from);
+    const vw_octet values = __builtin_convertvector(
+        (eight_ints)_mm256_shuffle_epi8(bytes, (__m256i)(places | THREE_ZEROS)), vw_octet);
+    memcpy(to, &values, sizeof values);
+#else
+    for (int i = 0; i < 8; i++)
+        to[i] = (unsigned char)from[i * stride];
+#endif
+}
+
 #if defined(__AVX512F__)
 enum { VW_LANES = 64 / sizeof(vw_real) };
 #elif defined(__AVX2__)

@@ -1,6 +1,7 @@
 #include "cpu/kernels/store.h"
 
 #include "cpu/kernels/bits.h"
+#include "cpu/kernels/simd.h"
 #include "math/rank.h"
 
 enum { BLOCK = 32 };
@@ -11,6 +12,24 @@ VW_FN void store_values(char *restrict to, int64_t stride, const vw_real *restri
     for (int64_t i = 0; i < count; i++)
         vw_put_bits(to + i * stride, vw_encode(from[i], type, rounding, tolerance),
                     vw_size_of(type));
+}
+
+/* Integers of 8 and 16 bits are narrowed last, so that all else is in full vectors. */
+VW_FN void store_block(char *restrict to, const vw_real *restrict from, vw_type type, int rounding,
+                       vw_real tolerance)
+{
+    const int size = vw_size_of(type);
+    if (!vw_is_integer(type) || size > 2) {
+        store_values(to, size, from, BLOCK, type, rounding, tolerance);
+        return;
+    }
+    const vw_real least = vw_hidden((vw_real)vw_integer_min(type));
+    const vw_real most = vw_hidden((vw_real)vw_integer_max(type));
+    int whole[BLOCK];
+    for (int i = 0; i < BLOCK; i++)
+        whole[i] = vw_saturate_short(vw_round(from[i], rounding, tolerance), least, most);
+    for (int i = 0; i < BLOCK; i++)
+        vw_put_bits(to + i * size, (uint64_t)whole[i], size);
 }
 
 /* Converts a block at a time in vectors, even where the target's values lie apart. */
@@ -25,8 +44,7 @@ VW_FN void store_row_of(char *to, int64_t stride, const vw_real *from, int64_t c
     for (int64_t i = 0; i < count; i += BLOCK) {
         const int64_t at = vw_min(i, count - BLOCK);
         char packed[BLOCK * sizeof(uint64_t)];
-        store_values(stride == size ? to + at * size : packed, size, from + at, BLOCK, type,
-                     rounding, tolerance);
+        store_block(stride == size ? to + at * size : packed, from + at, type, rounding, tolerance);
         for (int j = 0; stride != size && j < BLOCK; j++)
             memcpy(to + (at + j) * stride, packed + j * size, size);
     }
