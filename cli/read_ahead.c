@@ -134,7 +134,7 @@ read_ahead *read_ahead_start(vw_reader *reader, vw_source *source)
     if (!self)
         return NULL;
     *self = (read_ahead){.reader = reader,
-                         .plane = {vw_grid_of_size(2, size), info->type},
+                         .plane = {.grid = vw_grid_of_size(2, size), .type = info->type},
                          .plane_bytes = plane_bytes,
                          .depth = size[VW_Z],
                          .total = total,
