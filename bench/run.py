@@ -16,6 +16,7 @@ from typing import Any
 import choice
 import colour
 import filters
+import generality
 import itk_filter
 import lazy
 import numpy as np
@@ -169,6 +170,9 @@ def sections_on(
         f"filters-{name}": beside_peers(filters.workloads(on_gpu, trim), filters.native, filters),
         f"masked-{name}": beside_itself(
             variants.masked_jobs(on_gpu, trim, degrees), variants.missing_data
+        ),
+        f"general-{name}": lambda: generality.table(
+            (384 if on_gpu else 192) ** 3, options.only, place, budget
         ),
     }
     if name != "opencl":

@@ -49,11 +49,12 @@ VW_FN vw_real vw_magnitude(const vw_real vector[3])
     const vw_real size =
         VW_MATH(fabs)(vector[0]) + VW_MATH(fabs)(vector[1]) + VW_MATH(fabs)(vector[2]);
     const vw_real up = large * large, down = 1 / up;
-    const vw_real scale = size > large ? down : size < 1 / large ? up : 1;
+    /* With 1 for `usual`, GCC computes all three cases, and `down` makes slow subnormal numbers. */
+    const vw_real usual = 4;
+    const vw_real scale = size > large ? down : size < 1 / large ? up : usual;
+    const vw_real back = size > large ? up : size < 1 / large ? down : 1 / usual;
     const vw_real x = vector[0] * scale, y = vector[1] * scale, z = vector[2] * scale;
-    return VW_MATH(sqrt)(vw_fma(x, x, vw_fma(y, y, z * z))) * (size > large       ? up
-                                                               : size < 1 / large ? down
-                                                                                  : 1);
+    return VW_MATH(sqrt)(vw_fma(x, x, vw_fma(y, y, z * z))) * back;
 }
 
 /* The three components that the rows of `turn` make of the derivatives, and then their magnitude.

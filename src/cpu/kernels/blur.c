@@ -85,17 +85,19 @@ static void make_plane(engine *e, vw_real *plane, int64_t z)
     const int *taps = piece->taps;
     vw_volume source = piece->source;
     source.border = 0;
-    vw_load_box(
-        e->loaded, e->pitch, &source,
-        (int64_t[]){vw_window_start(target[VW_X].start, taps[VW_X]),
-                    vw_window_start(target[VW_Y].start, taps[VW_Y]), z},
-        (int64_t[]){target[VW_X].size + taps[VW_X] - 1, target[VW_Y].size + taps[VW_Y] - 1, 1});
+    const int64_t first[3] = {vw_window_start(target[VW_X].start, taps[VW_X]),
+                              vw_window_start(target[VW_Y].start, taps[VW_Y]), z};
+    const int64_t size[3] = {target[VW_X].size + taps[VW_X] - 1, target[VW_Y].size + taps[VW_Y] - 1,
+                             1};
+    vw_load_box(e->loaded, e->pitch, &source, first, size);
     const vw_real *rows[VW_MAX_BLUR_TAPS], *shifted[VW_MAX_BLUR_TAPS];
     for (int k = 0; k < taps[VW_Y]; k++)
         rows[k] = e->loaded + k * e->pitch;
     for (int k = 0; k < taps[VW_X]; k++)
         shifted[k] = e->row + k;
     for (int64_t y = 0; y < target[VW_Y].size; y++) {
+        for (int64_t row = y; row < size[VW_Y]; row += target[VW_Y].size)
+            vw_prefetch_row(&source, first[VW_X], first[VW_Y] + row, z + 1, size[VW_X]);
         sum_rows(e->row, rows, y * e->pitch, e->weight[VW_Y], taps[VW_Y],
                  e->width + taps[VW_X] - 1);
         sum_rows(plane + y * e->width, shifted, 0, e->weight[VW_X], taps[VW_X], e->width);

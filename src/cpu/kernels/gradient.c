@@ -57,6 +57,8 @@ static void derive_layer(const vw_stage *piece, engine *e)
         for (int64_t y = 0; z >= 0 && y < target[VW_Y].size; y++) {
             const vw_real *const planes[3] = {e->planes[z % 3][y], e->planes[(z + reach) % 3][y],
                                               e->planes[(z + 2 * reach) % 3][y]};
+            vw_prefetch_row(&piece->source, target[VW_X].start, target[VW_Y].start + y,
+                            target[VW_Z].start + z + reach + 1, width);
             switch (piece->filter->stencil) {
             case VW_SOBEL: derive_row(e->results, planes, width, turn, VW_SOBEL); break;
             case VW_SOBEL121: derive_row(e->results, planes, width, turn, VW_SOBEL121); break;

@@ -28,4 +28,17 @@ void vw_load_valid(vw_real *values, const vw_stage *layer, const int64_t held[3]
 /* Of the valid values in one plane of a survey, with all its components. */
 vw_limits vw_range_of_plane(const vw_stage *plane);
 
+/* Asks for `count` values of a row that is soon to be loaded, as far as memory holds them. */
+VW_FN void vw_prefetch_row(const vw_volume *from, int64_t x, int64_t y, int64_t z, int64_t count)
+{
+    const vw_window *window = from->window;
+    const int64_t stride = from->view.stride[VW_X];
+    const int64_t at[3] = {vw_max(x - window[VW_X].start, 0), y - window[VW_Y].start,
+                           z - window[VW_Z].start};
+    const int64_t held = vw_min(x + count - window[VW_X].start, window[VW_X].size) - at[VW_X];
+    if (held > 0 && stride > 0 && stride <= VW_CACHE_LINE && at[VW_Y] >= 0 &&
+        at[VW_Y] < window[VW_Y].size && at[VW_Z] >= 0 && at[VW_Z] < window[VW_Z].size)
+        vw_prefetch_bytes(vw_value_at(&from->view, at), held * stride);
+}
+
 #endif

@@ -204,11 +204,21 @@ static void load_sparse(engine *e, int64_t y, int64_t z)
     }
 }
 
+static void load_dense(engine *e, int64_t y, int64_t z)
+{
+    const vw_volume *source = &e->piece->source;
+    if (e->piece->target.view.size[VW_Z] > 1)
+        vw_prefetch_row(source, e->dense.first, y, z + 1, e->dense.count);
+    else
+        vw_prefetch_row(source, e->dense.first, y + VW_ROWS_AHEAD, z, e->dense.count);
+    vw_load_box(e->dense.row, 0, source, (int64_t[]){e->dense.first, y, z},
+                (int64_t[]){e->dense.count, 1, 1});
+}
+
 static void interpolate_row(engine *e, vw_real *to, int64_t y, int64_t z)
 {
     if (e->is_dense)
-        vw_load_box(e->dense.row, 0, &e->piece->source, (int64_t[]){e->dense.first, y, z},
-                    (int64_t[]){e->dense.count, 1, 1});
+        load_dense(e, y, z);
     else
         load_sparse(e, y, z);
     VW_WITH_TAPS(e->piece->taps[VW_X], interpolate_picked, e, to)
@@ -227,6 +237,13 @@ static void interpolate_plane(engine *e, vw_real *to, int64_t z)
     }
 }
 
+VW_FN void prefetch_target(const vw_view *target, int64_t y, int64_t z)
+{
+    const int64_t stride = target->stride[VW_X];
+    if (y < target->size[VW_Y] && stride > 0 && stride <= VW_CACHE_LINE / 4)
+        vw_prefetch_bytes(vw_row_of(target, y, z), target->size[VW_X] * stride);
+}
+
 static void make_target_plane(engine *e, int64_t z)
 {
     const stencil by = stencil_at(e->piece, VW_Z, z);
@@ -238,6 +255,7 @@ static void make_target_plane(engine *e, int64_t z)
         const vw_real *rows[VW_MAX_TAPS] = {0};
         for (int k = 0; k < by.taps; k++)
             rows[k] = planes[k] + y * e->width;
+        prefetch_target(&e->piece->target.view, y + 2, z);
         if (by.taps > 1)
             blend_rows(e, e->picked[0], rows, &by);
         vw_store_row(e->piece, vw_row_of(&e->piece->target.view, y, z), e->inside[VW_X],
