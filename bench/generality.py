@@ -10,12 +10,12 @@ import numpy as np
 import voxwarp as vw
 from places import Place
 from timing import median_seconds
-from workloads import plane, rotate
+from workloads import plane, rotate, smooth_field
 
 
 @dataclass(frozen=True)
 class Case:
-    """How an image, or its rotation, differs from a cube of float32 that is turned by 20 degrees."""
+    """How a job differs from the usual one: a cube of float32, turned by 20 degrees."""
 
     title: str
     dtype: str = "float32"
@@ -68,10 +68,21 @@ def operations(case: Case, shape: tuple[int, ...], place: Place) -> dict[str, Ca
     }
     if case.degrees != Case.degrees:
         return found
+    axes = "zyx"[-case.ndim :]
+    vectors = np.ascontiguousarray(smooth_field(shape)[..., : case.ndim])
+    field = vw.Transform.from_field(vw.Image(place.asarray(vectors), layout=f"{axes}c"))
+
+    def warping(interp: str) -> Callable[..., Any]:
+        layout = f"{axes}c" if case.channels else axes
+        options = {"transform": field, "interp": interp, "device": place.device} | edges
+        return lambda image: vw.resample(vw.Image(image, layout=layout), **options).array
+
     return found | {
+        **{f"warp {interp}": warping(interp) for interp in ("nearest", "linear", "cubic")},
         "enlarge nearest": calling(vw.resize, larger, interp="nearest", **edges),
         "enlarge linear": calling(vw.resize, larger, **edges),
         "enlarge cubic": calling(vw.resize, larger, interp="cubic", **edges),
+        "enlarge lanczos": calling(vw.resize, larger, interp="lanczos", **edges),
         "reduce linear": calling(vw.resize, smaller, **edges),
         "reduce antialiased": calling(vw.resize, smaller, antialias=True, **edges),
         "points": calling(vw.sample, place.asarray(points), **edges),
@@ -79,6 +90,7 @@ def operations(case: Case, shape: tuple[int, ...], place: Place) -> dict[str, Ca
         "mean": calling(vw.mean, 5, **edges),
         "gaussian": calling(vw.gaussian, 2, **edges),
         "shrink": calling(vw.shrink, 4),
+        "shrink max": calling(vw.shrink, 2, reduce="max"),
     }
 
 

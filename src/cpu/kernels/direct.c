@@ -81,12 +81,24 @@ static void load_tap(vw_real *to, const vw_volume *source, const axis_taps taps[
         to[__builtin_ctz(borders)] = (vw_real)source->border;
 }
 
+/* Scattered voxels then wait for memory together, and not once for each row of taps. */
+VW_FN void prefetch_rows(const vw_volume *source, const axis_taps taps[3], int64_t count)
+{
+    const char *data = vw_view_data(&source->view);
+    for (int z = 0; z < taps[VW_Z].count; z++)
+        for (int y = 0; y < taps[VW_Y].count; y++)
+            for (int64_t i = 0; i < count; i++)
+                __builtin_prefetch(data + taps[VW_X].offset[0][i] + taps[VW_Y].offset[y][i] +
+                                   taps[VW_Z].offset[z][i]);
+}
+
 void vw_sample_directly(vw_real values[VW_RUN], const vw_row *row, vw_span span)
 {
     const int64_t count = span.to - span.from;
     axis_taps taps[3];
     for (int a = 0; a < 3; a++)
         place_taps(&taps[a], row, a, span);
+    prefetch_rows(&row->piece->source, taps, count);
     vw_real voxels[VW_MAX_TAPS][VW_RUN], rows[VW_MAX_TAPS][VW_RUN], planes[VW_MAX_TAPS][VW_RUN];
     for (int z = 0; z < taps[VW_Z].count; z++) {
         for (int y = 0; y < taps[VW_Y].count; y++) {

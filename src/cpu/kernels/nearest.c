@@ -140,12 +140,34 @@ static void pick_linearly(char *target, const vw_row *row, vw_span span, const l
     vw_pick_row(row->piece, target, from->corner, offsets, span);
 }
 
+/* As offset_along for a whole row: in vectors, and again for the voxels that need the boundary. */
+static void add_offsets(int64_t *restrict offsets, const vw_row *row, int axis, vw_span span)
+{
+    const vw_stage *piece = row->piece;
+    const vw_window *window = &piece->source.window[axis];
+    const int64_t start = window->start, stride = piece->source.view.stride[axis];
+    const uint64_t size = window->period ? 0 : (uint64_t)window->size;
+    const int64_t position = row->position[axis], *advance = row->advance[axis];
+    const int bits = piece->map.bits;
+    uint64_t strays = 0;
+    for (uint64_t i = 0; i < VW_RUN; i++) {
+        const uint64_t held = vw_nearest(position + advance[i], bits) - start;
+        const uint64_t is_stray = held >= size;
+        offsets[i] += (int64_t)(held & (is_stray - 1)) * stride;
+        strays |= is_stray << i;
+    }
+    strays &= (UINT64_C(1) << span.to) - (UINT64_C(1) << span.from);
+    for (; strays; strays &= strays - 1) {
+        const int i = __builtin_ctzll(strays);
+        offsets[i] += offset_along(piece, axis, position + advance[i]);
+    }
+}
+
 void vw_pick_directly(char *target, const vw_row *row, vw_span span)
 {
     int64_t offsets[VW_RUN] = {0};
     for (int a = 0; a < 3; a++)
-        for (int64_t i = span.from; i < span.to; i++)
-            offsets[i] += offset_along(row->piece, a, row->position[a] + row->advance[a][i]);
+        add_offsets(offsets, row, a, span);
     vw_pick_row(row->piece, target, vw_view_data(&row->piece->source.view), offsets, span);
 }
 
