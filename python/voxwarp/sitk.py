@@ -73,8 +73,9 @@ def _output_type(image: Any, wanted: int) -> int:
 
 def _new_image(size: tuple[int, ...], pixel_type: int, components: int) -> Any:
     """SimpleITK zeroes a new image on one thread, which can take longer than resampling it. Joining
-    slices does that on all of them."""
-    if len(size) < 3 or size[2] < 2 or math.prod(size) < 1 << 20:
+    slices does that on all of them, but copies, which two cores do not repay."""
+    is_large = len(size) == 3 and size[2] > 1 and math.prod(size) >= 1 << 20
+    if not is_large or len(os.sched_getaffinity(0)) <= 2:
         return SimpleITK.Image(size, pixel_type, components)
     return SimpleITK.JoinSeries([SimpleITK.Image(size[:2], pixel_type, components)] * size[2])
 

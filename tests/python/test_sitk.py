@@ -125,7 +125,9 @@ def test_a_transform_may_come_before_a_grid_that_is_named(image):
         assert_array_equal(pixels(found), pixels(expected))
 
 
-def test_a_large_output_and_an_empty_one(image):
+@pytest.mark.parametrize("cores", [1, 4])
+def test_a_large_output_and_an_empty_one(image, cores, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(cores))
     job = (
         image,
         (128, 100, 90),
