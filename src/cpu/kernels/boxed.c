@@ -71,16 +71,19 @@ VW_FN void sample_linear(vw_real *to, const vw_row *row, const vw_real_box *from
     place_along(&at, row, VW_Y, from, 2);
     place_along(&at, row, VW_Z, from, depth);
     _Alignas(64) corners loaded;
-    const vw_real *values = from->values;
-    const int64_t pitch = from->pitch, plane = from->plane;
-#pragma GCC unroll 8
-    for (int i = 0; i < VW_RUN; i++) {
-        const vw_real *cell = values + vw_scalar_index(at.cell[i]);
+    const vw_real *rows[2][2];
+    for (int r = 0; r < 2 * depth; r++)
+        rows[r / 2][r % 2] = vw_own_register(from->values + r / 2 * (int64_t)from->plane +
+                                             r % 2 * (int64_t)from->pitch);
+#pragma GCC unroll 1
+    for (int i = 0; i < VW_RUN; i += 4) {
+        int64_t cells[4];
         VW_UNROLL
-        for (int z = 0; z < depth; z++) {
-            memcpy(loaded[z][0][i], cell + z * plane, 2 * sizeof *cell);
-            memcpy(loaded[z][1][i], cell + z * plane + pitch, 2 * sizeof *cell);
-        }
+        for (int k = 0; k < 4; k++)
+            cells[k] = vw_scalar_index(at.cell[i + k]);
+        VW_UNROLL
+        for (int r = 0; r < 2 * depth; r++)
+            vw_load_four_pairs(loaded[r / 2][r % 2][i], rows[r / 2][r % 2], cells);
     }
     blend_corners(to, loaded, &at, depth, false);
     if (!row->piece->finite && !vw_all_finite(to, VW_RUN))

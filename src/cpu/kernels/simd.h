@@ -57,6 +57,32 @@ VW_FN int64_t vw_scalar_index(int index)
     return wide;
 }
 
+/* Keeps a pointer whole, so that a load at an index from it takes no addition. */
+VW_FN const vw_real *vw_own_register(const vw_real *pointer)
+{
+    __asm__("" : "+r"(pointer));
+    return pointer;
+}
+
+/* Copies the two values at each index. Floats are joined in a register, since loading a vector from
+ * many small stores must wait for them. */
+VW_FN void vw_load_four_pairs(vw_real *restrict to, const vw_real *from, const int64_t index[4])
+{
+#if VW_REAL_IS_DOUBLE
+    VW_UNROLL
+    for (int k = 0; k < 4; k++)
+        memcpy(to + 2 * k, from + index[k], 2 * sizeof *to);
+#else
+    double pair[4];
+    VW_UNROLL
+    for (int k = 0; k < 4; k++)
+        memcpy(&pair[k], from + index[k], sizeof *pair);
+    const double joined
+        __attribute__((vector_size(sizeof pair))) = {pair[0], pair[1], pair[2], pair[3]};
+    memcpy(to, &joined, sizeof joined);
+#endif
+}
+
 /* Hides a constant. GCC would branch on a clamp to it, where a minimum or a maximum will do. */
 VW_FN vw_real vw_hidden(vw_real constant)
 {
