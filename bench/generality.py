@@ -95,7 +95,7 @@ def operations(case: Case, shape: tuple[int, ...], place: Place) -> dict[str, Ca
 
 
 def table(values: int, only: str, place: Place, budget: float) -> None:
-    """The first column is in nanoseconds for each value of the input, and the rest are over that."""
+    """The first column is nanoseconds for each value of the input, and the rest are over that."""
     rows: dict[str, dict[Case, float]] = {}
     for case in CASES:
         voxels = case.voxels(values)
