@@ -10,7 +10,7 @@ foreach(subject cgroups compare cuda_variants disk_cache gpu_programs plans stre
   add_executable(test_${subject} test_${subject}.c)
   target_link_libraries(test_${subject} PRIVATE engine_test_support voxwarp_objects)
   add_test(NAME ${subject} COMMAND test_${subject})
-  set_tests_properties(${subject} PROPERTIES TIMEOUT 600 ENVIRONMENT "${test_environment}")
+  set_tests_properties(${subject} PROPERTIES TIMEOUT ${hung_after} ENVIRONMENT "${test_environment}")
 endforeach()
 target_link_options(test_gpu_programs PRIVATE LINKER:--wrap=vw_gpu_kernel)
 target_link_options(test_streamed_jobs PRIVATE LINKER:--wrap=vw_plan_run_part,--wrap=vw_run_whole)
