@@ -4,15 +4,23 @@
 
 #include "math/boundary.h"
 
-/* A grid's table starts with these for each axis. The axis's nodes, times its sign, rise from
- * VW_AXIS_START. After them come its bins, which cut it evenly: for each, and for the end, the last
- * cell that begins in an earlier one. So a coordinate's cell is one of a few, usually two. */
-enum { VW_AXIS_START, VW_AXIS_SIGN, VW_AXIS_BINS_PER_UNIT, VW_AXIS_BINS, VW_AXIS_HEADER };
+/* A grid's table starts with one of these for each axis. The axis's nodes, times its sign, rise
+ * from `first` to `last`. After them come its bins, which cut it evenly: for each, and for one
+ * more, the last cell that begins in an earlier one. So a coordinate's cell is one of a few,
+ * usually two. */
+typedef struct vw_grid_axis {
+    double sign, first, last, bins_per_unit, share_per_unit;
+    vw_i64 nodes_at; /* counted in doubles from the table's start */
+} vw_grid_axis;
 
-VW_FN vw_index vw_bin_of(double from_first, double bins_per_unit, double bins)
+VW_FN VW_GLOBAL const double *vw_nodes_of(VW_GLOBAL const vw_grid_axis *table, int axis)
 {
-    const double bin = from_first * bins_per_unit;
-    return (vw_index)(bin < bins - 1 ? bin : bins - 1);
+    return (VW_GLOBAL const double *)table + (vw_index)table[axis].nodes_at;
+}
+
+VW_FN vw_index vw_bin_of(VW_GLOBAL const vw_grid_axis *along, double x)
+{
+    return (vw_index)((x - along->first) * along->bins_per_unit);
 }
 
 /* The index is -1 or `length` outside. `scale` is its derivative. */
@@ -42,29 +50,27 @@ VW_FN vw_on_axis vw_in_cell(VW_GLOBAL const double *nodes, vw_index cell, double
 }
 
 /* How far along the axis a coordinate lies: from 0 to 1, if it is inside. */
-VW_FN double vw_share_of_axis(VW_GLOBAL const double *table, int axis, double coordinate)
+VW_FN double vw_share_of_axis(VW_GLOBAL const vw_grid_axis *along, double coordinate)
 {
-    VW_GLOBAL const double *header = table + axis * VW_AXIS_HEADER;
-    return (coordinate * header[VW_AXIS_SIGN] - table[(vw_index)header[VW_AXIS_START]]) *
-           ((float)header[VW_AXIS_BINS_PER_UNIT] / (float)header[VW_AXIS_BINS]);
+    return (coordinate * along->sign - along->first) * along->share_per_unit;
 }
 
-VW_FN vw_on_axis vw_find_on_axis(VW_GLOBAL const double *table, int axis, vw_index length,
+VW_FN vw_on_axis vw_find_on_axis(VW_GLOBAL const vw_grid_axis *table, int axis, vw_index length,
                                  double coordinate, int fraction)
 {
-    VW_GLOBAL const double *header = table + axis * VW_AXIS_HEADER;
-    VW_GLOBAL const double *nodes = table + (vw_index)header[VW_AXIS_START], *bins = nodes + length;
-    const double x = coordinate * header[VW_AXIS_SIGN];
-    if (!(x >= nodes[0] && x <= nodes[length - 1]) || length == 1) {
-        const vw_on_axis beyond = {!isfinite(x)   ? x
-                                   : x < nodes[0] ? -1
-                                   : x > nodes[0] ? (double)length
-                                                  : 0,
+    VW_GLOBAL const vw_grid_axis *along = &table[axis];
+    VW_GLOBAL const double *nodes = vw_nodes_of(table, axis);
+    VW_GLOBAL const vw_i64 *bins = (VW_GLOBAL const vw_i64 *)(nodes + length);
+    const double x = coordinate * along->sign;
+    if (!((x >= along->first) & (x <= along->last)) || length == 1) {
+        const vw_on_axis beyond = {!isfinite(x)       ? x
+                                   : x < along->first ? -1
+                                   : x > along->first ? (double)length
+                                                      : 0,
                                    0};
         return beyond;
     }
-    const vw_index bin =
-        vw_bin_of(x - nodes[0], header[VW_AXIS_BINS_PER_UNIT], header[VW_AXIS_BINS]);
+    const vw_index bin = vw_bin_of(along, x);
     vw_index cell = (vw_index)bins[bin], last = (vw_index)bins[bin + 1];
     do { /* one step is usually all, and does no harm, so it costs no branch */
         const vw_index middle = (cell + last + 1) >> 1;
@@ -72,7 +78,7 @@ VW_FN vw_on_axis vw_find_on_axis(VW_GLOBAL const double *table, int axis, vw_ind
         cell = reached ? middle : cell;
         last = reached ? last : middle - 1;
     } while (cell < last);
-    return vw_in_cell(nodes, cell, header[VW_AXIS_SIGN], x, fraction);
+    return vw_in_cell(nodes, cell, along->sign, x, fraction);
 }
 
 #endif

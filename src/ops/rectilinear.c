@@ -10,7 +10,7 @@ static double sign_of(const double *nodes, int64_t count)
     return nodes[count - 1] < nodes[0] ? -1 : 1;
 }
 
-/* Enough bins for the narrowest cell to have its own, within reason. */
+/* Enough bins for the narrowest cell to have its own, within reason, and one for the end. */
 static vw_status count_bins(const double *nodes, int64_t count, int axis, int64_t *bins,
                             vw_error *err)
 {
@@ -31,47 +31,43 @@ static vw_status count_bins(const double *nodes, int64_t count, int axis, int64_
                            'x' + axis, i, nodes[i], nodes[i - 1]);
         narrowest = fmin(narrowest, width);
     }
-    *bins = 1 + (int64_t)fmin(fabs(nodes[count - 1] - nodes[0]) / narrowest,
+    *bins = 2 + (int64_t)fmin(fabs(nodes[count - 1] - nodes[0]) / narrowest,
                               (double)(MOST_BINS_PER_CELL * count));
     return VW_OK;
 }
 
-static void fill_axis(double *header, double *nodes, const double *given, int64_t count,
+static void fill_axis(vw_grid_axis *along, double *nodes, const double *given, int64_t count,
                       int64_t bin_count)
 {
-    header[VW_AXIS_SIGN] = sign_of(given, count);
+    along->sign = sign_of(given, count);
     for (int64_t i = 0; i < count; i++)
-        nodes[i] = header[VW_AXIS_SIGN] * given[i];
-    header[VW_AXIS_BINS] = (double)bin_count;
-    header[VW_AXIS_BINS_PER_UNIT] =
-        count > 1 ? (double)bin_count / (nodes[count - 1] - nodes[0]) : 0;
-    double *bins = nodes + count;
+        nodes[i] = along->sign * given[i];
+    along->first = nodes[0];
+    along->last = nodes[count - 1];
+    along->share_per_unit = count > 1 ? 1 / (along->last - along->first) : 0;
+    along->bins_per_unit = (double)(bin_count - 1) * along->share_per_unit;
+    int64_t *bins = (int64_t *)(nodes + count);
     for (int64_t bin = 0, cell = 0; bin <= bin_count; bin++) {
-        while (cell + 2 < count &&
-               vw_bin_of(nodes[cell + 1] - nodes[0], header[VW_AXIS_BINS_PER_UNIT],
-                         (double)bin_count) < bin)
+        while (cell + 2 < count && vw_bin_of(along, nodes[cell + 1]) < bin)
             cell++;
-        bins[bin] = (double)cell;
+        bins[bin] = cell;
     }
 }
 
 vw_status vw_tabulate_axes(const vw_grid *grid, const double *const axes[3], vw_image *table,
                            vw_error *err)
 {
-    int64_t bins[3], starts[4] = {3 * VW_AXIS_HEADER};
+    int64_t bins[3], starts[4] = {grid->ndim * (int64_t)(sizeof(vw_grid_axis) / sizeof(double))};
     for (int a = 0; a < grid->ndim; a++) {
         VW_TRY(count_bins(axes[a], grid->size[a], a, &bins[a], err));
         starts[a + 1] = starts[a] + grid->size[a] + bins[a] + 1;
     }
-    const vw_image_info info = {vw_grid_of_size(1, &starts[grid->ndim]), VW_FLOAT64, 1,
-                                .frames = 1};
+    const vw_image_info info = {vw_grid_of_size(1, &starts[grid->ndim]), VW_UINT64, 1, .frames = 1};
     VW_TRY(vw_image_alloc(&info, table, err));
-    double *values = table->buffer.data;
-    for (int i = 0; i < 3 * VW_AXIS_HEADER; i++)
-        values[i] = 0;
+    vw_grid_axis *along = table->buffer.data;
     for (int a = 0; a < grid->ndim; a++) {
-        values[a * VW_AXIS_HEADER + VW_AXIS_START] = (double)starts[a];
-        fill_axis(values + a * VW_AXIS_HEADER, values + starts[a], axes[a], grid->size[a], bins[a]);
+        along[a].nodes_at = starts[a];
+        fill_axis(&along[a], (double *)along + starts[a], axes[a], grid->size[a], bins[a]);
     }
     return VW_OK;
 }

@@ -45,9 +45,8 @@ static void find_shift(const vw_tile *tile, const int64_t voxel[3], double shift
 /* By a plain search, without the table's bins. */
 static vw_on_axis find_on_axis(const vw_plan *plan, int axis, double coordinate)
 {
-    const double *table = plan->axes_table.buffer.data, *header = table + axis * VW_AXIS_HEADER;
-    const double *nodes = table + (int64_t)header[VW_AXIS_START],
-                 x = coordinate * header[VW_AXIS_SIGN];
+    const vw_grid_axis *table = plan->axes_table.buffer.data;
+    const double *nodes = vw_nodes_of(table, axis), x = coordinate * table[axis].sign;
     const int64_t length = plan->input.grid.size[axis];
     if (!isfinite(x) || x < nodes[0] || x > nodes[length - 1])
         return (vw_on_axis){!isfinite(x) ? NAN : x < nodes[0] ? -1 : (double)length, 0};
@@ -56,7 +55,7 @@ static vw_on_axis find_on_axis(const vw_plan *plan, int axis, double coordinate)
     int64_t cell = 0;
     for (int64_t step = (int64_t)1 << 40; step > 0; step /= 2)
         cell += cell + step < length - 1 && nodes[cell + step] <= x ? step : 0;
-    return vw_in_cell(nodes, cell, header[VW_AXIS_SIGN], x, vw_plan_fraction_rule(plan, axis));
+    return vw_in_cell(nodes, cell, table[axis].sign, x, vw_plan_fraction_rule(plan, axis));
 }
 
 static vw_place place_point(const vw_plan *plan, const int64_t voxel[3], double point[3])

@@ -20,7 +20,7 @@ static void locate_in_world(const vw_stage *piece, chunk points, double *to, int
 
 static void locate_on_axes(const vw_stage *piece, chunk points, double *to, int64_t count)
 {
-    const double *table = (const double *)vw_view_data(&piece->axes_table);
+    const vw_grid_axis *table = (const vw_grid_axis *)vw_view_data(&piece->axes_table);
     const int64_t axes = piece->points.size[VW_COMPONENT];
     const int64_t across = piece->target.view.stride[VW_COMPONENT] / (int64_t)sizeof *to;
     const bool scales = piece->target.view.size[VW_COMPONENT] > axes;

@@ -5,9 +5,9 @@
 #include "gpu/kernels/access.h"
 #include "math/axis.h"
 
-VW_FN VW_GLOBAL const double *vw_axes_of(const vw_arguments *job, vw_table_pointer table)
+VW_FN VW_GLOBAL const vw_grid_axis *vw_axes_of(const vw_arguments *job, vw_table_pointer table)
 {
-    return (VW_GLOBAL const double *)table + job->table_offset;
+    return (VW_GLOBAL const vw_grid_axis *)(table + job->table_offset);
 }
 
 VW_FN vw_on_axis vw_located(const vw_arguments *job, vw_table_pointer table,

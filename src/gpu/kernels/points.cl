@@ -121,7 +121,7 @@ VW_FN vw_coordinate rough_depth(const vw_arguments *job, point_list points, cons
         vw_load_coordinate(points.values + vw_layer_offset(&job->points, 0, last) +
                            vw_voxel_offset(&job->points, voxel));
 #if VW_LOCATES == VW_ON_AXES
-    return vw_share_of_axis(vw_axes_of(job, points.table), last, given) *
+    return vw_share_of_axis(vw_axes_of(job, points.table) + last, given) *
            (double)job->window[last].length;
 #else
     return given;
