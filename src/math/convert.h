@@ -41,10 +41,11 @@ VW_FN vw_i64 vw_integer_min(int type)
     return vw_is_signed_integer(type) ? -(vw_i64)vw_integer_max(type) - 1 : 0;
 }
 
-/* One more than the largest value: a power of two, and so exact. */
+/* One more than the largest value: a power of two, and so exact. NVIDIA's compiler folds its
+ * conversion only from a signed type. */
 VW_FN vw_real vw_integer_limit(int type)
 {
-    return 2 * (vw_real)((vw_u64)1 << (vw_integer_digits(type) - 1));
+    return 4 * (vw_real)((vw_i64)1 << (vw_integer_digits(type) - 2));
 }
 
 VW_FN vw_real vw_decode(vw_u64 bits, int type)
