@@ -77,7 +77,41 @@ static void cut_colours(cut *made)
     made->kernel.scratch_bytes += made->own_bytes;
 }
 
-static cut cut_stage(const vw_isa *isa, const vw_stage *stage)
+static int64_t count_pieces(cut *made)
+{
+    const int64_t *size = made->stage->target.view.size;
+    made->piece_count = made->pieces[VW_FRAME] = made->kernel.all_layers ? 1 : size[VW_FRAME];
+    for (int a = 0; a < 3; a++) {
+        made->pieces[a] = vw_ceil_div(size[a], made->kernel.size[a]);
+        made->piece_count *= made->pieces[a];
+    }
+    return made->piece_count;
+}
+
+/* Halves a piece where it is most grains long. Returns false if it cannot. */
+static bool halve_piece(vw_cpu_kernel *kernel)
+{
+    int axis = -1;
+    int64_t most = 1;
+    for (int a = VW_Z; a >= VW_X; a--) {
+        if (kernel->grain[a] && kernel->size[a] / kernel->grain[a] > most) {
+            axis = a;
+            most = kernel->size[a] / kernel->grain[a];
+        }
+    }
+    if (axis >= 0)
+        kernel->size[axis] = vw_round_up(vw_ceil_div(kernel->size[axis], 2), kernel->grain[axis]);
+    return axis >= 0;
+}
+
+static int64_t threads_worth_waking(const vw_stage *stage)
+{
+    enum { VALUES_FOR_A_THREAD = 1 << 15 };
+    return vw_max(vw_view_count(&stage->source.view), vw_view_count(&stage->target.view)) /
+           VALUES_FOR_A_THREAD;
+}
+
+static cut cut_stage(const vw_isa *isa, const vw_stage *stage, int threads)
 {
     cut made = {.isa = isa, .stage = stage};
     if (stage->warped) {
@@ -87,12 +121,9 @@ static cut cut_stage(const vw_isa *isa, const vw_stage *stage)
         cut_colours(&made);
     }
     made.kernel.scratch_bytes = vw_round_up(made.kernel.scratch_bytes, VW_CACHE_LINE);
-    made.piece_count = made.pieces[VW_FRAME] =
-        made.kernel.all_layers ? 1 : stage->target.view.size[VW_FRAME];
-    for (int a = 0; a < 3; a++) {
-        made.pieces[a] = vw_ceil_div(stage->target.view.size[a], made.kernel.size[a]);
-        made.piece_count *= made.pieces[a];
-    }
+    const int64_t wanted = vw_min(threads, threads_worth_waking(stage));
+    while (count_pieces(&made) < wanted && halve_piece(&made.kernel))
+        ;
     return made;
 }
 
@@ -144,7 +175,7 @@ static vw_status run_alone(void *context, const vw_stage *stage, vw_error *err)
 {
     (void)err;
     const worker *self = context;
-    const cut made = cut_stage(self->isa, stage);
+    const cut made = cut_stage(self->isa, stage, 1);
     for (int64_t i = 0; i < made.piece_count; i++)
         run_plain_piece(&made, i, self->scratch);
     return VW_OK;
@@ -164,12 +195,16 @@ static void run_piece(void *context, int64_t index, int worker_number)
     }
 }
 
-/* Neighbours share part of their source, and ask for each other's ahead of time. */
+/* Neighbours share part of their source, and ask for each other's ahead of time. Threads that are
+ * rows apart also do not wait for each other's fresh pages. */
 static int64_t pieces_per_task(const cut *made, int threads)
 {
-    enum { MOST_PIECES = 8, TASKS_PER_THREAD = 16 };
+    enum { ENOUGH_PIECES = 8, ENOUGH_VOXELS = 1 << 18, TASKS_PER_THREAD = 16 };
+    const int64_t *size = made->kernel.size;
+    const int64_t most =
+        vw_max(ENOUGH_PIECES, ENOUGH_VOXELS / size[VW_X] / size[VW_Y] / size[VW_Z]);
     const int64_t for_balance = made->piece_count / ((int64_t)threads * TASKS_PER_THREAD);
-    return vw_clamp(vw_min(made->pieces[VW_X], for_balance), 1, MOST_PIECES);
+    return vw_clamp(vw_min(made->pieces[VW_X], for_balance), 1, most);
 }
 
 static void run_task(void *context, int64_t task, int worker_number)
@@ -245,7 +280,8 @@ static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
     int64_t for_workers = VW_CACHE_LINE;
     for (int s = 0, steps = step_count(&stages); s < steps; s++) {
         const vw_stage step = step_of(&stages, s);
-        const cut made = cut_stage(((const cpu_backend *)backend)->isa, &step);
+        const cut made =
+            cut_stage(((const cpu_backend *)backend)->isa, &step, backend->team.threads);
         for_workers = vw_max(for_workers, workers_for(backend, &made) * made.kernel.scratch_bytes);
     }
     return (vw_footprint){.host_bytes = stages.scratch_bytes + for_workers + kept_bytes,
@@ -276,7 +312,7 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
 
     for (int s = 0, steps = step_count(&stages); s < steps && !*needs_mask; s++) {
         const vw_stage step = step_of(&stages, s);
-        stage_run run = {cut_stage(cpu->isa, &step), cpu->for_workers.data,
+        stage_run run = {cut_stage(cpu->isa, &step, backend->team.threads), cpu->for_workers.data,
                          .caller = &backend->team, .number = s, .count = steps};
         const vw_team team = {workers_for(backend, &run.cut),
                               backend->team.progress ? report_progress : NULL, &run};

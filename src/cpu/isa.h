@@ -5,7 +5,7 @@
 
 #include "plan/stages.h"
 
-/* A kernel, and how it wants a stage cut up. The cuts never depend on the number of threads. */
+/* A kernel, and how it wants a stage cut up. */
 typedef struct vw_cpu_kernel {
     /* Does `piece`: the stage narrowed to at most `size` of its target, to one frame unless it
      * takes `all_layers`, and to one component unless it takes those or `all_components`. Returns
@@ -14,6 +14,9 @@ typedef struct vw_cpu_kernel {
     int64_t size[3];
     int64_t scratch_bytes;
     bool all_layers, all_components;
+    /* Where it is not 0, a piece may be shortened to any multiple of this, so that more threads get
+     * one. That must change no bit of the result. */
+    int64_t grain[3];
 } vw_cpu_kernel;
 
 /* No kernel of plain B-splines takes more scratch memory for a stage of up to 8192 voxels. */

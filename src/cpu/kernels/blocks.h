@@ -71,7 +71,7 @@ static inline vw_cpu_kernel vw_blocks_kernel(const vw_stage *stage, int64_t colu
 {
     enum { PIECE_VOXELS = 1 << 19 };
     const int64_t *size = stage->target.view.size;
-    vw_cpu_kernel kernel = {run, .all_components = true};
+    vw_cpu_kernel kernel = {run, .all_components = true, .grain = {0, 1, 1}};
     kernel.size[VW_X] = vw_even_piece(size[VW_X], vw_max(columns / stage->taps[VW_X], 1), 1);
     double room = PIECE_VOXELS / vw_stage_taps(stage) / (double)kernel.size[VW_X];
     for (int a = VW_Y; a <= VW_Z; room /= (double)kernel.size[a++])

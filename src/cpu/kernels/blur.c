@@ -168,5 +168,6 @@ vw_cpu_kernel vw_blur_kernel(const vw_stage *stage)
         taps[VW_Z] * plane_of(width, height) + pitch_of(stage, width) * (height + taps[VW_Y] - 1);
     return (vw_cpu_kernel){run,
                            {width, height, vw_even_piece(size[VW_Z], MAX_DEPTH, 1)},
-                           .scratch_bytes = (int64_t)sizeof(engine) + values * real};
+                           .scratch_bytes = (int64_t)sizeof(engine) + values * real,
+                           .grain = {0, 4, taps[VW_Z]}};
 }

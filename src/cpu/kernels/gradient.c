@@ -86,5 +86,6 @@ vw_cpu_kernel vw_gradient_kernel(const vw_stage *stage)
                             vw_even_piece(size[VW_Y], MAX_HEIGHT, 1),
                             vw_even_piece(size[VW_Z], MAX_DEPTH, 1)},
                            sizeof(engine),
-                           .all_components = true};
+                           .all_components = true,
+                           .grain = {0, 4, 4}};
 }

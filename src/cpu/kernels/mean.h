@@ -296,14 +296,18 @@ static bool run_mean(const vw_stage *piece, void *scratch)
 }
 
 /* A piece is at least as long as the window, so that starting its sums costs no more than sliding
- * them. */
+ * them. Real sums round the same only if their blocks of `taps` lines start at the same places. */
 static vw_cpu_kernel mean_kernel(const vw_stage *stage)
 {
     const int64_t *size = stage->target.view.size;
     const int64_t least[3] = {size[VW_Y] > 1 ? 512 : 4096, 64, 128};
     vw_cpu_kernel kernel = {run_mean, .all_components = true};
-    for (int a = 0; a < 3; a++)
-        kernel.size[a] = vw_even_piece(size[a], vw_max(least[a], 2 * (int64_t)stage->taps[a]), 1);
+    for (int a = 0; a < 3; a++) {
+        const int64_t taps = stage->taps[a];
+        kernel.grain[a] = a == VW_X ? 0 : taps;
+        kernel.size[a] = vw_min(size[a], vw_even_piece(size[a], vw_max(least[a], 2 * taps),
+                                                       VW_SUMS_ARE_WHOLE || a == VW_X ? 1 : taps));
+    }
     kernel.scratch_bytes = lay_out_mean(stage, kernel.size).end;
     return kernel;
 }

@@ -299,5 +299,6 @@ vw_cpu_kernel vw_separable_kernel(const vw_stage *stage)
     return (vw_cpu_kernel){run,
                            {width, height, vw_even_piece(size[VW_Z], MAX_DEPTH, 1)},
                            .scratch_bytes =
-                               (int64_t)(sizeof(engine) + ring_values * sizeof(vw_real))};
+                               (int64_t)(sizeof(engine) + ring_values * sizeof(vw_real)),
+                           .grain = {0, 4, 4}};
 }
