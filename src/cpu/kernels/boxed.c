@@ -19,13 +19,10 @@ VW_FN void place_along(stencils *restrict at, const vw_row *row, int axis, const
                        int taps)
 {
     const int bits = fraction_bits(row);
-    const int step = axis == VW_X ? 1 : axis == VW_Y ? from->pitch : from->plane;
-    const int first = (int)from->first[axis], last = from->last_cell[axis];
+    const vw_real_box box = *from;
     for (int i = 0; i < VW_RUN; i++) {
         const int64_t position = row->position[axis] + row->advance[axis][i];
-
-        const vw_u32 tap = (vw_u32)vw_first_tap(position, bits, taps) - first;
-        const int cell = (int)(tap < (vw_u32)last ? tap : (vw_u32)last) * step;
+        const int cell = vw_cell_along(&box, axis, vw_first_tap(position, bits, taps));
         at->cell[i] = axis == VW_X ? cell : at->cell[i] + cell;
         vw_real weight[VW_MAX_TAPS];
         vw_weights(vw_fraction(position, bits, taps), taps, weight);
@@ -59,7 +56,7 @@ VW_FN void blend_corners(vw_real *restrict to, corners from, const stencils *at,
                                      blend_along(at, VW_X, i, from[z][1][i], 2, careful)};
             planes[z] = blend_along(at, VW_Y, i, rows, 2, careful);
         }
-        to[i] = blend_along(at, VW_Z, i, planes, depth, careful);
+        to[i] = depth > 1 ? blend_along(at, VW_Z, i, planes, depth, careful) : planes[0];
     }
 }
 
@@ -69,24 +66,25 @@ VW_FN void sample_linear(vw_real *to, const vw_row *row, const vw_real_box *from
     stencils at;
     place_along(&at, row, VW_X, from, 2);
     place_along(&at, row, VW_Y, from, 2);
-    place_along(&at, row, VW_Z, from, depth);
+    if (depth > 1 || from->last_cell[VW_Z] > 0)
+        place_along(&at, row, VW_Z, from, depth);
     _Alignas(64) corners loaded;
     const vw_real *rows[2][2];
     for (int r = 0; r < 2 * depth; r++)
         rows[r / 2][r % 2] = vw_own_register(from->values + r / 2 * (int64_t)from->plane +
                                              r % 2 * (int64_t)from->pitch);
-#pragma GCC unroll 1
-    for (int i = 0; i < VW_RUN; i += 4) {
-        int64_t cells[4];
+    VW_UNROLL
+    for (int i = 0; i < VW_RUN; i += VW_PAIRS) {
+        int64_t cells[VW_PAIRS];
         VW_UNROLL
-        for (int k = 0; k < 4; k++)
+        for (int k = 0; k < VW_PAIRS; k++)
             cells[k] = vw_scalar_index(at.cell[i + k]);
         VW_UNROLL
         for (int r = 0; r < 2 * depth; r++)
-            vw_load_four_pairs(loaded[r / 2][r % 2][i], rows[r / 2][r % 2], cells);
+            vw_load_pairs(loaded[r / 2][r % 2][i], rows[r / 2][r % 2], cells);
     }
     blend_corners(to, loaded, &at, depth, false);
-    if (!row->piece->finite && !vw_all_finite(to, VW_RUN))
+    if (!row->piece->finite && !vw_vectors_are_finite(to, VW_RUN))
         blend_corners(to, loaded, &at, depth, true);
 }
 
@@ -163,7 +161,7 @@ static void sample_any(vw_real *to, const vw_row *row, const vw_real_box *from)
     for (int tap = 0; tap < taps[VW_X]; tap += 4)
         sum_any_quads(sums[tap / 4], &at, from, tap, taps);
     VW_WITH_TAPS(taps[VW_X], blend_quads, to, (const vw_real *)sums, &at)
-    if (row->piece->finite || vw_all_finite(to, VW_RUN))
+    if (row->piece->finite || vw_vectors_are_finite(to, VW_RUN))
         return;
     for (int64_t i = 0; i < VW_RUN; i++)
         if (!vw_is_finite(to[i]) && needs_care(&at, taps, i))

@@ -4,6 +4,8 @@
 #include "math/point.h"
 #include "math/vote.h"
 
+#include <stdlib.h>
+
 enum { MAX_RUNS = 256 };
 
 typedef double coordinates[3][VW_RUN];
@@ -22,6 +24,16 @@ VW_FN void load_points_of(coordinates to, const char *from, int64_t step, int64_
     }
 }
 
+VW_FN void load_packed_points(coordinates to, const char *from, bool x_first, int axes,
+                              vw_type type)
+{
+    const int64_t size = vw_size_of(type);
+    if (x_first)
+        load_points_of(to, from, axes * size, size, axes, INT32_MAX, type);
+    else
+        load_points_of(to, from, axes * size, -size, axes, INT32_MAX, type);
+}
+
 /* The usual layouts are spelt out, so that their loads become vectors. */
 VW_FN void load_points_of_type(coordinates to, const char *from, const vw_view *points, int count,
                                vw_type type)
@@ -31,8 +43,10 @@ VW_FN void load_points_of_type(coordinates to, const char *from, const vw_view *
     const int axes = (int)points->size[VW_COMPONENT];
     if (count == VW_RUN && axes == 3 && step == size)
         load_points_of(to, from, size, across, 3, INT32_MAX, type);
-    else if (count == VW_RUN && axes == 3 && step == 3 * size && across == size)
-        load_points_of(to, from, 3 * size, size, 3, INT32_MAX, type);
+    else if (count == VW_RUN && axes == 3 && step == 3 * size && llabs(across) == size)
+        load_packed_points(to, from, across > 0, 3, type);
+    else if (count == VW_RUN && axes == 2 && step == 2 * size && llabs(across) == size)
+        load_packed_points(to, from, across > 0, 2, type);
     else
         load_points_of(to, from, step, across, axes, count, type);
 }
@@ -65,6 +79,19 @@ static void place_carefully(vw_placed_run *run, const vw_stage *piece, int axis,
     }
 }
 
+/* As vw_fixed_point, to the bit. AVX2 cannot convert a vector to 64-bit integers, but adding
+ * 1.5 * 2^52 to a double leaves its nearest integer in the low bits: so the halves go that way. */
+VW_FN int64_t fixed_point_in_vectors(double near, int bits)
+{
+#if defined(__AVX2__) && !defined(__AVX512DQ__)
+    const double bias = 0x1.8p52, whole = trunc(near * (double)(INT64_C(1) << bits));
+    const double high = fma(whole, 0x1p-32, bias), low = fma(high - bias, -0x1p32, whole) + bias;
+    return (int64_t)((vw_double_bits(high) << 32) + vw_double_bits(low) - vw_double_bits(bias));
+#else
+    return vw_fixed_point(near, bits);
+#endif
+}
+
 static void place_along(vw_placed_run *restrict run, const vw_stage *piece, int axis,
                         int64_t row_position, const int64_t *advance, const double *added)
 {
@@ -74,7 +101,8 @@ static void place_along(vw_placed_run *restrict run, const vw_stage *piece, int 
     int64_t far = 0, beyond = 0;
     for (int i = 0; i < VW_RUN; i++) {
         const bool near = vw_is_near(&window, added[i]);
-        positions[i] = row_position + advance[i] + vw_fixed_point(near ? added[i] : 0, bits);
+        positions[i] =
+            row_position + advance[i] + fixed_point_in_vectors(near ? added[i] : 0, bits);
         far |= !near;
         beyond |= (positions[i] < window.lowest) | (positions[i] > window.highest);
     }

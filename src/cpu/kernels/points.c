@@ -42,17 +42,16 @@ static uint32_t find_strays(const vw_row *row, const vw_real_box *box)
 /* Scattered points wait for memory, and the processor alone looks only a few voxels ahead. */
 VW_FN void prefetch_taps(const vw_stage *layer, const vw_placed_run *run, const vw_real_box *box)
 {
-    const int64_t step[3] = {1, box->pitch, box->plane};
-    int64_t cell[VW_RUN] = {0};
+    int cell[VW_RUN] = {0};
+    VW_UNROLL
     for (int a = 0; a < 3; a++)
-        for (int i = 0; i < VW_RUN; i++) {
-            const int64_t tap = vw_first_tap(run->position[a][i], layer->map.bits, layer->taps[a]);
-            cell[i] += vw_clamp(tap - box->first[a], 0, box->last_cell[a]) * step[a];
-        }
-    for (int z = 0; z < layer->taps[VW_Z]; z++)
-        for (int y = 0; y < layer->taps[VW_Y]; y++)
-            for (int i = 0; i < VW_RUN; i++)
-                __builtin_prefetch(box->values + cell[i] + y * step[VW_Y] + z * step[VW_Z], 0, 2);
+        for (int i = 0; i < VW_RUN; i++)
+            cell[i] += vw_cell_along(
+                box, a, vw_first_tap(run->position[a][i], layer->map.bits, layer->taps[a]));
+    for (int i = 0; i < VW_RUN; i++)
+        for (int64_t z = 0; z < layer->taps[VW_Z]; z++)
+            for (int64_t y = 0; y < layer->taps[VW_Y]; y++)
+                __builtin_prefetch(box->values + cell[i] + y * box->pitch + z * box->plane, 0, 2);
 }
 
 typedef struct source {

@@ -18,6 +18,15 @@ typedef struct vw_real_box {
     int pitch, plane;
 } vw_real_box;
 
+/* What a first tap adds to a voxel's place in the box. Any tap stays within it. */
+VW_FN int vw_cell_along(const vw_real_box *box, int axis, int64_t tap)
+{
+    const vw_u32 cell = (vw_u32)tap - (vw_u32)box->first[axis], last = (vw_u32)box->last_cell[axis];
+    return (int)(cell < last ? cell : last) * (axis == VW_X   ? 1
+                                               : axis == VW_Y ? box->pitch
+                                                              : box->plane);
+}
+
 /* The values that vw_sample_box reads along an axis. Along x that can be whole vectors of four. */
 static inline int vw_box_taps(const vw_stage *stage, int axis)
 {

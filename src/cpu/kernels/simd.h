@@ -2,7 +2,7 @@
 #ifndef VW_CPU_KERNELS_SIMD_H
 #define VW_CPU_KERNELS_SIMD_H
 
-#include "math/real.h"
+#include "cpu/kernels/variant.h"
 
 #include <string.h>
 
@@ -64,11 +64,26 @@ VW_FN const vw_real *vw_own_register(const vw_real *pointer)
     return pointer;
 }
 
+/* As many pairs of floats as fill a vector. */
+#if defined(__AVX512F__) && !VW_REAL_IS_DOUBLE
+enum { VW_PAIRS = 8 };
+#else
+enum { VW_PAIRS = 4 };
+#endif
+
 /* Copies the two values at each index. Floats are joined in a register, since loading a vector from
  * many small stores must wait for them. */
-VW_FN void vw_load_four_pairs(vw_real *restrict to, const vw_real *from, const int64_t index[4])
+VW_FN void vw_load_pairs(vw_real *restrict to, const vw_real *from, const int64_t index[VW_PAIRS])
 {
-#if VW_REAL_IS_DOUBLE
+#if defined(__AVX512F__) && !VW_REAL_IS_DOUBLE
+    __m128 two[4];
+    VW_UNROLL
+    for (int k = 0; k < 4; k++)
+        two[k] = _mm_loadh_pi((__m128)_mm_loadu_si64(from + index[2 * k]),
+                              (const __m64 *)(from + index[2 * k + 1]));
+    _mm512_storeu_ps(to, _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_set_m128(two[1], two[0])),
+                                            _mm256_set_m128(two[3], two[2]), 1));
+#elif VW_REAL_IS_DOUBLE
     VW_UNROLL
     for (int k = 0; k < 4; k++)
         memcpy(to + 2 * k, from + index[k], 2 * sizeof *to);
@@ -130,6 +145,20 @@ typedef vw_octet vw_vector;
 typedef vw_quad vw_vector;
 #define vw_vector_add vw_quad_add
 #endif
+
+/* As vw_all_finite for whole vectors, without joining their lanes one by one. */
+VW_FN bool vw_vectors_are_finite(const vw_real *values, int count)
+{
+#if defined(__AVX512F__) && !VW_REAL_IS_DOUBLE
+    enum { NAN_OR_INFINITE = 0x99 };
+    __mmask16 spoilt = 0;
+    for (int i = 0; i < count; i += VW_LANES)
+        spoilt |= _mm512_fpclass_ps_mask(_mm512_loadu_ps(values + i), NAN_OR_INFINITE);
+    return !spoilt;
+#else
+    return vw_all_finite(values, count);
+#endif
+}
 
 /* to[i] = from[index[i]] for VW_LANES indices below 2 * VW_LANES. All of those must be readable. */
 VW_FN void vw_pick(vw_real *restrict to, const vw_real *from, const int *index)
