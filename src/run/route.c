@@ -13,6 +13,10 @@ enum { RUN_COST = 4096, WRITING_COST = 3, PREPARING_COST = 4, CODEC_COST = 8, SP
 /* Frames, and planes that need few others, go through together, up to this much. */
 enum { BATCH_BYTES = 16 << 20, LEAST_SLIDING_PLANES = 16 };
 
+/* A sliding tile may take this many times the planes that one voxel needs. With fewer it would
+ * repeat too much of the prefilter, and with more it would wait for the decoder. */
+enum { SLIDING_DEPTHS = 3 };
+
 /* Thicker slabs repeat less of the prefilter, whose halo an oblique job widens. */
 enum { ALIGNED_SLAB_BYTES = 128 << 20, OBLIQUE_SLAB_BYTES = 512 << 20 };
 
@@ -154,10 +158,10 @@ static vw_status walk(const vw_route *route, const vw_box *box, vw_tile_fn visit
                       vw_error *err)
 {
     const vw_order order = vw_order_for(route->plan, &route->source, box);
-    const bool batched =
-        order.bytes > BATCH_BYTES &&
-        (box->size[VW_FRAME] > 1 || shrinks_in_batches(route, box) ||
-         (route->slides && order.input.size[VW_Z] > LEAST_SLIDING_PLANES && box->size[VW_Z] > 1));
+    const bool slides = route->sliding_planes && order.input.size[VW_Z] > route->sliding_planes &&
+                        box->size[VW_Z] > 1;
+    const bool batched = order.bytes > BATCH_BYTES &&
+                         (box->size[VW_FRAME] > 1 || shrinks_in_batches(route, box) || slides);
     if (vw_box_count(box) == 1 || (order.bytes <= route->tile_limit && !batched))
         return visit(context, box, &order, err);
     const vw_box cells = vw_chunks_of(box, route->cell);
@@ -248,9 +252,9 @@ static void share_out(vw_route *route, const vw_ends *ends, int64_t spare)
     const vw_box frame = vw_box_of_one_frame(&route->box);
     const int64_t voxel = vw_bytes_per_voxel(&plan->output),
                   chunk = vw_end_chunk_bytes(&ends->sink);
-    const int64_t slab = route->slides   ? BATCH_BYTES
-                         : plan->aligned ? ALIGNED_SLAB_BYTES
-                                         : OBLIQUE_SLAB_BYTES;
+    const int64_t slab = route->sliding_planes && !prepares_input(plan) ? BATCH_BYTES
+                         : plan->aligned                                ? ALIGNED_SLAB_BYTES
+                                                                        : OBLIQUE_SLAB_BYTES;
     const int64_t useful = vw_min(slab, vw_max(vw_box_bytes(&frame, &plan->output), BATCH_BYTES));
     route->output_bytes = vw_max(vw_min(useful, spare / 3), chunk <= spare / 4 * 3 ? chunk : voxel);
     route->output_bytes = vw_min(route->output_bytes, vw_box_bytes(&route->box, &plan->output));
@@ -284,12 +288,14 @@ vw_status vw_route_choose(vw_run *run, const vw_ends *ends, const vw_box *box, v
     if (least_bytes > most_bytes)
         return vw_fail_for_cap(run, "the smallest tile", least_bytes + beside_supply, err);
 
-    const bool is_lean = !prepares_input(plan) && !plan->filter.kind && !plan->wide &&
-                         !run->choice.backend->has_driver;
+    const bool is_light = !plan->missing.applies && !plan->filter.kind && !plan->wide &&
+                          !run->choice.backend->has_driver;
+    const bool is_lean = is_light && !prepares_input(plan);
+    const int64_t batch = vw_max(LEAST_SLIDING_PLANES, SLIDING_DEPTHS * least.input.size[VW_Z]);
     /* The most spools come first, since that route always works, and cuts the others short. */
     const vw_route blank = {.plan = plan,
                             .box = *box,
-                            .slides = is_lean && planes_follow(run, ends),
+                            .sliding_planes = is_light && planes_follow(run, ends) ? batch : 0,
                             .tile_limit =
                                 most_bytes - (most_bytes - least_bytes) / (is_lean ? 4 : 2),
                             .supply_bytes = least_bytes};

@@ -13,7 +13,7 @@ typedef struct vw_route {
     vw_end source, sink; /* what the tiles see: the caller's, or the spools' */
     vw_box spooled_input;
     bool sweeps_for_range;
-    bool slides; /* through the planes, a batch at a time */
+    int64_t sliding_planes; /* in a batch, if the tiles slide through the input, and else 0 */
 
     int64_t tile_limit;                 /* a tile whose order takes more bytes is halved */
     int64_t cell[3];                    /* the size of a tile that does not, and costs least */

@@ -1,10 +1,11 @@
 """Compressed files large enough to be decoded on a thread of their own."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +35,16 @@ def test_the_result_is_that_of_one_thread(voxwarp, files, name, flags):
         words = *flags.split(), "--threads", str(threads), "--device", "cpu"
         voxwarp("resample", files / f"{name}.nii.gz", f"{threads}.npy", *words)
     assert_array_equal(np.load("2.npy"), np.load("1.npy"))
+
+
+@pytest.mark.parametrize("interp", ["linear", "cubic"])
+def test_respacing_slides_through_the_planes_and_leaves_no_seams(voxwarp, files, interp):
+    words = "--scale", "0.5,0.5,1.3", "--interp", interp, "--device", "cpu", "-v"
+    slid = voxwarp("resample", files / "volume.nii.gz", "slid.npy", *words).stderr
+    whole = voxwarp("resample", files / "volume.npy", "whole.npy", *words).stderr
+    assert int(re.search(r"(\d+) tiles", slid)[1]) >= 4
+    assert "tiles" not in whole
+    assert_allclose(np.load("slid.npy"), np.load("whole.npy"), rtol=0, atol=1e-5 * 15)
 
 
 @pytest.mark.parametrize("flags", ["--scale 0.5", "--size 20 --spacing 1 --origin 0"])
