@@ -29,13 +29,17 @@ def noisy_ct() -> vw.Image:
     return vw.Image(voxels.astype("i2"), (0.8, 0.8, 2.5), unit="mm")
 
 
-def measure(*command: str | Path) -> tuple[float, float]:
-    """Seconds, and the peak resident memory in MB."""
+def run_once(*command: str | Path) -> tuple[float, float]:
     start = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
     if status:
         raise SystemExit(f"{command[0]} failed")
     return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+
+
+def measure(*command: str | Path) -> tuple[float, float]:
+    """Seconds, and the peak resident memory in MB, of the median among three runs."""
+    return sorted(run_once(*command) for _ in range(3))[1]
 
 
 def main() -> None:
