@@ -252,9 +252,9 @@ static void share_out(vw_route *route, const vw_ends *ends, int64_t spare)
     const vw_box frame = vw_box_of_one_frame(&route->box);
     const int64_t voxel = vw_bytes_per_voxel(&plan->output),
                   chunk = vw_end_chunk_bytes(&ends->sink);
-    const int64_t slab = route->sliding_planes && !prepares_input(plan) ? BATCH_BYTES
-                         : plan->aligned                                ? ALIGNED_SLAB_BYTES
-                                                                        : OBLIQUE_SLAB_BYTES;
+    const int64_t slab = route->sliding_planes && !vw_plan_prefilters(plan) ? BATCH_BYTES
+                         : plan->aligned                                    ? ALIGNED_SLAB_BYTES
+                                                                            : OBLIQUE_SLAB_BYTES;
     const int64_t useful = vw_min(slab, vw_max(vw_box_bytes(&frame, &plan->output), BATCH_BYTES));
     route->output_bytes = vw_max(vw_min(useful, spare / 3), chunk <= spare / 4 * 3 ? chunk : voxel);
     route->output_bytes = vw_min(route->output_bytes, vw_box_bytes(&route->box, &plan->output));
@@ -290,7 +290,7 @@ vw_status vw_route_choose(vw_run *run, const vw_ends *ends, const vw_box *box, v
 
     const bool is_light = !plan->missing.applies && !plan->filter.kind && !plan->wide &&
                           !run->choice.backend->has_driver;
-    const bool is_lean = is_light && !prepares_input(plan);
+    const bool is_lean = is_light && !vw_plan_prefilters(plan);
     const int64_t batch = vw_max(LEAST_SLIDING_PLANES, SLIDING_DEPTHS * least.input.size[VW_Z]);
     /* The most spools come first, since that route always works, and cuts the others short. */
     const vw_route blank = {.plan = plan,
