@@ -1,6 +1,7 @@
 #include "cpu/kernels/placed.h"
 
 #include "cpu/kernels/bits.h"
+#include "cpu/kernels/simd.h"
 #include "math/point.h"
 #include "math/vote.h"
 
@@ -79,30 +80,16 @@ static void place_carefully(vw_placed_run *run, const vw_stage *piece, int axis,
     }
 }
 
-/* As vw_fixed_point, to the bit. AVX2 cannot convert a vector to 64-bit integers, but adding
- * 1.5 * 2^52 to a double leaves its nearest integer in the low bits: so the halves go that way. */
-VW_FN int64_t fixed_point_in_vectors(double near, int bits)
-{
-#if defined(__AVX2__) && !defined(__AVX512DQ__)
-    const double bias = 0x1.8p52, whole = trunc(near * (double)(INT64_C(1) << bits));
-    const double high = fma(whole, 0x1p-32, bias), low = fma(high - bias, -0x1p32, whole) + bias;
-    return (int64_t)((vw_double_bits(high) << 32) + vw_double_bits(low) - vw_double_bits(bias));
-#else
-    return vw_fixed_point(near, bits);
-#endif
-}
-
 static void place_along(vw_placed_run *restrict run, const vw_stage *piece, int axis,
                         int64_t row_position, const int64_t *advance, const double *added)
 {
     const vw_window window = piece->source.window[axis];
-    const int bits = piece->map.bits;
+    const double one = (double)vw_fixed_point(1, piece->map.bits);
     int64_t *positions = run->position[axis];
     int64_t far = 0, beyond = 0;
     for (int i = 0; i < VW_RUN; i++) {
         const bool near = vw_is_near(&window, added[i]);
-        positions[i] =
-            row_position + advance[i] + fixed_point_in_vectors(near ? added[i] : 0, bits);
+        positions[i] = row_position + advance[i] + vw_whole_part((near ? added[i] : 0) * one);
         far |= !near;
         beyond |= (positions[i] < window.lowest) | (positions[i] > window.highest);
     }

@@ -105,6 +105,19 @@ VW_FN vw_real vw_hidden(vw_real constant)
     return copy;
 }
 
+/* A cast that AVX2 can do in vectors too. Adding 1.5 * 2^52 to a double leaves its nearest integer
+ * in the low bits, so the two halves go that way. */
+VW_FN int64_t vw_whole_part(double value)
+{
+#if defined(__AVX2__) && !defined(__AVX512DQ__)
+    const double bias = 0x1.8p52, whole = trunc(value);
+    const double high = fma(whole, 0x1p-32, bias), low = fma(high - bias, -0x1p32, whole) + bias;
+    return (int64_t)((vw_double_bits(high) << 32) + vw_double_bits(low) - vw_double_bits(bias));
+#else
+    return (int64_t)value;
+#endif
+}
+
 /* to[i] = from[i * stride] for eight unsigned bytes that are 3 or 4 apart. */
 VW_FN void vw_widen_eight_bytes(vw_real *restrict to, const char *restrict from, int stride)
 {
