@@ -20,9 +20,15 @@ VW_FN void place_along(stencils *restrict at, const vw_row *row, int axis, const
 {
     const int bits = fraction_bits(row);
     const vw_real_box box = *from;
+    /* In single precision a position's halves are its whole part and its fraction. */
+    vw_u32 whole[VW_RUN] = {0}, fraction[VW_RUN];
+    if (VW_SHUFFLES_BY_HAND)
+        vw_split_sums(whole, fraction, row->position[axis], row->advance[axis], VW_RUN);
     for (int i = 0; i < VW_RUN; i++) {
-        const int64_t position = row->position[axis] + row->advance[axis][i];
-        const int cell = vw_cell_along(&box, axis, vw_first_tap(position, bits, taps));
+        const int64_t position =
+            VW_SHUFFLES_BY_HAND ? fraction[i] : row->position[axis] + row->advance[axis][i];
+        const int cell =
+            vw_cell_along(&box, axis, whole[i] + (vw_u32)vw_first_tap(position, bits, taps));
         at->cell[i] = axis == VW_X ? cell : at->cell[i] + cell;
         vw_real weight[VW_MAX_TAPS];
         vw_weights(vw_fraction(position, bits, taps), taps, weight);
@@ -42,25 +48,47 @@ VW_FN vw_real blend_along(const stencils *at, int axis, int i, const vw_real *va
     return careful ? vw_blend_carefully(values, weight, taps) : vw_blend(values, weight, taps);
 }
 
-/* [z][y][voxel][x] */
-typedef vw_real corners[2][2][VW_RUN][2];
+/* The voxels whose corners are loaded together. With few registers, fewer are quicker. */
+enum { GROUP = VW_SHUFFLES_BY_HAND ? VW_PAIRS : VW_RUN };
 
-VW_FN void blend_corners(vw_real *restrict to, corners from, const stencils *at, int depth,
-                         bool careful)
+/* [z][y], and then as vw_load_pairs has it. */
+typedef vw_real corners[2][2][2 * GROUP];
+
+VW_FN void blend_corners(vw_real *restrict to, corners from, const stencils *at, int first,
+                         int depth, bool careful)
 {
-    for (int i = 0; i < VW_RUN; i++) {
-        vw_real planes[2] = {0};
+    VW_KEEP_LOOP
+    for (int i = 0; i < GROUP; i++) {
+        vw_real planes[2] = {0}, rows[2];
         VW_UNROLL
         for (int z = 0; z < depth; z++) {
-            const vw_real rows[2] = {blend_along(at, VW_X, i, from[z][0][i], 2, careful),
-                                     blend_along(at, VW_X, i, from[z][1][i], 2, careful)};
-            planes[z] = blend_along(at, VW_Y, i, rows, 2, careful);
+            VW_UNROLL
+            for (int y = 0; y < 2; y++) {
+                const vw_real pair[2] = {from[z][y][vw_place_of_pair(i, 0)],
+                                         from[z][y][vw_place_of_pair(i, 1)]};
+                rows[y] = blend_along(at, VW_X, first + i, pair, 2, careful);
+            }
+            planes[z] = blend_along(at, VW_Y, first + i, rows, 2, careful);
         }
-        to[i] = depth > 1 ? blend_along(at, VW_Z, i, planes, depth, careful) : planes[0];
+        to[i] = depth > 1 ? blend_along(at, VW_Z, first + i, planes, depth, careful) : planes[0];
     }
 }
 
 /* Plain loads of neighbouring pairs are as fast as gather instructions, on every processor. */
+VW_FN void load_corners(corners to, const vw_real *rows[2][2], const int *cell, int depth)
+{
+    VW_UNROLL
+    for (int i = 0; i < GROUP; i += VW_PAIRS) {
+        int64_t cells[VW_PAIRS];
+        VW_UNROLL
+        for (int k = 0; k < VW_PAIRS; k++)
+            cells[k] = vw_scalar_index(cell[i + k]);
+        VW_UNROLL
+        for (int r = 0; r < 2 * depth; r++)
+            vw_load_pairs(&to[r / 2][r % 2][2 * i], rows[r / 2][r % 2], cells);
+    }
+}
+
 VW_FN void sample_linear(vw_real *to, const vw_row *row, const vw_real_box *from, int depth)
 {
     stencils at;
@@ -68,24 +96,18 @@ VW_FN void sample_linear(vw_real *to, const vw_row *row, const vw_real_box *from
     place_along(&at, row, VW_Y, from, 2);
     if (depth > 1 || from->last_cell[VW_Z] > 0)
         place_along(&at, row, VW_Z, from, depth);
-    _Alignas(64) corners loaded;
     const vw_real *rows[2][2];
     for (int r = 0; r < 2 * depth; r++)
         rows[r / 2][r % 2] = vw_own_register(from->values + r / 2 * (int64_t)from->plane +
                                              r % 2 * (int64_t)from->pitch);
-    VW_UNROLL
-    for (int i = 0; i < VW_RUN; i += VW_PAIRS) {
-        int64_t cells[VW_PAIRS];
-        VW_UNROLL
-        for (int k = 0; k < VW_PAIRS; k++)
-            cells[k] = vw_scalar_index(at.cell[i + k]);
-        VW_UNROLL
-        for (int r = 0; r < 2 * depth; r++)
-            vw_load_pairs(loaded[r / 2][r % 2][i], rows[r / 2][r % 2], cells);
+    VW_KEEP_LOOP
+    for (int first = 0; first < VW_RUN; first += GROUP) {
+        _Alignas(64) corners loaded;
+        load_corners(loaded, rows, at.cell + first, depth);
+        blend_corners(to + first, loaded, &at, first, depth, false);
+        if (!row->piece->finite && !vw_vectors_are_finite(to + first, GROUP))
+            blend_corners(to + first, loaded, &at, first, depth, true);
     }
-    blend_corners(to, loaded, &at, depth, false);
-    if (!row->piece->finite && !vw_vectors_are_finite(to, VW_RUN))
-        blend_corners(to, loaded, &at, depth, true);
 }
 
 /* Sums each voxel's rows along y and z with four taps along x, from `tap` on, as one vector. */

@@ -94,7 +94,7 @@ VW_FN void blend(vw_real *restrict to, const vw_real *rows, int64_t pitch, int64
         const vw_real weight = by.weight[k * VW_RUN], *row = rows + ((by.first + k) & mask) * pitch;
         if (weight == 0)
             continue;
-#pragma GCC unroll 1
+        VW_KEEP_LOOP
         for (int i = 0; i < length; i++)
             sum[i] = vw_fma(weight, row[i], sum[i]);
     }

@@ -18,7 +18,7 @@ VW_FN void load_block(vw_real *restrict to, const char *restrict from, vw_type t
         memcpy(to, from, BLOCK * sizeof *to);
         return;
     }
-#pragma GCC unroll 1 /* GCC would unroll it first, and then leave it scalar */
+    VW_KEEP_LOOP
     for (int i = 0; i < BLOCK; i++)
         to[i] = vw_decode(vw_get_bits(from + i * vw_size_of(type), vw_size_of(type)), type);
 }

@@ -32,7 +32,7 @@ static void compare_pairs(vw_key *restrict winner, const ballots *restrict all, 
     for (int k = 0; k < count; k++) {
         vw_key votes[RUN] = {0};
         for (int j = k; j < count; j++) {
-#pragma GCC unroll 1
+            VW_KEEP_LOOP
             for (int i = 0; i < RUN; i++)
                 votes[i] += all->votes[j][i] & -(vw_key)(all->key[j][i] == all->key[k][i]);
         }

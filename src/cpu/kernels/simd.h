@@ -64,18 +64,42 @@ VW_FN const vw_real *vw_own_register(const vw_real *pointer)
     return pointer;
 }
 
-/* As many pairs of floats as fill a vector. */
-#if defined(__AVX512F__) && !VW_REAL_IS_DOUBLE
+/* With AVX2, a shuffle across the middle of a vector is slow, and GCC uses many for plain loops. */
+#if defined(__AVX2__) && !defined(__AVX512F__) && !VW_REAL_IS_DOUBLE
+#define VW_SHUFFLES_BY_HAND 1
+#else
+#define VW_SHUFFLES_BY_HAND 0
+#endif
+
+/* As many pairs of floats as fill one vector, or two that are shuffled by hand. */
+#if defined(__AVX2__) && !VW_REAL_IS_DOUBLE
 enum { VW_PAIRS = 8 };
 #else
 enum { VW_PAIRS = 4 };
 #endif
 
+/* Where vw_load_pairs puts value `k` of pair `i`. */
+VW_FN int vw_place_of_pair(int i, int k)
+{
+    return VW_SHUFFLES_BY_HAND ? k * VW_PAIRS + i : 2 * i + k;
+}
+
 /* Copies the two values at each index. Floats are joined in a register, since loading a vector from
  * many small stores must wait for them. */
 VW_FN void vw_load_pairs(vw_real *restrict to, const vw_real *from, const int64_t index[VW_PAIRS])
 {
-#if defined(__AVX512F__) && !VW_REAL_IS_DOUBLE
+#if VW_SHUFFLES_BY_HAND
+    __m256 pair[VW_PAIRS];
+    VW_UNROLL
+    for (int k = 0; k < VW_PAIRS; k++)
+        pair[k] = (__m256)_mm256_broadcastq_epi64(_mm_loadu_si64(from + index[k]));
+    const __m256 a = _mm256_blend_ps(_mm256_blend_ps(pair[0], pair[1], 0xcc),
+                                     _mm256_blend_ps(pair[4], pair[5], 0xcc), 0xf0);
+    const __m256 b = _mm256_blend_ps(_mm256_blend_ps(pair[2], pair[3], 0xcc),
+                                     _mm256_blend_ps(pair[6], pair[7], 0xcc), 0xf0);
+    _mm256_storeu_ps(to, _mm256_shuffle_ps(a, b, 0x88));
+    _mm256_storeu_ps(to + VW_PAIRS, _mm256_shuffle_ps(a, b, 0xdd));
+#elif defined(__AVX512F__) && !VW_REAL_IS_DOUBLE
     __m128 two[4];
     VW_UNROLL
     for (int k = 0; k < 4; k++)
@@ -115,6 +139,27 @@ VW_FN int64_t vw_whole_part(double value)
     return (int64_t)((vw_double_bits(high) << 32) + vw_double_bits(low) - vw_double_bits(bias));
 #else
     return (int64_t)value;
+#endif
+}
+
+/* The halves of base + added[i], for a multiple of eight. */
+VW_FN void vw_split_sums(vw_u32 *restrict high, vw_u32 *restrict low, int64_t base,
+                         const int64_t *added, int count)
+{
+#if VW_SHUFFLES_BY_HAND
+    for (int i = 0; i < count; i += 8) {
+        const __m128i *pairs = (const __m128i *)(added + i);
+        const __m256i bases = _mm256_set1_epi64x(base);
+        const __m256 a = (__m256)_mm256_add_epi64(bases, _mm256_loadu2_m128i(pairs + 2, pairs));
+        const __m256 b = (__m256)_mm256_add_epi64(bases, _mm256_loadu2_m128i(pairs + 3, pairs + 1));
+        _mm256_storeu_si256((__m256i *)(high + i), (__m256i)_mm256_shuffle_ps(a, b, 0xdd));
+        _mm256_storeu_si256((__m256i *)(low + i), (__m256i)_mm256_shuffle_ps(a, b, 0x88));
+    }
+#else
+    for (int i = 0; i < count; i++) {
+        high[i] = (vw_u32)((uint64_t)(base + added[i]) >> 32);
+        low[i] = (vw_u32)(base + added[i]);
+    }
 #endif
 }
 
@@ -168,6 +213,11 @@ VW_FN bool vw_vectors_are_finite(const vw_real *values, int count)
     for (int i = 0; i < count; i += VW_LANES)
         spoilt |= _mm512_fpclass_ps_mask(_mm512_loadu_ps(values + i), NAN_OR_INFINITE);
     return !spoilt;
+#elif defined(__AVX2__) && !VW_REAL_IS_DOUBLE
+    __m256 spoilt = _mm256_setzero_ps(); /* x - x is 0 or NaN */
+    for (int i = 0; i < count; i += VW_LANES)
+        spoilt = _mm256_or_ps(spoilt, _mm256_loadu_ps(values + i) - _mm256_loadu_ps(values + i));
+    return _mm256_testz_si256((__m256i)spoilt, (__m256i)spoilt);
 #else
     return vw_all_finite(values, count);
 #endif

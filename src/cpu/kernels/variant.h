@@ -72,6 +72,9 @@ bool vw_needs_fallback(const vw_stage *piece);
     default: function(__VA_ARGS__, 6); break; \
     }
 
+/* GCC would unroll a short loop first, and then leave it scalar. */
+#define VW_KEEP_LOOP _Pragma("GCC unroll 1")
+
 /* Rows in scratch memory are padded to a multiple of this, so their loops need no remainder. */
 enum { VW_PAD = 16 };
 
