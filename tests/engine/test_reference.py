@@ -100,3 +100,14 @@ def test_integers_saturate(on, source, target):
         pairs += [(np.nan, 0), (np.inf, most), (-np.inf, least), (2.0**64, most), (0.49999997, 0)]
     values, expected = zip(*(pairs * 4), strict=True)
     assert converted(np.array(values, source), target, on).tolist() == list(expected)
+
+
+@pytest.mark.parametrize("source", ["f4", "f8"])
+@pytest.mark.parametrize("target", ["u1", "i1", "u2", "i2"])
+def test_short_integers_round_at_exactly_the_half(device, source, target):
+    least, most = int(np.iinfo(target).min), int(np.iinfo(target).max)
+    wholes = np.arange(least - 2, most + 2)
+    ties = (wholes + 0.5).astype(source)
+    for values, expected in (ties, wholes + 1), (np.nextafter(ties, -np.inf), wholes):
+        found = converted(np.append(values, values.dtype.type([np.nan] * 40)), target, device)
+        assert_array_equal(found, np.append(expected.clip(least, most), [0] * 40))

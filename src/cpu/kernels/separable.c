@@ -6,6 +6,8 @@
 #include "cpu/kernels/walk.h"
 #include "math/weights.h"
 
+#include <stdlib.h>
+
 enum { MAX_WIDTH = 512, MAX_HEIGHT = 64, MAX_DEPTH = 128 };
 
 /* Dense rows are loaded whole and picked from in registers. That takes a step of at most 2. */
@@ -37,6 +39,7 @@ typedef struct engine {
             int lane[MAX_WIDTH];             /* a voxel's first tap, from its vector's start */
             int start[MAX_WIDTH / VW_LANES]; /* in `row` */
             int64_t first, count;            /* of the source's voxels that `row` holds */
+            bool near;                       /* no lane reaches VW_LANES */
         } dense;
         struct {
             int64_t offset[VW_MAX_TAPS][MAX_WIDTH];
@@ -88,7 +91,9 @@ static void index_dense(engine *e, const int64_t *first_tap)
     const int64_t last = first_tap[e->width - 1];
     e->dense.first = vw_min(first_tap[0], last);
     e->dense.count = vw_max(first_tap[0], last) - e->dense.first + e->piece->taps[VW_X];
+    e->dense.near = true;
     for (int64_t x = 0; x < e->width; x += VW_LANES) {
+        e->dense.near &= llabs(first_tap[x] - first_tap[x + VW_LANES - 1]) < VW_LANES;
         const int64_t start = vw_min(first_tap[x], first_tap[x + VW_LANES - 1]);
         e->dense.start[x / VW_LANES] = (int)(start - e->dense.first);
         for (int i = 0; i < VW_LANES; i++)
@@ -171,14 +176,8 @@ static void blend_rows(const engine *e, vw_real *to, const vw_real *const *rows,
         VW_WITH_TAPS(by->taps, blend_of, to, rows, by->weight, e->width, false, true)
 }
 
-VW_FN void interpolate_picked(engine *e, vw_real *to, int taps)
+VW_FN void blend_picked(engine *e, vw_real *to, int taps)
 {
-    for (int64_t x = 0; e->is_dense && x < e->width; x += VW_LANES) {
-        const vw_real *start = e->dense.row + e->dense.start[x / VW_LANES];
-        VW_UNROLL
-        for (int k = 0; k < taps; k++)
-            vw_pick(&e->picked[k][x], start + k, &e->dense.lane[x]);
-    }
     const vw_real *rows[VW_MAX_TAPS];
     for (int k = 0; k < taps; k++)
         rows[k] = e->picked[k];
@@ -186,6 +185,39 @@ VW_FN void interpolate_picked(engine *e, vw_real *to, int taps)
         blend_of(to, rows, (const vw_real *)e->weight, e->width, true, true, taps);
     else
         blend_of(to, rows, (const vw_real *)e->weight, e->width, true, false, taps);
+}
+
+/* The taps of a vector of voxels never leave the registers. */
+VW_FN void pick_and_blend(const engine *e, vw_real *restrict to, bool near, bool finite, int taps)
+{
+    for (int64_t x = 0, width = e->width; x < width; x += VW_LANES) {
+        const vw_real *start = e->dense.row + e->dense.start[(uint64_t)x / VW_LANES];
+        _Alignas(64) vw_real picked[VW_MAX_TAPS][VW_LANES];
+        VW_UNROLL
+        for (int k = 0; k < taps; k++)
+            vw_pick(picked[k], start + k, &e->dense.lane[x], near);
+        VW_KEEP_LOOP
+        for (int i = 0; i < VW_LANES; i++) {
+            vw_real values[VW_MAX_TAPS], weights[VW_MAX_TAPS];
+            VW_UNROLL
+            for (int k = 0; k < taps; k++) {
+                values[k] = picked[k][i];
+                weights[k] = e->weight[k][x + i];
+            }
+            to[x + i] = finite ? vw_blend(values, weights, taps)
+                               : vw_blend_carefully(values, weights, taps);
+        }
+    }
+}
+
+VW_FN void blend_dense(const engine *e, vw_real *to, int taps)
+{
+    if (VW_SHUFFLES_BY_HAND && e->dense.near)
+        pick_and_blend(e, to, true, true, taps);
+    else
+        pick_and_blend(e, to, false, true, taps);
+    if (!e->piece->finite && !vw_vectors_are_finite(to, (int)e->width))
+        pick_and_blend(e, to, false, false, taps);
 }
 
 static void load_sparse(engine *e, int64_t y, int64_t z)
@@ -217,11 +249,13 @@ static void load_dense(engine *e, int64_t y, int64_t z)
 
 static void interpolate_row(engine *e, vw_real *to, int64_t y, int64_t z)
 {
-    if (e->is_dense)
+    if (e->is_dense) {
         load_dense(e, y, z);
-    else
+        VW_WITH_TAPS(e->piece->taps[VW_X], blend_dense, e, to)
+    } else {
         load_sparse(e, y, z);
-    VW_WITH_TAPS(e->piece->taps[VW_X], interpolate_picked, e, to)
+        VW_WITH_TAPS(e->piece->taps[VW_X], blend_picked, e, to)
+    }
 }
 
 static void interpolate_plane(engine *e, vw_real *to, int64_t z)

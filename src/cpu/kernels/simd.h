@@ -163,6 +163,35 @@ VW_FN void vw_split_sums(vw_u32 *restrict high, vw_u32 *restrict low, int64_t ba
 #endif
 }
 
+#if VW_SHUFFLES_BY_HAND
+/* Truncates and saturates 32 values to integers of one or two bytes. NaN gives 0. */
+VW_FN void vw_pack_32(char *restrict to, const float *restrict from, int size, bool is_signed)
+{
+    __m256i whole[4], shorts[2];
+    VW_UNROLL
+    for (int k = 0; k < 4; k++) {
+        /* NaN passes this minimum, and converts to the least integer. */
+        __m256 value = _mm256_min_ps(_mm256_set1_ps(0x1p16f), _mm256_loadu_ps(from + 8 * k));
+        if (is_signed)
+            value = _mm256_and_ps(value, _mm256_cmp_ps(value, value, _CMP_ORD_Q));
+        whole[k] = _mm256_cvttps_epi32(value);
+    }
+    VW_UNROLL
+    for (int k = 0; k < 2; k++) {
+        shorts[k] = size == 2 && !is_signed ? _mm256_packus_epi32(whole[2 * k], whole[2 * k + 1])
+                                            : _mm256_packs_epi32(whole[2 * k], whole[2 * k + 1]);
+        if (size == 2)
+            _mm256_storeu_si256((__m256i *)to + k, _mm256_permute4x64_epi64(shorts[k], 0xd8));
+    }
+    if (size == 2)
+        return;
+    const __m256i bytes = is_signed ? _mm256_packs_epi16(shorts[0], shorts[1])
+                                    : _mm256_packus_epi16(shorts[0], shorts[1]);
+    const __m256i in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    _mm256_storeu_si256((__m256i *)to, _mm256_permutevar8x32_epi32(bytes, in_order));
+}
+#endif
+
 /* to[i] = from[i * stride] for eight unsigned bytes that are 3 or 4 apart. */
 VW_FN void vw_widen_eight_bytes(vw_real *restrict to, const char *restrict from, int stride)
 {
@@ -223,9 +252,11 @@ VW_FN bool vw_vectors_are_finite(const vw_real *values, int count)
 #endif
 }
 
-/* to[i] = from[index[i]] for VW_LANES indices below 2 * VW_LANES. All of those must be readable. */
-VW_FN void vw_pick(vw_real *restrict to, const vw_real *from, const int *index)
+/* to[i] = from[index[i]] for VW_LANES indices below 2 * VW_LANES, or below VW_LANES if `near`. The
+ * former must all be readable. */
+VW_FN void vw_pick(vw_real *restrict to, const vw_real *from, const int *index, bool near)
 {
+    (void)near;
 #if defined(__AVX512F__) && VW_REAL_IS_DOUBLE
     const __m512i lanes = _mm512_cvtepi32_epi64(_mm256_loadu_si256((const __m256i *)index));
     _mm512_storeu_pd(
@@ -238,7 +269,8 @@ VW_FN void vw_pick(vw_real *restrict to, const vw_real *from, const int *index)
     const __m256i lanes = _mm256_loadu_si256((const __m256i *)index);
     const __m256 low = _mm256_permutevar8x32_ps(_mm256_loadu_ps(from), lanes);
     const __m256 high = _mm256_permutevar8x32_ps(_mm256_loadu_ps(from + 8), lanes);
-    _mm256_storeu_ps(to, _mm256_blendv_ps(low, high, (__m256)_mm256_slli_epi32(lanes, 28)));
+    const __m256 is_high = (__m256)_mm256_slli_epi32(lanes, 28);
+    _mm256_storeu_ps(to, near ? low : _mm256_blendv_ps(low, high, is_high));
 #elif defined(VW_USE_NEON) && !VW_REAL_IS_DOUBLE
     const int32x4_t bytes = vmlaq_n_s32(vdupq_n_s32(0x03020100), vld1q_s32(index), 0x04040404);
     const uint8x16x2_t table = vld1q_u8_x2((const uint8_t *)from);

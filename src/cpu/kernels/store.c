@@ -14,22 +14,39 @@ VW_FN void store_values(char *restrict to, int64_t stride, const vw_real *restri
                     vw_size_of(type));
 }
 
-/* Integers of 8 and 16 bits are narrowed last, so that all else is in full vectors. */
-VW_FN void store_block(char *restrict to, const vw_real *restrict from, vw_type type, int rounding,
-                       vw_real tolerance)
+/* As vw_saturate_short for a block, which drops any fraction. It narrows last, so that all else is
+ * in full vectors. */
+VW_FN void saturate_block(char *restrict to, const vw_real *restrict from, vw_type type)
 {
     const int size = vw_size_of(type);
-    if (!vw_is_integer(type) || size > 2) {
-        store_values(to, size, from, BLOCK, type, rounding, tolerance);
-        return;
-    }
+#if VW_SHUFFLES_BY_HAND
+    vw_pack_32(to, from, size, vw_is_signed_integer(type));
+#else
     const vw_real least = vw_hidden((vw_real)vw_integer_min(type));
     const vw_real most = vw_hidden((vw_real)vw_integer_max(type));
     int whole[BLOCK];
     for (int i = 0; i < BLOCK; i++)
-        whole[i] = vw_saturate_short(vw_round(from[i], rounding, tolerance), least, most);
+        whole[i] = vw_saturate_short(from[i], least, most);
     for (int i = 0; i < BLOCK; i++)
         vw_put_bits(to + i * size, (uint64_t)whole[i], size);
+#endif
+}
+
+VW_FN void store_block(char *restrict to, const vw_real *restrict from, vw_type type, int rounding,
+                       vw_real tolerance)
+{
+    if (!vw_is_integer(type) || vw_size_of(type) > 2) {
+        store_values(to, vw_size_of(type), from, BLOCK, type, rounding, tolerance);
+        return;
+    }
+    /* From 0 up, dropping the fraction rounds once the real just below a half has been added. */
+    const bool dropping_rounds = !vw_is_signed_integer(type) && rounding != VW_ROUND_TRUNCATE;
+    const vw_real below_half = VW_REAL_IS_DOUBLE ? 0.5 - 0x1p-54 : 0.5 - 0x1p-25;
+    vw_real rounded[BLOCK];
+    for (int i = 0; i < BLOCK; i++)
+        rounded[i] =
+            dropping_rounds ? from[i] + below_half : vw_round(from[i], rounding, tolerance);
+    saturate_block(to, rounded, type);
 }
 
 /* Converts a block at a time in vectors, even where the target's values lie apart. */
