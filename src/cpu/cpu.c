@@ -62,11 +62,9 @@ static void cut_colours(cut *made)
 {
     enum { PIECE_VOXELS = 1 << 17 };
     const vw_view *target = &made->stage->target.view;
-    const int64_t channels = target->size[VW_COMPONENT], size = (int64_t)vw_type_size(target->type);
     made->in_planes = made->stage->kind == VW_STAGE_SAMPLE && !made->kernel.all_layers &&
-                      size <= 4 && (channels == 3 || channels == 4) &&
-                      target->stride[VW_COMPONENT] == size &&
-                      target->stride[VW_X] == channels * size;
+                      !made->kernel.all_components && vw_has_colours(target) &&
+                      vw_type_size(target->type) <= 4;
     if (!made->in_planes)
         return;
     int64_t *piece = made->kernel.size;

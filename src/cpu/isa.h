@@ -22,6 +22,14 @@ typedef struct vw_cpu_kernel {
 /* No kernel of plain B-splines takes more scratch memory for a stage of up to 8192 voxels. */
 enum { VW_SPLINE_SCRATCH_BYTES = 768 << 10 };
 
+/* Whether it has three or four channels side by side, as RGB and RGBA do. */
+static inline bool vw_has_colours(const vw_view *view)
+{
+    const int64_t channels = view->size[VW_COMPONENT], size = (int64_t)vw_type_size(view->type);
+    return (channels == 3 || channels == 4) && view->stride[VW_COMPONENT] == size &&
+           view->stride[VW_X] == channels * size;
+}
+
 typedef struct vw_cpu_kernels {
     vw_cpu_kernel (*choose)(const vw_stage *stage);
     void (*interleave)(const vw_view *colours, const vw_view *planes);

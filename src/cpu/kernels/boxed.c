@@ -1,52 +1,6 @@
 /* Sampling a box of reals. Its loops know of no type, stride or edge. */
 #include "cpu/kernels/load.h"
-#include "cpu/kernels/rows.h"
-#include "cpu/kernels/simd.h"
-#include "math/weights.h"
-
-/* The voxels of a row: where their first taps lie in the box, and their weights. */
-typedef struct stencils {
-    _Alignas(64) int cell[VW_RUN];
-    vw_real weight[3][VW_MAX_TAPS][VW_RUN];
-} stencils;
-
-VW_FN int fraction_bits(const vw_row *row)
-{
-    return VW_REAL_IS_DOUBLE ? row->piece->map.bits : VW_SINGLE_BITS;
-}
-
-VW_FN void place_along(stencils *restrict at, const vw_row *row, int axis, const vw_real_box *from,
-                       int taps)
-{
-    const int bits = fraction_bits(row);
-    const vw_real_box box = *from;
-    /* In single precision a position's halves are its whole part and its fraction. */
-    vw_u32 whole[VW_RUN] = {0}, fraction[VW_RUN];
-    if (VW_SHUFFLES_BY_HAND)
-        vw_split_sums(whole, fraction, row->position[axis], row->advance[axis], VW_RUN);
-    for (int i = 0; i < VW_RUN; i++) {
-        const int64_t position =
-            VW_SHUFFLES_BY_HAND ? fraction[i] : row->position[axis] + row->advance[axis][i];
-        const int cell =
-            vw_cell_along(&box, axis, whole[i] + (vw_u32)vw_first_tap(position, bits, taps));
-        at->cell[i] = axis == VW_X ? cell : at->cell[i] + cell;
-        vw_real weight[VW_MAX_TAPS];
-        vw_weights(vw_fraction(position, bits, taps), taps, weight);
-        VW_UNROLL
-        for (int k = 0; k < taps; k++)
-            at->weight[axis][k][i] = weight[k];
-    }
-}
-
-VW_FN vw_real blend_along(const stencils *at, int axis, int i, const vw_real *values, int taps,
-                          bool careful)
-{
-    vw_real weight[VW_MAX_TAPS] = {0};
-    VW_UNROLL
-    for (int k = 0; k < taps; k++)
-        weight[k] = at->weight[axis][k][i];
-    return careful ? vw_blend_carefully(values, weight, taps) : vw_blend(values, weight, taps);
-}
+#include "cpu/kernels/stencils.h"
 
 /* The voxels whose corners are loaded together. With few registers, fewer are quicker. */
 enum { GROUP = VW_SHUFFLES_BY_HAND ? VW_PAIRS : VW_RUN };
@@ -54,23 +8,16 @@ enum { GROUP = VW_SHUFFLES_BY_HAND ? VW_PAIRS : VW_RUN };
 /* [z][y], and then as vw_load_pairs has it. */
 typedef vw_real corners[2][2][2 * GROUP];
 
-VW_FN void blend_corners(vw_real *restrict to, corners from, const stencils *at, int first,
+VW_FN void blend_corners(vw_real *restrict to, corners from, const vw_stencils *at, int first,
                          int depth, bool careful)
 {
     VW_KEEP_LOOP
     for (int i = 0; i < GROUP; i++) {
-        vw_real planes[2] = {0}, rows[2];
+        vw_real corner[2][2][2];
         VW_UNROLL
-        for (int z = 0; z < depth; z++) {
-            VW_UNROLL
-            for (int y = 0; y < 2; y++) {
-                const vw_real pair[2] = {from[z][y][vw_place_of_pair(i, 0)],
-                                         from[z][y][vw_place_of_pair(i, 1)]};
-                rows[y] = blend_along(at, VW_X, first + i, pair, 2, careful);
-            }
-            planes[z] = blend_along(at, VW_Y, first + i, rows, 2, careful);
-        }
-        to[i] = depth > 1 ? blend_along(at, VW_Z, first + i, planes, depth, careful) : planes[0];
+        for (int k = 0; k < 4 * depth; k++)
+            corner[k / 4][k / 2 % 2][k % 2] = from[k / 4][k / 2 % 2][vw_place_of_pair(i, k % 2)];
+        to[i] = vw_blend_corners(at, first + i, corner, depth, careful);
     }
 }
 
@@ -91,11 +38,8 @@ VW_FN void load_corners(corners to, const vw_real *rows[2][2], const int *cell, 
 
 VW_FN void sample_linear(vw_real *to, const vw_row *row, const vw_real_box *from, int depth)
 {
-    stencils at;
-    place_along(&at, row, VW_X, from, 2);
-    place_along(&at, row, VW_Y, from, 2);
-    if (depth > 1 || from->last_cell[VW_Z] > 0)
-        place_along(&at, row, VW_Z, from, depth);
+    vw_stencils at;
+    vw_place_square(&at, row, from, 2, depth);
     const vw_real *rows[2][2];
     for (int r = 0; r < 2 * depth; r++)
         rows[r / 2][r % 2] = vw_own_register(from->values + r / 2 * (int64_t)from->plane +
@@ -111,8 +55,8 @@ VW_FN void sample_linear(vw_real *to, const vw_row *row, const vw_real_box *from
 }
 
 /* Sums each voxel's rows along y and z with four taps along x, from `tap` on, as one vector. */
-VW_FN void sum_quads(vw_quad *restrict sums, const stencils *at, const vw_real_box *from, int tap,
-                     int height, int depth)
+VW_FN void sum_quads(vw_quad *restrict sums, const vw_stencils *at, const vw_real_box *from,
+                     int tap, int height, int depth)
 {
     const int64_t pitch = from->pitch, plane = from->plane;
     for (int i = 0; i < VW_RUN; i++) {
@@ -130,15 +74,15 @@ VW_FN void sum_quads(vw_quad *restrict sums, const stencils *at, const vw_real_b
     }
 }
 
-static void place_any(stencils *at, const vw_row *row, const vw_real_box *from)
+static void place_any(vw_stencils *at, const vw_row *row, const vw_real_box *from)
 {
     VW_UNROLL
     for (int a = 0; a < 3; a++)
-        VW_WITH_TAPS(row->piece->taps[a], place_along, at, row, a, from)
+        VW_WITH_TAPS(row->piece->taps[a], vw_place_along, at, row, a, from)
 }
 
-VW_FN void sum_quads_of_square(vw_quad *sums, const stencils *at, const vw_real_box *from, int tap,
-                               bool flat, int taps)
+VW_FN void sum_quads_of_square(vw_quad *sums, const vw_stencils *at, const vw_real_box *from,
+                               int tap, bool flat, int taps)
 {
     if (flat)
         sum_quads(sums, at, from, tap, taps, 1);
@@ -146,7 +90,7 @@ VW_FN void sum_quads_of_square(vw_quad *sums, const stencils *at, const vw_real_
         sum_quads(sums, at, from, tap, taps, taps);
 }
 
-static void sum_any_quads(vw_quad *sums, const stencils *at, const vw_real_box *from, int tap,
+static void sum_any_quads(vw_quad *sums, const vw_stencils *at, const vw_real_box *from, int tap,
                           const int *taps)
 {
     if (taps[VW_Z] == taps[VW_Y] || taps[VW_Z] == 1)
@@ -156,19 +100,19 @@ static void sum_any_quads(vw_quad *sums, const stencils *at, const vw_real_box *
 }
 
 /* `sums` is [quad][voxel][tap]. */
-VW_FN void blend_quads(vw_real *restrict to, const vw_real *sums, const stencils *at, int taps)
+VW_FN void blend_quads(vw_real *restrict to, const vw_real *sums, const vw_stencils *at, int taps)
 {
     for (int i = 0; i < VW_RUN; i++) {
         vw_real values[VW_MAX_TAPS];
         VW_UNROLL
         for (int k = 0; k < taps; k++)
             values[k] = sums[(k / 4 * VW_RUN + i) * 4 + k % 4];
-        to[i] = blend_along(at, VW_X, i, values, taps, false);
+        to[i] = vw_blend_along(at, VW_X, i, values, taps, false);
     }
 }
 
 /* Whether the quick sums can be wrong about a voxel that they make NaN or infinite. */
-static bool needs_care(const stencils *at, const int *taps, int64_t i)
+static bool needs_care(const vw_stencils *at, const int *taps, int64_t i)
 {
     return taps[VW_X] == 2 || at->weight[VW_X][taps[VW_X] - 1][i] == 0 ||
            at->weight[VW_Y][taps[VW_Y] - 1][i] == 0 || at->weight[VW_Z][taps[VW_Z] - 1][i] == 0;
@@ -177,7 +121,7 @@ static bool needs_care(const stencils *at, const int *taps, int64_t i)
 static void sample_any(vw_real *to, const vw_row *row, const vw_real_box *from)
 {
     const int *taps = row->piece->taps;
-    stencils at;
+    vw_stencils at;
     place_any(&at, row, from);
     _Alignas(64) vw_quad sums[2][VW_RUN];
     for (int tap = 0; tap < taps[VW_X]; tap += 4)
@@ -190,11 +134,10 @@ static void sample_any(vw_real *to, const vw_row *row, const vw_real_box *from)
             vw_sample_directly(to, row, (vw_span){i, i + 1});
 }
 
-vw_real_box vw_load_taps(const vw_stage *piece, const int64_t least[3], const int64_t greatest[3],
-                         vw_real *values)
+vw_real_box vw_box_around(const vw_stage *piece, const int64_t least[3], const int64_t greatest[3],
+                          int64_t size[3])
 {
-    vw_real_box made = {.values = values};
-    int64_t size[3];
+    vw_real_box made = {0};
     for (int a = 0; a < 3; a++) {
         const vw_range taps = vw_taps_used(&piece->source.window[a], least[a], greatest[a],
                                            piece->map.bits, piece->taps[a]);
@@ -205,6 +148,15 @@ vw_real_box vw_load_taps(const vw_stage *piece, const int64_t least[3], const in
     size[VW_X] = vw_box_row(piece, size[VW_X]);
     made.pitch = (int)size[VW_X];
     made.plane = made.pitch * (int)size[VW_Y];
+    return made;
+}
+
+vw_real_box vw_load_taps(const vw_stage *piece, const int64_t least[3], const int64_t greatest[3],
+                         vw_real *values)
+{
+    int64_t size[3];
+    vw_real_box made = vw_box_around(piece, least, greatest, size);
+    made.values = values;
     vw_load_box(values, made.pitch, &piece->source, made.first, size);
     return made;
 }

@@ -4,6 +4,7 @@
 
 #include "cpu/kernels/walk.h"
 
+#define vw_box_around VW_OF_VARIANT(vw_box_around)
 #define vw_load_taps VW_OF_VARIANT(vw_load_taps)
 #define vw_pick_row VW_OF_VARIANT(vw_pick_row)
 #define vw_sample_box VW_OF_VARIANT(vw_sample_box)
@@ -41,7 +42,11 @@ static inline int64_t vw_box_row(const vw_stage *stage, int64_t reach)
     return reach + vw_box_taps(stage, VW_X) - stage->taps[VW_X];
 }
 
-/* Makes, in `values`, the box that holds the taps of those positions. */
+/* The box that holds the taps of those positions, as yet without values, and its size. */
+vw_real_box vw_box_around(const vw_stage *piece, const int64_t least[3], const int64_t greatest[3],
+                          int64_t size[3]);
+
+/* Makes that box in `values`. */
 vw_real_box vw_load_taps(const vw_stage *piece, const int64_t least[3], const int64_t greatest[3],
                          vw_real *values);
 

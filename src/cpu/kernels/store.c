@@ -208,6 +208,7 @@ void vw_interleave(const vw_view *colours, const vw_view *planes)
     switch (vw_size_of(colours->type)) {
     case 1: interleave_values(colours, planes, 1); break;
     case 2: interleave_values(colours, planes, 2); break;
-    default: interleave_values(colours, planes, 4); break;
+    case 4: interleave_values(colours, planes, 4); break;
+    default: interleave_values(colours, planes, 8); break;
     }
 }

@@ -88,9 +88,8 @@ VW_FN void vw_prefetch_target(const vw_stage *piece, const char *row, int64_t co
     __builtin_prefetch(row + bytes, 1);
 }
 
-/* Starts the piece's row (y, z): gives where it lies, fills its voxels that are outside, and
- * returns the rest. */
-VW_FN vw_span vw_walk_row(const vw_walk *walk, int64_t y, int64_t z, vw_row *row)
+/* Gives where the piece's row (y, z) lies, and returns its voxels that are inside. */
+VW_FN vw_span vw_walk_to(const vw_walk *walk, int64_t y, int64_t z, vw_row *row)
 {
     const vw_view *target = &walk->piece->target.view;
     const int64_t height = target->size[VW_Y], ahead = y + VW_ROWS_AHEAD;
@@ -102,8 +101,14 @@ VW_FN vw_span vw_walk_row(const vw_walk *walk, int64_t y, int64_t z, vw_row *row
     *row = (vw_row){walk->piece, walk->advance, {0}};
     for (int a = 0; a < 3; a++)
         row->position[a] = walk->along_y[y][a] + walk->along_z[z][a];
-    const vw_span inside = vw_walk_inside(walk, row->position);
-    vw_fill_around(walk->piece, vw_row_of(target, y, z), inside);
+    return vw_walk_inside(walk, row->position);
+}
+
+/* The same, and fills the others. */
+VW_FN vw_span vw_walk_row(const vw_walk *walk, int64_t y, int64_t z, vw_row *row)
+{
+    const vw_span inside = vw_walk_to(walk, y, z, row);
+    vw_fill_around(walk->piece, vw_row_of(&walk->piece->target.view, y, z), inside);
     return inside;
 }
 
