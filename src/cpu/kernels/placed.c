@@ -169,11 +169,14 @@ vw_placed vw_place_piece(const vw_stage *piece, void *scratch)
     vw_placed_run *runs = scratch, *run = runs;
     int64_t voxel[3], advance[3][VW_RUN];
     for (voxel[VW_X] = 0; voxel[VW_X] < target[VW_X].size; voxel[VW_X] += VW_RUN) {
-        for (int a = 0; a < 3; a++)
+        for (int a = 0; a < 3; a++) {
+            const vw_step step = piece->map.step[a][VW_X];
+            if (voxel[VW_X] > 0 && !step.head && !step.tail) /* as for plain points */
+                continue;
             for (int i = 0; i < VW_RUN; i++)
-                advance[a][i] =
-                    vw_advance(piece->map.step[a][VW_X],
-                               target[VW_X].start + vw_min(voxel[VW_X] + i, target[VW_X].size - 1));
+                advance[a][i] = vw_advance(
+                    step, target[VW_X].start + vw_min(voxel[VW_X] + i, target[VW_X].size - 1));
+        }
         for (voxel[VW_Z] = 0; voxel[VW_Z] < target[VW_Z].size; voxel[VW_Z]++) {
             for (voxel[VW_Y] = 0; voxel[VW_Y] < target[VW_Y].size; voxel[VW_Y]++) {
                 place_run(run++, piece, voxel, advance);

@@ -25,38 +25,45 @@ static bool as_box(const vw_stage *layer, vw_real_box *box)
     return suits;
 }
 
-/* A bit for each voxel whose taps are not all in the box. */
+/* Whether a position's taps are not all in the box. */
+VW_FN bool is_stray(const vw_stage *layer, const vw_real_box *box, int axis, int64_t position)
+{
+    const uint64_t cell =
+        vw_first_tap(position, layer->map.bits, layer->taps[axis]) - box->first[axis];
+    return cell > (uint64_t)box->last_cell[axis];
+}
+
+/* A bit for each such voxel. */
 static uint32_t find_strays(const vw_row *row, const vw_real_box *box)
 {
-    const vw_stage *layer = row->piece;
     uint64_t strays = 0;
     for (int a = 0; a < 3; a++)
-        for (uint64_t i = 0; i < VW_RUN; i++) {
-            const uint64_t cell =
-                vw_first_tap(row->advance[a][i], layer->map.bits, layer->taps[a]) - box->first[a];
-            strays |= (uint64_t)(cell > (uint64_t)box->last_cell[a]) << i;
-        }
+        for (uint64_t i = 0; i < VW_RUN; i++)
+            strays |= (uint64_t)is_stray(row->piece, box, a, row->advance[a][i]) << i;
     return (uint32_t)strays;
 }
 
 /* Scattered points wait for memory, and the processor alone looks only a few voxels ahead. */
 VW_FN void prefetch_taps(const vw_stage *layer, const vw_placed_run *run, const vw_real_box *box)
 {
-    int cell[VW_RUN] = {0};
+    int cell[VW_RUN];
     VW_UNROLL
     for (int a = 0; a < 3; a++)
         for (int i = 0; i < VW_RUN; i++)
-            cell[i] += vw_cell_along(
-                box, a, vw_first_tap(run->position[a][i], layer->map.bits, layer->taps[a]));
-    for (int i = 0; i < VW_RUN; i++)
-        for (int64_t z = 0; z < layer->taps[VW_Z]; z++)
-            for (int64_t y = 0; y < layer->taps[VW_Y]; y++)
+            cell[i] =
+                (a > 0 ? cell[i] : 0) +
+                vw_cell_along(box, a,
+                              vw_first_tap(run->position[a][i], layer->map.bits, layer->taps[a]));
+    for (int64_t z = 0; z < layer->taps[VW_Z]; z++)
+        for (int64_t y = 0; y < layer->taps[VW_Y]; y++)
+            for (int i = 0; i < VW_RUN; i++)
                 __builtin_prefetch(box->values + cell[i] + y * box->pitch + z * box->plane, 0, 2);
 }
 
 typedef struct source {
     enum { DIRECTLY, IN_PLACE, LOADED } way;
     vw_real_box box;
+    bool has_strays;
 } source;
 
 static void sample_run(const vw_stage *layer, const vw_placed_run *run, const source *from,
@@ -70,7 +77,7 @@ static void sample_run(const vw_stage *layer, const vw_placed_run *run, const so
     }
     _Alignas(64) vw_real values[VW_RUN];
     const uint32_t wanted = ~run->outside & UINT32_MAX >> (VW_RUN - run->count);
-    uint32_t strays = from->way == IN_PLACE ? find_strays(&row, &from->box) & wanted : 0;
+    uint32_t strays = from->has_strays ? find_strays(&row, &from->box) & wanted : 0;
     if (from->way == DIRECTLY || __builtin_popcount(strays) > VW_RUN / 4) {
         vw_sample_directly(values, &row, all);
     } else {
@@ -85,7 +92,7 @@ static void sample_run(const vw_stage *layer, const vw_placed_run *run, const so
 
 static source open_source(const vw_placed *placed, const vw_stage *layer)
 {
-    source from = {DIRECTLY, {0}};
+    source from = {.way = DIRECTLY};
     vw_tap_box taps;
     if (placed->all_outside || vw_stage_picks(layer) || layer->map.bits < VW_SINGLE_BITS)
         return from;
@@ -93,9 +100,12 @@ static source open_source(const vw_placed *placed, const vw_stage *layer)
                        &taps) &&
         vw_box_row(layer, taps.size[VW_X]) * taps.size[VW_Y] * taps.size[VW_Z] <=
             vw_box_room(layer))
-        return (source){LOADED,
-                        vw_load_taps(layer, placed->least, placed->greatest, placed->spare)};
+        return (source){LOADED, vw_load_taps(layer, placed->least, placed->greatest, placed->spare),
+                        false};
     from.way = as_box(layer, &from.box) ? IN_PLACE : DIRECTLY;
+    for (int a = 0; from.way == IN_PLACE && a < 3; a++)
+        from.has_strays |= is_stray(layer, &from.box, a, placed->least[a]) ||
+                           is_stray(layer, &from.box, a, placed->greatest[a]);
     return from;
 }
 
