@@ -1,4 +1,4 @@
-"""The CPU samples three or four channels together, which must change no bit of any of them."""
+"""The CPU takes three or four channels together, which must change no bit of any of them."""
 
 import numpy as np
 import pytest
@@ -41,3 +41,16 @@ def test_what_is_not_finite_stays_in_its_channel(device, shape, interp):
     assert np.isfinite(found[..., 1]).all()
     if interp == "linear":
         assert_channels_are_as_alone(colours, interp=interp, device=device)
+
+
+@pytest.mark.parametrize("shape", [(50, 1471, 3), (50, 1471, 4), (13, 20, 75, 3), (13, 20, 75, 4)])
+@pytest.mark.parametrize("dtype", ["u1", "i4", "i8", "f4"])
+@pytest.mark.parametrize("reduce", ["mean", "min", "max", "mode"])
+def test_channels_shrink_as_they_do_alone(device, shape, dtype, reduce):
+    colours = (np.abs(noise(shape)) / 4.1).astype(dtype)
+    for factor, remainder in (2, "drop"), (3, "keep"), (7, "keep"):
+        options = {"reduce": reduce, "remainder": remainder, "device": device}
+        together = vw.shrink(colours, factor, channel_axis=-1, **options)
+        for c in range(shape[-1]):
+            alone = vw.shrink(colours[..., c], factor, **options)
+            np.testing.assert_array_equal(together[..., c], alone)

@@ -8,13 +8,15 @@
 enum { BLOCK_LINES = 3 };
 
 VW_FN void sum_blocks(vw_sum *restrict to, const vw_sum *restrict columns, int64_t count,
-                      int64_t factor)
+                      int channels, int64_t factor)
 {
-    for (int64_t x = 0; x < count; x++) {
-        vw_sum sum = 0;
+    for (int64_t x = 0; x < count; x += channels) {
+        vw_sum sum[4] = {0};
         for (int64_t k = 0; k < factor; k++)
-            sum += columns[x * factor + k];
-        to[x] = sum;
+            for (int c = 0; c < channels; c++)
+                sum[c] += columns[x * factor + k * channels + c];
+        for (int c = 0; c < channels; c++)
+            to[x + c] = sum[c];
     }
 }
 
@@ -39,11 +41,13 @@ static void average_blocks(const vw_stage *layer, const vw_blocks *blocks, char 
         }
     }
     for (int64_t at = 0; at < line; at += pitch)
-        VW_WITH_FACTOR(factor, sum_blocks, terms + at, columns + at, width)
+        VW_WITH_BLOCKS(blocks, factor, sum_blocks, terms + at, columns + at, width)
     vw_sum *taps = columns;
     for (int64_t x = 0; x < width; x++)
         taps[x] = (vw_sum)(factor * rows);
-    taps[width - 1] = (vw_sum)((blocks->size[VW_X] - (width - 1) * factor) * rows);
+    const int64_t last = width - blocks->channels;
+    for (int64_t x = last; x < width; x++)
+        taps[x] = (vw_sum)((blocks->size[VW_X] - last * factor) / blocks->channels * rows);
     store_means(layer, row, terms, pitch, taps, width);
 }
 
@@ -54,8 +58,9 @@ static bool run_block_mean(const vw_stage *piece, void *scratch)
 
 static vw_cpu_kernel block_mean_kernel(const vw_stage *stage)
 {
-    vw_cpu_kernel kernel = vw_blocks_kernel(stage, 2048, run_block_mean);
-    kernel.scratch_bytes = BLOCK_LINES * vw_block_columns(stage, kernel.size[VW_X]) *
+    vw_cpu_kernel kernel = vw_blocks_kernel(stage, 2048 / vw_block_channels(stage), run_block_mean);
+    kernel.scratch_bytes = BLOCK_LINES *
+                           vw_block_columns(stage, kernel.size[VW_X] * vw_block_channels(stage)) *
                            stage->filter->parts * (int64_t)sizeof(vw_sum);
     return kernel;
 }

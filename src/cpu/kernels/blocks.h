@@ -7,12 +7,13 @@
 /* Where memory holds the first voxel of some blocks, and how far they reach within the image. */
 typedef struct vw_blocks {
     int64_t held[3], size[3];
+    int64_t channels; /* if several, a row has them side by side, and is counted in values */
 } vw_blocks;
 
 /* `count` blocks along x, from one of the piece's voxels on. */
 static inline vw_blocks vw_blocks_at(const vw_stage *piece, const int64_t voxel[3], int64_t count)
 {
-    vw_blocks found;
+    vw_blocks found = {.channels = 1};
     for (int a = 0; a < 3; a++) {
         const vw_window *window = &piece->source.window[a];
         const int64_t first = (piece->target.window[a].start + voxel[a]) * piece->taps[a];
@@ -49,15 +50,31 @@ VW_FN void vw_prefetch_after_row(const vw_stage *layer, const vw_blocks *blocks,
 typedef void (*vw_block_row_fn)(const vw_stage *layer, const vw_blocks *blocks, char *row,
                                 void *scratch);
 
-/* Hands over each row of each component of a piece. */
+/* How many components are reduced together. One channel of a colour would not load in vectors. */
+static inline int64_t vw_block_channels(const vw_stage *stage)
+{
+    const bool together = vw_has_colours(&stage->source.view) &&
+                          vw_has_colours(&stage->target.view) && !stage->missing->applies &&
+                          stage->filter->parts <= 1 && stage->filter->reduce != VW_REDUCE_MODE;
+    return together ? stage->target.view.size[VW_COMPONENT] : 1;
+}
+
+/* Hands over each row of each component of a piece, or of those that go together. */
 static inline bool vw_visit_block_rows(const vw_stage *piece, vw_block_row_fn visit, void *scratch)
 {
-    const int64_t *size = piece->target.view.size;
-    for (int64_t c = 0; c < size[VW_COMPONENT]; c++) {
-        const vw_stage layer = vw_stage_component(piece, c);
+    const int64_t *size = piece->target.view.size, channels = vw_block_channels(piece);
+    for (int64_t c = 0; c < size[VW_COMPONENT]; c += channels) {
+        vw_stage layer = vw_stage_component(piece, c);
+        if (channels > 1) {
+            layer.source = vw_flattened(&piece->source);
+            layer.target = vw_flattened(&piece->target);
+        }
         for (int64_t z = 0; z < size[VW_Z]; z++) {
             for (int64_t y = 0; y < size[VW_Y]; y++) {
-                const vw_blocks blocks = vw_blocks_at(piece, (int64_t[]){0, y, z}, size[VW_X]);
+                vw_blocks blocks = vw_blocks_at(piece, (int64_t[]){0, y, z}, size[VW_X]);
+                blocks.channels = channels;
+                blocks.held[VW_X] *= channels;
+                blocks.size[VW_X] *= channels;
                 visit(&layer, &blocks, vw_row_of(&layer.target.view, y, z), scratch);
             }
         }
@@ -93,6 +110,14 @@ static inline int64_t vw_block_columns(const vw_stage *stage, int64_t width)
     case 3: function(__VA_ARGS__, 3); break;       \
     case 4: function(__VA_ARGS__, 4); break;       \
     default: function(__VA_ARGS__, factor); break; \
+    }
+
+/* Calls `function(..., channels, factor)` for some blocks, with the channels as a constant too. */
+#define VW_WITH_BLOCKS(blocks, factor, function, ...)                \
+    switch ((blocks)->channels) {                                    \
+    case 3: VW_WITH_FACTOR(factor, function, __VA_ARGS__, 3) break;  \
+    case 4: VW_WITH_FACTOR(factor, function, __VA_ARGS__, 4) break;  \
+    default: VW_WITH_FACTOR(factor, function, __VA_ARGS__, 1) break; \
     }
 
 #endif

@@ -20,18 +20,6 @@ bool vw_gathers_colours(const vw_stage *stage)
            !(window[VW_X].period | window[VW_Y].period | window[VW_Z].period);
 }
 
-/* The same memory as one channel with longer rows. */
-static vw_volume flattened(const vw_volume *colours)
-{
-    const int64_t channels = colours->view.size[VW_COMPONENT];
-    vw_volume flat = *colours;
-    flat.view.size[VW_X] *= channels;
-    flat.view.stride[VW_X] /= channels;
-    flat.window[VW_X].start *= channels;
-    flat.window[VW_X].size *= channels;
-    return flat;
-}
-
 /* Each plane's channels are loaded apart, after the box, and then interleaved into it. */
 static void load_apart(vw_real *to, const vw_volume *from, const vw_real_box *box,
                        const int64_t size[3])
@@ -65,7 +53,7 @@ static vw_real_box load_colours(const vw_walk *walk, vw_real *values)
     box.values = values;
     if (vw_has_colours(&source->view) &&
         vw_window_holds(&source->window[VW_X], box.first[VW_X], size[VW_X])) {
-        const vw_volume flat = flattened(source);
+        const vw_volume flat = vw_flattened(source);
         vw_load_box(values, box.pitch * channels, &flat,
                     (int64_t[]){box.first[VW_X] * channels, box.first[VW_Y], box.first[VW_Z]},
                     (int64_t[]){size[VW_X] * channels, size[VW_Y], size[VW_Z]});
@@ -172,7 +160,7 @@ bool vw_gather_colours(const vw_stage *piece, void *scratch)
             ahead[c].plane += c * piece->source.view.stride[VW_COMPONENT];
     }
     vw_stage flat = *piece;
-    flat.target = flattened(&piece->target);
+    flat.target = vw_flattened(&piece->target);
     for (int64_t z = 0; z < target->size[VW_Z]; z++) {
         for (int64_t y = 0; y < target->size[VW_Y]; y++) {
             for (int64_t c = 0; c < planes; c++)

@@ -7,13 +7,17 @@
 enum { LINES = 4 };
 
 VW_FN void rank_blocks(vw_key *restrict to, const vw_key *restrict columns, int64_t count,
-                       int64_t factor)
+                       int channels, int64_t factor)
 {
-    for (int64_t x = 0; x < count; x++) {
-        vw_key highest = 0;
-        for (int64_t k = 0; k < factor; k++)
-            highest = columns[x * factor + k] > highest ? columns[x * factor + k] : highest;
-        to[x] = highest;
+    for (int64_t x = 0; x < count; x += channels) {
+        vw_key highest[4] = {0};
+        for (int64_t k = 0; k < factor; k++) {
+            const vw_key *column = columns + x * factor + k * channels;
+            for (int c = 0; c < channels; c++)
+                highest[c] = column[c] > highest[c] ? column[c] : highest[c];
+        }
+        for (int c = 0; c < channels; c++)
+            to[x + c] = highest[c];
     }
 }
 
@@ -54,7 +58,7 @@ static void reduce_blocks(const vw_stage *layer, const vw_blocks *blocks, char *
         for (int64_t i = 0; i < count; i++)
             highest[i] = ranks[i] > highest[i] ? ranks[i] : highest[i];
     }
-    VW_WITH_FACTOR(layer->taps[VW_X], rank_blocks, ranks, highest, width)
+    VW_WITH_BLOCKS(blocks, layer->taps[VW_X], rank_blocks, ranks, highest, width)
     const vw_type type = source->type;
     for (int64_t x = 0; x < width; x++)
         ranks[x] = vw_bits_of_rank(ranks[x], type, least);
@@ -70,8 +74,9 @@ static bool run(const vw_stage *piece, void *scratch)
 
 vw_cpu_kernel vw_extremes_kernel(const vw_stage *stage)
 {
-    vw_cpu_kernel kernel = vw_blocks_kernel(stage, 2048, run);
-    kernel.scratch_bytes =
-        LINES * vw_block_columns(stage, kernel.size[VW_X]) * (int64_t)sizeof(vw_key);
+    vw_cpu_kernel kernel = vw_blocks_kernel(stage, 2048 / vw_block_channels(stage), run);
+    kernel.scratch_bytes = LINES *
+                           vw_block_columns(stage, kernel.size[VW_X] * vw_block_channels(stage)) *
+                           (int64_t)sizeof(vw_key);
     return kernel;
 }

@@ -99,14 +99,16 @@ static bool store_plain_means(const vw_stage *layer, char *row, const vw_sum *li
         return false;
     const vw_view *target = &layer->target.view;
     const int size = vw_size_of(target->type);
-    if (layer->filter->parts > 1 || layer->constant_counts || size > 2 ||
+    if (layer->filter->parts > 1 || layer->constant_counts || 2 * size > VW_SUM_SIZE ||
         layer->rounding != VW_ROUND_NEAREST || target->type != layer->source.view.type ||
         target->stride[VW_X] != size)
         return false;
     if (size == 1)
         store_nearest_means(row, line, taps, count, 1);
-    else
+    else if (size == 2)
         store_nearest_means(row, line, taps, count, 2);
+    else
+        store_nearest_means(row, line, taps, count, 4);
     return true;
 }
 

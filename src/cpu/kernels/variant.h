@@ -116,6 +116,19 @@ static inline char *vw_value_at(const vw_view *view, const int64_t at[3])
     return vw_row_of(view, at[VW_Y], at[VW_Z]) + at[VW_X] * view->stride[VW_X];
 }
 
+/* The memory of colours, as one channel with longer rows. Only the part that it holds is right. */
+static inline vw_volume vw_flattened(const vw_volume *colours)
+{
+    const int64_t channels = colours->view.size[VW_COMPONENT];
+    vw_volume flat = *colours;
+    flat.view.size[VW_COMPONENT] = 1;
+    flat.view.size[VW_X] *= channels;
+    flat.view.stride[VW_X] /= channels;
+    flat.window[VW_X].start *= channels;
+    flat.window[VW_X].size *= channels;
+    return flat;
+}
+
 /* The source's value at one of the target's voxels, in a stage whose two have the same indices. */
 static inline const char *vw_source_at(const vw_stage *piece, const int64_t voxel[3])
 {
