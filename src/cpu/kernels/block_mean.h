@@ -46,8 +46,9 @@ static void average_blocks(const vw_stage *layer, const vw_blocks *blocks, char 
     for (int64_t x = 0; x < width; x++)
         taps[x] = (vw_sum)(factor * rows);
     const int64_t last = width - blocks->channels;
+    const int64_t last_columns = (blocks->size[VW_X] - last * factor) / blocks->channels;
     for (int64_t x = last; x < width; x++)
-        taps[x] = (vw_sum)((blocks->size[VW_X] - last * factor) / blocks->channels * rows);
+        taps[x] = (vw_sum)(last_columns * rows);
     store_means(layer, row, terms, pitch, taps, width);
 }
 

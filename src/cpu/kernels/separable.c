@@ -198,7 +198,7 @@ VW_FN void pick_and_blend(const engine *e, vw_real *restrict to, bool near, bool
             vw_pick(picked[k], start + k, &e->dense.lane[x], near);
         VW_KEEP_LOOP
         for (int i = 0; i < VW_LANES; i++) {
-            vw_real values[VW_MAX_TAPS], weights[VW_MAX_TAPS];
+            vw_real values[VW_MAX_TAPS] = {0}, weights[VW_MAX_TAPS] = {0};
             VW_UNROLL
             for (int k = 0; k < taps; k++) {
                 values[k] = picked[k][i];
