@@ -59,11 +59,8 @@ static bool run_block_mean(const vw_stage *piece, void *scratch)
 
 static vw_cpu_kernel block_mean_kernel(const vw_stage *stage)
 {
-    vw_cpu_kernel kernel = vw_blocks_kernel(stage, 2048 / vw_block_channels(stage), run_block_mean);
-    kernel.scratch_bytes = BLOCK_LINES *
-                           vw_block_columns(stage, kernel.size[VW_X] * vw_block_channels(stage)) *
-                           stage->filter->parts * (int64_t)sizeof(vw_sum);
-    return kernel;
+    const int64_t term_bytes = stage->filter->parts * (int64_t)sizeof(vw_sum);
+    return vw_block_rows_kernel(stage, BLOCK_LINES * term_bytes, run_block_mean);
 }
 
 #endif

@@ -102,6 +102,17 @@ static inline int64_t vw_block_columns(const vw_stage *stage, int64_t width)
     return vw_round_up(width * stage->taps[VW_X], VW_PAD);
 }
 
+/* For a kernel that reduces whole rows, with that much scratch memory for each value of one. */
+static inline vw_cpu_kernel vw_block_rows_kernel(const vw_stage *stage, int64_t value_bytes,
+                                                 bool (*run)(const vw_stage *piece, void *scratch))
+{
+    enum { ROW_VALUES = 2048 };
+    const int64_t channels = vw_block_channels(stage);
+    vw_cpu_kernel kernel = vw_blocks_kernel(stage, ROW_VALUES / channels, run);
+    kernel.scratch_bytes = vw_block_columns(stage, kernel.size[VW_X] * channels) * value_bytes;
+    return kernel;
+}
+
 /* Calls `function(..., factor)` with the usual factors as constants. */
 #define VW_WITH_FACTOR(factor, function, ...)      \
     switch (factor) {                              \

@@ -74,9 +74,5 @@ static bool run(const vw_stage *piece, void *scratch)
 
 vw_cpu_kernel vw_extremes_kernel(const vw_stage *stage)
 {
-    vw_cpu_kernel kernel = vw_blocks_kernel(stage, 2048 / vw_block_channels(stage), run);
-    kernel.scratch_bytes = LINES *
-                           vw_block_columns(stage, kernel.size[VW_X] * vw_block_channels(stage)) *
-                           (int64_t)sizeof(vw_key);
-    return kernel;
+    return vw_block_rows_kernel(stage, LINES * (int64_t)sizeof(vw_key), run);
 }
