@@ -154,8 +154,9 @@ bool vw_gather_colours(const vw_stage *piece, void *scratch)
     const vw_real_box from = walk.all_outside ? (vw_real_box){0} : load_colours(&walk, scratch);
     const int64_t planes = vw_has_colours(&piece->source.view) ? 1 : channels;
     vw_lookahead ahead[QUAD];
-    for (int64_t c = 0; c < planes; c++) {
-        ahead[c] = vw_look_ahead(piece, &from, target->size[VW_Y] * target->size[VW_Z]);
+    ahead[0] = vw_look_ahead(piece, &from, target->size[VW_Y] * target->size[VW_Z]);
+    for (int64_t c = 1; c < planes; c++) {
+        ahead[c] = ahead[0];
         if (ahead[c].plane)
             ahead[c].plane += c * piece->source.view.stride[VW_COMPONENT];
     }
