@@ -142,11 +142,11 @@ VW_FN int64_t vw_whole_part(double value)
 #endif
 }
 
+#if VW_SHUFFLES_BY_HAND
 /* The halves of base + added[i], for a multiple of eight. */
 VW_FN void vw_split_sums(vw_u32 *restrict high, vw_u32 *restrict low, int64_t base,
                          const int64_t *added, int count)
 {
-#if VW_SHUFFLES_BY_HAND
     for (int i = 0; i < count; i += 8) {
         const __m128i *pairs = (const __m128i *)(added + i);
         const __m256i bases = _mm256_set1_epi64x(base);
@@ -155,15 +155,8 @@ VW_FN void vw_split_sums(vw_u32 *restrict high, vw_u32 *restrict low, int64_t ba
         _mm256_storeu_si256((__m256i *)(high + i), (__m256i)_mm256_shuffle_ps(a, b, 0xdd));
         _mm256_storeu_si256((__m256i *)(low + i), (__m256i)_mm256_shuffle_ps(a, b, 0x88));
     }
-#else
-    for (int i = 0; i < count; i++) {
-        high[i] = (vw_u32)((uint64_t)(base + added[i]) >> 32);
-        low[i] = (vw_u32)(base + added[i]);
-    }
-#endif
 }
 
-#if VW_SHUFFLES_BY_HAND
 /* Truncates and saturates 32 values to integers of one or two bytes. NaN gives 0. */
 VW_FN void vw_pack_32(char *restrict to, const float *restrict from, int size, bool is_signed)
 {

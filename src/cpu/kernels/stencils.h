@@ -18,8 +18,9 @@ VW_FN void vw_place_along(vw_stencils *restrict at, const vw_row *row, int axis,
     const vw_real_box box = *from;
     /* In single precision a position's halves are its whole part and its fraction. */
     vw_u32 whole[VW_RUN] = {0}, fraction[VW_RUN];
-    if (VW_SHUFFLES_BY_HAND)
-        vw_split_sums(whole, fraction, row->position[axis], row->advance[axis], VW_RUN);
+#if VW_SHUFFLES_BY_HAND
+    vw_split_sums(whole, fraction, row->position[axis], row->advance[axis], VW_RUN);
+#endif
     for (int i = 0; i < VW_RUN; i++) {
         const int64_t position =
             VW_SHUFFLES_BY_HAND ? fraction[i] : row->position[axis] + row->advance[axis][i];
