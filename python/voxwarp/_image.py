@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -108,6 +108,10 @@ class Image:
     def ndim(self) -> int:
         """The number of spatial axes."""
         return len(_places_in(self.layout, "xyz"))
+
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> NoReturn:
+        # NumPy would wrap the image as one object, and converting it would drop its geometry.
+        raise TypeError("an Image is not an array; its voxels are in .array")
 
     def __repr__(self) -> str:
         def listed(numbers: Any) -> str:

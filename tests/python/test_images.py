@@ -150,6 +150,12 @@ def test_a_transform_maps_points_and_inverts():
     assert repr(transform) == "voxwarp.Transform.from_matrix([[0.0, 2.0, 1.0], [1.0, 0.0, -1.0]])"
 
 
+@pytest.mark.parametrize("wants_an_array", [np.asarray, np.mean, vw.Image])
+def test_an_image_does_not_pass_for_its_array(scan, wants_an_array):
+    with pytest.raises(TypeError, match=r"voxels are in \.array"):
+        wants_an_array(scan)
+
+
 def test_an_image_describes_itself(scan):
     assert (scan.size, scan.ndim) == ((6, 5, 4), 3)
     assert repr(scan) == (
