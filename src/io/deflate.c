@@ -40,6 +40,13 @@ typedef struct engine {
     _Alignas(64) uint8_t tables[ISAL_DEF_LVL2_SMALL];
 } engine;
 
+static bool deflate_next(struct isal_zstream *stream, int64_t count, uint16_t flush)
+{
+    stream->avail_in = (uint32_t)count;
+    stream->flush = flush;
+    return isal_deflate(stream) == COMP_OK && !stream->avail_in && stream->avail_out;
+}
+
 static int64_t deflate_chunk(engine *state, const chunk *job)
 {
     struct isal_zstream *stream = &state->stream;
@@ -47,12 +54,15 @@ static int64_t deflate_chunk(engine *state, const chunk *job)
     stream->level = 2;
     stream->level_buf = state->tables;
     stream->level_buf_size = sizeof state->tables;
-    stream->flush = FULL_FLUSH;
     stream->next_in = (uint8_t *)job->in;
-    stream->avail_in = (uint32_t)job->in_count;
     stream->next_out = (uint8_t *)job->out;
     stream->avail_out = CHUNK_ROOM;
-    const bool whole = isal_deflate(stream) == COMP_OK && !stream->avail_in && stream->avail_out;
+    /* A few bytes go ahead. ISA-L 2.30 hashes the stream's address if its main loop starts with no
+     * history, and the same input would then give other bytes now and then. */
+    enum { BYTES_OF_HISTORY = 8 };
+    const int64_t ahead = vw_min(job->in_count, BYTES_OF_HISTORY);
+    const bool whole = deflate_next(stream, ahead, SYNC_FLUSH) &&
+                       deflate_next(stream, job->in_count - ahead, FULL_FLUSH);
     return whole ? (int64_t)stream->total_out : -1;
 }
 

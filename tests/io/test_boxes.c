@@ -236,6 +236,45 @@ static void compressed_bytes_depend_on_neither_threads_nor_boxes(void **state)
     vw_image_free(&image);
 }
 
+/* Left to itself, ISA-L makes other bytes at about one address in a thousand. */
+static void compressed_bytes_do_not_depend_on_addresses(void **state)
+{
+    (void)state;
+    enum { PLACES = 4096, STEP_BYTES = 64 << 10 };
+    static void *volatile in_the_way[PLACES];
+    const vw_image_info info = oblique_info(VW_FLOAT32, 4, 3, 2);
+    vw_image image = noise_image(&info);
+    assert_ok(vw_write("first.nii.gz", &image, NULL, &err));
+    const file_bytes first = load_file("first.nii.gz");
+    for (int i = 0; i < PLACES; i++) {
+        in_the_way[i] = malloc(STEP_BYTES);
+        assert_ok(vw_write("again.nii.gz", &image, NULL, &err));
+        const file_bytes again = load_file("again.nii.gz");
+        assert_int_equal(again.size, first.size);
+        assert_memory_equal(again.data, first.data, first.size);
+        assert_int_equal(unlink("again.nii.gz"), 0);
+        free(again.data);
+    }
+    for (int i = 0; i < PLACES; i++)
+        free(in_the_way[i]);
+    free(first.data);
+    vw_image_free(&image);
+}
+
+/* The first bytes of a chunk are deflated apart from the rest, if there is a rest. */
+static void a_few_bytes_are_compressed_whole(void **state)
+{
+    (void)state;
+    const vw_write_options options = {sizeof options, .compress = true};
+    for (int count = 1; count <= 16; count++) {
+        const vw_image_info info = oblique_info(VW_UINT8, count, 1, 1);
+        vw_image image = noise_image(&info);
+        assert_ok(vw_write("few.mha", &image, &options, &err));
+        assert_file_holds("few.mha", NULL, &image);
+        vw_image_free(&image);
+    }
+}
+
 static void wrong_boxes_are_the_callers_error(void **state)
 {
     (void)state;
@@ -292,6 +331,8 @@ int main(void)
         TEST_IN_FOLDER(any_box_can_be_read_in_any_order),
         TEST_IN_FOLDER(a_sink_takes_the_boxes_that_it_promises_to),
         TEST_IN_FOLDER(compressed_bytes_depend_on_neither_threads_nor_boxes),
+        TEST_IN_FOLDER(compressed_bytes_do_not_depend_on_addresses),
+        TEST_IN_FOLDER(a_few_bytes_are_compressed_whole),
         TEST_IN_FOLDER(wrong_boxes_are_the_callers_error),
         TEST_IN_FOLDER(offsets_pass_four_gigabytes),
     };
