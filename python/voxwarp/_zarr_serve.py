@@ -15,8 +15,13 @@ from ._zarr_read import lost_of
 from ._zarr_write import Draft, Form, open_level, write_chunks
 
 
+def _stop_heeding_sigterm() -> None:
+    """Not with SIG_IGN, under which Python complains of a signal that was already on its way."""
+    signal.signal(signal.SIGTERM, lambda *_: None)
+
+
 def _give_up(*_: object) -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # so that tidying up is not cut short
+    _stop_heeding_sigterm()  # so that tidying up is not cut short
     raise KeyboardInterrupt
 
 
@@ -39,15 +44,9 @@ def _serve_share(command: Command, image: Description, store: str, settings: Set
             "that all workers share, under the same path"
         )
     _take_voxels(command, store, level, command.receive_box(), settings)
-    command.confirm()
 
 
-def serve(command: Command, path: str, settings: Settings) -> None:
-    signal.signal(signal.SIGTERM, _give_up)
-    image = command.receive_description()
-    if store := settings.text("draft"):
-        _serve_share(command, image, store, settings)
-        return
+def _serve_store(command: Command, image: Description, path: str, settings: Settings) -> None:
     if source := settings.text("input"):
         image = image._replace(lost=lost_of(source))
     chunks = [int(size) for size in settings["chunk"]] or None
@@ -63,6 +62,18 @@ def serve(command: Command, path: str, settings: Settings) -> None:
             draft.fill_pyramid(settings.budget, command.report)
         command.confirm()
         command.receive(1)  # the command has not been interrupted
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        _stop_heeding_sigterm()
         draft.commit()
+
+
+def serve(command: Command, path: str, settings: Settings) -> None:
+    signal.signal(signal.SIGTERM, _give_up)
+    try:
+        image = command.receive_description()
+        if store := settings.text("draft"):
+            _serve_share(command, image, store, settings)
+        else:
+            _serve_store(command, image, path, settings)
+    finally:
+        _stop_heeding_sigterm()  # the command answers our last message, good or bad, with one
     command.confirm()

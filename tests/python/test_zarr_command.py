@@ -154,6 +154,26 @@ def test_a_signal_leaves_the_old_store(start, with_python, tmp_path, number, fla
     assert os.listdir() == ["in.zarr"]
 
 
+@pytest.mark.parametrize(
+    ("flags", "is_share", "errors"),
+    [("", False, 0), ("", True, 0), ("--labels --type float32", False, 1)],
+)
+def test_an_assistant_that_is_slow_to_leave_is_quiet(voxwarp, with_python, flags, is_share, errors):
+    """The command's SIGTERM then finds it after its last message."""
+    Path("sitecustomize.py").write_text(
+        "import os, time\n"
+        "leave = os._exit\n"
+        "os._exit = lambda status: (time.sleep(0.5), leave(status))\n"
+    )
+    vw.write("in.nrrd", IMAGE)
+    environment = with_python | {"PYTHONPATH": f"{with_python['PYTHONPATH']}:{os.getcwd()}"}
+    if is_share:
+        environment["VOXWARP_SHARE"] = "0,0,0,0,16,8,5,1,in.zarr"
+    words = f"convert in.nrrd out.zarr {flags}".split()
+    process = voxwarp(*words, env=environment, status=2 * errors)
+    assert len(process.stderr.splitlines()) == errors, process.stderr
+
+
 def test_all_processes_together_keep_within_the_cap(start, with_python):
     rows = np.broadcast_to(np.arange(1024, dtype="u2"), (256, 512, 1024))
     vw.write("large.zarr", rows)
