@@ -210,6 +210,15 @@ static void a_sink_takes_the_boxes_that_it_promises_to(void **state)
     vw_image_free(&image);
 }
 
+static void assert_same_bytes(const char *path, const char *other_path)
+{
+    const file_bytes file = load_file(path), other = load_file(other_path);
+    assert_int_equal(file.size, other.size);
+    assert_true(memcmp(file.data, other.data, file.size) == 0);
+    free(file.data);
+    free(other.data);
+}
+
 static void compressed_bytes_depend_on_neither_threads_nor_boxes(void **state)
 {
     (void)state;
@@ -227,12 +236,8 @@ static void compressed_bytes_depend_on_neither_threads_nor_boxes(void **state)
     assert_ok(vw_writer_commit(writer, &err));
     vw_writer_close(writer);
 
-    const file_bytes one = load_file("one.nii.gz"), three = load_file("three.nii.gz");
-    assert_int_equal(one.size, three.size);
-    assert_true(memcmp(one.data, three.data, one.size) == 0);
+    assert_same_bytes("one.nii.gz", "three.nii.gz");
     assert_file_holds("one.nii.gz", NULL, &image);
-    free(one.data);
-    free(three.data);
     vw_image_free(&image);
 }
 
@@ -245,19 +250,14 @@ static void compressed_bytes_do_not_depend_on_addresses(void **state)
     const vw_image_info info = oblique_info(VW_FLOAT32, 4, 3, 2);
     vw_image image = noise_image(&info);
     assert_ok(vw_write("first.nii.gz", &image, NULL, &err));
-    const file_bytes first = load_file("first.nii.gz");
     for (int i = 0; i < PLACES; i++) {
         in_the_way[i] = malloc(STEP_BYTES);
         assert_ok(vw_write("again.nii.gz", &image, NULL, &err));
-        const file_bytes again = load_file("again.nii.gz");
-        assert_int_equal(again.size, first.size);
-        assert_memory_equal(again.data, first.data, first.size);
+        assert_same_bytes("first.nii.gz", "again.nii.gz");
         assert_int_equal(unlink("again.nii.gz"), 0);
-        free(again.data);
     }
     for (int i = 0; i < PLACES; i++)
         free(in_the_way[i]);
-    free(first.data);
     vw_image_free(&image);
 }
 
