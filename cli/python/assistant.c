@@ -256,6 +256,7 @@ void assistant_stop(assistant *self)
         return;
     reserved_by_all -= self->reserved;
     kill(self->process, self->role == ASSISTANT_WRITES ? SIGTERM : SIGKILL);
+    shutdown(self->channel, SHUT_WR); /* Python may lose the signal, but then meets the end */
     waitpid(self->process, NULL, 0);
     close(self->channel);
     free(self);

@@ -154,19 +154,39 @@ def test_a_signal_leaves_the_old_store(start, with_python, tmp_path, number, fla
     assert os.listdir() == ["in.zarr"]
 
 
+def starting_with(code, with_python):
+    """An environment in which the assistants run that code first."""
+    Path("sitecustomize.py").write_text(code)
+    return with_python | {"PYTHONPATH": f"{with_python['PYTHONPATH']}:{os.getcwd()}"}
+
+
+def test_an_assistant_that_misses_its_signal_still_tidies_up(voxwarp, with_python):
+    """Python drops what a signal's handler raises within a finaliser."""
+    os.truncate("in.zarr/0/c/2/2/2", 20)
+    environment = starting_with(
+        "import signal\n"
+        "install = signal.signal\n"
+        "signal.signal = lambda number, handler: install(number, lambda *_: None)\n",
+        with_python,
+    )
+    process = voxwarp("convert", "in.zarr", "out.zarr", env=environment, status=1, timeout=120)
+    assert "in.zarr: a chunk near voxel" in process.stderr
+    assert set(os.listdir()) - {"__pycache__"} == {"in.zarr", "sitecustomize.py"}
+
+
 @pytest.mark.parametrize(
     ("flags", "is_share", "errors"),
     [("", False, 0), ("", True, 0), ("--labels --type float32", False, 1)],
 )
 def test_an_assistant_that_is_slow_to_leave_is_quiet(voxwarp, with_python, flags, is_share, errors):
     """The command's SIGTERM then finds it after its last message."""
-    Path("sitecustomize.py").write_text(
+    environment = starting_with(
         "import os, time\n"
         "leave = os._exit\n"
-        "os._exit = lambda status: (time.sleep(0.5), leave(status))\n"
+        "os._exit = lambda status: (time.sleep(0.5), leave(status))\n",
+        with_python,
     )
     vw.write("in.nrrd", IMAGE)
-    environment = with_python | {"PYTHONPATH": f"{with_python['PYTHONPATH']}:{os.getcwd()}"}
     if is_share:
         environment["VOXWARP_SHARE"] = "0,0,0,0,16,8,5,1,in.zarr"
     words = f"convert in.nrrd out.zarr {flags}".split()
