@@ -2,6 +2,7 @@
 #include "gpu/launch.h"
 
 #include "gpu/shapes.h"
+#include "plan/need.h"
 
 /* A thread for each voxel, with nothing to interpolate. */
 static void shape_elementwise(const vw_stage *stage, vw_launch *launch, vw_program program)
@@ -60,21 +61,32 @@ static void take_channels(const vw_stage *stage, vw_launch *launch)
     launch->arguments.components = 1;
 }
 
+/* Whether 0 can stand for every position along z, as it can in 2D. */
+static bool stays_in_first_plane(const vw_stage *stage)
+{
+    const vw_window *depth = &stage->source.window[VW_Z];
+    const vw_box box = vw_stage_box(stage);
+    const vw_range z = vw_positions_of_box(&stage->map, VW_Z, &box);
+    return stage->taps[VW_Z] == 1 && depth->start == 0 && depth->size > 0 && z.first >= 0 &&
+           vw_nearest(z.last, stage->map.bits) == 0 && vw_is_within(depth, 0, z.last);
+}
+
 static void shape_gather(const vw_stage *stage, vw_launch *launch)
 {
-    const bool flat = stage->target.view.size[VW_Z] < 3;
+    const bool thin = stage->target.view.size[VW_Z] < 3;
     const double taps = vw_stage_taps(stage);
     take_channels(stage, launch);
     int run = launch->variant.channels ? (taps <= 4 ? 4 : 1) : taps <= 9 ? 8 : taps <= 64 ? 4 : 1;
     /* A run that is cut short takes the slow way. */
-    while (!flat && run > 1 && run * 4 > stage->target.view.size[VW_Z] &&
+    while (!thin && run > 1 && run * 4 > stage->target.view.size[VW_Z] &&
            stage->target.view.size[VW_Z] % run)
         run /= 2;
     const int width = stage->aligned ? 32 : 16, height = 128 / width;
     launch->variant.run = run;
-    launch->variant.run_axis = flat ? VW_Y : VW_Z;
+    launch->variant.run_axis = thin ? VW_Y : VW_Z;
+    launch->variant.flat = stays_in_first_plane(stage);
     vw_launch_shape(launch, VW_PROGRAM_GATHER, (int[]){width, height, 1},
-                    (int[]){width, flat ? height * run : height, flat ? 1 : run});
+                    (int[]){width, thin ? height * run : height, thin ? 1 : run});
 }
 
 /* For the kernels in which a thread finds its positions once for all its layers. Frames are layers

@@ -115,6 +115,18 @@ VW_FN vw_u64 vw_saturate(vw_real whole, int type)
     return raised < limit ? bits : vw_integer_max(type);
 }
 
+VW_FN vw_u64 vw_to_integer(vw_real value, int type, int rounding, vw_real tolerance)
+{
+#if defined(__CUDACC__) && !VW_REAL_IS_DOUBLE
+    /* An addition that rounds down never crosses a whole number, and the conversion makes NaN 0. */
+    if (rounding == VW_ROUND_NEAREST && vw_integer_digits(type) < 32) {
+        const int whole = __float2int_rd(__fadd_rd(value, 0.5f));
+        return (vw_u64)min(max(whole, (int)vw_integer_min(type)), (int)vw_integer_max(type));
+    }
+#endif
+    return vw_saturate(vw_round(value, rounding, tolerance), type);
+}
+
 VW_FN vw_u64 vw_encode(vw_real value, int type, int rounding, vw_real tolerance)
 {
     switch (type) {
@@ -124,7 +136,7 @@ VW_FN vw_u64 vw_encode(vw_real value, int type, int rounding, vw_real tolerance)
 #if VW_HAS_DOUBLE
     case VW_FLOAT64: return vw_double_bits(value);
 #endif
-    default: return vw_saturate(vw_round(value, rounding, tolerance), type);
+    default: return vw_to_integer(value, type, rounding, tolerance);
     }
 }
 

@@ -91,15 +91,14 @@ def test_float16_converts_as_in_numpy(device):
 
 @pytest.mark.parametrize("source", ["f4", "f8", "i8"])
 @pytest.mark.parametrize("target", ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8"])
-@pytest.mark.parametrize("on", ["reference", "cpu"])
-def test_integers_saturate(on, source, target):
+def test_integers_saturate(device, source, target):
     least, most = int(np.iinfo(target).min), int(np.iinfo(target).max)
     wholes = [0, 8388609, *(s * 2**k for k in (7, 8, 15, 16, 31, 32, 62) for s in (1, -1))]
     pairs = [(n, min(max(n, least), most)) for n in wholes]
     if source != "i8":
         pairs += [(np.nan, 0), (np.inf, most), (-np.inf, least), (2.0**64, most), (0.49999997, 0)]
     values, expected = zip(*(pairs * 4), strict=True)
-    assert converted(np.array(values, source), target, on).tolist() == list(expected)
+    assert converted(np.array(values, source), target, device).tolist() == list(expected)
 
 
 @pytest.mark.parametrize("source", ["f4", "f8"])
@@ -111,3 +110,27 @@ def test_short_integers_round_at_exactly_the_half(device, source, target):
     for values, expected in (ties, wholes + 1), (np.nextafter(ties, -np.inf), wholes):
         found = converted(np.append(values, values.dtype.type([np.nan] * 40)), target, device)
         assert_array_equal(found, np.append(expected.clip(least, most), [0] * 40))
+
+
+def test_int32_rounds_where_float32_runs_out_of_fractions(device):
+    around = np.float32([2**22, 2**23, 2**24, 2**31]).view("i4")[:, None] + np.arange(
+        -8, 8, dtype="i4"
+    )
+    values = np.append(around.view("f4"), -around.view("f4"))
+    expected = np.floor(values.astype("f8") + 0.5).clip(-(2**31), 2**31 - 1)
+    assert_array_equal(converted(values, "i4", device), expected)
+
+
+@pytest.mark.parametrize("boundary", ["fill", "constant"])
+@pytest.mark.parametrize("depth", [1, 3])
+def test_a_turned_plane_comes_from_the_nearest_slice(fast_device, depth, boundary):
+    """The GPUs drop the z axis of a job that never leaves the first slice."""
+    voxels, (matrix, offset) = noise((depth, 70, 90)), turn((70, 90))
+    options = {"interp": ("nearest", "linear", "linear"), "boundary": boundary, "fill": 50}
+    for z, tilt in (0, 0), (0.3, 0), (0.7, 0), (-0.3, 0), (-0.7, 0), (0, 0.013), (0, -0.013):
+        tilted = np.block([[np.array([[1, 0, tilt]])], [np.zeros((2, 1)), matrix]])
+        found, expected = (
+            affine(voxels, tilted, [z, *offset], (1, 70, 90), device=on, **options)
+            for on in (fast_device, "reference")
+        )
+        assert_allclose(found, expected, rtol=0, atol=1e-5 * 1000, err_msg=f"{z=}, {tilt=}")

@@ -95,6 +95,16 @@ vw_quad_of_8;
 
 #define VW_LOOP _Pragma("unroll 1")
 
+/* The same number, whose making the compiler cannot see. NVIDIA's would otherwise add a layer's
+ * offset to each tap's again, in 64 bits: four instructions for an address instead of one. */
+VW_FN vw_i64 vw_opaque(vw_i64 bytes)
+{
+#if defined(__CUDACC__) || defined(__NV_CL_C_VERSION)
+    asm("" : "+l"(bytes));
+#endif
+    return bytes;
+}
+
 /* Four values of that size, as one load or store. */
 #define VW_QUAD_OF_EXPANDED(size) VW_QUAD_OF_##size
 #define VW_QUAD_OF(size) VW_QUAD_OF_EXPANDED(size)

@@ -4,6 +4,7 @@
 #include "gpu/kernels/sample.h"
 
 #define RUN_STEP (VW_RUN_AXIS == VW_Y ? VW_THREADS_Y : 1)
+#define AXES (VW_FLAT ? 2 : 3) /* along which positions matter */
 
 typedef struct run {
     vw_i64 position[3]; /* but for what the run's own axis adds */
@@ -13,6 +14,8 @@ typedef struct run {
 
 VW_FN vw_i64 position_in_run(const vw_arguments *job, const run *along, int axis, int i)
 {
+    if (axis >= AXES)
+        return 0;
     return along->position[axis] + vw_advance(job->map.step[axis][VW_RUN_AXIS], along->first + i);
 }
 
@@ -29,10 +32,10 @@ VW_FN bool sample_held_run(const vw_arguments *job, vw_source_pointer source,
     bool finite = true;
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++) {
-        vw_i64 position[3];
+        vw_i64 position[3] = {0};
         vw_index offset = 0;
         VW_UNROLL
-        for (int a = 0; a < 3; a++) {
+        for (int a = 0; a < AXES; a++) {
             position[a] = position_in_run(job, along, a, i * RUN_STEP);
             const vw_index first = vw_first_tap(position[a], vw_bits(job), vw_taps(a));
             offset += (first - (vw_index)job->window[a].start) * vw_source_stride(job, a);
@@ -50,7 +53,7 @@ VW_FN void sample_run(const vw_arguments *job, vw_source_pointer source, vw_targ
 {
     bool held = along->last == (VW_RUN - 1) * RUN_STEP, outside = false;
     VW_UNROLL
-    for (int a = 0; a < 3; a++) {
+    for (int a = 0; a < AXES; a++) {
         const vw_i64 start = position_in_run(job, along, a, 0);
         const vw_i64 end = position_in_run(job, along, a, along->last);
         const bool rises = job->map.step[a][VW_RUN_AXIS].head >= 0;
@@ -98,8 +101,7 @@ VW_KERNEL
 
     VW_LOOP
     for (vw_index c = 0; c < vw_components(job); c++)
-        sample_run(job, source + vw_layer_offset(&job->source, frame, c),
-                   target + vw_layer_offset(&job->target, frame, c) +
-                       vw_voxel_offset(&job->target, voxel),
+        sample_run(job, vw_source_layer(job, source, frame, c),
+                   vw_target_layer(job, target, frame, c) + vw_voxel_offset(&job->target, voxel),
                    &along);
 }

@@ -44,7 +44,7 @@ VW_KERNEL
                     vw_source_stride(job, a);
     }
 
-    const vw_source_pointer from = source + vw_layer_offset(&job->source, frame, c);
+    const vw_source_pointer from = vw_source_layer(job, source, frame, c);
     for (int done = 0; done < job->pass_taps; done += BATCH) {
         const int tap = done + VW_THREAD / STENCILS;
         VW_BARRIER();

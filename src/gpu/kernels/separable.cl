@@ -7,7 +7,7 @@
 typedef struct __attribute__((aligned(16))) stop {
     vw_real weight[VW_TAPS_Z];
     int kept; /* how many of the taps the stop before has read already, or -1 outside */
-    vw_index offset[VW_TAPS_Z];
+    vw_index target_offset, offset[VW_TAPS_Z];
     bool is_border[VW_TAPS_Z];
 } stop;
 
@@ -22,13 +22,15 @@ VW_FN vw_i64 position_along(const vw_arguments *job, int axis, vw_index voxel)
 #if VW_VOTES
 typedef vw_key kept_planes[VW_TAPS_Z * VW_CORNERS];
 
-VW_FN void push_plane(const vw_arguments *job, vw_source_pointer plane, bool is_border,
-                      const vw_stencil *along_x, const vw_stencil *along_y, vw_key *keys)
+VW_FN void push_plane(const vw_arguments *job, vw_source_pointer source, vw_index plane,
+                      bool is_border, const vw_stencil *along_x, const vw_stencil *along_y,
+                      vw_key *keys)
 {
     VW_UNROLL
     for (int k = 0; k < (VW_TAPS_Z - 1) * VW_CORNERS; k++)
         keys[k] = keys[k + VW_CORNERS];
-    vw_load_corners(job, plane, is_border, along_x, along_y, keys + (VW_TAPS_Z - 1) * VW_CORNERS);
+    vw_load_corners(job, source + plane, is_border, along_x, along_y,
+                    keys + (VW_TAPS_Z - 1) * VW_CORNERS);
 }
 #define COMBINE(job, planes, x, y, weight, result) \
     (*(result) = vw_vote_of_corners(job, planes, x, y, weight))
@@ -50,6 +52,7 @@ VW_FN void plan_stop(const vw_arguments *job, vw_index z, vw_index z_before, VW_
         planned->offset[k] = at.offset[k];
         planned->is_border[k] = at.is_border[k];
     }
+    planned->target_offset = z * (vw_index)job->target.stride[VW_Z];
     const vw_index moved = vw_first_tap(position, vw_bits(job), VW_TAPS_Z) -
                            vw_first_tap(before, vw_bits(job), VW_TAPS_Z);
     const bool starts = z == z_before || moved < 0 || vw_falls_outside(job, VW_Z, before);
@@ -59,12 +62,12 @@ VW_FN void plan_stop(const vw_arguments *job, vw_index z, vw_index z_before, VW_
 }
 
 VW_FN void march(const vw_arguments *job, vw_source_pointer source, vw_target_pointer target,
-                 vw_index target_step, VW_LOCAL const stop *stops, int count,
-                 const vw_stencil *along_x, const vw_stencil *along_y)
+                 vw_index column, VW_LOCAL const stop *stops, int count, const vw_stencil *along_x,
+                 const vw_stencil *along_y)
 {
     kept_planes planes = {0};
     VW_LOOP
-    for (int i = 0; i < count; i++, target += target_step) {
+    for (int i = 0; i < count; i++) {
         vw_real weight[VW_TAPS_Z];
         VW_UNROLL
         for (int k = 0; k < VW_TAPS_Z; k++)
@@ -72,13 +75,13 @@ VW_FN void march(const vw_arguments *job, vw_source_pointer source, vw_target_po
         const int kept = stops[i].kept;
         VW_LOOP
         for (vw_u32 fresh = kept; fresh < VW_TAPS_Z; fresh++)
-            push_plane(job, source + stops[i].offset[fresh],
+            push_plane(job, source, stops[i].offset[fresh],
                        VW_HAS_BORDER && stops[i].is_border[fresh], along_x, along_y, planes);
         vw_target_bits result[VW_CHANNELS];
         COMBINE(job, planes, along_x, along_y, weight, result);
         if (kept < 0)
             vw_make_outside(job, result);
-        vw_store_channels(job, target, result);
+        vw_store_channels(job, target + (column + stops[i].target_offset), result);
     }
 }
 
@@ -108,17 +111,17 @@ VW_KERNEL
     vw_place_stencil(job, VW_X, x, &along_x);
     vw_place_stencil(job, VW_Y, y, &along_y);
 
-    const vw_index step = direction * (vw_index)job->target.stride[VW_Z];
+    voxel[VW_Z] = 0;
+    const vw_index column = vw_voxel_offset(&job->target, voxel);
     VW_LOOP
     for (vw_index c = 0; c < vw_components(job); c++) {
-        const vw_target_pointer column =
-            target + vw_layer_offset(&job->target, frame, c) + vw_voxel_offset(&job->target, voxel);
+        const vw_target_pointer to = vw_target_layer(job, target, frame, c);
         if (!outside)
-            march(job, source + vw_layer_offset(&job->source, frame, c), column, step, stops, count,
-                  &along_x, &along_y);
+            march(job, vw_source_layer(job, source, frame, c), to, column, stops, count, &along_x,
+                  &along_y);
         vw_target_bits fill[VW_CHANNELS];
         vw_make_outside(job, fill);
         for (int i = 0; outside && i < count; i++)
-            vw_store_channels(job, column + i * step, fill);
+            vw_store_channels(job, to + (column + stops[i].target_offset), fill);
     }
 }
