@@ -11,7 +11,7 @@ static double sampling_ns(const vw_plan *plan)
     if (plan->filter.kind == VW_FILTER_SHRINK)
         return taps * (plan->filter.reduce == VW_REDUCE_MODE ? 1.5 : 0.15);
     if (plan->filter.kind == VW_FILTER_GRADIENT)
-        return 3 + vw_gradient_length(&plan->filter);
+        return 3 + 0.4 * vw_gradient_length(&plan->filter);
     if (vw_plan_has_windows(plan))
         return 2;
     if (plan->filter.kind)
@@ -30,14 +30,21 @@ static const double prefilter_ns = 4;
 /* Bytes a second: what one thread copies into pinned memory, and what the bus then carries. */
 static const double thread_copy_rate = 5e9, bus_rate = 30e9;
 
-static const double cpu_call_seconds = 6e-5, gpu_call_seconds = 1e-4;
+static const double cpu_call_seconds = 6e-5, gpu_call_seconds = 7e-5;
 static const double cores_in_a_gpu = 500;
 
 /* A small job has few pieces, and many threads share their cores and the memory. */
 static double useful_cores(const vw_plan *plan, double values, int threads)
 {
-    const double values_in_piece = plan->filter.kind ? 4e5 : 3e4;
+    const bool large_pieces = plan->filter.kind && plan->filter.kind != VW_FILTER_GRADIENT;
+    const double values_in_piece = large_pieces ? 4e5 : 3e4;
     return fmin(pow(threads, 0.75), 1 + values / values_in_piece);
+}
+
+/* A small copy keeps few threads busy. */
+static double transfer_seconds(double bytes, int threads)
+{
+    return bytes / fmin(fmin(threads, 1 + bytes / 1e6) * thread_copy_rate, bus_rate);
 }
 
 vw_costs vw_estimate_costs(const vw_plan *plan, const vw_box *output, int threads)
@@ -63,8 +70,7 @@ vw_costs vw_estimate_costs(const vw_plan *plan, const vw_box *output, int thread
         bytes += (double)vw_box_count(&used) * field->input.grid.ndim *
                  (double)vw_type_size(field->input.type);
     }
-    const double transfer_seconds = bytes / fmin(threads * thread_copy_rate, bus_rate);
-    return (vw_costs){cpu_call_seconds +
-                          core_seconds / useful_cores(plan, fmax(inputs, outputs), threads),
-                      gpu_call_seconds + transfer_seconds + core_seconds / cores_in_a_gpu};
+    return (vw_costs){
+        cpu_call_seconds + core_seconds / useful_cores(plan, fmax(inputs, outputs), threads),
+        gpu_call_seconds + transfer_seconds(bytes, threads) + core_seconds / cores_in_a_gpu};
 }
