@@ -72,27 +72,29 @@ VW_FN vw_i64 vw_layer_offset(const vw_layout *layout, vw_index frame, vw_index c
            component * layout->stride[VW_COMPONENT];
 }
 
-/* Where a layer starts, for kernels whose taps have many addresses. Those that keep a whole line in
- * registers are faster with the plain sum. */
-VW_FN vw_source_pointer vw_source_layer(const vw_arguments *job, vw_source_pointer source,
-                                        vw_index frame, vw_index component)
-{
-    const vw_i64 bytes = vw_layer_offset(&job->source, frame, component) * VW_SOURCE_SIZE;
-    return (vw_source_pointer)((VW_GLOBAL const char *)source + vw_opaque(bytes));
-}
-
-VW_FN vw_target_pointer vw_target_layer(const vw_arguments *job, vw_target_pointer target,
-                                        vw_index frame, vw_index component)
-{
-    const vw_i64 bytes = vw_layer_offset(&job->target, frame, component) * VW_TARGET_SIZE;
-    return (vw_target_pointer)((VW_GLOBAL char *)target + vw_opaque(bytes));
-}
-
 VW_FN vw_index vw_voxel_offset(const vw_layout *layout, const vw_index voxel[3])
 {
     return voxel[VW_X] * (vw_index)layout->stride[VW_X] +
            voxel[VW_Y] * (vw_index)layout->stride[VW_Y] +
            voxel[VW_Z] * (vw_index)layout->stride[VW_Z];
+}
+
+/* These two are for loops that work out an address for each of many values. Kernels that keep a
+ * line in registers, or whose taps lie at fixed distances, are faster with the plain sums. */
+VW_FN vw_source_pointer vw_source_layer(const vw_arguments *job, vw_source_pointer source,
+                                        vw_index frame, vw_index component)
+{
+    const vw_i64 offset = vw_layer_offset(&job->source, frame, component);
+    return (vw_source_pointer)((VW_GLOBAL const char *)source + vw_opaque(offset * VW_SOURCE_SIZE));
+}
+
+VW_FN vw_target_pointer vw_target_in_layer(const vw_arguments *job, vw_target_pointer target,
+                                           vw_index frame, vw_index component,
+                                           const vw_index voxel[3])
+{
+    const vw_i64 offset =
+        vw_layer_offset(&job->target, frame, component) + vw_voxel_offset(&job->target, voxel);
+    return (vw_target_pointer)((VW_GLOBAL char *)target + vw_opaque(offset * VW_TARGET_SIZE));
 }
 
 /* The source's value at one of the target's voxels, in a stage whose two have the same indices. */

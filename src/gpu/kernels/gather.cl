@@ -101,7 +101,8 @@ VW_KERNEL
 
     VW_LOOP
     for (vw_index c = 0; c < vw_components(job); c++)
-        sample_run(job, vw_source_layer(job, source, frame, c),
-                   vw_target_layer(job, target, frame, c) + vw_voxel_offset(&job->target, voxel),
+        sample_run(job, source + vw_layer_offset(&job->source, frame, c),
+                   target + vw_layer_offset(&job->target, frame, c) +
+                       vw_voxel_offset(&job->target, voxel),
                    &along);
 }

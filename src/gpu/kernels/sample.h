@@ -32,7 +32,7 @@ VW_FN vw_real vw_blend_any(const vw_real *value, const vw_real *weight, int taps
     return vw_blend_carefully(value, weight, taps);
 }
 
-VW_FN void vw_sample_plane(const vw_arguments *job, vw_source_pointer source, vw_index plane,
+VW_FN void vw_sample_plane(const vw_arguments *job, vw_source_pointer plane,
                            const vw_stencil *along_x, const vw_stencil *along_y, vw_real *result)
 {
     vw_real values[VW_CHANNELS][VW_TAPS_Y][VW_TAPS_X];
@@ -41,7 +41,7 @@ VW_FN void vw_sample_plane(const vw_arguments *job, vw_source_pointer source, vw
         VW_UNROLL
         for (int x = 0; x < VW_TAPS_X; x++) {
             vw_source_bits bits[VW_CHANNELS];
-            vw_load_channels(job, source + (plane + along_y->offset[y] + along_x->offset[x]), bits);
+            vw_load_channels(job, plane + (along_y->offset[y] + along_x->offset[x]), bits);
             VW_EACH_CHANNEL(c)
                 values[c][y][x] = along_x->is_border[x] || along_y->is_border[y]
                                       ? vw_border(job)
@@ -119,13 +119,12 @@ VW_FN bool vw_sample_held(const vw_arguments *job, vw_source_pointer first_tap,
 
 /* Takes the newest plane into the last few of each channel, as a loop that keeps them in registers
  * must. */
-VW_FN void vw_push_plane(const vw_arguments *job, vw_source_pointer source, vw_index plane,
-                         bool is_border, const vw_stencil *x, const vw_stencil *y,
-                         vw_real (*planes)[VW_TAPS_Z])
+VW_FN void vw_push_plane(const vw_arguments *job, vw_source_pointer plane, bool is_border,
+                         const vw_stencil *x, const vw_stencil *y, vw_real (*planes)[VW_TAPS_Z])
 {
     vw_real newest[VW_CHANNELS] = {0};
     if (!is_border)
-        vw_sample_plane(job, source, plane, x, y, newest);
+        vw_sample_plane(job, plane, x, y, newest);
     VW_EACH_CHANNEL(c) {
         VW_UNROLL
         for (int k = 0; k < VW_TAPS_Z - 1; k++)
@@ -167,7 +166,7 @@ VW_FN void vw_sample_anywhere(const vw_arguments *job, vw_source_pointer source,
     vw_real planes[VW_CHANNELS][VW_TAPS_Z] = {{0}};
     VW_LOOP
     for (int i = 0; i < VW_TAPS_Z; i++) {
-        vw_push_plane(job, source, z.offset[0], z.is_border[0], &x, &y, planes);
+        vw_push_plane(job, source + z.offset[0], z.is_border[0], &x, &y, planes);
         VW_UNROLL
         for (int k = 0; k < VW_TAPS_Z - 1; k++) {
             z.offset[k] = z.offset[k + 1];

@@ -1,6 +1,9 @@
 /* The separable engine. A thread keeps its taps along x and y, and marches along z with the last
  * few source planes' values in registers, so that it interpolates each plane once. A vote keeps the
  * planes' labels instead. */
+#if VW_TAPS_X == 4 && VW_TAPS_Y == 4 && VW_CHANNELS == 1 && !VW_REAL_IS_DOUBLE && !VW_LONG_INDICES
+#define VW_RESIDENT_THREADS 1024 /* left alone, the compiler saves registers by loading in turn */
+#endif
 #include "gpu/kernels/corners.h"
 
 /* One stop of the march, which the whole group shares. */
@@ -22,15 +25,13 @@ VW_FN vw_i64 position_along(const vw_arguments *job, int axis, vw_index voxel)
 #if VW_VOTES
 typedef vw_key kept_planes[VW_TAPS_Z * VW_CORNERS];
 
-VW_FN void push_plane(const vw_arguments *job, vw_source_pointer source, vw_index plane,
-                      bool is_border, const vw_stencil *along_x, const vw_stencil *along_y,
-                      vw_key *keys)
+VW_FN void push_plane(const vw_arguments *job, vw_source_pointer plane, bool is_border,
+                      const vw_stencil *along_x, const vw_stencil *along_y, vw_key *keys)
 {
     VW_UNROLL
     for (int k = 0; k < (VW_TAPS_Z - 1) * VW_CORNERS; k++)
         keys[k] = keys[k + VW_CORNERS];
-    vw_load_corners(job, source + plane, is_border, along_x, along_y,
-                    keys + (VW_TAPS_Z - 1) * VW_CORNERS);
+    vw_load_corners(job, plane, is_border, along_x, along_y, keys + (VW_TAPS_Z - 1) * VW_CORNERS);
 }
 #define COMBINE(job, planes, x, y, weight, result) \
     (*(result) = vw_vote_of_corners(job, planes, x, y, weight))
@@ -61,9 +62,18 @@ VW_FN void plan_stop(const vw_arguments *job, vw_index z, vw_index z_before, VW_
                                                           : VW_TAPS_Z - vw_lesser(moved, VW_TAPS_Z);
 }
 
-VW_FN void march(const vw_arguments *job, vw_source_pointer source, vw_target_pointer target,
-                 vw_index column, VW_LOCAL const stop *stops, int count, const vw_stencil *along_x,
-                 const vw_stencil *along_y)
+/* With the plane in the rows' offsets, a tap's whole offset is a narrow sum. */
+VW_FN vw_stencil rows_in_plane(vw_stencil rows, vw_index plane)
+{
+    VW_UNROLL
+    for (int k = 0; k < VW_TAPS_Y; k++)
+        rows.offset[k] += plane;
+    return rows;
+}
+
+VW_FN void march(const vw_arguments *job, vw_source_pointer source, vw_target_pointer column,
+                 VW_LOCAL const stop *stops, int count, const vw_stencil *along_x,
+                 const vw_stencil *along_y, bool outside)
 {
     kept_planes planes = {0};
     VW_LOOP
@@ -74,14 +84,16 @@ VW_FN void march(const vw_arguments *job, vw_source_pointer source, vw_target_po
             weight[k] = stops[i].weight[k];
         const int kept = stops[i].kept;
         VW_LOOP
-        for (vw_u32 fresh = kept; fresh < VW_TAPS_Z; fresh++)
-            push_plane(job, source, stops[i].offset[fresh],
-                       VW_HAS_BORDER && stops[i].is_border[fresh], along_x, along_y, planes);
+        for (vw_u32 fresh = kept; fresh < VW_TAPS_Z; fresh++) {
+            const vw_stencil rows = rows_in_plane(*along_y, stops[i].offset[fresh]);
+            push_plane(job, source, VW_HAS_BORDER && stops[i].is_border[fresh], along_x, &rows,
+                       planes);
+        }
         vw_target_bits result[VW_CHANNELS];
         COMBINE(job, planes, along_x, along_y, weight, result);
-        if (kept < 0)
+        if (kept < 0 || outside)
             vw_make_outside(job, result);
-        vw_store_channels(job, target + (column + stops[i].target_offset), result);
+        vw_store_channels(job, column + stops[i].target_offset, result);
     }
 }
 
@@ -112,16 +124,9 @@ VW_KERNEL
     vw_place_stencil(job, VW_Y, y, &along_y);
 
     voxel[VW_Z] = 0;
-    const vw_index column = vw_voxel_offset(&job->target, voxel);
     VW_LOOP
-    for (vw_index c = 0; c < vw_components(job); c++) {
-        const vw_target_pointer to = vw_target_layer(job, target, frame, c);
-        if (!outside)
-            march(job, vw_source_layer(job, source, frame, c), to, column, stops, count, &along_x,
-                  &along_y);
-        vw_target_bits fill[VW_CHANNELS];
-        vw_make_outside(job, fill);
-        for (int i = 0; outside && i < count; i++)
-            vw_store_channels(job, to + (column + stops[i].target_offset), fill);
-    }
+    for (vw_index c = 0; c < vw_components(job); c++)
+        march(job, vw_source_layer(job, source, frame, c),
+              vw_target_in_layer(job, target, frame, c, voxel), stops, count, &along_x, &along_y,
+              outside);
 }
