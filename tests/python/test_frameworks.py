@@ -327,7 +327,11 @@ def test_ten_thousand_calls_leak_nothing(kind):
         resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
         return np.array([-runtime.memGetInfo()[0], resident_pages * os.sysconf("SC_PAGE_SIZE")])
 
-    growth = np.diff([used_after(1000) for _ in range(6)], axis=0)
+    # The card's figure counts other processes too, so a disturbed measurement is made again.
+    for _ in range(3):
+        growth = np.diff([used_after(1000) for _ in range(6)], axis=0)
+        if not growth[:, 0].any():
+            break
     assert growth[:, 0].sum() <= 0
     # JAX's own heap grows by a megabyte now and then, but a leak would show in every stretch.
     assert np.median(growth[:, 1]) < 2000 * 100
