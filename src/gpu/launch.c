@@ -84,7 +84,7 @@ static void shape_gather(const vw_stage *stage, vw_launch *launch)
     const int width = stage->aligned ? 32 : 16, height = 128 / width;
     launch->variant.run = run;
     launch->variant.run_axis = thin ? VW_Y : VW_Z;
-    launch->variant.flat = stays_in_first_plane(stage);
+    launch->variant.first_plane_only = stays_in_first_plane(stage);
     vw_launch_shape(launch, VW_PROGRAM_GATHER, (int[]){width, height, 1},
                     (int[]){width, thin ? height * run : height, thin ? 1 : run});
 }

@@ -141,7 +141,7 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_COMPONENTS", v->components},
         {"VW_UNIT_STRIDE", v->unit_stride},
         {"VW_ALIGNED_ROWS", v->aligned_rows},
-        {"VW_FLAT", v->flat},
+        {"VW_FIRST_PLANE_ONLY", v->first_plane_only},
         {"VW_HAS_BORDER", v->has_border},
         {"VW_FINITE", v->finite},
     };

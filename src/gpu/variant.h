@@ -64,10 +64,11 @@ typedef struct vw_variant {
     int components;   /* a thread makes several, or several frames */
     int unit_stride;  /* the source's rows have no gaps */
     int aligned_rows; /* and are reals that can be loaded four at a time */
-    int flat;         /* every voxel is made from the source's plane 0 alone */
     int has_border;   /* an axis has VW_CONSTANT */
     int repeats;      /* an axis has VW_DOMAIN_REPEATED */
     int finite;       /* so is every value of the source */
+
+    int first_plane_only; /* every voxel is made from the source's plane 0 alone */
 } vw_variant;
 
 /* Writes the macros that go before the kernel. */

@@ -113,10 +113,9 @@ def test_short_integers_round_at_exactly_the_half(device, source, target):
 
 
 def test_int32_rounds_where_float32_runs_out_of_fractions(device):
-    around = np.float32([2**22, 2**23, 2**24, 2**31]).view("i4")[:, None] + np.arange(
-        -8, 8, dtype="i4"
-    )
-    values = np.append(around.view("f4"), -around.view("f4"))
+    bits = np.float32([2**22, 2**23, 2**24, 2**31]).view("i4")
+    around = np.add.outer(bits, np.arange(-8, 8, dtype="i4")).view("f4")
+    values = np.append(around, -around)
     expected = np.floor(values.astype("f8") + 0.5).clip(-(2**31), 2**31 - 1)
     assert_array_equal(converted(values, "i4", device), expected)
 

@@ -1,5 +1,6 @@
-/* Where the kernels' CUDA and OpenCL forms differ, beyond math/dialect.h and math/half.h. The VW_
- * settings that a kernel is compiled with are listed in gpu/variant.h. */
+/* Where the kernels' CUDA and OpenCL forms differ, beyond math/dialect.h, math/half.h and one
+ * shortcut in math/convert.h. The VW_ settings that a kernel is compiled with are listed in
+ * gpu/variant.h. */
 #ifndef VW_GPU_KERNELS_DEVICE_H
 #define VW_GPU_KERNELS_DEVICE_H
 

@@ -4,7 +4,7 @@
 #include "gpu/kernels/sample.h"
 
 #define RUN_STEP (VW_RUN_AXIS == VW_Y ? VW_THREADS_Y : 1)
-#define AXES (VW_FLAT ? 2 : 3) /* along which positions matter */
+#define AXES (VW_FIRST_PLANE_ONLY ? 2 : 3) /* along which positions matter */
 
 typedef struct run {
     vw_i64 position[3]; /* but for what the run's own axis adds */
