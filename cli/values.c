@@ -3,6 +3,8 @@
 #include "messages.h"
 #include "suggest.h"
 
+#include <voxwarp/io.h>
+
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
@@ -12,21 +14,6 @@
 #include <strings.h>
 
 enum { LONGEST_ENTRY = 128 };
-
-/* Micrometres are also spelled with the micro sign and with the Greek mu. */
-static const struct {
-    const char *name;
-    double mm;
-} units[] = {{"nm", 1e-6}, {"um", 1e-3}, {"\u00b5m", 1e-3}, {"\u03bcm", 1e-3},
-             {"mm", 1},    {"cm", 10},   {"m", 1000}};
-
-const char *unit_name(double unit_mm)
-{
-    for (int i = 0; i < COUNT(units); i++)
-        if (units[i].mm == unit_mm)
-            return units[i].name;
-    return NULL;
-}
 
 const char *setting_name(const setting *given)
 {
@@ -101,12 +88,11 @@ static vw_status parse_bytes(const char *text, value *parsed, vw_error *err)
 
 static vw_status parse_unit(const char *text, value *parsed, vw_error *err)
 {
-    for (int i = 0; i < COUNT(units); i++)
-        if (strcmp(text, units[i].name) == 0) {
-            parsed->unit_mm = units[i].mm;
-            return VW_OK;
-        }
-    return fail(err, VW_EINVAL, "'%s' is not a unit; choose nm, um, mm, cm or m", text);
+    parsed->unit_mm = vw_unit_in_mm(text);
+    if (parsed->unit_mm == 0)
+        return fail(err, VW_EINVAL, "'%s' is not a unit of length such as nm, um, mm, cm or m",
+                    text);
+    return VW_OK;
 }
 
 static vw_status parse_number(const option *flag, const char *text, value *parsed, vw_error *err)

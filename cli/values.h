@@ -39,9 +39,6 @@ vw_status setting_by_axis(const setting *given, int ndim, value by_axis[3], vw_e
 vw_status setting_lengths(const setting *given, int ndim, double unit_mm, double lengths[3],
                           vw_error *err);
 
-/* "mm", "um" and so on, or NULL for a unit without a name. */
-const char *unit_name(double unit_mm);
-
 /* Writes the names that a flag takes, as "a, b or c". */
 void list_choices(const option *flag, char *text, size_t size);
 

@@ -67,8 +67,8 @@ static void print_row(const char *label, const double *numbers, int count, doubl
     printf("%-12s", label);
     for (int i = 0; i < count; i++)
         printf("%s%.7g", i ? ", " : "", numbers[i] == 0 ? 0 : numbers[i]);
-    if (unit_name(unit_mm))
-        printf(" %s", unit_name(unit_mm));
+    if (vw_unit_name(unit_mm, VW_UNIT_ASCII))
+        printf(" %s", vw_unit_name(unit_mm, VW_UNIT_ASCII));
     else if (unit_mm != 0)
         printf(" in units of %g mm", unit_mm);
     putchar('\n');

@@ -5,23 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* As in python/voxwarp/_channel.py. */
+/* As in python/voxwarp/_channel.py. The metadata's text follows it. */
 typedef struct description {
-    int64_t ndim, size[3], type, components, frames, is_color, values, alpha, chunk[3];
+    int64_t ndim, size[3], type, components, frames, chunk[3], metadata_bytes;
     double spacing[3], origin[3], direction[3][3], unit_mm, time_step, time_origin;
     char format[16];
 } description;
 
-vw_status send_description(const remote_image *self, vw_error *err)
+vw_status send_description(const remote_image *self, const vw_metadata *metadata, vw_error *err)
 {
     const vw_image_info *info = &self->info;
     description said = {.ndim = info->grid.ndim,
                         .type = info->type,
                         .components = info->components,
                         .frames = info->frames,
-                        .is_color = self->is_color,
-                        .values = self->values,
-                        .alpha = self->alpha,
+                        .metadata_bytes = (int64_t)vw_metadata_to_text(metadata, NULL, 0),
                         .unit_mm = info->grid.unit_mm,
                         .time_step = info->time_step,
                         .time_origin = info->time_origin};
@@ -29,16 +27,33 @@ vw_status send_description(const remote_image *self, vw_error *err)
     memcpy(said.spacing, info->grid.spacing, sizeof said.spacing);
     memcpy(said.origin, info->grid.origin, sizeof said.origin);
     memcpy(said.direction, info->grid.direction, sizeof said.direction);
-    return assistant_send(self->assistant, &said, sizeof said, err);
+    TRY(assistant_send(self->assistant, &said, sizeof said, err));
+    char *text = malloc((size_t)said.metadata_bytes + 1);
+    if (!text)
+        return fail(err, VW_ENOMEM, "out of memory for the header");
+    vw_metadata_to_text(metadata, text, (size_t)said.metadata_bytes + 1);
+    const vw_status status = assistant_send(self->assistant, text, said.metadata_bytes, err);
+    free(text);
+    return status;
 }
 
-vw_status receive_description(remote_image *self, vw_error *err)
+static vw_status receive_metadata(const remote_image *self, int64_t bytes, vw_metadata **metadata,
+                                  vw_error *err)
+{
+    char *text = calloc((size_t)bytes + 1, 1);
+    if (!text)
+        return fail(err, VW_ENOMEM, "out of memory for the header");
+    vw_status status = assistant_receive(self->assistant, text, bytes, err);
+    if (status == VW_OK && metadata)
+        status = vw_metadata_from_text(text, metadata, err);
+    free(text);
+    return status;
+}
+
+vw_status receive_description(remote_image *self, vw_metadata **metadata, vw_error *err)
 {
     description said;
     TRY(assistant_receive(self->assistant, &said, sizeof said, err));
-    self->is_color = said.is_color;
-    self->values = (vw_value_kind)said.values;
-    self->alpha = (vw_alpha)said.alpha;
     self->info = (vw_image_info){.grid = {.ndim = (int)said.ndim, .unit_mm = said.unit_mm},
                                  .type = (vw_type)said.type,
                                  .components = said.components,
@@ -54,7 +69,7 @@ vw_status receive_description(remote_image *self, vw_error *err)
     memcpy(self->format, said.format, sizeof said.format - 1);
     const int64_t values = said.chunk[VW_X] * said.chunk[VW_Y] * said.chunk[VW_Z] * said.components;
     assistant_reserve(self->assistant, values * (int64_t)vw_type_size(self->info.type));
-    return VW_OK;
+    return receive_metadata(self, said.metadata_bytes, metadata, err);
 }
 
 /* The rows of a piece, which cross the socket in batches. */

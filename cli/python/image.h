@@ -9,15 +9,14 @@
 typedef struct remote_image {
     assistant *assistant;
     vw_image_info info;
-    bool is_color;
-    vw_value_kind values;
-    vw_alpha alpha;
     int64_t chunk[3];
     char format[16];
 } remote_image;
 
-vw_status send_description(const remote_image *self, vw_error *err);
-vw_status receive_description(remote_image *self, vw_error *err);
+vw_status send_description(const remote_image *self, const vw_metadata *metadata, vw_error *err);
+
+/* Release the metadata with vw_metadata_free, or give NULL to have none. */
+vw_status receive_description(remote_image *self, vw_metadata **metadata, vw_error *err);
 
 /* A piece is a vw_box within the part, and then its values, packed. */
 vw_status send_piece(const remote_image *self, const vw_part *part, const vw_box *piece,

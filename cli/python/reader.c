@@ -20,12 +20,13 @@ static void close_image(void *context)
     free(self);
 }
 
-static vw_status describe(remote_image *self, const char *series, const char *layout, vw_error *err)
+static vw_status describe(remote_image *self, const char *series, const char *layout,
+                          vw_metadata **metadata, vw_error *err)
 {
     TRY(assistant_set(self->assistant, "series", series, err));
     TRY(assistant_set(self->assistant, "layout", layout, err));
     TRY(assistant_end_settings(self->assistant, err));
-    return receive_description(self, err);
+    return receive_description(self, metadata, err);
 }
 
 vw_status open_any_format(const arguments *args, const char *path, const char *series,
@@ -41,9 +42,10 @@ vw_status open_any_format(const arguments *args, const char *path, const char *s
     remote_image *self = calloc(1, sizeof *self);
     if (!self)
         return fail(err, VW_ENOMEM, "%s: out of memory", path);
+    vw_metadata *metadata = NULL;
     vw_status status = assistant_start(args, ASSISTANT_READS, format, path, &self->assistant, err);
     if (status == VW_OK)
-        status = describe(self, series, options->layout, err);
+        status = describe(self, series, options->layout, &metadata, err);
     if (status != VW_OK) {
         close_image(self);
         return blame(path, status, err);
@@ -51,12 +53,12 @@ vw_status open_any_format(const arguments *args, const char *path, const char *s
     vw_external_image image = {.struct_size = sizeof image,
                                .format = self->format,
                                .info = self->info,
-                               .is_color = self->is_color,
                                .read = read_box,
                                .close = close_image,
                                .context = self,
-                               .values = self->values,
-                               .alpha = self->alpha};
+                               .metadata = metadata};
     memcpy(image.chunk, self->chunk, sizeof image.chunk);
-    return vw_reader_open_external(path, &image, reader, err);
+    status = vw_reader_open_external(path, &image, reader, err);
+    vw_metadata_free(metadata);
+    return status;
 }

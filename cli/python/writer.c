@@ -38,16 +38,13 @@ static vw_status start_output(void *context, vw_external_start *start, vw_error 
     remote_output *self = context;
     remote_image *image = &self->image;
     image->info = start->info;
-    image->is_color = start->is_color;
-    image->values = start->values;
-    image->alpha = start->alpha;
     TRY(assistant_start(self->args, ASSISTANT_WRITES, self->format, self->path, &image->assistant,
                         err));
     TRY(send_settings(self, err));
-    TRY(send_description(image, err));
+    TRY(send_description(image, start->metadata, err));
     if (worker_share())
         TRY(assistant_send(image->assistant, &worker_share()->box, sizeof(vw_box), err));
-    TRY(receive_description(image, err));
+    TRY(receive_description(image, NULL, err));
     memcpy(start->chunk, image->chunk, sizeof start->chunk);
     return VW_OK;
 }

@@ -45,6 +45,17 @@ VW_API bool vw_metadata_has_alpha(const vw_metadata *metadata);
  * count are opaque black. */
 VW_API int vw_metadata_palette(const vw_metadata *metadata, uint8_t rgba[256][4]);
 
+/* The value of one of the header's keys, or NULL. It is valid as long as the metadata are. */
+VW_API const char *vw_metadata_key(const vw_metadata *metadata, const char *name);
+
+/* Whether the header states a value that stands for missing data, and which. */
+VW_API bool vw_metadata_nodata(const vw_metadata *metadata, double *nodata);
+
+/* If the voxels lie unevenly along axis VW_X, VW_Y or VW_Z, as a DICOM series' slices may: the
+ * distance of each from the first, in the grid's unit. Else NULL. The grid then has the mean
+ * spacing. Only an external image has such an axis. */
+VW_API const double *vw_metadata_nodes(const vw_metadata *metadata, int axis);
+
 /* What the last of several components is. */
 typedef enum vw_alpha {
     VW_ALPHA_UNKNOWN = 0, /* then the fourth component of a colour is a straight alpha */
@@ -52,6 +63,21 @@ typedef enum vw_alpha {
     VW_ALPHA_STRAIGHT,
     VW_ALPHA_PREMULTIPLIED /* the other components have been multiplied by it */
 } vw_alpha;
+
+/* ---- Units ----------------------------------------------------------------------------------- */
+
+/* The size of a named unit, such as "um", "micron" or "msec", or 0 if it is unknown. */
+VW_API double vw_unit_in_mm(const char *name);
+VW_API double vw_unit_in_seconds(const char *name);
+
+typedef enum vw_unit_style {
+    VW_UNIT_ASCII = 0, /* "um" */
+    VW_UNIT_OME,       /* as OME-XML spells it, in UTF-8 */
+    VW_UNIT_NGFF       /* "micrometer" */
+} vw_unit_style;
+
+/* The name of a unit of length, or NULL if it has none in that style. */
+VW_API const char *vw_unit_name(double unit_mm, vw_unit_style style);
 
 /* ---- Reading --------------------------------------------------------------------------------- */
 
@@ -133,6 +159,9 @@ typedef struct vw_external_image {
     int64_t chunk[3];     /* as in vw_source */
     vw_value_kind values; /* what its header states */
     vw_alpha alpha;
+    /* Its header's keys and uneven axes, and what the members above leave unknown; or NULL. It is
+     * read during the open. */
+    const vw_metadata *metadata;
 } vw_external_image;
 
 /* Makes a reader of it, whose errors start with `name`. */
@@ -217,6 +246,7 @@ typedef struct vw_external_start {
     /* The options' own, or else what still holds of the source's header. */
     vw_value_kind values;
     vw_alpha alpha;
+    const vw_metadata *metadata; /* the same, with the keys that still hold; for this call only */
 } vw_external_start;
 
 /* An image that the caller encodes. All but `write` are optional. */
@@ -227,10 +257,12 @@ typedef struct vw_external_output {
     vw_status (*commit)(void *context, vw_error *err); /* judges whether the image is whole */
     void (*close)(void *context); /* called once, also if the writer cannot be made */
     void *context;
+    bool keeps_keys;        /* it stores the keys that `start` is given */
+    char reserved_bytes[7]; /* 0. A later member must not lie in what was padding */
 } vw_external_output;
 
-/* Makes a writer of it, whose errors start with `name`. The input's header fields draw a warning,
- * since they are not passed on. */
+/* Makes a writer of it, whose errors start with `name`. Those of the input's header fields that
+ * it does not keep draw a warning. */
 VW_API vw_status vw_writer_open_external(const char *name, const vw_image_info *info,
                                          const vw_write_options *options,
                                          const vw_external_output *output, vw_writer **writer,

@@ -28,19 +28,24 @@ static vw_status read_in_slabs(vw_reader *reader, const vw_image *image, unlocke
     return status;
 }
 
+static PyObject *metadata_to_text(const vw_metadata *metadata)
+{
+    const size_t room = vw_metadata_to_text(metadata, NULL, 0) + 1;
+    char *text = malloc(room);
+    if (!text)
+        return PyErr_NoMemory();
+    vw_metadata_to_text(metadata, text, room);
+    PyObject *result = PyUnicode_FromString(text);
+    free(text);
+    return result;
+}
+
 static PyObject *header_to_tuple(const vw_reader *reader)
 {
     const vw_image_info *info = vw_reader_info(reader);
-    const size_t room = vw_metadata_to_text(vw_reader_metadata(reader), NULL, 0) + 1;
-    char *metadata = malloc(room);
-    if (!metadata)
-        return PyErr_NoMemory();
-    vw_metadata_to_text(vw_reader_metadata(reader), metadata, room);
-    PyObject *header = Py_BuildValue("NiLLdds", grid_to_tuple(&info->grid), (int)info->type,
-                                     (long long)info->components, (long long)info->frames,
-                                     info->time_step, info->time_origin, metadata);
-    free(metadata);
-    return header;
+    return Py_BuildValue("NiLLddN", grid_to_tuple(&info->grid), (int)info->type,
+                         (long long)info->components, (long long)info->frames, info->time_step,
+                         info->time_origin, metadata_to_text(vw_reader_metadata(reader)));
 }
 
 /* `allocate` is given the header, and returns the operand to read into, or None. */
@@ -122,10 +127,13 @@ PyObject *native_stated(PyObject *module, PyObject *arguments)
         return NULL;
     uint8_t rgba[256][4];
     const Py_ssize_t palette_bytes = vw_metadata_palette(metadata, rgba) * (Py_ssize_t)sizeof *rgba;
-    PyObject *stated = Py_BuildValue("iNNy#", (int)vw_metadata_value_kind(metadata),
-                                     PyBool_FromLong(vw_metadata_is_color(metadata)),
-                                     PyBool_FromLong(vw_metadata_has_alpha(metadata)),
-                                     (const char *)rgba, palette_bytes);
+    double nodata;
+    const bool has_nodata = vw_metadata_nodata(metadata, &nodata);
+    PyObject *stated =
+        Py_BuildValue("iNNy#N", (int)vw_metadata_value_kind(metadata),
+                      PyBool_FromLong(vw_metadata_is_color(metadata)),
+                      PyBool_FromLong(vw_metadata_has_alpha(metadata)), (const char *)rgba,
+                      palette_bytes, has_nodata ? PyFloat_FromDouble(nodata) : Py_NewRef(Py_None));
     vw_metadata_free(metadata);
     return stated;
 }
@@ -141,10 +149,10 @@ static bool write_file(const char *path, const vw_image *image, vw_write_options
     return succeeded(status, &err);
 }
 
-static vw_status copy_start(void *copy, vw_external_start *start, vw_error *err)
+static vw_status take_metadata(void *text, vw_external_start *start, vw_error *err)
 {
     (void)err;
-    *(vw_external_start *)copy = *start;
+    *(PyObject **)text = metadata_to_text(start->metadata);
     return VW_OK;
 }
 
@@ -158,18 +166,18 @@ static vw_status refuse_voxels(void *context, const vw_part *part, vw_error *err
 static bool check_external(const char *path, const vw_image_info *info,
                            const vw_write_options *options, PyObject *told)
 {
-    vw_external_start start = {0};
+    PyObject *text = NULL;
     const vw_external_output output = {.struct_size = sizeof output,
-                                       .start = copy_start,
+                                       .start = take_metadata,
                                        .write = refuse_voxels,
-                                       .context = &start};
+                                       .context = (void *)&text};
     vw_writer *writer;
     vw_error err;
     if (!succeeded(vw_writer_open_external(path, info, options, &output, &writer, &err), &err))
         return false;
     vw_writer_close(writer);
-    PyObject *result = PyObject_CallFunction(told, "Oii", start.is_color ? Py_True : Py_False,
-                                             (int)start.values, (int)start.alpha);
+    PyObject *result = text ? PyObject_CallFunctionObjArgs(told, text, NULL) : NULL;
+    Py_XDECREF(text);
     Py_XDECREF(result);
     return result != NULL;
 }

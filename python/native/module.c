@@ -15,6 +15,25 @@ static PyObject *type_size(PyObject *module, PyObject *code)
     return PyErr_Occurred() ? NULL : PyLong_FromSize_t(vw_type_size((vw_type)type));
 }
 
+static PyObject *unit_sizes(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *name;
+    if (!PyArg_ParseTuple(arguments, "s", &name))
+        return NULL;
+    return Py_BuildValue("dd", vw_unit_in_mm(name), vw_unit_in_seconds(name));
+}
+
+static PyObject *unit_name(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    double unit_mm;
+    int style;
+    if (!PyArg_ParseTuple(arguments, "di", &unit_mm, &style))
+        return NULL;
+    return Py_BuildValue("z", vw_unit_name(unit_mm, (vw_unit_style)style));
+}
+
 static PyObject *describe_device(PyObject *module, PyObject *arguments)
 {
     (void)module;
@@ -76,6 +95,8 @@ static PyMethodDef functions[] = {
     {"sample", native_sample, METH_VARARGS, NULL},
     {"stated", native_stated, METH_VARARGS, NULL},
     {"type_size", type_size, METH_O, NULL},
+    {"unit_name", unit_name, METH_VARARGS, NULL},
+    {"unit_sizes", unit_sizes, METH_VARARGS, NULL},
     {"version", version, METH_NOARGS, NULL},
     {"write", native_write, METH_VARARGS, NULL},
     {0},

@@ -18,7 +18,7 @@ from ._frameworks import TYPE_CODES, TYPE_NAMES
 DATA, WARNING, BAD_FILE, BAD_USAGE, NO_MEMORY, PROGRESS = range(6)
 
 _PREFIX = struct.Struct("=2q")  # of a message: its kind, and the bytes that follow
-_DESCRIPTION = struct.Struct("=13q18d16s")  # as in cli/python/image.c
+_DESCRIPTION = struct.Struct("=11q18d16s")  # as in cli/python/image.c
 
 
 class Settings(collections.defaultdict[str, list[str]]):
@@ -64,14 +64,14 @@ class Command:
         ndim = len(size)
         matrix = np.eye(3)
         matrix[:ndim, :ndim] = np.reshape(direction, (ndim, ndim))
+        metadata = image.header[-1].encode()
         packed = _DESCRIPTION.pack(
             *(ndim, *(*size, 1, 1)[:3], TYPE_CODES[image.dtype.name]),
-            *(image.components, image.frames, image.is_color, image.values, image.alpha),
-            *chunk[:3],
+            *(image.components, image.frames, *chunk[:3], len(metadata)),
             *(*(*spacing, 1, 1)[:3], *(*origin, 0, 0)[:3], *matrix.ravel(), unit_mm),
             *(image.time_step, image.time_origin, format.encode()),
         )
-        self.send(DATA, packed)
+        self.send(DATA, packed + metadata)
 
     def send_piece(self, box: Box, values: NDArray[Any]) -> None:
         self.send(DATA, struct.pack("=8q", *box.numbers))
@@ -103,10 +103,11 @@ class Command:
     def receive_description(self) -> Description:
         said = _DESCRIPTION.unpack(self.receive(_DESCRIPTION.size).data)
         ndim, (code, components, frames) = said[0], said[4:7]
-        direction = tuple(np.reshape(said[19:28], (3, 3))[:ndim, :ndim].ravel().tolist())
-        grid = said[1:4][:ndim], said[13:16][:ndim], said[16:19][:ndim], direction, said[28]
+        direction = tuple(np.reshape(said[17:26], (3, 3))[:ndim, :ndim].ravel().tolist())
+        grid = said[1:4][:ndim], said[11:14][:ndim], said[14:17][:ndim], direction, said[26]
         dtype = np.dtype(TYPE_NAMES[code - 1])
-        return Description(grid, dtype, components, frames, *said[29:31]).stating(*said[7:10])
+        metadata = self.receive(said[10]).tobytes().decode()
+        return Description(grid, dtype, components, frames, *said[27:29]).stating(metadata)
 
     def receive_box(self) -> Box:
         return Box.of_numbers(self.receive(64).view(np.int64).tolist())

@@ -13,19 +13,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _units
 from ._frameworks import NUMPY, framework_of, refuse_gradients
 
 T = TypeVar("T")
 
-UNITS_MM = {
-    "nm": 1e-6,
-    "um": 1e-3,
-    "\u00b5m": 1e-3,
-    "\u03bcm": 1e-3,
-    "mm": 1.0,
-    "cm": 10.0,
-    "m": 1e3,
-}
 _TIMES = np.datetime64, np.timedelta64, datetime.date, datetime.timedelta
 _QUANTITY = re.compile(r"\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)?\s*(\S*)\s*")
 
@@ -166,21 +158,19 @@ def affine_parts(
     return matrix[:ndim, :ndim], matrix[:ndim, ndim]
 
 
-def _quantity(text: str, name: str, units: Mapping[str, float]) -> float:
+def _quantity(text: str, name: str, size_of: Callable[[str], float | None], units: str) -> float:
     match = _QUANTITY.fullmatch(text)
     try:
-        if match and match[2] in units:
-            return float(match[1] or 1) * units[match[2]]
+        if match and (size := size_of(match[2])):
+            return float(match[1] or 1) * size
     except ValueError:
         pass
-    raise ValueError(
-        f"{name}={text!r} must be a number and one of {', '.join(filter(None, units))}"
-    )
+    raise ValueError(f"{name}={text!r} must be a number and {units}")
 
 
 def millimetres(text: Any, name: str) -> float:
     """A unit such as "um", or a length such as "0.5um"."""
-    return _quantity(str(text), name, UNITS_MM)
+    return _quantity(str(text), name, _units.in_mm, "a unit of length, such as nm, um, mm, cm or m")
 
 
 def length_in(
@@ -191,7 +181,8 @@ def length_in(
     def read_length(value: Any, name: str) -> float:
         if not isinstance(value, str):
             return read(value, name)
-        if not unit_mm and not value.rstrip().endswith("mm"):
+        named = _QUANTITY.fullmatch(value)
+        if not unit_mm and not (named and _units.in_mm(named[2]) == 1):
             raise ValueError(f"{name}={value!r} names a unit, but the image has none; set its unit")
         return read(millimetres(value, name) / (unit_mm or 1), name)
 
@@ -202,5 +193,6 @@ def byte_count(value: Any, name: str) -> int:
     """Bytes, or text such as "512M"."""
     if isinstance(value, str):
         units = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
-        value = int(_quantity(value.upper().removesuffix("B").removesuffix("I"), name, units))
+        text = value.upper().removesuffix("B").removesuffix("I")
+        value = int(_quantity(text, name, units.get, "one of K, M, G, T"))
     return count(value, name)

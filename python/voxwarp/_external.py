@@ -9,7 +9,7 @@ from __future__ import annotations
 import importlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from . import _checks
 from ._boxes import Box, Budget, in_box_order
 from ._frameworks import TYPE_CODES
-from ._metadata import Alpha, ValueKind
+from ._metadata import NODATA_KEY, Alpha, ValueKind, keys_of, stated_by, words_of
 
 if TYPE_CHECKING:
     from ._image import Image
@@ -61,6 +61,10 @@ class Description(NamedTuple):
     is_color: bool = False
     values: ValueKind = ValueKind.UNKNOWN
     alpha: Alpha = Alpha.UNKNOWN
+    keys: Mapping[str, str] = {}  # the header's other fields, named as NRRD's keys are
+    nodata: float | None = None
+    # By "x", "y" or "z", for an axis that is uneven: each voxel's distance from the first.
+    nodes: Mapping[str, NDArray[np.float64]] = {}
     lost: tuple[str, ...] = ()  # the attributes of the input's store that no other gets
     source: str = ""  # the real path of the Zarr array that the values come from
 
@@ -78,15 +82,30 @@ class Description(NamedTuple):
         words = [  # as vw_metadata_to_text has them
             f"colour={self.is_color:d} components={self.components}",
             f"values={self.values:d} alpha={self.alpha:d}",
+            *[f":{_escaped(name)}={_escaped(value)}" for name, value in self.keys.items()],
+            *[f":{NODATA_KEY}={float(each)!r}" for each in [self.nodata] if each is not None],
+            *[f"nodes_{a}={quote(np.asarray(n, float).tobytes())}" for a, n in self.nodes.items()],
             *[f"{_LOST}{name}" for name in self.lost],
             *[f"{_SOURCE}{quote(os.fsencode(self.source))}"] * bool(self.source),
         ]
         code, times = TYPE_CODES[self.dtype.name], (self.time_step, self.time_origin)
         return self.grid, code, self.components, self.frames, *times, " ".join(words)
 
-    def stating(self, is_color: int, values: int, alpha: int) -> Description:
-        """With the library's numbers for what the values are."""
-        return self._replace(is_color=bool(is_color), values=ValueKind(values), alpha=Alpha(alpha))
+    def stating(self, metadata: str) -> Description:
+        """With what the library's text says of the values, and its keys."""
+        words, keys = words_of(metadata), keys_of(metadata)
+        keys.pop(NODATA_KEY, None)
+        return self._replace(
+            is_color=words["colour"] == "1",
+            values=ValueKind(int(words.get("values", 0))),
+            alpha=Alpha(int(words.get("alpha", 0))),
+            keys=keys,
+            nodata=stated_by(metadata).nodata,
+        )
+
+
+def _escaped(text: str) -> str:
+    return quote(text.replace("\0", ""), errors="surrogateescape")
 
 
 def _words_after(start: str, metadata: str) -> list[str]:

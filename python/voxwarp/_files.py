@@ -177,7 +177,7 @@ def _describe_output(path: bytes, image: Image, values: ValueKind) -> Descriptio
     grid, times = grid_of(image), (image.time_step, image.time_origin)
     blank = np.broadcast_to(np.zeros((), dtype), image.array.shape)
     source = operand_of(blank, image.layout, grid)
-    stated: list[int] = []
+    stated: list[str] = []
     warnings = _native.write(
         path,
         source,
@@ -188,12 +188,12 @@ def _describe_output(path: bytes, image: Image, values: ValueKind) -> Descriptio
         None,
         0,
         "zarr",
-        lambda *told: stated.extend(told),
+        stated.append,
     )
     _pass_on(warnings)
     sizes = dict(zip(image.layout, blank.shape, strict=True))
     output = Description(grid, dtype, sizes.get("c", 1), sizes.get("t", 1), *times)
-    return _external.with_ancestry(output.stating(*stated), image._metadata.of_values)
+    return _external.with_ancestry(output.stating(stated[0]), image._metadata.of_values)
 
 
 @contextmanager

@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from . import _units
+
 
 class Geometry(NamedTuple):
     """An array's shape, and what an Image says of that array."""
@@ -157,10 +159,6 @@ def _signs(ndim: int, is_ras: bool) -> NDArray[np.int64]:
     return np.array([[-1], [-1], [1]] if is_ras else [[1]] * 3)[:ndim]
 
 
-_NIFTI_LENGTHS = {"meter": "m", "mm": "mm", "micron": "um"}
-_NIFTI_SECONDS = {"unknown": 1, "sec": 1, "msec": 1e-3, "usec": 1e-6}
-
-
 class Nibabel(Library):
     title, voxels_of = "a nibabel image", "numpy.asarray({}.dataobj)"
     has_fortran_order = True
@@ -175,10 +173,10 @@ class Nibabel(Library):
         if not hasattr(header, "get_xyzt_units"):  # the formats other than NIfTI
             return found._replace(unit="mm")
         length, time = header.get_xyzt_units()
-        if "t" in layout and (seconds := _NIFTI_SECONDS.get(time)):
+        if "t" in layout and (seconds := 1 if time == "unknown" else _units.in_seconds(time)):
             step, start = float(header.get_zooms()[3]), float(header["toffset"])
             found = found._replace(time_step=step * seconds, time_origin=start * seconds)
-        return found._replace(unit=_NIFTI_LENGTHS.get(length))
+        return found._replace(unit=_units.name_of(_units.in_mm(length)))
 
     def voxels(self, image: Any) -> Any:
         return np.asanyarray(image.dataobj)

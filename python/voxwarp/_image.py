@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _checks, _native
+from . import _checks, _native, _units
 from ._engine import Side, operand
 from ._foreign import Geometry, library_of
 from ._frameworks import (
@@ -214,7 +214,7 @@ def geometry_of(image: Image, unit_mm: float) -> Geometry:
     _, spacing, origin, _, unit_mm = grid_in_unit(grid_of(image), unit_mm)
     place = np.array(spacing), np.array(origin), image.direction
     times = image.time_step, image.time_origin
-    return Geometry(tuple(image.array.shape), image.layout, *place, _unit_name(unit_mm), *times)
+    return Geometry(tuple(image.array.shape), image.layout, *place, _units.name_of(unit_mm), *times)
 
 
 def grid_of_geometry(found: Geometry) -> Grid:
@@ -254,19 +254,13 @@ def operand_of(array: Array, layout: str, grid: Grid) -> Operand:
     return operand(memory, side_of_layout(layout, grid), layout.find("t"), layout.find("c"))
 
 
-def _unit_name(unit_mm: float) -> str | None:
-    if not unit_mm:
-        return None
-    return next((name for name, mm in _checks.UNITS_MM.items() if mm == unit_mm), f"{unit_mm!r}mm")
-
-
 def image_on(
     grid: Grid, array: Array, layout: str, times: tuple[float, float], metadata: Metadata
 ) -> Image:
     """From parts that the library made, and that need no checks."""
     image = Image.__new__(Image)
     image._array, image.layout, image._metadata = array, layout, metadata
-    image.unit = _unit_name(grid[4])
+    image.unit = _units.name_of(grid[4])
     image.time_step, image.time_origin = times
     image._place(grid)
     return image

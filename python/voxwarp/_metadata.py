@@ -5,8 +5,11 @@ from __future__ import annotations
 import functools
 from enum import IntEnum
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from . import _native
+
+NODATA_KEY = "nodata_value"
 
 
 class ValueKind(IntEnum):
@@ -37,15 +40,29 @@ class Stated(NamedTuple):
     is_color: bool = False
     has_alpha: bool = False  # the last component is a straight alpha
     palette: bytes = b""  # red, green, blue and alpha for each index
+    nodata: float | None = None
 
 
 NOTHING_STATED = Stated()
 
 
+def words_of(header: str) -> dict[str, str]:
+    """The names and values in the library's text, still escaped."""
+    return dict(word.partition("=")[::2] for word in header.split())
+
+
+def keys_of(header: str) -> dict[str, str]:
+    return {
+        unquote(name[1:], errors="surrogateescape"): unquote(value, errors="surrogateescape")
+        for name, value in words_of(header).items()
+        if name.startswith(":")
+    }
+
+
 @functools.lru_cache(maxsize=64)
-def _stated_by(header: str) -> Stated:
-    values, is_color, has_alpha, palette = _native.stated(header)
-    return Stated(ValueKind(values), is_color, has_alpha, palette)
+def stated_by(header: str) -> Stated:
+    values, *rest = _native.stated(header)
+    return Stated._make([ValueKind(values), *rest])
 
 
 class Change(IntEnum):
@@ -71,7 +88,7 @@ class Metadata(NamedTuple):
             return self.restated
         if not self.of_values or self.change == Change.MEANING:
             return NOTHING_STATED
-        return _stated_by(self.of_values)
+        return stated_by(self.of_values)
 
     def restating(self, **changes: Any) -> Metadata:
         return self._replace(restated=self.stated._replace(**changes))

@@ -122,8 +122,12 @@ def read(
 ) -> str:
     """Reads into what `allocate` gives, if anything. Returns the warnings, a line each."""
 
-def stated(metadata: str, /) -> tuple[int, bool, bool, bytes]:
-    """What a header states: the vw_value_kind, colour, a straight alpha, and a palette's RGBA."""
+def unit_sizes(name: str, /) -> tuple[float, float]:
+    """In millimetres and in seconds; 0 where it is no such unit."""
+
+def unit_name(unit_mm: float, style: int, /) -> str | None: ...
+def stated(metadata: str, /) -> tuple[int, bool, bool, bytes, float | None]:
+    """What a header states, as `_metadata.Stated` lists it."""
 
 def write(
     path: bytes,
@@ -137,13 +141,12 @@ def write(
     layout: str | None,
     threads: int,
     format: str | None,
-    external: Callable[[bool, int, int], object] = ...,
+    external: Callable[[str], object] = ...,
     /,
 ) -> str:
     """Returns the warnings, a line each.
 
-    With `external` it only checks the header, and tells that function whether the image is in
-    colour, its vw_value_kind and its vw_alpha.
+    With `external` it only checks the header, and gives that function the metadata that hold.
     """
 
 def fold(steps: Steps, ndim: int, /) -> _Floats | None:

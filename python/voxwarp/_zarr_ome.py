@@ -6,31 +6,19 @@ direction, so ours goes into an attribute of its own. It turns all levels about 
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
+from . import _native, _units
 from ._external import Description, UnreadableError, Warn
 from ._metadata import Alpha, ValueKind
 
 Attributes = Mapping[str, Any]
 
 OURS = "voxwarp"
-_POWERS = {"yocto": -24, "zepto": -21, "atto": -18, "femto": -15, "pico": -12, "nano": -9}
-_POWERS |= {"micro": -6, "milli": -3, "centi": -2, "deci": -1, "": 0, "hecto": 2, "kilo": 3}
-_POWERS |= {"mega": 6, "giga": 9, "tera": 12, "peta": 15, "exa": 18, "zetta": 21, "yotta": 24}
-_LENGTHS_MM = {f"{prefix}meter": float(f"1e{power + 3}") for prefix, power in _POWERS.items()}
-_LENGTHS_MM |= {"angstrom": 1e-7, "inch": 25.4, "foot": 304.8, "yard": 914.4, "mile": 1609344.0}
-_SECONDS = {f"{prefix}second": float(f"1e{power}") for prefix, power in _POWERS.items()}
-_SECONDS |= {"minute": 60.0, "hour": 3600.0, "day": 86400.0}
-# Not in the specification, but in files.
-_SPELLINGS = dict.fromkeys(["um", "\u00b5m", "\u03bcm", "micron", "microns"], "micrometer")
-_SPELLINGS |= {"nm": "nanometer", "mm": "millimeter", "cm": "centimeter", "m": "meter"}
-_SPELLINGS |= {"ms": "millisecond", "s": "second", "min": "minute", "h": "hour"}
 
 
 def ome_part(attributes: Attributes) -> Attributes:
@@ -125,13 +113,12 @@ def _placement(multiscale: Attributes, dataset: Attributes, ndim: int) -> NDArra
     return placed
 
 
-def _unit_of(axis: Attributes, sizes: Mapping[str, float], warn: Warn) -> float:
+def _unit_of(axis: Attributes, size_of: Callable[[str], float], warn: Warn) -> float:
     """0 if it is unknown."""
     name = axis.get("unit") or ""
-    spelled = _SPELLINGS.get(name, name).lower().replace("metre", "meter").removesuffix("s")
-    if spelled not in (*sizes, "", "pixel"):
+    if not size_of(name) and name.lower() not in ("", "pixel", "pixels"):
         warn(f'"{name}" is no unit of {axis["name"]} that voxwarp knows, so it is left out')
-    return sizes.get(spelled, 0.0)
+    return size_of(name)
 
 
 def describe(
@@ -148,7 +135,7 @@ def describe(
     first = _placement(multiscale, multiscale["datasets"][0], len(axes))[1]
 
     spatial = [layout.index(axis) for axis in "xyz" if axis in layout]
-    units = [_unit_of(axes[a], _LENGTHS_MM, warn) for a in spatial]
+    units = [_unit_of(axes[a], _units.in_mm, warn) for a in spatial]
     unit_mm = next(filter(None, units), 0.0)
     in_unit = np.array([unit / unit_mm if unit else 1 for unit in units])
     direction = np.array(level.ours.get("direction", np.eye(len(spatial))), float)
@@ -166,7 +153,7 @@ def describe(
 
     times = 0.0, 0.0
     if (t := layout.find("t")) >= 0:
-        seconds = _unit_of(axes[t], _SECONDS, warn)
+        seconds = _unit_of(axes[t], _units.in_seconds, warn)
         step = 0 if level.ours.get("time_step_is_unknown") else max(scale[t], 0)
         times = float(step * seconds), float(translation[t] * seconds)
         if not axes[t].get("unit") and scale[t] != 1:
@@ -178,7 +165,7 @@ def describe(
     values = ValueKind.LABELS if are_labels else ValueKind.UNKNOWN
     alpha = next((a for a in Alpha if a.name.lower() == level.ours.get("alpha")), Alpha.UNKNOWN)
     image = Description(grid, dtype, components, frames, *times, lost=level.lost)
-    return layout, image.stating(is_color, values, alpha)
+    return layout, image._replace(is_color=is_color, values=values, alpha=alpha)
 
 
 # ---- Writing -------------------------------------------------------------------------------------
@@ -196,9 +183,8 @@ def along(layout: str, xyz: Sequence[Any], t: Any, c: Any) -> list[Any]:
 
 def _named_unit(unit_mm: float) -> tuple[str | None, float]:
     """A unit that the format has, and the factor that converts to it."""
-    for name, mm in _LENGTHS_MM.items():
-        if math.isclose(mm, unit_mm, rel_tol=1e-12):
-            return name, 1.0
+    if name := _units.ngff_name_of(unit_mm):
+        return name, 1.0
     return ("millimeter", unit_mm) if unit_mm else (None, 1.0)
 
 

@@ -97,15 +97,61 @@ bool vw_metadata_has_alpha(const vw_metadata *metadata)
     return metadata && metadata->alpha == VW_ALPHA_STRAIGHT;
 }
 
+const char *vw_metadata_key(const vw_metadata *metadata, const char *name)
+{
+    return metadata && name ? vw_pairs_find(&metadata->notes, name) : NULL;
+}
+
+bool vw_metadata_nodata(const vw_metadata *metadata, double *nodata)
+{
+    const char *text = vw_metadata_key(metadata, VW_NODATA_KEY);
+    double number;
+    if (!text || !vw_scan_number(&text, &number) || *vw_skip_spaces(text))
+        return false;
+    if (nodata)
+        *nodata = number;
+    return true;
+}
+
+const double *vw_metadata_nodes(const vw_metadata *metadata, int axis)
+{
+    const bool is_uneven = metadata && axis >= VW_X && axis <= VW_Z && metadata->nodes[axis].length;
+    return is_uneven ? (const void *)metadata->nodes[axis].bytes : NULL;
+}
+
+vw_status vw_metadata_adopt(vw_metadata *metadata, const vw_metadata *from, const vw_grid *grid,
+                            vw_error *err)
+{
+    metadata->is_color |= from->is_color;
+    metadata->values = metadata->values ? metadata->values : from->values;
+    metadata->alpha = metadata->alpha ? metadata->alpha : from->alpha;
+    for (vw_pair note = {0}; vw_pairs_next(&from->notes, &note);)
+        vw_pairs_add(&metadata->notes, note.name, note.value);
+    for (int a = 0; a < 3; a++) {
+        const vw_text *nodes = &from->nodes[a];
+        if (!nodes->length)
+            continue;
+        if (a >= grid->ndim || nodes->length != (size_t)grid->size[a] * sizeof(double))
+            return vw_fail(err, VW_EINVAL, "the %c axis needs one node for each voxel", 'x' + a);
+        vw_text_append(&metadata->nodes[a], nodes->bytes, nodes->length);
+    }
+    return vw_metadata_is_whole(metadata) ? VW_OK : vw_fail_memory(err);
+}
+
 bool vw_metadata_is_whole(const vw_metadata *metadata)
 {
-    return !metadata->notes.out_of_memory && !metadata->extensions.out_of_memory;
+    bool is_whole = !metadata->notes.out_of_memory && !metadata->extensions.out_of_memory;
+    for (int a = 0; a < 3; a++)
+        is_whole &= !metadata->nodes[a].out_of_memory;
+    return is_whole;
 }
 
 void vw_metadata_release(vw_metadata *metadata)
 {
     free(metadata->notes.bytes);
     free(metadata->extensions.bytes);
+    for (int a = 0; a < 3; a++)
+        free(metadata->nodes[a].bytes);
 }
 
 void vw_metadata_free(vw_metadata *metadata)
@@ -172,6 +218,11 @@ size_t vw_metadata_to_text(const vw_metadata *metadata, char *text, size_t room)
     }
     if (held->extensions.length)
         put_escaped(&to, " extensions=", held->extensions.bytes, held->extensions.length);
+    for (int a = 0; a < 3; a++) {
+        snprintf(words, sizeof words, " nodes_%c=", 'x' + a);
+        if (held->nodes[a].length)
+            put_escaped(&to, words, held->nodes[a].bytes, held->nodes[a].length);
+    }
     return to.length;
 }
 
@@ -202,6 +253,8 @@ static void take_word(char *name, vw_metadata *metadata)
         vw_pairs_add(&metadata->notes, name + 1, value);
     else if (strcmp(name, "extensions") == 0)
         vw_text_append(&metadata->extensions, value, length);
+    else if (strncmp(name, "nodes_", 6) == 0 && name[6] >= 'x' && name[6] <= 'z' && !name[7])
+        vw_text_append(&metadata->nodes[name[6] - 'x'], value, length);
     else if (strcmp(name, "qform_code") == 0)
         metadata->qform_code = code_of(value);
     else if (strcmp(name, "sform_code") == 0)

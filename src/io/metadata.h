@@ -19,11 +19,16 @@ struct vw_metadata {
     vw_text notes;
     vw_text extensions; /* NIfTI's: each a vw_extension and its contents */
 
+    vw_text nodes[3]; /* doubles, for each axis that is uneven */
+
     /* Of the image that all this describes. */
     uint64_t grid_stamp;
     int64_t components;
     vw_file_stamp header_stamp, data_stamp; /* of its two files, if the data are detached */
 };
+
+/* The key that holds the no-data value. */
+#define VW_NODATA_KEY "nodata_value"
 
 /* What precedes an extension's contents, in a file as here. */
 typedef struct vw_extension {
@@ -46,6 +51,10 @@ void vw_metadata_settle_alpha(vw_metadata *metadata);
 
 /* Completes what a format has read, for the image that it found. */
 void vw_metadata_settle(vw_metadata *metadata, const vw_image_info *info);
+
+/* Adds what `from` states of an image on this grid. */
+vw_status vw_metadata_adopt(vw_metadata *metadata, const vw_metadata *from, const vw_grid *grid,
+                            vw_error *err);
 
 /* False if memory ran out while it was built. */
 bool vw_metadata_is_whole(const vw_metadata *metadata);

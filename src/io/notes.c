@@ -47,7 +47,8 @@ static const struct {
     {PLACE | MEANING, {"DWMRI_*", "nrrd_measurement_frame"}},
     {MEANING,
      {"Segment*", "intent_*", "cal_min", "cal_max", "nrrd_kind", "nrrd_sample_units", "nrrd_old_*",
-      "ElementNBits", "ElementToIntensityFunction*", "0028|105*"}},
+      "ElementNBits", "ElementToIntensityFunction*", "0028|105*", "channel*_name", "channel*_color",
+      VW_NODATA_KEY}},
 };
 
 static bool fits(const char *name, const char *pattern)

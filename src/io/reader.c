@@ -200,9 +200,15 @@ vw_status vw_reader_open_external(const char *name, const vw_external_image *ima
     file->decoder = (vw_decoder){.read = ours.read, .close = ours.close, .context = ours.context};
     memcpy(file->decoder.chunk, ours.chunk, sizeof ours.chunk);
     settle_frames(&file->info);
+    if (ours.metadata)
+        status = vw_metadata_adopt(&file->metadata, ours.metadata, &file->info.grid, err);
     vw_metadata_settle(&file->metadata, &file->info);
     (*reader)->info = file->info;
-    return VW_OK;
+    if (status != VW_OK) {
+        vw_reader_close(*reader);
+        *reader = NULL;
+    }
+    return vw_blame("", name, status, err);
 }
 
 void vw_reader_close(vw_reader *reader)

@@ -166,14 +166,19 @@ static vw_status start_external(vw_writer *writer, const vw_image_info *info, vw
     file->ending = format ? format : "caller's";
     VW_TRY(take_image(file, info, err));
     VW_TRY(vw_writing_check_range(file, err));
+    for (size_t i = 0; writer->external.keeps_keys && i < file->notes.count; i++)
+        file->notes.items[i].is_lost = false;
     vw_notes_warn_of_lost(file);
     if (!writer->external.start)
         return VW_OK;
+    vw_metadata metadata = file->like;
+    metadata.notes = file->notes.pairs;
     vw_external_start start = {.struct_size = sizeof start,
                                .info = file->info,
-                               .is_color = file->like.is_color,
-                               .values = file->like.values,
-                               .alpha = file->like.alpha};
+                               .is_color = metadata.is_color,
+                               .values = metadata.values,
+                               .alpha = metadata.alpha,
+                               .metadata = &metadata};
     vw_error cause = {0};
     VW_TRY(pass_on(writer->external.start(writer->external.context, &start, &cause), &cause, err));
     memcpy(writer->chunk, start.chunk, sizeof start.chunk);

@@ -120,7 +120,7 @@ def test_wrong_usage(refusal, scan, words, said):
         ("--spacing 1,2,3,4", "at most 3"),
         ("--spacing nan", "finite"),
         ("--spacing 1e999", "finite"),
-        ("--spacing 1inch", "not a unit"),
+        ("--spacing 1furlong", "not a unit"),
         ("--spacing 1um,1,1", "unit"),
         ("--spacing 500um", "states no unit"),
         ("--size 2.5", "whole number"),

@@ -42,8 +42,12 @@ static void count_close(void *context)
 
 static vw_external_output output_of(encoder *self)
 {
-    return (vw_external_output){
-        sizeof(vw_external_output), start, count_voxels, count_commit, count_close, self};
+    return (vw_external_output){sizeof(vw_external_output),
+                                start,
+                                count_voxels,
+                                count_commit,
+                                count_close,
+                                .context = self};
 }
 
 static void an_encoder_takes_boxes_in_any_order(void **state)

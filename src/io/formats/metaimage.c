@@ -2,7 +2,6 @@
  * A fourth axis is time, as in ITK. */
 #include "io/data_files.h"
 #include "io/formats/metaimage_notes.h"
-#include "io/units.h"
 #include "io/vector_unit.h"
 
 #include <inttypes.h>
@@ -161,7 +160,7 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
 static void print_geometry(vw_text *header, const vw_image_info *info, int count)
 {
     const vw_grid *grid = &info->grid;
-    const char *unit = vw_unit_name(grid->unit_mm);
+    const char *unit = vw_unit_name(grid->unit_mm, VW_UNIT_ASCII);
     const bool keeps_unit = unit && vw_name_is(unit, "um|mm|cm");
     const double scale = keeps_unit || grid->unit_mm == 0 ? 1 : grid->unit_mm;
     const double time_step = info->time_step > 0 ? info->time_step : 1;

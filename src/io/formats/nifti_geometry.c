@@ -1,7 +1,6 @@
 #include "io/formats/nifti_geometry.h"
 
 #include "io/formats/nifti_forms.h"
-#include "io/units.h"
 #include "io/vector_unit.h"
 
 #include <math.h>
@@ -371,7 +370,7 @@ static bool set_both_forms(vw_nifti_header *header, const vw_writing *writing)
 vw_status vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writing, vw_error *err)
 {
     const vw_image_info *info = &writing->info;
-    const char *name = vw_unit_name(info->grid.unit_mm);
+    const char *name = vw_unit_name(info->grid.unit_mm, VW_UNIT_ASCII);
     const int unit = !name                    ? VW_NIFTI_MILLIMETRES
                      : vw_name_is(name, "m")  ? VW_NIFTI_METRES
                      : vw_name_is(name, "um") ? VW_NIFTI_MICRONS

@@ -1,7 +1,5 @@
 #include "io/formats/nrrd_axes.h"
 
-#include "io/units.h"
-
 #include <math.h>
 
 static const struct {

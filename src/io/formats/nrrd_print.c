@@ -1,7 +1,6 @@
 /* Writing the fields of a NRRD header that place its axes. */
 #include "io/formats/nrrd_axes.h"
 
-#include "io/units.h"
 #include "io/vector_unit.h"
 
 #include <inttypes.h>
@@ -35,7 +34,7 @@ static void print_space(vw_writing *writing)
     const vw_grid *grid = &info->grid;
     const bool has_time = info->frames > 1;
     const char *unknown = unknown_unit(writing);
-    const char *unit = grid->unit_mm == 0 ? unknown : vw_unit_name(grid->unit_mm);
+    const char *unit = grid->unit_mm == 0 ? unknown : vw_unit_name(grid->unit_mm, VW_UNIT_ASCII);
     const double scale = unit ? 1 : grid->unit_mm;
     if (grid->ndim == 3)
         vw_text_print(header, "space: left-posterior-superior%s\n", has_time ? "-time" : "");

@@ -1,6 +1,5 @@
 /* ImageJ's description: lines of key=value, as Java's properties. */
 #include "io/pictures/stack.h"
-#include "io/units.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -158,7 +157,8 @@ void vw_imagej_describe(const vw_stack *stack, vw_text *text)
         vw_text_print(text, "mode=grayscale\n");
     if (stack->has_palette)
         vw_text_print(text, "%s=true\n", palette_key);
-    vw_text_print(text, "unit=%s\n", stack->unit_mm ? vw_unit_name(stack->unit_mm) : "pixel");
+    vw_text_print(text, "unit=%s\n",
+                  stack->unit_mm ? vw_unit_name(stack->unit_mm, VW_UNIT_ASCII) : "pixel");
     if (stack->is_volume)
         describe_number(text, "spacing", stack->spacing[VW_Z]);
     if (stack->time_step != 0)

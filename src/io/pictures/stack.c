@@ -1,7 +1,5 @@
 #include "io/pictures/stack.h"
 
-#include "io/units.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -10,7 +10,6 @@
 #include "io/pictures/encoder.h"
 #include "io/pictures/stack.h"
 #include "io/pictures/tiff_file.h"
-#include "io/units.h"
 
 #include <stdlib.h>
 
@@ -188,7 +187,7 @@ static vw_status plan_stack(const vw_writing *writing, int64_t samples, vw_stack
 {
     const vw_image_info *info = &writing->info;
     const vw_grid *grid = &info->grid;
-    const bool keeps_unit = grid->unit_mm == 0 || vw_unit_name(grid->unit_mm);
+    const bool keeps_unit = grid->unit_mm == 0 || vw_unit_name(grid->unit_mm, VW_UNIT_ASCII);
     const double scale = keeps_unit ? 1 : grid->unit_mm;
     *stack = (vw_stack){.is_volume = grid->ndim == 3,
                         .size = {info->components / samples, grid->size[VW_Z], info->frames},

@@ -3,8 +3,6 @@
  * must fail with its line rather than vanish. */
 #include "io/points/layout.h"
 
-#include "io/units.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -145,6 +143,13 @@ const char *vw_coordinate_name(const vw_layout *layout, vw_point_space space, in
     return names[space][layout->letters[axis] - 'x'];
 }
 
+/* Without brackets, a rare unit's symbol is more likely short for something else: "x_pt". */
+static bool is_everyday_unit(const char *name)
+{
+    const double mm = vw_unit_in_mm(name);
+    return mm >= 1e-9 && mm <= 1e6 && vw_unit_name(mm, VW_UNIT_NGFF);
+}
+
 /* "x", "X (mm)", "x [deg]", "x/um" and "x_mm" name x. "x_error" does not. */
 static bool names_coordinate(vw_cell cell, const char *coordinate, vw_unit_text *unit)
 {
@@ -163,7 +168,7 @@ static bool names_coordinate(vw_cell cell, const char *coordinate, vw_unit_text 
         *closing = '\0';
     const bool has_suffix = closing || *rest == '_' || *rest == '/';
     snprintf(unit->text, sizeof unit->text, "%s", has_suffix ? vw_trim(rest + 1) : "");
-    return !*rest || closing || vw_unit_in_mm(unit->text) != 0;
+    return !*rest || closing || is_everyday_unit(unit->text);
 }
 
 typedef struct header_guess {
