@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import zarr
 
-from . import _zarr_ome
+from . import _zarr_attributes, _zarr_ome
 from ._external import Description
 from ._zarr_ome import Attributes
 from ._zarr_read import is_node, levels_of, open_node
@@ -48,7 +48,9 @@ def _untrue_of(ome: Attributes, image: Description) -> list[str]:
     omero = ome.get("omero")
     channels = omero.get("channels") if isinstance(omero, Mapping) else None
     has_other_channels = isinstance(channels, list) and len(channels) != image.components
-    return ["omero"] * has_other_channels + ["image-label"] * (not _zarr_ome.is_label_image(image))
+    return ["omero"] * has_other_channels + ["image-label"] * (
+        not _zarr_attributes.is_label_image(image)
+    )
 
 
 def _of_array(array: zarr.Array[Any] | zarr.Group) -> dict[str, Any]:

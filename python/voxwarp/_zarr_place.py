@@ -15,7 +15,7 @@ from typing import Literal
 
 import zarr
 
-from . import _zarr_access, _zarr_ome
+from . import _zarr_access, _zarr_attributes, _zarr_ome
 from ._external import refuse_url
 from ._zarr_array import storing
 from ._zarr_read import METADATA_FILES, is_node, level_in_parent, levels_of, open_node
@@ -151,7 +151,7 @@ class Place:
         if self.target.name in names:
             return
         listed = {**ome, "labels": [*names, self.target.name]}
-        group.attrs.update(_zarr_ome.with_version(listed, self.zarr_format))
+        group.attrs.update(_zarr_attributes.with_version(listed, self.zarr_format))
         for file in list(copy.iterdir()):
             if (labels / file.name).exists():
                 _zarr_access.copy_access(labels / file.name, file)

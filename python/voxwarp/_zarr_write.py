@@ -19,7 +19,7 @@ import zarr
 from numpy.typing import NDArray
 from zarr.codecs import BloscCodec
 
-from . import _checks, _zarr_ome, _zarr_pyramid
+from . import _checks, _zarr_attributes, _zarr_pyramid
 from ._boxes import Box, Budget, in_lanes
 from ._external import Description, Piece, Warn
 from ._metadata import ValueKind
@@ -54,7 +54,7 @@ def _check_is_label_image(image: Description) -> None:
         raise ValueError("this is a place for labels; give --labels (labels=True in Python)")
     if image.is_color:
         raise ValueError("an image's labels must be integers, not colours; write a separate store")
-    if not _zarr_ome.is_label_image(image):
+    if not _zarr_attributes.is_label_image(image):
         raise ValueError(
             f"an image's labels must be integers, not {image.dtype.name}; convert them with --type "
             "(astype in Python)"
@@ -64,7 +64,7 @@ def _check_is_label_image(image: Description) -> None:
 def _create_level(
     group: zarr.Group, number: int, image: Description, chunk: Sequence[int], kept: Kept
 ) -> Stored:
-    layout, size = _zarr_ome.layout_for(image), image.grid[0]
+    layout, size = _zarr_attributes.layout_for(image), image.grid[0]
     by_version: dict[str, Any] = (
         {
             "compressors": BloscCodec(**_BLOSC, shuffle="shuffle"),
@@ -78,8 +78,8 @@ def _create_level(
     )
     array = group.create_array(
         str(number),
-        shape=_zarr_ome.along(layout, size, image.frames, image.components),
-        chunks=tuple(_zarr_ome.along(layout, list(map(min, chunk, size)), 1, 1)),
+        shape=_zarr_attributes.along(layout, size, image.frames, image.components),
+        chunks=tuple(_zarr_attributes.along(layout, list(map(min, chunk, size)), 1, 1)),
         dtype=image.dtype,
         fill_value=0,
         attributes=kept.of_level(number),
@@ -149,7 +149,7 @@ class Draft:
     def _attributes(self, levels: list[Description], warn: Warn) -> dict[str, Any]:
         target, version = self._place.target, self._place.zarr_format
         name = target.name.removesuffix(".zarr").removesuffix(".ome")
-        attributes = _zarr_ome.attributes_for(levels, name, version, warn)
+        attributes = _zarr_attributes.attributes_for(levels, name, version, warn)
         return kept_of(target, levels[0]).added_to(attributes, version)
 
     def restate(self, values: ValueKind) -> None:
