@@ -2,7 +2,7 @@
 
 add_executable(voxwarp_cli
   main.c messages.c interrupt.c progress.c json.c
-  options.c values.c arguments.c suggest.c help.c
+  options.c values.c arguments.c suggest.c help.c urls.c
   cap.c defaults.c destination.c files.c filtering.c geometry.c interpolation.c missing.c job.c read_ahead.c
   commands/command.c commands/ants.c commands/check.c commands/convert.c commands/devices.c
   commands/gradient.c commands/info.c commands/preview.c commands/resample.c commands/sample.c

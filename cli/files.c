@@ -37,7 +37,7 @@ static vw_status open_reader(const arguments *args, const char *path, const vw_i
     vw_read_options options = read_options_from_flags(args);
     options.raw = raw;
     options.apply_palette = needs_colours(args);
-    return open_any_format(args, path, arg_text(args, OPT_DICOM_SERIES), &options, reader, err);
+    return open_any_format(args, path, true, &options, reader, err);
 }
 
 vw_status raw_frame_from_flags(const arguments *args, vw_image_info *frame, vw_error *err)
@@ -96,7 +96,7 @@ vw_status open_flag_file(const arguments *args, option_id id, vw_reader **reader
         return VW_OK;
     const vw_read_options options = read_options_from_flags(args);
     return blame(setting_name(given),
-                 open_any_format(args, given->text, NULL, &options, reader, err), err);
+                 open_any_format(args, given->text, false, &options, reader, err), err);
 }
 
 enum { LAYOUT_BYTES = 8 };
@@ -122,7 +122,7 @@ vw_status open_mask(const arguments *args, vw_reader **reader, vw_error *err)
             copy_layout_without(image_layout, left_out[i], layout);
             options.layout = layout;
         }
-        status = open_any_format(args, arg_text(args, OPT_MASK), NULL, &options, reader, err);
+        status = open_any_format(args, arg_text(args, OPT_MASK), false, &options, reader, err);
     }
     return blame("--mask", status, err);
 }

@@ -5,6 +5,7 @@
 #include "interrupt.h"
 #include "messages.h"
 #include "python/cluster.h"
+#include "urls.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -41,12 +42,15 @@ int main(int argc, char **argv)
     /* A reader that has seen enough ends the command quietly, whatever our parent ignores. */
     signal(SIGPIPE, SIG_DFL);
 
-    arguments args;
+    arguments args = {0};
     vw_error err;
-    vw_status status = arguments_parse(argc, argv, &args, &err);
+    vw_status status = hide_url_secrets(argc, argv)
+                           ? arguments_parse(argc, argv, &args, &err)
+                           : fail(&err, VW_ENOMEM, "out of memory for the arguments");
     if (status == VW_OK)
         status = run(&args, &err);
     arguments_free(&args);
+    forget_url_secrets();
 
     obey_interrupt();
     if (status == VW_OK)

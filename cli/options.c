@@ -236,6 +236,8 @@ const option option_table[OPTION_COUNT] = {
         .help = "Which geometry of a NIfTI input to believe. Default: ITK's choice"},
     [OPT_DICOM_SERIES] = {"--dicom-series", "N", GROUP_FILES, VALUE_TEXT,
         .help = "Which series of IN, a DICOM folder, to read: its number or UID"},
+    [OPT_LEVEL] = {"--level", "N", GROUP_FILES, VALUE_WHOLE,
+        .help = "Which level of IN, an OME-Zarr pyramid, to read. Default: 0, the finest"},
     [OPT_RAW_SIZE] = {"--raw-size", "X,Y,Z", GROUP_FILES, VALUE_WHOLE,
         .list_length = 3, .positive = true,
         .help = "The size of an input without a header, one number for each axis"},

@@ -3,6 +3,7 @@
 #include "interrupt.h"
 #include "messages.h"
 #include "progress.h"
+#include "urls.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -79,7 +80,8 @@ vw_status assistant_start(const arguments *args, assistant_role role, const char
 {
     const char *verb = role == ASSISTANT_READS ? "read" : "write";
     /* -P keeps Python from importing files that lie in the working folder. */
-    const char *words[] = {interpreter(), "-Pm", "voxwarp._assistant", verb, format, path, NULL};
+    const char *words[] = {interpreter(),          "-Pm", "voxwarp._assistant", verb, format,
+                           with_url_secrets(path), NULL};
     assistant *self = *started = calloc(1, sizeof *self);
     if (!self)
         return fail(err, VW_ENOMEM, "out of memory");

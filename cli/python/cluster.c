@@ -3,12 +3,14 @@
 #include "commands/command.h"
 #include "frames/standard.h"
 #include "messages.h"
+#include "urls.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <voxwarp/io.h>
 
 static bool is_ours_alone(const char *path)
 {
@@ -18,13 +20,14 @@ static bool is_ours_alone(const char *path)
            (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
-/* The assistant makes it absolute. */
+/* The assistant makes it absolute, unless it is a URL. */
 static vw_status send_path(assistant *other, const char *path, vw_error *err)
 {
     if (is_ours_alone(path))
         return fail(err, VW_EINVAL,
                     "the workers of --scheduler cannot read %s; name a file that they share", path);
-    return assistant_set(other, "path", path, err);
+    const bool is_url = vw_url_without_secrets(path, NULL, 0);
+    return assistant_set(other, is_url ? "word" : "path", with_url_secrets(path), err);
 }
 
 static vw_value_kind kind_for_workers;

@@ -20,19 +20,24 @@ static void close_image(void *context)
     free(self);
 }
 
-static vw_status describe(remote_image *self, const char *series, const char *layout,
-                          vw_metadata **metadata, vw_error *err)
+static vw_status describe(remote_image *self, const char *series, const char *level,
+                          const char *layout, vw_metadata **metadata, vw_error *err)
 {
     TRY(assistant_set(self->assistant, "series", series, err));
+    TRY(assistant_set(self->assistant, "level", level, err));
     TRY(assistant_set(self->assistant, "layout", layout, err));
     TRY(assistant_end_settings(self->assistant, err));
     return receive_description(self, metadata, err);
 }
 
-vw_status open_any_format(const arguments *args, const char *path, const char *series,
+vw_status open_any_format(const arguments *args, const char *path, bool is_input,
                           const vw_read_options *options, vw_reader **reader, vw_error *err)
 {
     const char *format = options->raw ? NULL : vw_external_format(path);
+    const char *series = is_input ? arg_text(args, OPT_DICOM_SERIES) : NULL;
+    const char *level = is_input ? arg_text(args, OPT_LEVEL) : NULL;
+    if (level && (!format || strcmp(format, "Zarr") != 0))
+        return fail(err, VW_EINVAL, "%s: this is no OME-Zarr; leave --level out", path);
     if (series && (!format || strcmp(format, "DICOM") != 0))
         return fail(err, VW_EINVAL, "%s: this is no DICOM; leave --dicom-series out", path);
     if (!format || !assistant_is_available())
@@ -45,7 +50,7 @@ vw_status open_any_format(const arguments *args, const char *path, const char *s
     vw_metadata *metadata = NULL;
     vw_status status = assistant_start(args, ASSISTANT_READS, format, path, &self->assistant, err);
     if (status == VW_OK)
-        status = describe(self, series, options->layout, &metadata, err);
+        status = describe(self, series, level, options->layout, &metadata, err);
     if (status != VW_OK) {
         close_image(self);
         return blame(path, status, err);

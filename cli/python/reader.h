@@ -7,9 +7,9 @@
 
 #include <voxwarp/io.h>
 
-/* As vw_reader_open, which it is for any other format or without Python. `series` picks one of
- * several in a DICOM folder, and may be NULL. The path must outlive the reader. */
-vw_status open_any_format(const arguments *args, const char *path, const char *series,
+/* As vw_reader_open, which it is for any other format or without Python. --dicom-series and
+ * --level count only for the input. The path must outlive the reader. */
+vw_status open_any_format(const arguments *args, const char *path, bool is_input,
                           const vw_read_options *options, vw_reader **reader, vw_error *err);
 
 #endif

@@ -5,6 +5,7 @@
 #include "messages.h"
 #include "python/cluster.h"
 #include "python/image.h"
+#include "urls.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +27,8 @@ static vw_status send_settings(const remote_output *self, vw_error *err)
     for (int a = 0; a < ndim && chunk[a].whole; a++)
         TRY(assistant_set_number(other, "chunk", chunk[a].whole, err));
     TRY(assistant_set_number(other, "levels", arg_whole(args, OPT_LEVELS), err));
-    TRY(assistant_set(other, "input", self->input, err));
+    TRY(assistant_set(other, "input", with_url_secrets(self->input), err));
+    TRY(assistant_set(other, "level", arg_text(args, OPT_LEVEL), err));
     TRY(assistant_set(other, "draft", worker_share() ? worker_share()->draft : NULL, err));
     if (arg_find(args, OPT_SCHEDULER))
         TRY(send_cluster_job(args, other, err));

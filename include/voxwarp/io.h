@@ -147,6 +147,11 @@ VW_API vw_status vw_read(const char *path, const vw_read_options *options, vw_im
  * Else NULL. */
 VW_API const char *vw_external_format(const char *path);
 
+/* Whether the path is a URL. If so, writes it as snprintf would, without its user, password, query
+ * and fragment. Errors name it so. vw_external_format takes an http, https or s3 URL for Zarr,
+ * unless it ends as another format's files do. */
+VW_API bool vw_url_without_secrets(const char *path, char *text, size_t size);
+
 /* An image that the caller decodes. */
 typedef struct vw_external_image {
     size_t struct_size;

@@ -82,6 +82,16 @@ PyObject *native_external_format(PyObject *module, PyObject *arguments)
     return Py_BuildValue("z", format);
 }
 
+PyObject *native_url_without_secrets(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *path;
+    char url[sizeof(vw_error)];
+    if (!PyArg_ParseTuple(arguments, "y", &path))
+        return NULL;
+    return Py_BuildValue("y", vw_url_without_secrets(path, url, sizeof url) ? url : NULL);
+}
+
 PyObject *native_read(PyObject *module, PyObject *arguments)
 {
     (void)module;

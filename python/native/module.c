@@ -79,6 +79,7 @@ static PyMethodDef functions[] = {
     {"derive_grid", native_derive_grid, METH_VARARGS, NULL},
     {"describe_device", describe_device, METH_VARARGS, NULL},
     {"external_format", native_external_format, METH_VARARGS, NULL},
+    {"url_without_secrets", native_url_without_secrets, METH_VARARGS, NULL},
     {"filter", native_filter, METH_VARARGS, NULL},
     {"filtered_grid", native_filtered_grid, METH_VARARGS, NULL},
     {"find_range", native_find_range, METH_O, NULL},

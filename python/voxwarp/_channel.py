@@ -31,6 +31,11 @@ class Settings(collections.defaultdict[str, list[str]]):
         return int(self.text(name) or 0)
 
     @property
+    def level(self) -> int | None:
+        """Of the input."""
+        return self.number("level") if self["level"] else None
+
+    @property
     def budget(self) -> Budget:
         return Budget(self.number("threads"), self.number("memory"))
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import importlib
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from types import ModuleType
@@ -18,7 +17,7 @@ from urllib.parse import quote, unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _checks
+from . import _checks, _native
 from ._boxes import Box, Budget, in_box_order
 from ._frameworks import TYPE_CODES
 from ._metadata import NODATA_KEY, Alpha, ValueKind, keys_of, stated_by, words_of
@@ -66,7 +65,7 @@ class Description(NamedTuple):
     # By "x", "y" or "z", for an axis that is uneven: each voxel's distance from the first.
     nodes: Mapping[str, NDArray[np.float64]] = {}
     lost: tuple[str, ...] = ()  # the attributes of the input's store that no other gets
-    source: str = ""  # the real path of the Zarr array that the values come from
+    source: str = ""  # the real path or the URL of the Zarr array that the values come from
 
     @property
     def box(self) -> Box:
@@ -124,6 +123,7 @@ class Request(NamedTuple):
     series: str | None = None
     layout: str | None = None
     budget: Budget = Budget()
+    level: int | None = None
 
 
 class Source(Protocol):
@@ -135,12 +135,21 @@ class Source(Protocol):
         """Small parts that make up the box, in the description's type."""
 
 
+def is_url(path: str) -> bool:
+    return _native.url_without_secrets(os.fsencode(path)) is not None
+
+
+def shown(path: str) -> str:
+    """For messages: a URL loses its credentials and its query."""
+    return os.fsdecode(_native.url_without_secrets(os.fsencode(path)) or path)
+
+
 def refuse_url(path: str) -> None:
     """As the library does, for a path that Python is the first to look for."""
-    if re.match(r"[A-Za-z0-9+-]{2,}:/", path) and not os.path.exists(path.partition("/")[0]):
+    if is_url(path):
         raise OSError(
-            "this is a URL, and voxwarp takes only local files; copy it to or from one, or mount "
-            "its storage"
+            "this is a URL, and voxwarp takes only local files, except to read Zarr over http, "
+            "https or s3; copy it to or from one, or mount its storage"
         )
 
 
@@ -156,7 +165,9 @@ def import_extra(module_name: str, purpose: str, extra: str) -> ModuleType:
 
 def open_source(format_name: str, path: str, request: Request, warn: Warn) -> Source:
     module_name, extra = _READERS[format_name]
-    module = import_extra(module_name, f"reading {format_name}", extra)
+    module = import_extra(
+        module_name, f"reading {format_name}", "remote" if is_url(path) else extra
+    )
     source: Source = module.Reader(path, request, warn)
     return source
 
@@ -164,6 +175,7 @@ def open_source(format_name: str, path: str, request: Request, warn: Warn) -> So
 @contextmanager
 def naming(path: str) -> Iterator[Warn]:
     """Puts the path in front of errors, and of the warnings that go through what it yields."""
+    path = shown(path)
     try:
         yield lambda words: _checks.warn(f"{path}: {words}")
     except OSError as error:

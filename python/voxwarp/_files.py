@@ -26,18 +26,35 @@ Path = str | os.PathLike[str]
 _NIFTI_FORMS = {"auto": 0, "sform": 1, "qform": 2}
 
 
-def _encoded(path: Path, name: str) -> bytes:
+def _encoded(path: Path | bytes, name: str) -> bytes:
     if not isinstance(path, str | bytes | os.PathLike):
         raise TypeError(f"{name} must be a file's name, not {type(path).__name__}")
     return os.fsencode(path)
 
 
-def _existing(path: Path, name: str) -> bytes:
+def _local(path: Path, name: str) -> bytes:
     encoded = _encoded(path, name)
     with _external.naming(os.fsdecode(path)):
         _external.refuse_url(os.fsdecode(path))
+    return encoded
+
+
+def _existing(path: Path, name: str) -> bytes:
+    encoded = _local(path, name)
     os.stat(path)  # for Python's own FileNotFoundError
     return encoded
+
+
+def external_format(path: Path, name: str) -> str | None:
+    """Of an input. None for a file that the library reads."""
+    format_name = _native.external_format(_encoded(path, name))
+    if not format_name:
+        _existing(path, name)
+    return format_name
+
+
+def level_of(level: int | None) -> int | None:
+    return None if level is None else _checks.integer(level, "level")
 
 
 def _thread_count(threads: int | None) -> int:
@@ -51,7 +68,7 @@ def _pass_on(warnings: str) -> None:
 
 def read_header(path: Path, name: str) -> Header:
     headers: list[Header] = []
-    if format_name := _native.external_format(_existing(path, name)):
+    if format_name := external_format(path, name):
         return _external.read_header(format_name, os.fsdecode(path))
     _pass_on(
         _native.read(_existing(path, name), None, 0, False, False, None, 0, 0, 0, headers.append)
@@ -103,10 +120,12 @@ def read(
     allow_outside_data: bool = False,
     apply_palette: bool = False,
     threads: int | None = None,
+    level: int | None = None,
 ) -> Image:
     """Reads a file, a Zarr store or a folder of slices. The layout is "tzyxc", less what it lacks.
 
     Args:
+        path: A Zarr store's may be an http, https or s3 URL.
         layout: The axes of a .npy file or a plain Zarr array, if they are not "zyx".
         nifti_form: "sform" or "qform". Where they disagree, "auto" warns and takes ITK's choice.
         dicom_series: The number or UID of the series to read, of several in a DICOM folder.
@@ -115,6 +134,7 @@ def read(
         allow_outside_data: Lets a detached header name data files outside its own folder.
         apply_palette: Gives the colours of an image with a palette, and not its indices.
         threads: For uncompressed files and Zarr. Default: one for each core.
+        level: Which level of an OME-Zarr pyramid to read. Default: 0, the finest.
     """
     if (raw_size is None) != (raw_type is None):
         raise ValueError("raw_size and raw_type must be given together")
@@ -122,11 +142,14 @@ def read(
         raise ValueError(f"raw_size must have 1 to 3 values, not {raw_size!r}")
     thread_count = _thread_count(threads)
     series = None if dicom_series is None else str(dicom_series)
-    format_name = _native.external_format(_existing(path, "path")) if raw_size is None else None
+    format_name = external_format(path, "path") if raw_size is None else None
+    name = _external.shown(os.fsdecode(path))
     if series is not None and format_name != "DICOM":
-        raise ValueError(f"{os.fsdecode(path)}: this is no DICOM; leave dicom_series out")
+        raise ValueError(f"{name}: this is no DICOM; leave dicom_series out")
+    if level is not None and format_name != "Zarr":
+        raise ValueError(f"{name}: this is no OME-Zarr; leave level out")
     if format_name:
-        request = Request(series, layout, Budget(thread_count))
+        request = Request(series, layout, Budget(thread_count), level_of(level))
         return _external.read(format_name, os.fsdecode(path), request, _empty_image)
     images: list[Image] = []
 
@@ -154,7 +177,7 @@ def read(
     return images[0]
 
 
-def is_zarr_output(path: Path, format: str | None = None) -> bool:
+def is_zarr_output(path: Path | bytes, format: str | None = None) -> bool:
     return _native.external_format(_encoded(path, "path"), True, format) is not None
 
 
@@ -245,7 +268,7 @@ def write(
         keep_dicom_tags: Passes on the DICOM tags in the header of the image's NRRD, MetaImage or
             NIfTI file. They may identify the patient.
     """
-    encoded = _encoded(path, "path")
+    encoded = _local(path, "path")
     if not isinstance(image, Image):
         image = read(image) if isinstance(image, str | os.PathLike) else Image(image)
     if is_dask(image.array) and is_zarr_output(path):

@@ -107,6 +107,9 @@ def external_format(
 ) -> str | None:
     """The name of a format that the library recognises, but cannot decode or encode."""
 
+def url_without_secrets(path: bytes, /) -> bytes | None:
+    """None if it is no URL."""
+
 def read(
     path: bytes,
     layout: str | None,

@@ -17,7 +17,7 @@ from dask.base import compute, tokenize
 from dask.delayed import delayed
 from numpy.typing import NDArray
 
-from . import _external, _files, _graph, _native
+from . import _external, _files, _graph
 from ._boxes import AXES, Box, in_box_order
 from ._frameworks import Array, admit, framework_of
 from ._image import Image
@@ -48,13 +48,15 @@ def _read_chunk(path: str, stored: Stored, layout: str, block_info: Any) -> NDAr
     return values[..., kept][tuple([slice(None) if axis in layout else 0 for axis in AXES])]
 
 
-def read(path: _files.Path, layout: str | None, chunks: Any) -> Image:
-    name = os.fsdecode(encoded := _files._existing(path, "path"))
-    if _native.external_format(encoded) != "Zarr":
+def read(path: _files.Path, layout: str | None, chunks: Any, level: int | None) -> Image:
+    is_zarr = _files.external_format(path, "path") == "Zarr"
+    name = _external.shown(os.fsdecode(path))
+    if not is_zarr:
         raise ValueError(f"{name}: this is no Zarr store; make one with voxwarp convert")
+    request = _external.Request(layout=layout, level=_files.level_of(level))
     with _external.naming(name) as warn:
         reading = _external.import_extra("._zarr_read", "reading Zarr", "dask")
-        stored: Stored = reading.open_input(name, layout, warn)
+        stored: Stored = reading.open_input(os.fsdecode(path), request, warn)
     whole = stored.description
     # One voxel gives the layout and the place that `voxwarp.read` would.
     voxel = whole._replace(
@@ -122,7 +124,7 @@ def write(
     )
     if 0 in array.shape:
         raise ValueError(f"image is empty: its shape is {array.shape}")
-    if not _files.is_zarr_output(path):
+    if not _files.is_zarr_output(_files._local(path, "path")):
         raise ValueError(f"{os.fsdecode(path)}: only Zarr is written lazily; end the name in .zarr")
     image = image if isinstance(image, Image) else Image(array)
     with _files.zarr_draft(path, image, chunks, levels, labels) as draft:

@@ -4,35 +4,17 @@ from __future__ import annotations
 
 import itertools
 import math
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import zarr
 from numpy.typing import NDArray
 
 from ._boxes import AXES, Box, in_box_order
-from ._external import Description, UnreadableError
-from ._zarr_watch import Watch
-
-# From then on a chunk's file appears in one step, which a task that is run twice relies on.
-if [int(number) for number in re.findall(r"\d+", zarr.__version__)[:3]] < [3, 1, 3]:
-    raise ImportError(f"zarr {zarr.__version__} is older than 3.1.3")
-
-
-@contextmanager
-def decoding(what: str) -> Iterator[None]:
-    """Each codec and parser has errors of its own."""
-    try:
-        yield
-    except (MemoryError, PermissionError, UnreadableError):
-        raise
-    except Exception as error:
-        raise UnreadableError(
-            f"{what} cannot be decoded ({error}); copy or download the store again"
-        ) from error
+from ._external import Description
+from ._zarr_store import decoding
 
 
 @contextmanager
@@ -46,6 +28,11 @@ def storing() -> Iterator[None]:
         raise OSError(
             f"cannot write: {error.strerror}; check the folder, its permissions and the free space"
         ) from error
+
+
+class Watch(Protocol):
+    def check(self, keys: Iterable[str], /) -> None:
+        """Fails if the store has changed. Call it after reading the chunks with these keys."""
 
 
 class Stored(NamedTuple):

@@ -18,7 +18,8 @@ from ._boxes import Box
 from ._channel import Settings
 from ._external import Warn, changed, stamp_of
 from ._zarr_array import Stored
-from ._zarr_read import is_node, watch_of
+from ._zarr_read import watch_of
+from ._zarr_store import is_node
 from ._zarr_tasks import stop_sign
 from ._zarr_write import Draft
 

@@ -10,8 +10,9 @@ import zarr
 
 from . import _zarr_attributes, _zarr_ome
 from ._external import Description
+from ._zarr_find import levels_of
 from ._zarr_ome import Attributes
-from ._zarr_read import is_node, levels_of, open_node
+from ._zarr_store import is_node, open_node
 
 _OME_KEYS = ("multiscales", "omero", "image-label")  # which version 0.4 has among all others
 

@@ -18,7 +18,8 @@ import zarr
 from . import _zarr_access, _zarr_attributes, _zarr_ome
 from ._external import refuse_url
 from ._zarr_array import storing
-from ._zarr_read import METADATA_FILES, is_node, level_in_parent, levels_of, open_node
+from ._zarr_find import level_in_parent, levels_of
+from ._zarr_store import METADATA_FILES, is_node, open_node
 
 _NO_DATA = {*METADATA_FILES, ".zattrs", ".zmetadata", ".DS_Store"}
 _BEST_COMPRESSION = 20  # to count on, as for other compressed outputs

@@ -48,7 +48,7 @@ def _serve_share(command: Command, image: Description, store: str, settings: Set
 
 def _serve_store(command: Command, image: Description, path: str, settings: Settings) -> None:
     if source := settings.text("input"):
-        image = made_from(image, source)
+        image = made_from(image, source, settings.level)
     chunks = [int(size) for size in settings["chunk"]] or None
     form = Form(chunks, settings.number("levels") or 1)
     with Draft(path, image, form, command.warn) as draft:

@@ -52,7 +52,6 @@ class Watch(NamedTuple):
         return folder.stat().st_ctime_ns
 
     def check(self, keys: Iterable[str]) -> None:
-        """Call it after reading the chunks with these keys."""
         try:
             is_same = _times_of(self.metadata_file) == self.metadata_times and all(
                 self._folder_time(key) <= self.newest_folder for key in keys

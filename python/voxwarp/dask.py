@@ -51,15 +51,18 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def read(path: Path, *, layout: str | None = None, chunks: Any = None) -> Image:
+def read(
+    path: Path, *, layout: str | None = None, chunks: Any = None, level: int | None = None
+) -> Image:
     """A Zarr store as `voxwarp.read` gives it, but holding a Dask array. No voxel is read yet.
 
     Args:
         layout: The axes of a plain Zarr array, if they are not "zyx".
         chunks: Of the Dask array, in its own order. Default: Dask's usual size, in whole chunks of
             the store.
+        level: Which level of an OME-Zarr pyramid to read. Default: 0, the finest.
     """
-    return _stores.read(path, layout, chunks)
+    return _stores.read(path, layout, chunks, level)
 
 
 def _opened(given: Any) -> Any:

@@ -25,7 +25,7 @@ add_library(voxwarp_io SHARED
   notes.c pairs.c formats/metaimage_notes.c formats/nifti_notes.c formats/nrrd_notes.c
   formats/nifti_forms.c formats/nrrd_print.c dicom_tags.c vector_unit.c
   alpha.c palette.c value_kind.c
-  fields.c file_stamp.c path.c text.c units.c
+  fields.c file_stamp.c path.c url.c text.c units.c
   formats/foreign.c formats/metaimage.c formats/nifti.c formats/nifti_geometry.c
   formats/nifti_header.c formats/npy.c formats/nrrd.c formats/nrrd_axes.c formats/raw.c
   external.c listing.c pictures/encoder.c pictures/folder.c pictures/imagej.c pictures/ome.c

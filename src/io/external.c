@@ -1,6 +1,7 @@
 /* Formats that the library recognises, but leaves to a decoder or encoder outside it. */
 #include "io/format.h"
 #include "io/listing.h"
+#include "io/url.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -85,10 +86,27 @@ static bool is_zarr(const char *folder)
     return strip_ending(folder, &(size_t){strlen(folder)}, ".zarr");
 }
 
+/* As "cells.zarr/1" does if the levels have other names, which only the package can tell. */
+static bool names_absent_level(const char *path)
+{
+    size_t length = strlen(path);
+    strip_ending(path, &length, "");
+    const size_t end = length;
+    while (length > 0 && path[length - 1] >= '0' && path[length - 1] <= '9')
+        length--;
+    if (length == 0 || length == end || path[length - 1] != '/' || access(path, F_OK) == 0)
+        return false;
+    char image[PATH_MAX];
+    snprintf(image, sizeof image, "%.*s", (int)vw_min((int64_t)length, PATH_MAX), path);
+    return vw_is_folder(image) && is_zarr(image);
+}
+
 const char *vw_external_format(const char *path)
 {
     if (!path)
         return NULL;
+    if (vw_is_zarr_url(path) || names_absent_level(path))
+        return "Zarr";
     if (!vw_is_folder(path))
         return is_dicom_file(path) ? "DICOM" : NULL;
     return is_zarr(path) ? "Zarr" : holds_dicom(path) ? "DICOM" : NULL;
@@ -133,7 +151,8 @@ vw_status vw_refuse_external(const char *path, vw_error *err)
     if (!format)
         return VW_OK;
     if (strcmp(format, "Zarr") == 0)
-        return ask_for_package("Zarr store", "reads", "zarr", err);
+        return ask_for_package("Zarr store", "reads", vw_is_zarr_url(path) ? "remote" : "zarr",
+                               err);
     return ask_for_package(vw_is_folder(path) ? "DICOM series" : "DICOM file", "reads", "dicom",
                            err);
 }

@@ -72,6 +72,9 @@ void vw_name_in_error(const char *role, const char *path, vw_status status, vw_e
     enum { LONGEST_PATH = 300 }; /* leaves room for the cause */
     if (status == VW_OK || !err || !path)
         return;
+    char url[LONGEST_PATH + 1];
+    if (vw_url_without_secrets(path, url, sizeof url))
+        path = url;
     const size_t excess = strlen(path) > LONGEST_PATH ? strlen(path) - LONGEST_PATH : 0;
     vw_error_set(err, status, "%s%s%s: %s", role, excess ? "..." : "", path + excess, err->message);
 }

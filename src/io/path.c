@@ -43,22 +43,6 @@ char *vw_path_with_ending(const char *path, const char *ending, const char *repl
     return result;
 }
 
-vw_status vw_refuse_url(const char *path, vw_error *err)
-{
-    const size_t scheme =
-        strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-");
-    /* One slash is enough, since Python's Path drops the second. A single letter is a drive's. */
-    if (scheme < 2 || strncmp(path + scheme, ":/", 2) != 0)
-        return VW_OK;
-    char folder[NAME_MAX + 1];
-    snprintf(folder, sizeof folder, "%.*s:", scheme < NAME_MAX ? (int)scheme : 0, path);
-    if (access(folder, F_OK) == 0)
-        return VW_OK;
-    return vw_fail(err, VW_EIO,
-                   "this is a URL, and voxwarp takes only local files; copy it to or from one, or "
-                   "mount its storage");
-}
-
 char *vw_path_beside(const char *path, const char *name)
 {
     return join(path, name[0] == '/' ? 0 : (size_t)(vw_path_name(path) - path), name);

@@ -16,9 +16,6 @@ bool vw_path_ends_with(const char *path, const char *ending);
 /* The path with its `ending` replaced, in capitals if that was. */
 char *vw_path_with_ending(const char *path, const char *ending, const char *replacement);
 
-/* Fails if the path starts as "https://" or "s3://" does, and no folder has that name. */
-vw_status vw_refuse_url(const char *path, vw_error *err);
-
 /* `name` as seen from the folder that `path` is in. */
 char *vw_path_beside(const char *path, const char *name);
 

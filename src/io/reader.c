@@ -3,6 +3,7 @@
 
 #include "io/data_files.h"
 #include "io/listing.h"
+#include "io/url.h"
 #include "io/vector_unit.h"
 
 #include <math.h>
@@ -129,6 +130,8 @@ vw_status vw_reader_open(const char *path, const vw_read_options *options, vw_re
     static const char zeros[sizeof ours.reserved_bytes];
     if (memcmp(ours.reserved_bytes, zeros, sizeof zeros) != 0)
         return vw_fail_newer_option(err, "vw_read_options");
+    if (vw_is_zarr_url(path))
+        return vw_blame("", path, vw_refuse_external(path, err), err);
     char *header_path = NULL;
     if (!ours.raw)
         VW_TRY(vw_blame("", path, vw_nifti_header_of_data(path, &header_path, err), err));

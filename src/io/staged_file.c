@@ -107,7 +107,6 @@ static vw_status open_replacement(vw_staged_file *file, const char *path, const 
     const bool exists = stat(path, &old) == 0;
     if (!exists && errno != ENOENT)
         return vw_fail_output("create the file", err);
-    VW_TRY(vw_refuse_url(path, err));
     if (exists && S_ISDIR(old.st_mode))
         return vw_fail(err, VW_EIO, "this is a folder; name a file to write");
     if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)

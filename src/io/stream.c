@@ -4,6 +4,7 @@
 #include "core/view.h"
 #include "io/backlog.h"
 #include "io/path.h"
+#include "io/url.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -92,7 +93,6 @@ static vw_status adopt_file(int descriptor, vw_stream **stream, vw_error *err)
 
 static vw_status fail_missing(const char *path, vw_error *err)
 {
-    VW_TRY(vw_refuse_url(path, err));
     struct stat link;
     if (lstat(path, &link) == 0)
         return vw_fail(err, VW_EIO, "this link leads to no file; fetch or restore its target");
@@ -101,6 +101,7 @@ static vw_status fail_missing(const char *path, vw_error *err)
 
 vw_status vw_stream_open(const char *path, vw_stream **stream, vw_error *err)
 {
+    VW_TRY(vw_refuse_url(path, err));
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0 && errno == ENOENT)
         return fail_missing(path, err);

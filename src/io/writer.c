@@ -7,6 +7,7 @@
 #include "io/overwrite.h"
 #include "io/path.h"
 #include "io/pictures/encoder.h"
+#include "io/url.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -195,6 +196,7 @@ static vw_status open_writer(const char *path, const vw_image_info *info,
     static const char zeros[sizeof ours.reserved_bytes];
     if (ours.reserved || memcmp(ours.reserved_bytes, zeros, sizeof zeros) != 0)
         return vw_fail_newer_option(err, "vw_write_options");
+    VW_TRY(vw_blame("", path, vw_refuse_url(path, err), err));
     vw_writer *self = *writer = calloc(1, sizeof *self);
     if (self)
         self->path = strdup(path);

@@ -103,7 +103,7 @@ def test_an_image_does_not_replace_its_own_data_file():
         vw.write("a.raw", vw.resample(vw.read("a.mhd"), scale=2))
 
 
-@pytest.mark.parametrize("url", ["http://127.0.0.1/a.nii", "s3://bucket/a.zarr"])
+@pytest.mark.parametrize("url", ["http://127.0.0.1/a.nii", "gs://bucket/a.zarr"])
 def test_a_url_is_named_as_one(voxwarp, with_python, tmp_path, url):
     vw.write("a.nii", np.ones((2, 2), "f4"))
     for words in (url, "b.nii"), ("a.nii", url):
