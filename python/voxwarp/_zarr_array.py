@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from ._boxes import AXES, Box, in_box_order
 from ._external import Description
+from ._zarr_axes import UNUSED
+from ._zarr_coding import Coding
 from ._zarr_store import decoding
 
 
@@ -39,7 +41,8 @@ class Stored(NamedTuple):
     array: zarr.Array[Any]
     layout: str  # of the array, such as "czyx"
     description: Description
-    is_ome: bool = True
+    format_name: str = "OME-Zarr"
+    coding: Coding | None = None
     watch: Watch | None = None  # of an input
 
     @property
@@ -56,7 +59,7 @@ class Stored(NamedTuple):
 
     def _selection(self, box: Box, components: slice) -> tuple[slice, ...]:
         sides = dict(zip(AXES, (*box.within(self.description.box), components), strict=True))
-        return tuple([sides[axis] for axis in self.layout])
+        return tuple([sides.get(axis, slice(None)) for axis in self.layout])
 
     def _a_key_in_each_folder(self, selection: tuple[slice, ...]) -> Iterator[str]:
         """Chunks that differ only along the last axis lie in one folder."""
@@ -76,7 +79,10 @@ class Stored(NamedTuple):
         finally:  # another store's chunks may also look damaged
             if self.watch:
                 self.watch.check(self._a_key_in_each_folder(selection))
-        return in_box_order(values.astype(self.description.dtype, copy=False), self.layout)
+        values = values[tuple([0 if axis == UNUSED else slice(None) for axis in self.layout])]
+        if self.coding:
+            values = self.coding.decode(values)
+        return in_box_order(values, self.layout.replace(UNUSED, ""))
 
     def write(self, box: Box, values: NDArray[Any]) -> None:
         """Into a new array. Threads and processes may write at once, in boxes of whole chunks."""

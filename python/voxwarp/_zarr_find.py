@@ -9,7 +9,17 @@ import zarr
 from . import _zarr_ome
 from ._external import UnreadableError, Warn
 from ._zarr_ome import Level
-from ._zarr_store import Location, Node, decoding, is_node, member, members_of, open_node
+from ._zarr_store import (
+    Location,
+    Node,
+    decoding,
+    dimension_names,
+    is_node,
+    member,
+    members_of,
+    named_by,
+    open_node,
+)
 
 
 class Found(NamedTuple):
@@ -38,12 +48,31 @@ def _listed(names: list[str]) -> str:
 
 
 def _refuse_group(group: Location) -> UnreadableError:
-    if members := members_of(group):
+    with decoding("its OME metadata"):
+        ome = _zarr_ome.ome_part(open_node(group).attrs.asdict())
+        parts = ome.get("plate", {}).get("wells") or ome.get("well", {}).get("images") or []
+        names = [str(name) for name in [part["path"] for part in parts] or ome.get("labels", [])]
+    if members := members_of(group) or names:
         return UnreadableError(
             "this Zarr group is no image itself; add one of its members to the path: "
             + _listed(members)
         )
-    return UnreadableError("this Zarr group holds no image; name an array or an OME-Zarr image")
+    return UnreadableError("this Zarr group shows no image; name an array or an OME-Zarr image")
+
+
+def _only_variable(group: Location) -> str | None:
+    """Of a group from xarray or GDAL, whose other arrays are coordinates."""
+    variables, helpers = [], set()
+    for name in members_of(group):
+        node = open_node(group / name)
+        if not isinstance(node, zarr.Array) or (node.ndim and not dimension_names(node)):
+            return None
+        for attribute in "coordinates", "bounds", "grid_mapping":
+            helpers.update(named_by(node, attribute))
+        if node.ndim and dimension_names(node) != [name]:
+            variables.append(name)
+    left = set(variables) - helpers - set(named_by(open_node(group), "coordinates"))
+    return left.pop() if len(left) == 1 else None
 
 
 def _first_series(group: Location, warn: Warn) -> Location:
@@ -104,4 +133,6 @@ def find_array(location: Location, level: int | None = None, warn: Warn = lambda
     ome = _zarr_ome.ome_part(node.attrs.asdict())
     if "bioformats2raw.layout" in ome and "plate" not in ome:
         return find_array(_first_series(location, warn), level, warn)
+    if not ome.get("plate") and (variable := _only_variable(location)):
+        return find_array(location / variable, level, warn)
     raise _refuse_group(location)

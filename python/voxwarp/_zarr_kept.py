@@ -10,6 +10,8 @@ import zarr
 
 from . import _zarr_attributes, _zarr_ome
 from ._external import Description
+from ._zarr_coding import CODING_ATTRIBUTES
+from ._zarr_conventions import PLACE_ATTRIBUTES
 from ._zarr_find import levels_of
 from ._zarr_ome import Attributes
 from ._zarr_store import is_node, open_node
@@ -55,7 +57,9 @@ def _untrue_of(ome: Attributes, image: Description) -> list[str]:
 
 
 def _of_array(array: zarr.Array[Any] | zarr.Group) -> dict[str, Any]:
-    return _without(array.attrs.asdict(), "_ARRAY_DIMENSIONS")
+    return _without(
+        array.attrs.asdict(), "_ARRAY_DIMENSIONS", *CODING_ATTRIBUTES, *PLACE_ATTRIBUTES
+    )
 
 
 def kept_of(store: Path, image: Description) -> Kept:

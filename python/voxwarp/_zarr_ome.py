@@ -1,7 +1,8 @@
-"""OME-Zarr's attributes: between its axes, units, scales and translations, and our geometry.
+"""Reading OME-Zarr's attributes: from its axes, units and transformations to our geometry.
 
-A translation is the place of the first voxel's centre, as our origin is. The format has no
-direction, so ours goes into an attribute of its own. It turns all levels about the first's origin.
+A translation is the place of the first voxel's centre, as our origin is. A direction comes from our
+own attribute, or else from the axes' anatomical orientations. It turns all levels about the first's
+origin, since ngff-zarr, as voxwarp does, places the others as if there were no direction.
 """
 
 from __future__ import annotations
@@ -12,13 +13,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native, _units
+from . import _units
 from ._external import Description, UnreadableError, Warn
 from ._metadata import Alpha, ValueKind
-
-Attributes = Mapping[str, Any]
+from ._zarr_axes import SPACE, image_with, in_one_unit, layout_of, spatial_axes
+from ._zarr_transforms import Attributes as Attributes
+from ._zarr_transforms import Load, Placement, placement_of
 
 OURS = "voxwarp"
+
+# By the name of an orientation: the axis of LPS that it runs along, and which way.
+_ORIENTATIONS = {
+    "right-to-left": (0, 1),
+    "left-to-right": (0, -1),
+    "anterior-to-posterior": (1, 1),
+    "posterior-to-anterior": (1, -1),
+    "inferior-to-superior": (2, 1),
+    "superior-to-inferior": (2, -1),
+}
 
 
 def ome_part(attributes: Attributes) -> Attributes:
@@ -35,6 +47,10 @@ class Level(NamedTuple):
     lost: tuple[str, ...]  # as in Description
     has_image_label: bool
 
+    def names_axes(self, ndim: int) -> bool:
+        """Other conventions have `multiscales` too, and leave the geometry to the arrays."""
+        return ndim == 5 or bool({"axes", "coordinateSystems"} & self.multiscale.keys())
+
 
 def _lost_of(ome: Attributes) -> tuple[str, ...]:
     """The channels' names and colours, and the labels' colours and properties."""
@@ -47,6 +63,8 @@ def _lost_of(ome: Attributes) -> tuple[str, ...]:
 def levels_in(attributes: Attributes) -> list[Level]:
     """Of a group, finest first."""
     ome, ours = ome_part(attributes), attributes.get(OURS, {})
+    if isinstance(ome.get("multiscales"), Mapping):  # GeoZarr's, whose arrays describe themselves
+        return []
     lost, has_image_label = _lost_of(ome), "image-label" in ome
     return [
         Level(dataset["path"].strip("/"), multiscale, dataset, ours, lost, has_image_label)
@@ -55,55 +73,63 @@ def levels_in(attributes: Attributes) -> list[Level]:
     ]
 
 
-def _axes_of(multiscale: Attributes) -> list[Attributes]:
-    """Before 0.4 they are bare names, and before 0.3 always the same five."""
-    if "coordinateSystems" in multiscale:
-        raise UnreadableError("voxwarp reads OME-Zarr up to version 0.5; save it as that")
-    axes = multiscale.get("axes", "tczyx")
-    return [{"name": axis} if isinstance(axis, str) else axis for axis in axes]
+def _role_of(axis: Attributes) -> str:
+    name, kind = axis["name"].lower(), axis.get("type")
+    if kind in ("displacement", "coordinate"):
+        raise UnreadableError(f"this is a field of {kind}s, and no image; name the image itself")
+    if kind in (None, "", "array") and name in ("x", "y", "z", "t", "c"):
+        return str(name)
+    if kind in ("space", "array"):
+        return str(name) if name in ("x", "y", "z") else SPACE
+    return "t" if kind == "time" else "c"
 
 
-def _layout_of(axes: Sequence[Attributes]) -> str:
-    """Axes of space go by their names if those are x, y and z, and else by their order."""
-    names = [axis["name"].lower() for axis in axes]
-    usual = {"x": "space", "y": "space", "z": "space", "t": "time"}
-    kinds = [axis.get("type") or usual.get(name) for axis, name in zip(axes, names, strict=True)]
-    spatial = [name for name, kind in zip(names, kinds, strict=True) if kind == "space"]
-    if not 1 <= len(spatial) <= 3 or len(set(kinds) - {"space", "time"}) > 1:
-        layout = ""
-    else:
-        ordered = list("zyx"[-len(spatial) :])
-        letters = iter(spatial if sorted(spatial) == sorted(ordered) else ordered)
-        layout = "".join([next(letters) if k == "space" else "ct"[k == "time"] for k in kinds])
-    if not layout or len(set(layout)) < len(layout):
+def _layout_of(axes: Sequence[Attributes], shape: Sequence[int]) -> str:
+    if layout := layout_of([_role_of(axis) for axis in axes], shape):
+        return layout
+    raise UnreadableError(
+        f"its axes are {', '.join(axis['name'] for axis in axes)}, but an image has up to three of "
+        "space, one of time and one of channels; save a part of it that has"
+    )
+
+
+def _world_layout(placed: Placement, layout: str, shape: Sequence[int]) -> str:
+    """Of the axes that the transformations lead to, each of which depends only on its own kind."""
+    linear = placed.world_from_index[:-1, :-1]
+    world = _layout_of(placed.world_axes, [shape[a] for a in abs(linear).argmax(1)])
+    kinds = [["xyz" if axis in "xyz" else axis for axis in each] for each in (world, layout)]
+    if sorted(world) != sorted(layout) or linear[np.not_equal.outer(*kinds)].any():
         raise UnreadableError(
-            f"its axes are {', '.join(names)}, but an image has up to three of space, one of time "
-            "and one of channels; save a part of it that has"
+            "its transformations mix space with time or channels, which no image's grid does; "
+            "save it without them"
         )
-    return layout
+    return world
 
 
-def _placement(multiscale: Attributes, dataset: Attributes, ndim: int) -> NDArray[np.float64]:
-    """Two rows: the scale and the translation. The dataset's own transforms act first."""
-    placed = np.array([np.ones(ndim), np.zeros(ndim)])
-    for owner in dataset, multiscale:
-        for step in owner.get("coordinateTransformations") or []:
-            kind = step["type"]
-            if kind == "identity":
-                continue
-            if kind not in ("scale", "translation") or kind not in step:
-                raise UnreadableError(
-                    f"voxwarp reads only scales and translations that are lists of numbers, and "
-                    f"not its {kind}; save it with those"
-                )
-            numbers = np.array(step[kind], float)
-            if numbers.shape != (ndim,) or not np.isfinite(numbers).all():
-                raise ValueError(f"the {kind} {step[kind]} is not {ndim} numbers")
-            if kind == "scale":
-                placed *= numbers
-            else:
-                placed[1] += numbers
-    return placed
+def _orientation_of(axis: Attributes, warn: Warn) -> tuple[int, int] | None:
+    stated = axis.get("orientation")
+    name = stated.get("value") if isinstance(stated, Mapping) else stated
+    if name and name not in _ORIENTATIONS:
+        warn(
+            f'the orientation "{name}" of {axis["name"]} is along no axis of LPS, so it is left out'
+        )
+    return _ORIENTATIONS.get(name or "")
+
+
+def _anatomical_direction(axes: Sequence[Attributes], warn: Warn) -> NDArray[np.float64]:
+    """For the axes x, y and z. Those that state nothing take the axes of LPS that are left."""
+    stated = [_orientation_of(axis, warn) for axis in axes]
+    taken = [each[0] for each in stated if each]
+    if len(set(taken)) < len(taken):
+        raise UnreadableError(
+            "two of its axes have the same orientation, or opposite ones; correct them"
+        )
+    free = iter([row for row in range(3) if row not in taken])
+    direction = np.zeros((3, len(axes)))
+    for column, each in enumerate(stated):
+        row, sign = each or (next(free), 1)
+        direction[row, column] = sign
+    return direction[direction.any(1)]  # a slice keeps the two axes of its plane
 
 
 def _unit_of(axis: Attributes, size_of: Callable[[str], float], warn: Warn) -> float:
@@ -114,48 +140,57 @@ def _unit_of(axis: Attributes, size_of: Callable[[str], float], warn: Warn) -> f
     return size_of(name)
 
 
+def _in_space(
+    level: Level, placed: Placement, first: Placement, layouts: tuple[str, str], warn: Warn
+) -> tuple[NDArray[np.float64], NDArray[np.float64], float, NDArray[np.float64]]:
+    """The last arguments of `image_with`."""
+    rows, columns = map(spatial_axes, layouts)
+    axes = [placed.world_axes[a] for a in rows]
+    unit_mm, in_unit = in_one_unit([_unit_of(axis, _units.in_mm, warn) for axis in axes])
+    steps = placed.world_from_index[np.ix_(rows, columns)] * in_unit[:, None]
+    is_unturned = np.array_equal(steps, np.diag(np.diag(steps)))
+    if is_unturned and not any(axis.get("orientation") for axis in axes):
+        axes = [placed.array_axes[a] for a in columns]
+    stated = level.ours.get("direction")
+    turn = np.array(stated, float) if stated else _anatomical_direction(axes, warn)
+    pivot, translation = first.world_from_index[rows, -1], placed.world_from_index[rows, -1]
+    return steps, pivot * in_unit + turn @ ((translation - pivot) * in_unit), unit_mm, turn
+
+
+def _in_time(
+    level: Level, placed: Placement, layouts: tuple[str, str], warn: Warn
+) -> tuple[float, float]:
+    """The step and the origin."""
+    row, column = (layout.find("t") for layout in layouts)
+    if row < 0:
+        return 0.0, 0.0
+    axis, (scale, translation) = placed.world_axes[row], placed.world_from_index[row, [column, -1]]
+    seconds = _unit_of(axis, _units.in_seconds, warn)
+    step = 0 if level.ours.get("time_step_is_unknown") else max(scale, 0)
+    if not axis.get("unit") and scale != 1:
+        warn("its time step has no unit, so it is left out")
+    return float(step * seconds), float(translation * seconds)
+
+
 def describe(
-    level: Level, shape: Sequence[int], dtype: np.dtype[Any], warn: Warn
+    level: Level, shape: Sequence[int], dtype: np.dtype[Any], load: Load, warn: Warn
 ) -> tuple[str, Description]:
     """The layout of a level's array, and its image."""
-    multiscale, axes = level.multiscale, _axes_of(level.multiscale)
-    layout = _layout_of(axes)
-    if len(layout) != len(shape):
-        raise ValueError(f"it names {len(layout)} axes, but the array has {len(shape)}")
+    multiscale = level.multiscale
+    placed = placement_of(multiscale, level.dataset, len(shape), load)
+    first = placement_of(multiscale, multiscale["datasets"][0], len(shape), load)
+    layout = _layout_of(placed.array_axes, shape)
+    layouts = _world_layout(placed, layout, shape), layout
     if "coordinateTransformations" not in level.dataset:
         warn("this level has no scale, so its spacing is taken as 1")
-    scale, translation = _placement(multiscale, level.dataset, len(axes))
-    first = _placement(multiscale, multiscale["datasets"][0], len(axes))[1]
-
-    spatial = [layout.index(axis) for axis in "xyz" if axis in layout]
-    units = [_unit_of(axes[a], _units.in_mm, warn) for a in spatial]
-    unit_mm = next(filter(None, units), 0.0)
-    in_unit = np.array([unit / unit_mm if unit else 1 for unit in units])
-    direction = np.array(level.ours.get("direction", np.eye(len(spatial))), float)
-    origin = first[spatial] * in_unit + direction @ ((translation - first)[spatial] * in_unit)
-    if not scale[spatial].all():
-        raise ValueError(f"the scale {scale.tolist()} has a 0")
-    grid = (
-        tuple([shape[a] for a in spatial]),
-        tuple(abs(scale[spatial] * in_unit).tolist()),
-        tuple(origin.tolist()),
-        tuple((direction * np.sign(scale[spatial]) + 0.0).ravel().tolist()),
-        unit_mm,
-    )
-    grid = _native.derive_grid(grid, None, None, None, None, None, None, 0, False, None, None)
-
-    times = 0.0, 0.0
-    if (t := layout.find("t")) >= 0:
-        seconds = _unit_of(axes[t], _units.in_seconds, warn)
-        step = 0 if level.ours.get("time_step_is_unknown") else max(scale[t], 0)
-        times = float(step * seconds), float(translation[t] * seconds)
-        if not axes[t].get("unit") and scale[t] != 1:
-            warn("its time step has no unit, so it is left out")
-    sizes = dict(zip(layout, shape, strict=True))
-    is_color = bool(level.ours.get("colour")) and sizes.get("c") in (3, 4)
-    components, frames = sizes.get("c", 1), sizes.get("t", 1)
+    image = image_with(layout, shape, dtype, *_in_space(level, placed, first, layouts, warn))
+    time_step, time_origin = _in_time(level, placed, layouts, warn)
     are_labels = level.has_image_label or level.ours.get("values") == "labels"
-    values = ValueKind.LABELS if are_labels else ValueKind.UNKNOWN
-    alpha = next((a for a in Alpha if a.name.lower() == level.ours.get("alpha")), Alpha.UNKNOWN)
-    image = Description(grid, dtype, components, frames, *times, lost=level.lost)
-    return layout, image._replace(is_color=is_color, values=values, alpha=alpha)
+    return layout, image._replace(
+        time_step=time_step,
+        time_origin=time_origin,
+        is_color=bool(level.ours.get("colour")) and image.components in (3, 4),
+        values=ValueKind.LABELS if are_labels else ValueKind.UNKNOWN,
+        alpha=next((a for a in Alpha if a.name.lower() == level.ours.get("alpha")), Alpha.UNKNOWN),
+        lost=level.lost,
+    )

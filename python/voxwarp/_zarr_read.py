@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import zarr
 
-from . import _zarr_ome
-from ._arrays import unit_grid
+from . import _zarr_ome, _zarr_plain
 from ._boxes import Box, in_lanes
 from ._external import Description, Piece, Request, UnreadableError, Warn, changed
 from ._frameworks import TYPE_CODES
-from ._image import _check_layout
 from ._metadata import ValueKind
 from ._zarr_array import Stored
+from ._zarr_coding import Coding
 from ._zarr_find import Found, find_array
-from ._zarr_store import Location, decoding, is_node, locate, source_of
+from ._zarr_store import Location, decoding, is_node, locate, member, open_node, source_of
 from ._zarr_watch import Watch
 
 _PIECE_BYTES = 2 << 20
-_AXIS_NAMES = {"time": "t", "channel": "c"}
+_MOST_AXES = 16
 
 
 def made_from(image: Description, path: str, level: int | None) -> Description:
@@ -42,49 +41,39 @@ def watch_of(folder: Path) -> Watch:
     return Watch.of(found.array, found.location)
 
 
-def _type_of(array: zarr.Array[Any]) -> np.dtype[Any]:
-    name = "uint8" if array.dtype == bool else array.dtype.name
-    if name not in TYPE_CODES:
-        raise UnreadableError(f"voxwarp does not read {name}; save it as integers or real numbers")
-    return np.dtype(name)
-
-
-def _plain_layout(array: zarr.Array[Any], given: str | None) -> str:
-    """The array's own names count, as Zarr 3 or xarray stores them, if they are an image's."""
-    names = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS")
-    if isinstance(names, list | tuple):
-        letters = [_AXIS_NAMES.get(name, name) for name in (str(n).lower() for n in names)]
-        try:
-            return _check_layout("".join(letters), array.ndim)
-        except ValueError:
-            pass
-    if given is None and array.ndim > 3:
-        raise ValueError(
-            f"the array has {array.ndim} axes; name them with --layout (layout in Python), such "
-            f"as {'tczyx'[-array.ndim :]}"
-        )
-    return _check_layout(given, array.ndim)
+def _numbers_in(group: Location, path: str) -> Any:
+    array = open_node(member(group, path))
+    if not isinstance(array, zarr.Array) or array.size > _MOST_AXES * (_MOST_AXES + 1):
+        raise ValueError(f"{path} is no array of a transformation's numbers")
+    return array[...]
 
 
 def _stored(found: Found, layout: str | None, warn: Warn) -> Stored:
     array, level = found.array, found.level
-    dtype = _type_of(array)
-    if not 1 <= array.ndim <= 5 or not 0 < math.prod(array.shape) < 1 << 59 or 0 in array.chunks:
+    if array.dtype != bool and array.dtype.name not in TYPE_CODES:
+        raise UnreadableError(
+            f"voxwarp does not read {array.dtype.name}; save it as integers or real numbers"
+        )
+    size = math.prod(array.shape)
+    if not 1 <= array.ndim <= _MOST_AXES or not 0 < size < 1 << 59 or 0 in array.chunks:
         raise UnreadableError(
             f"an array of the shape {array.shape}, in chunks of {array.chunks}, is no image; name "
-            "one that has voxels, and up to five axes"
+            f"one that has voxels, and up to {_MOST_AXES} axes"
         )
-    if level:
+    with decoding("its attributes"):
+        coding = Coding.of(array, is_level=level is not None)
+    if level and found.image and level.names_axes(array.ndim):
+        load, format_name = functools.partial(_numbers_in, found.image), "OME-Zarr"
         with decoding("its OME metadata"):
-            layout, image = _zarr_ome.describe(level, array.shape, dtype, warn)
+            layout, image = _zarr_ome.describe(level, array.shape, coding.dtype, load, warn)
     else:
-        layout = _plain_layout(array, layout)
-        sizes = dict(zip(layout, array.shape, strict=True))
-        grid = unit_grid(tuple([sizes[axis] for axis in "xyz" if axis in sizes]))
-        image = Description(grid, dtype, sizes.get("c", 1), sizes.get("t", 1))
-    if array.dtype == bool:
+        layout, image, is_placed = _zarr_plain.describe(found, coding.dtype, layout)
+        format_name = "annotated Zarr" if is_placed else "Zarr"
+    if coding.has_labels:
         image = image._replace(values=ValueKind.LABELS)
-    return Stored(array, layout, image, is_ome=level is not None)
+    if coding.nodata is not None:
+        image = image._replace(nodata=coding.nodata)
+    return Stored(array, layout, image, format_name, coding)
 
 
 def open_stored(path: str, layout: str | None, warn: Warn) -> Stored:
@@ -120,7 +109,7 @@ class Reader:
         self._stored = open_input(path, request, warn)
         self._budget = request.budget
         self.description = self._stored.description
-        self.format_name = "OME-Zarr" if self._stored.is_ome else "Zarr"
+        self.format_name = self._stored.format_name
         self.chunk = self._stored.chunk[:3]
 
     def pieces(self, box: Box) -> Iterator[Piece]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import zarr
 from zarr.abc.store import ByteRequest, Store
@@ -106,3 +106,16 @@ def members_of(group: Location) -> list[str]:
     if isinstance(group, Path):
         return sorted(each.name for each in group.iterdir() if is_node(each))
     return group.members()
+
+
+def dimension_names(array: zarr.Array[Any]) -> list[str]:
+    """As Zarr 3 or xarray stores them. Empty if there are none."""
+    names = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS")
+    is_valid = isinstance(names, list | tuple) and len(names) == array.ndim
+    return [str(name or "") for name in cast(list[Any], names)] if is_valid else []
+
+
+def named_by(node: Node, attribute: str) -> list[str]:
+    """The variables that an attribute of the CF conventions lists."""
+    words = node.attrs.get(attribute)
+    return words.replace(":", " ").split() if isinstance(words, str) else []

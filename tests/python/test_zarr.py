@@ -130,8 +130,9 @@ def test_bioformats2raw(version):
         ({"datasets": [{"path": "s9"}]}, "s9 has no zarr.json"),
         ({"coordinateTransformations": placed([1, 1])}, "is not 3 numbers"),
         ({"coordinateTransformations": placed([1, 0, 1])}, "has a 0"),
-        ({"coordinateTransformations": [{"type": "affine"}]}, "not its affine"),
-        ({"coordinateSystems": []}, "up to version 0.5"),
+        ({"coordinateTransformations": [{"type": "affine"}]}, "the affine has no numbers"),
+        ({"coordinateTransformations": [{"type": "warp"}]}, "not its warp"),
+        ({"coordinateSystems": []}, "OME metadata cannot be decoded"),
     ],
 )
 def test_bad_metadata(change, said):
