@@ -37,6 +37,7 @@ static vw_status open_reader(const arguments *args, const char *path, const vw_i
     vw_read_options options = read_options_from_flags(args);
     options.raw = raw;
     options.apply_palette = needs_colours(args);
+    options.tiff_series = arg_text(args, OPT_TIFF_SERIES);
     return open_any_format(args, path, true, &options, reader, err);
 }
 

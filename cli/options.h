@@ -67,6 +67,7 @@ typedef enum option_id {
     OPT_LAYOUT,
     OPT_NIFTI_FORM,
     OPT_DICOM_SERIES,
+    OPT_TIFF_SERIES,
     OPT_LEVEL,
     OPT_RAW_SIZE,
     OPT_RAW_TYPE,

@@ -21,11 +21,13 @@ static void close_image(void *context)
 }
 
 static vw_status describe(remote_image *self, const char *series, const char *level,
-                          const char *layout, vw_metadata **metadata, vw_error *err)
+                          const vw_read_options *options, vw_metadata **metadata, vw_error *err)
 {
     TRY(assistant_set(self->assistant, "series", series, err));
     TRY(assistant_set(self->assistant, "level", level, err));
-    TRY(assistant_set(self->assistant, "layout", layout, err));
+    TRY(assistant_set(self->assistant, "layout", options->layout, err));
+    TRY(assistant_set(self->assistant, "tiff_series", options->tiff_series, err));
+    TRY(assistant_set(self->assistant, "outside", options->allow_outside_data ? "1" : NULL, err));
     TRY(assistant_end_settings(self->assistant, err));
     return receive_description(self, metadata, err);
 }
@@ -50,7 +52,7 @@ vw_status open_any_format(const arguments *args, const char *path, bool is_input
     vw_metadata *metadata = NULL;
     vw_status status = assistant_start(args, ASSISTANT_READS, format, path, &self->assistant, err);
     if (status == VW_OK)
-        status = describe(self, series, level, options->layout, &metadata, err);
+        status = describe(self, series, level, options, &metadata, err);
     if (status != VW_OK) {
         close_image(self);
         return blame(path, status, err);

@@ -103,6 +103,8 @@ typedef struct vw_read_options {
      * is transparent. */
     bool apply_palette;
     char reserved_bytes[7]; /* 0. A later member must not lie in what was padding */
+    /* Which of several images in a TIFF: its number, from "0", or its name. */
+    const char *tiff_series;
 } vw_read_options;
 
 typedef struct vw_reader vw_reader;
@@ -143,14 +145,22 @@ VW_API void vw_reader_source(vw_reader *reader, vw_source *source);
 VW_API vw_status vw_read(const char *path, const vw_read_options *options, vw_image *image,
                          vw_error *err);
 
-/* "DICOM" or "Zarr" for such a file or folder, which the library recognises but cannot decode.
- * Else NULL. */
+/* "DICOM" or "Zarr" for such a file or folder, or "TIFF" for one in a microscope's dialect or in
+ * several files, which the library recognises but cannot decode. Else NULL. */
 VW_API const char *vw_external_format(const char *path);
 
 /* Whether the path is a URL. If so, writes it as snprintf would, without its user, password, query
  * and fragment. Errors name it so. vw_external_format takes an http, https or s3 URL for Zarr,
  * unless it ends as another format's files do. */
 VW_API bool vw_url_without_secrets(const char *path, char *text, size_t size);
+
+/* For a TIFF that the caller decodes: what its description (ImageJ's, OME's, tifffile's or "") says
+ * of the geometry, the times and the channels. `pixel` is the width and height that its resolution
+ * gives, in units of `unit_mm`, which is 0 for none. `info` comes with its sizes and frames, and
+ * gets the rest. Release the metadata with vw_metadata_free. */
+VW_API vw_status vw_tiff_describe(const char *description, const double pixel[2], double unit_mm,
+                                  const vw_read_options *options, vw_image_info *info,
+                                  vw_metadata **metadata, vw_error *err);
 
 /* An image that the caller decodes. */
 typedef struct vw_external_image {

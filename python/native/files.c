@@ -103,9 +103,9 @@ PyObject *native_read(PyObject *module, PyObject *arguments)
     warnings kept = {""};
     vw_read_options options = {
         .struct_size = sizeof options, .warn = keep_warning, .warn_context = &kept};
-    if (!PyArg_ParseTuple(arguments, "yzippOiLiO", &path, &options.layout, &form, &allows_outside,
+    if (!PyArg_ParseTuple(arguments, "yzippOiLiO|z", &path, &options.layout, &form, &allows_outside,
                           &applies_palette, &raw_size, &raw_type, &raw_components, &options.threads,
-                          &allocate) ||
+                          &allocate, &options.tiff_series) ||
         !read_integers(raw_size, size, 3))
         return NULL;
     vw_image_info raw = {.type = (vw_type)raw_type, .components = raw_components};
@@ -124,6 +124,32 @@ PyObject *native_read(PyObject *module, PyObject *arguments)
     const bool done = succeeded(status, &err) && read_voxels(reader, allocate);
     vw_reader_close(reader);
     return done ? warnings_to_text(&kept) : NULL;
+}
+
+PyObject *native_tiff_describe(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *description;
+    double pixel[2], unit_mm;
+    PyObject *sizes;
+    int64_t size[3] = {0};
+    warnings kept = {""};
+    const vw_read_options options = {sizeof options, .warn = keep_warning, .warn_context = &kept};
+    if (!PyArg_ParseTuple(arguments, "y(dd)dO!", &description, &pixel[0], &pixel[1], &unit_mm,
+                          &PyTuple_Type, &sizes) ||
+        !read_integers(sizes, size, 3))
+        return NULL;
+    vw_image_info info = {.grid = vw_grid_of_size((int)PyTuple_Size(sizes), size), .frames = 2};
+    vw_metadata *metadata;
+    vw_error err;
+    if (!succeeded(vw_tiff_describe(description, pixel, unit_mm, &options, &info, &metadata, &err),
+                   &err))
+        return NULL;
+    PyObject *said =
+        Py_BuildValue("NddNN", grid_to_tuple(&info.grid), info.time_step, info.time_origin,
+                      metadata_to_text(metadata), warnings_to_text(&kept));
+    vw_metadata_free(metadata);
+    return said;
 }
 
 PyObject *native_stated(PyObject *module, PyObject *arguments)

@@ -78,6 +78,7 @@ static PyMethodDef functions[] = {
     {"create_sampler", native_create_sampler, METH_VARARGS, NULL},
     {"derive_grid", native_derive_grid, METH_VARARGS, NULL},
     {"describe_device", describe_device, METH_VARARGS, NULL},
+    {"tiff_describe", native_tiff_describe, METH_VARARGS, NULL},
     {"external_format", native_external_format, METH_VARARGS, NULL},
     {"url_without_secrets", native_url_without_secrets, METH_VARARGS, NULL},
     {"filter", native_filter, METH_VARARGS, NULL},

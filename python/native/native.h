@@ -104,6 +104,7 @@ PyObject *native_ask_sampler(PyObject *module, PyObject *arguments);
 PyObject *native_classify(PyObject *module, PyObject *arguments);
 PyObject *native_find_range(PyObject *module, PyObject *job_tuple);
 PyObject *native_derive_grid(PyObject *module, PyObject *arguments);
+PyObject *native_tiff_describe(PyObject *module, PyObject *arguments);
 PyObject *native_external_format(PyObject *module, PyObject *arguments);
 PyObject *native_url_without_secrets(PyObject *module, PyObject *arguments);
 PyObject *native_read(PyObject *module, PyObject *arguments);

@@ -21,7 +21,12 @@ from ._external import Request, import_extra, open_source
 def _serve_reading(command: Command, format_name: str, path: str, settings: Settings) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # if the command is gone, so is the work
     request = Request(
-        settings.text("series"), settings.text("layout"), settings.budget, settings.level
+        settings.text("series"),
+        settings.text("layout"),
+        settings.budget,
+        settings.level,
+        settings.text("tiff_series"),
+        bool(settings.number("outside")),
     )
     source = open_source(format_name, path, request, command.warn)
     command.send_description(source.description, source.chunk, source.format_name)

@@ -23,7 +23,7 @@ _ENDINGS = (".dcm", ".dicom", ".ima")
 
 def _is_meant_as_dicom(path: str, warn: Warn) -> bool:
     """A name counts as well as the content, so that a damaged slice is an error and not a gap."""
-    if path.lower().endswith(_ENDINGS) or _native.external_format(os.fsencode(path)):
+    if path.lower().endswith(_ENDINGS) or _native.external_format(os.fsencode(path)) == "DICOM":
         return True
     with open(path, "rb") as file:
         if not file.read(1):

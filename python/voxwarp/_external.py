@@ -30,7 +30,11 @@ Warn = Callable[[str], None]
 Piece = tuple[Box, NDArray[Any]]  # the values have the axes tzyxc
 
 # By the library's name for a format: our module for it, and the extra that this needs.
-_READERS = {"DICOM": ("._dicom", "dicom"), "Zarr": ("._zarr_read", "zarr")}
+_READERS = {
+    "DICOM": ("._dicom", "dicom"),
+    "Zarr": ("._zarr_read", "zarr"),
+    "TIFF": ("._tiff", "tiff"),
+}
 _LOST, _SOURCE = "lost=", "source="  # start words of the metadata that the library passes over
 
 
@@ -124,6 +128,8 @@ class Request(NamedTuple):
     layout: str | None = None
     budget: Budget = Budget()
     level: int | None = None
+    tiff_series: str | None = None
+    allow_outside_data: bool = False
 
 
 class Source(Protocol):
@@ -164,6 +170,8 @@ def import_extra(module_name: str, purpose: str, extra: str) -> ModuleType:
 
 
 def open_source(format_name: str, path: str, request: Request, warn: Warn) -> Source:
+    if request.tiff_series is not None and format_name != "TIFF":
+        raise ValueError("this is no TIFF file; leave --tiff-series out")
     module_name, extra = _READERS[format_name]
     module = import_extra(
         module_name, f"reading {format_name}", "remote" if is_url(path) else extra

@@ -121,20 +121,23 @@ def read(
     apply_palette: bool = False,
     threads: int | None = None,
     level: int | None = None,
+    tiff_series: int | str | None = None,
 ) -> Image:
     """Reads a file, a Zarr store or a folder of slices. The layout is "tzyxc", less what it lacks.
 
     Args:
         path: A Zarr store's may be an http, https or s3 URL.
-        layout: The axes of a .npy file or a plain Zarr array, if they are not "zyx".
+        layout: The axes of a .npy file or a plain Zarr array, if they are not "zyx"; or of a TIFF
+            that leaves them open.
         nifti_form: "sform" or "qform". Where they disagree, "auto" warns and takes ITK's choice.
         dicom_series: The number or UID of the series to read, of several in a DICOM folder.
         raw_size, raw_type, raw_components: Describe a file without a header. The size is x, y, z,
             and a type such as ">i2" gives its byte order.
-        allow_outside_data: Lets a detached header name data files outside its own folder.
+        allow_outside_data: Lets a detached header, or a TIFF, name files outside its own folder.
         apply_palette: Gives the colours of an image with a palette, and not its indices.
         threads: For uncompressed files and Zarr. Default: one for each core.
         level: Which level of an OME-Zarr pyramid to read. Default: 0, the finest.
+        tiff_series: The number, from 0, or the name of the image to read, of several in a TIFF.
     """
     if (raw_size is None) != (raw_type is None):
         raise ValueError("raw_size and raw_type must be given together")
@@ -148,8 +151,11 @@ def read(
         raise ValueError(f"{name}: this is no DICOM; leave dicom_series out")
     if level is not None and format_name != "Zarr":
         raise ValueError(f"{name}: this is no OME-Zarr; leave level out")
+    image = None if tiff_series is None else str(tiff_series)
     if format_name:
-        request = Request(series, layout, Budget(thread_count), level_of(level))
+        request = Request(
+            series, layout, Budget(thread_count), level_of(level), image, allow_outside_data
+        )
         return _external.read(format_name, os.fsdecode(path), request, _empty_image)
     images: list[Image] = []
 
@@ -170,6 +176,7 @@ def read(
         _checks.count(raw_components, "raw_components"),
         thread_count,
         allocate,
+        image,
     )
     _pass_on(warnings)
     if raw_type is not None and not np.dtype(raw_type).isnative:

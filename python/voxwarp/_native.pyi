@@ -102,6 +102,9 @@ def classify(
     a box along x, y, z and frames, it gives an array of just that, and the array as an operand."""
 
 def find_range(given: Input, /) -> tuple[float, float]: ...
+def tiff_describe(
+    description: bytes, pixel: tuple[float, float], unit_mm: float, size: tuple[int, ...], /
+) -> tuple[Grid, float, float, str, str]: ...
 def external_format(
     path: bytes, is_output: bool = False, format: str | None = None, /
 ) -> str | None:
@@ -121,6 +124,7 @@ def read(
     raw_components: int,
     threads: int,
     allocate: Callable[[Header], Operand | None],
+    tiff_series: str | None = None,
     /,
 ) -> str:
     """Reads into what `allocate` gives, if anything. Returns the warnings, a line each."""

@@ -5,7 +5,9 @@ set_target_properties(ZLIB::ZLIB PROPERTIES IMPORTED_GLOBAL TRUE) # for the fuzz
 voxwarp_optional_library(ISAL libisal libisal-dev)
 voxwarp_optional_library(HDF5 hdf5 libhdf5-dev)
 voxwarp_optional_library(PNG libpng libpng-dev)
-voxwarp_optional_library(TIFF libtiff-4>=4.5 libtiff-dev) # the first that can be kept from printing
+# libtiff 4.5 is the first that can be kept from printing. The other two parse descriptions.
+voxwarp_optional_library(TIFF "libtiff-4>=4.5;expat>=2.4;jansson>=2.11"
+  "libtiff-dev, libexpat1-dev and libjansson-dev")
 
 # Debian's libbz2 is unknown to pkg-config.
 set(VOXWARP_BZIP2 AUTO CACHE STRING "Use libbz2: AUTO, ON or OFF")
@@ -28,8 +30,7 @@ add_library(voxwarp_io SHARED
   fields.c file_stamp.c path.c url.c text.c units.c
   formats/foreign.c formats/metaimage.c formats/nifti.c formats/nifti_geometry.c
   formats/nifti_header.c formats/npy.c formats/nrrd.c formats/nrrd_axes.c formats/raw.c
-  external.c listing.c pictures/encoder.c pictures/folder.c pictures/imagej.c pictures/ome.c
-  pictures/pictures.c pictures/stack.c pictures/tifffile.c pictures/xml.c
+  external.c listing.c pictures/encoder.c pictures/folder.c pictures/pictures.c
   points/layout.c points/read.c points/sheet.c points/space.c points/write.c
   transforms/chain.c transforms/entries.c transforms/field_image.c transforms/foreign.c
   transforms/frames.c transforms/hdf5.c transforms/itk_text.c transforms/linear.c
@@ -52,9 +53,13 @@ if(TARGET PkgConfig::PNG)
 endif()
 if(TARGET PkgConfig::TIFF)
   target_sources(voxwarp_io PRIVATE
+    pictures/calibration.c pictures/imagej.c pictures/imagej_channels.c pictures/ome.c
+    pictures/ome_geometry.c pictures/stack.c pictures/tifffile.c pictures/xml.c
+    pictures/tiff_dialect.c pictures/tiff_values.c
     pictures/tiff_file.c pictures/tiff_page.c pictures/tiff_read.c pictures/tiff_write.c)
   target_link_libraries(voxwarp_io PRIVATE PkgConfig::TIFF)
-  target_compile_definitions(voxwarp_io PRIVATE VW_TIFF_VERSION="${TIFF_VERSION}")
+  target_compile_definitions(voxwarp_io PRIVATE VW_TIFF_VERSION="${TIFF_libtiff-4_VERSION}"
+    VW_EXPAT_VERSION="${TIFF_expat_VERSION}" VW_JANSSON_VERSION="${TIFF_jansson_VERSION}")
 endif()
 if(TARGET PkgConfig::HDF5)
   # Only its headers: the library is loaded when a file needs it.

@@ -1,6 +1,8 @@
 /* Formats that the library recognises, but leaves to a decoder or encoder outside it. */
 #include "io/format.h"
 #include "io/listing.h"
+#include "io/path.h"
+#include "io/pictures/pictures.h"
 #include "io/url.h"
 
 #include <fcntl.h>
@@ -60,6 +62,21 @@ static bool holds_dicom(const char *folder)
     return found;
 }
 
+/* The first TIFF speaks for the folder. */
+static bool holds_tiff_dialect(const char *folder)
+{
+    static const char *const endings[] = {".tif", ".tiff", ".stk", ".lsm"};
+    vw_listing files;
+    const char *first = NULL;
+    if (vw_list_folder(folder, &files, NULL) == VW_OK)
+        for (int64_t i = 0; i < files.count && !first; i++)
+            for (int e = 0; e < VW_COUNT(endings); e++)
+                first = vw_path_ends_with(files.paths[i], endings[e]) ? files.paths[i] : first;
+    const bool found = first && vw_is_tiff_dialect(first);
+    vw_listing_release(&files);
+    return found;
+}
+
 /* Whether the path's first `*length` bytes end so, but for slashes. If so, takes that off. */
 static bool strip_ending(const char *path, size_t *length, const char *ending)
 {
@@ -108,8 +125,11 @@ const char *vw_external_format(const char *path)
     if (vw_is_zarr_url(path) || names_absent_level(path))
         return "Zarr";
     if (!vw_is_folder(path))
-        return is_dicom_file(path) ? "DICOM" : NULL;
-    return is_zarr(path) ? "Zarr" : holds_dicom(path) ? "DICOM" : NULL;
+        return is_dicom_file(path) ? "DICOM" : vw_is_tiff_dialect(path) ? "TIFF" : NULL;
+    return is_zarr(path)              ? "Zarr"
+           : holds_dicom(path)        ? "DICOM"
+           : holds_tiff_dialect(path) ? "TIFF"
+                                      : NULL;
 }
 
 /* As "cells.zarr/labels/nuclei" does. A name with an extension is another format's. */
@@ -136,11 +156,10 @@ const char *vw_external_output_format(const char *path, const char *format)
                : NULL;
 }
 
-static vw_status ask_for_package(const char *what, const char *verb, const char *extra,
-                                 vw_error *err)
+vw_status vw_ask_for_package(const char *what, const char *verb, const char *extra, vw_error *err)
 {
     return vw_fail(err, VW_EFORMAT,
-                   "this is a %s, which only voxwarp's Python package %s; run pip install "
+                   "this is %s, which only voxwarp's Python package %s; run pip install "
                    "'voxwarp[%s]', and use the voxwarp command that it installs",
                    what, verb, extra);
 }
@@ -150,16 +169,20 @@ vw_status vw_refuse_external(const char *path, vw_error *err)
     const char *format = vw_external_format(path);
     if (!format)
         return VW_OK;
+    if (strcmp(format, "TIFF") == 0) /* the TIFF reader names the dialect of a single file */
+        return vw_ask_for_package(vw_is_folder(path) ? "a folder of TIFF files in a dialect"
+                                                     : "the companion of some OME-TIFF files",
+                                  "reads", "tiff", err);
     if (strcmp(format, "Zarr") == 0)
-        return ask_for_package("Zarr store", "reads", vw_is_zarr_url(path) ? "remote" : "zarr",
-                               err);
-    return ask_for_package(vw_is_folder(path) ? "DICOM series" : "DICOM file", "reads", "dicom",
-                           err);
+        return vw_ask_for_package("a Zarr store", "reads", vw_is_zarr_url(path) ? "remote" : "zarr",
+                                  err);
+    return vw_ask_for_package(vw_is_folder(path) ? "a DICOM series" : "a DICOM file", "reads",
+                              "dicom", err);
 }
 
 vw_status vw_refuse_external_output(const char *path, const char *format, vw_error *err)
 {
     if (!vw_external_output_format(path, format))
         return VW_OK;
-    return ask_for_package("Zarr store", "writes", "zarr", err);
+    return vw_ask_for_package("a Zarr store", "writes", "zarr", err);
 }

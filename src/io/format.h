@@ -148,6 +148,9 @@ vw_status vw_refuse_foreign(const char *head, int64_t count, vw_error *err);
 
 bool vw_is_dicom(const char *head, int64_t count);
 
+/* Fails with "this is `what`, which only voxwarp's Python package `verb`", and what to install. */
+vw_status vw_ask_for_package(const char *what, const char *verb, const char *extra, vw_error *err);
+
 /* Fails, saying what to install, if vw_external_format knows the file or folder. */
 vw_status vw_refuse_external(const char *path, vw_error *err);
 

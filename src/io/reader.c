@@ -88,6 +88,8 @@ static vw_status read_header(vw_reader *reader, vw_error *err)
                        file->options->threads, VW_MAX_THREADS);
     reader->threads = file->options->threads ? file->options->threads : vw_usual_threads();
     VW_TRY(find_format(file, &format, err));
+    if (file->options->tiff_series && format != &vw_format_tiff)
+        return vw_fail(err, VW_EINVAL, "this is no TIFF file; leave --tiff-series out");
     const vw_file_stamp header = file->stream ? vw_stream_stamp(file->stream) : 0;
     VW_TRY(format->read_header(file, err));
     /* A pair that was replaced between the two opens would give one's header the other's data. */

@@ -3,7 +3,10 @@
 
 option(VOXWARP_FUZZ "Link the fuzz targets with libFuzzer (needs clang)" OFF)
 
-set(targets imagej itk_text matlab metadata metaimage nifti npy nrrd ome pictures table tifffile)
+set(targets itk_text matlab metadata metaimage nifti npy nrrd pictures table)
+if(TARGET PkgConfig::TIFF)
+  list(APPEND targets imagej ome tifffile)
+endif()
 if(TARGET PkgConfig::HDF5)
   list(APPEND targets hdf5_heap)
 endif()
@@ -13,6 +16,9 @@ endif()
 set(core ${PROJECT_SOURCE_DIR}/src/core)
 add_library(fuzz_harness STATIC harness.c $<TARGET_OBJECTS:voxwarp_io>
   ${core}/grid.c ${core}/image.c ${core}/transform.c)
+if(TARGET PkgConfig::TIFF)
+  target_sources(fuzz_harness PRIVATE description.c)
+endif()
 get_target_property(io_libraries voxwarp_io LINK_LIBRARIES)
 list(REMOVE_ITEM io_libraries voxwarp)
 target_link_libraries(fuzz_harness PUBLIC ${io_libraries})

@@ -1,7 +1,5 @@
 #include "harness.h"
 
-#include "io/pictures/stack.h"
-
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -136,41 +134,4 @@ void fuzz_transform(const uint8_t *data, size_t size)
     double *rows;
     if (fuzz_succeeded(vw_frame_matrices_read("in", &ndim, &count, &rows, &err), "in", &err))
         vw_frame_matrices_free(rows);
-}
-
-static void check_stack(const vw_stack *stack, const vw_pages *pages)
-{
-    for (int a = 0; a < VW_STACK_AXES; a++)
-        require(stack->size[a] >= 1);
-    const int64_t planes = vw_stack_planes(stack->size);
-    require(planes <= pages->count || (pages->more_may_follow && !stack->page));
-    for (int64_t i = 0; stack->page && i < planes; i++)
-        require(stack->page[i] >= 0 && stack->page[i] < pages->count);
-}
-
-static void check_warning(void *context, const char *message)
-{
-    (void)context;
-    require(*message);
-}
-
-void fuzz_description(const uint8_t *data, size_t size)
-{
-    enum { PAGES, SAMPLES, FLAGS, TEXT };
-    if (size < TEXT)
-        return;
-    const vw_pages pages = {.count = 1 + data[PAGES],
-                            .samples = 1 + data[SAMPLES],
-                            .pixel = {0.5, 2},
-                            .unit_mm = data[FLAGS] & 1 ? 10 : 0,
-                            .more_may_follow = data[FLAGS] & 2 && data[PAGES] == 0};
-    const vw_listener listener = {check_warning, NULL, "in"};
-    char *text = strndup((const char *)data + TEXT, size - TEXT);
-    require(text);
-    vw_stack stack;
-    vw_error err;
-    if (vw_stack_of_description(text, &pages, &listener, &stack, &err) == VW_OK)
-        check_stack(&stack, &pages);
-    free(stack.page);
-    free(text);
 }

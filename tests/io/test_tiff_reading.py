@@ -178,7 +178,7 @@ def test_imagej_units(voxwarp, read, path, lines, spacing, unit_mm):
         ("images=30\nslices=30", 0, "does not match the file's 4 pages"),
         ("channels=3\nslices=2", 0, "does not match"),
         ("unit=furlong", 0, '"furlong" is no unit of length'),
-        ("cf=0\nc0=-32768.0\nc1=1.0", 0, "calibration of them (c0=-32768.0, c1=1.0)"),
+        ("cf=17\nc0=1\nc1=2", 1, "calibration function 17"),
         ("spacing=nan", 1, 'spacing is "nan"'),
         ("slices=-1", 1, 'slices is "-1"'),
     ],
@@ -242,18 +242,22 @@ def test_ome_names_the_page_of_each_plane(read, path):
 @pytest.mark.parametrize(
     ("text", "status", "words"),
     [
-        (ome("<TiffData><UUID>urn:uuid:2</UUID></TiffData>"), 0, "one of several OME-TIFF files"),
-        ("<OME><BinaryOnly/></OME>", 0, "one of several OME-TIFF files"),
-        (ome("<TiffData/>", after="<Image><Pixels/></Image>"), 0, "several images"),
+        (ome("<TiffData><UUID>urn:uuid:2</UUID></TiffData>"), 1, "one of several OME-TIFF files"),
+        ("<OME><BinaryOnly/></OME>", 1, "one of several OME-TIFF files"),
+        (ome("<TiffData/>", after="<Image><Pixels/></Image>"), 1, "holds 2 images"),
         (ome('<TiffData PlaneCount="3"/>'), 1, "no page holds plane 4"),
         (ome('<TiffData IFD="4"/>'), 1, "pages beyond"),
         (ome('<TiffData FirstC="1"/>'), 1, "FirstC is 1"),
         (ome("", f'SizeZ="{1 << 62}" SizeC="{1 << 62}"'), 1, "it holds 4 pages"),
         (ome("", 'SizeZ="4"'), 1, 'SizeC is ""'),
         (ome("").replace("XYZCT", "XYZZT"), 1, "DimensionOrder"),
-        (ome("")[:150], 1, "no Pixels"),
+        (ome("")[:150], 1, "damaged (unclosed token)"),
+        ("<OME><Image/></OME>", 1, "no Pixels"),
+        (ome("", 'SizeZ="4" SizeC="1" SizeX="40" SizeY="37"'), 1, "planes of 40 x 37"),
+        ('<!DOCTYPE OME [<!ENTITY a SYSTEM "a.txt">]><OME>&a;</OME>', 1, "DOCTYPE"),
+        ("<OME>" + "<a>" * 300 + "</a>" * 300 + "</OME>", 1, "256 elements deep"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_ome_descriptions_that_do_not_hold(complaint, path, text, status, words):
     write_described(path, STACK, text)
@@ -265,7 +269,7 @@ def test_the_axes_that_tifffile_names(read, complaint, path):
     tifffile.imwrite(path, array, metadata={"axes": "CTZYX"})
     assert_same(read(path), volume(array, "CTZYX"))
     tifffile.imwrite(path, array)
-    assert "several axes" in complaint(path, 0)
+    assert "unnamed axes" in complaint(path)
 
 
 @pytest.mark.parametrize("keywords", [{}, {"compression": "zlib"}, {"tile": (16, 16)}], ids=str)

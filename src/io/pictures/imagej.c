@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 static const char *const size_keys[] = {"channels", "slices", "frames"};
 static const char *const origin_keys[] = {"xorigin", "yorigin", "zorigin"};
@@ -18,9 +19,30 @@ typedef struct value {
 } value;
 
 /* Java escapes the signs that units have. Old versions wrote them in Latin-1. */
-static const vw_sign signs[] = {
-    {"\\u00B5", "u"},        {"\\u03BC", "u"},        {"\xc2\xb5", "u"},   {"\xb5", "u"},
-    {"\\u00C5", "angstrom"}, {"\\u212B", "angstrom"}, {"\xc5", "angstrom"}};
+static const struct {
+    const char *written, *plain;
+} signs[] = {{"\\u00B5", "u"},        {"\\u03BC", "u"},        {"\xc2\xb5", "u"},   {"\xb5", "u"},
+             {"\\u00C5", "angstrom"}, {"\\u212B", "angstrom"}, {"\xc5", "angstrom"}};
+
+/* Copies `length` bytes, with their signs spelled plainly. What exceeds `room` is cut off. */
+static void spell_out(const char *text, size_t length, char *plain, size_t room)
+{
+    size_t used = 0;
+    for (size_t at = 0; at < length && used + 1 < room;) {
+        int i = 0;
+        while (i < VW_COUNT(signs) &&
+               strncasecmp(text + at, signs[i].written, strlen(signs[i].written)) != 0)
+            i++;
+        if (i == VW_COUNT(signs)) {
+            plain[used++] = text[at++];
+            continue;
+        }
+        at += strlen(signs[i].written);
+        for (const char *c = signs[i].plain; *c && used + 1 < room; c++)
+            plain[used++] = *c;
+    }
+    plain[used] = '\0';
+}
 
 static value value_of(const char *text, const char *key, const char *otherwise)
 {
@@ -34,10 +56,14 @@ static value value_of(const char *text, const char *key, const char *otherwise)
             continue;
         start += strspn(start, " \t");
         result.found = true;
-        vw_spell_out(start, strcspn(start, "\r\n"), signs, VW_COUNT(signs), result.text,
-                     sizeof result.text);
+        spell_out(start, strcspn(start, "\r\n"), result.text, sizeof result.text);
     }
     return result;
+}
+
+static bool is_set(const char *text, const char *key)
+{
+    return strcmp(value_of(text, key, "").text, "true") == 0;
 }
 
 static vw_status fail_value(const char *key, const value *given, vw_error *err)
@@ -116,7 +142,23 @@ static vw_status read_geometry(const char *text, const vw_pages *pages, const vw
         stack->spacing[a] = step[a] == 0 ? 1 : fabs(step[a]) * factor[a];
         stack->origin[a] = 0 - index_of_zero * stack->spacing[a];
     }
+    if (is_set(text, "inverty")) { /* y rises upward, by default from the last row */
+        const double height = (double)(pages->size[VW_Y] - 1) * stack->spacing[VW_Y];
+        stack->origin[VW_Y] = stack->origin[VW_Y] != 0 ? -stack->origin[VW_Y] : height;
+        stack->spacing[VW_Y] *= -1;
+    }
     return VW_OK;
+}
+
+static vw_status read_calibration(const char *text, vw_calibration *calibration, vw_error *err)
+{
+    const bool has_coefficients = value_of(text, "c1", "").found;
+    VW_TRY(read_count(text, "cf", &calibration->function, err));
+    for (int i = 0; i < VW_COUNT(calibration->coefficients); i++)
+        VW_TRY(read_number(text, (const char[]){'c', (char)('0' + i), '\0'}, "0",
+                           &calibration->coefficients[i], err));
+    calibration->clips_at_zero = is_set(text, "zeroclip");
+    return vw_calibration_settle(calibration, has_coefficients, err);
 }
 
 vw_status vw_imagej_parse(const char *text, const vw_pages *pages, const vw_listener *listener,
@@ -125,16 +167,12 @@ vw_status vw_imagej_parse(const char *text, const vw_pages *pages, const vw_list
     double interval;
     stack->format_name = "ImageJ TIFF";
     stack->is_measured = !value_of(text, palette_key, "").found;
-    VW_TRY(read_sizes(text, pages, listener, stack, err));
+    if (pages->count)
+        VW_TRY(read_sizes(text, pages, listener, stack, err));
     VW_TRY(read_geometry(text, pages, listener, stack, err));
     VW_TRY(read_number(text, "finterval", "0", &interval, err));
     vw_stack_set_time_step(stack, interval, value_of(text, "tunit", "sec").text, listener);
-    if (value_of(text, "c0", "").found)
-        vw_warn(listener,
-                "the values are as stored: ImageJ's calibration of them (c0=%s, c1=%s) is not "
-                "applied; to apply it, save the image from ImageJ as 32-bit",
-                value_of(text, "c0", "").text, value_of(text, "c1", "").text);
-    return VW_OK;
+    return read_calibration(text, &stack->calibration, err);
 }
 
 static void describe_number(vw_text *text, const char *key, double number)

@@ -1,104 +1,138 @@
-/* OME-TIFF's description: XML whose first Pixels element gives the sizes, and whose TiffData
- * elements say which page holds each plane. */
-#include "io/pictures/stack.h"
-#include "io/pictures/xml.h"
+/* OME-TIFF's description: XML whose Image elements each have a Pixels element, which gives the
+ * sizes, and whose TiffData elements say which page holds each plane. */
+#include "io/pictures/ome.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char axis_letters[] = "CZT"; /* VW_CHANNELS ... VW_TIMES */
 
-typedef struct value {
-    bool found;
-    char text[80];
-} value;
-
-static const vw_sign signs[] = {{"&#181;", "u"},         {"&#xB5;", "u"},
-                                {"&#956;", "u"},         {"&#x3BC;", "u"},
-                                {"\xc2\xb5", "u"},       {"\xb5", "u"},
-                                {"&#197;", "angstrom"},  {"&#xC5;", "angstrom"},
-                                {"&#8491;", "angstrom"}, {"\xe2\x84\xab", "angstrom"}};
-
-static value value_of(const vw_xml_tag *tag, const char *name, const char *otherwise)
+vw_status vw_ome_integer(const vw_xml_element *element, const char *name, const char *otherwise,
+                         int64_t least, int64_t *integer, vw_error *err)
 {
-    size_t length;
-    const char *written = vw_xml_attribute(tag, name, &length);
-    value result = {.found = written != NULL};
-    vw_spell_out(written ? written : otherwise, written ? length : strlen(otherwise), signs,
-                 VW_COUNT(signs), result.text, sizeof result.text);
-    return result;
-}
-
-#define fail_damaged(err, cause, ...)                                                             \
-    vw_fail(err, VW_EFORMAT, "the OME description is damaged: " cause "; export the image again", \
-            __VA_ARGS__)
-
-static vw_status read_integer(const vw_xml_tag *tag, const char *name, const char *otherwise,
-                              int64_t least, int64_t *integer, vw_error *err)
-{
-    const value given = value_of(tag, name, otherwise);
-    const char *cursor = given.text;
+    const char *given = vw_xml_attribute(element, name, otherwise), *cursor = given;
     if (!vw_scan_integer(&cursor, integer) || *vw_skip_spaces(cursor) || *integer < least)
-        return fail_damaged(err, "%s is \"%s\"", name, given.text);
+        return vw_fail_ome(err, "%s is \"%.80s\"", name, given);
     return VW_OK;
 }
 
-/* 0 if the attribute is absent. */
-static vw_status read_step(const vw_xml_tag *tag, const char *name, double *step, vw_error *err)
+vw_status vw_ome_number(const vw_xml_element *element, const char *name, double *number,
+                        vw_error *err)
 {
-    const value given = value_of(tag, name, "0");
-    const char *cursor = given.text;
-    if (!vw_scan_number(&cursor, step) || *vw_skip_spaces(cursor) || !isfinite(*step))
-        return fail_damaged(err, "%s is \"%s\"", name, given.text);
-    *step = fabs(*step);
+    const char *given = vw_xml_attribute(element, name, "NaN"), *cursor = given;
+    if (!vw_scan_number(&cursor, number) || *vw_skip_spaces(cursor) || isinf(*number))
+        return vw_fail_ome(err, "%s is \"%.80s\"", name, given);
     return VW_OK;
 }
 
-static vw_status read_steps(const vw_xml_tag *pixels, const vw_listener *listener, vw_stack *stack,
-                            vw_error *err)
+/* ---- Files and images ------------------------------------------------------------------------ */
+
+static const vw_xml_element *pixels_of(const vw_xml_element *image)
 {
-    static const char *const names[] = {"PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ"};
-    double step[3], factor[3], interval;
-    VW_TRY(read_step(pixels, "TimeIncrement", &interval, err));
-    vw_stack_set_time_step(stack, interval, value_of(pixels, "TimeIncrementUnit", "s").text,
-                           listener);
-    for (int a = 0; a < 3; a++)
-        VW_TRY(read_step(pixels, names[a], &step[a], err));
-    if (step[VW_X] == 0 && step[VW_Y] == 0 && step[VW_Z] == 0)
+    const vw_xml_element *pixels = vw_xml_child(image, "Pixels", NULL);
+    return vw_xml_child(pixels, "MetadataOnly", NULL) ? NULL : pixels;
+}
+
+static bool starts_with_same_word(const char *a, const char *b)
+{
+    const size_t length = strcspn(a, " \t\r\n");
+    return length == strcspn(b, " \t\r\n") && strncmp(a, b, length) == 0;
+}
+
+/* Names change when files are copied, so a file is known by its UUID. */
+static bool spans_files(const vw_xml_element *root)
+{
+    const char *own = vw_xml_attribute(root, "UUID", NULL), *first_name = NULL;
+    for (const vw_xml_element *each = root + 1; each <= root + root->descendants; each++) {
+        if (strcmp(each->name, "UUID") != 0 || strcmp(each[-1].name, "TiffData") != 0)
+            continue;
+        const char *name = vw_xml_attribute(each, "FileName", "");
+        own = own ? own : each->text;
+        first_name = first_name ? first_name : name;
+        if (*each->text ? !starts_with_same_word(each->text, own) : strcmp(name, first_name) != 0)
+            return true;
+    }
+    return vw_xml_child(root, "BinaryOnly", NULL) != NULL;
+}
+
+/* A slide scanner's pictures of the whole slide are read only when they are asked for. */
+static bool is_overview(const char *name)
+{
+    return vw_name_is(name, "label|label image|macro|macro image|overview|thumbnail");
+}
+
+static vw_status choose_image(const vw_xml_element *root, const char *series, vw_stack *stack,
+                              const vw_xml_element **chosen, vw_error *err)
+{
+    int64_t count = 0, matches = 0;
+    char list[200] = "";
+    VW_XML_EACH(image, root, "Image") {
+        if (!pixels_of(image))
+            continue;
+        const char *name = vw_xml_attribute(image, "Name", "");
+        char number[24];
+        snprintf(number, sizeof number, "%" PRId64, count++);
+        if (series ? strcmp(series, number) == 0 || strcmp(series, name) == 0
+                   : count == 1 || !is_overview(name)) {
+            *chosen = image;
+            matches++;
+        }
+        const size_t length = strlen(list);
+        if (count <= 4)
+            snprintf(list + length, sizeof list - length, "%s%s \"%.30s\"", length ? ", " : "",
+                     number, name);
+    }
+    if (count == 0)
+        return vw_fail_ome(err, "%s", "it has no Pixels element");
+    if (count > 1)
+        stack->unread = "several images";
+    stack->has_chosen = true;
+    if (matches == 1)
         return VW_OK;
-    const value x = value_of(pixels, "PhysicalSizeXUnit", "um");
-    const value y = value_of(pixels, "PhysicalSizeYUnit", "um");
-    const value z = value_of(pixels, "PhysicalSizeZUnit", "um");
-    vw_stack_set_units(stack, (const char *const[]){x.text, y.text, z.text}, listener, factor);
-    for (int a = 0; a < 3; a++)
-        stack->spacing[a] = step[a] == 0 ? 1 : step[a] * factor[a];
-    return VW_OK;
+    return vw_fail(err, series ? VW_EINVAL : VW_EFORMAT,
+                   "the file holds %" PRId64 " image%s; choose one with --tiff-series (tiff_series "
+                   "in Python and C): %s%s",
+                   count, count > 1 ? "s" : "", list, count > 4 ? ", ..." : "");
 }
 
-static vw_status read_order(const vw_xml_tag *pixels, int order[VW_STACK_AXES], vw_error *err)
+/* ---- Planes ---------------------------------------------------------------------------------- */
+
+static vw_status read_order(const vw_xml_element *pixels, int order[VW_STACK_AXES], vw_error *err)
 {
-    const value given = value_of(pixels, "DimensionOrder", "");
-    const bool starts_well = strlen(given.text) == 5 && strncmp(given.text, "XY", 2) == 0;
+    const char *given = vw_xml_attribute(pixels, "DimensionOrder", "");
+    const bool starts_well = strlen(given) == 5 && strncmp(given, "XY", 2) == 0;
     for (int a = 0; a < VW_STACK_AXES; a++) {
-        const char *letter = starts_well ? strchr(given.text, axis_letters[a]) : NULL;
+        const char *letter = starts_well ? strchr(given, axis_letters[a]) : NULL;
         if (!letter)
-            return fail_damaged(err, "DimensionOrder is \"%s\"", given.text);
-        order[letter - given.text - 2] = a;
+            return vw_fail_ome(err, "DimensionOrder is \"%.80s\"", given);
+        order[letter - given - 2] = a;
     }
     return VW_OK;
 }
 
-static vw_status read_sizes(const vw_xml_tag *pixels, const vw_pages *pages, vw_stack *stack,
+static vw_status read_sizes(const vw_xml_element *pixels, const vw_pages *pages, vw_stack *stack,
                             vw_error *err)
 {
     static const char *const names[] = {"SizeC", "SizeZ", "SizeT"};
     int64_t size[VW_STACK_AXES];
     for (int a = 0; a < VW_STACK_AXES; a++)
-        VW_TRY(read_integer(pixels, names[a], "", 1, &size[a], err));
-    if (size[VW_CHANNELS] % pages->samples == 0) /* it counts red, green and blue apart */
-        size[VW_CHANNELS] /= pages->samples;
-    if (vw_stack_planes(size) > pages->count)
+        VW_TRY(vw_ome_integer(pixels, names[a], "", 1, &size[a], err));
+    VW_TRY(vw_ome_integer(pixels, "SizeX", "0", 0, &stack->page_size[VW_X], err));
+    VW_TRY(vw_ome_integer(pixels, "SizeY", "0", 0, &stack->page_size[VW_Y], err));
+    /* SizeC counts red, green and blue apart. The first page may be another image's. */
+    int64_t samples = pages->samples;
+    const vw_xml_element *channel = vw_xml_child(pixels, "Channel", NULL);
+    if (channel && stack->unread)
+        VW_TRY(vw_ome_integer(channel, "SamplesPerPixel", "1", 1, &samples, err));
+    if (size[VW_CHANNELS] % samples == 0)
+        size[VW_CHANNELS] /= samples;
+    if (!pages->count && vw_stack_planes(size) > VW_MOST_PAGES)
+        return vw_fail(err, VW_EFORMAT, "the image has more than %d planes; split it",
+                       VW_MOST_PAGES);
+    if (pages->count && vw_stack_planes(size) > pages->count)
         return vw_fail(err, VW_EFORMAT,
                        "the file is truncated: its OME description has %" PRId64
                        " channels, %" PRId64 " slices and %" PRId64 " frames, but it holds %" PRId64
@@ -108,113 +142,169 @@ static vw_status read_sizes(const vw_xml_tag *pixels, const vw_pages *pages, vw_
     return VW_OK;
 }
 
-/* Goes on to the next start tag of that name, unless the element `within` ends first. */
-static bool find(vw_xml_tag *tag, const char *name, const char *within)
-{
-    if (tag->is_empty && vw_xml_is(tag, within))
-        return false;
-    while (vw_xml_next(tag->end, tag) && !(tag->closes && vw_xml_is(tag, within)))
-        if (!tag->closes && vw_xml_is(tag, name))
-            return true;
-    return false;
-}
-
-/* Names change when files are copied, so a file is known by its UUID. */
-static bool spans_files(const vw_xml_tag *root, vw_xml_tag tag)
-{
-    value own = value_of(root, "UUID", "");
-    while (find(&tag, "UUID", "Pixels")) {
-        const char *start = vw_skip_spaces(tag.end);
-        value named = {.found = true};
-        vw_spell_out(start, strcspn(start, " \t\r\n<"), NULL, 0, named.text, sizeof named.text);
-        if (!own.found)
-            own = named;
-        if (*named.text && strcmp(named.text, own.text) != 0)
-            return true;
-    }
-    return false;
-}
-
 /* `budget` is the planes that may still be assigned, so that repeats cannot take long. */
-static vw_status read_run(const vw_xml_tag *run, const int *order, const vw_pages *pages,
+static vw_status read_run(const vw_xml_element *run, const int *order, const vw_pages *pages,
                           vw_stack *stack, int64_t *budget, vw_error *err)
 {
     static const char *const names[] = {"FirstC", "FirstZ", "FirstT"};
     int64_t first[VW_STACK_AXES], page, count;
     for (int a = 0; a < VW_STACK_AXES; a++) {
-        VW_TRY(read_integer(run, names[a], "0", 0, &first[a], err));
+        VW_TRY(vw_ome_integer(run, names[a], "0", 0, &first[a], err));
         if (first[a] >= stack->size[a])
-            return fail_damaged(err, "%s is %" PRId64 ", beyond the image", names[a], first[a]);
+            return vw_fail_ome(err, "%s is %" PRId64 ", beyond the image", names[a], first[a]);
     }
-    const char *count_name = value_of(run, "NumPlanes", "").found ? "NumPlanes" : "PlaneCount";
-    VW_TRY(read_integer(run, "IFD", "0", 0, &page, err));
-    VW_TRY(read_integer(run, count_name, "1", 0, &count, err));
-    if (!value_of(run, "IFD", "").found && !value_of(run, count_name, "").found)
+    const char *count_name = vw_xml_attribute(run, "NumPlanes", NULL) ? "NumPlanes" : "PlaneCount";
+    VW_TRY(vw_ome_integer(run, "IFD", "0", 0, &page, err));
+    VW_TRY(vw_ome_integer(run, count_name, "1", 0, &count, err));
+    if (!vw_xml_attribute(run, "IFD", NULL) && !vw_xml_attribute(run, count_name, NULL))
         count = pages->count;
     if (count > pages->count - page)
-        return fail_damaged(err, "it names pages beyond the file's %" PRId64, pages->count);
+        return vw_fail_ome(err, "it names pages beyond the file's %" PRId64, pages->count);
     *budget -= vw_min(count, vw_stack_planes(stack->size));
     if (*budget < 0)
-        return fail_damaged(err, "%s", "it lists the same planes again and again");
+        return vw_fail_ome(err, "%s", "it lists the same planes again and again");
     vw_stack_assign(stack, order, first, page, count);
     return VW_OK;
 }
 
-static vw_status read_runs(vw_xml_tag tag, const vw_pages *pages, vw_stack *stack, vw_error *err)
+static vw_status read_runs(const vw_xml_element *pixels, const int *order, const vw_pages *pages,
+                           vw_stack *stack, vw_error *err)
 {
-    int order[VW_STACK_AXES];
-    VW_TRY(read_order(&tag, order, err));
     VW_TRY(vw_stack_clear_pages(stack, err));
     const int64_t planes = vw_stack_planes(stack->size);
     int64_t budget = 4 * planes + VW_MOST_PAGES;
-    bool has_runs = false;
-    for (; find(&tag, "TiffData", "Pixels"); has_runs = true)
-        VW_TRY(read_run(&tag, order, pages, stack, &budget, err));
-    if (!has_runs)
+    VW_XML_EACH(run, pixels, "TiffData")
+        VW_TRY(read_run(run, order, pages, stack, &budget, err));
+    if (!vw_xml_child(pixels, "TiffData", NULL) && !stack->unread)
         vw_stack_assign(stack, order, (const int64_t[VW_STACK_AXES]){0}, 0, planes);
     for (int64_t i = 0; i < planes; i++)
         if (stack->page[i] < 0)
-            return fail_damaged(err, "no page holds plane %" PRId64 " of %" PRId64, i + 1, planes);
+            return vw_fail_ome(err, "no page holds plane %" PRId64 " of %" PRId64, i + 1, planes);
     return VW_OK;
 }
 
-bool vw_is_ome(const char *text)
+/* ---- Further axes ---------------------------------------------------------------------------- */
+
+/* A Modulo annotation hides a further axis, such as lifetimes or angles, within z or t. */
+static vw_status read_modulo_size(const vw_xml_element *along, int64_t outer_size, int64_t *size,
+                                  vw_error *err)
 {
-    vw_xml_tag root;
-    return vw_xml_next(text, &root) && vw_xml_is(&root, "OME");
+    double start, end, step, count = 0;
+    VW_TRY(vw_ome_number(along, "Start", &start, err));
+    VW_TRY(vw_ome_number(along, "End", &end, err));
+    VW_TRY(vw_ome_number(along, "Step", &step, err));
+    VW_XML_EACH(label, along, "Label")
+        count++;
+    if (count == 0)
+        count = floor((end - start) / (isnan(step) ? 1 : step) + 1e-3) + 1;
+    if (!(count >= 1 && count <= (double)outer_size) || outer_size % (int64_t)count != 0)
+        return vw_fail_ome(err, "%s does not divide its axis of %" PRId64, along->name, outer_size);
+    *size = (int64_t)count;
+    return VW_OK;
 }
 
-static vw_status take_as_one_of_a_set(const vw_listener *listener, vw_stack *stack)
+static vw_status read_modulo(const vw_xml_element *root, const vw_xml_element *image,
+                             const vw_stack *stack, int64_t modulo[VW_STACK_AXES], vw_error *err)
 {
-    stack->unread = "the description that joins it to other OME-TIFF files";
-    vw_warn(listener,
-            "this is one of several OME-TIFF files, so its own pages are read as slices; to keep "
-            "the axes, join the files with Bio-Formats' bfconvert");
+    static const char *const names[] = {[VW_SLICES] = "ModuloAlongZ", [VW_TIMES] = "ModuloAlongT"};
+    const vw_xml_element *annotations = vw_xml_child(root, "StructuredAnnotations", NULL);
+    const vw_xml_element *found = NULL;
+    int64_t budget = 16 * (int64_t)VW_XML_MOST_ELEMENTS; /* of elements to look through */
+    VW_XML_EACH(annotation, annotations, "XMLAnnotation") {
+        const vw_xml_element *each =
+            vw_xml_child(vw_xml_child(annotation, "Value", NULL), "Modulo", NULL);
+        if (!each)
+            continue;
+        if ((budget -= image->descendants) < 0)
+            return vw_fail_ome(err, "%s", "it has too many Modulo annotations");
+        const char *id = vw_xml_attribute(annotation, "ID", "");
+        VW_XML_EACH(reference, image, "AnnotationRef")
+            found = strcmp(id, vw_xml_attribute(reference, "ID", "")) == 0 ? each : found;
+    }
+    for (int a = VW_SLICES; a <= VW_TIMES; a++) {
+        const vw_xml_element *along = vw_xml_child(found, names[a], NULL);
+        if (along)
+            VW_TRY(read_modulo_size(along, stack->size[a], &modulo[a], err));
+    }
     return VW_OK;
+}
+
+/* Further axes join the channels, as faster ones, in the order of the axes that hid them. */
+static vw_status unfold_modulo(const int64_t *modulo, const int *order, vw_stack *stack,
+                               vw_error *err)
+{
+    const int64_t channels = stack->size[VW_CHANNELS], slices = stack->size[VW_SLICES];
+    const int64_t along_z = modulo[VW_SLICES], along_t = modulo[VW_TIMES];
+    int64_t *size = stack->size, *folded = stack->page;
+    size[VW_CHANNELS] *= along_z * along_t;
+    size[VW_SLICES] /= along_z;
+    size[VW_TIMES] /= along_t;
+    if (!folded)
+        return VW_OK;
+    const bool z_is_faster = order[order[0] == VW_CHANNELS] == VW_SLICES;
+    const vw_status status = vw_stack_clear_pages(stack, err);
+    for (int64_t i = 0; status == VW_OK && i < vw_stack_planes(size); i++) {
+        const int64_t z = i / channels % slices, t = i / channels / slices;
+        const int64_t further =
+            z_is_faster ? t % along_t * along_z + z % along_z : z % along_z * along_t + t % along_t;
+        const int64_t slice = t / along_t * size[VW_SLICES] + z / along_z;
+        stack->page[(slice * channels + i % channels) * along_z * along_t + further] = folded[i];
+    }
+    free(folded);
+    return status;
+}
+
+/* ---- The whole ------------------------------------------------------------------------------- */
+
+/* Names fit only where each channel is one component. A colour is RGBA in one signed number. */
+static void read_channels(const vw_xml_element *pixels, vw_stack *stack)
+{
+    int64_t count = 0, components = 0, rgba;
+    VW_XML_EACH(channel, pixels, "Channel")
+        count++;
+    vw_ome_integer(pixels, "SizeC", "", 1, &components, NULL);
+    if (count != components || count != stack->size[VW_CHANNELS])
+        return;
+    count = 0;
+    VW_XML_EACH(channel, pixels, "Channel") {
+        vw_stack_name_channel(stack, count, vw_xml_attribute(channel, "Name", ""));
+        if (vw_ome_integer(channel, "Color", "", INT32_MIN, &rgba, NULL) == VW_OK)
+            vw_stack_colour_channel(stack, count, (uint32_t)rgba >> 8);
+        count++;
+    }
+}
+
+static vw_status read_document(const vw_xml_element *root, const vw_pages *pages,
+                               const vw_listener *listener, vw_stack *stack, vw_error *err)
+{
+    stack->format_name = "OME-TIFF";
+    stack->is_measured = true;
+    if (spans_files(root)) {
+        stack->dialect = "one of several OME-TIFF files";
+        stack->unread = "the description that joins it to other OME-TIFF files";
+    }
+    const vw_xml_element *image = NULL;
+    VW_TRY(choose_image(root, pages->series, stack, &image, err));
+    const vw_xml_element *pixels = pixels_of(image);
+    int order[VW_STACK_AXES];
+    int64_t modulo[] = {1, 1, 1};
+    VW_TRY(read_sizes(pixels, pages, stack, err));
+    VW_TRY(read_order(pixels, order, err));
+    if (pages->count)
+        VW_TRY(read_runs(pixels, order, pages, stack, err));
+    VW_TRY(read_modulo(root, image, stack, modulo, err));
+    VW_TRY(unfold_modulo(modulo, order, stack, err));
+    read_channels(pixels, stack);
+    return vw_ome_read_geometry(pixels, modulo, listener, stack, err);
 }
 
 vw_status vw_ome_parse(const char *text, const vw_pages *pages, const vw_listener *listener,
                        vw_stack *stack, vw_error *err)
 {
-    vw_xml_tag root;
-    vw_xml_next(text, &root);
-    vw_xml_tag pixels = root;
-    stack->format_name = "OME-TIFF";
-    stack->is_measured = true;
-    if (!find(&pixels, "Pixels", "OME")) {
-        if (!find(&root, "BinaryOnly", "OME"))
-            return fail_damaged(err, "%s", "it has no Pixels element");
-        return take_as_one_of_a_set(listener, stack);
-    }
-    VW_TRY(read_steps(&pixels, listener, stack, err));
-    if (spans_files(&root, pixels))
-        return take_as_one_of_a_set(listener, stack);
-    VW_TRY(read_sizes(&pixels, pages, stack, err));
-    VW_TRY(read_runs(pixels, pages, stack, err));
-    if (find(&pixels, "Pixels", "OME")) {
-        stack->unread = "several images";
-        vw_warn(listener, "the file holds several images, of which the first is read; Bio-Formats' "
-                          "bfconvert -series takes out another");
-    }
-    return VW_OK;
+    vw_xml xml;
+    vw_status status = vw_xml_parse(text, "the OME description", &xml, err);
+    if (status == VW_OK && strcmp(xml.root->name, "OME") == 0)
+        status = read_document(xml.root, pages, listener, stack, err);
+    vw_xml_release(&xml);
+    return status;
 }

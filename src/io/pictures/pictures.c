@@ -43,25 +43,39 @@ const vw_format vw_format_tiff = {.recognises = is_tiff,
                                   .make_header = vw_tiff_make_header,
                                   .endings = tiff_endings};
 
-#define DEFINE_ABSENT(name, library)                                                          \
-    static const char name##_is_absent[] =                                                    \
-        "this voxwarp was built without " library "; install " library "-dev and rebuild it"; \
-    vw_status vw_##name##_read_header(vw_reading *reading, vw_error *err)                     \
-    {                                                                                         \
-        (void)reading;                                                                        \
-        return vw_fail(err, VW_EFORMAT, "%s", name##_is_absent);                              \
-    }                                                                                         \
-    vw_status vw_##name##_make_header(vw_writing *writing, vw_error *err)                     \
-    {                                                                                         \
-        (void)writing;                                                                        \
-        return vw_fail(err, VW_EIO, "%s", name##_is_absent);                                  \
+#define DEFINE_ABSENT(name, library, packages)                                             \
+    static const char name##_is_absent[] =                                                 \
+        "this voxwarp was built without " library "; install " packages " and rebuild it"; \
+    vw_status vw_##name##_read_header(vw_reading *reading, vw_error *err)                  \
+    {                                                                                      \
+        (void)reading;                                                                     \
+        return vw_fail(err, VW_EFORMAT, "%s", name##_is_absent);                           \
+    }                                                                                      \
+    vw_status vw_##name##_make_header(vw_writing *writing, vw_error *err)                  \
+    {                                                                                      \
+        (void)writing;                                                                     \
+        return vw_fail(err, VW_EIO, "%s", name##_is_absent);                               \
     }
 
 #ifndef VW_PNG_VERSION
-DEFINE_ABSENT(png, "libpng")
+DEFINE_ABSENT(png, "libpng", "libpng-dev")
 #endif
 #ifndef VW_TIFF_VERSION
-DEFINE_ABSENT(tiff, "libtiff")
+DEFINE_ABSENT(tiff, "libtiff", "libtiff-dev, libexpat1-dev and libjansson-dev,")
+
+bool vw_is_tiff_dialect(const char *path)
+{
+    (void)path;
+    return false;
+}
+
+vw_status vw_tiff_describe(const char *description, const double pixel[2], double unit_mm,
+                           const vw_read_options *options, vw_image_info *info,
+                           vw_metadata **metadata, vw_error *err)
+{
+    (void)description, (void)pixel, (void)unit_mm, (void)options, (void)info, (void)metadata;
+    return vw_tiff_read_header(NULL, err);
+}
 #endif
 
 bool vw_same_pixels(const vw_image_info *a, const vw_image_info *b)

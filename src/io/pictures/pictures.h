@@ -10,6 +10,9 @@ vw_status vw_png_make_header(vw_writing *writing, vw_error *err);
 vw_status vw_tiff_read_header(vw_reading *reading, vw_error *err);
 vw_status vw_tiff_make_header(vw_writing *writing, vw_error *err);
 
+/* Whether the file is a TIFF, or the companion of some, that only the Python package reads. */
+bool vw_is_tiff_dialect(const char *path);
+
 /* Have two pictures the same size, type and components? */
 bool vw_same_pixels(const vw_image_info *a, const vw_image_info *b);
 

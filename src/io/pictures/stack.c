@@ -1,9 +1,10 @@
 #include "io/pictures/stack.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 int64_t vw_stack_planes(const int64_t size[VW_STACK_AXES])
 {
@@ -12,25 +13,6 @@ int64_t vw_stack_planes(const int64_t size[VW_STACK_AXES])
         if (__builtin_mul_overflow(planes, size[a], &planes))
             return INT64_MAX;
     return planes;
-}
-
-void vw_spell_out(const char *text, size_t length, const vw_sign *signs, int count, char *plain,
-                  size_t room)
-{
-    size_t used = 0;
-    for (size_t at = 0; at < length && used + 1 < room;) {
-        int i = 0;
-        while (i < count && strncasecmp(text + at, signs[i].written, strlen(signs[i].written)) != 0)
-            i++;
-        if (i == count) {
-            plain[used++] = text[at++];
-            continue;
-        }
-        at += strlen(signs[i].written);
-        for (const char *c = signs[i].plain; *c && used + 1 < room; c++)
-            plain[used++] = *c;
-    }
-    plain[used] = '\0';
 }
 
 vw_status vw_stack_clear_pages(vw_stack *stack, vw_error *err)
@@ -63,13 +45,11 @@ void vw_stack_assign(vw_stack *stack, const int order[VW_STACK_AXES],
     }
 }
 
-static const char inches[] = "in|inch|inches";
-
 static double length_in_mm(const char *name, const vw_listener *listener)
 {
-    const double mm = vw_name_is(name, inches) ? 25.4 : vw_unit_in_mm(name);
+    const double mm = vw_unit_in_mm(name);
     if (mm == 0 && !vw_name_is(name, "|pixel|pixels|px|reference frame"))
-        vw_warn(listener, "\"%s\" is no unit of length that voxwarp knows, so it is left out",
+        vw_warn(listener, "\"%.40s\" is no unit of length that voxwarp knows, so it is left out",
                 name);
     return mm;
 }
@@ -78,7 +58,7 @@ void vw_stack_set_units(vw_stack *stack, const char *const names[3], const vw_li
                         double factor[3])
 {
     const double x_mm = length_in_mm(names[VW_X], listener);
-    stack->unit_mm = vw_name_is(names[VW_X], inches) ? 1 : x_mm; /* few formats know inches */
+    stack->unit_mm = x_mm == 25.4 ? 1 : x_mm; /* few formats know inches */
     for (int a = 0; a < 3; a++) {
         const double mm =
             strcmp(names[a], names[VW_X]) == 0 ? x_mm : length_in_mm(names[a], listener);
@@ -91,8 +71,43 @@ void vw_stack_set_time_step(vw_stack *stack, double step, const char *unit,
 {
     stack->time_step = step * vw_unit_in_seconds(unit);
     if (step != 0 && stack->time_step == 0)
-        vw_warn(listener, "\"%s\" is no unit of time that voxwarp knows, so the step is left out",
-                unit);
+        vw_warn(listener,
+                "\"%.40s\" is no unit of time that voxwarp knows, so the step is left out", unit);
+}
+
+static void add_channel_note(vw_stack *stack, int64_t channel, const char *field, const char *value)
+{
+    char key[48];
+    snprintf(key, sizeof key, "channel%" PRId64 "_%s", channel, field);
+    vw_pairs_add(&stack->metadata.notes, key, value);
+}
+
+void vw_stack_name_channel(vw_stack *stack, int64_t channel, const char *name)
+{
+    if (*name)
+        add_channel_note(stack, channel, "name", name);
+}
+
+void vw_stack_colour_channel(vw_stack *stack, int64_t channel, uint32_t rgb)
+{
+    char digits[12];
+    snprintf(digits, sizeof digits, "%06" PRIX32, rgb);
+    add_channel_note(stack, channel, "color", digits);
+}
+
+bool vw_is_imagej(const char *text)
+{
+    return strncmp(text, "ImageJ=", 7) == 0 || strncmp(text, "SCIFIO=", 7) == 0;
+}
+
+bool vw_is_ome(const char *text)
+{
+    if (*vw_skip_spaces(text) != '<')
+        return false;
+    for (const char *name = text; (name = strstr(name + 1, "OME"));)
+        if ((name[-1] == '<' || name[-1] == ':') && (name[3] == '>' || vw_is_space(name[3])))
+            return true;
+    return false;
 }
 
 /* libtiff holds a resolution as a float. Finds the shortest length that would give the same one. */
@@ -113,7 +128,7 @@ vw_status vw_stack_of_description(const char *text, const vw_pages *pages,
                                   const vw_listener *listener, vw_stack *stack, vw_error *err)
 {
     *stack = (vw_stack){.format_name = "TIFF",
-                        .size = {1, pages->count, 1},
+                        .size = {1, vw_max(pages->count, 1), 1},
                         .spacing = {1, 1, 1},
                         .unit_mm = pages->unit_mm ? 1 : 0};
     vw_pages tidied = *pages;
@@ -122,12 +137,63 @@ vw_status vw_stack_of_description(const char *text, const vw_pages *pages,
         if (pages->unit_mm)
             stack->spacing[a] = tidy_length(pages->pixel[a] * pages->unit_mm);
     }
-    if (strncmp(text, "ImageJ=", 7) == 0 || strncmp(text, "SCIFIO=", 7) == 0)
+    if (vw_is_imagej(text))
         VW_TRY(vw_imagej_parse(text, &tidied, listener, stack, err));
     else if (vw_is_ome(text))
         VW_TRY(vw_ome_parse(text, &tidied, listener, stack, err));
-    else if (strncmp(text, "{\"shape\":", 9) == 0)
+    else if (*text == '{' || strncmp(text, "shape=(", 7) == 0)
         VW_TRY(vw_tifffile_parse(text, &tidied, listener, stack, err));
     stack->is_volume |= stack->size[VW_SLICES] > 1;
-    return VW_OK;
+    return vw_metadata_is_whole(&stack->metadata) ? VW_OK : vw_fail_memory(err);
+}
+
+void vw_stack_release(vw_stack *stack)
+{
+    free(stack->page);
+    vw_metadata_release(&stack->metadata);
+}
+
+void vw_stack_place(const vw_stack *stack, vw_image_info *info)
+{
+    vw_grid *grid = &info->grid;
+    grid->unit_mm = stack->unit_mm;
+    for (int a = 0; a < 3; a++) { /* a folder of slices takes their z */
+        grid->spacing[a] = fabs(stack->spacing[a]);
+        grid->direction[a][a] = stack->spacing[a] < 0 ? -1 : 1;
+        grid->origin[a] = stack->origin[a];
+    }
+    info->time_step = info->frames > 1 ? stack->time_step : 0;
+    info->time_origin = info->frames > 1 ? stack->time_origin : 0;
+}
+
+vw_status vw_tiff_describe(const char *description, const double pixel[2], double unit_mm,
+                           const vw_read_options *options, vw_image_info *info,
+                           vw_metadata **metadata, vw_error *err)
+{
+    if (!description || !pixel || !info || !metadata)
+        return vw_fail(err, VW_EINVAL, "vw_tiff_describe was given NULL");
+    *metadata = NULL;
+    if (!(pixel[VW_X] > 1e-30 && pixel[VW_X] < 1e30 && pixel[VW_Y] > 1e-30 && pixel[VW_Y] < 1e30 &&
+          unit_mm >= 0 && unit_mm < 1e30))
+        return vw_fail(err, VW_EINVAL, "a pixel's size must lie between 1e-30 and 1e30");
+    vw_read_options ours;
+    VW_TRY(vw_options_read(&ours, sizeof ours, options, "vw_read_options", err));
+    const vw_pages pages = {
+        .size = {vw_max(info->grid.size[VW_X], 1), vw_max(info->grid.size[VW_Y], 1)},
+        .samples = 1,
+        .pixel = {pixel[VW_X], pixel[VW_Y]},
+        .unit_mm = unit_mm,
+        .series = ours.tiff_series};
+    const vw_listener listener = {ours.warn, ours.warn_context, "the description"};
+    vw_stack stack;
+    vw_status status = vw_stack_of_description(description, &pages, &listener, &stack, err);
+    if (status == VW_OK && !(*metadata = malloc(sizeof **metadata)))
+        status = vw_fail_memory(err);
+    if (status == VW_OK) {
+        vw_stack_place(&stack, info);
+        **metadata = stack.metadata;
+        stack.metadata = (vw_metadata){0};
+    }
+    vw_stack_release(&stack);
+    return status;
 }

@@ -4,16 +4,20 @@
 #define VW_IO_PICTURES_STACK_H
 
 #include "io/format.h"
+#include "io/pictures/calibration.h"
 
 enum { VW_MOST_PAGES = 1 << 20 };
 
-/* What the file's own tags say. */
+/* What the tags of the first page say, and which image is wanted. */
 typedef struct vw_pages {
-    int64_t count;        /* 1 to VW_MOST_PAGES */
+    int64_t count;        /* up to VW_MOST_PAGES. With 0, the stack gets no table of pages */
+    int64_t size[2];      /* in pixels; at least 1 */
     int64_t samples;      /* in a pixel; at least 1 */
+    bool is_planar;       /* the samples are stored apart */
     double pixel[2];      /* its width and height in the unit of the resolution tags; positive */
     double unit_mm;       /* that unit, or 0 if they name none */
     bool more_may_follow; /* the only page is uncompressed, and unlisted bytes come after it */
+    const char *series;   /* as `tiff_series` in vw_read_options */
 } vw_pages;
 
 /* The axes along which planes follow each other, in ImageJ's order. */
@@ -27,13 +31,26 @@ typedef struct vw_stack {
     int64_t size[VW_STACK_AXES];
     int64_t *page; /* of each plane, channels fastest. Owned; NULL if the pages are in that order */
     double spacing[3], origin[3], unit_mm, time_step;
-    const char *unread; /* as in vw_reading */
+
+    /* Only reading uses the rest. There a spacing is negative if its axis runs backward. */
+    double time_origin;
+    vw_calibration calibration;
+    vw_metadata metadata;    /* its channels, and uneven axes */
+    int64_t page_size[2];    /* what the description expects, or 0 */
+    int64_t described_pages; /* by tifffile, which may describe more images on later pages; or 0 */
+    bool has_chosen;         /* the image that `series` asks for */
+    const char *dialect;     /* what the file is, if only the Python package reads it */
+    const char *unread;      /* as in vw_reading */
 } vw_stack;
 
 /* Without a description that it knows, the pages are slices. The stack may have more planes than
- * there are pages only if `more_may_follow`. Release `page` with free, after a failure too. */
+ * there are pages only if `more_may_follow`. Release it after a failure too. */
 vw_status vw_stack_of_description(const char *text, const vw_pages *pages,
                                   const vw_listener *listener, vw_stack *stack, vw_error *err);
+void vw_stack_release(vw_stack *stack);
+
+/* Gives an image, whose grid has its sizes, the stack's geometry and times. */
+void vw_stack_place(const vw_stack *stack, vw_image_info *info);
 
 /* The planes of a stack, or INT64_MAX if they overflow. */
 int64_t vw_stack_planes(const int64_t size[VW_STACK_AXES]);
@@ -41,6 +58,12 @@ int64_t vw_stack_planes(const int64_t size[VW_STACK_AXES]);
 /* ImageJ's description of a stack whose pages are in its order. */
 void vw_imagej_describe(const vw_stack *stack, vw_text *text);
 
+/* Takes the names and colours of channels from ImageJ's own two tags: `length` bytes, which are
+ * `count` parts of the given lengths. Whatever is damaged is left out, as ImageJ does. */
+void vw_imagej_read_channels(const uint8_t *bytes, int64_t length, const uint32_t *lengths,
+                             int64_t count, vw_stack *stack);
+
+bool vw_is_imagej(const char *text);
 bool vw_is_ome(const char *text);
 
 /* ---- For the parsers, each of which changes a stack of slices to what its description says -----
@@ -52,15 +75,6 @@ vw_status vw_ome_parse(const char *text, const vw_pages *pages, const vw_listene
                        vw_stack *stack, vw_error *err);
 vw_status vw_tifffile_parse(const char *text, const vw_pages *pages, const vw_listener *listener,
                             vw_stack *stack, vw_error *err);
-
-/* A way to write a sign such as micro, and its plain spelling. */
-typedef struct vw_sign {
-    const char *written, *plain;
-} vw_sign;
-
-/* Copies `length` bytes, with their signs spelled plainly. What exceeds `room` is cut off. */
-void vw_spell_out(const char *text, size_t length, const vw_sign *signs, int count, char *plain,
-                  size_t room);
 
 /* Makes the table of pages, with -1 for each plane. */
 vw_status vw_stack_clear_pages(vw_stack *stack, vw_error *err);
@@ -77,5 +91,9 @@ void vw_stack_set_units(vw_stack *stack, const char *const names[3], const vw_li
 /* Sets the time step, which stays unknown if its unit is. */
 void vw_stack_set_time_step(vw_stack *stack, double step, const char *unit,
                             const vw_listener *listener);
+
+/* An empty name is left out. */
+void vw_stack_name_channel(vw_stack *stack, int64_t channel, const char *name);
+void vw_stack_colour_channel(vw_stack *stack, int64_t channel, uint32_t rgb);
 
 #endif

@@ -125,6 +125,28 @@ vw_status vw_tiff_check(vw_tiff *tiff, bool succeeded, vw_error *err)
     return VW_OK;
 }
 
+uint16_t vw_tiff_short(TIFF *handle, uint32_t tag, uint16_t otherwise)
+{
+    uint16_t value;
+    return TIFFGetField(handle, tag, &value) ? value : otherwise;
+}
+
+const char *vw_tiff_text(TIFF *handle, uint32_t tag)
+{
+    const char *text;
+    return TIFFGetField(handle, tag, &text) && text ? text : "";
+}
+
+int64_t vw_tiff_private_tag(TIFF *handle, uint32_t tag, int size, const void **values)
+{
+    const TIFFField *field = TIFFFindField(handle, tag, TIFF_ANY);
+    uint32_t count;
+    const bool is_there = field && TIFFFieldIsAnonymous(field) &&
+                          TIFFFieldSetGetSize(field) == size &&
+                          TIFFGetField(handle, tag, &count, values) && *values;
+    return is_there ? count : 0;
+}
+
 uint16_t vw_tiff_sample_format(vw_type type)
 {
     switch (type) {

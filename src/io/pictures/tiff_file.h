@@ -27,6 +27,14 @@ void vw_tiff_close(vw_tiff *tiff);
 /* Takes whether a call of libtiff succeeded, and if not, fails with its cause. */
 vw_status vw_tiff_check(vw_tiff *tiff, bool succeeded, vw_error *err);
 
+/* Tags of the page that libtiff is at. A text is empty if it is absent. What these point to lasts
+ * until libtiff goes to another page. */
+uint16_t vw_tiff_short(TIFF *handle, uint32_t tag, uint16_t otherwise);
+const char *vw_tiff_text(TIFF *handle, uint32_t tag);
+
+/* The values of a tag that libtiff does not know, if each has `size` bytes. Returns their count. */
+int64_t vw_tiff_private_tag(TIFF *handle, uint32_t tag, int size, const void **values);
+
 /* The flavours of value that TIFF's SampleFormat tells apart. */
 uint16_t vw_tiff_sample_format(vw_type type);
 

@@ -1,13 +1,10 @@
 #include "io/pictures/tiff_page.h"
 
+#include "io/pictures/tiff_values.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
-
-static uint16_t short_tag(TIFF *handle, uint32_t tag, uint16_t otherwise)
-{
-    uint16_t value;
-    return TIFFGetField(handle, tag, &value) ? value : otherwise;
-}
+#include <string.h>
 
 static int64_t long_tag(TIFF *handle, uint32_t tag, uint32_t otherwise)
 {
@@ -15,88 +12,21 @@ static int64_t long_tag(TIFF *handle, uint32_t tag, uint32_t otherwise)
     return TIFFGetField(handle, tag, &value) ? value : otherwise;
 }
 
-static vw_status fail_unread(const char *what, vw_error *err)
-{
-    return vw_fail(err, VW_EFORMAT,
-                   "voxwarp does not read a TIFF of %s; save it as plain grey or RGB pages", what);
-}
-
 static vw_status choose_type(vw_tiff_page *page, TIFF *handle, vw_error *err)
 {
-    uint16_t format = short_tag(handle, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
+    uint16_t format = vw_tiff_short(handle, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
     if (format == SAMPLEFORMAT_VOID)
         format = SAMPLEFORMAT_UINT;
     const bool is_packed = format == SAMPLEFORMAT_UINT && page->bits > 0 && page->bits < 16;
     const size_t bits = is_packed ? (size_t)vw_round_up(page->bits, 8) : page->bits;
-    for (page->info.type = VW_UINT8; page->info.type <= VW_FLOAT64; page->info.type++)
-        if (vw_tiff_sample_format(page->info.type) == format &&
-            8 * vw_type_size(page->info.type) == bits)
+    for (page->type = VW_UINT8; page->type <= VW_FLOAT64; page->type++)
+        if (vw_tiff_sample_format(page->type) == format && 8 * vw_type_size(page->type) == bits)
             return VW_OK;
     if (format > SAMPLEFORMAT_VOID)
-        return fail_unread("complex values", err);
+        return vw_fail_tiff_of(err, "complex values");
     return vw_fail(err, VW_EFORMAT,
                    "voxwarp does not read a TIFF of such %d-bit values; save it with 16 or 32",
                    page->bits);
-}
-
-/* Some programs fill only the low byte of the entries. */
-static void read_palette(vw_tiff_page *page, TIFF *handle)
-{
-    const uint16_t *colour[3];
-    if (page->samples != 1 || page->info.type != VW_UINT8 ||
-        !TIFFGetField(handle, TIFFTAG_COLORMAP, &colour[0], &colour[1], &colour[2]))
-        return;
-    vw_palette_reset(&page->palette, 1 << page->bits);
-    int shift = 0;
-    for (int i = 0; i < page->palette.count; i++)
-        if ((colour[0][i] | colour[1][i] | colour[2][i]) > UINT8_MAX)
-            shift = 8;
-    for (int i = 0; i < page->palette.count; i++)
-        for (int c = 0; c < 3; c++)
-            page->palette.rgba[i][c] = (uint8_t)(colour[c][i] >> shift);
-}
-
-/* A palette of greys gives one component. */
-static void use_palette(vw_tiff_page *page, vw_palette_use use)
-{
-    const bool is_grey = vw_palette_is_grey(&page->palette);
-    page->applies_palette = page->palette.count && (is_grey || use == VW_PALETTE_APPLIED);
-    if (page->applies_palette && !is_grey) {
-        page->is_color = true;
-        page->info.components = 3;
-    }
-}
-
-static vw_alpha alpha_of(TIFF *handle)
-{
-    uint16_t count;
-    const uint16_t *extra;
-    if (!TIFFGetField(handle, TIFFTAG_EXTRASAMPLES, &count, &extra) || count == 0)
-        return VW_ALPHA_NONE;
-    return extra[count - 1] == EXTRASAMPLE_UNASSALPHA   ? VW_ALPHA_STRAIGHT
-           : extra[count - 1] == EXTRASAMPLE_ASSOCALPHA ? VW_ALPHA_PREMULTIPLIED
-                                                        : VW_ALPHA_NONE;
-}
-
-static vw_status choose_colours(vw_tiff_page *page, TIFF *handle, vw_palette_use use, vw_error *err)
-{
-    uint16_t model = short_tag(handle, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
-    if (model == PHOTOMETRIC_YCBCR && page->compression == COMPRESSION_JPEG && page->planes == 1 &&
-        TIFFSetField(handle, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB))
-        model = PHOTOMETRIC_RGB;
-    if (model == PHOTOMETRIC_YCBCR)
-        return fail_unread("YCbCr colours, unless they are in JPEG", err);
-    if (model == PHOTOMETRIC_LOGL || model == PHOTOMETRIC_LOGLUV)
-        return fail_unread("LogLuv colours", err);
-    page->info.components = page->samples;
-    page->is_color = model == PHOTOMETRIC_RGB && (page->samples == 3 || page->samples == 4);
-    page->alpha =
-        page->samples > (model == PHOTOMETRIC_RGB ? 3 : 1) ? alpha_of(handle) : VW_ALPHA_UNKNOWN;
-    page->palette.count = 0;
-    if (model == PHOTOMETRIC_PALETTE && use != VW_PALETTE_IGNORED)
-        read_palette(page, handle);
-    use_palette(page, use);
-    return VW_OK;
 }
 
 static int64_t tiles_along(const vw_tiff_page *page, int axis)
@@ -145,7 +75,9 @@ static vw_status check_tiles(const vw_tiff_page *page, const vw_tiff *tiff, vw_e
     const uint64_t length = (uint64_t)tiff->stream->length;
     const int64_t count =
         TIFFIsTiled(handle) ? TIFFNumberOfTiles(handle) : TIFFNumberOfStrips(handle);
-    const double ratio = best_ratio(page->compression), row_bytes = (double)stored_row_bytes(page);
+    const double most_subsampling = page->conversion == VW_TO_RGB ? 3 : 1;
+    const double ratio = best_ratio(page->compression) * most_subsampling;
+    const double row_bytes = (double)stored_row_bytes(page);
     double total = 0;
     bool fits = count > 0 && count == vw_tiff_page_tile_count(page);
     for (uint32_t i = 0; fits && i < count; i++) {
@@ -187,18 +119,18 @@ vw_status vw_tiff_page_load(vw_tiff_page *page, vw_tiff *tiff, vw_palette_use us
     page->tile[VW_Y] = is_tiled
                            ? long_tag(handle, TIFFTAG_TILELENGTH, 0)
                            : vw_min(long_tag(handle, TIFFTAG_ROWSPERSTRIP, UINT32_MAX), size[VW_Y]);
-    page->samples = short_tag(handle, TIFFTAG_SAMPLESPERPIXEL, 1);
-    page->bits = short_tag(handle, TIFFTAG_BITSPERSAMPLE, 1);
-    page->compression = short_tag(handle, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    page->samples = vw_tiff_short(handle, TIFFTAG_SAMPLESPERPIXEL, 1);
+    page->bits = vw_tiff_short(handle, TIFFTAG_BITSPERSAMPLE, 1);
+    page->compression = vw_tiff_short(handle, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
     page->planes =
-        short_tag(handle, TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE ? page->samples : 1;
+        vw_tiff_short(handle, TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE ? page->samples : 1;
     if (!size[VW_X] || !size[VW_Y] || !page->tile[VW_X] || !page->tile[VW_Y] || !page->samples)
         return vw_fail(err, VW_EFORMAT, "the file is damaged: a page is empty; copy it again");
     if (long_tag(handle, TIFFTAG_IMAGEDEPTH, 1) != 1 || long_tag(handle, TIFFTAG_TILEDEPTH, 1) != 1)
-        return fail_unread("pages with a depth", err);
+        return vw_fail_tiff_of(err, "pages with a depth after one without");
     VW_TRY(check_codec(page->compression, err));
     VW_TRY(choose_type(page, handle, err));
-    VW_TRY(choose_colours(page, handle, use, err));
+    VW_TRY(vw_tiff_values_choose(page, handle, use, err));
     return check_tiles(page, tiff, err);
 }
 
@@ -220,19 +152,73 @@ static void unpack_row(const vw_tiff_page *page, const uint8_t *stored, char *va
         if (page->applies_palette)
             for (int c = 0; c < page->info.components; c++)
                 *values++ = (char)page->palette.rgba[sample][c];
-        else if (page->info.type == VW_UINT8)
+        else if (page->type == VW_UINT8)
             values[i] = (char)sample;
         else
             ((uint16_t *)values)[i] = (uint16_t)sample;
     }
 }
 
+/* libtiff gathers the planes of the colours that it converts. */
+static int64_t delivered_planes(const vw_tiff_page *page)
+{
+    return page->conversion == VW_TO_RGB ? 1 : page->planes;
+}
+
+static char *samples_of_tile(const vw_tiff_page *page)
+{
+    return needs_unpacking(page) ? page->unpacked.data : page->stored.data;
+}
+
 static vw_view view_of_tile(const vw_tiff_page *page, const vw_box *tile)
 {
     const vw_image_info info = {.type = page->info.type,
-                                .components = page->info.components / page->planes};
-    return vw_view_packed(needs_unpacking(page) ? page->unpacked.data : page->stored.data, tile,
+                                .components = page->info.components / delivered_planes(page)};
+    return vw_view_packed(page->conversion ? page->converted.data : samples_of_tile(page), tile,
                           &info);
+}
+
+static vw_status decode_samples(vw_tiff_page *page, vw_tiff *tiff, int64_t index, int64_t rows,
+                                vw_error *err)
+{
+    TIFF *handle = tiff->handle;
+    const int64_t bytes = rows * stored_row_bytes(page);
+    VW_TRY(vw_reserve(&page->stored, bytes, err));
+    const int64_t done = (TIFFIsTiled(handle) ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
+        handle, (uint32_t)index, page->stored.data, bytes);
+    VW_TRY(vw_tiff_check(tiff, done == bytes && !tiff->has_guessed, err));
+    if (!needs_unpacking(page))
+        return VW_OK;
+    const int64_t row_bytes = page->tile[VW_X] * (page->info.components / page->planes) *
+                              (int64_t)vw_type_size(page->type);
+    VW_TRY(vw_reserve(&page->unpacked, rows * row_bytes, err));
+    for (int64_t y = 0; y < rows; y++)
+        unpack_row(page, (uint8_t *)page->stored.data + y * stored_row_bytes(page),
+                   page->unpacked.data + y * row_bytes);
+    return VW_OK;
+}
+
+static vw_status decode_colours(vw_tiff_page *page, vw_tiff *tiff, int64_t index, int64_t rows,
+                                vw_error *err)
+{
+    const int64_t *size = page->info.grid.size, stride = page->tile[VW_X];
+    const int64_t left = index % tiles_along(page, VW_X) * stride;
+    const int64_t top = index / tiles_along(page, VW_X) * page->tile[VW_Y];
+    const int64_t width = vw_min(stride, size[VW_X] - left),
+                  height = vw_min(rows, size[VW_Y] - top);
+    VW_TRY(vw_reserve(&page->stored, rows * stride * (int64_t)sizeof(uint32_t), err));
+    uint32_t *words = (void *)page->stored.data;
+    TIFFRGBAImage image;
+    char complaint[1024];
+    VW_TRY(vw_tiff_check(tiff, TIFFRGBAImageBegin(&image, tiff->handle, true, complaint), err));
+    image.req_orientation = image.orientation;
+    image.col_offset = (int)left;
+    image.row_offset = (int)top;
+    const bool is_done = TIFFRGBAImageGet(&image, words, (uint32_t)width, (uint32_t)height);
+    TIFFRGBAImageEnd(&image);
+    for (int64_t y = height - 1; is_done && y > 0 && width < stride; y--)
+        memmove(words + y * stride, words + y * width, (size_t)width * sizeof *words);
+    return vw_tiff_check(tiff, is_done && !tiff->has_guessed, err);
 }
 
 static vw_status decode(vw_tiff_page *page, vw_tiff *tiff, int64_t index, vw_error *err)
@@ -240,18 +226,15 @@ static vw_status decode(vw_tiff_page *page, vw_tiff *tiff, int64_t index, vw_err
     if (page->held == index)
         return VW_OK;
     page->held = -1;
-    TIFF *handle = tiff->handle;
-    const int64_t rows = stored_rows(page, handle, index), bytes = rows * stored_row_bytes(page);
-    VW_TRY(vw_reserve(&page->stored, bytes, err));
-    const int64_t done = (TIFFIsTiled(handle) ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
-        handle, (uint32_t)index, page->stored.data, bytes);
-    VW_TRY(vw_tiff_check(tiff, done == bytes && !tiff->has_guessed, err));
-    if (needs_unpacking(page)) {
-        const vw_view row = view_of_tile(page, &(vw_box){.size = {page->tile[VW_X], 1, 1, 1}});
-        VW_TRY(vw_reserve(&page->unpacked, rows * vw_view_bytes(&row), err));
-        for (int64_t y = 0; y < rows; y++)
-            unpack_row(page, (uint8_t *)page->stored.data + y * stored_row_bytes(page),
-                       page->unpacked.data + y * vw_view_bytes(&row));
+    const int64_t rows = stored_rows(page, tiff->handle, index);
+    VW_TRY((page->conversion == VW_TO_RGB ? decode_colours : decode_samples)(page, tiff, index,
+                                                                             rows, err));
+    if (page->conversion) {
+        const vw_view tile = view_of_tile(page, &(vw_box){.size = {page->tile[VW_X], rows, 1, 1}});
+        VW_TRY(vw_reserve(&page->converted, vw_view_bytes(&tile), err));
+        vw_tiff_values_convert(page, index / (vw_tiff_page_tile_count(page) / page->planes),
+                               samples_of_tile(page), page->converted.data,
+                               rows * page->tile[VW_X]);
     }
     page->held = index;
     return VW_OK;
@@ -283,8 +266,8 @@ vw_status vw_tiff_page_read(vw_tiff_page *page, vw_tiff *tiff, const int64_t sta
 {
     const vw_box wanted = {{start[VW_X], start[VW_Y]},
                            {slice->size[VW_X], slice->size[VW_Y], 1, 1}};
-    const int64_t components = page->info.components / page->planes;
-    for (int64_t plane = 0; plane < page->planes; plane++) {
+    const int64_t components = page->info.components / delivered_planes(page);
+    for (int64_t plane = 0; plane < delivered_planes(page); plane++) {
         vw_view view = *slice;
         vw_view_narrow(&view, VW_COMPONENT, plane * components, components);
         VW_TRY(read_plane(page, tiff, plane, &wanted, &view, err));
@@ -296,7 +279,7 @@ int64_t vw_tiff_page_raw_start(const vw_tiff_page *page, const vw_tiff *tiff)
 {
     TIFF *handle = tiff->handle;
     if (page->compression != COMPRESSION_NONE || TIFFIsTiled(handle) || page->planes > 1 ||
-        page->bits % 8 != 0)
+        page->bits % 8 != 0 || page->conversion == VW_TO_RGB || page->conversion == VW_TO_LAB)
         return -1;
     const int64_t start = (int64_t)TIFFGetStrileOffset(handle, 0);
     for (uint32_t i = 1; i < vw_tiff_page_tile_count(page); i++)
@@ -310,4 +293,5 @@ void vw_tiff_page_release(vw_tiff_page *page)
 {
     free(page->stored.data);
     free(page->unpacked.data);
+    free(page->converted.data);
 }

@@ -5,6 +5,7 @@
 
 #include "core/system.h"
 #include "io/palette.h"
+#include "io/pictures/calibration.h"
 #include "io/pictures/tiff_file.h"
 
 typedef enum vw_palette_use {
@@ -13,8 +14,23 @@ typedef enum vw_palette_use {
     VW_PALETTE_APPLIED
 } vw_palette_use;
 
+/* How samples become values. */
+typedef enum vw_conversion {
+    VW_AS_STORED,
+    VW_INVERT, /* white is zero */
+    VW_CALIBRATE,
+    VW_TO_LAB,
+    VW_TO_RGB /* from YCbCr or CMYK */
+} vw_conversion;
+
+#define vw_fail_tiff_of(err, what) \
+    vw_fail(err, VW_EFORMAT,       \
+            "voxwarp does not read a TIFF of %s; save it as plain grey or RGB pages", what)
+
 /* Starts zeroed, and serves one page after another. */
 typedef struct vw_tiff_page {
+    const vw_calibration *calibration; /* the reader sets it, for ImageJ's files only */
+
     vw_image_info info; /* of the pixels as they are delivered */
     bool is_color;
     vw_alpha alpha;
@@ -22,11 +38,15 @@ typedef struct vw_tiff_page {
     int64_t tile[2];
     int64_t planes; /* 1, or the samples of a pixel if they are stored apart */
     uint16_t samples, bits, compression;
+    vw_type type;   /* of the samples, once they are unpacked */
+    uint16_t model; /* the photometric interpretation */
+    vw_conversion conversion;
+    double black_plus_white; /* of floats that are inverted */
     vw_palette palette;
     bool applies_palette; /* otherwise the samples are the values */
 
     int64_t held; /* the tile that is decoded, or -1 */
-    vw_reusable stored, unpacked;
+    vw_reusable stored, unpacked, converted;
 } vw_tiff_page;
 
 /* Describes the page that libtiff is at, and checks that the file can hold it. */

@@ -1,10 +1,11 @@
 /* Reading a TIFF: list its pages, let the description arrange them, then decode those of a box. */
-#include "io/pictures/stack.h"
+#include "io/pictures/tiff_dialect.h"
 #include "io/pictures/tiff_page.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct tiff_reader {
     vw_tiff tiff;
@@ -13,8 +14,9 @@ typedef struct tiff_reader {
     vw_image_info info, page_info; /* of the image, and of each of its pages */
     vw_tiff_page page;
     vw_palette_use palette_use;
-    int64_t loaded; /* the number of that page, or -1 */
-    bool has_masks; /* among the pages that are left out */
+    int64_t loaded;       /* the number of that page, or -1 */
+    uint16_t orientation; /* of the first plane */
+    bool has_masks;       /* among the pages that are left out */
 } tiff_reader;
 
 static int64_t page_count(const tiff_reader *self)
@@ -22,19 +24,13 @@ static int64_t page_count(const tiff_reader *self)
     return (int64_t)(self->directories.length / sizeof(uint64_t));
 }
 
-/* It lasts until libtiff goes to another page. */
-static const char *description_of(TIFF *handle)
-{
-    const char *text;
-    return TIFFGetField(handle, TIFFTAG_IMAGEDESCRIPTION, &text) && text ? text : "";
-}
-
 /* Leaves out thumbnails, the lower levels of pyramids and masks, unless OME counts them. */
 static vw_status list_pages(tiff_reader *self, vw_error *err)
 {
     TIFF *handle = self->tiff.handle;
-    const uint32_t left_out =
-        vw_is_ome(description_of(handle)) ? 0 : FILETYPE_REDUCEDIMAGE | FILETYPE_MASK;
+    const uint32_t left_out = vw_is_ome(vw_tiff_text(handle, TIFFTAG_IMAGEDESCRIPTION))
+                                  ? 0
+                                  : FILETYPE_REDUCEDIMAGE | FILETYPE_MASK;
     const uint64_t first = TIFFCurrentDirOffset(handle);
     for (int64_t seen = 1;; seen++) {
         uint32_t kind;
@@ -75,6 +71,12 @@ static int64_t page_of_plane(const tiff_reader *self, int64_t plane)
 static vw_status load_plane(tiff_reader *self, int64_t plane, vw_error *err)
 {
     VW_TRY(load_page(self, page_of_plane(self, plane), err));
+    if (vw_tiff_short(self->tiff.handle, TIFFTAG_ORIENTATION, self->orientation) !=
+        self->orientation)
+        return vw_fail(err, VW_EFORMAT,
+                       "the pages make no stack: page %" PRId64
+                       " has another Orientation than the first; take them apart with tiffsplit",
+                       self->loaded + 1);
     if (vw_same_pixels(&self->page.info, &self->page_info))
         return VW_OK;
     return vw_fail(err, VW_EFORMAT,
@@ -111,7 +113,7 @@ static void close_reader(void *context)
     vw_tiff_close(&self->tiff);
     vw_tiff_page_release(&self->page);
     free(self->directories.bytes);
-    free(self->stack.page);
+    vw_stack_release(&self->stack);
     free(self);
 }
 
@@ -125,27 +127,18 @@ static bool more_may_follow(const tiff_reader *self)
     return start + bytes + 1 < self->tiff.stream->length; /* a byte may only be padding */
 }
 
-static vw_pages describe_pages(const tiff_reader *self)
+/* Where the picture lies on its sheet, in the unit of a resolution that has one. */
+static void apply_position(TIFF *handle, const vw_pages *pages, vw_stack *stack)
 {
-    TIFF *handle = self->tiff.handle;
-    vw_pages pages = {.count = page_count(self),
-                      .samples = self->page.samples,
-                      .pixel = {1, 1},
-                      .more_may_follow = more_may_follow(self)};
-    float across, down;
-    uint16_t unit;
-    if (TIFFGetField(handle, TIFFTAG_XRESOLUTION, &across) &&
-        TIFFGetField(handle, TIFFTAG_YRESOLUTION, &down) && isnormal(across) && isnormal(down)) {
-        TIFFGetFieldDefaulted(handle, TIFFTAG_RESOLUTIONUNIT, &unit);
-        pages.pixel[VW_X] = 1 / fabs((double)across);
-        pages.pixel[VW_Y] = 1 / fabs((double)down);
-        pages.unit_mm = unit == RESUNIT_INCH ? 25.4 : unit == RESUNIT_CENTIMETER ? 10 : 0;
+    for (int a = VW_X; a <= VW_Y && pages->unit_mm != 0 && stack->unit_mm != 0; a++) {
+        float position;
+        if (stack->origin[a] == 0 && TIFFGetField(handle, TIFFTAG_XPOSITION + a, &position))
+            stack->origin[a] = position / pages->pixel[a] * stack->spacing[a];
     }
-    return pages;
 }
 
 /* The voxels stay as they are stored. Their axes are turned so that the picture lies upright. */
-static void apply_orientation(TIFF *handle, vw_grid *grid)
+static void apply_orientation(uint16_t tag, vw_grid *grid)
 {
     /* By the tag's value: whether rows run down the picture, and whether x and y run backward. */
     static const struct {
@@ -157,8 +150,7 @@ static void apply_orientation(TIFF *handle, vw_grid *grid)
                  [ORIENTATION_RIGHTTOP] = {true, {false, true}},
                  [ORIENTATION_RIGHTBOT] = {true, {true, true}},
                  [ORIENTATION_LEFTBOT] = {true, {true, false}}};
-    uint16_t tag;
-    if (!TIFFGetField(handle, TIFFTAG_ORIENTATION, &tag) || tag >= VW_COUNT(turns))
+    if (tag == ORIENTATION_TOPLEFT || tag >= VW_COUNT(turns))
         return;
     for (int a = VW_X; a <= VW_Y; a++) {
         const int along = turns[tag].transposed ? VW_Y - a : a;
@@ -177,19 +169,18 @@ static vw_image_info describe_image(const tiff_reader *self)
     vw_image_info info = {.grid = vw_grid_of_size(stack->is_volume ? 3 : 2, size),
                           .type = self->page_info.type,
                           .components = self->page_info.components * stack->size[VW_CHANNELS],
-                          .frames = stack->size[VW_TIMES],
-                          .time_step = stack->size[VW_TIMES] > 1 ? stack->time_step : 0};
-    info.grid.unit_mm = stack->unit_mm;
-    for (int a = 0; a < 3; a++) { /* a folder of slices takes their z */
-        info.grid.spacing[a] = stack->spacing[a];
-        info.grid.origin[a] = stack->origin[a];
-    }
-    apply_orientation(self->tiff.handle, &info.grid);
+                          .frames = stack->size[VW_TIMES]};
+    vw_stack_place(stack, &info);
+    apply_orientation(self->orientation, &info.grid);
     return info;
 }
 
 static void describe_values(const tiff_reader *self, vw_metadata *metadata)
 {
+    static const char *const lab[][2] = {
+        {"channel0_name", "L*"}, {"channel1_name", "a*"}, {"channel2_name", "b*"}};
+    for (int c = 0; c < 3 && self->page.conversion == VW_TO_LAB && self->info.components == 3; c++)
+        vw_pairs_add(&metadata->notes, lab[c][0], lab[c][1]);
     if (self->page.bits == 1)
         metadata->values = VW_VALUES_LABELS;
     if (self->stack.size[VW_CHANNELS] == 1) {
@@ -205,7 +196,18 @@ static vw_status leave_to_the_reader(tiff_reader *self, vw_reading *reading, vw_
         return vw_fail(err, VW_EFORMAT,
                        "voxwarp does not read unlisted pages of several colour channels; save each "
                        "channel on its own");
-    reading->storage = vw_storage_packed(self->info.type);
+    reading->storage = vw_storage_packed(self->page.type);
+    if (self->page.conversion) {
+        const vw_calibration *calibration = &self->stack.calibration;
+        if (!vw_calibration_is_linear(calibration))
+            return vw_fail(err, VW_EFORMAT,
+                           "voxwarp does not read unlisted pages whose calibration is no straight "
+                           "line; save the image from ImageJ as 32-bit");
+        reading->info.type = VW_FLOAT32;
+        reading->storage.scaled = true;
+        reading->storage.slope = calibration->coefficients[1];
+        reading->storage.intercept = vw_calibration_value(calibration, self->page.type, 0, false);
+    }
     reading->storage.swapped = TIFFIsByteSwapped(self->tiff.handle);
     if (self->page.samples == 1)
         vw_storage_set_order(&reading->storage, (const int[]){VW_X, VW_Y, VW_COMPONENT}, 3);
@@ -238,21 +240,69 @@ static vw_status choose_palette_use(tiff_reader *self, vw_metadata *metadata, vw
     return VW_OK;
 }
 
+static void read_imagej_channels(tiff_reader *self)
+{
+    enum { PART_LENGTHS = 50838, PARTS = 50839 };
+    const void *lengths = NULL, *bytes = NULL;
+    const int64_t count = vw_tiff_private_tag(self->tiff.handle, PART_LENGTHS, 4, &lengths);
+    const int64_t length = vw_tiff_private_tag(self->tiff.handle, PARTS, 1, &bytes);
+    if (self->page.samples == 1)
+        vw_imagej_read_channels(bytes, length, lengths, count, &self->stack);
+}
+
+/* Makes the stack, from the first page. */
+static vw_status read_description(tiff_reader *self, vw_reading *reading, vw_error *err)
+{
+    TIFF *handle = self->tiff.handle;
+    vw_stack *stack = &self->stack;
+    VW_TRY(load_page(self, 0, err));
+    const char *text = vw_tiff_text(handle, TIFFTAG_IMAGEDESCRIPTION);
+    vw_pages pages = vw_tiff_describe_page(handle);
+    pages.count = page_count(self);
+    pages.more_may_follow = vw_is_imagej(text) && more_may_follow(self);
+    pages.series = reading->options->tiff_series;
+    const vw_status status = vw_stack_of_description(text, &pages, &reading->listener, stack, err);
+    reading->unread = self->has_masks ? "a mask beside its image" : stack->unread;
+    VW_TRY(status);
+    if (stack->dialect) /* the description follows a thumbnail */
+        return vw_fail_tiff_of(err, "such axes after a thumbnail");
+    if (pages.series && !stack->has_chosen && strcmp(pages.series, "0") != 0)
+        return vw_fail(err, VW_EINVAL, "the file holds one image; leave --tiff-series out");
+    apply_position(handle, &pages, stack);
+    if (vw_is_imagej(text)) {
+        read_imagej_channels(self);
+        self->page.calibration = &stack->calibration;
+    }
+    self->loaded = -1;
+    return VW_OK;
+}
+
+static vw_status check_page_size(const tiff_reader *self, vw_error *err)
+{
+    const int64_t *expected = self->stack.page_size, *size = self->page.info.grid.size;
+    for (int a = VW_X; a <= VW_Y; a++)
+        if (expected[a] && expected[a] != size[a])
+            return vw_fail(err, VW_EFORMAT,
+                           "the OME description has planes of %" PRId64 " x %" PRId64
+                           " pixels, but a page is %s; export the image again",
+                           expected[VW_X], expected[VW_Y], vw_pixels_text(&self->page.info).text);
+    return VW_OK;
+}
+
 static vw_status arrange_pages(tiff_reader *self, vw_reading *reading, vw_error *err)
 {
-    VW_TRY(load_page(self, 0, err));
-    const vw_pages pages = describe_pages(self);
-    VW_TRY(vw_stack_of_description(description_of(self->tiff.handle), &pages, &reading->listener,
-                                   &self->stack, err));
+    VW_TRY(read_description(self, reading, err));
     VW_TRY(choose_palette_use(self, &reading->metadata, err));
     VW_TRY(load_page(self, page_of_plane(self, 0), err));
+    VW_TRY(check_page_size(self, err));
+    self->orientation = vw_tiff_short(self->tiff.handle, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
     self->page_info = self->page.info;
     reading->format_name = self->stack.format_name;
-    reading->unread = self->has_masks ? "a mask beside its image" : self->stack.unread;
     reading->info = self->info = describe_image(self);
+    VW_TRY(vw_metadata_adopt(&reading->metadata, &self->stack.metadata, &self->info.grid, err));
     describe_values(self, &reading->metadata);
     const int64_t planes = vw_stack_planes(self->stack.size);
-    if (planes > pages.count)
+    if (planes > page_count(self))
         return leave_to_the_reader(self, reading, err);
     for (int a = VW_X; a <= VW_Y; a++) /* a strip or tile is read whole, compressed or not */
         reading->decoder.chunk[a] = vw_min(self->page.tile[a], self->page_info.grid.size[a]);
@@ -269,6 +319,7 @@ vw_status vw_tiff_read_header(vw_reading *reading, vw_error *err)
     if (reading->stream->length < 0)
         return vw_fail(err, VW_EFORMAT, "a TIFF cannot be read in order, so %s",
                        reading->stream->parent ? "unpack it first" : "save it as a file first");
+    VW_TRY(vw_tiff_refuse_dialect(reading, err));
     tiff_reader *self = calloc(1, sizeof *self);
     if (!self)
         return vw_fail_memory(err);

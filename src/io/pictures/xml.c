@@ -1,65 +1,157 @@
 #include "io/pictures/xml.h"
 
-#include "io/text.h"
+#include "io/stream.h"
 
+#include <expat.h>
+#include <stdlib.h>
 #include <string.h>
 
-#define SPACES " \t\r\n"
+/* The strings of each element lie in one run: its name, its attributes, an empty name, its text.
+ * They move as they grow, so the elements get their pointers last. */
+typedef struct builder {
+    XML_Parser parser;
+    vw_text elements, strings;
+    int64_t count;
+    int64_t open[VW_XML_MOST_DEPTH];
+    int depth;
+    bool takes_text, has_text;
+    const char *refusal;
+} builder;
 
-/* The '<' of the next tag, or NULL. */
-static const char *find_tag(const char *text)
+static void refuse(builder *self, const char *cause)
 {
-    while (text && (text = strchr(text, '<')) && (text[1] == '!' || text[1] == '?')) {
-        const char *end = strncmp(text, "<!--", 4) == 0        ? "-->"
-                          : strncmp(text, "<![CDATA[", 9) == 0 ? "]]>"
-                                                               : ">";
-        while (*text && strncmp(text, end, strlen(end)) != 0)
-            text++;
+    self->refusal = cause;
+    XML_StopParser(self->parser, XML_FALSE);
+}
+
+static void add_string(builder *self, const char *string)
+{
+    vw_text_append(&self->strings, string, strlen(string) + 1);
+}
+
+static void start_element(void *context, const char *name, const char **attributes)
+{
+    builder *self = context;
+    if (self->depth == VW_XML_MOST_DEPTH || self->count == VW_XML_MOST_ELEMENTS) {
+        refuse(self, "it is over 256 elements deep, or has over 4,194,304");
+        return;
     }
-    return text;
+    if (self->count > 0)
+        add_string(self, ""); /* ends the text of the element before */
+    const char *colon = strrchr(name, ':');
+    add_string(self, colon ? colon + 1 : name);
+    while (*attributes)
+        add_string(self, *attributes++);
+    add_string(self, "");
+    vw_text_append(&self->elements, &(vw_xml_element){0}, sizeof(vw_xml_element));
+    self->open[self->depth++] = self->count++;
+    self->takes_text = true;
+    self->has_text = false;
 }
 
-bool vw_xml_next(const char *text, vw_xml_tag *tag)
+static void end_element(void *context, const char *name)
 {
-    const char *cursor = find_tag(text);
-    if (!cursor)
-        return false;
-    tag->closes = *++cursor == '/';
-    cursor += tag->closes;
-    tag->attributes = cursor + strcspn(cursor, SPACES "/>");
-    const char *colon = memchr(cursor, ':', (size_t)(tag->attributes - cursor));
-    tag->name = colon ? colon + 1 : cursor;
-    for (cursor = tag->attributes; *(cursor += strcspn(cursor, "\"'>")) != '>'; cursor++)
-        if (!*cursor || !(cursor = strchr(cursor + 1, *cursor)))
-            return false;
-    tag->is_empty = cursor[-1] == '/';
-    tag->end = cursor + 1;
-    return true;
+    (void)name;
+    builder *self = context;
+    if (self->refusal)
+        return;
+    const int64_t index = self->open[--self->depth];
+    if (!self->elements.out_of_memory)
+        ((vw_xml_element *)self->elements.bytes)[index].descendants = self->count - index - 1;
+    self->takes_text = false;
 }
 
-static bool spells(const char *start, const char *end, const char *name)
+static void take_text(void *context, const char *text, int length)
 {
-    return (size_t)(end - start) == strlen(name) && strncmp(start, name, strlen(name)) == 0;
+    builder *self = context;
+    for (; length > 0 && !self->has_text && vw_is_space(*text); length--)
+        text++;
+    self->has_text |= length > 0;
+    if (self->takes_text)
+        vw_text_append(&self->strings, text, (size_t)length);
 }
 
-bool vw_xml_is(const vw_xml_tag *tag, const char *name)
+static void refuse_doctype(void *context, const char *name, const char *system_id,
+                           const char *public_id, int has_subset)
 {
-    return spells(tag->name, tag->attributes, name);
+    (void)name, (void)system_id, (void)public_id, (void)has_subset;
+    refuse(context, "it has a DOCTYPE, which could pull in other files");
 }
 
-const char *vw_xml_attribute(const vw_xml_tag *tag, const char *name, size_t *length)
+static const char *past(const char *string)
 {
-    for (const char *cursor = tag->attributes;;) {
-        const char *start = vw_skip_spaces(cursor);
-        const char *end = cursor = start + strcspn(start, SPACES "=>\"'");
-        if (!vw_scan_char(&cursor, '='))
-            return NULL;
-        const char *quote = vw_skip_spaces(cursor);
-        if (*quote != '"' && *quote != '\'')
-            return NULL;
-        cursor = strchr(quote + 1, *quote) + 1; /* vw_xml_next has seen that it closes */
-        *length = (size_t)(cursor - quote - 2);
-        if (spells(start, end, name))
-            return quote + 1;
+    return string + strlen(string) + 1;
+}
+
+static void point_at_strings(vw_xml_element *elements, int64_t count, const char *cursor)
+{
+    for (vw_xml_element *each = elements; each < elements + count; each++) {
+        each->name = cursor;
+        each->attributes = cursor = past(cursor);
+        while (*cursor)
+            cursor = past(past(cursor));
+        each->text = ++cursor;
+        cursor = past(cursor);
     }
+}
+
+/* Some programs write a micro sign as in Latin-1, whatever encoding they declare. */
+static bool has_latin1_micro(const char *text)
+{
+    for (const char *sign = text; (sign = strchr(sign, '\xb5')); sign++)
+        if (sign > text && (unsigned char)sign[-1] < 0x80)
+            return true;
+    return false;
+}
+
+vw_status vw_xml_parse(const char *text, const char *role, vw_xml *xml, vw_error *err)
+{
+    *xml = (vw_xml){0};
+    const size_t length = strlen(text = vw_skip_spaces(text));
+    if (length > VW_LONGEST_HEADER)
+        return vw_fail(err, VW_EFORMAT, "%s is longer than 64 MiB; split the image", role);
+    builder self = {.parser = XML_ParserCreate(has_latin1_micro(text) ? "ISO-8859-1" : NULL)};
+    if (!self.parser)
+        return vw_fail_memory(err);
+    XML_SetUserData(self.parser, &self);
+    XML_SetElementHandler(self.parser, start_element, end_element);
+    XML_SetCharacterDataHandler(self.parser, take_text);
+    XML_SetStartDoctypeDeclHandler(self.parser, refuse_doctype);
+    XML_Parse(self.parser, text, (int)length, XML_TRUE);
+    const enum XML_Error error = XML_GetErrorCode(self.parser);
+    XML_ParserFree(self.parser);
+    *xml = (vw_xml){(vw_xml_element *)self.elements.bytes, self.strings};
+    if (error == XML_ERROR_NO_MEMORY || self.elements.out_of_memory || self.strings.out_of_memory)
+        return vw_fail_memory(err);
+    if (error != XML_ERROR_NONE)
+        return vw_fail(err, VW_EFORMAT, "%s is damaged (%s); export the image again", role,
+                       self.refusal ? self.refusal : XML_ErrorString(error));
+    point_at_strings(xml->root, self.count, xml->strings.bytes);
+    return VW_OK;
+}
+
+void vw_xml_release(vw_xml *xml)
+{
+    free(xml->root);
+    free(xml->strings.bytes);
+}
+
+const vw_xml_element *vw_xml_child(const vw_xml_element *parent, const char *name,
+                                   const vw_xml_element *after)
+{
+    if (!parent)
+        return NULL;
+    const vw_xml_element *child = after ? after + after->descendants + 1 : parent + 1;
+    for (; child <= parent + parent->descendants; child += child->descendants + 1)
+        if (strcmp(child->name, name) == 0)
+            return child;
+    return NULL;
+}
+
+const char *vw_xml_attribute(const vw_xml_element *element, const char *name, const char *otherwise)
+{
+    for (const char *each = element->attributes; *each; each = past(past(each)))
+        if (strcmp(each, name) == 0)
+            return past(each);
+    return otherwise;
 }

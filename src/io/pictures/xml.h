@@ -1,26 +1,37 @@
-/* As much of XML as OME's description needs: tags in order, and their attributes. */
+/* An XML document as a tree of elements, which expat parses. */
 #ifndef VW_IO_PICTURES_XML_H
 #define VW_IO_PICTURES_XML_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "io/text.h"
 
-/* It points into the text. */
-typedef struct vw_xml_tag {
+enum { VW_XML_MOST_ELEMENTS = 1 << 22, VW_XML_MOST_DEPTH = 256 };
+
+/* Its descendants follow it in memory, in the order of the document. */
+typedef struct vw_xml_element {
     const char *name;       /* without the prefix of its namespace */
-    const char *attributes; /* where the name ends */
-    const char *end;        /* after the '>' */
-    bool closes;            /* </name> */
-    bool is_empty;          /* <name/> */
-} vw_xml_tag;
+    const char *attributes; /* names and values, each with its NUL, up to an empty name */
+    const char *text;       /* what precedes its first child, without leading white space */
+    int64_t descendants;
+} vw_xml_element;
 
-/* Finds the first tag from `text` on, passing over comments and the like. Returns false if there is
- * no whole one. */
-bool vw_xml_next(const char *text, vw_xml_tag *tag);
+typedef struct vw_xml {
+    vw_xml_element *root;
+    vw_text strings;
+} vw_xml;
 
-bool vw_xml_is(const vw_xml_tag *tag, const char *name);
+/* A document type is refused, so no entity is ever expanded or fetched. `role` names the document
+ * in errors. Release the tree after a failure too. */
+vw_status vw_xml_parse(const char *text, const char *role, vw_xml *xml, vw_error *err);
+void vw_xml_release(vw_xml *xml);
 
-/* The value as it is written, or NULL. */
-const char *vw_xml_attribute(const vw_xml_tag *tag, const char *name, size_t *length);
+/* The next child of that name, or NULL. `after` is NULL for the first. `parent` may be NULL. */
+const vw_xml_element *vw_xml_child(const vw_xml_element *parent, const char *name,
+                                   const vw_xml_element *after);
+
+#define VW_XML_EACH(child, parent, name) \
+    for (const vw_xml_element *child = NULL; (child = vw_xml_child(parent, name, child));)
+
+const char *vw_xml_attribute(const vw_xml_element *element, const char *name,
+                             const char *otherwise);
 
 #endif
