@@ -95,10 +95,10 @@ def _stating_geometry(image: Description, found: Found) -> Description:
     if has_resolution and not steps[0]:
         steps[:2] = [float(f"{n * unit_mm / stated.unit_mm:.12g}") for n in spacing[:2]]
     if len(size) == 3 and len(stated.depths) == size[2] > 1:
-        nodes = abs(np.subtract(stated.depths, stated.depths[0], dtype=np.float64))
+        nodes = np.array([abs(depth - stated.depths[0]) for depth in stated.depths], np.float64)
         mean = nodes[-1] / (size[2] - 1)
         if (np.diff(nodes) > 0).all() and abs(nodes / mean - range(size[2])).max() > _JITTER:
-            steps[2], image = mean, image._replace(nodes={"z": nodes})
+            steps[2], image = float(mean), image._replace(nodes={"z": nodes})
     spacing = tuple(step or 1.0 for step in steps)
     return image._replace(grid=(size, spacing, origin, direction, stated.unit_mm))
 

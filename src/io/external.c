@@ -37,27 +37,41 @@ bool vw_is_dicom(const char *head, int64_t count)
 }
 
 /* Only a regular file can be looked into and then read again. */
-static bool is_dicom_file(const char *path)
+static int64_t read_head(const char *path, char head[VW_HEAD_BYTES])
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
+        return 0;
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return false;
-    char head[VW_HEAD_BYTES];
-    const int64_t count = read(descriptor, head, sizeof head);
+        return 0;
+    const int64_t count = read(descriptor, head, VW_HEAD_BYTES);
     close(descriptor);
+    return vw_max(count, 0);
+}
+
+static bool starts_as_dicom(const char *head, int64_t count)
+{
     return vw_is_dicom(head, count) && !vw_format_of_content(head, count);
+}
+
+static const char *format_of_file(const char *path)
+{
+    char head[VW_HEAD_BYTES];
+    const int64_t count = read_head(path, head);
+    return starts_as_dicom(head, count)            ? "DICOM"
+           : vw_is_tiff_dialect(path, head, count) ? "TIFF"
+                                                   : NULL;
 }
 
 static bool holds_dicom(const char *folder)
 {
     vw_listing files;
+    char head[VW_HEAD_BYTES];
     bool found = false;
     if (vw_list_folder(folder, &files, NULL) == VW_OK)
         for (int64_t i = 0; i < files.count && !found; i++)
-            found = is_dicom_file(files.paths[i]);
+            found = starts_as_dicom(head, read_head(files.paths[i], head));
     vw_listing_release(&files);
     return found;
 }
@@ -72,7 +86,7 @@ static bool holds_tiff_dialect(const char *folder)
         for (int64_t i = 0; i < files.count && !first; i++)
             for (int e = 0; e < VW_COUNT(endings); e++)
                 first = vw_path_ends_with(files.paths[i], endings[e]) ? files.paths[i] : first;
-    const bool found = first && vw_is_tiff_dialect(first);
+    const bool found = first && format_of_file(first);
     vw_listing_release(&files);
     return found;
 }
@@ -125,7 +139,7 @@ const char *vw_external_format(const char *path)
     if (vw_is_zarr_url(path) || names_absent_level(path))
         return "Zarr";
     if (!vw_is_folder(path))
-        return is_dicom_file(path) ? "DICOM" : vw_is_tiff_dialect(path) ? "TIFF" : NULL;
+        return format_of_file(path);
     return is_zarr(path)              ? "Zarr"
            : holds_dicom(path)        ? "DICOM"
            : holds_tiff_dialect(path) ? "TIFF"

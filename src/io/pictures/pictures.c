@@ -63,9 +63,9 @@ DEFINE_ABSENT(png, "libpng", "libpng-dev")
 #ifndef VW_TIFF_VERSION
 DEFINE_ABSENT(tiff, "libtiff", "libtiff-dev, libexpat1-dev and libjansson-dev,")
 
-bool vw_is_tiff_dialect(const char *path)
+bool vw_is_tiff_dialect(const char *path, const char *head, int64_t count)
 {
-    (void)path;
+    (void)path, (void)head, (void)count;
     return false;
 }
 

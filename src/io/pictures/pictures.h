@@ -10,8 +10,8 @@ vw_status vw_png_make_header(vw_writing *writing, vw_error *err);
 vw_status vw_tiff_read_header(vw_reading *reading, vw_error *err);
 vw_status vw_tiff_make_header(vw_writing *writing, vw_error *err);
 
-/* Whether the file is a TIFF, or the companion of some, that only the Python package reads. */
-bool vw_is_tiff_dialect(const char *path);
+/* Whether a file that starts so is a TIFF, or the companion of some, that only Python reads. */
+bool vw_is_tiff_dialect(const char *path, const char *head, int64_t count);
 
 /* Have two pictures the same size, type and components? */
 bool vw_same_pixels(const vw_image_info *a, const vw_image_info *b);

@@ -4,7 +4,6 @@
 #include "io/path.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct verdict {
@@ -211,22 +210,17 @@ vw_status vw_tiff_refuse_dialect(vw_reading *reading, vw_error *err)
     return found.dialect ? vw_ask_for_package(found.dialect, "reads", "tiff", err) : VW_OK;
 }
 
-bool vw_is_tiff_dialect(const char *path)
+bool vw_is_tiff_dialect(const char *path, const char *head, int64_t count)
 {
-    vw_stream *stream = NULL;
-    const char *head;
-    int64_t count;
-    verdict found = {0};
-    bool is_companion = false;
-    if (vw_stamp_of_path(path) && /* a pipe would lose what was read from it */
-        vw_stream_open(path, &stream, NULL) == VW_OK &&
-        vw_stream_peek(stream, VW_HEAD_BYTES, &head, &count, NULL) == VW_OK) {
+    if (!vw_format_tiff.recognises(head, count)) {
         char start[VW_HEAD_BYTES + 1] = "";
         memcpy(start, head, (size_t)vw_min(count, VW_HEAD_BYTES));
-        is_companion = vw_is_ome(start + (vw_starts_with(start, "\xef\xbb\xbf") ? 3 : 0));
-        if (vw_format_tiff.recognises(head, count))
-            judge(stream, path, &found, NULL);
+        return vw_is_ome(start + (vw_starts_with(start, "\xef\xbb\xbf") ? 3 : 0));
     }
+    vw_stream *stream = NULL;
+    verdict found = {0};
+    if (vw_stream_open(path, &stream, NULL) == VW_OK)
+        judge(stream, path, &found, NULL);
     vw_stream_close(stream);
-    return is_companion || found.dialect;
+    return found.dialect != NULL;
 }
