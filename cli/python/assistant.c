@@ -16,6 +16,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <voxwarp/io.h>
 
 struct assistant {
     const char *path;
@@ -243,7 +244,9 @@ void assistant_reserve(assistant *self, int64_t chunk_bytes)
 {
     enum { PYTHON_BYTES = 62 << 20, COPIES_OF_A_CHUNK = 4 }; /* see Budget in _boxes.py */
     const int64_t least = COPIES_OF_A_CHUNK * chunk_bytes;
-    self->reserved = PYTHON_BYTES + (least > self->budget ? least : self->budget);
+    enum { URL_BYTES = 40 << 20 }; /* with the client for S3 loaded, Python took 34 MiB more */
+    const int64_t python = PYTHON_BYTES + URL_BYTES * vw_url_without_secrets(self->path, NULL, 0);
+    self->reserved = python + (least > self->budget ? least : self->budget);
     reserved_by_all += self->reserved;
 }
 

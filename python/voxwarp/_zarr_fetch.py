@@ -16,9 +16,10 @@ from typing import Any, NamedTuple
 
 import aiohttp
 import fsspec
+import yarl
 from zarr.core.sync import sync
 
-from ._external import UnreadableError, import_extra
+from ._external import UnreadableError
 
 PATIENCE_SECONDS = 30  # with a server that sends nothing
 _PAUSES = (0.1, 1.0)  # in seconds, before the second try and the third
@@ -41,7 +42,6 @@ def _file_system(kind: str, _process: int) -> Any:
         waits = aiohttp.ClientTimeout(sock_connect=PATIENCE_SECONDS, sock_read=PATIENCE_SECONDS)
         options: dict[str, Any] = {"client_kwargs": {"timeout": waits, "trust_env": True}}
     else:
-        import_extra("s3fs", "reading from S3", "remote")
         waits_s3 = {"connect_timeout": PATIENCE_SECONDS, "read_timeout": PATIENCE_SECONDS}
         config = waits_s3 | {"retries": {"total_max_attempts": 1}}
         options = {"anon": kind == "public", "config_kwargs": config}
@@ -66,8 +66,6 @@ def file_system(kind: str) -> Any:
 
 
 async def _from_web(url: str, byte_range: str | None) -> Reply:
-    import yarl
-
     # A range of a compressed transfer is not a range of the file.
     headers = {"Range": byte_range, "Accept-Encoding": "identity"} if byte_range else {}
     session = await file_system("web").set_session()
@@ -77,9 +75,9 @@ async def _from_web(url: str, byte_range: str | None) -> Reply:
 
 
 async def _from_s3(kind: str, url: str, byte_range: str | None) -> Reply:
-    client = await file_system(kind).set_session()
     from botocore import exceptions
 
+    client = await file_system(kind).set_session()
     bucket, _, key = url.removeprefix("s3://").partition("/")
     try:
         response = await client.get_object(
@@ -104,7 +102,7 @@ def _cause_of(error: Exception) -> str:
         return f"the server was silent for {PATIENCE_SECONDS:g} s"
     if isinstance(error, ssl.SSLCertVerificationError):
         return "the server's certificate is not trusted"
-    return f"the connection failed ({type(error).__name__})"
+    return f"the request failed ({type(error).__name__})"
 
 
 async def fetch(kind: str, url: str, byte_range: str | None, name: str) -> Reply:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import zarr
 
 from . import _zarr_ome, _zarr_plain
@@ -48,6 +49,7 @@ def _numbers_in(group: Location, path: str) -> Any:
     return array[...]
 
 
+@np.errstate(all="ignore")  # what overflows is refused as a grid
 def _stored(found: Found, layout: str | None, warn: Warn) -> Stored:
     array, level = found.array, found.level
     if array.dtype != bool and array.dtype.name not in TYPE_CODES:

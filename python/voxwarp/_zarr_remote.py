@@ -19,9 +19,9 @@ from zarr.abc.store import ByteRequest, OffsetByteRequest, RangeByteRequest
 from zarr.core.buffer import Buffer, BufferPrototype
 from zarr.core.sync import sync
 
-from ._external import UnreadableError, changed, shown
+from ._external import UnreadableError, changed, import_extra, shown
 from ._zarr_fetch import Reply, fetch, file_system
-from ._zarr_store import METADATA_FILES, decoding
+from ._zarr_store import METADATA_FILES, check_is_whole, decoding
 
 _DOCUMENTS = (*METADATA_FILES, ".zattrs", ".zmetadata")
 _MOST_MEMBERS = 200  # to look into, of those that a server lists
@@ -160,6 +160,7 @@ def parse(text: str) -> Address:
                 "an address in S3 is s3://BUCKET/PATH; put credentials in AWS_ACCESS_KEY_ID and "
                 "AWS_SECRET_ACCESS_KEY, or in AWS_PROFILE"
             )
+        import_extra("s3fs", "reading from S3", "remote")
         server = _Server("public", f"s3://{bucket}", "")
     else:
         try:
@@ -237,8 +238,7 @@ class RemoteStore(zarr.storage.FsspecStore):
             return None
         if reply.status != 200:
             raise _failure(key, reply)
-        if not reply.body:  # zarr would take an empty shard for an absent one
-            raise ValueError(f"{key} is cut short")
+        check_is_whole(key, reply.body, byte_range)
         return prototype.buffer.from_bytes(reply.body)
 
 

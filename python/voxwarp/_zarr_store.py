@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import zarr
-from zarr.abc.store import ByteRequest, Store
+from zarr.abc.store import ByteRequest, RangeByteRequest, Store
 from zarr.core.buffer import Buffer, BufferPrototype
 
 from ._external import UnreadableError, import_extra, is_url
@@ -42,9 +42,13 @@ def decoding(what: str) -> Iterator[None]:
         ) from error
 
 
-class _FolderStore(zarr.storage.LocalStore):
-    """zarr would give the fill value for a shard that is cut short, and for a broken link."""
+def check_is_whole(key: str, found: Sized, asked: ByteRequest | None) -> None:
+    """zarr would give the fill value for an empty shard, or for a chunk past a shard's end."""
+    if len(found) < (asked.end - asked.start if isinstance(asked, RangeByteRequest) else 1):
+        raise ValueError(f"{key} is cut short")
 
+
+class _FolderStore(zarr.storage.LocalStore):
     async def get(
         self,
         key: str,
@@ -52,10 +56,10 @@ class _FolderStore(zarr.storage.LocalStore):
         byte_range: ByteRequest | None = None,
     ) -> Buffer | None:
         found = await super().get(key, prototype, byte_range)
-        if found is None and os.path.islink(self.root / key):
+        if found is not None:
+            check_is_whole(key, found, byte_range)
+        elif os.path.islink(self.root / key):  # as git-annex leaves for what it has not fetched
             raise UnreadableError(f"{key} is a link to no file; fetch or restore its target")
-        if found is not None and len(found) == 0:
-            raise ValueError(f"{key} is cut short")
         return found
 
 

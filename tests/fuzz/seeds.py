@@ -130,6 +130,12 @@ def table(folder):
     yield from (array_file(np.arange(6.0)), array_file(np.ones((4, 3), "i2")))
 
 
+def url(folder):
+    yield b"https://user:password@host:8080/a@b.zarr/0?sig=a%2Fb#part"
+    yield b"s3://key:se/cret@bucket/a.nii.gz"
+    yield b"http:/[::1]:80/a.zarr"
+
+
 def metadata(folder):
     nrrd_fields = {
         "nrrd_kind": "3-vector",
@@ -223,7 +229,7 @@ def pictures(folder):
         yield (folder / "a.png").read_bytes()
 
 
-TARGETS = [hdf5_heap, itk_text, matlab, metadata, metaimage, nifti, npy, nrrd, table]
+TARGETS = [hdf5_heap, itk_text, matlab, metadata, metaimage, nifti, npy, nrrd, table, url]
 TARGETS += [imagej, ome, pictures, tifffile]
 
 

@@ -1,5 +1,7 @@
 """Stores that zarr alone writes, and what other programs find in ours."""
 
+import json
+import random
 import time
 
 import numpy as np
@@ -70,3 +72,27 @@ def wait_for(condition):
         assert time.monotonic() < deadline
         time.sleep(0.005)
     return found
+
+
+def _places_in(tree):
+    for key in tree if isinstance(tree, dict) else range(len(tree)):
+        yield tree, key
+        if isinstance(tree[key], dict | list):
+            yield from _places_in(tree[key])
+
+
+def count_refusals(file, read, tries):
+    """Each try puts a wrong value into the attributes of a zarr.json. Only two errors may come."""
+    wrong = [None, "", "x", -1, 0, 1e308, 10**400, float("nan"), [], [[]], [1, "a"], {}, True]
+    whole, chance, refusals = file.read_text(), random.Random(0), 0
+    for _ in range(tries):
+        header = json.loads(whole)
+        owner, key = chance.choice(list(_places_in(header["attributes"])))
+        owner[key] = chance.choice(wrong)
+        file.write_text(json.dumps(header))
+        try:
+            read()
+        except (OSError, ValueError):
+            refusals += 1
+    file.write_text(whole)
+    return refusals
