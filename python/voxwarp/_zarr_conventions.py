@@ -28,6 +28,7 @@ class Place(NamedTuple):
     steps: NDArray[np.float64]  # a column for each axis
     origin: NDArray[np.float64]
     units: list[str]
+    is_map: bool = False
 
 
 def _is_list_of_numbers(given: Any) -> bool:
@@ -61,7 +62,7 @@ def _on_map(rows: Any, is_at_corner: bool, ndim: int) -> Place:
     steps, origin = np.eye(ndim), np.zeros(ndim)
     steps[:2, :2] = matrix[:, :2]
     origin[:2] = matrix @ (0.5 * is_at_corner, 0.5 * is_at_corner, 1)
-    return Place(steps, origin, [""] * ndim)
+    return Place(steps, origin, [""] * ndim, True)
 
 
 def stated_place(attributes: Attributes, grid_mapping: Attributes, layout: str) -> Place | None:
@@ -128,11 +129,12 @@ def map_unit_of(crs: str) -> str:
     return units[-1] if units and _units.in_mm(units[-1]) else ""
 
 
-def keys_of_crs(crs: str) -> dict[str, str]:
-    """GeoTIFF's, if the WKT ends in a code of the EPSG."""
+def keys_of_map(crs: str) -> dict[str, str]:
+    """GeoTIFF's. The first marks any map, and a CRS needs a WKT that ends in a code of the EPSG."""
+    keys = {"GTRasterTypeGeoKey": "1"}
     code = re.search(r'(?:ID|AUTHORITY)\["EPSG", ?"?(\d{4,5})"?\]\]$', crs)
     kinds = {"PROJ": ("1", "ProjectedCSTypeGeoKey"), "GEOG": ("2", "GeographicTypeGeoKey")}
     if not code or crs[:4] not in kinds:
-        return {"crs": crs} if crs else {}
+        return keys | ({"crs": crs} if crs else {})
     model, name = kinds[crs[:4]]
-    return {"GTModelTypeGeoKey": model, "GTRasterTypeGeoKey": "1", name: code[1]}
+    return keys | {"GTModelTypeGeoKey": model, name: code[1]}

@@ -57,6 +57,11 @@ class Coordinate(NamedTuple):
         words = attributes.get("axis"), attributes.get("standard_name"), self.units, self.name
         return next(filter(None, map(role_of, words)), "z" if "positive" in attributes else None)
 
+    @property
+    def runs_north(self) -> bool:
+        words = f"{self.name} {self.array.attrs.get('standard_name')} {self.units}".lower()
+        return self.role == "y" and bool(re.search("lat|north|projection", words))
+
     def values(self) -> NDArray[Any]:
         if self.array.size > _MOST_COORDINATES:
             raise UnreadableError(

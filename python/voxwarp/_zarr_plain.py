@@ -67,7 +67,7 @@ def _in_space(
 ) -> Description:
     """Coordinates count before attributes, which xarray does not correct when it cuts an array."""
     ndim = len(along)
-    steps, origin, units = stated or Place(np.eye(ndim), np.zeros(ndim), [""] * ndim)
+    steps, origin, units, _ = stated or Place(np.eye(ndim), np.zeros(ndim), [""] * ndim)
     is_turned = not np.array_equal(steps, np.diag(np.diag(steps)))
     uneven: dict[int, Positions] = {}
     for a, coordinate in enumerate(along):
@@ -156,7 +156,8 @@ def describe(
         image = _in_space(
             layout, array.shape, dtype, stated, spatial, _zarr_conventions.map_unit_of(crs)
         )
-        image = image._replace(keys=_zarr_conventions.keys_of_crs(crs))
+        if crs or (stated and stated.is_map) or any(each and each.runs_north for each in spatial):
+            image = image._replace(keys=_zarr_conventions.keys_of_map(crs))
         if times := by_axis.get("t"):
             image = _in_time(image, times)
         image = _with_channels(image, by_axis.get("c"), attributes.get("COLOR_INTERPRETATION"))

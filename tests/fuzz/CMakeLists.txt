@@ -3,11 +3,10 @@
 
 option(VOXWARP_FUZZ "Link the fuzz targets with libFuzzer (needs clang)" OFF)
 
-set(targets itk_text matlab metadata metaimage nifti npy nrrd pictures table)
+set(targets itk_text matlab metadata metaimage nifti npy nrrd pictures table url)
 if(TARGET PkgConfig::TIFF)
   list(APPEND targets imagej ome tifffile)
 endif()
-list(APPEND targets url)
 if(TARGET PkgConfig::HDF5)
   list(APPEND targets hdf5_heap)
 endif()

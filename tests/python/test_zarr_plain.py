@@ -143,7 +143,8 @@ def test_a_weather_field(zarr_format, voxwarp, with_python):
         assert (image.layout, image.unit, image.time_step) == ("tyx", None, 6 * 3600)
         assert_allclose(positions(image, 0), theirs.lon, atol=1e-4)
         assert_allclose(positions(image, 1), theirs.lat, atol=1e-4)
-    assert b"time_reference:=2020-01-01" in Path("a.nrrd").read_bytes()
+    for key in b"time_reference:=2020-01-01", b"GTRasterTypeGeoKey:=1":
+        assert key in Path("a.nrrd").read_bytes()
 
 
 @pytest.mark.parametrize(
