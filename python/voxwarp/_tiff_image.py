@@ -38,6 +38,10 @@ def _open(files: Files, path: str, request: Request, is_named: bool) -> Any:
         if tiff.is_micromanager and (tiff.micromanager_metadata or {}).get("Summary"):
             sets.add_micro_manager_members(files, tiff)
             return tiff
+        if tiff.is_scanimage and tiff.filehandle.size < 1 << 31:
+            tiff.close()  # tifffile guesses the pages, as larger files need, and may miss the last
+            tiff = files.open(path, is_scanimage=False)
+            tiff.is_scanimage = True
         if tiff.is_scn or tiff.is_philips:
             parse_xml(tiff.pages.first.description)  # before tifffile, which allows a DOCTYPE
         if tiff.is_lsm or not tiff.is_ome:

@@ -93,9 +93,8 @@ def _resolve(files: Files, image: ElementTree.Element, holder: str, own: dict[st
             continue
         uuid, name = key = (link.text or "").strip(), link.get("FileName")
         if key not in paths:
-            folder = files.folder if holder in own.values() else os.path.dirname(holder)
-            is_renamed = uuid in own and not (name and os.path.exists(os.path.join(folder, name)))
-            paths[key] = own[uuid] if is_renamed else files.member(name or uuid, folder)
+            is_renamed = uuid in own and not (name and Path(files.folder, name).exists())
+            paths[key] = own[uuid] if is_renamed else files.member(name or uuid, files.folder)
         link.text = link.attrib["FileName"] = paths[key]
     if not first and not paths:
         raise damaged("its OME description names no page")
