@@ -23,7 +23,7 @@ from ._tiff_vendors import Stated, Transform
 _PIECE_BYTES = 4 << 20
 _JITTER = 0.1  # a stage strays from even steps by less than this share of one, as in the library
 _GEOTIFF_TAGS = 33550, 33922, 34264, 42112, 42113  # of its place, its scale and its gaps
-_DECODED_TO_RGB = {6, 7, 33003, 33007, 34712, 34892}  # the codes of JPEG and JPEG 2000
+_DECODED_TO_RGB = {6, 7, 33003, 33007, 34892}  # the codes of JPEG, and of Aperio's JPEG 2000
 
 
 def _unread(what: str) -> UnreadableError:
@@ -36,6 +36,7 @@ def _check_values(page: Any) -> None:
     if page.dtype is None or page.dtype.kind == "c":
         raise _unread("complex values" if page.dtype else f"{page.bitspersample}-bit values")
     is_rgb = page.photometric == PHOTOMETRIC.YCBCR and page.compression in _DECODED_TO_RGB
+    is_rgb &= page.shaped[0] == 1
     if page.photometric > PHOTOMETRIC.MASK and not is_rgb:
         raise _unread(f"{getattr(page.photometric, 'name', 'unknown')} colours")
     if page.tags.valueof("Orientation", 1) != 1:

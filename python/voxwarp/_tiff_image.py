@@ -35,8 +35,8 @@ class Found(NamedTuple):
 def _open(files: Files, path: str, request: Request, is_named: bool) -> Any:
     if not sets.is_companion(path):
         tiff = files.open(path)
-        if tiff.is_micromanager and (tiff.micromanager_metadata or {}).get("Summary"):
-            sets.add_micro_manager_members(files, tiff)
+        if tiff.is_micromanager and sets.add_micro_manager_members(files, tiff):
+            tiff.is_ome = False  # else tifffile could go on to members that nobody has checked
             return tiff
         if tiff.is_scanimage and tiff.filehandle.size < 1 << 31:
             tiff.close()  # tifffile guesses the pages, as larger files need, and may miss the last
@@ -44,7 +44,7 @@ def _open(files: Files, path: str, request: Request, is_named: bool) -> Any:
             tiff.is_scanimage = True
         if tiff.is_scn or tiff.is_philips:
             parse_xml(tiff.pages.first.description)  # before tifffile, which allows a DOCTYPE
-        if tiff.is_lsm or not tiff.is_ome:
+        if tiff.is_lsm or not sets.is_ome(tiff.pages.first.description):
             tiff.is_shaped = tiff.is_shaped and not _has_appended_slices(tiff)
             return tiff
         tiff.close()

@@ -17,6 +17,7 @@ from ._tiff_files import LONGEST_XML, MOST_PAGES, Files, UsageError, damaged, pa
 
 # A slide scanner's pictures of the whole slide are read only when they are asked for.
 _OVERVIEW = re.compile(r"(label|macro)( image)?|overview|thumbnail|map|integrated", re.IGNORECASE)
+_PLANNED = {"C": "Channels", "Z": "Slices", "T": "Frames", "R": "Positions"}  # by Micro-Manager
 _ENDINGS = (".tif", ".tiff", ".stk", ".lsm")
 
 
@@ -66,6 +67,10 @@ def check_names(paths: Sequence[str]) -> None:
 
 
 # ---- OME-TIFF ------------------------------------------------------------------------------------
+
+
+def is_ome(description: str) -> bool:
+    return description.lstrip().startswith("<") and bool(re.search(r"[<:]OME[\s>]", description))
 
 
 def is_companion(path: str) -> bool:
@@ -141,7 +146,10 @@ def open_ome(files: Files, path: str, series: str | None, is_named: bool) -> Any
     image[:] = [c for c in image if c.tag != "AnnotationRef" or c.get("ID") in modulos]
     root[:] = [image, *annotations]
     xml = ElementTree.tostring(root, "unicode")
-    return files.open(first, omexml=xml, is_shaped=False, is_imagej=False, is_mmstack=False)
+    tiff = files.open(first, omexml=xml, is_shaped=False, is_imagej=False, is_mmstack=False)
+    if tiff.series[0].kind != "ome":
+        raise damaged("its OME description does not fit its pages")
+    return tiff
 
 
 # ---- Micro-Manager -------------------------------------------------------------------------------
@@ -152,42 +160,46 @@ def _check_count(sizes: Sequence[int]) -> None:
         raise damaged("its index counts too many planes")
 
 
-def add_micro_manager_members(files: Files, tiff: Any) -> None:
-    """Checks those that tifffile will open."""
-    folder = Path(tiff.filehandle.dirname)
-    if tiff.is_mmstack:
-        header = tiff.micromanager_metadata
+def add_micro_manager_members(files: Files, tiff: Any) -> bool:
+    """Checks those that tifffile will open. Returns False if it will not go by their index."""
+    folder, header = Path(tiff.filehandle.dirname), tiff.micromanager_metadata
+    if tiff.is_mmstack and {"MicroManagerVersion", "Frames"} <= set(header["Summary"]):
         planned = [int(header["Summary"].get(key, 1)) for key in _PLANNED.values()]
         _check_count(list(map(max, planned, (header["IndexMap"][:, :4].max(0) + 1).tolist())))
         prefix = header["Summary"].get("Prefix", tiff.filename.split("_MMStack")[0])
         for name in os.listdir(folder):
             if name.startswith(f"{prefix}_MMStack") and name.endswith(".tif"):
                 files.member(name, str(folder))
-        return
+        return True
+    if header.get("MajorVersion", 0) < 2:
+        if "Summary" in header and not is_ome(tiff.pages.first.description):
+            raise UnreadableError(
+                "voxwarp does not read NDTiff 1, nor a Micro-Manager stack without its index; save "
+                "it again from Micro-Manager"
+            )
+        return False
     if not (folder / "NDTiff.index").exists():
         raise UnreadableError("its axes lie in NDTiff.index, which is missing; put it back")
     entries = list(tifffile.read_ndtiff_index(files.member("NDTiff.index", str(folder))))
     for name in {entry[1] for entry in entries}:
         files.member(name, str(folder))
-    indices = [{entry[0][axis] for entry in entries} for axis in entries[0][0]]
-    _check_count([len(i) if isinstance(min(i), str) else max(i) - min(i) + 1 for i in indices])  # type: ignore[operator]
-
-
-_PLANNED = {"C": "Channels", "Z": "Slices", "T": "Frames", "R": "Positions"}
+    indices: list[set[Any]] = [{entry[0][axis] for entry in entries} for axis in entries[0][0]]
+    _check_count([len(i) if isinstance(min(i), str) else max(i) - min(i) + 1 for i in indices])
+    return True
 
 
 def check_micro_manager_is_whole(
     files: Files, tiff: Any, sizes: dict[str, int], warn: Warn
 ) -> None:
     """tifffile makes do with what it finds. Only frames at the end may be absent."""
-    header = tiff.micromanager_metadata
+    header, description = tiff.micromanager_metadata, tiff.pages.first.description
     for axis in "CZT":
         planned, found = int(header["Summary"].get(_PLANNED[axis], 1)), sizes.get(axis, 1)
         if found >= planned:
             continue
         said = f"it has {found} of the {planned} {_PLANNED[axis].lower()} that were planned"
-        if axis != "T" or header["IndexMap"][:, 2].min() > 0 or not tiff.is_ome:
+        if axis != "T" or header["IndexMap"][:, 2].min() > 0 or not is_ome(description):
             raise UnreadableError(f"{said}; put the other files of the stack beside it")
-        for link in parse_xml(tiff.ome_metadata).iter("UUID"):
+        for link in parse_xml(description).iter("UUID"):
             files.member(link.get("FileName", tiff.filename), files.folder)
         warn(f"{said}, as if the acquisition was stopped; check that no file is missing")

@@ -55,6 +55,8 @@ def _lsm(tiff: Any, series: Any) -> Stated:
 
 def _stk(tiff: Any, series: Any) -> Stated:
     tags = tiff.stk_metadata
+    if tags["NumberPlanes"] > 1 and not series.keyframe.is_final:
+        raise UnreadableError("voxwarp does not read a compressed STK stack; save it uncompressed")
     steps = np.nan_to_num(tags.get("ZDistance", [0.0]))
     day = 24 * 3600 * 1000  # the times are milliseconds since midnight
     times = np.unwrap(np.asarray(tags.get("TimeCreated", [0]), float), period=day) / 1000

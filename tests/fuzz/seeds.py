@@ -177,7 +177,8 @@ def described(array, **options):
 
 
 def imagej(folder):
-    scales = {"spacing": 1.5, "unit": "\\u00B5m", "zunit": "nm", "xorigin": 3, "c0": 1}
+    scales = {"spacing": 1.5, "unit": "\\u00B5m", "zunit": "nm", "xorigin": 3}
+    scales |= {"cf": 7, "c0": 1, "c1": 2, "zeroclip": "true", "inverty": "true"}
     for fields in scales, {"finterval": 2, "tunit": "ms", "yunit": "furlong"}:
         for truncate in False, True:
             fields |= {"axes": "TZCYX"}
@@ -187,7 +188,8 @@ def imagej(folder):
 def ome(folder):
     scales = {"PhysicalSizeX": 0.5, "PhysicalSizeZ": 2, "PhysicalSizeZUnit": "nm"}
     scales |= {"TimeIncrement": 3, "TimeIncrementUnit": "ms"}
-    places = {"Plane": {"PositionX": [1] * 12, "DeltaT": list(range(12))}}
+    places = {"Plane": {"PositionZ": [n * n for n in range(12)], "DeltaT": list(range(12))}}
+    places |= {"PhysicalSizeX": 1, "Channel": {"Name": ["a", "b"], "Color": [-1, 255]}}
     for fields in scales | {"axes": "TZCYX"}, places | {"axes": "CTZYX"}:
         whole = described(HYPERSTACK, ome=True, metadata=fields)
         yield whole
@@ -196,11 +198,18 @@ def ome(folder):
     )
     yield whole.replace(b"<TiffData", b"<!-- a --><![CDATA[b]]>" + planes + b"<TiffData")
     yield described(HYPERSTACK[..., :3], ome=True, photometric="rgb")
+    yield described(HYPERSTACK, ome=True, metadata={"axes": "THZYX"})
+    yield described(HYPERSTACK, ome=True, metadata={"axes": "ZACYX"})
+    image = whole[whole.index(b"<Image") : whole.index(b"</OME>")]
+    yield whole[:2] + b"\x08" + whole[3:].replace(image, image * 2)
 
 
 def tifffile(folder):
     for axes in "TZCYX", "CZTYX", "QQQYX":
         yield described(HYPERSTACK, metadata={"axes": axes})
+    for spacing in 2, [1, 2, 3]:
+        fields = {"spacing": spacing, "unit": "um", "finterval": 2, "PhysicalSizeX": 3}
+        yield described(HYPERSTACK[0], metadata=fields | {"axes": "ZCYX"})
 
 
 def pictures(folder):
@@ -215,6 +224,14 @@ def pictures(folder):
     )
     yield tiff_file(volume, photometric="rgb", planarconfig="separate")
     yield tiff_file(colours, photometric="rgb")
+    for model in "ycbcr", "cielab":
+        yield tiff_file(colours, photometric=model)
+        yield tiff_file(volume, photometric=model, planarconfig="separate", tile=(16, 16))
+    yield tiff_file(volume[..., :4], photometric="separated")
+    yield tiff_file(volume.astype("f2"), photometric="miniswhite")
+    fields = {"axes": "CYX", "cf": 1, "c0": 1, "c1": 2, "Labels": list("abc")}
+    yield tiff_file(volume, imagej=True, metadata=fields | {"LUTs": [np.ones((3, 256), "u1")] * 3})
+    yield tiff_file(volume, extratags=[(65000, "s", 0, "<Argo"), (51123, "s", 0, "{}   ")])
     for extra in range(3):
         yield tiff_file(volume[..., :4], photometric="rgb", extrasamples=[extra])
     marked = "ImageJ=1.11a\nimages=3\nvoxwarp_palette=true\n"

@@ -2,11 +2,13 @@
 
 import json
 
+import nibabel
 import nrrd
 import numpy as np
 import PIL.Image
 import pytest
 import tifffile
+from imagej import open_in_imagej
 from numpy.testing import assert_allclose, assert_array_equal
 from test_tiff_reading import (
     GREY,
@@ -52,7 +54,7 @@ def write_calibrated(path, array, function, coefficients, more=None, **keywords)
     tifffile.imwrite(path, array, imagej=True, metadata=said, **keywords)
 
 
-def test_every_calibration_as_imagej_gives_it(read, open_in_imagej, tmp_path):
+def test_every_calibration_as_imagej_gives_it(read, tmp_path):
     wide = RAMP.astype("uint16") * 257
     cases = [((RAMP, *each), {}) for each in [*enumerate(FUNCTIONS), (21, ()), (20, (1, 2))]]
     cases += [((RAMP, 0, (-30, 1), {"zeroclip": "true"}), {})]
@@ -64,9 +66,14 @@ def test_every_calibration_as_imagej_gives_it(read, open_in_imagej, tmp_path):
     paths = [tmp_path / f"{number}.tif" for number in range(len(cases))]
     for path, (arguments, keywords) in zip(paths, cases, strict=True):
         write_calibrated(path, *arguments, **keywords)
-    for path, found in zip(paths, open_in_imagej(paths), strict=True):
+    open_in_imagej(paths)
+    for path in paths:
         assert_allclose(
-            read(path).values.ravel(), found["values"].ravel(), 2e-7, 1e-7, err_msg=path.name
+            read(path).values.ravel(),
+            np.fromfile(f"{path}.values", ">f8"),
+            2e-7,
+            1e-7,
+            err_msg=path.name,
         )
 
 
@@ -224,7 +231,9 @@ def test_ome_plane_positions(read, path, depths, said, step):
 def test_ome_plane_times(voxwarp, keys_of, path):
     write_planes(path, "TYX", DeltaT=[1, 3, 5, 7], DeltaTUnit=["min"] * 4)
     said = json.loads(voxwarp("info", path, "--json").stdout)
-    assert (said["time_origin"], said["time_step"]) == (60, 120)
+    assert said["time_step"] == 120
+    voxwarp("convert", path, path.with_suffix(".nii"))
+    assert nibabel.load(path.with_suffix(".nii")).header["toffset"] == 60
     write_planes(path, "TYX", DeltaT=[0, 1, 2, 10])
     assert not json.loads(voxwarp("info", path, "--json").stdout)["time_step"]
     assert keys_of(path) == {"frame_times": "0 1 2 10"}

@@ -105,6 +105,15 @@ def test_colours_white_and_gaps():
     assert_array_equal(vw.read(PATH).array, 65535 - truth.array)
 
 
+@pytest.mark.parametrize("keywords", [{}, {"compressionargs": {"outcolorspace": "rgb"}}], ids=str)
+def test_a_slide_in_jpeg(keywords):
+    ramp = np.add.outer(np.add.outer(np.arange(48), np.arange(70)), [0, 60, 120]).astype("uint8")
+    options = {"description": "Aperio |MPP = 1", "tile": (32, 32), "metadata": None}
+    tifffile.imwrite(PATH, ramp, compression="jpeg", **options, **keywords)
+    assert_array_equal(vw.read(PATH).array, tifffile.imread(PATH))
+    assert_allclose(vw.read(PATH).array[:32, :64], ramp[:32, :64].astype(int), atol=4)
+
+
 def test_uneven_planes():
     made.write_stk(PATH, noise(4, 4, 6), [4, 4, 8, 8])
     image = source_of(PATH).description
@@ -271,6 +280,14 @@ def test_members_stay_in_the_folder(voxwarp, with_python):
     made.nd_tiff(Path("set/a.tif"), name="../c1.ome.tif")
     with pytest.raises(OSError, match="outside"):
         vw.read("set/a.tif")
+
+
+def test_a_description_that_does_not_fit_the_members():
+    write_set("companion")
+    companion = Path("set/a.companion.ome")
+    companion.write_text(companion.read_text().replace('SizeX="6"', 'SizeX="3"'))
+    with pytest.raises(OSError, match="does not fit its pages"):
+        vw.read(companion)
 
 
 def test_a_companion_with_a_doctype():

@@ -198,7 +198,7 @@ def old_scanimage(path):
     with tifffile.TiffWriter(path) as file:
         for plane in array.reshape(6, 4, 6):
             file.write(plane, description=text, **GREY)
-    return Truth("ScanImage", np.moveaxis(array, 1, 3), "tyxc", (1, 1), None, 0.25)
+    return Truth("ScanImage", np.moveaxis(array, 1, 3), "tyxc", (1, 1), None, 0.25, None, False)
 
 
 def metaseries(path):

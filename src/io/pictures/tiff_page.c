@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 static int64_t long_tag(TIFF *handle, uint32_t tag, uint32_t otherwise)
 {
@@ -34,9 +33,14 @@ static int64_t tiles_along(const vw_tiff_page *page, int axis)
     return vw_ceil_div(page->info.grid.size[axis], page->tile[axis]);
 }
 
+static int64_t tiles_in_plane(const vw_tiff_page *page)
+{
+    return tiles_along(page, VW_X) * tiles_along(page, VW_Y);
+}
+
 int64_t vw_tiff_page_tile_count(const vw_tiff_page *page)
 {
-    return tiles_along(page, VW_X) * tiles_along(page, VW_Y) * page->planes;
+    return tiles_in_plane(page) * page->planes;
 }
 
 static int64_t stored_row_bytes(const vw_tiff_page *page)
@@ -167,7 +171,8 @@ static int64_t delivered_planes(const vw_tiff_page *page)
 
 static char *samples_of_tile(const vw_tiff_page *page)
 {
-    return needs_unpacking(page) ? page->unpacked.data : page->stored.data;
+    return needs_unpacking(page) || page->conversion == VW_TO_RGB ? page->unpacked.data
+                                                                  : page->stored.data;
 }
 
 static vw_view view_of_tile(const vw_tiff_page *page, const vw_box *tile)
@@ -178,15 +183,19 @@ static vw_view view_of_tile(const vw_tiff_page *page, const vw_box *tile)
                           &info);
 }
 
+static vw_status read_encoded(vw_tiff *tiff, int64_t index, void *to, int64_t bytes, vw_error *err)
+{
+    const int64_t done = (TIFFIsTiled(tiff->handle) ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
+        tiff->handle, (uint32_t)index, to, bytes);
+    return vw_tiff_check(tiff, done == bytes && !tiff->has_guessed, err);
+}
+
 static vw_status decode_samples(vw_tiff_page *page, vw_tiff *tiff, int64_t index, int64_t rows,
                                 vw_error *err)
 {
-    TIFF *handle = tiff->handle;
     const int64_t bytes = rows * stored_row_bytes(page);
     VW_TRY(vw_reserve(&page->stored, bytes, err));
-    const int64_t done = (TIFFIsTiled(handle) ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
-        handle, (uint32_t)index, page->stored.data, bytes);
-    VW_TRY(vw_tiff_check(tiff, done == bytes && !tiff->has_guessed, err));
+    VW_TRY(read_encoded(tiff, index, page->stored.data, bytes, err));
     if (!needs_unpacking(page))
         return VW_OK;
     const int64_t row_bytes = page->tile[VW_X] * (page->info.components / page->planes) *
@@ -198,27 +207,33 @@ static vw_status decode_samples(vw_tiff_page *page, vw_tiff *tiff, int64_t index
     return VW_OK;
 }
 
+/* libtiff's own routine turns the samples, which may be subsampled, into a word for each pixel. */
 static vw_status decode_colours(vw_tiff_page *page, vw_tiff *tiff, int64_t index, int64_t rows,
                                 vw_error *err)
 {
-    const int64_t *size = page->info.grid.size, stride = page->tile[VW_X];
-    const int64_t left = index % tiles_along(page, VW_X) * stride;
-    const int64_t top = index / tiles_along(page, VW_X) * page->tile[VW_Y];
-    const int64_t width = vw_min(stride, size[VW_X] - left),
-                  height = vw_min(rows, size[VW_Y] - top);
-    VW_TRY(vw_reserve(&page->stored, rows * stride * (int64_t)sizeof(uint32_t), err));
-    uint32_t *words = (void *)page->stored.data;
+    TIFF *handle = tiff->handle;
+    const uint32_t width = (uint32_t)page->tile[VW_X], height = (uint32_t)rows;
+    const int64_t bytes =
+        TIFFIsTiled(handle) ? TIFFTileSize(handle) : TIFFVStripSize(handle, height);
+    VW_TRY(vw_tiff_check(tiff, bytes > 0, err));
+    VW_TRY(vw_reserve(&page->stored, page->planes * bytes, err));
+    VW_TRY(vw_reserve(&page->unpacked, rows * width * (int64_t)sizeof(uint32_t), err));
+    uint8_t *plane[4] = {0};
+    for (int64_t p = 0; p < page->planes; p++) {
+        plane[p] = (uint8_t *)page->stored.data + p * bytes;
+        VW_TRY(read_encoded(tiff, index + p * tiles_in_plane(page), plane[p], bytes, err));
+    }
     TIFFRGBAImage image;
     char complaint[1024];
-    VW_TRY(vw_tiff_check(tiff, TIFFRGBAImageBegin(&image, tiff->handle, true, complaint), err));
-    image.req_orientation = image.orientation;
-    image.col_offset = (int)left;
-    image.row_offset = (int)top;
-    const bool is_done = TIFFRGBAImageGet(&image, words, (uint32_t)width, (uint32_t)height);
+    VW_TRY(vw_tiff_check(tiff, TIFFRGBAImageBegin(&image, handle, true, complaint), err));
+    uint32_t *words = (void *)page->unpacked.data;
+    if (page->planes == 1)
+        image.put.contig(&image, words, 0, 0, width, height, 0, 0, plane[0]);
+    else
+        image.put.separate(&image, words, 0, 0, width, height, 0, 0, plane[0], plane[1], plane[2],
+                           plane[3]);
     TIFFRGBAImageEnd(&image);
-    for (int64_t y = height - 1; is_done && y > 0 && width < stride; y--)
-        memmove(words + y * stride, words + y * width, (size_t)width * sizeof *words);
-    return vw_tiff_check(tiff, is_done && !tiff->has_guessed, err);
+    return VW_OK;
 }
 
 static vw_status decode(vw_tiff_page *page, vw_tiff *tiff, int64_t index, vw_error *err)
@@ -232,9 +247,8 @@ static vw_status decode(vw_tiff_page *page, vw_tiff *tiff, int64_t index, vw_err
     if (page->conversion) {
         const vw_view tile = view_of_tile(page, &(vw_box){.size = {page->tile[VW_X], rows, 1, 1}});
         VW_TRY(vw_reserve(&page->converted, vw_view_bytes(&tile), err));
-        vw_tiff_values_convert(page, index / (vw_tiff_page_tile_count(page) / page->planes),
-                               samples_of_tile(page), page->converted.data,
-                               rows * page->tile[VW_X]);
+        vw_tiff_values_convert(page, index / tiles_in_plane(page), samples_of_tile(page),
+                               page->converted.data, rows * page->tile[VW_X]);
     }
     page->held = index;
     return VW_OK;

@@ -41,6 +41,7 @@ typedef struct vw_tiff_page {
     vw_type type;   /* of the samples, once they are unpacked */
     uint16_t model; /* the photometric interpretation */
     vw_conversion conversion;
+    bool is_by_tifffile;     /* as the first page alone says */
     double black_plus_white; /* of floats that are inverted */
     vw_palette palette;
     bool applies_palette; /* otherwise the samples are the values */

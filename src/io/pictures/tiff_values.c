@@ -45,9 +45,10 @@ static vw_alpha alpha_of(TIFF *handle)
 }
 
 /* tifffile marks every array of booleans as white-is-zero, and means the bits as they are. */
-static bool is_mask_by_tifffile(const vw_tiff_page *page, TIFF *handle)
+static bool is_mask_by_tifffile(vw_tiff_page *page, TIFF *handle)
 {
-    return page->bits == 1 && vw_starts_with(vw_tiff_text(handle, TIFFTAG_SOFTWARE), "tifffile");
+    page->is_by_tifffile |= vw_starts_with(vw_tiff_text(handle, TIFFTAG_SOFTWARE), "tifffile");
+    return page->bits == 1 && page->is_by_tifffile;
 }
 
 /* To ImageJ, white-is-zero is only a way to display the values. */

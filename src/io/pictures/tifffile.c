@@ -9,8 +9,6 @@
 
 enum { MOST_AXES = 64 };
 
-static const char other_axes[] = "a TIFF whose pages are not the planes of tifffile's axes";
-
 /* The axes that are longer than 1, slowest first. An unnamed one has the letter 'q'. */
 typedef struct shape {
     int count;
@@ -58,7 +56,7 @@ static bool read_shape(const json_t *fields, shape *axes)
 }
 
 /* Takes the axes of a page off the end. Returns false if the shape is another picture's, as after
- * an editor has cropped the file. */
+ * an editor has cropped the file, or if it calls those axes something else. */
 static bool take_page_axes(const vw_pages *pages, shape *axes, vw_stack *stack)
 {
     shape page = {0};
@@ -74,8 +72,8 @@ static bool take_page_axes(const vw_pages *pages, shape *axes, vw_stack *stack)
         are_named_alike &= letter == 'q' || (own == 's' ? !strchr("tzyx", letter) : letter == own);
     }
     if (!are_named_alike)
-        stack->dialect = other_axes;
-    return true;
+        stack->dialect = "a TIFF whose pages are not the planes of tifffile's axes";
+    return are_named_alike;
 }
 
 static vw_status arrange_pages(const shape *axes, const vw_pages *pages, vw_stack *stack,
