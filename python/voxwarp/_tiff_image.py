@@ -34,13 +34,12 @@ class Found(NamedTuple):
 
 def _open(files: Files, path: str, request: Request, is_named: bool) -> Any:
     if not sets.is_companion(path):
-        tiff = files.open(path)
+        tiff = files.open(path, is_ome=False)  # else tifffile would open unchecked members
         if tiff.is_micromanager and sets.add_micro_manager_members(files, tiff):
-            tiff.is_ome = False  # else tifffile could go on to members that nobody has checked
             return tiff
         if tiff.is_scanimage and tiff.filehandle.size < 1 << 31:
             tiff.close()  # tifffile guesses the pages, as larger files need, and may miss the last
-            tiff = files.open(path, is_scanimage=False)
+            tiff = files.open(path, is_ome=False, is_scanimage=False)
             tiff.is_scanimage = True
         if tiff.is_scn or tiff.is_philips:
             parse_xml(tiff.pages.first.description)  # before tifffile, which allows a DOCTYPE

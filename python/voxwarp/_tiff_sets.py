@@ -70,7 +70,7 @@ def check_names(paths: Sequence[str]) -> None:
 
 
 def is_ome(description: str) -> bool:
-    return description.lstrip().startswith("<") and bool(re.search(r"[<:]OME[\s>]", description))
+    return bool(re.match(r"[\ufeff\s]*<", description) and re.search(r"[<:]OME[\s>]", description))
 
 
 def is_companion(path: str) -> bool:

@@ -245,8 +245,9 @@ def test_ome_units(voxwarp, path, unit, mm):
     assert unit_of(voxwarp, path) == mm
 
 
-def test_ome_with_a_micro_sign_in_latin_1(voxwarp, path):
-    write_described(path, STACK, ome("").replace("&#181;", "µ").encode("latin-1"))
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig"])
+def test_ome_in_other_encodings(voxwarp, path, encoding):
+    write_described(path, STACK, ome("").replace("&#181;", "µ").encode(encoding))
     assert unit_of(voxwarp, path) == 1e-3
 
 
@@ -260,7 +261,7 @@ def test_ome_channels(keys_of, path):
 
 @pytest.mark.parametrize("axes", ["THZYX", "CZAYX", "ZATHYX", "THCZAYX"])
 def test_ome_modulo_axes_are_components(read, path, axes):
-    array = noise((2, 3, 4, 5, 2)[: len(axes) - 2] + (3, 6), "uint8")
+    array = noise((*(2, 3, 4, 5, 2)[: len(axes) - 2], 3, 6), "uint8")
     tifffile.imwrite(path, array, ome=True, metadata={"axes": axes}, **GREY)
     further = sorted(set(axes) - set("TZYX"), key=lambda axis: (axis != "C", axes.index(axis)))
     main = "".join(axis for axis in axes if axis in "TZYX")

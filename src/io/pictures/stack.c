@@ -102,7 +102,7 @@ bool vw_is_imagej(const char *text)
 
 bool vw_is_ome(const char *text)
 {
-    if (*vw_skip_spaces(text) != '<')
+    if (text[strspn(text, "\xef\xbb\xbf \t\r\n")] != '<') /* after any byte-order mark */
         return false;
     for (const char *name = text; (name = strstr(name + 1, "OME"));)
         if ((name[-1] == '<' || name[-1] == ':') && (name[3] == '>' || vw_is_space(name[3])))

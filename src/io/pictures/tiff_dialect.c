@@ -215,7 +215,7 @@ bool vw_is_tiff_dialect(const char *path, const char *head, int64_t count)
     if (!vw_format_tiff.recognises(head, count)) {
         char start[VW_HEAD_BYTES + 1] = "";
         memcpy(start, head, (size_t)vw_min(count, VW_HEAD_BYTES));
-        return vw_is_ome(start + (vw_starts_with(start, "\xef\xbb\xbf") ? 3 : 0));
+        return vw_is_ome(start);
     }
     vw_stream *stream = NULL;
     verdict found = {0};
