@@ -254,6 +254,13 @@ enum { VW_MAX_FIELDS = 32 }; /* in one chain */
 VW_API vw_status vw_transform_append_field(vw_transform *transform, const vw_image *field,
                                            const vw_field_options *options, vw_error *err);
 
+/* Appends the step to an input whose voxels lie unevenly, as the slices of a scan may: from a world
+ * point to where the input's even `grid` has it. `nodes` has, for each axis that is not NULL, the
+ * rising distances of the voxels from the grid's origin. Between two voxels the index is linear in
+ * the distance, and beyond the ends the grid's spacing holds. It counts as a field. */
+VW_API vw_status vw_transform_append_rectilinear(vw_transform *transform, const vw_grid *grid,
+                                                 const double *const nodes[3], vw_error *err);
+
 VW_API int vw_transform_ndim(const vw_transform *transform);
 
 /* Whether the chain is linear. If so, and `rows` is not NULL, gives the rows of its [M | t]. */

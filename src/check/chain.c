@@ -18,6 +18,7 @@ void vw_check_chain_choose(vw_check_chain *chain, int link_count, vw_random *ran
         link->grid = vw_random_int(random, link->interp >= VW_BSPLINE1, VW_ON_TILTED_GRID);
         link->has_bulk = vw_random_one_in(random, 4);
         link->follows_matrix = link->grid != VW_ON_OUTPUT_GRID && vw_random_one_in(random, 3);
+        link->is_rectilinear = i == link_count - 1 && vw_random_one_in(random, 6);
     }
 }
 
@@ -88,6 +89,28 @@ static void make_vectors(const vw_guarded *field, const vw_grid *grid, bool non_
     }
 }
 
+/* Runs of thin and of thick slices, along some of the axes. */
+static vw_status append_nodes(vw_transform *transform, const vw_grid *grid, vw_random *random,
+                              vw_error *err)
+{
+    double *all = malloc((size_t)(grid->size[0] + grid->size[1] + grid->size[2]) * sizeof *all);
+    if (!all)
+        return vw_fail(err, VW_ENOMEM, "out of memory for a transform");
+    const double *nodes[3] = {0};
+    double *next = all;
+    for (int a = 0; a < grid->ndim; next += grid->size[a++]) {
+        double gap = 1;
+        for (int64_t i = 0; i < grid->size[a]; i++) {
+            gap = vw_random_one_in(random, 4) ? vw_random_real(random, 0.5, 1.5) : gap;
+            next[i] = i ? next[i - 1] + gap * grid->spacing[a] : 0;
+        }
+        nodes[a] = vw_random_one_in(random, 3) ? NULL : next;
+    }
+    const vw_status status = vw_transform_append_rectilinear(transform, grid, nodes, err);
+    free(all);
+    return status;
+}
+
 static vw_status append_link(vw_check_chain *chain, int index, const vw_grid *output,
                              bool scrambled, vw_random *random, vw_error *err)
 {
@@ -102,6 +125,8 @@ static vw_status append_link(vw_check_chain *chain, int index, const vw_grid *ou
                                .type = link->type,
                                .components = output->ndim,
                                .frames = 1}};
+    if (link->is_rectilinear)
+        return append_nodes(chain->transform, &field.info.grid, random, err);
     VW_TRY(vw_guarded_alloc(&field.info, scrambled, random, vectors, err));
     make_vectors(vectors, &field.info.grid, chain->non_finite, random);
     field.buffer = vw_buffer_of_view(&vectors->view);

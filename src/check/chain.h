@@ -11,6 +11,7 @@ typedef struct vw_check_link {
     vw_type type;
     enum { VW_ON_OUTPUT_GRID, VW_ON_COARSER_GRID, VW_ON_TILTED_GRID } grid;
     bool has_bulk, follows_matrix;
+    bool is_rectilinear; /* then it has nodes in place of vectors */
 } vw_check_link;
 
 typedef struct vw_check_chain {

@@ -57,7 +57,7 @@ static vw_status hand_over_sides(vw_trial *t, vw_gpu *gpu, vw_error *err)
 {
     if (t->job.in_parts)
         VW_TRY(vw_bound_warps(&t->plan, t->run.threads, err));
-    for (int i = 0; i < t->plan.warp_count; i++) {
+    for (int i = 0; i < t->plan.warp_count && !t->job.chain.links[i].is_rectilinear; i++) {
         vw_mirror *mirror = &t->field_mirrors[i];
         *mirror = (vw_mirror){.gpu = t->job.fields_on_device ? gpu : NULL,
                               .image = &t->job.chain.fields[i]};

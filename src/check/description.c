@@ -100,6 +100,8 @@ vw_check_description vw_check_job_describe(const vw_check_job *job)
         options->has_nodata ? ", no-data value" : "", job->has_mask ? ", mask" : "",
         job->through_sampler && job->operation == VW_CHECK_SAMPLE ? ", through a sampler" : "");
     for (int i = 0; i < job->chain.link_count; i++)
-        say(line, "%s %s", i ? "," : ", through fields:", interps[job->chain.links[i].interp]);
+        say(line, "%s %s", i ? "," : ", through fields:",
+            job->chain.links[i].is_rectilinear ? "rectilinear"
+                                               : interps[job->chain.links[i].interp]);
     return made;
 }

@@ -135,6 +135,19 @@ static void append_link(vw_transform *transform, const vw_link *link)
     transform->last = vw_affine_identity();
 }
 
+vw_status vw_transform_append_link(vw_transform *transform, const vw_affine *before,
+                                   const vw_affine *bulk, const vw_shared_field *field,
+                                   vw_error *err)
+{
+    VW_TRY(check_room(transform, vw_field_grid(field)->ndim, 1, err));
+    const vw_link link = {*before, *bulk, malloc(sizeof *link.field)};
+    if (!link.field)
+        return vw_fail(err, VW_ENOMEM, "out of memory for a transform");
+    *link.field = *field;
+    append_link(transform, &link);
+    return VW_OK;
+}
+
 vw_status vw_transform_append(vw_transform *transform, const vw_transform *other, vw_error *err)
 {
     if (!transform || !other)
@@ -202,22 +215,17 @@ vw_status vw_transform_append_field(vw_transform *transform, const vw_image *fie
                              : given.interp           ? given.interp
                                                       : VW_LINEAR;
     VW_TRY(check_field(field, interp, err));
-    VW_TRY(check_room(transform, field->info.grid.ndim, 1, err));
-    vw_link link = {.before = vw_affine_identity(), .bulk = vw_affine_identity()};
-    if (given.bulk)
-        link.bulk = vw_affine_of_rows(transform->ndim, given.bulk);
-    if (!vw_affine_is_finite(&link.bulk))
+    VW_TRY(check_room(transform, field->info.grid.ndim, 0, err));
+    const vw_affine identity = vw_affine_identity(),
+                    bulk = given.bulk ? vw_affine_of_rows(transform->ndim, given.bulk) : identity;
+    if (!vw_affine_is_finite(&bulk))
         return vw_fail(err, VW_EINVAL, "the bulk transform is not finite");
-    link.field = malloc(sizeof *link.field);
-    if (!link.field)
-        return vw_fail(err, VW_ENOMEM, "out of memory for a transform");
-    *link.field = (vw_shared_field){.image = {vw_info_completed(&field->info), field->buffer},
+    const vw_shared_field shared = {.image = {vw_info_completed(&field->info), field->buffer},
                                     .interp = interp,
                                     .half_open = given.half_open,
                                     .release = given.release,
                                     .release_context = given.release_context};
-    append_link(transform, &link);
-    return VW_OK;
+    return vw_transform_append_link(transform, &identity, &bulk, &shared, err);
 }
 
 int vw_transform_ndim(const vw_transform *transform)

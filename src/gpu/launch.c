@@ -326,6 +326,7 @@ void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *laun
     case VW_STAGE_PASS: shape_pass(stage, launch); break;
     case VW_STAGE_EXTRAPOLATE: shape_placed(stage, launch, VW_PROGRAM_EXTRAPOLATE, 1); break;
     case VW_STAGE_CARRY: shape_placed(stage, launch, VW_PROGRAM_CARRY, 1); break;
+    case VW_STAGE_RECTILINEAR: shape_placed(stage, launch, VW_PROGRAM_RECTILINEAR, 1); break;
     case VW_STAGE_SLOPES: shape_wide(stage, launch, VW_PROGRAM_SLOPES); break;
     case VW_STAGE_MASK: shape_elementwise(stage, launch, VW_PROGRAM_MASK); break;
     case VW_STAGE_LOCATE: shape_elementwise(stage, launch, VW_PROGRAM_LOCATE); break;

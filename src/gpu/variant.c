@@ -15,7 +15,7 @@
     apply(RANGE, range) apply(ARGMAX, argmax) apply(GRADIENT, gradient) apply(BLUR, blur)         \
     apply(BELL, bell) apply(SLIDE, slide) apply(MEAN, mean) apply(SHRINK, shrink)               \
     apply(MODE, mode) apply(PACK, pack) apply(UNPACK, unpack) apply(PREMULTIPLY, premultiply)     \
-    apply(UNPREMULTIPLY, unpremultiply)
+    apply(UNPREMULTIPLY, unpremultiply) apply(RECTILINEAR, rectilinear)
 /* clang-format on */
 
 #define DECLARE_SOURCE(PROGRAM, file) extern const char vw_##file##_source[];

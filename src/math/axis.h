@@ -3,6 +3,7 @@
 #define VW_MATH_AXIS_H
 
 #include "math/boundary.h"
+#include "math/position.h"
 
 /* A grid's table starts with one of these for each axis. The axis's nodes, times its sign, rise
  * from `first` to `last`. After them come its bins, which cut it evenly: for each, and for one
@@ -79,6 +80,21 @@ VW_FN vw_on_axis vw_find_on_axis(VW_GLOBAL const vw_grid_axis *table, int axis, 
         last = reached ? last : middle - 1;
     } while (cell < last);
     return vw_in_cell(nodes, cell, along->sign, x, fraction);
+}
+
+/* A position as a continuous index, without the bit that the map adds for rounding. */
+VW_FN double vw_index_of(const vw_position_map *map, vw_i64 position)
+{
+    return (double)(position - ((vw_i64)1 << (map->spare_bits - 1))) /
+           (double)((vw_i64)1 << map->bits);
+}
+
+/* What takes a coordinate on a rising axis to its index. Beyond an end it is as at that end. */
+VW_FN double vw_shift_to_index(VW_GLOBAL const vw_grid_axis *table, int axis, vw_index length,
+                               double coordinate)
+{
+    const double x = fmin(fmax(coordinate, table[axis].first), table[axis].last);
+    return vw_find_on_axis(table, axis, length, x, VW_FRACTION_AS_IT_IS).index - x;
 }
 
 #endif

@@ -47,11 +47,16 @@ vw_status vw_end_chain(vw_plan *plan, const vw_folded *folded, const vw_grid *gr
 vw_status vw_describe_field_job(vw_plan *plan, const vw_shared_field *field, const vw_grid *grid,
                                 vw_error *err)
 {
+    vw_resample_options options;
+    if (vw_field_is_rectilinear(field)) {
+        const vw_image_info shifts = {field->nodes_grid, VW_FLOAT64, .components = grid->ndim};
+        const vw_resample_options endless = {sizeof endless, .boundary = {VW_CLAMP}};
+        return vw_describe_job(plan, &shifts, grid, VW_FLOAT64, &endless, &options, err);
+    }
     const bool spline = field->interp >= VW_BSPLINE1;
     const vw_resample_options wanted = {sizeof wanted, .interp = {field->interp},
                                         .precision = VW_DOUBLE, .no_prefilter = true,
                                         .domain = {spline ? VW_DOMAIN_CENTERS : VW_DOMAIN_FACES}};
-    vw_resample_options options;
     VW_TRY(vw_describe_job(plan, &field->image.info, grid, VW_FLOAT64, &wanted, &options, err));
     for (int a = 0; spline && a < plan->input.grid.ndim; a++) {
         plan->axis[a].inset = 0.5 * (field->interp - VW_BSPLINE1);
@@ -65,7 +70,7 @@ static vw_status add_warp(vw_plan *plan, const vw_link *link, vw_folded *folded,
 {
     vw_warp *warp = &plan->warps[plan->warp_count++];
     *warp = (vw_warp){.field = vw_field_share(link->field)};
-    const vw_grid *own_grid = &link->field->image.info.grid;
+    const vw_grid *own_grid = vw_field_grid(link->field);
     const vw_grid grid = vw_grid_in_unit(own_grid, plan->input.grid.unit_mm);
     const double unit = grid.spacing[0] / own_grid->spacing[0];
 

@@ -4,6 +4,7 @@
 #include "core/grid.h"
 #include "core/system.h"
 #include "core/view.h"
+#include "math/axis.h"
 #include "ops/chain.h"
 #include "plan/mapping.h"
 #include "run/buffers.h"
@@ -27,6 +28,14 @@ static void apply_to_all(const vw_affine *map, int ndim, const double *from, dou
 static vw_status sample_field(const vw_shared_field *field, double *indices, double *vectors,
                               int64_t count, const vw_run_options *run, vw_error *err)
 {
+    if (vw_field_is_rectilinear(field)) {
+        const vw_grid *grid = &field->nodes_grid;
+        for (int64_t i = 0; i < count; i++)
+            for (int a = 0; a < grid->ndim; a++)
+                *vectors++ =
+                    vw_shift_to_index(field->image.buffer.data, a, grid->size[a], *indices++);
+        return VW_OK;
+    }
     const vw_grid list = vw_grid_of_size(1, &count);
     vw_plan plan;
     VW_TRY(vw_describe_field_job(&plan, field, &list, err));
@@ -41,8 +50,7 @@ static vw_status sample_field(const vw_shared_field *field, double *indices, dou
 static vw_status apply_link(const vw_link *link, double unit_mm, double *points, int64_t count,
                             double *room, const vw_run_options *run, vw_error *err)
 {
-    const vw_grid *own_grid = &link->field->image.info.grid,
-                  grid = vw_grid_in_unit(own_grid, unit_mm);
+    const vw_grid *own_grid = vw_field_grid(link->field), grid = vw_grid_in_unit(own_grid, unit_mm);
     const int ndim = grid.ndim;
     vw_affine index_from_world = vw_grid_world_from_index(&grid);
     if (!vw_affine_invert(&index_from_world, &index_from_world))

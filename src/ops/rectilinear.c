@@ -1,9 +1,11 @@
 #include "ops/rectilinear.h"
 
 #include "core/error.h"
+#include "core/grid.h"
 #include "math/axis.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static double sign_of(const double *nodes, int64_t count)
 {
@@ -70,4 +72,53 @@ vw_status vw_tabulate_axes(const vw_grid *grid, const double *const axes[3], vw_
         fill_axis(&along[a], (double *)along + starts[a], axes[a], grid->size[a], bins[a]);
     }
     return VW_OK;
+}
+
+/* Makes the table of the nodes, counted in the grid's voxels. */
+static vw_status tabulate_in_voxels(const vw_grid *grid, const double *const nodes[3],
+                                    vw_shared_field *field, vw_error *err)
+{
+    int64_t size[3] = {1, 1, 1};
+    for (int a = 0; a < grid->ndim; a++) {
+        size[a] = nodes[a] ? grid->size[a] : 1;
+        if (nodes[a] && sign_of(nodes[a], size[a]) < 0)
+            return vw_fail(err, VW_EINVAL, "the nodes of the %c axis must rise", 'x' + a);
+    }
+    double *all = calloc((size_t)(size[0] + size[1] + size[2]), sizeof *all), *next = all;
+    if (!all)
+        return vw_fail(err, VW_ENOMEM, "out of memory for a transform");
+    const double *axes[3] = {0};
+    for (int a = 0; a < grid->ndim; next += size[a++]) {
+        axes[a] = next;
+        for (int64_t i = 0; nodes[a] && i < size[a]; i++)
+            next[i] = nodes[a][i] / grid->spacing[a];
+    }
+    field->nodes_grid = vw_grid_of_size(grid->ndim, size);
+    const vw_status status = vw_tabulate_axes(&field->nodes_grid, axes, &field->image, err);
+    free(all);
+    return status;
+}
+
+vw_status vw_transform_append_rectilinear(vw_transform *transform, const vw_grid *grid,
+                                          const double *const nodes[3], vw_error *err)
+{
+    if (!transform || !grid || !nodes)
+        return vw_fail(err, VW_EINVAL, "the transform, the grid or the nodes are NULL");
+    VW_TRY(vw_grid_validate(grid, err));
+    const vw_grid whole = vw_grid_completed(grid);
+    const vw_affine world_from_index = vw_grid_world_from_index(&whole),
+                    identity = vw_affine_identity();
+    vw_affine index_from_world;
+    if (!vw_affine_invert(&world_from_index, &index_from_world))
+        return vw_fail(err, VW_EINVAL, "the grid is singular");
+    vw_shared_field field = {.interp = VW_LINEAR, .release = free};
+    VW_TRY(tabulate_in_voxels(&whole, nodes, &field, err));
+    field.release_context = field.image.buffer.data;
+    const vw_status status =
+        vw_transform_append_link(transform, &index_from_world, &identity, &field, err);
+    if (status == VW_OK)
+        transform->last = world_from_index;
+    else
+        vw_image_free(&field.image);
+    return status;
 }

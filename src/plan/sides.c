@@ -20,8 +20,8 @@ vw_box vw_side_need(const vw_tile *tile, int side)
         return (vw_box){0};
     if (side == VW_SIDE_MASK)
         return in_mask(plan, &tile->need.voxels);
-    if (side == VW_SIDE_AXES)
-        return vw_box_of_image(&plan->axes_table.info);
+    if (side == VW_SIDE_AXES || vw_field_is_rectilinear(plan->warps[side].field))
+        return vw_box_of_image(&vw_plan_side(plan, side)->info);
     const vw_box voxels = vw_box_of_one_frame(&tile->output.box);
     return vw_plan_need(&plan->warps[side].sampling, &voxels).voxels;
 }

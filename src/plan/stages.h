@@ -26,6 +26,7 @@ typedef enum vw_stage_kind {
     VW_STAGE_EXTRAPOLATE, /* gives just the outside voxels the nearest value */
     VW_STAGE_PASS,        /* wide, aligned sampling along `pass_axis` alone */
     VW_STAGE_CARRY,       /* adds `linear` times the points to the target's vectors */
+    VW_STAGE_RECTILINEAR, /* the shifts from the positions to their indices in `axes_table` */
     VW_STAGE_FINISH, /* combines the parts in the source, and puts any slopes after the target */
 
     /* Encoding and decoding, between the same indices. The first two have any mask as `points`. */

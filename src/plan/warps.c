@@ -3,9 +3,10 @@
 #include "core/error.h"
 
 /* Whether each voxel of the box lies on one of the field's own, whose vectors kernels can read. */
-static bool lies_on_field(const vw_plan *sampling, const vw_box *box)
+static bool lies_on_field(const vw_warp *warp, const vw_box *box)
 {
-    const vw_type type = sampling->input.type;
+    const vw_plan *sampling = &warp->sampling;
+    const vw_type type = warp->field->image.info.type;
     bool lies = sampling->aligned && vw_plan_picks(sampling) && !sampling->misses_input &&
                 (type == VW_FLOAT32 || type == VW_FLOAT64);
     for (int c = 0; lies && c < 3; c++) {
@@ -36,8 +37,7 @@ static vw_block vectors_in_place(const vw_plan *sampling, const vw_block *field,
 
 bool vw_field_is_shifts(const vw_tile *tile)
 {
-    return tile->plan->warp_count == 1 &&
-           lies_on_field(&tile->plan->warps[0].sampling, &tile->output.box);
+    return tile->plan->warp_count == 1 && lies_on_field(&tile->plan->warps[0], &tile->output.box);
 }
 
 /* A warp reads the last one's shifts while it writes its own, so two blocks take turns. */
@@ -59,9 +59,8 @@ int64_t vw_warped_bytes(const vw_tile *tile, const int64_t size[3])
     return scratch.offset + ALIGNMENT_SLACK;
 }
 
-/* Fills `after` with a warp's shifts, given those of the warp before it, if there is one. */
-static vw_status shift_by(const vw_warp *warp, const vw_block *field, const vw_block *before,
-                          const vw_block *after, vw_stage_fn take, void *context, vw_error *err)
+static vw_stage stage_of_field(const vw_warp *warp, const vw_block *field, const vw_block *before,
+                               const vw_block *after)
 {
     const vw_tile tile = {.plan = &warp->sampling,
                           .points = *before,
@@ -69,13 +68,41 @@ static vw_status shift_by(const vw_warp *warp, const vw_block *field, const vw_b
                           .need = vw_plan_need(&warp->sampling, &after->box)};
     vw_stages stages;
     vw_stages_plan(&tile, field, (vw_scratch){0}, &stages);
-    VW_TRY(take(context, &stages.stage[0], err));
+    return stages.stage[0];
+}
+
+static vw_stage stage_of_nodes(const vw_warp *warp, const vw_block *table, const vw_block *before,
+                               const vw_block *after)
+{
+    vw_stage stage = {.kind = VW_STAGE_RECTILINEAR,
+                      .real = VW_FLOAT64,
+                      .source.view = table->view,
+                      .target.view = after->view,
+                      .points = before->view,
+                      .shifts = warp->sampling.shifted_by != NULL,
+                      .coordinates = VW_ON_AXES,
+                      .axes_table = table->view,
+                      .first_frame = after->box.start[VW_FRAME]};
+    for (int a = 0; a < 3; a++)
+        stage.target.window[a] =
+            (vw_window){.start = after->box.start[a], .size = after->box.size[a]};
+    vw_stage_take_positions(&stage, &warp->sampling);
+    return stage;
+}
+
+/* Fills `after` with a warp's shifts, given those of the warp before it, if there is one. */
+static vw_status shift_by(const vw_warp *warp, const vw_block *field, const vw_block *before,
+                          const vw_block *after, vw_stage_fn take, void *context, vw_error *err)
+{
+    const vw_stage own = (vw_field_is_rectilinear(warp->field) ? stage_of_nodes : stage_of_field)(
+        warp, field, before, after);
+    VW_TRY(take(context, &own, err));
     if (!warp->sampling.shifted_by)
         return VW_OK;
     const vw_stage carry = {.kind = VW_STAGE_CARRY,
                             .real = VW_FLOAT64,
-                            .source = stages.stage[0].target,
-                            .target = stages.stage[0].target,
+                            .source = own.target,
+                            .target = own.target,
                             .points = before->view,
                             .shifts = true,
                             .linear = warp->carried};
@@ -105,7 +132,7 @@ vw_status vw_warped_unfold(const vw_stage *stage, vw_scratch scratch, vw_stage_f
     take_blocks(plan, &scratch, &box, blocks);
     for (int i = 0; i < plan->warp_count; i++) {
         const vw_warp *warp = &plan->warps[i];
-        if (i == 0 && lies_on_field(&warp->sampling, &tile->output.box)) {
+        if (i == 0 && lies_on_field(warp, &tile->output.box)) {
             shifts = vectors_in_place(&warp->sampling, &tile->sides[i], &box);
         } else {
             VW_TRY(shift_by(warp, &tile->sides[i], &shifts, &blocks[i % 2], take, context, err));

@@ -29,20 +29,44 @@ static vw_place shifted_place(const vw_plan *plan, const int64_t voxel[3], const
     return place_of(plan, voxel, added);
 }
 
+/* By a plain search, without the table's bins. */
+static int64_t cell_of(const double *nodes, int64_t length, double x)
+{
+    int64_t cell = 0;
+    for (int64_t step = (int64_t)1 << 40; step > 0; step /= 2)
+        cell += cell + step < length - 1 && nodes[cell + step] <= x ? step : 0;
+    return cell;
+}
+
+static double shift_to_index(const vw_block *table, int axis, int64_t length, double coordinate)
+{
+    const double *nodes = vw_nodes_of((const vw_grid_axis *)vw_view_data(&table->view), axis);
+    const double x = fmin(fmax(coordinate, nodes[0]), nodes[length - 1]);
+    if (length == 1)
+        return -x;
+    const int64_t cell = cell_of(nodes, length, x);
+    return (double)cell + (x - nodes[cell]) / (nodes[cell + 1] - nodes[cell]) - x;
+}
+
 static void find_shift(const vw_tile *tile, const int64_t voxel[3], double shift[3])
 {
     for (int i = 0; i < tile->plan->warp_count; i++) {
         const vw_warp *warp = &tile->plan->warps[i];
-        const vw_place at = shifted_place(&warp->sampling, voxel, shift);
+        const vw_plan *sampling = &warp->sampling;
+        const vw_place at = shifted_place(sampling, voxel, shift);
         vw_affine_apply(&warp->carried, shift, shift);
-        for (int c = 0; !at.outside && c < warp->sampling.input.components; c++) {
-            const vw_layer field = vw_layer_of(&warp->sampling, &tile->sides[i], 0, c);
-            shift[c] += vw_layer_interpolate(&field, &warp->sampling, &at);
+        for (int c = 0; !at.outside && c < sampling->input.components; c++) {
+            if (vw_field_is_rectilinear(warp->field)) {
+                shift[c] +=
+                    shift_to_index(&tile->sides[i], c, sampling->input.grid.size[c], at.exact[c]);
+            } else {
+                const vw_layer field = vw_layer_of(sampling, &tile->sides[i], 0, c);
+                shift[c] += vw_layer_interpolate(&field, sampling, &at);
+            }
         }
     }
 }
 
-/* By a plain search, without the table's bins. */
 static vw_on_axis find_on_axis(const vw_plan *plan, int axis, double coordinate)
 {
     const vw_grid_axis *table = plan->axes_table.buffer.data;
@@ -52,10 +76,8 @@ static vw_on_axis find_on_axis(const vw_plan *plan, int axis, double coordinate)
         return (vw_on_axis){!isfinite(x) ? NAN : x < nodes[0] ? -1 : (double)length, 0};
     if (length == 1)
         return (vw_on_axis){0, 0};
-    int64_t cell = 0;
-    for (int64_t step = (int64_t)1 << 40; step > 0; step /= 2)
-        cell += cell + step < length - 1 && nodes[cell + step] <= x ? step : 0;
-    return vw_in_cell(nodes, cell, table[axis].sign, x, vw_plan_fraction_rule(plan, axis));
+    return vw_in_cell(nodes, cell_of(nodes, length, x), table[axis].sign, x,
+                      vw_plan_fraction_rule(plan, axis));
 }
 
 static vw_place place_point(const vw_plan *plan, const int64_t voxel[3], double point[3])

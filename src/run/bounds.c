@@ -5,6 +5,7 @@
 #include "core/slices.h"
 #include "core/system.h"
 #include "cpu/cpu.h"
+#include "math/axis.h"
 #include "plan/sides.h"
 #include "run/ends.h"
 
@@ -48,12 +49,26 @@ static vw_status widen_by_field(const vw_image *field, int threads, vw_limits ow
     return status;
 }
 
+/* The shift is linear between two nodes. */
+static void widen_by_nodes(const vw_shared_field *field, vw_limits own[3])
+{
+    for (int a = 0; a < field->nodes_grid.ndim; a++) {
+        const double *nodes = vw_nodes_of(field->image.buffer.data, a);
+        for (int64_t i = 0; i < field->nodes_grid.size[a]; i++)
+            own[a] =
+                vw_limits_joined(own[a], (vw_limits){(double)i - nodes[i], (double)i - nodes[i]});
+    }
+}
+
 /* Outside a field its vector is 0, and inside it is a mean of some of its voxels. */
 static vw_status bound_warp(vw_warp *warp, int threads, vw_error *err)
 {
     const vw_warp *before = warp->sampling.shifted_by;
     vw_limits own[3] = {{0, 0}};
-    VW_TRY(widen_by_field(&warp->field->image, threads, own, err));
+    if (vw_field_is_rectilinear(warp->field))
+        widen_by_nodes(warp->field, own);
+    else
+        VW_TRY(widen_by_field(&warp->field->image, threads, own, err));
     for (int c = 0; c < warp->sampling.input.components; c++) {
         const vw_limits carried =
             before ? vw_limits_through(warp->carried.matrix[c], before->shift) : (vw_limits){0, 0};
@@ -98,6 +113,6 @@ bool vw_bounding_pays(const vw_plan *plan)
         return false;
     double in_fields = 0;
     for (int i = 0; i < plan->warp_count; i++)
-        in_fields += values_in(&plan->warps[i].sampling.input);
+        in_fields += values_in(&plan->warps[i].field->image.info);
     return in_fields <= values_in(&plan->input) || misses_unless_shifted(plan);
 }

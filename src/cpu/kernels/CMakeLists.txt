@@ -5,7 +5,7 @@ function(voxwarp_add_kernels isa)
     add_library(${target} OBJECT
       alpha.c argmax.c blur.c boxed.c carry.c colours.c convolve.c direct.c extrapolate.c
       extremes.c finish.c gather.c gradient.c keys.c load.c locate.c mode.c nearest.c pack.c
-      placed.c points.c prefilter.c real_means.c separable.c slopes.c store.c table.c valid.c
+      placed.c points.c prefilter.c real_means.c rectilinear.c separable.c slopes.c store.c table.c valid.c
       vote.c weigh.c whole_means.c wide.c)
     target_compile_definitions(${target} PRIVATE
       VW_VARIANT=${isa}_${precision} VW_REAL_IS_DOUBLE=$<STREQUAL:${precision},double>)

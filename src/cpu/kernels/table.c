@@ -33,6 +33,7 @@ static vw_cpu_kernel choose(const vw_stage *stage)
     case VW_STAGE_PREFILTER_DEPTH: return vw_depth_kernel(stage);
     case VW_STAGE_EXTRAPOLATE: return vw_extrapolate_kernel(stage);
     case VW_STAGE_CARRY: return vw_carry_kernel(stage);
+    case VW_STAGE_RECTILINEAR: return vw_rectilinear_kernel(stage);
     case VW_STAGE_MASK: return vw_mask_kernel(stage);
     case VW_STAGE_LOCATE: return vw_locate_kernel(stage);
     case VW_STAGE_SLOPES: return vw_slopes_kernel(stage);

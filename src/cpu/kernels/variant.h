@@ -23,6 +23,7 @@
 #define vw_vote_kernel VW_OF_VARIANT(vw_vote_kernel)
 #define vw_extrapolate_kernel VW_OF_VARIANT(vw_extrapolate_kernel)
 #define vw_carry_kernel VW_OF_VARIANT(vw_carry_kernel)
+#define vw_rectilinear_kernel VW_OF_VARIANT(vw_rectilinear_kernel)
 #define vw_mask_kernel VW_OF_VARIANT(vw_mask_kernel)
 #define vw_locate_kernel VW_OF_VARIANT(vw_locate_kernel)
 #define vw_slopes_kernel VW_OF_VARIANT(vw_slopes_kernel)
@@ -49,6 +50,7 @@ vw_cpu_kernel vw_wide_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_vote_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_extrapolate_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_carry_kernel(const vw_stage *stage);
+vw_cpu_kernel vw_rectilinear_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_mask_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_locate_kernel(const vw_stage *stage);
 vw_cpu_kernel vw_slopes_kernel(const vw_stage *stage);
