@@ -158,7 +158,8 @@ void tell_of_air(const arguments *args, input_values found, const vw_resample_op
                  const vw_plan *plan)
 {
     const vw_type type = vw_plan_output(plan)->type;
-    const bool is_missing = options->has_nodata || (options->mask && type >= VW_FLOAT16);
+    const bool is_missing = (options->has_nodata && !options->nodata_is_stated) ||
+                            (options->mask && type >= VW_FLOAT16);
     if (found.is_from_voxels && found.kind == VW_VALUES_CT && !options->has_fill && !is_missing &&
         !is_unsigned(type) && vw_plan_uses_fill(plan))
         print_note("the voxels of %s look like a CT scan, so the outside is air (--fill -1000); "

@@ -7,6 +7,7 @@
 #include "frames/standard.h"
 #include "interrupt.h"
 #include "messages.h"
+#include "missing.h"
 #include "python/reader.h"
 #include "python/writer.h"
 
@@ -208,6 +209,7 @@ vw_status open_output(const arguments *args, const char *path, const vw_image_in
         .change = change_from_flags(args),
         .keep_dicom_tags = arg_find(args, OPT_KEEP_DICOM_TAGS) != NULL,
         .values = from.kind,
+        .nodata = nodata_of_output(args, vw_reader_metadata(from.values), info->type),
         .alpha = arg_find(args, OPT_ALPHA)      ? VW_ALPHA_STRAIGHT
                  : arg_find(args, OPT_NO_ALPHA) ? VW_ALPHA_NONE
                                                 : VW_ALPHA_UNKNOWN,

@@ -33,8 +33,7 @@ static vw_status make_plan(const arguments *args, filter_flags_fn read_own_flags
     value boundary[3];
     vw_resample_options shared = {.struct_size = sizeof shared};
     TRY(setting_by_axis(arg_find(args, OPT_FILTER_BOUNDARY), input->grid.ndim, boundary, err));
-    TRY(missing_data_from_flags(args, input, has_geometry(state->input), &state->mask, &shared,
-                                err));
+    TRY(missing_data_from_flags(args, input, state->input, &state->mask, &shared, err));
     const bool chooses_reduction = args->command == &shrink_command && !arg_find(args, OPT_REDUCE);
     TRY(describe_values(args, state->input, input, OPT_FILTER_FILL, chooses_reduction, &shared,
                         &state->values, err));
@@ -45,6 +44,7 @@ static vw_status make_plan(const arguments *args, filter_flags_fn read_own_flags
         .rounding = arg_int(args, OPT_ROUNDING),
         .has_nodata = shared.has_nodata,
         .nodata = shared.nodata,
+        .nodata_is_stated = shared.nodata_is_stated,
         .has_min_weight = shared.has_min_weight,
         .min_weight = shared.min_weight,
         .mask = shared.mask,

@@ -1,5 +1,6 @@
 #include "missing.h"
 
+#include "commands/command.h"
 #include "files.h"
 #include "messages.h"
 
@@ -65,17 +66,48 @@ static vw_status read_mask(const arguments *args, const vw_image_info *input,
     return hold_image(args, mask, err);
 }
 
+/* Scores and derivatives have no rule for missing data. NaN spreads through them, which shows. */
+static vw_status take_stated_nodata(const arguments *args, const vw_metadata *header,
+                                    vw_resample_options *options, vw_error *err)
+{
+    double nodata;
+    if (!vw_metadata_nodata(header, &nodata))
+        return VW_OK;
+    if (command_takes(args->command, &option_table[OPT_NODATA]) && !arg_find(args, OPT_ARGMAX)) {
+        options->has_nodata = options->nodata_is_stated = true;
+        options->nodata = nodata;
+    } else if (!isnan(nodata) && vw_metadata_value_kind(header) != VW_VALUES_CT) {
+        return fail(err, VW_EINVAL,
+                    "%s: its header says that %.17g is missing data, which this job would take for "
+                    "a value; make those NaN first, with 'voxwarp resample IN OUT --nodata %.17g "
+                    "--type float32'",
+                    input_path(args), nodata, nodata);
+    }
+    return VW_OK;
+}
+
+const double *nodata_of_output(const arguments *args, const vw_metadata *header, vw_type type)
+{
+    static const double none = NAN;
+    const setting *given = arg_find(args, OPT_NODATA);
+    if (!given || !vw_metadata_nodata(header, NULL))
+        return NULL;
+    return given->values->whole || type >= VW_FLOAT16 ? &none : &given->values->number;
+}
+
 vw_status missing_data_from_flags(const arguments *args, const vw_image_info *input,
-                                  bool input_has_geometry, held_image *mask,
+                                  const vw_reader *reader, held_image *mask,
                                   vw_resample_options *options, vw_error *err)
 {
-    options->has_nodata = arg_find(args, OPT_NODATA) != NULL;
+    options->has_nodata = arg_find(args, OPT_NODATA) && !arg_whole(args, OPT_NODATA);
     options->nodata = arg_number(args, OPT_NODATA);
+    if (!arg_find(args, OPT_NODATA))
+        TRY(take_stated_nodata(args, vw_reader_metadata(reader), options, err));
     options->has_min_weight = arg_find(args, OPT_MIN_WEIGHT) != NULL;
     options->min_weight = arg_number(args, OPT_MIN_WEIGHT);
     options->mask = arg_find(args, OPT_MASK) ? &mask->image : NULL;
     if (options->has_min_weight && !options->has_nodata && !options->mask)
         return fail(err, VW_EINVAL,
                     "--min-weight would have no effect; it needs --nodata or --mask");
-    return options->mask ? read_mask(args, input, input_has_geometry, mask, err) : VW_OK;
+    return options->mask ? read_mask(args, input, has_geometry(reader), mask, err) : VW_OK;
 }

@@ -7,7 +7,10 @@
 /* Adds to `options`, which then may point to `mask`. Release that once they and
  * their plan are done with, after a failure too. `input_has_geometry` is as has_geometry says. */
 vw_status missing_data_from_flags(const arguments *args, const vw_image_info *input,
-                                  bool input_has_geometry, held_image *mask,
+                                  const vw_reader *reader, held_image *mask,
                                   vw_resample_options *options, vw_error *err);
+
+/* As vw_write_options takes it, for an output of this type from an input with this header. */
+const double *nodata_of_output(const arguments *args, const vw_metadata *header, vw_type type);
 
 #endif

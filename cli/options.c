@@ -204,8 +204,9 @@ const option option_table[OPTION_COUNT] = {
     [OPT_NO_ALPHA] = {"--no-alpha", NULL, GROUP_VALUES, VALUE_NONE,
         .help = "It is not, and each component goes alone"},
 
-    [OPT_NODATA] = {"--nodata", "VALUE", GROUP_MISSING, VALUE_VOXEL,
-        .help = "Voxels of this value, which may be nan, are missing"},
+    [OPT_NODATA] = {"--nodata", "VALUE", GROUP_MISSING, VALUE_NODATA,
+        .help = "Voxels of this value, which may be nan, are missing. Default: what the header "
+                "states, which none overrides"},
     [OPT_MASK] = {"--mask", "FILE", GROUP_MISSING, VALUE_FILE,
         .help = "Voxels are missing where this image, on the input's grid, is 0"},
     [OPT_MIN_WEIGHT] = {"--min-weight", "W", GROUP_MISSING, VALUE_NUMBER,

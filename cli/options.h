@@ -135,7 +135,8 @@ typedef enum value_kind {
     VALUE_BYTES,  /* 512M */
     VALUE_NUMBER, /* finite */
     VALUE_VOXEL,  /* a number, nan or inf */
-    VALUE_FILL,   /* the same, or min, whose value is then 1 as a whole number */
+    VALUE_NODATA, /* the same, or none, whose value is then 1 as a whole number */
+    VALUE_FILL,   /* likewise with min */
     VALUE_LENGTH  /* a number, perhaps with a unit */
 } value_kind;
 

@@ -105,8 +105,8 @@ static vw_status parse_number(const option *flag, const char *text, value *parse
                             !ispunct((unsigned char)*suffix) && !strpbrk(suffix, "0123456789");
     if (suffix == text || (*suffix && !names_unit))
         return fail(err, VW_EINVAL, "'%s' is not a number%s", text, list_advice(flag, suffix));
-    if (overflows ||
-        (!isfinite(parsed->number) && flag->kind != VALUE_VOXEL && flag->kind != VALUE_FILL))
+    if (overflows || (!isfinite(parsed->number) && flag->kind != VALUE_VOXEL &&
+                      flag->kind != VALUE_NODATA && flag->kind != VALUE_FILL))
         return fail(err, VW_EINVAL, "'%s' is not a finite number", text);
     if (flag->positive && parsed->number <= 0)
         return fail(err, VW_EINVAL, "%s is not positive; give a number above 0", text);
@@ -133,8 +133,9 @@ static vw_status parse_entry(const option *flag, const char *start, size_t lengt
     case VALUE_TYPE: return parse_choice(flag, text, parsed, err);
     case VALUE_WHOLE: return parse_whole(flag, text, parsed, err);
     case VALUE_BYTES: return parse_bytes(text, parsed, err);
+    case VALUE_NODATA:
     case VALUE_FILL:
-        parsed->whole = strcmp(text, "min") == 0;
+        parsed->whole = strcmp(text, flag->kind == VALUE_FILL ? "min" : "none") == 0;
         return parsed->whole ? VW_OK : parse_number(flag, text, parsed, err);
     default: return parse_number(flag, text, parsed, err);
     }

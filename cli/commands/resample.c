@@ -29,8 +29,7 @@ static vw_status make_plan(const arguments *args, resampling *state, vw_error *e
     TRY(append_transform_flags(args, &input->grid, state->transform, err));
     TRY(grid_from_flags(args, &input->grid, like, state->transform, &grid, err));
     TRY(interpolation_from_flags(args, grid.ndim, &options, err));
-    TRY(missing_data_from_flags(args, input, has_geometry(state->input), &state->mask, &options,
-                                err));
+    TRY(missing_data_from_flags(args, input, state->input, &state->mask, &options, err));
     TRY(frame_matrices_from_flags(args, input, &state->frame_matrices, err));
     options.transform = state->transform;
     options.frame_matrices = state->frame_matrices;

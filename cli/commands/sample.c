@@ -68,8 +68,8 @@ static vw_status read_inputs(const arguments *args, sampling *state, vw_error *e
     TRY(read_points(points_path(args), info->grid.ndim, &state->points, err));
     const vw_image *points = vw_points_coordinates(state->points);
     TRY(space_from_flags(args, &info->grid, state->points, &state->space, &state->options, err));
-    TRY(missing_data_from_flags(args, info, has_geometry(state->input.reader), &state->mask,
-                                &state->options, err));
+    TRY(missing_data_from_flags(args, info, state->input.reader, &state->mask, &state->options,
+                                err));
     TRY(choose_values(args, state, err));
     print_image("input", input_path(args), info);
     print_detail("points  %s: %" PRId64, points_path(args), points->info.grid.size[VW_X]);

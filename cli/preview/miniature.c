@@ -26,13 +26,6 @@ static vw_status thinned_grid(const vw_image_info *info, int64_t most_bytes, vw_
     }
 }
 
-static vw_status plan_nearest(const vw_image_info *input, const vw_grid *grid, vw_plan **plan,
-                              vw_error *err)
-{
-    const vw_resample_options options = {.struct_size = sizeof options, .interp = {VW_NEAREST}};
-    return vw_plan_resample(input, grid, 0, &options, plan, err);
-}
-
 /* A sink that copies each part to its place in an image. */
 typedef struct collector {
     const vw_image *image;
@@ -54,8 +47,16 @@ vw_status read_miniature(job *work, vw_reader *input, vw_image *miniature, vw_er
     vw_image_info frame = *vw_reader_info(input);
     frame.frames = 1;
     vw_image_info thinned = frame;
+    const vw_resample_options copy = {.struct_size = sizeof copy, .interp = {VW_NEAREST}};
+    vw_resample_options pick = copy;
+    const vw_metadata *header = vw_reader_metadata(input);
+    pick.has_nodata = !vw_metadata_is_color(header) && vw_metadata_nodata(header, &pick.nodata);
+    if (pick.has_nodata) /* as NaN, what is missing stays out of the picture and of its window */
+        thinned.type = vw_type_size(frame.type) > 4 ? VW_FLOAT64 : VW_FLOAT32;
     const int64_t cap = arg_whole(work->args, OPT_MAX_MEMORY);
-    TRY(thinned_grid(&frame, cap ? cap / 2 : MOST_BYTES, &thinned.grid, err));
+    vw_grid grid;
+    TRY(thinned_grid(&thinned, cap ? cap / 2 : MOST_BYTES, &grid, err));
+    thinned.grid = grid;
     TRY(vw_image_alloc(&thinned, miniature, err));
     count_against_cap(work->args, miniature);
 
@@ -64,9 +65,9 @@ vw_status read_miniature(job *work, vw_reader *input, vw_image *miniature, vw_er
     vw_reader_source(input, &source);
     const vw_sink sink = {.struct_size = sizeof sink, .write = collect, .context = &into};
     vw_plan *thinning = NULL;
-    vw_status status = plan_nearest(&frame, &thinned.grid, &thinning, err);
+    vw_status status = vw_plan_resample(&frame, &grid, thinned.type, &pick, &thinning, err);
     if (status == VW_OK)
-        status = plan_nearest(&thinned, &thinned.grid, &into.copy, err);
+        status = vw_plan_resample(&thinned, &grid, 0, &copy, &into.copy, err);
     if (status == VW_OK)
         status = job_stream(work, thinning, &source, &sink, err);
     vw_plan_free(into.copy);

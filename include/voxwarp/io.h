@@ -220,6 +220,9 @@ typedef struct vw_write_options {
      * another kind leaves the marks out. Four components that end in an alpha are a colour. */
     vw_value_kind values;
     vw_alpha alpha;
+    /* The value that marks missing data, in place of the source's. It is left out if the type
+     * cannot hold it, so NaN says of integers that there is none. */
+    const double *nodata;
 } vw_write_options;
 
 typedef struct vw_writer vw_writer;

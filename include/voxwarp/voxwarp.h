@@ -425,7 +425,10 @@ typedef struct vw_resample_options {
      * result is transparent, they are 0. Takes no gradient and no textures. Here and in a vote, a
      * colour is missing if all of it equals `nodata`, or if any of it is masked or not finite. */
     bool has_alpha;
-    bool reserved_flag; /* false. A later member must not lie in what was padding */
+    /* `nodata` is what the input's header states, and so what the output's will. Missing results on
+     * a grid are then `nodata` in a float type too. Outside a CT scan there is still air, and its
+     * padding counts as data if the output's type cannot hold it. */
+    bool nodata_is_stated;
 } vw_resample_options;
 
 /* ---- Running --------------------------------------------------------------------------------- */
@@ -575,7 +578,8 @@ typedef struct vw_filter_options {
     vw_label_rule label_rule;           /* VW_TIES_TO_SMALLEST changes the mode's ties */
     vw_value_kind values;               /* chooses the fill value alone */
     bool has_fill, is_color, has_alpha; /* the gradient, min and max take each component apart */
-    bool reserved[5];                   /* false. A later member must not lie in what was padding */
+    bool nodata_is_stated;
+    bool reserved[4]; /* false. A later member must not lie in what was padding */
 } vw_filter_options;
 
 /* Fills `output`, which has the size, components and frames that vw_plan_filter would give it, and

@@ -37,6 +37,7 @@ bool read_filter_of_job(PyObject *tuple, const job *work, filter *out)
     options->rounding = shared->rounding;
     options->has_nodata = shared->has_nodata;
     options->nodata = shared->nodata;
+    options->nodata_is_stated = shared->nodata_is_stated;
     options->has_min_weight = shared->has_min_weight;
     options->min_weight = shared->min_weight;
     options->mask = shared->mask;

@@ -105,6 +105,7 @@ vw_status vw_check_filter_plan(const vw_check_job *job, vw_plan *plan, vw_error 
     options.rounding = shared->rounding;
     options.has_nodata = shared->has_nodata;
     options.nodata = shared->nodata;
+    options.nodata_is_stated = shared->nodata_is_stated;
     options.has_min_weight = shared->has_min_weight;
     options.min_weight = shared->min_weight;
     options.mask = shared->mask;

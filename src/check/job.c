@@ -61,6 +61,7 @@ static void choose_missing(vw_check_job *job, vw_random *random)
     job->has_mask = vw_random_one_in(random, 2);
     job->options.has_nodata = !job->has_mask || vw_random_one_in(random, 3);
     job->options.nodata = !vw_is_integer(job->input.type) && vw_random_one_in(random, 2) ? NAN : 7;
+    job->options.nodata_is_stated = vw_random_one_in(random, 3);
     job->options.unnormalized = false;
     job->mask.info.type = mask_types[vw_random_int(random, 0, VW_COUNT(mask_types) - 1)];
 }

@@ -26,7 +26,7 @@ add_library(voxwarp_io SHARED
   bzip2.c hex.c utf16.c zero_runs.c encoding.c data_files.c file_pattern.c file_series.c
   notes.c pairs.c formats/metaimage_notes.c formats/nifti_notes.c formats/nrrd_notes.c
   formats/nifti_forms.c formats/nrrd_print.c dicom_tags.c vector_unit.c
-  alpha.c palette.c value_kind.c
+  alpha.c nodata.c palette.c value_kind.c
   fields.c file_stamp.c path.c url.c text.c units.c
   formats/foreign.c formats/metaimage.c formats/nifti.c formats/nifti_geometry.c
   formats/nifti_header.c formats/npy.c formats/nrrd.c formats/nrrd_axes.c formats/raw.c

@@ -4,6 +4,7 @@
 
 #include "core/view.h"
 #include "io/alpha.h"
+#include "io/nodata.h"
 #include "io/value_kind.h"
 
 #include <inttypes.h>
@@ -78,6 +79,7 @@ void vw_metadata_settle(vw_metadata *metadata, const vw_image_info *info)
     }
     if (vw_notes_state_labels(metadata, info))
         metadata->values = VW_VALUES_LABELS;
+    vw_nodata_settle(metadata, info->type);
     vw_alpha_restore(metadata, metadata->components);
     vw_metadata_settle_alpha(metadata);
 }
@@ -100,17 +102,6 @@ bool vw_metadata_has_alpha(const vw_metadata *metadata)
 const char *vw_metadata_key(const vw_metadata *metadata, const char *name)
 {
     return metadata && name ? vw_pairs_find(&metadata->notes, name) : NULL;
-}
-
-bool vw_metadata_nodata(const vw_metadata *metadata, double *nodata)
-{
-    const char *text = vw_metadata_key(metadata, VW_NODATA_KEY);
-    double number;
-    if (!text || !vw_scan_number(&text, &number) || *vw_skip_spaces(text))
-        return false;
-    if (nodata)
-        *nodata = number;
-    return true;
 }
 
 const double *vw_metadata_nodes(const vw_metadata *metadata, int axis)

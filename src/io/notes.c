@@ -2,6 +2,7 @@
 #include "io/dicom_tags.h"
 #include "io/formats/nifti_forms.h"
 #include "io/formats/nifti_geometry.h"
+#include "io/nodata.h"
 #include "io/palette.h"
 #include "io/value_kind.h"
 #include "io/vector_unit.h"
@@ -29,7 +30,7 @@ static const struct {
     {STORAGE,
      {"qform_code", "sform_code", "ITK_InputFilterName", "ITK_original_*", "ITK_sform_corrected",
       "NRRD_kinds*", "NRRD_space*", "NRRD_centerings*", "NRRD_pixel_original_axis", VW_NIFTI_FORMS,
-      VW_VECTOR_UNIT, VW_ALPHA_KEY}},
+      VW_VECTOR_UNIT, VW_ALPHA_KEY, VW_NODATA_KEY}},
     {ITK_COPY,
      {"bitpix", "datatype", "dim[*", "pixdim[*", "vox_offset", "scl_*", "?form_code_name", "qfac",
       "quatern_*", "qoffset_*", "qto_xyz", "srow_*", "xyzt_units", "toffset", "nifti_type"}},
@@ -47,8 +48,8 @@ static const struct {
     {PLACE | MEANING, {"DWMRI_*", "nrrd_measurement_frame"}},
     {MEANING,
      {"Segment*", "intent_*", "cal_min", "cal_max", "nrrd_kind", "nrrd_sample_units", "nrrd_old_*",
-      "ElementNBits", "ElementToIntensityFunction*", "0028|105*", "channel*_name", "channel*_color",
-      VW_NODATA_KEY}},
+      "ElementNBits", "ElementToIntensityFunction*", "0028|105*", "channel*_name",
+      "channel*_color"}},
 };
 
 static bool fits(const char *name, const char *pattern)
@@ -141,6 +142,9 @@ static void copy_what_holds(vw_writing *writing, const vw_metadata *source)
     writing->like.is_color = stated->is_color;
     writing->like.alpha = stated->alpha;
     writing->like.values = stated->values;
+    double nodata;
+    if (!writing->options->nodata && vw_metadata_nodata(stated, &nodata))
+        vw_nodata_add(&notes->pairs, nodata, writing->info.type);
     const vw_value_kind given = writing->options->values;
     if (source->values == VW_VALUES_LABELS && given && given != VW_VALUES_LABELS)
         changed |= VALUES | MEANING;
@@ -188,8 +192,11 @@ static void add_space_codes(vw_text *pairs, const vw_metadata *like)
 }
 
 /* The loss of the geometry, which the codes name, has a warning of its own. */
-static bool would_be_missed(const vw_pair *note)
+static bool would_be_missed(const vw_pair *note, vw_value_kind values)
 {
+    if (strcmp(note->name, VW_NODATA_KEY) ==
+        0) /* NaN, and a value below air's, show by themselves */
+        return values != VW_VALUES_CT && strcmp(note->value, "nan") != 0;
     return *note->value && !fits(note->name, "?form_code") && !fits(note->name, VW_NIFTI_FORMS);
 }
 
@@ -206,7 +213,7 @@ static int compare_names(const void *a, const void *b)
 }
 
 /* Of several with one name the last counts. Some readers refuse a header that repeats a name. */
-static vw_status list_notes(vw_notes *notes, vw_error *err)
+static vw_status list_notes(vw_notes *notes, vw_value_kind values, vw_error *err)
 {
     size_t count = 0;
     for (vw_pair pair = {0}; vw_pairs_next(&notes->pairs, &pair);)
@@ -218,7 +225,7 @@ static vw_status list_notes(vw_notes *notes, vw_error *err)
         return vw_fail_memory(err);
     count = 0;
     for (vw_pair pair = {0}; vw_pairs_next(&notes->pairs, &pair); count++)
-        items[count] = (vw_note){pair.name, pair.value, .is_lost = would_be_missed(&pair)};
+        items[count] = (vw_note){pair.name, pair.value, .is_lost = would_be_missed(&pair, values)};
     qsort(items, count, sizeof *items, compare_names);
     for (size_t i = 0; i < count; i++)
         if (i + 1 == count || strcmp(items[i].name, items[i + 1].name) != 0)
@@ -259,13 +266,15 @@ vw_status vw_notes_choose(vw_writing *writing, vw_error *err)
         copy_what_holds(writing, source);
     override_stated(writing);
     vw_notes *notes = &writing->notes;
+    if (options->nodata)
+        vw_nodata_add(&notes->pairs, *options->nodata, writing->info.type);
     add_space_codes(&notes->pairs, &writing->like);
     const char *forms = like ? vw_pairs_find(&like->notes, VW_NIFTI_FORMS) : NULL;
     if (forms && vw_nifti_forms_hold(forms, &writing->info.grid))
         vw_pairs_add(&notes->pairs, VW_NIFTI_FORMS, forms);
     if (notes->pairs.out_of_memory || notes->extensions.out_of_memory)
         return vw_fail_memory(err);
-    return list_notes(notes, err);
+    return list_notes(notes, writing->like.values, err);
 }
 
 vw_note *vw_note_named(const vw_notes *notes, const char *name)

@@ -24,21 +24,26 @@ static void choose_interpolator(vw_plan *plan, vw_resample_options *options)
 static void choose_fill(vw_plan *plan, vw_resample_options *options)
 {
     const vw_type type = plan->output.type;
-    const bool has_missing = options->has_nodata || options->mask;
-    const double empty = options->values == VW_VALUES_CT ? AIR_HU : 0;
+    const bool is_ct = options->values == VW_VALUES_CT;
+    const bool has_nodata = options->has_nodata && !(is_ct && options->nodata_is_stated);
+    const bool has_missing = has_nodata || options->mask;
+    const double empty = is_ct ? AIR_HU : 0;
     plan->constant = has_missing ? NAN : empty;
-    if (!vw_is_integer(type))
-        options->fill = has_missing || options->axes[0] ? NAN : empty;
-    else if (options->has_nodata && vw_type_holds(type, options->nodata))
+    if (has_nodata && (vw_is_integer(type) || options->nodata_is_stated) &&
+        vw_type_holds(type, options->nodata))
         options->fill = options->nodata;
-    else
+    else if (vw_is_integer(type))
         options->fill = fmax(empty, (double)vw_integer_min(type));
+    else
+        options->fill = has_missing || options->axes[0] ? NAN : empty;
 }
 
 vw_status vw_choose_defaults(vw_plan *plan, vw_resample_options *options, vw_error *err)
 {
     if ((unsigned)options->values > VW_VALUES_CT)
         return vw_fail(err, VW_EINVAL, "%d is not a vw_value_kind", (int)options->values);
+    if (options->nodata_is_stated && options->values == VW_VALUES_CT)
+        options->has_nodata &= vw_type_holds(plan->output.type, options->nodata);
     plan->antialias_above = options->antialias;
     plan->constant = options->fill;
     const bool chooses = options->values && !options->argmax;

@@ -117,7 +117,7 @@ vw_status vw_describe_job(vw_plan *plan, const vw_image_info *input, const vw_gr
                           vw_resample_options *options, vw_error *err)
 {
     VW_TRY(vw_options_read(options, sizeof *options, given, "vw_resample_options", err));
-    if (options->reserved || options->reserved_flag)
+    if (options->reserved)
         return vw_fail_newer_option(err, "vw_resample_options");
     *plan = (vw_plan){.extrapolates = options->extrapolate};
     VW_TRY(describe_images(plan, input, grid, type, err));

@@ -101,6 +101,7 @@ static vw_status describe_as_copy(vw_plan *plan, const vw_image_info *input, vw_
                 .has_nodata = options->has_nodata,
                 .has_min_weight = options->has_min_weight,
                 .nodata = options->nodata,
+                .nodata_is_stated = options->nodata_is_stated,
                 .min_weight = options->min_weight,
                 .mask = options->mask,
                 .input_range = options->input_range,

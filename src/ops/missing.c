@@ -36,8 +36,10 @@ static vw_status describe_nodata(vw_plan *plan, double nodata, vw_error *err)
     for (int i = 0; i < 2; i++)
         if (!vw_type_holds(types[i], nodata) &&
             (i == 0 || (vw_is_integer(types[i]) && !isnan(nodata))))
-            return vw_fail(err, VW_EINVAL, "%s, the %s's type, cannot hold the no-data value %.10g",
-                           vw_type_name(types[i]), i ? "output" : "input", nodata);
+            return vw_fail(err, VW_EINVAL,
+                           "%s, the %s's type, cannot hold the no-data value %.10g%s",
+                           vw_type_name(types[i]), i ? "output" : "input", nodata,
+                           i ? "; choose another type, or none as the no-data value" : "");
     plan->missing.has_nodata = !isnan(nodata);
     plan->missing.nodata = nodata;
     plan->missing.nodata_bits = vw_label_bits(nodata, plan->input.type);
@@ -57,7 +59,10 @@ vw_status vw_describe_missing(vw_plan *plan, const vw_resample_options *options,
     if (options->has_nodata)
         VW_TRY(describe_nodata(plan, options->nodata, err));
     const vw_type type = plan->output.type;
-    missing->result = vw_encode(!vw_is_integer(type)  ? NAN
+    missing->ends_as_nan =
+        !vw_is_integer(type) &&
+        !(missing->has_nodata && options->nodata_is_stated && vw_type_holds(type, missing->nodata));
+    missing->result = vw_encode(missing->ends_as_nan  ? NAN
                                 : missing->has_nodata ? missing->nodata
                                                       : plan->fill,
                                 type, VW_ROUND_NEAREST, 0);

@@ -94,6 +94,8 @@ vw_status vw_plan_sampling(vw_plan *plan, const vw_image_info *input, const vw_i
                        "the points must be one frame of %d components, one for each axis",
                        input->grid.ndim);
     plan->points_type = points->type;
+    if (!vw_is_integer(plan->output.type))
+        vw_missing_end_as_nan(&plan->missing, plan->output.type);
     VW_TRY(describe_coordinates(plan, &options, err));
     if (options.gradient)
         VW_TRY(describe_gradient(plan, err));

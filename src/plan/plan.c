@@ -7,14 +7,6 @@
 
 #include <stdlib.h>
 
-bool vw_type_holds(vw_type type, double value)
-{
-    if (vw_is_integer(type))
-        return value == floor(value) && value >= (double)vw_integer_min(type) &&
-               value < vw_integer_limit(type);
-    return !isfinite(value) || isfinite(vw_decode(vw_encode(value, type, 0, 0), type));
-}
-
 void vw_plan_release(vw_plan *plan)
 {
     for (int i = 0; i < plan->warp_count; i++)

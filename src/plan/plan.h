@@ -4,7 +4,7 @@
 #define VW_PLAN_PLAN_H
 
 #include "core/transform.h"
-#include "math/convert.h"
+#include "math/holds.h"
 #include "math/kernel.h"
 #include "math/window.h"
 
@@ -35,11 +35,18 @@ static inline vw_limits vw_limits_joined(vw_limits a, vw_limits b)
 
 typedef struct vw_missing {
     bool applies, has_nodata; /* NaN needs no test of its own, and does not count */
+    bool ends_as_nan;         /* a missing output is NaN, as in floats unless `nodata` is stated */
     double nodata, min_weight;
     uint64_t nodata_bits; /* in the input's type */
     uint64_t result;      /* the bits of a missing output */
     vw_image mask;        /* completed, or all zero */
 } vw_missing;
+
+static inline void vw_missing_end_as_nan(vw_missing *missing, vw_type float_type)
+{
+    missing->ends_as_nan = true;
+    missing->result = vw_encode(NAN, float_type, VW_ROUND_NEAREST, 0);
+}
 
 /* What a filter does beyond its axes' taps. The Gaussian is a resampling with VW_BELL. The others
  * have *windows* of those taps, and no positions. */
@@ -220,9 +227,6 @@ static inline bool vw_plan_constant_is_valid(const vw_plan *plan)
     return isfinite(plan->constant) &&
            !(plan->missing.has_nodata && plan->constant == plan->missing.nodata);
 }
-
-/* Whether a type can store a value, if need be rounded to a float. */
-bool vw_type_holds(vw_type type, double value);
 
 /* Whether what lies beyond an axis is missing data, and so not the fill value. */
 static inline bool vw_plan_ends_in_missing(const vw_plan *plan, int axis)

@@ -100,8 +100,7 @@ uint64_t vw_stored_value(const vw_tile *tile, double value)
     const vw_plan *plan = tile->plan;
     const vw_missing *missing = &plan->missing;
     if (missing->applies && isnan(value))
-        return vw_is_integer(plan->output.type) ? missing->result
-                                                : vw_encode(NAN, plan->output.type, 0, 0);
+        return missing->result;
     if (plan->clips)
         value = vw_clip(value, tile->range.least, tile->range.greatest);
     if (missing->has_nodata && vw_is_integer(plan->output.type))

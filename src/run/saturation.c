@@ -80,7 +80,7 @@ vw_status vw_count_saturated(vw_run *run, const vw_tile *tile,
     enum { LEAST_BYTES = 256 << 10, AMPLE_BYTES = 16 << 20 };
     vw_plan plan = *tile->plan;
     plan.output.type = plan.real;
-    plan.missing.result = vw_encode(NAN, plan.real, VW_ROUND_NEAREST, 0);
+    vw_missing_end_as_nan(&plan.missing, plan.real);
     vw_tile again = *tile;
     again.plan = &plan;
 
