@@ -128,6 +128,31 @@ vw_status append_transform_flags(const arguments *args, const vw_grid *input,
     return VW_OK;
 }
 
+bool is_uneven(const vw_reader *input)
+{
+    const vw_metadata *header = vw_reader_metadata(input);
+    return vw_metadata_nodes(header, VW_X) || vw_metadata_nodes(header, VW_Y) ||
+           vw_metadata_nodes(header, VW_Z);
+}
+
+vw_status append_unevenness(const arguments *args, const vw_reader *input, vw_transform *transform,
+                            vw_error *err)
+{
+    static const option_id barred[] = {OPT_FRAME_TRANSFORMS, OPT_GRADIENT, OPT_ARGMAX};
+    if (!is_uneven(input))
+        return VW_OK;
+    for (int i = 0; i < COUNT(barred); i++)
+        if (arg_find(args, barred[i]))
+            return fail(err, VW_EINVAL,
+                        "%s: its voxels lie unevenly, and %s needs an even grid; put it on one "
+                        "with 'voxwarp resample' first",
+                        input_path(args), option_table[barred[i]].name);
+    const double *nodes[3];
+    for (int a = 0; a < 3; a++)
+        nodes[a] = vw_metadata_nodes(vw_reader_metadata(input), a);
+    return vw_transform_append_rectilinear(transform, &vw_reader_info(input)->grid, nodes, err);
+}
+
 vw_status frame_matrices_from_flags(const arguments *args, const vw_image_info *input,
                                     double **rows, vw_error *err)
 {

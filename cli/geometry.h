@@ -4,6 +4,8 @@
 
 #include "arguments.h"
 
+#include <voxwarp/io.h>
+
 /* Appends them in the order typed. */
 vw_status append_transform_flags(const arguments *args, const vw_grid *input,
                                  vw_transform *transform, vw_error *err);
@@ -12,6 +14,12 @@ vw_status append_transform_flags(const arguments *args, const vw_grid *input,
  * a field in its own unit, `points_unit_mm` is theirs; else it is 0. */
 vw_status append_transform_file(const arguments *args, const char *path, bool inverse,
                                 double points_unit_mm, vw_transform *transform, vw_error *err);
+
+bool is_uneven(const vw_reader *input);
+
+/* Ends the chain with the step to the input's even grid, if its voxels lie unevenly. */
+vw_status append_unevenness(const arguments *args, const vw_reader *input, vw_transform *transform,
+                            vw_error *err);
 
 /* The matrices of --frame-transforms, one for each frame, or NULL without that flag. Release them
  * with vw_frame_matrices_free, after a failure too. */

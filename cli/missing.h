@@ -5,7 +5,7 @@
 #include "cap.h"
 
 /* Adds to `options`, which then may point to `mask`. Release that once they and
- * their plan are done with, after a failure too. `input_has_geometry` is as has_geometry says. */
+ * their plan are done with, after a failure too. `reader` is the input's, or NULL. */
 vw_status missing_data_from_flags(const arguments *args, const vw_image_info *input,
                                   const vw_reader *reader, held_image *mask,
                                   vw_resample_options *options, vw_error *err);

@@ -26,6 +26,7 @@ typedef struct command {
     const char *description;            /* a paragraph for its own help */
     const example *examples;            /* at least one; ends with an empty entry */
     effect effect;
+    bool takes_uneven; /* its input's voxels may lie unevenly */
     vw_status (*run)(const arguments *args, vw_error *err);
 } command;
 

@@ -32,8 +32,10 @@ static void print_json_if_known(const char *key, double number)
     printf(",\n");
 }
 
-static void print_json(const vw_image_info *info, const char *format, const char *values)
+static void print_json(const vw_reader *input, const char *values)
 {
+    const vw_image_info *info = vw_reader_info(input);
+    const vw_metadata *header = vw_reader_metadata(input);
     const vw_grid *grid = &info->grid;
     const int ndim = grid->ndim;
     double size[3], direction[9];
@@ -47,17 +49,27 @@ static void print_json(const vw_image_info *info, const char *format, const char
     print_json_list("spacing", grid->spacing, ndim);
     print_json_list("origin", grid->origin, ndim);
     print_json_list("direction", direction, ndim * ndim);
+    for (int a = 0; a < ndim; a++)
+        if (vw_metadata_nodes(header, a))
+            print_json_list((const char *[]){"nodes_x", "nodes_y", "nodes_z"}[a],
+                            vw_metadata_nodes(header, a), (int)grid->size[a]);
     print_json_if_known("unit_mm", grid->unit_mm);
     printf("  \"type\": \"%s\",\n", vw_type_name(info->type));
     if (values)
         printf("  \"values\": \"%s\",\n", values);
     else
         printf("  \"values\": null,\n");
+    double nodata;
+    if (vw_metadata_nodata(header, &nodata) && isfinite(nodata)) {
+        printf("  \"nodata\": ");
+        json_print_number(nodata);
+        printf(",\n");
+    }
     printf("  \"components\": %" PRId64 ",\n", at_least_one(info->components));
     printf("  \"frames\": %" PRId64 ",\n", at_least_one(info->frames));
     print_json_if_known("time_step", info->time_step);
     printf("  \"format\": ");
-    json_print_string(format);
+    json_print_string(vw_reader_format(input));
     printf("\n}\n");
 }
 
@@ -72,6 +84,16 @@ static void print_row(const char *label, const double *numbers, int count, doubl
     else if (unit_mm != 0)
         printf(" in units of %g mm", unit_mm);
     putchar('\n');
+}
+
+static void print_gaps(char axis, const double *nodes, int64_t count)
+{
+    double least = INFINITY, greatest = 0;
+    for (int64_t i = 1; i < count; i++) {
+        least = fmin(least, nodes[i] - nodes[i - 1]);
+        greatest = fmax(greatest, nodes[i] - nodes[i - 1]);
+    }
+    printf("%-12s%c is uneven, from %.7g to %.7g\n", "", axis, least, greatest);
 }
 
 static void print_direction(const vw_grid *grid)
@@ -99,20 +121,28 @@ static void print_sides(const vw_grid *grid)
     putchar('\n');
 }
 
-static void print_plain(const vw_image_info *info, const char *format, const char *values)
+static void print_plain(const vw_reader *input, const char *values)
 {
+    const vw_image_info *info = vw_reader_info(input);
+    const vw_metadata *header = vw_reader_metadata(input);
     const vw_grid *grid = &info->grid;
-    printf("format      %s\n", format);
+    printf("format      %s\n", vw_reader_format(input));
     printf("size        ");
     for (int a = 0; a < grid->ndim; a++)
         printf("%s%" PRId64, a ? ", " : "", grid->size[a]);
     putchar('\n');
     print_row("spacing", grid->spacing, grid->ndim, grid->unit_mm);
+    for (int a = 0; a < grid->ndim; a++)
+        if (vw_metadata_nodes(header, a))
+            print_gaps("xyz"[a], vw_metadata_nodes(header, a), grid -> size[a]);
     print_row("origin", grid->origin, grid->ndim, grid->unit_mm);
     print_direction(grid);
     print_sides(grid);
     printf("type        %s\n", vw_type_name(info->type));
     printf("values      %s\n", values ? values : "unknown");
+    double nodata;
+    if (vw_metadata_nodata(header, &nodata))
+        print_row("nodata", &nodata, 1, 0);
     printf("components  %" PRId64 "\n", at_least_one(info->components));
     printf("frames      %" PRId64, at_least_one(info->frames));
     if (info->frames > 1 && info->time_step != 0)
@@ -131,8 +161,8 @@ static vw_status run(const arguments *args, vw_error *err)
         status = VW_OK;
     }
     if (status == VW_OK)
-        (arg_find(args, OPT_JSON) ? print_json : print_plain)(
-            vw_reader_info(input), vw_reader_format(input), vw_value_kind_name(values.kind));
+        (arg_find(args, OPT_JSON) ? print_json : print_plain)(input,
+                                                              vw_value_kind_name(values.kind));
     vw_reader_close(input);
     return status;
 }
@@ -152,5 +182,6 @@ const command info_command = {
         "Prints the size, geometry and type of IN, and whether its values are labels, ct "
         "or plain. Axes are listed x, y, z, and positions are in LPS space, as in ITK.",
     .examples = examples,
+    .takes_uneven = true,
     .run = run,
 };

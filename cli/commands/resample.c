@@ -28,6 +28,7 @@ static vw_status make_plan(const arguments *args, resampling *state, vw_error *e
     TRY(vw_transform_create(input->grid.ndim, &state->transform, err));
     TRY(append_transform_flags(args, &input->grid, state->transform, err));
     TRY(grid_from_flags(args, &input->grid, like, state->transform, &grid, err));
+    TRY(append_unevenness(args, state->input, state->transform, err));
     TRY(interpolation_from_flags(args, grid.ndim, &options, err));
     TRY(missing_data_from_flags(args, input, state->input, &state->mask, &options, err));
     TRY(frame_matrices_from_flags(args, input, &state->frame_matrices, err));
@@ -106,5 +107,6 @@ const command resample_command = {
                    "for every axis. A length is in the image's own unit unless it names one. With "
                    "- as IN and OUT, raw frames stream from standard input to standard output.",
     .examples = examples,
+    .takes_uneven = true,
     .run = run,
 };

@@ -67,7 +67,8 @@ static vw_status read_inputs(const arguments *args, sampling *state, vw_error *e
     state->options.gradient = arg_find(args, OPT_GRADIENT) != NULL;
     TRY(read_points(points_path(args), info->grid.ndim, &state->points, err));
     const vw_image *points = vw_points_coordinates(state->points);
-    TRY(space_from_flags(args, &info->grid, state->points, &state->space, &state->options, err));
+    TRY(space_from_flags(args, state->input.reader, state->points, &state->space, &state->options,
+                         err));
     TRY(missing_data_from_flags(args, info, state->input.reader, &state->mask, &state->options,
                                 err));
     TRY(choose_values(args, state, err));
@@ -183,5 +184,6 @@ const command sample_command = {
                    "for standard output) of the points' columns and then the values. They are "
                    "floats, and nan outside IN, but for labels, which keep their type.",
     .examples = examples,
+    .takes_uneven = true,
     .run = run,
 };

@@ -176,26 +176,30 @@ static vw_status warp_points(const arguments *args, point_space *space, vw_error
                                given.info.grid.size[VW_X], &run, err);
 }
 
-static vw_status enter_world(const arguments *args, const vw_grid *input, const vw_points *points,
-                             point_space *space, vw_resample_options *options, vw_error *err)
+static vw_status enter_world(const arguments *args, const vw_reader *reader,
+                             const vw_points *points, point_space *space,
+                             vw_resample_options *options, vw_error *err)
 {
+    const vw_grid *input = &vw_reader_info(reader)->grid;
     options->world = true;
     TRY(vw_transform_create(input->ndim, &space->transform, err));
     TRY(append_change_to_input(args, points, input, space, err));
     TRY(append_transform_flags(args, input, space->transform, err));
+    TRY(append_unevenness(args, reader, space->transform, err));
     if (!vw_transform_matrix(space->transform, NULL))
         return warp_points(args, space, err);
     options->transform = space->transform;
     return VW_OK;
 }
 
-vw_status space_from_flags(const arguments *args, const vw_grid *input, const vw_points *points,
+vw_status space_from_flags(const arguments *args, const vw_reader *input, const vw_points *points,
                            point_space *space, vw_resample_options *options, vw_error *err)
 {
     space->points = *vw_points_coordinates(points);
     TRY(check_stated_space(args, points, err));
     if (arg_find(args, OPT_AXES))
-        return read_axes(arg_text(args, OPT_AXES), input, points, space, options, err);
+        return read_axes(arg_text(args, OPT_AXES), &vw_reader_info(input)->grid, points, space,
+                         options, err);
     if (arg_find(args, OPT_INDEX) || vw_points_space(points) == VW_SPACE_INDEX)
         return VW_OK;
     return enter_world(args, input, points, space, options, err);

@@ -19,7 +19,7 @@ typedef struct point_space {
 vw_status check_space_flags(const arguments *args, vw_error *err);
 
 /* Adds to `options` what takes `points` into the input. */
-vw_status space_from_flags(const arguments *args, const vw_grid *input, const vw_points *points,
+vw_status space_from_flags(const arguments *args, const vw_reader *input, const vw_points *points,
                            point_space *space, vw_resample_options *options, vw_error *err);
 
 void space_free(point_space *space);

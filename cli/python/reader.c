@@ -1,5 +1,6 @@
 #include "python/reader.h"
 
+#include "commands/command.h"
 #include "messages.h"
 #include "python/image.h"
 
@@ -51,6 +52,8 @@ vw_status open_any_format(const arguments *args, const char *path, bool is_input
         return fail(err, VW_ENOMEM, "%s: out of memory", path);
     vw_metadata *metadata = NULL;
     vw_status status = assistant_start(args, ASSISTANT_READS, format, path, &self->assistant, err);
+    if (status == VW_OK && is_input && args->command->takes_uneven)
+        status = assistant_set_number(self->assistant, "takes_uneven", 1, err);
     if (status == VW_OK)
         status = describe(self, series, level, options, &metadata, err);
     if (status != VW_OK) {

@@ -222,7 +222,7 @@ PyObject *native_write(PyObject *module, PyObject *arguments)
 {
     (void)module;
     const char *path, *values_text, *grid_text;
-    PyObject *tuple, *external = NULL;
+    PyObject *tuple, *given_nodata, *external = NULL;
     double time_step, time_origin;
     int change, values, alpha, compress, keep_dicom_tags;
     warnings kept = {""};
@@ -231,10 +231,10 @@ PyObject *native_write(PyObject *module, PyObject *arguments)
     vw_image source = {0};
     vw_metadata *of_values = NULL, *of_grid = NULL;
     vw_error err;
-    bool done = PyArg_ParseTuple(arguments, "yOdd(ssi)(ii)ppziz|O", &path, &tuple, &time_step,
+    bool done = PyArg_ParseTuple(arguments, "yOdd(ssi)(iiO)ppziz|O", &path, &tuple, &time_step,
                                  &time_origin, &values_text, &grid_text, &change, &values, &alpha,
-                                 &compress, &keep_dicom_tags, &options.layout, &options.threads,
-                                 &options.format, &external) &&
+                                 &given_nodata, &compress, &keep_dicom_tags, &options.layout,
+                                 &options.threads, &options.format, &external) &&
                 read_operand(tuple, &source) &&
                 succeeded(vw_metadata_from_text(values_text, &of_values, &err), &err) &&
                 succeeded(vw_metadata_from_text(grid_text, &of_grid, &err), &err);
@@ -248,6 +248,8 @@ PyObject *native_write(PyObject *module, PyObject *arguments)
         options.change = (vw_change)change;
         options.values = (vw_value_kind)values;
         options.alpha = (vw_alpha)alpha;
+        const double nodata = given_nodata == Py_None ? 0 : PyFloat_AsDouble(given_nodata);
+        options.nodata = given_nodata == Py_None ? NULL : &nodata;
         done = external ? check_external(path, &source.info, &options, external)
                         : write_file(path, &source, options);
     }

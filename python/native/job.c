@@ -31,15 +31,15 @@ static bool read_kernel(PyObject *tuple, vw_resample_options *options)
 static bool read_settings(PyObject *tuple, job *work)
 {
     int interp[3], boundary[3], domain[3], precision, rounding, no_prefilter, values, is_color,
-        has_alpha, antialiases_unasked;
+        has_alpha, antialiases_unasked, nodata_is_stated;
     long long max_memory, max_device_memory;
     PyObject *fill, *kernel, *nodata, *min_weight;
-    if (!PyArg_ParseTuple(tuple, "(iii)(iii)(iii)OiipziLLOOOippp", &interp[0], &interp[1],
+    if (!PyArg_ParseTuple(tuple, "(iii)(iii)(iii)OiipziLLOOOipppp", &interp[0], &interp[1],
                           &interp[2], &boundary[0], &boundary[1], &boundary[2], &domain[0],
                           &domain[1], &domain[2], &fill, &precision, &rounding, &no_prefilter,
                           &work->run.device, &work->run.threads, &max_memory, &max_device_memory,
                           &kernel, &nodata, &min_weight, &values, &is_color, &has_alpha,
-                          &antialiases_unasked))
+                          &antialiases_unasked, &nodata_is_stated))
         return false;
     for (int a = 0; a < 3; a++) {
         work->options.interp[a] = (vw_interp)interp[a];
@@ -56,6 +56,7 @@ static bool read_settings(PyObject *tuple, job *work)
     work->options.values = (vw_value_kind)values;
     work->options.is_color = is_color;
     work->options.has_alpha = has_alpha;
+    work->options.nodata_is_stated = nodata_is_stated;
     return read_kernel(kernel, &work->options) &&
            read_optional(fill, &work->options.has_fill, &work->options.fill) &&
            read_optional(nodata, &work->options.has_nodata, &work->options.nodata) &&

@@ -14,6 +14,22 @@ static bool append_field(vw_transform *transform, PyObject *operand, PyObject *i
            succeeded(vw_transform_append_field(transform, &field, &options, &err), &err);
 }
 
+/* `nodes` has, for x, y and z, the bytes of doubles or None. */
+static bool append_rectilinear(vw_transform *transform, PyObject *nodes, PyObject *grid_tuple)
+{
+    const char *bytes[3];
+    Py_ssize_t length;
+    vw_grid grid;
+    vw_error err;
+    if (!PyArg_ParseTuple(nodes, "z#z#z#", &bytes[0], &length, &bytes[1], &length, &bytes[2],
+                          &length) ||
+        !read_grid(grid_tuple, &grid))
+        return false;
+    const double *const axes[3] = {(const void *)bytes[0], (const void *)bytes[1],
+                                   (const void *)bytes[2]};
+    return succeeded(vw_transform_append_rectilinear(transform, &grid, axes, &err), &err);
+}
+
 static bool append_step(vw_transform *transform, PyObject *step)
 {
     const char *kind;
@@ -25,6 +41,8 @@ static bool append_step(vw_transform *transform, PyObject *step)
         return false;
     if (strcmp(kind, "field") == 0)
         return append_field(transform, given, detail);
+    if (strcmp(kind, "rectilinear") == 0)
+        return append_rectilinear(transform, given, detail);
     if (strcmp(kind, "file") == 0) {
         const vw_transform *other = PyCapsule_GetPointer(given, capsule_name);
         return other && succeeded(vw_transform_append(transform, other, &err), &err);

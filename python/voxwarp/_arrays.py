@@ -18,6 +18,7 @@ from ._settings import (
     Fill,
     InterpOptions,
     Names,
+    Nodata,
     RunOptions,
     Settings,
     refuse_unknown,
@@ -79,7 +80,7 @@ def affine_job(
     boundary: Names,
     fill: Fill,
     device: str | None,
-    nodata: float | None,
+    nodata: Nodata,
     options: Mapping[str, Any],
 ) -> Job:
     a, side, ndim = source.array, source.side, source.ndim
@@ -112,7 +113,7 @@ def affine(
     out: Array | None = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
     mask: Array | None = None,
     **options: Unpack[InterpOptions],
 ) -> Array:
@@ -183,7 +184,7 @@ def resize_job(
     boundary: Names,
     fill: Fill,
     device: str | None,
-    nodata: float | None,
+    nodata: Nodata,
     options: Mapping[str, Any],
 ) -> Job:
     how = settings(
@@ -207,7 +208,7 @@ def resize(
     out: Array | None = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
     mask: Array | None = None,
     **options: Unpack[InterpOptions],
 ) -> Array:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ._native import Grid, Header
 
 Warn = Callable[[str], None]
+Nodes = Mapping[str, NDArray[np.float64]]
 Piece = tuple[Box, NDArray[Any]]  # the values have the axes tzyxc
 
 # By the library's name for a format: our module for it, and the extra that this needs.
@@ -68,6 +69,7 @@ class Description(NamedTuple):
     nodata: float | None = None
     # By "x", "y" or "z", for an axis that is uneven: each voxel's distance from the first.
     nodes: Mapping[str, NDArray[np.float64]] = {}
+    uneven: str = ""  # a few words on where that is, for an error
     lost: tuple[str, ...] = ()  # the attributes of the input's store that no other gets
     source: str = ""  # the real path or the URL of the Zarr array that the values come from
 
@@ -130,6 +132,7 @@ class Request(NamedTuple):
     level: int | None = None
     tiff_series: str | None = None
     allow_outside_data: bool = False
+    takes_uneven: bool = False
 
 
 class Source(Protocol):
@@ -177,7 +180,19 @@ def open_source(format_name: str, path: str, request: Request, warn: Warn) -> So
         module_name, f"reading {format_name}", "remote" if is_url(path) else extra
     )
     source: Source = module.Reader(path, request, warn)
+    if not request.takes_uneven:
+        refuse_uneven(source.description)
     return source
+
+
+def refuse_uneven(image: Description) -> None:
+    if image.nodes:
+        where = f" ({image.uneven})" if image.uneven else ""
+        raise UnreadableError(
+            f"it is uneven along {' and '.join(image.nodes)}{where}; put it on an even grid with "
+            "voxwarp resample, or in Python with resample(path), which interpolate between the "
+            "true positions"
+        )
 
 
 @contextmanager
@@ -197,7 +212,9 @@ def read_header(format_name: str, path: str) -> Header:
         return open_source(format_name, path, Request(), warn).description.header
 
 
-def read(format_name: str, path: str, request: Request, make: Callable[[Header], Image]) -> Image:
+def read(
+    format_name: str, path: str, request: Request, make: Callable[[Header], Image]
+) -> tuple[Image, Nodes]:
     """Fills the image that `make` gives."""
     with naming(path) as warn:
         source = open_source(format_name, path, request, warn)
@@ -205,4 +222,4 @@ def read(format_name: str, path: str, request: Request, make: Callable[[Header],
         target = in_box_order(image.array, image.layout)
         for box, values in source.pieces(whole):
             target[box.within(whole)] = values
-    return image
+    return image, source.description.nodes

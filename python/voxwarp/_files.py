@@ -156,7 +156,7 @@ def read(
         request = Request(
             series, layout, Budget(thread_count), level_of(level), image, allow_outside_data
         )
-        return _external.read(format_name, os.fsdecode(path), request, _empty_image)
+        return _external.read(format_name, os.fsdecode(path), request, _empty_image)[0]
     images: list[Image] = []
 
     def allocate(header: Header) -> Operand:
@@ -182,6 +182,11 @@ def read(
     if raw_type is not None and not np.dtype(raw_type).isnative:
         images[0].array.byteswap(inplace=True)
     return images[0]
+
+
+def read_uneven(format_name: str, path: Path) -> tuple[Image, _external.Nodes]:
+    """An image in an external format, with the nodes of any axes that are uneven."""
+    return _external.read(format_name, os.fsdecode(path), Request(takes_uneven=True), _empty_image)
 
 
 def is_zarr_output(path: Path | bytes, format: str | None = None) -> bool:

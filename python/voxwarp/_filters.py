@@ -20,6 +20,7 @@ from ._settings import (
     Fill,
     Filter,
     Names,
+    Nodata,
     RunOptions,
     SmoothOptions,
     filter_settings,
@@ -47,7 +48,7 @@ def filter_job(
     boundary: Names | None,
     fill: Fill,
     device: str | None,
-    nodata: float | None,
+    nodata: Nodata,
     options: Mapping[str, Any],
 ) -> Job:
     refuse_unknown(options, SmoothOptions)
@@ -102,6 +103,7 @@ def gradient_job(
         _checks.flag(physical, "physical"),
         x_last=not source.image,
     )
+    _values.refuse_stated_nodata(source, "gradient")
     job = filter_job(source, chosen, boundary, 0, device, None, options)
     if output != "magnitude":
         layout = source.image.layout if source.image else ""
@@ -161,7 +163,7 @@ def mean(
     out: Array | None = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
     mask: Image | Array | None = None,
     **options: Unpack[SmoothOptions],
 ) -> Any:
@@ -202,7 +204,7 @@ def gaussian(
     out: Array | None = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
     mask: Image | Array | None = None,
     **options: Unpack[SmoothOptions],
 ) -> Any:
@@ -239,7 +241,7 @@ def shrink(
     out: Array | None = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
     mask: Image | Array | None = None,
     **options: Unpack[SmoothOptions],
 ) -> Any:

@@ -77,6 +77,8 @@ class Image:
         direction: The matrix whose columns are the axes.
         unit: Of those lengths, such as "mm" or "um". None if it is unknown.
         time_step, time_origin: Of the frames, in seconds. A step of 0 is unknown.
+        nodata: The value that marks missing data, as a file states it, or None. Operations leave
+            such voxels out, and files keep it. Setting `array` makes it None.
     """
 
     def __init__(
@@ -137,7 +139,17 @@ class Image:
     @array.setter
     def array(self, array: Array) -> None:
         # A header that said "MR" says nothing of the mask that takes the scan's place.
-        self._array, self._metadata = array, self._metadata.restating(values=ValueKind.UNKNOWN)
+        self._array = array
+        self._metadata = self._metadata.restating(values=ValueKind.UNKNOWN, nodata=None)
+
+    @property
+    def nodata(self) -> float | None:
+        return self._metadata.stated.nodata
+
+    @nodata.setter
+    def nodata(self, value: float | None) -> None:
+        number = None if value is None else _checks.number(value, "nodata")
+        self._metadata = self._metadata.restating(nodata=number)
 
     @property
     def size(self) -> tuple[int, ...]:

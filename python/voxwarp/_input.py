@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias, TypeVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from . import _checks, _files, _missing, _spatial
+from . import _checks, _files, _missing, _spatial, _values
 from ._engine import Job, check_out
 from ._foreign import Library, library_of
 from ._frameworks import Admit, Array, computed, is_dask, refuse_image
 from ._image import Image, arranged, geometry_of, grid_of, image_on, side_of_layout
+
+if TYPE_CHECKING:
+    from ._external import Nodes
+    from ._native import Grid, Step
 
 T = TypeVar("T")
 ImageLike: TypeAlias = Image | _files.Path | Any  # or an image of another library
@@ -46,15 +51,43 @@ def bare(given: Any, name: str) -> Array:
     return given
 
 
+@dataclass(frozen=True)
+class Unevenness:
+    """From world points to the even grid of an input whose voxels lie unevenly."""
+
+    nodes: tuple[bytes | None, ...]
+    grid: Grid
+    is_linear: ClassVar[bool] = False
+
+    @classmethod
+    def of(cls, nodes: Nodes, grid: Grid) -> Self:
+        arrays = [np.asarray(nodes[axis], float) if axis in nodes else None for axis in "xyz"]
+        return cls(tuple([None if each is None else each.tobytes() for each in arrays]), grid)
+
+    def step(self) -> Step:
+        return "rectilinear", self.nodes, self.grid
+
+
 class Input:
     """An Image, another library's image, a file or a bare array."""
 
-    __slots__ = "array", "given", "image", "ndim", "original", "side"
+    __slots__ = "array", "given", "image", "ndim", "original", "side", "unevenness"
 
     def __init__(
-        self, a: Any, channel_axis: int | None, admit: Admit = _missing.voxels_of, name: str = "a"
+        self,
+        a: Any,
+        channel_axis: int | None,
+        admit: Admit = _missing.voxels_of,
+        name: str = "a",
+        takes_uneven: bool = False,
     ) -> None:
-        self.original, self.image = a, None if type(a) is np.ndarray else image_of(a)
+        self.original, self.image = a, None
+        self.unevenness: tuple[Unevenness, ...] = ()  # it ends the chain, if there is one
+        if takes_uneven and is_path(a) and (format_name := _files.external_format(a, name)):
+            self.image, nodes = _files.read_uneven(format_name, a)
+            self.unevenness = (Unevenness.of(nodes, grid_of(self.image)),) if nodes else ()
+        elif type(a) is not np.ndarray:
+            self.image = image_of(a)
         self.given = self.image.array if self.image else a  # which may be a masked array
         self.array = admit(self.given, name)
         if self.image is None:
@@ -69,6 +102,13 @@ class Input:
         if axis is not None and layout[_checks.axis(axis, "channel_axis", len(layout))] != "c":
             raise ValueError(
                 f"channel_axis is for a bare array; an Image has a layout, here {layout!r}"
+            )
+
+    def refuse_uneven(self, name: str) -> None:
+        if self.unevenness:
+            raise ValueError(
+                f"the image's voxels lie unevenly, and {name} needs an even grid; put it on one "
+                "with resample first"
             )
 
     def become(self, image: Image) -> None:
@@ -132,7 +172,9 @@ class Input:
         assert image and job.target.grid
         layout = image.layout + "c" * (result.ndim - self.array.ndim)
         times = image.time_step, image.time_origin
-        return image_on(job.target.grid, result, layout, times, job.metadata)
+        return image_on(
+            job.target.grid, result, layout, times, _values.metadata_of_type(job, result)
+        )
 
     def _given_back(self, result: Image, library: Library) -> Any:
         assert self.side.grid

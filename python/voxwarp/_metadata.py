@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from enum import IntEnum
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -97,8 +98,13 @@ class Metadata(NamedTuple):
         restated = None if change == Change.MEANING else self.restated
         return Metadata(self.of_values, self.of_grid, max(self.change, change), restated)
 
-    def to_write(self, values: ValueKind) -> tuple[tuple[str, str, int], tuple[int, int]]:
+    def to_write(
+        self, values: ValueKind
+    ) -> tuple[tuple[str, str, int], tuple[int, int, float | None]]:
         """As `_native.write` takes it. UNKNOWN values are what they are stated to be."""
         restated = self.restated or NOTHING_STATED
         alpha = Alpha.STRAIGHT if restated.has_alpha else Alpha.UNKNOWN
-        return self[:3], (values or restated.values, alpha)
+        nodata = restated.nodata
+        if self.restated and nodata is None and stated_by(self.of_values).nodata is not None:
+            nodata = math.nan
+        return self[:3], (values or restated.values, alpha, nodata)

@@ -142,7 +142,7 @@ def write(
     time_step: float,
     time_origin: float,
     metadata: tuple[str, str, int],
-    values_and_alpha: tuple[int, int],
+    values_alpha_and_nodata: tuple[int, int, float | None],
     compress: bool,
     keep_dicom_tags: bool,
     layout: str | None,

@@ -150,6 +150,7 @@ class Source:
     mask: Array | None = None
     coordinates: Coordinates = (False,)
     steps: Steps | None = None
+    steps_on_host: Steps | None = None  # in their place, if they are not linear
     layout: str | None = None  # an Image's, whose points then have x first
     is_masked: bool = False  # the array came as a NumPy masked array
 

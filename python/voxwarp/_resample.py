@@ -24,7 +24,7 @@ from ._image import (
 )
 from ._input import ImageLike, Input, is_path
 from ._metadata import Change
-from ._settings import ALIGNMENTS, Fill, InterpOptions, Names, settings
+from ._settings import ALIGNMENTS, Fill, InterpOptions, Names, Nodata, settings
 from ._transform import TransformLike, chain_of, frame_matrices, members_of
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def input_of(image: ImageLike, admit: Admit = _missing.voxels_of) -> Input:
             f"image must be a voxwarp.Image, not {type(image).__name__}; "
             "for a bare array, see Image, affine and resize"
         )
-    return Input(image, None, admit, "image")
+    return Input(image, None, admit, "image", takes_uneven=True)
 
 
 def resample_job(
@@ -97,7 +97,7 @@ def resample_job(
     boundary: Names,
     fill: Fill,
     device: str | None,
-    nodata: float | None,
+    nodata: Nodata,
     options: Mapping[str, Any],
 ) -> Job:
     for name, sides in ("orient", orient), ("reorder", reorder):
@@ -144,8 +144,16 @@ def resample_job(
     for axis, length in zip(source.side.spatial, target[0], strict=True):
         shape[axis] = length
     target_side = side_of_layout(image.layout, target)
-    job = Job(_engine.RESAMPLE, how, source.side, target_side, tuple(shape), members=members)
+    job = Job(
+        _engine.RESAMPLE,
+        how,
+        source.side,
+        target_side,
+        tuple(shape),
+        members=(*members, *source.unevenness),
+    )
     if frame_transforms is not None:
+        source.refuse_uneven("frame_transforms")
         job.frame_matrices = frame_matrices(frame_transforms, ndim).tobytes()
         job.roles = roles_of_layout(image.layout)
     change = Change.PLACE if members or frame_transforms is not None else Change.VALUES
@@ -177,7 +185,7 @@ def resample(
     dtype: Any = None,
     out: Array | None = None,
     device: str | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
     mask: ImageLike | Array | None = None,
     **options: Unpack[InterpOptions],
 ) -> Any:

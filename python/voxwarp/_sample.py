@@ -12,12 +12,20 @@ from numpy.typing import ArrayLike
 
 from . import _checks, _missing, _native, _values
 from ._engine import Side
-from ._frameworks import NUMPY, Array, framework_of, needs_double, refuse_gradients, type_name
+from ._frameworks import (
+    NUMPY,
+    Array,
+    framework_of,
+    needs_double,
+    on_host,
+    refuse_gradients,
+    type_name,
+)
 from ._image import Image
 from ._input import Input
 from ._metadata import ValueKind
 from ._points import Source, admit_points
-from ._settings import INTERPS, PRECISIONS, Fill, InterpOptions, Names, settings
+from ._settings import INTERPS, PRECISIONS, Fill, InterpOptions, Names, Nodata, settings
 from ._spatial import channel_advice
 from ._transform import TransformLike, chain_of, steps_of
 
@@ -57,7 +65,7 @@ def _source(
     a: Image | Array,
     *,
     axes: Sequence[ArrayLike] | None,
-    nodata: float | None,
+    nodata: Nodata,
     mask: Image | Array | None,
     index: bool,
     transform: Any,
@@ -68,8 +76,9 @@ def _source(
     channel_axis: int | None,
     options: Mapping[str, Any],
     gradient: bool = False,
+    takes_uneven: bool = False,
 ) -> Source:
-    taken = Input(a, channel_axis).computed()
+    taken = Input(a, channel_axis, takes_uneven=takes_uneven).computed()
     ndim, x_first = taken.ndim, taken.image is not None
     how = settings(ndim, interp, boundary, fill, device, options, x_first=x_first, nodata=nodata)
     _values.apply_palette(taken, options, gradient or not how.keeps_values)
@@ -90,6 +99,13 @@ def _source(
         source.coordinates = False, *_nodes(axes, side, sizes[::order])[::order]
     if x_first and axes is None and not index:
         source.coordinates, source.steps = (True,), _linear_steps(transform, ndim)
+        if gradient:
+            taken.refuse_uneven("gradient")
+        if taken.unevenness:
+            source.steps, source.steps_on_host = (
+                None,
+                (*(source.steps or ()), taken.unevenness[0].step()),
+            )
     elif transform is not None:
         raise ValueError("transform acts on world points: it needs an Image, without index or axes")
     return source
@@ -120,7 +136,7 @@ def sample(
     a: Image | Array,
     points: Array,
     axes: Sequence[ArrayLike] | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
     mask: Image | Array | None = None,
     gradient: bool = False,
     *,
@@ -159,6 +175,7 @@ def sample(
     source = _source(
         a,
         gradient=gradient,
+        takes_uneven=True,
         axes=axes,
         nodata=nodata,
         mask=mask,
@@ -172,6 +189,9 @@ def sample(
         options=options,
     )
     points = admit_points(points, source.side)
+    if source.steps_on_host:
+        points = np.array(on_host(points), float, order="C")
+        _native.map_points(source.steps_on_host, points.shape[-1], points.data)
     dtype = _settle_type(source, dtype, out, gradient)
     if not source.is_masked:
         return source.sample(points, dtype, out, gradient)
@@ -196,7 +216,7 @@ class Sampler:
         a: Image | Array,
         interp: Names | None = None,
         axes: Sequence[ArrayLike] | None = None,
-        nodata: float | None = None,
+        nodata: Nodata = None,
         mask: Image | Array | None = None,
         *,
         index: bool = False,

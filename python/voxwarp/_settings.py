@@ -32,6 +32,7 @@ FILTER_NAMES = {GRADIENT: "gradient", MEAN: "mean", GAUSSIAN: "gaussian", SHRINK
 T = TypeVar("T")
 Names = str | Sequence[str]
 Fill = float | Literal["min"] | None
+Nodata = float | Literal["none"] | None
 
 
 class RunOptions(TypedDict, total=False):
@@ -114,6 +115,7 @@ class Settings(NamedTuple):
     is_color: bool = False
     has_alpha: bool = False
     antialiases_unasked: bool = True
+    nodata_is_stated: bool = True  # it is the image's own, if that has one
 
     @property
     def keeps_values(self) -> bool:
@@ -218,11 +220,13 @@ def _read(
     )
 
 
-def _nodata(value: Any) -> float:
+def _with_nodata(how: Settings, value: Any) -> Settings:
+    if isinstance(value, str) and value == "none":
+        return how._replace(nodata_is_stated=False)
     found = _checks.number(value, "nodata")
     if isinstance(value, numbers.Integral) and int(value) != found:
         raise ValueError(f"nodata={value} is not exact as a float64; pass mask=(a != {value})")
-    return found
+    return how._replace(nodata=found, nodata_is_stated=False)
 
 
 def _rest_is_default(fill: Fill, device: str | None, options: Mapping[str, Any]) -> bool:
@@ -247,7 +251,7 @@ def settings(
     x_first: bool = False,
     domain: str = "auto",
     antialias: bool | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
 ) -> Settings:
     """Values for each axis come in the array's order, unless `x_first`."""
     is_usual = (interp is None or isinstance(interp, str)) and isinstance(boundary, str)
@@ -258,7 +262,7 @@ def settings(
         if interp is None and antialias is not None:
             how = how._replace(antialiases_unasked=False)
     if nodata is not None:
-        how = how._replace(nodata=_nodata(nodata))
+        how = _with_nodata(how, nodata)
     return how.with_kernel(antialias=True) if antialias else how
 
 
@@ -287,10 +291,10 @@ def filter_settings(
     device: str | None,
     options: Mapping[str, Any],
     x_first: bool,
-    nodata: float | None,
+    nodata: Nodata,
 ) -> Settings:
     if _rest_is_default(fill, device, options) and isinstance(boundary, str | None):
         how = _usual_for_filter(boundary, fill)
     else:
         how = _read_for_filter(ndim, boundary, fill, device, options, x_first)
-    return how if nodata is None else how._replace(nodata=_nodata(nodata))
+    return how if nodata is None else _with_nodata(how, nodata)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -97,10 +98,40 @@ def described(
         chooses_method or (how.fill is None and _may_hold_air(source.array.dtype))
     ):
         kind = kind_of(source.image, source.array, labels)
+    if source.image and how.nodata_is_stated and source.image.nodata is not None:
+        # A masked array finds what is missing in a result by its NaN.
+        is_masked = isinstance(source.given, np.ma.MaskedArray)
+        how = how._replace(nodata=source.image.nodata, nodata_is_stated=not is_masked)
+        if source.image._metadata.stated.values == ValueKind.CT and not labels:
+            kind = ValueKind.CT
     known, later = (kind, None) if isinstance(kind, ValueKind) else (ValueKind.PLAIN, kind)
     if known != ValueKind.PLAIN or is_color:
         how = how._replace(values=known, is_color=is_color, has_alpha=has_alpha)
     return how, later
+
+
+def refuse_stated_nodata(source: Input, name: str) -> None:
+    """For an operation that has no rule for missing data. NaN spreads through it, which shows."""
+    stated = source.image._metadata.stated if source.image else NOTHING_STATED
+    if (
+        stated.nodata is not None
+        and not math.isnan(stated.nodata)
+        and stated.values != ValueKind.CT
+    ):
+        raise ValueError(
+            f"the image says that {stated.nodata:g} is missing data, which {name} would take for a "
+            "value; make those NaN first, with resample(image, nodata=image.nodata, "
+            "dtype='float32')"
+        )
+
+
+def metadata_of_type(job: Job, result: Array) -> Metadata:
+    """The job's, with the no-data value that its user has given in place of the image's."""
+    how, metadata = job.settings, job.metadata
+    if how.nodata_is_stated or metadata.stated.nodata is None:
+        return metadata
+    is_float = how.nodata is not None and "float" in type_name(result.dtype, "dtype")
+    return metadata.restating(nodata=math.nan if is_float else how.nodata)
 
 
 def _metadata_of_result(metadata: Metadata, options: Mapping[str, Any], blends: bool) -> Metadata:

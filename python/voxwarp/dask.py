@@ -24,7 +24,7 @@ from ._files import Path
 from ._frameworks import Array
 from ._image import Image, Lengths
 from ._input import ImageLike, Input, bare, image_of, is_path
-from ._settings import Fill, InterpOptions, Names, RunOptions, SmoothOptions
+from ._settings import Fill, InterpOptions, Names, Nodata, RunOptions, SmoothOptions
 from ._transform import TransformLike
 
 try:
@@ -109,7 +109,7 @@ def resample(
     dtype: Any = None,
     chunks: Any = None,
     device: str | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
     mask: ImageLike | Array | None = None,
     **options: Unpack[InterpOptions],
 ) -> Any:
@@ -156,7 +156,7 @@ def affine(
     chunks: Any = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
     mask: Array | None = None,
     **options: Unpack[InterpOptions],
 ) -> Array:
@@ -181,7 +181,7 @@ def resize(
     chunks: Any = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
     mask: Array | None = None,
     **options: Unpack[InterpOptions],
 ) -> Array:
@@ -226,7 +226,7 @@ def mean(
     chunks: Any = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
     mask: Image | Array | None = None,
     **options: Unpack[SmoothOptions],
 ) -> Any:
@@ -247,7 +247,7 @@ def gaussian(
     chunks: Any = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
     mask: Image | Array | None = None,
     **options: Unpack[SmoothOptions],
 ) -> Any:
@@ -269,7 +269,7 @@ def shrink(
     chunks: Any = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    nodata: float | None = None,
+    nodata: Nodata = None,
     mask: Image | Array | None = None,
     **options: Unpack[SmoothOptions],
 ) -> Any:

@@ -59,12 +59,11 @@ vw_status vw_describe_missing(vw_plan *plan, const vw_resample_options *options,
     if (options->has_nodata)
         VW_TRY(describe_nodata(plan, options->nodata, err));
     const vw_type type = plan->output.type;
-    missing->ends_as_nan =
-        !vw_is_integer(type) &&
-        !(missing->has_nodata && options->nodata_is_stated && vw_type_holds(type, missing->nodata));
-    missing->result = vw_encode(missing->ends_as_nan  ? NAN
-                                : missing->has_nodata ? missing->nodata
-                                                      : plan->fill,
+    missing->keeps_nodata = missing->has_nodata && options->nodata_is_stated &&
+                            !vw_is_integer(type) && vw_type_holds(type, missing->nodata);
+    missing->result = vw_encode(!vw_is_integer(type) && !missing->keeps_nodata ? NAN
+                                : missing->has_nodata                          ? missing->nodata
+                                                                               : plan->fill,
                                 type, VW_ROUND_NEAREST, 0);
     return VW_OK;
 }

@@ -35,7 +35,7 @@ static inline vw_limits vw_limits_joined(vw_limits a, vw_limits b)
 
 typedef struct vw_missing {
     bool applies, has_nodata; /* NaN needs no test of its own, and does not count */
-    bool ends_as_nan;         /* a missing output is NaN, as in floats unless `nodata` is stated */
+    bool keeps_nodata; /* a missing output is `nodata` and not NaN, though its type is a float */
     double nodata, min_weight;
     uint64_t nodata_bits; /* in the input's type */
     uint64_t result;      /* the bits of a missing output */
@@ -44,7 +44,7 @@ typedef struct vw_missing {
 
 static inline void vw_missing_end_as_nan(vw_missing *missing, vw_type float_type)
 {
-    missing->ends_as_nan = true;
+    missing->keeps_nodata = false;
     missing->result = vw_encode(NAN, float_type, VW_ROUND_NEAREST, 0);
 }
 

@@ -100,7 +100,10 @@ uint64_t vw_stored_value(const vw_tile *tile, double value)
     const vw_plan *plan = tile->plan;
     const vw_missing *missing = &plan->missing;
     if (missing->applies && isnan(value))
-        return missing->result;
+        return vw_is_integer(plan->output.type)
+                   ? missing->result
+                   : vw_encode(missing->keeps_nodata ? missing->nodata : NAN, plan->output.type, 0,
+                               0);
     if (plan->clips)
         value = vw_clip(value, tile->range.least, tile->range.greatest);
     if (missing->has_nodata && vw_is_integer(plan->output.type))

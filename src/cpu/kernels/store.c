@@ -108,7 +108,7 @@ void vw_store_valid(const vw_stage *stage, char *row, vw_real *values, int64_t c
     const vw_missing *missing = stage->missing;
     const vw_view *target = &stage->target.view;
     const vw_type type = target->type;
-    const bool has_no_nan = missing->applies && !missing->ends_as_nan;
+    const bool has_no_nan = missing->applies && (vw_is_integer(type) || missing->keeps_nodata);
     const bool steps_aside = missing->has_nodata && vw_is_integer(type);
     for (int64_t i = 0; steps_aside && i < count; i++)
         values[i] = vw_avoid_nodata(values[i], (vw_real)missing->nodata, type, stage->rounding,
