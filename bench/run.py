@@ -28,6 +28,7 @@ import scaling
 import segmentation
 import variants
 import voxwarp as vw
+import zarr_pyramid
 from places import Place
 from timing import Contender, gpu_copy_rate, host_copy_rate, median_seconds, timed
 from voxwarp import ndimage
@@ -206,6 +207,8 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     found["nnunet"] = lambda: segmentation.drop_in(options.trim, budget)
     if find_spec("dask_image"):
         found["dask"] = lambda: lazy.race(options.trim, options.degrees, budget)
+    if find_spec("ngff_zarr"):
+        found["zarr-pyramid"] = lambda: zarr_pyramid.race(512 - options.trim)
     found["cores"] = lambda: choice.cores(options.trim, options.degrees, budget)
     if gpus:
         found["auto"] = lambda: choice.auto(sorted(gpus), options.trim, options.degrees, budget)

@@ -11,7 +11,7 @@ add_executable(voxwarp_cli
   frames/conveyor.c frames/standard.c frames/video.c
   points/space.c points/table.c
   preview/miniature.c preview/panels.c preview/picture.c preview/shading.c
-  python/assistant.c python/cluster.c python/image.c python/reader.c python/writer.c
+  python/assistant.c python/cluster.c python/image.c python/labels.c python/reader.c python/writer.c
   shell/bash.c shell/fish.c shell/words.c shell/zsh.c)
 target_include_directories(voxwarp_cli PRIVATE .)
 find_package(Threads REQUIRED)

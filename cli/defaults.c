@@ -6,6 +6,7 @@
 #include "python/cluster.h"
 
 #include <math.h>
+#include <string.h>
 
 static vw_status refuse_both(const arguments *args, option_id yes, option_id no, vw_error *err)
 {
@@ -105,14 +106,25 @@ vw_status describe_values(const arguments *args, vw_reader *input, const vw_imag
     const setting *fill = arg_find(args, fill_flag);
     const bool may_need_air =
         !fill && command_takes(args->command, &option_table[fill_flag]) && !is_unsigned(info->type);
-    const bool makes_pyramid = arg_int(args, OPT_LEVELS) > 1 && !blends_values(args);
-    TRY(find_kind(args, input, needs_kind || may_need_air || makes_pyramid, found, err));
+    const bool may_take_modes = makes_pyramid(args, input) && !blends_values(args);
+    TRY(find_kind(args, input, needs_kind || may_need_air || may_take_modes, found, err));
     TRY(describe_colours(args, vw_reader_metadata(input), info, options, err));
     options->values = found->kind;
     options->label_rule = arg_int(args, OPT_TIES);
     options->has_fill = fill != NULL;
     options->fill = arg_number(args, fill_flag);
     return arg_whole(args, fill_flag) ? fill_with_least(args, input, options, err) : VW_OK;
+}
+
+bool makes_pyramid(const arguments *args, const vw_reader *input)
+{
+    if (!(args->command->groups & GROUP_ZARR) ||
+        !vw_external_output_format(output_path(args), arg_text(args, OPT_FORMAT)))
+        return false;
+    const char *inherited = vw_metadata_key(vw_reader_metadata(input), "zarr_levels");
+    return strstr(output_path(args), ".zarr/labels/") ||
+           (arg_find(args, OPT_LEVELS) ? arg_whole(args, OPT_LEVELS) > 1
+                                       : inherited && strcmp(inherited, "1") != 0);
 }
 
 bool blends_values(const arguments *args)

@@ -23,6 +23,9 @@ vw_status describe_values(const arguments *args, vw_reader *input, const vw_imag
                           option_id fill_flag, bool needs_kind, vw_resample_options *options,
                           input_values *found, vw_error *err);
 
+/* Whether the output is a store that needs the kind: it gets a pyramid, or lies among labels. */
+bool makes_pyramid(const arguments *args, const vw_reader *input);
+
 /* Whether the flags have the command blend values, even if they are labels. */
 bool blends_values(const arguments *args);
 

@@ -218,5 +218,5 @@ vw_status open_output(const arguments *args, const char *path, const vw_image_in
     if (is_standard_stream(path))
         TRY(prepare_standard_output(err));
     return create_any_format(args, is_standard_stream(path) ? "/dev/stdout" : path, info, &options,
-                             writer, err);
+                             from.labels, writer, err);
 }

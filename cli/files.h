@@ -39,6 +39,7 @@ bool writes_raw_frames(const arguments *args);
 typedef struct ancestry {
     const vw_reader *values, *grid;
     vw_value_kind kind; /* of the output's values, where more is known than the header says */
+    struct labels_job *labels; /* makes the labels that a store takes along, or NULL */
 } ancestry;
 
 vw_status open_output(const arguments *args, const char *path, const vw_image_info *info,

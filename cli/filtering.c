@@ -59,7 +59,7 @@ static vw_status make_plan(const arguments *args, filter_flags_fn read_own_flags
     TRY(read_own_flags(args, &input->grid, &options, err));
     TRY(blame(input_path(args),
               vw_plan_filter(input, arg_int(args, OPT_TYPE), &options, &state->plan, err), err));
-    if (chooses_reduction || (arg_int(args, OPT_LEVELS) > 1 && !blends_values(args)))
+    if (chooses_reduction || (makes_pyramid(args, state->input) && !blends_values(args)))
         tell_of_labels(args, state->values, chooses_reduction ? "--reduce mode" : "--labels");
     tell_of_air(args, state->values, &shared, state->plan);
     return VW_OK;
@@ -76,8 +76,8 @@ static vw_status filter(const arguments *args, filter_flags_fn read_own_flags, f
     TRY(open_input(args, &state->input, err));
     state->info = *vw_reader_info(state->input);
     TRY(make_plan(args, read_own_flags, state, err));
-    return run_file_job(args, state->plan, state->input, state->input,
-                        kind_of_output(args, state->values), err);
+    return run_file_job(args, state->plan, &state->input, state->input,
+                        kind_of_output(args, state->values), NULL, err);
 }
 
 vw_status run_filter(const arguments *args, filter_flags_fn read_own_flags, vw_error *err)

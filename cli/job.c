@@ -6,6 +6,7 @@
 #include "interrupt.h"
 #include "messages.h"
 #include "python/cluster.h"
+#include "python/labels.h"
 #include "read_ahead.h"
 
 #include <inttypes.h>
@@ -193,11 +194,22 @@ static vw_status stream_file(job *work, const vw_sink *sink, void *context, vw_e
     return VW_OK;
 }
 
-vw_status run_file_job(const arguments *args, const vw_plan *plan, vw_reader *input,
-                       const vw_reader *grid_source, vw_value_kind kind, vw_error *err)
+vw_status run_file_job(const arguments *args, const vw_plan *plan, vw_reader **input,
+                       const vw_reader *grid_source, vw_value_kind kind, const movement *moved,
+                       vw_error *err)
 {
-    print_image("input", input_path(args), vw_reader_info(input));
-    planned_file file = {plan, input};
-    return write_image(args, vw_plan_output(plan), (ancestry){input, grid_source, kind},
+    print_image("input", input_path(args), vw_reader_info(*input));
+    labels_job labels = {args, input, *vw_reader_info(*input), vw_plan_output(plan)->grid, moved};
+    if (worker_share() && worker_share()->labels)
+        return make_labels(&labels, worker_share()->labels, NULL, err);
+    planned_file file = {plan, *input};
+    return write_image(args, vw_plan_output(plan), (ancestry){*input, grid_source, kind, &labels},
                        stream_file, &file, err);
+}
+
+vw_status run_into_writer(const arguments *args, const vw_plan *plan, vw_reader *input,
+                          vw_writer *output, vw_error *err)
+{
+    job work = job_start(args);
+    return fill_file(&work, output, stream_file, &(planned_file){plan, input}, err);
 }

@@ -37,6 +37,11 @@ static bool same_place(const vw_grid *mask, const vw_grid *input)
     return farthest <= GRID_TOLERANCE * finest;
 }
 
+bool is_same_grid(const vw_grid *a, const vw_grid *b)
+{
+    return same_size(a, b) && same_place(a, b);
+}
+
 static vw_status check_mask(const arguments *args, const vw_image_info *mask,
                             const vw_image_info *input, bool compare_places, vw_error *err)
 {

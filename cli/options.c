@@ -59,6 +59,7 @@ static const choice roundings[] = {{"nearest", VW_ROUND_NEAREST},
                                    {0}};
 static const choice nifti_forms[] = {
     {"sform", VW_NIFTI_FORM_SFORM}, {"qform", VW_NIFTI_FORM_QFORM}, {0}};
+static const choice ome_versions[] = {{"0.4", 0}, {"0.5", 0}, {0}};
 static const choice back_ends[] = {{"auto", 0},   {"cpu", 0},       {"cuda", 0},
                                    {"opencl", 0}, {"reference", 0}, {0}};
 static const choice ants_interpolators[] = {{"Linear", VW_LINEAR},
@@ -225,8 +226,15 @@ const option option_table[OPTION_COUNT] = {
 
     [OPT_CHUNKS] = {"--chunks", "N", GROUP_ZARR, VALUE_WHOLE, .list_length = 3, .positive = true,
         .help = "The voxels in a chunk along each axis. Default: 128,128,64, and in 2D 1024"},
+    [OPT_SHARDS] = {"--shards", "N", GROUP_ZARR, VALUE_WHOLE, .list_length = 3,
+        .help = "The voxels in a file of several chunks, along each axis. Default: 0, for none"},
     [OPT_LEVELS] = {"--levels", "N", GROUP_ZARR, VALUE_WHOLE, .positive = true,
-        .help = "Of the pyramid, counting the image itself. Default: 1"},
+        .help = "Of the pyramid, counting the image itself. Default: 1, and for an image's labels "
+                "its own count"},
+    [OPT_OME_VERSION] = {"--ome-version", "V", GROUP_ZARR, VALUE_CHOICE, .choices = ome_versions,
+        .help = "Of OME-Zarr. 0.4 is stored as Zarr 2, which has no shards. Default: 0.5"},
+    [OPT_DROP_LABELS] = {"--drop-labels", NULL, GROUP_ZARR, VALUE_NONE,
+        .help = "Leave the labels/ of IN behind. Otherwise they follow their image"},
     [OPT_SCHEDULER] = {"--scheduler", "ADDRESS", GROUP_ZARR, VALUE_TEXT,
         .help = "Run the job on this Dask cluster, whose workers share the files"},
 
@@ -327,7 +335,7 @@ const char *group_heading(option_group group)
     case GROUP_MISSING: return "Missing data (which has no effect on a result)";
     case GROUP_VALUES: return "The input's values (by default, what its header or its voxels say)";
     case GROUP_OUTPUT: return "Output";
-    case GROUP_ZARR: return "Output to .zarr";
+    case GROUP_ZARR: return "Output to .zarr (where IN is a store, its own layout is the default)";
     case GROUP_FILES: return "Files";
     case GROUP_COMMON: return "Common flags";
     default: return "Flags";

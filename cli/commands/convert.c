@@ -27,20 +27,20 @@ static vw_status convert_video(const arguments *args, vw_plan **plan, vw_error *
     return run_video_job(args, *plan, &frame, err);
 }
 
-static vw_status copy_file(const arguments *args, vw_reader *input, vw_plan **plan, vw_error *err)
+static vw_status copy_file(const arguments *args, vw_reader **input, vw_plan **plan, vw_error *err)
 {
-    TRY(plan_copy(args, vw_reader_info(input), plan, err));
+    TRY(plan_copy(args, vw_reader_info(*input), plan, err));
     input_values values;
-    TRY(find_kind(args, input, arg_int(args, OPT_LEVELS) > 1, &values, err));
+    TRY(find_kind(args, *input, makes_pyramid(args, *input), &values, err));
     tell_of_labels(args, values, "--labels");
-    return run_file_job(args, *plan, input, input, kind_of_output(args, values), err);
+    return run_file_job(args, *plan, input, *input, kind_of_output(args, values), NULL, err);
 }
 
 static vw_status convert_file(const arguments *args, vw_plan **plan, vw_error *err)
 {
     vw_reader *input;
     TRY(open_input(args, &input, err));
-    const vw_status status = copy_file(args, input, plan, err);
+    const vw_status status = copy_file(args, &input, plan, err);
     vw_reader_close(input);
     return status;
 }

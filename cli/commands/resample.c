@@ -39,7 +39,7 @@ static vw_status make_plan(const arguments *args, resampling *state, vw_error *e
     TRY(describe_values(args, state->input, input, OPT_FILL, chooses_interp, &options,
                         &state->values, err));
     TRY(plan_job(args, input, &grid, arg_int(args, OPT_TYPE), &options, &state->plan, err));
-    if (chooses_interp || (arg_int(args, OPT_LEVELS) > 1 && !blends_values(args)))
+    if (chooses_interp || (makes_pyramid(args, state->input) && !blends_values(args)))
         tell_of_labels(args, state->values, chooses_interp ? "--interp label" : "--labels");
     tell_of_air(args, state->values, &options, state->plan);
     return VW_OK;
@@ -57,8 +57,9 @@ static vw_status resample(const arguments *args, resampling *state, vw_error *er
     TRY(make_plan(args, state, err));
     if (is_video_job(args))
         return run_video_job(args, state->plan, &state->info, err);
-    return run_file_job(args, state->plan, state->input, state->like ? state->like : state->input,
-                        kind_of_output(args, state->values), err);
+    const movement moved = {state->transform, state->frame_matrices};
+    return run_file_job(args, state->plan, &state->input, state->like ? state->like : state->input,
+                        kind_of_output(args, state->values), &moved, err);
 }
 
 static vw_status run(const arguments *args, vw_error *err)

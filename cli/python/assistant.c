@@ -246,6 +246,7 @@ void assistant_reserve(assistant *self, int64_t chunk_bytes)
     const int64_t least = COPIES_OF_A_CHUNK * chunk_bytes;
     enum { URL_BYTES = 40 << 20 }; /* with the client for S3 loaded, Python took 34 MiB more */
     const int64_t python = PYTHON_BYTES + URL_BYTES * vw_url_without_secrets(self->path, NULL, 0);
+    reserved_by_all -= self->reserved;
     self->reserved = python + (least > self->budget ? least : self->budget);
     reserved_by_all += self->reserved;
 }

@@ -77,6 +77,8 @@ vw_status accept_worker_share(vw_error *err)
     memcpy(accepted.box.size, numbers + 4, sizeof accepted.box.size);
     accepted.kind = (vw_value_kind)numbers[8];
     accepted.draft = text;
+    const char *labels = getenv("VOXWARP_SHARE_LABELS");
+    accepted.labels = labels && *labels ? labels : NULL;
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* if the worker dies, another gets its share */
     return VW_OK;
 }

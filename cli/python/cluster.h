@@ -14,10 +14,11 @@ void share_kind_with_workers(vw_value_kind kind);
 typedef struct share {
     vw_box box;         /* of the output */
     const char *draft;  /* the unfinished store that it goes into */
+    const char *labels; /* the name of those that the box is of; or NULL for the image */
     vw_value_kind kind; /* of the input's values */
 } share;
 
-/* Takes up the share that a worker has named in VOXWARP_SHARE, if any. */
+/* Takes up the share that a worker has named in VOXWARP_SHARE and VOXWARP_SHARE_LABELS, if any. */
 vw_status accept_worker_share(vw_error *err);
 
 /* NULL unless a worker has started this process. */

@@ -21,41 +21,36 @@ static void close_image(void *context)
     free(self);
 }
 
-static vw_status describe(remote_image *self, const char *series, const char *level,
-                          const vw_read_options *options, vw_metadata **metadata, vw_error *err)
+/* What to read of the file. Any may be NULL. */
+typedef struct request {
+    const char *series, *level, *layout, *labels, *tiff_series;
+    bool allows_outside_data, takes_uneven;
+} request;
+
+static vw_status describe(remote_image *self, request wanted, vw_metadata **metadata, vw_error *err)
 {
-    TRY(assistant_set(self->assistant, "series", series, err));
-    TRY(assistant_set(self->assistant, "level", level, err));
-    TRY(assistant_set(self->assistant, "layout", options->layout, err));
-    TRY(assistant_set(self->assistant, "tiff_series", options->tiff_series, err));
-    TRY(assistant_set(self->assistant, "outside", options->allow_outside_data ? "1" : NULL, err));
+    TRY(assistant_set(self->assistant, "series", wanted.series, err));
+    TRY(assistant_set(self->assistant, "level", wanted.level, err));
+    TRY(assistant_set(self->assistant, "layout", wanted.layout, err));
+    TRY(assistant_set(self->assistant, "labels", wanted.labels, err));
+    TRY(assistant_set(self->assistant, "tiff_series", wanted.tiff_series, err));
+    TRY(assistant_set(self->assistant, "outside", wanted.allows_outside_data ? "1" : NULL, err));
+    TRY(assistant_set_number(self->assistant, "takes_uneven", wanted.takes_uneven, err));
     TRY(assistant_end_settings(self->assistant, err));
     return receive_description(self, metadata, err);
 }
 
-vw_status open_any_format(const arguments *args, const char *path, bool is_input,
-                          const vw_read_options *options, vw_reader **reader, vw_error *err)
+static vw_status open_external(const arguments *args, const char *format, const char *path,
+                               request wanted, vw_reader **reader, vw_error *err)
 {
-    const char *format = options->raw ? NULL : vw_external_format(path);
-    const char *series = is_input ? arg_text(args, OPT_DICOM_SERIES) : NULL;
-    const char *level = is_input ? arg_text(args, OPT_LEVEL) : NULL;
-    if (level && (!format || strcmp(format, "Zarr") != 0))
-        return fail(err, VW_EINVAL, "%s: this is no OME-Zarr; leave --level out", path);
-    if (series && (!format || strcmp(format, "DICOM") != 0))
-        return fail(err, VW_EINVAL, "%s: this is no DICOM; leave --dicom-series out", path);
-    if (!format || !assistant_is_available())
-        return vw_reader_open(path, options, reader, err);
-
     *reader = NULL;
     remote_image *self = calloc(1, sizeof *self);
     if (!self)
         return fail(err, VW_ENOMEM, "%s: out of memory", path);
     vw_metadata *metadata = NULL;
     vw_status status = assistant_start(args, ASSISTANT_READS, format, path, &self->assistant, err);
-    if (status == VW_OK && is_input && args->command->takes_uneven)
-        status = assistant_set_number(self->assistant, "takes_uneven", 1, err);
     if (status == VW_OK)
-        status = describe(self, series, level, options, &metadata, err);
+        status = describe(self, wanted, &metadata, err);
     if (status != VW_OK) {
         close_image(self);
         return blame(path, status, err);
@@ -71,4 +66,32 @@ vw_status open_any_format(const arguments *args, const char *path, bool is_input
     status = vw_reader_open_external(path, &image, reader, err);
     vw_metadata_free(metadata);
     return status;
+}
+
+vw_status open_any_format(const arguments *args, const char *path, bool is_input,
+                          const vw_read_options *options, vw_reader **reader, vw_error *err)
+{
+    const char *format = options->raw ? NULL : vw_external_format(path);
+    const char *series = is_input ? arg_text(args, OPT_DICOM_SERIES) : NULL;
+    const char *level = is_input ? arg_text(args, OPT_LEVEL) : NULL;
+    if (level && (!format || strcmp(format, "Zarr") != 0))
+        return fail(err, VW_EINVAL, "%s: this is no OME-Zarr; leave --level out", path);
+    if (series && (!format || strcmp(format, "DICOM") != 0))
+        return fail(err, VW_EINVAL, "%s: this is no DICOM; leave --dicom-series out", path);
+    if (!format || !assistant_is_available())
+        return vw_reader_open(path, options, reader, err);
+    const request wanted = {.series = series,
+                            .level = level,
+                            .layout = options->layout,
+                            .tiff_series = options->tiff_series,
+                            .allows_outside_data = options->allow_outside_data,
+                            .takes_uneven = is_input && args->command->takes_uneven};
+    return open_external(args, format, path, wanted, reader, err);
+}
+
+vw_status open_input_labels(const arguments *args, const char *name, vw_reader **reader,
+                            vw_error *err)
+{
+    const request wanted = {.level = arg_text(args, OPT_LEVEL), .labels = name};
+    return open_external(args, "Zarr", input_path(args), wanted, reader, err);
 }

@@ -12,4 +12,8 @@
 vw_status open_any_format(const arguments *args, const char *path, bool is_input,
                           const vw_read_options *options, vw_reader **reader, vw_error *err);
 
+/* The labels of this name that the input, an OME-Zarr image, has. */
+vw_status open_input_labels(const arguments *args, const char *name, vw_reader **reader,
+                            vw_error *err);
+
 #endif

@@ -206,7 +206,8 @@ static bool check_external(const char *path, const vw_image_info *info,
     const vw_external_output output = {.struct_size = sizeof output,
                                        .start = take_metadata,
                                        .write = refuse_voxels,
-                                       .context = (void *)&text};
+                                       .context = (void *)&text,
+                                       .keeps_keys = true};
     vw_writer *writer;
     vw_error err;
     if (!succeeded(vw_writer_open_external(path, info, options, &output, &writer, &err), &err))

@@ -29,6 +29,7 @@ def _serve_reading(command: Command, format_name: str, path: str, settings: Sett
         bool(settings.number("outside")),
     )
     request = request._replace(takes_uneven=bool(settings.number("takes_uneven")))
+    request = request._replace(labels=settings.text("labels"))
     source = open_source(format_name, path, request, command.warn)
     command.send_description(source.description, source.chunk, source.format_name)
     while True:

@@ -64,6 +64,12 @@ class Command:
     def confirm(self) -> None:
         self.send(DATA, b"\0")
 
+    def ask_for_labels(self, name: str) -> None:
+        """Ends a step, and names the next; an empty name says that there are no more."""
+        encoded = os.fsencode(name)
+        self.confirm()
+        self.send(DATA, struct.pack("=q", len(encoded)) + encoded)
+
     def send_description(self, image: Description, chunk: tuple[int, ...], format: str) -> None:
         size, spacing, origin, direction, unit_mm = image.grid
         ndim = len(size)

@@ -36,7 +36,7 @@ _READERS = {
     "Zarr": ("._zarr_read", "zarr"),
     "TIFF": ("._tiff", "tiff"),
 }
-_LOST, _SOURCE = "lost=", "source="  # start words of the metadata that the library passes over
+_SOURCE = "source="  # starts a word of the metadata that the library passes over
 
 
 class UnreadableError(OSError):
@@ -70,7 +70,7 @@ class Description(NamedTuple):
     # By "x", "y" or "z", for an axis that is uneven: each voxel's distance from the first.
     nodes: Mapping[str, NDArray[np.float64]] = {}
     uneven: str = ""  # a few words on where that is, for an error
-    lost: tuple[str, ...] = ()  # the attributes of the input's store that no other gets
+    is_anatomical: bool = False  # the axes of its space point to the sides of a body
     source: str = ""  # the real path or the URL of the Zarr array that the values come from
 
     @property
@@ -86,11 +86,10 @@ class Description(NamedTuple):
     def header(self) -> Header:
         words = [  # as vw_metadata_to_text has them
             f"colour={self.is_color:d} components={self.components}",
-            f"values={self.values:d} alpha={self.alpha:d}",
+            f"values={self.values:d} alpha={self.alpha:d} anatomical={self.is_anatomical:d}",
             *[f":{_escaped(name)}={_escaped(value)}" for name, value in self.keys.items()],
             *[f":{NODATA_KEY}={float(each)!r}" for each in [self.nodata] if each is not None],
             *[f"nodes_{a}={quote(np.asarray(n, float).tobytes())}" for a, n in self.nodes.items()],
-            *[f"{_LOST}{name}" for name in self.lost],
             *[f"{_SOURCE}{quote(os.fsencode(self.source))}"] * bool(self.source),
         ]
         code, times = TYPE_CODES[self.dtype.name], (self.time_step, self.time_origin)
@@ -104,6 +103,7 @@ class Description(NamedTuple):
             is_color=words["colour"] == "1",
             values=ValueKind(int(words.get("values", 0))),
             alpha=Alpha(int(words.get("alpha", 0))),
+            is_anatomical=words.get("anatomical") == "1",
             keys=keys,
             nodata=stated_by(metadata).nodata,
         )
@@ -120,7 +120,7 @@ def _words_after(start: str, metadata: str) -> list[str]:
 def with_ancestry(image: Description, metadata: str) -> Description:
     """Takes back what `Description.header` has put there."""
     source = unquote("".join(_words_after(_SOURCE, metadata)), errors="surrogateescape")
-    return image._replace(lost=tuple(_words_after(_LOST, metadata)), source=source)
+    return image._replace(source=source)
 
 
 class Request(NamedTuple):
@@ -133,6 +133,7 @@ class Request(NamedTuple):
     tiff_series: str | None = None
     allow_outside_data: bool = False
     takes_uneven: bool = False
+    labels: str | None = None  # the name of those to read, in place of their image
 
 
 class Source(Protocol):
@@ -176,6 +177,7 @@ def open_source(format_name: str, path: str, request: Request, warn: Warn) -> So
     if request.tiff_series is not None and format_name != "TIFF":
         raise ValueError("this is no TIFF file; leave --tiff-series out")
     module_name, extra = _READERS[format_name]
+    module_name = "._zarr_labels" if request.labels else module_name
     module = import_extra(
         module_name, f"reading {format_name}", "remote" if is_url(path) else extra
     )

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _checks, _external, _native, _values
-from ._boxes import Budget, in_box_order
+from . import _checks, _external, _native
+from ._boxes import Budget
 from ._external import Description, Request
-from ._frameworks import TYPE_CODES, TYPE_NAMES, Array, admit, is_dask, on_host, type_name
+from ._frameworks import TYPE_CODES, TYPE_NAMES, Array, admit, on_host, type_name
 from ._image import Image, grid_of, image_on, operand_of
 from ._metadata import Metadata, ValueKind
+from ._zarr_form import ONE_OR_INHERITED, Form
 
 if TYPE_CHECKING:
     from ._native import Header, Operand
-    from ._zarr_write import Draft
 
 Path = str | os.PathLike[str]
 
@@ -205,7 +204,9 @@ def kind_for_pyramid(stated: ValueKind, found: ValueKind) -> ValueKind:
     return found if ValueKind.LABELS in (stated, found) else stated
 
 
-def _describe_output(path: bytes, image: Image, values: ValueKind) -> Description:
+def describe_output(
+    path: Path, image: Image, values: ValueKind, keep_dicom_tags: bool
+) -> Description:
     """Lets the library check the header and warn of lost fields. The array is not touched."""
     name = type_name(image.array.dtype, "image")
     dtype = np.dtype({"bool": "uint8", "bfloat16": "float32"}.get(name, name))
@@ -214,12 +215,12 @@ def _describe_output(path: bytes, image: Image, values: ValueKind) -> Descriptio
     source = operand_of(blank, image.layout, grid)
     stated: list[str] = []
     warnings = _native.write(
-        path,
+        _encoded(path, "path"),
         source,
         *times,
         *image._metadata.to_write(values),
         False,
-        True,  # a store holds no keys, so DICOM's tags are named as lost like any others
+        _checks.flag(keep_dicom_tags, "keep_dicom_tags"),
         None,
         0,
         "zarr",
@@ -231,22 +232,14 @@ def _describe_output(path: bytes, image: Image, values: ValueKind) -> Descriptio
     return _external.with_ancestry(output.stating(stated[0]), image._metadata.of_values)
 
 
-@contextmanager
-def zarr_draft(
-    path: Path, image: Image, chunks: int | Sequence[int] | None, levels: int, labels: bool | None
-) -> Iterator[Draft]:
-    """An empty store for the image, to fill and commit. Errors in the block get the path."""
-    values = _kind_to_write(labels)
-    if not values and levels != 1 and not is_dask(image.array):
-        found = _values.kind_of(image, admit(image.array, "image"), None)
-        assert isinstance(found, ValueKind)
-        values = kind_for_pyramid(image._metadata.stated.values, found)
-    description = _describe_output(_encoded(path, "path"), image, values)
-    name = os.fsdecode(path)
-    with _external.naming(name) as warn:
-        module = _external.import_extra("._zarr_write", "writing Zarr", "zarr")
-        with module.Draft(name, description, module.Form(chunks, levels), warn) as draft:
-            yield draft
+def write_store(
+    path: Path, image: Image, form: Form, labels: bool | None, keep_dicom_tags: bool, threads: int
+) -> None:
+    if 0 in image.array.shape:
+        raise ValueError(f"image is empty: its shape is {image.array.shape}")
+    with _external.naming(os.fsdecode(_local(path, "path"))):
+        module = _external.import_extra("._zarr_save", "writing Zarr", "zarr")
+    module.write(path, image, form, _kind_to_write(labels), keep_dicom_tags, Budget(threads))
 
 
 def write(
@@ -258,7 +251,10 @@ def write(
     threads: int | None = None,
     format: str | None = None,
     chunks: int | Sequence[int] | None = None,
-    levels: int = 1,
+    shards: int | Sequence[int] | None = None,
+    levels: int = ONE_OR_INHERITED,
+    ome_version: str | None = None,
+    drop_labels: bool = False,
     labels: bool | None = None,
     keep_dicom_tags: bool = False,
 ) -> None:
@@ -272,9 +268,13 @@ def write(
         threads: For compression. Default: one for each core.
         format: An extension, such as "nii.gz", to go by instead of the name's. Without either, a
             pipe or /dev/stdout gets NRRD.
-        chunks: Of a .zarr store, in voxels along x, y and z. Default: (128, 128, 64), and in 2D
-            1024.
+        chunks: Of a .zarr store, in voxels along x, y and z. Default: those of the store that the
+            image came from, as for the next three; else (128, 128, 64), and in 2D 1024.
+        shards: The voxels in a file of several chunks, or 0 for none.
         levels: Of its pyramid, counting the image itself.
+        ome_version: "0.4" or "0.5".
+        drop_labels: Leaves behind the labels of the store that the image came from. Otherwise what
+            was done to the image is done to them too.
         labels: Whether the values are labels, so that a level takes each block's mode and not its
             mean. Default: as the header or the voxels show. False leaves a header's marks out.
         keep_dicom_tags: Passes on the DICOM tags in the header of the image's NRRD, MetaImage or
@@ -283,24 +283,18 @@ def write(
     encoded = _local(path, "path")
     if not isinstance(image, Image):
         image = read(image) if isinstance(image, str | os.PathLike) else Image(image)
-    if is_dask(image.array) and is_zarr_output(path):
-        from . import _stores
-
-        return _stores.write(path, image, chunks, levels, labels)
+    form = Form(chunks, levels, shards, ome_version, _checks.flag(drop_labels, "drop_labels"))
+    thread_count = _thread_count(threads)
+    if is_zarr_output(path, format):
+        return write_store(path, image, form, labels, keep_dicom_tags, thread_count)
+    if any(x is not None for x in (chunks, shards, ome_version)) or levels != 1 or labels:
+        raise ValueError(
+            f"{os.fsdecode(path)}: chunks, shards, levels, ome_version and labels are for Zarr; "
+            "end the name in .zarr"
+        )
     array = on_host(admit(image.array, "image"))
     if 0 in array.shape:
         raise ValueError(f"image is empty: its shape is {array.shape}")
-    thread_count = _thread_count(threads)
-    if is_zarr_output(path, format):
-        with zarr_draft(path, image, chunks, levels, labels) as draft:
-            draft.fill_from(in_box_order(array, image.layout), Budget(thread_count))
-            draft.fill_pyramid(Budget(thread_count))
-            draft.commit()
-        return
-    if chunks is not None or levels != 1 or labels:
-        raise ValueError(
-            f"{os.fsdecode(path)}: chunks, levels and labels are for Zarr; end the name in .zarr"
-        )
     warnings = _native.write(
         encoded,
         operand_of(array, image.layout, grid_of(image)),

@@ -141,6 +141,7 @@ class Image:
         # A header that said "MR" says nothing of the mask that takes the scan's place.
         self._array = array
         self._metadata = self._metadata.restating(values=ValueKind.UNKNOWN, nodata=None)
+        self._metadata = self._metadata._replace(jobs=None)
 
     @property
     def nodata(self) -> float | None:

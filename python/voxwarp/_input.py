@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from ._engine import Job, check_out
 from ._foreign import Library, library_of
 from ._frameworks import Admit, Array, computed, is_dask, refuse_image
 from ._image import Image, arranged, geometry_of, grid_of, image_on, side_of_layout
+from ._metadata import LABELS_KEY, Metadata
 
 if TYPE_CHECKING:
     from ._external import Nodes
@@ -66,6 +67,17 @@ class Unevenness:
 
     def step(self) -> Step:
         return "rectilinear", self.nodes, self.grid
+
+
+def _noting(job: Job, metadata: Metadata) -> Metadata:
+    """The result's metadata, with the job itself if a store's labels may have to follow it."""
+    if metadata.jobs is None or f":{LABELS_KEY}=" not in metadata.of_values:
+        return metadata
+    from ._transform import snapshot
+
+    bare_job = replace(job, mask=None, lazy_kind=None, metadata=Metadata())
+    bare_job.members = snapshot(job.members)
+    return metadata._replace(jobs=(*metadata.jobs, bare_job))
 
 
 class Input:
@@ -172,9 +184,8 @@ class Input:
         assert image and job.target.grid
         layout = image.layout + "c" * (result.ndim - self.array.ndim)
         times = image.time_step, image.time_origin
-        return image_on(
-            job.target.grid, result, layout, times, _values.metadata_of_type(job, result)
-        )
+        metadata = _noting(job, _values.metadata_of_type(job, result))
+        return image_on(job.target.grid, result, layout, times, metadata)
 
     def _given_back(self, result: Image, library: Library) -> Any:
         assert self.side.grid

@@ -5,12 +5,16 @@ from __future__ import annotations
 import functools
 import math
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 from . import _native
 
+if TYPE_CHECKING:
+    from ._engine import Job
+
 NODATA_KEY = "nodata_value"
+LEVELS_KEY, LABELS_KEY = "zarr_levels", "zarr_labels"  # the counts of those in the image's store
 
 
 class ValueKind(IntEnum):
@@ -81,6 +85,8 @@ class Metadata(NamedTuple):
     of_grid: str = ""
     change: Change = Change.VALUES
     restated: Stated | None = None  # where the header no longer holds, or the user knows better
+    # What has been done to an image whose store has labels, to do to those too. None if unknown.
+    jobs: tuple[Job, ...] | None = ()
 
     @property
     def stated(self) -> Stated:
@@ -96,7 +102,7 @@ class Metadata(NamedTuple):
 
     def after(self, change: Change) -> Metadata:
         restated = None if change == Change.MEANING else self.restated
-        return Metadata(self.of_values, self.of_grid, max(self.change, change), restated)
+        return self._replace(change=max(self.change, change), restated=restated)
 
     def to_write(
         self, values: ValueKind

@@ -3,6 +3,7 @@
 # mypy: allow-untyped-calls
 from __future__ import annotations
 
+import copy
 import functools
 import itertools
 import math
@@ -25,6 +26,8 @@ from ._lazy_values import LazyKind
 
 if TYPE_CHECKING:
     from ._zarr_array import Stored
+    from ._zarr_form import Form
+    from ._zarr_group import Group
 
 _PYRAMID_TASK_VOXELS = 1 << 22
 
@@ -57,6 +60,11 @@ def read(path: _files.Path, layout: str | None, chunks: Any, level: int | None) 
     with _external.naming(name) as warn:
         reading = _external.import_extra("._zarr_read", "reading Zarr", "dask")
         stored: Stored = reading.open_input(os.fsdecode(path), request, warn)
+    return lazy_image(stored, name, chunks)
+
+
+def lazy_image(stored: Stored, name: str, chunks: Any) -> Image:
+    """Errors in reading it start with the name."""
     whole = stored.description
     # One voxel gives the layout and the place that `voxwarp.read` would.
     voxel = whole._replace(
@@ -90,34 +98,52 @@ class _FirstLevel:
     shape: tuple[int, ...]
 
     def __setitem__(self, slices: tuple[slice, ...], chunk: Array) -> None:
-        from ._zarr_write import open_level
+        from ._zarr_group import open_level
 
         values = framework_of(chunk).to_numpy(admit(chunk, "image"))
-        level, box = open_level(self.store, 0), _box_of(slices, self.layout, self.shape)
-        values = values.astype(level.description.dtype, copy=False)
-        level.write(box, in_box_order(values, self.layout))
+        writer, box = open_level(self.store, 0), _box_of(slices, self.layout, self.shape)
+        values = in_box_order(values, self.layout)
+        for part in box.cut(writer.level.chunk):
+            writer.write(part, values[part.within(box)])
 
 
-def _in_whole_chunks(array: Array, layout: str, level: Stored) -> Array:
-    """Two tasks must never write to one chunk of the store."""
+def _in_whole_files(array: Array, layout: str, level: Stored) -> Array:
+    """Two tasks must never write to one chunk or shard of the store."""
+    from ._zarr_chunks import file_cell
+
     components = level.description.components
-    steps = _along(layout, level.chunk, components)
+    steps = _along(layout, file_cell(level), components)
     if all(
         edge % step == 0
         for sizes, step in zip(array.chunks, steps, strict=True)
         for edge in itertools.accumulate(sizes[:-1])
     ):
         return array
-    cell = level.description.box.cell_of(level.chunk, math.prod(array.chunksize) // components)
+    cell = level.description.box.cell_of(file_cell(level), math.prod(array.chunksize) // components)
     return array.rechunk(_along(layout, cell, components))
 
 
+def fill(group: Group, image: Image, finds_kind: bool) -> None:
+    """The image is read back from the store for its kind and its levels, and so computed once."""
+    from ._zarr_chunks import file_cell
+    from ._zarr_group import fill_level
+
+    first = group.levels[0]
+    array = _graph.without_empty_chunks(_graph.admit(image.array, "image"))
+    target: Any = _FirstLevel(group.folder, image.layout, array.shape)
+    da.store(_in_whole_files(array, image.layout, first), target, lock=False)
+    if finds_kind and group.levels[1:]:
+        kind = LazyKind(first.array, first.layout, first.description.values, True).kind
+        group.restate(_files.kind_for_pyramid(first.description.values, kind))
+    for number, level in enumerate(group.levels[1:], 1):
+        whole = level.description.box
+        boxes = whole.cut(whole.cell_of(file_cell(level), _PYRAMID_TASK_VOXELS))
+        fills = [functools.partial(fill_level, group.folder, number, box) for box in boxes]
+        compute(*[delayed(fill)() for fill in fills])
+
+
 def write(
-    path: _files.Path,
-    image: Any,
-    chunks: int | Sequence[int] | None,
-    levels: int,
-    labels: bool | None,
+    path: _files.Path, image: Any, form: Form, labels: bool | None, keep_dicom_tags: bool
 ) -> None:
     array = _graph.as_dask(
         _graph.admit(image.array if isinstance(image, Image) else image, "image")
@@ -126,21 +152,6 @@ def write(
         raise ValueError(f"image is empty: its shape is {array.shape}")
     if not _files.is_zarr_output(_files._local(path, "path")):
         raise ValueError(f"{os.fsdecode(path)}: only Zarr is written lazily; end the name in .zarr")
-    image = image if isinstance(image, Image) else Image(array)
-    with _files.zarr_draft(path, image, chunks, levels, labels) as draft:
-        from ._zarr_write import fill_level
-
-        array = _in_whole_chunks(_graph.without_empty_chunks(array), image.layout, draft.levels[0])
-        target: Any = _FirstLevel(draft.store, image.layout, array.shape)
-        da.store(array, target, lock=False)
-        # The image is read back from the store, for this and for each level, and so computed once.
-        first = draft.levels[0]
-        if labels is None and draft.levels[1:]:
-            kind = LazyKind(first.array, first.layout, first.description.values, True).kind
-            draft.restate(_files.kind_for_pyramid(first.description.values, kind))
-        for number, level in enumerate(draft.levels[1:], 1):
-            whole = level.description.box
-            boxes = whole.cut(whole.cell_of(level.chunk, _PYRAMID_TASK_VOXELS))
-            fills = [functools.partial(fill_level, draft.store, number, box) for box in boxes]
-            compute(*[delayed(fill)() for fill in fills])
-        draft.commit()
+    lazy = copy.copy(image) if isinstance(image, Image) else Image(array)
+    lazy._array = array
+    _files.write_store(path, lazy, form, labels, keep_dicom_tags, 0)

@@ -83,20 +83,3 @@ class Stored(NamedTuple):
         if self.coding:
             values = self.coding.decode(values)
         return in_box_order(values, self.layout.replace(UNUSED, ""))
-
-    def write(self, box: Box, values: NDArray[Any]) -> None:
-        """Into a new array. Threads and processes may write at once, in boxes of whole chunks."""
-        order = [AXES.index(axis) for axis in self.layout]
-        absent = [a for a in range(len(AXES)) if a not in order]
-        # Chunks of zeros are left out below, far faster than zarr would find them.
-        always: Any = {"write_empty_chunks": True}
-        metadata: Any = self.array.metadata
-        array = zarr.Array(zarr.AsyncArray(metadata, self.array.store_path, always))
-        # Given several chunks, zarr would go on writing the others after it has failed on one.
-        for part in box.cut(self.chunk):
-            for c in range(self.description.components):
-                component = slice(c, c + 1)
-                stored = values[(*part.within(box), component)].transpose(absent + order)
-                if stored.view(f"u{stored.itemsize}").max():
-                    with storing():
-                        array[self._selection(part, component)] = stored[(0,) * len(absent)]

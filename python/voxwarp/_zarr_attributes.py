@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from . import _native, _units
+from . import _native, _units, _zarr_keys
 from ._external import Description, Warn
 from ._metadata import ValueKind
-from ._zarr_ome import OURS, Attributes
+from ._zarr_ome import OURS, SIDES_KEY, Attributes, toward
+
+_LPS = ["right-to-left", "anterior-to-posterior", "inferior-to-superior"]
 
 
 def with_version(ome: Attributes, zarr_format: int) -> dict[str, Any]:
@@ -27,6 +31,51 @@ def along(layout: str, xyz: Sequence[Any], t: Any, c: Any) -> list[Any]:
     return [values[axis] for axis in layout]
 
 
+def is_label_image(image: Description) -> bool:
+    """In the specification's sense, which has no labels in floats or in colours."""
+    return image.values == ValueKind.LABELS and image.dtype.kind != "f" and not image.is_color
+
+
+def _direction_of(image: Description) -> NDArray[np.float64]:
+    ndim = len(image.grid[0])
+    return np.reshape(image.grid[3], (ndim, ndim))
+
+
+def _is_oblique(image: Description) -> bool:
+    """NIfTI holds a direction in single precision."""
+    direction = _direction_of(image)
+    return not np.allclose(direction, direction.round(), rtol=0, atol=1e-6)
+
+
+def _sides_of(image: Description) -> list[str]:
+    """The orientation of each axis of the world, as far as it is known.
+
+    The identity is also the direction of an image that is of no body.
+    """
+    direction, stated = _direction_of(image), image.keys.get(SIDES_KEY, "")
+    if re.fullmatch("(([a-z]+-to-[a-z]+)? )" + f"{{{len(direction)}}}", stated + " "):
+        return stated.split(" ")
+    is_turned = not np.array_equal(direction.round(), np.eye(len(direction)))
+    is_known = image.is_anatomical or image.values == ValueKind.CT or is_turned
+    return (_LPS if is_known else [""] * 3)[: len(direction)]
+
+
+def in_body_of(labels: Description, image: Description) -> Description:
+    """Labels lie in the same world as their image."""
+    sides = _sides_of(image)
+    if not any(sides):
+        return labels
+    return labels._replace(keys={**labels.keys, SIDES_KEY: " ".join(sides)})
+
+
+def warn_of_direction(image: Description, warn: Warn) -> None:
+    if _is_oblique(image):
+        warn(
+            "OME-Zarr cannot hold the direction, which is oblique, so only voxwarp will read it; "
+            "for other programs, resample with --orient LPS (orient in Python)"
+        )
+
+
 def _named_unit(unit_mm: float) -> tuple[str | None, float]:
     """A unit that the format has, and the factor that converts to it."""
     if name := _units.ngff_name_of(unit_mm):
@@ -34,47 +83,24 @@ def _named_unit(unit_mm: float) -> tuple[str | None, float]:
     return ("millimeter", unit_mm) if unit_mm else (None, 1.0)
 
 
-def _axis(name: str, kind: str, unit: str | None) -> dict[str, str]:
+def _axis(name: str, kind: str, unit: str | None) -> dict[str, Any]:
     return {"name": name, "type": kind} | ({"unit": unit} if unit else {})
 
 
-def is_label_image(image: Description) -> bool:
-    """In the specification's sense, which has no labels in floats or in colours."""
-    return image.values == ValueKind.LABELS and image.dtype.kind != "f" and not image.is_color
+def _axes(image: Description, unit: str | None) -> list[Any]:
+    time = _axis("t", "time", "second" if image.time_step or image.time_origin else None)
+    space = [_axis(axis, "space", unit) for axis in "xyz"]
+    sides = _sides_of(image)
+    for axis, column in zip(space, _direction_of(image).T, strict=False):
+        if sides[row := abs(column).argmax()] and not _is_oblique(image):  # as RFC-4 has it
+            axis["orientation"] = {"type": "anatomical", "value": toward(sides[row], column[row])}
+    return along(layout_for(image), space, time, _axis("c", "channel", None))
 
 
-def _our_attributes(image: Description, warn: Warn) -> dict[str, Any]:
-    ours: dict[str, Any] = {}
-    ndim = len(image.grid[0])
-    direction = np.reshape(image.grid[3], (ndim, ndim))
-    if not np.array_equal(direction, np.eye(ndim)):
-        ours["direction"] = direction.tolist()
-    if not np.allclose(direction, np.eye(ndim), rtol=0, atol=1e-9):
-        warn(
-            "OME-Zarr cannot hold the direction, so only voxwarp will read it; for other programs, "
-            "resample with --orient LPS (orient in Python)"
-        )
-    if image.is_color:
-        ours["colour"] = True
-    if image.alpha:
-        ours["alpha"] = image.alpha.name.lower()
-    if image.values == ValueKind.LABELS and not is_label_image(image):
-        ours["values"] = "labels"
-    if image.frames > 1 and image.time_origin and not image.time_step:
-        ours["time_step_is_unknown"] = True
-    return {OURS: ours} if ours else {}
-
-
-def attributes_for(
-    levels: Sequence[Description], name: str, zarr_format: int, warn: Warn
-) -> dict[str, Any]:
-    """Of the group whose arrays 0, 1, ... are these levels."""
+def _multiscale(levels: Sequence[Description], name: str) -> dict[str, Any]:
     image, layout = levels[0], layout_for(levels[0])
-    ndim = len(image.grid[0])
     unit, factor = _named_unit(image.grid[4])
-    time_axis = _axis("t", "time", "second" if image.time_step or image.time_origin else None)
-    space_axes = [_axis(axis, "space", unit) for axis in "xyz"]
-    direction, first = np.reshape(image.grid[3], (ndim, ndim)), np.array(image.grid[2])
+    direction, first = _direction_of(image), np.array(image.grid[2])
 
     def transforms(level: Description) -> list[dict[str, Any]]:
         spacing = np.multiply(level.grid[1], factor).tolist()
@@ -84,11 +110,9 @@ def attributes_for(
             {"type": "translation", "translation": along(layout, origin, image.time_origin, 0.0)},
         ]
 
-    version = {"version": "0.4"} if zarr_format == 2 else {}
-    multiscale = {
-        **version,
+    return {
         "name": name,
-        "axes": along(layout, space_axes, time_axis, _axis("c", "channel", None)),
+        "axes": _axes(image, unit),
         "datasets": [
             {"path": str(number), "coordinateTransformations": transforms(level)}
             for number, level in enumerate(levels)
@@ -96,7 +120,42 @@ def attributes_for(
         "type": "mode" if image.values == ValueKind.LABELS else "mean",
         "metadata": {"method": "voxwarp.shrink", "version": _native.version()},
     }
-    ome = {"multiscales": [multiscale]} | (
-        {"image-label": version} if is_label_image(image) else {}
-    )
-    return with_version(ome, zarr_format) | _our_attributes(image, warn)
+
+
+def _our_attributes(image: Description, ome: Attributes) -> dict[str, Any]:
+    ours: dict[str, Any] = {}
+    direction = _direction_of(image)
+    if not np.array_equal(direction, np.eye(len(direction))):
+        ours["direction"] = direction.tolist()
+    if image.is_color:
+        ours["colour"] = True
+    if image.alpha:
+        ours["alpha"] = image.alpha.name.lower()
+    if image.values == ValueKind.LABELS and not is_label_image(image):
+        ours["values"] = "labels"
+    if image.frames > 1 and image.time_origin and not image.time_step:
+        ours["time_step_is_unknown"] = True
+    if keys := _zarr_keys.other_keys(image, ome):
+        ours["keys"] = keys
+    return {OURS: ours} if ours else {}
+
+
+def _stamped(part: Attributes, zarr_format: int) -> dict[str, Any]:
+    """Version 0.4 names itself in each part, and 0.5 only once."""
+    unstamped = {name: value for name, value in part.items() if name != "version"}
+    return {"version": "0.4", **unstamped} if zarr_format == 2 else unstamped
+
+
+def attributes_for(
+    levels: Sequence[Description], name: str, zarr_format: int, omero: Attributes
+) -> dict[str, Any]:
+    """Of the group whose arrays 0, 1, ... are these levels. Its path ends in `name`."""
+    image, (within, _, own) = levels[0], name.rpartition("/")
+    own = own.removesuffix(".zarr").removesuffix(".ome")
+    ome: dict[str, Any] = {"multiscales": [_stamped(_multiscale(levels, own), zarr_format)]}
+    if omero:
+        ome["omero"] = _stamped(omero, zarr_format)
+    if is_label_image(image):
+        source = {"source": {"image": "../" * (name.count("/") + 1)}} if within else {}
+        ome["image-label"] = _stamped(_zarr_keys.image_label_for(image) | source, zarr_format)
+    return with_version(ome, zarr_format) | _our_attributes(image, ome)

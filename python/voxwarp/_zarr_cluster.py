@@ -18,10 +18,11 @@ from ._boxes import Box
 from ._channel import Settings
 from ._external import Warn, changed, stamp_of
 from ._zarr_array import Stored
+from ._zarr_chunks import UNFINISHED, file_cell
+from ._zarr_group import Group
 from ._zarr_read import watch_of
 from ._zarr_store import is_node
 from ._zarr_tasks import stop_sign
-from ._zarr_write import Draft
 
 _STOP_SECONDS = 10
 _MOST_TASK_BYTES = 1 << 30  # the most work that is lost with a worker's thread
@@ -97,7 +98,7 @@ def _boxes(level: Stored, threads: int) -> list[Box]:
         _MOST_TASK_BYTES // level.description.voxel_bytes,
         2 * whole.voxels // (_TASKS_FOR_A_THREAD * threads),  # a cell has over half of that
     )
-    return list(whole.cut(whole.cell_of(level.chunk, most)))
+    return list(whole.cut(whole.cell_of(file_cell(level), most)))
 
 
 def _result(future: Any) -> list[str]:
@@ -157,18 +158,25 @@ def _state_of(path: Path) -> object:
         return None
 
 
-def fill(draft: Draft, settings: Settings, report: Callable[[float], None], warn: Warn) -> None:
-    """Runs the command line that is in the settings for level 0, and then makes the others."""
-    total, done = sum(level.description.box.voxels for level in draft.levels), 0
+def fill(
+    group: Group, labels: str, settings: Settings, report: Callable[[float], None], warn: Warn
+) -> None:
+    """Runs the command line that is in the settings for level 0, and then makes the others.
+
+    `labels` is the name of those that the group is for, or empty for the image.
+    """
+    total, done = sum(level.description.box.voxels for level in group.levels), 0
     heard: set[str] = set()
     inputs = {path: _state_of(Path(path).absolute()) for path in settings["read"]}
     with _connect(settings["scheduler"][0]) as client:
         threads, memory = _await_workers(client, report, warn)
-        first_call = "make_box", settings["word"], settings.number("kind"), memory
-        for number, level in enumerate(draft.levels):
+        first_call = "make_box", settings["word"], settings.number("kind"), memory, labels
+        for number, level in enumerate(group.levels):
             call = ("shrink_box", number) if number else first_call
             boxes = _boxes(level, threads)
-            with contextlib.closing(_run(client, draft.store, dict.fromkeys(boxes, call))) as tasks:
+            with contextlib.closing(
+                _run(client, group.folder, dict.fromkeys(boxes, call))
+            ) as tasks:
                 for voxels, warnings in tasks:
                     for line in sorted(set(warnings) - heard):
                         warn(line)
@@ -178,5 +186,5 @@ def fill(draft: Draft, settings: Settings, report: Callable[[float], None], warn
     for path, state in inputs.items():
         if _state_of(Path(path).absolute()) != state:
             raise changed(path)
-    for unfinished in Path(draft.store).rglob("*.partial"):  # zarr's, from a worker that died
+    for unfinished in Path(group.folder).rglob(f"*{UNFINISHED}"):  # from a worker that died
         unfinished.unlink(missing_ok=True)

@@ -7,6 +7,7 @@ origin, since ngff-zarr, as voxwarp does, places the others as if there were no 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from ._zarr_transforms import Attributes as Attributes
 from ._zarr_transforms import Load, Placement, placement_of
 
 OURS = "voxwarp"
+SIDES_KEY = "zarr_sides"  # the orientation of each axis of the world, or nothing, between spaces
 
 # By the name of an orientation: the axis of LPS that it runs along, and which way.
 _ORIENTATIONS = {
@@ -44,7 +46,7 @@ class Level(NamedTuple):
     multiscale: Attributes
     dataset: Attributes
     ours: Attributes
-    lost: tuple[str, ...]  # as in Description
+    attributes: Attributes  # of the group
     has_image_label: bool
 
     def names_axes(self, ndim: int) -> bool:
@@ -52,22 +54,14 @@ class Level(NamedTuple):
         return ndim == 5 or bool({"axes", "coordinateSystems"} & self.multiscale.keys())
 
 
-def _lost_of(ome: Attributes) -> tuple[str, ...]:
-    """The channels' names and colours, and the labels' colours and properties."""
-    labels = ome.get("image-label")
-    said = labels if isinstance(labels, Mapping) else {}
-    found = {"omero": ome.get("omero"), "image-label": said.get("colors") or said.get("properties")}
-    return tuple([name for name, value in found.items() if value])
-
-
 def levels_in(attributes: Attributes) -> list[Level]:
     """Of a group, finest first."""
     ome, ours = ome_part(attributes), attributes.get(OURS, {})
     if isinstance(ome.get("multiscales"), Mapping):  # GeoZarr's, whose arrays describe themselves
         return []
-    lost, has_image_label = _lost_of(ome), "image-label" in ome
+    has_image_label = "image-label" in ome
     return [
-        Level(dataset["path"].strip("/"), multiscale, dataset, ours, lost, has_image_label)
+        Level(dataset["path"].strip("/"), multiscale, dataset, ours, attributes, has_image_label)
         for multiscale in ome.get("multiscales", [])
         for dataset in multiscale["datasets"]
     ]
@@ -106,12 +100,32 @@ def _world_layout(placed: Placement, layout: str, shape: Sequence[int]) -> str:
     return world
 
 
-def _orientation_of(axis: Attributes, warn: Warn) -> tuple[int, int] | None:
+def _orientation_name(axis: Attributes) -> Any:
     stated = axis.get("orientation")
-    name = stated.get("value") if isinstance(stated, Mapping) else stated
+    return stated.get("value") if isinstance(stated, Mapping) else stated
+
+
+def toward(orientation: str, sign: float) -> str:
+    """Its opposite, if the sign is negative."""
+    return "-to-".join(orientation.split("-to-")[:: 1 if sign > 0 else -1])
+
+
+def _sides_of(axes: Sequence[Attributes], turn: NDArray[np.float64]) -> list[str]:
+    """For SIDES_KEY. RFC-4 has more orientations than LPS has."""
+    sides = [""] * len(axes)
+    for name, column in zip(map(_orientation_name, axes), turn.T, strict=True):
+        if isinstance(name, str) and re.fullmatch("[a-z]+-to-[a-z]+", name):
+            row = abs(column).argmax()
+            sides[row] = toward(name, column[row])
+    return sides
+
+
+def _orientation_of(axis: Attributes, warn: Warn) -> tuple[int, int] | None:
+    name = _orientation_name(axis)
     if name and name not in _ORIENTATIONS:
         warn(
-            f'the orientation "{name}" of {axis["name"]} is along no axis of LPS, so it is left out'
+            f'the orientation "{name}" of {axis["name"]} is along no axis of LPS, so only another '
+            "store keeps it"
         )
     return _ORIENTATIONS.get(name or "")
 
@@ -142,8 +156,8 @@ def _unit_of(axis: Attributes, size_of: Callable[[str], float], warn: Warn) -> f
 
 def _in_space(
     level: Level, placed: Placement, first: Placement, layouts: tuple[str, str], warn: Warn
-) -> tuple[NDArray[np.float64], NDArray[np.float64], float, NDArray[np.float64]]:
-    """The last arguments of `image_with`."""
+) -> tuple[tuple[Any, ...], list[str]]:
+    """The last arguments of `image_with`, and the sides."""
     rows, columns = map(spatial_axes, layouts)
     axes = [placed.world_axes[a] for a in rows]
     unit_mm, in_unit = in_one_unit([_unit_of(axis, _units.in_mm, warn) for axis in axes])
@@ -154,7 +168,8 @@ def _in_space(
     stated = level.ours.get("direction")
     turn = np.array(stated, float) if stated else _anatomical_direction(axes, warn)
     pivot, translation = first.world_from_index[rows, -1], placed.world_from_index[rows, -1]
-    return steps, pivot * in_unit + turn @ ((translation - pivot) * in_unit), unit_mm, turn
+    origin = pivot * in_unit + turn @ ((translation - pivot) * in_unit)
+    return (steps, origin, unit_mm, turn), _sides_of(axes, turn)
 
 
 def _in_time(
@@ -183,7 +198,8 @@ def describe(
     layouts = _world_layout(placed, layout, shape), layout
     if "coordinateTransformations" not in level.dataset:
         warn("this level has no scale, so its spacing is taken as 1")
-    image = image_with(layout, shape, dtype, *_in_space(level, placed, first, layouts, warn))
+    place, sides = _in_space(level, placed, first, layouts, warn)
+    image = image_with(layout, shape, dtype, *place)
     time_step, time_origin = _in_time(level, placed, layouts, warn)
     are_labels = level.has_image_label or level.ours.get("values") == "labels"
     return layout, image._replace(
@@ -192,5 +208,5 @@ def describe(
         is_color=bool(level.ours.get("colour")) and image.components in (3, 4),
         values=ValueKind.LABELS if are_labels else ValueKind.UNKNOWN,
         alpha=next((a for a in Alpha if a.name.lower() == level.ours.get("alpha")), Alpha.UNKNOWN),
-        lost=level.lost,
+        keys={SIDES_KEY: " ".join(sides)} if any(sides) else {},
     )

@@ -6,19 +6,22 @@ import contextlib
 import ctypes
 import errno
 import fcntl
+import itertools
 import os
 import secrets
 import shutil
 import time
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
 import zarr
 
-from . import _zarr_access, _zarr_attributes, _zarr_ome
+from . import _zarr_access, _zarr_attributes, _zarr_consolidated, _zarr_ome
 from ._external import refuse_url
 from ._zarr_array import storing
 from ._zarr_find import level_in_parent, levels_of
+from ._zarr_inherited import listed_labels
 from ._zarr_store import METADATA_FILES, is_node, open_node
 
 _NO_DATA = {*METADATA_FILES, ".zattrs", ".zmetadata", ".DS_Store"}
@@ -54,8 +57,27 @@ def _check_is_no_part(target: Path) -> None:
         )
 
 
-def _check_replaceable(target: Path) -> None:
-    """Only one image may be lost to another, as with any file."""
+def _other_members(folder: Path, name: str, labels: Collection[str]) -> list[str]:
+    """What a node holds besides its own image and those labels, by the paths from the store."""
+    node = open_node(folder)
+    levels = levels_of(node)
+    first = [level for level in levels if level.multiscale is levels[0].multiscale]
+    own = {level.path.split("/")[0] for level in first} | _NO_DATA
+    members = [n for n in os.listdir(folder) if n not in own and not n.startswith(".voxwarp-")]
+    if isinstance(node, zarr.Array):  # all but its chunks
+        members = [each for each in members if each.strip("c.0123456789")]
+    others = []
+    for each in sorted(members):
+        is_renewed = any(f"labels/{label}/".startswith(f"{name}{each}/") for label in labels)
+        if is_renewed and is_node(folder / each):
+            others += _other_members(folder / each, f"{name}{each}/", labels)
+        else:
+            others.append(name + each)
+    return others
+
+
+def _check_replaceable(target: Path, labels: Collection[str]) -> None:
+    """Only one image may be lost to another, as with any file, and labels to their namesakes."""
     _check_is_no_part(target)
     if not os.path.lexists(target):
         return
@@ -69,16 +91,9 @@ def _check_replaceable(target: Path) -> None:
     if not is_node(target):
         return
     try:
-        node = open_node(target)
-        levels = levels_of(node)
-        first = [level for level in levels if level.multiscale is levels[0].multiscale]
-        own = {level.path.split("/")[0] for level in first} | _NO_DATA
+        others = _other_members(target, "", labels)
     except OSError as error:
         raise OSError(f"this store is damaged, so what it holds is unknown; {advice}") from error
-    others = sorted(name for name in os.listdir(target) if name not in own)
-    others = [name for name in others if not name.startswith(".voxwarp-")]
-    if isinstance(node, zarr.Array):  # all but its chunks
-        others = [name for name in others if name.strip("c.0123456789")]
     if others:
         raise OSError(
             f"this store holds more than an image ({', '.join(others[:5])}), which would be lost; "
@@ -95,33 +110,64 @@ def _exchange(a: Path, b: Path) -> bool:
     return bool(rename(at_working_folder, bytes(a), at_working_folder, bytes(b), exchange) == 0)
 
 
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Or of two runs that add members to a group, only one might be listed."""
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):  # a disk without locks must still take members
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(lock)
+
+
+def _put_in_place(new: Path, file: Path) -> None:
+    if file.exists():
+        _zarr_access.copy_access(file, new)
+        _zarr_access.flush(new)
+    shutil.move(new, file)
+
+
+def _list_labels(folder: Path, names: Collection[str], zarr_format: Literal[2, 3]) -> None:
+    """Adds them to the attributes of the group `labels`, which it makes if need be."""
+    group = zarr.open_group(zarr.storage.LocalStore(folder), zarr_format=zarr_format)
+    attributes = group.attrs.asdict()
+    listed = list(dict.fromkeys([*listed_labels(attributes), *names]))
+    ome = {**_zarr_ome.ome_part(attributes), "labels": listed}
+    group.attrs.update(_zarr_attributes.with_version(ome, zarr_format))
+
+
 class Place:
     """A hidden folder beside the target. The store grows in `store`; the rest is scratch space."""
 
     def __init__(self, path: str) -> None:
         refuse_url(path)
         self.target = Path(os.path.realpath(path))
-        _check_replaceable(self.target)
         self.image = self._labelled_image()
-        beside = self.target.parents[1] if self.image is not None else self.target.parent
+        beside = self.image or self.target.parent
         self.folder = beside / f".voxwarp-{secrets.token_hex(6)}.part"
         self.store = self.folder / "store"
         self._is_flushed = False
 
     @property
-    def zarr_format(self) -> Literal[2, 3]:
-        """A group does not see members in another format than its own."""
-        around = _parent_group(self.target) if self.image is None else self.image
-        return 3 if around is None else around.metadata.zarr_format
+    def group_format(self) -> Literal[2, 3] | None:
+        """Of the group that the store will be a member of, if any."""
+        around = _parent_group(self.target.parent if self.image else self.target)
+        return None if around is None else around.metadata.zarr_format
 
-    def _labelled_image(self) -> zarr.Group | None:
+    def check_replaceable(self, labels: Collection[str]) -> None:
+        """By a store that has these labels."""
+        _check_replaceable(self.target, labels)
+
+    def _labelled_image(self) -> Path | None:
         """The OME-Zarr image in whose group `labels` the target lies, if any."""
         labels = self.target.parent
         if labels.name != "labels":
             return None
         node = open_node(labels.parent) if is_node(labels.parent) else None
         if isinstance(node, zarr.Group) and levels_of(node):
-            return node
+            return labels.parent
         if self.target.suffix.lower() != ".zarr" and labels.parent.suffix.lower() == ".zarr":
             raise OSError(f"{labels.parent.name} is no OME-Zarr image; write that first")
         return None
@@ -139,35 +185,26 @@ class Place:
                 f"{disk.free / 2**30:.4g} GiB free; check its size and spacing, or make room"
             )
 
-    def _add_to_list(self, labels: Path) -> None:
+    def _list_as_labels(self, zarr_format: Literal[2, 3]) -> None:
         """The list is edited in a copy, which then replaces it as any other output would."""
-        copy = self.folder / "labels"
+        labels, copy = self.target.parent, self.folder / "labels"
         copy.mkdir()
-        for name in *METADATA_FILES, ".zattrs":
-            if (labels / name).exists():
-                shutil.copyfile(labels / name, copy / name)
-        group = zarr.open_group(zarr.storage.LocalStore(copy), zarr_format=self.zarr_format)
-        ome = _zarr_ome.ome_part(group.attrs.asdict())
-        names = list(ome.get("labels", []))
-        if self.target.name in names:
-            return
-        listed = {**ome, "labels": [*names, self.target.name]}
-        group.attrs.update(_zarr_attributes.with_version(listed, self.zarr_format))
-        for file in list(copy.iterdir()):
-            if (labels / file.name).exists():
-                _zarr_access.copy_access(labels / file.name, file)
-                _zarr_access.flush(file)
-            file.replace(labels / file.name)
+        with _locked(labels):
+            for name in *METADATA_FILES, ".zattrs":
+                if (labels / name).exists():
+                    shutil.copyfile(labels / name, copy / name)
+            _list_labels(copy, [self.target.name], zarr_format)
+            for file in list(copy.iterdir()):
+                _put_in_place(file, labels / file.name)
 
-    def _list_as_labels(self) -> None:
-        """Under a lock, or of two runs that add labels only one might be listed."""
-        lock = os.open(self.target.parent, os.O_RDONLY)
-        try:
-            with contextlib.suppress(OSError):  # a disk without locks must still take labels
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            self._add_to_list(self.target.parent)
-        finally:
-            os.close(lock)
+    def _renew_consolidated(self) -> None:
+        """In each group above the store that has consolidated metadata."""
+        for group in itertools.takewhile(is_node, self.target.parents):
+            with _locked(group):
+                if _zarr_consolidated.is_consolidated(group):
+                    new = self.folder / "consolidated"
+                    new.write_text(_zarr_consolidated.renewed(group, self.target))
+                    _put_in_place(new, _zarr_consolidated.file_of(group))
 
     def _replace_target(self) -> None:
         if _exchange(self.store, self.target):
@@ -181,17 +218,36 @@ class Place:
             if aside.exists():
                 aside.rename(self.store if self.target.exists() else self.target)
 
-    def flush(self) -> None:
+    def _take_in(self, name: str, folder: str, zarr_format: Literal[2, 3]) -> None:
+        """A name may have groups before it."""
+        labels = self.store / "labels"
+        _list_labels(labels, [name], zarr_format)
+        for above in Path(name).parents[:-1]:
+            zarr.open_group(zarr.storage.LocalStore(labels / above), zarr_format=zarr_format)
+        os.rename(folder, labels / name)
+
+    def assemble(
+        self, labels: Mapping[str, str], zarr_format: Literal[2, 3], consolidates: bool
+    ) -> None:
+        """Moves the labels' folders into the store. If it replaces another, it is then flushed."""
+        with storing():
+            for name, folder in labels.items():
+                self._take_in(name, folder, zarr_format)
+            if consolidates or _zarr_consolidated.is_consolidated(self.target):
+                text = _zarr_consolidated.renewed(self.store, self.store)
+                _zarr_consolidated.file_of(self.store).write_text(text)
+            self._flush()
+
+    def _flush(self) -> None:
         """A store that replaces another must be on the disk before that one goes."""
         if self.target.exists() and not self._is_flushed:
-            with storing():
-                _zarr_access.ready_to_replace(self.store, self.target)
+            _zarr_access.ready_to_replace(self.store, self.target)
             self._is_flushed = True
 
-    def commit(self) -> None:
-        self.flush()
-        _check_replaceable(self.target)  # hours may have passed
+    def commit(self, labels: Collection[str], zarr_format: Literal[2, 3]) -> None:
+        self.check_replaceable(labels)  # hours may have passed
         with storing():
+            self._flush()
             if self.image is not None:
                 self.target.parent.mkdir(exist_ok=True)
             if self.target.exists():
@@ -200,7 +256,8 @@ class Place:
             else:
                 self.store.rename(self.target)
             if self.image is not None:
-                self._list_as_labels()
+                self._list_as_labels(zarr_format)
+            self._renew_consolidated()
         self.discard()
 
     def discard(self) -> None:

@@ -19,6 +19,8 @@ from ._metadata import ValueKind
 from ._zarr_array import Stored
 from ._zarr_coding import Coding
 from ._zarr_find import Found, find_array
+from ._zarr_inherited import with_inherited
+from ._zarr_keys import with_keys
 from ._zarr_store import Location, decoding, is_node, locate, member, open_node, source_of
 from ._zarr_watch import Watch
 
@@ -27,13 +29,11 @@ _MOST_AXES = 16
 
 
 def made_from(image: Description, path: str, level: int | None) -> Description:
-    """Sets the `lost` and `source` of an output whose input, in any format, is at the path."""
+    """Sets the `source` of an output whose input, in any format, is at the path."""
     location = locate(path)
     if not is_node(location):
         return image
-    found = find_array(location, level)
-    lost = found.level.lost if found.level else ()
-    return image._replace(lost=lost, source=source_of(found.location))
+    return image._replace(source=source_of(find_array(location, level).location))
 
 
 def watch_of(folder: Path) -> Watch:
@@ -68,6 +68,7 @@ def _stored(found: Found, layout: str | None, warn: Warn) -> Stored:
         load, format_name = functools.partial(_numbers_in, found.image), "OME-Zarr"
         with decoding("its OME metadata"):
             layout, image = _zarr_ome.describe(level, array.shape, coding.dtype, load, warn)
+        image = with_keys(image, level.attributes)
     else:
         layout, image, is_placed = _zarr_plain.describe(found, coding.dtype, layout)
         format_name = "annotated Zarr" if is_placed else "Zarr"
@@ -94,7 +95,7 @@ def open_input(path: str, request: Request, warn: Warn) -> Stored:
     found = find_array(named, request.level, warn)
     stored, location = _stored(found, request.layout, warn), found.location
     stored = stored._replace(
-        description=stored.description._replace(source=source_of(location)),
+        description=with_inherited(stored, found),
         watch=Watch.of(found.array, location)
         if isinstance(location, Path)
         else location.watch(found.array),
@@ -107,8 +108,10 @@ def open_input(path: str, request: Request, warn: Warn) -> Stored:
 class Reader:
     """A Source."""
 
+    open = staticmethod(open_input)
+
     def __init__(self, path: str, request: Request, warn: Warn) -> None:
-        self._stored = open_input(path, request, warn)
+        self._stored = self.open(path, request, warn)
         self._budget = request.budget
         self.description = self._stored.description
         self.format_name = self._stored.format_name

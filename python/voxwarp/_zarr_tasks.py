@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ._boxes import Box
-from ._zarr_write import fill_level, open_level
+from ._zarr_group import fill_level, open_level
 
 
 def stop_sign(store: str) -> Path:
@@ -22,7 +22,7 @@ def _is_stopped(store: str) -> bool:
     return stop_sign(store).exists() or not os.path.exists(store)
 
 
-def _environment(store: str, numbers: Sequence[int]) -> dict[str, str]:
+def _environment(store: str, numbers: Sequence[int], labels: str) -> dict[str, str]:
     """For cli/python/cluster.c, and so that the assistants find the package as this process did."""
     home = str(Path(__file__).parents[1])
     paths = [home] * (home not in site.getsitepackages()) + [os.environ.get("PYTHONPATH", "")]
@@ -30,19 +30,20 @@ def _environment(store: str, numbers: Sequence[int]) -> dict[str, str]:
         "PYTHONPATH": os.pathsep.join(filter(None, paths)),
         "VOXWARP_PYTHON": sys.executable,
         "VOXWARP_SHARE": f"{','.join(map(str, numbers))},{store}",
+        "VOXWARP_SHARE_LABELS": labels,
     }
 
 
 def make_box(
-    store: str, numbers: Sequence[int], words: Sequence[str], kind: int, memory: int
+    store: str, numbers: Sequence[int], words: Sequence[str], kind: int, memory: int, labels: str
 ) -> list[str]:
-    """Runs the command for a box of level 0, and returns its warnings."""
+    """Runs the command for a box of level 0, and returns its warnings. `labels` may be empty."""
     open_level(store, 0)
     # A task has one of the worker's threads. The user's own flags come later, and so override.
     flags = ["--quiet", "--threads=1", *[f"--max-memory={memory}"] * bool(memory)]
     with subprocess.Popen(
         [Path(__file__).with_name("voxwarp"), words[0], *flags, *words[1:]],
-        env=_environment(store, [*numbers, kind]),
+        env=_environment(store, [*numbers, kind], labels),
         stdin=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         errors="surrogateescape",

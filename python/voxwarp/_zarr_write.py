@@ -1,52 +1,33 @@
 """Writing OME-Zarr: a draft with empty levels is filled, and then committed or discarded.
 
 with Draft(path, description, Form(levels=3), warn) as draft:
-    draft.levels[0].write(box, values)  # or through `open_level`, from any process
-    draft.fill_pyramid(Budget())  # or `fill_level` for each level's boxes, anywhere
+    draft.image.fill(chunks, Budget())  # or through `open_level` and `fill_level`, anywhere
+    for name, stored in draft.labels.items():
+        draft.add_labels(name, description_of_labels).fill(their_chunks, Budget())
     draft.commit()
 """
 
 from __future__ import annotations
 
-import itertools
-import math
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
-from functools import partial
-from typing import Any, NamedTuple, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
-import zarr
-from numpy.typing import NDArray
-from zarr.codecs import BloscCodec
-
-from . import _checks, _zarr_attributes, _zarr_pyramid
-from ._boxes import Box, Budget, in_lanes
-from ._external import Description, Piece, Warn
+from . import _checks, _zarr_attributes
+from ._external import Description, Warn, changed
 from ._metadata import ValueKind
 from ._zarr_array import Stored, storing
-from ._zarr_kept import Kept, kept_of
+from ._zarr_form import ONE_OR_INHERITED, Blocks, Form, blocks_for, zarr_format_for
+from ._zarr_group import Group
+from ._zarr_inherited import Inherited, stamp_at
+from ._zarr_kept import kept_of
+from ._zarr_labels import about_labels, level_grids, open_labels
 from ._zarr_place import Place
+from ._zarr_pyramid import plan_levels
 from ._zarr_read import open_stored
+from ._zarr_store import locate
 
-_USUAL_CHUNKS = {2: (1024, 1024), 3: (128, 128, 64)}
-_MOST_CHUNK_BYTES = 1 << 30  # Blosc stops short of twice that
-_BLOSC: dict[str, Any] = {"cname": "zstd", "clevel": 1}
-
-
-class Form(NamedTuple):
-    """As `write` takes them."""
-
-    chunks: int | Sequence[int] | None = None
-    levels: int = 1
-
-
-def _chunk_of(image: Description, chunks: int | Sequence[int] | None) -> tuple[int, ...]:
-    size = image.grid[0]
-    given = _USUAL_CHUNKS[len(size)] if chunks is None else chunks
-    chunk = tuple(map(min, _checks.per_axis(given, "chunks", len(size), _checks.count), size))
-    if math.prod(chunk) * image.dtype.itemsize > _MOST_CHUNK_BYTES:
-        raise ValueError(f"a chunk of {' x '.join(map(str, chunk))} exceeds 1 GiB; ask for less")
-    return chunk
+if TYPE_CHECKING:
+    from ._native import Grid
 
 
 def _check_is_label_image(image: Description) -> None:
@@ -61,107 +42,88 @@ def _check_is_label_image(image: Description) -> None:
         )
 
 
-def _create_level(
-    group: zarr.Group, number: int, image: Description, chunk: Sequence[int], kept: Kept
-) -> Stored:
-    layout, size = _zarr_attributes.layout_for(image), image.grid[0]
-    by_version: dict[str, Any] = (
-        {
-            "compressors": BloscCodec(**_BLOSC, shuffle="shuffle"),
-            "dimension_names": list(layout),
-        }
-        if group.metadata.zarr_format == 3
-        else {
-            "compressors": {"id": "blosc", **_BLOSC, "shuffle": 1},
-            "chunk_key_encoding": {"name": "v2", "separator": "/"},
-        }
-    )
-    array = group.create_array(
-        str(number),
-        shape=_zarr_attributes.along(layout, size, image.frames, image.components),
-        chunks=tuple(_zarr_attributes.along(layout, list(map(min, chunk, size)), 1, 1)),
-        dtype=image.dtype,
-        fill_value=0,
-        attributes=kept.of_level(number),
-        **by_version,
-    )
-    return Stored(array, layout, image)
+def _levels_for(image: Description, form: Form, model: list[Grid]) -> list[Description]:
+    """Only a count that was asked for must be met."""
+    if form.levels is ONE_OR_INHERITED:
+        return plan_levels(image, len(model) or Inherited.of(image).levels, model)
+    levels = plan_levels(image, _checks.count(form.levels, "levels"), model)
+    if len(levels) < form.levels:
+        raise ValueError(
+            f"{form.levels} levels are too many, since level {len(levels) - 1} is one voxel; ask "
+            f"for at most {len(levels)}"
+        )
+    return levels
 
 
-def open_level(store: str, number: int) -> Stored:
-    """A level of a draft, to write to from any process."""
-    try:
-        found = open_stored(f"{store}/{number}", None, lambda _: None)
-    except OSError as error:
-        raise OSError(
-            f"the unfinished store {store} cannot be opened here; put the output on storage that "
-            "all workers share, under the same path"
-        ) from error
-    return found._replace(array=zarr.open_array(zarr.storage.LocalStore(f"{store}/{number}")))
-
-
-def fill_level(store: str, number: int, box: Box, check: Callable[[], None] = lambda: None) -> None:
-    """Makes a box of whole chunks, once the level before is whole. `check` may raise to stop it."""
-    finer, coarser = open_level(store, number - 1), open_level(store, number)
-    for chunk in box.cut(coarser.chunk):
-        check()
-        _zarr_pyramid.fill_chunk(finer, coarser, chunk)
-
-
-def write_chunks(level: Stored, chunks: Iterable[Piece], budget: Budget) -> None:
-    for _ in in_lanes(lambda piece: level.write(*piece), chunks, budget.lanes(level.chunk_bytes)):
-        pass
+def is_source_unchanged(image: Description) -> bool:
+    return stamp_at(locate(image.source)) == Inherited.of(image).stamp
 
 
 class Draft:
-    """Nothing changes under the path until `commit`. Leaving a `with` discards what is left."""
+    """Nothing changes under the path until `commit`. Leaving a `with` discards what is left.
 
-    def __init__(self, path: str, image: Description, form: Form, warn: Warn) -> None:
+    Attributes:
+        labels: Those of the input, by name. Each must go through `add_labels`.
+    """
+
+    def __init__(
+        self, path: str, image: Description, form: Form, warn: Warn, obstacle: str = ""
+    ) -> None:
+        """`obstacle` says why the input's labels cannot come along, if they cannot."""
         if len(image.grid[0]) == 1:
             raise ValueError("OME-Zarr needs two or three axes of space; write .nrrd or .npy")
-        chunk = _chunk_of(image, form.chunks)
-        levels = _zarr_pyramid.plan_levels(image, _checks.count(form.levels, "levels"))
         self._place = place = Place(path)
-        if place.image is not None:
+        self._form, self._inherited = form, Inherited.of(image)
+        self._zarr_format = zarr_format_for(form, place.group_format, self._inherited.zarr_format)
+        name, model = place.target.name, []
+        self.labels: dict[str, Stored] = {}
+        if place.image is None:
+            self._open_labels(image, obstacle, warn)
+        else:
             _check_is_label_image(image)
-        self.store = str(place.store)
-        version = place.zarr_format
-        kept = kept_of(place.target, image)
-        for lost in image.lost:
-            if lost not in kept.ome:
-                warn(
-                    f'the input\'s "{lost}" is not kept; add it to the attributes of the new store'
-                )
-        attributes = self._attributes(levels, warn)
+            name, model = f"labels/{name}", level_grids(place.image)
+            beside = open_stored(str(place.image), None, lambda _: None).description
+            image = _zarr_attributes.in_body_of(image, beside)
+        place.check_replaceable(self.labels)
+        levels = _levels_for(image, form, model)
+        self._groups: list[Group] = []
         try:
             with storing():
                 place.make_folder(image.box.voxels * image.voxel_bytes)
-                store = zarr.storage.LocalStore(place.store)
-                group = zarr.create_group(store, zarr_format=version, attributes=attributes)
-                self.levels = [
-                    _create_level(group, number, level, chunk, kept)
-                    for number, level in enumerate(levels)
-                ]
+            self.image = self._add_group(place.store, name, levels, place.target)
         except BaseException:
             self.discard()
             raise
+        _zarr_attributes.warn_of_direction(image, warn)
 
-    def _attributes(self, levels: list[Description], warn: Warn) -> dict[str, Any]:
-        target, version = self._place.target, self._place.zarr_format
-        name = target.name.removesuffix(".zarr").removesuffix(".ome")
-        attributes = _zarr_attributes.attributes_for(levels, name, version, warn)
-        return kept_of(target, levels[0]).added_to(attributes, version)
-
-    def restate(self, values: ValueKind) -> None:
-        """Says what the values have turned out to be, before the pyramid is made."""
-        if values == self.levels[0].description.values:
+    def _open_labels(self, image: Description, obstacle: str, warn: Warn) -> None:
+        names = () if self._form.drop_labels else self._inherited.labels
+        if names and obstacle:
+            warn(
+                f"the input's labels ({', '.join(names)}) stay behind, since {obstacle}; put each "
+                "on the new grid, and write it to labels/NAME in the new store"
+            )
             return
-        levels = [level.description._replace(values=values) for level in self.levels]
-        with storing():
-            group = zarr.open_group(zarr.storage.LocalStore(self.store), mode="r+")
-            group.attrs.put(self._attributes(levels, lambda _: None))
-        pairs = zip(self.levels, levels, strict=True)
-        self.levels = [level._replace(description=new) for level, new in pairs]
+        for name in names:
+            with about_labels(name):
+                self.labels[name] = open_labels(image.source, None, name, lambda _: None)
+
+    def _add_group(self, folder: Path, name: str, levels: list[Description], old: Path) -> Group:
+        """`old` is where the group will end up."""
+        image, own = levels[0], Inherited.of(levels[0])
+        blocks = blocks_for(image, self._form, Blocks(own.chunk, own.shard), self._zarr_format)
+        group = Group(folder, name, levels, blocks, self._zarr_format, kept_of(old, image))
+        self._groups.append(group)
+        return group
+
+    def add_labels(self, name: str, labels: Description) -> Group:
+        """They get the image's levels, with the same factors."""
+        model = [level.description for level in self.image.levels]
+        labels = labels._replace(source=self.labels[name].description.source)
+        labels = _zarr_attributes.in_body_of(labels, model[0])
+        levels = plan_levels(labels, len(model), [level.grid for level in model])
+        folder, name = self._place.folder / f"labels-{len(self._groups)}", f"labels/{name}"
+        return self._add_group(folder, name, levels, self._place.target / name)
 
     def __enter__(self) -> Self:
         return self
@@ -169,32 +131,21 @@ class Draft:
     def __exit__(self, *_: object) -> None:
         self.discard()
 
-    def fill_from(self, values: NDArray[Any], budget: Budget) -> None:
-        """Fills level 0 from an array with the axes tzyxc."""
-        level, whole = self.levels[0], self.levels[0].description.box
-        pieces = ((box, values[box.within(whole)]) for box in whole.cut(level.chunk))
-        write_chunks(level, pieces, budget)
-
-    def fill_pyramid(
-        self, budget: Budget, report: Callable[[float], None] = lambda _: None
-    ) -> None:
-        """Makes the other levels from level 0, and reports the share that is done."""
-        total, done = sum(level.description.box.voxels for level in self.levels[1:]), 0
-        for finer, coarser in itertools.pairwise(self.levels):
-            fill = partial(_zarr_pyramid.fill_chunk, finer, coarser)
-            chunks = coarser.description.box.cut(coarser.chunk)
-            lanes = budget.lanes(finer.chunk_bytes)
-            with closing(in_lanes(fill, chunks, lanes)) as counts:
-                for voxels in counts:
-                    done += voxels
-                    report(done / total)
-
     def flush(self) -> None:
         """The slow part of `commit`, for a caller that may still give up after it."""
-        self._place.flush()
+        if not self._groups:
+            return
+        if self.labels and not is_source_unchanged(self.image.levels[0].description):
+            raise changed("the input")
+        for group in self._groups:
+            group.finish()
+        made = {group.name.removeprefix("labels/"): group.folder for group in self._groups[1:]}
+        self._groups.clear()
+        self._place.assemble(made, self._zarr_format, self._inherited.is_consolidated)
 
     def commit(self) -> None:
-        self._place.commit()
+        self.flush()
+        self._place.commit(self.labels, self._zarr_format)
 
     def discard(self) -> None:
         self._place.discard()

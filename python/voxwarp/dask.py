@@ -26,6 +26,7 @@ from ._image import Image, Lengths
 from ._input import ImageLike, Input, bare, image_of, is_path
 from ._settings import Fill, InterpOptions, Names, Nodata, RunOptions, SmoothOptions
 from ._transform import TransformLike
+from ._zarr_form import ONE_OR_INHERITED, Form
 
 try:
     from . import _graph, _stores
@@ -74,15 +75,20 @@ def write(
     image: Image | Array,
     *,
     chunks: int | Sequence[int] | None = None,
-    levels: int = 1,
+    shards: int | Sequence[int] | None = None,
+    levels: int = ONE_OR_INHERITED,
+    ome_version: str | None = None,
+    drop_labels: bool = False,
     labels: bool | None = None,
+    keep_dicom_tags: bool = False,
 ) -> None:
     """Computes an image into OME-Zarr, with its pyramid, on Dask's current scheduler.
 
     The arguments and the store are those of `voxwarp.write`, so `chunks` is along x, y and z. Every
     worker must reach the path. A failure leaves any old store as it was.
     """
-    _stores.write(path, image_of(_opened(image)) or image, chunks, levels, labels)
+    form = Form(chunks, levels, shards, ome_version, drop_labels)
+    _stores.write(path, image_of(_opened(image)) or image, form, labels, keep_dicom_tags)
 
 
 def resample(

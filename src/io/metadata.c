@@ -77,6 +77,8 @@ void vw_metadata_settle(vw_metadata *metadata, const vw_image_info *info)
         metadata->qform_code = vw_metadata_code(metadata, "qform_code");
         metadata->sform_code = vw_metadata_code(metadata, "sform_code");
     }
+    metadata->is_anatomical |=
+        info->grid.ndim == 3 && (metadata->qform_code || metadata->sform_code);
     if (vw_notes_state_labels(metadata, info))
         metadata->values = VW_VALUES_LABELS;
     vw_nodata_settle(metadata, info->type);
@@ -113,6 +115,7 @@ const double *vw_metadata_nodes(const vw_metadata *metadata, int axis)
 vw_status vw_metadata_adopt(vw_metadata *metadata, const vw_metadata *from, const vw_grid *grid,
                             vw_error *err)
 {
+    metadata->is_anatomical |= from->is_anatomical;
     metadata->is_color |= from->is_color;
     metadata->values = metadata->values ? metadata->values : from->values;
     metadata->alpha = metadata->alpha ? metadata->alpha : from->alpha;
@@ -198,6 +201,8 @@ size_t vw_metadata_to_text(const vw_metadata *metadata, char *text, size_t room)
         snprintf(words, sizeof words, " values=%d alpha=%d", (int)held->values, (int)held->alpha);
         put_escaped(&to, words, "", 0);
     }
+    if (held->is_anatomical)
+        put_escaped(&to, " anatomical=1", "", 0);
     if (held->data_stamp) {
         snprintf(words, sizeof words, " header_file=%" PRIx64 " data_file=%" PRIx64,
                  held->header_stamp, held->data_stamp);
@@ -250,6 +255,8 @@ static void take_word(char *name, vw_metadata *metadata)
         metadata->qform_code = code_of(value);
     else if (strcmp(name, "sform_code") == 0)
         metadata->sform_code = code_of(value);
+    else if (strcmp(name, "anatomical") == 0)
+        metadata->is_anatomical = code_of(value) != 0;
     else if (strcmp(name, "colour") == 0)
         metadata->is_color = code_of(value) != 0;
     else if (strcmp(name, "values") == 0 && code_of(value) <= VW_VALUES_CT)

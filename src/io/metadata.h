@@ -10,6 +10,7 @@
 /* Starts zeroed. */
 struct vw_metadata {
     int qform_code, sform_code; /* NIfTI's names for the world space; 0 if absent */
+    bool is_anatomical;         /* the header says that the axes of that space are a body's */
     bool is_color;              /* the components are RGB or RGBA */
     vw_alpha alpha;
     vw_value_kind values;

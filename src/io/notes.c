@@ -19,7 +19,8 @@ enum {
     VALUES = 4,   /* each voxel's value */
     GRID = 8,
     PLACE = 16, /* how the content lies in the world */
-    MEANING = 32
+    MEANING = 32,
+    STORE = 64 /* that the output is a Zarr store, as the input was */
 };
 
 /* Names have at most one '*'. The first row that fits counts, and other notes always hold. */
@@ -31,6 +32,11 @@ static const struct {
      {"qform_code", "sform_code", "ITK_InputFilterName", "ITK_original_*", "ITK_sform_corrected",
       "NRRD_kinds*", "NRRD_space*", "NRRD_centerings*", "NRRD_pixel_original_axis", VW_NIFTI_FORMS,
       VW_VECTOR_UNIT, VW_ALPHA_KEY, VW_NODATA_KEY}},
+    /* python/voxwarp/_zarr_keys.py and _zarr_inherited.py make and take these. */
+    {STORE,
+     {"zarr_source", "zarr_sides", "zarr_level", "zarr_levels", "zarr_labels",
+      VW_STORE_PALETTE_KEY}},
+    {STORE | MEANING, {"zarr_omero", "zarr_image_label"}},
     {ITK_COPY,
      {"bitpix", "datatype", "dim[*", "pixdim[*", "vox_offset", "scl_*", "?form_code_name", "qfac",
       "quatern_*", "qoffset_*", "qto_xyz", "srow_*", "xyzt_units", "toffset", "nifti_type"}},
@@ -98,7 +104,8 @@ static int what_changed(const vw_metadata *source, vw_change change, const vw_im
         changed |= ITK_COPY;
     if (change >= VW_CHANGE_VALUES)
         changed |= VALUES;
-    if (change == VW_CHANGE_PLACE || source->grid_stamp != vw_grid_stamp(info))
+    if (change == VW_CHANGE_PLACE || source->grid_stamp != vw_grid_stamp(info) ||
+        vw_metadata_code(source, "zarr_level")) /* a store's keys are about its finest level */
         changed |= VALUES | GRID;
     if (change == VW_CHANGE_PLACE)
         changed |= PLACE;
@@ -138,6 +145,8 @@ static void copy_what_holds(vw_writing *writing, const vw_metadata *source)
 {
     vw_notes *notes = &writing->notes;
     int changed = what_changed(source, writing->options->change, &writing->info);
+    if (!vw_external_output_format(writing->path, writing->options->format))
+        changed |= STORE;
     const vw_metadata *stated = changed & MEANING ? &(vw_metadata){0} : source;
     writing->like.is_color = stated->is_color;
     writing->like.alpha = stated->alpha;
@@ -262,6 +271,8 @@ vw_status vw_notes_choose(vw_writing *writing, vw_error *err)
                                       .is_color = like->is_color};
     if (like && like->components == writing->info.components)
         writing->like.alpha = like->alpha;
+    writing->like.is_anatomical =
+        (like && like->is_anatomical) || (source && source->is_anatomical);
     if (source)
         copy_what_holds(writing, source);
     override_stated(writing);

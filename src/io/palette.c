@@ -120,10 +120,27 @@ void vw_palette_apply(const vw_palette *palette, const char *indices, vw_type ty
     }
 }
 
+/* The store's reader has given the same colours as 3D Slicer's segments, of which only names
+ * remain. */
+static void take_store_palette(vw_writing *writing, vw_palette *palette)
+{
+    const char *colours = vw_metadata_key(writing->options->source, VW_STORE_PALETTE_KEY);
+    if (writing->like.values != VW_VALUES_LABELS || writing->info.type != VW_UINT8 ||
+        writing->info.components != 1 || !vw_palette_parse(colours, palette))
+        return;
+    for (size_t i = 0; i < writing->notes.count; i++) {
+        vw_note *note = &writing->notes.items[i];
+        if (strstr(note->name, "Segment") == note->name && !strstr(note->name, "_Name"))
+            note->is_lost = false;
+    }
+}
+
 void vw_writing_take_palette(vw_writing *writing, const char *format_name, vw_palette *palette)
 {
     vw_note *note = vw_note_named(&writing->notes, VW_PALETTE_KEY);
     palette->count = 0;
+    if (!note)
+        take_store_palette(writing, palette);
     if (!note || !vw_palette_parse(note->value, palette))
         return;
     note->is_lost = false;

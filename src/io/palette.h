@@ -8,6 +8,9 @@
 /* Its value has a word of eight hexadecimal digits, rrggbbaa, for each entry. */
 #define VW_PALETTE_KEY "palette_rgba"
 
+/* The same for the colours of a Zarr store's labels, which are a palette only in a picture. */
+#define VW_STORE_PALETTE_KEY "zarr_palette"
+
 enum { VW_PALETTE_ENTRIES = 256 };
 
 typedef struct vw_palette {

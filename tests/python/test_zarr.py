@@ -262,36 +262,6 @@ def test_labels_join_their_image(version):
         vw.write("a.zarr", VOLUME)
 
 
-def test_colour_is_kept_and_lost_fields_are_named():
-    header = "NRRD0004\ntype: uint8\ndimension: 3\nsizes: 3 1 1\nkinds: RGB-color domain domain\n"
-    Path("a.nrrd").write_text(header + "encoding: raw\nstain:=H&E\n\nabc")
-    with pytest.warns(UserWarning, match=r'a\.zarr: .*cannot hold the input.s "stain"'):
-        vw.write("a.zarr", vw.read("a.nrrd"))
-    vw.write("b.nrrd", vw.read("a.zarr"))
-    assert b"RGB-color" in Path("b.nrrd").read_bytes()
-
-
-@pytest.mark.parametrize("zarr_format", [2, 3])
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("omero", {"channels": [{"label": "DAPI"}]}),
-        ("image-label", {"colors": [{"label-value": 1, "rgba": [255, 0, 0, 255]}]}),
-    ],
-)
-def test_lost_channel_names_and_label_colours_draw_a_warning(zarr_format, name, content):
-    version = "0.5" if zarr_format == 3 else "0.4"
-    write_ome("a.zarr", [VOLUME], axes("zyx"), [placed([1, 1, 1])], version)
-    attributes = zarr.open_group("a.zarr").attrs
-    added = {name: content}
-    attributes.update({"ome": attributes["ome"] | added} if zarr_format == 3 else added)
-    for path in "a.zarr", "a.zarr/s0":
-        image = vw.resample(vw.read(path), scale=0.5)
-        with pytest.warns(UserWarning, match=rf'b\.zarr: the input.s "{name}" is not kept'):
-            vw.write("b.zarr", image, labels=True)
-    vw.write("c.zarr", vw.read("b.zarr"))  # its "image-label" is empty, so nothing is lost
-
-
 def test_a_pyramid_is_made_a_few_chunks_at_a_time():
     values = np.broadcast_to(np.arange(256, dtype="f8"), (128, 256, 256))
     tracemalloc.start()

@@ -36,21 +36,14 @@ def run(voxwarp, with_python):
 @pytest.mark.filterwarnings("ignore:.*cannot hold the direction")
 def test_a_series_with_components_is_as_python_writes_it(run):
     values = np.random.default_rng(1).random((2, 5, 9, 11, 3), "f4")
+    turn = [[0, 0, 1], [0.6, 0.8, 0], [-0.8, 0.6, 0]]
     times = {"time_step": 0.5, "time_origin": 2}
-    image = vw.Image(values, (1, 2, 1), 7, np.eye(3)[::-1], layout="tzyxc", unit="nm", **times)
+    image = vw.Image(values, (1, 2, 1), 7, turn, layout="tzyxc", unit="nm", **times)
     vw.write("out.zarr", image, chunks=(8, 4, 3), levels=2)
     os.rename("out.zarr", "series.zarr")
     (line,) = run("convert series.zarr out.zarr --chunks 8,4,3 --levels 2").stderr.splitlines()
     assert line.startswith("voxwarp: warning: out.zarr: OME-Zarr cannot hold the direction")
     assert contents(Path("out.zarr")) == contents(Path("series.zarr"))
-
-
-def test_lost_channel_names_draw_a_warning(run):
-    assert run("convert in.zarr out.zarr").stderr == ""
-    attributes = zarr.open_group("in.zarr").attrs
-    attributes["ome"] = attributes["ome"] | {"omero": {"channels": [{"label": "DAPI"}]}}
-    (line,) = run("convert in.zarr out.zarr").stderr.splitlines()
-    assert line.startswith('voxwarp: warning: out.zarr: the input\'s "omero" is not kept')
 
 
 def test_boxes_smaller_than_chunks_a_grid_a_mask_and_the_input_as_the_output(run):
@@ -93,6 +86,8 @@ def test_a_composed_field_arrives_in_rows(run):
         ("out.nrrd --levels 2", 2, "--levels needs a Zarr output"),
         ("- --format zarr", 2, "cannot go to standard output"),
         ("out.zarr --dicom-series 1", 2, "no DICOM"),
+        ("out.zarr --shards 16 --ome-version 0.4", 2, "0.4 has no shards"),
+        ("out.zarr --ome-version 0.6", 2, "0.4"),
         ("out.zarr --chunks 4,4", 2, "--chunks"),
         ("in.zarr/labels/a --labels --type float32", 2, "labels must be integers"),
         ("out.zarr --scheduler x://", 2, "is no address"),

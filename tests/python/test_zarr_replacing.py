@@ -99,10 +99,11 @@ def test_a_store_keeps_its_attributes_under_its_own_image(smooth, version):
     group["s0"].attrs["exposure"] = 20
     smooth("a.zarr", "a.zarr")
     group = zarr.open_group("a.zarr")
-    assert set(group.attrs) == {"ome", "acquisition"}
+    ome = group.attrs.get("ome", group.attrs)
+    assert set(group.attrs) == {"acquisition", *added, *["multiscales"] * (version == "0.4")}
     assert group.attrs["acquisition"] == {"laser": 488}
-    assert group.attrs["ome"]["omero"] == OMERO
-    assert group.attrs["ome"]["multiscales"][0]["name"] == "embryo"
+    assert ome["omero"]["channels"] == OMERO["channels"]
+    assert ome["multiscales"][0]["name"] == "embryo"
     assert group["0"].attrs["exposure"] == 20
     assert levels("a.zarr")[0][1] == [3, 2, 1]
 
@@ -112,8 +113,7 @@ def test_attributes_that_would_be_untrue_go():
     vw.write("a.zarr", vw.read("a.zarr"))
     attributes = zarr.open_group("a.zarr").attrs
     attributes["ome"] = attributes["ome"] | {"omero": OMERO}
-    with pytest.warns(UserWarning, match='"omero" is not kept'):
-        vw.write("a.zarr", vw.gradient(vw.read("a.zarr")))
+    vw.write("a.zarr", vw.gradient(vw.read("a.zarr")))
     attributes = zarr.open_group("a.zarr").attrs
     assert attributes["subject"] == 7 and "omero" not in attributes["ome"]
     vw.write("a.zarr", VOLUME)

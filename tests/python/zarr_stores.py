@@ -66,6 +66,27 @@ def levels(path):
     return found
 
 
+def validated(path):
+    """A group's OME metadata, once both validators have accepted it, with any labels."""
+    import ngff_zarr
+    from ome_zarr_models import v04, v05
+
+    group = zarr.open_group(path, mode="r")
+    version, models = ("0.5", v05) if group.metadata.zarr_format == 3 else ("0.4", v04)
+    attributes = group.attrs.asdict()
+    ome = attributes.get("ome", attributes)
+    ngff_zarr.from_ngff_zarr(str(path), validate=True)
+    (models.ImageLabel if "image-label" in ome else models.Image).from_zarr(group)
+    if "image-label" in ome:
+        ngff_zarr.validate(attributes, version, "label")
+    return ome
+
+
+def add_to_ome(path, **more):
+    attributes = zarr.open_group(path).attrs
+    attributes.update({"ome": attributes["ome"] | more} if "ome" in attributes else more)
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 120
     while not (found := condition()):

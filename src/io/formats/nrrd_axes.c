@@ -5,16 +5,18 @@
 static const struct {
     const char *names;
     int coordinates;
+    bool is_anatomical;
     double x_sign, y_sign;
 } spaces[] = {
-    {"left-posterior-superior|LPS|scanner-xyz|3D-right-handed|3D-left-handed", 3, 1, 1},
-    {"right-anterior-superior|RAS", 3, -1, -1},
-    {"left-anterior-superior|LAS", 3, 1, -1},
-    {"left-posterior-superior-time|LPST|scanner-xyz-time|3D-right-handed-time|3D-left-handed-time",
-     4, 1, 1},
-    {"right-anterior-superior-time|RAST", 4, -1, -1},
-    {"left-anterior-superior-time|LAST", 4, 1, -1},
-    {"right-up|right-down", 2, 1, 1},
+    {"left-posterior-superior|LPS", 3, true, 1, 1},
+    {"right-anterior-superior|RAS", 3, true, -1, -1},
+    {"left-anterior-superior|LAS", 3, true, 1, -1},
+    {"scanner-xyz|3D-right-handed|3D-left-handed", 3, false, 1, 1},
+    {"left-posterior-superior-time|LPST", 4, true, 1, 1},
+    {"right-anterior-superior-time|RAST", 4, true, -1, -1},
+    {"left-anterior-superior-time|LAST", 4, true, 1, -1},
+    {"scanner-xyz-time|3D-right-handed-time|3D-left-handed-time", 4, false, 1, 1},
+    {"right-up|right-down", 2, false, 1, 1},
 };
 
 static vw_status read_words(const vw_fields *fields, const char *names, int count,
@@ -71,6 +73,7 @@ static vw_status read_space(const vw_fields *fields, vw_nrrd_axes *axes, vw_erro
         if (i == VW_COUNT(spaces))
             return vw_field_fail(fields, "space", "one of NRRD's, such as LPS or RAS", err);
         axes->coordinates = spaces[i].coordinates;
+        axes->is_anatomical = spaces[i].is_anatomical;
         axes->lps_sign[0] = spaces[i].x_sign;
         axes->lps_sign[1] = spaces[i].y_sign;
     }

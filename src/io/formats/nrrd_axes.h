@@ -16,7 +16,8 @@ typedef struct vw_nrrd_axes {
     vw_nrrd_word kind[VW_NRRD_MOST_AXES], centring[VW_NRRD_MOST_AXES], unit[VW_NRRD_MOST_AXES];
     double spacing[VW_NRRD_MOST_AXES], min[VW_NRRD_MOST_AXES], max[VW_NRRD_MOST_AXES];
 
-    int coordinates; /* of the world, with time if it has that; 0 if the header names none */
+    int coordinates;    /* of the world, with time if it has that; 0 if the header names none */
+    bool is_anatomical; /* the space is named for the sides of a body */
     double lps_sign[VW_NRRD_MOST_COORDINATES];
     vw_nrrd_word space_unit[VW_NRRD_MOST_COORDINATES];
     double origin[VW_NRRD_MOST_COORDINATES];

@@ -223,6 +223,7 @@ static void read_unknown_fields(const vw_fields *fields, vw_reading *reading)
 void vw_nrrd_read_notes(const vw_fields *fields, const vw_nrrd_axes *axes, vw_reading *reading)
 {
     vw_text *notes = &reading->metadata.notes;
+    reading->metadata.is_anatomical = axes->is_anatomical;
     vw_fields_warn_of_repeats(fields, field_names);
     read_unknown_fields(fields, reading);
     for (int i = 0; i < VW_COUNT(plain_fields); i++)
