@@ -16,6 +16,7 @@ from typing import Any
 import choice
 import colour
 import defaults
+import dicom
 import filters
 import generality
 import itk_filter
@@ -223,6 +224,8 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     if find_spec("SimpleITK"):
         script = Path(__file__).with_name("whole_command.py")
         found["command"] = lambda: subprocess.run([sys.executable, script], check=True)
+    if find_spec("SimpleITK") and find_spec("pydicom"):
+        found["dicom"] = lambda: dicom.race(options.trim, budget)
     build = Path(__file__).parent.parent / "build"
     if (build / "CMakeCache.txt").exists() and any(Path("/usr/include").glob("ITK-*")):
         found["itk-filter"] = lambda: itk_filter.race(build, 256 - options.trim, budget)

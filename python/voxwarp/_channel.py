@@ -6,6 +6,7 @@ import collections
 import os
 import socket
 import struct
+import threading
 from typing import Any
 
 import numpy as np
@@ -45,11 +46,13 @@ class Command:
 
     def __init__(self, channel: socket.socket) -> None:
         self._channel = channel
+        self._sending = threading.Lock()  # a decoder's thread may warn at any time
 
     def send(self, kind: int, content: bytes | memoryview) -> None:
-        self._channel.sendall(_PREFIX.pack(kind, len(content)))
-        if content:
-            self._channel.sendall(content)
+        with self._sending:
+            self._channel.sendall(_PREFIX.pack(kind, len(content)))
+            if content:
+                self._channel.sendall(content)
 
     def say(self, kind: int, words: object) -> None:
         self.send(kind, str(words).encode(errors="surrogateescape"))

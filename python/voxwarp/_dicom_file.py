@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 from pydicom import Dataset, dcmread, uid
 
 from ._dicom_pixels import Pixels
+from ._dicom_tables import Table, modality_table, palette_of
+from ._dicom_tags import item_in, value_in
 from ._external import UnreadableError, changed, stamp_of
 
 _PIXELS_PREFIX_BYTES = 8  # a tag and a length, at least
@@ -25,8 +28,8 @@ def blame(name: str) -> Iterator[None]:
         yield
     except (MemoryError, Warning):
         raise
-    except UnreadableError as error:
-        raise UnreadableError(f"{prefix}{error}") from error
+    except UnreadableError as error:  # it may quote the header
+        raise UnreadableError(prefix + " ".join(str(error).splitlines())) from error
     except Exception as error:
         if isinstance(error, OSError) and error.strerror:
             raise UnreadableError(f"{prefix}cannot read: {error.strerror}") from error
@@ -38,7 +41,7 @@ def blame(name: str) -> Iterator[None]:
 
 def _syntax_of(header: Dataset) -> uid.UID:
     """Old files do not state it, and pydicom has found it out."""
-    stated = header.file_meta.get("TransferSyntaxUID")
+    stated = value_in(header.file_meta, "TransferSyntaxUID")
     is_implicit, is_little_endian = header.original_encoding
     if stated:
         return uid.UID(stated)
@@ -59,38 +62,64 @@ class File:
             rest = cast(BinaryIO, self.header.buffer or stream)
             self._pixels_offset = rest.tell()
             self.is_image = len(rest.read(_PIXELS_PREFIX_BYTES)) == _PIXELS_PREFIX_BYTES
-        stated = self.header.file_meta.get("MediaStorageSOPClassUID")
-        self.kind = uid.UID(stated or self.header.get("SOPClassUID") or "").name or "other data"
+        stated = value_in(self.header.file_meta, "MediaStorageSOPClassUID")
+        self.kind = uid.UID(stated or self._text("SOPClassUID")).name or "other data"
         if not self.is_image and ("Image" in self.kind or len(self.header) == 0):
             raise UnreadableError("the file is truncated: it ends before its pixels; copy it again")
-        self.series_uid = str(self.header.get("SeriesInstanceUID") or "")
-        number = self.header.get("SeriesNumber")
-        self.series_number = "" if number is None else str(number).strip()
-        self.series_title = str(self.header.get("SeriesDescription") or self.header.get("Modality"))
+        self.is_secondary_capture = "Secondary Capture" in self.kind
+        self.is_segmentation = value_in(self.header, "SegmentSequence") is not None
+        self.series_uid = self._text("SeriesInstanceUID")
+        self.series_number = self._text("SeriesNumber")
+
+    def _text(self, keyword: str) -> str:
+        value = value_in(self.header, keyword)
+        return "" if value is None else str(value).strip()
+
+    @property
+    def series_title(self) -> str:
+        with blame(self.name):
+            return self._text("SeriesDescription") or self._text("Modality")
 
     def _check_unchanged(self, stream: BinaryIO) -> None:
         if stamp_of(os.fstat(stream.fileno())) != self._stamp:
             raise changed("the file")
 
     @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
+    def _open(self) -> Iterator[BinaryIO]:
+        """A stream of its own for each caller. A file that is overwritten meanwhile is an error."""
         if self.header.buffer:  # the whole file is deflated, and pydicom has unpacked it
-            yield cast(BinaryIO, self.header.buffer)
-        else:
-            with open(self.path, "rb") as stream:
-                self._check_unchanged(stream)
+            yield io.BytesIO(cast(io.BytesIO, self.header.buffer).getvalue())
+            return
+        with open(self.path, "rb") as stream:
+            self._check_unchanged(stream)
+            try:
                 yield stream
-
-    def decode(self, stream: BinaryIO, index: int) -> NDArray[Any]:
-        """A frame from the stream that `open` gave, unless the file is overwritten meanwhile."""
-        try:
-            return self.pixels.decode(stream, index)
-        finally:
-            if not self.header.buffer:
+            finally:
                 self._check_unchanged(stream)
 
     @cached_property
     def pixels(self) -> Pixels:
-        with self.open() as stream:
+        with self._open() as stream:
             stream.seek(self._pixels_offset)
             return Pixels(self.header, self._syntax, stream)
+
+    def decode(self, index: int) -> NDArray[Any]:
+        """The stored values of a frame."""
+        with self._open() as stream:
+            return self.pixels.decode(stream, index)
+
+    @cached_property
+    def table(self) -> Table | None:
+        """What stands in for the rescale."""
+        item = item_in(self.header, "ModalityLUTSequence")
+        return modality_table(item, self.pixels.dtype) if item else None
+
+    @cached_property
+    def palette(self) -> Table | None:
+        """A supplemental one only tints a display of grey values, and does not count."""
+        is_indexed = self.pixels.colour_model == "PALETTE COLOR"
+        return palette_of(self.header, self.pixels.dtype) if is_indexed else None
+
+    @property
+    def components(self) -> int:
+        return self.palette.entries.shape[1] if self.palette else self.pixels.samples

@@ -1,183 +1,176 @@
-"""Where each frame of a DICOM file lies, and how its values are rescaled."""
+"""Where each frame of a DICOM file lies."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import Dataset
 
 from ._dicom_file import File
+from ._dicom_mapping import Mapping, mapping_of
+from ._dicom_mosaic import Tile, Vector, positions_of, tiles_of
+from ._dicom_tags import Tags, as_tuple, damaged
 from ._external import UnreadableError
 
-Vector = NDArray[np.float64]
-
-# An enhanced file has these in a functional group, for each frame or shared by all.
-_GROUPS = {
-    "ImagePositionPatient": "PlanePositionSequence",
-    "ImageOrientationPatient": "PlaneOrientationSequence",
-    "PixelSpacing": "PixelMeasuresSequence",
-    "SliceThickness": "PixelMeasuresSequence",
-    "SpacingBetweenSlices": "PixelMeasuresSequence",
-    "RescaleSlope": "PixelValueTransformationSequence",
-    "RescaleIntercept": "PixelValueTransformationSequence",
-    "RescaleType": "PixelValueTransformationSequence",
-    "TemporalPositionIndex": "FrameContentSequence",
-    "EffectiveEchoTime": "MREchoSequence",
-    "DiffusionBValue": "MRDiffusionSequence",
-    "ReferencedSegmentNumber": "SegmentIdentificationSequence",
-}
 _SPACINGS = (
     "PixelSpacing",
     "ImagerPixelSpacing",
     "NominalScannedPixelSpacing",
     "ImagePlanePixelSpacing",
 )
-_FRAME_TIME, _FRAME_TIME_VECTOR = 0x00181063, 0x00181065
+# The others are those of ultrasound volumes, and of the standard before DICOM.
+_FRAMES_OF_REFERENCE = "Patient", "Volume", ""
+_SLICE_VECTOR = 0x00540080
+_TIMES_AND_ANGLES = 0x00181063, 0x00181065, 0x00182003, 0x00182004
+_NUCLEAR_GROUP = 0x0054
+_REGION_IN_2D, _CENTIMETRES = 1, 3
 
 
-def _item(parent: Dataset | None, sequence: str, index: int = 0) -> Dataset | None:
-    items = parent.get(sequence) if parent is not None and sequence else None
-    return items[index] if items else None
-
-
-class Tags:
-    """What the header says of one frame."""
-
-    def __init__(self, header: Dataset, index: int) -> None:
-        self._header = header
-        self._own = _item(header, "PerFrameFunctionalGroupsSequence", index)
-        self._shared = _item(header, "SharedFunctionalGroupsSequence")
-        self._detector = _item(header, "DetectorInformationSequence")  # in nuclear medicine
-
-    def get(self, keyword: str) -> Any:
-        groups = [_item(parent, _GROUPS.get(keyword, "")) for parent in (self._own, self._shared)]
-        for place in *groups, self._header, self._detector:
-            if place is not None and keyword in place and not place[keyword].is_empty:
-                return place[keyword].value
-        return None
-
-    def numbers(self, keyword: str, count: int) -> Vector | None:
-        value = self.get(keyword)
-        if value is None:
-            return None
-        numbers = np.array(value, float, ndmin=1)
-        if len(numbers) != count or not np.isfinite(numbers).all():
-            raise UnreadableError(
-                f"the file is damaged: {keyword} is {value!s:.80}; export it again"
-            )
-        return numbers
-
-    def number(self, keyword: str) -> float:
-        """0 if it is absent."""
-        numbers = self.numbers(keyword, 1)
-        return 0.0 if numbers is None else float(numbers[0])
-
-
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Plane:
     file: File
     index: int  # among the file's frames
     tags: Tags
+    mapping: Mapping
+    tile: Tile  # the part of the frame that it is
     axes: Vector | None  # x, y and their normal, a row each
     position: Vector | None  # only with axes
     pixel: tuple[float, float] | None  # its width and height
     thickness: float  # the stated step to the next plane, or 0
-    rescale: tuple[float, float]  # slope and intercept
-    instance: float
+    slice_number: float | None  # what tells the slices from repeats of one, without a position
 
     @property
     def name(self) -> str:
         if self.file.pixels.frames == 1:
-            return self.file.name
+            return self.file.name or "the frame"
         return f"{self.file.name} frame {self.index + 1}".lstrip()
 
+    @property
+    def is_in_mosaic(self) -> bool:
+        return self.tile[2:] != self.file.pixels.size
 
-def _axes_of(tags: Tags) -> Vector | None:
-    cosines = tags.numbers("ImageOrientationPatient", 6)
-    if cosines is None or not cosines.any():
-        return None
+    def cut(self, frame: NDArray[Any]) -> NDArray[Any]:
+        left, top, width, height = self.tile
+        return frame[top : top + height, left : left + width]
+
+    def stored(self) -> NDArray[Any]:
+        return self.cut(self.file.decode(self.index))
+
+
+@functools.lru_cache(maxsize=64)
+def _axes_of(cosines: tuple[float, ...]) -> Vector:
     axes = np.array([cosines[:3], cosines[3:], np.cross(cosines[:3], cosines[3:])])
     lengths = np.linalg.norm(axes, axis=1, keepdims=True)
     if not np.allclose(lengths, 1, atol=0.1):
-        raise UnreadableError(
-            "the file is damaged: ImageOrientationPatient is no plane; export it again"
-        )
+        raise damaged("ImageOrientationPatient", "is no plane")
     return np.asarray(axes / lengths)
+
+
+def _place_of(tags: Tags) -> tuple[Vector | None, Vector | None]:
+    """The axes and the position."""
+    for ending in _FRAMES_OF_REFERENCE:
+        cosines = tags.numbers(f"ImageOrientation{ending}", 6)
+        if cosines and any(cosines):
+            position = tags.numbers(f"ImagePosition{ending}", 3)
+            return _axes_of(cosines), np.array(position) if position else None
+    return None, None
+
+
+def _pixel_of_regions(tags: Tags) -> tuple[float, float] | None:
+    """Of an ultrasound picture. Its traces, which have an axis of time, do not count."""
+    found = []
+    for region in (Tags(item, 0) for item in tags.get("SequenceOfUltrasoundRegions") or ()):
+        units = {region.get(f"PhysicalUnits{axis}Direction") for axis in "XY"}
+        width, height = (abs(region.number(f"PhysicalDelta{axis}")) * 10 for axis in "XY")
+        is_picture = region.get("RegionSpatialFormat") in (None, _REGION_IN_2D)
+        if is_picture and units == {_CENTIMETRES} and width and height:
+            found.append((width, height))
+    for other in found:
+        if not np.allclose(other, found[0], 1e-3, 0):
+            raise UnreadableError(
+                "its ultrasound regions differ in pixel size ({:.4g} x {:.4g} mm, {:.4g} x {:.4g} "
+                "mm), so no one grid fits; export each on its own, or cut one out with "
+                "pydicom".format(*found[0], *other)
+            )
+    return found[0] if found else None
 
 
 def _pixel_of(tags: Tags) -> tuple[float, float] | None:
     for keyword in _SPACINGS:
         spacing = tags.numbers(keyword, 2)
-        if spacing is not None and spacing.any():
-            if spacing.min() <= 0:
-                raise UnreadableError(
-                    f"the file is damaged: {keyword} is not positive; export it again"
-                )
-            return float(spacing[1]), float(spacing[0])  # that of the rows comes first
-    return None
+        if spacing and any(spacing):
+            if min(spacing) <= 0:
+                raise damaged(keyword, "is not positive")
+            return spacing[1], spacing[0]  # that of the rows comes first
+    return _pixel_of_regions(tags)
 
 
-def _rescale_of(tags: Tags, file: File) -> tuple[float, float]:
-    if file.pixels.is_looked_up or file.pixels.components > 1:
-        return 1.0, 0.0
-    slope = tags.number("DoseGridScaling") or tags.number("RescaleSlope") or 1.0
-    return slope, tags.number("RescaleIntercept")
+def is_film(file: File) -> bool:
+    """Whether its frames are pictures in turn, and not slices."""
+    if file.pixels.frames == 1:
+        return False
+    tags = Tags(file.header, 0)
+    if tags.get("PerFrameFunctionalGroupsSequence") and _place_of(tags)[1] is not None:
+        return False
+    if pointers := as_tuple(tags.get("FrameIncrementPointer")):
+        in_turn = [each in _TIMES_AND_ANGLES or each >> 16 == _NUCLEAR_GROUP for each in pointers]
+        return any(in_turn) and _SLICE_VECTOR not in pointers
+    is_timed = tags.get("Modality") in ("XA", "RF") or tags.get("FrameTime", "CineRate")
+    return bool(is_timed) and _place_of(tags)[1] is None
+
+
+def _slice_numbers(file: File) -> Sequence[float | None]:
+    tags, frames = Tags(file.header, 0), file.pixels.frames
+    if is_film(file):
+        return [1] * frames
+    return tags.numbers("SliceVector", frames) or [None] * frames
 
 
 def _offsets_of(file: File) -> Vector | None:
     """From each frame's stated position to its real one, along the normal. None if unknown."""
     tags, frames = Tags(file.header, 0), file.pixels.frames
-    if (
-        frames == 1
-        or tags.get("PerFrameFunctionalGroupsSequence")
-        or time_step_of(file) is not None
-    ):
+    if frames == 1 or tags.get("PerFrameFunctionalGroupsSequence"):
         return np.zeros(frames)
-    if (offsets := tags.numbers("GridFrameOffsetVector", frames)) is not None:
-        return np.asarray(offsets - offsets[0])
+    if is_film(file):  # a gamma camera's views have no one place
+        return None if tags.get("Modality") == "NM" else np.zeros(frames)
+    for keyword in "GridFrameOffsetVector", "SliceLocationVector":
+        if offsets := tags.numbers(keyword, frames):
+            return np.asarray(np.subtract(offsets, offsets[0]))
     numbers, gap = tags.numbers("SliceVector", frames), tags.number("SpacingBetweenSlices")
-    if gap and numbers is not None:
-        return (numbers - 1) * gap
-    if gap and tags.get("FrameIncrementPointer") is None:
-        return np.arange(frames, dtype=np.float64) * gap
-    return None
+    if numbers:
+        gap = gap or tags.number("SliceThickness")
+    return np.array([(n - 1) * gap for n in numbers or range(1, frames + 1)]) if gap else None
 
 
-def time_step_of(file: File) -> float | None:
-    """In seconds, and 0 if it varies. None unless the frames are a film."""
-    tags = Tags(file.header, 0)
-    pointer = tags.get("FrameIncrementPointer")
-    if file.pixels.frames == 1 or pointer not in (_FRAME_TIME, _FRAME_TIME_VECTOR):
-        return None
-    steps = tags.numbers("FrameTimeVector", file.pixels.frames)
-    if steps is None:
-        return abs(tags.number("FrameTime")) / 1000
-    return abs(float(steps[1])) / 1000 if np.allclose(steps[1:], steps[1]) else 0.0
+def _slices_of(frame: Plane) -> list[Plane]:
+    tiles = tiles_of(frame.tags, frame.file.pixels.size)
+    if not tiles:
+        return [frame]
+    if frame.axes is None or frame.position is None or frame.pixel is None:
+        raise damaged("the mosaic", "states no position, orientation or pixel spacing")
+    steps = frame.axes * np.c_[[*frame.pixel, frame.thickness]]
+    positions = positions_of(frame.tags, tiles, frame.position, steps)
+    return [replace(frame, tile=t, position=p) for t, p in zip(tiles, positions, strict=True)]
 
 
-def planes_of(file: File) -> Sequence[Plane]:
-    if "MOSAIC" in (file.header.get("ImageType") or ()):
-        raise UnreadableError(
-            "this is a Siemens mosaic of several slices; convert it with dcm2niix"
-        )
-    if "TotalPixelMatrixColumns" in file.header:
+def planes_of(file: File) -> list[Plane]:
+    if Tags(file.header, 0).get("TotalPixelMatrixColumns"):
         raise UnreadableError(
             "its frames are the tiles of a slide; convert it with Bio-Formats' bfconvert"
         )
-    offsets = _offsets_of(file)
-    planes = []
-    for index in range(file.pixels.frames):
+    offsets, whole, planes = _offsets_of(file), Tile(0, 0, *file.pixels.size), []
+    for index, number in enumerate(_slice_numbers(file)):
         tags = Tags(file.header, index)
-        axes, stated = _axes_of(tags), tags.numbers("ImagePositionPatient", 3)
-        position = None
-        if axes is not None and stated is not None and offsets is not None:
-            position = stated + offsets[index] * axes[2]
+        axes, position = _place_of(tags)
+        if axes is None or position is None or offsets is None:
+            position, number = None, number or tags.get("InStackPositionNumber")
+        else:
+            position += offsets[index] * axes[2]
         thickness = abs(tags.number("SpacingBetweenSlices") or tags.number("SliceThickness"))
-        pixel, rescale = _pixel_of(tags), _rescale_of(tags, file)
-        instance = tags.number("InstanceNumber")
-        planes.append(Plane(file, index, tags, axes, position, pixel, thickness, rescale, instance))
+        place = axes, position, _pixel_of(tags), thickness, number
+        planes += _slices_of(Plane(file, index, tags, mapping_of(tags, file), whole, *place))
     return planes

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 import voxwarp as vw
-from dicom_files import write_series
+from dicom_files import VOLUME, save, segmentation, write_series
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
@@ -38,6 +38,7 @@ def write_inputs():
     vw.write("bold.nii", vw.Image(np.ones((2, 4, 5, 6), "f4"), layout="tzyx"))
     write_series(Path("series"))
     write_series(Path("study"), SeriesNumber=4)
+    save("seg.dcm", segmentation(VOLUME[:2] > 2000, [1, 2], [0, 2.5]))
 
     for name in "1Warp.nii.gz", "1InverseWarp.nii.gz":
         sitk.WriteImage(sitk.Image([4, 4, 4], sitk.sitkVectorFloat32), name)

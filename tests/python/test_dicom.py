@@ -1,11 +1,13 @@
 """DICOM files and series in `read`."""
 
+import re
 import shutil
 import warnings
 
 import numpy as np
 import pydicom
 import pytest
+import scipy.interpolate
 import SimpleITK as sitk
 import voxwarp as vw
 from dicom_files import (
@@ -13,8 +15,12 @@ from dicom_files import (
     SPACING,
     TURN,
     VOLUME,
+    assert_is,
+    complaint,
     dataset,
+    enhanced,
     item,
+    keys_in,
     place,
     sample,
     save,
@@ -36,22 +42,6 @@ def folder(tmp_path):
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "a.dcm"
-
-
-def assert_is(image, array, spacing=SPACING, origin=ORIGIN, direction=TURN):
-    np.testing.assert_array_equal(image.array, array, strict=True)
-    np.testing.assert_allclose(image.spacing, spacing, rtol=1e-6)
-    np.testing.assert_allclose(image.origin, origin, atol=1e-6)
-    np.testing.assert_allclose(image.direction, direction, atol=1e-6)
-    assert image.unit == "mm"
-
-
-def complaint(path, **keywords):
-    with pytest.raises(OSError, match="; ") as raised:
-        vw.read(path, **keywords)
-    assert str(raised.value).startswith(f"{path}: ")
-    assert "\n" not in str(raised.value)
-    return str(raised.value)
 
 
 @pytest.mark.parametrize(
@@ -148,33 +138,73 @@ def test_gantry_tilt_is_a_shear_but_rounding_is_none(folder):
     assert_is(vw.read(write_series(folder, step=TURN[:, 2] + 1e-3 * TURN[:, 0])), VOLUME)
 
 
-def enhanced(heights):
-    def groups(z, height):
-        return item(
-            PlanePositionSequence=[item(ImagePositionPatient=ORIGIN + height * TURN[:, 2])],
-            PixelValueTransformationSequence=[item(RescaleSlope=1, RescaleIntercept=z)],
-            FrameContentSequence=[item(TemporalPositionIndex=z + 1)],
-        )
-
-    shared = item(
-        PlaneOrientationSequence=[item(ImageOrientationPatient=TURN[:, :2].T.ravel())],
-        PixelMeasuresSequence=[item(PixelSpacing=[0.75, 0.5])],
-    )
-    return {
-        "PixelSpacing": None,
-        "SharedFunctionalGroupsSequence": [shared],
-        "PerFrameFunctionalGroupsSequence": [groups(*pair) for pair in enumerate(heights)],
-    }
-
-
 @pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.RLELossless], ids=str)
 def test_enhanced_frames(path, syntax):
-    save(path, dataset(VOLUME, bits=12, syntax=syntax, **enhanced([10, 0, 5, 2.5, 7.5])))
+    def groups(z):
+        return {
+            "PixelValueTransformationSequence": [item(RescaleSlope=1, RescaleIntercept=z)],
+            "FrameContentSequence": [item(TemporalPositionIndex=z + 1)],
+        }
+
+    save(path, dataset(VOLUME, bits=12, syntax=syntax, **enhanced([10, 0, 5, 2.5, 7.5], groups)))
     rescaled = VOLUME + np.arange(5, dtype="uint16").reshape(5, 1, 1)
     assert_is(vw.read(path), rescaled[[1, 3, 2, 4, 0]])
-    save(path, dataset(VOLUME, syntax=syntax, **enhanced([0, 5, 10, 0, 5])))
-    words = "frame 1 and frame 4 lie at the same place, and differ in TemporalPositionIndex"
-    assert words in complaint(path)
+
+
+def test_other_places_for_the_geometry(path):
+    old = {key.removesuffix("Patient"): value for key, value in place(0).items()}
+    assert_is(vw.read(save(path, dataset(PIXELS, SliceThickness=2.5, **old))), VOLUME[:1])
+    pages = {"FrameIncrementPointer": 0x00182005, "SliceLocationVector": [7, 9.5, 12, 14.5, 17]}
+    assert_is(vw.read(save(path, dataset(VOLUME, **pages | place(0)))), VOLUME)
+    axes = [item(ImageOrientationVolume=[1, 0, 0, 0, 1, 0])]
+    own = [
+        item(PlanePositionVolumeSequence=[item(ImagePositionVolume=[1, 2, 2.5 * z])])
+        for z in range(5)
+    ]
+    shared = [item(PlaneOrientationVolumeSequence=axes)]
+    save(
+        path,
+        dataset(
+            VOLUME, SharedFunctionalGroupsSequence=shared, PerFrameFunctionalGroupsSequence=own
+        ),
+    )
+    assert_is(vw.read(path), VOLUME, origin=(1, 2, 0), direction=np.eye(3))
+
+
+def test_a_quadruped_keeps_its_coordinates(folder):
+    image = vw.read(write_series(folder, AnatomicalOrientationType="QUADRUPED"))
+    assert_is(image, VOLUME)
+    assert keys_in(image) == {"anatomical_orientation": "quadruped"}
+
+
+def test_ultrasound_regions(path):
+    def region(x, y, form=1, units=(3, 3)):
+        stated = {"PhysicalUnitsXDirection": units[0], "PhysicalUnitsYDirection": units[1]}
+        return item(RegionSpatialFormat=form, PhysicalDeltaX=x, PhysicalDeltaY=y, **stated)
+
+    def scan(*regions):
+        return save(
+            path, dataset(PIXELS, PixelSpacing=None, SequenceOfUltrasoundRegions=list(regions))
+        )
+
+    tissue, m_mode, doppler = (
+        region(0.02, 0.03),
+        region(0.01, 0.5, 2, (4, 3)),
+        region(0.01, -2, 3, (4, 7)),
+    )
+    for regions in [tissue], [doppler, tissue, region(0.02, -0.03), m_mode]:
+        assert_is(vw.read(scan(*regions)), PIXELS, (0.2, 0.3), (0, 0), np.eye(2))
+    assert "(0.2 x 0.3 mm, 0.1 x 0.1 mm)" in complaint(scan(tissue, region(0.01, 0.01)))
+    with pytest.warns(match="no pixel spacing"):
+        assert vw.read(scan(m_mode)).unit is None
+    real = pydicom.dcmread(sample("examples_palette.dcm")).SequenceOfUltrasoundRegions[0]
+    assert vw.read(sample("examples_palette.dcm")).spacing == (10 * real.PhysicalDeltaX,) * 2
+
+
+def test_pixel_aspect_ratio(path):
+    with pytest.warns(match="taken as 1 x 1.5"):
+        image = vw.read(save(path, dataset(PIXELS, PixelSpacing=None, PixelAspectRatio=[3, 2])))
+    assert (image.spacing, image.unit) == ((1, 1.5), None)
 
 
 def test_dose_and_nuclear_medicine(path):
@@ -202,20 +232,47 @@ def test_missing_geometry_draws_a_warning(folder, path):
         assert vw.read(save(path, dataset(PIXELS, PixelSpacing=None))).unit is None
 
 
-def test_uneven_gaps(folder):
-    words = "uneven: 5 mm from IM3 to IM1, but 2.5 mm elsewhere; add any missing slices"
-    assert words in complaint(write_series(folder, [0, 2.5, 7.5, 10, 12.5]))
-    assert "uneven" in complaint(write_series(folder, [0, 2.5, 5, 7.7, 10]))
+def test_slices_that_are_nearly_even(folder):
     with pytest.warns(match="moves them by up to 0.05 mm"):
         assert_is(vw.read(write_series(folder, [0, 2.5, 5.05, 7.5, 10])), VOLUME)
 
 
-def test_repeated_positions(folder):
-    shutil.copy(write_series(folder, EchoTime=10) / "IM1", folder / "IM1 (copy)")
-    assert "IM1 and IM1 (copy) lie at the same place, and are copies" in complaint(folder)
-    (folder / "IM1 (copy)").unlink()
-    write_series(folder, prefix="late ", EchoTime=80)
-    assert "differ in EchoTime; move each volume" in complaint(folder)
+def test_missing_slices_are_named(folder):
+    words = "a slice seems to be missing between IM3 and IM1 (5 mm)"
+    with pytest.warns(match=re.escape(words)):
+        assert words in complaint(write_series(folder, [0, 2.5, 7.5, 10, 12.5]))
+    words = "3 slices seem to be missing between IM0 and IM3 (5 mm), between IM4 and IM2 (7.5 mm)"
+    with pytest.warns(match=re.escape(words)):
+        assert words in complaint(write_series(folder, [0, 5, 7.5, 10, 17.5]))
+    words = "3 mm between IM1 and IM4, but 2.5 mm elsewhere"
+    assert words in complaint(write_series(folder, [0, 2.5, 5, 8, 10.5]))
+    assert "1 mm between IM0 and IM3, but 2" in complaint(write_series(folder, [0, 1, 3, 5, 7]))
+
+
+def between(heights, at):
+    """VOLUME's slices, interpolated linearly."""
+    return scipy.interpolate.make_interp_spline(heights, VOLUME.astype(float), k=1)(at)
+
+
+@pytest.mark.usefixtures("on_the_cpu")
+@pytest.mark.parametrize(
+    "step", [TURN[:, 2], 0.6 * TURN[:, 1] + 0.8 * TURN[:, 2]], ids=["upright", "tilted"]
+)
+def test_uneven_slices_are_resampled_from_their_positions(folder, step):
+    heights, direction = [0, 1, 3.5, 6.5, 10], np.c_[TURN[:, :2], step]
+    like = vw.Image(np.zeros((21, 36, 40)), (0.5, 0.75, 0.5), ORIGIN, direction, unit="mm")
+    found = vw.resample(write_series(folder, heights, step), like=like, interp="linear", dtype="f8")
+    np.testing.assert_allclose(found.array, between(heights, np.arange(21) / 2), atol=0.01)
+
+
+@pytest.mark.usefixtures("on_the_cpu")
+def test_an_uneven_dose(path):
+    offsets = {"GridFrameOffsetVector": [0, 1, 3.5, 6.5, 10], "DoseGridScaling": 0.125}
+    save(path, dataset(VOLUME, Modality="RTDOSE", **offsets | place(0)))
+    assert "uneven" in complaint(path)
+    points = ORIGIN + np.outer([0.5, 3.5, 8], TURN[:, 2])
+    expected = between(offsets["GridFrameOffsetVector"], [0.5, 3.5, 8])[:, 0, 0] / 8
+    np.testing.assert_allclose(vw.sample(path, points, interp="linear"), expected, rtol=1e-5)
 
 
 def test_several_series(folder):
@@ -243,7 +300,7 @@ def test_several_series(folder):
         ({"ImagePositionPatient": [1, 2]}, "damaged: ImagePositionPatient is [1"),
         ({"ImagePositionPatient": [1, 2, "1e999"]}, "damaged: ImagePositionPatient"),
         ({"ImageOrientationPatient": [1, 0, 0, 1, 0, 0]}, "is no plane"),
-        ({"ImageType": ["ORIGINAL", "PRIMARY", "MOSAIC"]}, "Siemens mosaic"),
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "MOSAIC"]}, "how many slices"),
         ({"TotalPixelMatrixColumns": 400}, "tiles of a slide"),
     ],
     ids=range(10),
@@ -349,8 +406,9 @@ def test_corpus_where_itk_misreads(corpus):
         axes = np.reshape(stated.ImageOrientationPatient, (2, 3)) * stated.PixelSpacing[0]
         corner = image.origin + image.direction @ np.multiply(image.spacing, (511, 511, z))
         np.testing.assert_allclose(corner, stated.ImagePositionPatient + 511 * axes.sum(0))
-    assert "202.5 mm from 17106 to 17136" in complaint(corpus / "dicom" / "ct_uneven_gap")
-    assert "uneven: 10 mm" in complaint(corpus / "dicom" / "ct_missing_slice")
+    with pytest.warns(match="slices? seems? to be missing"):
+        assert "17106 and 17136 (202.5 mm)" in complaint(corpus / "dicom" / "ct_uneven_gap")
+        assert "(10 mm)" in complaint(corpus / "dicom" / "ct_missing_slice")
 
 
 def test_corpus_frames_without_positions(corpus):

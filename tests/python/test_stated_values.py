@@ -173,7 +173,7 @@ def test_dicom_in_colour_is_plain():
         ("png/BrainProtonDensitySliceBorder20.png", Stated()),
         ("png/checker_bilevel.png", Stated(LABELS)),
         ("png/horse.png", Stated(is_color=True, has_alpha=True)),
-        ("dicom/CT_small.dcm", Stated(CT)),
+        ("dicom/CT_small.dcm", Stated(CT, nodata=-3024)),
         ("dicom/ct_gantry_tilt", Stated(CT)),
         ("dicom/emri_small.dcm", Stated(PLAIN)),
     ],
