@@ -51,16 +51,19 @@ def _read_chunk(path: str, stored: Stored, layout: str, block_info: Any) -> NDAr
     return values[..., kept][tuple([slice(None) if axis in layout else 0 for axis in AXES])]
 
 
-def read(path: _files.Path, layout: str | None, chunks: Any, level: int | None) -> Image:
+def read(
+    path: _files.Path, request: _external.Request, chunks: Any
+) -> tuple[Image, _external.Nodes]:
     is_zarr = _files.external_format(path, "path") == "Zarr"
     name = _external.shown(os.fsdecode(path))
     if not is_zarr:
         raise ValueError(f"{name}: this is no Zarr store; make one with voxwarp convert")
-    request = _external.Request(layout=layout, level=_files.level_of(level))
     with _external.naming(name) as warn:
         reading = _external.import_extra("._zarr_read", "reading Zarr", "dask")
         stored: Stored = reading.open_input(os.fsdecode(path), request, warn)
-    return lazy_image(stored, name, chunks)
+        if not request.takes_uneven:
+            _external.refuse_uneven(stored.description)
+    return lazy_image(stored, name, chunks), stored.description.nodes
 
 
 def lazy_image(stored: Stored, name: str, chunks: Any) -> Image:
@@ -68,7 +71,7 @@ def lazy_image(stored: Stored, name: str, chunks: Any) -> Image:
     whole = stored.description
     # One voxel gives the layout and the place that `voxwarp.read` would.
     voxel = whole._replace(
-        grid=((1,) * len(whole.grid[0]), *whole.grid[1:]), frames=min(whole.frames, 2)
+        grid=((1,) * len(whole.grid[0]), *whole.grid[1:]), frames=min(whole.frames, 2), nodes={}
     )
     image = _files._empty_image(voxel.header)
     shape = _along(image.layout, [len(side) for side in whole.box], whole.components)

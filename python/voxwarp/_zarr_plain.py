@@ -93,7 +93,8 @@ def _in_space(
         unit_mm = 0.0
     image = image_with(layout, shape, dtype, steps * in_unit[:, None], origin * in_unit, unit_mm)
     nodes = {"xyz"[a]: abs(p.values - p.values[0]) * in_unit[a] for a, p in uneven.items()}
-    return image._replace(nodes=nodes)
+    names = [each.name for a, each in enumerate(along) if each and a in uneven]
+    return image._replace(nodes=nodes, uneven=f"by the coordinates {' and '.join(names)}")
 
 
 def _in_time(image: Description, coordinate: Coordinate) -> Description:

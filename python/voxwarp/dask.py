@@ -20,10 +20,11 @@ from typing import Any, Unpack
 from numpy.typing import ArrayLike
 
 from . import _arrays, _filters, _resample
-from ._files import Path
+from ._external import Request
+from ._files import Path, level_of
 from ._frameworks import Array
-from ._image import Image, Lengths
-from ._input import ImageLike, Input, bare, image_of, is_path
+from ._image import Image, Lengths, grid_of
+from ._input import ImageLike, Input, Unevenness, bare, image_of, is_path
 from ._settings import Fill, InterpOptions, Names, Nodata, RunOptions, SmoothOptions
 from ._transform import TransformLike
 from ._zarr_form import ONE_OR_INHERITED, Form
@@ -63,11 +64,22 @@ def read(
             the store.
         level: Which level of an OME-Zarr pyramid to read. Default: 0, the finest.
     """
-    return _stores.read(path, layout, chunks, level)
+    return _stores.read(path, Request(layout=layout, level=level_of(level)), chunks)[0]
 
 
 def _opened(given: Any) -> Any:
     return read(given) if is_path(given) else given
+
+
+def _resample_input(given: Any) -> Input:
+    """Unlike the other operations', it may be a store whose voxels lie unevenly."""
+    image, nodes = (
+        _stores.read(given, Request(takes_uneven=True), None) if is_path(given) else (given, {})
+    )
+    source = _resample.input_of(image, _graph.admit)
+    if nodes:
+        source.unevenness = (Unevenness.of(nodes, grid_of(image)),)
+    return source
 
 
 def write(
@@ -120,7 +132,7 @@ def resample(
     **options: Unpack[InterpOptions],
 ) -> Any:
     """Puts an image on a new grid, or moves its content: `voxwarp.resample`, lazily."""
-    source = _resample.input_of(_opened(image), _graph.admit)
+    source = _resample_input(image)
     job = _resample.resample_job(
         source,
         like=like,

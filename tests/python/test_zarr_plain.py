@@ -30,7 +30,9 @@ def in_tmp_path(tmp_path, monkeypatch):
 
 
 def described(path="a.zarr"):
-    return _external.open_source("Zarr", path, _external.Request(), warnings.warn).description
+    return _external.open_source(
+        "Zarr", path, _external.Request(takes_uneven=True), warnings.warn
+    ).description
 
 
 def meant(path="a.zarr"):
@@ -188,6 +190,27 @@ def test_uneven_depths_and_longitudes_that_wrap():
     image = described()
     assert image.grid[1:] == ((5, 1, 15), (350, 0, 50), (1, 0, 0, 0, 1, 0, 0, 0, -1), 0)
     assert {axis: list(nodes) for axis, nodes in image.nodes.items()} == {"z": [0, 30, 40, 45]}
+
+
+def test_uneven_depths_are_resampled_from_their_true_positions(voxwarp, with_python):
+    depths = np.array([50.0, 20, 10, 5])
+    write(VOLUME[:4] / 7, ("depth", "lat", "lon"), {"depth": depths})
+    for call in vw.read, vd.read, lambda path: vd.mean(path, 3):
+        with pytest.raises(OSError, match=r"uneven along z \(by the coordinates depth\)"):
+            call("a.zarr")
+    voxwarp("resample", "a.zarr", "a.nrrd", "--interp", "linear", env=with_python)
+    eager, lazy = (each.resample("a.zarr", interp="linear") for each in (vw, vd))
+    for image in eager, lazy, vw.read("a.nrrd"):
+        expected = xarrays().interp(depth=positions(image, 2))
+        assert_allclose(image.array, expected, atol=1e-3)
+
+
+def test_gaps_are_left_out_of_what_is_made(voxwarp, with_python):
+    write(np.array([[10, -99, 20, 40]] * 2, "i2"), ("y", "x"), _FillValue=-99)
+    voxwarp("shrink", "a.zarr", "a.nrrd", "--factor", 2, "--reduce", "mean", env=with_python)
+    for image in vw.shrink("a.zarr", 2, "mean"), vd.shrink("a.zarr", 2, "mean"), vw.read("a.nrrd"):
+        assert_array_equal(image.array, xarrays().coarsen(x=2, y=2).mean())
+        assert image.nodata == -99
 
 
 def test_places_that_are_refused():
