@@ -8,7 +8,7 @@ DEMO := $(BUILD)/demo
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config zlib1g-dev libisal-dev libpng-dev \
     libtiff-dev libexpat1-dev libjansson-dev libbz2-dev libhdf5-dev
 TEST_PACKAGES := libcmocka-dev python3-venv python3-dev ocl-icd-libopencl1 pocl-opencl-icd \
-    opencl-c-headers mandoc zsh fish strace dcm2niix
+    opencl-c-headers mandoc zsh fish strace dcm2niix libij-java default-jdk-headless
 
 WITH_PYTHON := -DVOXWARP_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 

@@ -19,6 +19,14 @@ enum { PANEL_GAP = 8 };
 /* Dark, but told apart from an image's own black. */
 static const colour BACKDROP = {16, 16, 16};
 
+/* A map's y runs north, which belongs at the top. That of any other picture runs down. */
+static void turn_north_up(vw_grid *grid)
+{
+    grid->origin[VW_Y] = -grid->origin[VW_Y];
+    for (int a = 0; a < grid->ndim; a++)
+        grid->direction[VW_Y][a] = -grid->direction[VW_Y][a];
+}
+
 /* As a volume, so that an image of fewer axes is one more single slice. */
 static vw_status read_volume(job *work, vw_image *volume, input_values *values, vw_error *err)
 {
@@ -27,6 +35,8 @@ static vw_status read_volume(job *work, vw_image *volume, input_values *values, 
     vw_status status = find_kind(work->args, input, true, values, err);
     if (status == VW_OK)
         status = read_miniature(work, input, volume, err);
+    if (status == VW_OK && vw_metadata_key(vw_reader_metadata(input), "GTRasterTypeGeoKey"))
+        turn_north_up(&volume->info.grid);
     vw_reader_close(input);
     TRY(status);
     volume->info.grid = grid_as_volume(&volume->info.grid);

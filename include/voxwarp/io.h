@@ -51,6 +51,11 @@ VW_API const char *vw_metadata_key(const vw_metadata *metadata, const char *name
 /* Whether the header states a value that stands for missing data, and which. */
 VW_API bool vw_metadata_nodata(const vw_metadata *metadata, double *nodata);
 
+/* Fails if both are of maps, such as GeoTIFF files, and state different coordinate reference
+ * systems. The one cannot then be resampled onto the other's grid without a transform. */
+VW_API vw_status vw_metadata_check_same_crs(const vw_metadata *input, const vw_metadata *like,
+                                            vw_error *err);
+
 /* If the voxels lie unevenly along axis VW_X, VW_Y or VW_Z, as a DICOM series' slices may: the
  * distance of each from the first, in the grid's unit. Else NULL. The grid then has the mean
  * spacing. Only an external image has such an axis. */

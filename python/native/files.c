@@ -174,6 +174,21 @@ PyObject *native_stated(PyObject *module, PyObject *arguments)
     return stated;
 }
 
+PyObject *native_check_same_crs(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *input_text, *like_text;
+    vw_metadata *input = NULL, *like = NULL;
+    vw_error err;
+    const bool agree = PyArg_ParseTuple(arguments, "ss", &input_text, &like_text) &&
+                       succeeded(vw_metadata_from_text(input_text, &input, &err), &err) &&
+                       succeeded(vw_metadata_from_text(like_text, &like, &err), &err) &&
+                       succeeded(vw_metadata_check_same_crs(input, like, &err), &err);
+    vw_metadata_free(like);
+    vw_metadata_free(input);
+    return agree ? Py_NewRef(Py_None) : NULL;
+}
+
 static bool write_file(const char *path, const vw_image *image, vw_write_options options)
 {
     vw_error err;

@@ -109,6 +109,7 @@ PyObject *native_external_format(PyObject *module, PyObject *arguments);
 PyObject *native_url_without_secrets(PyObject *module, PyObject *arguments);
 PyObject *native_read(PyObject *module, PyObject *arguments);
 PyObject *native_stated(PyObject *module, PyObject *arguments);
+PyObject *native_check_same_crs(PyObject *module, PyObject *arguments);
 PyObject *native_write(PyObject *module, PyObject *arguments);
 PyObject *native_fold(PyObject *module, PyObject *arguments);
 PyObject *native_map_points(PyObject *module, PyObject *arguments);

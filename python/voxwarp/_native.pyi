@@ -133,6 +133,7 @@ def unit_sizes(name: str, /) -> tuple[float, float]:
     """In millimetres and in seconds; 0 where it is no such unit."""
 
 def unit_name(unit_mm: float, style: int, /) -> str | None: ...
+def check_same_crs(metadata: str, like: str, /) -> None: ...
 def stated(metadata: str, /) -> tuple[int, bool, bool, bytes, float | None]:
     """What a header states, as `_metadata.Stated` lists it."""
 

@@ -157,6 +157,8 @@ def resample_job(
         job.frame_matrices = frame_matrices(frame_transforms, ndim).tobytes()
         job.roles = roles_of_layout(image.layout)
     change = Change.PLACE if members or frame_transforms is not None else Change.VALUES
+    if like is not None and change != Change.PLACE:
+        _native.check_same_crs(image._metadata.of_grid, of_grid)
     job.metadata = image._metadata._replace(of_grid=of_grid).after(change)
     return _values.describe_job(job, source, options, interp is None, not how.keeps_values)
 

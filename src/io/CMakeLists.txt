@@ -26,7 +26,7 @@ add_library(voxwarp_io SHARED
   bzip2.c hex.c utf16.c zero_runs.c encoding.c data_files.c file_pattern.c file_series.c
   notes.c pairs.c formats/metaimage_notes.c formats/nifti_notes.c formats/nrrd_notes.c
   formats/nifti_forms.c formats/nrrd_print.c dicom_tags.c vector_unit.c
-  alpha.c nodata.c palette.c value_kind.c
+  alpha.c geo_keys.c nodata.c palette.c value_kind.c
   fields.c file_stamp.c path.c url.c text.c units.c
   formats/foreign.c formats/metaimage.c formats/nifti.c formats/nifti_geometry.c
   formats/nifti_header.c formats/npy.c formats/nrrd.c formats/nrrd_axes.c formats/raw.c
@@ -57,6 +57,10 @@ if(TARGET PkgConfig::TIFF)
     pictures/ome_geometry.c pictures/stack.c pictures/tifffile.c pictures/xml.c
     pictures/tiff_dialect.c pictures/tiff_values.c
     pictures/tiff_file.c pictures/tiff_page.c pictures/tiff_read.c pictures/tiff_write.c)
+  target_sources(voxwarp_io PRIVATE
+    pictures/tiff_plan.c pictures/tiff_mark.c pictures/tiff_mask.c pictures/ome_write.c pictures/xml_text.c
+    pictures/geotiff_tags.c pictures/geotiff_read.c pictures/geotiff_write.c
+    pictures/gdal_xml.c pictures/gdal_sidecars.c)
   target_link_libraries(voxwarp_io PRIVATE PkgConfig::TIFF)
   target_compile_definitions(voxwarp_io PRIVATE VW_TIFF_VERSION="${TIFF_libtiff-4_VERSION}"
     VW_EXPAT_VERSION="${TIFF_expat_VERSION}" VW_JANSSON_VERSION="${TIFF_jansson_VERSION}")

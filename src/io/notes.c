@@ -2,6 +2,7 @@
 #include "io/dicom_tags.h"
 #include "io/formats/nifti_forms.h"
 #include "io/formats/nifti_geometry.h"
+#include "io/geo_keys.h"
 #include "io/nodata.h"
 #include "io/palette.h"
 #include "io/value_kind.h"
@@ -31,7 +32,7 @@ static const struct {
     {STORAGE,
      {"qform_code", "sform_code", "ITK_InputFilterName", "ITK_original_*", "ITK_sform_corrected",
       "NRRD_kinds*", "NRRD_space*", "NRRD_centerings*", "NRRD_pixel_original_axis", VW_NIFTI_FORMS,
-      VW_VECTOR_UNIT, VW_ALPHA_KEY, VW_NODATA_KEY}},
+      VW_VECTOR_UNIT, VW_ALPHA_KEY, VW_NODATA_KEY, "*GeoKey"}},
     /* python/voxwarp/_zarr_keys.py and _zarr_inherited.py make and take these. */
     {STORE,
      {"zarr_source", "zarr_sides", "zarr_level", "zarr_levels", "zarr_labels",
@@ -283,6 +284,7 @@ vw_status vw_notes_choose(vw_writing *writing, vw_error *err)
     const char *forms = like ? vw_pairs_find(&like->notes, VW_NIFTI_FORMS) : NULL;
     if (forms && vw_nifti_forms_hold(forms, &writing->info.grid))
         vw_pairs_add(&notes->pairs, VW_NIFTI_FORMS, forms);
+    VW_TRY(vw_geo_keys_choose(options, &notes->pairs, err));
     if (notes->pairs.out_of_memory || notes->extensions.out_of_memory)
         return vw_fail_memory(err);
     return list_notes(notes, writing->like.values, err);
@@ -294,6 +296,13 @@ vw_note *vw_note_named(const vw_notes *notes, const char *name)
         if (strcmp(notes->items[i].name, name) == 0)
             return &notes->items[i];
     return NULL;
+}
+
+vw_note *vw_channel_note(const vw_notes *notes, int64_t channel, const char *field)
+{
+    char name[48];
+    snprintf(name, sizeof name, "channel%" PRId64 "_%s", channel, field);
+    return vw_note_named(notes, name);
 }
 
 void vw_notes_warn_of_lost(const vw_writing *writing)

@@ -25,6 +25,9 @@ vw_status vw_notes_choose(struct vw_writing *writing, vw_error *err);
 /* The note of this name, or NULL. */
 vw_note *vw_note_named(const vw_notes *notes, const char *name);
 
+/* The note "channel3_name" for channel 3 and the field "name", or NULL. */
+vw_note *vw_channel_note(const vw_notes *notes, int64_t channel, const char *field);
+
 /* Warns of those that the format has not written. */
 void vw_notes_warn_of_lost(const struct vw_writing *writing);
 

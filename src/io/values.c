@@ -1,6 +1,6 @@
 #include "io/values.h"
 
-#include "math/half.h"
+#include "math/convert.h"
 
 #include <string.h>
 
@@ -111,6 +111,41 @@ void vw_values_scale(char *values, vw_type type, const char *stored, const vw_st
     case VW_INT64: scale_values(job, VW_INT64, 8); break;
     case VW_FLOAT32: scale_values(job, VW_FLOAT32, 4); break;
     default: scale_values(job, VW_FLOAT64, 8); break;
+    }
+}
+
+void vw_values_convert(char *to, vw_type to_type, const char *from, vw_type from_type,
+                       int64_t count)
+{
+    const size_t to_size = vw_type_size(to_type), from_size = vw_type_size(from_type);
+    for (int64_t i = 0; i < count; i++) {
+        const uint64_t bits = vw_recode(vw_value_bits(from + i * from_size, from_type), from_type,
+                                        to_type, VW_ROUND_NEAREST, 0);
+        const size_t low_bytes = VW_BIG_ENDIAN_HOST ? sizeof bits - to_size : 0;
+        memcpy(to + i * to_size, (const char *)&bits + low_bytes, to_size);
+    }
+}
+
+SPECIALISED void extend_range(double range[2], const char *values, vw_type type, size_t size,
+                              int64_t count)
+{
+    double least = range[0], greatest = range[1];
+    for (int64_t i = 0; i < count; i++) {
+        const double value = load(values + i * size, type, size);
+        least = value < least ? value : least;
+        greatest = value > greatest ? value : greatest;
+    }
+    range[0] = least;
+    range[1] = greatest;
+}
+
+void vw_values_extend_range(double range[2], const char *values, vw_type type, int64_t count)
+{
+    switch (type) {
+    case VW_UINT32: extend_range(range, values, VW_UINT32, 4, count); break;
+    case VW_INT32: extend_range(range, values, VW_INT32, 4, count); break;
+    case VW_UINT64: extend_range(range, values, VW_UINT64, 8, count); break;
+    default: extend_range(range, values, VW_INT64, 8, count); break;
     }
 }
 

@@ -14,6 +14,13 @@ void vw_values_swap(char *values, size_t size, int64_t count);
 void vw_values_scale(char *values, vw_type type, const char *stored, const vw_storage *storage,
                      int64_t count);
 
+/* Converts values that the other type holds exactly. In place, it must be no wider. */
+void vw_values_convert(char *to, vw_type to_type, const char *from, vw_type from_type,
+                       int64_t count);
+
+/* Widens the range to take in integers of 32 or 64 bits. */
+void vw_values_extend_range(double range[2], const char *values, vw_type type, int64_t count);
+
 /* float16 to float32, which loses nothing. */
 void vw_values_widen_halves(char *singles, const char *halves, int64_t count);
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pytest
+import rasterio
 import SimpleITK as sitk
 
 MEMORY_AND_THREADS = 1 | 2
@@ -35,6 +36,8 @@ JOBS = [
     "smooth labels.nrrd out.nrrd --mean 3 --nodata 0",
     "shrink labels.nrrd out.nrrd --factor 2 --reduce mode",
     "convert slices out.tif",
+    "convert map.tif out.tif",
+    "convert named.nrrd out.ome.tif",
     "convert series.nhdr out.nhdr",
     "convert series.nhdr out.mha",
     "convert in.hdr in.nhdr",
@@ -69,6 +72,14 @@ def inputs(tmp_path, monkeypatch):
     for name, value in ("Name", "aorta"), ("LabelValue", "1"), ("Extent", "0 3 0 2 0 1"):
         labels[f"Segment0_{name}"] = value
     sitk.WriteImage(labels, "labels.nrrd")
+    named = sitk.Image([4, 3], sitk.sitkInt64)
+    named["channel0_name"] = "DAPI"
+    sitk.WriteImage(named, "named.nrrd")
+    place = {"crs": "+proj=sinu +R=6371007", "transform": rasterio.Affine(3, 0, 9, 0, -3, 9)}
+    with rasterio.open("map.tif", "w", "GTiff", 4, 3, 1, dtype="uint8", nodata=0, **place) as file:
+        file.scales, file.descriptions = [0.5], ["rain"]
+        file.write_mask(np.eye(3, 4, dtype=bool))
+    Path("map.tif.aux.xml").write_text("<PAMDataset/>")
     os.mkdir("slices")
     for name in "slices/1.png", "slices/2.png":
         sitk.WriteImage(sitk.GetImageFromArray(random.integers(256, size=(3, 4), dtype="u1")), name)

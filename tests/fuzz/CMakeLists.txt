@@ -5,7 +5,7 @@ option(VOXWARP_FUZZ "Link the fuzz targets with libFuzzer (needs clang)" OFF)
 
 set(targets itk_text matlab metadata metaimage nifti npy nrrd pictures table url)
 if(TARGET PkgConfig::TIFF)
-  list(APPEND targets imagej ome tifffile)
+  list(APPEND targets geotiff imagej ome tifffile)
 endif()
 if(TARGET PkgConfig::HDF5)
   list(APPEND targets hdf5_heap)

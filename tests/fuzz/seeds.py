@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import nibabel as nib
 import numpy as np
+import rasterio
 import SimpleITK as sitk
 import tifffile as tiff
 from PIL import Image
@@ -212,6 +213,27 @@ def tifffile(folder):
         yield described(HYPERSTACK[0], metadata=fields | {"axes": "ZCYX"})
 
 
+def geotiff(folder):
+    bands = HYPERSTACK[0, 0].astype("i2")
+    place = {"transform": rasterio.Affine(30, 0, 4e5, 0, -30, 5e6), "crs": "EPSG:32633+5773"}
+    turned = {"transform": rasterio.Affine(3, 1, 4, 1, -3, 5), "crs": "+proj=sinu +R=6371007"}
+    count, height, width = bands.shape
+    for options in place, turned, place | {"profile": "BASELINE"}, turned | {"profile": "BASELINE"}:
+        for is_masked in False, True:
+            options |= {"dtype": "int16", "nodata": 7, "sparse_ok": True, "blockysize": 2}
+            with rasterio.open(
+                folder / "in", "w", "GTiff", width, height, count, **options
+            ) as file:
+                file.write(bands[:, :2], window=((0, 2), (0, width)))
+                file.set_band_description(1, "a & b")
+                if is_masked:
+                    file.write_mask(bands[0] > 9)
+                else:
+                    file.scales = [0.5] * count
+            yield b"\n--file in.aux.xml\n".join(p.read_bytes() for p in sorted(folder.glob("in*")))
+    yield tiff_file(bands[0]) + b"\n--file in.tfw\n30\n0\n0\n-30\n4e5\n5e6\n"
+
+
 def pictures(folder):
     volume, colours = HYPERSTACK[0, :, 0], HYPERSTACK[0, 0, :, :, :3]
     yield tiff_file(HYPERSTACK, imagej=True, resolution=(2, 3), metadata={"axes": "TZCYX"})
@@ -247,7 +269,7 @@ def pictures(folder):
 
 
 TARGETS = [hdf5_heap, itk_text, matlab, metadata, metaimage, nifti, npy, nrrd, table, url]
-TARGETS += [imagej, ome, pictures, tifffile]
+TARGETS += [geotiff, imagej, ome, pictures, tifffile]
 
 
 def write_seeds(target, folder):

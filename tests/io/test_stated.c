@@ -33,7 +33,7 @@ static void the_callers_alpha_comes_back_or_draws_a_warning(void **state)
     } formats[] = {{"a.nrrd", "", "2345"},
                    {"a.mha", "", "2345"},
                    {"a.nii", "", "4"},
-                   {"a.tif", "libtiff", "234"},
+                   {"a.ome.tif", "libtiff", "234"},
                    {"a.png", "libpng", "24"}};
     for (size_t i = 0; i < COUNT(formats); i++) {
         const int most = strstr(formats[i].path, ".png") ? 4 : 5;

@@ -1,5 +1,6 @@
 """Other programs read back the TIFF files that voxwarp writes."""
 
+import contextlib
 import itertools
 import subprocess
 
@@ -33,7 +34,9 @@ def assert_comes_back(path, image):
 @pytest.mark.parametrize("dtype", [*ITK_TYPES, "uint64", "int64", "float64"])
 def test_types(path, dtype, compress):
     image = vw.Image(noise((3, 300, 500), dtype))  # wide types take several strips
-    vw.write(path, image, compress=compress)
+    opens_in_imagej = dtype in ("uint8", "uint16", "int16", "float32")
+    with contextlib.nullcontext() if opens_in_imagej else pytest.warns(match="ImageJ"):
+        vw.write(path, image, compress=compress)
     assert_comes_back(path, image)
     with tifffile.TiffFile(path) as file:
         np.testing.assert_array_equal(file.asarray(), image.array, strict=True)
@@ -81,7 +84,8 @@ def test_colour(path, layout):
 def test_deep_colour_with_alpha_stays_colour(path):
     array = noise((5, 6, 4), "uint16")
     tifffile.imwrite(path, array, photometric="rgb")
-    vw.write(path, vw.read(path))
+    with pytest.warns(match="written as OME-TIFF"):
+        vw.write(path, vw.read(path))
     np.testing.assert_array_equal(sitk.GetArrayFromImage(sitk.ReadImage(path)), array)
 
 
@@ -131,9 +135,12 @@ def test_small_boxes_and_pipes_give_the_same_file(voxwarp, build_dir, path, tmp_
 @pytest.mark.huge
 def test_bigtiff_beyond_four_gigabytes(path):
     page = noise((2048, 1024), "uint16")
-    vw.write(path, np.broadcast_to(page, (1030, *page.shape)))
+    with pytest.warns(match="cannot open a BigTIFF rightly, so this is written as OME-TIFF"):
+        vw.write(path, np.broadcast_to(page, (1030, *page.shape)))
     with tifffile.TiffFile(path) as file:
         assert file.is_bigtiff
+        assert file.is_ome
+        assert file.series[0].shape == (1030, *page.shape)
         assert len(file.pages) == 1030
         np.testing.assert_array_equal(file.pages[-1].asarray(), page)
     path.unlink()

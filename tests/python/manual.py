@@ -34,6 +34,9 @@ def write_inputs():
         vw.write(name, scan)
     for name in "stack.tif", "nuclei.tif", "raw.zarr":
         vw.write(name, vw.Image(np.ones((16, 16, 16), "u2"), unit="um"))
+    for name in "dem.tif", "rain.tif":
+        vw.write(name, np.ones((9, 9), "f4"))
+        Path(name).with_suffix(".tfw").write_text("30\n0\n0\n-30\n4e5\n5e6\n")
     vw.write("sea.nrrd", vw.Image(np.ones((4, 20, 20), "f4")))
     vw.write("bold.nii", vw.Image(np.ones((2, 4, 5, 6), "f4"), layout="tzyx"))
     write_series(Path("series"))

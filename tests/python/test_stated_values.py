@@ -266,7 +266,7 @@ def test_other_programs_alpha():
     assert stated("a.nrrd") == Stated()
 
 
-@pytest.mark.parametrize("by_way_of", ["b.tif", "b.nrrd", "b.mha", "b.zarr"])
+@pytest.mark.parametrize("by_way_of", ["b.ome.tif", "b.nrrd", "b.mha", "b.zarr"])
 @pytest.mark.parametrize(
     ("extra", "components"),
     [(STRAIGHT, 4), (PREMULTIPLIED, 4), (UNSPECIFIED, 4), (STRAIGHT, 2), (PREMULTIPLIED, 2)],
@@ -277,8 +277,8 @@ def test_extra_samples_come_back(run, by_way_of, extra, components):
     expected = Stated(is_color=components == 4, has_alpha=extra == STRAIGHT)
     assert not run(f"convert a.tif {by_way_of}").stderr
     assert stated("a.tif") == stated(by_way_of) == expected
-    vw.write("c.tif", vw.read(by_way_of))
-    with tifffile.TiffFile("c.tif") as file:
+    vw.write("c.ome.tif", vw.read(by_way_of))
+    with tifffile.TiffFile("c.ome.tif") as file:
         assert file.pages.first.extrasamples == (extra,)
         assert_array_equal([page.asarray() for page in file.pages], pixels)
     if by_way_of == "b.nrrd":

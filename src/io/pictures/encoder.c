@@ -75,7 +75,4 @@ void vw_writing_drop_placement(const vw_writing *writing, const char *format_nam
                 !is_moved   ? "direction"
                 : is_turned ? "origin and direction"
                             : "origin");
-    if (info->frames > 1 && info->time_origin != 0)
-        vw_warn(&writing->listener, "%s cannot hold the first frame's time; write .nrrd to keep it",
-                format_name);
 }

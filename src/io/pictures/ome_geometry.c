@@ -4,9 +4,12 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A stage or a clock strays from even steps by less than this share of one. */
 static const double jitter = 0.1;
+
+static const char no_unit[] = "reference frame";
 
 /* 0 if the attribute is absent. */
 static vw_status read_step(const vw_xml_element *pixels, const char *name, double *step,
@@ -42,6 +45,7 @@ static vw_status read_steps(const vw_xml_element *pixels, const vw_listener *lis
 /* What the Plane elements state, in the stack's unit and in seconds. The rest is NaN. */
 typedef struct plane_records {
     double unit_mm;   /* the stack's, or 0 if its pixels have no stated size */
+    bool is_relative; /* their size is in the unit "reference frame", as positions may be too */
     double origin[3]; /* of the first plane */
     double *depths;   /* of the slices of the first frame, also if they have no unit */
     double *times;    /* of the first slice of each frame */
@@ -61,10 +65,11 @@ static vw_status read_plane(const vw_xml_element *plane, int64_t z, int64_t t,
     for (int a = 0; a < 3 && t == 0; a++) {
         double position;
         VW_TRY(vw_ome_number(plane, names[a][0], &position, err));
-        const double mm = vw_unit_in_mm(vw_xml_attribute(plane, names[a][1], ""));
+        const char *unit = vw_xml_attribute(plane, names[a][1], no_unit);
+        const double mm = vw_unit_in_mm(unit);
         const bool is_length = mm != 0 && records->unit_mm != 0;
         position *= is_length ? mm / records->unit_mm : 1;
-        if (z == 0 && is_length)
+        if (z == 0 && (is_length || (records->is_relative && strcmp(unit, no_unit) == 0)))
             records->origin[a] = position;
         if (a == VW_Z)
             records->depths[z] = position;
@@ -158,8 +163,12 @@ vw_status vw_ome_read_geometry(const vw_xml_element *pixels, const int64_t modul
         return vw_fail_memory(err);
     for (int64_t i = 0; i < count; i++)
         values[i] = NAN;
-    plane_records records = {
-        step[VW_X] != 0 ? stack->unit_mm : 0, {NAN, NAN, NAN}, values, values + slices};
+    plane_records records = {step[VW_X] != 0 ? stack->unit_mm : 0,
+                             strcmp(vw_xml_attribute(pixels, "PhysicalSizeXUnit", ""), no_unit) ==
+                                 0,
+                             {NAN, NAN, NAN},
+                             values,
+                             values + slices};
     const vw_status status = read_planes(pixels, modulo, stack, &records, err);
     if (status == VW_OK) {
         place_slices(&records, step[VW_Z] != 0, stack);

@@ -31,7 +31,7 @@ static const char *field_of_note(const char *note)
 }
 
 static const char *const png_endings[] = {".png", NULL};
-static const char *const tiff_endings[] = {".tif", ".tiff", NULL};
+static const char *const tiff_endings[] = {".ome.tif", ".ome.tiff", ".tif", ".tiff", NULL};
 
 const vw_format vw_format_png = {.recognises = is_png,
                                  .read_header = vw_png_read_header,

@@ -73,6 +73,13 @@ static double best_ratio(uint16_t compression)
     }
 }
 
+/* GDAL leaves out the tiles that hold no data. In other files that is damage. */
+static bool is_sparse(const vw_tiff_page *page, TIFF *handle, int64_t tile)
+{
+    return page->geo && !TIFFGetStrileOffset(handle, (uint32_t)tile) &&
+           !TIFFGetStrileByteCount(handle, (uint32_t)tile);
+}
+
 static vw_status check_tiles(const vw_tiff_page *page, const vw_tiff *tiff, vw_error *err)
 {
     TIFF *handle = tiff->handle;
@@ -85,6 +92,8 @@ static vw_status check_tiles(const vw_tiff_page *page, const vw_tiff *tiff, vw_e
     double total = 0;
     bool fits = count > 0 && count == vw_tiff_page_tile_count(page);
     for (uint32_t i = 0; fits && i < count; i++) {
+        if (is_sparse(page, handle, i))
+            continue;
         const uint64_t start = TIFFGetStrileOffset(handle, i);
         const uint64_t bytes = TIFFGetStrileByteCount(handle, i);
         const double decoded = row_bytes * (double)stored_rows(page, handle, i);
@@ -262,13 +271,18 @@ static vw_status read_plane(vw_tiff_page *page, vw_tiff *tiff, int64_t plane, co
     for (int64_t y = start[VW_Y] / height; y * height < start[VW_Y] + size[VW_Y]; y++) {
         for (int64_t x = start[VW_X] / width; x * width < start[VW_X] + size[VW_X]; x++) {
             const int64_t row = plane * tiles_along(page, VW_Y) + y;
-            VW_TRY(decode(page, tiff, row * tiles_along(page, VW_X) + x, err));
+            const int64_t index = row * tiles_along(page, VW_X) + x;
             const vw_box tile = {{x * width, y * height}, {width, height, 1, 1}};
-            const vw_view pixels = view_of_tile(page, &tile);
             vw_box shared;
             vw_box_intersect(&tile, wanted, &shared);
-            const vw_view from = vw_view_crop(&pixels, &tile, &shared);
             const vw_view to = vw_view_crop(view, wanted, &shared);
+            if (is_sparse(page, tiff->handle, index)) {
+                vw_geotiff_fill(page->geo, plane, &to);
+                continue;
+            }
+            VW_TRY(decode(page, tiff, index, err));
+            const vw_view pixels = view_of_tile(page, &tile);
+            const vw_view from = vw_view_crop(&pixels, &tile, &shared);
             vw_view_copy(&to, &from, 1);
         }
     }

@@ -6,6 +6,7 @@
 #include "core/system.h"
 #include "io/palette.h"
 #include "io/pictures/calibration.h"
+#include "io/pictures/geotiff.h"
 #include "io/pictures/tiff_file.h"
 
 typedef enum vw_palette_use {
@@ -19,6 +20,8 @@ typedef enum vw_conversion {
     VW_AS_STORED,
     VW_INVERT, /* white is zero */
     VW_CALIBRATE,
+    VW_SCALE_BANDS, /* as GDAL does */
+    VW_RESTORE,     /* the 64-bit integers that voxwarp has stored as another type */
     VW_TO_LAB,
     VW_TO_RGB /* from YCbCr or CMYK */
 } vw_conversion;
@@ -30,6 +33,8 @@ typedef enum vw_conversion {
 /* Starts zeroed, and serves one page after another. */
 typedef struct vw_tiff_page {
     const vw_calibration *calibration; /* the reader sets it, for ImageJ's files only */
+    const vw_geotiff *geo;             /* likewise, for files that follow GDAL */
+    vw_type written_type;              /* likewise, for voxwarp's own */
 
     vw_image_info info; /* of the pixels as they are delivered */
     bool is_color;

@@ -1,6 +1,7 @@
 /* Reading a TIFF: list its pages, let the description arrange them, then decode those of a box. */
 #include "io/pictures/tiff_dialect.h"
-#include "io/pictures/tiff_page.h"
+#include "io/pictures/tiff_mark.h"
+#include "io/pictures/tiff_mask.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -11,12 +12,14 @@ typedef struct tiff_reader {
     vw_tiff tiff;
     vw_text directories; /* the uint64_t offset of each page */
     vw_stack stack;
+    vw_geotiff geo;
+    vw_tiff_mark mark;
+    vw_tiff_mask mask;
     vw_image_info info, page_info; /* of the image, and of each of its pages */
     vw_tiff_page page;
     vw_palette_use palette_use;
     int64_t loaded;       /* the number of that page, or -1 */
     uint16_t orientation; /* of the first plane */
-    bool has_masks;       /* among the pages that are left out */
 } tiff_reader;
 
 static int64_t page_count(const tiff_reader *self)
@@ -37,8 +40,8 @@ static vw_status list_pages(tiff_reader *self, vw_error *err)
         const uint64_t offset = TIFFCurrentDirOffset(handle);
         if (!TIFFGetField(handle, TIFFTAG_SUBFILETYPE, &kind) || !(kind & left_out))
             vw_text_append(&self->directories, &offset, sizeof offset);
-        else
-            self->has_masks |= (kind & FILETYPE_MASK) != 0;
+        else if ((kind & left_out) == FILETYPE_MASK)
+            self->mask.directory = offset;
         if (TIFFLastDirectory(handle))
             break;
         if (seen == VW_MOST_PAGES)
@@ -99,7 +102,8 @@ static vw_status read_slice(void *context, const vw_part *slice, vw_error *err)
         VW_TRY(load_plane(self, first + channel, err));
         VW_TRY(vw_tiff_page_read(&self->page, &self->tiff, box->start, &view, err));
     }
-    return VW_OK;
+    const vw_view whole = vw_view_of_part(slice, &self->info);
+    return self->mask.directory ? vw_tiff_mask_apply(&self->mask, box->start, &whole, err) : VW_OK;
 }
 
 static vw_status read_box(void *context, const vw_part *part, vw_error *err)
@@ -114,6 +118,8 @@ static void close_reader(void *context)
     vw_tiff_page_release(&self->page);
     free(self->directories.bytes);
     vw_stack_release(&self->stack);
+    vw_geotiff_release(&self->geo);
+    vw_tiff_mask_release(&self->mask);
     free(self);
 }
 
@@ -199,7 +205,7 @@ static vw_status leave_to_the_reader(tiff_reader *self, vw_reading *reading, vw_
     reading->storage = vw_storage_packed(self->page.type);
     if (self->page.conversion) {
         const vw_calibration *calibration = &self->stack.calibration;
-        if (!vw_calibration_is_linear(calibration))
+        if (self->page.conversion != VW_CALIBRATE || !vw_calibration_is_linear(calibration))
             return vw_fail(err, VW_EFORMAT,
                            "voxwarp does not read unlisted pages whose calibration is no straight "
                            "line; save the image from ImageJ as 32-bit");
@@ -262,13 +268,17 @@ static vw_status read_description(tiff_reader *self, vw_reading *reading, vw_err
     pages.more_may_follow = vw_is_imagej(text) && more_may_follow(self);
     pages.series = reading->options->tiff_series;
     const vw_status status = vw_stack_of_description(text, &pages, &reading->listener, stack, err);
-    reading->unread = self->has_masks ? "a mask beside its image" : stack->unread;
+    reading->unread = self->mask.directory ? "a mask beside its image" : stack->unread;
     VW_TRY(status);
     if (stack->dialect) /* the description follows a thumbnail */
         return vw_fail_tiff_of(err, "such axes after a thumbnail");
     if (pages.series && !stack->has_chosen && strcmp(pages.series, "0") != 0)
         return vw_fail(err, VW_EINVAL, "the file holds one image; leave --tiff-series out");
     apply_position(handle, &pages, stack);
+    if (self->mark.type) { /* voxwarp writes no palette that is only for display */
+        stack->is_volume |= self->mark.is_volume;
+        stack->is_measured = false;
+    }
     if (vw_is_imagej(text)) {
         read_imagej_channels(self);
         self->page.calibration = &stack->calibration;
@@ -301,7 +311,13 @@ static vw_status arrange_pages(tiff_reader *self, vw_reading *reading, vw_error 
     reading->info = self->info = describe_image(self);
     VW_TRY(vw_metadata_adopt(&reading->metadata, &self->stack.metadata, &self->info.grid, err));
     describe_values(self, &reading->metadata);
+    vw_geotiff_apply(&self->geo, reading);
     const int64_t planes = vw_stack_planes(self->stack.size);
+    if (self->mask.directory && planes > 1)
+        return vw_fail_tiff_of(err, "several pages with transparency masks");
+    if (self->mask.directory)
+        VW_TRY(vw_tiff_mask_open(&self->mask, reading, err));
+    self->info = reading->info;
     if (planes > page_count(self))
         return leave_to_the_reader(self, reading, err);
     for (int a = VW_X; a <= VW_Y; a++) /* a strip or tile is read whole, compressed or not */
@@ -309,8 +325,10 @@ static vw_status arrange_pages(tiff_reader *self, vw_reading *reading, vw_error 
     reading->decoder.rereads_freely = /* the last tile that was decoded is held */
         self->page.compression == COMPRESSION_NONE ||
         (planes == 1 && vw_tiff_page_tile_count(&self->page) == 1);
-    for (int64_t plane = 1; plane < planes; plane++)
+    for (int64_t plane = 1; plane < planes; plane++) {
         VW_TRY(load_plane(self, plane, err));
+        VW_TRY(vw_geotiff_check_page(&self->geo, self->tiff.handle, err));
+    }
     return VW_OK;
 }
 
@@ -327,6 +345,10 @@ vw_status vw_tiff_read_header(vw_reading *reading, vw_error *err)
     self->tiff.stream = reading->stream;
     self->loaded = -1;
     VW_TRY(vw_tiff_open(&self->tiff, "rm", err));
+    VW_TRY(vw_geotiff_read(&self->geo, self->tiff.handle, reading->path, err));
+    self->page.geo = vw_geotiff_is_stated(&self->geo) ? &self->geo : NULL;
+    self->mark = vw_tiff_mark_get(self->tiff.handle);
+    self->page.written_type = self->mark.type;
     VW_TRY(list_pages(self, err));
     return arrange_pages(self, reading, err);
 }

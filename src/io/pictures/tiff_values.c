@@ -26,6 +26,8 @@ static void read_palette(vw_tiff_page *page, TIFF *handle)
 static void use_palette(vw_tiff_page *page, vw_palette_use use)
 {
     const bool is_grey = vw_palette_is_grey(&page->palette);
+    if (page->geo && (is_grey || page->geo->bands)) /* to GDAL it only displays the values */
+        page->palette.count = 0;
     page->applies_palette = page->palette.count && (is_grey || use == VW_PALETTE_APPLIED);
     if (page->applies_palette && !is_grey) {
         page->is_color = true;
@@ -51,7 +53,7 @@ static bool is_mask_by_tifffile(vw_tiff_page *page, TIFF *handle)
     return page->bits == 1 && page->is_by_tifffile;
 }
 
-/* To ImageJ, white-is-zero is only a way to display the values. */
+/* To ImageJ and GDAL, white-is-zero is only a way to display the values. */
 static void choose_for_grey(vw_tiff_page *page, TIFF *handle)
 {
     if (page->calibration) {
@@ -60,7 +62,7 @@ static void choose_for_grey(vw_tiff_page *page, TIFF *handle)
         page->info.type = page->conversion ? type : page->type;
         return;
     }
-    if (page->model != PHOTOMETRIC_MINISWHITE || is_mask_by_tifffile(page, handle))
+    if (page->model != PHOTOMETRIC_MINISWHITE || page->geo || is_mask_by_tifffile(page, handle))
         return;
     double least = 0, most = 1;
     TIFFGetField(handle, TIFFTAG_SMINSAMPLEVALUE, &least);
@@ -93,7 +95,8 @@ static vw_status choose_lab(vw_tiff_page *page, vw_error *err)
     return VW_OK;
 }
 
-vw_status vw_tiff_values_choose(vw_tiff_page *page, TIFF *handle, vw_palette_use use, vw_error *err)
+static vw_status choose_by_model(vw_tiff_page *page, TIFF *handle, vw_palette_use use,
+                                 vw_error *err)
 {
     page->model = vw_tiff_short(handle, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
     if (page->model == PHOTOMETRIC_YCBCR && page->compression == COMPRESSION_JPEG &&
@@ -129,6 +132,23 @@ vw_status vw_tiff_values_choose(vw_tiff_page *page, TIFF *handle, vw_palette_use
     case PHOTOMETRIC_CFA: return vw_fail_tiff_of(err, "a camera's raw colour mosaic (CFA)");
     default: return vw_fail_tiff_of(err, "an unknown photometric interpretation");
     }
+}
+
+vw_status vw_tiff_values_choose(vw_tiff_page *page, TIFF *handle, vw_palette_use use, vw_error *err)
+{
+    VW_TRY(choose_by_model(page, handle, use, err));
+    const bool is_wide = vw_type_size(page->type) >= 4 && page->type != VW_FLOAT32;
+    if (page->geo && page->geo->bands) {
+        if (page->conversion || page->samples != page->geo->band_count)
+            return vw_fail_tiff_of(err, "scaled bands that are not grey or RGB throughout");
+        page->conversion = VW_SCALE_BANDS;
+        page->info.type = is_wide ? VW_FLOAT64 : VW_FLOAT32;
+    } else if (is_wide && !page->conversion && page->type != page->written_type &&
+               (page->written_type == VW_INT64 || page->written_type == VW_UINT64)) {
+        page->conversion = VW_RESTORE;
+        page->info.type = page->written_type;
+    }
+    return VW_OK;
 }
 
 /* Only the first sample of a pixel is its grey. */
@@ -195,6 +215,13 @@ void vw_tiff_values_convert(const vw_tiff_page *page, int64_t plane, const char 
             invert(page, values, pixels);
         break;
     case VW_CALIBRATE: calibrate(page, samples, values, pixels * step); break;
+    case VW_SCALE_BANDS:
+        vw_geotiff_scale(page->geo, plane, step, samples, page->type, values, page->info.type,
+                         pixels);
+        break;
+    case VW_RESTORE:
+        vw_values_convert(values, page->info.type, samples, page->type, pixels * step);
+        break;
     case VW_TO_LAB:
         for (int64_t i = 0; i < pixels * step; i++)
             ((float *)values)[i] = lab_value(page, plane + i % step, samples + i * size);
