@@ -117,6 +117,9 @@ def _describe(found: Found, dtype: np.dtype[Any], warn: Warn) -> Description:
     if nodes := words_of(text).get("nodes_z"):
         image = image._replace(nodes={"z": np.frombuffer(unquote_to_bytes(nodes))})
     image = _stating_geometry(image._replace(keys=keys_of(text)), found)
+    if image.nodes:
+        steps = np.diff(image.nodes["z"])
+        image = image._replace(uneven=f"its slices lie {steps.min():g} to {steps.max():g} apart")
     if image.frames == 1:
         image = image._replace(time_step=0, time_origin=0)
     return _stating_channels(image, found.stated)

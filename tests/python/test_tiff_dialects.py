@@ -114,10 +114,22 @@ def test_a_slide_in_jpeg(keywords):
     assert_allclose(vw.read(PATH).array[:32, :64], ramp[:32, :64].astype(int), atol=4)
 
 
-def test_uneven_planes():
-    made.write_stk(PATH, noise(4, 4, 6), [4, 4, 8, 8])
-    image = source_of(PATH).description
-    assert image.nodes["z"].tolist() == [0, 1, 2, 4] and image.grid[1][2] == pytest.approx(4 / 3)
+@pytest.mark.parametrize("kind", ["stk", "ome", "ome in JPEG 2000"])
+def test_uneven_planes(voxwarp, with_python, kind):
+    depths = [0, 1, 2, 4]
+    stack = np.multiply.outer(depths, np.full((32, 32), 100)).astype("uint16")
+    said = {"axes": "ZYX", "PhysicalSizeX": 1, "PhysicalSizeY": 1, "PhysicalSizeZ": 1}
+    said["Plane"] = {"PositionZ": depths, "PositionZUnit": ["µm"] * 4}
+    codec = "jpeg2000" if "JPEG" in kind else None
+    tifffile.imwrite(PATH, stack, ome=True, compression=codec, **GREY | {"metadata": said})
+    if kind == "stk":
+        made.write_stk(PATH, stack, [4, 4, 8, 8])
+    with pytest.raises(OSError, match="uneven along z"):
+        vw.read(PATH)
+    assert "resample" in voxwarp("convert", PATH, "a.nrrd", status=1, env=with_python).stderr
+    grid = {"size": (1, 1, 5), "spacing": 1, "origin": (1, 1, 0)}
+    image = vw.resample(PATH, **grid, interp="linear")
+    assert image.array.ravel().tolist() == [0, 100, 200, 300, 400]
 
 
 def test_what_is_not_read_is_named():

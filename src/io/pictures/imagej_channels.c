@@ -19,7 +19,7 @@ static void name_channel(bool is_big_endian, const uint8_t *label, size_t length
                          vw_stack *stack)
 {
     char name[256] = "", *from = (char *)label, *to = name;
-    const iconv_t state = iconv_open("UTF-8", is_big_endian ? "UTF-16BE" : "UTF-16LE");
+    iconv_t state = iconv_open("UTF-8", is_big_endian ? "UTF-16BE" : "UTF-16LE");
     if (state == (iconv_t)-1) {
         stack->metadata.notes.out_of_memory |= errno == ENOMEM;
         return;

@@ -158,7 +158,7 @@ vw_status vw_ome_read_geometry(const vw_xml_element *pixels, const int64_t modul
     double step[3];
     VW_TRY(read_steps(pixels, listener, stack, step, err));
     const int64_t slices = stack->size[VW_SLICES], count = slices + stack->size[VW_TIMES];
-    double *values = malloc((size_t)count * sizeof *values);
+    double *values = calloc((size_t)count, sizeof *values);
     if (!values)
         return vw_fail_memory(err);
     for (int64_t i = 0; i < count; i++)

@@ -29,7 +29,7 @@ const vw_xml_element *vw_xml_child(const vw_xml_element *parent, const char *nam
                                    const vw_xml_element *after);
 
 #define VW_XML_EACH(child, parent, name) \
-    for (const vw_xml_element *child = NULL; (child = vw_xml_child(parent, name, child));)
+    for (const vw_xml_element *(child) = NULL; ((child) = vw_xml_child(parent, name, child));)
 
 const char *vw_xml_attribute(const vw_xml_element *element, const char *name,
                              const char *otherwise);
