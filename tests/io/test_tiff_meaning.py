@@ -228,6 +228,17 @@ def test_ome_plane_positions(read, path, depths, said, step):
     assert_same(read(path), volume(STACK, "ZYX", [2, 2, step], [250, 0, 1]))
 
 
+def test_uneven_slices_are_never_read_as_even(voxwarp, complaint, path):
+    write_planes(path, "ZYX", PositionZ=[0, 1, 2, 4])
+    assert "lie unevenly" in complaint(path)
+    with tifffile.TiffWriter(path, ome=True) as file:
+        for _ in range(2):
+            file.write(
+                STACK, metadata={"axes": "ZYX", "Plane": {"PositionZ": [0, 1, 2, 4]}}, **GREY
+            )
+    assert "lie unevenly" in voxwarp("info", path, "--tiff-series", 1, status=1).stderr
+
+
 def test_ome_plane_times(voxwarp, keys_of, path):
     write_planes(path, "TYX", DeltaT=[1, 3, 5, 7], DeltaTUnit=["min"] * 4)
     said = json.loads(voxwarp("info", path, "--json").stdout)

@@ -128,6 +128,8 @@ static void place_slices(const plane_records *records, bool states_step, vw_stac
         stack->spacing[VW_Z] = fabs(step);
     if (has_unit)
         stack->spacing[VW_Z] = copysign(stack->spacing[VW_Z], step);
+    if (is_uneven && !stack->dialect)
+        stack->dialect = "an OME-TIFF whose slices lie unevenly";
     for (int64_t z = 0; is_uneven && z < count; z++)
         vw_text_append(&stack->metadata.nodes[VW_Z], &(double){fabs(depths[z] - depths[0])},
                        sizeof(double));

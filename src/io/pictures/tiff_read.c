@@ -270,8 +270,11 @@ static vw_status read_description(tiff_reader *self, vw_reading *reading, vw_err
     const vw_status status = vw_stack_of_description(text, &pages, &reading->listener, stack, err);
     reading->unread = self->mask.directory ? "a mask beside its image" : stack->unread;
     VW_TRY(status);
-    if (stack->dialect) /* the description follows a thumbnail */
-        return vw_fail_tiff_of(err, "such axes after a thumbnail");
+    if (stack->dialect) /* which the first page did not show */
+        return vw_fail(err, VW_EFORMAT,
+                       "this is %s, which voxwarp reads only if no other image is in the file; "
+                       "take it out with Bio-Formats' bfconvert -series",
+                       stack->dialect);
     if (pages.series && !stack->has_chosen && strcmp(pages.series, "0") != 0)
         return vw_fail(err, VW_EINVAL, "the file holds one image; leave --tiff-series out");
     apply_position(handle, &pages, stack);
