@@ -90,10 +90,10 @@ def is_array(output: Any) -> bool:
     return hasattr(output, "ndim") and not isinstance(output, type | np.dtype)
 
 
-def as_input(array: Any) -> Array:
+def as_input(array: Any, least_axes: int = 1) -> Array:
     """Any array, which may be complex."""
     array = in_framework(array, "input")
-    if array.ndim < 1:
+    if array.ndim < least_axes:
         raise DropInError("input must have at least one axis")
     return array
 

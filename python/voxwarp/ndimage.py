@@ -240,7 +240,11 @@ def spline_filter(
     input: Array, order: int = 3, output: Any = np.float64, mode: str = "mirror"
 ) -> Array:
     """The coefficients of the B-spline through `input`. See scipy.ndimage.spline_filter."""
-    array = as_input(input)
+    array = as_input(input, least_axes=0)
+    if array.ndim == 0:  # a single value is its own coefficient
+        out = output[None] if is_array(output) else output
+        result = _filter(array[None], [0], min(order, 1), out, mode)
+        return output if is_array(output) else result[0, ...]
     return _filter(array, range(array.ndim), order, output, mode)
 
 

@@ -30,7 +30,7 @@ add_library(voxwarp_io SHARED
   fields.c file_stamp.c path.c url.c text.c units.c
   formats/foreign.c formats/metaimage.c formats/nifti.c formats/nifti_geometry.c
   formats/nifti_header.c formats/npy.c formats/nrrd.c formats/nrrd_axes.c formats/raw.c
-  external.c listing.c pictures/encoder.c pictures/folder.c pictures/pictures.c
+  dicom_magic.c external.c listing.c pictures/slice_names.c pictures/encoder.c pictures/folder.c pictures/pictures.c
   points/layout.c points/read.c points/sheet.c points/space.c points/write.c
   transforms/chain.c transforms/entries.c transforms/field_image.c transforms/foreign.c
   transforms/frames.c transforms/hdf5.c transforms/itk_text.c transforms/linear.c

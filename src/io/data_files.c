@@ -154,6 +154,13 @@ static vw_status count_files(const vw_reading *reading, name_source *names, cons
         return vw_fail(err, VW_EFORMAT,
                        "the header needs %" PRId64 " data files; voxwarp reads up to %d", needed,
                        MOST_FILES);
+    const char *name = names->list.bytes;
+    for (int64_t i = 0; !names->pattern && i < names->count; i++, name += strlen(name) + 1)
+        if (i >= needed && (strchr(name, '=') || strstr(name, ": ")))
+            return vw_fail(err, VW_EFORMAT,
+                           "\"%.60s\" follows the list of data files, which must end the header; "
+                           "move it above the list",
+                           name);
     if (names->count > needed)
         vw_warn(&reading->listener,
                 "the header names %" PRId64

@@ -13,29 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Old files lack the preamble. They start with an early element of group 2 or 8, little-endian,
- * and then its type or a short length. */
-static bool starts_with_element(const unsigned char *head)
-{
-    const bool has_tag = (head[0] == 2 || head[0] == 8) && !head[1] && head[2] <= 0x16 && !head[3];
-    const bool has_type = memcmp(head + 4, "UL\4", 4) == 0 || memcmp(head + 4, "CS", 2) == 0 ||
-                          memcmp(head + 4, "OB\0", 4) == 0 || memcmp(head + 4, "UI", 2) == 0;
-    const bool has_length = head[4] > 0 && head[4] % 2 == 0 && memcmp(head + 5, "\0\0", 3) == 0;
-    if (!has_tag || !(has_type || has_length))
-        return false;
-    /* Raw voxels could begin so too, but hardly go on with a later element of the same group. */
-    const int length = has_length ? head[4] : head[4] == 'O' ? 4 + head[8] : head[6];
-    const unsigned char *next = head + 8 + length;
-    return next[0] == head[0] && !next[1] && next[2] > head[2] && !next[3];
-}
-
-bool vw_is_dicom(const char *head, int64_t count)
-{
-    enum { PREAMBLE = 128, TWO_ELEMENTS = 272 };
-    return (count >= PREAMBLE + 4 && memcmp(head + PREAMBLE, "DICM", 4) == 0) ||
-           (count >= TWO_ELEMENTS && starts_with_element((const unsigned char *)head));
-}
-
 /* Only a regular file can be looked into and then read again. */
 static int64_t read_head(const char *path, char head[VW_HEAD_BYTES])
 {

@@ -14,6 +14,8 @@ static const vw_format *const formats[] = {&vw_format_nrrd, &vw_format_nifti, &v
 
 const vw_format *vw_format_of_content(const char *head, int64_t count)
 {
+    if (vw_has_dicom_prefix(head, count))
+        return NULL;
     for (int i = 0; i < VW_COUNT(formats); i++)
         if (formats[i]->recognises && formats[i]->recognises(head, count))
             return formats[i];

@@ -148,6 +148,9 @@ vw_status vw_refuse_foreign(const char *head, int64_t count, vw_error *err);
 
 bool vw_is_dicom(const char *head, int64_t count);
 
+/* Whether DICOM's prefix and first element follow the preamble, which may then hold anything. */
+bool vw_has_dicom_prefix(const char *head, int64_t count);
+
 /* Fails with "this is `what`, which only voxwarp's Python package `verb`", and what to install. */
 vw_status vw_ask_for_package(const char *what, const char *verb, const char *extra, vw_error *err);
 

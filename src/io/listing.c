@@ -12,31 +12,9 @@ bool vw_is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-static int compare_naturally(const char *a, const char *b)
-{
-    static const char digits[] = "0123456789";
-    while (*a && *b) {
-        size_t length = 1;
-        int order = (unsigned char)vw_lower_case(*a) - (unsigned char)vw_lower_case(*b);
-        if (strchr(digits, *a) && strchr(digits, *b)) {
-            a += strspn(a, "0");
-            b += strspn(b, "0");
-            length = strspn(a, digits);
-            order = (int)length - (int)strspn(b, digits);
-            order = order ? order : strncmp(a, b, length);
-        }
-        if (order)
-            return order;
-        a += length;
-        b += length;
-    }
-    return (*a != 0) - (*b != 0);
-}
-
 static int compare_entries(const struct dirent **a, const struct dirent **b)
 {
-    const int order = compare_naturally((*a)->d_name, (*b)->d_name);
-    return order ? order : strcmp((*a)->d_name, (*b)->d_name);
+    return strcmp((*a)->d_name, (*b)->d_name);
 }
 
 static int is_shown(const struct dirent *entry)

@@ -1,4 +1,4 @@
-/* The files of a folder, in the order in which people count. */
+/* The files of a folder, in the order of their names. */
 #ifndef VW_IO_LISTING_H
 #define VW_IO_LISTING_H
 

@@ -161,3 +161,30 @@ def test_a_header_over_its_limit_is_not_called_damaged(complaint, tmp_path, cont
 def test_a_broken_link_is_not_called_a_missing_file(complaint, tmp_path):
     (tmp_path / "in.nii").symlink_to("annexed")
     assert "this link leads to no file" in complaint(tmp_path / "in.nii")
+
+
+@pytest.mark.parametrize("stray", ["written by our scanner", "---", "Spacing in mm"])
+def test_a_stray_line_in_metaimage_is_passed_over(read, tmp_path, stray):
+    header = meta("d.raw").replace("DimSize", f"{stray}\nElementSpacing = 2 3 4\nDimSize")
+    found = read(save(tmp_path, {"in.mhd": header, "d.raw": RAW}))
+    np.testing.assert_array_equal(found.values.squeeze(), VALUES)
+    assert list(found.spacing) == [2, 3, 4]
+
+
+def test_a_field_after_the_data_file_counts(read, tmp_path):
+    header = meta("d.raw") + "\nElementSpacing = 2 3 4\n"
+    assert list(read(save(tmp_path, {"in.mhd": header, "d.raw": RAW})).spacing) == [2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("header", "said"),
+    [
+        (meta("d.raw") + "ElementSpacing 2 3 4\n", "has no '='"),
+        (meta("LIST\ns0\ns1\ns2\ns3\nElementSpacing = 2 3 4"), "move it above the list"),
+        (meta("LOCAL").encode() + b"ElementSpacing = 2 3 4\n" + RAW, "move it above that line"),
+    ],
+    ids=["no sign", "list", "local"],
+)
+def test_a_field_that_would_be_lost_is_an_error(complaint, tmp_path, header, said):
+    parts = {f"s{n}": part for n, part in enumerate(SLICES)}
+    assert said in complaint(save(tmp_path, {"in.mhd": header, "d.raw": RAW, **parts}))

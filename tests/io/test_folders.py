@@ -61,12 +61,64 @@ def test_a_missing_slice_is_an_error(complaint, folder, number):
     assert f"missing (s{number + 1}.png follows s{number - 1}.png)" in complaint(folder)
 
 
-def test_names_that_are_no_count(voxwarp, complaint, folder):
-    for depth, pixels in zip((0, 3, 5, 8), SLICES, strict=False):
-        PIL.Image.fromarray(pixels).save(folder / f"z{depth}.png")
-    assert voxwarp("info", folder).stderr == ""
-    PIL.Image.fromarray(SLICES[0]).save(folder / "overview.png")
-    assert "z0.png follows overview.png" in complaint(folder, 0)
+def save_as(folder, names):
+    for name, pixels in zip(names, SLICES, strict=False):
+        PIL.Image.fromarray(pixels).save(folder / f"{name}.png")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "z0 z3 z5 z8",
+        "z0.25 z0.5",
+        "z0 z0.25 z0.5 z0.75 z1 z1.25",
+        "d9,5um d10,0um d10,5um",
+        "scan1.8 scan1.9 scan1.10 scan1.11",
+        "z-1.5 z-1 z-0.5 z0 z+0.5",
+        "slice-9 slice-10 slice-11",
+        "s1_120359 s2_120400 s3_120407",
+        "t0_z8_c0 t0_z9_c0 t0_z10_c0",
+        "1.2.840.99999999999999998 1.2.840.99999999999999999",
+    ],
+)
+def test_slices_go_by_the_value_of_their_number(voxwarp, folder, tmp_path, names):
+    save_as(folder, names.split())
+    assert voxwarp("convert", folder, tmp_path / "out.npy").stderr == ""
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), SLICES[: len(names.split())])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "shape"),
+    [
+        ("z{z}_c{c}", (1, 4, 3)),
+        ("C{c}-cells-{z:04}", (1, 6, 2)),
+        ("img{n}_ch{c}_t{t}_z{z}", (2, 3, 2)),
+        ("t{t:03}", (5, 1, 1)),
+    ],
+)
+def test_channels_and_frames_are_no_slices(voxwarp, folder, tmp_path, pattern, shape):
+    places = enumerate(np.ndindex(shape))
+    save_as(folder, [pattern.format(n=11 - n, t=t, z=z, c=c) for n, (t, z, c) in places])
+    voxwarp("convert", folder, tmp_path / "out.npy", "--layout", "tzcyx", "--max-memory", "64K")
+    expected = SLICES[: np.prod(shape)].reshape(*shape, 50, 60)
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), expected)
+
+
+@pytest.mark.parametrize(
+    ("names", "said"),
+    [
+        ("z0 z1 overview", "overview.png and z0.png are not of one"),
+        ("dapi_z0 dapi_z1 gfp_z0 gfp_z1", "may be channels"),
+        ("0_0 0_1 1_0 1_1", "do not say how"),
+        ("x0_z0 x0_z1 x1_z0 x1_z1", "do not say how"),
+        ("z1 z01", "do not say how"),
+        ("z0_c0 z0_c1 z1_c0", "call for 4 pictures"),
+        ("z0 z0.25 z0.75", "missing (z0.75.png follows z0.25.png)"),
+    ],
+)
+def test_names_that_make_no_stack(complaint, folder, names, said):
+    save_as(folder, names.split())
+    assert said in complaint(folder)
 
 
 def test_slices_that_do_not_fit(complaint, folder):

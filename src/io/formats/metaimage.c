@@ -33,13 +33,46 @@ static bool recognises(const char *head, int64_t count)
     return false;
 }
 
+/* Whether text starts with the name of a field that places or stores the image. */
+static bool starts_with_own_field(const char *text, int64_t count)
+{
+    char name[32];
+    snprintf(name, sizeof name, "%.*s", (int)vw_min(count, sizeof name), text);
+    name[strcspn(name, " \t=:")] = '\0';
+    return vw_metaimage_is_own_field(name);
+}
+
+/* ITK reads past a stray line, such as the rest of a comment. A field that has lost its '=' is not
+ * one. The header goes on after the name of a data file, since people append fields there. */
 static vw_status take_line(vw_fields *fields, char *line, bool *last, vw_error *err)
 {
-    if (!*line || *line == '#')
+    const int64_t length = (int64_t)strlen(line);
+    const bool is_stray =
+        !strpbrk(line, "=:") && vw_is_text(line, length) && !starts_with_own_field(line, length);
+    if (is_stray || *line == '#' || (fields->is_detached && !vw_is_text(line, length)))
         return VW_OK;
     VW_TRY(vw_fields_add(fields, line, strchr(line, '=') || !strchr(line, ':') ? '=' : ':', err));
-    *last = vw_name_is(line, "ElementDataFile");
+    if (vw_name_is(line, "ElementDataFile")) {
+        const char *name = vw_field(fields, line);
+        *last = vw_name_is(name, "LOCAL") || vw_names_a_list(name);
+        fields->is_detached = !*last;
+    }
     return VW_OK;
+}
+
+/* Voxels can look like a field, but then the file has just their length. */
+static vw_status refuse_late_field(vw_reading *reading, vw_error *err)
+{
+    const char *rest;
+    int64_t count, bytes;
+    VW_TRY(vw_reading_bytes(reading, &bytes, err));
+    VW_TRY(vw_stream_peek(reading->stream, 64, &rest, &count, err));
+    if (!starts_with_own_field(rest, count) || !memchr(rest, '=', (size_t)count) ||
+        reading->stream->length - reading->stream->position == bytes)
+        return VW_OK;
+    return vw_fail(err, VW_EFORMAT,
+                   "a field follows \"ElementDataFile = LOCAL\", where the voxels must start; move "
+                   "it above that line");
 }
 
 static vw_status read_flag(const vw_fields *fields, const char *names, bool *flag, vw_error *err)
@@ -130,6 +163,7 @@ static vw_status open_data(const vw_fields *fields, vw_reading *reading, vw_erro
         .byte_skip = binary && !compressed ? skip : vw_max(skip, 0),
     };
     if (vw_name_is(name, "LOCAL")) {
+        VW_TRY(refuse_late_field(reading, err));
         if (skip > 0) /* it counts from the start of the file, even if that has this header */
             form.byte_skip = vw_max(skip - reading->stream->position, 0);
         return vw_data_attached(reading, &form, err);

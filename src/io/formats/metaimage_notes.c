@@ -15,6 +15,11 @@ static const char own_names[] =
 /* ITK's reader has buffers of these sizes. */
 enum { LONGEST_NAME = 254, LONGEST_VALUE = 32000 };
 
+bool vw_metaimage_is_own_field(const char *name)
+{
+    return vw_name_is(name, own_names);
+}
+
 void vw_metaimage_read_notes(const vw_fields *fields, vw_metadata *metadata)
 {
     vw_fields_warn_of_repeats(fields, own_names);

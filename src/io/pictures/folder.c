@@ -1,16 +1,17 @@
 /* A folder of PNG or TIFF slices, as one volume. */
-#include "io/listing.h"
+#include "io/nodata.h"
 #include "io/palette.h"
 #include "io/path.h"
 #include "io/pictures/pictures.h"
+#include "io/pictures/slice_names.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 typedef struct folder_reader {
-    vw_listing slices;
+    vw_listing slices; /* by frame, z and channel */
+    vw_slice_counts counts;
     vw_file_stamp *stamps; /* of each slice, from before any was opened */
     vw_image_info first;
     bool applies_palettes;
@@ -63,55 +64,6 @@ static vw_status list_slices(const char *folder, vw_listing *slices, vw_error *e
             "this is a folder, and no PNG, TIFF or DICOM slices lie directly in it; name "
             "an image file, or the folder that holds the slices");
     return status;
-}
-
-/* The last number in a file's name. */
-typedef struct numbering {
-    size_t stem; /* the bytes before it */
-    int64_t number;
-} numbering;
-
-static numbering numbering_of(const char *name)
-{
-    const char *end = name + strlen(name);
-    while (end > name && !(end[-1] >= '0' && end[-1] <= '9'))
-        end--;
-    const char *start = end;
-    while (start > name && start[-1] >= '0' && start[-1] <= '9')
-        start--;
-    return (numbering){(size_t)(start - name), start < end ? strtoll(start, NULL, 10) : 0};
-}
-
-/* How far a slice's number is from that of the one before, or 0 if they are not of one series. */
-static int64_t step_to(const vw_listing *slices, int64_t z)
-{
-    const char *before = vw_path_name(slices->paths[z - 1]), *name = vw_path_name(slices->paths[z]);
-    const numbering a = numbering_of(before), b = numbering_of(name);
-    return a.stem == b.stem && strncasecmp(before, name, a.stem) == 0 ? b.number - a.number : 0;
-}
-
-/* A lost slice, or a picture that is none, shows as a break in the names. */
-static vw_status check_names(const vw_listing *slices, const vw_listener *listener, vw_error *err)
-{
-    int64_t least_step = INT64_MAX, widest = 1;
-    for (int64_t z = 1; z < slices->count; z++) {
-        if (step_to(slices, z) <= 0) {
-            vw_warn(listener,
-                    "the names do not count evenly (%.100s follows %.100s); check that every "
-                    "picture is a slice, and that none is missing",
-                    vw_path_name(slices->paths[z]), vw_path_name(slices->paths[z - 1]));
-            return VW_OK;
-        }
-        least_step = vw_min(least_step, step_to(slices, z));
-        widest = step_to(slices, z) > step_to(slices, widest) ? z : widest;
-    }
-    /* Names that are rounded depths, such as 0, 3, 5 and 8, never step twice as far. */
-    if (slices->count < 2 || step_to(slices, widest) / 2 < least_step)
-        return VW_OK;
-    return vw_fail(err, VW_EFORMAT,
-                   "slices are missing (%.100s follows %.100s), so the later ones would lie in the "
-                   "wrong place; add them or, if none is missing, number the files evenly",
-                   vw_path_name(slices->paths[widest]), vw_path_name(slices->paths[widest - 1]));
 }
 
 /* The listener may be NULL. */
@@ -173,10 +125,16 @@ static vw_status open_slice(folder_reader *self, int64_t z, const vw_listener *l
 static vw_status read_slice(void *context, const vw_part *slice, vw_error *err)
 {
     folder_reader *self = context;
-    VW_TRY(open_slice(self, slice->box.start[VW_Z], NULL, err));
+    const vw_slice_counts *counts = &self->counts;
+    const int64_t plane = slice->box.start[VW_FRAME] * counts->slices + slice->box.start[VW_Z];
     vw_part whole = *slice;
-    whole.box.start[VW_Z] = 0;
-    return vw_reader_read(self->open, &whole, err);
+    whole.box.start[VW_Z] = whole.box.start[VW_FRAME] = 0;
+    for (int64_t c = 0; c < counts->channels; c++) {
+        VW_TRY(open_slice(self, plane * counts->channels + c, NULL, err));
+        VW_TRY(vw_reader_read(self->open, &whole, err));
+        whole.buffer.offset += whole.buffer.stride[VW_COMPONENT];
+    }
+    return VW_OK;
 }
 
 static vw_status read_box(void *context, const vw_part *part, vw_error *err)
@@ -219,11 +177,24 @@ static void keep_what_is_shared(vw_metadata *volume, const vw_metadata *slice)
         volume->alpha = VW_ALPHA_NONE;
 }
 
+static bool share_nodata(const vw_metadata *volume, const vw_metadata *slice)
+{
+    double ours = NAN, theirs = NAN;
+    vw_metadata_nodata(volume, &ours);
+    vw_metadata_nodata(slice, &theirs);
+    return ours == theirs || (isnan(ours) && isnan(theirs));
+}
+
 static vw_status check_other_slices(folder_reader *self, vw_metadata *metadata, vw_error *err)
 {
     for (int64_t z = 1; z < self->slices.count; z++) {
         VW_TRY(open_slice(self, z, NULL, err));
         keep_what_is_shared(metadata, vw_reader_metadata(self->open));
+        if (!share_nodata(metadata, vw_reader_metadata(self->open)))
+            return vw_fail(err, VW_EFORMAT,
+                           "%.200s and %.200s state different no-data values; save them alike",
+                           vw_path_name(self->slices.paths[z]),
+                           vw_path_name(self->slices.paths[0]));
         const vw_grid *grid = &vw_reader_info(self->open)->grid, *first = &self->first.grid;
         if (!lie_alike(grid, first) && !states_nothing(grid))
             return vw_fail(err, VW_EFORMAT,
@@ -243,6 +214,7 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
         return vw_fail_memory(err);
     reading->decoder = (vw_decoder){.read = read_box, .close = close_reader, .context = self};
     VW_TRY(list_slices(reading->path, &self->slices, err));
+    VW_TRY(vw_arrange_slices(&self->slices, &self->counts, err));
     self->stamps = calloc((size_t)self->slices.count, sizeof *self->stamps);
     if (!self->stamps)
         return vw_fail_memory(err);
@@ -254,15 +226,23 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
     reading->metadata.is_color = stated->is_color;
     reading->metadata.alpha = stated->alpha;
     reading->metadata.values = stated->values;
+    double nodata;
+    if (vw_metadata_nodata(stated, &nodata))
+        vw_nodata_add(&reading->metadata.notes, nodata, self->first.type);
     vw_source first = {.struct_size = sizeof first};
     vw_reader_source(self->open, &first);
     memcpy(reading->decoder.chunk, first.chunk, sizeof first.chunk);
     VW_TRY(check_other_slices(self, &reading->metadata, err));
-    VW_TRY(check_names(&self->slices, &reading->listener, err));
+    if (self->counts.channels > 1 && self->first.components > 1)
+        return vw_fail(err, VW_EFORMAT,
+                       "the names count channels, but each picture has several itself; move each "
+                       "channel to a folder of its own");
     reading->format_name = "folder of slices";
     reading->info = self->first;
     reading->info.grid.ndim = 3;
-    reading->info.grid.size[VW_Z] = self->slices.count;
+    reading->info.grid.size[VW_Z] = self->counts.slices;
+    reading->info.components *= self->counts.channels;
+    reading->info.frames = self->counts.frames;
     return VW_OK;
 }
 
