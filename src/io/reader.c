@@ -30,7 +30,9 @@ static vw_status find_format(vw_reading *file, const vw_format **format, vw_erro
         return VW_OK;
     const char *head;
     int64_t count;
-    VW_TRY(vw_stream_unwrap(&file->stream, &head, &count, err));
+    VW_TRY(vw_stream_peek(file->stream, VW_HEAD_BYTES, &head, &count, err));
+    if (!vw_has_dicom_prefix(head, count))
+        VW_TRY(vw_stream_unwrap(&file->stream, &head, &count, err));
     *format = vw_format_of_content(head, count);
     if (*format)
         return VW_OK;

@@ -7,8 +7,9 @@ import resource
 
 import numpy as np
 import pytest
-from header_forms import METAIMAGE, NRRD, RAW, SLICES, VALUES, attached, meta, nrrd, save
+from header_forms import MATRIX, METAIMAGE, NRRD, RAW, SLICES, VALUES, attached, meta, nrrd, save
 
+SPACING = b"ElementSpacing = 2 3 4\n"
 HEADERS = {"in.nhdr": lambda name: nrrd("raw", f"data file: {name}"), "in.mhd": meta}
 
 
@@ -165,23 +166,25 @@ def test_a_broken_link_is_not_called_a_missing_file(complaint, tmp_path):
 
 @pytest.mark.parametrize("stray", ["written by our scanner", "---", "Spacing in mm"])
 def test_a_stray_line_in_metaimage_is_passed_over(read, tmp_path, stray):
-    header = meta("d.raw").replace("DimSize", f"{stray}\nElementSpacing = 2 3 4\nDimSize")
+    header = meta("d.raw").replace(b"ElementSpacing", f"{stray}\nElementSpacing".encode())
     found = read(save(tmp_path, {"in.mhd": header, "d.raw": RAW}))
     np.testing.assert_array_equal(found.values.squeeze(), VALUES)
-    assert list(found.spacing) == [2, 3, 4]
+    np.testing.assert_array_equal(found.matrix, MATRIX)
 
 
 def test_a_field_after_the_data_file_counts(read, tmp_path):
-    header = meta("d.raw") + "\nElementSpacing = 2 3 4\n"
-    assert list(read(save(tmp_path, {"in.mhd": header, "d.raw": RAW})).spacing) == [2, 3, 4]
+    header = meta("d.raw").replace(SPACING, b"") + b"\n" + SPACING
+    np.testing.assert_array_equal(
+        read(save(tmp_path, {"in.mhd": header, "d.raw": RAW})).matrix, MATRIX
+    )
 
 
 @pytest.mark.parametrize(
     ("header", "said"),
     [
-        (meta("d.raw") + "ElementSpacing 2 3 4\n", "has no '='"),
+        (meta("d.raw") + b"ElementSpacing 2 3 4\n", "has no '='"),
         (meta("LIST\ns0\ns1\ns2\ns3\nElementSpacing = 2 3 4"), "move it above the list"),
-        (meta("LOCAL").encode() + b"ElementSpacing = 2 3 4\n" + RAW, "move it above that line"),
+        (meta("LOCAL") + SPACING + RAW, "move it above that line"),
     ],
     ids=["no sign", "list", "local"],
 )

@@ -41,12 +41,12 @@ def test_a_preamble_that_starts_as_another_format(voxwarp, tmp_path, start):
     check(voxwarp, tmp_path, start.ljust(128, b"\0") + encoded()[128:])
 
 
-@pytest.mark.parametrize("starts_at", ["the prefix", "the file's elements", "the data set"])
+@pytest.mark.parametrize("starts_at", ["the file's elements", "the data set"])
 @pytest.mark.parametrize(
     "syntax", [uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, uid.ExplicitVRBigEndian]
 )
 def test_no_preamble(voxwarp, tmp_path, syntax, starts_at):
     whole = encoded(syntax)
     data_set = 144 + int.from_bytes(whole[140:144], "little")
-    start = {"the prefix": 128, "the file's elements": 132, "the data set": data_set}[starts_at]
+    start = {"the file's elements": 132, "the data set": data_set}[starts_at]
     check(voxwarp, tmp_path, whole[start:])

@@ -17,6 +17,7 @@ static const struct {
 } kinds[] = {
     {MAGIC(128, "DICM"), "a DICOM file",
      "name it as a plain file, to the voxwarp command that pip installs"},
+    {MAGIC(0, "DICM"), "a DICOM file that has lost its preamble", "put 128 zero bytes before it"},
     {MAGIC(0, "\xff\xd8\xff"), "a JPEG picture", convert},
     {MAGIC(0, "GIF8"), "a GIF picture", convert},
     {MAGIC(0, "\x89HDF"), "an HDF5 file", convert},
