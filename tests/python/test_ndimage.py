@@ -164,6 +164,16 @@ def test_spline_filter(array, order, mode, axis):
         assert_allclose(found, exact, rtol=0, atol=1e-11 * max(100, np.abs(exact).max()))
 
 
+@pytest.mark.parametrize("value", [np.int8(3), np.float32(2.5), np.array(1 - 2j)])
+def test_spline_filter_of_a_single_value(value):
+    output = "c16" if value.dtype.kind == "c" else "f8"
+    found, exact = (each.spline_filter(value, output=output) for each in (ndimage, scipy))
+    np.testing.assert_array_equal(found, exact, strict=True)
+    out = np.zeros((), output)
+    assert ndimage.spline_filter(value, output=out) is out
+    assert out == exact
+
+
 @pytest.mark.parametrize("order", range(2, 6))
 @pytest.mark.parametrize(
     ("mode", "padding"),
