@@ -38,11 +38,20 @@ def assert_interpolates(image, step, transform=lambda points: points):
     np.testing.assert_allclose(image.array[inside], expected[inside], atol=0.01)
 
 
-@pytest.mark.parametrize("flags", [[], ["--orient", "LPS"], ["--max-memory", "64K"]])
+@pytest.mark.parametrize("flags", [[], ["--orient", "LPS"]])
 def test_the_command_resamples(voxwarp, with_python, step, flags):
     flags = *flags, "--spacing", "0.7", "--type", "float32"
-    assert voxwarp("resample", "series", "out.nrrd", *flags, env=with_python).stderr == ""
+    said = voxwarp("resample", "series", "out.nrrd", *flags, env=with_python).stderr
+    assert "missing between IM1 and IM4" in said
     assert_interpolates(vw.read("out.nrrd"), step)
+
+
+def test_tiles_change_nothing(voxwarp, with_python, step):
+    flags = "--spacing", "0.15", "--interp", "cubic"
+    voxwarp("resample", "series", "whole.npy", *flags, env=with_python)
+    voxwarp("resample", "series", "tiled.npy", *flags, "--max-memory", "2M", env=with_python)
+    assert np.load("whole.npy").nbytes > 2 << 20
+    assert abs(np.load("whole.npy").astype(int) - np.load("tiled.npy")).max() <= 1
 
 
 def test_a_warp_and_the_gaps_take_one_interpolation(step):
