@@ -40,7 +40,11 @@ def race(trim: int, budget: float) -> None:
         print(f"{title:28}{ours * 1e3:9.0f}{theirs / ours:9.1f}x   {theirs * 1e3:.0f}", flush=True)
 
     def command(*words: str | Path) -> float:
-        return median_seconds(lambda: subprocess.run([sys.executable, *words], check=True), budget)
+        def run() -> None:
+            subprocess.run([sys.executable, *words], check=True)
+            Path(words[-1]).unlink()  # voxwarp would flush a file that replaces another
+
+        return median_seconds(run, budget)
 
     slices, edge = 500 - trim, 512 - trim
     print(f"{slices} slices of {edge} x {edge}\n{'':28}{'ms':>9}{'speed-up':>10}   SimpleITK, ms")

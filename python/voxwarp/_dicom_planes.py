@@ -28,6 +28,7 @@ _SLICE_VECTOR = 0x00540080
 _TIMES_AND_ANGLES = 0x00181063, 0x00181065, 0x00182003, 0x00182004
 _NUCLEAR_GROUP = 0x0054
 _REGION_IN_2D, _CENTIMETRES = 1, 3
+_REGION_ENDS = ("RegionLocationMaxX1", "Columns"), ("RegionLocationMaxY1", "Rows")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,9 @@ def _pixel_of_regions(tags: Tags) -> tuple[float, float] | None:
         units = {region.get(f"PhysicalUnits{axis}Direction") for axis in "XY"}
         width, height = (abs(region.number(f"PhysicalDelta{axis}")) * 10 for axis in "XY")
         is_picture = region.get("RegionSpatialFormat") in (None, _REGION_IN_2D)
-        if is_picture and units == {_CENTIMETRES} and width and height:
+        # Programs that shrink a picture leave its regions as they were.
+        is_stale = all(region.number(end) > 1.1 * tags.number(size) for end, size in _REGION_ENDS)
+        if is_picture and units == {_CENTIMETRES} and width and height and not is_stale:
             found.append((width, height))
     for other in found:
         if not np.allclose(other, found[0], 1e-3, 0):

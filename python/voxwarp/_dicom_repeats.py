@@ -11,7 +11,7 @@ import numpy as np
 from pydicom.datadict import keyword_for_tag
 
 from ._dicom_file import blame
-from ._dicom_planes import Plane
+from ._dicom_planes import Plane, is_film
 from ._dicom_stack import tolerance_for, usual_gap
 from ._dicom_tags import Private, as_tuple, value_in
 from ._dicom_time import acquisition_time
@@ -81,11 +81,8 @@ def _b_value(plane: Plane) -> Any:
 
 
 def _gradient(plane: Plane) -> Any:
-    items, keyword = (
-        plane.tags.get("DiffusionGradientDirectionSequence"),
-        "DiffusionGradientOrientation",
-    )
-    stated = value_in(items[0], keyword) if items else plane.tags.get(keyword)
+    place, *_ = plane.tags.get("DiffusionGradientDirectionSequence") or [plane.tags.header]
+    stated = value_in(place, "DiffusionGradientOrientation")
     return [round(each, 2) for each in as_tuple(stated or plane.tags.private(*_GRADIENTS))]
 
 
@@ -102,6 +99,7 @@ _ATTRIBUTES = (
     _stated("EchoNumbers", is_shared=True),
     _stated("TemporalPositionIdentifier", "TemporalPositionIndex", is_shared=True),
     _stated("TemporalPositionTimeOffset"),
+    _stated("ImageIndex"),
     _stated("FrameReferenceTime"),
     _Attribute("Philips' order", lambda p: [p.tags.private(each) or 0 for each in _PHILIPS_ORDER]),
     _ACQUISITION,
@@ -110,7 +108,6 @@ _ATTRIBUTES = (
     _stated("NominalPercentageOfCardiacPhase", is_shared=True),
     _stated("NominalPercentageOfRespiratoryPhase", is_shared=True),
     _stated("InversionTime", "InversionTimes", key="frame_inversion_times_ms"),
-    _stated("ImageIndex"),
     _INSTANCE,
     _Attribute("DiffusionBValue", _b_value, True, "frame_b_values"),
     _Attribute("DiffusionGradientOrientation", _gradient, True),
@@ -182,7 +179,7 @@ def _incomplete(cause: str) -> UnreadableError:
 def _refuse_renumbered_copies(first: Volume, second: Volume) -> None:
     for a, b in zip(first, second, strict=True):
         with blame(b.file.name):
-            if a.file is b.file or not np.array_equal(a.stored(), b.stored()):
+            if is_film(a.file) or not np.array_equal(a.stored(), b.stored()):
                 return
     raise _duplicates(first[0], second[0], is_copy=True)
 

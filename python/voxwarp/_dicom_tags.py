@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -41,7 +42,8 @@ _MEMBERS = {
     "DerivationImageSequence": "SourceImageSequence",
 }
 _GROUPS = {member: group for group, members in _MEMBERS.items() for member in members.split()}
-_WITHOUT_CONTEXT = ("AT", "CS", "DS", "FD", "FL", "IS", "SS", "UI", "UL", "US")
+_PLAIN_TEXT = re.compile(rb"[ -~]*")  # which is the same in every character set
+_WITHOUT_CHARACTER_SET = ("AT", "CS", "DS", "FD", "FL", "IS", "SS", "UI", "UL", "US")
 
 
 class Private(NamedTuple):
@@ -80,16 +82,21 @@ def _converted(vr: str, value: bytes, is_little_endian: bool) -> Any:
     )
 
 
-def value_in(place: Dataset | None, keyword: str) -> Any:
-    """None if it is absent or empty."""
-    tag, vr = _entry(keyword)
+def _value_at(place: Dataset | None, tag: int, usual_vr: str) -> Any:
     if place is None or tag not in place.keys():  # noqa: SIM118, since Dataset's own is slow
         return None
     raw = place.get_item(tag)
-    if isinstance(raw, RawDataElement) and (raw.VR or vr) in _WITHOUT_CONTEXT:
-        value = _converted(raw.VR or vr, raw.value, raw.is_little_endian) if raw.value else None
-        return None if isinstance(value, str) and not value else value
+    if isinstance(raw, RawDataElement) and raw.value:
+        vr = raw.VR or usual_vr
+        if vr in _WITHOUT_CHARACTER_SET or (vr == "LO" and _PLAIN_TEXT.fullmatch(raw.value)):
+            value = _converted(vr, raw.value, raw.is_little_endian)
+            return None if isinstance(value, str) and not value else value
     return None if place[tag].is_empty else place[tag].value
+
+
+def value_in(place: Dataset | None, keyword: str) -> Any:
+    """None if it is absent or empty."""
+    return _value_at(place, *_entry(keyword))
 
 
 def item_in(place: Dataset | None, keyword: str, index: int = 0) -> Dataset | None:
@@ -99,9 +106,9 @@ def item_in(place: Dataset | None, keyword: str, index: int = 0) -> Dataset | No
 
 def _private_in(place: Dataset, private: Private, is_from_vendor: bool) -> Any:
     """Anonymising may take away either the creator's name or the manufacturer's."""
-    group, tags = private.tag & 0xFFFF0000, place.keys()
-    blocks = (block for block in range(0x10, 0x20) if group | block in tags)
-    found = next((block for block in blocks if place[group | block].value == private.creator), None)
+    group = private.tag & 0xFFFF0000
+    blocks = (b for b in range(0x10, 0x20) if _value_at(place, group | b, "LO") == private.creator)
+    found = next(blocks, None)
     if found is None and not is_from_vendor:
         return None
     element = place.get(group | found << 8 | private.tag & 0xFF if found else private.tag)

@@ -197,6 +197,7 @@ def test_ultrasound_regions(path):
     assert "(0.2 x 0.3 mm, 0.1 x 0.1 mm)" in complaint(scan(tissue, region(0.01, 0.01)))
     with pytest.warns(match="no pixel spacing"):
         assert vw.read(scan(m_mode)).unit is None
+        assert vw.read(sample("examples_ybr_color.dcm")).unit is None  # it has been halved
     real = pydicom.dcmread(sample("examples_palette.dcm")).SequenceOfUltrasoundRegions[0]
     assert vw.read(sample("examples_palette.dcm")).spacing == (10 * real.PhysicalDeltaX,) * 2
 

@@ -9,15 +9,17 @@ import sys
 import numpy as np
 import pytest
 import voxwarp as vw
-from dicom_files import TURN, VOLUME, dataset, save, write_series
+from dicom_files import TURN, VOLUME, dataset, save, siemens, write_series
 
 pytestmark = pytest.mark.usefixtures("on_the_cpu")
+
+TILT = 0.6 * TURN[:, 1] + 0.8 * TURN[:, 2]
 
 
 @pytest.fixture(autouse=True)
 def series(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return write_series(tmp_path / "côté 1", step=0.6 * TURN[:, 1] + 0.8 * TURN[:, 2])
+    return write_series(tmp_path / "côté 1", step=TILT)
 
 
 def test_the_entry_point(build_dir, series, tmp_path):
@@ -54,6 +56,30 @@ def test_a_film_in_colour(voxwarp, with_python):
     assert (found.layout, found.time_step) == ("tyxc", 0.04)
     with open("out.nrrd", "rb") as file:
         assert b"RGB-color" in file.read()
+
+
+def test_mosaics_in_small_boxes(voxwarp, with_python):
+    os.mkdir("bold")
+    for t in range(3):
+        save(f"bold/{t}.dcm", siemens(VOLUME[:, t : t + 6, :8], -TURN[:, 2], InstanceNumber=t))
+    voxwarp("resample", "bold", "out.nrrd", "--scale", 2, "--max-memory", "56K", env=with_python)
+    expected = vw.resample(vw.read("bold"), scale=2).array
+    assert expected.shape == (3, 10, 12, 16)
+    np.testing.assert_array_equal(vw.read("out.nrrd").array, expected)
+
+
+def test_a_missing_slice(voxwarp, with_python, series):
+    (series / "IM1").unlink()
+    words = voxwarp("convert", series, "out.nrrd", status=1, env=with_python).stderr
+    assert "resample" in words.splitlines()[-1]
+    flags = "--like", write_series(series.with_name("whole"), step=TILT), "--type", "float32"
+    words = voxwarp(
+        "resample", series, "out.nrrd", *flags, "--interp", "linear", env=with_python
+    ).stderr
+    assert "missing between IM3 and IM4" in words
+    expected = VOLUME.astype(float)
+    expected[2] = expected[[1, 3]].mean(0)
+    np.testing.assert_allclose(vw.read("out.nrrd").array, expected, atol=0.01)
 
 
 def test_choosing_a_series(voxwarp, with_python, series):

@@ -194,6 +194,8 @@ def test_duplicates_are_errors(folder):
     for t, z in np.ndindex(3, 3):
         save(folder / f"{t}{z}.dcm", mr(SERIES[0, z], InstanceNumber=3 * t + z, **place(z)))
     assert "are copies of one image" in complaint(folder)
+    twice = mr(SERIES[0, [0, 1, 0, 1]], **enhanced([0, 1, 0, 1]))
+    assert "frame 1 and frame 3 lie at the same place" in complaint(save(folder / "a.dcm", twice))
 
 
 def test_incomplete_volumes_are_errors(folder):
