@@ -179,4 +179,5 @@ def stack(
         unit_mm,
     )
     nodes = {"z": shares * length * (len(positions) - 1)} if uneven else {}
-    return Description(grid, dtype, nodes=nodes, uneven=uneven)
+    is_anatomical = first.axes is not None
+    return Description(grid, dtype, nodes=nodes, uneven=uneven, is_anatomical=is_anatomical)
