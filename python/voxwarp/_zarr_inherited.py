@@ -19,7 +19,7 @@ from ._zarr_array import Stored
 from ._zarr_conventions import PLACE_ATTRIBUTES
 from ._zarr_find import Found, levels_of
 from ._zarr_ome import OURS, Attributes, ome_part
-from ._zarr_store import METADATA_FILES, Location, is_node, members_of, open_node, source_of
+from ._zarr_store import METADATA_FILES, Location, Node, is_node, members_of, open_node, source_of
 
 OME_KEYS = ("multiscales", "omero", "image-label")  # which version 0.4 has among all others
 
@@ -35,6 +35,7 @@ class Inherited(NamedTuple):
     is_consolidated: bool = False
     attributes: Mapping[str, Any] = {}  # of the group, that are not OME's
     labels: Sequence[str] = ()
+    other_members: Sequence[str] = ()  # which stay behind
     planes: int = 1
     stamp: Sequence[int] = ()  # tells whether the store is still the same
 
@@ -69,6 +70,12 @@ def _labels_of(image: Location) -> list[str]:
         return [""]  # the image can still be read; taking its labels along fails with the cause
 
 
+def _other_members(image: Location, group: Node) -> list[str]:
+    """A server is not asked for them, since few can list."""
+    own = {level.path.split("/")[0] for level in levels_of(group)} | {"labels"}
+    return [n for n in members_of(image) if n not in own] if isinstance(image, Path) else []
+
+
 def with_inherited(stored: Stored, found: Found) -> Description:
     """Sets the `source` of an input, and the keys for `Inherited.of`."""
     array, image, keys = found.array, stored.description, {}
@@ -87,6 +94,7 @@ def with_inherited(stored: Stored, found: Found) -> Description:
             is_consolidated=getattr(group.metadata, "consolidated_metadata", None) is not None,
             attributes={k: v for k, v in group.attrs.items() if k not in _OF_THE_OLD_STORE},
             labels=_labels_of(found.image),
+            other_members=_other_members(found.image, group),
         )
         counts = {LEVELS_KEY: noted.levels, _LEVEL_KEY: number, LABELS_KEY: len(noted.labels)}
         keys = {name: str(count) for name, count in counts.items() if count}

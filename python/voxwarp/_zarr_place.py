@@ -231,6 +231,11 @@ class Place:
     ) -> None:
         """Moves the labels' folders into the store. If it replaces another, it is then flushed."""
         with storing():
+            if labels and is_node(old := self.target / "labels"):
+                kept = open_node(old).attrs.asdict()
+                kept = {name: kept[name] for name in kept if name not in ("ome", "labels")}
+                store = zarr.storage.LocalStore(self.store / "labels")
+                zarr.create_group(store, zarr_format=zarr_format, attributes=kept)
             for name, folder in labels.items():
                 self._take_in(name, folder, zarr_format)
             if consolidates or _zarr_consolidated.is_consolidated(self.target):

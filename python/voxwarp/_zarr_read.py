@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from ._zarr_coding import Coding
 from ._zarr_find import Found, find_array
 from ._zarr_inherited import with_inherited
 from ._zarr_keys import with_keys
+from ._zarr_label_space import in_space_of, labelled_image
 from ._zarr_store import Location, decoding, is_node, locate, member, open_node, source_of
 from ._zarr_watch import Watch
 
@@ -84,6 +86,16 @@ def open_stored(path: str, layout: str | None, warn: Warn) -> Stored:
     return _stored(find_array(locate(path), None, warn), layout, warn)
 
 
+def _beside_image(stored: Stored, found: Found) -> Stored:
+    """Labels can still be read if their image cannot."""
+    with contextlib.suppress(UnreadableError):
+        if (image := labelled_image(found)) and image.level and found.level:
+            theirs = _stored(image, None, lambda _: None).description
+            placed = in_space_of(stored.description, found.level, theirs, image.level)
+            return stored._replace(description=placed)
+    return stored
+
+
 def _inode_of(location: Location) -> int | None:
     return location.stat().st_ino if isinstance(location, Path) and location.exists() else None
 
@@ -93,7 +105,7 @@ def open_input(path: str, request: Request, warn: Warn) -> Stored:
     named = locate(path)
     inode = _inode_of(named)
     found = find_array(named, request.level, warn)
-    stored, location = _stored(found, request.layout, warn), found.location
+    stored, location = _beside_image(_stored(found, request.layout, warn), found), found.location
     stored = stored._replace(
         description=with_inherited(stored, found),
         watch=Watch.of(found.array, location)

@@ -95,6 +95,8 @@ class Draft:
             self.discard()
             raise
         _zarr_attributes.warn_of_direction(image, warn)
+        if others := ", ".join(self._inherited.other_members[:5]):
+            warn(f"the input's other members ({others}) stay behind; copy those that still hold")
 
     def _open_labels(self, image: Description, obstacle: str, warn: Warn) -> None:
         names = () if self._form.drop_labels else self._inherited.labels

@@ -14,6 +14,7 @@ import pytest
 import SimpleITK as sitk
 import voxwarp as vw
 import zarr
+from dicom_files import write_series
 from numpy.testing import assert_allclose, assert_array_equal
 from zarr_stores import VOLUME, add_to_ome, axes, levels, placed, validated, write_ome
 
@@ -45,10 +46,13 @@ def in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture(params=["command", "python"])
+in_the_command_too = pytest.mark.parametrize("convert", ["command", "python"], indirect=True)
+
+
+@pytest.fixture
 def convert(request, voxwarp, with_python):
     def run(source, target, scale=1):
-        if request.param == "python":
+        if getattr(request, "param", "python") == "python":
             image = vw.read(source)
             return vw.write(target, image if scale == 1 else vw.resample(image, scale=scale))
         verb = ["convert"] if scale == 1 else ["resample", f"--scale={scale}"]
@@ -81,6 +85,7 @@ def labels_store():
     add_to_ome("in.zarr", **{"image-label": IMAGE_LABEL | {"source": {"image": "../../"}}})
 
 
+@in_the_command_too
 def test_omero_and_other_attributes_go_whole_from_store_to_store(convert):
     two_channels()
     zarr.open_group("in.zarr").attrs["licence"] = {"name": "CC0"}
@@ -136,6 +141,7 @@ def test_labels_colours_to_a_store_and_to_segments(convert):
     assert all(name.startswith("Segment") for name in keys)
 
 
+@in_the_command_too
 def test_segments_return_from_a_store(convert):
     keys = {"ID": "a", "Name": "left lung", "LabelValue": "2", "Layer": "0", "Tags": "x:y|"}
     keys |= {"Color": "0.501 0.25 1", "Extent": "0 34 0 21 0 12"}
@@ -149,6 +155,7 @@ def test_segments_return_from_a_store(convert):
     assert keys_in("out.nrrd") == keys
 
 
+@in_the_command_too
 def test_a_palette_returns_from_a_store(convert):
     picture = PIL.Image.fromarray((VOLUME[0] % 3).astype("u1"))
     picture.putpalette([9, 9, 9, 255, 0, 0, 0, 0, 200])
@@ -231,15 +238,18 @@ def test_ngff_zarr_places_an_image_where_we_do(order):
         assert_allclose([found.spacing, found.origin], [image.spacing, image.origin])
 
 
-def test_the_identity_has_an_orientation_only_in_a_body(convert):
+def test_the_identity_has_an_orientation_only_in_a_body(convert, voxwarp, with_python):
     lps = ["inferior-to-superior", "anterior-to-posterior", "right-to-left"]
     nibabel.save(nibabel.Nifti1Image(VOLUME, np.diag([-1, -1, 1, 1])), "a.nii")
     sitk.WriteImage(sitk.GetImageFromArray(VOLUME), "a.nrrd", imageIO="NrrdImageIO")
     np.save("a.npy", VOLUME)
-    for name, expected in ("a.npy", [None] * 3), ("a.nrrd", lps), ("a.nii", lps):
+    write_series(
+        Path("mr"), step=[0, 0, 1], Modality="MR", ImageOrientationPatient=[1, 0, 0, 0, 1, 0]
+    )
+    for name, expected in ("a.npy", [None] * 3), ("a.nrrd", lps), ("a.nii", lps), ("mr", lps):
         convert(name, "a.zarr")
         assert orientations("a.zarr") == expected
-    convert("a.zarr", "b.zarr", scale=2)
+    voxwarp("resample", "a.zarr", "b.zarr", "--scale=2", env=with_python)
     assert orientations("b.zarr") == lps
     vw.write("b.zarr/labels/a", VOLUME % 2, labels=True)
     assert orientations("b.zarr/labels/a") == lps

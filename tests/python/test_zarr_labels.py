@@ -12,6 +12,7 @@ import voxwarp.dask as vd
 import zarr
 from cluster import worker_pids
 from numpy.testing import assert_allclose, assert_array_equal
+from zarr_server import Server
 from zarr_stores import (
     VOLUME,
     add_to_ome,
@@ -125,12 +126,12 @@ def test_under_a_cap_and_on_a_cluster(run, client):
     words = "--spacing 0.7 --rotate 0,0,20 --chunks 8 --shards 16,16,24"
     run(f"resample in.zarr capped.zarr {words} --max-memory 600K --threads 1")
     check_turned("capped.zarr")
-    words = words.replace("16,16,24", "32")
+    words = words.replace("16,16,24", "64,32,32")
     assert (
         run(f"resample in.zarr in.zarr {words} --scheduler {client.scheduler.address}").stderr == ""
     )
     check_turned("in.zarr")
-    assert zarr.open("in.zarr/labels/cells/0").shards == (32, 32, 32)
+    assert zarr.open("in.zarr/labels/cells/0").shards == (32, 32, 64)
 
 
 def test_shrinking_takes_modes(front_end):
@@ -149,10 +150,10 @@ def test_what_keeps_the_grid_copies_them(front_end):
     assert_allclose(coarse[1:], [[3, 3, 3], [4, 3, 2]])
 
 
-def test_converting_a_level_and_running_twice(run):
+def test_converting_a_level_over_an_earlier_output(run):
     write_input()
-    for _ in range(2):
-        run("convert in.zarr out.zarr --level 1")
+    vw.write("out.zarr", vw.read("in.zarr"))
+    run("convert in.zarr out.zarr --level 1")
     ((cells, *_),) = levels("out.zarr/labels/cells")
     assert_array_equal(cells, CELLS[::2, ::2, ::2])
 
@@ -162,8 +163,9 @@ def test_labels_in_a_group_and_unlisted_ones():
     write_group("in.zarr/labels/old", "0.4")
     os.rename("in.zarr/labels/coarse", "in.zarr/labels/old/0")
     add_to_ome("in.zarr/labels", labels=["old/0"])
+    add_to_ome("in.zarr/labels", note=1)
     vw.write("in.zarr", vw.read("in.zarr"))
-    assert zarr.open("in.zarr")["labels"].attrs["labels"] == ["old/0", "cells"]
+    assert dict(zarr.open("in.zarr")["labels"].attrs) == {"labels": ["old/0", "cells"], "note": 1}
     assert validated("in.zarr/labels/old/0")["image-label"]["source"]["image"] == "../../../"
     assert_array_equal(zarr.open("in.zarr")["labels/old/0/0"], IDS)
 
@@ -175,10 +177,31 @@ def test_labels_take_their_images_orientation():
     for axis, value in zip(multiscale["axes"], sides, strict=True):
         axis["orientation"] = {"type": "anatomical", "value": value}
     add_to_ome("in.zarr", multiscales=[multiscale])
+    alone = vw.read("in.zarr/labels/coarse")
+    assert_array_equal(alone.direction, np.diag([-1, -1, 1]))
+    assert_allclose(alone.origin, [0, 1000, 4000], atol=1e-9)
     vw.write("out.zarr", vw.resample(vw.read("in.zarr"), reorder="LPS"))
     cells, coarse = first_levels("out.zarr")
     assert_array_equal(cells[0], CELLS[:, ::-1, ::-1])
     assert_array_equal(coarse[0][1::3, 2::3, ::3], IDS[:4, 6::-1, ::-1])
+
+
+def test_from_a_server(run, tmp_path):
+    write_input()
+    with Server(tmp_path) as server:
+        url = f"http://{server.host}/in.zarr?key=secret"
+        assert run(f"shrink {url} a.zarr --factor 3").stderr == ""
+        vw.write("b.zarr", vw.shrink(vw.read(url), 3))
+    for store in "a.zarr", "b.zarr":
+        assert_array_equal(first_levels(store)[1][0], IDS[:4, :7, :11])
+        assert not any(b"secret" in each for each in contents(Path(store)).values())
+
+
+def test_other_members_are_named():
+    write_input()
+    zarr.create_group("in.zarr/tables")
+    with pytest.warns(UserWarning, match=r"other members \(tables\) stay behind"):
+        vw.write("out.zarr", vw.read("in.zarr"))
 
 
 def test_each_frame_moves_its_labels(run):

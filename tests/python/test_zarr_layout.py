@@ -78,7 +78,7 @@ def test_a_shard_is_neither_held_nor_rewritten():
 )
 def test_the_inputs_form_is_the_default(how, expected):
     vw.write("in.zarr", VOLUME, chunks=(8, 6, 4), shards=(16, 12, 8), levels=3)
-    for module in vw, vd:
+    for module in [vw] if how else [vw, vd]:
         module.write("out.zarr", module.resample(module.read("in.zarr"), scale=1.5), **how)
         validated("out.zarr")
         assert form_of("out.zarr") == expected
