@@ -1,4 +1,5 @@
 /* Reading where a map lies and what its values mean, by the same rules as GDAL. */
+#include "io/nodata.h"
 #include "io/pictures/geotiff.h"
 #include "io/values.h"
 #include "math/convert.h"
@@ -153,23 +154,16 @@ vw_status vw_gdal_read_nodata(vw_geotiff *geo, const char *text, vw_error *err)
                    text);
 }
 
-/* The no-data value as a type holds it. Returns false if no value of the type can be that one. */
-static bool nodata_in(const vw_geotiff *geo, vw_type type, double *nodata)
-{
-    *nodata = vw_decode(vw_encode(geo->nodata, type, VW_ROUND_NEAREST, 0), type);
-    return geo->has_nodata && (!vw_is_integer(type) || *nodata == geo->nodata);
-}
-
 void vw_geotiff_scale(const vw_geotiff *geo, int64_t first, int64_t samples, const char *stored,
                       vw_type stored_type, char *values, vw_type type, int64_t count)
 {
-    double nodata;
-    const bool has_nodata = nodata_in(geo, stored_type, &nodata);
+    const double stated = geo->has_nodata ? geo->nodata : NAN; /* which equals nothing */
+    const double nodata = stored_type == VW_FLOAT32 ? (float)stated : stated;
     const size_t size = vw_type_size(stored_type);
     for (int64_t i = 0; i < count * samples; i++) {
         const vw_band *band = &geo->bands[first + i % samples];
         const double raw = vw_decode(vw_value_bits(stored + i * size, stored_type), stored_type);
-        const double value = has_nodata && raw == nodata ? NAN : raw * band->scale + band->offset;
+        const double value = raw == nodata ? NAN : raw * band->scale + band->offset;
         if (type == VW_FLOAT64)
             ((double *)values)[i] = value;
         else
@@ -275,10 +269,6 @@ void vw_geotiff_apply(const vw_geotiff *geo, vw_reading *reading)
     }
     if (reading->info.components == geo->band_count)
         add_notes(notes, &geo->band_names);
-    double nodata = NAN;
-    if (geo->bands ? geo->has_nodata : nodata_in(geo, reading->info.type, &nodata)) {
-        vw_text value = {0};
-        vw_text_number(&value, "", nodata);
-        vw_pairs_add_built(notes, VW_NODATA_KEY, &value);
-    }
+    if (geo->has_nodata)
+        vw_nodata_add(notes, geo->bands ? NAN : geo->nodata, reading->info.type);
 }
