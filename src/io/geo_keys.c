@@ -166,9 +166,18 @@ vw_status vw_metadata_check_same_crs(const vw_metadata *input, const vw_metadata
                    crs_name(ours).text, crs_name(theirs).text);
 }
 
-static bool is_map(const vw_metadata *metadata)
+bool vw_is_map(const vw_metadata *metadata)
 {
     return vw_metadata_key(metadata, VW_RASTER_TYPE_KEY) != NULL;
+}
+
+void vw_geo_keys_copy(const vw_metadata *map, vw_text *notes)
+{
+    for (const vw_geo_key *key = vw_geo_keys; key->name; key++) {
+        const char *value = vw_metadata_key(map, key->name);
+        if (value)
+            vw_pairs_add(notes, key->name, value);
+    }
 }
 
 vw_status vw_geo_keys_choose(const vw_write_options *options, vw_text *notes, vw_error *err)
@@ -179,11 +188,7 @@ vw_status vw_geo_keys_choose(const vw_write_options *options, vw_text *notes, vw
         VW_TRY(vw_metadata_check_same_crs(source, like, err));
     /* A transform leads into the reference's world, if the grid came from a file at all. */
     const bool shares_world = stays_in_place || !like || !like->grid_stamp;
-    const vw_metadata *map = !has_crs(like) && is_map(source) && shares_world ? source : like;
-    for (const vw_geo_key *key = vw_geo_keys; key->name; key++) {
-        const char *value = vw_metadata_key(map, key->name);
-        if (value)
-            vw_pairs_add(notes, key->name, value);
-    }
+    const vw_metadata *map = !has_crs(like) && vw_is_map(source) && shares_world ? source : like;
+    vw_geo_keys_copy(map, notes);
     return VW_OK;
 }

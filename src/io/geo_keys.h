@@ -36,6 +36,11 @@ double vw_geo_unit_mm(const vw_text *notes);
 int vw_wkt_epsg_code(const char *wkt);
 double vw_wkt_unit_metres(const char *wkt);
 
+bool vw_is_map(const vw_metadata *metadata);
+
+/* Adds a map's keys to `notes`. */
+void vw_geo_keys_copy(const vw_metadata *map, vw_text *notes);
+
 /* Adds to `notes` the keys of an output: those of the file that gave the grid or, if that states no
  * CRS, those of the file that gave the values. Either file may be NULL. */
 vw_status vw_geo_keys_choose(const vw_write_options *options, vw_text *notes, vw_error *err);

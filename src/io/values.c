@@ -114,16 +114,33 @@ void vw_values_scale(char *values, vw_type type, const char *stored, const vw_st
     }
 }
 
+SPECIALISED char *low_bytes(uint64_t *bits, size_t count)
+{
+    return (char *)bits + (VW_BIG_ENDIAN_HOST ? sizeof *bits - count : 0);
+}
+
+SPECIALISED void convert_values(char *to, vw_type to_type, size_t to_size, const char *from,
+                                vw_type from_type, size_t from_size, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        memcpy(low_bytes(&bits, from_size), from + i * from_size, from_size);
+        bits = vw_recode(bits, from_type, to_type, VW_ROUND_NEAREST, 0);
+        memcpy(to + i * to_size, low_bytes(&bits, to_size), to_size);
+    }
+}
+
 void vw_values_convert(char *to, vw_type to_type, const char *from, vw_type from_type,
                        int64_t count)
 {
-    const size_t to_size = vw_type_size(to_type), from_size = vw_type_size(from_type);
-    for (int64_t i = 0; i < count; i++) {
-        const uint64_t bits = vw_recode(vw_value_bits(from + i * from_size, from_type), from_type,
-                                        to_type, VW_ROUND_NEAREST, 0);
-        const size_t low_bytes = VW_BIG_ENDIAN_HOST ? sizeof bits - to_size : 0;
-        memcpy(to + i * to_size, (const char *)&bits + low_bytes, to_size);
-    }
+    /* NumPy's labels are int64 by default, and nearly always fit in int32. */
+    if (to_type == VW_INT32 && from_type == VW_INT64)
+        convert_values(to, VW_INT32, 4, from, VW_INT64, 8, count);
+    else if (to_type == VW_INT64 && from_type == VW_INT32)
+        convert_values(to, VW_INT64, 8, from, VW_INT32, 4, count);
+    else
+        convert_values(to, to_type, vw_type_size(to_type), from, from_type, vw_type_size(from_type),
+                       count);
 }
 
 SPECIALISED void extend_range(double range[2], const char *values, vw_type type, size_t size,

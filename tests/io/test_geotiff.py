@@ -218,6 +218,19 @@ def test_a_stack_of_maps(voxwarp):
         np.testing.assert_array_equal(file.read(1), frames[2])
 
 
+def test_a_folder_of_maps_is_a_stack_if_they_cover_one_place(voxwarp, folder):
+    (folder / "days").mkdir()
+    for day in 1, 2:
+        create(f"days/{day}.tif", HEIGHTS // day, nodata=-9999).close()
+    voxwarp("convert", "days", "out.tif")
+    with rasterio.open("GTIFF_DIR:2:out.tif") as file:
+        assert (file.transform, file.crs, file.nodata) == (NORTH_UP, UTM, -9999)
+        np.testing.assert_array_equal(file.read(), HEIGHTS // 2)
+    for other in {"transform": NORTH_UP @ Affine.translation(8, 0)}, {"crs": "EPSG:32634"}:
+        create("days/2.tif", nodata=-9999, **other).close()
+        assert "maps of different places" in voxwarp("info", "days", status=1).stderr
+
+
 # ---- Values ----
 
 

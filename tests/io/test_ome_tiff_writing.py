@@ -99,6 +99,12 @@ def test_64_bit_integers_are_stored_as_a_type_that_holds_them(
     np.testing.assert_array_equal(tifffile.imread(path), np.moveaxis(array, 3, 1))
 
 
+def test_a_type_that_another_program_has_changed_is_not_restored(path):
+    halves = np.full((2, 2), 0.5)
+    tifffile.imwrite(path, halves, software="voxwarp (2D int64 as int32)")
+    np.testing.assert_array_equal(vw.read(path).array, halves, strict=True)
+
+
 def test_integers_that_ome_cannot_hold_are_never_rounded(path, tmp_path):
     image = vw.Image(np.array([[0, 2**53 + 1]]))
     with pytest.raises(OSError, match=r"no type that holds integers from 2\^53 on; write .nrrd"):

@@ -1,4 +1,5 @@
 /* A folder of PNG or TIFF slices, as one volume. */
+#include "io/geo_keys.h"
 #include "io/nodata.h"
 #include "io/palette.h"
 #include "io/path.h"
@@ -185,6 +186,17 @@ static bool share_nodata(const vw_metadata *volume, const vw_metadata *slice)
     return ours == theirs || (isnan(ours) && isnan(theirs));
 }
 
+/* Maps of different places are the tiles of a mosaic, and no stack. */
+static bool cover_one_place(const vw_metadata *volume, const vw_grid *first, const vw_reader *slice)
+{
+    const vw_metadata *stated = vw_reader_metadata(slice);
+    const double *origin = vw_reader_info(slice)->grid.origin;
+    const double shift =
+        hypot(origin[VW_X] - first->origin[VW_X], origin[VW_Y] - first->origin[VW_Y]);
+    return !vw_is_map(stated) || (shift < 1e-3 * first->spacing[VW_X] &&
+                                  vw_metadata_check_same_crs(volume, stated, NULL) == VW_OK);
+}
+
 static vw_status check_other_slices(folder_reader *self, vw_metadata *metadata, vw_error *err)
 {
     for (int64_t z = 1; z < self->slices.count; z++) {
@@ -196,6 +208,11 @@ static vw_status check_other_slices(folder_reader *self, vw_metadata *metadata, 
                            vw_path_name(self->slices.paths[z]),
                            vw_path_name(self->slices.paths[0]));
         const vw_grid *grid = &vw_reader_info(self->open)->grid, *first = &self->first.grid;
+        if (!cover_one_place(metadata, first, self->open))
+            return vw_fail(
+                err, VW_EFORMAT,
+                "%.200s and %.200s are maps of different places; join them with gdalwarp",
+                vw_path_name(self->slices.paths[z]), vw_path_name(self->slices.paths[0]));
         if (!lie_alike(grid, first) && !states_nothing(grid))
             return vw_fail(err, VW_EFORMAT,
                            "the slices make no volume: %.200s differs in spacing or orientation "
@@ -229,6 +246,7 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
     double nodata;
     if (vw_metadata_nodata(stated, &nodata))
         vw_nodata_add(&reading->metadata.notes, nodata, self->first.type);
+    vw_geo_keys_copy(stated, &reading->metadata.notes);
     vw_source first = {.struct_size = sizeof first};
     vw_reader_source(self->open, &first);
     memcpy(reading->decoder.chunk, first.chunk, sizeof first.chunk);

@@ -122,8 +122,10 @@ vw_status vw_geotiff_set_band(vw_geotiff *geo, int64_t band, vw_band given, vw_e
         for (int64_t i = 0; i < geo->band_count; i++)
             geo->bands[i] = (vw_band){1, 0};
     }
-    geo->bands[band].scale = scales ? given.scale : geo->bands[band].scale;
-    geo->bands[band].offset = shifts ? given.offset : geo->bands[band].offset;
+    if (scales)
+        geo->bands[band].scale = given.scale;
+    if (shifts)
+        geo->bands[band].offset = given.offset;
     return VW_OK;
 }
 

@@ -1,6 +1,5 @@
-/* What voxwarp's own files say in the Software tag, such as "voxwarp (3D int64)": the axes of space
- * and the type that the image had, neither of which OME can always state. A program that saves the
- * image again replaces that tag, so it cannot go stale. */
+/* What voxwarp's own files say in the Software tag, such as "voxwarp (3D int64 as int32)": the axes
+ * of space and the type that the image had, neither of which OME can always state. */
 #ifndef VW_IO_PICTURES_TIFF_MARK_H
 #define VW_IO_PICTURES_TIFF_MARK_H
 
@@ -8,7 +7,7 @@
 
 typedef struct vw_tiff_mark {
     bool is_volume;
-    vw_type type;
+    vw_type type, stored;
 } vw_tiff_mark;
 
 bool vw_tiff_mark_set(TIFF *handle, vw_tiff_mark mark);

@@ -7,7 +7,7 @@
 #include "io/palette.h"
 #include "io/pictures/calibration.h"
 #include "io/pictures/geotiff.h"
-#include "io/pictures/tiff_file.h"
+#include "io/pictures/tiff_mark.h"
 
 typedef enum vw_palette_use {
     VW_PALETTE_IGNORED, /* it only displays the values */
@@ -34,7 +34,7 @@ typedef enum vw_conversion {
 typedef struct vw_tiff_page {
     const vw_calibration *calibration; /* the reader sets it, for ImageJ's files only */
     const vw_geotiff *geo;             /* likewise, for files that follow GDAL */
-    vw_type written_type;              /* likewise, for voxwarp's own */
+    vw_tiff_mark mark;                 /* likewise, for voxwarp's own */
 
     vw_image_info info; /* of the pixels as they are delivered */
     bool is_color;

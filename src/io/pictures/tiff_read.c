@@ -1,6 +1,5 @@
 /* Reading a TIFF: list its pages, let the description arrange them, then decode those of a box. */
 #include "io/pictures/tiff_dialect.h"
-#include "io/pictures/tiff_mark.h"
 #include "io/pictures/tiff_mask.h"
 
 #include <inttypes.h>
@@ -13,7 +12,6 @@ typedef struct tiff_reader {
     vw_text directories; /* the uint64_t offset of each page */
     vw_stack stack;
     vw_geotiff geo;
-    vw_tiff_mark mark;
     vw_tiff_mask mask;
     vw_image_info info, page_info; /* of the image, and of each of its pages */
     vw_tiff_page page;
@@ -278,8 +276,8 @@ static vw_status read_description(tiff_reader *self, vw_reading *reading, vw_err
     if (pages.series && !stack->has_chosen && strcmp(pages.series, "0") != 0)
         return vw_fail(err, VW_EINVAL, "the file holds one image; leave --tiff-series out");
     apply_position(handle, &pages, stack);
-    if (self->mark.type) { /* voxwarp writes no palette that is only for display */
-        stack->is_volume |= self->mark.is_volume;
+    if (self->page.mark.type) { /* voxwarp writes no palette that is only for display */
+        stack->is_volume |= self->page.mark.is_volume;
         stack->is_measured = false;
     }
     if (vw_is_imagej(text)) {
@@ -350,8 +348,7 @@ vw_status vw_tiff_read_header(vw_reading *reading, vw_error *err)
     VW_TRY(vw_tiff_open(&self->tiff, "rm", err));
     VW_TRY(vw_geotiff_read(&self->geo, self->tiff.handle, reading->path, err));
     self->page.geo = vw_geotiff_is_stated(&self->geo) ? &self->geo : NULL;
-    self->mark = vw_tiff_mark_get(self->tiff.handle);
-    self->page.written_type = self->mark.type;
+    self->page.mark = vw_tiff_mark_get(self->tiff.handle);
     VW_TRY(list_pages(self, err));
     return arrange_pages(self, reading, err);
 }

@@ -134,6 +134,14 @@ static vw_status choose_by_model(vw_tiff_page *page, TIFF *handle, vw_palette_us
     }
 }
 
+/* GDAL copies the Software tag even as it changes the type, which is why the mark names both. */
+static bool is_narrowed(const vw_tiff_page *page)
+{
+    const vw_tiff_mark *mark = &page->mark;
+    return (mark->type == VW_INT64 || mark->type == VW_UINT64) && mark->stored == page->type &&
+           mark->type != page->type;
+}
+
 vw_status vw_tiff_values_choose(vw_tiff_page *page, TIFF *handle, vw_palette_use use, vw_error *err)
 {
     VW_TRY(choose_by_model(page, handle, use, err));
@@ -143,10 +151,9 @@ vw_status vw_tiff_values_choose(vw_tiff_page *page, TIFF *handle, vw_palette_use
             return vw_fail_tiff_of(err, "scaled bands that are not grey or RGB throughout");
         page->conversion = VW_SCALE_BANDS;
         page->info.type = is_wide ? VW_FLOAT64 : VW_FLOAT32;
-    } else if (is_wide && !page->conversion && page->type != page->written_type &&
-               (page->written_type == VW_INT64 || page->written_type == VW_UINT64)) {
+    } else if (is_wide && !page->conversion && is_narrowed(page)) {
         page->conversion = VW_RESTORE;
-        page->info.type = page->written_type;
+        page->info.type = page->mark.type;
     }
     return VW_OK;
 }

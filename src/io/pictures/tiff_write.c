@@ -86,8 +86,8 @@ static bool set_tags(tiff_writer *self)
         return false;
     if (self->pages_written > 0)
         return true;
-    return vw_tiff_mark_set(handle,
-                            (vw_tiff_mark){plan->stack.is_volume, self->encoder.info.type}) &&
+    const vw_tiff_mark mark = {plan->stack.is_volume, self->encoder.info.type, plan->stored.type};
+    return (plan->is_map || vw_tiff_mark_set(handle, mark)) &&
            (!plan->description.bytes ||
             TIFFSetField(handle, TIFFTAG_IMAGEDESCRIPTION, plan->description.bytes));
 }
