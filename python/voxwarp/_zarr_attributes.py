@@ -14,6 +14,7 @@ from ._external import Description, Warn
 from ._metadata import ValueKind
 from ._zarr_ome import OURS, SIDES_KEY, Attributes, toward
 
+_MAP_KEY = "GTModelTypeGeoKey"
 _LPS = ["right-to-left", "anterior-to-posterior", "inferior-to-superior"]
 
 
@@ -47,17 +48,21 @@ def _is_oblique(image: Description) -> bool:
     return not np.allclose(direction, direction.round(), rtol=0, atol=1e-6)
 
 
+def _is_turned(image: Description) -> bool:
+    direction = _direction_of(image)
+    return not np.array_equal(direction.round(), np.eye(len(direction)))
+
+
 def _sides_of(image: Description) -> list[str]:
     """The orientation of each axis of the world, as far as it is known.
 
-    The identity is also the direction of an image that is of no body.
+    The identity is also the direction of an image that is of no body, and a map is of none.
     """
-    direction, stated = _direction_of(image), image.keys.get(SIDES_KEY, "")
-    if re.fullmatch("(([a-z]+-to-[a-z]+)? )" + f"{{{len(direction)}}}", stated + " "):
+    ndim, stated = len(image.grid[0]), image.keys.get(SIDES_KEY, "")
+    if re.fullmatch("(([a-z]+-to-[a-z]+)? )" + f"{{{ndim}}}", stated + " "):
         return stated.split(" ")
-    is_turned = not np.array_equal(direction.round(), np.eye(len(direction)))
-    is_known = image.is_anatomical or image.values == ValueKind.CT or is_turned
-    return (_LPS if is_known else [""] * 3)[: len(direction)]
+    is_known = image.is_anatomical or image.values == ValueKind.CT or _is_turned(image)
+    return _LPS[:ndim] if is_known and _MAP_KEY not in image.keys else [""] * ndim
 
 
 def in_body_of(labels: Description, image: Description) -> Description:
@@ -69,10 +74,10 @@ def in_body_of(labels: Description, image: Description) -> Description:
 
 
 def warn_of_direction(image: Description, warn: Warn) -> None:
-    if _is_oblique(image):
+    if _is_oblique(image) or (_is_turned(image) and not any(_sides_of(image))):
         warn(
-            "OME-Zarr cannot hold the direction, which is oblique, so only voxwarp will read it; "
-            "for other programs, resample with --orient LPS (orient in Python)"
+            "OME-Zarr cannot hold the direction unless it is along a body's axes, so only voxwarp "
+            "will read it; for other programs, resample with --orient LPS (orient in Python)"
         )
 
 

@@ -255,6 +255,15 @@ def test_the_identity_has_an_orientation_only_in_a_body(convert, voxwarp, with_p
     assert orientations("b.zarr/labels/a") == lps
 
 
+def test_a_map_has_no_orientation():
+    image = vw.read(nrrd({"GTModelTypeGeoKey": "1"}, VOLUME[0]))
+    image.direction = np.diag([1, -1])
+    with pytest.warns(UserWarning, match="cannot hold the direction"):
+        vw.write("a.zarr", image)
+    assert orientations("a.zarr") == [None, None]
+    assert_array_equal(vw.read("a.zarr").direction, image.direction)
+
+
 def test_other_orientations_follow_their_axes():
     listed, given = axes("zyx"), ["rostral-to-caudal", "dorsal-to-ventral", "left-to-right"]
     for axis, value in zip(listed, given, strict=True):
