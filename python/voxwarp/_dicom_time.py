@@ -15,7 +15,7 @@ from ._external import Description
 
 Times = Sequence[float | None]  # in seconds
 
-_TIMES_KEY = "frame_times_s"
+_TIMES_KEY = "frame_times"
 _JITTER = 0.02  # of a step; an MR scanner's clock ticks every 2.5 ms
 
 

@@ -32,7 +32,7 @@ class Found(NamedTuple):
     is_set: bool  # other files may belong to it
 
 
-def _open(files: Files, path: str, request: Request, is_named: bool) -> Any:
+def _open(files: Files, path: str, request: Request, is_named: bool, warn: Warn) -> Any:
     if not sets.is_companion(path):
         tiff = files.open(path, is_ome=False)  # else tifffile would open unchecked members
         if tiff.is_micromanager and sets.add_micro_manager_members(files, tiff):
@@ -47,7 +47,7 @@ def _open(files: Files, path: str, request: Request, is_named: bool) -> Any:
             tiff.is_shaped = tiff.is_shaped and not _has_appended_slices(tiff)
             return tiff
         tiff.close()
-    return sets.open_ome(files, path, request.tiff_series, is_named)
+    return sets.open_ome(files, path, request.tiff_series, is_named, warn)
 
 
 def _has_appended_slices(tiff: Any) -> bool:
@@ -57,18 +57,18 @@ def _has_appended_slices(tiff: Any) -> bool:
     return len(tiff.pages) > 1 and bool(math.prod(shape) == first.size)
 
 
-def _choose_series(tiff: Any, series: str | None) -> Any:
+def _choose_series(tiff: Any, series: str | None, warn: Warn) -> Any:
     found = tiff.series
     likely = [i for i, each in enumerate(found) if not each.keyframe.is_reduced]
     if tiff.is_scn:
         likely = [i for i, (_, is_macro) in enumerate(vendors.scn_images(tiff)) if not is_macro]
     elif found[0].kind not in ("shaped", "generic"):
         likely = [0]
-    return found[sets.choose([each.name for each in found], series, likely)]
+    return found[sets.choose([each.name for each in found], series, likely, warn)]
 
 
 def _choose_place(
-    tiff: Any, found: Found, places: str, series: str | None, is_named: bool
+    tiff: Any, found: Found, places: str, series: str | None, is_named: bool, warn: Warn
 ) -> Found:
     """Each stage position is an image of its own. A file stands for those that it holds."""
     outer = list(itertools.takewhile(lambda axis: axis[0] not in "SYX", found.axes))
@@ -80,7 +80,7 @@ def _choose_place(
     groups = [[found.pages[number] for number in row] for row in rows]
     path = tiff.filehandle.path
     here = [i for i, group in enumerate(groups) if any(p and p.path == path for p in group)]
-    chosen = sets.choose([f"position {i}" for i in range(len(rows))], series, here * is_named)
+    chosen = sets.choose([f"position {i}" for i in range(len(rows))], series, here * is_named, warn)
     axes = [axis for i, axis in enumerate(found.axes) if i not in at]
     return found._replace(pages=groups[chosen], axes=axes)
 
@@ -103,12 +103,12 @@ def _resolution_of(page: Any) -> tuple[tuple[float, float], float]:
 
 
 def _find_in_file(files: Files, path: str, request: Request, is_named: bool, warn: Warn) -> Found:
-    with _open(files, path, request, is_named) as tiff:
+    with _open(files, path, request, is_named, warn) as tiff:
         first = tiff.series[0]
         places = "" if first.kind in ("ome", "shaped") else _PLACES + "P" * (first.kind == "lsm")
         has_places = any(letter in places for letter in first.axes)
         is_chosen = has_places or first.kind == "ome"
-        series = first if is_chosen else _choose_series(tiff, request.tiff_series)
+        series = first if is_chosen else _choose_series(tiff, request.tiff_series, warn)
         format_name, stated = vendors.stated_by(tiff, series)
         axes = list(zip(series.axes.upper(), series.shape, strict=True))
         if stated.pages:
@@ -124,7 +124,7 @@ def _find_in_file(files: Files, path: str, request: Request, is_named: bool, war
         said = stated, _description_of(tiff, series), *_resolution_of(series.keyframe)
         found = Found(format_name, pages_of(series), axes, *said, is_set)
         if has_places:
-            return _choose_place(tiff, found, places, request.tiff_series, is_named)
+            return _choose_place(tiff, found, places, request.tiff_series, is_named, warn)
         return found
 
 

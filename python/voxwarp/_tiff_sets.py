@@ -21,7 +21,7 @@ _PLANNED = {"C": "Channels", "Z": "Slices", "T": "Frames", "R": "Positions"}  # 
 _ENDINGS = (".tif", ".tiff", ".stk", ".lsm")
 
 
-def choose(names: Sequence[str], series: str | None, likely: Sequence[int] = ()) -> int:
+def choose(names: Sequence[str], series: str | None, likely: Sequence[int], warn: Warn) -> int:
     """The index of the image to read. Unless the user says which, it is among the `likely` ones."""
     found = [i for i, name in enumerate(names) if series in (str(i), name)]
     if series is None:
@@ -29,11 +29,16 @@ def choose(names: Sequence[str], series: str | None, likely: Sequence[int] = ())
         found = [i for i in found if not _OVERVIEW.fullmatch(names[i])] or found[:1]
     if len(found) == 1:
         return found[0]
-    listed = [f'{i} "{name[:30]}"' for i, name in enumerate(names[:4])] + ["..."] * (len(names) > 4)
-    raise (UnreadableError if series is None else UsageError)(
-        f"the file holds {len(names)} image{'s' * (len(names) != 1)}; choose one with "
-        f"--tiff-series (tiff_series in Python and C): {', '.join(listed)}"
+    some = [f'{i} "{name[:30]}"' for i, name in enumerate(names[:4])] + ["..."] * (len(names) > 4)
+    listed = ", ".join(some)
+    if series is not None:
+        count = f"{len(names)} image{'s' * (len(names) != 1)}"
+        raise UsageError(f"the file holds {count}; choose one of {listed}")
+    warn(
+        "the file holds several images, and the first is read; --tiff-series (tiff_series in "
+        f"Python and C) chooses among {listed}"
     )
+    return found[0]
 
 
 def slices_in(folder: str) -> list[str]:
@@ -115,7 +120,7 @@ def _resolve(files: Files, image: ElementTree.Element, holder: str, own: dict[st
     return first or next(iter(paths.values()))
 
 
-def open_ome(files: Files, path: str, series: str | None, is_named: bool) -> Any:
+def open_ome(files: Files, path: str, series: str | None, is_named: bool, warn: Warn) -> Any:
     """Gives tifffile a description of one image, whose members have all been checked."""
     holder = path = files.add(path)
     root = _xml_of(files, path)
@@ -136,7 +141,7 @@ def open_ome(files: Files, path: str, series: str | None, is_named: bool) -> Any
         if (link.text or "").strip() == uuid != "" or link.get("FileName") == os.path.basename(path)
     ]
     names = [image.get("Name", "") for image in images]
-    image = images[choose(names, series, sorted(set(here)) if is_named else ())]
+    image = images[choose(names, series, sorted(set(here)) if is_named else (), warn)]
     pixels = image.findall("Pixels")[0]
     if math.prod(int(pixels.attrib[f"Size{axis}"]) for axis in "CZT") > MOST_PAGES:
         raise UnreadableError(f"the image has more than {MOST_PAGES} planes; split it")

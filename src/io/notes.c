@@ -69,8 +69,21 @@ static bool fits(const char *name, const char *pattern)
     return length >= tail && strcmp(name + length - tail, pattern) == 0;
 }
 
+static bool lists_other_frames(const vw_pair *note, const vw_image_info *output)
+{
+    if (!vw_name_is(note->name, "frame_times|frame_image_types|frame_echo_times_ms|"
+                                "frame_inversion_times_ms|frame_flip_angles|frame_b_values"))
+        return false;
+    int64_t words = 1;
+    for (const char *c = note->value; *c; c++)
+        words += *c == ' ';
+    return words != output->frames;
+}
+
 static int dependence_of(const vw_pair *note, const vw_image_info *output)
 {
+    if (lists_other_frames(note, output))
+        return STORAGE;
     vw_palette palette;
     if (strcmp(note->name, VW_PALETTE_KEY) == 0 && vw_palette_parse(note->value, &palette))
         return vw_can_index(output, &palette) ? MEANING : STORAGE;

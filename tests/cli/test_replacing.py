@@ -159,9 +159,8 @@ def save_two_arrays(path):
 def test_a_file_that_holds_more_than_is_read_stays(run, refusal, name, save, lost):
     save(name)
     os.symlink(name, f"link-{name}")
-    choice = "--tiff-series 0" * (lost == "several images")
     for output in name, f"./link-{name}":
-        said = refusal(f"convert {name} {output} -q {choice}", status=1)
+        said = refusal(f"convert {name} {output} -q", status=1)
         if "built without" in said:
             pytest.skip(said)
         assert f"this file holds {lost}" in said

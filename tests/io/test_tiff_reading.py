@@ -244,7 +244,7 @@ def test_ome_names_the_page_of_each_plane(read, path):
     [
         (ome("<TiffData><UUID>urn:uuid:2</UUID></TiffData>"), 1, "one of several OME-TIFF files"),
         ("<OME><BinaryOnly/></OME>", 1, "one of several OME-TIFF files"),
-        (ome("<TiffData/>", after="<Image><Pixels/></Image>"), 1, "holds 2 images"),
+        (ome("<TiffData/>", after="<Image><Pixels/></Image>"), 0, "several images"),
         (ome('<TiffData PlaneCount="3"/>'), 1, "no page holds plane 4"),
         (ome('<TiffData IFD="4"/>'), 1, "pages beyond"),
         (ome('<TiffData FirstC="1"/>'), 1, "FirstC is 1"),

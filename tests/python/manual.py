@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+import tifffile
 import voxwarp as vw
 from dicom_files import VOLUME, save, segmentation, write_series
 
@@ -34,6 +35,9 @@ def write_inputs():
         vw.write(name, scan)
     for name in "stack.tif", "nuclei.tif", "raw.zarr":
         vw.write(name, vw.Image(np.ones((16, 16, 16), "u2"), unit="um"))
+    with tifffile.TiffWriter("plate.ome.tif") as plate:
+        for well in range(4):
+            plate.write(np.full((8, 8), well, "u1"))
     for name in "dem.tif", "rain.tif":
         vw.write(name, np.ones((9, 9), "f4"))
         Path(name).with_suffix(".tfw").write_text("30\n0\n0\n-30\n4e5\n5e6\n")

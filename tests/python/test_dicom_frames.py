@@ -68,7 +68,7 @@ def each(keyword, *values):
         (each("TriggerTime", 10, 50, 90), 0.04, {}),
         (each("AcquisitionTime", "095958.5", "100000.5", "100002.5"), 2, {}),
         (each("AcquisitionDateTime", "20200101235950", "20200102000000", "20200102000010"), 10, {}),
-        (each("FrameReferenceTime", 5e3, 15e3, 60e3), 0, {"frame_times_s": "5 15 60"}),
+        (each("FrameReferenceTime", 5e3, 15e3, 60e3), 0, {"frame_times": "5 15 60"}),
         (each("EchoTime", 4.5, 9, 80), 0, {"frame_echo_times_ms": "4.5 9 80"}),
         (each("DiffusionBValue", 0, 50, 800), 0, {"frame_b_values": "0 50 800"}),
         (each("InversionTime", 90, 400, 1200), 0, {"frame_inversion_times_ms": "90 400 1200"}),
@@ -182,7 +182,7 @@ def test_gated_and_dynamic_nuclear_medicine(tmp_path):
     tags = {"PhaseVector": [1, 1, 2, 2, 2], "TimeSliceVector": [1, 2, 1, 2, 3]}
     image = read(SERIES[0], PhaseInformationSequence=phases, **tags)
     assert_array_equal(image.array, SERIES[0])
-    assert keys_in(image) == {"frame_times_s": "0 1 2 7 12"}
+    assert keys_in(image) == {"frame_times": "0 1 2 7 12"}
 
 
 def test_duplicates_are_errors(folder):

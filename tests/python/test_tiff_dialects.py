@@ -198,8 +198,8 @@ def test_several_images(voxwarp, with_python, ome):
     with tifffile.TiffWriter(PATH, ome=ome) as file:
         for name, array in images.items():
             file.write(array, metadata={"axes": "ZYX", "Name" if ome else "name": name})
-    with pytest.raises(OSError, match=r'holds 2 images; .*--tiff-series.*0 "cells", 1 "beads"'):
-        vw.read(PATH)
+    with pytest.warns(match=r'several images.*--tiff-series.*0 "cells", 1 "beads"'):
+        assert_array_equal(vw.read(PATH).array, images["cells"])
     with pytest.raises(ValueError, match="holds 2 images"):
         vw.read(PATH, tiff_series=2)
     assert_array_equal(vw.read(PATH, tiff_series=0).array, images["cells"])
@@ -213,8 +213,8 @@ def test_several_images(voxwarp, with_python, ome):
 
 def test_stage_positions_and_labels_are_images():
     made.write_lsm(PATH, array := noise(2, 2, 3, 2, 4, 6))
-    with pytest.raises(OSError, match="holds 2 images"):
-        vw.read(PATH)
+    with pytest.warns(match="several images"):
+        assert_array_equal(vw.read(PATH).array, np.moveaxis(array[0], 2, 4))
     assert_array_equal(vw.read(PATH, tiff_series=1).array, np.moveaxis(array[1], 2, 4))
     made.svs(PATH)
     assert_array_equal(vw.read(PATH, tiff_series="Label").array, made.SLIDE[:9, :9])

@@ -86,7 +86,7 @@ def test_what_needs_an_even_grid_points_to_resample(voxwarp, with_python, step):
     }.items():
         assert "voxwarp resample" in voxwarp(*line.split(), status=status, env=with_python).stderr
     for call in vw.read, vw.Sampler, vw.gradient:
-        with pytest.raises(OSError, match="uneven along z.*resample"):
+        with pytest.raises(OSError, match=r"uneven along z.*resample"):
             call("series")
     info = json.loads(voxwarp("info", "series", "--json", env=with_python).stdout)
     np.testing.assert_allclose(info["nodes_z"], HEIGHTS, atol=1e-6)

@@ -64,7 +64,8 @@ static bool is_overview(const char *name)
     return vw_name_is(name, "label|label image|macro|macro image|overview|thumbnail");
 }
 
-static vw_status choose_image(const vw_xml_element *root, const char *series, vw_stack *stack,
+static vw_status choose_image(const vw_xml_element *root, const char *series,
+                              const vw_listener *listener, vw_stack *stack,
                               const vw_xml_element **chosen, vw_error *err)
 {
     int64_t count = 0, matches = 0;
@@ -77,8 +78,7 @@ static vw_status choose_image(const vw_xml_element *root, const char *series, vw
         snprintf(number, sizeof number, "%" PRId64, count++);
         if (series ? strcmp(series, number) == 0 || strcmp(series, name) == 0
                    : count == 1 || !is_overview(name)) {
-            *chosen = image;
-            matches++;
+            *chosen = matches++ ? *chosen : image;
         }
         const size_t length = strlen(list);
         if (count <= 4)
@@ -92,10 +92,15 @@ static vw_status choose_image(const vw_xml_element *root, const char *series, vw
     stack->has_chosen = true;
     if (matches == 1)
         return VW_OK;
-    return vw_fail(err, series ? VW_EINVAL : VW_EFORMAT,
-                   "the file holds %" PRId64 " image%s; choose one with --tiff-series (tiff_series "
-                   "in Python and C): %s%s",
-                   count, count > 1 ? "s" : "", list, count > 4 ? ", ..." : "");
+    const char *more = count > 4 ? ", ..." : "";
+    if (series)
+        return vw_fail(err, VW_EINVAL, "the file holds %" PRId64 " image%s; choose one of %s%s",
+                       count, count > 1 ? "s" : "", list, more);
+    vw_warn(listener,
+            "the file holds several images, and the first is read; --tiff-series (tiff_series in "
+            "Python and C) chooses among %s%s",
+            list, more);
+    return VW_OK;
 }
 
 /* ---- Planes ---------------------------------------------------------------------------------- */
@@ -284,7 +289,7 @@ static vw_status read_document(const vw_xml_element *root, const vw_pages *pages
         stack->unread = "the description that joins it to other OME-TIFF files";
     }
     const vw_xml_element *image = NULL;
-    VW_TRY(choose_image(root, pages->series, stack, &image, err));
+    VW_TRY(choose_image(root, pages->series, listener, stack, &image, err));
     const vw_xml_element *pixels = pixels_of(image);
     int order[VW_STACK_AXES];
     int64_t modulo[] = {1, 1, 1};
