@@ -18,9 +18,11 @@ def blocks(page, language):
 
 
 def command_lines(page):
-    """The pipelines that run the command, each on one line."""
+    """The pipelines that run the command, each on one line. Those with a URL are left out, since
+    tests reach no other host."""
     script = "".join(blocks(page, "sh")).replace("\\\n", "").replace("|\n", "|")
-    return [line for line in script.splitlines() if re.search(r"(^|\|) *voxwarp ", line)]
+    lines = [line for line in script.splitlines() if "://" not in line]
+    return [line for line in lines if re.search(r"(^|\|) *voxwarp ", line)]
 
 
 def pages_with(language):
