@@ -5,7 +5,7 @@ import functools
 from typing import Any
 
 import numpy as np
-from voxwarp import _frameworks
+from voxwarp._core import _frameworks
 
 CL_DEVICE_TYPE_GPU = 1 << 2
 CL_MEM_READ_WRITE = 1 << 0

@@ -81,7 +81,7 @@ vw_status assistant_start(const arguments *args, assistant_role role, const char
 {
     const char *verb = role == ASSISTANT_READS ? "read" : "write";
     /* -P keeps Python from importing files that lie in the working folder. */
-    const char *words[] = {interpreter(),          "-Pm", "voxwarp._assistant", verb, format,
+    const char *words[] = {interpreter(),          "-Pm", "voxwarp._io._assistant", verb, format,
                            with_url_secrets(path), NULL};
     assistant *self = *started = calloc(1, sizeof *self);
     if (!self)

@@ -1,4 +1,4 @@
-/* A Python process that handles a format for the command: python/voxwarp/_assistant.py.
+/* A Python process that handles a format for the command: python/voxwarp/_io/_assistant.py.
  *
  * The command that pip installs names its interpreter in VOXWARP_PYTHON. Bytes go both ways through
  * a socket. Ours start with settings. The assistant's come in messages, between which it may warn,

@@ -1,5 +1,5 @@
 /* Both ends of --scheduler. The assistant has each worker run the same command line for boxes of
- * the output: python/voxwarp/_zarr_cluster.py and _zarr_tasks.py. */
+ * the output: python/voxwarp/_io/zarr/writing/_cluster.py and _zarr_tasks.py. */
 #ifndef CLI_PYTHON_CLUSTER_H
 #define CLI_PYTHON_CLUSTER_H
 

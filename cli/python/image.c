@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* As in python/voxwarp/_channel.py. The metadata's text follows it. */
+/* As in python/voxwarp/_io/_channel.py. The metadata's text follows it. */
 typedef struct description {
     int64_t ndim, size[3], type, components, frames, chunk[3], metadata_bytes;
     double spacing[3], origin[3], direction[3][3], unit_mm, time_step, time_origin;

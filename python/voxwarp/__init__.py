@@ -12,14 +12,14 @@ SciPy and nnU-Net. `voxwarp.dask` works lazily, on arrays that are larger than m
 """
 
 from . import _native
-from ._arrays import affine, resize, resize_argmax, spline_coefficients
-from ._devices import Device, devices, release_memory
-from ._files import read, write
-from ._filters import gaussian, gradient, mean, shrink
-from ._image import Image
-from ._resample import resample
-from ._sample import Sampler, sample
-from ._transform import Transform
+from ._core._devices import Device, devices, release_memory
+from ._core._image import Image
+from ._io._files import read, write
+from ._ops._arrays import affine, resize, resize_argmax, spline_coefficients
+from ._ops._filters import gaussian, gradient, mean, shrink
+from ._ops._resample import resample
+from ._ops._sample import Sampler, sample
+from ._ops._transform import Transform
 
 __version__ = _native.version()
 __all__ = [

@@ -19,18 +19,18 @@ from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
-from . import _arrays, _filters, _resample
-from ._external import Request
-from ._files import Path, level_of
-from ._frameworks import Array
-from ._image import Image, Lengths, grid_of
-from ._input import ImageLike, Input, Unevenness, bare, image_of, is_path
-from ._settings import Fill, InterpOptions, Names, Nodata, RunOptions, SmoothOptions
-from ._transform import TransformLike
-from ._zarr_form import ONE_OR_INHERITED, Form
+from ._core._frameworks import Array
+from ._core._image import Image, Lengths, grid_of
+from ._core._settings import Fill, InterpOptions, Names, Nodata, RunOptions, SmoothOptions
+from ._io._external import Request
+from ._io._files import Path, level_of
+from ._io.zarr.writing._form import ONE_OR_INHERITED, Form
+from ._ops import _arrays, _filters, _resample
+from ._ops._input import ImageLike, Input, Unevenness, bare, image_of, is_path
+from ._ops._transform import TransformLike
 
 try:
-    from . import _graph, _stores
+    from ._lazy import _graph, _stores
 except ModuleNotFoundError as _error:
     raise ModuleNotFoundError(
         f"voxwarp.dask needs {_error.name}; run pip install 'voxwarp[dask]'", name=_error.name

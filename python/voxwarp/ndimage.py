@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _checks, _engine
-from ._checks import DropInError
-from ._frameworks import Array, admit, framework_of, refuse_gradients
-from ._points import Source
-from ._scipy_rules import IndexMap, Spline, as_input, batch_axes, is_array, produce
+from ._compat._scipy_rules import IndexMap, Spline, as_input, batch_axes, is_array, produce
+from ._core import _checks, _engine
+from ._core._checks import DropInError
+from ._core._frameworks import Array, admit, framework_of, refuse_gradients
+from ._ops._points import Source
 
 _OURS = [
     "affine_transform",

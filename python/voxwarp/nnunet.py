@@ -17,10 +17,8 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _checks, _nnunet_patch
-from ._arrays import resize_argmax
-from ._frameworks import Array, admit, framework_of, type_name
-from ._nnunet_rules import (
+from ._compat import _nnunet_patch
+from ._compat._nnunet_rules import (
     LABEL_RULES,
     Resizer,
     installed_label_rule,
@@ -28,7 +26,10 @@ from ._nnunet_rules import (
     separate_axis,
     slice_by_slice,
 )
-from ._settings import RunOptions, refuse_unknown
+from ._core import _checks
+from ._core._frameworks import Array, admit, framework_of, type_name
+from ._core._settings import RunOptions, refuse_unknown
+from ._ops._arrays import resize_argmax
 
 __all__ = [
     "convert_predicted_logits_to_segmentation_with_correct_shape",

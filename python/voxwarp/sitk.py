@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import SimpleITK
 
-from . import _checks, _engine
-from ._frameworks import float_range
-from ._settings import settings
-from ._sitk_objects import chain_from, pixels_of
-from ._transform import members_of
+from ._compat._sitk_objects import chain_from, pixels_of
+from ._core import _checks, _engine
+from ._core._frameworks import float_range
+from ._core._settings import settings
+from ._ops._transform import members_of
 
 if TYPE_CHECKING:
     from ._native import Grid

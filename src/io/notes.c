@@ -33,7 +33,7 @@ static const struct {
      {"qform_code", "sform_code", "ITK_InputFilterName", "ITK_original_*", "ITK_sform_corrected",
       "NRRD_kinds*", "NRRD_space*", "NRRD_centerings*", "NRRD_pixel_original_axis", VW_NIFTI_FORMS,
       VW_VECTOR_UNIT, VW_ALPHA_KEY, VW_NODATA_KEY, "*GeoKey"}},
-    /* python/voxwarp/_zarr_keys.py and _zarr_inherited.py make and take these. */
+    /* python/voxwarp/_io/zarr/_keys.py and _zarr_inherited.py make and take these. */
     {STORE,
      {"zarr_source", "zarr_sides", "zarr_level", "zarr_levels", "zarr_labels",
       VW_STORE_PALETTE_KEY}},

@@ -12,7 +12,7 @@ import pytest
 import voxwarp as vw
 from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
-from voxwarp._metadata import keys_of
+from voxwarp._core._metadata import keys_of
 
 SERIES = uid.generate_uid(entropy_srcs=["series"])
 VOLUME = np.random.default_rng(0).integers(0, 4096, (5, 36, 40), "uint16")

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 import voxwarp as vw
 from numpy.testing import assert_array_equal
-from voxwarp import _frameworks, ndimage, nnunet
+from voxwarp import ndimage, nnunet
+from voxwarp._core import _frameworks
 
 pytestmark = pytest.mark.usefixtures("on_the_cpu")
 

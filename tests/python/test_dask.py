@@ -479,7 +479,7 @@ def test_killing_a_worker_changes_no_result(client, tmp_path):
 
 @pytest.mark.parametrize("name", WRAPPING)
 def test_joining_takes_only_the_ends_of_an_axis_that_wraps(name, monkeypatch):
-    from voxwarp import _joining, _tasks
+    from voxwarp._lazy import _joining, _tasks
 
     sizes = []
 

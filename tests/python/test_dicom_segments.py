@@ -21,7 +21,7 @@ from dicom_files import (
 from numpy.testing import assert_allclose, assert_array_equal
 from pydicom import uid
 from pydicom.sr.coding import Code
-from voxwarp._metadata import ValueKind
+from voxwarp._core._metadata import ValueKind
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:::highdicom")
 

@@ -19,7 +19,8 @@ from test_dask import (
     stored,
     vd,
 )
-from voxwarp import _joining, _native, _tasks, ndimage
+from voxwarp import _native, ndimage
+from voxwarp._lazy import _joining, _tasks
 
 PLACE = {"spacing": (0.8, 1.1, 2), "origin": (5, -3, 1), "unit": "mm"}
 VECTORS = np.random.default_rng(3).uniform(-2, 2, (8, 7, 9, 3)).astype("f4")

@@ -10,7 +10,7 @@ import SimpleITK as sitk
 import tifffile
 import voxwarp as vw
 from numpy.testing import assert_array_equal
-from voxwarp._metadata import Stated, ValueKind
+from voxwarp._core._metadata import Stated, ValueKind
 
 pytestmark = pytest.mark.usefixtures("on_the_cpu")
 

@@ -16,7 +16,7 @@ import zarr
 from dicom_files import dataset, item, save, write_series
 from numpy.testing import assert_array_equal
 from pydicom import uid
-from voxwarp._metadata import Stated, ValueKind
+from voxwarp._core._metadata import Stated, ValueKind
 from zarr_stores import axes, levels, placed, write_group
 
 pytestmark = pytest.mark.usefixtures("on_the_cpu")

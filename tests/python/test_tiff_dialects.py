@@ -13,9 +13,9 @@ import tifffile
 import voxwarp as vw
 from numpy.testing import assert_allclose, assert_array_equal
 from tiff_dialects import DIALECTS, GREY, noise
-from voxwarp import _external
-from voxwarp._boxes import Box, Budget, in_box_order
-from voxwarp._metadata import keys_of
+from voxwarp._core._boxes import Box, Budget, in_box_order
+from voxwarp._core._metadata import keys_of
+from voxwarp._io import _external
 
 pytestmark = pytest.mark.usefixtures("in_a_folder_with_libtiff")
 each_dialect = pytest.mark.parametrize("make", DIALECTS, ids=lambda make: make.__name__)

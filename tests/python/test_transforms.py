@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from itk_objects import LINEAR, ONLY_3D, WARPS, as_voxwarp, bspline_of, itk, pixels, place, vectors
 from numpy.testing import assert_allclose, assert_array_equal
 from strategies import generators, seeded, shapes, values
-from voxwarp import _sitk_objects, sitk
+from voxwarp import sitk
+from voxwarp._compat import _sitk_objects
 
 pytestmark = pytest.mark.usefixtures("on_the_cpu")
 

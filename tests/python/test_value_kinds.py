@@ -9,7 +9,7 @@ import voxwarp as vw
 from scipy import ndimage
 from scipy.spatial import cKDTree
 from skimage import data
-from voxwarp import _values
+from voxwarp._ops import _values
 
 RNG = np.random.default_rng
 Z, Y, X = np.mgrid[:40, :72, :80]

@@ -12,7 +12,8 @@ import pytest
 import voxwarp as vw
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
-from voxwarp import _zarr_place, _zarr_pyramid, _zarr_read
+from voxwarp._io.zarr import _read
+from voxwarp._io.zarr.writing import _place, _pyramid
 from zarr_stores import VOLUME, axes, contents, levels, placed, write_group, write_ome
 
 pytestmark = [
@@ -49,13 +50,13 @@ def test_plain_arrays(how):
 
 def test_reading_keeps_to_its_threads(monkeypatch):
     zarr.create_array("plain", data=VOLUME)
-    lanes, in_lanes = [], _zarr_read.in_lanes
+    lanes, in_lanes = [], _read.in_lanes
 
     def note_lanes(work, items, count):
         lanes.append(count)
         return in_lanes(work, items, count)
 
-    monkeypatch.setattr(_zarr_read, "in_lanes", note_lanes)
+    monkeypatch.setattr(_read, "in_lanes", note_lanes)
     for threads in 1, 3:
         assert_array_equal(vw.read("plain", threads=threads).array, VOLUME)
     assert lanes == [1, 3]
@@ -160,7 +161,7 @@ def test_damaged_stores():
 
 def test_what_to_install(monkeypatch):
     vw.write("a.zarr", VOLUME)
-    for name in [name for name in sys.modules if name.startswith("voxwarp._zarr")]:
+    for name in [name for name in sys.modules if name.startswith("voxwarp._io.zarr")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "zarr", None)
     for call in lambda: vw.read("a.zarr"), lambda: vw.write("a.zarr", VOLUME):
@@ -295,7 +296,7 @@ def test_wrong_arguments(name, values, how, said):
 @pytest.mark.parametrize("can_exchange", [True, False])
 def test_replacing_through_a_link(can_exchange, monkeypatch):
     if not can_exchange:
-        monkeypatch.setattr(_zarr_place, "_exchange", lambda *_: False)
+        monkeypatch.setattr(_place, "_exchange", lambda *_: False)
     vw.write("a.zarr", VOLUME, levels=3)
     os.chmod("a.zarr", 0o750)
     os.symlink("a.zarr", "link.zarr")
@@ -313,7 +314,7 @@ def test_a_failure_leaves_the_old_store(failure, tmp_path, monkeypatch):
 
     vw.write("a.zarr", VOLUME)
     before = contents(tmp_path)
-    monkeypatch.setattr(_zarr_pyramid, "shrink", fail)
+    monkeypatch.setattr(_pyramid, "shrink", fail)
     with pytest.raises(type(failure)):
         vw.write("a.zarr", VOLUME + 1, levels=2, chunks=16)
     assert contents(tmp_path) == before

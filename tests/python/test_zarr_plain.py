@@ -13,7 +13,7 @@ import voxwarp.dask as vd
 import xarray as xr
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
-from voxwarp import _external
+from voxwarp._io import _external
 from zarr_stores import VOLUME, axes, count_refusals, placed, write_ome
 
 pytestmark = [

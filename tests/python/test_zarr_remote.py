@@ -15,7 +15,8 @@ import voxwarp.dask as vd
 import xarray as xr
 import zarr
 from numpy.testing import assert_array_equal
-from voxwarp import _external, _zarr_fetch
+from voxwarp._io import _external
+from voxwarp._io.zarr import _fetch
 from zarr_server import Server
 from zarr_stores import VOLUME, axes, contents, placed, write_group, write_ome
 
@@ -45,8 +46,8 @@ def server(tmp_path, monkeypatch):
             "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         }.items():
             monkeypatch.setenv(name, value)
-        monkeypatch.setattr(_zarr_fetch, "_PAUSES", (0, 0))
-        _zarr_fetch._file_system.cache_clear()
+        monkeypatch.setattr(_fetch, "_PAUSES", (0, 0))
+        _fetch._file_system.cache_clear()
         yield started
 
 
@@ -118,7 +119,7 @@ def test_shards(server, root, index, ignores_range):
 )
 def test_a_chunk_that_is_not_given_is_an_error(server, root, fault, said, monkeypatch):
     write_shards()
-    monkeypatch.setattr(_zarr_fetch, "PATIENCE_SECONDS", 1 if fault == "silence" else 30)
+    monkeypatch.setattr(_fetch, "PATIENCE_SECONDS", 1 if fault == "silence" else 30)
     server.fault = lambda request: fault if request.name.endswith("c/0/0/1") else None
     with pytest.raises(OSError, match=rf"^{root}/s\.zarr: .*{said}"):
         vw.read(f"{root}/s.zarr")
@@ -188,7 +189,7 @@ def test_s3_gets_credentials_only_when_it_asks(server, monkeypatch):
     assert_array_equal(vw.read("s3://bucket/a.zarr").array, VOLUME)
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
-    _zarr_fetch._file_system.cache_clear()
+    _fetch._file_system.cache_clear()
     with pytest.raises(OSError, match=r"403; check the address and the credentials"):
         vw.read("s3://bucket/a.zarr")
     server.fault = lambda _: None
@@ -301,7 +302,7 @@ def test_what_to_install(web, monkeypatch):
     monkeypatch.setitem(sys.modules, "s3fs", None)
     with pytest.raises(OSError, match=r"pip install 'voxwarp\[remote\]'"):
         vw.read("s3://bucket/a.zarr")
-    for name in "voxwarp._zarr_remote", "voxwarp._zarr_fetch":
+    for name in "voxwarp._io.zarr._remote", "voxwarp._io.zarr._fetch":
         monkeypatch.delitem(sys.modules, name, raising=False)
     monkeypatch.setitem(sys.modules, "aiohttp", None)
     with pytest.raises(OSError, match=r"pip install 'voxwarp\[remote\]'"):

@@ -13,7 +13,7 @@ import pytest
 import voxwarp as vw
 import voxwarp.dask as vd
 import zarr
-from voxwarp import _zarr_attributes
+from voxwarp._io.zarr.writing import _attributes
 from zarr_stores import VOLUME, axes, contents, levels, placed, write_group, write_ome
 
 pytestmark = [
@@ -175,7 +175,7 @@ def test_a_bind_mounted_store_is_refused_at_the_start(over_bind_mount, with_pyth
 
 def test_two_runs_add_labels_at_once(monkeypatch):
     """Each waits, once it has read the list, for the other to have read it too."""
-    both_have_read, with_version = Barrier(2), _zarr_attributes.with_version
+    both_have_read, with_version = Barrier(2), _attributes.with_version
 
     def wait_for_the_other(ome, zarr_format):
         if "labels" in ome:
@@ -186,7 +186,7 @@ def test_two_runs_add_labels_at_once(monkeypatch):
     vw.write("a.zarr", VOLUME)
     mask = np.ones_like(VOLUME)
     vw.write("a.zarr/labels/a", mask, labels=True)
-    monkeypatch.setattr(_zarr_attributes, "with_version", wait_for_the_other)
+    monkeypatch.setattr(_attributes, "with_version", wait_for_the_other)
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda name: vw.write(f"a.zarr/labels/{name}", mask, labels=True), "bc"))
     assert sorted(zarr.open_group("a.zarr/labels").attrs["ome"]["labels"]) == ["a", "b", "c"]

@@ -1,0 +1,1 @@
+"""What the drop-ins need of their originals' rules."""

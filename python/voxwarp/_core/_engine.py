@@ -1,0 +1,264 @@
+"""Running one operation of the C library between arrays."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+import numpy as np
+
+from .. import _native
+from . import _checks
+from ._frameworks import NUMPY, Array, framework_of, refuse_gradients, refuse_image, type_name
+from ._metadata import Metadata
+from ._settings import FILTER_NAMES, Filter, Settings
+
+if TYPE_CHECKING:
+    from .._lazy._kind import LazyKind
+    from .._native import Grid, Memory, Operand, Step, Steps
+
+RESAMPLE, COEFFICIENTS = range(2)
+MISSES_INPUT = (
+    "the output misses the input entirely, so every voxel is the fill value; "
+    "check the origin, the units and the transform"
+)
+_ABSENT = (-1, -1, -1)
+
+
+@dataclass(slots=True)
+class Side:
+    """What the axes of an input or output are. Each holds axes of the array."""
+
+    spatial: tuple[int, ...]  # x first
+    batch: tuple[int, ...] = ()  # in the same order on both sides
+    grid: Grid | None = None
+
+
+class Member(Protocol):
+    """One step of a transform."""
+
+    is_linear: ClassVar[bool]
+
+    def step(self) -> Step: ...
+
+
+@dataclass(slots=True)
+class Job:
+    operation: int | Filter
+    settings: Settings
+    source: Side
+    target: Side
+    shape: tuple[int, ...]  # of the output
+    index_matrix: tuple[float, ...] | None = None
+    members: tuple[Member, ...] = field(default=(), repr=False)  # the first acts first
+    mask: Array | None = None  # with the input's axes, each of its length or of 1
+    warns_of_missing: bool = True
+    frame_matrices: bytes | None = None
+    roles: tuple[int, int] | None = None  # which batch axes are the frames and components, or -1
+    metadata: Metadata = field(default=Metadata(), repr=False)  # of a result that is an Image
+    lazy_kind: LazyKind | None = field(default=None, repr=False)  # in place of `settings.values`
+
+    @property
+    def steps(self) -> Steps | None:
+        return tuple([member.step() for member in self.members]) if self.members else None
+
+    @property
+    def name(self) -> str:
+        if isinstance(self.operation, Filter):
+            return FILTER_NAMES[self.operation.kind]
+        if self.operation == COEFFICIENTS:
+            return "spline_coefficients"
+        kernel = self.settings.kernel
+        return "resize_argmax" if kernel and kernel.argmax else "resample"
+
+    @property
+    def takes_missing_data(self) -> bool:
+        return self.name not in ("gradient", "resize_argmax", "spline_coefficients")
+
+
+@functools.cache
+def _spatial_axes(ndim: int, batch: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(a for a in reversed(range(ndim)) if a not in batch)
+
+
+def side_of(ndim: int, batch: tuple[int, ...] = ()) -> Side:
+    """For a bare array, whose last axis is x."""
+    return Side(_spatial_axes(ndim, batch), batch)
+
+
+def operand(memory: Memory, side: Side, frame: int, component: int, offset: int = 0) -> Operand:
+    return (
+        memory,
+        (*side.spatial, *_ABSENT[len(side.spatial) :], frame, component),
+        offset,
+        side.grid,
+    )
+
+
+def _span(memory: Memory) -> tuple[int, int]:
+    address, code, shape, strides = memory[:4]
+    reaches = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
+    return address + sum(r for r in reaches if r < 0), address + sum(
+        r for r in reaches if r > 0
+    ) + _native.type_size(code)
+
+
+def _overlaps(out: Array, arrays: Sequence[Array | None], steps: Steps | None) -> bool:
+    memories = [framework_of(each).memory(each) for each in (out, *arrays) if each is not None]
+    memories += [step[1][0] for step in steps or () if step[0] == "field"]
+    (start, end), *others = map(_span, memories)
+    return any(start < other_end and other_start < end for other_start, other_end in others)
+
+
+def mask_memory(mask: Array, shape: Sequence[int], side: Side) -> Memory:
+    """Stretched over the spatial axes of an input of that shape. A batch axis along which the mask
+    does not change gets the length 1, so that the library works out its weights once."""
+    address, code, own_shape, strides, place, queue = framework_of(mask).memory(mask)
+    strides = tuple([0 if n == 1 else step for n, step in zip(own_shape, strides, strict=True)])
+    lengths = [n if strides[a] or a in side.spatial else 1 for a, n in enumerate(shape)]
+    return address, code, tuple(lengths), strides, place, queue
+
+
+def refuse_empty(array: Array) -> None:
+    if 0 in array.shape:
+        raise ValueError(f"the input is empty (its shape is {tuple(array.shape)})")
+
+
+def batch_roles(memory: Memory, side: Side) -> tuple[int, int, list[int]]:
+    """Which batch axes are the frames and the components, and which are left to loop over."""
+    _, _, shape, strides, _, _ = memory
+    order = sorted(range(len(side.batch)), key=lambda i: -shape[side.batch[i]])
+    interleaved = [i for i in order if abs(strides[side.batch[i]]) < abs(strides[side.spatial[0]])]
+    component = interleaved[0] if interleaved else order[1] if len(order) > 1 else -1
+    rest = [i for i in order if i != component]
+    return rest[0] if rest else -1, component, rest[1:]
+
+
+def _layers(
+    job: Job, source: Memory, mask: Memory | None, target: Memory
+) -> Iterable[tuple[Operand, Operand | None, Operand]]:
+    if not (job.source.batch or job.target.batch):
+        return [
+            (
+                operand(source, job.source, -1, -1),
+                mask and operand(mask, job.source, -1, -1),
+                operand(target, job.target, -1, -1),
+            )
+        ]
+    frame, component, looped = (*job.roles, []) if job.roles else batch_roles(source, job.source)
+
+    def layer(memory: Memory, side: Side, index: tuple[int, ...]) -> Operand:
+        axes, offset = (*side.batch, -1), 0
+        if looped:
+            offset = sum(at * memory[3][axes[i]] for at, i in zip(index, looped, strict=True))
+        return operand(memory, side, axes[frame], axes[component], offset)
+
+    return (
+        (
+            layer(source, job.source, i),
+            mask and layer(mask, job.source, i),
+            layer(target, job.target, i),
+        )
+        for i in itertools.product(*[range(source[2][job.source.batch[i]]) for i in looped])
+    )
+
+
+def with_fill_found(how: Settings, array: Array, side: Side, mask: Array | None) -> Settings:
+    """Puts the input's least valid value in the place of "min"."""
+    if how.fill != "min":
+        return how
+    refuse_empty(array)
+    job = Job(RESAMPLE, how._replace(fill=None), side, side, tuple(array.shape))
+    memory = framework_of(array).memory(array)
+    valid = None if mask is None else mask_memory(mask, array.shape, side)
+    layers = _layers(job, memory, valid, memory)
+    return how.with_least(
+        min(_native.find_range((*layer[:2], job.settings, None))[0] for layer in layers)
+    )
+
+
+def _compute(job: Job, steps: Steps | None, array: Array, output: Array) -> None:
+    if 0 in job.shape:
+        return
+    refuse_empty(array)
+    framework, missed = framework_of(array), False
+    valid = None if job.mask is None else mask_memory(job.mask, array.shape, job.source)
+    for source, mask, target in _layers(
+        job, framework.memory(array), valid, framework.memory(output)
+    ):
+        given, wait = (source, mask, job.settings, steps), not framework.has_streams
+        if isinstance(job.operation, Filter):
+            fallback = _native.filter(job.operation, given, target, wait)
+        else:
+            missed, fallback = _native.run(
+                job.operation, given, target, job.index_matrix, job.frame_matrices, wait
+            )
+        if fallback:
+            _checks.warn(fallback)
+    if missed and job.warns_of_missing:
+        _checks.warn(MISSES_INPUT)
+
+
+def check_out(out: Array, like: Array, shape: tuple[int, ...], dtype: Any) -> str:
+    """Gives the type of an `out` that suits a result of the kind of `like`."""
+    framework = framework_of(like)
+    if type(out) is not np.ndarray:
+        refuse_image(out, "out")
+        refuse_gradients(out, "out")
+    if not framework.is_mutable:
+        raise TypeError("out cannot be used with JAX, whose arrays never change")
+    if framework_of(out) is not framework or not hasattr(out, "dtype"):
+        raise TypeError(f"out must be a {framework.module_name} array, as the result is")
+    if framework is not NUMPY and out.device != like.device:
+        raise ValueError(f"out is on {out.device}, but the result is on {like.device}")
+    if tuple(out.shape) != shape:
+        raise ValueError(f"out has the shape {tuple(out.shape)}, but the result has {shape}")
+    found = type_name(out.dtype, "out")
+    if dtype is not None and type_name(dtype, "dtype") != found:
+        raise ValueError(f"dtype is {type_name(dtype, 'dtype')}, but out is {found}")
+    return found
+
+
+def deliver(
+    write: Callable[[Array], None],
+    like: Array,
+    shape: tuple[int, ...],
+    dtype: Any,
+    out: Array | None,
+    inputs: Sequence[Array | None],
+    steps: Steps | None = None,
+) -> Array:
+    """Has `write` fill `out`, or a new array of the kind of `like`. It reads `inputs` and the
+    fields of `steps`, which `out` may overlap."""
+    framework = framework_of(like)
+    if out is None:
+        result_type = type_name(like.dtype if dtype is None else dtype, "dtype")
+    else:
+        result_type = check_out(out, like, shape, dtype)
+        if (
+            framework.can_write_into(out)
+            and result_type != "bool"
+            and not _overlaps(out, inputs, steps)
+        ):
+            write(out)
+            return out
+
+    result = framework.empty(like, shape, "uint8" if result_type == "bool" else result_type)
+    write(result)
+    result = framework.finish(result, like)
+    if result_type == "bool":
+        result = framework.convert(result, "bool")
+    if out is None:
+        return result
+    out[...] = result
+    return out
+
+
+def run(job: Job, array: Array, dtype: Any = None, out: Array | None = None) -> Array:
+    """Runs a job on an admitted array, and returns `out` or a new array of the same kind."""
+    steps = job.steps
+    write = functools.partial(_compute, job, steps, array)
+    return deliver(write, array, job.shape, dtype, out, (array, job.mask), steps)

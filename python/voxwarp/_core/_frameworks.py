@@ -1,0 +1,366 @@
+"""NumPy, PyTorch, CuPy and JAX arrays as plain memory. A framework is imported only by its user."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import math
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from .. import _native
+from ._foreign import library_of
+
+if TYPE_CHECKING:
+    from .._native import Memory
+
+Array: TypeAlias = Any
+Admit: TypeAlias = Callable[[Any, str], Array]  # checks a user's array, given the argument's name
+
+_INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("u", "")]
+TYPE_NAMES = [*_INTEGERS, "float16", "float32", "float64", "bfloat16"]
+TYPE_CODES = {name: code for code, name in enumerate(TYPE_NAMES, 1)} | {"bool": 1}
+HOST, CUDA = 0, 1
+_TINY = 1024  # bytes that Python looks through sooner than NumPy starts a reduction
+
+
+@functools.cache
+def _name_of_dtype(dtype: Any) -> str:
+    if type(dtype).__module__ == "torch" or (isinstance(dtype, str) and dtype in TYPE_CODES):
+        return str(dtype).removeprefix("torch.")
+    return str(np.dtype(dtype).name)
+
+
+def type_name(dtype: Any, name: str) -> str:
+    """The name of any framework's dtype, if voxwarp has that type."""
+    try:
+        found = _name_of_dtype(dtype)
+    except TypeError:
+        found = repr(dtype)
+    if found not in TYPE_CODES:
+        raise TypeError(f"{name} has the type {found}; use one of {', '.join(TYPE_CODES)}")
+    return found
+
+
+def float_range(dtype: str) -> tuple[float, float]:
+    """The least and the greatest finite float that a type holds."""
+    if "float" in dtype:
+        most = 3.38e38 if dtype == "bfloat16" else float(np.finfo(dtype).max)
+        return -most, most
+    limits = np.iinfo("uint8" if dtype == "bool" else dtype)
+    return float(limits.min), math.nextafter(limits.max + 1, 0) // 1
+
+
+def needs_double(dtype: str) -> bool:
+    """Whether float32 falls short of that type, so that its default precision is double."""
+    return dtype.endswith(("int32", "64"))
+
+
+def _code(array: Array) -> int:
+    return TYPE_CODES[_name_of_dtype(array.dtype)]
+
+
+class Framework:
+    """NumPy's ways, which the others change."""
+
+    module_name = "numpy"
+    is_mutable = True
+    has_streams = True  # so a call may return before its work is done
+
+    @functools.cached_property
+    def module(self) -> Any:
+        return importlib.import_module(self.module_name)
+
+    def refuse_gradients(self, array: Any, name: str) -> None:
+        pass
+
+    def admit(self, array: Any, name: str) -> Array:
+        """The array in a form that `memory` takes, which is a copy only if it must be."""
+        if type(array) is not np.ndarray:
+            if np.ma.is_masked(array):
+                raise ValueError(
+                    f"{name} cannot have masked values here; pass {name}.filled(value)"
+                )
+            array = np.asarray(array)
+        return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+    def with_true_as_one(self, array: Array) -> Array:
+        """The library reads a bool array's bytes as numbers, and Pillow's true is 255."""
+        if array.size <= _TINY and not array.tobytes().strip(b"\0\1"):
+            return array
+        stored = array.view("uint8")
+        return stored != 0 if stored.max(initial=0) > 1 else array
+
+    def can_write_into(self, array: Array) -> bool:
+        """Whether `memory` describes this `out`, which otherwise gets a copy of the result."""
+        if not array.flags.writeable:
+            raise ValueError("out is read-only")
+        return bool(array.dtype.isnative) and not np.ma.isMaskedArray(array)
+
+    def memory(self, array: Array) -> Memory:
+        return _native.address_of(array), _code(array), array.shape, array.strides, HOST, 0
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+        """An array for the library to write, on the device of `like`."""
+        if dtype == "bfloat16" and _name_of_dtype(like.dtype) != dtype:
+            raise TypeError("dtype cannot be bfloat16 for this kind of array")
+        return np.empty(shape, like.dtype if dtype == "bfloat16" else dtype)
+
+    def finish(self, result: Array, like: Array) -> Array:
+        """What `empty` gave, once written, as the framework's own."""
+        return result
+
+    def convert(self, array: Array, dtype: str) -> Array:
+        return array.astype(dtype)
+
+    def to_numpy(self, array: Array) -> Array:
+        return np.asarray(array)
+
+    def from_numpy(self, array: Array, like: Array) -> Array:
+        """On the device of `like`."""
+        return array
+
+    def reverse_last_axis(self, array: Array) -> Array:
+        return array[..., ::-1]
+
+    def widest_float(self) -> str:
+        return "float64"
+
+
+class CuPy(Framework):
+    module_name = "cupy"
+
+    def admit(self, array: Any, name: str) -> Array:
+        return array
+
+    def with_true_as_one(self, array: Array) -> Array:
+        with array.device:
+            return array.view("uint8") != 0  # looking first would wait for the stream
+
+    def can_write_into(self, array: Array) -> bool:
+        return True
+
+    def memory(self, array: Array) -> Memory:
+        stream = self.module.cuda.get_current_stream(array.device.id).ptr
+        return array.data.ptr, _code(array), array.shape, array.strides, CUDA, stream
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+        with like.device:
+            return self.module.empty(shape, dtype)
+
+    def to_numpy(self, array: Array) -> Array:
+        return array.get()
+
+    def from_numpy(self, array: Array, like: Array) -> Array:
+        with like.device:
+            return self.module.asarray(array)
+
+
+class PyTorch(Framework):
+    module_name = "torch"
+
+    def refuse_gradients(self, array: Any, name: str) -> None:
+        torch = self.module
+        if isinstance(array, torch.Tensor) and (
+            (array.requires_grad and torch.is_grad_enabled())
+            or torch.autograd.forward_ad.unpack_dual(array).tangent is not None
+        ):
+            raise ValueError(
+                f"{name} needs gradients, but voxwarp has no autograd here, so no gradient would "
+                f"reach {name}; where none should, make the call under torch.no_grad()"
+            )
+
+    def admit(self, array: Any, name: str) -> Array:
+        if not (array.is_cuda or array.is_cpu) or array.layout is not self.module.strided:
+            raise TypeError(f"{name} must be a dense tensor on the CPU or a CUDA device")
+        return array.resolve_neg()
+
+    def with_true_as_one(self, array: Array) -> Array:
+        if array.is_cpu:
+            return self.module.from_numpy(super().with_true_as_one(array.numpy()))
+        return array.view(self.module.uint8) != 0  # looking first would wait for the stream
+
+    def can_write_into(self, array: Array) -> bool:
+        if self.admit(array, "out") is not array:
+            return False
+        self.module.autograd.graph.increment_version(array)  # as any change in place does
+        return True
+
+    def memory(self, array: Array) -> Memory:
+        size = array.element_size()
+        strides = tuple([size * step for step in array.stride()])
+        stream = self.module.cuda.current_stream(array.device).cuda_stream if array.is_cuda else 0
+        place = CUDA if array.is_cuda else HOST
+        return array.data_ptr(), _code(array), tuple(array.shape), strides, place, stream
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+        return self.module.empty(shape, dtype=getattr(self.module, dtype), device=like.device)
+
+    def convert(self, array: Array, dtype: str) -> Array:
+        return array.to(getattr(self.module, dtype))
+
+    def to_numpy(self, array: Array) -> Array:
+        return array.numpy(force=True)
+
+    def from_numpy(self, array: Array, like: Array) -> Array:
+        return self.module.tensor(array, device=like.device)
+
+    def reverse_last_axis(self, array: Array) -> Array:
+        return array.flip(-1)  # a copy, since a tensor's strides cannot be negative
+
+
+class Jax(Framework):
+    """JAX shows no stream, so its arrays are awaited, and a call returns with its work done."""
+
+    module_name = "jax.numpy"
+    is_mutable = has_streams = False
+
+    def refuse_gradients(self, array: Any, name: str) -> None:
+        if isinstance(array, importlib.import_module("jax.core").Tracer):
+            raise TypeError(f"{name} is traced; voxwarp cannot run under jit, vmap or grad")
+
+    def admit(self, array: Any, name: str) -> Array:
+        if len(array.devices()) != 1 or self._device(array).platform not in ("cpu", "gpu"):
+            raise TypeError(f"{name} must lie on one CPU or one CUDA device")
+        return array
+
+    def with_true_as_one(self, array: Array) -> Array:
+        return array.astype("uint8") != 0
+
+    def memory(self, array: Array) -> Memory:
+        if isinstance(array, np.ndarray) or self._device(array).platform == "cpu":
+            return super().memory(np.asarray(array))
+        strides = np.cumprod([array.itemsize, *array.shape[:0:-1]])[::-1].tolist()
+        address = array.block_until_ready().unsafe_buffer_pointer()
+        return address, _code(array), array.shape, tuple(strides), CUDA, 0
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+        wanted = self.module.dtype(getattr(self.module, dtype))
+        if importlib.import_module("jax.dtypes").canonicalize_dtype(wanted) != wanted:
+            raise TypeError(f"dtype cannot be {dtype} unless jax_enable_x64 is set")
+        if self._device(like).platform == "cpu":
+            return np.empty(shape, wanted)
+        return self.module.zeros(shape, wanted, device=self._device(like))
+
+    def finish(self, result: Array, like: Array) -> Array:
+        return self.from_numpy(result, like)
+
+    def from_numpy(self, array: Array, like: Array) -> Array:
+        return self.module.asarray(array, device=self._device(like))
+
+    def convert(self, array: Array, dtype: str) -> Array:
+        return array.astype(importlib.import_module("jax.dtypes").canonicalize_dtype(dtype))
+
+    def widest_float(self) -> str:
+        return str(self.module.result_type(float))
+
+    @staticmethod
+    def _device(array: Array) -> Any:
+        return next(iter(array.devices()))
+
+
+NUMPY = Framework()
+_JAX = Jax()
+BY_PACKAGE = {"cupy": CuPy(), "torch": PyTorch(), "jax": _JAX, "jaxlib": _JAX}
+
+
+@functools.cache
+def _framework_of_type(kind: type) -> Framework:
+    for base in kind.__mro__:
+        if framework := BY_PACKAGE.get(base.__module__.partition(".")[0]):
+            return framework
+    return NUMPY
+
+
+def framework_of(array: Any) -> Framework:
+    return NUMPY if type(array) is np.ndarray else _framework_of_type(array.__class__)
+
+
+def refuse_gradients(value: Any, name: str) -> None:
+    """Every argument that holds numbers passes through here, as an array or a list of any depth."""
+    if not isinstance(value, list | tuple):
+        framework_of(value).refuse_gradients(value, name)
+    elif "torch" in sys.modules or "jax" in sys.modules:
+        for each in value:
+            if type(each) not in (float, int):
+                refuse_gradients(each, name)
+
+
+def is_dask(array: Any) -> bool:
+    module = sys.modules.get("dask.array")
+    return module is not None and isinstance(array, module.Array)
+
+
+def computed(array: Any) -> Any:
+    """NumPy's own conversion of a Dask array would drop a mask, and refuse CuPy's chunks."""
+    return array.compute() if is_dask(array) else array
+
+
+def is_zarr(array: Any) -> bool:
+    module = sys.modules.get("zarr")
+    return module is not None and isinstance(array, module.Array)
+
+
+def refuse_unknown_chunks(array: Array, name: str) -> None:
+    if any(map(math.isnan, array.shape)):
+        raise ValueError(f"{name} has chunks of unknown sizes; call its compute_chunk_sizes()")
+
+
+def refuse_image(given: Any, name: str) -> None:
+    """Taking an image as an array would drop its geometry."""
+    if library := library_of(given):
+        title, voxels = library.title, library.voxels_of.format(name)
+    elif hasattr(given, "spacing") and hasattr(given, "array"):
+        title, voxels = "an Image", f"{name}.array"
+    else:
+        return
+    raise TypeError(
+        f"{name} must be a bare array, not {title}, whose geometry would be lost; "
+        f"use resample, or pass {voxels}"
+    )
+
+
+def in_framework(array: Any, name: str) -> Array:
+    """The first step of `admit`, which takes values of any type."""
+    refuse_image(array, name)
+    refuse_gradients(array, name)
+    array = computed(array)
+    return framework_of(array).admit(array, name)
+
+
+def admit(array: Any, name: str, *, is_mask: bool = False) -> Array:
+    """Checks a user's array, and gives it in a form that its framework can describe. Of a mask,
+    only the zeros count, so its other bytes need no look."""
+    if type(array) is not np.ndarray or not array.dtype.isnative:
+        array = in_framework(array, name)
+    if array.ndim > 4 and not is_mask and framework_of(array).memory(array)[3].count(0) > 4:
+        # To the library, five strides of 0 stand for packed ones.
+        array = framework_of(array).module.concatenate([array])
+    if type_name(array.dtype, name) == "bool" and not is_mask:
+        return framework_of(array).with_true_as_one(array)
+    return array
+
+
+def on_host(array: Array) -> Array:
+    """An admitted array as NumPy's, which has no bfloat16."""
+    framework = framework_of(array)
+    if _name_of_dtype(array.dtype) == "bfloat16":
+        array = framework.convert(array, "float32")
+    return framework.to_numpy(array)
+
+
+def _is_on_host(array: Array) -> bool:
+    return framework_of(array).memory(array)[4] == HOST
+
+
+def mask_beside(mask: Array, array: Array) -> Array:
+    """The mask where the array is. On a GPU it is of the array's kind, and so on its stream."""
+    theirs, ours = framework_of(mask), framework_of(array)
+    if _is_on_host(array):
+        return mask if _is_on_host(mask) else theirs.to_numpy(mask != 0)
+    if _is_on_host(mask):
+        return ours.from_numpy(theirs.to_numpy(mask != 0), array)
+    return mask if theirs is ours else ours.module.from_dlpack(mask)

@@ -1,0 +1,1 @@
+"""Reading and writing files, and the formats that Python packages decode."""

@@ -1,0 +1,1 @@
+"""DICOM, through pydicom."""

@@ -1,0 +1,1 @@
+"""Microscopes' TIFF dialects, through tifffile."""

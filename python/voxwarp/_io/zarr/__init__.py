@@ -1,0 +1,1 @@
+"""Zarr and OME-Zarr, through the zarr package."""

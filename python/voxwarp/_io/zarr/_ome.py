@@ -1,0 +1,212 @@
+"""Reading OME-Zarr's attributes: from its axes, units and transformations to our geometry.
+
+A translation is the place of the first voxel's centre, as our origin is. A direction comes from our
+own attribute, or else from the axes' anatomical orientations. It turns all levels about the first's
+origin, since ngff-zarr, as voxwarp does, places the others as if there were no direction.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._core import _units
+from ..._core._metadata import Alpha, ValueKind
+from .._external import Description, UnreadableError, Warn
+from ._axes import SPACE, image_with, in_one_unit, layout_of, spatial_axes
+from ._transforms import Attributes as Attributes
+from ._transforms import Load, Placement, placement_of
+
+OURS = "voxwarp"
+SIDES_KEY = "zarr_sides"  # the orientation of each axis of the world, or nothing, between spaces
+
+# By the name of an orientation: the axis of LPS that it runs along, and which way.
+_ORIENTATIONS = {
+    "right-to-left": (0, 1),
+    "left-to-right": (0, -1),
+    "anterior-to-posterior": (1, 1),
+    "posterior-to-anterior": (1, -1),
+    "inferior-to-superior": (2, 1),
+    "superior-to-inferior": (2, -1),
+}
+
+
+def ome_part(attributes: Attributes) -> Attributes:
+    """Version 0.5 has under one key what 0.4 has at the top."""
+    found = attributes.get("ome", attributes)
+    return found if isinstance(found, Mapping) else {}
+
+
+class Level(NamedTuple):
+    path: str  # from the group
+    multiscale: Attributes
+    dataset: Attributes
+    ours: Attributes
+    attributes: Attributes  # of the group
+    has_image_label: bool
+
+    def names_axes(self, ndim: int) -> bool:
+        """Other conventions have `multiscales` too, and leave the geometry to the arrays."""
+        return ndim == 5 or bool({"axes", "coordinateSystems"} & self.multiscale.keys())
+
+
+def levels_in(attributes: Attributes) -> list[Level]:
+    """Of a group, finest first."""
+    ome, ours = ome_part(attributes), attributes.get(OURS, {})
+    if isinstance(ome.get("multiscales"), Mapping):  # GeoZarr's, whose arrays describe themselves
+        return []
+    has_image_label = "image-label" in ome
+    return [
+        Level(dataset["path"].strip("/"), multiscale, dataset, ours, attributes, has_image_label)
+        for multiscale in ome.get("multiscales", [])
+        for dataset in multiscale["datasets"]
+    ]
+
+
+def _role_of(axis: Attributes) -> str:
+    name, kind = axis["name"].lower(), axis.get("type")
+    if kind in ("displacement", "coordinate"):
+        raise UnreadableError(f"this is a field of {kind}s, and no image; name the image itself")
+    if kind in (None, "", "array") and name in ("x", "y", "z", "t", "c"):
+        return str(name)
+    if kind in ("space", "array"):
+        return str(name) if name in ("x", "y", "z") else SPACE
+    return "t" if kind == "time" else "c"
+
+
+def _layout_of(axes: Sequence[Attributes], shape: Sequence[int]) -> str:
+    if layout := layout_of([_role_of(axis) for axis in axes], shape):
+        return layout
+    raise UnreadableError(
+        f"its axes are {', '.join(axis['name'] for axis in axes)}, but an image has up to three of "
+        "space, one of time and one of channels; save a part of it that has"
+    )
+
+
+def _world_layout(placed: Placement, layout: str, shape: Sequence[int]) -> str:
+    """Of the axes that the transformations lead to, each of which depends only on its own kind."""
+    linear = placed.world_from_index[:-1, :-1]
+    world = _layout_of(placed.world_axes, [shape[a] for a in abs(linear).argmax(1)])
+    kinds = [["xyz" if axis in "xyz" else axis for axis in each] for each in (world, layout)]
+    if sorted(world) != sorted(layout) or linear[np.not_equal.outer(*kinds)].any():
+        raise UnreadableError(
+            "its transformations mix space with time or channels, which no image's grid does; "
+            "save it without them"
+        )
+    return world
+
+
+def _orientation_name(axis: Attributes) -> Any:
+    stated = axis.get("orientation")
+    return stated.get("value") if isinstance(stated, Mapping) else stated
+
+
+def toward(orientation: str, sign: float) -> str:
+    """Its opposite, if the sign is negative."""
+    return "-to-".join(orientation.split("-to-")[:: 1 if sign > 0 else -1])
+
+
+def _sides_of(axes: Sequence[Attributes], turn: NDArray[np.float64]) -> list[str]:
+    """For SIDES_KEY. RFC-4 has more orientations than LPS has."""
+    sides = [""] * len(axes)
+    for name, column in zip(map(_orientation_name, axes), turn.T, strict=True):
+        if isinstance(name, str) and re.fullmatch("[a-z]+-to-[a-z]+", name):
+            row = abs(column).argmax()
+            sides[row] = toward(name, column[row])
+    return sides
+
+
+def _orientation_of(axis: Attributes, warn: Warn) -> tuple[int, int] | None:
+    name = _orientation_name(axis)
+    if name and name not in _ORIENTATIONS:
+        warn(
+            f'the orientation "{name}" of {axis["name"]} is along no axis of LPS, so only another '
+            "store keeps it"
+        )
+    return _ORIENTATIONS.get(name or "")
+
+
+def _anatomical_direction(axes: Sequence[Attributes], warn: Warn) -> NDArray[np.float64]:
+    """For the axes x, y and z. Those that state nothing take the axes of LPS that are left."""
+    stated = [_orientation_of(axis, warn) for axis in axes]
+    taken = [each[0] for each in stated if each]
+    if len(set(taken)) < len(taken):
+        raise UnreadableError(
+            "two of its axes have the same orientation, or opposite ones; correct them"
+        )
+    free = iter([row for row in range(3) if row not in taken])
+    direction = np.zeros((3, len(axes)))
+    for column, each in enumerate(stated):
+        row, sign = each or (next(free), 1)
+        direction[row, column] = sign
+    return direction[direction.any(1)]  # a slice keeps the two axes of its plane
+
+
+def _unit_of(axis: Attributes, size_of: Callable[[str], float], warn: Warn) -> float:
+    """0 if it is unknown."""
+    name = axis.get("unit") or ""
+    if not size_of(name) and name.lower() not in ("", "pixel", "pixels"):
+        warn(f'"{name}" is no unit of {axis["name"]} that voxwarp knows, so it is left out')
+    return size_of(name)
+
+
+def _in_space(
+    level: Level, placed: Placement, first: Placement, layouts: tuple[str, str], warn: Warn
+) -> tuple[tuple[Any, ...], list[str]]:
+    """The last arguments of `image_with`, and the sides."""
+    rows, columns = map(spatial_axes, layouts)
+    axes = [placed.world_axes[a] for a in rows]
+    unit_mm, in_unit = in_one_unit([_unit_of(axis, _units.in_mm, warn) for axis in axes])
+    steps = placed.world_from_index[np.ix_(rows, columns)] * in_unit[:, None]
+    is_unturned = np.array_equal(steps, np.diag(np.diag(steps)))
+    if is_unturned and not any(axis.get("orientation") for axis in axes):
+        axes = [placed.array_axes[a] for a in columns]
+    stated = level.ours.get("direction")
+    turn = np.array(stated, float) if stated else _anatomical_direction(axes, warn)
+    pivot, translation = first.world_from_index[rows, -1], placed.world_from_index[rows, -1]
+    origin = pivot * in_unit + turn @ ((translation - pivot) * in_unit)
+    return (steps, origin, unit_mm, turn), _sides_of(axes, turn)
+
+
+def _in_time(
+    level: Level, placed: Placement, layouts: tuple[str, str], warn: Warn
+) -> tuple[float, float]:
+    """The step and the origin."""
+    row, column = (layout.find("t") for layout in layouts)
+    if row < 0:
+        return 0.0, 0.0
+    axis, (scale, translation) = placed.world_axes[row], placed.world_from_index[row, [column, -1]]
+    seconds = _unit_of(axis, _units.in_seconds, warn)
+    step = 0 if level.ours.get("time_step_is_unknown") else max(scale, 0)
+    if not axis.get("unit") and scale != 1:
+        warn("its time step has no unit, so it is left out")
+    return float(step * seconds), float(translation * seconds)
+
+
+def describe(
+    level: Level, shape: Sequence[int], dtype: np.dtype[Any], load: Load, warn: Warn
+) -> tuple[str, Description]:
+    """The layout of a level's array, and its image."""
+    multiscale = level.multiscale
+    placed = placement_of(multiscale, level.dataset, len(shape), load)
+    first = placement_of(multiscale, multiscale["datasets"][0], len(shape), load)
+    layout = _layout_of(placed.array_axes, shape)
+    layouts = _world_layout(placed, layout, shape), layout
+    if "coordinateTransformations" not in level.dataset:
+        warn("this level has no scale, so its spacing is taken as 1")
+    place, sides = _in_space(level, placed, first, layouts, warn)
+    image = image_with(layout, shape, dtype, *place)
+    time_step, time_origin = _in_time(level, placed, layouts, warn)
+    are_labels = level.has_image_label or level.ours.get("values") == "labels"
+    return layout, image._replace(
+        time_step=time_step,
+        time_origin=time_origin,
+        is_color=bool(level.ours.get("colour")) and image.components in (3, 4),
+        values=ValueKind.LABELS if are_labels else ValueKind.UNKNOWN,
+        alpha=next((a for a in Alpha if a.name.lower() == level.ours.get("alpha")), Alpha.UNKNOWN),
+        keys={SIDES_KEY: " ".join(sides)} if any(sides) else {},
+    )

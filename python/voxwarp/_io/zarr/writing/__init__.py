@@ -1,0 +1,1 @@
+"""Writing an OME-Zarr store, and replacing one safely."""

@@ -1,0 +1,1 @@
+"""The operations, each from its arguments to a job."""

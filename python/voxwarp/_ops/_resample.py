@@ -1,0 +1,251 @@
+"""Putting an Image on another grid."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Unpack
+
+from numpy.typing import ArrayLike
+
+from .. import _native
+from .._core import _checks, _engine, _missing
+from .._core._engine import Job
+from .._core._foreign import library_of
+from .._core._frameworks import Admit, Array
+from .._core._image import (
+    Image,
+    Lengths,
+    direction_of,
+    grid_of,
+    grid_of_geometry,
+    roles_of_layout,
+    side_of_layout,
+)
+from .._core._metadata import Change
+from .._core._settings import ALIGNMENTS, Fill, InterpOptions, Names, Nodata, settings
+from .._io._files import read_header
+from . import _values
+from ._input import ImageLike, Input, is_path
+from ._transform import TransformLike, chain_of, frame_matrices, members_of
+
+if TYPE_CHECKING:
+    from .._native import Grid, Step
+
+
+@dataclass(frozen=True)
+class _Move:
+    """A translation or a rotation of the content."""
+
+    given: Step
+    is_linear: ClassVar[bool] = True
+
+    def step(self) -> Step:
+        return self.given
+
+
+def _content_moves(grid: Grid, translate: Lengths | None, rotate: ArrayLike | None) -> list[_Move]:
+    ndim, moves = len(grid[0]), []
+    if translate is not None:
+        shift = _checks.per_axis(translate, "translate", ndim, _checks.length_in(grid[4]))
+        moves.append(_Move(("translate", shift)))
+    if rotate is not None:
+        degrees = _checks.numbers(rotate, "rotate").ravel()
+        if len(degrees) != ndim * (ndim - 1) // 2:
+            raise ValueError("rotate takes one angle in 2D, and three in 3D: about x, y and z")
+        moves.append(_Move(("rotate", tuple(degrees.tolist()), grid)))
+    return moves
+
+
+def _grid_and_metadata(like: ImageLike) -> tuple[Grid, str]:
+    if isinstance(like, Image):
+        return grid_of(like), like._metadata.of_grid
+    if library := library_of(like):
+        return grid_of_geometry(library.geometry(like)), ""
+    if not is_path(like):
+        raise TypeError(f"like must be an image or a file's name, not {type(like).__name__}")
+    header = read_header(like, "like")
+    return header[0], header[-1]
+
+
+def input_of(image: ImageLike, admit: Admit = _missing.voxels_of) -> Input:
+    if not (isinstance(image, Image) or is_path(image) or library_of(image)):
+        raise TypeError(
+            f"image must be a voxwarp.Image, not {type(image).__name__}; "
+            "for a bare array, see Image, affine and resize"
+        )
+    return Input(image, None, admit, "image", takes_uneven=True)
+
+
+def resample_job(
+    source: Input,
+    *,
+    like: ImageLike | None,
+    spacing: Lengths | None,
+    size: int | Sequence[int] | None,
+    scale: float | Sequence[float] | None,
+    align: str,
+    origin: Lengths | None,
+    direction: ArrayLike | None,
+    orient: str | None,
+    reorder: str | None,
+    fit: bool,
+    transform: TransformLike | Sequence[TransformLike] | None,
+    frame_transforms: TransformLike | Sequence[TransformLike] | None,
+    translate: Lengths | None,
+    rotate: ArrayLike | None,
+    interp: Names | None,
+    antialias: bool | None,
+    boundary: Names,
+    fill: Fill,
+    device: str | None,
+    nodata: Nodata,
+    options: Mapping[str, Any],
+) -> Job:
+    for name, sides in ("orient", orient), ("reorder", reorder):
+        if sides is not None and not isinstance(sides, str):
+            raise TypeError(f"{name} must be text such as 'LPS', not {sides!r}")
+    image, grid, ndim = source.image, source.side.grid, source.ndim
+    assert image and grid
+    start, of_grid = (None, image._metadata.of_grid) if like is None else _grid_and_metadata(like)
+    unit_mm = (start and start[4]) or grid[4]
+    chain = chain_of(transform, "transform", ndim)
+    members = *members_of(chain), *_content_moves(grid, translate, rotate)
+
+    def listed(value: Any, name: str, read: Any) -> Any:
+        return None if value is None else _checks.per_axis(value, name, ndim, read)
+
+    target = _native.derive_grid(
+        grid,
+        start,
+        orient,
+        None if direction is None else direction_of(direction, ndim),
+        listed(spacing, "spacing", _checks.length_in(unit_mm, _checks.positive)),
+        listed(size, "size", _checks.count),
+        listed(scale, "scale", _checks.positive),
+        _checks.choice(align, "align", ALIGNMENTS),
+        fit,
+        tuple([member.step() for member in members]) if fit else None,
+        listed(origin, "origin", _checks.length_in(unit_mm)),
+        reorder,
+    )
+    how = settings(
+        ndim,
+        interp,
+        boundary,
+        fill,
+        device,
+        options,
+        x_first=True,
+        antialias=antialias,
+        nodata=nodata,
+    )
+    _values.apply_palette(source, options, not how.keeps_values)
+    image = source.image or image
+    shape = list(source.array.shape)
+    for axis, length in zip(source.side.spatial, target[0], strict=True):
+        shape[axis] = length
+    target_side = side_of_layout(image.layout, target)
+    job = Job(
+        _engine.RESAMPLE,
+        how,
+        source.side,
+        target_side,
+        tuple(shape),
+        members=(*members, *source.unevenness),
+    )
+    if frame_transforms is not None:
+        source.refuse_uneven("frame_transforms")
+        job.frame_matrices = frame_matrices(frame_transforms, ndim).tobytes()
+        job.roles = roles_of_layout(image.layout)
+    change = Change.PLACE if members or frame_transforms is not None else Change.VALUES
+    if like is not None and change != Change.PLACE:
+        _native.check_same_crs(image._metadata.of_grid, of_grid)
+    job.metadata = image._metadata._replace(of_grid=of_grid).after(change)
+    return _values.describe_job(job, source, options, interp is None, not how.keeps_values)
+
+
+def resample(
+    image: ImageLike,
+    *,
+    like: ImageLike | None = None,
+    spacing: Lengths | None = None,
+    size: int | Sequence[int] | None = None,
+    scale: float | Sequence[float] | None = None,
+    align: str = "faces",
+    origin: Lengths | None = None,
+    direction: ArrayLike | None = None,
+    orient: str | None = None,
+    reorder: str | None = None,
+    fit: bool = False,
+    transform: TransformLike | Sequence[TransformLike] | None = None,
+    frame_transforms: TransformLike | Sequence[TransformLike] | None = None,
+    translate: Lengths | None = None,
+    rotate: ArrayLike | None = None,
+    interp: Names | None = None,
+    antialias: bool | None = None,
+    boundary: Names = "fill",
+    fill: Fill = None,
+    dtype: Any = None,
+    out: Array | None = None,
+    device: str | None = None,
+    nodata: Nodata = None,
+    mask: ImageLike | Array | None = None,
+    **options: Unpack[InterpOptions],
+) -> Any:
+    """Puts an image on a new grid, or moves its content. Axes are listed x, y, z.
+
+    The result has the image's layout, and its array is of the same kind and on the same device;
+    that of a Dask array is lazy. A file gives an Image, and an image of SimpleITK, ITK, nibabel,
+    MONAI or TorchIO gives one of that library.
+    Lengths are in the image's unit, or are text that names one, such as "0.5um".
+
+    Args:
+        like: An image or a file whose grid to start from. Default: the image's own.
+        spacing, size, scale: Change that grid, keeping in place what `align` names: its outer
+            "faces", its end voxels' "centers", or its "origin".
+        origin, direction: Replace the grid's.
+        orient: The sides that the axes are to point to, such as "LPS" or "RAS". It reslices an
+            oblique image.
+        reorder: The same by swapping and flipping axes alone, which changes no voxel.
+        fit: Grows or shrinks the grid to hold the whole transformed image.
+        transform: From output points to input points: a Transform, a file or a matrix. Of a list
+            of those, the first acts first.
+        frame_transforms: One linear transform for each frame, which acts after all the rest: a
+            file, an array of the shape (frames, 4, 4), or a list.
+        rotate: Turns the content about the image's centre: degrees about x, y and z; one in 2D.
+        translate: Moves the content, after `rotate` has turned it.
+        interp: Default: "label" for labels, which the header or the voxels show, unless `labels`
+            says otherwise. Else "linear", antialiased along each axis that shrinks more than 2
+            times, unless `antialias` is False.
+        fill: Default: -1000 (air) for a CT scan, and else as for `affine`.
+        mask: 0 where voxels are missing: an image on the same grid, or a bare array.
+
+    The rest is as for `affine`.
+    """
+    source = input_of(image)
+    job = resample_job(
+        source,
+        like=like,
+        spacing=spacing,
+        size=size,
+        scale=scale,
+        align=align,
+        origin=origin,
+        direction=direction,
+        orient=orient,
+        reorder=reorder,
+        fit=fit,
+        transform=transform,
+        frame_transforms=frame_transforms,
+        translate=translate,
+        rotate=rotate,
+        interp=interp,
+        antialias=antialias,
+        boundary=boundary,
+        fill=fill,
+        device=device,
+        nodata=nodata,
+        options=options,
+    )
+    return source.run(job, mask, dtype, out)

@@ -1,0 +1,306 @@
+"""Mappings from output points to input points."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _native
+from .._core import _checks
+from .._core._engine import Member
+from .._core._foreign import library_of
+from .._core._frameworks import Array, admit, on_host, refuse_gradients
+from .._core._image import Image, grid_of, operand_of
+from .._core._settings import INTERPS
+from .._io import _files
+from .._io._files import Path
+from ._input import ImageLike, image_of, is_path
+
+if TYPE_CHECKING:
+    from .._native import Grid, Step, Steps
+
+
+@dataclass(frozen=True, eq=False)
+class _Matrix:
+    rows: tuple[float, ...]
+    is_linear: ClassVar[bool] = True
+
+    def step(self) -> Step:
+        return "matrix", self.rows
+
+    def __str__(self) -> str:
+        return "matrix"
+
+
+@dataclass(frozen=True, eq=False)
+class _Field:
+    """A displacement field, or a B-spline's control points."""
+
+    array: Array
+    layout: str
+    grid: Grid
+    interp: str
+    is_linear: ClassVar[bool] = False
+
+    def step(self) -> Step:
+        """Made anew for each call, so that a GPU's array comes with the caller's stream."""
+        refuse_gradients(self.array, "the field")
+        return "field", operand_of(self.array, self.layout, self.grid), INTERPS[self.interp]
+
+    def snapshot(self) -> _Field:
+        """On the host, and safe from what its user changes later."""
+        array = on_host(admit(self.array, "the field"))
+        return replace(self, array=array.copy(order="K") if array.flags.writeable else array)
+
+    def __str__(self) -> str:
+        return f"{self.interp} field of {' x '.join(map(str, self.grid[0]))}"
+
+
+class _File:
+    """What the library read from a file. It keeps that to itself, so a pickle names the file."""
+
+    is_linear: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        path: Path,
+        layout: str | None,
+        nifti_form: str,
+        allow_outside_data: bool,
+        stamp: tuple[int, int] | None = None,
+    ) -> None:
+        options = layout, nifti_form, allow_outside_data
+        self._handle, self.ndim = _files.read_transform(path, *options)
+        status = os.stat(path)
+        found = status.st_size, status.st_mtime_ns
+        if stamp not in (None, found):
+            raise OSError(f"{path} has changed since the pickled Transform was read from it")
+        self._source = os.path.realpath(os.fsdecode(path)), *options, found
+
+    def step(self) -> Step:
+        return "file", self._handle
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _File, self._source
+
+    def __dask_tokenize__(self) -> tuple[Any, ...]:
+        return self._source
+
+    def __deepcopy__(self, memo: Any) -> _File:
+        return self
+
+    def __str__(self) -> str:
+        return f"warp from {self._source[0]!r}"
+
+
+_Member: TypeAlias = _Matrix | _Field | _File
+
+
+class Transform:
+    """Maps a point of the output to a point of the input, in world space, as in ITK.
+
+    It never changes, so threads may share it. It can be pickled.
+    """
+
+    def __init__(self, matrix: ArrayLike) -> None:
+        given = _checks.numbers(matrix, "matrix")
+        ndim = given.shape[1] - 1 if given.ndim == 2 else 0
+        parts = _checks.affine_parts(given, ndim) if 1 <= ndim <= 3 else None
+        if parts is None:
+            raise ValueError(
+                f"matrix must be [M | t] in 1 to 3 dimensions, such as 3 x 4 or 4 x 4, "
+                f"not of the shape {given.shape}"
+            )
+        self._become([_Matrix(tuple(given[:ndim].ravel().tolist()))], ndim)
+
+    def _become(self, members: Sequence[_Member], ndim: int) -> None:
+        """Has the library check the members, and keeps one matrix if they are all linear."""
+        rows = _native.fold(tuple([member.step() for member in members]), ndim)
+        self._members = tuple(members) if rows is None else (_Matrix(rows),)
+        self._ndim = ndim
+
+    @classmethod
+    def _of(cls, members: Sequence[_Member], ndim: int) -> Transform:
+        transform = cls.__new__(cls)
+        transform._become(members, ndim)
+        return transform
+
+    @classmethod
+    def _of_vectors(cls, given: ImageLike, interp: str) -> Transform:
+        if (library := library_of(given)) and not library.has_lps_vectors:
+            raise TypeError(
+                f"image is {library.title}, whose vectors may be in RAS, in LPS or in voxels; use "
+                "Transform.read on its file, or pass Image(image) if they are lengths in LPS"
+            )
+        if not (image := image_of(given)):
+            raise TypeError(
+                f"image must be a voxwarp.Image, not {type(given).__name__}; "
+                "use Image(array, spacing, origin, layout='zyxc')"
+            )
+        field = _Field(admit(image.array, "image"), image.layout, grid_of(image), interp)
+        return cls._of([field], image.ndim)
+
+    @classmethod
+    def from_matrix(cls, matrix: ArrayLike) -> Transform:
+        """`p -> M @ p + t`, from [M | t] with or without a last row of 0, ..., 0, 1."""
+        return cls(matrix)
+
+    @classmethod
+    def from_field(cls, image: ImageLike, interp: str = "linear") -> Transform:
+        """`p -> p + d(p)`, where `d` is a displacement field, and 0 outside it.
+
+        Args:
+            image: On any grid, with the components x, y and z: lengths along the world's axes. Its
+                array is not copied, and may be on a GPU.
+            interp: Of the field: "linear" or "nearest".
+        """
+        _checks.choice(interp, "interp", dict.fromkeys(["linear", "nearest"]))
+        return cls._of_vectors(image, interp)
+
+    @classmethod
+    def from_bspline(cls, image: ImageLike, order: int = 3) -> Transform:
+        """ITK's BSplineTransform, of order 1 to 3. The voxels of `image` are its control points,
+        and hold vectors as for `from_field`."""
+        if _checks.integer(order, "order") not in (1, 2, 3):
+            raise ValueError(f"order must be 1, 2 or 3, not {order}")
+        return cls._of_vectors(image, f"bspline{order:d}")
+
+    @classmethod
+    def from_chain(cls, transforms: Sequence[TransformLike]) -> Transform:
+        """Transforms, files and matrices as one. The first acts on the output point first."""
+        chain = chain_of(transforms, "transforms")
+        if not chain:
+            raise ValueError("transforms is empty")
+        return cls._of([member for each in chain for member in each._members], chain[0].ndim)
+
+    @classmethod
+    def read(
+        cls,
+        path: Path,
+        *,
+        layout: str | None = None,
+        nifti_form: str = "auto",
+        allow_outside_data: bool = False,
+    ) -> Transform:
+        """Reads ITK's .tfm, .txt, .mat or .h5, or a displacement field in any image format.
+
+        The options are for a field's file, as in `voxwarp.read`. If the file holds a warp, a
+        pickle holds only its name, and unpickling reads it again.
+        """
+        file = _File(path, layout, nifti_form, allow_outside_data)
+        return cls._of([file], file.ndim)
+
+    @property
+    def ndim(self) -> int:
+        return self._ndim
+
+    @property
+    def is_linear(self) -> bool:
+        return all(member.is_linear for member in self._members)
+
+    @property
+    def matrix(self) -> NDArray[np.float64]:
+        """A copy of the homogeneous matrix of a linear transform."""
+        match self._members:
+            case [_Matrix(rows)]:
+                return np.reshape([*rows, *[0.0] * self.ndim, 1.0], (self.ndim + 1, -1))
+        raise ValueError(f"{self!r} is not linear, so it has no matrix")
+
+    def inverse(self) -> Transform:
+        if not self.is_linear:
+            raise ValueError(
+                f"{self!r} is not linear, so it cannot be inverted; "
+                "use the inverse warp that the registration wrote"
+            )
+        return Transform(np.linalg.inv(self.matrix)[:-1])
+
+    def __call__(self, points: ArrayLike) -> NDArray[np.float64]:
+        """Maps world points, of the shape (..., ndim) with x first."""
+        mapped = np.array(_checks.numbers(points, "points"), order="C")
+        if mapped.shape[-1:] != (self.ndim,):
+            raise ValueError(f"points must have the shape (..., {self.ndim}), not {mapped.shape}")
+        _native.map_points(steps_of([self]), self.ndim, mapped)
+        return mapped
+
+    def __repr__(self) -> str:
+        if self.is_linear:
+            return f"voxwarp.Transform.from_matrix({self.matrix[:-1].tolist()})"
+        return f"<voxwarp.Transform in {self.ndim}D: {', then '.join(map(str, self._members))}>"
+
+
+TransformLike: TypeAlias = Transform | Path | ArrayLike
+
+
+def _as_transform(given: Any, name: str) -> Transform:
+    if isinstance(given, Transform):
+        return given
+    if is_path(given):
+        return Transform.read(os.fsdecode(given))
+    is_image = isinstance(given, Image) or library_of(given)
+    if isinstance(given, list | tuple) or (hasattr(given, "shape") and not is_image):
+        return Transform(given)
+    advice = "; see Transform.from_field" if is_image else ""
+    raise TypeError(
+        f"{name} must be a Transform, a file's name, a matrix or a list of those, "
+        f"not {type(given).__name__}{advice}"
+    )
+
+
+def chain_of(given: Any, name: str, ndim: int | None = None) -> list[Transform]:
+    """One transform or several, all in `ndim` dimensions, or else in those of the first."""
+    if given is None:
+        return []
+    refuse_gradients(given, name)
+    is_list = isinstance(given, list | tuple) and not (given and _is_row(given[0]))
+    chain = [_as_transform(each, name) for each in (given if is_list else [given])]
+    for each in chain:
+        if each.ndim != (wanted := ndim or chain[0].ndim):
+            other = "the image" if ndim else "the first"
+            raise ValueError(f"{name} has a member in {each.ndim}D, but {other} is in {wanted}D")
+    return chain
+
+
+def _is_row(item: Any) -> bool:
+    """Tells a matrix that is written as a list from a list of transforms."""
+    if isinstance(item, list | tuple):
+        return bool(item) and (isinstance(item[0], Real) or getattr(item[0], "shape", None) == ())
+    return hasattr(item, "shape") and len(item.shape) == 1
+
+
+def members_of(chain: Sequence[Transform]) -> tuple[Member, ...]:
+    return tuple([member for transform in chain for member in transform._members])
+
+
+def snapshot(members: Sequence[Member]) -> tuple[Member, ...]:
+    """For a job that runs later, or elsewhere."""
+    return tuple([each.snapshot() if isinstance(each, _Field) else each for each in members])
+
+
+def steps_of(chain: Sequence[Transform]) -> Steps:
+    """They point into the fields, so the caller must keep `chain` while it uses them."""
+    return tuple([member.step() for member in members_of(chain)])
+
+
+def frame_matrices(given: Any, ndim: int) -> NDArray[np.float64]:
+    """The rows of [M | t] for each frame, from a file, an array or a list of transforms."""
+    name = "frame_transforms"
+    if is_path(given):
+        matrices = _files.read_frame_matrices(os.fsdecode(given))
+    elif isinstance(given, list | tuple):
+        matrices = np.array([each.matrix for each in chain_of(given, name, ndim)])
+    else:
+        matrices = _checks.numbers(given, name)
+    if matrices.shape[1:] not in ((ndim, ndim + 1), (ndim + 1, ndim + 1)):
+        raise ValueError(
+            f"{name} must have the shape (frames, {ndim + 1}, {ndim + 1}) for an image in {ndim}D, "
+            f"not {matrices.shape}"
+        )
+    if (matrices[:, ndim:] != np.eye(ndim + 1)[ndim]).any():
+        raise ValueError(f"the last row of each of {name} must be {[0] * ndim + [1]}")
+    return matrices[:, :ndim]
