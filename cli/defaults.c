@@ -133,11 +133,8 @@ bool blends_values(const arguments *args)
     bool blends = args->command == &smooth_command || args->command == &gradient_command ||
                   arg_find(args, OPT_GRADIENT) ||
                   (reduce && reduce->values->whole == VW_REDUCE_MEAN);
-    for (int a = 0; interp && a < interp->count; a++) {
-        const int64_t chosen = interp->values[a].whole;
-        blends |= chosen != VW_NEAREST && chosen != VW_BSPLINE0 && chosen != VW_LABEL &&
-                  chosen != VW_LABEL_GAUSSIAN;
-    }
+    for (int a = 0; interp && a < interp->count; a++)
+        blends |= vw_interp_traits(interp->values[a].whole) & VW_INTERP_BLENDS;
     return blends;
 }
 

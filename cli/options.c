@@ -4,24 +4,6 @@
 
 static const choice alignments[] = {
     {"faces", VW_ALIGN_FACES}, {"centers", VW_ALIGN_CENTERS}, {"origin", VW_ALIGN_ORIGIN}, {0}};
-static const choice interpolators[] = {{"nearest", VW_NEAREST},
-                                       {"linear", VW_LINEAR},
-                                       {"cubic", VW_CUBIC},
-                                       {"bspline0", VW_BSPLINE0},
-                                       {"bspline1", VW_BSPLINE1},
-                                       {"bspline2", VW_BSPLINE2},
-                                       {"bspline3", VW_BSPLINE3},
-                                       {"bspline4", VW_BSPLINE4},
-                                       {"bspline5", VW_BSPLINE5},
-                                       {"lanczos", VW_LANCZOS},
-                                       {"hamming", VW_HAMMING},
-                                       {"cosine", VW_COSINE},
-                                       {"welch", VW_WELCH},
-                                       {"blackman", VW_BLACKMAN},
-                                       {"gaussian", VW_GAUSSIAN},
-                                       {"label", VW_LABEL},
-                                       {"label-gaussian", VW_LABEL_GAUSSIAN},
-                                       {0}};
 static const choice boundaries[] = {{"fill", VW_FILL},
                                     {"clamp", VW_CLAMP},
                                     {"mirror", VW_MIRROR},
@@ -160,8 +142,8 @@ const option option_table[OPTION_COUNT] = {
         .help = "One linear transform for each frame, which moves its content before all others: "
                 "an ITK list, or a .npy array of n x 4 x 4. Not repeatable"},
 
-    [OPT_INTERP] = {"--interp", "NAME", GROUP_INTERPOLATION, VALUE_CHOICE,
-        .choices = interpolators, .list_length = 3,
+    [OPT_INTERP] = {"--interp", "NAME", GROUP_INTERPOLATION, VALUE_INTERP,
+        .list_length = 3,
         .help = "One for all axes or one for each. Default: label for labels, and else linear, "
                 "which resample antialiases where it shrinks more than 2 times"},
     [OPT_KERNEL_RADIUS] = {"--kernel-radius", "N", GROUP_INTERPOLATION, VALUE_WHOLE,
@@ -173,6 +155,8 @@ const option option_table[OPTION_COUNT] = {
     [OPT_KERNEL_ALPHA] = {"--kernel-alpha", "A", GROUP_INTERPOLATION, VALUE_NUMBER,
         .positive = true,
         .help = "The sigmas at which a Gaussian is cut. Default: 4"},
+    [OPT_KERNEL_A] = {"--kernel-a", "A", GROUP_INTERPOLATION, VALUE_NUMBER,
+        .help = "Of keys. Default: -0.75, as in OpenCV and PyTorch. Catmull-Rom has -0.5"},
     [OPT_NO_PREFILTER] = {"--no-prefilter", NULL, GROUP_INTERPOLATION, VALUE_NONE,
         .help = "Take the voxels as B-spline coefficients, which smooths"},
     [OPT_ANTIALIAS] = {"--antialias", NULL, GROUP_INTERPOLATION, VALUE_NONE,
@@ -344,6 +328,8 @@ const char *group_heading(option_group group)
 
 choice option_choice(const option *flag, int index)
 {
+    if (flag->kind == VALUE_INTERP)
+        return (choice){vw_interp_name(index + 1), index + 1};
     if (flag->kind == VALUE_TYPE)
         return VW_UINT8 + index > VW_FLOAT64
                    ? (choice){0}

@@ -41,6 +41,7 @@ typedef enum option_id {
     OPT_KERNEL_RADIUS,
     OPT_KERNEL_SIGMA,
     OPT_KERNEL_ALPHA,
+    OPT_KERNEL_A,
     OPT_NO_PREFILTER,
     OPT_ANTIALIAS,
     OPT_CLIP,
@@ -133,6 +134,7 @@ typedef enum value_kind {
     VALUE_TERM,   /* ANTs' Name[a,b], perhaps spread over several words */
     VALUE_DEVICE, /* one of `choices`, perhaps with ":N" */
     VALUE_CHOICE,
+    VALUE_INTERP, /* a choice among the library's interpolators */
     VALUE_TYPE,   /* a choice among the library's voxel types */
     VALUE_WHOLE,  /* 0 or more */
     VALUE_BYTES,  /* 512M */

@@ -130,6 +130,7 @@ static vw_status parse_entry(const option *flag, const char *start, size_t lengt
     switch (flag->kind) {
     case VALUE_DEVICE:
     case VALUE_CHOICE:
+    case VALUE_INTERP:
     case VALUE_TYPE: return parse_choice(flag, text, parsed, err);
     case VALUE_WHOLE: return parse_whole(flag, text, parsed, err);
     case VALUE_BYTES: return parse_bytes(text, parsed, err);

@@ -44,8 +44,8 @@ static vw_status choose_values(const arguments *args, sampling *state, vw_error 
     input_values values;
     TRY(describe_values(args, state->input.reader, info, OPT_FILL, !blends_values(args), options,
                         &values, err));
-    const bool keeps_labels =
-        options->interp[0] >= VW_LABEL || (values.kind == VW_VALUES_LABELS && !blends_values(args));
+    const bool keeps_labels = vw_interp_traits(options->interp[0]) & VW_INTERP_VOTES ||
+                              (values.kind == VW_VALUES_LABELS && !blends_values(args));
     const bool fits_single = vw_type_size(info->type) <= 2 || info->type == VW_FLOAT32;
     state->type = arg_find(args, OPT_TYPE) ? (vw_type)arg_int(args, OPT_TYPE)
                   : keeps_labels           ? info->type

@@ -193,9 +193,28 @@ typedef enum vw_interp {
     VW_BLACKMAN,
     VW_GAUSSIAN, /* its integral over each voxel. It smooths even at whole indices */
     /* The value whose voxels have the most weight; see vw_label_rule. For all axes alike. */
-    VW_LABEL,         /* with linear weights */
-    VW_LABEL_GAUSSIAN /* with those of VW_GAUSSIAN */
+    VW_LABEL,          /* with linear weights */
+    VW_LABEL_GAUSSIAN, /* with those of VW_GAUSSIAN */
+    VW_KEYS,           /* cubic convolution, as in OpenCV and PyTorch. It needs no prefilter */
+    /* The mean over the output voxel's extent along each of the input's axes, as OpenCV's
+     * INTER_AREA. At points it is VW_LINEAR. */
+    VW_AREA
 } vw_interp;
+
+typedef enum vw_interp_trait {
+    VW_INTERP_BLENDS = 1,       /* it makes values that the input lacks */
+    VW_INTERP_VOTES = 2,        /* it is a vote on labels */
+    VW_INTERP_TAKES_RADIUS = 4, /* these three are the options that shape its kernel */
+    VW_INTERP_TAKES_SIGMA = 8,  /* with `kernel_alpha` */
+    VW_INTERP_TAKES_A = 16
+} vw_interp_trait;
+
+/* "nearest", "linear" and so on. The values run on from 1, and the first that is none gives NULL.
+ */
+VW_API const char *vw_interp_name(vw_interp interp);
+
+/* Its vw_interp_trait values, joined by `|`. */
+VW_API unsigned vw_interp_traits(vw_interp interp);
 
 /* ---- Transforms ------------------------------------------------------------------------------ */
 
@@ -429,6 +448,7 @@ typedef struct vw_resample_options {
      * a grid are then `nodata` in a float type too. Outside a CT scan there is still air, and its
      * padding counts as data if the output's type cannot hold it. */
     bool nodata_is_stated;
+    double kernel_a; /* of VW_KEYS: from -2 to below 0. Default: -0.75. Catmull-Rom has -0.5 */
 } vw_resample_options;
 
 /* ---- Running --------------------------------------------------------------------------------- */

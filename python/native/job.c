@@ -14,9 +14,9 @@ static bool read_kernel(PyObject *tuple, vw_resample_options *options)
     int unnormalized, antialias, clip, extrapolate, argmax, score_type, label_rule;
     if (tuple == Py_None)
         return true;
-    if (!PyArg_ParseTuple(tuple, "i(ddd)dpppppii", &options->kernel_radius, &sigma[0], &sigma[1],
+    if (!PyArg_ParseTuple(tuple, "i(ddd)dpppppiid", &options->kernel_radius, &sigma[0], &sigma[1],
                           &sigma[2], &options->kernel_alpha, &unnormalized, &antialias, &clip,
-                          &extrapolate, &argmax, &score_type, &label_rule))
+                          &extrapolate, &argmax, &score_type, &label_rule, &options->kernel_a))
         return false;
     options->unnormalized = unnormalized;
     options->antialias = antialias;

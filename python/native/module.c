@@ -15,6 +15,14 @@ static PyObject *type_size(PyObject *module, PyObject *code)
     return PyErr_Occurred() ? NULL : PyLong_FromSize_t(vw_type_size((vw_type)type));
 }
 
+static PyObject *describe_interp(PyObject *module, PyObject *code)
+{
+    (void)module;
+    const vw_interp interp = (vw_interp)PyLong_AsLong(code);
+    return PyErr_Occurred() ? NULL
+                            : Py_BuildValue("zI", vw_interp_name(interp), vw_interp_traits(interp));
+}
+
 static PyObject *unit_sizes(PyObject *module, PyObject *arguments)
 {
     (void)module;
@@ -80,6 +88,7 @@ static PyMethodDef functions[] = {
     {"derive_grid", native_derive_grid, METH_VARARGS, NULL},
     {"describe_device", describe_device, METH_VARARGS, NULL},
     {"tiff_describe", native_tiff_describe, METH_VARARGS, NULL},
+    {"describe_interp", describe_interp, METH_O, NULL},
     {"external_format", native_external_format, METH_VARARGS, NULL},
     {"url_without_secrets", native_url_without_secrets, METH_VARARGS, NULL},
     {"filter", native_filter, METH_VARARGS, NULL},

@@ -129,6 +129,9 @@ def read(
 ) -> str:
     """Reads into what `allocate` gives, if anything. Returns the warnings, a line each."""
 
+def describe_interp(code: int, /) -> tuple[str | None, int]:
+    """Its name, or None past the last, and its vw_interp_trait values."""
+
 def unit_sizes(name: str, /) -> tuple[float, float]:
     """In millimetres and in seconds; 0 where it is no such unit."""
 

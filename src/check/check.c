@@ -153,7 +153,7 @@ static vw_status run_trial(vw_trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_err
     t->input_mirror = (vw_mirror){.gpu = job->input_on_device ? gpu : NULL, .image = &t->input};
     t->found_mirror = (vw_mirror){.gpu = job->output_on_device ? gpu : NULL, .image = &t->found};
     VW_TRY(run_reference(t, VW_TIE_MARGIN / 2, &t->expected, err));
-    if (job->options.interp[0] >= VW_LABEL || t->plan.missing.applies)
+    if (vw_check_votes(job->options.interp[0]) || t->plan.missing.applies)
         VW_TRY(run_reference(t, VW_TIE_MARGIN * 2, &t->also_right, err));
     if (t->plan.argmax)
         VW_TRY(score_classes(t, err));

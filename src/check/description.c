@@ -23,10 +23,6 @@ static void say_image(vw_check_description *line, const vw_grid *grid, vw_type t
     say(line, " %s", vw_type_name(type));
 }
 
-static const char *const interps[] = {
-    "",         "nearest",  "linear",   "cubic",    "bspline0", "bspline1",
-    "bspline2", "bspline3", "bspline4", "bspline5", "lanczos",  "hamming",
-    "cosine",   "welch",    "blackman", "gaussian", "label",    "label-gaussian"};
 static const char *const boundaries[] = {"",        "fill", "clamp",    "mirror",
                                          "reflect", "wrap", "constant", "crop"};
 
@@ -67,7 +63,7 @@ static void say_interpolation(vw_check_description *line, const vw_check_job *jo
             job->operation == VW_CHECK_SAMPLE ? vw_type_name(job->points_type)
                                               : geometries[job->geometry]);
     for (int a = 0; a < job->input.grid.ndim; a++)
-        say(line, " %s/%s%s", interps[options->interp[a]], boundaries[options->boundary[a]],
+        say(line, " %s/%s%s", vw_interp_name(options->interp[a]), boundaries[options->boundary[a]],
             domains[options->domain[a]]);
     say(line, "%s%s", options->score_type ? ", scores as " : "",
         options->score_type ? vw_type_name(options->score_type) : "");
@@ -102,6 +98,6 @@ vw_check_description vw_check_job_describe(const vw_check_job *job)
     for (int i = 0; i < job->chain.link_count; i++)
         say(line, "%s %s", i ? "," : ", through fields:",
             job->chain.links[i].is_rectilinear ? "rectilinear"
-                                               : interps[job->chain.links[i].interp]);
+                                               : vw_interp_name(job->chain.links[i].interp));
     return made;
 }

@@ -50,10 +50,10 @@ static void spare_reference(const vw_check_job *job, vw_grid *grid)
     const int radius = options->kernel_radius ? options->kernel_radius : 3;
     double work = (double)job->input.components;
     for (int a = 0; a < grid->ndim; a++) {
-        const vw_interp interp = options->interp[a];
-        const double taps = interp == VW_GAUSSIAN || interp == VW_LABEL_GAUSSIAN ? 8
-                            : interp >= VW_LANCZOS && interp != VW_LABEL         ? 2 * radius
-                                                                                 : 3;
+        const unsigned traits = vw_interp_traits(options->interp[a]);
+        const double taps = traits & VW_INTERP_TAKES_SIGMA    ? 8
+                            : traits & VW_INTERP_TAKES_RADIUS ? 2 * radius
+                                                              : 3;
         work *= (double)grid->size[a] * taps * (options->antialias ? fmax(grid->spacing[a], 1) : 1);
     }
     for (int a = grid->ndim - 1; work > 6e6 && grid->size[0] * grid->size[1] * grid->size[2] > 1;

@@ -11,24 +11,33 @@
 
 enum { FAMILY_SIZE = 8 };
 
-/* Its length is odd, so each interpolator meets both engines in turn. */
-static const vw_interp interp_cycle[] = {
-    VW_CUBIC,  VW_LINEAR,   VW_NEAREST,        VW_LANCZOS, VW_LABEL, VW_GAUSSIAN, VW_LINEAR,
-    VW_CUBIC,  VW_BSPLINE5, VW_LABEL_GAUSSIAN, VW_HAMMING, VW_LABEL, VW_BSPLINE2, VW_BLACKMAN,
-    VW_LINEAR, VW_NEAREST,  VW_BSPLINE4,       VW_COSINE,  VW_WELCH};
+/* The interpolators that most jobs use come between all of them in turn. */
+static vw_interp interp_of_family(int family)
+{
+    static const vw_interp common[] = {VW_CUBIC, VW_LINEAR, VW_NEAREST, VW_LABEL, VW_LINEAR};
+    int count = 0;
+    while (vw_interp_name(count + 1))
+        count++;
+    if (family % 5 < 2)
+        return common[(family / 5 * 2 + family % 5) % VW_COUNT(common)];
+    return count - (family / 5 * 3 + family % 5 - 2) % count;
+}
 
 static void choose_interpolators(vw_resample_options *options, vw_random *random, int family)
 {
-    const vw_interp own = interp_cycle[family % VW_COUNT(interp_cycle)];
-    const bool mixed = own < VW_LABEL && vw_random_one_in(random, 6);
-    const int last = own > VW_BSPLINE5 ? VW_GAUSSIAN : VW_BSPLINE5;
+    const vw_interp own = interp_of_family(family);
+    const bool mixed = !vw_check_votes(own) && vw_random_one_in(random, 6);
     for (int a = 0; a < 3; a++) {
-        options->interp[a] = mixed ? (vw_interp)vw_random_int(random, VW_NEAREST, last) : own;
+        const vw_interp other = mixed ? interp_of_family(vw_random_int(random, 0, 99)) : own;
+        const bool suits = !vw_check_votes(other) && vw_interpolator_of(other)->has_basis >=
+                                                         vw_interpolator_of(own)->has_basis;
+        options->interp[a] = suits ? other : own;
         options->kernel_sigma[a] =
             vw_random_one_in(random, 2) ? 0 : vw_random_real(random, 0.2, 1.5);
     }
     options->kernel_radius = vw_random_one_in(random, 2) ? 0 : vw_random_int(random, 1, 7);
     options->kernel_alpha = vw_random_one_in(random, 2) ? 0 : vw_random_int(random, 1, 3);
+    options->kernel_a = vw_random_one_in(random, 2) ? 0 : vw_random_real(random, -1, -0.3);
     options->unnormalized = vw_random_one_in(random, 3) && !mixed;
     options->clip = vw_random_one_in(random, 4);
 }
@@ -50,7 +59,7 @@ static void choose_sampling(vw_check_job *job, vw_random *random, int family)
     const bool takes_own = job->coordinates != VW_ON_AXES || options->interp[0] == VW_LABEL;
     for (int a = 0; !takes_own && a < 3; a++)
         options->interp[a] = vw_random_one_in(random, 4) ? VW_NEAREST : VW_LINEAR;
-    options->gradient = options->interp[0] < VW_LABEL && family / 5 % 2 == 1;
+    options->gradient = !vw_check_votes(options->interp[0]) && family / 5 % 2 == 1;
     if (options->gradient && vw_is_integer(job->type))
         job->type = vw_random_one_in(random, 2) ? VW_FLOAT32 : VW_FLOAT64;
 }
@@ -121,8 +130,8 @@ static void choose_interpolating(vw_check_job *job, vw_random *random, int famil
         choose_sampling(job, random, family);
     if (job->operation == VW_CHECK_COEFFICIENTS)
         return;
-    const bool votes = options->interp[0] >= VW_LABEL;
-    const bool picks = options->interp[0] == VW_NEAREST || options->interp[0] == VW_BSPLINE0;
+    const bool votes = vw_check_votes(options->interp[0]);
+    const bool picks = !vw_interp_traits(options->interp[0]);
     const bool has_missing = family % 6 == 3 || ((votes || picks) && vw_random_one_in(random, 3));
     options->gradient &= !(has_missing && picks);
     if (has_missing)
@@ -185,7 +194,9 @@ static void choose_edges(vw_check_job *job)
                 job->has_mask,
          has_constant = false;
     for (int a = 0; a < 3; a++) {
-        wide |= job->options.interp[a] > VW_BSPLINE5;
+        const vw_interpolator *chosen = vw_interpolator_of(job->options.interp[a]);
+        wide |=
+            chosen && (!chosen->has_basis || chosen->averages || chosen->traits & VW_INTERP_VOTES);
         has_constant |= job->options.boundary[a] == VW_CONSTANT;
     }
     for (int a = 0; own_domains && a < 3; a++)
@@ -208,7 +219,7 @@ static void choose_plain_edges(vw_check_job *job)
 static double choose_fill(vw_check_job *job)
 {
     vw_random *random = &job->random;
-    return !vw_is_integer(job->type) && job->options.interp[0] < VW_LABEL &&
+    return !vw_is_integer(job->type) && !vw_check_votes(job->options.interp[0]) &&
                    vw_random_one_in(random, 8)
                ? NAN
                : (double)vw_random_int(random, 0, 100);

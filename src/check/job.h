@@ -40,4 +40,9 @@ typedef struct vw_check_description {
 } vw_check_description;
 vw_check_description vw_check_job_describe(const vw_check_job *job);
 
+static inline bool vw_check_votes(vw_interp interp)
+{
+    return vw_interp_traits(interp) & VW_INTERP_VOTES;
+}
+
 #endif

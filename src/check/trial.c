@@ -100,7 +100,7 @@ vw_status vw_trial_make_data(vw_trial *t, vw_error *err)
     vw_check_job *job = &t->job;
     VW_TRY(vw_guarded_alloc(&t->plan.input, job->scrambled, &job->random, &t->input, err));
     make_voxels(t);
-    if (job->options.interp[0] >= VW_LABEL || job->filter.reduce == VW_REDUCE_MODE ||
+    if (vw_check_votes(job->options.interp[0]) || job->filter.reduce == VW_REDUCE_MODE ||
         (job->options.argmax && vw_random_one_in(&job->random, 2)))
         make_labels(t);
     if (job->options.argmax && vw_random_one_in(&job->random, 3))

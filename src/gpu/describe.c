@@ -108,6 +108,8 @@ void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
     for (int a = 0; a < 3; a++) {
         launch->arguments.fraction[a] = (unsigned char)stage->fraction[a];
         launch->arguments.kernels[a] = stage->kernel[a];
+        if (stage->kind == VW_STAGE_SAMPLE && stage->taps[a] == 4) /* only they differ in basis */
+            launch->variant.shape[a] = stage->kernel[a].shape;
         launch->variant.taps[a] = launch->arguments.taps[a] = stage->taps[a];
         launch->variant.has_border |= stage->source.window[a].boundary == VW_CONSTANT;
         launch->variant.repeats |= stage->source.window[a].period != 0;

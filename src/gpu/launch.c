@@ -172,7 +172,7 @@ static void shape_texture(const vw_stage *stage, vw_launch *launch)
 static bool suits_bell(const vw_stage *pass)
 {
     const int axis = pass->pass_axis;
-    return pass->kernel[axis].shape == VW_BELL && pass->taps[axis] > 1 &&
+    return pass->kernel[axis].shape == VW_SAMPLED_GAUSSIAN && pass->taps[axis] > 1 &&
            pass->target.view.size[axis == VW_X ? VW_Y : VW_X] >= 4;
 }
 
@@ -289,7 +289,8 @@ static bool votes_linearly(const vw_stage *stage)
 {
     bool linear = stage->votes;
     for (int a = 0; a < 3; a++)
-        linear &= stage->taps[a] <= 2 && stage->kernel[a].shape != VW_GAUSSIAN;
+        linear &= stage->taps[a] <= 2 &&
+                  (stage->kernel[a].shape == VW_BSPLINE1 || stage->kernel[a].shape == VW_NEAREST);
     return linear;
 }
 

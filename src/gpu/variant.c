@@ -56,16 +56,8 @@ static const macro constants[] = {
     NAMED(VW_FRAME),
     NAMED(VW_COMPONENT),
     NAMED(VW_ROUND_NEAREST),
-    NAMED(VW_NEAREST),
-    NAMED(VW_BSPLINE1),
     NAMED(VW_IN_WORLD),
     NAMED(VW_ON_AXES),
-    NAMED(VW_BSPLINE0),
-    NAMED(VW_LANCZOS),
-    NAMED(VW_HAMMING),
-    NAMED(VW_COSINE),
-    NAMED(VW_WELCH),
-    NAMED(VW_GAUSSIAN),
     NAMED(VW_HALF_OR_ZERO),
     NAMED(VW_TIES_TO_NEAREST),
     NAMED(VW_TIES_TO_SMALLEST),
@@ -75,6 +67,9 @@ static const macro constants[] = {
     NAMED(VW_REDUCE_MEAN),
     NAMED(VW_REDUCE_MIN),
 };
+
+#define NAMED_SHAPE(shape, weight, slope) {#shape, shape},
+static const macro shapes[] = {VW_EACH_KERNEL(NAMED_SHAPE)};
 
 static void define_all(FILE *text, const macro *macros, int count)
 {
@@ -149,6 +144,7 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_FINITE", v->finite},
     };
     define_all(text, constants, VW_COUNT(constants));
+    define_all(text, shapes, VW_COUNT(shapes));
     define_all(text, settings, VW_COUNT(settings));
 }
 

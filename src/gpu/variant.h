@@ -46,7 +46,7 @@ typedef struct vw_variant {
     int real_is_double;
     int rounding;
     int taps[3];
-    int shape[3]; /* of the kernels, where those are not plain B-splines */
+    int shape[3]; /* of the kernels, where the taps do not tell */
     int pass_axis;
     int votes, label_rule, score_type, clips;
     int sweeps;                    /* the points are done in several */

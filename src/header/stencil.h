@@ -1,7 +1,7 @@
 /* ---- From a point to the voxels that make up its value, and their weights -------------------- */
+#include "math/basis.h"
 #include "math/point.h"
 #include "math/prefilter.h"
-#include "math/weights.h"
 
 #define VW_CUBIC_TAPS 4
 
@@ -96,7 +96,7 @@ VW_FN bool vw_place_taps(const vw_window *window, float x, int taps, bool prefil
     const vw_i64 position = vw_fixed_point(vw_brought_near(window, x), VW_SINGLE_BITS);
     vw_index first = vw_first_tap(position, VW_SINGLE_BITS, taps);
     at->fraction = vw_fraction(position, VW_SINGLE_BITS, taps);
-    vw_weights(at->fraction, taps, at->weight);
+    vw_spline_weights(at->fraction, taps, at->weight);
     at->has_tail = taps == VW_CUBIC_TAPS && prefiltered && !vw_window_holds(window, first, taps) &&
                    (window->boundary == VW_CLAMP || window->boundary == VW_CONSTANT);
     if (at->has_tail)

@@ -8,11 +8,12 @@
 
 enum { VW_MAX_BLUR_TAPS = 49 };
 
-/* Before normalising. Any shape but VW_BELL has equal weights. */
+/* Before normalising. Any shape but VW_SAMPLED_GAUSSIAN has equal weights. */
 VW_FN vw_real vw_blur_weight(const vw_kernel *weighing, int taps, int k)
 {
-    return weighing->shape == VW_BELL ? vw_bell(weighing, (vw_real)(int)vw_window_start(k, taps))
-                                      : 1;
+    const vw_tap tap = {weighing->shape, (vw_real)(int)vw_window_start(k, taps),
+                        vw_kernel_rate(weighing), 0, false};
+    return weighing->shape == VW_SAMPLED_GAUSSIAN ? vw_sampled_gaussian(tap) : 1;
 }
 
 VW_FN bool vw_tap_is_on_voxel(const vw_window *window, vw_index centre, int taps, int k)

@@ -14,11 +14,6 @@ enum { VW_PART_VALUES, VW_PART_MASK, VW_PART_PLAIN_VALUES, VW_PART_PLAIN_MASK, V
 /* An outside voxel has this NaN, which no arithmetic makes, as its first part. */
 #define VW_OUTSIDE_MARK(is_double) ((is_double) ? 0x7ffc0751de0751deUL : 0x7fe0751dUL)
 
-VW_FN vw_real vw_nan(void)
-{
-    return vw_float_from_bits(0x7fc00000);
-}
-
 VW_FN bool vw_is_marked_outside(vw_real value)
 {
     return vw_encode(value, VW_REAL_TYPE, VW_ROUND_NEAREST, 0) ==

@@ -1,27 +1,205 @@
-/* Any interpolator along one axis, as a function of a tap's distance from the position. The plain
- * B-splines have a quicker way, in weights.h, which a job takes if it has nothing else. */
+/* Any interpolator along one axis, as a function of a tap's distance from the position. A job whose
+ * kernels all have a basis takes the quicker way of basis.h. */
 #ifndef VW_MATH_KERNEL_H
 #define VW_MATH_KERNEL_H
 
+#include "math/basis.h"
 #include "math/boundary.h"
 #include "math/position.h"
 #include "math/special.h"
-#include "math/weights.h"
 
-/* The shape of the sampled Gaussian that smooths. It follows the values of vw_interp. */
-#define VW_BELL 32
+/* A kernel's shape is named by a vw_interp, or by this for the Gaussian filter. */
+#define VW_SAMPLED_GAUSSIAN 64
 
+/* Each shape, with its weight and the derivative of that by the position. A shape that is only used
+ * on grids needs no derivative. */
+/* clang-format off */
+#define VW_EACH_KERNEL(row)                                     \
+    row(VW_NEAREST, vw_nearest_weight, vw_no_slope)             \
+    row(VW_BSPLINE1, vw_spline_weight, vw_linear_slope)         \
+    row(VW_BSPLINE2, vw_spline_weight, vw_spline_slope)         \
+    row(VW_BSPLINE3, vw_spline_weight, vw_spline_slope)         \
+    row(VW_BSPLINE4, vw_spline_weight, vw_spline_slope)         \
+    row(VW_BSPLINE5, vw_spline_weight, vw_spline_slope)         \
+    row(VW_LANCZOS, vw_windowed_sinc, vw_windowed_sinc_slope)   \
+    row(VW_HAMMING, vw_windowed_sinc, vw_windowed_sinc_slope)   \
+    row(VW_COSINE, vw_windowed_sinc, vw_windowed_sinc_slope)    \
+    row(VW_WELCH, vw_windowed_sinc, vw_windowed_sinc_slope)     \
+    row(VW_BLACKMAN, vw_windowed_sinc, vw_windowed_sinc_slope)  \
+    row(VW_GAUSSIAN, vw_gaussian_weight, vw_gaussian_slope)     \
+    row(VW_KEYS, vw_keys_weight, vw_keys_slope)                 \
+    row(VW_AREA, vw_area_weight, vw_no_slope)                   \
+    row(VW_SAMPLED_GAUSSIAN, vw_sampled_gaussian, vw_no_slope)
+/* clang-format on */
+
+/* A number is a sum of two floats, since a GPU may lack doubles. */
 typedef struct vw_kernel {
-    vw_i64 reach;  /* taps lie nearer than this, in the fixed point of positions */
-    float rate[2]; /* their sum turns a distance into the shape's argument */
-    int shape;     /* VW_NEAREST, VW_BSPLINE1 ... VW_BSPLINE5, a window, VW_GAUSSIAN or VW_BELL */
-    int radius;    /* of a window */
-    int crops;     /* there are no taps beyond the image */
+    vw_i64 reach;       /* taps lie nearer than this, in the fixed point of positions */
+    float rate[2];      /* it turns a distance into the shape's argument */
+    float parameter[2]; /* a window's radius, Keys' a, or the width of an area */
+    int shape;
+    int crops; /* there are no taps beyond the image */
     int normalizes;
-    vw_i64 closed; /* 1 if the tap at exactly the reach ahead counts too */
+    int closed; /* 1 if the tap at exactly the reach ahead counts too */
 } vw_kernel;
 
-/* The taps of one position. */
+VW_FN vw_real vw_kernel_rate(const vw_kernel *weighing)
+{
+    return (vw_real)weighing->rate[0] + (vw_real)weighing->rate[1];
+}
+
+VW_FN vw_real vw_kernel_parameter(const vw_kernel *weighing)
+{
+    return (vw_real)weighing->parameter[0] + (vw_real)weighing->parameter[1];
+}
+
+/* For a kernel of four taps that has a basis. */
+VW_FN vw_basis vw_basis_of(const vw_kernel *weighing, int shape)
+{
+    return shape == VW_KEYS ? vw_keys_basis(vw_kernel_parameter(weighing)) : vw_spline_basis();
+}
+
+/* ---- The shapes ------------------------------------------------------------------------------ */
+
+/* What a shape is told of a tap. */
+typedef struct vw_tap {
+    int shape;
+    vw_real distance; /* from the position, in voxels */
+    vw_real rate, parameter;
+    bool is_ahead; /* of the voxel at or before the position, which settles a kink */
+} vw_tap;
+
+VW_FN vw_real vw_nearest_weight(vw_tap tap)
+{
+    (void)tap;
+    return 1;
+}
+
+VW_FN vw_real vw_no_slope(vw_tap tap)
+{
+    (void)tap;
+    return 0;
+}
+
+VW_FN vw_real vw_bspline(vw_real x, int taps)
+{
+    const vw_real moved = VW_REAL(0.5) * (vw_real)taps - VW_MATH(fabs)(x);
+    const vw_real piece = VW_MATH(floor)(moved);
+    vw_real weight[VW_MAX_TAPS] = {0}, value = 0;
+    vw_spline_weights(moved - piece, taps, weight);
+    VW_UNROLL
+    for (int k = 0; k < taps; k++)
+        value = piece == (vw_real)(taps - 1 - k) ? weight[k] : value;
+    return value;
+}
+
+VW_FN vw_real vw_spline_weight(vw_tap tap)
+{
+    return vw_bspline(tap.distance * tap.rate, tap.shape - VW_BSPLINE1 + 2);
+}
+
+VW_FN vw_real vw_linear_slope(vw_tap tap)
+{
+    return tap.is_ahead ? 1 : -1;
+}
+
+VW_FN vw_real vw_spline_slope(vw_tap tap)
+{
+    const int order = tap.shape - VW_BSPLINE1 + 1;
+    return vw_bspline(tap.distance - VW_REAL(0.5), order) -
+           vw_bspline(tap.distance + VW_REAL(0.5), order);
+}
+
+/* For |x| <= 1. */
+VW_FN vw_real vw_sinc_window(int shape, vw_real x)
+{
+    if (shape == VW_LANCZOS)
+        return vw_sinc(x);
+    if (shape == VW_WELCH)
+        return vw_fma(x, -x, 1);
+    /* Hamming's 0.54 + 0.46 cos(pi x) and Blackman's 0.42 + 0.5 cos(pi x) + 0.08 cos(2 pi x) are
+     * written in the half angle, where nothing cancels. */
+    const vw_real cosine = vw_cos_pi(x / 2), square = cosine * cosine;
+    return shape == VW_COSINE    ? cosine
+           : shape == VW_HAMMING ? vw_fma(VW_REAL(0.92), square, VW_REAL(0.08))
+                                 : square * vw_fma(VW_REAL(0.64), square, VW_REAL(0.36));
+}
+
+VW_FN vw_real vw_sinc_window_slope(int shape, vw_real x)
+{
+    if (shape == VW_LANCZOS)
+        return vw_sinc_slope(x);
+    if (shape == VW_WELCH)
+        return -2 * x;
+    const vw_real cosine = vw_cos_pi(x / 2), slope = -VW_PI * VW_PI / 4 * x * vw_small_sinc(x / 2);
+    return slope * (shape == VW_COSINE ? 1
+                    : shape == VW_HAMMING
+                        ? VW_REAL(1.84) * cosine
+                        : cosine * vw_fma(VW_REAL(2.56), cosine * cosine, VW_REAL(0.72)));
+}
+
+VW_FN vw_real vw_windowed_sinc(vw_tap tap)
+{
+    const vw_real x = tap.distance * tap.rate;
+    return vw_sinc(x) * vw_sinc_window(tap.shape, x / tap.parameter);
+}
+
+VW_FN vw_real vw_windowed_sinc_slope(vw_tap tap)
+{
+    const vw_real x = tap.distance, radius = tap.parameter;
+    return -vw_sinc_slope(x) * vw_sinc_window(tap.shape, x / radius) -
+           vw_sinc(x) * vw_sinc_window_slope(tap.shape, x / radius) / radius;
+}
+
+/* Far out the difference is all rounding, but a tap still has some weight. */
+VW_FN vw_real vw_gaussian_weight(vw_tap tap)
+{
+    const vw_real least = VW_REAL_IS_DOUBLE ? VW_REAL(1e-30) : VW_REAL(1e-12);
+    const vw_real weight = vw_erf((tap.distance + VW_REAL(0.5)) * tap.rate) -
+                           vw_erf((tap.distance - VW_REAL(0.5)) * tap.rate);
+    return weight > least ? weight : least;
+}
+
+VW_FN vw_real vw_gaussian_slope(vw_tap tap)
+{
+    const vw_real near = (tap.distance - VW_REAL(0.5)) * tap.rate,
+                  far = (tap.distance + VW_REAL(0.5)) * tap.rate;
+    return VW_REAL(1.1283791670955126) * tap.rate *
+           (VW_MATH(exp)(-near * near) - VW_MATH(exp)(-far * far));
+}
+
+VW_FN vw_real vw_sampled_gaussian(vw_tap tap)
+{
+    const vw_real x = tap.distance * tap.rate;
+    return VW_MATH(exp)(-x * x);
+}
+
+VW_FN vw_real vw_keys_weight(vw_tap tap)
+{
+    const vw_basis cubic = vw_keys_basis(tap.parameter);
+    const vw_real x = VW_MATH(fabs)(tap.distance * tap.rate);
+    return x < 1 ? vw_inner_weight(cubic, x) : x < 2 ? vw_outer_weight(cubic, 2 - x) : 0;
+}
+
+VW_FN vw_real vw_keys_slope(vw_tap tap)
+{
+    const vw_basis cubic = vw_keys_basis(tap.parameter);
+    const vw_real x = VW_MATH(fabs)(tap.distance), y = 2 - x;
+    const vw_real outward = x < 1 ? x * (3 * cubic.inner3 * x + 2 * cubic.inner2)
+                                  : -y * (3 * cubic.outer3 * y + 2 * cubic.outer2);
+    return tap.is_ahead ? -outward : outward;
+}
+
+/* How much of the tap's voxel the area covers. */
+VW_FN vw_real vw_area_weight(vw_tap tap)
+{
+    const vw_real most = tap.parameter < 1 ? tap.parameter : 1;
+    const vw_real overlap = (tap.parameter + 1) / 2 - VW_MATH(fabs)(tap.distance);
+    return overlap > most ? most : overlap > 0 ? overlap : 0;
+}
+
+/* ---- The taps of a position ------------------------------------------------------------------ */
+
 typedef struct vw_support {
     vw_index first;
     int count;
@@ -44,70 +222,37 @@ VW_FN vw_support vw_support_at(const vw_kernel *weighing, int shape, const vw_po
     return support;
 }
 
-VW_FN vw_real vw_bspline(vw_real x, int taps)
+VW_FN vw_tap vw_tap_of(const vw_kernel *weighing, int shape, const vw_support *support, int k)
 {
-    const vw_real moved = VW_REAL(0.5) * (vw_real)taps - VW_MATH(fabs)(x);
-    const vw_real piece = VW_MATH(floor)(moved);
-    vw_real weight[VW_MAX_TAPS] = {0}, value = 0;
-    vw_weights(moved - piece, taps, weight);
-    VW_UNROLL
-    for (int k = 0; k < taps; k++)
-        value = piece == (vw_real)(taps - 1 - k) ? weight[k] : value;
-    return value;
-}
-
-/* For |x| <= 1. */
-VW_FN vw_real vw_sinc_window(int shape, vw_real x)
-{
-    if (shape == VW_LANCZOS)
-        return vw_sinc(x);
-    if (shape == VW_WELCH)
-        return vw_fma(x, -x, 1);
-    /* Hamming's 0.54 + 0.46 cos(pi x) and Blackman's 0.42 + 0.5 cos(pi x) + 0.08 cos(2 pi x) are
-     * written in the half angle, where nothing cancels. */
-    const vw_real cosine = vw_cos_pi(x / 2), square = cosine * cosine;
-    return shape == VW_COSINE    ? cosine
-           : shape == VW_HAMMING ? vw_fma(VW_REAL(0.92), square, VW_REAL(0.08))
-                                 : square * vw_fma(VW_REAL(0.64), square, VW_REAL(0.36));
-}
-
-VW_FN vw_real vw_kernel_rate(const vw_kernel *weighing)
-{
-    return (vw_real)weighing->rate[0] + (vw_real)weighing->rate[1];
-}
-
-VW_FN vw_real vw_tap_distance(const vw_support *support, int k)
-{
-    return ((vw_real)k - support->whole) - support->fraction;
-}
-
-VW_FN vw_real vw_bell(const vw_kernel *weighing, vw_real distance)
-{
-    const vw_real x = distance * vw_kernel_rate(weighing);
-    return VW_MATH(exp)(-x * x);
+    const vw_tap tap = {shape, ((vw_real)k - support->whole) - support->fraction,
+                        vw_kernel_rate(weighing), vw_kernel_parameter(weighing),
+                        (vw_real)k > support->whole};
+    return tap;
 }
 
 /* The weight of tap `k` of a support, before any normalising, and 0 past the last. `shape` is the
- * kernel's own, which callers make a constant. */
+ * kernel's own, which callers make a constant. One that has no row gives NaN. */
 VW_FN vw_real vw_tap_weight(const vw_kernel *weighing, int shape, const vw_support *support, int k)
 {
-    const vw_real rate = vw_kernel_rate(weighing), distance = vw_tap_distance(support, k);
-    vw_real weight = 1;
-    if (shape == VW_BELL) {
-        weight = vw_bell(weighing, distance);
-    } else if (shape == VW_GAUSSIAN) {
-        /* Far out the difference is all rounding, but a tap still has some weight. */
-        const vw_real least = VW_REAL_IS_DOUBLE ? VW_REAL(1e-30) : VW_REAL(1e-12);
-        weight =
-            vw_erf((distance + VW_REAL(0.5)) * rate) - vw_erf((distance - VW_REAL(0.5)) * rate);
-        weight = weight > least ? weight : least;
-    } else if (shape >= VW_LANCZOS) {
-        const vw_real x = distance * rate;
-        weight = vw_sinc(x) * vw_sinc_window(shape, x / (vw_real)weighing->radius);
-    } else if (shape != VW_NEAREST) {
-        weight = vw_bspline(distance * rate, shape - VW_BSPLINE0 + 1);
-    }
-    return k < support->count ? weight : 0;
+#define VW_WEIGHT_IF(name, weight, slope) shape == (name) ? weight(tap):
+    const vw_tap tap = vw_tap_of(weighing, shape, support, k);
+    const vw_real found = VW_EACH_KERNEL(VW_WEIGHT_IF) vw_nan();
+    return k < support->count ? found : 0;
+}
+
+/* The derivative of that, for a kernel that is not widened. */
+VW_FN vw_real vw_tap_slope(const vw_kernel *weighing, int shape, const vw_support *support, int k)
+{
+#define VW_SLOPE_IF(name, weight, slope) shape == (name) ? slope(tap):
+    const vw_tap tap = vw_tap_of(weighing, shape, support, k);
+    const vw_real found = VW_EACH_KERNEL(VW_SLOPE_IF) vw_nan();
+    return k < support->count ? found : 0;
+}
+
+/* The slope of a normalised `weight`, given the sums of the raw weights and slopes. */
+VW_FN vw_real vw_normalized_slope(vw_real slope, vw_real weight, vw_real weights, vw_real slopes)
+{
+    return (slope - weight * slopes) / weights;
 }
 
 #endif

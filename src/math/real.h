@@ -71,4 +71,9 @@ VW_FN vw_u64 vw_double_bits(double value)
 }
 #endif
 
+VW_FN vw_real vw_nan(void)
+{
+    return vw_float_from_bits(0x7fc00000);
+}
+
 #endif

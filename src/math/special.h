@@ -78,4 +78,17 @@ VW_FN vw_real vw_erf(vw_real x)
     return x * numerator / denominator;
 }
 
+/* Near 0 the plain formula cancels, so a Taylor series takes over. */
+VW_FN vw_real vw_sinc_slope(vw_real x)
+{
+    const vw_real whole = VW_MATH(rint)(x), square = VW_PI * VW_PI * x * x;
+    if (whole != 0)
+        return (vw_sign_of_turns(whole) * vw_cos_pi(x - whole) - vw_sinc(x)) / x;
+    vw_real sum = 1;
+    VW_UNROLL
+    for (int k = VW_REAL_IS_DOUBLE ? 9 : 5; k > 0; k--)
+        sum = vw_fma(square * (-1 / (vw_real)(2 * k * (2 * k + 3))), sum, 1);
+    return -VW_PI * VW_PI / 3 * x * sum;
+}
+
 #endif

@@ -5,11 +5,6 @@
 
 #define OF_AXIS(list, a) ((list)[a] ? (list)[a] : (list)[0])
 
-static bool is_vote(vw_interp interp)
-{
-    return interp == VW_LABEL || interp == VW_LABEL_GAUSSIAN;
-}
-
 static vw_status check_kernel_options(const vw_resample_options *options, int a, vw_error *err)
 {
     const double sigma = options->kernel_sigma[a], alpha = options->kernel_alpha;
@@ -21,28 +16,34 @@ static vw_status check_kernel_options(const vw_resample_options *options, int a,
                        sigma);
     if (alpha != 0 && !(alpha >= 0.1 && isfinite(alpha)))
         return vw_fail(err, VW_EINVAL, "the kernel's alpha is %g; it must be at least 0.1", alpha);
+    if (!(options->kernel_a >= -2 && options->kernel_a <= 0))
+        return vw_fail(err, VW_EINVAL, "the kernel's a is %g; it must be from -2 to below 0",
+                       options->kernel_a);
     return VW_OK;
 }
 
-static void set_kernel(vw_axis *axis, vw_interp interp, const vw_resample_options *options, int a)
+static void set_kernel(vw_axis *axis, const vw_interpolator *chosen,
+                       const vw_resample_options *options, int a)
 {
-    const double sigma = OF_AXIS(options->kernel_sigma, a), usual_sigma = is_vote(interp) ? 1 : 0.8;
-    vw_axis_set_kernel(axis, interp, options->kernel_radius ? options->kernel_radius : 3,
-                       sigma != 0 ? sigma : usual_sigma,
-                       options->kernel_alpha != 0 ? options->kernel_alpha : 4);
-    const int shape = axis->kernel.shape;
-    if (shape >= VW_BSPLINE2 && shape <= VW_BSPLINE5 && !options->no_prefilter)
-        axis->prefilter = shape - VW_BSPLINE0;
-    if (shape >= VW_LANCZOS && shape <= VW_BLACKMAN)
-        axis->kernel.normalizes = !options->unnormalized;
+    const double sigma = OF_AXIS(options->kernel_sigma, a),
+                 usual_sigma = chosen->traits & VW_INTERP_VOTES ? 1 : 0.8;
+    const vw_kernel_options given = {
+        .radius = options->kernel_radius ? options->kernel_radius : 3,
+        .sigma = sigma != 0 ? sigma : usual_sigma,
+        .alpha = options->kernel_alpha != 0 ? options->kernel_alpha : 4,
+        .a = options->kernel_a != 0 ? options->kernel_a : -0.75,
+        .prefilters = !options->no_prefilter,
+        .normalizes = !options->unnormalized,
+    };
+    vw_axis_set_kernel(axis, chosen, &given);
 }
 
-/* ITK's rule. Cropping a linear kernel is the same as clamping its taps, until it is widened. */
-static void follow_itk(vw_axis *axis, vw_interp interp)
+static void follow_itk(vw_axis *axis)
 {
-    axis->whole.boundary = interp >= VW_CUBIC && interp <= VW_BSPLINE5 ? VW_MIRROR : VW_CLAMP;
+    const vw_boundary edge = axis->interpolator->edge;
+    axis->whole.boundary = edge == VW_CROP ? VW_CLAMP : edge;
     axis->follows_itk = true;
-    axis->kernel.crops = interp == VW_LINEAR || interp >= VW_GAUSSIAN;
+    axis->kernel.crops = edge == VW_CROP;
     axis->domain = axis->domain ? axis->domain : VW_DOMAIN_FACES;
 }
 
@@ -52,7 +53,8 @@ static vw_status describe_axis(vw_plan *plan, int a, const vw_resample_options *
     const vw_interp interp = OF_AXIS(options->interp, a) ? OF_AXIS(options->interp, a) : VW_LINEAR;
     const vw_boundary boundary = OF_AXIS(options->boundary, a);
     const vw_domain domain = OF_AXIS(options->domain, a);
-    if ((unsigned)interp > VW_LABEL_GAUSSIAN)
+    const vw_interpolator *chosen = vw_interpolator_of(interp);
+    if (!chosen)
         return vw_fail(err, VW_EINVAL, "%d is not a vw_interp", (int)interp);
     if (boundary == VW_CROP)
         return vw_fail(err, VW_EINVAL, "the boundary crop is for smoothing; choose another");
@@ -60,7 +62,7 @@ static vw_status describe_axis(vw_plan *plan, int a, const vw_resample_options *
         return vw_fail(err, VW_EINVAL, "%d is not a vw_boundary", (int)boundary);
     if ((unsigned)domain > VW_DOMAIN_REPEATED)
         return vw_fail(err, VW_EINVAL, "%d is not a vw_domain", (int)domain);
-    if ((plan->votes || is_vote(interp)) && interp != options->interp[0])
+    if ((plan->votes || chosen->traits & VW_INTERP_VOTES) && interp != options->interp[0])
         return vw_fail(err, VW_EINVAL,
                        "a label vote takes all axes at once; give it as the only interpolator");
     VW_TRY(check_kernel_options(options, a, err));
@@ -73,23 +75,23 @@ static vw_status describe_axis(vw_plan *plan, int a, const vw_resample_options *
     vw_axis *axis = &plan->axis[a];
     if (domain == VW_DOMAIN_REPEATED && axis->whole.length == 1) /* there is only the one value */
         return VW_OK;
-    set_kernel(axis, interp, options, a);
+    set_kernel(axis, chosen, options, a);
     axis->blends = true;
     axis->domain = domain;
     axis->whole.boundary = boundary;
     if (!boundary || boundary == VW_FILL)
-        follow_itk(axis, interp);
+        follow_itk(axis);
     return VW_OK;
 }
 
 vw_status vw_describe_axes(vw_plan *plan, const vw_resample_options *options, vw_error *err)
 {
-    plan->votes = is_vote(options->interp[0]);
+    plan->votes = vw_interp_traits(options->interp[0]) & VW_INTERP_VOTES;
     for (int a = 0; a < 3; a++) {
         const int64_t length = plan->input.grid.size[a];
         plan->axis[a] =
             (vw_axis){.whole = {.size = length, .length = length, .boundary = VW_CLAMP}};
-        vw_axis_set_kernel(&plan->axis[a], VW_NEAREST, 0, 0, 0);
+        vw_axis_set_plain(&plan->axis[a], VW_NEAREST);
         if (a < plan->input.grid.ndim)
             VW_TRY(describe_axis(plan, a, options, err));
     }

@@ -20,7 +20,7 @@ vw_status vw_plan_coefficients(vw_plan *plan, const vw_image_info *input, vw_typ
     plan->clips = false;
     for (int a = 0; a < 3; a++) {
         const int order = plan->axis[a].prefilter;
-        vw_axis_set_kernel(&plan->axis[a], VW_NEAREST, 0, 0, 0);
+        vw_axis_set_plain(&plan->axis[a], VW_NEAREST);
         plan->axis[a].prefilter = order;
     }
     return vw_plan_settle_mapping(plan, options.precision, err);

@@ -32,8 +32,8 @@ static vw_status describe_texture(vw_plan *plan, const vw_resample_options *opti
 {
     const int shape = plan->axis[VW_X].kernel.shape;
     bool suits = (shape == VW_BSPLINE1 || shape == VW_BSPLINE3) && !plan->votes;
-    for (int a = 1; a < plan->input.grid.ndim; a++)
-        suits &= plan->axis[a].kernel.shape == shape;
+    for (int a = 0; a < plan->input.grid.ndim; a++)
+        suits &= plan->axis[a].kernel.shape == shape && !plan->axis[a].interpolator->averages;
     if (!suits || options->antialias || plan->missing.applies || plan->has_alpha)
         return vw_fail(err, VW_EINVAL,
                        "texture precision takes linear or cubic interpolation, in all axes alike, "
@@ -59,8 +59,7 @@ static vw_status describe_values(vw_plan *plan, vw_resample_options *options, vw
                                  : vw_usual_precision(plan->output.type);
     bool high_order = false;
     for (int a = 0; a < 3; a++)
-        high_order |=
-            plan->axis[a].kernel.shape == VW_BSPLINE4 || plan->axis[a].kernel.shape == VW_BSPLINE5;
+        high_order |= plan->axis[a].interpolator->prefilter > 3;
     plan->error_bound = options->precision == VW_DOUBLE ? 1e-11 : high_order ? 1e-4 : 1e-5;
     plan->rounding = options->rounding;
     plan->fill = options->fill;

@@ -158,7 +158,7 @@ static vw_status describe_gaussian(vw_plan *plan, const vw_filter_options *optio
         const double sigma = options->sigma[a] / plan->input.grid.spacing[a];
         VW_TRY(set_taps(axis, a, 2 * floor(4 * sigma + 0.5) + 1, err));
         if (axis->taps > 1)
-            vw_axis_set_bell(axis, sigma);
+            vw_axis_set_gaussian_filter(axis, sigma);
     }
     return VW_OK;
 }

@@ -78,7 +78,7 @@ static vw_status describe_gradient(vw_plan *plan, vw_error *err)
     plan->gradient = true;
     plan->output.components *= 1 + plan->input.grid.ndim;
     for (int a = 0; a < 3; a++) /* a tap that is about to gain weight has a slope already */
-        plan->axis[a].kernel.closed = plan->axis[a].kernel.shape != VW_GAUSSIAN;
+        plan->axis[a].kernel.closed = !plan->axis[a].interpolator->smooths;
     return VW_OK;
 }
 

@@ -8,35 +8,45 @@ static void set_half_width(vw_axis *axis, double half_width)
     axis->taps = (int)fmin(ceil(2 * half_width), VW_MAX_ALIGNED_TAPS + 1);
 }
 
-static int shape_of(vw_interp interp)
+static void take_interpolator(vw_axis *axis, const vw_interpolator *chosen)
 {
-    switch (interp) {
-    case VW_BSPLINE0: return VW_NEAREST;
-    case VW_LINEAR:
-    case VW_LABEL: return VW_BSPLINE1;
-    case VW_CUBIC: return VW_BSPLINE3;
-    case VW_LABEL_GAUSSIAN: return VW_GAUSSIAN;
-    default: return (int)interp;
+    axis->interpolator = chosen;
+    axis->kernel = (vw_kernel){.shape = chosen->shape, .normalizes = true};
+    axis->rate = 1;
+    axis->parameter = 0;
+    axis->prefilter = 0;
+    axis->widened = false;
+    set_half_width(axis, chosen->half_width);
+}
+
+void vw_axis_set_plain(vw_axis *axis, vw_interp interp)
+{
+    take_interpolator(axis, vw_interpolator_of(interp));
+}
+
+void vw_axis_set_kernel(vw_axis *axis, const vw_interpolator *chosen,
+                        const vw_kernel_options *given)
+{
+    take_interpolator(axis, chosen);
+    axis->prefilter = given->prefilters ? chosen->prefilter : 0;
+    if (chosen->traits & VW_INTERP_TAKES_A)
+        axis->parameter = given->a;
+    if (chosen->traits & VW_INTERP_TAKES_RADIUS) {
+        axis->parameter = given->radius;
+        axis->kernel.normalizes = given->normalizes;
+        set_half_width(axis, given->radius);
+    }
+    if (chosen->traits & VW_INTERP_TAKES_SIGMA) {
+        axis->rate = M_SQRT1_2 / given->sigma;
+        /* A Gaussian takes every voxel that its cut-off touches, as in ITK. */
+        set_half_width(axis, given->alpha * given->sigma + 0.5);
     }
 }
 
-void vw_axis_set_kernel(vw_axis *axis, vw_interp interp, int radius, double sigma, double alpha)
+void vw_axis_set_gaussian_filter(vw_axis *axis, double sigma)
 {
-    const int shape = shape_of(interp);
-    axis->kernel = (vw_kernel){.shape = shape, .radius = radius, .normalizes = true};
-    axis->rate = shape == VW_GAUSSIAN ? M_SQRT1_2 / sigma : 1;
-    axis->prefilter = 0;
-    axis->widened = false;
-    /* A Gaussian takes every voxel that its cut-off touches, as in ITK. */
-    set_half_width(axis, shape == VW_NEAREST    ? 0.5
-                         : shape == VW_GAUSSIAN ? alpha * sigma + 0.5
-                         : shape >= VW_LANCZOS  ? radius
-                                                : 0.5 * (shape - VW_BSPLINE0 + 1));
-}
-
-void vw_axis_set_bell(vw_axis *axis, double sigma)
-{
-    axis->kernel.shape = VW_BELL;
+    axis->interpolator = &vw_gaussian_filter;
+    axis->kernel.shape = vw_gaussian_filter.shape;
     axis->rate = M_SQRT1_2 / sigma;
     axis->half_width = 0.5 * axis->taps;
 }
@@ -45,41 +55,47 @@ void vw_axis_widen(vw_axis *axis, double factor)
 {
     if (axis->kernel.shape == VW_NEAREST)
         return;
-    const double voxel_edge = axis->kernel.shape == VW_GAUSSIAN ? 0.5 : 0;
-    set_half_width(axis, (axis->half_width - voxel_edge) * factor + voxel_edge);
-    axis->rate /= factor;
+    if (axis->interpolator->averages) {
+        axis->kernel.shape = VW_AREA;
+        axis->parameter = fmax(factor, VW_NARROWEST_AREA);
+        set_half_width(axis, (axis->parameter + 1) / 2);
+    } else {
+        const double voxel_edge = axis->interpolator->traits & VW_INTERP_TAKES_SIGMA ? 0.5 : 0;
+        set_half_width(axis, (axis->half_width - voxel_edge) * factor + voxel_edge);
+        axis->rate /= factor;
+    }
     axis->kernel.normalizes = true;
     axis->widened = true;
 }
 
-static bool is_spline_above_linear(const vw_axis *axis)
-{
-    return axis->kernel.shape >= VW_BSPLINE2 && axis->kernel.shape <= VW_BSPLINE5;
-}
-
 bool vw_axis_smooths(const vw_axis *axis)
 {
-    return axis->widened || axis->kernel.shape >= VW_GAUSSIAN ||
-           (is_spline_above_linear(axis) && !axis->prefilter);
+    return axis->widened || axis->interpolator->smooths ||
+           axis->prefilter < axis->interpolator->prefilter;
 }
 
 bool vw_axis_is_wide(const vw_axis *axis)
 {
-    return axis->widened || axis->kernel.shape >= VW_LANCZOS;
+    return axis->widened || !axis->interpolator->has_basis;
 }
 
 bool vw_axis_overshoots(const vw_axis *axis)
 {
-    return axis->prefilter ||
-           (axis->kernel.shape >= VW_LANCZOS && axis->kernel.shape < VW_GAUSSIAN);
+    return axis->prefilter || axis->interpolator->overshoots;
+}
+
+static void split_in_floats(double number, float parts[2])
+{
+    parts[0] = (float)number;
+    parts[1] = (float)(number - parts[0]);
 }
 
 void vw_axis_fix_kernel(vw_axis *axis, const vw_position_map *map)
 {
     const int64_t reach = llround(ldexp(axis->half_width, map->bits - map->spare_bits));
     axis->kernel.reach = reach << map->spare_bits;
-    axis->kernel.rate[0] = (float)axis->rate;
-    axis->kernel.rate[1] = (float)(axis->rate - axis->kernel.rate[0]);
+    split_in_floats(axis->rate, axis->kernel.rate);
+    split_in_floats(axis->parameter, axis->kernel.parameter);
 }
 
 int vw_plan_fraction_rule(const vw_plan *plan, int axis)
@@ -99,7 +115,7 @@ vw_plan vw_plan_made_linear(const vw_plan *plan)
     linear.wide = plan->gradient;
     for (int a = 0; a < 3; a++) {
         vw_axis *axis = &linear.axis[a];
-        vw_axis_set_kernel(axis, axis->blends ? VW_LINEAR : VW_NEAREST, 0, 0, 0);
+        vw_axis_set_plain(axis, axis->blends ? VW_LINEAR : VW_NEAREST);
         vw_axis_fix_kernel(axis, &plan->map);
         axis->kernel.closed = plan->gradient;
         axis->whole.boundary = axis->follows_itk ? VW_CLAMP : axis->whole.boundary;

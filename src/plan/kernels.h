@@ -7,19 +7,31 @@
 /* The most taps along an axis. A weighted sum along the axes may span the image many times over. */
 enum { VW_MAX_WIDE_TAPS = 256, VW_MAX_SPANS = 32, VW_MAX_ALIGNED_TAPS = 1 << 22 };
 
-/* Gives an axis the kernel that `interp` names. `sigma` and `alpha` are a Gaussian's. */
-void vw_axis_set_kernel(vw_axis *axis, vw_interp interp, int radius, double sigma, double alpha);
+/* In voxels. A narrower area would be lost in the rounding of positions. */
+#define VW_NARROWEST_AREA 0x1p-12
 
-/* Gives an axis VW_BELL, over the taps that it has. */
-void vw_axis_set_bell(vw_axis *axis, double sigma);
+/* What the caller has chosen for a kernel. Each interpolator takes those that its traits name. */
+typedef struct vw_kernel_options {
+    double radius, sigma, alpha, a;
+    bool prefilters, normalizes;
+} vw_kernel_options;
 
-/* Makes it that much wider, and normalises it. */
+void vw_axis_set_kernel(vw_axis *axis, const vw_interpolator *chosen,
+                        const vw_kernel_options *given);
+
+/* The same for VW_NEAREST or VW_LINEAR, which have no options. */
+void vw_axis_set_plain(vw_axis *axis, vw_interp interp);
+
+/* Gives an axis the sampled Gaussian, over the taps that it has. */
+void vw_axis_set_gaussian_filter(vw_axis *axis, double sigma);
+
+/* Makes its kernel that much wider, and normalises it. */
 void vw_axis_widen(vw_axis *axis, double factor);
 
 /* Whether it changes the image even at whole indices. */
 bool vw_axis_smooths(const vw_axis *axis);
 
-/* Whether it is other than a plain B-spline. */
+/* Whether it is without a basis, so that each tap is weighed apart. */
 bool vw_axis_is_wide(const vw_axis *axis);
 
 /* Whether its results can lie beyond the values that they are made of. */

@@ -57,9 +57,11 @@ static bool widen_kernels(vw_plan *plan)
     /* Headers hold float32, which leaves a span that was meant to be 1 this far off. */
     const double noise = 0x1p-20;
     bool widened = false;
-    for (int a = 0; plan->antialias_above && a < 3; a++) {
-        if (plan->span[a] > plan->antialias_above * (1 + noise))
-            vw_axis_widen(&plan->axis[a], plan->span[a]);
+    for (int a = 0; a < 3; a++) {
+        const double span = plan->span[a], limit = plan->antialias_above;
+        if (plan->axis[a].interpolator->averages ? !plan->points_type && fabs(span - 1) > noise
+                                                 : limit && span > limit * (1 + noise))
+            vw_axis_widen(&plan->axis[a], span);
         widened |= plan->axis[a].widened;
     }
     return widened;
@@ -123,7 +125,7 @@ static void drop_needless_taps(vw_plan *plan, const bool whole[3])
         if (pays && (copy || !plan->textured) &&
             (uniform || (whole[a] && !vw_axis_smooths(axis))) &&
             (axis->taps > 1 || !axis->prefilter)) {
-            vw_axis_set_kernel(axis, VW_NEAREST, 0, 0, 0);
+            vw_axis_set_plain(axis, VW_NEAREST);
             axis->blends = false;
         }
         /* One tap never blends with the constant, which can then be copied like the fill. */
@@ -309,7 +311,7 @@ static vw_status make_fixed_point(vw_plan *plan, vw_error *err)
 }
 
 /* Keeping a value needs double precision only to convert it to or from float64. A sum of very many
- * taps needs it to keep the promise of single. */
+ * taps needs it to keep the promise of single, as does the steep edge of a narrow area. */
 static vw_type choose_real(const vw_plan *plan, vw_precision precision)
 {
     enum { MAX_SINGLE_TAPS = 1024 };
@@ -317,7 +319,8 @@ static vw_type choose_real(const vw_plan *plan, vw_precision precision)
         return (plan->input.type == VW_FLOAT64) != (plan->output.type == VW_FLOAT64) ? VW_FLOAT64
                                                                                      : VW_FLOAT32;
     for (int a = 0; a < 3; a++)
-        if (plan->axis[a].taps > MAX_SINGLE_TAPS)
+        if (plan->axis[a].taps > MAX_SINGLE_TAPS ||
+            (plan->axis[a].kernel.shape == VW_AREA && plan->axis[a].parameter < 1.0 / 8))
             return VW_FLOAT64;
     return precision == VW_DOUBLE ? VW_FLOAT64 : VW_FLOAT32;
 }

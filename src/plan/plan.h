@@ -7,6 +7,7 @@
 #include "math/holds.h"
 #include "math/kernel.h"
 #include "math/window.h"
+#include "plan/interpolators.h"
 
 /* How one axis of the input is sampled. */
 typedef struct vw_axis {
@@ -16,8 +17,9 @@ typedef struct vw_axis {
     double inset;     /* voxels that VW_DOMAIN_CENTERS leaves out at each end */
     bool half_open;   /* and whether it leaves out the upper end itself */
     vw_window whole;  /* the window that holds the whole axis */
+    const vw_interpolator *interpolator;
     vw_kernel kernel;
-    double half_width, rate; /* the kernel's `reach` in voxels, and its `rate` */
+    double half_width, rate, parameter; /* the kernel's `reach` in voxels, and its two numbers */
     bool widened;
     bool follows_itk; /* its boundary was VW_FILL */
     bool blends;      /* its positions fall between voxels, as far as the plan can tell */
@@ -48,8 +50,8 @@ static inline void vw_missing_end_as_nan(vw_missing *missing, vw_type float_type
     missing->result = vw_encode(NAN, float_type, VW_ROUND_NEAREST, 0);
 }
 
-/* What a filter does beyond its axes' taps. The Gaussian is a resampling with VW_BELL. The others
- * have *windows* of those taps, and no positions. */
+/* What a filter does beyond its axes' taps. The Gaussian is a resampling with VW_SAMPLED_GAUSSIAN.
+ * The others have *windows* of those taps, and no positions. */
 typedef struct vw_filtering {
     vw_filter_kind kind; /* or 0 */
     vw_reduction reduce;

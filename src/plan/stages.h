@@ -36,7 +36,8 @@ typedef enum vw_stage_kind {
     VW_STAGE_UNPREMULTIPLY,
 
     VW_STAGE_ARGMAX, /* samples each of the source's components, and labels the highest */
-    VW_STAGE_BLUR, /* a short VW_BELL along each axis, or equal weights, between the same indices */
+    VW_STAGE_BLUR,   /* a short VW_SAMPLED_GAUSSIAN along each axis, or equal weights, between the
+                        same indices */
 
     /* The filters with windows. Their `points` is any mask, and lies as the source does. */
     VW_STAGE_GRADIENT, /* makes several components of each */
@@ -155,6 +156,11 @@ bool vw_tile_may_need_mask(const vw_tile *tile);
 static inline bool vw_stage_picks(const vw_stage *stage)
 {
     return stage->taps[0] == 1 && stage->taps[1] == 1 && stage->taps[2] == 1;
+}
+
+static inline vw_basis vw_stage_basis(const vw_stage *stage, int axis)
+{
+    return vw_basis_of(&stage->kernel[axis], stage->kernel[axis].shape);
 }
 
 static inline double vw_stage_taps(const vw_stage *stage)

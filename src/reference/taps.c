@@ -1,5 +1,5 @@
 /* The taps of one place, each visited in turn. */
-#include "math/slope.h"
+#include "math/kernel.h"
 #include "math/vote.h"
 #include "plan/kernels.h"
 #include "reference/layer.h"
@@ -26,13 +26,17 @@ static bool is_whole(const vw_position_map *map, int64_t position)
     return (position & (((int64_t)1 << map->bits) - 1)) >> map->spare_bits == 0;
 }
 
-static void place_spline(stencil *taps, const vw_plan *plan, int count, int64_t position, double x)
+static void place_basis(stencil *taps, const vw_plan *plan, const vw_axis *axis, int64_t position,
+                        double x)
 {
+    const int count = axis->taps;
     const vw_position_map *map = &plan->map;
     taps->support = (vw_support){.first = vw_first_tap(position, map->bits, count), .count = count};
     taps->sum = 1;
     const double t = x - (double)taps->support.first - 0.5 * (count - 2);
-    vw_weights(is_whole(map, vw_centred(position, map->bits, count)) ? 0 : t, count, taps->weight);
+    vw_basis_weights(vw_basis_of(&axis->kernel, axis->kernel.shape),
+                     is_whole(map, vw_centred(position, map->bits, count)) ? 0 : t, count,
+                     taps->weight);
 }
 
 static void place_kernel(stencil *taps, const vw_plan *plan, const vw_axis *axis, int64_t position,
@@ -80,7 +84,7 @@ static inline void visit_taps(const vw_layer *image, const vw_plan *plan, const 
         if (plan->wide)
             place_kernel(&taps[a], plan, &plan->axis[a], at->position[a], at->exact[a]);
         else
-            place_spline(&taps[a], plan, plan->axis[a].taps, at->position[a], at->exact[a]);
+            place_basis(&taps[a], plan, &plan->axis[a], at->position[a], at->exact[a]);
         if (plan->wide && a == slope_axis)
             differentiate(&taps[a]);
     }

@@ -1,22 +1,23 @@
 """The options that every operation takes, as the C library's numbers."""
 
 import functools
+import itertools
 import math
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
+from .. import _native
 from . import _checks
 from ._metadata import ValueKind
 
-_INTERP_NAMES = [
-    *("nearest", "linear", "cubic"),
-    *(f"bspline{order}" for order in range(6)),
-    *("lanczos", "hamming", "cosine", "welch", "blackman"),
-    *("gaussian", "label", "label-gaussian"),
-]
-INTERPS = {name: code for code, name in enumerate(_INTERP_NAMES, 1)}
-_UNBLENDED = {0, *[INTERPS[name] for name in ("nearest", "bspline0", "label", "label-gaussian")]}
+_BLENDS, _VOTES = 1, 2  # vw_interp_trait
+_TRAITS = dict(
+    itertools.takewhile(lambda each: each[0], map(_native.describe_interp, range(1, 256)))
+)
+INTERPS = {str(name): code for code, name in enumerate(_TRAITS, 1)}
+_UNBLENDED = {0, *[code for name, code in INTERPS.items() if not _TRAITS[name] & _BLENDS]}
+VOTES = {code for name, code in INTERPS.items() if _TRAITS[name] & _VOTES}
 BOUNDARIES = {"fill": 1, "clamp": 2, "mirror": 3, "reflect": 4, "wrap": 5, "constant": 6}
 FILTER_BOUNDARIES = {name: code for name, code in BOUNDARIES.items() if name != "fill"} | {
     "crop": 7
@@ -61,6 +62,7 @@ class InterpOptions(SmoothOptions, total=False):
     kernel_radius: int | None
     kernel_sigma: float | Sequence[float] | None
     kernel_alpha: float | None
+    kernel_a: float | None
     clip: bool
     extrapolate: bool
 
@@ -78,6 +80,7 @@ class Kernel(NamedTuple):
     argmax: bool = False
     score_type: int = 0
     label_rule: int = 0
+    kernel_a: float = 0
 
 
 class Filter(NamedTuple):
@@ -196,6 +199,10 @@ def _read(
                 kernel[name] = _for_xyz(value, name, _checks.positive, ndim, x_first)
             case "kernel_alpha":
                 kernel[name] = _checks.positive(value, name)
+            case "kernel_a":
+                kernel[name] = _checks.number(value, name)
+                if not kernel[name]:
+                    raise ValueError("kernel_a must be below 0")
             case "clip" | "extrapolate":
                 kernel[name] = _checks.flag(value, name)
             case "ties":

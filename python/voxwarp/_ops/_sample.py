@@ -24,7 +24,7 @@ from .._core._frameworks import (
 )
 from .._core._image import Image
 from .._core._metadata import ValueKind
-from .._core._settings import INTERPS, PRECISIONS, Fill, InterpOptions, Names, Nodata, settings
+from .._core._settings import PRECISIONS, VOTES, Fill, InterpOptions, Names, Nodata, settings
 from .._core._spatial import channel_advice
 from . import _values
 from ._input import Input
@@ -125,7 +125,7 @@ def _settle_type(source: Source, dtype: Any, out: Array | None, gradient: bool) 
     """Gives the type of the results, or None for that of `out` or the array. Those of an image are
     floats, with NaN outside, unless they are labels."""
     own, how = source.array.dtype, source.settings
-    is_vote = how.interp[0] >= INTERPS["label"]
+    is_vote = how.interp[0] in VOTES
     keeps_labels = is_vote or (how.values == ValueKind.LABELS and how.keeps_values)
     if dtype is None and (gradient or (source.layout and out is None and not keeps_labels)):
         dtype = _float_type(type_name(own, "a"), how.precision)

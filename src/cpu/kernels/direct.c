@@ -1,7 +1,7 @@
 /* Sampling straight from the source, one tap of a whole row at a time. */
 #include "cpu/kernels/load.h"
 #include "cpu/kernels/rows.h"
-#include "math/weights.h"
+#include "math/basis.h"
 
 /* The taps along one axis of the span's voxels. */
 typedef struct axis_taps {
@@ -12,11 +12,11 @@ typedef struct axis_taps {
 } axis_taps;
 
 VW_FN void weigh(axis_taps *restrict placed, int64_t *restrict first, const int64_t *positions,
-                 int64_t count, int bits, int taps)
+                 int64_t count, int bits, vw_basis basis, int taps)
 {
     for (int64_t i = 0; i < count; i++) {
         vw_real weight[VW_MAX_TAPS];
-        vw_weights(vw_fraction(positions[i], bits, taps), taps, weight);
+        vw_basis_weights(basis, vw_fraction(positions[i], bits, taps), taps, weight);
         VW_UNROLL
         for (int k = 0; k < taps; k++)
             placed->weight[k][i] = weight[k];
@@ -33,7 +33,8 @@ static void place_taps(axis_taps *taps, const vw_row *row, int axis, vw_span spa
     for (int64_t i = 0; i < count; i++)
         positions[i] = vw_repeat(&window, row->position[axis] + row->advance[axis][span.from + i]);
     taps->count = piece->taps[axis];
-    VW_WITH_TAPS(taps->count, weigh, taps, first, positions, count, piece->map.bits)
+    VW_WITH_TAPS(taps->count, weigh, taps, first, positions, count, piece->map.bits,
+                 vw_stage_basis(piece, axis))
     for (int k = 0; k < taps->count; k++) {
         taps->borders[k] = 0;
         for (int64_t i = 0; i < count; i++)

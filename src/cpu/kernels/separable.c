@@ -4,7 +4,7 @@
 #include "cpu/kernels/load.h"
 #include "cpu/kernels/simd.h"
 #include "cpu/kernels/walk.h"
-#include "math/weights.h"
+#include "math/basis.h"
 
 #include <stdlib.h>
 
@@ -81,8 +81,12 @@ static stencil stencil_at(const vw_stage *piece, int axis, int64_t i)
     const int64_t position = vw_aligned_position(piece, axis, i);
     stencil made = {.first = vw_first_tap(position, piece->map.bits, piece->taps[axis]),
                     .taps = piece->taps[axis]};
-    vw_weights(vw_fraction(position, piece->map.bits, made.taps), made.taps, made.weight);
-    made.taps -= made.weight[made.taps - 1] == 0;
+    vw_basis_weights(vw_stage_basis(piece, axis), vw_fraction(position, piece->map.bits, made.taps),
+                     made.taps, made.weight);
+    while (made.weight[made.taps - 1] == 0)
+        made.taps--;
+    if (made.weight[0] == 0) /* an interpolating kernel, at a whole index */
+        made = (stencil){made.first + 1, 1, {made.weight[1]}};
     return made;
 }
 
@@ -121,12 +125,13 @@ VW_FN void weigh_along_x(engine *e, int64_t *restrict first_tap, int taps)
     const vw_span inside = e->inside[VW_X];
     const int64_t width = vw_known_padded(e->width);
     const int bits = e->piece->map.bits;
+    const vw_basis basis = vw_stage_basis(e->piece, VW_X);
     int64_t position[MAX_WIDTH];
     for (int64_t x = 0; x < width; x++)
         position[x] = vw_aligned_position(e->piece, VW_X, vw_min(inside.from + x, inside.to - 1));
     for (int64_t x = 0; x < width; x++) {
         vw_real weight[VW_MAX_TAPS];
-        vw_weights(vw_fraction(position[x], bits, taps), taps, weight);
+        vw_basis_weights(basis, vw_fraction(position[x], bits, taps), taps, weight);
         first_tap[x] = vw_first_tap(position[x], bits, taps);
         VW_UNROLL
         for (int k = 0; k < taps; k++)

@@ -3,7 +3,7 @@
 #include "cpu/kernels/load.h"
 #include "cpu/kernels/placed.h"
 #include "cpu/kernels/weigh.h"
-#include "math/slope.h"
+#include "math/kernel.h"
 
 #include <string.h>
 

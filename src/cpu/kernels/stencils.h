@@ -4,7 +4,7 @@
 
 #include "cpu/kernels/rows.h"
 #include "cpu/kernels/simd.h"
-#include "math/weights.h"
+#include "math/basis.h"
 
 typedef struct vw_stencils {
     _Alignas(64) int cell[VW_RUN];
@@ -16,6 +16,7 @@ VW_FN void vw_place_along(vw_stencils *restrict at, const vw_row *row, int axis,
 {
     const int bits = VW_REAL_IS_DOUBLE ? row->piece->map.bits : VW_SINGLE_BITS;
     const vw_real_box box = *from;
+    const vw_basis basis = vw_stage_basis(row->piece, axis);
     /* In single precision a position's halves are its whole part and its fraction. */
     vw_u32 whole[VW_RUN] = {0}, fraction[VW_RUN];
 #if VW_SHUFFLES_BY_HAND
@@ -28,7 +29,7 @@ VW_FN void vw_place_along(vw_stencils *restrict at, const vw_row *row, int axis,
             vw_cell_along(&box, axis, whole[i] + (vw_u32)vw_first_tap(position, bits, taps));
         at->cell[i] = axis == VW_X ? cell : at->cell[i] + cell;
         vw_real weight[VW_MAX_TAPS];
-        vw_weights(vw_fraction(position, bits, taps), taps, weight);
+        vw_basis_weights(basis, vw_fraction(position, bits, taps), taps, weight);
         VW_UNROLL
         for (int k = 0; k < taps; k++)
             at->weight[axis][k][i] = weight[k];

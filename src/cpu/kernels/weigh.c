@@ -1,6 +1,6 @@
 #include "cpu/kernels/weigh.h"
 
-#include "math/slope.h"
+#include "math/kernel.h"
 
 #include <string.h>
 
@@ -36,22 +36,10 @@ static supports weigh(vw_stencils *stencils, const vw_stage *piece, int axis,
         at.fraction[i] = support.fraction;
         at.sum[i] = 0;
     }
-#define WEIGH(shape) \
-    case shape: weigh_taps(stencils, &at, kernel, taps, shape); break
+#define WEIGH(shape, weight, slope) \
+    case shape: weigh_taps(stencils, &at, kernel, taps, shape); break;
     switch (kernel.shape) {
-        WEIGH(VW_BSPLINE1);
-        WEIGH(VW_BSPLINE2);
-        WEIGH(VW_BSPLINE3);
-        WEIGH(VW_BSPLINE4);
-        WEIGH(VW_BSPLINE5);
-        WEIGH(VW_LANCZOS);
-        WEIGH(VW_HAMMING);
-        WEIGH(VW_COSINE);
-        WEIGH(VW_WELCH);
-        WEIGH(VW_BLACKMAN);
-        WEIGH(VW_GAUSSIAN);
-        WEIGH(VW_BELL);
-    default: weigh_taps(stencils, &at, kernel, taps, VW_NEAREST); break;
+        VW_EACH_KERNEL(WEIGH)
     }
     vw_real scale[VW_RUN];
     for (int i = 0; i < VW_RUN; i++)

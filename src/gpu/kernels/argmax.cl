@@ -27,7 +27,8 @@ VW_FN run run_from(const vw_arguments *job, int axis, vw_index first)
     EACH(i, longest_run(axis))
     {
         const vw_i64 own = vw_aligned_position(job, axis, first + i);
-        vw_weights(vw_fraction(own, vw_bits(job), vw_taps(axis)), vw_taps(axis), made.weights[i]);
+        vw_spline_weights(vw_fraction(own, vw_bits(job), vw_taps(axis)), vw_taps(axis),
+                          made.weights[i]);
         made.length += (made.length == i) & (first + i < (vw_index)job->size[axis]) &
                        (vw_falls_outside(job, axis, own) == made.outside) &
                        (vw_first_tap(own, vw_bits(job), vw_taps(axis)) == tap);

@@ -151,7 +151,7 @@ VW_FN void plan_visits(const vw_arguments *job, const box *in, int axis, vw_i64 
     const int size = brick_size(axis), place = VW_THREAD >> 2 * axis & (size - 1);
     const int first = (int)(vw_first_tap(position, vw_bits(job), 4) - in->first[axis]);
     const int turn = (place - first) & (size - 1);
-    vw_weights(vw_fraction(position, vw_bits(job), 4), 4, planned->weight);
+    vw_weigh_position(job, axis, position, planned->weight);
     rotate_if(turn & 1, planned->weight, 1);
     rotate_if(turn & 2, planned->weight, 2);
     VW_UNROLL

@@ -1,9 +1,9 @@
-/* Sampling one voxel straight from the source, with plain B-splines. */
+/* Sampling one voxel straight from the source, with kernels that have a basis. */
 #ifndef VW_GPU_KERNELS_SAMPLE_H
 #define VW_GPU_KERNELS_SAMPLE_H
 
 #include "gpu/kernels/place.h"
-#include "math/weights.h"
+#include "math/basis.h"
 
 /* The taps along one axis, with the boundary applied. */
 typedef struct vw_stencil {
@@ -12,10 +12,16 @@ typedef struct vw_stencil {
     vw_real weight[VW_MAX_TAPS];
 } vw_stencil;
 
+VW_FN void vw_weigh_position(const vw_arguments *job, int axis, vw_i64 position, vw_real *weight)
+{
+    vw_basis_weights(vw_basis_of(&job->kernels[axis], vw_shape(axis)),
+                     vw_fraction(position, vw_bits(job), vw_taps(axis)), vw_taps(axis), weight);
+}
+
 VW_FN void vw_place_stencil(const vw_arguments *job, int axis, vw_i64 position, vw_stencil *at)
 {
     const vw_index first = vw_first_tap(position, vw_bits(job), vw_taps(axis));
-    vw_weights(vw_fraction(position, vw_bits(job), vw_taps(axis)), vw_taps(axis), at->weight);
+    vw_weigh_position(job, axis, position, at->weight);
     VW_UNROLL
     for (int k = 0; k < vw_taps(axis); k++) {
         const vw_index held = vw_locate(&job->window[axis], first + k);
@@ -92,7 +98,7 @@ VW_FN bool vw_sample_held(const vw_arguments *job, vw_source_pointer first_tap,
     vw_real weight[3][VW_MAX_TAPS], planes[VW_CHANNELS][VW_TAPS_Z];
     VW_UNROLL
     for (int a = 0; a < 3; a++)
-        vw_weights(vw_fraction(position[a], vw_bits(job), vw_taps(a)), vw_taps(a), weight[a]);
+        vw_weigh_position(job, a, position[a], weight[a]);
     VW_UNROLL
     for (int z = 0; z < VW_TAPS_Z; z++) {
         vw_real rows[VW_CHANNELS][VW_TAPS_Y], row[VW_CHANNELS];

@@ -1,6 +1,6 @@
 /* A value and its slopes, from the same taps: a thread for each point. */
 #include "gpu/kernels/place.h"
-#include "math/slope.h"
+#include "math/kernel.h"
 
 #if VW_TAPS_X * VW_TAPS_Y * VW_TAPS_Z <= 64
 #define ALONG_AXIS VW_UNROLL
