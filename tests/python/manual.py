@@ -18,8 +18,7 @@ def blocks(page, language):
 
 
 def command_lines(page):
-    """The pipelines that run the command, each on one line. Those that read a URL are left out, since
-    tests reach no other host."""
+    """The pipelines that run the command, each on one line, but for those that reach a host."""
     script = "".join(blocks(page, "sh")).replace("\\\n", "").replace("|\n", "|")
     lines = [line for line in script.splitlines() if not re.search(r"(https?|s3)://", line)]
     return [line for line in lines if re.search(r"(^|\|) *voxwarp ", line)]
