@@ -128,6 +128,7 @@ static void pictures_name_what_they_decode_whole(void **state)
         assert_ok(vw_write(pictures[i][1], &image, NULL, &err));
         assert_chunk(pictures[i][1], 9, 5);
         assert_chunk(".", 9, 5);
+        assert_int_equal(remove(pictures[i][1]), 0);
     }
     vw_image_free(&image);
 }
