@@ -3,8 +3,8 @@
 #ifndef VW_IO_CHUNK_CACHE_H
 #define VW_IO_CHUNK_CACHE_H
 
-#include "io/backlog.h"
 #include "io/format.h"
+#include "io/stream/spill_buffer.h"
 
 /* Starts zeroed. */
 typedef struct vw_chunk_cache {

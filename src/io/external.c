@@ -1,9 +1,8 @@
 /* Formats that the library recognises, but leaves to a decoder or encoder outside it. */
 #include "io/format.h"
-#include "io/listing.h"
-#include "io/path.h"
-#include "io/pictures/pictures.h"
-#include "io/url.h"
+#include "io/formats/pictures.h"
+#include "io/fs/files.h"
+#include "io/fs/path.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* The list of formats, and the steps that several of them share. */
 #include "io/format.h"
 
-#include "io/path.h"
+#include "io/fs/path.h"
 
 #include <math.h>
 #include <stdarg.h>

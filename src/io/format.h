@@ -3,10 +3,10 @@
 #ifndef VW_IO_FORMAT_H
 #define VW_IO_FORMAT_H
 
-#include "io/deflate.h"
-#include "io/notes.h"
+#include "io/metadata/header_fields.h"
 #include "io/storage.h"
-#include "io/stream.h"
+#include "io/stream/deflate.h"
+#include "io/stream/stream.h"
 
 #include <voxwarp/io.h>
 

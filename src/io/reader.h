@@ -3,7 +3,7 @@
 #define VW_IO_READER_H
 
 #include "io/chunk_cache.h"
-#include "io/palette.h"
+#include "io/metadata/palette.h"
 
 struct vw_reader {
     char *path;

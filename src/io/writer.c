@@ -2,12 +2,11 @@
 #include "core/grid.h"
 #include "core/slices.h"
 #include "core/system.h"
+#include "io/codec.h"
 #include "io/format.h"
-#include "io/output.h"
+#include "io/fs/path.h"
 #include "io/overwrite.h"
-#include "io/path.h"
-#include "io/pictures/encoder.h"
-#include "io/url.h"
+#include "io/stream/output.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* The part of the harness for the descriptions of TIFF files, which only some builds parse. */
 #include "harness.h"
 
-#include "io/pictures/stack.h"
+#include "io/formats/tiff/stack.h"
 
 #include <stdlib.h>
 #include <string.h>

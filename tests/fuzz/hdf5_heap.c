@@ -1,7 +1,7 @@
 /* The heap of strings in an HDF5 file. The input starts with a reference into the rest. */
 #include "harness.h"
 
-#include "io/transforms/hdf5_heap.h"
+#include "io/transforms/itk/hdf5_heap.h"
 
 #include <string.h>
 

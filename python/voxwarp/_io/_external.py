@@ -52,7 +52,7 @@ def changed(what: str) -> UnreadableError:
 
 
 def stamp_of(status: os.stat_result) -> tuple[int, ...]:
-    """What changes when a file is written to or replaced, as in `src/io/file_stamp.h`."""
+    """What changes when a file is written to or replaced, as in `src/io/fs/files.h`."""
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 

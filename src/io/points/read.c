@@ -1,7 +1,6 @@
 /* Reading points, and the nodes of an axis, from text or an npy array. */
 #include "io/points/points.h"
-#include "io/points/space.h"
-#include "io/values.h"
+#include "io/storage.h"
 #include "math/convert.h"
 
 #include <inttypes.h>

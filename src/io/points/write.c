@@ -1,7 +1,7 @@
 /* Writing points and their values as CSV. Whatever the input's habits, it has commas and points. */
+#include "io/fs/atomic_file.h"
 #include "io/points/points.h"
-#include "io/staged_file.h"
-#include "io/values.h"
+#include "io/storage.h"
 #include "math/convert.h"
 
 #include <inttypes.h>

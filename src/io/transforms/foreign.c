@@ -1,6 +1,6 @@
 #include "io/transforms/foreign.h"
 
-#include "io/formats/nifti_header.h"
+#include "io/formats/nifti/nifti.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define VW_IO_TRANSFORMS_FOREIGN_H
 
 #include "io/format.h"
-#include "io/transforms/entries.h"
+#include "io/transforms/itk/itk.h"
 
 /* Fails, saying what a file that starts so seems to be. It is no image, and in no ITK container. */
 vw_status vw_refuse_transform_file(const char *head, int64_t count, vw_error *err);

@@ -1,8 +1,8 @@
 /* One linear transform for each frame of a series: an ITK list, or an array of matrices. */
 #include "io/format.h"
-#include "io/transforms/linear.h"
+#include "io/storage.h"
+#include "io/transforms/itk/itk.h"
 #include "io/transforms/read.h"
-#include "io/values.h"
 
 #include <inttypes.h>
 #include <math.h>

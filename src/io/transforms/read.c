@@ -1,9 +1,8 @@
 #include "io/transforms/read.h"
 
-#include "io/transforms/chain.h"
-#include "io/transforms/containers.h"
 #include "io/transforms/field_image.h"
 #include "io/transforms/foreign.h"
+#include "io/transforms/itk/itk.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef VW_IO_TRANSFORMS_READ_H
 #define VW_IO_TRANSFORMS_READ_H
 
-#include "io/transforms/entries.h"
+#include "io/transforms/itk/itk.h"
 
 /* Reads the entries of an ITK file: one or more. An image is left unread, and gives none. Anything
  * else is refused. Errors name the file. Free the entries even after a failure. */

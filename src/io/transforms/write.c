@@ -1,9 +1,8 @@
 /* Writing a linear transform as ITK's AffineTransform about the origin. */
 #include "io/format.h"
-#include "io/path.h"
-#include "io/staged_file.h"
-#include "io/transforms/containers.h"
-#include "io/transforms/linear.h"
+#include "io/fs/atomic_file.h"
+#include "io/fs/path.h"
+#include "io/transforms/itk/itk.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,97 @@
+/* What the files of the NIfTI format share. */
+#ifndef VW_IO_FORMATS_NIFTI_H
+#define VW_IO_FORMATS_NIFTI_H
+
+#include "io/format.h"
+#include "io/stream/stream.h"
+
+/* ---- The header ------------------------------------------------------------------------------ */
+
+/* The binary headers of NIfTI-1, NIfTI-2 and Analyze 7.5, as one struct. */
+
+enum { VW_RAS_DISPLACEMENT_INTENT = 1006, VW_VECTOR_INTENT = 1007 };
+/* Of xyzt_units. */
+enum { VW_NIFTI_METRES = 1, VW_NIFTI_MILLIMETRES, VW_NIFTI_MICRONS, VW_NIFTI_SPACE_BITS = 7 };
+enum { VW_NIFTI_SECONDS = 8, VW_NIFTI_TIME_BITS = 56 };
+enum { VW_NIFTI_LARGEST_HEADER = 540 };
+
+typedef struct vw_nifti_place {
+    size_t offset;
+    vw_type type;
+} vw_nifti_place;
+
+/* The fields have the standard's names. */
+typedef struct vw_nifti_header {
+    int version;
+    bool swapped;    /* the byte order is not the host's */
+    bool detached;   /* the data are in an .img file */
+    bool is_analyze; /* which is version 1 without its later fields */
+
+    int64_t dim[8], datatype, bitpix, intent_code, xyzt_units, qform_code, sform_code;
+    double pixdim[8], vox_offset, scl_slope, scl_inter, toffset;
+    double quatern[3], qoffset[3], srow[3][4];
+
+    double vector_unit_mm; /* to be written, if not 0: see vector_unit.h */
+
+    char bytes[VW_NIFTI_LARGEST_HEADER]; /* as in the file, for the other fields */
+} vw_nifti_header;
+
+/* 1 or 2 if the bytes start with the size of such a header, in either byte order; else 0. */
+int vw_nifti_version(const char *head, int64_t count);
+
+/* The bytes before the first extension, or before the data of a file without any. */
+int64_t vw_nifti_header_bytes(int version);
+
+/* A field in `bytes`. */
+double vw_nifti_number(const vw_nifti_header *header, const vw_nifti_place *place, int index);
+void vw_nifti_set_number(vw_nifti_header *header, const vw_nifti_place *place, int index,
+                         double number);
+
+/* Whether the fourth axis is no frequency, and the seconds in its unit (else 1). */
+bool vw_nifti_unit_is_time(const vw_nifti_header *header);
+double vw_nifti_seconds(const vw_nifti_header *header);
+
+vw_status vw_nifti_header_read(vw_stream *stream, vw_nifti_header *header, vw_error *err);
+void vw_nifti_header_append(vw_text *text, vw_nifti_header *header, bool has_extensions);
+
+/* ---- Two forms ------------------------------------------------------------------------------- */
+
+/* A qform and an sform that differ place one grid in two spaces, such as the scanner's and MNI. A
+ * grid holds only one, so both travel as the note "nifti_forms". */
+
+#define VW_NIFTI_FORMS "nifti_forms"
+
+/* Adds the note, with its lengths in millimetres. */
+void vw_nifti_forms_add(vw_text *notes, const vw_nifti_header *header, double unit_mm);
+
+/* Sets a header's forms, their codes and its spacings. False if the note is malformed. */
+bool vw_nifti_forms_parse(const char *note, double unit_mm, vw_nifti_header *header);
+
+/* ---- Geometry -------------------------------------------------------------------------------- */
+
+/* NIfTI's qform, sform and units, which are in RAS, to and from a grid, which is in LPS. */
+
+/* Sets the grid (in millimetres, unless it may be a field's), the times and the space codes. `dim`
+ * and the image's type and components must be valid. */
+vw_status vw_nifti_read_geometry(const vw_nifti_header *header, vw_reading *reading, vw_error *err);
+
+/* Sets both forms, their codes, the spacings and the units. */
+vw_status vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writing, vw_error *err);
+
+/* Whether the grid is still the one that is read from the forms in a note (see nifti_forms.h). */
+bool vw_nifti_forms_hold(const char *note, const vw_grid *grid);
+
+/* ---- Other fields ---------------------------------------------------------------------------- */
+
+/* The fields of a NIfTI header that describe rather than place, and its extensions. */
+
+/* The stream must be just past the header. It goes no further than the first voxel. */
+vw_status vw_nifti_read_notes(const vw_nifti_header *header, vw_reading *reading, vw_error *err);
+
+/* Sets the fields of a header that is otherwise complete, and appends it with its extensions. */
+void vw_nifti_print_with_notes(vw_nifti_header *header, vw_writing *writing);
+
+/* See vw_format.field_of_note. */
+const char *vw_nifti_field_of_note(const char *note);
+
+#endif

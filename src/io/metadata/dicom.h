@@ -1,0 +1,15 @@
+/* Recognising the DICOM tags that converters copy into other formats' headers. */
+#ifndef VW_IO_METADATA_DICOM_H
+#define VW_IO_METADATA_DICOM_H
+
+#include "io/metadata/metadata.h"
+
+enum { VW_DICOM_EXTENSION = 2 }; /* its code in NIfTI */
+
+/* Whether a header's key is a tag's number, such as "0010|0010", or names one. */
+bool vw_is_dicom_key(const char *name);
+
+/* Whether a NIfTI extension holds tags. `bytes` are all of it, from its head on. */
+bool vw_is_dicom_extension(const vw_extension *extension, const char *bytes);
+
+#endif

@@ -1,0 +1,48 @@
+/* GeoTIFF's keys, which state a map's coordinate reference system (CRS). Each travels as a note
+ * under its name in GeoTIFF 1.0, so NRRD and MetaImage keep them too. */
+#ifndef VW_IO_METADATA_GEO_KEYS_H
+#define VW_IO_METADATA_GEO_KEYS_H
+
+#include "io/metadata/metadata.h"
+
+/* Every map has this key, even one without a CRS. Its value is one of the two that follow. */
+#define VW_RASTER_TYPE_KEY "GTRasterTypeGeoKey"
+#define VW_PIXEL_IS_AREA "1"
+#define VW_PIXEL_IS_POINT "2"
+
+/* A map with this key states the CRS of its heights too. */
+#define VW_VERTICAL_CRS_KEY "VerticalCSTypeGeoKey"
+
+/* The tag that holds a key's value: none for a code, which lies in the directory of keys itself. */
+typedef enum vw_geo_location {
+    VW_GEO_CODE = 0,
+    VW_GEO_DOUBLES = 34736,
+    VW_GEO_TEXT = 34737
+} vw_geo_location;
+
+typedef struct vw_geo_key {
+    uint16_t id;
+    vw_geo_location location;
+    const char *name;
+} vw_geo_key;
+
+/* By rising id. The last has no name. */
+extern const vw_geo_key vw_geo_keys[];
+
+/* The unit of the map's coordinates. 0 for degrees, and if the notes do not tell. */
+double vw_geo_unit_mm(const vw_text *notes);
+
+/* Of a CRS in well-known text (WKT): the EPSG code of WKT 1, and a projection's unit. Else 0. */
+int vw_wkt_epsg_code(const char *wkt);
+double vw_wkt_unit_metres(const char *wkt);
+
+bool vw_is_map(const vw_metadata *metadata);
+
+/* Adds a map's keys to `notes`. */
+void vw_geo_keys_copy(const vw_metadata *map, vw_text *notes);
+
+/* Adds to `notes` the keys of an output: those of the file that gave the grid or, if that states no
+ * CRS, those of the file that gave the values. Either file may be NULL. */
+vw_status vw_geo_keys_choose(const vw_write_options *options, vw_text *notes, vw_error *err);
+
+#endif

@@ -1,0 +1,342 @@
+#include "io/formats/nifti/nifti.h"
+#include "io/metadata/dicom.h"
+#include "io/metadata/geo_keys.h"
+#include "io/metadata/palette.h"
+#include "io/metadata/value_fields.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What a note depends on, and so when it stops being true. */
+enum {
+    STORAGE = 1,  /* how the input was stored, which the output states in its own way */
+    ITK_COPY = 2, /* the same, if the header is one that ITK has filled from a NIfTI file's */
+    VALUES = 4,   /* each voxel's value */
+    GRID = 8,
+    PLACE = 16, /* how the content lies in the world */
+    MEANING = 32,
+    STORE = 64 /* that the output is a Zarr store, as the input was */
+};
+
+/* Names have at most one '*'. The first row that fits counts, and other notes always hold. */
+static const struct {
+    int depends_on;
+    const char *names[16];
+} rules[] = {
+    {STORAGE,
+     {"qform_code", "sform_code", "ITK_InputFilterName", "ITK_original_*", "ITK_sform_corrected",
+      "NRRD_kinds*", "NRRD_space*", "NRRD_centerings*", "NRRD_pixel_original_axis", VW_NIFTI_FORMS,
+      VW_VECTOR_UNIT, VW_ALPHA_KEY, VW_NODATA_KEY, "*GeoKey"}},
+    /* python/voxwarp/_io/zarr/_keys.py and _zarr_inherited.py make and take these. */
+    {STORE,
+     {"zarr_source", "zarr_sides", "zarr_level", "zarr_levels", "zarr_labels",
+      VW_STORE_PALETTE_KEY}},
+    {STORE | MEANING, {"zarr_omero", "zarr_image_label"}},
+    {ITK_COPY,
+     {"bitpix", "datatype", "dim[*", "pixdim[*", "vox_offset", "scl_*", "?form_code_name", "qfac",
+      "quatern_*", "qoffset_*", "qto_xyz", "srow_*", "xyzt_units", "toffset", "nifti_type"}},
+    {ITK_COPY, {"ITK_FileNotes"}},
+    {VALUES, {"nrrd_min", "nrrd_max", "ElementMin", "ElementMax"}},
+    /* Slice timing, the axes' own notes, and the poses of a tracked sequence's slices. */
+    {GRID,
+     {"dim_info", "slice_code", "slice_start", "slice_end", "slice_duration", "nrrd_labels",
+      "nrrd_thicknesses", "NRRD_thicknesses*", "NRRD_labels*", "Seq_Frame*", "Kinds",
+      "UltrasoundImageOrientation", "ultrasound image orientation"}},
+    /* DICOM's geometry, which ITK copies into headers. */
+    {GRID,
+     {"0018|0050", "0018|0088", "0020|0032", "0020|0037", "0020|1041", "0028|0010", "0028|0011",
+      "0028|0030"}},
+    {PLACE | MEANING, {"DWMRI_*", "nrrd_measurement_frame"}},
+    {MEANING,
+     {"Segment*", "intent_*", "cal_min", "cal_max", "nrrd_kind", "nrrd_sample_units", "nrrd_old_*",
+      "ElementNBits", "ElementToIntensityFunction*", "0028|105*", "channel*_name",
+      "channel*_color"}},
+};
+
+static bool fits(const char *name, const char *pattern)
+{
+    for (; *pattern != '*'; name++, pattern++) {
+        if (!*name || (*name != *pattern && *pattern != '?'))
+            return !*name && !*pattern;
+    }
+    const size_t length = strlen(name), tail = strlen(++pattern);
+    return length >= tail && strcmp(name + length - tail, pattern) == 0;
+}
+
+static bool lists_other_frames(const vw_pair *note, const vw_image_info *output)
+{
+    if (!vw_name_is(note->name, "frame_times|frame_image_types|frame_echo_times_ms|"
+                                "frame_inversion_times_ms|frame_flip_angles|frame_b_values"))
+        return false;
+    int64_t words = 1;
+    for (const char *c = note->value; *c; c++)
+        words += *c == ' ';
+    return words != output->frames;
+}
+
+static int dependence_of(const vw_pair *note, const vw_image_info *output)
+{
+    if (lists_other_frames(note, output))
+        return STORAGE;
+    vw_palette palette;
+    if (strcmp(note->name, VW_PALETTE_KEY) == 0 && vw_palette_parse(note->value, &palette))
+        return vw_can_index(output, &palette) ? MEANING : STORAGE;
+    if (strcmp(note->name, "modality") == 0 && strcmp(note->value, "DWMRI") == 0)
+        return PLACE | MEANING; /* readers then ask for the gradients */
+    if (strcmp(note->name, "intent_code") == 0 && strcmp(note->value, "1007") == 0)
+        return STORAGE; /* NIfTI's way to say that there are components */
+    if (strcmp(note->name, VW_MODALITY_KEY) == 0 && vw_name_is(note->value, "SEG"))
+        return MEANING;
+    for (int r = 0; r < VW_COUNT(rules); r++)
+        for (const char *const *pattern = rules[r].names; *pattern; pattern++)
+            if (fits(note->name, *pattern))
+                return rules[r].depends_on;
+    return 0;
+}
+
+static int dependence_of_extension(int code)
+{
+    enum { AFNI = 4, COMMENT = 6, MIND_FIRST = 18, MIND_LAST = 26 };
+    if (code == VW_DICOM_EXTENSION || code == AFNI ||
+        code == VW_FREESURFER_EXTENSION) /* they repeat the geometry */
+        return GRID | MEANING;
+    if (code >= MIND_FIRST && code <= MIND_LAST) /* diffusion gradients */
+        return PLACE | MEANING;
+    return code == COMMENT ? 0 : MEANING;
+}
+
+static int what_changed(const vw_metadata *source, vw_change change, const vw_image_info *info)
+{
+    int changed = STORAGE;
+    if (vw_pairs_find(&source->notes, "bitpix") && vw_pairs_find(&source->notes, "vox_offset"))
+        changed |= ITK_COPY;
+    if (change >= VW_CHANGE_VALUES)
+        changed |= VALUES;
+    if (change == VW_CHANGE_PLACE || source->grid_stamp != vw_grid_stamp(info) ||
+        vw_metadata_code(source, "zarr_level")) /* a store's keys are about its finest level */
+        changed |= VALUES | GRID;
+    if (change == VW_CHANGE_PLACE)
+        changed |= PLACE;
+    if (change == VW_CHANGE_MEANING || source->components != info->components)
+        changed |= VALUES | MEANING;
+    return changed;
+}
+
+/* Slicer's parameters are "name|value|description&", one after the other. */
+static void print_without_parameter(vw_text *text, const char *parameters, const char *name)
+{
+    for (size_t length; *parameters; parameters += length) {
+        length = strcspn(parameters, "&");
+        length += parameters[length] == '&';
+        if (strncmp(parameters, name, strlen(name)) != 0)
+            vw_text_append(text, parameters, length);
+    }
+}
+
+/* Slicer crops each segment to its extent, so one that is no longer known is the whole grid. */
+static void add_updated(vw_text *pairs, const vw_pair *note, int changed, const vw_grid *grid)
+{
+    vw_text value = {0};
+    if (changed & VALUES && fits(note->name, "Segment*_Extent"))
+        vw_text_print(&value, "0 %" PRId64 " 0 %" PRId64 " 0 %" PRId64, grid->size[0] - 1,
+                      grid->size[1] - 1, grid->size[2] - 1);
+    else if (changed & GRID && fits(note->name, "Segmentation_ReferenceImageExtentOffset"))
+        vw_text_print(&value, "0 0 0");
+    else if (changed & GRID && fits(note->name, "Segmentation_ConversionParameters"))
+        print_without_parameter(&value, note->value, "Reference image geometry|");
+    else
+        vw_text_append(&value, note->value, strlen(note->value));
+    vw_pairs_add_built(pairs, note->name, &value);
+}
+
+static void copy_what_holds(vw_writing *writing, const vw_metadata *source)
+{
+    vw_notes *notes = &writing->notes;
+    int changed = what_changed(source, writing->options->change, &writing->info);
+    if (!vw_external_output_format(writing->path, writing->options->format))
+        changed |= STORE;
+    const vw_metadata *stated = changed & MEANING ? &(vw_metadata){0} : source;
+    writing->like.is_color = stated->is_color;
+    writing->like.alpha = stated->alpha;
+    writing->like.values = stated->values;
+    double nodata;
+    if (!writing->options->nodata && vw_metadata_nodata(stated, &nodata))
+        vw_nodata_add(&notes->pairs, nodata, writing->info.type);
+    const vw_value_kind given = writing->options->values;
+    if (source->values == VW_VALUES_LABELS && given && given != VW_VALUES_LABELS)
+        changed |= VALUES | MEANING;
+    const bool hides_tags = !writing->options->keep_dicom_tags;
+    bool has_hidden_tags = false;
+    int stale = 0;
+    for (vw_pair note = {0}; vw_pairs_next(&source->notes, &note);) {
+        const int reasons = dependence_of(&note, &writing->info) & changed;
+        if (!reasons && hides_tags && vw_is_dicom_key(note.name))
+            has_hidden_tags = true;
+        else if (!reasons)
+            add_updated(&notes->pairs, &note, changed, &writing->info.grid);
+        stale |= reasons;
+    }
+    vw_extension next;
+    for (size_t at = 0; vw_extension_at(&source->extensions, at, &next); at += (size_t)next.bytes) {
+        const int reasons = dependence_of_extension(next.code) & changed;
+        const char *bytes = source->extensions.bytes + at;
+        if (!reasons && hides_tags && vw_is_dicom_extension(&next, bytes))
+            has_hidden_tags = true;
+        else if (!reasons)
+            vw_text_append(&notes->extensions, bytes, (size_t)next.bytes);
+        stale |= reasons;
+    }
+    if (has_hidden_tags)
+        vw_warn(&writing->listener,
+                "the DICOM tags in the input's header are left out, since they may identify the "
+                "patient; --keep-dicom-tags (keep_dicom_tags in Python and C) keeps them");
+    if (stale & PLACE)
+        vw_warn(&writing->listener,
+                "the header's measurement frame and any diffusion gradients are left out, since "
+                "the transform moved the content but did not turn them; add turned ones");
+}
+
+/* Formats without such fields keep the codes as notes, unless they are what NIfTI gets anyway. */
+static void add_space_codes(vw_text *pairs, const vw_metadata *like)
+{
+    if (like->qform_code == like->sform_code && like->qform_code <= 1)
+        return;
+    vw_text code = {0};
+    vw_text_print(&code, "%d", like->qform_code);
+    vw_pairs_add_built(pairs, "qform_code", &code);
+    vw_text_print(&code, "%d", like->sform_code);
+    vw_pairs_add_built(pairs, "sform_code", &code);
+}
+
+/* The loss of the geometry, which the codes name, has a warning of its own. */
+static bool would_be_missed(const vw_pair *note, vw_value_kind values)
+{
+    if (strcmp(note->name, VW_NODATA_KEY) ==
+        0) /* NaN, and a value below air's, show by themselves */
+        return values != VW_VALUES_CT && strcmp(note->value, "nan") != 0;
+    return *note->value && !fits(note->name, "?form_code") && !fits(note->name, VW_NIFTI_FORMS);
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    const char *first = ((const vw_note *)a)->name, *second = ((const vw_note *)b)->name;
+    return (first > second) - (first < second);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    const int order = strcmp(((const vw_note *)a)->name, ((const vw_note *)b)->name);
+    return order ? order : compare_places(a, b);
+}
+
+/* Of several with one name the last counts. Some readers refuse a header that repeats a name. */
+static vw_status list_notes(vw_notes *notes, vw_value_kind values, vw_error *err)
+{
+    size_t count = 0;
+    for (vw_pair pair = {0}; vw_pairs_next(&notes->pairs, &pair);)
+        count++;
+    if (count == 0)
+        return VW_OK;
+    vw_note *items = notes->items = calloc(count, sizeof *items);
+    if (!items)
+        return vw_fail_memory(err);
+    count = 0;
+    for (vw_pair pair = {0}; vw_pairs_next(&notes->pairs, &pair); count++)
+        items[count] = (vw_note){pair.name, pair.value, .is_lost = would_be_missed(&pair, values)};
+    qsort(items, count, sizeof *items, compare_names);
+    for (size_t i = 0; i < count; i++)
+        if (i + 1 == count || strcmp(items[i].name, items[i + 1].name) != 0)
+            items[notes->count++] = items[i];
+    qsort(items, notes->count, sizeof *items, compare_places);
+    return VW_OK;
+}
+
+/* The caller's word counts for more than any header's. */
+static void override_stated(vw_writing *writing)
+{
+    const vw_write_options *options = writing->options;
+    vw_metadata *stated = &writing->like;
+    stated->components = writing->info.components;
+    if (options->values)
+        stated->values = options->values;
+    if (options->alpha)
+        stated->alpha = options->alpha;
+    if (options->alpha && vw_writing_has_alpha(writing))
+        stated->is_color = stated->components == 4;
+    vw_metadata_settle_alpha(stated);
+}
+
+vw_status vw_notes_choose(vw_writing *writing, vw_error *err)
+{
+    const vw_write_options *options = writing->options;
+    const vw_metadata *like = options->like, *source = options->source;
+    if ((unsigned)options->change > VW_CHANGE_MEANING)
+        return vw_fail(err, VW_EINVAL, "%d is not a vw_change", (int)options->change);
+    VW_TRY(vw_check_stated(options->values, options->alpha, err));
+    if (like)
+        writing->like = (vw_metadata){.qform_code = like->qform_code,
+                                      .sform_code = like->sform_code,
+                                      .is_color = like->is_color};
+    if (like && like->components == writing->info.components)
+        writing->like.alpha = like->alpha;
+    writing->like.is_anatomical =
+        (like && like->is_anatomical) || (source && source->is_anatomical);
+    if (source)
+        copy_what_holds(writing, source);
+    override_stated(writing);
+    vw_notes *notes = &writing->notes;
+    if (options->nodata)
+        vw_nodata_add(&notes->pairs, *options->nodata, writing->info.type);
+    add_space_codes(&notes->pairs, &writing->like);
+    const char *forms = like ? vw_pairs_find(&like->notes, VW_NIFTI_FORMS) : NULL;
+    if (forms && vw_nifti_forms_hold(forms, &writing->info.grid))
+        vw_pairs_add(&notes->pairs, VW_NIFTI_FORMS, forms);
+    VW_TRY(vw_geo_keys_choose(options, &notes->pairs, err));
+    if (notes->pairs.out_of_memory || notes->extensions.out_of_memory)
+        return vw_fail_memory(err);
+    return list_notes(notes, writing->like.values, err);
+}
+
+vw_note *vw_note_named(const vw_notes *notes, const char *name)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        if (strcmp(notes->items[i].name, name) == 0)
+            return &notes->items[i];
+    return NULL;
+}
+
+vw_note *vw_channel_note(const vw_notes *notes, int64_t channel, const char *field)
+{
+    char name[48];
+    snprintf(name, sizeof name, "channel%" PRId64 "_%s", channel, field);
+    return vw_note_named(notes, name);
+}
+
+void vw_notes_warn_of_lost(const vw_writing *writing)
+{
+    enum { MOST_NAMED = 3 };
+    const vw_notes *notes = &writing->notes;
+    char names[200] = "";
+    size_t lost = 0, length = 0;
+    for (size_t i = 0; i < notes->count; i++)
+        if (notes->items[i].is_lost && lost++ < MOST_NAMED)
+            length += (size_t)snprintf(names + length, sizeof names - length, "%s\"%.40s\"",
+                                       length ? ", " : "", vw_field_of_note(notes->items[i].name));
+    if (lost > MOST_NAMED)
+        snprintf(names + length, sizeof names - length, " and %zu more", lost - MOST_NAMED);
+    if (lost || notes->extensions.length)
+        vw_warn(&writing->listener,
+                "a %s file cannot hold the input's %s%s%s; write the input's format to keep %s",
+                writing->ending, names, lost && notes->extensions.length ? ", nor its " : "",
+                notes->extensions.length ? "NIfTI extensions" : "",
+                lost == 1 && !notes->extensions.length ? "it" : "them");
+}
+
+void vw_notes_release(vw_notes *notes)
+{
+    free(notes->items);
+    free(notes->pairs.bytes);
+    free(notes->extensions.bytes);
+}

@@ -1,0 +1,68 @@
+/* What a header says beyond vw_image_info. */
+#ifndef VW_IO_METADATA_H
+#define VW_IO_METADATA_H
+
+#include "io/fs/files.h"
+#include "io/text/text.h"
+
+#include <voxwarp/io.h>
+
+/* Starts zeroed. */
+struct vw_metadata {
+    int qform_code, sform_code; /* NIfTI's names for the world space; 0 if absent */
+    bool is_anatomical;         /* the header says that the axes of that space are a body's */
+    bool is_color;              /* the components are RGB or RGBA */
+    vw_alpha alpha;
+    vw_value_kind values;
+
+    /* Pairs: the keys of NRRD and MetaImage, NIfTI's fields under the standard's names (which ITK
+     * uses as keys too), and NRRD's own fields as "nrrd_content" and so on. */
+    vw_text notes;
+    vw_text extensions; /* NIfTI's: each a vw_extension and its contents */
+
+    vw_text nodes[3]; /* doubles, for each axis that is uneven */
+
+    /* Of the image that all this describes. */
+    uint64_t grid_stamp;
+    int64_t components;
+    vw_file_stamp header_stamp, data_stamp; /* of its two files, if the data are detached */
+};
+
+/* The key that holds the no-data value. */
+#define VW_NODATA_KEY "nodata_value"
+
+/* What precedes an extension's contents, in a file as here. */
+typedef struct vw_extension {
+    int32_t bytes; /* with these eight */
+    int32_t code;
+} vw_extension;
+
+/* Copies the head of the extension at `offset`, or returns false if there is no whole one. */
+bool vw_extension_at(const vw_text *extensions, size_t offset, vw_extension *extension);
+
+/* A number that tells grids, with their counts of frames, apart. */
+uint64_t vw_grid_stamp(const vw_image_info *info);
+
+/* Fails unless both are values of their enumerations. */
+vw_status vw_check_stated(vw_value_kind values, vw_alpha alpha, vw_error *err);
+
+/* Makes the alpha fit the components: one has none, and a colour's fourth is straight by default.
+ */
+void vw_metadata_settle_alpha(vw_metadata *metadata);
+
+/* Completes what a format has read, for the image that it found. */
+void vw_metadata_settle(vw_metadata *metadata, const vw_image_info *info);
+
+/* Adds what `from` states of an image on this grid. */
+vw_status vw_metadata_adopt(vw_metadata *metadata, const vw_metadata *from, const vw_grid *grid,
+                            vw_error *err);
+
+/* False if memory ran out while it was built. */
+bool vw_metadata_is_whole(const vw_metadata *metadata);
+
+/* A note that is a whole number from 1 to 32767, as NIfTI's codes are; else 0. */
+int vw_metadata_code(const vw_metadata *metadata, const char *name);
+
+void vw_metadata_release(vw_metadata *metadata);
+
+#endif

@@ -1,0 +1,33 @@
+/* How the values lie in a file that holds them: what precedes them, and how they are encoded. */
+#ifndef VW_IO_STREAM_ENCODING_H
+#define VW_IO_STREAM_ENCODING_H
+
+#include "io/stream/stream.h"
+
+typedef enum vw_encoding {
+    VW_ENCODING_RAW,
+    VW_ENCODING_DEFLATE, /* gzip or zlib */
+    VW_ENCODING_BZIP2,
+    VW_ENCODING_ZERO_RUNS,
+    VW_ENCODING_HEX,
+    VW_ENCODING_NUMBERS
+} vw_encoding;
+
+typedef struct vw_data_form {
+    vw_encoding encoding;
+    vw_type type;
+    int64_t line_skip;
+    int64_t byte_skip;  /* after the lines. -1: the values are the last bytes */
+    bool skips_decoded; /* those bytes are encoded with the values */
+} vw_data_form;
+
+/* Takes a stream on to its first value, and checks that it can hold `bytes` of them. */
+vw_status vw_stream_to_values(vw_stream **stream, const vw_data_form *form, int64_t bytes,
+                              vw_error *err);
+
+/* The same for a file of its own, which may have been gzipped since its header was written. Close
+ * the stream even after a failure. */
+vw_status vw_open_values(const char *path, const vw_data_form *form, int64_t bytes,
+                         vw_stream **stream, vw_error *err);
+
+#endif

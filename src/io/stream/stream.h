@@ -1,0 +1,110 @@
+/* Bytes to read: a file, or a decoder stacked on another stream. */
+#ifndef VW_IO_STREAM_H
+#define VW_IO_STREAM_H
+
+#include "io/fs/files.h"
+#include "io/text/text.h"
+
+enum { VW_STREAM_WINDOW = 32 << 10, VW_HEAD_BYTES = 4096, VW_LONGEST_HEADER = 64 << 20 };
+
+enum { VW_BEST_DEFLATE_RATIO = 1032 }; /* two bits for 258 bytes */
+
+typedef struct vw_stream vw_stream;
+
+typedef struct vw_stream_kind {
+    /* Makes between 1 and `count` bytes, those at `made`, or 0 at the end. */
+    vw_status (*make)(vw_stream *stream, char *bytes, int64_t count, int64_t *done, vw_error *err);
+    void (*restart)(vw_stream *stream); /* optional: forgets what was decoded */
+    void (*release)(vw_stream *stream); /* optional */
+    int expansion;                      /* the most bytes that one byte of the parent can make */
+    /* Optional: see vw_stream_check_unchanged. */
+    vw_status (*check_unchanged)(const vw_stream *stream, vw_error *err);
+} vw_stream_kind;
+
+/* The first member of each kind's own struct. */
+struct vw_stream {
+    const vw_stream_kind *kind;
+    vw_stream *parent;      /* owned; NULL for a file or a series of them */
+    int64_t parent_start;   /* where the encoded bytes begin */
+    int64_t length;         /* if it seeks at no cost, as a regular file does; else -1 */
+    int64_t most_bytes;     /* what the length cannot exceed */
+    int64_t position;       /* of the next byte to read */
+    int64_t made;           /* the position after the window's last byte */
+    int64_t held;           /* bytes in the window */
+    bool has_old_line_ends; /* CR alone, as on the first Macs */
+    char window[VW_STREAM_WINDOW];
+};
+
+vw_status vw_stream_open(const char *path, vw_stream **stream, vw_error *err);
+void vw_stream_close(vw_stream *stream);
+
+/* Replaces *stream with a decoder of what follows its position: a zeroed struct of `size` bytes. */
+vw_status vw_stream_stack(vw_stream **stream, const vw_stream_kind *kind, size_t size,
+                          vw_error *err);
+
+/* The decoders. */
+vw_status vw_stream_inflate(vw_stream **stream, vw_error *err); /* gzip or zlib */
+vw_status vw_stream_unzip_bzip2(vw_stream **stream, vw_error *err);
+vw_status vw_stream_recode_utf16(vw_stream **stream, bool big_endian, vw_error *err);
+
+bool vw_is_gzip(const char *bytes, int64_t count);
+bool vw_is_bzip2(const char *bytes, int64_t count);
+bool vw_is_utf16(const char *bytes, int64_t count);
+bool vw_stream_is_recoded(const vw_stream *stream);
+
+#define vw_fail_compressed_end(err) \
+    vw_fail(err, VW_EFORMAT,        \
+            "the file is truncated: its compressed data end early; copy or download it again")
+
+/* Looks through any compression around a file, and past a byte-order mark. Shows its first bytes:
+ * VW_HEAD_BYTES or more, if it has them. */
+vw_status vw_stream_unwrap(vw_stream **stream, const char **head, int64_t *count, vw_error *err);
+
+/* Fails if the stream cannot be that long. */
+vw_status vw_stream_skip(vw_stream *stream, int64_t count, vw_error *err);
+
+/* Refuses sizes that what is left of the stream cannot hold, before anyone allocates for them. */
+vw_status vw_stream_check_room(const vw_stream *stream, int64_t bytes, vw_error *err);
+
+/* Shows the next bytes without taking them: `wanted` (at most a window) or more, unless the
+ * stream ends first. Add to `position` to take some. */
+vw_status vw_stream_peek(vw_stream *stream, int64_t wanted, const char **bytes, int64_t *count,
+                         vw_error *err);
+
+/* Fails if the stream ends before `count` bytes. */
+vw_status vw_stream_read(vw_stream *stream, void *bytes, int64_t count, vw_error *err);
+
+/* Shorter reads are faster through the window, even if it is not all used. */
+enum { VW_SHORTEST_DIRECT_READ = 256 };
+
+bool vw_stream_is_plain_file(const vw_stream *stream);
+
+/* Reads from a plain file, and leaves the stream as it is, so that many threads may do so. */
+vw_status vw_stream_read_at(const vw_stream *stream, int64_t position, char *bytes, int64_t count,
+                            vw_error *err);
+
+/* Of the file that the stream comes from, when that was opened. 0 for a pipe or several files. */
+vw_file_stamp vw_stream_stamp(const vw_stream *stream);
+
+/* Fails if that file has been written to since, so that what was read may be a mix of two. */
+vw_status vw_stream_check_unchanged(const vw_stream *stream, vw_error *err);
+
+/* False if it comes from a pipe. */
+bool vw_stream_can_restart(const vw_stream *stream);
+
+/* A pipe that is recorded from its first byte on can go back. After the recording has stopped, it
+ * can until more is taken from it. Other streams, and NULL, ignore this. */
+void vw_stream_set_recording(vw_stream *stream, bool records);
+bool vw_stream_is_recording(const vw_stream *stream);
+
+/* Replaces *stream with a scratch file of its next `count` bytes, which have been verified. */
+vw_status vw_stream_spool(vw_stream **stream, int64_t count, vw_error *err);
+
+/* Replaces `line` with the next one, without its end. `found` is false at the end of the stream.
+ * For headers: it fails beyond VW_LONGEST_HEADER. */
+vw_status vw_stream_line(vw_stream *stream, vw_text *line, bool *found, vw_error *err);
+
+/* Reads on from the last voxel, so that decoders reach their checksums. */
+vw_status vw_stream_verify(vw_stream *stream, vw_error *err);
+
+#endif

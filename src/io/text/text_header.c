@@ -1,0 +1,157 @@
+#include "io/text/text_header.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The first line tells, since binary data may follow the last. */
+static vw_status find_line_ends(vw_stream *stream, vw_error *err)
+{
+    const char *head;
+    int64_t count, at = 0;
+    VW_TRY(vw_stream_peek(stream, VW_HEAD_BYTES, &head, &count, err));
+    while (at < count && head[at] != '\r' && head[at] != '\n')
+        at++;
+    while (at < count && head[at] == '\r')
+        at++;
+    stream->has_old_line_ends = at < count && head[at] != '\n';
+    return VW_OK;
+}
+
+static vw_status read_lines(vw_fields *fields, vw_stream *stream, vw_line_fn take, vw_error *err)
+{
+    enum { MOST_LINES = 1 << 20 }; /* each is looked at again for every field that is sought */
+    VW_TRY(find_line_ends(stream, err));
+    vw_text line = {0};
+    vw_status status = VW_OK;
+    int lines = 0;
+    for (bool last = false, found; status == VW_OK && !last;) {
+        status = vw_stream_line(stream, &line, &found, err);
+        if (status == VW_OK && found && ++lines > MOST_LINES)
+            status = vw_fail(err, VW_EFORMAT,
+                             "the header does not end within %d lines, which is the most that "
+                             "voxwarp reads; shorten it",
+                             MOST_LINES);
+        if (status != VW_OK || !found)
+            break;
+        for (size_t i = 0; i < line.length; i++) /* a NUL would hide the rest of its line */
+            if (line.bytes[i] == '\0')
+                line.bytes[i] = ' ';
+        status = take(fields, vw_trim(line.bytes), &last, err);
+    }
+    free(line.bytes);
+    return status;
+}
+
+vw_status vw_fields_read(vw_reading *reading, vw_line_fn take, vw_fields_fn interpret,
+                         vw_error *err)
+{
+    vw_fields fields = {.reading = reading};
+    vw_status status = read_lines(&fields, reading->stream, take, err);
+    if (status == VW_OK)
+        status = interpret(&fields, reading, err);
+    free(fields.pairs.bytes);
+    return status;
+}
+
+vw_status vw_fields_add(vw_fields *fields, char *line, char separator, vw_error *err)
+{
+    char *split = strchr(line, separator);
+    if (!split) {
+        for (char *c = line; *c; c++) /* it may be voxels, which are no text to quote */
+            if ((unsigned char)*c > '~')
+                *c = '?';
+        return vw_fail(err, VW_EFORMAT,
+                       "the header is damaged or cut short: the line \"%.40s\" has no '%c'", line,
+                       separator);
+    }
+    *split = '\0';
+    vw_pairs_add(&fields->pairs, vw_trim(line), vw_trim(split + 1));
+    return fields->pairs.out_of_memory ? vw_fail_memory(err) : VW_OK;
+}
+
+const char *vw_field(const vw_fields *fields, const char *names)
+{
+    const char *found = NULL;
+    for (vw_pair field = {0}; vw_pairs_next(&fields->pairs, &field);)
+        if (vw_name_is(field.name, names))
+            found = field.value;
+    return found;
+}
+
+void vw_fields_warn_of_repeats(const vw_fields *fields, const char *names)
+{
+    while (*names) {
+        char name[32];
+        const int length = (int)strcspn(names, "|");
+        snprintf(name, sizeof name, "%.*s", length, names);
+        names += length + (names[length] == '|');
+        const char *last = vw_field(fields, name);
+        for (vw_pair field = {0}; last && vw_pairs_next(&fields->pairs, &field);) {
+            if (!vw_name_is(field.name, name) || strcmp(field.value, last) == 0)
+                continue;
+            vw_warn(&fields->reading->listener,
+                    "the header gives \"%s\" as \"%.80s\" and as \"%.80s\"; the last is used, so "
+                    "remove the wrong one",
+                    name, field.value, last);
+            return;
+        }
+    }
+}
+
+vw_status vw_field_fail(const vw_fields *fields, const char *names, const char *expected,
+                        vw_error *err)
+{
+    const char *value = vw_field(fields, names);
+    const int name_length = (int)strcspn(names, "|");
+    if (!value)
+        return vw_fail(err, VW_EFORMAT,
+                       "the header is incomplete: it lacks \"%.*s\", which must be %s", name_length,
+                       names, expected);
+    return vw_fail(err, VW_EFORMAT, "the header's \"%.*s\" is \"%.120s\"; it must be %s",
+                   name_length, names, value, expected);
+}
+
+static vw_status fail_list(const vw_fields *fields, const char *names, int count, const char *noun,
+                           vw_error *err)
+{
+    char expected[64];
+    snprintf(expected, sizeof expected, "%d %s%s", count, noun, count == 1 ? "" : "s");
+    return vw_field_fail(fields, names, expected, err);
+}
+
+vw_status vw_field_numbers(const vw_fields *fields, const char *names, int count, double *numbers,
+                           vw_error *err)
+{
+    const char *cursor = vw_field(fields, names);
+    if (!cursor)
+        return VW_OK;
+    int found = 0;
+    while (found < count && vw_scan_number(&cursor, &numbers[found]))
+        found++;
+    return found == count && !*cursor ? VW_OK : fail_list(fields, names, count, "number", err);
+}
+
+vw_status vw_field_integer(const vw_fields *fields, const char *names, int64_t least,
+                           int64_t *integer, vw_error *err)
+{
+    const char *cursor = vw_field(fields, names);
+    if (!cursor || (vw_scan_integer(&cursor, integer) && !*cursor && *integer >= least))
+        return VW_OK;
+    char expected[64];
+    snprintf(expected, sizeof expected, "a whole number from %" PRId64 " up", least);
+    return vw_field_fail(fields, names, expected, err);
+}
+
+vw_status vw_field_sizes(const vw_fields *fields, const char *names, int count, int64_t *sizes,
+                         vw_error *err)
+{
+    const char *cursor = vw_field(fields, names);
+    int found = 0;
+    while (cursor && found < count && vw_scan_integer(&cursor, &sizes[found]) && sizes[found] > 0)
+        found++;
+    if (cursor && found == count && !*cursor)
+        return VW_OK;
+    return fail_list(fields, names, count, "positive whole number", err);
+}

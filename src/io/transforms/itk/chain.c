@@ -1,0 +1,145 @@
+#include "io/transforms/itk/itk.h"
+
+#include "io/transforms/foreign.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+static const char splines[] = "BSplineTransform|BSplineDeformableTransform";
+
+/* The two subclasses differ only in how a registration updates them. */
+static const char fields[] = "DisplacementFieldTransform|"
+                             "GaussianSmoothingOnUpdateDisplacementFieldTransform|"
+                             "BSplineSmoothingOnUpdateDisplacementFieldTransform";
+
+/* The fixed parameters are the size, origin, spacing and direction. */
+static vw_status read_grid(const vw_entry *entry, vw_grid *grid, vw_error *err)
+{
+    const vw_numbers *fixed = &entry->fixed;
+    const int ndim = entry->ndim;
+    const bool predates_direction =
+        fixed->count == 3 * ndim && vw_entry_is(entry, "BSplineDeformableTransform");
+    if (fixed->count != (3 + ndim) * ndim && !predates_direction)
+        return vw_entry_fail_count(entry, fixed, (3 + ndim) * ndim, err);
+    *grid = vw_grid_of_size(ndim, (int64_t[]){1, 1, 1});
+    for (int a = 0; a < ndim; a++) {
+        const double size = vw_number(fixed, a);
+        if (size < 1 || size > INT32_MAX || size != floor(size))
+            return vw_fail(err, VW_EFORMAT, "the %s is damaged: its grid's size along %c is %g",
+                           entry->class_name, 'x' + a, size);
+        grid->size[a] = (int64_t)size;
+        grid->origin[a] = vw_number(fixed, ndim + a);
+        grid->spacing[a] = vw_number(fixed, 2 * ndim + a);
+        for (int c = 0; c < ndim && !predates_direction; c++)
+            grid->direction[a][c] = vw_number(fixed, (3 + a) * ndim + c);
+    }
+    return VW_OK;
+}
+
+/* The parameters as an image, where they lie. */
+static vw_status view_field(const vw_entry *entry, vw_image *field, vw_error *err)
+{
+    const vw_numbers *numbers = &entry->parameters;
+    const vw_type type = numbers->type ? numbers->type : VW_FLOAT64;
+    const int64_t size = (int64_t)vw_type_size(type);
+    vw_image_info *info = &field->info;
+    *info = (vw_image_info){.type = type, .components = entry->ndim};
+    VW_TRY(read_grid(entry, &info->grid, err));
+    int64_t bytes;
+    vw_error cause;
+    if (vw_image_bytes(info, &bytes, &cause) != VW_OK)
+        return vw_fail(err, VW_EFORMAT, "the %s's grid is damaged: %s", entry->class_name,
+                       cause.message);
+    if (numbers->count != bytes / size)
+        return vw_entry_fail_count(entry, numbers, bytes / size, err);
+    field->buffer = vw_buffer_packed(numbers->values, info);
+    if (vw_entry_is(entry, splines)) { /* all the x coefficients come first, then all y */
+        for (int axis = VW_X; axis <= VW_Z; axis++)
+            field->buffer.stride[axis] /= entry->ndim;
+        field->buffer.stride[VW_COMPONENT] = bytes / entry->ndim;
+    }
+    return VW_OK;
+}
+
+static vw_status append_field(vw_transform *transform, vw_entry *entry, const double *bulk,
+                              vw_error *err)
+{
+    vw_field_options options = {.struct_size = sizeof options,
+                                .bulk = bulk,
+                                .half_open = vw_entry_is(entry, "BSplineDeformableTransform"),
+                                .release = free,
+                                .release_context = entry->parameters.values};
+    if (vw_entry_is(entry, splines)) {
+        if (entry->spline_order < 1 || entry->spline_order > 3)
+            return vw_fail(err, VW_EFORMAT,
+                           "the B-spline's order is %d; voxwarp applies orders 1 to 3",
+                           entry->spline_order);
+        options.interp = (vw_interp)(VW_BSPLINE0 + entry->spline_order);
+    }
+    vw_image field;
+    VW_TRY(vw_entry_check_finite(entry, err));
+    VW_TRY(view_field(entry, &field, err));
+    VW_TRY(vw_transform_append_field(transform, &field, &options, err));
+    entry->parameters = (vw_numbers){0};
+    return VW_OK;
+}
+
+static vw_status append_entry(vw_transform *transform, vw_entry *entry, vw_error *err)
+{
+    if (vw_entry_is(entry, splines) || vw_entry_is(entry, fields))
+        return append_field(transform, entry, NULL, err);
+    if (!vw_entry_is_linear(entry))
+        return vw_refuse_class(entry, err);
+    double rows[VW_MOST_ROW_VALUES];
+    VW_TRY(vw_entry_rows(entry, rows, err));
+    return vw_transform_append_matrix(transform, rows, err);
+}
+
+/* Before ITK had composites, a B-spline was followed by a linear transform to add it to. */
+static bool is_spline_with_bulk(const vw_entries *entries)
+{
+    return entries->count == 2 && vw_entry_is(&entries->items[0], "BSplineDeformableTransform") &&
+           vw_entry_is_linear(&entries->items[1]);
+}
+
+static vw_status append_with_bulk(vw_transform *transform, vw_entry *spline, const vw_entry *bulk,
+                                  vw_error *err)
+{
+    double rows[VW_MOST_ROW_VALUES];
+    VW_TRY(vw_entry_blame(bulk, vw_entry_rows(bulk, rows, err), err));
+    return vw_entry_blame(spline, append_field(transform, spline, rows, err), err);
+}
+
+static vw_status check_empty_composite(const vw_entry *composite, const vw_listener *listener,
+                                       vw_error *err)
+{
+    if (composite->parameters.count > 0)
+        return vw_fail(err, VW_EFORMAT,
+                       "the CompositeTransform has parameters but no members, which ITK leaves out "
+                       "of a .mat file; save the transform again as .h5 or .tfm");
+    vw_warn(listener, "the CompositeTransform has no members, so it moves nothing");
+    return VW_OK;
+}
+
+vw_status vw_transform_of_entries(vw_entries *entries, const vw_listener *listener,
+                                  vw_transform **transform, vw_error *err)
+{
+    vw_entry *items = entries->items;
+    VW_TRY(vw_transform_create(items[0].ndim, transform, err));
+    if (is_spline_with_bulk(entries))
+        return append_with_bulk(*transform, &items[0], &items[1], err);
+    const bool is_composite = vw_entry_is(&items[0], "CompositeTransform");
+    if (!is_composite && entries->count > 1)
+        return vw_fail(err, VW_EFORMAT,
+                       "this is a list of %" PRId64 " transforms, not one; to give each frame its "
+                       "own, use --frame-transforms (frame_transforms= in Python); to apply them "
+                       "in turn, save them as a CompositeTransform or as a file each",
+                       entries->count);
+    if (is_composite && entries->count == 1)
+        return check_empty_composite(&items[0], listener, err);
+    /* A composite's last member acts first. */
+    for (int64_t i = entries->count - 1; i >= (is_composite ? 1 : 0); i--)
+        VW_TRY(vw_entry_blame(&items[i], append_entry(*transform, &items[i], err), err));
+    return VW_OK;
+}
