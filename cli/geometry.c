@@ -85,19 +85,9 @@ static vw_status append_matrix(vw_transform *transform, const setting *given, in
 static vw_status append_rotation(vw_transform *transform, const setting *given,
                                  const vw_grid *input, vw_error *err)
 {
-    const int angle_count = input->ndim == 3 ? 3 : 1;
-    if (given->count != 1 && given->count != angle_count)
-        return fail(err, VW_EINVAL, "give three angles in 3D and one in 2D, not %d in %dD",
-                    given->count, input->ndim);
-    if (given->count < angle_count && given->values[0].number != 0)
-        return fail(err, VW_EINVAL, "one angle names no axis in 3D; to turn about z, give 0,0,%s",
-                    given->text);
-    value angles[3];
-    TRY(setting_by_axis(given, angle_count, angles, err));
-    const double degrees[3] = {angles[0].number, angles[1].number, angles[2].number};
-    double centre[3];
-    vw_grid_center(input, centre);
-    return vw_transform_append_rotation(transform, degrees, centre, err);
+    double degrees[MAX_LIST_LENGTH];
+    copy_numbers(given, degrees);
+    return vw_transform_append_grid_rotation(transform, input, degrees, given->count, err);
 }
 
 static vw_status append_member(const arguments *args, vw_transform *transform, const setting *given,

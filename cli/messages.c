@@ -1,5 +1,7 @@
 #include "messages.h"
 
+#include "options.h"
+
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -31,8 +33,24 @@ void set_verbosity(verbosity level)
     current_verbosity = level;
 }
 
+/* The library names an option as `min_weight`, which is the flag --min-weight, of the same length.
+ */
+static void spell_as_flags(char *text)
+{
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        const char *flag = option_table[id].name;
+        char quoted[64];
+        snprintf(quoted, sizeof quoted, "`%s`", flag + 2);
+        for (char *dash = quoted; (dash = strchr(dash, '-'));)
+            *dash = '_';
+        for (char *found = text; (found = strstr(found, quoted));)
+            memcpy(found, flag, strlen(quoted));
+    }
+}
+
 static void print_line(const char *prefix, char *text)
 {
+    spell_as_flags(text);
     /* A file name may hold a newline or a terminal's escape code. */
     for (char *c = text; *c; c++)
         if (iscntrl((unsigned char)*c))

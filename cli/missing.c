@@ -7,47 +7,14 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* In voxels. NIfTI holds its geometry in single precision. */
-static const double GRID_TOLERANCE = 1e-2;
-
-static bool same_size(const vw_grid *a, const vw_grid *b)
-{
-    bool same = a->ndim == b->ndim;
-    for (int i = 0; same && i < a->ndim; i++)
-        same = a->size[i] == b->size[i];
-    return same;
-}
-
-/* Compares the first voxel's centre, and the point beyond the last along each axis. */
-static bool same_place(const vw_grid *mask, const vw_grid *input)
-{
-    const double scale = mask->unit_mm && input->unit_mm ? mask->unit_mm / input->unit_mm : 1;
-    double finest = INFINITY, farthest = 0;
-    for (int corner = 0; corner <= input->ndim; corner++) {
-        double index[3] = {0}, ours[3], theirs[3];
-        if (corner < input->ndim) {
-            index[corner] = (double)input->size[corner];
-            finest = fmin(finest, input->spacing[corner]);
-        }
-        vw_grid_point(input, index, ours);
-        vw_grid_point(mask, index, theirs);
-        for (int a = 0; a < input->ndim; a++)
-            farthest = fmax(farthest, fabs(ours[a] - scale * theirs[a]));
-    }
-    return farthest <= GRID_TOLERANCE * finest;
-}
-
-bool is_same_grid(const vw_grid *a, const vw_grid *b)
-{
-    return same_size(a, b) && same_place(a, b);
-}
-
 static vw_status check_mask(const arguments *args, const vw_image_info *mask,
                             const vw_image_info *input, bool compare_places, vw_error *err)
 {
     const char *path = arg_text(args, OPT_MASK);
-    const bool sizes_agree = same_size(&mask->grid, &input->grid);
-    if (!sizes_agree || (compare_places && !same_place(&mask->grid, &input->grid)))
+    const vw_grid ours = vw_grid_of_size(input->grid.ndim, input->grid.size);
+    const vw_grid theirs = vw_grid_of_size(mask->grid.ndim, mask->grid.size);
+    const bool sizes_agree = vw_grids_match(&ours, &theirs);
+    if (!sizes_agree || (compare_places && !vw_grids_match(&input->grid, &mask->grid)))
         return fail(err, VW_EFORMAT,
                     "%s: the mask differs from %s in its %s; put it on that grid with 'voxwarp "
                     "resample %s mask.nrrd --like %s --interp nearest'",
@@ -111,8 +78,6 @@ vw_status missing_data_from_flags(const arguments *args, const vw_image_info *in
     options->has_min_weight = arg_find(args, OPT_MIN_WEIGHT) != NULL;
     options->min_weight = arg_number(args, OPT_MIN_WEIGHT);
     options->mask = arg_find(args, OPT_MASK) ? &mask->image : NULL;
-    if (options->has_min_weight && !options->has_nodata && !options->mask)
-        return fail(err, VW_EINVAL,
-                    "--min-weight would have no effect; it needs --nodata or --mask");
+    TRY(vw_refuse_unused_options(options, err));
     return options->mask ? read_mask(args, input, has_geometry(reader), mask, err) : VW_OK;
 }

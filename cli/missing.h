@@ -13,7 +13,4 @@ vw_status missing_data_from_flags(const arguments *args, const vw_image_info *in
 /* As vw_write_options takes it, for an output of this type from an input with this header. */
 const double *nodata_of_output(const arguments *args, const vw_metadata *header, vw_type type);
 
-/* To a hundredth of a voxel. */
-bool is_same_grid(const vw_grid *a, const vw_grid *b);
-
 #endif

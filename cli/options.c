@@ -1,46 +1,8 @@
 #include "options.h"
 
-#include <voxwarp/io.h>
+#include <string.h>
 
-static const choice alignments[] = {
-    {"faces", VW_ALIGN_FACES}, {"centers", VW_ALIGN_CENTERS}, {"origin", VW_ALIGN_ORIGIN}, {0}};
-static const choice boundaries[] = {{"fill", VW_FILL},
-                                    {"clamp", VW_CLAMP},
-                                    {"mirror", VW_MIRROR},
-                                    {"reflect", VW_REFLECT},
-                                    {"wrap", VW_WRAP},
-                                    {"constant", VW_CONSTANT},
-                                    {0}};
-static const choice precisions[] = {
-    {"single", VW_SINGLE}, {"double", VW_DOUBLE}, {"texture", VW_TEXTURE}, {0}};
-static const choice operators[] = {
-    {"sobel", VW_SOBEL}, {"sobel121", VW_SOBEL121}, {"central", VW_CENTRAL}, {0}};
-static const choice gradient_outputs[] = {{"vector", VW_OUTPUT_VECTOR},
-                                          {"magnitude", VW_OUTPUT_MAGNITUDE},
-                                          {"both", VW_OUTPUT_BOTH},
-                                          {0}};
-static const choice reductions[] = {{"mean", VW_REDUCE_MEAN},
-                                    {"min", VW_REDUCE_MIN},
-                                    {"max", VW_REDUCE_MAX},
-                                    {"mode", VW_REDUCE_MODE},
-                                    {0}};
-static const choice ties[] = {
-    {"nearest", VW_TIES_TO_NEAREST}, {"smallest", VW_TIES_TO_SMALLEST}, {0}};
 static const choice remainders[] = {{"drop", false}, {"keep", true}, {0}};
-static const choice filter_boundaries[] = {{"crop", VW_CROP},
-                                           {"clamp", VW_CLAMP},
-                                           {"mirror", VW_MIRROR},
-                                           {"reflect", VW_REFLECT},
-                                           {"wrap", VW_WRAP},
-                                           {"constant", VW_CONSTANT},
-                                           {0}};
-static const choice filter_precisions[] = {{"single", VW_SINGLE}, {"double", VW_DOUBLE}, {0}};
-static const choice roundings[] = {{"nearest", VW_ROUND_NEAREST},
-                                   {"truncate", VW_ROUND_TRUNCATE},
-                                   {"half-away", VW_ROUND_HALF_AWAY},
-                                   {0}};
-static const choice nifti_forms[] = {
-    {"sform", VW_NIFTI_FORM_SFORM}, {"qform", VW_NIFTI_FORM_QFORM}, {0}};
 static const choice ome_versions[] = {{"0.4", 0}, {"0.5", 0}, {0}};
 static const choice back_ends[] = {{"auto", 0},   {"cpu", 0},       {"cuda", 0},
                                    {"opencl", 0}, {"reference", 0}, {0}};
@@ -71,7 +33,7 @@ const option option_table[OPTION_COUNT] = {
                 "--spacing, it pads or crops"},
     [OPT_SCALE] = {"--scale", "F", GROUP_GRID, VALUE_NUMBER, .list_length = 3, .positive = true,
         .help = "Multiply the number of voxels"},
-    [OPT_ALIGN] = {"--align", "A", GROUP_GRID, VALUE_CHOICE, .choices = alignments,
+    [OPT_ALIGN] = {"--align", "A", GROUP_GRID, VALUE_CHOICE, .names = VW_ENUM_ALIGN,
         .help = "What a change of size or spacing keeps in place: the outer faces (default), the "
                 "end voxels' centres, or the first voxel's"},
     [OPT_ORIGIN] = {"--origin", "X,Y,Z", GROUP_GRID, VALUE_LENGTH, .list_length = 3,
@@ -95,10 +57,11 @@ const option option_table[OPTION_COUNT] = {
     [OPT_GRADIENT] = {"--gradient", NULL, GROUP_POINTS, VALUE_NONE,
         .help = "Append the derivatives, per unit of the points' coordinates"},
 
-    [OPT_OPERATOR] = {"--operator", "NAME", GROUP_GRADIENT, VALUE_CHOICE, .choices = operators,
+    [OPT_OPERATOR] = {"--operator", "NAME", GROUP_GRADIENT, VALUE_CHOICE,
+        .names = VW_ENUM_GRADIENT_STENCIL,
         .help = "ITK's Sobel operator (default), SciPy's, or central differences"},
     [OPT_GRADIENT_OUTPUT] = {"--output", "WHAT", GROUP_GRADIENT, VALUE_CHOICE,
-        .choices = gradient_outputs,
+        .names = VW_ENUM_GRADIENT_OUTPUT,
         .help = "The components x, y and z (default), their magnitude, or all of those"},
     [OPT_PHYSICAL] = {"--physical", NULL, GROUP_GRADIENT, VALUE_NONE,
         .help = "Give the change per unit of length, along the axes of LPS space"},
@@ -111,20 +74,20 @@ const option option_table[OPTION_COUNT] = {
 
     [OPT_FACTOR] = {"--factor", "F", GROUP_SHRINK, VALUE_WHOLE, .list_length = 3, .positive = true,
         .help = "The voxels in a block along each axis"},
-    [OPT_REDUCE] = {"--reduce", "HOW", GROUP_SHRINK, VALUE_CHOICE, .choices = reductions,
+    [OPT_REDUCE] = {"--reduce", "HOW", GROUP_SHRINK, VALUE_CHOICE, .names = VW_ENUM_REDUCTION,
         .help = "What a block becomes. Default: the mode for labels, and else the mean"},
     [OPT_REMAINDER] = {"--remainder", "R", GROUP_SHRINK, VALUE_CHOICE, .choices = remainders,
         .help = "What becomes of the partial blocks at the far edges. Default: drop"},
 
     [OPT_FILTER_BOUNDARY] = {"--boundary", "NAME", GROUP_FILTER, VALUE_CHOICE,
-        .choices = filter_boundaries, .list_length = 3,
+        .names = VW_ENUM_BOUNDARY, .except = "fill", .list_length = 3,
         .help = "What lies outside the input, for all axes or for each. Default: crop (nothing) "
                 "for a mean, and else clamp. Only smoothing takes crop and constant"},
     [OPT_FILTER_FILL] = {"--fill", "VALUE", GROUP_FILTER, VALUE_FILL,
         .help = "The boundary's constant, and a missing integer without --nodata: a number, or min "
                 "for the input's least. Default: missing under missing data, air for CT, else 0"},
     [OPT_FILTER_PRECISION] = {"--precision", "P", GROUP_FILTER, VALUE_CHOICE,
-        .choices = filter_precisions,
+        .names = VW_ENUM_PRECISION, .except = "texture",
         .help = "Errors within 1e-5 or 1e-11 of the largest value. Default: as the types need"},
 
     [OPT_TRANSFORM] = {"--transform", "FILE", GROUP_TRANSFORM, VALUE_FILE, .short_name = "-t",
@@ -142,7 +105,7 @@ const option option_table[OPTION_COUNT] = {
         .help = "One linear transform for each frame, which moves its content before all others: "
                 "an ITK list, or a .npy array of n x 4 x 4. Not repeatable"},
 
-    [OPT_INTERP] = {"--interp", "NAME", GROUP_INTERPOLATION, VALUE_INTERP,
+    [OPT_INTERP] = {"--interp", "NAME", GROUP_INTERPOLATION, VALUE_CHOICE, .names = VW_ENUM_INTERP,
         .list_length = 3,
         .help = "One for all axes or one for each. Default: label for labels, and else linear, "
                 "which resample antialiases where it shrinks more than 2 times"},
@@ -166,14 +129,15 @@ const option option_table[OPTION_COUNT] = {
     [OPT_ARGMAX] = {"--argmax", NULL, GROUP_INTERPOLATION, VALUE_NONE,
         .help = "The components are the scores of classes. Write the number of the highest"},
     [OPT_BOUNDARY] = {"--boundary", "NAME", GROUP_INTERPOLATION, VALUE_CHOICE,
-        .choices = boundaries, .list_length = 3,
+        .names = VW_ENUM_BOUNDARY, .except = "crop", .list_length = 3,
         .help = "What lies outside the input, for all axes or for each. Default: fill"},
     [OPT_FILL] = {"--fill", "VALUE", GROUP_INTERPOLATION, VALUE_FILL,
         .help = "The value outside: a number, nan, inf, or min for the input's least. Default: "
                 "missing under missing data, nan for sample, air (-1000) for CT, else 0"},
     [OPT_EXTRAPOLATE] = {"--extrapolate", NULL, GROUP_INTERPOLATION, VALUE_NONE,
         .help = "Outside, take the nearest voxel instead of the fill value"},
-    [OPT_PRECISION] = {"--precision", "P", GROUP_INTERPOLATION, VALUE_CHOICE, .choices = precisions,
+    [OPT_PRECISION] = {"--precision", "P", GROUP_INTERPOLATION, VALUE_CHOICE,
+        .names = VW_ENUM_PRECISION,
         .help = "Errors within 1e-5, 1e-11 or, from a GPU's texture unit, 5e-2 of the largest "
                 "value. Default: single or double, as the types need"},
 
@@ -181,7 +145,8 @@ const option option_table[OPTION_COUNT] = {
         .help = "They are labels, so they are voted on and not blended, in a pyramid too"},
     [OPT_NO_LABELS] = {"--no-labels", NULL, GROUP_VALUES, VALUE_NONE,
         .help = "They are not labels. A palette is applied"},
-    [OPT_TIES] = {"--ties", "RULE", GROUP_VALUES, VALUE_CHOICE, .choices = ties,
+    [OPT_TIES] = {"--ties", "RULE", GROUP_VALUES, VALUE_CHOICE,
+        .names = VW_ENUM_LABEL_RULE, .except = "half-or-zero",
         .help = "Of labels that tie in a vote or a mode, the nearest voxel's wins (default), or the "
                 "smallest, as in ITK"},
     [OPT_ALPHA] = {"--alpha", NULL, GROUP_VALUES, VALUE_NONE,
@@ -198,9 +163,10 @@ const option option_table[OPTION_COUNT] = {
         .help = "A result is missing where less than this share of its linear weights, or of a "
                 "filter's, is valid. Default: 0.5"},
 
-    [OPT_TYPE] = {"--type", "T", GROUP_OUTPUT, VALUE_TYPE,
+    [OPT_TYPE] = {"--type", "T", GROUP_OUTPUT, VALUE_CHOICE,
+        .names = VW_ENUM_TYPE, .except = "bfloat16",
         .help = "The voxel type. Default: the input's, or a float for derivatives and for sample"},
-    [OPT_ROUNDING] = {"--rounding", "R", GROUP_OUTPUT, VALUE_CHOICE, .choices = roundings,
+    [OPT_ROUNDING] = {"--rounding", "R", GROUP_OUTPUT, VALUE_CHOICE, .names = VW_ENUM_ROUNDING,
         .help = "How a value becomes an integer. Default: nearest"},
     [OPT_COMPRESS] = {"--compress", NULL, GROUP_OUTPUT, VALUE_NONE,
         .help = "Compress NRRD, MetaImage or TIFF data. For NIfTI, name the file .nii.gz"},
@@ -225,7 +191,8 @@ const option option_table[OPTION_COUNT] = {
     [OPT_LAYOUT] = {"--layout", "AXES", GROUP_FILES, VALUE_TEXT,
         .help = "The axes of a .npy or plain Zarr array, slowest first, such as xyz or tczyx. "
                 "Default: tzyxc, less those absent"},
-    [OPT_NIFTI_FORM] = {"--nifti-form", "FORM", GROUP_FILES, VALUE_CHOICE, .choices = nifti_forms,
+    [OPT_NIFTI_FORM] = {"--nifti-form", "FORM", GROUP_FILES, VALUE_CHOICE,
+        .names = VW_ENUM_NIFTI_FORM,
         .help = "Which geometry of a NIfTI input to believe. Default: ITK's choice"},
     [OPT_DICOM_SERIES] = {"--dicom-series", "N", GROUP_FILES, VALUE_TEXT,
         .help = "Which series of IN, a DICOM folder, to read: its number or UID"},
@@ -236,7 +203,8 @@ const option option_table[OPTION_COUNT] = {
     [OPT_RAW_SIZE] = {"--raw-size", "X,Y,Z", GROUP_FILES, VALUE_WHOLE,
         .list_length = 3, .positive = true,
         .help = "The size of an input without a header, one number for each axis"},
-    [OPT_RAW_TYPE] = {"--raw-type", "T", GROUP_FILES, VALUE_TYPE,
+    [OPT_RAW_TYPE] = {"--raw-type", "T", GROUP_FILES, VALUE_CHOICE,
+        .names = VW_ENUM_TYPE, .except = "bfloat16",
         .help = "Its voxel type"},
     [OPT_RAW_COMPONENTS] = {"--raw-components", "N", GROUP_FILES, VALUE_WHOLE, .positive = true,
         .help = "Its values in a voxel. Default: 1"},
@@ -328,11 +296,12 @@ const char *group_heading(option_group group)
 
 choice option_choice(const option *flag, int index)
 {
-    if (flag->kind == VALUE_INTERP)
-        return (choice){vw_interp_name(index + 1), index + 1};
-    if (flag->kind == VALUE_TYPE)
-        return VW_UINT8 + index > VW_FLOAT64
-                   ? (choice){0}
-                   : (choice){vw_type_name(VW_UINT8 + index), VW_UINT8 + index};
-    return flag->choices ? flag->choices[index] : (choice){0};
+    if (!flag->names)
+        return flag->choices ? flag->choices[index] : (choice){0};
+    for (int value = vw_enum_name(flag->names, 0) ? 0 : 1;; value++) {
+        const char *name = vw_enum_name(flag->names, value);
+        const bool is_left_out = name && flag->except && strcmp(name, flag->except) == 0;
+        if (!name || (!is_left_out && index-- == 0))
+            return (choice){name, value};
+    }
 }

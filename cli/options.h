@@ -3,7 +3,7 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include <stdbool.h>
+#include <voxwarp/voxwarp.h>
 
 /* In the order that help lists them. */
 typedef enum option_id {
@@ -134,14 +134,12 @@ typedef enum value_kind {
     VALUE_TERM,   /* ANTs' Name[a,b], perhaps spread over several words */
     VALUE_DEVICE, /* one of `choices`, perhaps with ":N" */
     VALUE_CHOICE,
-    VALUE_INTERP, /* a choice among the library's interpolators */
-    VALUE_TYPE,   /* a choice among the library's voxel types */
     VALUE_WHOLE,  /* 0 or more */
     VALUE_BYTES,  /* 512M */
     VALUE_NUMBER, /* finite */
     VALUE_VOXEL,  /* a number, nan or inf */
-    VALUE_NODATA, /* the same, or none, whose value is then 1 as a whole number */
-    VALUE_FILL,   /* likewise with min */
+    VALUE_NODATA, /* a VALUE_VOXEL, or "none", which sets `whole` to 1 */
+    VALUE_FILL,   /* a VALUE_VOXEL, or "min", which sets `whole` to 1 */
     VALUE_LENGTH  /* a number, perhaps with a unit */
 } value_kind;
 
@@ -160,7 +158,9 @@ typedef struct option {
     const char *help;
     const char *short_name; /* "-v", or NULL */
     const char *known_as;   /* what other tools call it, which draws a suggestion; or NULL */
-    const choice *choices;  /* ends with a NULL name */
+    vw_enum names;          /* the library's enumeration whose names it takes */
+    const char *except;     /* one of those names that it does not take */
+    const choice *choices;  /* or else names of the command's own, which end with NULL */
     int list_length;        /* the most entries in a comma-separated list; 0 if it is no list */
     bool positive;
     bool any_case; /* of the choices' letters */

@@ -49,7 +49,7 @@ vw_status parse_choice(const option *flag, const char *text, value *parsed, vw_e
     return fail(err, VW_EINVAL, "'%s' is unknown; choose %s", text, names);
 }
 
-/* For an entry such as 4x4x2, of which a number was read up to `rest`. */
+/* Advises on an entry such as 4x4x2, of which a number was read up to `rest`. */
 static const char *list_advice(const option *flag, const char *rest)
 {
     const bool runs_on = *rest != '.' && strpbrk(rest, "0123456789");
@@ -129,9 +129,7 @@ static vw_status parse_entry(const option *flag, const char *start, size_t lengt
 
     switch (flag->kind) {
     case VALUE_DEVICE:
-    case VALUE_CHOICE:
-    case VALUE_INTERP:
-    case VALUE_TYPE: return parse_choice(flag, text, parsed, err);
+    case VALUE_CHOICE: return parse_choice(flag, text, parsed, err);
     case VALUE_WHOLE: return parse_whole(flag, text, parsed, err);
     case VALUE_BYTES: return parse_bytes(text, parsed, err);
     case VALUE_NODATA:

@@ -27,7 +27,7 @@ add_custom_command(OUTPUT kernel_sources.c
 
 add_library(voxwarp_objects OBJECT
   core/grid.c core/grid_derive.c core/image.c core/transform.c
-  plan/builder.c plan/encoded.c plan/filters.c plan/interpolators.c plan/kernels.c plan/mapping.c plan/need.c plan/plan.c plan/prepare.c
+  plan/builder.c plan/encoded.c plan/filters.c plan/interpolators.c plan/kernels.c plan/mapping.c plan/names.c plan/need.c plan/plan.c plan/prepare.c
   plan/sampling.c plan/sides.c plan/stages.c plan/tile.c plan/warps.c
   reference/encoded.c reference/filters.c reference/position.c reference/prefilter.c
   reference/reference.c reference/taps.c
@@ -42,7 +42,7 @@ add_library(voxwarp_objects OBJECT
   ops/axes.c ops/chain.c ops/classify.c ops/coefficients.c ops/defaults.c ops/describe.c
   ops/evidence.c ops/filter.c ops/labels.c
   ops/map_points.c ops/missing.c ops/range.c ops/rectilinear.c ops/resample.c ops/sample.c
-  ops/sampler.c
+  ops/sampler.c ops/user_checks.c
   check/chain.c check/check.c check/compare.c check/description.c check/filters.c
   check/grids.c check/job.c check/layout.c check/mirror.c check/trial.c)
 target_compile_definitions(voxwarp_objects PRIVATE VW_VERSION="${PROJECT_VERSION}")

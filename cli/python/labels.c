@@ -5,7 +5,6 @@
 #include "interpolation.h"
 #include "interrupt.h"
 #include "messages.h"
-#include "missing.h"
 #include "python/reader.h"
 #include "python/writer.h"
 
@@ -56,7 +55,7 @@ static vw_status plan_labels(const labels_job *work, const vw_image_info *labels
                              vw_error *err)
 {
     const bool shrinks = work->args->command == &shrink_command;
-    if (shrinks && is_same_grid(&labels->grid, &work->input.grid))
+    if (shrinks && vw_grids_match(&work->input.grid, &labels->grid))
         return plan_modes(work->args, labels, plan, err);
     if (shrinks || work->moved)
         return plan_vote(work, labels, plan, err);

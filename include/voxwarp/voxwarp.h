@@ -41,8 +41,39 @@ typedef enum vw_status {
 
 typedef struct vw_error {
     vw_status status;
-    char message[1020]; /* one line, without a newline */
+    /* One line, without a newline. It names an option as `kernel_radius`, in backticks, so that a
+     * front end can show its own spelling. A warning does the same. */
+    char message[1020];
 } vw_error;
+
+/* ---- Names ----------------------------------------------------------------------------------- */
+
+/* The enumerations that have names. The last four are those of io.h. */
+typedef enum vw_enum {
+    VW_ENUM_ENUM = 0, /* this one: "type", "interp" and so on */
+    VW_ENUM_TYPE,
+    VW_ENUM_INTERP,
+    VW_ENUM_MEMORY,
+    VW_ENUM_VALUE_KIND,
+    VW_ENUM_ALIGN,
+    VW_ENUM_BOUNDARY,
+    VW_ENUM_DOMAIN,
+    VW_ENUM_PRECISION,
+    VW_ENUM_ROUNDING,
+    VW_ENUM_LABEL_RULE,
+    VW_ENUM_FILTER_KIND,
+    VW_ENUM_GRADIENT_STENCIL,
+    VW_ENUM_GRADIENT_OUTPUT,
+    VW_ENUM_REDUCTION,
+    VW_ENUM_ALPHA,
+    VW_ENUM_UNIT_STYLE,
+    VW_ENUM_NIFTI_FORM,
+    VW_ENUM_CHANGE
+} vw_enum;
+
+/* A value as the command and Python spell it, such as "mirror" for VW_MIRROR, or NULL. The values
+ * that have names run on from 0 or 1, without a gap. */
+VW_API const char *vw_enum_name(vw_enum enumeration, int value);
 
 /* ---- Images ---------------------------------------------------------------------------------- */
 
@@ -88,6 +119,10 @@ VW_API void vw_grid_point(const vw_grid *grid, const double index[3], double poi
 
 /* The world point midway between the grid's faces. */
 VW_API void vw_grid_center(const vw_grid *grid, double point[3]);
+
+/* Whether both are valid, have the same sizes, and lie within a hundredth of a voxel of each other.
+ * Their units are taken into account if both state one. */
+VW_API bool vw_grids_match(const vw_grid *grid, const vw_grid *other);
 
 /* Everything about an image but its voxels. */
 typedef struct vw_image_info {
@@ -235,6 +270,11 @@ VW_API vw_status vw_transform_append_matrix(vw_transform *transform, const doubl
  * In 2D there is one angle. Quarter turns are exact. */
 VW_API vw_status vw_transform_append_rotation(vw_transform *transform, const double *degrees,
                                               const double *centre, vw_error *err);
+
+/* The same about the centre of `grid`, with the `count` angles that a user has given. That is one
+ * in 2D, and in 3D three, or a single 0. */
+VW_API vw_status vw_transform_append_grid_rotation(vw_transform *transform, const vw_grid *grid,
+                                                   const double *degrees, int count, vw_error *err);
 
 /* Appends what moves the image's content by `shift`. */
 VW_API vw_status vw_transform_append_translation(vw_transform *transform, const double *shift,
@@ -450,6 +490,11 @@ typedef struct vw_resample_options {
     bool nodata_is_stated;
     double kernel_a; /* of VW_KEYS: from -2 to below 0. Default: -0.75. Catmull-Rom has -0.5 */
 } vw_resample_options;
+
+/* Fails if an option is set that would have no effect: one of a kernel that no axis has, or
+ * `min_weight` without missing data. The operations ignore those, but from a user they are slips.
+ */
+VW_API vw_status vw_refuse_unused_options(const vw_resample_options *options, vw_error *err);
 
 /* ---- Running --------------------------------------------------------------------------------- */
 

@@ -23,33 +23,35 @@ static void say_image(vw_check_description *line, const vw_grid *grid, vw_type t
     say(line, " %s", vw_type_name(type));
 }
 
-static const char *const boundaries[] = {"",        "fill", "clamp",    "mirror",
-                                         "reflect", "wrap", "constant", "crop"};
+/* Says nothing of a value that is left at its default of 0. */
+static void say_choice(vw_check_description *line, const char *before, vw_enum enumeration,
+                       int value)
+{
+    if (value)
+        say(line, "%s%s", before, vw_enum_name(enumeration, value));
+}
 
 static void say_filter(vw_check_description *line, const vw_check_job *job)
 {
-    static const char *const kinds[] = {"", "gradient", "mean", "gaussian", "shrink"};
-    static const char *const stencils[] = {"sobel", "sobel121", "central"};
-    static const char *const outputs[] = {"vector", "magnitude", "both"};
-    static const char *const reductions[] = {"mean", "min", "max", "mode"};
     const vw_filter_options *filter = &job->filter;
-    say(line, "%s", kinds[filter->kind]);
+    say(line, "%s", vw_enum_name(VW_ENUM_FILTER_KIND, filter->kind));
     say_image(line, &job->input.grid, job->input.type);
     say(line, " to %s,", vw_type_name(job->type));
-    for (int a = 0; a < job->input.grid.ndim; a++)
-        say(line, " %.3g/%s", (double)filter->window[a] + filter->sigma[a],
-            boundaries[job->options.boundary[a]]);
+    for (int a = 0; a < job->input.grid.ndim; a++) {
+        say(line, " %.3g", (double)filter->window[a] + filter->sigma[a]);
+        say_choice(line, "/", VW_ENUM_BOUNDARY, job->options.boundary[a]);
+    }
     if (filter->kind == VW_FILTER_GRADIENT)
-        say(line, ", %s %s%s", stencils[filter->stencil], outputs[filter->output],
+        say(line, ", %s %s%s", vw_enum_name(VW_ENUM_GRADIENT_STENCIL, filter->stencil),
+            vw_enum_name(VW_ENUM_GRADIENT_OUTPUT, filter->output),
             filter->physical ? ", physical" : "");
     if (filter->kind == VW_FILTER_SHRINK)
-        say(line, ", %s%s", reductions[filter->reduce],
+        say(line, ", %s%s", vw_enum_name(VW_ENUM_REDUCTION, filter->reduce),
             filter->keep_remainder ? ", remainder kept" : "");
 }
 
 static void say_interpolation(vw_check_description *line, const vw_check_job *job)
 {
-    static const char *const domains[] = {"", "/faces", "/centers", "/repeated"};
     static const char *const operations[] = {"resample", "sample", "coefficients of"};
     static const char *const geometries[] = {"oblique", "turned in plane", "aligned",
                                              "turned squarely"};
@@ -62,34 +64,33 @@ static void say_interpolation(vw_check_description *line, const vw_check_job *jo
         say(line, ", %s,",
             job->operation == VW_CHECK_SAMPLE ? vw_type_name(job->points_type)
                                               : geometries[job->geometry]);
-    for (int a = 0; a < job->input.grid.ndim; a++)
-        say(line, " %s/%s%s", vw_interp_name(options->interp[a]), boundaries[options->boundary[a]],
-            domains[options->domain[a]]);
-    say(line, "%s%s", options->score_type ? ", scores as " : "",
-        options->score_type ? vw_type_name(options->score_type) : "");
+    for (int a = 0; a < job->input.grid.ndim; a++) {
+        say(line, " %s", vw_interp_name(options->interp[a]));
+        say_choice(line, "/", VW_ENUM_BOUNDARY, options->boundary[a]);
+        say_choice(line, "/", VW_ENUM_DOMAIN, options->domain[a]);
+    }
+    say_choice(line, ", scores as ", VW_ENUM_TYPE, options->score_type);
 }
 
 vw_check_description vw_check_job_describe(const vw_check_job *job)
 {
-    static const char *const roundings[] = {"", ", truncated", ", halves away"};
-    static const char *const precisions[] = {"", ", single", ", double", ", textures"};
     vw_check_description made = {""}, *line = &made;
     const vw_resample_options *options = &job->options;
     if (job->operation == VW_CHECK_FILTER)
         say_filter(line, job);
     else
         say_interpolation(line, job);
-    say(line, ", fill %g, components %" PRId64 ", frames %" PRId64 "%s%s%s%s%s%s", options->fill,
-        job->input.components, job->input.frames, precisions[options->precision],
-        options->no_prefilter ? ", no prefilter" : "", roundings[options->rounding],
+    say(line, ", fill %g, components %" PRId64 ", frames %" PRId64 "%s%s%s%s", options->fill,
+        job->input.components, job->input.frames, options->no_prefilter ? ", no prefilter" : "",
         job->non_finite ? ", with NaN" : "", job->scrambled ? ", strided" : "",
         job->in_parts ? ", in parts" : "");
     say(line, "%s%s%s%s", options->antialias ? ", antialiased" : "",
         options->clip ? ", clipped" : "", options->extrapolate ? ", extrapolated" : "",
         job->chain.moves_frames ? ", with motion" : "");
-    static const char *const rules[] = {"", ", half or zero", ", ties to nearest",
-                                        ", ties to smallest"};
-    say(line, "%s%s%s", rules[options->label_rule], options->is_color ? ", whole colours" : "",
+    say_choice(line, ", ", VW_ENUM_PRECISION, options->precision);
+    say_choice(line, ", rounding ", VW_ENUM_ROUNDING, options->rounding);
+    say_choice(line, ", ties ", VW_ENUM_LABEL_RULE, options->label_rule);
+    say(line, "%s%s", options->is_color ? ", whole colours" : "",
         options->has_alpha ? ", alpha" : "");
     static const char *const coordinates[] = {"", ", world points", ", rectilinear"};
     say(line, "%s%s%s%s%s", coordinates[job->coordinates], options->gradient ? ", gradient" : "",

@@ -154,10 +154,3 @@ vw_status vw_classify_values(const vw_image *image, vw_value_kind stated, vw_val
         *kind = vw_evidence_verdict(found);
     return status;
 }
-
-const char *vw_value_kind_name(vw_value_kind kind)
-{
-    static const char *const names[] = {
-        [VW_VALUES_PLAIN] = "plain", [VW_VALUES_LABELS] = "labels", [VW_VALUES_CT] = "ct"};
-    return (unsigned)kind < VW_COUNT(names) ? names[kind] : NULL;
-}

@@ -147,7 +147,6 @@ static void describe_path(const vw_plan *plan, char *text, size_t room)
         snprintf(text, room, "fill");
         return;
     }
-    static const char *const filters[] = {"", "gradient", "mean", "gaussian", "shrink"};
     char taps[36] = "", warps[28] = "";
     for (int a = 0; a < plan->input.grid.ndim; a++)
         snprintf(taps + strlen(taps), sizeof taps - strlen(taps), "%s%d", a ? "x" : "",
@@ -156,7 +155,7 @@ static void describe_path(const vw_plan *plan, char *text, size_t room)
         snprintf(warps, sizeof warps, " through %d warp%s", plan->warp_count,
                  plan->warp_count > 1 ? "s" : "");
     snprintf(text, room, "%s%s, %s taps",
-             plan->filter.kind   ? filters[plan->filter.kind]
+             plan->filter.kind   ? vw_enum_name(VW_ENUM_FILTER_KIND, plan->filter.kind)
              : plan->argmax      ? "argmax"
              : plan->points_type ? "points"
              : plan->aligned     ? "separable"
