@@ -2,8 +2,13 @@
 
 #include "core/system.h"
 
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* ---- Encoding -------------------------------------------------------------------------------- */
 
 vw_status vw_encoder_create(vw_writing *writing, const vw_encoder_kind *kind, size_t size,
                             vw_error *err)
@@ -75,4 +80,63 @@ void vw_writing_drop_placement(const vw_writing *writing, const char *format_nam
                 !is_moved   ? "direction"
                 : is_turned ? "origin and direction"
                             : "origin");
+}
+
+/* ---- Decoding -------------------------------------------------------------------------------- */
+
+bool vw_same_pixels(const vw_image_info *a, const vw_image_info *b)
+{
+    return a->grid.size[VW_X] == b->grid.size[VW_X] && a->grid.size[VW_Y] == b->grid.size[VW_Y] &&
+           a->type == b->type && a->components == b->components;
+}
+
+vw_pixels_words vw_pixels_text(const vw_image_info *info)
+{
+    vw_pixels_words words;
+    char components[40] = "";
+    if (info->components > 1)
+        snprintf(components, sizeof components, " (%" PRId64 " components)", info->components);
+    snprintf(words.text, sizeof words.text, "%" PRId64 " x %" PRId64 " %s%s", info->grid.size[VW_X],
+             info->grid.size[VW_Y], vw_type_name(info->type), components);
+    return words;
+}
+
+vw_status vw_read_by_slices(const vw_part *part, vw_box_fn read, void *context, vw_error *err)
+{
+    for (int64_t t = 0; t < part->box.size[VW_FRAME]; t++) {
+        for (int64_t z = 0; z < part->box.size[VW_Z]; z++) {
+            vw_part slice = *part;
+            slice.box.start[VW_Z] += z;
+            slice.box.start[VW_FRAME] += t;
+            slice.box.size[VW_Z] = slice.box.size[VW_FRAME] = 1;
+            slice.buffer.offset +=
+                z * part->buffer.stride[VW_Z] + t * part->buffer.stride[VW_FRAME];
+            VW_TRY(read(context, &slice, err));
+        }
+    }
+    return VW_OK;
+}
+
+void vw_keep_first_error(vw_error *kept, vw_status status, const char *message)
+{
+    if (kept->status == VW_OK)
+        vw_error_set(kept, status, "%s", message);
+}
+
+void vw_keep_complaint(vw_error *kept, const char *library, const char *complaint)
+{
+    if (errno == ENOMEM)
+        vw_keep_first_error(kept, VW_ENOMEM, "out of memory");
+    else if (kept->status == VW_OK)
+        vw_error_set(kept, VW_EFORMAT, "the file is damaged (%s: %s); copy or download it again",
+                     library, complaint);
+}
+
+vw_status vw_fail_as_kept(vw_error *kept, vw_error *err)
+{
+    vw_keep_first_error(kept, VW_EFORMAT, "the file is damaged; copy or download it again");
+    const vw_status status = kept->status;
+    kept->status = VW_OK;
+    vw_error_set(err, status, "%s", kept->message);
+    return status;
 }

@@ -1,5 +1,5 @@
-/* Writing through a library: the image's packed bytes are gathered into bands of whole rows, which
- * the format encodes in order. */
+/* What the formats share whose voxels pass through a library. For writing, the image's packed bytes
+ * are gathered into bands of whole rows, which the format encodes in order. */
 #ifndef VW_IO_CODEC_H
 #define VW_IO_CODEC_H
 
@@ -41,5 +41,26 @@ void vw_encoder_free(vw_encoder *encoder);
 /* Warns of the geometry that a picture loses. It keeps the spacing. */
 void vw_writing_drop_placement(const vw_writing *writing, const char *format_name,
                                bool keeps_origin);
+
+/* Have two pictures the same size, type and components? */
+bool vw_same_pixels(const vw_image_info *a, const vw_image_info *b);
+
+/* For messages: vw_pixels_text(info).text is "64 x 48 uint8 (3 components)". */
+typedef struct vw_pixels_words {
+    char text[100];
+} vw_pixels_words;
+vw_pixels_words vw_pixels_text(const vw_image_info *info);
+
+/* Reads a part by calling `read` for each of its slices. */
+vw_status vw_read_by_slices(const vw_part *part, vw_box_fn read, void *context, vw_error *err);
+
+/* The first thing that went wrong inside a library, which cannot hand a status through. */
+void vw_keep_first_error(vw_error *kept, vw_status status, const char *message);
+
+/* Describes a library's complaint about a file that it reads, and keeps that. */
+void vw_keep_complaint(vw_error *kept, const char *library, const char *complaint);
+
+/* Fails with what was kept, and forgets it. */
+vw_status vw_fail_as_kept(vw_error *kept, vw_error *err);
 
 #endif

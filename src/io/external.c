@@ -1,8 +1,9 @@
 /* Formats that the library recognises, but leaves to a decoder or encoder outside it. */
-#include "io/format.h"
 #include "io/formats/pictures.h"
 #include "io/fs/files.h"
 #include "io/fs/path.h"
+#include "io/metadata/dicom.h"
+#include "io/registry.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -40,31 +41,23 @@ static const char *format_of_file(const char *path)
                                                    : NULL;
 }
 
-static bool holds_dicom(const char *folder)
-{
-    vw_listing files;
-    char head[VW_HEAD_BYTES];
-    bool found = false;
-    if (vw_list_folder(folder, &files, NULL) == VW_OK)
-        for (int64_t i = 0; i < files.count && !found; i++)
-            found = starts_as_dicom(head, read_head(files.paths[i], head));
-    vw_listing_release(&files);
-    return found;
-}
-
-/* The first TIFF speaks for the folder. */
-static bool holds_tiff_dialect(const char *folder)
+/* One DICOM file makes a folder a series. Otherwise its first TIFF stands for all. */
+static const char *format_of_slices(const char *folder)
 {
     static const char *const endings[] = {".tif", ".tiff", ".stk", ".lsm"};
     vw_listing files;
-    const char *first = NULL;
-    if (vw_list_folder(folder, &files, NULL) == VW_OK)
-        for (int64_t i = 0; i < files.count && !first; i++)
-            for (int e = 0; e < VW_COUNT(endings); e++)
-                first = vw_path_ends_with(files.paths[i], endings[e]) ? files.paths[i] : first;
-    const bool found = first && format_of_file(first);
+    char head[VW_HEAD_BYTES];
+    const char *format = NULL, *first_tiff = NULL;
+    const bool is_listed = vw_list_folder(folder, &files, NULL) == VW_OK;
+    for (int64_t i = 0; is_listed && i < files.count && !format; i++) {
+        format = starts_as_dicom(head, read_head(files.paths[i], head)) ? "DICOM" : NULL;
+        for (int e = 0; e < VW_COUNT(endings) && !first_tiff; e++)
+            first_tiff = vw_path_ends_with(files.paths[i], endings[e]) ? files.paths[i] : NULL;
+    }
+    if (!format && first_tiff)
+        format = format_of_file(first_tiff);
     vw_listing_release(&files);
-    return found;
+    return format;
 }
 
 /* Whether the path's first `*length` bytes end so, but for slashes. If so, takes that off. */
@@ -108,6 +101,18 @@ static bool names_absent_level(const char *path)
     return vw_is_folder(image) && is_zarr(image);
 }
 
+bool vw_is_zarr_url(const char *path)
+{
+    char url[PATH_MAX];
+    if ((strncasecmp(path, "http:", 5) != 0 && strncasecmp(path, "https:", 6) != 0 &&
+         strncasecmp(path, "s3:", 3) != 0) ||
+        !vw_url_without_secrets(path, url, sizeof url))
+        return false;
+    const vw_format *format;
+    const char *ending;
+    return vw_format_of_name(url, &format, &ending, NULL) != VW_OK;
+}
+
 const char *vw_external_format(const char *path)
 {
     if (!path)
@@ -116,10 +121,7 @@ const char *vw_external_format(const char *path)
         return "Zarr";
     if (!vw_is_folder(path))
         return format_of_file(path);
-    return is_zarr(path)              ? "Zarr"
-           : holds_dicom(path)        ? "DICOM"
-           : holds_tiff_dialect(path) ? "TIFF"
-                                      : NULL;
+    return is_zarr(path) ? "Zarr" : format_of_slices(path);
 }
 
 /* As "cells.zarr/labels/nuclei" does. A name with an extension is another format's. */
@@ -146,14 +148,6 @@ const char *vw_external_output_format(const char *path, const char *format)
                : NULL;
 }
 
-vw_status vw_ask_for_package(const char *what, const char *verb, const char *extra, vw_error *err)
-{
-    return vw_fail(err, VW_EFORMAT,
-                   "this is %s, which only voxwarp's Python package %s; run pip install "
-                   "'voxwarp[%s]', and use the voxwarp command that it installs",
-                   what, verb, extra);
-}
-
 vw_status vw_refuse_external(const char *path, vw_error *err)
 {
     const char *format = vw_external_format(path);
@@ -168,11 +162,4 @@ vw_status vw_refuse_external(const char *path, vw_error *err)
                                   err);
     return vw_ask_for_package(vw_is_folder(path) ? "a DICOM series" : "a DICOM file", "reads",
                               "dicom", err);
-}
-
-vw_status vw_refuse_external_output(const char *path, const char *format, vw_error *err)
-{
-    if (!vw_external_output_format(path, format))
-        return VW_OK;
-    return vw_ask_for_package("a Zarr store", "writes", "zarr", err);
 }

@@ -1,4 +1,4 @@
-/* The list of formats, and the steps that several of them share. */
+/* The steps that several formats share. */
 #include "io/format.h"
 
 #include "io/fs/path.h"
@@ -7,54 +7,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-
-static const vw_format *const formats[] = {&vw_format_nrrd, &vw_format_nifti, &vw_format_npy,
-                                           &vw_format_png,  &vw_format_tiff,  &vw_format_metaimage,
-                                           &vw_format_raw};
-
-const vw_format *vw_format_of_content(const char *head, int64_t count)
-{
-    if (vw_has_dicom_prefix(head, count))
-        return NULL;
-    for (int i = 0; i < VW_COUNT(formats); i++)
-        if (formats[i]->recognises && formats[i]->recognises(head, count))
-            return formats[i];
-    return NULL;
-}
-
-vw_status vw_format_of_name(const char *path, const vw_format **format, const char **ending,
-                            vw_error *err)
-{
-    for (int i = 0; i < VW_COUNT(formats); i++) {
-        for (const char *const *known = formats[i]->endings; *known; known++) {
-            if (vw_path_ends_with(path, *known)) {
-                *format = formats[i];
-                *ending = *known;
-                return VW_OK;
-            }
-        }
-    }
-    return vw_fail(err, VW_EINVAL,
-                   "the extension names no format that voxwarp writes; use .nii.gz, .nii, .hdr, "
-                   ".nrrd, .nhdr, .mha, .mhd, .tif, .png, .zarr, .npy or .raw");
-}
-
-const char *vw_field_of_note(const char *note)
-{
-    for (int i = 0; i < VW_COUNT(formats); i++) {
-        const char *field = formats[i]->field_of_note ? formats[i]->field_of_note(note) : NULL;
-        if (field)
-            return field;
-    }
-    return note;
-}
-
-vw_status vw_open_head(const char *path, vw_stream **stream, const char **head, int64_t *count,
-                       vw_error *err)
-{
-    VW_TRY(vw_stream_open(path, stream, err));
-    return vw_stream_unwrap(stream, head, count, err);
-}
 
 void vw_warn(const vw_listener *listener, const char *format, ...)
 {
@@ -95,16 +47,6 @@ vw_status vw_reading_bytes(vw_reading *reading, int64_t *bytes, vw_error *err)
     if (vw_image_bytes(&reading->info, bytes, &cause) != VW_OK)
         return vw_fail(err, VW_EFORMAT, "the header is damaged: %s", cause.message);
     *bytes = vw_storage_bytes(&reading->storage, &reading->info);
-    return VW_OK;
-}
-
-vw_status vw_writing_name_data(vw_writing *writing, const char *field, vw_error *err)
-{
-    const char *name = vw_path_name(writing->data_path);
-    if (strpbrk(name, "\r\n"))
-        return vw_fail(err, VW_EINVAL, "a header cannot name a file with a line break; rename it");
-    const bool misleads = vw_is_space(name[0]) || vw_starts_with(name, "list");
-    vw_text_print(&writing->header, "%s%s%s\n", field, misleads ? "./" : "", name);
     return VW_OK;
 }
 
@@ -153,4 +95,24 @@ void vw_writing_drop_geometry(const vw_writing *writing, const char *format_name
                 "%s cannot hold the spacing, origin, direction or time step; write .nrrd to keep "
                 "them",
                 format_name);
+}
+
+vw_status vw_ask_for_package(const char *what, const char *verb, const char *extra, vw_error *err)
+{
+    return vw_fail(err, VW_EFORMAT,
+                   "this is %s, which only voxwarp's Python package %s; run pip install "
+                   "'voxwarp[%s]', and use the voxwarp command that it installs",
+                   what, verb, extra);
+}
+
+const char *vw_format_suffix(const vw_format *format, const char *path)
+{
+    const char *longest = NULL;
+    for (int i = 0; i < 2 * VW_MOST_SUFFIXES; i++) {
+        const char *suffix = (i % 2 ? format->other_suffixes : format->suffixes)[i / 2];
+        if (suffix && vw_path_ends_with(path, suffix) &&
+            (!longest || strlen(suffix) > strlen(longest)))
+            longest = suffix;
+    }
+    return longest;
 }

@@ -3,10 +3,10 @@
 #ifndef VW_IO_FORMAT_H
 #define VW_IO_FORMAT_H
 
-#include "io/metadata/header_fields.h"
+#include "io/metadata/metadata.h"
 #include "io/storage.h"
 #include "io/stream/deflate.h"
-#include "io/stream/stream.h"
+#include "io/stream/encoding.h"
 
 #include <voxwarp/io.h>
 
@@ -58,15 +58,6 @@ typedef struct vw_reading {
     bool is_survey; /* no voxel will be read, so data files may lie anywhere */
 } vw_reading;
 
-/* What the header of a file tells to someone who is about to replace it. */
-typedef struct vw_survey {
-    char *data_path;    /* owned; NULL unless it names one detached file */
-    const char *unread; /* as in vw_reading */
-} vw_survey;
-
-/* Fails only without memory. A file that is absent or damaged tells what it can. */
-vw_status vw_survey_file(const char *path, vw_survey *survey, vw_error *err);
-
 /* The bytes that the stored values take. Fails if the header describes no valid image. */
 vw_status vw_reading_bytes(vw_reading *reading, int64_t *bytes, vw_error *err);
 
@@ -88,22 +79,19 @@ typedef struct vw_writing {
     vw_text header;
     vw_compression compression;
     bool compress_header;
-    char *header_path, *data_path; /* owned; NULL unless the data are detached */
-    bool path_is_data;             /* the user has named the data file, and not the header */
-    vw_file_stamp partner_stamp;   /* of the other of the two, when it was found replaceable */
-    char *old_data_path;           /* owned; what the header that is replaced names, or NULL */
     size_t size_field; /* where the header has VW_SIZE_FIELD blanks for the compressed size, or 0 */
+    /* A format sets these to split the output into a header and a data file. If `data_field` is set
+     * too, the writer ends the header with that text and the data file's name. */
+    const char *header_suffix, *data_suffix, *data_field;
+
+    /* The writer sets the rest, and only for such a pair of files. */
+    char *header_path, *data_path; /* owned */
+    bool path_is_data;             /* the user has named the data file, and not the header */
+    vw_file_stamp partner_stamp; /* of the file that the user has not named, when it was checked */
+    char *old_data_path;         /* owned; the data file of the header that is replaced, or NULL */
 } vw_writing;
 
 enum { VW_SIZE_FIELD = 19 };
-
-/* Splits the output into two files, named as `path` is but for their endings. If that would replace
- * an unrelated file, the data get another name, provided that the header can state it. */
-vw_status vw_writing_detach(vw_writing *writing, const char *header_ending, const char *data_ending,
-                            bool header_names_data, vw_error *err);
-
-/* Appends the line of a text header that names the detached data. */
-vw_status vw_writing_name_data(vw_writing *writing, const char *field, vw_error *err);
 
 /* For a format with geometry: refuses lengths and times that would not survive a change of unit or
  * a reader's floats. */
@@ -115,52 +103,24 @@ void vw_writing_widen_halves(vw_writing *writing, const char *format_name);
 /* For a format without geometry: warns if the image has some. */
 void vw_writing_drop_geometry(const vw_writing *writing, const char *format_name);
 
+enum { VW_MOST_SUFFIXES = 3 };
+
 typedef struct vw_format {
-    /* Given the file's first bytes. NULL for a format that nothing gives away. */
+    const char *name; /* for messages */
+    /* Lower-case suffixes that select the format for writing. Messages list only the first kind. */
+    const char *suffixes[VW_MOST_SUFFIXES], *other_suffixes[VW_MOST_SUFFIXES];
+    bool is_text; /* the header is text, which the format gets as UTF-8 */
+    /* Tells from a file's first bytes whether it has this format. NULL if nothing shows that. */
     bool (*recognises)(const char *head, int64_t count);
     vw_status (*read_header)(vw_reading *reading, vw_error *err);
     vw_status (*make_header)(vw_writing *writing, vw_error *err);
-    const char *const *endings; /* of the names that it is written under; the last is NULL */
-    /* What its headers call a note that it keeps under another name, or NULL. Optional. */
-    const char *(*field_of_note)(const char *note);
+    /* Optional: the format's own name for a header field that voxwarp renames, or NULL. */
+    const char *(*field_of_note)(const char *name);
 } vw_format;
 
-extern const vw_format vw_format_metaimage, vw_format_nifti, vw_format_npy, vw_format_nrrd,
-    vw_format_raw;
-extern const vw_format vw_format_png, vw_format_tiff, vw_format_folder;
-
-/* The format of a file that starts so, or NULL. */
-const vw_format *vw_format_of_content(const char *head, int64_t count);
-
-/* The format that an output's name asks for. */
-vw_status vw_format_of_name(const char *path, const vw_format **format, const char **ending,
-                            vw_error *err);
-
-/* The name that a note has in the header of the format that made it. */
-const char *vw_field_of_note(const char *note);
-
-/* vw_stream_open and vw_stream_unwrap. Close the stream even after a failure. */
-vw_status vw_open_head(const char *path, vw_stream **stream, const char **head, int64_t *count,
-                       vw_error *err);
-
-/* Fails, saying what a file of no known format seems to be. */
-vw_status vw_refuse_foreign(const char *head, int64_t count, vw_error *err);
-
-bool vw_is_dicom(const char *head, int64_t count);
-
-/* Whether DICOM's prefix and first element follow the preamble, which may then hold anything. */
-bool vw_has_dicom_prefix(const char *head, int64_t count);
-
+/* The longest of the format's suffixes that the path has, or NULL. */
+const char *vw_format_suffix(const vw_format *format, const char *path);
 /* Fails with "this is `what`, which only voxwarp's Python package `verb`", and what to install. */
 vw_status vw_ask_for_package(const char *what, const char *verb, const char *extra, vw_error *err);
-
-/* Fails, saying what to install, if vw_external_format knows the file or folder. */
-vw_status vw_refuse_external(const char *path, vw_error *err);
-
-/* The same for vw_external_output_format. */
-vw_status vw_refuse_external_output(const char *path, const char *format, vw_error *err);
-
-/* Gives the header that belongs to a NIfTI .img file, to release with free, or else NULL. */
-vw_status vw_nifti_header_of_data(const char *path, char **header_path, vw_error *err);
 
 #endif

@@ -2,6 +2,8 @@
 #include "io/fs/direct_output.h"
 #include "io/fs/file_pair.h"
 #include "io/fs/path.h"
+#include "io/reader.h"
+#include "io/registry.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -111,7 +113,7 @@ static vw_status judge_data_name(const vw_writing *writing, bool *is_free, vw_er
 }
 
 /* After a.raw come a.mhd.raw, a.mhd.2.raw, and so on. */
-static vw_status find_data_name(vw_writing *writing, const char *data_ending, vw_error *err)
+static vw_status find_data_name(vw_writing *writing, vw_error *err)
 {
     bool is_free;
     vw_error owner;
@@ -123,7 +125,7 @@ static vw_status find_data_name(vw_writing *writing, const char *data_ending, vw
         vw_text_print(&path, "%s", writing->header_path);
         if (number > 1)
             vw_text_print(&path, ".%d", number);
-        vw_text_print(&path, "%s", data_ending);
+        vw_text_print(&path, "%s", writing->data_suffix);
         free(writing->data_path);
         writing->data_path = path.bytes;
         if (path.out_of_memory)
@@ -147,10 +149,9 @@ static vw_status require_free_partner(const vw_writing *writing, vw_error *err)
                    partner_of(writing));
 }
 
-static vw_status choose_partner(vw_writing *writing, const char *data_ending, vw_error *err)
+static vw_status choose_partner(vw_writing *writing, vw_error *err)
 {
-    VW_TRY(data_ending ? find_data_name(writing, data_ending, err)
-                       : require_free_partner(writing, err));
+    VW_TRY(writing->data_field ? find_data_name(writing, err) : require_free_partner(writing, err));
     if (holds_voxels_of_input(writing, writing->data_path))
         return vw_fail(err, VW_EIO,
                        "%.200s holds the voxels of an input with another header; choose another "
@@ -163,16 +164,16 @@ static vw_status choose_partner(vw_writing *writing, const char *data_ending, vw
     return VW_OK;
 }
 
-vw_status vw_settle_partner(vw_writing *writing, const char *data_ending, vw_error *err)
+static vw_status choose_partner_locked(vw_writing *writing, vw_error *err)
 {
     if (vw_is_outlet(writing->header_path) || is_vacant(partner_of(writing)))
-        return choose_partner(writing, data_ending, err);
+        return choose_partner(writing, err);
     /* Another run may have put its data in place, and not yet the header that names them. */
     const vw_watch watch = {writing->options->progress, writing->options->progress_context, 0};
     vw_pair_lock lock;
     if (!vw_pair_lock_take(&lock, writing->header_path, &watch))
         return vw_fail_output("create the file", err);
-    const vw_status status = choose_partner(writing, data_ending, err);
+    const vw_status status = choose_partner(writing, err);
     vw_pair_lock_release(&lock);
     return status;
 }
@@ -188,47 +189,50 @@ vw_status vw_check_partner(const vw_writing *writing, vw_error *err)
 
 /* Naming the two files of an output whose data are detached. */
 
-static vw_status name_files(vw_writing *writing, const char *path, const char *header_ending,
-                            const char *data_ending, vw_error *err)
+static vw_status name_files(vw_writing *writing, const char *path, vw_error *err)
 {
-    const char *ending = writing->ending;
-    const bool is_header = strcmp(ending, header_ending) == 0;
-    const bool is_data = strcmp(ending, data_ending) == 0;
-    free(writing->header_path);
-    free(writing->data_path);
-    writing->header_path =
-        is_header ? strdup(path) : vw_path_with_ending(path, ending, header_ending);
-    writing->data_path = is_data ? strdup(path) : vw_path_with_ending(path, ending, data_ending);
+    const char *suffixes[] = {writing->header_suffix, writing->data_suffix};
+    char **paths[] = {&writing->header_path, &writing->data_path};
+    for (int i = 0; i < 2; i++) {
+        free(*paths[i]);
+        *paths[i] = strcmp(writing->ending, suffixes[i]) == 0
+                        ? strdup(path)
+                        : vw_path_with_ending(path, writing->ending, suffixes[i]);
+    }
     return writing->header_path && writing->data_path ? VW_OK : vw_fail_memory(err);
 }
 
-/* A link stands for the whole pair, unless its partner lies beside it. */
-static vw_status follow_lone_link(vw_writing *writing, const char *header_ending,
-                                  const char *data_ending, vw_error *err)
+/* A symbolic link stands for the whole pair, unless the partner lies beside the link. */
+static vw_status follow_lone_link(vw_writing *writing, vw_error *err)
 {
-    const bool is_header = strcmp(writing->header_path, writing->path) == 0;
-    char unused;
-    const char *partner = is_header ? writing->data_path : writing->header_path;
-    if (access(partner, F_OK) == 0 || readlink(partner, &unused, 1) > 0)
+    if (access(partner_of(writing), F_OK) == 0 || readlink(partner_of(writing), &(char){0}, 1) > 0)
         return VW_OK;
     char *target = vw_follow_links(writing->path);
     vw_status status = target ? VW_OK : vw_fail_memory(err);
     if (target && vw_path_ends_with(target, writing->ending))
-        status = name_files(writing, target, header_ending, data_ending, err);
+        status = name_files(writing, target, err);
     free(target);
     return status;
 }
 
-vw_status vw_writing_detach(vw_writing *writing, const char *header_ending, const char *data_ending,
-                            bool header_names_data, vw_error *err)
+vw_status vw_name_pair(vw_writing *writing, vw_error *err)
 {
     if (!vw_path_ends_with(writing->path, writing->ending))
         return vw_fail(err, VW_EINVAL,
                        "a %s is one of two files, and needs a name that ends so; choose a format "
                        "of one file, such as nrrd or nii",
                        writing->ending);
-    VW_TRY(name_files(writing, writing->path, header_ending, data_ending, err));
-    VW_TRY(follow_lone_link(writing, header_ending, data_ending, err));
-    writing->path_is_data = strcmp(writing->ending, data_ending) == 0;
-    return vw_settle_partner(writing, header_names_data ? data_ending : NULL, err);
+    writing->path_is_data = strcmp(writing->ending, writing->data_suffix) == 0;
+    VW_TRY(name_files(writing, writing->path, err));
+    VW_TRY(follow_lone_link(writing, err));
+    VW_TRY(choose_partner_locked(writing, err));
+    if (!writing->data_field)
+        return VW_OK;
+
+    const char *name = vw_path_name(writing->data_path);
+    if (strpbrk(name, "\r\n"))
+        return vw_fail(err, VW_EINVAL, "a header cannot name a file with a line break; rename it");
+    const bool misleads = vw_is_space(name[0]) || vw_starts_with(name, "list");
+    vw_text_print(&writing->header, "%s%s%s\n", writing->data_field, misleads ? "./" : "", name);
+    return VW_OK;
 }

@@ -3,9 +3,11 @@
 #include "core/slices.h"
 #include "core/system.h"
 #include "io/formats/data_files.h"
+#include "io/formats/nifti/nifti.h"
 #include "io/fs/files.h"
 #include "io/fs/path.h"
 #include "io/metadata/value_fields.h"
+#include "io/registry.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,34 +17,24 @@
 
 /* Opening any format: find it, and let it read the header. */
 
-vw_status vw_reader_blame(const vw_reader *reader, vw_status status, vw_error *err)
+static vw_status blame_files(const vw_reader *reader, vw_status status, vw_error *err)
 {
     vw_blame("data file ", reader->file.data_path, status, err);
     return vw_blame("", reader->path, status, err);
 }
 
 /* Leaves the stream at the header. */
-static vw_status find_format(vw_reading *file, const vw_format **format, vw_error *err)
+static vw_status open_stream(vw_reading *file, const vw_format **format, vw_error *err)
 {
-    *format = &vw_format_raw;
-    if (!file->options->raw && vw_is_folder(file->path)) {
-        *format = &vw_format_folder;
-        return VW_OK;
-    }
     VW_TRY(vw_stream_open(file->path, &file->stream, err));
-    vw_stream_set_recording(file->stream, true); /* for a look at the values */
-    if (file->options->raw)
-        return VW_OK;
-    const char *head;
-    int64_t count;
-    VW_TRY(vw_stream_peek(file->stream, VW_HEAD_BYTES, &head, &count, err));
-    if (!vw_has_dicom_prefix(head, count))
-        VW_TRY(vw_stream_unwrap(&file->stream, &head, &count, err));
-    *format = vw_format_of_content(head, count);
+    vw_stream_set_recording(file->stream, true); /* so that classifying does not use a pipe up */
+    *format = &vw_format_raw;
+    if (!file->options->raw)
+        VW_TRY(vw_format_of_stream(&file->stream, format, err));
     if (*format)
         return VW_OK;
     VW_TRY(vw_refuse_external(file->path, err));
-    return vw_refuse_foreign(head, count, err);
+    return vw_refuse_unknown_format(file->stream, err);
 }
 
 static vw_status locate_data(vw_reader *reader, vw_error *err)
@@ -84,17 +76,17 @@ static void apply_palette(vw_reader *reader)
     vw_metadata_settle_alpha(metadata);
 }
 
-static vw_status read_header(vw_reader *reader, vw_error *err)
+static vw_status read_header(vw_reader *reader, const vw_format *format, vw_error *err)
 {
     vw_reading *file = &reader->file;
-    const vw_format *format;
     if ((unsigned)file->options->nifti_form > VW_NIFTI_FORM_QFORM)
         return vw_fail(err, VW_EINVAL, "%d is not a vw_nifti_form", (int)file->options->nifti_form);
     if (file->options->threads < 0 || file->options->threads > VW_MAX_THREADS)
         return vw_fail(err, VW_EINVAL, "%d threads were asked for; the range is 1 to %d",
                        file->options->threads, VW_MAX_THREADS);
     reader->threads = file->options->threads ? file->options->threads : vw_usual_threads();
-    VW_TRY(find_format(file, &format, err));
+    if (!format)
+        VW_TRY(open_stream(file, &format, err));
     if (file->options->tiff_series && format != &vw_format_tiff)
         return vw_fail(err, VW_EINVAL, "this is no TIFF file; leave --tiff-series out");
     const vw_file_stamp header = file->stream ? vw_stream_stamp(file->stream) : 0;
@@ -128,21 +120,12 @@ static vw_reader *create(const char *path)
     return NULL;
 }
 
-vw_status vw_reader_open(const char *path, const vw_read_options *options, vw_reader **reader,
-                         vw_error *err)
+vw_status vw_reader_open_as(const char *path, const vw_format *format,
+                            const vw_read_options *options, vw_reader **reader, vw_error *err)
 {
-    if (!path || !reader)
-        return vw_fail(err, VW_EINVAL, "the path or the reader is NULL");
     *reader = NULL;
-    vw_read_options ours;
-    VW_TRY(vw_options_read(&ours, sizeof ours, options, "vw_read_options", err));
-    static const char zeros[sizeof ours.reserved_bytes];
-    if (memcmp(ours.reserved_bytes, zeros, sizeof zeros) != 0)
-        return vw_fail_newer_option(err, "vw_read_options");
-    if (vw_is_zarr_url(path))
-        return vw_blame("", path, vw_refuse_external(path, err), err);
     char *header_path = NULL;
-    if (!ours.raw)
+    if (!options->raw)
         VW_TRY(vw_blame("", path, vw_nifti_header_of_data(path, &header_path, err), err));
     vw_reader *self = create(path);
     if (!self) {
@@ -150,9 +133,9 @@ vw_status vw_reader_open(const char *path, const vw_read_options *options, vw_re
         return vw_blame("", path, vw_fail_memory(err), err);
     }
     self->file.path = header_path ? header_path : path;
-    self->file.options = &ours;
-    self->file.listener = (vw_listener){ours.warn, ours.warn_context, self->path};
-    const vw_status status = vw_reader_blame(self, read_header(self, err), err);
+    self->file.options = options;
+    self->file.listener = (vw_listener){options->warn, options->warn_context, self->path};
+    const vw_status status = blame_files(self, read_header(self, format, err), err);
     self->file.path = NULL;
     self->file.options = NULL;
     free(header_path);
@@ -175,7 +158,7 @@ vw_status vw_survey_file(const char *path, vw_survey *survey, vw_error *err)
     self->file.options = &(vw_read_options){.threads = 1};
     self->file.is_survey = true;
     vw_error cause;
-    const bool has_memory = read_header(self, &cause) != VW_ENOMEM;
+    const bool has_memory = read_header(self, NULL, &cause) != VW_ENOMEM;
     if (has_memory) {
         *survey = (vw_survey){self->file.data_path, self->file.unread};
         self->file.data_path = NULL;
@@ -252,23 +235,6 @@ const char *vw_reader_format(const vw_reader *reader)
     return reader ? reader->file.format_name : NULL;
 }
 
-vw_status vw_read(const char *path, const vw_read_options *options, vw_image *image, vw_error *err)
-{
-    if (!image)
-        return vw_fail(err, VW_EINVAL, "the image is NULL");
-    *image = (vw_image){0};
-    vw_reader *reader;
-    VW_TRY(vw_reader_open(path, options, &reader, err));
-    vw_status status = vw_blame("", path, vw_image_alloc(&reader->info, image, err), err);
-    if (status == VW_OK)
-        status =
-            vw_reader_read(reader, &(vw_part){vw_box_of_image(&image->info), image->buffer}, err);
-    if (status != VW_OK)
-        vw_image_free(image);
-    vw_reader_close(reader);
-    return status;
-}
-
 /* ---- Reading boxes --------------------------------------------------------------------------- */
 
 /* Fetching boxes from an open reader. */
@@ -307,8 +273,8 @@ vw_status vw_reader_spool(vw_reader *reader, vw_error *err)
         return VW_OK;
     vw_stream_set_recording(reader->file.stream, false);
     reader->file.stream->position = reader->data_start;
-    VW_TRY(vw_reader_blame(reader, vw_stream_spool(&reader->file.stream, reader->data_bytes, err),
-                           err));
+    VW_TRY(
+        blame_files(reader, vw_stream_spool(&reader->file.stream, reader->data_bytes, err), err));
     reader->data_start = 0;
     return VW_OK;
 }
@@ -338,7 +304,7 @@ vw_status vw_reader_verify(vw_reader *reader, vw_error *err)
         return VW_OK;
     vw_stream_set_recording(reader->file.stream, false);
     char last;
-    return vw_reader_blame(reader, read_bytes(reader, reader->data_bytes - 1, &last, 1, err), err);
+    return blame_files(reader, read_bytes(reader, reader->data_bytes - 1, &last, 1, err), err);
 }
 
 static vw_status read_part(vw_reader *reader, const vw_part *part, vw_error *err)
@@ -347,7 +313,7 @@ static vw_status read_part(vw_reader *reader, const vw_part *part, vw_error *err
     if (!reader->is_looking)
         vw_stream_set_recording(file->stream, false);
     if (file->decoder.read)
-        return vw_reader_blame(
+        return blame_files(
             reader, vw_chunk_cache_read(&reader->decoded, file, part, reader->is_looking, err),
             err);
     if (goes_back_and_forth(reader, &part->box) || would_use_up_pipe(reader))
@@ -361,7 +327,7 @@ static vw_status read_part(vw_reader *reader, const vw_part *part, vw_error *err
         .info = &file->info,
         .mover = is_direct ? (vw_mover){read_plain_bytes, reader, reader->threads}
                            : (vw_mover){read_bytes, reader, 1}};
-    return vw_reader_blame(reader, vw_transfer_part(&transfer, part, err), err);
+    return blame_files(reader, vw_transfer_part(&transfer, part, err), err);
 }
 
 static vw_status read_colours(vw_reader *reader, const vw_part *part, vw_error *err)
@@ -377,7 +343,7 @@ static vw_status read_colours(vw_reader *reader, const vw_part *part, vw_error *
     for (int64_t i = 0; i < slices.count && status == VW_OK; i++) {
         const vw_box box = vw_slice(&slices, i);
         const vw_view colours = vw_view_crop(&whole, &part->box, &box);
-        status = vw_reader_blame(
+        status = blame_files(
             reader, vw_reserve(&indices, vw_box_count(&box) * vw_bytes_per_voxel(stored), err),
             err);
         if (status == VW_OK)
@@ -397,7 +363,7 @@ vw_status vw_reader_read(vw_reader *reader, const vw_part *part, vw_error *err)
     const vw_status status = (reader->applied.count ? read_colours : read_part)(reader, part, err);
     /* This comes after a failure too, since a file that is being rewritten looks damaged. */
     if (reader->file.stream)
-        VW_TRY(vw_reader_blame(reader, vw_stream_check_unchanged(reader->file.stream, err), err));
+        VW_TRY(blame_files(reader, vw_stream_check_unchanged(reader->file.stream, err), err));
     return status;
 }
 

@@ -17,7 +17,17 @@ struct vw_reader {
     vw_chunk_cache decoded;
 };
 
-/* vw_blame, with the names of the reader's files. */
-vw_status vw_reader_blame(const vw_reader *reader, vw_status status, vw_error *err);
+/* vw_reader_open for options that are complete. Without a `format`, the file's content tells it. */
+vw_status vw_reader_open_as(const char *path, const vw_format *format,
+                            const vw_read_options *options, vw_reader **reader, vw_error *err);
+
+/* What the header of a file tells to someone who is about to replace it. */
+typedef struct vw_survey {
+    char *data_path;    /* owned; NULL unless it names one detached file */
+    const char *unread; /* as in vw_reading */
+} vw_survey;
+
+/* Fails only without memory. A file that is absent or damaged tells what it can. */
+vw_status vw_survey_file(const char *path, vw_survey *survey, vw_error *err);
 
 #endif

@@ -78,6 +78,34 @@ vw_status vw_part_validate(const vw_part *part, const vw_image_info *info, vw_er
     return VW_OK;
 }
 
+static void flip_signs(const vw_view *view, char *sign_byte, int axis)
+{
+    for (int64_t i = 0; i < view->size[axis]; i++, sign_byte += view->stride[axis]) {
+        if (axis == 0)
+            *sign_byte ^= (char)0x80;
+        else
+            flip_signs(view, sign_byte, axis - 1);
+    }
+}
+
+/* Turns the sign of each float in a view. */
+static void negate_floats(const vw_view *view)
+{
+    const size_t sign_byte = VW_BIG_ENDIAN_HOST ? 0 : vw_type_size(view->type) - 1;
+    flip_signs(view, vw_view_data(view) + sign_byte, VW_VIEW_AXES - 1);
+}
+
+/* float16 to float32, which loses nothing. */
+static void widen_halves(char *singles, const char *halves, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        uint16_t half;
+        memcpy(&half, halves + i * sizeof half, sizeof half);
+        const float single = vw_half_widen(half);
+        memcpy(singles + i * sizeof single, &single, sizeof single);
+    }
+}
+
 /* Moves a piece of the file from or to `bytes`, where it lies without gaps. */
 static vw_status move_runs(const vw_transfer *transfer, const vw_view *file, char *bytes,
                            vw_error *err)
@@ -103,9 +131,9 @@ static vw_status move_piece(const vw_transfer *transfer, const vw_view *file, co
         if (!in_place)
             vw_view_copy(&values, memory, 1);
         if (negates)
-            vw_values_negate(&values);
+            negate_floats(&values);
         if (converts)
-            vw_values_widen_halves(stored, vw_view_data(&values), count);
+            widen_halves(stored, vw_view_data(&values), count);
         return move_runs(transfer, file, stored, err);
     }
     VW_TRY(move_runs(transfer, file, stored, err));
@@ -117,7 +145,7 @@ static vw_status move_piece(const vw_transfer *transfer, const vw_view *file, co
     if (converts)
         vw_values_scale(vw_view_data(&values), values.type, stored, storage, count);
     if (negates)
-        vw_values_negate(&values);
+        negate_floats(&values);
     if (!in_place)
         vw_view_copy(memory, &values, 1);
     return VW_OK;
@@ -209,6 +237,14 @@ uint64_t vw_value_bits(const char *value, vw_type type)
     case 4: return bits.u32;
     default: return bits.u64;
     }
+}
+
+uint64_t vw_load_uint(const void *bytes, int count, bool is_big_endian)
+{
+    uint64_t number = 0;
+    for (int i = 0; i < count; i++)
+        number = number << 8 | ((const uint8_t *)bytes)[is_big_endian ? i : count - 1 - i];
+    return number;
 }
 
 void vw_values_swap(char *values, size_t size, int64_t count)
@@ -329,30 +365,4 @@ void vw_values_extend_range(double range[2], const char *values, vw_type type, i
     case VW_UINT64: extend_range(range, values, VW_UINT64, 8, count); break;
     default: extend_range(range, values, VW_INT64, 8, count); break;
     }
-}
-
-void vw_values_widen_halves(char *singles, const char *halves, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++) {
-        uint16_t half;
-        memcpy(&half, halves + i * sizeof half, sizeof half);
-        const float single = vw_half_widen(half);
-        memcpy(singles + i * sizeof single, &single, sizeof single);
-    }
-}
-
-static void flip_signs(const vw_view *view, char *sign_byte, int axis)
-{
-    for (int64_t i = 0; i < view->size[axis]; i++, sign_byte += view->stride[axis]) {
-        if (axis == 0)
-            *sign_byte ^= (char)0x80;
-        else
-            flip_signs(view, sign_byte, axis - 1);
-    }
-}
-
-void vw_values_negate(const vw_view *view)
-{
-    const size_t sign_byte = VW_BIG_ENDIAN_HOST ? 0 : vw_type_size(view->type) - 1;
-    flip_signs(view, vw_view_data(view) + sign_byte, VW_VIEW_AXES - 1);
 }

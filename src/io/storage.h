@@ -52,6 +52,8 @@ vw_status vw_transfer_part(const vw_transfer *transfer, const vw_part *part, vw_
 /* One value, as the bits that vw_decode takes. */
 uint64_t vw_value_bits(const char *value, vw_type type);
 
+/* An unsigned integer of up to eight bytes. */
+uint64_t vw_load_uint(const void *bytes, int count, bool is_big_endian);
 /* Reverses the bytes of each value. */
 void vw_values_swap(char *values, size_t size, int64_t count);
 
@@ -65,11 +67,5 @@ void vw_values_convert(char *to, vw_type to_type, const char *from, vw_type from
 
 /* Widens the range to take in integers of 32 or 64 bits. */
 void vw_values_extend_range(double range[2], const char *values, vw_type type, int64_t count);
-
-/* float16 to float32, which loses nothing. */
-void vw_values_widen_halves(char *singles, const char *halves, int64_t count);
-
-/* Turns the sign of each float in a view. */
-void vw_values_negate(const vw_view *view);
 
 #endif

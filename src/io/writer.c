@@ -3,9 +3,10 @@
 #include "core/slices.h"
 #include "core/system.h"
 #include "io/codec.h"
-#include "io/format.h"
 #include "io/fs/path.h"
+#include "io/metadata/header_fields.h"
 #include "io/overwrite.h"
+#include "io/registry.h"
 #include "io/stream/output.h"
 
 #include <inttypes.h>
@@ -42,7 +43,8 @@ static vw_status choose_named_format(vw_writing *file, const vw_format **format,
  */
 static vw_status choose_format(vw_writing *file, const vw_format **format, vw_error *err)
 {
-    VW_TRY(vw_refuse_external_output(file->path, file->options->format, err));
+    if (vw_external_output_format(file->path, file->options->format))
+        return vw_ask_for_package("a Zarr store", "writes", "zarr", err);
     if (file->options->format)
         return choose_named_format(file, format, err);
     if (vw_format_of_name(file->path, format, &file->ending, err) == VW_OK)
@@ -78,6 +80,8 @@ static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_err
     VW_TRY(choose_format(file, &file->format, err));
     VW_TRY(take_image(file, info, err));
     VW_TRY(file->format->make_header(file, err));
+    if (file->data_suffix)
+        VW_TRY(vw_name_pair(file, err));
     VW_TRY(vw_check_named_file(file, err));
     vw_notes_warn_of_lost(file);
     if (file->options->compress && !file->compression && !file->encoder)

@@ -1,10 +1,12 @@
 /* A folder of PNG or TIFF slices, as one volume. */
-#include "io/formats/pictures.h"
+#include "io/codec.h"
 #include "io/formats/slice_names.h"
 #include "io/fs/path.h"
 #include "io/metadata/geo_keys.h"
 #include "io/metadata/palette.h"
 #include "io/metadata/value_fields.h"
+#include "io/reader.h"
+#include "io/registry.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,24 +22,16 @@ typedef struct folder_reader {
     int64_t open_z;
 } folder_reader;
 
-static bool has_ending_of(const char *path, const vw_format *format)
-{
-    for (const char *const *ending = format->endings; *ending; ending++)
-        if (vw_path_ends_with(path, *ending))
-            return true;
-    return false;
-}
-
 /* A name counts as well as the content, so that a damaged slice is an error and not a gap. */
 static vw_status check_is_slice(const char *path, bool *is_slice, vw_error *err)
 {
-    *is_slice = has_ending_of(path, &vw_format_png) || has_ending_of(path, &vw_format_tiff);
+    *is_slice = vw_format_suffix(&vw_format_png, path) || vw_format_suffix(&vw_format_tiff, path);
     if (*is_slice)
         return VW_OK;
     vw_stream *stream = NULL;
     const char *head;
     int64_t count;
-    const vw_status status = vw_open_head(path, &stream, &head, &count, err);
+    const vw_status status = vw_stream_open_unpacked(path, &stream, &head, &count, err);
     if (status == VW_OK)
         *is_slice = vw_format_png.recognises(head, count) || vw_format_tiff.recognises(head, count);
     vw_stream_close(stream);
@@ -78,7 +72,7 @@ static vw_status open_file(folder_reader *self, int64_t z, const vw_listener *li
                                      .apply_palette = self->applies_palettes};
     vw_reader_close(self->open);
     self->open_z = -1;
-    const vw_status status = vw_reader_open(path, &options, &self->open, err);
+    const vw_status status = vw_reader_open_as(path, NULL, &options, &self->open, err);
     if (vw_stamp_of_path(path) != self->stamps[z])
         return vw_blame("", path, vw_fail_changed(err), err);
     return status;

@@ -68,9 +68,7 @@ static vw_status read_dictionary(vw_stream *stream, char *dictionary, vw_error *
             "the npy header has version %d, and voxwarp reads 1 to 3; save the array again",
             version);
     VW_TRY(vw_stream_read(stream, length_bytes, version == 1 ? 2 : 4, err));
-    int64_t length = 0;
-    for (int i = 3; i >= 0; i--)
-        length = length << 8 | length_bytes[i];
+    const int64_t length = (int64_t)vw_load_uint(length_bytes, 4, false);
     if (length >= LONGEST_DICTIONARY)
         return vw_fail(err, VW_EFORMAT,
                        "the npy header is longer than the %d KiB that voxwarp reads; save an array "
@@ -209,9 +207,8 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
     return VW_OK;
 }
 
-static const char *const endings[] = {".npy", NULL};
-
-const vw_format vw_format_npy = {.recognises = recognises,
+const vw_format vw_format_npy = {.name = "npy",
+                                 .suffixes = {".npy"},
+                                 .recognises = recognises,
                                  .read_header = read_header,
-                                 .make_header = make_header,
-                                 .endings = endings};
+                                 .make_header = make_header};

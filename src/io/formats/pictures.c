@@ -2,27 +2,9 @@
 
 #include "io/metadata/palette.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-
-static bool starts_with(const char *head, int64_t count, const char magic[4])
-{
-    return count >= 4 && memcmp(head, magic, 4) == 0;
-}
-
 static bool is_png(const char *head, int64_t count)
 {
-    return starts_with(head, count, "\x89PNG");
-}
-
-/* The preamble of a DICOM file may be a TIFF header, which knows nothing of the geometry. */
-static bool is_tiff(const char *head, int64_t count)
-{
-    return (starts_with(head, count, "II*\0") || starts_with(head, count, "MM\0*") ||
-            starts_with(head, count, "II+\0") || starts_with(head, count, "MM\0+")) &&
-           !vw_is_dicom(head, count);
+    return count >= 4 && memcmp(head, "\x89PNG", 4) == 0;
 }
 
 static const char *field_of_note(const char *note)
@@ -30,18 +12,18 @@ static const char *field_of_note(const char *note)
     return strcmp(note, VW_PALETTE_KEY) == 0 ? "palette" : NULL;
 }
 
-static const char *const png_endings[] = {".png", NULL};
-static const char *const tiff_endings[] = {".ome.tif", ".ome.tiff", ".tif", ".tiff", NULL};
-
-const vw_format vw_format_png = {.recognises = is_png,
+const vw_format vw_format_png = {.name = "PNG",
+                                 .suffixes = {".png"},
+                                 .recognises = is_png,
                                  .read_header = vw_png_read_header,
                                  .make_header = vw_png_make_header,
-                                 .endings = png_endings,
                                  .field_of_note = field_of_note};
-const vw_format vw_format_tiff = {.recognises = is_tiff,
+const vw_format vw_format_tiff = {.name = "TIFF",
+                                  .suffixes = {".tif"},
+                                  .other_suffixes = {".tiff", ".ome.tif", ".ome.tiff"},
+                                  .recognises = vw_is_tiff,
                                   .read_header = vw_tiff_read_header,
-                                  .make_header = vw_tiff_make_header,
-                                  .endings = tiff_endings};
+                                  .make_header = vw_tiff_make_header};
 
 #define DEFINE_ABSENT(name, library, packages)                                             \
     static const char name##_is_absent[] =                                                 \
@@ -77,60 +59,3 @@ vw_status vw_tiff_describe(const char *description, const double pixel[2], doubl
     return vw_tiff_read_header(NULL, err);
 }
 #endif
-
-bool vw_same_pixels(const vw_image_info *a, const vw_image_info *b)
-{
-    return a->grid.size[VW_X] == b->grid.size[VW_X] && a->grid.size[VW_Y] == b->grid.size[VW_Y] &&
-           a->type == b->type && a->components == b->components;
-}
-
-vw_pixels_words vw_pixels_text(const vw_image_info *info)
-{
-    vw_pixels_words words;
-    char components[40] = "";
-    if (info->components > 1)
-        snprintf(components, sizeof components, " (%" PRId64 " components)", info->components);
-    snprintf(words.text, sizeof words.text, "%" PRId64 " x %" PRId64 " %s%s", info->grid.size[VW_X],
-             info->grid.size[VW_Y], vw_type_name(info->type), components);
-    return words;
-}
-
-vw_status vw_read_by_slices(const vw_part *part, vw_box_fn read, void *context, vw_error *err)
-{
-    for (int64_t t = 0; t < part->box.size[VW_FRAME]; t++) {
-        for (int64_t z = 0; z < part->box.size[VW_Z]; z++) {
-            vw_part slice = *part;
-            slice.box.start[VW_Z] += z;
-            slice.box.start[VW_FRAME] += t;
-            slice.box.size[VW_Z] = slice.box.size[VW_FRAME] = 1;
-            slice.buffer.offset +=
-                z * part->buffer.stride[VW_Z] + t * part->buffer.stride[VW_FRAME];
-            VW_TRY(read(context, &slice, err));
-        }
-    }
-    return VW_OK;
-}
-
-void vw_keep_first_error(vw_error *kept, vw_status status, const char *message)
-{
-    if (kept->status == VW_OK)
-        vw_error_set(kept, status, "%s", message);
-}
-
-void vw_keep_complaint(vw_error *kept, const char *library, const char *complaint)
-{
-    if (errno == ENOMEM)
-        vw_keep_first_error(kept, VW_ENOMEM, "out of memory");
-    else if (kept->status == VW_OK)
-        vw_error_set(kept, VW_EFORMAT, "the file is damaged (%s: %s); copy or download it again",
-                     library, complaint);
-}
-
-vw_status vw_fail_as_kept(vw_error *kept, vw_error *err)
-{
-    vw_keep_first_error(kept, VW_EFORMAT, "the file is damaged; copy or download it again");
-    const vw_status status = kept->status;
-    kept->status = VW_OK;
-    vw_error_set(err, status, "%s", kept->message);
-    return status;
-}

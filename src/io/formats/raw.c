@@ -27,7 +27,5 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
     return VW_OK;
 }
 
-static const char *const endings[] = {".raw", NULL};
-
 const vw_format vw_format_raw = {
-    .read_header = read_header, .make_header = make_header, .endings = endings};
+    .name = "raw", .suffixes = {".raw"}, .read_header = read_header, .make_header = make_header};

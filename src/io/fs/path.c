@@ -1,6 +1,8 @@
 #include "io/fs/path.h"
-#include "io/format.h"
+
 #include "io/text/text.h"
+
+#include <voxwarp/io.h>
 
 #include <dirent.h>
 #include <errno.h>
@@ -8,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+
 #include <unistd.h>
 
 /* ---- Paths ----------------------------------------------------------------------------------- */
@@ -160,18 +162,6 @@ bool vw_url_without_secrets(const char *path, char *text, size_t size)
     const char *host = after_credentials(authority);
     snprintf(text, size, "%.*s%.*s", (int)(authority - path), path, (int)strcspn(host, "?#"), host);
     return true;
-}
-
-bool vw_is_zarr_url(const char *path)
-{
-    char url[PATH_MAX];
-    if ((strncasecmp(path, "http:", 5) != 0 && strncasecmp(path, "https:", 6) != 0 &&
-         strncasecmp(path, "s3:", 3) != 0) ||
-        !vw_url_without_secrets(path, url, sizeof url))
-        return false;
-    const vw_format *format;
-    const char *ending;
-    return vw_format_of_name(url, &format, &ending, NULL) != VW_OK;
 }
 
 vw_status vw_refuse_url(const char *path, vw_error *err)

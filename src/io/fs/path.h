@@ -33,9 +33,6 @@ vw_status vw_path_is_in_tree(const char *path, const char *header, bool *is_insi
 
 /* Paths that are URLs. The library opens none, but names those of Zarr stores as external. */
 
-/* Is it an http, https or s3 URL whose name is not that of another format's file? */
-bool vw_is_zarr_url(const char *path);
-
 /* Fails if the path is any URL. */
 vw_status vw_refuse_url(const char *path, vw_error *err);
 

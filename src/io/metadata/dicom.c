@@ -1,5 +1,5 @@
 #include "io/metadata/dicom.h"
-#include "io/format.h"
+#include "io/storage.h"
 
 #include <string.h>
 
@@ -8,14 +8,6 @@
 /* Telling a DICOM file by its first bytes, with or without its preamble. */
 
 enum { PREAMBLE = 128, FILE_META_GROUP = 2, LAST_OPENING_GROUP = 0x28 };
-
-static uint32_t number_at(const unsigned char *bytes, int count, bool is_big_endian)
-{
-    uint32_t number = 0;
-    for (int i = 0; i < count; i++)
-        number = number << 8 | bytes[is_big_endian ? i : count - 1 - i];
-    return number;
-}
 
 static bool is_among(const unsigned char *vr, const char *names)
 {
@@ -29,10 +21,10 @@ static bool is_among(const unsigned char *vr, const char *names)
 static int64_t element_bytes(const unsigned char *element, bool is_big_endian)
 {
     if (is_among(element + 4, "OBODOFOLOVOWSQSVUCUNURUTUV"))
-        return 12 + (int64_t)number_at(element + 8, 4, is_big_endian);
+        return 12 + (int64_t)vw_load_uint(element + 8, 4, is_big_endian);
     if (is_among(element + 4, "AEASATCSDADSDTFDFLISLOLTPNSHSLSSSTTMUIULUS"))
-        return 8 + (int64_t)number_at(element + 6, 2, is_big_endian);
-    return 8 + (int64_t)number_at(element + 4, 4, is_big_endian);
+        return 8 + (int64_t)vw_load_uint(element + 6, 2, is_big_endian);
+    return 8 + (int64_t)vw_load_uint(element + 4, 4, is_big_endian);
 }
 
 /* Raw voxels could begin as an element does, but hardly go on with others in rising order. */
@@ -43,8 +35,8 @@ static bool starts_with_elements(const unsigned char *head, int64_t count, bool 
     for (int found = 0; found < ENOUGH; found++) {
         if (at > count - LONGEST_START) /* a sequence, or a long value, hides the next */
             return found > 2 || (found == 2 && at > UINT32_MAX);
-        const uint32_t group = number_at(head + at, 2, is_big_endian);
-        const int64_t tag = (int64_t)group << 16 | number_at(head + at + 2, 2, is_big_endian);
+        const uint64_t group = vw_load_uint(head + at, 2, is_big_endian);
+        const int64_t tag = (int64_t)(group << 16 | vw_load_uint(head + at + 2, 2, is_big_endian));
         const int64_t bytes = element_bytes(head + at, is_big_endian);
         if (tag <= last_tag ||
             (found == 0 && (group % 2 || group > LAST_OPENING_GROUP || bytes == 8)))
@@ -58,7 +50,7 @@ static bool starts_with_elements(const unsigned char *head, int64_t count, bool 
 bool vw_has_dicom_prefix(const char *head, int64_t count)
 {
     return count >= PREAMBLE + 6 && memcmp(head + PREAMBLE, "DICM", 4) == 0 &&
-           number_at((const unsigned char *)head + PREAMBLE + 4, 2, false) == FILE_META_GROUP;
+           vw_load_uint(head + PREAMBLE + 4, 2, false) == FILE_META_GROUP;
 }
 
 bool vw_is_dicom(const char *head, int64_t count)

@@ -4,6 +4,10 @@
 
 #include "io/metadata/metadata.h"
 
+bool vw_is_dicom(const char *head, int64_t count);
+/* Whether DICOM's prefix and first element follow the preamble, which may then hold anything. */
+bool vw_has_dicom_prefix(const char *head, int64_t count);
+
 enum { VW_DICOM_EXTENSION = 2 }; /* its code in NIfTI */
 
 /* Whether a header's key is a tag's number, such as "0010|0010", or names one. */

@@ -1,8 +1,10 @@
+#include "io/metadata/header_fields.h"
 #include "io/formats/nifti/nifti.h"
 #include "io/metadata/dicom.h"
 #include "io/metadata/geo_keys.h"
 #include "io/metadata/palette.h"
 #include "io/metadata/value_fields.h"
+#include "io/registry.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -297,21 +299,6 @@ vw_status vw_notes_choose(vw_writing *writing, vw_error *err)
     if (notes->pairs.out_of_memory || notes->extensions.out_of_memory)
         return vw_fail_memory(err);
     return list_notes(notes, writing->like.values, err);
-}
-
-vw_note *vw_note_named(const vw_notes *notes, const char *name)
-{
-    for (size_t i = 0; i < notes->count; i++)
-        if (strcmp(notes->items[i].name, name) == 0)
-            return &notes->items[i];
-    return NULL;
-}
-
-vw_note *vw_channel_note(const vw_notes *notes, int64_t channel, const char *field)
-{
-    char name[48];
-    snprintf(name, sizeof name, "channel%" PRId64 "_%s", channel, field);
-    return vw_note_named(notes, name);
 }
 
 void vw_notes_warn_of_lost(const vw_writing *writing)

@@ -3,7 +3,6 @@
 #include "io/metadata/metadata.h"
 
 #include "core/view.h"
-#include "io/metadata/value_fields.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -65,23 +64,6 @@ void vw_metadata_settle_alpha(vw_metadata *metadata)
         metadata->alpha = VW_ALPHA_UNKNOWN;
     else if (!metadata->alpha && metadata->is_color && metadata->components == 4)
         metadata->alpha = VW_ALPHA_STRAIGHT;
-}
-
-void vw_metadata_settle(vw_metadata *metadata, const vw_image_info *info)
-{
-    metadata->grid_stamp = vw_grid_stamp(info);
-    metadata->components = vw_max(info->components, 1);
-    if (!metadata->qform_code && !metadata->sform_code) {
-        metadata->qform_code = vw_metadata_code(metadata, "qform_code");
-        metadata->sform_code = vw_metadata_code(metadata, "sform_code");
-    }
-    metadata->is_anatomical |=
-        info->grid.ndim == 3 && (metadata->qform_code || metadata->sform_code);
-    if (vw_notes_state_labels(metadata, info))
-        metadata->values = VW_VALUES_LABELS;
-    vw_nodata_settle(metadata, info->type);
-    vw_alpha_restore(metadata, metadata->components);
-    vw_metadata_settle_alpha(metadata);
 }
 
 vw_value_kind vw_metadata_value_kind(const vw_metadata *metadata)
@@ -151,6 +133,21 @@ void vw_metadata_free(vw_metadata *metadata)
     if (metadata)
         vw_metadata_release(metadata);
     free(metadata);
+}
+
+vw_note *vw_note_named(const vw_notes *notes, const char *name)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        if (strcmp(notes->items[i].name, name) == 0)
+            return &notes->items[i];
+    return NULL;
+}
+
+vw_note *vw_channel_note(const vw_notes *notes, int64_t channel, const char *field)
+{
+    char name[48];
+    snprintf(name, sizeof name, "channel%" PRId64 "_%s", channel, field);
+    return vw_note_named(notes, name);
 }
 
 /* ---- To text --------------------------------------------------------------------------------- */

@@ -50,9 +50,6 @@ vw_status vw_check_stated(vw_value_kind values, vw_alpha alpha, vw_error *err);
  */
 void vw_metadata_settle_alpha(vw_metadata *metadata);
 
-/* Completes what a format has read, for the image that it found. */
-void vw_metadata_settle(vw_metadata *metadata, const vw_image_info *info);
-
 /* Adds what `from` states of an image on this grid. */
 vw_status vw_metadata_adopt(vw_metadata *metadata, const vw_metadata *from, const vw_grid *grid,
                             vw_error *err);
@@ -64,5 +61,23 @@ bool vw_metadata_is_whole(const vw_metadata *metadata);
 int vw_metadata_code(const vw_metadata *metadata, const char *name);
 
 void vw_metadata_release(vw_metadata *metadata);
+
+typedef struct vw_note {
+    const char *name, *value;
+    bool is_lost; /* until a format has written it */
+} vw_note;
+
+/* Starts zeroed. */
+typedef struct vw_notes {
+    vw_note *items; /* each name once */
+    size_t count;
+    vw_text pairs;      /* what those point into */
+    vw_text extensions; /* a format that writes them sets the length to 0 */
+} vw_notes;
+
+/* The note of this name, or NULL. */
+vw_note *vw_note_named(const vw_notes *notes, const char *name);
+/* The note "channel3_name" for channel 3 and the field "name", or NULL. */
+vw_note *vw_channel_note(const vw_notes *notes, int64_t channel, const char *field);
 
 #endif

@@ -11,7 +11,8 @@ static const char *const names[] = {[VW_ALPHA_NONE] = "none",
                                     [VW_ALPHA_STRAIGHT] = "straight",
                                     [VW_ALPHA_PREMULTIPLIED] = "premultiplied"};
 
-void vw_alpha_restore(vw_metadata *metadata, int64_t components)
+/* Sets the metadata's alpha from that key, if it is there and fits the components. */
+static void read_alpha(vw_metadata *metadata, int64_t components)
 {
     const char *value = components > 1 ? vw_pairs_find(&metadata->notes, VW_ALPHA_KEY) : NULL;
     for (vw_alpha alpha = VW_ALPHA_NONE; value && alpha <= VW_ALPHA_PREMULTIPLIED; alpha++) {
@@ -80,7 +81,8 @@ void vw_nodata_add(vw_text *pairs, double nodata, vw_type type)
     vw_pairs_add_built(pairs, VW_NODATA_KEY, &value);
 }
 
-void vw_nodata_settle(vw_metadata *metadata, vw_type type)
+/* Makes the key the value that voxels of this type have, or empties it if they cannot have it. */
+static void fit_nodata_to_type(vw_metadata *metadata, vw_type type)
 {
     double nodata;
     if (!vw_metadata_nodata(metadata, &nodata))
@@ -178,11 +180,30 @@ static bool indexes_palette(const vw_metadata *metadata, const vw_image_info *in
            vw_can_index(info, &palette);
 }
 
-bool vw_notes_state_labels(const vw_metadata *metadata, const vw_image_info *info)
+/* Whether they mark the image as labels. They never state another kind: ITK copies a scan's keys
+ * onto the masks that are made from it, so a modality among them proves nothing. */
+static bool states_labels(const vw_metadata *metadata, const vw_image_info *info)
 {
     enum { LABEL_INTENT = 1002, NEURONAME_INTENT = 1003 };
     const int intent = vw_metadata_code(metadata, "intent_code");
     return intent == LABEL_INTENT || intent == NEURONAME_INTENT || has_segments(metadata) ||
            has_freesurfer_labels(&metadata->extensions) || is_dicom_segmentation(metadata) ||
            indexes_palette(metadata, info);
+}
+
+void vw_metadata_settle(vw_metadata *metadata, const vw_image_info *info)
+{
+    metadata->grid_stamp = vw_grid_stamp(info);
+    metadata->components = vw_max(info->components, 1);
+    if (!metadata->qform_code && !metadata->sform_code) {
+        metadata->qform_code = vw_metadata_code(metadata, "qform_code");
+        metadata->sform_code = vw_metadata_code(metadata, "sform_code");
+    }
+    metadata->is_anatomical |=
+        info->grid.ndim == 3 && (metadata->qform_code || metadata->sform_code);
+    if (states_labels(metadata, info))
+        metadata->values = VW_VALUES_LABELS;
+    fit_nodata_to_type(metadata, info->type);
+    read_alpha(metadata, metadata->components);
+    vw_metadata_settle_alpha(metadata);
 }

@@ -13,9 +13,6 @@
  * component that is no alpha. */
 #define VW_ALPHA_KEY "alpha_component"
 
-/* Sets the metadata's alpha from that key, if it is there and fits the components. */
-void vw_alpha_restore(vw_metadata *metadata, int64_t components);
-
 /* Appends the key's line to a text header, if there is anything to state. */
 void vw_alpha_print(vw_writing *writing, const char *separator);
 
@@ -31,9 +28,6 @@ void vw_writing_drop_alpha(const vw_writing *writing, const char *format_name);
 /* ---- The no-data value ----------------------------------------------------------------------- */
 
 /* The value that a header states for missing data. It is kept as a key. */
-
-/* Makes the key the value that voxels of this type have, or empties it if they cannot have it. */
-void vw_nodata_settle(vw_metadata *metadata, vw_type type);
 
 /* Adds the key to an output's, if its type can hold the value. */
 void vw_nodata_add(vw_text *pairs, double nodata, vw_type type);
@@ -65,8 +59,7 @@ enum { VW_FREESURFER_EXTENSION = 14 }; /* its code in NIfTI */
 
 #define VW_MODALITY_KEY "0008|0060" /* DICOM's tag, as ITK names it */
 
-/* Whether they mark the image as labels. They never state another kind: ITK copies a scan's keys
- * onto the masks that are made from it, so a modality among them proves nothing. */
-bool vw_notes_state_labels(const vw_metadata *metadata, const vw_image_info *info);
+/* Completes what a format has read, for the image that it found. */
+void vw_metadata_settle(vw_metadata *metadata, const vw_image_info *info);
 
 #endif

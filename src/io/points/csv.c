@@ -5,15 +5,14 @@
 
 /* ---- The text -------------------------------------------------------------------------------- */
 
-vw_status vw_sheet_load(vw_stream *stream, vw_text *text, vw_error *err)
+vw_status vw_sheet_load(vw_stream **stream, vw_text *text, vw_error *err)
 {
-    for (int64_t count = 1; count > 0; stream->position += count) {
-        const char *bytes;
-        VW_TRY(vw_stream_peek(stream, 1, &bytes, &count, err));
-        vw_text_append(text, bytes, (size_t)count);
-        if (text->out_of_memory)
-            return vw_fail_memory(err);
-    }
+    const char *head;
+    int64_t count, left = INT64_MAX;
+    VW_TRY(vw_stream_to_text(stream, &head, &count, err));
+    VW_TRY(vw_stream_append_to(*stream, &left, text, err));
+    if (text->out_of_memory)
+        return vw_fail_memory(err);
     if (strlen(text->bytes) != text->length)
         return vw_fail(err, VW_EFORMAT,
                        "this is neither text nor an npy array; save it as CSV, in UTF-8");

@@ -2,7 +2,7 @@
 #ifndef VW_IO_POINTS_CSV_H
 #define VW_IO_POINTS_CSV_H
 
-#include "io/stream/stream.h"
+#include "io/stream/encoding.h"
 
 /* A stretch of the text, without its quotes and outer blanks. */
 typedef struct vw_cell {
@@ -19,7 +19,7 @@ typedef struct vw_row {
 } vw_row;
 
 /* Reads the rest of a stream. Fails if it holds a NUL, which no text does. */
-vw_status vw_sheet_load(vw_stream *stream, vw_text *text, vw_error *err);
+vw_status vw_sheet_load(vw_stream **stream, vw_text *text, vw_error *err);
 
 /* Splits the row that starts at `start`. A space as the delimiter stands for any run of blanks. */
 vw_status vw_row_split(vw_row *row, const char *start, char delimiter, vw_error *err);

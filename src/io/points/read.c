@@ -1,5 +1,6 @@
 /* Reading points, and the nodes of an axis, from text or an npy array. */
 #include "io/points/points.h"
+#include "io/registry.h"
 #include "io/storage.h"
 #include "math/convert.h"
 
@@ -213,7 +214,7 @@ static void convert_to_lps(vw_points *points)
             *next++ *= *letter == 'z' ? 1 : -1;
 }
 
-static vw_status read_text(reading *file, const char *path, vw_stream *stream, vw_error *err)
+static vw_status read_text(reading *file, const char *path, vw_stream **stream, vw_error *err)
 {
     vw_points *points = file->points;
     vw_layout *layout = &points->layout;
@@ -248,11 +249,11 @@ static vw_status read_file(reading *file, const char *path, const vw_read_option
     vw_stream *stream = NULL;
     const char *head;
     int64_t count;
-    vw_status status =
-        file->points ? vw_open_head(path, &stream, &head, &count, err) : vw_fail_memory(err);
+    vw_status status = file->points ? vw_stream_open_unpacked(path, &stream, &head, &count, err)
+                                    : vw_fail_memory(err);
     if (status == VW_OK)
         status = vw_format_npy.recognises(head, count) ? read_array(file, stream, err)
-                                                       : read_text(file, path, stream, err);
+                                                       : read_text(file, path, &stream, err);
     vw_stream_close(stream);
     free(file->row.cells);
     if (status != VW_OK) {

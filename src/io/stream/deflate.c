@@ -6,8 +6,6 @@
 #include "core/system.h"
 #include "core/view.h"
 
-#include <voxwarp/io.h>
-
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,8 +29,6 @@ typedef struct chunk {
 
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
-
-#define LIBRARIES "zlib " ZLIB_VERSION ", ISA-L " VW_ISAL_VERSION
 
 typedef struct engine {
     struct isal_zstream stream;
@@ -75,8 +71,6 @@ static uint32_t checksum_chunk(vw_compression compression, const chunk *job)
 
 #else
 
-#define LIBRARIES "zlib " ZLIB_VERSION
-
 typedef z_stream engine;
 
 static int64_t deflate_chunk(engine *stream, const chunk *job)
@@ -102,24 +96,6 @@ static uint32_t checksum_chunk(vw_compression compression, const chunk *job)
 }
 
 #endif
-
-const char *vw_io_libraries(void)
-{
-    return LIBRARIES
-#ifdef VW_BZIP2_VERSION
-        ", bzip2 " VW_BZIP2_VERSION
-#endif
-#ifdef VW_HDF5_VERSION
-        ", HDF5 " VW_HDF5_VERSION
-#endif
-#ifdef VW_PNG_VERSION
-        ", libpng " VW_PNG_VERSION
-#endif
-#ifdef VW_TIFF_VERSION
-        ", libtiff " VW_TIFF_VERSION ", expat " VW_EXPAT_VERSION ", jansson " VW_JANSSON_VERSION
-#endif
-        ;
-}
 
 struct vw_deflater {
     vw_staged_file *file;

@@ -2,9 +2,11 @@
 #include "io/stream/encoding.h"
 #include "core/view.h"
 #include "io/fs/path.h"
+#include "io/stream/spill_buffer.h"
 #include "io/stream/stream.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -179,6 +181,67 @@ static vw_status decode_zero_runs(vw_stream **stream, vw_error *err)
     return vw_stream_stack(stream, &kind, sizeof(run_decoder), err);
 }
 
+/* ---- Whole files ----------------------------------------------------------------------------- */
+
+vw_status vw_stream_unpack(vw_stream **stream, const char **head, int64_t *count, vw_error *err)
+{
+    VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err));
+    if (vw_is_gzip(*head, *count))
+        VW_TRY(vw_stream_inflate(stream, err));
+    else if (vw_is_bzip2(*head, *count))
+        VW_TRY(vw_stream_unzip_bzip2(stream, err));
+    return vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err);
+}
+
+vw_status vw_stream_open_unpacked(const char *path, vw_stream **stream, const char **head,
+                                  int64_t *count, vw_error *err)
+{
+    VW_TRY(vw_stream_open(path, stream, err));
+    return vw_stream_unpack(stream, head, count, err);
+}
+
+static vw_status convert_all(iconv_t converter, vw_stream *utf16, vw_backlog *utf8, vw_error *err)
+{
+    enum { LONGEST_CHARACTER = 4 };
+    for (;;) {
+        const char *next;
+        int64_t count;
+        VW_TRY(vw_stream_peek(utf16, LONGEST_CHARACTER, &next, &count, err));
+        if (count == 0)
+            return VW_OK;
+        char converted[VW_HEAD_BYTES], *from = (char *)next, *to = converted;
+        iconv(converter, &from, &(size_t){(size_t)count}, &to, &(size_t){sizeof converted});
+        if (from == next)
+            return vw_fail(err, VW_EFORMAT,
+                           "this starts as text in UTF-16, but does not go on so; save it as UTF-8 "
+                           "or, if it holds raw voxels, give --raw-size and --raw-type");
+        utf16->position += from - next;
+        VW_TRY(vw_backlog_append(utf8, converted, to - converted, err));
+    }
+}
+
+vw_status vw_stream_to_text(vw_stream **stream, const char **head, int64_t *count, vw_error *err)
+{
+    VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err));
+    if (*count >= 3 && memcmp(*head, "\xef\xbb\xbf", 3) == 0) {
+        (*stream)->position += 3;
+    } else if (*count >= 2 && (!memcmp(*head, "\xff\xfe", 2) || !memcmp(*head, "\xfe\xff", 2))) {
+        iconv_t converter = iconv_open("UTF-8", "UTF-16");
+        if (converter == (iconv_t)-1)
+            return errno == ENOMEM
+                       ? vw_fail_memory(err)
+                       : vw_fail(err, VW_EFORMAT, "cannot decode UTF-16; save the file as UTF-8");
+        vw_backlog utf8 = {0};
+        vw_status status = convert_all(converter, *stream, &utf8, err);
+        iconv_close(converter);
+        if (status == VW_OK)
+            status = vw_stream_substitute(stream, &utf8, err);
+        vw_backlog_release(&utf8);
+        VW_TRY(status);
+    }
+    return vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err);
+}
+
 /* ---- From a file to its values --------------------------------------------------------------- */
 
 static vw_status skip_lines(vw_stream *stream, int64_t count, vw_error *err)
@@ -238,7 +301,7 @@ static bool is_text(const vw_data_form *form)
 vw_status vw_stream_to_values(vw_stream **stream, const vw_data_form *form, int64_t bytes,
                               vw_error *err)
 {
-    if (vw_stream_is_recoded(*stream) && !is_text(form))
+    if ((*stream)->is_substitute && !is_text(form))
         return vw_fail(err, VW_EFORMAT,
                        "the file was saved as text in UTF-16, which has spoilt its binary voxels; "
                        "go back to the original");
@@ -266,9 +329,11 @@ vw_status vw_open_values(const char *path, const vw_data_form *form, int64_t byt
     int64_t count;
     VW_TRY(vw_stream_open(path, stream, err));
     VW_TRY(vw_stream_peek(*stream, 3, &head, &count, err));
-    if (form->encoding == VW_ENCODING_RAW && is_gzipped(path, *stream, head, count, bytes))
+    if (form->encoding == VW_ENCODING_RAW && is_gzipped(path, *stream, head, count, bytes)) {
         VW_TRY(vw_stream_inflate(stream, err));
-    else if (is_text(form) && form->byte_skip == 0)
-        VW_TRY(vw_stream_unwrap(stream, &head, &count, err));
+    } else if (is_text(form) && form->byte_skip == 0) {
+        VW_TRY(vw_stream_unpack(stream, &head, &count, err));
+        VW_TRY(vw_stream_to_text(stream, &head, &count, err));
+    }
     return vw_stream_to_values(stream, form, bytes, err);
 }

@@ -30,4 +30,14 @@ vw_status vw_stream_to_values(vw_stream **stream, const vw_data_form *form, int6
 vw_status vw_open_values(const char *path, const vw_data_form *form, int64_t bytes,
                          vw_stream **stream, vw_error *err);
 
+/* These three leave the stream at its content, and show the first bytes of that: VW_HEAD_BYTES or
+ * more, if it has them. Close the stream even after a failure. */
+
+/* Looks through gzip or bzip2 around a whole file. */
+vw_status vw_stream_unpack(vw_stream **stream, const char **head, int64_t *count, vw_error *err);
+vw_status vw_stream_open_unpacked(const char *path, vw_stream **stream, const char **head,
+                                  int64_t *count, vw_error *err);
+/* Gives a text reader its text: UTF-8 without a byte-order mark, also if the file is UTF-16. */
+vw_status vw_stream_to_text(vw_stream **stream, const char **head, int64_t *count, vw_error *err);
+
 #endif

@@ -3,7 +3,6 @@
 #include "core/scratch_file.h"
 #include "core/view.h"
 #include "io/fs/path.h"
-#include "io/stream/spill_buffer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,14 +31,25 @@ static vw_status read_file_at(const vw_stream *stream, int64_t position, char *b
     return *done < 0 ? vw_fail(err, VW_EIO, "cannot read: %s", strerror(errno)) : VW_OK;
 }
 
+static vw_status read_recording(vw_stream *stream, char *bytes, int64_t count, int64_t *done,
+                                vw_error *err)
+{
+    vw_backlog *recorded = &((file_stream *)stream)->recorded;
+    *done = vw_max(vw_min(count, recorded->length - stream->made), 0);
+    return *done ? vw_backlog_read(recorded, stream->made, bytes, *done, err) : VW_OK;
+}
+
+static void release_recording(vw_stream *stream)
+{
+    vw_backlog_release(&((file_stream *)stream)->recorded);
+}
+
 static vw_status read_file(vw_stream *stream, char *bytes, int64_t count, int64_t *done,
                            vw_error *err)
 {
     file_stream *file = (file_stream *)stream;
-    if (stream->made < file->recorded.length) {
-        *done = vw_min(count, file->recorded.length - stream->made);
-        return vw_backlog_read(&file->recorded, stream->made, bytes, *done, err);
-    }
+    if (stream->made < file->recorded.length)
+        return read_recording(stream, bytes, count, done, err);
     if (file->has_lost_bytes)
         return vw_fail(err, VW_EIO, "a part of the pipe could not be kept; open it again");
     VW_TRY(read_file_at(stream, stream->made, bytes, count, done, err));
@@ -54,9 +64,8 @@ static vw_status read_file(vw_stream *stream, char *bytes, int64_t count, int64_
 
 static void close_file(vw_stream *stream)
 {
-    file_stream *file = (file_stream *)stream;
-    vw_backlog_release(&file->recorded);
-    close(file->descriptor);
+    release_recording(stream);
+    close(((file_stream *)stream)->descriptor);
 }
 
 static vw_status check_file_unchanged(const vw_stream *stream, vw_error *err)
@@ -136,6 +145,17 @@ vw_status vw_stream_stack(vw_stream **stream, const vw_stream_kind *kind, size_t
     if (__builtin_mul_overflow(encoded, kind->expansion, &decoder->most_bytes))
         decoder->most_bytes = INT64_MAX;
     *stream = decoder;
+    return VW_OK;
+}
+
+vw_status vw_stream_substitute(vw_stream **stream, vw_backlog *bytes, vw_error *err)
+{
+    static const vw_stream_kind kind = {.make = read_recording, .release = release_recording};
+    VW_TRY(vw_stream_stack(stream, &kind, sizeof(file_stream), err));
+    (*stream)->length = (*stream)->most_bytes = bytes->length;
+    (*stream)->is_substitute = true;
+    ((file_stream *)*stream)->recorded = *bytes;
+    *bytes = (vw_backlog){0};
     return VW_OK;
 }
 
@@ -228,6 +248,18 @@ vw_status vw_stream_read(vw_stream *stream, void *bytes, int64_t count, vw_error
     return VW_OK;
 }
 
+vw_status vw_stream_append_to(vw_stream *stream, int64_t *left, vw_text *text, vw_error *err)
+{
+    for (int64_t count = 1; *left > 0 && count > 0 && !text->out_of_memory; *left -= count) {
+        const char *next;
+        VW_TRY(vw_stream_peek(stream, 1, &next, &count, err));
+        count = vw_min(count, *left);
+        vw_text_append(text, next, (size_t)count);
+        stream->position += count;
+    }
+    return VW_OK;
+}
+
 bool vw_stream_is_plain_file(const vw_stream *stream)
 {
     return stream->kind == &file_kind && stream->length >= 0;
@@ -311,22 +343,6 @@ vw_status vw_stream_spool(vw_stream **stream, int64_t count, vw_error *err)
     else
         close(descriptor);
     return status;
-}
-
-vw_status vw_stream_unwrap(vw_stream **stream, const char **head, int64_t *count, vw_error *err)
-{
-    VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err));
-    if (vw_is_gzip(*head, *count))
-        VW_TRY(vw_stream_inflate(stream, err));
-    else if (vw_is_bzip2(*head, *count))
-        VW_TRY(vw_stream_unzip_bzip2(stream, err));
-    VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err));
-    if (vw_is_utf16(*head, *count))
-        VW_TRY(vw_stream_recode_utf16(stream, **head == '\xfe', err));
-    VW_TRY(vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err));
-    if (*count >= 3 && memcmp(*head, "\xef\xbb\xbf", 3) == 0)
-        (*stream)->position += 3;
-    return vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err);
 }
 
 vw_status vw_stream_skip(vw_stream *stream, int64_t count, vw_error *err)

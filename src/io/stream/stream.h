@@ -3,9 +3,10 @@
 #define VW_IO_STREAM_H
 
 #include "io/fs/files.h"
+#include "io/stream/spill_buffer.h"
 #include "io/text/text.h"
 
-enum { VW_STREAM_WINDOW = 32 << 10, VW_HEAD_BYTES = 4096, VW_LONGEST_HEADER = 64 << 20 };
+enum { VW_STREAM_WINDOW = 32 << 10, VW_LONGEST_HEADER = 64 << 20 };
 
 enum { VW_BEST_DEFLATE_RATIO = 1032 }; /* two bits for 258 bytes */
 
@@ -31,6 +32,7 @@ struct vw_stream {
     int64_t position;       /* of the next byte to read */
     int64_t made;           /* the position after the window's last byte */
     int64_t held;           /* bytes in the window */
+    bool is_substitute;     /* see vw_stream_substitute */
     bool has_old_line_ends; /* CR alone, as on the first Macs */
     char window[VW_STREAM_WINDOW];
 };
@@ -42,23 +44,19 @@ void vw_stream_close(vw_stream *stream);
 vw_status vw_stream_stack(vw_stream **stream, const vw_stream_kind *kind, size_t size,
                           vw_error *err);
 
+/* Replaces *stream with one that takes over `bytes` and delivers those instead. */
+vw_status vw_stream_substitute(vw_stream **stream, vw_backlog *bytes, vw_error *err);
+
 /* The decoders. */
 vw_status vw_stream_inflate(vw_stream **stream, vw_error *err); /* gzip or zlib */
 vw_status vw_stream_unzip_bzip2(vw_stream **stream, vw_error *err);
-vw_status vw_stream_recode_utf16(vw_stream **stream, bool big_endian, vw_error *err);
 
 bool vw_is_gzip(const char *bytes, int64_t count);
 bool vw_is_bzip2(const char *bytes, int64_t count);
-bool vw_is_utf16(const char *bytes, int64_t count);
-bool vw_stream_is_recoded(const vw_stream *stream);
 
 #define vw_fail_compressed_end(err) \
     vw_fail(err, VW_EFORMAT,        \
             "the file is truncated: its compressed data end early; copy or download it again")
-
-/* Looks through any compression around a file, and past a byte-order mark. Shows its first bytes:
- * VW_HEAD_BYTES or more, if it has them. */
-vw_status vw_stream_unwrap(vw_stream **stream, const char **head, int64_t *count, vw_error *err);
 
 /* Fails if the stream cannot be that long. */
 vw_status vw_stream_skip(vw_stream *stream, int64_t count, vw_error *err);
@@ -74,6 +72,9 @@ vw_status vw_stream_peek(vw_stream *stream, int64_t wanted, const char **bytes, 
 /* Fails if the stream ends before `count` bytes. */
 vw_status vw_stream_read(vw_stream *stream, void *bytes, int64_t count, vw_error *err);
 
+/* Appends up to `*left` bytes, and lowers `*left` by their count. It allocates only for bytes that
+ * the stream has, so a wrong size in a header does no harm. */
+vw_status vw_stream_append_to(vw_stream *stream, int64_t *left, vw_text *text, vw_error *err);
 /* Shorter reads are faster through the window, even if it is not all used. */
 enum { VW_SHORTEST_DIRECT_READ = 256 };
 

@@ -222,6 +222,28 @@ bool vw_scan_word(const char **cursor, char *word, size_t capacity)
     return true;
 }
 
+void vw_word_list_add(vw_word_list *list, const char *const *words, int count)
+{
+    for (int i = 0; i < count && words[i]; i++) {
+        char *joint = list->text + list->last_joint;
+        if (list->last_joint) {
+            memmove(joint + 2, joint + 4, strlen(joint + 4) + 1);
+            joint[0] = ',', joint[1] = ' ';
+        }
+        const size_t length = strlen(list->text);
+        list->last_joint = length + 4 < sizeof list->text ? length : 0;
+        snprintf(list->text + length, sizeof list->text - length, "%s%s", length ? " or " : "",
+                 words[i]);
+    }
+}
+
+vw_head_text vw_head_as_text(const char *head, int64_t count)
+{
+    vw_head_text start = {""};
+    memcpy(start.text, head, count < VW_HEAD_BYTES ? (size_t)count : VW_HEAD_BYTES);
+    return start;
+}
+
 /* ---- Pairs ----------------------------------------------------------------------------------- */
 
 void vw_pairs_add(vw_text *pairs, const char *name, const char *value)

@@ -6,6 +6,8 @@
 
 /* ---- Text ------------------------------------------------------------------------------------ */
 
+enum { VW_HEAD_BYTES = 4096 }; /* how much of a file's start tells its format */
+
 #define vw_fail_memory(err) vw_fail(err, VW_ENOMEM, "out of memory")
 
 /* Bytes that grow. Starts zeroed; `bytes` ends in a NUL and is released with free. Appending
@@ -53,6 +55,22 @@ bool vw_parse_numbers(const char *text, int count, double *numbers);
 
 /* A word, or a string in quotes. What exceeds `capacity` is cut off. */
 bool vw_scan_word(const char **cursor, char *word, size_t capacity);
+
+/* Alternatives for a message, as "a, b or c". Starts zeroed. */
+typedef struct vw_word_list {
+    char text[256];
+    size_t last_joint; /* where " or " stands, or 0 */
+} vw_word_list;
+
+/* Appends `count` words, or those before the first NULL. */
+void vw_word_list_add(vw_word_list *list, const char *const *words, int count);
+
+/* A file's first bytes as a string, for telling its format. */
+typedef struct vw_head_text {
+    char text[VW_HEAD_BYTES + 1];
+} vw_head_text;
+
+vw_head_text vw_head_as_text(const char *head, int64_t count);
 
 /* ---- Pairs ----------------------------------------------------------------------------------- */
 

@@ -89,9 +89,8 @@ static const char *const type_names[] = {
 /* There is no magic number, so look for a line that sets a field which headers have early. */
 static bool recognises(const char *head, int64_t count)
 {
-    char text[VW_HEAD_BYTES] = {0};
-    memcpy(text, head, (size_t)vw_min(count, sizeof text - 1));
-    for (char *rest = text; rest;) {
+    vw_head_text start = vw_head_as_text(head, count);
+    for (char *rest = start.text; rest;) {
         char *line = strsep(&rest, "\r\n");
         const char *name = strsep(&line, "=:");
         if (line && vw_name_is(name, "ObjectType|NDims|DimSize"))
@@ -313,13 +312,15 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
         vw_text_print(header, "ElementDataFile = LOCAL\n");
         return VW_OK;
     }
-    VW_TRY(vw_writing_detach(writing, ".mhd", compress ? ".zraw" : ".raw", true, err));
-    return vw_writing_name_data(writing, "ElementDataFile = ", err);
+    writing->header_suffix = ".mhd";
+    writing->data_suffix = compress ? ".zraw" : ".raw";
+    writing->data_field = "ElementDataFile = ";
+    return VW_OK;
 }
 
-static const char *const endings[] = {".mha", ".mhd", NULL};
-
-const vw_format vw_format_metaimage = {.recognises = recognises,
+const vw_format vw_format_metaimage = {.name = "MetaImage",
+                                       .suffixes = {".mha", ".mhd"},
+                                       .is_text = true,
+                                       .recognises = recognises,
                                        .read_header = read_header,
-                                       .make_header = make_header,
-                                       .endings = endings};
+                                       .make_header = make_header};

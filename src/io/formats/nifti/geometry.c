@@ -23,7 +23,8 @@ static double *field_at(vw_nifti_header *header, int index)
     return index >= QUATERN ? &header->quatern[index - QUATERN] : &header->pixdim[0];
 }
 
-void vw_nifti_forms_add(vw_text *notes, const vw_nifti_header *header, double unit_mm)
+/* Adds the note, with its lengths in millimetres. */
+static void add_forms(vw_text *notes, const vw_nifti_header *header, double unit_mm)
 {
     vw_nifti_header copy = *header;
     vw_text value = {0};
@@ -34,7 +35,8 @@ void vw_nifti_forms_add(vw_text *notes, const vw_nifti_header *header, double un
     vw_pairs_add_built(notes, VW_NIFTI_FORMS, &value);
 }
 
-bool vw_nifti_forms_parse(const char *note, double unit_mm, vw_nifti_header *header)
+/* Sets a header's forms, their codes and its spacings. False if the note is malformed. */
+static bool parse_forms(const char *note, double unit_mm, vw_nifti_header *header)
 {
     double numbers[NUMBERS];
     if (!vw_parse_numbers(note, NUMBERS, numbers))
@@ -209,7 +211,7 @@ static vw_status choose_form(const vw_nifti_header *header, vw_reading *reading,
     const bool disagree = has_sform && has_qform && !forms_agree(&sform, &qform, noise);
     /* To name a form is to settle the matter, so then the output gets only that one. */
     if (!asked && (disagree || (has_sform && !forms_agree(&sform, form, noise))))
-        vw_nifti_forms_add(&codes->notes, header, unit_mm_of(header));
+        add_forms(&codes->notes, header, unit_mm_of(header));
     if (disagree) {
         /* The other form's code names a space that the grid is not in. */
         codes->qform_code = codes->sform_code = use_sform ? codes->sform_code : codes->qform_code;
@@ -386,8 +388,8 @@ bool vw_nifti_forms_hold(const char *note, const vw_grid *grid)
     vw_nifti_header header = {.dim = {grid->ndim, 1, 1, 1}};
     vw_reading reading = {.options = &(vw_read_options){0}};
     vw_grid chosen;
-    const bool is_read = vw_nifti_forms_parse(note, 1, &header) &&
-                         choose_form(&header, &reading, &chosen, NULL) == VW_OK;
+    const bool is_read =
+        parse_forms(note, 1, &header) && choose_form(&header, &reading, &chosen, NULL) == VW_OK;
     vw_metadata_release(&reading.metadata);
     if (!is_read)
         return false;
@@ -410,7 +412,7 @@ static bool set_both_forms(vw_nifti_header *header, const vw_writing *writing)
 {
     const vw_note *note = vw_note_named(&writing->notes, VW_NIFTI_FORMS);
     vw_nifti_header both = *header;
-    if (!note || !vw_nifti_forms_parse(note->value, unit_mm_of(header), &both))
+    if (!note || !parse_forms(note->value, unit_mm_of(header), &both))
         return false;
     *header = both;
     return true;

@@ -113,19 +113,6 @@ static void read_step(const vw_nifti_header *header, vw_text *notes)
     }
 }
 
-/* Takes as much as the stream has, so that a wrong size allocates nothing. */
-static vw_status append_bytes(vw_stream *stream, int64_t *left, vw_text *text, vw_error *err)
-{
-    for (int64_t count = 1; *left > 0 && count > 0; *left -= count) {
-        const char *next;
-        VW_TRY(vw_stream_peek(stream, 1, &next, &count, err));
-        count = vw_min(count, *left);
-        vw_text_append(text, next, (size_t)count);
-        stream->position += count;
-    }
-    return VW_OK;
-}
-
 static vw_status read_extensions(const vw_nifti_header *header, vw_reading *reading, vw_error *err)
 {
     vw_stream *stream = reading->stream;
@@ -160,7 +147,7 @@ static vw_status read_extensions(const vw_nifti_header *header, vw_reading *read
         const size_t whole = kept->length;
         stream->position += (int64_t)sizeof head;
         vw_text_append(kept, &head, sizeof head);
-        VW_TRY(append_bytes(stream, &left, kept, err));
+        VW_TRY(vw_stream_append_to(stream, &left, kept, err));
         if (left > 0) {
             kept->length = whole;
             if (!header->detached) /* then the voxels are missing too, which is an error */

@@ -225,16 +225,17 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
     vw_nifti_print_with_notes(&header, writing);
     writing->compression = gzipped ? VW_GZIP : VW_UNCOMPRESSED;
     writing->compress_header = gzipped;
-    if (!header.detached)
-        return VW_OK;
-    return vw_writing_detach(writing, header_endings[gzipped], data_endings[gzipped], false, err);
+    if (header.detached) {
+        writing->header_suffix = header_endings[gzipped];
+        writing->data_suffix = data_endings[gzipped];
+    }
+    return VW_OK;
 }
 
-static const char *const endings[] = {".nii", ".nii.gz", ".hdr", ".hdr.gz",
-                                      ".img", ".img.gz", NULL};
-
-const vw_format vw_format_nifti = {.recognises = recognises,
+const vw_format vw_format_nifti = {.name = "NIfTI",
+                                   .suffixes = {".nii.gz", ".nii", ".hdr"},
+                                   .other_suffixes = {".hdr.gz", ".img", ".img.gz"},
+                                   .recognises = recognises,
                                    .read_header = read_header,
                                    .make_header = make_header,
-                                   .endings = endings,
                                    .field_of_note = vw_nifti_field_of_note};

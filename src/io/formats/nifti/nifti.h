@@ -61,12 +61,6 @@ void vw_nifti_header_append(vw_text *text, vw_nifti_header *header, bool has_ext
 
 #define VW_NIFTI_FORMS "nifti_forms"
 
-/* Adds the note, with its lengths in millimetres. */
-void vw_nifti_forms_add(vw_text *notes, const vw_nifti_header *header, double unit_mm);
-
-/* Sets a header's forms, their codes and its spacings. False if the note is malformed. */
-bool vw_nifti_forms_parse(const char *note, double unit_mm, vw_nifti_header *header);
-
 /* ---- Geometry -------------------------------------------------------------------------------- */
 
 /* NIfTI's qform, sform and units, which are in RAS, to and from a grid, which is in LPS. */
@@ -93,5 +87,8 @@ void vw_nifti_print_with_notes(vw_nifti_header *header, vw_writing *writing);
 
 /* See vw_format.field_of_note. */
 const char *vw_nifti_field_of_note(const char *note);
+
+/* Gives the header that belongs to a NIfTI .img file, to release with free, or else NULL. */
+vw_status vw_nifti_header_of_data(const char *path, char **header_path, vw_error *err);
 
 #endif

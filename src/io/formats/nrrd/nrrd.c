@@ -183,14 +183,16 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
         vw_text_print(header, "\n");
         return VW_OK;
     }
-    VW_TRY(vw_writing_detach(writing, ".nhdr", compress ? ".raw.gz" : ".raw", true, err));
-    return vw_writing_name_data(writing, "data file: ", err);
+    writing->header_suffix = ".nhdr";
+    writing->data_suffix = compress ? ".raw.gz" : ".raw";
+    writing->data_field = "data file: ";
+    return VW_OK;
 }
 
-static const char *const endings[] = {".nrrd", ".nhdr", NULL};
-
-const vw_format vw_format_nrrd = {.recognises = recognises,
+const vw_format vw_format_nrrd = {.name = "NRRD",
+                                  .suffixes = {".nrrd", ".nhdr"},
+                                  .is_text = true,
+                                  .recognises = recognises,
                                   .read_header = read_header,
                                   .make_header = make_header,
-                                  .endings = endings,
                                   .field_of_note = vw_nrrd_field_of_note};

@@ -212,11 +212,8 @@ vw_status vw_tiff_refuse_dialect(vw_reading *reading, vw_error *err)
 
 bool vw_is_tiff_dialect(const char *path, const char *head, int64_t count)
 {
-    if (!vw_format_tiff.recognises(head, count)) {
-        char start[VW_HEAD_BYTES + 1] = "";
-        memcpy(start, head, (size_t)vw_min(count, VW_HEAD_BYTES));
-        return vw_is_ome(start);
-    }
+    if (!vw_is_tiff(head, count))
+        return vw_is_ome(vw_head_as_text(head, count).text);
     vw_stream *stream = NULL;
     verdict found = {0};
     if (vw_stream_open(path, &stream, NULL) == VW_OK)

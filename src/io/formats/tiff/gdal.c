@@ -201,11 +201,6 @@ static vw_status read_dataset(vw_geotiff *geo, const vw_xml_element *root, vw_er
     return read_bands(geo, root, err);
 }
 
-vw_status vw_gdal_read_aux_xml(vw_geotiff *geo, const char *text, vw_error *err)
-{
-    return read_document(geo, text, "the XML", read_dataset, err);
-}
-
 /* ---- Sidecar files --------------------------------------------------------------------------- */
 
 /* The files beside a TIFF in which GDAL looks for its place, its mask and the meaning of its
@@ -230,7 +225,7 @@ static vw_status read_world_file(vw_geotiff *geo, char *text, vw_error *err)
 
 static vw_status read_aux_xml(vw_geotiff *geo, char *text, vw_error *err)
 {
-    return *vw_trim(text) ? vw_gdal_read_aux_xml(geo, text, err) : VW_OK;
+    return *vw_trim(text) ? read_document(geo, text, "the XML", read_dataset, err) : VW_OK;
 }
 
 static vw_status refuse(vw_geotiff *geo, char *text, vw_error *err)

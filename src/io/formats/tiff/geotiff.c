@@ -2,6 +2,7 @@
  * or from a GDAL in this process, so it is asked how each one is passed. */
 #include "io/formats/tiff/geotiff.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -91,4 +92,61 @@ void vw_geo_tags_release(vw_geo_tags *tags)
 {
     for (int i = 0; i < VW_GEO_TAG_COUNT; i++)
         free(tags->of[i].bytes);
+}
+
+/* ---- What the tags and the sidecar files both set -------------------------------------------- */
+
+void vw_geotiff_place(vw_geotiff *geo, const double steps[2][2], const double index[2],
+                      const double point[2])
+{
+    geo->is_placed = true;
+    for (int row = VW_X; row <= VW_Y; row++) {
+        double *to = geo->map_from_index[row];
+        to[VW_X] = steps[row][VW_X];
+        to[VW_Y] = steps[row][VW_Y];
+        to[2] = point[row] - index[VW_X] * to[VW_X] - index[VW_Y] * to[VW_Y];
+    }
+}
+
+vw_status vw_geotiff_set_band(vw_geotiff *geo, int64_t band, vw_band given, vw_error *err)
+{
+    const bool scales = !isnan(given.scale), shifts = !isnan(given.offset);
+    if (!geo->bands && !(scales && given.scale != 1) && !(shifts && given.offset != 0))
+        return VW_OK;
+    if (!geo->bands) {
+        geo->bands = malloc((size_t)geo->band_count * sizeof *geo->bands);
+        if (!geo->bands)
+            return vw_fail_memory(err);
+        for (int64_t i = 0; i < geo->band_count; i++)
+            geo->bands[i] = (vw_band){1, 0};
+    }
+    if (scales)
+        geo->bands[band].scale = given.scale;
+    if (shifts)
+        geo->bands[band].offset = given.offset;
+    return VW_OK;
+}
+
+vw_status vw_gdal_read_nodata(vw_geotiff *geo, const char *text, vw_error *err)
+{
+    if (!text || !*vw_skip_spaces(text))
+        return VW_OK;
+    geo->has_nodata = true;
+    geo->nodata = NAN;
+    if (strstr(text, "1.#QNAN") || strstr(text, "1.#IND")) /* as Windows once printed NaN */
+        return VW_OK;
+    const char *cursor = text;
+    if (vw_scan_number(&cursor, &geo->nodata) && !*vw_skip_spaces(cursor))
+        return VW_OK;
+    return vw_fail(err, VW_EFORMAT,
+                   "the no-data value \"%.40s\" is no number; set it with gdal_edit -a_nodata",
+                   text);
+}
+
+void vw_geotiff_release(vw_geotiff *geo)
+{
+    vw_geo_tags_release(&geo->tags);
+    free(geo->keys.bytes);
+    free(geo->band_names.bytes);
+    free(geo->bands);
 }

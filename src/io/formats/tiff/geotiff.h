@@ -94,7 +94,6 @@ vw_status vw_geotiff_set_band(vw_geotiff *geo, int64_t band, vw_band given, vw_e
 
 vw_status vw_gdal_read_nodata(vw_geotiff *geo, const char *text, vw_error *err);
 vw_status vw_gdal_read_metadata(vw_geotiff *geo, const char *text, vw_error *err);
-vw_status vw_gdal_read_aux_xml(vw_geotiff *geo, const char *text, vw_error *err);
 vw_status vw_gdal_read_sidecars(vw_geotiff *geo, const char *path, vw_error *err);
 
 /* ---- Writing --------------------------------------------------------------------------------- */

@@ -67,18 +67,6 @@ static vw_status read_keys(vw_geotiff *geo, vw_error *err)
 
 /* ---- The place ------------------------------------------------------------------------------- */
 
-void vw_geotiff_place(vw_geotiff *geo, const double steps[2][2], const double index[2],
-                      const double point[2])
-{
-    geo->is_placed = true;
-    for (int row = VW_X; row <= VW_Y; row++) {
-        double *to = geo->map_from_index[row];
-        to[VW_X] = steps[row][VW_X];
-        to[VW_Y] = steps[row][VW_Y];
-        to[2] = point[row] - index[VW_X] * to[VW_X] - index[VW_Y] * to[VW_Y];
-    }
-}
-
 /* A negative scale along y would put south up. Programs that write one mean north up, and GDAL
  * reads it so. */
 static vw_status read_place(vw_geotiff *geo, vw_error *err)
@@ -110,25 +98,6 @@ static vw_status read_place(vw_geotiff *geo, vw_error *err)
 
 /* ---- Values ---------------------------------------------------------------------------------- */
 
-vw_status vw_geotiff_set_band(vw_geotiff *geo, int64_t band, vw_band given, vw_error *err)
-{
-    const bool scales = !isnan(given.scale), shifts = !isnan(given.offset);
-    if (!geo->bands && !(scales && given.scale != 1) && !(shifts && given.offset != 0))
-        return VW_OK;
-    if (!geo->bands) {
-        geo->bands = malloc((size_t)geo->band_count * sizeof *geo->bands);
-        if (!geo->bands)
-            return vw_fail_memory(err);
-        for (int64_t i = 0; i < geo->band_count; i++)
-            geo->bands[i] = (vw_band){1, 0};
-    }
-    if (scales)
-        geo->bands[band].scale = given.scale;
-    if (shifts)
-        geo->bands[band].offset = given.offset;
-    return VW_OK;
-}
-
 /* With a CRS for heights, the third numbers of the scale and the tie point apply to the values. */
 static vw_status read_height_scale(vw_geotiff *geo, vw_error *err)
 {
@@ -138,22 +107,6 @@ static vw_status read_height_scale(vw_geotiff *geo, vw_error *err)
         doubles_of(geo, VW_TAG_TIEPOINTS, &tie) < 6 || scale[2] == 0)
         return VW_OK;
     return vw_geotiff_set_band(geo, 0, (vw_band){scale[2], tie[5] - tie[2] * scale[2]}, err);
-}
-
-vw_status vw_gdal_read_nodata(vw_geotiff *geo, const char *text, vw_error *err)
-{
-    if (!text || !*vw_skip_spaces(text))
-        return VW_OK;
-    geo->has_nodata = true;
-    geo->nodata = NAN;
-    if (strstr(text, "1.#QNAN") || strstr(text, "1.#IND")) /* as Windows once printed NaN */
-        return VW_OK;
-    const char *cursor = text;
-    if (vw_scan_number(&cursor, &geo->nodata) && !*vw_skip_spaces(cursor))
-        return VW_OK;
-    return vw_fail(err, VW_EFORMAT,
-                   "the no-data value \"%.40s\" is no number; set it with gdal_edit -a_nodata",
-                   text);
 }
 
 void vw_geotiff_scale(const vw_geotiff *geo, int64_t first, int64_t samples, const char *stored,
@@ -206,14 +159,6 @@ vw_status vw_geotiff_read(vw_geotiff *geo, TIFF *handle, const char *path, vw_er
                        "voxwarp does not place a map by %s; put it on a grid with gdalwarp",
                        geo->warp);
     return geo->keys.out_of_memory || geo->band_names.out_of_memory ? vw_fail_memory(err) : VW_OK;
-}
-
-void vw_geotiff_release(vw_geotiff *geo)
-{
-    vw_geo_tags_release(&geo->tags);
-    free(geo->keys.bytes);
-    free(geo->band_names.bytes);
-    free(geo->bands);
 }
 
 /* A page may leave its place to the first. GDAL's metadata count only if they scale the values. */

@@ -217,14 +217,6 @@ void vw_imagej_describe(const vw_stack *stack, vw_text *text)
 /* The names and colours of channels, in ImageJ's own two tags. One holds parts, and the other their
  * lengths. The first part is "IJIJ", then the type and count of each run of later parts. */
 
-static uint32_t number_at(bool is_big_endian, const uint8_t *bytes)
-{
-    uint32_t number = 0;
-    for (int i = 0; i < 4; i++)
-        number = number << 8 | bytes[is_big_endian ? i : 3 - i];
-    return number;
-}
-
 /* A label is UTF-16. Only its first line is a name. */
 static void name_channel(bool is_big_endian, const uint8_t *label, size_t length, int64_t channel,
                          vw_stack *stack)
@@ -276,12 +268,12 @@ void vw_imagej_read_channels(const uint8_t *bytes, int64_t length, const uint32_
     if (count == 0 || length < 0 || lengths[0] < 4 || stack->size[VW_CHANNELS] == 1)
         return;
     const bool is_big_endian = bytes[0] == 'I';
-    if (number_at(is_big_endian, bytes) != MAGIC)
+    if (vw_load_uint(bytes, 4, is_big_endian) != MAGIC)
         return;
     const uint8_t *part = bytes + lengths[0];
     for (int64_t at = 4, first = 1; at + 8 <= lengths[0]; at += 8) {
-        const uint32_t type = number_at(is_big_endian, bytes + at),
-                       run = number_at(is_big_endian, bytes + at + 4);
+        const int64_t type = (int64_t)vw_load_uint(bytes + at, 4, is_big_endian),
+                      run = (int64_t)vw_load_uint(bytes + at + 4, 4, is_big_endian);
         if (run > count - first)
             return;
         if (type == LABELS && run == vw_stack_planes(stack->size))

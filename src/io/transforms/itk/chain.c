@@ -1,10 +1,10 @@
+/* Making a transform, or a matrix for each frame, of the entries of an ITK file. */
 #include "io/transforms/itk/itk.h"
-
-#include "io/transforms/foreign.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char splines[] = "BSplineTransform|BSplineDeformableTransform";
 
@@ -85,12 +85,33 @@ static vw_status append_field(vw_transform *transform, vw_entry *entry, const do
     return VW_OK;
 }
 
+/* Fails for a class that is neither linear, a B-spline nor a displacement field. */
+static vw_status refuse_class(const vw_entry *entry, vw_error *err)
+{
+    const char *name = entry->class_name;
+    if (vw_entry_is(entry, "CompositeTransform"))
+        return vw_fail(err, VW_EFORMAT, "a CompositeTransform must be the file's first entry");
+    const char *what = "a class";
+    const char *advice = "make a displacement field of it with the program that wrote it";
+    if (strstr(name, "Inverse") || strstr(name, "Kernel")) {
+        what = strstr(name, "Kernel") ? "a thin-plate or other kernel spline"
+                                      : "a warp that 3D Slicer inverts as it goes";
+        advice = "convert it to a displacement field in 3D Slicer's Transforms module";
+    } else if (strstr(name, "Velocity") || strstr(name, "Exponential")) {
+        what = "a velocity field";
+        advice = "use the displacement field that the registration wrote, or integrate it with "
+                 "ANTSIntegrateVelocityField";
+    }
+    return vw_fail(err, VW_EFORMAT, "the %dD %s is %s, which voxwarp does not apply; %s",
+                   entry->ndim, name, what, advice);
+}
+
 static vw_status append_entry(vw_transform *transform, vw_entry *entry, vw_error *err)
 {
     if (vw_entry_is(entry, splines) || vw_entry_is(entry, fields))
         return append_field(transform, entry, NULL, err);
     if (!vw_entry_is_linear(entry))
-        return vw_refuse_class(entry, err);
+        return refuse_class(entry, err);
     double rows[VW_MOST_ROW_VALUES];
     VW_TRY(vw_entry_rows(entry, rows, err));
     return vw_transform_append_matrix(transform, rows, err);
@@ -122,8 +143,8 @@ static vw_status check_empty_composite(const vw_entry *composite, const vw_liste
     return VW_OK;
 }
 
-vw_status vw_transform_of_entries(vw_entries *entries, const vw_listener *listener,
-                                  vw_transform **transform, vw_error *err)
+static vw_status make_transform(vw_entries *entries, const vw_listener *listener,
+                                vw_transform **transform, vw_error *err)
 {
     vw_entry *items = entries->items;
     VW_TRY(vw_transform_create(items[0].ndim, transform, err));
@@ -142,4 +163,51 @@ vw_status vw_transform_of_entries(vw_entries *entries, const vw_listener *listen
     for (int64_t i = entries->count - 1; i >= (is_composite ? 1 : 0); i--)
         VW_TRY(vw_entry_blame(&items[i], append_entry(*transform, &items[i], err), err));
     return VW_OK;
+}
+
+static vw_status make_frames(const vw_entries *entries, vw_transform_reading *reading,
+                             vw_error *err)
+{
+    if (vw_entry_is(&entries->items[0], "CompositeTransform"))
+        return vw_fail(err, VW_EFORMAT,
+                       "this is one composite transform, not a list with one for each frame; give "
+                       "it with -t (transform= in Python)");
+    VW_TRY(vw_frames_alloc(reading, entries->items[0].ndim, entries->count, err));
+    for (int64_t i = 0; i < entries->count; i++) {
+        const vw_entry *entry = &entries->items[i];
+        if (!vw_entry_is_linear(entry))
+            return vw_fail(err, VW_EFORMAT,
+                           "%s: a frame's transform must be of one of ITK's linear classes, not a "
+                           "%dD %s",
+                           entry->place, entry->ndim, entry->class_name);
+        VW_TRY(vw_entry_blame(entry, vw_entry_rows(entry, vw_frame_rows(reading, i), err), err));
+    }
+    return VW_OK;
+}
+
+static vw_status check_entries(const vw_entries *entries, vw_error *err)
+{
+    if (entries->count == 0)
+        return vw_fail(err, VW_EFORMAT, "the file holds no transform; it may be truncated");
+    for (int64_t i = 1; i < entries->count; i++) {
+        const vw_entry *entry = &entries->items[i];
+        if (entry->ndim != entries->items[0].ndim)
+            return vw_fail(err, VW_EFORMAT, "%s: the %s is %dD, but the first transform is %dD",
+                           entry->place, entry->class_name, entry->ndim, entries->items[0].ndim);
+    }
+    return VW_OK;
+}
+
+vw_status vw_itk_read(vw_transform_reading *reading, vw_entries_fn parse, vw_error *err)
+{
+    vw_entries entries = {0};
+    vw_status status = parse(reading, &entries, err);
+    if (status == VW_OK)
+        status = check_entries(&entries, err);
+    if (status == VW_OK)
+        status = reading->per_frame
+                     ? make_frames(&entries, reading, err)
+                     : make_transform(&entries, &reading->listener, &reading->transform, err);
+    vw_entries_free(&entries);
+    return status;
 }

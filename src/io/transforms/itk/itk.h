@@ -3,10 +3,7 @@
 #ifndef VW_IO_TRANSFORMS_ITK_H
 #define VW_IO_TRANSFORMS_ITK_H
 
-#include "io/format.h"
-#include "io/stream/stream.h"
-
-/* ---- Entries --------------------------------------------------------------------------------- */
+#include "io/transforms/format.h"
 
 typedef struct vw_numbers {
     void *values; /* released with free */
@@ -54,47 +51,18 @@ vw_status vw_entries_add(vw_entries *entries, const char *type_name, const char 
                          int64_t number, vw_entry **entry, vw_error *err);
 void vw_entries_free(vw_entries *entries);
 
-/* The entry's type, as vw_entries_add takes it. */
+/* Appends the entry's type, in the form that vw_entries_add takes. */
 void vw_entry_print_type(const vw_entry *entry, vw_text *text);
 
-/* ---- Linear classes -------------------------------------------------------------------------- */
-
-/* The matrices of ITK's linear transform classes. */
-
-enum { VW_MOST_ROW_VALUES = 3 * 4 };
-
 bool vw_entry_is_linear(const vw_entry *entry);
-
 /* Gives the `ndim` rows of a linear entry's [M | t], which is finite and can be inverted. */
 vw_status vw_entry_rows(const vw_entry *entry, double *rows, vw_error *err);
+/* The AffineTransform about the origin that has such rows. It keeps its numbers in `parameters`. */
+vw_entry vw_entry_of_rows(int ndim, const double *rows, double parameters[VW_MOST_ROW_VALUES]);
 
-/* Fails unless those rows are so. */
-vw_status vw_check_rows(int ndim, const double *rows, vw_error *err);
-
-/* ---- Transforms ------------------------------------------------------------------------------ */
-
-/* Making a transform of the entries of an ITK file. */
-
-/* There is at least one entry. Fields take their numbers away from it. Free the transform even
- * after a failure. */
-vw_status vw_transform_of_entries(vw_entries *entries, const vw_listener *listener,
-                                  vw_transform **transform, vw_error *err);
-
-/* ---- Containers ------------------------------------------------------------------------------ */
-
-/* The three containers of ITK's transforms. Each is recognised by a file's first bytes and read
- * into entries, which must be freed even after a failure. Two can print an entry of doubles. */
-
-bool vw_is_itk_text(const char *head, int64_t count);
-vw_status vw_itk_text_read(vw_stream *stream, vw_entries *entries, vw_error *err);
-void vw_itk_text_print(const vw_entry *entry, vw_text *text);
-
-bool vw_is_matlab(const char *head, int64_t count);
-vw_status vw_matlab_read(vw_stream *stream, vw_entries *entries, vw_error *err);
-void vw_matlab_print(const vw_entry *entry, vw_text *bytes);
-
-/* The library opens the file a second time, so the stream must be a plain file's. */
-bool vw_is_hdf5(const char *head, int64_t count);
-vw_status vw_hdf5_read(const char *path, vw_stream *stream, vw_entries *entries, vw_error *err);
+/* Reads a file of any container, given the function that parses its entries. */
+typedef vw_status (*vw_entries_fn)(const vw_transform_reading *reading, vw_entries *entries,
+                                   vw_error *err);
+vw_status vw_itk_read(vw_transform_reading *reading, vw_entries_fn parse, vw_error *err);
 
 #endif

@@ -227,12 +227,16 @@ vw_status vw_entry_rows(const vw_entry *entry, double *rows, vw_error *err)
     return vw_check_rows(ndim, rows, err);
 }
 
-vw_status vw_check_rows(int ndim, const double *rows, vw_error *err)
+vw_entry vw_entry_of_rows(int ndim, const double *rows, double parameters[VW_MOST_ROW_VALUES])
 {
-    vw_affine map = vw_affine_of_rows(ndim, rows);
-    if (!vw_affine_is_finite(&map))
-        return vw_fail(err, VW_EFORMAT, "the matrix is not finite");
-    if (!vw_affine_invert(&map, &map))
-        return vw_fail(err, VW_EFORMAT, "the matrix is singular: it flattens the image");
-    return VW_OK;
+    static const double centre[3];
+    for (int r = 0; r < ndim; r++) {
+        for (int c = 0; c < ndim; c++)
+            parameters[r * ndim + c] = rows[r * (ndim + 1) + c];
+        parameters[ndim * ndim + r] = rows[r * (ndim + 1) + ndim];
+    }
+    return (vw_entry){.class_name = "AffineTransform",
+                      .ndim = ndim,
+                      .parameters = {parameters, VW_FLOAT64, ndim * (ndim + 1)},
+                      .fixed = {(void *)centre, VW_FLOAT64, ndim}};
 }

@@ -36,7 +36,7 @@ static bool parse_header(const char *bytes, int64_t count, header *found, bool *
     return is_plausible(found, VW_BIG_ENDIAN_HOST != *swapped);
 }
 
-bool vw_is_matlab(const char *head, int64_t count)
+static bool recognises(const char *head, int64_t count)
 {
     header found;
     bool swapped;
@@ -87,8 +87,9 @@ static vw_status read_variable(vw_stream *stream, const char *bytes, int64_t cou
     return VW_OK;
 }
 
-vw_status vw_matlab_read(vw_stream *stream, vw_entries *entries, vw_error *err)
+static vw_status parse(const vw_transform_reading *reading, vw_entries *entries, vw_error *err)
 {
+    vw_stream *stream = reading->stream;
     for (;;) {
         const char *bytes;
         int64_t count;
@@ -111,14 +112,28 @@ static void print_variable(vw_text *bytes, const char *name, const vw_numbers *n
     vw_text_append(bytes, numbers->values, (size_t)numbers->count * sizeof(double));
 }
 
-void vw_matlab_print(const vw_entry *entry, vw_text *bytes)
+static void print(int ndim, const double *rows, vw_text *bytes)
 {
+    double parameters[VW_MOST_ROW_VALUES];
+    const vw_entry entry = vw_entry_of_rows(ndim, rows, parameters);
     vw_text type_name = {0};
-    vw_entry_print_type(entry, &type_name);
+    vw_entry_print_type(&entry, &type_name);
     bytes->out_of_memory |= type_name.out_of_memory;
     if (!bytes->out_of_memory) {
-        print_variable(bytes, type_name.bytes, &entry->parameters);
-        print_variable(bytes, "fixed", &entry->fixed);
+        print_variable(bytes, type_name.bytes, &entry.parameters);
+        print_variable(bytes, "fixed", &entry.fixed);
     }
     free(type_name.bytes);
 }
+
+static vw_status read_file(vw_transform_reading *reading, vw_error *err)
+{
+    return vw_itk_read(reading, parse, err);
+}
+
+const vw_transform_format vw_transform_format_itk_matlab = {.name = "ITK's .mat",
+                                                            .suffixes = {".mat"},
+                                                            .holds_frames = true,
+                                                            .recognises = recognises,
+                                                            .read = read_file,
+                                                            .print = print};

@@ -9,11 +9,10 @@
 #include <string.h>
 
 /* ITK does not ask for its signature, so the first line that is no comment counts too. */
-bool vw_is_itk_text(const char *head, int64_t count)
+static bool recognises(const char *head, int64_t count)
 {
-    char text[VW_HEAD_BYTES] = {0};
-    memcpy(text, head, (size_t)vw_min(count, sizeof text - 1));
-    const char *line = vw_skip_spaces(text);
+    const vw_head_text start = vw_head_as_text(head, count);
+    const char *line = vw_skip_spaces(start.text);
     for (; *line == '#'; line = vw_skip_spaces(line + strcspn(line, "\r\n")))
         if (vw_starts_with(vw_skip_spaces(line + 1), "insight transform file"))
             return true;
@@ -131,9 +130,11 @@ static vw_status scan_field(scanner *scan, vw_entries *entries, vw_error *err)
     return scan_numbers(scan, is_fixed ? &entry->fixed : &entry->parameters, err);
 }
 
-vw_status vw_itk_text_read(vw_stream *stream, vw_entries *entries, vw_error *err)
+static vw_status parse(const vw_transform_reading *reading, vw_entries *entries, vw_error *err)
 {
-    for (scanner scan = {.stream = stream, .line = 1}; scan.next != END_OF_FILE; scan.line++) {
+
+    for (scanner scan = {.stream = reading->stream, .line = 1}; scan.next != END_OF_FILE;
+         scan.line++) {
         VW_TRY(advance(&scan, err));
         VW_TRY(skip_blanks(&scan, err));
         while (!at_line_end(&scan) && scan.next != '#')
@@ -151,11 +152,26 @@ static void print_numbers(vw_text *text, const char *name, const vw_numbers *num
         vw_text_number(text, " ", vw_number(numbers, i));
 }
 
-void vw_itk_text_print(const vw_entry *entry, vw_text *text)
+static void print(int ndim, const double *rows, vw_text *text)
 {
+    double parameters[VW_MOST_ROW_VALUES];
+    const vw_entry entry = vw_entry_of_rows(ndim, rows, parameters);
     vw_text_print(text, "#Insight Transform File V1.0\n#Transform 0\nTransform: ");
-    vw_entry_print_type(entry, text);
-    print_numbers(text, "Parameters", &entry->parameters);
-    print_numbers(text, "FixedParameters", &entry->fixed);
+    vw_entry_print_type(&entry, text);
+    print_numbers(text, "Parameters", &entry.parameters);
+    print_numbers(text, "FixedParameters", &entry.fixed);
     vw_text_print(text, "\n");
 }
+
+static vw_status read_file(vw_transform_reading *reading, vw_error *err)
+{
+    return vw_itk_read(reading, parse, err);
+}
+
+const vw_transform_format vw_transform_format_itk_text = {.name = "ITK's .tfm",
+                                                          .suffixes = {".tfm", ".txt"},
+                                                          .is_text = true,
+                                                          .holds_frames = true,
+                                                          .recognises = recognises,
+                                                          .read = read_file,
+                                                          .print = print};

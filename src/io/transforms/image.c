@@ -1,0 +1,275 @@
+/* Transforms that are stored as images: displacement fields, and npy arrays of matrices. */
+#include "io/formats/nifti/nifti.h"
+#include "io/registry.h"
+#include "io/transforms/format.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Other programs' fields ------------------------------------------------------------------ */
+
+static const char from_fnirt[] =
+    "convert it with wb_command -convert-warpfield -from-fnirt FILE MOVING -to-itk itk.nii.gz";
+
+/* These two use ITK's layout and intent for values that mean something else. */
+static vw_status check_signature(vw_stream *stream, vw_error *err)
+{
+    enum { NAME_IN_NIFTI_1 = 328, NAME_IN_NIFTI_2 = 508, NAME_BYTES = 16 };
+    const char *head;
+    int64_t count;
+    VW_TRY(vw_stream_peek(stream, VW_HEAD_BYTES, &head, &count, err));
+    const int version = vw_nifti_version(head, count);
+    const int start = version == 1 ? NAME_IN_NIFTI_1 : NAME_IN_NIFTI_2;
+    if (!version || count < start + NAME_BYTES)
+        return VW_OK;
+    const char *intent_name = head + start;
+    if (strncmp(intent_name, "NREG_", strlen("NREG_")) == 0)
+        return vw_refuse_transform(
+            "a NiftyReg transform",
+            "make displacements of it with reg_transform -disp, and save those with "
+            "intent code 1006 (RAS) and no intent name",
+            err);
+    if (strncmp(intent_name, "Mapping", NAME_BYTES) == 0)
+        return vw_refuse_transform(
+            "an SPM deformation, which holds positions",
+            "subtract each voxel's own position, and save that with intent code 1006 "
+            "(RAS) and no intent name",
+            err);
+    return VW_OK;
+}
+
+/* Fails unless a NIfTI image is laid out and marked as ITK's fields are, or is no field at all. */
+static vw_status check_intent(const vw_image_info *info, int intent_code, vw_error *err)
+{
+    enum { FNIRT_FIELD = 2006, FNIRT_LAST = 2009, TOPUP_FIRST = 2016, TOPUP_LAST = 2018 };
+    if (intent_code == FNIRT_FIELD)
+        return vw_refuse_transform("an FSL FNIRT field", from_fnirt, err);
+    if (intent_code > FNIRT_FIELD && intent_code <= FNIRT_LAST)
+        return vw_refuse_transform(
+            "a file of FSL FNIRT coefficients",
+            "make a field of it with fnirtfileutils --withaff, and convert that with "
+            "wb_command -convert-warpfield -from-fnirt FIELD MOVING -to-itk itk.nii.gz",
+            err);
+    if (intent_code >= TOPUP_FIRST && intent_code <= TOPUP_LAST)
+        return vw_refuse_transform(
+            "a result of FSL's topup",
+            "write fields with topup --dfout, and convert those with wb_command "
+            "-convert-warpfield -from-fnirt FIELD MOVING -to-itk itk.nii.gz",
+            err);
+    if (info->components == 1 && info->frames == 3)
+        return vw_refuse_transform(
+            "a field in FSL's layout (three volumes, where ITK's have vectors)", from_fnirt, err);
+    if (info->components > 1 && intent_code != VW_VECTOR_INTENT &&
+        intent_code != VW_RAS_DISPLACEMENT_INTENT)
+        return vw_fail(err, VW_EFORMAT,
+                       "the intent code is %d, so what the vectors mean is unknown; if they are "
+                       "displacements, set it to 1007 (LPS, as ITK and ANTs write) or 1006 (RAS)",
+                       intent_code);
+    return VW_OK;
+}
+
+/* ---- Displacement fields --------------------------------------------------------------------- */
+
+/* Unless a layout is given, an array's last axis holds the vectors. */
+static vw_status open_field(const char *path, vw_read_options options, vw_reader **reader,
+                            vw_error *err)
+{
+    if (options.layout)
+        return vw_reader_open(path, &options, reader, err);
+    static const char *const layouts[] = {"zyxc", "yxc", NULL};
+    vw_status status = VW_EINVAL; /* which is how the wrong number of axes is refused */
+    for (int i = 0; i < VW_COUNT(layouts) && status == VW_EINVAL; i++) {
+        options.layout = layouts[i];
+        status = vw_reader_open(path, &options, reader, err);
+    }
+    return status;
+}
+
+/* The same grid without its third axis, or with one that says nothing. */
+static vw_grid one_slice(const vw_grid *grid, int ndim)
+{
+    vw_grid slice = vw_grid_of_size(ndim, (int64_t[]){grid->size[0], grid->size[1], 1});
+    slice.unit_mm = grid->unit_mm;
+    for (int r = 0; r < 2; r++) {
+        slice.spacing[r] = grid->spacing[r];
+        slice.origin[r] = grid->origin[r];
+        for (int c = 0; c < 2; c++)
+            slice.direction[r][c] = grid->direction[r][c];
+    }
+    return slice;
+}
+
+static vw_status describe_field(const vw_reader *reader, vw_image_info *info, vw_error *err)
+{
+    *info = *vw_reader_info(reader);
+    const char *format = vw_reader_format(reader);
+    if (strstr(format, "NIfTI")) {
+        const int intent_code = vw_metadata_code(vw_reader_metadata(reader), "intent_code");
+        VW_TRY(check_intent(info, intent_code, err));
+        /* NIfTI stores a 2D field as it does one slice of a 3D one. Only the vectors tell. */
+        const int ndim = info->grid.ndim;
+        if ((ndim == 2 && info->components == 3) ||
+            (ndim == 3 && info->components == 2 && info->grid.size[VW_Z] == 1))
+            info->grid = one_slice(&info->grid, (int)info->components);
+    }
+    const int ndim = info->grid.ndim;
+    if (strcmp(format, "npy") == 0 && ndim == 2 && info->components > 2 &&
+        info->components == info->grid.size[VW_X])
+        return vw_fail(err, VW_EFORMAT,
+                       "this seems to be a list of matrices; to give each frame its own, use "
+                       "--frame-transforms (frame_transforms= in Python)");
+    if (info->components != ndim || info->frames != 1 || ndim == 1)
+        return vw_fail(err, VW_EFORMAT,
+                       "this is an image, but no displacement field: that has a component for each "
+                       "of its 2 or 3 axes, and one frame (here: axes %d, components %" PRId64
+                       ", frames %" PRId64 ")",
+                       ndim, info->components, info->frames);
+    if (info->type == VW_UINT8 || info->type == VW_UINT16)
+        return vw_fail(err, VW_EFORMAT,
+                       "this is an image of %s, such as colours, and no displacement field",
+                       vw_type_name(info->type));
+    return VW_OK;
+}
+
+/* In memory, or else in its open file. */
+typedef struct held_field {
+    vw_image image;
+    vw_reader *reader;
+    vw_source source;
+} held_field;
+
+static void release_field(void *context)
+{
+    held_field *field = context;
+    if (field->image.buffer.memory == VW_MEMORY_HOST)
+        vw_image_free(&field->image);
+    vw_reader_close(field->reader);
+    free(field);
+}
+
+static vw_status hold_field(const char *path, int64_t most_bytes, held_field *field, vw_error *err)
+{
+    vw_image_info info;
+    int64_t bytes;
+    VW_TRY(vw_blame("", path, describe_field(field->reader, &info, err), err));
+    VW_TRY(vw_blame("", path, vw_image_bytes(&info, &bytes, err), err));
+    if (most_bytes > 0 && bytes > most_bytes) {
+        VW_TRY(vw_reader_spool(field->reader, err));
+        field->source.struct_size = sizeof field->source;
+        vw_reader_source(field->reader, &field->source);
+        field->image = (vw_image){info, {.memory = VW_MEMORY_SOURCE, .data = &field->source}};
+        return VW_OK;
+    }
+    VW_TRY(vw_blame("", path, vw_image_alloc(&info, &field->image, err), err));
+    const vw_part all = {vw_box_of_image(&info), field->image.buffer};
+    VW_TRY(vw_reader_read(field->reader, &all, err));
+    vw_reader_close(field->reader);
+    field->reader = NULL;
+    return VW_OK;
+}
+
+/* The transform takes over `field`, unless this fails. */
+static vw_status read_field(const char *path, const vw_read_options *given, held_field *field,
+                            vw_transform **transform, vw_error *err)
+{
+    VW_TRY(open_field(path, *given, &field->reader, err));
+    VW_TRY(hold_field(path, given->max_field_bytes, field, err));
+    VW_TRY(
+        vw_blame("", path, vw_transform_create(field->image.info.grid.ndim, transform, err), err));
+    const vw_field_options options = {
+        .struct_size = sizeof options, .release = release_field, .release_context = field};
+    return vw_blame("", path, vw_transform_append_field(*transform, &field->image, &options, err),
+                    err);
+}
+
+/* ---- A matrix for each frame ----------------------------------------------------------------- */
+
+static vw_status take_matrix(const vw_image *array, int64_t frame, vw_transform_reading *reading,
+                             vw_error *err)
+{
+    const int ndim = reading->ndim, side = ndim + 1;
+    const vw_storage as_stored = {.type = array->info.type, .slope = 1};
+    const char *stored = (const char *)array->buffer.data + frame * array->buffer.stride[VW_Z];
+    double matrix[4 * 4];
+    vw_values_scale((char *)matrix, VW_FLOAT64, stored, &as_stored, side * side);
+    for (int c = 0; c < side; c++) /* inverting in float32 leaves some noise there */
+        if (!(fabs(matrix[ndim * side + c] - (c == ndim)) <= 1e-5))
+            return vw_fail(err, VW_EFORMAT, "the last row must be 0 0 %s1; is it transposed?",
+                           ndim == 3 ? "0 " : "");
+    memcpy(vw_frame_rows(reading, frame), matrix, sizeof(double) * ndim * side);
+    return vw_check_rows(ndim, matrix, err);
+}
+
+static vw_status take_array(const vw_image *array, vw_transform_reading *reading, vw_error *err)
+{
+    const int64_t *size = array->info.grid.size;
+    VW_TRY(vw_frames_alloc(reading, (int)size[VW_X] - 1, size[VW_Z], err));
+    for (int64_t i = 0; i < reading->frames; i++)
+        if (take_matrix(array, i, reading, err) != VW_OK)
+            return vw_fail(err, VW_EFORMAT, "matrix %" PRId64 ": %s", i, err ? err->message : "");
+    return VW_OK;
+}
+
+static bool holds_matrices(const vw_reader *reader)
+{
+    const vw_image_info *info = vw_reader_info(reader);
+    const int64_t side = info->grid.size[VW_X];
+    return strcmp(vw_reader_format(reader), "npy") == 0 && info->type != VW_FLOAT16 &&
+           info->grid.ndim == 3 && (side == 3 || side == 4) && info->grid.size[VW_Y] == side;
+}
+
+static vw_status read_array(vw_transform_reading *reading, vw_error *err)
+{
+    const char *path = reading->path;
+    vw_reader *reader;
+    vw_status status = vw_reader_open(path, NULL, &reader, err);
+    /* VW_EINVAL is how an array of more than three axes is refused. */
+    const bool misfits = status == VW_OK ? !holds_matrices(reader) : status == VW_EINVAL;
+    vw_reader_close(reader);
+    if (misfits)
+        return vw_blame("", path,
+                        vw_fail(err, VW_EFORMAT,
+                                "the frames' transforms must be an ITK list, or an npy array of "
+                                "n x 4 x 4 (in 2D, n x 3 x 3) in float32 or float64"),
+                        err);
+    VW_TRY(status);
+    vw_image array;
+    VW_TRY(vw_read(path, NULL, &array, err));
+    status = vw_blame("", path, take_array(&array, reading, err), err);
+    vw_image_free(&array);
+    return status;
+}
+
+/* ---- The format ------------------------------------------------------------------------------ */
+
+static bool recognises(const char *head, int64_t count)
+{
+    return vw_format_of_content(head, count) != NULL;
+}
+
+static vw_status read_image(vw_transform_reading *reading, vw_error *err)
+{
+    if (reading->stream)
+        VW_TRY(vw_blame("", reading->path, check_signature(reading->stream, err), err));
+    if (reading->per_frame)
+        return read_array(reading, err);
+    held_field *field = calloc(1, sizeof *field);
+    if (!field)
+        return vw_blame("", reading->path, vw_fail_memory(err), err);
+    const vw_status status =
+        read_field(reading->path, reading->options, field, &reading->transform, err);
+    if (status != VW_OK)
+        release_field(field);
+    return status;
+}
+
+const vw_transform_format vw_transform_format_image = {.name = "an image of displacements",
+                                                       .is_text =
+                                                           true, /* as the headers of some are */
+                                                       .holds_frames = true,
+                                                       .reopens_path = true,
+                                                       .names_path = true,
+                                                       .recognises = recognises,
+                                                       .read = read_image};
