@@ -88,7 +88,7 @@ static vw_status read_header(vw_reader *reader, const vw_format *format, vw_erro
     if (!format)
         VW_TRY(open_stream(file, &format, err));
     if (file->options->tiff_series && format != &vw_format_tiff)
-        return vw_fail(err, VW_EINVAL, "this is no TIFF file; leave --tiff-series out");
+        return vw_fail(err, VW_EINVAL, "this is no TIFF file; leave `tiff_series` out");
     const vw_file_stamp header = file->stream ? vw_stream_stamp(file->stream) : 0;
     VW_TRY(format->read_header(file, err));
     /* A pair that was replaced between the two opens would give one's header the other's data. */

@@ -148,6 +148,6 @@ vw_status vw_refuse_unknown_format(vw_stream *stream, vw_error *err)
         return vw_fail(err, VW_EFORMAT, "this seems to be text, not an image; %s", name_image);
     return vw_fail(err, VW_EFORMAT,
                    "this is no %s file; if it holds raw voxels, name its header, or give "
-                   "--raw-size and --raw-type",
+                   "`raw_size` and `raw_type`",
                    known.text);
 }

@@ -71,7 +71,7 @@ def test_spline_with_a_bulk(probe, corpus, tmp_path):
 
 @pytest.mark.parametrize("name", LISTS)
 def test_list(probe, corpus, tmp_path, name):
-    assert "--frame-transforms" in probe.refusal(corpus / name)
+    assert "`frame_transforms`" in probe.refusal(corpus / name)
     frames, points = probe.frames(corpus / name), scattered(3)
     assert len(frames) == LISTS[name]
     members = members_of(corpus / name, tmp_path, ("Rigid3D", "Affine"))

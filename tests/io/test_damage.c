@@ -56,7 +56,7 @@ static void foreign_files_are_named(void **state)
         const char *start, *words;
     } files[] = {{0, "GIF89a", "a GIF"},          {0, "%PDF", "a PDF"},
                  {128, "DICM", "a DICOM"},        {0, "PK\3\4", "a zip"},
-                 {0, "\x89HDF", "HDF5"},          {0, "\1\2\3", "--raw-size"},
+                 {0, "\x89HDF", "HDF5"},          {0, "\1\2\3", "`raw_size`"},
                  {0, "\x5c\1", "an Analyze pair"}};
     for (size_t i = 0; i < COUNT(files); i++) {
         char bytes[400] = {0};

@@ -40,7 +40,7 @@ def test_lost_geometry_draws_a_warning(path, keywords, lost):
 
 @pytest.mark.parametrize(
     ("layout", "dtype", "words"),
-    [("zyx", "uint8", "one slice"), ("yxc", "uint8", "4 components"), ("yxc", "int16", "--type")],
+    [("zyx", "uint8", "one slice"), ("yxc", "uint8", "4 components"), ("yxc", "int16", "`type`")],
 )
 def test_what_a_png_cannot_hold(path, layout, dtype, words):
     array = np.zeros((2, 3, 5 if dtype == "uint8" else 1), dtype)

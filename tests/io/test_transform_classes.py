@@ -187,7 +187,7 @@ def test_frames(probe, tmp_path, ndim):
     for array in (square, np.asfortranarray(square, ">f4"), square[-1:].astype(int)):
         np.save(tmp_path / "list.npy", array)
         np.testing.assert_array_equal(probe.frames(tmp_path / "list.npy"), array[:, :ndim])
-    assert "--frame-transforms" in probe.refusal(tmp_path / "list.npy")
+    assert "`frame_transforms`" in probe.refusal(tmp_path / "list.npy")
 
 
 @pytest.mark.parametrize(

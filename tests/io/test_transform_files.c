@@ -92,7 +92,7 @@ static void mistakes_are_named_with_their_line(void **state)
         {"Transform: AffineTransform_double_4_4\n", "maps 4D to 4D"},
         {"Transform: Rigid3DPerspectiveTransform_double_3_2\n", "maps 3D to 2D"},
         {"Transform: Euler3DTransform_double_2_2\n", "the 2D Euler3DTransform is a class"},
-        {AFFINE AFFINE, "list of 2 transforms, not one; to give each frame its own, use --frame-"},
+        {AFFINE AFFINE, "list of 2 transforms, not one; to give each frame its own, use `frame_"},
         {SPLINE("_1") AFFINE, "list of 2"},
         {COMPOSITE COMPOSITE AFFINE, "line 2: a CompositeTransform must be the file's first"},
         {COMPOSITE "Transform: IdentityTransform_double_3_3", "is 3D, but the first"},

@@ -279,7 +279,7 @@ def test_an_uneven_dose(path):
 def test_several_series(folder):
     other = {"SeriesInstanceUID": "1.2.3", "SeriesNumber": 10, "SeriesDescription": "lung"}
     write_series(write_series(folder), [7, 5, 3], prefix="b", **other)
-    assert complaint(folder).endswith("(dicom_series in Python): 2 (5 x CT), 10 (3 x lung)")
+    assert complaint(folder).endswith("`dicom_series`: 2 (5 x CT), 10 (3 x lung)")
     assert_is(vw.read(folder, dicom_series=2), VOLUME)
     np.testing.assert_array_equal(vw.read(folder, dicom_series="1.2.3").array, VOLUME[2::-1])
     with pytest.raises(ValueError, match=r"no series 3; choose from 2 \("):

@@ -146,7 +146,7 @@ def test_what_is_not_read_is_named():
 
 def test_unnamed_axes_take_a_layout():
     tifffile.imwrite(PATH, array := noise(2, 5, 4, 6))
-    with pytest.raises(OSError, match=r"axes of \(2, 5, 4, 6\).*--layout"):
+    with pytest.raises(OSError, match=r"axes of \(2, 5, 4, 6\).*`layout`"):
         vw.read(PATH)
     assert_array_equal(vw.read(PATH, layout="czyx").array, np.moveaxis(array, 0, 3))
 
@@ -198,7 +198,7 @@ def test_several_images(voxwarp, with_python, ome):
     with tifffile.TiffWriter(PATH, ome=ome) as file:
         for name, array in images.items():
             file.write(array, metadata={"axes": "ZYX", "Name" if ome else "name": name})
-    with pytest.warns(match=r'several images.*--tiff-series.*0 "cells", 1 "beads"'):
+    with pytest.warns(match=r'several images.*`tiff_series`.*0 "cells", 1 "beads"'):
         assert_array_equal(vw.read(PATH).array, images["cells"])
     with pytest.raises(ValueError, match="holds 2 images"):
         vw.read(PATH, tiff_series=2)
@@ -207,7 +207,7 @@ def test_several_images(voxwarp, with_python, ome):
     assert_array_equal(vw.read("a.nrrd").array, images["beads"])
     with pytest.raises(OSError, match="holds several images"):
         vw.write(PATH, images["cells"])
-    with pytest.raises(ValueError, match="leave --tiff-series out"):
+    with pytest.raises(ValueError, match="leave `tiff_series` out"):
         vw.read("a.nrrd", tiff_series=0)
 
 
@@ -280,7 +280,7 @@ def test_members_that_are_renamed_missing_foreign_or_changed():
 def test_members_stay_in_the_folder(voxwarp, with_python):
     write_set(name="../c{}.ome.tif")
     shutil.move("set/c1.ome.tif", ".")
-    with pytest.raises(OSError, match=r"outside.*--allow-outside-data"):
+    with pytest.raises(OSError, match=r"outside.*`allow_outside_data`"):
         vw.read("set/c0.ome.tif")
     voxwarp("convert", "set/c0.ome.tif", "a.nrrd", "--allow-outside-data", env=with_python)
     assert_array_equal(vw.read("a.nrrd").array, np.moveaxis(SET, 0, 3))

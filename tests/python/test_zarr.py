@@ -65,7 +65,7 @@ def test_reading_keeps_to_its_threads(monkeypatch):
 def test_the_axes_of_plain_arrays():
     values = np.stack([VOLUME, VOLUME + 1])
     zarr.create_array("bare.zarr", data=values)
-    with pytest.raises(ValueError, match=r"bare\.zarr: .*4 axes.*--layout"):
+    with pytest.raises(ValueError, match=r"bare\.zarr: .*4 axes.*`layout`"):
         vw.read("bare.zarr")
     assert_array_equal(vw.read("bare.zarr", layout="cxyz").array, values.T)
     zarr.create_array("named.zarr", data=values, dimension_names=["time", "Z", "y", "x"])

@@ -46,7 +46,7 @@ def test_a_level_by_its_place():
     ]:
         with pytest.raises(ValueError, match=said):
             vw.read(path, level=level)
-    with pytest.raises(OSError, match=r"its levels are s0, s1\. .*--level 1"):
+    with pytest.raises(OSError, match=r"its levels are s0, s1\. .*`level` 1"):
         vw.read("a.zarr/1")
 
 

@@ -218,7 +218,7 @@ def test_places_that_are_refused():
     with pytest.raises(OSError, match="x neither rise nor fall"):
         vw.read("a.zarr")
     write(STORED, ("j", "i"), {"lat": (("j", "i"), STORED), "lon": (("j", "i"), STORED)})
-    with pytest.raises(OSError, match=r"lie on no grid, since lat varies .*--layout yx"):
+    with pytest.raises(OSError, match=r"lie on no grid, since lat varies .*`layout` yx"):
         vw.read("a.zarr")
     assert_array_equal(vw.read("a.zarr", layout="yx").array, STORED)
 

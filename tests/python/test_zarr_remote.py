@@ -84,7 +84,7 @@ def test_a_store_reads_as_its_folder_does(root, version):
     for half in vw.read(url, level=1), vw.read(Path(url) / "s1"), vd.read(url + "/", level=1):
         assert_array_equal(half.array, HALF)
         assert (half.spacing, half.unit) == ((2, 4, 6), "um")
-    with pytest.raises(OSError, match="--level 1"):
+    with pytest.raises(OSError, match="`level` 1"):
         vw.read(url + "/1")
 
 

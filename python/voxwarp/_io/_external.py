@@ -176,7 +176,7 @@ def import_extra(module_name: str, purpose: str, extra: str) -> ModuleType:
 
 def open_source(format_name: str, path: str, request: Request, warn: Warn) -> Source:
     if request.tiff_series is not None and format_name != "TIFF":
-        raise ValueError("this is no TIFF file; leave --tiff-series out")
+        raise ValueError("this is no TIFF file; leave `tiff_series` out")
     module_name, extra = _READERS[format_name]
     module_name = "voxwarp._io.zarr._labels" if request.labels else module_name
     module = import_extra(

@@ -193,7 +193,7 @@ static vw_status check_allowed(const vw_reading *reading, const char *name, cons
     if (!is_inside && !reading->is_survey)
         return vw_fail(err, VW_EFORMAT,
                        "the data file \"%.160s\" %s outside the header's folder; move it there or, "
-                       "if you trust the header, give --allow-outside-data",
+                       "if you trust the header, give `allow_outside_data`",
                        name, exists ? "is, or links to a file," : "would be");
     if (exists && !S_ISREG(status.st_mode))
         return vw_fail(err, VW_EFORMAT, "the data file \"%.160s\" is no regular file", name);

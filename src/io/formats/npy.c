@@ -127,7 +127,7 @@ static vw_status choose_layout(const char *letters, int count, layout *axes, vw_
 {
     static const char *const usual[] = {"x", "yx", "zyx"};
     if (!letters && count > 3)
-        return vw_fail(err, VW_EINVAL, "the array has %d axes; name them with --layout, such as %s",
+        return vw_fail(err, VW_EINVAL, "the array has %d axes; name them with `layout`, such as %s",
                        count, count == 4 ? "zyxc or tzyx" : "tzyxc or tczyx");
     VW_TRY(parse_layout(letters ? letters : usual[count - 1], axes, err));
     if (axes->count != count)

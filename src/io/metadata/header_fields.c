@@ -193,7 +193,7 @@ static void copy_what_holds(vw_writing *writing, const vw_metadata *source)
     if (has_hidden_tags)
         vw_warn(&writing->listener,
                 "the DICOM tags in the input's header are left out, since they may identify the "
-                "patient; --keep-dicom-tags (keep_dicom_tags in Python and C) keeps them");
+                "patient; `keep_dicom_tags` keeps them");
     if (stale & PLACE)
         vw_warn(&writing->listener,
                 "the header's measurement frame and any diffusion gradients are left out, since "

@@ -214,7 +214,7 @@ static vw_status convert_all(iconv_t converter, vw_stream *utf16, vw_backlog *ut
         if (from == next)
             return vw_fail(err, VW_EFORMAT,
                            "this starts as text in UTF-16, but does not go on so; save it as UTF-8 "
-                           "or, if it holds raw voxels, give --raw-size and --raw-type");
+                           "or, if it holds raw voxels, give `raw_size` and `raw_type`");
         utf16->position += from - next;
         VW_TRY(vw_backlog_append(utf8, converted, to - converted, err));
     }

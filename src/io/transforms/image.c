@@ -119,7 +119,7 @@ static vw_status describe_field(const vw_reader *reader, vw_image_info *info, vw
         info->components == info->grid.size[VW_X])
         return vw_fail(err, VW_EFORMAT,
                        "this seems to be a list of matrices; to give each frame its own, use "
-                       "--frame-transforms (frame_transforms= in Python)");
+                       "`frame_transforms`");
     if (info->components != ndim || info->frames != 1 || ndim == 1)
         return vw_fail(err, VW_EFORMAT,
                        "this is an image, but no displacement field: that has a component for each "

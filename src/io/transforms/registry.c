@@ -20,8 +20,8 @@ static const vw_transform_format *const formats[] = {
 static const char from_elastix[] =
     "make a displacement field of it with transformix -def all -tp FILE -out FOLDER";
 static const char from_freesurfer[] = "convert it with lta_convert --inlta FILE --outitk itk.txt";
-static const char from_afni[] = "give its 12 numbers with --matrix; for a series, save them as "
-                                "n x 4 x 4 in .npy for --frame-transforms";
+static const char from_afni[] = "give its 12 numbers as a `matrix`; for a series, save them as "
+                                "n x 4 x 4 in .npy for `frame_transforms`";
 
 /* By words that come early in the file. */
 static const struct {
@@ -69,12 +69,12 @@ static vw_status refuse_unknown(const char *head, int64_t count, vw_error *err)
         return vw_refuse_transform(
             "an FSL FLIRT matrix or another bare 4 x 4 matrix",
             "convert FSL's with c3d_affine_tool -ref FIXED -src MOVING FILE -fsl2ras "
-            "-oitk itk.txt, or give one that maps output to input in LPS with --matrix",
+            "-oitk itk.txt, or give one that maps output to input in LPS as a `matrix`",
             err);
     if (numbers == 3 * 4)
         return vw_refuse_transform(
             "an AFNI .1D matrix or another bare 3 x 4 matrix",
-            "if it maps output to input in LPS, as AFNI's do, give it with --matrix", err);
+            "if it maps output to input in LPS, as AFNI's do, give it as a `matrix`", err);
     vw_word_list known = {0};
     for (int i = 0; i < VW_COUNT(formats); i++)
         vw_word_list_add(&known, &formats[i]->name, 1);

@@ -65,8 +65,7 @@ def _choose_series(files: list[File], wanted: str | None) -> list[File]:
     if len(chosen) > 1:
         raise UnreadableError(
             f"the folder holds {len(all_series)} series; move one to a folder of its own, or "
-            "choose the input's with --dicom-series (dicom_series in Python): "
-            + _list_series(all_series)
+            "choose the input's with `dicom_series`: " + _list_series(all_series)
         )
     return chosen[0]
 

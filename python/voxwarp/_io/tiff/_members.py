@@ -101,7 +101,7 @@ class Files:
         if not self._allow_outside and not any(map(path.is_relative_to, self._trees)):
             raise UnreadableError(
                 f'the member "{name[:160]}" lies outside this file\'s folder; move it there or, if '
-                "you trust the file, give --allow-outside-data"
+                "you trust the file, give `allow_outside_data`"
             )
         if not path.is_file():
             raise UnreadableError(

@@ -181,7 +181,7 @@ def _with_roles(found: Found, layout: str | None) -> Found:
     else:
         raise (UsageError if layout else UnreadableError)(
             f"the file does not say what its axes of {tuple(size for _, size in found.axes)} are; "
-            "name each with --layout (layout in Python), from the letters t, z, y, x and c"
+            "name each with `layout`, from the letters t, z, y, x and c"
         )
     # Components are ordered by channel first, as they are in the library.
     marked = ["C" if a == "C" and r == "c" else r for a, r in zip(letters, roles, strict=True)]

@@ -35,8 +35,8 @@ def choose(names: Sequence[str], series: str | None, likely: Sequence[int], warn
         count = f"{len(names)} image{'s' * (len(names) != 1)}"
         raise UsageError(f"the file holds {count}; choose one of {listed}")
     warn(
-        "the file holds several images, and the first is read; --tiff-series (tiff_series in "
-        f"Python and C) chooses among {listed}"
+        "the file holds several images, and the first is read; `tiff_series` "
+        f"chooses among {listed}"
     )
     return found[0]
 

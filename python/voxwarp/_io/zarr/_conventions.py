@@ -51,8 +51,8 @@ def _along_xyz(name: str, given: Any, layout: str) -> list[Any]:
         if isinstance(given, list) and len(given) == len(listed):
             return [given[a] for a in spatial_axes(listed)]
     raise UnreadableError(
-        f"its {name} is {given}, which does not fit the axes {layout}; name those with --layout "
-        "(layout in Python), or correct it"
+        f"its {name} is {given}, which does not fit the axes {layout}; name those with "
+        "`layout`, or correct it"
     )
 
 

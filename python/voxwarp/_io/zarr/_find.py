@@ -112,7 +112,7 @@ def _refuse_level_by_number(location: Location) -> None:
     levels = f"its levels are {_listed(names)}. " if names else ""
     raise UnreadableError(
         f"{parent.name} has no member {location.name}; {levels}To pick a level by its place, name "
-        f"the image and give --level {location.name} (level in Python)"
+        f"the image and give `level` {location.name}"
     )
 
 
@@ -123,9 +123,7 @@ def find_array(location: Location, level: int | None = None, warn: Warn = lambda
     node = open_node(location)
     if isinstance(node, zarr.Array):
         if level is not None:
-            raise ValueError(
-                "this is one array and no pyramid; leave --level (level in Python) out"
-            )
+            raise ValueError("this is one array and no pyramid; leave `level` out")
         in_image = level_in_parent(location) or level_in_parent(location.resolve())
         return Found(node, location, *(in_image or ()))
     if levels := levels_of(node):

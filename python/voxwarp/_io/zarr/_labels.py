@@ -18,7 +18,7 @@ from ._store import Location, locate, member, open_node, source_of
 if TYPE_CHECKING:
     from ..._native import Grid
 
-LEAVE_THEM = "--drop-labels (drop_labels in Python) leaves all labels behind"
+LEAVE_THEM = "`drop_labels` leaves all labels behind"
 
 
 @contextlib.contextmanager

@@ -39,7 +39,7 @@ def _layout_of(
     if given is None and (array.ndim > 3 or any(roles)):
         listed = f" ({', '.join(names)})" if names else ""
         raise ValueError(
-            f"the array has {array.ndim} axes{listed}; name them with --layout (layout in Python), "
+            f"the array has {array.ndim} axes{listed}; name them with `layout`, "
             f"such as {'tczyx'[-array.ndim :]}"
         )
     return _check_layout(given, array.ndim)
@@ -152,7 +152,7 @@ def describe(
         if curved and not (stated or all(spatial) or given):
             raise UnreadableError(
                 f"its voxels lie on no grid, since {curved[0].name} varies along several axes; "
-                f"give --layout {layout} (layout in Python) to go by their indices"
+                f"give `layout` {layout} to go by their indices"
             )
         crs = _conventions.crs_of(attributes, grid_mapping)
         image = _in_space(

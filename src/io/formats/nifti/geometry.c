@@ -167,7 +167,7 @@ static void take_pixdim(vw_grid *sform, const vw_nifti_header *header, const vw_
         return;
     if (differs)
         vw_warn(&reading->listener, "the sform and pixdim give different spacings; using pixdim, "
-                                    "as ITK does (--nifti-form sform takes the sform's)");
+                                    "as ITK does (`nifti_form` sform takes the sform's)");
     for (int a = 0; a < 3; a++)
         sform->spacing[a] = a < header->dim[0] ? pixdim.spacing[a] : fabs(pixdim.spacing[a]);
 }
@@ -194,7 +194,7 @@ static vw_status choose_form(const vw_nifti_header *header, vw_reading *reading,
     const bool has_sform = header->sform_code > 0, has_qform = header->qform_code > 0;
     if ((asked == VW_NIFTI_FORM_SFORM && !has_sform) ||
         (asked == VW_NIFTI_FORM_QFORM && !has_qform))
-        return vw_fail(err, VW_EFORMAT, "the file has no %s; leave out --nifti-form",
+        return vw_fail(err, VW_EFORMAT, "the file has no %s; leave out `nifti_form`",
                        asked == VW_NIFTI_FORM_SFORM ? "sform" : "qform");
     const vw_grid sform = grid_of_sform(header), qform = grid_of_qform(header);
     const bool use_sform =
@@ -218,7 +218,7 @@ static vw_status choose_form(const vw_nifti_header *header, vw_reading *reading,
         if (!asked)
             vw_warn(&reading->listener,
                     "the qform and the sform disagree; using the %s, as ITK does (choose with "
-                    "--nifti-form sform|qform)",
+                    "`nifti_form` sform|qform)",
                     use_sform ? "sform" : "qform");
     }
     return VW_OK;

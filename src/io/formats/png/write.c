@@ -165,10 +165,10 @@ static vw_status check_fits(const vw_image_info *info, vw_error *err)
                        "a PNG holds up to 4 components, not %" PRId64 "; write .tif",
                        info->components);
     if (info->type != VW_UINT8 && info->type != VW_UINT16)
-        return vw_fail(err, VW_EINVAL,
-                       "a PNG holds uint8 or uint16, not %s; write .tif, or give one of those with "
-                       "--type",
-                       vw_type_name(info->type));
+        return vw_fail(
+            err, VW_EINVAL,
+            "a PNG holds uint8 or uint16, not %s; write .tif, or make the `type` one of those",
+            vw_type_name(info->type));
     return VW_OK;
 }
 

@@ -284,10 +284,10 @@ static vw_status choose_image(const vw_xml_element *root, const char *series,
     if (series)
         return vw_fail(err, VW_EINVAL, "the file holds %" PRId64 " image%s; choose one of %s%s",
                        count, count > 1 ? "s" : "", list, more);
-    vw_warn(listener,
-            "the file holds several images, and the first is read; --tiff-series (tiff_series in "
-            "Python and C) chooses among %s%s",
-            list, more);
+    vw_warn(
+        listener,
+        "the file holds several images, and the first is read; `tiff_series` chooses among %s%s",
+        list, more);
     return VW_OK;
 }
 

@@ -274,7 +274,7 @@ static vw_status read_description(tiff_reader *self, vw_reading *reading, vw_err
                        "take it out with Bio-Formats' bfconvert -series",
                        stack->dialect);
     if (pages.series && !stack->has_chosen && strcmp(pages.series, "0") != 0)
-        return vw_fail(err, VW_EINVAL, "the file holds one image; leave --tiff-series out");
+        return vw_fail(err, VW_EINVAL, "the file holds one image; leave `tiff_series` out");
     apply_position(handle, &pages, stack);
     if (self->page.mark.type) { /* voxwarp writes no palette that is only for display */
         stack->is_volume |= self->page.mark.is_volume;

@@ -154,7 +154,7 @@ static vw_status make_transform(vw_entries *entries, const vw_listener *listener
     if (!is_composite && entries->count > 1)
         return vw_fail(err, VW_EFORMAT,
                        "this is a list of %" PRId64 " transforms, not one; to give each frame its "
-                       "own, use --frame-transforms (frame_transforms= in Python); to apply them "
+                       "own, use `frame_transforms`; to apply them "
                        "in turn, save them as a CompositeTransform or as a file each",
                        entries->count);
     if (is_composite && entries->count == 1)
@@ -171,7 +171,7 @@ static vw_status make_frames(const vw_entries *entries, vw_transform_reading *re
     if (vw_entry_is(&entries->items[0], "CompositeTransform"))
         return vw_fail(err, VW_EFORMAT,
                        "this is one composite transform, not a list with one for each frame; give "
-                       "it with -t (transform= in Python)");
+                       "it with `transform`");
     VW_TRY(vw_frames_alloc(reading, entries->items[0].ndim, entries->count, err));
     for (int64_t i = 0; i < entries->count; i++) {
         const vw_entry *entry = &entries->items[i];

@@ -79,7 +79,7 @@ def warn_of_direction(image: Description, warn: Warn) -> None:
     if _is_oblique(image) or (_is_turned(image) and not any(_sides_of(image))):
         warn(
             "OME-Zarr cannot hold the direction unless it is along a body's axes, so only voxwarp "
-            "will read it; for other programs, resample with --orient LPS (orient in Python)"
+            "will read it; for other programs, resample with `orient` LPS"
         )
 
 

@@ -52,11 +52,11 @@ def zarr_format_for(
     if of_group and chosen != of_group:
         raise ValueError(
             f"it lies in a Zarr {of_group} group, which would not see OME-Zarr {form.ome_version}; "
-            "leave out --ome-version (ome_version in Python)"
+            "leave out `ome_version`"
         )
     if chosen == 2 and form.has_shards:
         raise ValueError(
-            "OME-Zarr 0.4 has no shards; leave out --shards (shards in Python), or write 0.5"
+            "OME-Zarr 0.4 has no shards; leave out `shards`, or write 0.5"
             + " outside this Zarr 2 group" * bool(of_group)
         )
     return chosen

@@ -33,13 +33,12 @@ if TYPE_CHECKING:
 
 def _check_is_label_image(image: Description) -> None:
     if image.values != ValueKind.LABELS:
-        raise ValueError("this is a place for labels; give --labels (labels=True in Python)")
+        raise ValueError("this is a place for labels; give `labels`")
     if image.is_color:
         raise ValueError("an image's labels must be integers, not colours; write a separate store")
     if not _attributes.is_label_image(image):
         raise ValueError(
-            f"an image's labels must be integers, not {image.dtype.name}; convert them with --type "
-            "(astype in Python)"
+            f"an image's labels must be integers, not {image.dtype.name}; change their `type`"
         )
 
 
