@@ -91,7 +91,7 @@ def test_a_warning_names_fields_as_the_inputs_format_does(voxwarp):
     with open("in.nrrd", "w") as file:
         file.write(
             "NRRD0005\ntype: uint8\ndimension: 2\nsizes: 2 1\nkinds: complex domain\n"
-            'space dimension: 1\nspace directions: none (1)\nspace units: "parsec"\n'
+            'space dimension: 1\nspace directions: none (1)\nspace units: "cubit"\n'
             "measurement frame: (1)\nencoding: raw\n\nab"
         )
     said = voxwarp("convert", "in.nrrd", "out.npy").stderr
@@ -132,9 +132,9 @@ def test_nrrds_own_fields(quietly):
 
 
 def test_an_unknown_unit_keeps_its_name(voxwarp, quietly):
-    save_layers("in.nrrd", {"space units": ["yd"] * 3})
+    save_layers("in.nrrd", {"space units": ["cubit"] * 3})
     quietly("resample in.nrrd out.nrrd --scale 2")
-    assert nrrd.read_header("out.nrrd")["space units"] == ["yd"] * 3
+    assert nrrd.read_header("out.nrrd")["space units"] == ["cubit"] * 3
     assert '"space units"' in voxwarp("convert", "in.nrrd", "out.nii").stderr
 
 
