@@ -8,6 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 import tifffile
 from dicom_files import VOLUME, sample, write_series
+from tiff_dialects import lsm
 
 folder = Path(sys.argv[1])
 np.save(folder / "volume.npy", VOLUME)
@@ -16,3 +17,5 @@ shutil.copy(sample("SC_rgb_jpeg_gdcm.dcm"), folder / "lossless.dcm")  # needs th
 said = {"axes": "ZYX", "spacing": 2.5, "unit": "mm"}
 tifffile.imwrite(folder / "stack.tif", VOLUME, imagej=True, compression="zlib", metadata=said)
 sitk.WriteTransform(sitk.TranslationTransform(3, (0, 0, 2.5)), folder / "shift.h5")  # one slice
+np.save(folder / "zeiss.npy", lsm(folder / "zeiss.lsm").array)
+tifffile.imwrite(folder / "wavelets.ome.tif", VOLUME, compression="jpeg2000")  # needs imagecodecs
