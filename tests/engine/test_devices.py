@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 def test_random_jobs(voxwarp, fast_device):
     if fast_device != "cpu":
-        pytest.skip("test_gpu_programs.c picks jobs that spare a GPU's compiler")
+        pytest.skip("not applicable: test_gpu_programs.c picks jobs that spare a GPU's compiler")
     assert "600 of 600 jobs" in voxwarp("check", "--device", "cpu").stdout
 
 
@@ -30,8 +30,9 @@ def test_nearest_and_the_outside_are_identical_everywhere(fast_device):
 def test_scattered_points_in_a_large_volume(fast_device, coordinates):
     """A GPU does these in sweeps, and those that lie together in the first."""
     if fast_device == "cpu":
-        pytest.skip("the CPU is the yardstick here")
-    voxels, points = noise((160, 200, 200)), noise((400_000, 3)) / 9 + 90
+        pytest.skip("not applicable: the CPU is the yardstick here")
+    # Sweeps need 2^20 coordinates, and a volume of more than 22 MiB, or 33 MiB with axes.
+    voxels, points = noise((230, 200, 200)), noise((400_000, 3)) / 9 + 90
     points[:100_000, 0].sort()
     points[::1001, 0] = np.nan
     axes = [np.linspace(14, 1, n) ** 2 for n in voxels.shape] if coordinates == "axes" else None
@@ -59,7 +60,7 @@ def test_textures_of_five_channels_and_two_frames(fast_device, interp):
 def test_a_volume_that_goes_to_a_gpu_in_several_slabs(fast_device, boundary):
     """The slabs' uploads, kernels and downloads overlap, and the NaN comes to light in the last."""
     if fast_device == "cpu":
-        pytest.skip("the CPU is the yardstick here")
+        pytest.skip("not applicable: the CPU is the yardstick here")
     voxels = noise((260, 200, 200))
     voxels[-5, 100, 100] = np.nan if boundary == "wrap" else 0
     matrix = np.eye(3) + 0.1 * turn(voxels.shape)[0]
