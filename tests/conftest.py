@@ -1,6 +1,7 @@
 """Fixtures that every test folder shares."""
 
 import os
+import re
 import shlex
 import struct
 import subprocess
@@ -21,6 +22,35 @@ os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 os.environ.setdefault("POCL_WORK_GROUP_METHOD", "loops")
 # Small files go in tiles only under a cap that is smaller than the program itself.
 os.environ["VOXWARP_CAP"] = "buffers"
+
+# Under $VOXWARP_TEST_ALL a test that skips fails instead, unless its reason matches one of these.
+# They name what `.ci/run` cannot install, so a missing oracle or library is never among them.
+EXCUSES = [
+    "not applicable: ",
+    "this machine has no (cuda|avx2|avx512|neon|opencl GPU)",
+    "this (system|disk) ",
+    "nvcc is not installed",
+    "could not import 'cupy'",
+    "set VOXWARP_CORPUS",
+]
+
+
+def forbid_skip(report):
+    if report.skipped and os.environ.get("VOXWARP_TEST_ALL") and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if not re.match("|".join(EXCUSES), reason):
+            report.outcome, report.longrepr = "failed", f"VOXWARP_TEST_ALL is set, but {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return forbid_skip((yield))
 
 
 @pytest.fixture(scope="session")

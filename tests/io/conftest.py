@@ -1,7 +1,5 @@
 """Fixtures for the tests of file formats."""
 
-import os
-
 import pytest
 from probes import Probe
 from volumes import read_with_voxwarp
@@ -20,8 +18,7 @@ def probe(build_dir):
 
 
 def need_library(voxwarp, name):
-    """Skips a test if the build lacks the library, unless $VOXWARP_TEST_ALL is set."""
-    if name not in voxwarp("--version").stdout and not os.environ.get("VOXWARP_TEST_ALL"):
+    if name not in voxwarp("--version").stdout:
         pytest.skip(f"this build has no {name}")
 
 

@@ -1,6 +1,5 @@
 """The real ImageJ, as an oracle."""
 
-import os
 import subprocess
 from pathlib import Path
 
@@ -11,7 +10,7 @@ IMAGEJ = Path("/usr/share/java/ij.jar")
 
 def open_in_imagej(paths):
     """OpenInImageJ.java says what it leaves beside each file."""
-    if not IMAGEJ.exists() and not os.environ.get("VOXWARP_TEST_ALL"):
+    if not IMAGEJ.exists():
         pytest.skip("ImageJ is not installed")
     program = Path(__file__).with_name("OpenInImageJ.java")
     java = ["java", "-Djava.awt.headless=true", "-cp", IMAGEJ, program]

@@ -29,7 +29,7 @@ NODES = [np.arange(n) ** 1.1 for n in VOLUME.shape]
 
 def need_cuda():
     if not any(each.id.startswith("cuda") for each in vw.devices()):
-        pytest.skip("this machine has no CUDA device")
+        pytest.skip("this machine has no cuda GPU")
 
 
 def carriers(kind):
