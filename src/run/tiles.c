@@ -79,7 +79,7 @@ static vw_status check_smallest(const vw_run *run, const vw_tile *tile, vw_error
     const vw_tile smallest = vw_tile_crop(tile, &voxel);
     vw_footprint needed = backend->methods->footprint(backend, &smallest);
     if (run->is_admitted && needed.host_bytes <= vw_run_room(run) + VW_GRACE_BYTES)
-        needed.host_bytes = 0;
+        needed.host_bytes = vw_run_room(run); /* which is negative if the grace is in use */
     return vw_check_fit(run, &needed, "the smallest tile", err);
 }
 
