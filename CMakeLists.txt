@@ -10,6 +10,7 @@ option(VOXWARP_PYTHON "Build the Python package (needs Python 3.11 and its heade
 option(VOXWARP_TESTS "Build the C tests (needs cmocka)" OFF)
 option(VOXWARP_WIDE_SIMD "Build the AVX2, AVX-512 or NEON kernels beside the baseline's" ON)
 option(VOXWARP_WERROR "Treat warnings as errors" OFF)
+set(VOXWARP_ISAS "" CACHE STRING "Only these of scalar avx2 avx512 neon, in that order")
 set(VOXWARP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

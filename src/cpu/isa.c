@@ -5,32 +5,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const vw_cpu_kernels vw_kernels_scalar_single, vw_kernels_scalar_double;
-extern const vw_cpu_kernels vw_kernels_avx2_single, vw_kernels_avx2_double;
-extern const vw_cpu_kernels vw_kernels_avx512_single, vw_kernels_avx512_double;
-extern const vw_cpu_kernels vw_kernels_neon_single, vw_kernels_neon_double;
+/* The build defines VW_BUILT_ISAS, such as ISA(scalar) ISA(avx2), from the least to the best. */
+#define ISA(name) \
+    extern const vw_cpu_kernels vw_kernels_##name##_single, vw_kernels_##name##_double;
+VW_BUILT_ISAS
+#undef ISA
 
-/* Each needs a processor that has those before it. */
-static const vw_isa isas[] = {
-    {"scalar", &vw_kernels_scalar_single, &vw_kernels_scalar_double},
-#if defined(__x86_64__) && !defined(VW_SCALAR_ONLY)
-    {"avx2", &vw_kernels_avx2_single, &vw_kernels_avx2_double},
-    {"avx512", &vw_kernels_avx512_single, &vw_kernels_avx512_double},
-#elif defined(__aarch64__) && !defined(VW_SCALAR_ONLY)
-    {"neon", &vw_kernels_neon_single, &vw_kernels_neon_double},
-#endif
-};
+#define ISA(name) {#name, &vw_kernels_##name##_single, &vw_kernels_##name##_double},
+static const vw_isa isas[] = {VW_BUILT_ISAS};
 
+/* The first is the build's baseline, which the processor is taken to have. */
 static int usable_count(void)
 {
-#if defined(__x86_64__) && !defined(VW_SCALAR_ONLY)
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
-        return 1;
-    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
-        !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl"))
-        return 2;
+    int count = VW_COUNT(isas);
+#ifdef __x86_64__
+    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    while (count > 1 && !(strcmp(isas[count - 1].name, "avx2") == 0 ? avx2 : avx512))
+        count--;
 #endif
-    return VW_COUNT(isas);
+    return count;
 }
 
 vw_status vw_isa_choose(const vw_isa **isa, vw_error *err)
