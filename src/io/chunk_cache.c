@@ -5,19 +5,19 @@
 
 #include <stdlib.h>
 
-/* A box passes through memory, which bounds its size. The count bounds the search for one. */
+/* A box is decoded in memory, so its size is limited. The count of boxes bounds a lookup's time. */
 enum { MOST_BOXES = 1024, USUAL_BOX_BYTES = 4 << 20, MOST_CHUNK_BYTES = 64 << 20 };
 enum { MOST_BYTES = 1 << 30 };
 
 typedef struct vw_cached_box {
     vw_box box;
-    int64_t offset; /* of its packed voxels in the backlog */
+    int64_t offset; /* where the box's packed voxels start in `voxels` */
 } vw_cached_box;
 
 typedef struct request {
     vw_chunk_cache *cache;
     const vw_reading *file;
-    vw_part whole; /* with its strides */
+    vw_part whole; /* the requested part, with its strides filled in */
     bool grows;
 } request;
 
@@ -39,7 +39,7 @@ static vw_status decode(const vw_reading *file, const vw_part *part, vw_error *e
 
 /* ---- Growing --------------------------------------------------------------------------------- */
 
-/* What the decoder must make to give a box of which the cache has nothing, and its unit. */
+/* The box of whole chunks that must be decoded for an uncached box. Also sets `chunk`. */
 static vw_box decoded_for(const request *self, const vw_box *box, int64_t chunk[3])
 {
     const vw_decoder *decoder = &self->file->decoder;
@@ -74,8 +74,7 @@ static vw_status add_box(const request *self, const vw_box *box, vw_error *err)
     char *voxels = has_room ? vw_alloc(bytes) : NULL;
     const vw_status status =
         voxels ? decode(self->file, &(vw_part){*box, {.data = voxels}}, err) : VW_OK;
-    if (voxels && status == VW_OK &&
-        vw_backlog_append(&cache->voxels, voxels, bytes, NULL) == VW_OK)
+    if (voxels && status == VW_OK && vw_spill_append(&cache->voxels, voxels, bytes, NULL) == VW_OK)
         cache->boxes[cache->count++] = added;
     else
         cache->is_full = true;
@@ -98,7 +97,7 @@ static vw_status grow(const request *self, const vw_box *box, vw_error *err)
 /* ---- Reading --------------------------------------------------------------------------------- */
 
 typedef struct cached_bytes {
-    vw_backlog *backlog;
+    vw_spill_buffer *buffer;
     int64_t start;
 } cached_bytes;
 
@@ -106,7 +105,7 @@ static vw_status read_bytes(void *context, int64_t offset, char *bytes, int64_t 
                             vw_error *err)
 {
     const cached_bytes *from = context;
-    return vw_backlog_read(from->backlog, from->start + offset, bytes, count, err);
+    return vw_spill_read(from->buffer, from->start + offset, bytes, count, err);
 }
 
 /* The cached box is read as a raw image of its own. */
@@ -135,8 +134,8 @@ static const vw_cached_box *first_overlap(const vw_chunk_cache *cache, const vw_
     return NULL;
 }
 
-/* Cuts the box at the faces of the cached ones, along its slowest axis first. So the decoder is
- * asked for few and large pieces, in the file's order. */
+/* Splits the box at the faces of the cached boxes, slowest axis first, so that the decoder gets few
+ * and large requests in the file's order. */
 static vw_status read_box(const request *self, vw_box box, vw_error *err)
 {
     for (;;) {
@@ -173,5 +172,5 @@ vw_status vw_chunk_cache_read(vw_chunk_cache *cache, const vw_reading *file, con
 void vw_chunk_cache_release(vw_chunk_cache *cache)
 {
     free(cache->boxes);
-    vw_backlog_release(&cache->voxels);
+    vw_spill_release(&cache->voxels);
 }

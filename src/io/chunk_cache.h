@@ -1,5 +1,5 @@
-/* The chunks that a decoder has made for a look at the values, so that neither the next few rows
- * nor the job have them decoded again. */
+/* A cache of the chunks that were decoded to classify an image's values, so that the job does not
+ * decode them again. */
 #ifndef VW_IO_CHUNK_CACHE_H
 #define VW_IO_CHUNK_CACHE_H
 
@@ -8,14 +8,14 @@
 
 /* Starts zeroed. */
 typedef struct vw_chunk_cache {
-    struct vw_cached_box *boxes; /* of whole chunks; no two overlap */
+    struct vw_cached_box *boxes; /* each is made of whole chunks, and no two overlap */
     int count;
-    vw_backlog voxels;
+    vw_spill_buffer voxels;
     bool is_full;
 } vw_chunk_cache;
 
-/* Fills a valid part from the cache and, where that has nothing, from the file's decoder. If it
- * `grows`, it first takes in the chunks that it lacks, as far as it has room. */
+/* Fills a valid part from the cache, and from the file's decoder where the cache has nothing. With
+ * `grows`, missing chunks are first added to the cache, as far as it has space. */
 vw_status vw_chunk_cache_read(vw_chunk_cache *cache, const vw_reading *file, const vw_part *part,
                               bool grows, vw_error *err);
 

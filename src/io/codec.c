@@ -117,26 +117,26 @@ vw_status vw_read_by_slices(const vw_part *part, vw_box_fn read, void *context, 
     return VW_OK;
 }
 
-void vw_keep_first_error(vw_error *kept, vw_status status, const char *message)
+void vw_keep_first_error(vw_error *first_error, vw_status status, const char *message)
 {
-    if (kept->status == VW_OK)
-        vw_error_set(kept, status, "%s", message);
+    if (first_error->status == VW_OK)
+        vw_error_set(first_error, status, "%s", message);
 }
 
-void vw_keep_complaint(vw_error *kept, const char *library, const char *complaint)
+void vw_keep_complaint(vw_error *first_error, const char *library, const char *complaint)
 {
     if (errno == ENOMEM)
-        vw_keep_first_error(kept, VW_ENOMEM, "out of memory");
-    else if (kept->status == VW_OK)
-        vw_error_set(kept, VW_EFORMAT, "the file is damaged (%s: %s); copy or download it again",
-                     library, complaint);
+        vw_keep_first_error(first_error, VW_ENOMEM, "out of memory");
+    else if (first_error->status == VW_OK)
+        vw_error_set(first_error, VW_EFORMAT,
+                     "the file is damaged (%s: %s); copy or download it again", library, complaint);
 }
 
-vw_status vw_fail_as_kept(vw_error *kept, vw_error *err)
+vw_status vw_fail_with_first_error(vw_error *first_error, vw_error *err)
 {
-    vw_keep_first_error(kept, VW_EFORMAT, "the file is damaged; copy or download it again");
-    const vw_status status = kept->status;
-    kept->status = VW_OK;
-    vw_error_set(err, status, "%s", kept->message);
+    vw_keep_first_error(first_error, VW_EFORMAT, "the file is damaged; copy or download it again");
+    const vw_status status = first_error->status;
+    first_error->status = VW_OK;
+    vw_error_set(err, status, "%s", first_error->message);
     return status;
 }

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Only a regular file can be looked into and then read again. */
+/* Reads the start of a regular file. A pipe is left alone, since it could not be read again. */
 static int64_t read_head(const char *path, char head[VW_HEAD_BYTES])
 {
     struct stat status;
@@ -44,15 +44,15 @@ static const char *format_of_file(const char *path)
 /* One DICOM file makes a folder a series. Otherwise its first TIFF stands for all. */
 static const char *format_of_slices(const char *folder)
 {
-    static const char *const endings[] = {".tif", ".tiff", ".stk", ".lsm"};
+    static const char *const suffixes[] = {".tif", ".tiff", ".stk", ".lsm"};
     vw_listing files;
     char head[VW_HEAD_BYTES];
     const char *format = NULL, *first_tiff = NULL;
     const bool is_listed = vw_list_folder(folder, &files, NULL) == VW_OK;
     for (int64_t i = 0; is_listed && i < files.count && !format; i++) {
         format = starts_as_dicom(head, read_head(files.paths[i], head)) ? "DICOM" : NULL;
-        for (int e = 0; e < VW_COUNT(endings) && !first_tiff; e++)
-            first_tiff = vw_path_ends_with(files.paths[i], endings[e]) ? files.paths[i] : NULL;
+        for (int e = 0; e < VW_COUNT(suffixes) && !first_tiff; e++)
+            first_tiff = vw_path_ends_with(files.paths[i], suffixes[e]) ? files.paths[i] : NULL;
     }
     if (!format && first_tiff)
         format = format_of_file(first_tiff);
@@ -60,20 +60,22 @@ static const char *format_of_slices(const char *folder)
     return format;
 }
 
-/* Whether the path's first `*length` bytes end so, but for slashes. If so, takes that off. */
-static bool strip_ending(const char *path, size_t *length, const char *ending)
+/* If the path's first `*length` bytes end in `suffix` and any slashes, shortens `*length` by those.
+ */
+static bool strip_suffix(const char *path, size_t *length, const char *suffix)
 {
     size_t end = *length;
     while (end > 0 && path[end - 1] == '/')
         end--;
-    const size_t count = strlen(ending);
-    if (end < count || strncasecmp(path + end - count, ending, count) != 0)
+    const size_t count = strlen(suffix);
+    if (end < count || strncasecmp(path + end - count, suffix, count) != 0)
         return false;
     *length = end - count;
     return true;
 }
 
-/* A name counts too, so that a store without its metadata is reported as that. */
+/* The suffix .zarr counts too, so that a store which has lost its metadata is reported as a store.
+ */
 static bool is_zarr(const char *folder)
 {
     static const char *const names[] = {"zarr.json", ".zarray", ".zgroup"};
@@ -83,14 +85,15 @@ static bool is_zarr(const char *folder)
             access(path, F_OK) == 0)
             return true;
     }
-    return strip_ending(folder, &(size_t){strlen(folder)}, ".zarr");
+    return strip_suffix(folder, &(size_t){strlen(folder)}, ".zarr");
 }
 
-/* As "cells.zarr/1" does if the levels have other names, which only the package can tell. */
+/* Whether the path is like "cells.zarr/1" but absent. The store may name that level differently,
+ * which only the Python package can tell. */
 static bool names_absent_level(const char *path)
 {
     size_t length = strlen(path);
-    strip_ending(path, &length, "");
+    strip_suffix(path, &length, "");
     const size_t end = length;
     while (length > 0 && path[length - 1] >= '0' && path[length - 1] <= '9')
         length--;
@@ -109,8 +112,8 @@ bool vw_is_zarr_url(const char *path)
         !vw_url_without_secrets(path, url, sizeof url))
         return false;
     const vw_format *format;
-    const char *ending;
-    return vw_format_of_name(url, &format, &ending, NULL) != VW_OK;
+    const char *suffix;
+    return vw_format_of_name(url, &format, &suffix, NULL) != VW_OK;
 }
 
 const char *vw_external_format(const char *path)
@@ -124,15 +127,16 @@ const char *vw_external_format(const char *path)
     return is_zarr(path) ? "Zarr" : format_of_slices(path);
 }
 
-/* As "cells.zarr/labels/nuclei" does. A name with an extension is another format's. */
+/* Whether the path is like "cells.zarr/labels/nuclei". A name with a suffix means another format.
+ */
 static bool names_zarr_labels(const char *path)
 {
     size_t length = strlen(path);
-    strip_ending(path, &length, "");
+    strip_suffix(path, &length, "");
     for (; length > 0 && path[length - 1] != '/'; length--)
         if (path[length - 1] == '.')
             return false;
-    if (!strip_ending(path, &length, "/labels"))
+    if (!strip_suffix(path, &length, "/labels"))
         return false;
     char image[PATH_MAX];
     snprintf(image, sizeof image, "%.*s", (int)vw_min((int64_t)length, PATH_MAX), path);
@@ -143,7 +147,7 @@ const char *vw_external_output_format(const char *path, const char *format)
 {
     if (format)
         return strcasecmp(format + (format[0] == '.'), "zarr") == 0 ? "Zarr" : NULL;
-    return path && (strip_ending(path, &(size_t){strlen(path)}, ".zarr") || names_zarr_labels(path))
+    return path && (strip_suffix(path, &(size_t){strlen(path)}, ".zarr") || names_zarr_labels(path))
                ? "Zarr"
                : NULL;
 }

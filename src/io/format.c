@@ -21,7 +21,7 @@ void vw_warn(const vw_listener *listener, const char *format, ...)
     listener->warn(listener->context, line.message);
 }
 
-void vw_name_in_error(const char *role, const char *path, vw_status status, vw_error *err)
+void vw_prefix_error(const char *role, const char *path, vw_status status, vw_error *err)
 {
     enum { LONGEST_PATH = 300 }; /* leaves room for the cause */
     if (status == VW_OK || !err || !path)

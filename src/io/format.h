@@ -19,30 +19,30 @@ typedef struct vw_listener {
 void vw_warn(const vw_listener *listener, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-void vw_name_in_error(const char *role, const char *path, vw_status status, vw_error *err);
+void vw_prefix_error(const char *role, const char *path, vw_status status, vw_error *err);
 
-/* If `status` is a failure, starts its message with a file's name. Inline, so that analysers see
- * that it returns `status`. */
-static inline vw_status vw_blame(const char *role, const char *path, vw_status status,
-                                 vw_error *err)
+/* If `status` is a failure, starts its message with a file's name, unless `path` is NULL. It is
+ * inline so that analysers see that it returns `status`. */
+static inline vw_status vw_name_file(const char *role, const char *path, vw_status status,
+                                     vw_error *err)
 {
-    vw_name_in_error(role, path, status, err);
+    vw_prefix_error(role, path, status, err);
     return status;
 }
 
-/* Delivers voxels that are no run of bytes in a stream. */
+/* Delivers the voxels of a format that does not store them as one run of bytes. */
 typedef struct vw_decoder {
     vw_box_fn read;
-    void (*close)(void *context); /* called with the reader's, also after a failed open */
+    void (*close)(void *context); /* is called even after a failed open */
     void *context;
-    int64_t chunk[3];  /* as in vw_source */
-    bool goes_by_rows; /* its image is one picture, which it decodes only as far down as is asked */
-    bool rereads_freely; /* a chunk that is asked for again costs no more than a copy of it would */
+    int64_t chunk[3];    /* as in vw_source */
+    bool goes_by_rows;   /* the image is one picture, decoded only down to the requested row */
+    bool rereads_freely; /* decoding a chunk again costs no more than copying it */
 } vw_decoder;
 
 /* A file being opened for reading. */
 typedef struct vw_reading {
-    const char *path; /* of the header */
+    const char *path; /* the header's path */
     const vw_read_options *options;
     vw_listener listener;
     vw_stream *stream; /* at the header's first byte; the format leaves it at the first value */
@@ -50,12 +50,11 @@ typedef struct vw_reading {
     const char *format_name;
     vw_image_info info; /* a spacing may be negative */
     vw_storage storage;
-    vw_decoder decoder; /* if it has `read`, `storage` is unused and `stream` is its own affair */
+    vw_decoder decoder; /* if `read` is set, it replaces `storage` and alone uses `stream` */
     vw_metadata metadata;
-    char *data_path; /* owned; NULL unless the data are detached */
-    const char
-        *unread;    /* what the file holds beside the image, such as "several images"; or NULL */
-    bool is_survey; /* no voxel will be read, so data files may lie anywhere */
+    char *data_path;    /* owned; NULL unless the data are detached */
+    const char *unread; /* content beside the image, such as "several images", or NULL */
+    bool is_probe;      /* only the header is read, so data files may lie anywhere */
 } vw_reading;
 
 /* The bytes that the stored values take. Fails if the header describes no valid image. */
@@ -67,12 +66,12 @@ typedef struct vw_encoder vw_encoder;
 typedef struct vw_writing {
     const char *path;
     const struct vw_format *format;
-    const char *ending; /* the one of the format's that `path` has */
+    const char *suffix; /* the format's suffix that `path` has */
     const vw_write_options *options;
     vw_listener listener;
     vw_image_info info; /* with its grid completed, and at least one component and frame */
-    vw_metadata like;   /* only its codes, and what it states of the values */
-    vw_notes notes;
+    vw_metadata like;   /* holds only the space codes and the meaning of the values */
+    vw_header_fields header_fields;
 
     vw_storage storage;  /* packed, unless the format changes it */
     vw_encoder *encoder; /* owned; NULL unless a library makes the file's bytes */
@@ -87,8 +86,8 @@ typedef struct vw_writing {
     /* The writer sets the rest, and only for such a pair of files. */
     char *header_path, *data_path; /* owned */
     bool path_is_data;             /* the user has named the data file, and not the header */
-    vw_file_stamp partner_stamp; /* of the file that the user has not named, when it was checked */
-    char *old_data_path;         /* owned; the data file of the header that is replaced, or NULL */
+    vw_file_stamp partner_stamp;   /* the stamp of the file that the user has not named */
+    char *old_data_path; /* owned; the data file of the header that is replaced, or NULL */
 } vw_writing;
 
 enum { VW_SIZE_FIELD = 19 };
@@ -110,12 +109,12 @@ typedef struct vw_format {
     /* Lower-case suffixes that select the format for writing. Messages list only the first kind. */
     const char *suffixes[VW_MOST_SUFFIXES], *other_suffixes[VW_MOST_SUFFIXES];
     bool is_text; /* the header is text, which the format gets as UTF-8 */
-    /* Tells from a file's first bytes whether it has this format. NULL if nothing shows that. */
+    /* Tells from a file's first bytes whether it has this format. NULL for a headerless one. */
     bool (*recognises)(const char *head, int64_t count);
     vw_status (*read_header)(vw_reading *reading, vw_error *err);
     vw_status (*make_header)(vw_writing *writing, vw_error *err);
     /* Optional: the format's own name for a header field that voxwarp renames, or NULL. */
-    const char *(*field_of_note)(const char *name);
+    const char *(*native_field_name)(const char *name);
 } vw_format;
 
 /* The longest of the format's suffixes that the path has, or NULL. */

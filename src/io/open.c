@@ -17,7 +17,7 @@ vw_status vw_reader_open(const char *path, const vw_read_options *options, vw_re
     if (memcmp(ours.reserved_bytes, zeros, sizeof zeros) != 0)
         return vw_fail_newer_option(err, "vw_read_options");
     if (vw_is_zarr_url(path))
-        return vw_blame("", path, vw_refuse_external(path, err), err);
+        return vw_name_file("", path, vw_refuse_external(path, err), err);
     const vw_format *format = !ours.raw && vw_is_folder(path) ? &vw_format_folder : NULL;
     return vw_reader_open_as(path, format, &ours, reader, err);
 }
@@ -29,7 +29,7 @@ vw_status vw_read(const char *path, const vw_read_options *options, vw_image *im
     *image = (vw_image){0};
     vw_reader *reader;
     VW_TRY(vw_reader_open(path, options, &reader, err));
-    vw_status status = vw_blame("", path, vw_image_alloc(&reader->info, image, err), err);
+    vw_status status = vw_name_file("", path, vw_image_alloc(&reader->info, image, err), err);
     if (status == VW_OK)
         status =
             vw_reader_read(reader, &(vw_part){vw_box_of_image(&image->info), image->buffer}, err);

@@ -26,17 +26,17 @@ static bool holds_voxels_of_input(const vw_writing *writing, const char *path)
 
 vw_status vw_check_named_file(const vw_writing *writing, vw_error *err)
 {
-    if (vw_is_outlet(writing->path))
+    if (vw_is_direct_output(writing->path))
         return VW_OK;
     if (holds_voxels_of_input(writing, writing->path))
         return vw_fail(err, VW_EIO,
                        "this file holds the voxels of an input, whose header would no longer fit "
                        "them; choose another name");
-    if (writing->format == &vw_format_raw) /* its values could look like any header */
+    if (writing->format == &vw_format_raw) /* raw voxels could look like any header */
         return VW_OK;
-    vw_survey old;
-    VW_TRY(vw_survey_file(writing->path, &old, err));
-    const bool is_detached = old.data_path != NULL; /* then what is unread lies in that file */
+    vw_file_probe old;
+    VW_TRY(vw_probe_file(writing->path, &old, err));
+    const bool is_detached = old.data_path != NULL; /* then the unread bytes are in the data file */
     free(old.data_path);
     if (old.unread && !is_detached)
         return vw_fail(err, VW_EIO,
@@ -50,8 +50,8 @@ vw_status vw_check_named_file(const vw_writing *writing, vw_error *err)
 static vw_status describes(const char *header_path, const char *data_path, bool *does,
                            vw_error *err)
 {
-    vw_survey header;
-    VW_TRY(vw_survey_file(header_path, &header, err));
+    vw_file_probe header;
+    VW_TRY(vw_probe_file(header_path, &header, err));
     const vw_file_stamp data = vw_stamp_of_path(data_path);
     *does = header.data_path && !header.unread &&
             (data ? data == vw_stamp_of_path(header.data_path)
@@ -65,10 +65,10 @@ static const char *partner_of(const vw_writing *writing)
     return writing->path_is_data ? writing->header_path : writing->data_path;
 }
 
-/* A pipe or a device has nothing to lose. */
+/* Whether writing there loses nothing: no file has the path, or it is a pipe or a device. */
 static bool is_vacant(const char *path)
 {
-    return access(path, F_OK) != 0 || vw_is_outlet(path);
+    return access(path, F_OK) != 0 || vw_is_direct_output(path);
 }
 
 static vw_status partner_is_free(const vw_writing *writing, bool *is_free, vw_error *err)
@@ -81,9 +81,9 @@ static vw_status partner_is_free(const vw_writing *writing, bool *is_free, vw_er
  * second header, with free. */
 static vw_status find_second_header(const vw_writing *writing, char **other, vw_error *err)
 {
-    const char *ending = writing->ending;
-    char *path = vw_path_with_ending(writing->header_path, ending,
-                                     strcmp(ending, ".mhd") == 0 ? ".nhdr" : ".mhd");
+    const char *suffix = writing->suffix;
+    char *path = vw_path_with_suffix(writing->header_path, suffix,
+                                     strcmp(suffix, ".mhd") == 0 ? ".nhdr" : ".mhd");
     bool shares = false;
     const vw_status status =
         path ? describes(path, writing->data_path, &shares, err) : vw_fail_memory(err);
@@ -93,8 +93,8 @@ static vw_status find_second_header(const vw_writing *writing, char **other, vw_
     return status;
 }
 
-/* `owner` learns whose the file is, if it is not free. */
-static vw_status judge_data_name(const vw_writing *writing, bool *is_free, vw_error *owner,
+/* If the data file's name is not free, `owner` gets the start of a message that says why. */
+static vw_status check_data_name(const vw_writing *writing, bool *is_free, vw_error *owner,
                                  vw_error *err)
 {
     char *other = NULL;
@@ -112,12 +112,12 @@ static vw_status judge_data_name(const vw_writing *writing, bool *is_free, vw_er
     return VW_OK;
 }
 
-/* After a.raw come a.mhd.raw, a.mhd.2.raw, and so on. */
+/* If a.raw is taken, tries a.mhd.raw, a.mhd.2.raw, and so on. */
 static vw_status find_data_name(vw_writing *writing, vw_error *err)
 {
     bool is_free;
     vw_error owner;
-    VW_TRY(judge_data_name(writing, &is_free, &owner, err));
+    VW_TRY(check_data_name(writing, &is_free, &owner, err));
     if (is_free)
         return VW_OK;
     for (int number = 1; !is_free; number++) {
@@ -130,7 +130,7 @@ static vw_status find_data_name(vw_writing *writing, vw_error *err)
         writing->data_path = path.bytes;
         if (path.out_of_memory)
             return vw_fail_memory(err);
-        VW_TRY(judge_data_name(writing, &is_free, NULL, err));
+        VW_TRY(check_data_name(writing, &is_free, NULL, err));
     }
     if (is_vacant(writing->data_path))
         vw_warn(&writing->listener, "%s go to %s", owner.message, writing->data_path);
@@ -158,20 +158,21 @@ static vw_status choose_partner(vw_writing *writing, vw_error *err)
                        "name",
                        writing->data_path);
     writing->partner_stamp = vw_stamp_of_path(partner_of(writing));
-    vw_survey old;
-    VW_TRY(vw_survey_file(writing->header_path, &old, err));
+    vw_file_probe old;
+    VW_TRY(vw_probe_file(writing->header_path, &old, err));
     writing->old_data_path = old.data_path;
     return VW_OK;
 }
 
 static vw_status choose_partner_locked(vw_writing *writing, vw_error *err)
 {
-    if (vw_is_outlet(writing->header_path) || is_vacant(partner_of(writing)))
+    if (vw_is_direct_output(writing->header_path) || is_vacant(partner_of(writing)))
         return choose_partner(writing, err);
     /* Another run may have put its data in place, and not yet the header that names them. */
-    const vw_watch watch = {writing->options->progress, writing->options->progress_context, 0};
+    const vw_progress_monitor monitor = {writing->options->progress,
+                                         writing->options->progress_context, 0};
     vw_pair_lock lock;
-    if (!vw_pair_lock_take(&lock, writing->header_path, &watch))
+    if (!vw_pair_lock_take(&lock, writing->header_path, &monitor))
         return vw_fail_output("create the file", err);
     const vw_status status = choose_partner(writing, err);
     vw_pair_lock_release(&lock);
@@ -187,17 +188,15 @@ vw_status vw_check_partner(const vw_writing *writing, vw_error *err)
 
 /* ---- Naming a pair --------------------------------------------------------------------------- */
 
-/* Naming the two files of an output whose data are detached. */
-
 static vw_status name_files(vw_writing *writing, const char *path, vw_error *err)
 {
     const char *suffixes[] = {writing->header_suffix, writing->data_suffix};
     char **paths[] = {&writing->header_path, &writing->data_path};
     for (int i = 0; i < 2; i++) {
         free(*paths[i]);
-        *paths[i] = strcmp(writing->ending, suffixes[i]) == 0
+        *paths[i] = strcmp(writing->suffix, suffixes[i]) == 0
                         ? strdup(path)
-                        : vw_path_with_ending(path, writing->ending, suffixes[i]);
+                        : vw_path_with_suffix(path, writing->suffix, suffixes[i]);
     }
     return writing->header_path && writing->data_path ? VW_OK : vw_fail_memory(err);
 }
@@ -209,7 +208,7 @@ static vw_status follow_lone_link(vw_writing *writing, vw_error *err)
         return VW_OK;
     char *target = vw_follow_links(writing->path);
     vw_status status = target ? VW_OK : vw_fail_memory(err);
-    if (target && vw_path_ends_with(target, writing->ending))
+    if (target && vw_path_ends_with(target, writing->suffix))
         status = name_files(writing, target, err);
     free(target);
     return status;
@@ -217,12 +216,12 @@ static vw_status follow_lone_link(vw_writing *writing, vw_error *err)
 
 vw_status vw_name_pair(vw_writing *writing, vw_error *err)
 {
-    if (!vw_path_ends_with(writing->path, writing->ending))
+    if (!vw_path_ends_with(writing->path, writing->suffix))
         return vw_fail(err, VW_EINVAL,
                        "a %s is one of two files, and needs a name that ends so; choose a format "
                        "of one file, such as nrrd or nii",
-                       writing->ending);
-    writing->path_is_data = strcmp(writing->ending, writing->data_suffix) == 0;
+                       writing->suffix);
+    writing->path_is_data = strcmp(writing->suffix, writing->data_suffix) == 0;
     VW_TRY(name_files(writing, writing->path, err));
     VW_TRY(follow_lone_link(writing, err));
     VW_TRY(choose_partner_locked(writing, err));

@@ -15,12 +15,10 @@
 
 /* ---- Opening --------------------------------------------------------------------------------- */
 
-/* Opening any format: find it, and let it read the header. */
-
-static vw_status blame_files(const vw_reader *reader, vw_status status, vw_error *err)
+static vw_status name_files(const vw_reader *reader, vw_status status, vw_error *err)
 {
-    vw_blame("data file ", reader->file.data_path, status, err);
-    return vw_blame("", reader->path, status, err);
+    vw_name_file("data file ", reader->file.data_path, status, err);
+    return vw_name_file("", reader->path, status, err);
 }
 
 /* Leaves the stream at the header. */
@@ -42,18 +40,18 @@ static vw_status locate_data(vw_reader *reader, vw_error *err)
     if (reader->file.decoder.read)
         reader->file.storage = vw_storage_packed(reader->file.info.type);
     VW_TRY(vw_reading_bytes(&reader->file, &reader->data_bytes, err));
-    if (reader->file.decoder.read) /* it has checked for itself */
+    if (reader->file.decoder.read) /* a decoder checks the file's length itself */
         return VW_OK;
     const vw_stream *stream = reader->file.stream;
     reader->data_start = stream->position;
-    const bool lists_pages_last = reader->file.decoder.close != NULL; /* as ImageJ's TIFFs may */
+    const bool lists_pages_last = reader->file.decoder.close != NULL; /* true of ImageJ's TIFFs */
     if (!lists_pages_last &&
         stream->length - stream->position - VW_LINE_END_BYTES > reader->data_bytes)
         reader->file.unread = "more bytes than its header describes";
     return vw_stream_check_room(reader->file.stream, reader->data_bytes, err);
 }
 
-static void settle_frames(vw_image_info *info)
+static void normalise_frames(vw_image_info *info)
 {
     info->components = vw_max(info->components, 1);
     info->frames = vw_max(info->frames, 1);
@@ -73,7 +71,7 @@ static void apply_palette(vw_reader *reader)
     reader->info.components = metadata->components = vw_palette_is_opaque(&reader->applied) ? 3 : 4;
     metadata->is_color = true;
     metadata->values = VW_VALUES_UNKNOWN;
-    vw_metadata_settle_alpha(metadata);
+    vw_metadata_fit_alpha(metadata);
 }
 
 static vw_status read_header(vw_reader *reader, const vw_format *format, vw_error *err)
@@ -98,17 +96,17 @@ static vw_status read_header(vw_reader *reader, const vw_format *format, vw_erro
         file->metadata.header_stamp = header;
         file->metadata.data_stamp = vw_stream_stamp(file->stream);
     }
-    settle_frames(&file->info);
+    normalise_frames(&file->info);
     vw_vector_unit_restore(&file->metadata, &file->info);
     VW_TRY(locate_data(reader, err));
-    vw_metadata_settle(&file->metadata, &file->info);
+    vw_metadata_complete(&file->metadata, &file->info);
     reader->info = file->info;
     if (file->options->apply_palette)
         apply_palette(reader);
     return vw_metadata_is_whole(&file->metadata) ? VW_OK : vw_fail_memory(err);
 }
 
-/* NULL without memory. */
+/* Returns NULL without memory. */
 static vw_reader *create(const char *path)
 {
     vw_reader *self = calloc(1, sizeof *self);
@@ -126,16 +124,16 @@ vw_status vw_reader_open_as(const char *path, const vw_format *format,
     *reader = NULL;
     char *header_path = NULL;
     if (!options->raw)
-        VW_TRY(vw_blame("", path, vw_nifti_header_of_data(path, &header_path, err), err));
+        VW_TRY(vw_name_file("", path, vw_nifti_header_of_data(path, &header_path, err), err));
     vw_reader *self = create(path);
     if (!self) {
         free(header_path);
-        return vw_blame("", path, vw_fail_memory(err), err);
+        return vw_name_file("", path, vw_fail_memory(err), err);
     }
     self->file.path = header_path ? header_path : path;
     self->file.options = options;
     self->file.listener = (vw_listener){options->warn, options->warn_context, self->path};
-    const vw_status status = blame_files(self, read_header(self, format, err), err);
+    const vw_status status = name_files(self, read_header(self, format, err), err);
     self->file.path = NULL;
     self->file.options = NULL;
     free(header_path);
@@ -146,21 +144,21 @@ vw_status vw_reader_open_as(const char *path, const vw_format *format,
     return status;
 }
 
-vw_status vw_survey_file(const char *path, vw_survey *survey, vw_error *err)
+vw_status vw_probe_file(const char *path, vw_file_probe *probe, vw_error *err)
 {
-    *survey = (vw_survey){0};
-    if (!vw_stamp_of_path(path)) /* a pipe would lose what was read from it */
+    *probe = (vw_file_probe){0};
+    if (!vw_stamp_of_path(path)) /* probing a pipe would use up its bytes */
         return VW_OK;
     vw_reader *self = create(path);
     if (!self)
         return vw_fail_memory(err);
     self->file.path = path;
     self->file.options = &(vw_read_options){.threads = 1};
-    self->file.is_survey = true;
+    self->file.is_probe = true;
     vw_error cause;
     const bool has_memory = read_header(self, NULL, &cause) != VW_ENOMEM;
     if (has_memory) {
-        *survey = (vw_survey){self->file.data_path, self->file.unread};
+        *probe = (vw_file_probe){self->file.data_path, self->file.unread};
         self->file.data_path = NULL;
     }
     vw_reader_close(self);
@@ -176,12 +174,12 @@ vw_status vw_reader_open_external(const char *name, const vw_external_image *ima
         *reader = NULL;
     int64_t bytes;
     vw_status status = name && reader && ours.format && ours.read
-                           ? vw_blame("", name, vw_image_bytes(&ours.info, &bytes, err), err)
+                           ? vw_name_file("", name, vw_image_bytes(&ours.info, &bytes, err), err)
                            : vw_fail(err, VW_EINVAL, "the name, reader, format or `read` is NULL");
     if (status == VW_OK)
-        status = vw_blame("", name, vw_check_stated(ours.values, ours.alpha, err), err);
+        status = vw_name_file("", name, vw_check_stated(ours.values, ours.alpha, err), err);
     if (status == VW_OK && !(*reader = create(name)))
-        status = vw_blame("", name, vw_fail_memory(err), err);
+        status = vw_name_file("", name, vw_fail_memory(err), err);
     if (status != VW_OK) {
         if (ours.close)
             ours.close(ours.context);
@@ -194,16 +192,16 @@ vw_status vw_reader_open_external(const char *name, const vw_external_image *ima
         (vw_metadata){.is_color = ours.is_color, .alpha = ours.alpha, .values = ours.values};
     file->decoder = (vw_decoder){.read = ours.read, .close = ours.close, .context = ours.context};
     memcpy(file->decoder.chunk, ours.chunk, sizeof ours.chunk);
-    settle_frames(&file->info);
+    normalise_frames(&file->info);
     if (ours.metadata)
         status = vw_metadata_adopt(&file->metadata, ours.metadata, &file->info.grid, err);
-    vw_metadata_settle(&file->metadata, &file->info);
+    vw_metadata_complete(&file->metadata, &file->info);
     (*reader)->info = file->info;
     if (status != VW_OK) {
         vw_reader_close(*reader);
         *reader = NULL;
     }
-    return vw_blame("", name, status, err);
+    return vw_name_file("", name, status, err);
 }
 
 void vw_reader_close(vw_reader *reader)
@@ -236,8 +234,6 @@ const char *vw_reader_format(const vw_reader *reader)
 }
 
 /* ---- Reading boxes --------------------------------------------------------------------------- */
-
-/* Fetching boxes from an open reader. */
 
 static vw_status read_bytes(void *context, int64_t offset, char *bytes, int64_t count,
                             vw_error *err)
@@ -273,27 +269,28 @@ vw_status vw_reader_spool(vw_reader *reader, vw_error *err)
         return VW_OK;
     vw_stream_set_recording(reader->file.stream, false);
     reader->file.stream->position = reader->data_start;
-    VW_TRY(
-        blame_files(reader, vw_stream_spool(&reader->file.stream, reader->data_bytes, err), err));
+    VW_TRY(name_files(reader, vw_stream_spool(&reader->file.stream, reader->data_bytes, err), err));
     reader->data_start = 0;
     return VW_OK;
 }
 
-/* If a voxel's values lie far apart, as NIfTI's vectors do, each box would decode all again. */
+/* Whether a box needs spooling. If a voxel's values lie far apart, as in NIfTI's vectors, each box
+ * would otherwise decode the whole stream again. */
 static bool goes_back_and_forth(const vw_reader *reader, const vw_box *box)
 {
     const vw_reading *file = &reader->file;
     const vw_box whole = vw_box_of_image(&file->info);
     return !can_seek(reader) && !vw_storage_is_sequential(&file->storage, &file->info) &&
            !vw_box_contains(box, &whole) &&
-           (reader->has_read || reader->is_looking || !vw_stream_can_restart(file->stream));
+           (reader->has_read || reader->is_classifying || !vw_stream_can_restart(file->stream));
 }
 
-/* A header may name a pipe as its data file, which is not recorded. */
+/* A data file that is a pipe is not recorded, so classifying would use it up. */
 static bool would_use_up_pipe(const vw_reader *reader)
 {
     const vw_stream *stream = reader->file.stream;
-    return reader->is_looking && !vw_stream_can_restart(stream) && !vw_stream_is_recording(stream);
+    return reader->is_classifying && !vw_stream_can_restart(stream) &&
+           !vw_stream_is_recording(stream);
 }
 
 vw_status vw_reader_verify(vw_reader *reader, vw_error *err)
@@ -304,17 +301,17 @@ vw_status vw_reader_verify(vw_reader *reader, vw_error *err)
         return VW_OK;
     vw_stream_set_recording(reader->file.stream, false);
     char last;
-    return blame_files(reader, read_bytes(reader, reader->data_bytes - 1, &last, 1, err), err);
+    return name_files(reader, read_bytes(reader, reader->data_bytes - 1, &last, 1, err), err);
 }
 
 static vw_status read_part(vw_reader *reader, const vw_part *part, vw_error *err)
 {
     const vw_reading *file = &reader->file;
-    if (!reader->is_looking)
+    if (!reader->is_classifying)
         vw_stream_set_recording(file->stream, false);
     if (file->decoder.read)
-        return blame_files(
-            reader, vw_chunk_cache_read(&reader->decoded, file, part, reader->is_looking, err),
+        return name_files(
+            reader, vw_chunk_cache_read(&reader->decoded, file, part, reader->is_classifying, err),
             err);
     if (goes_back_and_forth(reader, &part->box) || would_use_up_pipe(reader))
         VW_TRY(vw_reader_spool(reader, err));
@@ -327,7 +324,7 @@ static vw_status read_part(vw_reader *reader, const vw_part *part, vw_error *err
         .info = &file->info,
         .mover = is_direct ? (vw_mover){read_plain_bytes, reader, reader->threads}
                            : (vw_mover){read_bytes, reader, 1}};
-    return blame_files(reader, vw_transfer_part(&transfer, part, err), err);
+    return name_files(reader, vw_transfer_part(&transfer, part, err), err);
 }
 
 static vw_status read_colours(vw_reader *reader, const vw_part *part, vw_error *err)
@@ -343,7 +340,7 @@ static vw_status read_colours(vw_reader *reader, const vw_part *part, vw_error *
     for (int64_t i = 0; i < slices.count && status == VW_OK; i++) {
         const vw_box box = vw_slice(&slices, i);
         const vw_view colours = vw_view_crop(&whole, &part->box, &box);
-        status = blame_files(
+        status = name_files(
             reader, vw_reserve(&indices, vw_box_count(&box) * vw_bytes_per_voxel(stored), err),
             err);
         if (status == VW_OK)
@@ -359,11 +356,12 @@ vw_status vw_reader_read(vw_reader *reader, const vw_part *part, vw_error *err)
 {
     if (!reader)
         return vw_fail(err, VW_EINVAL, "the reader is NULL");
-    VW_TRY(vw_blame("", reader->path, vw_part_validate(part, &reader->info, err), err));
+    VW_TRY(vw_name_file("", reader->path, vw_part_validate(part, &reader->info, err), err));
     const vw_status status = (reader->applied.count ? read_colours : read_part)(reader, part, err);
-    /* This comes after a failure too, since a file that is being rewritten looks damaged. */
+    /* A change is looked for after a failure too, since a file that is being rewritten looks
+     * damaged. */
     if (reader->file.stream)
-        VW_TRY(blame_files(reader, vw_stream_check_unchanged(reader->file.stream, err), err));
+        VW_TRY(name_files(reader, vw_stream_check_unchanged(reader->file.stream, err), err));
     return status;
 }
 

@@ -8,12 +8,12 @@
 struct vw_reader {
     char *path;
     vw_reading file;
-    vw_image_info info; /* as it is delivered: the file's, unless a palette is applied */
-    vw_palette applied; /* to the file's values, if it has entries */
-    int64_t data_start, data_bytes; /* in the stream */
+    vw_image_info info; /* the image as delivered: the file's, unless a palette is applied */
+    vw_palette applied; /* the palette that is applied to the values, if it has entries */
+    int64_t data_start, data_bytes; /* where the voxels are in the stream */
     int threads;
     bool has_read, is_verified;
-    bool is_looking; /* at the values, so what is read now will be wanted again */
+    bool is_classifying; /* what is read now will be read again by the job */
     vw_chunk_cache decoded;
 };
 
@@ -21,13 +21,13 @@ struct vw_reader {
 vw_status vw_reader_open_as(const char *path, const vw_format *format,
                             const vw_read_options *options, vw_reader **reader, vw_error *err);
 
-/* What the header of a file tells to someone who is about to replace it. */
-typedef struct vw_survey {
+/* What the writer must know of a file before it replaces it. */
+typedef struct vw_file_probe {
     char *data_path;    /* owned; NULL unless it names one detached file */
     const char *unread; /* as in vw_reading */
-} vw_survey;
+} vw_file_probe;
 
-/* Fails only without memory. A file that is absent or damaged tells what it can. */
-vw_status vw_survey_file(const char *path, vw_survey *survey, vw_error *err);
+/* Fails only without memory. An absent or damaged file gives what could be read of it. */
+vw_status vw_probe_file(const char *path, vw_file_probe *probe, vw_error *err);
 
 #endif

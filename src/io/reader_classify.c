@@ -2,14 +2,14 @@
  * the engine, which the fuzz targets do not link. */
 #include "io/reader.h"
 
-typedef struct look {
+typedef struct classification {
     vw_reader *reader;
-    vw_status of_reading; /* whose errors already name the file */
-} look;
+    vw_status of_reading; /* the last read's status; its error already names the file */
+} classification;
 
 static vw_status read_box(void *context, const vw_part *part, vw_error *err)
 {
-    look *self = context;
+    classification *self = context;
     return self->of_reading = vw_reader_read(self->reader, part, err);
 }
 
@@ -17,7 +17,7 @@ vw_status vw_reader_value_kind(vw_reader *reader, vw_value_kind *kind, vw_error 
 {
     if (!reader || !kind)
         return vw_fail(err, VW_EINVAL, "the reader or the kind is NULL");
-    look self = {reader, VW_OK};
+    classification self = {reader, VW_OK};
     vw_source source = {.struct_size = sizeof source};
     vw_reader_source(reader, &source);
     source.read = read_box;
@@ -25,9 +25,9 @@ vw_status vw_reader_value_kind(vw_reader *reader, vw_value_kind *kind, vw_error 
     source.rewinds = true;
     const vw_image image = {reader->info, {.memory = VW_MEMORY_SOURCE, .data = &source}};
     const bool had_read = reader->has_read;
-    reader->is_looking = true;
+    reader->is_classifying = true;
     const vw_status status = vw_classify_values(&image, reader->file.metadata.values, kind, err);
-    reader->is_looking = false;
+    reader->is_classifying = false;
     reader->has_read = had_read;
-    return self.of_reading == VW_OK ? vw_blame("", reader->path, status, err) : status;
+    return self.of_reading == VW_OK ? vw_name_file("", reader->path, status, err) : status;
 }

@@ -42,14 +42,14 @@ vw_status vw_format_of_stream(vw_stream **stream, const vw_format **format, vw_e
     return VW_OK;
 }
 
-vw_status vw_format_of_name(const char *path, const vw_format **format, const char **ending,
+vw_status vw_format_of_name(const char *path, const vw_format **format, const char **suffix,
                             vw_error *err)
 {
     vw_word_list known = {0};
     for (int i = 0; i < VW_COUNT(formats); i++) {
         *format = formats[i];
-        *ending = vw_format_suffix(*format, path);
-        if (*ending)
+        *suffix = vw_format_suffix(*format, path);
+        if (*suffix)
             return VW_OK;
         vw_word_list_add(&known, formats[i]->suffixes, VW_MOST_SUFFIXES);
     }
@@ -58,14 +58,15 @@ vw_status vw_format_of_name(const char *path, const vw_format **format, const ch
                    known.text);
 }
 
-const char *vw_field_of_note(const char *note)
+const char *vw_native_field_name(const char *name)
 {
     for (int i = 0; i < VW_COUNT(formats); i++) {
-        const char *field = formats[i]->field_of_note ? formats[i]->field_of_note(note) : NULL;
-        if (field)
-            return field;
+        const char *own =
+            formats[i]->native_field_name ? formats[i]->native_field_name(name) : NULL;
+        if (own)
+            return own;
     }
-    return note;
+    return name;
 }
 
 const char *vw_io_libraries(void)

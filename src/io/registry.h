@@ -14,10 +14,10 @@ const vw_format *vw_format_of_content(const char *head, int64_t count);
  */
 vw_status vw_format_of_stream(vw_stream **stream, const vw_format **format, vw_error *err);
 /* Gives the format that an output's name asks for. */
-vw_status vw_format_of_name(const char *path, const vw_format **format, const char **ending,
+vw_status vw_format_of_name(const char *path, const vw_format **format, const char **suffix,
                             vw_error *err);
 /* The name that a header field has in the format that it came from. */
-const char *vw_field_of_note(const char *name);
+const char *vw_native_field_name(const char *name);
 /* Fails, saying what a stream of no known format seems to be. */
 vw_status vw_refuse_unknown_format(vw_stream *stream, vw_error *err);
 

@@ -95,7 +95,7 @@ static void negate_floats(const vw_view *view)
     flip_signs(view, vw_view_data(view) + sign_byte, VW_VIEW_AXES - 1);
 }
 
-/* float16 to float32, which loses nothing. */
+/* Converts float16 to float32, which loses nothing. */
 static void widen_halves(char *singles, const char *halves, int64_t count)
 {
     for (int64_t i = 0; i < count; i++) {
@@ -121,7 +121,7 @@ static vw_status move_piece(const vw_transfer *transfer, const vw_view *file, co
     const bool converts = storage->scaled || file->type != memory->type;
     const int64_t count = vw_view_count(file);
     vw_view values = laid_out(*memory, storage, memory->type, scratch);
-    /* Components that change sign lie one after the other, and come in pieces of their own. */
+    /* Vectors in RAS are stored by component, and each piece holds one component. */
     const bool negates = storage->ras_vectors && file->offset < 2 * file->stride[VW_COMPONENT];
     const bool in_place = !(negates && transfer->to_file) && same_strides(&values, memory);
     if (in_place)
@@ -197,7 +197,8 @@ vw_status vw_transfer_part(const vw_transfer *transfer, const vw_part *part, vw_
 
 /* ---- Values ---------------------------------------------------------------------------------- */
 
-/* With a constant type or size, these lose their switch, and the loops around them vectorise. */
+/* Inlined with a constant type or size, these functions lose their switch, and their loops
+ * vectorise. */
 #define SPECIALISED static inline __attribute__((always_inline))
 
 typedef union any_value {

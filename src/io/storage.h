@@ -5,8 +5,6 @@
 #include "core/runs.h"
 #include "io/text/text.h"
 
-/* ---- Boxes ----------------------------------------------------------------------------------- */
-
 #define VW_BIG_ENDIAN_HOST (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
 /* Values lie without gaps. Files are written in the host's byte order, without scaling. */
@@ -20,7 +18,7 @@ typedef struct vw_storage {
     bool boolean;     /* the values are bytes, of which all but 0 mean 1 */
 } vw_storage;
 
-/* Components fastest, then x, y, z and frames. */
+/* The storage with components fastest, then x, y, z and frames. */
 vw_storage vw_storage_packed(vw_type type);
 
 /* Puts the given axes first, and after them the others, which have length 1. */
@@ -29,7 +27,7 @@ void vw_storage_set_order(vw_storage *storage, const int *axes, int count);
 /* Bytes in the file, for an image that vw_image_bytes accepts. */
 int64_t vw_storage_bytes(const vw_storage *storage, const vw_image_info *info);
 
-/* Do whole voxels follow each other in (frame, z, y, x) order? */
+/* Whether whole voxels follow each other in (frame, z, y, x) order. */
 bool vw_storage_is_sequential(const vw_storage *storage, const vw_image_info *info);
 
 typedef struct vw_transfer {
@@ -45,8 +43,6 @@ vw_status vw_part_validate(const vw_part *part, const vw_image_info *info, vw_er
 /* Reads or writes a valid part. */
 vw_status vw_transfer_part(const vw_transfer *transfer, const vw_part *part, vw_error *err);
 
-/* ---- Values ---------------------------------------------------------------------------------- */
-
 /* Conversions between stored values and an image's. Nothing here needs aligned memory. */
 
 /* One value, as the bits that vw_decode takes. */
@@ -61,7 +57,7 @@ void vw_values_swap(char *values, size_t size, int64_t count);
 void vw_values_scale(char *values, vw_type type, const char *stored, const vw_storage *storage,
                      int64_t count);
 
-/* Converts values that the other type holds exactly. In place, it must be no wider. */
+/* Converts values that `to_type` holds exactly. In place, `to_type` must be no wider. */
 void vw_values_convert(char *to, vw_type to_type, const char *from, vw_type from_type,
                        int64_t count);
 

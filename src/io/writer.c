@@ -19,7 +19,7 @@ struct vw_writer {
     char *path;
     vw_writing file;
     vw_output data, header;      /* `header` is unused unless the data are detached */
-    vw_external_output external; /* if it has `write`, neither of those is used */
+    vw_external_output external; /* if `write` is set, it replaces both outputs */
     int64_t chunk[3];
     int64_t voxels_written;
     bool is_spent; /* committed, or broken by a failure */
@@ -28,10 +28,10 @@ struct vw_writer {
 static vw_status choose_named_format(vw_writing *file, const vw_format **format, vw_error *err)
 {
     const char *name = file->options->format;
-    char ending[16];
-    snprintf(ending, sizeof ending, ".%s", name + (name[0] == '.'));
-    if (vw_format_of_name(ending, format, &file->ending, err) == VW_OK &&
-        strlen(file->ending) == strlen(ending))
+    char suffix[16];
+    snprintf(suffix, sizeof suffix, ".%s", name + (name[0] == '.'));
+    if (vw_format_of_name(suffix, format, &file->suffix, err) == VW_OK &&
+        strlen(file->suffix) == strlen(suffix))
         return VW_OK;
     return vw_fail(err, VW_EINVAL,
                    "'%.40s' is no format that voxwarp writes; name one by its extension, such as "
@@ -39,7 +39,7 @@ static vw_status choose_named_format(vw_writing *file, const vw_format **format,
                    name);
 }
 
-/* A name that tells nothing may lead to one that does, as /dev/stdout does when it is redirected.
+/* A name without a known suffix may link to one that has it, as /dev/stdout does when redirected.
  */
 static vw_status choose_format(vw_writing *file, const vw_format **format, vw_error *err)
 {
@@ -47,16 +47,17 @@ static vw_status choose_format(vw_writing *file, const vw_format **format, vw_er
         return vw_ask_for_package("a Zarr store", "writes", "zarr", err);
     if (file->options->format)
         return choose_named_format(file, format, err);
-    if (vw_format_of_name(file->path, format, &file->ending, err) == VW_OK)
+    if (vw_format_of_name(file->path, format, &file->suffix, err) == VW_OK)
         return VW_OK;
     char *target = vw_follow_links(file->path);
     if (!target)
         return vw_fail_memory(err);
-    const vw_status status = vw_format_of_name(target, format, &file->ending, err);
+    const vw_status status = vw_format_of_name(target, format, &file->suffix, err);
     free(target);
-    if (status == VW_OK || strchr(vw_path_name(file->path), '.') || !vw_is_outlet(file->path))
+    if (status == VW_OK || strchr(vw_path_name(file->path), '.') ||
+        !vw_is_direct_output(file->path))
         return status;
-    return vw_format_of_name(".nrrd", format, &file->ending, err);
+    return vw_format_of_name(".nrrd", format, &file->suffix, err);
 }
 
 static vw_status take_image(vw_writing *file, const vw_image_info *info, vw_error *err)
@@ -72,7 +73,7 @@ static vw_status take_image(vw_writing *file, const vw_image_info *info, vw_erro
                        file->options->threads);
     file->info = vw_info_completed(info);
     file->storage = vw_storage_packed(info->type);
-    return vw_notes_choose(file, err);
+    return vw_header_fields_choose(file, err);
 }
 
 static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_error *err)
@@ -83,10 +84,10 @@ static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_err
     if (file->data_suffix)
         VW_TRY(vw_name_pair(file, err));
     VW_TRY(vw_check_named_file(file, err));
-    vw_notes_warn_of_lost(file);
+    vw_warn_of_lost_fields(file);
     if (file->options->compress && !file->compression && !file->encoder)
         vw_warn(&file->listener, "%s files are not compressed; write .nii.gz, .nrrd or .mha",
-                file->ending);
+                file->suffix);
     return file->header.out_of_memory ? vw_fail_memory(err) : VW_OK;
 }
 
@@ -94,7 +95,8 @@ static vw_status open_part(const vw_writer *writer, vw_output *output, const vw_
                            vw_error *err)
 {
     const bool is_other_file = strcmp(plan->path, writer->path) != 0;
-    return vw_blame("", is_other_file ? plan->path : NULL, vw_output_open(output, plan, err), err);
+    return vw_name_file("", is_other_file ? plan->path : NULL, vw_output_open(output, plan, err),
+                        err);
 }
 
 static vw_output *output_with_header(vw_writer *writer)
@@ -105,7 +107,8 @@ static vw_output *output_with_header(vw_writer *writer)
 static vw_status open_outputs(vw_writer *writer, vw_error *err)
 {
     const vw_writing *file = &writer->file;
-    const vw_watch watch = {file->options->progress, file->options->progress_context, 0};
+    const vw_progress_monitor monitor = {file->options->progress, file->options->progress_context,
+                                         0};
     const vw_output_plan header = {
         .path = file->header_path,
         .access_of = file->data_path,
@@ -114,7 +117,7 @@ static vw_status open_outputs(vw_writer *writer, vw_error *err)
         .compress_header = true,
         .revised = file->size_field != 0,
         .threads = 1,
-        .watch = watch,
+        .monitor = monitor,
     };
     const vw_output_plan data = {
         .path = file->data_path ? file->data_path : file->path,
@@ -128,7 +131,7 @@ static vw_status open_outputs(vw_writer *writer, vw_error *err)
                    (file->encoder && file->encoder->kind->seeks),
         .precompressed = file->encoder && file->encoder->compresses,
         .threads = file->options->threads ? file->options->threads : vw_core_count(),
-        .watch = watch,
+        .monitor = monitor,
     };
     if (file->header_path)
         VW_TRY(open_part(writer, &writer->header, &header, err));
@@ -136,7 +139,7 @@ static vw_status open_outputs(vw_writer *writer, vw_error *err)
     return file->encoder ? vw_encoder_start(file->encoder, &writer->data, err) : VW_OK;
 }
 
-/* Warnings about a file matter only if it comes to be written. */
+/* Warnings are held back until the file has been opened, since a failure makes them moot. */
 typedef struct held_warnings {
     vw_error line[8];
     int count;
@@ -155,7 +158,7 @@ static vw_status start_files(vw_writer *writer, const vw_image_info *info, vw_er
     return open_outputs(writer, err);
 }
 
-/* A callback may fail without a word, and the caller may have given no `err`. */
+/* A callback may fail without a message, and the caller may have given no `err`. */
 static vw_status pass_on(vw_status status, const vw_error *cause, vw_error *err)
 {
     if (status == VW_OK)
@@ -167,16 +170,16 @@ static vw_status start_external(vw_writer *writer, const vw_image_info *info, vw
 {
     vw_writing *file = &writer->file;
     const char *format = vw_external_output_format(file->path, file->options->format);
-    file->ending = format ? format : "caller's";
+    file->suffix = format ? format : "caller's";
     VW_TRY(take_image(file, info, err));
     VW_TRY(vw_writing_check_range(file, err));
-    for (size_t i = 0; writer->external.keeps_keys && i < file->notes.count; i++)
-        file->notes.items[i].is_lost = false;
-    vw_notes_warn_of_lost(file);
+    for (size_t i = 0; writer->external.keeps_keys && i < file->header_fields.count; i++)
+        file->header_fields.items[i].is_lost = false;
+    vw_warn_of_lost_fields(file);
     if (!writer->external.start)
         return VW_OK;
     vw_metadata metadata = file->like;
-    metadata.notes = file->notes.pairs;
+    metadata.header_fields = file->header_fields.pairs;
     vw_external_start start = {.struct_size = sizeof start,
                                .info = file->info,
                                .is_color = metadata.is_color,
@@ -199,12 +202,12 @@ static vw_status open_writer(const char *path, const vw_image_info *info,
     static const char zeros[sizeof ours.reserved_bytes];
     if (ours.reserved || memcmp(ours.reserved_bytes, zeros, sizeof zeros) != 0)
         return vw_fail_newer_option(err, "vw_write_options");
-    VW_TRY(vw_blame("", path, vw_refuse_url(path, err), err));
+    VW_TRY(vw_name_file("", path, vw_refuse_url(path, err), err));
     vw_writer *self = *writer = calloc(1, sizeof *self);
     if (self)
         self->path = strdup(path);
     if (!self || !self->path)
-        return vw_blame("", path, vw_fail_memory(err), err);
+        return vw_name_file("", path, vw_fail_memory(err), err);
     self->file.path = self->path;
     self->file.options = &ours;
     if (external)
@@ -216,7 +219,7 @@ static vw_status open_writer(const char *path, const vw_image_info *info,
     self->file.listener = (vw_listener){ours.warn, ours.warn_context, self->path};
     for (int i = 0; status == VW_OK && ours.warn && i < held.count; i++)
         ours.warn(ours.warn_context, held.line[i].message);
-    return vw_blame("", path, status, err);
+    return vw_name_file("", path, status, err);
 }
 
 static vw_status close_if_failed(vw_status status, vw_writer **writer)
@@ -245,7 +248,7 @@ vw_status vw_writer_open_external(const char *name, const vw_image_info *info,
     if (writer)
         *writer = NULL;
     VW_TRY(vw_options_read(&ours, sizeof ours, output, "vw_external_output", err));
-    /* A writer takes on closing only once it has been made. */
+    /* The writer takes over `close` only after it has opened, so that `close` is called once. */
     void (*const close)(void *) = ours.close;
     ours.close = NULL;
     const vw_status status =
@@ -259,7 +262,7 @@ vw_status vw_writer_open_external(const char *name, const vw_image_info *info,
     return status;
 }
 
-/* Is the box the next stretch of voxels in (frame, z, y, x) order? */
+/* Whether the box is the next stretch of voxels in (frame, z, y, x) order. */
 static bool continues_output(const vw_writer *writer, const vw_box *box)
 {
     const vw_box whole = vw_box_of_image(&writer->file.info);
@@ -320,7 +323,7 @@ vw_status vw_writer_write(vw_writer *writer, const vw_part *part, vw_error *err)
 {
     if (!writer)
         return vw_fail(err, VW_EINVAL, "the writer is NULL");
-    return vw_blame("", writer->path, write_part(writer, part, err), err);
+    return vw_name_file("", writer->path, write_part(writer, part, err), err);
 }
 
 static vw_status write_box(void *writer, const vw_part *part, vw_error *err)
@@ -373,18 +376,18 @@ static vw_status commit(vw_writer *writer, vw_error *err)
     if (writer->file.size_field) {
         char digits[VW_SIZE_FIELD + 2];
         const int length = snprintf(digits, sizeof digits, "%" PRId64, writer->data.stored_bytes);
-        VW_TRY(vw_staged_write(output_with_header(writer)->file, (int64_t)writer->file.size_field,
+        VW_TRY(vw_atomic_write(output_with_header(writer)->file, (int64_t)writer->file.size_field,
                                digits, length, err));
     }
-    return vw_output_publish(&writer->data, &writer->header,
-                             &(vw_pair_check){check_partner, &writer->file}, err);
+    return vw_output_commit(&writer->data, &writer->header,
+                            &(vw_pair_check){check_partner, &writer->file}, err);
 }
 
 vw_status vw_writer_commit(vw_writer *writer, vw_error *err)
 {
     if (!writer)
         return vw_fail(err, VW_EINVAL, "the writer is NULL");
-    return vw_blame("", writer->path, commit(writer, err), err);
+    return vw_name_file("", writer->path, commit(writer, err), err);
 }
 
 void vw_writer_close(vw_writer *writer)
@@ -396,7 +399,7 @@ void vw_writer_close(vw_writer *writer)
     vw_encoder_free(writer->file.encoder);
     vw_output_close(&writer->data);
     vw_output_close(&writer->header);
-    vw_notes_release(&writer->file.notes);
+    vw_header_fields_release(&writer->file.header_fields);
     free(writer->file.header.bytes);
     free(writer->file.header_path);
     free(writer->file.data_path);

@@ -199,7 +199,7 @@ def test_a_gradient_is_along_the_files_own_axes(sample, placed):
         ("point\n1\n1 2 3", "placed.nrrd --index", "world points in LPS"),
         ("index\n1\n1 2 3", "placed.nrrd --translate 1", "indices, which do not go with --tr"),
         ("x_mm,y_mm,z_mm\n1,2,3", "placed.nrrd --index", "names the unit 'mm'"),
-        ("x (ft),y (ft),z (ft)\n1,2,3", "placed.nrrd", "'ft' is no known length"),
+        ("x (au),y (au),z (au)\n1,2,3", "placed.nrrd", "'au' is no known length"),
         ("x (px),y (px),z (px)\n1,2,3", "ramp.npy", "give --index"),
         ("x (in),y (in),z (in)\n1,2,3", "ramp.npy", "states no unit"),
     ],

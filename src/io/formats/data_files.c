@@ -13,9 +13,9 @@
 /* Numbered file names, as headers give them: "slice%03d.raw 1 40 1". */
 typedef struct file_pattern {
     const char *text;
-    size_t length;                   /* of the name, without the numbers after it */
-    size_t number_start, number_end; /* where its "%03d" is */
-    int width, digits;               /* the least characters, and the least of them digits */
+    size_t length;                   /* the name's length, without the numbers after it */
+    size_t number_start, number_end; /* where "%03d" starts and ends */
+    int width, digits;               /* the width and the precision, as in printf */
     bool pads_with_zeros;
     int64_t numbers[4]; /* the first, the last, the step, and the axes in a file */
     int number_count;
@@ -23,7 +23,7 @@ typedef struct file_pattern {
 
 /* ---- Numbered names -------------------------------------------------------------------------- */
 
-/* A pattern looks like a format of printf, but comes from a file, so it is only ever parsed. */
+/* A pattern looks like a format of printf, but comes from a file, so it never goes to printf. */
 
 enum { FIRST, LAST, STEP, WIDEST_NUMBER = 64 };
 
@@ -55,7 +55,7 @@ static int scan_width(const char **cursor)
     return width;
 }
 
-/* Takes what follows a '%' if that stands for a whole number. */
+/* Parses the conversion after a '%'. Returns false unless it stands for an integer. */
 static bool scan_conversion(const char **cursor, file_pattern *pattern)
 {
     pattern->pads_with_zeros = **cursor == '0';
@@ -149,7 +149,7 @@ static void print_name(const file_pattern *pattern, int64_t index, vw_text *name
 
 enum { MOST_FILES = 1 << 20 };
 
-vw_status vw_data_attached(vw_reading *reading, const vw_data_form *form, vw_error *err)
+vw_status vw_data_attached(vw_reading *reading, const vw_data_layout *form, vw_error *err)
 {
     int64_t bytes;
     VW_TRY(vw_reading_bytes(reading, &bytes, err));
@@ -163,9 +163,10 @@ vw_status vw_data_attached(vw_reading *reading, const vw_data_form *form, vw_err
     return VW_OK;
 }
 
-vw_status vw_data_detached(vw_reading *reading, char *path, const vw_data_form *form, vw_error *err)
+vw_status vw_data_detached(vw_reading *reading, char *path, const vw_data_layout *form,
+                           vw_error *err)
 {
-    int64_t bytes; /* from here on errors name the data file, so find the header's own first */
+    int64_t bytes; /* the header is checked first, since later errors name the data file */
     const vw_status status = path ? vw_reading_bytes(reading, &bytes, err) : vw_fail_memory(err);
     if (status != VW_OK) {
         free(path);
@@ -179,7 +180,8 @@ vw_status vw_data_detached(vw_reading *reading, char *path, const vw_data_form *
 
 /* ---- One name -------------------------------------------------------------------------------- */
 
-/* Else a header from a stranger could copy any of the user's files into the output. */
+/* A data file must lie in the header's folder tree, or a stranger's header could copy any of the
+ * user's files into the output. */
 static vw_status check_allowed(const vw_reading *reading, const char *name, const char *path,
                                vw_error *err)
 {
@@ -190,7 +192,7 @@ static vw_status check_allowed(const vw_reading *reading, const char *name, cons
     bool is_inside = name[0] != '/' && !strstr(name, "../");
     if (exists)
         VW_TRY(vw_path_is_in_tree(path, reading->path, &is_inside, err));
-    if (!is_inside && !reading->is_survey)
+    if (!is_inside && !reading->is_probe)
         return vw_fail(err, VW_EFORMAT,
                        "the data file \"%.160s\" %s outside the header's folder; move it there or, "
                        "if you trust the header, give `allow_outside_data`",
@@ -200,10 +202,10 @@ static vw_status check_allowed(const vw_reading *reading, const char *name, cons
     return VW_OK;
 }
 
-/* Takes over the path of a missing file. ITK finds one that was gzipped later too. */
+/* Like ITK, falls back from a missing file to its gzipped copy. Takes over `path`. */
 static char *gzipped_if_so(char *path)
 {
-    char *gzipped = vw_path_with_ending(path, "", ".gz");
+    char *gzipped = vw_path_with_suffix(path, "", ".gz");
     const bool takes_it = !gzipped || access(gzipped, F_OK) == 0;
     free(takes_it ? path : gzipped);
     return takes_it ? gzipped : path;
@@ -225,12 +227,12 @@ static vw_status find_file(const vw_reading *reading, const char *name, char **p
 
 /* ---- Many names ------------------------------------------------------------------------------ */
 
-/* A pattern, or else a list. */
+/* The names of the data files, from a pattern or else from a list. */
 typedef struct name_source {
     const file_pattern *pattern;
     vw_text list; /* each name with its NUL */
     int64_t count;
-    int64_t file_axes; /* how many of the header's each file holds */
+    int64_t file_axes; /* how many of the header's axes each file holds */
 } name_source;
 
 static bool scan_list(const char *value, int64_t *file_axes)
@@ -264,7 +266,8 @@ static vw_status read_list(vw_stream *header, name_source *names, vw_error *err)
     return status == VW_OK && names->list.out_of_memory ? vw_fail_memory(err) : status;
 }
 
-/* A file for each index of the slower axes. Files that have all the axes share the last. */
+/* The header needs a file for each index of the slower axes. If each file has all the axes, the
+ * files divide the last axis among them. */
 static vw_status count_files(const vw_reading *reading, name_source *names, const int64_t *sizes,
                              int axes, vw_error *err)
 {
@@ -327,10 +330,10 @@ static vw_status add_files(vw_reading *reading, const name_source *names, vw_tex
 }
 
 static vw_status open_series(vw_reading *reading, name_source *names, const int64_t *sizes,
-                             int axes, const vw_data_form *form, vw_error *err)
+                             int axes, const vw_data_layout *form, vw_error *err)
 {
     int64_t bytes;
-    VW_TRY(vw_reading_bytes(reading, &bytes, err)); /* so that no product of sizes overflows */
+    VW_TRY(vw_reading_bytes(reading, &bytes, err)); /* rules out overflow in products of sizes */
     if (!names->pattern)
         VW_TRY(read_list(reading->stream, names, err));
     VW_TRY(count_files(reading, names, sizes, axes, err));
@@ -356,7 +359,7 @@ static vw_status check_literal(const vw_reading *reading, const char *name, bool
 }
 
 vw_status vw_data_named(vw_reading *reading, const char *value, const int64_t *sizes, int axes,
-                        const vw_data_form *form, vw_error *err)
+                        const vw_data_layout *form, vw_error *err)
 {
     name_source names = {.file_axes = axes - 1};
     file_pattern pattern;

@@ -13,16 +13,16 @@
 #include <string.h>
 
 typedef struct folder_reader {
-    vw_listing slices; /* by frame, z and channel */
+    vw_listing slices; /* sorted by frame, z and channel */
     vw_slice_counts counts;
-    vw_file_stamp *stamps; /* of each slice, from before any was opened */
+    vw_file_stamp *stamps; /* one for each slice, taken before any was opened */
     vw_image_info first;
     bool applies_palettes;
     vw_reader *open; /* the slice that was read last */
     int64_t open_z;
 } folder_reader;
 
-/* A name counts as well as the content, so that a damaged slice is an error and not a gap. */
+/* A file's suffix counts as well as its content, so that a damaged slice is an error, not a gap. */
 static vw_status check_is_slice(const char *path, bool *is_slice, vw_error *err)
 {
     *is_slice = vw_format_suffix(&vw_format_png, path) || vw_format_suffix(&vw_format_tiff, path);
@@ -35,7 +35,7 @@ static vw_status check_is_slice(const char *path, bool *is_slice, vw_error *err)
     if (status == VW_OK)
         *is_slice = vw_format_png.recognises(head, count) || vw_format_tiff.recognises(head, count);
     vw_stream_close(stream);
-    return vw_blame("", path, status, err);
+    return vw_name_file("", path, status, err);
 }
 
 static vw_status list_slices(const char *folder, vw_listing *slices, vw_error *err)
@@ -74,7 +74,7 @@ static vw_status open_file(folder_reader *self, int64_t z, const vw_listener *li
     self->open_z = -1;
     const vw_status status = vw_reader_open_as(path, NULL, &options, &self->open, err);
     if (vw_stamp_of_path(path) != self->stamps[z])
-        return vw_blame("", path, vw_fail_changed(err), err);
+        return vw_name_file("", path, vw_fail_changed(err), err);
     return status;
 }
 
@@ -90,7 +90,7 @@ static vw_status find_shared_palette(folder_reader *self, vw_metadata *metadata,
         self->applies_palettes = !vw_palette_merge(&shared, &own);
     }
     if (!self->applies_palettes)
-        vw_palette_add_note(&shared, metadata);
+        vw_palette_add_field(&shared, metadata);
     return VW_OK;
 }
 
@@ -156,14 +156,14 @@ static bool lie_alike(const vw_grid *a, const vw_grid *b)
     return alike;
 }
 
-/* Some programs calibrate only the first slice. */
+/* Whether a slice has the default geometry. Some programs calibrate only the first slice. */
 static bool states_nothing(const vw_grid *grid)
 {
     const vw_grid plain = vw_grid_of_size(grid->ndim, grid->size);
     return lie_alike(grid, &plain);
 }
 
-/* The volume states only what all its slices do. */
+/* The volume keeps a kind of values or an alpha only if all its slices agree on it. */
 static void keep_what_is_shared(vw_metadata *volume, const vw_metadata *slice)
 {
     if (volume->values != slice->values)
@@ -180,7 +180,7 @@ static bool share_nodata(const vw_metadata *volume, const vw_metadata *slice)
     return ours == theirs || (isnan(ours) && isnan(theirs));
 }
 
-/* Maps of different places are the tiles of a mosaic, and no stack. */
+/* Maps of different places are the tiles of a mosaic, and do not make a stack. */
 static bool cover_one_place(const vw_metadata *volume, const vw_grid *first, const vw_reader *slice)
 {
     const vw_metadata *stated = vw_reader_metadata(slice);
@@ -239,8 +239,8 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
     reading->metadata.values = stated->values;
     double nodata;
     if (vw_metadata_nodata(stated, &nodata))
-        vw_nodata_add(&reading->metadata.notes, nodata, self->first.type);
-    vw_geo_keys_copy(stated, &reading->metadata.notes);
+        vw_nodata_add(&reading->metadata.header_fields, nodata, self->first.type);
+    vw_geo_keys_copy(stated, &reading->metadata.header_fields);
     vw_source first = {.struct_size = sizeof first};
     vw_reader_source(self->open, &first);
     memcpy(reading->decoder.chunk, first.chunk, sizeof first.chunk);

@@ -78,7 +78,7 @@ static vw_status read_dictionary(vw_stream *stream, char *dictionary, vw_error *
     return vw_stream_read(stream, dictionary, length, err);
 }
 
-/* The text of a key's value, onward. Empty if the key is missing. */
+/* The dictionary's text from a key's value on, or "" if the key is missing. */
 static const char *value_of(const char *dictionary, const char *key)
 {
     const char *found = strstr(dictionary, key);

@@ -7,9 +7,9 @@ static bool is_png(const char *head, int64_t count)
     return count >= 4 && memcmp(head, "\x89PNG", 4) == 0;
 }
 
-static const char *field_of_note(const char *note)
+static const char *native_field_name(const char *name)
 {
-    return strcmp(note, VW_PALETTE_KEY) == 0 ? "palette" : NULL;
+    return strcmp(name, VW_PALETTE_KEY) == 0 ? "palette" : NULL;
 }
 
 const vw_format vw_format_png = {.name = "PNG",
@@ -17,7 +17,7 @@ const vw_format vw_format_png = {.name = "PNG",
                                  .recognises = is_png,
                                  .read_header = vw_png_read_header,
                                  .make_header = vw_png_make_header,
-                                 .field_of_note = field_of_note};
+                                 .native_field_name = native_field_name};
 const vw_format vw_format_tiff = {.name = "TIFF",
                                   .suffixes = {".tif"},
                                   .other_suffixes = {".tiff", ".ome.tif", ".ome.tiff"},

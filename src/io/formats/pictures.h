@@ -13,7 +13,8 @@ vw_status vw_png_make_header(vw_writing *writing, vw_error *err);
 vw_status vw_tiff_read_header(vw_reading *reading, vw_error *err);
 vw_status vw_tiff_make_header(vw_writing *writing, vw_error *err);
 
-/* Whether a file that starts so is a TIFF, or the companion of some, that only Python reads. */
+/* Whether the file is a TIFF dialect, or an OME companion file, that only the Python package reads.
+ */
 bool vw_is_tiff_dialect(const char *path, const char *head, int64_t count);
 
 /* The preamble of a DICOM file may be a TIFF header, which lacks the geometry. */

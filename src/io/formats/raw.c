@@ -10,7 +10,7 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
     reading->format_name = "raw";
     reading->info = *reading->options->raw;
     reading->storage = vw_storage_packed(reading->info.type);
-    /* The length is the only check there is on the caller's description. */
+    /* The file's length is the only check on the caller's description. */
     const int64_t length = reading->stream->length;
     if (length >= 0 && length != bytes)
         return vw_fail(err, VW_EFORMAT,

@@ -14,12 +14,12 @@ enum { CHANNEL, SLICE, FRAME, AXES };
 /* ---- The numbers in a name ------------------------------------------------------------------- */
 
 /* A number, and the text before it. */
-typedef struct field {
+typedef struct name_part {
     const char *text;
-    int text_length; /* without any sign */
+    int text_length; /* does not count a sign */
     bool has_minus;
-    long double size; /* NaN if the name ends after the text */
-} field;
+    long double size; /* the magnitude; NaN if the name ends after the text */
+} name_part;
 
 static bool is_digit(char c)
 {
@@ -38,10 +38,10 @@ static const char *end_of_stem(const char *name)
                                                                            : name + strlen(name);
 }
 
-static field next_field(const char **cursor, const char *end, bool has_decimals)
+static name_part next_part(const char **cursor, const char *end, bool has_decimals)
 {
     const char *c = *cursor;
-    field found = {.text = c, .size = NAN};
+    name_part found = {.text = c, .size = NAN};
     while (c < end && !is_digit(*c))
         c++;
     const bool is_signed = c < end && c > found.text && strchr("+-", c[-1]);
@@ -59,16 +59,16 @@ static field next_field(const char **cursor, const char *end, bool has_decimals)
     return found;
 }
 
-static field field_of(const char *path, int index, bool has_decimals)
+static name_part part_of(const char *path, int index, bool has_decimals)
 {
     const char *cursor = vw_path_name(path), *end = end_of_stem(cursor);
     while (index-- > 0)
-        next_field(&cursor, end, has_decimals);
-    return next_field(&cursor, end, has_decimals);
+        next_part(&cursor, end, has_decimals);
+    return next_part(&cursor, end, has_decimals);
 }
 
 /* The axis that the word before a number names, or -1. */
-static int axis_named_by(field number)
+static int axis_named_by(name_part number)
 {
     static const char *const words[AXES] = {"c|ch|chan|channel|w|wave|wavelength",
                                             "z|zpos|slice|plane|depth", "t|tp|time|timepoint"};
@@ -129,9 +129,9 @@ static const char *name_at(const arrangement *all, int64_t i)
 
 static vw_status check_text(const arrangement *all, int index, vw_error *err)
 {
-    const field first = field_of(all->files[0].path, index, all->has_decimals);
+    const name_part first = part_of(all->files[0].path, index, all->has_decimals);
     for (int64_t i = 1; i < all->count; i++) {
-        const field own = field_of(all->files[i].path, index, all->has_decimals);
+        const name_part own = part_of(all->files[i].path, index, all->has_decimals);
         if (own.text_length != first.text_length || isnan(own.size) != isnan(first.size) ||
             strncasecmp(own.text, first.text, (size_t)own.text_length) != 0)
             return vw_fail(err, VW_EFORMAT,
@@ -143,15 +143,15 @@ static vw_status check_text(const arrangement *all, int index, vw_error *err)
     return VW_OK;
 }
 
-/* Sorts the files by one of their numbers, and returns how many values that has. A minus that every
- * name has is a hyphen. */
-static int64_t sort_by_field(arrangement *all, int index)
+/* Sorts the files by one of their numbers, and returns how many values it takes. A minus sign that
+ * every name has is a hyphen. */
+static int64_t sort_by_part(arrangement *all, int index)
 {
     bool is_hyphen = true;
     for (int64_t i = 0; i < all->count; i++)
-        is_hyphen &= field_of(all->files[i].path, index, all->has_decimals).has_minus;
+        is_hyphen &= part_of(all->files[i].path, index, all->has_decimals).has_minus;
     for (int64_t i = 0; i < all->count; i++) {
-        const field own = field_of(all->files[i].path, index, all->has_decimals);
+        const name_part own = part_of(all->files[i].path, index, all->has_decimals);
         all->files[i].number = own.has_minus && !is_hyphen ? -own.size : own.size;
     }
     qsort(all->files, (size_t)all->count, sizeof *all->files, by_number);
@@ -161,10 +161,11 @@ static int64_t sort_by_field(arrangement *all, int index)
     return values;
 }
 
-/* Rounded depths, such as 0, 3, 5 and 8, never step twice as far. Channels may be wavelengths. */
+/* Gives an axis its positions, and looks for gaps. Rounded depths, such as 0, 3, 5 and 8, never
+ * make one step twice another. Channels may be numbered by wavelength, so they have no gaps. */
 static vw_status take_axis(arrangement *all, int index, int axis, vw_error *err)
 {
-    all->size[axis] = sort_by_field(all, index);
+    all->size[axis] = sort_by_part(all, index);
     long double least = INFINITY, widest = 0;
     int64_t after_widest = 0;
     for (int64_t i = 0; i < all->count; i++) {
@@ -208,24 +209,24 @@ static vw_status check_places(arrangement *all, vw_error *err)
     return VW_OK;
 }
 
-/* Numbers that a word names come first. Of the others, one that tells the rest apart is the
- * slice's, and any further ones, such as the time of day, go with it. */
+/* Numbers after a word such as "z" or "ch" get their axes first. If files are still tied, the first
+ * number that separates them is the slice's, and others, such as a time of day, are ignored. */
 static vw_status arrange(arrangement *all, vw_error *err)
 {
-    int fields = 0;
-    for (;; fields++) {
-        VW_TRY(check_text(all, fields, err));
-        if (isnan(field_of(all->files[0].path, fields, all->has_decimals).size))
+    int parts = 0;
+    for (;; parts++) {
+        VW_TRY(check_text(all, parts, err));
+        if (isnan(part_of(all->files[0].path, parts, all->has_decimals).size))
             break;
     }
-    for (int index = 0; index < fields && count_places(all) < all->count; index++) {
-        const int axis = axis_named_by(field_of(all->files[0].path, index, all->has_decimals));
-        if (axis >= 0 && !all->size[axis] && sort_by_field(all, index) > 1)
+    for (int index = 0; index < parts && count_places(all) < all->count; index++) {
+        const int axis = axis_named_by(part_of(all->files[0].path, index, all->has_decimals));
+        if (axis >= 0 && !all->size[axis] && sort_by_part(all, index) > 1)
             VW_TRY(take_axis(all, index, axis, err));
     }
     const int64_t left = vw_ceil_div(all->count, count_places(all));
-    for (int index = 0; index < fields && !all->size[SLICE] && left > 1; index++)
-        if (sort_by_field(all, index) == left)
+    for (int index = 0; index < parts && !all->size[SLICE] && left > 1; index++)
+        if (sort_by_part(all, index) == left)
             VW_TRY(take_axis(all, index, SLICE, err));
     return check_places(all, err);
 }
@@ -244,7 +245,7 @@ vw_status vw_arrange_slices(vw_listing *files, vw_slice_counts *counts, vw_error
     arrangement all = {.files = calloc((size_t)files->count, sizeof *all.files)};
     if (!all.files)
         return vw_fail_memory(err);
-    /* "1.9" and "1.10" count on, but "0.25" and "0.5" are decimals. */
+    /* "1.9" and "1.10" are consecutive counts, but "0.25" and "0.5" are decimals. */
     vw_status status = arrange_anew(&all, files, false, NULL);
     if (status != VW_OK || !all.counts_by_one)
         status = arrange_anew(&all, files, true, err);

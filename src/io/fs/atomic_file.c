@@ -21,12 +21,12 @@
 
 static const char posix_acl[] = "system.posix_acl_access";
 
-/* `value` has room for XATTR_SIZE_MAX bytes. Only the loss of an ACL or of room is a failure, since
- * most users may not set attributes such as SELinux's. */
+/* `value` holds XATTR_SIZE_MAX bytes. Only a lost ACL or a full disk is a failure, since most users
+ * may not set attributes such as SELinux's. */
 static bool copy_attribute(int descriptor, const char *path, const char *name, char *value)
 {
     if (vw_name_is(name, "security.capability|security.ima|security.evm"))
-        return true; /* these vouch for the old content */
+        return true; /* these attributes certify the old content */
     const ssize_t length = getxattr(path, name, value, XATTR_SIZE_MAX);
     if (length >= 0 && fsetxattr(descriptor, name, value, (size_t)length, 0) == 0)
         return true;
@@ -54,7 +54,7 @@ static bool inherit_access(int descriptor, const char *path, const struct stat *
     mode_t mode = old->st_mode & 0777;
     const bool same_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
                             fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
-    if (!same_group) /* our own group gets no more than everyone had */
+    if (!same_group) /* the new group gets no more rights than others had */
         mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
     if (!copy_attributes(descriptor, path))
         return false;
@@ -89,11 +89,11 @@ static vw_status check_renamable(const char *target, vw_error *err)
 
 /* ---- The file -------------------------------------------------------------------------------- */
 
-struct vw_staged_file {
+struct vw_atomic_file {
     int descriptor;
     char *target;    /* the name to take; NULL for a pipe or a device */
     char *temporary; /* a name to remove on closing; NULL while the file has none */
-    const vw_watch *watch;
+    const vw_progress_monitor *monitor;
     bool is_flushed;
 };
 
@@ -117,7 +117,7 @@ typedef struct short_name {
     char text[48];
 } short_name;
 
-/* The only path by which an unprivileged process can give a name to a file without one. */
+/* An unprivileged process can link an unnamed file only through its path in /proc. */
 static short_name path_of_descriptor(int descriptor)
 {
     short_name path;
@@ -134,7 +134,7 @@ static short_name hidden_name(void)
 }
 
 /* Gives the open file an unused name beside its target, or creates the file under such a name. */
-static bool take_temporary_name(vw_staged_file *file, mode_t mode)
+static bool take_temporary_name(vw_atomic_file *file, mode_t mode)
 {
     for (;;) {
         char *path = vw_path_beside(file->target, hidden_name().text);
@@ -156,8 +156,8 @@ static bool take_temporary_name(vw_staged_file *file, mode_t mode)
     }
 }
 
-/* A file without a name leaves nothing behind even after a kill, but not every disk offers it. */
-static bool create_beside_target(vw_staged_file *file, mode_t mode)
+/* An unnamed file (O_TMPFILE) leaves nothing behind after a kill, but not every disk offers one. */
+static bool create_beside_target(vw_atomic_file *file, mode_t mode)
 {
     char *folder = file->target ? vw_path_beside(file->target, ".") : NULL;
     if (!folder)
@@ -173,7 +173,7 @@ static bool create_beside_target(vw_staged_file *file, mode_t mode)
     return take_temporary_name(file, mode);
 }
 
-static vw_status open_replacement(vw_staged_file *file, const char *path, const char *access_of,
+static vw_status open_replacement(vw_atomic_file *file, const char *path, const char *access_of,
                                   vw_error *err)
 {
     struct stat old;
@@ -198,33 +198,34 @@ static vw_status open_replacement(vw_staged_file *file, const char *path, const 
     return VW_OK;
 }
 
-static vw_staged_file *new_file(void)
+static vw_atomic_file *new_file(void)
 {
-    vw_staged_file *file = calloc(1, sizeof *file);
+    vw_atomic_file *file = calloc(1, sizeof *file);
     if (file)
         file->descriptor = -1;
     return file;
 }
 
-vw_status vw_staged_open_watched(const char *path, const char *access_of, const vw_watch *watch,
-                                 vw_staged_file **file, vw_error *err)
+vw_status vw_atomic_open_cancellable(const char *path, const char *access_of,
+                                     const vw_progress_monitor *monitor, vw_atomic_file **file,
+                                     vw_error *err)
 {
     *file = new_file();
     if (!*file)
         return vw_fail_memory(err);
-    (*file)->watch = watch;
-    if (!vw_is_outlet(path))
+    (*file)->monitor = monitor;
+    if (!vw_is_direct_output(path))
         return open_replacement(*file, path, access_of, err);
-    (*file)->descriptor = vw_outlet_open(path, watch);
+    (*file)->descriptor = vw_direct_output_open(path, monitor);
     return (*file)->descriptor < 0 ? vw_fail_output("open", err) : VW_OK;
 }
 
-vw_status vw_staged_open(const char *path, vw_staged_file **file, vw_error *err)
+vw_status vw_atomic_open(const char *path, vw_atomic_file **file, vw_error *err)
 {
-    return vw_staged_open_watched(path, NULL, NULL, file, err);
+    return vw_atomic_open_cancellable(path, NULL, NULL, file, err);
 }
 
-vw_status vw_staged_open_stdout(vw_staged_file **file, vw_error *err)
+vw_status vw_atomic_open_stdout(vw_atomic_file **file, vw_error *err)
 {
     *file = new_file();
     if (!*file)
@@ -233,7 +234,7 @@ vw_status vw_staged_open_stdout(vw_staged_file **file, vw_error *err)
     return (*file)->descriptor < 0 ? vw_fail_output("open", err) : VW_OK;
 }
 
-vw_status vw_staged_open_scratch(const vw_staged_file *neighbour, vw_staged_file **file,
+vw_status vw_atomic_open_scratch(const vw_atomic_file *neighbour, vw_atomic_file **file,
                                  vw_error *err)
 {
     *file = new_file();
@@ -248,7 +249,7 @@ vw_status vw_staged_open_scratch(const vw_staged_file *neighbour, vw_staged_file
     return create_beside_target(*file, 0600) ? VW_OK : vw_fail_output("create a scratch file", err);
 }
 
-static void drop_temporary_name(vw_staged_file *file)
+static void drop_temporary_name(vw_atomic_file *file)
 {
     if (!file->temporary)
         return;
@@ -257,7 +258,7 @@ static void drop_temporary_name(vw_staged_file *file)
     file->temporary = NULL;
 }
 
-void vw_staged_close(vw_staged_file *file)
+void vw_atomic_close(vw_atomic_file *file)
 {
     if (!file)
         return;
@@ -268,26 +269,26 @@ void vw_staged_close(vw_staged_file *file)
     free(file);
 }
 
-bool vw_staged_can_seek(const vw_staged_file *file)
+bool vw_atomic_can_seek(const vw_atomic_file *file)
 {
     return file->target != NULL;
 }
 
-int64_t vw_staged_length(const vw_staged_file *file)
+int64_t vw_atomic_length(const vw_atomic_file *file)
 {
     return lseek(file->descriptor, 0, SEEK_END);
 }
 
-int64_t vw_staged_room(const vw_staged_file *file)
+int64_t vw_atomic_free_space(const vw_atomic_file *file)
 {
     return file->target ? vw_disk_room(file->descriptor) : INT64_MAX;
 }
 
-vw_status vw_staged_write(vw_staged_file *file, int64_t offset, const void *bytes, int64_t count,
+vw_status vw_atomic_write(vw_atomic_file *file, int64_t offset, const void *bytes, int64_t count,
                           vw_error *err)
 {
     if (!file->target)
-        return vw_outlet_write(file->descriptor, bytes, count, file->watch)
+        return vw_direct_output_write(file->descriptor, bytes, count, file->monitor)
                    ? VW_OK
                    : vw_fail_output("write", err);
     for (int64_t at = 0; at < count;) {
@@ -300,7 +301,7 @@ vw_status vw_staged_write(vw_staged_file *file, int64_t offset, const void *byte
     return VW_OK;
 }
 
-vw_status vw_staged_read(vw_staged_file *file, int64_t offset, void *bytes, int64_t count,
+vw_status vw_atomic_read(vw_atomic_file *file, int64_t offset, void *bytes, int64_t count,
                          vw_error *err)
 {
     errno = EIO; /* stands for a short read */
@@ -309,22 +310,22 @@ vw_status vw_staged_read(vw_staged_file *file, int64_t offset, void *bytes, int6
     return VW_OK;
 }
 
-static bool replaces_a_file(const vw_staged_file *file)
+static bool replaces_a_file(const vw_atomic_file *file)
 {
     return file->target && access(file->target, F_OK) == 0;
 }
 
-/* Without this, a power cut soon after the rename could leave neither the old file nor the new. */
-static vw_status flush(vw_staged_file *file, vw_error *err)
+/* Without fsync, a power cut soon after the rename could leave neither the old file nor the new. */
+static vw_status flush(vw_atomic_file *file, vw_error *err)
 {
     if (!file->target || file->is_flushed)
         return VW_OK;
     file->is_flushed = true;
-    /* EINVAL comes from a disk that has no such call. */
+    /* A file system without fsync answers EINVAL. */
     return fsync(file->descriptor) == 0 || errno == EINVAL ? VW_OK : vw_fail_output("write", err);
 }
 
-static vw_status flush_pair(vw_staged_file *data, vw_staged_file *header, vw_error *err)
+static vw_status flush_pair(vw_atomic_file *data, vw_atomic_file *header, vw_error *err)
 {
     if (!replaces_a_file(data) && !replaces_a_file(header))
         return VW_OK;
@@ -332,16 +333,16 @@ static vw_status flush_pair(vw_staged_file *data, vw_staged_file *header, vw_err
     return flush(header, err);
 }
 
-/* A flush can take long enough for the user to give up. */
-static vw_status check_still_wanted(const vw_staged_file *file, vw_error *err)
+/* A flush can take so long that the user cancels meanwhile. */
+static vw_status check_not_cancelled(const vw_atomic_file *file, vw_error *err)
 {
-    if (file->is_flushed && !vw_still_wanted(file->watch))
+    if (file->is_flushed && !vw_should_continue(file->monitor))
         return vw_fail(err, VW_ECANCELLED, "cancelled");
     return VW_OK;
 }
 
-/* Does all that can fail for want of space. Network disks report that as late as the close. */
-static vw_status finish(vw_staged_file *file, vw_error *err)
+/* Does every step that can fail on a full disk. Network disks report that as late as the close. */
+static vw_status finish(vw_atomic_file *file, vw_error *err)
 {
     if (file->target && !file->temporary && !take_temporary_name(file, 0))
         return vw_fail_output("create the file", err);
@@ -350,7 +351,7 @@ static vw_status finish(vw_staged_file *file, vw_error *err)
     return result == 0 ? VW_OK : vw_fail_output("write", err);
 }
 
-static vw_status take_name(vw_staged_file *file, vw_error *err)
+static vw_status take_name(vw_atomic_file *file, vw_error *err)
 {
     if (file->target && rename(file->temporary, file->target) != 0)
         return vw_fail_output("put the file in place", err);
@@ -374,9 +375,9 @@ static void remove_or_restore(const char *aside, const char *target, bool is_rep
         rename(aside, target);
 }
 
-/* The old files wait under hidden names, to go back if the new ones cannot both follow. The header
- * leaves first and comes last, so that it never lies beside data that are not its own. */
-static vw_status publish_in_turn(vw_staged_file *data, vw_staged_file *header, vw_error *err)
+/* The old files are moved to hidden names, and restored if the new ones cannot both follow. The
+ * header leaves first and arrives last, so that it never lies beside another header's data. */
+static vw_status commit_in_turn(vw_atomic_file *data, vw_atomic_file *header, vw_error *err)
 {
     char *old_data = vw_path_beside(data->target, hidden_name().text);
     char *old_header = vw_path_beside(header->target, hidden_name().text);
@@ -402,13 +403,13 @@ static vw_status publish_in_turn(vw_staged_file *data, vw_staged_file *header, v
     return status;
 }
 
-static vw_replacement replacement_by(const vw_staged_file *file)
+static vw_replacement replacement_by(const vw_atomic_file *file)
 {
     return (vw_replacement){vw_path_name(file->temporary), vw_path_name(file->target)};
 }
 
-static vw_status publish_under_lock(vw_staged_file *data, vw_staged_file *header,
-                                    const vw_pair_check *check, vw_error *err)
+static vw_status commit_under_lock(vw_atomic_file *data, vw_atomic_file *header,
+                                   const vw_pair_check *check, vw_error *err)
 {
     VW_TRY(check->passes(check->context, err));
     VW_TRY(flush_pair(data, header, err)); /* another run may have made the pair meanwhile */
@@ -417,19 +418,19 @@ static vw_status publish_under_lock(vw_staged_file *data, vw_staged_file *header
     char *folder = vw_path_beside(data->target, ".");
     if (!folder)
         return vw_fail_memory(err);
-    /* If the header lies in another folder, its draft is not found in this one. */
-    const bool switched =
-        vw_switch_over(folder, hidden_name().text, replacement_by(data), replacement_by(header));
+    /* The swap declines if the header lies in another folder. */
+    const bool swapped =
+        vw_swap_pair(folder, hidden_name().text, replacement_by(data), replacement_by(header));
     free(folder);
-    return switched ? VW_OK : publish_in_turn(data, header, err);
+    return swapped ? VW_OK : commit_in_turn(data, header, err);
 }
 
-vw_status vw_staged_publish(vw_staged_file *file, vw_error *err)
+vw_status vw_atomic_commit(vw_atomic_file *file, vw_error *err)
 {
     if (replaces_a_file(file))
         VW_TRY(flush(file, err));
-    VW_TRY(check_still_wanted(file, err));
-    /* A Ctrl-C waits until no temporary name is left. */
+    VW_TRY(check_not_cancelled(file, err));
+    /* Signals are blocked until no temporary name is left. */
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &previous);
@@ -441,21 +442,21 @@ vw_status vw_staged_publish(vw_staged_file *file, vw_error *err)
     return status;
 }
 
-vw_status vw_staged_publish_pair(vw_staged_file *data, vw_staged_file *header,
-                                 const vw_pair_check *check, vw_error *err)
+vw_status vw_atomic_commit_pair(vw_atomic_file *data, vw_atomic_file *header,
+                                const vw_pair_check *check, vw_error *err)
 {
     if (!data->target || !header->target) {
         VW_TRY(check->passes(check->context, err));
-        VW_TRY(vw_staged_publish(data, err));
-        return vw_staged_publish(header, err);
+        VW_TRY(vw_atomic_commit(data, err));
+        return vw_atomic_commit(header, err);
     }
     VW_TRY(flush_pair(data, header, err));
-    VW_TRY(check_still_wanted(data, err));
-    /* The lock also makes a Ctrl-C wait until the pair is a pair again. */
+    VW_TRY(check_not_cancelled(data, err));
+    /* The lock also blocks signals until both files are in place. */
     vw_pair_lock lock;
-    if (!vw_pair_lock_take(&lock, header->target, data->watch))
+    if (!vw_pair_lock_take(&lock, header->target, data->monitor))
         return vw_fail_output("put the file in place", err);
-    const vw_status status = publish_under_lock(data, header, check, err);
+    const vw_status status = commit_under_lock(data, header, check, err);
     drop_temporary_name(data);
     drop_temporary_name(header);
     vw_pair_lock_release(&lock);

@@ -13,15 +13,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LONGEST_CHAIN = 40, MILLISECONDS_BETWEEN_LOOKS = 20 };
+enum { LONGEST_CHAIN = 40, POLL_MILLISECONDS = 20 };
 
-bool vw_still_wanted(const vw_watch *watch)
+bool vw_should_continue(const vw_progress_monitor *monitor)
 {
-    return !watch || !watch->progress || watch->progress(watch->context, watch->done);
+    return !monitor || !monitor->progress || monitor->progress(monitor->context, monitor->done);
 }
 
-/* Turns the path of a symbolic link into that of its target. A link into the work folder of a
- * switchover is not followed, since it only stands in for the file of its own name. */
+/* Turns the path of a symbolic link into that of its target. A link into the work folder of
+ * vw_swap_pair is not followed, since it only stands in for the file of its own name. */
 static bool follow_link(char path[PATH_MAX])
 {
     char target[PATH_MAX];
@@ -73,25 +73,25 @@ static int descriptor_named(const char *path)
     return -1;
 }
 
-bool vw_is_outlet(const char *path)
+bool vw_is_direct_output(const char *path)
 {
     struct stat status;
     return descriptor_named(path) >= 0 ||
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
-/* Waits a little, or until the descriptor takes more. A call that blocks would not hear a Ctrl-C
- * that another thread handles, or whose handler asks for calls to be restarted. */
-static bool await_room(int descriptor, const vw_watch *watch, bool *has_room)
+/* Polls briefly until the descriptor takes more. A blocking call would miss a Ctrl-C that another
+ * thread handles, or whose handler restarts calls. */
+static bool await_writable(int descriptor, const vw_progress_monitor *monitor, bool *has_room)
 {
-    *has_room = poll(&(struct pollfd){descriptor, POLLOUT, 0}, 1, MILLISECONDS_BETWEEN_LOOKS) > 0;
-    if (vw_still_wanted(watch))
+    *has_room = poll(&(struct pollfd){descriptor, POLLOUT, 0}, 1, POLL_MILLISECONDS) > 0;
+    if (vw_should_continue(monitor))
         return true;
     errno = ECANCELED;
     return false;
 }
 
-int vw_outlet_open(const char *path, const vw_watch *watch)
+int vw_direct_output_open(const char *path, const vw_progress_monitor *monitor)
 {
     const int named = descriptor_named(path);
     if (named >= 0 && (fcntl(named, F_GETFL) & O_ACCMODE) == O_RDONLY) {
@@ -105,16 +105,17 @@ int vw_outlet_open(const char *path, const vw_watch *watch)
     for (;;) {
         const int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
         const bool lacks_reader = descriptor < 0 && errno == ENXIO && is_pipe;
-        if (!lacks_reader || !await_room(-1, watch, &(bool){false}))
+        if (!lacks_reader || !await_writable(-1, monitor, &(bool){false}))
             return descriptor;
     }
 }
 
-bool vw_outlet_write(int descriptor, const char *bytes, int64_t count, const vw_watch *watch)
+bool vw_direct_output_write(int descriptor, const char *bytes, int64_t count,
+                            const vw_progress_monitor *monitor)
 {
     for (int64_t at = 0; at < count;) {
         bool has_room;
-        if (!await_room(descriptor, watch, &has_room))
+        if (!await_writable(descriptor, monitor, &has_room))
             return false;
         const ssize_t done = has_room ? write(descriptor, bytes + at, (size_t)(count - at)) : 0;
         if (done < 0 && errno != EINTR && errno != EAGAIN)

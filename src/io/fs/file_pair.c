@@ -19,7 +19,7 @@
 
 enum { MILLISECONDS_BETWEEN_TRIES = 5, LONGEST_STEM = 200 };
 
-/* Only the stem counts, since a.mhd and a.nhdr compete for a.raw. */
+/* The lock is named after the header's stem, since a.mhd and a.nhdr compete for a.raw. */
 static char *path_of_lock(const char *header_path)
 {
     char *header = vw_follow_links(header_path);
@@ -53,7 +53,8 @@ static int try_to_take(vw_pair_lock *lock)
     return EWOULDBLOCK;
 }
 
-bool vw_pair_lock_take(vw_pair_lock *lock, const char *header_path, const vw_watch *watch)
+bool vw_pair_lock_take(vw_pair_lock *lock, const char *header_path,
+                       const vw_progress_monitor *monitor)
 {
     lock->path = path_of_lock(header_path);
     int error = lock->path ? EWOULDBLOCK : ENOMEM;
@@ -66,7 +67,7 @@ bool vw_pair_lock_take(vw_pair_lock *lock, const char *header_path, const vw_wat
             return true;
         pthread_sigmask(SIG_SETMASK, &lock->previous_signals, NULL);
         poll(NULL, 0, MILLISECONDS_BETWEEN_TRIES);
-        if (!vw_still_wanted(watch))
+        if (!vw_should_continue(monitor))
             error = ECANCELED;
     }
     free(lock->path);
@@ -85,32 +86,32 @@ void vw_pair_lock_release(vw_pair_lock *lock)
 
 /* ---- The swap -------------------------------------------------------------------------------- */
 
-/* The workshop holds hard links to both pairs, in old/ and new/, and a symbolic link now -> old.
- * Each target becomes a symbolic link that leads through `now`, which changes nothing for a reader.
- * Turning `now` to new/ then replaces both at once, and the drafts take the links' places. */
+/* The work folder holds hard links to both pairs, in old/ and new/, and a symbolic link now -> old.
+ * Each target becomes a symbolic link through `now`, which changes nothing for a reader. Pointing
+ * `now` at new/ replaces both at once, and the new files then take the links' places. */
 
 enum { DATA, HEADER, FILE_COUNT };
 
-typedef struct switchover {
+typedef struct pair_swap {
     int folder;
-    const char *workshop;
+    const char *work_folder;
     vw_replacement files[FILE_COUNT];
-} switchover;
+} pair_swap;
 
 typedef struct inner_path {
     char text[3 * NAME_MAX];
 } inner_path;
 
-/* An entry of the workshop, or the file `name` in it. */
-static inner_path inside(const switchover *self, const char *entry, const char *name)
+/* The path of an entry of the work folder, or of the file `name` in that entry. */
+static inner_path inside(const pair_swap *self, const char *entry, const char *name)
 {
     inner_path path;
-    snprintf(path.text, sizeof path.text, "%s/%s%s%s", self->workshop, entry, name ? "/" : "",
+    snprintf(path.text, sizeof path.text, "%s/%s%s%s", self->work_folder, entry, name ? "/" : "",
              name ? name : "");
     return path;
 }
 
-static bool furnish(const switchover *self)
+static bool create_links(const pair_swap *self)
 {
     const int at = self->folder;
     bool done = mkdirat(at, inside(self, "old", NULL).text, 0777) == 0 &&
@@ -121,12 +122,12 @@ static bool furnish(const switchover *self)
         /* A target is still a link if an earlier run was killed here. */
         done = linkat(at, file->target, at, inside(self, "old", file->target).text,
                       AT_SYMLINK_FOLLOW) == 0 &&
-               linkat(at, file->draft, at, inside(self, "new", file->target).text, 0) == 0;
+               linkat(at, file->temporary, at, inside(self, "new", file->target).text, 0) == 0;
     }
     return done;
 }
 
-static void clear_away(const switchover *self)
+static void remove_work_folder(const pair_swap *self)
 {
     const int at = self->folder;
     static const char *const sides[] = {"old", "new"};
@@ -137,19 +138,19 @@ static void clear_away(const switchover *self)
     }
     unlinkat(at, inside(self, "now", NULL).text, 0);
     unlinkat(at, inside(self, "next", NULL).text, 0);
-    unlinkat(at, self->workshop, AT_REMOVEDIR);
+    unlinkat(at, self->work_folder, AT_REMOVEDIR);
 }
 
-static bool replace_by_link(const switchover *self, const char *name, const char *leads_to)
+static bool replace_by_link(const pair_swap *self, const char *name, const char *leads_to)
 {
     const inner_path next = inside(self, "next", NULL);
     return symlinkat(leads_to, self->folder, next.text) == 0 &&
            renameat(self->folder, next.text, self->folder, name) == 0;
 }
 
-/* A plain rename makes ext4 start to write the whole file out, and a kill would then be likely to
- * find the workshop standing. */
-static bool move_over(const switchover *self, const char *from, const char *to)
+/* A plain rename makes ext4 write the whole file out, which is so slow that a kill would often
+ * leave the work folder behind. An exchange avoids that. */
+static bool move_over(const pair_swap *self, const char *from, const char *to)
 {
     if (renameat2(self->folder, from, self->folder, to, RENAME_EXCHANGE) != 0)
         return renameat(self->folder, from, self->folder, to) == 0;
@@ -157,40 +158,40 @@ static bool move_over(const switchover *self, const char *from, const char *to)
     return true;
 }
 
-static bool switch_in_workshop(const switchover *self)
+static bool swap_in_work_folder(const pair_swap *self)
 {
     const vw_replacement *files = self->files;
-    const bool is_furnished = furnish(self);
+    const bool has_links = create_links(self);
     int linked = 0;
     while (
-        is_furnished && linked < FILE_COUNT &&
+        has_links && linked < FILE_COUNT &&
         replace_by_link(self, files[linked].target, inside(self, "now", files[linked].target).text))
         linked++;
-    const bool switched =
+    const bool swapped =
         linked == FILE_COUNT && replace_by_link(self, inside(self, "now", NULL).text, "new");
-    bool is_needed = false; /* by a link that could not be taken away */
+    bool is_needed = false; /* a link that could not be replaced still needs the work folder */
     while (linked-- > 0) {
         const vw_replacement *file = &files[linked];
         const inner_path old = inside(self, "old", file->target);
-        is_needed |= !move_over(self, switched ? file->draft : old.text, file->target);
+        is_needed |= !move_over(self, swapped ? file->temporary : old.text, file->target);
     }
     if (!is_needed)
-        clear_away(self);
-    return switched;
+        remove_work_folder(self);
+    return swapped;
 }
 
-bool vw_switch_over(const char *folder, const char *workshop, vw_replacement data,
-                    vw_replacement header)
+bool vw_swap_pair(const char *folder, const char *work_folder, vw_replacement data,
+                  vw_replacement header)
 {
-    const switchover self = {open(folder, O_PATH | O_CLOEXEC), workshop, {data, header}};
+    const pair_swap self = {open(folder, O_PATH | O_CLOEXEC), work_folder, {data, header}};
     if (self.folder < 0)
         return false;
-    /* Freeing a large file is slow too, and this puts it off until all is tidy. */
+    /* Freeing a large file is slow, so the old data stay open until the work folder is gone. */
     const int old_data = openat(self.folder, data.target, O_PATH | O_CLOEXEC);
-    const bool switched =
-        old_data >= 0 && mkdirat(self.folder, workshop, 0777) == 0 && switch_in_workshop(&self);
+    const bool swapped =
+        old_data >= 0 && mkdirat(self.folder, work_folder, 0777) == 0 && swap_in_work_folder(&self);
     if (old_data >= 0)
         close(old_data);
     close(self.folder);
-    return switched;
+    return swapped;
 }

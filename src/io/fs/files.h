@@ -7,10 +7,6 @@
 
 #include <sys/stat.h>
 
-/* ---- Stamps ---------------------------------------------------------------------------------- */
-
-/* Telling whether a file is still the one that was opened. */
-
 /* A hash of a file's inode, length and time of modification. It changes when the file is written
  * to or replaced, but not when it is renamed or linked. 0 stands for no regular file. */
 typedef uint64_t vw_file_stamp;
@@ -23,10 +19,6 @@ vw_file_stamp vw_stamp_of_path(const char *path);
             "the file was changed or replaced while it was being read; run the job again when " \
             "nothing writes to it")
 
-/* ---- Folders --------------------------------------------------------------------------------- */
-
-/* The files of a folder, in the order of their names. */
-
 typedef struct vw_listing {
     char **paths;
     int64_t count;
@@ -34,8 +26,8 @@ typedef struct vw_listing {
 
 bool vw_is_folder(const char *path);
 
-/* Leaves out subfolders, hidden files, and pipes or devices. "2" comes before "10", and letter case
- * does not count. Release the listing after a failure too. */
+/* Lists a folder's files, sorted by strcmp, without subfolders, hidden files, pipes or devices.
+ * Release the listing after a failure too. */
 vw_status vw_list_folder(const char *folder, vw_listing *listing, vw_error *err);
 void vw_listing_release(vw_listing *listing);
 

@@ -27,21 +27,21 @@ const char *vw_path_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-bool vw_path_ends_with(const char *path, const char *ending)
+bool vw_path_ends_with(const char *path, const char *suffix)
 {
-    if (strlen(path) < strlen(ending))
+    if (strlen(path) < strlen(suffix))
         return false;
-    for (path += strlen(path) - strlen(ending); *path; path++, ending++)
-        if (vw_lower_case(*path) != *ending)
+    for (path += strlen(path) - strlen(suffix); *path; path++, suffix++)
+        if (vw_lower_case(*path) != *suffix)
             return false;
     return true;
 }
 
-char *vw_path_with_ending(const char *path, const char *ending, const char *replacement)
+char *vw_path_with_suffix(const char *path, const char *suffix, const char *replacement)
 {
-    const size_t stem = strlen(path) - strlen(ending);
+    const size_t stem = strlen(path) - strlen(suffix);
     char *result = join(path, stem, replacement);
-    if (result && strcmp(path + stem, ending) != 0)
+    if (result && strcmp(path + stem, suffix) != 0)
         for (char *c = result + stem; *c; c++)
             if (*c >= 'a' && *c <= 'z')
                 *c = (char)(*c - 'a' + 'A');
@@ -65,7 +65,8 @@ static bool differ_only_in_case(const char *a, const char *b)
     return *a == *b;
 }
 
-/* Changes the path, and returns true, if exactly one file fits. */
+/* If exactly one file has the path's name in some letter case, corrects the path and returns true.
+ */
 static bool match_case(char *path, bool *out_of_memory)
 {
     char folder[PATH_MAX], match[NAME_MAX + 1], *name = path + (vw_path_name(path) - path);
@@ -130,7 +131,7 @@ static const char *after_scheme(const char *path)
 {
     const size_t scheme =
         strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-");
-    /* One slash is enough, since Python's Path drops the second. A single letter is a drive's. */
+    /* One slash is enough, since Python's Path drops the second. A single letter names a drive. */
     if (scheme < 2 || strncmp(path + scheme, ":/", 2) != 0)
         return NULL;
     char folder[NAME_MAX + 1];

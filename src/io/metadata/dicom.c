@@ -17,7 +17,7 @@ static bool is_among(const unsigned char *vr, const char *names)
     return false;
 }
 
-/* The bytes of the element that starts so, or UINT32_MAX and more if its length is undefined. */
+/* The length of a data element in bytes, which exceeds UINT32_MAX if it is undefined. */
 static int64_t element_bytes(const unsigned char *element, bool is_big_endian)
 {
     if (is_among(element + 4, "OBODOFOLOVOWSQSVUCUNURUTUV"))
@@ -27,13 +27,13 @@ static int64_t element_bytes(const unsigned char *element, bool is_big_endian)
     return 8 + (int64_t)vw_load_uint(element + 4, 4, is_big_endian);
 }
 
-/* Raw voxels could begin as an element does, but hardly go on with others in rising order. */
+/* Raw voxels could look like one data element, but hardly like several with rising tags. */
 static bool starts_with_elements(const unsigned char *head, int64_t count, bool is_big_endian)
 {
     enum { ENOUGH = 4, LONGEST_START = 12 };
     int64_t last_tag = -1, at = 0;
     for (int found = 0; found < ENOUGH; found++) {
-        if (at > count - LONGEST_START) /* a sequence, or a long value, hides the next */
+        if (at > count - LONGEST_START) /* a sequence or a long value hides the next element */
             return found > 2 || (found == 2 && at > UINT32_MAX);
         const uint64_t group = vw_load_uint(head + at, 2, is_big_endian);
         const int64_t tag = (int64_t)(group << 16 | vw_load_uint(head + at + 2, 2, is_big_endian));

@@ -1,4 +1,4 @@
-/* Recognising the DICOM tags that converters copy into other formats' headers. */
+/* Recognising DICOM files, and the tags that converters copy into other formats' headers. */
 #ifndef VW_IO_METADATA_DICOM_H
 #define VW_IO_METADATA_DICOM_H
 
@@ -8,7 +8,7 @@ bool vw_is_dicom(const char *head, int64_t count);
 /* Whether DICOM's prefix and first element follow the preamble, which may then hold anything. */
 bool vw_has_dicom_prefix(const char *head, int64_t count);
 
-enum { VW_DICOM_EXTENSION = 2 }; /* its code in NIfTI */
+enum { VW_DICOM_EXTENSION = 2 }; /* DICOM's extension code in NIfTI */
 
 /* Whether a header's key is a tag's number, such as "0010|0010", or names one. */
 bool vw_is_dicom_key(const char *name);

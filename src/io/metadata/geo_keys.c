@@ -75,24 +75,24 @@ double vw_wkt_unit_metres(const char *wkt)
     return is_stated ? metres : 0;
 }
 
-/* 0 if the key is absent. */
-static double number_of(const vw_text *notes, const char *name)
+/* A key's number, or 0 if the key is absent. */
+static double number_of(const vw_text *fields, const char *name)
 {
-    const char *value = vw_pairs_find(notes, name);
+    const char *value = vw_pairs_find(fields, name);
     double number;
     return value && vw_parse_numbers(value, 1, &number) ? number : 0;
 }
 
-static bool is_geographic(const vw_text *notes)
+static bool is_geographic(const vw_text *fields)
 {
-    return number_of(notes, "GTModelTypeGeoKey") == GEOGRAPHIC_MODEL;
+    return number_of(fields, "GTModelTypeGeoKey") == GEOGRAPHIC_MODEL;
 }
 
-/* 0 if the CRS has no EPSG code. */
-static int epsg_code(const vw_text *notes)
+/* The EPSG code of the CRS, or 0 if it has none. */
+static int epsg_code(const vw_text *fields)
 {
     const double code =
-        number_of(notes, is_geographic(notes) ? "GeographicTypeGeoKey" : "ProjectedCSTypeGeoKey");
+        number_of(fields, is_geographic(fields) ? "GeographicTypeGeoKey" : "ProjectedCSTypeGeoKey");
     return code > 0 && code < USER_DEFINED ? (int)code : 0;
 }
 
@@ -102,30 +102,30 @@ static bool is_known_to_be_metric(int code)
     return code == 3857 || (code > 32600 && code <= 32660) || (code > 32700 && code <= 32760);
 }
 
-double vw_geo_unit_mm(const vw_text *notes)
+double vw_geo_unit_mm(const vw_text *fields)
 {
     static const struct {
         int code;
         double mm;
     } epsg_units[] = {{9001, 1e3}, {9002, 304.8}, {9003, 1.2e6 / 3937}, {9036, 1e6}};
-    if (is_geographic(notes))
+    if (is_geographic(fields))
         return 0;
-    const double code = number_of(notes, "ProjLinearUnitsGeoKey");
+    const double code = number_of(fields, "ProjLinearUnitsGeoKey");
     for (int i = 0; i < VW_COUNT(epsg_units); i++)
         if (code == epsg_units[i].code)
             return epsg_units[i].mm;
-    if (code == 0 && is_known_to_be_metric(epsg_code(notes)))
+    if (code == 0 && is_known_to_be_metric(epsg_code(fields)))
         return 1e3;
-    const char *citation = vw_pairs_find(notes, "PCSCitationGeoKey");
-    const double stated = number_of(notes, "ProjLinearUnitSizeGeoKey");
+    const char *citation = vw_pairs_find(fields, "PCSCitationGeoKey");
+    const double stated = number_of(fields, "ProjLinearUnitSizeGeoKey");
     const double metres = stated == 0 && citation ? vw_wkt_unit_metres(citation) : stated;
     return metres > 1e-9 && metres < 1e9 ? 1e3 * metres : 0;
 }
 
 /* A citation only names the CRS, unless it is the WKT of one that the other keys cannot state. */
-static const char *defining_value(const vw_text *notes, const vw_geo_key *key)
+static const char *defining_value(const vw_text *fields, const vw_geo_key *key)
 {
-    const char *value = vw_pairs_find(notes, key->name);
+    const char *value = vw_pairs_find(fields, key->name);
     if (!value || key->id < FIRST_HORIZONTAL_KEY || key->id >= FIRST_VERTICAL_KEY)
         return "";
     return key->location != VW_GEO_TEXT || vw_starts_with(value, "esri pe string") ? value : "";
@@ -141,7 +141,7 @@ static bool have_same_definition(const vw_text *a, const vw_text *b)
 
 static bool has_crs(const vw_metadata *metadata)
 {
-    return metadata && !have_same_definition(&metadata->notes, &(vw_text){0});
+    return metadata && !have_same_definition(&metadata->header_fields, &(vw_text){0});
 }
 
 static vw_short_text crs_name(int code)
@@ -157,8 +157,9 @@ vw_status vw_metadata_check_same_crs(const vw_metadata *input, const vw_metadata
 {
     if (!has_crs(input) || !has_crs(like))
         return VW_OK;
-    const int ours = epsg_code(&input->notes), theirs = epsg_code(&like->notes);
-    if (ours == theirs && (ours || have_same_definition(&input->notes, &like->notes)))
+    const int ours = epsg_code(&input->header_fields), theirs = epsg_code(&like->header_fields);
+    if (ours == theirs &&
+        (ours || have_same_definition(&input->header_fields, &like->header_fields)))
         return VW_OK;
     return vw_fail(err, VW_EFORMAT,
                    "the input and the reference are maps in different coordinate reference "
@@ -171,24 +172,24 @@ bool vw_is_map(const vw_metadata *metadata)
     return vw_metadata_key(metadata, VW_RASTER_TYPE_KEY) != NULL;
 }
 
-void vw_geo_keys_copy(const vw_metadata *map, vw_text *notes)
+void vw_geo_keys_copy(const vw_metadata *map, vw_text *fields)
 {
     for (const vw_geo_key *key = vw_geo_keys; key->name; key++) {
         const char *value = vw_metadata_key(map, key->name);
         if (value)
-            vw_pairs_add(notes, key->name, value);
+            vw_pairs_add(fields, key->name, value);
     }
 }
 
-vw_status vw_geo_keys_choose(const vw_write_options *options, vw_text *notes, vw_error *err)
+vw_status vw_geo_keys_choose(const vw_write_options *options, vw_text *fields, vw_error *err)
 {
     const vw_metadata *like = options->like, *source = options->source;
     const bool stays_in_place = options->change < VW_CHANGE_PLACE;
     if (stays_in_place)
         VW_TRY(vw_metadata_check_same_crs(source, like, err));
-    /* A transform leads into the reference's world, if the grid came from a file at all. */
+    /* After a transform, the output lies in the reference's CRS, if its grid came from a file. */
     const bool shares_world = stays_in_place || !like || !like->grid_stamp;
     const vw_metadata *map = !has_crs(like) && vw_is_map(source) && shares_world ? source : like;
-    vw_geo_keys_copy(map, notes);
+    vw_geo_keys_copy(map, fields);
     return VW_OK;
 }

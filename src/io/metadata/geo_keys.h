@@ -1,4 +1,4 @@
-/* GeoTIFF's keys, which state a map's coordinate reference system (CRS). Each travels as a note
+/* GeoTIFF's keys, which state a map's coordinate reference system (CRS). Each is a header field
  * under its name in GeoTIFF 1.0, so NRRD and MetaImage keep them too. */
 #ifndef VW_IO_METADATA_GEO_KEYS_H
 #define VW_IO_METADATA_GEO_KEYS_H
@@ -26,23 +26,23 @@ typedef struct vw_geo_key {
     const char *name;
 } vw_geo_key;
 
-/* By rising id. The last has no name. */
+/* All keys, by rising id. The last row has no name. */
 extern const vw_geo_key vw_geo_keys[];
 
-/* The unit of the map's coordinates. 0 for degrees, and if the notes do not tell. */
-double vw_geo_unit_mm(const vw_text *notes);
+/* The unit of the map's coordinates. It is 0 for degrees, and if the fields do not tell. */
+double vw_geo_unit_mm(const vw_text *fields);
 
-/* Of a CRS in well-known text (WKT): the EPSG code of WKT 1, and a projection's unit. Else 0. */
+/* For a CRS in well-known text (WKT), these give its EPSG code and its projection's unit, or 0. */
 int vw_wkt_epsg_code(const char *wkt);
 double vw_wkt_unit_metres(const char *wkt);
 
 bool vw_is_map(const vw_metadata *metadata);
 
-/* Adds a map's keys to `notes`. */
-void vw_geo_keys_copy(const vw_metadata *map, vw_text *notes);
+/* Adds a map's keys to `fields`. */
+void vw_geo_keys_copy(const vw_metadata *map, vw_text *fields);
 
-/* Adds to `notes` the keys of an output: those of the file that gave the grid or, if that states no
- * CRS, those of the file that gave the values. Either file may be NULL. */
-vw_status vw_geo_keys_choose(const vw_write_options *options, vw_text *notes, vw_error *err);
+/* Adds to `fields` the keys of an output: those of the file that gave the grid or, if that states
+ * no CRS, those of the file that gave the values. Either file may be NULL. */
+vw_status vw_geo_keys_choose(const vw_write_options *options, vw_text *fields, vw_error *err);
 
 #endif

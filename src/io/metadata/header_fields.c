@@ -11,10 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What a note depends on, and so when it stops being true. */
+/* What a header field depends on. A field is dropped when any of that changes. */
 enum {
     STORAGE = 1,  /* how the input was stored, which the output states in its own way */
-    ITK_COPY = 2, /* the same, if the header is one that ITK has filled from a NIfTI file's */
+    ITK_COPY = 2, /* like STORAGE, but only in a header that ITK has filled from NIfTI's */
     VALUES = 4,   /* each voxel's value */
     GRID = 8,
     PLACE = 16, /* how the content lies in the world */
@@ -22,7 +22,8 @@ enum {
     STORE = 64 /* that the output is a Zarr store, as the input was */
 };
 
-/* Names have at most one '*'. The first row that fits counts, and other notes always hold. */
+/* A name has at most one '*'. The first row that fits counts, and unlisted fields are always kept.
+ */
 static const struct {
     int depends_on;
     const char *names[16];
@@ -31,7 +32,7 @@ static const struct {
      {"qform_code", "sform_code", "ITK_InputFilterName", "ITK_original_*", "ITK_sform_corrected",
       "NRRD_kinds*", "NRRD_space*", "NRRD_centerings*", "NRRD_pixel_original_axis", VW_NIFTI_FORMS,
       VW_VECTOR_UNIT, VW_ALPHA_KEY, VW_NODATA_KEY, "*GeoKey"}},
-    /* python/voxwarp/_io/zarr/_keys.py and _zarr_inherited.py make and take these. */
+    /* The Python package's Zarr reader and writer make and use these. */
     {STORE,
      {"zarr_source", "zarr_sides", "zarr_level", "zarr_levels", "zarr_labels",
       VW_STORE_PALETTE_KEY}},
@@ -41,7 +42,7 @@ static const struct {
       "quatern_*", "qoffset_*", "qto_xyz", "srow_*", "xyzt_units", "toffset", "nifti_type"}},
     {ITK_COPY, {"ITK_FileNotes"}},
     {VALUES, {"nrrd_min", "nrrd_max", "ElementMin", "ElementMax"}},
-    /* Slice timing, the axes' own notes, and the poses of a tracked sequence's slices. */
+    /* Slice timing, the axes' labels, and the poses of a tracked sequence's slices. */
     {GRID,
      {"dim_info", "slice_code", "slice_start", "slice_end", "slice_duration", "nrrd_labels",
       "nrrd_thicknesses", "NRRD_thicknesses*", "NRRD_labels*", "Seq_Frame*", "Kinds",
@@ -67,33 +68,33 @@ static bool fits(const char *name, const char *pattern)
     return length >= tail && strcmp(name + length - tail, pattern) == 0;
 }
 
-static bool lists_other_frames(const vw_pair *note, const vw_image_info *output)
+static bool lists_other_frames(const vw_pair *field, const vw_image_info *output)
 {
-    if (!vw_name_is(note->name, "frame_times|frame_image_types|frame_echo_times_ms|"
-                                "frame_inversion_times_ms|frame_flip_angles|frame_b_values"))
+    if (!vw_name_is(field->name, "frame_times|frame_image_types|frame_echo_times_ms|"
+                                 "frame_inversion_times_ms|frame_flip_angles|frame_b_values"))
         return false;
     int64_t words = 1;
-    for (const char *c = note->value; *c; c++)
+    for (const char *c = field->value; *c; c++)
         words += *c == ' ';
     return words != output->frames;
 }
 
-static int dependence_of(const vw_pair *note, const vw_image_info *output)
+static int dependence_of(const vw_pair *field, const vw_image_info *output)
 {
-    if (lists_other_frames(note, output))
+    if (lists_other_frames(field, output))
         return STORAGE;
     vw_palette palette;
-    if (strcmp(note->name, VW_PALETTE_KEY) == 0 && vw_palette_parse(note->value, &palette))
+    if (strcmp(field->name, VW_PALETTE_KEY) == 0 && vw_palette_parse(field->value, &palette))
         return vw_can_index(output, &palette) ? MEANING : STORAGE;
-    if (strcmp(note->name, "modality") == 0 && strcmp(note->value, "DWMRI") == 0)
-        return PLACE | MEANING; /* readers then ask for the gradients */
-    if (strcmp(note->name, "intent_code") == 0 && strcmp(note->value, "1007") == 0)
+    if (strcmp(field->name, "modality") == 0 && strcmp(field->value, "DWMRI") == 0)
+        return PLACE | MEANING; /* with this modality, readers demand the gradients */
+    if (strcmp(field->name, "intent_code") == 0 && strcmp(field->value, "1007") == 0)
         return STORAGE; /* NIfTI's way to say that there are components */
-    if (strcmp(note->name, VW_MODALITY_KEY) == 0 && vw_name_is(note->value, "SEG"))
+    if (strcmp(field->name, VW_MODALITY_KEY) == 0 && vw_name_is(field->value, "SEG"))
         return MEANING;
     for (int r = 0; r < VW_COUNT(rules); r++)
         for (const char *const *pattern = rules[r].names; *pattern; pattern++)
-            if (fits(note->name, *pattern))
+            if (fits(field->name, *pattern))
                 return rules[r].depends_on;
     return 0;
 }
@@ -102,7 +103,7 @@ static int dependence_of_extension(int code)
 {
     enum { AFNI = 4, COMMENT = 6, MIND_FIRST = 18, MIND_LAST = 26 };
     if (code == VW_DICOM_EXTENSION || code == AFNI ||
-        code == VW_FREESURFER_EXTENSION) /* they repeat the geometry */
+        code == VW_FREESURFER_EXTENSION) /* these extensions repeat the geometry */
         return GRID | MEANING;
     if (code >= MIND_FIRST && code <= MIND_LAST) /* diffusion gradients */
         return PLACE | MEANING;
@@ -112,7 +113,8 @@ static int dependence_of_extension(int code)
 static int what_changed(const vw_metadata *source, vw_change change, const vw_image_info *info)
 {
     int changed = STORAGE;
-    if (vw_pairs_find(&source->notes, "bitpix") && vw_pairs_find(&source->notes, "vox_offset"))
+    if (vw_pairs_find(&source->header_fields, "bitpix") &&
+        vw_pairs_find(&source->header_fields, "vox_offset"))
         changed |= ITK_COPY;
     if (change >= VW_CHANGE_VALUES)
         changed |= VALUES;
@@ -137,25 +139,26 @@ static void print_without_parameter(vw_text *text, const char *parameters, const
     }
 }
 
-/* Slicer crops each segment to its extent, so one that is no longer known is the whole grid. */
-static void add_updated(vw_text *pairs, const vw_pair *note, int changed, const vw_grid *grid)
+/* Updates 3D Slicer's fields. Slicer crops each segment to its extent, so an extent that is no
+ * longer known becomes the whole grid. */
+static void add_updated(vw_text *pairs, const vw_pair *field, int changed, const vw_grid *grid)
 {
     vw_text value = {0};
-    if (changed & VALUES && fits(note->name, "Segment*_Extent"))
+    if (changed & VALUES && fits(field->name, "Segment*_Extent"))
         vw_text_print(&value, "0 %" PRId64 " 0 %" PRId64 " 0 %" PRId64, grid->size[0] - 1,
                       grid->size[1] - 1, grid->size[2] - 1);
-    else if (changed & GRID && fits(note->name, "Segmentation_ReferenceImageExtentOffset"))
+    else if (changed & GRID && fits(field->name, "Segmentation_ReferenceImageExtentOffset"))
         vw_text_print(&value, "0 0 0");
-    else if (changed & GRID && fits(note->name, "Segmentation_ConversionParameters"))
-        print_without_parameter(&value, note->value, "Reference image geometry|");
+    else if (changed & GRID && fits(field->name, "Segmentation_ConversionParameters"))
+        print_without_parameter(&value, field->value, "Reference image geometry|");
     else
-        vw_text_append(&value, note->value, strlen(note->value));
-    vw_pairs_add_built(pairs, note->name, &value);
+        vw_text_append(&value, field->value, strlen(field->value));
+    vw_pairs_add_built(pairs, field->name, &value);
 }
 
 static void copy_what_holds(vw_writing *writing, const vw_metadata *source)
 {
-    vw_notes *notes = &writing->notes;
+    vw_header_fields *fields = &writing->header_fields;
     int changed = what_changed(source, writing->options->change, &writing->info);
     if (!vw_external_output_format(writing->path, writing->options->format))
         changed |= STORE;
@@ -165,19 +168,19 @@ static void copy_what_holds(vw_writing *writing, const vw_metadata *source)
     writing->like.values = stated->values;
     double nodata;
     if (!writing->options->nodata && vw_metadata_nodata(stated, &nodata))
-        vw_nodata_add(&notes->pairs, nodata, writing->info.type);
+        vw_nodata_add(&fields->pairs, nodata, writing->info.type);
     const vw_value_kind given = writing->options->values;
     if (source->values == VW_VALUES_LABELS && given && given != VW_VALUES_LABELS)
         changed |= VALUES | MEANING;
     const bool hides_tags = !writing->options->keep_dicom_tags;
     bool has_hidden_tags = false;
     int stale = 0;
-    for (vw_pair note = {0}; vw_pairs_next(&source->notes, &note);) {
-        const int reasons = dependence_of(&note, &writing->info) & changed;
-        if (!reasons && hides_tags && vw_is_dicom_key(note.name))
+    for (vw_pair field = {0}; vw_pairs_next(&source->header_fields, &field);) {
+        const int reasons = dependence_of(&field, &writing->info) & changed;
+        if (!reasons && hides_tags && vw_is_dicom_key(field.name))
             has_hidden_tags = true;
         else if (!reasons)
-            add_updated(&notes->pairs, &note, changed, &writing->info.grid);
+            add_updated(&fields->pairs, &field, changed, &writing->info.grid);
         stale |= reasons;
     }
     vw_extension next;
@@ -187,7 +190,7 @@ static void copy_what_holds(vw_writing *writing, const vw_metadata *source)
         if (!reasons && hides_tags && vw_is_dicom_extension(&next, bytes))
             has_hidden_tags = true;
         else if (!reasons)
-            vw_text_append(&notes->extensions, bytes, (size_t)next.bytes);
+            vw_text_append(&fields->extensions, bytes, (size_t)next.bytes);
         stale |= reasons;
     }
     if (has_hidden_tags)
@@ -200,7 +203,7 @@ static void copy_what_holds(vw_writing *writing, const vw_metadata *source)
                 "the transform moved the content but did not turn them; add turned ones");
 }
 
-/* Formats without such fields keep the codes as notes, unless they are what NIfTI gets anyway. */
+/* Other formats keep NIfTI's space codes as header fields, unless they are NIfTI's defaults. */
 static void add_space_codes(vw_text *pairs, const vw_metadata *like)
 {
     if (like->qform_code == like->sform_code && like->qform_code <= 1)
@@ -212,50 +215,53 @@ static void add_space_codes(vw_text *pairs, const vw_metadata *like)
     vw_pairs_add_built(pairs, "sform_code", &code);
 }
 
-/* The loss of the geometry, which the codes name, has a warning of its own. */
-static bool would_be_missed(const vw_pair *note, vw_value_kind values)
+/* Whether the loss of a field deserves a warning. Lost geometry has a warning of its own. */
+static bool would_be_missed(const vw_pair *field, vw_value_kind values)
 {
-    if (strcmp(note->name, VW_NODATA_KEY) ==
-        0) /* NaN, and a value below air's, show by themselves */
-        return values != VW_VALUES_CT && strcmp(note->value, "nan") != 0;
-    return *note->value && !fits(note->name, "?form_code") && !fits(note->name, VW_NIFTI_FORMS);
+    if (strcmp(field->name, VW_NODATA_KEY) ==
+        0) /* NaN, and a value below air's in CT, need no key */
+        return values != VW_VALUES_CT && strcmp(field->value, "nan") != 0;
+    return *field->value && !fits(field->name, "?form_code") && !fits(field->name, VW_NIFTI_FORMS);
 }
 
 static int compare_places(const void *a, const void *b)
 {
-    const char *first = ((const vw_note *)a)->name, *second = ((const vw_note *)b)->name;
+    const char *first = ((const vw_header_field *)a)->name,
+               *second = ((const vw_header_field *)b)->name;
     return (first > second) - (first < second);
 }
 
 static int compare_names(const void *a, const void *b)
 {
-    const int order = strcmp(((const vw_note *)a)->name, ((const vw_note *)b)->name);
+    const int order =
+        strcmp(((const vw_header_field *)a)->name, ((const vw_header_field *)b)->name);
     return order ? order : compare_places(a, b);
 }
 
-/* Of several with one name the last counts. Some readers refuse a header that repeats a name. */
-static vw_status list_notes(vw_notes *notes, vw_value_kind values, vw_error *err)
+/* Keeps the last of several fields with one name, since some readers refuse repeats. */
+static vw_status list_fields(vw_header_fields *fields, vw_value_kind values, vw_error *err)
 {
     size_t count = 0;
-    for (vw_pair pair = {0}; vw_pairs_next(&notes->pairs, &pair);)
+    for (vw_pair pair = {0}; vw_pairs_next(&fields->pairs, &pair);)
         count++;
     if (count == 0)
         return VW_OK;
-    vw_note *items = notes->items = calloc(count, sizeof *items);
+    vw_header_field *items = fields->items = calloc(count, sizeof *items);
     if (!items)
         return vw_fail_memory(err);
     count = 0;
-    for (vw_pair pair = {0}; vw_pairs_next(&notes->pairs, &pair); count++)
-        items[count] = (vw_note){pair.name, pair.value, .is_lost = would_be_missed(&pair, values)};
+    for (vw_pair pair = {0}; vw_pairs_next(&fields->pairs, &pair); count++)
+        items[count] =
+            (vw_header_field){pair.name, pair.value, .is_lost = would_be_missed(&pair, values)};
     qsort(items, count, sizeof *items, compare_names);
     for (size_t i = 0; i < count; i++)
         if (i + 1 == count || strcmp(items[i].name, items[i + 1].name) != 0)
-            items[notes->count++] = items[i];
-    qsort(items, notes->count, sizeof *items, compare_places);
+            items[fields->count++] = items[i];
+    qsort(items, fields->count, sizeof *items, compare_places);
     return VW_OK;
 }
 
-/* The caller's word counts for more than any header's. */
+/* The caller's options override what any header states. */
 static void override_stated(vw_writing *writing)
 {
     const vw_write_options *options = writing->options;
@@ -267,10 +273,10 @@ static void override_stated(vw_writing *writing)
         stated->alpha = options->alpha;
     if (options->alpha && vw_writing_has_alpha(writing))
         stated->is_color = stated->components == 4;
-    vw_metadata_settle_alpha(stated);
+    vw_metadata_fit_alpha(stated);
 }
 
-vw_status vw_notes_choose(vw_writing *writing, vw_error *err)
+vw_status vw_header_fields_choose(vw_writing *writing, vw_error *err)
 {
     const vw_write_options *options = writing->options;
     const vw_metadata *like = options->like, *source = options->source;
@@ -288,42 +294,43 @@ vw_status vw_notes_choose(vw_writing *writing, vw_error *err)
     if (source)
         copy_what_holds(writing, source);
     override_stated(writing);
-    vw_notes *notes = &writing->notes;
+    vw_header_fields *fields = &writing->header_fields;
     if (options->nodata)
-        vw_nodata_add(&notes->pairs, *options->nodata, writing->info.type);
-    add_space_codes(&notes->pairs, &writing->like);
-    const char *forms = like ? vw_pairs_find(&like->notes, VW_NIFTI_FORMS) : NULL;
+        vw_nodata_add(&fields->pairs, *options->nodata, writing->info.type);
+    add_space_codes(&fields->pairs, &writing->like);
+    const char *forms = like ? vw_pairs_find(&like->header_fields, VW_NIFTI_FORMS) : NULL;
     if (forms && vw_nifti_forms_hold(forms, &writing->info.grid))
-        vw_pairs_add(&notes->pairs, VW_NIFTI_FORMS, forms);
-    VW_TRY(vw_geo_keys_choose(options, &notes->pairs, err));
-    if (notes->pairs.out_of_memory || notes->extensions.out_of_memory)
+        vw_pairs_add(&fields->pairs, VW_NIFTI_FORMS, forms);
+    VW_TRY(vw_geo_keys_choose(options, &fields->pairs, err));
+    if (fields->pairs.out_of_memory || fields->extensions.out_of_memory)
         return vw_fail_memory(err);
-    return list_notes(notes, writing->like.values, err);
+    return list_fields(fields, writing->like.values, err);
 }
 
-void vw_notes_warn_of_lost(const vw_writing *writing)
+void vw_warn_of_lost_fields(const vw_writing *writing)
 {
     enum { MOST_NAMED = 3 };
-    const vw_notes *notes = &writing->notes;
+    const vw_header_fields *fields = &writing->header_fields;
     char names[200] = "";
     size_t lost = 0, length = 0;
-    for (size_t i = 0; i < notes->count; i++)
-        if (notes->items[i].is_lost && lost++ < MOST_NAMED)
-            length += (size_t)snprintf(names + length, sizeof names - length, "%s\"%.40s\"",
-                                       length ? ", " : "", vw_field_of_note(notes->items[i].name));
+    for (size_t i = 0; i < fields->count; i++)
+        if (fields->items[i].is_lost && lost++ < MOST_NAMED)
+            length +=
+                (size_t)snprintf(names + length, sizeof names - length, "%s\"%.40s\"",
+                                 length ? ", " : "", vw_native_field_name(fields->items[i].name));
     if (lost > MOST_NAMED)
         snprintf(names + length, sizeof names - length, " and %zu more", lost - MOST_NAMED);
-    if (lost || notes->extensions.length)
+    if (lost || fields->extensions.length)
         vw_warn(&writing->listener,
                 "a %s file cannot hold the input's %s%s%s; write the input's format to keep %s",
-                writing->ending, names, lost && notes->extensions.length ? ", nor its " : "",
-                notes->extensions.length ? "NIfTI extensions" : "",
-                lost == 1 && !notes->extensions.length ? "it" : "them");
+                writing->suffix, names, lost && fields->extensions.length ? ", nor its " : "",
+                fields->extensions.length ? "NIfTI extensions" : "",
+                lost == 1 && !fields->extensions.length ? "it" : "them");
 }
 
-void vw_notes_release(vw_notes *notes)
+void vw_header_fields_release(vw_header_fields *fields)
 {
-    free(notes->items);
-    free(notes->pairs.bytes);
-    free(notes->extensions.bytes);
+    free(fields->items);
+    free(fields->pairs.bytes);
+    free(fields->extensions.bytes);
 }

@@ -1,15 +1,15 @@
-/* What of an input's header goes into an output: the notes and extensions that still hold. */
+/* Choosing the header fields and NIfTI extensions of an input that are still true of an output. */
 #ifndef VW_IO_METADATA_HEADER_FIELDS_H
 #define VW_IO_METADATA_HEADER_FIELDS_H
 
 #include "io/format.h"
 
-/* Sets a writing's `notes`, and its `like`, from its options. */
-vw_status vw_notes_choose(vw_writing *writing, vw_error *err);
+/* Sets a writing's `header_fields` and `like` from its options. */
+vw_status vw_header_fields_choose(vw_writing *writing, vw_error *err);
 
-/* Warns of those that the format has not written. */
-void vw_notes_warn_of_lost(const vw_writing *writing);
+/* Warns of the header fields that the format has not written. */
+void vw_warn_of_lost_fields(const vw_writing *writing);
 
-void vw_notes_release(vw_notes *notes);
+void vw_header_fields_release(vw_header_fields *fields);
 
 #endif

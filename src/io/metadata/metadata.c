@@ -1,5 +1,5 @@
-/* Metadata as text is words of the form name=value, with a colon before a note's name. Anything but
- * plain ASCII is escaped as in a URL. Names that this version lacks are passed over. */
+/* Metadata, and its form as text: words of name=value, with a colon before a header field's name.
+ * Anything but plain ASCII is escaped as in a URL. Unknown names are skipped. */
 #include "io/metadata/metadata.h"
 
 #include "core/view.h"
@@ -18,7 +18,8 @@ bool vw_extension_at(const vw_text *extensions, size_t offset, vw_extension *ext
            (size_t)extension->bytes <= extensions->length - offset;
 }
 
-/* FNV-1a, of the number's first seven digits or so: the last ones change as it is handed around. */
+/* Adds a number to an FNV-1a hash. Only about seven digits count, since conversions change the
+ * rest. */
 static uint64_t stir(uint64_t stamp, double number)
 {
     uint64_t bits;
@@ -46,7 +47,7 @@ static int code_of(const char *text)
 
 int vw_metadata_code(const vw_metadata *metadata, const char *name)
 {
-    return code_of(vw_pairs_find(&metadata->notes, name));
+    return code_of(vw_pairs_find(&metadata->header_fields, name));
 }
 
 vw_status vw_check_stated(vw_value_kind values, vw_alpha alpha, vw_error *err)
@@ -58,7 +59,7 @@ vw_status vw_check_stated(vw_value_kind values, vw_alpha alpha, vw_error *err)
     return VW_OK;
 }
 
-void vw_metadata_settle_alpha(vw_metadata *metadata)
+void vw_metadata_fit_alpha(vw_metadata *metadata)
 {
     if (metadata->components < 2)
         metadata->alpha = VW_ALPHA_UNKNOWN;
@@ -83,7 +84,7 @@ bool vw_metadata_has_alpha(const vw_metadata *metadata)
 
 const char *vw_metadata_key(const vw_metadata *metadata, const char *name)
 {
-    return metadata && name ? vw_pairs_find(&metadata->notes, name) : NULL;
+    return metadata && name ? vw_pairs_find(&metadata->header_fields, name) : NULL;
 }
 
 const double *vw_metadata_nodes(const vw_metadata *metadata, int axis)
@@ -99,8 +100,8 @@ vw_status vw_metadata_adopt(vw_metadata *metadata, const vw_metadata *from, cons
     metadata->is_color |= from->is_color;
     metadata->values = metadata->values ? metadata->values : from->values;
     metadata->alpha = metadata->alpha ? metadata->alpha : from->alpha;
-    for (vw_pair note = {0}; vw_pairs_next(&from->notes, &note);)
-        vw_pairs_add(&metadata->notes, note.name, note.value);
+    for (vw_pair field = {0}; vw_pairs_next(&from->header_fields, &field);)
+        vw_pairs_add(&metadata->header_fields, field.name, field.value);
     for (int a = 0; a < 3; a++) {
         const vw_text *nodes = &from->nodes[a];
         if (!nodes->length)
@@ -114,7 +115,7 @@ vw_status vw_metadata_adopt(vw_metadata *metadata, const vw_metadata *from, cons
 
 bool vw_metadata_is_whole(const vw_metadata *metadata)
 {
-    bool is_whole = !metadata->notes.out_of_memory && !metadata->extensions.out_of_memory;
+    bool is_whole = !metadata->header_fields.out_of_memory && !metadata->extensions.out_of_memory;
     for (int a = 0; a < 3; a++)
         is_whole &= !metadata->nodes[a].out_of_memory;
     return is_whole;
@@ -122,7 +123,7 @@ bool vw_metadata_is_whole(const vw_metadata *metadata)
 
 void vw_metadata_release(vw_metadata *metadata)
 {
-    free(metadata->notes.bytes);
+    free(metadata->header_fields.bytes);
     free(metadata->extensions.bytes);
     for (int a = 0; a < 3; a++)
         free(metadata->nodes[a].bytes);
@@ -135,24 +136,25 @@ void vw_metadata_free(vw_metadata *metadata)
     free(metadata);
 }
 
-vw_note *vw_note_named(const vw_notes *notes, const char *name)
+vw_header_field *vw_find_field(const vw_header_fields *fields, const char *name)
 {
-    for (size_t i = 0; i < notes->count; i++)
-        if (strcmp(notes->items[i].name, name) == 0)
-            return &notes->items[i];
+    for (size_t i = 0; i < fields->count; i++)
+        if (strcmp(fields->items[i].name, name) == 0)
+            return &fields->items[i];
     return NULL;
 }
 
-vw_note *vw_channel_note(const vw_notes *notes, int64_t channel, const char *field)
+vw_header_field *vw_find_channel_field(const vw_header_fields *fields, int64_t channel,
+                                       const char *property)
 {
     char name[48];
-    snprintf(name, sizeof name, "channel%" PRId64 "_%s", channel, field);
-    return vw_note_named(notes, name);
+    snprintf(name, sizeof name, "channel%" PRId64 "_%s", channel, property);
+    return vw_find_field(fields, name);
 }
 
 /* ---- To text --------------------------------------------------------------------------------- */
 
-/* The caller's buffer. `length` counts on when that is full. */
+/* The caller's buffer. `length` goes on counting when the buffer is full. */
 typedef struct line {
     char *text;
     size_t room, length;
@@ -203,9 +205,9 @@ size_t vw_metadata_to_text(const vw_metadata *metadata, char *text, size_t room)
                  held->header_stamp, held->data_stamp);
         put_escaped(&to, words, "", 0);
     }
-    for (vw_pair note = {0}; vw_pairs_next(&held->notes, &note);) {
-        put_escaped(&to, " :", note.name, strlen(note.name));
-        put_escaped(&to, "=", note.value, strlen(note.value));
+    for (vw_pair field = {0}; vw_pairs_next(&held->header_fields, &field);) {
+        put_escaped(&to, " :", field.name, strlen(field.name));
+        put_escaped(&to, "=", field.value, strlen(field.value));
     }
     if (held->extensions.length)
         put_escaped(&to, " extensions=", held->extensions.bytes, held->extensions.length);
@@ -219,7 +221,7 @@ size_t vw_metadata_to_text(const vw_metadata *metadata, char *text, size_t room)
 
 /* ---- From text ------------------------------------------------------------------------------- */
 
-/* In place. Returns the length, since there may be NULs in the result. */
+/* Undoes the escapes in place. Returns the length, since the result may hold NULs. */
 static size_t unescape(char *text)
 {
     size_t length = 0;
@@ -241,7 +243,7 @@ static void take_word(char *name, vw_metadata *metadata)
     unescape(name);
     const size_t length = unescape(value);
     if (*name == ':')
-        vw_pairs_add(&metadata->notes, name + 1, value);
+        vw_pairs_add(&metadata->header_fields, name + 1, value);
     else if (strcmp(name, "extensions") == 0)
         vw_text_append(&metadata->extensions, value, length);
     else if (strncmp(name, "nodes_", 6) == 0 && name[6] >= 'x' && name[6] <= 'z' && !name[7])
@@ -283,6 +285,6 @@ vw_status vw_metadata_from_text(const char *text, vw_metadata **metadata, vw_err
         vw_metadata_free(made);
         return vw_fail_memory(err);
     }
-    vw_metadata_settle_alpha(made);
+    vw_metadata_fit_alpha(made);
     return VW_OK;
 }

@@ -17,67 +17,67 @@ struct vw_metadata {
 
     /* Pairs: the keys of NRRD and MetaImage, NIfTI's fields under the standard's names (which ITK
      * uses as keys too), and NRRD's own fields as "nrrd_content" and so on. */
-    vw_text notes;
-    vw_text extensions; /* NIfTI's: each a vw_extension and its contents */
+    vw_text header_fields;
+    vw_text extensions; /* NIfTI's extensions, each a vw_extension and its contents */
 
     vw_text nodes[3]; /* doubles, for each axis that is uneven */
 
-    /* Of the image that all this describes. */
+    /* These identify the image that the metadata describe. */
     uint64_t grid_stamp;
     int64_t components;
-    vw_file_stamp header_stamp, data_stamp; /* of its two files, if the data are detached */
+    vw_file_stamp header_stamp, data_stamp; /* set if the data are detached */
 };
 
 /* The key that holds the no-data value. */
 #define VW_NODATA_KEY "nodata_value"
 
-/* What precedes an extension's contents, in a file as here. */
+/* The head of a NIfTI extension, both in a file and in memory. */
 typedef struct vw_extension {
-    int32_t bytes; /* with these eight */
+    int32_t bytes; /* the length, including this head */
     int32_t code;
 } vw_extension;
 
 /* Copies the head of the extension at `offset`, or returns false if there is no whole one. */
 bool vw_extension_at(const vw_text *extensions, size_t offset, vw_extension *extension);
 
-/* A number that tells grids, with their counts of frames, apart. */
+/* A hash of the grid and the count of frames. */
 uint64_t vw_grid_stamp(const vw_image_info *info);
 
 /* Fails unless both are values of their enumerations. */
 vw_status vw_check_stated(vw_value_kind values, vw_alpha alpha, vw_error *err);
 
-/* Makes the alpha fit the components: one has none, and a colour's fourth is straight by default.
- */
-void vw_metadata_settle_alpha(vw_metadata *metadata);
+/* Fits the alpha to the components: a scalar has none, and RGBA's is straight by default. */
+void vw_metadata_fit_alpha(vw_metadata *metadata);
 
 /* Adds what `from` states of an image on this grid. */
 vw_status vw_metadata_adopt(vw_metadata *metadata, const vw_metadata *from, const vw_grid *grid,
                             vw_error *err);
 
-/* False if memory ran out while it was built. */
+/* Returns false if memory ran out while the metadata were built. */
 bool vw_metadata_is_whole(const vw_metadata *metadata);
 
-/* A note that is a whole number from 1 to 32767, as NIfTI's codes are; else 0. */
+/* A header field as a whole number from 1 to 32767, as NIfTI's codes are; else 0. */
 int vw_metadata_code(const vw_metadata *metadata, const char *name);
 
 void vw_metadata_release(vw_metadata *metadata);
 
-typedef struct vw_note {
+typedef struct vw_header_field {
     const char *name, *value;
-    bool is_lost; /* until a format has written it */
-} vw_note;
+    bool is_lost; /* is true until the format has written the field */
+} vw_header_field;
 
-/* Starts zeroed. */
-typedef struct vw_notes {
-    vw_note *items; /* each name once */
+/* The header fields of an output. Starts zeroed. */
+typedef struct vw_header_fields {
+    vw_header_field *items; /* each name once */
     size_t count;
-    vw_text pairs;      /* what those point into */
+    vw_text pairs;      /* holds the strings of `items` */
     vw_text extensions; /* a format that writes them sets the length to 0 */
-} vw_notes;
+} vw_header_fields;
 
-/* The note of this name, or NULL. */
-vw_note *vw_note_named(const vw_notes *notes, const char *name);
-/* The note "channel3_name" for channel 3 and the field "name", or NULL. */
-vw_note *vw_channel_note(const vw_notes *notes, int64_t channel, const char *field);
+/* The header field of this name, or NULL. */
+vw_header_field *vw_find_field(const vw_header_fields *fields, const char *name);
+/* The header field "channel3_name" for channel 3 and the property "name", or NULL. */
+vw_header_field *vw_find_channel_field(const vw_header_fields *fields, int64_t channel,
+                                       const char *property);
 
 #endif

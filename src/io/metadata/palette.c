@@ -35,7 +35,7 @@ bool vw_palette_parse(const char *value, vw_palette *palette)
     return count > 0;
 }
 
-void vw_palette_add_note(const vw_palette *palette, vw_metadata *metadata)
+void vw_palette_add_field(const vw_palette *palette, vw_metadata *metadata)
 {
     vw_text value = {0};
     for (int i = 0; i < palette->count; i++) {
@@ -44,14 +44,14 @@ void vw_palette_add_note(const vw_palette *palette, vw_metadata *metadata)
                       rgba[3]);
     }
     if (palette->count)
-        vw_pairs_add_built(&metadata->notes, VW_PALETTE_KEY, &value);
+        vw_pairs_add_built(&metadata->header_fields, VW_PALETTE_KEY, &value);
 }
 
 int vw_metadata_palette(const vw_metadata *metadata, uint8_t rgba[256][4])
 {
     vw_palette palette;
     if (vw_metadata_value_kind(metadata) != VW_VALUES_LABELS || metadata->components != 1 ||
-        !vw_palette_parse(vw_pairs_find(&metadata->notes, VW_PALETTE_KEY), &palette))
+        !vw_palette_parse(vw_pairs_find(&metadata->header_fields, VW_PALETTE_KEY), &palette))
         return 0;
     if (rgba)
         memcpy(rgba, palette.rgba, sizeof palette.rgba);
@@ -92,7 +92,7 @@ bool vw_palette_merge(vw_palette *palette, const vw_palette *other)
     return true;
 }
 
-/* A negative index becomes one past the palette's end. */
+/* A negative index reads as a large one, which lies past the palette's end. */
 static uint64_t index_at(const char *indices, size_t size, int64_t i)
 {
     return size == 1   ? ((const uint8_t *)indices)[i]
@@ -120,30 +120,30 @@ void vw_palette_apply(const vw_palette *palette, const char *indices, vw_type ty
     }
 }
 
-/* The store's reader has given the same colours as 3D Slicer's segments, of which only names
- * remain. */
+/* The Zarr reader also gives a store's colours as 3D Slicer's segments. The palette now holds those
+ * colours, so only the segments' names count as lost. */
 static void take_store_palette(vw_writing *writing, vw_palette *palette)
 {
     const char *colours = vw_metadata_key(writing->options->source, VW_STORE_PALETTE_KEY);
     if (writing->like.values != VW_VALUES_LABELS || writing->info.type != VW_UINT8 ||
         writing->info.components != 1 || !vw_palette_parse(colours, palette))
         return;
-    for (size_t i = 0; i < writing->notes.count; i++) {
-        vw_note *note = &writing->notes.items[i];
-        if (strstr(note->name, "Segment") == note->name && !strstr(note->name, "_Name"))
-            note->is_lost = false;
+    for (size_t i = 0; i < writing->header_fields.count; i++) {
+        vw_header_field *field = &writing->header_fields.items[i];
+        if (strstr(field->name, "Segment") == field->name && !strstr(field->name, "_Name"))
+            field->is_lost = false;
     }
 }
 
 void vw_writing_take_palette(vw_writing *writing, const char *format_name, vw_palette *palette)
 {
-    vw_note *note = vw_note_named(&writing->notes, VW_PALETTE_KEY);
+    vw_header_field *field = vw_find_field(&writing->header_fields, VW_PALETTE_KEY);
     palette->count = 0;
-    if (!note)
+    if (!field)
         take_store_palette(writing, palette);
-    if (!note || !vw_palette_parse(note->value, palette))
+    if (!field || !vw_palette_parse(field->value, palette))
         return;
-    note->is_lost = false;
+    field->is_lost = false;
     if (writing->info.type == VW_UINT8)
         return;
     palette->count = 0;

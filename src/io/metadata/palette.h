@@ -1,14 +1,14 @@
-/* The palette of an image of indices. It travels as a note, so NRRD and MetaImage keep it as a key.
- */
+/* The palette of an image of indices. It is a header field, so NRRD and MetaImage keep it too. */
 #ifndef VW_IO_METADATA_PALETTE_H
 #define VW_IO_METADATA_PALETTE_H
 
 #include "io/format.h"
 
-/* Its value has a word of eight hexadecimal digits, rrggbbaa, for each entry. */
+/* The field's value has a word of eight hexadecimal digits, rrggbbaa, for each entry. */
 #define VW_PALETTE_KEY "palette_rgba"
 
-/* The same for the colours of a Zarr store's labels, which are a palette only in a picture. */
+/* The colours of a Zarr store's labels, in the same form. Only PNG and TIFF take them as a palette.
+ */
 #define VW_STORE_PALETTE_KEY "zarr_palette"
 
 enum { VW_PALETTE_ENTRIES = 256 };
@@ -18,14 +18,14 @@ typedef struct vw_palette {
     uint8_t rgba[VW_PALETTE_ENTRIES][4]; /* those past the count are opaque black */
 } vw_palette;
 
-/* Gives it `count` entries, all opaque black. */
+/* Gives the palette `count` entries, all opaque black. */
 void vw_palette_reset(vw_palette *palette, int count);
 
-/* Reads the value of that note. It has no entries if the value is NULL or other text. */
+/* Parses the value of either field. The palette is empty if the value is NULL or malformed. */
 bool vw_palette_parse(const char *value, vw_palette *palette);
 
-/* Adds its note, if it has entries. */
-void vw_palette_add_note(const vw_palette *palette, vw_metadata *metadata);
+/* Adds the palette's header field, unless it is empty. */
+void vw_palette_add_field(const vw_palette *palette, vw_metadata *metadata);
 
 bool vw_palette_is_grey(const vw_palette *palette);
 bool vw_palette_is_opaque(const vw_palette *palette);

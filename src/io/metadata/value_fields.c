@@ -11,10 +11,11 @@ static const char *const names[] = {[VW_ALPHA_NONE] = "none",
                                     [VW_ALPHA_STRAIGHT] = "straight",
                                     [VW_ALPHA_PREMULTIPLIED] = "premultiplied"};
 
-/* Sets the metadata's alpha from that key, if it is there and fits the components. */
+/* Sets the metadata's alpha from VW_ALPHA_KEY, if that is there and fits the components. */
 static void read_alpha(vw_metadata *metadata, int64_t components)
 {
-    const char *value = components > 1 ? vw_pairs_find(&metadata->notes, VW_ALPHA_KEY) : NULL;
+    const char *value =
+        components > 1 ? vw_pairs_find(&metadata->header_fields, VW_ALPHA_KEY) : NULL;
     for (vw_alpha alpha = VW_ALPHA_NONE; value && alpha <= VW_ALPHA_PREMULTIPLIED; alpha++) {
         if (vw_name_is(value, names[alpha])) {
             metadata->alpha = alpha;
@@ -81,16 +82,16 @@ void vw_nodata_add(vw_text *pairs, double nodata, vw_type type)
     vw_pairs_add_built(pairs, VW_NODATA_KEY, &value);
 }
 
-/* Makes the key the value that voxels of this type have, or empties it if they cannot have it. */
+/* Rounds the no-data value to the voxels' type, or clears it if that type cannot hold it. */
 static void fit_nodata_to_type(vw_metadata *metadata, vw_type type)
 {
     double nodata;
     if (!vw_metadata_nodata(metadata, &nodata))
         return;
     if (!vw_type_holds(type, nodata))
-        vw_pairs_add(&metadata->notes, VW_NODATA_KEY, "");
+        vw_pairs_add(&metadata->header_fields, VW_NODATA_KEY, "");
     else if (as_stored(nodata, type) != nodata)
-        vw_nodata_add(&metadata->notes, nodata, type);
+        vw_nodata_add(&metadata->header_fields, nodata, type);
 }
 
 /* ---- The unit of vectors --------------------------------------------------------------------- */
@@ -116,17 +117,17 @@ void vw_vector_unit_print(vw_text *header, const char *separator, const vw_image
 
 void vw_vector_unit_restore(const vw_metadata *metadata, vw_image_info *info)
 {
-    const char *note = vw_pairs_find(&metadata->notes, VW_VECTOR_UNIT);
+    const char *field = vw_pairs_find(&metadata->header_fields, VW_VECTOR_UNIT);
     double unit_mm;
-    if (note && vw_may_be_field(info) && vw_parse_numbers(note, 1, &unit_mm) && unit_mm > 0)
+    if (field && vw_may_be_field(info) && vw_parse_numbers(field, 1, &unit_mm) && unit_mm > 0)
         info->grid = vw_grid_in_unit(&info->grid, unit_mm);
 }
 
 /* ---- Labels ---------------------------------------------------------------------------------- */
 
-static bool note_is(const vw_metadata *metadata, const char *name, const char *spellings)
+static bool field_is(const vw_metadata *metadata, const char *name, const char *spellings)
 {
-    const char *value = vw_pairs_find(&metadata->notes, name);
+    const char *value = vw_pairs_find(&metadata->header_fields, name);
     return value && vw_name_is(value, spellings);
 }
 
@@ -143,13 +144,14 @@ static bool describes_segment(const char *name)
  * the share of each voxel that a segment covers. */
 static bool has_segments(const vw_metadata *metadata)
 {
-    const char *stored = vw_pairs_find(&metadata->notes, "Segmentation_SourceRepresentation");
+    const char *stored =
+        vw_pairs_find(&metadata->header_fields, "Segmentation_SourceRepresentation");
     if (!stored)
-        stored = vw_pairs_find(&metadata->notes, "Segmentation_MasterRepresentation");
+        stored = vw_pairs_find(&metadata->header_fields, "Segmentation_MasterRepresentation");
     if (stored)
         return vw_name_is(stored, "Binary labelmap");
-    for (vw_pair note = {0}; vw_pairs_next(&metadata->notes, &note);)
-        if (describes_segment(note.name))
+    for (vw_pair field = {0}; vw_pairs_next(&metadata->header_fields, &field);)
+        if (describes_segment(field.name))
             return true;
     return false;
 }
@@ -169,19 +171,19 @@ static bool has_freesurfer_labels(const vw_text *extensions)
 
 static bool is_dicom_segmentation(const vw_metadata *metadata)
 {
-    return note_is(metadata, VW_MODALITY_KEY, "SEG") &&
-           !note_is(metadata, "0062|0001", "FRACTIONAL");
+    return field_is(metadata, VW_MODALITY_KEY, "SEG") &&
+           !field_is(metadata, "0062|0001", "FRACTIONAL");
 }
 
 static bool indexes_palette(const vw_metadata *metadata, const vw_image_info *info)
 {
     vw_palette palette;
-    return vw_palette_parse(vw_pairs_find(&metadata->notes, VW_PALETTE_KEY), &palette) &&
+    return vw_palette_parse(vw_pairs_find(&metadata->header_fields, VW_PALETTE_KEY), &palette) &&
            vw_can_index(info, &palette);
 }
 
-/* Whether they mark the image as labels. They never state another kind: ITK copies a scan's keys
- * onto the masks that are made from it, so a modality among them proves nothing. */
+/* Whether the header fields mark the image as labels. They never state another kind: ITK copies a
+ * scan's keys onto the masks that are made from it, so a modality among them proves nothing. */
 static bool states_labels(const vw_metadata *metadata, const vw_image_info *info)
 {
     enum { LABEL_INTENT = 1002, NEURONAME_INTENT = 1003 };
@@ -191,7 +193,7 @@ static bool states_labels(const vw_metadata *metadata, const vw_image_info *info
            indexes_palette(metadata, info);
 }
 
-void vw_metadata_settle(vw_metadata *metadata, const vw_image_info *info)
+void vw_metadata_complete(vw_metadata *metadata, const vw_image_info *info)
 {
     metadata->grid_stamp = vw_grid_stamp(info);
     metadata->components = vw_max(info->components, 1);
@@ -205,5 +207,5 @@ void vw_metadata_settle(vw_metadata *metadata, const vw_image_info *info)
         metadata->values = VW_VALUES_LABELS;
     fit_nodata_to_type(metadata, info->type);
     read_alpha(metadata, metadata->components);
-    vw_metadata_settle_alpha(metadata);
+    vw_metadata_fit_alpha(metadata);
 }

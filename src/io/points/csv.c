@@ -5,7 +5,7 @@
 
 /* ---- The text -------------------------------------------------------------------------------- */
 
-vw_status vw_sheet_load(vw_stream **stream, vw_text *text, vw_error *err)
+vw_status vw_csv_load(vw_stream **stream, vw_text *text, vw_error *err)
 {
     const char *head;
     int64_t count, left = INT64_MAX;

@@ -19,7 +19,7 @@ typedef struct vw_row {
 } vw_row;
 
 /* Reads the rest of a stream. Fails if it holds a NUL, which no text does. */
-vw_status vw_sheet_load(vw_stream **stream, vw_text *text, vw_error *err);
+vw_status vw_csv_load(vw_stream **stream, vw_text *text, vw_error *err);
 
 /* Splits the row that starts at `start`. A space as the delimiter stands for any run of blanks. */
 vw_status vw_row_split(vw_row *row, const char *start, char delimiter, vw_error *err);
@@ -30,7 +30,7 @@ vw_cell vw_row_cell(const vw_row *row, int64_t column);
 const char *vw_skip_blanks(const char *text);
 const char *vw_next_line(const char *text);
 
-/* The number, from 1, of the line that `place` is in. It counts from the top: for messages. */
+/* The number, from 1, of the line that `place` is in. It scans the text, so it is for messages. */
 int64_t vw_line_number(const char *text, const char *place);
 
 /* Fails with VW_EFORMAT and a message that starts with the line of `place`. */
@@ -49,9 +49,9 @@ typedef enum vw_decimal_mark {
 } vw_decimal_mark;
 
 typedef struct vw_numeral {
-    char text[96]; /* as C spells it */
+    char text[96]; /* the number as C spells it */
     vw_decimal_mark mark;
-    bool is_word; /* nan or inf */
+    bool is_word; /* the number is nan or inf */
 } vw_numeral;
 
 /* Whether the cell holds a number and nothing else. */

@@ -1,6 +1,6 @@
-/* A header is a line that names every coordinate. Without one, the table starts where rows of
- * numbers do. Whatever stands above is a title, unless it could be a row with a slip in it: that
- * must fail with its line rather than vanish. */
+/* Finding the table in a text. A header is a line that names every coordinate. Without one, the
+ * table starts at the first row of numbers. Lines above it are a title, unless one could be a row
+ * with a typing error, which must be reported and not skipped. */
 #include "io/fs/path.h"
 #include "io/points/points.h"
 
@@ -11,7 +11,8 @@
 
 /* ---- Finding the table ----------------------------------------------------------------------- */
 
-/* In a tie the first wins. The comma is last, since it is also a decimal mark. */
+/* The delimiters, in the order that breaks ties. The comma is last, as it is also a decimal mark.
+ */
 static const char delimiters[] = "\t; ,";
 
 enum { MOST_TOP_LINES = 200 };
@@ -48,17 +49,17 @@ static int64_t count_numbers(const vw_row *row)
     return numbers;
 }
 
-static int coordinate_count(const vw_layout *layout)
+static int coordinate_count(const vw_table *layout)
 {
     return (int)strlen(layout->letters);
 }
 
-/* "x, y, z". */
+/* The coordinates' names for a message, such as "x, y, z". */
 typedef struct name_list {
     char text[8];
 } name_list;
 
-static name_list coordinate_names(const vw_layout *layout)
+static name_list coordinate_names(const vw_table *layout)
 {
     name_list names;
     snprintf(names.text, sizeof names.text, "%.*s", 3 * coordinate_count(layout) - 2,
@@ -66,7 +67,7 @@ static name_list coordinate_names(const vw_layout *layout)
     return names;
 }
 
-static bool row_fits(const vw_layout *layout, const vw_row *row)
+static bool row_fits(const vw_table *layout, const vw_row *row)
 {
     bool fits = layout->delimiter == ' ' ? row->count == layout->cell_count
                                          : row->width <= layout->cell_count;
@@ -76,7 +77,7 @@ static bool row_fits(const vw_layout *layout, const vw_row *row)
 }
 
 /* A row may start with a hash too: a label such as #12, or a spreadsheet's #N/A. */
-static bool is_comment(const vw_layout *layout, const char *line, const vw_row *row)
+static bool is_comment(const vw_table *layout, const char *line, const vw_row *row)
 {
     if (!starts_with_hash(line))
         return false;
@@ -86,8 +87,7 @@ static bool is_comment(const vw_layout *layout, const char *line, const vw_row *
     return !is_error_value && (vw_is_space(*word) || !row_fits(layout, row));
 }
 
-vw_status vw_layout_next_row(const vw_layout *layout, const char **cursor, vw_row *row,
-                             vw_error *err)
+vw_status vw_table_next_row(const vw_table *layout, const char **cursor, vw_row *row, vw_error *err)
 {
     for (; **cursor; *cursor = vw_next_line(*cursor)) {
         VW_TRY(vw_row_split(row, *cursor, layout->delimiter, err));
@@ -114,15 +114,15 @@ static vw_status split_for_numbers(const char *line, vw_row *row, char *delimite
     return vw_row_split(row, line, *delimiter, err);
 }
 
-/* A year, or a count of the points. In 1D it is a point. */
-static bool is_numeric_title(const vw_layout *layout, const char *line)
+/* Whether a line is one integer, such as a year or a count of the points. In 1D that is a point. */
+static bool is_numeric_title(const vw_table *layout, const char *line)
 {
     const char *start = vw_skip_blanks(line), *end = start + strspn(start, "0123456789");
     return coordinate_count(layout) > 1 && end > start &&
            strspn(end, delimiters) == strcspn(end, "\r\n");
 }
 
-static vw_status find_line_of_numbers(const vw_layout *layout, const top_lines *top, vw_row *row,
+static vw_status find_line_of_numbers(const vw_table *layout, const top_lines *top, vw_row *row,
                                       int *index, vw_error *err)
 {
     for (*index = 0; *index < top->count; ++*index) {
@@ -137,7 +137,7 @@ static vw_status find_line_of_numbers(const vw_layout *layout, const top_lines *
 
 /* ---- With a header --------------------------------------------------------------------------- */
 
-const char *vw_coordinate_name(const vw_layout *layout, vw_point_space space, int axis)
+const char *vw_coordinate_name(const vw_table *layout, vw_point_space space, int axis)
 {
     static const char *const names[][3] = {[VW_SPACE_UNSTATED] = {"x", "y", "z"},
                                            [VW_SPACE_LPS] = {"l", "p", "s"},
@@ -175,16 +175,16 @@ static bool names_coordinate(vw_cell cell, const char *coordinate, vw_unit_text 
 }
 
 typedef struct header_guess {
-    vw_layout layout;
-    int named;            /* of the coordinates */
+    vw_table layout;
+    int named;            /* how many of the coordinates have a column */
     const char *repeated; /* a name that two columns have, or NULL */
-    bool mixes_units;     /* of length */
-    bool fits_body;       /* the row below bears it out */
+    bool mixes_units;     /* the columns state different units of length */
+    bool fits_body;       /* the row below has numbers in those columns */
 } header_guess;
 
 static void match_names(const vw_row *row, header_guess *guess)
 {
-    vw_layout *layout = &guess->layout;
+    vw_table *layout = &guess->layout;
     for (int a = 0; a < coordinate_count(layout); a++) {
         const char *name = vw_coordinate_name(layout, layout->header_space, a);
         int matches = 0;
@@ -206,9 +206,9 @@ static void match_names(const vw_row *row, header_guess *guess)
 }
 
 /* R starts each row with its name, in quotes, and gives that column no heading. */
-static bool match_row_names(vw_layout *layout, const vw_row *row)
+static bool match_row_names(vw_table *layout, const vw_row *row)
 {
-    vw_layout shifted = *layout;
+    vw_table shifted = *layout;
     shifted.has_row_names = true;
     shifted.cell_count++;
     for (int a = 0; a < coordinate_count(layout); a++)
@@ -224,11 +224,11 @@ static bool match_row_names(vw_layout *layout, const vw_row *row)
 /* The body has the header's delimiter, except where a script wrote the header by itself. */
 static vw_status match_body(header_guess *guess, vw_row *row, vw_error *err)
 {
-    vw_layout *layout = &guess->layout;
+    vw_table *layout = &guess->layout;
     for (int i = -1; i < (int)strlen(delimiters); i++) {
         const char *first = layout->body;
         layout->delimiter = i < 0 ? layout->header_delimiter : delimiters[i];
-        VW_TRY(vw_layout_next_row(layout, &first, row, err));
+        VW_TRY(vw_table_next_row(layout, &first, row, err));
         guess->fits_body = row_fits(layout, row) && (i < 0 || row->count == layout->cell_count);
         if (i < 0 && *layout->header == '"' && !guess->fits_body)
             guess->fits_body = match_row_names(layout, row);
@@ -242,7 +242,7 @@ static vw_status match_body(header_guess *guess, vw_row *row, vw_error *err)
 static vw_status try_header(const char *line, char delimiter, header_guess *guess, vw_row *row,
                             vw_error *err)
 {
-    vw_layout *layout = &guess->layout;
+    vw_table *layout = &guess->layout;
     /* NumPy writes its header as a comment. */
     const char *hash = vw_skip_blanks(line);
     const bool is_column_name = hash[0] == '#' && hash[1] == delimiter && delimiter != ' ';
@@ -258,8 +258,9 @@ static vw_status try_header(const char *line, char delimiter, header_guess *gues
     return guess->named == coordinate_count(layout) ? match_body(guess, row, err) : VW_OK;
 }
 
-/* Takes the first header that its body bears out, or else the last one, for its rows to fail. */
-static vw_status find_header(vw_layout *layout, const top_lines *top, int line_count, vw_row *row,
+/* Takes the first header that fits the row below it. If none does, it takes the last header, so
+ * that the rows fail with their line numbers. */
+static vw_status find_header(vw_table *layout, const top_lines *top, int line_count, vw_row *row,
                              vw_error *err)
 {
     header_guess best = {.layout = *layout};
@@ -296,10 +297,10 @@ static bool numbers_columns(const vw_row *row, int64_t first)
 }
 
 /* pandas numbers the columns that have no names, and starts each row with its index. */
-static vw_status find_numbered_header(vw_layout *layout, const char *line, vw_row *row,
+static vw_status find_numbered_header(vw_table *layout, const char *line, vw_row *row,
                                       vw_error *err)
 {
-    vw_layout tried = *layout;
+    vw_table tried = *layout;
     tried.delimiter = *line;
     VW_TRY(vw_row_split(row, line, tried.delimiter, err));
     if (!numbers_columns(row, 1) || row->cells[0].start != row->cells[0].end ||
@@ -313,7 +314,7 @@ static vw_status find_numbered_header(vw_layout *layout, const char *line, vw_ro
     for (int a = 0; a < 3; a++)
         tried.column[a] = 1 + a;
     const char *first = tried.body;
-    VW_TRY(vw_layout_next_row(&tried, &first, row, err));
+    VW_TRY(vw_table_next_row(&tried, &first, row, err));
     if (row->width > 0 && row->cells[0].end > row->cells[0].start)
         *layout = tried;
     return VW_OK;
@@ -321,8 +322,9 @@ static vw_status find_numbered_header(vw_layout *layout, const char *line, vw_ro
 
 /* ---- Without one ----------------------------------------------------------------------------- */
 
-/* Sets the layout by one line. Its `number_count` is too small if that is no row of the table. */
-static vw_status model_on_line(vw_layout *layout, const char *line, vw_row *row, vw_error *err)
+/* Sets the layout from one line. `number_count` ends up too small if the line is not a table's row.
+ */
+static vw_status model_on_line(vw_table *layout, const char *line, vw_row *row, vw_error *err)
 {
     int64_t numbers, first = 0;
     VW_TRY(split_for_numbers(line, row, &layout->delimiter, &numbers, err));
@@ -339,16 +341,16 @@ static vw_status model_on_line(vw_layout *layout, const char *line, vw_row *row,
 }
 
 /* Prefers a line that the next one resembles, since a title may hold numbers too. */
-static vw_status find_model_row(vw_layout *layout, const top_lines *top, vw_row *row, vw_error *err)
+static vw_status find_model_row(vw_table *layout, const top_lines *top, vw_row *row, vw_error *err)
 {
-    vw_layout tried = *layout;
+    vw_table tried = *layout;
     for (int i = 0; i < top->count; i++) {
         VW_TRY(model_on_line(&tried, top->start[i], row, err));
         if (tried.number_count < coordinate_count(layout))
             continue;
         const bool only_numbers = tried.number_count == row->width;
         const char *next = row->next;
-        VW_TRY(vw_layout_next_row(&tried, &next, row, err));
+        VW_TRY(vw_table_next_row(&tried, &next, row, err));
         const bool is_sure = only_numbers || row_fits(&tried, row);
         if (is_sure || !layout->body)
             *layout = tried;
@@ -358,7 +360,7 @@ static vw_status find_model_row(vw_layout *layout, const top_lines *top, vw_row 
     return VW_OK;
 }
 
-static bool resembles_row(const vw_layout *layout, const vw_row *row)
+static bool resembles_row(const vw_table *layout, const vw_row *row)
 {
     const char *first = vw_row_cell(row, 0).start;
     first += strspn(first, "+-.");
@@ -367,9 +369,9 @@ static bool resembles_row(const vw_layout *layout, const vw_row *row)
     return signs >= 2;
 }
 
-/* A line right above the numbers, with a word for each column, is a header with other names. Its
- * order is anyone's guess. */
-static vw_status check_line_above(const vw_layout *layout, const char *line, const vw_row *row,
+/* A line right above the numbers, with a word for each column, is a header with unknown names. It
+ * is refused, since the order of its coordinates is unknown. */
+static vw_status check_line_above(const vw_table *layout, const char *line, const vw_row *row,
                                   vw_error *err)
 {
     if (row->width < 2 || row->count != layout->cell_count || row->width < layout->number_count)
@@ -380,15 +382,15 @@ static vw_status check_line_above(const vw_layout *layout, const char *line, con
                         coordinate_names(layout).text);
 }
 
-/* Without an index, pandas' numbered header looks like a row. But it writes 1 as 1.0 among floats.
- */
-static vw_status check_first_row(const vw_layout *layout, vw_row *row, vw_error *err)
+/* Without an index column, pandas' header 0,1,2 looks like a point. It is refused if the next row
+ * has only decimals, since pandas would have written a point as 0.0,1.0,2.0. */
+static vw_status check_first_row(const vw_table *layout, vw_row *row, vw_error *err)
 {
     VW_TRY(vw_row_split(row, layout->body, layout->delimiter, err));
     if (!numbers_columns(row, 0))
         return VW_OK;
     const char *second = row->next;
-    VW_TRY(vw_layout_next_row(layout, &second, row, err));
+    VW_TRY(vw_table_next_row(layout, &second, row, err));
     bool all_decimals = row->width > 0;
     for (int64_t c = 0; all_decimals && c < row->width; c++) {
         vw_numeral numeral;
@@ -402,7 +404,7 @@ static vw_status check_first_row(const vw_layout *layout, vw_row *row, vw_error 
                         coordinate_names(layout).text);
 }
 
-static vw_status find_bare_table(vw_layout *layout, const top_lines *top, int line_of_numbers,
+static vw_status find_bare_table(vw_table *layout, const top_lines *top, int line_of_numbers,
                                  vw_row *row, vw_error *err)
 {
     VW_TRY(find_model_row(layout, top, row, err));
@@ -437,13 +439,13 @@ static vw_status find_bare_table(vw_layout *layout, const top_lines *top, int li
 
 /* x, y and z come first, since r and a beside them may be a radius and an angle. For that reason
  * too, the anatomical letters count only as all three. */
-static vw_status find_header_of_any_space(vw_layout *layout, const top_lines *top, int line_count,
+static vw_status find_header_of_any_space(vw_table *layout, const top_lines *top, int line_count,
                                           vw_row *row, vw_error *err)
 {
     for (int space = VW_SPACE_UNSTATED; space <= VW_SPACE_INDEX && !layout->header; space++) {
         if ((space == VW_SPACE_LPS || space == VW_SPACE_RAS) && coordinate_count(layout) < 3)
             continue;
-        vw_layout tried = *layout;
+        vw_table tried = *layout;
         tried.header_space = (vw_point_space)space;
         VW_TRY(find_header(&tried, top, line_count, row, err));
         if (tried.header) {
@@ -454,7 +456,7 @@ static vw_status find_header_of_any_space(vw_layout *layout, const top_lines *to
     return VW_OK;
 }
 
-vw_status vw_layout_find(vw_layout *layout, const char *start, vw_row *row, vw_error *err)
+vw_status vw_table_find(vw_table *layout, const char *start, vw_row *row, vw_error *err)
 {
     top_lines top;
     int line_of_numbers;
@@ -472,7 +474,7 @@ vw_status vw_layout_find(vw_layout *layout, const char *start, vw_row *row, vw_e
 /* What a spreadsheet may put round a word that is alone in its row. */
 static const char padding[] = " \t\r\n,;\"";
 
-const char *vw_skip_elastix_lines(vw_layout *layout, int64_t *count)
+const char *vw_skip_elastix_lines(vw_table *layout, int64_t *count)
 {
     enum { WORD_LENGTH = 5 };
     const char *word = layout->text + strspn(layout->text, padding);
@@ -490,7 +492,7 @@ const char *vw_skip_elastix_lines(vw_layout *layout, int64_t *count)
 }
 
 /* What follows `key` where that starts a comment above the rows; else NULL. */
-static const char *find_comment(const vw_layout *layout, const char *key)
+static const char *find_comment(const vw_table *layout, const char *key)
 {
     for (const char *line = layout->text; line < layout->body; line = vw_next_line(line)) {
         const char *hash = line + strspn(line, " \t,;\"");
@@ -503,7 +505,7 @@ static const char *find_comment(const vw_layout *layout, const char *key)
     return NULL;
 }
 
-static bool is_slicers(const vw_layout *layout, const char *path)
+static bool is_slicers(const vw_table *layout, const char *path)
 {
     return vw_path_ends_with(path, ".fcsv") || vw_path_ends_with(path, ".fcsv.gz") ||
            find_comment(layout, "Markups fiducial file") ||
@@ -511,8 +513,8 @@ static bool is_slicers(const vw_layout *layout, const char *path)
            find_comment(layout, "columns = label");
 }
 
-/* Older files give the system as a number. */
-static vw_status read_system(vw_layout *layout, const char *comment, vw_error *err)
+/* Older files of 3D Slicer give the coordinate system as a number. */
+static vw_status read_system(vw_table *layout, const char *comment, vw_error *err)
 {
     char name[16];
     const char *start = comment + strspn(comment, " \t=:");
@@ -533,17 +535,18 @@ static vw_status read_system(vw_layout *layout, const char *comment, vw_error *e
     return VW_OK;
 }
 
-vw_status vw_apply_slicer_comments(vw_layout *layout, const char *path, vw_error *err)
+vw_status vw_apply_slicer_comments(vw_table *layout, const char *path, vw_error *err)
 {
     const char *system = find_comment(layout, "CoordinateSystem");
     if (system)
         VW_TRY(read_system(layout, system, err));
     if (!is_slicers(layout, path))
         return VW_OK;
-    if (!layout->space) /* Slicer wrote only RAS before it began to say which */
+    if (!layout->space) /* files that name no system are old, and in RAS */
         layout->space = VW_SPACE_RAS;
     if (!layout->header) {
-        /* In every version the coordinates follow a name, which may be a number. */
+        /* In every version of Slicer's format the coordinates follow a name, which may be a number.
+         */
         for (int a = 0; a < 3 && layout->number_count > 3; a++)
             layout->column[a] = 1 + a;
         layout->number_count = (int64_t)strlen(layout->letters);

@@ -5,65 +5,57 @@
 #include "io/format.h"
 #include "io/points/csv.h"
 
-/* ---- The table ------------------------------------------------------------------------------- */
-
-/* Finding the table in a sheet: its delimiter, its header, and the columns of the coordinates. */
-
 typedef struct vw_unit_text {
     char text[40];
 } vw_unit_text;
 
-/* Its pointers lead into `text`. */
-typedef struct vw_layout {
+/* Where the parts of a table are. The pointers lead into `text`. */
+typedef struct vw_table {
     const char *text;
     const char *letters; /* the coordinates' names, such as "xy" */
     const char *header;  /* NULL if there is none */
     const char *body;    /* the first row of numbers */
     char header_delimiter, delimiter;
-    int64_t cell_count; /* that a row may have */
+    int64_t cell_count; /* the most cells that a row may have */
     int64_t column[3];
-    /* If the columns have no names: the first row's numbers, side by side from column[0] on. */
+    /* Without column names, this counts the first row's numbers, from column[0] on. */
     int64_t number_count;
-    double unit_mm;       /* that the header gives the coordinates; else 0 */
-    vw_unit_text unit[3]; /* as the header spells them, lengths or not */
+    double unit_mm;       /* the unit that the header gives the coordinates, or 0 */
+    vw_unit_text unit[3]; /* the units as the header spells them, lengths or not */
     vw_point_space space;
-    vw_point_space header_space; /* that the names of the columns state */
-    bool has_row_names;          /* in a first column that the header leaves out */
-} vw_layout;
+    vw_point_space header_space; /* the space that the columns' names state */
+    bool has_row_names;          /* the rows start with a name, which has no heading */
+} vw_table;
 
 /* Fills in a layout that has its text and letters, from the lines at `start`. `row` is scratch. */
-vw_status vw_layout_find(vw_layout *layout, const char *start, vw_row *row, vw_error *err);
+vw_status vw_table_find(vw_table *layout, const char *start, vw_row *row, vw_error *err);
 
 /* What a header calls coordinate `axis` of the layout in that space. */
-const char *vw_coordinate_name(const vw_layout *layout, vw_point_space space, int axis);
+const char *vw_coordinate_name(const vw_table *layout, vw_point_space space, int axis);
 
 /* Splits the first row from `*cursor` on that is neither empty nor a comment, and moves the cursor
  * to its start. The row's width is 0 if the text ends first. */
-vw_status vw_layout_next_row(const vw_layout *layout, const char **cursor, vw_row *row,
-                             vw_error *err);
-
-/* ---- 3D Slicer and elastix ------------------------------------------------------------------- */
+vw_status vw_table_next_row(const vw_table *layout, const char **cursor, vw_row *row,
+                            vw_error *err);
 
 /* What a table says of its coordinates outside its header: 3D Slicer's comments, and the lines that
  * start a list of elastix. */
 
 /* Where the table starts in the layout's text. For a list of elastix, it also sets the space and
  * gives the count that the list states; else that is -1. */
-const char *vw_skip_elastix_lines(vw_layout *layout, int64_t *count);
+const char *vw_skip_elastix_lines(vw_table *layout, int64_t *count);
 
 /* Sets the space of a file of Slicer's, and its columns if no header names them. */
-vw_status vw_apply_slicer_comments(vw_layout *layout, const char *path, vw_error *err);
-
-/* ---- An open file ---------------------------------------------------------------------------- */
+vw_status vw_apply_slicer_comments(vw_table *layout, const char *path, vw_error *err);
 
 /* What reading a point file keeps for writing it out again. */
 
 struct vw_points {
     vw_image coordinates;
-    vw_type stored_type; /* of an npy array's values */
+    vw_type stored_type; /* the type of an npy array's values */
     vw_text text;        /* empty for an npy array */
-    vw_layout layout;
-    int64_t width;       /* of the widest row */
+    vw_table layout;
+    int64_t width;       /* the cells in the widest row */
     bool decimal_commas; /* the coordinates have them, or the delimiter suggests them */
 };
 

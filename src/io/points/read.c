@@ -56,12 +56,12 @@ static vw_status read_onward(void *stream, int64_t offset, char *bytes, int64_t 
     return vw_stream_read(stream, bytes, count, err);
 }
 
-/* From the open stream, since a pipe cannot be opened twice. */
+/* Reads an npy array from the open stream, since a pipe cannot be opened twice. */
 static vw_status read_array(reading *file, vw_stream *stream, vw_error *err)
 {
     vw_reading npy = {.options = &(vw_read_options){0}, .stream = stream};
     vw_status status = vw_format_npy.read_header(&npy, err);
-    if (status == VW_EINVAL) /* it asks for a layout */
+    if (status == VW_EINVAL) /* the npy format asks for a layout */
         return vw_fail(err, VW_EFORMAT, "the array has too many axes; give it a row a point");
     VW_TRY(status);
     vw_image array;
@@ -83,7 +83,7 @@ static vw_status read_number(reading *file, vw_cell cell, int axis, const char *
                              double *number, vw_error *err)
 {
     const char *text = file->points->text.bytes;
-    const vw_layout *layout = &file->points->layout;
+    const vw_table *layout = &file->points->layout;
     const char *name = vw_coordinate_name(layout, layout->header_space, axis);
     vw_numeral numeral;
     if (cell.start == cell.end)
@@ -99,7 +99,7 @@ static vw_status read_number(reading *file, vw_cell cell, int axis, const char *
 }
 
 /* A comma is a decimal mark only if nothing suggests that it sets off thousands. */
-static vw_status settle_decimal_mark(reading *file, vw_error *err)
+static vw_status choose_decimal_mark(reading *file, vw_error *err)
 {
     vw_points *points = file->points;
     const char *text = points->text.bytes;
@@ -120,8 +120,9 @@ static vw_status settle_decimal_mark(reading *file, vw_error *err)
     return VW_OK;
 }
 
-/* Between other delimiters an empty cell keeps its place, so only extra ones shift the columns. */
-static vw_status check_cell_count(const vw_layout *layout, const vw_row *row, const char *line,
+/* Unless spaces are the delimiter, an empty cell keeps its place, so only extra cells are an error.
+ */
+static vw_status check_cell_count(const vw_table *layout, const vw_row *row, const char *line,
                                   vw_error *err)
 {
     const bool too_many = row->width > layout->cell_count;
@@ -138,13 +139,13 @@ static vw_status check_cell_count(const vw_layout *layout, const vw_row *row, co
 static vw_status read_rows(reading *file, vw_error *err)
 {
     vw_points *points = file->points;
-    const vw_layout *layout = &points->layout;
+    const vw_table *layout = &points->layout;
     vw_row *row = &file->row;
     VW_TRY(allocate(file, vw_line_number(layout->body, strchr(layout->body, '\0')), err));
     double *next = points->coordinates.buffer.data;
     int64_t count = 0;
     for (const char *line = layout->body;; line = row->next, count++) {
-        VW_TRY(vw_layout_next_row(layout, &line, row, err));
+        VW_TRY(vw_table_next_row(layout, &line, row, err));
         if (row->width == 0)
             break;
         VW_TRY(check_cell_count(layout, row, line, err));
@@ -159,14 +160,14 @@ static vw_status read_rows(reading *file, vw_error *err)
     return VW_OK;
 }
 
-/* An axis without a header: its nodes in one row, or one in each. */
+/* Reads an axis without a header, whose nodes are in one row or in one column. */
 static vw_status read_bare_axis(reading *file, vw_error *err)
 {
-    vw_layout *layout = &file->points->layout;
+    vw_table *layout = &file->points->layout;
     vw_row *row = &file->row;
     VW_TRY(vw_row_split(row, layout->body, layout->delimiter, err));
     const char *second = row->next;
-    VW_TRY(vw_layout_next_row(layout, &second, row, err));
+    VW_TRY(vw_table_next_row(layout, &second, row, err));
     if (row->width > 0) {
         /* In a single column, a comma can only be a decimal mark. */
         if (layout->delimiter == ',' && layout->cell_count == 2) {
@@ -188,10 +189,10 @@ static vw_status read_bare_axis(reading *file, vw_error *err)
     return VW_OK;
 }
 
-/* Without their names, nothing says which of too many numbers are the coordinates. */
+/* A table without column names must not have more numbers than coordinates, or it is ambiguous. */
 static vw_status check_spare_numbers(reading *file, vw_error *err)
 {
-    const vw_layout *layout = &file->points->layout;
+    const vw_table *layout = &file->points->layout;
     const int ndim = (int)strlen(file->letters);
     if (layout->number_count <= ndim)
         return VW_OK;
@@ -217,16 +218,16 @@ static void convert_to_lps(vw_points *points)
 static vw_status read_text(reading *file, const char *path, vw_stream **stream, vw_error *err)
 {
     vw_points *points = file->points;
-    vw_layout *layout = &points->layout;
-    VW_TRY(vw_sheet_load(stream, &points->text, err));
-    *layout = (vw_layout){.text = points->text.bytes, .letters = file->letters};
+    vw_table *layout = &points->layout;
+    VW_TRY(vw_csv_load(stream, &points->text, err));
+    *layout = (vw_table){.text = points->text.bytes, .letters = file->letters};
     int64_t stated_count = -1;
     const char *start = file->is_axis ? layout->text : vw_skip_elastix_lines(layout, &stated_count);
-    VW_TRY(vw_layout_find(layout, start, &file->row, err));
+    VW_TRY(vw_table_find(layout, start, &file->row, err));
     VW_TRY(vw_apply_slicer_comments(layout, path, err));
     const bool is_bare_axis = file->is_axis && !layout->header;
     VW_TRY(is_bare_axis ? read_bare_axis(file, err) : read_rows(file, err));
-    VW_TRY(settle_decimal_mark(file, err));
+    VW_TRY(choose_decimal_mark(file, err));
     vw_grid *list = &points->coordinates.info.grid;
     if (stated_count >= 0 && stated_count != list->size[VW_X])
         return vw_fail_line(err, layout->text, layout->text,
@@ -257,7 +258,7 @@ static vw_status read_file(reading *file, const char *path, const vw_read_option
     vw_stream_close(stream);
     free(file->row.cells);
     if (status != VW_OK) {
-        vw_blame("", path, status, err);
+        vw_name_file("", path, status, err);
         vw_points_free(file->points);
         file->points = NULL;
     }
@@ -311,7 +312,7 @@ static vw_status read_axis(const vw_points *points, const char *path, int axis,
         file.points->coordinates = (vw_image){0};
     }
     vw_points_free(file.points);
-    return vw_blame("", path, status, err);
+    return vw_name_file("", path, status, err);
 }
 
 vw_status vw_axis_read(const char *path, int axis, const vw_read_options *options, vw_image *nodes,

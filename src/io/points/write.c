@@ -1,4 +1,4 @@
-/* Writing points and their values as CSV. Whatever the input's habits, it has commas and points. */
+/* Writing points and their values as CSV, always with commas between cells and decimal points. */
 #include "io/fs/atomic_file.h"
 #include "io/points/points.h"
 #include "io/storage.h"
@@ -30,7 +30,7 @@ static double shortest_decimal(float value)
 
 static void put_float(vw_text *csv, double value, vw_type type)
 {
-    if (isnan(value)) /* without its sign */
+    if (isnan(value)) /* NaN is written without a sign */
         vw_text_append(csv, "nan", 3);
     else
         vw_text_number(csv, "", vw_size_of(type) < 8 ? shortest_decimal((float)value) : value);
@@ -49,7 +49,8 @@ static void put_value(vw_text *csv, const char *value, vw_type type)
         put_float(csv, vw_decode(bits, type), type);
 }
 
-/* Digits that name rather than count: a spreadsheet drops leading zeros, and all after the 15th. */
+/* Whether a number is an identifier that a spreadsheet would damage: it has a leading zero, or more
+ * than 15 digits. */
 static bool is_identifier(const vw_numeral *numeral)
 {
     const size_t digits = strspn(numeral->text, "0123456789");
@@ -98,7 +99,7 @@ static void put_text(vw_text *csv, vw_cell cell)
 }
 
 /* The axis whose coordinates are in that column, or -1. */
-static int axis_in_column(const vw_layout *layout, int64_t column)
+static int axis_in_column(const vw_table *layout, int64_t column)
 {
     for (int a = 0; layout->letters[a]; a++)
         if (layout->column[a] == column)
@@ -106,8 +107,8 @@ static int axis_in_column(const vw_layout *layout, int64_t column)
     return -1;
 }
 
-/* Numbers keep their digits. In other columns a comma is a decimal mark only if it is the file's.
- */
+/* Numbers keep their digits. Outside the coordinates, a comma is a decimal mark only if the
+ * coordinates use one. */
 static void put_cell(vw_text *csv, const vw_points *points, vw_cell cell, int64_t column)
 {
     vw_numeral numeral;
@@ -125,8 +126,8 @@ static void put_cell(vw_text *csv, const vw_points *points, vw_cell cell, int64_
 typedef struct writing {
     const vw_points *points;
     const vw_image *values;
-    int64_t value_count; /* in a row */
-    int64_t width;       /* the columns before them */
+    int64_t value_count; /* the values in each row */
+    int64_t width;       /* the columns before the values */
     vw_row row;
     vw_text csv; /* what is yet to go to the file */
 } writing;
@@ -144,7 +145,7 @@ static bool has_column(const vw_row *header, const char *name, const char *suffi
     return found;
 }
 
-/* A name that a carried column has already gets a number: value_2. */
+/* If an input column has the same name, the value's gets a number: value_2. */
 static vw_status put_value_name(writing *table, const char *name, vw_error *err)
 {
     char suffix[16] = "";
@@ -158,11 +159,11 @@ static vw_status put_value_name(writing *table, const char *name, vw_error *err)
     return unique.out_of_memory ? vw_fail_memory(err) : VW_OK;
 }
 
-/* The output lacks the lines above the input's table, so its columns' names state the space. In
- * fewer than three dimensions x and y do that for LPS, since they can be read again. */
+/* The output lacks the input's comments, so the columns' names must state the space. In 1D and 2D,
+ * LPS is written as x and y, since l and p alone would not be read back. */
 static void put_column_name(writing *table, int64_t column)
 {
-    const vw_layout *layout = &table->points->layout;
+    const vw_table *layout = &table->points->layout;
     const int axis = axis_in_column(layout, column + layout->has_row_names);
     const bool is_planar_lps = layout->space == VW_SPACE_LPS && strlen(layout->letters) < 3;
     const vw_point_space space = is_planar_lps ? VW_SPACE_UNSTATED : layout->space;
@@ -179,7 +180,7 @@ static void put_column_name(writing *table, int64_t column)
 
 static vw_status put_header(writing *table, const char *const *names, vw_error *err)
 {
-    const vw_layout *layout = &table->points->layout;
+    const vw_table *layout = &table->points->layout;
     VW_TRY(vw_row_split(&table->row, layout->header ? layout->header : "", layout->header_delimiter,
                         err));
     table->width = vw_max(table->width, table->row.width + layout->has_row_names);
@@ -198,7 +199,7 @@ static vw_status put_header(writing *table, const char *const *names, vw_error *
 /* Puts the row at the cursor, each cell with a comma after it, and moves on to the next. */
 static vw_status put_carried_cells(writing *table, const char **cursor, vw_error *err)
 {
-    VW_TRY(vw_layout_next_row(&table->points->layout, cursor, &table->row, err));
+    VW_TRY(vw_table_next_row(&table->points->layout, cursor, &table->row, err));
     *cursor = table->row.next;
     for (int64_t c = 0; c < table->width; c++) {
         put_cell(&table->csv, table->points, vw_row_cell(&table->row, c), c);
@@ -230,7 +231,7 @@ static void put_values(writing *table, int64_t index)
     }
 }
 
-static vw_status write_table(writing *table, const char *const *names, vw_staged_file *file,
+static vw_status write_table(writing *table, const char *const *names, vw_atomic_file *file,
                              vw_error *err)
 {
     const vw_points *points = table->points;
@@ -247,12 +248,12 @@ static vw_status write_table(writing *table, const char *const *names, vw_staged
         if (table->csv.out_of_memory)
             return vw_fail_memory(err);
         if (table->csv.length >= FLUSH_BYTES || i == count - 1) {
-            VW_TRY(vw_staged_write(file, written, table->csv.bytes, table->csv.length, err));
+            VW_TRY(vw_atomic_write(file, written, table->csv.bytes, table->csv.length, err));
             written += (int64_t)table->csv.length;
             table->csv.length = 0;
         }
     }
-    return vw_staged_publish(file, err);
+    return vw_atomic_commit(file, err);
 }
 
 vw_status vw_points_write(const char *path, const vw_points *points, const vw_image *values,
@@ -271,12 +272,12 @@ vw_status vw_points_write(const char *path, const vw_points *points, const vw_im
                      .values = values,
                      .value_count = vw_max(info->components, 1),
                      .width = points->width};
-    vw_staged_file *file;
-    vw_status status = path ? vw_staged_open(path, &file, err) : vw_staged_open_stdout(&file, err);
+    vw_atomic_file *file;
+    vw_status status = path ? vw_atomic_open(path, &file, err) : vw_atomic_open_stdout(&file, err);
     if (status == VW_OK)
         status = write_table(&table, names, file, err);
-    vw_staged_close(file);
+    vw_atomic_close(file);
     free(table.row.cells);
     free(table.csv.bytes);
-    return vw_blame("", path ? path : "standard output", status, err);
+    return vw_name_file("", path ? path : "standard output", status, err);
 }

@@ -15,7 +15,7 @@ bool vw_is_bzip2(const char *bytes, int64_t count)
 /* A file may be several streams, one after the other, as parallel compressors write it. */
 typedef struct unzipper {
     vw_stream stream;
-    int result; /* of the last call */
+    int result; /* the result of the last call */
     bool started;
     bz_stream state;
 } unzipper;

@@ -13,8 +13,8 @@
 
 enum {
     CHUNK_BYTES = 256 << 10,
-    CHUNK_ROOM = CHUNK_BYTES + CHUNK_BYTES / 8, /* noise grows a little */
-    CHUNKS_PER_THREAD = 8,                      /* in a batch, so that threads seldom wait */
+    CHUNK_ROOM = CHUNK_BYTES + CHUNK_BYTES / 8, /* noise grows when it is deflated */
+    CHUNKS_PER_THREAD = 8,                      /* enough in a batch that threads seldom wait */
     MOST_THREADS = 32,                          /* more would outrun the disk */
 };
 
@@ -32,7 +32,7 @@ typedef struct chunk {
 
 typedef struct engine {
     struct isal_zstream stream;
-    /* The small size makes short blocks, whose codes follow the anatomy better. */
+    /* The small table makes short blocks, whose Huffman codes adapt better to the image. */
     _Alignas(64) uint8_t tables[ISAL_DEF_LVL2_SMALL];
 } engine;
 
@@ -53,8 +53,8 @@ static int64_t deflate_chunk(engine *state, const chunk *job)
     stream->next_in = (uint8_t *)job->in;
     stream->next_out = (uint8_t *)job->out;
     stream->avail_out = CHUNK_ROOM;
-    /* A few bytes go ahead. ISA-L 2.30 hashes the stream's address if its main loop starts with no
-     * history, and the same input would then give other bytes now and then. */
+    /* A few bytes are deflated first. ISA-L 2.30 hashes the stream's address if its main loop
+     * starts with no history, which would make the output differ between runs. */
     enum { BYTES_OF_HISTORY = 8 };
     const int64_t ahead = vw_min(job->in_count, BYTES_OF_HISTORY);
     const bool whole = deflate_next(stream, ahead, SYNC_FLUSH) &&
@@ -98,10 +98,10 @@ static uint32_t checksum_chunk(vw_compression compression, const chunk *job)
 #endif
 
 struct vw_deflater {
-    vw_staged_file *file;
+    vw_atomic_file *file;
     vw_compression compression;
     int threads;
-    int64_t offset;   /* of the next byte in the file */
+    int64_t offset;   /* where the next byte goes in the file */
     int64_t consumed; /* bytes of input that are in the file */
     uint32_t checksum;
 
@@ -121,7 +121,7 @@ struct vw_deflater {
 static vw_status store_bytes(vw_deflater *self, const void *bytes, int64_t count, vw_error *err)
 {
     self->offset += count;
-    return vw_staged_write(self->file, self->offset - count, bytes, count, err);
+    return vw_atomic_write(self->file, self->offset - count, bytes, count, err);
 }
 
 static vw_status store_chunk(vw_deflater *self, const chunk *job, vw_error *err)
@@ -136,7 +136,7 @@ static vw_status store_chunk(vw_deflater *self, const chunk *job, vw_error *err)
     return store_bytes(self, job->out, job->out_count, err);
 }
 
-/* Called, and returns, with the lock. */
+/* The caller holds the lock, which is released while a chunk is written. */
 static void store_ready_chunks(vw_deflater *self)
 {
     while (!self->storing && self->next_to_store < self->chunk_count &&
@@ -161,7 +161,7 @@ static void deflate_task(void *context, int64_t index, int worker)
     pthread_mutex_lock(&self->lock);
     job->out_count = out_count;
     /* Only the caller's thread may ask whether to keep waiting for a pipe. */
-    if (worker == 0 || vw_staged_can_seek(self->file))
+    if (worker == 0 || vw_atomic_can_seek(self->file))
         store_ready_chunks(self);
     pthread_mutex_unlock(&self->lock);
 }
@@ -183,7 +183,7 @@ static vw_status deflate_batch(vw_deflater *self, const char *bytes, int64_t cou
     return self->error.status;
 }
 
-vw_status vw_deflater_start(vw_staged_file *file, int64_t offset, vw_compression compression,
+vw_status vw_deflater_start(vw_atomic_file *file, int64_t offset, vw_compression compression,
                             int64_t expected_bytes, int threads, vw_deflater **deflater,
                             vw_error *err)
 {
@@ -230,8 +230,8 @@ vw_status vw_deflater_write(vw_deflater *deflater, const char *bytes, int64_t co
 vw_status vw_deflater_finish(vw_deflater *deflater, int64_t *end, vw_error *err)
 {
     VW_TRY(deflate_batch(deflater, deflater->gathered, deflater->gathered_bytes, err));
-    /* An empty last block. Then gzip has the checksum and length, low byte first, and zlib has the
-     * checksum, high byte first. */
+    /* The trailer starts with an empty last block. Then gzip has the checksum and the length, low
+     * byte first, and zlib has the checksum, high byte first. */
     const bool gzip = deflater->compression == VW_GZIP;
     unsigned char trailer[10] = {0x03, 0x00};
     for (int i = 0; i < 4; i++) {

@@ -6,11 +6,11 @@
 
 typedef enum vw_compression { VW_UNCOMPRESSED = 0, VW_GZIP, VW_ZLIB } vw_compression;
 
-/* Free one even if starting it failed. */
+/* Free a deflater even if starting it failed. */
 typedef struct vw_deflater vw_deflater;
 
 /* Starts a stream at `offset` of a file, for about `expected_bytes` of input. */
-vw_status vw_deflater_start(vw_staged_file *file, int64_t offset, vw_compression compression,
+vw_status vw_deflater_start(vw_atomic_file *file, int64_t offset, vw_compression compression,
                             int64_t expected_bytes, int threads, vw_deflater **deflater,
                             vw_error *err);
 vw_status vw_deflater_write(vw_deflater *deflater, const char *bytes, int64_t count, vw_error *err);

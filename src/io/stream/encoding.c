@@ -33,7 +33,7 @@ static vw_status next_digit(vw_stream *text, int *digit, vw_error *err)
 static vw_status make_byte(vw_stream *stream, char *bytes, int64_t count, int64_t *done,
                            vw_error *err)
 {
-    (void)count; /* One at a time, so that text after the last is never parsed. */
+    (void)count; /* one byte a call, so that text after the last is never parsed */
     int high, low;
     VW_TRY(next_digit(stream->parent, &high, err));
     VW_TRY(next_digit(stream->parent, &low, err));
@@ -115,7 +115,7 @@ static bool parse_integer(const char *word, vw_type type, char *value)
 static vw_status make_values(vw_stream *stream, char *bytes, int64_t count, int64_t *done,
                              vw_error *err)
 {
-    (void)count; /* One value at a time, so that text after the last is never parsed. */
+    (void)count; /* one value a call, so that text after the last is never parsed */
     const vw_type type = ((number_parser *)stream)->type;
     char word[LONGEST_NUMBER];
     VW_TRY(next_word(stream->parent, word, err));
@@ -144,7 +144,7 @@ enum { LONGEST_CODE = 4 };
 
 typedef struct run_decoder {
     vw_stream stream;
-    int64_t zeros; /* that are still to make */
+    int64_t zeros; /* the zeros left in the current run */
 } run_decoder;
 
 static vw_status make_bytes(vw_stream *stream, char *bytes, int64_t count, int64_t *done,
@@ -200,7 +200,8 @@ vw_status vw_stream_open_unpacked(const char *path, vw_stream **stream, const ch
     return vw_stream_unpack(stream, head, count, err);
 }
 
-static vw_status convert_all(iconv_t converter, vw_stream *utf16, vw_backlog *utf8, vw_error *err)
+static vw_status convert_all(iconv_t converter, vw_stream *utf16, vw_spill_buffer *utf8,
+                             vw_error *err)
 {
     enum { LONGEST_CHARACTER = 4 };
     for (;;) {
@@ -216,7 +217,7 @@ static vw_status convert_all(iconv_t converter, vw_stream *utf16, vw_backlog *ut
                            "this starts as text in UTF-16, but does not go on so; save it as UTF-8 "
                            "or, if it holds raw voxels, give `raw_size` and `raw_type`");
         utf16->position += from - next;
-        VW_TRY(vw_backlog_append(utf8, converted, to - converted, err));
+        VW_TRY(vw_spill_append(utf8, converted, to - converted, err));
     }
 }
 
@@ -231,12 +232,12 @@ vw_status vw_stream_to_text(vw_stream **stream, const char **head, int64_t *coun
             return errno == ENOMEM
                        ? vw_fail_memory(err)
                        : vw_fail(err, VW_EFORMAT, "cannot decode UTF-16; save the file as UTF-8");
-        vw_backlog utf8 = {0};
+        vw_spill_buffer utf8 = {0};
         vw_status status = convert_all(converter, *stream, &utf8, err);
         iconv_close(converter);
         if (status == VW_OK)
             status = vw_stream_substitute(stream, &utf8, err);
-        vw_backlog_release(&utf8);
+        vw_spill_release(&utf8);
         VW_TRY(status);
     }
     return vw_stream_peek(*stream, VW_HEAD_BYTES, head, count, err);
@@ -281,7 +282,7 @@ static vw_status skip_bytes(vw_stream *stream, int64_t count, int64_t bytes, vw_
     return count == -1 ? skip_to_last(stream, bytes, err) : vw_stream_skip(stream, count, err);
 }
 
-static vw_status decode(vw_stream **stream, const vw_data_form *form, vw_error *err)
+static vw_status decode(vw_stream **stream, const vw_data_layout *form, vw_error *err)
 {
     switch (form->encoding) {
     case VW_ENCODING_DEFLATE: return vw_stream_inflate(stream, err);
@@ -293,12 +294,12 @@ static vw_status decode(vw_stream **stream, const vw_data_form *form, vw_error *
     }
 }
 
-static bool is_text(const vw_data_form *form)
+static bool is_text(const vw_data_layout *form)
 {
     return form->encoding == VW_ENCODING_HEX || form->encoding == VW_ENCODING_NUMBERS;
 }
 
-vw_status vw_stream_to_values(vw_stream **stream, const vw_data_form *form, int64_t bytes,
+vw_status vw_stream_to_values(vw_stream **stream, const vw_data_layout *form, int64_t bytes,
                               vw_error *err)
 {
     if ((*stream)->is_substitute && !is_text(form))
@@ -322,7 +323,7 @@ static bool is_gzipped(const char *path, const vw_stream *file, const char *head
            (vw_path_ends_with(path, ".gz") || (file->length >= 0 && file->length < bytes));
 }
 
-vw_status vw_open_values(const char *path, const vw_data_form *form, int64_t bytes,
+vw_status vw_open_values(const char *path, const vw_data_layout *form, int64_t bytes,
                          vw_stream **stream, vw_error *err)
 {
     const char *head;

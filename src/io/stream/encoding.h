@@ -13,21 +13,21 @@ typedef enum vw_encoding {
     VW_ENCODING_NUMBERS
 } vw_encoding;
 
-typedef struct vw_data_form {
+typedef struct vw_data_layout {
     vw_encoding encoding;
     vw_type type;
     int64_t line_skip;
-    int64_t byte_skip;  /* after the lines. -1: the values are the last bytes */
-    bool skips_decoded; /* those bytes are encoded with the values */
-} vw_data_form;
+    int64_t byte_skip;  /* bytes to skip after the lines; with -1, the values end the file */
+    bool skips_decoded; /* `byte_skip` counts decoded bytes */
+} vw_data_layout;
 
-/* Takes a stream on to its first value, and checks that it can hold `bytes` of them. */
-vw_status vw_stream_to_values(vw_stream **stream, const vw_data_form *form, int64_t bytes,
+/* Moves a stream to its first value, and checks that it can hold `bytes` of values. */
+vw_status vw_stream_to_values(vw_stream **stream, const vw_data_layout *form, int64_t bytes,
                               vw_error *err);
 
-/* The same for a file of its own, which may have been gzipped since its header was written. Close
+/* Does the same for a data file, which may have been gzipped since its header was written. Close
  * the stream even after a failure. */
-vw_status vw_open_values(const char *path, const vw_data_form *form, int64_t bytes,
+vw_status vw_open_values(const char *path, const vw_data_layout *form, int64_t bytes,
                          vw_stream **stream, vw_error *err);
 
 /* These three leave the stream at its content, and show the first bytes of that: VW_HEAD_BYTES or

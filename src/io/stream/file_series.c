@@ -6,12 +6,12 @@
 
 typedef struct member {
     char *path;
-    vw_file_stamp stamp; /* from when it was first opened */
+    vw_file_stamp stamp; /* taken when the file was first opened */
 } member;
 
 typedef struct file_series {
     vw_stream stream;
-    vw_data_form form;
+    vw_data_layout form;
     int64_t file_bytes, count;
     vw_stream *file; /* the one that is open, or NULL */
     int64_t file_index, file_start;
@@ -30,8 +30,8 @@ static vw_status check_open_file(const vw_stream *stream, vw_error *err)
     const file_series *self = (const file_series *)stream;
     if (!self->file)
         return VW_OK;
-    return vw_blame("data file ", self->members[self->file_index].path,
-                    vw_stream_check_unchanged(self->file, err), err);
+    return vw_name_file("data file ", self->members[self->file_index].path,
+                        vw_stream_check_unchanged(self->file, err), err);
 }
 
 static vw_status open_file(file_series *self, int64_t index, vw_error *err)
@@ -47,7 +47,7 @@ static vw_status open_file(file_series *self, int64_t index, vw_error *err)
         status = vw_fail_changed(err);
     if (status != VW_OK) {
         vw_stream_close(file);
-        return vw_blame("data file ", wanted->path, status, err);
+        return vw_name_file("data file ", wanted->path, status, err);
     }
     wanted->stamp = vw_stream_stamp(file);
     self->file = file;
@@ -73,8 +73,8 @@ static vw_status make_bytes(vw_stream *stream, char *bytes, int64_t count, int64
     if (*done == 0)
         return VW_OK;
     VW_TRY(open_file(self, index, err));
-    return vw_blame("data file ", self->members[index].path,
-                    read_file(self, offset, bytes, *done, err), err);
+    return vw_name_file("data file ", self->members[index].path,
+                        read_file(self, offset, bytes, *done, err), err);
 }
 
 static void release(vw_stream *stream)
@@ -85,7 +85,7 @@ static void release(vw_stream *stream)
         free(self->members[i].path);
 }
 
-vw_status vw_series_start(const vw_data_form *form, int64_t count, int64_t bytes,
+vw_status vw_series_start(const vw_data_layout *form, int64_t count, int64_t bytes,
                           vw_stream **series, vw_error *err)
 {
     static const vw_stream_kind kind = {make_bytes, close_file, release, .expansion = 1,

@@ -5,7 +5,7 @@
 #include "io/stream/encoding.h"
 
 /* Starts a series of `count` files, of `bytes` each. It has one file open at a time. */
-vw_status vw_series_start(const vw_data_form *form, int64_t count, int64_t bytes,
+vw_status vw_series_start(const vw_data_layout *form, int64_t count, int64_t bytes,
                           vw_stream **series, vw_error *err);
 
 /* Checks the next file, and takes over its path. */

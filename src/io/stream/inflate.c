@@ -1,7 +1,8 @@
 /* The gzip and zlib decoder, on ISA-L if the build has it and else on zlib. */
 #include "io/stream/stream.h"
 
-/* One call of the library: the bytes offered to it, then the bytes that it left over. */
+/* The buffers of one call of the library. The counts go in as offered, and come out as left over.
+ */
 typedef struct exchange {
     const char *in;
     char *out;

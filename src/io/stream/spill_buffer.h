@@ -6,21 +6,21 @@
 #include "io/text/text.h"
 
 /* Starts zeroed. */
-typedef struct vw_backlog {
+typedef struct vw_spill_buffer {
     int64_t length;
-    vw_text first; /* the bytes before those in the file */
+    vw_text first; /* the first bytes, which stay in memory */
     bool has_file;
     int descriptor;
-} vw_backlog;
+} vw_spill_buffer;
 
-/* After a failure it holds what it did before. */
-vw_status vw_backlog_append(vw_backlog *backlog, const char *bytes, int64_t count, vw_error *err);
+/* A failure leaves the buffer as it was. */
+vw_status vw_spill_append(vw_spill_buffer *buffer, const char *bytes, int64_t count, vw_error *err);
 
-/* The range must lie within its length. */
-vw_status vw_backlog_read(vw_backlog *backlog, int64_t offset, char *bytes, int64_t count,
-                          vw_error *err);
+/* The range must lie within the buffer's length. */
+vw_status vw_spill_read(vw_spill_buffer *buffer, int64_t offset, char *bytes, int64_t count,
+                        vw_error *err);
 
-/* Leaves it empty. */
-void vw_backlog_release(vw_backlog *backlog);
+/* Leaves the buffer empty. */
+void vw_spill_release(vw_spill_buffer *buffer);
 
 #endif

@@ -17,7 +17,7 @@ typedef struct file_stream {
     int descriptor;
     vw_file_stamp stamp;
     bool records, has_lost_bytes;
-    vw_backlog recorded; /* all that has been taken from a pipe, or else nothing */
+    vw_spill_buffer recorded; /* all that was read from a pipe, or a substitute's bytes */
 } file_stream;
 
 static vw_status read_file_at(const vw_stream *stream, int64_t position, char *bytes, int64_t count,
@@ -34,14 +34,14 @@ static vw_status read_file_at(const vw_stream *stream, int64_t position, char *b
 static vw_status read_recording(vw_stream *stream, char *bytes, int64_t count, int64_t *done,
                                 vw_error *err)
 {
-    vw_backlog *recorded = &((file_stream *)stream)->recorded;
+    vw_spill_buffer *recorded = &((file_stream *)stream)->recorded;
     *done = vw_max(vw_min(count, recorded->length - stream->made), 0);
-    return *done ? vw_backlog_read(recorded, stream->made, bytes, *done, err) : VW_OK;
+    return *done ? vw_spill_read(recorded, stream->made, bytes, *done, err) : VW_OK;
 }
 
 static void release_recording(vw_stream *stream)
 {
-    vw_backlog_release(&((file_stream *)stream)->recorded);
+    vw_spill_release(&((file_stream *)stream)->recorded);
 }
 
 static vw_status read_file(vw_stream *stream, char *bytes, int64_t count, int64_t *done,
@@ -54,10 +54,10 @@ static vw_status read_file(vw_stream *stream, char *bytes, int64_t count, int64_
         return vw_fail(err, VW_EIO, "a part of the pipe could not be kept; open it again");
     VW_TRY(read_file_at(stream, stream->made, bytes, count, done, err));
     if (!file->records) {
-        vw_backlog_release(&file->recorded);
+        vw_spill_release(&file->recorded);
         return VW_OK;
     }
-    const vw_status status = vw_backlog_append(&file->recorded, bytes, *done, err);
+    const vw_status status = vw_spill_append(&file->recorded, bytes, *done, err);
     file->has_lost_bytes = status != VW_OK;
     return status;
 }
@@ -148,14 +148,14 @@ vw_status vw_stream_stack(vw_stream **stream, const vw_stream_kind *kind, size_t
     return VW_OK;
 }
 
-vw_status vw_stream_substitute(vw_stream **stream, vw_backlog *bytes, vw_error *err)
+vw_status vw_stream_substitute(vw_stream **stream, vw_spill_buffer *bytes, vw_error *err)
 {
     static const vw_stream_kind kind = {.make = read_recording, .release = release_recording};
     VW_TRY(vw_stream_stack(stream, &kind, sizeof(file_stream), err));
     (*stream)->length = (*stream)->most_bytes = bytes->length;
     (*stream)->is_substitute = true;
     ((file_stream *)*stream)->recorded = *bytes;
-    *bytes = (vw_backlog){0};
+    *bytes = (vw_spill_buffer){0};
     return VW_OK;
 }
 
@@ -392,10 +392,11 @@ vw_status vw_stream_line(vw_stream *stream, vw_text *line, bool *found, vw_error
 
 vw_status vw_stream_verify(vw_stream *stream, vw_error *err)
 {
-    /* Damage can lengthen the data a little. A long tail is not worth decoding. */
+    /* The checksum follows the data, which damage can lengthen a little. A longer tail is not
+     * decoded. */
     enum { LONGEST_TAIL = 1 << 20 };
     for (; stream->parent; stream = stream->parent) {
-        if (!stream->kind->restart) /* without state, it has no checksum */
+        if (!stream->kind->restart) /* a decoder without state has no checksum */
             continue;
         stream->position += LONGEST_TAIL;
         VW_TRY(catch_up(stream, err));

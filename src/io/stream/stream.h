@@ -27,13 +27,13 @@ struct vw_stream {
     const vw_stream_kind *kind;
     vw_stream *parent;      /* owned; NULL for a file or a series of them */
     int64_t parent_start;   /* where the encoded bytes begin */
-    int64_t length;         /* if it seeks at no cost, as a regular file does; else -1 */
-    int64_t most_bytes;     /* what the length cannot exceed */
-    int64_t position;       /* of the next byte to read */
+    int64_t length;         /* is -1 unless the stream seeks at no cost, as a regular file does */
+    int64_t most_bytes;     /* an upper bound on the length */
+    int64_t position;       /* the next byte to read */
     int64_t made;           /* the position after the window's last byte */
     int64_t held;           /* bytes in the window */
     bool is_substitute;     /* see vw_stream_substitute */
-    bool has_old_line_ends; /* CR alone, as on the first Macs */
+    bool has_old_line_ends; /* lines end in CR alone, as on the first Macs */
     char window[VW_STREAM_WINDOW];
 };
 
@@ -45,7 +45,7 @@ vw_status vw_stream_stack(vw_stream **stream, const vw_stream_kind *kind, size_t
                           vw_error *err);
 
 /* Replaces *stream with one that takes over `bytes` and delivers those instead. */
-vw_status vw_stream_substitute(vw_stream **stream, vw_backlog *bytes, vw_error *err);
+vw_status vw_stream_substitute(vw_stream **stream, vw_spill_buffer *bytes, vw_error *err);
 
 /* The decoders. */
 vw_status vw_stream_inflate(vw_stream **stream, vw_error *err); /* gzip or zlib */
@@ -58,10 +58,10 @@ bool vw_is_bzip2(const char *bytes, int64_t count);
     vw_fail(err, VW_EFORMAT,        \
             "the file is truncated: its compressed data end early; copy or download it again")
 
-/* Fails if the stream cannot be that long. */
+/* Skips bytes, and fails if the stream cannot be that long. */
 vw_status vw_stream_skip(vw_stream *stream, int64_t count, vw_error *err);
 
-/* Refuses sizes that what is left of the stream cannot hold, before anyone allocates for them. */
+/* Fails if the rest of the stream cannot hold `bytes`, before anyone allocates for them. */
 vw_status vw_stream_check_room(const vw_stream *stream, int64_t bytes, vw_error *err);
 
 /* Shows the next bytes without taking them: `wanted` (at most a window) or more, unless the
@@ -84,17 +84,17 @@ bool vw_stream_is_plain_file(const vw_stream *stream);
 vw_status vw_stream_read_at(const vw_stream *stream, int64_t position, char *bytes, int64_t count,
                             vw_error *err);
 
-/* Of the file that the stream comes from, when that was opened. 0 for a pipe or several files. */
+/* The stamp that the stream's file had when it was opened, or 0 for a pipe or a series of files. */
 vw_file_stamp vw_stream_stamp(const vw_stream *stream);
 
-/* Fails if that file has been written to since, so that what was read may be a mix of two. */
+/* Fails if the file has been written to since it was opened, so that reads may mix two versions. */
 vw_status vw_stream_check_unchanged(const vw_stream *stream, vw_error *err);
 
-/* False if it comes from a pipe. */
+/* Whether the stream can go back to its start, which a pipe cannot. */
 bool vw_stream_can_restart(const vw_stream *stream);
 
-/* A pipe that is recorded from its first byte on can go back. After the recording has stopped, it
- * can until more is taken from it. Other streams, and NULL, ignore this. */
+/* A pipe that is recorded from its first byte can go back. After the recording stops, it still can
+ * until more is read from it. Other streams, and NULL, ignore this. */
 void vw_stream_set_recording(vw_stream *stream, bool records);
 bool vw_stream_is_recording(const vw_stream *stream);
 

@@ -18,7 +18,7 @@ static void make_c_locale(void)
     c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
 }
 
-/* Gives this thread the decimal point. Returns what to hand to uselocale afterwards. */
+/* Switches this thread to the C locale. Returns what to hand to uselocale afterwards. */
 static locale_t use_c_locale(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -262,7 +262,7 @@ void vw_pairs_add_built(vw_text *pairs, const char *name, vw_text *value)
 
 bool vw_pairs_next(const vw_text *pairs, vw_pair *pair)
 {
-    if (pairs->length == 0 || pairs->out_of_memory) /* which may have left half a pair */
+    if (pairs->length == 0 || pairs->out_of_memory) /* a failed append may have left half a pair */
         return false;
     const char *name = pair->value ? pair->value + strlen(pair->value) + 1 : pairs->bytes;
     if (name == pairs->bytes + pairs->length)

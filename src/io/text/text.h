@@ -33,16 +33,16 @@ int vw_hex_digit(char c); /* -1 if it is none */
 char vw_lower_case(char c);
 const char *vw_skip_spaces(const char *text);
 
-/* Are there no control characters but white space? */
+/* Whether the bytes hold no control characters but white space. */
 bool vw_is_text(const char *bytes, int64_t count);
 
-/* Does `text` start with `start`, which is in lower case, in any case? */
+/* Whether `text` starts with `start`, in any letter case. `start` is in lower case. */
 bool vw_starts_with(const char *text, const char *start);
 
 /* Cuts the white space off both ends. */
 char *vw_trim(char *text);
 
-/* Is `name` one of the `spellings` ("gzip|gz")? Case, spaces, '-' and '_' do not count. */
+/* Whether `name` is one of the `spellings` ("gzip|gz"). Case, spaces, '-' and '_' do not count. */
 bool vw_name_is(const char *name, const char *spellings);
 
 /* These skip white space and take one item from *cursor, or return false. */
@@ -50,10 +50,10 @@ bool vw_scan_char(const char **cursor, char wanted);
 bool vw_scan_number(const char **cursor, double *number);
 bool vw_scan_integer(const char **cursor, int64_t *integer);
 
-/* Is the text exactly `count` finite numbers? */
+/* Parses a text that is exactly `count` finite numbers, or returns false. */
 bool vw_parse_numbers(const char *text, int count, double *numbers);
 
-/* A word, or a string in quotes. What exceeds `capacity` is cut off. */
+/* Scans a word, or a string in quotes. What exceeds `capacity` is cut off. */
 bool vw_scan_word(const char **cursor, char *word, size_t capacity);
 
 /* Alternatives for a message, as "a, b or c". Starts zeroed. */
@@ -82,7 +82,7 @@ typedef struct vw_pair {
 
 void vw_pairs_add(vw_text *pairs, const char *name, const char *value);
 
-/* The same for a value that was built as text, which this releases. */
+/* Adds a pair whose value was built as text, and releases that text. */
 void vw_pairs_add_built(vw_text *pairs, const char *name, vw_text *value);
 
 /* Steps on to the next pair, or returns false. `pair` starts zeroed. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The first line tells, since binary data may follow the last. */
+/* Only the first line decides the kind of line end, since binary data may follow the header. */
 static vw_status find_line_ends(vw_stream *stream, vw_error *err)
 {
     const char *head;
@@ -19,9 +19,10 @@ static vw_status find_line_ends(vw_stream *stream, vw_error *err)
     return VW_OK;
 }
 
-static vw_status read_lines(vw_fields *fields, vw_stream *stream, vw_line_fn take, vw_error *err)
+static vw_status read_lines(vw_text_header *header, vw_stream *stream, vw_line_fn take,
+                            vw_error *err)
 {
-    enum { MOST_LINES = 1 << 20 }; /* each is looked at again for every field that is sought */
+    enum { MOST_LINES = 1 << 20 }; /* every lookup of a field scans all lines */
     VW_TRY(find_line_ends(stream, err));
     vw_text line = {0};
     vw_status status = VW_OK;
@@ -38,28 +39,28 @@ static vw_status read_lines(vw_fields *fields, vw_stream *stream, vw_line_fn tak
         for (size_t i = 0; i < line.length; i++) /* a NUL would hide the rest of its line */
             if (line.bytes[i] == '\0')
                 line.bytes[i] = ' ';
-        status = take(fields, vw_trim(line.bytes), &last, err);
+        status = take(header, vw_trim(line.bytes), &last, err);
     }
     free(line.bytes);
     return status;
 }
 
-vw_status vw_fields_read(vw_reading *reading, vw_line_fn take, vw_fields_fn interpret,
+vw_status vw_header_read(vw_reading *reading, vw_line_fn take, vw_interpret_fn interpret,
                          vw_error *err)
 {
-    vw_fields fields = {.reading = reading};
-    vw_status status = read_lines(&fields, reading->stream, take, err);
+    vw_text_header header = {.reading = reading};
+    vw_status status = read_lines(&header, reading->stream, take, err);
     if (status == VW_OK)
-        status = interpret(&fields, reading, err);
-    free(fields.pairs.bytes);
+        status = interpret(&header, reading, err);
+    free(header.pairs.bytes);
     return status;
 }
 
-vw_status vw_fields_add(vw_fields *fields, char *line, char separator, vw_error *err)
+vw_status vw_header_add(vw_text_header *header, char *line, char separator, vw_error *err)
 {
     char *split = strchr(line, separator);
     if (!split) {
-        for (char *c = line; *c; c++) /* it may be voxels, which are no text to quote */
+        for (char *c = line; *c; c++) /* the line may be binary voxels */
             if ((unsigned char)*c > '~')
                 *c = '?';
         return vw_fail(err, VW_EFORMAT,
@@ -67,31 +68,31 @@ vw_status vw_fields_add(vw_fields *fields, char *line, char separator, vw_error 
                        separator);
     }
     *split = '\0';
-    vw_pairs_add(&fields->pairs, vw_trim(line), vw_trim(split + 1));
-    return fields->pairs.out_of_memory ? vw_fail_memory(err) : VW_OK;
+    vw_pairs_add(&header->pairs, vw_trim(line), vw_trim(split + 1));
+    return header->pairs.out_of_memory ? vw_fail_memory(err) : VW_OK;
 }
 
-const char *vw_field(const vw_fields *fields, const char *names)
+const char *vw_header_value(const vw_text_header *header, const char *names)
 {
     const char *found = NULL;
-    for (vw_pair field = {0}; vw_pairs_next(&fields->pairs, &field);)
+    for (vw_pair field = {0}; vw_pairs_next(&header->pairs, &field);)
         if (vw_name_is(field.name, names))
             found = field.value;
     return found;
 }
 
-void vw_fields_warn_of_repeats(const vw_fields *fields, const char *names)
+void vw_header_warn_of_repeats(const vw_text_header *header, const char *names)
 {
     while (*names) {
         char name[32];
         const int length = (int)strcspn(names, "|");
         snprintf(name, sizeof name, "%.*s", length, names);
         names += length + (names[length] == '|');
-        const char *last = vw_field(fields, name);
-        for (vw_pair field = {0}; last && vw_pairs_next(&fields->pairs, &field);) {
+        const char *last = vw_header_value(header, name);
+        for (vw_pair field = {0}; last && vw_pairs_next(&header->pairs, &field);) {
             if (!vw_name_is(field.name, name) || strcmp(field.value, last) == 0)
                 continue;
-            vw_warn(&fields->reading->listener,
+            vw_warn(&header->reading->listener,
                     "the header gives \"%s\" as \"%.80s\" and as \"%.80s\"; the last is used, so "
                     "remove the wrong one",
                     name, field.value, last);
@@ -100,10 +101,10 @@ void vw_fields_warn_of_repeats(const vw_fields *fields, const char *names)
     }
 }
 
-vw_status vw_field_fail(const vw_fields *fields, const char *names, const char *expected,
-                        vw_error *err)
+vw_status vw_header_fail(const vw_text_header *header, const char *names, const char *expected,
+                         vw_error *err)
 {
-    const char *value = vw_field(fields, names);
+    const char *value = vw_header_value(header, names);
     const int name_length = (int)strcspn(names, "|");
     if (!value)
         return vw_fail(err, VW_EFORMAT,
@@ -113,45 +114,45 @@ vw_status vw_field_fail(const vw_fields *fields, const char *names, const char *
                    name_length, names, value, expected);
 }
 
-static vw_status fail_list(const vw_fields *fields, const char *names, int count, const char *noun,
-                           vw_error *err)
+static vw_status fail_list(const vw_text_header *header, const char *names, int count,
+                           const char *noun, vw_error *err)
 {
     char expected[64];
     snprintf(expected, sizeof expected, "%d %s%s", count, noun, count == 1 ? "" : "s");
-    return vw_field_fail(fields, names, expected, err);
+    return vw_header_fail(header, names, expected, err);
 }
 
-vw_status vw_field_numbers(const vw_fields *fields, const char *names, int count, double *numbers,
-                           vw_error *err)
+vw_status vw_header_numbers(const vw_text_header *header, const char *names, int count,
+                            double *numbers, vw_error *err)
 {
-    const char *cursor = vw_field(fields, names);
+    const char *cursor = vw_header_value(header, names);
     if (!cursor)
         return VW_OK;
     int found = 0;
     while (found < count && vw_scan_number(&cursor, &numbers[found]))
         found++;
-    return found == count && !*cursor ? VW_OK : fail_list(fields, names, count, "number", err);
+    return found == count && !*cursor ? VW_OK : fail_list(header, names, count, "number", err);
 }
 
-vw_status vw_field_integer(const vw_fields *fields, const char *names, int64_t least,
-                           int64_t *integer, vw_error *err)
+vw_status vw_header_integer(const vw_text_header *header, const char *names, int64_t least,
+                            int64_t *integer, vw_error *err)
 {
-    const char *cursor = vw_field(fields, names);
+    const char *cursor = vw_header_value(header, names);
     if (!cursor || (vw_scan_integer(&cursor, integer) && !*cursor && *integer >= least))
         return VW_OK;
     char expected[64];
     snprintf(expected, sizeof expected, "a whole number from %" PRId64 " up", least);
-    return vw_field_fail(fields, names, expected, err);
+    return vw_header_fail(header, names, expected, err);
 }
 
-vw_status vw_field_sizes(const vw_fields *fields, const char *names, int count, int64_t *sizes,
-                         vw_error *err)
+vw_status vw_header_sizes(const vw_text_header *header, const char *names, int count,
+                          int64_t *sizes, vw_error *err)
 {
-    const char *cursor = vw_field(fields, names);
+    const char *cursor = vw_header_value(header, names);
     int found = 0;
     while (cursor && found < count && vw_scan_integer(&cursor, &sizes[found]) && sizes[found] > 0)
         found++;
     if (cursor && found == count && !*cursor)
         return VW_OK;
-    return fail_list(fields, names, count, "positive whole number", err);
+    return fail_list(header, names, count, "positive whole number", err);
 }

@@ -22,11 +22,11 @@ typedef struct vw_transform_reading {
 
 typedef struct vw_transform_format {
     const char *name;                       /* for messages */
-    const char *suffixes[VW_MOST_SUFFIXES]; /* that select it for writing */
+    const char *suffixes[VW_MOST_SUFFIXES]; /* these select the format for writing */
     bool is_text;                           /* the format gets the file as UTF-8 */
     bool holds_frames;                      /* `read` heeds `per_frame` */
-    bool reopens_path;                      /* so the file cannot be a pipe */
-    bool names_path;                        /* its errors start with the file's name already */
+    bool reopens_path; /* the format opens the file again, so it cannot be a pipe */
+    bool names_path;   /* its errors start with the file's name already */
     bool (*recognises)(const char *head, int64_t count);
     vw_status (*read)(vw_transform_reading *reading, vw_error *err);
     /* Optional: appends the file of a linear transform, given the `ndim` rows of [M | t]. */

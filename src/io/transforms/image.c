@@ -13,7 +13,7 @@
 static const char from_fnirt[] =
     "convert it with wb_command -convert-warpfield -from-fnirt FILE MOVING -to-itk itk.nii.gz";
 
-/* These two use ITK's layout and intent for values that mean something else. */
+/* NiftyReg and SPM use ITK's layout and intent for values that mean something else. */
 static vw_status check_signature(vw_stream *stream, vw_error *err)
 {
     enum { NAME_IN_NIFTI_1 = 328, NAME_IN_NIFTI_2 = 508, NAME_BYTES = 16 };
@@ -79,7 +79,7 @@ static vw_status open_field(const char *path, vw_read_options options, vw_reader
     if (options.layout)
         return vw_reader_open(path, &options, reader, err);
     static const char *const layouts[] = {"zyxc", "yxc", NULL};
-    vw_status status = VW_EINVAL; /* which is how the wrong number of axes is refused */
+    vw_status status = VW_EINVAL; /* the npy format refuses a layout of the wrong length so */
     for (int i = 0; i < VW_COUNT(layouts) && status == VW_EINVAL; i++) {
         options.layout = layouts[i];
         status = vw_reader_open(path, &options, reader, err);
@@ -87,7 +87,7 @@ static vw_status open_field(const char *path, vw_read_options options, vw_reader
     return status;
 }
 
-/* The same grid without its third axis, or with one that says nothing. */
+/* The same grid without its third axis, or with a default one. */
 static vw_grid one_slice(const vw_grid *grid, int ndim)
 {
     vw_grid slice = vw_grid_of_size(ndim, (int64_t[]){grid->size[0], grid->size[1], 1});
@@ -108,7 +108,8 @@ static vw_status describe_field(const vw_reader *reader, vw_image_info *info, vw
     if (strstr(format, "NIfTI")) {
         const int intent_code = vw_metadata_code(vw_reader_metadata(reader), "intent_code");
         VW_TRY(check_intent(info, intent_code, err));
-        /* NIfTI stores a 2D field as it does one slice of a 3D one. Only the vectors tell. */
+        /* NIfTI stores a 2D field like one slice of a 3D field, so only the components tell them
+         * apart. */
         const int ndim = info->grid.ndim;
         if ((ndim == 2 && info->components == 3) ||
             (ndim == 3 && info->components == 2 && info->grid.size[VW_Z] == 1))
@@ -133,7 +134,7 @@ static vw_status describe_field(const vw_reader *reader, vw_image_info *info, vw
     return VW_OK;
 }
 
-/* In memory, or else in its open file. */
+/* A displacement field in memory or, if it is too large, in its open file. */
 typedef struct held_field {
     vw_image image;
     vw_reader *reader;
@@ -153,8 +154,8 @@ static vw_status hold_field(const char *path, int64_t most_bytes, held_field *fi
 {
     vw_image_info info;
     int64_t bytes;
-    VW_TRY(vw_blame("", path, describe_field(field->reader, &info, err), err));
-    VW_TRY(vw_blame("", path, vw_image_bytes(&info, &bytes, err), err));
+    VW_TRY(vw_name_file("", path, describe_field(field->reader, &info, err), err));
+    VW_TRY(vw_name_file("", path, vw_image_bytes(&info, &bytes, err), err));
     if (most_bytes > 0 && bytes > most_bytes) {
         VW_TRY(vw_reader_spool(field->reader, err));
         field->source.struct_size = sizeof field->source;
@@ -162,7 +163,7 @@ static vw_status hold_field(const char *path, int64_t most_bytes, held_field *fi
         field->image = (vw_image){info, {.memory = VW_MEMORY_SOURCE, .data = &field->source}};
         return VW_OK;
     }
-    VW_TRY(vw_blame("", path, vw_image_alloc(&info, &field->image, err), err));
+    VW_TRY(vw_name_file("", path, vw_image_alloc(&info, &field->image, err), err));
     const vw_part all = {vw_box_of_image(&info), field->image.buffer};
     VW_TRY(vw_reader_read(field->reader, &all, err));
     vw_reader_close(field->reader);
@@ -176,12 +177,12 @@ static vw_status read_field(const char *path, const vw_read_options *given, held
 {
     VW_TRY(open_field(path, *given, &field->reader, err));
     VW_TRY(hold_field(path, given->max_field_bytes, field, err));
-    VW_TRY(
-        vw_blame("", path, vw_transform_create(field->image.info.grid.ndim, transform, err), err));
+    VW_TRY(vw_name_file("", path, vw_transform_create(field->image.info.grid.ndim, transform, err),
+                        err));
     const vw_field_options options = {
         .struct_size = sizeof options, .release = release_field, .release_context = field};
-    return vw_blame("", path, vw_transform_append_field(*transform, &field->image, &options, err),
-                    err);
+    return vw_name_file("", path,
+                        vw_transform_append_field(*transform, &field->image, &options, err), err);
 }
 
 /* ---- A matrix for each frame ----------------------------------------------------------------- */
@@ -194,7 +195,7 @@ static vw_status take_matrix(const vw_image *array, int64_t frame, vw_transform_
     const char *stored = (const char *)array->buffer.data + frame * array->buffer.stride[VW_Z];
     double matrix[4 * 4];
     vw_values_scale((char *)matrix, VW_FLOAT64, stored, &as_stored, side * side);
-    for (int c = 0; c < side; c++) /* inverting in float32 leaves some noise there */
+    for (int c = 0; c < side; c++) /* the tolerance allows for an inversion in float32 */
         if (!(fabs(matrix[ndim * side + c] - (c == ndim)) <= 1e-5))
             return vw_fail(err, VW_EFORMAT, "the last row must be 0 0 %s1; is it transposed?",
                            ndim == 3 ? "0 " : "");
@@ -229,15 +230,16 @@ static vw_status read_array(vw_transform_reading *reading, vw_error *err)
     const bool misfits = status == VW_OK ? !holds_matrices(reader) : status == VW_EINVAL;
     vw_reader_close(reader);
     if (misfits)
-        return vw_blame("", path,
-                        vw_fail(err, VW_EFORMAT,
-                                "the frames' transforms must be an ITK list, or an npy array of "
-                                "n x 4 x 4 (in 2D, n x 3 x 3) in float32 or float64"),
-                        err);
+        return vw_name_file(
+            "", path,
+            vw_fail(err, VW_EFORMAT,
+                    "the frames' transforms must be an ITK list, or an npy array of "
+                    "n x 4 x 4 (in 2D, n x 3 x 3) in float32 or float64"),
+            err);
     VW_TRY(status);
     vw_image array;
     VW_TRY(vw_read(path, NULL, &array, err));
-    status = vw_blame("", path, take_array(&array, reading, err), err);
+    status = vw_name_file("", path, take_array(&array, reading, err), err);
     vw_image_free(&array);
     return status;
 }
@@ -252,12 +254,12 @@ static bool recognises(const char *head, int64_t count)
 static vw_status read_image(vw_transform_reading *reading, vw_error *err)
 {
     if (reading->stream)
-        VW_TRY(vw_blame("", reading->path, check_signature(reading->stream, err), err));
+        VW_TRY(vw_name_file("", reading->path, check_signature(reading->stream, err), err));
     if (reading->per_frame)
         return read_array(reading, err);
     held_field *field = calloc(1, sizeof *field);
     if (!field)
-        return vw_blame("", reading->path, vw_fail_memory(err), err);
+        return vw_name_file("", reading->path, vw_fail_memory(err), err);
     const vw_status status =
         read_field(reading->path, reading->options, field, &reading->transform, err);
     if (status != VW_OK)
@@ -267,7 +269,7 @@ static vw_status read_image(vw_transform_reading *reading, vw_error *err)
 
 const vw_transform_format vw_transform_format_image = {.name = "an image of displacements",
                                                        .is_text =
-                                                           true, /* as the headers of some are */
+                                                           true, /* a field's header may be text */
                                                        .holds_frames = true,
                                                        .reopens_path = true,
                                                        .names_path = true,

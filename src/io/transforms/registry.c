@@ -23,7 +23,7 @@ static const char from_freesurfer[] = "convert it with lta_convert --inlta FILE 
 static const char from_afni[] = "give its 12 numbers as a `matrix`; for a series, save them as "
                                 "n x 4 x 4 in .npy for `frame_transforms`";
 
-/* By words that come early in the file. */
+/* Each kind is recognised by words that come early in the file. */
 static const struct {
     const char *words, *what, *advice;
 } kinds[] = {
@@ -115,8 +115,9 @@ static vw_status read_file(vw_transform_reading *reading, vw_error *err)
     if (status == VW_OK && reading->per_frame && !format->holds_frames)
         status =
             vw_fail(err, VW_EFORMAT, "this is %s, which holds no list of transforms", format->name);
-    if (vw_blame("", path, status, err) == VW_OK)
-        status = vw_blame("", format->names_path ? NULL : path, format->read(reading, err), err);
+    if (vw_name_file("", path, status, err) == VW_OK)
+        status =
+            vw_name_file("", format->names_path ? NULL : path, format->read(reading, err), err);
     vw_stream_close(reading->stream);
     if (status != VW_OK) {
         vw_transform_free(reading->transform);
@@ -192,15 +193,15 @@ vw_status vw_transform_write(const char *path, const vw_transform *transform, vw
     if (!path || !transform)
         return vw_fail(err, VW_EINVAL, "the path or the transform is NULL");
     vw_text bytes = {0};
-    vw_staged_file *file = NULL;
+    vw_atomic_file *file = NULL;
     vw_status status = print_linear(path, transform, &bytes, err);
     if (status == VW_OK)
-        status = vw_staged_open(path, &file, err);
+        status = vw_atomic_open(path, &file, err);
     if (status == VW_OK)
-        status = vw_staged_write(file, 0, bytes.bytes, (int64_t)bytes.length, err);
+        status = vw_atomic_write(file, 0, bytes.bytes, (int64_t)bytes.length, err);
     if (status == VW_OK)
-        status = vw_staged_publish(file, err);
-    vw_staged_close(file);
+        status = vw_atomic_commit(file, err);
+    vw_atomic_close(file);
     free(bytes.bytes);
-    return vw_blame("", path, status, err);
+    return vw_name_file("", path, status, err);
 }

@@ -10,7 +10,7 @@
 
 /* ---- Descriptive fields ---------------------------------------------------------------------- */
 
-/* The fields that place or store the image. They are no notes, and no note may take their name. */
+/* The fields that place or store the image. They are never copied from an input's header. */
 static const char own_names[] =
     "ObjectType|ObjectSubType|TransformType|NDims|DimSize|BinaryData|BinaryDataByteOrderMSB|"
     "ElementByteOrderMSB|CompressedData|CompressedDataSize|HeaderSize|TransformMatrix|Orientation|"
@@ -26,15 +26,15 @@ static bool is_own_field(const char *name)
     return vw_name_is(name, own_names);
 }
 
-static void read_notes(const vw_fields *fields, vw_metadata *metadata)
+static void read_fields(const vw_text_header *header, vw_metadata *metadata)
 {
-    vw_fields_warn_of_repeats(fields, own_names);
-    for (vw_pair field = {0}; vw_pairs_next(&fields->pairs, &field);)
+    vw_header_warn_of_repeats(header, own_names);
+    for (vw_pair field = {0}; vw_pairs_next(&header->pairs, &field);)
         if (!vw_name_is(field.name, own_names))
-            vw_pairs_add(&metadata->notes, field.name, field.value);
+            vw_pairs_add(&metadata->header_fields, field.name, field.value);
 }
 
-/* How many numbers ITK's reader insists on in a field, if any. */
+/* How many numbers ITK's reader requires in a field, or 0 if it takes any text. */
 static int numbers_in(const char *name)
 {
     if (vw_name_is(name, "ID|ParentID|ElementMin|ElementMax|ElementNBits|"
@@ -44,11 +44,11 @@ static int numbers_in(const char *name)
 }
 
 /* ITK's reader ends a name at '=' or ':', and takes the next line for a value that is missing. */
-static bool can_hold(const vw_note *note)
+static bool can_hold(const vw_header_field *field)
 {
-    const char *name = vw_skip_spaces(note->name), *value = note->value;
-    if (!*name || *name == '#' || strpbrk(note->name, "=:\r\n") || strlen(name) > LONGEST_NAME ||
-        vw_name_is(note->name, own_names))
+    const char *name = vw_skip_spaces(field->name), *value = field->value;
+    if (!*name || *name == '#' || strpbrk(field->name, "=:\r\n") || strlen(name) > LONGEST_NAME ||
+        vw_name_is(field->name, own_names))
         return false;
     double numbers[4];
     if (numbers_in(name))
@@ -59,17 +59,17 @@ static bool can_hold(const vw_note *note)
     return value[strspn(value, "=: \t\v\f")] && length <= LONGEST_VALUE;
 }
 
-static void print_notes(vw_writing *writing)
+static void print_fields(vw_writing *writing)
 {
     vw_alpha_print(writing, " = ");
-    for (size_t i = 0; i < writing->notes.count; i++) {
-        vw_note *note = &writing->notes.items[i];
-        if (!can_hold(note))
+    for (size_t i = 0; i < writing->header_fields.count; i++) {
+        vw_header_field *field = &writing->header_fields.items[i];
+        if (!can_hold(field))
             continue;
-        vw_text_print(&writing->header, "%s = ", note->name);
-        vw_text_escaped(&writing->header, note->value, false);
+        vw_text_print(&writing->header, "%s = ", field->name);
+        vw_text_escaped(&writing->header, field->value, false);
         vw_text_print(&writing->header, "\n");
-        note->is_lost = false;
+        field->is_lost = false;
     }
 }
 
@@ -108,25 +108,27 @@ static bool starts_with_own_field(const char *text, int64_t count)
     return is_own_field(name);
 }
 
-/* ITK reads past a stray line, such as the rest of a comment. A field that has lost its '=' is not
- * one. The header goes on after the name of a data file, since people append fields there. */
-static vw_status take_line(vw_fields *fields, char *line, bool *last, vw_error *err)
+/* A stray line, such as the rest of a comment, is skipped as in ITK, but a known field without its
+ * '=' is an error. The header continues after the name of a data file, since people append fields.
+ */
+static vw_status take_line(vw_text_header *header, char *line, bool *last, vw_error *err)
 {
     const int64_t length = (int64_t)strlen(line);
     const bool is_stray =
         !strpbrk(line, "=:") && vw_is_text(line, length) && !starts_with_own_field(line, length);
-    if (is_stray || *line == '#' || (fields->is_detached && !vw_is_text(line, length)))
+    if (is_stray || *line == '#' || (header->is_detached && !vw_is_text(line, length)))
         return VW_OK;
-    VW_TRY(vw_fields_add(fields, line, strchr(line, '=') || !strchr(line, ':') ? '=' : ':', err));
+    VW_TRY(vw_header_add(header, line, strchr(line, '=') || !strchr(line, ':') ? '=' : ':', err));
     if (vw_name_is(line, "ElementDataFile")) {
-        const char *name = vw_field(fields, line);
+        const char *name = vw_header_value(header, line);
         *last = vw_name_is(name, "LOCAL") || vw_names_a_list(name);
-        fields->is_detached = !*last;
+        header->is_detached = !*last;
     }
     return VW_OK;
 }
 
-/* Voxels can look like a field, but then the file has just their length. */
+/* Refuses a field that stands where the voxels must start. Voxels can look like a field, so a file
+ * of exactly the right length passes. */
 static vw_status refuse_late_field(vw_reading *reading, vw_error *err)
 {
     const char *rest;
@@ -141,19 +143,20 @@ static vw_status refuse_late_field(vw_reading *reading, vw_error *err)
                    "it above that line");
 }
 
-static vw_status read_flag(const vw_fields *fields, const char *names, bool *flag, vw_error *err)
+static vw_status read_flag(const vw_text_header *header, const char *names, bool *flag,
+                           vw_error *err)
 {
-    const char *value = vw_field(fields, names);
+    const char *value = vw_header_value(header, names);
     if (value && !vw_name_is(value, "True|T|1|False|F|0"))
-        return vw_field_fail(fields, names, "True or False", err);
+        return vw_header_fail(header, names, "True or False", err);
     if (value)
         *flag = vw_name_is(value, "True|T|1");
     return VW_OK;
 }
 
-static vw_status read_type(const vw_fields *fields, vw_reading *reading, vw_error *err)
+static vw_status read_type(const vw_text_header *header, vw_reading *reading, vw_error *err)
 {
-    const char *value = vw_field(fields, "ElementType");
+    const char *value = vw_header_value(header, "ElementType");
     char name[32];
     snprintf(name, sizeof name, "%s", value ? value : "");
     char *suffix = strcasestr(name, "_ARRAY");
@@ -163,32 +166,33 @@ static vw_status read_type(const vw_fields *fields, vw_reading *reading, vw_erro
         if (type_names[type] && vw_name_is(name, type_names[type]))
             reading->info.type = type;
     if (!reading->info.type)
-        return vw_field_fail(fields, "ElementType", "a type of number, such as MET_SHORT", err);
+        return vw_header_fail(header, "ElementType", "a type of number, such as MET_SHORT", err);
     reading->storage = vw_storage_packed(reading->info.type);
-    return vw_field_integer(fields, "ElementNumberOfChannels", 1, &reading->info.components, err);
+    return vw_header_integer(header, "ElementNumberOfChannels", 1, &reading->info.components, err);
 }
 
-static vw_status read_geometry(const vw_fields *fields, vw_image_info *info, vw_error *err)
+static vw_status read_geometry(const vw_text_header *header, vw_image_info *info, vw_error *err)
 {
     int64_t dimensions = 0, size[MOST_AXES];
-    VW_TRY(vw_field_integer(fields, "NDims", 1, &dimensions, err));
+    VW_TRY(vw_header_integer(header, "NDims", 1, &dimensions, err));
     if (dimensions < 1 || dimensions > MOST_AXES)
-        return vw_field_fail(fields, "NDims", "1, 2, 3, or 4 with time", err);
+        return vw_header_fail(header, "NDims", "1, 2, 3, or 4 with time", err);
     const int count = (int)dimensions, ndim = count < 3 ? count : 3;
     double spacing[MOST_AXES] = {1, 1, 1, 1}, origin[MOST_AXES] = {0};
     double columns[MOST_AXES * MOST_AXES] = {0};
     for (int a = 0; a < count; a++)
         columns[a * count + a] = 1;
     const char *spacing_name =
-        vw_field(fields, "ElementSpacing") ? "ElementSpacing" : "ElementSize";
-    VW_TRY(vw_field_sizes(fields, "DimSize", count, size, err));
-    VW_TRY(vw_field_numbers(fields, spacing_name, count, spacing, err));
-    VW_TRY(vw_field_numbers(fields, "Offset|Position|Origin", count, origin, err));
-    VW_TRY(vw_field_numbers(fields, "ImagePosition", count, origin, err)); /* ITK prefers it */
-    VW_TRY(vw_field_numbers(fields, "TransformMatrix|Orientation|Rotation", count * count, columns,
-                            err));
+        vw_header_value(header, "ElementSpacing") ? "ElementSpacing" : "ElementSize";
+    VW_TRY(vw_header_sizes(header, "DimSize", count, size, err));
+    VW_TRY(vw_header_numbers(header, spacing_name, count, spacing, err));
+    VW_TRY(vw_header_numbers(header, "Offset|Position|Origin", count, origin, err));
+    VW_TRY(
+        vw_header_numbers(header, "ImagePosition", count, origin, err)); /* overrides, as in ITK */
+    VW_TRY(vw_header_numbers(header, "TransformMatrix|Orientation|Rotation", count * count, columns,
+                             err));
 
-    const char *unit = vw_field(fields, "DistanceUnits");
+    const char *unit = vw_header_value(header, "DistanceUnits");
     info->grid = vw_grid_of_size(ndim, size);
     info->grid.unit_mm = unit ? vw_unit_in_mm(unit) : 0;
     for (int a = 0; a < ndim; a++) {
@@ -197,8 +201,8 @@ static vw_status read_geometry(const vw_fields *fields, vw_image_info *info, vw_
         for (int row = 0; row < ndim; row++)
             info->grid.direction[row][a] = columns[a * count + row];
         if (count > ndim && (columns[a * count + ndim] != 0 || columns[ndim * count + a] != 0))
-            return vw_field_fail(fields, "TransformMatrix|Orientation|Rotation",
-                                 "a matrix that keeps time apart from space", err);
+            return vw_header_fail(header, "TransformMatrix|Orientation|Rotation",
+                                  "a matrix that keeps time apart from space", err);
     }
     if (count > ndim) {
         info->frames = size[VW_FRAME];
@@ -208,20 +212,20 @@ static vw_status read_geometry(const vw_fields *fields, vw_image_info *info, vw_
     return VW_OK;
 }
 
-static vw_status open_data(const vw_fields *fields, vw_reading *reading, vw_error *err)
+static vw_status open_data(const vw_text_header *header, vw_reading *reading, vw_error *err)
 {
     bool binary = true, compressed = false, big_endian = false;
     int64_t skip = 0;
-    VW_TRY(read_flag(fields, "BinaryData", &binary, err));
-    VW_TRY(read_flag(fields, "CompressedData", &compressed, err));
-    VW_TRY(read_flag(fields, "ElementByteOrderMSB", &big_endian, err));
-    VW_TRY(read_flag(fields, "BinaryDataByteOrderMSB", &big_endian, err));
-    VW_TRY(vw_field_integer(fields, "HeaderSize", -1, &skip, err));
-    const char *name = vw_field(fields, "ElementDataFile");
+    VW_TRY(read_flag(header, "BinaryData", &binary, err));
+    VW_TRY(read_flag(header, "CompressedData", &compressed, err));
+    VW_TRY(read_flag(header, "ElementByteOrderMSB", &big_endian, err));
+    VW_TRY(read_flag(header, "BinaryDataByteOrderMSB", &big_endian, err));
+    VW_TRY(vw_header_integer(header, "HeaderSize", -1, &skip, err));
+    const char *name = vw_header_value(header, "ElementDataFile");
     if (!name)
-        return vw_field_fail(fields, "ElementDataFile", "LOCAL or the name of a file", err);
+        return vw_header_fail(header, "ElementDataFile", "LOCAL or the name of a file", err);
     reading->storage.swapped = binary && big_endian != VW_BIG_ENDIAN_HOST;
-    vw_data_form form = {
+    vw_data_layout form = {
         .encoding = !binary      ? VW_ENCODING_NUMBERS
                     : compressed ? VW_ENCODING_DEFLATE
                                  : VW_ENCODING_RAW,
@@ -230,31 +234,31 @@ static vw_status open_data(const vw_fields *fields, vw_reading *reading, vw_erro
     };
     if (vw_name_is(name, "LOCAL")) {
         VW_TRY(refuse_late_field(reading, err));
-        if (skip > 0) /* it counts from the start of the file, even if that has this header */
+        if (skip > 0) /* HeaderSize counts from the file's start, so it includes this header */
             form.byte_skip = vw_max(skip - reading->stream->position, 0);
         return vw_data_attached(reading, &form, err);
     }
     const vw_box whole = vw_box_of_image(&reading->info);
     int64_t axes = 0;
-    VW_TRY(vw_field_integer(fields, "NDims", 1, &axes, err));
+    VW_TRY(vw_header_integer(header, "NDims", 1, &axes, err));
     return vw_data_named(reading, name, whole.size, (int)axes, &form, err);
 }
 
-static vw_status interpret(const vw_fields *fields, vw_reading *reading, vw_error *err)
+static vw_status interpret(const vw_text_header *header, vw_reading *reading, vw_error *err)
 {
-    const char *object = vw_field(fields, "ObjectType");
+    const char *object = vw_header_value(header, "ObjectType");
     if (object && !vw_name_is(object, "Image"))
-        return vw_field_fail(fields, "ObjectType", "Image", err);
-    VW_TRY(read_geometry(fields, &reading->info, err));
-    VW_TRY(read_type(fields, reading, err));
-    read_notes(fields, &reading->metadata);
-    return open_data(fields, reading, err);
+        return vw_header_fail(header, "ObjectType", "Image", err);
+    VW_TRY(read_geometry(header, &reading->info, err));
+    VW_TRY(read_type(header, reading, err));
+    read_fields(header, &reading->metadata);
+    return open_data(header, reading, err);
 }
 
 static vw_status read_header(vw_reading *reading, vw_error *err)
 {
     reading->format_name = "MetaImage";
-    return vw_fields_read(reading, take_line, interpret, err);
+    return vw_header_read(reading, take_line, interpret, err);
 }
 
 static void print_geometry(vw_text *header, const vw_image_info *info, int count)
@@ -296,19 +300,19 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
                   "ObjectType = Image\nNDims = %d\nBinaryData = True\n"
                   "BinaryDataByteOrderMSB = %s\nCompressedData = %s\n",
                   count, VW_BIG_ENDIAN_HOST ? "True" : "False", compress ? "True" : "False");
-    if (compress) { /* Without the size, ITK reads garbage. */
+    if (compress) { /* without CompressedDataSize, ITK reads garbage */
         writing->compression = VW_ZLIB;
         vw_text_print(header, "CompressedDataSize = ");
         writing->size_field = header->length;
         vw_text_print(header, "%*s\n", VW_SIZE_FIELD, "");
     }
     print_geometry(header, info, count);
-    print_notes(writing);
+    print_fields(writing);
     if (info->components > 1)
         vw_text_print(header, "ElementNumberOfChannels = %" PRId64 "\n", info->components);
     const char *type_name = type_names[writing->storage.type];
     vw_text_print(header, "ElementType = %.*s\n", (int)strcspn(type_name, "|"), type_name);
-    if (strcmp(writing->ending, ".mha") == 0) {
+    if (strcmp(writing->suffix, ".mha") == 0) {
         vw_text_print(header, "ElementDataFile = LOCAL\n");
         return VW_OK;
     }

@@ -7,8 +7,8 @@
 
 /* ---- Two forms in one header field ----------------------------------------------------------- */
 
-/* The note's numbers are qform_code, sform_code, qfac, quatern_b to _d, and then the lengths:
- * pixdim[1] to [3], qoffset_x to _z, and the three rows of the sform. */
+/* The numbers of "nifti_forms" are qform_code, sform_code, qfac, quatern_b to _d, and then the
+ * lengths: pixdim[1] to [3], qoffset_x to _z, and the three rows of the sform. */
 
 enum { CODES = 2, QFAC = 2, QUATERN = 3, PIXDIM = 6, QOFFSET = 9, SROW = 12, NUMBERS = 24 };
 
@@ -23,8 +23,8 @@ static double *field_at(vw_nifti_header *header, int index)
     return index >= QUATERN ? &header->quatern[index - QUATERN] : &header->pixdim[0];
 }
 
-/* Adds the note, with its lengths in millimetres. */
-static void add_forms(vw_text *notes, const vw_nifti_header *header, double unit_mm)
+/* Adds the header field "nifti_forms", with its lengths in millimetres. */
+static void add_forms(vw_text *fields, const vw_nifti_header *header, double unit_mm)
 {
     vw_nifti_header copy = *header;
     vw_text value = {0};
@@ -32,14 +32,14 @@ static void add_forms(vw_text *notes, const vw_nifti_header *header, double unit
     vw_text_number(&value, " ", (double)header->sform_code);
     for (int i = QFAC; i < NUMBERS; i++)
         vw_text_number(&value, " ", *field_at(&copy, i) * (i >= PIXDIM ? unit_mm : 1));
-    vw_pairs_add_built(notes, VW_NIFTI_FORMS, &value);
+    vw_pairs_add_built(fields, VW_NIFTI_FORMS, &value);
 }
 
-/* Sets a header's forms, their codes and its spacings. False if the note is malformed. */
-static bool parse_forms(const char *note, double unit_mm, vw_nifti_header *header)
+/* Sets a header's forms, their codes and its spacings. Returns false if `forms` is malformed. */
+static bool parse_forms(const char *forms, double unit_mm, vw_nifti_header *header)
 {
     double numbers[NUMBERS];
-    if (!vw_parse_numbers(note, NUMBERS, numbers))
+    if (!vw_parse_numbers(forms, NUMBERS, numbers))
         return false;
     for (int i = 0; i < CODES; i++)
         if (numbers[i] < 0 || numbers[i] > INT16_MAX)
@@ -61,7 +61,8 @@ enum { SCANNER_SPACE = 1 };
 static const double itk_tolerance = 1e-4;
 static const double lps_from_ras[3] = {-1, -1, 1};
 
-/* Here a grid stands for one form: three axes with unit directions, in RAS and the file's unit. */
+/* In this file a vw_grid also holds a qform or an sform: three axes with unit directions, in RAS
+ * and in the file's unit. */
 static vw_grid grid_of_pixdim(const vw_nifti_header *header)
 {
     vw_grid grid = vw_grid_of_size(3, header->dim + 1);
@@ -143,7 +144,7 @@ static bool is_orthogonal(const vw_grid *grid)
     return true;
 }
 
-/* Is every entry of the two affine matrices the same, within `tolerance`? */
+/* Whether two affine matrices agree in every entry, within `tolerance`. */
 static bool forms_agree(const vw_grid *a, const vw_grid *b, double tolerance)
 {
     bool agree = true;
@@ -172,7 +173,7 @@ static void take_pixdim(vw_grid *sform, const vw_nifti_header *header, const vw_
         sform->spacing[a] = a < header->dim[0] ? pixdim.spacing[a] : fabs(pixdim.spacing[a]);
 }
 
-/* ITK's choice, except that a sheared sform is taken where ITK would give up. */
+/* Chooses between the forms as ITK does, except that a sheared sform is taken where ITK fails. */
 static bool prefers_sform(const vw_nifti_header *header, const vw_grid *sform, const vw_grid *qform)
 {
     if (header->sform_code <= 0 || header->qform_code <= 0)
@@ -209,9 +210,9 @@ static vw_status choose_form(const vw_nifti_header *header, vw_reading *reading,
     /* Near a half turn, a float quaternion is good to a thousandth and no better. */
     const double noise = 2e-3 * fmax(fmax(sform.spacing[0], sform.spacing[1]), sform.spacing[2]);
     const bool disagree = has_sform && has_qform && !forms_agree(&sform, &qform, noise);
-    /* To name a form is to settle the matter, so then the output gets only that one. */
+    /* If the user has chosen a form, the output gets only that one. */
     if (!asked && (disagree || (has_sform && !forms_agree(&sform, form, noise))))
-        add_forms(&codes->notes, header, unit_mm_of(header));
+        add_forms(&codes->header_fields, header, unit_mm_of(header));
     if (disagree) {
         /* The other form's code names a space that the grid is not in. */
         codes->qform_code = codes->sform_code = use_sform ? codes->sform_code : codes->qform_code;
@@ -224,11 +225,12 @@ static vw_status choose_form(const vw_nifti_header *header, vw_reading *reading,
     return VW_OK;
 }
 
-/* A grid of fewer than three axes keeps the third if it does not lie in their own plane or line. */
+/* A header of fewer than three axes still gives a 3D grid if they leave the xy plane or the x axis.
+ */
 static int count_axes(const vw_nifti_header *header, const vw_grid *grid)
 {
     int ndim = (int)vw_min(header->dim[0], 3);
-    /* Vectors need dim[0] = 5, so a 2D field shows only in a third axis that says nothing. */
+    /* Vectors need dim[0] = 5, so a 2D field shows only by its default third axis. */
     if (header->dim[0] >= 5 && header->dim[3] == 1 && header->dim[4] == 1 && grid->origin[2] == 0 &&
         grid->spacing[2] == 1)
         ndim = 2;
@@ -258,7 +260,7 @@ vw_status vw_nifti_read_geometry(const vw_nifti_header *header, vw_reading *read
     const int64_t unit = header->xyzt_units & VW_NIFTI_SPACE_BITS;
     vw_grid *grid = &reading->info.grid;
     *grid = vw_grid_of_size(count_axes(header, &form), form.size);
-    const bool keeps_unit = vw_may_be_field(&reading->info); /* see vector_unit.h */
+    const bool keeps_unit = vw_may_be_field(&reading->info); /* see VW_VECTOR_UNIT */
     const double scale = keeps_unit ? 1 : unit_mm_of(header);
     if (unit >= VW_NIFTI_METRES && unit <= VW_NIFTI_MICRONS)
         grid->unit_mm = keeps_unit ? unit_mm_of(header) : 1;
@@ -307,14 +309,14 @@ static void set_qform(vw_nifti_header *header, const vw_grid *form)
         header->quatern[i] = q[i + 1] / (q[0] < 0 ? -length : length);
 }
 
-/* In NIfTI-1. Without volatile, GCC 12's vectoriser drops the rounding of neighbouring numbers. */
+/* Rounds a number to NIfTI-1's float. Without volatile, GCC 12's vectoriser drops the rounding. */
 static double as_stored(double number)
 {
     const volatile float stored = (float)number;
     return stored;
 }
 
-/* Would the float quaternion of NIfTI-1 give this form back? Near a half turn it does not. */
+/* Whether NIfTI-1's float quaternion gives this form back, which it does not near a half turn. */
 static bool qform_is_faithful(const vw_nifti_header *header, const vw_grid *form)
 {
     vw_nifti_header stored = *header;
@@ -332,7 +334,8 @@ static void set_codes(vw_nifti_header *header, const vw_grid *form, const vw_wri
     header->sform_code = has_codes ? like->sform_code : SCANNER_SPACE;
     if (is_orthogonal(form) && qform_is_faithful(header, form))
         return;
-    /* Readers must take the sform. ITK does so beside a qform only if it is in scanner space. */
+    /* The qform is inexact, so readers must take the sform. Beside a qform, ITK does so only if the
+     * sform is in scanner space. */
     if (!header->sform_code)
         header->sform_code = header->qform_code;
     if (!is_orthogonal(form) || header->sform_code != SCANNER_SPACE)
@@ -383,20 +386,20 @@ static vw_grid form_of_grid(const vw_grid *grid, double scale)
     return form;
 }
 
-bool vw_nifti_forms_hold(const char *note, const vw_grid *grid)
+bool vw_nifti_forms_hold(const char *forms, const vw_grid *grid)
 {
     vw_nifti_header header = {.dim = {grid->ndim, 1, 1, 1}};
     vw_reading reading = {.options = &(vw_read_options){0}};
     vw_grid chosen;
     const bool is_read =
-        parse_forms(note, 1, &header) && choose_form(&header, &reading, &chosen, NULL) == VW_OK;
+        parse_forms(forms, 1, &header) && choose_form(&header, &reading, &chosen, NULL) == VW_OK;
     vw_metadata_release(&reading.metadata);
     if (!is_read)
         return false;
     const vw_grid form = form_of_grid(grid, grid->unit_mm == 0 ? 1 : grid->unit_mm);
     /* The rounding of a text header or of a change of unit is far below this. */
     const double tolerance = 1e-7 * form.spacing[VW_X];
-    for (int a = grid->ndim; a < 3; a++) { /* a 2D grid has lost where its plane lies */
+    for (int a = grid->ndim; a < 3; a++) { /* a 2D grid has no position along z */
         chosen.spacing[a] = form.spacing[a];
         chosen.origin[a] = form.origin[a];
         for (int i = 0; i < 3; i++) {
@@ -407,12 +410,12 @@ bool vw_nifti_forms_hold(const char *note, const vw_grid *grid)
     return forms_agree(&chosen, &form, tolerance);
 }
 
-/* False if the header is left as it is, since there is only one form. */
+/* Restores an input's differing qform and sform. Returns false if it had only one form. */
 static bool set_both_forms(vw_nifti_header *header, const vw_writing *writing)
 {
-    const vw_note *note = vw_note_named(&writing->notes, VW_NIFTI_FORMS);
+    const vw_header_field *forms = vw_find_field(&writing->header_fields, VW_NIFTI_FORMS);
     vw_nifti_header both = *header;
-    if (!note || !parse_forms(note->value, unit_mm_of(header), &both))
+    if (!forms || !parse_forms(forms->value, unit_mm_of(header), &both))
         return false;
     *header = both;
     return true;

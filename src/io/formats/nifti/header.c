@@ -10,7 +10,7 @@ enum { MILLISECONDS = 16, MICROSECONDS = 24 };
 static const struct {
     int32_t size;
     size_t magic_offset, magic_bytes;
-    char magic[2][9]; /* attached, detached */
+    char magic[2][9]; /* for attached and for detached data */
 } versions[] = {
     {348, 344, 4, {"n+1", "ni1"}},
     {VW_NIFTI_LARGEST_HEADER, 4, 8, {"n+2\0\r\n\032\n", "ni2\0\r\n\032\n"}},
@@ -90,14 +90,15 @@ static void decode_field(const field *entry, vw_nifti_header *header)
     char *member = (char *)header + entry->member;
     for (int i = 0; i < entry->count; i++) {
         const double number = vw_nifti_number(header, &entry->in_version[header->version - 1], i);
-        if (entry->is_integer) /* sizes that a double rounds are refused in any case */
+        if (entry->is_integer) /* a size that a double would round is refused later */
             ((int64_t *)member)[i] = number < 0x1p63 ? (int64_t)number : INT64_MAX;
         else
             ((double *)member)[i] = number;
     }
 }
 
-/* Analyze has other things in these places. SPM's scale is where NIfTI's came to be. */
+/* Analyze uses the bytes of NIfTI's newer fields for other things. The scale is kept, since SPM
+ * stores one in the same place. */
 static void forget_later_fields(vw_nifti_header *header)
 {
     enum { UNIT_OFFSET = 56 };

@@ -9,14 +9,14 @@
 #include <string.h>
 
 /* A field without a type is text. */
-typedef struct field {
+typedef struct nifti_field {
     const char *name;
     vw_nifti_place in_version[2];
     size_t text_bytes;
     bool is_in_analyze;
-} field;
+} nifti_field;
 
-static const field fields[] = {
+static const nifti_field nifti_fields[] = {
     {"descrip", {{148, 0}, {240, 0}}, 80, true},
     {"aux_file", {{228, 0}, {320, 0}}, 24, true},
     {"cal_max", {{124, VW_FLOAT32}, {192, VW_FLOAT64}}, 0, true},
@@ -32,8 +32,8 @@ static const field fields[] = {
     {"slice_duration", {{132, VW_FLOAT32}, {208, VW_FLOAT64}}, 0, false},
 };
 
-/* The note "frame_step" has what an image's time step cannot: the repetition time of one volume,
- * or the step of a spectrum. */
+/* The header field "frame_step" holds what an image's time step cannot: the repetition time of a
+ * single volume, or the step of a spectrum. */
 static const struct {
     int code;
     const char *name;
@@ -43,7 +43,7 @@ enum { EXTENSION_ALIGNMENT = 16 };
 
 /* ---- Reading --------------------------------------------------------------------------------- */
 
-/* In as few digits as give the same float. */
+/* Prints a number in as few digits as read back to the same value of its type. */
 static void print_number(vw_text *text, double number, vw_type type)
 {
     for (int digits = 6; type == VW_FLOAT32 && digits <= 9; digits++) {
@@ -58,23 +58,24 @@ static void print_number(vw_text *text, double number, vw_type type)
     vw_text_number(text, "", number);
 }
 
-static const field *field_named(const char *name)
+static const nifti_field *field_named(const char *name)
 {
-    for (const field *entry = fields; entry < fields + VW_COUNT(fields); entry++)
+    for (const nifti_field *entry = nifti_fields; entry < nifti_fields + VW_COUNT(nifti_fields);
+         entry++)
         if (strcmp(name, entry->name) == 0)
             return entry;
     return NULL;
 }
 
-/* Vectors have no use for the intent's parameters, so the first holds their unit where the intent's
- * name says so. */
+/* Vectors do not use the intent's parameters, so intent_p1 holds their unit if intent_name says so.
+ */
 static bool records_vector_unit(const vw_nifti_header *header)
 {
     const size_t offset = field_named("intent_name")->in_version[header->version - 1].offset;
     return memcmp(header->bytes + offset, VW_VECTOR_UNIT, sizeof VW_VECTOR_UNIT) == 0;
 }
 
-static void read_field(const field *entry, const vw_nifti_header *header, vw_text *notes)
+static void read_field(const nifti_field *entry, const vw_nifti_header *header, vw_text *fields)
 {
     const vw_nifti_place *place = &entry->in_version[header->version - 1];
     const char *stored = header->bytes + place->offset;
@@ -93,10 +94,10 @@ static void read_field(const field *entry, const vw_nifti_header *header, vw_tex
             print_number(&value, number, place->type);
     }
     if (value.bytes || value.out_of_memory)
-        vw_pairs_add_built(notes, is_unit ? VW_VECTOR_UNIT : entry->name, &value);
+        vw_pairs_add_built(fields, is_unit ? VW_VECTOR_UNIT : entry->name, &value);
 }
 
-static void read_step(const vw_nifti_header *header, vw_text *notes)
+static void read_step(const vw_nifti_header *header, vw_text *fields)
 {
     const bool is_time = vw_nifti_unit_is_time(header);
     const int64_t unit = header->xyzt_units & VW_NIFTI_TIME_BITS;
@@ -109,7 +110,7 @@ static void read_step(const vw_nifti_header *header, vw_text *notes)
         vw_text value = {0};
         print_number(&value, step, header->version == 1 ? VW_FLOAT32 : VW_FLOAT64);
         vw_text_print(&value, " %s", step_units[i].name);
-        vw_pairs_add_built(notes, "frame_step", &value);
+        vw_pairs_add_built(fields, "frame_step", &value);
     }
 }
 
@@ -150,7 +151,7 @@ static vw_status read_extensions(const vw_nifti_header *header, vw_reading *read
         VW_TRY(vw_stream_append_to(stream, &left, kept, err));
         if (left > 0) {
             kept->length = whole;
-            if (!header->detached) /* then the voxels are missing too, which is an error */
+            if (!header->detached) /* the reader will report the missing voxels */
                 return VW_OK;
             break;
         }
@@ -160,18 +161,19 @@ static vw_status read_extensions(const vw_nifti_header *header, vw_reading *read
     return VW_OK;
 }
 
-vw_status vw_nifti_read_notes(const vw_nifti_header *header, vw_reading *reading, vw_error *err)
+vw_status vw_nifti_read_fields(const vw_nifti_header *header, vw_reading *reading, vw_error *err)
 {
-    vw_text *notes = &reading->metadata.notes;
+    vw_text *fields = &reading->metadata.header_fields;
     if (header->intent_code > 0) {
         vw_text code = {0};
         vw_text_number(&code, "", (double)header->intent_code);
-        vw_pairs_add_built(notes, "intent_code", &code);
+        vw_pairs_add_built(fields, "intent_code", &code);
     }
-    for (const field *entry = fields; entry < fields + VW_COUNT(fields); entry++)
+    for (const nifti_field *entry = nifti_fields; entry < nifti_fields + VW_COUNT(nifti_fields);
+         entry++)
         if (entry->is_in_analyze || !header->is_analyze)
-            read_field(entry, header, notes);
-    read_step(header, notes);
+            read_field(entry, header, fields);
+    read_step(header, fields);
     return header->is_analyze ? VW_OK : read_extensions(header, reading, err);
 }
 
@@ -185,7 +187,7 @@ static bool type_holds(vw_type type, double number)
     return number >= 0 && number <= largest && number == floor(number);
 }
 
-static bool set_field(const field *entry, const char *value, vw_nifti_header *header)
+static bool set_field(const nifti_field *entry, const char *value, vw_nifti_header *header)
 {
     const vw_nifti_place *place = &entry->in_version[header->version - 1];
     if (entry->text_bytes) {
@@ -207,7 +209,8 @@ static bool set_intent(const char *value, vw_nifti_header *header, vw_writing *w
     if (!vw_parse_numbers(value, 1, &code) || !type_holds(VW_INT16, code))
         return false;
     if (code == VW_RAS_DISPLACEMENT_INTENT && (header->dim[5] == 2 || header->dim[5] == 3)) {
-        /* The image has them in LPS. Integers, which cannot all be negated, stay so. */
+        /* The vectors are in LPS, and this intent needs RAS. Not every integer can be negated, so
+         * integers keep the LPS intent. */
         const vw_type type = writing->info.type;
         writing->storage.ras_vectors = type == VW_FLOAT32 || type == VW_FLOAT64;
         if (!writing->storage.ras_vectors)
@@ -221,7 +224,7 @@ static bool set_intent(const char *value, vw_nifti_header *header, vw_writing *w
 static bool set_step(const char *value, vw_nifti_header *header)
 {
     double step;
-    if (header->pixdim[4] != 0) /* the image has a time step of its own by now */
+    if (header->pixdim[4] != 0) /* the image's own time step takes precedence */
         return true;
     if (!vw_scan_number(&value, &step) || !type_holds(VW_FLOAT32, step))
         return false;
@@ -235,18 +238,18 @@ static bool set_step(const char *value, vw_nifti_header *header)
     return false;
 }
 
-static bool set_note(const vw_note *note, vw_nifti_header *header, vw_writing *writing)
+static bool store_field(const vw_header_field *field, vw_nifti_header *header, vw_writing *writing)
 {
-    if (header->vector_unit_mm != 0 && vw_name_is(note->name, "intent_name|intent_p1"))
+    if (header->vector_unit_mm != 0 && vw_name_is(field->name, "intent_name|intent_p1"))
         return false;
-    if (field_named(note->name))
-        return set_field(field_named(note->name), note->value, header);
-    if (strcmp(note->name, "intent_code") == 0)
-        return set_intent(note->value, header, writing);
-    if (strcmp(note->name, "frame_step") == 0)
-        return set_step(note->value, header);
-    /* A list of values says no more than NIfTI's vector does. */
-    return strcmp(note->name, "nrrd_kind") == 0 && strcmp(note->value, "list") == 0;
+    if (field_named(field->name))
+        return set_field(field_named(field->name), field->value, header);
+    if (strcmp(field->name, "intent_code") == 0)
+        return set_intent(field->value, header, writing);
+    if (strcmp(field->name, "frame_step") == 0)
+        return set_step(field->value, header);
+    /* NRRD's kind "list" loses nothing by becoming NIfTI's vector. */
+    return strcmp(field->name, "nrrd_kind") == 0 && strcmp(field->value, "list") == 0;
 }
 
 static void append_padded(vw_text *padded, const vw_text *extensions)
@@ -263,20 +266,20 @@ static void append_padded(vw_text *padded, const vw_text *extensions)
     }
 }
 
-void vw_nifti_print_with_notes(vw_nifti_header *header, vw_writing *writing)
+void vw_nifti_print_header(vw_nifti_header *header, vw_writing *writing)
 {
-    vw_notes *notes = &writing->notes;
-    for (size_t i = 0; i < notes->count; i++)
-        if (set_note(&notes->items[i], header, writing))
-            notes->items[i].is_lost = false;
+    vw_header_fields *fields = &writing->header_fields;
+    for (size_t i = 0; i < fields->count; i++)
+        if (store_field(&fields->items[i], header, writing))
+            fields->items[i].is_lost = false;
     if (header->vector_unit_mm != 0) {
         set_field(field_named("intent_name"), VW_VECTOR_UNIT, header);
         vw_nifti_set_number(header, &field_named("intent_p1")->in_version[header->version - 1], 0,
                             header->vector_unit_mm);
     }
     vw_text extensions = {0};
-    append_padded(&extensions, &notes->extensions);
-    notes->extensions.length = 0;
+    append_padded(&extensions, &fields->extensions);
+    fields->extensions.length = 0;
     if (!header->detached)
         header->vox_offset =
             (double)vw_nifti_header_bytes(header->version) + (double)extensions.length;
@@ -287,7 +290,7 @@ void vw_nifti_print_with_notes(vw_nifti_header *header, vw_writing *writing)
     free(extensions.bytes);
 }
 
-const char *vw_nifti_field_of_note(const char *note)
+const char *vw_nifti_field_name(const char *name)
 {
-    return strcmp(note, "frame_step") == 0 ? "pixdim[4]" : NULL;
+    return strcmp(name, "frame_step") == 0 ? "pixdim[4]" : NULL;
 }

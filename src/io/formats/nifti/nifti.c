@@ -13,7 +13,7 @@
 typedef struct datatype {
     int code;
     vw_type type;
-    int colours; /* values that lie together in a voxel */
+    int colours; /* how many values lie together in a voxel */
 } datatype;
 
 static const datatype datatypes[] = {
@@ -25,22 +25,22 @@ static const datatype datatypes[] = {
 /* Each component of a vector is a volume of its own. */
 static const int vector_order[] = {VW_X, VW_Y, VW_Z, VW_FRAME, VW_COMPONENT};
 
-/* The two files of a pair: plain, then gzipped. */
-static const char *const header_endings[] = {".hdr", ".hdr.gz"};
-static const char *const data_endings[] = {".img", ".img.gz"};
+/* The suffixes of a pair of files, indexed by whether it is gzipped. */
+static const char *const header_suffixes[] = {".hdr", ".hdr.gz"};
+static const char *const data_suffixes[] = {".img", ".img.gz"};
 
 static bool recognises(const char *head, int64_t count)
 {
     return vw_nifti_version(head, count) != 0;
 }
 
-/* The other file of a pair, gzipped like this one if that exists, and else the other way. If both
- * are missing it is the first. The path has one of the `endings`. NULL without memory. */
-static char *partner_of(const char *path, const char *const *endings, const char *const *partners)
+/* The path of a pair's other file. It is gzipped like this one, unless only the other variant
+ * exists. `path` has one of the `suffixes`. Returns NULL without memory. */
+static char *partner_of(const char *path, const char *const *suffixes, const char *const *partners)
 {
-    const bool gzipped = vw_path_ends_with(path, endings[true]);
-    char *alike = vw_path_as_found(vw_path_with_ending(path, endings[gzipped], partners[gzipped]));
-    char *other = vw_path_with_ending(path, endings[gzipped], partners[!gzipped]);
+    const bool gzipped = vw_path_ends_with(path, suffixes[true]);
+    char *alike = vw_path_as_found(vw_path_with_suffix(path, suffixes[gzipped], partners[gzipped]));
+    char *other = vw_path_with_suffix(path, suffixes[gzipped], partners[!gzipped]);
     if (alike && access(alike, F_OK) != 0)
         other = vw_path_as_found(other);
     const bool take_other =
@@ -54,7 +54,7 @@ vw_status vw_nifti_header_of_data(const char *path, char **header_path, vw_error
     *header_path = NULL;
     if (!vw_path_ends_with(path, ".img") && !vw_path_ends_with(path, ".img.gz"))
         return VW_OK;
-    char *partner = partner_of(path, data_endings, header_endings);
+    char *partner = partner_of(path, data_suffixes, header_suffixes);
     if (!partner)
         return vw_fail_memory(err);
     if (access(path, F_OK) == 0 && access(partner, F_OK) == 0)
@@ -104,7 +104,8 @@ static void read_scaling(const vw_nifti_header *header, vw_reading *reading)
         reading->info.type = VW_FLOAT32;
 }
 
-/* Any image of several components is written as vectors, so integers may be layers of labels. */
+/* Whether the intent rules out labels. Any image of several components is written as vectors, so
+ * vectors of integers may still be layers of labels. */
 static bool states_amounts(int64_t intent, vw_type type)
 {
     enum { FIRST_STATISTIC = 2, LAST_STATISTIC = 24 };
@@ -159,8 +160,8 @@ static vw_status open_data(const vw_nifti_header *header, vw_reading *reading, v
         return vw_stream_skip(reading->stream, start - reading->stream->position, err);
     }
     VW_TRY(vw_stream_verify(reading->stream, err));
-    return vw_data_detached(reading, partner_of(reading->path, header_endings, data_endings),
-                            &(vw_data_form){.byte_skip = offset}, err);
+    return vw_data_detached(reading, partner_of(reading->path, header_suffixes, data_suffixes),
+                            &(vw_data_layout){.byte_skip = offset}, err);
 }
 
 static vw_status read_header(vw_reading *reading, vw_error *err)
@@ -174,7 +175,7 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
     VW_TRY(check_sizes(&header, err));
     VW_TRY(read_values(&header, reading, err));
     VW_TRY(vw_nifti_read_geometry(&header, reading, err));
-    VW_TRY(vw_nifti_read_notes(&header, reading, err));
+    VW_TRY(vw_nifti_read_fields(&header, reading, err));
     VW_TRY(open_data(&header, reading, err));
     if (header.is_analyze)
         vw_warn(&reading->listener,
@@ -211,9 +212,9 @@ static void set_values(vw_nifti_header *header, vw_writing *writing)
 
 static vw_status make_header(vw_writing *writing, vw_error *err)
 {
-    const bool gzipped = vw_path_ends_with(writing->ending, ".gz");
+    const bool gzipped = vw_path_ends_with(writing->suffix, ".gz");
     vw_nifti_header header = {.version = 1,
-                              .detached = strncmp(writing->ending, ".nii", 4) != 0,
+                              .detached = strncmp(writing->suffix, ".nii", 4) != 0,
                               .pixdim = {1, 1, 1, 1, 1, 1, 1, 1}};
     VW_TRY(vw_writing_check_range(writing, err));
     vw_writing_widen_halves(writing, "NIfTI");
@@ -222,12 +223,12 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
         vw_warn(&writing->listener, "an axis longer than 32767 needs NIfTI-2, which ITK 5 does "
                                     "not read; write .nrrd or .mha for programs built on it");
     VW_TRY(vw_nifti_set_geometry(&header, writing, err));
-    vw_nifti_print_with_notes(&header, writing);
+    vw_nifti_print_header(&header, writing);
     writing->compression = gzipped ? VW_GZIP : VW_UNCOMPRESSED;
     writing->compress_header = gzipped;
     if (header.detached) {
-        writing->header_suffix = header_endings[gzipped];
-        writing->data_suffix = data_endings[gzipped];
+        writing->header_suffix = header_suffixes[gzipped];
+        writing->data_suffix = data_suffixes[gzipped];
     }
     return VW_OK;
 }
@@ -238,4 +239,4 @@ const vw_format vw_format_nifti = {.name = "NIfTI",
                                    .recognises = recognises,
                                    .read_header = read_header,
                                    .make_header = make_header,
-                                   .field_of_note = vw_nifti_field_of_note};
+                                   .native_field_name = vw_nifti_field_name};

@@ -10,7 +10,7 @@
 /* The binary headers of NIfTI-1, NIfTI-2 and Analyze 7.5, as one struct. */
 
 enum { VW_RAS_DISPLACEMENT_INTENT = 1006, VW_VECTOR_INTENT = 1007 };
-/* Of xyzt_units. */
+/* The codes and masks of xyzt_units. */
 enum { VW_NIFTI_METRES = 1, VW_NIFTI_MILLIMETRES, VW_NIFTI_MICRONS, VW_NIFTI_SPACE_BITS = 7 };
 enum { VW_NIFTI_SECONDS = 8, VW_NIFTI_TIME_BITS = 56 };
 enum { VW_NIFTI_LARGEST_HEADER = 540 };
@@ -25,15 +25,15 @@ typedef struct vw_nifti_header {
     int version;
     bool swapped;    /* the byte order is not the host's */
     bool detached;   /* the data are in an .img file */
-    bool is_analyze; /* which is version 1 without its later fields */
+    bool is_analyze; /* Analyze is version 1 without its newer fields */
 
     int64_t dim[8], datatype, bitpix, intent_code, xyzt_units, qform_code, sform_code;
     double pixdim[8], vox_offset, scl_slope, scl_inter, toffset;
     double quatern[3], qoffset[3], srow[3][4];
 
-    double vector_unit_mm; /* to be written, if not 0: see vector_unit.h */
+    double vector_unit_mm; /* is written unless it is 0; see VW_VECTOR_UNIT */
 
-    char bytes[VW_NIFTI_LARGEST_HEADER]; /* as in the file, for the other fields */
+    char bytes[VW_NIFTI_LARGEST_HEADER]; /* the header as it is in the file */
 } vw_nifti_header;
 
 /* 1 or 2 if the bytes start with the size of such a header, in either byte order; else 0. */
@@ -42,12 +42,12 @@ int vw_nifti_version(const char *head, int64_t count);
 /* The bytes before the first extension, or before the data of a file without any. */
 int64_t vw_nifti_header_bytes(int version);
 
-/* A field in `bytes`. */
+/* These get and set a number in the header's `bytes`. */
 double vw_nifti_number(const vw_nifti_header *header, const vw_nifti_place *place, int index);
 void vw_nifti_set_number(vw_nifti_header *header, const vw_nifti_place *place, int index,
                          double number);
 
-/* Whether the fourth axis is no frequency, and the seconds in its unit (else 1). */
+/* Whether the fourth axis is time rather than frequency, and its unit in seconds (by default 1). */
 bool vw_nifti_unit_is_time(const vw_nifti_header *header);
 double vw_nifti_seconds(const vw_nifti_header *header);
 
@@ -57,13 +57,13 @@ void vw_nifti_header_append(vw_text *text, vw_nifti_header *header, bool has_ext
 /* ---- Two forms ------------------------------------------------------------------------------- */
 
 /* A qform and an sform that differ place one grid in two spaces, such as the scanner's and MNI. A
- * grid holds only one, so both travel as the note "nifti_forms". */
+ * grid holds only one, so both are kept in this header field. */
 
 #define VW_NIFTI_FORMS "nifti_forms"
 
 /* ---- Geometry -------------------------------------------------------------------------------- */
 
-/* NIfTI's qform, sform and units, which are in RAS, to and from a grid, which is in LPS. */
+/* NIfTI's qform and sform are in RAS, whereas a grid is in LPS. */
 
 /* Sets the grid (in millimetres, unless it may be a field's), the times and the space codes. `dim`
  * and the image's type and components must be valid. */
@@ -72,21 +72,20 @@ vw_status vw_nifti_read_geometry(const vw_nifti_header *header, vw_reading *read
 /* Sets both forms, their codes, the spacings and the units. */
 vw_status vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writing, vw_error *err);
 
-/* Whether the grid is still the one that is read from the forms in a note (see nifti_forms.h). */
-bool vw_nifti_forms_hold(const char *note, const vw_grid *grid);
+/* Whether `grid` is still the one that the value of VW_NIFTI_FORMS describes. */
+bool vw_nifti_forms_hold(const char *forms, const vw_grid *grid);
 
 /* ---- Other fields ---------------------------------------------------------------------------- */
 
-/* The fields of a NIfTI header that describe rather than place, and its extensions. */
-
-/* The stream must be just past the header. It goes no further than the first voxel. */
-vw_status vw_nifti_read_notes(const vw_nifti_header *header, vw_reading *reading, vw_error *err);
+/* Reads the descriptive fields and the extensions. The stream must be just past the header, and
+ * goes no further than the first voxel. */
+vw_status vw_nifti_read_fields(const vw_nifti_header *header, vw_reading *reading, vw_error *err);
 
 /* Sets the fields of a header that is otherwise complete, and appends it with its extensions. */
-void vw_nifti_print_with_notes(vw_nifti_header *header, vw_writing *writing);
+void vw_nifti_print_header(vw_nifti_header *header, vw_writing *writing);
 
-/* See vw_format.field_of_note. */
-const char *vw_nifti_field_of_note(const char *note);
+/* See vw_format.native_field_name. */
+const char *vw_nifti_field_name(const char *name);
 
 /* Gives the header that belongs to a NIfTI .img file, to release with free, or else NULL. */
 vw_status vw_nifti_header_of_data(const char *path, char **header_path, vw_error *err);

@@ -24,17 +24,18 @@ static const struct {
     {"right-up|right-down", 2, false, 1, 1},
 };
 
-static vw_status read_words(const vw_fields *fields, const char *names, int count,
+static vw_status read_words(const vw_text_header *header, const char *names, int count,
                             vw_nrrd_word *words, vw_error *err)
 {
-    const char *cursor = vw_field(fields, names);
+    const char *cursor = vw_header_value(header, names);
     if (!cursor)
         return VW_OK;
     int found = 0;
     while (found < count && vw_scan_word(&cursor, words[found], sizeof *words))
         found++;
-    return found == count && !*cursor ? VW_OK
-                                      : vw_field_fail(fields, names, "one word for each axis", err);
+    return found == count && !*cursor
+               ? VW_OK
+               : vw_header_fail(header, names, "one word for each axis", err);
 }
 
 bool vw_nrrd_scan_vector(const char **cursor, int coordinates, double *vector)
@@ -63,52 +64,52 @@ static bool scan_directions(const char *cursor, vw_nrrd_axes *axes)
     return !*cursor;
 }
 
-static vw_status read_space(const vw_fields *fields, vw_nrrd_axes *axes, vw_error *err)
+static vw_status read_space(const vw_text_header *header, vw_nrrd_axes *axes, vw_error *err)
 {
     int64_t coordinates = 0;
-    VW_TRY(vw_field_integer(fields, "space dimension", 1, &coordinates, err));
+    VW_TRY(vw_header_integer(header, "space dimension", 1, &coordinates, err));
     if (coordinates > VW_NRRD_MOST_COORDINATES)
-        return vw_field_fail(fields, "space dimension", "1, 2, 3, or 4 with time", err);
+        return vw_header_fail(header, "space dimension", "1, 2, 3, or 4 with time", err);
     axes->coordinates = (int)coordinates;
-    const char *name = vw_field(fields, "space");
+    const char *name = vw_header_value(header, "space");
     if (name) {
         int i = 0;
         while (i < VW_COUNT(spaces) && !vw_name_is(name, spaces[i].names))
             i++;
         if (i == VW_COUNT(spaces))
-            return vw_field_fail(fields, "space", "one of NRRD's, such as LPS or RAS", err);
+            return vw_header_fail(header, "space", "one of NRRD's, such as LPS or RAS", err);
         axes->coordinates = spaces[i].coordinates;
         axes->is_anatomical = spaces[i].is_anatomical;
         axes->lps_sign[0] = spaces[i].x_sign;
         axes->lps_sign[1] = spaces[i].y_sign;
     }
-    const char *directions = vw_field(fields, "space directions");
+    const char *directions = vw_header_value(header, "space directions");
     if (directions && !scan_directions(directions, axes))
-        return vw_field_fail(fields, "space directions",
-                             "\"none\" or a vector of the header's space for each axis", err);
-    const char *origin = vw_field(fields, "space origin");
+        return vw_header_fail(header, "space directions",
+                              "\"none\" or a vector of the header's space for each axis", err);
+    const char *origin = vw_header_value(header, "space origin");
     if (origin && !(vw_nrrd_scan_vector(&origin, axes->coordinates, axes->origin) && !*origin))
-        return vw_field_fail(fields, "space origin", "a vector of the header's space", err);
-    return read_words(fields, "space units", axes->coordinates, axes->space_unit, err);
+        return vw_header_fail(header, "space origin", "a vector of the header's space", err);
+    return read_words(header, "space units", axes->coordinates, axes->space_unit, err);
 }
 
-static vw_status read_fields(const vw_fields *fields, vw_nrrd_axes *axes, vw_error *err)
+static vw_status read_fields(const vw_text_header *header, vw_nrrd_axes *axes, vw_error *err)
 {
     int64_t count = 0;
-    VW_TRY(vw_field_integer(fields, "dimension", 1, &count, err));
+    VW_TRY(vw_header_integer(header, "dimension", 1, &count, err));
     if (count < 1 || count > VW_NRRD_MOST_AXES)
-        return vw_field_fail(fields, "dimension", "1 to 16", err);
+        return vw_header_fail(header, "dimension", "1 to 16", err);
     axes->count = (int)count;
     for (int a = 0; a < VW_NRRD_MOST_AXES; a++)
         axes->spacing[a] = axes->min[a] = axes->max[a] = NAN;
-    VW_TRY(vw_field_sizes(fields, "sizes", axes->count, axes->size, err));
-    VW_TRY(read_words(fields, "kinds", axes->count, axes->kind, err));
-    VW_TRY(read_words(fields, "centers|centerings", axes->count, axes->centring, err));
-    VW_TRY(read_words(fields, "units", axes->count, axes->unit, err));
-    VW_TRY(vw_field_numbers(fields, "spacings", axes->count, axes->spacing, err));
-    VW_TRY(vw_field_numbers(fields, "axis mins", axes->count, axes->min, err));
-    VW_TRY(vw_field_numbers(fields, "axis maxs", axes->count, axes->max, err));
-    return read_space(fields, axes, err);
+    VW_TRY(vw_header_sizes(header, "sizes", axes->count, axes->size, err));
+    VW_TRY(read_words(header, "kinds", axes->count, axes->kind, err));
+    VW_TRY(read_words(header, "centers|centerings", axes->count, axes->centring, err));
+    VW_TRY(read_words(header, "units", axes->count, axes->unit, err));
+    VW_TRY(vw_header_numbers(header, "spacings", axes->count, axes->spacing, err));
+    VW_TRY(vw_header_numbers(header, "axis mins", axes->count, axes->min, err));
+    VW_TRY(vw_header_numbers(header, "axis maxs", axes->count, axes->max, err));
+    return read_space(header, axes, err);
 }
 
 static bool is_time(const vw_nrrd_axes *axes, int a)
@@ -125,7 +126,7 @@ static bool is_space(const vw_nrrd_axes *axes, int a)
         return axes->has_vector[a];
     if (*axes->kind[a] && !vw_name_is(axes->kind[a], "none|???"))
         return vw_name_is(axes->kind[a], "domain|space");
-    /* Before there were kinds, a volume's components showed in a first axis without a spacing. */
+    /* Files without "kinds" show a volume's components as a first axis that has no spacing. */
     return a > 0 || axes->count < 4 || !isnan(axes->spacing[0]) || isnan(axes->spacing[1]);
 }
 
@@ -163,7 +164,7 @@ static void place_by_spacing(const vw_nrrd_axes *axes, int a, double *step, doub
     *first = isnan(axes->min[a] + *step) ? 0 : axes->min[a] + (on_nodes ? 0 : *step / 2);
 }
 
-/* What turns lengths in a unit into the grid's, which is the first one named. */
+/* The factor from `unit` to the grid's unit. The first unit that is named becomes the grid's. */
 static double unit_factor(vw_grid *grid, const char *unit)
 {
     const double unit_mm = vw_unit_in_mm(unit);
@@ -271,27 +272,27 @@ static void place_frames(const vw_nrrd_axes *axes, int a, vw_image_info *info)
     if (seconds != 0) {
         info->time_step *= seconds;
         info->time_origin *= seconds;
-    } else if (info->time_step == 1) { /* what is written for want of a step */
+    } else if (info->time_step == 1) { /* a step of 1 without a unit is only a placeholder */
         info->time_step = 0;
     }
 }
 
 /* A unit of no known length is kept by its name. */
-static void note_unknown_unit(const vw_nrrd_axes *axes, vw_reading *reading)
+static void keep_unknown_unit(const vw_nrrd_axes *axes, vw_reading *reading)
 {
     const char *unit = axes->space_unit[0];
     for (int a = 0; a < axes->count; a++)
         if (axes->role[a] == VW_X && *axes->unit[a])
             unit = axes->unit[a];
     if (reading->info.grid.unit_mm == 0 && *unit && !vw_name_is(unit, "???|pixel|pixels"))
-        vw_pairs_add(&reading->metadata.notes, "nrrd_space_unit", unit);
+        vw_pairs_add(&reading->metadata.header_fields, "nrrd_space_unit", unit);
 }
 
-vw_status vw_nrrd_read_axes(const vw_fields *fields, vw_nrrd_axes *axes, vw_reading *reading,
+vw_status vw_nrrd_read_axes(const vw_text_header *header, vw_nrrd_axes *axes, vw_reading *reading,
                             vw_error *err)
 {
     *axes = (vw_nrrd_axes){.lps_sign = {1, 1, 1, 1}};
-    VW_TRY(read_fields(fields, axes, err));
+    VW_TRY(read_fields(header, axes, err));
     const int ndim = assign_roles(axes);
     if (ndim == 0)
         return vw_fail(err, VW_EFORMAT,
@@ -320,15 +321,14 @@ vw_status vw_nrrd_read_axes(const vw_fields *fields, vw_nrrd_axes *axes, vw_read
         VW_TRY(place_by_vectors(axes, lengths, &info->grid, err));
     else
         place_without_vectors(axes, &info->grid);
-    note_unknown_unit(axes, reading);
+    keep_unknown_unit(axes, reading);
     return VW_OK;
 }
 
 /* ---- Writing --------------------------------------------------------------------------------- */
 
-/* Writing the fields of a NRRD header that place its axes. */
-
-/* `time` is appended for an image with frames: ITK reads them only as an axis of the world. */
+/* An image with frames gets `time` as a last coordinate, since ITK reads frames only as an axis of
+ * the world. */
 static void print_vector(vw_text *header, const vw_image_info *info, const double *lengths,
                          double scale, double time)
 {
@@ -342,11 +342,11 @@ static void print_vector(vw_text *header, const vw_image_info *info, const doubl
 /* The name that the input gave to a unit of no known length, or "". */
 static const char *unknown_unit(const vw_writing *writing)
 {
-    vw_note *note = vw_note_named(&writing->notes, "nrrd_space_unit");
-    if (!note || strpbrk(note->value, "\"\\\r\n") || vw_unit_in_mm(note->value) != 0)
+    vw_header_field *field = vw_find_field(&writing->header_fields, "nrrd_space_unit");
+    if (!field || strpbrk(field->value, "\"\\\r\n") || vw_unit_in_mm(field->value) != 0)
         return "";
-    note->is_lost = false;
-    return note->value;
+    field->is_lost = false;
+    return field->value;
 }
 
 static void print_space(vw_writing *writing)

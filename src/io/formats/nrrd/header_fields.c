@@ -13,7 +13,7 @@ static const char field_names[] =
     "space directions|measurement frame";
 
 static const struct {
-    const char *field, *note;
+    const char *in_nrrd, *name;
     bool is_number;
 } plain_fields[] = {
     {"content", "nrrd_content", false}, {"sample units", "nrrd_sample_units", false},
@@ -21,9 +21,10 @@ static const struct {
     {"old min", "nrrd_old_min", true},  {"old max", "nrrd_old_max", true},
 };
 
-/* As notes, these have a word for each of the axes below, whether the image has it or not. */
+/* In the metadata, these fields have a word for each axis of `written_order`, even an absent one.
+ */
 typedef struct axis_field {
-    const char *field, *note, *blank;
+    const char *in_nrrd, *name, *blank;
 } axis_field;
 
 static const axis_field axis_fields[] = {{"labels", "nrrd_labels", "\"\""},
@@ -60,19 +61,19 @@ static const struct {
     {"3D-masked-matrix", 10},
 };
 
-const char *vw_nrrd_field_of_note(const char *note)
+const char *vw_nrrd_field_name(const char *name)
 {
     for (int i = 0; i < VW_COUNT(plain_fields); i++)
-        if (strcmp(note, plain_fields[i].note) == 0)
-            return plain_fields[i].field;
+        if (strcmp(name, plain_fields[i].name) == 0)
+            return plain_fields[i].in_nrrd;
     for (int i = 0; i < VW_COUNT(axis_fields); i++)
-        if (strcmp(note, axis_fields[i].note) == 0)
-            return axis_fields[i].field;
-    if (strcmp(note, "nrrd_kind") == 0)
+        if (strcmp(name, axis_fields[i].name) == 0)
+            return axis_fields[i].in_nrrd;
+    if (strcmp(name, "nrrd_kind") == 0)
         return "kinds";
-    if (strcmp(note, "nrrd_space_unit") == 0)
+    if (strcmp(name, "nrrd_space_unit") == 0)
         return "space units";
-    return strcmp(note, "nrrd_measurement_frame") == 0 ? "measurement frame" : NULL;
+    return strcmp(name, "nrrd_measurement_frame") == 0 ? "measurement frame" : NULL;
 }
 
 static const char *known_kind(const char *name, int64_t components)
@@ -84,7 +85,7 @@ static const char *known_kind(const char *name, int64_t components)
     return NULL;
 }
 
-/* Is the text, up to any colon, the name of a field? */
+/* Whether the text, up to any colon, is the name of one of NRRD's fields. */
 static bool starts_as_field(const char *text)
 {
     char name[64];
@@ -97,7 +98,7 @@ typedef struct word {
     size_t length;
 } word;
 
-/* A label in its quotes, or a thickness. */
+/* Scans a label with its quotes, or a thickness. */
 static bool scan_axis_word(const char **cursor, const axis_field *entry, word *found)
 {
     const char *start = vw_skip_spaces(*cursor), *end = start;
@@ -138,18 +139,19 @@ bool vw_nrrd_take_key(char *line, vw_metadata *metadata)
     if (!split || (split != strchr(line, ':') && starts_as_field(line)))
         return false;
     *split = '\0';
-    vw_pairs_add(&metadata->notes, unescape(vw_trim(line)), unescape(vw_trim(split + 2)));
+    vw_pairs_add(&metadata->header_fields, unescape(vw_trim(line)), unescape(vw_trim(split + 2)));
     return true;
 }
 
-/* 3D Slicer's sequences have keys such as "axis 3 index values". Components are written first. */
-static void renumber_axis_keys(vw_text *notes, int component_axis)
+/* 3D Slicer's sequences have keys such as "axis 3 index values". The component axis is written
+ * first, so its keys get the number 0. */
+static void renumber_axis_keys(vw_text *fields, int component_axis)
 {
     char prefix[24];
     snprintf(prefix, sizeof prefix, "axis %d ", component_axis);
-    for (vw_pair note = {0}; component_axis < 10 && vw_pairs_next(notes, &note);)
-        if (strncmp(note.name, prefix, strlen(prefix)) == 0)
-            notes->bytes[note.name - notes->bytes + strlen("axis ")] = '0';
+    for (vw_pair field = {0}; component_axis < 10 && vw_pairs_next(fields, &field);)
+        if (strncmp(field.name, prefix, strlen(prefix)) == 0)
+            fields->bytes[field.name - fields->bytes + strlen("axis ")] = '0';
 }
 
 static void warn_of_damage(const vw_reading *reading, const char *field)
@@ -163,7 +165,7 @@ static void read_axis_field(const char *cursor, const axis_field *entry, const v
     word by_role[VW_VIEW_AXES] = {0}, found;
     for (int a = 0; a < axes->count; a++) {
         if (!scan_axis_word(&cursor, entry, &found)) {
-            warn_of_damage(reading, entry->field);
+            warn_of_damage(reading, entry->in_nrrd);
             return;
         }
         if (axes->role[a] != VW_NO_ROLE)
@@ -176,17 +178,17 @@ static void read_axis_field(const char *cursor, const axis_field *entry, const v
         if (found.start)
             vw_text_append(&value, found.start, found.length);
     }
-    vw_pairs_add_built(&reading->metadata.notes, entry->note, &value);
+    vw_pairs_add_built(&reading->metadata.header_fields, entry->name, &value);
 }
 
-/* The note has the frame's columns in LPS. Gradients and tensors without a frame are in the
- * header's own space, so they need one if that is another. */
+/* Stores the measurement frame's columns in LPS. Gradients and tensors without a frame are in the
+ * header's own space, so they get a frame if that space is not LPS. */
 static void read_frame(const char *cursor, const vw_nrrd_axes *axes, vw_reading *reading)
 {
-    vw_text *notes = &reading->metadata.notes;
-    const char *kind = vw_pairs_find(notes, "nrrd_kind");
+    vw_text *fields = &reading->metadata.header_fields;
+    const char *kind = vw_pairs_find(fields, "nrrd_kind");
     const bool needs_frame =
-        vw_pairs_find(notes, "DWMRI_b-value") || (kind && strstr(kind, "matrix"));
+        vw_pairs_find(fields, "DWMRI_b-value") || (kind && strstr(kind, "matrix"));
     if (!cursor && !(needs_frame && (axes->lps_sign[0] < 0 || axes->lps_sign[1] < 0)))
         return;
     double columns[VW_NRRD_MOST_COORDINATES][VW_NRRD_MOST_COORDINATES] = {{1}, {0, 1}, {0, 0, 1}};
@@ -201,17 +203,17 @@ static void read_frame(const char *cursor, const vw_nrrd_axes *axes, vw_reading 
     for (int c = 0; c < ndim; c++)
         for (int row = 0; row < ndim; row++)
             vw_text_number(&value, c || row ? " " : "", columns[c][row] * axes->lps_sign[row]);
-    vw_pairs_add_built(notes, "nrrd_measurement_frame", &value);
+    vw_pairs_add_built(fields, "nrrd_measurement_frame", &value);
 }
 
-/* A field that NRRD lacks may be a key that misses its "=", or a slip of the pen. */
-static void read_unknown_fields(const vw_fields *fields, vw_reading *reading)
+/* An unknown field may be a key that lacks its "=", or a typing error, so it is kept as a key. */
+static void read_unknown_fields(const vw_text_header *header, vw_reading *reading)
 {
     bool warned = false;
-    for (vw_pair field = {0}; vw_pairs_next(&fields->pairs, &field);) {
+    for (vw_pair field = {0}; vw_pairs_next(&header->pairs, &field);) {
         if (vw_name_is(field.name, field_names))
             continue;
-        vw_pairs_add(&reading->metadata.notes, field.name, field.value);
+        vw_pairs_add(&reading->metadata.header_fields, field.name, field.value);
         if (!warned)
             vw_warn(&reading->listener,
                     "NRRD has no field \"%.40s\", so it is taken as a key; check its spelling",
@@ -220,35 +222,37 @@ static void read_unknown_fields(const vw_fields *fields, vw_reading *reading)
     }
 }
 
-void vw_nrrd_read_notes(const vw_fields *fields, const vw_nrrd_axes *axes, vw_reading *reading)
+void vw_nrrd_read_fields(const vw_text_header *header, const vw_nrrd_axes *axes,
+                         vw_reading *reading)
 {
-    vw_text *notes = &reading->metadata.notes;
+    vw_text *fields = &reading->metadata.header_fields;
     reading->metadata.is_anatomical = axes->is_anatomical;
-    vw_fields_warn_of_repeats(fields, field_names);
-    read_unknown_fields(fields, reading);
+    vw_header_warn_of_repeats(header, field_names);
+    read_unknown_fields(header, reading);
     for (int i = 0; i < VW_COUNT(plain_fields); i++)
-        if (vw_field(fields, plain_fields[i].field))
-            vw_pairs_add(notes, plain_fields[i].note, vw_field(fields, plain_fields[i].field));
+        if (vw_header_value(header, plain_fields[i].in_nrrd))
+            vw_pairs_add(fields, plain_fields[i].name,
+                         vw_header_value(header, plain_fields[i].in_nrrd));
     for (const axis_field *entry = axis_fields; entry < axis_fields + VW_COUNT(axis_fields);
          entry++)
-        if (vw_field(fields, entry->field))
-            read_axis_field(vw_field(fields, entry->field), entry, axes, reading);
+        if (vw_header_value(header, entry->in_nrrd))
+            read_axis_field(vw_header_value(header, entry->in_nrrd), entry, axes, reading);
     for (int a = 0; a < axes->count; a++) {
         if (axes->role[a] != VW_COMPONENT)
             continue;
-        renumber_axis_keys(notes, a);
+        renumber_axis_keys(fields, a);
         reading->metadata.is_color = vw_name_is(axes->kind[a], "RGB-color|RGBA-color");
         const bool follows_from_key =
-            vw_name_is(axes->kind[a], "4-color") && vw_pairs_find(notes, VW_ALPHA_KEY);
+            vw_name_is(axes->kind[a], "4-color") && vw_pairs_find(fields, VW_ALPHA_KEY);
         if (!follows_from_key && known_kind(axes->kind[a], axes->size[a]))
-            vw_pairs_add(notes, "nrrd_kind", known_kind(axes->kind[a], axes->size[a]));
+            vw_pairs_add(fields, "nrrd_kind", known_kind(axes->kind[a], axes->size[a]));
     }
-    read_frame(vw_field(fields, "measurement frame"), axes, reading);
+    read_frame(vw_header_value(header, "measurement frame"), axes, reading);
 }
 
 /* ---- Writing --------------------------------------------------------------------------------- */
 
-/* Notes may come from any header, so each is checked before it becomes a field. */
+/* Header fields may come from any format, so each is checked before it is written. */
 
 const char *vw_nrrd_component_kind(vw_writing *writing)
 {
@@ -257,35 +261,35 @@ const char *vw_nrrd_component_kind(vw_writing *writing)
         return components == 3               ? "RGB-color"
                : vw_writing_is_rgba(writing) ? "RGBA-color"
                                              : "4-color";
-    vw_note *note = vw_note_named(&writing->notes, "nrrd_kind");
-    const char *kind = note ? known_kind(note->value, components) : NULL;
+    vw_header_field *field = vw_find_field(&writing->header_fields, "nrrd_kind");
+    const char *kind = field ? known_kind(field->value, components) : NULL;
     if (kind)
-        note->is_lost = false;
+        field->is_lost = false;
     return kind ? kind : "vector";
 }
 
 static void print_plain_fields(vw_writing *writing)
 {
     for (int i = 0; i < VW_COUNT(plain_fields); i++) {
-        vw_note *note = vw_note_named(&writing->notes, plain_fields[i].note);
+        vw_header_field *field = vw_find_field(&writing->header_fields, plain_fields[i].name);
         double number = 0;
-        if (!note || !*vw_skip_spaces(note->value) ||
-            (plain_fields[i].is_number && !vw_parse_numbers(note->value, 1, &number)))
+        if (!field || !*vw_skip_spaces(field->value) ||
+            (plain_fields[i].is_number && !vw_parse_numbers(field->value, 1, &number)))
             continue;
-        vw_text_print(&writing->header, "%s: ", plain_fields[i].field);
+        vw_text_print(&writing->header, "%s: ", plain_fields[i].in_nrrd);
         if (plain_fields[i].is_number)
             vw_text_number(&writing->header, "", number);
         else
-            vw_text_escaped(&writing->header, note->value, false);
+            vw_text_escaped(&writing->header, field->value, false);
         vw_text_print(&writing->header, "\n");
-        note->is_lost = false;
+        field->is_lost = false;
     }
 }
 
 static void print_axis_field(vw_writing *writing, const axis_field *entry)
 {
-    vw_note *note = vw_note_named(&writing->notes, entry->note);
-    const char *cursor = note ? note->value : "";
+    vw_header_field *field = vw_find_field(&writing->header_fields, entry->name);
+    const char *cursor = field ? field->value : "";
     word words[VW_VIEW_AXES];
     for (int i = 0; i < VW_VIEW_AXES; i++)
         if (!scan_axis_word(&cursor, entry, &words[i]))
@@ -293,20 +297,20 @@ static void print_axis_field(vw_writing *writing, const axis_field *entry)
     const vw_image_info *info = &writing->info;
     const bool has_axis[] = {info->components > 1, true, info->grid.ndim > 1, info->grid.ndim > 2,
                              info->frames > 1};
-    vw_text_print(&writing->header, "%s:", entry->field);
+    vw_text_print(&writing->header, "%s:", entry->in_nrrd);
     for (int i = 0; i < VW_VIEW_AXES; i++)
         if (has_axis[i])
             vw_text_print(&writing->header, " %.*s", (int)words[i].length, words[i].start);
     vw_text_print(&writing->header, "\n");
-    note->is_lost = false;
+    field->is_lost = false;
 }
 
 static void print_frame(vw_writing *writing)
 {
-    vw_note *note = vw_note_named(&writing->notes, "nrrd_measurement_frame");
+    vw_header_field *field = vw_find_field(&writing->header_fields, "nrrd_measurement_frame");
     const int ndim = writing->info.grid.ndim, coordinates = ndim + (writing->info.frames > 1);
     double columns[3 * 3];
-    if (!note || !vw_parse_numbers(note->value, ndim * ndim, columns))
+    if (!field || !vw_parse_numbers(field->value, ndim * ndim, columns))
         return;
     vw_text *header = &writing->header;
     vw_text_print(header, "measurement frame:");
@@ -318,11 +322,11 @@ static void print_frame(vw_writing *writing)
     }
     vw_text_print(header, "\n");
     if (!header->out_of_memory)
-        header->bytes[strlen("NRRD000")] = '5'; /* the version that brought this field */
-    note->is_lost = false;
+        header->bytes[strlen("NRRD000")] = '5'; /* the measurement frame needs version 5 */
+    field->is_lost = false;
 }
 
-/* pynrrd takes a key that has a field's name for that field. */
+/* A key must not have the name of a field, since pynrrd would take it for that field. */
 static bool can_be_key(const char *name)
 {
     name = vw_skip_spaces(name);
@@ -330,7 +334,7 @@ static bool can_be_key(const char *name)
            strncmp(name, "nrrd_", strlen("nrrd_")) != 0;
 }
 
-void vw_nrrd_print_notes(vw_writing *writing)
+void vw_nrrd_print_fields(vw_writing *writing)
 {
     print_plain_fields(writing);
     for (int i = 0; i < VW_COUNT(axis_fields); i++)
@@ -338,14 +342,14 @@ void vw_nrrd_print_notes(vw_writing *writing)
     print_frame(writing);
     if (!vw_writing_is_rgba(writing))
         vw_alpha_print(writing, ":=");
-    for (size_t i = 0; i < writing->notes.count; i++) {
-        vw_note *note = &writing->notes.items[i];
-        if (!can_be_key(note->name))
+    for (size_t i = 0; i < writing->header_fields.count; i++) {
+        vw_header_field *field = &writing->header_fields.items[i];
+        if (!can_be_key(field->name))
             continue;
-        vw_text_escaped(&writing->header, note->name, true);
+        vw_text_escaped(&writing->header, field->name, true);
         vw_text_print(&writing->header, ":=");
-        vw_text_escaped(&writing->header, note->value, true);
+        vw_text_escaped(&writing->header, field->value, true);
         vw_text_print(&writing->header, "\n");
-        note->is_lost = false;
+        field->is_lost = false;
     }
 }

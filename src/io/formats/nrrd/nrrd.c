@@ -56,11 +56,11 @@ static vw_type type_named(const char *name)
     return 0;
 }
 
-/* Do the fields so far describe exactly this many bytes of values? */
-static bool describes_bytes(const vw_fields *fields, int64_t bytes)
+/* Whether the fields so far describe exactly this many bytes of voxels. */
+static bool describes_bytes(const vw_text_header *header, int64_t bytes)
 {
-    const char *sizes = vw_field(fields, "sizes");
-    const vw_type type = type_named(vw_field(fields, "type"));
+    const char *sizes = vw_header_value(header, "sizes");
+    const vw_type type = type_named(vw_header_value(header, "type"));
     int64_t product = type ? (int64_t)vw_type_size(type) : 0;
     for (int64_t size; sizes && vw_scan_integer(&sizes, &size);)
         if (__builtin_mul_overflow(product, size, &product))
@@ -68,94 +68,96 @@ static bool describes_bytes(const vw_fields *fields, int64_t bytes)
     return sizes && product == bytes;
 }
 
-/* Is the rest of the file more of a detached header? Voxels can look like one, but their length
- * gives them away, so a rest of unknown length is taken for voxels. */
-static vw_status check_rest(const vw_fields *fields, bool *is_header, vw_error *err)
+/* Tells whether the rest of the file continues a detached header. Voxels can look like header
+ * lines, and only their length tells them apart, so a rest of unknown length is taken for voxels.
+ */
+static vw_status check_rest(const vw_text_header *header, bool *is_header, vw_error *err)
 {
     enum { SAMPLE = VW_STREAM_WINDOW / 2 };
-    vw_stream *stream = fields->reading->stream;
+    vw_stream *stream = header->reading->stream;
     const char *rest;
     int64_t count;
     VW_TRY(vw_stream_peek(stream, SAMPLE, &rest, &count, err));
     const int64_t length = count < SAMPLE ? count : stream->length - stream->position;
-    *is_header = vw_is_text(rest, count) &&
-                 (vw_field(fields, "data file") || (has_data_file_line(rest, count) && length > 0 &&
-                                                    !describes_bytes(fields, length)));
+    *is_header =
+        vw_is_text(rest, count) &&
+        (vw_header_value(header, "data file") ||
+         (has_data_file_line(rest, count) && length > 0 && !describes_bytes(header, length)));
     return VW_OK;
 }
 
-/* An empty line comes before the data. In a detached header, which has none, it means nothing. */
-static vw_status take_empty_line(vw_fields *fields, bool *last, vw_error *err)
+/* An empty line ends an attached header. In a detached header it means nothing. */
+static vw_status take_empty_line(vw_text_header *header, bool *last, vw_error *err)
 {
-    if (fields->pairs.length == 0 || fields->is_detached)
+    if (header->pairs.length == 0 || header->is_detached)
         return VW_OK;
-    VW_TRY(check_rest(fields, &fields->is_detached, err));
-    *last = !fields->is_detached;
+    VW_TRY(check_rest(header, &header->is_detached, err));
+    *last = !header->is_detached;
     return VW_OK;
 }
 
-static vw_status take_line(vw_fields *fields, char *line, bool *last, vw_error *err)
+static vw_status take_line(vw_text_header *header, char *line, bool *last, vw_error *err)
 {
     if (!*line)
-        return take_empty_line(fields, last, err);
+        return take_empty_line(header, last, err);
     const char *colon = strchr(line, ':');
     if (*line == '#' || (!colon && recognises(line, (int64_t)strlen(line))) ||
-        vw_nrrd_take_key(line, &fields->reading->metadata))
+        vw_nrrd_take_key(line, &header->reading->metadata))
         return VW_OK;
     const bool starts_list = colon && vw_names_a_list(vw_skip_spaces(colon + 1));
-    VW_TRY(vw_fields_add(fields, line, ':', err));
+    VW_TRY(vw_header_add(header, line, ':', err));
     *last = starts_list && vw_name_is(line, "data file"); /* names of files follow, not fields */
     return VW_OK;
 }
 
-static vw_status read_type(const vw_fields *fields, vw_reading *reading, vw_error *err)
+static vw_status read_type(const vw_text_header *header, vw_reading *reading, vw_error *err)
 {
-    reading->info.type = reading->storage.type = type_named(vw_field(fields, "type"));
+    reading->info.type = reading->storage.type = type_named(vw_header_value(header, "type"));
     if (reading->info.type)
         return VW_OK;
-    return vw_field_fail(fields, "type", "a type of number, such as int16 or float", err);
+    return vw_header_fail(header, "type", "a type of number, such as int16 or float", err);
 }
 
-static vw_status read_byte_order(const vw_fields *fields, vw_storage *storage, vw_error *err)
+static vw_status read_byte_order(const vw_text_header *header, vw_storage *storage, vw_error *err)
 {
     if (vw_type_size(storage->type) == 1)
         return VW_OK;
-    const char *endian = vw_field(fields, "endian");
+    const char *endian = vw_header_value(header, "endian");
     if (!endian || !vw_name_is(endian, "little|big"))
-        return vw_field_fail(fields, "endian", "little or big", err);
+        return vw_header_fail(header, "endian", "little or big", err);
     storage->swapped = vw_name_is(endian, "big") != VW_BIG_ENDIAN_HOST;
     return VW_OK;
 }
 
-static vw_status read_form(const vw_fields *fields, vw_storage *storage, vw_data_form *form,
+static vw_status read_form(const vw_text_header *header, vw_storage *storage, vw_data_layout *form,
                            vw_error *err)
 {
-    const char *name = vw_field(fields, "encoding");
+    const char *name = vw_header_value(header, "encoding");
     int found = 0;
     while (found < VW_COUNT(encoding_names) && !(name && vw_name_is(name, encoding_names[found])))
         found++;
     if (found == VW_COUNT(encoding_names))
-        return vw_field_fail(fields, "encoding", "raw, gzip, bzip2, zrl, hex or ascii", err);
-    *form = (vw_data_form){
+        return vw_header_fail(header, "encoding", "raw, gzip, bzip2, zrl, hex or ascii", err);
+    *form = (vw_data_layout){
         .encoding = (vw_encoding)found,
         .type = storage->type,
         .skips_decoded = found == VW_ENCODING_DEFLATE || found == VW_ENCODING_BZIP2,
     };
     const bool can_skip_to_end = found == VW_ENCODING_RAW || form->skips_decoded;
-    VW_TRY(vw_field_integer(fields, "line skip", 0, &form->line_skip, err));
-    VW_TRY(vw_field_integer(fields, "byte skip", can_skip_to_end ? -1 : 0, &form->byte_skip, err));
-    return found == VW_ENCODING_NUMBERS ? VW_OK : read_byte_order(fields, storage, err);
+    VW_TRY(vw_header_integer(header, "line skip", 0, &form->line_skip, err));
+    VW_TRY(vw_header_integer(header, "byte skip", can_skip_to_end ? -1 : 0, &form->byte_skip, err));
+    return found == VW_ENCODING_NUMBERS ? VW_OK : read_byte_order(header, storage, err);
 }
 
-static vw_status interpret(const vw_fields *fields, vw_reading *reading, vw_error *err)
+static vw_status interpret(const vw_text_header *header, vw_reading *reading, vw_error *err)
 {
     vw_nrrd_axes axes;
-    vw_data_form form;
-    VW_TRY(read_type(fields, reading, err));
-    VW_TRY(vw_nrrd_read_axes(fields, &axes, reading, err));
-    VW_TRY(read_form(fields, &reading->storage, &form, err));
-    vw_nrrd_read_notes(fields, &axes, reading);
-    const char *name = vw_field(fields, "data file");
+    vw_data_layout form;
+    VW_TRY(read_type(header, reading, err));
+    VW_TRY(vw_nrrd_read_axes(header, &axes, reading, err));
+    VW_TRY(read_form(header, &reading->storage, &form, err));
+    vw_nrrd_read_fields(header, &axes, reading);
+    const char *name = vw_header_value(header, "data file");
     return name ? vw_data_named(reading, name, axes.size, axes.count, &form, err)
                 : vw_data_attached(reading, &form, err);
 }
@@ -163,7 +165,7 @@ static vw_status interpret(const vw_fields *fields, vw_reading *reading, vw_erro
 static vw_status read_header(vw_reading *reading, vw_error *err)
 {
     reading->format_name = "NRRD";
-    return vw_fields_read(reading, take_line, interpret, err);
+    return vw_header_read(reading, take_line, interpret, err);
 }
 
 static vw_status make_header(vw_writing *writing, vw_error *err)
@@ -178,8 +180,8 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
     vw_nrrd_print_axes(writing, vw_nrrd_component_kind(writing));
     vw_text_print(header, "endian: %s\nencoding: %s\n", VW_BIG_ENDIAN_HOST ? "big" : "little",
                   compress ? "gzip" : "raw");
-    vw_nrrd_print_notes(writing);
-    if (strcmp(writing->ending, ".nrrd") == 0) {
+    vw_nrrd_print_fields(writing);
+    if (strcmp(writing->suffix, ".nrrd") == 0) {
         vw_text_print(header, "\n");
         return VW_OK;
     }
@@ -195,4 +197,4 @@ const vw_format vw_format_nrrd = {.name = "NRRD",
                                   .recognises = recognises,
                                   .read_header = read_header,
                                   .make_header = make_header,
-                                  .field_of_note = vw_nrrd_field_of_note};
+                                  .native_field_name = vw_nrrd_field_name};

@@ -12,16 +12,16 @@
 
 typedef struct png_reader {
     vw_stream *stream;
-    int64_t start; /* of the signature */
-    vw_error kept;
+    int64_t start; /* where the PNG's signature is */
+    vw_error first_error;
     png_structp png; /* NULL when the next read must start again */
     png_infop chunks;
     vw_image_info info;
-    vw_palette palette; /* of colours, whose indices are the values */
+    vw_palette palette; /* empty unless the values are indices of colours */
     bool is_grey_palette, is_bilevel;
     int passes;
     int64_t next_row;
-    vw_reusable rows; /* the last that was decoded; of an interlaced picture, all */
+    vw_reusable rows; /* the last decoded row, or all rows of an interlaced picture */
     const vw_part *wanted;
 } png_reader;
 
@@ -39,7 +39,7 @@ static void on_warning(png_structp png, png_const_charp message)
 static void take_bytes(png_structp png, png_bytep bytes, size_t count)
 {
     png_reader *self = png_get_io_ptr(png);
-    if (vw_stream_read(self->stream, bytes, (int64_t)count, &self->kept) != VW_OK)
+    if (vw_stream_read(self->stream, bytes, (int64_t)count, &self->first_error) != VW_OK)
         png_longjmp(png, 1);
 }
 
@@ -53,7 +53,7 @@ static vw_status guarded(png_reader *self, void (*step)(png_reader *), vw_error 
     errno = 0;
     if (setjmp(png_jmpbuf(self->png))) {
         stop(self);
-        return vw_fail_as_kept(&self->kept, err);
+        return vw_fail_with_first_error(&self->first_error, err);
     }
     step(self);
     return VW_OK;
@@ -103,7 +103,7 @@ static void choose_conversions(png_reader *self)
         png_set_swap(self->png);
     self->passes = png_set_interlace_handling(self->png);
     png_read_update_info(self->png, self->chunks);
-    png_set_benign_errors(self->png, 0); /* a wrong checksum of the rows counts as one */
+    png_set_benign_errors(self->png, 0); /* libpng takes a wrong checksum for benign */
 }
 
 /* Refuses sizes that the file cannot hold, before libpng allocates rows for them. */
@@ -126,7 +126,8 @@ static vw_status start(png_reader *self, vw_error *err)
     stop(self);
     self->stream->position = self->start;
     self->next_row = 0;
-    self->png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &self->kept, on_error, on_warning);
+    self->png =
+        png_create_read_struct(PNG_LIBPNG_VER_STRING, &self->first_error, on_error, on_warning);
     self->chunks = self->png ? png_create_info_struct(self->png) : NULL;
     if (!self->chunks) {
         stop(self);
@@ -184,7 +185,7 @@ static void copy_rows(png_reader *self)
         const int64_t y = box->start[VW_Y] + i;
         decode_through(self, y);
         vw_view to = part, from = vw_view_packed(place_of_row(self, y), &one_row, &self->info);
-        if (self->is_grey_palette) { /* red stands for all three, and alpha follows blue */
+        if (self->is_grey_palette) { /* the red stands for the grey, and any alpha follows blue */
             from.stride[VW_X] += 2;
             from.stride[VW_COMPONENT] = 3;
         }
@@ -220,7 +221,7 @@ static void close_reader(void *context)
     free(self);
 }
 
-/* ITK writes its millimetres there as if they were metres, so the unit says nothing. */
+/* ITK writes millimetres into the sCAL chunk as if they were metres, so its unit is ignored. */
 static void read_spacing(const png_reader *self, vw_grid *grid)
 {
     int unit;
@@ -255,12 +256,12 @@ vw_status vw_png_read_header(vw_reading *reading, vw_error *err)
         reading->metadata.alpha = VW_ALPHA_STRAIGHT;
     if (self->is_bilevel)
         reading->metadata.values = VW_VALUES_LABELS;
-    vw_palette_add_note(&self->palette, &reading->metadata);
+    vw_palette_add_field(&self->palette, &reading->metadata);
     /* A row can be decoded only after all those above it. */
     reading->decoder.chunk[VW_X] = self->info.grid.size[VW_X];
     reading->decoder.chunk[VW_Y] = self->info.grid.size[VW_Y];
     reading->decoder.goes_by_rows = true;
-    reading->decoder.rereads_freely = self->passes > 1; /* it holds all the rows */
+    reading->decoder.rereads_freely = self->passes > 1; /* all rows stay in memory */
     read_spacing(self, &reading->info.grid);
     return VW_OK;
 }

@@ -11,12 +11,12 @@
 
 typedef struct png_writer {
     vw_encoder encoder;
-    vw_error kept;
+    vw_error first_error;
     png_structp png;
     png_infop chunks;
-    vw_text spacing[2]; /* empty if it is 1 */
+    vw_text spacing[2]; /* the text of sCAL; empty if the spacing is 1 */
     vw_palette palette;
-    int64_t rows; /* in the band */
+    int64_t rows; /* the rows in the current band */
     int64_t written;
 } png_writer;
 
@@ -32,7 +32,7 @@ static void put_bytes(png_structp png, png_bytep bytes, size_t count)
 {
     png_writer *self = png_get_io_ptr(png);
     if (vw_output_write(self->encoder.output, self->written, (const char *)bytes, (int64_t)count,
-                        &self->kept) != VW_OK)
+                        &self->first_error) != VW_OK)
         png_longjmp(png, 1);
     self->written += (int64_t)count;
 }
@@ -46,13 +46,13 @@ static vw_status guarded(vw_encoder *encoder, void (*step)(png_writer *), vw_err
 {
     png_writer *self = (png_writer *)encoder;
     if (setjmp(png_jmpbuf(self->png)))
-        return vw_fail_as_kept(&self->kept, err);
+        return vw_fail_with_first_error(&self->first_error, err);
     step(self);
     return VW_OK;
 }
 
-/* A palette must have an entry for every value, and comes before the rows. So it is filled up with
- * black: as far as needed if the first band is the whole picture, and else to its greatest length.
+/* A palette must have an entry for every value, but is written before the rows. It is padded with
+ * black: up to the largest value if the first band is the whole picture, and else to 256 entries.
  */
 static int entries_to_write(const png_writer *self)
 {
@@ -95,7 +95,7 @@ static void write_chunks(png_writer *self)
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     if (self->palette.count)
         set_palette(self);
-    if (self->spacing[VW_X].bytes) /* unconverted, as ITK writes and reads it */
+    if (self->spacing[VW_X].bytes) /* the unit is not converted, as in ITK */
         png_set_sCAL_s(self->png, self->chunks, PNG_SCALE_METER, self->spacing[VW_X].bytes,
                        self->spacing[VW_Y].bytes);
     png_write_info(self->png, self->chunks);
@@ -117,7 +117,7 @@ static void write_end(png_writer *self)
     png_write_end(self->png, NULL);
 }
 
-/* It warns when it leaves a chunk out for want of memory. */
+/* libpng only warns when it leaves a chunk out for lack of memory. */
 static void on_warning(png_structp png, png_const_charp message)
 {
     (void)message;
@@ -127,7 +127,8 @@ static void on_warning(png_structp png, png_const_charp message)
 static vw_status start(vw_encoder *encoder, vw_error *err)
 {
     png_writer *self = (png_writer *)encoder;
-    self->png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &self->kept, on_error, on_warning);
+    self->png =
+        png_create_write_struct(PNG_LIBPNG_VER_STRING, &self->first_error, on_error, on_warning);
     self->chunks = self->png ? png_create_info_struct(self->png) : NULL;
     return self->chunks ? VW_OK : vw_fail_memory(err);
 }
@@ -137,7 +138,8 @@ static vw_status encode(vw_encoder *encoder, int64_t rows, vw_error *err)
     png_writer *self = (png_writer *)encoder;
     self->rows = rows;
     VW_TRY(guarded(encoder, write_rows, err));
-    return self->kept.status == VW_OK ? VW_OK : vw_fail_as_kept(&self->kept, err);
+    return self->first_error.status == VW_OK ? VW_OK
+                                             : vw_fail_with_first_error(&self->first_error, err);
 }
 
 static vw_status finish(vw_encoder *encoder, vw_error *err)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* By ImageJ's numbers. */
+/* The values are ImageJ's numbers for the functions. */
 typedef enum function {
     LINE,
     QUADRATIC,
@@ -27,7 +27,7 @@ typedef enum function {
 /* ImageJ holds signed 16-bit values as unsigned ones that are this much greater. */
 enum { SIGNED_OFFSET = 32768 };
 
-vw_status vw_calibration_settle(vw_calibration *calibration, bool has_coefficients, vw_error *err)
+vw_status vw_calibration_validate(vw_calibration *calibration, bool has_coefficients, vw_error *err)
 {
     const int64_t number = calibration->function;
     if (number > CUSTOM || (number > EXPONENTIAL_RECOVERY && number < NONE))

@@ -6,18 +6,19 @@
 
 typedef struct vw_calibration {
     bool is_stated;
-    int64_t function; /* ImageJ's number for it */
+    int64_t function; /* ImageJ's number for the function */
     double coefficients[5];
     bool clips_at_zero;
 } vw_calibration;
 
 /* Sets `is_stated`, from the other members. Fails if ImageJ has no such function. */
-vw_status vw_calibration_settle(vw_calibration *calibration, bool has_coefficients, vw_error *err);
+vw_status vw_calibration_validate(vw_calibration *calibration, bool has_coefficients,
+                                  vw_error *err);
 
 /* The type of the values that stored ones stand for, or 0 if the calibration leaves them alone. */
 vw_type vw_calibration_type(const vw_calibration *calibration, vw_type stored);
 
-/* `stored` is a value of that type. ImageJ takes white to be zero if a picture's tags say so. */
+/* Calibrates a stored value of `type`. `is_white_zero` comes from the picture's tags. */
 double vw_calibration_value(const vw_calibration *calibration, vw_type type, double stored,
                             bool is_white_zero);
 

@@ -6,20 +6,21 @@
 #include <math.h>
 #include <string.h>
 
-typedef struct verdict {
+typedef struct dialect_match {
     const char *dialect; /* what the file is, or NULL if the library reads it */
     const char *unread;  /* as in vw_reading */
-} verdict;
+} dialect_match;
 
 enum { LSM_TAG = 34412, MICRO_MANAGER_TAG = 51123, MD_GEL_TAG = 33445, AGILENT_TAG = 37701 };
 
 static const char ndpi[] = "a Hamamatsu NDPI slide", own_tags[] = "an instrument's own tags";
 
-/* A file has a sign if it has the tag and, where a text is given, the tag starts with that. */
+/* A file matches a row if it has the tag and, where the row has a text, the tag starts with that.
+ */
 static const struct {
     uint32_t tag;
     const char *text, *dialect;
-} signs[] = {
+} signatures[] = {
     {33628, NULL, "a MetaMorph STK file"},
     {33629, NULL, "a MetaMorph STK file"},
     {34362, NULL, "a FluoView TIFF"},
@@ -71,17 +72,17 @@ static bool is_ventana(TIFF *handle, const char *description)
 
 static const char *vendor_of(TIFF *handle, const char *description)
 {
-    for (int i = 0; i < VW_COUNT(signs); i++)
-        if (signs[i].text ? tag_starts_with(handle, signs[i].tag, signs[i].text)
-                          : has_private_tag(handle, signs[i].tag))
-            return signs[i].dialect;
+    for (int i = 0; i < VW_COUNT(signatures); i++)
+        if (signatures[i].text ? tag_starts_with(handle, signatures[i].tag, signatures[i].text)
+                               : has_private_tag(handle, signatures[i].tag))
+            return signatures[i].dialect;
     return strstr(description, "scanimage.SI") ? "a ScanImage TIFF"
            : strstr(description, "</scn>")     ? "a Leica SCN slide"
            : is_ventana(handle, description)   ? "a Ventana BIF slide"
                                                : NULL;
 }
 
-/* Its tags may be on the second page. Agilent uses their numbers for something else. */
+/* MD Gel's tags may be on the second page. Agilent uses the same tag numbers for something else. */
 static bool is_md_gel(TIFF *handle)
 {
     if (!has_private_tag(handle, MD_GEL_TAG) && !TIFFLastDirectory(handle))
@@ -138,8 +139,8 @@ static bool has_further_image(TIFF *handle, int64_t described_pages)
     return !(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
 }
 
-/* What libtiff cannot do for a file of no vendor. This leaves it at any page. */
-static const char *shortfall_of(vw_tiff *tiff, const vw_stack *stack)
+/* Names a feature of a generic TIFF that libtiff lacks, or gives NULL. It may change the page. */
+static const char *unsupported_feature(vw_tiff *tiff, const vw_stack *stack)
 {
     TIFF *handle = tiff->handle;
     const uint16_t codec = vw_tiff_short(handle, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
@@ -151,13 +152,13 @@ static const char *shortfall_of(vw_tiff *tiff, const vw_stack *stack)
         return "an OME-TIFF in a compression that libtiff lacks, such as JPEG 2000";
     if (stack->is_measured)
         return NULL;
-    if (strstr(tiff->kept.message, "\"ResolutionUnit\"")) /* libtiff has rejected the tag */
+    if (strstr(tiff->first_error.message, "\"ResolutionUnit\"")) /* libtiff has rejected the tag */
         return "a TIFF whose resolution is in millimetres or micrometres";
     return is_md_gel(handle) ? "an MD Gel file" : NULL;
 }
 
 /* ImageJ's and OME's descriptions outrank the tags that a program has copied along. */
-static vw_status judge_page(vw_tiff *tiff, bool is_whole, verdict *found, vw_error *err)
+static vw_status detect_on_page(vw_tiff *tiff, bool is_whole, dialect_match *found, vw_error *err)
 {
     TIFF *handle = tiff->handle;
     const char *text = vw_tiff_text(handle, TIFFTAG_IMAGEDESCRIPTION);
@@ -177,24 +178,25 @@ static vw_status judge_page(vw_tiff *tiff, bool is_whole, verdict *found, vw_err
     const vw_pages pages = vw_tiff_describe_page(handle);
     vw_stack stack;
     const vw_status status = vw_stack_of_description(text, &pages, &(vw_listener){0}, &stack, err);
-    found->dialect = stack.dialect ? stack.dialect : shortfall_of(tiff, &stack);
+    found->dialect = stack.dialect ? stack.dialect : unsupported_feature(tiff, &stack);
     found->unread = stack.unread;
     if (has_further_image(handle, stack.described_pages))
-        *found = (verdict){"a TIFF of several images", "several images"};
+        *found = (dialect_match){"a TIFF of several images", "several images"};
     vw_stack_release(&stack);
     return status == VW_ENOMEM ? status : VW_OK; /* the reader reports any damage */
 }
 
-static vw_status judge(vw_stream *stream, const char *path, verdict *found, vw_error *err)
+static vw_status detect(vw_stream *stream, const char *path, dialect_match *found, vw_error *err)
 {
-    *found = (verdict){0};
+    *found = (dialect_match){0};
     vw_tiff tiff = {.stream = stream};
     vw_status status = vw_tiff_open(&tiff, "rmhO", err);
     if (status == VW_OK) {
         const bool is_whole = TIFFReadDirectory(tiff.handle);
-        status = judge_page(&tiff, is_whole, found, err);
-        if (!is_whole && vw_path_ends_with(path, ".ndpi")) /* its offsets have 64 bits */
-            *found = (verdict){ndpi, own_tags};
+        status = detect_on_page(&tiff, is_whole, found, err);
+        if (!is_whole &&
+            vw_path_ends_with(path, ".ndpi")) /* NDPI's 64-bit offsets confuse libtiff */
+            *found = (dialect_match){ndpi, own_tags};
     }
     if (status == VW_OK)
         status = vw_tiff_check(&tiff, true, err);
@@ -204,8 +206,8 @@ static vw_status judge(vw_stream *stream, const char *path, verdict *found, vw_e
 
 vw_status vw_tiff_refuse_dialect(vw_reading *reading, vw_error *err)
 {
-    verdict found;
-    VW_TRY(judge(reading->stream, reading->path, &found, err));
+    dialect_match found;
+    VW_TRY(detect(reading->stream, reading->path, &found, err));
     reading->unread = found.unread;
     return found.dialect ? vw_ask_for_package(found.dialect, "reads", "tiff", err) : VW_OK;
 }
@@ -215,9 +217,9 @@ bool vw_is_tiff_dialect(const char *path, const char *head, int64_t count)
     if (!vw_is_tiff(head, count))
         return vw_is_ome(vw_head_as_text(head, count).text);
     vw_stream *stream = NULL;
-    verdict found = {0};
+    dialect_match found = {0};
     if (vw_stream_open(path, &stream, NULL) == VW_OK)
-        judge(stream, path, &found, NULL);
+        detect(stream, path, &found, NULL);
     vw_stream_close(stream);
     return found.dialect != NULL;
 }

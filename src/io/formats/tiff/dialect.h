@@ -5,10 +5,10 @@
 #include "io/formats/tiff/handle.h"
 #include "io/formats/tiff/stack.h"
 
-/* The size and resolution of the page that libtiff is at. The count is 0. */
+/* The size and resolution of libtiff's current page. The count of pages is left at 0. */
 vw_pages vw_tiff_describe_page(TIFF *handle);
 
-/* Fails, naming the dialect and what to install, and then also sets `unread`. */
+/* If the file is of such a dialect, sets `unread` and fails, saying what to install. */
 vw_status vw_tiff_refuse_dialect(vw_reading *reading, vw_error *err);
 
 #endif

@@ -31,9 +31,9 @@ static vw_status scale_band(vw_geotiff *geo, int64_t band, const char *scale, co
 
 static void name_band(vw_geotiff *geo, int64_t band, vw_text *name)
 {
-    char note[48];
-    snprintf(note, sizeof note, "channel%" PRId64 "_name", band);
-    vw_pairs_add_built(&geo->band_names, note, name);
+    char key[48];
+    snprintf(key, sizeof key, "channel%" PRId64 "_name", band);
+    vw_pairs_add_built(&geo->band_names, key, name);
 }
 
 /* The band that an attribute names, counting from `first`. -1 if the image has no such band. */
@@ -97,7 +97,7 @@ vw_status vw_gdal_read_metadata(vw_geotiff *geo, const char *text, vw_error *err
 
 /* ---- .aux.xml -------------------------------------------------------------------------------- */
 
-/* NULL if there is no such child. */
+/* The text of a child element, or NULL if it is absent or empty. */
 static const char *text_of(const vw_xml_element *parent, const char *name)
 {
     const vw_xml_element *child = vw_xml_child(parent, name, NULL);
@@ -189,7 +189,7 @@ static vw_status read_dataset(vw_geotiff *geo, const vw_xml_element *root, vw_er
         VW_XML_EACH(item, metadata, "MDI")
             VW_TRY(refuse_nodata_colour(vw_xml_attribute(item, "key", ""), err));
     }
-    if (has_control_points) { /* they outrank the TIFF's own place */
+    if (has_control_points) { /* control points outrank the TIFF's own tags */
         geo->warp = "ground control points";
         geo->is_placed = false;
     }
@@ -203,13 +203,11 @@ static vw_status read_dataset(vw_geotiff *geo, const vw_xml_element *root, vw_er
 
 /* ---- Sidecar files --------------------------------------------------------------------------- */
 
-/* The files beside a TIFF in which GDAL looks for its place, its mask and the meaning of its
- * values.
- */
+/* GDAL also looks in files beside a TIFF for its place, its mask and the meaning of its values. */
 
 typedef vw_status (*read_fn)(vw_geotiff *geo, char *text, vw_error *err);
 
-/* Six lines: the step along x, that along y, and the first pixel's centre. */
+/* A world file has six lines: the step along x, the step along y, and the first pixel's centre. */
 static vw_status read_world_file(vw_geotiff *geo, char *text, vw_error *err)
 {
     for (char *comma = text; (comma = strchr(comma, ','));) /* the decimal sign of some locales */
@@ -238,10 +236,10 @@ static vw_status refuse(vw_geotiff *geo, char *text, vw_error *err)
 }
 
 typedef struct sidecar {
-    const char *endings[2]; /* in both letter cases */
-    bool is_appended;       /* to the TIFF's name. The others replace its extension */
-    bool outranks_tags;     /* the others count only if nothing before has placed the map */
-    const char *start;      /* in lower case, if other files have such endings too */
+    const char *suffixes[2]; /* in both letter cases */
+    bool is_appended;        /* the suffix follows the TIFF's, instead of replacing it */
+    bool outranks_tags;      /* otherwise the file counts only for a map that is not placed yet */
+    const char *start;       /* how the file starts, in lower case, if its suffix is ambiguous */
     read_fn read;
 } sidecar;
 
@@ -278,8 +276,8 @@ static vw_status find(const sidecar *kind, const char *path, vw_text *name, vw_e
 {
     const char *dot = kind->is_appended ? NULL : strrchr(vw_path_name(path), '.');
     const int stem = (int)(dot ? dot - path : (ptrdiff_t)strlen(path));
-    for (int i = 0; i < 2 && kind->endings[i]; i++) {
-        vw_text_print(name, "%.*s%s", stem, path, kind->endings[i]);
+    for (int i = 0; i < 2 && kind->suffixes[i]; i++) {
+        vw_text_print(name, "%.*s%s", stem, path, kind->suffixes[i]);
         if (name->out_of_memory)
             return vw_fail_memory(err);
         if (vw_stamp_of_path(name->bytes) && strcmp(name->bytes, path) != 0)
@@ -298,7 +296,7 @@ static vw_status read_sidecar(vw_geotiff *geo, const sidecar *kind, const char *
         status = vw_stream_open(name.bytes, &stream, err);
         if (status == VW_OK)
             status = read_stream(geo, kind, stream, err);
-        vw_blame("", vw_path_name(name.bytes), status, err);
+        vw_name_file("", vw_path_name(name.bytes), status, err);
     }
     vw_stream_close(stream);
     free(name.bytes);
@@ -329,10 +327,11 @@ vw_status vw_gdal_check_sidecars(const vw_writing *writing, bool is_map, vw_erro
             return vw_fail(err, VW_EIO,
                            "the %s file beside it would change the new image's place or values; "
                            "remove that, or use another name",
-                           kind->endings[0]);
+                           kind->suffixes[0]);
         if (counts)
             vw_warn(&writing->listener,
-                    "the %s file beside it will be taken for its place on a map", kind->endings[0]);
+                    "the %s file beside it will be taken for its place on a map",
+                    kind->suffixes[0]);
     }
     return VW_OK;
 }

@@ -1,5 +1,5 @@
-/* Passing GeoTIFF's and GDAL's tags through libtiff. It may know them already, from its own table
- * or from a GDAL in this process, so it is asked how each one is passed. */
+/* Passing GeoTIFF's and GDAL's tags through libtiff. libtiff may know a tag already, from its own
+ * table or from a GDAL in this process, so the code asks it how each tag is passed. */
 #include "io/formats/tiff/geotiff.h"
 
 #include <math.h>
@@ -133,7 +133,7 @@ vw_status vw_gdal_read_nodata(vw_geotiff *geo, const char *text, vw_error *err)
         return VW_OK;
     geo->has_nodata = true;
     geo->nodata = NAN;
-    if (strstr(text, "1.#QNAN") || strstr(text, "1.#IND")) /* as Windows once printed NaN */
+    if (strstr(text, "1.#QNAN") || strstr(text, "1.#IND")) /* old Windows programs print NaN so */
         return VW_OK;
     const char *cursor = text;
     if (vw_scan_number(&cursor, &geo->nodata) && !*vw_skip_spaces(cursor))

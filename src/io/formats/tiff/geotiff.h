@@ -33,7 +33,7 @@ typedef struct vw_geo_entry {
 vw_status vw_geo_tags_get(vw_geo_tags *tags, TIFF *handle, vw_error *err);
 bool vw_geo_tags_set(const vw_geo_tags *tags, TIFF *handle);
 
-/* False if memory ran out while they were built. */
+/* Returns false if memory ran out while the tags were built. */
 bool vw_geo_tags_are_whole(const vw_geo_tags *tags);
 void vw_geo_tags_release(vw_geo_tags *tags);
 
@@ -49,8 +49,8 @@ typedef struct vw_geotiff {
     vw_geo_tags tags; /* of the first page */
     bool is_placed;
     double map_from_index[2][3];
-    const char *warp;         /* what places the pixels by no affine map, such as "RPCs"; or NULL */
-    vw_text keys, band_names; /* pairs, to become notes */
+    const char *warp;         /* names a placement that is not affine, or is NULL */
+    vw_text keys, band_names; /* pairs that become header fields */
 
     int64_t band_count;
     vw_band *bands; /* NULL unless some band is scaled */
@@ -62,16 +62,16 @@ typedef struct vw_geotiff {
 vw_status vw_geotiff_read(vw_geotiff *geo, TIFF *handle, const char *path, vw_error *err);
 void vw_geotiff_release(vw_geotiff *geo);
 
-/* Whether the file is one of GDAL's world, whose conventions then hold for its values. */
+/* Whether the file follows GDAL's conventions, which then hold for its values too. */
 static inline bool vw_geotiff_is_stated(const vw_geotiff *geo)
 {
     return geo->is_placed || geo->bands || geo->has_nodata;
 }
 
-/* Fails if the page that libtiff is at lies elsewhere than the first, or means other values. */
+/* Fails if libtiff's current page differs from the first in its place or its scaling. */
 vw_status vw_geotiff_check_page(const vw_geotiff *geo, TIFF *handle, vw_error *err);
 
-/* Gives an image that has been described without it its place, and the notes. */
+/* Adds the map's place and header fields to an image that has been described without them. */
 void vw_geotiff_apply(const vw_geotiff *geo, vw_reading *reading);
 
 /* Scales `count` pixels of `samples` each, which are those of the bands from `first` on, into
@@ -89,7 +89,7 @@ void vw_geotiff_fill(const vw_geotiff *geo, int64_t first, const vw_view *view);
 void vw_geotiff_place(vw_geotiff *geo, const double steps[2][2], const double index[2],
                       const double point[2]);
 
-/* The band, which exists, gets a scale or an offset. NaN leaves that as it is. */
+/* Gives an existing band a scale or an offset. A NaN leaves the old number. */
 vw_status vw_geotiff_set_band(vw_geotiff *geo, int64_t band, vw_band given, vw_error *err);
 
 vw_status vw_gdal_read_nodata(vw_geotiff *geo, const char *text, vw_error *err);
@@ -98,11 +98,12 @@ vw_status vw_gdal_read_sidecars(vw_geotiff *geo, const char *path, vw_error *err
 
 /* ---- Writing --------------------------------------------------------------------------------- */
 
-/* Makes the tags of a map, whose grid is `in_map_units`, and takes the notes that they hold. */
+/* Makes the tags of a map whose grid is `in_map_units`, and marks their header fields as written.
+ */
 vw_status vw_geotiff_describe(vw_writing *writing, const vw_grid *in_map_units, vw_geo_tags *tags,
                               vw_error *err);
 
-/* Fails if a file beside the output would change what it means. */
+/* Fails if a sidecar file beside the output would change the output's meaning. */
 vw_status vw_gdal_check_sidecars(const vw_writing *writing, bool is_map, vw_error *err);
 
 /* Any TIFF gets GDAL's tag for the no-data value. */

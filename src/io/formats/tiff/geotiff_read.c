@@ -11,7 +11,7 @@
 #define fail_damaged(err, what) \
     vw_fail(err, VW_EFORMAT, "GeoTIFF's %s is damaged; export the map again", what)
 
-/* Gives their count. */
+/* Points `values` at a tag's doubles, and returns their count. */
 static size_t doubles_of(const vw_geotiff *geo, vw_geo_tag tag, const double **values)
 {
     *values = (const void *)geo->tags.of[tag].bytes;
@@ -20,7 +20,8 @@ static size_t doubles_of(const vw_geotiff *geo, vw_geo_tag tag, const double **v
 
 /* ---- Keys ------------------------------------------------------------------------------------ */
 
-/* Returns false if the entry points beyond its tag. GDAL cuts a text short that runs over. */
+/* Returns false if the entry points beyond its tag. A text that does so is cut short, as in GDAL.
+ */
 static bool print_value(const vw_geotiff *geo, const vw_geo_entry *entry, vw_text *value)
 {
     const size_t first = entry->value;
@@ -112,7 +113,7 @@ static vw_status read_height_scale(vw_geotiff *geo, vw_error *err)
 void vw_geotiff_scale(const vw_geotiff *geo, int64_t first, int64_t samples, const char *stored,
                       vw_type stored_type, char *values, vw_type type, int64_t count)
 {
-    const double stated = geo->has_nodata ? geo->nodata : NAN; /* which equals nothing */
+    const double stated = geo->has_nodata ? geo->nodata : NAN; /* NaN matches no value */
     const double nodata = stored_type == VW_FLOAT32 ? (float)stated : stated;
     const size_t size = vw_type_size(stored_type);
     for (int64_t i = 0; i < count * samples; i++) {
@@ -161,7 +162,8 @@ vw_status vw_geotiff_read(vw_geotiff *geo, TIFF *handle, const char *path, vw_er
     return geo->keys.out_of_memory || geo->band_names.out_of_memory ? vw_fail_memory(err) : VW_OK;
 }
 
-/* A page may leave its place to the first. GDAL's metadata count only if they scale the values. */
+/* A later page may omit the first page's tags. GDAL_METADATA matters only if it scales the values.
+ */
 static bool agrees(const vw_geotiff *geo, vw_geo_tag tag, const vw_text *own)
 {
     const vw_text *first = &geo->tags.of[tag];
@@ -198,24 +200,24 @@ static void place_grid(const vw_geotiff *geo, vw_grid *grid)
     }
 }
 
-static void add_notes(vw_text *notes, const vw_text *pairs)
+static void add_fields(vw_text *fields, const vw_text *pairs)
 {
     for (vw_pair pair = {0}; vw_pairs_next(pairs, &pair);)
-        vw_pairs_add(notes, pair.name, pair.value);
+        vw_pairs_add(fields, pair.name, pair.value);
 }
 
 void vw_geotiff_apply(const vw_geotiff *geo, vw_reading *reading)
 {
-    vw_text *notes = &reading->metadata.notes;
+    vw_text *fields = &reading->metadata.header_fields;
     if (geo->is_placed) {
         reading->format_name = "GeoTIFF";
         place_grid(geo, &reading->info.grid);
-        add_notes(notes, &geo->keys);
+        add_fields(fields, &geo->keys);
         if (!vw_pairs_find(&geo->keys, VW_RASTER_TYPE_KEY))
-            vw_pairs_add(notes, VW_RASTER_TYPE_KEY, VW_PIXEL_IS_AREA);
+            vw_pairs_add(fields, VW_RASTER_TYPE_KEY, VW_PIXEL_IS_AREA);
     }
     if (reading->info.components == geo->band_count)
-        add_notes(notes, &geo->band_names);
+        add_fields(fields, &geo->band_names);
     if (geo->has_nodata)
-        vw_nodata_add(notes, geo->bands ? NAN : geo->nodata, reading->info.type);
+        vw_nodata_add(fields, geo->bands ? NAN : geo->nodata, reading->info.type);
 }

@@ -9,9 +9,9 @@
 
 /* Raster coordinates count from the first pixel's corner, or from its centre if pixels are points.
  * Most programs know only the scale and the tie point, which cannot turn or flip a map. */
-static void describe_place(const vw_grid *grid, const vw_text *notes, vw_geo_tags *tags)
+static void describe_place(const vw_grid *grid, const vw_text *fields, vw_geo_tags *tags)
 {
-    const bool is_point = strcmp(vw_pairs_find(notes, VW_RASTER_TYPE_KEY), VW_PIXEL_IS_POINT) == 0;
+    const bool is_point = strcmp(vw_pairs_find(fields, VW_RASTER_TYPE_KEY), VW_PIXEL_IS_POINT) == 0;
     const double first_centre = is_point ? 0 : 0.5;
     double map_from_raster[4][4] = {[3][3] = 1};
     for (int row = VW_X; row <= VW_Y; row++) {
@@ -22,7 +22,7 @@ static void describe_place(const vw_grid *grid, const vw_text *notes, vw_geo_tag
     }
     const double *east = map_from_raster[VW_X], *north = map_from_raster[VW_Y];
     if (east[VW_X] > 0 && east[VW_Y] == 0 && north[VW_X] == 0 && north[VW_Y] < 0) {
-        const bool has_heights = vw_pairs_find(notes, VW_VERTICAL_CRS_KEY) != NULL;
+        const bool has_heights = vw_pairs_find(fields, VW_VERTICAL_CRS_KEY) != NULL;
         const double scale[] = {east[VW_X], -north[VW_Y], has_heights};
         const double tiepoint[] = {0, 0, 0, east[3], north[3], 0};
         vw_text_append(&tags->of[VW_TAG_PIXEL_SCALE], scale, sizeof scale);
@@ -36,7 +36,7 @@ static void describe_place(const vw_grid *grid, const vw_text *notes, vw_geo_tag
 static bool add_key(const vw_geo_key *key, const char *text, vw_geo_tags *tags)
 {
     vw_text *doubles = &tags->of[VW_TAG_KEY_DOUBLES], *letters = &tags->of[VW_TAG_KEY_TEXT];
-    int64_t count = 0, value = 0; /* or where the values start */
+    int64_t count = 0, value = 0; /* `value` is a code, or the index of the first value */
     switch (key->location) {
     case VW_GEO_CODE: count = vw_scan_integer(&text, &value); break;
     case VW_GEO_DOUBLES:
@@ -56,28 +56,29 @@ static bool add_key(const vw_geo_key *key, const char *text, vw_geo_tags *tags)
     return count > 0 && entry.count == count && entry.value == value && !*vw_skip_spaces(text);
 }
 
-static vw_status describe_crs(vw_notes *notes, vw_geo_tags *tags, vw_error *err)
+static vw_status describe_crs(vw_header_fields *fields, vw_geo_tags *tags, vw_error *err)
 {
     /* GDAL reports the CRS of the heights only for GeoTIFF 1.1. */
-    const uint16_t minor_revision = vw_note_named(notes, VW_VERTICAL_CRS_KEY) != NULL;
+    const uint16_t minor_revision = vw_find_field(fields, VW_VERTICAL_CRS_KEY) != NULL;
     uint16_t count = 0;
     for (const vw_geo_key *key = vw_geo_keys; key->name; key++)
-        count += vw_note_named(notes, key->name) != NULL;
+        count += vw_find_field(fields, key->name) != NULL;
     const vw_geo_entry first = {1, 1, minor_revision, count};
     vw_text_append(&tags->of[VW_TAG_KEY_DIRECTORY], &first, sizeof first);
     for (const vw_geo_key *key = vw_geo_keys; key->name; key++) {
-        vw_note *note = vw_note_named(notes, key->name);
-        if (!note)
+        vw_header_field *field = vw_find_field(fields, key->name);
+        if (!field)
             continue;
-        note->is_lost = false;
-        if (!add_key(key, note->value, tags))
+        field->is_lost = false;
+        if (!add_key(key, field->value, tags))
             return vw_fail(err, VW_EFORMAT,
                            "GeoTIFF cannot hold \"%.40s\" as %s; correct the input's header",
-                           note->value, key->name);
+                           field->value, key->name);
     }
-    /* GDAL takes a directory with no other key than the raster type for a CRS without a name. */
+    /* GDAL reads a directory that holds only the raster type as an unnamed CRS, so it is left out.
+     */
     if (count == 1 &&
-        strcmp(vw_note_named(notes, VW_RASTER_TYPE_KEY)->value, VW_PIXEL_IS_POINT) != 0)
+        strcmp(vw_find_field(fields, VW_RASTER_TYPE_KEY)->value, VW_PIXEL_IS_POINT) != 0)
         tags->of[VW_TAG_KEY_DIRECTORY].length = 0;
     return VW_OK;
 }
@@ -86,7 +87,7 @@ static vw_status describe_crs(vw_notes *notes, vw_geo_tags *tags, vw_error *err)
 static void describe_bands(vw_writing *writing, vw_text *xml)
 {
     for (int64_t band = 0; band < writing->info.components; band++) {
-        vw_note *name = vw_channel_note(&writing->notes, band, "name");
+        vw_header_field *name = vw_find_channel_field(&writing->header_fields, band, "name");
         if (!name)
             continue;
         name->is_lost = false;
@@ -114,17 +115,17 @@ vw_status vw_geotiff_describe(vw_writing *writing, const vw_grid *in_map_units, 
             return vw_fail(err, VW_EINVAL,
                            "GeoTIFF cannot hold slices that are tilted against the map, or whose z "
                            "falls; write .nrrd");
-    describe_place(in_map_units, &writing->notes.pairs, tags);
+    describe_place(in_map_units, &writing->header_fields.pairs, tags);
     describe_bands(writing, &tags->of[VW_TAG_GDAL_METADATA]);
-    return describe_crs(&writing->notes, tags, err);
+    return describe_crs(&writing->header_fields, tags, err);
 }
 
 void vw_geotiff_take_nodata(vw_writing *writing, vw_geo_tags *tags)
 {
     double nodata;
-    if (!vw_metadata_nodata(&(vw_metadata){.notes = writing->notes.pairs}, &nodata))
+    if (!vw_metadata_nodata(&(vw_metadata){.header_fields = writing->header_fields.pairs}, &nodata))
         return;
-    vw_note_named(&writing->notes, VW_NODATA_KEY)->is_lost = false;
+    vw_find_field(&writing->header_fields, VW_NODATA_KEY)->is_lost = false;
     if (nodata == round(nodata) && fabs(nodata) <= 0x1p64) /* GDAL wants integers' digits in full */
         vw_text_print(&tags->of[VW_TAG_GDAL_NODATA], "%.0f", nodata);
     else

@@ -11,13 +11,13 @@ static void keep_complaint(vw_tiff *self, const char *format, va_list args)
 {
     char complaint[200];
     vsnprintf(complaint, sizeof complaint, format, args);
-    const char *words = complaint + strspn(complaint, ": "); /* after the name that it lacks */
-    if (self->output && errno != ENOMEM && self->kept.status == VW_OK)
-        vw_error_set(&self->kept, VW_EIO, "cannot write (libtiff: %s)", words);
-    vw_keep_complaint(&self->kept, "libtiff", words);
+    const char *words = complaint + strspn(complaint, ": "); /* skips the empty file name */
+    if (self->output && errno != ENOMEM && self->first_error.status == VW_OK)
+        vw_error_set(&self->first_error, VW_EIO, "cannot write (libtiff: %s)", words);
+    vw_keep_complaint(&self->first_error, "libtiff", words);
 }
 
-/* Both handlers return 1, so that those of the whole process, which print, are not asked. */
+/* Both handlers return 1, which keeps libtiff from calling its global handlers, which print. */
 static int on_error(TIFF *handle, void *context, const char *module, const char *format,
                     va_list args)
 {
@@ -27,7 +27,8 @@ static int on_error(TIFF *handle, void *context, const char *module, const char 
     return 1;
 }
 
-/* Most warnings are about odd tags. These codecs only warn when they make up pixels. */
+/* Most warnings are about odd tags, and are ignored. The codecs below only warn when they invent
+ * pixels for damaged data, so their warnings count as errors. */
 static int on_warning(TIFF *handle, void *context, const char *module, const char *format,
                       va_list args)
 {
@@ -38,10 +39,10 @@ static int on_warning(TIFF *handle, void *context, const char *module, const cha
     return 1;
 }
 
-static tmsize_t settle(vw_tiff *self, vw_status status, const vw_error *cause, int64_t count)
+static tmsize_t end_transfer(vw_tiff *self, vw_status status, const vw_error *cause, int64_t count)
 {
     if (status != VW_OK) {
-        vw_keep_first_error(&self->kept, status, cause->message);
+        vw_keep_first_error(&self->first_error, status, cause->message);
         return -1;
     }
     self->position += count;
@@ -53,11 +54,11 @@ static tmsize_t take_bytes(thandle_t context, void *bytes, tmsize_t count)
     vw_tiff *self = context;
     vw_error cause;
     if (self->output)
-        return settle(self,
-                      vw_staged_read(self->output->file, self->position, bytes, count, &cause),
-                      &cause, count);
+        return end_transfer(
+            self, vw_atomic_read(self->output->file, self->position, bytes, count, &cause), &cause,
+            count);
     self->stream->position = vw_min(self->position, self->end);
-    return settle(self, vw_stream_read(self->stream, bytes, count, &cause), &cause, count);
+    return end_transfer(self, vw_stream_read(self->stream, bytes, count, &cause), &cause, count);
 }
 
 static tmsize_t put_bytes(thandle_t context, void *bytes, tmsize_t count)
@@ -67,8 +68,8 @@ static tmsize_t put_bytes(thandle_t context, void *bytes, tmsize_t count)
     if (!self->output)
         return -1;
     self->end = vw_max(self->end, self->position + count);
-    return settle(self, vw_output_write(self->output, self->position, bytes, count, &cause), &cause,
-                  count);
+    return end_transfer(self, vw_output_write(self->output, self->position, bytes, count, &cause),
+                        &cause, count);
 }
 
 static toff_t seek(thandle_t context, toff_t offset, int whence)
@@ -117,13 +118,15 @@ void vw_tiff_close(vw_tiff *tiff)
 
 vw_status vw_tiff_check(vw_tiff *tiff, bool succeeded, vw_error *err)
 {
-    /* libtiff passes over a tag that it could not get, which only its own damage excuses. */
-    const bool is_excused = tiff->kept.status == VW_OK || tiff->kept.status == VW_EFORMAT;
+    /* libtiff skips a tag that it cannot read. That is fine for a damaged tag, but not after a
+     * failed read or allocation. */
+    const bool is_excused =
+        tiff->first_error.status == VW_OK || tiff->first_error.status == VW_EFORMAT;
     tiff->has_guessed = false;
     errno = 0;
     if (!succeeded || !is_excused)
-        return vw_fail_as_kept(&tiff->kept, err);
-    tiff->kept.status = VW_OK;
+        return vw_fail_with_first_error(&tiff->first_error, err);
+    tiff->first_error.status = VW_OK;
     return VW_OK;
 }
 
@@ -166,12 +169,12 @@ uint16_t vw_tiff_sample_format(vw_type type)
 
 /* ---- The Software tag ------------------------------------------------------------------------ */
 
-bool vw_tiff_mark_set(TIFF *handle, vw_tiff_mark mark)
+bool vw_software_tag_set(TIFF *handle, vw_software_tag software)
 {
-    char software[48];
-    snprintf(software, sizeof software, "voxwarp (%dD %s as %s)", mark.is_volume ? 3 : 2,
-             vw_type_name(mark.type), vw_type_name(mark.stored));
-    return TIFFSetField(handle, TIFFTAG_SOFTWARE, software);
+    char text[48];
+    snprintf(text, sizeof text, "voxwarp (%dD %s as %s)", software.is_volume ? 3 : 2,
+             vw_type_name(software.type), vw_type_name(software.stored));
+    return TIFFSetField(handle, TIFFTAG_SOFTWARE, text);
 }
 
 static vw_type type_named(const char *name)
@@ -182,11 +185,11 @@ static vw_type type_named(const char *name)
     return 0;
 }
 
-vw_tiff_mark vw_tiff_mark_get(TIFF *handle)
+vw_software_tag vw_software_tag_get(TIFF *handle)
 {
     char axes, type[16], stored[16];
     const char *software = vw_tiff_text(handle, TIFFTAG_SOFTWARE);
     if (sscanf(software, "voxwarp (%cD %15s as %15[^)]", &axes, type, stored) != 3)
-        return (vw_tiff_mark){0};
-    return (vw_tiff_mark){axes == '3', type_named(type), type_named(stored)};
+        return (vw_software_tag){0};
+    return (vw_software_tag){axes == '3', type_named(type), type_named(stored)};
 }

@@ -7,23 +7,21 @@
 
 #include <tiffio.h>
 
-/* ---- The handle ------------------------------------------------------------------------------ */
-
 /* Starts zeroed, but for `stream` or `output`. Close it even if opening it failed. */
 typedef struct vw_tiff {
     vw_stream *stream; /* a regular file to read */
     vw_output *output; /* or one to write */
     TIFF *handle;
     int64_t position;
-    int64_t end; /* where libtiff takes the file to end, and so puts what it writes next */
-    vw_error kept;
+    int64_t end; /* the end of the file as libtiff sees it, where it writes next */
+    vw_error first_error;
     bool has_guessed; /* a codec went on after damage */
 } vw_tiff;
 
 /* `mode` is that of TIFFOpen. */
 vw_status vw_tiff_open(vw_tiff *tiff, const char *mode, vw_error *err);
 
-/* Writes nothing more. */
+/* Closes the handle without writing anything more. */
 void vw_tiff_close(vw_tiff *tiff);
 
 /* Takes whether a call of libtiff succeeded, and if not, fails with its cause. */
@@ -37,22 +35,20 @@ const char *vw_tiff_text(TIFF *handle, uint32_t tag);
 /* The values of a tag that libtiff does not know, if each has `size` bytes. Returns their count. */
 int64_t vw_tiff_private_tag(TIFF *handle, uint32_t tag, int size, const void **values);
 
-/* The flavours of value that TIFF's SampleFormat tells apart. */
+/* The value of TIFF's SampleFormat for a type. */
 uint16_t vw_tiff_sample_format(vw_type type);
-
-/* ---- The Software tag ------------------------------------------------------------------------ */
 
 /* What voxwarp's own files say in the Software tag, such as "voxwarp (3D int64 as int32)": the axes
  * of space and the type that the image had, neither of which OME can always state. */
 
-typedef struct vw_tiff_mark {
+typedef struct vw_software_tag {
     bool is_volume;
     vw_type type, stored;
-} vw_tiff_mark;
+} vw_software_tag;
 
-bool vw_tiff_mark_set(TIFF *handle, vw_tiff_mark mark);
+bool vw_software_tag_set(TIFF *handle, vw_software_tag software);
 
-/* Zeros if the page has none. */
-vw_tiff_mark vw_tiff_mark_get(TIFF *handle);
+/* Gives zeros if voxwarp did not write the page. */
+vw_software_tag vw_software_tag_get(TIFF *handle);
 
 #endif

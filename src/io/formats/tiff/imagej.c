@@ -16,7 +16,8 @@
 static const char *const size_keys[] = {"channels", "slices", "frames"};
 static const char *const origin_keys[] = {"xorigin", "yorigin", "zorigin"};
 
-/* ImageJ itself uses a palette only for display. It drops this key when it saves a file. */
+/* ImageJ uses a palette only for display, so this key marks one that belongs to the values. ImageJ
+ * drops the key when it saves a file. */
 static const char palette_key[] = "voxwarp_palette";
 
 typedef struct value {
@@ -24,7 +25,7 @@ typedef struct value {
     char text[64];
 } value;
 
-/* Java escapes the signs that units have. Old versions wrote them in Latin-1. */
+/* Java escapes the micro and angstrom signs, and old versions of ImageJ wrote them in Latin-1. */
 static const struct {
     const char *written, *plain;
 } signs[] = {{"\\u00B5", "u"},        {"\\u03BC", "u"},        {"\xc2\xb5", "u"},   {"\xb5", "u"},
@@ -89,7 +90,7 @@ static vw_status read_number(const char *text, const char *key, const char *othe
     return is_valid ? VW_OK : fail_value(key, &given, err);
 }
 
-/* 0 if the key is absent. */
+/* Gives 0 if the key is absent. */
 static vw_status read_count(const char *text, const char *key, int64_t *count, vw_error *err)
 {
     const value given = value_of(text, key, "0");
@@ -115,7 +116,7 @@ static vw_status read_sizes(const char *text, const vw_pages *pages, const vw_li
     if (!states_slices)
         size[VW_SLICES] = vw_max(planes / vw_stack_planes(size), 1);
     if (size[VW_CHANNELS] == pages->samples && vw_stack_planes(size) / pages->samples == planes)
-        size[VW_CHANNELS] = 1; /* it counts the samples of deep colour as channels */
+        size[VW_CHANNELS] = 1; /* ImageJ counts the samples of 16-bit RGB as channels */
     if (vw_stack_planes(size) == planes) {
         memcpy(stack->size, size, sizeof size);
         stack->is_volume = states_slices;
@@ -140,7 +141,7 @@ static vw_status read_geometry(const char *text, const vw_pages *pages, const vw
     double factor[3], step[3] = {pages->pixel[VW_X], pages->pixel[VW_Y]};
     vw_stack_set_units(stack, (const char *const[]){x.text, y.text, z.text}, listener, factor);
     VW_TRY(read_number(text, "spacing", "1", &step[VW_Z], err));
-    if (pages->unit_mm == 10 && strcmp(x.text, "um") == 0) /* the one case where the tags rule */
+    if (pages->unit_mm == 10 && strcmp(x.text, "um") == 0) /* here ImageJ takes the tags' unit */
         factor[VW_X] = factor[VW_Y] = 1e4;
     for (int a = 0; a < 3; a++) {
         double index_of_zero;
@@ -164,7 +165,7 @@ static vw_status read_calibration(const char *text, vw_calibration *calibration,
         VW_TRY(read_number(text, (const char[]){'c', (char)('0' + i), '\0'}, "0",
                            &calibration->coefficients[i], err));
     calibration->clips_at_zero = is_set(text, "zeroclip");
-    return vw_calibration_settle(calibration, has_coefficients, err);
+    return vw_calibration_validate(calibration, has_coefficients, err);
 }
 
 vw_status vw_imagej_parse(const char *text, const vw_pages *pages, const vw_listener *listener,
@@ -224,7 +225,7 @@ static void name_channel(bool is_big_endian, const uint8_t *label, size_t length
     char name[256] = "", *from = (char *)label, *to = name;
     iconv_t state = iconv_open("UTF-8", is_big_endian ? "UTF-16BE" : "UTF-16LE");
     if (state == (iconv_t)-1) {
-        stack->metadata.notes.out_of_memory |= errno == ENOMEM;
+        stack->metadata.header_fields.out_of_memory |= errno == ENOMEM;
         return;
     }
     iconv(state, &from, &length, &to, &(size_t){sizeof name - 1});

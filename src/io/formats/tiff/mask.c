@@ -17,7 +17,7 @@ static vw_status choose_marking(vw_tiff_mask *mask, vw_reading *reading, vw_erro
     mask->is_alpha = !has_nodata && vw_is_integer(info->type);
     if (!mask->is_alpha) {
         if (!has_nodata)
-            vw_nodata_add(&metadata->notes, NAN, info->type);
+            vw_nodata_add(&metadata->header_fields, NAN, info->type);
         vw_values_convert(mask->missing, info->type, (const char *)&nodata, VW_FLOAT64, 1);
         return VW_OK;
     }

@@ -12,7 +12,7 @@ typedef struct vw_tiff_mask {
     vw_tiff_page page;
     vw_reusable box; /* of the mask */
     bool is_alpha;
-    char missing[sizeof(double)]; /* the value for the other case */
+    char missing[sizeof(double)]; /* the value of masked pixels, unless `is_alpha` */
 } vw_tiff_mask;
 
 /* Changes the description of the image to that of the masked one. */

@@ -35,15 +35,12 @@ static vw_status read_number(const vw_xml_element *element, const char *name, do
 
 /* ---- Geometry -------------------------------------------------------------------------------- */
 
-/* Where and when the planes of an OME image lie: the steps of its Pixels element, and the positions
- * and times of its Plane elements. */
-
-/* A stage or a clock strays from even steps by less than this share of one. */
+/* Positions and times count as even if they stray by less than this share of a step. */
 static const double jitter = 0.1;
 
 static const char no_unit[] = "reference frame";
 
-/* 0 if the attribute is absent. */
+/* Gives 0 if the attribute is absent. */
 static vw_status read_step(const vw_xml_element *pixels, const char *name, double *step,
                            vw_error *err)
 {
@@ -76,11 +73,11 @@ static vw_status read_steps(const vw_xml_element *pixels, const vw_listener *lis
 
 /* What the Plane elements state, in the stack's unit and in seconds. The rest is NaN. */
 typedef struct plane_records {
-    double unit_mm;   /* the stack's, or 0 if its pixels have no stated size */
-    bool is_relative; /* their size is in the unit "reference frame", as positions may be too */
-    double origin[3]; /* of the first plane */
-    double *depths;   /* of the slices of the first frame, also if they have no unit */
-    double *times;    /* of the first slice of each frame */
+    double unit_mm;   /* the stack's unit, or 0 if the pixels have no stated size */
+    bool is_relative; /* the pixels' size is in OME's unit "reference frame" */
+    double origin[3]; /* the first plane's position */
+    double *depths;   /* the z of each slice of the first frame, even without a unit */
+    double *times;    /* the time of each frame's first slice */
 } plane_records;
 
 static vw_status read_plane(const vw_xml_element *plane, int64_t z, int64_t t,
@@ -126,7 +123,7 @@ static vw_status read_planes(const vw_xml_element *pixels, const int64_t *modulo
     return VW_OK;
 }
 
-/* 0 unless all the values are there, and rise or fall throughout. */
+/* The mean step between values, or 0 unless all are present and they rise or fall throughout. */
 static double mean_step(const double *values, int64_t count)
 {
     const double step = count < 2 ? 0 : (values[count - 1] - values[0]) / (double)(count - 1);
@@ -145,7 +142,7 @@ static bool is_even(const double *values, int64_t count, double step)
 }
 
 /* A stated step outranks even positions, since it may be corrected for refraction. Positions
- * without a unit say nothing but that the slices are uneven. */
+ * without a unit serve only to detect uneven slices. */
 static void place_slices(const plane_records *records, bool states_step, vw_stack *stack)
 {
     for (int a = 0; a < 3; a++)
@@ -167,7 +164,7 @@ static void place_slices(const plane_records *records, bool states_step, vw_stac
                        sizeof(double));
 }
 
-/* Uneven frames have no step, unless one is stated. Their times are kept in a note. */
+/* Uneven frames have no step, unless one is stated. Their times are kept in a header field. */
 static void time_frames(const double *times, vw_stack *stack)
 {
     const int64_t count = stack->size[VW_TIMES];
@@ -183,7 +180,7 @@ static void time_frames(const double *times, vw_stack *stack)
     vw_text list = {0};
     for (int64_t t = 0; t < count; t++)
         vw_text_number(&list, t ? " " : "", times[t]);
-    vw_pairs_add_built(&stack->metadata.notes, "frame_times", &list);
+    vw_pairs_add_built(&stack->metadata.header_fields, "frame_times", &list);
 }
 
 /* Sets the spacing, origin and times of a stack that has its sizes. `modulo` says how many of OME's
@@ -402,7 +399,7 @@ static vw_status read_modulo(const vw_xml_element *root, const vw_xml_element *i
     static const char *const names[] = {[VW_SLICES] = "ModuloAlongZ", [VW_TIMES] = "ModuloAlongT"};
     const vw_xml_element *annotations = vw_xml_child(root, "StructuredAnnotations", NULL);
     const vw_xml_element *found = NULL;
-    int64_t budget = 16 * (int64_t)VW_XML_MOST_ELEMENTS; /* of elements to look through */
+    int64_t budget = 16 * (int64_t)VW_XML_MOST_ELEMENTS; /* bounds the elements searched */
     VW_XML_EACH(annotation, annotations, "XMLAnnotation") {
         const vw_xml_element *each =
             vw_xml_child(vw_xml_child(annotation, "Value", NULL), "Modulo", NULL);
@@ -422,7 +419,7 @@ static vw_status read_modulo(const vw_xml_element *root, const vw_xml_element *i
     return VW_OK;
 }
 
-/* Further axes join the channels, as faster ones, in the order of the axes that hid them. */
+/* A Modulo axis is folded into the channels as a faster index, in the order of its outer axis. */
 static vw_status unfold_modulo(const int64_t *modulo, const int *order, vw_stack *stack,
                                vw_error *err)
 {
@@ -449,7 +446,7 @@ static vw_status unfold_modulo(const int64_t *modulo, const int *order, vw_stack
 
 /* ---- The whole ------------------------------------------------------------------------------- */
 
-/* Names fit only where each channel is one component. A colour is RGBA in one signed number. */
+/* Names and colours are read only if each channel is one component. A colour is a signed RGBA. */
 static void read_channels(const vw_xml_element *pixels, vw_stack *stack)
 {
     int64_t count = 0, components = 0, rgba;

@@ -19,13 +19,13 @@ const char *vw_ome_type_name(vw_type type)
     }
 }
 
-/* OME's colour is RRGGBBAA as a signed number. A note that is no RRGGBB stays lost. */
-static void describe_colour(vw_note *note, vw_text *xml)
+/* OME's colour is RRGGBBAA as a signed number. A field that is not RRGGBB is reported as lost. */
+static void describe_colour(vw_header_field *field, vw_text *xml)
 {
-    if (!note || strlen(note->value) != 6 || strspn(note->value, "0123456789abcdefABCDEF") != 6)
+    if (!field || strlen(field->value) != 6 || strspn(field->value, "0123456789abcdefABCDEF") != 6)
         return;
-    note->is_lost = false;
-    const uint32_t rgba = (uint32_t)strtoul(note->value, NULL, 16) << 8 | UINT8_MAX;
+    field->is_lost = false;
+    const uint32_t rgba = (uint32_t)strtoul(field->value, NULL, 16) << 8 | UINT8_MAX;
     vw_text_print(xml, " Color=\"%" PRId32 "\"", (int32_t)rgba);
 }
 
@@ -34,7 +34,8 @@ void vw_ome_describe_channels(vw_writing *writing, int64_t samples, vw_text *xml
     for (int64_t c = 0; c < writing->info.components / samples; c++) {
         vw_text_print(xml, "<Channel ID=\"Channel:0:%" PRId64 "\" SamplesPerPixel=\"%" PRId64 "\"",
                       c, samples);
-        vw_note *name = samples == 1 ? vw_channel_note(&writing->notes, c, "name") : NULL;
+        vw_header_field *name =
+            samples == 1 ? vw_find_channel_field(&writing->header_fields, c, "name") : NULL;
         if (name) {
             name->is_lost = false;
             vw_text_print(xml, " Name=\"");
@@ -42,7 +43,7 @@ void vw_ome_describe_channels(vw_writing *writing, int64_t samples, vw_text *xml
             vw_text_print(xml, "\"");
         }
         if (samples == 1)
-            describe_colour(vw_channel_note(&writing->notes, c, "color"), xml);
+            describe_colour(vw_find_channel_field(&writing->header_fields, c, "color"), xml);
         vw_text_print(xml, "/>\n");
     }
 }
@@ -68,7 +69,7 @@ static bool all_are(const double lengths[3], double value)
     return lengths[VW_X] == value && lengths[VW_Y] == value && lengths[VW_Z] == value;
 }
 
-/* Only planes have a position and a time. If they are too many to list, the first one tells. */
+/* OME states positions and times only for planes. Of too many planes, only the first is listed. */
 static void describe_planes(const vw_stack *stack, double time_origin, vw_text *xml)
 {
     enum { MOST_PLANES = 1 << 17 };

@@ -170,7 +170,7 @@ static void unpack_row(const vw_tiff_page *page, const uint8_t *stored, char *va
     }
 }
 
-/* libtiff gathers the planes of the colours that it converts. */
+/* libtiff's conversion to RGB joins the separate planes into one. */
 static int64_t delivered_planes(const vw_tiff_page *page)
 {
     return page->conversion == VW_TO_RGB ? 1 : page->planes;

@@ -12,8 +12,8 @@
 /* ---- Pages ----------------------------------------------------------------------------------- */
 
 typedef enum vw_palette_use {
-    VW_PALETTE_IGNORED, /* it only displays the values */
-    VW_PALETTE_KEPT,    /* the values are its indices, unless it is grey */
+    VW_PALETTE_IGNORED, /* the palette is only for display */
+    VW_PALETTE_KEPT,    /* the values are indices, unless the palette is grey */
     VW_PALETTE_APPLIED
 } vw_palette_use;
 
@@ -23,7 +23,7 @@ typedef enum vw_conversion {
     VW_INVERT, /* white is zero */
     VW_CALIBRATE,
     VW_SCALE_BANDS, /* as GDAL does */
-    VW_RESTORE,     /* the 64-bit integers that voxwarp has stored as another type */
+    VW_RESTORE,     /* back to the 64-bit integers that voxwarp stored as another type */
     VW_TO_LAB,
     VW_TO_RGB /* from YCbCr or CMYK */
 } vw_conversion;
@@ -34,22 +34,22 @@ typedef enum vw_conversion {
 
 /* Starts zeroed, and serves one page after another. */
 typedef struct vw_tiff_page {
-    const vw_calibration *calibration; /* the reader sets it, for ImageJ's files only */
-    const vw_geotiff *geo;             /* likewise, for files that follow GDAL */
-    vw_tiff_mark mark;                 /* likewise, for voxwarp's own */
+    const vw_calibration *calibration; /* the reader sets it for ImageJ's files */
+    const vw_geotiff *geo;             /* the reader sets it for files that follow GDAL */
+    vw_software_tag software;          /* the reader sets it for voxwarp's own files */
 
-    vw_image_info info; /* of the pixels as they are delivered */
+    vw_image_info info; /* describes the pixels as they are delivered */
     bool is_color;
     vw_alpha alpha;
 
     int64_t tile[2];
     int64_t planes; /* 1, or the samples of a pixel if they are stored apart */
     uint16_t samples, bits, compression;
-    vw_type type;   /* of the samples, once they are unpacked */
+    vw_type type;   /* the samples' type, once they are unpacked */
     uint16_t model; /* the photometric interpretation */
     vw_conversion conversion;
-    bool is_by_tifffile;     /* as the first page alone says */
-    double black_plus_white; /* of floats that are inverted */
+    bool is_by_tifffile;     /* the first page's Software tag names tifffile */
+    double black_plus_white; /* the sum from which inverted floats are subtracted */
     vw_palette palette;
     bool applies_palette; /* otherwise the samples are the values */
 
@@ -72,9 +72,6 @@ int64_t vw_tiff_page_raw_start(const vw_tiff_page *page, const vw_tiff *tiff);
 void vw_tiff_page_release(vw_tiff_page *page);
 
 /* ---- Values ---------------------------------------------------------------------------------- */
-
-/* What the samples of a page stand for, by its photometric interpretation or ImageJ's calibration.
- */
 
 /* Sets the page's conversion, and the type and components of what it delivers. */
 vw_status vw_tiff_values_choose(vw_tiff_page *page, TIFF *handle, vw_palette_use use,

@@ -13,16 +13,17 @@
 static bool is_rgb(const vw_tiff_plan *plan, const vw_writing *writing)
 {
     const vw_image_info *info = &writing->info;
-    const bool are_channels = plan->is_map || vw_channel_note(&writing->notes, 0, "name") ||
-                              vw_channel_note(&writing->notes, 0, "color");
+    const bool are_channels = plan->is_map ||
+                              vw_find_channel_field(&writing->header_fields, 0, "name") ||
+                              vw_find_channel_field(&writing->header_fields, 0, "color");
     if (info->components == 3)
         return !vw_writing_has_alpha(writing) &&
                (writing->like.is_color || (info->type == VW_UINT8 && !are_channels));
     return info->components == 4 && writing->like.is_color;
 }
 
-/* Components are channels, a page each, unless only the tags of one page can say what they are.
- * GDAL's bands are always the samples of one page. */
+/* Each component gets a page of its own, unless the components are a colour, end in an alpha or are
+ * a map's bands. Those must be the samples of one page. */
 static vw_status choose_samples(vw_tiff_plan *plan, const vw_writing *writing, vw_error *err)
 {
     enum { MOST_WITH_ALPHA = 4 };
@@ -43,7 +44,7 @@ static vw_status choose_samples(vw_tiff_plan *plan, const vw_writing *writing, v
 static void choose_unit(vw_tiff_plan *plan, const vw_writing *writing)
 {
     vw_grid *grid = &plan->stored.grid;
-    const double unit_mm = plan->is_map ? vw_geo_unit_mm(&writing->notes.pairs)
+    const double unit_mm = plan->is_map ? vw_geo_unit_mm(&writing->header_fields.pairs)
                            : vw_unit_name(grid->unit_mm, VW_UNIT_ASCII) ? grid->unit_mm
                                                                         : 1;
     for (int a = 0; a < grid->ndim && unit_mm != 0 && grid->unit_mm != 0; a++) {
@@ -162,7 +163,7 @@ static vw_status describe_for_imagej(vw_tiff_plan *plan, const vw_writing *writi
     const vw_stack *stack = &plan->stack;
     const double *spacing = stack->spacing;
     const bool has_spacing = spacing[VW_X] != 1 || spacing[VW_Y] != 1;
-    /* Where the standard tags say all, every program understands them. */
+    /* A picture that the standard tags describe fully gets no description. */
     const bool is_plain = is_one_picture(stack) && stack->origin[VW_X] == 0 &&
                           stack->origin[VW_Y] == 0 &&
                           (stack->unit_mm == 0 ? !has_spacing : stack->unit_mm == 1);
@@ -213,7 +214,7 @@ static vw_status describe_image(vw_tiff_plan *plan, const double range[2], vw_wr
     return VW_OK;
 }
 
-/* GDAL takes further pages for further maps. ImageJ's description tells their axes. */
+/* GDAL takes each further page for another map, so ImageJ's description states the stack's axes. */
 static vw_status describe_map(vw_tiff_plan *plan, vw_writing *writing, vw_error *err)
 {
     if (!is_one_picture(&plan->stack))
@@ -242,8 +243,8 @@ vw_status vw_tiff_plan_make(vw_tiff_plan *plan, vw_writing *writing, vw_error *e
 {
     VW_TRY(vw_writing_check_range(writing, err));
     plan->stored = writing->encoder->info;
-    plan->is_ome = vw_starts_with(writing->ending, ".ome");
-    plan->is_map = !plan->is_ome && vw_note_named(&writing->notes, VW_RASTER_TYPE_KEY);
+    plan->is_ome = vw_starts_with(writing->suffix, ".ome");
+    plan->is_map = !plan->is_ome && vw_find_field(&writing->header_fields, VW_RASTER_TYPE_KEY);
     VW_TRY(vw_gdal_check_sidecars(writing, plan->is_map, err));
     if (!plan->is_map)
         vw_writing_drop_placement(writing, "TIFF", true);
@@ -255,7 +256,7 @@ vw_status vw_tiff_plan_make(vw_tiff_plan *plan, vw_writing *writing, vw_error *e
     choose_unit(plan, writing);
     VW_TRY(choose_samples(plan, writing, err));
     VW_TRY(plan_stack(plan, err));
-    if (plan->is_ome) /* now, before the notes that are left draw a warning */
+    if (plan->is_ome) /* this must precede the warning about lost header fields */
         vw_ome_describe_channels(writing, plan->samples, &plan->ome_channels);
 
     const vw_type type = plan->stored.type;

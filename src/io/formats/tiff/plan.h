@@ -22,7 +22,7 @@ typedef struct vw_tiff_plan {
     vw_text ome_channels;
     vw_geo_tags geo;
 
-    bool awaits_range; /* of the values, so vw_tiff_plan_finish is still to be called */
+    bool awaits_range; /* vw_tiff_plan_finish must still get the range of the values */
 } vw_tiff_plan;
 
 vw_status vw_tiff_plan_make(vw_tiff_plan *plan, vw_writing *writing, vw_error *err);

@@ -16,8 +16,8 @@ typedef struct tiff_reader {
     vw_image_info info, page_info; /* of the image, and of each of its pages */
     vw_tiff_page page;
     vw_palette_use palette_use;
-    int64_t loaded;       /* the number of that page, or -1 */
-    uint16_t orientation; /* of the first plane */
+    int64_t loaded;       /* the number of the page in `page`, or -1 */
+    uint16_t orientation; /* the first plane's Orientation tag */
 } tiff_reader;
 
 static int64_t page_count(const tiff_reader *self)
@@ -128,10 +128,10 @@ static bool more_may_follow(const tiff_reader *self)
         return false;
     const int64_t *size = self->page.info.grid.size;
     const int64_t bytes = size[VW_X] * size[VW_Y] * self->page.samples * (self->page.bits / 8);
-    return start + bytes + 1 < self->tiff.stream->length; /* a byte may only be padding */
+    return start + bytes + 1 < self->tiff.stream->length; /* one byte may be padding */
 }
 
-/* Where the picture lies on its sheet, in the unit of a resolution that has one. */
+/* Takes the origin from the XPosition and YPosition tags, if the resolution has a unit. */
 static void apply_position(TIFF *handle, const vw_pages *pages, vw_stack *stack)
 {
     for (int a = VW_X; a <= VW_Y && pages->unit_mm != 0 && stack->unit_mm != 0; a++) {
@@ -184,7 +184,7 @@ static void describe_values(const tiff_reader *self, vw_metadata *metadata)
     static const char *const lab[][2] = {
         {"channel0_name", "L*"}, {"channel1_name", "a*"}, {"channel2_name", "b*"}};
     for (int c = 0; c < 3 && self->page.conversion == VW_TO_LAB && self->info.components == 3; c++)
-        vw_pairs_add(&metadata->notes, lab[c][0], lab[c][1]);
+        vw_pairs_add(&metadata->header_fields, lab[c][0], lab[c][1]);
     if (self->page.bits == 1)
         metadata->values = VW_VALUES_LABELS;
     if (self->stack.size[VW_CHANNELS] == 1) {
@@ -194,7 +194,7 @@ static void describe_values(const tiff_reader *self, vw_metadata *metadata)
 }
 
 /* ImageJ's pages follow the first without gaps, so they are read as any raw image. */
-static vw_status leave_to_the_reader(tiff_reader *self, vw_reading *reading, vw_error *err)
+static vw_status read_as_raw(tiff_reader *self, vw_reading *reading, vw_error *err)
 {
     if (self->page.samples > 1 && self->stack.size[VW_CHANNELS] > 1)
         return vw_fail(err, VW_EFORMAT,
@@ -237,7 +237,7 @@ static vw_status choose_palette_use(tiff_reader *self, vw_metadata *metadata, vw
         is_shared = !self->page.applies_palette && vw_palette_merge(&shared, &self->page.palette);
     }
     if (is_shared)
-        vw_palette_add_note(&shared, metadata);
+        vw_palette_add_field(&shared, metadata);
     else
         self->palette_use = VW_PALETTE_APPLIED;
     self->loaded = -1;
@@ -268,7 +268,7 @@ static vw_status read_description(tiff_reader *self, vw_reading *reading, vw_err
     const vw_status status = vw_stack_of_description(text, &pages, &reading->listener, stack, err);
     reading->unread = self->mask.directory ? "a mask beside its image" : stack->unread;
     VW_TRY(status);
-    if (stack->dialect) /* which the first page did not show */
+    if (stack->dialect) /* the first page alone did not show it */
         return vw_fail(err, VW_EFORMAT,
                        "this is %s, which voxwarp reads only if no other image is in the file; "
                        "take it out with Bio-Formats' bfconvert -series",
@@ -276,8 +276,8 @@ static vw_status read_description(tiff_reader *self, vw_reading *reading, vw_err
     if (pages.series && !stack->has_chosen && strcmp(pages.series, "0") != 0)
         return vw_fail(err, VW_EINVAL, "the file holds one image; leave `tiff_series` out");
     apply_position(handle, &pages, stack);
-    if (self->page.mark.type) { /* voxwarp writes no palette that is only for display */
-        stack->is_volume |= self->page.mark.is_volume;
+    if (self->page.software.type) { /* voxwarp writes no palette that is only for display */
+        stack->is_volume |= self->page.software.is_volume;
         stack->is_measured = false;
     }
     if (vw_is_imagej(text)) {
@@ -320,7 +320,7 @@ static vw_status arrange_pages(tiff_reader *self, vw_reading *reading, vw_error 
         VW_TRY(vw_tiff_mask_open(&self->mask, reading, err));
     self->info = reading->info;
     if (planes > page_count(self))
-        return leave_to_the_reader(self, reading, err);
+        return read_as_raw(self, reading, err);
     for (int a = VW_X; a <= VW_Y; a++) /* a strip or tile is read whole, compressed or not */
         reading->decoder.chunk[a] = vw_min(self->page.tile[a], self->page_info.grid.size[a]);
     reading->decoder.rereads_freely = /* the last tile that was decoded is held */
@@ -348,7 +348,7 @@ vw_status vw_tiff_read_header(vw_reading *reading, vw_error *err)
     VW_TRY(vw_tiff_open(&self->tiff, "rm", err));
     VW_TRY(vw_geotiff_read(&self->geo, self->tiff.handle, reading->path, err));
     self->page.geo = vw_geotiff_is_stated(&self->geo) ? &self->geo : NULL;
-    self->page.mark = vw_tiff_mark_get(self->tiff.handle);
+    self->page.software = vw_software_tag_get(self->tiff.handle);
     VW_TRY(list_pages(self, err));
     return arrange_pages(self, reading, err);
 }

@@ -75,24 +75,25 @@ void vw_stack_set_time_step(vw_stack *stack, double step, const char *unit,
                 "\"%.40s\" is no unit of time that voxwarp knows, so the step is left out", unit);
 }
 
-static void add_channel_note(vw_stack *stack, int64_t channel, const char *field, const char *value)
+static void add_channel_field(vw_stack *stack, int64_t channel, const char *property,
+                              const char *value)
 {
     char key[48];
-    snprintf(key, sizeof key, "channel%" PRId64 "_%s", channel, field);
-    vw_pairs_add(&stack->metadata.notes, key, value);
+    snprintf(key, sizeof key, "channel%" PRId64 "_%s", channel, property);
+    vw_pairs_add(&stack->metadata.header_fields, key, value);
 }
 
 void vw_stack_name_channel(vw_stack *stack, int64_t channel, const char *name)
 {
     if (*name)
-        add_channel_note(stack, channel, "name", name);
+        add_channel_field(stack, channel, "name", name);
 }
 
 void vw_stack_colour_channel(vw_stack *stack, int64_t channel, uint32_t rgb)
 {
     char digits[12];
     snprintf(digits, sizeof digits, "%06" PRIX32, rgb);
-    add_channel_note(stack, channel, "color", digits);
+    add_channel_field(stack, channel, "color", digits);
 }
 
 void vw_stack_release(vw_stack *stack)
@@ -105,7 +106,7 @@ void vw_stack_place(const vw_stack *stack, vw_image_info *info)
 {
     vw_grid *grid = &info->grid;
     grid->unit_mm = stack->unit_mm;
-    for (int a = 0; a < 3; a++) { /* a folder of slices takes their z */
+    for (int a = 0; a < 3; a++) { /* even a 2D image keeps z, for a folder of slices */
         grid->spacing[a] = fabs(stack->spacing[a]);
         grid->direction[a][a] = stack->spacing[a] < 0 ? -1 : 1;
         grid->origin[a] = stack->origin[a];

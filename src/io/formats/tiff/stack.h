@@ -16,8 +16,8 @@ typedef struct vw_pages {
     int64_t size[2];      /* in pixels; at least 1 */
     int64_t samples;      /* in a pixel; at least 1 */
     bool is_planar;       /* the samples are stored apart */
-    double pixel[2];      /* its width and height in the unit of the resolution tags; positive */
-    double unit_mm;       /* that unit, or 0 if they name none */
+    double pixel[2];      /* a pixel's positive width and height, in the resolution's unit */
+    double unit_mm;       /* the resolution's unit, or 0 if the tags name none */
     bool more_may_follow; /* the only page is uncompressed, and unlisted bytes come after it */
     const char *series;   /* as `tiff_series` in vw_read_options */
 } vw_pages;
@@ -27,26 +27,26 @@ enum { VW_CHANNELS, VW_SLICES, VW_TIMES, VW_STACK_AXES };
 
 typedef struct vw_stack {
     const char *format_name;
-    bool is_measured; /* by a microscope's software, to which a palette is only for display */
-    bool has_palette; /* that is written as the values' own, which the description then says */
-    bool is_volume;   /* even if it has one slice */
+    bool is_measured; /* microscopy software wrote it, so a palette is only for display */
+    bool has_palette; /* the description will say that the palette belongs to the values */
+    bool is_volume;   /* the image is 3D, even if it has one slice */
     int64_t size[VW_STACK_AXES];
-    int64_t *page; /* of each plane, channels fastest. Owned; NULL if the pages are in that order */
+    int64_t *page; /* owned; the page of each plane, channels fastest, or NULL if in order */
     double spacing[3], origin[3], unit_mm, time_step;
 
-    /* Only reading uses the rest. There a spacing is negative if its axis runs backward. */
+    /* Only reading uses the rest. In reading, a negative spacing means a reversed axis. */
     double time_origin;
     vw_calibration calibration;
-    vw_metadata metadata;    /* its channels, and uneven axes */
+    vw_metadata metadata;    /* the channels' names and colours, and uneven axes */
     int64_t page_size[2];    /* what the description expects, or 0 */
-    int64_t described_pages; /* by tifffile, which may describe more images on later pages; or 0 */
-    bool has_chosen;         /* the image that `series` asks for */
+    int64_t described_pages; /* the pages that tifffile's description covers, or 0 */
+    bool has_chosen;         /* the parser has applied `series` */
     const char *dialect;     /* what the file is, if only the Python package reads it */
     const char *unread;      /* as in vw_reading */
 } vw_stack;
 
-/* Without a description that it knows, the pages are slices. The stack may have more planes than
- * there are pages only if `more_may_follow`. Release it after a failure too. */
+/* Arranges the pages by a description, or as slices if it is of no known kind. The stack has more
+ * planes than pages only if `more_may_follow`. Release it after a failure too. */
 vw_status vw_stack_of_description(const char *text, const vw_pages *pages,
                                   const vw_listener *listener, vw_stack *stack, vw_error *err);
 void vw_stack_release(vw_stack *stack);
@@ -100,13 +100,11 @@ void vw_stack_colour_channel(vw_stack *stack, int64_t channel, uint32_t rgb);
 
 /* ---- Writing OME's description --------------------------------------------------------------- */
 
-/* Making OME-TIFF's description, in the schema of June 2016. */
-
 /* OME's name for a type, or NULL if it lacks the type. */
 const char *vw_ome_type_name(vw_type type);
 
-/* Appends the Channel elements of pages with so many samples, and takes the notes that they hold.
- */
+/* Appends the Channel elements for pages of `samples` samples, and marks their header fields as
+ * written. OME's description follows the schema of June 2016. */
 void vw_ome_describe_channels(vw_writing *writing, int64_t samples, vw_text *xml);
 
 /* Describes a stack whose pages are in ImageJ's order. `stored` has a type that OME knows. */

@@ -34,7 +34,7 @@ static double length_of(const json_t *fields, const char *key)
     return fabs(json_number_value(json_object_get(fields, key)));
 }
 
-/* NULL unless there is a letter for each of `count` axes. */
+/* The letters of "axes", or NULL unless there is one for each of `count` axes. */
 static const char *letters_of(const json_t *fields, size_t count)
 {
     const char *letters = string_of(fields, "axes", "");
@@ -108,7 +108,7 @@ static vw_status arrange_pages(const shape *axes, const vw_pages *pages, vw_stac
     return VW_OK;
 }
 
-/* A list is in the order of the array's axes of space. One number is along z, as ImageJ has it. */
+/* A list of spacings follows the array's spatial axes. A single number is along z, as in ImageJ. */
 static void read_spacing(const json_t *fields, double step[3])
 {
     const json_t *list = json_object_get(fields, "spacing");
@@ -124,8 +124,8 @@ static void read_spacing(const json_t *fields, double step[3])
     }
 }
 
-/* tifffile gives these keys no meaning. They are those that it takes for ImageJ's and OME's
- * descriptions, which people also pass for other files. */
+/* tifffile itself gives these keys no meaning. It accepts them for ImageJ's and OME's descriptions,
+ * so people pass them for other files too. */
 static void read_geometry(const json_t *fields, const vw_pages *pages, const vw_listener *listener,
                           vw_stack *stack)
 {
@@ -180,7 +180,7 @@ static vw_status read_fields(const json_t *fields, const vw_pages *pages,
 vw_status vw_tifffile_parse(const char *text, const vw_pages *pages, const vw_listener *listener,
                             vw_stack *stack, vw_error *err)
 {
-    if (*text != '{') { /* "shape=(5, 30, 64, 64)", where three axes are slices or colours */
+    if (*text != '{') { /* the old form is "shape=(5, 30, 64, 64)" */
         int commas = 0;
         for (const char *c = text; *c; c++)
             commas += *c == ',';
@@ -194,7 +194,7 @@ vw_status vw_tifffile_parse(const char *text, const vw_pages *pages, const vw_li
     json_t *fields = json_loads(text, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &error);
     if (!fields && (!*error.text || json_error_code(&error) == json_error_out_of_memory))
         return vw_fail_memory(err);
-    if (!fields && strncmp(text, "{\"shape\":", 9) == 0) /* Python also writes NaN */
+    if (!fields && strncmp(text, "{\"shape\":", 9) == 0) /* Python writes NaN, which JSON lacks */
         stack->dialect = "a TIFF whose description by tifffile is not strict JSON";
     const vw_status status = fields ? read_fields(fields, pages, listener, stack, err) : VW_OK;
     json_decref(fields);

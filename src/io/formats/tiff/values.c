@@ -26,7 +26,7 @@ static void read_palette(vw_tiff_page *page, TIFF *handle)
 static void use_palette(vw_tiff_page *page, vw_palette_use use)
 {
     const bool is_grey = vw_palette_is_grey(&page->palette);
-    if (page->geo && (is_grey || page->geo->bands)) /* to GDAL it only displays the values */
+    if (page->geo && (is_grey || page->geo->bands)) /* GDAL uses such a palette only for display */
         page->palette.count = 0;
     page->applies_palette = page->palette.count && (is_grey || use == VW_PALETTE_APPLIED);
     if (page->applies_palette && !is_grey) {
@@ -134,12 +134,13 @@ static vw_status choose_by_model(vw_tiff_page *page, TIFF *handle, vw_palette_us
     }
 }
 
-/* GDAL copies the Software tag even as it changes the type, which is why the mark names both. */
+/* Whether voxwarp stored 64-bit integers as this page's type. GDAL copies the Software tag even
+ * when it changes the type, which is why the tag names both types. */
 static bool is_narrowed(const vw_tiff_page *page)
 {
-    const vw_tiff_mark *mark = &page->mark;
-    return (mark->type == VW_INT64 || mark->type == VW_UINT64) && mark->stored == page->type &&
-           mark->type != page->type;
+    const vw_software_tag *software = &page->software;
+    return (software->type == VW_INT64 || software->type == VW_UINT64) &&
+           software->stored == page->type && software->type != page->type;
 }
 
 vw_status vw_tiff_values_choose(vw_tiff_page *page, TIFF *handle, vw_palette_use use, vw_error *err)
@@ -153,7 +154,7 @@ vw_status vw_tiff_values_choose(vw_tiff_page *page, TIFF *handle, vw_palette_use
         page->info.type = is_wide ? VW_FLOAT64 : VW_FLOAT32;
     } else if (is_wide && !page->conversion && is_narrowed(page)) {
         page->conversion = VW_RESTORE;
-        page->info.type = page->mark.type;
+        page->info.type = page->software.type;
     }
     return VW_OK;
 }

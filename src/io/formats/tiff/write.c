@@ -19,11 +19,11 @@ typedef struct tiff_writer {
     vw_tiff tiff;
     int64_t directories_end;
     int64_t pages_written;
-    uint16_t *extra_samples; /* what each sample after the grey or the colour is */
-    vw_reusable channel;     /* a strip of one */
+    uint16_t *extra_samples; /* the ExtraSamples tag: the kind of each further sample */
+    vw_reusable channel;     /* one channel of a strip */
 
-    /* The values wait here while the plan awaits their range. */
-    vw_staged_file *spool;
+    /* The values are spooled to a scratch file until their range is known. */
+    vw_atomic_file *spool;
     int64_t spooled_bytes;
     double range[2];
 } tiff_writer;
@@ -86,8 +86,9 @@ static bool set_tags(tiff_writer *self)
         return false;
     if (self->pages_written > 0)
         return true;
-    const vw_tiff_mark mark = {plan->stack.is_volume, self->encoder.info.type, plan->stored.type};
-    return (plan->is_map || vw_tiff_mark_set(handle, mark)) &&
+    const vw_software_tag software = {plan->stack.is_volume, self->encoder.info.type,
+                                      plan->stored.type};
+    return (plan->is_map || vw_software_tag_set(handle, software)) &&
            (!plan->description.bytes ||
             TIFFSetField(handle, TIFFTAG_IMAGEDESCRIPTION, plan->description.bytes));
 }
@@ -138,7 +139,7 @@ static vw_status spool_band(tiff_writer *self, int64_t bytes, vw_error *err)
     const vw_type type = encoder->info.type;
     vw_values_extend_range(self->range, encoder->band, type, bytes / (int64_t)vw_type_size(type));
     self->spooled_bytes += bytes;
-    return vw_staged_write(self->spool, self->spooled_bytes - bytes, encoder->band, bytes, err);
+    return vw_atomic_write(self->spool, self->spooled_bytes - bytes, encoder->band, bytes, err);
 }
 
 static vw_status encode(vw_encoder *encoder, int64_t rows, vw_error *err)
@@ -162,14 +163,14 @@ static vw_status start(vw_encoder *encoder, vw_error *err)
 {
     tiff_writer *self = (tiff_writer *)encoder;
     if (self->plan.awaits_range)
-        return vw_staged_open_scratch(encoder->output->file, &self->spool, err);
+        return vw_atomic_open_scratch(encoder->output->file, &self->spool, err);
     self->tiff.output = encoder->output;
     VW_TRY(vw_tiff_open(&self->tiff, self->plan.is_big ? "w8" : "w", err));
     self->directories_end = self->tiff.end + vw_tiff_plan_pixel_bytes(&self->plan);
     return VW_OK;
 }
 
-/* Writes the values that have waited, band by band as they came. */
+/* Encodes the spooled values, in the same bands as they came. */
 static vw_status finish(vw_encoder *encoder, vw_error *err)
 {
     tiff_writer *self = (tiff_writer *)encoder;
@@ -181,7 +182,7 @@ static vw_status finish(vw_encoder *encoder, vw_error *err)
     for (int64_t at = 0, rows; at < self->spooled_bytes; at += rows * encoder->row_bytes) {
         encoder->row = at / encoder->row_bytes % height;
         rows = vw_min(encoder->band_rows, height - encoder->row);
-        VW_TRY(vw_staged_read(self->spool, at, encoder->band, rows * encoder->row_bytes, err));
+        VW_TRY(vw_atomic_read(self->spool, at, encoder->band, rows * encoder->row_bytes, err));
         VW_TRY(encode(encoder, rows, err));
     }
     return VW_OK;
@@ -191,7 +192,7 @@ static void release(vw_encoder *encoder)
 {
     tiff_writer *self = (tiff_writer *)encoder;
     vw_tiff_close(&self->tiff);
-    vw_staged_close(self->spool);
+    vw_atomic_close(self->spool);
     vw_tiff_plan_release(&self->plan);
     free(self->extra_samples);
     free(self->channel.data);

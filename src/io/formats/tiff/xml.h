@@ -4,13 +4,9 @@
 
 #include "io/text/text.h"
 
-/* ---- Parsing --------------------------------------------------------------------------------- */
-
-/* An XML document as a tree of elements, which expat parses. */
-
 enum { VW_XML_MOST_ELEMENTS = 1 << 22, VW_XML_MOST_DEPTH = 256 };
 
-/* Its descendants follow it in memory, in the order of the document. */
+/* An element's descendants follow it in memory, in the order of the document. */
 typedef struct vw_xml_element {
     const char *name;       /* without the prefix of its namespace */
     const char *attributes; /* names and values, each with its NUL, up to an empty name */
@@ -37,10 +33,6 @@ const vw_xml_element *vw_xml_child(const vw_xml_element *parent, const char *nam
 
 const char *vw_xml_attribute(const vw_xml_element *element, const char *name,
                              const char *otherwise);
-
-/* ---- Escaping -------------------------------------------------------------------------------- */
-
-/* Users' text in XML. */
 
 /* Appends a string as an element's text or an attribute's value. Bytes that are no UTF-8 are taken
  * for Latin-1, and characters that XML forbids become U+FFFD. */

@@ -37,7 +37,7 @@ static vw_status read_grid(const vw_entry *entry, vw_grid *grid, vw_error *err)
     return VW_OK;
 }
 
-/* The parameters as an image, where they lie. */
+/* Views the parameters as an image, without copying them. */
 static vw_status view_field(const vw_entry *entry, vw_image *field, vw_error *err)
 {
     const vw_numbers *numbers = &entry->parameters;
@@ -128,8 +128,8 @@ static vw_status append_with_bulk(vw_transform *transform, vw_entry *spline, con
                                   vw_error *err)
 {
     double rows[VW_MOST_ROW_VALUES];
-    VW_TRY(vw_entry_blame(bulk, vw_entry_rows(bulk, rows, err), err));
-    return vw_entry_blame(spline, append_field(transform, spline, rows, err), err);
+    VW_TRY(vw_name_entry(bulk, vw_entry_rows(bulk, rows, err), err));
+    return vw_name_entry(spline, append_field(transform, spline, rows, err), err);
 }
 
 static vw_status check_empty_composite(const vw_entry *composite, const vw_listener *listener,
@@ -161,7 +161,7 @@ static vw_status make_transform(vw_entries *entries, const vw_listener *listener
         return check_empty_composite(&items[0], listener, err);
     /* A composite's last member acts first. */
     for (int64_t i = entries->count - 1; i >= (is_composite ? 1 : 0); i--)
-        VW_TRY(vw_entry_blame(&items[i], append_entry(*transform, &items[i], err), err));
+        VW_TRY(vw_name_entry(&items[i], append_entry(*transform, &items[i], err), err));
     return VW_OK;
 }
 
@@ -180,7 +180,7 @@ static vw_status make_frames(const vw_entries *entries, vw_transform_reading *re
                            "%s: a frame's transform must be of one of ITK's linear classes, not a "
                            "%dD %s",
                            entry->place, entry->ndim, entry->class_name);
-        VW_TRY(vw_entry_blame(entry, vw_entry_rows(entry, vw_frame_rows(reading, i), err), err));
+        VW_TRY(vw_name_entry(entry, vw_entry_rows(entry, vw_frame_rows(reading, i), err), err));
     }
     return VW_OK;
 }

@@ -64,11 +64,11 @@ vw_status vw_entry_fail_count(const vw_entry *entry, const vw_numbers *numbers, 
         entry->ndim, entry->class_name, expected, label_of(entry, numbers), numbers->count);
 }
 
-vw_status vw_entry_blame(const vw_entry *entry, vw_status status, vw_error *err)
+vw_status vw_name_entry(const vw_entry *entry, vw_status status, vw_error *err)
 {
     if (status == VW_OK)
         return VW_OK;
-    if (status == VW_EINVAL) /* the arguments came from the file */
+    if (status == VW_EINVAL) /* the bad arguments came from the file */
         status = VW_EFORMAT;
     return vw_fail(err, status, "%s: %s", entry->place, err ? err->message : "");
 }
@@ -84,7 +84,8 @@ static bool scan_digit(const char **cursor, int *digit)
     return true;
 }
 
-/* The class, "_double" or "_float", the dimensions from and to, and perhaps a spline's order. */
+/* A type's name is the class, "_double" or "_float", both dimensions, and perhaps a spline's order.
+ */
 static vw_status parse_type(const char *type_name, vw_entry *entry, vw_error *err)
 {
     const char *precision = strcasestr(type_name, "_double_");
@@ -124,7 +125,7 @@ vw_status vw_entries_add(vw_entries *entries, const char *type_name, const char 
     vw_entry *added = *entry = &entries->items[entries->count++];
     *added = (vw_entry){.spline_order = 3};
     snprintf(added->place, sizeof added->place, "%s %" PRId64, place, number);
-    return vw_entry_blame(added, parse_type(type_name, added, err), err);
+    return vw_name_entry(added, parse_type(type_name, added, err), err);
 }
 
 void vw_entries_free(vw_entries *entries)

@@ -87,12 +87,12 @@ static vw_status load_library(vw_error *err)
 /* ---- The file -------------------------------------------------------------------------------- */
 
 typedef struct open_file {
-    vw_stream *stream; /* the same file */
-    hid_t held[16];    /* what is open, oldest first */
+    vw_stream *stream; /* the same file, for reading its heap */
+    hid_t held[16];    /* the open identifiers, oldest first */
     int held_count;
 } open_file;
 
-/* Keeps a new identifier, to be closed later. One that tells of a failure fails what it is given
+/* Keeps a new identifier, to be closed later. A negative one makes any call fail that it is passed
  * to, so it need not be checked at once. */
 static hid_t hold(open_file *file, hid_t id)
 {
@@ -188,7 +188,7 @@ static vw_status read_entry(open_file *file, hid_t list, vw_entries *entries, vw
 
 static vw_status read_entries(open_file *file, const char *path, vw_entries *entries, vw_error *err)
 {
-    enum { READ_ONLY = 0 }; /* the header's name for it is a call into the library */
+    enum { READ_ONLY = 0 }; /* H5F_ACC_RDONLY would call into the library */
     const hid_t root = hold(file, h5.H5Fopen(path, READ_ONLY, H5P_DEFAULT));
     if (root < 0)
         return vw_fail(err, VW_EFORMAT,

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { HEADER_BYTES = 16 }; /* of a heap, and of an object */
+enum { HEADER_BYTES = 16 }; /* the header of a heap, and that of an object */
 
 static bool read_at(vw_stream *stream, uint64_t offset, void *bytes, uint64_t count)
 {

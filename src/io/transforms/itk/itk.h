@@ -36,8 +36,9 @@ vw_status vw_entry_check_finite(const vw_entry *entry, vw_error *err);
 vw_status vw_entry_fail_count(const vw_entry *entry, const vw_numbers *numbers, int64_t expected,
                               vw_error *err);
 
-/* If `status` is a failure, starts its message with the entry's place, and blames the file. */
-vw_status vw_entry_blame(const vw_entry *entry, vw_status status, vw_error *err);
+/* If `status` is a failure, starts its message with the entry's place, and makes it VW_EFORMAT if
+ * it was VW_EINVAL. */
+vw_status vw_name_entry(const vw_entry *entry, vw_status status, vw_error *err);
 
 /* Starts zeroed. */
 typedef struct vw_entries {

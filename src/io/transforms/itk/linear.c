@@ -17,7 +17,7 @@ enum {
     LOG_SCALES = 'L',
     UPPER_SKEWS = 'k', /* the entries above the diagonal */
     SKEWS = 'K',       /* all those off it */
-    CENTRE = 'c',      /* in the other classes, it is the fixed parameters */
+    CENTRE = 'c',      /* a class without this part has its centre in the fixed parameters */
     TRANSLATION = 't',
     PADDING = '-' /* a number for each axis, which means nothing */
 };
@@ -89,7 +89,7 @@ static vw_status check_counts(const vw_entry *entry, const char *parts, vw_error
     const int64_t fixed = entry->fixed.count;
     const bool only_shifts = !parts[0] || parts[0] == TRANSLATION;
     if (fixed == entry->ndim || (fixed == 0 && (only_shifts || strchr(parts, CENTRE))) ||
-        (fixed == 4 && entry->ndim == 3 && parts[0] == ANGLES)) /* the fourth orders the turns */
+        (fixed == 4 && entry->ndim == 3 && parts[0] == ANGLES)) /* the fourth is ComputeZYX */
         return VW_OK;
     if (fixed > 0)
         return vw_entry_fail_count(entry, &entry->fixed, entry->ndim, err);

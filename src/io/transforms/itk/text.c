@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* ITK does not ask for its signature, so the first line that is no comment counts too. */
+/* ITK does not require its signature, so a first line of "Transform:" counts too. */
 static bool recognises(const char *head, int64_t count)
 {
     const vw_head_text start = vw_head_as_text(head, count);
@@ -26,7 +26,7 @@ enum { END_OF_FILE = -1, LONGEST_WORD = 511 };
 
 typedef struct scanner {
     vw_stream *stream;
-    const char *bytes; /* those that were peeked at and are not taken yet */
+    const char *bytes; /* the bytes that were peeked at and are not taken yet */
     int64_t count;
     int next; /* the character to take next, with any line end as '\n', or END_OF_FILE */
     bool after_return;
