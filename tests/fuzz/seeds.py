@@ -1,6 +1,7 @@
 """The first inputs of each fuzz target, made as the tests make their files: seeds.py FOLDER."""
 
 import gzip
+import importlib
 import io
 import sys
 import tempfile
@@ -12,7 +13,6 @@ import numpy as np
 import rasterio
 import SimpleITK as sitk
 import tifffile as tiff
-from PIL import Image
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "io"))
 sys.path.append(str(Path(__file__).resolve().parent.parent / "cli"))
@@ -28,6 +28,13 @@ def joined(files):
     """Several files as one input, which fuzz_save takes apart."""
     (_, first), *others = files.items()
     return first + b"".join(b"\n--file %s\n%s" % (name.encode(), data) for name, data in others)
+
+
+def offered(function, folder):
+    """The seeds of each test file in tests/io that defines a function of this name."""
+    for path in sorted(Path(probes.__file__).parent.glob("test_*.py")):
+        if f"def {function}(" in path.read_text():
+            yield from getattr(importlib.import_module(path.stem), function)(folder)
 
 
 def nrrd(folder):
@@ -54,8 +61,8 @@ def metaimage(folder):
     yield from map(joined, header_forms.METAIMAGE.values())
     notes = [f"{name} = {value}" for name, value in rich.SEGMENTS.items()]
     yield header_forms.meta("LOCAL", *notes, "ID = 3", "DistanceUnits = um") + header_forms.RAW
-    for image in probes.some_field(2), sitk.Image([2, 2, 2, 2], sitk.sitkUInt8):
-        sitk.WriteImage(image, folder / "a.mha")
+    for each in probes.some_field(2), sitk.Image([2, 2, 2, 2], sitk.sitkUInt8):
+        sitk.WriteImage(each, folder / "a.mha")
         yield (folder / "a.mha").read_bytes()
 
 
@@ -88,31 +95,22 @@ def npy(folder):
     yield array_file(np.stack([np.eye(4)] * 2))
 
 
-def transforms(folder):
+def itk_texts(folder):
     """A file of each class, in ITK's text."""
     for name, ndim, count, fixed in LINEAR:
         entry = f"{name}_double_{ndim}_{ndim}", np.arange(count) ** 2 % 7 / 9 + 0.1, [1] * fixed
         yield probes.write_text(folder / "a.tfm", [entry])
     warps = [probes.some_spline(2), probes.field_transform(probes.some_field(2))]
-    for transform in *warps, sitk.CompositeTransform([probes.some_affine(2), warps[0]]):
-        yield probes.written(folder / "a.tfm", transform)
+    for warp in *warps, sitk.CompositeTransform([probes.some_affine(2), warps[0]]):
+        yield probes.written(folder / "a.tfm", warp)
     legacy = probes.entry_of(warps[0], "BSplineDeformableTransform")
     yield probes.write_text(folder / "a.tfm", [legacy, probes.entry_of(probes.some_affine(2))])
     yield probes.write_text(folder / "a.tfm", [probes.entry_of(probes.some_affine(3))] * 3)
 
 
-def itk_text(folder):
-    yield from (path.read_bytes() for path in transforms(folder))
-
-
-def matlab(folder):
-    euler = sitk.Euler3DTransform((1, 2, 3), 0.1, 0.2, 0.3)
-    field = probes.field_transform(probes.some_field(2))
-    for transform in probes.some_affine(2), probes.some_spline(2), field, euler:
-        content = probes.written(folder / "a.mat", transform).read_bytes()
-        yield content
-    yield content * 3
-    yield gzip.compress(content)
+def transform(folder):
+    yield from (path.read_bytes() for path in itk_texts(folder))
+    yield from offered("transform_seeds", folder)
 
 
 def hdf5_heap(folder):
@@ -234,7 +232,7 @@ def geotiff(folder):
     yield tiff_file(bands[0]) + b"\n--file in.tfw\n30\n0\n0\n-30\n4e5\n5e6\n"
 
 
-def pictures(folder):
+def image(folder):
     volume, colours = HYPERSTACK[0, :, 0], HYPERSTACK[0, 0, :, :, :3]
     yield tiff_file(HYPERSTACK, imagej=True, resolution=(2, 3), metadata={"axes": "TZCYX"})
     yield tiff_file(volume, imagej=True, truncate=True)
@@ -261,15 +259,11 @@ def pictures(folder):
     yield tiff_file(
         volume, photometric="palette", colormap=table, description=marked, metadata=None
     )
-    Image.fromarray(colours.copy()).quantize(4).save(folder / "a.png", transparency=1)
-    yield (folder / "a.png").read_bytes()
-    for mode in "1", "P", "LA", "RGB":
-        Image.fromarray(colours.copy()).convert(mode).save(folder / "a.png", dpi=(50, 70))
-        yield (folder / "a.png").read_bytes()
+    yield from offered("image_seeds", folder)
 
 
-TARGETS = [hdf5_heap, itk_text, matlab, metadata, metaimage, nifti, npy, nrrd, table, url]
-TARGETS += [geotiff, imagej, ome, pictures, tifffile]
+TARGETS = [hdf5_heap, image, metadata, metaimage, nifti, npy, nrrd, table, transform, url]
+TARGETS += [geotiff, imagej, ome, tifffile]
 
 
 def write_seeds(target, folder):

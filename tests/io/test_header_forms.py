@@ -7,7 +7,7 @@ import re
 import nibabel as nib
 import numpy as np
 import pytest
-from header_forms import MATRIX, METAIMAGE, NRRD, RAW, VALUES, attached, nrrd, save
+from header_forms import MATRIX, METAIMAGE, NRRD, RAW, TEXT, VALUES, attached, nrrd, save
 from volumes import LPS_FROM_RAS, Volume, assert_same, read_with_itk
 
 EXPECTED = Volume(VALUES[None, ..., None], MATRIX)
@@ -102,6 +102,24 @@ def test_voxels_that_look_like_a_header(read, tmp_path, rows, pack):
     header = b"NRRD0004\ntype: uint8\nencoding: raw\ndimension: 2\nsizes: 17 %d\n\n" % rows
     path = save(tmp_path, {"in.nhdr": pack(header + voxels), "d.raw": bytes(len(voxels))})
     assert read(path).values.tobytes() == voxels
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+def test_utf16_of_more_than_is_held_in_memory(read, tmp_path, codec, pack):
+    comments = ("#" + "\U0001f9e0 " * 999 + "\n") * 1000  # 5 MB, with pairs of surrogates
+    text = "\ufeff" + nrrd("ascii").decode() + comments + "\n" + TEXT.decode()
+    assert_same(read(save(tmp_path, {"in.nrrd": pack(text.encode(codec))})), EXPECTED)
+
+
+def test_utf16_with_binary_voxels_is_refused(complaint, tmp_path):
+    content = (nrrd("raw") + b"\n" + RAW).decode("latin-1").encode("utf-16")
+    assert "spoilt its binary voxels" in complaint(save(tmp_path, {"in.nrrd": content}))
+
+
+def test_an_unknown_file_is_told_the_formats(complaint, tmp_path):
+    message = complaint(save(tmp_path, {"in": bytes(99)}))
+    assert "no NIfTI, TIFF, PNG, npy, NRRD or MetaImage file" in message
 
 
 def test_a_whole_file_in_bzip2(voxwarp, read, bzip2, tmp_path):

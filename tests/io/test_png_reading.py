@@ -118,3 +118,13 @@ def test_corpus(corpus, read, name):
 def test_corpus_grey_palette(corpus, read):
     path = corpus / "png" / "BrainProtonDensitySliceBorder20.png"
     assert_same(read(path), picture(np.asarray(PIL.Image.open(path).convert("L"))))
+
+
+def image_seeds(folder):
+    """First inputs for the fuzzer."""
+    picture = PIL.Image.fromarray(np.arange(90, dtype="u1").reshape(5, 6, 3))
+    picture.quantize(4).save(folder / "a.png", transparency=1)
+    yield (folder / "a.png").read_bytes()
+    for mode in "1", "P", "LA", "RGB":
+        picture.convert(mode).save(folder / "a.png", dpi=(50, 70))
+        yield (folder / "a.png").read_bytes()

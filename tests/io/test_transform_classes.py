@@ -211,3 +211,14 @@ def test_frames_are_linear_and_no_composite(probe, tmp_path):
     assert "line 5: a frame's transform must be" in probe.refusal(path, as_frames=True)
     written(path, sitk.CompositeTransform([some_affine(2), some_affine(2)]))
     assert "one composite transform" in probe.refusal(path, as_frames=True)
+
+
+def transform_seeds(folder):
+    """First inputs for the fuzzer, in the format of MATLAB 4."""
+    euler = sitk.Euler3DTransform((1, 2, 3), 0.1, 0.2, 0.3)
+    field = field_transform(some_field(2))
+    for transform in some_affine(2), some_spline(2), field, euler:
+        content = written(folder / "a.mat", transform).read_bytes()
+        yield content
+    yield content * 3
+    yield gzip.compress(content)

@@ -1,7 +1,8 @@
 """Between an image's keys and a store's attributes: channels, the colours of labels, and the rest.
 
 `omero` and `image-label` go whole from store to store, in keys that no other format is given. What
-other formats can hold of them also goes under the usual keys. `src/io/notes.c` has the rules.
+other formats can hold of them also goes under the usual keys.
+`src/io/metadata/header_fields.c` has the rules.
 """
 
 from __future__ import annotations

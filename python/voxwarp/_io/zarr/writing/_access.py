@@ -25,7 +25,7 @@ def _attribute_names(path: Path) -> list[str]:
 
 
 def copy_access(old: Path, new: Path) -> None:
-    """The owner, mode, ACLs and other extended attributes, by the rules of `src/io/fs/atomic_file.c`."""
+    """The owner, mode, ACLs and other extended attributes, as in `src/io/fs/atomic_file.c`."""
     status = old.stat()
     mode = stat.S_IMODE(status.st_mode)
     for owner in status.st_uid, -1:

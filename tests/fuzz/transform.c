@@ -1,4 +1,4 @@
-/* ITK's text transforms, and the classes that they name. */
+/* A transform file of any format, which its content tells. */
 #include "harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,4 +1,4 @@
-/* Whole PNG and TIFF files, for what voxwarp makes of their libraries' answers. */
+/* A whole image file of any format, which its content tells. */
 #include "harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
