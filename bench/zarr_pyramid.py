@@ -65,12 +65,12 @@ def race(edge: int) -> None:
     peer: dict[str, Callable[..., None]] = {}
     exec(WITH_NGFF_ZARR, peer)
     voxels, package = stack(edge), Path(vw.__file__).parent
-    environment = os.environ | {"VOXWARP_PYTHON": sys.executable, "PYTHONPATH": str(package.parent)}
+    environment = os.environ | {"PYTHONPATH": str(package.parent)}
     with tempfile.TemporaryDirectory() as folder:
         source, ours, theirs = (Path(folder, name) for name in ("in.npy", "a.zarr", "b.zarr"))
         np.save(source, voxels)
         flags = f"--levels={LEVELS}", f"--chunks={','.join(map(str, CHUNKS))}"
-        command = [package / "voxwarp", "convert", source, ours, *flags]
+        command = [sys.executable, "-Pm", "voxwarp", "convert", source, ours, *flags]
         program = [sys.executable, "-c", WITH_NGFF_ZARR, source, theirs]
         pairs = {
             "a call": (

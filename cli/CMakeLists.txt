@@ -1,9 +1,11 @@
 # The voxwarp command. It sees only the public headers.
 
-add_executable(voxwarp_cli
-  main.c messages.c interrupt.c progress.c json.c
+# Its objects also go into the Python package, with extension.c in the place of main.c.
+add_library(voxwarp_program OBJECT
+  program.c messages.c interrupt.c progress.c json.c
   options.c values.c arguments.c suggest.c help.c urls.c
-  cap.c defaults.c destination.c files.c filtering.c geometry.c interpolation.c missing.c job.c read_ahead.c
+  cap.c defaults.c destination.c files.c filtering.c geometry.c interpolation.c missing.c job.c
+  file_job.c read_ahead.c
   commands/command.c commands/ants.c commands/check.c commands/convert.c commands/devices.c
   commands/gradient.c commands/info.c commands/preview.c commands/resample.c commands/sample.c
   commands/shrink.c commands/smooth.c commands/completion.c commands/manual.c
@@ -11,11 +13,13 @@ add_executable(voxwarp_cli
   frames/conveyor.c frames/standard.c frames/video.c
   points/space.c points/table.c
   preview/miniature.c preview/panels.c preview/picture.c preview/shading.c
-  python/assistant.c python/cluster.c python/image.c python/labels.c python/reader.c python/writer.c
   shell/bash.c shell/fish.c shell/words.c shell/zsh.c)
-target_include_directories(voxwarp_cli PRIVATE .)
+target_include_directories(voxwarp_program PUBLIC .)
 find_package(Threads REQUIRED)
-target_link_libraries(voxwarp_cli PRIVATE voxwarp::io Threads::Threads m)
+target_link_libraries(voxwarp_program PUBLIC voxwarp::io Threads::Threads m)
+
+add_executable(voxwarp_cli main.c)
+target_link_libraries(voxwarp_cli PRIVATE voxwarp_program)
 set_target_properties(voxwarp_cli PROPERTIES OUTPUT_NAME voxwarp)
 
 # The command prints its own man page and completions, so it must be able to run here.

@@ -12,6 +12,7 @@ typedef struct arguments {
     int operand_count;
     setting *settings; /* in the order typed */
     int setting_count;
+    const struct external_formats *external; /* NULL in the plain executable */
 } arguments;
 
 /* Release `args` with arguments_free, after a failure too. */

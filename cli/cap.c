@@ -1,8 +1,8 @@
 #include "cap.h"
 
+#include "external.h"
 #include "frames/video.h"
 #include "messages.h"
-#include "python/cluster.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -16,23 +16,19 @@ static bool caps_whole_process(const arguments *args)
 
 void count_all_memory(const arguments *args, vw_run_options *run)
 {
-    enum { COMMAND_BYTES = 24 << 20 };
     if (!caps_whole_process(args))
         return;
-    run->reserved_memory = assistants_bytes();
-    /* A task that is done again must be cut into the same tiles, or it might round otherwise. What
-     * is resident varies a little, so a worker goes by an estimate. */
-    if (worker_share())
-        run->reserved_memory += COMMAND_BYTES + run->max_memory / 4;
-    else
-        run->whole_process = true;
+    run->whole_process = true;
+    run->reserved_memory = args->external ? args->external->reserved_bytes() : 0;
 }
 
 void keep_heap_lean(const arguments *args)
 {
 #ifdef M_MMAP_THRESHOLD
-    if (caps_whole_process(args))
-        mallopt(M_MMAP_THRESHOLD, 256 << 10);
+    if (!caps_whole_process(args))
+        return;
+    mallopt(M_MMAP_THRESHOLD, 256 << 10);
+    mallopt(M_ARENA_MAX, 1); /* or each of a decoder's threads keeps the chunks that it has freed */
 #else
     (void)args;
 #endif

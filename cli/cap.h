@@ -6,7 +6,7 @@
 
 #include <voxwarp/io.h>
 
-/* Has a run count all that is resident, in Python's processes too, and not just its own buffers.
+/* Has a run count all that is resident, and not just its own buffers.
  * Like the next two, it does nothing without the flag, or if $VOXWARP_CAP is "buffers". */
 void count_all_memory(const arguments *args, vw_run_options *run);
 

@@ -3,7 +3,6 @@
 #include "commands/command.h"
 #include "job.h"
 #include "messages.h"
-#include "python/cluster.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,11 +23,8 @@ vw_status find_kind(const arguments *args, vw_reader *input, bool looks, input_v
     vw_value_kind kind = stated;
     if (arg_find(args, OPT_LABELS))
         kind = VW_VALUES_LABELS;
-    else if (worker_share())
-        kind = worker_share()->kind;
     else if (input && looks)
         TRY(vw_reader_value_kind(input, &kind, err));
-    share_kind_with_workers(kind);
     if (!kind || (kind == VW_VALUES_LABELS && arg_find(args, OPT_NO_LABELS)))
         kind = VW_VALUES_PLAIN;
     *found = (input_values){.kind = kind,

@@ -8,8 +8,6 @@
 #include "interrupt.h"
 #include "messages.h"
 #include "missing.h"
-#include "python/reader.h"
-#include "python/writer.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -32,6 +30,21 @@ static vw_read_options read_options_from_flags(const arguments *args)
     };
 }
 
+static vw_status open_any_format(const arguments *args, const char *path, file_role role,
+                                 const vw_read_options *options, vw_reader **reader, vw_error *err)
+{
+    const char *format = options->raw ? NULL : vw_external_format(path);
+    if (role == ROLE_INPUT && arg_find(args, OPT_LEVEL) && (!format || strcmp(format, "Zarr") != 0))
+        return fail(err, VW_EINVAL, "%s: this is no OME-Zarr; leave --level out", path);
+    if (role == ROLE_INPUT && arg_find(args, OPT_DICOM_SERIES) &&
+        (!format || strcmp(format, "DICOM") != 0))
+        return fail(err, VW_EINVAL, "%s: this is no DICOM; leave --dicom-series out", path);
+    if (!args->external || !(format || arg_find(args, OPT_SCHEDULER)))
+        return vw_reader_open(path, options, reader, err);
+    const read_request request = {path, role, format, .options = *options};
+    return args->external->open(args, &request, reader, err);
+}
+
 static vw_status open_reader(const arguments *args, const char *path, const vw_image_info *raw,
                              vw_reader **reader, vw_error *err)
 {
@@ -39,7 +52,7 @@ static vw_status open_reader(const arguments *args, const char *path, const vw_i
     options.raw = raw;
     options.apply_palette = needs_colours(args);
     options.tiff_series = arg_text(args, OPT_TIFF_SERIES);
-    return open_any_format(args, path, true, &options, reader, err);
+    return open_any_format(args, path, ROLE_INPUT, &options, reader, err);
 }
 
 vw_status raw_frame_from_flags(const arguments *args, vw_image_info *frame, vw_error *err)
@@ -98,7 +111,7 @@ vw_status open_flag_file(const arguments *args, option_id id, vw_reader **reader
         return VW_OK;
     const vw_read_options options = read_options_from_flags(args);
     return blame(setting_name(given),
-                 open_any_format(args, given->text, false, &options, reader, err), err);
+                 open_any_format(args, given->text, ROLE_OTHER, &options, reader, err), err);
 }
 
 enum { LAYOUT_BYTES = 8 };
@@ -124,7 +137,7 @@ vw_status open_mask(const arguments *args, vw_reader **reader, vw_error *err)
             copy_layout_without(image_layout, left_out[i], layout);
             options.layout = layout;
         }
-        status = open_any_format(args, arg_text(args, OPT_MASK), false, &options, reader, err);
+        status = open_any_format(args, arg_text(args, OPT_MASK), ROLE_MASK, &options, reader, err);
     }
     return blame("--mask", status, err);
 }
@@ -217,6 +230,9 @@ vw_status open_output(const arguments *args, const char *path, const vw_image_in
     TRY(check_flag_files_are_spared(args, err));
     if (is_standard_stream(path))
         TRY(prepare_standard_output(err));
-    return create_any_format(args, is_standard_stream(path) ? "/dev/stdout" : path, info, &options,
-                             from.labels, writer, err);
+    const write_request request = {is_standard_stream(path) ? "/dev/stdout" : path, from.job,
+                                   .options = options};
+    return args->external && vw_external_output_format(request.path, options.format)
+               ? args->external->create(args, &request, info, writer, err)
+               : vw_writer_open(request.path, info, &options, writer, err);
 }

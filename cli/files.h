@@ -2,9 +2,7 @@
 #ifndef CLI_FILES_H
 #define CLI_FILES_H
 
-#include "arguments.h"
-
-#include <voxwarp/io.h>
+#include "external.h"
 
 /* One frame, as --raw-size, --raw-type and --raw-components describe it. */
 vw_status raw_frame_from_flags(const arguments *args, vw_image_info *frame, vw_error *err);
@@ -38,8 +36,8 @@ bool writes_raw_frames(const arguments *args);
  * what still holds of the other's header. Either may be NULL. */
 typedef struct ancestry {
     const vw_reader *values, *grid;
-    vw_value_kind kind; /* of the output's values, where more is known than the header says */
-    struct labels_job *labels; /* makes the labels that a store takes along, or NULL */
+    vw_value_kind kind;   /* of the output's values, where more is known than the header says */
+    const store_job *job; /* NULL if a store's labels cannot follow their image */
 } ancestry;
 
 vw_status open_output(const arguments *args, const char *path, const vw_image_info *info,

@@ -1,9 +1,9 @@
 #include "filtering.h"
 
 #include "commands/command.h"
-#include "defaults.h"
+#include "file_job.h"
+#include "files.h"
 #include "frames/video.h"
-#include "job.h"
 #include "messages.h"
 #include "missing.h"
 
@@ -13,6 +13,7 @@ typedef struct filtering {
     vw_image_info info;
     held_image mask;
     input_values values;
+    vw_filter_options options;
     vw_plan *plan;
 } filtering;
 
@@ -37,8 +38,9 @@ static vw_status make_plan(const arguments *args, filter_flags_fn read_own_flags
     const bool chooses_reduction = args->command == &shrink_command && !arg_find(args, OPT_REDUCE);
     TRY(describe_values(args, state->input, input, OPT_FILTER_FILL, chooses_reduction, &shared,
                         &state->values, err));
-    vw_filter_options options = {
-        .struct_size = sizeof options,
+    vw_filter_options *options = &state->options;
+    *options = (vw_filter_options){
+        .struct_size = sizeof *options,
         .fill = shared.fill,
         .precision = arg_int(args, OPT_FILTER_PRECISION),
         .rounding = arg_int(args, OPT_ROUNDING),
@@ -55,10 +57,10 @@ static vw_status make_plan(const arguments *args, filter_flags_fn read_own_flags
         .has_alpha = shared.has_alpha,
     };
     for (int a = 0; a < input->grid.ndim; a++)
-        options.boundary[a] = (vw_boundary)boundary[a].whole;
-    TRY(read_own_flags(args, &input->grid, &options, err));
+        options->boundary[a] = (vw_boundary)boundary[a].whole;
+    TRY(read_own_flags(args, &input->grid, options, err));
     TRY(blame(input_path(args),
-              vw_plan_filter(input, arg_int(args, OPT_TYPE), &options, &state->plan, err), err));
+              vw_plan_filter(input, arg_int(args, OPT_TYPE), options, &state->plan, err), err));
     if (chooses_reduction || (makes_pyramid(args, state->input) && !blends_values(args)))
         tell_of_labels(args, state->values, chooses_reduction ? "--reduce mode" : "--labels");
     tell_of_air(args, state->values, &shared, state->plan);
@@ -76,8 +78,10 @@ static vw_status filter(const arguments *args, filter_flags_fn read_own_flags, f
     TRY(open_input(args, &state->input, err));
     state->info = *vw_reader_info(state->input);
     TRY(make_plan(args, read_own_flags, state, err));
-    return run_file_job(args, state->plan, &state->input, state->input,
-                        kind_of_output(args, state->values), NULL, err);
+    const file_job file = {state->plan, &state->input, state->values,
+                           .shrinking =
+                               state->options.kind == VW_FILTER_SHRINK ? &state->options : NULL};
+    return run_file_job(args, &file, err);
 }
 
 vw_status run_filter(const arguments *args, filter_flags_fn read_own_flags, vw_error *err)

@@ -5,9 +5,6 @@
 #include "frames/standard.h"
 #include "interrupt.h"
 #include "messages.h"
-#include "python/cluster.h"
-#include "python/labels.h"
-#include "read_ahead.h"
 
 #include <inttypes.h>
 
@@ -127,8 +124,7 @@ void print_image(const char *role, const char *path, const vw_image_info *info)
                  components, spacing);
 }
 
-static vw_status fill_file(job *work, vw_writer *output, image_maker make, void *context,
-                           vw_error *err)
+vw_status fill_file(job *work, vw_writer *output, image_maker make, void *context, vw_error *err)
 {
     if (arg_find(work->args, OPT_SCHEDULER)) {
         TRY(vw_writer_commit(output, err));
@@ -137,10 +133,6 @@ static vw_status fill_file(job *work, vw_writer *output, image_maker make, void 
     }
     vw_sink sink = {.struct_size = sizeof sink};
     vw_writer_sink(output, &sink);
-    if (worker_share()) {
-        sink.box = &worker_share()->box;
-        set_verbosity(NORMAL); /* what came before, the process that leads has said */
-    }
     TRY(make(work, &sink, context, err));
     TRY(vw_writer_commit(output, err));
     work->report.write_seconds += job_lap(work);
@@ -171,45 +163,4 @@ vw_status write_image(const arguments *args, const vw_image_info *info, ancestry
     const vw_status status = fill_file(&work, output, make, context, err);
     vw_writer_close(output);
     return status;
-}
-
-typedef struct planned_file {
-    const vw_plan *plan;
-    vw_reader *input;
-} planned_file;
-
-static vw_status stream_file(job *work, const vw_sink *sink, void *context, vw_error *err)
-{
-    const planned_file *file = context;
-    vw_source source = {.struct_size = sizeof source};
-    vw_reader_source(file->input, &source);
-    const bool is_limited =
-        arg_find(work->args, OPT_MAX_MEMORY) || arg_int(work->args, OPT_THREADS) == 1;
-    read_ahead *ahead = is_limited ? NULL : read_ahead_start(file->input, &source);
-    const vw_status status = job_stream(work, file->plan, &source, sink, err);
-    read_ahead_end(ahead);
-    TRY(status);
-    TRY(vw_reader_verify(file->input, err));
-    warn_of_saturated(work->args, work->report.saturated, count_values(vw_plan_output(file->plan)));
-    return VW_OK;
-}
-
-vw_status run_file_job(const arguments *args, const vw_plan *plan, vw_reader **input,
-                       const vw_reader *grid_source, vw_value_kind kind, const movement *moved,
-                       vw_error *err)
-{
-    print_image("input", input_path(args), vw_reader_info(*input));
-    labels_job labels = {args, input, *vw_reader_info(*input), vw_plan_output(plan)->grid, moved};
-    if (worker_share() && worker_share()->labels)
-        return make_labels(&labels, worker_share()->labels, NULL, err);
-    planned_file file = {plan, *input};
-    return write_image(args, vw_plan_output(plan), (ancestry){*input, grid_source, kind, &labels},
-                       stream_file, &file, err);
-}
-
-vw_status run_into_writer(const arguments *args, const vw_plan *plan, vw_reader *input,
-                          vw_writer *output, vw_error *err)
-{
-    job work = job_start(args);
-    return fill_file(&work, output, stream_file, &(planned_file){plan, input}, err);
 }

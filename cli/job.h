@@ -58,20 +58,7 @@ typedef vw_status (*image_maker)(job *work, const vw_sink *sink, void *context, 
 vw_status write_image(const arguments *args, const vw_image_info *info, ancestry from,
                       image_maker make, void *context, vw_error *err);
 
-/* The transforms of a resampling. */
-typedef struct movement {
-    const vw_transform *transform;
-    const double *frame_matrices; /* one for each of the input's frames, or NULL */
-} movement;
-
-/* write_image, for what a plan makes of a file, on the grid of `grid_source`. `moved` is NULL but
- * for a resampling. To make room for a store's labels, it may close `*input` and set it to NULL. */
-vw_status run_file_job(const arguments *args, const vw_plan *plan, vw_reader **input,
-                       const vw_reader *grid_source, vw_value_kind kind, const movement *moved,
-                       vw_error *err);
-
 /* Fills and commits a writer that is open already. */
-vw_status run_into_writer(const arguments *args, const vw_plan *plan, vw_reader *input,
-                          vw_writer *output, vw_error *err);
+vw_status fill_file(job *work, vw_writer *output, image_maker make, void *context, vw_error *err);
 
 #endif

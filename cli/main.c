@@ -1,60 +1,67 @@
-/* The voxwarp command: parse the arguments, run one command, and report how it went. */
-#include "cap.h"
-#include "commands/command.h"
-#include "help.h"
-#include "interrupt.h"
+/* The plain executable, which handles no external format itself. */
+#include "ants/syntax.h"
 #include "messages.h"
-#include "python/cluster.h"
-#include "urls.h"
+#include "program.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { EXIT_DONE = 0, EXIT_FAILED_JOB = 1, EXIT_WRONG_USAGE = 2 };
-
-static vw_status run(const arguments *args, vw_error *err)
+static bool is_external(const char *path)
 {
-    if (arg_find(args, OPT_QUIET))
-        set_verbosity(QUIET);
-    else if (arg_find(args, OPT_VERBOSE))
-        set_verbosity(VERBOSE);
-    TRY(accept_worker_share(err));
-    keep_heap_lean(args);
+    return path && (vw_external_format(path) || vw_external_output_format(path, NULL));
+}
 
-    if (arg_find(args, OPT_HELP))
-        print_help(args->command);
-    else if (arg_find(args, OPT_VERSION))
-        print_version();
-    else
-        TRY(args->command->run(args, err));
+static bool names_external_file(const setting *given)
+{
+    ants_term term;
+    vw_error ignored;
+    if (given->id == OPT_ANTS_OUTPUT && ants_term_parse(given, &term, &ignored) == VW_OK)
+        return is_external(term.parameters[0] ? term.parameters[0] : term.name);
+    if (given->id == OPT_FORMAT)
+        return vw_external_output_format("", given->text);
+    return option_table[given->id].kind == VALUE_FILE && is_external(given->text);
+}
 
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return fail(err, VW_EIO, "cannot write to standard output: %s", strerror(errno));
-    return VW_OK;
+/* This is decided before the job starts, since what it has read of a pipe cannot be read again. */
+static bool needs_python(int argc, char **argv)
+{
+    arguments args;
+    vw_error ignored;
+    bool needs = false;
+    if (arguments_parse(argc, argv, &args, &ignored) == VW_OK) {
+        for (int i = 0; i < args.operand_count; i++)
+            needs |= is_external(args.operands[i]);
+        for (int i = 0; i < args.setting_count; i++)
+            needs |= names_external_file(&args.settings[i]);
+    }
+    arguments_free(&args);
+    return needs;
+}
+
+/* Our own name is passed on, since a link's name picks the command. Returns only on failure. */
+static int become_python(char *python, int argc, char **argv)
+{
+    char *start[] = {python, "-Pc",
+                     "import sys; del sys.argv[0]; from voxwarp.__main__ import main; main()"};
+    char **words = (char **)calloc((size_t)COUNT(start) + (size_t)argc + 1, sizeof *words);
+    if (words) {
+        memcpy((void *)words, (void *)start, sizeof start);
+        memcpy((void *)(words + COUNT(start)), (void *)argv, (size_t)argc * sizeof *argv);
+        execvp(python, words);
+    }
+    vw_error err;
+    set_error(&err, VW_EIO, "cannot start %s: %s; check VOXWARP_PYTHON", python, strerror(errno));
+    print_error(&err);
+    free((void *)words);
+    return EXIT_FAILED_JOB;
 }
 
 int main(int argc, char **argv)
 {
-    /* A limit on file size should fail a write, which gets tidied up, rather than kill. */
-    signal(SIGXFSZ, SIG_IGN);
-    /* A reader that has seen enough ends the command quietly, whatever our parent ignores. */
-    signal(SIGPIPE, SIG_DFL);
-
-    arguments args = {0};
-    vw_error err;
-    vw_status status = hide_url_secrets(argc, argv)
-                           ? arguments_parse(argc, argv, &args, &err)
-                           : fail(&err, VW_ENOMEM, "out of memory for the arguments");
-    if (status == VW_OK)
-        status = run(&args, &err);
-    arguments_free(&args);
-    forget_url_secrets();
-
-    obey_interrupt();
-    if (status == VW_OK)
-        return EXIT_DONE;
-    print_error(&err);
-    return status == VW_EINVAL ? EXIT_WRONG_USAGE : EXIT_FAILED_JOB;
+    char *python = getenv("VOXWARP_PYTHON");
+    if (python && *python && needs_python(argc, argv))
+        return become_python(python, argc, argv);
+    return run_program(argc, argv, NULL);
 }

@@ -1,8 +1,8 @@
 /* voxwarp convert: the same voxels in another format or type. */
 #include "commands/command.h"
-#include "defaults.h"
+#include "file_job.h"
+#include "files.h"
 #include "frames/video.h"
-#include "job.h"
 #include "messages.h"
 
 static vw_status plan_copy(const arguments *args, const vw_image_info *info, vw_plan **plan,
@@ -33,7 +33,7 @@ static vw_status copy_file(const arguments *args, vw_reader **input, vw_plan **p
     input_values values;
     TRY(find_kind(args, *input, makes_pyramid(args, *input), &values, err));
     tell_of_labels(args, values, "--labels");
-    return run_file_job(args, *plan, input, *input, kind_of_output(args, values), NULL, err);
+    return run_file_job(args, &(file_job){*plan, input, .values = values}, err);
 }
 
 static vw_status convert_file(const arguments *args, vw_plan **plan, vw_error *err)

@@ -1,6 +1,6 @@
 /* voxwarp resample: an image on a new grid, under a chain of transforms. */
 #include "commands/command.h"
-#include "defaults.h"
+#include "file_job.h"
 #include "frames/video.h"
 #include "geometry.h"
 #include "interpolation.h"
@@ -16,6 +16,7 @@ typedef struct resampling {
     double *frame_matrices;
     held_image mask;
     input_values values;
+    vw_resample_options options;
     vw_plan *plan;
 } resampling;
 
@@ -24,24 +25,24 @@ static vw_status make_plan(const arguments *args, resampling *state, vw_error *e
     const vw_image_info *input = &state->info;
     const vw_grid *like = state->like ? &vw_reader_info(state->like)->grid : NULL;
     vw_grid grid;
-    vw_resample_options options;
+    vw_resample_options *options = &state->options;
     TRY(vw_transform_create(input->grid.ndim, &state->transform, err));
     TRY(append_transform_flags(args, &input->grid, state->transform, err));
     TRY(grid_from_flags(args, &input->grid, like, state->transform, &grid, err));
     TRY(append_unevenness(args, state->input, state->transform, err));
-    TRY(interpolation_from_flags(args, grid.ndim, &options, err));
-    TRY(missing_data_from_flags(args, input, state->input, &state->mask, &options, err));
+    TRY(interpolation_from_flags(args, grid.ndim, options, err));
+    TRY(missing_data_from_flags(args, input, state->input, &state->mask, options, err));
     TRY(frame_matrices_from_flags(args, input, &state->frame_matrices, err));
-    options.transform = state->transform;
-    options.frame_matrices = state->frame_matrices;
-    options.frame_matrix_count = state->frame_matrices ? input->frames : 0;
-    const bool chooses_interp = !options.interp[0] && !options.argmax;
-    TRY(describe_values(args, state->input, input, OPT_FILL, chooses_interp, &options,
+    options->transform = state->transform;
+    options->frame_matrices = state->frame_matrices;
+    options->frame_matrix_count = state->frame_matrices ? input->frames : 0;
+    const bool chooses_interp = !options->interp[0] && !options->argmax;
+    TRY(describe_values(args, state->input, input, OPT_FILL, chooses_interp, options,
                         &state->values, err));
-    TRY(plan_job(args, input, &grid, arg_int(args, OPT_TYPE), &options, &state->plan, err));
+    TRY(plan_job(args, input, &grid, arg_int(args, OPT_TYPE), options, &state->plan, err));
     if (chooses_interp || (makes_pyramid(args, state->input) && !blends_values(args)))
         tell_of_labels(args, state->values, chooses_interp ? "--interp label" : "--labels");
-    tell_of_air(args, state->values, &options, state->plan);
+    tell_of_air(args, state->values, options, state->plan);
     return VW_OK;
 }
 
@@ -57,9 +58,9 @@ static vw_status resample(const arguments *args, resampling *state, vw_error *er
     TRY(make_plan(args, state, err));
     if (is_video_job(args))
         return run_video_job(args, state->plan, &state->info, err);
-    const movement moved = {state->transform, state->frame_matrices};
-    return run_file_job(args, state->plan, &state->input, state->like ? state->like : state->input,
-                        kind_of_output(args, state->values), &moved, err);
+    const file_job file = {state->plan, &state->input, state->values, state->like,
+                           .resampling = &state->options};
+    return run_file_job(args, &file, err);
 }
 
 static vw_status run(const arguments *args, vw_error *err)

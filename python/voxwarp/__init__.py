@@ -11,34 +11,27 @@ Image. A file's name, or an image of SimpleITK, ITK, nibabel, MONAI or TorchIO, 
 SciPy and nnU-Net. `voxwarp.dask` works lazily, on arrays that are larger than memory.
 """
 
+import importlib
+
 from . import _native
-from ._core._devices import Device, devices, release_memory
-from ._core._image import Image
-from ._io._files import read, write
-from ._ops._arrays import affine, resize, resize_argmax, spline_coefficients
-from ._ops._filters import gaussian, gradient, mean, shrink
-from ._ops._resample import resample
-from ._ops._sample import Sampler, sample
-from ._ops._transform import Transform
+
+TYPE_CHECKING = False  # as typing's, which takes long to import
+if TYPE_CHECKING:
+    from ._api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        """The command is in this package too, and must start without importing NumPy."""
+        if name == "__all__" or not name.startswith("_"):
+            api = importlib.import_module("._api", __name__)
+            globals().update({each: getattr(api, each) for each in [*api.__all__, "__all__"]})
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        __getattr__("__all__")
+        return list(globals())
+
 
 __version__ = _native.version()
-__all__ = [
-    "Device",
-    "Image",
-    "Sampler",
-    "Transform",
-    "affine",
-    "devices",
-    "gaussian",
-    "gradient",
-    "mean",
-    "read",
-    "release_memory",
-    "resample",
-    "resize",
-    "resize_argmax",
-    "sample",
-    "shrink",
-    "spline_coefficients",
-    "write",
-]

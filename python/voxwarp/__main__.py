@@ -1,16 +1,18 @@
-"""The voxwarp command, which the package carries."""
+"""The voxwarp command, which runs in this process."""
 
 import os
 import signal
 import sys
-from pathlib import Path
+
+from . import _command
 
 
 def main() -> None:
-    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.environ["VOXWARP_PYTHON"] = sys.executable  # for the formats that only Python reads
-    os.execv(Path(__file__).with_name("voxwarp"), sys.argv)  # a link's name picks the command
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # the command has its own handler
+    sys.stdout = sys.stderr  # standard output may be an image, which no decoder may print into
+    status = _command.run([os.fsencode(word) for word in sys.argv])
+    os._exit(status)  # the command has tidied up, and Python's own exit takes long
 
 
 if __name__ == "__main__":

@@ -24,9 +24,9 @@ add_library(starved SHARED shortage.c memory.c disk.c drivers.c small_jobs.c
 target_link_libraries(starved PUBLIC voxwarp_internal PRIVATE voxwarp_objects ${io_libraries})
 target_link_options(starved PRIVATE ${memory_wraps} ${disk_wraps} ${driver_wraps})
 
-get_target_property(command_libraries voxwarp_cli LINK_LIBRARIES)
+get_target_property(command_libraries voxwarp_program LINK_LIBRARIES)
 list(REMOVE_ITEM command_libraries voxwarp::io)
-add_executable(starved_command $<TARGET_OBJECTS:voxwarp_cli>)
+add_executable(starved_command $<TARGET_OBJECTS:voxwarp_cli> $<TARGET_OBJECTS:voxwarp_program>)
 target_link_libraries(starved_command PRIVATE starved ${command_libraries})
 target_link_options(starved_command PRIVATE ${memory_wraps})
 

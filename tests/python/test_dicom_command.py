@@ -106,23 +106,20 @@ def test_what_to_install(voxwarp, with_python, series, tmp_path):
     )
 
 
-def stand_in_for_python(tmp_path, script):
-    path = tmp_path / "python"
-    path.write_text(f"#!/bin/sh\n{script}\n")
-    path.chmod(0o755)
-    return {"VOXWARP_PYTHON": str(path)}
-
-
-def test_a_decoder_that_ends_its_process(voxwarp, series, tmp_path):
-    environment = stand_in_for_python(tmp_path, "kill -KILL $$")
-    words = voxwarp("convert", series, "out.nrrd", status=1, env=environment).stderr
-    assert words.startswith(f"voxwarp: {series}: Python ended")
-
-
-def test_ctrl_c_ends_both_processes(start, series, tmp_path):
-    environment = os.environ | stand_in_for_python(tmp_path, "echo $$; exec sleep 600")
-    with start(f"preview '{series}' out.png", env=environment, stderr=subprocess.PIPE) as process:
-        assistant = int(process.stderr.readline())
+def test_ctrl_c_ends_a_decoder_that_hangs(start, with_python, series, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys, time\n"
+        "from voxwarp._io.dicom import _reader\n"
+        "def hang(*_):\n"
+        "    print('decoding', file=sys.stderr, flush=True)\n"
+        "    time.sleep(600)\n"
+        "_reader.Reader.pieces = hang\n"
+    )
+    path = f"{with_python['PYTHONPATH']}:{tmp_path}"
+    environment = os.environ | with_python | {"PYTHONPATH": path}
+    words = f"convert '{series}' '{tmp_path}/out.zarr' --levels 1"
+    with start(words, env=environment, stderr=subprocess.PIPE) as process:
+        assert b"decoding\n" in process.stderr
         process.send_signal(signal.SIGINT)
-        assert process.wait() == -signal.SIGINT
-    assert not os.path.exists(f"/proc/{assistant}")
+        assert process.wait(60) == -signal.SIGINT
+    assert not [*tmp_path.glob("out.zarr"), *tmp_path.glob(".voxwarp-*")]

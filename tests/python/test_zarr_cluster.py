@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 import voxwarp as vw
 from cluster import was_killed, worker_pids
@@ -46,8 +45,9 @@ def failure_of(process, status=1):
     return line
 
 
-def busy_workers(pids):
-    return [pid for pid in pids if psutil.Process(pid).children()]
+def busy_workers(client):
+    counts = client.run(lambda dask_worker: (os.getpid(), dask_worker.state.executing_count))
+    return [pid for pid, count in counts.values() if count]
 
 
 def known_tasks(client):
@@ -67,10 +67,9 @@ def test_killing_a_worker_changes_no_result(submit, client, tmp_path):
     assert_array_equal(quarter, vw.shrink(half, 2, remainder="keep"))
     vw.write("out.zarr", VOLUME)
 
-    pids = worker_pids(client)
     with submit(JOB) as process:
         wait_for(lambda: any(tmp_path.glob(".voxwarp-*/store/0/c")))
-        victim = wait_for(lambda: busy_workers(pids))[0]
+        victim = wait_for(lambda: busy_workers(client))[0]
         os.kill(victim, signal.SIGKILL)
         assert (process.communicate(timeout=300)[1], process.returncode) == ("", 0)
     assert was_killed(victim)
@@ -89,38 +88,70 @@ def test_frames_and_labels_from_a_store_into_itself(submit):
     assert_array_equal(half[0], vw.shrink(expected, 2, "mode", "keep").array)
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "convert in.raw {} --raw-size 9,8,7 --raw-type int16 --type uint8",
+        "convert in.nii.gz {}",
+        "resample in.tif {} --translate 1,2um,3 --inverse a.tfm --rotate 0,0,9 -t a.tfm --fit",
+        "resample in.tif {} --matrix 1,0,0,2,0,1,0,0,0,0,1,1 --scale 0.4 --fill min --no-labels",
+        "resample in.tif {} --spacing 1.5 --interp cubic,linear,nearest --clip --mask mask.npy",
+        "resample scores.nrrd {} --size 20,9,11 --argmax",
+        "smooth in.tif {} --gaussian 3um --boundary mirror --type float32",
+        "smooth scores.nrrd {} --mean 3,5,1 --nodata nan",
+        "gradient in.tif {} --output both --physical",
+        "shrink in.tif {} --factor 3,2,2 --remainder keep --labels --ties smallest",
+    ],
+)
+def test_flags_mean_the_same_on_a_cluster(submit, voxwarp, with_python, words):
+    chance = np.random.default_rng(3)
+    chance.integers(0, 200, 9 * 8 * 7, "i2").tofile("in.raw")
+    np.save("mask.npy", VOLUME % 5 > 0)
+    vw.write("in.nii.gz", vw.Image(np.stack([VOLUME, VOLUME + 1]), layout="tzyx"))
+    vw.write("scores.nrrd", vw.Image(chance.random((2, 6, 7, 8, 5), "f4"), layout="tzyxc"))
+    voxwarp(*"ants -d 3 -t identity -o Linear[a.tfm]".split())
+    text = Path("a.tfm").read_text()
+    Path("a.tfm").write_text(text.replace("Parameters: 1 0 0", "Parameters: 1.1 0.2 0"))
+    voxwarp(*words.format("here.zarr").split(), env=with_python)
+    with submit(words.format("there.zarr --chunks 8 -q")) as process:
+        assert (process.communicate(timeout=300)[1], process.returncode) == ("", 0)
+    here, there = vw.read("here.zarr").array, vw.read("there.zarr").array
+    assert (here.dtype, here.shape) == (there.dtype, there.shape)
+    rounding = 1e-5 * np.abs(here).max() if here.dtype.kind == "f" else "--argmax" not in words
+    assert np.abs(here.astype(float) - there).max() <= rounding
+
+
 def test_ctrl_c_stops_the_workers_too(submit, client, tmp_path):
-    pids = worker_pids(client)
     with submit("resample in.tif out.zarr --size 512 --chunks 8 --max-memory 256M") as process:
         wait_for(lambda: any(tmp_path.glob(".voxwarp-*/store/0/c")))
         process.send_signal(signal.SIGINT)
         assert (process.communicate(timeout=120)[1], process.returncode) == ("", -signal.SIGINT)
-    assert not busy_workers(pids)
+    wait_for(lambda: not known_tasks(client) and not busy_workers(client))
     assert sorted(os.listdir()) == ["in.tif", "like.nrrd"]
 
 
-def test_an_input_that_is_replaced_between_two_tasks(submit, client):
+def test_an_input_that_is_replaced_during_the_job(submit, client):
     """The workers are kept busy until the job is under way and its input has been replaced."""
     import distributed
 
-    gate, pids = distributed.Event(client=client), worker_pids(client)
+    gate = distributed.Event(client=client)
     held = [
         client.submit(lambda event: event.wait(), gate, workers=[worker], pure=False)
         for worker in client.nthreads()
     ]
     try:
         process = submit("convert in.tif out.zarr")
-        wait_for(lambda: any(str(key).startswith("voxwarp_") for key in known_tasks(client)))
+        wait_for(lambda: any("read-" in str(key) for key in known_tasks(client)))
         vw.write("in.tif", vw.Image(VOLUME + 1, 2, unit="um"))
     finally:
         gate.set()
     assert "in.tif was changed, moved or replaced" in failure_of(process)
-    assert all(client.gather(held)) and not busy_workers(pids)
+    assert all(client.gather(held))
 
 
 def test_a_failure_on_a_worker_is_passed_on(submit):
     line = failure_of(submit("convert in.tif out.zarr --device cuda:99"))
-    assert line.startswith("voxwarp: out.zarr: on worker tcp://127.0.0.1:")
+    assert line.startswith("voxwarp: out.zarr: on a worker: ")
     assert "cuda" in line
 
 

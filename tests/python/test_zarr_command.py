@@ -1,4 +1,4 @@
-"""Zarr in the command that pip installs, which has Python processes read and write it."""
+"""Zarr in the command that pip installs, where the package reads and writes it."""
 
 import contextlib
 import json
@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -133,18 +134,18 @@ def test_a_damaged_input_or_a_full_disk_leaves_the_old_store(run, tmp_path):
     ("number", "flags", "level"),
     [
         (signal.SIGINT, "--size 512 --chunks 16", 0),
-        (signal.SIGKILL, "--size 512 --chunks 16", 0),
+        (signal.SIGTERM, "--size 512 --chunks 16", 0),
         (signal.SIGINT, "--size 48,32,16 --chunks 4 --levels 6", 1),
     ],
 )
 def test_a_signal_leaves_the_old_store(
     start, with_python, tmp_path, tmp_path_factory, number, flags, level
 ):
-    """The assistant sends it as it begins that level, so the job cannot end first."""
+    """The command sends it to itself as it begins that level, so the job cannot end first."""
     before, site = contents(tmp_path), tmp_path_factory.mktemp("site")
     (site / "sitecustomize.py").write_text(
         "import os, sys\n"
-        "unsent = [os.getppid()]\n"
+        "unsent = [os.getpid()]\n"
         "def send(event, details):\n"
         f"    if event == 'os.mkdir' and '/store/{level}/c' in str(details[0]) and unsent:\n"
         f"        os.kill(unsent.pop(), {number:d})\n"
@@ -153,53 +154,35 @@ def test_a_signal_leaves_the_old_store(
     environment = os.environ | with_python | {"PYTHONPATH": f"{with_python['PYTHONPATH']}:{site}"}
     words = f"resample in.zarr in.zarr {flags} --max-memory 256M"
     with start(words, env=environment, stderr=subprocess.PIPE) as process:
-        assert process.stderr.read() == b""  # which lasts until the assistants have ended
+        assert process.stderr.read() == b""
     assert process.returncode == -number
     assert contents(tmp_path) == before
     assert os.listdir() == ["in.zarr"]
 
 
-def starting_with(code, with_python):
-    """An environment in which the assistants run that code first."""
-    Path("sitecustomize.py").write_text(code)
-    return with_python | {"PYTHONPATH": f"{with_python['PYTHONPATH']}:{os.getcwd()}"}
+def test_only_an_external_format_imports_numpy(with_python):
+    def imports_of(path):
+        command = [sys.executable, "-PXimporttime", "-m", "voxwarp", "info", path]
+        run = subprocess.run(command, env=os.environ | with_python, capture_output=True, check=True)
+        return run.stderr.split()
 
-
-def test_an_assistant_that_misses_its_signal_still_tidies_up(voxwarp, with_python):
-    """Python drops what a signal's handler raises within a finaliser."""
-    os.truncate("in.zarr/0/c/2/2/2", 20)
-    environment = starting_with(
-        "import signal\n"
-        "install = signal.signal\n"
-        "signal.signal = lambda number, handler: install(number, lambda *_: None)\n",
-        with_python,
-    )
-    process = voxwarp("convert", "in.zarr", "out.zarr", env=environment, status=1, timeout=120)
-    assert "in.zarr: a chunk near voxel" in process.stderr
-    assert set(os.listdir()) - {"__pycache__"} == {"in.zarr", "sitecustomize.py"}
-
-
-@pytest.mark.parametrize(
-    ("flags", "is_share", "errors"),
-    [("", False, 0), ("", True, 0), ("--levels 9", False, 1)],
-)
-def test_an_assistant_that_is_slow_to_leave_is_quiet(voxwarp, with_python, flags, is_share, errors):
-    """The command's SIGTERM then finds it after its last message."""
-    environment = starting_with(
-        "import os, time\n"
-        "leave = os._exit\n"
-        "os._exit = lambda status: (time.sleep(0.5), leave(status))\n",
-        with_python,
-    )
     vw.write("in.nrrd", IMAGE)
-    if is_share:
-        environment["VOXWARP_SHARE"] = "0,0,0,0,16,8,5,1,0,in.zarr"
-    words = f"convert in.nrrd out.zarr {flags}".split()
-    process = voxwarp(*words, env=environment, status=2 * errors)
-    assert len(process.stderr.splitlines()) == errors, process.stderr
+    assert b"numpy" not in imports_of("in.nrrd")
+    assert b"numpy" in imports_of("in.zarr")
 
 
-def test_all_processes_together_keep_within_the_cap(start, with_python):
+def test_a_pipe_and_a_link_name_survive_the_start_of_python(run, with_python, build_dir):
+    vw.write("in.nrrd", IMAGE)
+    with open("in.nrrd") as file:
+        run("convert - piped.zarr", stdin=file)
+    Path("antsApplyTransforms").symlink_to(build_dir / "bin" / "voxwarp")
+    words = "./antsApplyTransforms -d 3 -i in.zarr -r in.zarr -o linked.zarr -n NearestNeighbor"
+    subprocess.run(words.split(), env=os.environ | with_python, check=True)
+    for name in "piped.zarr", "linked.zarr":
+        assert_array_equal(vw.read(name).array, VOLUME)
+
+
+def test_one_process_keeps_within_the_cap(start, with_python):
     rows = np.broadcast_to(np.arange(1024, dtype="u2"), (256, 512, 1024))
     vw.write("large.zarr", rows)
     words, peak = f"convert large.zarr out.zarr --levels 3 --max-memory {rows.nbytes}", 0
@@ -208,8 +191,8 @@ def test_all_processes_together_keep_within_the_cap(start, with_python):
         command = psutil.Process(process.pid)
         while process.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess):
-                family = [command, *command.children()]
-                peak = max(peak, sum(each.memory_info().rss for each in family))
+                assert not command.children()
+                peak = max(peak, command.memory_info().rss)
             time.sleep(0.05)
         assert (process.stderr.read(), process.returncode) == (b"", 0)
     assert rows.nbytes / 4 < peak < rows.nbytes

@@ -17,6 +17,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 AXES = "tzyxc"  # of a box's values
+COPIES_OF_A_PIECE = 4  # that a codec holds while it works on one
 
 
 class Box(NamedTuple):
@@ -83,9 +84,11 @@ class Budget(NamedTuple):
     memory: int = 0
 
     def lanes(self, piece_bytes: int) -> int:
-        """How many pieces to work on at once. A codec holds several copies of each."""
+        """How many pieces to work on at once."""
         threads = self.threads or len(os.sched_getaffinity(0))
-        return max(1, min(threads, 16, (self.memory or 256 << 20) // (4 * piece_bytes)))
+        return max(
+            1, min(threads, 16, (self.memory or 256 << 20) // (COPIES_OF_A_PIECE * piece_bytes))
+        )
 
 
 def in_lanes(work: Callable[[T], R], items: Iterable[T], lanes: int) -> Generator[R, None, None]:

@@ -1,6 +1,6 @@
 """Formats that the library recognises, but that a Python package decodes or encodes.
 
-The package takes them from `read` and `write`, and the command through `_assistant`.
+The package takes them from `read` and `write`, and the command through `_callbacks`.
 Their modules' errors and warnings leave out the image's path, which those two put in front.
 """
 

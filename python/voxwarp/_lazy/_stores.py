@@ -10,6 +10,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import dask.array as da
@@ -26,6 +27,7 @@ from . import _graph
 from ._kind import LazyKind
 
 if TYPE_CHECKING:
+    from .._io._callbacks import File
     from .._io.zarr._array import Stored
     from .._io.zarr.writing._form import Form
     from .._io.zarr.writing._group import Group
@@ -43,7 +45,7 @@ def _along(layout: str, xyzt: Sequence[int], components: int) -> tuple[int, ...]
     return tuple([sizes[axis] for axis in layout])
 
 
-def _read_chunk(path: str, stored: Stored, layout: str, block_info: Any) -> NDArray[Any]:
+def _read_chunk(path: str, stored: Stored | File, layout: str, block_info: Any) -> NDArray[Any]:
     chunk = block_info[None]
     slices = [slice(*ends) for ends in chunk["array-location"]]
     with _external.naming(path):
@@ -67,8 +69,8 @@ def read(
     return lazy_image(stored, name, chunks), stored.description.nodes
 
 
-def lazy_image(stored: Stored, name: str, chunks: Any) -> Image:
-    """Errors in reading it start with the name."""
+def lazy_image(stored: Stored | File, name: str, chunks: Any, cell: Sequence[int] = ()) -> Image:
+    """Errors in reading it start with the name. `cell` gives the chunks along x, y, z and t."""
     whole = stored.description
     # One voxel gives the layout and the place that `voxwarp.read` would.
     voxel = whole._replace(
@@ -83,6 +85,8 @@ def lazy_image(stored: Stored, name: str, chunks: Any) -> Image:
         dtype=whole.dtype,
         previous_chunks=own,
     )
+    if cell:
+        chunks = _along(image.layout, cell, whole.components)
     wanted = _graph.wanted_chunks(chunks, usual, whole.dtype.name)
     image._array = da.map_blocks(
         functools.partial(_read_chunk, name, stored, image.layout),
@@ -129,7 +133,7 @@ def _in_whole_files(array: Array, layout: str, level: Stored) -> Array:
 
 def fill(group: Group, image: Image, finds_kind: bool) -> None:
     """The image is read back from the store for its kind and its levels, and so computed once."""
-    from .._io.zarr.writing._chunks import file_cell
+    from .._io.zarr.writing._chunks import UNFINISHED, file_cell
     from .._io.zarr.writing._group import fill_level
 
     first = group.levels[0]
@@ -144,6 +148,8 @@ def fill(group: Group, image: Image, finds_kind: bool) -> None:
         boxes = whole.cut(whole.cell_of(file_cell(level), _PYRAMID_TASK_VOXELS))
         fills = [functools.partial(fill_level, group.folder, number, box) for box in boxes]
         compute(*[delayed(fill)() for fill in fills])
+    for unfinished in Path(group.folder).rglob(f"*{UNFINISHED}"):  # from a worker that died
+        unfinished.unlink(missing_ok=True)
 
 
 def write(

@@ -44,7 +44,7 @@ class _Move:
         return self.given
 
 
-def _content_moves(grid: Grid, translate: Lengths | None, rotate: ArrayLike | None) -> list[_Move]:
+def content_moves(grid: Grid, translate: Lengths | None, rotate: ArrayLike | None) -> list[_Move]:
     ndim, moves = len(grid[0]), []
     if translate is not None:
         shift = _checks.per_axis(translate, "translate", ndim, _checks.length_in(grid[4]))
@@ -110,7 +110,7 @@ def resample_job(
     start, of_grid = (None, image._metadata.of_grid) if like is None else _grid_and_metadata(like)
     unit_mm = (start and start[4]) or grid[4]
     chain = chain_of(transform, "transform", ndim)
-    members = *members_of(chain), *_content_moves(grid, translate, rotate)
+    members = *members_of(chain), *content_moves(grid, translate, rotate)
 
     def listed(value: Any, name: str, read: Any) -> Any:
         return None if value is None else _checks.per_axis(value, name, ndim, read)

@@ -15,7 +15,7 @@ import zarr
 from ..._core._boxes import Box, in_lanes
 from ..._core._frameworks import TYPE_CODES
 from ..._core._metadata import ValueKind
-from .._external import Description, Piece, Request, UnreadableError, Warn, changed
+from .._external import Piece, Request, UnreadableError, Warn, changed
 from . import _ome, _plain
 from ._array import Stored
 from ._coding import Coding
@@ -23,19 +23,11 @@ from ._find import Found, find_array
 from ._inherited import with_inherited
 from ._keys import with_keys
 from ._label_space import in_space_of, labelled_image
-from ._store import Location, decoding, is_node, locate, member, open_node, source_of
+from ._store import Location, decoding, locate, member, open_node
 from ._watch import Watch
 
 _PIECE_BYTES = 2 << 20
 _MOST_AXES = 16
-
-
-def made_from(image: Description, path: str, level: int | None) -> Description:
-    """Sets the `source` of an output whose input, in any format, is at the path."""
-    location = locate(path)
-    if not is_node(location):
-        return image
-    return image._replace(source=source_of(find_array(location, level).location))
 
 
 def watch_of(folder: Path) -> Watch:

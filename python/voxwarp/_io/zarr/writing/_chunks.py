@@ -39,14 +39,18 @@ def encoding(zarr_format: int) -> dict[str, Any]:
 
 
 class _File:
-    def __init__(self, path: Path) -> None:
-        self._path, self._draft = path, f"{path}.{secrets.token_hex(6)}{UNFINISHED}"
+    def __init__(self, level: Path, key: str) -> None:
+        self._path = level / key
+        self._draft = f"{self._path}.{secrets.token_hex(6)}{UNFINISHED}"
+        self._folders = [level / folder for folder in Path(key).parents[-2::-1]]
         self.size = 0
 
     def append(self, content: bytes) -> None:
         """The file is not held open, since thousands of shards may be growing at once."""
-        if not self.size:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+        # The level's own folder is never made, or a late task could revive a discarded draft.
+        if not self.size and not self._path.parent.exists():
+            for folder in self._folders:
+                folder.mkdir(exist_ok=True)
         with open(self._draft, "ab") as file:
             self.size += file.write(content)
 
@@ -57,8 +61,8 @@ class _File:
 class _Shard:
     """Its file takes the chunks in the order in which they come, and then their index."""
 
-    def __init__(self, path: Path, chunks: list[int], expected: int) -> None:
-        self._file, self._lock = _File(path), threading.Lock()
+    def __init__(self, file: _File, chunks: list[int], expected: int) -> None:
+        self._file, self._lock = file, threading.Lock()
         self._index = np.full((*chunks, 2), _ABSENT, "<u8")
         self.expected = expected  # the chunks within the array that have yet to come
 
@@ -109,14 +113,14 @@ class ChunkWriter:
             return None
         return bytes(self._codec.encode(whole))
 
-    def _path(self, place: tuple[int, ...]) -> Path:
-        return self._folder / self.level.array.metadata.encode_chunk_key(place)
+    def _file(self, place: tuple[int, ...]) -> _File:
+        return _File(self._folder, self.level.array.metadata.encode_chunk_key(place))
 
     def _store(self, place: tuple[int, ...], content: bytes | None) -> None:
         if self._shard:
             self._add_to_shard(self._shard, place, content)
         elif content:
-            file = _File(self._path(place))
+            file = self._file(place)
             file.append(content)
             file.finish()
 
@@ -129,7 +133,7 @@ class ChunkWriter:
             if outer not in self._growing:
                 sides = zip(outer, shape, self._shape, self._chunk, strict=True)
                 within = [-(-min(side, size - i * side) // n) for i, side, size, n in sides]
-                self._growing[outer] = _Shard(self._path(outer), chunks, math.prod(within))
+                self._growing[outer] = _Shard(self._file(outer), chunks, math.prod(within))
             shard = self._growing[outer]
         shard.add(inner, content)
         if not shard.expected:

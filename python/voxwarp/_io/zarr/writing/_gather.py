@@ -9,7 +9,6 @@ from __future__ import annotations
 import collections
 import secrets
 import threading
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -57,16 +56,3 @@ class Gatherer:
                 values[box.within(chunk)] = piece.reshape(*box.shape, -1)
         scratch.unlink()
         return values
-
-
-def whole_chunks(
-    pieces: Iterable[Piece], level: Stored, expected: Box, folder: Path
-) -> Iterator[Piece]:
-    """Fails unless the pieces make up the box that is expected."""
-    gatherer, finished = Gatherer(level, folder), 0
-    for piece in pieces:
-        if chunk := gatherer.add(*piece):
-            finished += chunk[0].voxels
-            yield chunk
-    if finished != expected.voxels:
-        raise OSError(f"{finished} voxels were written, of {expected.voxels}; run the job again")

@@ -41,14 +41,11 @@ def open_level(folder: str, number: int) -> ChunkWriter:
     return ChunkWriter(found, f"{folder}/{number}")
 
 
-def fill_level(
-    folder: str, number: int, box: Box, check: Callable[[], None] = lambda: None
-) -> None:
-    """Makes a box of whole files, once the level before is whole. `check` may raise to stop it."""
+def fill_level(folder: str, number: int, box: Box) -> None:
+    """Makes a box of whole files, once the level before is whole."""
     writer = open_level(folder, number)
     shrinker = Shrinker(open_level(folder, number - 1).level, writer.level)
     for chunk in box.cut(writer.level.chunk):
-        check()
         writer.write(chunk, shrinker.read(chunk))
 
 
@@ -85,6 +82,12 @@ class Group:
             self._group = zarr.create_group(store, zarr_format=zarr_format)
             self.levels = [self._create(n, level, blocks) for n, level in enumerate(levels)]
         self._state(lambda _: (0, 1))
+        self._writers = [ChunkWriter(each, f"{folder}/{n}") for n, each in enumerate(self.levels)]
+        self._gatherers = [Gatherer(each, folder.parent) for each in self.levels]
+        self._shrinkers = list(map(Shrinker, self.levels, self.levels[1:]))
+        # Up to this level, no block lies in two chunks, so each chunk can be shrunk by itself.
+        self._last_direct = [*(each.suits_chunks for each in self._shrinkers), False].index(False)
+        self._voxels_written = 0
 
     def _create(self, number: int, image: Description, blocks: Blocks) -> Stored:
         layout, zarr_format = _attributes.layout_for(image), self._group.metadata.zarr_format
@@ -133,42 +136,42 @@ class Group:
 
         self._state(range_of)
 
-    def fill(
-        self,
-        chunks: Iterable[Piece],
-        budget: Budget,
-        report: Callable[[float], None] = lambda _: None,
+    def _write_piece(self, piece: Piece | None) -> None:
+        for number in range(self._last_direct + 1):
+            if not (chunk := piece and self._gatherers[number].add(*piece)):
+                return
+            self._writers[number].write(*chunk)
+            if number < self._last_direct:
+                piece = self._shrinkers[number].of_chunk(*chunk)
+
+    def write(self, pieces: Iterable[Piece], budget: Budget) -> None:
+        """Takes pieces of level 0 that each lie in one chunk. A chunk that is whole is also shrunk
+        into the coarser levels, while it is in memory."""
+
+        def write(piece: Piece) -> int:
+            self._write_piece(piece)
+            return piece[0].voxels
+
+        lanes = budget.lanes(self.levels[0].chunk_bytes)
+        self._voxels_written += sum(in_lanes(write, pieces, lanes))
+
+    def complete_pyramid(
+        self, budget: Budget, report: Callable[[float], None] = lambda _: None
     ) -> None:
-        """Makes all levels from level 0's whole chunks. Each is shrunk while it is at hand.
-
-        That stops at a level where a block lies in two chunks. The rest are made by reading back
-        the level before, and the share of that which is done is reported.
-        """
-        levels, scratch = self.levels, Path(self.folder).parent
-        writers = [ChunkWriter(each, f"{self.folder}/{n}") for n, each in enumerate(levels)]
-        gatherers = [Gatherer(each, scratch) for each in levels[1:]]
-        shrinkers = list(map(Shrinker, levels, levels[1:]))
-        at_hand = [*(each.suits_chunks for each in shrinkers), False].index(False)
-
-        def write(chunk: Piece | None) -> None:
-            for number in range(at_hand + 1):
-                if chunk is None:
-                    return
-                writers[number].write(*chunk)
-                piece = shrinkers[number].of_chunk(*chunk) if number < at_hand else None
-                chunk = piece and gatherers[number].add(*piece)
+        """Makes the levels that `write` could not, each by reading back the one before."""
+        levels, first = self.levels, self._last_direct + 1
+        if self._voxels_written != (expected := levels[0].description.box.voxels):
+            raise OSError(f"{self._voxels_written} voxels were written, of {expected}")
 
         def read_back(number: int, chunk: Box) -> int:
-            writers[number].write(chunk, shrinkers[number - 1].read(chunk))
+            self._writers[number].write(chunk, self._shrinkers[number - 1].read(chunk))
             return chunk.voxels
 
         lanes = budget.lanes(levels[0].chunk_bytes)
-        for _ in in_lanes(write, chunks, lanes):
-            pass
-        total, done = sum(level.description.box.voxels for level in levels[at_hand + 1 :]), 0
-        for number in range(at_hand + 1, len(levels)):
+        total, done = sum(level.description.box.voxels for level in levels[first:]), 0
+        for number in range(first, len(levels)):
             boxes = levels[number].description.box.cut(levels[number].chunk)
             with closing(in_lanes(partial(read_back, number), boxes, lanes)) as counts:
                 for voxels in counts:
-                    done += voxels
                     report(done / total)
+                    done += voxels

@@ -122,7 +122,21 @@ def _fill(group: Group, image: Image, budget: Budget, finds_kind: bool = False) 
         return _stores.fill(group, image, finds_kind)
     values = in_box_order(on_host(admit(image.array, "image")), image.layout)
     whole = group.levels[0].description.box
-    group.fill(((b, values[b.within(whole)]) for b in whole.cut(group.levels[0].chunk)), budget)
+    group.write(((b, values[b.within(whole)]) for b in whole.cut(group.levels[0].chunk)), budget)
+    group.complete_pyramid(budget)
+
+
+def fill_draft(
+    draft: Draft, image: Image, budget: Budget, keep_dicom_tags: bool, finds_kind: bool = False
+) -> None:
+    """With the image, and with its store's labels after the jobs that the image has had."""
+    _fill(draft.image, image, budget, finds_kind)
+    for name, stored in draft.labels.items():
+        with about_labels(name):
+            labels = _loaded(stored, name, is_dask(image.array))
+            labels = _after(labels, image._metadata.jobs or ())
+        described = _files.describe_output(draft.path, labels, ValueKind.LABELS, keep_dicom_tags)
+        _fill(draft.add_labels(name, described), labels, budget)
 
 
 def _needs_kind(name: str, image: Image, form: Form) -> bool:
@@ -153,10 +167,5 @@ def write(
         _external.naming(name) as warn,
         Draft(name, described, form, warn, _obstacle(image, described)) as draft,
     ):
-        _fill(draft.image, image, budget, finds_kind=not values)
-        for member, stored in draft.labels.items():
-            with about_labels(member):
-                labels = _after(_loaded(stored, member, is_lazy), image._metadata.jobs or ())
-            described = _files.describe_output(path, labels, ValueKind.LABELS, keep_dicom_tags)
-            _fill(draft.add_labels(member, described), labels, budget)
+        fill_draft(draft, image, budget, keep_dicom_tags, finds_kind=not values)
         draft.commit()

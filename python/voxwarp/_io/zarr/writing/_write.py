@@ -1,9 +1,9 @@
 """Writing OME-Zarr: a draft with empty levels is filled, and then committed or discarded.
 
 with Draft(path, description, Form(levels=3), warn) as draft:
-    draft.image.fill(chunks, Budget())  # or through `open_level` and `fill_level`, anywhere
+    fill(draft.image)  # with Group's methods, or in any process with `open_level` and `fill_level`
     for name, stored in draft.labels.items():
-        draft.add_labels(name, description_of_labels).fill(their_chunks, Budget())
+        fill(draft.add_labels(name, description_of_labels))
     draft.commit()
 """
 
@@ -72,6 +72,7 @@ class Draft:
         """`obstacle` says why the input's labels cannot come along, if they cannot."""
         if len(image.grid[0]) == 1:
             raise ValueError("OME-Zarr needs two or three axes of space; write .nrrd or .npy")
+        self.path = path
         self._place = place = Place(path)
         self._form, self._inherited = form, Inherited.of(image)
         self._zarr_format = zarr_format_for(form, place.group_format, self._inherited.zarr_format)
