@@ -2,18 +2,16 @@
 
 # Its objects also go into the Python package, with extension.c in the place of main.c.
 add_library(voxwarp_program OBJECT
-  program.c messages.c interrupt.c progress.c json.c
-  options.c values.c arguments.c suggest.c help.c urls.c
-  cap.c defaults.c destination.c files.c filtering.c geometry.c interpolation.c missing.c job.c
-  file_job.c read_ahead.c
-  commands/command.c commands/ants.c commands/check.c commands/convert.c commands/devices.c
-  commands/gradient.c commands/info.c commands/preview.c commands/resample.c commands/sample.c
-  commands/shrink.c commands/smooth.c commands/completion.c commands/manual.c
-  ants/field.c ants/image.c ants/input.c ants/interpolator.c ants/syntax.c
-  frames/conveyor.c frames/standard.c frames/video.c
+  program.c parser.c arguments.c options.c values.c suggest.c help.c
+  messages.c progress.c interrupt.c json.c
+  defaults.c geometry.c interpolation.c missing.c memory_budget.c
+  files.c destination.c standard_streams.c read_ahead.c job.c file_job.c frame_pipeline.c
+  commands/command.c commands/ants.c commands/check.c commands/completion.c commands/convert.c
+  commands/devices.c commands/filters.c commands/info.c commands/manual.c commands/preview.c
+  commands/resample.c commands/sample.c
+  ants/input.c ants/interpolator.c ants/outputs.c ants/syntax.c
   points/space.c points/table.c
-  preview/miniature.c preview/panels.c preview/picture.c preview/shading.c
-  shell/bash.c shell/fish.c shell/words.c shell/zsh.c)
+  preview/panels.c preview/shading.c preview/thumbnail.c)
 target_include_directories(voxwarp_program PUBLIC .)
 find_package(Threads REQUIRED)
 target_link_libraries(voxwarp_program PUBLIC voxwarp::io Threads::Threads m)

@@ -1,4 +1,4 @@
-/* The command line, parsed and checked as far as is possible without opening a file. */
+/* The parsed command line. */
 #ifndef CLI_ARGUMENTS_H
 #define CLI_ARGUMENTS_H
 
@@ -15,11 +15,12 @@ typedef struct arguments {
     const struct external_formats *external; /* NULL in the plain executable */
 } arguments;
 
-/* Release `args` with arguments_free, after a failure too. */
-vw_status arguments_parse(int argc, char **argv, arguments *args, vw_error *err);
 void arguments_free(arguments *args);
 
-/* As opposed to a negative number, "-" or any other value. */
+/* Whether a digit follows any signs and decimal point. */
+bool starts_as_number(const char *word);
+
+/* Whether the word starts with a dash, and is neither a negative number nor "-". */
 bool is_flag(const char *word);
 
 /* Parses a setting and makes it the last. There is room for one for each word, and two more. */
@@ -37,5 +38,14 @@ const char *arg_text(const arguments *args, option_id id);
 double arg_number(const arguments *args, option_id id);
 int64_t arg_whole(const arguments *args, option_id id);
 int arg_int(const arguments *args, option_id id); /* saturates */
+
+/* The command sees a URL only without its credentials and query, so that no message can show them.
+ * This replaces each such word, or value after a flag's "=". It returns false without memory. */
+bool hide_url_secrets(int argc, char **argv);
+
+/* An argument's URL as it was given, or else `path` itself, which may be NULL. */
+const char *with_url_secrets(const char *path);
+
+void forget_url_secrets(void);
 
 #endif

@@ -1,7 +1,7 @@
 #include "defaults.h"
 
 #include "commands/command.h"
-#include "job.h"
+#include "memory_budget.h"
 #include "messages.h"
 
 #include <math.h>
@@ -31,6 +31,12 @@ vw_status find_kind(const arguments *args, vw_reader *input, bool looks, input_v
                             .is_from_voxels = kind != stated && !arg_find(args, OPT_LABELS),
                             .is_marked_as_labels = stated == VW_VALUES_LABELS};
     return VW_OK;
+}
+
+bool has_geometry(const vw_reader *reader)
+{
+    const char *format = reader ? vw_reader_format(reader) : "raw";
+    return strcmp(format, "raw") != 0 && strcmp(format, "npy") != 0 && strcmp(format, "Zarr") != 0;
 }
 
 static bool is_unsigned(vw_type type)

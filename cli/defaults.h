@@ -12,6 +12,9 @@ typedef struct input_values {
     bool is_marked_as_labels;
 } input_values;
 
+/* Whether the file says where its voxels lie. NULL stands for raw frames, which do not. */
+bool has_geometry(const vw_reader *reader);
+
 /* The kind, by the flags, the header or, if it `looks`, the voxels. Raw frames have no reader. */
 vw_status find_kind(const arguments *args, vw_reader *input, bool looks, input_values *found,
                     vw_error *err);

@@ -1,7 +1,7 @@
 #include "destination.h"
 
-#include "frames/standard.h"
 #include "messages.h"
+#include "standard_streams.h"
 
 #include <voxwarp/io.h>
 
@@ -44,7 +44,7 @@ static bool output_is_read_whole(const arguments *args)
         if (names_values && is_output(args, given->text))
             return true;
     }
-    /* The writer of stores knows whether a level is the finest. */
+    /* A store's writer itself refuses an input that is one of its coarser levels. */
     return is_output(args, input_path(args)) || lies_inside_output(args, input_path(args));
 }
 

@@ -7,7 +7,8 @@
 /* Fails if the output would replace the input at `path`, of which only `part` is read. */
 vw_status check_is_spared(const arguments *args, const char *path, const char *part, vw_error *err);
 
-/* The same for an image that only gives the grid, and for a mask that is only a part of a store. */
+/* Fails if the output would replace an image that only gives the grid, or a store of which the mask
+ * is only a part. */
 vw_status check_flag_files_are_spared(const arguments *args, vw_error *err);
 
 /* For a command that opens its output last: fails now if that file could not be put in place. */

@@ -11,7 +11,6 @@
 #include "messages.h"
 #include "program.h"
 #include "progress.h"
-#include "urls.h"
 
 #include <stdio.h>
 #include <stdlib.h>

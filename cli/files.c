@@ -1,14 +1,14 @@
 #include "files.h"
 
-#include "cap.h"
 #include "commands/command.h"
 #include "defaults.h"
 #include "destination.h"
-#include "frames/standard.h"
 #include "interrupt.h"
+#include "memory_budget.h"
 #include "messages.h"
-#include "missing.h"
+#include "standard_streams.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -142,12 +142,6 @@ vw_status open_mask(const arguments *args, vw_reader **reader, vw_error *err)
     return blame("--mask", status, err);
 }
 
-bool has_geometry(const vw_reader *reader)
-{
-    const char *format = reader ? vw_reader_format(reader) : "raw";
-    return strcmp(format, "raw") != 0 && strcmp(format, "npy") != 0 && strcmp(format, "Zarr") != 0;
-}
-
 vw_status read_points(const char *path, int ndim, vw_points **points, vw_error *err)
 {
     return vw_points_read(readable_path(path), ndim, NULL, points, err);
@@ -188,11 +182,6 @@ vw_status read_field_unit(const arguments *args, const char *path, double *unit_
     return status == VW_ENOMEM ? status : VW_OK;
 }
 
-bool writes_raw_frames(const arguments *args)
-{
-    return is_standard_stream(output_path(args)) && !arg_find(args, OPT_FORMAT);
-}
-
 static vw_change change_from_flags(const arguments *args)
 {
     if (args->command->effect == DERIVES_VALUES || arg_find(args, OPT_ARGMAX))
@@ -206,8 +195,19 @@ static vw_change change_from_flags(const arguments *args)
     return copies ? VW_CHANGE_NONE : VW_CHANGE_VALUES;
 }
 
+/* A result marks what is missing as --nodata does, and no longer as the input's header did. */
+static const double *nodata_of_output(const arguments *args, const vw_metadata *header,
+                                      vw_type type)
+{
+    static const double none = NAN;
+    const setting *given = arg_find(args, OPT_NODATA);
+    if (!given || !vw_metadata_nodata(header, NULL))
+        return NULL;
+    return given->values->whole || type >= VW_FLOAT16 ? &none : &given->values->number;
+}
+
 vw_status open_output(const arguments *args, const char *path, const vw_image_info *info,
-                      ancestry from, vw_writer **writer, vw_error *err)
+                      provenance from, vw_writer **writer, vw_error *err)
 {
     const vw_write_options options = {
         .struct_size = sizeof options,

@@ -16,10 +16,7 @@ vw_status open_flag_file(const arguments *args, option_id id, vw_reader **reader
 /* Opens the file of --mask. */
 vw_status open_mask(const arguments *args, vw_reader **reader, vw_error *err);
 
-/* Whether the file says where its voxels lie. NULL stands for raw frames, which do not. */
-bool has_geometry(const vw_reader *reader);
-
-/* vw_points_read, which here takes "-" too. */
+/* As vw_points_read, but "-" is standard input. */
 vw_status read_points(const char *path, int ndim, vw_points **points, vw_error *err);
 
 /* Reads a transform file or a displacement field. */
@@ -29,18 +26,15 @@ vw_status read_transform(const arguments *args, const char *path, vw_transform *
 /* The unit of the grid of a displacement field's file. 0 for any other transform, or if unknown. */
 vw_status read_field_unit(const arguments *args, const char *path, double *unit_mm, vw_error *err);
 
-/* Whether OUT is "-", and no --format asks for a header. */
-bool writes_raw_frames(const arguments *args);
-
 /* The files that an output comes from. It takes the space codes of the one whose grid it has, and
  * what still holds of the other's header. Either may be NULL. */
-typedef struct ancestry {
+typedef struct provenance {
     const vw_reader *values, *grid;
     vw_value_kind kind;   /* of the output's values, where more is known than the header says */
     const store_job *job; /* NULL if a store's labels cannot follow their image */
-} ancestry;
+} provenance;
 
 vw_status open_output(const arguments *args, const char *path, const vw_image_info *info,
-                      ancestry from, vw_writer **writer, vw_error *err);
+                      provenance from, vw_writer **writer, vw_error *err);
 
 #endif

@@ -1,4 +1,4 @@
-/* Ctrl-C and its kin, put off until the work in hand has been tidied away. */
+/* Defers SIGINT, SIGTERM and SIGHUP until an unfinished output has been removed. */
 #ifndef CLI_INTERRUPT_H
 #define CLI_INTERRUPT_H
 
@@ -7,7 +7,7 @@
 /* From now on the first SIGINT, SIGTERM or SIGHUP is only noted. A second one kills at once. */
 void defer_interrupts(void);
 
-/* Lets them kill again. For work that may block on a pipe, and leaves nothing to tidy. */
+/* Lets those signals kill again, for work that may block on a pipe and leaves nothing behind. */
 void resume_interrupts(void);
 
 bool interrupted(void);

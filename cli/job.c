@@ -1,26 +1,11 @@
 #include "job.h"
 
-#include "cap.h"
 #include "commands/command.h"
-#include "frames/standard.h"
 #include "interrupt.h"
 #include "messages.h"
+#include "standard_streams.h"
 
 #include <inttypes.h>
-
-vw_run_options run_options_from_flags(const arguments *args)
-{
-    vw_run_options run = {
-        .struct_size = sizeof(vw_run_options),
-        .device = arg_text(args, OPT_DEVICE),
-        .threads = arg_int(args, OPT_THREADS),
-        .max_memory = arg_whole(args, OPT_MAX_MEMORY),
-        .max_device_memory = arg_whole(args, OPT_MAX_DEVICE_MEMORY),
-        .count_saturated = arg_find(args, OPT_TYPE) != NULL,
-    };
-    count_all_memory(args, &run);
-    return run;
-}
 
 vw_status plan_job(const arguments *args, const vw_image_info *input, const vw_grid *grid,
                    vw_type type, const vw_resample_options *options, vw_plan **plan, vw_error *err)
@@ -151,7 +136,7 @@ static vw_status fill_standard_output(job *work, const vw_image_info *info, imag
     return VW_OK;
 }
 
-vw_status write_image(const arguments *args, const vw_image_info *info, ancestry from,
+vw_status write_image(const arguments *args, const vw_image_info *info, provenance from,
                       image_maker make, void *context, vw_error *err)
 {
     print_image("output", output_path(args), info);

@@ -3,10 +3,8 @@
 #define CLI_JOB_H
 
 #include "files.h"
+#include "memory_budget.h"
 #include "progress.h"
-
-/* The device, the threads and the memory caps. */
-vw_run_options run_options_from_flags(const arguments *args);
 
 /* Plans the resampling of the first operand into the last, and warns if they do not meet. */
 vw_status plan_job(const arguments *args, const vw_image_info *input, const vw_grid *grid,
@@ -38,13 +36,13 @@ double job_lap(job *work);
 /* Says what ran under -v, and warns if a GPU failed on the way. */
 void print_device(const vw_report *report);
 
-/* In all the components and frames of an image. */
+/* The number of values in all of an image's components and frames. */
 double count_values(const vw_image_info *info);
 
-/* Warns of so many results, of that many in all, that --type could not hold. */
+/* Warns that --type could not hold `count` of the `total` results, unless that is none. */
 void warn_of_saturated(const arguments *args, int64_t count, double total);
 
-/* print_device, and the time of each stage. */
+/* Calls print_device, and adds the time of each stage. */
 void job_report(const job *work);
 
 /* Says what a file holds, under -v. */
@@ -53,9 +51,9 @@ void print_image(const char *role, const char *path, const vw_image_info *info);
 /* Hands all the voxels of an image to the sink. */
 typedef vw_status (*image_maker)(job *work, const vw_sink *sink, void *context, vw_error *err);
 
-/* A whole job, into the command's last operand, which appears only if all goes well; "-" gets
- * raw frames as they are made. */
-vw_status write_image(const arguments *args, const vw_image_info *info, ancestry from,
+/* Runs a whole job into the command's last operand. A file appears only if all goes well, and "-"
+ * gets raw frames as they are made. */
+vw_status write_image(const arguments *args, const vw_image_info *info, provenance from,
                       image_maker make, void *context, vw_error *err);
 
 /* Fills and commits a writer that is open already. */

@@ -1,6 +1,7 @@
 #include "missing.h"
 
 #include "commands/command.h"
+#include "defaults.h"
 #include "files.h"
 #include "messages.h"
 
@@ -56,15 +57,6 @@ static vw_status take_stated_nodata(const arguments *args, const vw_metadata *he
                     input_path(args), nodata, nodata);
     }
     return VW_OK;
-}
-
-const double *nodata_of_output(const arguments *args, const vw_metadata *header, vw_type type)
-{
-    static const double none = NAN;
-    const setting *given = arg_find(args, OPT_NODATA);
-    if (!given || !vw_metadata_nodata(header, NULL))
-        return NULL;
-    return given->values->whole || type >= VW_FLOAT16 ? &none : &given->values->number;
 }
 
 vw_status missing_data_from_flags(const arguments *args, const vw_image_info *input,

@@ -2,15 +2,12 @@
 #ifndef CLI_MISSING_H
 #define CLI_MISSING_H
 
-#include "cap.h"
+#include "memory_budget.h"
 
 /* Adds to `options`, which then may point to `mask`. Release that once they and
  * their plan are done with, after a failure too. `reader` is the input's, or NULL. */
 vw_status missing_data_from_flags(const arguments *args, const vw_image_info *input,
                                   const vw_reader *reader, held_image *mask,
                                   vw_resample_options *options, vw_error *err);
-
-/* As vw_write_options takes it, for an output of this type from an input with this header. */
-const double *nodata_of_output(const arguments *args, const vw_metadata *header, vw_type type);
 
 #endif

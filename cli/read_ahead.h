@@ -1,5 +1,5 @@
-/* Decoding a compressed file takes one thread. This gives it its own, so that the others can work
- * on the planes that have come. */
+/* A compressed file is decoded serially. This does so on a thread of its own, so that the other
+ * threads can meanwhile work on the planes that have arrived. */
 #ifndef CLI_READ_AHEAD_H
 #define CLI_READ_AHEAD_H
 
@@ -11,7 +11,7 @@ typedef struct read_ahead read_ahead;
  * it as it is, where that would not pay or cannot be done. */
 read_ahead *read_ahead_start(vw_reader *reader, vw_source *source);
 
-/* Gives the reader back. Accepts NULL. */
+/* Stops the thread, after which the reader may be used directly again. Accepts NULL. */
 void read_ahead_end(read_ahead *self);
 
 #endif

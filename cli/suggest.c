@@ -10,7 +10,7 @@ typedef struct word {
     int length;
 } word;
 
-/* In lower case and without leading dashes, so that neither counts as a slip. */
+/* Drops case and leading dashes, so that neither counts as a typo. */
 static word word_of(const char *text)
 {
     word result = {0};
@@ -24,7 +24,7 @@ static int smaller(int a, int b)
     return a < b ? a : b;
 }
 
-/* Letters to insert, delete, replace or swap with a neighbour (Damerau's slips). */
+/* The Damerau-Levenshtein distance: letters to insert, delete, replace or swap with a neighbour. */
 static int edit_distance(const word *from, const word *to)
 {
     const char *a = from->letters, *b = to->letters;
@@ -52,8 +52,8 @@ void suggestion_offer(suggestion *guess, const char *name)
     const bool one_holds_the_other = shorter >= 3 && (strstr(known.letters, typed.letters) ||
                                                       strstr(typed.letters, known.letters));
     /* Three letters are too few to guess the first: whoever types gpu does not mean cpu. */
-    const int slips = shorter <= 3 && *typed.letters != *known.letters ? 0 : (shorter + 1) / 3;
-    if (distance > slips && !one_holds_the_other)
+    const int typos = shorter <= 3 && *typed.letters != *known.letters ? 0 : (shorter + 1) / 3;
+    if (distance > typos && !one_holds_the_other)
         return;
     if (!guess->any_close || distance < guess->distance)
         *guess = (suggestion){guess->typed, name, true, distance};

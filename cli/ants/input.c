@@ -62,7 +62,7 @@ vw_status ants_reference_grid(const arguments *args, int ndim, vw_grid *grid, vw
 
 /* ---- Kinds of image -------------------------------------------------------------------------- */
 
-/* By the number that -e takes in the name's place. */
+/* -e takes one of these names, or its index. */
 static const char *const kind_names[] = {"scalar",         "vector",       "tensor",
                                          "time-series",    "multichannel", "five-dimensional",
                                          "physical-vector"};

@@ -10,7 +10,7 @@
 
 static const double GAUSSIAN_ALPHA = 1, MULTI_LABEL_ALPHA = 4;
 
-/* ANTs accepts some parameters and never reads them. The same results need the same here. */
+/* ANTs accepts some parameters and never reads them, so they are ignored here too. */
 static void warn_if_ignored(const ants_term *term, int index)
 {
     if (term->parameters[index])

@@ -104,7 +104,7 @@ static vw_status inherit_itk_threads(arguments *args, vw_error *err)
     const char *text = getenv(variable);
     if (!text || !*text || arg_find(args, OPT_THREADS))
         return VW_OK;
-    /* To ITK, 0 is 1. */
+    /* ITK takes 0 for one thread, where voxwarp would use every core. */
     const setting threads = {.id = OPT_THREADS, .text = strcmp(text, "0") == 0 ? "1" : text};
     return blame(variable, arguments_add(args, threads, err), err);
 }

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How one device is doing. */
+/* The results of one device so far. */
 typedef struct tally {
     progress_bar bar;
     int jobs;

@@ -1,4 +1,4 @@
-/* The commands. Each is one file in this folder, which describes it and runs it. */
+/* The commands. A file in this folder describes each one and runs it. */
 #ifndef CLI_COMMANDS_COMMAND_H
 #define CLI_COMMANDS_COMMAND_H
 
@@ -13,7 +13,7 @@ typedef struct example {
 typedef enum effect {
     ALTERS_VALUES = 0,
     COPIES_VALUES,
-    DERIVES_VALUES /* they become another quantity */
+    DERIVES_VALUES /* the values become another quantity, such as a gradient */
 } effect;
 
 typedef struct command {
@@ -26,7 +26,7 @@ typedef struct command {
     const char *description;            /* a paragraph for its own help */
     const example *examples;            /* at least one; ends with an empty entry */
     effect effect;
-    bool takes_uneven; /* its input's voxels may lie unevenly */
+    bool takes_uneven; /* the command accepts an input whose voxels lie unevenly */
     vw_status (*run)(const arguments *args, vw_error *err);
 } command;
 
@@ -34,15 +34,15 @@ extern const command resample_command, sample_command, gradient_command, smooth_
     shrink_command, convert_command, preview_command, info_command, devices_command, check_command,
     ants_command, completion_command, manual_command;
 
-/* All of them, in the order that help lists them, and then NULL. */
+/* All commands, in the order that help lists them, and then NULL. */
 extern const command *const command_table[];
 
 bool command_takes(const command *chosen, const option *flag);
 
-/* The flag that it takes after `previous`, or given NULL its first. NULL after the last. */
+/* The command's flag after `previous`, or its first if that is NULL. NULL after the last. */
 const option *next_flag(const command *chosen, const option *previous);
 
-/* Whether its flags follow ANTs' syntax. False for NULL. */
+/* Whether the command's flags follow ANTs' syntax. False for NULL. */
 bool speaks_ants(const command *chosen);
 
 /* command_usage(c).text is "voxwarp convert IN OUT [flags]". */

@@ -2,8 +2,9 @@
 #include "commands/command.h"
 #include "file_job.h"
 #include "files.h"
-#include "frames/video.h"
+#include "frame_pipeline.h"
 #include "messages.h"
+#include "standard_streams.h"
 
 static vw_status plan_copy(const arguments *args, const vw_image_info *info, vw_plan **plan,
                            vw_error *err)

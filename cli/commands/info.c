@@ -156,7 +156,7 @@ static vw_status run(const arguments *args, vw_error *err)
     TRY(open_input(args, &input, err));
     input_values values = {0};
     vw_status status = find_kind(args, input, true, &values, err);
-    if (status == VW_EFORMAT) { /* the header of a damaged file is what its owner wants to see */
+    if (status == VW_EFORMAT) { /* damaged voxels must not hide the header */
         print_warning("%s", err->message);
         status = VW_OK;
     }

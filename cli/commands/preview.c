@@ -2,22 +2,47 @@
 #include "commands/command.h"
 #include "defaults.h"
 #include "destination.h"
-#include "frames/standard.h"
 #include "interrupt.h"
 #include "messages.h"
-#include "preview/miniature.h"
 #include "preview/panels.h"
-#include "preview/picture.h"
 #include "preview/shading.h"
+#include "preview/thumbnail.h"
+#include "standard_streams.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 enum { PANEL_GAP = 8 };
 
-/* Dark, but told apart from an image's own black. */
+/* The backdrop is not quite black, so that an image's edge shows. */
 static const colour BACKDROP = {16, 16, 16};
+
+typedef struct picture {
+    int width, height;
+    colour *pixels; /* row by row, from the top */
+} picture;
+
+static vw_status picture_create(int width, int height, colour backdrop, picture *sheet,
+                                vw_error *err)
+{
+    const size_t count = (size_t)width * (size_t)height;
+    *sheet = (picture){width, height, malloc(count * sizeof(colour))};
+    if (!sheet->pixels)
+        return fail(err, VW_ENOMEM, "out of memory for a picture of %d x %d", width, height);
+    for (size_t i = 0; i < count; i++)
+        sheet->pixels[i] = backdrop;
+    return VW_OK;
+}
+
+static vw_image picture_as_image(const picture *sheet)
+{
+    const int64_t size[] = {sheet->width, sheet->height};
+    const vw_image_info info = {
+        .grid = vw_grid_of_size(2, size), .type = VW_UINT8, .components = 3};
+    return (vw_image){.info = info, .buffer = vw_buffer_packed(sheet->pixels, &info)};
+}
 
 /* A map's y runs north, which belongs at the top. That of any other picture runs down. */
 static void turn_north_up(vw_grid *grid)
@@ -27,14 +52,14 @@ static void turn_north_up(vw_grid *grid)
         grid->direction[VW_Y][a] = -grid->direction[VW_Y][a];
 }
 
-/* As a volume, so that an image of fewer axes is one more single slice. */
+/* An image of fewer axes is read as a volume of one slice. */
 static vw_status read_volume(job *work, vw_image *volume, input_values *values, vw_error *err)
 {
     vw_reader *input;
     TRY(open_input(work->args, &input, err));
     vw_status status = find_kind(work->args, input, true, values, err);
     if (status == VW_OK)
-        status = read_miniature(work, input, volume, err);
+        status = read_thumbnail(work, input, volume, err);
     if (status == VW_OK && vw_metadata_key(vw_reader_metadata(input), "GTRasterTypeGeoKey"))
         turn_north_up(&volume->info.grid);
     vw_reader_close(input);
@@ -125,7 +150,7 @@ static vw_status run(const arguments *args, vw_error *err)
     vw_image volume = {0};
     picture sheet = {0};
     const vw_status status = preview(&work, &volume, &sheet, err);
-    picture_free(&sheet);
+    free(sheet.pixels);
     vw_image_free(&volume);
     return status;
 }

@@ -1,14 +1,15 @@
 /* voxwarp resample: an image on a new grid, under a chain of transforms. */
 #include "commands/command.h"
 #include "file_job.h"
-#include "frames/video.h"
+#include "frame_pipeline.h"
 #include "geometry.h"
 #include "interpolation.h"
 #include "job.h"
 #include "messages.h"
 #include "missing.h"
+#include "standard_streams.h"
 
-/* All that the command holds. Starts zeroed. */
+/* What the job owns. It starts zeroed. */
 typedef struct resampling {
     vw_reader *input, *like; /* no input is open for video */
     vw_image_info info;      /* of the input */

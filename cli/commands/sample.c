@@ -2,7 +2,6 @@
 #include "commands/command.h"
 #include "defaults.h"
 #include "destination.h"
-#include "frames/standard.h"
 #include "interpolation.h"
 #include "interrupt.h"
 #include "job.h"
@@ -10,12 +9,13 @@
 #include "missing.h"
 #include "points/space.h"
 #include "points/table.h"
+#include "standard_streams.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-/* All that the command holds. Starts zeroed. */
+/* What the job owns. It starts zeroed. */
 typedef struct sampling {
     held_image input, mask;
     vw_points *points;
@@ -58,7 +58,7 @@ static vw_status choose_values(const arguments *args, sampling *state, vw_error 
     return VW_OK;
 }
 
-/* The voxels come last, since a slip in anything else shows much sooner. */
+/* The voxels are read last, so that a mistake in a smaller file is reported at once. */
 static vw_status read_inputs(const arguments *args, sampling *state, vw_error *err)
 {
     TRY(open_input(args, &state->input.reader, err));
@@ -113,7 +113,7 @@ static vw_status sample(const arguments *args, sampling *state, vw_error *err)
     TRY(table_create(args, info, state->type, state->space.points.info.grid.size[VW_X],
                      &state->table, &values, err));
     count_against_cap(args, &state->table);
-    job work = job_start(args); /* no sooner, or an interrupt would wait for a pipe */
+    job work = job_start(args); /* only now, so that Ctrl-C kills a wait for a pipe */
     work.bar = clock;
     const double read_seconds = job_lap(&work);
 

@@ -111,8 +111,8 @@ static bool counts_voxels(const char *unit)
     return false;
 }
 
-/* What takes the points to the input's unit, if their header names one, as "x (um)" does. An input
- * that states none may be in millimetres, or in what is no length. */
+/* The factor from the points' unit, which a header such as "x (um)" names, to the input's. An input
+ * without a unit may be in millimetres, or its axes may not be lengths. */
 static vw_status find_unit_factor(const arguments *args, const vw_points *points,
                                   const vw_grid *input, double *factor, vw_error *err)
 {
@@ -134,7 +134,7 @@ static vw_status find_unit_factor(const arguments *args, const vw_points *points
     return VW_OK;
 }
 
-/* Gives the points their file's signs again. */
+/* Turns the points, which the library has read as LPS, back into RAS. */
 static vw_status restore_ras(point_space *space, vw_error *err)
 {
     const vw_image lps = space->points;
@@ -148,7 +148,7 @@ static vw_status restore_ras(point_space *space, vw_error *err)
     return VW_OK;
 }
 
-/* As a member of the chain, the change from the file's coordinates keeps a gradient in those. */
+/* The change of coordinates goes into the chain, so that derivatives are in the file's own. */
 static vw_status append_change_to_input(const arguments *args, const vw_points *points,
                                         const vw_grid *input, point_space *space, vw_error *err)
 {

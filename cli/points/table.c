@@ -1,7 +1,7 @@
 #include "points/table.h"
 
-#include "frames/standard.h"
 #include "messages.h"
+#include "standard_streams.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

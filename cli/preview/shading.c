@@ -19,7 +19,7 @@ typedef struct sample {
     int64_t count;
 } sample;
 
-/* Rows from all over the volume. */
+/* Samples rows from all over the volume. */
 static vw_status take_sample(const vw_image *volume, const vw_run_options *run, vw_image *rows,
                              vw_error *err)
 {
@@ -35,7 +35,7 @@ static vw_status take_sample(const vw_image *volume, const vw_run_options *run, 
     return sample_on_grid(volume, &grid, VW_NEAREST, run, rows, err);
 }
 
-/* Gathers them at the start of the image's own memory. ANTs marks gaps in a field with FLT_MAX. */
+/* Moves the finite values to the start of `rows`. FLT_MAX is left out too: ANTs marks gaps so. */
 static sample finite_values(const vw_image *rows)
 {
     const int64_t *size = rows->info.grid.size;
@@ -104,7 +104,8 @@ static void set_window(shading *shades, sample sorted)
 {
     sorted = without_padding(sorted);
     shades->black = quantile(sorted, 0.01);
-    /* White comes from what is not background, however little of the image that is. */
+    /* The window's top is judged by the foreground alone, which may be a small part of the image.
+     */
     const sample lit = values_above(sorted, shades->black);
     if (lit.count > 0) {
         shades->white = quantile(lit, 0.995);

@@ -2,7 +2,11 @@
 #ifndef CLI_PREVIEW_SHADING_H
 #define CLI_PREVIEW_SHADING_H
 
-#include "preview/picture.h"
+#include <voxwarp/voxwarp.h>
+
+typedef struct colour {
+    uint8_t red, green, blue;
+} colour;
 
 typedef struct shading {
     vw_value_kind kind;

@@ -1,8 +1,8 @@
-#include "cap.h"
+#include "memory_budget.h"
 
 #include "external.h"
-#include "frames/video.h"
 #include "messages.h"
+#include "standard_streams.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -14,12 +14,19 @@ static bool caps_whole_process(const arguments *args)
     return arg_find(args, OPT_MAX_MEMORY) && !(counted && strcmp(counted, "buffers") == 0);
 }
 
-void count_all_memory(const arguments *args, vw_run_options *run)
+vw_run_options run_options_from_flags(const arguments *args)
 {
-    if (!caps_whole_process(args))
-        return;
-    run->whole_process = true;
-    run->reserved_memory = args->external ? args->external->reserved_bytes() : 0;
+    const bool whole_process = caps_whole_process(args);
+    return (vw_run_options){
+        .struct_size = sizeof(vw_run_options),
+        .device = arg_text(args, OPT_DEVICE),
+        .threads = arg_int(args, OPT_THREADS),
+        .max_memory = arg_whole(args, OPT_MAX_MEMORY),
+        .max_device_memory = arg_whole(args, OPT_MAX_DEVICE_MEMORY),
+        .whole_process = whole_process,
+        .reserved_memory = whole_process && args->external ? args->external->reserved_bytes() : 0,
+        .count_saturated = arg_find(args, OPT_TYPE) != NULL,
+    };
 }
 
 void keep_heap_lean(const arguments *args)
@@ -43,8 +50,8 @@ void count_against_cap(const arguments *args, const vw_image *image)
 
 int64_t most_bytes_to_hold(const arguments *args)
 {
-    enum { SHARES = 8 };    /* a job may have several such images */
-    if (is_video_job(args)) /* every frame needs all of them */
+    enum { SHARES = 8 };    /* a job may hold several such images */
+    if (is_video_job(args)) /* each frame of a video needs the whole mask and field */
         return INT64_MAX;
     if (arg_find(args, OPT_MAX_MEMORY))
         return arg_whole(args, OPT_MAX_MEMORY) / SHARES + 1;

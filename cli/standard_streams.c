@@ -1,5 +1,6 @@
-#include "frames/standard.h"
+#include "standard_streams.h"
 
+#include "commands/command.h"
 #include "messages.h"
 
 #include <errno.h>
@@ -20,6 +21,17 @@ bool is_standard_stream(const char *path)
     return strcmp(path, "-") == 0;
 }
 
+bool writes_raw_frames(const arguments *args)
+{
+    return is_standard_stream(output_path(args)) && !arg_find(args, OPT_FORMAT);
+}
+
+bool is_video_job(const arguments *args)
+{
+    return !(args->command->groups & (GROUP_POINTS | GROUP_ANTS)) &&
+           is_standard_stream(input_path(args)) && writes_raw_frames(args);
+}
+
 bool is_nameless_stream(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -34,8 +46,8 @@ const char *readable_path(const char *path)
     return is_standard_stream(path) ? "/dev/stdin" : path;
 }
 
-/* A frame of video fills a usual pipe hundreds of times, and each time is a switch of processes.
- * The system has its limits, and a narrow pipe is only slower. */
+/* A frame of video fills a default pipe hundreds of times, each of which costs a context switch.
+ * A refusal is ignored, since a narrow pipe is only slower. */
 static void widen_pipe(int descriptor)
 {
 #ifdef F_SETPIPE_SZ

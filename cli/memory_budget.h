@@ -1,19 +1,19 @@
-/* Keeping the command under --max-memory. */
-#ifndef CLI_CAP_H
-#define CLI_CAP_H
+/* Keeping the command under --max-memory. That flag caps all that the process has resident, or only
+ * a run's own buffers if $VOXWARP_CAP is "buffers". */
+#ifndef CLI_MEMORY_BUDGET_H
+#define CLI_MEMORY_BUDGET_H
 
 #include "arguments.h"
 
 #include <voxwarp/io.h>
 
-/* Has a run count all that is resident, and not just its own buffers.
- * Like the next two, it does nothing without the flag, or if $VOXWARP_CAP is "buffers". */
-void count_all_memory(const arguments *args, vw_run_options *run);
+/* The device, the threads and the memory caps. */
+vw_run_options run_options_from_flags(const arguments *args);
 
-/* Has the allocator give large blocks back as they are freed. */
+/* Under a cap, makes the allocator return freed blocks to the system. */
 void keep_heap_lean(const arguments *args);
 
-/* Makes a new image resident, so that a run leaves room for it. */
+/* Under a cap, makes a new image resident, so that a run counts it. */
 void count_against_cap(const arguments *args, const vw_image *image);
 
 /* The most that a mask, a field or a sampled image may take if it is to be read whole. */

@@ -1,6 +1,6 @@
-#include "preview/miniature.h"
+#include "preview/thumbnail.h"
 
-#include "cap.h"
+#include "memory_budget.h"
 #include "messages.h"
 
 /* Room for a 512 x 512 x 512 scan, which has a voxel for every pixel of a panel. */
@@ -42,7 +42,7 @@ static vw_status collect(void *context, const vw_part *part, vw_error *err)
     return vw_plan_run_part(into->copy, part, 1, &place, &run, err);
 }
 
-vw_status read_miniature(job *work, vw_reader *input, vw_image *miniature, vw_error *err)
+vw_status read_thumbnail(job *work, vw_reader *input, vw_image *thumbnail, vw_error *err)
 {
     vw_image_info frame = *vw_reader_info(input);
     frame.frames = 1;
@@ -51,16 +51,16 @@ vw_status read_miniature(job *work, vw_reader *input, vw_image *miniature, vw_er
     vw_resample_options pick = copy;
     const vw_metadata *header = vw_reader_metadata(input);
     pick.has_nodata = !vw_metadata_is_color(header) && vw_metadata_nodata(header, &pick.nodata);
-    if (pick.has_nodata) /* as NaN, what is missing stays out of the picture and of its window */
+    if (pick.has_nodata) /* missing data become NaN, which shading leaves out */
         thinned.type = vw_type_size(frame.type) > 4 ? VW_FLOAT64 : VW_FLOAT32;
     const int64_t cap = arg_whole(work->args, OPT_MAX_MEMORY);
     vw_grid grid;
     TRY(thinned_grid(&thinned, cap ? cap / 2 : MOST_BYTES, &grid, err));
     thinned.grid = grid;
-    TRY(vw_image_alloc(&thinned, miniature, err));
-    count_against_cap(work->args, miniature);
+    TRY(vw_image_alloc(&thinned, thumbnail, err));
+    count_against_cap(work->args, thumbnail);
 
-    collector into = {.image = miniature};
+    collector into = {.image = thumbnail};
     vw_source source = {.struct_size = sizeof source};
     vw_reader_source(input, &source);
     const vw_sink sink = {.struct_size = sizeof sink, .write = collect, .context = &into};

@@ -1,10 +1,16 @@
 /* Standard input and output in the place of files, where an operand is "-". */
-#ifndef CLI_FRAMES_STANDARD_H
-#define CLI_FRAMES_STANDARD_H
+#ifndef CLI_STANDARD_STREAMS_H
+#define CLI_STANDARD_STREAMS_H
 
-#include <voxwarp/voxwarp.h>
+#include "arguments.h"
 
 bool is_standard_stream(const char *path);
+
+/* Whether OUT is "-", and no --format asks for a header. */
+bool writes_raw_frames(const arguments *args);
+
+/* Whether both operands are "-", without --format. Never so for `sample` or `ants`. */
+bool is_video_job(const arguments *args);
 
 /* A pipe, a device or a link without an extension, such as /dev/stdout. */
 bool is_nameless_stream(const char *path);

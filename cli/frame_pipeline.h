@@ -1,11 +1,9 @@
-/* "- -": one plan for every raw frame on standard input. */
-#ifndef CLI_FRAMES_VIDEO_H
-#define CLI_FRAMES_VIDEO_H
+/* Video: one plan for every raw frame from standard input to standard output. While a frame is
+ * computed, one thread reads the next and another writes the last. */
+#ifndef CLI_FRAME_PIPELINE_H
+#define CLI_FRAME_PIPELINE_H
 
 #include "arguments.h"
-
-/* Whether both operands are "-", without --format. Never so for `sample` or `ants`. */
-bool is_video_job(const arguments *args);
 
 /* One frame, as the raw flags describe it. */
 vw_status video_frame_from_flags(const arguments *args, vw_image_info *frame, vw_error *err);
