@@ -18,12 +18,14 @@ ROOT = Path(__file__).resolve().parent.parent
         ("src/gpu/new.c", "void f(void) { vw_resample(); }", "calls vw_resample of src/ops"),
         ("cli/new.c", '#include "core/error.h"', "cli/new.c includes src/core/error.h"),
         ("python/new.c", '#include "../cli/options.h"', "includes cli/options.h"),
+        ("cli/new.c", "void g(void) { f(); }", "cli/new.c calls cli/old.c"),
         ("src/extra/new.c", "", "src/extra is missing from the table"),
     ],
 )
 def test_a_new_file(tmp_path, file, code, said):
     (tmp_path / "cli").mkdir()
     (tmp_path / "cli/options.h").touch()
+    (tmp_path / "cli/old.c").write_text("void f(void) { g(); }")
     for folder in "docs", "include", "src/core", "src/gpu", "src/ops":
         shutil.copytree(ROOT / folder, tmp_path / folder)
     (tmp_path / file).parent.mkdir(exist_ok=True)

@@ -1,4 +1,4 @@
-"""DICOM in the command that pip installs, which has a Python process read it."""
+"""DICOM in the command that pip installs, where the package reads it."""
 
 import json
 import os

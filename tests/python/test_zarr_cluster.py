@@ -93,7 +93,7 @@ def test_frames_and_labels_from_a_store_into_itself(submit):
     [
         "convert in.raw {} --raw-size 9,8,7 --raw-type int16 --type uint8",
         "convert in.nii.gz {}",
-        "resample in.tif {} --translate 1,2um,3 --inverse a.tfm --rotate 0,0,9 -t a.tfm --fit",
+        "resample in.tif {} --translate 900,2e3,50nm --inverse a.tfm --rotate 0,0,9 -t a.tfm --fit",
         "resample in.tif {} --matrix 1,0,0,2,0,1,0,0,0,0,1,1 --scale 0.4 --fill min --no-labels",
         "resample in.tif {} --spacing 1.5 --interp cubic,linear,nearest --clip --mask mask.npy",
         "resample scores.nrrd {} --size 20,9,11 --argmax",
@@ -109,7 +109,7 @@ def test_flags_mean_the_same_on_a_cluster(submit, voxwarp, with_python, words):
     np.save("mask.npy", VOLUME % 5 > 0)
     vw.write("in.nii.gz", vw.Image(np.stack([VOLUME, VOLUME + 1]), layout="tzyx"))
     vw.write("scores.nrrd", vw.Image(chance.random((2, 6, 7, 8, 5), "f4"), layout="tzyxc"))
-    voxwarp(*"ants -d 3 -t identity -o Linear[a.tfm]".split())
+    voxwarp("ants", "-d", 3, "-t", "identity", "-o", "Linear[a.tfm]")
     text = Path("a.tfm").read_text()
     Path("a.tfm").write_text(text.replace("Parameters: 1 0 0", "Parameters: 1.1 0.2 0"))
     voxwarp(*words.format("here.zarr").split(), env=with_python)

@@ -6,6 +6,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import logging
+import re
 import signal
 import time
 import warnings
@@ -51,6 +52,7 @@ _MOST_CHUNK_BYTES = 128 << 20  # Dask's own default
 _CHUNKS_IN_A_TASK = 32  # a rotated chunk may reach into 27 of the input's
 _TASKS_FOR_A_THREAD = 4  # so that all end at about the same time
 
+_NUMBER = re.compile(r"^[-+.\d]+([eE][-+]?\d+)?")
 _FILE_FLAGS = "--transform", "--inverse", "--frame-transforms"
 # The flags that are keywords of the same name. The grid's are not among them: the command has
 # made the output's grid already.
@@ -69,7 +71,12 @@ def _value(text: str | None) -> Any:
     if text is None:
         return True
     if "," in text:
-        return [_value(each) for each in text.split(",")]
+        *others, last = map(_value, text.split(","))
+        unit = _NUMBER.sub("", last) if isinstance(last, str) else ""  # it holds for the whole list
+        return [
+            *[each if isinstance(each, str) or not unit else f"{each}{unit}" for each in others],
+            last,
+        ]
     with contextlib.suppress(ValueError):
         return int(text)
     with contextlib.suppress(ValueError):
