@@ -12,11 +12,11 @@ SciPy and nnU-Net. `voxwarp.dask` works lazily, on arrays that are larger than m
 """
 
 import importlib
+import typing
 
 from . import _native
 
-TYPE_CHECKING = False  # as typing's, which takes long to import
-if TYPE_CHECKING:
+if typing.TYPE_CHECKING:
     from ._api import *  # noqa: F403
 else:
 
