@@ -72,8 +72,14 @@ def each(keyword, *values):
         (each("EchoTime", 4.5, 9, 80), 0, {"frame_echo_times_ms": "4.5 9 80"}),
         (each("DiffusionBValue", 0, 50, 800), 0, {"frame_b_values": "0 50 800"}),
         (each("InversionTime", 90, 400, 1200), 0, {"frame_inversion_times_ms": "90 400 1200"}),
+        (each("RepetitionTime", 80, 100, 900), 0, {"frame_repetition_times_ms": "80 100 900"}),
+        (each("KVP", 80, 100, 140), 0, {"frame_kvp": "80 100 140"}),
+        (each("FlipAngle", 2, 5, 15), 0, {"frame_flip_angles": "2 5 15"}),
+        (each("AcquisitionTime", "235958", "000000", "000002"), 2, {}),
+        (each("AcquisitionDateTime", "20200101235958", "20200101000000", "20200101000002"), 2, {}),
+        (lambda t, z: {"InstanceNumber": z, "ContentTime": ["2359", "0000", "0001"][t]}, 0, {}),
     ],
-    ids=range(12),
+    ids=range(18),
 )
 def test_repeated_positions_are_frames(folder, tags_of, time_step, keys):
     image = vw.read(write_volumes(folder, tags_of))
@@ -190,7 +196,7 @@ def test_duplicates_are_errors(folder):
     assert "01.dcm and copy lie at the same place, and are copies" in complaint(folder)
     (folder / "copy").unlink()
     write_volumes(folder, lambda t, z: {"InstanceNumber": z})
-    assert "nothing tells them apart" in complaint(folder)
+    assert "their pixels differ, but no tag" in complaint(folder)
     for t, z in np.ndindex(3, 3):
         save(folder / f"{t}{z}.dcm", mr(SERIES[0, z], InstanceNumber=3 * t + z, **place(z)))
     assert "are copies of one image" in complaint(folder)
@@ -244,6 +250,27 @@ def test_a_scanners_mosaic(folder):
     assert assert_as_dcm2niix(folder).array.shape == (48, 128, 128)
 
 
+def test_tiles_are_rounded_down(folder):
+    for name in "0.dcm", "1.dcm":
+        shutil.copy(Path(nibabel.__file__).parent / "nicom/tests/data" / name, folder)
+    with pytest.warns(match="rounded down to 36 x 36|up to 3 mm from 0.dcm"):
+        image = vw.read(folder)
+    tiles = pydicom.dcmread(folder / "0.dcm").pixel_array[:252, :252].reshape(7, 36, 7, 36)
+    assert_array_equal(image.array, [tiles.swapaxes(1, 2).reshape(49, 36, 36)[:48]] * 2)
+
+
+@pytest.mark.parametrize("matrix", [[8, 0, 0, 4], [0, 6, 8, 0]])
+def test_a_mosaic_without_its_count(folder, matrix):
+    made = siemens(SERIES[0], AcquisitionMatrix=matrix, ImageOrientationPatient=[1, 0, 0, 0, 1, 0])
+    expected = vw.read(save(folder / "a.dcm", made))
+    made.remove_private_tags()
+    with pytest.warns(match="taken as 5"):
+        image = vw.read(save(folder / "a.dcm", made))
+    assert_is(image, SERIES[0], origin=expected.origin, direction=np.eye(3))
+    made.AcquisitionMatrix = [side // 2 for side in matrix]  # as if it were interpolated
+    assert "how many slices" in complaint(save(folder / "a.dcm", made))
+
+
 @pytest.mark.parametrize("step", [2.5, -2.5, None])
 def test_uih_grids(folder, step):
     for t, volume in enumerate(SERIES):
@@ -262,9 +289,17 @@ def test_mosaics_that_are_refused(folder):
     path = save(folder / "a.dcm", siemens(SERIES[0], ImageOrientationPatient=SAGITTAL))
     assert "which way its slices run" in complaint(path)
     made = siemens(SERIES[0])
-    for count, words in (20, "24 x 18 pixels cannot hold 20 slices"), (9999, "up to 4096"):
+    for count, words in (400, "24 x 18 pixels cannot hold 400 slices"), (9999, "up to 4096"):
         made[0x0019100A].value = count
         assert words in complaint(save(path, made))
     for t in range(2):
-        save(folder / f"{'ab'[t]}.dcm", siemens(SERIES[t], TURN[:, 2], **place(0.3 * t)))
+        save(folder / f"{'ab'[t]}.dcm", siemens(SERIES[t], TURN[:, 2], **place(4 * t)))
     assert "several volumes lie between each other" in complaint(folder)
+
+
+def test_mosaics_that_follow_the_head(folder):
+    for t in range(2):
+        made = siemens(SERIES[t], TURN[:, 2], InstanceNumber=t + 1, **place(0.3 * t))
+        save(folder / f"{'ba'[t]}.dcm", made)
+    with pytest.warns(match="up to 0.3 mm from b.dcm"):
+        assert_is(vw.read(folder), SERIES[:2], origin=vw.read(folder / "b.dcm").origin)

@@ -1,5 +1,7 @@
 """DICOM segmentations."""
 
+import warnings
+
 import highdicom as hd
 import nrrd
 import numpy as np
@@ -14,6 +16,7 @@ from dicom_files import (
     complaint,
     item,
     keys_in,
+    place,
     sample,
     save,
     segmentation,
@@ -167,9 +170,60 @@ def test_a_segmentation_of_uneven_slices(path):
         path,
         segmentation(np.ones((4, 2, 2), bool), [1] * 4, [0, 2, 5.3, 11.3], SpacingBetweenSlices=3),
     )
-    assert "uneven" in complaint(path)
+    with pytest.warns(match="spread evenly"):
+        assert "uneven" in complaint(path)
     points = ORIGIN + np.outer([2, 5.3, 8.3, 11.3], TURN[:, 2])
-    assert vw.sample(path, points, interp="nearest").tolist() == [1, 1, 0, 1]
+    with pytest.warns(match="spread evenly"):
+        assert vw.sample(path, points, interp="nearest").tolist() == [1, 1, 0, 1]
+
+
+def of_series(path, heights, filled, order=None, **tags):
+    """By highdicom, which is given the slices in this order."""
+    order, sources = order or range(len(heights)), []
+    for z in order:
+        sources.append(pydicom.dcmread(sample("CT_small.dcm")))
+        sources[-1].update(item(SOPInstanceUID=f"1.2.{z}", SpacingBetweenSlices=2.5, **tags))
+        sources[-1].update(item(Rows=2, Columns=4, **place(heights[z])))
+    tissue = Code("85756007", "SCT", "Tissue")
+    segments = [hd.seg.SegmentDescription(1, "liver", tissue, tissue, "MANUAL")]
+    masks = np.array([np.full((2, 4), filled[z], "u1") for z in order])
+    identity = hd.UID(), 1, hd.UID(), 1, "voxwarp", "test", "1", "1"
+    hd.seg.Segmentation(sources, masks, "BINARY", segments, *identity).save_as(path)
+    return path
+
+
+@pytest.mark.usefixtures("on_the_cpu")
+@pytest.mark.parametrize(
+    ("heights", "filled", "order"),
+    [
+        ([0, 2.5, 5, 7.5, 12.5, 17.5, 22.5], [1] * 7, None),
+        ([0, 2, 4.4, 7.1, 10.9, 11.7], [1] * 6, [3, 0, 5, 1, 4, 2]),
+        ([0, 2.5, 5, 7.5, 12.5, 17.5, 22.5, 25], [0, 1, 1, 1, 1, 0, 1, 0], range(7, -1, -1)),
+        ([0, 2.5, 5, 7.5, 10, 12.5], [1, 1, 0, 0, 1, 1], [3, 0, 5, 1, 4, 2]),
+    ],
+    ids=range(4),
+)
+def test_only_slices_of_the_source_are_empty(path, heights, filled, order):
+    of_series(path, heights, filled, order)
+    along = np.arange(heights[filled.index(1)], heights[-1] - 2.5, 0.37)
+    nearest = abs(along[:, None] - heights).argmin(1)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*(missing|spread evenly)")
+        found = vw.sample(path, ORIGIN + np.outer(along, TURN[:, 2]), interp="nearest")
+    assert found.tolist() == [filled[z] for z in nearest]
+
+
+def test_a_list_of_only_the_sources_that_have_a_frame(path):
+    made = pydicom.dcmread(of_series(path, [0, 2.5, 10], [1, 1, 1]))
+    made.file_meta.ImplementationVersionName = "OFFIS_DCMTK_368"
+    assert vw.read(save(path, made)).array[:, 0, 0].tolist() == [1, 1, 0, 0, 1]
+
+
+def test_gaps_that_may_or_may_not_hold_slices(path):
+    of_series(path, [0, 2, 4.4, 7.1, 11.3, 13], [1, 1, 1, 1, 1, 0], [3, 0, 5, 1, 4, 2])
+    assert "does not tell empty slices" in complaint(path)
+    made = segmentation(np.ones((6, 2, 4), bool), [1] * 6, [0, 1, 2, 4, 6, 8])
+    assert "does not tell empty slices" in complaint(save(path, made))
 
 
 def test_a_segmentation_of_one_picture(path):

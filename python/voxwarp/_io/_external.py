@@ -194,7 +194,7 @@ def refuse_uneven(image: Description) -> None:
         raise UnreadableError(
             f"it is uneven along {' and '.join(image.nodes)}{where}; put it on an even grid with "
             "voxwarp resample, or in Python with resample(path), which interpolate between the "
-            "true positions"
+            "true positions, and use the result in its place, as --like (like in Python) too"
         )
 
 

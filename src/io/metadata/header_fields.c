@@ -71,7 +71,8 @@ static bool fits(const char *name, const char *pattern)
 static bool lists_other_frames(const vw_pair *field, const vw_image_info *output)
 {
     if (!vw_name_is(field->name, "frame_times|frame_image_types|frame_echo_times_ms|"
-                                 "frame_inversion_times_ms|frame_flip_angles|frame_b_values"))
+                                 "frame_inversion_times_ms|frame_flip_angles|frame_b_values|"
+                                 "frame_repetition_times_ms|frame_kvp"))
         return false;
     int64_t words = 1;
     for (const char *c = field->value; *c; c++)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._external import UnreadableError
+from .._external import UnreadableError, Warn
+from ._file import File
 from ._tags import Private, Tags, as_tuple, damaged
 
 Vector = NDArray[np.float64]
@@ -51,8 +52,23 @@ def _csa_numbers(tags: Tags, name: str, count: int) -> tuple[float, ...]:
     return numbers if len(numbers) == count else ()
 
 
-def _slice_count(tags: Tags, size: tuple[int, int]) -> float:
+def _filled_tiles(tags: Tags, file: File) -> int:
+    """Of the size of the acquisition matrix. 0 unless they are filled as a mosaic's are."""
+    width, height = file.pixels.size
+    # Only along the readout is the matrix sure to be as large as a tile.
+    columns, rows, *_ = tags.numbers("AcquisitionMatrix", 4) or (0, 0)
+    across = width / columns if columns else height / rows if rows else 0
+    if across < 1 or across % 1 or width % across or height % across or file.pixels.frames > 1:
+        return 0
+    side = int(across)
+    is_filled = file.decode(0).reshape(side, height // side, side, -1).any((1, 3)).ravel()
+    count = int(is_filled.sum())
+    return count if is_filled[:count].all() and count > (side - 1) ** 2 else 0
+
+
+def _slice_count(tags: Tags, file: File, warn: Warn) -> float:
     """0 if the frame is no mosaic."""
+    size = file.pixels.size
     if stated := tags.private(_UIH_COUNT):
         return float(stated)
     stated = tags.private(_SIEMENS_COUNT)
@@ -62,6 +78,8 @@ def _slice_count(tags: Tags, size: tuple[int, int]) -> float:
         return stated if is_larger else 0
     counts = *_csa_numbers(tags, "NumberOfImagesInMosaic", 1), stated
     count = next(filter(None, counts), len(as_tuple(tags.private(_SIEMENS_SLICE_TIMES))))
+    if not count and (count := _filled_tiles(tags, file)):
+        warn(f"the mosaic states no count of slices, so it is taken as {count} by its matrix")
     if not count:
         raise UnreadableError(
             "this mosaic does not state how many slices it holds; export it again with its private "
@@ -70,9 +88,9 @@ def _slice_count(tags: Tags, size: tuple[int, int]) -> float:
     return count
 
 
-def tiles_of(tags: Tags, size: tuple[int, int]) -> list[Tile]:
+def tiles_of(tags: Tags, file: File, warn: Warn) -> list[Tile]:
     """In the order of the slices. Empty if the frame is no mosaic."""
-    stated = _slice_count(tags, size)
+    stated, size = _slice_count(tags, file, warn), file.pixels.size
     if stated in (0, 1):
         return []
     if not 1 < stated <= _MOST_SLICES:
@@ -83,9 +101,14 @@ def tiles_of(tags: Tags, size: tuple[int, int]) -> list[Tile]:
     count = round(stated)
     across = math.ceil(math.sqrt(count))
     down = math.ceil(count / across) if tags.private(_UIH_COUNT) else across
-    if size[0] % across or size[1] % down:
-        raise damaged("the mosaic", f"of {size[0]} x {size[1]} pixels cannot hold {count} slices")
     width, height = size[0] // across, size[1] // down
+    if not width or not height:
+        raise damaged("the mosaic", f"of {size[0]} x {size[1]} pixels cannot hold {count} slices")
+    if size != (width * across, height * down):
+        warn(
+            f"the mosaic of {size[0]} x {size[1]} pixels has no whole tiles for {count} slices, so "
+            f"they are rounded down to {width} x {height}"
+        )
     return [Tile(i % across * width, i // across * height, width, height) for i in range(count)]
 
 
@@ -110,7 +133,8 @@ def positions_of(tags: Tags, tiles: list[Tile], corner: Vector, steps: Vector) -
     if len(own) == len(tiles) and all(own):
         return np.array(own)
     if not tags.private(_UIH_COUNT):  # Siemens centres the whole frame on the first slice
-        spare = np.subtract((tags.get("Columns"), tags.get("Rows")), tiles[0][2:])
+        share = 1 - 1 / math.ceil(math.sqrt(len(tiles)))
+        spare = np.multiply((tags.get("Columns"), tags.get("Rows")), share)
         corner = corner + spare / 2 @ steps[:2]
     if not steps[2].any():
         raise damaged("the mosaic", "states no spacing between its slices")

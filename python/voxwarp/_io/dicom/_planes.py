@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._external import UnreadableError
+from .._external import UnreadableError, Warn
 from ._file import File
 from ._mapping import Mapping, mapping_of
 from ._mosaic import Tile, Vector, positions_of, tiles_of
@@ -149,8 +149,8 @@ def _offsets_of(file: File) -> Vector | None:
     return np.array([(n - 1) * gap for n in numbers or range(1, frames + 1)]) if gap else None
 
 
-def _slices_of(frame: Plane) -> list[Plane]:
-    tiles = tiles_of(frame.tags, frame.file.pixels.size)
+def _slices_of(frame: Plane, warn: Warn) -> list[Plane]:
+    tiles = tiles_of(frame.tags, frame.file, warn)
     if not tiles:
         return [frame]
     if frame.axes is None or frame.position is None or frame.pixel is None:
@@ -160,7 +160,7 @@ def _slices_of(frame: Plane) -> list[Plane]:
     return [replace(frame, tile=t, position=p) for t, p in zip(tiles, positions, strict=True)]
 
 
-def planes_of(file: File) -> list[Plane]:
+def planes_of(file: File, warn: Warn) -> list[Plane]:
     if Tags(file.header, 0).get("TotalPixelMatrixColumns"):
         raise UnreadableError(
             "its frames are the tiles of a slide; convert it with Bio-Formats' bfconvert"
@@ -175,5 +175,5 @@ def planes_of(file: File) -> list[Plane]:
             position += offsets[index] * axes[2]
         thickness = abs(tags.number("SpacingBetweenSlices") or tags.number("SliceThickness"))
         place = axes, position, _pixel_of(tags), thickness, number
-        planes += _slices_of(Plane(file, index, tags, mapping_of(tags, file), whole, *place))
+        planes += _slices_of(Plane(file, index, tags, mapping_of(tags, file), whole, *place), warn)
     return planes

@@ -12,7 +12,7 @@ from ..._core._boxes import Box, in_lanes
 from .._external import Description, Piece, Request, UnreadableError, Warn, import_extra
 from ._file import File, blame
 from ._planes import Plane, is_film, planes_of
-from ._repeats import refuse_shifted_volumes, volumes_of
+from ._repeats import refuse_shifted_volumes, volumes_of, with_mosaics_aligned
 from ._series import files_of
 from ._stack import by_place, stack
 from ._time import with_times
@@ -32,7 +32,7 @@ class _Scan:
     """Any series but a segmentation."""
 
     def __init__(self, planes: Sequence[Plane], warn: Warn) -> None:
-        self._volumes, keys = volumes_of(by_place(planes))
+        self._volumes, keys = volumes_of(by_place(with_mosaics_aligned(planes, warn)))
         volume = self._volumes[0]
         refuse_shifted_volumes(volume)
         image = stack(volume[0], [p.position for p in volume], [p.name for p in volume], warn)
@@ -52,11 +52,11 @@ class _Scan:
         return slices
 
 
-def _planes_in(files: Sequence[File]) -> list[Plane]:
-    planes = []
+def _planes_in(files: Sequence[File], warn: Warn) -> list[Plane]:
+    planes, warn_once = [], functools.cache(warn)
     for file in files:
         with blame(file.name):
-            planes += planes_of(file)
+            planes += planes_of(file, warn_once)
             is_misplaced = len(files) > 1 and is_film(file)
         if is_misplaced:
             raise UnreadableError(f"{file.name} is a film and not a slice; name it on its own")
@@ -69,7 +69,7 @@ class Reader:
     format_name = "DICOM"
 
     def __init__(self, path: str, request: Request, warn: Warn) -> None:
-        planes = _planes_in(files_of(path, request.series, warn))
+        planes = _planes_in(files_of(path, request.series, warn), warn)
         self._content: _Content
         if planes[0].file.is_segmentation:
             segments = import_extra(

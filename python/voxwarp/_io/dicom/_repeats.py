@@ -5,17 +5,18 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from pydicom.datadict import keyword_for_tag
 
-from .._external import UnreadableError
+from .._external import UnreadableError, Warn
 from ._file import blame
 from ._planes import Plane, is_film
 from ._stack import tolerance_for, usual_gap
 from ._tags import Private, as_tuple, value_in
-from ._time import acquisition_time
+from ._time import past_midnight, time_of
 
 Volume = Sequence[Plane]
 Value = tuple[Any, ...]  # empty if the header states none
@@ -88,6 +89,15 @@ def _gradient(plane: Plane) -> Any:
 
 _INSTANCE = _Attribute("InstanceNumber", lambda p: [p.tags.number("InstanceNumber"), p.index])
 _ACQUISITION = _stated("AcquisitionNumber", "FrameAcquisitionNumber")
+_ACQUISITION_TIME = _Attribute("AcquisitionTime", lambda plane: time_of(plane.tags, "Acquisition"))
+_CONTENT_TIME = _Attribute("ContentTime", lambda plane: time_of(plane.tags, "Content"))
+# These may vary within a volume, as the repetition time does with the heartbeat.
+_SETTINGS = (
+    _stated("FlipAngle", key="frame_flip_angles"),
+    _stated("RepetitionTime", key="frame_repetition_times_ms"),
+    _stated("KVP", key="frame_kvp"),
+)
+_LAST_RESORTS = _INSTANCE, _CONTENT_TIME
 
 # The slowest first. Diffusion comes last, so that its volumes stay in the order of acquisition,
 # which is that of the gradient tables that other programs write.
@@ -103,7 +113,7 @@ _ATTRIBUTES = (
     _stated("FrameReferenceTime"),
     _Attribute("Philips' order", lambda p: [p.tags.private(each) or 0 for each in _PHILIPS_ORDER]),
     _ACQUISITION,
-    _Attribute("AcquisitionTime", lambda plane: acquisition_time(plane.tags)),
+    _ACQUISITION_TIME,
     _stated("TriggerTime", "NominalCardiacTriggerDelayTime"),
     _stated("NominalPercentageOfCardiacPhase", is_shared=True),
     _stated("NominalPercentageOfRespiratoryPhase", is_shared=True),
@@ -111,7 +121,8 @@ _ATTRIBUTES = (
     _INSTANCE,
     _Attribute("DiffusionBValue", _b_value, True, "frame_b_values"),
     _Attribute("DiffusionGradientOrientation", _gradient, True),
-    _stated("FlipAngle", key="frame_flip_angles"),
+    *_SETTINGS,
+    _CONTENT_TIME,
 )
 
 
@@ -133,6 +144,9 @@ class _Places:
             for plane in itertools.chain(*places):
                 if plane.tags not in by_frame:
                     by_frame[plane.tags] = _value(attribute, plane)
+            if attribute in (_ACQUISITION_TIME, _CONTENT_TIME):
+                times = past_midnight([each[0][1] if each else None for each in by_frame.values()])
+                by_frame = dict(zip(by_frame, map(as_tuple, times), strict=True))
             if any(len({by_frame[plane.tags] for plane in place}) > 1 for place in places):
                 self.values[attribute] = {p: by_frame[p.tags] for p in itertools.chain(*places)}
 
@@ -146,14 +160,17 @@ class _Places:
     def refuse_duplicates(self) -> None:
         for a, b in itertools.chain(*map(itertools.pairwise, self.places)):
             if self._key(a, [*self.values]) == self._key(b, [*self.values]):
-                is_copy = a.tags.get("SOPInstanceUID") == b.tags.get("SOPInstanceUID")
-                raise _duplicates(a, b, is_copy)
+                raise _duplicates(a, b)
 
     def mismatch(self) -> str | None:
         """Where the places disagree on what a frame is. A count that runs on is no disagreement."""
         for attribute, values in self.values.items():
             first = self.places[0]
-            for place in self.places[1:] * attribute.is_shared:
+            is_shared = attribute.is_shared or (
+                attribute in _SETTINGS
+                and len({tuple(sorted(values[p] for p in place)) for place in self.places}) == 1
+            )
+            for place in self.places[1:] * is_shared:
                 if {values[plane] for plane in first} & {values[plane] for plane in place}:
                     for a, b in zip(first, place, strict=True):
                         if values[a] != values[b]:
@@ -161,11 +178,21 @@ class _Places:
         return None
 
 
-def _duplicates(a: Plane, b: Plane, is_copy: bool) -> UnreadableError:
-    cause = "are copies of one image" if is_copy else "nothing tells them apart"
+def _are_equal(a: Plane, b: Plane) -> bool:
+    with blame(b.file.name):
+        return np.array_equal(a.stored(), b.stored())
+
+
+def _duplicates(a: Plane, b: Plane) -> UnreadableError:
+    cause = (
+        "are copies of one image; remove the copies, or"
+        if _are_equal(a, b)
+        else "their pixels differ, but no tag that voxwarp knows puts them in order; give them "
+        "instance numbers in order, or"
+    )
     return UnreadableError(
-        f"positions repeat: {a.name} and {b.name} lie at the same place, and {cause}; remove "
-        "the copies, or move each volume to a folder of its own"
+        f"positions repeat: {a.name} and {b.name} lie at the same place, and {cause} move each "
+        "volume to a folder of its own"
     )
 
 
@@ -177,11 +204,13 @@ def _incomplete(cause: str) -> UnreadableError:
 
 
 def _refuse_renumbered_copies(first: Volume, second: Volume) -> None:
-    for a, b in zip(first, second, strict=True):
-        with blame(b.file.name):
-            if is_film(a.file) or not np.array_equal(a.stored(), b.stored()):
-                return
-    raise _duplicates(first[0], second[0], is_copy=True)
+    a, b = first[0], second[0]
+    with blame(b.file.name):
+        has_moved = a.tags.get("ImagePositionPatient") != b.tags.get("ImagePositionPatient")
+        if has_moved or is_film(a.file):
+            return
+    if all(map(_are_equal, first, second)):
+        raise _duplicates(a, b)
 
 
 def _label(value: Value) -> str:
@@ -204,17 +233,33 @@ def volumes_of(places: Sequence[Sequence[Plane]]) -> tuple[list[Volume], dict[st
             f"{fewest[0].name} does"
         )
     if found.mismatch():  # the instance numbers follow no order
-        found.sort(sorted(attributes, key=lambda attribute: attribute is _INSTANCE))
+        found.sort(sorted(attributes, key=lambda attribute: attribute in _LAST_RESORTS))
     if mismatch := found.mismatch():
         raise _incomplete(mismatch)
     volumes: list[Volume] = list(zip(*found.places, strict=True))
-    if attributes == [_INSTANCE]:
+    if {*attributes} <= {*_LAST_RESORTS}:
         _refuse_renumbered_copies(*volumes[:2])
     return volumes, {
         attribute.key: " ".join(_label(values[volume[0]]) for volume in volumes)
         for attribute, values in found.values.items()
         if attribute.key
     }
+
+
+def with_mosaics_aligned(planes: Sequence[Plane], warn: Warn) -> Sequence[Plane]:
+    """A mosaic is a whole volume, which a scanner may move a little to follow the head."""
+    if not all(plane.is_in_mosaic for plane in planes):
+        return planes
+    first = min(planes, key=functools.partial(_value, _INSTANCE))
+    places = {plane.tile: plane.position for plane in planes if plane.tags is first.tags}
+    if any(plane.tile not in places for plane in planes):
+        return planes
+    moves = np.array([plane.position for plane in planes]) - [places[p.tile] for p in planes]
+    most = np.linalg.norm(moves, axis=1).max()
+    if not tolerance_for(first.thickness) < most < len(places) * first.thickness / 4:
+        return planes
+    warn(f"the mosaics lie up to {most:.2g} mm from {first.name}, and all are given its place")
+    return [replace(plane, position=places[plane.tile]) for plane in planes]
 
 
 def refuse_shifted_volumes(volume: Volume) -> None:

@@ -23,7 +23,7 @@ from ._file import File, blame
 from ._mosaic import Vector
 from ._planes import Plane
 from ._stack import by_place, stack, tolerance_for, usual_gap
-from ._tags import damaged, value_in
+from ._tags import as_tuple, damaged, value_in
 
 _MOST_SLICES = 1 << 16
 
@@ -49,14 +49,62 @@ def _spacing(first: Plane, heights: Vector) -> float:
     return stated or usual_gap(gaps)
 
 
+def _source_of(plane: Plane) -> list[Any]:
+    keywords = "ReferencedSOPInstanceUID", "ReferencedFrameNumber"
+    sources = plane.tags.get("SourceImageSequence") or ()
+    return [value_in(source, keyword) for source in sources for keyword in keywords]
+
+
+def _among_sources(places: list[list[Plane]]) -> tuple[Vector, float] | None:
+    """Each place's number in the file's list of source images, and how many have no frame."""
+    series = places[0][0].tags.get("ReferencedSeriesSequence") or ()
+    images = [item for each in series for item in each.get("ReferencedInstanceSequence", ())]
+    listed = {item.get("ReferencedSOPInstanceUID"): i for i, item in enumerate(images)}
+    numbers = []
+    for uid, frame, *others in (_source_of(place[0]) or [None, None] for place in places):
+        if uid not in listed or others or len(as_tuple(frame)) > 1:
+            return None
+        numbers.append(frame or 0 if len(listed) == 1 else listed[uid])
+    spare = len(listed) - len(places) if len(listed) > 1 else np.inf  # frames are not listed
+    return (np.array(numbers), spare) if len(set(numbers)) == len(places) else None
+
+
+def _steps(places: list[list[Plane]], heights: Vector) -> Vector:
+    """How many slices on from each place the next one is. A file may leave out the empty ones."""
+    first, gaps = places[0][0], np.diff(heights)
+    spacing = _spacing(first, heights)
+    steps = np.maximum(np.rint(gaps / spacing), 1)
+    fits = (abs(gaps / steps - spacing) <= tolerance_for(spacing))[steps > 1].all()
+    if sources := _among_sources(places):
+        numbers, spare = sources
+        # highdicom lists all source images. dcmqi and others list only those that have a frame,
+        # but they work on an even grid and state its spacing.
+        writer = str(value_in(first.tags.header.file_meta, "ImplementationVersionName"))
+        is_stated = fits and abs(first.thickness - spacing) <= tolerance_for(spacing)
+        if not spare:
+            return steps if is_stated and "highdicom" not in writer else np.ones_like(steps)
+        fits &= (steps - 1).sum() <= spare
+        apart = np.diff(numbers) * np.sign(numbers[-1] - numbers[0])
+        if (apart > 0).all() and (len(apart) > 2 or not fits):  # fewer may be in order by chance
+            return np.asarray(np.minimum(steps, apart))
+    # Three equal wide gaps in a row may be a spacing of their own.
+    is_run = (steps[2:] > 1) & (steps[2:] == steps[1:-1]) & (steps[2:] == steps[:-2])
+    if not fits or (is_run.any() and not first.tags.number("SpacingBetweenSlices")):
+        raise UnreadableError(
+            f"its frames lie {gaps.min():.4g} to {gaps.max():.4g} mm apart, and it does not tell "
+            "empty slices that were left out from wider gaps in the scan; export it with its "
+            "empty frames and its references to the source images"
+        )
+    return np.asarray(steps)
+
+
 def _with_omitted(places: list[list[Plane]]) -> tuple[list[list[Plane]], list[Vector | None]]:
     """Every slice from the first to the last, and its position."""
     first = places[0][0]
     if first.axes is None or first.position is None or len(places) == 1:
         return places, [place[0].position for place in places]
     points = np.array([place[0].position for place in places])
-    heights = points @ first.axes[2]
-    steps = np.maximum(np.rint(np.diff(heights) / _spacing(first, heights)), 1)
+    steps = _steps(places, points @ first.axes[2])
     if steps.sum() >= _MOST_SLICES:
         raise UnreadableError(
             f"its frames span {steps.sum() + 1:.0f} slices, and voxwarp reads up to "
@@ -69,12 +117,6 @@ def _with_omitted(places: list[list[Plane]]) -> tuple[list[list[Plane]], list[Ve
         slices += [[]] * (count - 1) + [place]
         positions += list(np.linspace(start, end, count + 1)[1:])
     return slices, positions
-
-
-def _source_of(plane: Plane) -> list[Any]:
-    keywords = "ReferencedSOPInstanceUID", "ReferencedFrameNumber"
-    sources = plane.tags.get("SourceImageSequence") or ()
-    return [value_in(source, keyword) for source in sources for keyword in keywords]
 
 
 def _places_of(planes: Sequence[Plane]) -> list[list[Plane]]:
@@ -108,6 +150,8 @@ class Segmentation:
             self._refuse_repeats()
             names = [place[0].name if place else "an omitted slice" for place in self._slices]
             image = stack(self._slices[0][0], positions, names, warn)
+            if image.nodes and not all(self._slices):
+                warn("its slices are uneven, so the empty ones are spread evenly over their gaps")
             is_fractional = self._type == "FRACTIONAL"
             self.description = (
                 self._as_fractions(image) if is_fractional else self._as_labels(image)

@@ -38,6 +38,7 @@ _MEMBERS = {
     "MREchoSequence": "EffectiveEchoTime",
     "MRModifierSequence": "InversionTimes",
     "MRDiffusionSequence": "DiffusionBValue DiffusionGradientDirectionSequence",
+    "CTXRayDetailsSequence": "KVP",
     "SegmentIdentificationSequence": "ReferencedSegmentNumber",
     "DerivationImageSequence": "SourceImageSequence",
 }

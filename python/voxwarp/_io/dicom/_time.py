@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
@@ -16,19 +17,30 @@ from ._tags import Tags, as_tuple, item_in, value_in
 Times = Sequence[float | None]  # in seconds
 
 _TIMES_KEY = "frame_times"
+_DAY = 86400
 _JITTER = 0.02  # of a step; an MR scanner's clock ticks every 2.5 ms
 
 
-def acquisition_time(tags: Tags) -> float | None:
-    """In seconds. None also where anonymising has left no valid time."""
-    text = tags.get("FrameAcquisitionDateTime", "AcquisitionDateTime")
-    if text is None and (time := tags.get("AcquisitionTime")):
-        text = f"{tags.get('AcquisitionDate') or '20000101'}{time}".replace(":", "")
+def time_of(tags: Tags, event: str) -> float | None:
+    """Of "Acquisition" or "Content", in seconds. None also if anonymising has left it invalid."""
+    is_acquisition = event == "Acquisition"
+    text = tags.get("FrameAcquisitionDateTime", "AcquisitionDateTime") if is_acquisition else None
+    if text is None and (time := tags.get(f"{event}Time")):
+        text = f"{tags.get(f'{event}Date') or '20000101'}{time}".replace(":", "")
     try:
         moment: datetime | None = DT(str(text or ""))
     except ValueError:
         return None
     return (moment.replace(tzinfo=None) - datetime(2000, 1, 1)).total_seconds() if moment else None
+
+
+def past_midnight(times: Times) -> Times:
+    """Times of one day that lie over 18 hours apart have a date that is missing or did not turn."""
+    known = sorted(time for time in times if time is not None)
+    for early, late in itertools.pairwise(known):
+        if late - early > 0.75 * _DAY and known[0] // _DAY == known[-1] // _DAY:
+            return [time if time is None or time >= late else time + _DAY for time in times]
+    return times
 
 
 def _film_times(tags: Tags, count: int) -> Times:
@@ -64,7 +76,7 @@ def _clocks(planes: Sequence[Plane]) -> Iterator[Times]:
     yield [each.number("FrameReferenceTime") / 1000 for each in tags]
     triggers = [each.get("TriggerTime", "NominalCardiacTriggerDelayTime") for each in tags]
     yield [None if each is None else each / 1000 for each in triggers]
-    moments = [acquisition_time(each) for each in tags]
+    moments = past_midnight([time_of(each, "Acquisition") for each in tags])
     yield [None if each is None else each - (moments[0] or 0) for each in moments]
 
 
