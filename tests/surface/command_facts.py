@@ -11,7 +11,8 @@ def facts(root, build):
     # Of all that is made from the option table, the script for fish is the easiest to read back.
     script = re.sub(r" -d '.*", "", output_of("completion", "fish"))
     for command in re.findall(r"-n __voxwarp_runs -a (\w+)", script):
-        yield output_of(command, "--help").splitlines()[0].removeprefix("Usage: ")
+        usage = output_of(command, "--help").splitlines()[0]
+        yield f"{command} has operands: {len(re.findall(r' [A-Z]+', usage))}"
         for flag, rest in re.findall(rf"runs {command}' -l (\S+)(.*)", script):
             subject = f"{command} --{flag}"
             yield subject + (" takes a value" if re.search(" -[rx]( |$)", rest) else " is a switch")

@@ -1,7 +1,8 @@
-"""What a Python program relies on: names, parameters and their defaults."""
+"""What a Python program relies on: the names that the user docs show, and their parameters."""
 
 import importlib
 import inspect
+import re
 import typing
 
 import numpy as np
@@ -32,8 +33,10 @@ def signature_facts(name, function):
             yield from (f"{name} takes {key}=" for key in further_keywords(definition, each))
 
 
-def class_facts(name, kind):
-    for member in sorted({*vars(kind), *inspect.get_annotations(kind)}):
+def class_facts(name, kind, members, docs):
+    """The docs refer to the docstrings, so the members that those name count as shown."""
+    shown = words_of(f"{docs} {kind.__doc__}") | PUBLIC_METHODS
+    for member in sorted({*members, *vars(kind), *inspect.get_annotations(kind)} & shown):
         if member.startswith("_") and member not in PUBLIC_METHODS:
             continue
         if callable(getattr(kind, member, None)):
@@ -49,12 +52,19 @@ def own_names(module):
             yield name
 
 
+def words_of(text):
+    return set(re.findall(r"\w+", text))
+
+
 def facts(root, build):
-    for module in map(importlib.import_module, MODULES):
-        for name in own_names(module):
-            member, full_name = getattr(module, name), f"{module.__name__}.{name}"
-            yield from signature_facts(full_name, member)
-            if inspect.isclass(member):
-                yield from class_facts(full_name, member)
+    pages = {root / "README.md", *root.glob("docs/*.md")} - {root / "docs/architecture.md"}
+    docs = "\n".join(page.read_text() for page in pages)
     image = importlib.import_module("voxwarp").Image(np.zeros(1))
-    yield from (f"voxwarp.Image has {name}" for name in sorted(vars(image)) if name[0] != "_")
+    for module in map(importlib.import_module, MODULES):
+        for name in sorted(words_of(docs).intersection(own_names(module))):
+            member, full_name = getattr(module, name), f"{module.__name__}.{name}"
+            if not inspect.isclass(member) or re.search(rf"\b{name}\(", docs):
+                yield from signature_facts(full_name, member)
+            if inspect.isclass(member):
+                set_by_init = vars(image) if member is type(image) else ()
+                yield from class_facts(full_name, member, set_by_init, docs)

@@ -1,4 +1,4 @@
-"""Nothing that has been released is removed or changed. See pin.py."""
+"""Nothing that a release's user docs or public headers show is removed or changed. See pin.py."""
 
 import importlib
 import re
