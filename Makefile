@@ -4,6 +4,12 @@ BUILD ?= build
 VENV := $(BUILD)/venv
 VOXWARP := $(BUILD)/bin/voxwarp
 DEMO := $(BUILD)/demo
+QUICK := $(BUILD)/quick
+
+# The tests with this CTest label or pytest marker are left out. `.ci/run` sets it to `nothing`.
+SKIP ?= slow
+CTEST := ctest --output-on-failure -j 2 -LE $(SKIP)
+PYTEST := $(VENV)/bin/pytest -q -n 2 -m "not huge and not $(SKIP)"
 
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config zlib1g-dev libisal-dev libpng-dev \
     libtiff-dev libexpat1-dev libjansson-dev libbz2-dev libhdf5-dev
@@ -12,7 +18,10 @@ TEST_PACKAGES := libcmocka-dev python3-venv python3-dev ocl-icd-libopencl1 pocl-
 
 WITH_PYTHON := -DVOXWARP_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 
-.PHONY: all demo test-packages test bench clean
+# uv leaves it to Python to compile what is imported, which is slow unless the result is kept.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: all demo test-packages quick test bench clean
 
 all:
 	@scripts/need-packages $(BUILD_PACKAGES)
@@ -31,16 +40,24 @@ demo: all
 $(VENV)/ready: tests/requirements.txt
 	@scripts/need-packages python3-venv
 	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check uv
+	$(VENV)/bin/uv pip install --quiet --python $(VENV) -r $<
 	@touch $@
 
 test-packages:
 	@scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 
+quick: test-packages $(VENV)/ready
+	cmake -S . -B $(QUICK) -G Ninja --log-level=WARNING -DVOXWARP_TESTS=ON $(WITH_PYTHON) \
+	    -DVOXWARP_ISAS=$(lastword $(shell scripts/usable-isas)) $(CMAKE_FLAGS)
+	cmake --build $(QUICK)
+	cd $(QUICK)/tests/engine && $(CTEST)
+	VOXWARP_BUILD=$(QUICK) $(PYTEST) -k "not cuda" tests/engine $(PYTEST_FLAGS)
+
 test: test-packages $(VENV)/ready
 	@$(MAKE) --no-print-directory all CMAKE_FLAGS="-DVOXWARP_TESTS=ON $(WITH_PYTHON) $(CMAKE_FLAGS)"
-	cd $(BUILD) && ctest --output-on-failure -j 2
-	VOXWARP_BUILD=$(BUILD) $(VENV)/bin/pytest -q -n 2 $(PYTEST_FLAGS)
+	cd $(BUILD) && $(CTEST)
+	VOXWARP_BUILD=$(BUILD) $(PYTEST) $(PYTEST_FLAGS)
 
 bench: $(VENV)/ready
 	@scripts/need-packages python3-dev

@@ -12,6 +12,7 @@ foreach(subject cgroups compare cuda_variants defaults disk_cache gpu_programs p
   add_test(NAME ${subject} COMMAND test_${subject})
   set_tests_properties(${subject} PROPERTIES TIMEOUT ${hung_after} ENVIRONMENT "${test_environment}")
 endforeach()
+set_tests_properties(cuda_variants gpu_programs streamed_jobs PROPERTIES LABELS slow)
 target_link_options(test_gpu_programs PRIVATE LINKER:--wrap=vw_gpu_kernel)
 target_link_options(test_streamed_jobs PRIVATE LINKER:--wrap=vw_plan_run_part,--wrap=vw_run_whole)
 

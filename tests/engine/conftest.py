@@ -4,9 +4,10 @@ import pytest
 import voxwarp as vw
 
 SIMD_PATHS = ("scalar", "avx2", "avx512", "neon")
+OPENCL = pytest.param("opencl", marks=pytest.mark.slow)  # PoCL takes seconds to compile a kernel
 
 
-@pytest.fixture(params=["reference", *SIMD_PATHS, "cuda", "opencl"])
+@pytest.fixture(params=["reference", *SIMD_PATHS, "cuda", OPENCL])
 def device(request, monkeypatch):
     """Each back end and SIMD path that this machine has, by the name that `device=` takes."""
     name = request.param

@@ -7,6 +7,7 @@ from indexing import affine, noise, turn
 from numpy.testing import assert_array_equal
 
 
+@pytest.mark.slow
 def test_random_jobs(voxwarp, fast_device):
     if fast_device != "cpu":
         pytest.skip("not applicable: test_gpu_programs.c picks jobs that spare a GPU's compiler")

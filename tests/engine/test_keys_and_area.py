@@ -3,8 +3,6 @@
 import cv2
 import numpy as np
 import pytest
-import torch
-import torch.nn.functional as F
 import voxwarp as vw
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -15,7 +13,9 @@ SHAPES = [(90, 140), (101, 83), (30, 31), (15, 10), (45, 33)]
 
 
 def interpolate(array, shape, mode, **options):
-    return F.interpolate(torch.from_numpy(array)[None, None], shape, mode=mode, **options)[0, 0]
+    torch = pytest.importorskip("torch")
+    batch = torch.from_numpy(array)[None, None]
+    return torch.nn.functional.interpolate(batch, shape, mode=mode, **options)[0, 0]
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -44,10 +44,12 @@ def test_antialiased_catmull_rom_is_pytorchs(device):
 
 
 def test_keys_at_points_and_its_gradient_are_grid_samples(device):
+    torch = pytest.importorskip("torch")
     picture, points = PICTURE.astype(float), RANDOM.uniform(0, (44, 69), (500, 2))
     at = torch.tensor(points, requires_grad=True)
     grid = (at / torch.tensor([22, 34.5]) - 1).flip(-1)[None, None]
-    expected = F.grid_sample(torch.from_numpy(picture)[None, None], grid, "bicubic", "border", True)
+    batch = torch.from_numpy(picture)[None, None]
+    expected = torch.nn.functional.grid_sample(batch, grid, "bicubic", "border", True)
     expected.sum().backward()
     values, slopes = vw.sample(picture, points, interp="keys", gradient=True, device=device)
     for found in values, vw.sample(picture, points, interp="keys", device=device):

@@ -43,7 +43,7 @@ SAMPLINGS = {
 }
 
 
-@pytest.fixture(params=["cpu", "cuda", "opencl"])
+@pytest.fixture(params=["cpu", "cuda", pytest.param("opencl", marks=pytest.mark.slow)])
 def capped(request):
     """Runs a call on a device, with a cap on that device's own memory or without."""
     name = request.param
