@@ -316,8 +316,9 @@ def test_heights_are_scaled_by_the_third_pixel_scale():
     np.testing.assert_array_equal(vw.read("in.tif").array, HEIGHTS[0] * 0.5 + 96)
 
 
-def test_land_cover_keeps_its_classes_and_colours(voxwarp):
-    with create("in.tif", noise((1, 6, 8), "uint8") % 2 * 9, photometric="palette") as file:
+@pytest.mark.parametrize("options", [{"photometric": "palette"}, {}])
+def test_land_cover_keeps_its_classes_and_colours(voxwarp, options):
+    with create("in.tif", noise((1, 64, 64), "uint8") % 2 * 9, **options) as file:
         file.write_colormap(1, {0: (0, 0, 255), 9: (0, 128, 0)})
     voxwarp("resample", "in.tif", "out.tif", "--scale", "1.5")
     with rasterio.open("out.tif") as file:

@@ -109,7 +109,8 @@ static vw_status choose_by_model(vw_tiff_page *page, TIFF *handle, vw_palette_us
     page->is_color = is_rgb && (page->samples == 3 || page->samples == 4);
     page->alpha = page->samples > (is_rgb ? 3 : 1) ? alpha_of(handle) : VW_ALPHA_UNKNOWN;
     page->palette.count = 0;
-    if (page->model == PHOTOMETRIC_PALETTE && use != VW_PALETTE_IGNORED)
+    /* GDAL leaves a map marked as grey if it gets its palette after its pixels. */
+    if ((page->model == PHOTOMETRIC_PALETTE || page->geo) && use != VW_PALETTE_IGNORED)
         read_palette(page, handle);
     use_palette(page, use);
     switch (page->model) {
