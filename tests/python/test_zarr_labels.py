@@ -264,3 +264,13 @@ def test_python_says_when_they_cannot_follow(change):
     with pytest.warns(UserWarning, match=rf"\(cells, coarse\) stay behind.*{change}"):
         vw.write("out.zarr", vw.resample(image, scale=0.5))
     assert sorted(os.listdir("out.zarr")) == ["0", "1", "zarr.json"]
+
+
+def test_labels_keep_an_axis_of_length_1_that_their_image_has(front_end):
+    steps = [placed([1, 1, 1, 1])]
+    write_ome("in.zarr", [np.stack([VOLUME] * 2)], axes("czyx"), steps)
+    write_group("in.zarr/labels", "0.5", labels=["cells"])
+    write_ome("in.zarr/labels/cells", [CELLS[None]], axes("czyx"), steps)
+    front_end("resample --spacing 1", lambda module, image: module.resample(image, spacing=1))
+    validated("out.zarr/labels/cells")
+    assert_array_equal(zarr.open("out.zarr/labels/cells/0")[...], CELLS[None], strict=True)

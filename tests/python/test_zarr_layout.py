@@ -92,6 +92,21 @@ def test_defaults_give_way():
     assert form_of("a.zarr") == ((2, 2, 2), (2, 2, 2), 3, 3)  # x comes to one voxel last
 
 
+def test_small_inherited_chunks_give_way_to_large_shards():
+    vw.write("in.zarr", VOLUME, chunks=4)
+    vw.write("a.zarr", vw.read("in.zarr"), shards=512)
+    assert form_of("a.zarr") == (VOLUME.shape, VOLUME.shape, 1, 3)
+
+
+def test_time_without_a_unit_stays_in_a_store():
+    listed = [{"name": "t", "type": "time"}, *axes("yx")]
+    write_ome("in.zarr", [VOLUME], listed, [placed([5, 1, 1], [7, 0, 0])])
+    with pytest.warns(match="only another store keeps it"):
+        vw.write("a.zarr", vw.resample("in.zarr", scale=2))
+    written = ngff_zarr.from_ngff_zarr("a.zarr", validate=True).images[0]
+    assert (written.scale["t"], written.translation["t"], written.axes_units["t"]) == (5, 7, None)
+
+
 def test_blocks_of_several_channels_and_frames():
     values = np.random.default_rng(0).integers(1, 9, (3, 3, 9, 9), "u1")
     blocks = {"chunks": (1, 2, 4, 4), "shards": (2, 4, 8, 8)}

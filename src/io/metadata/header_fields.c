@@ -34,7 +34,7 @@ static const struct {
       VW_VECTOR_UNIT, VW_ALPHA_KEY, VW_NODATA_KEY, "*GeoKey"}},
     /* The Python package's Zarr reader and writer make and use these. */
     {STORE,
-     {"zarr_source", "zarr_sides", "zarr_level", "zarr_levels", "zarr_labels",
+     {"zarr_source", "zarr_sides", "zarr_time", "zarr_level", "zarr_levels", "zarr_labels",
       VW_STORE_PALETTE_KEY}},
     {STORE | MEANING, {"zarr_omero", "zarr_image_label"}},
     {ITK_COPY,
@@ -54,8 +54,8 @@ static const struct {
     {PLACE | MEANING, {"DWMRI_*", "nrrd_measurement_frame"}},
     {MEANING,
      {"Segment*", "intent_*", "cal_min", "cal_max", "nrrd_kind", "nrrd_sample_units", "nrrd_old_*",
-      "ElementNBits", "ElementToIntensityFunction*", "0028|105*", "channel*_name",
-      "channel*_color"}},
+      "ElementNBits", "ElementToIntensityFunction*", "0028|105*", "channel*_name", "channel*_color",
+      "photometric_interpretation"}},
 };
 
 static bool fits(const char *name, const char *pattern)

@@ -23,7 +23,7 @@ Range = tuple[float, float]
 
 _OMERO, _IMAGE_LABEL, _OUR_PALETTE = "zarr_omero", "zarr_image_label", "zarr_palette"
 _PALETTE = "palette_rgba"
-_FOR_STORES = re.compile(r"zarr_(omero|image_label|palette|sides|source|levels?|labels)")
+_FOR_STORES = re.compile(r"zarr_(omero|image_label|palette|sides|time|source|levels?|labels)")
 _RGBA = [("Red", "FF0000"), ("Green", "00FF00"), ("Blue", "0000FF"), ("Alpha", "FFFFFF")]
 _COLOURS = ["00FFFF", "FF00FF", "FFFF00", "FF0000", "00FF00", "0000FF"]  # for unnamed ones
 _NAME_PROPERTIES = "name", "label-name", "label", "class"  # the specification fixes none

@@ -23,6 +23,7 @@ from ._transforms import Load, Placement, placement_of
 
 OURS = "voxwarp"
 SIDES_KEY = "zarr_sides"  # the orientation of each axis of the world, or nothing, between spaces
+TIME_KEY = "zarr_time"  # the scale and the translation of a time axis that has no known unit
 
 # By the name of an orientation: the axis of LPS that it runs along, and which way.
 _ORIENTATIONS = {
@@ -174,17 +175,19 @@ def _in_space(
 
 def _in_time(
     level: Level, placed: Placement, layouts: tuple[str, str], warn: Warn
-) -> tuple[float, float]:
-    """The step and the origin."""
+) -> tuple[float, float, dict[str, str]]:
+    """The step, the origin and any keys."""
     row, column = (layout.find("t") for layout in layouts)
     if row < 0:
-        return 0.0, 0.0
+        return 0.0, 0.0, {}
     axis, (scale, translation) = placed.world_axes[row], placed.world_from_index[row, [column, -1]]
     seconds = _unit_of(axis, _units.in_seconds, warn)
     step = 0 if level.ours.get("time_step_is_unknown") else max(scale, 0)
     if not axis.get("unit") and scale != 1:
-        warn("its time step has no unit, so it is left out")
-    return float(step * seconds), float(translation * seconds)
+        warn("its time step has no unit, so only another store keeps it")
+    is_bare = not seconds and (scale, translation) != (1, 0)
+    keys = {TIME_KEY: f"{scale} {translation}"} if is_bare else {}
+    return float(step * seconds), float(translation * seconds), keys
 
 
 def describe(
@@ -200,7 +203,7 @@ def describe(
         warn("this level has no scale, so its spacing is taken as 1")
     place, sides = _in_space(level, placed, first, layouts, warn)
     image = image_with(layout, shape, dtype, *place)
-    time_step, time_origin = _in_time(level, placed, layouts, warn)
+    time_step, time_origin, keys = _in_time(level, placed, layouts, warn)
     are_labels = level.has_image_label or level.ours.get("values") == "labels"
     return layout, image._replace(
         time_step=time_step,
@@ -208,5 +211,5 @@ def describe(
         is_color=bool(level.ours.get("colour")) and image.components in (3, 4),
         values=ValueKind.LABELS if are_labels else ValueKind.UNKNOWN,
         alpha=next((a for a in Alpha if a.name.lower() == level.ours.get("alpha")), Alpha.UNKNOWN),
-        keys={SIDES_KEY: " ".join(sides)} if any(sides) else {},
+        keys=keys | ({SIDES_KEY: " ".join(sides)} if any(sides) else {}),
     )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ...._core import _units
 from ...._core._metadata import ValueKind
 from ..._external import Description, Warn
 from .. import _keys
-from .._ome import OURS, SIDES_KEY, Attributes, toward
+from .._ome import OURS, SIDES_KEY, TIME_KEY, Attributes, toward
 
 _MAP_KEY = "GTModelTypeGeoKey"
 _LPS = ["right-to-left", "anterior-to-posterior", "inferior-to-superior"]
@@ -24,9 +25,11 @@ def with_version(ome: Attributes, zarr_format: int) -> dict[str, Any]:
     return {"ome": {"version": "0.5", **ome}} if zarr_format == 3 else dict(ome)
 
 
-def layout_for(image: Description) -> str:
-    """In the order that the specification demands."""
-    return "t" * (image.frames > 1) + "c" * (image.components > 1) + "zyx"[-len(image.grid[0]) :]
+def layout_for(image: Description, kept: Container[str] = "") -> str:
+    """In the order that the specification demands. The `kept` axes stay even at length 1."""
+    sizes = {"t": image.frames, "c": image.components}
+    others = [axis for axis, size in sizes.items() if size > 1 or axis in kept]
+    return "".join(others) + "zyx"[-len(image.grid[0]) :]
 
 
 def along(layout: str, xyz: Sequence[Any], t: Any, c: Any) -> list[Any]:
@@ -94,18 +97,28 @@ def _axis(name: str, kind: str, unit: str | None) -> dict[str, Any]:
     return {"name": name, "type": kind} | ({"unit": unit} if unit else {})
 
 
-def _axes(image: Description, unit: str | None) -> list[Any]:
+def _times(image: Description) -> tuple[float, float]:
+    """The scale and the translation."""
+    if not image.time_step and not image.time_origin:
+        with contextlib.suppress(ValueError):
+            scale, translation = map(float, image.keys.get(TIME_KEY, "").split())
+            return scale, translation
+    return image.time_step or 1.0, image.time_origin
+
+
+def _axes(image: Description, layout: str, unit: str | None) -> list[Any]:
     time = _axis("t", "time", "second" if image.time_step or image.time_origin else None)
     space = [_axis(axis, "space", unit) for axis in "xyz"]
     sides = _sides_of(image)
     for axis, column in zip(space, _direction_of(image).T, strict=False):
         if sides[row := abs(column).argmax()] and not _is_oblique(image):  # as RFC-4 has it
             axis["orientation"] = {"type": "anatomical", "value": toward(sides[row], column[row])}
-    return along(layout_for(image), space, time, _axis("c", "channel", None))
+    return along(layout, space, time, _axis("c", "channel", None))
 
 
-def _multiscale(levels: Sequence[Description], name: str) -> dict[str, Any]:
-    image, layout = levels[0], layout_for(levels[0])
+def _multiscale(levels: Sequence[Description], layout: str, name: str) -> dict[str, Any]:
+    image = levels[0]
+    step, start = _times(image)
     unit, factor = _named_unit(image.grid[4])
     direction, first = _direction_of(image), np.array(image.grid[2])
 
@@ -113,13 +126,13 @@ def _multiscale(levels: Sequence[Description], name: str) -> dict[str, Any]:
         spacing = np.multiply(level.grid[1], factor).tolist()
         origin = ((first + np.linalg.solve(direction, level.grid[2] - first)) * factor).tolist()
         return [
-            {"type": "scale", "scale": along(layout, spacing, image.time_step or 1.0, 1.0)},
-            {"type": "translation", "translation": along(layout, origin, image.time_origin, 0.0)},
+            {"type": "scale", "scale": along(layout, spacing, step, 1.0)},
+            {"type": "translation", "translation": along(layout, origin, start, 0.0)},
         ]
 
     return {
         "name": name,
-        "axes": _axes(image, unit),
+        "axes": _axes(image, layout, unit),
         "datasets": [
             {"path": str(number), "coordinateTransformations": transforms(level)}
             for number, level in enumerate(levels)
@@ -154,12 +167,12 @@ def _stamped(part: Attributes, zarr_format: int) -> dict[str, Any]:
 
 
 def attributes_for(
-    levels: Sequence[Description], name: str, zarr_format: int, omero: Attributes
+    levels: Sequence[Description], layout: str, name: str, zarr_format: int, omero: Attributes
 ) -> dict[str, Any]:
     """Of the group whose arrays 0, 1, ... are these levels. Its path ends in `name`."""
     image, (within, _, own) = levels[0], name.rpartition("/")
     own = own.removesuffix(".zarr").removesuffix(".ome")
-    ome: dict[str, Any] = {"multiscales": [_stamped(_multiscale(levels, own), zarr_format)]}
+    ome: dict[str, Any] = {"multiscales": [_stamped(_multiscale(levels, layout, own), zarr_format)]}
     if omero:
         ome["omero"] = _stamped(omero, zarr_format)
     if is_label_image(image):

@@ -127,6 +127,8 @@ def blocks_for(image: Description, form: Form, inherited: Blocks, zarr_format: i
     blocks = Blocks(chunk, shard)
     first = blocks.of_level(image, "".join(chunk))
     if shard and math.prod(first["shards"]) > _MOST_CHUNKS_IN_A_SHARD * math.prod(first["chunks"]):
+        if any(inherited):
+            return blocks_for(image, form, Blocks({}, {}), zarr_format)
         raise ValueError(
             f"a shard of {_listed(shard)} voxels has over {_MOST_CHUNKS_IN_A_SHARD} chunks; ask "
             "for smaller shards or larger chunks"

@@ -72,11 +72,12 @@ class Group:
         folder: Path,
         name: str,
         levels: Sequence[Description],
+        layout: str,
         blocks: Blocks,
         zarr_format: Literal[2, 3],
         kept: Kept,
     ) -> None:
-        self.folder, self.name, self._kept = str(folder), name, kept
+        self.folder, self.name, self._layout, self._kept = str(folder), name, layout, kept
         with storing():
             store = zarr.storage.LocalStore(folder)
             self._group = zarr.create_group(store, zarr_format=zarr_format)
@@ -90,7 +91,7 @@ class Group:
         self._voxels_written = 0
 
     def _create(self, number: int, image: Description, blocks: Blocks) -> Stored:
-        layout, zarr_format = _attributes.layout_for(image), self._group.metadata.zarr_format
+        layout, zarr_format = self._layout, self._group.metadata.zarr_format
         with np.errstate(all="ignore"):
             fill = np.array(image.nodata or 0).astype(image.dtype)
         is_exact = np.array_equal(fill, image.nodata or 0, equal_nan=True)
@@ -110,7 +111,7 @@ class Group:
         levels, zarr_format = [each.description for each in self.levels], self._zarr_format
         inherited = Inherited.of(levels[0])
         omero = _keys.omero_for(levels[0], inherited.planes, range_of)
-        attributes = _attributes.attributes_for(levels, self.name, zarr_format, omero)
+        attributes = _attributes.attributes_for(levels, self._layout, self.name, zarr_format, omero)
         with storing():
             self._group.attrs.put({**inherited.attributes, **self._kept.added_to(attributes)})
 

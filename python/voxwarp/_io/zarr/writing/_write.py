@@ -78,6 +78,7 @@ class Draft:
         self._zarr_format = zarr_format_for(form, place.group_format, self._inherited.zarr_format)
         name, model = place.target.name, []
         self.labels: dict[str, Stored] = {}
+        beside = image
         if place.image is None:
             self._open_labels(image, obstacle, warn)
         else:
@@ -85,6 +86,7 @@ class Draft:
             name, model = f"labels/{name}", level_grids(place.image)
             beside = open_stored(str(place.image), None, lambda _: None).description
             image = _attributes.in_body_of(image, beside)
+        self._image_layout = _attributes.layout_for(beside)
         place.check_replaceable(self.labels)
         levels = _levels_for(image, form, model)
         self._groups: list[Group] = []
@@ -115,7 +117,9 @@ class Draft:
         """`old` is where the group will end up."""
         image, own = levels[0], Inherited.of(levels[0])
         blocks = blocks_for(image, self._form, Blocks(own.chunk, own.shard), self._zarr_format)
-        group = Group(folder, name, levels, blocks, self._zarr_format, kept_of(old, image))
+        # Labels keep an axis of length 1 that their image has too.
+        layout = _attributes.layout_for(image, own.chunk.keys() & set(self._image_layout))
+        group = Group(folder, name, levels, layout, blocks, self._zarr_format, kept_of(old, image))
         self._groups.append(group)
         return group
 
