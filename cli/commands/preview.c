@@ -53,7 +53,8 @@ static void turn_north_up(vw_grid *grid)
 }
 
 /* An image of fewer axes is read as a volume of one slice. */
-static vw_status read_volume(job *work, vw_image *volume, input_values *values, vw_error *err)
+static vw_status read_volume(job *work, vw_image *volume, input_values *values, bool *is_negative,
+                             vw_error *err)
 {
     vw_reader *input;
     TRY(open_input(work->args, &input, err));
@@ -62,6 +63,8 @@ static vw_status read_volume(job *work, vw_image *volume, input_values *values, 
         status = read_thumbnail(work, input, volume, err);
     if (status == VW_OK && vw_metadata_key(vw_reader_metadata(input), "GTRasterTypeGeoKey"))
         turn_north_up(&volume->info.grid);
+    const char *model = vw_metadata_key(vw_reader_metadata(input), "photometric_interpretation");
+    *is_negative = model && strcmp(model, "MONOCHROME1") == 0;
     vw_reader_close(input);
     TRY(status);
     volume->info.grid = grid_as_volume(&volume->info.grid);
@@ -87,11 +90,16 @@ static vw_status draw_panel(picture *sheet, int left, const vw_image *volume, co
     return VW_OK;
 }
 
-static vw_status draw(picture *sheet, const vw_image *volume, vw_value_kind kind,
+static vw_status draw(picture *sheet, const vw_image *volume, vw_value_kind kind, bool is_negative,
                       const vw_run_options *run, vw_error *err)
 {
     shading shades;
     TRY(choose_shading(volume, kind, run, &shades, err));
+    if (is_negative) {
+        const double least = shades.black;
+        shades.black = shades.white;
+        shades.white = least;
+    }
     if (shades.colours_labels)
         print_detail("shading a colour for each label");
     else
@@ -132,8 +140,9 @@ static vw_status preview(job *work, vw_image *volume, picture *sheet, vw_error *
 {
     const vw_run_options run = run_options_from_flags(work->args);
     input_values values;
-    TRY(read_volume(work, volume, &values, err));
-    TRY(draw(sheet, volume, values.kind, &run, err));
+    bool is_negative;
+    TRY(read_volume(work, volume, &values, &is_negative, err));
+    TRY(draw(sheet, volume, values.kind, is_negative, &run, err));
     work->report.work_seconds += job_lap(work);
     TRY(write_png(output_path(work->args), sheet, err));
     work->report.write_seconds += job_lap(work);
@@ -170,5 +179,6 @@ const command preview_command = {
                    "frame, upright and at one scale. The patient's left is on the right, as in "
                    "radiology. A 2D image or a single slice gives one panel.",
     .examples = examples,
+    .takes_uneven = true,
     .run = run,
 };

@@ -142,10 +142,8 @@ vw_status choose_shading(const vw_image *volume, vw_value_kind kind, const vw_ru
 
 static uint8_t brightness(const shading *shades, double level)
 {
-    if (!(level > shades->black))
-        return 0;
     const double share = (level - shades->black) / (shades->white - shades->black);
-    return (uint8_t)lround(UINT8_MAX * fmin(share, 1));
+    return (uint8_t)lround(UINT8_MAX * fmin(fmax(share, 0), 1));
 }
 
 colour shade(const shading *shades, const double *voxel)

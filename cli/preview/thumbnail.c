@@ -1,5 +1,6 @@
 #include "preview/thumbnail.h"
 
+#include "geometry.h"
 #include "memory_budget.h"
 #include "messages.h"
 
@@ -65,7 +66,13 @@ vw_status read_thumbnail(job *work, vw_reader *input, vw_image *thumbnail, vw_er
     vw_reader_source(input, &source);
     const vw_sink sink = {.struct_size = sizeof sink, .write = collect, .context = &into};
     vw_plan *thinning = NULL;
-    vw_status status = vw_plan_resample(&frame, &grid, thinned.type, &pick, &thinning, err);
+    vw_transform *to_even;
+    TRY(vw_transform_create(grid.ndim, &to_even, err));
+    pick.transform = to_even;
+    vw_status status = append_unevenness(work->args, input, to_even, err);
+    if (status == VW_OK)
+        status = vw_plan_resample(&frame, &grid, thinned.type, &pick, &thinning, err);
+    vw_transform_free(to_even);
     if (status == VW_OK)
         status = vw_plan_resample(&thinned, &grid, 0, &copy, &into.copy, err);
     if (status == VW_OK)

@@ -96,6 +96,8 @@ const char *vw_io_libraries(void)
 
 static const char convert[] = "convert it to NIfTI, NRRD or TIFF first";
 static const char unpack[] = "unpack it first";
+static const char packed_dicom[] = "a DICOM file inside gzip, bzip2 or a pipe";
+static const char save_plain[] = "unpack or save it as a plain file first";
 
 static const struct {
     size_t offset;
@@ -103,9 +105,8 @@ static const struct {
     size_t length;
     const char *what, *advice; /* without advice, the message lists the formats */
 } kinds[] = {
-    {MAGIC(128, "DICM"), "a DICOM file",
-     "name it as a plain file, to the voxwarp command that pip installs"},
-    {MAGIC(0, "DICM"), "a DICOM file that has lost its preamble", "put 128 zero bytes before it"},
+    {MAGIC(128, "DICM"), packed_dicom, save_plain},
+    {MAGIC(0, "DICM"), packed_dicom, save_plain},
     {MAGIC(0, "\xff\xd8\xff"), "a JPEG picture", convert},
     {MAGIC(0, "GIF8"), "a GIF picture", convert},
     {MAGIC(0, "\x89HDF"), "an HDF5 file", convert},

@@ -113,12 +113,19 @@ def test_channels_and_frames_are_no_slices(voxwarp, folder, tmp_path, pattern, s
         ("x0_z0 x0_z1 x1_z0 x1_z1", "do not say how"),
         ("z1 z01", "do not say how"),
         ("z0_c0 z0_c1 z1_c0", "call for 4 pictures"),
-        ("z0 z0.25 z0.75", "missing (z0.75.png follows z0.25.png)"),
+        ("a1.8 a1.9 a1.11", "slices are missing"),
     ],
 )
 def test_names_that_make_no_stack(complaint, folder, names, said):
     save_as(folder, names.split())
     assert said in complaint(folder)
+
+
+def test_uneven_depths_are_read_in_order(voxwarp, folder, tmp_path):
+    save_as(folder, ["z0.25", "z0.5", "z1"])
+    said = voxwarp("convert", folder, tmp_path / "out.npy").stderr
+    assert "uneven (z1.png follows z0.5.png)" in said
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), SLICES[:3])
 
 
 def test_slices_that_do_not_fit(complaint, folder):

@@ -233,6 +233,17 @@ def test_missing_geometry_draws_a_warning(folder, path):
         assert vw.read(save(path, dataset(PIXELS, PixelSpacing=None))).unit is None
 
 
+def test_slice_locations_stand_in_for_positions(folder, path):
+    folder.mkdir(exist_ok=True)
+    for z, pixels in enumerate(VOLUME):
+        made = dataset(pixels, InstanceNumber=2 * z % 5, SliceLocation=9 - 2.5 * z)
+        save(folder / f"{z}.dcm", made)
+    save(path, dataset(VOLUME, SliceLocationVector=np.arange(5) * 2.5, SliceThickness=1))
+    for name in folder, path:
+        with pytest.warns(match="spaced by their Slice Location"):
+            assert_is(vw.read(name), VOLUME, origin=(0, 0, 0), direction=np.eye(3))
+
+
 def test_slices_that_are_nearly_even(folder):
     with pytest.warns(match="moves them by up to 0.05 mm"):
         assert_is(vw.read(write_series(folder, [0, 2.5, 5.05, 7.5, 10])), VOLUME)

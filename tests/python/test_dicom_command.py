@@ -123,3 +123,24 @@ def test_ctrl_c_ends_a_decoder_that_hangs(start, with_python, series, tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == -signal.SIGINT
     assert not [*tmp_path.glob("out.zarr"), *tmp_path.glob(".voxwarp-*")]
+
+
+def test_measured_values_keep_their_look_in_pictures(voxwarp, with_python):
+    counts = np.array([[5, 250]], "u1")
+    save("a.dcm", dataset(counts, "MONOCHROME1", Modality="NM"))
+    said = voxwarp("convert", "a.dcm", "a.png", env=with_python).stderr
+    assert "inverted" in said and "cannot hold" not in said
+    assert vw.read("a.png").array.tolist() == [[250, 5]]
+    vw.write("a.nrrd", vw.read("a.dcm"))
+    np.testing.assert_array_equal(vw.read("a.nrrd").array, counts)
+    for name in "a.dcm", "a.nrrd":
+        voxwarp("preview", name, "a.png", env=with_python)
+        assert vw.read("a.png").array[0, [0, -1], 0].tolist() == [255, 0]
+
+
+def test_a_preview_of_an_uneven_series(voxwarp, with_python, tmp_path):
+    uneven = write_series(tmp_path / "uneven", [0, 1, 3, 8, 12])
+    voxwarp("resample", uneven, "even.nrrd", "--interp", "nearest", env=with_python)
+    voxwarp("preview", "even.nrrd", "even.png")
+    voxwarp("preview", uneven, "uneven.png", env=with_python)
+    np.testing.assert_array_equal(vw.read("uneven.png").array, vw.read("even.png").array)

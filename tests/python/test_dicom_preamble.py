@@ -1,5 +1,6 @@
 """A DICOM file is known by its elements, whatever precedes them."""
 
+import gzip
 import io
 
 import numpy as np
@@ -41,12 +42,18 @@ def test_a_preamble_that_starts_as_another_format(voxwarp, tmp_path, start):
     check(voxwarp, tmp_path, start.ljust(128, b"\0") + encoded()[128:])
 
 
-@pytest.mark.parametrize("starts_at", ["the file's elements", "the data set"])
+@pytest.mark.parametrize("starts_at", ["DICM", "the file's elements", "the data set"])
 @pytest.mark.parametrize(
     "syntax", [uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, uid.ExplicitVRBigEndian]
 )
 def test_no_preamble(voxwarp, tmp_path, syntax, starts_at):
     whole = encoded(syntax)
     data_set = 144 + int.from_bytes(whole[140:144], "little")
-    start = {"the file's elements": 132, "the data set": data_set}[starts_at]
+    start = {"DICM": 128, "the file's elements": 132, "the data set": data_set}[starts_at]
     check(voxwarp, tmp_path, whole[start:])
+
+
+def test_a_gzipped_file_must_be_unpacked(tmp_path):
+    (tmp_path / "a.dcm.gz").write_bytes(gzip.compress(encoded()))
+    with pytest.raises(OSError, match=r"a DICOM file inside gzip.*; unpack"):
+        vw.read(tmp_path / "a.dcm.gz")

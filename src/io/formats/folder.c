@@ -225,7 +225,7 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
         return vw_fail_memory(err);
     reading->decoder = (vw_decoder){.read = read_box, .close = close_reader, .context = self};
     VW_TRY(list_slices(reading->path, &self->slices, err));
-    VW_TRY(vw_arrange_slices(&self->slices, &self->counts, err));
+    VW_TRY(vw_arrange_slices(&self->slices, &reading->listener, &self->counts, err));
     self->stamps = calloc((size_t)self->slices.count, sizeof *self->stamps);
     if (!self->stamps)
         return vw_fail_memory(err);

@@ -95,6 +95,7 @@ typedef struct placed_file {
 
 typedef struct arrangement {
     placed_file *files;
+    const vw_listener *listener;
     int64_t count;
     bool has_decimals;
     int64_t size[AXES]; /* 0 until a number is found for the axis */
@@ -168,8 +169,10 @@ static vw_status take_axis(arrangement *all, int index, int axis, vw_error *err)
     all->size[axis] = sort_by_part(all, index);
     long double least = INFINITY, widest = 0;
     int64_t after_widest = 0;
+    bool has_fraction = false;
     for (int64_t i = 0; i < all->count; i++) {
         all->files[i].place[axis] = all->files[i].number;
+        has_fraction |= fmodl(all->files[i].number, 1) != 0;
         const long double step = i ? all->files[i].number - all->files[i - 1].number : 0;
         least = step > 0 && step < least ? step : least;
         after_widest = step > widest ? i : after_widest;
@@ -178,6 +181,14 @@ static vw_status take_axis(arrangement *all, int index, int axis, vw_error *err)
     all->counts_by_one &= widest == 1;
     if (axis == CHANNEL || widest < 1.99 * least)
         return VW_OK;
+    /* A fraction after "z" is a depth and no count, so a wider step need not lack a slice. */
+    if (has_fraction && axis_named_by(part_of(all->files[0].path, index, true)) == SLICE) {
+        vw_warn(all->listener,
+                "the depths are uneven (%.100s follows %.100s), but the slices are placed evenly; "
+                "add any that are missing",
+                name_at(all, after_widest), name_at(all, after_widest - 1));
+        return VW_OK;
+    }
     return vw_fail(err, VW_EFORMAT,
                    "slices are missing (%.100s follows %.100s), so the later ones would lie in the "
                    "wrong place; add them or, if none is missing, number the files evenly",
@@ -234,15 +245,18 @@ static vw_status arrange(arrangement *all, vw_error *err)
 static vw_status arrange_anew(arrangement *all, const vw_listing *files, bool has_decimals,
                               vw_error *err)
 {
-    *all = (arrangement){all->files, files->count, has_decimals, .counts_by_one = true};
+    *all =
+        (arrangement){all->files, all->listener, files->count, has_decimals, .counts_by_one = true};
     for (int64_t i = 0; i < files->count; i++)
         all->files[i] = (placed_file){.path = files->paths[i]};
     return arrange(all, err);
 }
 
-vw_status vw_arrange_slices(vw_listing *files, vw_slice_counts *counts, vw_error *err)
+vw_status vw_arrange_slices(vw_listing *files, const vw_listener *listener, vw_slice_counts *counts,
+                            vw_error *err)
 {
-    arrangement all = {.files = calloc((size_t)files->count, sizeof *all.files)};
+    arrangement all = {.files = calloc((size_t)files->count, sizeof *all.files),
+                       .listener = listener};
     if (!all.files)
         return vw_fail_memory(err);
     /* "1.9" and "1.10" are consecutive counts, but "0.25" and "0.5" are decimals. */

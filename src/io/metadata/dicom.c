@@ -58,6 +58,8 @@ bool vw_is_dicom(const char *head, int64_t count)
     const unsigned char *bytes = (const unsigned char *)head;
     if (count >= PREAMBLE + 4 && memcmp(head + PREAMBLE, "DICM", 4) == 0)
         return true;
+    if (count >= 6 && memcmp(head, "DICM\2\0", 6) == 0)
+        return true;
     return starts_with_elements(bytes, count, false) || starts_with_elements(bytes, count, true);
 }
 

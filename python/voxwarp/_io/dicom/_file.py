@@ -57,7 +57,10 @@ class File:
         self.path, self.name = path, name
         with open(path, "rb") as stream:
             self._stamp = stamp_of(os.fstat(stream.fileno()))
-            self.header = dcmread(stream, defer_size=1024, stop_before_pixels=True, force=True)
+            # pydicom knows a file without its preamble only if "DICM" has gone too.
+            is_cut = stream.peek(6).startswith(b"DICM\2\0")
+            whole = io.BytesIO(bytes(128) + stream.read()) if is_cut else stream
+            self.header = dcmread(whole, defer_size=1024, stop_before_pixels=True, force=True)
             self._syntax = _syntax_of(self.header)
             rest = cast(BinaryIO, self.header.buffer or stream)
             self._pixels_offset = rest.tell()
@@ -87,7 +90,7 @@ class File:
     @contextmanager
     def _open(self) -> Iterator[BinaryIO]:
         """A stream of its own for each caller. A file that is overwritten meanwhile is an error."""
-        if self.header.buffer:  # the whole file is deflated, and pydicom has unpacked it
+        if self.header.buffer:  # the file is deflated or lacks its preamble, so it is in memory
             yield io.BytesIO(cast(io.BytesIO, self.header.buffer).getvalue())
             return
         with open(self.path, "rb") as stream:

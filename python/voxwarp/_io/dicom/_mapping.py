@@ -146,7 +146,7 @@ def _quantity(tags: Tags, file: File) -> Mapping:
     return Mapping((scale,), unit)
 
 
-def _is_shown_inverted(tags: Tags) -> bool:
+def is_shown_inverted(tags: Tags) -> bool:
     """The shape repeats what MONOCHROME1 says, and does not invert a second time."""
     shape = tags.get("PresentationLUTShape")
     return bool(
@@ -188,6 +188,6 @@ def mapping_of(tags: Tags, file: File) -> Mapping:
     if file.palette:
         return Mapping((Scale(table=file.palette),))
     mapping = _quantity(tags, file)
-    if mapping.unit is None and _is_shown_inverted(tags):
+    if mapping.unit is None and is_shown_inverted(tags):
         mapping = Mapping((_inverted(mapping.scales[0], pixels),))
     return mapping._replace(padding=_padding(tags, pixels, mapping))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._external import UnreadableError, Warn
-from ._file import File
+from ._file import File, blame
 from ._mapping import Mapping, mapping_of
 from ._mosaic import Tile, Vector, positions_of, tiles_of
 from ._tags import Tags, as_tuple, damaged
@@ -53,6 +53,14 @@ class Plane:
     @property
     def is_in_mosaic(self) -> bool:
         return self.tile[2:] != self.file.pixels.size
+
+    @property
+    def location(self) -> float:
+        """Along the normal, from any start and either way. NaN if it is not stated."""
+        with blame(self.file.name):
+            listed = self.tags.numbers("SliceLocationVector", self.file.pixels.frames)
+            own = listed[self.index :] if listed else self.tags.numbers("SliceLocation", 1)
+        return own[0] if own else np.nan
 
     def cut(self, frame: NDArray[Any]) -> NDArray[Any]:
         left, top, width, height = self.tile

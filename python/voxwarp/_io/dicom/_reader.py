@@ -14,7 +14,7 @@ from ._file import File, blame
 from ._planes import Plane, is_film, planes_of
 from ._repeats import refuse_shifted_volumes, volumes_of, with_mosaics_aligned
 from ._series import files_of
-from ._stack import by_place, stack
+from ._stack import by_place, positions_in, stack
 from ._time import with_times
 from ._values import values_of, with_values
 
@@ -35,10 +35,11 @@ class _Scan:
         self._volumes, keys = volumes_of(by_place(with_mosaics_aligned(planes, warn)))
         volume = self._volumes[0]
         refuse_shifted_volumes(volume)
-        image = stack(volume[0], [p.position for p in volume], [p.name for p in volume], warn)
-        image = with_values(image, planes)._replace(frames=len(self._volumes), keys=keys)
+        image = stack(volume[0], positions_in(volume, warn), [p.name for p in volume], warn)
+        image = image._replace(frames=len(self._volumes), keys=keys)
         if image.frames > 1:
             image = with_times(image, [each[0] for each in self._volumes])
+        image = with_values(image, planes)
         if planes[0].tags.get("AnatomicalOrientationType") == "QUADRUPED":
             image = image._replace(keys={**image.keys, "anatomical_orientation": "quadruped"})
         self.description = image

@@ -44,7 +44,11 @@ def _by_number(planes: Sequence[Plane]) -> list[list[Plane]]:
         with blame(plane.file.name):
             return plane.tags.number("InstanceNumber")
 
-    return [[plane] for plane in sorted(planes, key=instance)]
+    ordered = sorted(planes, key=instance)
+    locations = np.array([plane.location for plane in ordered])
+    if (np.diff(np.sort(locations)) > 0).all():  # each has its own
+        ordered.sort(key=lambda plane: plane.location, reverse=bool(locations[0] > locations[-1]))
+    return [[plane] for plane in ordered]
 
 
 def by_place(planes: Sequence[Plane]) -> list[list[Plane]]:
@@ -73,6 +77,18 @@ def by_place(planes: Sequence[Plane]) -> list[list[Plane]]:
                 f"{planes[group[0]].name}, in its plane; move each stack to a folder of its own"
             )
     return [[planes[i] for i in group] for group in groups]
+
+
+def positions_in(volume: Sequence[Plane], warn: Warn) -> list[Vector | None]:
+    """Where there are none, Slice Location gives the gaps if it follows the slices' order."""
+    first = volume[0]
+    if first.position is None and len(volume) > 1:
+        heights = np.array([plane.location for plane in volume]) - first.location
+        heights *= np.sign(heights[-1])
+        if (np.diff(heights) > 0).all():
+            warn("the slices state no positions, so they are spaced by their Slice Location")
+            return list(np.outer(heights, (0, 0, 1) if first.axes is None else first.axes[2]))
+    return [plane.position for plane in volume]
 
 
 def tolerance_for(gap: float) -> float:
@@ -155,7 +171,7 @@ def stack(
 
     axes = np.eye(3) if first.axes is None else first.axes
     step, shares, uneven = axes[2] * (first.thickness or 1.0), np.zeros(1), ""
-    if first.position is None:
+    if positions[0] is None:
         warn(
             "the slices state no positions, so they are taken in the order of their numbers, "
             f"{first.thickness or 1:g} apart"

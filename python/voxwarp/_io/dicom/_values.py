@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..._core._metadata import Alpha, ValueKind
 from .._external import Description
 from ._file import blame
-from ._mapping import HOUNSFIELD
+from ._mapping import HOUNSFIELD, is_shown_inverted
 from ._planes import Plane
 from ._tags import damaged
 
@@ -77,7 +77,12 @@ def with_values(image: Description, planes: Sequence[Plane]) -> Description:
     dtype = _type_that_holds(planes)
     if nodata is not None and math.isnan(nodata) and dtype.kind != "f":
         dtype = np.dtype(float)
+    is_negative = planes[0].mapping.unit is not None and is_shown_inverted(planes[0].tags)
     return image._replace(
+        keys={
+            **image.keys,
+            **({"photometric_interpretation": "MONOCHROME1"} if is_negative else {}),
+        },
         dtype=dtype,
         components=components,
         is_color=components > 1,

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <png.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct png_writer {
     vw_encoder encoder;
@@ -16,6 +17,7 @@ typedef struct png_writer {
     png_infop chunks;
     vw_text spacing[2]; /* the text of sCAL; empty if the spacing is 1 */
     vw_palette palette;
+    bool inverts;
     int64_t rows; /* the rows in the current band */
     int64_t written;
 } png_writer;
@@ -99,6 +101,8 @@ static void write_chunks(png_writer *self)
         png_set_sCAL_s(self->png, self->chunks, PNG_SCALE_METER, self->spacing[VW_X].bytes,
                        self->spacing[VW_Y].bytes);
     png_write_info(self->png, self->chunks);
+    if (self->inverts)
+        png_set_invert_mono(self->png);
     if (!VW_BIG_ENDIAN_HOST)
         png_set_swap(self->png);
 }
@@ -188,6 +192,18 @@ static void warn_of_alpha(const vw_writing *writing)
                 alpha == VW_ALPHA_NONE ? "no alpha" : "premultiplied");
 }
 
+/* PNG has no way to say that the least value is white. */
+static bool takes_negative(vw_writing *writing)
+{
+    vw_header_field *field = vw_find_field(&writing->header_fields, "photometric_interpretation");
+    if (!field || strcmp(field->value, "MONOCHROME1") != 0 || writing->info.components > 1)
+        return false;
+    field->is_lost = false;
+    vw_warn(&writing->listener, "the values are inverted, so that the least is white as in the "
+                                "input (MONOCHROME1); write .nrrd to keep them");
+    return true;
+}
+
 vw_status vw_png_make_header(vw_writing *writing, vw_error *err)
 {
     enum { MOST_HELD_PIXELS = 16 << 20 };
@@ -203,6 +219,7 @@ vw_status vw_png_make_header(vw_writing *writing, vw_error *err)
         self->encoder.band_rows = grid->size[VW_Y];
     vw_writing_drop_placement(writing, "PNG", false);
     warn_of_alpha(writing);
+    self->inverts = !self->palette.count && takes_negative(writing);
     if ((grid->unit_mm != 0 && grid->unit_mm != 1) || grid->spacing[VW_Z] != 1)
         vw_warn(&writing->listener, "PNG cannot hold the %s; write .tif to keep it",
                 grid->spacing[VW_Z] != 1 ? "slice's thickness" : "unit of length");
