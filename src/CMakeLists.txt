@@ -27,7 +27,7 @@ add_custom_command(OUTPUT kernel_sources.c
 
 add_library(voxwarp_objects OBJECT
   core/grid.c core/grid_derive.c core/image.c core/transform.c
-  plan/builder.c plan/encoded.c plan/filters.c plan/interpolators.c plan/kernels.c plan/mapping.c plan/names.c plan/need.c plan/plan.c plan/prepare.c
+  plan/builder.c plan/encoded.c plan/filters.c plan/interpolators.c plan/kernels.c plan/mapping.c plan/names.c plan/need.c plan/operations.c plan/plan.c plan/prepare.c
   plan/sampling.c plan/sides.c plan/stages.c plan/tile.c plan/warps.c
   reference/encoded.c reference/filters.c reference/position.c reference/prefilter.c
   reference/reference.c reference/taps.c

@@ -34,7 +34,8 @@ static vw_status run_reference(vw_trial *t, double tie_margin, vw_guarded *resul
     const vw_buffer output = vw_buffer_of_view(&result->view);
     const vw_run_options run = {sizeof run, "reference", .threads = t->run.threads};
     const vw_buffer points = vw_buffer_of_view(&t->points.view);
-    VW_TRY(vw_run_whole(plan, &input, plan->points_type ? &points : NULL, &output, &run, err));
+    VW_TRY(
+        vw_run_whole(plan, &input, vw_plan_has_points(plan) ? &points : NULL, &output, &run, err));
     revise_plan(plan, type, VW_TIE_MARGIN);
     return VW_OK;
 }
@@ -43,7 +44,7 @@ static vw_status run_reference(vw_trial *t, double tie_margin, vw_guarded *resul
 static vw_status score_classes(vw_trial *t, vw_error *err)
 {
     const vw_plan own = t->plan;
-    t->plan.argmax = false;
+    t->plan.kind = VW_OP_INTERPOLATE;
     t->plan.output.components = own.input.components;
     t->plan.output.type = VW_FLOAT64;
     t->plan.fill = NAN;
@@ -57,12 +58,14 @@ static vw_status hand_over_sides(vw_trial *t, vw_gpu *gpu, vw_error *err)
 {
     if (t->job.in_parts)
         VW_TRY(vw_bound_warps(&t->plan, t->run.threads, err));
-    for (int i = 0; i < t->plan.warp_count && !t->job.chain.links[i].is_rectilinear; i++) {
+    for (int i = 0; i < vw_plan_warp_count(&t->plan) && !t->job.chain.links[i].is_rectilinear;
+         i++) {
         vw_mirror *mirror = &t->field_mirrors[i];
         *mirror = (vw_mirror){.gpu = t->job.fields_on_device ? gpu : NULL,
                               .image = &t->job.chain.fields[i]};
         VW_TRY(vw_mirror_upload(mirror, err));
-        t->plan.warps[i].field->image.buffer = vw_mirror_buffer(mirror, &mirror->image->view);
+        vw_plan_warp(&t->plan, i)->field->image.buffer =
+            vw_mirror_buffer(mirror, &mirror->image->view);
     }
     if (!t->job.has_mask)
         return VW_OK;
@@ -112,7 +115,7 @@ static vw_status run_part(vw_trial *t, const vw_box *box, vw_error *err)
     for (int i = 0; i < count; i++)
         inputs[i] = part_of(&t->input_mirror, &t->plan.input, &boxes[i]);
     const vw_part output = part_of(&t->found_mirror, &t->plan.output, box);
-    if (!t->plan.points_type)
+    if (!vw_plan_has_points(&t->plan))
         return vw_plan_run_part(&t->plan, inputs, count, &output, &t->run, err);
     const vw_buffer points = vw_mirror_buffer(&t->points_mirror, &t->points.view);
     if (t->job.through_sampler && strcmp(t->run.device, "reference") != 0)
@@ -146,8 +149,9 @@ static vw_status run_trial(vw_trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_err
     VW_TRY(vw_check_job_plan(job, &t->plan, err));
     VW_TRY(vw_trial_make_data(t, err));
     VW_TRY(vw_guarded_alloc(&t->plan.output, job->scrambled, &job->random, &t->found, err));
-    t->points_mirror = (vw_mirror){.gpu = job->points_on_device && t->plan.points_type ? gpu : NULL,
-                                   .image = &t->points};
+    t->points_mirror =
+        (vw_mirror){.gpu = job->points_on_device && vw_plan_has_points(&t->plan) ? gpu : NULL,
+                    .image = &t->points};
     t->mask_mirror = (vw_mirror){.gpu = job->input_on_device && job->has_mask ? gpu : NULL,
                                  .image = &job->mask_values};
     t->input_mirror = (vw_mirror){.gpu = job->input_on_device ? gpu : NULL, .image = &t->input};
@@ -155,13 +159,13 @@ static vw_status run_trial(vw_trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_err
     VW_TRY(run_reference(t, VW_TIE_MARGIN / 2, &t->expected, err));
     if (vw_check_votes(job->options.interp[0]) || t->plan.missing.applies)
         VW_TRY(run_reference(t, VW_TIE_MARGIN * 2, &t->also_right, err));
-    if (t->plan.argmax)
+    if (t->plan.kind == VW_OP_ARGMAX)
         VW_TRY(score_classes(t, err));
     VW_TRY(hand_over_sides(t, gpu, err));
     VW_TRY(run_device(t, err));
     const double largest = t->largest * vw_check_filter_gain(&t->plan);
     *verdict =
-        t->plan.argmax
+        t->plan.kind == VW_OP_ARGMAX
             ? vw_compare_classes(&t->plan, &t->found, &t->expected, &t->scores, largest)
             : vw_compare(&t->plan, &t->found, &t->expected,
                          t->also_right.view.base ? &t->also_right : NULL, largest, job->steepness);

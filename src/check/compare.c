@@ -40,7 +40,7 @@ static void describe_mismatch(vw_verdict *verdict, const vw_view *view, int64_t 
 
 bool vw_bits_must_match(const vw_plan *plan)
 {
-    if (plan->argmax || vw_plan_sums_exactly(plan))
+    if (plan->kind == VW_OP_ARGMAX || vw_plan_sums_exactly(plan))
         return vw_is_integer(plan->output.type);
     return vw_plan_keeps_values(plan) &&
            (plan->input.type == plan->output.type || vw_is_integer(plan->output.type));
@@ -101,7 +101,8 @@ vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_gua
     vw_verdict verdict = {0};
     const int64_t count = vw_view_count(&found->view);
     for (int64_t i = 0; i < count && !*verdict.mismatch; i++) {
-        if (plan->gradient && i == count / plan->output.components * plan->input.components)
+        if (plan->kind == VW_OP_DERIVATIVES &&
+            i == count / plan->output.components * plan->input.components)
             allowed *= GRADIENT_GAIN * steepness;
         const uint64_t bits = vw_guarded_get(found, i), expected_bits = vw_guarded_get(expected, i);
         const double value = vw_decode(bits, found->view.type);

@@ -117,12 +117,12 @@ vw_status vw_check_filter_plan(const vw_check_job *job, vw_plan *plan, vw_error 
 
 double vw_check_filter_gain(const vw_plan *plan)
 {
-    if (plan->filter.kind != VW_FILTER_GRADIENT)
+    if (plan->kind != VW_OP_GRADIENT)
         return 1;
     double most = 0;
     for (int row = 0; row < 3; row++) {
-        const double *turn = plan->filter.turn[row];
+        const double *turn = plan->gradient.turn[row];
         most = fmax(most, fabs(turn[0]) + fabs(turn[1]) + fabs(turn[2]));
     }
-    return most * vw_stencil_gain(plan->filter.stencil);
+    return most * vw_stencil_gain(plan->gradient.stencil);
 }

@@ -107,5 +107,5 @@ vw_status vw_trial_make_data(vw_trial *t, vw_error *err)
         repeat_class(t);
     if (t->plan.missing.applies)
         make_gaps(t);
-    return t->plan.points_type ? make_points(t, err) : VW_OK;
+    return vw_plan_has_points(&t->plan) ? make_points(t, err) : VW_OK;
 }

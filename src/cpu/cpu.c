@@ -62,7 +62,7 @@ static void cut_colours(cut *made)
 {
     enum { PIECE_VOXELS = 1 << 17 };
     const vw_view *target = &made->stage->target.view;
-    made->in_planes = made->stage->kind == VW_STAGE_SAMPLE && !made->kernel.all_layers &&
+    made->in_planes = vw_stage_interpolates(made->stage) && !made->kernel.all_layers &&
                       !made->kernel.all_components && vw_has_colours(target) &&
                       vw_type_size(target->type) <= 4;
     if (!made->in_planes)
@@ -297,7 +297,7 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
     VW_TRY(vw_reserve(&cpu->between_stages, needed->stage_bytes, err));
     /* The stages of parts use only a slab of what they have. */
     if (is_fresh && backend->team.threads > 2 && !tile->plan->missing.applies && !tile->masked &&
-        !tile->plan->gradient) {
+        tile->plan->kind != VW_OP_DERIVATIVES) {
         const vw_box all = {.size = {needed->stage_bytes, 1, 1, 1}};
         const vw_view bytes =
             vw_view_packed(cpu->between_stages.data, &all, &(vw_image_info){.type = VW_UINT8});

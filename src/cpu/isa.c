@@ -49,22 +49,26 @@ vw_status vw_isa_choose(const vw_isa **isa, vw_error *err)
                    forced);
 }
 
+/* Labels and sums are held in integers that are as wide as the kernel's reals. */
+static vw_type widest_type(const vw_stage *stage)
+{
+    const bool sums = stage->kind == VW_STAGE_MEAN || stage->kind == VW_STAGE_SHRINK;
+    if (sums && stage->window.reduction->sum_type)
+        return stage->window.reduction->sum_type;
+    if (sums || stage->kind == VW_STAGE_VOTE || stage->kind == VW_STAGE_UNPACK)
+        return stage->source.view.type;
+    return stage->kind == VW_STAGE_PACK ? stage->target.view.type : stage->real;
+}
+
 vw_cpu_kernel vw_isa_kernel(const vw_isa *isa, const vw_stage *stage)
 {
-    /* Keys and sums are as wide as the kernel's reals. */
-    const bool reads_keys =
-        stage->votes || stage->kind == VW_STAGE_SHRINK || stage->kind == VW_STAGE_UNPACK;
-    const vw_type widest = stage->filter && stage->filter->sum_type ? stage->filter->sum_type
-                           : reads_keys                             ? stage->source.view.type
-                           : stage->kind == VW_STAGE_PACK           ? stage->target.view.type
-                                                                    : stage->real;
-    return (stage->real == VW_FLOAT64 || vw_type_size(widest) == 8 ? isa->in_double
-                                                                   : isa->in_single)
+    return (stage->real == VW_FLOAT64 || vw_type_size(widest_type(stage)) == 8 ? isa->in_double
+                                                                               : isa->in_single)
         ->choose(stage);
 }
 
 bool vw_isa_may_skip(const vw_isa *isa, const vw_stage *piece)
 {
-    return piece->fallback.masks &&
+    return vw_stage_family_of(piece) == VW_SAMPLES && piece->sample.fallback.masks &&
            !(piece->real == VW_FLOAT64 ? isa->in_double : isa->in_single)->needs_fallback(piece);
 }

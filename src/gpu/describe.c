@@ -31,12 +31,20 @@ static bool offsets_are_narrow(const vw_view *view)
            is_narrow(view->size[VW_COMPONENT] * view->size[VW_FRAME]);
 }
 
+/* A kernel has one buffer beside its source and its target, and no stage needs more. */
+static const vw_view *third_buffer(const vw_stage *stage)
+{
+    return stage->mask.type                 ? &stage->mask
+           : stage->kind == VW_STAGE_FINISH ? &stage->finish.scales
+                                            : &stage->points;
+}
+
 static bool stage_is_narrow(const vw_stage *stage)
 {
     int64_t first[3], last[3];
     bool narrow = offsets_are_narrow(&stage->source.view) &&
                   offsets_are_narrow(&stage->target.view) &&
-                  (!stage->points.type || offsets_are_narrow(&stage->points));
+                  (!third_buffer(stage)->type || offsets_are_narrow(third_buffer(stage)));
     for (int a = 0; a < 3; a++) {
         first[a] = stage->target.window[a].start;
         last[a] = first[a] + stage->target.window[a].size - 1;
@@ -54,45 +62,47 @@ static bool stage_is_narrow(const vw_stage *stage)
 
 void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
 {
-    const vw_view *source = &stage->source.view, *target = &stage->target.view;
+    const vw_view *source = &stage->source.view, *target = &stage->target.view,
+                  *third = third_buffer(stage);
+    const bool votes = stage->kind == VW_STAGE_VOTE;
+    const vw_stage_family family = vw_stage_family_of(stage);
     *launch = (vw_launch){
         .source = source->base,
         .target = target->base,
-        .points = stage->points.base,
+        .points = third->base,
         .table = stage->axes_table.base,
         .variant = {.source_type = source->type,
                     .target_type = target->type,
                     .real_is_double = stage->real == VW_FLOAT64,
                     .rounding = vw_is_integer(target->type) ? stage->rounding : VW_ROUND_NEAREST,
                     .long_indices = !stage_is_narrow(stage),
-                    .votes = stage->votes,
-                    .label_rule = stage->votes ? stage->label_rule : 0,
-                    .way = stage->votes && stage->missing->applies ? VW_FINISH_MISSING
-                                                                   : VW_FINISH_VALUES,
-                    .constant_counts = stage->constant_counts,
+                    .votes = votes,
+                    .label_rule = votes ? stage->sample.label_rule : 0,
+                    .way = votes && stage->missing->applies ? VW_FINISH_MISSING : VW_FINISH_VALUES,
+                    .constant_counts = family == VW_SUMS_WINDOWS && stage->window.constant_counts,
                     .clips = stage->clips,
-                    .points_type = stage->points.type,
-                    .point_axes = (int)stage->points.size[VW_COMPONENT],
+                    .points_type = third->type,
+                    .point_axes = (int)third->size[VW_COMPONENT],
                     .shifts = stage->shifts,
                     .locates = stage->kind == VW_STAGE_FINISH ? 0 : (int)stage->coordinates,
                     .usual_bits = stage->map.bits == VW_SINGLE_BITS,
                     .components = stage->map.bits && target->size[VW_COMPONENT] > 1,
                     .unit_stride = source->stride[VW_X] == (int64_t)vw_type_size(source->type),
-                    .finite = stage->finite},
+                    .finite = stage->source.is_finite},
         .arguments = {.source = layout_of(source),
                       .target = layout_of(target),
                       .table_offset = stage->axes_table.offset / (int64_t)sizeof(double),
                       .components = target->size[VW_COMPONENT],
                       .frames = target->size[VW_FRAME],
                       .frames_in_turn = 1,
-                      .border_label = stage->border_label,
+                      .border_label = stage->source.border_label,
                       .range = {vw_encode(stage->range.least, stage->real, 0, 0),
                                 vw_encode(stage->range.greatest, stage->real, 0, 0)},
                       .map = stage->map,
                       .outside = stage->outside,
                       .border = vw_encode(stage->source.border, stage->real, 0, 0),
                       .tolerance = vw_encode(stage->tolerance, stage->real, 0, 0),
-                      .reading = stage->reading}};
+                      .reading = family == VW_PREPARES ? stage->prepare.reading : 0}};
     /* Slopes go beyond the target's own components. */
     launch->arguments.target.stride[VW_COMPONENT] =
         target->stride[VW_COMPONENT] / (int64_t)vw_type_size(target->type);
@@ -102,13 +112,13 @@ void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
         launch->arguments.missing = stage->missing->result;
         launch->arguments.min_weight = vw_encode(stage->missing->min_weight, stage->real, 0, 0);
     }
-    if (stage->points.type)
-        launch->arguments.points = layout_of(&stage->points);
+    if (third->type)
+        launch->arguments.points = layout_of(third);
     memcpy(launch->arguments.linear, &stage->linear, sizeof stage->linear);
     for (int a = 0; a < 3; a++) {
         launch->arguments.fraction[a] = (unsigned char)stage->fraction[a];
         launch->arguments.kernels[a] = stage->kernel[a];
-        if (stage->kind == VW_STAGE_SAMPLE && stage->taps[a] == 4) /* only they differ in basis */
+        if (family == VW_SAMPLES && stage->taps[a] == 4) /* only they differ in basis */
             launch->variant.shape[a] = stage->kernel[a].shape;
         launch->variant.taps[a] = launch->arguments.taps[a] = stage->taps[a];
         launch->variant.has_border |= stage->source.window[a].boundary == VW_CONSTANT;

@@ -92,8 +92,8 @@ static vw_status launch_stage(void *context, const vw_stage *stage, vw_error *er
         return vw_textures_bind(self->textures, self->gpu, self->queue, stage, err);
     vw_launch launch;
     vw_launch_plan(stage, self->gpu->context.info->shared_bytes, &launch);
-    if (stage->texture_axes)
-        launch.source = (*self->textures)->texture[stage->texture].object;
+    if (stage->kind == VW_STAGE_TEXTURE)
+        launch.source = (*self->textures)->texture[stage->texture.first].object;
     return start_kernel(self, &launch, err);
 }
 

@@ -36,11 +36,11 @@ static void shape_encoding(const vw_stage *stage, vw_launch *launch, vw_program 
     vw_variant *variant = &launch->variant;
     shape_elementwise(stage, launch, program);
     variant->way = stage->missing->applies ? VW_FINISH_MISSING : VW_FINISH_VALUES;
-    variant->voxel_type = program == VW_PROGRAM_UNPACK ? stage->voxel_type : 0;
-    variant->channels = stage->channels;
-    variant->source_quads = stage->channels == 4 && vw_lies_in_quads(&stage->source.view);
-    variant->target_quads = stage->channels == 4 && vw_lies_in_quads(&stage->target.view);
-    launch->arguments.least_alpha = vw_encode(stage->least_alpha, stage->real, 0, 0);
+    variant->voxel_type = program == VW_PROGRAM_UNPACK ? stage->encode.voxel_type : 0;
+    variant->channels = stage->encode.channels;
+    variant->source_quads = stage->encode.channels == 4 && vw_lies_in_quads(&stage->source.view);
+    variant->target_quads = stage->encode.channels == 4 && vw_lies_in_quads(&stage->target.view);
+    launch->arguments.least_alpha = vw_encode(stage->encode.least_alpha, stage->real, 0, 0);
     /* A valid colour does not step aside from the no-data value, which only all its channels make.
      */
     launch->arguments.has_nodata &= program != VW_PROGRAM_UNPREMULTIPLY;
@@ -50,8 +50,8 @@ static void shape_prefilter(const vw_stage *stage, vw_launch *launch)
 {
     vw_variant *variant = &launch->variant;
     variant->run_axis = stage->kind == VW_STAGE_PREFILTER_DEPTH ? VW_Z : VW_Y;
-    variant->row_order = stage->order[VW_X];
-    variant->run_order = stage->order[variant->run_axis];
+    variant->row_order = stage->prepare.order[VW_X];
+    variant->run_order = stage->prepare.order[variant->run_axis];
     const int margin = VW_PREFILTER_MARGIN(variant->row_order, variant->real_is_double);
     int piece[3] = {VW_STRIP_WIDTH, 1, 1};
     piece[variant->run_axis] = VW_STRIP_RUN(variant->real_is_double);
@@ -67,7 +67,8 @@ static void take_channels(const vw_stage *stage, vw_launch *launch)
     const int64_t count = target->size[VW_COMPONENT];
     const bool interleaved = source->stride[VW_COMPONENT] == (int64_t)vw_type_size(source->type) ||
                              target->stride[VW_COMPONENT] == (int64_t)vw_type_size(target->type);
-    if (count < 3 || count > 4 || !interleaved || stage->votes || vw_stage_taps(stage) > 64)
+    if (count < 3 || count > 4 || !interleaved || stage->kind == VW_STAGE_VOTE ||
+        vw_stage_taps(stage) > 64)
         return;
     launch->variant.channels = (int)count;
     launch->variant.source_quads = vw_lies_in_quads(source);
@@ -96,7 +97,7 @@ static void shape_gather(const vw_stage *stage, vw_launch *launch)
     while (!thin && run > 1 && run * 4 > stage->target.view.size[VW_Z] &&
            stage->target.view.size[VW_Z] % run)
         run /= 2;
-    const int width = stage->aligned ? 32 : 16, height = 128 / width;
+    const int width = stage->sample.aligned ? 32 : 16, height = 128 / width;
     launch->variant.run = run;
     launch->variant.run_axis = thin ? VW_Y : VW_Z;
     launch->variant.first_plane_only = stays_in_first_plane(stage);
@@ -160,7 +161,7 @@ static void shape_wide(const vw_stage *stage, vw_launch *launch, vw_program prog
 static void shape_texture(const vw_stage *stage, vw_launch *launch)
 {
     vw_variant *variant = &launch->variant;
-    variant->texture_axes = stage->texture_axes;
+    variant->texture_axes = stage->texture.axes;
     variant->source_type = VW_FLOAT32;
     variant->channels = (int)stage->target.view.size[VW_COMPONENT];
     variant->target_quads = vw_lies_in_quads(&stage->target.view);
@@ -277,7 +278,7 @@ static void plan_argmax(const vw_stage *stage, vw_launch *launch)
     variant->run = voxels_per_cell(&upright, VW_Z, 4);
     variant->run_rows = voxels_per_cell(&upright, VW_Y, variant->run < 4 ? 3 : 2);
     variant->registers = !variant->real_is_double && variant->run * variant->run_rows <= 4 ? 64 : 0;
-    variant->score_type = stage->score_type;
+    variant->score_type = stage->sample.score_type;
     launch->arguments.source_components = stage->source.view.size[VW_COMPONENT];
     const int height = upright.target.view.size[VW_Y] < 4 * (int64_t)variant->run_rows ? 1 : 4;
     vw_launch_shape(launch, VW_PROGRAM_ARGMAX, (int[]){128 / height, height, 1},
@@ -287,56 +288,64 @@ static void plan_argmax(const vw_stage *stage, vw_launch *launch)
 /* Whether a vote's weights are those of plain linear interpolation. */
 static bool votes_linearly(const vw_stage *stage)
 {
-    bool linear = stage->votes;
+    bool linear = true;
     for (int a = 0; a < 3; a++)
         linear &= stage->taps[a] <= 2 &&
                   (stage->kernel[a].shape == VW_BSPLINE1 || stage->kernel[a].shape == VW_NEAREST);
     return linear;
 }
 
-static void shape_sampling(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
+static void shape_by_map(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
 {
     const bool cubic = stage->taps[VW_X] == 4 && stage->taps[VW_Y] == 4 && stage->taps[VW_Z] == 4;
-    if (stage->texture_axes)
-        shape_texture(stage, launch);
-    else if (votes_linearly(stage))
-        shape_placed(stage, launch, VW_PROGRAM_VOTE, 1);
-    else if (stage->wide)
-        shape_wide(stage, launch, stage->votes ? VW_PROGRAM_ELECTION : VW_PROGRAM_WIDE);
-    else if (stage->points.type)
-        shape_points(stage, launch);
-    else if (!cubic || launch->variant.repeats || shared_bytes < VW_BRICK_BYTES ||
-             !shape_bricks(stage, launch))
+    if (!cubic || launch->variant.repeats || shared_bytes < VW_BRICK_BYTES ||
+        !shape_bricks(stage, launch))
         shape_gather(stage, launch);
+}
+
+static void shape_vote(const vw_stage *stage, vw_launch *launch)
+{
+    if (!votes_linearly(stage))
+        shape_wide(stage, launch, VW_PROGRAM_ELECTION);
+    else if (stage->sample.aligned && !vw_stage_picks(stage))
+        plan_separable(stage, launch);
+    else
+        shape_placed(stage, launch, VW_PROGRAM_VOTE, 1);
 }
 
 void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
 {
-    if (stage->kind == VW_STAGE_SAMPLE && stage->aligned && !vw_stage_picks(stage) &&
-        (!stage->wide || votes_linearly(stage))) {
-        plan_separable(stage, launch);
-        return;
-    }
-    if (stage->kind >= VW_STAGE_ARGMAX) {
-        (stage->kind == VW_STAGE_ARGMAX ? plan_argmax : vw_launch_plan_filter)(stage, launch);
-        return;
-    }
     vw_launch_describe(stage, launch);
     switch (stage->kind) {
-    case VW_STAGE_SAMPLE: shape_sampling(stage, shared_bytes, launch); break;
-    case VW_STAGE_PASS: shape_pass(stage, launch); break;
-    case VW_STAGE_EXTRAPOLATE: shape_placed(stage, launch, VW_PROGRAM_EXTRAPOLATE, 1); break;
-    case VW_STAGE_CARRY: shape_placed(stage, launch, VW_PROGRAM_CARRY, 1); break;
-    case VW_STAGE_RECTILINEAR: shape_placed(stage, launch, VW_PROGRAM_RECTILINEAR, 1); break;
-    case VW_STAGE_SLOPES: shape_wide(stage, launch, VW_PROGRAM_SLOPES); break;
+    case VW_STAGE_PREFILTER_PLANES:
+    case VW_STAGE_PREFILTER_DEPTH: shape_prefilter(stage, launch); break;
     case VW_STAGE_MASK: shape_elementwise(stage, launch, VW_PROGRAM_MASK); break;
     case VW_STAGE_LOCATE: shape_elementwise(stage, launch, VW_PROGRAM_LOCATE); break;
+    case VW_STAGE_CARRY: shape_placed(stage, launch, VW_PROGRAM_CARRY, 1); break;
+    case VW_STAGE_RECTILINEAR: shape_placed(stage, launch, VW_PROGRAM_RECTILINEAR, 1); break;
+    case VW_STAGE_NEAREST:
+    case VW_STAGE_GATHER: shape_by_map(stage, shared_bytes, launch); break;
+    case VW_STAGE_SEPARABLE: plan_separable(stage, launch); break;
+    case VW_STAGE_POINTS: shape_points(stage, launch); break;
+    case VW_STAGE_PASS: shape_pass(stage, launch); break;
+    case VW_STAGE_GENERAL: shape_wide(stage, launch, VW_PROGRAM_WIDE); break;
+    case VW_STAGE_VOTE: shape_vote(stage, launch); break;
+    case VW_STAGE_SLOPES: shape_wide(stage, launch, VW_PROGRAM_SLOPES); break;
+    case VW_STAGE_EXTRAPOLATE: shape_placed(stage, launch, VW_PROGRAM_EXTRAPOLATE, 1); break;
+    case VW_STAGE_ARGMAX: plan_argmax(stage, launch); break;
+    case VW_STAGE_TEXTURE: shape_texture(stage, launch); break;
     case VW_STAGE_FINISH: shape_finish(stage, launch); break;
     case VW_STAGE_PACK: shape_encoding(stage, launch, VW_PROGRAM_PACK); break;
     case VW_STAGE_UNPACK: shape_encoding(stage, launch, VW_PROGRAM_UNPACK); break;
     case VW_STAGE_PREMULTIPLY: shape_encoding(stage, launch, VW_PROGRAM_PREMULTIPLY); break;
     case VW_STAGE_UNPREMULTIPLY: shape_encoding(stage, launch, VW_PROGRAM_UNPREMULTIPLY); break;
-    default: shape_prefilter(stage, launch); break;
+    case VW_STAGE_BLUR:
+    case VW_STAGE_MEAN:
+    case VW_STAGE_SLIDE:
+    case VW_STAGE_SHRINK:
+    case VW_STAGE_GRADIENT: vw_launch_plan_filter(stage, launch); break;
+    case VW_STAGE_CONVOLVE:
+    case VW_STAGE_BIND: __builtin_unreachable(); /* one unfolds into passes, and one is no kernel */
     }
 }
 

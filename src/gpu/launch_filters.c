@@ -3,7 +3,7 @@
 
 static void plan_gradient(const vw_stage *stage, vw_launch *launch)
 {
-    const vw_filtering *filter = stage->filter;
+    const vw_gradient_plan *filter = stage->gradient;
     const vw_stage upright = vw_stage_upright(stage);
     vw_launch_describe(&upright, launch);
     vw_variant *variant = &launch->variant;
@@ -26,12 +26,13 @@ static void describe_sums(const vw_stage *stage, vw_launch *launch)
 {
     vw_launch_describe(stage, launch);
     vw_variant *variant = &launch->variant;
-    variant->sum_type = stage->filter ? stage->filter->sum_type : 0;
-    variant->sums_are_small = stage->filter && vw_is_integer(stage->filter->sum_type) &&
-                              vw_largest_sum(stage->filter, vw_stage_taps(stage)) <=
+    variant->sum_type = stage->window.reduction ? stage->window.reduction->sum_type : 0;
+    variant->sums_are_small = stage->window.reduction &&
+                              vw_is_integer(stage->window.reduction->sum_type) &&
+                              vw_largest_sum(stage->window.reduction, vw_stage_taps(stage)) <=
                                   (variant->real_is_double ? 0x1p52 : 0x1p23);
-    variant->means_bytes = variant->sums_are_small && !stage->constant_counts &&
-                           variant->target_type == (int)stage->filter->voxel_type &&
+    variant->means_bytes = variant->sums_are_small && !stage->window.constant_counts &&
+                           variant->target_type == (int)stage->window.reduction->voxel_type &&
                            vw_type_size(variant->target_type) == 1 &&
                            variant->rounding == VW_ROUND_NEAREST &&
                            vw_stage_taps(stage) <= VW_MAX_BYTES_IN_MEAN;
@@ -45,10 +46,10 @@ static void plan_blur(const vw_stage *stage, vw_launch *launch)
     const int *taps = stage->taps;
     const bool stands =
         taps[VW_Z] != taps[VW_Y] ? taps[VW_Z] > taps[VW_Y] : size[VW_Y] < vw_min(size[VW_Z], 8);
-    const vw_stage turned = stands && !stage->reads_sums ? vw_stage_stood_up(stage) : *stage;
+    const vw_stage turned = stands && !stage->window.reads_sums ? vw_stage_stood_up(stage) : *stage;
     describe_sums(&turned, launch);
     vw_variant *variant = &launch->variant;
-    if (stage->reads_sums)
+    if (stage->window.reads_sums)
         variant->taps[VW_Z] = 1;
     variant->run = turned.target.view.size[VW_Y] < 4 ? 1 : VW_STRIP_RUN(variant->real_is_double);
     vw_launch_shape(launch, VW_PROGRAM_BLUR,
@@ -59,7 +60,7 @@ static void plan_blur(const vw_stage *stage, vw_launch *launch)
 /* The other programs take any windows. */
 static void describe_windows(const vw_stage *stage, vw_launch *launch)
 {
-    const vw_filtering *filter = stage->filter;
+    const vw_reduction_plan *filter = stage->window.reduction;
     vw_launch_describe(stage, launch);
     vw_variant *variant = &launch->variant;
     variant->way = stage->missing->applies ? VW_FINISH_MISSING : VW_FINISH_VALUES;
@@ -67,7 +68,7 @@ static void describe_windows(const vw_stage *stage, vw_launch *launch)
     variant->voxel_type = filter->voxel_type;
     variant->sum_type = filter->sum_type;
     variant->parts = filter->parts;
-    variant->reads_sums = stage->reads_sums;
+    variant->reads_sums = stage->window.reads_sums;
     variant->taps[VW_X] = variant->taps[VW_Y] = variant->taps[VW_Z] = 2;
     variant->point_axes = 0;
     launch->arguments.term_scale = vw_encode(filter->term_scale, stage->real, 0, 0);
@@ -82,7 +83,7 @@ static void shape_slide(const vw_stage *stage, vw_launch *launch)
     const int axis = stage->pass_axis, other = axis == VW_Y ? VW_Z : VW_Y;
     launch->variant.pass_axis = axis;
     launch->variant.constant_counts = false;
-    launch->arguments.components /= stage->filter->parts;
+    launch->arguments.components /= stage->window.reduction->parts;
     int threads[3] = {axis == VW_X ? 1 : size[VW_X] < 96 ? 32 : 128, 1, 1};
     threads[other] = size[other] < 4 ? 1 : 128 / threads[VW_X];
     const int64_t stretch =
@@ -98,7 +99,8 @@ static void shape_mean(const vw_stage *stage, vw_launch *launch)
 {
     enum { TURNS = 8, WIDTHS_TO_TRY = 4 };
     const int64_t *size = stage->target.view.size;
-    const int taps = launch->arguments.pass_taps = stage->summed_along_x ? 1 : stage->taps[VW_X];
+    const int taps = launch->arguments.pass_taps =
+        stage->window.summed_along_x ? 1 : stage->taps[VW_X];
     const int64_t fewest = vw_ceil_div(size[VW_X], VW_MEAN_SLOTS - taps + 1);
     int64_t most_made = 0;
     for (int64_t across = fewest; across < WIDTHS_TO_TRY * fewest; across += fewest) {
@@ -141,7 +143,7 @@ static void shape_mode(const vw_stage *stage, vw_launch *launch)
     const int height = stage->target.view.size[VW_Y] < 4 ? 1 : 4,
               threads[3] = {128 / height, height, 1};
     const int team = stage->taps[VW_X] > 32 || stage->taps[VW_Y] < 4 ? 64 : 16;
-    launch->variant.label_rule = stage->label_rule;
+    launch->variant.label_rule = stage->window.label_rule;
     launch->variant.run = vw_stage_taps(stage) <= MAX_VOXELS_FOR_A_THREAD;
     if (launch->variant.run)
         vw_launch_shape(launch, VW_PROGRAM_MODE, threads, threads);
@@ -156,7 +158,7 @@ static void plan_windows(const vw_stage *stage, vw_launch *launch)
         shape_slide(stage, launch);
     else if (stage->kind == VW_STAGE_MEAN)
         shape_mean(stage, launch);
-    else if (stage->filter->reduce == VW_REDUCE_MODE)
+    else if (stage->window.reduction->reduce == VW_REDUCE_MODE)
         shape_mode(stage, launch);
     else
         shape_shrink(stage, launch);

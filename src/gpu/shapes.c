@@ -48,8 +48,8 @@ bool vw_lies_in_quads(const vw_view *view)
 vw_stage vw_stage_stood_up(const vw_stage *flat)
 {
     vw_stage upright = *flat;
-    vw_view *const views[] = {&upright.source.view, &upright.target.view, &upright.points};
-    const vw_view *const before[] = {&flat->source.view, &flat->target.view, &flat->points};
+    vw_view *const views[] = {&upright.source.view, &upright.target.view, &upright.mask};
+    const vw_view *const before[] = {&flat->source.view, &flat->target.view, &flat->mask};
     for (int a = VW_Y; a <= VW_Z; a++) {
         const int other = VW_Y + VW_Z - a;
         for (int v = 0; v < 3; v++) {

@@ -33,7 +33,7 @@ static inline vw_stage vw_stage_upright(const vw_stage *stage)
 }
 
 /* The greatest magnitude that a part of a sum of so many voxels can have. */
-static inline double vw_largest_sum(const vw_filtering *filter, double voxels)
+static inline double vw_largest_sum(const vw_reduction_plan *filter, double voxels)
 {
     return voxels * ldexp(1, vw_integer_digits(filter->voxel_type));
 }

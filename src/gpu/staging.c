@@ -32,8 +32,8 @@ vw_staging vw_staging_of(const vw_resident *resident, const vw_tile *tile, void 
     vw_staging made = {.output = tile->output,
                        .points = tile->points,
                        .uploads = !resident->input && vw_tile_reads_input(tile),
-                       .uploads_points =
-                           !resident->points && plan->points_type && vw_tile_makes_output(tile),
+                       .uploads_points = !resident->points && vw_plan_has_points(plan) &&
+                                         vw_tile_makes_output(tile),
                        .downloads = !resident->output && vw_tile_makes_output(tile),
                        .rest = {.base = scratch}};
     place_sides(resident, tile, &made);
@@ -55,8 +55,8 @@ vw_staging vw_staging_of(const vw_resident *resident, const vw_tile *tile, void 
     const int64_t slot = vw_clamp(moved / (2 * VW_RING_SLOTS), MIN_SLOT_BYTES, MAX_SLOT_BYTES);
     made.slot_bytes = moved ? vw_round_up(vw_max(slot, voxel), ALIGNMENT) : 0;
     /* Any point may need any voxel, so slabs of points would only repeat the prefilter. */
-    const bool in_one =
-        plan->points_type || plan->textured || (plan->warps && vw_plan_prefilters(plan));
+    const bool in_one = vw_plan_has_points(plan) || plan->textured ||
+                        (vw_plan_warp_count(plan) && vw_plan_prefilters(plan));
     const int64_t slabs = in_one ? 1 : vw_clamp(moved / MAX_SLOT_BYTES, 1, AMPLE_SLABS);
     made.slabs =
         vw_slices_of(&tile->output.box, vw_ceil_div(vw_box_count(&tile->output.box), slabs));

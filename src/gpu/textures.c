@@ -10,7 +10,7 @@ vw_texture_shape vw_texture_shape_of(const vw_stage *bind)
     const vw_view *packed = &bind->source.view;
     return (vw_texture_shape){{packed->size[VW_X], packed->size[VW_Y], packed->size[VW_Z]},
                               .channels = (int)(packed->stride[VW_X] / (int64_t)sizeof(float)),
-                              .axes = bind->texture_axes == 3 ? 3 : 2};
+                              .axes = bind->texture.axes == 3 ? 3 : 2};
 }
 
 static vw_status make_room(vw_textures **list, int64_t count, vw_error *err)
@@ -30,8 +30,8 @@ static vw_status make_room(vw_textures **list, int64_t count, vw_error *err)
 vw_status vw_textures_bind(vw_textures **list, vw_gpu *gpu, void *queue, const vw_stage *bind,
                            vw_error *err)
 {
-    VW_TRY(make_room(list, bind->texture + 1, err));
-    vw_texture *texture = &(*list)->texture[bind->texture];
+    VW_TRY(make_room(list, bind->texture.first + 1, err));
+    vw_texture *texture = &(*list)->texture[bind->texture.first];
     const vw_texture_shape shape = vw_texture_shape_of(bind);
     if (texture->object && memcmp(&texture->shape, &shape, sizeof shape) != 0) {
         VW_TRY(gpu->driver->drain(queue, err));

@@ -122,7 +122,7 @@ static vw_stage on_one_texture(const vw_stage *stage, int64_t number)
     box.start[VW_FRAME] += number / of_frame;
     box.size[VW_FRAME] = 1;
     vw_stage one = vw_stage_crop(stage, &box);
-    one.texture = stage->texture + number;
+    one.texture.first = stage->texture.first + number;
     const int64_t count =
         vw_min(VW_TEXTURE_CHANNELS, stage->source.view.size[VW_COMPONENT] - first);
     vw_view_narrow(&one.source.view, VW_COMPONENT, first, count);
@@ -137,7 +137,7 @@ static vw_status pack_and_bind(vw_stage *bind, vw_scratch *scratch, vw_stage_fn 
     enum { ALIGNMENT = 512 };
     vw_volume packed = bind->source;
     vw_box box = {.size = {1, 1, 1, 1}};
-    for (int a = 0; a < bind->texture_axes; a++) {
+    for (int a = 0; a < bind->texture.axes; a++) {
         packed.window[a].start -= 1;
         box.size[a] = packed.window[a].size += 2;
     }
@@ -173,13 +173,13 @@ vw_status vw_gpu_unfold(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn 
 {
     if (stage->warped)
         return unfold_warped(stage, scratch, take, context, err);
-    if (stage->texture_axes)
+    if (vw_stage_family_of(stage) == VW_USES_TEXTURES)
         return unfold_textures(stage, scratch, take, context, err);
     if (stage->kind == VW_STAGE_BLUR)
         return vw_gpu_unfold_blur(stage, scratch, take, context, err);
     if (stage->kind == VW_STAGE_MEAN)
         return vw_gpu_unfold_mean(stage, scratch, take, context, err);
-    if (stage->wide && stage->aligned && !stage->votes)
+    if (stage->kind == VW_STAGE_CONVOLVE)
         return unfold_passes(stage, scratch, take, context, err);
     return take(context, stage, err);
 }

@@ -41,7 +41,7 @@ static vw_stage split_off(vw_stage *rest, int axis, vw_scratch *scratch, vw_type
     rest->source.view = pass.target.view;
     rest->source.window[axis].start = box.start[axis];
     rest->source.window[axis].size = box.size[axis];
-    rest->points = (vw_view){0};
+    rest->mask = (vw_view){0};
     return pass;
 }
 
@@ -61,7 +61,7 @@ vw_status vw_gpu_unfold_blur(const vw_stage *stage, vw_scratch *scratch, vw_stag
 static bool blurs_better(const vw_stage *mean)
 {
     enum { MAX_REAL_TAPS = 25, MAX_COUNT = 1 << 23 };
-    const vw_filtering *filter = mean->filter;
+    const vw_reduction_plan *filter = mean->window.reduction;
     const int64_t in_plane = vw_max(mean->taps[VW_X], mean->taps[VW_Y]);
     if (filter->parts > 1)
         return false;
@@ -72,7 +72,7 @@ static bool blurs_better(const vw_stage *mean)
 }
 
 /* The narrowest type that holds sums of so many voxels. */
-static vw_type type_of_sums(const vw_filtering *filter, double voxels)
+static vw_type type_of_sums(const vw_reduction_plan *filter, double voxels)
 {
     const bool is_signed = vw_is_signed_integer(filter->voxel_type);
     if (!vw_is_integer(filter->sum_type))
@@ -91,7 +91,7 @@ vw_status vw_gpu_unfold_mean(const vw_stage *stage, vw_scratch *scratch, vw_stag
     const bool blurs = blurs_better(stage);
     if (blurs) {
         rest.kind = VW_STAGE_BLUR;
-        if (!vw_is_integer(stage->filter->sum_type) ||
+        if (!vw_is_integer(stage->window.reduction->sum_type) ||
             (vw_min(taps[VW_Y], taps[VW_Z]) <= FEW_TAPS && taps[VW_Z] <= VW_MAX_BLUR_TAPS))
             return vw_gpu_unfold_blur(&rest, scratch, take, context, err);
     }
@@ -100,12 +100,12 @@ vw_status vw_gpu_unfold_mean(const vw_stage *stage, vw_scratch *scratch, vw_stag
         if (taps[a] <= (a == VW_X ? VW_MAX_DOUBLED_TAPS : 1))
             continue;
         voxels *= taps[a];
-        vw_stage slide =
-            split_off(&rest, a, scratch, type_of_sums(stage->filter, voxels), stage->filter->parts);
+        vw_stage slide = split_off(&rest, a, scratch, type_of_sums(stage->window.reduction, voxels),
+                                   stage->window.reduction->parts);
         slide.kind = VW_STAGE_SLIDE;
         VW_TRY(take(context, &slide, err));
-        rest.reads_sums = true;
-        rest.summed_along_x = a == VW_X;
+        rest.window.reads_sums = true;
+        rest.window.summed_along_x = a == VW_X;
     }
     return take(context, &rest, err);
 }

@@ -62,7 +62,8 @@ static vw_status describe_axis(vw_plan *plan, int a, const vw_resample_options *
         return vw_fail(err, VW_EINVAL, "%d is not a vw_boundary", (int)boundary);
     if ((unsigned)domain > VW_DOMAIN_REPEATED)
         return vw_fail(err, VW_EINVAL, "%d is not a vw_domain", (int)domain);
-    if ((plan->votes || chosen->traits & VW_INTERP_VOTES) && interp != options->interp[0])
+    if ((plan->kind == VW_OP_VOTE || chosen->traits & VW_INTERP_VOTES) &&
+        interp != options->interp[0])
         return vw_fail(err, VW_EINVAL,
                        "a label vote takes all axes at once; give it as the only interpolator");
     VW_TRY(check_kernel_options(options, a, err));
@@ -86,7 +87,8 @@ static vw_status describe_axis(vw_plan *plan, int a, const vw_resample_options *
 
 vw_status vw_describe_axes(vw_plan *plan, const vw_resample_options *options, vw_error *err)
 {
-    plan->votes = vw_interp_traits(options->interp[0]) & VW_INTERP_VOTES;
+    plan->kind =
+        vw_interp_traits(options->interp[0]) & VW_INTERP_VOTES ? VW_OP_VOTE : VW_OP_INTERPOLATE;
     for (int a = 0; a < 3; a++) {
         const int64_t length = plan->input.grid.size[a];
         plan->axis[a] =

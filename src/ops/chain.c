@@ -31,9 +31,12 @@ vw_status vw_end_chain(vw_plan *plan, const vw_folded *folded, const vw_grid *gr
     if (!vw_affine_invert(&world_from_index, &index_from_world))
         return vw_fail(err, VW_EINVAL, "the input's grid is singular");
     ended = vw_folded_then(&ended, &index_from_world);
-    plan->input_from_output = ended.world_from_output;
-    plan->index_from_shift = ended.world_from_shift;
-    plan->shifted_by = ended.shifted_by;
+    plan->positions.input_from_output = ended.world_from_output;
+    if (ended.shifted_by) {
+        plan->positions.kind = VW_BY_CHAIN;
+        plan->positions.chain.shifted_by = ended.shifted_by;
+        plan->positions.chain.index_from_shift = ended.world_from_shift;
+    }
     for (int a = 0; a < 3; a++) {
         /* A registration's field changes the scale a little, which must not turn antialiasing on.
          */
@@ -68,7 +71,7 @@ vw_status vw_describe_field_job(vw_plan *plan, const vw_shared_field *field, con
 /* A shift is kept in the unit of its own warp's field. */
 static vw_status add_warp(vw_plan *plan, const vw_link *link, vw_folded *folded, vw_error *err)
 {
-    vw_warp *warp = &plan->warps[plan->warp_count++];
+    vw_warp *warp = vw_plan_warp(plan, plan->positions.chain.warp_count++);
     *warp = (vw_warp){.field = vw_field_share(link->field)};
     const vw_grid *own_grid = vw_field_grid(link->field);
     const vw_grid grid = vw_grid_in_unit(own_grid, plan->input.grid.unit_mm);
@@ -101,14 +104,15 @@ vw_status vw_fold_chain(vw_plan *plan, const vw_transform *transform, vw_folded 
         return VW_OK;
     VW_TRY(vw_transform_check_ndim(transform, output.ndim, err));
     if (transform->link_count) {
-        plan->warps = malloc((size_t)transform->link_count * sizeof *plan->warps);
-        if (!plan->warps)
+        plan->positions.kind = VW_BY_CHAIN;
+        plan->positions.chain.warps = malloc((size_t)transform->link_count * sizeof(vw_warp));
+        if (!plan->positions.chain.warps)
             return vw_fail(err, VW_ENOMEM, "there is no memory for a plan");
     }
     for (int i = 0; i < transform->link_count; i++)
         VW_TRY(add_warp(plan, &transform->links[i], folded, err));
     *folded = vw_folded_then(folded, &transform->last);
-    return plan->warps && plan->antialias_above
+    return vw_plan_warp_count(plan) && plan->antialias_above
                ? vw_fit_matrix(transform, &output, &folded->overall, err)
                : VW_OK;
 }

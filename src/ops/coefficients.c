@@ -13,10 +13,10 @@ vw_status vw_plan_coefficients(vw_plan *plan, const vw_image_info *input, vw_typ
     VW_TRY(vw_refuse_point_options(&options, err));
     if (options.transform || options.index_matrix || options.frame_matrices || options.no_prefilter)
         return vw_fail(err, VW_EINVAL, "coefficients take no transform, and need the prefilter");
-    if (plan->missing.applies || plan->textured || plan->argmax || plan->has_alpha)
+    if (plan->missing.applies || plan->textured || plan->kind == VW_OP_ARGMAX || plan->has_alpha)
         return vw_fail(err, VW_EINVAL,
                        "coefficients take no missing data, alpha, argmax or texture precision");
-    plan->input_from_output = vw_affine_identity();
+    plan->positions.input_from_output = vw_affine_identity();
     plan->clips = false;
     for (int a = 0; a < 3; a++) {
         const int order = plan->axis[a].prefilter;

@@ -31,7 +31,7 @@ vw_precision vw_usual_precision(vw_type type)
 static vw_status describe_texture(vw_plan *plan, const vw_resample_options *options, vw_error *err)
 {
     const int shape = plan->axis[VW_X].kernel.shape;
-    bool suits = (shape == VW_BSPLINE1 || shape == VW_BSPLINE3) && !plan->votes;
+    bool suits = (shape == VW_BSPLINE1 || shape == VW_BSPLINE3) && plan->kind != VW_OP_VOTE;
     for (int a = 0; a < plan->input.grid.ndim; a++)
         suits &= plan->axis[a].kernel.shape == shape && !plan->axis[a].interpolator->averages;
     if (!suits || options->antialias || plan->missing.applies || plan->has_alpha)
@@ -54,9 +54,10 @@ static vw_status describe_values(vw_plan *plan, vw_resample_options *options, vw
                        "%s cannot hold the fill value %.10g; choose another value or output type",
                        vw_type_name(plan->output.type), options->fill);
     if (!options->precision)
-        options->precision = plan->argmax || vw_usual_precision(plan->input.type) == VW_DOUBLE
-                                 ? vw_usual_precision(plan->input.type)
-                                 : vw_usual_precision(plan->output.type);
+        options->precision =
+            plan->kind == VW_OP_ARGMAX || vw_usual_precision(plan->input.type) == VW_DOUBLE
+                ? vw_usual_precision(plan->input.type)
+                : vw_usual_precision(plan->output.type);
     bool high_order = false;
     for (int a = 0; a < 3; a++)
         high_order |= plan->axis[a].interpolator->prefilter > 3;
@@ -80,7 +81,7 @@ static vw_status describe_constant(vw_plan *plan, const vw_resample_options *opt
                 err, VW_EINVAL,
                 "an unnormalized sinc takes no prefilter, no missing data, and no constant but 0");
     const bool is_missing = plan->missing.applies && !vw_plan_constant_is_valid(plan);
-    if (plan->votes && vw_plan_has_constant(plan) && !is_missing &&
+    if (plan->kind == VW_OP_VOTE && vw_plan_has_constant(plan) && !is_missing &&
         !vw_type_holds(plan->input.type, plan->constant))
         return vw_fail(err, VW_EINVAL, "the constant %.10g votes as a label, so %s must hold it",
                        plan->constant, vw_type_name(plan->input.type));

@@ -125,7 +125,7 @@ static vw_status describe_as_copy(vw_plan *plan, const vw_image_info *input, vw_
         plan->axis[a].kernel.crops = boundary[a] == VW_CROP;
         plan->axis[a].blends = false;
     }
-    plan->input_from_output = vw_affine_identity();
+    plan->positions.input_from_output = vw_affine_identity();
     *precision = read.precision;
     return VW_OK;
 }
@@ -177,7 +177,7 @@ static vw_status describe_windows(vw_plan *plan, const vw_filter_options *option
 
 static void choose_sums(vw_plan *plan)
 {
-    vw_filtering *filter = &plan->filter;
+    vw_reduction_plan *filter = &plan->reduction;
     const vw_type type = plan->has_alpha ? plan->real : plan->input.type;
     double terms = 1;
     int longest = 1;
@@ -206,8 +206,8 @@ static void choose_sums(vw_plan *plan)
 static vw_affine world_from_derivatives(const vw_plan *plan, const vw_filter_options *options)
 {
     /* An absent axis is like one of length 1, whose 1-2-1 adds a factor of 4. */
-    const double scale = options->physical || plan->filter.stencil == VW_CENTRAL
-                             ? 1 / vw_stencil_gain(plan->filter.stencil)
+    const double scale = options->physical || plan->gradient.stencil == VW_CENTRAL
+                             ? 1 / vw_stencil_gain(plan->gradient.stencil)
                              : pow(4, plan->input.grid.ndim - 3);
     vw_affine inverse = vw_affine_identity(), turn = {0};
     const vw_affine world_from_index = vw_grid_world_from_index(&plan->input.grid);
@@ -221,7 +221,7 @@ static vw_affine world_from_derivatives(const vw_plan *plan, const vw_filter_opt
 
 static vw_status describe_gradient(vw_plan *plan, const vw_filter_options *options, vw_error *err)
 {
-    vw_filtering *filter = &plan->filter;
+    vw_gradient_plan *filter = &plan->gradient;
     const int ndim = plan->input.grid.ndim;
     filter->stencil = options->stencil == VW_SOBEL && ndim < 3 ? VW_SOBEL121 : options->stencil;
     filter->vector_length = options->output == VW_OUTPUT_MAGNITUDE ? 0 : ndim;
@@ -241,6 +241,29 @@ static vw_status describe_gradient(vw_plan *plan, const vw_filter_options *optio
     return vw_image_bytes(&plan->output, &bytes, err);
 }
 
+static vw_status describe_reduction(vw_plan *plan, const vw_filter_options *options, vw_error *err)
+{
+    const vw_reduction reduce = plan->kind == VW_OP_SHRINK ? options->reduce : VW_REDUCE_MEAN;
+    plan->reduction = (vw_reduction_plan){reduce, .voxel_type = plan->input.type};
+    if (reduce == VW_REDUCE_MEAN)
+        choose_sums(plan);
+    else
+        plan->real = plan->input.type == VW_FLOAT64 || plan->output.type == VW_FLOAT64 ? VW_FLOAT64
+                                                                                       : VW_FLOAT32;
+    return reduce == VW_REDUCE_MODE ? vw_check_colour_vote(plan, err) : VW_OK;
+}
+
+static vw_operation_kind operation_of(vw_filter_kind kind)
+{
+    switch (kind) {
+    case VW_FILTER_GRADIENT: return VW_OP_GRADIENT;
+    case VW_FILTER_MEAN: return VW_OP_MEAN;
+    case VW_FILTER_GAUSSIAN: return VW_OP_GAUSSIAN;
+    case VW_FILTER_SHRINK: return VW_OP_SHRINK;
+    }
+    return VW_OP_INTERPOLATE;
+}
+
 vw_status vw_plan_filtering(vw_plan *plan, const vw_image_info *input, vw_type type,
                             const vw_filter_options *given, vw_error *err)
 {
@@ -254,22 +277,14 @@ vw_status vw_plan_filtering(vw_plan *plan, const vw_image_info *input, vw_type t
     VW_TRY(options.kind == VW_FILTER_GRADIENT   ? describe_gradient(plan, &options, err)
            : options.kind == VW_FILTER_GAUSSIAN ? describe_gaussian(plan, &options, err)
                                                 : describe_windows(plan, &options, err));
-    plan->filter.kind = vw_plan_taps(plan) > 1 ? options.kind : 0; /* or it is still a copy */
+    if (vw_plan_taps(plan) > 1) /* or it is still a copy */
+        plan->kind = operation_of(options.kind);
     if (!vw_plan_has_windows(plan))
         return vw_plan_settle_mapping(plan, precision, err);
 
     plan->aligned = true;
-    plan->filter.voxel_type = plan->input.type;
     plan->real = precision == VW_DOUBLE ? VW_FLOAT64 : VW_FLOAT32;
-    plan->filter.reduce = options.kind == VW_FILTER_SHRINK ? options.reduce : VW_REDUCE_MEAN;
-    if (plan->filter.reduce == VW_REDUCE_MODE)
-        VW_TRY(vw_check_colour_vote(plan, err));
-    if (plan->filter.reduce != VW_REDUCE_MEAN)
-        plan->real = plan->input.type == VW_FLOAT64 || plan->output.type == VW_FLOAT64 ? VW_FLOAT64
-                                                                                       : VW_FLOAT32;
-    else if (options.kind != VW_FILTER_GRADIENT)
-        choose_sums(plan);
-    return VW_OK;
+    return vw_plan_reduces(plan) ? describe_reduction(plan, &options, err) : VW_OK;
 }
 
 vw_status vw_plan_filter(const vw_image_info *input, vw_type output_type,

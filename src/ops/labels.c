@@ -9,7 +9,7 @@
 static vw_status describe_argmax(vw_plan *plan, const vw_resample_options *options, vw_type type,
                                  vw_error *err)
 {
-    bool suits = !plan->votes && !options->antialias && !plan->extrapolates &&
+    bool suits = plan->kind != VW_OP_VOTE && !options->antialias && !plan->extrapolates &&
                  !vw_plan_has_constant(plan) && !options->has_nodata && !options->mask &&
                  options->precision != VW_TEXTURE;
     for (int a = 0; a < 3; a++)
@@ -28,7 +28,7 @@ static vw_status describe_argmax(vw_plan *plan, const vw_resample_options *optio
                        "the labels of %" PRId64 " classes cannot be %s; they need an integer type "
                        "that holds them, and may be up to 2^24",
                        classes, vw_type_name(type));
-    plan->argmax = true;
+    plan->kind = VW_OP_ARGMAX;
     plan->score_type = options->score_type;
     plan->output.type = type;
     plan->output.components = 1;
@@ -57,7 +57,7 @@ vw_status vw_describe_labels(vw_plan *plan, const vw_resample_options *options, 
                        "that label rule is for the interpolator label, without antialiasing, "
                        "missing data or colours");
     plan->label_rule = (int)(options->label_rule ? options->label_rule : VW_TIES_TO_NEAREST);
-    if (plan->votes)
+    if (plan->kind == VW_OP_VOTE)
         VW_TRY(vw_check_colour_vote(plan, err));
     const vw_type rounded = options->score_type;
     if (rounded && !(options->argmax && (rounded == VW_FLOAT16 || rounded == VW_BFLOAT16)))

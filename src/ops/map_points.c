@@ -39,7 +39,7 @@ static vw_status sample_field(const vw_shared_field *field, double *indices, dou
     const vw_grid list = vw_grid_of_size(1, &count);
     vw_plan plan;
     VW_TRY(vw_describe_field_job(&plan, field, &list, err));
-    plan.points_type = VW_FLOAT64;
+    plan.positions = (vw_positions){VW_AT_POINTS, .points.type = VW_FLOAT64};
     VW_TRY(vw_plan_settle_mapping(&plan, VW_DOUBLE, err));
     const vw_buffer points = vw_buffer_packed(indices, &plan.output);
     const vw_buffer values = vw_buffer_packed(vectors, &plan.output);

@@ -45,7 +45,7 @@ static vw_status plan_frames(vw_plan *plan, const vw_folded *chain,
                              const vw_resample_options *options, vw_error *err)
 {
     /* Frames that share their warps share their taps too, and so take the widest spans of any. */
-    for (int64_t f = 0; plan->warps && f < plan->input.frames; f++)
+    for (int64_t f = 0; vw_plan_warp_count(plan) && f < plan->input.frames; f++)
         VW_TRY(move_frame(plan, chain, options->frame_matrices, f, err));
     const vw_plan unsettled = *plan;
     vw_plan *frames = plan->frames = calloc((size_t)plan->input.frames, sizeof *frames);
@@ -73,9 +73,10 @@ static vw_status plan_frames(vw_plan *plan, const vw_folded *chain,
 static vw_status plan_geometry(vw_plan *plan, const vw_resample_options *options, vw_error *err)
 {
     if (options->index_matrix) {
-        plan->input_from_output = vw_affine_of_rows(plan->input.grid.ndim, options->index_matrix);
+        plan->positions.input_from_output =
+            vw_affine_of_rows(plan->input.grid.ndim, options->index_matrix);
         for (int a = 0; a < 3; a++)
-            plan->span[a] = vw_span_along(&plan->input_from_output, a);
+            plan->span[a] = vw_span_along(&plan->positions.input_from_output, a);
         return vw_plan_settle_mapping(plan, options->precision, err);
     }
     vw_folded chain;
@@ -93,7 +94,7 @@ vw_status vw_plan_resampling(vw_plan *plan, const vw_image_info *input, const vw
     VW_TRY(vw_describe_job(plan, input, grid, type, given, &options, err));
     VW_TRY(check_geometry(plan, &options, err));
     vw_status status = plan_geometry(plan, &options, err);
-    if (status == VW_OK && plan->argmax && (!plan->aligned || plan->frames))
+    if (status == VW_OK && plan->kind == VW_OP_ARGMAX && (!plan->aligned || plan->frames))
         status = vw_fail(err, VW_EINVAL,
                          "argmax needs each output axis to run along an input axis, under one "
                          "linear mapping");
@@ -117,7 +118,7 @@ vw_status vw_plan_resample(const vw_image_info *input, const vw_grid *output_gri
         return status;
     }
     const vw_box everything = vw_box_of_image(&made.output);
-    if (made.warps)
+    if (vw_plan_warp_count(&made))
         made.misses_input = vw_plan_need(&made, &everything).nothing;
     return vw_plan_keep(&made, plan, err);
 }

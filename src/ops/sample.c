@@ -21,11 +21,11 @@ static vw_status describe_world(vw_plan *plan, const vw_transform *transform, vw
               undo = vw_affine_identity();
     const bool inverts = !transform || vw_affine_invert(&transform->last, &undo);
     point_from_index = vw_affine_compose(&undo, &point_from_index);
-    if (!inverts || !vw_affine_invert(&point_from_index, &plan->index_from_point))
+    if (!inverts || !vw_affine_invert(&point_from_index, &plan->positions.points.index_from_point))
         return vw_fail(err, VW_EINVAL, "the transform is too close to singular");
     for (int a = 0; a < 3; a++)
-        plan->index_from_point.offset[a] = point_from_index.offset[a];
-    plan->coordinates = VW_IN_WORLD;
+        plan->positions.points.index_from_point.offset[a] = point_from_index.offset[a];
+    plan->positions.points.coordinates = VW_IN_WORLD;
     return VW_OK;
 }
 
@@ -43,16 +43,16 @@ static vw_status describe_rectilinear(vw_plan *plan, vw_error *err)
         axis->whole.boundary = VW_CLAMP;
         axis->domain = axis->follows_itk ? VW_DOMAIN_CENTERS : 0;
     }
-    plan->coordinates = VW_ON_AXES;
+    plan->positions.points.coordinates = VW_ON_AXES;
     return VW_OK;
 }
 
 static vw_status describe_coordinates(vw_plan *plan, const vw_resample_options *options,
                                       vw_error *err)
 {
-    if (plan->argmax || options->antialias)
+    if (plan->kind == VW_OP_ARGMAX || options->antialias)
         return vw_fail(err, VW_EINVAL, "%s is for resampling onto a grid",
-                       plan->argmax ? "argmax" : "antialias");
+                       plan->kind == VW_OP_ARGMAX ? "argmax" : "antialias");
     const bool has_axes = options->axes[0] || options->axes[1] || options->axes[2];
     if (options->index_matrix || options->frame_matrices)
         return vw_fail(err, VW_EINVAL, "points take no index matrix and no frame transforms");
@@ -67,15 +67,15 @@ static vw_status describe_coordinates(vw_plan *plan, const vw_resample_options *
 
 static vw_status describe_gradient(vw_plan *plan, vw_error *err)
 {
-    if (plan->votes || plan->textured || plan->has_alpha)
+    if (plan->kind == VW_OP_VOTE || plan->textured || plan->has_alpha)
         return vw_fail(err, VW_EINVAL, "%s no gradient",
-                       plan->votes      ? "labels have"
-                       : plan->textured ? "textures give"
-                                        : "colours that are weighted by alpha have");
+                       plan->kind == VW_OP_VOTE ? "labels have"
+                       : plan->textured         ? "textures give"
+                                                : "colours that are weighted by alpha have");
     if (vw_is_integer(plan->output.type))
         return vw_fail(err, VW_EINVAL, "a gradient needs a float type, not %s",
                        vw_type_name(plan->output.type));
-    plan->gradient = true;
+    plan->kind = VW_OP_DERIVATIVES;
     plan->output.components *= 1 + plan->input.grid.ndim;
     for (int a = 0; a < 3; a++) /* a tap that is about to gain weight has a slope already */
         plan->axis[a].kernel.closed = !plan->axis[a].interpolator->smooths;
@@ -93,7 +93,7 @@ vw_status vw_plan_sampling(vw_plan *plan, const vw_image_info *input, const vw_i
         return vw_fail(err, VW_EINVAL,
                        "the points must be one frame of %d components, one for each axis",
                        input->grid.ndim);
-    plan->points_type = points->type;
+    plan->positions = (vw_positions){VW_AT_POINTS, .points.type = points->type};
     if (!vw_is_integer(plan->output.type))
         vw_missing_end_as_nan(&plan->missing, plan->output.type);
     VW_TRY(describe_coordinates(plan, &options, err));
@@ -104,8 +104,9 @@ vw_status vw_plan_sampling(vw_plan *plan, const vw_image_info *input, const vw_i
 
 vw_status vw_plan_add_axes(vw_plan *plan, const vw_resample_options *given, vw_error *err)
 {
-    return plan->coordinates == VW_ON_AXES
-               ? vw_tabulate_axes(&plan->input.grid, given->axes, &plan->axes_table, err)
+    return vw_plan_coordinates(plan) == VW_ON_AXES
+               ? vw_tabulate_axes(&plan->input.grid, given->axes,
+                                  &plan->positions.points.axes_table, err)
                : VW_OK;
 }
 

@@ -38,7 +38,7 @@ static vw_status prepare(vw_sampler *sampler, const vw_image *input, const vw_ru
     VW_TRY(plan_call(sampler, &points, type, false, &plan, err));
     VW_TRY(vw_plan_add_axes(&plan, options, err));
     const vw_status status = vw_run_keep(&plan, &input->buffer, run, &sampler->kept, err);
-    sampler->axes_table.info = plan.axes_table.info;
+    sampler->axes_table.info = plan.positions.points.axes_table.info;
     vw_plan_release(&plan);
     return status;
 }
@@ -97,7 +97,7 @@ vw_status vw_sampler_sample(const vw_sampler *sampler, const vw_image *points,
     vw_plan plan;
     VW_TRY(plan_call(sampler, &points->info, values->info.type, gradient, &plan, err));
     VW_TRY(vw_check_output(&plan, values, err));
-    plan.axes_table = sampler->axes_table;
+    plan.positions.points.axes_table = sampler->axes_table;
     plan.missing.mask.buffer.data = NULL;
     plan.input_range = sampler->kept.range;
     return vw_run_kept(&plan, &sampler->kept, &points->buffer, &values->buffer, run, err);

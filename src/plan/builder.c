@@ -11,7 +11,8 @@ void vw_place_windows(vw_volume *volume, const vw_plan *plan, const vw_box *box)
 
 vw_volume vw_volume_of_block(const vw_builder *b, const vw_block *block)
 {
-    vw_volume volume = {.view = block->view, .border = b->plan->constant};
+    vw_volume volume = {
+        .view = block->view, .border = b->plan->constant, .border_label = b->plan->constant_label};
     vw_place_windows(&volume, b->plan, &block->box);
     const vw_box *frames = &b->tile->output.box;
     vw_view_narrow(&volume.view, VW_FRAME, frames->start[VW_FRAME] - block->box.start[VW_FRAME],

@@ -2,6 +2,7 @@
 #ifndef VW_PLAN_BUILDER_H
 #define VW_PLAN_BUILDER_H
 
+#include "plan/operations.h"
 #include "plan/stages.h"
 
 typedef struct vw_builder {
@@ -17,19 +18,20 @@ typedef struct vw_builder {
 typedef struct vw_prepared {
     int way; /* VW_FINISH_VALUES, ... */
     vw_volume part[VW_PART_COUNT];
-    bool finite[VW_PART_COUNT];
     vw_volume voxels; /* the input, if extrapolation needs it */
     vw_volume axes_table;
 } vw_prepared;
 
 vw_prepared vw_add_preparation(vw_builder *b, const vw_block *input);
 
-/* All the stages of an ordinary job, and of one that encodes its input. */
-void vw_add_job(vw_builder *b, const vw_block *input);
+/* The stages of each operation, for plan/operations.c. */
+void vw_add_sampling(vw_builder *b, const vw_block *input);
+void vw_add_gradient(vw_builder *b, const vw_block *input);
+void vw_add_reduction(vw_builder *b, const vw_block *input);
+
+/* Those of any operation, between stages that encode its input and decode its result. */
 void vw_add_encoded_job(vw_builder *b, const vw_block *input);
 
-/* All that a filter with windows does. */
-void vw_add_filtering(vw_builder *b, const vw_block *input);
 void vw_end_cropped_axes(vw_stage *stage);
 
 /* The tile's frames of a block, with the plan's boundaries around it. */

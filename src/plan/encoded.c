@@ -32,7 +32,9 @@ static uint64_t packed_constant(const vw_plan *plan, int size)
 vw_plan vw_plan_encoded_as(const vw_plan *plan, vw_type type)
 {
     vw_plan inner = *plan;
-    inner.input.type = inner.output.type = inner.filter.voxel_type = type;
+    inner.input.type = inner.output.type = type;
+    if (vw_plan_reduces(plan))
+        inner.reduction.voxel_type = type;
     inner.is_color = inner.has_alpha = inner.clips = false;
     inner.missing = (vw_missing){.applies = plan->missing.applies,
                                  .min_weight = plan->missing.min_weight,
@@ -56,9 +58,9 @@ static vw_stage *add_conversion(vw_builder *b, vw_stage_kind kind, const vw_bloc
     const vw_volume source = vw_volume_of_block(b, from), target = vw_volume_of_block(b, to);
     vw_stage *stage = vw_add_stage(b, kind, &source, &target);
     stage->missing = &b->plan->missing;
-    stage->voxel_type = b->plan->input.type;
-    stage->channels = (int)vw_plan_channels(b->plan);
-    stage->least_alpha = b->plan->least_alpha;
+    stage->encode.voxel_type = b->plan->input.type;
+    stage->encode.channels = (int)vw_plan_channels(b->plan);
+    stage->encode.least_alpha = b->plan->least_alpha;
     if (!vw_plan_has_constant(b->plan))
         stage->source.border = 0;
     return stage;
@@ -75,7 +77,7 @@ void vw_add_encoded_job(vw_builder *b, const vw_block *input)
     vw_block encoded = {0};
     if (!b->muted) {
         encoded = vw_scratch_take(&b->scratch, &tile->need.voxels, type, plan->input.components);
-        add_conversion(b, packs ? VW_STAGE_PACK : VW_STAGE_PREMULTIPLY, input, &encoded)->points =
+        add_conversion(b, packs ? VW_STAGE_PACK : VW_STAGE_PREMULTIPLY, input, &encoded)->mask =
             vw_mask_of_box(b->plan, tile->sides, &tile->need.voxels);
     }
 
@@ -87,7 +89,7 @@ void vw_add_encoded_job(vw_builder *b, const vw_block *input)
     b->tile = inner;
     b->plan = plan;
     b->outside = packs ? VW_OUTSIDE_KEY(vw_type_size(type)) : VW_OUTSIDE_MARK(type == VW_FLOAT64);
-    vw_add_job(b, &encoded);
+    vw_operation_of(plan)->add_stages(b, &encoded);
     b->tile = outer.tile;
     b->plan = outer.plan;
     b->outside = outer.outside;

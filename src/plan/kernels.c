@@ -102,7 +102,7 @@ int vw_plan_fraction_rule(const vw_plan *plan, int axis)
 {
     if (plan->axis[axis].kernel.shape == VW_NEAREST && !plan->missing.applies)
         return VW_FRACTION_ROUNDED;
-    if (!plan->gradient)
+    if (plan->kind != VW_OP_DERIVATIVES)
         return VW_FRACTION_AS_IT_IS;
     return plan->real == VW_FLOAT64 ? VW_FRACTION_BELOW_DOUBLE_1 : VW_FRACTION_BELOW_SINGLE_1;
 }
@@ -110,14 +110,14 @@ int vw_plan_fraction_rule(const vw_plan *plan, int axis)
 vw_plan vw_plan_made_linear(const vw_plan *plan)
 {
     vw_plan linear = *plan;
-    if (plan->filter.kind)
+    if (plan->kind == VW_OP_GAUSSIAN)
         return linear;
-    linear.wide = plan->gradient;
+    linear.wide = plan->kind == VW_OP_DERIVATIVES;
     for (int a = 0; a < 3; a++) {
         vw_axis *axis = &linear.axis[a];
         vw_axis_set_plain(axis, axis->blends ? VW_LINEAR : VW_NEAREST);
-        vw_axis_fix_kernel(axis, &plan->map);
-        axis->kernel.closed = plan->gradient;
+        vw_axis_fix_kernel(axis, &plan->positions.map);
+        axis->kernel.closed = plan->kind == VW_OP_DERIVATIVES;
         axis->whole.boundary = axis->follows_itk ? VW_CLAMP : axis->whole.boundary;
     }
     return linear;
@@ -132,5 +132,5 @@ bool vw_plan_is_linear(const vw_plan *plan)
                   !axis->widened &&
                   !(axis->blends && axis->follows_itk && axis->whole.boundary != VW_CLAMP);
     }
-    return linear || plan->filter.kind;
+    return linear || plan->kind == VW_OP_GAUSSIAN;
 }

@@ -5,7 +5,7 @@
 #include "math/vote.h"
 #include "plan/encoded.h"
 #include "plan/kernels.h"
-#include "plan/need.h"
+#include "plan/operations.h"
 
 enum { MIN_FRACTION_BITS = 26 };
 
@@ -36,7 +36,7 @@ static void range_over_output(const vw_plan *plan, const vw_affine *map, int row
 /* How far the positions along an axis stray from those of the nearest map onto whole indices. */
 static double distance_from_whole(const vw_plan *plan, int axis)
 {
-    vw_affine excess = plan->input_from_output;
+    vw_affine excess = plan->positions.input_from_output;
     excess.offset[axis] -= round(excess.offset[axis]);
     for (int c = 0; c < 3; c++)
         excess.matrix[axis][c] -= round(excess.matrix[axis][c]);
@@ -59,8 +59,9 @@ static bool widen_kernels(vw_plan *plan)
     bool widened = false;
     for (int a = 0; a < 3; a++) {
         const double span = plan->span[a], limit = plan->antialias_above;
-        if (plan->axis[a].interpolator->averages ? !plan->points_type && fabs(span - 1) > noise
-                                                 : limit && span > limit * (1 + noise))
+        if (plan->axis[a].interpolator->averages
+                ? !vw_plan_has_points(plan) && fabs(span - 1) > noise
+                : limit && span > limit * (1 + noise))
             vw_axis_widen(&plan->axis[a], span);
         widened |= plan->axis[a].widened;
     }
@@ -75,7 +76,7 @@ static void snap_to_whole(vw_plan *plan, double copy_distance, double noise, boo
     for (int a = 0; a < 3; a++)
         copy = copy && !vw_axis_smooths(&plan->axis[a]) &&
                distance_from_whole(plan, a) <= copy_distance;
-    vw_affine *map = &plan->input_from_output;
+    vw_affine *map = &plan->positions.input_from_output;
     for (int a = 0; a < 3; a++) {
         whole[a] = copy || distance_from_whole(plan, a) <= noise;
         if (!whole[a])
@@ -91,8 +92,9 @@ static void drop_noise(vw_plan *plan, double noise)
 {
     for (int a = 0; a < 3; a++)
         for (int c = 0; c < 3; c++)
-            if (fabs(plan->input_from_output.matrix[a][c]) * last_index(plan, c) <= noise / 2)
-                plan->input_from_output.matrix[a][c] = 0;
+            if (fabs(plan->positions.input_from_output.matrix[a][c]) * last_index(plan, c) <=
+                noise / 2)
+                plan->positions.input_from_output.matrix[a][c] = 0;
 }
 
 /* Pairs each output axis with an input axis, trying the straight pairing first. */
@@ -142,12 +144,12 @@ static void drop_needless_taps(vw_plan *plan, const bool whole[3])
 static vw_status pick_nearest_valid(vw_plan *plan, vw_error *err)
 {
     if (!plan->missing.applies || vw_plan_taps(plan) > 1 ||
-        (plan->points_type && !plan->axis[VW_X].blends && !plan->votes))
+        (vw_plan_has_points(plan) && !plan->axis[VW_X].blends && plan->kind != VW_OP_VOTE))
         return VW_OK;
-    if (plan->gradient)
+    if (plan->kind == VW_OP_DERIVATIVES)
         return vw_fail(err, VW_EINVAL, "with missing data, nearest has no gradient; choose linear");
     *plan = vw_plan_made_linear(plan);
-    plan->votes = true;
+    plan->kind = VW_OP_VOTE;
     plan->label_rule = VW_NEAREST_VALID;
     plan->is_color &= vw_colours_fit_keys(&plan->input);
     return VW_OK;
@@ -157,20 +159,21 @@ static vw_status pick_nearest_valid(vw_plan *plan, vw_error *err)
 static vw_status take_stock(vw_plan *plan, vw_error *err)
 {
     bool overshoots = false;
-    plan->votes &= !vw_plan_picks(plan);
-    plan->wide = plan->votes || plan->gradient;
+    if (vw_plan_picks(plan)) /* a vote of one tap is a copy */
+        plan->kind = VW_OP_INTERPOLATE;
+    plan->wide = plan->kind == VW_OP_VOTE || plan->kind == VW_OP_DERIVATIVES;
     for (int a = 0; a < 3; a++) {
         vw_axis *axis = &plan->axis[a];
         plan->wide |= vw_axis_is_wide(axis);
         overshoots |= vw_axis_overshoots(axis);
-        if (plan->filter.kind) /* it has limits of its own */
+        if (vw_operation_of(plan)->is_filter) /* it has limits of its own */
             continue;
         if (axis->kernel.crops &&
             axis->taps > VW_MAX_WIDE_TAPS) { /* it has none beyond the image */
             axis->half_width = fmin(axis->half_width, (double)axis->whole.length + 1);
             axis->taps = (int)vw_clamp(axis->whole.length, VW_MAX_WIDE_TAPS, axis->taps);
         }
-        const int limit = plan->aligned && !plan->votes
+        const int limit = plan->aligned && plan->kind != VW_OP_VOTE
                               ? (int)vw_clamp(VW_MAX_SPANS * axis->whole.length, VW_MAX_WIDE_TAPS,
                                               VW_MAX_ALIGNED_TAPS)
                               : VW_MAX_WIDE_TAPS;
@@ -184,7 +187,8 @@ static vw_status take_stock(vw_plan *plan, vw_error *err)
     plan->clips &= overshoots;
     plan->textured &= plan->axis[VW_X].taps > 1 && !plan->wide;
     /* Of less valid weight than this, a vote could not tell the most from a tie. */
-    plan->missing.min_weight = fmax(plan->missing.min_weight, plan->votes ? 0x1p-10 : 0);
+    plan->missing.min_weight =
+        fmax(plan->missing.min_weight, plan->kind == VW_OP_VOTE ? 0x1p-10 : 0);
     for (int a = 0; (plan->wide || plan->missing.applies) && a < 3; a++)
         if (plan->axis[a].domain == VW_DOMAIN_REPEATED)
             return vw_fail(err, VW_EINVAL,
@@ -206,7 +210,7 @@ static bool is_far_from_input(const vw_plan *plan)
         const double margin = 2 * VW_MAX_HALO + plan->axis[a].half_width;
         const vw_window *whole = &plan->axis[a].whole;
         double least, greatest;
-        range_over_output(plan, &plan->input_from_output, a, &least, &greatest);
+        range_over_output(plan, &plan->positions.input_from_output, a, &least, &greatest);
         const bool ends_in_fill = !plan->axis[a].domain && whole->boundary == VW_CONSTANT &&
                                   !vw_plan_ends_in_missing(plan, a);
         if ((is_bounded(&plan->axis[a]) || ends_in_fill) &&
@@ -220,7 +224,7 @@ static bool is_far_from_input(const vw_plan *plan)
 static bool is_beside_input(const vw_plan *plan)
 {
     vw_affine output_from_input;
-    if (!vw_affine_invert(&plan->input_from_output, &output_from_input))
+    if (!vw_affine_invert(&plan->positions.input_from_output, &output_from_input))
         return false;
     double first[3], last[3];
     for (int a = 0; a < 3; a++) {
@@ -241,9 +245,9 @@ static bool is_beside_input(const vw_plan *plan)
 /* A bound on what the map gives along an axis, and on the terms that it sums. */
 static double map_reach(const vw_plan *plan, int axis)
 {
-    double reach = fabs(plan->input_from_output.offset[axis]);
+    double reach = fabs(plan->positions.input_from_output.offset[axis]);
     for (int c = 0; c < 3; c++)
-        reach += fabs(plan->input_from_output.matrix[axis][c]) * last_index(plan, c);
+        reach += fabs(plan->positions.input_from_output.matrix[axis][c]) * last_index(plan, c);
     return reach;
 }
 
@@ -292,17 +296,17 @@ static vw_status make_fixed_point(vw_plan *plan, vw_error *err)
                        "the output reaches input index %.3g, and voxwarp stops at %.3g; check the "
                        "transform and the two grids",
                        largest, ldexp(1, 61 - MIN_FRACTION_BITS));
-    vw_position_map *map = &plan->map;
+    vw_position_map *map = &plan->positions.map;
     map->bits = (int)fmin(single ? VW_SINGLE_BITS : VW_DOUBLE_BITS, 60 - ilogb(largest));
     map->spare_bits = single ? map->bits - VW_SINGLE_KEPT_BITS : VW_DOUBLE_SPARE_BITS;
     for (int a = 0; a < 3; a++) {
         set_limits(&plan->axis[a], map->bits);
         vw_axis_fix_kernel(&plan->axis[a], map);
         plan->axis[a].whole.far = vw_plan_scatters(plan) ? (int64_t)far_distance(plan, a) : 0;
-        map->origin[a] = llround(ldexp(plan->input_from_output.offset[a], map->bits)) +
+        map->origin[a] = llround(ldexp(plan->positions.input_from_output.offset[a], map->bits)) +
                          ((int64_t)1 << (map->spare_bits - 1));
         for (int c = 0; c < 3; c++) {
-            const double step = ldexp(plan->input_from_output.matrix[a][c], map->bits);
+            const double step = ldexp(plan->positions.input_from_output.matrix[a][c], map->bits);
             const double tail = fmin(ldexp(step - floor(step), 32), UINT32_MAX);
             map->step[a][c] = (vw_step){(int64_t)floor(step), (uint64_t)tail};
         }
@@ -332,12 +336,12 @@ static void settle_linear_map(vw_plan *plan, bool single, bool widened, bool who
     /* A widened kernel is too smooth to feel the tilt that float32 headers leave between grids. */
     drop_noise(plan, widened ? copy_distance : noise);
     snap_to_whole(plan, copy_distance, noise, whole);
-    plan->aligned = find_alignment(&plan->input_from_output, plan->along);
+    plan->aligned = find_alignment(&plan->positions.input_from_output, plan->along);
 }
 
 vw_status vw_plan_settle_mapping(vw_plan *plan, vw_precision precision, vw_error *err)
 {
-    if (!vw_affine_is_finite(&plan->input_from_output))
+    if (!vw_affine_is_finite(&plan->positions.input_from_output))
         return vw_fail(err, VW_EINVAL, "the matrix and offset from output to input are not finite");
     bool whole[3] = {false};
     const bool widened = widen_kernels(plan);

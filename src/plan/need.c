@@ -4,6 +4,7 @@
 #include "math/point.h"
 #include "math/prefilter.h"
 #include "math/vote.h"
+#include "plan/operations.h"
 
 static bool meets_phase(vw_range indices, int64_t phase, int64_t period)
 {
@@ -84,18 +85,18 @@ vw_limits vw_limits_through(const double row[3], const vw_limits shift[3])
 static vw_range scatter_of(const vw_plan *plan, int axis)
 {
     const vw_window *whole = &plan->axis[axis].whole;
-    const int bits = plan->map.bits;
-    if (plan->bounds_points) {
-        vw_limits within = plan->points_within[axis];
+    const int bits = plan->positions.map.bits;
+    if (vw_plan_has_points(plan) && plan->positions.points.is_bounded) {
+        vw_limits within = plan->positions.points.within[axis];
         if (vw_window_ends(whole)) /* even points outside need the kernels, for their slopes */
             within = (vw_limits){fmin(within.least, (double)whole->length - 1),
                                  fmax(within.greatest, 0)};
         return (vw_range){vw_fixed_point(within.least - 1, bits),
                           vw_fixed_point(within.greatest + 1, bits)};
     }
-    if (plan->shifted_by) {
-        const vw_limits shift =
-            vw_limits_through(plan->index_from_shift.matrix[axis], plan->shifted_by->shift);
+    if (vw_plan_shifted_by(plan)) {
+        const vw_limits shift = vw_limits_through(
+            plan->positions.chain.index_from_shift.matrix[axis], vw_plan_shifted_by(plan)->shift);
         const int64_t rounding = (int64_t)1 << (bits - VW_SNAP_BITS);
         if (vw_is_near(whole, shift.least) && vw_is_near(whole, shift.greatest))
             return (vw_range){vw_fixed_point(shift.least, bits) - rounding,
@@ -104,16 +105,19 @@ static vw_range scatter_of(const vw_plan *plan, int axis)
     return (vw_range){-(whole->far << bits), whole->far << bits};
 }
 
-static vw_range taps_of_box(const vw_plan *plan, int a, const vw_box *output)
+vw_range vw_taps_of_windows(const vw_plan *plan, int a, const vw_box *output)
+{
+    const int64_t last = vw_plan_window_start(plan, a, output->start[a] + output->size[a] - 1);
+    return (vw_range){vw_plan_window_start(plan, a, output->start[a]),
+                      last + plan->axis[a].taps - 1};
+}
+
+vw_range vw_taps_of_positions(const vw_plan *plan, int a, const vw_box *output)
 {
     const vw_axis *axis = &plan->axis[a];
     const vw_window *whole = &axis->whole;
-    if (vw_plan_has_windows(plan))
-        return (vw_range){vw_plan_window_start(plan, a, output->start[a]),
-                          vw_plan_window_start(plan, a, output->start[a] + output->size[a] - 1) +
-                              axis->taps - 1};
-    const int bits = plan->map.bits;
-    const vw_range mapped = vw_positions_of_box(&plan->map, a, output);
+    const int bits = plan->positions.map.bits;
+    const vw_range mapped = vw_positions_of_box(&plan->positions.map, a, output);
     const vw_range scatter = scatter_of(plan, a);
     int64_t least = mapped.first + scatter.first, greatest = mapped.last + scatter.last;
     if (!whole->period && (plan->extrapolates || !vw_is_outside(whole, least, greatest))) {
@@ -122,9 +126,9 @@ static vw_range taps_of_box(const vw_plan *plan, int a, const vw_box *output)
     }
     if (!plan->wide || vw_is_outside(whole, least, greatest))
         return vw_taps_used(whole, least, greatest, bits, axis->taps);
-    return vw_kernel_taps_used(&axis->kernel, whole, &plan->map,
-                               plan->votes ? vw_snapped(least, bits) : least,
-                               plan->votes ? vw_snapped(greatest, bits) : greatest);
+    return vw_kernel_taps_used(&axis->kernel, whole, &plan->positions.map,
+                               plan->kind == VW_OP_VOTE ? vw_snapped(least, bits) : least,
+                               plan->kind == VW_OP_VOTE ? vw_snapped(greatest, bits) : greatest);
 }
 
 /* A mask, or an encoded copy, is matched with the input voxel by voxel, so neither may wrap. */
@@ -153,8 +157,9 @@ static vw_need need_under_one_map(const vw_plan *plan, const vw_box *output)
         const int64_t halo = VW_HALO_OF(axis->prefilter, plan->real == VW_FLOAT64);
         /* Points may lie anywhere. All their plans need the same, so a sampler can serve them. */
         const int64_t beyond = axis->whole.length + halo;
-        vw_range used = plan->points_type && !plan->bounds_points ? (vw_range){-beyond, 2 * beyond}
-                                                                  : taps_of_box(plan, a, output);
+        vw_range used = vw_plan_has_points(plan) && !plan->positions.points.is_bounded
+                            ? (vw_range){-beyond, 2 * beyond}
+                            : vw_operation_of(plan)->taps(plan, a, output);
         if (used.first > used.last)
             return nothing;
         if (plan->missing.applies && axis->blends) /* for the linear taps */

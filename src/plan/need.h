@@ -18,6 +18,10 @@ typedef struct vw_range {
     int64_t first, last;
 } vw_range;
 
+/* The indices along an axis that a box of the output reads, before any boundary applies. */
+vw_range vw_taps_of_positions(const vw_plan *plan, int axis, const vw_box *output);
+vw_range vw_taps_of_windows(const vw_plan *plan, int axis, const vw_box *output);
+
 /* The least and greatest position along an axis that a map gives the voxels of a box. */
 vw_range vw_positions_of_box(const vw_position_map *map, int axis, const vw_box *box);
 

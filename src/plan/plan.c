@@ -9,13 +9,17 @@
 
 void vw_plan_release(vw_plan *plan)
 {
-    for (int i = 0; i < plan->warp_count; i++)
-        vw_field_leave(plan->warps[i].field);
-    free(plan->warps);
+    switch (plan->positions.kind) {
+    case VW_BY_MATRIX: break;
+    case VW_AT_POINTS: vw_image_free(&plan->positions.points.axes_table); break;
+    case VW_BY_CHAIN:
+        for (int i = 0; i < vw_plan_warp_count(plan); i++)
+            vw_field_leave(vw_plan_warp(plan, i)->field);
+        free(plan->positions.chain.warps);
+        plan->positions.chain = (vw_chain_positions){0};
+        break;
+    }
     free(plan->frames);
-    vw_image_free(&plan->axes_table);
-    plan->warp_count = 0;
-    plan->warps = NULL;
     plan->frames = NULL;
 }
 
@@ -52,7 +56,7 @@ static bool reaches_outside(const vw_plan *plan)
     const vw_box everything = vw_box_of_image(&plan->output);
     bool reaches = plan->misses_input;
     for (int a = 0; a < 3 && !reaches && !plan->extrapolates; a++) {
-        const vw_range at = vw_positions_of_box(&plan->map, a, &everything);
+        const vw_range at = vw_positions_of_box(&plan->positions.map, a, &everything);
         reaches = !vw_is_within(&plan->axis[a].whole, at.first, at.last);
     }
     return reaches;

@@ -50,55 +50,85 @@ static inline void vw_missing_end_as_nan(vw_missing *missing, vw_type float_type
     missing->result = vw_encode(NAN, float_type, VW_ROUND_NEAREST, 0);
 }
 
-/* What a filter does beyond its axes' taps. The Gaussian is a resampling with VW_SAMPLED_GAUSSIAN.
- * The others have *windows* of those taps, and no positions. */
-typedef struct vw_filtering {
-    vw_filter_kind kind; /* or 0 */
+/* Of a mean over windows, or of what is made of the blocks that shrink. See math/sum.h. */
+typedef struct vw_reduction_plan {
     vw_reduction reduce;
     vw_type voxel_type; /* the input's */
-
-    /* Of a mean. See math/sum.h. */
-    vw_type sum_type;
-    int parts;
+    vw_type sum_type;   /* 0 unless it is a mean */
+    int parts;          /* the sums that are kept for each voxel */
     double term_scale;
+} vw_reduction_plan;
 
-    /* Of a gradient. See math/gradient.h. */
+/* See math/gradient.h. */
+typedef struct vw_gradient_plan {
     vw_gradient_stencil stencil;
     int vector_length; /* 0 if only the magnitude is wanted */
     bool magnitude;
-    double turn[3][3];
-} vw_filtering;
+    double turn[3][3]; /* from the derivatives along the axes to the vector */
+} vw_gradient_plan;
 
-static inline int vw_gradient_length(const vw_filtering *filter)
+static inline int vw_gradient_length(const vw_gradient_plan *gradient)
 {
-    return filter->vector_length + filter->magnitude;
+    return gradient->vector_length + gradient->magnitude;
 }
 
 typedef enum vw_coordinates { VW_AT_INDICES, VW_IN_WORLD, VW_ON_AXES } vw_coordinates;
 
-typedef struct vw_warp vw_warp;
-
-struct vw_plan {
-    vw_image_info input, output; /* with at least one component and frame */
-    vw_axis axis[3];
-    vw_affine input_from_output; /* between indices. The reference computes with this */
-    vw_position_map map;         /* the same in fixed point */
-
-    /* Of the points that the positions come from instead, with a map of zeros; or 0. */
-    vw_type points_type;
+/* A list of points, one for each output voxel. */
+typedef struct vw_point_positions {
+    vw_type type;
     vw_coordinates coordinates;
     vw_affine index_from_point; /* in world space: index = matrix * (point - offset) */
     vw_image axes_table;        /* on axes: see math/axis.h */
-    vw_limits points_within[3]; /* their indices, if `bounds_points` */
-    bool bounds_points;
-    bool gradient; /* then it is wide, and the output has more components */
+    bool is_bounded;            /* their indices are known to lie `within` these limits */
+    vw_limits within[3];
+} vw_point_positions;
 
-    /* If a warp's shifts add to the positions: that warp, and the matrix that takes them there. */
-    const vw_warp *shifted_by;
+typedef struct vw_warp vw_warp;
+
+/* A chain with fields, which displace each voxel from where the matrix puts it. */
+typedef struct vw_chain_positions {
+    const vw_warp *shifted_by; /* the last warp, whose shifts are added */
     vw_affine index_from_shift;
-
-    vw_warp *warps; /* the transform's fields, in order */
+    vw_warp *warps; /* in order. The plan that samples one of them has none of its own */
     int warp_count;
+} vw_chain_positions;
+
+/* Where in the input each output voxel lies: by a matrix, plus what its kind adds to that. */
+typedef struct vw_positions {
+    enum { VW_BY_MATRIX, VW_AT_POINTS, VW_BY_CHAIN } kind;
+    vw_affine input_from_output; /* between indices; zero at points. The reference uses this */
+    vw_position_map map;         /* the same in fixed point */
+    union {
+        vw_point_positions points;
+        vw_chain_positions chain;
+    };
+} vw_positions;
+
+/* Each has a row in plan/operations.c. */
+typedef enum vw_operation_kind {
+    VW_OP_INTERPOLATE,
+    VW_OP_VOTE,
+    VW_OP_DERIVATIVES, /* the interpolated values, and then their derivatives by the position */
+    VW_OP_ARGMAX,
+    VW_OP_GAUSSIAN, /* an interpolation at whole indices, with VW_SAMPLED_GAUSSIAN */
+    VW_OP_GRADIENT, /* this and the next two read windows of taps, and have no positions */
+    VW_OP_MEAN,
+    VW_OP_SHRINK
+} vw_operation_kind;
+
+enum { VW_OP_COUNT = VW_OP_SHRINK + 1 };
+
+struct vw_plan {
+    vw_operation_kind kind;
+    union {
+        vw_type score_type;          /* of an argmax: what scores are rounded to, or 0 */
+        vw_gradient_plan gradient;   /* of VW_OP_GRADIENT */
+        vw_reduction_plan reduction; /* of VW_OP_MEAN and VW_OP_SHRINK */
+    };
+    vw_image_info input, output; /* with at least one component and frame */
+    vw_axis axis[3];
+    vw_positions positions;
 
     /* If frames have their own matrices, a plan for each. They share this one's warps. */
     vw_plan *frames;
@@ -107,30 +137,30 @@ struct vw_plan {
      * aligned and `along` names those axes. */
     bool aligned;
     int along[3];
+    bool wide; /* each tap is weighed apart, since a basis does not serve the job */
 
-    bool wide;      /* it takes the axes' kernels, since it is more than plain B-splines */
-    bool votes;     /* then it is wide too */
-    int label_rule; /* a vw_label_rule, or VW_NEAREST_VALID */
     /* A kernel is widened by its axis's span, the input voxels that an output voxel covers there,
      * if that is more than `antialias_above`; never if that is 0. */
     double span[3], antialias_above;
-    double least_alpha; /* see math/alpha.h */
-    bool is_color, has_alpha;
-    bool extrapolates, textured;
-    bool argmax;
-    vw_type score_type;
-    vw_filtering filter;
-    vw_missing missing;
-    vw_limits input_range; /* to clip to; empty unless the caller gave it */
-    bool clips;
 
-    bool misses_input;
-    vw_type real;       /* of the arithmetic: VW_FLOAT32 or VW_FLOAT64 */
-    double error_bound; /* the precision's promise */
-    double tie_margin;  /* of the reference's votes and thresholds, which vw_check varies */
-    vw_rounding rounding;
+    /* What the values are. */
+    vw_missing missing;
+    bool is_color, has_alpha;
+    double least_alpha; /* see math/alpha.h */
+    int label_rule;     /* of a vote or a mode: a vw_label_rule, or VW_NEAREST_VALID */
+
+    /* What lies outside the input. */
+    bool misses_input, extrapolates;
     double fill, constant;
     uint64_t constant_label; /* the constant's bits in the input's type, for a vote */
+
+    /* The arithmetic. */
+    vw_type real; /* VW_FLOAT32 or VW_FLOAT64 */
+    vw_rounding rounding;
+    bool textured, clips;
+    vw_limits input_range; /* to clip to; empty unless the caller gave it */
+    double error_bound;    /* the precision's promise */
+    double tie_margin;     /* of the reference's votes and thresholds, which vw_check varies */
 };
 
 /* One field of a transform. All that is linear in a chain is folded into position maps, which
@@ -150,27 +180,60 @@ void vw_plan_release(vw_plan *plan);
 /* Moves a plan to memory of its own, for vw_plan_free. After a failure it has been released. */
 vw_status vw_plan_keep(vw_plan *made, vw_plan **plan, vw_error *err);
 
+static inline bool vw_plan_reduces(const vw_plan *plan)
+{
+    return plan->kind == VW_OP_MEAN || plan->kind == VW_OP_SHRINK;
+}
+
 static inline bool vw_plan_has_windows(const vw_plan *plan)
 {
-    return plan->filter.kind && plan->filter.kind != VW_FILTER_GAUSSIAN;
+    return plan->kind == VW_OP_GRADIENT || vw_plan_reduces(plan);
 }
 
 /* The first tap in the window of an output index. */
 static inline int64_t vw_plan_window_start(const vw_plan *plan, int axis, int64_t index)
 {
     const int taps = plan->axis[axis].taps;
-    return plan->filter.kind == VW_FILTER_SHRINK ? index * taps : vw_window_start(index, taps);
+    return plan->kind == VW_OP_SHRINK ? index * taps : vw_window_start(index, taps);
 }
 
 static inline bool vw_plan_sums_exactly(const vw_plan *plan)
 {
-    return plan->filter.sum_type && vw_is_integer(plan->filter.sum_type);
+    return vw_plan_reduces(plan) && plan->reduction.sum_type &&
+           vw_is_integer(plan->reduction.sum_type);
+}
+
+static inline bool vw_plan_has_points(const vw_plan *plan)
+{
+    return plan->positions.kind == VW_AT_POINTS;
+}
+
+/* VW_AT_INDICES also for a plan without points. */
+static inline vw_coordinates vw_plan_coordinates(const vw_plan *plan)
+{
+    return vw_plan_has_points(plan) ? plan->positions.points.coordinates : VW_AT_INDICES;
+}
+
+static inline int vw_plan_warp_count(const vw_plan *plan)
+{
+    return plan->positions.kind == VW_BY_CHAIN ? plan->positions.chain.warp_count : 0;
+}
+
+static inline vw_warp *vw_plan_warp(const vw_plan *plan, int number)
+{
+    return &plan->positions.chain.warps[number];
+}
+
+/* The warp whose shifts add to the positions, or NULL. */
+static inline const vw_warp *vw_plan_shifted_by(const vw_plan *plan)
+{
+    return plan->positions.kind == VW_BY_CHAIN ? plan->positions.chain.shifted_by : NULL;
 }
 
 /* Whether positions come from a buffer, and not from the map alone. */
 static inline bool vw_plan_scatters(const vw_plan *plan)
 {
-    return plan->points_type || plan->shifted_by;
+    return plan->positions.kind != VW_BY_MATRIX;
 }
 
 static inline bool vw_plan_prefilters(const vw_plan *plan)
@@ -188,20 +251,22 @@ static inline double vw_plan_taps(const vw_plan *plan)
 static inline bool vw_plan_picks(const vw_plan *plan)
 {
     return vw_plan_taps(plan) == 1 && !vw_plan_prefilters(plan) && !plan->missing.applies &&
-           !plan->gradient && !plan->argmax;
+           plan->kind != VW_OP_DERIVATIVES && plan->kind != VW_OP_ARGMAX;
 }
 
 /* Whether each output value is one of the input's, or the fill value. */
 static inline bool vw_plan_keeps_values(const vw_plan *plan)
 {
-    return plan->votes || vw_plan_picks(plan) || plan->filter.reduce != VW_REDUCE_MEAN;
+    return plan->kind == VW_OP_VOTE || vw_plan_picks(plan) ||
+           (vw_plan_reduces(plan) && plan->reduction.reduce != VW_REDUCE_MEAN);
 }
 
 /* Whether it votes on packed keys. See math/pack.h. */
 static inline bool vw_plan_packs(const vw_plan *plan)
 {
-    return plan->votes ? plan->is_color || plan->missing.applies
-                       : plan->is_color && plan->filter.reduce == VW_REDUCE_MODE;
+    return plan->kind == VW_OP_VOTE ? plan->is_color || plan->missing.applies
+                                    : plan->is_color && vw_plan_reduces(plan) &&
+                                          plan->reduction.reduce == VW_REDUCE_MODE;
 }
 
 /* Whether it blends colours that are weighted by their alpha. See math/alpha.h. */
@@ -242,8 +307,10 @@ static inline bool vw_plan_needs_double(const vw_plan *plan)
 {
     const bool copies_bits =
         vw_plan_keeps_values(plan) && !vw_plan_packs(plan) && plan->input.type == plan->output.type;
-    return plan->real == VW_FLOAT64 || plan->points_type == VW_FLOAT64 || plan->shifted_by ||
-           plan->coordinates != VW_AT_INDICES || plan->missing.mask.info.type == VW_FLOAT64 ||
+    return plan->real == VW_FLOAT64 ||
+           (vw_plan_has_points(plan) && plan->positions.points.type == VW_FLOAT64) ||
+           plan->positions.kind == VW_BY_CHAIN || vw_plan_coordinates(plan) != VW_AT_INDICES ||
+           plan->missing.mask.info.type == VW_FLOAT64 ||
            (!copies_bits && (plan->input.type == VW_FLOAT64 || plan->output.type == VW_FLOAT64));
 }
 
@@ -251,7 +318,7 @@ static inline bool vw_plan_needs_double(const vw_plan *plan)
 static inline vw_image_info vw_plan_points(const vw_plan *plan)
 {
     return (vw_image_info){.grid = plan->output.grid,
-                           .type = plan->points_type,
+                           .type = plan->positions.points.type,
                            .components = plan->input.grid.ndim,
                            .frames = 1};
 }

@@ -12,10 +12,10 @@ static void add_prefilter_pass(vw_builder *b, vw_stage_kind kind, const vw_volum
                                const vw_volume *target, int reading)
 {
     vw_stage *stage = vw_add_stage(b, kind, source, target);
-    stage->reading = reading;
+    stage->prepare.reading = reading;
     for (int a = 0; a < 3; a++)
         if ((a == VW_Z) == (kind == VW_STAGE_PREFILTER_DEPTH))
-            stage->order[a] = b->plan->axis[a].prefilter;
+            stage->prepare.order[a] = b->plan->axis[a].prefilter;
 }
 
 /* Adds the stages that make the B-spline coefficients, and returns where those will be. */
@@ -64,7 +64,7 @@ static vw_volume keep(vw_builder *b, const vw_volume *volume)
     const vw_box box = {.size = {size[VW_X], size[VW_Y], size[VW_Z], size[VW_FRAME]}};
     vw_volume copy = *volume;
     copy.view = vw_scratch_take(&b->kept, &box, volume->view.type, size[VW_COMPONENT]).view;
-    *vw_add_stage(b, VW_STAGE_SAMPLE, volume, &copy) = vw_stage_of_copy(volume, &copy);
+    *vw_add_stage(b, VW_STAGE_NEAREST, volume, &copy) = vw_stage_of_copy(volume, &copy);
     return copy;
 }
 
@@ -79,10 +79,10 @@ static vw_volume add_masking(vw_builder *b, const vw_volume *voxels, int reading
                     : reading == VW_READ_MASK        ? 1
                                                      : plan->constant;
     vw_stage *stage = vw_add_stage(b, VW_STAGE_MASK, voxels, &masked);
-    stage->reading = reading;
+    stage->prepare.reading = reading;
     stage->missing = &plan->missing;
     if (!b->muted)
-        stage->points = vw_mask_of_box(plan, b->tile->sides, box);
+        stage->mask = vw_mask_of_box(plan, b->tile->sides, box);
     return masked;
 }
 
@@ -99,7 +99,7 @@ static void prepare_missing(vw_builder *b, const vw_volume *voxels, vw_prepared 
                             : plain[p];
     made->way = VW_FINISH_MISSING;
     for (int p = 0; p < VW_PART_COUNT; p++)
-        made->finite[p] = true;
+        made->part[p].is_finite = true;
 }
 
 static void prepare_non_finite(vw_builder *b, const vw_volume *voxels, vw_prepared *made)
@@ -108,7 +108,7 @@ static void prepare_non_finite(vw_builder *b, const vw_volume *voxels, vw_prepar
     made->part[VW_PART_VALUES] = add_prefilter(b, lasting(b), voxels, VW_READ_MASKED_VALUES);
     made->part[VW_PART_MASK] = add_prefilter(b, lasting(b), voxels, VW_READ_MASK);
     made->part[VW_PART_PLAIN_VALUES] = made->voxels = keep(b, voxels);
-    made->finite[VW_PART_VALUES] = made->finite[VW_PART_MASK] = true;
+    made->part[VW_PART_VALUES].is_finite = made->part[VW_PART_MASK].is_finite = true;
 }
 
 static bool border_is_finite(const vw_plan *plan)
@@ -132,15 +132,15 @@ static void prepare_values(vw_builder *b, const vw_volume *voxels, vw_prepared *
                                                 : &b->scratch,
                                 voxels, VW_READ_VALUES);
     }
-    made->finite[VW_PART_VALUES] =
+    made->part[VW_PART_VALUES].is_finite =
         prefilters || (vw_is_integer(plan->input.type) && border_is_finite(plan));
     if (plan->textured)
-        vw_add_stage(b, VW_STAGE_BIND, values, values)->texture_axes = plan->input.grid.ndim;
+        vw_add_stage(b, VW_STAGE_BIND, values, values)->texture.axes = plan->input.grid.ndim;
 }
 
 static vw_volume axes_table(vw_builder *b)
 {
-    const vw_image_info *info = &b->plan->axes_table.info;
+    const vw_image_info *info = &b->plan->positions.points.axes_table.info;
     const vw_box box = vw_box_of_image(info);
     vw_volume table = {.view = b->muted ? vw_view_packed(NULL, &box, info)
                                         : b->tile->sides[VW_SIDE_AXES].view};
@@ -157,13 +157,13 @@ vw_prepared vw_add_preparation(vw_builder *b, const vw_block *input)
     const vw_block absent = vw_block_packed(NULL, &whole, &plan->input);
     const vw_volume voxels = vw_volume_of_block(b, b->muted ? &absent : input);
     vw_prepared made = {.way = VW_FINISH_VALUES};
-    if (plan->missing.applies && !plan->votes)
+    if (plan->missing.applies && plan->kind != VW_OP_VOTE)
         prepare_missing(b, &voxels, &made);
     else if (vw_plan_prefilters(plan) && (b->tile->masked || !border_is_finite(plan)))
         prepare_non_finite(b, &voxels, &made);
     else
         prepare_values(b, &voxels, &made);
-    if (plan->coordinates == VW_ON_AXES)
+    if (vw_plan_coordinates(plan) == VW_ON_AXES)
         made.axes_table = axes_table(b);
     return made;
 }

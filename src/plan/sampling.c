@@ -19,9 +19,9 @@ static vw_view components_of(const vw_view *view, int64_t first, int64_t count)
 
 static void set_locating(vw_stage *stage, const vw_plan *plan, const vw_volume *table)
 {
-    stage->coordinates = plan->coordinates;
+    stage->coordinates = vw_plan_coordinates(plan);
     stage->axes_table = table->view;
-    stage->linear = plan->index_from_point;
+    stage->linear = plan->positions.points.index_from_point;
     for (int a = 0; a < 3; a++) {
         stage->source.window[a].length = plan->input.grid.size[a];
         stage->fraction[a] = vw_plan_fraction_rule(plan, a);
@@ -32,7 +32,7 @@ static vw_view add_locating(vw_builder *b, const vw_volume *table)
 {
     const vw_plan *plan = b->plan;
     const vw_block points = vw_tile_points(b->tile);
-    const bool scales = plan->gradient && plan->coordinates == VW_ON_AXES;
+    const bool scales = plan->kind == VW_OP_DERIVATIVES && vw_plan_coordinates(plan) == VW_ON_AXES;
     vw_volume located = {.view = vw_scratch_take(&b->scratch, &points.box, VW_FLOAT64,
                                                  plan->input.grid.ndim * (scales ? 2 : 1))
                                      .view};
@@ -44,38 +44,50 @@ static vw_view add_locating(vw_builder *b, const vw_volume *table)
     return located.view;
 }
 
-static vw_stage_kind kind_of_sampling(const vw_plan *plan)
+/* The one choice of an engine, for the CPU and the GPUs alike. */
+static vw_stage_kind interpolation_engine(const vw_plan *plan)
 {
-    bool blurs = plan->filter.kind == VW_FILTER_GAUSSIAN;
-    for (int a = 0; a < 3; a++)
-        blurs &= plan->axis[a].taps <= VW_MAX_BLUR_TAPS;
-    return blurs            ? VW_STAGE_BLUR
-           : plan->argmax   ? VW_STAGE_ARGMAX
-           : plan->gradient ? VW_STAGE_SLOPES
-                            : VW_STAGE_SAMPLE;
+    /* The kernels that only pick know nothing of the constant, which missing data needs in place.
+     */
+    if (plan->wide ||
+        (plan->missing.applies && vw_plan_taps(plan) == 1 && vw_plan_has_constant(plan)))
+        return plan->aligned ? VW_STAGE_CONVOLVE : VW_STAGE_GENERAL;
+    if (vw_plan_scatters(plan))
+        return VW_STAGE_POINTS;
+    return vw_plan_taps(plan) == 1 ? VW_STAGE_NEAREST
+           : plan->aligned         ? VW_STAGE_SEPARABLE
+                                   : VW_STAGE_GATHER;
+}
+
+static vw_stage_kind engine_of(const vw_plan *plan)
+{
+    const int64_t longest =
+        vw_max(plan->axis[0].taps, vw_max(plan->axis[1].taps, plan->axis[2].taps));
+    switch (plan->kind) {
+    case VW_OP_INTERPOLATE: return interpolation_engine(plan);
+    case VW_OP_VOTE: return VW_STAGE_VOTE;
+    case VW_OP_DERIVATIVES: return VW_STAGE_SLOPES;
+    case VW_OP_ARGMAX: return VW_STAGE_ARGMAX;
+    case VW_OP_GAUSSIAN: return longest <= VW_MAX_BLUR_TAPS ? VW_STAGE_BLUR : VW_STAGE_CONVOLVE;
+    case VW_OP_GRADIENT:
+    case VW_OP_MEAN:
+    case VW_OP_SHRINK: break; /* they have no positions to sample at */
+    }
+    __builtin_unreachable();
 }
 
 /* An aligned job's flips and turns cost nothing: they only reorder the source's axes. */
-static vw_stage *add_sampling(const sampler *s, const vw_plan *plan, const vw_volume *source,
-                              const vw_volume *target, bool finite)
+static vw_stage *add_sampling(const sampler *s, vw_stage_kind kind, const vw_plan *plan,
+                              const vw_volume *source, const vw_volume *target)
 {
-    vw_stage *stage = vw_add_stage(s->b, kind_of_sampling(plan), source, target);
-    stage->map = plan->map;
-    stage->aligned = plan->aligned;
-    /* The kernels that only pick know nothing of the constant, which missing data needs in place.
-     */
-    stage->wide = plan->wide ||
-                  (plan->missing.applies && vw_plan_taps(plan) == 1 && vw_plan_has_constant(plan));
-    stage->votes = plan->votes;
-    stage->label_rule = plan->label_rule;
-    stage->score_type = plan->score_type;
-    stage->border_label = plan->constant_label;
-    if (plan->votes)
+    vw_stage *stage = vw_add_stage(s->b, kind, source, target);
+    stage->map = plan->positions.map;
+    if (kind == VW_STAGE_VOTE)
         stage->missing = &plan->missing;
-    stage->finite = finite;
-    stage->shifts = plan->shifted_by != NULL;
-    stage->linear = plan->index_from_shift;
-    stage->warped = plan->warps ? s->b->tile : NULL;
+    stage->shifts = vw_plan_shifted_by(plan) != NULL;
+    if (stage->shifts)
+        stage->linear = plan->positions.chain.index_from_shift;
+    stage->warped = vw_plan_warp_count(plan) ? s->b->tile : NULL;
     if (s->points.type)
         stage->points = components_of(&s->points, 0, plan->input.grid.ndim);
     for (int a = 0; a < 3; a++) {
@@ -86,22 +98,27 @@ static vw_stage *add_sampling(const sampler *s, const vw_plan *plan, const vw_vo
         stage->source.window[a].boundary = plan->axis[from].whole.boundary;
         stage->source.view.size[a] = source->view.size[from];
         stage->source.view.stride[a] = source->view.stride[from];
-        stage->map.origin[a] = plan->map.origin[from];
-        memcpy(stage->map.step[a], plan->map.step[from], sizeof stage->map.step[a]);
+        stage->map.origin[a] = plan->positions.map.origin[from];
+        memcpy(stage->map.step[a], plan->positions.map.step[from], sizeof stage->map.step[a]);
     }
-    if (stage->kind == VW_STAGE_BLUR) {
-        stage->constant_counts = vw_plan_has_constant(plan);
+    if (kind == VW_STAGE_BLUR) {
+        stage->window.constant_counts = vw_plan_has_constant(plan);
         vw_end_cropped_axes(stage);
+    } else if (kind == VW_STAGE_TEXTURE) {
+        stage->texture.axes = plan->input.grid.ndim;
+    } else {
+        stage->sample.aligned = plan->aligned;
+        stage->sample.label_rule = plan->label_rule;
+        stage->sample.score_type = kind == VW_STAGE_ARGMAX ? plan->score_type : 0;
     }
     return stage;
 }
 
 static void add_extrapolation(const sampler *s, const vw_volume *voxels, const vw_volume *output)
 {
-    vw_stage *stage = add_sampling(s, s->b->plan, voxels, output, false);
-    stage->kind = VW_STAGE_EXTRAPOLATE;
+    vw_stage *stage = add_sampling(s, VW_STAGE_EXTRAPOLATE, s->b->plan, voxels, output);
+    stage->source.is_finite = false;
     stage->target.view.size[VW_COMPONENT] = voxels->view.size[VW_COMPONENT];
-    stage->wide = stage->votes = false;
     stage->taps[0] = stage->taps[1] = stage->taps[2] = 1;
 }
 
@@ -111,10 +128,10 @@ static void add_filling(vw_builder *b, const vw_volume *output)
     vw_volume empty = {.view = output->view};
     for (int a = 0; a < 3; a++)
         empty.window[a] = (vw_window){.boundary = VW_CONSTANT, .lowest = VW_ENDLESS};
-    vw_stage *stage = vw_add_stage(b, VW_STAGE_SAMPLE, &empty, output);
+    vw_stage *stage = vw_add_stage(b, VW_STAGE_NEAREST, &empty, output);
     stage->real = VW_FLOAT32;
     stage->map.bits = VW_SINGLE_BITS;
-    stage->aligned = true;
+    stage->sample.aligned = true;
     stage->taps[0] = stage->taps[1] = stage->taps[2] = 1;
 }
 
@@ -126,7 +143,7 @@ static vw_stage *add_parts(const sampler *s, const vw_volume *output)
     const vw_prepared *from = s->from;
     const bool missing = from->way == VW_FINISH_MISSING;
     const int count = missing && vw_plan_is_linear(plan) ? VW_PART_PLAIN_VALUES : VW_PART_COUNT;
-    const int slots = plan->gradient ? 1 + plan->input.grid.ndim : 1;
+    const int slots = plan->kind == VW_OP_DERIVATIVES ? 1 + plan->input.grid.ndim : 1;
     int64_t first[VW_PART_COUNT + 1] = {0};
     for (int p = 0; p < count; p++)
         first[p + 1] = first[p] + slots * from->part[p].view.size[VW_COMPONENT];
@@ -144,11 +161,11 @@ static vw_stage *add_parts(const sampler *s, const vw_volume *output)
             continue;
         vw_volume part = parts;
         part.view = components_of(&parts.view, first[p], from->part[p].view.size[VW_COMPONENT]);
-        vw_stage *stage = add_sampling(s, p < VW_PART_PLAIN_VALUES ? plan : &linear, &from->part[p],
-                                       &part, from->finite[p]);
+        const vw_plan *weights = p < VW_PART_PLAIN_VALUES ? plan : &linear;
+        vw_stage *stage = add_sampling(s, engine_of(weights), weights, &from->part[p], &part);
         stage->outside = VW_OUTSIDE_MARK(plan->real == VW_FLOAT64);
-        if (missing && p == VW_PART_PLAIN_VALUES && !plan->gradient)
-            stage->fallback =
+        if (missing && p == VW_PART_PLAIN_VALUES && plan->kind != VW_OP_DERIVATIVES)
+            stage->sample.fallback =
                 (vw_fallback){masks, first[VW_PART_MASK] - first[p],
                               first[VW_PART_PLAIN_MASK] - first[p], plan->missing.min_weight};
         if (missing && plan->extrapolates)
@@ -163,10 +180,11 @@ static vw_stage *add_parts(const sampler *s, const vw_volume *output)
     for (int p = 0; p < VW_PART_COUNT; p++)
         last->finish.first[p] = from->part[p].view.type ? first[p % count] : 0;
     last->missing = &plan->missing;
-    last->coordinates = plan->coordinates;
-    last->linear = plan->index_from_point;
-    if (plan->gradient && plan->coordinates == VW_ON_AXES)
-        last->points = components_of(&s->points, slots - 1, slots - 1);
+    last->coordinates = vw_plan_coordinates(plan);
+    if (vw_plan_has_points(plan))
+        last->linear = plan->positions.points.index_from_point;
+    if (plan->kind == VW_OP_DERIVATIVES && vw_plan_coordinates(plan) == VW_ON_AXES)
+        last->finish.scales = components_of(&s->points, slots - 1, slots - 1);
     return last;
 }
 
@@ -175,21 +193,20 @@ static void add_all_sampling(vw_builder *b, const vw_prepared *from)
     const vw_plan *plan = b->plan;
     const vw_volume output = vw_volume_of_block(b, &b->tile->output);
     sampler s = {b, from, {0}};
-    const bool direct = from->way == VW_FINISH_VALUES && !plan->gradient;
-    const bool locates = plan->coordinates != VW_AT_INDICES;
+    const bool direct = from->way == VW_FINISH_VALUES && plan->kind != VW_OP_DERIVATIVES;
+    const bool locates = vw_plan_coordinates(plan) != VW_AT_INDICES;
     const bool in_passing = locates && b->scratch.locates_in_passing && direct && !plan->wide &&
                             !plan->textured && !plan->extrapolates;
     if (locates && !in_passing)
         s.points = add_locating(b, &from->axes_table);
-    else if (vw_plan_scatters(plan) && !plan->warps)
+    else if (vw_plan_scatters(plan) && !vw_plan_warp_count(plan))
         s.points = vw_tile_points(b->tile).view;
-    vw_stage *last = direct ? add_sampling(&s, plan, &from->part[VW_PART_VALUES], &output,
-                                           from->finite[VW_PART_VALUES])
+    const vw_stage_kind engine = plan->textured ? VW_STAGE_TEXTURE : engine_of(plan);
+    vw_stage *last = direct ? add_sampling(&s, engine, plan, &from->part[VW_PART_VALUES], &output)
                             : add_parts(&s, &output);
     if (in_passing)
         set_locating(last, plan, &from->axes_table);
     last->clips = plan->clips;
-    last->texture_axes = direct && plan->textured ? plan->input.grid.ndim : 0;
     if (plan->extrapolates && from->way != VW_FINISH_MISSING)
         add_extrapolation(&s, &from->voxels, &output);
 }
@@ -207,12 +224,8 @@ bool vw_tile_may_need_mask(const vw_tile *tile)
     return vw_plan_prefilters(plan) && has_floats;
 }
 
-void vw_add_job(vw_builder *b, const vw_block *input)
+void vw_add_sampling(vw_builder *b, const vw_block *input)
 {
-    if (vw_plan_has_windows(b->plan)) {
-        vw_add_filtering(b, input);
-        return;
-    }
     const vw_prepared prepared = vw_add_preparation(b, input);
     b->muted = false;
     if (vw_tile_makes_output(b->tile))
@@ -237,7 +250,8 @@ void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scrat
         const vw_volume output = vw_volume_of_block(&b, &tile->output);
         add_filling(&b, &output);
     } else {
-        (vw_plan_encodes(tile->plan) ? vw_add_encoded_job : vw_add_job)(&b, input);
+        (vw_plan_encodes(tile->plan) ? vw_add_encoded_job
+                                     : vw_operation_of(tile->plan)->add_stages)(&b, input);
     }
     stages->scratch_bytes = vw_max(stages->scratch_bytes, b.scratch.offset);
     stages->kept_bytes = b.kept.offset;

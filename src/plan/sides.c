@@ -3,9 +3,11 @@
 const vw_image *vw_plan_side(const vw_plan *plan, int side)
 {
     if (side < VW_MAX_FIELDS)
-        return side < plan->warp_count ? &plan->warps[side].field->image : NULL;
-    const vw_image *image = side == VW_SIDE_MASK ? &plan->missing.mask : &plan->axes_table;
-    return image->buffer.data ? image : NULL;
+        return side < vw_plan_warp_count(plan) ? &vw_plan_warp(plan, side)->field->image : NULL;
+    const vw_image *image = side == VW_SIDE_MASK       ? &plan->missing.mask
+                            : vw_plan_has_points(plan) ? &plan->positions.points.axes_table
+                                                       : NULL;
+    return image && image->buffer.data ? image : NULL;
 }
 
 static vw_box in_mask(const vw_plan *plan, const vw_box *box)
@@ -20,10 +22,10 @@ vw_box vw_side_need(const vw_tile *tile, int side)
         return (vw_box){0};
     if (side == VW_SIDE_MASK)
         return in_mask(plan, &tile->need.voxels);
-    if (side == VW_SIDE_AXES || vw_field_is_rectilinear(plan->warps[side].field))
+    if (side == VW_SIDE_AXES || vw_field_is_rectilinear(vw_plan_warp(plan, side)->field))
         return vw_box_of_image(&vw_plan_side(plan, side)->info);
     const vw_box voxels = vw_box_of_one_frame(&tile->output.box);
-    return vw_plan_need(&plan->warps[side].sampling, &voxels).voxels;
+    return vw_plan_need(&vw_plan_warp(plan, side)->sampling, &voxels).voxels;
 }
 
 vw_view vw_mask_of_box(const vw_plan *plan, const vw_block *sides, const vw_box *box)

@@ -18,9 +18,36 @@ vw_block vw_scratch_take(vw_scratch *scratch, const vw_box *box, vw_type type, i
     return block;
 }
 
+vw_stage_family vw_stage_family_of(const vw_stage *stage)
+{
+    /* clang-format off */
+    switch (stage->kind) {
+    case VW_STAGE_PREFILTER_PLANES: case VW_STAGE_PREFILTER_DEPTH: case VW_STAGE_MASK:
+        return VW_PREPARES;
+    case VW_STAGE_LOCATE: case VW_STAGE_CARRY: case VW_STAGE_RECTILINEAR:
+        return VW_MAKES_POSITIONS;
+    case VW_STAGE_NEAREST: case VW_STAGE_SEPARABLE: case VW_STAGE_GATHER: case VW_STAGE_POINTS:
+    case VW_STAGE_CONVOLVE: case VW_STAGE_PASS: case VW_STAGE_GENERAL: case VW_STAGE_VOTE:
+    case VW_STAGE_SLOPES: case VW_STAGE_EXTRAPOLATE: case VW_STAGE_ARGMAX:
+        return VW_SAMPLES;
+    case VW_STAGE_BIND: case VW_STAGE_TEXTURE:
+        return VW_USES_TEXTURES;
+    case VW_STAGE_FINISH:
+        return VW_FINISHES;
+    case VW_STAGE_PACK: case VW_STAGE_PREMULTIPLY: case VW_STAGE_UNPACK: case VW_STAGE_UNPREMULTIPLY:
+        return VW_ENCODES;
+    case VW_STAGE_BLUR: case VW_STAGE_MEAN: case VW_STAGE_SLIDE: case VW_STAGE_SHRINK:
+        return VW_SUMS_WINDOWS;
+    case VW_STAGE_GRADIENT:
+        return VW_DIFFERENTIATES;
+    }
+    /* clang-format on */
+    __builtin_unreachable();
+}
+
 vw_stage vw_stage_of_copy(const vw_volume *source, const vw_volume *target)
 {
-    vw_stage copy = {.kind = VW_STAGE_SAMPLE,
+    vw_stage copy = {.kind = VW_STAGE_NEAREST,
                      .real =
                          source->view.type == target->view.type || source->view.type != VW_FLOAT64
                              ? VW_FLOAT32
@@ -29,7 +56,7 @@ vw_stage vw_stage_of_copy(const vw_volume *source, const vw_volume *target)
                      .target = *target,
                      .map = {.bits = VW_SINGLE_BITS},
                      .taps = {1, 1, 1},
-                     .aligned = true,
+                     .sample.aligned = true,
                      .outside = vw_encode(source->border, target->view.type, VW_ROUND_NEAREST, 0)};
     const int64_t one = (int64_t)1 << VW_SINGLE_BITS;
     for (int a = 0; a < 3; a++) {
@@ -53,7 +80,7 @@ vw_stage vw_stage_of_survey(const vw_view *view, vw_type real, const vw_missing 
                        .real = real,
                        .source = {.view = *view},
                        .target = {.view = *view},
-                       .points = *mask,
+                       .mask = *mask,
                        .missing = missing ? missing : &nothing};
     for (int a = 0; a < 3; a++)
         survey.source.window[a].size = survey.target.window[a].size = view->size[a];
@@ -77,16 +104,19 @@ vw_stage vw_stage_crop(const vw_stage *stage, const vw_box *box)
         part.target.window[a].start = box->start[a];
         part.target.window[a].size = box->size[a];
         vw_view_narrow(&part.target.view, a, first, box->size[a]);
+        vw_view_narrow(&part.points, a, first, box->size[a]);
         if (!vw_stage_has_windows(stage))
-            vw_view_narrow(&part.points, a, first, box->size[a]);
+            vw_view_narrow(&part.mask, a, first, box->size[a]);
+        if (stage->kind == VW_STAGE_FINISH)
+            vw_view_narrow(&part.finish.scales, a, first, box->size[a]);
     }
     const int64_t first = box->start[VW_FRAME] - stage->first_frame;
     part.first_frame = box->start[VW_FRAME];
     vw_view_narrow(&part.source.view, VW_FRAME, first, box->size[VW_FRAME]);
     vw_view_narrow(&part.target.view, VW_FRAME, first, box->size[VW_FRAME]);
-    if (vw_stage_takes_mask(stage))
-        vw_view_narrow(&part.points, VW_FRAME, first, box->size[VW_FRAME]);
-    part.texture += first * vw_textures_of_frame(stage);
+    vw_view_narrow(&part.mask, VW_FRAME, first, box->size[VW_FRAME]);
+    if (vw_stage_family_of(stage) == VW_USES_TEXTURES)
+        part.texture.first += first * vw_textures_of_frame(stage);
     return part;
 }
 
@@ -112,8 +142,7 @@ void vw_stage_narrow_source(vw_stage *stage, int axis, vw_range taps)
     if (size < 1 || (window->boundary == VW_WRAP && size <= taps.last - taps.first))
         return;
     vw_view_narrow(&stage->source.view, axis, first - window->start, size);
-    if (vw_stage_has_windows(stage))
-        vw_view_narrow(&stage->points, axis, first - window->start, size);
+    vw_view_narrow(&stage->mask, axis, first - window->start, size);
     window->start = first;
     window->size = size;
 }
@@ -121,17 +150,18 @@ void vw_stage_narrow_source(vw_stage *stage, int axis, vw_range taps)
 vw_stage vw_stage_component(const vw_stage *stage, int64_t component)
 {
     vw_stage one = *stage;
-    const int64_t made = stage->kind == VW_STAGE_GRADIENT ? vw_gradient_length(stage->filter) : 1;
+    const int64_t made = stage->kind == VW_STAGE_GRADIENT ? vw_gradient_length(stage->gradient) : 1;
     vw_view_narrow(&one.source.view, VW_COMPONENT, component, 1);
-    vw_view_narrow(&one.points, VW_COMPONENT, component, 1);
+    vw_view_narrow(&one.mask, VW_COMPONENT, component, 1);
     vw_view_narrow(&one.target.view, VW_COMPONENT, component * made, made);
     return one;
 }
 
 void vw_stage_take_positions(vw_stage *stage, const vw_plan *plan)
 {
-    stage->map = plan->map;
-    stage->linear = plan->index_from_shift;
+    stage->map = plan->positions.map;
+    if (vw_plan_shifted_by(plan))
+        stage->linear = plan->positions.chain.index_from_shift;
     for (int a = 0; a < 3; a++) {
         const vw_window held = stage->source.window[a];
         stage->source.window[a] = plan->axis[a].whole;

@@ -10,40 +10,59 @@
  * and, unless its kind says otherwise, components. */
 typedef struct vw_volume {
     vw_view view;
-    vw_window window[3]; /* of a target, only the start and size count */
-    double border;       /* the constant of VW_CONSTANT */
+    vw_window window[3];   /* of a target, only the start and size count */
+    double border;         /* the constant of VW_CONSTANT */
+    uint64_t border_label; /* the same in the view's own type, for votes and exact sums */
+    bool is_finite;        /* no value is NaN or infinite, so taps of weight 0 need no guard */
 } vw_volume;
 
+/* The kinds are listed by the member of the stage's union that they use. */
 typedef enum vw_stage_kind {
+    /* `prepare` */
     VW_STAGE_PREFILTER_PLANES, /* the prefilter along x, y or both */
     VW_STAGE_PREFILTER_DEPTH,  /* the prefilter along z */
-    VW_STAGE_MASK,   /* the valid values or their mask, which may be one for all components */
-    VW_STAGE_BIND,   /* puts the source into textures */
-    VW_STAGE_LOCATE, /* from the points to indices, and then any scales */
-    VW_STAGE_SAMPLE,
-    VW_STAGE_SLOPES, /* samples, and puts as many components again after the target's, for each axis
-                      */
-    VW_STAGE_EXTRAPOLATE, /* gives just the outside voxels the nearest value */
-    VW_STAGE_PASS,        /* wide, aligned sampling along `pass_axis` alone */
+    VW_STAGE_MASK, /* the valid values or their mask, which may be one for all components */
+
+    /* None: these make positions. */
+    VW_STAGE_LOCATE,      /* from the points to indices, and then any scales */
     VW_STAGE_CARRY,       /* adds `linear` times the points to the target's vectors */
     VW_STAGE_RECTILINEAR, /* the shifts from the positions to their indices in `axes_table` */
+
+    /* `sample`. The first four weigh by a basis, and the next five weigh each tap apart. */
+    VW_STAGE_NEAREST,   /* one tap, by the map */
+    VW_STAGE_SEPARABLE, /* an aligned map */
+    VW_STAGE_GATHER,    /* any other map */
+    VW_STAGE_POINTS,    /* at points, or under shifts */
+    VW_STAGE_CONVOLVE,  /* an aligned map */
+    VW_STAGE_PASS,      /* a GPU's share of that along `pass_axis` */
+    VW_STAGE_GENERAL,   /* any other positions */
+    VW_STAGE_VOTE,
+    VW_STAGE_SLOPES,      /* after the values come as many components again for each axis */
+    VW_STAGE_EXTRAPOLATE, /* gives just the outside voxels the nearest value */
+    VW_STAGE_ARGMAX,      /* samples each of the source's components, and labels the highest */
+
+    /* `texture`, on a GPU alone. */
+    VW_STAGE_BIND, /* puts the source into textures */
+    VW_STAGE_TEXTURE,
+
+    /* `finish` */
     VW_STAGE_FINISH, /* combines the parts in the source, and puts any slopes after the target */
 
-    /* Encoding and decoding, between the same indices. The first two have any mask as `points`. */
+    /* `encode`, between the same indices. */
     VW_STAGE_PACK,
     VW_STAGE_PREMULTIPLY,
     VW_STAGE_UNPACK,
     VW_STAGE_UNPREMULTIPLY,
 
-    VW_STAGE_ARGMAX, /* samples each of the source's components, and labels the highest */
-    VW_STAGE_BLUR,   /* a short VW_SAMPLED_GAUSSIAN along each axis, or equal weights, between the
-                        same indices */
-
-    /* The filters with windows. Their `points` is any mask, and lies as the source does. */
-    VW_STAGE_GRADIENT, /* makes several components of each */
+    /* `window` */
+    VW_STAGE_BLUR, /* a short Gaussian along each axis, or equal weights, between the same indices
+                    */
     VW_STAGE_MEAN,
-    VW_STAGE_SLIDE, /* a mean's sums along `pass_axis` alone, with a component for each part */
-    VW_STAGE_SHRINK
+    VW_STAGE_SLIDE, /* a GPU's sums for a mean along `pass_axis`, with a component for each part */
+    VW_STAGE_SHRINK,
+
+    /* `gradient` */
+    VW_STAGE_GRADIENT /* makes several components of each */
 } vw_stage_kind;
 
 typedef struct vw_finish {
@@ -51,7 +70,8 @@ typedef struct vw_finish {
     int64_t first[VW_PART_COUNT]; /* of each part's components */
     int64_t masks;                /* the components of a mask's part, before its slopes */
     int slope_axes;
-    bool lone;
+    bool lone;      /* there is one tap */
+    vw_view scales; /* of the slopes on a rectilinear grid, if it has a type */
 } vw_finish;
 
 /* With missing data, few voxels fall back on the linear values, and only those need them made. The
@@ -66,59 +86,65 @@ typedef struct vw_stage {
     vw_stage_kind kind;
     vw_type real;
     vw_volume source, target;
-
-    /* Filters. */
-    int order[3]; /* of the B-spline, or 0 along an axis that is left alone */
-    int reading;  /* VW_READ_VALUES, ... */
-
-    /* Sampling. If it is aligned, the source's axes are in the target's order. */
-    vw_position_map map;
-    vw_view points; /* one for each voxel of the target, if it has a type */
-    bool shifts;    /* they go through this matrix, and add to the map's positions */
-    vw_affine linear;
-    int taps[3];
-    vw_kernel kernel[3];
-    bool aligned, wide, votes;
-    bool finite;           /* so is every value of the source */
-    uint64_t border_label; /* the source's border in its own type, for a vote */
-    int label_rule;
-    vw_type score_type;
-    vw_fallback fallback;
-    int pass_axis;
-    int texture_axes; /* if the source is, or is to be, in textures */
-    int64_t texture;  /* the first of those. Each holds a few components of one frame */
-
-    /* Encoding and decoding. */
-    vw_type voxel_type; /* the input's */
-    int channels;       /* the components that go together */
-    double least_alpha;
-
-    /* Masking, where `points` is any mask, and finishing, where it is any scales. */
-    const vw_missing *missing;
-    vw_finish finish;
-
-    /* Windows. An axis whose kernel crops has VW_CONSTANT, but that counts for nothing. */
-    const vw_filtering *filter;
-    bool constant_counts; /* on the other axes it is not missing data */
-    bool reads_sums;      /* the source comes from VW_STAGE_SLIDE */
-    bool summed_along_x;  /* and lacks only its division */
-
-    /* Locating, finishing, and sampling that locates in passing. In world space, `linear` is the
-     * plan's `index_from_point`. */
-    vw_coordinates coordinates;
-    vw_view axes_table;
-    int fraction[3]; /* VW_FRACTION_AS_IT_IS, ... */
-
-    /* If the shifts have yet to be made, the tile whose warps make them. See warps.h. */
-    const vw_tile *warped;
     int64_t first_frame; /* of the target, in the whole output */
 
-    /* Sampling and finishing. */
+    /* What is missing of the source. The mask counts if it has a type, and lies as the source does.
+     */
+    const vw_missing *missing;
+    vw_view mask;
+
+    /* The positions. If they are aligned, the source's axes are in the target's order. */
+    vw_position_map map;
+    vw_view points;   /* one for each voxel of the target, if it has a type */
+    bool shifts;      /* the points are shifts, which add to the map's positions */
+    vw_affine linear; /* takes shifts or world points to indices */
+    vw_coordinates coordinates;
+    vw_view axes_table;
+    int fraction[3];       /* VW_FRACTION_AS_IT_IS, ... */
+    const vw_tile *warped; /* if the shifts have yet to be made, the tile whose warps make them */
+
+    /* The taps. An axis whose kernel crops has VW_CONSTANT, but that counts for nothing. */
+    int taps[3];
+    vw_kernel kernel[3];
+    int pass_axis; /* the one that it does, where a GPU takes the axes in turn */
+
+    /* How results are stored. */
     uint64_t outside; /* the bits of an outside voxel */
     vw_rounding rounding;
     double tolerance;
     bool clips;
     vw_limits range;
+
+    union {
+        struct {
+            int reading;  /* VW_READ_VALUES, ... */
+            int order[3]; /* of the B-spline, or 0 along an axis that is left alone */
+        } prepare;
+        struct {
+            bool aligned;
+            int label_rule;
+            vw_type score_type;
+            vw_fallback fallback;
+        } sample;
+        struct {
+            int axes;
+            int64_t first; /* each texture holds a few components of one frame */
+        } texture;
+        vw_finish finish;
+        struct {
+            vw_type voxel_type; /* the input's */
+            int channels;       /* the components that go together */
+            double least_alpha;
+        } encode;
+        struct {
+            const vw_reduction_plan *reduction; /* NULL for a Gaussian */
+            int label_rule;
+            bool constant_counts; /* on axes that do not crop, the constant is not missing data */
+            bool reads_sums;      /* the source comes from VW_STAGE_SLIDE */
+            bool summed_along_x;  /* and lacks only its division */
+        } window;
+        const vw_gradient_plan *gradient;
+    };
 } vw_stage;
 
 enum { VW_MAX_STAGES = 20 };
@@ -168,16 +194,39 @@ static inline double vw_stage_taps(const vw_stage *stage)
     return (double)stage->taps[0] * stage->taps[1] * stage->taps[2];
 }
 
+/* Which member of its union a stage uses. */
+typedef enum vw_stage_family {
+    VW_PREPARES,
+    VW_MAKES_POSITIONS,
+    VW_SAMPLES,
+    VW_USES_TEXTURES,
+    VW_FINISHES,
+    VW_ENCODES,
+    VW_SUMS_WINDOWS,
+    VW_DIFFERENTIATES
+} vw_stage_family;
+
+vw_stage_family vw_stage_family_of(const vw_stage *stage);
+
+/* Whether its target's indices are not its source's, though it has no map. */
 static inline bool vw_stage_has_windows(const vw_stage *stage)
 {
-    return stage->kind >= VW_STAGE_GRADIENT;
+    return stage->kind == VW_STAGE_GRADIENT || stage->kind == VW_STAGE_MEAN ||
+           stage->kind == VW_STAGE_SLIDE || stage->kind == VW_STAGE_SHRINK;
 }
 
-/* Whether its points are a mask, which has frames and components as its source does. */
-static inline bool vw_stage_takes_mask(const vw_stage *stage)
+/* Whether it makes each of the target's components from the same one of the source, by its taps. */
+static inline bool vw_stage_interpolates(const vw_stage *stage)
 {
-    return stage->kind == VW_STAGE_MASK || stage->kind == VW_STAGE_PACK ||
-           stage->kind == VW_STAGE_PREMULTIPLY || vw_stage_has_windows(stage);
+    return vw_stage_family_of(stage) == VW_SAMPLES && stage->kind != VW_STAGE_SLOPES &&
+           stage->kind != VW_STAGE_EXTRAPOLATE && stage->kind != VW_STAGE_ARGMAX;
+}
+
+/* Of a stage at points or under shifts: whether it weighs each tap apart. */
+static inline bool vw_stage_is_wide(const vw_stage *stage)
+{
+    return stage->kind == VW_STAGE_GENERAL || stage->kind == VW_STAGE_VOTE ||
+           stage->kind == VW_STAGE_SLOPES;
 }
 
 enum { VW_TEXTURE_CHANNELS = 4 };

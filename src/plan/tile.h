@@ -64,7 +64,7 @@ static inline bool vw_tile_makes_output(const vw_tile *tile)
 /* Frames with their own matrices are separate jobs, unless they have warps to share. */
 static inline bool vw_tile_has_separate_frames(const vw_tile *tile)
 {
-    return tile->plan->frames && !tile->plan->warps;
+    return tile->plan->frames && !vw_plan_warp_count(tile->plan);
 }
 
 /* The box's voxels in frame 0, which is where points, shifts and fields lie. */

@@ -11,8 +11,8 @@ static bool lies_on_field(const vw_warp *warp, const vw_box *box)
                 (type == VW_FLOAT32 || type == VW_FLOAT64);
     for (int c = 0; lies && c < 3; c++) {
         const int a = sampling->along[c];
-        const double step = sampling->input_from_output.matrix[a][c];
-        const vw_range at = vw_positions_of_box(&sampling->map, a, box);
+        const double step = sampling->positions.input_from_output.matrix[a][c];
+        const vw_range at = vw_positions_of_box(&sampling->positions.map, a, box);
         lies = step == round(step) && vw_is_within(&sampling->axis[a].whole, at.first, at.last);
     }
     return lies;
@@ -25,11 +25,12 @@ static vw_block vectors_in_place(const vw_plan *sampling, const vw_block *field,
     for (int c = 0; c < 3; c++) {
         const int a = sampling->along[c];
         const int64_t position =
-            vw_position(&sampling->map, a, box->start[0], box->start[1], box->start[2]);
+            vw_position(&sampling->positions.map, a, box->start[0], box->start[1], box->start[2]);
         const int64_t stride = field->view.stride[a];
         vectors.view.offset +=
-            (vw_nearest(position, sampling->map.bits) - field->box.start[a]) * stride;
-        vectors.view.stride[c] = (int64_t)sampling->input_from_output.matrix[a][c] * stride;
+            (vw_nearest(position, sampling->positions.map.bits) - field->box.start[a]) * stride;
+        vectors.view.stride[c] =
+            (int64_t)sampling->positions.input_from_output.matrix[a][c] * stride;
         vectors.view.size[c] = box->size[c];
     }
     return vectors;
@@ -37,14 +38,15 @@ static vw_block vectors_in_place(const vw_plan *sampling, const vw_block *field,
 
 bool vw_field_is_shifts(const vw_tile *tile)
 {
-    return tile->plan->warp_count == 1 && lies_on_field(&tile->plan->warps[0], &tile->output.box);
+    return vw_plan_warp_count(tile->plan) == 1 &&
+           lies_on_field(vw_plan_warp(tile->plan, 0), &tile->output.box);
 }
 
 /* A warp reads the last one's shifts while it writes its own, so two blocks take turns. */
 static void take_blocks(const vw_plan *plan, vw_scratch *scratch, const vw_box *box,
                         vw_block blocks[2])
 {
-    for (int i = 0; i < vw_min(plan->warp_count, 2); i++)
+    for (int i = 0; i < vw_min(vw_plan_warp_count(plan), 2); i++)
         blocks[i] = vw_scratch_take(scratch, box, VW_FLOAT64, plan->input.grid.ndim);
 }
 
@@ -79,7 +81,7 @@ static vw_stage stage_of_nodes(const vw_warp *warp, const vw_block *table, const
                       .source.view = table->view,
                       .target.view = after->view,
                       .points = before->view,
-                      .shifts = warp->sampling.shifted_by != NULL,
+                      .shifts = vw_plan_shifted_by(&warp->sampling) != NULL,
                       .coordinates = VW_ON_AXES,
                       .axes_table = table->view,
                       .first_frame = after->box.start[VW_FRAME]};
@@ -97,7 +99,7 @@ static vw_status shift_by(const vw_warp *warp, const vw_block *field, const vw_b
     const vw_stage own = (vw_field_is_rectilinear(warp->field) ? stage_of_nodes : stage_of_field)(
         warp, field, before, after);
     VW_TRY(take(context, &own, err));
-    if (!warp->sampling.shifted_by)
+    if (!vw_plan_shifted_by(&warp->sampling))
         return VW_OK;
     const vw_stage carry = {.kind = VW_STAGE_CARRY,
                             .real = VW_FLOAT64,
@@ -130,8 +132,8 @@ vw_status vw_warped_unfold(const vw_stage *stage, vw_scratch scratch, vw_stage_f
     const vw_box frames = vw_stage_box(stage), box = vw_box_of_one_frame(&frames);
     vw_block blocks[2], shifts = {0};
     take_blocks(plan, &scratch, &box, blocks);
-    for (int i = 0; i < plan->warp_count; i++) {
-        const vw_warp *warp = &plan->warps[i];
+    for (int i = 0; i < vw_plan_warp_count(plan); i++) {
+        const vw_warp *warp = vw_plan_warp(plan, i);
         if (i == 0 && lies_on_field(warp, &tile->output.box)) {
             shifts = vectors_in_place(&warp->sampling, &tile->sides[i], &box);
         } else {

@@ -143,13 +143,13 @@ uint64_t vw_layer_reduce(const vw_layer *image, const vw_tile *tile, const int64
     if (valid == 0 ||
         vw_is_missing((double)valid / (double)taps.count, missing->min_weight, plan->tie_margin))
         return vw_stored_value(tile, NAN);
-    if (plan->filter.reduce == VW_REDUCE_MEAN)
+    if (plan->reduction.reduce == VW_REDUCE_MEAN)
         return vw_plan_sums_exactly(plan) ? exact_mean(plan, &taps, valid)
                                           : plain_mean(tile, &taps, valid);
     const vw_type from = plan->input.type, to = plan->output.type;
-    const vw_key bits = plan->filter.reduce == VW_REDUCE_MODE
+    const vw_key bits = plan->reduction.reduce == VW_REDUCE_MODE
                             ? mode(plan, &taps, valid)
-                            : extreme(&taps, plan->filter.reduce == VW_REDUCE_MIN);
+                            : extreme(&taps, plan->reduction.reduce == VW_REDUCE_MIN);
     if (vw_is_integer(from) && vw_is_integer(to))
         return stored_whole(plan, whole_of(bits, from), false);
     return from == to ? bits : vw_stored_value(tile, vw_decode(bits, from));
@@ -158,7 +158,7 @@ uint64_t vw_layer_reduce(const vw_layer *image, const vw_tile *tile, const int64
 void vw_layer_gradient(const vw_layer *image, const vw_plan *plan, const int64_t voxel[3],
                        double result[4])
 {
-    const vw_filtering *filter = &plan->filter;
+    const vw_gradient_plan *filter = &plan->gradient;
     const vw_cross_weights cross = vw_cross_weights_of(filter->stencil);
     const double by_distance[] = {cross.centre, cross.edge, cross.corner};
     double derivative[3] = {0}, vector[3] = {0};

@@ -8,24 +8,26 @@ static vw_place place_of(const vw_plan *plan, const int64_t voxel[3], const doub
 {
     vw_place at = {.lost = !isfinite(added[0]) || !isfinite(added[1]) || !isfinite(added[2])};
     const double index[3] = {(double)voxel[0], (double)voxel[1], (double)voxel[2]};
-    vw_affine_apply(&plan->input_from_output, index, at.exact);
+    vw_affine_apply(&plan->positions.input_from_output, index, at.exact);
     at.outside = at.lost || plan->misses_input;
     for (int a = 0; a < 3 && !plan->misses_input; a++) {
         const vw_window *whole = &plan->axis[a].whole;
         const double near = vw_brought_near(whole, added[a]);
-        const int64_t position = vw_position(&plan->map, a, voxel[0], voxel[1], voxel[2]) +
-                                 vw_fixed_point(near, plan->map.bits);
+        const int64_t position =
+            vw_position(&plan->positions.map, a, voxel[0], voxel[1], voxel[2]) +
+            vw_fixed_point(near, plan->positions.map.bits);
         at.outside |= vw_is_outside(whole, position, position);
         at.position[a] = vw_repeat(whole, position);
-        at.exact[a] += near + (double)((at.position[a] - position) >> plan->map.bits);
+        at.exact[a] += near + (double)((at.position[a] - position) >> plan->positions.map.bits);
     }
     return at;
 }
 
 static vw_place shifted_place(const vw_plan *plan, const int64_t voxel[3], const double shift[3])
 {
-    double added[3];
-    vw_affine_apply(&plan->index_from_shift, shift, added);
+    double added[3] = {0};
+    if (vw_plan_shifted_by(plan))
+        vw_affine_apply(&plan->positions.chain.index_from_shift, shift, added);
     return place_of(plan, voxel, added);
 }
 
@@ -50,8 +52,8 @@ static double shift_to_index(const vw_block *table, int axis, int64_t length, do
 
 static void find_shift(const vw_tile *tile, const int64_t voxel[3], double shift[3])
 {
-    for (int i = 0; i < tile->plan->warp_count; i++) {
-        const vw_warp *warp = &tile->plan->warps[i];
+    for (int i = 0; i < vw_plan_warp_count(tile->plan); i++) {
+        const vw_warp *warp = vw_plan_warp(tile->plan, i);
         const vw_plan *sampling = &warp->sampling;
         const vw_place at = shifted_place(sampling, voxel, shift);
         vw_affine_apply(&warp->carried, shift, shift);
@@ -69,7 +71,7 @@ static void find_shift(const vw_tile *tile, const int64_t voxel[3], double shift
 
 static vw_on_axis find_on_axis(const vw_plan *plan, int axis, double coordinate)
 {
-    const vw_grid_axis *table = plan->axes_table.buffer.data;
+    const vw_grid_axis *table = plan->positions.points.axes_table.buffer.data;
     const double *nodes = vw_nodes_of(table, axis), x = coordinate * table[axis].sign;
     const int64_t length = plan->input.grid.size[axis];
     if (!isfinite(x) || x < nodes[0] || x > nodes[length - 1])
@@ -83,13 +85,13 @@ static vw_on_axis find_on_axis(const vw_plan *plan, int axis, double coordinate)
 static vw_place place_point(const vw_plan *plan, const int64_t voxel[3], double point[3])
 {
     vw_affine slopes = vw_affine_identity();
-    if (plan->coordinates == VW_IN_WORLD) {
-        memcpy(slopes.matrix, plan->index_from_point.matrix, sizeof slopes.matrix);
+    if (vw_plan_coordinates(plan) == VW_IN_WORLD) {
+        memcpy(slopes.matrix, plan->positions.points.index_from_point.matrix, sizeof slopes.matrix);
         for (int a = 0; a < 3; a++)
-            point[a] -= plan->index_from_point.offset[a];
+            point[a] -= plan->positions.points.index_from_point.offset[a];
         vw_affine_apply(&slopes, point, point);
     }
-    for (int a = 0; plan->coordinates == VW_ON_AXES && a < plan->input.grid.ndim; a++) {
+    for (int a = 0; vw_plan_coordinates(plan) == VW_ON_AXES && a < plan->input.grid.ndim; a++) {
         const vw_on_axis found = find_on_axis(plan, a, point[a]);
         point[a] = found.index;
         slopes.matrix[a][a] = found.scale;
@@ -103,7 +105,7 @@ vw_place vw_find_place(const vw_tile *tile, const int64_t voxel[3])
 {
     const vw_plan *plan = tile->plan;
     double vector[3] = {0};
-    if (!plan->points_type) {
+    if (!vw_plan_has_points(plan)) {
         find_shift(tile, voxel, vector);
         return shifted_place(plan, voxel, vector);
     }

@@ -85,11 +85,11 @@ static double blend_voxel(const sampling *job, const vw_place *at, double gradie
     sample_parts(job, at, -1, parts);
     double value = vw_finished_value(parts, job->way, vw_plan_taps(plan) == 1, missing->min_weight,
                                      plan->tie_margin);
-    for (int a = 0; plan->gradient && a < plan->input.grid.ndim; a++) {
+    for (int a = 0; plan->kind == VW_OP_DERIVATIVES && a < plan->input.grid.ndim; a++) {
         sample_parts(job, at, a, slopes);
         const double slope = vw_finished_slope(parts, slopes, value, job->way, plan->tie_margin);
         for (int c = 0; c < 3; c++)
-            if (c == a || plan->coordinates == VW_IN_WORLD)
+            if (c == a || vw_plan_coordinates(plan) == VW_IN_WORLD)
                 gradient[c] += slope * at->per_coordinate[a][c];
     }
     return value;
@@ -120,10 +120,12 @@ static uint64_t sample_voxel(const sampling *job, const int64_t voxel[3], double
     const vw_place at = vw_find_place(tile, voxel);
     if (tile->need.nothing || at.lost || (at.outside && !plan->extrapolates))
         return vw_encode(plan->fill, type, VW_ROUND_NEAREST, 0);
-    if ((plan->missing.applies && !plan->votes) || !(at.outside || vw_plan_keeps_values(plan)))
+    if ((plan->missing.applies && plan->kind != VW_OP_VOTE) ||
+        !(at.outside || vw_plan_keeps_values(plan)))
         return vw_stored_value(tile, blend_voxel(job, &at, gradient));
-    const uint64_t bits = plan->votes && !at.outside ? vw_layer_vote(&job->voxels, plan, &at)
-                                                     : vw_layer_pick(&job->voxels, plan, &at);
+    const uint64_t bits = plan->kind == VW_OP_VOTE && !at.outside
+                              ? vw_layer_vote(&job->voxels, plan, &at)
+                              : vw_layer_pick(&job->voxels, plan, &at);
     return vw_recode(bits, plan->input.type, type, plan->rounding, tile->tolerance);
 }
 
@@ -158,18 +160,18 @@ static void make_voxel(const sampling *job, const int64_t voxel[3], char *to)
     const vw_view *view = &job->tile->output.view;
     const int64_t c = job->component;
     double gradient[4] = {0};
-    if (plan->filter.kind == VW_FILTER_GRADIENT) {
-        const int length = vw_gradient_length(&plan->filter);
+    if (plan->kind == VW_OP_GRADIENT) {
+        const int length = vw_gradient_length(&plan->gradient);
         vw_layer_gradient(&job->voxels, plan, voxel, gradient);
         for (int i = 0; i < length; i++)
             put(view, to, c * length + i, vw_stored_value(job->tile, gradient[i]));
         return;
     }
     put(view, to, c,
-        vw_plan_has_windows(plan) ? vw_layer_reduce(&job->voxels, job->tile, voxel)
-        : plan->argmax            ? best_class(job, voxel)
-                                  : sample_voxel(job, voxel, gradient));
-    const int axes = plan->gradient ? plan->input.grid.ndim : 0;
+        vw_plan_has_windows(plan)    ? vw_layer_reduce(&job->voxels, job->tile, voxel)
+        : plan->kind == VW_OP_ARGMAX ? best_class(job, voxel)
+                                     : sample_voxel(job, voxel, gradient));
+    const int axes = plan->kind == VW_OP_DERIVATIVES ? plan->input.grid.ndim : 0;
     for (int a = 0; a < axes; a++)
         put(view, to, plan->input.components + c * axes + a,
             vw_encode(gradient[a], view->type, VW_ROUND_NEAREST, 0));
@@ -248,7 +250,8 @@ static vw_status run_layer(const vw_team *team, const vw_tile *tile, const vw_bl
 vw_status vw_run_layers(const vw_team *team, const vw_tile *tile, const vw_block *input,
                         vw_error *err)
 {
-    for (int64_t c = 0; c < (tile->plan->argmax ? 1 : tile->plan->input.components); c++)
+    for (int64_t c = 0; c < (tile->plan->kind == VW_OP_ARGMAX ? 1 : tile->plan->input.components);
+         c++)
         VW_TRY(run_layer(team, tile, input, tile->output.box.start[VW_FRAME], c, err));
     return VW_OK;
 }

@@ -30,7 +30,7 @@ static void place_basis(stencil *taps, const vw_plan *plan, const vw_axis *axis,
                         double x)
 {
     const int count = axis->taps;
-    const vw_position_map *map = &plan->map;
+    const vw_position_map *map = &plan->positions.map;
     taps->support = (vw_support){.first = vw_first_tap(position, map->bits, count), .count = count};
     taps->sum = 1;
     const double t = x - (double)taps->support.first - 0.5 * (count - 2);
@@ -42,8 +42,8 @@ static void place_basis(stencil *taps, const vw_plan *plan, const vw_axis *axis,
 static void place_kernel(stencil *taps, const vw_plan *plan, const vw_axis *axis, int64_t position,
                          double x)
 {
-    const vw_position_map *map = &plan->map;
-    const int64_t used = plan->votes ? vw_snapped(position, map->bits) : position;
+    const vw_position_map *map = &plan->positions.map;
+    const int64_t used = plan->kind == VW_OP_VOTE ? vw_snapped(position, map->bits) : position;
     vw_support *support = &taps->support;
     taps->kernel = &axis->kernel;
     *support = vw_support_at(taps->kernel, taps->kernel->shape, map, axis->whole.length, used);
@@ -220,8 +220,8 @@ void vw_nearest_inside(const vw_plan *plan, const vw_place *at, int64_t index[3]
 {
     for (int a = 0; a < 3; a++) {
         const vw_window *window = &plan->axis[a].whole;
-        index[a] =
-            vw_nearest(vw_clamp(at->position[a], window->lowest, window->highest), plan->map.bits);
+        index[a] = vw_nearest(vw_clamp(at->position[a], window->lowest, window->highest),
+                              plan->positions.map.bits);
     }
 }
 

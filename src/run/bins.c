@@ -39,17 +39,18 @@ static void place(const vw_plan *plan, const vw_view *points, placed_point *poin
             vw_view_data(points) + point->point_offset + a * points->stride[VW_COMPONENT];
         memcpy(&bits, at, vw_type_size(points->type));
         x[a] = vw_decode(bits, points->type);
-        if (plan->coordinates == VW_IN_WORLD)
-            x[a] -= plan->index_from_point.offset[a];
-        else if (plan->coordinates == VW_ON_AXES)
-            x[a] = vw_find_on_axis(plan->axes_table.buffer.data, a, plan->input.grid.size[a], x[a],
-                                   VW_FRACTION_AS_IT_IS)
+        if (vw_plan_coordinates(plan) == VW_IN_WORLD)
+            x[a] -= plan->positions.points.index_from_point.offset[a];
+        else if (vw_plan_coordinates(plan) == VW_ON_AXES)
+            x[a] = vw_find_on_axis(plan->positions.points.axes_table.buffer.data, a,
+                                   plan->input.grid.size[a], x[a], VW_FRACTION_AS_IT_IS)
                        .index;
     }
     const double given[3] = {x[0], x[1], x[2]};
     for (int a = 0; a < 3; a++) {
-        if (plan->coordinates == VW_IN_WORLD)
-            x[a] = vw_dot(plan->index_from_point.matrix[a], given[0], given[1], given[2]);
+        if (vw_plan_coordinates(plan) == VW_IN_WORLD)
+            x[a] = vw_dot(plan->positions.points.index_from_point.matrix[a], given[0], given[1],
+                          given[2]);
         x[a] = vw_brought_near(&plan->axis[a].whole, x[a]);
     }
 }
@@ -72,9 +73,9 @@ static vw_plan plan_for(const vw_plan *whole, const bin *some)
 {
     vw_plan plan = *whole;
     plan.output.grid = vw_grid_of_size(1, &some->count);
-    plan.bounds_points = true;
+    plan.positions.points.is_bounded = true;
     for (int a = 0; a < 3; a++) {
-        vw_limits *within = &plan.points_within[a];
+        vw_limits *within = &plan.positions.points.within[a];
         *within = (vw_limits){INFINITY, -INFINITY};
         for (int64_t i = 0; i < some->count; i++) {
             const double x = some->points[i].index[a];
@@ -97,7 +98,7 @@ static bool split(const bin *some, const vw_plan *plan, bin halves[2])
         return true;
     }
     int axis = VW_Z;
-    const vw_limits *within = plan->points_within;
+    const vw_limits *within = plan->positions.points.within;
     for (int a = VW_Y; a >= VW_X; a--)
         if (within[a].greatest - within[a].least > within[axis].greatest - within[axis].least)
             axis = a;
@@ -213,11 +214,11 @@ static vw_status share_out(binning *self, bool has_supply, int64_t *batch, vw_er
 {
     vw_run *run = self->run;
     vw_plan plan = *run->plan;
-    plan.bounds_points = true;
+    plan.positions.points.is_bounded = true;
     for (int a = 0; a < 3; a++) {
         const bool wraps = plan.axis[a].whole.boundary == VW_WRAP;
         const double at = wraps ? 0 : (double)(plan.input.grid.size[a] - 1) / 2;
-        plan.points_within[a] = (vw_limits){at - 1, at + 1};
+        plan.positions.points.within[a] = (vw_limits){at - 1, at + 1};
     }
     const vw_box point = {.size = {1, 1, 1, 1}}, whole = vw_box_of_image(&plan.input);
     const int64_t least_supply = vw_order_for(&plan, &self->supply.source, &point).bytes;

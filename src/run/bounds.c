@@ -63,7 +63,7 @@ static void widen_by_nodes(const vw_shared_field *field, vw_limits own[3])
 /* Outside a field its vector is 0, and inside it is a mean of some of its voxels. */
 static vw_status bound_warp(vw_warp *warp, int threads, vw_error *err)
 {
-    const vw_warp *before = warp->sampling.shifted_by;
+    const vw_warp *before = vw_plan_shifted_by(&warp->sampling);
     vw_limits own[3] = {{0, 0}};
     if (vw_field_is_rectilinear(warp->field))
         widen_by_nodes(warp->field, own);
@@ -81,8 +81,8 @@ static vw_status bound_warp(vw_warp *warp, int threads, vw_error *err)
 
 vw_status vw_bound_warps(const vw_plan *plan, int threads, vw_error *err)
 {
-    for (int i = 0; i < plan->warp_count; i++) {
-        vw_warp *warp = &plan->warps[i];
+    for (int i = 0; i < vw_plan_warp_count(plan); i++) {
+        vw_warp *warp = vw_plan_warp(plan, i);
         const vw_memory memory = warp->field->image.buffer.memory;
         if (memory != VW_MEMORY_HOST && memory != VW_MEMORY_SOURCE)
             break;
@@ -101,7 +101,7 @@ static double values_in(const vw_image_info *info)
 static bool misses_unless_shifted(const vw_plan *plan)
 {
     vw_plan unshifted = *plan;
-    unshifted.shifted_by = &(vw_warp){0};
+    unshifted.positions.chain.shifted_by = &(vw_warp){0};
     unshifted.frames = NULL;
     const vw_box everything = vw_box_of_image(&plan->output);
     return vw_plan_need(&unshifted, &everything).nothing;
@@ -109,10 +109,10 @@ static bool misses_unless_shifted(const vw_plan *plan)
 
 bool vw_bounding_pays(const vw_plan *plan)
 {
-    if (!plan->warps)
+    if (!vw_plan_warp_count(plan))
         return false;
     double in_fields = 0;
-    for (int i = 0; i < plan->warp_count; i++)
-        in_fields += values_in(&plan->warps[i].field->image.info);
+    for (int i = 0; i < vw_plan_warp_count(plan); i++)
+        in_fields += values_in(&vw_plan_warp(plan, i)->field->image.info);
     return in_fields <= values_in(&plan->input) || misses_unless_shifted(plan);
 }

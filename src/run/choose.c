@@ -63,14 +63,15 @@ static vw_status check_abilities(const vw_plan *plan, const vw_gpu_info *info, v
     if (vw_plan_needs_double(plan) && !info->has_double)
         return vw_fail(
             err, VW_EDEVICE, "%s lacks double precision, which this job needs%s", info->name,
-            plan->warps ? " for its warps; use another device"
-                        : "; use another device, or single precision and types other than float64");
+            vw_plan_warp_count(plan)
+                ? " for its warps; use another device"
+                : "; use another device, or single precision and types other than float64");
     const int64_t *limit = info->largest_texture[plan->input.grid.ndim == 3];
     for (int a = 0; plan->textured && a < plan->input.grid.ndim; a++) {
         if (!limit[a])
             return vw_fail(err, VW_EDEVICE,
                            "%s has no textures; choose another device or precision", info->name);
-        if (plan->points_type && plan->input.grid.size[a] + 2 * (VW_MAX_HALO + 1) > limit[a])
+        if (vw_plan_has_points(plan) && plan->input.grid.size[a] + 2 * (VW_MAX_HALO + 1) > limit[a])
             return vw_fail(
                 err, VW_EDEVICE,
                 "the image is too long along %c for the textures of %s; choose another precision",

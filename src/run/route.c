@@ -67,7 +67,7 @@ static bool shrinks_in_batches(const vw_route *route, const vw_box *box)
     const int64_t rows = route->source.sequential && route->plan->input.grid.size[VW_Z] > 1
                              ? box->size[VW_Z]
                              : box->size[VW_Z] * box->size[VW_Y];
-    return route->plan->filter.kind == VW_FILTER_SHRINK && rows > 1 &&
+    return vw_operation_of(route->plan)->reads_disjoint && rows > 1 &&
            !has_chunks(&route->source) && !has_chunks(&route->sink);
 }
 
@@ -269,7 +269,8 @@ static bool planes_follow(const vw_run *run, const vw_ends *ends)
 {
     const vw_plan *plan = run->plan;
     const int64_t boundary = plan->axis[VW_Z].whole.boundary;
-    const bool stays_in_order = plan->aligned && plan->input_from_output.matrix[VW_Z][VW_Z] > 0 &&
+    const bool stays_in_order = plan->aligned &&
+                                plan->positions.input_from_output.matrix[VW_Z][VW_Z] > 0 &&
                                 (plan->axis[VW_Z].follows_itk || boundary == VW_CLAMP);
     return stays_in_order && ends->source.sequential && plan->input.components == 1 &&
            !vw_run_lacks_range(run) && !has_chunks(&ends->sink);
@@ -288,8 +289,8 @@ vw_status vw_route_choose(vw_run *run, const vw_ends *ends, const vw_box *box, v
     if (least_bytes > most_bytes)
         return vw_fail_for_cap(run, "the smallest tile", least_bytes + beside_supply, err);
 
-    const bool is_light = !plan->missing.applies && !plan->filter.kind && !plan->wide &&
-                          !run->choice.backend->has_driver;
+    const bool is_light = !plan->missing.applies && !vw_operation_of(plan)->is_filter &&
+                          !plan->wide && !run->choice.backend->has_driver;
     const bool is_lean = is_light && !vw_plan_prefilters(plan);
     const int64_t batch = vw_max(LEAST_SLIDING_PLANES, SLIDING_DEPTHS * least.input.size[VW_Z]);
     /* The most spools come first, since that route always works, and cuts the others short. */

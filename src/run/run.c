@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/system.h"
 #include "cpu/cpu.h"
-#include "math/vote.h"
+#include "plan/operations.h"
 #include "run/bounds.h"
 #include "run/parts.h"
 #include "run/room.h"
@@ -141,47 +141,16 @@ vw_status vw_run_fall_back(vw_run *run, const vw_error *cause, vw_error *err)
     return VW_OK;
 }
 
-static void describe_path(const vw_plan *plan, char *text, size_t room)
-{
-    if (plan->misses_input) {
-        snprintf(text, room, "fill");
-        return;
-    }
-    char taps[36] = "", warps[28] = "";
-    for (int a = 0; a < plan->input.grid.ndim; a++)
-        snprintf(taps + strlen(taps), sizeof taps - strlen(taps), "%s%d", a ? "x" : "",
-                 plan->axis[a].taps);
-    if (plan->warps)
-        snprintf(warps, sizeof warps, " through %d warp%s", plan->warp_count,
-                 plan->warp_count > 1 ? "s" : "");
-    snprintf(text, room, "%s%s, %s taps",
-             plan->filter.kind   ? vw_enum_name(VW_ENUM_FILTER_KIND, plan->filter.kind)
-             : plan->argmax      ? "argmax"
-             : plan->points_type ? "points"
-             : plan->aligned     ? "separable"
-                                 : "gather",
-             warps, taps);
-    const bool widened = plan->axis[0].widened || plan->axis[1].widened || plan->axis[2].widened;
-    snprintf(text + strlen(text), room - strlen(text), "%s%s%s%s, %s",
-             widened ? ", antialiased" : "", vw_plan_prefilters(plan) ? " after the prefilter" : "",
-             plan->missing.applies ? ", with missing data" : "",
-             vw_plan_premultiplies(plan) ? ", by alpha" : "",
-             plan->votes && plan->label_rule != VW_NEAREST_VALID        ? "label vote"
-             : vw_plan_keeps_values(plan) || vw_plan_sums_exactly(plan) ? "exact"
-             : plan->textured                                           ? "textures"
-             : plan->real == VW_FLOAT64                                 ? "double precision"
-                                                                        : "single precision");
-}
-
 void vw_run_end(vw_run *run)
 {
     close_backend(run);
     if (!run->options.report)
         return;
     const vw_box everything = vw_box_of_image(&run->plan->output);
-    run->report.misses_input =
-        run->plan->warps ? vw_plan_need(run->plan, &everything).nothing : run->plan->misses_input;
-    describe_path(run->plan, run->report.path, sizeof run->report.path);
+    run->report.misses_input = vw_plan_warp_count(run->plan)
+                                   ? vw_plan_need(run->plan, &everything).nothing
+                                   : run->plan->misses_input;
+    vw_plan_describe(run->plan, run->report.path, sizeof run->report.path);
     memcpy(run->report.note, run->choice.note, sizeof run->report.note);
     vw_options_write(run->options.report, &run->report, sizeof run->report);
 }

@@ -2,6 +2,7 @@
 #ifndef VW_RUN_RUN_H
 #define VW_RUN_RUN_H
 
+#include "plan/operations.h"
 #include "run/choose.h"
 
 /* It must stay at one address from vw_run_begin to vw_run_end. */

@@ -22,13 +22,13 @@ static vw_limits range_of_type(vw_type type)
     return (vw_limits){-most, most};
 }
 
-/* A gradient may be of either sign, and larger than any value. */
 static bool may_saturate(const vw_plan *plan, vw_limits input)
 {
     const vw_type type = plan->output.type;
-    if (plan->filter.kind == VW_FILTER_GRADIENT || plan->gradient)
+    if (vw_operation_of(plan)->results == VW_RESULTS_OF_ANY_SIZE)
         return vw_is_integer(type) || type == VW_FLOAT16;
-    return !plan->argmax && type != plan->input.type && input.least <= input.greatest &&
+    return vw_operation_of(plan)->results == VW_RESULTS_LIKE_INPUT && type != plan->input.type &&
+           input.least <= input.greatest &&
            (saturates(input.least, type, plan->rounding) ||
             saturates(input.greatest, type, plan->rounding));
 }

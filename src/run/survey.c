@@ -40,7 +40,7 @@ static bool truncates_fractions(const vw_plan *plan)
 {
     return plan->rounding == VW_ROUND_TRUNCATE && vw_is_integer(plan->output.type) &&
            !(vw_plan_keeps_values(plan) && vw_is_integer(plan->input.type)) &&
-           !vw_plan_sums_exactly(plan) && !plan->argmax;
+           !vw_plan_sums_exactly(plan) && vw_operation_of(plan)->results != VW_RESULTS_ARE_CLASSES;
 }
 
 static bool is_all_of_input(const vw_plan *plan, vw_input input)

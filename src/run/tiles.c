@@ -28,7 +28,7 @@ static bool collects_too_much(const vw_run *run, const vw_tile *tile, const vw_f
     enum { BYTES_PER_THREAD = 2 << 20 };
     const vw_plan *plan = tile->plan;
     return tile->input.count > 1 && !run->choice.backend->has_driver && vw_plan_taps(plan) <= 8 &&
-           !vw_plan_prefilters(plan) && !plan->warps && !vw_tile_single_block(tile) &&
+           !vw_plan_prefilters(plan) && !vw_plan_warp_count(plan) && !vw_tile_single_block(tile) &&
            needed->stage_bytes > (int64_t)BYTES_PER_THREAD * run->options.threads &&
            is_divisible(tile);
 }

@@ -32,7 +32,7 @@ static vw_stage scoring(const vw_stage *piece, vw_real *scores)
 {
     vw_stage made = *piece;
     vw_view *view = &made.target.view;
-    made.kind = VW_STAGE_SAMPLE;
+    made.kind = VW_STAGE_SEPARABLE;
     made.outside = 0;
     made.clips = false;
     *view = (vw_view){scores, .type = VW_REAL_TYPE, .stride = {sizeof *scores}};
@@ -112,7 +112,7 @@ static void list_candidates(const vw_stage *piece, candidate *list)
     /* The keys of wider scores would not fit. */
     const bool bounded = vw_size_of(source->type) <= (int)sizeof(vw_key) && find_taps(piece, &taps);
     for (int64_t c = 0; c < classes; c++, taps.offset += taps.stride[VW_COMPONENT])
-        list[c] = (candidate){bounded ? ceiling_of(&taps, piece->score_type) : INFINITY, c};
+        list[c] = (candidate){bounded ? ceiling_of(&taps, piece->sample.score_type) : INFINITY, c};
     qsort(list, (size_t)classes, sizeof *list, by_promise);
     list[classes] = (candidate){NAN, 0};
 }
@@ -153,7 +153,7 @@ static bool run(const vw_stage *piece, void *scratch)
     do {
         one.source.view.offset = source->offset + next->label * source->stride[VW_COMPONENT];
         separable.run(&one, (char *)list + list_bytes(piece));
-    } while (compete(e, count, next++, piece->score_type));
+    } while (compete(e, count, next++, piece->sample.score_type));
     store_winners(piece, e->winners);
     return true;
 }

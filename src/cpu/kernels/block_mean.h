@@ -23,7 +23,8 @@ VW_FN void sum_blocks(vw_sum *restrict to, const vw_sum *restrict columns, int64
 static void average_blocks(const vw_stage *layer, const vw_blocks *blocks, char *row, void *scratch)
 {
     const int64_t width = layer->target.view.size[VW_X], factor = layer->taps[VW_X];
-    const int64_t pitch = vw_block_columns(layer, width), line = pitch * layer->filter->parts;
+    const int64_t pitch = vw_block_columns(layer, width),
+                  line = pitch * layer->window.reduction->parts;
     const int64_t height = blocks->size[VW_Y], rows = height * blocks->size[VW_Z];
     vw_sum *columns = scratch, *terms = columns + line;
     /* Floats are summed a plane at a time, which keeps their sums short. */
@@ -59,7 +60,7 @@ static bool run_block_mean(const vw_stage *piece, void *scratch)
 
 static vw_cpu_kernel block_mean_kernel(const vw_stage *stage)
 {
-    const int64_t term_bytes = stage->filter->parts * (int64_t)sizeof(vw_sum);
+    const int64_t term_bytes = stage->window.reduction->parts * (int64_t)sizeof(vw_sum);
     return vw_block_rows_kernel(stage, BLOCK_LINES * term_bytes, run_block_mean);
 }
 

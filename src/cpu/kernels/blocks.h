@@ -55,7 +55,8 @@ static inline int64_t vw_block_channels(const vw_stage *stage)
 {
     const bool together = vw_has_colours(&stage->source.view) &&
                           vw_has_colours(&stage->target.view) && !stage->missing->applies &&
-                          stage->filter->parts <= 1 && stage->filter->reduce != VW_REDUCE_MODE;
+                          stage->window.reduction->parts <= 1 &&
+                          stage->window.reduction->reduce != VW_REDUCE_MODE;
     return together ? stage->target.view.size[VW_COMPONENT] : 1;
 }
 

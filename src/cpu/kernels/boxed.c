@@ -49,7 +49,7 @@ VW_FN void sample_linear(vw_real *to, const vw_row *row, const vw_real_box *from
         _Alignas(64) corners loaded;
         load_corners(loaded, rows, at.cell + first, depth);
         blend_corners(to + first, loaded, &at, first, depth, false);
-        if (!row->piece->finite && !vw_vectors_are_finite(to + first, GROUP))
+        if (!row->piece->source.is_finite && !vw_vectors_are_finite(to + first, GROUP))
             blend_corners(to + first, loaded, &at, first, depth, true);
     }
 }
@@ -127,7 +127,7 @@ static void sample_any(vw_real *to, const vw_row *row, const vw_real_box *from)
     for (int tap = 0; tap < taps[VW_X]; tap += 4)
         sum_any_quads(sums[tap / 4], &at, from, tap, taps);
     VW_WITH_TAPS(taps[VW_X], blend_quads, to, (const vw_real *)sums, &at)
-    if (row->piece->finite || vw_vectors_are_finite(to, VW_RUN))
+    if (row->piece->source.is_finite || vw_vectors_are_finite(to, VW_RUN))
         return;
     for (int64_t i = 0; i < VW_RUN; i++)
         if (!vw_is_finite(to[i]) && needs_care(&at, taps, i))

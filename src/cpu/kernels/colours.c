@@ -15,7 +15,7 @@ bool vw_gathers_colours(const vw_stage *stage)
     const vw_window *window = stage->source.window;
     return vw_has_colours(&stage->target.view) &&
            stage->source.view.size[VW_COMPONENT] == stage->target.view.size[VW_COMPONENT] &&
-           (taps[VW_X] == 2 || (taps[VW_X] == CUBIC && stage->finite)) &&
+           (taps[VW_X] == 2 || (taps[VW_X] == CUBIC && stage->source.is_finite)) &&
            taps[VW_Y] == taps[VW_X] && (taps[VW_Z] == taps[VW_X] || taps[VW_Z] == 1) &&
            !(window[VW_X].period | window[VW_Y].period | window[VW_Z].period);
 }
@@ -87,7 +87,7 @@ VW_FN void sample_linear(vw_real *to, const vw_row *row, const vw_real_box *from
     vw_stencils at;
     vw_place_square(&at, row, from, 2, depth);
     blend_linear(to, &at, from, channels, depth, false);
-    if (!row->piece->finite && !vw_vectors_are_finite(to, VW_RUN * (int)channels))
+    if (!row->piece->source.is_finite && !vw_vectors_are_finite(to, VW_RUN * (int)channels))
         blend_linear(to, &at, from, channels, depth, true);
 }
 

@@ -38,7 +38,8 @@ static void reduce_blocks(const vw_stage *layer, const vw_blocks *blocks, char *
     const vw_view *source = &layer->source.view;
     const int64_t width = layer->target.view.size[VW_X], pitch = vw_block_columns(layer, width);
     const int64_t count = blocks->size[VW_X];
-    const bool least = layer->filter->reduce == VW_REDUCE_MIN, masks = layer->missing->applies;
+    const bool least = layer->window.reduction->reduce == VW_REDUCE_MIN,
+               masks = layer->missing->applies;
     vw_key *restrict highest = scratch, *restrict ranks = highest + pitch;
     vw_real *restrict valid = (vw_real *)(ranks + pitch), *restrict values = valid + pitch;
     __builtin_memset(highest, 0, (size_t)pitch * sizeof *highest);

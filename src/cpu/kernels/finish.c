@@ -36,7 +36,7 @@ static void store_slopes(const vw_stage *unclipped, const parts *from, const vw_
                          char *row, const int64_t voxel[3])
 {
     const int axes = unclipped->finish.slope_axes;
-    const vw_view *scales = &unclipped->points;
+    const vw_view *scales = &unclipped->finish.scales;
     vw_real by_index[3][VW_CHUNK], turned[VW_CHUNK];
     for (int a = 0; a < axes; a++) {
         for (int64_t i = 0; i < from->count; i++) {
@@ -122,9 +122,9 @@ vw_cpu_kernel vw_finish_kernel(const vw_stage *stage)
 static bool row_needs_fallback(const vw_stage *piece, const char *row)
 {
     const int64_t across = piece->target.view.stride[VW_COMPONENT];
-    const vw_real *mask = (const vw_real *)(row + piece->fallback.to_mask * across);
-    const vw_real *share = (const vw_real *)(row + piece->fallback.to_plain_mask * across);
-    const vw_real min_weight = (vw_real)piece->fallback.min_weight;
+    const vw_real *mask = (const vw_real *)(row + piece->sample.fallback.to_mask * across);
+    const vw_real *share = (const vw_real *)(row + piece->sample.fallback.to_plain_mask * across);
+    const vw_real min_weight = (vw_real)piece->sample.fallback.min_weight;
     int needed = 0;
     for (int64_t x = 0; x < piece->target.view.size[VW_X]; x++) {
         const bool linear = vw_needs_linear(mask[x], VW_TIE_MARGIN);
@@ -137,7 +137,7 @@ static bool row_needs_fallback(const vw_stage *piece, const char *row)
 bool vw_needs_fallback(const vw_stage *piece)
 {
     const vw_view *target = &piece->target.view;
-    const int64_t *size = target->size, masks = piece->fallback.masks;
+    const int64_t *size = target->size, masks = piece->sample.fallback.masks;
     for (int64_t layer = 0; layer < masks * size[VW_FRAME]; layer++) {
         const int64_t offset =
             layer % masks * target->stride[VW_COMPONENT] + layer / masks * target->stride[VW_FRAME];

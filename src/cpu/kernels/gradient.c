@@ -35,7 +35,7 @@ VW_FN void derive_row(vw_real (*restrict results)[MAX_WIDTH], const vw_real *con
 
 static void store_results(const vw_stage *piece, const engine *e, char *row)
 {
-    const vw_filtering *filter = piece->filter;
+    const vw_gradient_plan *filter = piece->gradient;
     const vw_real *results[4] = {e->results[0], e->results[1], e->results[2]};
     results[filter->vector_length] = e->results[3];
     vw_store_components(piece, row, results, vw_gradient_length(filter));
@@ -48,7 +48,7 @@ static void derive_layer(const vw_stage *piece, engine *e)
     const int reach = piece->taps[VW_Z] / 2; /* a flat image is its own neighbour */
     vw_real turn[9];
     for (int k = 0; k < 9; k++)
-        turn[k] = (vw_real)piece->filter->turn[k / 3][k % 3];
+        turn[k] = (vw_real)piece->gradient->turn[k / 3][k % 3];
     for (int64_t z = -2 * reach; z < target[VW_Z].size; z++) {
         vw_load_box(&e->planes[(z + 2 * reach) % 3][0][0], PITCH, &piece->source,
                     (int64_t[]){target[VW_X].start - 1, target[VW_Y].start - 1,
@@ -59,7 +59,7 @@ static void derive_layer(const vw_stage *piece, engine *e)
                                               e->planes[(z + 2 * reach) % 3][y]};
             vw_prefetch_row(&piece->source, target[VW_X].start, target[VW_Y].start + y,
                             target[VW_Z].start + z + reach + 1, width);
-            switch (piece->filter->stencil) {
+            switch (piece->gradient->stencil) {
             case VW_SOBEL: derive_row(e->results, planes, width, turn, VW_SOBEL); break;
             case VW_SOBEL121: derive_row(e->results, planes, width, turn, VW_SOBEL121); break;
             default: derive_row(e->results, planes, width, turn, VW_CENTRAL); break;

@@ -47,7 +47,7 @@ static mean_layout lay_out_mean(const vw_stage *stage, const int64_t size[3])
                       .rows = size[VW_Y] + taps[VW_Y] - 1,
                       .depth_lines = lines_to_slide(taps[VW_Z], size[VW_Z]),
                       .height_lines = lines_to_slide(taps[VW_Y], size[VW_Y])};
-    at.line = at.pitch * stage->filter->parts;
+    at.line = at.pitch * stage->window.reduction->parts;
     at.twins = vw_round_up(taps[VW_X] * (int64_t)sizeof(run_of_columns), VW_CACHE_LINE);
     at.sums = at.twins + at.pitch * (int64_t)sizeof(int64_t);
     const int64_t lines = SPARE_LINES + at.height_lines + at.rows * at.depth_lines;
@@ -234,10 +234,11 @@ static void finish_row(mean_engine *e, vw_sum *line, int64_t y)
     const bool crops = layer->kernel[VW_X].crops;
     for (int64_t x = 0; x < width; x++)
         e->taps[x] = (crops ? of_x[x] : all_of_x) * across;
-    for (int part = 0; layer->constant_counts && part < layer->filter->parts; part++) {
-        const vw_sum term =
-            vw_term_of_constant(layer->border_label, (vw_real)layer->source.border,
-                                layer->source.view.type, part, (vw_real)layer->filter->term_scale);
+    for (int part = 0; layer->window.constant_counts && part < layer->window.reduction->parts;
+         part++) {
+        const vw_sum term = vw_term_of_constant(
+            layer->source.border_label, (vw_real)layer->source.border, layer->source.view.type,
+            part, (vw_real)layer->window.reduction->term_scale);
         vw_sum *sums = line + part * e->at.pitch;
         for (int64_t x = 0; x < width; x++)
             sums[x] = vw_with_terms(sums[x], term, e->taps[x] - of_x[x] * (of_y * of_z));

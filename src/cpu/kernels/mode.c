@@ -77,7 +77,7 @@ static void elect_among_few(const vw_stage *layer, const vw_blocks *blocks, char
                          vw_ceil_div(blocks->size[VW_X] - x, factor));
     }
     vw_key winner[RUN] = {0};
-    compare_pairs(winner, all, count, layer->label_rule == VW_TIES_TO_SMALLEST);
+    compare_pairs(winner, all, count, layer->window.label_rule == VW_TIES_TO_SMALLEST);
     const vw_type type = layer->source.view.type;
     for (int i = 0; i < RUN; i++)
         winner[i] = vw_bits_of_key(winner[i], type);
@@ -193,7 +193,7 @@ static bool run_few(const vw_stage *piece, void *scratch)
 static bool run_many(const vw_stage *piece, void *scratch)
 {
     table counts = {scratch, .bits = table_bits(piece),
-                    .ties_to_smallest = piece->label_rule == VW_TIES_TO_SMALLEST};
+                    .ties_to_smallest = piece->window.label_rule == VW_TIES_TO_SMALLEST};
     __builtin_memset(scratch, 0, sizeof(tally) << counts.bits);
     return vw_visit_block_rows(piece, elect_among_many, &counts);
 }

@@ -199,7 +199,7 @@ vw_cpu_kernel vw_nearest_kernel(const vw_stage *stage)
     const int64_t *size = stage->target.view.size;
     const int64_t stride = stage->source.view.stride[VW_X];
 
-    if (!stage->aligned)
+    if (!stage->sample.aligned)
         return (vw_cpu_kernel){
             run_oblique, {VW_RUN, VW_MAX_ROWS, VW_MAX_ROWS / 2}, .scratch_bytes = 0};
     /* Where rows run across the source, each cache line must serve the rows around it too. */

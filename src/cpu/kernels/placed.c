@@ -129,7 +129,7 @@ static void place_run(vw_placed_run *run, const vw_stage *piece, const int64_t v
             &piece->map, a, 0, target[VW_Y].start + voxel[VW_Y], target[VW_Z].start + voxel[VW_Z]);
         place_along(run, piece, a, row_position, advance[a],
                     piece->points.type ? added[a] : nothing[a]);
-        for (int i = 0; piece->votes && i < VW_RUN; i++)
+        for (int i = 0; piece->kind == VW_STAGE_VOTE && i < VW_RUN; i++)
             run->position[a][i] = vw_snapped(run->position[a][i], piece->map.bits);
     }
     const uint32_t in_run = UINT32_MAX >> (VW_RUN - run->count);
@@ -221,7 +221,7 @@ vw_cpu_kernel vw_placed_kernel(const vw_stage *stage, bool (*run)(const vw_stage
     size[VW_Z] = vw_min(target[VW_Z], 16);
     size[VW_Y] = vw_min(target[VW_Y], size[VW_Z] > 4 ? 16 : 64);
     size[VW_X] = vw_min(MAX_RUNS / (size[VW_Y] * size[VW_Z]) * VW_RUN, target[VW_X]);
-    while (stage->wide && size[VW_X] * size[VW_Y] * size[VW_Z] > 1 &&
+    while (vw_stage_is_wide(stage) && size[VW_X] * size[VW_Y] * size[VW_Z] > 1 &&
            values_reached(stage, size) > (double)vw_box_room(stage))
         halve_block(stage, size);
     const int64_t runs = vw_ceil_div(size[VW_X], VW_RUN) * size[VW_Y] * size[VW_Z];
@@ -237,7 +237,7 @@ bool vw_box_of_taps(const vw_stage *piece, const int64_t least[3], const int64_t
     for (int a = 0; a < 3; a++) {
         const vw_window *window = &piece->source.window[a];
         vw_range taps =
-            piece->wide
+            vw_stage_is_wide(piece)
                 ? vw_kernel_taps_used(&piece->kernel[a], window, &piece->map, least[a], greatest[a])
                 : vw_taps_used(window, least[a], greatest[a], piece->map.bits, piece->taps[a]);
         box->first[a] = taps.first;

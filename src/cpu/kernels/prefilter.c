@@ -92,8 +92,8 @@ static void zero_padding(vw_real *rows, int64_t count, int64_t used, int64_t wid
 static bool run_planes(const vw_stage *piece, void *scratch)
 {
     const vw_window *target = piece->target.window;
-    const cascade along_x = cascade_of(piece->order[VW_X]);
-    const int64_t margin = along_x.margin, halo = VW_HALO(piece->order[VW_Y]);
+    const cascade along_x = cascade_of(piece->prepare.order[VW_X]);
+    const int64_t margin = along_x.margin, halo = VW_HALO(piece->prepare.order[VW_Y]);
     const int64_t width = vw_round_up(target[VW_X].size + 2 * margin, VW_PAD);
     const int64_t size[3] = {target[VW_X].size + 2 * margin, target[VW_Y].size + 2 * halo, 1};
     /* The stencils stray into the neighbouring rows, but only for values that go unused. */
@@ -108,9 +108,9 @@ static bool run_planes(const vw_stage *piece, void *scratch)
                                   target[VW_Z].start + z};
         vw_load_box(rows, width, &piece->source, first, size);
         zero_padding(rows, size[VW_Y], size[VW_X], width);
-        read_as(rows, width * size[VW_Y], piece->reading);
+        read_as(rows, width * size[VW_Y], piece->prepare.reading);
         if (halo)
-            filter_across_rows(rows, width, target[VW_Y].size, piece->order[VW_Y]);
+            filter_across_rows(rows, width, target[VW_Y].size, piece->prepare.order[VW_Y]);
 
         for (int64_t y = 0; y < target[VW_Y].size; y++) {
             vw_real *to = (vw_real *)vw_row_of(&piece->target.view, y, z);
@@ -130,8 +130,8 @@ vw_cpu_kernel vw_planes_kernel(const vw_stage *stage)
     const int64_t *size = stage->target.view.size;
     const int64_t width = vw_even_piece(size[VW_X], MAX_WIDTH, VW_PAD);
     const int64_t height = vw_even_piece(size[VW_Y], MAX_HEIGHT, 1);
-    const int64_t values = (width + 2 * cascade_of(stage->order[VW_X]).margin) *
-                               (height + 2 * VW_HALO(stage->order[VW_Y]) + 1) +
+    const int64_t values = (width + 2 * cascade_of(stage->prepare.order[VW_X]).margin) *
+                               (height + 2 * VW_HALO(stage->prepare.order[VW_Y]) + 1) +
                            3 * FARTHEST_STENCIL;
     return (vw_cpu_kernel){run_planes,
                            {width, height, vw_ceil_div(MAX_WIDTH * MAX_HEIGHT, width * height)},
@@ -143,7 +143,7 @@ static bool run_depth(const vw_stage *piece, void *scratch)
 {
     const vw_window *target = piece->target.window;
     const int64_t width = vw_round_up(target[VW_X].size, VW_PAD);
-    const int64_t halo = VW_HALO(piece->order[VW_Z]);
+    const int64_t halo = VW_HALO(piece->prepare.order[VW_Z]);
     const int64_t size[3] = {target[VW_X].size, 1, target[VW_Z].size + 2 * halo};
     vw_real *rows = scratch;
     bool finite = true;
@@ -152,8 +152,8 @@ static bool run_depth(const vw_stage *piece, void *scratch)
                                   target[VW_Z].start - halo};
         vw_load_box(rows, width, &piece->source, first, size);
         zero_padding(rows, size[VW_Z], size[VW_X], width);
-        read_as(rows, width * size[VW_Z], piece->reading);
-        filter_across_rows(rows, width, target[VW_Z].size, piece->order[VW_Z]);
+        read_as(rows, width * size[VW_Z], piece->prepare.reading);
+        filter_across_rows(rows, width, target[VW_Z].size, piece->prepare.order[VW_Z]);
         finite &= vw_all_finite(rows + halo * width, width);
         for (int64_t z = 0; z < target[VW_Z].size; z++)
             memcpy(vw_row_of(&piece->target.view, y, z), rows + (halo + z) * width,
@@ -166,7 +166,7 @@ vw_cpu_kernel vw_depth_kernel(const vw_stage *stage)
 {
     const int64_t *size = stage->target.view.size;
     const int64_t column_bytes =
-        (size[VW_Z] + 2 * VW_HALO(stage->order[VW_Z])) * (int64_t)sizeof(vw_real);
+        (size[VW_Z] + 2 * VW_HALO(stage->prepare.order[VW_Z])) * (int64_t)sizeof(vw_real);
     const int64_t limit = vw_clamp(DEPTH_BYTES / column_bytes, VW_PAD, MAX_WIDTH);
     const int64_t width = vw_even_piece(size[VW_X], limit, VW_PAD);
     return (vw_cpu_kernel){

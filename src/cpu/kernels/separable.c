@@ -175,7 +175,7 @@ VW_FN void blend_of(vw_real *restrict to, const vw_real *const *rows, const vw_r
 /* No weight of a stencil is 0, which leaves only the linear blend of infinities to take care of. */
 static void blend_rows(const engine *e, vw_real *to, const vw_real *const *rows, const stencil *by)
 {
-    if (by->taps == 2 && !e->piece->finite)
+    if (by->taps == 2 && !e->piece->source.is_finite)
         blend_of(to, rows, by->weight, e->width, false, false, 2);
     else
         VW_WITH_TAPS(by->taps, blend_of, to, rows, by->weight, e->width, false, true)
@@ -186,7 +186,7 @@ VW_FN void blend_picked(engine *e, vw_real *to, int taps)
     const vw_real *rows[VW_MAX_TAPS];
     for (int k = 0; k < taps; k++)
         rows[k] = e->picked[k];
-    if (e->piece->finite)
+    if (e->piece->source.is_finite)
         blend_of(to, rows, (const vw_real *)e->weight, e->width, true, true, taps);
     else
         blend_of(to, rows, (const vw_real *)e->weight, e->width, true, false, taps);
@@ -221,7 +221,7 @@ VW_FN void blend_dense(const engine *e, vw_real *to, int taps)
         pick_and_blend(e, to, true, true, taps);
     else
         pick_and_blend(e, to, false, true, taps);
-    if (!e->piece->finite && !vw_vectors_are_finite(to, (int)e->width))
+    if (!e->piece->source.is_finite && !vw_vectors_are_finite(to, (int)e->width))
         pick_and_blend(e, to, false, false, taps);
 }
 

@@ -2,28 +2,17 @@
 #include "cpu/kernels/load.h"
 #include "cpu/kernels/store.h"
 
-static vw_cpu_kernel choose_sampling(const vw_stage *stage)
-{
-    if (stage->votes)
-        return vw_vote_kernel(stage);
-    if (stage->wide)
-        return stage->aligned ? vw_convolve_kernel(stage) : vw_wide_kernel(stage);
-    if (stage->points.type)
-        return vw_points_kernel(stage);
-    if (vw_stage_picks(stage))
-        return vw_nearest_kernel(stage);
-    return stage->aligned ? vw_separable_kernel(stage) : vw_gather_kernel(stage);
-}
-
 static vw_cpu_kernel choose_reduction(const vw_stage *stage)
 {
-    switch (stage->filter->reduce) {
+    switch (stage->window.reduction->reduce) {
     case VW_REDUCE_MEAN:
-        return vw_is_integer(stage->filter->sum_type) ? vw_whole_mean_kernel(stage)
-                                                      : vw_real_mean_kernel(stage);
+        return vw_is_integer(stage->window.reduction->sum_type) ? vw_whole_mean_kernel(stage)
+                                                                : vw_real_mean_kernel(stage);
     case VW_REDUCE_MODE: return vw_mode_kernel(stage);
-    default: return vw_extremes_kernel(stage);
+    case VW_REDUCE_MIN:
+    case VW_REDUCE_MAX: break;
     }
+    return vw_extremes_kernel(stage);
 }
 
 static vw_cpu_kernel choose(const vw_stage *stage)
@@ -47,8 +36,19 @@ static vw_cpu_kernel choose(const vw_stage *stage)
     case VW_STAGE_GRADIENT: return vw_gradient_kernel(stage);
     case VW_STAGE_MEAN:
     case VW_STAGE_SHRINK: return choose_reduction(stage);
-    default: return choose_sampling(stage);
+    case VW_STAGE_NEAREST: return vw_nearest_kernel(stage);
+    case VW_STAGE_SEPARABLE: return vw_separable_kernel(stage);
+    case VW_STAGE_GATHER: return vw_gather_kernel(stage);
+    case VW_STAGE_POINTS: return vw_points_kernel(stage);
+    case VW_STAGE_CONVOLVE: return vw_convolve_kernel(stage);
+    case VW_STAGE_GENERAL: return vw_wide_kernel(stage);
+    case VW_STAGE_VOTE: return vw_vote_kernel(stage);
+    case VW_STAGE_PASS:
+    case VW_STAGE_BIND:
+    case VW_STAGE_TEXTURE:
+    case VW_STAGE_SLIDE: break; /* only a GPU has these */
     }
+    __builtin_unreachable();
 }
 
 extern const vw_cpu_kernels vw_kernels;

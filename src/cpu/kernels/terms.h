@@ -26,7 +26,7 @@ static void load_values(vw_sum *to, int64_t pitch, const vw_stage *layer, const 
                         int64_t count)
 {
     const vw_view *source = &layer->source.view;
-    const vw_real scale = (vw_real)layer->filter->term_scale;
+    const vw_real scale = (vw_real)layer->window.reduction->term_scale;
 #define LOAD_TERMS(type)                                                                        \
     case type:                                                                                  \
         if (!VW_SUMS_ARE_WHOLE || (vw_is_integer(type) && vw_size_of(type) <= VW_SUM_SIZE))     \
@@ -44,7 +44,7 @@ static void load_values(vw_sum *to, int64_t pitch, const vw_stage *layer, const 
 static void load_terms(vw_sum *to, int64_t pitch, const vw_stage *layer, const int64_t held[3],
                        int64_t count)
 {
-    const int parts = layer->filter->parts;
+    const int parts = layer->window.reduction->parts;
     load_values(to, pitch, layer, vw_value_at(&layer->source.view, held), count);
     for (int64_t x = 0; parts > 1 && x < count; x += TERM_CHUNK) {
         const int64_t length = vw_min(TERM_CHUNK, count - x);
@@ -99,9 +99,9 @@ static bool store_plain_means(const vw_stage *layer, char *row, const vw_sum *li
         return false;
     const vw_view *target = &layer->target.view;
     const int size = vw_size_of(target->type);
-    if (layer->filter->parts > 1 || layer->constant_counts || 2 * size > VW_SUM_SIZE ||
-        layer->rounding != VW_ROUND_NEAREST || target->type != layer->source.view.type ||
-        target->stride[VW_X] != size)
+    if (layer->window.reduction->parts > 1 || layer->window.constant_counts ||
+        2 * size > VW_SUM_SIZE || layer->rounding != VW_ROUND_NEAREST ||
+        target->type != layer->source.view.type || target->stride[VW_X] != size)
         return false;
     if (size == 1)
         store_nearest_means(row, line, taps, count, 1);
@@ -118,8 +118,8 @@ static void store_means(const vw_stage *layer, char *row, const vw_sum *line, in
 {
     if (store_plain_means(layer, row, line, taps, count))
         return;
-    const int parts = layer->filter->parts;
-    const vw_real scale = (vw_real)layer->filter->term_scale;
+    const int parts = layer->window.reduction->parts;
+    const vw_real scale = (vw_real)layer->window.reduction->term_scale;
     const vw_real min_weight = (vw_real)layer->missing->min_weight;
     const bool rounded = vw_is_integer(layer->target.view.type);
     for (int64_t x = 0; x < count; x += TERM_CHUNK) {

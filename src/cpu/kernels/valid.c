@@ -34,21 +34,21 @@ static void load_and_strike(vw_real *values, const vw_stage *piece, const char *
     if (piece->missing->has_nodata)
         strike(values, from, source, step, count, piece->missing->nodata_bits);
     if (of_mask)
-        strike(values, of_mask, &piece->points, step, count, 0);
+        strike(values, of_mask, &piece->mask, step, count, 0);
 }
 
 void vw_load_valid(vw_real *values, const vw_stage *layer, const int64_t held[3], int64_t step,
                    int64_t count)
 {
     load_and_strike(values, layer, vw_value_at(&layer->source.view, held),
-                    layer->points.type ? vw_value_at(&layer->points, held) : NULL, step, count);
+                    layer->mask.type ? vw_value_at(&layer->mask, held) : NULL, step, count);
 }
 
 /* Loads from the target's `voxel` on. What is missing comes out not finite. */
 static void load_valid(vw_real *values, const vw_stage *piece, const int64_t voxel[3], int64_t c,
                        int64_t count)
 {
-    const vw_view *mask = &piece->points;
+    const vw_view *mask = &piece->mask;
     load_and_strike(
         values, piece, vw_source_at(piece, voxel) + c * piece->source.view.stride[VW_COMPONENT],
         mask->type ? vw_value_at(mask, voxel) + c * mask->stride[VW_COMPONENT] : NULL, 1, count);
@@ -57,13 +57,13 @@ static void load_valid(vw_real *values, const vw_stage *piece, const int64_t vox
 void vw_find_gaps(vw_real *gaps, const vw_stage *piece, const int64_t voxel[3], int64_t first,
                   int64_t count)
 {
-    const vw_view *source = &piece->source.view, *mask = &piece->points;
+    const vw_view *source = &piece->source.view, *mask = &piece->mask;
     const bool has_nodata = piece->missing->has_nodata;
     vw_real values[VW_CHUNK];
     int nodata_channels[VW_CHUNK];
     for (int64_t i = 0; i < count; i++)
         gaps[i] = (vw_real)(nodata_channels[i] = 0);
-    for (int64_t c = first; c < first + piece->channels; c++) {
+    for (int64_t c = first; c < first + piece->encode.channels; c++) {
         const char *from = vw_source_at(piece, voxel) + c * source->stride[VW_COMPONENT];
         vw_load_row(values, from, source->stride[VW_X], source->type, count);
         for (int64_t i = 0; i < count; i++)
@@ -77,14 +77,14 @@ void vw_find_gaps(vw_real *gaps, const vw_stage *piece, const int64_t voxel[3], 
             nodata_channels[i] += isnan(values[i]) != 0;
     }
     for (int64_t i = 0; has_nodata && i < count; i++)
-        gaps[i] = nodata_channels[i] == piece->channels ? NAN : gaps[i];
+        gaps[i] = nodata_channels[i] == piece->encode.channels ? NAN : gaps[i];
 }
 
 /* Returns false if one mask is to serve components that differ. */
 static bool mask_row(const vw_stage *piece, const int64_t voxel[3], int64_t count)
 {
     const vw_view *target = &piece->target.view;
-    const bool wants_mask = piece->reading == VW_READ_MASK;
+    const bool wants_mask = piece->prepare.reading == VW_READ_MASK;
     int differences = 0;
     for (int64_t c = 0; c < piece->source.view.size[VW_COMPONENT]; c++) {
         vw_real values[VW_CHUNK];

@@ -36,7 +36,7 @@ static void load(void *self, const vw_stage *layer, const vw_tap_box *box)
 {
     engine *e = self;
     const vw_volume *from = &layer->source;
-    const vw_key border = vw_key_of((vw_key)layer->border_label, from->view.type);
+    const vw_key border = vw_key_of((vw_key)layer->source.border_label, from->view.type);
     vw_key *to = e->keys;
     for (int64_t k = 0; k < box->size[VW_Z]; k++) {
         const int64_t z = vw_locate(&from->window[VW_Z], box->first[VW_Z] + k);
@@ -114,7 +114,7 @@ VW_FN void vote_of_corners(vw_key *restrict to, const engine *e, const vw_tap_bo
 static void vote_by_rule(vw_key *restrict to, const engine *e, const vw_tap_box *box, vw_span span,
                          const int *cell)
 {
-    const int rule = e->stencils.piece->label_rule;
+    const int rule = e->stencils.piece->sample.label_rule;
     if (rule == VW_NEAREST_VALID)
         vote_of_corners(to, e, box, span, cell, VW_NEAREST_VALID, true);
     else if (e->stencils.piece->missing->applies)
@@ -181,7 +181,7 @@ static vw_key elect(const engine *e, const vw_tap_box *box, const vw_key *first,
     }
     while (count_candidate(&election, e, box, first, i))
         ;
-    return vw_election_winner(&election, piece->label_rule);
+    return vw_election_winner(&election, piece->sample.label_rule);
 }
 
 static void sample(void *self, const vw_tap_box *box, vw_span span)
