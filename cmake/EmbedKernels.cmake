@@ -1,15 +1,16 @@
-# A script that writes OUTPUT: a C file holding the text of each GPU kernel named in KERNELS, with
-# the headers under ROOT that it includes put in place.
+# A script that writes OUTPUT: a C file holding the text of each GPU kernel under ROOT, with the
+# headers that it includes put in place.
 
 cmake_minimum_required(VERSION 3.18)
 
 include(${CMAKE_CURRENT_LIST_DIR}/ExpandIncludes.cmake)
 
-string(REPLACE "," ";" KERNELS ${KERNELS})
+file(GLOB programs RELATIVE ${ROOT} ${ROOT}/gpu/kernels/*/*.cl)
 set(code "/* Made by EmbedKernels.cmake. */\n")
-foreach(kernel ${KERNELS})
+foreach(program ${programs})
+  get_filename_component(kernel ${program} NAME_WE)
   set(seen "")
-  expand(gpu/kernels/${kernel}.cl text)
+  expand(${program} text)
   string(HEX "${text}" bytes)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
   string(APPEND code "const char vw_${kernel}_source[] = {${bytes}0};\n")

@@ -14,37 +14,16 @@ add_library(voxwarp_support STATIC
 target_link_libraries(voxwarp_support PUBLIC voxwarp_internal)
 
 # The GPU kernels go into the library as text, and are compiled when a job first needs them.
-file(GLOB kernel_files CONFIGURE_DEPENDS gpu/kernels/* math/*)
-list(TRANSFORM kernel_files REPLACE ".*/" "" OUTPUT_VARIABLE kernel_names)
-list(FILTER kernel_names INCLUDE REGEX "\\.cl$")
-list(TRANSFORM kernel_names REPLACE "\\.cl$" "")
-list(JOIN kernel_names , kernel_names)
+file(GLOB kernel_files CONFIGURE_DEPENDS gpu/kernels/*/* math/*)
 add_custom_command(OUTPUT kernel_sources.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} -DOUTPUT=kernel_sources.c
-          -DKERNELS=${kernel_names}
           -P ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
   DEPENDS ${kernel_files} ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake)
 
-add_library(voxwarp_objects OBJECT
-  core/grid.c core/grid_derive.c core/image.c core/transform.c
-  plan/builder.c plan/encoded.c plan/filters.c plan/interpolators.c plan/kernels.c plan/mapping.c plan/names.c plan/need.c plan/operations.c plan/plan.c plan/prepare.c
-  plan/sampling.c plan/sides.c plan/stages.c plan/tile.c plan/warps.c
-  reference/encoded.c reference/filters.c reference/position.c reference/prefilter.c
-  reference/reference.c reference/taps.c
-  cpu/cpu.c cpu/isa.c cpu/range.c
-  gpu/cuda.c gpu/describe.c gpu/disk_cache.c gpu/gpu.c gpu/kernel_cache.c gpu/launch.c
-  gpu/launch_filters.c gpu/nvrtc.c gpu/opencl.c gpu/registry.c gpu/shapes.c gpu/staging.c
-  gpu/textures.c gpu/transfer.c gpu/unfold.c gpu/unfold_filters.c gpu/variant.c gpu/workspace.c
-  kernel_sources.c
-  run/bins.c run/bounds.c run/buffers.c run/choose.c run/cost.c run/devices.c run/ends.c
-  run/halve.c run/kept.c run/parts.c run/room.c run/route.c run/run.c run/saturation.c
-  run/stream.c run/supply.c run/survey.c run/tiles.c
-  ops/axes.c ops/chain.c ops/classify.c ops/coefficients.c ops/defaults.c ops/describe.c
-  ops/evidence.c ops/filter.c ops/labels.c
-  ops/map_points.c ops/missing.c ops/range.c ops/rectilinear.c ops/resample.c ops/sample.c
-  ops/sampler.c ops/user_checks.c
-  check/chain.c check/check.c check/compare.c check/description.c check/filters.c
-  check/grids.c check/job.c check/layout.c check/mirror.c check/trial.c)
+file(GLOB sources CONFIGURE_DEPENDS check/*.c ops/*.c run/*.c cpu/*.c gpu/*.c gpu/*/*.c
+  reference/*.c plan/*.c)
+add_library(voxwarp_objects OBJECT ${sources} kernel_sources.c
+  core/grid.c core/grid_derive.c core/image.c core/transform.c)
 target_compile_definitions(voxwarp_objects PRIVATE VW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(voxwarp_objects PUBLIC voxwarp_support)
 add_subdirectory(cpu/kernels)

@@ -13,8 +13,8 @@ ROOT = Path(__file__).resolve().parent.parent
     ("file", "code", "said"),
     [
         ("src/gpu/new.c", '#include "core/error.h"\n/* vw_resample() */', None),
-        ("src/core/new.c", '#include "gpu/gpu.h"', "src/core/new.c includes src/gpu/gpu.h"),
-        ("src/core/new.h", '#include "../gpu/gpu.h"', "includes src/gpu/gpu.h"),
+        ("src/core/new.c", '#include "gpu/backend.h"', "src/core/new.c includes src/gpu/backend.h"),
+        ("src/core/new.h", '#include "../gpu/backend.h"', "includes src/gpu/backend.h"),
         ("src/gpu/new.c", "void f(void) { vw_resample(); }", "calls vw_resample of src/ops"),
         ("cli/new.c", '#include "core/error.h"', "cli/new.c includes src/core/error.h"),
         ("python/new.c", '#include "../cli/options.h"', "includes cli/options.h"),

@@ -5,9 +5,9 @@
 #include "core/error.h"
 #include "math/vote.h"
 #include "plan/tile.h"
-#include "run/bounds.h"
 #include "run/buffers.h"
 #include "run/choose.h"
+#include "run/displacement_bounds.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,8 +53,8 @@ static vw_status score_classes(vw_trial *t, vw_error *err)
     return status;
 }
 
-/* A job in parts also tests the bounds on its shifts. */
-static vw_status hand_over_sides(vw_trial *t, vw_gpu *gpu, vw_error *err)
+/* A job in parts also tests the bounds on its displacements. */
+static vw_status hand_over_aux_inputs(vw_trial *t, vw_gpu *gpu, vw_error *err)
 {
     if (t->job.in_parts)
         VW_TRY(vw_bound_warps(&t->plan, t->run.threads, err));
@@ -161,7 +161,7 @@ static vw_status run_trial(vw_trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_err
         VW_TRY(run_reference(t, VW_TIE_MARGIN * 2, &t->also_right, err));
     if (t->plan.kind == VW_OP_ARGMAX)
         VW_TRY(score_classes(t, err));
-    VW_TRY(hand_over_sides(t, gpu, err));
+    VW_TRY(hand_over_aux_inputs(t, gpu, err));
     VW_TRY(run_device(t, err));
     const double largest = t->largest * vw_check_filter_gain(&t->plan);
     *verdict =

@@ -43,7 +43,7 @@ static void choose_direction(vw_random *random, int kind, vw_grid *grid)
                 grid->direction[row][a] = -grid->direction[row][a];
 }
 
-/* The reference visits every tap, so a wide kernel gets a smaller output. */
+/* The reference visits every tap, so a general kernel gets a smaller output. */
 static void spare_reference(const vw_check_job *job, vw_grid *grid)
 {
     const vw_resample_options *options = &job->options;
@@ -86,10 +86,11 @@ void vw_check_grids_choose(vw_check_job *job)
     double input_centre[3], centre[3];
     vw_grid_center(&job->input.grid, input_centre);
     vw_grid_center(grid, centre);
-    const double shift = vw_random_one_in(random, 8) ? 3 : 0.5;
+    const double displacement = vw_random_one_in(random, 8) ? 3 : 0.5;
     for (int a = 0; a < ndim; a++) {
-        const double origin = input_centre[a] * (1 + vw_random_real(random, -shift, shift)) -
-                              centre[a] + vw_random_real(random, -0.4, 0.4);
+        const double origin =
+            input_centre[a] * (1 + vw_random_real(random, -displacement, displacement)) -
+            centre[a] + vw_random_real(random, -0.4, 0.4);
         grid->origin[a] = on_ties ? round(2 * origin) / 2 : origin;
     }
 }

@@ -1,7 +1,7 @@
 #include "check/mirror.h"
 
 #include "core/error.h"
-#include "gpu/workspace.h"
+#include "gpu/memory/workspace.h"
 
 static vw_status upload(vw_mirror *mirror, vw_error *err)
 {
@@ -33,7 +33,7 @@ vw_status vw_mirror_download(const vw_mirror *mirror, vw_error *err)
     vw_status status = gpu->driver->download(mirror->queue, mirror->image->view.base,
                                              mirror->memory, 0, mirror->image->bytes, err);
     if (status == VW_OK)
-        status = gpu->driver->drain(mirror->queue, err);
+        status = gpu->driver->synchronize(mirror->queue, err);
     gpu->driver->leave();
     return status;
 }
@@ -43,7 +43,7 @@ void vw_mirror_release(const vw_mirror *mirror)
     const vw_gpu *gpu = mirror->gpu;
     if (!mirror->queue || gpu->driver->enter(&gpu->context, NULL) != VW_OK)
         return;
-    gpu->driver->drain(mirror->queue, NULL);
+    gpu->driver->synchronize(mirror->queue, NULL);
     if (mirror->memory)
         gpu->driver->release(mirror->memory);
     gpu->driver->release_queue(mirror->queue);

@@ -3,7 +3,7 @@
 #define VW_CHECK_MIRROR_H
 
 #include "check/layout.h"
-#include "gpu/registry.h"
+#include "gpu/drivers/registry.h"
 
 typedef struct vw_mirror {
     vw_gpu *gpu; /* NULL: the image stays on the host */

@@ -105,14 +105,14 @@ vw_status vw_transform_append_rotation(vw_transform *transform, const double *de
     return append(transform, &member, "a rotation's angles and centre must be finite", err);
 }
 
-vw_status vw_transform_append_translation(vw_transform *transform, const double *shift,
+vw_status vw_transform_append_translation(vw_transform *transform, const double *displacement,
                                           vw_error *err)
 {
-    if (!transform || !shift)
+    if (!transform || !displacement)
         return vw_fail(err, VW_EINVAL, "the transform or the shift is NULL");
     vw_affine member = vw_affine_identity();
     for (int a = 0; a < transform->ndim; a++)
-        member.offset[a] = -shift[a];
+        member.offset[a] = -displacement[a];
     return append(transform, &member, "a translation must be finite", err);
 }
 

@@ -84,8 +84,8 @@ void vw_view_span(const vw_view *view, int64_t *low, int64_t *high);
 /* Copies between host views of one type and size. */
 void vw_view_copy(const vw_view *to, const vw_view *from, int threads);
 
-/* Has the system supply the pages of a large host view that is about to be overwritten. All threads
- * at once do that faster than a copy which meets them a few at a time. */
+/* Has the system fetcher the pages of a large host view that is about to be overwritten. All
+ * threads at once do that faster than a copy which meets them a few at a time. */
 void vw_view_touch(const vw_view *view, int threads);
 
 #endif

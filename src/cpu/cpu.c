@@ -21,7 +21,7 @@ typedef struct cut {
     const vw_isa *isa;
     const vw_stage *stage;
     vw_cpu_kernel kernel; /* of a warped stage, only the pieces' size and their scratch memory */
-    int64_t own_bytes;    /* with which that starts: for shifts, or for the planes of colours */
+    int64_t own_bytes; /* with which that starts: for displacements, or for the planes of colours */
     bool in_planes;
     int64_t pieces[VW_BOX_AXES], piece_count;
 } cut;
@@ -36,15 +36,15 @@ typedef struct stage_run {
     int number, count;
 } stage_run;
 
-/* A warped stage is cut as it will be once it has its shifts. Each piece makes its own, which stay
- * in the cache. */
+/* A warped stage is cut as it will be once it has its displacements. Each piece makes its own,
+ * which stay in the cache. */
 static void choose_warped_pieces(cut *made)
 {
-    vw_stage shifted = *made->stage;
-    shifted.points.type = VW_FLOAT64;
-    made->kernel = vw_isa_kernel(made->isa, &shifted);
+    vw_stage displaced = *made->stage;
+    displaced.points.type = VW_FLOAT64;
+    made->kernel = vw_isa_kernel(made->isa, &displaced);
     made->own_bytes =
-        vw_round_up(vw_warped_bytes(shifted.warped, made->kernel.size), VW_CACHE_LINE);
+        vw_round_up(vw_warped_bytes(displaced.warped, made->kernel.size), VW_CACHE_LINE);
     /* A smaller piece, or another frame's map, may take other pieces of its own. */
     made->kernel.scratch_bytes += made->own_bytes + VW_SPLINE_SCRATCH_BYTES;
 }
@@ -187,7 +187,7 @@ static void run_piece(void *context, int64_t index, int worker_number)
     if (from->stage->warped) {
         const vw_stage piece = piece_of(from, index);
         worker self = {from->isa, scratch + from->own_bytes};
-        vw_warped_unfold(&piece, (vw_scratch){.base = scratch}, run_alone, &self, NULL);
+        vw_warped_expand(&piece, (vw_scratch){.base = scratch}, run_alone, &self, NULL);
     } else if (!run_plain_piece(from, index, scratch)) {
         run->needs_mask = true;
     }
@@ -242,30 +242,30 @@ static bool plan_stages(const vw_tile *tile, void *scratch, vw_block *collected,
 static int64_t slab_depth(const vw_stages *stages)
 {
     enum { SLAB_VOXELS = 1 << 21, DEEPEST_PIECE = 32 };
-    const int64_t *size = stages->stage[stages->first_with_parts].target.view.size;
+    const int64_t *size = stages->stage[stages->first_with_terms].target.view.size;
     return vw_round_up(vw_ceil_div(SLAB_VOXELS, size[VW_X] * size[VW_Y]), DEEPEST_PIECE);
 }
 
 static int step_count(const vw_stages *stages)
 {
-    if (!stages->count_with_parts)
+    if (!stages->count_with_terms)
         return stages->count;
-    const int64_t depth = stages->stage[stages->first_with_parts].target.view.size[VW_Z];
+    const int64_t depth = stages->stage[stages->first_with_terms].target.view.size[VW_Z];
     const int slabs = (int)vw_ceil_div(depth, slab_depth(stages));
-    return stages->count + (slabs - 1) * stages->count_with_parts;
+    return stages->count + (slabs - 1) * stages->count_with_terms;
 }
 
 /* The steps are the stages, with those that have parts repeated for each slab. */
 static vw_stage step_of(const vw_stages *stages, int step)
 {
-    const int repeats = step_count(stages) - stages->count, each = stages->count_with_parts;
-    const int among_slabs = step - stages->first_with_parts;
+    const int repeats = step_count(stages) - stages->count, each = stages->count_with_terms;
+    const int among_slabs = step - stages->first_with_terms;
     if (!repeats || among_slabs < 0)
         return stages->stage[step];
     if (among_slabs >= each + repeats)
         return stages->stage[step - repeats];
     const int64_t depth = slab_depth(stages);
-    return vw_stage_slab(&stages->stage[stages->first_with_parts + among_slabs % each],
+    return vw_stage_slab(&stages->stage[stages->first_with_terms + among_slabs % each],
                          among_slabs / each * depth, depth);
 }
 
@@ -274,7 +274,7 @@ static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
     vw_block collected;
     vw_stages stages;
     plan_stages(tile, NULL, &collected, &stages);
-    const int64_t kept_bytes = vw_tile_makes_output(tile) ? 0 : stages.kept_bytes;
+    const int64_t sampler_bytes = vw_tile_makes_output(tile) ? 0 : stages.sampler_bytes;
     int64_t for_workers = VW_CACHE_LINE;
     for (int s = 0, steps = step_count(&stages); s < steps; s++) {
         const vw_stage step = step_of(&stages, s);
@@ -282,8 +282,8 @@ static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
             cut_stage(((const cpu_backend *)backend)->isa, &step, backend->team.threads);
         for_workers = vw_max(for_workers, workers_for(backend, &made) * made.kernel.scratch_bytes);
     }
-    return (vw_footprint){.host_bytes = stages.scratch_bytes + for_workers + kept_bytes,
-                          .kept_bytes = kept_bytes,
+    return (vw_footprint){.host_bytes = stages.scratch_bytes + for_workers + sampler_bytes,
+                          .sampler_bytes = sampler_bytes,
                           .stage_bytes = stages.scratch_bytes};
 }
 
@@ -304,7 +304,7 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
         vw_view_touch(&bytes, backend->team.threads);
     }
     VW_TRY(vw_reserve(&cpu->for_workers,
-                      needed->host_bytes - needed->stage_bytes - needed->kept_bytes, err));
+                      needed->host_bytes - needed->stage_bytes - needed->sampler_bytes, err));
     if (plan_stages(tile, cpu->between_stages.data, &collected, &stages))
         vw_tile_collect(tile, &collected, backend->team.threads);
 
@@ -323,13 +323,14 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
     return VW_OK;
 }
 
-static vw_status keep(vw_backend *backend, int64_t bytes, vw_kept *kept, vw_error *err)
+static vw_status keep(vw_backend *backend, int64_t bytes, vw_sampler_state *sampler_state,
+                      vw_error *err)
 {
     (void)backend;
-    kept->memory = vw_alloc(bytes);
-    return kept->memory ? VW_OK
-                        : vw_fail(err, VW_ENOMEM, "there is no memory for a sampler of %s",
-                                  vw_bytes_text((double)bytes).text);
+    sampler_state->memory = vw_alloc(bytes);
+    return sampler_state->memory ? VW_OK
+                                 : vw_fail(err, VW_ENOMEM, "there is no memory for a sampler of %s",
+                                           vw_bytes_text((double)bytes).text);
 }
 
 static void close_cpu(vw_backend *backend)

@@ -7,7 +7,7 @@
 /* Uses the best instruction set that the processor has, or the one that $VOXWARP_SIMD names. */
 vw_status vw_cpu_open(int threads, vw_backend **backend, vw_error *err);
 
-/* The range of the valid values in a survey's source, in host memory. */
+/* The range of the valid values in a range scan's source, in host memory. */
 vw_status vw_cpu_find_range(const vw_stage *stage, int threads, vw_limits *range, vw_error *err);
 
 #endif

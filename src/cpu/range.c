@@ -1,4 +1,4 @@
-/* The survey that finds the range of a view's values. */
+/* The range scan that finds the range of a view's values. */
 #include "cpu/cpu.h"
 
 #include "core/error.h"
@@ -6,11 +6,11 @@
 
 #include <stdatomic.h>
 
-typedef struct survey {
+typedef struct scan {
     const vw_stage *stage;
     const vw_cpu_kernels *kernels;
     _Atomic double negated_least, greatest;
-} survey;
+} scan;
 
 static void raise_to(_Atomic double *shared, double value)
 {
@@ -19,10 +19,10 @@ static void raise_to(_Atomic double *shared, double value)
         ;
 }
 
-static void survey_plane(void *context, int64_t index, int worker)
+static void scan_plane(void *context, int64_t index, int worker)
 {
     (void)worker;
-    survey *job = context;
+    scan *job = context;
     vw_box box = vw_stage_box(job->stage);
     box.start[VW_Z] = index % box.size[VW_Z];
     box.start[VW_FRAME] = index / box.size[VW_Z];
@@ -38,10 +38,10 @@ vw_status vw_cpu_find_range(const vw_stage *stage, int threads, vw_limits *range
     const vw_isa *isa;
     VW_TRY(vw_isa_choose(&isa, err));
     const vw_view *view = &stage->source.view;
-    survey job = {stage, stage->real == VW_FLOAT64 ? isa->in_double : isa->in_single, -INFINITY,
-                  -INFINITY};
+    scan job = {stage, stage->real == VW_FLOAT64 ? isa->in_double : isa->in_single, -INFINITY,
+                -INFINITY};
     vw_parallel_for(&(vw_team){.threads = threads}, view->size[VW_Z] * view->size[VW_FRAME],
-                    survey_plane, &job);
+                    scan_plane, &job);
     *range = (vw_limits){-job.negated_least, job.greatest};
     return VW_OK;
 }

@@ -67,6 +67,6 @@ typedef unsigned long long vw_u64;
 #define VW_REAL_IS_DOUBLE 0
 #define VW_LONG_INDICES 0
 #define VW_POINTS_TYPE (-1) /* anything but float64 */
-#define VW_SHIFTS 0
+#define VW_DISPLACEMENTS 0
 typedef unsigned int vw_u32;
 typedef int vw_index;

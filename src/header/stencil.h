@@ -111,8 +111,8 @@ VW_FN bool vw_place_taps(const vw_window *window, float x, int taps, bool prefil
 VW_FN vw_stencil vw_stencil_at(const vw_voxels *voxels, int ndim, int taps, bool prefiltered,
                                const float *point)
 {
-    const vw_taps lone = {{0, 0, 0, 0}, {1, 0, 0, 0}, 0, false};
-    vw_stencil stencil = {{lone, lone, lone}, false};
+    const vw_taps one_tap = {{0, 0, 0, 0}, {1, 0, 0, 0}, 0, false};
+    vw_stencil stencil = {{one_tap, one_tap, one_tap}, false};
     VW_UNROLL
     for (int a = 0; a < ndim; a++) {
         const vw_window window = vw_window_of(voxels, a, taps);

@@ -90,8 +90,8 @@ VW_FN double vw_index_of(const vw_position_map *map, vw_i64 position)
 }
 
 /* What takes a coordinate on a rising axis to its index. Beyond an end it is as at that end. */
-VW_FN double vw_shift_to_index(VW_GLOBAL const vw_grid_axis *table, int axis, vw_index length,
-                               double coordinate)
+VW_FN double vw_displacement_to_index(VW_GLOBAL const vw_grid_axis *table, int axis,
+                                      vw_index length, double coordinate)
 {
     const double x = fmin(fmax(coordinate, table[axis].first), table[axis].last);
     return vw_find_on_axis(table, axis, length, x, VW_FRACTION_AS_IT_IS).index - x;

@@ -6,7 +6,7 @@
 #include "math/kernel.h"
 #include "math/window.h"
 
-enum { VW_MAX_BLUR_TAPS = 49 };
+enum { VW_MAX_FUSED_TAPS = 49 };
 
 /* Before normalising. Any shape but VW_SAMPLED_GAUSSIAN has equal weights. */
 VW_FN vw_real vw_blur_weight(const vw_kernel *weighing, int taps, int k)

@@ -15,7 +15,7 @@ typedef struct vw_window {
      * by multiples of it until they are inside. */
     vw_i64 lowest, highest, period;
 
-    vw_i64 far; /* a coordinate or a shift of more voxels than this finds nothing new */
+    vw_i64 far; /* a coordinate or a displacement of more voxels than this finds nothing new */
 } vw_window;
 
 /* Beyond every position. */

@@ -17,7 +17,7 @@ VW_FN vw_cross_weights vw_cross_weights_of(int stencil)
     return stencil == VW_SOBEL ? of_itk : stencil == VW_SOBEL121 ? of_scipy : none;
 }
 
-/* What vw_derivative gives for a slope of 1. */
+/* What vw_derivative gives for a derivative of 1. */
 VW_FN vw_real vw_stencil_gain(int stencil)
 {
     const vw_cross_weights cross = vw_cross_weights_of(stencil);

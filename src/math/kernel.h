@@ -15,21 +15,21 @@
  * on grids needs no derivative. */
 /* clang-format off */
 #define VW_EACH_KERNEL(row)                                     \
-    row(VW_NEAREST, vw_nearest_weight, vw_no_slope)             \
-    row(VW_BSPLINE1, vw_spline_weight, vw_linear_slope)         \
-    row(VW_BSPLINE2, vw_spline_weight, vw_spline_slope)         \
-    row(VW_BSPLINE3, vw_spline_weight, vw_spline_slope)         \
-    row(VW_BSPLINE4, vw_spline_weight, vw_spline_slope)         \
-    row(VW_BSPLINE5, vw_spline_weight, vw_spline_slope)         \
-    row(VW_LANCZOS, vw_windowed_sinc, vw_windowed_sinc_slope)   \
-    row(VW_HAMMING, vw_windowed_sinc, vw_windowed_sinc_slope)   \
-    row(VW_COSINE, vw_windowed_sinc, vw_windowed_sinc_slope)    \
-    row(VW_WELCH, vw_windowed_sinc, vw_windowed_sinc_slope)     \
-    row(VW_BLACKMAN, vw_windowed_sinc, vw_windowed_sinc_slope)  \
-    row(VW_GAUSSIAN, vw_gaussian_weight, vw_gaussian_slope)     \
-    row(VW_KEYS, vw_keys_weight, vw_keys_slope)                 \
-    row(VW_AREA, vw_area_weight, vw_no_slope)                   \
-    row(VW_SAMPLED_GAUSSIAN, vw_sampled_gaussian, vw_no_slope)
+    row(VW_NEAREST, vw_nearest_weight, vw_no_derivative)             \
+    row(VW_BSPLINE1, vw_spline_weight, vw_linear_derivative)         \
+    row(VW_BSPLINE2, vw_spline_weight, vw_spline_derivative)         \
+    row(VW_BSPLINE3, vw_spline_weight, vw_spline_derivative)         \
+    row(VW_BSPLINE4, vw_spline_weight, vw_spline_derivative)         \
+    row(VW_BSPLINE5, vw_spline_weight, vw_spline_derivative)         \
+    row(VW_LANCZOS, vw_windowed_sinc, vw_windowed_sinc_derivative)   \
+    row(VW_HAMMING, vw_windowed_sinc, vw_windowed_sinc_derivative)   \
+    row(VW_COSINE, vw_windowed_sinc, vw_windowed_sinc_derivative)    \
+    row(VW_WELCH, vw_windowed_sinc, vw_windowed_sinc_derivative)     \
+    row(VW_BLACKMAN, vw_windowed_sinc, vw_windowed_sinc_derivative)  \
+    row(VW_GAUSSIAN, vw_gaussian_weight, vw_gaussian_derivative)     \
+    row(VW_KEYS, vw_keys_weight, vw_keys_derivative)                 \
+    row(VW_AREA, vw_area_weight, vw_no_derivative)                   \
+    row(VW_SAMPLED_GAUSSIAN, vw_sampled_gaussian, vw_no_derivative)
 /* clang-format on */
 
 /* A number is a sum of two floats, since a GPU may lack doubles. */
@@ -75,7 +75,7 @@ VW_FN vw_real vw_nearest_weight(vw_tap tap)
     return 1;
 }
 
-VW_FN vw_real vw_no_slope(vw_tap tap)
+VW_FN vw_real vw_no_derivative(vw_tap tap)
 {
     (void)tap;
     return 0;
@@ -98,12 +98,12 @@ VW_FN vw_real vw_spline_weight(vw_tap tap)
     return vw_bspline(tap.distance * tap.rate, tap.shape - VW_BSPLINE1 + 2);
 }
 
-VW_FN vw_real vw_linear_slope(vw_tap tap)
+VW_FN vw_real vw_linear_derivative(vw_tap tap)
 {
     return tap.is_ahead ? 1 : -1;
 }
 
-VW_FN vw_real vw_spline_slope(vw_tap tap)
+VW_FN vw_real vw_spline_derivative(vw_tap tap)
 {
     const int order = tap.shape - VW_BSPLINE1 + 1;
     return vw_bspline(tap.distance - VW_REAL(0.5), order) -
@@ -125,17 +125,18 @@ VW_FN vw_real vw_sinc_window(int shape, vw_real x)
                                  : square * vw_fma(VW_REAL(0.64), square, VW_REAL(0.36));
 }
 
-VW_FN vw_real vw_sinc_window_slope(int shape, vw_real x)
+VW_FN vw_real vw_sinc_window_derivative(int shape, vw_real x)
 {
     if (shape == VW_LANCZOS)
-        return vw_sinc_slope(x);
+        return vw_sinc_derivative(x);
     if (shape == VW_WELCH)
         return -2 * x;
-    const vw_real cosine = vw_cos_pi(x / 2), slope = -VW_PI * VW_PI / 4 * x * vw_small_sinc(x / 2);
-    return slope * (shape == VW_COSINE ? 1
-                    : shape == VW_HAMMING
-                        ? VW_REAL(1.84) * cosine
-                        : cosine * vw_fma(VW_REAL(2.56), cosine * cosine, VW_REAL(0.72)));
+    const vw_real cosine = vw_cos_pi(x / 2),
+                  derivative = -VW_PI * VW_PI / 4 * x * vw_small_sinc(x / 2);
+    return derivative * (shape == VW_COSINE ? 1
+                         : shape == VW_HAMMING
+                             ? VW_REAL(1.84) * cosine
+                             : cosine * vw_fma(VW_REAL(2.56), cosine * cosine, VW_REAL(0.72)));
 }
 
 VW_FN vw_real vw_windowed_sinc(vw_tap tap)
@@ -144,11 +145,11 @@ VW_FN vw_real vw_windowed_sinc(vw_tap tap)
     return vw_sinc(x) * vw_sinc_window(tap.shape, x / tap.parameter);
 }
 
-VW_FN vw_real vw_windowed_sinc_slope(vw_tap tap)
+VW_FN vw_real vw_windowed_sinc_derivative(vw_tap tap)
 {
     const vw_real x = tap.distance, radius = tap.parameter;
-    return -vw_sinc_slope(x) * vw_sinc_window(tap.shape, x / radius) -
-           vw_sinc(x) * vw_sinc_window_slope(tap.shape, x / radius) / radius;
+    return -vw_sinc_derivative(x) * vw_sinc_window(tap.shape, x / radius) -
+           vw_sinc(x) * vw_sinc_window_derivative(tap.shape, x / radius) / radius;
 }
 
 /* Far out the difference is all rounding, but a tap still has some weight. */
@@ -160,7 +161,7 @@ VW_FN vw_real vw_gaussian_weight(vw_tap tap)
     return weight > least ? weight : least;
 }
 
-VW_FN vw_real vw_gaussian_slope(vw_tap tap)
+VW_FN vw_real vw_gaussian_derivative(vw_tap tap)
 {
     const vw_real near = (tap.distance - VW_REAL(0.5)) * tap.rate,
                   far = (tap.distance + VW_REAL(0.5)) * tap.rate;
@@ -181,7 +182,7 @@ VW_FN vw_real vw_keys_weight(vw_tap tap)
     return x < 1 ? vw_inner_weight(cubic, x) : x < 2 ? vw_outer_weight(cubic, 2 - x) : 0;
 }
 
-VW_FN vw_real vw_keys_slope(vw_tap tap)
+VW_FN vw_real vw_keys_derivative(vw_tap tap)
 {
     const vw_basis cubic = vw_keys_basis(tap.parameter);
     const vw_real x = VW_MATH(fabs)(tap.distance), y = 2 - x;
@@ -234,25 +235,27 @@ VW_FN vw_tap vw_tap_of(const vw_kernel *weighing, int shape, const vw_support *s
  * kernel's own, which callers make a constant. One that has no row gives NaN. */
 VW_FN vw_real vw_tap_weight(const vw_kernel *weighing, int shape, const vw_support *support, int k)
 {
-#define VW_WEIGHT_IF(name, weight, slope) shape == (name) ? weight(tap):
+#define VW_WEIGHT_IF(name, weight, derivative) shape == (name) ? weight(tap):
     const vw_tap tap = vw_tap_of(weighing, shape, support, k);
     const vw_real found = VW_EACH_KERNEL(VW_WEIGHT_IF) vw_nan();
     return k < support->count ? found : 0;
 }
 
 /* The derivative of that, for a kernel that is not widened. */
-VW_FN vw_real vw_tap_slope(const vw_kernel *weighing, int shape, const vw_support *support, int k)
+VW_FN vw_real vw_tap_derivative(const vw_kernel *weighing, int shape, const vw_support *support,
+                                int k)
 {
-#define VW_SLOPE_IF(name, weight, slope) shape == (name) ? slope(tap):
+#define VW_DERIVATIVE_IF(name, weight, derivative) shape == (name) ? derivative(tap):
     const vw_tap tap = vw_tap_of(weighing, shape, support, k);
-    const vw_real found = VW_EACH_KERNEL(VW_SLOPE_IF) vw_nan();
+    const vw_real found = VW_EACH_KERNEL(VW_DERIVATIVE_IF) vw_nan();
     return k < support->count ? found : 0;
 }
 
-/* The slope of a normalised `weight`, given the sums of the raw weights and slopes. */
-VW_FN vw_real vw_normalized_slope(vw_real slope, vw_real weight, vw_real weights, vw_real slopes)
+/* The derivative of a normalised `weight`, given the sums of the raw weights and derivatives. */
+VW_FN vw_real vw_normalized_derivative(vw_real derivative, vw_real weight, vw_real weights,
+                                       vw_real derivatives)
 {
-    return (slope - weight * slopes) / weights;
+    return (derivative - weight * derivatives) / weights;
 }
 
 #endif

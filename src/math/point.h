@@ -1,13 +1,14 @@
-/* From a point's coordinate, or a shift of a voxel, to what that adds to a position. */
+/* From a point's coordinate, or a displacement of a voxel, to what that adds to a position. */
 #ifndef VW_MATH_POINT_H
 #define VW_MATH_POINT_H
 
 #include "math/boundary.h"
 #include "math/position.h"
 
-/* A float holds the same number as a double, so a GPU can keep to the type of plain points. A shift
- * goes through a matrix, and in a float would be off by 1e-5 after a hundred voxels. */
-#if defined(VW_ON_HOST) || VW_POINTS_TYPE == VW_FLOAT64 || VW_SHIFTS || VW_LOCATES
+/* A float holds the same number as a double, so a GPU can keep to the type of plain points. A
+ * displacement goes through a matrix, and in a float would be off by 1e-5 after a hundred voxels.
+ */
+#if defined(VW_ON_HOST) || VW_POINTS_TYPE == VW_FLOAT64 || VW_DISPLACEMENTS || VW_LOCATES
 typedef double vw_coordinate;
 #else
 typedef float vw_coordinate;

@@ -49,13 +49,15 @@ VW_FN vw_real vw_read_as(vw_real value, int reading)
     return VW_MASKED_SCALE * (!vw_is_finite(value) ? 0 : reading == VW_READ_MASK ? 1 : value);
 }
 
-/* `unfiltered` is sampled without the prefilter: it tells whether a tap is not finite. For a `lone`
- * coefficient S(m) can be near 0, so there the missing voxels count as equal to its own instead. */
-VW_FN vw_real vw_masked_result(vw_real masked_values, vw_real mask, vw_real unfiltered, bool lone)
+/* `unfiltered` is sampled without the prefilter: it tells whether a tap is not finite. For a
+ * `one_tap` coefficient S(m) can be near 0, so there the missing voxels count as equal to its own
+ * instead. */
+VW_FN vw_real vw_masked_result(vw_real masked_values, vw_real mask, vw_real unfiltered,
+                               bool one_tap)
 {
     const vw_real result =
-        lone ? vw_fma(VW_MASKED_SCALE - mask, unfiltered, masked_values) / VW_MASKED_SCALE
-             : masked_values / mask;
+        one_tap ? vw_fma(VW_MASKED_SCALE - mask, unfiltered, masked_values) / VW_MASKED_SCALE
+                : masked_values / mask;
     return vw_is_finite(unfiltered) ? result : unfiltered;
 }
 

@@ -79,7 +79,7 @@ VW_FN vw_real vw_erf(vw_real x)
 }
 
 /* Near 0 the plain formula cancels, so a Taylor series takes over. */
-VW_FN vw_real vw_sinc_slope(vw_real x)
+VW_FN vw_real vw_sinc_derivative(vw_real x)
 {
     const vw_real whole = VW_MATH(rint)(x), square = VW_PI * VW_PI * x * x;
     if (whole != 0)

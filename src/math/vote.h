@@ -92,52 +92,50 @@ VW_FN vw_key vw_vote_of_valid(const vw_key *key, const vw_real *weight, int coun
 /* A vote of many taps needs no list of labels. It takes one pass over the taps for each candidate,
  * which also finds the next: the key that follows it, wrapping around. Start with the nearest
  * voxel's, which is the likeliest. */
-typedef struct vw_election {
+typedef struct vw_tally {
     vw_key first, candidate, winner, missing;
     vw_real most, uncounted, of_first;
     bool has_missing;
-} vw_election;
+} vw_tally;
 
-VW_FN vw_election vw_election_open(vw_key nearest)
+VW_FN vw_tally vw_tally_open(vw_key nearest)
 {
-    const vw_election election = {nearest, nearest, nearest, 0, 0, 1, 0, false};
-    return election;
+    const vw_tally tally = {nearest, nearest, nearest, 0, 0, 1, 0, false};
+    return tally;
 }
 
-/* Takes the vote from the key of missing data, given an election that has counted just that key.
+/* Takes the vote from the key of missing data, given an tally that has counted just that key.
  * Returns whether enough is left. */
-VW_FN bool vw_election_leave_out(vw_election *election, const vw_election *of_missing,
-                                 vw_real min_weight)
+VW_FN bool vw_tally_leave_out(vw_tally *tally, const vw_tally *of_missing, vw_real min_weight)
 {
-    election->has_missing = true;
-    election->missing = of_missing->first;
-    election->uncounted = of_missing->uncounted;
-    return !vw_is_missing(election->uncounted, min_weight, VW_TIE_MARGIN);
+    tally->has_missing = true;
+    tally->missing = of_missing->first;
+    tally->uncounted = of_missing->uncounted;
+    return !vw_is_missing(tally->uncounted, min_weight, VW_TIE_MARGIN);
 }
 
 /* A pass keeps the least of these. A macro, so that it takes vectors too. */
 #define VW_KEYS_BETWEEN(candidate, key) ((key) - ((candidate) + 1))
 
 /* Takes what a pass found. Returns whether another is needed. */
-VW_FN bool vw_election_count(vw_election *election, vw_real weight, vw_key keys_to_next)
+VW_FN bool vw_tally_count(vw_tally *tally, vw_real weight, vw_key keys_to_next)
 {
-    weight = election->has_missing && election->candidate == election->missing ? 0 : weight;
-    election->of_first = election->candidate == election->first ? weight : election->of_first;
-    const bool ties = weight >= election->most - VW_TIE_MARGIN;
-    if (weight > election->most + VW_TIE_MARGIN || (ties && election->candidate < election->winner))
-        election->winner = election->candidate;
-    election->most = weight > election->most ? weight : election->most;
-    election->uncounted -= weight;
-    election->candidate += keys_to_next + 1;
-    return election->candidate != election->first &&
-           election->uncounted >= election->most - 2 * VW_TIE_MARGIN;
+    weight = tally->has_missing && tally->candidate == tally->missing ? 0 : weight;
+    tally->of_first = tally->candidate == tally->first ? weight : tally->of_first;
+    const bool ties = weight >= tally->most - VW_TIE_MARGIN;
+    if (weight > tally->most + VW_TIE_MARGIN || (ties && tally->candidate < tally->winner))
+        tally->winner = tally->candidate;
+    tally->most = weight > tally->most ? weight : tally->most;
+    tally->uncounted -= weight;
+    tally->candidate += keys_to_next + 1;
+    return tally->candidate != tally->first && tally->uncounted >= tally->most - 2 * VW_TIE_MARGIN;
 }
 
-VW_FN vw_key vw_election_winner(const vw_election *election, int rule)
+VW_FN vw_key vw_tally_winner(const vw_tally *tally, int rule)
 {
-    return rule == VW_TIES_TO_NEAREST && election->of_first >= election->most - VW_TIE_MARGIN
-               ? election->first
-               : election->winner;
+    return rule == VW_TIES_TO_NEAREST && tally->of_first >= tally->most - VW_TIE_MARGIN
+               ? tally->first
+               : tally->winner;
 }
 
 #endif

@@ -12,10 +12,10 @@ vw_folded vw_folded_then(const vw_folded *folded, const vw_affine *member)
 {
     vw_folded longer = *folded;
     longer.world_from_output = vw_affine_compose(member, &folded->world_from_output);
-    longer.world_from_shift = vw_affine_compose(member, &folded->world_from_shift);
+    longer.world_from_displacement = vw_affine_compose(member, &folded->world_from_displacement);
     longer.overall = vw_affine_compose(member, &folded->overall);
     for (int a = 0; a < 3; a++)
-        longer.world_from_shift.offset[a] = 0;
+        longer.world_from_displacement.offset[a] = 0;
     return longer;
 }
 
@@ -32,10 +32,10 @@ vw_status vw_end_chain(vw_plan *plan, const vw_folded *folded, const vw_grid *gr
         return vw_fail(err, VW_EINVAL, "the input's grid is singular");
     ended = vw_folded_then(&ended, &index_from_world);
     plan->positions.input_from_output = ended.world_from_output;
-    if (ended.shifted_by) {
+    if (ended.displaced_by) {
         plan->positions.kind = VW_BY_CHAIN;
-        plan->positions.chain.shifted_by = ended.shifted_by;
-        plan->positions.chain.index_from_shift = ended.world_from_shift;
+        plan->positions.chain.displaced_by = ended.displaced_by;
+        plan->positions.chain.index_from_displacement = ended.world_from_displacement;
     }
     for (int a = 0; a < 3; a++) {
         /* A registration's field changes the scale a little, which must not turn antialiasing on.
@@ -52,9 +52,10 @@ vw_status vw_describe_field_job(vw_plan *plan, const vw_shared_field *field, con
 {
     vw_resample_options options;
     if (vw_field_is_rectilinear(field)) {
-        const vw_image_info shifts = {field->nodes_grid, VW_FLOAT64, .components = grid->ndim};
+        const vw_image_info displacements = {field->nodes_grid, VW_FLOAT64,
+                                             .components = grid->ndim};
         const vw_resample_options endless = {sizeof endless, .boundary = {VW_CLAMP}};
-        return vw_describe_job(plan, &shifts, grid, VW_FLOAT64, &endless, &options, err);
+        return vw_describe_job(plan, &displacements, grid, VW_FLOAT64, &endless, &options, err);
     }
     const bool spline = field->interp >= VW_BSPLINE1;
     const vw_resample_options wanted = {sizeof wanted, .interp = {field->interp},
@@ -68,7 +69,7 @@ vw_status vw_describe_field_job(vw_plan *plan, const vw_shared_field *field, con
     return VW_OK;
 }
 
-/* A shift is kept in the unit of its own warp's field. */
+/* A displacement is kept in the unit of its own warp's field. */
 static vw_status add_warp(vw_plan *plan, const vw_link *link, vw_folded *folded, vw_error *err)
 {
     vw_warp *warp = vw_plan_warp(plan, plan->positions.chain.warp_count++);
@@ -84,13 +85,14 @@ static vw_status add_warp(vw_plan *plan, const vw_link *link, vw_folded *folded,
 
     *folded = vw_folded_then(folded, &link->bulk);
     for (int r = 0; r < 3; r++) {
-        warp->shift[r] = r < grid.ndim ? (vw_limits){-INFINITY, INFINITY} : (vw_limits){0, 0};
+        warp->displacement[r] =
+            r < grid.ndim ? (vw_limits){-INFINITY, INFINITY} : (vw_limits){0, 0};
         for (int c = 0; c < 3; c++) {
-            warp->carried.matrix[r][c] = folded->world_from_shift.matrix[r][c] / unit;
-            folded->world_from_shift.matrix[r][c] = r == c ? unit : 0;
+            warp->from_previous.matrix[r][c] = folded->world_from_displacement.matrix[r][c] / unit;
+            folded->world_from_displacement.matrix[r][c] = r == c ? unit : 0;
         }
     }
-    folded->shifted_by = warp;
+    folded->displaced_by = warp;
     return VW_OK;
 }
 

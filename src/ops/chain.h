@@ -5,10 +5,11 @@
 #include "plan/plan.h"
 
 /* A chain, as far as it has been folded: a point is `world_from_output` of its voxel, plus
- * `world_from_shift` (a matrix) of its shift under the warp `shifted_by`, if there is one. */
+ * `world_from_displacement` (a matrix) of its displacement under the warp `displaced_by`, if there
+ * is one. */
 typedef struct vw_folded {
-    vw_affine world_from_output, world_from_shift;
-    const vw_warp *shifted_by;
+    vw_affine world_from_output, world_from_displacement;
+    const vw_warp *displaced_by;
     /* The matrix that the whole chain resembles, fields included, if the plan antialiases. */
     vw_affine overall;
 } vw_folded;

@@ -4,14 +4,14 @@
 #include "core/slices.h"
 #include "core/system.h"
 #include "ops/evidence.h"
-#include "run/ends.h"
+#include "run/endpoints.h"
 #include "run/parts.h"
 
 #include <stdlib.h>
 
 typedef struct look {
     vw_image image; /* completed */
-    vw_end source;
+    vw_endpoint source;
     vw_block whole; /* unless it is a source */
     vw_block held;  /* on the host */
     vw_reusable memory;
@@ -46,7 +46,7 @@ static vw_status fetch(look *self, vw_box box, vw_error *err)
         box = plane;
     VW_TRY(vw_reserve(&self->memory, vw_box_bytes(&box, &self->image.info), err));
     self->held = vw_block_packed(self->memory.data, &box, &self->image.info);
-    return self->source.pass ? vw_end_pass(&self->source, &self->held, &(double){0}, err)
+    return self->source.pass ? vw_endpoint_transfer(&self->source, &self->held, &(double){0}, err)
                              : download(self, &self->held, err);
 }
 
@@ -122,9 +122,9 @@ static vw_status gather_evidence(look *self, vw_error *err)
     self->evidence.image = &self->image.info;
     self->whole.box = vw_box_of_image(&self->image.info);
     if (buffer->memory == VW_MEMORY_SOURCE) {
-        VW_TRY(vw_end_of_source(buffer->data, &self->image.info, &self->source, err));
+        VW_TRY(vw_endpoint_of_source(buffer->data, &self->image.info, &self->source, err));
     } else {
-        VW_TRY(vw_end_of_image(&self->image, &self->source, err));
+        VW_TRY(vw_endpoint_of_image(&self->image, &self->source, err));
         VW_TRY(vw_check_part(&(vw_part){self->whole.box, *buffer}, &self->image.info, "input",
                              &self->whole, err));
     }

@@ -282,7 +282,7 @@ vw_status vw_plan_filtering(vw_plan *plan, const vw_image_info *input, vw_type t
     if (!vw_plan_has_windows(plan))
         return vw_plan_settle_mapping(plan, precision, err);
 
-    plan->aligned = true;
+    plan->axis_aligned = true;
     plan->real = precision == VW_DOUBLE ? VW_FLOAT64 : VW_FLOAT32;
     return vw_plan_reduces(plan) ? describe_reduction(plan, &options, err) : VW_OK;
 }

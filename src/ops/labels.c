@@ -13,7 +13,7 @@ static vw_status describe_argmax(vw_plan *plan, const vw_resample_options *optio
                  !vw_plan_has_constant(plan) && !options->has_nodata && !options->mask &&
                  options->precision != VW_TEXTURE;
     for (int a = 0; a < 3; a++)
-        suits &= plan->axis[a].taps <= 2 && !vw_axis_is_wide(&plan->axis[a]) &&
+        suits &= plan->axis[a].taps <= 2 && !vw_axis_is_general(&plan->axis[a]) &&
                  !plan->axis[a].interpolator->averages &&
                  plan->axis[a].domain != VW_DOMAIN_REPEATED;
     if (!suits)

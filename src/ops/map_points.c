@@ -32,8 +32,8 @@ static vw_status sample_field(const vw_shared_field *field, double *indices, dou
         const vw_grid *grid = &field->nodes_grid;
         for (int64_t i = 0; i < count; i++)
             for (int a = 0; a < grid->ndim; a++)
-                *vectors++ =
-                    vw_shift_to_index(field->image.buffer.data, a, grid->size[a], *indices++);
+                *vectors++ = vw_displacement_to_index(field->image.buffer.data, a, grid->size[a],
+                                                      *indices++);
         return VW_OK;
     }
     const vw_grid list = vw_grid_of_size(1, &count);

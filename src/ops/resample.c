@@ -5,7 +5,7 @@
 #include "ops/ops.h"
 #include "plan/mapping.h"
 #include "plan/need.h"
-#include "run/bounds.h"
+#include "run/displacement_bounds.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -94,7 +94,7 @@ vw_status vw_plan_resampling(vw_plan *plan, const vw_image_info *input, const vw
     VW_TRY(vw_describe_job(plan, input, grid, type, given, &options, err));
     VW_TRY(check_geometry(plan, &options, err));
     vw_status status = plan_geometry(plan, &options, err);
-    if (status == VW_OK && plan->kind == VW_OP_ARGMAX && (!plan->aligned || plan->frames))
+    if (status == VW_OK && plan->kind == VW_OP_ARGMAX && (!plan->axis_aligned || plan->frames))
         status = vw_fail(err, VW_EINVAL,
                          "argmax needs each output axis to run along an input axis, under one "
                          "linear mapping");

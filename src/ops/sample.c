@@ -77,7 +77,7 @@ static vw_status describe_gradient(vw_plan *plan, vw_error *err)
                        vw_type_name(plan->output.type));
     plan->kind = VW_OP_DERIVATIVES;
     plan->output.components *= 1 + plan->input.grid.ndim;
-    for (int a = 0; a < 3; a++) /* a tap that is about to gain weight has a slope already */
+    for (int a = 0; a < 3; a++) /* a tap that is about to gain weight has a derivative already */
         plan->axis[a].kernel.closed = !plan->axis[a].interpolator->smooths;
     return VW_OK;
 }

@@ -3,7 +3,7 @@
 #include "ops/describe.h"
 #include "ops/ops.h"
 #include "run/buffers.h"
-#include "run/kept.h"
+#include "run/sampler_state.h"
 
 #include <stdlib.h>
 
@@ -13,7 +13,7 @@ struct vw_sampler {
         options;               /* whose pointers lead to the copies below, or are never followed */
     vw_image mask, axes_table; /* for their shapes alone */
     vw_transform transform;
-    vw_kept kept;
+    vw_sampler_state state;
 };
 
 static vw_status plan_call(const vw_sampler *sampler, const vw_image_info *points, vw_type type,
@@ -37,7 +37,8 @@ static vw_status prepare(vw_sampler *sampler, const vw_image *input, const vw_ru
     vw_plan plan;
     VW_TRY(plan_call(sampler, &points, type, false, &plan, err));
     VW_TRY(vw_plan_add_axes(&plan, options, err));
-    const vw_status status = vw_run_keep(&plan, &input->buffer, run, &sampler->kept, err);
+    const vw_status status =
+        vw_run_prepare_sampler(&plan, &input->buffer, run, &sampler->state, err);
     sampler->axes_table.info = plan.positions.points.axes_table.info;
     vw_plan_release(&plan);
     return status;
@@ -84,7 +85,7 @@ vw_status vw_sampler_create(const vw_image *input, const vw_resample_options *op
 void vw_sampler_free(vw_sampler *sampler)
 {
     if (sampler)
-        vw_kept_release(&sampler->kept);
+        vw_sampler_state_release(&sampler->state);
     free(sampler);
 }
 
@@ -99,6 +100,6 @@ vw_status vw_sampler_sample(const vw_sampler *sampler, const vw_image *points,
     VW_TRY(vw_check_output(&plan, values, err));
     plan.positions.points.axes_table = sampler->axes_table;
     plan.missing.mask.buffer.data = NULL;
-    plan.input_range = sampler->kept.range;
-    return vw_run_kept(&plan, &sampler->kept, &points->buffer, &values->buffer, run, err);
+    plan.input_range = sampler->state.range;
+    return vw_run_sampler(&plan, &sampler->state, &points->buffer, &values->buffer, run, err);
 }

@@ -6,10 +6,10 @@
 
 typedef struct vw_footprint {
     int64_t host_bytes, device_bytes;
-    int64_t stage_bytes; /* of those, what passes between the tile's stages */
-    int64_t kept_bytes;  /* of those, what a sampler is to keep */
-    int64_t device_room; /* what the device could spare just now, or 0 if that is no matter */
-    bool too_large;      /* for one launch, whatever memory there is */
+    int64_t stage_bytes;   /* of those, what passes between the tile's stages */
+    int64_t sampler_bytes; /* of those, what a sampler is to keep */
+    int64_t device_room;   /* what the device could spare just now, or 0 if that is no matter */
+    bool too_large;        /* for one launch, whatever memory there is */
 } vw_footprint;
 
 typedef struct vw_backend vw_backend;
@@ -25,11 +25,12 @@ typedef struct vw_backend_methods {
 
     /* The range of the valid values in a source of the device's own memory. NULL without such
      * memory. */
-    vw_status (*find_range)(vw_backend *backend, const vw_stage *survey, vw_limits *range,
+    vw_status (*find_range)(vw_backend *backend, const vw_stage *scan, vw_limits *range,
                             vw_error *err);
 
-    /* Gives `kept` that much of the device's memory. NULL if it has no samplers. */
-    vw_status (*keep)(vw_backend *backend, int64_t bytes, vw_kept *kept, vw_error *err);
+    /* Gives `sampler_state` that much of the device's memory. NULL if it has no samplers. */
+    vw_status (*keep)(vw_backend *backend, int64_t bytes, vw_sampler_state *sampler_state,
+                      vw_error *err);
 
     void (*close)(vw_backend *backend);
 } vw_backend_methods;

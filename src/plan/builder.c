@@ -31,7 +31,7 @@ vw_stage *vw_add_stage(vw_builder *b, vw_stage_kind kind, const vw_volume *sourc
                        const vw_volume *target)
 {
     vw_stage *stage = &b->stages->stage[b->stages->count];
-    b->stages->count += !b->muted;
+    b->stages->count += !b->is_prepared;
     *stage = (vw_stage){.kind = kind,
                         .real = b->plan->real,
                         .source = *source,

@@ -8,16 +8,16 @@
 typedef struct vw_builder {
     const vw_tile *tile;
     const vw_plan *plan;
-    vw_scratch scratch, kept; /* their offsets are where the free parts start */
-    bool muted; /* a sampler's calls have no need of the stages that are being added */
+    vw_scratch scratch, sampler_state; /* their offsets are where the free terms start */
+    bool is_prepared; /* a sampler's calls have no need of the stages that are being added */
     vw_stages *stages;
     uint64_t outside; /* the bits of an outside voxel of the tile's output */
 } vw_builder;
 
-/* What is sampled, by its VW_PART. Those that the way does not use have no type. */
+/* What is sampled, by its VW_TERM. Those that the way does not use have no type. */
 typedef struct vw_prepared {
-    int way; /* VW_FINISH_VALUES, ... */
-    vw_volume part[VW_PART_COUNT];
+    int mode; /* VW_NORMALIZE_NOTHING, ... */
+    vw_volume term[VW_TERM_COUNT];
     vw_volume voxels; /* the input, if extrapolation needs it */
     vw_volume axes_table;
 } vw_prepared;

@@ -1,10 +1,10 @@
 #include "plan/encoded.h"
 
-#include "math/finish.h"
+#include "math/normalize.h"
 #include "math/pack.h"
 #include "math/vote.h"
+#include "plan/aux_inputs.h"
 #include "plan/builder.h"
-#include "plan/sides.h"
 
 vw_type vw_plan_encoded_type(const vw_plan *plan)
 {
@@ -75,10 +75,10 @@ void vw_add_encoded_job(vw_builder *b, const vw_block *input)
     *plan = vw_plan_encoded_as(b->plan, type);
 
     vw_block encoded = {0};
-    if (!b->muted) {
+    if (!b->is_prepared) {
         encoded = vw_scratch_take(&b->scratch, &tile->need.voxels, type, plan->input.components);
         add_conversion(b, packs ? VW_STAGE_PACK : VW_STAGE_PREMULTIPLY, input, &encoded)->mask =
-            vw_mask_of_box(b->plan, tile->sides, &tile->need.voxels);
+            vw_mask_of_box(b->plan, tile->aux_inputs, &tile->need.voxels);
     }
 
     vw_tile *inner = &b->stages->encoded_tile;

@@ -1,6 +1,6 @@
 /* The one stage of a filter with windows. */
+#include "plan/aux_inputs.h"
 #include "plan/builder.h"
-#include "plan/sides.h"
 
 void vw_end_cropped_axes(vw_stage *stage)
 {
@@ -18,7 +18,7 @@ static vw_stage *add_windows(vw_builder *b, vw_stage_kind kind, const vw_block *
     const vw_volume output = vw_volume_of_block(b, &b->tile->output);
     vw_stage *stage = vw_add_stage(b, kind, &source, &output);
     stage->missing = &plan->missing;
-    stage->mask = vw_mask_of_box(plan, b->tile->sides, needed);
+    stage->mask = vw_mask_of_box(plan, b->tile->aux_inputs, needed);
     for (int a = 0; a < 3; a++) {
         stage->taps[a] = plan->axis[a].taps;
         stage->kernel[a] = plan->axis[a].kernel;

@@ -74,7 +74,7 @@ bool vw_axis_smooths(const vw_axis *axis)
            axis->prefilter < axis->interpolator->prefilter;
 }
 
-bool vw_axis_is_wide(const vw_axis *axis)
+bool vw_axis_is_general(const vw_axis *axis)
 {
     return axis->widened || !axis->interpolator->has_basis;
 }
@@ -112,7 +112,7 @@ vw_plan vw_plan_made_linear(const vw_plan *plan)
     vw_plan linear = *plan;
     if (plan->kind == VW_OP_GAUSSIAN)
         return linear;
-    linear.wide = plan->kind == VW_OP_DERIVATIVES;
+    linear.general_kernel = plan->kind == VW_OP_DERIVATIVES;
     for (int a = 0; a < 3; a++) {
         vw_axis *axis = &linear.axis[a];
         vw_axis_set_plain(axis, axis->blends ? VW_LINEAR : VW_NEAREST);

@@ -5,7 +5,7 @@
 #include "plan/plan.h"
 
 /* The most taps along an axis. A weighted sum along the axes may span the image many times over. */
-enum { VW_MAX_WIDE_TAPS = 256, VW_MAX_SPANS = 32, VW_MAX_ALIGNED_TAPS = 1 << 22 };
+enum { VW_MAX_GENERAL_TAPS = 256, VW_MAX_SPANS = 32, VW_MAX_ALIGNED_TAPS = 1 << 22 };
 
 /* In voxels. A narrower area would be lost in the rounding of positions. */
 #define VW_NARROWEST_AREA 0x1p-12
@@ -32,7 +32,7 @@ void vw_axis_widen(vw_axis *axis, double factor);
 bool vw_axis_smooths(const vw_axis *axis);
 
 /* Whether it is without a basis, so that each tap is weighed apart. */
-bool vw_axis_is_wide(const vw_axis *axis);
+bool vw_axis_is_general(const vw_axis *axis);
 
 /* Whether its results can lie beyond the values that they are made of. */
 bool vw_axis_overshoots(const vw_axis *axis);

@@ -123,7 +123,7 @@ static void drop_needless_taps(vw_plan *plan, const bool whole[3])
         const bool uniform = axis->whole.length == 1 && axis->whole.boundary != VW_CONSTANT &&
                              axis->kernel.normalizes;
         /* The gather engine is fastest with the same taps along x and y. */
-        const bool pays = plan->aligned || copy || a == VW_Z || vw_axis_is_wide(axis);
+        const bool pays = plan->axis_aligned || copy || a == VW_Z || vw_axis_is_general(axis);
         if (pays && (copy || !plan->textured) &&
             (uniform || (whole[a] && !vw_axis_smooths(axis))) &&
             (axis->taps > 1 || !axis->prefilter)) {
@@ -156,27 +156,27 @@ static vw_status pick_nearest_valid(vw_plan *plan, vw_error *err)
 }
 
 /* Settles what follows from the taps that are left. */
-static vw_status take_stock(vw_plan *plan, vw_error *err)
+static vw_status derive_properties(vw_plan *plan, vw_error *err)
 {
     bool overshoots = false;
-    if (vw_plan_picks(plan)) /* a vote of one tap is a copy */
+    if (vw_plan_is_nearest(plan)) /* a vote of one tap is a copy */
         plan->kind = VW_OP_INTERPOLATE;
-    plan->wide = plan->kind == VW_OP_VOTE || plan->kind == VW_OP_DERIVATIVES;
+    plan->general_kernel = plan->kind == VW_OP_VOTE || plan->kind == VW_OP_DERIVATIVES;
     for (int a = 0; a < 3; a++) {
         vw_axis *axis = &plan->axis[a];
-        plan->wide |= vw_axis_is_wide(axis);
+        plan->general_kernel |= vw_axis_is_general(axis);
         overshoots |= vw_axis_overshoots(axis);
         if (vw_operation_of(plan)->is_filter) /* it has limits of its own */
             continue;
         if (axis->kernel.crops &&
-            axis->taps > VW_MAX_WIDE_TAPS) { /* it has none beyond the image */
+            axis->taps > VW_MAX_GENERAL_TAPS) { /* it has none beyond the image */
             axis->half_width = fmin(axis->half_width, (double)axis->whole.length + 1);
-            axis->taps = (int)vw_clamp(axis->whole.length, VW_MAX_WIDE_TAPS, axis->taps);
+            axis->taps = (int)vw_clamp(axis->whole.length, VW_MAX_GENERAL_TAPS, axis->taps);
         }
-        const int limit = plan->aligned && plan->kind != VW_OP_VOTE
-                              ? (int)vw_clamp(VW_MAX_SPANS * axis->whole.length, VW_MAX_WIDE_TAPS,
-                                              VW_MAX_ALIGNED_TAPS)
-                              : VW_MAX_WIDE_TAPS;
+        const int limit = plan->axis_aligned && plan->kind != VW_OP_VOTE
+                              ? (int)vw_clamp(VW_MAX_SPANS * axis->whole.length,
+                                              VW_MAX_GENERAL_TAPS, VW_MAX_ALIGNED_TAPS)
+                              : VW_MAX_GENERAL_TAPS;
         if (axis->taps > limit)
             return vw_fail(
                 err, VW_EINVAL,
@@ -185,11 +185,11 @@ static vw_status take_stock(vw_plan *plan, vw_error *err)
                 ceil(2 * axis->half_width), 'x' + a, limit);
     }
     plan->clips &= overshoots;
-    plan->textured &= plan->axis[VW_X].taps > 1 && !plan->wide;
+    plan->textured &= plan->axis[VW_X].taps > 1 && !plan->general_kernel;
     /* Of less valid weight than this, a vote could not tell the most from a tie. */
     plan->missing.min_weight =
         fmax(plan->missing.min_weight, plan->kind == VW_OP_VOTE ? 0x1p-10 : 0);
-    for (int a = 0; (plan->wide || plan->missing.applies) && a < 3; a++)
+    for (int a = 0; (plan->general_kernel || plan->missing.applies) && a < 3; a++)
         if (plan->axis[a].domain == VW_DOMAIN_REPEATED)
             return vw_fail(err, VW_EINVAL,
                            "VW_DOMAIN_REPEATED takes plain B-splines alone, without a gradient or "
@@ -255,7 +255,7 @@ static double map_reach(const vw_plan *plan, int axis)
 static double far_distance(const vw_plan *plan, int axis)
 {
     return ceil(map_reach(plan, axis)) + 4 * (double)plan->axis[axis].whole.length +
-           VW_MAX_WIDE_TAPS;
+           VW_MAX_GENERAL_TAPS;
 }
 
 /* A bound on every position and on the input's indices. */
@@ -263,7 +263,8 @@ static double largest_index(const vw_plan *plan)
 {
     double largest = 1;
     for (int a = 0; a < 3; a++) {
-        const double reach = map_reach(plan, a) + (plan->wide ? plan->axis[a].half_width : 0) +
+        const double reach = map_reach(plan, a) +
+                             (plan->general_kernel ? plan->axis[a].half_width : 0) +
                              (vw_plan_scatters(plan) ? far_distance(plan, a) : 0);
         largest = fmax(largest, fmax(reach, (double)plan->axis[a].whole.length));
     }
@@ -336,7 +337,7 @@ static void settle_linear_map(vw_plan *plan, bool single, bool widened, bool who
     /* A widened kernel is too smooth to feel the tilt that float32 headers leave between grids. */
     drop_noise(plan, widened ? copy_distance : noise);
     snap_to_whole(plan, copy_distance, noise, whole);
-    plan->aligned = find_alignment(&plan->positions.input_from_output, plan->along);
+    plan->axis_aligned = find_alignment(&plan->positions.input_from_output, plan->along);
 }
 
 vw_status vw_plan_settle_mapping(vw_plan *plan, vw_precision precision, vw_error *err)
@@ -349,8 +350,8 @@ vw_status vw_plan_settle_mapping(vw_plan *plan, vw_precision precision, vw_error
         settle_linear_map(plan, precision != VW_DOUBLE, widened, whole);
     drop_needless_taps(plan, whole);
     VW_TRY(pick_nearest_valid(plan, err));
-    VW_TRY(take_stock(plan, err));
-    plan->aligned &= !plan->textured; /* a texture's axes cannot be reordered */
+    VW_TRY(derive_properties(plan, err));
+    plan->axis_aligned &= !plan->textured; /* a texture's axes cannot be reordered */
     plan->real = choose_real(plan, precision);
     if (plan->misses_input)
         return VW_OK;

@@ -69,38 +69,39 @@ vw_range vw_kernel_taps_used(const vw_kernel *kernel, const vw_window *window,
     return (vw_range){low.first, high.first + high.count - 1};
 }
 
-vw_limits vw_limits_through(const double row[3], const vw_limits shift[3])
+vw_limits vw_limits_through(const double row[3], const vw_limits displacement[3])
 {
     vw_limits sum = {0, 0};
     for (int c = 0; c < 3; c++) {
         if (row[c] == 0) /* its limits may be endless */
             continue;
-        sum.least += fmin(row[c] * shift[c].least, row[c] * shift[c].greatest);
-        sum.greatest += fmax(row[c] * shift[c].least, row[c] * shift[c].greatest);
+        sum.least += fmin(row[c] * displacement[c].least, row[c] * displacement[c].greatest);
+        sum.greatest += fmax(row[c] * displacement[c].least, row[c] * displacement[c].greatest);
     }
     return sum;
 }
 
-/* What points or shifts may add to the map's positions along an axis. */
+/* What points or displacements may add to the map's positions along an axis. */
 static vw_range scatter_of(const vw_plan *plan, int axis)
 {
     const vw_window *whole = &plan->axis[axis].whole;
     const int bits = plan->positions.map.bits;
     if (vw_plan_has_points(plan) && plan->positions.points.is_bounded) {
         vw_limits within = plan->positions.points.within[axis];
-        if (vw_window_ends(whole)) /* even points outside need the kernels, for their slopes */
+        if (vw_window_ends(whole)) /* even points outside need the kernels, for their derivatives */
             within = (vw_limits){fmin(within.least, (double)whole->length - 1),
                                  fmax(within.greatest, 0)};
         return (vw_range){vw_fixed_point(within.least - 1, bits),
                           vw_fixed_point(within.greatest + 1, bits)};
     }
-    if (vw_plan_shifted_by(plan)) {
-        const vw_limits shift = vw_limits_through(
-            plan->positions.chain.index_from_shift.matrix[axis], vw_plan_shifted_by(plan)->shift);
+    if (vw_plan_displaced_by(plan)) {
+        const vw_limits displacement =
+            vw_limits_through(plan->positions.chain.index_from_displacement.matrix[axis],
+                              vw_plan_displaced_by(plan)->displacement);
         const int64_t rounding = (int64_t)1 << (bits - VW_SNAP_BITS);
-        if (vw_is_near(whole, shift.least) && vw_is_near(whole, shift.greatest))
-            return (vw_range){vw_fixed_point(shift.least, bits) - rounding,
-                              vw_fixed_point(shift.greatest, bits) + rounding};
+        if (vw_is_near(whole, displacement.least) && vw_is_near(whole, displacement.greatest))
+            return (vw_range){vw_fixed_point(displacement.least, bits) - rounding,
+                              vw_fixed_point(displacement.greatest, bits) + rounding};
     }
     return (vw_range){-(whole->far << bits), whole->far << bits};
 }
@@ -124,7 +125,7 @@ vw_range vw_taps_of_positions(const vw_plan *plan, int a, const vw_box *output)
         least = vw_clamp(least, whole->lowest, whole->highest);
         greatest = vw_clamp(greatest, whole->lowest, whole->highest);
     }
-    if (!plan->wide || vw_is_outside(whole, least, greatest))
+    if (!plan->general_kernel || vw_is_outside(whole, least, greatest))
         return vw_taps_used(whole, least, greatest, bits, axis->taps);
     return vw_kernel_taps_used(&axis->kernel, whole, &plan->positions.map,
                                plan->kind == VW_OP_VOTE ? vw_snapped(least, bits) : least,

@@ -36,8 +36,8 @@ vw_range vw_taps_used(const vw_window *window, int64_t least, int64_t greatest, 
 vw_range vw_kernel_taps_used(const vw_kernel *kernel, const vw_window *window,
                              const vw_position_map *map, int64_t least, int64_t greatest);
 
-/* The range of `row` times a shift that lies within `shift`. */
-vw_limits vw_limits_through(const double row[3], const vw_limits shift[3]);
+/* The range of `row` times a displacement that lies within `displacement`. */
+vw_limits vw_limits_through(const double row[3], const vw_limits displacement[3]);
 
 /* A piece of a box of voxels that does not wrap. */
 typedef struct vw_unwrapped {

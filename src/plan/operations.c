@@ -19,10 +19,10 @@ static double general_ns(const vw_plan *plan)
 static double interpolation_ns(const vw_plan *plan)
 {
     const double taps = vw_plan_taps(plan);
-    if (plan->wide)
-        return plan->aligned ? 1 + 0.1 * taps_along_axes(plan) : general_ns(plan);
+    if (plan->general_kernel)
+        return plan->axis_aligned ? 1 + 0.1 * taps_along_axes(plan) : general_ns(plan);
     return vw_plan_has_points(plan) ? 4 + taps
-           : plan->aligned          ? 0.6 + 0.03 * taps
+           : plan->axis_aligned     ? 0.6 + 0.03 * taps
                                     : 4.5 + 0.15 * taps;
 }
 
@@ -96,7 +96,7 @@ void vw_plan_describe(const vw_plan *plan, char *text, size_t room)
     if (count)
         snprintf(warps, sizeof warps, " through %d warp%s", count, count > 1 ? "s" : "");
     const char *engine = vw_plan_has_points(plan) ? "points"
-                         : plan->aligned          ? "separable"
+                         : plan->axis_aligned     ? "separable"
                                                   : "gather";
     const char *name = vw_operation_of(plan)->name;
     snprintf(text, room, "%s%s, %s taps", name ? name : engine, warps, taps);

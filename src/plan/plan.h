@@ -1,5 +1,6 @@
 /* A plan: a validated job, reduced to what the engines need. Once threads can share it, it
- * never changes; until then a run may still add the bounds of its warps (run/bounds.h). */
+ * never changes; until then a run may still add the bounds of its warps
+ * (run/displacement_bounds.h). */
 #ifndef VW_PLAN_PLAN_H
 #define VW_PLAN_PLAN_H
 
@@ -88,8 +89,8 @@ typedef struct vw_warp vw_warp;
 
 /* A chain with fields, which displace each voxel from where the matrix puts it. */
 typedef struct vw_chain_positions {
-    const vw_warp *shifted_by; /* the last warp, whose shifts are added */
-    vw_affine index_from_shift;
+    const vw_warp *displaced_by; /* the last warp, whose displacements are added */
+    vw_affine index_from_displacement;
     vw_warp *warps; /* in order. The plan that samples one of them has none of its own */
     int warp_count;
 } vw_chain_positions;
@@ -135,9 +136,9 @@ struct vw_plan {
 
     /* If each output axis moves along one input axis at most, and no two along the same, the job is
      * aligned and `along` names those axes. */
-    bool aligned;
+    bool axis_aligned;
     int along[3];
-    bool wide; /* each tap is weighed apart, since a basis does not serve the job */
+    bool general_kernel; /* each tap is weighed apart, since a basis does not serve the job */
 
     /* A kernel is widened by its axis's span, the input voxels that an output voxel covers there,
      * if that is more than `antialias_above`; never if that is 0. */
@@ -164,13 +165,13 @@ struct vw_plan {
 };
 
 /* One field of a transform. All that is linear in a chain is folded into position maps, which
- * leaves a small *shift* of each voxel: `carried` times the last warp's shift, plus this field's
- * vector. */
+ * leaves a small *displacement* of each voxel: `from_previous` times the last warp's displacement,
+ * plus this field's vector. */
 struct vw_warp {
     vw_shared_field *field;
     vw_plan sampling; /* of the field at each output voxel, as float64 */
-    vw_affine carried;
-    vw_limits shift[3]; /* what it lies within; endless until `bounded` */
+    vw_affine from_previous;
+    vw_limits displacement[3]; /* what it lies within; endless until `bounded` */
     bool bounded;
 };
 
@@ -224,10 +225,10 @@ static inline vw_warp *vw_plan_warp(const vw_plan *plan, int number)
     return &plan->positions.chain.warps[number];
 }
 
-/* The warp whose shifts add to the positions, or NULL. */
-static inline const vw_warp *vw_plan_shifted_by(const vw_plan *plan)
+/* The warp whose displacements add to the positions, or NULL. */
+static inline const vw_warp *vw_plan_displaced_by(const vw_plan *plan)
 {
-    return plan->positions.kind == VW_BY_CHAIN ? plan->positions.chain.shifted_by : NULL;
+    return plan->positions.kind == VW_BY_CHAIN ? plan->positions.chain.displaced_by : NULL;
 }
 
 /* Whether positions come from a buffer, and not from the map alone. */
@@ -248,7 +249,7 @@ static inline double vw_plan_taps(const vw_plan *plan)
 }
 
 /* Whether each output value is copied from one voxel, or is the fill value. */
-static inline bool vw_plan_picks(const vw_plan *plan)
+static inline bool vw_plan_is_nearest(const vw_plan *plan)
 {
     return vw_plan_taps(plan) == 1 && !vw_plan_prefilters(plan) && !plan->missing.applies &&
            plan->kind != VW_OP_DERIVATIVES && plan->kind != VW_OP_ARGMAX;
@@ -257,7 +258,7 @@ static inline bool vw_plan_picks(const vw_plan *plan)
 /* Whether each output value is one of the input's, or the fill value. */
 static inline bool vw_plan_keeps_values(const vw_plan *plan)
 {
-    return plan->kind == VW_OP_VOTE || vw_plan_picks(plan) ||
+    return plan->kind == VW_OP_VOTE || vw_plan_is_nearest(plan) ||
            (vw_plan_reduces(plan) && plan->reduction.reduce != VW_REDUCE_MEAN);
 }
 

@@ -1,11 +1,11 @@
 /* The stages that make what is sampled: masks, coefficients and textures. */
+#include "plan/aux_inputs.h"
 #include "plan/builder.h"
-#include "plan/sides.h"
 
 /* Where what is sampled must lie. */
 static vw_scratch *lasting(vw_builder *b)
 {
-    return b->tile->kept ? &b->kept : &b->scratch;
+    return b->tile->sampler_state ? &b->sampler_state : &b->scratch;
 }
 
 static void add_prefilter_pass(vw_builder *b, vw_stage_kind kind, const vw_volume *source,
@@ -45,7 +45,7 @@ static vw_volume add_prefilter(vw_builder *b, vw_scratch *into, const vw_volume 
     halfway_box.size[VW_Z] = need->voxels.size[VW_Z];
     vw_scratch briefly = b->scratch;
     vw_volume halfway = coefficients;
-    if (!in_place && !b->muted)
+    if (!in_place && !b->is_prepared)
         halfway = vw_new_volume(b, &briefly, &halfway_box, b->plan->real, components);
     b->stages->scratch_bytes = vw_max(b->stages->scratch_bytes, briefly.offset);
     vw_place_windows(&halfway, b->plan, &halfway_box);
@@ -58,12 +58,13 @@ static vw_volume add_prefilter(vw_builder *b, vw_scratch *into, const vw_volume 
 /* A sampler outlives its input, and so takes a copy. */
 static vw_volume keep(vw_builder *b, const vw_volume *volume)
 {
-    if (!b->tile->kept)
+    if (!b->tile->sampler_state)
         return *volume;
     const int64_t *size = volume->view.size;
     const vw_box box = {.size = {size[VW_X], size[VW_Y], size[VW_Z], size[VW_FRAME]}};
     vw_volume copy = *volume;
-    copy.view = vw_scratch_take(&b->kept, &box, volume->view.type, size[VW_COMPONENT]).view;
+    copy.view =
+        vw_scratch_take(&b->sampler_state, &box, volume->view.type, size[VW_COMPONENT]).view;
     *vw_add_stage(b, VW_STAGE_NEAREST, volume, &copy) = vw_stage_of_copy(volume, &copy);
     return copy;
 }
@@ -81,8 +82,8 @@ static vw_volume add_masking(vw_builder *b, const vw_volume *voxels, int reading
     vw_stage *stage = vw_add_stage(b, VW_STAGE_MASK, voxels, &masked);
     stage->prepare.reading = reading;
     stage->missing = &plan->missing;
-    if (!b->muted)
-        stage->mask = vw_mask_of_box(plan, b->tile->sides, box);
+    if (!b->is_prepared)
+        stage->mask = vw_mask_of_box(plan, b->tile->aux_inputs, box);
     return masked;
 }
 
@@ -90,25 +91,25 @@ static void prepare_missing(vw_builder *b, const vw_volume *voxels, vw_prepared 
 {
     const int64_t components = b->plan->input.components;
     const bool one_mask = !b->tile->masked && b->plan->missing.mask.info.components <= 1;
-    vw_volume *plain = &made->part[VW_PART_PLAIN_VALUES];
-    plain[VW_PART_MASK] = add_masking(b, voxels, VW_READ_MASK, one_mask ? 1 : components);
-    plain[VW_PART_VALUES] = add_masking(b, voxels, VW_READ_MASKED_VALUES, components);
-    for (int p = VW_PART_VALUES; p <= VW_PART_MASK; p++)
-        made->part[p] = vw_plan_prefilters(b->plan)
+    vw_volume *plain = &made->term[VW_TERM_PLAIN_VALUES];
+    plain[VW_TERM_MASK] = add_masking(b, voxels, VW_READ_MASK, one_mask ? 1 : components);
+    plain[VW_TERM_VALUES] = add_masking(b, voxels, VW_READ_MASKED_VALUES, components);
+    for (int p = VW_TERM_VALUES; p <= VW_TERM_MASK; p++)
+        made->term[p] = vw_plan_prefilters(b->plan)
                             ? add_prefilter(b, lasting(b), &plain[p], VW_READ_VALUES)
                             : plain[p];
-    made->way = VW_FINISH_MISSING;
-    for (int p = 0; p < VW_PART_COUNT; p++)
-        made->part[p].is_finite = true;
+    made->mode = VW_NORMALIZE_MISSING;
+    for (int p = 0; p < VW_TERM_COUNT; p++)
+        made->term[p].is_finite = true;
 }
 
 static void prepare_non_finite(vw_builder *b, const vw_volume *voxels, vw_prepared *made)
 {
-    made->way = VW_FINISH_NON_FINITE;
-    made->part[VW_PART_VALUES] = add_prefilter(b, lasting(b), voxels, VW_READ_MASKED_VALUES);
-    made->part[VW_PART_MASK] = add_prefilter(b, lasting(b), voxels, VW_READ_MASK);
-    made->part[VW_PART_PLAIN_VALUES] = made->voxels = keep(b, voxels);
-    made->part[VW_PART_VALUES].is_finite = made->part[VW_PART_MASK].is_finite = true;
+    made->mode = VW_NORMALIZE_NON_FINITE;
+    made->term[VW_TERM_VALUES] = add_prefilter(b, lasting(b), voxels, VW_READ_MASKED_VALUES);
+    made->term[VW_TERM_MASK] = add_prefilter(b, lasting(b), voxels, VW_READ_MASK);
+    made->term[VW_TERM_PLAIN_VALUES] = made->voxels = keep(b, voxels);
+    made->term[VW_TERM_VALUES].is_finite = made->term[VW_TERM_MASK].is_finite = true;
 }
 
 static bool border_is_finite(const vw_plan *plan)
@@ -122,17 +123,17 @@ static void prepare_values(vw_builder *b, const vw_volume *voxels, vw_prepared *
     const bool prefilters = vw_plan_prefilters(plan);
     if (plan->extrapolates || !(prefilters || plan->textured))
         made->voxels = keep(b, voxels);
-    vw_volume *values = &made->part[VW_PART_VALUES];
+    vw_volume *values = &made->term[VW_TERM_VALUES];
     *values = plan->textured ? *voxels : made->voxels;
     if (prefilters) {
         vw_scratch unused = {0}; /* a texture holds a copy of its own */
         *values = add_prefilter(b,
-                                !plan->textured ? lasting(b)
-                                : b->muted      ? &unused
-                                                : &b->scratch,
+                                !plan->textured  ? lasting(b)
+                                : b->is_prepared ? &unused
+                                                 : &b->scratch,
                                 voxels, VW_READ_VALUES);
     }
-    made->part[VW_PART_VALUES].is_finite =
+    made->term[VW_TERM_VALUES].is_finite =
         prefilters || (vw_is_integer(plan->input.type) && border_is_finite(plan));
     if (plan->textured)
         vw_add_stage(b, VW_STAGE_BIND, values, values)->texture.axes = plan->input.grid.ndim;
@@ -142,8 +143,8 @@ static vw_volume axes_table(vw_builder *b)
 {
     const vw_image_info *info = &b->plan->positions.points.axes_table.info;
     const vw_box box = vw_box_of_image(info);
-    vw_volume table = {.view = b->muted ? vw_view_packed(NULL, &box, info)
-                                        : b->tile->sides[VW_SIDE_AXES].view};
+    vw_volume table = {.view = b->is_prepared ? vw_view_packed(NULL, &box, info)
+                                              : b->tile->aux_inputs[VW_AUX_AXES].view};
     for (int a = 0; a < 3; a++)
         table.window[a] =
             (vw_window){.size = box.size[a], .length = box.size[a], .boundary = VW_CLAMP};
@@ -155,8 +156,8 @@ vw_prepared vw_add_preparation(vw_builder *b, const vw_block *input)
     const vw_plan *plan = b->plan;
     const vw_box whole = vw_box_of_image(&plan->input);
     const vw_block absent = vw_block_packed(NULL, &whole, &plan->input);
-    const vw_volume voxels = vw_volume_of_block(b, b->muted ? &absent : input);
-    vw_prepared made = {.way = VW_FINISH_VALUES};
+    const vw_volume voxels = vw_volume_of_block(b, b->is_prepared ? &absent : input);
+    vw_prepared made = {.mode = VW_NORMALIZE_NOTHING};
     if (plan->missing.applies && plan->kind != VW_OP_VOTE)
         prepare_missing(b, &voxels, &made);
     else if (vw_plan_prefilters(plan) && (b->tile->masked || !border_is_finite(plan)))

@@ -7,7 +7,7 @@
 typedef struct sampler {
     vw_builder *b;
     const vw_prepared *from;
-    vw_view points; /* as indices, and after those their scales; or shifts */
+    vw_view points; /* as indices, and after those their scales; or displacements */
 } sampler;
 
 static vw_view components_of(const vw_view *view, int64_t first, int64_t count)
@@ -49,13 +49,13 @@ static vw_stage_kind interpolation_engine(const vw_plan *plan)
 {
     /* The kernels that only pick know nothing of the constant, which missing data needs in place.
      */
-    if (plan->wide ||
+    if (plan->general_kernel ||
         (plan->missing.applies && vw_plan_taps(plan) == 1 && vw_plan_has_constant(plan)))
-        return plan->aligned ? VW_STAGE_CONVOLVE : VW_STAGE_GENERAL;
+        return plan->axis_aligned ? VW_STAGE_CONVOLVE : VW_STAGE_GENERAL;
     if (vw_plan_scatters(plan))
         return VW_STAGE_POINTS;
     return vw_plan_taps(plan) == 1 ? VW_STAGE_NEAREST
-           : plan->aligned         ? VW_STAGE_SEPARABLE
+           : plan->axis_aligned    ? VW_STAGE_SEPARABLE
                                    : VW_STAGE_GATHER;
 }
 
@@ -66,9 +66,10 @@ static vw_stage_kind engine_of(const vw_plan *plan)
     switch (plan->kind) {
     case VW_OP_INTERPOLATE: return interpolation_engine(plan);
     case VW_OP_VOTE: return VW_STAGE_VOTE;
-    case VW_OP_DERIVATIVES: return VW_STAGE_SLOPES;
+    case VW_OP_DERIVATIVES: return VW_STAGE_DERIVATIVES;
     case VW_OP_ARGMAX: return VW_STAGE_ARGMAX;
-    case VW_OP_GAUSSIAN: return longest <= VW_MAX_BLUR_TAPS ? VW_STAGE_BLUR : VW_STAGE_CONVOLVE;
+    case VW_OP_GAUSSIAN:
+        return longest <= VW_MAX_FUSED_TAPS ? VW_STAGE_GAUSSIAN_FUSED : VW_STAGE_CONVOLVE;
     case VW_OP_GRADIENT:
     case VW_OP_MEAN:
     case VW_OP_SHRINK: break; /* they have no positions to sample at */
@@ -84,14 +85,14 @@ static vw_stage *add_sampling(const sampler *s, vw_stage_kind kind, const vw_pla
     stage->map = plan->positions.map;
     if (kind == VW_STAGE_VOTE)
         stage->missing = &plan->missing;
-    stage->shifts = vw_plan_shifted_by(plan) != NULL;
-    if (stage->shifts)
-        stage->linear = plan->positions.chain.index_from_shift;
+    stage->displacements = vw_plan_displaced_by(plan) != NULL;
+    if (stage->displacements)
+        stage->linear = plan->positions.chain.index_from_displacement;
     stage->warped = vw_plan_warp_count(plan) ? s->b->tile : NULL;
     if (s->points.type)
         stage->points = components_of(&s->points, 0, plan->input.grid.ndim);
     for (int a = 0; a < 3; a++) {
-        const int from = plan->aligned ? plan->along[a] : a;
+        const int from = plan->axis_aligned ? plan->along[a] : a;
         stage->taps[a] = plan->axis[from].taps;
         stage->kernel[a] = plan->axis[from].kernel;
         stage->source.window[a] = source->window[from];
@@ -101,13 +102,13 @@ static vw_stage *add_sampling(const sampler *s, vw_stage_kind kind, const vw_pla
         stage->map.origin[a] = plan->positions.map.origin[from];
         memcpy(stage->map.step[a], plan->positions.map.step[from], sizeof stage->map.step[a]);
     }
-    if (kind == VW_STAGE_BLUR) {
+    if (kind == VW_STAGE_GAUSSIAN_FUSED) {
         stage->window.constant_counts = vw_plan_has_constant(plan);
         vw_end_cropped_axes(stage);
     } else if (kind == VW_STAGE_TEXTURE) {
         stage->texture.axes = plan->input.grid.ndim;
     } else {
-        stage->sample.aligned = plan->aligned;
+        stage->sample.axis_aligned = plan->axis_aligned;
         stage->sample.label_rule = plan->label_rule;
         stage->sample.score_type = kind == VW_STAGE_ARGMAX ? plan->score_type : 0;
     }
@@ -131,60 +132,62 @@ static void add_filling(vw_builder *b, const vw_volume *output)
     vw_stage *stage = vw_add_stage(b, VW_STAGE_NEAREST, &empty, output);
     stage->real = VW_FLOAT32;
     stage->map.bits = VW_SINGLE_BITS;
-    stage->sample.aligned = true;
+    stage->sample.axis_aligned = true;
     stage->taps[0] = stage->taps[1] = stage->taps[2] = 1;
 }
 
 /* Samples each part into components of one volume, which a last stage combines. */
-static vw_stage *add_parts(const sampler *s, const vw_volume *output)
+static vw_stage *add_terms(const sampler *s, const vw_volume *output)
 {
     vw_builder *b = s->b;
     const vw_plan *plan = b->plan;
     const vw_prepared *from = s->from;
-    const bool missing = from->way == VW_FINISH_MISSING;
-    const int count = missing && vw_plan_is_linear(plan) ? VW_PART_PLAIN_VALUES : VW_PART_COUNT;
+    const bool missing = from->mode == VW_NORMALIZE_MISSING;
+    const int count = missing && vw_plan_is_linear(plan) ? VW_TERM_PLAIN_VALUES : VW_TERM_COUNT;
     const int slots = plan->kind == VW_OP_DERIVATIVES ? 1 + plan->input.grid.ndim : 1;
-    int64_t first[VW_PART_COUNT + 1] = {0};
+    int64_t first[VW_TERM_COUNT + 1] = {0};
     for (int p = 0; p < count; p++)
-        first[p + 1] = first[p] + slots * from->part[p].view.size[VW_COMPONENT];
-    const vw_volume parts =
+        first[p + 1] = first[p] + slots * from->term[p].view.size[VW_COMPONENT];
+    const vw_volume terms =
         vw_new_volume(b, &b->scratch, &b->tile->output.box, plan->real, first[count]);
     const vw_plan linear = missing ? vw_plan_made_linear(plan) : *plan;
-    const int64_t masks = from->part[VW_PART_MASK].view.size[VW_COMPONENT];
-    b->stages->first_with_parts = b->stages->count;
+    const int64_t masks = from->term[VW_TERM_MASK].view.size[VW_COMPONENT];
+    b->stages->first_with_terms = b->stages->count;
     /* The fallback comes after the masks that say where it is needed. */
-    static const int order[] = {VW_PART_VALUES, VW_PART_MASK, VW_PART_PLAIN_MASK,
-                                VW_PART_PLAIN_VALUES};
+    static const int order[] = {VW_TERM_VALUES, VW_TERM_MASK, VW_TERM_PLAIN_MASK,
+                                VW_TERM_PLAIN_VALUES};
     for (int i = 0; i < count; i++) {
         const int p = order[i];
-        if (!from->part[p].view.type)
+        if (!from->term[p].view.type)
             continue;
-        vw_volume part = parts;
-        part.view = components_of(&parts.view, first[p], from->part[p].view.size[VW_COMPONENT]);
-        const vw_plan *weights = p < VW_PART_PLAIN_VALUES ? plan : &linear;
-        vw_stage *stage = add_sampling(s, engine_of(weights), weights, &from->part[p], &part);
+        vw_volume term = terms;
+        term.view = components_of(&terms.view, first[p], from->term[p].view.size[VW_COMPONENT]);
+        const vw_plan *weights = p < VW_TERM_PLAIN_VALUES ? plan : &linear;
+        vw_stage *stage = add_sampling(s, engine_of(weights), weights, &from->term[p], &term);
         stage->outside = VW_OUTSIDE_MARK(plan->real == VW_FLOAT64);
-        if (missing && p == VW_PART_PLAIN_VALUES && plan->kind != VW_OP_DERIVATIVES)
+        if (missing && p == VW_TERM_PLAIN_VALUES && plan->kind != VW_OP_DERIVATIVES)
             stage->sample.fallback =
-                (vw_fallback){masks, first[VW_PART_MASK] - first[p],
-                              first[VW_PART_PLAIN_MASK] - first[p], plan->missing.min_weight};
+                (vw_fallback){masks, first[VW_TERM_MASK] - first[p],
+                              first[VW_TERM_PLAIN_MASK] - first[p], plan->missing.min_weight};
         if (missing && plan->extrapolates)
-            add_extrapolation(s, &from->part[p | VW_PART_PLAIN_VALUES], &part);
+            add_extrapolation(s, &from->term[p | VW_TERM_PLAIN_VALUES], &term);
     }
 
-    vw_stage *last = vw_add_stage(b, VW_STAGE_FINISH, &parts, output);
-    b->stages->count_with_parts = b->stages->count - b->stages->first_with_parts;
+    vw_stage *last = vw_add_stage(b, VW_STAGE_NORMALIZE, &terms, output);
+    b->stages->count_with_terms = b->stages->count - b->stages->first_with_terms;
     last->target.view.size[VW_COMPONENT] = plan->input.components;
-    last->finish = (vw_finish){
-        .way = from->way, .masks = masks, .slope_axes = slots - 1, .lone = vw_plan_taps(plan) == 1};
-    for (int p = 0; p < VW_PART_COUNT; p++)
-        last->finish.first[p] = from->part[p].view.type ? first[p % count] : 0;
+    last->normalize = (vw_normalization){.mode = from->mode,
+                                         .masks = masks,
+                                         .derivative_axes = slots - 1,
+                                         .one_tap = vw_plan_taps(plan) == 1};
+    for (int p = 0; p < VW_TERM_COUNT; p++)
+        last->normalize.first[p] = from->term[p].view.type ? first[p % count] : 0;
     last->missing = &plan->missing;
     last->coordinates = vw_plan_coordinates(plan);
     if (vw_plan_has_points(plan))
         last->linear = plan->positions.points.index_from_point;
     if (plan->kind == VW_OP_DERIVATIVES && vw_plan_coordinates(plan) == VW_ON_AXES)
-        last->finish.scales = components_of(&s->points, slots - 1, slots - 1);
+        last->normalize.scales = components_of(&s->points, slots - 1, slots - 1);
     return last;
 }
 
@@ -193,21 +196,21 @@ static void add_all_sampling(vw_builder *b, const vw_prepared *from)
     const vw_plan *plan = b->plan;
     const vw_volume output = vw_volume_of_block(b, &b->tile->output);
     sampler s = {b, from, {0}};
-    const bool direct = from->way == VW_FINISH_VALUES && plan->kind != VW_OP_DERIVATIVES;
+    const bool direct = from->mode == VW_NORMALIZE_NOTHING && plan->kind != VW_OP_DERIVATIVES;
     const bool locates = vw_plan_coordinates(plan) != VW_AT_INDICES;
-    const bool in_passing = locates && b->scratch.locates_in_passing && direct && !plan->wide &&
-                            !plan->textured && !plan->extrapolates;
+    const bool in_passing = locates && b->scratch.locates_in_passing && direct &&
+                            !plan->general_kernel && !plan->textured && !plan->extrapolates;
     if (locates && !in_passing)
         s.points = add_locating(b, &from->axes_table);
     else if (vw_plan_scatters(plan) && !vw_plan_warp_count(plan))
         s.points = vw_tile_points(b->tile).view;
     const vw_stage_kind engine = plan->textured ? VW_STAGE_TEXTURE : engine_of(plan);
-    vw_stage *last = direct ? add_sampling(&s, engine, plan, &from->part[VW_PART_VALUES], &output)
-                            : add_parts(&s, &output);
+    vw_stage *last = direct ? add_sampling(&s, engine, plan, &from->term[VW_TERM_VALUES], &output)
+                            : add_terms(&s, &output);
     if (in_passing)
         set_locating(last, plan, &from->axes_table);
     last->clips = plan->clips;
-    if (plan->extrapolates && from->way != VW_FINISH_MISSING)
+    if (plan->extrapolates && from->mode != VW_NORMALIZE_MISSING)
         add_extrapolation(&s, &from->voxels, &output);
 }
 
@@ -227,7 +230,7 @@ bool vw_tile_may_need_mask(const vw_tile *tile)
 void vw_add_sampling(vw_builder *b, const vw_block *input)
 {
     const vw_prepared prepared = vw_add_preparation(b, input);
-    b->muted = false;
+    b->is_prepared = false;
     if (vw_tile_makes_output(b->tile))
         add_all_sampling(b, &prepared);
 }
@@ -235,16 +238,16 @@ void vw_add_sampling(vw_builder *b, const vw_block *input)
 void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scratch,
                     vw_stages *stages)
 {
-    const vw_kept *kept = tile->kept;
+    const vw_sampler_state *sampler_state = tile->sampler_state;
     vw_builder b = {tile,
                     tile->plan,
                     scratch,
-                    {.base = kept ? kept->memory : NULL},
-                    .muted = kept && kept->ready,
+                    {.base = sampler_state ? sampler_state->memory : NULL},
+                    .is_prepared = sampler_state && sampler_state->ready,
                     .stages = stages,
                     .outside =
                         vw_encode(tile->plan->fill, tile->plan->output.type, VW_ROUND_NEAREST, 0)};
-    stages->count = stages->first_with_parts = stages->count_with_parts = 0;
+    stages->count = stages->first_with_terms = stages->count_with_terms = 0;
     stages->scratch_bytes = 0;
     if (tile->need.nothing) {
         const vw_volume output = vw_volume_of_block(&b, &tile->output);
@@ -254,5 +257,5 @@ void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scrat
                                      : vw_operation_of(tile->plan)->add_stages)(&b, input);
     }
     stages->scratch_bytes = vw_max(stages->scratch_bytes, b.scratch.offset);
-    stages->kept_bytes = b.kept.offset;
+    stages->sampler_bytes = b.sampler_state.offset;
 }

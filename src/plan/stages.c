@@ -24,19 +24,19 @@ vw_stage_family vw_stage_family_of(const vw_stage *stage)
     switch (stage->kind) {
     case VW_STAGE_PREFILTER_PLANES: case VW_STAGE_PREFILTER_DEPTH: case VW_STAGE_MASK:
         return VW_PREPARES;
-    case VW_STAGE_LOCATE: case VW_STAGE_CARRY: case VW_STAGE_RECTILINEAR:
+    case VW_STAGE_LOCATE: case VW_STAGE_COMPOSE: case VW_STAGE_RECTILINEAR:
         return VW_MAKES_POSITIONS;
     case VW_STAGE_NEAREST: case VW_STAGE_SEPARABLE: case VW_STAGE_GATHER: case VW_STAGE_POINTS:
     case VW_STAGE_CONVOLVE: case VW_STAGE_PASS: case VW_STAGE_GENERAL: case VW_STAGE_VOTE:
-    case VW_STAGE_SLOPES: case VW_STAGE_EXTRAPOLATE: case VW_STAGE_ARGMAX:
+    case VW_STAGE_DERIVATIVES: case VW_STAGE_EXTRAPOLATE: case VW_STAGE_ARGMAX:
         return VW_SAMPLES;
     case VW_STAGE_BIND: case VW_STAGE_TEXTURE:
         return VW_USES_TEXTURES;
-    case VW_STAGE_FINISH:
-        return VW_FINISHES;
+    case VW_STAGE_NORMALIZE:
+        return VW_NORMALIZES;
     case VW_STAGE_PACK: case VW_STAGE_PREMULTIPLY: case VW_STAGE_UNPACK: case VW_STAGE_UNPREMULTIPLY:
         return VW_ENCODES;
-    case VW_STAGE_BLUR: case VW_STAGE_MEAN: case VW_STAGE_SLIDE: case VW_STAGE_SHRINK:
+    case VW_STAGE_GAUSSIAN_FUSED: case VW_STAGE_MEAN: case VW_STAGE_RUNNING_SUM: case VW_STAGE_SHRINK:
         return VW_SUMS_WINDOWS;
     case VW_STAGE_GRADIENT:
         return VW_DIFFERENTIATES;
@@ -56,7 +56,7 @@ vw_stage vw_stage_of_copy(const vw_volume *source, const vw_volume *target)
                      .target = *target,
                      .map = {.bits = VW_SINGLE_BITS},
                      .taps = {1, 1, 1},
-                     .sample.aligned = true,
+                     .sample.axis_aligned = true,
                      .outside = vw_encode(source->border, target->view.type, VW_ROUND_NEAREST, 0)};
     const int64_t one = (int64_t)1 << VW_SINGLE_BITS;
     for (int a = 0; a < 3; a++) {
@@ -72,19 +72,19 @@ vw_stage vw_stage_of_copy(const vw_volume *source, const vw_volume *target)
     return copy;
 }
 
-vw_stage vw_stage_of_survey(const vw_view *view, vw_type real, const vw_missing *missing,
-                            const vw_view *mask)
+vw_stage vw_stage_of_range_scan(const vw_view *view, vw_type real, const vw_missing *missing,
+                                const vw_view *mask)
 {
     static const vw_missing nothing = {0};
-    vw_stage survey = {.kind = VW_STAGE_MASK,
-                       .real = real,
-                       .source = {.view = *view},
-                       .target = {.view = *view},
-                       .mask = *mask,
-                       .missing = missing ? missing : &nothing};
+    vw_stage scan = {.kind = VW_STAGE_MASK,
+                     .real = real,
+                     .source = {.view = *view},
+                     .target = {.view = *view},
+                     .mask = *mask,
+                     .missing = missing ? missing : &nothing};
     for (int a = 0; a < 3; a++)
-        survey.source.window[a].size = survey.target.window[a].size = view->size[a];
-    return survey;
+        scan.source.window[a].size = scan.target.window[a].size = view->size[a];
+    return scan;
 }
 
 vw_box vw_stage_box(const vw_stage *stage)
@@ -107,8 +107,8 @@ vw_stage vw_stage_crop(const vw_stage *stage, const vw_box *box)
         vw_view_narrow(&part.points, a, first, box->size[a]);
         if (!vw_stage_has_windows(stage))
             vw_view_narrow(&part.mask, a, first, box->size[a]);
-        if (stage->kind == VW_STAGE_FINISH)
-            vw_view_narrow(&part.finish.scales, a, first, box->size[a]);
+        if (stage->kind == VW_STAGE_NORMALIZE)
+            vw_view_narrow(&part.normalize.scales, a, first, box->size[a]);
     }
     const int64_t first = box->start[VW_FRAME] - stage->first_frame;
     part.first_frame = box->start[VW_FRAME];
@@ -126,7 +126,7 @@ vw_stage vw_stage_slab(const vw_stage *stage, int64_t first, int64_t depth)
     box.start[VW_Z] += first;
     box.size[VW_Z] = vw_min(depth, box.size[VW_Z] - first);
     vw_stage slab = vw_stage_crop(stage, &box);
-    if (stage->kind == VW_STAGE_FINISH)
+    if (stage->kind == VW_STAGE_NORMALIZE)
         slab.source.window[VW_Z].start += first;
     else
         slab.target.view.offset = stage->target.view.offset;
@@ -160,8 +160,8 @@ vw_stage vw_stage_component(const vw_stage *stage, int64_t component)
 void vw_stage_take_positions(vw_stage *stage, const vw_plan *plan)
 {
     stage->map = plan->positions.map;
-    if (vw_plan_shifted_by(plan))
-        stage->linear = plan->positions.chain.index_from_shift;
+    if (vw_plan_displaced_by(plan))
+        stage->linear = plan->positions.chain.index_from_displacement;
     for (int a = 0; a < 3; a++) {
         const vw_window held = stage->source.window[a];
         stage->source.window[a] = plan->axis[a].whole;

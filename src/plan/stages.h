@@ -3,7 +3,7 @@
 #define VW_PLAN_STAGES_H
 
 #include "math/blur.h"
-#include "math/finish.h"
+#include "math/normalize.h"
 #include "plan/tile.h"
 
 /* Values in memory, and what stands around them. A stage's source and target hold the same frames
@@ -25,19 +25,20 @@ typedef enum vw_stage_kind {
 
     /* None: these make positions. */
     VW_STAGE_LOCATE,      /* from the points to indices, and then any scales */
-    VW_STAGE_CARRY,       /* adds `linear` times the points to the target's vectors */
-    VW_STAGE_RECTILINEAR, /* the shifts from the positions to their indices in `axes_table` */
+    VW_STAGE_COMPOSE,     /* adds `linear` times the points to the target's vectors */
+    VW_STAGE_RECTILINEAR, /* the displacements from the positions to their indices in `axes_table`
+                           */
 
     /* `sample`. The first four weigh by a basis, and the next five weigh each tap apart. */
     VW_STAGE_NEAREST,   /* one tap, by the map */
     VW_STAGE_SEPARABLE, /* an aligned map */
     VW_STAGE_GATHER,    /* any other map */
-    VW_STAGE_POINTS,    /* at points, or under shifts */
+    VW_STAGE_POINTS,    /* at points, or under displacements */
     VW_STAGE_CONVOLVE,  /* an aligned map */
     VW_STAGE_PASS,      /* a GPU's share of that along `pass_axis` */
     VW_STAGE_GENERAL,   /* any other positions */
     VW_STAGE_VOTE,
-    VW_STAGE_SLOPES,      /* after the values come as many components again for each axis */
+    VW_STAGE_DERIVATIVES, /* after the values come as many components again for each axis */
     VW_STAGE_EXTRAPOLATE, /* gives just the outside voxels the nearest value */
     VW_STAGE_ARGMAX,      /* samples each of the source's components, and labels the highest */
 
@@ -45,8 +46,9 @@ typedef enum vw_stage_kind {
     VW_STAGE_BIND, /* puts the source into textures */
     VW_STAGE_TEXTURE,
 
-    /* `finish` */
-    VW_STAGE_FINISH, /* combines the parts in the source, and puts any slopes after the target */
+    /* `normalize` */
+    VW_STAGE_NORMALIZE, /* combines the parts in the source, and puts any derivatives after the
+                           target */
 
     /* `encode`, between the same indices. */
     VW_STAGE_PACK,
@@ -55,24 +57,26 @@ typedef enum vw_stage_kind {
     VW_STAGE_UNPREMULTIPLY,
 
     /* `window` */
-    VW_STAGE_BLUR, /* a short Gaussian along each axis, or equal weights, between the same indices
-                    */
+    VW_STAGE_GAUSSIAN_FUSED, /* a short Gaussian along each axis, or equal weights, between the same
+                              * indices
+                              */
     VW_STAGE_MEAN,
-    VW_STAGE_SLIDE, /* a GPU's sums for a mean along `pass_axis`, with a component for each part */
+    VW_STAGE_RUNNING_SUM, /* a GPU's sums for a mean along `pass_axis`, with a component for each
+                             part */
     VW_STAGE_SHRINK,
 
     /* `gradient` */
     VW_STAGE_GRADIENT /* makes several components of each */
 } vw_stage_kind;
 
-typedef struct vw_finish {
-    int way;                      /* VW_FINISH_VALUES, ... */
-    int64_t first[VW_PART_COUNT]; /* of each part's components */
-    int64_t masks;                /* the components of a mask's part, before its slopes */
-    int slope_axes;
-    bool lone;      /* there is one tap */
-    vw_view scales; /* of the slopes on a rectilinear grid, if it has a type */
-} vw_finish;
+typedef struct vw_normalization {
+    int mode;                     /* VW_NORMALIZE_NOTHING, ... */
+    int64_t first[VW_TERM_COUNT]; /* of each part's components */
+    int64_t masks;                /* the components of a mask's part, before its derivatives */
+    int derivative_axes;
+    bool one_tap;   /* there is one tap */
+    vw_view scales; /* of the derivatives on a rectilinear grid, if it has a type */
+} vw_normalization;
 
 /* With missing data, few voxels fall back on the linear values, and only those need them made. The
  * two masks that tell which lie in the target's volume, this many components from its first. */
@@ -95,13 +99,14 @@ typedef struct vw_stage {
 
     /* The positions. If they are aligned, the source's axes are in the target's order. */
     vw_position_map map;
-    vw_view points;   /* one for each voxel of the target, if it has a type */
-    bool shifts;      /* the points are shifts, which add to the map's positions */
-    vw_affine linear; /* takes shifts or world points to indices */
+    vw_view points;     /* one for each voxel of the target, if it has a type */
+    bool displacements; /* the points are displacements, which add to the map's positions */
+    vw_affine linear;   /* takes displacements or world points to indices */
     vw_coordinates coordinates;
     vw_view axes_table;
-    int fraction[3];       /* VW_FRACTION_AS_IT_IS, ... */
-    const vw_tile *warped; /* if the shifts have yet to be made, the tile whose warps make them */
+    int fraction[3]; /* VW_FRACTION_AS_IT_IS, ... */
+    const vw_tile
+        *warped; /* if the displacements have yet to be made, the tile whose warps make them */
 
     /* The taps. An axis whose kernel crops has VW_CONSTANT, but that counts for nothing. */
     int taps[3];
@@ -121,7 +126,7 @@ typedef struct vw_stage {
             int order[3]; /* of the B-spline, or 0 along an axis that is left alone */
         } prepare;
         struct {
-            bool aligned;
+            bool axis_aligned;
             int label_rule;
             vw_type score_type;
             vw_fallback fallback;
@@ -130,7 +135,7 @@ typedef struct vw_stage {
             int axes;
             int64_t first; /* each texture holds a few components of one frame */
         } texture;
-        vw_finish finish;
+        vw_normalization normalize;
         struct {
             vw_type voxel_type; /* the input's */
             int channels;       /* the components that go together */
@@ -140,7 +145,7 @@ typedef struct vw_stage {
             const vw_reduction_plan *reduction; /* NULL for a Gaussian */
             int label_rule;
             bool constant_counts; /* on axes that do not crop, the constant is not missing data */
-            bool reads_sums;      /* the source comes from VW_STAGE_SLIDE */
+            bool reads_sums;      /* the source comes from VW_STAGE_RUNNING_SUM */
             bool summed_along_x;  /* and lacks only its division */
         } window;
         const vw_gradient_plan *gradient;
@@ -152,9 +157,9 @@ enum { VW_MAX_STAGES = 20 };
 typedef struct vw_stages {
     vw_stage stage[VW_MAX_STAGES];
     int count;
-    int first_with_parts, count_with_parts; /* those that make the parts, and their finish */
+    int first_with_terms, count_with_terms; /* those that make the parts, and their finish */
     int64_t scratch_bytes;                  /* where the scratch memory in use ends */
-    int64_t kept_bytes;
+    int64_t sampler_bytes;
     vw_plan encoded_plan; /* these two are what the stages of an encoded job point to */
     vw_tile encoded_tile;
 } vw_stages;
@@ -179,7 +184,7 @@ void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scrat
 /* Whether an unmasked tile must be run again, masked, if a stage meets what it cannot do. */
 bool vw_tile_may_need_mask(const vw_tile *tile);
 
-static inline bool vw_stage_picks(const vw_stage *stage)
+static inline bool vw_stage_is_nearest(const vw_stage *stage)
 {
     return stage->taps[0] == 1 && stage->taps[1] == 1 && stage->taps[2] == 1;
 }
@@ -200,7 +205,7 @@ typedef enum vw_stage_family {
     VW_MAKES_POSITIONS,
     VW_SAMPLES,
     VW_USES_TEXTURES,
-    VW_FINISHES,
+    VW_NORMALIZES,
     VW_ENCODES,
     VW_SUMS_WINDOWS,
     VW_DIFFERENTIATES
@@ -212,21 +217,21 @@ vw_stage_family vw_stage_family_of(const vw_stage *stage);
 static inline bool vw_stage_has_windows(const vw_stage *stage)
 {
     return stage->kind == VW_STAGE_GRADIENT || stage->kind == VW_STAGE_MEAN ||
-           stage->kind == VW_STAGE_SLIDE || stage->kind == VW_STAGE_SHRINK;
+           stage->kind == VW_STAGE_RUNNING_SUM || stage->kind == VW_STAGE_SHRINK;
 }
 
 /* Whether it makes each of the target's components from the same one of the source, by its taps. */
 static inline bool vw_stage_interpolates(const vw_stage *stage)
 {
-    return vw_stage_family_of(stage) == VW_SAMPLES && stage->kind != VW_STAGE_SLOPES &&
+    return vw_stage_family_of(stage) == VW_SAMPLES && stage->kind != VW_STAGE_DERIVATIVES &&
            stage->kind != VW_STAGE_EXTRAPOLATE && stage->kind != VW_STAGE_ARGMAX;
 }
 
-/* Of a stage at points or under shifts: whether it weighs each tap apart. */
-static inline bool vw_stage_is_wide(const vw_stage *stage)
+/* Of a stage at points or under displacements: whether it weighs each tap apart. */
+static inline bool vw_stage_is_general(const vw_stage *stage)
 {
     return stage->kind == VW_STAGE_GENERAL || stage->kind == VW_STAGE_VOTE ||
-           stage->kind == VW_STAGE_SLOPES;
+           stage->kind == VW_STAGE_DERIVATIVES;
 }
 
 enum { VW_TEXTURE_CHANNELS = 4 };
@@ -242,10 +247,11 @@ vw_box vw_stage_box(const vw_stage *stage);
 /* The stage that fills a target with the values at its own indices in the extended source. */
 vw_stage vw_stage_of_copy(const vw_volume *source, const vw_volume *target);
 
-/* The stage whose source is what a survey looks at. `missing` may be NULL, and `mask` have no type.
+/* The stage whose source is what a range scan looks at. `missing` may be NULL, and `mask` have no
+ * type.
  */
-vw_stage vw_stage_of_survey(const vw_view *view, vw_type real, const vw_missing *missing,
-                            const vw_view *mask);
+vw_stage vw_stage_of_range_scan(const vw_view *view, vw_type real, const vw_missing *missing,
+                                const vw_view *mask);
 
 /* The same stage on a part of that. */
 vw_stage vw_stage_crop(const vw_stage *stage, const vw_box *box);

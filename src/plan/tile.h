@@ -28,21 +28,22 @@ typedef struct vw_input {
 } vw_input;
 
 /* What a sampler keeps of its input. One tile makes it, and each later one uses it. */
-typedef struct vw_kept {
+typedef struct vw_sampler_state {
     bool ready;
     bool masked; /* as the tile that made it was */
     vw_limits range;
     void *memory;
     struct vw_gpu *gpu; /* that holds it, or NULL */
     struct vw_textures *textures;
-} vw_kept;
+} vw_sampler_state;
 
 typedef struct vw_tile {
     const vw_plan *plan;
-    vw_input input;  /* covers the need */
-    vw_block points; /* or shifts, if the plan takes them: those of the whole output, or more */
-    const vw_block *sides; /* what covers its need of each; see sides.h */
-    const vw_kept *kept;   /* a sampler's, or NULL */
+    vw_input input; /* covers the need */
+    vw_block
+        points; /* or displacements, if the plan takes them: those of the whole output, or more */
+    const vw_block *aux_inputs;            /* what covers its need of each; see aux_inputs.h */
+    const vw_sampler_state *sampler_state; /* a sampler's, or NULL */
     vw_block output;
     vw_need need;
     bool masked; /* the prefilter has met values that are not finite, or components differ in what
@@ -53,12 +54,12 @@ typedef struct vw_tile {
 
 static inline bool vw_tile_reads_input(const vw_tile *tile)
 {
-    return !tile->need.nothing && !(tile->kept && tile->kept->ready);
+    return !tile->need.nothing && !(tile->sampler_state && tile->sampler_state->ready);
 }
 
 static inline bool vw_tile_makes_output(const vw_tile *tile)
 {
-    return !tile->kept || tile->kept->ready;
+    return !tile->sampler_state || tile->sampler_state->ready;
 }
 
 /* Frames with their own matrices are separate jobs, unless they have warps to share. */
@@ -67,7 +68,7 @@ static inline bool vw_tile_has_separate_frames(const vw_tile *tile)
     return tile->plan->frames && !vw_plan_warp_count(tile->plan);
 }
 
-/* The box's voxels in frame 0, which is where points, shifts and fields lie. */
+/* The box's voxels in frame 0, which is where points, displacements and fields lie. */
 static inline vw_box vw_box_of_one_frame(const vw_box *box)
 {
     vw_box first = *box;

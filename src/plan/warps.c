@@ -7,7 +7,7 @@ static bool lies_on_field(const vw_warp *warp, const vw_box *box)
 {
     const vw_plan *sampling = &warp->sampling;
     const vw_type type = warp->field->image.info.type;
-    bool lies = sampling->aligned && vw_plan_picks(sampling) && !sampling->misses_input &&
+    bool lies = sampling->axis_aligned && vw_plan_is_nearest(sampling) && !sampling->misses_input &&
                 (type == VW_FLOAT32 || type == VW_FLOAT64);
     for (int c = 0; lies && c < 3; c++) {
         const int a = sampling->along[c];
@@ -36,13 +36,13 @@ static vw_block vectors_in_place(const vw_plan *sampling, const vw_block *field,
     return vectors;
 }
 
-bool vw_field_is_shifts(const vw_tile *tile)
+bool vw_field_is_displacements(const vw_tile *tile)
 {
     return vw_plan_warp_count(tile->plan) == 1 &&
            lies_on_field(vw_plan_warp(tile->plan, 0), &tile->output.box);
 }
 
-/* A warp reads the last one's shifts while it writes its own, so two blocks take turns. */
+/* A warp reads the last one's displacements while it writes its own, so two blocks take turns. */
 static void take_blocks(const vw_plan *plan, vw_scratch *scratch, const vw_box *box,
                         vw_block blocks[2])
 {
@@ -53,7 +53,7 @@ static void take_blocks(const vw_plan *plan, vw_scratch *scratch, const vw_box *
 int64_t vw_warped_bytes(const vw_tile *tile, const int64_t size[3])
 {
     enum { ALIGNMENT_SLACK = 256 };
-    if (vw_field_is_shifts(tile))
+    if (vw_field_is_displacements(tile))
         return 0;
     vw_scratch scratch = {0};
     vw_block blocks[2];
@@ -81,7 +81,7 @@ static vw_stage stage_of_nodes(const vw_warp *warp, const vw_block *table, const
                       .source.view = table->view,
                       .target.view = after->view,
                       .points = before->view,
-                      .shifts = vw_plan_shifted_by(&warp->sampling) != NULL,
+                      .displacements = vw_plan_displaced_by(&warp->sampling) != NULL,
                       .coordinates = VW_ON_AXES,
                       .axes_table = table->view,
                       .first_frame = after->box.start[VW_FRAME]};
@@ -92,58 +92,59 @@ static vw_stage stage_of_nodes(const vw_warp *warp, const vw_block *table, const
     return stage;
 }
 
-/* Fills `after` with a warp's shifts, given those of the warp before it, if there is one. */
-static vw_status shift_by(const vw_warp *warp, const vw_block *field, const vw_block *before,
-                          const vw_block *after, vw_stage_fn take, void *context, vw_error *err)
+/* Fills `after` with a warp's displacements, given those of the warp before it, if there is one. */
+static vw_status displace_by(const vw_warp *warp, const vw_block *field, const vw_block *before,
+                             const vw_block *after, vw_stage_fn take, void *context, vw_error *err)
 {
     const vw_stage own = (vw_field_is_rectilinear(warp->field) ? stage_of_nodes : stage_of_field)(
         warp, field, before, after);
     VW_TRY(take(context, &own, err));
-    if (!vw_plan_shifted_by(&warp->sampling))
+    if (!vw_plan_displaced_by(&warp->sampling))
         return VW_OK;
-    const vw_stage carry = {.kind = VW_STAGE_CARRY,
-                            .real = VW_FLOAT64,
-                            .source = own.target,
-                            .target = own.target,
-                            .points = before->view,
-                            .shifts = true,
-                            .linear = warp->carried};
-    return take(context, &carry, err);
+    const vw_stage compose = {.kind = VW_STAGE_COMPOSE,
+                              .real = VW_FLOAT64,
+                              .source = own.target,
+                              .target = own.target,
+                              .points = before->view,
+                              .displacements = true,
+                              .linear = warp->from_previous};
+    return take(context, &compose, err);
 }
 
-static vw_status sample_frames(const vw_stage *shifted, const vw_plan *frames, vw_stage_fn take,
+static vw_status sample_frames(const vw_stage *displaced, const vw_plan *frames, vw_stage_fn take,
                                void *context, vw_error *err)
 {
-    vw_box box = vw_stage_box(shifted);
+    vw_box box = vw_stage_box(displaced);
     const int64_t end = box.start[VW_FRAME] + box.size[VW_FRAME];
     for (box.size[VW_FRAME] = 1; box.start[VW_FRAME] < end; box.start[VW_FRAME]++) {
-        vw_stage frame = vw_stage_crop(shifted, &box);
+        vw_stage frame = vw_stage_crop(displaced, &box);
         vw_stage_take_positions(&frame, &frames[box.start[VW_FRAME]]);
         VW_TRY(take(context, &frame, err));
     }
     return VW_OK;
 }
 
-vw_status vw_warped_unfold(const vw_stage *stage, vw_scratch scratch, vw_stage_fn take,
+vw_status vw_warped_expand(const vw_stage *stage, vw_scratch scratch, vw_stage_fn take,
                            void *context, vw_error *err)
 {
     const vw_tile *tile = stage->warped;
     const vw_plan *plan = tile->plan;
     const vw_box frames = vw_stage_box(stage), box = vw_box_of_one_frame(&frames);
-    vw_block blocks[2], shifts = {0};
+    vw_block blocks[2], displacements = {0};
     take_blocks(plan, &scratch, &box, blocks);
     for (int i = 0; i < vw_plan_warp_count(plan); i++) {
         const vw_warp *warp = vw_plan_warp(plan, i);
         if (i == 0 && lies_on_field(warp, &tile->output.box)) {
-            shifts = vectors_in_place(&warp->sampling, &tile->sides[i], &box);
+            displacements = vectors_in_place(&warp->sampling, &tile->aux_inputs[i], &box);
         } else {
-            VW_TRY(shift_by(warp, &tile->sides[i], &shifts, &blocks[i % 2], take, context, err));
-            shifts = blocks[i % 2];
+            VW_TRY(displace_by(warp, &tile->aux_inputs[i], &displacements, &blocks[i % 2], take,
+                               context, err));
+            displacements = blocks[i % 2];
         }
     }
-    vw_stage shifted = *stage;
-    shifted.warped = NULL;
-    shifted.points = shifts.view;
-    return plan->frames ? sample_frames(&shifted, plan->frames, take, context, err)
-                        : take(context, &shifted, err);
+    vw_stage displaced = *stage;
+    displaced.warped = NULL;
+    displaced.points = displacements.view;
+    return plan->frames ? sample_frames(&displaced, plan->frames, take, context, err)
+                        : take(context, &displaced, err);
 }

@@ -9,13 +9,13 @@
 typedef vw_status (*vw_stage_fn)(void *context, const vw_stage *stage, vw_error *err);
 
 /* Hands `take` the plain stages that make up a warped one. */
-vw_status vw_warped_unfold(const vw_stage *stage, vw_scratch scratch, vw_stage_fn take,
+vw_status vw_warped_expand(const vw_stage *stage, vw_scratch scratch, vw_stage_fn take,
                            void *context, vw_error *err);
 
 /* The most scratch memory that takes, for any part of the tile of that size. */
 int64_t vw_warped_bytes(const vw_tile *tile, const int64_t size[3]);
 
 /* Whether it takes none, because the one field has a vector on each voxel of the tile. */
-bool vw_field_is_shifts(const vw_tile *tile);
+bool vw_field_is_displacements(const vw_tile *tile);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef VW_REFERENCE_LAYER_H
 #define VW_REFERENCE_LAYER_H
 
-#include "math/finish.h"
+#include "math/normalize.h"
 #include "plan/tile.h"
 
 #include <string.h>
@@ -67,7 +67,7 @@ bool vw_layer_prefilter(vw_layer *image, const vw_plan *plan, int threads);
 typedef struct vw_place {
     double exact[3];
     int64_t position[3];
-    bool lost; /* its point or shift is not finite */
+    bool lost; /* its point or displacement is not finite */
     bool outside;
     double per_coordinate[3][3]; /* the derivatives of a point's index */
 } vw_place;
@@ -76,7 +76,8 @@ vw_place vw_find_place(const vw_tile *tile, const int64_t voxel[3]);
 
 /* These take a place that is inside. */
 double vw_layer_interpolate(const vw_layer *image, const vw_plan *plan, const vw_place *at);
-double vw_layer_slope(const vw_layer *image, const vw_plan *plan, const vw_place *at, int axis);
+double vw_layer_derivative(const vw_layer *image, const vw_plan *plan, const vw_place *at,
+                           int axis);
 uint64_t vw_layer_vote(const vw_layer *image, const vw_plan *plan, const vw_place *at);
 
 /* The filters with windows. The gradient gives what the plan asks for, in order. */

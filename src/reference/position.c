@@ -23,11 +23,12 @@ static vw_place place_of(const vw_plan *plan, const int64_t voxel[3], const doub
     return at;
 }
 
-static vw_place shifted_place(const vw_plan *plan, const int64_t voxel[3], const double shift[3])
+static vw_place displaced_place(const vw_plan *plan, const int64_t voxel[3],
+                                const double displacement[3])
 {
     double added[3] = {0};
-    if (vw_plan_shifted_by(plan))
-        vw_affine_apply(&plan->positions.chain.index_from_shift, shift, added);
+    if (vw_plan_displaced_by(plan))
+        vw_affine_apply(&plan->positions.chain.index_from_displacement, displacement, added);
     return place_of(plan, voxel, added);
 }
 
@@ -40,7 +41,8 @@ static int64_t cell_of(const double *nodes, int64_t length, double x)
     return cell;
 }
 
-static double shift_to_index(const vw_block *table, int axis, int64_t length, double coordinate)
+static double displacement_to_index(const vw_block *table, int axis, int64_t length,
+                                    double coordinate)
 {
     const double *nodes = vw_nodes_of((const vw_grid_axis *)vw_view_data(&table->view), axis);
     const double x = fmin(fmax(coordinate, nodes[0]), nodes[length - 1]);
@@ -50,20 +52,20 @@ static double shift_to_index(const vw_block *table, int axis, int64_t length, do
     return (double)cell + (x - nodes[cell]) / (nodes[cell + 1] - nodes[cell]) - x;
 }
 
-static void find_shift(const vw_tile *tile, const int64_t voxel[3], double shift[3])
+static void find_displacement(const vw_tile *tile, const int64_t voxel[3], double displacement[3])
 {
     for (int i = 0; i < vw_plan_warp_count(tile->plan); i++) {
         const vw_warp *warp = vw_plan_warp(tile->plan, i);
         const vw_plan *sampling = &warp->sampling;
-        const vw_place at = shifted_place(sampling, voxel, shift);
-        vw_affine_apply(&warp->carried, shift, shift);
+        const vw_place at = displaced_place(sampling, voxel, displacement);
+        vw_affine_apply(&warp->from_previous, displacement, displacement);
         for (int c = 0; !at.outside && c < sampling->input.components; c++) {
             if (vw_field_is_rectilinear(warp->field)) {
-                shift[c] +=
-                    shift_to_index(&tile->sides[i], c, sampling->input.grid.size[c], at.exact[c]);
+                displacement[c] += displacement_to_index(&tile->aux_inputs[i], c,
+                                                         sampling->input.grid.size[c], at.exact[c]);
             } else {
-                const vw_layer field = vw_layer_of(sampling, &tile->sides[i], 0, c);
-                shift[c] += vw_layer_interpolate(&field, sampling, &at);
+                const vw_layer field = vw_layer_of(sampling, &tile->aux_inputs[i], 0, c);
+                displacement[c] += vw_layer_interpolate(&field, sampling, &at);
             }
         }
     }
@@ -84,20 +86,21 @@ static vw_on_axis find_on_axis(const vw_plan *plan, int axis, double coordinate)
 
 static vw_place place_point(const vw_plan *plan, const int64_t voxel[3], double point[3])
 {
-    vw_affine slopes = vw_affine_identity();
+    vw_affine derivatives = vw_affine_identity();
     if (vw_plan_coordinates(plan) == VW_IN_WORLD) {
-        memcpy(slopes.matrix, plan->positions.points.index_from_point.matrix, sizeof slopes.matrix);
+        memcpy(derivatives.matrix, plan->positions.points.index_from_point.matrix,
+               sizeof derivatives.matrix);
         for (int a = 0; a < 3; a++)
             point[a] -= plan->positions.points.index_from_point.offset[a];
-        vw_affine_apply(&slopes, point, point);
+        vw_affine_apply(&derivatives, point, point);
     }
     for (int a = 0; vw_plan_coordinates(plan) == VW_ON_AXES && a < plan->input.grid.ndim; a++) {
         const vw_on_axis found = find_on_axis(plan, a, point[a]);
         point[a] = found.index;
-        slopes.matrix[a][a] = found.scale;
+        derivatives.matrix[a][a] = found.scale;
     }
     vw_place at = place_of(plan, voxel, point);
-    memcpy(at.per_coordinate, slopes.matrix, sizeof slopes.matrix);
+    memcpy(at.per_coordinate, derivatives.matrix, sizeof derivatives.matrix);
     return at;
 }
 
@@ -106,8 +109,8 @@ vw_place vw_find_place(const vw_tile *tile, const int64_t voxel[3])
     const vw_plan *plan = tile->plan;
     double vector[3] = {0};
     if (!vw_plan_has_points(plan)) {
-        find_shift(tile, voxel, vector);
-        return shifted_place(plan, voxel, vector);
+        find_displacement(tile, voxel, vector);
+        return displaced_place(plan, voxel, vector);
     }
     for (int a = 0; a < plan->input.grid.ndim; a++) {
         const vw_layer coordinates = vw_layer_of(plan, &tile->points, 0, a);

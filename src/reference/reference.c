@@ -7,8 +7,8 @@
 #include "core/error.h"
 #include "core/system.h"
 #include "math/score.h"
+#include "plan/aux_inputs.h"
 #include "plan/kernels.h"
-#include "plan/sides.h"
 #include "reference/layer.h"
 
 #include <stdlib.h>
@@ -53,26 +53,26 @@ typedef struct sampling {
     char *output;
     int64_t frame;
     int64_t component;
-    int way; /* VW_FINISH_VALUES, ... */
-    vw_layer voxels, mask, part[VW_PART_COUNT];
+    int mode; /* VW_NORMALIZE_NOTHING, ... */
+    vw_layer voxels, mask, part[VW_TERM_COUNT];
 } sampling;
 
-/* The parts' values, or their slopes along an axis. Masked layers are read scaled. */
+/* The parts' values, or their derivatives along an axis. Masked layers are read scaled. */
 static void sample_parts(const sampling *job, const vw_place *at, int axis,
-                         double found[VW_PART_COUNT])
+                         double found[VW_TERM_COUNT])
 {
     static const int counts[] = {
-        [VW_FINISH_VALUES] = 1, [VW_FINISH_NON_FINITE] = 3, [VW_FINISH_MISSING] = 4};
-    const bool missing = job->way == VW_FINISH_MISSING;
-    for (int p = 0; p < counts[job->way]; p++) {
-        const vw_plan *plan = missing && p >= VW_PART_PLAIN_VALUES ? &job->linear : job->tile->plan;
+        [VW_NORMALIZE_NOTHING] = 1, [VW_NORMALIZE_NON_FINITE] = 3, [VW_NORMALIZE_MISSING] = 4};
+    const bool missing = job->mode == VW_NORMALIZE_MISSING;
+    for (int p = 0; p < counts[job->mode]; p++) {
+        const vw_plan *plan = missing && p >= VW_TERM_PLAIN_VALUES ? &job->linear : job->tile->plan;
         int64_t nearest[3];
         vw_nearest_inside(plan, at, nearest);
         found[p] =
             at->outside
-                ? (axis < 0 ? vw_layer_value(&job->part[p | VW_PART_PLAIN_VALUES], nearest) : 0)
+                ? (axis < 0 ? vw_layer_value(&job->part[p | VW_TERM_PLAIN_VALUES], nearest) : 0)
             : axis < 0 ? vw_layer_interpolate(&job->part[p], plan, at)
-                       : vw_layer_slope(&job->part[p], plan, at, axis);
+                       : vw_layer_derivative(&job->part[p], plan, at, axis);
         found[p] /= missing ? VW_MASKED_SCALE : 1;
     }
 }
@@ -81,16 +81,17 @@ static double blend_voxel(const sampling *job, const vw_place *at, double gradie
 {
     const vw_plan *plan = job->tile->plan;
     const vw_missing *missing = &plan->missing;
-    double parts[VW_PART_COUNT] = {0}, slopes[VW_PART_COUNT] = {0};
+    double parts[VW_TERM_COUNT] = {0}, derivatives[VW_TERM_COUNT] = {0};
     sample_parts(job, at, -1, parts);
-    double value = vw_finished_value(parts, job->way, vw_plan_taps(plan) == 1, missing->min_weight,
-                                     plan->tie_margin);
+    double value = vw_normalized_result(parts, job->mode, vw_plan_taps(plan) == 1,
+                                        missing->min_weight, plan->tie_margin);
     for (int a = 0; plan->kind == VW_OP_DERIVATIVES && a < plan->input.grid.ndim; a++) {
-        sample_parts(job, at, a, slopes);
-        const double slope = vw_finished_slope(parts, slopes, value, job->way, plan->tie_margin);
+        sample_parts(job, at, a, derivatives);
+        const double derivative =
+            vw_quotient_derivative(parts, derivatives, value, job->mode, plan->tie_margin);
         for (int c = 0; c < 3; c++)
             if (c == a || vw_plan_coordinates(plan) == VW_IN_WORLD)
-                gradient[c] += slope * at->per_coordinate[a][c];
+                gradient[c] += derivative * at->per_coordinate[a][c];
     }
     return value;
 }
@@ -193,13 +194,13 @@ void vw_layer_mark_missing(vw_layer *image, vw_layer *mask, const vw_tile *tile,
                            int64_t component)
 {
     const vw_plan *plan = tile->plan;
-    const vw_image *side = vw_plan_side(plan, VW_SIDE_MASK);
+    const vw_image *aux = vw_plan_aux(plan, VW_AUX_MASK);
     image->missing = &plan->missing;
     image->border = vw_plan_constant_is_valid(plan) ? plan->constant : NAN;
-    if (!side)
+    if (!aux)
         return;
-    *mask = vw_layer_of(plan, &tile->sides[VW_SIDE_MASK], frame % side->info.frames,
-                        component % side->info.components);
+    *mask = vw_layer_of(plan, &tile->aux_inputs[VW_AUX_MASK], frame % aux->info.frames,
+                        component % aux->info.components);
     image->mask = mask;
 }
 
@@ -208,24 +209,24 @@ static bool prepare_layers(sampling *job, const vw_block *input, int64_t frame, 
     const vw_plan *plan = job->tile->plan;
     job->voxels = vw_layer_of(plan, input, frame, job->component);
     if (plan->missing.applies) {
-        job->way = VW_FINISH_MISSING;
+        job->mode = VW_NORMALIZE_MISSING;
         job->linear = vw_plan_made_linear(plan);
         vw_layer_mark_missing(&job->voxels, &job->mask, job->tile, frame, job->component);
     } else if (vw_plan_prefilters(plan) && !is_finite_throughout(&job->voxels)) {
-        job->way = VW_FINISH_NON_FINITE;
+        job->mode = VW_NORMALIZE_NON_FINITE;
     }
-    for (int p = 0; p < VW_PART_COUNT; p++) {
+    for (int p = 0; p < VW_TERM_COUNT; p++) {
         vw_layer *part = &job->part[p];
         *part = job->voxels;
-        const bool plain = p >= VW_PART_PLAIN_VALUES;
-        if (job->way == VW_FINISH_MISSING || (job->way == VW_FINISH_NON_FINITE && !plain))
-            part->reading = p % 2 == VW_PART_MASK ? VW_READ_MASK : VW_READ_MASKED_VALUES;
-        for (int a = 0; plain && job->way == VW_FINISH_MISSING && a < 3; a++)
+        const bool plain = p >= VW_TERM_PLAIN_VALUES;
+        if (job->mode == VW_NORMALIZE_MISSING || (job->mode == VW_NORMALIZE_NON_FINITE && !plain))
+            part->reading = p % 2 == VW_TERM_MASK ? VW_READ_MASK : VW_READ_MASKED_VALUES;
+        for (int a = 0; plain && job->mode == VW_NORMALIZE_MISSING && a < 3; a++)
             part->window[a].boundary = job->linear.axis[a].whole.boundary;
     }
-    return vw_layer_prefilter(&job->part[VW_PART_VALUES], plan, threads) &&
-           (job->way == VW_FINISH_VALUES ||
-            vw_layer_prefilter(&job->part[VW_PART_MASK], plan, threads));
+    return vw_layer_prefilter(&job->part[VW_TERM_VALUES], plan, threads) &&
+           (job->mode == VW_NORMALIZE_NOTHING ||
+            vw_layer_prefilter(&job->part[VW_TERM_MASK], plan, threads));
 }
 
 static vw_status run_layer(const vw_team *team, const vw_tile *tile, const vw_block *input,
@@ -242,8 +243,8 @@ static vw_status run_layer(const vw_team *team, const vw_tile *tile, const vw_bl
         status = vw_fail(err, VW_ENOMEM, "there is no memory for the reference's coefficients");
     else if (!vw_parallel_for(team, rows, sample_row, &job))
         status = vw_fail(err, VW_ECANCELLED, "cancelled");
-    free(job.part[VW_PART_VALUES].owned);
-    free(job.part[VW_PART_MASK].owned);
+    free(job.part[VW_TERM_VALUES].owned);
+    free(job.part[VW_TERM_MASK].owned);
     return status;
 }
 

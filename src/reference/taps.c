@@ -4,17 +4,17 @@
 #include "plan/kernels.h"
 #include "reference/layer.h"
 
-/* The taps along one axis. Those of a very wide kernel are weighed anew each time. */
+/* The taps along one axis. Those of a very general kernel are weighed anew each time. */
 typedef struct stencil {
     const vw_kernel *kernel;
     vw_support support;
     double sum;
-    double weight[VW_MAX_WIDE_TAPS];
+    double weight[VW_MAX_GENERAL_TAPS];
 } stencil;
 
 static double weight_of(const stencil *taps, int k)
 {
-    return (k < VW_MAX_WIDE_TAPS
+    return (k < VW_MAX_GENERAL_TAPS
                 ? taps->weight[k]
                 : vw_tap_weight(taps->kernel, taps->kernel->shape, &taps->support, k)) /
            taps->sum;
@@ -52,7 +52,7 @@ static void place_kernel(stencil *taps, const vw_plan *plan, const vw_axis *axis
     double sum = 0;
     for (int k = 0; k < support->count; k++) {
         const double weight = vw_tap_weight(taps->kernel, taps->kernel->shape, support, k);
-        if (k < VW_MAX_WIDE_TAPS)
+        if (k < VW_MAX_GENERAL_TAPS)
             taps->weight[k] = weight;
         sum += weight;
     }
@@ -62,30 +62,30 @@ static void place_kernel(stencil *taps, const vw_plan *plan, const vw_axis *axis
 static void differentiate(stencil *taps)
 {
     const vw_kernel *kernel = taps->kernel;
-    double slopes = 0;
+    double derivatives = 0;
     for (int k = 0; kernel->normalizes && k < taps->support.count; k++)
-        slopes += vw_tap_slope(kernel, kernel->shape, &taps->support, k);
+        derivatives += vw_tap_derivative(kernel, kernel->shape, &taps->support, k);
     for (int k = 0; k < taps->support.count; k++)
         taps->weight[k] =
-            vw_normalized_slope(vw_tap_slope(kernel, kernel->shape, &taps->support, k),
-                                taps->weight[k] / taps->sum, taps->sum, slopes);
+            vw_normalized_derivative(vw_tap_derivative(kernel, kernel->shape, &taps->support, k),
+                                     taps->weight[k] / taps->sum, taps->sum, derivatives);
     taps->sum = 1;
 }
 
-enum { NO_SLOPE = -1 };
+enum { NO_DERIVATIVE = -1 };
 
 typedef void (*tap_fn)(void *context, const vw_layer *image, const int64_t index[3], double weight);
 
 static inline void visit_taps(const vw_layer *image, const vw_plan *plan, const vw_place *at,
-                              int slope_axis, tap_fn visit, void *context)
+                              int derivative_axis, tap_fn visit, void *context)
 {
     stencil taps[3];
     for (int a = 0; a < 3; a++) {
-        if (plan->wide)
+        if (plan->general_kernel)
             place_kernel(&taps[a], plan, &plan->axis[a], at->position[a], at->exact[a]);
         else
             place_basis(&taps[a], plan, &plan->axis[a], at->position[a], at->exact[a]);
-        if (plan->wide && a == slope_axis)
+        if (plan->general_kernel && a == derivative_axis)
             differentiate(&taps[a]);
     }
     for (int k = 0; k < taps[2].support.count; k++)
@@ -109,11 +109,11 @@ static void add_tap(void *sum, const vw_layer *image, const int64_t index[3], do
 double vw_layer_interpolate(const vw_layer *image, const vw_plan *plan, const vw_place *at)
 {
     double sum = 0;
-    visit_taps(image, plan, at, NO_SLOPE, add_tap, &sum);
+    visit_taps(image, plan, at, NO_DERIVATIVE, add_tap, &sum);
     return sum;
 }
 
-double vw_layer_slope(const vw_layer *image, const vw_plan *plan, const vw_place *at, int axis)
+double vw_layer_derivative(const vw_layer *image, const vw_plan *plan, const vw_place *at, int axis)
 {
     double sum = 0;
     visit_taps(image, plan, at, axis, add_tap, &sum);
@@ -185,7 +185,7 @@ uint64_t vw_layer_vote(const vw_layer *image, const vw_plan *plan, const vw_plac
 {
     double valid = 0;
     if (image->missing)
-        visit_taps(image, plan, at, NO_SLOPE, add_valid, &valid);
+        visit_taps(image, plan, at, NO_DERIVATIVE, add_valid, &valid);
     if (image->missing && vw_is_missing(valid, plan->missing.min_weight, plan->tie_margin))
         return plan->missing.result;
     const bool picks = plan->label_rule == VW_NEAREST_VALID;
@@ -197,7 +197,7 @@ uint64_t vw_layer_vote(const vw_layer *image, const vw_plan *plan, const vw_plac
     for (tally votes = {.more = true}; votes.more; votes.from = votes.label[ROOM - 1].key + 1) {
         votes.count = 0;
         votes.more = false;
-        visit_taps(image, plan, at, NO_SLOPE, picks ? weigh_tap : count_tap, &votes);
+        visit_taps(image, plan, at, NO_DERIVATIVE, picks ? weigh_tap : count_tap, &votes);
         for (int i = 0; i < votes.count; i++) {
             const vw_key key = votes.label[i].key;
             const double weight = votes.label[i].weight;

@@ -5,9 +5,9 @@
 #include "math/axis.h"
 #include "math/convert.h"
 #include "math/point.h"
-#include "run/room.h"
-#include "run/survey.h"
+#include "run/memory_budget.h"
 #include "run/tiles.h"
+#include "run/value_range.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +24,7 @@ typedef struct bin {
 
 typedef struct binning {
     vw_run *run;
-    vw_supply supply;
+    vw_fetcher fetcher;
     const vw_view *points, *values;
     vw_reusable placed, gathered, sampled;
 } binning;
@@ -137,16 +137,18 @@ static void copy_voxel(const vw_block *list, int64_t index, const vw_view *their
 }
 
 static vw_status sample_bin(binning *self, const bin *some, const vw_plan *plan, const vw_box *box,
-                            const vw_order *order, vw_error *err)
+                            const vw_working_set *working_set, vw_error *err)
 {
-    vw_supply *supply = &self->supply;
-    VW_TRY(vw_supply_fetch(supply, order, err));
-    /* A survey would go through all that it is given, for each bin again. */
+    vw_fetcher *fetcher = &self->fetcher;
+    VW_TRY(vw_fetcher_read(fetcher, working_set, err));
+    /* A range scan would go through all that it is given, for each bin again. */
     const vw_box whole = vw_box_of_image(&plan->input);
-    const bool crops = !supply->source.pass && vw_box_contains(&whole, &order->input);
-    const vw_block needed = crops ? vw_block_crop(supply->blocks, &order->input) : (vw_block){0};
+    const bool crops = !fetcher->source.pass && vw_box_contains(&whole, &working_set->input);
+    const vw_block needed =
+        crops ? vw_block_crop(fetcher->blocks, &working_set->input) : (vw_block){0};
     vw_tile tile;
-    VW_TRY(vw_run_survey(self->run, crops ? (vw_input){&needed, 1} : supply->input, &tile, err));
+    VW_TRY(
+        vw_run_whole_tile(self->run, crops ? (vw_input){&needed, 1} : fetcher->input, &tile, err));
 
     const vw_image_info info = vw_plan_points(plan);
     const vw_box list = vw_box_of_one_frame(box);
@@ -167,18 +169,19 @@ static vw_status run_bin(binning *self, const bin *some, vw_error *err)
     vw_run *run = self->run;
     const vw_plan plan = plan_for(run->plan, some);
     const vw_box box = {{0, 0, 0, some->first_frame}, {some->count, 1, 1, some->frames}};
-    const vw_order order = vw_order_for(&plan, &self->supply.source, &box);
+    const vw_working_set working_set = vw_working_set_of(&plan, &self->fetcher.source, &box);
     const vw_footprint needed = vw_worst_footprint(run, &plan, &box);
-    const bool can_be_read = order.bytes <= self->supply.memory.bytes;
-    const bool is_sparse = order.bytes / READING_PER_POINT > some->count * some->frames;
+    const bool can_be_read = working_set.bytes <= self->fetcher.memory.bytes;
+    const bool is_sparse = working_set.bytes / READING_PER_POINT > some->count * some->frames;
     bin halves[2];
     const bool is_too_large =
         !can_be_read || is_sparse || vw_check_fit(run, &needed, "", NULL) != VW_OK;
     if (!is_too_large || !split(some, &plan, halves)) {
         if (!can_be_read)
-            return vw_fail_for_cap(run, "the smallest tile", order.bytes + needed.host_bytes, err);
+            return vw_fail_for_cap(run, "the smallest tile", working_set.bytes + needed.host_bytes,
+                                   err);
         const int64_t done_before = run->voxels_done;
-        const vw_status status = sample_bin(self, some, &plan, &box, &order, err);
+        const vw_status status = sample_bin(self, some, &plan, &box, &working_set, err);
         /* It may turn out only on the way that others have taken the device's memory. */
         if (status != VW_ENOMEM || vw_check_fit(run, &needed, "", NULL) == VW_OK ||
             !split(some, &plan, halves))
@@ -191,7 +194,7 @@ static vw_status run_bin(binning *self, const bin *some, vw_error *err)
 
 static bool reads_sources(const vw_plan *plan, const vw_buffer *input)
 {
-    return input->memory == VW_MEMORY_SOURCE || vw_side_is_streamed(plan, VW_SIDE_MASK);
+    return input->memory == VW_MEMORY_SOURCE || vw_aux_is_streamed(plan, VW_AUX_MASK);
 }
 
 bool vw_needs_bins(const vw_run *run, const vw_buffer *input)
@@ -201,7 +204,7 @@ bool vw_needs_bins(const vw_run *run, const vw_buffer *input)
     const vw_box whole = vw_box_of_image(&plan->input), point = {.size = {1, 1, 1, 1}};
     if (reads_sources(plan, input))
         return true;
-    if (vw_box_bytes(&whole, &plan->input) < vw_min(vw_run_room(run), 1 << 30) / MOST_GROWTH &&
+    if (vw_box_bytes(&whole, &plan->input) < vw_min(vw_memory_budget(run), 1 << 30) / MOST_GROWTH &&
         !run->options.max_device_memory)
         return false;
     const vw_footprint needed = vw_worst_footprint(run, plan, &point);
@@ -209,8 +212,8 @@ bool vw_needs_bins(const vw_run *run, const vw_buffer *input)
 }
 
 /* A bin that cannot be split sets the least: one in the middle, or where an axis wraps round. Of
- * what is spare, a quarter goes to the lists of points, and a third to the supply. */
-static vw_status share_out(binning *self, bool has_supply, int64_t *batch, vw_error *err)
+ * what is spare, a quarter goes to the lists of points, and a third to the fetcher. */
+static vw_status share_out(binning *self, bool has_fetcher, int64_t *batch, vw_error *err)
 {
     vw_run *run = self->run;
     vw_plan plan = *run->plan;
@@ -221,24 +224,25 @@ static vw_status share_out(binning *self, bool has_supply, int64_t *batch, vw_er
         plan.positions.points.within[a] = (vw_limits){at - 1, at + 1};
     }
     const vw_box point = {.size = {1, 1, 1, 1}}, whole = vw_box_of_image(&plan.input);
-    const int64_t least_supply = vw_order_for(&plan, &self->supply.source, &point).bytes;
+    const int64_t least_fetch = vw_working_set_of(&plan, &self->fetcher.source, &point).bytes;
     const vw_image_info points = vw_plan_points(&plan);
     const int64_t value_bytes = plan.output.frames * vw_bytes_per_voxel(&plan.output);
     const int64_t each = (int64_t)sizeof(placed_point) + vw_bytes_per_voxel(&points) + value_bytes;
-    const int64_t least = least_supply + each + vw_worst_footprint(run, &plan, &point).host_bytes;
-    const int64_t spare = vw_run_room(run) - least;
+    const int64_t least = least_fetch + each + vw_worst_footprint(run, &plan, &point).host_bytes;
+    const int64_t spare = vw_memory_budget(run) - least;
     if (spare < 0)
         return vw_fail_for_cap(run, "the smallest tile", least, err);
     *batch = vw_min(1 + spare / 4 / each, vw_view_count(self->points) / points.components);
     const vw_box all_frames = {.size = {1, 1, 1, whole.size[VW_FRAME]}};
-    const int64_t most_supply = vw_order_for(run->plan, &self->supply.source, &all_frames).bytes;
-    const int64_t supply = has_supply ? vw_min(least_supply + spare / 3, most_supply) : 0;
+    const int64_t most_fetch =
+        vw_working_set_of(run->plan, &self->fetcher.source, &all_frames).bytes;
+    const int64_t fetcher = has_fetcher ? vw_min(least_fetch + spare / 3, most_fetch) : 0;
     run->is_admitted = true;
-    run->held_bytes += *batch * each + supply;
+    run->held_bytes += *batch * each + fetcher;
     VW_TRY(vw_reserve(&self->placed, *batch * (int64_t)sizeof(placed_point), err));
     VW_TRY(vw_reserve(&self->gathered, *batch * vw_bytes_per_voxel(&points), err));
     VW_TRY(vw_reserve(&self->sampled, *batch * value_bytes, err));
-    return vw_reserve(&self->supply.memory, supply, err);
+    return vw_reserve(&self->fetcher.memory, fetcher, err);
 }
 
 static vw_status run_batches(binning *self, const vw_buffer *input, vw_error *err)
@@ -249,7 +253,7 @@ static vw_status run_batches(binning *self, const vw_buffer *input, vw_error *er
     VW_TRY(share_out(self, reads_sources(plan, input), &batch, err));
     vw_run_expect_phases(run, 1 + vw_run_lacks_range(run));
     if (vw_run_lacks_range(run))
-        VW_TRY(vw_supply_find_range(&self->supply, err));
+        VW_TRY(vw_fetcher_find_range(&self->fetcher, err));
     const vw_box values = vw_box_of_image(&plan->output), points = vw_box_of_one_frame(&values);
     const vw_slices batches = vw_slices_of(&points, batch);
     vw_run_begin_phase(run, 1, vw_box_count(&values));
@@ -269,11 +273,11 @@ vw_status vw_run_bins(vw_run *run, const vw_buffer *input, const vw_block *point
     binning self = {run, {.run = run}, &points->view, &values->view, .placed = {0}};
     const vw_image image = {run->plan->input, *input};
     const vw_part whole = vw_whole_part(&image);
-    VW_TRY(vw_end_of_image(&image, &self.supply.source, err));
-    self.supply.blocks[0] = (vw_block){whole.box, vw_view_of_part(&whole, &image.info)};
-    self.supply.input = (vw_input){self.supply.blocks, 1};
+    VW_TRY(vw_endpoint_of_image(&image, &self.fetcher.source, err));
+    self.fetcher.blocks[0] = (vw_block){whole.box, vw_view_of_part(&whole, &image.info)};
+    self.fetcher.input = (vw_input){self.fetcher.blocks, 1};
     const vw_status status = run_batches(&self, input, err);
-    free(self.supply.memory.data);
+    free(self.fetcher.memory.data);
     free(self.placed.data);
     free(self.gathered.data);
     free(self.sampled.data);

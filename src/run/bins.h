@@ -3,7 +3,7 @@
 #ifndef VW_RUN_BINS_H
 #define VW_RUN_BINS_H
 
-#include "run/supply.h"
+#include "run/fetcher.h"
 
 /* Whether a job at points in host memory has to go so. `input` is the whole of it. */
 bool vw_needs_bins(const vw_run *run, const vw_buffer *input);

@@ -1,11 +1,11 @@
 #include "run/buffers.h"
 
 #include "core/error.h"
-#include "plan/sides.h"
+#include "plan/aux_inputs.h"
 #include "run/bins.h"
 #include "run/parts.h"
-#include "run/survey.h"
 #include "run/tiles.h"
+#include "run/value_range.h"
 
 #include <stdlib.h>
 
@@ -19,8 +19,8 @@ static bool share_memory(const vw_part *a, const vw_view *a_view, const vw_part 
     int64_t a_low, a_high, b_low, b_high;
     vw_view_span(a_view, &a_low, &a_high);
     vw_view_span(b_view, &b_low, &b_high);
-    const int64_t shift = (int64_t)((uintptr_t)b_view->base - (uintptr_t)a_view->base);
-    return a_low < b_high + shift && b_low + shift < a_high;
+    const int64_t displacement = (int64_t)((uintptr_t)b_view->base - (uintptr_t)a_view->base);
+    return a_low < b_high + displacement && b_low + displacement < a_high;
 }
 
 static vw_status check_output(const vw_plan *plan, const vw_part *part, vw_block *block,
@@ -31,16 +31,16 @@ static vw_status check_output(const vw_plan *plan, const vw_part *part, vw_block
         if (llabs(block->view.stride[a]) < (int64_t)vw_type_size(plan->output.type))
             return vw_fail(err, VW_EINVAL,
                            "the output's stride[%d] puts values on top of each other", a);
-    for (int i = 0; i < VW_SIDE_COUNT; i++) {
-        const vw_image *side = vw_plan_side(plan, i);
-        if (!side || vw_side_is_streamed(plan, i))
+    for (int i = 0; i < VW_AUX_COUNT; i++) {
+        const vw_image *aux = vw_plan_aux(plan, i);
+        if (!aux || vw_aux_is_streamed(plan, i))
             continue;
-        const vw_part whole = vw_whole_part(side);
+        const vw_part whole = vw_whole_part(aux);
         vw_block values;
-        VW_TRY(vw_check_part(&whole, &side->info, vw_side_name(i), &values, err));
+        VW_TRY(vw_check_part(&whole, &aux->info, vw_aux_name(i), &values, err));
         if (share_memory(&whole, &values.view, part, &block->view))
             return vw_fail(err, VW_EINVAL, "the %s and the output overlap in memory",
-                           vw_side_name(i));
+                           vw_aux_name(i));
     }
     return VW_OK;
 }
@@ -82,19 +82,19 @@ typedef struct operands {
     const vw_part *inputs;
     vw_block *blocks; /* room for the inputs */
     int count;
-    const vw_kept *kept; /* in place of those */
+    const vw_sampler_state *sampler_state; /* in place of those */
     const vw_part *points, *output;
 } operands;
 
-static vw_status run_surveyed(vw_run *run, operands given, const vw_block *points,
-                              const vw_block *target, vw_error *err)
+static vw_status run_scanned(vw_run *run, operands given, const vw_block *points,
+                             const vw_block *target, vw_error *err)
 {
-    vw_tile surveyed;
-    VW_TRY(vw_run_survey(run, (vw_input){given.blocks, given.count}, &surveyed, err));
-    surveyed.points = *points;
-    surveyed.kept = given.kept;
-    surveyed.masked = given.kept && given.kept->masked;
-    return vw_run_tiles(run, &surveyed, target, err);
+    vw_tile scanned;
+    VW_TRY(vw_run_whole_tile(run, (vw_input){given.blocks, given.count}, &scanned, err));
+    scanned.points = *points;
+    scanned.sampler_state = given.sampler_state;
+    scanned.masked = given.sampler_state && given.sampler_state->masked;
+    return vw_run_tiles(run, &scanned, target, err);
 }
 
 /* It may turn out only on the way that others have taken the device's memory. */
@@ -103,7 +103,7 @@ static vw_status sample_host_image(vw_run *run, operands given, const vw_block *
 {
     const vw_buffer *input = &given.inputs->buffer;
     if (!vw_needs_bins(run, input)) {
-        const vw_status status = run_surveyed(run, given, points, target, err);
+        const vw_status status = run_scanned(run, given, points, target, err);
         if (status != VW_ENOMEM || !vw_needs_bins(run, input))
             return status;
     }
@@ -112,7 +112,7 @@ static vw_status sample_host_image(vw_run *run, operands given, const vw_block *
 
 static bool can_go_in_bins(operands given)
 {
-    return given.points && !given.kept && given.points->buffer.memory == VW_MEMORY_HOST &&
+    return given.points && !given.sampler_state && given.points->buffer.memory == VW_MEMORY_HOST &&
            given.output->buffer.memory == VW_MEMORY_HOST &&
            (given.inputs->buffer.memory == VW_MEMORY_HOST ||
             given.inputs->buffer.memory == VW_MEMORY_SOURCE);
@@ -128,9 +128,9 @@ static vw_status run_parts(const vw_plan *plan, operands given, const vw_run_opt
                           .box = given.output->box,
                           .reads_sources = may_bin,
                           .lacks_input = given.count == 0,
-                          .holder = given.kept ? given.kept->gpu : NULL};
+                          .holder = given.sampler_state ? given.sampler_state->gpu : NULL};
     const bool is_streamed = may_bin && given.inputs->buffer.memory == VW_MEMORY_SOURCE;
-    if (!given.kept && !is_streamed)
+    if (!given.sampler_state && !is_streamed)
         VW_TRY(check_inputs(plan, given.inputs, given.count, given.output, &target, given.blocks,
                             err));
     VW_TRY(vw_find_holder(&request, &given.output->buffer, &target, &request.resident.output, err));
@@ -143,7 +143,7 @@ static vw_status run_parts(const vw_plan *plan, operands given, const vw_run_opt
     vw_run run;
     VW_TRY(vw_run_begin(&run, request, options, err));
     const vw_status status = may_bin ? sample_host_image(&run, given, &point_block, &target, err)
-                                     : run_surveyed(&run, given, &point_block, &target, err);
+                                     : run_scanned(&run, given, &point_block, &target, err);
     vw_run_end(&run);
     return status;
 }
@@ -166,15 +166,17 @@ vw_status vw_run_whole(const vw_plan *plan, const vw_buffer *input, const vw_buf
                      options, err);
 }
 
-vw_status vw_run_kept(const vw_plan *plan, const vw_kept *kept, const vw_buffer *points,
-                      const vw_buffer *output, const vw_run_options *options, vw_error *err)
+vw_status vw_run_sampler(const vw_plan *plan, const vw_sampler_state *sampler_state,
+                         const vw_buffer *points, const vw_buffer *output,
+                         const vw_run_options *options, vw_error *err)
 {
     vw_run_options own;
     VW_TRY(vw_options_read(&own, sizeof own, options, "vw_run_options", err));
     own.struct_size = sizeof own;
-    own.device = kept->gpu ? "auto" : "cpu";
+    own.device = sampler_state->gpu ? "auto" : "cpu";
     const vw_part at = all_points(plan, points), to = {vw_box_of_image(&plan->output), *output};
-    return run_parts(plan, (operands){.kept = kept, .points = &at, .output = &to}, &own, err);
+    return run_parts(plan, (operands){.sampler_state = sampler_state, .points = &at, .output = &to},
+                     &own, err);
 }
 
 vw_status vw_plan_run_part(const vw_plan *plan, const vw_part *inputs, int input_count,

@@ -2,7 +2,7 @@
 #ifndef VW_RUN_CHOOSE_H
 #define VW_RUN_CHOOSE_H
 
-#include "gpu/gpu.h"
+#include "gpu/backend.h"
 
 typedef struct vw_device_name {
     enum { VW_DEVICE_AUTO, VW_DEVICE_CPU, VW_DEVICE_REFERENCE, VW_DEVICE_GPU } kind;

@@ -2,7 +2,7 @@
 #include "core/error.h"
 #include "core/system.h"
 #include "cpu/cpu.h"
-#include "gpu/workspace.h"
+#include "gpu/memory/workspace.h"
 
 #include <stdio.h>
 

@@ -4,9 +4,9 @@
 #include "core/system.h"
 #include "cpu/cpu.h"
 #include "plan/operations.h"
-#include "run/bounds.h"
+#include "run/displacement_bounds.h"
+#include "run/memory_budget.h"
 #include "run/parts.h"
-#include "run/room.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -67,24 +67,24 @@ static void brief_backend(vw_run *run)
         backend->device_limit = vw_min(backend->device_limit, run->options.max_device_memory);
 }
 
-static vw_status find_sides(vw_run *run, vw_request *request, vw_error *err)
+static vw_status find_aux_inputs(vw_run *run, vw_request *request, vw_error *err)
 {
     const vw_plan *plan = run->plan;
-    for (int i = 0; i < VW_SIDE_COUNT; i++) {
-        const vw_image *side = vw_plan_side(plan, i);
-        if (!side)
+    for (int i = 0; i < VW_AUX_COUNT; i++) {
+        const vw_image *aux = vw_plan_aux(plan, i);
+        if (!aux)
             continue;
-        const vw_part part = vw_whole_part(side);
-        if (request->reads_sources && vw_side_is_streamed(plan, i)) {
-            run->sides[i] = vw_block_packed(NULL, &part.box, &side->info);
+        const vw_part part = vw_whole_part(aux);
+        if (request->reads_sources && vw_aux_is_streamed(plan, i)) {
+            run->aux_inputs[i] = vw_block_packed(NULL, &part.box, &aux->info);
             continue;
         }
-        VW_TRY(vw_check_part(&part, &side->info, vw_side_name(i), &run->sides[i], err));
-        VW_TRY(vw_find_holder(request, &side->buffer, &run->sides[i], &request->resident.sides[i],
-                              err));
+        VW_TRY(vw_check_part(&part, &aux->info, vw_aux_name(i), &run->aux_inputs[i], err));
+        VW_TRY(vw_find_holder(request, &aux->buffer, &run->aux_inputs[i],
+                              &request->resident.aux_inputs[i], err));
     }
-    if (vw_plan_side(plan, VW_SIDE_MASK) && !request->lacks_input &&
-        run->input_on_gpu != (request->resident.sides[VW_SIDE_MASK] != NULL))
+    if (vw_plan_aux(plan, VW_AUX_MASK) && !request->lacks_input &&
+        run->input_on_gpu != (request->resident.aux_inputs[VW_AUX_MASK] != NULL))
         return vw_fail(
             err, VW_EINVAL,
             "the mask must lie where the input does: both on the host, or both on the GPU");
@@ -104,7 +104,7 @@ vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *op
                     .has_range =
                         request.plan->input_range.least <= request.plan->input_range.greatest};
     VW_TRY(read_options(&run->options, options, err));
-    VW_TRY(find_sides(run, &request, err));
+    VW_TRY(find_aux_inputs(run, &request, err));
     request.device = run->options.device;
     request.threads = run->options.threads;
     request.repeats = vw_max(run->options.repeats, 1);

@@ -17,14 +17,14 @@ typedef struct vw_run {
     /* A run goes through phases, which count for so many shares of its progress. */
     int shares, shares_done, shares_in_phase;
     int64_t voxels, voxels_done, in_hand; /* of the phase: all, finished, and in this tile */
-    vw_block sides[VW_SIDE_COUNT];
+    vw_block aux_inputs[VW_AUX_COUNT];
     vw_limits range; /* of the whole input, if `has_range`; else empty */
     bool has_range;
     vw_report report;
 } vw_run;
 
-/* `request` needs neither `device` nor `threads`, which come from the options, nor where the sides
- * lie. */
+/* `request` needs neither `device` nor `threads`, which come from the options, nor where the
+ * auxiliary inputs lie. */
 vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *options,
                        vw_error *err);
 

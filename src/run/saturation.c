@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/system.h"
 #include "run/halve.h"
-#include "run/room.h"
+#include "run/memory_budget.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -86,7 +86,7 @@ vw_status vw_count_saturated(vw_run *run, const vw_tile *tile,
 
     counting self = {run, make, tile->plan->output.type, {0}};
     const int64_t bytes = vw_min(vw_box_bytes(&tile->output.box, &plan.output),
-                                 vw_clamp(vw_run_room(run) / 4, LEAST_BYTES, AMPLE_BYTES));
+                                 vw_clamp(vw_memory_budget(run) / 4, LEAST_BYTES, AMPLE_BYTES));
     VW_TRY(vw_reserve(&self.floats, bytes, err));
     const int64_t held = bytes > LEAST_BYTES ? bytes : 0; /* the least is within VW_GRACE_BYTES */
     run->held_bytes += held;

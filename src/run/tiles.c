@@ -2,16 +2,16 @@
 
 #include "core/error.h"
 #include "core/system.h"
-#include "run/bounds.h"
+#include "run/displacement_bounds.h"
 #include "run/halve.h"
-#include "run/room.h"
+#include "run/memory_budget.h"
 #include "run/saturation.h"
 
 /* A sampler keeps all its frames as one, so its tiles are cut between points alone. */
 static vw_box divisible_part(const vw_tile *tile)
 {
     vw_box box = tile->output.box;
-    box.size[VW_FRAME] = tile->kept ? 1 : box.size[VW_FRAME];
+    box.size[VW_FRAME] = tile->sampler_state ? 1 : box.size[VW_FRAME];
     return box;
 }
 
@@ -38,9 +38,9 @@ static bool collects_too_much(const vw_run *run, const vw_tile *tile, const vw_f
 static bool gains_by_halving(const vw_tile *tile, const vw_footprint *needed)
 {
     enum { BATCH_BYTES = 512 << 20, CPU_POINTS_BYTES = 8 << 20 };
-    if (tile->kept && !tile->kept->gpu)
+    if (tile->sampler_state && !tile->sampler_state->gpu)
         return is_divisible(tile) && needed->stage_bytes > CPU_POINTS_BYTES;
-    return (tile->kept ? is_divisible(tile) : tile->output.box.size[VW_FRAME] > 1) &&
+    return (tile->sampler_state ? is_divisible(tile) : tile->output.box.size[VW_FRAME] > 1) &&
            needed->host_bytes + needed->device_bytes > BATCH_BYTES;
 }
 
@@ -53,7 +53,7 @@ static vw_status run_halves(vw_run *run, const vw_tile *tile, vw_error *err)
     const vw_halving by_need = vw_halving_by_need(tile->plan);
     vw_halve(&by_need, &box, halves);
     for (int i = 0; i < 2; i++) {
-        if (tile->kept)
+        if (tile->sampler_state)
             halves[i].size[VW_FRAME] = tile->output.box.size[VW_FRAME];
         const vw_tile half = vw_tile_crop(tile, &halves[i]);
         VW_TRY(run_tile(run, &half, err));
@@ -75,11 +75,11 @@ static vw_status check_smallest(const vw_run *run, const vw_tile *tile, vw_error
     const vw_backend *backend = run->choice.backend;
     const vw_box divisible = divisible_part(tile);
     vw_box voxel = vw_neediest_voxel(tile->plan, &divisible);
-    voxel.size[VW_FRAME] = tile->kept ? tile->output.box.size[VW_FRAME] : 1;
+    voxel.size[VW_FRAME] = tile->sampler_state ? tile->output.box.size[VW_FRAME] : 1;
     const vw_tile smallest = vw_tile_crop(tile, &voxel);
     vw_footprint needed = backend->methods->footprint(backend, &smallest);
-    if (run->is_admitted && needed.host_bytes <= vw_run_room(run) + VW_GRACE_BYTES)
-        needed.host_bytes = vw_run_room(run); /* which is negative if the grace is in use */
+    if (run->is_admitted && needed.host_bytes <= vw_memory_budget(run) + VW_GRACE_BYTES)
+        needed.host_bytes = vw_memory_budget(run); /* which is negative if the grace is in use */
     return vw_check_fit(run, &needed, "the smallest tile", err);
 }
 
@@ -125,9 +125,9 @@ static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
                : VW_OK;
 }
 
-vw_status vw_run_tiles(vw_run *run, const vw_tile *surveyed, const vw_block *output, vw_error *err)
+vw_status vw_run_tiles(vw_run *run, const vw_tile *scanned, const vw_block *output, vw_error *err)
 {
-    vw_tile tile = *surveyed;
+    vw_tile tile = *scanned;
     tile.output = *output;
     tile = vw_tile_crop(&tile, &output->box);
     const double start = vw_seconds();

@@ -4,7 +4,7 @@
 
 #include "run/run.h"
 
-/* Fills `output` from the input that `surveyed` holds. */
-vw_status vw_run_tiles(vw_run *run, const vw_tile *surveyed, const vw_block *output, vw_error *err);
+/* Fills `output` from the input that `scanned` holds. */
+vw_status vw_run_tiles(vw_run *run, const vw_tile *scanned, const vw_block *output, vw_error *err);
 
 #endif

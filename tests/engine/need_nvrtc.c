@@ -1,5 +1,5 @@
 /* Apart from support.c, which is also linked where libvoxwarp's insides are hidden. */
-#include "gpu/nvrtc.h"
+#include "gpu/compile/nvrtc.h"
 #include "support.h"
 
 #include <stdlib.h>

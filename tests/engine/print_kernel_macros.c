@@ -1,6 +1,6 @@
 /* Prints the macros of one kernel variant, so that the linter can read the kernels. */
-#include "gpu/variant.h"
-#include "math/finish.h"
+#include "gpu/compile/variant.h"
+#include "math/normalize.h"
 #include "plan/plan.h"
 
 #include <string.h>
@@ -27,7 +27,7 @@ int main(int argc, char **argv)
                                 .voxel_type = VW_INT16,
                                 .sum_type = VW_INT32,
                                 .parts = 2,
-                                .way = VW_FINISH_MISSING,
+                                .way = VW_NORMALIZE_MISSING,
                                 .clips = true,
                                 .components = true,
                                 .has_border = true};

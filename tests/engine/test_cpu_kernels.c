@@ -3,7 +3,7 @@
  * built for another processor. */
 #include "check/job.h"
 #include "cpu/isa.h"
-#include "plan/sides.h"
+#include "plan/aux_inputs.h"
 #include "plan/warps.h"
 
 #include <stdio.h>
@@ -36,7 +36,7 @@ static void require(vw_status status)
 static vw_status note_stage(void *is_rare, const vw_stage *stage, vw_error *err)
 {
     if (stage->warped)
-        return vw_warped_unfold(stage, (vw_scratch){0}, note_stage, is_rare, err);
+        return vw_warped_expand(stage, (vw_scratch){0}, note_stage, is_rare, err);
     const vw_cpu_kernel kernel = vw_isa_kernel(isa, stage);
     int i = 0;
     while (tally[i].runs && tally[i].kernel.run != kernel.run)
@@ -55,17 +55,17 @@ static bool brings_a_rare_kernel(int seed)
     const vw_image_info points = vw_plan_points(&plan);
     const vw_box from = vw_box_of_image(&plan.input), to = vw_box_of_image(&plan.output);
     const vw_block input = vw_block_packed(NULL, &from, &plan.input);
-    vw_block sides[VW_SIDE_COUNT] = {0};
-    for (int i = 0; i < VW_SIDE_COUNT; i++) {
-        const vw_image *side = vw_plan_side(&plan, i);
-        if (side) {
-            const vw_box all = vw_box_of_image(&side->info);
-            sides[i] = vw_block_packed(NULL, &all, &side->info);
+    vw_block aux_inputs[VW_AUX_COUNT] = {0};
+    for (int i = 0; i < VW_AUX_COUNT; i++) {
+        const vw_image *aux = vw_plan_aux(&plan, i);
+        if (aux) {
+            const vw_box all = vw_box_of_image(&aux->info);
+            aux_inputs[i] = vw_block_packed(NULL, &all, &aux->info);
         }
     }
     const vw_tile tile = {.plan = &plan,
                           .points = vw_block_packed(NULL, &to, &points),
-                          .sides = sides,
+                          .aux_inputs = aux_inputs,
                           .output = vw_block_packed(NULL, &to, &plan.output),
                           .need = vw_plan_need(&plan, &to),
                           .masked = job.non_finite};

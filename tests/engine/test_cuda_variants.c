@@ -1,7 +1,7 @@
 /* Compiles for CUDA, which takes no GPU, a sample of the variants that vw_check reaches. */
 #include "check/job.h"
-#include "gpu/nvrtc.h"
-#include "gpu/staging.h"
+#include "gpu/compile/nvrtc.h"
+#include "gpu/memory/staging.h"
 #include "support.h"
 
 #include <stdlib.h>
@@ -43,18 +43,18 @@ static void note_variants_of(vw_check_job *job)
     const vw_image_info points = vw_plan_points(plan);
     const vw_box from = vw_box_of_image(&plan->input), to = vw_box_of_image(&plan->output);
     const vw_block input = vw_block_packed(NULL, &from, &plan->input);
-    const vw_block sides[VW_SIDE_COUNT] = {0};
+    const vw_block aux_inputs[VW_AUX_COUNT] = {0};
     const vw_tile tile = {.plan = plan,
                           .points = vw_block_packed(NULL, &to, &points),
                           .output = vw_block_packed(NULL, &to, &plan->output),
-                          .sides = sides,
+                          .aux_inputs = aux_inputs,
                           .need = vw_plan_need(plan, &to),
                           .masked = job->non_finite};
     const vw_staging staged = vw_staging_of(&(vw_resident){0}, &tile, NULL);
     const vw_tile slab = vw_slab_of(&tile, &staged, 0);
-    assert_ok(vw_slab_unfold(&slab, &staged, &(vw_footprint){0}, note_stage, job, &error));
+    assert_ok(vw_slab_expand(&slab, &staged, &(vw_footprint){0}, note_stage, job, &error));
     vw_launch launch;
-    const vw_stage survey = vw_stage_of_survey(
+    const vw_stage survey = vw_stage_of_range_scan(
         &input.view, plan->input.type == VW_FLOAT64 ? VW_FLOAT64 : VW_FLOAT32, NULL, &(vw_view){0});
     vw_launch_plan_range(&survey, &launch);
     note_variant(&launch.variant);

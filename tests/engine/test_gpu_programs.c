@@ -1,6 +1,6 @@
 /* Holds each GPU to the reference, on jobs of vw_check that between them run every program.
  * Compiling takes nearly all the time, so they are the first job of each of many families. */
-#include "gpu/kernel_cache.h"
+#include "gpu/compile/kernel_cache.h"
 #include "support.h"
 
 #include <stdlib.h>

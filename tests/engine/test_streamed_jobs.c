@@ -1,9 +1,9 @@
 /* The random jobs of vw_check, diverted through sources and sinks of every kind, under low caps. */
 #include "check/random.h"
 #include "core/slices.h"
-#include "plan/sides.h"
-#include "run/bounds.h"
+#include "plan/aux_inputs.h"
 #include "run/buffers.h"
+#include "run/displacement_bounds.h"
 #include "support.h"
 
 #include <stdlib.h>
@@ -64,18 +64,18 @@ static void stream_image(streamed_image *self, vw_image *image)
     image->buffer = (vw_buffer){.memory = VW_MEMORY_SOURCE, .data = &self->source};
 }
 
-static void stream_some_sides(const vw_plan *plan, streamed_image sides[VW_SIDE_COUNT])
+static void stream_some_sides(const vw_plan *plan, streamed_image aux_inputs[VW_AUX_COUNT])
 {
-    for (int i = 0; i < VW_SIDE_AXES; i++)
-        if (vw_plan_side(plan, i) && vw_random_one_in(&dice, 2))
-            stream_image(&sides[i], (vw_image *)vw_plan_side(plan, i));
+    for (int i = 0; i < VW_AUX_AXES; i++)
+        if (vw_plan_aux(plan, i) && vw_random_one_in(&dice, 2))
+            stream_image(&aux_inputs[i], (vw_image *)vw_plan_aux(plan, i));
 }
 
-static void restore_sides(const streamed_image sides[VW_SIDE_COUNT])
+static void restore_sides(const streamed_image aux_inputs[VW_AUX_COUNT])
 {
-    for (int i = 0; i < VW_SIDE_COUNT; i++)
-        if (sides[i].buffer)
-            *sides[i].buffer = sides[i].own;
+    for (int i = 0; i < VW_AUX_COUNT; i++)
+        if (aux_inputs[i].buffer)
+            *aux_inputs[i].buffer = aux_inputs[i].own;
 }
 
 /* Truncation's tolerance goes by the input at hand, so vw_check would not know it. */
@@ -118,15 +118,15 @@ vw_status __wrap_vw_plan_run_part(const vw_plan *plan, const vw_part *inputs, in
     to.sequential = sink.sequential;
     to.is_sink = true;
 
-    streamed_image sides[VW_SIDE_COUNT] = {0};
-    stream_some_sides(plan, sides);
+    streamed_image aux_inputs[VW_AUX_COUNT] = {0};
+    stream_some_sides(plan, aux_inputs);
     assert_ok(vw_bound_warps(plan, 1, &error));
     vw_run_options capped = *run;
     capped.max_memory = 1;
     assert_refused(vw_plan_stream(plan, &source, &sink, &capped, &error), VW_ENOMEM, "at least");
     capped.max_memory = cap_after_refusal(plan, &error);
     const vw_status status = vw_plan_stream(plan, &source, &sink, &capped, err);
-    restore_sides(sides);
+    restore_sides(aux_inputs);
     assert_true(status != VW_OK || to.voxels == vw_box_count(&output->box));
     diverted++;
     tiled += run->report->tiles > 2;
@@ -140,17 +140,17 @@ vw_status __wrap_vw_run_whole(const vw_plan *plan, const vw_buffer *input, const
     /* Planning looks at a field with a run of its own, which asks for no report. */
     if (!options->report || stays_whole(plan, options))
         return __real_vw_run_whole(plan, input, points, output, options, err);
-    streamed_image sides[VW_SIDE_COUNT] = {0}, voxels;
+    streamed_image aux_inputs[VW_AUX_COUNT] = {0}, voxels;
     vw_image image = {plan->input, *input};
     stream_image(&voxels, &image);
-    stream_some_sides(plan, sides);
+    stream_some_sides(plan, aux_inputs);
     vw_run_options capped = *options;
     capped.max_memory = 1;
     assert_refused(__real_vw_run_whole(plan, &image.buffer, points, output, &capped, &error),
                    VW_ENOMEM, "at least");
     capped.max_memory = cap_after_refusal(plan, &error);
     const vw_status status = __real_vw_run_whole(plan, &image.buffer, points, output, &capped, err);
-    restore_sides(sides);
+    restore_sides(aux_inputs);
     binned += options->report->tiles > 2;
     return status;
 }

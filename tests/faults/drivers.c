@@ -1,6 +1,6 @@
 /* The GPUs' drivers, as libstarved sees them. Any call that may allocate can be refused. */
 #include "core/error.h"
-#include "gpu/driver.h"
+#include "gpu/drivers/driver.h"
 #include "shortage.h"
 
 extern const vw_driver __real_vw_cuda_driver, __real_vw_opencl_driver;
@@ -97,11 +97,11 @@ static vw_status load(const vw_context *context, const vw_binary *binary, int re
     return real->load(context, binary, registers, kernel, err);
 }
 
-static vw_status launch(void *queue, void *kernel, const vw_launch *what, void *notes,
+static vw_status launch(void *queue, void *kernel, const vw_launch *what, void *readback,
                         vw_error *err)
 {
     VW_TRY(ask(err));
-    return real->launch(queue, kernel, what, notes, err);
+    return real->launch(queue, kernel, what, readback, err);
 }
 
 static vw_status alloc(const vw_context *context, int64_t bytes, void **buffer, vw_error *err)
@@ -174,21 +174,21 @@ static void release_queue(void *queue)
     real->release_queue(queue);
 }
 
-static vw_status drain(void *queue, vw_error *err)
+static vw_status synchronize(void *queue, vw_error *err)
 {
-    return note_stray(queue, false, real->drain(queue, err));
+    return note_stray(queue, false, real->synchronize(queue, err));
 }
 
-static vw_status mark(void *queue, void **event, vw_error *err)
+static vw_status record_event(void *queue, void **event, vw_error *err)
 {
     VW_TRY(ask(err));
-    return note_stray(queue, false, counted(real->mark(queue, event, err)));
+    return note_stray(queue, false, counted(real->record_event(queue, event, err)));
 }
 
-static vw_status hold_until(void *queue, void *event, vw_error *err)
+static vw_status wait_event(void *queue, void *event, vw_error *err)
 {
     VW_TRY(ask(err));
-    return real->hold_until(queue, event, err);
+    return real->wait_event(queue, event, err);
 }
 
 static void release_event(void *event)
@@ -216,9 +216,9 @@ static vw_driver starved(vw_driver driver, void (*list)(vw_gpu_list *))
     driver.release_texture = release_texture;
     driver.new_queue = new_queue;
     driver.release_queue = release_queue;
-    driver.drain = drain;
-    driver.mark = mark;
-    driver.hold_until = hold_until;
+    driver.synchronize = synchronize;
+    driver.record_event = record_event;
+    driver.wait_event = wait_event;
     driver.release_event = release_event;
     return driver;
 }

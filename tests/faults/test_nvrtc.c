@@ -1,6 +1,6 @@
 /* A lack of memory while a CUDA kernel is compiled, which takes no GPU. */
 #include "../engine/support.h"
-#include "gpu/nvrtc.h"
+#include "gpu/compile/nvrtc.h"
 #include "sweep.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* <voxwarp/sample.h> through NVRTC, which takes no GPU. What it compiles to is held to the header's
  * promises. */
 #include "../engine/support.h"
-#include "gpu/nvrtc.h"
+#include "gpu/compile/nvrtc.h"
 
 #include <voxwarp/sample_text.h>
 

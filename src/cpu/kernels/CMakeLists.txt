@@ -1,12 +1,10 @@
+file(GLOB kernels CONFIGURE_DEPENDS */*.c)
+
 # Compiles the CPU's kernels for one instruction set, in both precisions.
 function(voxwarp_add_kernels isa)
   foreach(precision single double)
     set(target voxwarp_${isa}_${precision})
-    add_library(${target} OBJECT
-      alpha.c argmax.c blur.c boxed.c carry.c colours.c convolve.c direct.c extrapolate.c
-      extremes.c finish.c gather.c gradient.c keys.c load.c locate.c mode.c nearest.c pack.c
-      placed.c points.c prefilter.c real_means.c rectilinear.c separable.c slopes.c store.c table.c valid.c
-      vote.c weigh.c whole_means.c wide.c)
+    add_library(${target} OBJECT table.c ${kernels})
     target_compile_definitions(${target} PRIVATE
       VW_VARIANT=${isa}_${precision} VW_REAL_IS_DOUBLE=$<STREQUAL:${precision},double>)
     target_compile_options(${target} PRIVATE ${${isa}_flags})

@@ -1,6 +1,6 @@
 /* Which kernel does which stage. */
-#include "cpu/kernels/load.h"
-#include "cpu/kernels/store.h"
+#include "cpu/kernels/common/load.h"
+#include "cpu/kernels/common/store.h"
 
 static vw_cpu_kernel choose_reduction(const vw_stage *stage)
 {
@@ -21,18 +21,18 @@ static vw_cpu_kernel choose(const vw_stage *stage)
     case VW_STAGE_PREFILTER_PLANES: return vw_planes_kernel(stage);
     case VW_STAGE_PREFILTER_DEPTH: return vw_depth_kernel(stage);
     case VW_STAGE_EXTRAPOLATE: return vw_extrapolate_kernel(stage);
-    case VW_STAGE_CARRY: return vw_carry_kernel(stage);
+    case VW_STAGE_COMPOSE: return vw_compose_kernel(stage);
     case VW_STAGE_RECTILINEAR: return vw_rectilinear_kernel(stage);
     case VW_STAGE_MASK: return vw_mask_kernel(stage);
     case VW_STAGE_LOCATE: return vw_locate_kernel(stage);
-    case VW_STAGE_SLOPES: return vw_slopes_kernel(stage);
-    case VW_STAGE_FINISH: return vw_finish_kernel(stage);
+    case VW_STAGE_DERIVATIVES: return vw_derivatives_kernel(stage);
+    case VW_STAGE_NORMALIZE: return vw_normalize_kernel(stage);
     case VW_STAGE_PACK:
     case VW_STAGE_UNPACK: return vw_pack_kernel(stage);
     case VW_STAGE_PREMULTIPLY:
     case VW_STAGE_UNPREMULTIPLY: return vw_alpha_kernel(stage);
     case VW_STAGE_ARGMAX: return vw_argmax_kernel(stage);
-    case VW_STAGE_BLUR: return vw_blur_kernel(stage);
+    case VW_STAGE_GAUSSIAN_FUSED: return vw_gaussian_fused_kernel(stage);
     case VW_STAGE_GRADIENT: return vw_gradient_kernel(stage);
     case VW_STAGE_MEAN:
     case VW_STAGE_SHRINK: return choose_reduction(stage);
@@ -41,12 +41,12 @@ static vw_cpu_kernel choose(const vw_stage *stage)
     case VW_STAGE_GATHER: return vw_gather_kernel(stage);
     case VW_STAGE_POINTS: return vw_points_kernel(stage);
     case VW_STAGE_CONVOLVE: return vw_convolve_kernel(stage);
-    case VW_STAGE_GENERAL: return vw_wide_kernel(stage);
+    case VW_STAGE_GENERAL: return vw_general_kernel(stage);
     case VW_STAGE_VOTE: return vw_vote_kernel(stage);
     case VW_STAGE_PASS:
     case VW_STAGE_BIND:
     case VW_STAGE_TEXTURE:
-    case VW_STAGE_SLIDE: break; /* only a GPU has these */
+    case VW_STAGE_RUNNING_SUM: break; /* only a GPU has these */
     }
     __builtin_unreachable();
 }

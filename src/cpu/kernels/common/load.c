@@ -1,0 +1,198 @@
+#include "cpu/kernels/common/load.h"
+
+#include "cpu/kernels/common/bits.h"
+#include "cpu/kernels/common/simd.h"
+
+enum { BLOCK = 16 };
+
+VW_FN void load_values(vw_real *restrict to, const char *restrict from, int64_t stride,
+                       vw_type type, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = vw_decode(vw_get_bits(from + i * stride, vw_size_of(type)), type);
+}
+
+VW_FN void load_block(vw_real *restrict to, const char *restrict from, vw_type type)
+{
+    if (type == VW_REAL_TYPE) {
+        memcpy(to, from, BLOCK * sizeof *to);
+        return;
+    }
+    VW_KEEP_LOOP
+    for (int i = 0; i < BLOCK; i++)
+        to[i] = vw_decode(vw_get_bits(from + i * vw_size_of(type), vw_size_of(type)), type);
+}
+
+/* With its stride spelt out, one channel of a colour is loaded in vectors too. */
+VW_FN void load_channel(vw_real *to, const char *from, int channels, vw_type type, int64_t count)
+{
+    if (type != VW_UINT8 || count < 8) {
+        load_values(to, from, channels * vw_size_of(type), type, count);
+        return;
+    }
+    for (int64_t i = 0; i < count; i += 8) {
+        const int64_t at = vw_min(i, count - 8);
+        vw_widen_eight_bytes(to + at, from + at * channels, channels);
+    }
+}
+
+/* Most rows are short. A last block that overlaps the one before costs less than a remainder. */
+VW_FN void load_row_of(vw_real *to, const char *from, int64_t stride, vw_type type, int64_t count)
+{
+    const int size = vw_size_of(type);
+    const bool of_colours = type == VW_UINT8 || type == VW_UINT16 || type == VW_FLOAT32;
+    if (of_colours && stride == 4 * size) {
+        load_channel(to, from, 4, type, count);
+    } else if (of_colours && stride == 3 * size) {
+        load_channel(to, from, 3, type, count);
+    } else if (stride != size || count < BLOCK) {
+        load_values(to, from, stride, type, count);
+    } else {
+        for (int64_t i = 0; i < count; i += BLOCK) {
+            const int64_t at = vw_min(i, count - BLOCK);
+            load_block(to + at, from + at * size, type);
+        }
+    }
+}
+
+VW_FN void load_scattered_of(vw_real *restrict to, const char *from, const int64_t *offsets,
+                             vw_type type, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = vw_decode(vw_get_bits(from + offsets[i], vw_size_of(type)), type);
+}
+
+#define DEFINE_LOADERS(type)                                                                  \
+    static void load_row_##type(vw_real *to, const char *from, int64_t stride, int64_t count) \
+    {                                                                                         \
+        load_row_of(to, from, stride, type, count);                                           \
+    }                                                                                         \
+    static void load_scattered_##type(vw_real *to, const char *from, const int64_t *offsets,  \
+                                      int64_t count)                                          \
+    {                                                                                         \
+        load_scattered_of(to, from, offsets, type, count);                                    \
+    }
+VW_EACH_TYPE(DEFINE_LOADERS)
+
+#define LIST_LOADERS(type) [type] = {load_row_##type, load_scattered_##type},
+static const struct {
+    void (*row)(vw_real *to, const char *from, int64_t stride, int64_t count);
+    void (*scattered)(vw_real *to, const char *from, const int64_t *offsets, int64_t count);
+} loaders[] = {VW_EACH_TYPE(LIST_LOADERS)};
+
+void vw_load_row(vw_real *to, const char *from, int64_t stride, vw_type type, int64_t count)
+{
+    loaders[type].row(to, from, stride, count);
+}
+
+void vw_load_scattered(vw_real *to, const char *from, const int64_t *offsets, vw_type type,
+                       int64_t count)
+{
+    loaders[type].scattered(to, from, offsets, count);
+}
+
+enum { MAX_TWINS = 192 };
+
+/* Along x, a box's rows have a part that memory holds as it stands, and edges that do not. */
+typedef struct row_layout {
+    int64_t first, count;
+    int64_t held_from, held_to; /* counted from `first` */
+
+    /* Usually each value of the edges repeats one of the held part. These say which. */
+    bool has_twins;
+    int twin[MAX_TWINS];
+} row_layout;
+
+static int64_t edge_count(const row_layout *layout)
+{
+    return layout->count - (layout->held_to - layout->held_from);
+}
+
+/* Where in the row value `i` of the edges lies. */
+static int64_t edge_place(const row_layout *layout, int64_t i)
+{
+    return i < layout->held_from ? i : i + layout->held_to - layout->held_from;
+}
+
+static void lay_out_row(row_layout *layout, const vw_window *window, int64_t first, int64_t count)
+{
+    layout->first = first;
+    layout->count = count;
+    layout->held_from = vw_clamp(window->start - first, 0, count);
+    layout->held_to = vw_clamp(window->start + window->size - first, 0, count);
+    layout->has_twins = edge_count(layout) <= MAX_TWINS;
+    for (int64_t i = 0; layout->has_twins && i < edge_count(layout); i++) {
+        const int64_t held = vw_locate(window, first + edge_place(layout, i));
+        const int64_t twin = held + window->start - first;
+        layout->has_twins = held >= 0 && twin >= layout->held_from && twin < layout->held_to;
+        layout->twin[i] = (int)twin;
+    }
+}
+
+static void load_edges(vw_real *to, const char *row, const vw_volume *from,
+                       const row_layout *layout)
+{
+    const int64_t stride = from->view.stride[VW_X];
+    for (int64_t i = 0; i < edge_count(layout); i++) {
+        const int64_t place = edge_place(layout, i);
+        const int64_t held = vw_locate(&from->window[VW_X], layout->first + place);
+        if (held < 0)
+            to[place] = (vw_real)from->border;
+        else
+            loaders[from->view.type].row(to + place, row + held * stride, stride, 1);
+    }
+}
+
+static void load_extended_row(vw_real *to, const char *row, const vw_volume *from,
+                              const row_layout *layout)
+{
+    const int64_t stride = from->view.stride[VW_X], held = layout->held_to - layout->held_from;
+    const int64_t skipped = layout->first + layout->held_from - from->window[VW_X].start;
+    if (held > 0)
+        loaders[from->view.type].row(to + layout->held_from, row + skipped * stride, stride, held);
+    if (!layout->has_twins) {
+        load_edges(to, row, from, layout);
+        return;
+    }
+    for (int64_t i = 0; i < layout->held_from; i++)
+        to[i] = to[layout->twin[i]];
+    for (int64_t i = layout->held_to; i < layout->count; i++)
+        to[i] = to[layout->twin[i - held]];
+}
+
+/* The processor's own prefetcher gives up on short rows that lie far apart. */
+VW_FN void prefetch_row(const char *row, const vw_volume *from, const row_layout *layout)
+{
+    const int64_t stride = from->view.stride[VW_X];
+    const int64_t begin = (layout->first + layout->held_from - from->window[VW_X].start) * stride;
+    const int64_t bytes = (layout->held_to - layout->held_from) * stride;
+    if (stride > 0 && stride <= VW_CACHE_LINE && bytes != 0)
+        vw_prefetch_bytes(row + begin, bytes);
+}
+
+void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_t first[3],
+                 const int64_t size[3])
+{
+    const vw_window *window = from->window;
+    row_layout layout;
+    lay_out_row(&layout, &window[VW_X], first[VW_X], size[VW_X]);
+    for (int64_t k = 0; k < size[VW_Z]; k++) {
+        const int64_t z = vw_locate(&window[VW_Z], first[VW_Z] + k);
+        const int64_t next_z =
+            k + 1 < size[VW_Z] ? vw_locate(&window[VW_Z], first[VW_Z] + k + 1) : -1;
+        for (int64_t j = 0; j < size[VW_Y]; j++, to += pitch) {
+            const int64_t y = vw_locate(&window[VW_Y], first[VW_Y] + j);
+            if (y >= 0 && next_z >= 0)
+                prefetch_row(vw_row_of(&from->view, y, next_z), from, &layout);
+            const int64_t earlier =
+                y + window[VW_Y].start - first[VW_Y]; /* the row that this one repeats */
+            if (y >= 0 && earlier >= 0 && earlier < j)
+                memcpy(to, to - (j - earlier) * pitch, (size_t)size[VW_X] * sizeof *to);
+            else if (y >= 0 && z >= 0)
+                load_extended_row(to, vw_row_of(&from->view, y, z), from, &layout);
+            else
+                for (int64_t i = 0; i < size[VW_X]; i++)
+                    to[i] = (vw_real)from->border;
+        }
+    }
+}

@@ -1,0 +1,50 @@
+/* From stored values to reals. */
+#ifndef VW_CPU_KERNELS_COMMON_LOAD_H
+#define VW_CPU_KERNELS_COMMON_LOAD_H
+
+#include "cpu/kernels/common/variant.h"
+
+#define vw_load_row VW_OF_VARIANT(vw_load_row)
+#define vw_load_scattered VW_OF_VARIANT(vw_load_scattered)
+#define vw_load_box VW_OF_VARIANT(vw_load_box)
+#define vw_load_valid VW_OF_VARIANT(vw_load_valid)
+#define vw_find_gaps VW_OF_VARIANT(vw_find_gaps)
+#define vw_range_of_plane VW_OF_VARIANT(vw_range_of_plane)
+
+void vw_load_row(vw_real *to, const char *from, int64_t stride, vw_type type, int64_t count);
+
+/* The values at `from` plus each offset in bytes. */
+void vw_load_scattered(vw_real *to, const char *from, const int64_t *offsets, vw_type type,
+                       int64_t count);
+
+/* Any box of the extended image, in rows that are `pitch` apart. */
+void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_t first[3],
+                 const int64_t size[3]);
+
+/* Every `step`th value from a place in the source of a stage with windows. What is missing comes
+ * out not finite. */
+void vw_load_valid(vw_real *values, const vw_stage *layer, const int64_t held[3], int64_t step,
+                   int64_t count);
+
+/* For a chunk of a stage that encodes its `channels` from component `first` on: NaN where those are
+ * missing together, and else 0. */
+void vw_find_gaps(vw_real *gaps, const vw_stage *piece, const int64_t voxel[3], int64_t first,
+                  int64_t count);
+
+/* Of the valid values in one plane of a range scan, with all its components. */
+vw_limits vw_range_of_plane(const vw_stage *plane);
+
+/* Asks for `count` values of a row that is soon to be loaded, as far as memory holds them. */
+VW_FN void vw_prefetch_row(const vw_volume *from, int64_t x, int64_t y, int64_t z, int64_t count)
+{
+    const vw_window *window = from->window;
+    const int64_t stride = from->view.stride[VW_X];
+    const int64_t at[3] = {vw_max(x - window[VW_X].start, 0), y - window[VW_Y].start,
+                           z - window[VW_Z].start};
+    const int64_t held = vw_min(x + count - window[VW_X].start, window[VW_X].size) - at[VW_X];
+    if (held > 0 && stride > 0 && stride <= VW_CACHE_LINE && at[VW_Y] >= 0 &&
+        at[VW_Y] < window[VW_Y].size && at[VW_Z] >= 0 && at[VW_Z] < window[VW_Z].size)
+        vw_prefetch_bytes(vw_value_at(&from->view, at), held * stride);
+}
+
+#endif

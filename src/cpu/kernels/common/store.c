@@ -1,0 +1,215 @@
+#include "cpu/kernels/common/store.h"
+
+#include "cpu/kernels/common/bits.h"
+#include "cpu/kernels/common/simd.h"
+#include "math/rank.h"
+
+enum { BLOCK = 32 };
+
+VW_FN void store_values(char *restrict to, int64_t stride, const vw_real *restrict from,
+                        int64_t count, vw_type type, int rounding, vw_real tolerance)
+{
+    for (int64_t i = 0; i < count; i++)
+        vw_put_bits(to + i * stride, vw_encode(from[i], type, rounding, tolerance),
+                    vw_size_of(type));
+}
+
+/* As vw_saturate_short for a block, which drops any fraction. It narrows last, so that all else is
+ * in full vectors. */
+VW_FN void saturate_block(char *restrict to, const vw_real *restrict from, vw_type type)
+{
+    const int size = vw_size_of(type);
+#if VW_SHUFFLES_BY_HAND
+    vw_pack_32(to, from, size, vw_is_signed_integer(type));
+#else
+    const vw_real least = vw_hidden((vw_real)vw_integer_min(type));
+    const vw_real most = vw_hidden((vw_real)vw_integer_max(type));
+    int whole[BLOCK];
+    for (int i = 0; i < BLOCK; i++)
+        whole[i] = vw_saturate_short(from[i], least, most);
+    for (int i = 0; i < BLOCK; i++)
+        vw_put_bits(to + i * size, (uint64_t)whole[i], size);
+#endif
+}
+
+VW_FN void store_block(char *restrict to, const vw_real *restrict from, vw_type type, int rounding,
+                       vw_real tolerance)
+{
+    if (!vw_is_integer(type) || vw_size_of(type) > 2) {
+        store_values(to, vw_size_of(type), from, BLOCK, type, rounding, tolerance);
+        return;
+    }
+    /* From 0 up, dropping the fraction rounds once the real just below a half has been added. */
+    const bool dropping_rounds = !vw_is_signed_integer(type) && rounding != VW_ROUND_TRUNCATE;
+    const vw_real below_half = VW_REAL_IS_DOUBLE ? 0.5 - 0x1p-54 : 0.5 - 0x1p-25;
+    vw_real rounded[BLOCK];
+    for (int i = 0; i < BLOCK; i++)
+        rounded[i] =
+            dropping_rounds ? from[i] + below_half : vw_round(from[i], rounding, tolerance);
+    saturate_block(to, rounded, type);
+}
+
+/* Converts a block at a time in vectors, even where the target's values lie apart. */
+VW_FN void store_row_of(char *to, int64_t stride, const vw_real *from, int64_t count, vw_type type,
+                        int rounding, vw_real tolerance)
+{
+    const int size = vw_size_of(type);
+    if (count < BLOCK) {
+        store_values(to, stride, from, count, type, rounding, tolerance);
+        return;
+    }
+    for (int64_t i = 0; i < count; i += BLOCK) {
+        const int64_t at = vw_min(i, count - BLOCK);
+        char packed[BLOCK * sizeof(uint64_t)];
+        store_block(stride == size ? to + at * size : packed, from + at, type, rounding, tolerance);
+        for (int j = 0; stride != size && j < BLOCK; j++)
+            memcpy(to + (at + j) * stride, packed + j * size, size);
+    }
+}
+
+#define DEFINE_STORER(type)                                                                   \
+    static void store_row_##type(const vw_stage *stage, char *to, const vw_real *from,        \
+                                 int64_t count)                                               \
+    {                                                                                         \
+        const int64_t stride = stage->target.view.stride[VW_X];                               \
+        if (vw_is_integer(type) && stage->rounding == VW_ROUND_TRUNCATE)                      \
+            store_row_of(to, stride, from, count, type, VW_ROUND_TRUNCATE, stage->tolerance); \
+        else if (vw_is_integer(type) && stage->rounding == VW_ROUND_HALF_AWAY)                \
+            store_row_of(to, stride, from, count, type, VW_ROUND_HALF_AWAY, 0);               \
+        else                                                                                  \
+            store_row_of(to, stride, from, count, type, VW_ROUND_NEAREST, 0);                 \
+    }
+VW_EACH_TYPE(DEFINE_STORER)
+
+void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real *values)
+{
+#define LIST_STORER(type) [type] = store_row_##type,
+    static void (*const storers[])(const vw_stage *, char *, const vw_real *,
+                                   int64_t) = {VW_EACH_TYPE(LIST_STORER)};
+    const vw_view *target = &stage->target.view;
+    enum { CHUNK = 256 };
+    if (!stage->clips) {
+        storers[target->type](stage, row + span.from * target->stride[VW_X], values,
+                              span.to - span.from);
+        return;
+    }
+    const vw_real least = (vw_real)stage->range.least, greatest = (vw_real)stage->range.greatest;
+    for (int64_t x = span.from; x < span.to; x += CHUNK, values += CHUNK) {
+        const int64_t count = vw_min(CHUNK, span.to - x);
+        vw_real clipped[CHUNK];
+        for (int64_t i = 0; i < count; i++)
+            clipped[i] = vw_clip(values[i], least, greatest);
+        storers[target->type](stage, row + x * target->stride[VW_X], clipped, count);
+    }
+}
+
+void vw_store_valid(const vw_stage *stage, char *row, vw_real *values, int64_t count)
+{
+    const vw_missing *missing = stage->missing;
+    const vw_view *target = &stage->target.view;
+    const vw_type type = target->type;
+    const bool has_no_nan = missing->applies && (vw_is_integer(type) || missing->keeps_nodata);
+    const bool steps_aside = missing->has_nodata && vw_is_integer(type);
+    for (int64_t i = 0; steps_aside && i < count; i++)
+        values[i] = vw_avoid_nodata(values[i], (vw_real)missing->nodata, type, stage->rounding,
+                                    (vw_real)stage->tolerance);
+    vw_store_row(stage, row, (vw_span){0, count}, values);
+    if (!has_no_nan || vw_all_finite(values, count))
+        return;
+    for (int64_t i = 0; i < count; i++)
+        if (isnan(values[i]))
+            vw_put_bits(row + i * target->stride[VW_X], missing->result, vw_size_of(type));
+}
+
+VW_FN void store_vectors(char *restrict to, const vw_real *const *values, int64_t count, int length)
+{
+    const vw_real *restrict rows[4];
+    for (int c = 0; c < length; c++)
+        rows[c] = values[c];
+    for (int64_t x = 0; x < count; x++) {
+        VW_UNROLL
+        for (int c = 0; c < length; c++)
+            vw_put_bits(to + (x * length + c) * 4, vw_float_bits((float)rows[c][x]), 4);
+    }
+}
+
+void vw_store_components(const vw_stage *stage, char *row, const vw_real *const *values,
+                         int components)
+{
+    const vw_view *target = &stage->target.view;
+    const bool in_vectors = target->type == VW_FLOAT32 && target->stride[VW_COMPONENT] == 4 &&
+                            target->stride[VW_X] == 4 * components;
+    switch (in_vectors ? components : 1) {
+    case 2: store_vectors(row, values, target->size[VW_X], 2); break;
+    case 3: store_vectors(row, values, target->size[VW_X], 3); break;
+    case 4: store_vectors(row, values, target->size[VW_X], 4); break;
+    default:
+        for (int c = 0; c < components; c++)
+            vw_store_row(stage, row + c * target->stride[VW_COMPONENT],
+                         (vw_span){0, target->size[VW_X]}, values[c]);
+    }
+}
+
+uint64_t vw_kept_bits(const vw_stage *stage, uint64_t bits, bool is_below)
+{
+    return vw_recode_valid(bits, stage->source.view.type, stage->target.view.type, stage->rounding,
+                           (vw_real)stage->tolerance, stage->missing->has_nodata,
+                           stage->missing->result, is_below);
+}
+
+VW_FN void fill_values(char *row, int64_t stride, vw_span span, uint64_t bits, int size)
+{
+    if (stride == size)
+        for (int64_t i = span.from; i < span.to; i++)
+            vw_put_bits(row + i * size, bits, size);
+    else
+        for (int64_t i = span.from; i < span.to; i++)
+            vw_put_bits(row + i * stride, bits, size);
+}
+
+void vw_fill_row(const vw_stage *stage, char *row, vw_span span)
+{
+    const int64_t stride = stage->target.view.stride[VW_X];
+    switch (vw_size_of(stage->target.view.type)) {
+    case 1: fill_values(row, stride, span, stage->outside, 1); break;
+    case 2: fill_values(row, stride, span, stage->outside, 2); break;
+    case 4: fill_values(row, stride, span, stage->outside, 4); break;
+    default: fill_values(row, stride, span, stage->outside, 8); break;
+    }
+}
+
+VW_FN void interleave_row(char *restrict to, const char *restrict from, int64_t across,
+                          int64_t count, int channels, int size)
+{
+    for (int64_t x = 0; x < count; x++) {
+        VW_UNROLL
+        for (int c = 0; c < channels; c++)
+            vw_put_bits(to + (x * channels + c) * size,
+                        vw_get_bits(from + c * across + x * size, size), size);
+    }
+}
+
+VW_FN void interleave_values(const vw_view *colours, const vw_view *planes, int size)
+{
+    const int64_t across = planes->stride[VW_COMPONENT], count = colours->size[VW_X];
+    for (int64_t z = 0; z < colours->size[VW_Z]; z++) {
+        for (int64_t y = 0; y < colours->size[VW_Y]; y++) {
+            if (colours->size[VW_COMPONENT] == 3)
+                interleave_row(vw_row_of(colours, y, z), vw_row_of(planes, y, z), across, count, 3,
+                               size);
+            else
+                interleave_row(vw_row_of(colours, y, z), vw_row_of(planes, y, z), across, count, 4,
+                               size);
+        }
+    }
+}
+
+void vw_interleave(const vw_view *colours, const vw_view *planes)
+{
+    switch (vw_size_of(colours->type)) {
+    case 1: interleave_values(colours, planes, 1); break;
+    case 2: interleave_values(colours, planes, 2); break;
+    case 4: interleave_values(colours, planes, 4); break;
+    default: interleave_values(colours, planes, 8); break;
+    }
+}

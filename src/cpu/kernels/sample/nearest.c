@@ -1,0 +1,210 @@
+/* Sampling with one tap: finds each voxel's offset in the source, and copies its bits. */
+#include "cpu/kernels/common/bits.h"
+#include "cpu/kernels/common/load.h"
+#include "cpu/kernels/positions/aligned.h"
+#include "cpu/kernels/sample/rows.h"
+
+enum { MAX_WIDTH = 1024 };
+
+VW_FN void copy_scattered(char *restrict to, int64_t stride, const char *from,
+                          const int64_t *offsets, vw_span span, int size)
+{
+#pragma GCC unroll 4
+    for (int64_t i = span.from; i < span.to; i++)
+        vw_put_bits(to + i * stride, vw_get_bits(from + offsets[i], size), size);
+}
+
+static void convert_scattered(const vw_stage *piece, char *row, const char *from,
+                              const int64_t *offsets, vw_span span)
+{
+    const vw_type source = piece->source.view.type, target = piece->target.view.type;
+    if (vw_is_integer(source) && vw_is_integer(target) && vw_size_of(source) > 2) {
+        for (int64_t i = span.from; i < span.to; i++) {
+            const uint64_t bits = vw_get_bits(from + offsets[i], vw_size_of(source));
+            vw_put_bits(row + i * piece->target.view.stride[VW_X],
+                        vw_recode(bits, source, target, VW_ROUND_NEAREST, 0), vw_size_of(target));
+        }
+        return;
+    }
+    vw_real values[MAX_WIDTH];
+    vw_load_scattered(values, from, offsets + span.from, source, span.to - span.from);
+    vw_store_row(piece, row, span, values);
+}
+
+void vw_pick_row(const vw_stage *piece, char *row, const char *from, const int64_t *offsets,
+                 vw_span span)
+{
+    const int64_t stride = piece->target.view.stride[VW_X];
+    if (piece->source.view.type != piece->target.view.type) {
+        convert_scattered(piece, row, from, offsets, span);
+        return;
+    }
+    switch (vw_size_of(piece->source.view.type)) {
+    case 1: copy_scattered(row, stride, from, offsets, span, 1); break;
+    case 2: copy_scattered(row, stride, from, offsets, span, 2); break;
+    case 4: copy_scattered(row, stride, from, offsets, span, 4); break;
+    default: copy_scattered(row, stride, from, offsets, span, 8); break;
+    }
+}
+
+VW_FN int64_t offset_along(const vw_stage *piece, int axis, int64_t position)
+{
+    const vw_window *window = &piece->source.window[axis];
+    return vw_locate(window, vw_nearest(vw_repeat(window, position), piece->map.bits)) *
+           piece->source.view.stride[axis];
+}
+
+static bool run_aligned(const vw_stage *piece, void *scratch)
+{
+    (void)scratch;
+    const vw_view *source = &piece->source.view, *target = &piece->target.view;
+    const int size = vw_size_of(target->type);
+    const vw_span inside[3] = {vw_aligned_inside(piece, VW_X), vw_aligned_inside(piece, VW_Y),
+                               vw_aligned_inside(piece, VW_Z)};
+    const vw_span span = inside[VW_X];
+    int64_t offsets[MAX_WIDTH];
+    bool contiguous = source->type == target->type && target->stride[VW_X] == size;
+    for (int64_t x = span.from; x < span.to; x++) {
+        offsets[x] = offset_along(piece, VW_X, vw_aligned_position(piece, VW_X, x));
+        contiguous &= offsets[x] == offsets[span.from] + (x - span.from) * size;
+    }
+    for (int64_t z = 0; z < target->size[VW_Z]; z++) {
+        for (int64_t y = 0; y < target->size[VW_Y]; y++) {
+            char *row = vw_row_of(target, y, z);
+            const bool crosses =
+                span.from < span.to && vw_span_has(inside[VW_Y], y) && vw_span_has(inside[VW_Z], z);
+            vw_fill_around(piece, row, crosses ? span : (vw_span){0, 0});
+            if (!crosses)
+                continue;
+            const char *from = vw_view_data(source) +
+                               offset_along(piece, VW_Y, vw_aligned_position(piece, VW_Y, y)) +
+                               offset_along(piece, VW_Z, vw_aligned_position(piece, VW_Z, z));
+            if (contiguous)
+                memcpy(row + span.from * size, from + offsets[span.from],
+                       (size_t)((span.to - span.from) * size));
+            else
+                vw_pick_row(piece, row, from, offsets, span);
+        }
+    }
+    return true;
+}
+
+/* Where a piece needs no boundary, its offsets are linear in its voxels' indices. */
+typedef struct linear_source {
+    const char *corner; /* the voxel at `first` */
+    int first[3], stride[3];
+    int64_t ahead; /* bytes to what the rows a little further on will read */
+} linear_source;
+
+/* Fills a zeroed struct. Fails if the piece needs the boundary, or if 32 bits do not hold its
+ * offsets. */
+static bool find_linear_source(const vw_walk *walk, linear_source *found)
+{
+    const vw_stage *piece = walk->piece;
+    const bool flat = piece->target.view.size[VW_Z] == 1;
+    if (piece->map.bits != VW_SINGLE_BITS || walk->repeats || walk->all_outside)
+        return false;
+    found->corner = vw_view_data(&piece->source.view);
+    int64_t reach = 0;
+    for (int a = 0; a < 3; a++) {
+        const vw_window *window = &piece->source.window[a];
+        const vw_range used =
+            vw_taps_used(window, walk->least[a], walk->greatest[a], VW_SINGLE_BITS, 1);
+        const int64_t stride = piece->source.view.stride[a], count = used.last - used.first + 1;
+        if (!vw_window_holds(window, used.first, count))
+            return false;
+        reach += count * (stride < 0 ? -stride : stride);
+        found->corner += (used.first - window->start) * stride;
+        found->first[a] = (int)used.first;
+        found->stride[a] = (int)stride;
+        const int64_t further = vw_advance(piece->map.step[a][flat ? VW_Y : VW_Z], flat ? 8 : 2);
+        found->ahead += vw_clamp(vw_nearest(further, VW_SINGLE_BITS), -count, count) * stride;
+    }
+    return reach <= INT32_MAX;
+}
+
+static void pick_linearly(char *target, const vw_row *row, vw_span span, const linear_source *from)
+{
+    int64_t offsets[VW_RUN];
+    for (int i = 0; i < VW_RUN; i++) {
+        vw_u32 offset = 0; /* unsigned, since it may overflow for a voxel that is outside */
+        VW_UNROLL
+        for (int a = 0; a < 3; a++)
+            offset += ((vw_u32)vw_nearest(row->position[a] + row->advance[a][i], VW_SINGLE_BITS) -
+                       from->first[a]) *
+                      from->stride[a];
+        offsets[i] = (int)offset;
+    }
+    for (int64_t i = span.from; i < span.to; i += 4)
+        __builtin_prefetch(from->corner + offsets[i] + from->ahead);
+    vw_pick_row(row->piece, target, from->corner, offsets, span);
+}
+
+/* As offset_along for a whole row: in vectors, and again for the voxels that need the boundary. */
+static void add_offsets(int64_t *restrict offsets, const vw_row *row, int axis, vw_span span)
+{
+    const vw_stage *piece = row->piece;
+    const vw_window *window = &piece->source.window[axis];
+    const int64_t start = window->start, stride = piece->source.view.stride[axis];
+    const uint64_t size = window->period ? 0 : (uint64_t)window->size;
+    const int64_t position = row->position[axis], *advance = row->advance[axis];
+    const int bits = piece->map.bits;
+    uint64_t strays = 0;
+    for (uint64_t i = 0; i < VW_RUN; i++) {
+        const uint64_t held = vw_nearest(position + advance[i], bits) - start;
+        const uint64_t is_stray = held >= size;
+        offsets[i] += (int64_t)(held & (is_stray - 1)) * stride;
+        strays |= is_stray << i;
+    }
+    strays &= (UINT64_C(1) << span.to) - (UINT64_C(1) << span.from);
+    for (; strays; strays &= strays - 1) {
+        const int i = __builtin_ctzll(strays);
+        offsets[i] += offset_along(piece, axis, position + advance[i]);
+    }
+}
+
+void vw_pick_directly(char *target, const vw_row *row, vw_span span)
+{
+    int64_t offsets[VW_RUN] = {0};
+    for (int a = 0; a < 3; a++)
+        add_offsets(offsets, row, a, span);
+    vw_pick_row(row->piece, target, vw_view_data(&row->piece->source.view), offsets, span);
+}
+
+static bool run_oblique(const vw_stage *piece, void *scratch)
+{
+    (void)scratch;
+    const vw_view *target = &piece->target.view;
+    vw_walk walk;
+    vw_walk_begin(&walk, piece);
+    linear_source source = {0};
+    const bool linear = find_linear_source(&walk, &source);
+    for (int64_t z = 0; z < target->size[VW_Z]; z++) {
+        for (int64_t y = 0; y < target->size[VW_Y]; y++) {
+            vw_row row;
+            const vw_span inside = vw_walk_row(&walk, y, z, &row);
+            if (inside.from == inside.to)
+                continue;
+            if (linear)
+                pick_linearly(vw_row_of(target, y, z), &row, inside, &source);
+            else
+                vw_pick_directly(vw_row_of(target, y, z), &row, inside);
+        }
+    }
+    return true;
+}
+
+vw_cpu_kernel vw_nearest_kernel(const vw_stage *stage)
+{
+    const int64_t *size = stage->target.view.size;
+    const int64_t stride = stage->source.view.stride[VW_X];
+
+    if (!stage->sample.axis_aligned)
+        return (vw_cpu_kernel){
+            run_oblique, {VW_RUN, VW_MAX_ROWS, VW_MAX_ROWS / 2}, .scratch_bytes = 0};
+    /* Where rows run across the source, each cache line must serve the rows around it too. */
+    if (stride >= VW_CACHE_LINE || stride <= -VW_CACHE_LINE)
+        return (vw_cpu_kernel){run_aligned, {64, 32, 32}, .scratch_bytes = 0};
+    return (vw_cpu_kernel){
+        run_aligned, {vw_even_piece(size[VW_X], MAX_WIDTH, 64), 64, 4}, .scratch_bytes = 0};
+}

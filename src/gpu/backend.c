@@ -1,0 +1,336 @@
+/* Runs a tile on a GPU. Buffers that are there already are used in place. Host memory goes through
+ * the workspace's scratch in slabs: while one is computed, the next goes up and the last down. */
+#include "gpu/backend.h"
+
+#include "core/error.h"
+#include "gpu/compile/kernel_cache.h"
+#include "gpu/memory/staging.h"
+#include "gpu/memory/textures.h"
+#include "gpu/memory/transfer.h"
+#include "math/convert.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct gpu_backend {
+    vw_backend base;
+    vw_gpu *gpu;
+    vw_workspace *workspace;
+    vw_resident resident;
+    void *queue; /* for kernels: the caller's, if a buffer has one */
+
+    /* What the scratch memory still holds of the auxiliary inputs. A series' frames often need the
+     * same. */
+    vw_box aux_held[VW_AUX_COUNT];
+    vw_textures **textures; /* of the tile in hand */
+    vw_sampler_state *keeping;
+} gpu_backend;
+
+typedef struct measure {
+    const vw_gpu_info *info;
+    vw_footprint total;
+} measure;
+
+static vw_status measure_stage(void *context, const vw_stage *stage, vw_error *err)
+{
+    (void)err;
+    measure *so_far = context;
+    if (stage->kind == VW_STAGE_BIND) {
+        const vw_texture_shape shape = vw_texture_shape_of(stage);
+        for (int a = 0; a < shape.axes; a++)
+            so_far->total.too_large |=
+                shape.size[a] > so_far->info->largest_texture[shape.axes - 2][a];
+        so_far->total.device_bytes += shape.size[VW_X] * shape.size[VW_Y] * shape.size[VW_Z] *
+                                      shape.channels * (int64_t)sizeof(float);
+        return VW_OK;
+    }
+    vw_launch launch;
+    vw_launch_plan(stage, so_far->info->shared_bytes, &launch);
+    so_far->total.too_large |= !vw_launch_fits(&launch);
+    return VW_OK;
+}
+
+/* Asking takes time, so small tiles, and those that fit the scratch, do not. */
+static int64_t device_room(const gpu_backend *self, int64_t wanted)
+{
+    enum { SMALL_BYTES = 16 << 20 };
+    const int64_t held = self->workspace->scratch_bytes;
+    if (wanted <= vw_max(held, SMALL_BYTES))
+        return 0;
+    const int64_t spare = self->gpu->driver->free_bytes(&self->gpu->context);
+    return vw_max(vw_min(held + spare / 8 * 7, self->gpu->context.info->memory / 8 * 7),
+                  SMALL_BYTES);
+}
+
+static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
+{
+    const gpu_backend *self = (const gpu_backend *)backend;
+    const vw_staging staged = vw_staging_of(&self->resident, tile, NULL);
+    measure all = {self->gpu->context.info, {.host_bytes = VW_RING_SLOTS * staged.slot_bytes}};
+    for (int64_t i = 0; i < staged.slabs.count; i++) {
+        const vw_tile slab = vw_slab_of(tile, &staged, i);
+        vw_slab_expand(&slab, &staged, &all.total, measure_stage, &all, NULL);
+    }
+    all.total.stage_bytes = vw_max(all.total.stage_bytes, staged.rest.offset);
+    all.total.device_bytes += all.total.stage_bytes + all.total.sampler_bytes;
+    all.total.device_room = device_room(self, all.total.device_bytes);
+    return all.total;
+}
+
+static vw_status start_kernel(gpu_backend *self, vw_launch *launch, vw_error *err)
+{
+    void *kernel;
+    VW_TRY(vw_gpu_kernel(self->gpu, &launch->variant, &kernel, &self->base.start_seconds, err));
+    launch->arguments.ticket = self->workspace->last_ticket;
+    return self->gpu->driver->launch(self->queue, kernel, launch, self->workspace->readback, err);
+}
+
+static vw_status launch_stage(void *context, const vw_stage *stage, vw_error *err)
+{
+    gpu_backend *self = context;
+    if (stage->kind == VW_STAGE_BIND)
+        return vw_textures_bind(self->textures, self->gpu, self->queue, stage, err);
+    vw_launch launch;
+    vw_launch_plan(stage, self->gpu->context.info->shared_bytes, &launch);
+    if (stage->kind == VW_STAGE_TEXTURE)
+        launch.source = (*self->textures)->texture[stage->texture.first].object;
+    return start_kernel(self, &launch, err);
+}
+
+/* Each fits one of the ring's slots. */
+static vw_slices slices_for(const vw_ring *ring, const vw_block *block)
+{
+    return vw_slices_of(&block->box, vw_max(ring->slot_bytes / vw_voxel_bytes(&block->view), 1));
+}
+
+/* Uploads the tile's input in order, from slice `*sent` to the last that the slab needs. */
+static vw_status upload_for(gpu_backend *self, vw_ring *ring, const vw_tile *slab,
+                            const vw_staging *staged, int64_t *sent, vw_error *err)
+{
+    const vw_block *input = &staged->input;
+    const vw_slices slices = slices_for(ring, input);
+    const vw_block awaited = vw_block_crop(input, vw_voxels_awaited(slab, staged));
+    int64_t low, high;
+    vw_view_span(&awaited.view, &low, &high);
+    for (; *sent < slices.count; ++*sent) {
+        const vw_box box = vw_slice(&slices, *sent);
+        const vw_block slice = vw_block_crop(input, &box);
+        if (slice.view.offset >= high)
+            break;
+        vw_block pinned = {.box = box};
+        VW_TRY(vw_ring_begin_upload(ring, &slice.view, &pinned.view, err));
+        vw_tile_collect(slab, &pinned, ring->threads);
+        VW_TRY(vw_ring_end_upload(ring, &slice.view, err));
+    }
+    return vw_queue_order(self->gpu->driver, self->workspace->upload_queue, self->queue, err);
+}
+
+static vw_status upload_block(gpu_backend *self, vw_ring *ring, const vw_block *to,
+                              const vw_block *from, vw_error *err)
+{
+    const vw_slices slices = slices_for(ring, to);
+    for (int64_t i = 0; i < slices.count; i++) {
+        const vw_box box = vw_slice(&slices, i);
+        const vw_block on_host = vw_block_crop(from, &box), on_device = vw_block_crop(to, &box);
+        vw_view pinned;
+        VW_TRY(vw_ring_begin_upload(ring, &on_device.view, &pinned, err));
+        vw_view_copy(&pinned, &on_host.view, ring->threads);
+        VW_TRY(vw_ring_end_upload(ring, &on_device.view, err));
+    }
+    return vw_queue_order(self->gpu->driver, self->workspace->upload_queue, self->queue, err);
+}
+
+static vw_status upload_aux_inputs(gpu_backend *self, vw_ring *ring, const vw_tile *tile,
+                                   const vw_staging *staged, vw_error *err)
+{
+    bool moved = false; /* an auxiliary input of another size moves those after it */
+    for (int i = 0; i < VW_AUX_COUNT; i++) {
+        const vw_block *to = &staged->aux_inputs[i];
+        moved |= memcmp(&to->box, &self->aux_held[i], sizeof to->box) != 0;
+        self->aux_held[i] = to->box;
+        if (moved && !self->resident.aux_inputs[i] && vw_box_count(&to->box) > 0)
+            VW_TRY(upload_block(self, ring, to, &tile->aux_inputs[i], err));
+    }
+    return VW_OK;
+}
+
+static vw_status download_slab(gpu_backend *self, vw_ring *ring, const vw_block *to,
+                               const vw_block *slab, vw_error *err)
+{
+    VW_TRY(vw_queue_order(self->gpu->driver, self->queue, self->workspace->download_queue, err));
+    const vw_slices slices = slices_for(ring, slab);
+    for (int64_t i = 0; i < slices.count; i++) {
+        const vw_box box = vw_slice(&slices, i);
+        const vw_block on_host = vw_block_crop(to, &box), on_device = vw_block_crop(slab, &box);
+        VW_TRY(vw_ring_download(ring, &on_host.view, &on_device.view, err));
+    }
+    return VW_OK;
+}
+
+static vw_status run_slabs(gpu_backend *self, vw_ring *ring, const vw_tile *tile,
+                           const vw_staging *staged, vw_error *err)
+{
+    const vw_team *team = &self->base.team;
+    if (staged->slot_bytes) /* earlier kernels may still be reading the scratch */
+        VW_TRY(vw_queue_order(self->gpu->driver, self->queue, self->workspace->upload_queue, err));
+    VW_TRY(upload_aux_inputs(self, ring, tile, staged, err));
+    if (staged->uploads_points)
+        VW_TRY(upload_block(self, ring, &staged->points, &tile->points, err));
+    int64_t sent = 0;
+    for (int64_t i = 0; i < staged->slabs.count; i++) {
+        const vw_tile slab = vw_slab_of(tile, staged, i);
+        if (i > 0 && team->progress &&
+            !team->progress(team->progress_context, (double)i / (double)staged->slabs.count))
+            return vw_fail(err, VW_ECANCELLED, "cancelled");
+        if (staged->uploads && !slab.need.nothing)
+            VW_TRY(upload_for(self, ring, &slab, staged, &sent, err));
+        VW_TRY(vw_slab_expand(&slab, staged, &(vw_footprint){0}, launch_stage, self, err));
+        if (staged->downloads)
+            VW_TRY(download_slab(self, ring, &tile->output, &slab.output, err));
+    }
+    return VW_OK;
+}
+
+static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
+                          bool *needs_mask, vw_error *err)
+{
+    gpu_backend *self = (gpu_backend *)backend;
+    vw_workspace *workspace = self->workspace;
+    /* That is left from a run with a higher cap, or is more than a crowded device could back. */
+    if (workspace->scratch_bytes > backend->device_limit)
+        vw_workspace_drop_scratch(workspace);
+    if (needed->stage_bytes > workspace->scratch_bytes)
+        memset(self->aux_held, 0, sizeof self->aux_held);
+    VW_TRY(vw_workspace_reserve(workspace, needed->stage_bytes, needed->host_bytes, err));
+    const vw_staging staged = vw_staging_of(&self->resident, tile, workspace->scratch);
+    vw_ring ring = {workspace, staged.slot_bytes, backend->team.threads, .next = 0};
+    vw_textures *sampler_textures = tile->sampler_state ? tile->sampler_state->textures : NULL;
+    self->textures = self->keeping         ? &self->keeping->textures
+                     : tile->sampler_state ? &sampler_textures
+                                           : &workspace->textures;
+    workspace->last_ticket++;
+    const vw_status status = run_slabs(self, &ring, tile, &staged, err);
+    const vw_status drained = vw_ring_synchronize(&ring, status ? NULL : err);
+    if (status || drained) {
+        vw_workspace_synchronize(workspace);
+        memset(self->aux_held, 0, sizeof self->aux_held);
+        return status ? status : drained;
+    }
+    if (!vw_tile_may_need_mask(tile))
+        return self->resident.wait ? self->gpu->driver->synchronize(self->queue, err) : VW_OK;
+    const uint64_t *readback;
+    VW_TRY(vw_workspace_read_back(workspace, self->queue, 1, &readback, err));
+    *needs_mask = readback[0] == workspace->last_ticket;
+    return VW_OK;
+}
+
+static vw_status find_range(vw_backend *backend, const vw_stage *scan, vw_limits *range,
+                            vw_error *err)
+{
+    gpu_backend *self = (gpu_backend *)backend;
+    vw_launch launch;
+    vw_launch_plan_range(scan, &launch);
+    VW_TRY(start_kernel(self, &launch, err));
+    const int count = 2 * (int)launch.groups[VW_X];
+    const uint64_t *readback;
+    VW_TRY(vw_workspace_read_back(self->workspace, self->queue, count, &readback, err));
+    *range = (vw_limits){INFINITY, -INFINITY};
+    for (int i = 0; i < count; i += 2) {
+        range->least = fmin(range->least, vw_decode(readback[i], scan->real));
+        range->greatest = fmax(range->greatest, vw_decode(readback[i + 1], scan->real));
+    }
+    return VW_OK;
+}
+
+static vw_status keep(vw_backend *backend, int64_t bytes, vw_sampler_state *sampler_state,
+                      vw_error *err)
+{
+    gpu_backend *self = (gpu_backend *)backend;
+    self->keeping = sampler_state;
+    sampler_state->gpu = self->gpu;
+    return bytes ? self->gpu->driver->alloc(&self->gpu->context, bytes, &sampler_state->memory, err)
+                 : VW_OK;
+}
+
+/* Each call that used it has left its last event in a workspace. */
+void vw_gpu_release_sampler(vw_sampler_state *sampler_state)
+{
+    vw_gpu *gpu = sampler_state->gpu;
+    if (vw_gpu_check_fork(NULL) != VW_OK || gpu->driver->enter(&gpu->context, NULL) != VW_OK)
+        return;
+    vw_workspaces_wait(gpu);
+    if (sampler_state->memory)
+        gpu->driver->release(sampler_state->memory);
+    vw_textures_free(sampler_state->textures, gpu);
+    sampler_state->textures = NULL;
+    gpu->driver->leave();
+}
+
+/* Lists the caller's buffers on the GPU, with the output last if it is asked for. */
+static int list_resident(const gpu_backend *self, bool with_output, const vw_buffer **buffers)
+{
+    const vw_resident *resident = &self->resident;
+    const vw_buffer *own[] = {resident->points, resident->input,
+                              with_output ? resident->output : NULL};
+    int count = 0;
+    for (int i = 0; i < VW_AUX_COUNT + VW_COUNT(own); i++) {
+        buffers[count] = i < VW_AUX_COUNT ? resident->aux_inputs[i] : own[i - VW_AUX_COUNT];
+        count += buffers[count] != NULL;
+    }
+    return count;
+}
+
+static void close_gpu(vw_backend *backend)
+{
+    gpu_backend *self = (gpu_backend *)backend;
+    if (self->workspace) {
+        /* So the caller may reuse or free what was read in its own queue's order. */
+        const vw_buffer *read[VW_AUX_COUNT + 3];
+        const int count = list_resident(self, false, read);
+        for (int i = 0; i < count; i++)
+            if (vw_queue_order(self->gpu->driver, self->queue, read[i]->queue, NULL) != VW_OK)
+                self->gpu->driver->synchronize(self->queue, NULL);
+        vw_workspace_give_back(self->workspace, self->queue);
+    }
+    self->gpu->driver->leave();
+    free(self);
+}
+
+static vw_status join_queues(gpu_backend *self, vw_error *err)
+{
+    const vw_driver *driver = self->gpu->driver;
+    VW_TRY(vw_workspace_take(self->gpu, &self->workspace, err));
+    const vw_buffer *buffers[VW_AUX_COUNT + 3];
+    const int count = list_resident(self, true, buffers);
+    self->queue = count ? buffers[count - 1]->queue : self->workspace->compute_queue;
+    for (int i = 0; i < count; i++)
+        VW_TRY(vw_queue_order(driver, buffers[i]->queue, self->queue, err));
+    void *last_use = self->workspace->last_use;
+    return last_use ? driver->wait_event(self->queue, last_use, err) : VW_OK;
+}
+
+vw_status vw_gpu_open(vw_gpu *gpu, const vw_resident *resident, vw_backend **backend, vw_error *err)
+{
+    static const vw_backend_methods methods = {footprint, run_tile, find_range, keep, close_gpu};
+    const vw_gpu_info *info = gpu->context.info;
+    VW_TRY(vw_gpu_check_fork(err));
+    VW_TRY(gpu->driver->enter(&gpu->context, err));
+    gpu_backend *self = malloc(sizeof *self);
+    if (!self) {
+        gpu->driver->leave();
+        return vw_fail(err, VW_ENOMEM, "there is no memory for a run");
+    }
+    *self = (gpu_backend){
+        .base = {.methods = &methods, .device_limit = info->largest_buffer, .has_driver = true},
+        .gpu = gpu,
+        .resident = *resident};
+    snprintf(self->base.id, sizeof self->base.id, "%s:%d", gpu->driver->name, gpu->index);
+    snprintf(self->base.name, sizeof self->base.name, "%s", info->name);
+    const vw_status status = join_queues(self, err);
+    if (status == VW_OK)
+        *backend = &self->base;
+    else
+        close_gpu(&self->base);
+    return status;
+}

@@ -1,0 +1,71 @@
+/* A variant: one kernel with the settings that it is compiled for. Sizes and matrices are never
+ * settings, so a handful of variants serves all the jobs of a kind. */
+#ifndef VW_GPU_COMPILE_VARIANT_H
+#define VW_GPU_COMPILE_VARIANT_H
+
+#include <stdio.h>
+
+/* Each program is the file of its name in kernels/. */
+/* clang-format off */
+#define VW_EACH_PROGRAM(apply)                                                                    \
+    apply(GAUSSIAN_FUSED, gaussian_fused) apply(GAUSSIAN_PASS, gaussian_pass)                     \
+    apply(GRADIENT, gradient) apply(MEAN, mean) apply(MODE, mode) apply(RUNNING_SUM, running_sum) \
+    apply(SHRINK, shrink) apply(ARGMAX, argmax) apply(LABEL_GENERAL, label_general)               \
+    apply(LABEL_LINEAR, label_linear) apply(PACK, pack) apply(UNPACK, unpack)                     \
+    apply(COMPOSE, compose) apply(LOCATE, locate) apply(RECTILINEAR, rectilinear)                 \
+    apply(MASK, mask) apply(PREFILTER, prefilter) apply(PREMULTIPLY, premultiply)                 \
+    apply(RANGE, range) apply(UNPREMULTIPLY, unpremultiply) apply(CONVOLVE, convolve)             \
+    apply(CUBIC_SHARED, cubic_shared) apply(DERIVATIVES, derivatives)                             \
+    apply(EXTRAPOLATE, extrapolate) apply(GATHER, gather) apply(GENERAL, general)                 \
+    apply(NORMALIZE, normalize) apply(POINTS, points) apply(SEPARABLE, separable)                 \
+    apply(TEXTURE, texture)
+/* clang-format on */
+
+#define VW_NUMBER_PROGRAM(PROGRAM, file) VW_PROGRAM_##PROGRAM,
+typedef enum vw_program { VW_EACH_PROGRAM(VW_NUMBER_PROGRAM) VW_PROGRAM_COUNT } vw_program;
+
+/* A kernel sees each field as a macro: `taps[0]` is VW_TAPS_X, `clips` is VW_CLIPS, and so on. */
+typedef struct vw_variant {
+    int program;
+    int source_type, target_type;
+    int real_is_double;
+    int rounding;
+    int taps[3];
+    int shape[3]; /* of the kernels, where the taps do not tell */
+    int pass_axis;
+    int votes, label_rule, score_type, clips;
+    int sweeps;                          /* the points are done in several */
+    int mode, derivative_axes, in_world; /* of finishing */
+    int texture_axes;
+    int stencil, reduce, voxel_type, sum_type, parts; /* of a filter */
+    int reads_sums, constant_counts;
+    int sums_are_small; /* a real can tell their mean from the nearest half */
+    int means_bytes;    /* they are of a few bytes, whose type the nearest mean has too */
+    int channels;       /* the components that a thread makes at once, or 0 */
+    int source_quads, target_quads; /* four of those are one aligned vector */
+    int threads[3];                 /* in a group */
+    int registers;                  /* the most that a thread should take, so that more fit; or 0 */
+    int run, run_axis, run_rows;    /* the voxels that a thread makes */
+    int row_order, run_order;       /* of the prefilter along x and along the run */
+    int points_type, point_axes, displacements;
+    int locates;      /* the vw_coordinates of points that are not indices yet */
+    int long_indices; /* indices and offsets need 64 bits */
+    int usual_bits;   /* positions have VW_SINGLE_BITS fraction bits */
+    int components;   /* a thread makes several, or several frames */
+    int unit_stride;  /* the source's rows have no gaps */
+    int aligned_rows; /* and are reals that can be loaded four at a time */
+    int has_border;   /* an axis has VW_CONSTANT */
+    int repeats;      /* an axis has VW_DOMAIN_REPEATED */
+    int finite;       /* so is every value of the source */
+
+    int first_plane_only; /* every voxel is made from the source's plane 0 alone */
+} vw_variant;
+
+/* Writes the macros that go before the kernel. */
+void vw_variant_define(const vw_variant *v, FILE *text);
+
+/* The variant's whole text, valid as CUDA and as OpenCL C, to release with free. NULL without
+ * memory. */
+char *vw_variant_source(const vw_variant *variant);
+
+#endif

@@ -1,0 +1,368 @@
+/* Which program does a stage, and in what shape. */
+#include "gpu/launch/launch.h"
+
+#include "gpu/launch/shapes.h"
+#include "plan/need.h"
+
+/* A thread for each voxel, with nothing to interpolate. */
+static void shape_elementwise(const vw_stage *stage, vw_launch *launch, vw_program program)
+{
+    vw_arguments *arguments = &launch->arguments;
+    arguments->source_components = stage->source.view.size[VW_COMPONENT];
+    arguments->coordinates = (unsigned char)stage->coordinates;
+    launch->variant.has_border = launch->variant.repeats = false;
+    launch->variant.point_axes *= program == VW_PROGRAM_LOCATE;
+    const int height = stage->target.view.size[VW_Y] < 4 ? 1 : 4,
+              threads[3] = {256 / height, height, 1};
+    vw_launch_shape(launch, program, threads, threads);
+}
+
+static void shape_normalize(const vw_stage *stage, vw_launch *launch)
+{
+    const vw_normalization *normalize = &stage->normalize;
+    shape_elementwise(stage, launch, VW_PROGRAM_NORMALIZE);
+    launch->variant.mode = normalize->mode;
+    launch->variant.derivative_axes = normalize->derivative_axes;
+    launch->variant.in_world = stage->coordinates == VW_IN_WORLD;
+    for (int a = 0; a < 3; a++)
+        launch->variant.taps[a] = normalize->one_tap;
+    launch->arguments.source_components = normalize->masks;
+    for (int p = 0; p < VW_TERM_COUNT; p++)
+        launch->arguments.first_of_part[p] = (int)normalize->first[p];
+}
+
+static void shape_encoding(const vw_stage *stage, vw_launch *launch, vw_program program)
+{
+    vw_variant *variant = &launch->variant;
+    shape_elementwise(stage, launch, program);
+    variant->mode = stage->missing->applies ? VW_NORMALIZE_MISSING : VW_NORMALIZE_NOTHING;
+    variant->voxel_type = program == VW_PROGRAM_UNPACK ? stage->encode.voxel_type : 0;
+    variant->channels = stage->encode.channels;
+    variant->source_quads = stage->encode.channels == 4 && vw_lies_in_quads(&stage->source.view);
+    variant->target_quads = stage->encode.channels == 4 && vw_lies_in_quads(&stage->target.view);
+    launch->arguments.least_alpha = vw_encode(stage->encode.least_alpha, stage->real, 0, 0);
+    /* A valid colour does not step aside from the no-data value, which only all its channels make.
+     */
+    launch->arguments.has_nodata &= program != VW_PROGRAM_UNPREMULTIPLY;
+}
+
+static void shape_prefilter(const vw_stage *stage, vw_launch *launch)
+{
+    vw_variant *variant = &launch->variant;
+    variant->run_axis = stage->kind == VW_STAGE_PREFILTER_DEPTH ? VW_Z : VW_Y;
+    variant->row_order = stage->prepare.order[VW_X];
+    variant->run_order = stage->prepare.order[variant->run_axis];
+    const int margin = VW_PREFILTER_MARGIN(variant->row_order, variant->real_is_double);
+    int piece[3] = {VW_STRIP_WIDTH, 1, 1};
+    piece[variant->run_axis] = VW_STRIP_RUN(variant->real_is_double);
+    vw_launch_shape(launch, VW_PROGRAM_PREFILTER, (int[]){VW_STRIP_WIDTH + 2 * margin, 1, 1},
+                    piece);
+    vw_launch_line_up(launch);
+}
+
+/* Has a thread make the channels of a colour together. */
+static void take_channels(const vw_stage *stage, vw_launch *launch)
+{
+    const vw_view *source = &stage->source.view, *target = &stage->target.view;
+    const int64_t count = target->size[VW_COMPONENT];
+    const bool interleaved = source->stride[VW_COMPONENT] == (int64_t)vw_type_size(source->type) ||
+                             target->stride[VW_COMPONENT] == (int64_t)vw_type_size(target->type);
+    if (count < 3 || count > 4 || !interleaved || stage->kind == VW_STAGE_VOTE ||
+        vw_stage_taps(stage) > 64)
+        return;
+    launch->variant.channels = (int)count;
+    launch->variant.source_quads = vw_lies_in_quads(source);
+    launch->variant.target_quads = vw_lies_in_quads(target);
+    launch->variant.components = false;
+    launch->arguments.components = 1;
+}
+
+/* Whether 0 can stand for every position along z, as it can in 2D. */
+static bool stays_in_first_plane(const vw_stage *stage)
+{
+    const vw_window *depth = &stage->source.window[VW_Z];
+    const vw_box box = vw_stage_box(stage);
+    const vw_range z = vw_positions_of_box(&stage->map, VW_Z, &box);
+    return stage->taps[VW_Z] == 1 && depth->start == 0 && depth->size > 0 && z.first >= 0 &&
+           vw_nearest(z.last, stage->map.bits) == 0 && vw_is_within(depth, 0, z.last);
+}
+
+static void shape_gather(const vw_stage *stage, vw_launch *launch)
+{
+    const bool thin = stage->target.view.size[VW_Z] < 3;
+    const double taps = vw_stage_taps(stage);
+    take_channels(stage, launch);
+    int run = launch->variant.channels ? (taps <= 4 ? 4 : 1) : taps <= 9 ? 8 : taps <= 64 ? 4 : 1;
+    /* A run that is cut short takes the slow way. */
+    while (!thin && run > 1 && run * 4 > stage->target.view.size[VW_Z] &&
+           stage->target.view.size[VW_Z] % run)
+        run /= 2;
+    const int width = stage->sample.axis_aligned ? 32 : 16, height = 128 / width;
+    launch->variant.run = run;
+    launch->variant.run_axis = thin ? VW_Y : VW_Z;
+    launch->variant.first_plane_only = stays_in_first_plane(stage);
+    vw_launch_shape(launch, VW_PROGRAM_GATHER, (int[]){width, height, 1},
+                    (int[]){width, thin ? height * run : height, thin ? 1 : run});
+}
+
+/* For the kernels in which a thread finds its positions once for all its layers. Frames are layers
+ * too, if the voxels alone fill the GPU. */
+static void shape_placed(const vw_stage *stage, vw_launch *launch, vw_program program, int run)
+{
+    enum { VOXELS_TO_FILL_A_GPU = 1 << 18 };
+    const int64_t *size = stage->target.view.size;
+    if (size[VW_FRAME] > 1 && size[VW_X] * size[VW_Y] * size[VW_Z] >= VOXELS_TO_FILL_A_GPU) {
+        launch->variant.components = true;
+        launch->arguments.frames_in_turn = size[VW_FRAME];
+        launch->arguments.frames = 1;
+    }
+    const int height = size[VW_Y] < 4 ? 1 : 4, threads[3] = {128 / height, height, 1};
+    int piece[3] = {threads[VW_X], height, 1};
+    launch->variant.run_axis = size[VW_Z] < 3 ? VW_Y : VW_Z;
+    launch->variant.run = size[launch->variant.run_axis] < 3 ? 1 : run;
+    piece[launch->variant.run_axis] *= launch->variant.run;
+    vw_launch_shape(launch, program, threads, piece);
+}
+
+static void shape_points(const vw_stage *stage, vw_launch *launch)
+{
+    /* What a large card's cache holds. A small one gains nothing, and loses little. */
+    enum { CACHED_BYTES = 22 << 20, MAX_SWEEPS = 12, FEW_POINTS = 1 << 20, TURNS = 8 };
+    take_channels(stage, launch);
+    const vw_view *source = &stage->source.view;
+    /* A search on the axes makes each sweep dearer, so there are fewer. */
+    const int64_t slab = stage->coordinates == VW_ON_AXES ? CACHED_BYTES / 2 * 3 : CACHED_BYTES;
+    const int64_t sweeps = vw_ceil_div(vw_view_bytes(source) / source->size[VW_FRAME], slab);
+    const bool in_runs =
+        stage->displacements && vw_stage_taps(stage) <= 9 && !launch->variant.channels;
+    shape_placed(stage, launch, VW_PROGRAM_POINTS, in_runs ? 4 : 1);
+    if (stage->displacements || sweeps == 1 || sweeps > MAX_SWEEPS || source->size[VW_FRAME] > 1 ||
+        vw_view_count(&stage->points) < FEW_POINTS)
+        return;
+    launch->variant.sweeps = true;
+    launch->arguments.frames = launch->arguments.sweeps = (unsigned char)sweeps;
+    const int *threads = launch->variant.threads;
+    vw_launch_shape(launch, VW_PROGRAM_POINTS, threads,
+                    (int[]){TURNS * threads[VW_X], threads[VW_Y], 1});
+}
+
+static void shape_general(const vw_stage *stage, vw_launch *launch, vw_program program)
+{
+    for (int a = 0; a < 3; a++) {
+        int room = stage->taps[a] <= VW_MAX_UNROLLED_TAPS ? stage->taps[a] : 16;
+        while (room < stage->taps[a])
+            room *= 2;
+        launch->variant.taps[a] = room;
+        launch->variant.shape[a] = stage->kernel[a].shape;
+    }
+    shape_placed(stage, launch, program, 1);
+}
+
+/* The stage has one frame, and one texture's components. */
+static void shape_texture(const vw_stage *stage, vw_launch *launch)
+{
+    vw_variant *variant = &launch->variant;
+    variant->texture_axes = stage->texture.axes;
+    variant->source_type = VW_FLOAT32;
+    variant->channels = (int)stage->target.view.size[VW_COMPONENT];
+    variant->target_quads = vw_lies_in_quads(&stage->target.view);
+    variant->unit_stride = variant->finite = variant->has_border = false;
+    shape_placed(stage, launch, VW_PROGRAM_TEXTURE, 1);
+}
+
+/* Every voxel of a Gaussian filter has the same weights. */
+static bool suits_gaussian_pass(const vw_stage *pass)
+{
+    const int axis = pass->pass_axis;
+    return pass->kernel[axis].shape == VW_SAMPLED_GAUSSIAN && pass->taps[axis] > 1 &&
+           pass->target.view.size[axis == VW_X ? VW_Y : VW_X] >= 4;
+}
+
+static void shape_gaussian_pass(int axis, vw_launch *launch)
+{
+    enum { LINES = 32, RUNS = 8 };
+    launch->variant.run = launch->variant.real_is_double ? 8 : 16;
+    int piece[3] = {1, 1, 1};
+    piece[axis] = RUNS * launch->variant.run;
+    piece[axis == VW_X ? VW_Y : VW_X] = LINES;
+    vw_launch_shape(launch, VW_PROGRAM_GAUSSIAN_PASS, (int[]){LINES * RUNS, 1, 1}, piece);
+}
+
+/* Each component is a launch's frame of its own. */
+static void shape_pass(const vw_stage *stage, vw_launch *launch)
+{
+    enum { RUN = 4 };
+    const int axis = stage->pass_axis;
+    vw_variant *variant = &launch->variant;
+    variant->pass_axis = axis;
+    variant->shape[axis] = stage->kernel[axis].shape;
+    variant->run = RUN;
+    variant->run_axis = axis == VW_X ? VW_Y : VW_X;
+    variant->taps[VW_X] = variant->taps[VW_Y] = variant->taps[VW_Z] =
+        2; /* it has no use for these */
+    launch->arguments.pass_taps = stage->taps[axis];
+    launch->arguments.frames *= launch->arguments.components;
+    if (suits_gaussian_pass(stage)) {
+        shape_gaussian_pass(axis, launch);
+        return;
+    }
+    const int threads[3] = {32, axis == VW_Z ? 1 : 8, axis == VW_Z ? 8 : 1};
+    int piece[3] = {threads[VW_X], threads[VW_Y], threads[VW_Z]};
+    piece[variant->run_axis] *= RUN;
+    vw_launch_shape(launch, VW_PROGRAM_CONVOLVE, threads, piece);
+}
+
+static bool rows_are_aligned(const vw_stage *stage)
+{
+    const vw_view *view = &stage->source.view;
+    const int64_t quad = 4 * (int64_t)vw_type_size(stage->real);
+    bool aligned = view->type == stage->real && 4 * view->stride[VW_X] == quad &&
+                   (intptr_t)view->base % quad == 0 && view->offset % quad == 0;
+    for (int a = VW_Y; a < VW_VIEW_AXES; a++)
+        aligned &= view->size[a] == 1 || view->stride[a] % quad == 0;
+    return aligned;
+}
+
+static double brick_bytes(const vw_stage *stage, const int piece[3])
+{
+    const int64_t size[3] = {piece[VW_X], piece[VW_Y], piece[VW_Z]};
+    return 32.0 * (double)vw_type_size(stage->real) *
+           ceil((vw_stage_reach(stage, VW_X, size) + 3) / 4) *
+           ceil(vw_stage_reach(stage, VW_Y, size) / 4) *
+           ceil(vw_stage_reach(stage, VW_Z, size) / 2);
+}
+
+/* Takes the piece that copies least for each voxel. Returns false if none pays or fits. */
+static bool shape_cubic_shared(const vw_stage *stage, vw_launch *launch)
+{
+    const int threads[3] = {16, 2, 4};
+    double least_copied = 24 * (double)vw_type_size(stage->real);
+    int piece[3] = {threads[VW_X]};
+    for (piece[VW_Y] = threads[VW_Y]; piece[VW_Y] <= 32; piece[VW_Y] += threads[VW_Y]) {
+        for (piece[VW_Z] = threads[VW_Z]; piece[VW_Z] <= 32; piece[VW_Z] += threads[VW_Z]) {
+            const double bytes = brick_bytes(stage, piece);
+            const double copied = bytes / piece[VW_X] /
+                                  (double)vw_min(piece[VW_Y], stage->target.view.size[VW_Y]) /
+                                  (double)vw_min(piece[VW_Z], stage->target.view.size[VW_Z]);
+            if (bytes > VW_BRICK_BYTES)
+                break;
+            if (copied < least_copied) {
+                least_copied = copied;
+                vw_launch_shape(launch, VW_PROGRAM_CUBIC_SHARED, threads, piece);
+                launch->variant.aligned_rows = rows_are_aligned(stage);
+            }
+        }
+    }
+    return launch->variant.program == VW_PROGRAM_CUBIC_SHARED;
+}
+
+static void plan_separable(const vw_stage *stage, vw_launch *launch)
+{
+    const vw_stage upright = vw_stage_upright(stage);
+    vw_launch_describe(&upright, launch);
+    take_channels(&upright, launch);
+    vw_launch_shape_march(launch, VW_PROGRAM_SEPARABLE);
+}
+
+/* The most of the target's voxels that usually lie between two of the source's, within a limit. */
+static int voxels_per_cell(const vw_stage *stage, int axis, int most)
+{
+    const double step = fabs(ldexp((double)stage->map.step[axis][axis].head, -stage->map.bits));
+    return (int)ceil(fmin(0.99 / step, (double)vw_min(most, stage->target.view.size[axis])));
+}
+
+static void plan_argmax(const vw_stage *stage, vw_launch *launch)
+{
+    const vw_stage upright = vw_stage_upright(stage);
+    vw_launch_describe(&upright, launch);
+    vw_variant *variant = &launch->variant;
+    variant->run = voxels_per_cell(&upright, VW_Z, 4);
+    variant->run_rows = voxels_per_cell(&upright, VW_Y, variant->run < 4 ? 3 : 2);
+    variant->registers = !variant->real_is_double && variant->run * variant->run_rows <= 4 ? 64 : 0;
+    variant->score_type = stage->sample.score_type;
+    launch->arguments.source_components = stage->source.view.size[VW_COMPONENT];
+    const int height = upright.target.view.size[VW_Y] < 4 * (int64_t)variant->run_rows ? 1 : 4;
+    vw_launch_shape(launch, VW_PROGRAM_ARGMAX, (int[]){128 / height, height, 1},
+                    (int[]){128 / height, height * variant->run_rows, variant->run});
+}
+
+/* Whether a vote's weights are those of plain linear interpolation. */
+static bool votes_linearly(const vw_stage *stage)
+{
+    bool linear = true;
+    for (int a = 0; a < 3; a++)
+        linear &= stage->taps[a] <= 2 &&
+                  (stage->kernel[a].shape == VW_BSPLINE1 || stage->kernel[a].shape == VW_NEAREST);
+    return linear;
+}
+
+static void shape_by_map(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
+{
+    const bool cubic = stage->taps[VW_X] == 4 && stage->taps[VW_Y] == 4 && stage->taps[VW_Z] == 4;
+    if (!cubic || launch->variant.repeats || shared_bytes < VW_BRICK_BYTES ||
+        !shape_cubic_shared(stage, launch))
+        shape_gather(stage, launch);
+}
+
+static void shape_vote(const vw_stage *stage, vw_launch *launch)
+{
+    if (!votes_linearly(stage))
+        shape_general(stage, launch, VW_PROGRAM_LABEL_GENERAL);
+    else if (stage->sample.axis_aligned && !vw_stage_is_nearest(stage))
+        plan_separable(stage, launch);
+    else
+        shape_placed(stage, launch, VW_PROGRAM_LABEL_LINEAR, 1);
+}
+
+void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
+{
+    vw_launch_describe(stage, launch);
+    switch (stage->kind) {
+    case VW_STAGE_PREFILTER_PLANES:
+    case VW_STAGE_PREFILTER_DEPTH: shape_prefilter(stage, launch); break;
+    case VW_STAGE_MASK: shape_elementwise(stage, launch, VW_PROGRAM_MASK); break;
+    case VW_STAGE_LOCATE: shape_elementwise(stage, launch, VW_PROGRAM_LOCATE); break;
+    case VW_STAGE_COMPOSE: shape_placed(stage, launch, VW_PROGRAM_COMPOSE, 1); break;
+    case VW_STAGE_RECTILINEAR: shape_placed(stage, launch, VW_PROGRAM_RECTILINEAR, 1); break;
+    case VW_STAGE_NEAREST:
+    case VW_STAGE_GATHER: shape_by_map(stage, shared_bytes, launch); break;
+    case VW_STAGE_SEPARABLE: plan_separable(stage, launch); break;
+    case VW_STAGE_POINTS: shape_points(stage, launch); break;
+    case VW_STAGE_PASS: shape_pass(stage, launch); break;
+    case VW_STAGE_GENERAL: shape_general(stage, launch, VW_PROGRAM_GENERAL); break;
+    case VW_STAGE_VOTE: shape_vote(stage, launch); break;
+    case VW_STAGE_DERIVATIVES: shape_general(stage, launch, VW_PROGRAM_DERIVATIVES); break;
+    case VW_STAGE_EXTRAPOLATE: shape_placed(stage, launch, VW_PROGRAM_EXTRAPOLATE, 1); break;
+    case VW_STAGE_ARGMAX: plan_argmax(stage, launch); break;
+    case VW_STAGE_TEXTURE: shape_texture(stage, launch); break;
+    case VW_STAGE_NORMALIZE: shape_normalize(stage, launch); break;
+    case VW_STAGE_PACK: shape_encoding(stage, launch, VW_PROGRAM_PACK); break;
+    case VW_STAGE_UNPACK: shape_encoding(stage, launch, VW_PROGRAM_UNPACK); break;
+    case VW_STAGE_PREMULTIPLY: shape_encoding(stage, launch, VW_PROGRAM_PREMULTIPLY); break;
+    case VW_STAGE_UNPREMULTIPLY: shape_encoding(stage, launch, VW_PROGRAM_UNPREMULTIPLY); break;
+    case VW_STAGE_GAUSSIAN_FUSED:
+    case VW_STAGE_MEAN:
+    case VW_STAGE_RUNNING_SUM:
+    case VW_STAGE_SHRINK:
+    case VW_STAGE_GRADIENT: vw_launch_plan_filter(stage, launch); break;
+    case VW_STAGE_CONVOLVE:
+    case VW_STAGE_BIND: __builtin_unreachable(); /* one unfolds into passes, and one is no kernel */
+    }
+}
+
+void vw_launch_plan_range(const vw_stage *scan, vw_launch *launch)
+{
+    vw_launch_describe(scan, launch);
+    shape_elementwise(scan, launch, VW_PROGRAM_RANGE);
+    vw_launch_shape(launch, VW_PROGRAM_RANGE, (int[]){256, 1, 1}, (int[]){1, 1, 1});
+    launch->groups[VW_X] =
+        vw_min(launch->groups[VW_Y] * launch->groups[VW_Z], VW_READBACK_COUNT / 2);
+    launch->groups[VW_Y] = launch->groups[VW_Z] = 1;
+}
+
+bool vw_launch_fits(const vw_launch *launch)
+{
+    /* OpenCL on NVIDIA's cards counts the threads along x in 32 bits. */
+    return launch->groups[VW_X] * vw_launch_threads(launch) <= INT32_MAX &&
+           launch->groups[VW_Y] <= UINT16_MAX && launch->groups[VW_Z] <= UINT16_MAX;
+}

@@ -1,0 +1,56 @@
+/* The queues and memory that one run needs on a GPU. Allocating and pinning take longer than most
+ * jobs, so a finished run leaves its workspace for the next. */
+#ifndef VW_GPU_MEMORY_WORKSPACE_H
+#define VW_GPU_MEMORY_WORKSPACE_H
+
+#include "gpu/drivers/registry.h"
+
+typedef struct vw_workspace {
+    vw_gpu *gpu;
+    void *upload_queue, *compute_queue, *download_queue;
+    void *last_use; /* an event after which the memory is free again, or NULL */
+
+    void *scratch;
+    int64_t scratch_bytes;
+    vw_pinned pinned;
+    int64_t pinned_bytes;
+
+    struct vw_textures *textures;
+
+    void *readback; /* VW_READBACK_COUNT numbers that kernels leave for the host */
+    vw_pinned readback_copy;
+    uint64_t last_ticket;
+
+    bool is_idle; /* the GPU's lock guards these two, and changes to `last_use` */
+    struct vw_workspace *next;
+} vw_workspace;
+
+/* The calling thread must have entered the GPU's context for all of these but the last. */
+vw_status vw_workspace_take(vw_gpu *gpu, vw_workspace **workspace, vw_error *err);
+
+/* `queue` is the last one that was given work in it. */
+void vw_workspace_give_back(vw_workspace *workspace, void *queue);
+
+/* Makes the two at least this large. What they held is lost. */
+vw_status vw_workspace_reserve(vw_workspace *workspace, int64_t scratch_bytes, int64_t pinned_bytes,
+                               vw_error *err);
+
+void vw_workspace_drop_scratch(vw_workspace *workspace);
+
+/* Waits for `queue`, and gives the first `count` notes. */
+vw_status vw_workspace_read_back(vw_workspace *workspace, void *queue, int count,
+                                 const uint64_t **readback, vw_error *err);
+
+/* Holds back what `later` is given from now on until `earlier` has done what it has now. */
+vw_status vw_queue_order(const vw_driver *driver, void *earlier, void *later, vw_error *err);
+
+/* Waits for its own queues. After a failure, a copy may be running that has no event to wait for.
+ */
+void vw_workspace_synchronize(const vw_workspace *workspace);
+
+/* Waits for the work of the runs that have ended. */
+void vw_workspaces_wait(vw_gpu *gpu);
+
+void vw_workspaces_release(vw_gpu *gpu);
+
+#endif

@@ -1,0 +1,119 @@
+#include "run/displacement_bounds.h"
+
+#include "core/error.h"
+#include "core/pool.h"
+#include "core/slices.h"
+#include "core/system.h"
+#include "cpu/cpu.h"
+#include "math/axis.h"
+#include "plan/aux_inputs.h"
+#include "run/endpoints.h"
+
+#include <stdlib.h>
+
+static vw_status widen_by_vectors(const vw_view *vectors, int threads, vw_limits own[3],
+                                  vw_error *err)
+{
+    for (int c = 0; c < vectors->size[VW_COMPONENT]; c++) {
+        vw_view component = *vectors;
+        vw_view_narrow(&component, VW_COMPONENT, c, 1);
+        vw_limits found;
+        const vw_stage scan = vw_stage_of_range_scan(&component, VW_FLOAT64, NULL, &(vw_view){0});
+        VW_TRY(vw_cpu_find_range(&scan, threads, &found, err));
+        own[c] = vw_limits_joined(own[c], found);
+    }
+    return VW_OK;
+}
+
+static vw_status widen_by_field(const vw_image *field, int threads, vw_limits own[3], vw_error *err)
+{
+    enum { SLICE_VOXELS = 1 << 16 }; /* no cap is known yet, so these are small */
+    const vw_part whole = vw_whole_part(field);
+    vw_endpoint source;
+    VW_TRY(vw_endpoint_of_image(field, &source, err));
+    if (!source.pass) {
+        const vw_view vectors = vw_view_of_part(&whole, &field->info);
+        return widen_by_vectors(&vectors, threads, own, err);
+    }
+    const vw_slices slices = vw_slices_of(&whole.box, SLICE_VOXELS);
+    vw_reusable memory = {0};
+    vw_status status = vw_reserve(&memory, SLICE_VOXELS * vw_bytes_per_voxel(&field->info), err);
+    for (int64_t i = 0; i < slices.count && status == VW_OK; i++) {
+        const vw_box box = vw_slice(&slices, i);
+        const vw_block slice = vw_block_packed(memory.data, &box, &field->info);
+        status = vw_endpoint_transfer(&source, &slice, &(double){0}, err);
+        if (status == VW_OK)
+            status = widen_by_vectors(&slice.view, threads, own, err);
+    }
+    free(memory.data);
+    return status;
+}
+
+/* The displacement is linear between two nodes. */
+static void widen_by_nodes(const vw_shared_field *field, vw_limits own[3])
+{
+    for (int a = 0; a < field->nodes_grid.ndim; a++) {
+        const double *nodes = vw_nodes_of(field->image.buffer.data, a);
+        for (int64_t i = 0; i < field->nodes_grid.size[a]; i++)
+            own[a] =
+                vw_limits_joined(own[a], (vw_limits){(double)i - nodes[i], (double)i - nodes[i]});
+    }
+}
+
+/* Outside a field its vector is 0, and inside it is a mean of some of its voxels. */
+static vw_status bound_warp(vw_warp *warp, int threads, vw_error *err)
+{
+    const vw_warp *before = vw_plan_displaced_by(&warp->sampling);
+    vw_limits own[3] = {{0, 0}};
+    if (vw_field_is_rectilinear(warp->field))
+        widen_by_nodes(warp->field, own);
+    else
+        VW_TRY(widen_by_field(&warp->field->image, threads, own, err));
+    for (int c = 0; c < warp->sampling.input.components; c++) {
+        const vw_limits from_previous =
+            before ? vw_limits_through(warp->from_previous.matrix[c], before->displacement)
+                   : (vw_limits){0, 0};
+        warp->displacement[c] = (vw_limits){own[c].least + from_previous.least,
+                                            own[c].greatest + from_previous.greatest};
+    }
+    warp->bounded = true;
+    return VW_OK;
+}
+
+vw_status vw_bound_warps(const vw_plan *plan, int threads, vw_error *err)
+{
+    for (int i = 0; i < vw_plan_warp_count(plan); i++) {
+        vw_warp *warp = vw_plan_warp(plan, i);
+        const vw_memory memory = warp->field->image.buffer.memory;
+        if (memory != VW_MEMORY_HOST && memory != VW_MEMORY_SOURCE)
+            break;
+        if (!warp->bounded)
+            VW_TRY(bound_warp(warp, threads ? threads : vw_usual_threads(), err));
+    }
+    return VW_OK;
+}
+
+static double values_in(const vw_image_info *info)
+{
+    const vw_box whole = vw_box_of_image(info);
+    return (double)vw_box_count(&whole) * (double)info->components;
+}
+
+static bool misses_unless_displaced(const vw_plan *plan)
+{
+    vw_plan undisplaced = *plan;
+    undisplaced.positions.chain.displaced_by = &(vw_warp){0};
+    undisplaced.frames = NULL;
+    const vw_box everything = vw_box_of_image(&plan->output);
+    return vw_plan_need(&undisplaced, &everything).nothing;
+}
+
+bool vw_bounding_pays(const vw_plan *plan)
+{
+    if (!vw_plan_warp_count(plan))
+        return false;
+    double in_fields = 0;
+    for (int i = 0; i < vw_plan_warp_count(plan); i++)
+        in_fields += values_in(&vw_plan_warp(plan, i)->field->image.info);
+    return in_fields <= values_in(&plan->input) || misses_unless_displaced(plan);
+}
