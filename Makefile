@@ -21,7 +21,7 @@ WITH_PYTHON := -DVOXWARP_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/py
 # uv leaves it to Python to compile what is imported, which is slow unless the result is kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: all demo test-packages quick test bench clean
+.PHONY: all demo test-packages quick-build kernel quick test bench clean
 
 all:
 	@scripts/need-packages $(BUILD_PACKAGES)
@@ -47,10 +47,17 @@ $(VENV)/ready: tests/requirements.txt
 test-packages:
 	@scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 
-quick: test-packages $(VENV)/ready
+quick-build: test-packages $(VENV)/ready
 	cmake -S . -B $(QUICK) -G Ninja --log-level=WARNING -DVOXWARP_TESTS=ON $(WITH_PYTHON) \
 	    -DVOXWARP_ISAS=$(lastword $(shell scripts/usable-isas)) $(CMAKE_FLAGS)
 	cmake --build $(QUICK)
+
+DEVICE ?= cpu
+kernel: quick-build
+	$(QUICK)/tests/engine/check_kernel $(KERNEL) $(DEVICE)
+	PYTHONPATH=$(QUICK)/python $(VENV)/bin/python bench/kernel.py $(KERNEL) $(DEVICE)
+
+quick: quick-build
 	cd $(QUICK)/tests/engine && $(CTEST)
 	VOXWARP_BUILD=$(QUICK) $(PYTEST) -k "not cuda" tests/engine $(PYTEST_FLAGS)
 

@@ -16,7 +16,7 @@ set_tests_properties(cuda_variants gpu_programs streamed_jobs PROPERTIES LABELS 
 target_link_options(test_gpu_programs PRIVATE LINKER:--wrap=vw_gpu_kernel)
 target_link_options(test_streamed_jobs PRIVATE LINKER:--wrap=vw_plan_run_part,--wrap=vw_run_whole)
 
-foreach(tool test_cpu_kernels print_kernel_macros)
+foreach(tool check_kernel test_cpu_kernels print_kernel_macros)
   add_executable(${tool} ${tool}.c)
   target_link_libraries(${tool} PRIVATE voxwarp_objects)
 endforeach()
@@ -26,3 +26,4 @@ foreach(simd scalar avx2 avx512 neon)
   set_tests_properties(cpu_kernels_${simd} PROPERTIES
     ENVIRONMENT VOXWARP_SIMD=${simd} SKIP_RETURN_CODE 77)
 endforeach()
+add_test(NAME one_kernel COMMAND check_kernel gather cpu)
