@@ -50,7 +50,7 @@ static int check(const char *name, vw_stage_kind kind, const char *device)
 {
     int jobs = 0, failures = 0;
     for (int seed = 0; seed < MOST_FAMILIES && jobs < JOBS; seed++) {
-        search wanted = {kind};
+        search wanted = {.kind = kind};
         visit_stages(seed, look_for_kind, &wanted);
         jobs += wanted.found;
         failures += wanted.found && family_fails(device, seed);

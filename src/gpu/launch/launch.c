@@ -28,7 +28,7 @@ static void shape_normalize(const vw_stage *stage, vw_launch *launch)
         launch->variant.taps[a] = normalize->one_tap;
     launch->arguments.source_components = normalize->masks;
     for (int p = 0; p < VW_TERM_COUNT; p++)
-        launch->arguments.first_of_part[p] = (int)normalize->first[p];
+        launch->arguments.first_of_term[p] = (int)normalize->first[p];
 }
 
 static void shape_encoding(const vw_stage *stage, vw_launch *launch, vw_program program)

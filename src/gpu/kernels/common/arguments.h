@@ -30,7 +30,7 @@ typedef struct vw_arguments {
     vw_u64 ticket; /* a kernel that meets what needs a masked tile leaves this in its notes */
     int piece[3];  /* the target voxels that one group makes */
     int pieces[3]; /* how many of those there are along each axis */
-    int first_of_part[4];
+    int first_of_term[4];
     int taps[3];
     int reading, pass_taps;
     unsigned char has_nodata, coordinates, fraction[3], sweeps, unused[6];
