@@ -23,7 +23,7 @@ from ._core._frameworks import Array
 from ._core._image import Image, Lengths, grid_of
 from ._core._settings import Fill, InterpOptions, Names, Nodata, RunOptions, SmoothOptions
 from ._io._external import Request
-from ._io._files import Path, level_of
+from ._io._files import FileOptions, Path, level_of, request_for, take_read_options
 from ._io.zarr.writing._form import ONE_OR_INHERITED, Form
 from ._ops import _arrays, _filters, _resample
 from ._ops._input import ImageLike, Input, Unevenness, bare, image_of, is_path
@@ -71,11 +71,12 @@ def _opened(given: Any) -> Any:
     return read(given) if is_path(given) else given
 
 
-def _resample_input(given: Any) -> Input:
+def _resample_input(given: Any, **reading: Any) -> Input:
     """Unlike the other operations', it may be a store whose voxels lie unevenly."""
-    image, nodes = (
-        _stores.read(given, Request(takes_uneven=True), None) if is_path(given) else (given, {})
-    )
+    if not is_path(given):
+        return _resample.input_of(given, _graph.admit, **reading)
+    request = request_for(given, "Zarr", **reading)._replace(takes_uneven=True)
+    image, nodes = _stores.read(given, request, None)
     source = _resample.input_of(image, _graph.admit)
     if nodes:
         source.unevenness = (Unevenness.of(nodes, grid_of(image)),)
@@ -129,10 +130,10 @@ def resample(
     device: str | None = None,
     nodata: Nodata = None,
     mask: ImageLike | Array | None = None,
-    **options: Unpack[InterpOptions],
+    **options: Unpack[FileOptions],
 ) -> Any:
     """Puts an image on a new grid, or moves its content: `voxwarp.resample`, lazily."""
-    source = _resample_input(image)
+    source = _resample_input(image, **take_read_options(options))
     job = _resample.resample_job(
         source,
         like=like,

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import voxwarp as vw
+import voxwarp.dask as vd
 from dicom_files import ORIGIN, SPACING, TURN, VOLUME, write_series
 from scipy.interpolate import RegularGridInterpolator
 
@@ -90,3 +91,16 @@ def test_what_needs_an_even_grid_points_to_resample(voxwarp, with_python, step):
             call("series")
     info = json.loads(voxwarp("info", "series", "--json", env=with_python).stdout)
     np.testing.assert_allclose(info["nodes_z"], HEIGHTS, atol=1e-6)
+
+
+def test_a_path_comes_with_the_options_of_read(step, tmp_path):
+    write_series(tmp_path / "series", prefix="b", SeriesInstanceUID="1.2.3", SeriesNumber=7)
+    assert_interpolates(vw.resample("series", spacing=1, dtype="f4", dicom_series=2), step)
+    assert vw.sample("series", ORIGIN, dicom_series=2) == pytest.approx(VOLUME[0, 0, 0], abs=0.01)
+    np.save("a.npy", VOLUME)
+    assert vw.resample("a.npy", layout="tyx", scale=2).array.shape == (5, 72, 80)
+    vw.write("a.zarr", VOLUME, levels=2)
+    for module in vw, vd:
+        assert module.resample("a.zarr", level=1).array.shape == (3, 18, 20)
+        with pytest.raises(TypeError, match="level is for reading a file"):
+            module.resample(vw.Image(VOLUME), level=1)

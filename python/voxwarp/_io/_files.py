@@ -15,6 +15,7 @@ from .._core._boxes import Budget
 from .._core._frameworks import TYPE_CODES, TYPE_NAMES, Array, admit, on_host, type_name
 from .._core._image import Image, grid_of, image_on, operand_of
 from .._core._metadata import Metadata, ValueKind
+from .._core._settings import InterpOptions
 from . import _external
 from ._external import Description, Request
 from .zarr.writing._form import ONE_OR_INHERITED, Form
@@ -109,6 +110,47 @@ def _empty_image(header: Header) -> Image:
     return image_on(grid, array, axes, (time_step, time_origin), Metadata(text, text))
 
 
+class FileOptions(InterpOptions, total=False):
+    """With those of `read`, for the operations that may be given an uneven image by its path."""
+
+    layout: str | None
+    nifti_form: str
+    dicom_series: int | str | None
+    raw_size: Sequence[int] | None
+    raw_type: Any
+    raw_components: int
+    allow_outside_data: bool
+    level: int | None
+    tiff_series: int | str | None
+
+
+_READ_OPTIONS = FileOptions.__optional_keys__ - InterpOptions.__optional_keys__
+
+
+def take_read_options(options: Any) -> dict[str, Any]:
+    """Moves them out of a FileOptions."""
+    return {name: options.pop(name) for name in _READ_OPTIONS.intersection(options)}
+
+
+def request_for(
+    path: Path,
+    format_name: str | None,
+    layout: str | None = None,
+    dicom_series: int | str | None = None,
+    level: int | None = None,
+    tiff_series: int | str | None = None,
+    allow_outside_data: bool = False,
+    **_of_other_formats: Any,
+) -> Request:
+    name = _external.shown(os.fsdecode(path))
+    if dicom_series is not None and format_name != "DICOM":
+        raise ValueError(f"{name}: this is no DICOM; leave dicom_series out")
+    if level is not None and format_name != "Zarr":
+        raise ValueError(f"{name}: this is no OME-Zarr; leave level out")
+    series, image = (None if each is None else str(each) for each in (dicom_series, tiff_series))
+    return Request(series, layout, Budget(), level_of(level), image, allow_outside_data)
+
+
 def read(
     path: Path,
     *,
@@ -145,19 +187,14 @@ def read(
     if raw_size is not None and not 1 <= np.size(raw_size) <= 3:
         raise ValueError(f"raw_size must have 1 to 3 values, not {raw_size!r}")
     thread_count = _thread_count(threads)
-    series = None if dicom_series is None else str(dicom_series)
     format_name = external_format(path, "path") if raw_size is None else None
-    name = _external.shown(os.fsdecode(path))
-    if series is not None and format_name != "DICOM":
-        raise ValueError(f"{name}: this is no DICOM; leave dicom_series out")
-    if level is not None and format_name != "Zarr":
-        raise ValueError(f"{name}: this is no OME-Zarr; leave level out")
-    image = None if tiff_series is None else str(tiff_series)
+    request = request_for(
+        path, format_name, layout, dicom_series, level, tiff_series, allow_outside_data
+    )
     if format_name:
-        request = Request(
-            series, layout, Budget(thread_count), level_of(level), image, allow_outside_data
-        )
+        request = request._replace(budget=Budget(thread_count))
         return _external.read(format_name, os.fsdecode(path), request, _empty_image)[0]
+    image = request.tiff_series
     images: list[Image] = []
 
     def allocate(header: Header) -> Operand:
@@ -185,9 +222,12 @@ def read(
     return images[0]
 
 
-def read_uneven(format_name: str, path: Path) -> tuple[Image, _external.Nodes]:
-    """An image in an external format, with the nodes of any axes that are uneven."""
-    return _external.read(format_name, os.fsdecode(path), Request(takes_uneven=True), _empty_image)
+def read_uneven(path: Path, name: str, **options: Any) -> tuple[Image, _external.Nodes]:
+    """As `read`, with the nodes of any axes that are uneven."""
+    if options.get("raw_size") is not None or not (format_name := external_format(path, name)):
+        return read(path, **options), {}
+    request = request_for(path, format_name, **options)._replace(takes_uneven=True)
+    return _external.read(format_name, os.fsdecode(path), request, _empty_image)
 
 
 def is_zarr_output(path: Path | bytes, format: str | None = None) -> bool:

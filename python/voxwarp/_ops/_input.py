@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar
 
@@ -93,12 +93,15 @@ class Input:
         channel_axis: int | None,
         admit: Admit = _missing.voxels_of,
         name: str = "a",
-        takes_uneven: bool = False,
+        reading: Mapping[str, Any] | None = None,
     ) -> None:
+        """With `reading`, which has options of `read`, a file's voxels may lie unevenly."""
         self.original, self.image = a, None
         self.unevenness: tuple[Unevenness, ...] = ()  # it ends the chain, if there is one
-        if takes_uneven and is_path(a) and (format_name := _files.external_format(a, name)):
-            self.image, nodes = _files.read_uneven(format_name, a)
+        if reading and not is_path(a):
+            raise TypeError(f"{min(reading)} is for reading a file, and {name} is no file's name")
+        if reading or (reading is not None and is_path(a) and _files.external_format(a, name)):
+            self.image, nodes = _files.read_uneven(a, name, **reading)
             self.unevenness = (Unevenness.of(nodes, grid_of(self.image)),) if nodes else ()
         elif type(a) is not np.ndarray:
             self.image = image_of(a)

@@ -23,8 +23,8 @@ from .._core._image import (
     side_of_layout,
 )
 from .._core._metadata import Change
-from .._core._settings import ALIGNMENTS, Fill, InterpOptions, Names, Nodata, settings
-from .._io._files import read_header
+from .._core._settings import ALIGNMENTS, Fill, Names, Nodata, settings
+from .._io._files import FileOptions, read_header, take_read_options
 from . import _values
 from ._input import ImageLike, Input, is_path
 from ._transform import TransformLike, chain_of, frame_matrices, members_of
@@ -68,13 +68,13 @@ def _grid_and_metadata(like: ImageLike) -> tuple[Grid, str]:
     return header[0], header[-1]
 
 
-def input_of(image: ImageLike, admit: Admit = _missing.voxels_of) -> Input:
+def input_of(image: ImageLike, admit: Admit = _missing.voxels_of, **reading: Any) -> Input:
     if not (isinstance(image, Image) or is_path(image) or library_of(image)):
         raise TypeError(
             f"image must be a voxwarp.Image, not {type(image).__name__}; "
             "for a bare array, see Image, affine and resize"
         )
-    return Input(image, None, admit, "image", takes_uneven=True)
+    return Input(image, None, admit, "image", reading)
 
 
 def resample_job(
@@ -191,7 +191,7 @@ def resample(
     device: str | None = None,
     nodata: Nodata = None,
     mask: ImageLike | Array | None = None,
-    **options: Unpack[InterpOptions],
+    **options: Unpack[FileOptions],
 ) -> Any:
     """Puts an image on a new grid, or moves its content. Axes are listed x, y, z.
 
@@ -221,9 +221,9 @@ def resample(
         fill: Default: -1000 (air) for a CT scan, and else as for `affine`.
         mask: 0 where voxels are missing: an image on the same grid, or a bare array.
 
-    The rest is as for `affine`.
+    A file's name may come with the options of `read`. The rest is as for `affine`.
     """
-    source = input_of(image)
+    source = input_of(image, **take_read_options(options))
     job = resample_job(
         source,
         like=like,

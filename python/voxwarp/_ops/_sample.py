@@ -26,6 +26,7 @@ from .._core._image import Image
 from .._core._metadata import ValueKind
 from .._core._settings import PRECISIONS, VOTES, Fill, InterpOptions, Names, Nodata, settings
 from .._core._spatial import channel_advice
+from .._io._files import FileOptions, take_read_options
 from . import _values
 from ._input import Input
 from ._points import Source, admit_points
@@ -78,9 +79,9 @@ def _source(
     channel_axis: int | None,
     options: Mapping[str, Any],
     gradient: bool = False,
-    takes_uneven: bool = False,
+    reading: Mapping[str, Any] | None = None,
 ) -> Source:
-    taken = Input(a, channel_axis, takes_uneven=takes_uneven).computed()
+    taken = Input(a, channel_axis, reading=reading).computed()
     ndim, x_first = taken.ndim, taken.image is not None
     how = settings(ndim, interp, boundary, fill, device, options, x_first=x_first, nodata=nodata)
     _values.apply_palette(taken, options, gradient or not how.keeps_values)
@@ -151,7 +152,7 @@ def sample(
     out: Array | None = None,
     device: str | None = None,
     channel_axis: int | None = None,
-    **options: Unpack[InterpOptions],
+    **options: Unpack[FileOptions],
 ) -> Any:
     """Interpolates `a` at `points`. To do so many times, make a Sampler.
 
@@ -160,7 +161,8 @@ def sample(
 
     Args:
         a: A bare array, whose axes are listed in its own order, or an Image, whose x comes first.
-            A file or another library's image is taken as an Image. A Dask array is computed whole.
+            A file or another library's image is taken as an Image, and a file may come with the
+            options of `read`. A Dask array is computed whole.
         points: Of the shape (..., spatial axes): continuous indices of a bare array, or world
             points (LPS) of an Image. One that is NaN or infinite takes `fill`.
         axes: The nodes along each axis of a rectilinear grid, strictly rising or falling. The
@@ -177,7 +179,7 @@ def sample(
     source = _source(
         a,
         gradient=gradient,
-        takes_uneven=True,
+        reading=take_read_options(options),
         axes=axes,
         nodata=nodata,
         mask=mask,
