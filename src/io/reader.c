@@ -5,7 +5,6 @@
 #include "io/formats/data_files.h"
 #include "io/formats/nifti/nifti.h"
 #include "io/fs/files.h"
-#include "io/fs/path.h"
 #include "io/metadata/value_fields.h"
 #include "io/registry.h"
 

@@ -6,20 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CODE(id, name)                  \
-    {                                   \
-        id, VW_GEO_CODE, #name "GeoKey" \
-    }
-#define REAL(id, name)                     \
-    {                                      \
-        id, VW_GEO_DOUBLES, #name "GeoKey" \
-    }
-#define TEXT(id, name)                  \
-    {                                   \
-        id, VW_GEO_TEXT, #name "GeoKey" \
-    }
-
 /* clang-format off */
+#define CODE(id, name) {id, VW_GEO_CODE, #name "GeoKey"}
+#define REAL(id, name) {id, VW_GEO_DOUBLES, #name "GeoKey"}
+#define TEXT(id, name) {id, VW_GEO_TEXT, #name "GeoKey"}
+
 const vw_geo_key vw_geo_keys[] = {
     CODE(1024, GTModelType), CODE(1025, GTRasterType), TEXT(1026, GTCitation),
 

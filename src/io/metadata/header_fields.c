@@ -209,11 +209,8 @@ static void add_space_codes(vw_text *pairs, const vw_metadata *like)
 {
     if (like->qform_code == like->sform_code && like->qform_code <= 1)
         return;
-    vw_text code = {0};
-    vw_text_print(&code, "%d", like->qform_code);
-    vw_pairs_add_built(pairs, "qform_code", &code);
-    vw_text_print(&code, "%d", like->sform_code);
-    vw_pairs_add_built(pairs, "sform_code", &code);
+    vw_pairs_add_number(pairs, "qform_code", like->qform_code);
+    vw_pairs_add_number(pairs, "sform_code", like->sform_code);
 }
 
 /* Whether the loss of a field deserves a warning. Lost geometry has a warning of its own. */

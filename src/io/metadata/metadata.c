@@ -100,8 +100,7 @@ vw_status vw_metadata_adopt(vw_metadata *metadata, const vw_metadata *from, cons
     metadata->is_color |= from->is_color;
     metadata->values = metadata->values ? metadata->values : from->values;
     metadata->alpha = metadata->alpha ? metadata->alpha : from->alpha;
-    for (vw_pair field = {0}; vw_pairs_next(&from->header_fields, &field);)
-        vw_pairs_add(&metadata->header_fields, field.name, field.value);
+    vw_pairs_add_all(&metadata->header_fields, &from->header_fields);
     for (int a = 0; a < 3; a++) {
         const vw_text *nodes = &from->nodes[a];
         if (!nodes->length)

@@ -74,12 +74,10 @@ void vw_nodata_add(vw_text *pairs, double nodata, vw_type type)
 {
     if (!vw_type_holds(type, nodata))
         return;
-    vw_text value = {0};
     if (isnan(nodata))
-        vw_text_print(&value, "nan");
+        vw_pairs_add(pairs, VW_NODATA_KEY, "nan");
     else
-        vw_text_number(&value, "", as_stored(nodata, type));
-    vw_pairs_add_built(pairs, VW_NODATA_KEY, &value);
+        vw_pairs_add_number(pairs, VW_NODATA_KEY, as_stored(nodata, type));
 }
 
 /* Rounds the no-data value to the voxels' type, or clears it if that type cannot hold it. */

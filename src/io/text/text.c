@@ -260,6 +260,19 @@ void vw_pairs_add_built(vw_text *pairs, const char *name, vw_text *value)
     *value = (vw_text){0};
 }
 
+void vw_pairs_add_number(vw_text *pairs, const char *name, double number)
+{
+    vw_text value = {0};
+    vw_text_number(&value, "", number);
+    vw_pairs_add_built(pairs, name, &value);
+}
+
+void vw_pairs_add_all(vw_text *pairs, const vw_text *others)
+{
+    for (vw_pair pair = {0}; vw_pairs_next(others, &pair);)
+        vw_pairs_add(pairs, pair.name, pair.value);
+}
+
 bool vw_pairs_next(const vw_text *pairs, vw_pair *pair)
 {
     if (pairs->length == 0 || pairs->out_of_memory) /* a failed append may have left half a pair */

@@ -164,11 +164,8 @@ static vw_status read_extensions(const vw_nifti_header *header, vw_reading *read
 vw_status vw_nifti_read_fields(const vw_nifti_header *header, vw_reading *reading, vw_error *err)
 {
     vw_text *fields = &reading->metadata.header_fields;
-    if (header->intent_code > 0) {
-        vw_text code = {0};
-        vw_text_number(&code, "", (double)header->intent_code);
-        vw_pairs_add_built(fields, "intent_code", &code);
-    }
+    if (header->intent_code > 0)
+        vw_pairs_add_number(fields, "intent_code", (double)header->intent_code);
     for (const nifti_field *entry = nifti_fields; entry < nifti_fields + VW_COUNT(nifti_fields);
          entry++)
         if (entry->is_in_analyze || !header->is_analyze)

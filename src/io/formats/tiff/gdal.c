@@ -104,13 +104,6 @@ static const char *text_of(const vw_xml_element *parent, const char *name)
     return child && *child->text ? child->text : NULL;
 }
 
-static void add_number(vw_text *keys, const char *name, double number)
-{
-    vw_text value = {0};
-    vw_text_number(&value, "", number);
-    vw_pairs_add_built(keys, name, &value);
-}
-
 /* A CRS in WKT becomes keys: its EPSG code, or else the whole
  * text as a citation, which is how ArcGIS and GDAL state what the keys cannot. */
 static vw_status read_crs(vw_geotiff *geo, const char *wkt, vw_error *err)
@@ -124,17 +117,17 @@ static vw_status read_crs(vw_geotiff *geo, const char *wkt, vw_error *err)
     const int code = vw_wkt_epsg_code(wkt);
     geo->keys.length = 0;
     if ((is_projected || vw_starts_with(wkt, "geogcs[")) && code) {
-        add_number(&geo->keys, "GTModelTypeGeoKey", is_projected ? PROJECTED : GEOGRAPHIC);
-        add_number(&geo->keys, is_projected ? "ProjectedCSTypeGeoKey" : "GeographicTypeGeoKey",
-                   code);
+        vw_pairs_add_number(&geo->keys, "GTModelTypeGeoKey", is_projected ? PROJECTED : GEOGRAPHIC);
+        vw_pairs_add_number(&geo->keys,
+                            is_projected ? "ProjectedCSTypeGeoKey" : "GeographicTypeGeoKey", code);
     } else {
         vw_text citation = {0};
         vw_text_print(&citation, "ESRI PE String = %s", wkt);
-        add_number(&geo->keys, "GTModelTypeGeoKey", USER_DEFINED);
+        vw_pairs_add_number(&geo->keys, "GTModelTypeGeoKey", USER_DEFINED);
         vw_pairs_add_built(&geo->keys, "PCSCitationGeoKey", &citation);
     }
     if (vw_wkt_unit_metres(wkt) != 0)
-        add_number(&geo->keys, "ProjLinearUnitSizeGeoKey", vw_wkt_unit_metres(wkt));
+        vw_pairs_add_number(&geo->keys, "ProjLinearUnitSizeGeoKey", vw_wkt_unit_metres(wkt));
     return VW_OK;
 }
 

@@ -6,13 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIELD(tag, type, name)                                                        \
-    {                                                                                 \
-        tag, TIFF_VARIABLE2, TIFF_VARIABLE2, type, FIELD_CUSTOM, true, true, (char[]) \
-        {                                                                             \
-            name                                                                      \
-        }                                                                             \
-    }
+/* clang-format off */
+#define FIELD(tag, type, name) \
+    {tag, TIFF_VARIABLE2, TIFF_VARIABLE2, type, FIELD_CUSTOM, true, true, (char[]){name}}
+/* clang-format on */
 
 static const TIFFFieldInfo fields[VW_GEO_TAG_COUNT] = {
     [VW_TAG_PIXEL_SCALE] = FIELD(33550, TIFF_DOUBLE, "ModelPixelScale"),

@@ -82,8 +82,7 @@ void vw_geotiff_scale(const vw_geotiff *geo, int64_t first, int64_t samples, con
 /* Fills a view of the bands from `first` on with what stands for no data. */
 void vw_geotiff_fill(const vw_geotiff *geo, int64_t first, const vw_view *view);
 
-/* ---- For the parts of the reader, each of which overrides what has been read before -----------
- */
+/* Each of the following overrides what has been read before. */
 
 /* Places the pixels by the map coordinates of one point, whose index along x and y is `index`. */
 void vw_geotiff_place(vw_geotiff *geo, const double steps[2][2], const double index[2],

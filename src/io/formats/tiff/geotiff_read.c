@@ -5,7 +5,6 @@
 #include "math/convert.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define fail_damaged(err, what) \
@@ -200,24 +199,18 @@ static void place_grid(const vw_geotiff *geo, vw_grid *grid)
     }
 }
 
-static void add_fields(vw_text *fields, const vw_text *pairs)
-{
-    for (vw_pair pair = {0}; vw_pairs_next(pairs, &pair);)
-        vw_pairs_add(fields, pair.name, pair.value);
-}
-
 void vw_geotiff_apply(const vw_geotiff *geo, vw_reading *reading)
 {
     vw_text *fields = &reading->metadata.header_fields;
     if (geo->is_placed) {
         reading->format_name = "GeoTIFF";
         place_grid(geo, &reading->info.grid);
-        add_fields(fields, &geo->keys);
+        vw_pairs_add_all(fields, &geo->keys);
         if (!vw_pairs_find(&geo->keys, VW_RASTER_TYPE_KEY))
             vw_pairs_add(fields, VW_RASTER_TYPE_KEY, VW_PIXEL_IS_AREA);
     }
     if (reading->info.components == geo->band_count)
-        add_fields(fields, &geo->band_names);
+        vw_pairs_add_all(fields, &geo->band_names);
     if (geo->has_nodata)
         vw_nodata_add(fields, geo->bands ? NAN : geo->nodata, reading->info.type);
 }

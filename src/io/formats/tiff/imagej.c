@@ -84,10 +84,7 @@ static vw_status read_number(const char *text, const char *key, const char *othe
                              double *number, vw_error *err)
 {
     const value given = value_of(text, key, otherwise);
-    const char *cursor = given.text;
-    const bool is_valid =
-        vw_scan_number(&cursor, number) && !*vw_skip_spaces(cursor) && isfinite(*number);
-    return is_valid ? VW_OK : fail_value(key, &given, err);
+    return vw_parse_numbers(given.text, 1, number) ? VW_OK : fail_value(key, &given, err);
 }
 
 /* Gives 0 if the key is absent. */

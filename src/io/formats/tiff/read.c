@@ -3,7 +3,6 @@
 #include "io/formats/tiff/mask.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 

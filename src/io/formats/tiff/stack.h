@@ -68,8 +68,7 @@ void vw_imagej_read_channels(const uint8_t *bytes, int64_t length, const uint32_
 bool vw_is_imagej(const char *text);
 bool vw_is_ome(const char *text);
 
-/* ---- For the parsers, each of which changes a stack of slices to what its description says -----
- */
+/* Each parser changes a stack of slices to what its description says. */
 
 vw_status vw_imagej_parse(const char *text, const vw_pages *pages, const vw_listener *listener,
                           vw_stack *stack, vw_error *err);

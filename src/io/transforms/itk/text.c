@@ -2,8 +2,6 @@
  * "FixedParameters:". One line may hold a whole field, so the file is read a word at a time. */
 #include "io/transforms/itk/itk.h"
 
-#include "core/view.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
