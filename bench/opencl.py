@@ -5,11 +5,10 @@ import functools
 from typing import Any
 
 import numpy as np
-from voxwarp._core import _frameworks
+from voxwarp._core import _frameworks, _names
 
 CL_DEVICE_TYPE_GPU = 1 << 2
 CL_MEM_READ_WRITE = 1 << 0
-VW_MEMORY_OPENCL = 2
 
 
 @functools.cache
@@ -75,7 +74,7 @@ class Arrays(_frameworks.Framework):
             code,
             array.shape,
             array.strides,
-            VW_MEMORY_OPENCL,
+            _names.NAMES["memory"]["opencl"],
             array.queue.value,
         )
 

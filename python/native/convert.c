@@ -29,7 +29,14 @@ PyObject *warnings_to_text(const warnings *kept)
     return PyUnicode_DecodeUTF8(kept->text, (Py_ssize_t)strlen(kept->text), "replace");
 }
 
-static Py_ssize_t count_items(PyObject *tuple, int room)
+void put_item(PyObject **dict, const char *key, PyObject *value)
+{
+    if (!value || PyDict_SetItemString(*dict, key, value) != 0)
+        Py_CLEAR(*dict);
+    Py_XDECREF(value);
+}
+
+Py_ssize_t count_items(PyObject *tuple, int room)
 {
     const Py_ssize_t count = tuple == Py_None ? 0 : PyTuple_Size(tuple);
     if (count <= room)

@@ -5,6 +5,64 @@
 
 enum { SLAB_BYTES = 32 << 20 };
 
+/* clang-format off */
+#define READ(member, ...) {#member, offsetof(reading, options.member), .kind = __VA_ARGS__}
+#define WRITE(member, ...) {#member, offsetof(writing, options.member), .kind = __VA_ARGS__}
+/* clang-format on */
+
+static const option reading_options[] = {
+    READ(layout, OPTION_TEXT),
+    READ(nifti_form, OPTION_CHOICE, VW_ENUM_NIFTI_FORM),
+    READ(allow_outside_data, OPTION_FLAG),
+    READ(apply_palette, OPTION_FLAG),
+    READ(threads, OPTION_COUNT),
+    READ(tiff_series, OPTION_TEXT),
+    {"raw_size", offsetof(reading, raw.grid.size), .kind = OPTION_SIZE, .length = 3},
+    {"raw_type", offsetof(reading, raw.type), .kind = OPTION_CHOICE, VW_ENUM_TYPE},
+    {"raw_components", offsetof(reading, raw.components), .kind = OPTION_SIZE},
+    {0},
+};
+
+/* The options of a write. The two texts are the metadata of the values' file, and of the grid's. */
+typedef struct writing {
+    vw_write_options options;
+    vw_image image;
+    double nodata;
+    const char *of_values, *of_grid;
+} writing;
+
+static const option writing_options[] = {
+    WRITE(compress, OPTION_FLAG),
+    WRITE(threads, OPTION_COUNT),
+    WRITE(layout, OPTION_TEXT),
+    WRITE(format, OPTION_TEXT),
+    WRITE(change, OPTION_CHOICE, VW_ENUM_CHANGE),
+    WRITE(keep_dicom_tags, OPTION_FLAG),
+    WRITE(values, OPTION_CHOICE, VW_ENUM_VALUE_KIND),
+    WRITE(alpha, OPTION_CHOICE, VW_ENUM_ALPHA),
+    {"nodata", offsetof(writing, nodata), .kind = OPTION_NUMBER,
+     .pointer = offsetof(writing, options.nodata)},
+    {"time_step", offsetof(writing, image.info.time_step), .kind = OPTION_NUMBER},
+    {"time_origin", offsetof(writing, image.info.time_origin), .kind = OPTION_NUMBER},
+    {"of_values", offsetof(writing, of_values), .kind = OPTION_TEXT},
+    {"of_grid", offsetof(writing, of_grid), .kind = OPTION_TEXT},
+    {0},
+};
+
+bool start_reading(PyObject *dict, reading *how)
+{
+    *how = (reading){
+        .options = {sizeof how->options, .warn = keep_warning, .warn_context = &how->kept}};
+    if (!read_options(dict, reading_options, how))
+        return false;
+    const int64_t *size = how->raw.grid.size;
+    if (size[VW_X]) {
+        how->raw.grid = vw_grid_of_size(1 + (size[VW_Y] > 0) + (size[VW_Z] > 0), size);
+        how->options.raw = &how->raw;
+    }
+    return true;
+}
+
 /* Some formats store components and frames apart, and are slow or unable to take those in slabs. */
 static vw_status read_in_slabs(vw_reader *reader, const vw_image *image, unlocked *stretch,
                                vw_error *err)
@@ -96,34 +154,19 @@ PyObject *native_read(PyObject *module, PyObject *arguments)
 {
     (void)module;
     const char *path;
-    PyObject *raw_size, *allocate;
-    int form, allows_outside, applies_palette, raw_type;
-    long long raw_components;
-    int64_t size[3] = {0};
-    warnings kept = {""};
-    vw_read_options options = {
-        .struct_size = sizeof options, .warn = keep_warning, .warn_context = &kept};
-    if (!PyArg_ParseTuple(arguments, "yzippOiLiO|z", &path, &options.layout, &form, &allows_outside,
-                          &applies_palette, &raw_size, &raw_type, &raw_components, &options.threads,
-                          &allocate, &options.tiff_series) ||
-        !read_integers(raw_size, size, 3))
+    PyObject *dict, *allocate;
+    reading how;
+    if (!PyArg_ParseTuple(arguments, "yO!O", &path, &PyDict_Type, &dict, &allocate) ||
+        !start_reading(dict, &how))
         return NULL;
-    vw_image_info raw = {.type = (vw_type)raw_type, .components = raw_components};
-    if (raw_size != Py_None) {
-        raw.grid = vw_grid_of_size((int)PyTuple_Size(raw_size), size);
-        options.raw = &raw;
-    }
-    options.nifti_form = (vw_nifti_form)form;
-    options.allow_outside_data = allows_outside;
-    options.apply_palette = applies_palette;
     vw_reader *reader = NULL;
     vw_error err;
     unlocked stretch = unlock();
-    const vw_status status = vw_reader_open(path, &options, &reader, &err);
+    const vw_status status = vw_reader_open(path, &how.options, &reader, &err);
     relock(&stretch);
     const bool done = succeeded(status, &err) && read_voxels(reader, allocate);
     vw_reader_close(reader);
-    return done ? warnings_to_text(&kept) : NULL;
+    return done ? warnings_to_text(&how.kept) : NULL;
 }
 
 PyObject *native_tiff_describe(PyObject *module, PyObject *arguments)
@@ -237,38 +280,23 @@ static bool check_external(const char *path, const vw_image_info *info,
 PyObject *native_write(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    const char *path, *values_text, *grid_text;
-    PyObject *tuple, *given_nodata, *external = NULL;
-    double time_step, time_origin;
-    int change, values, alpha, compress, keep_dicom_tags;
+    const char *path;
+    PyObject *tuple, *dict, *external = NULL;
     warnings kept = {""};
-    vw_write_options options = {
-        .struct_size = sizeof options, .warn = keep_warning, .warn_context = &kept};
-    vw_image source = {0};
+    writing how = {.options = {sizeof how.options, .warn = keep_warning, .warn_context = &kept},
+                   .of_values = "",
+                   .of_grid = ""};
     vw_metadata *of_values = NULL, *of_grid = NULL;
     vw_error err;
-    bool done = PyArg_ParseTuple(arguments, "yOdd(ssi)(iiO)ppziz|O", &path, &tuple, &time_step,
-                                 &time_origin, &values_text, &grid_text, &change, &values, &alpha,
-                                 &given_nodata, &compress, &keep_dicom_tags, &options.layout,
-                                 &options.threads, &options.format, &external) &&
-                read_operand(tuple, &source) &&
-                succeeded(vw_metadata_from_text(values_text, &of_values, &err), &err) &&
-                succeeded(vw_metadata_from_text(grid_text, &of_grid, &err), &err);
-    if (done) {
-        source.info.time_step = time_step;
-        source.info.time_origin = time_origin;
-        options.compress = compress;
-        options.keep_dicom_tags = keep_dicom_tags;
-        options.like = of_grid;
-        options.source = of_values;
-        options.change = (vw_change)change;
-        options.values = (vw_value_kind)values;
-        options.alpha = (vw_alpha)alpha;
-        const double nodata = given_nodata == Py_None ? 0 : PyFloat_AsDouble(given_nodata);
-        options.nodata = given_nodata == Py_None ? NULL : &nodata;
-        done = external ? check_external(path, &source.info, &options, external)
-                        : write_file(path, &source, options);
-    }
+    bool done =
+        PyArg_ParseTuple(arguments, "yOO!|O", &path, &tuple, &PyDict_Type, &dict, &external) &&
+        read_operand(tuple, &how.image) && read_options(dict, writing_options, &how) &&
+        succeeded(vw_metadata_from_text(how.of_values, &of_values, &err), &err) &&
+        succeeded(vw_metadata_from_text(how.of_grid, &of_grid, &err), &err);
+    how.options.source = of_values;
+    how.options.like = of_grid;
+    done = done && (external ? check_external(path, &how.image.info, &how.options, external)
+                             : write_file(path, &how.image, how.options));
     vw_metadata_free(of_grid);
     vw_metadata_free(of_values);
     return done ? warnings_to_text(&kept) : NULL;

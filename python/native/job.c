@@ -1,87 +1,118 @@
-/* An input and what to do with it, as the library's options. */
+/* An input and what to do with it, and the operations from one grid to another. */
 #include "native.h"
 
-static bool read_optional(PyObject *number, bool *given, double *value)
+#include <string.h>
+
+/* clang-format off */
+#define AT(member) offsetof(job, member)
+/* These make the row of an option that is named as its member is. BOTH makes two, for a member
+ * that resampling and the filters each have. */
+#define RESAMPLE(member, ...) {#member, AT(options.member), .kind = __VA_ARGS__}
+#define FILTER(member, ...) {#member, AT(filter.member), .kind = __VA_ARGS__}
+#define RUN(member, ...) {#member, AT(run.member), .kind = __VA_ARGS__}
+#define BOTH(member, ...) RESAMPLE(member, __VA_ARGS__), FILTER(member, __VA_ARGS__)
+#define BOTH_OPTIONAL(member) RESAMPLE(member, OPTION_NUMBER, .given = AT(options.has_##member)), \
+                              FILTER(member, OPTION_NUMBER, .given = AT(filter.has_##member))
+
+/* The table is searched in order, so the options of the usual call come first. */
+static const option job_options[] = {
+    RESAMPLE(interp, OPTION_CHOICE, VW_ENUM_INTERP, 3),
+    BOTH(boundary, OPTION_CHOICE, VW_ENUM_BOUNDARY, 3),
+    BOTH(values, OPTION_CHOICE, VW_ENUM_VALUE_KIND),
+    BOTH(nodata_is_stated, OPTION_FLAG),
+    RESAMPLE(antialias, OPTION_FLAG, .given = AT(has_antialias)),
+    BOTH_OPTIONAL(fill),
+    BOTH_OPTIONAL(nodata),
+    BOTH_OPTIONAL(min_weight),
+    BOTH(precision, OPTION_CHOICE, VW_ENUM_PRECISION),
+    BOTH(rounding, OPTION_CHOICE, VW_ENUM_ROUNDING),
+    BOTH(is_color, OPTION_FLAG),
+    BOTH(has_alpha, OPTION_FLAG),
+    {"ties", AT(options.label_rule), .kind = OPTION_CHOICE, VW_ENUM_LABEL_RULE},
+    {"ties", AT(filter.label_rule), .kind = OPTION_CHOICE, VW_ENUM_LABEL_RULE},
+
+    RESAMPLE(domain, OPTION_CHOICE, VW_ENUM_DOMAIN, 3),
+    RESAMPLE(no_prefilter, OPTION_FLAG),
+    RESAMPLE(kernel_radius, OPTION_COUNT),
+    RESAMPLE(kernel_sigma, OPTION_POSITIVE, .length = 3),
+    RESAMPLE(kernel_alpha, OPTION_POSITIVE),
+    RESAMPLE(kernel_a, OPTION_NEGATIVE),
+    RESAMPLE(unnormalized, OPTION_FLAG),
+    RESAMPLE(extrapolate, OPTION_FLAG),
+    RESAMPLE(clip, OPTION_FLAG),
+    RESAMPLE(argmax, OPTION_FLAG),
+    RESAMPLE(score_type, OPTION_CHOICE, VW_ENUM_TYPE),
+
+    FILTER(stencil, OPTION_CHOICE, VW_ENUM_GRADIENT_STENCIL),
+    FILTER(output, OPTION_CHOICE, VW_ENUM_GRADIENT_OUTPUT),
+    FILTER(physical, OPTION_FLAG),
+    {"vector_axes", AT(vector_axes), .kind = OPTION_COUNT, .length = 3,
+     .pointer = AT(filter.vector_axes)},
+    FILTER(window, OPTION_SIZE, .length = 3),
+    FILTER(sigma, OPTION_NUMBER, .length = 3),
+    FILTER(reduce, OPTION_CHOICE, VW_ENUM_REDUCTION, .given = AT(has_reduce)),
+    FILTER(keep_remainder, OPTION_FLAG),
+
+    RUN(device, OPTION_TEXT),
+    RUN(threads, OPTION_COUNT),
+    RUN(max_memory, OPTION_BYTES),
+    RUN(max_device_memory, OPTION_BYTES),
+    {0},
+};
+/* clang-format on */
+
+PyObject *native_job_options(PyObject *module, PyObject *nothing)
 {
-    *given = number != Py_None;
-    *value = *given ? PyFloat_AsDouble(number) : 0;
-    return !PyErr_Occurred();
+    (void)module, (void)nothing;
+    return options_to_dict(job_options);
 }
 
-static bool read_kernel(PyObject *tuple, vw_resample_options *options)
+static bool read_settings(PyObject *settings, job *work)
 {
-    double *sigma = options->kernel_sigma;
-    int unnormalized, antialias, clip, extrapolate, argmax, score_type, label_rule;
-    if (tuple == Py_None)
-        return true;
-    if (!PyArg_ParseTuple(tuple, "i(ddd)dpppppiid", &options->kernel_radius, &sigma[0], &sigma[1],
-                          &sigma[2], &options->kernel_alpha, &unnormalized, &antialias, &clip,
-                          &extrapolate, &argmax, &score_type, &label_rule, &options->kernel_a))
-        return false;
-    options->unnormalized = unnormalized;
-    options->antialias = antialias;
-    options->clip = clip;
-    options->extrapolate = extrapolate;
-    options->argmax = argmax;
-    options->score_type = (vw_type)score_type;
-    options->label_rule = (vw_label_rule)label_rule;
-    return true;
-}
-
-static bool read_settings(PyObject *tuple, job *work)
-{
-    int interp[3], boundary[3], domain[3], precision, rounding, no_prefilter, values, is_color,
-        has_alpha, antialiases_unasked, nodata_is_stated;
-    long long max_memory, max_device_memory;
-    PyObject *fill, *kernel, *nodata, *min_weight;
-    if (!PyArg_ParseTuple(tuple, "(iii)(iii)(iii)OiipziLLOOOipppp", &interp[0], &interp[1],
-                          &interp[2], &boundary[0], &boundary[1], &boundary[2], &domain[0],
-                          &domain[1], &domain[2], &fill, &precision, &rounding, &no_prefilter,
-                          &work->run.device, &work->run.threads, &max_memory, &max_device_memory,
-                          &kernel, &nodata, &min_weight, &values, &is_color, &has_alpha,
-                          &antialiases_unasked, &nodata_is_stated))
-        return false;
-    for (int a = 0; a < 3; a++) {
-        work->options.interp[a] = (vw_interp)interp[a];
-        work->options.boundary[a] = (vw_boundary)boundary[a];
-        work->options.domain[a] = (vw_domain)domain[a];
-    }
-    work->options.precision = (vw_precision)precision;
-    work->options.rounding = (vw_rounding)rounding;
-    work->options.no_prefilter = no_prefilter;
-    work->run.max_memory = max_memory;
-    work->run.max_device_memory = max_device_memory;
-    if (!interp[0] && !antialiases_unasked && values != VW_VALUES_LABELS)
+    PyObject *dict = PyObject_GenericGetDict(settings, NULL);
+    const bool done = dict && read_options(dict, job_options, work);
+    Py_XDECREF(dict);
+    /* These defaults wait until now, since the kind of a lazy image's values is known late. */
+    const bool is_labels = work->options.values == VW_VALUES_LABELS;
+    if (work->has_antialias && !work->options.interp[0] && !is_labels)
         work->options.interp[0] = VW_LINEAR;
-    work->options.values = (vw_value_kind)values;
-    work->options.is_color = is_color;
-    work->options.has_alpha = has_alpha;
-    work->options.nodata_is_stated = nodata_is_stated;
-    return read_kernel(kernel, &work->options) &&
-           read_optional(fill, &work->options.has_fill, &work->options.fill) &&
-           read_optional(nodata, &work->options.has_nodata, &work->options.nodata) &&
-           read_optional(min_weight, &work->options.has_min_weight, &work->options.min_weight);
+    if (!work->has_reduce && is_labels)
+        work->filter.reduce = VW_REDUCE_MODE;
+    return done;
 }
 
 bool read_job(PyObject *tuple, job *work)
 {
     *work = (job){.options = {.struct_size = sizeof work->options},
+                  .filter = {.struct_size = sizeof work->filter},
                   .run = {.struct_size = sizeof work->run, .report = &work->report},
                   .report = {.struct_size = sizeof work->report}};
     PyObject *source, *mask, *settings, *steps;
+    vw_error err;
     if (!PyArg_ParseTuple(tuple, "OOOO", &source, &mask, &settings, &steps) ||
         !read_operand(source, &work->source) ||
         (mask != Py_None && !read_operand(mask, &work->mask)) || !read_settings(settings, work) ||
         !read_transform(steps, work->source.info.grid.ndim, &work->transform))
         return false;
-    work->options.mask = mask == Py_None ? NULL : &work->mask;
+    work->options.mask = work->filter.mask = mask == Py_None ? NULL : &work->mask;
     work->options.transform = work->transform;
-    return true;
+    return succeeded(vw_refuse_unused_options(&work->options, &err), &err);
 }
 
-bool read_matrices(PyObject *index_tuple, const char *frame_matrices, Py_ssize_t frame_bytes,
-                   job *work)
+bool read_grid_job(PyObject *tuple, job *work, vw_image *target)
 {
+    PyObject *job_tuple, *target_tuple, *index_tuple;
+    const char *operation, *frame_matrices;
+    Py_ssize_t frame_bytes;
+    work->transform = NULL;
+    if (!PyArg_ParseTuple(tuple, "sOOOz#", &operation, &job_tuple, &target_tuple, &index_tuple,
+                          &frame_matrices, &frame_bytes) ||
+        !read_job(job_tuple, work) || !read_operand(target_tuple, target))
+        return false;
+    work->makes_coefficients = strcmp(operation, "spline_coefficients") == 0;
+    for (int kind = 1; vw_enum_name(VW_ENUM_FILTER_KIND, kind); kind++)
+        if (strcmp(operation, vw_enum_name(VW_ENUM_FILTER_KIND, kind)) == 0)
+            work->filter.kind = (vw_filter_kind)kind;
     const int ndim = work->source.info.grid.ndim;
     work->options.index_matrix = index_tuple == Py_None ? NULL : work->index_matrix;
     /* The content of a bytes object is aligned for doubles. */
@@ -93,4 +124,40 @@ bool read_matrices(PyObject *index_tuple, const char *frame_matrices, Py_ssize_t
 const char *fallback_note(const vw_report *report)
 {
     return report->fell_back ? report->note : NULL;
+}
+
+static vw_status run_job(const job *work, const vw_image *target, vw_error *err)
+{
+    if (work->filter.kind)
+        return vw_filter(&work->source, target, &work->filter, &work->run, err);
+    if (work->makes_coefficients)
+        return vw_spline_coefficients(&work->source, target, &work->options, &work->run, err);
+    return vw_resample(&work->source, target, &work->options, &work->run, err);
+}
+
+PyObject *native_run(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    PyObject *job_tuple;
+    int wait;
+    if (!PyArg_ParseTuple(arguments, "Op", &job_tuple, &wait))
+        return NULL;
+    job work;
+    vw_image target;
+    bool done = read_grid_job(job_tuple, &work, &target);
+    if (done) {
+        /* A field may be freed as soon as the call returns, so no queued work may still need it. */
+        work.run.wait = wait || (work.transform && !vw_transform_matrix(work.transform, NULL));
+        vw_error err;
+        unlocked stretch;
+        unlock_for_run(&stretch, &work.run);
+        const vw_status status = run_job(&work, &target, &err);
+        relock_after_run(&stretch, &work.run);
+        done = succeeded(status, &err);
+    }
+    vw_transform_free(work.transform);
+    if (!done)
+        return NULL;
+    return Py_BuildValue("Nz", PyBool_FromLong(work.report.misses_input),
+                         fallback_note(&work.report));
 }

@@ -15,12 +15,31 @@ static PyObject *type_size(PyObject *module, PyObject *code)
     return PyErr_Occurred() ? NULL : PyLong_FromSize_t(vw_type_size((vw_type)type));
 }
 
-static PyObject *describe_interp(PyObject *module, PyObject *code)
+static PyObject *enumeration_to_dict(vw_enum enumeration)
+{
+    PyObject *dict = PyDict_New();
+    for (int value = !vw_enum_name(enumeration, 0); dict && vw_enum_name(enumeration, value);
+         value++)
+        put_item(&dict, vw_enum_name(enumeration, value), PyLong_FromLong(value));
+    return dict;
+}
+
+static PyObject *enumerations(PyObject *module, PyObject *nothing)
+{
+    (void)module, (void)nothing;
+    PyObject *dict = PyDict_New();
+    for (int each = 1; dict && vw_enum_name(VW_ENUM_ENUM, each); each++)
+        put_item(&dict, vw_enum_name(VW_ENUM_ENUM, each), enumeration_to_dict((vw_enum)each));
+    return dict;
+}
+
+static PyObject *interp_traits(PyObject *module, PyObject *code)
 {
     (void)module;
-    const vw_interp interp = (vw_interp)PyLong_AsLong(code);
+    const unsigned traits = vw_interp_traits((vw_interp)PyLong_AsLong(code));
     return PyErr_Occurred() ? NULL
-                            : Py_BuildValue("zI", vw_interp_name(interp), vw_interp_traits(interp));
+                            : Py_BuildValue("NN", PyBool_FromLong(traits & VW_INTERP_BLENDS),
+                                            PyBool_FromLong(traits & VW_INTERP_VOTES));
 }
 
 static PyObject *unit_sizes(PyObject *module, PyObject *arguments)
@@ -87,15 +106,14 @@ static PyMethodDef functions[] = {
     {"create_sampler", native_create_sampler, METH_VARARGS, NULL},
     {"derive_grid", native_derive_grid, METH_VARARGS, NULL},
     {"describe_device", describe_device, METH_VARARGS, NULL},
-    {"tiff_describe", native_tiff_describe, METH_VARARGS, NULL},
-    {"describe_interp", describe_interp, METH_O, NULL},
+    {"enumerations", enumerations, METH_NOARGS, NULL},
     {"external_format", native_external_format, METH_VARARGS, NULL},
-    {"url_without_secrets", native_url_without_secrets, METH_VARARGS, NULL},
-    {"filter", native_filter, METH_VARARGS, NULL},
-    {"filtered_grid", native_filtered_grid, METH_VARARGS, NULL},
     {"find_range", native_find_range, METH_O, NULL},
     {"fold", native_fold, METH_VARARGS, NULL},
+    {"grids_match", native_grids_match, METH_VARARGS, NULL},
     {"input_boxes", native_input_boxes, METH_VARARGS, NULL},
+    {"interp_traits", interp_traits, METH_O, NULL},
+    {"job_options", native_job_options, METH_NOARGS, NULL},
     {"map_points", native_map_points, METH_VARARGS, NULL},
     {"plan", native_plan, METH_VARARGS, NULL},
     {"read", native_read, METH_VARARGS, NULL},
@@ -105,10 +123,13 @@ static PyMethodDef functions[] = {
     {"run", native_run, METH_VARARGS, NULL},
     {"run_part", native_run_part, METH_VARARGS, NULL},
     {"sample", native_sample, METH_VARARGS, NULL},
+    {"shrunk_grid", native_shrunk_grid, METH_VARARGS, NULL},
     {"stated", native_stated, METH_VARARGS, NULL},
+    {"tiff_describe", native_tiff_describe, METH_VARARGS, NULL},
     {"type_size", type_size, METH_O, NULL},
     {"unit_name", unit_name, METH_VARARGS, NULL},
     {"unit_sizes", unit_sizes, METH_VARARGS, NULL},
+    {"url_without_secrets", native_url_without_secrets, METH_VARARGS, NULL},
     {"version", version, METH_NOARGS, NULL},
     {"write", native_write, METH_VARARGS, NULL},
     {0},

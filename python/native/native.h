@@ -10,12 +10,14 @@
 
 #include <voxwarp/io.h>
 
+#include <stddef.h>
+
 /* ---- convert.c ------------------------------------------------------------------------------- */
 
 /* Raises the exception that suits a failure, unless one is pending. True for VW_OK. */
 bool succeeded(vw_status status, const vw_error *err);
 
-/* The library may warn while the GIL is released, so its words wait here. */
+/* The library may warn while the GIL is released, so its warnings are kept here. */
 typedef struct warnings {
     char text[4096];
 } warnings;
@@ -23,7 +25,12 @@ typedef struct warnings {
 void keep_warning(void *kept, const char *message); /* a vw_warning_fn */
 PyObject *warnings_to_text(const warnings *kept);
 
-/* Reads a tuple of at most `room` numbers. None counts as an empty one. */
+/* Puts a new reference, which may be NULL, into a dict. A failure releases the dict, and clears it.
+ */
+void put_item(PyObject **dict, const char *key, PyObject *value);
+
+/* These take a tuple of at most `room` numbers, and None as an empty one. A failed count is -1. */
+Py_ssize_t count_items(PyObject *tuple, int room);
 bool read_doubles(PyObject *tuple, double *numbers, int room);
 bool read_integers(PyObject *tuple, int64_t *numbers, int room);
 PyObject *doubles_to_tuple(const double *numbers, int count);
@@ -31,8 +38,51 @@ PyObject *doubles_to_tuple(const double *numbers, int count);
 bool read_grid(PyObject *tuple, vw_grid *grid);
 PyObject *grid_to_tuple(const vw_grid *grid);
 
-/* An array as an image. Its caller keeps the array alive. */
+/* Describes an array as an image. The caller keeps the array alive. */
 bool read_operand(PyObject *tuple, vw_image *image);
+
+/* ---- options.c ------------------------------------------------------------------------------- */
+
+/* The type of a member, and the check that Python makes of a user's value for it. */
+typedef enum option_kind {
+    OPTION_FLAG,     /* bool */
+    OPTION_CHOICE,   /* an enum */
+    OPTION_COUNT,    /* int */
+    OPTION_SIZE,     /* int64_t */
+    OPTION_BYTES,    /* int64_t, which users may give as "512M" */
+    OPTION_NUMBER,   /* double */
+    OPTION_POSITIVE, /* double */
+    OPTION_NEGATIVE, /* double */
+    OPTION_TEXT,     /* const char *, which points into the dict's str */
+    OPTION_GRID      /* vw_grid */
+} option_kind;
+
+/* A row of a struct's table, which ends with a NULL name. Neighbouring rows may share a name. */
+typedef struct option {
+    const char *name;
+    size_t offset;
+    option_kind kind;
+    vw_enum names; /* of an OPTION_CHOICE */
+    int length;    /* of a member that is an array, which takes a tuple; else 0 */
+    /* Unless they are 0, these are the offsets of a bool to set, and of a pointer to aim at the
+     * member, when the option is given. */
+    size_t given, pointer;
+} option;
+
+/* Sets the members of `target` that the dict names. A value of None leaves its member as it is. */
+bool read_options(PyObject *dict, const option *table, void *target);
+PyObject *options_to_dict(const option *table);
+
+/* ---- files.c --------------------------------------------------------------------------------- */
+
+/* The options of a read, and its warnings. This points into itself, so it must not be copied. */
+typedef struct reading {
+    vw_read_options options;
+    vw_image_info raw;
+    warnings kept;
+} reading;
+
+bool start_reading(PyObject *dict, reading *how);
 
 /* ---- transforms.c ---------------------------------------------------------------------------- */
 
@@ -41,36 +91,25 @@ bool read_transform(PyObject *steps, int ndim, vw_transform **transform);
 
 /* ---- job.c ----------------------------------------------------------------------------------- */
 
-/* It points into itself, so it must not be copied. */
+/* A job points into itself, so it must not be copied. */
 typedef struct job {
     vw_image source, mask;
     vw_transform *transform;
     double index_matrix[12];
+    int vector_axes[3];
+    bool has_antialias, has_reduce, makes_coefficients;
     vw_resample_options options;
+    vw_filter_options filter; /* its kind is 0 unless the job is a filter */
     vw_run_options run;
     vw_report report;
 } job;
 
-/* Release the job's transform with vw_transform_free, after a failure too. */
+/* These read an Input and a GridJob. Free the job's transform afterwards, after a failure too. */
 bool read_job(PyObject *tuple, job *work);
-
-/* Adds an index matrix or None, and the frames' matrices or NULL, to a job that has been read. */
-bool read_matrices(PyObject *index_tuple, const char *frame_matrices, Py_ssize_t frame_bytes,
-                   job *work);
+bool read_grid_job(PyObject *tuple, job *work, vw_image *target);
 
 /* Why a run gave up a GPU, or NULL if it did not. */
 const char *fallback_note(const vw_report *report);
-
-/* ---- filters.c ------------------------------------------------------------------------------- */
-
-/* It points into itself, so it must not be copied. */
-typedef struct filter {
-    vw_filter_options options;
-    int vector_axes[3];
-} filter;
-
-/* With the options that filters share with resampling taken from the job. */
-bool read_filter_of_job(PyObject *tuple, const job *work, filter *out);
 
 /* ---- unlocked.c ------------------------------------------------------------------------------ */
 
@@ -86,15 +125,16 @@ void relock(unlocked *work);
 /* A vw_progress_fn whose context is the stretch. It cancels when a signal handler raises. */
 bool watch_for_signals(void *work, double done);
 
-/* A stretch around a run, which is given that function. */
+/* These do the same around a run, and make watch_for_signals its progress function. */
 void unlock_for_run(unlocked *work, vw_run_options *run);
 void relock_after_run(unlocked *work, vw_run_options *run);
 
 /* ---- The module's functions ------------------------------------------------------------------ */
 
 PyObject *native_run(PyObject *module, PyObject *arguments);
-PyObject *native_filter(PyObject *module, PyObject *arguments);
-PyObject *native_filtered_grid(PyObject *module, PyObject *arguments);
+PyObject *native_job_options(PyObject *module, PyObject *nothing);
+PyObject *native_shrunk_grid(PyObject *module, PyObject *arguments);
+PyObject *native_grids_match(PyObject *module, PyObject *arguments);
 PyObject *native_plan(PyObject *module, PyObject *arguments);
 PyObject *native_input_boxes(PyObject *module, PyObject *arguments);
 PyObject *native_run_part(PyObject *module, PyObject *arguments);

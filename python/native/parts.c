@@ -5,11 +5,12 @@
 
 static const char capsule_name[] = "voxwarp.plan";
 
-/* It points into itself, so it must not be copied. */
+/* This points into itself, so it must not be copied. */
 typedef struct planned {
     job work;
+    double input_range[2];
     vw_plan *plan;
-    PyObject *arguments; /* that `work` points into */
+    PyObject *arguments; /* which `work` points into */
 } planned;
 
 static void free_planned(planned *self)
@@ -27,33 +28,21 @@ static void free_capsule(PyObject *capsule)
 
 static bool read_planned(planned *out)
 {
-    PyObject *filter_tuple, *job_tuple, *target_tuple, *matrix_tuple, *range_tuple;
-    const char *frame_matrices;
-    Py_ssize_t frame_bytes;
+    PyObject *job_tuple, *range_tuple;
     job *work = &out->work;
     vw_image target;
-    double range[2];
     vw_error err;
-    if (!PyArg_ParseTuple(out->arguments, "OOOOz#O", &filter_tuple, &job_tuple, &target_tuple,
-                          &matrix_tuple, &frame_matrices, &frame_bytes, &range_tuple) ||
-        !read_job(job_tuple, work) || !read_operand(target_tuple, &target) ||
-        !read_matrices(matrix_tuple, frame_matrices, frame_bytes, work) ||
-        !read_doubles(range_tuple, range, 2))
+    if (!PyArg_ParseTuple(out->arguments, "OO", &job_tuple, &range_tuple) ||
+        !read_grid_job(job_tuple, work, &target) || !read_doubles(range_tuple, out->input_range, 2))
         return false;
-    vw_resample_options options = work->options;
-    options.input_range = range_tuple == Py_None ? NULL : range;
-    if (filter_tuple != Py_None) {
-        filter chosen;
-        if (!read_filter_of_job(filter_tuple, work, &chosen))
-            return false;
-        chosen.options.input_range = options.input_range;
-        return succeeded(
-            vw_plan_filter(&work->source.info, target.info.type, &chosen.options, &out->plan, &err),
-            &err);
-    }
+    if (range_tuple != Py_None)
+        work->options.input_range = work->filter.input_range = out->input_range;
+    const vw_image_info *input = &work->source.info, *output = &target.info;
     unlocked stretch = unlock(); /* planning a warp scans its field */
-    const vw_status status = vw_plan_resample(&work->source.info, &target.info.grid,
-                                              target.info.type, &options, &out->plan, &err);
+    const vw_status status =
+        work->filter.kind ? vw_plan_filter(input, output->type, &work->filter, &out->plan, &err)
+                          : vw_plan_resample(input, &output->grid, output->type, &work->options,
+                                             &out->plan, &err);
     relock(&stretch);
     return succeeded(status, &err);
 }
@@ -79,7 +68,7 @@ typedef struct needed_box {
     vw_box box;
 } needed_box;
 
-/* With `found` NULL, it only counts. */
+/* Lists the input boxes that the wanted ones need, or only counts them if `found` is NULL. */
 static vw_status list_needs(const vw_plan *plan, const vw_box *wanted, int64_t wanted_count,
                             needed_box *found, int64_t *found_count, vw_error *err)
 {

@@ -34,7 +34,7 @@ static bool append_step(vw_transform *transform, PyObject *step)
 {
     const char *kind;
     PyObject *given, *detail = Py_None;
-    double numbers[12] = {0}, centre[3];
+    double numbers[12] = {0};
     vw_grid grid;
     vw_error err;
     if (!PyArg_ParseTuple(step, "sO|O", &kind, &given, &detail))
@@ -55,8 +55,12 @@ static bool append_step(vw_transform *transform, PyObject *step)
         return succeeded(vw_transform_append_translation(transform, numbers, &err), &err);
     if (!read_grid(detail, &grid))
         return false;
-    vw_grid_center(&grid, centre);
-    return succeeded(vw_transform_append_rotation(transform, numbers, centre, &err), &err);
+    const int count = (int)PyTuple_Size(given);
+    if (vw_transform_append_grid_rotation(transform, &grid, numbers, count, &err) == VW_OK)
+        return true;
+    PyErr_Format(err.status == VW_ENOMEM ? PyExc_MemoryError : PyExc_ValueError, "rotate: %s",
+                 err.message);
+    return false;
 }
 
 bool read_transform(PyObject *steps, int ndim, vw_transform **transform)
@@ -127,18 +131,15 @@ PyObject *native_read_transform(PyObject *module, PyObject *arguments)
 {
     (void)module;
     const char *path;
-    int form, allows_outside;
-    warnings kept = {""};
-    vw_read_options options = {
-        .struct_size = sizeof options, .warn = keep_warning, .warn_context = &kept};
-    if (!PyArg_ParseTuple(arguments, "yzip", &path, &options.layout, &form, &allows_outside))
+    PyObject *dict;
+    reading how;
+    if (!PyArg_ParseTuple(arguments, "yO!", &path, &PyDict_Type, &dict) ||
+        !start_reading(dict, &how))
         return NULL;
-    options.nifti_form = (vw_nifti_form)form;
-    options.allow_outside_data = allows_outside;
     vw_transform *transform = NULL;
     vw_error err;
     unlocked stretch = unlock();
-    const vw_status status = vw_transform_read(path, &options, &transform, &err);
+    const vw_status status = vw_transform_read(path, &how.options, &transform, &err);
     relock(&stretch);
     PyObject *capsule =
         succeeded(status, &err) ? PyCapsule_New(transform, capsule_name, free_capsule) : NULL;
@@ -146,7 +147,7 @@ PyObject *native_read_transform(PyObject *module, PyObject *arguments)
         vw_transform_free(transform);
         return NULL;
     }
-    return Py_BuildValue("NiN", capsule, vw_transform_ndim(transform), warnings_to_text(&kept));
+    return Py_BuildValue("NiN", capsule, vw_transform_ndim(transform), warnings_to_text(&how.kept));
 }
 
 PyObject *native_read_frame_matrices(PyObject *module, PyObject *arguments)

@@ -1,7 +1,7 @@
 /* What an image's values are: their kind, and their range. */
 #include "native.h"
 
-/* It asks a Python callable for the operand that holds each box. */
+/* The context of a vw_source that asks a Python callable for each box. */
 typedef struct fetcher {
     PyObject *fetch;
     const vw_image_info *info;

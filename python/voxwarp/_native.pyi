@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from ._core._settings import Settings
+
 _Floats: TypeAlias = tuple[float, ...]
 _Ints: TypeAlias = tuple[int, ...]
 
@@ -23,8 +25,14 @@ Steps: TypeAlias = tuple[Step, ...]
 # grid, vw_type, components, frames, time step, time origin, metadata
 Header: TypeAlias = tuple[Grid, int, int, int, float, float, str]
 
-# the input, its mask, the Settings, and a transform
-Input: TypeAlias = tuple[Operand, Operand | None, tuple[Any, ...], Steps | None]
+# The keys are the names in a table of native/. None leaves an option at its default.
+Options: TypeAlias = dict[str, Any]
+
+# the input, its mask, the settings, and a transform
+Input: TypeAlias = tuple[Operand, Operand | None, Settings, Steps | None]
+
+# the operation's name, its input, its output, an index matrix, and a matrix for each frame
+GridJob: TypeAlias = tuple[str, Input, Operand, _Floats | None, bytes | None]
 
 # whether points are in the world; then the float64 nodes of each axis of a rectilinear grid
 Coordinates: TypeAlias = tuple[bool, *tuple[bytes, ...]]
@@ -35,30 +43,14 @@ Query: TypeAlias = tuple[Operand, Operand, bool, bool]
 # a piece of a larger image, and the index of its first voxel along x, y, z and the frames
 Part: TypeAlias = tuple[Operand, _Ints]
 
-def run(
-    operation: int,
-    source: Input,
-    target: Operand,
-    index_matrix: _Floats | None,
-    frame_matrices: bytes | None,
-    wait: bool,
-    /,
-) -> tuple[bool, str | None]:
+def enumerations() -> dict[str, dict[str, int]]: ...
+def job_options() -> dict[str, tuple[str, str | None, int]]:
+    """For each, its kind, the enumeration of a choice, and its length if it takes a tuple."""
+
+def run(job: GridJob, wait: bool, /) -> tuple[bool, str | None]:
     """Tells whether the output missed the input, and why a GPU was given up if one was."""
 
-def filter(chosen: tuple[Any, ...], source: Input, target: Operand, wait: bool, /) -> str | None:
-    """Tells why a GPU was given up, if one was."""
-
-def filtered_grid(chosen: tuple[Any, ...], grid: Grid, /) -> Grid: ...
-def plan(
-    chosen: tuple[Any, ...] | None,
-    source: Input,
-    target: Operand,
-    index_matrix: _Floats | None,
-    frame_matrices: bytes | None,
-    input_range: _Floats | None,
-    /,
-) -> object:
+def plan(job: GridJob, input_range: _Floats | None, /) -> object:
     """A handle to a filter or else a resampling. Of the operands, only the types and shapes count.
     The caller keeps the fields alive and unchanged."""
 
@@ -76,21 +68,9 @@ def create_sampler(source: Input, coordinates: Coordinates, /) -> tuple[object, 
     """A handle, its device, and why a GPU was given up if one was."""
 
 def ask_sampler(handle: object, query: Query, /) -> None: ...
-def derive_grid(
-    grid: Grid,
-    like: Grid | None,
-    orient: str | None,
-    direction: _Floats | None,
-    spacing: _Floats | None,
-    size: _Ints | None,
-    scale: _Floats | None,
-    align: int,
-    fit: bool,
-    steps: Steps | None,
-    origin: _Floats | None,
-    reorder: str | None = None,
-    /,
-) -> Grid: ...
+def derive_grid(grid: Grid, options: Options, steps: Steps | None = None, /) -> Grid: ...
+def shrunk_grid(grid: Grid, factors: _Ints, keep_remainder: bool, /) -> Grid: ...
+def grids_match(grid: Grid, other: Grid, /) -> bool: ...
 def classify(
     image: Operand,
     stated: int,
@@ -113,24 +93,11 @@ def external_format(
 def url_without_secrets(path: bytes, /) -> bytes | None:
     """None if it is no URL."""
 
-def read(
-    path: bytes,
-    layout: str | None,
-    nifti_form: int,
-    allow_outside_data: bool,
-    apply_palette: bool,
-    raw_size: _Ints | None,
-    raw_type: int,
-    raw_components: int,
-    threads: int,
-    allocate: Callable[[Header], Operand | None],
-    tiff_series: str | None = None,
-    /,
-) -> str:
+def read(path: bytes, options: Options, allocate: Callable[[Header], Operand | None], /) -> str:
     """Reads into what `allocate` gives, if anything. Returns the warnings, a line each."""
 
-def describe_interp(code: int, /) -> tuple[str | None, int]:
-    """Its name, or None past the last, and its vw_interp_trait values."""
+def interp_traits(code: int, /) -> tuple[bool, bool]:
+    """Whether it blends, and whether it votes."""
 
 def unit_sizes(name: str, /) -> tuple[float, float]:
     """In millimetres and in seconds; 0 where it is no such unit."""
@@ -141,19 +108,7 @@ def stated(metadata: str, /) -> tuple[int, bool, bool, bytes, float | None]:
     """What a header states, as `_metadata.Stated` lists it."""
 
 def write(
-    path: bytes,
-    source: Operand,
-    time_step: float,
-    time_origin: float,
-    metadata: tuple[str, str, int],
-    values_alpha_and_nodata: tuple[int, int, float | None],
-    compress: bool,
-    keep_dicom_tags: bool,
-    layout: str | None,
-    threads: int,
-    format: str | None,
-    external: Callable[[str], object] = ...,
-    /,
+    path: bytes, source: Operand, options: Options, external: Callable[[str], object] = ..., /
 ) -> str:
     """Returns the warnings, a line each.
 
@@ -166,9 +121,7 @@ def fold(steps: Steps, ndim: int, /) -> _Floats | None:
 def map_points(steps: Steps, ndim: int, points: Any, /) -> None:
     """In place, in a contiguous array of float64."""
 
-def read_transform(
-    path: bytes, layout: str | None, nifti_form: int, allow_outside_data: bool, /
-) -> tuple[object, int, str]:
+def read_transform(path: bytes, options: Options, /) -> tuple[object, int, str]:
     """A handle, the transform's dimensions, and the warnings."""
 
 def read_frame_matrices(path: bytes, /) -> tuple[int, bytes]:

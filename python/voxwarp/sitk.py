@@ -122,7 +122,7 @@ def _resample(
     fill = _cast_default(_checks.number(defaultPixelValue, "defaultPixelValue"), result.dtype)
     interp, kernel = _KERNELS[interpolator]
     options = kernel | {"rounding": "truncate", "ties": "smallest", "threads": threads}
-    how = settings(ndim, interp, "fill", fill, None, options).with_kernel(
+    how = settings(ndim, interp, "fill", fill, None, options).replace(
         unnormalized="kernel_radius" in kernel, extrapolate=bool(useNearestNeighborExtrapolator)
     )
     source, target = (

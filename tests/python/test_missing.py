@@ -218,9 +218,9 @@ def test_a_mask_may_be_in_another_unit():
 
 
 def test_min_weight_needs_missing_data():
-    with pytest.raises(ValueError, match="min_weight is for missing data"):
+    with pytest.raises(ValueError, match="`min_weight` would have no effect"):
         vw.resize(np.ones((4, 4)), (2, 2), min_weight=0.3)
-    with pytest.raises(ValueError, match="min_weight is for missing data"):
+    with pytest.raises(ValueError, match="`min_weight` would have no effect"):
         vw.sample(np.ones((4, 4)), [[1, 1]], min_weight=0.3)
 
 

@@ -256,10 +256,12 @@ def test_a_sampler_keeps_its_frames_apart_over_many_points():
 @pytest.mark.parametrize("interp", ["nearest", *SMOOTH, *SINCS, "label", "label-gaussian"])
 def test_a_sampler_gives_what_sample_does(interp):
     a = (VOLUME * 100).astype("i2")
+    kernel = {"kernel_radius": 2} if interp in SINCS else {}
+    kernel |= {"kernel_sigma": 1.5} if "gaussian" in interp else {}
     for keywords, bound in (
         ({"dtype": "f8", "boundary": ("wrap", "clamp", "constant"), "fill": 3}, 1e-9),
         ({"dtype": "f4", "fill": np.nan, "clip": True}, 1e-2),
-        ({"extrapolate": True, "kernel_radius": 2, "kernel_sigma": 1.5, "threads": 1}, 1),
+        ({"extrapolate": True, "threads": 1, **kernel}, 1),
     ):
         expected = vw.sample(a, POINTS, interp=interp, **keywords)
         found = vw.Sampler(a, interp, **keywords)(POINTS)

@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 
 from .._core import _checks, _engine
 from .._core._frameworks import Array, needs_double
+from .._core._names import NAMES
 from .._core._settings import settings
 from .._ops._arrays import resizing
 
-HALF, NEAREST = 1, 2  # vw_label_rule
+HALF, NEAREST = NAMES["label_rule"]["half-or-zero"], NAMES["label_rule"]["nearest"]
 LABEL_RULES = {"half": HALF, "nearest": NEAREST}
 
 
@@ -78,7 +79,7 @@ class Resizer:
 
     def _resize(self, a: Array, out: Array, interp: str | list[str], **kernel: Any) -> None:
         options = {"rounding": "truncate", **self.options}
-        how = settings(a.ndim, interp, "clamp", 0, self.device, options).with_kernel(**kernel)
+        how = settings(a.ndim, interp, "clamp", 0, self.device, options).replace(**kernel)
         _engine.run(resizing(a, _engine.side_of(a.ndim), out.shape, "faces", how), a, None, out)
 
     def values(self, a: Array, out: Array, order: int) -> None:
@@ -88,7 +89,7 @@ class Resizer:
         if order == 0:
             self._resize(a, out, "nearest")
         elif order == 1:
-            self._resize(a, out, "label", label_rule=self.label_rule)
+            self._resize(a, out, "label", ties=self.label_rule)
         else:
             self._labels_one_by_one(a, out, order)
 

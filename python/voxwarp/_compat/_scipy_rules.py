@@ -23,6 +23,7 @@ from .._core._frameworks import (
     refuse_gradients,
     type_name,
 )
+from .._core._names import NAMES
 from .._core._settings import Settings, settings
 from .._ops._arrays import index_matrix
 
@@ -73,7 +74,8 @@ class Spline:
             else 0
         )
         options = {"rounding": "half-away", "no_prefilter": not self.prefilter}
-        return settings(len(active), interp, boundary, fill, None, options, domain=domain)
+        how = settings(len(active), interp, boundary, fill, None, options)
+        return how.replace(domain=(NAMES["domain"][domain],))
 
     def fill_as(self, dtype: str) -> float:
         """cval as SciPy would store it in an output of that type."""

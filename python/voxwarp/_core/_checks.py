@@ -81,6 +81,13 @@ def positive(value: Any, name: str) -> float:
     return found
 
 
+def negative(value: Any, name: str) -> float:
+    found = number(value, name)
+    if not found < 0:
+        raise ValueError(f"{name} must be below 0, not {value!r}")
+    return found
+
+
 def integer(value: Any, name: str, least: int = 0, most: int = (1 << 62) - 1) -> int:
     try:
         found = operator.index(value)

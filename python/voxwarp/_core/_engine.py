@@ -14,13 +14,14 @@ from .. import _native
 from . import _checks
 from ._frameworks import NUMPY, Array, framework_of, refuse_gradients, refuse_image, type_name
 from ._metadata import Metadata
-from ._settings import FILTER_NAMES, Filter, Settings
+from ._names import FILTERS
+from ._settings import Settings
 
 if TYPE_CHECKING:
     from .._lazy._kind import LazyKind
     from .._native import Grid, Memory, Operand, Step, Steps
 
-RESAMPLE, COEFFICIENTS = range(2)
+RESAMPLE, COEFFICIENTS = "resample", "spline_coefficients"
 MISSES_INPUT = (
     "the output misses the input entirely, so every voxel is the fill value; "
     "check the origin, the units and the transform"
@@ -30,7 +31,7 @@ _ABSENT = (-1, -1, -1)
 
 @dataclass(slots=True)
 class Side:
-    """What the axes of an input or output are. Each holds axes of the array."""
+    """Which axes of an input or output array are spatial, and which are frames or channels."""
 
     spatial: tuple[int, ...]  # x first
     batch: tuple[int, ...] = ()  # in the same order on both sides
@@ -47,7 +48,7 @@ class Member(Protocol):
 
 @dataclass(slots=True)
 class Job:
-    operation: int | Filter
+    operation: str  # RESAMPLE, COEFFICIENTS or the name of a filter
     settings: Settings
     source: Side
     target: Side
@@ -67,12 +68,11 @@ class Job:
 
     @property
     def name(self) -> str:
-        if isinstance(self.operation, Filter):
-            return FILTER_NAMES[self.operation.kind]
-        if self.operation == COEFFICIENTS:
-            return "spline_coefficients"
-        kernel = self.settings.kernel
-        return "resize_argmax" if kernel and kernel.argmax else "resample"
+        return "resize_argmax" if self.settings.argmax else self.operation
+
+    @property
+    def is_filter(self) -> bool:
+        return self.operation in FILTERS
 
     @property
     def takes_missing_data(self) -> bool:
@@ -171,7 +171,7 @@ def with_fill_found(how: Settings, array: Array, side: Side, mask: Array | None)
     if how.fill != "min":
         return how
     refuse_empty(array)
-    job = Job(RESAMPLE, how._replace(fill=None), side, side, tuple(array.shape))
+    job = Job(RESAMPLE, how.replace(fill=None), side, side, tuple(array.shape))
     memory = framework_of(array).memory(array)
     valid = None if mask is None else mask_memory(mask, array.shape, side)
     layers = _layers(job, memory, valid, memory)
@@ -189,13 +189,11 @@ def _compute(job: Job, steps: Steps | None, array: Array, output: Array) -> None
     for source, mask, target in _layers(
         job, framework.memory(array), valid, framework.memory(output)
     ):
-        given, wait = (source, mask, job.settings, steps), not framework.has_streams
-        if isinstance(job.operation, Filter):
-            fallback = _native.filter(job.operation, given, target, wait)
-        else:
-            missed, fallback = _native.run(
-                job.operation, given, target, job.index_matrix, job.frame_matrices, wait
-            )
+        given = source, mask, job.settings, steps
+        missed, fallback = _native.run(
+            (job.operation, given, target, job.index_matrix, job.frame_matrices),
+            not framework.has_streams,
+        )
         if fallback:
             _checks.warn(fallback)
     if missed and job.warns_of_missing:

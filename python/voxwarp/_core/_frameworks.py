@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import _native
 from ._foreign import library_of
+from ._names import NAMES
 
 if TYPE_CHECKING:
     from .._native import Memory
@@ -20,10 +21,9 @@ if TYPE_CHECKING:
 Array: TypeAlias = Any
 Admit: TypeAlias = Callable[[Any, str], Array]  # checks a user's array, given the argument's name
 
-_INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("u", "")]
-TYPE_NAMES = [*_INTEGERS, "float16", "float32", "float64", "bfloat16"]
-TYPE_CODES = {name: code for code, name in enumerate(TYPE_NAMES, 1)} | {"bool": 1}
-HOST, CUDA = 0, 1
+TYPE_NAMES = list(NAMES["type"])
+TYPE_CODES = NAMES["type"] | {"bool": NAMES["type"]["uint8"]}
+HOST, CUDA = NAMES["memory"]["host"], NAMES["memory"]["cuda"]
 _TINY = 1024  # bytes that Python looks through sooner than NumPy starts a reduction
 
 

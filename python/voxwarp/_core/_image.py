@@ -197,7 +197,7 @@ class Image:
             direction_of(direction, self.ndim),
             unit_mm,
         )
-        return _native.derive_grid(grid, None, None, None, None, None, None, 0, False, None, None)
+        return _native.derive_grid(grid, {})
 
 
 def grid_of(image: Image) -> Grid:

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 from .. import _native
+from ._names import NAMES
 
 if TYPE_CHECKING:
+    from .._native import Options
     from ._engine import Job
 
 NODATA_KEY = "nodata_value"
@@ -21,9 +23,9 @@ class ValueKind(IntEnum):
     """vw_value_kind."""
 
     UNKNOWN = 0
-    PLAIN = 1
-    LABELS = 2
-    CT = 3
+    PLAIN = NAMES["value_kind"]["plain"]
+    LABELS = NAMES["value_kind"]["labels"]
+    CT = NAMES["value_kind"]["ct"]
 
     def allowing_labels(self, allows: bool) -> ValueKind:
         return self if allows or self != ValueKind.LABELS else ValueKind.PLAIN
@@ -33,9 +35,9 @@ class Alpha(IntEnum):
     """vw_alpha."""
 
     UNKNOWN = 0
-    NONE = 1
-    STRAIGHT = 2
-    PREMULTIPLIED = 3
+    NONE = NAMES["alpha"]["none"]
+    STRAIGHT = NAMES["alpha"]["straight"]
+    PREMULTIPLIED = NAMES["alpha"]["premultiplied"]
 
 
 class Stated(NamedTuple):
@@ -73,9 +75,9 @@ def stated_by(header: str) -> Stated:
 class Change(IntEnum):
     """vw_change, less the case of no change: nothing tells whether an array has been edited."""
 
-    VALUES = 1
-    PLACE = 2
-    MEANING = 3
+    VALUES = NAMES["change"]["values"]
+    PLACE = NAMES["change"]["place"]
+    MEANING = NAMES["change"]["meaning"]
 
 
 class Metadata(NamedTuple):
@@ -104,13 +106,18 @@ class Metadata(NamedTuple):
         restated = None if change == Change.MEANING else self.restated
         return self._replace(change=max(self.change, change), restated=restated)
 
-    def to_write(
-        self, values: ValueKind
-    ) -> tuple[tuple[str, str, int], tuple[int, int, float | None]]:
-        """As `_native.write` takes it. UNKNOWN values are what they are stated to be."""
+    def to_write(self, values: ValueKind) -> Options:
+        """The options of `_native.write`. UNKNOWN values are what they are stated to be."""
         restated = self.restated or NOTHING_STATED
         alpha = Alpha.STRAIGHT if restated.has_alpha else Alpha.UNKNOWN
         nodata = restated.nodata
         if self.restated and nodata is None and stated_by(self.of_values).nodata is not None:
             nodata = math.nan
-        return self[:3], (values or restated.values, alpha, nodata)
+        return {
+            "of_values": self.of_values,
+            "of_grid": self.of_grid,
+            "change": self.change,
+            "values": values or restated.values,
+            "alpha": alpha,
+            "nodata": nodata,
+        }

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _native
 from . import _engine
 from ._engine import Job, Side
 from ._frameworks import (
@@ -21,7 +22,7 @@ from ._frameworks import (
     refuse_unknown_chunks,
     type_name,
 )
-from ._image import Image, arranged, grid_in_unit, grid_of
+from ._image import Image, arranged, grid_of
 from ._settings import Settings
 
 
@@ -46,12 +47,10 @@ def admit_mask(mask: Any, name: str) -> Array:
     return admit(mask.filled(0) if is_masked_array(mask) else mask, name, is_mask=True)
 
 
-def in_layout(mask: Image, image: Image, admit: Admit) -> Array:
+def in_layout(mask: Image, image: Image, admit: Admit, compares_places: bool) -> Array:
     """The mask's voxels, with the axes of the image's array."""
-    ours = grid_of(image)
-    theirs = grid_in_unit(grid_of(mask), ours[4])
-    if ours[0] != theirs[0] or not np.allclose(
-        np.concatenate(ours[1:4]), np.concatenate(theirs[1:4]), 1e-6, 1e-4 * min(ours[1])
+    if mask.size != image.size or (
+        compares_places and not _native.grids_match(grid_of(image), grid_of(mask))
     ):
         raise ValueError(
             "mask is not on the image's grid; use resample(mask, like=image, interp='nearest'), "
@@ -77,16 +76,8 @@ def with_axes_of(mask: Array, array: Array, side: Side) -> Array:
     return mask
 
 
-def refuse_idle_min_weight(how: Settings) -> None:
-    """For an input without a mask."""
-    if how.min_weight is not None and how.nodata is None:
-        raise ValueError("min_weight is for missing data; give nodata, mask or a masked array")
-
-
-def mask_of(given: Any, array: Array, side: Side, mask: Any, how: Settings) -> Array | None:
+def mask_of(given: Any, array: Array, side: Side, mask: Any) -> Array | None:
     """What is valid, by both `mask` and the own mask of `given`, whose voxels are `array`."""
-    if how.min_weight is not None and mask is None and not is_masked_array(given):
-        refuse_idle_min_weight(how)
     if mask is not None:
         mask = mask_beside(with_axes_of(admit_mask(mask, "mask"), array, side), array)
     if not (is_masked_array(given) and given.mask.any()):
@@ -98,8 +89,11 @@ def completed(
     how: Settings, given: Any, array: Array, side: Side, mask: Array | None
 ) -> tuple[Settings, Array | None]:
     """What is outside a masked array is missing, even if none of its own values is."""
-    if is_masked_array(given) and mask is None and how.nodata is None and how.fill is None:
-        mask = np.ones((1,) * array.ndim, bool)
+    if is_masked_array(given) and mask is None and how.nodata is None:
+        if how.fill is None:
+            mask = np.ones((1,) * array.ndim, bool)
+        else:  # nothing is missing this time, which does not make min_weight a mistake
+            how = how.replace(min_weight=None)
     return _engine.with_fill_found(how, array, side, mask), mask
 
 
@@ -132,9 +126,9 @@ def result_type(default: Any, dtype: Any, out: Array | None) -> str:
 def run(job: Job, given: Any, array: Array, mask: Any, dtype: Any, out: Array | None) -> Array:
     """Runs a job on `given`, whose voxels are `array`, without those that are missing."""
     how = job.settings
-    if type(given) is np.ndarray and mask is None and how.min_weight is None and how.fill != "min":
+    if type(given) is np.ndarray and mask is None and how.fill != "min":
         return _engine.run(job, array, dtype, out)  # the usual call, which is spared the rest
-    job.mask = mask_of(given, array, job.source, mask, how)
+    job.mask = mask_of(given, array, job.source, mask)
     if job.takes_missing_data:
         job.settings, job.mask = completed(how, given, array, job.source, job.mask)
     if not is_masked_array(given):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from .. import _native
+from ._names import NAMES
 
-_ASCII, _NGFF = 0, 2  # vw_unit_style
+_ASCII, _NGFF = NAMES["unit_style"]["ascii"], NAMES["unit_style"]["ngff"]
 
 
 def _sizes(name: str) -> tuple[float, float]:

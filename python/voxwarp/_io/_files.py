@@ -15,17 +15,16 @@ from .._core._boxes import Budget
 from .._core._frameworks import TYPE_CODES, TYPE_NAMES, Array, admit, on_host, type_name
 from .._core._image import Image, grid_of, image_on, operand_of
 from .._core._metadata import Metadata, ValueKind
+from .._core._names import NAMES
 from .._core._settings import InterpOptions
 from . import _external
 from ._external import Description, Request
 from .zarr.writing._form import ONE_OR_INHERITED, Form
 
 if TYPE_CHECKING:
-    from .._native import Header, Operand
+    from .._native import Header, Operand, Options
 
 Path = str | os.PathLike[str]
-
-_NIFTI_FORMS = {"auto": 0, "sform": 1, "qform": 2}
 
 
 def _encoded(path: Path | bytes, name: str) -> bytes:
@@ -72,9 +71,7 @@ def read_header(path: Path, name: str) -> Header:
     headers: list[Header] = []
     if format_name := external_format(path, name):
         return _external.read_header(format_name, os.fsdecode(path))
-    _pass_on(
-        _native.read(_existing(path, name), None, 0, False, False, None, 0, 0, 0, headers.append)
-    )
+    _pass_on(_native.read(_existing(path, name), {}, headers.append))
     return headers[0]
 
 
@@ -82,15 +79,14 @@ def read_transform(
     path: Path, layout: str | None, nifti_form: str, allow_outside_data: bool
 ) -> tuple[object, int]:
     """The library's handle, and the transform's dimensions."""
-    form = _checks.choice(nifti_form, "nifti_form", _NIFTI_FORMS)
+    form = _checks.choice(nifti_form, "nifti_form", NAMES["nifti_form"])
     if format_name := _native.external_format(_existing(path, "path")):
         raise OSError(
             f"{os.fsdecode(path)}: a transform is not read from {format_name}; use "
             "Transform.from_field(read(path))"
         )
-    handle, ndim, warnings = _native.read_transform(
-        _existing(path, "path"), layout, form, allow_outside_data
-    )
+    options = {"layout": layout, "nifti_form": form, "allow_outside_data": allow_outside_data}
+    handle, ndim, warnings = _native.read_transform(_existing(path, "path"), options)
     _pass_on(warnings)
     return handle, ndim
 
@@ -201,22 +197,21 @@ def read(
         images.append(_empty_image(header))
         return operand_of(images[0].array, images[0].layout, header[0])
 
-    warnings = _native.read(
-        _existing(path, "path"),
-        layout,
-        _checks.choice(nifti_form, "nifti_form", _NIFTI_FORMS),
-        allow_outside_data,
-        _checks.flag(apply_palette, "apply_palette"),
-        None
-        if raw_size is None
-        else _checks.per_axis(raw_size, "raw_size", np.size(raw_size), _checks.count),
-        0 if raw_type is None else TYPE_CODES[type_name(raw_type, "raw_type")],
-        _checks.count(raw_components, "raw_components"),
-        thread_count,
-        allocate,
-        image,
-    )
-    _pass_on(warnings)
+    options: Options = {
+        "layout": layout,
+        "nifti_form": _checks.choice(nifti_form, "nifti_form", NAMES["nifti_form"]),
+        "allow_outside_data": allow_outside_data,
+        "apply_palette": _checks.flag(apply_palette, "apply_palette"),
+        "raw_components": _checks.count(raw_components, "raw_components"),
+        "threads": thread_count,
+        "tiff_series": image,
+    }
+    if raw_size is not None:
+        options["raw_size"] = _checks.per_axis(
+            raw_size, "raw_size", np.size(raw_size), _checks.count
+        )
+        options["raw_type"] = TYPE_CODES[type_name(raw_type, "raw_type")]
+    _pass_on(_native.read(_existing(path, "path"), options, allocate))
     if raw_type is not None and not np.dtype(raw_type).isnative:
         images[0].array.byteswap(inplace=True)
     return images[0]
@@ -246,6 +241,14 @@ def kind_for_pyramid(stated: ValueKind, found: ValueKind) -> ValueKind:
     return found if ValueKind.LABELS in (stated, found) else stated
 
 
+def _write_options(image: Image, values: ValueKind, keep_dicom_tags: bool) -> Options:
+    return image._metadata.to_write(values) | {
+        "time_step": image.time_step,
+        "time_origin": image.time_origin,
+        "keep_dicom_tags": _checks.flag(keep_dicom_tags, "keep_dicom_tags"),
+    }
+
+
 def describe_output(
     path: Path, image: Image, values: ValueKind, keep_dicom_tags: bool
 ) -> Description:
@@ -256,19 +259,8 @@ def describe_output(
     blank = np.broadcast_to(np.zeros((), dtype), image.array.shape)
     source = operand_of(blank, image.layout, grid)
     stated: list[str] = []
-    warnings = _native.write(
-        _encoded(path, "path"),
-        source,
-        *times,
-        *image._metadata.to_write(values),
-        False,
-        _checks.flag(keep_dicom_tags, "keep_dicom_tags"),
-        None,
-        0,
-        "zarr",
-        stated.append,
-    )
-    _pass_on(warnings)
+    options = _write_options(image, values, keep_dicom_tags) | {"format": "zarr"}
+    _pass_on(_native.write(_encoded(path, "path"), source, options, stated.append))
     sizes = dict(zip(image.layout, blank.shape, strict=True))
     output = Description(grid, dtype, sizes.get("c", 1), sizes.get("t", 1), *times)
     return _external.with_ancestry(output.stating(stated[0]), image._metadata.of_values)
@@ -337,16 +329,6 @@ def write(
     array = on_host(admit(image.array, "image"))
     if 0 in array.shape:
         raise ValueError(f"image is empty: its shape is {array.shape}")
-    warnings = _native.write(
-        encoded,
-        operand_of(array, image.layout, grid_of(image)),
-        image.time_step,
-        image.time_origin,
-        *image._metadata.to_write(_kind_to_write(labels)),
-        compress,
-        _checks.flag(keep_dicom_tags, "keep_dicom_tags"),
-        layout,
-        thread_count,
-        format,
-    )
-    _pass_on(warnings)
+    options = _write_options(image, _kind_to_write(labels), keep_dicom_tags)
+    options |= {"compress": compress, "layout": layout, "threads": thread_count, "format": format}
+    _pass_on(_native.write(encoded, operand_of(array, image.layout, grid_of(image)), options))

@@ -35,7 +35,7 @@ from .._core._frameworks import (
     type_name,
 )
 from .._core._metadata import ValueKind
-from .._core._settings import ROUNDINGS
+from .._core._names import ROUNDINGS
 from . import _tasks
 from ._kind import LazyKind
 from ._parts import Box, Index, Indices, Recipe, Survey
@@ -157,8 +157,7 @@ def _needs_range(recipe: Recipe) -> bool:
     """Truncation forgives an error that is a share of the input's largest value."""
     how = recipe.job.settings
     truncates = how.rounding == ROUNDINGS["truncate"] and "float" not in recipe.output_type
-    clips = bool(how.kernel and how.kernel.clip)
-    return clips or truncates or how.fill == "min"
+    return how.clip or truncates or how.fill == "min"
 
 
 def _chunk_arguments(
@@ -279,15 +278,13 @@ def _with_mask_as_nan(recipe: Recipe, source: Array, mask: Any) -> tuple[Recipe,
         _tasks.with_nan_where_masked, source, valid, real, chunks=source.chunks, meta=meta
     )
     if job.settings.nodata is None:
-        job = replace(job, settings=job.settings._replace(nodata=math.nan))
+        job = replace(job, settings=job.settings.replace(nodata=math.nan))
     return replace(recipe, job=job, input_type=real), marked
 
 
 def in_chunks(job: Job, a: Array, mask: Any, output_type: str, chunks: Any) -> Array:
     """The result of a job that has a plan, on an admitted array whose chunks are not masked."""
     source = as_dask(a)
-    if mask is None:
-        _missing.refuse_idle_min_weight(job.settings)
     meta = meta_of(source, len(job.shape), output_type)
     if 0 in job.shape:
         return da.empty_like(da.from_array(meta), shape=job.shape, chunks=-1)
@@ -299,7 +296,11 @@ def in_chunks(job: Job, a: Array, mask: Any, output_type: str, chunks: Any) -> A
     recipe = Recipe(
         replace(job, lazy_kind=None), tuple(a.shape), type_name(a.dtype, "a"), output_type
     )
-    recipe.needs(Box((0,) * len(job.shape), job.shape), Survey())  # checks the job as it was given
+    as_given = recipe
+    if mask is not None:  # a plan has no mask, so min_weight would seem to it to be unused
+        unmasked = replace(recipe.job, settings=job.settings.replace(min_weight=None))
+        as_given = replace(recipe, job=unmasked)
+    as_given.needs(Box((0,) * len(job.shape), job.shape), Survey())  # which checks the job
     if mask is not None:
         recipe, source = _with_mask_as_nan(recipe, source, mask)
         a = source

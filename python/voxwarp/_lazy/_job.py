@@ -13,7 +13,7 @@ from .._core import _engine, _missing
 from .._core._engine import Job
 from .._core._frameworks import Array, is_dask, needs_double
 from .._core._metadata import Metadata
-from .._core._settings import BOUNDARIES
+from .._core._names import BOUNDARIES
 from .._ops._transform import snapshot
 from . import _graph, _tasks
 
@@ -67,7 +67,7 @@ def run(job: Job, a: Array, mask: Any, dtype: Any, chunks: Any) -> Array:
         raise ValueError(
             f"device={how.device!r} is unknown; choose from auto, cpu, cuda[:N] and opencl[:N]"
         )
-    how = how._replace(threads=how.threads or 1)  # Dask has its own
+    how = how.replace(threads=how.threads or 1)  # Dask has its own
     job = replace(job, settings=how, members=snapshot(job.members), metadata=Metadata())
     output_type = _missing.result_type(a.dtype, dtype, None)
     if job.name == "resize_argmax":

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from .._core._frameworks import framework_of
-from .._core._settings import Filter
 from ._parts import Box, Index, Part, Recipe, Survey
 
 
@@ -26,7 +25,7 @@ def _without_gap(recipe: Recipe, box: Box, axis: int, first: int, gap: int) -> t
     """The same result from an input that lacks `gap` voxels, from `first` on, of a wrapping axis.
     Its two ends still meet, and they are all that the box needs."""
     job, length = recipe.job, recipe.input_shape[axis]
-    if isinstance(job.operation, Filter):
+    if job.is_filter:
         job = replace(job, shape=_moved(job.shape, axis, -gap))
         if box.start[axis] >= first:
             box = Box(_moved(box.start, axis, -gap), _moved(box.stop, axis, -gap))

@@ -17,7 +17,6 @@ from .._core._engine import Job, Side
 from .._core._frameworks import HOST, TYPE_CODES, Array, framework_of
 from .._core._image import grid_in_unit
 from .._core._metadata import ValueKind
-from .._core._settings import Filter
 from .._ops._arrays import unit_grid
 
 if TYPE_CHECKING:
@@ -157,17 +156,14 @@ class Recipe:
 
         key = tuple(output_shape), roles, survey
         if key not in self._plans:
-            how = job.settings._replace(values=survey.kind or job.settings.values)
+            how = job.settings.replace(values=survey.kind or job.settings.values)
             if how.fill == "min":
                 how = how.with_least(survey.limits[0] if survey.limits else math.inf)
             source = described(input_shape, self.input_type, job.source)
+            target = described(output_shape, self.output_type, job.target)
+            given = source, None, how, job.steps
             self._plans[key] = _native.plan(
-                job.operation if isinstance(job.operation, Filter) else None,
-                (source, None, how, job.steps),
-                described(output_shape, self.output_type, job.target),
-                job.index_matrix,
-                job.frame_matrices,
-                survey.limits,
+                (job.operation, given, target, job.index_matrix, job.frame_matrices), survey.limits
             )
         return self._plans[key]
 

@@ -13,8 +13,8 @@ from .. import _native
 from .._core import _checks, _engine, _missing, _spatial
 from .._core._engine import Job, Side, side_of
 from .._core._frameworks import TYPE_CODES, Array, needs_double, type_name
+from .._core._names import ALIGNMENTS
 from .._core._settings import (
-    ALIGNMENTS,
     Fill,
     InterpOptions,
     Names,
@@ -144,8 +144,8 @@ def affine(
             valid: NaN, or in an integer type `nodata` or else `fill`.
         mask: 0 where voxels are missing. It has the shape of `a`, or of its spatial axes. The
             masked values of a NumPy masked array are missing too.
-        options: labels, ties, alpha, kernel_radius, kernel_sigma, kernel_alpha, clip, extrapolate,
-            min_weight, precision, rounding, no_prefilter, threads, max_memory and
+        options: labels, ties, alpha, kernel_radius, kernel_sigma, kernel_alpha, kernel_a, clip,
+            extrapolate, min_weight, precision, rounding, no_prefilter, threads, max_memory and
             max_device_memory.
     """
     source = Input(bare(a, "a"), channel_axis)
@@ -171,9 +171,7 @@ def resizing(a: Array, side: Side, shape: Sequence[int], align: str, how: Settin
     old, new = (tuple([each[axis] for axis in side.spatial]) for each in (a.shape, full_shape))
     target = Side(side.spatial, side.batch)
     if all(old) and all(new):
-        target.grid = _native.derive_grid(
-            unit_grid(old), None, None, None, None, new, None, alignment, False, None, None
-        )
+        target.grid = _native.derive_grid(unit_grid(old), {"size": new, "align": alignment})
     return Job(_engine.RESAMPLE, how, side, target, full_shape)
 
 
@@ -263,7 +261,7 @@ def resize_argmax(
     source, ndim = Input(scores, 0, lambda *_: a), a.ndim - 1
     score_type = 0 if round_to is None else TYPE_CODES[type_name(round_to, "round_to")]
     how = settings(ndim, interp, "clamp", 0, device, options)
-    how = how.with_kernel(argmax=True, score_type=score_type)
+    how = how.replace(argmax=True, score_type=score_type)
     smallest = np.min_scalar_type(max(a.shape[0] - 1, 0))
     if (dtype := _missing.result_type(smallest, dtype, out)) == "bool" and a.shape[0] > 2:
         raise ValueError(f"the labels of {a.shape[0]} classes cannot be bool")

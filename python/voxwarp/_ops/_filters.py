@@ -11,30 +11,24 @@ from .._core._engine import Job, Side
 from .._core._frameworks import Array, type_name
 from .._core._image import Image, Lengths, roles_of_layout
 from .._core._metadata import Change
+from .._core._names import NAMES
 from .._core._settings import (
-    GAUSSIAN,
-    GRADIENT,
-    MEAN,
-    SHRINK,
     Fill,
-    Filter,
     Names,
     Nodata,
     RunOptions,
     SmoothOptions,
-    filter_settings,
     refuse_unknown,
+    settings,
 )
 from . import _values
 from ._arrays import unit_grid
 from ._input import Input
 
-OPERATORS = {"sobel": 0, "sobel121": 1, "central": 2}
-OUTPUTS = {"vector": 0, "magnitude": 1, "both": 2}
-REDUCTIONS = {"mean": 0, "min": 1, "max": 2, "mode": 3}
 REMAINDERS = {"drop": False, "keep": True}
 
 T = TypeVar("T")
+Filter = tuple[str, dict[str, Any]]  # its name, and the checked options that only it has
 
 
 def _for_xyz(
@@ -55,22 +49,34 @@ def filter_job(
 ) -> Job:
     refuse_unknown(options, SmoothOptions)
     _engine.refuse_empty(source.array)
-    blends = chosen.kind != SHRINK or chosen.reduce == REDUCTIONS["mean"]
+    name, own = chosen
+    blends = name != "shrink" or own["reduce"] == NAMES["reduction"]["mean"]
     _values.apply_palette(source, options, blends)
     side, shape, image = source.side, list(source.array.shape), source.image
     grid = side.grid or unit_grid(tuple([shape[axis] for axis in side.spatial]))
-    if chosen.kind == SHRINK:
-        grid = _native.filtered_grid(chosen, grid)
+    if name == "shrink":
+        grid = _native.shrunk_grid(grid, own["window"], own["keep_remainder"])
         for axis, size in zip(side.spatial, grid[0], strict=True):
             shape[axis] = size
-    how = filter_settings(source.ndim, boundary, fill, device, options, bool(image), nodata)
-    job = Job(chosen, how, side, Side(side.spatial, side.batch, grid), tuple(shape))
+    how = settings(
+        source.ndim,
+        None,
+        boundary,
+        fill,
+        device,
+        options,
+        x_first=bool(image),
+        nodata=nodata,
+        is_filter=True,
+    )
+    job = Job(name, how.replace(**own), side, Side(side.spatial, side.batch, grid), tuple(shape))
     if image:
-        change = Change.MEANING if chosen.kind == GRADIENT else Change.VALUES
+        change = Change.MEANING if name == "gradient" else Change.VALUES
         job.metadata = image._metadata.after(change)
-    if chosen.kind == GRADIENT:
+    if name == "gradient":
         return job
-    return _values.describe_job(job, source, options, chosen.reduce < 0, blends)
+    chooses_method = name == "shrink" and own["reduce"] is None
+    return _values.describe_job(job, source, options, chooses_method, blends)
 
 
 def _widen_components(job: Job, layout: str, length: int) -> None:
@@ -98,15 +104,14 @@ def gradient_job(
     refuse_unknown(options, RunOptions)
     if isinstance(boundary, str) and not source.image:
         _spatial.refuse_colours(source.array, source.side, "give boundary one name for each axis")
-    chosen = Filter(
-        GRADIENT,
-        _checks.choice(operator, "operator", OPERATORS),
-        _checks.choice(output, "output", OUTPUTS),
-        _checks.flag(physical, "physical"),
-        x_last=not source.image,
-    )
+    own = {
+        "stencil": _checks.choice(operator, "operator", NAMES["gradient_stencil"]),
+        "output": _checks.choice(output, "output", NAMES["gradient_output"]),
+        "physical": _checks.flag(physical, "physical"),
+        "vector_axes": None if source.image else tuple(range(source.ndim))[::-1],
+    }
     _values.refuse_stated_nodata(source, "gradient")
-    job = filter_job(source, chosen, boundary, 0, device, None, options)
+    job = filter_job(source, ("gradient", own), boundary, 0, device, None, options)
     if output != "magnitude":
         layout = source.image.layout if source.image else ""
         _widen_components(job, layout, source.ndim + (output == "both"))
@@ -152,7 +157,7 @@ def gradient(
 
 
 def mean_filter(source: Input, window: int | Sequence[int]) -> Filter:
-    return Filter(MEAN, window=_for_xyz(source, window, "window", _checks.count, 1))
+    return ("mean", {"window": _for_xyz(source, window, "window", _checks.count, 1)})
 
 
 def mean(
@@ -193,7 +198,7 @@ def _sigma(value: Any, name: str) -> float:
 
 def gaussian_filter(source: Input, sigma: Lengths) -> Filter:
     read = _checks.length_in(source.side.grid[4], _sigma) if source.side.grid else _sigma
-    return Filter(GAUSSIAN, sigma=_for_xyz(source, sigma, "sigma", read, 0))
+    return ("gaussian", {"sigma": _for_xyz(source, sigma, "sigma", read, 0)})
 
 
 def gaussian(
@@ -224,12 +229,12 @@ def gaussian(
 def shrink_filter(
     source: Input, factor: int | Sequence[int], reduce: str | None, remainder: str
 ) -> Filter:
-    return Filter(
-        SHRINK,
-        window=_for_xyz(source, factor, "factor", _checks.count, 1),
-        reduce=-1 if reduce is None else _checks.choice(reduce, "reduce", REDUCTIONS),
-        keep_remainder=_checks.choice(remainder, "remainder", REMAINDERS),
-    )
+    own = {
+        "window": _for_xyz(source, factor, "factor", _checks.count, 1),
+        "reduce": None if reduce is None else _checks.choice(reduce, "reduce", NAMES["reduction"]),
+        "keep_remainder": _checks.choice(remainder, "remainder", REMAINDERS),
+    }
+    return ("shrink", own)
 
 
 def shrink(

@@ -30,13 +30,18 @@ def is_path(given: Any) -> bool:
     return isinstance(given, str | bytes | os.PathLike)
 
 
+def _is_npy(given: Any) -> bool:
+    """Such a file states neither a geometry nor what its axes are."""
+    return is_path(given) and os.fsdecode(given).endswith(".npy")
+
+
 def image_of(given: Any) -> Image | None:
     """An Image, a file or another library's image as an Image. None for a bare array."""
     if isinstance(given, Image):
         return given
     if is_path(given):
         image = _files.read(given)
-        if os.fsdecode(given).endswith(".npy") and _spatial.is_8_bit_picture(image.array):
+        if _is_npy(given) and _spatial.is_8_bit_picture(image.array):
             raise ValueError(
                 f"{os.fsdecode(given)}: its last axis may hold colours; open it with read, and "
                 "layout='yxc' for a picture or 'zyx' for a volume"
@@ -153,7 +158,8 @@ class Input:
         """As an array, if it came as an image."""
         if mask is None or not self.image or not (placed := image_of(mask)):
             return mask
-        return _missing.in_layout(placed, self.image, admit)
+        compares_places = not (_is_npy(mask) or _is_npy(self.original))
+        return _missing.in_layout(placed, self.image, admit, compares_places)
 
     def run(self, job: Job, mask: Any, dtype: Any, out: Array | None) -> Any:
         """The result of a Dask array is lazy, unless it is to go into `out`."""

@@ -23,7 +23,8 @@ from .._core._image import (
     side_of_layout,
 )
 from .._core._metadata import Change
-from .._core._settings import ALIGNMENTS, Fill, Names, Nodata, settings
+from .._core._names import ALIGNMENTS
+from .._core._settings import Fill, Names, Nodata, settings
 from .._io._files import FileOptions, read_header, take_read_options
 from . import _values
 from ._input import ImageLike, Input, is_path
@@ -51,8 +52,6 @@ def content_moves(grid: Grid, translate: Lengths | None, rotate: ArrayLike | Non
         moves.append(_Move(("translate", shift)))
     if rotate is not None:
         degrees = _checks.numbers(rotate, "rotate").ravel()
-        if len(degrees) != ndim * (ndim - 1) // 2:
-            raise ValueError("rotate takes one angle in 2D, and three in 3D: about x, y and z")
         moves.append(_Move(("rotate", tuple(degrees.tolist()), grid)))
     return moves
 
@@ -102,9 +101,6 @@ def resample_job(
     nodata: Nodata,
     options: Mapping[str, Any],
 ) -> Job:
-    for name, sides in ("orient", orient), ("reorder", reorder):
-        if sides is not None and not isinstance(sides, str):
-            raise TypeError(f"{name} must be text such as 'LPS', not {sides!r}")
     image, grid, ndim = source.image, source.side.grid, source.ndim
     assert image and grid
     start, of_grid = (None, image._metadata.of_grid) if like is None else _grid_and_metadata(like)
@@ -115,20 +111,20 @@ def resample_job(
     def listed(value: Any, name: str, read: Any) -> Any:
         return None if value is None else _checks.per_axis(value, name, ndim, read)
 
-    target = _native.derive_grid(
-        grid,
-        start,
-        orient,
-        None if direction is None else direction_of(direction, ndim),
-        listed(spacing, "spacing", _checks.length_in(unit_mm, _checks.positive)),
-        listed(size, "size", _checks.count),
-        listed(scale, "scale", _checks.positive),
-        _checks.choice(align, "align", ALIGNMENTS),
-        fit,
-        tuple([member.step() for member in members]) if fit else None,
-        listed(origin, "origin", _checks.length_in(unit_mm)),
-        reorder,
-    )
+    changes = {
+        "like": start,
+        "orient": orient,
+        "reorder": reorder,
+        "direction": None if direction is None else direction_of(direction, ndim),
+        "spacing": listed(spacing, "spacing", _checks.length_in(unit_mm, _checks.positive)),
+        "size": listed(size, "size", _checks.count),
+        "scale": listed(scale, "scale", _checks.positive),
+        "align": _checks.choice(align, "align", ALIGNMENTS),
+        "fit": fit,
+        "origin": listed(origin, "origin", _checks.length_in(unit_mm)),
+    }
+    steps = tuple([member.step() for member in members]) if fit else None
+    target = _native.derive_grid(grid, changes, steps)
     how = settings(
         ndim,
         interp,

@@ -24,7 +24,8 @@ from .._core._frameworks import (
 )
 from .._core._image import Image
 from .._core._metadata import ValueKind
-from .._core._settings import PRECISIONS, VOTES, Fill, InterpOptions, Names, Nodata, settings
+from .._core._names import PRECISIONS
+from .._core._settings import VOTES, Fill, InterpOptions, Names, Nodata, settings
 from .._core._spatial import channel_advice
 from .._io._files import FileOptions, take_read_options
 from . import _values
@@ -89,7 +90,7 @@ def _source(
     if gradient and options.get("alpha") is None:  # a header's alpha must not bar the gradient
         options = {**options, "alpha": False}
     how, _ = _values.described(taken, how, options, how.keeps_values)
-    valid = _missing.mask_of(taken.given, array, side, taken.mask(mask), how)
+    valid = _missing.mask_of(taken.given, array, side, taken.mask(mask))
     how, valid = _missing.completed(how, taken.given, array, side, valid)
     source = Source(array, side, how, valid, layout=layout)
     source.is_masked = _missing.is_masked_array(taken.given)
@@ -126,12 +127,12 @@ def _settle_type(source: Source, dtype: Any, out: Array | None, gradient: bool) 
     """Gives the type of the results, or None for that of `out` or the array. Those of an image are
     floats, with NaN outside, unless they are labels."""
     own, how = source.array.dtype, source.settings
-    is_vote = how.interp[0] in VOTES
+    is_vote = not VOTES.isdisjoint(how.interp)
     keeps_labels = is_vote or (how.values == ValueKind.LABELS and how.keeps_values)
     if dtype is None and (gradient or (source.layout and out is None and not keeps_labels)):
         dtype = _float_type(type_name(own, "a"), how.precision)
     if source.layout and how.fill is None and "float" in _missing.result_type(own, dtype, out):
-        source.settings = how._replace(fill=math.nan)
+        source.settings = how.replace(fill=math.nan)
     return dtype
 
 
@@ -249,7 +250,7 @@ class Sampler:
         own_type = type_name(source.array.dtype, "a")
         self._dtype = _missing.result_type(own_type, _settle_type(source, dtype, None, False), None)
         if needs_double(self._dtype) and not (needs_double(own_type) or source.settings.precision):
-            source.settings = source.settings._replace(precision=PRECISIONS["double"])
+            source.settings = source.settings.replace(precision=PRECISIONS["double"])
         self._gradient_dtype = (
             _float_type(own_type, source.settings.precision) if dtype is None else self._dtype
         )

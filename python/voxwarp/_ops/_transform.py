@@ -17,7 +17,7 @@ from .._core._engine import Member
 from .._core._foreign import library_of
 from .._core._frameworks import Array, admit, on_host, refuse_gradients
 from .._core._image import Image, grid_of, operand_of
-from .._core._settings import INTERPS
+from .._core._names import INTERPS
 from .._io import _files
 from .._io._files import Path
 from ._input import ImageLike, image_of, is_path

@@ -102,12 +102,12 @@ def described(
     if source.image and how.nodata_is_stated and source.image.nodata is not None:
         # A masked array finds what is missing in a result by its NaN.
         is_masked = isinstance(source.given, np.ma.MaskedArray)
-        how = how._replace(nodata=source.image.nodata, nodata_is_stated=not is_masked)
+        how = how.replace(nodata=source.image.nodata, nodata_is_stated=not is_masked)
         if source.image._metadata.stated.values == ValueKind.CT and not labels:
             kind = ValueKind.CT
     known, later = (kind, None) if isinstance(kind, ValueKind) else (ValueKind.PLAIN, kind)
     if known != ValueKind.PLAIN or is_color:
-        how = how._replace(values=known, is_color=is_color, has_alpha=has_alpha)
+        how = how.replace(values=known, is_color=is_color, has_alpha=has_alpha)
     return how, later
 
 

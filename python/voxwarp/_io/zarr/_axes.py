@@ -70,7 +70,7 @@ def image_with(
         tuple((direction + 0.0).ravel().tolist()),
         unit_mm,
     )
-    grid = _native.derive_grid(grid, None, None, None, None, None, None, 0, False, None, None)
+    grid = _native.derive_grid(grid, {})
     sizes = dict(zip(layout, shape, strict=True))
     return Description(grid, dtype, sizes.get("c", 1), sizes.get("t", 1))
 

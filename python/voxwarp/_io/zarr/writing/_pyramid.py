@@ -13,7 +13,6 @@ from .... import _native
 from ...._core._boxes import AXES, Box
 from ...._core._image import Image
 from ...._core._metadata import Metadata, ValueKind
-from ...._core._settings import SHRINK, Filter
 from ...._ops._filters import shrink
 from ..._external import Description, Piece
 from .._array import Stored
@@ -37,7 +36,7 @@ def _factors_between(finer: Grid, coarser: Grid) -> list[int]:
 
 def _shrunk_grid(grid: Grid, factors: Sequence[int]) -> Grid:
     window = tuple(factors[: len(grid[0])])
-    return _native.filtered_grid(Filter(SHRINK, window=window, keep_remainder=True), grid)
+    return _native.shrunk_grid(grid, window, True)
 
 
 def _following(grid: Grid, finer: Grid, coarser: Grid) -> Grid:

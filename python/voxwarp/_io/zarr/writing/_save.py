@@ -7,15 +7,15 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
+from .... import _native
 from ...._core import _engine
 from ...._core._boxes import Budget, in_box_order
 from ...._core._engine import Job
 from ...._core._frameworks import admit, is_dask, on_host
 from ...._core._image import Image, grid_of, roles_of_layout, side_of_layout
 from ...._core._metadata import LABELS_KEY, LEVELS_KEY, Change, ValueKind, keys_of
-from ...._core._settings import SHRINK, TIES, Filter, Kernel, settings
+from ...._core._names import TIES
+from ...._core._settings import settings
 from ...._ops import _filters, _values
 from ...._ops._input import Input
 from ... import _external, _files
@@ -28,7 +28,7 @@ from ._group import Group
 from ._write import Draft, is_source_unchanged
 
 if TYPE_CHECKING:
-    from ...._native import Grid
+    pass
 
 
 # ---- Doing to labels what was done to their image ------------------------------------------------
@@ -48,14 +48,6 @@ def _obstacle(image: Image, described: Description) -> str:
     return "" if made == taken else "the image was given another geometry"
 
 
-def _is_same_grid(a: Grid, b: Grid) -> bool:
-    """To a hundredth of a voxel, as in `cli/missing.c`."""
-    if a[0] != b[0] or not np.allclose(a[3], b[3], rtol=0, atol=1e-6):
-        return False
-    apart = abs(np.subtract(a[2], b[2])) + abs(np.subtract(a[1], b[1])) * a[0]
-    return bool(apart.max() <= 0.01 * min(a[1]))
-
-
 def _voted(labels: Image, job: Job) -> Image:
     """On the job's grid, and under its transforms."""
     source, grid, done = Input(labels, None), job.target.grid, job.settings
@@ -64,14 +56,13 @@ def _voted(labels: Image, job: Job) -> Image:
         raise ValueError(f"they are {source.ndim}D, but the image is {len(grid[0])}D")
     shape = [dict(zip("xyz", grid[0], strict=False)).get(a) for a in labels.layout]
     how = settings(source.ndim, None, "fill", 0, done.device, {}, x_first=True, antialias=None)
-    kernel = done.kernel or Kernel()
-    how = how._replace(values=ValueKind.LABELS, threads=done.threads).with_kernel(
-        extrapolate=kernel.extrapolate, label_rule=kernel.label_rule
+    how = how.replace(
+        values=ValueKind.LABELS, threads=done.threads, extrapolate=done.extrapolate, ties=done.ties
     )
     vote = dataclasses.replace(
         job,
         operation=_engine.RESAMPLE,
-        settings=how if isinstance(job.operation, Filter) else how._replace(boundary=done.boundary),
+        settings=how if job.is_filter else how.replace(boundary=done.boundary),
         source=source.side,
         target=side_of_layout(labels.layout, grid),
         shape=tuple([new or old for new, old in zip(shape, labels.array.shape, strict=True)]),
@@ -86,16 +77,14 @@ def _voted(labels: Image, job: Job) -> Image:
 def _after(labels: Image, jobs: Sequence[Job]) -> Image:
     """A filter that keeps the grid leaves them as they are."""
     for job in jobs:
-        blocks = job.operation if isinstance(job.operation, Filter) else None
-        if blocks and blocks.kind != SHRINK:
+        if job.is_filter and job.operation != "shrink":
             continue
         assert job.source.grid
-        if blocks and blocks.window and _is_same_grid(grid_of(labels), job.source.grid):
-            remainder = "keep" if blocks.keep_remainder else "drop"
-            rule = (job.settings.kernel or Kernel()).label_rule
-            ties = next((name for name, code in TIES.items() if code == rule), None)
+        if job.is_filter and _native.grids_match(grid_of(labels), job.source.grid):
+            remainder = "keep" if job.settings.keep_remainder else "drop"
+            ties = next((name for name, code in TIES.items() if code == job.settings.ties), None)
             labels = _filters.shrink(
-                labels, blocks.window, "mode", remainder, nodata="none", ties=ties
+                labels, job.settings.window, "mode", remainder, nodata="none", ties=ties
             )
         else:
             labels = _voted(labels, job)
