@@ -15,7 +15,8 @@ typedef struct input_values {
 /* Whether the file says where its voxels lie. NULL stands for raw frames, which do not. */
 bool has_geometry(const vw_reader *reader);
 
-/* The kind, by the flags, the header or, if it `looks`, the voxels. Raw frames have no reader. */
+/* Finds the kind from the flags, the header or, if `looks`, the voxels. `input` is NULL for raw
+ * frames. */
 vw_status find_kind(const arguments *args, vw_reader *input, bool looks, input_values *found,
                     vw_error *err);
 
@@ -38,7 +39,8 @@ bool needs_colours(const arguments *args);
 /* The kind of the output's values, for its header and its pyramid; or unknown. */
 vw_value_kind kind_of_output(const arguments *args, input_values input);
 
-/* Say so, if it was the voxels that changed a default. `method` is as "--interp label". */
+/* These print a note if a look at the voxels has changed a default. `method` is the flag that the
+ * user could have given, such as "--interp label". */
 void tell_of_labels(const arguments *args, input_values found, const char *method);
 void tell_of_air(const arguments *args, input_values found, const vw_resample_options *options,
                  const vw_plan *plan);

@@ -49,7 +49,7 @@ def separate_axis(
 
 
 def nearest_slices(old: int, new: int) -> list[int]:
-    """In nnU-Net's own arithmetic, whose rounding decides between two slices that are as near."""
+    """Picks slices in nnU-Net's own arithmetic, whose rounding decides between two as near."""
     positions = old / new * (np.arange(new) + 0.5) - 0.5
     return list(np.floor(positions + 0.5).astype(int).clip(0, old - 1))
 

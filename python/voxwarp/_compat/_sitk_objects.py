@@ -80,7 +80,7 @@ def _field_interpolators(transform: Any) -> Iterator[str]:
 
 
 def _members(transform: Any, interpolators: Iterator[str]) -> Iterator[Transform]:
-    """In the order in which they were added."""
+    """Lists the members in the order in which they were added."""
     if transform.IsLinear():
         yield _linear(transform)
         return
@@ -98,7 +98,7 @@ def _members(transform: Any, interpolators: Iterator[str]) -> Iterator[Transform
 
 
 def chain_from(transform: Any, ndim: int) -> list[Transform]:
-    """In voxwarp's order, which is the reverse of a CompositeTransform's."""
+    """The transform's members in voxwarp's order, which is the reverse of a composite's."""
     if not isinstance(transform, SimpleITK.Transform):
         raise TypeError(f"transform must be a SimpleITK.Transform, not {type(transform).__name__}")
     if transform.GetTransformEnum() == SimpleITK.sitkIdentity:

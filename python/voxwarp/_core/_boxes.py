@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 T = TypeVar("T")
 R = TypeVar("R")
 
-AXES = "tzyxc"  # of a box's values
+AXES = "tzyxc"  # the order of the axes in an array that holds a box
 COPIES_OF_A_PIECE = 4  # that a codec holds while it works on one
 
 
@@ -28,7 +28,7 @@ class Box(NamedTuple):
 
     @classmethod
     def of_numbers(cls, numbers: Sequence[int]) -> Box:
-        """From a vw_box: four starts, then four sizes."""
+        """Makes one from a vw_box, which is four starts, then four sizes."""
         return cls(*(range(numbers[a], numbers[a] + numbers[4 + a]) for a in range(4)))
 
     @property
@@ -49,7 +49,7 @@ class Box(NamedTuple):
         return tuple([slice(a.start - b.start, a.stop - b.start) for a, b in sides])
 
     def cut(self, cell: Sequence[int]) -> Iterator[Box]:
-        """Its parts in each cell of a lattice that starts at 0, x fastest."""
+        """Splits the box among the cells of a lattice that starts at 0, x fastest."""
         sides = [
             [
                 range(max(start, side.start), min(start + step, side.stop))
@@ -60,7 +60,7 @@ class Box(NamedTuple):
         return (Box(x, y, z, t) for t, z, y, x in itertools.product(*sides[::-1]))
 
     def cell_of(self, chunk: Sequence[int], most_voxels: int) -> tuple[int, ...]:
-        """A cell of whole chunks to cut it by: as large as allowed, and close to a cube."""
+        """The cell to split the box by: whole chunks, as large as allowed, and nearly a cube."""
         cell = list(chunk)
         while 2 * math.prod(cell) <= most_voxels:
             short = [a for a in range(4) if cell[a] < len(self[a])]
@@ -78,7 +78,7 @@ def in_box_order(array: NDArray[Any], layout: str) -> NDArray[Any]:
 
 
 class Budget(NamedTuple):
-    """What the pieces in hand may take. 0 is the default."""
+    """The threads and the memory that work on pieces may use. 0 stands for the default."""
 
     threads: int = 0
     memory: int = 0

@@ -31,21 +31,21 @@ class Geometry(NamedTuple):
 
 
 class Library(ABC):
-    title: str  # of one of its images
+    title: str  # what messages call one of its images
     voxels_of: str  # how a user gets the bare array of the image that is named {}
-    has_lps_vectors = False  # so that a field's components have one meaning
-    has_fortran_order = False  # so a result in that order is both usual and faster to make
+    has_lps_vectors = False  # its displacement fields are known to hold LPS vectors
+    has_fortran_order = False  # its arrays usually have x fastest, so results are made so too
 
     @abstractmethod
     def geometry(self, image: Any) -> Geometry:
-        """It loads no voxels."""
+        """Reads the geometry without loading any voxels."""
 
     @abstractmethod
     def voxels(self, image: Any) -> Any:
-        """In the library's own order of axes, and without a copy if they are in memory."""
+        """The voxels in the library's own order of axes, not copied if they are in memory."""
 
     def result_layout(self, layout: str) -> str:
-        """How the library wants a result that has those axes."""
+        """The layout in which the library holds a result that has those axes."""
         return layout
 
     @abstractmethod
@@ -78,7 +78,7 @@ def _from_itk(image: Any, size: Any, origin: Any, direction: ArrayLike) -> Geome
 
 
 def _place_in_itk(image: Any, geometry: Geometry) -> NDArray[np.float64]:
-    """Sets the spacing and the origin, and gives the direction, which each takes in its own way."""
+    """Sets the spacing and origin. Returns the direction, which the caller must set."""
     count, ndim = len(geometry.layout.removesuffix("c")), len(geometry.spacing)
     image.SetSpacing([*geometry.spacing.tolist(), geometry.time_step][:count])
     image.SetOrigin([*geometry.origin.tolist(), geometry.time_origin][:count])
@@ -147,7 +147,7 @@ def _from_affine(shape: Any, layout: str, affine: ArrayLike, is_ras: bool = True
 
 
 def _affine(geometry: Geometry, original: ArrayLike, is_ras: bool = True) -> NDArray[np.float64]:
-    """The original supplies the axes that the image lacks."""
+    """The geometry as a 4 x 4 affine. `original` supplies the axes that the image lacks."""
     affine, ndim = np.array(original, np.float64), len(geometry.spacing)
     rows = np.column_stack([geometry.direction * geometry.spacing, geometry.origin])
     affine[:ndim, [*range(ndim), -1]] = _signs(ndim, is_ras) * rows + 0
@@ -155,7 +155,7 @@ def _affine(geometry: Geometry, original: ArrayLike, is_ras: bool = True) -> NDA
 
 
 def _signs(ndim: int, is_ras: bool) -> NDArray[np.int64]:
-    """Multiplying an affine's rows by them takes it to LPS, and back."""
+    """The signs by which to multiply an affine's rows to take it to LPS, or back."""
     return np.array([[-1], [-1], [1]] if is_ras else [[1]] * 3)[:ndim]
 
 
@@ -251,7 +251,7 @@ class TorchIo(Library):
         return image
 
 
-# By the package and the name of a base class. ITK's end in their number of axes.
+# The keys are the package and the name of a base class. ITK's names end in their number of axes.
 _BY_CLASS = {
     ("SimpleITK", "Image"): SimpleItk(),
     ("itk", "itkImageBase"): Itk(),

@@ -216,7 +216,7 @@ def grid_of(image: Image) -> Grid:
 
 
 def grid_in_unit(grid: Grid, unit_mm: float) -> Grid:
-    """As in the library, the numbers stay as they are if either unit is unknown."""
+    """Converts the grid's lengths, unless either unit is unknown, as the library does."""
     size, spacing, origin, direction, own_mm = grid
     if not (own_mm and unit_mm) or own_mm == unit_mm:
         return grid
@@ -258,7 +258,7 @@ def side_of_layout(layout: str, grid: Grid) -> Side:
 
 
 def roles_of_layout(layout: str) -> tuple[int, int]:
-    """As a Job takes them."""
+    """Which batch axes of that layout are the frames and the components, as in `Job.roles`."""
     batch = "".join([axis for axis in "tc" if axis in layout])
     return batch.find("t"), batch.find("c")
 
@@ -271,7 +271,7 @@ def operand_of(array: Array, layout: str, grid: Grid) -> Operand:
 def image_on(
     grid: Grid, array: Array, layout: str, times: tuple[float, float], metadata: Metadata
 ) -> Image:
-    """From parts that the library made, and that need no checks."""
+    """Makes an Image, without checks, from a grid that the library has made."""
     image = Image.__new__(Image)
     image._array, image.layout, image._metadata = array, layout, metadata
     image.unit = _units.name_of(grid[4])

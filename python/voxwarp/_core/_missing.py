@@ -77,7 +77,7 @@ def with_axes_of(mask: Array, array: Array, side: Side) -> Array:
 
 
 def mask_of(given: Any, array: Array, side: Side, mask: Any) -> Array | None:
-    """What is valid, by both `mask` and the own mask of `given`, whose voxels are `array`."""
+    """The valid voxels of `array`, by both `mask` and the mask of `given` if it has one."""
     if mask is not None:
         mask = mask_beside(with_axes_of(admit_mask(mask, "mask"), array, side), array)
     if not (is_masked_array(given) and given.mask.any()):
@@ -88,7 +88,7 @@ def mask_of(given: Any, array: Array, side: Side, mask: Any) -> Array | None:
 def completed(
     how: Settings, given: Any, array: Array, side: Side, mask: Array | None
 ) -> tuple[Settings, Array | None]:
-    """What is outside a masked array is missing, even if none of its own values is."""
+    """Settles the fill value. Outside a masked array all is missing, even if nothing inside is."""
     if is_masked_array(given) and mask is None and how.nodata is None:
         if how.fill is None:
             mask = np.ones((1,) * array.ndim, bool)

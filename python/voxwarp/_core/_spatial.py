@@ -42,13 +42,13 @@ def colour_axis(a: Array) -> int | None:
 
 
 def channel_advice(side: Side, count: int) -> str:
-    """For a message about an argument that suits `count` axes, which the input has not."""
+    """Advice to end an error with, if an argument suits `count` axes but the input does not."""
     has_spare_axis = 0 < count == len(side.spatial) - 1 and not side.batch and side.grid is None
     return "; if an axis holds channels, name it as channel_axis" if has_spare_axis else ""
 
 
 def refuse_colours(a: Array, side: Side, way_out: str) -> None:
-    """For an argument that would treat three axes alike, though none of them was named."""
+    """Refuses to treat three axes alike if one of them may hold colours."""
     if len(side.spatial) == a.ndim == 3 and (axis := colour_axis(a)) is not None:
         raise ValueError(
             f"a has the shape {tuple(a.shape)}, so axis {axis} may hold colours: if so, pass "

@@ -165,7 +165,7 @@ def unit_grid(size: tuple[int, ...]) -> Grid:
 
 
 def resizing(a: Array, side: Side, shape: Sequence[int], align: str, how: Settings) -> Job:
-    """To that shape of the spatial axes, in the array's order."""
+    """The job that gives the spatial axes that shape, which is in the array's order."""
     alignment = _checks.choice(align, "align", ALIGNMENTS)
     full_shape = _full_shape(a, side, shape)
     old, new = (tuple([each[axis] for axis in side.spatial]) for each in (a.shape, full_shape))

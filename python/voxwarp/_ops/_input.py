@@ -51,7 +51,7 @@ def image_of(given: Any) -> Image | None:
 
 
 def bare(given: Any, name: str) -> Array:
-    """For the operations that know no geometry."""
+    """Refuses images and files, for the operations that know no geometry."""
     if type(given) is not np.ndarray:
         refuse_image(given, name)
         if is_path(given):
@@ -102,7 +102,7 @@ class Input:
     ) -> None:
         """With `reading`, which has options of `read`, a file's voxels may lie unevenly."""
         self.original, self.image = a, None
-        self.unevenness: tuple[Unevenness, ...] = ()  # it ends the chain, if there is one
+        self.unevenness: tuple[Unevenness, ...] = ()  # the last member of the transform, if any
         if reading and not is_path(a):
             raise TypeError(f"{min(reading)} is for reading a file, and {name} is no file's name")
         if reading or (reading is not None and is_path(a) and _files.external_format(a, name)):
@@ -140,7 +140,7 @@ class Input:
         self.side = side_of_layout(image.layout, grid_of(image))
 
     def computed(self) -> Self:
-        """For the operations that cannot be lazy."""
+        """Computes a Dask array, for the operations that cannot be lazy."""
         if type(self.array) is not np.ndarray and is_dask(self.array):
             self.given = computed(self.given)
             self.array = _missing.voxels_of(self.given, "a")
@@ -149,13 +149,13 @@ class Input:
     def per_axis(
         self, value: Any, name: str, read: Callable[[Any, str], T], idle: Any = None
     ) -> tuple[T, ...]:
-        """In the user's order: x first for an image, and else the array's own."""
+        """Reads a value for each axis: x first for an image, and else in the array's order."""
         if self.image:
             return _checks.per_axis(value, name, self.ndim, read)
         return _spatial.per_axis(self.array, self.side, value, name, read, idle)
 
     def mask(self, mask: Any, admit: Admit = _missing.admit_mask) -> Array | None:
-        """As an array, if it came as an image."""
+        """The mask as an array with the input's axes, if it came as an image or a file."""
         if mask is None or not self.image or not (placed := image_of(mask)):
             return mask
         compares_places = not (_is_npy(mask) or _is_npy(self.original))

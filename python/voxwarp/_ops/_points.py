@@ -16,8 +16,8 @@ from .._core._spatial import channel_advice
 if TYPE_CHECKING:
     from .._native import Coordinates, Input, Operand, Query, Steps
 
-_SHORT_ROW = 32  # of points: the kernels would leave most of their lanes idle
-_FEW_CHANNELS = 4  # a velocity or a colour, which should share its weights however it is stored
+_SHORT_ROW = 32  # in a shorter row of points, the kernels leave most of their lanes idle
+_FEW_CHANNELS = 4  # so few are a velocity or a colour, and share their weights in any layout
 
 
 def admit_points(points: Any, side: Side) -> Array:
@@ -151,8 +151,8 @@ class Source:
     mask: Array | None = None
     coordinates: Coordinates = (False,)
     steps: Steps | None = None
-    steps_on_host: Steps | None = None  # in their place, if they are not linear
-    layout: str | None = None  # an Image's, whose points then have x first
+    steps_on_host: Steps | None = None  # replaces `steps` that are not linear
+    layout: str | None = None  # set for an Image, whose points have x first
     is_masked: bool = False  # the array came as a NumPy masked array
 
     @property
@@ -182,7 +182,7 @@ class Source:
         return voxels, mask, self.settings, self.steps
 
     def sample(self, points: Array, dtype: Any, out: Array | None, gradient: bool = False) -> Any:
-        """At admitted points. The result is of the array's kind."""
+        """Samples at admitted points. The result is of the array's kind."""
 
         def ask(query: Query) -> None:
             if fallback := _native.sample(self.native(), self.coordinates, query):

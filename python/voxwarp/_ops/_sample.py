@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 
 def _nodes(axes: Any, side: Side, sizes: Sequence[int]) -> list[bytes]:
-    """Of a rectilinear grid, in the order given."""
+    """The nodes along each axis of a rectilinear grid, in the order given."""
     if not hasattr(axes, "__len__") or isinstance(axes, str):
         raise TypeError(f"axes must be a list of the nodes along each axis, not {axes!r}")
     refuse_gradients(axes, "axes")

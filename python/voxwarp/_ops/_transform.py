@@ -49,12 +49,12 @@ class _Field:
     is_linear: ClassVar[bool] = False
 
     def step(self) -> Step:
-        """Made anew for each call, so that a GPU's array comes with the caller's stream."""
+        """The step is made anew for each call, so that a GPU's array has the caller's stream."""
         refuse_gradients(self.array, "the field")
         return "field", operand_of(self.array, self.layout, self.grid), INTERPS[self.interp]
 
     def snapshot(self) -> _Field:
-        """On the host, and safe from what its user changes later."""
+        """A copy on the host, which later changes to the user's array do not reach."""
         array = on_host(admit(self.array, "the field"))
         return replace(self, array=array.copy(order="K") if array.flags.writeable else array)
 
@@ -63,7 +63,7 @@ class _Field:
 
 
 class _File:
-    """What the library read from a file. It keeps that to itself, so a pickle names the file."""
+    """A transform that the library has read. The handle is opaque, so a pickle names the file."""
 
     is_linear: ClassVar[bool] = False
 
@@ -278,12 +278,12 @@ def members_of(chain: Sequence[Transform]) -> tuple[Member, ...]:
 
 
 def snapshot(members: Sequence[Member]) -> tuple[Member, ...]:
-    """For a job that runs later, or elsewhere."""
+    """Copies the members' fields, for a job that runs later or in another process."""
     return tuple([each.snapshot() if isinstance(each, _Field) else each for each in members])
 
 
 def steps_of(chain: Sequence[Transform]) -> Steps:
-    """They point into the fields, so the caller must keep `chain` while it uses them."""
+    """The steps point into the fields, so the caller must keep `chain` while it uses them."""
     return tuple([member.step() for member in members_of(chain)])
 
 

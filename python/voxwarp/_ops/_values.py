@@ -28,7 +28,7 @@ def _flag(options: Mapping[str, Any], name: str) -> bool | None:
 
 
 def kind_of(image: Image, array: Array, labels: bool | None) -> ValueKind | LazyKind:
-    """`array` is the image's, admitted. That of a lazy one is found only when it is computed."""
+    """Classifies the image's admitted `array`. A lazy array is classified when it is computed."""
     if labels:
         return ValueKind.LABELS
     is_bool = type_name(array.dtype, "image") == "bool"
@@ -112,7 +112,7 @@ def described(
 
 
 def refuse_stated_nodata(source: Input, name: str) -> None:
-    """For an operation that has no rule for missing data. NaN spreads through it, which shows."""
+    """Refuses missing data that `name` would take for values. NaN passes, as it stays visible."""
     stated = source.image._metadata.stated if source.image else NOTHING_STATED
     if (
         stated.nodata is not None
@@ -127,7 +127,7 @@ def refuse_stated_nodata(source: Input, name: str) -> None:
 
 
 def metadata_of_type(job: Job, result: Array) -> Metadata:
-    """The job's, with the no-data value that its user has given in place of the image's."""
+    """The job's metadata, with the user's no-data value in place of the image's."""
     how, metadata = job.settings, job.metadata
     if how.nodata_is_stated or metadata.stated.nodata is None:
         return metadata
@@ -136,7 +136,7 @@ def metadata_of_type(job: Job, result: Array) -> Metadata:
 
 
 def _metadata_of_result(metadata: Metadata, options: Mapping[str, Any], blends: bool) -> Metadata:
-    """What the user has said of the input holds for it too, and labels once blended are none."""
+    """The result keeps what the user has said of the input, but blended labels are no labels."""
     labels = _flag(options, "labels")
     if metadata.stated.values == ValueKind.LABELS and (blends or labels is False):
         metadata = metadata.restating(values=ValueKind.PLAIN, palette=b"")
