@@ -118,7 +118,7 @@ def _argmax(scores: Image, dtype: Any, **keywords: Any) -> Image:
     named = {name: keywords.pop(name, default) for name, default in defaults.items()}
     del named["dtype"], named["chunks"], named["mask"]
     job = _resample.resample_job(source, **named, options=keywords | {"alpha": False})
-    job.settings = job.settings._replace(is_color=False).with_kernel(argmax=True)
+    job.settings = job.settings.replace(is_color=False, argmax=True)
     job.shape, job.roles = job.shape[1:], roles_of_layout(scores.layout)
     return source._placed(_job.run(job, source.array, None, dtype, None)[None], job)
 
