@@ -9,8 +9,8 @@ enum { MOST_NAMES = 8 };
 static const struct {
     const char *name, *values[MOST_NAMES];
 } enumerations[] = {
-    [VW_ENUM_TYPE] = {"type"},
-    [VW_ENUM_INTERP] = {"interp"},
+    [VW_ENUM_TYPE] = {.name = "type"},
+    [VW_ENUM_INTERP] = {.name = "interp"},
     [VW_ENUM_MEMORY] = {"memory", {[VW_MEMORY_HOST] = "host", [VW_MEMORY_CUDA] = "cuda",
         [VW_MEMORY_OPENCL] = "opencl", [VW_MEMORY_SOURCE] = "source"}},
     [VW_ENUM_VALUE_KIND] = {"value_kind", {[VW_VALUES_PLAIN] = "plain",
