@@ -171,3 +171,14 @@ def test_write_takes_a_store_chunk_by_chunk(tmp_path, monkeypatch):
     monkeypatch.setattr(da.Array, "compute", None)
     vw.write(tmp_path / "a.zarr", da.from_array(VOLUME, 16), chunks=16, levels=2)
     assert_array_equal(vw.read(tmp_path / "a.zarr").array, VOLUME)
+
+
+@pytest.mark.parametrize("dtype", [None, "float32"])
+def test_the_mask_of_a_lazy_ct_scan_counts_as_in_memory(dtype):
+    scan = np.random.default_rng(0).integers(-1020, -980, (20, 40, 40), "int16")
+    scan[:, 10:30, 10:30] += 1040
+    mask = np.ones(scan.shape, bool)
+    mask[5:9, 15:20, 15:20] = False
+    job = {"translate": (5.25, 0, 0), "mask": mask, "dtype": dtype}
+    lazy = vw.resample(vw.Image(da.from_array(scan, 10)), **job)
+    np.testing.assert_array_equal(lazy.array.compute(), vw.resample(vw.Image(scan), **job).array)

@@ -278,7 +278,7 @@ def _with_mask_as_nan(recipe: Recipe, source: Array, mask: Any) -> tuple[Recipe,
         _tasks.with_nan_where_masked, source, valid, real, chunks=source.chunks, meta=meta
     )
     if job.settings.nodata is None:
-        job = replace(job, settings=job.settings.replace(nodata=math.nan))
+        job = replace(job, settings=job.settings.replace(nodata=math.nan, nodata_is_stated=False))
     return replace(recipe, job=job, input_type=real), marked
 
 
