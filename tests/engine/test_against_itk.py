@@ -104,6 +104,7 @@ def test_random_oblique_jobs(seed, interp):
     assert_matches_itk(image, target, turn_about(centre_of(image), seed + 200), interp, ["cpu"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("interp", ["nearest", "linear", "cubic"])
 @pytest.mark.parametrize("scan", SCANS)
 @pytest.mark.parametrize("turned", [False, True], ids=["respaced", "turned"])

@@ -31,6 +31,7 @@ def test_sobel_of_bytes_does_not_wrap(device):
     assert vw.gradient(step, device=device)[1, 1, 2].tolist() == [0, 0, -220]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("window", [3, (9, 31, 20), (4, 31, 60)])
 def test_a_mean_of_integers_is_exact(device, window):
     voxels = VOLUME.astype("i2")
@@ -43,6 +44,7 @@ def test_a_mean_of_integers_is_exact(device, window):
     assert_array_equal(vw.mean(voxels, window, device=device), (2 * sums + counts) // (2 * counts))
 
 
+@pytest.mark.slow
 def test_a_mean_of_floats_is_scipys(device):
     expected = ndimage.uniform_filter(VOLUME.astype("f8"), (2, 50, 31), mode="reflect")
     assert_allclose(
@@ -118,6 +120,7 @@ def test_scores_that_tie_in_float16(device):
     assert vw.resize_argmax(scores, 5, round_to="f2", device=device).tolist() == [0, 0, 0, 1, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("boundary", ["crop", "constant", "wrap"])
 def test_a_long_gaussian_spreads_a_nan_no_further_than_its_taps(fast_device, boundary):
     a = np.random.default_rng(0).random((5, 150, 141), "f4")
