@@ -18,4 +18,6 @@ said = {"axes": "ZYX", "spacing": 2.5, "unit": "mm"}
 tifffile.imwrite(folder / "stack.tif", VOLUME, imagej=True, compression="zlib", metadata=said)
 sitk.WriteTransform(sitk.TranslationTransform(3, (0, 0, 2.5)), folder / "shift.h5")  # one slice
 np.save(folder / "zeiss.npy", lsm(folder / "zeiss.lsm").array)
-tifffile.imwrite(folder / "wavelets.ome.tif", VOLUME, compression="jpeg2000")  # needs imagecodecs
+# libtiff lacks JPEG 2000, so this one needs imagecodecs.
+wavelets = {"compression": "jpeg2000", "metadata": {"axes": "ZYX"}}
+tifffile.imwrite(folder / "wavelets.ome.tif", VOLUME, **wavelets)
