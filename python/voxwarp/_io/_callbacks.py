@@ -27,8 +27,8 @@ from .zarr.writing._form import ONE_OR_INHERITED, Form
 
 if TYPE_CHECKING:
     from .._command import Header, Part, ReadOptions
+    from .zarr.writing._draft import Draft
     from .zarr.writing._group import Group
-    from .zarr.writing._write import Draft
 
 T = TypeVar("T")
 
@@ -280,7 +280,7 @@ class Session:
         has_source: int,
         brings_labels: int,
     ) -> tuple[GroupWriter, tuple[int, ...], int]:
-        writing = import_extra("voxwarp._io.zarr.writing._write", "writing Zarr", "zarr")
+        writing = import_extra("voxwarp._io.zarr.writing._draft", "writing Zarr", "zarr")
         image = _description_of(header)
         if has_source and INPUT in self.files:
             image = image._replace(source=self.files[INPUT].description.source)

@@ -119,7 +119,7 @@ def _words_after(start: str, metadata: str) -> list[str]:
 
 
 def with_ancestry(image: Description, metadata: str) -> Description:
-    """Takes back what `Description.header` has put there."""
+    """Restores the `source` that `Description.header` has put into the metadata."""
     source = unquote("".join(_words_after(_SOURCE, metadata)), errors="surrogateescape")
     return image._replace(source=source)
 
@@ -156,7 +156,7 @@ def shown(path: str) -> str:
 
 
 def refuse_url(path: str) -> None:
-    """As the library does, for a path that Python is the first to look for."""
+    """Refuses a URL in the library's words, for a path that Python opens first."""
     if is_url(path):
         raise OSError(
             "this is a URL, and voxwarp takes only local files, except to read Zarr over http, "

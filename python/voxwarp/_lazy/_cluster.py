@@ -45,7 +45,7 @@ from . import _graph, _job, _stores
 
 if TYPE_CHECKING:
     from .._io.zarr._array import Stored
-    from .._io.zarr.writing._write import Draft
+    from .._io.zarr.writing._draft import Draft
 
 _POLL_SECONDS = 0.05
 _MOST_CHUNK_BYTES = 128 << 20  # Dask's own default
@@ -204,7 +204,7 @@ def _wait(client: Any, label: str, done: float) -> None:
 
 
 def _await_workers(client: Any, label: str, warn: Warn) -> tuple[int, int]:
-    """Their threads, and the least memory that one has for a thread, or 0."""
+    """Returns the workers' threads, and the least memory that one has for a thread, or 0."""
     if not client.nthreads():
         warn("the cluster has no workers yet, so the job waits for one")
     while not (workers := client.scheduler_info(n_workers=-1).get("workers")):

@@ -100,7 +100,7 @@ def _usual_chunks(recipe: Recipe, given: Chunks) -> Chunks:
 
 
 def wanted_chunks(chunks: Any, usual: Chunks, dtype: str, new_axes: int = 0) -> Chunks:
-    """As `rechunk` reads them. The new axis, which a gradient adds, may be left out."""
+    """A user's chunks, as `rechunk` reads them. The axis that a gradient adds may be left out."""
     if chunks is None:
         return usual
     shape, given_axes = tuple(map(sum, usual)), len(usual) - new_axes

@@ -67,7 +67,7 @@ def with_nan_where_masked(chunk: Array, mask: Array, real: str) -> Array:
 
 
 def range_of_chunk(chunk: Array, nodata: float | None) -> Range:
-    """Of the finite values that are not missing. It is empty if there are none."""
+    """The range of the finite values that are not missing. It is empty if there are none."""
     values = admit(chunk, "a")
     if values.dtype.kind == "f":
         values = values[framework_of(values).module.isfinite(values)]
@@ -83,5 +83,5 @@ def range_of_ranges(*ranges: Range) -> Range:
 
 
 def usable_range(limits: Range) -> Range:
-    """The library refuses an empty one. With no valid voxel, no value depends on it."""
+    """The library refuses an empty range. With no valid voxel, no result depends on it."""
     return limits if limits[0] <= limits[1] else (0, 0)

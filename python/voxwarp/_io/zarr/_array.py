@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import itertools
 import math
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -13,10 +15,66 @@ import zarr
 from numpy.typing import NDArray
 
 from ..._core._boxes import AXES, Box, in_box_order
-from .._external import Description
+from .._external import Description, changed
 from ._axes import UNUSED
 from ._coding import Coding
 from ._store import decoding
+
+# ---- Noticing changes ----------------------------------------------------------------------------
+
+
+def _newest_folder(folder: str, depth: int) -> int:
+    """The last time, in nanoseconds, that a file came or went, down to `depth` subfolders."""
+    newest = os.stat(folder).st_ctime_ns
+    if depth == 0:
+        return newest
+    with os.scandir(folder) as entries:
+        return max([newest] + [_newest_folder(e.path, depth - 1) for e in entries if e.is_dir()])
+
+
+def _times_of(path: Path) -> tuple[int, int]:
+    """Unlike an inode's number, these are the same on all machines that mount the disk."""
+    status = path.stat()
+    return status.st_mtime_ns, status.st_ctime_ns
+
+
+class FolderWatch(NamedTuple):
+    """Notices that an array in a folder has changed since it was opened.
+
+    zarr takes a missing chunk for the fill value, so it would read a store that was moved as zeros,
+    and one that was replaced as a mix of two images. All times here are the disk's own, so the
+    clocks of a cluster need not agree.
+    """
+
+    metadata_file: Path
+    metadata_times: tuple[int, int]
+    newest_folder: int
+
+    @classmethod
+    def of(cls, array: zarr.Array[Any], folder: Path) -> FolderWatch:
+        file = folder / ("zarr.json" if array.metadata.zarr_format == 3 else ".zarray")
+        depth = array.metadata.encode_chunk_key((0,) * array.ndim).count("/")
+        return cls(file, _times_of(file), _newest_folder(str(folder), depth))
+
+    def _folder_time(self, key: str) -> int:
+        """If the chunk's own folder is absent, the one above it tells whether it was removed."""
+        folder = (self.metadata_file.parent / key).parent
+        while not folder.exists():
+            folder = folder.parent
+        return folder.stat().st_ctime_ns
+
+    def check(self, keys: Iterable[str]) -> None:
+        try:
+            is_same = _times_of(self.metadata_file) == self.metadata_times and all(
+                self._folder_time(key) <= self.newest_folder for key in keys
+            )
+        except (FileNotFoundError, NotADirectoryError):
+            is_same = False
+        if not is_same:
+            raise changed("the store")
+
+
+# ---- The array -----------------------------------------------------------------------------------
 
 
 @contextmanager
@@ -47,14 +105,14 @@ class Stored(NamedTuple):
 
     @property
     def chunk(self) -> tuple[int, ...]:
-        """Along x, y, z and t. Those in a shard are decoded one by one, so they are what counts."""
+        """A chunk's sides along x, y, z and t. A shard's chunks are decoded one by one."""
         sizes = dict(zip(self.layout, self.array.chunks, strict=True))
         sides = zip("xyzt", self.description.box, strict=True)
         return tuple([min(sizes.get(axis, 1), len(side)) for axis, side in sides])
 
     @property
     def chunk_bytes(self) -> int:
-        """With all components."""
+        """The size of a decoded chunk, with all components."""
         return math.prod(self.chunk) * self.description.voxel_bytes
 
     def _selection(self, box: Box, components: slice) -> tuple[slice, ...]:

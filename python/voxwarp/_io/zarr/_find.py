@@ -61,7 +61,7 @@ def _refuse_group(group: Location) -> UnreadableError:
 
 
 def _only_variable(group: Location) -> str | None:
-    """Of a group from xarray or GDAL, whose other arrays are coordinates."""
+    """Looks for the data of a group from xarray or GDAL, whose other arrays are coordinates."""
     variables, helpers = [], set()
     for name in members_of(group):
         node = open_node(group / name)
@@ -76,7 +76,7 @@ def _only_variable(group: Location) -> str | None:
 
 
 def _first_series(group: Location, warn: Warn) -> Location:
-    """Of the images that bioformats2raw made of one file."""
+    """Looks among the images that bioformats2raw made of one file."""
     ome = open_node(group / "OME").attrs.asdict() if is_node(group / "OME") else {}
     listed = _ome.ome_part(ome).get("series")
     if isinstance(listed, list):

@@ -46,19 +46,19 @@ class Inherited(NamedTuple):
 
 
 def stamp_at(array: Location) -> list[int]:
-    """Empty if it is gone, or remote."""
+    """What tells whether a store has been replaced. Empty if it is gone, or remote."""
     files = [array / name for name in METADATA_FILES] if isinstance(array, Path) else []
     return [number for file in files if file.exists() for number in stamp_of(file.stat())]
 
 
 def listed_labels(attributes: Attributes) -> list[str]:
-    """Given the attributes of the group `labels`."""
+    """The names that the attributes of the group `labels` list."""
     listed = ome_part(attributes).get("labels")
     return list(dict.fromkeys(map(str, listed))) if isinstance(listed, list) else []
 
 
 def _labels_of(image: Location) -> list[str]:
-    """Those that are listed, and a folder's other images, which the specification allows."""
+    """The labels that are listed, and a folder's unlisted ones, which the specification allows."""
     group = image / "labels"
     try:
         if not is_node(group) or isinstance(node := open_node(group), zarr.Array):

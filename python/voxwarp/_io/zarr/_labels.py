@@ -34,7 +34,7 @@ def _grid_at(array: Location) -> Grid:
 
 
 def level_grids(image: Location) -> list[Grid]:
-    """Of its first pyramid."""
+    """The grid of each level of the image's first pyramid."""
     levels = levels_of(open_node(image))
     paths = [level.path for level in levels if level.multiscale is levels[0].multiscale]
     return [_grid_at(member(image, path)) for path in paths]
@@ -68,7 +68,7 @@ def open_labels(path: str, level: int | None, name: str, warn: Warn) -> Stored:
 
 
 class Reader(ImageReader):
-    """A Source."""
+    """The `Source` of the labels that the request names."""
 
     @staticmethod
     def open(path: str, request: Request, warn: Warn) -> Stored:

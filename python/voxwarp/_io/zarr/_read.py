@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,26 +15,70 @@ import zarr
 
 from ..._core._boxes import Box, in_lanes
 from ..._core._frameworks import TYPE_CODES
+from ..._core._image import grid_in_unit
 from ..._core._metadata import ValueKind
-from .._external import Piece, Request, UnreadableError, Warn, changed
+from .._external import Description, Piece, Request, UnreadableError, Warn, changed
 from . import _ome, _plain
-from ._array import Stored
+from ._array import FolderWatch, Stored
 from ._coding import Coding
-from ._find import Found, find_array
+from ._find import Found, find_array, levels_of
 from ._inherited import with_inherited
 from ._keys import with_keys
-from ._label_space import in_space_of, labelled_image
-from ._store import Location, decoding, locate, member, open_node
-from ._watch import Watch
+from ._ome import SIDES_KEY, Level
+from ._store import Location, decoding, is_node, locate, member, open_node
+
+# ---- Labels, which take from their image the unit and direction that they lack -------------------
+
+
+_MOST_DEPTH = 5  # of the labels' group below their image, since a name may have groups before it
+
+
+def labelled_image(found: Found) -> Found | None:
+    """The finest level of the image among whose labels this array is a level."""
+    above: Sequence[Location] = found.image.parents[:_MOST_DEPTH] if found.image else []
+    for group, image in itertools.pairwise(above):
+        if group.name == "labels" and is_node(image) and levels_of(open_node(image)):
+            return find_array(image)
+    return None
+
+
+def _lacks_direction(labels: Description, own: Level, image: Description, theirs: Level) -> bool:
+    """Whether only the image's axes are turned by an orientation, or by our own attribute.
+
+    voxwarp leaves the identity unsaid, also beside an image that it gave another direction.
+    """
+    ndim, maker = len(labels.grid[0]), own.multiscale.get("metadata")
+    if SIDES_KEY in labels.keys or labels.grid[3] != tuple(np.eye(ndim).flat):
+        return False
+    is_ours = isinstance(maker, Mapping) and maker.get("method") == "voxwarp.shrink"
+    is_turned = not is_ours if "direction" in theirs.ours else SIDES_KEY in image.keys
+    return is_turned and ndim == len(image.grid[0])
+
+
+def in_space_of(labels: Description, own: Level, image: Description, theirs: Level) -> Description:
+    size, spacing, origin, direction, unit_mm = labels.grid
+    keys = dict(labels.keys)
+    if _lacks_direction(labels, own, image, theirs):
+        _, _, first, direction, _ = grid_in_unit(image.grid, unit_mm)
+        if direction != labels.grid[3]:
+            turn = np.reshape(direction, (len(size), -1))
+            origin = tuple((first + turn @ np.subtract(origin, first)).tolist())
+        keys |= {name: image.keys[name] for name in image.keys.keys() & {SIDES_KEY}}
+    grid = size, spacing, origin, direction, unit_mm or image.grid[4]
+    return labels._replace(grid=grid, keys=keys)
+
+
+# ---- Opening -------------------------------------------------------------------------------------
+
 
 _PIECE_BYTES = 2 << 20
 _MOST_AXES = 16
 
 
-def watch_of(folder: Path) -> Watch:
+def watch_of(folder: Path) -> FolderWatch:
     found = find_array(folder)
     assert isinstance(found.location, Path)
-    return Watch.of(found.array, found.location)
+    return FolderWatch.of(found.array, found.location)
 
 
 def _numbers_in(group: Location, path: str) -> Any:
@@ -100,7 +145,7 @@ def open_input(path: str, request: Request, warn: Warn) -> Stored:
     stored, location = _beside_image(_stored(found, request.layout, warn), found), found.location
     stored = stored._replace(
         description=with_inherited(stored, found),
-        watch=Watch.of(found.array, location)
+        watch=FolderWatch.of(found.array, location)
         if isinstance(location, Path)
         else location.watch(found.array),
     )
@@ -110,7 +155,7 @@ def open_input(path: str, request: Request, warn: Warn) -> Stored:
 
 
 class Reader:
-    """A Source."""
+    """The `Source` of a store."""
 
     open = staticmethod(open_input)
 

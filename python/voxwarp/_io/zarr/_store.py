@@ -31,7 +31,7 @@ METADATA_FILES = ("zarr.json", ".zarray", ".zgroup")
 
 @contextmanager
 def decoding(what: str) -> Iterator[None]:
-    """Each codec and parser has errors of its own."""
+    """Turns the many errors of zarr's codecs and parsers into one that names the damage."""
     try:
         yield
     except (MemoryError, PermissionError, UnreadableError):
@@ -115,7 +115,7 @@ def members_of(group: Location) -> list[str]:
 
 
 def dimension_names(array: zarr.Array[Any]) -> list[str]:
-    """As Zarr 3 or xarray stores them. Empty if there are none."""
+    """The names of the axes, as Zarr 3 or xarray stores them. Empty if there are none."""
     names = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS")
     is_valid = isinstance(names, list | tuple) and len(names) == array.ndim
     return [str(name or "") for name in cast(list[Any], names)] if is_valid else []

@@ -1,21 +1,31 @@
-"""The OME-Zarr attributes of a store that is written. `_zarr_ome` reads them back."""
+"""The OME-Zarr attributes of a store that is written. `_ome` reads them back."""
 
 from __future__ import annotations
 
 import contextlib
 import re
 from collections.abc import Container, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+import zarr
 from numpy.typing import NDArray
 
 from .... import _native
 from ...._core import _units
 from ...._core._metadata import ValueKind
 from ..._external import Description, Warn
-from .. import _keys
+from .. import _keys, _ome
+from .._coding import CODING_ATTRIBUTES
+from .._conventions import PLACE_ATTRIBUTES
+from .._find import levels_of
+from .._inherited import OME_KEYS
 from .._ome import OURS, SIDES_KEY, TIME_KEY, Attributes, toward
+from .._store import is_node, open_node
+
+# ---- New attributes ------------------------------------------------------------------------------
+
 
 _MAP_KEY = "GTModelTypeGeoKey"
 _LPS = ["right-to-left", "anterior-to-posterior", "inferior-to-superior"]
@@ -26,7 +36,7 @@ def with_version(ome: Attributes, zarr_format: int) -> dict[str, Any]:
 
 
 def layout_for(image: Description, kept: Container[str] = "") -> str:
-    """In the order that the specification demands. The `kept` axes stay even at length 1."""
+    """The axes in the specification's order. The `kept` axes stay even at length 1."""
     sizes = {"t": image.frames, "c": image.components}
     others = [axis for axis, size in sizes.items() if size > 1 or axis in kept]
     return "".join(others) + "zyx"[-len(image.grid[0]) :]
@@ -38,7 +48,7 @@ def along(layout: str, xyz: Sequence[Any], t: Any, c: Any) -> list[Any]:
 
 
 def is_label_image(image: Description) -> bool:
-    """In the specification's sense, which has no labels in floats or in colours."""
+    """Whether the specification takes it for labels, which are neither floats nor colours."""
     return image.values == ValueKind.LABELS and image.dtype.kind != "f" and not image.is_color
 
 
@@ -48,7 +58,7 @@ def _direction_of(image: Description) -> NDArray[np.float64]:
 
 
 def _is_oblique(image: Description) -> bool:
-    """NIfTI holds a direction in single precision."""
+    """The tolerance allows for NIfTI, which holds a direction in single precision."""
     direction = _direction_of(image)
     return not np.allclose(direction, direction.round(), rtol=0, atol=1e-6)
 
@@ -169,7 +179,7 @@ def _stamped(part: Attributes, zarr_format: int) -> dict[str, Any]:
 def attributes_for(
     levels: Sequence[Description], layout: str, name: str, zarr_format: int, omero: Attributes
 ) -> dict[str, Any]:
-    """Of the group whose arrays 0, 1, ... are these levels. Its path ends in `name`."""
+    """The attributes of the group `name`, whose arrays 0, 1, ... are these levels."""
     image, (within, _, own) = levels[0], name.rpartition("/")
     own = own.removesuffix(".zarr").removesuffix(".ome")
     ome: dict[str, Any] = {"multiscales": [_stamped(_multiscale(levels, layout, own), zarr_format)]}
@@ -179,3 +189,60 @@ def attributes_for(
         source = {"source": {"image": "../" * (name.count("/") + 1)}} if within else {}
         ome["image-label"] = _stamped(_keys.image_label_for(image) | source, zarr_format)
     return with_version(ome, zarr_format) | _our_attributes(image, ome)
+
+
+# ---- What a store keeps when its own image replaces it -------------------------------------------
+
+
+def _without(attributes: Attributes, *names: str) -> dict[str, Any]:
+    return {name: value for name, value in attributes.items() if name not in names}
+
+
+class Kept(NamedTuple):
+    """Nothing here describes the grid or the storage, which the new store states for itself."""
+
+    group: Attributes  # of a plain array; an image's are inherited by any store
+    ome: Attributes
+    multiscale: Attributes
+    levels: tuple[Attributes, ...]
+
+    def of_level(self, number: int) -> dict[str, Any]:
+        return dict(self.levels[number]) if number < len(self.levels) else {}
+
+    def added_to(self, attributes: Attributes) -> dict[str, Any]:
+        ome = _ome.ome_part(attributes)
+        merged = {**ome, "multiscales": [{**ome["multiscales"][0], **self.multiscale}]}
+        added = {"ome": {**self.ome, **merged}} if "ome" in attributes else merged
+        return {**self.group, **attributes, **added}
+
+
+def _of_array(array: zarr.Array[Any] | zarr.Group) -> dict[str, Any]:
+    return _without(
+        array.attrs.asdict(), "_ARRAY_DIMENSIONS", *CODING_ATTRIBUTES, *PLACE_ATTRIBUTES
+    )
+
+
+def kept_of(store: Path, image: Description) -> Kept:
+    """Raises OSError if the image comes from a coarser level, since the finest would be lost."""
+    nothing = Kept({}, {}, {}, ())
+    if not image.source or not is_node(store):
+        return nothing
+    node, source = open_node(store), Path(image.source)
+    if isinstance(node, zarr.Array):
+        return nothing._replace(group=_of_array(node)) if source == store else nothing
+    levels = levels_of(node)
+    folders = [(store / level.path).resolve() for level in levels]
+    if source not in folders:
+        return nothing
+    if source != folders[0]:
+        raise OSError(
+            f"the image comes from this store's level {levels[folders.index(source)].path}, so the "
+            "finer ones would be lost; choose another name"
+        )
+    stated_anew = "version", "axes", "datasets", "coordinateTransformations", "type", "metadata"
+    return Kept(
+        {},
+        _without(node.attrs.asdict().get("ome", {}), "version", *OME_KEYS),  # type: ignore[arg-type]
+        _without(levels[0].multiscale, *stated_anew),
+        tuple([_of_array(open_node(folder)) if is_node(folder) else {} for folder in folders]),
+    )

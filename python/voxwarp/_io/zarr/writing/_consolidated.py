@@ -37,7 +37,7 @@ def is_consolidated(group: Path) -> bool:
 
 
 def _nodes_from(node: Path) -> Iterator[Path]:
-    """It and all below it. An array's chunks are not listed."""
+    """The node and all nodes below it, without looking among an array's chunks."""
     yield node
     file = node / "zarr.json"
     if (node / ".zgroup").is_file() or (file.is_file() and _read(file)["node_type"] == "group"):

@@ -25,7 +25,7 @@ ONE_OR_INHERITED = _Default(1)
 
 
 class Form(NamedTuple):
-    """As `write` takes them."""
+    """The arguments of `write` that shape a store."""
 
     chunks: int | Sequence[int] | None = None
     levels: int = ONE_OR_INHERITED
@@ -92,7 +92,7 @@ class Blocks(NamedTuple):
     shard: Sides
 
     def of_level(self, level: Description, layout: str) -> dict[str, Any]:
-        """As `create_array` takes them. A chunk is no larger than the level."""
+        """The chunks and shards for `create_array`. A chunk is no larger than the level."""
         sizes = _sizes(level)
         chunk = {axis: min(self.chunk[axis], sizes[axis]) for axis in layout}
         shard = [self.shard[a] if n < sizes[a] else n for a, n in chunk.items() if self.shard]

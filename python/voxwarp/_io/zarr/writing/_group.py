@@ -20,10 +20,9 @@ from .._array import Stored, storing
 from .._inherited import Inherited
 from .._read import open_stored
 from . import _attributes
-from ._chunks import ChunkWriter, encoding
+from ._attributes import Kept
+from ._chunks import ChunkWriter, Gatherer, encoding
 from ._form import Blocks
-from ._gather import Gatherer
-from ._kept import Kept
 from ._pyramid import Shrinker
 
 _CHUNKS_FOR_A_WINDOW = 32
@@ -50,7 +49,7 @@ def fill_level(folder: str, number: int, box: Box) -> None:
 
 
 def _ranges_in(level: Stored) -> list[_keys.Range]:
-    """Of each channel's finite values that are not missing, in chunks from all over the level."""
+    """The range of each channel's valid values, judged by chunks from all over the level."""
     image = level.description
     counts = [-(-len(side) // n) for side, n in zip(image.box, level.chunk, strict=True)]
     total, found = math.prod(counts), [list[float]() for _ in range(image.components)]

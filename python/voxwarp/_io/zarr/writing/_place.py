@@ -10,6 +10,7 @@ import itertools
 import os
 import secrets
 import shutil
+import stat
 import time
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
@@ -17,13 +18,105 @@ from typing import Literal
 
 import zarr
 
+from ...._core._boxes import in_lanes
 from ..._external import refuse_url
 from .. import _ome
 from .._array import storing
 from .._find import level_in_parent, levels_of
 from .._inherited import listed_labels
 from .._store import METADATA_FILES, is_node, open_node
-from . import _access, _attributes, _consolidated
+from . import _attributes, _consolidated
+
+# ---- Giving a new store the access of the old, and flushing it -----------------------------------
+
+
+_ACLS = ("system.posix_acl_access", "system.posix_acl_default")
+_FLUSHES_AT_ONCE = 16  # a journal commits those that wait together
+
+
+def _attribute_names(path: Path) -> list[str]:
+    try:
+        return os.listxattr(path)
+    except OSError as error:
+        if error.errno != errno.ENOTSUP:
+            raise
+        return []
+
+
+def copy_access(old: Path, new: Path) -> None:
+    """The owner, mode, ACLs and other extended attributes, as in `src/io/fs/atomic_file.c`."""
+    status = old.stat()
+    mode = stat.S_IMODE(status.st_mode)
+    for owner in status.st_uid, -1:
+        with contextlib.suppress(OSError):
+            os.chown(new, owner, status.st_gid)
+            break
+    else:  # our own group gets no more than everyone had
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+    for name in set(_ACLS).intersection(_attribute_names(new)):
+        os.removexattr(new, name)
+    for name in _attribute_names(old):
+        try:
+            os.setxattr(new, name, os.getxattr(old, name))
+        except OSError:
+            if name in _ACLS:
+                raise
+    with contextlib.suppress(PermissionError):  # as on FAT, which has no modes
+        new.chmod(mode)
+
+
+def make_private_folder(folder: Path, old: Path) -> None:
+    """Workers under another account need the group's access, if that may write the old store."""
+    folder.mkdir(0o700)
+    if old.stat().st_mode & stat.S_IWGRP:
+        copy_access(old, folder)
+
+
+def flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # which comes from a disk that has no such call
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def _deepest_file(folder: Path) -> Path | None:
+    """One of the store's chunk files, if it has any."""
+    found = (Path(top, files[0]) for top, _, files in os.walk(folder, topdown=False) if files)
+    return next(found, None)
+
+
+def _with_models(
+    new: Path, old: Path, folder_model: Path, file_model: Path | None
+) -> Iterator[tuple[Path, Path | None]]:
+    """Each entry of `new` with the old one whose access it takes: its namesake, if there is one."""
+    folder_model = old if old.is_dir() else folder_model
+    for entry in new.iterdir():
+        namesake = old / entry.name
+        if entry.is_dir():
+            yield from _with_models(entry, namesake, folder_model, file_model)
+        else:
+            yield entry, namesake if namesake.is_file() else file_model
+    yield new, folder_model
+
+
+def ready_to_replace(new: Path, old: Path) -> None:
+    def ready(pair: tuple[Path, Path | None]) -> None:
+        entry, model = pair
+        # What a worker has made under another account is not ours to change.
+        if model and os.geteuid() in (0, entry.stat().st_uid):
+            copy_access(model, entry)
+        flush(entry)
+
+    for _ in in_lanes(ready, _with_models(new, old, old, _deepest_file(old)), _FLUSHES_AT_ONCE):
+        pass
+
+
+# ---- Replacing -----------------------------------------------------------------------------------
+
 
 _NO_DATA = {*METADATA_FILES, ".zattrs", ".zmetadata", ".DS_Store"}
 _BEST_COMPRESSION = 20  # to count on, as for other compressed outputs
@@ -46,7 +139,7 @@ def _parent_group(target: Path) -> zarr.Group | None:
 
 
 def _check_is_no_part(target: Path) -> None:
-    """Of a larger whole, whose metadata would go on describing what was there."""
+    """Refuses a part of a larger store, whose metadata would go on describing the old part."""
     if level_in_parent(target):
         raise OSError("this is a level of an OME-Zarr image; name the image, or another place")
     parent = _parent_group(target)
@@ -78,7 +171,7 @@ def _other_members(folder: Path, name: str, labels: Collection[str]) -> list[str
 
 
 def _check_replaceable(target: Path, labels: Collection[str]) -> None:
-    """Only one image may be lost to another, as with any file, and labels to their namesakes."""
+    """A store may replace only a single image, and labels only those of the same name."""
     _check_is_no_part(target)
     if not os.path.lexists(target):
         return
@@ -113,7 +206,7 @@ def _exchange(a: Path, b: Path) -> bool:
 
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Or of two runs that add members to a group, only one might be listed."""
+    """Without this lock, of two runs that add members to a group only one might be listed."""
     lock = os.open(folder, os.O_RDONLY)
     try:
         with contextlib.suppress(OSError):  # a disk without locks must still take members
@@ -125,13 +218,13 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _put_in_place(new: Path, file: Path) -> None:
     if file.exists():
-        _access.copy_access(file, new)
-        _access.flush(new)
+        copy_access(file, new)
+        flush(new)
     shutil.move(new, file)
 
 
 def _list_labels(folder: Path, names: Collection[str], zarr_format: Literal[2, 3]) -> None:
-    """Adds them to the attributes of the group `labels`, which it makes if need be."""
+    """Adds the names to the attributes of the group `labels`, which it makes if need be."""
     group = zarr.open_group(zarr.storage.LocalStore(folder), zarr_format=zarr_format)
     attributes = group.attrs.asdict()
     listed = list(dict.fromkeys([*listed_labels(attributes), *names]))
@@ -153,12 +246,12 @@ class Place:
 
     @property
     def group_format(self) -> Literal[2, 3] | None:
-        """Of the group that the store will be a member of, if any."""
+        """The Zarr version of the group that the store will be a member of, if any."""
         around = _parent_group(self.target.parent if self.image else self.target)
         return None if around is None else around.metadata.zarr_format
 
     def check_replaceable(self, labels: Collection[str]) -> None:
-        """By a store that has these labels."""
+        """Fails unless a store that has these labels may replace the target."""
         _check_replaceable(self.target, labels)
 
     def _labelled_image(self) -> Path | None:
@@ -176,7 +269,7 @@ class Place:
     def make_folder(self, image_bytes: int) -> None:
         if self.target.exists():
             for folder in self.folder, self.store:
-                _access.make_private_folder(folder, self.target)
+                make_private_folder(folder, self.target)
         else:
             self.folder.mkdir()
         disk = shutil.disk_usage(self.folder)
@@ -199,7 +292,7 @@ class Place:
                 _put_in_place(file, labels / file.name)
 
     def _renew_consolidated(self) -> None:
-        """In each group above the store that has consolidated metadata."""
+        """Updates the consolidated metadata of each group above the store that has any."""
         for group in itertools.takewhile(is_node, self.target.parents):
             with _locked(group):
                 if _consolidated.is_consolidated(group):
@@ -220,7 +313,7 @@ class Place:
                 aside.rename(self.store if self.target.exists() else self.target)
 
     def _take_in(self, name: str, folder: str, zarr_format: Literal[2, 3]) -> None:
-        """A name may have groups before it."""
+        """Moves one folder of labels into the store. Their name may be a path through groups."""
         labels = self.store / "labels"
         _list_labels(labels, [name], zarr_format)
         for above in Path(name).parents[:-1]:
@@ -247,7 +340,7 @@ class Place:
     def _flush(self) -> None:
         """A store that replaces another must be on the disk before that one goes."""
         if self.target.exists() and not self._is_flushed:
-            _access.ready_to_replace(self.store, self.target)
+            ready_to_replace(self.store, self.target)
             self._is_flushed = True
 
     def commit(self, labels: Collection[str], zarr_format: Literal[2, 3]) -> None:
@@ -258,7 +351,7 @@ class Place:
                 self.target.parent.mkdir(exist_ok=True)
             if self.target.exists():
                 self._replace_target()
-                _access.flush(self.target.parent)
+                flush(self.target.parent)
             else:
                 self.store.rename(self.target)
             if self.image is not None:

@@ -29,7 +29,7 @@ def _usual_factors(grid: Grid) -> tuple[int, ...]:
 
 
 def _factors_between(finer: Grid, coarser: Grid) -> list[int]:
-    """Along x, y and z."""
+    """How many times coarser the second grid is, along x, y and z."""
     ratios = [max(1, round(wide / fine)) for fine, wide in zip(finer[1], coarser[1], strict=True)]
     return [*ratios, 1, 1][:3]
 
@@ -48,7 +48,7 @@ def _following(grid: Grid, finer: Grid, coarser: Grid) -> Grid:
 
 
 def plan_levels(image: Description, count: int, model: Sequence[Grid] = ()) -> list[Description]:
-    """They follow the levels of `model` as far as those go. Further ones end at one voxel."""
+    """The levels take the factors of `model` while it has levels, and stop at a single voxel."""
     grids = [image.grid]
     for number in range(1, count):
         if number < len(model):

@@ -23,9 +23,9 @@ from ..._external import Description
 from .._array import Stored
 from .._labels import about_labels
 from .._read import open_stored
+from ._draft import Draft, is_source_unchanged
 from ._form import ONE_OR_INHERITED, Form
 from ._group import Group
-from ._write import Draft, is_source_unchanged
 
 if TYPE_CHECKING:
     pass
@@ -49,7 +49,7 @@ def _obstacle(image: Image, described: Description) -> str:
 
 
 def _voted(labels: Image, job: Job) -> Image:
-    """On the job's grid, and under its transforms."""
+    """The labels resampled by vote onto the job's grid, and under its transforms."""
     source, grid, done = Input(labels, None), job.target.grid, job.settings
     assert grid
     if source.ndim != len(grid[0]):
@@ -75,7 +75,7 @@ def _voted(labels: Image, job: Job) -> Image:
 
 
 def _after(labels: Image, jobs: Sequence[Job]) -> Image:
-    """A filter that keeps the grid leaves them as they are."""
+    """The labels after their image's jobs. A filter that keeps the grid leaves them alone."""
     for job in jobs:
         if job.is_filter and job.operation != "shrink":
             continue
@@ -118,7 +118,7 @@ def _fill(group: Group, image: Image, budget: Budget, finds_kind: bool = False) 
 def fill_draft(
     draft: Draft, image: Image, budget: Budget, keep_dicom_tags: bool, finds_kind: bool = False
 ) -> None:
-    """With the image, and with its store's labels after the jobs that the image has had."""
+    """Writes the image, and then its store's labels after the jobs that the image has had."""
     _fill(draft.image, image, budget, finds_kind)
     for name, stored in draft.labels.items():
         with about_labels(name):

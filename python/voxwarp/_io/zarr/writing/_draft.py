@@ -21,9 +21,9 @@ from .._labels import about_labels, level_grids, open_labels
 from .._read import open_stored
 from .._store import locate
 from . import _attributes
+from ._attributes import kept_of
 from ._form import ONE_OR_INHERITED, Blocks, Form, blocks_for, zarr_format_for
 from ._group import Group
-from ._kept import kept_of
 from ._place import Place
 from ._pyramid import plan_levels
 
@@ -43,7 +43,7 @@ def _check_is_label_image(image: Description) -> None:
 
 
 def _levels_for(image: Description, form: Form, model: list[Grid]) -> list[Description]:
-    """Only a count that was asked for must be met."""
+    """An inherited count of levels may be cut short, but one that was asked for is not."""
     if form.levels is ONE_OR_INHERITED:
         return plan_levels(image, len(model) or Inherited.of(image).levels, model)
     levels = plan_levels(image, _checks.count(form.levels, "levels"), model)
@@ -124,7 +124,7 @@ class Draft:
         return group
 
     def add_labels(self, name: str, labels: Description) -> Group:
-        """They get the image's levels, with the same factors."""
+        """Makes an empty group for labels, with as many levels as the image and its factors."""
         model = [level.description for level in self.image.levels]
         labels = labels._replace(source=self.labels[name].description.source)
         labels = _attributes.in_body_of(labels, model[0])
