@@ -170,6 +170,17 @@ VW_API vw_status vw_tiff_describe(const char *description, const double pixel[2]
                                   const vw_read_options *options, vw_image_info *info,
                                   vw_metadata **metadata, vw_error *err);
 
+typedef struct vw_slice_counts {
+    int64_t channels, slices, frames;
+} vw_slice_counts;
+
+/* For a folder of pictures that the caller decodes: sorts their paths by the numbers in the names,
+ * so that channels change fastest, and frames slowest. Fails unless those give each picture a place
+ * of its own, and leave no place empty. Warnings start with `folder`. */
+VW_API vw_status vw_arrange_slices(const char *folder, char **paths, int64_t count,
+                                   vw_warning_fn warn, void *warn_context, vw_slice_counts *counts,
+                                   vw_error *err);
+
 /* An image that the caller decodes. */
 typedef struct vw_external_image {
     size_t struct_size;

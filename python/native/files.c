@@ -195,6 +195,34 @@ PyObject *native_tiff_describe(PyObject *module, PyObject *arguments)
     return said;
 }
 
+PyObject *native_arrange_slices(PyObject *module, PyObject *names)
+{
+    (void)module;
+    const Py_ssize_t count = PyList_Size(names);
+    char **paths = (char **)PyMem_Calloc((size_t)count + 1, sizeof *paths);
+    if (!paths)
+        return PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
+        paths[i] = PyBytes_AsString(PyList_GetItem(names, i));
+    vw_slice_counts counts = {0};
+    warnings kept = {""};
+    vw_error err;
+    const bool done =
+        !PyErr_Occurred() &&
+        succeeded(vw_arrange_slices("", paths, count, keep_warning, &kept, &counts, &err), &err);
+    PyObject *sorted = done ? PyList_New(count) : NULL;
+    for (Py_ssize_t i = 0; sorted && i < count; i++) {
+        PyObject *path = PyUnicode_DecodeFSDefault(paths[i]);
+        if (!path || PyList_SetItem(sorted, i, path) != 0)
+            Py_CLEAR(sorted);
+    }
+    PyMem_Free((void *)paths);
+    if (!sorted)
+        return NULL;
+    return Py_BuildValue("N(LLL)N", sorted, (long long)counts.frames, (long long)counts.slices,
+                         (long long)counts.channels, warnings_to_text(&kept));
+}
+
 PyObject *native_stated(PyObject *module, PyObject *arguments)
 {
     (void)module;
@@ -254,6 +282,24 @@ static vw_status refuse_voxels(void *context, const vw_part *part, vw_error *err
 {
     (void)context, (void)part, (void)err;
     return VW_EINVAL;
+}
+
+PyObject *native_blank_metadata(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    PyObject *grid;
+    vw_external_image image = {
+        .struct_size = sizeof image, .format = "", .info.type = VW_UINT8, .read = refuse_voxels};
+    if (!PyArg_ParseTuple(arguments, "OL", &grid, &image.info.frames) ||
+        !read_grid(grid, &image.info.grid))
+        return NULL;
+    vw_reader *reader;
+    vw_error err;
+    if (!succeeded(vw_reader_open_external("the grid", &image, &reader, &err), &err))
+        return NULL;
+    PyObject *text = metadata_to_text(vw_reader_metadata(reader));
+    vw_reader_close(reader);
+    return text;
 }
 
 /* The package writes an external format itself, once the library has judged the header. */

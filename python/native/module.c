@@ -100,7 +100,9 @@ static PyObject *address_of(PyObject *module, PyObject *array)
 
 static PyMethodDef functions[] = {
     {"address_of", address_of, METH_O, NULL},
+    {"arrange_slices", native_arrange_slices, METH_O, NULL},
     {"ask_sampler", native_ask_sampler, METH_VARARGS, NULL},
+    {"blank_metadata", native_blank_metadata, METH_VARARGS, NULL},
     {"check_same_crs", native_check_same_crs, METH_VARARGS, NULL},
     {"classify", native_classify, METH_VARARGS, NULL},
     {"create_sampler", native_create_sampler, METH_VARARGS, NULL},

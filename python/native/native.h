@@ -148,6 +148,8 @@ PyObject *native_tiff_describe(PyObject *module, PyObject *arguments);
 PyObject *native_external_format(PyObject *module, PyObject *arguments);
 PyObject *native_url_without_secrets(PyObject *module, PyObject *arguments);
 PyObject *native_read(PyObject *module, PyObject *arguments);
+PyObject *native_arrange_slices(PyObject *module, PyObject *names);
+PyObject *native_blank_metadata(PyObject *module, PyObject *arguments);
 PyObject *native_stated(PyObject *module, PyObject *arguments);
 PyObject *native_check_same_crs(PyObject *module, PyObject *arguments);
 PyObject *native_write(PyObject *module, PyObject *arguments);

@@ -82,6 +82,12 @@ def classify(
     a box along x, y, z and frames, it gives an array of just that, and the array as an operand."""
 
 def find_range(given: Input, /) -> tuple[float, float]: ...
+def arrange_slices(paths: list[bytes], /) -> tuple[list[str], tuple[int, int, int], str]:
+    """The paths in order, the numbers of frames, slices and channels, and any warnings."""
+
+def blank_metadata(grid: Grid, frames: int, /) -> str:
+    """The text of a header that says nothing, but has the stamp of this grid."""
+
 def tiff_describe(
     description: bytes, pixel: tuple[float, float], unit_mm: float, size: tuple[int, ...], /
 ) -> tuple[Grid, float, float, str, str]: ...

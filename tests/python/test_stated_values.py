@@ -49,7 +49,8 @@ def write_nifti(intent, values=IDS, extension=None):
 
 
 def ome_of(path):
-    return zarr.open_group(path, mode="r").attrs["ome"]
+    attributes = zarr.open_group(path, mode="r").attrs
+    return attributes.get("ome", attributes)  # version 0.4 has no such part
 
 
 @pytest.mark.parametrize(

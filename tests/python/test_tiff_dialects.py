@@ -324,6 +324,18 @@ def test_micro_manager_in_several_files():
         vw.read(path)
 
 
+def test_names_place_the_slices_of_a_dialect_as_those_of_a_plain_tiff():
+    stack = noise(2, 3, 2, 4, 6)
+    for folder in "fib", "plain":
+        os.mkdir(folder)
+    for t, z, c in np.ndindex(stack.shape[:3]):
+        name = f"c{c}_z{z - 1}_t{t + 9}.tif"
+        made.fei(Path("fib", name), stack[t, z, c])
+        vw.write(f"plain/{name}", stack[t, z, c])
+    for folder in "fib", "plain":
+        assert_array_equal(vw.read(folder).array, np.moveaxis(stack, 2, -1))
+
+
 def test_a_folder_of_slices_in_a_dialect(voxwarp):
     stack = noise(4, 4, 6)
     os.mkdir("fib")

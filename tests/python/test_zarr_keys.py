@@ -13,6 +13,7 @@ import PIL.Image
 import pytest
 import SimpleITK as sitk
 import voxwarp as vw
+import voxwarp.dask as vd
 import zarr
 from dicom_files import write_series
 from numpy.testing import assert_allclose, assert_array_equal
@@ -274,3 +275,14 @@ def test_other_orientations_follow_their_axes():
     assert orientations("a.zarr") == given
     vw.write("a.zarr", vw.resample(image, reorder="LIP"))
     assert orientations("a.zarr") == ["dorsal-to-ventral", "caudal-to-rostral", "right-to-left"]
+
+
+def test_keys_about_the_grid_last_as_long_as_the_grid(voxwarp, with_python):
+    vw.write("a.zarr", VOLUME)
+    zarr.open_group("a.zarr").attrs["voxwarp"] = {"keys": {"slice_code": "1"}}
+    voxwarp("convert", "a.zarr", "command.nrrd", env=with_python)
+    vw.write("eager.nrrd", vw.read("a.zarr"))
+    vw.write("lazy.nrrd", vd.read("a.zarr"))
+    vw.write("shrunk.nrrd", vw.shrink(vw.read("a.zarr"), 2))
+    kept = {path.stem for path in Path().glob("*.nrrd") if b"slice_code" in path.read_bytes()}
+    assert kept == {"command", "eager", "lazy"}

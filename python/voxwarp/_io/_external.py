@@ -85,7 +85,8 @@ class Description(NamedTuple):
 
     @property
     def header(self) -> Header:
-        words = [  # as vw_metadata_to_text has them
+        words = [  # as vw_metadata_to_text has them. A later one overrides an earlier
+            _native.blank_metadata(self.grid, self.frames),
             f"colour={self.is_color:d} components={self.components}",
             f"values={self.values:d} alpha={self.alpha:d} anatomical={self.is_anatomical:d}",
             *[f":{_escaped(name)}={_escaped(value)}" for name, value in self.keys.items()],

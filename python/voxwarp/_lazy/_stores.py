@@ -76,7 +76,7 @@ def lazy_image(stored: Stored | File, name: str, chunks: Any, cell: Sequence[int
     voxel = whole._replace(
         grid=((1,) * len(whole.grid[0]), *whole.grid[1:]), frames=min(whole.frames, 2), nodes={}
     )
-    image = _files._empty_image(voxel.header)
+    image = _files._empty_image((*voxel.header[:-1], whole._replace(nodes={}).header[-1]))
     shape = _along(image.layout, [len(side) for side in whole.box], whole.components)
     own = _along(image.layout, stored.chunk, whole.components)
     usual = da.core.normalize_chunks(

@@ -1,6 +1,6 @@
 /* A folder of PNG or TIFF slices, as one volume. */
 #include "io/codec.h"
-#include "io/formats/slice_names.h"
+#include "io/fs/files.h"
 #include "io/fs/path.h"
 #include "io/metadata/geo_keys.h"
 #include "io/metadata/palette.h"
@@ -225,7 +225,9 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
         return vw_fail_memory(err);
     reading->decoder = (vw_decoder){.read = read_box, .close = close_reader, .context = self};
     VW_TRY(list_slices(reading->path, &self->slices, err));
-    VW_TRY(vw_arrange_slices(&self->slices, &reading->listener, &self->counts, err));
+    VW_TRY(vw_arrange_slices(reading->listener.path, self->slices.paths, self->slices.count,
+                             reading->listener.warn, reading->listener.context, &self->counts,
+                             err));
     self->stamps = calloc((size_t)self->slices.count, sizeof *self->stamps);
     if (!self->stamps)
         return vw_fail_memory(err);

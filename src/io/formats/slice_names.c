@@ -1,13 +1,15 @@
-#include "io/formats/slice_names.h"
-
+/* What the names of a folder's pictures say: which slice, channel and frame each is. */
 #include "core/view.h"
+#include "io/format.h"
 #include "io/fs/path.h"
+#include "io/text/text.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <voxwarp/io.h>
 
 enum { CHANNEL, SLICE, FRAME, AXES };
 
@@ -242,29 +244,32 @@ static vw_status arrange(arrangement *all, vw_error *err)
     return check_places(all, err);
 }
 
-static vw_status arrange_anew(arrangement *all, const vw_listing *files, bool has_decimals,
+static vw_status arrange_anew(arrangement *all, char *const *paths, bool has_decimals,
                               vw_error *err)
 {
     *all =
-        (arrangement){all->files, all->listener, files->count, has_decimals, .counts_by_one = true};
-    for (int64_t i = 0; i < files->count; i++)
-        all->files[i] = (placed_file){.path = files->paths[i]};
+        (arrangement){all->files, all->listener, all->count, has_decimals, .counts_by_one = true};
+    for (int64_t i = 0; i < all->count; i++)
+        all->files[i] = (placed_file){.path = paths[i]};
     return arrange(all, err);
 }
 
-vw_status vw_arrange_slices(vw_listing *files, const vw_listener *listener, vw_slice_counts *counts,
-                            vw_error *err)
+vw_status vw_arrange_slices(const char *folder, char **paths, int64_t count, vw_warning_fn warn,
+                            void *warn_context, vw_slice_counts *counts, vw_error *err)
 {
-    arrangement all = {.files = calloc((size_t)files->count, sizeof *all.files),
-                       .listener = listener};
+    if (!folder || !paths || count < 1 || !counts)
+        return vw_fail(err, VW_EINVAL, "vw_arrange_slices was given NULL or no paths");
+    const vw_listener listener = {warn, warn_context, folder};
+    arrangement all = {
+        .files = calloc((size_t)count, sizeof *all.files), .listener = &listener, .count = count};
     if (!all.files)
         return vw_fail_memory(err);
     /* "1.9" and "1.10" are consecutive counts, but "0.25" and "0.5" are decimals. */
-    vw_status status = arrange_anew(&all, files, false, NULL);
+    vw_status status = arrange_anew(&all, paths, false, NULL);
     if (status != VW_OK || !all.counts_by_one)
-        status = arrange_anew(&all, files, true, err);
-    for (int64_t i = 0; status == VW_OK && i < files->count; i++)
-        files->paths[i] = all.files[i].path;
+        status = arrange_anew(&all, paths, true, err);
+    for (int64_t i = 0; status == VW_OK && i < count; i++)
+        paths[i] = all.files[i].path;
     *counts = (vw_slice_counts){vw_max(all.size[CHANNEL], 1), vw_max(all.size[SLICE], 1),
                                 vw_max(all.size[FRAME], 1)};
     free(all.files);

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from tifffile.tifffile import shaped_description_metadata
 
+from ... import _native
 from .._external import Request, UnreadableError, Warn
 from . import _sets as sets
 from . import _vendors as vendors
@@ -135,7 +136,7 @@ def _lies_alike(a: Found, b: Found) -> bool:
 
 def _find_in_folder(files: Files, folder: str, request: Request, warn: Warn) -> Found:
     """A folder holds the files of one set, or slices."""
-    paths = sets.slices_in(folder)
+    paths = sets.files_in(folder)
     first = _find_in_file(files, paths[0], request, False, warn)
     strays = [path for path in paths if not files.has(path)]
     if first.is_set and (request.tiff_series or not strays):
@@ -149,8 +150,9 @@ def _find_in_folder(files: Files, folder: str, request: Request, warn: Warn) -> 
         raise UnreadableError(
             f"{os.path.basename(paths[0])} is a stack and not a slice; name it on its own"
         )
-    if len(paths) > 1:
-        sets.check_names(paths)
+    paths, (frames, slices, channels), warnings = _native.arrange_slices([*map(os.fsencode, paths)])
+    for line in warnings.splitlines():
+        warn(line.removeprefix(": "))
     pages: list[Page | None] = []
     keyframes: dict[int, Any] = {}
     for path in paths:
@@ -165,7 +167,8 @@ def _find_in_folder(files: Files, folder: str, request: Request, warn: Warn) -> 
             p and p._replace(keyframe=keyframes.setdefault(p.keyframe.hash, p.keyframe))
             for p in found.pages
         ]
-    return first._replace(pages=pages, axes=[("Z", len(paths)), *first.axes])
+    axes = [("T", frames)] * (frames > 1) + [("Z", slices)] + [("C", channels)] * (channels > 1)
+    return first._replace(pages=pages, axes=[*axes, *first.axes])
 
 
 def _with_roles(found: Found, layout: str | None) -> Found:

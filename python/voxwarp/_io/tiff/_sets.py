@@ -41,34 +41,10 @@ def choose(names: Sequence[str], series: str | None, likely: Sequence[int], warn
     return found[0]
 
 
-def slices_in(folder: str) -> list[str]:
-    """The TIFF files of a folder, in the order of the numbers in their names."""
+def files_in(folder: str) -> list[str]:
+    """The TIFF files of a folder. Shorter names come first, so that 2 is before 10."""
     names = [n for n in os.listdir(folder) if n.lower().endswith(_ENDINGS) and n[0] != "."]
-    names.sort(key=lambda name: (_numbers_in(name), name))
-    return [os.path.join(folder, name) for name in names]
-
-
-def _numbers_in(name: str) -> list[float]:
-    return [float(number) for number in re.findall(r"\d+(?:\.\d+)?", name)]
-
-
-def check_names(paths: Sequence[str]) -> None:
-    """The names of slices differ in one number, which rises without a gap."""
-    names = [os.path.basename(path) for path in paths]
-    columns = list(zip(*map(_numbers_in, names), strict=False))
-    varying = [column for column in columns if len(set(column)) > 1]
-    if len({re.sub(r"\d+(\.\d+)?", "0", name) for name in names}) > 1 or len(varying) != 1:
-        raise UnreadableError(
-            f"the names, from {names[0]} to {names[-1]}, are not one numbered series of slices; "
-            "put each series in a folder of its own"
-        )
-    steps = [b - a for a, b in zip(varying[0], varying[0][1:], strict=False)]
-    if max(steps) > 1.999 * min(steps):
-        after = steps.index(max(steps))
-        raise UnreadableError(
-            f"slices are missing ({names[after + 1]} follows {names[after]}), so the later ones "
-            "would lie in the wrong place; add them or, if none is missing, number the files evenly"
-        )
+    return [os.path.join(folder, name) for name in sorted(names, key=lambda n: (len(n), n))]
 
 
 # ---- OME-TIFF ------------------------------------------------------------------------------------
