@@ -12,6 +12,7 @@
 #include "program.h"
 #include "progress.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,12 +22,14 @@
 /* A vw_image_info as a tuple, which _command.pyi calls Info. INFO_MEMBERS(info) lists the values
  * to build it from, and INFO_MEMBERS(&info) the addresses to parse it into. */
 #define INFO_FORMAT "(i(LLL)(ddd)(ddd)(ddddddddd)diLLdd)"
+/* NOLINTBEGIN(bugprone-macro-parentheses): a leading & must apply to the member. */
 #define THREE(array) array[0], array[1], array[2]
 #define INFO_MEMBERS(info)                                                                         \
     info.grid.ndim, THREE(info.grid.size), THREE(info.grid.spacing), THREE(info.grid.origin),      \
         THREE(info.grid.direction[0]), THREE(info.grid.direction[1]),                              \
         THREE(info.grid.direction[2]), info.grid.unit_mm, info.type, info.components, info.frames, \
         info.time_step, info.time_origin
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Its info, and its metadata as text. */
 static PyObject *header_to_tuple(const vw_image_info *info, const vw_metadata *metadata)
@@ -274,28 +277,25 @@ static vw_status start_output(void *context, vw_external_start *start, vw_error 
     return leave_python(gil, created, err);
 }
 
-/* `*name` is empty after the last. Free it. */
-static vw_status next_labels(const python_file *self, char **name, vw_error *err)
+/* The name is empty after the last. */
+static vw_status next_labels(const python_file *self, char name[PATH_MAX], vw_error *err)
 {
     const PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *bytes = PyObject_CallMethod(self->object, "next_labels", NULL);
-    *name = bytes ? strdup(PyBytes_AsString(bytes)) : NULL;
-    TRY(leave_python(gil, bytes, err));
-    return *name ? VW_OK : fail(err, VW_ENOMEM, "out of memory");
+    snprintf(name, PATH_MAX, "%s", bytes ? PyBytes_AsString(bytes) : "");
+    return leave_python(gil, bytes, err);
 }
 
 static vw_status write_all_labels(const python_file *self, vw_error *err)
 {
     const store_job *job = self->request.job;
-    vw_status status = VW_OK;
-    for (bool is_last = false; !is_last && status == VW_OK;) {
-        char *name;
-        TRY(next_labels(self, &name, err));
-        is_last = !*name;
-        status = is_last ? VW_OK : job->write_labels(job, name, self->object, err);
-        free(name);
+    for (;;) {
+        char name[PATH_MAX];
+        TRY(next_labels(self, name, err));
+        if (!*name)
+            return VW_OK;
+        TRY(job->write_labels(job, name, self->object, err));
     }
-    return status;
 }
 
 static vw_status fill_on_cluster(const python_file *self, vw_error *err)
