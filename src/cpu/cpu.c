@@ -1,4 +1,4 @@
-/* Runs a tile's stages on the thread pool, a cache-sized piece at a time. */
+/* Runs a tile's stages, a cache-sized piece at a time, and range scans on the thread pool. */
 #include "cpu/cpu.h"
 
 #include "core/error.h"
@@ -20,8 +20,8 @@ typedef struct cpu_backend {
 typedef struct cut {
     const vw_isa *isa;
     const vw_stage *stage;
-    vw_cpu_kernel kernel; /* of a warped stage, only the pieces' size and their scratch memory */
-    int64_t own_bytes; /* with which that starts: for displacements, or for the planes of colours */
+    vw_cpu_kernel kernel; /* for a warped stage, gives only the pieces' size and scratch memory */
+    int64_t own_bytes;    /* scratch before the kernel's: displacements, or planar colours */
     bool in_planes;
     int64_t pieces[VW_BOX_AXES], piece_count;
 } cut;
@@ -32,7 +32,7 @@ typedef struct stage_run {
     int64_t pieces_per_task;
     atomic_bool needs_mask;
 
-    const vw_team *caller; /* who hears of progress, with this stage as `number` of `count` */
+    const vw_team *caller; /* is told of progress; this is step `number` of `count` */
     int number, count;
 } stage_run;
 
@@ -45,7 +45,7 @@ static void choose_warped_pieces(cut *made)
     made->kernel = vw_isa_kernel(made->isa, &displaced);
     made->own_bytes =
         vw_round_up(vw_warped_bytes(displaced.warped, made->kernel.size), VW_CACHE_LINE);
-    /* A smaller piece, or another frame's map, may take other pieces of its own. */
+    /* A smaller piece, or another frame's map, may choose a kernel that needs more scratch. */
     made->kernel.scratch_bytes += made->own_bytes + VW_SPLINE_SCRATCH_BYTES;
 }
 
@@ -57,7 +57,7 @@ static vw_view planes_of(const vw_view *colours, const int64_t size[3], void *me
         .view;
 }
 
-/* Each channel of RGB or RGBA is made apart, so that they can be stored together, in vectors. */
+/* Each channel of RGB or RGBA is computed as a plane, and then all are interleaved in vectors. */
 static void cut_colours(cut *made)
 {
     enum { PIECE_VOXELS = 1 << 17 };
@@ -86,7 +86,7 @@ static int64_t count_pieces(cut *made)
     return made->piece_count;
 }
 
-/* Halves a piece where it is most grains long. Returns false if it cannot. */
+/* Halves the pieces along the axis that has the most grains. Returns false if none has two. */
 static bool halve_piece(vw_cpu_kernel *kernel)
 {
     int axis = -1;
@@ -138,7 +138,7 @@ static vw_stage piece_of(const cut *from, int64_t index)
     return vw_stage_crop(from->stage, &box);
 }
 
-/* Returns false if it met what needs a masked tile. */
+/* Returns false if the tile must be run again with a mask. */
 static bool run_plain_piece(const cut *from, int64_t index, char *scratch)
 {
     vw_stage piece = piece_of(from, index);
@@ -150,11 +150,9 @@ static bool run_plain_piece(const cut *from, int64_t index, char *scratch)
         *target = planes_of(&colours, colours.size, scratch);
     const vw_view planes = *target;
     /* One thread does all of a voxel's components, which often share a cache line. */
+    const bool takes_all = from->kernel.all_layers || from->kernel.all_components;
     bool done = true;
-    for (int64_t c = 0;
-         c <
-         (from->kernel.all_layers || from->kernel.all_components ? 1 : target->size[VW_COMPONENT]);
-         c++) {
+    for (int64_t c = 0; c < (takes_all ? 1 : target->size[VW_COMPONENT]); c++) {
         done &= from->kernel.run(&piece, scratch + from->own_bytes);
         source->offset += source->stride[VW_COMPONENT];
         target->offset += target->stride[VW_COMPONENT];
@@ -193,8 +191,8 @@ static void run_piece(void *context, int64_t index, int worker_number)
     }
 }
 
-/* Neighbours share part of their source, and ask for each other's ahead of time. Threads that are
- * rows apart also do not wait for each other's fresh pages. */
+/* A task takes neighbouring pieces, which share source voxels and prefetch for each other. Threads
+ * that are rows apart also do not wait for each other's page faults. */
 static int64_t pieces_per_task(const cut *made, int threads)
 {
     enum { ENOUGH_PIECES = 8, ENOUGH_VOXELS = 1 << 18, TASKS_PER_THREAD = 16 };
@@ -237,8 +235,8 @@ static bool plan_stages(const vw_tile *tile, void *scratch, vw_block *collected,
     return collects;
 }
 
-/* Fresh memory is slow to touch, so parts are made and finished a slab at a time. A slab has pieces
- * for many threads, and whole ones. */
+/* Fresh memory is slow to touch, so terms are computed and normalised a slab at a time. A slab
+ * holds whole pieces, and enough for many threads. */
 static int64_t slab_depth(const vw_stages *stages)
 {
     enum { SLAB_VOXELS = 1 << 21, DEEPEST_PIECE = 32 };
@@ -255,7 +253,7 @@ static int step_count(const vw_stages *stages)
     return stages->count + (slabs - 1) * stages->count_with_terms;
 }
 
-/* The steps are the stages, with those that have parts repeated for each slab. */
+/* The steps are the stages, with those that have terms repeated for each slab. */
 static vw_stage step_of(const vw_stages *stages, int step)
 {
     const int repeats = step_count(stages) - stages->count, each = stages->count_with_terms;
@@ -295,7 +293,7 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
     vw_stages stages;
     const bool is_fresh = needed->stage_bytes > cpu->between_stages.bytes;
     VW_TRY(vw_reserve(&cpu->between_stages, needed->stage_bytes, err));
-    /* The stages of parts use only a slab of what they have. */
+    /* Stages with terms touch only one slab of their memory, so theirs is not faulted in ahead. */
     if (is_fresh && backend->team.threads > 2 && !tile->plan->missing.applies && !tile->masked &&
         tile->plan->kind != VW_OP_DERIVATIVES) {
         const vw_box all = {.size = {needed->stage_bytes, 1, 1, 1}};
@@ -323,8 +321,8 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
     return VW_OK;
 }
 
-static vw_status keep(vw_backend *backend, int64_t bytes, vw_sampler_state *sampler_state,
-                      vw_error *err)
+static vw_status reserve_sampler(vw_backend *backend, int64_t bytes,
+                                 vw_sampler_state *sampler_state, vw_error *err)
 {
     (void)backend;
     sampler_state->memory = vw_alloc(bytes);
@@ -343,7 +341,8 @@ static void close_cpu(vw_backend *backend)
 
 vw_status vw_cpu_open(int threads, vw_backend **backend, vw_error *err)
 {
-    static const vw_backend_methods methods = {footprint, run_tile, NULL, keep, close_cpu};
+    static const vw_backend_methods methods = {footprint, run_tile, NULL, reserve_sampler,
+                                               close_cpu};
     const vw_isa *isa;
     VW_TRY(vw_isa_choose(&isa, err));
     cpu_backend *cpu = malloc(sizeof *cpu);
@@ -353,5 +352,45 @@ vw_status vw_cpu_open(int threads, vw_backend **backend, vw_error *err)
     snprintf(cpu->base.name, sizeof cpu->base.name, "%s, %d thread%s", isa->name, threads,
              threads == 1 ? "" : "s");
     *backend = &cpu->base;
+    return VW_OK;
+}
+
+typedef struct scan {
+    const vw_stage *stage;
+    const vw_cpu_kernels *kernels;
+    _Atomic double negated_least, greatest;
+} scan;
+
+static void raise_to(_Atomic double *shared, double value)
+{
+    double known = *shared;
+    while (known < value && !atomic_compare_exchange_weak(shared, &known, value))
+        ;
+}
+
+static void scan_plane(void *context, int64_t index, int worker_number)
+{
+    (void)worker_number;
+    scan *job = context;
+    vw_box box = vw_stage_box(job->stage);
+    box.start[VW_Z] = index % box.size[VW_Z];
+    box.start[VW_FRAME] = index / box.size[VW_Z];
+    box.size[VW_Z] = box.size[VW_FRAME] = 1;
+    const vw_stage plane = vw_stage_crop(job->stage, &box);
+    const vw_limits found = job->kernels->range_of_plane(&plane);
+    raise_to(&job->negated_least, -found.least);
+    raise_to(&job->greatest, found.greatest);
+}
+
+vw_status vw_cpu_find_range(const vw_stage *stage, int threads, vw_limits *range, vw_error *err)
+{
+    const vw_isa *isa;
+    VW_TRY(vw_isa_choose(&isa, err));
+    const vw_view *view = &stage->source.view;
+    scan job = {stage, stage->real == VW_FLOAT64 ? isa->in_double : isa->in_single, -INFINITY,
+                -INFINITY};
+    vw_parallel_for(&(vw_team){.threads = threads}, view->size[VW_Z] * view->size[VW_FRAME],
+                    scan_plane, &job);
+    *range = (vw_limits){-job.negated_least, job.greatest};
     return VW_OK;
 }

@@ -14,7 +14,7 @@ VW_BUILT_ISAS
 #define ISA(name) {#name, &vw_kernels_##name##_single, &vw_kernels_##name##_double},
 static const vw_isa isas[] = {VW_BUILT_ISAS};
 
-/* The first is the build's baseline, which the processor is taken to have. */
+/* The first instruction set is the build's baseline, which the processor is taken to have. */
 static int usable_count(void)
 {
     int count = VW_COUNT(isas);

@@ -5,24 +5,26 @@
 
 #include "plan/stages.h"
 
+/* Runs `piece`: a stage cropped to at most its kernel's `size`, to one frame unless the kernel
+ * takes `all_layers`, and to one component unless it takes those or `all_components`. Returns false
+ * if it found values that need the tile to be run again with a mask. */
+typedef bool vw_piece_fn(const vw_stage *piece, void *scratch);
+
 /* A kernel, and how it wants a stage cut up. */
 typedef struct vw_cpu_kernel {
-    /* Does `piece`: the stage narrowed to at most `size` of its target, to one frame unless it
-     * takes `all_layers`, and to one component unless it takes those or `all_components`. Returns
-     * false if it met what needs a masked tile. */
-    bool (*run)(const vw_stage *piece, void *scratch);
+    vw_piece_fn *run;
     int64_t size[3];
     int64_t scratch_bytes;
     bool all_layers, all_components;
-    /* Where it is not 0, a piece may be shortened to any multiple of this, so that more threads get
-     * one. That must change no bit of the result. */
+    /* Along an axis whose grain is not 0, a piece may be shortened to any multiple of it, so that
+     * more threads get one. That must change no bit of the result. */
     int64_t grain[3];
 } vw_cpu_kernel;
 
 /* No kernel of plain B-splines takes more scratch memory for a stage of up to 8192 voxels. */
 enum { VW_SPLINE_SCRATCH_BYTES = 768 << 10 };
 
-/* Whether it has three or four channels side by side, as RGB and RGBA do. */
+/* Whether a view has three or four interleaved channels, as RGB and RGBA do. */
 static inline bool vw_has_colours(const vw_view *view)
 {
     const int64_t channels = view->size[VW_COMPONENT], size = (int64_t)vw_type_size(view->type);
@@ -46,7 +48,7 @@ vw_status vw_isa_choose(const vw_isa **isa, vw_error *err);
 
 vw_cpu_kernel vw_isa_kernel(const vw_isa *isa, const vw_stage *stage);
 
-/* Whether a piece is of a fallback that none of its voxels will use. */
+/* Whether a piece is of the linear fallback for missing data, and none of its voxels needs it. */
 bool vw_isa_may_skip(const vw_isa *isa, const vw_stage *piece);
 
 #endif

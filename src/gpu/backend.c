@@ -5,8 +5,7 @@
 #include "core/error.h"
 #include "gpu/compile/kernel_cache.h"
 #include "gpu/memory/staging.h"
-#include "gpu/memory/textures.h"
-#include "gpu/memory/transfer.h"
+#include "gpu/memory/workspace.h"
 #include "math/convert.h"
 
 #include <stdio.h>
@@ -20,11 +19,11 @@ typedef struct gpu_backend {
     vw_resident resident;
     void *queue; /* for kernels: the caller's, if a buffer has one */
 
-    /* What the scratch memory still holds of the auxiliary inputs. A series' frames often need the
-     * same. */
+    /* The boxes of the auxiliary inputs that are still in scratch memory, since the frames of a
+     * series often need the same ones. */
     vw_box aux_held[VW_AUX_COUNT];
-    vw_textures **textures; /* of the tile in hand */
-    vw_sampler_state *keeping;
+    vw_textures **textures; /* of the current tile */
+    vw_sampler_state *sampler_to_fill;
 } gpu_backend;
 
 typedef struct measure {
@@ -51,7 +50,7 @@ static vw_status measure_stage(void *context, const vw_stage *stage, vw_error *e
     return VW_OK;
 }
 
-/* Asking takes time, so small tiles, and those that fit the scratch, do not. */
+/* Asking the driver for free memory is slow, so a tile that is small or fits the scratch gets 0. */
 static int64_t device_room(const gpu_backend *self, int64_t wanted)
 {
     enum { SMALL_BYTES = 16 << 20 };
@@ -98,7 +97,7 @@ static vw_status launch_stage(void *context, const vw_stage *stage, vw_error *er
     return start_kernel(self, &launch, err);
 }
 
-/* Each fits one of the ring's slots. */
+/* Cuts a block into slices that each fit one of the ring's slots. */
 static vw_slices slices_for(const vw_ring *ring, const vw_block *block)
 {
     return vw_slices_of(&block->box, vw_max(ring->slot_bytes / vw_voxel_bytes(&block->view), 1));
@@ -197,7 +196,7 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
 {
     gpu_backend *self = (gpu_backend *)backend;
     vw_workspace *workspace = self->workspace;
-    /* That is left from a run with a higher cap, or is more than a crowded device could back. */
+    /* Such scratch is left from a higher cap, or is more than a crowded device could back. */
     if (workspace->scratch_bytes > backend->device_limit)
         vw_workspace_drop_scratch(workspace);
     if (needed->stage_bytes > workspace->scratch_bytes)
@@ -206,16 +205,16 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
     const vw_staging staged = vw_staging_of(&self->resident, tile, workspace->scratch);
     vw_ring ring = {workspace, staged.slot_bytes, backend->team.threads, .next = 0};
     vw_textures *sampler_textures = tile->sampler_state ? tile->sampler_state->textures : NULL;
-    self->textures = self->keeping         ? &self->keeping->textures
+    self->textures = self->sampler_to_fill ? &self->sampler_to_fill->textures
                      : tile->sampler_state ? &sampler_textures
                                            : &workspace->textures;
     workspace->last_ticket++;
     const vw_status status = run_slabs(self, &ring, tile, &staged, err);
-    const vw_status drained = vw_ring_synchronize(&ring, status ? NULL : err);
-    if (status || drained) {
+    const vw_status synchronized = vw_ring_synchronize(&ring, status ? NULL : err);
+    if (status || synchronized) {
         vw_workspace_synchronize(workspace);
         memset(self->aux_held, 0, sizeof self->aux_held);
-        return status ? status : drained;
+        return status ? status : synchronized;
     }
     if (!vw_tile_may_need_mask(tile))
         return self->resident.wait ? self->gpu->driver->synchronize(self->queue, err) : VW_OK;
@@ -243,17 +242,17 @@ static vw_status find_range(vw_backend *backend, const vw_stage *scan, vw_limits
     return VW_OK;
 }
 
-static vw_status keep(vw_backend *backend, int64_t bytes, vw_sampler_state *sampler_state,
-                      vw_error *err)
+static vw_status reserve_sampler(vw_backend *backend, int64_t bytes,
+                                 vw_sampler_state *sampler_state, vw_error *err)
 {
     gpu_backend *self = (gpu_backend *)backend;
-    self->keeping = sampler_state;
+    self->sampler_to_fill = sampler_state;
     sampler_state->gpu = self->gpu;
     return bytes ? self->gpu->driver->alloc(&self->gpu->context, bytes, &sampler_state->memory, err)
                  : VW_OK;
 }
 
-/* Each call that used it has left its last event in a workspace. */
+/* Every call that used the sampler left its last event in a workspace, so those are waited for. */
 void vw_gpu_release_sampler(vw_sampler_state *sampler_state)
 {
     vw_gpu *gpu = sampler_state->gpu;
@@ -285,7 +284,8 @@ static void close_gpu(vw_backend *backend)
 {
     gpu_backend *self = (gpu_backend *)backend;
     if (self->workspace) {
-        /* So the caller may reuse or free what was read in its own queue's order. */
+        /* The inputs' queues wait for ours, so that the caller may reuse or free them in queue
+         * order. */
         const vw_buffer *read[VW_AUX_COUNT + 3];
         const int count = list_resident(self, false, read);
         for (int i = 0; i < count; i++)
@@ -312,7 +312,8 @@ static vw_status join_queues(gpu_backend *self, vw_error *err)
 
 vw_status vw_gpu_open(vw_gpu *gpu, const vw_resident *resident, vw_backend **backend, vw_error *err)
 {
-    static const vw_backend_methods methods = {footprint, run_tile, find_range, keep, close_gpu};
+    static const vw_backend_methods methods = {footprint, run_tile, find_range, reserve_sampler,
+                                               close_gpu};
     const vw_gpu_info *info = gpu->context.info;
     VW_TRY(vw_gpu_check_fork(err));
     VW_TRY(gpu->driver->enter(&gpu->context, err));

@@ -9,7 +9,7 @@
 /* The caller's buffers that are on the GPU. The others are NULL. */
 typedef struct vw_resident {
     const vw_buffer *input, *points, *output, *aux_inputs[VW_AUX_COUNT];
-    bool wait; /* each tile is to be complete when it is handed back */
+    bool wait; /* run_tile returns only once the tile is complete */
 } vw_resident;
 
 vw_status vw_gpu_open(vw_gpu *gpu, const vw_resident *resident, vw_backend **backend,

@@ -1,5 +1,5 @@
 /* The cache of compiled kernels must never hand a driver anything but what was stored. */
-#include "gpu/compile/disk_cache.h"
+#include "gpu/compile/kernel_cache.h"
 #include "support.h"
 
 #include <stdio.h>

@@ -2,6 +2,11 @@
 #include "cpu/kernels/common/load.h"
 #include "cpu/kernels/common/store.h"
 
+static vw_cpu_kernel elementwise(vw_piece_fn *run)
+{
+    return (vw_cpu_kernel){run, {4096, 32, 2}, .all_components = true};
+}
+
 static vw_cpu_kernel choose_reduction(const vw_stage *stage)
 {
     switch (stage->window.reduction->reduce) {
@@ -21,16 +26,18 @@ static vw_cpu_kernel choose(const vw_stage *stage)
     case VW_STAGE_PREFILTER_PLANES: return vw_planes_kernel(stage);
     case VW_STAGE_PREFILTER_DEPTH: return vw_depth_kernel(stage);
     case VW_STAGE_EXTRAPOLATE: return vw_extrapolate_kernel(stage);
-    case VW_STAGE_COMPOSE: return vw_compose_kernel(stage);
-    case VW_STAGE_RECTILINEAR: return vw_rectilinear_kernel(stage);
-    case VW_STAGE_MASK: return vw_mask_kernel(stage);
-    case VW_STAGE_LOCATE: return vw_locate_kernel(stage);
+    case VW_STAGE_COMPOSE:
+        return (vw_cpu_kernel){vw_run_compose, {1024, 64, 16}, .all_layers = true};
+    case VW_STAGE_RECTILINEAR:
+        return (vw_cpu_kernel){vw_run_rectilinear, {1024, 64, 16}, .all_layers = true};
+    case VW_STAGE_MASK: return elementwise(vw_run_mask);
+    case VW_STAGE_LOCATE: return (vw_cpu_kernel){vw_run_locate, {8192, 16, 2}, .all_layers = true};
     case VW_STAGE_DERIVATIVES: return vw_derivatives_kernel(stage);
-    case VW_STAGE_NORMALIZE: return vw_normalize_kernel(stage);
+    case VW_STAGE_NORMALIZE: return elementwise(vw_run_normalize);
     case VW_STAGE_PACK:
-    case VW_STAGE_UNPACK: return vw_pack_kernel(stage);
+    case VW_STAGE_UNPACK: return elementwise(vw_run_pack);
     case VW_STAGE_PREMULTIPLY:
-    case VW_STAGE_UNPREMULTIPLY: return vw_alpha_kernel(stage);
+    case VW_STAGE_UNPREMULTIPLY: return elementwise(vw_run_alpha);
     case VW_STAGE_ARGMAX: return vw_argmax_kernel(stage);
     case VW_STAGE_GAUSSIAN_FUSED: return vw_gaussian_fused_kernel(stage);
     case VW_STAGE_GRADIENT: return vw_gradient_kernel(stage);
@@ -51,5 +58,5 @@ static vw_cpu_kernel choose(const vw_stage *stage)
     __builtin_unreachable();
 }
 
-extern const vw_cpu_kernels vw_kernels;
+extern const vw_cpu_kernels vw_kernels VW_PER_VARIANT(vw_kernels);
 const vw_cpu_kernels vw_kernels = {choose, vw_interleave, vw_range_of_plane, vw_needs_fallback};

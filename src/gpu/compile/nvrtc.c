@@ -53,7 +53,7 @@ static void *open_under(const char *root, const char *folders, const char *name)
         return NULL;
     snprintf(pattern, sizeof pattern, "%s/%s/%s", root, folders, name);
     void *library = open_first_match(pattern, folder);
-    if (library) { /* NVRTC asks for its other half by name, which the loader would not find */
+    if (library) { /* NVRTC opens its builtins by name, off the loader's path */
         snprintf(pattern, sizeof pattern, "%s/libnvrtc-builtins.so.*", folder);
         open_first_match(pattern, folder);
     }

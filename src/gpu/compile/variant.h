@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-/* Each program is the file of its name in kernels/. */
+/* Each program is the .cl file of its name in a folder of gpu/kernels. */
 /* clang-format off */
 #define VW_EACH_PROGRAM(apply)                                                                    \
     apply(GAUSSIAN_FUSED, gaussian_fused) apply(GAUSSIAN_PASS, gaussian_pass)                     \
@@ -34,15 +34,15 @@ typedef struct vw_variant {
     int shape[3]; /* of the kernels, where the taps do not tell */
     int pass_axis;
     int votes, label_rule, score_type, clips;
-    int sweeps;                          /* the points are done in several */
-    int mode, derivative_axes, in_world; /* of finishing */
+    int sweeps;                          /* points are sampled in several sweeps */
+    int mode, derivative_axes, in_world; /* of normalize.cl */
     int texture_axes;
     int stencil, reduce, voxel_type, sum_type, parts; /* of a filter */
     int reads_sums, constant_counts;
-    int sums_are_small; /* a real can tell their mean from the nearest half */
-    int means_bytes;    /* they are of a few bytes, whose type the nearest mean has too */
+    int sums_are_small; /* a real is precise enough to round the mean correctly */
+    int means_bytes;    /* the mean is of a few bytes, and is rounded to the same type */
     int channels;       /* the components that a thread makes at once, or 0 */
-    int source_quads, target_quads; /* four of those are one aligned vector */
+    int source_quads, target_quads; /* a voxel's four channels are one aligned vector */
     int threads[3];                 /* in a group */
     int registers;                  /* the most that a thread should take, so that more fit; or 0 */
     int run, run_axis, run_rows;    /* the voxels that a thread makes */
@@ -51,12 +51,12 @@ typedef struct vw_variant {
     int locates;      /* the vw_coordinates of points that are not indices yet */
     int long_indices; /* indices and offsets need 64 bits */
     int usual_bits;   /* positions have VW_SINGLE_BITS fraction bits */
-    int components;   /* a thread makes several, or several frames */
+    int components;   /* a thread makes several components or frames */
     int unit_stride;  /* the source's rows have no gaps */
-    int aligned_rows; /* and are reals that can be loaded four at a time */
+    int aligned_rows; /* the source's rows are reals that can be loaded four at a time */
     int has_border;   /* an axis has VW_CONSTANT */
     int repeats;      /* an axis has VW_DOMAIN_REPEATED */
-    int finite;       /* so is every value of the source */
+    int finite;       /* the source has no NaN or infinity */
 
     int first_plane_only; /* every voxel is made from the source's plane 0 alone */
 } vw_variant;

@@ -58,7 +58,7 @@ static vw_status describe_card(int ordinal, const char *versions, vw_gpu_info *i
                    "name a device", err);
 }
 
-static vw_status find_cards(vw_gpu_list *list, vw_error *err)
+static vw_status find_devices(vw_gpu_list *list, vw_error *err)
 {
     const vw_symbol symbols[] = {VW_CUDA_FUNCTIONS(VW_LIST_SYMBOL)};
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
@@ -85,9 +85,9 @@ static vw_status find_cards(vw_gpu_list *list, vw_error *err)
     return VW_OK;
 }
 
-static void list_cards(vw_gpu_list *list)
+static void list_devices(vw_gpu_list *list)
 {
-    find_cards(list, &list->absent);
+    find_devices(list, &list->absent);
 }
 
 static vw_status find_owner(const vw_buffer *buffer, int64_t low, int64_t high, void **device,
@@ -127,7 +127,7 @@ static void leave(void)
 static vw_status load(const vw_context *context, const vw_binary *binary, int registers,
                       void **kernel, vw_error *err)
 {
-    (void)registers; /* the source says it, as launch bounds */
+    (void)registers; /* the source has the limit, as launch bounds */
     (void)context;
     void *module;
     VW_TRY(checked(api.cuModuleLoadData(&module, binary->data), "load a kernel", err));
@@ -280,7 +280,7 @@ static vw_status wait_event(void *queue, void *event, vw_error *err)
     return checked(api.cuStreamWaitEvent(queue, event, 0), "order two streams", err);
 }
 
-static vw_status wait_for(void *event, vw_error *err)
+static vw_status synchronize_event(void *event, vw_error *err)
 {
     return checked(api.cuEventSynchronize(event), "finish its work", err);
 }
@@ -289,29 +289,5 @@ const vw_driver vw_cuda_driver = {
     .name = "cuda",
     .memory = VW_MEMORY_CUDA,
     .start_seconds = 0.35,
-    .list = list_cards,
-    .find_owner = find_owner,
-    .open = open_context,
-    .enter = enter,
-    .leave = leave,
-    .compile = compile,
-    .load = load,
-    .launch = launch_kernel,
-    .free_bytes = free_bytes,
-    .alloc = alloc,
-    .release = release,
-    .pin = pin,
-    .unpin = unpin,
-    .upload = upload,
-    .download = download,
-    .new_texture = new_texture,
-    .fill_texture = fill_texture,
-    .release_texture = release_texture,
-    .new_queue = new_queue,
-    .release_queue = release_queue,
-    .synchronize = synchronize,
-    .record_event = record_event,
-    .wait_event = wait_event,
-    .synchronize_event = wait_for,
-    .release_event = release_event,
+    VW_DRIVER_METHODS,
 };

@@ -42,7 +42,7 @@ typedef struct vw_texture_shape {
     int channels, axes; /* 1 or 4 floats, in 2 or 3 axes */
 } vw_texture_shape;
 
-/* Interpolates linearly at coordinates in texels. */
+/* A texture, which interpolates linearly at coordinates in texels. */
 typedef struct vw_texture {
     vw_texture_shape shape;
     void *object; /* what a kernel takes */
@@ -66,7 +66,7 @@ typedef struct vw_driver {
     /* Makes a context, or keeps the one that `context->handle` names. It is never closed. */
     vw_status (*open)(vw_context *context, vw_error *err);
 
-    /* A thread makes the calls below between these two. */
+    /* A thread must make all the calls below between `enter` and `leave`. */
     vw_status (*enter)(const vw_context *context, vw_error *err);
     void (*leave)(void);
 
@@ -98,15 +98,26 @@ typedef struct vw_driver {
     vw_status (*new_queue)(const vw_context *context, void **queue, vw_error *err);
     void (*release_queue)(void *queue);
 
-    /* Waits until a queue has done what it has. It needs no event, and so no memory. */
+    /* Waits for all the work in a queue. It needs no event, so it works without memory. */
     vw_status (*synchronize)(void *queue, vw_error *err);
 
-    /* An event happens when all that its queue held at the time is done. */
+    /* An event completes when the work that its queue held at recording is done. */
     vw_status (*record_event)(void *queue, void **event, vw_error *err);
     vw_status (*wait_event)(void *queue, void *event, vw_error *err);
     vw_status (*synchronize_event)(void *event, vw_error *err);
     void (*release_event)(void *event);
 } vw_driver;
+
+/* Both drivers give their static functions the same names, so neither can leave a method out. */
+#define VW_DRIVER_METHODS                                                                     \
+    .list = list_devices, .find_owner = find_owner, .open = open_context, .enter = enter,     \
+    .leave = leave, .compile = compile, .load = load, .launch = launch_kernel,                \
+    .free_bytes = free_bytes, .alloc = alloc, .release = release, .pin = pin, .unpin = unpin, \
+    .upload = upload, .download = download, .new_texture = new_texture,                       \
+    .fill_texture = fill_texture, .release_texture = release_texture, .new_queue = new_queue, \
+    .release_queue = release_queue, .synchronize = synchronize, .record_event = record_event, \
+    .wait_event = wait_event, .synchronize_event = synchronize_event,                         \
+    .release_event = release_event
 
 extern const vw_driver vw_cuda_driver, vw_opencl_driver;
 

@@ -23,7 +23,7 @@ static vw_status checked(int result, const char *doing, vw_error *err)
     return vw_fail(err, VW_EDEVICE, "OpenCL failed to %s: error %d", doing, result);
 }
 
-/* A number of up to 64 bits, or 0. */
+/* Queries a device for a number of up to 64 bits. Returns 0 on failure. */
 static uint64_t device_number(void *device, unsigned what)
 {
     uint64_t number = 0;
@@ -215,7 +215,7 @@ static vw_status load(const vw_context *context, const vw_binary *binary, int re
 static vw_status launch_kernel(void *queue, void *kernel, const vw_launch *launch, void *readback,
                                vw_error *err)
 {
-    /* Threads share a kernel's arguments. */
+    /* A cl_kernel holds its arguments, so threads must not set them at the same time. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     const size_t group[3] = {vw_launch_threads(launch), 1, 1};
     const size_t all[3] = {launch->groups[0] * group[0], launch->groups[1], launch->groups[2]};
@@ -232,7 +232,7 @@ static vw_status launch_kernel(void *queue, void *kernel, const vw_launch *launc
     return checked(result, "launch a kernel", err);
 }
 
-/* OpenCL does not tell. */
+/* OpenCL cannot report free memory, so this is a guess. */
 static int64_t free_bytes(const vw_context *context)
 {
     return context->info->memory / 2;
@@ -336,7 +336,7 @@ static vw_status synchronize(void *queue, vw_error *err)
 static vw_status record_event(void *queue, void **event, vw_error *err)
 {
     VW_TRY(checked(api.clEnqueueMarkerWithWaitList(queue, 0, NULL, event), "mark a queue", err));
-    api.clFlush(queue); /* another queue may wait for the event, and would for ever */
+    api.clFlush(queue); /* a queue that waits for an unflushed event would hang */
     return VW_OK;
 }
 
@@ -346,7 +346,7 @@ static vw_status wait_event(void *queue, void *event, vw_error *err)
                    err);
 }
 
-static vw_status wait_for(void *event, vw_error *err)
+static vw_status synchronize_event(void *event, vw_error *err)
 {
     return checked(api.clWaitForEvents(1, &event), "finish its work", err);
 }
@@ -360,29 +360,5 @@ const vw_driver vw_opencl_driver = {
     .name = "opencl",
     .memory = VW_MEMORY_OPENCL,
     .start_seconds = 0.6,
-    .list = list_devices,
-    .find_owner = find_owner,
-    .open = open_context,
-    .enter = enter,
-    .leave = leave,
-    .compile = compile,
-    .load = load,
-    .launch = launch_kernel,
-    .free_bytes = free_bytes,
-    .alloc = alloc,
-    .release = release,
-    .pin = pin,
-    .unpin = unpin,
-    .upload = upload,
-    .download = download,
-    .new_texture = new_texture,
-    .fill_texture = fill_texture,
-    .release_texture = release_texture,
-    .new_queue = new_queue,
-    .release_queue = release_queue,
-    .synchronize = synchronize,
-    .record_event = record_event,
-    .wait_event = wait_event,
-    .synchronize_event = wait_for,
-    .release_event = release_event,
+    VW_DRIVER_METHODS,
 };

@@ -1,12 +1,14 @@
-#include "gpu/launch/expand.h"
+/* Expands a stage that needs several launches on a GPU into stages of one launch each. */
+#include "gpu/launch/launch.h"
 
 #include "core/error.h"
 #include "core/slices.h"
-#include "gpu/launch/expand_filters.h"
+#include "gpu/launch/shapes.h"
+#include "math/blur.h"
 
 #include <string.h>
 
-/* Enough to fill a GPU, with displacements of under 200 MB. */
+/* A slice of this many voxels fills a GPU, and its displacements take under 200 MB. */
 enum { WARPED_VOXELS = 1 << 22 };
 
 typedef struct receiver {
@@ -14,7 +16,7 @@ typedef struct receiver {
     void *context;
 } receiver;
 
-/* What a warped stage unfolds into may have several textures, but takes no more memory. */
+/* The stages that a warped stage expands into may have several textures, but need no scratch. */
 static vw_status expand_further(void *context, const vw_stage *stage, vw_error *err)
 {
     const receiver *to = context;
@@ -41,7 +43,7 @@ static vw_status expand_warped(const vw_stage *stage, vw_scratch *scratch, vw_st
     return VW_OK;
 }
 
-/* Lists the axes that need a pass, and first those that leave the least for the others. */
+/* Lists the axes that need a pass. Those that shrink most come first, to leave less work. */
 static int order_passes(const vw_stage *stage, int order[3])
 {
     const int64_t *from = stage->source.view.size, *to = stage->target.view.size;
@@ -76,7 +78,7 @@ static vw_volume source_in_reach(const vw_stage *stage)
     return narrowed.source;
 }
 
-/* A pass but the last leaves the other axes as the source has them, and nothing is outside yet. */
+/* Every pass but the last writes to scratch, keeps the source's other axes, and fills nothing. */
 static void aim_at_scratch(vw_stage *pass, vw_scratch *scratch)
 {
     const int64_t *size = pass->source.view.size;
@@ -114,7 +116,7 @@ static vw_status expand_passes(const vw_stage *stage, vw_scratch *scratch, vw_st
     return VW_OK;
 }
 
-/* The stage on texture `number` of its own alone. */
+/* Crops the stage to the frame and components of its texture `number`. */
 static vw_stage on_one_texture(const vw_stage *stage, int64_t number)
 {
     const int64_t of_frame = vw_textures_of_frame(stage),
@@ -158,15 +160,121 @@ static vw_status pack_and_bind(vw_stage *bind, vw_scratch *scratch, vw_stage_fn 
 static vw_status expand_textures(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take,
                                  void *context, vw_error *err)
 {
-    const vw_scratch free_part = *scratch;
+    const vw_scratch unused_scratch = *scratch;
     for (int64_t i = 0; i < stage->source.view.size[VW_FRAME] * vw_textures_of_frame(stage); i++) {
         vw_stage one = on_one_texture(stage, i);
-        vw_scratch used = free_part;
+        vw_scratch used = unused_scratch;
         VW_TRY(one.kind == VW_STAGE_BIND ? pack_and_bind(&one, &used, take, context, err)
                                          : take(context, &one, err));
         scratch->offset = vw_max(scratch->offset, used.offset);
     }
     return VW_OK;
+}
+
+/* gaussian_fused.cl takes many taps along x and one other axis, but few along the third. */
+static bool fits_one_launch(const vw_stage *stage)
+{
+    enum { FEW_TAPS = 5 };
+    return vw_min(stage->taps[VW_Y], stage->taps[VW_Z]) <= FEW_TAPS;
+}
+
+static vw_stage narrowed_to_windows(const vw_stage *stage)
+{
+    vw_stage narrowed = *stage;
+    for (int a = 0; a < 3; a++) {
+        const vw_window *target = &stage->target.window[a];
+        const int64_t first = vw_window_start(target->start, stage->taps[a]);
+        vw_stage_narrow_source(&narrowed, a,
+                               (vw_range){first, first + target->size + stage->taps[a] - 2});
+    }
+    return narrowed;
+}
+
+/* Splits off a stage that does one axis into scratch memory, and leaves the others as the source
+ * has them. `rest` reads on from there. */
+static vw_stage split_off(vw_stage *rest, int axis, vw_scratch *scratch, vw_type type, int parts)
+{
+    vw_stage pass = *rest;
+    vw_box box = vw_stage_box(rest);
+    for (int a = 0; a < 3; a++) {
+        if (a != axis)
+            pass.target.window[a] = rest->source.window[a];
+        box.size[a] = pass.target.window[a].size;
+    }
+    pass.pass_axis = axis;
+    pass.target.view =
+        vw_scratch_take(scratch, &box, type, parts * rest->target.view.size[VW_COMPONENT]).view;
+    rest->source.view = pass.target.view;
+    rest->source.window[axis].start = box.start[axis];
+    rest->source.window[axis].size = box.size[axis];
+    rest->mask = (vw_view){0};
+    return pass;
+}
+
+static vw_status expand_gaussian(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take,
+                                 void *context, vw_error *err)
+{
+    if (fits_one_launch(stage))
+        return take(context, stage, err);
+    vw_stage rest = narrowed_to_windows(stage);
+    vw_stage along_z = split_off(&rest, VW_Z, scratch, stage->real, 1);
+    along_z.taps[VW_X] = along_z.taps[VW_Y] = rest.taps[VW_Z] = 1;
+    VW_TRY(take(context, &along_z, err));
+    return take(context, &rest, err);
+}
+
+/* Floats cannot use running sums in registers, but adding every tap wins while memory-bound. */
+static bool suits_gaussian_fused(const vw_stage *mean)
+{
+    enum { MAX_REAL_TAPS = 25, MAX_COUNT = 1 << 23 };
+    const vw_reduction_plan *filter = mean->window.reduction;
+    const int64_t in_plane = vw_max(mean->taps[VW_X], mean->taps[VW_Y]);
+    if (filter->parts > 1)
+        return false;
+    if (!vw_is_integer(filter->sum_type))
+        return vw_max(in_plane, mean->taps[VW_Z]) <= MAX_REAL_TAPS;
+    return in_plane <= VW_MAX_FUSED_TAPS && vw_stage_taps(mean) <= MAX_COUNT &&
+           vw_type_size(filter->sum_type) <= vw_type_size(mean->real);
+}
+
+/* The narrowest type that holds sums of so many voxels. */
+static vw_type type_of_sums(const vw_reduction_plan *filter, double voxels)
+{
+    const bool is_signed = vw_is_signed_integer(filter->voxel_type);
+    if (!vw_is_integer(filter->sum_type))
+        return filter->sum_type;
+    if (vw_largest_sum(filter, voxels) <= (is_signed ? 0x1p15 : 0x1p16))
+        return is_signed ? VW_INT16 : VW_UINT16;
+    return vw_largest_sum(filter, voxels) <= 0x1p31 ? VW_INT32 : filter->sum_type;
+}
+
+static vw_status expand_mean(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take,
+                             void *context, vw_error *err)
+{
+    enum { FEW_TAPS = 3 };
+    const int *taps = stage->taps;
+    vw_stage rest = narrowed_to_windows(stage);
+    const bool fused = suits_gaussian_fused(stage);
+    if (fused) {
+        rest.kind = VW_STAGE_GAUSSIAN_FUSED;
+        if (!vw_is_integer(stage->window.reduction->sum_type) ||
+            (vw_min(taps[VW_Y], taps[VW_Z]) <= FEW_TAPS && taps[VW_Z] <= VW_MAX_FUSED_TAPS))
+            return expand_gaussian(&rest, scratch, take, context, err);
+    }
+    double voxels = 1;
+    for (int a = VW_Z; a >= (fused ? VW_Z : VW_X); a--) {
+        if (taps[a] <= (a == VW_X ? VW_MAX_DOUBLED_TAPS : 1))
+            continue;
+        voxels *= taps[a];
+        vw_stage running_sum =
+            split_off(&rest, a, scratch, type_of_sums(stage->window.reduction, voxels),
+                      stage->window.reduction->parts);
+        running_sum.kind = VW_STAGE_RUNNING_SUM;
+        VW_TRY(take(context, &running_sum, err));
+        rest.window.reads_sums = true;
+        rest.window.summed_along_x = a == VW_X;
+    }
+    return take(context, &rest, err);
 }
 
 vw_status vw_gpu_expand(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take, void *context,
@@ -177,9 +285,9 @@ vw_status vw_gpu_expand(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn 
     if (vw_stage_family_of(stage) == VW_USES_TEXTURES)
         return expand_textures(stage, scratch, take, context, err);
     if (stage->kind == VW_STAGE_GAUSSIAN_FUSED)
-        return vw_gpu_expand_gaussian(stage, scratch, take, context, err);
+        return expand_gaussian(stage, scratch, take, context, err);
     if (stage->kind == VW_STAGE_MEAN)
-        return vw_gpu_expand_mean(stage, scratch, take, context, err);
+        return expand_mean(stage, scratch, take, context, err);
     if (stage->kind == VW_STAGE_CONVOLVE)
         return expand_passes(stage, scratch, take, context, err);
     return take(context, stage, err);

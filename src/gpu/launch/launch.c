@@ -41,8 +41,7 @@ static void shape_encoding(const vw_stage *stage, vw_launch *launch, vw_program 
     variant->source_quads = stage->encode.channels == 4 && vw_lies_in_quads(&stage->source.view);
     variant->target_quads = stage->encode.channels == 4 && vw_lies_in_quads(&stage->target.view);
     launch->arguments.least_alpha = vw_encode(stage->encode.least_alpha, stage->real, 0, 0);
-    /* A valid colour does not step aside from the no-data value, which only all its channels make.
-     */
+    /* A colour is no-data only if all its channels are, so one channel may take that value. */
     launch->arguments.has_nodata &= program != VW_PROGRAM_UNPREMULTIPLY;
 }
 
@@ -60,7 +59,7 @@ static void shape_prefilter(const vw_stage *stage, vw_launch *launch)
     vw_launch_line_up(launch);
 }
 
-/* Has a thread make the channels of a colour together. */
+/* Makes each thread compute all the channels of a colour, where they are interleaved. */
 static void take_channels(const vw_stage *stage, vw_launch *launch)
 {
     const vw_view *source = &stage->source.view, *target = &stage->target.view;
@@ -93,7 +92,7 @@ static void shape_gather(const vw_stage *stage, vw_launch *launch)
     const double taps = vw_stage_taps(stage);
     take_channels(stage, launch);
     int run = launch->variant.channels ? (taps <= 4 ? 4 : 1) : taps <= 9 ? 8 : taps <= 64 ? 4 : 1;
-    /* A run that is cut short takes the slow way. */
+    /* A run that is cut short takes the slow path. */
     while (!thin && run > 1 && run * 4 > stage->target.view.size[VW_Z] &&
            stage->target.view.size[VW_Z] % run)
         run /= 2;
@@ -126,7 +125,8 @@ static void shape_placed(const vw_stage *stage, vw_launch *launch, vw_program pr
 
 static void shape_points(const vw_stage *stage, vw_launch *launch)
 {
-    /* What a large card's cache holds. A small one gains nothing, and loses little. */
+    /* CACHED_BYTES fit a large card's cache. A small card gains nothing from sweeps, and loses
+     * little. */
     enum { CACHED_BYTES = 22 << 20, MAX_SWEEPS = 12, FEW_POINTS = 1 << 20, TURNS = 8 };
     take_channels(stage, launch);
     const vw_view *source = &stage->source.view;
@@ -188,7 +188,7 @@ static void shape_gaussian_pass(int axis, vw_launch *launch)
     vw_launch_shape(launch, VW_PROGRAM_GAUSSIAN_PASS, (int[]){LINES * RUNS, 1, 1}, piece);
 }
 
-/* Each component is a launch's frame of its own. */
+/* A pass launches each component as a frame of its own. */
 static void shape_pass(const vw_stage *stage, vw_launch *launch)
 {
     enum { RUN = 4 };
@@ -198,8 +198,7 @@ static void shape_pass(const vw_stage *stage, vw_launch *launch)
     variant->shape[axis] = stage->kernel[axis].shape;
     variant->run = RUN;
     variant->run_axis = axis == VW_X ? VW_Y : VW_X;
-    variant->taps[VW_X] = variant->taps[VW_Y] = variant->taps[VW_Z] =
-        2; /* it has no use for these */
+    variant->taps[VW_X] = variant->taps[VW_Y] = variant->taps[VW_Z] = 2; /* unused by passes */
     launch->arguments.pass_taps = stage->taps[axis];
     launch->arguments.frames *= launch->arguments.components;
     if (suits_gaussian_pass(stage)) {
@@ -346,7 +345,7 @@ void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *laun
     case VW_STAGE_SHRINK:
     case VW_STAGE_GRADIENT: vw_launch_plan_filter(stage, launch); break;
     case VW_STAGE_CONVOLVE:
-    case VW_STAGE_BIND: __builtin_unreachable(); /* one unfolds into passes, and one is no kernel */
+    case VW_STAGE_BIND: __builtin_unreachable(); /* vw_gpu_expand and the back end take these */
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "gpu/compile/variant.h"
 #include "gpu/kernels/common/arguments.h"
-#include "plan/stages.h"
+#include "plan/warps.h"
 
 typedef struct vw_launch {
     vw_variant variant;
@@ -13,19 +13,19 @@ typedef struct vw_launch {
     int64_t groups[3];
 } vw_launch;
 
-/* Starts a launch with all but its program and shape. */
-void vw_launch_describe(const vw_stage *stage, vw_launch *launch);
+/* Hands `take` stages that are one launch each. Where there are several, they pass values through
+ * `scratch`, whose offset is left where the part in use ends. */
+vw_status vw_gpu_expand(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take, void *context,
+                        vw_error *err);
 
-/* Takes a stage that has been through vw_gpu_expand. `shared_bytes` is the shared memory that the
+/* Plans a stage that has been through vw_gpu_expand. `shared_bytes` is the shared memory that the
  * device gives a group. */
 void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch);
 
-/* The launch that notes, for each of its groups, the least and greatest value in a part of a
- * range scan.
- */
+/* Plans a range scan, each of whose groups leaves its least and greatest value in the readback. */
 void vw_launch_plan_range(const vw_stage *scan, vw_launch *launch);
 
-/* Whether it has no more groups than every device takes. */
+/* Whether the launch has no more groups than every device takes. */
 bool vw_launch_fits(const vw_launch *launch);
 
 static inline int vw_launch_threads(const vw_launch *launch)

@@ -39,25 +39,25 @@ static void describe_sums(const vw_stage *stage, vw_launch *launch)
     variant->components = variant->usual_bits = variant->finite = false;
 }
 
-/* Taps along z are each loaded apart, so that must be the axis with the fewest. */
-static void plan_blur(const vw_stage *stage, vw_launch *launch)
+/* Taps along z are loaded one by one, so y and z are swapped if y has fewer. */
+static void plan_gaussian_fused(const vw_stage *stage, vw_launch *launch)
 {
     const int64_t *size = stage->target.view.size;
     const int *taps = stage->taps;
-    const bool stands =
+    const bool swaps =
         taps[VW_Z] != taps[VW_Y] ? taps[VW_Z] > taps[VW_Y] : size[VW_Y] < vw_min(size[VW_Z], 8);
-    const vw_stage turned = stands && !stage->window.reads_sums ? vw_stage_stood_up(stage) : *stage;
-    describe_sums(&turned, launch);
+    const vw_stage swapped = swaps && !stage->window.reads_sums ? vw_stage_swap_yz(stage) : *stage;
+    describe_sums(&swapped, launch);
     vw_variant *variant = &launch->variant;
     if (stage->window.reads_sums)
         variant->taps[VW_Z] = 1;
-    variant->run = turned.target.view.size[VW_Y] < 4 ? 1 : VW_STRIP_RUN(variant->real_is_double);
+    variant->run = swapped.target.view.size[VW_Y] < 4 ? 1 : VW_STRIP_RUN(variant->real_is_double);
     vw_launch_shape(launch, VW_PROGRAM_GAUSSIAN_FUSED,
                     (int[]){VW_STRIP_WIDTH + (int)vw_round_up(taps[VW_X] - 1, 32), 1, 1},
                     (int[]){VW_STRIP_WIDTH, variant->run, 1});
 }
 
-/* The other programs take any windows. */
+/* The programs but gaussian_fused.cl take the window's size as an argument, not as a setting. */
 static void describe_windows(const vw_stage *stage, vw_launch *launch)
 {
     const vw_reduction_plan *filter = stage->window.reduction;
@@ -74,8 +74,7 @@ static void describe_windows(const vw_stage *stage, vw_launch *launch)
     launch->arguments.term_scale = vw_encode(filter->term_scale, stage->real, 0, 0);
 }
 
-/* A stretch is at least twice the window, so that starting its sums costs less than sliding them.
- */
+/* A stretch is at least twice the window, so that starting its sums is the smaller cost. */
 static void shape_running_sum(const vw_stage *stage, vw_launch *launch)
 {
     enum { THREADS_TO_FILL_A_GPU = 1 << 19, LEAST_STRETCH = 32, MAX_STRETCH = 1 << 29 };
@@ -169,7 +168,7 @@ void vw_launch_plan_filter(const vw_stage *stage, vw_launch *launch)
     if (stage->kind == VW_STAGE_GRADIENT)
         plan_gradient(stage, launch);
     else if (stage->kind == VW_STAGE_GAUSSIAN_FUSED)
-        plan_blur(stage, launch);
+        plan_gaussian_fused(stage, launch);
     else
         plan_windows(stage, launch);
     vw_launch_line_up(launch);

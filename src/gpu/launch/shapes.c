@@ -1,4 +1,132 @@
 #include "gpu/launch/shapes.h"
+#include "math/convert.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static vw_strides strides_of(const vw_view *view)
+{
+    const int64_t size = (int64_t)vw_type_size(view->type);
+    vw_strides layout = {.offset = view->offset / size};
+    for (int a = 0; a < VW_VIEW_AXES; a++)
+        layout.stride[a] = view->size[a] > 1 ? view->stride[a] / size : 0;
+    return layout;
+}
+
+/* Narrow indices use half the range of 32 bits, leaving room for periods, halos and runs. */
+static bool is_narrow(int64_t index)
+{
+    return llabs(index) < (1 << 30) - (1 << 16);
+}
+
+static bool offsets_are_narrow(const vw_view *view)
+{
+    vw_view layer = *view;
+    layer.size[VW_FRAME] = layer.size[VW_COMPONENT] = 1;
+    int64_t low, high;
+    vw_view_span(&layer, &low, &high);
+    return is_narrow((high - low) / (int64_t)vw_type_size(view->type) / 2) &&
+           is_narrow(view->size[VW_COMPONENT] * view->size[VW_FRAME]);
+}
+
+/* A kernel has one buffer beside its source and its target, and no stage needs more. */
+static const vw_view *third_buffer(const vw_stage *stage)
+{
+    return stage->mask.type                    ? &stage->mask
+           : stage->kind == VW_STAGE_NORMALIZE ? &stage->normalize.scales
+                                               : &stage->points;
+}
+
+static bool stage_is_narrow(const vw_stage *stage)
+{
+    int64_t first[3], last[3];
+    bool narrow = offsets_are_narrow(&stage->source.view) &&
+                  offsets_are_narrow(&stage->target.view) &&
+                  (!third_buffer(stage)->type || offsets_are_narrow(third_buffer(stage)));
+    for (int a = 0; a < 3; a++) {
+        first[a] = stage->target.window[a].start;
+        last[a] = first[a] + stage->target.window[a].size - 1;
+        const vw_window *window = &stage->source.window[a];
+        narrow &= is_narrow(last[a]) && is_narrow(4 * window->length + stage->taps[a]) &&
+                  is_narrow(window->far);
+    }
+    for (int a = 0; a < 3 && stage->map.bits; a++) {
+        int64_t least, greatest;
+        vw_position_range(&stage->map, a, first, last, &least, &greatest);
+        narrow &= is_narrow(least >> stage->map.bits) && is_narrow(greatest >> stage->map.bits);
+    }
+    return narrow;
+}
+
+void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
+{
+    const vw_view *source = &stage->source.view, *target = &stage->target.view,
+                  *third = third_buffer(stage);
+    const bool votes = stage->kind == VW_STAGE_VOTE;
+    const vw_stage_family family = vw_stage_family_of(stage);
+    *launch = (vw_launch){
+        .source = source->base,
+        .target = target->base,
+        .points = third->base,
+        .table = stage->axes_table.base,
+        .variant = {.source_type = source->type,
+                    .target_type = target->type,
+                    .real_is_double = stage->real == VW_FLOAT64,
+                    .rounding = vw_is_integer(target->type) ? stage->rounding : VW_ROUND_NEAREST,
+                    .long_indices = !stage_is_narrow(stage),
+                    .votes = votes,
+                    .label_rule = votes ? stage->sample.label_rule : 0,
+                    .mode = votes && stage->missing->applies ? VW_NORMALIZE_MISSING
+                                                             : VW_NORMALIZE_NOTHING,
+                    .constant_counts = family == VW_SUMS_WINDOWS && stage->window.constant_counts,
+                    .clips = stage->clips,
+                    .points_type = third->type,
+                    .point_axes = (int)third->size[VW_COMPONENT],
+                    .displacements = stage->displacements,
+                    .locates = stage->kind == VW_STAGE_NORMALIZE ? 0 : (int)stage->coordinates,
+                    .usual_bits = stage->map.bits == VW_SINGLE_BITS,
+                    .components = stage->map.bits && target->size[VW_COMPONENT] > 1,
+                    .unit_stride = source->stride[VW_X] == (int64_t)vw_type_size(source->type),
+                    .finite = stage->source.is_finite},
+        .arguments = {.source = strides_of(source),
+                      .target = strides_of(target),
+                      .table_offset = stage->axes_table.offset / (int64_t)sizeof(double),
+                      .components = target->size[VW_COMPONENT],
+                      .frames = target->size[VW_FRAME],
+                      .frames_in_turn = 1,
+                      .border_label = stage->source.border_label,
+                      .range = {vw_encode(stage->range.least, stage->real, 0, 0),
+                                vw_encode(stage->range.greatest, stage->real, 0, 0)},
+                      .map = stage->map,
+                      .outside = stage->outside,
+                      .border = vw_encode(stage->source.border, stage->real, 0, 0),
+                      .tolerance = vw_encode(stage->tolerance, stage->real, 0, 0),
+                      .reading = family == VW_PREPARES ? stage->prepare.reading : 0}};
+    /* Derivatives go beyond the target's own components. */
+    launch->arguments.target.stride[VW_COMPONENT] =
+        target->stride[VW_COMPONENT] / (int64_t)vw_type_size(target->type);
+    if (stage->missing) {
+        launch->arguments.has_nodata = stage->missing->has_nodata;
+        launch->arguments.nodata = stage->missing->nodata_bits;
+        launch->arguments.missing = stage->missing->result;
+        launch->arguments.min_weight = vw_encode(stage->missing->min_weight, stage->real, 0, 0);
+    }
+    if (third->type)
+        launch->arguments.points = strides_of(third);
+    memcpy(launch->arguments.linear, &stage->linear, sizeof stage->linear);
+    for (int a = 0; a < 3; a++) {
+        launch->arguments.fraction[a] = (unsigned char)stage->fraction[a];
+        launch->arguments.kernels[a] = stage->kernel[a];
+        if (family == VW_SAMPLES && stage->taps[a] == 4) /* only cubics differ in basis */
+            launch->variant.shape[a] = stage->kernel[a].shape;
+        launch->variant.taps[a] = launch->arguments.taps[a] = stage->taps[a];
+        launch->variant.has_border |= stage->source.window[a].boundary == VW_CONSTANT;
+        launch->variant.repeats |= stage->source.window[a].period != 0;
+        launch->arguments.window[a] = stage->source.window[a];
+        launch->arguments.start[a] = stage->target.window[a].start;
+        launch->arguments.size[a] = stage->target.window[a].size;
+    }
+}
 
 void vw_launch_shape(vw_launch *launch, vw_program program, const int threads[3],
                      const int piece[3])
@@ -45,7 +173,7 @@ bool vw_lies_in_quads(const vw_view *view)
     return aligned;
 }
 
-vw_stage vw_stage_stood_up(const vw_stage *flat)
+vw_stage vw_stage_swap_yz(const vw_stage *flat)
 {
     vw_stage upright = *flat;
     vw_view *const views[] = {&upright.source.view, &upright.target.view, &upright.mask};

@@ -4,6 +4,9 @@
 
 #include "gpu/launch/launch.h"
 
+/* Fills in the settings and arguments that do not depend on the program or its shape. */
+void vw_launch_describe(const vw_stage *stage, vw_launch *launch);
+
 /* Each group of `threads` makes a `piece` of the target. */
 void vw_launch_shape(vw_launch *launch, vw_program program, const int threads[3],
                      const int piece[3]);
@@ -11,16 +14,16 @@ void vw_launch_shape(vw_launch *launch, vw_program program, const int threads[3]
 /* Each thread marches along z. */
 void vw_launch_shape_march(vw_launch *launch, vw_program program);
 
-/* Puts the groups of a shape in one row, as often as there are components. */
+/* Puts a launch's groups in one row, repeated for each component. */
 void vw_launch_line_up(vw_launch *launch);
 
 /* Whether each voxel's components are one aligned vector of four. */
 bool vw_lies_in_quads(const vw_view *view);
 
 /* An aligned stage with y and z exchanged. */
-vw_stage vw_stage_stood_up(const vw_stage *flat);
+vw_stage vw_stage_swap_yz(const vw_stage *flat);
 
-/* Whether it must be stood up for a march along z. */
+/* Whether a stage is too thin for a march along z, unless y and z are swapped. */
 static inline bool vw_stage_is_flat(const vw_stage *stage)
 {
     const int64_t *size = stage->target.view.size;
@@ -29,7 +32,7 @@ static inline bool vw_stage_is_flat(const vw_stage *stage)
 
 static inline vw_stage vw_stage_upright(const vw_stage *stage)
 {
-    return vw_stage_is_flat(stage) ? vw_stage_stood_up(stage) : *stage;
+    return vw_stage_is_flat(stage) ? vw_stage_swap_yz(stage) : *stage;
 }
 
 /* The greatest magnitude that a part of a sum of so many voxels can have. */

@@ -1,12 +1,61 @@
 #include "gpu/memory/workspace.h"
 
 #include "core/error.h"
-#include "gpu/memory/textures.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { READBACK_BYTES = VW_READBACK_COUNT * sizeof(uint64_t) };
+
+vw_texture_shape vw_texture_shape_of(const vw_stage *bind)
+{
+    const vw_view *packed = &bind->source.view;
+    return (vw_texture_shape){{packed->size[VW_X], packed->size[VW_Y], packed->size[VW_Z]},
+                              .channels = (int)(packed->stride[VW_X] / (int64_t)sizeof(float)),
+                              .axes = bind->texture.axes == 3 ? 3 : 2};
+}
+
+static vw_status make_room(vw_textures **list, int64_t count, vw_error *err)
+{
+    if (*list && count <= (*list)->count)
+        return VW_OK;
+    const int64_t before = *list ? (*list)->count : 0;
+    vw_textures *longer = realloc(*list, sizeof *longer + (size_t)count * sizeof(vw_texture));
+    if (!longer)
+        return vw_fail(err, VW_ENOMEM, "there is no memory for a list of textures");
+    memset(longer->texture + before, 0, (size_t)(count - before) * sizeof(vw_texture));
+    longer->count = count;
+    *list = longer;
+    return VW_OK;
+}
+
+vw_status vw_textures_bind(vw_textures **list, vw_gpu *gpu, void *queue, const vw_stage *bind,
+                           vw_error *err)
+{
+    VW_TRY(make_room(list, bind->texture.first + 1, err));
+    vw_texture *texture = &(*list)->texture[bind->texture.first];
+    const vw_texture_shape shape = vw_texture_shape_of(bind);
+    if (texture->object && memcmp(&texture->shape, &shape, sizeof shape) != 0) {
+        VW_TRY(gpu->driver->synchronize(queue, err));
+        gpu->driver->release_texture(texture);
+        texture->object = NULL;
+    }
+    if (!texture->object) {
+        vw_texture made = {.shape = shape};
+        VW_TRY(gpu->driver->new_texture(&gpu->context, &made, err));
+        *texture = made;
+    }
+    return gpu->driver->fill_texture(queue, texture, bind->source.view.base,
+                                     bind->source.view.offset, err);
+}
+
+void vw_textures_free(vw_textures *list, const vw_gpu *gpu)
+{
+    for (int64_t i = 0; list && i < list->count; i++)
+        if (list->texture[i].object)
+            gpu->driver->release_texture(&list->texture[i]);
+    free(list);
+}
 
 vw_status vw_queue_order(const vw_driver *driver, void *earlier, void *later, vw_error *err)
 {
@@ -63,7 +112,7 @@ static void destroy(vw_workspace *workspace)
     free(workspace);
 }
 
-static vw_status furnish(vw_workspace *workspace, vw_error *err)
+static vw_status create_resources(vw_workspace *workspace, vw_error *err)
 {
     const vw_driver *driver = workspace->gpu->driver;
     const vw_context *context = &workspace->gpu->context;
@@ -113,9 +162,9 @@ vw_status vw_workspace_take(vw_gpu *gpu, vw_workspace **workspace, vw_error *err
     vw_workspace *made = malloc(sizeof *made);
     if (!made)
         return vw_fail(err, VW_ENOMEM, "there is no memory for a run");
-    /* Tickets are NaNs, which no range scan notes. */
+    /* Tickets are the bits of NaNs, so that no result of a range scan can match one. */
     *made = (vw_workspace){.gpu = gpu, .last_ticket = (uint64_t)0x7ff8 << 48};
-    const vw_status status = furnish(made, err);
+    const vw_status status = create_resources(made, err);
     if (status != VW_OK) {
         destroy(made);
         return status;

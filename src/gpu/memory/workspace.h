@@ -5,6 +5,22 @@
 
 #include "gpu/drivers/registry.h"
 
+/* The textures of a sampler, or of a workspace's last tile. */
+typedef struct vw_textures {
+    int64_t count;
+    vw_texture texture[];
+} vw_textures;
+
+/* The shape of the texture for a VW_STAGE_BIND that has been through vw_gpu_expand. */
+vw_texture_shape vw_texture_shape_of(const vw_stage *bind);
+
+/* Runs a VW_STAGE_BIND. The list, which may be NULL, grows or changes as it must. */
+vw_status vw_textures_bind(vw_textures **list, vw_gpu *gpu, void *queue, const vw_stage *bind,
+                           vw_error *err);
+
+/* No queued work may still use the textures. */
+void vw_textures_free(vw_textures *list, const vw_gpu *gpu);
+
 typedef struct vw_workspace {
     vw_gpu *gpu;
     void *upload_queue, *compute_queue, *download_queue;
@@ -15,7 +31,7 @@ typedef struct vw_workspace {
     vw_pinned pinned;
     int64_t pinned_bytes;
 
-    struct vw_textures *textures;
+    vw_textures *textures;
 
     void *readback; /* VW_READBACK_COUNT numbers that kernels leave for the host */
     vw_pinned readback_copy;
@@ -31,21 +47,20 @@ vw_status vw_workspace_take(vw_gpu *gpu, vw_workspace **workspace, vw_error *err
 /* `queue` is the last one that was given work in it. */
 void vw_workspace_give_back(vw_workspace *workspace, void *queue);
 
-/* Makes the two at least this large. What they held is lost. */
+/* Grows the scratch and the pinned memory to at least these sizes. What they held is lost. */
 vw_status vw_workspace_reserve(vw_workspace *workspace, int64_t scratch_bytes, int64_t pinned_bytes,
                                vw_error *err);
 
 void vw_workspace_drop_scratch(vw_workspace *workspace);
 
-/* Waits for `queue`, and gives the first `count` notes. */
+/* Waits for `queue`, and gives the first `count` numbers that kernels left for the host. */
 vw_status vw_workspace_read_back(vw_workspace *workspace, void *queue, int count,
                                  const uint64_t **readback, vw_error *err);
 
-/* Holds back what `later` is given from now on until `earlier` has done what it has now. */
+/* Makes future work in `later` wait for the work that `earlier` has now. */
 vw_status vw_queue_order(const vw_driver *driver, void *earlier, void *later, vw_error *err);
 
-/* Waits for its own queues. After a failure, a copy may be running that has no event to wait for.
- */
+/* Waits for the workspace's queues, since a failure may leave a copy running without an event. */
 void vw_workspace_synchronize(const vw_workspace *workspace);
 
 /* Waits for the work of the runs that have ended. */

@@ -1,6 +1,5 @@
 #include "cpu/kernels/common/keys.h"
 
-#include "cpu/kernels/common/bits.h"
 #include "cpu/kernels/common/store.h"
 
 VW_FN vw_key load_one(const char *from, vw_type type, bool as_rank, bool least)
@@ -61,7 +60,7 @@ void vw_widen_key_range(vw_key *least, vw_key *greatest, const char *from, int64
 {
     if (type == VW_FLOAT32 && stride == 4)
         widen_by(least, greatest, from, 4, VW_FLOAT32, count);
-    else if ((type == VW_FLOAT16 || type == VW_BFLOAT16) && stride == 2) /* they sort alike */
+    else if ((type == VW_FLOAT16 || type == VW_BFLOAT16) && stride == 2) /* same key order */
         widen_by(least, greatest, from, 2, VW_FLOAT16, count);
     else
         widen_by(least, greatest, from, stride, type, count);
@@ -79,27 +78,22 @@ VW_FN void copy_of(char *restrict row, int64_t stride, const vw_key *restrict bi
 void vw_store_bits(char *row, const vw_view *target, const vw_key *bits, int64_t count)
 {
     const int64_t stride = target->stride[VW_X];
-    switch (vw_size_of(target->type)) {
-    case 1: copy_of(row, stride, bits, count, 1); break;
-    case 2: copy_of(row, stride, bits, count, 2); break;
-    case 4: copy_of(row, stride, bits, count, 4); break;
-    default: copy_of(row, stride, bits, count, 8); break;
-    }
+    VW_WITH_SIZE(target->type, copy_of, row, stride, bits, count)
 }
 
-void vw_store_kept(const vw_stage *layer, char *row, const vw_key *bits, const vw_real *shares,
-                   int64_t count)
+void vw_store_selected(const vw_stage *layer, char *row, const vw_key *bits,
+                       const vw_real *valid_fractions, int64_t count)
 {
     const vw_view *target = &layer->target.view;
     const int64_t stride = target->stride[VW_X];
     const int size = vw_size_of(target->type);
     if (target->type != layer->source.view.type)
         for (int64_t i = 0; i < count; i++)
-            vw_put_bits(row + i * stride, vw_kept_bits(layer, bits[i], false), size);
+            vw_put_bits(row + i * stride, vw_recoded_bits(layer, bits[i], false), size);
     else
         vw_store_bits(row, target, bits, count);
     const vw_missing *missing = layer->missing;
     for (int64_t i = 0; missing->applies && i < count; i++)
-        if (vw_is_missing(shares[i], (vw_real)missing->min_weight, VW_TIE_MARGIN))
+        if (vw_is_missing(valid_fractions[i], (vw_real)missing->min_weight, VW_TIE_MARGIN))
             vw_put_bits(row + i * stride, missing->result, size);
 }

@@ -1,6 +1,5 @@
 #include "cpu/kernels/common/load.h"
 
-#include "cpu/kernels/common/bits.h"
 #include "cpu/kernels/common/simd.h"
 
 enum { BLOCK = 16 };
@@ -23,7 +22,7 @@ VW_FN void load_block(vw_real *restrict to, const char *restrict from, vw_type t
         to[i] = vw_decode(vw_get_bits(from + i * vw_size_of(type), vw_size_of(type)), type);
 }
 
-/* With its stride spelt out, one channel of a colour is loaded in vectors too. */
+/* A constant stride lets the compiler load one channel of a colour in vectors too. */
 VW_FN void load_channel(vw_real *to, const char *from, int channels, vw_type type, int64_t count)
 {
     if (type != VW_UINT8 || count < 8) {
@@ -98,7 +97,7 @@ typedef struct row_layout {
     int64_t first, count;
     int64_t held_from, held_to; /* counted from `first` */
 
-    /* Usually each value of the edges repeats one of the held part. These say which. */
+    /* Each value at the edges usually has a twin in the held part, from which it is copied. */
     bool has_twins;
     int twin[MAX_TWINS];
 } row_layout;
@@ -108,7 +107,7 @@ static int64_t edge_count(const row_layout *layout)
     return layout->count - (layout->held_to - layout->held_from);
 }
 
-/* Where in the row value `i` of the edges lies. */
+/* The place in the row of the `i`th value at the edges. */
 static int64_t edge_place(const row_layout *layout, int64_t i)
 {
     return i < layout->held_from ? i : i + layout->held_to - layout->held_from;

@@ -1,40 +1,34 @@
-/* From stored values to reals. */
+/* Loads stored values as reals. */
 #ifndef VW_CPU_KERNELS_COMMON_LOAD_H
 #define VW_CPU_KERNELS_COMMON_LOAD_H
 
 #include "cpu/kernels/common/variant.h"
 
-#define vw_load_row VW_OF_VARIANT(vw_load_row)
-#define vw_load_scattered VW_OF_VARIANT(vw_load_scattered)
-#define vw_load_box VW_OF_VARIANT(vw_load_box)
-#define vw_load_valid VW_OF_VARIANT(vw_load_valid)
-#define vw_find_gaps VW_OF_VARIANT(vw_find_gaps)
-#define vw_range_of_plane VW_OF_VARIANT(vw_range_of_plane)
+void vw_load_row(vw_real *to, const char *from, int64_t stride, vw_type type, int64_t count)
+    VW_PER_VARIANT(vw_load_row);
 
-void vw_load_row(vw_real *to, const char *from, int64_t stride, vw_type type, int64_t count);
-
-/* The values at `from` plus each offset in bytes. */
+/* Loads the values at `from` plus each offset in bytes. */
 void vw_load_scattered(vw_real *to, const char *from, const int64_t *offsets, vw_type type,
-                       int64_t count);
+                       int64_t count) VW_PER_VARIANT(vw_load_scattered);
 
-/* Any box of the extended image, in rows that are `pitch` apart. */
+/* Loads any box of the extended image, into rows that are `pitch` apart. */
 void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_t first[3],
-                 const int64_t size[3]);
+                 const int64_t size[3]) VW_PER_VARIANT(vw_load_box);
 
-/* Every `step`th value from a place in the source of a stage with windows. What is missing comes
- * out not finite. */
+/* Loads every `step`th value from `held` on, in the source of a stage with windows. Missing values
+ * come out as NaN or infinity. */
 void vw_load_valid(vw_real *values, const vw_stage *layer, const int64_t held[3], int64_t step,
-                   int64_t count);
+                   int64_t count) VW_PER_VARIANT(vw_load_valid);
 
-/* For a chunk of a stage that encodes its `channels` from component `first` on: NaN where those are
- * missing together, and else 0. */
+/* Sets `gaps` to NaN where the colour whose channels start at component `first` is missing, and to
+ * 0 elsewhere. */
 void vw_find_gaps(vw_real *gaps, const vw_stage *piece, const int64_t voxel[3], int64_t first,
-                  int64_t count);
+                  int64_t count) VW_PER_VARIANT(vw_find_gaps);
 
-/* Of the valid values in one plane of a range scan, with all its components. */
-vw_limits vw_range_of_plane(const vw_stage *plane);
+/* The range of the valid values in one plane of a range scan, over all its components. */
+vw_limits vw_range_of_plane(const vw_stage *plane) VW_PER_VARIANT(vw_range_of_plane);
 
-/* Asks for `count` values of a row that is soon to be loaded, as far as memory holds them. */
+/* Prefetches `count` values of a row, as far as memory holds them. */
 VW_FN void vw_prefetch_row(const vw_volume *from, int64_t x, int64_t y, int64_t z, int64_t count)
 {
     const vw_window *window = from->window;

@@ -31,7 +31,7 @@ VW_FN void vw_quad_add(vw_quad *sum, vw_real weight, const vw_real *values)
 #endif
 }
 
-/* The same for eight taps of a wider kernel. */
+/* Eight taps of a wider kernel. */
 typedef vw_real vw_octet __attribute__((vector_size(8 * sizeof(vw_real))));
 
 VW_FN void vw_octet_add(vw_octet *sum, vw_real weight, const vw_real *values)
@@ -49,7 +49,7 @@ VW_FN void vw_octet_add(vw_octet *sum, vw_real weight, const vw_real *values)
 #endif
 }
 
-/* Keeps a loop of loads at such indices from being turned into gather instructions. */
+/* Hides an index, so that the compiler does not turn a loop of loads into gather instructions. */
 VW_FN int64_t vw_scalar_index(int index)
 {
     int64_t wide = index;
@@ -57,7 +57,7 @@ VW_FN int64_t vw_scalar_index(int index)
     return wide;
 }
 
-/* Keeps a pointer whole, so that a load at an index from it takes no addition. */
+/* Pins a pointer in a register, so that a load at an index from it takes no addition. */
 VW_FN const vw_real *vw_own_register(const vw_real *pointer)
 {
     __asm__("" : "+r"(pointer));
@@ -123,14 +123,14 @@ VW_FN void vw_load_pairs(vw_real *restrict to, const vw_real *from, const int64_
 }
 
 /* Hides a constant. GCC would branch on a clamp to it, where a minimum or a maximum will do. */
-VW_FN vw_real vw_hidden(vw_real constant)
+VW_FN vw_real vw_opaque(vw_real constant)
 {
     const volatile vw_real copy = constant;
     return copy;
 }
 
 /* A cast that AVX2 can do in vectors too. Adding 1.5 * 2^52 to a double leaves its nearest integer
- * in the low bits, so the two halves go that way. */
+ * in the low bits, which converts the high and the low 32 bits in turn. */
 VW_FN int64_t vw_whole_part(double value)
 {
 #if defined(__AVX2__) && !defined(__AVX512DQ__)
@@ -143,7 +143,7 @@ VW_FN int64_t vw_whole_part(double value)
 }
 
 #if VW_SHUFFLES_BY_HAND
-/* The halves of base + added[i], for a multiple of eight. */
+/* Splits base + added[i] into its high and low 32 bits. `count` is a multiple of eight. */
 VW_FN void vw_split_sums(vw_u32 *restrict high, vw_u32 *restrict low, int64_t base,
                          const int64_t *added, int count)
 {
@@ -231,22 +231,23 @@ VW_FN bool vw_vectors_are_finite(const vw_real *values, int count)
 {
 #if defined(__AVX512F__) && !VW_REAL_IS_DOUBLE
     enum { NAN_OR_INFINITE = 0x99 };
-    __mmask16 spoilt = 0;
+    __mmask16 not_finite = 0;
     for (int i = 0; i < count; i += VW_LANES)
-        spoilt |= _mm512_fpclass_ps_mask(_mm512_loadu_ps(values + i), NAN_OR_INFINITE);
-    return !spoilt;
+        not_finite |= _mm512_fpclass_ps_mask(_mm512_loadu_ps(values + i), NAN_OR_INFINITE);
+    return !not_finite;
 #elif defined(__AVX2__) && !VW_REAL_IS_DOUBLE
-    __m256 spoilt = _mm256_setzero_ps(); /* x - x is 0 or NaN */
+    __m256 not_finite = _mm256_setzero_ps(); /* x - x is 0 or NaN */
     for (int i = 0; i < count; i += VW_LANES)
-        spoilt = _mm256_or_ps(spoilt, _mm256_loadu_ps(values + i) - _mm256_loadu_ps(values + i));
-    return _mm256_testz_si256((__m256i)spoilt, (__m256i)spoilt);
+        not_finite =
+            _mm256_or_ps(not_finite, _mm256_loadu_ps(values + i) - _mm256_loadu_ps(values + i));
+    return _mm256_testz_si256((__m256i)not_finite, (__m256i)not_finite);
 #else
     return vw_all_finite(values, count);
 #endif
 }
 
-/* to[i] = from[index[i]] for VW_LANES indices below 2 * VW_LANES, or below VW_LANES if `near`. The
- * former must all be readable. */
+/* to[i] = from[index[i]] for VW_LANES indices below 2 * VW_LANES, or below VW_LANES if `near`.
+ * Either way, 2 * VW_LANES values must be readable. */
 VW_FN void vw_pick(vw_real *restrict to, const vw_real *from, const int *index, bool near)
 {
     (void)near;

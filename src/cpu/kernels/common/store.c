@@ -1,6 +1,5 @@
 #include "cpu/kernels/common/store.h"
 
-#include "cpu/kernels/common/bits.h"
 #include "cpu/kernels/common/simd.h"
 #include "math/rank.h"
 
@@ -14,16 +13,16 @@ VW_FN void store_values(char *restrict to, int64_t stride, const vw_real *restri
                     vw_size_of(type));
 }
 
-/* As vw_saturate_short for a block, which drops any fraction. It narrows last, so that all else is
- * in full vectors. */
+/* Truncates and saturates a block. Narrowing comes last, so that the rest of the work is in full
+ * vectors. */
 VW_FN void saturate_block(char *restrict to, const vw_real *restrict from, vw_type type)
 {
     const int size = vw_size_of(type);
 #if VW_SHUFFLES_BY_HAND
     vw_pack_32(to, from, size, vw_is_signed_integer(type));
 #else
-    const vw_real least = vw_hidden((vw_real)vw_integer_min(type));
-    const vw_real most = vw_hidden((vw_real)vw_integer_max(type));
+    const vw_real least = vw_opaque((vw_real)vw_integer_min(type));
+    const vw_real most = vw_opaque((vw_real)vw_integer_max(type));
     int whole[BLOCK];
     for (int i = 0; i < BLOCK; i++)
         whole[i] = vw_saturate_short(from[i], least, most);
@@ -39,7 +38,7 @@ VW_FN void store_block(char *restrict to, const vw_real *restrict from, vw_type 
         store_values(to, vw_size_of(type), from, BLOCK, type, rounding, tolerance);
         return;
     }
-    /* From 0 up, dropping the fraction rounds once the real just below a half has been added. */
+    /* For values from 0 up, adding the real just below a half and truncating rounds to nearest. */
     const bool dropping_rounds = !vw_is_signed_integer(type) && rounding != VW_ROUND_TRUNCATE;
     const vw_real below_half = VW_REAL_IS_DOUBLE ? 0.5 - 0x1p-54 : 0.5 - 0x1p-25;
     vw_real rounded[BLOCK];
@@ -150,7 +149,7 @@ void vw_store_components(const vw_stage *stage, char *row, const vw_real *const 
     }
 }
 
-uint64_t vw_kept_bits(const vw_stage *stage, uint64_t bits, bool is_below)
+uint64_t vw_recoded_bits(const vw_stage *stage, uint64_t bits, bool is_below)
 {
     return vw_recode_valid(bits, stage->source.view.type, stage->target.view.type, stage->rounding,
                            (vw_real)stage->tolerance, stage->missing->has_nodata,
@@ -170,12 +169,7 @@ VW_FN void fill_values(char *row, int64_t stride, vw_span span, uint64_t bits, i
 void vw_fill_row(const vw_stage *stage, char *row, vw_span span)
 {
     const int64_t stride = stage->target.view.stride[VW_X];
-    switch (vw_size_of(stage->target.view.type)) {
-    case 1: fill_values(row, stride, span, stage->outside, 1); break;
-    case 2: fill_values(row, stride, span, stage->outside, 2); break;
-    case 4: fill_values(row, stride, span, stage->outside, 4); break;
-    default: fill_values(row, stride, span, stage->outside, 8); break;
-    }
+    VW_WITH_SIZE(stage->target.view.type, fill_values, row, stride, span, stage->outside)
 }
 
 VW_FN void interleave_row(char *restrict to, const char *restrict from, int64_t across,
@@ -194,22 +188,16 @@ VW_FN void interleave_values(const vw_view *colours, const vw_view *planes, int 
     const int64_t across = planes->stride[VW_COMPONENT], count = colours->size[VW_X];
     for (int64_t z = 0; z < colours->size[VW_Z]; z++) {
         for (int64_t y = 0; y < colours->size[VW_Y]; y++) {
+            char *to = vw_row_of(colours, y, z), *from = vw_row_of(planes, y, z);
             if (colours->size[VW_COMPONENT] == 3)
-                interleave_row(vw_row_of(colours, y, z), vw_row_of(planes, y, z), across, count, 3,
-                               size);
+                interleave_row(to, from, across, count, 3, size);
             else
-                interleave_row(vw_row_of(colours, y, z), vw_row_of(planes, y, z), across, count, 4,
-                               size);
+                interleave_row(to, from, across, count, 4, size);
         }
     }
 }
 
 void vw_interleave(const vw_view *colours, const vw_view *planes)
 {
-    switch (vw_size_of(colours->type)) {
-    case 1: interleave_values(colours, planes, 1); break;
-    case 2: interleave_values(colours, planes, 2); break;
-    case 4: interleave_values(colours, planes, 4); break;
-    default: interleave_values(colours, planes, 8); break;
-    }
+    VW_WITH_SIZE(colours->type, interleave_values, colours, planes)
 }

@@ -1,15 +1,8 @@
-/* From reals to a stage's target. `row` is the start of one of its rows. */
+/* Stores reals in a stage's target. `row` is the start of one of the target's rows. */
 #ifndef VW_CPU_KERNELS_COMMON_STORE_H
 #define VW_CPU_KERNELS_COMMON_STORE_H
 
 #include "cpu/kernels/common/variant.h"
-
-#define vw_store_row VW_OF_VARIANT(vw_store_row)
-#define vw_store_valid VW_OF_VARIANT(vw_store_valid)
-#define vw_store_components VW_OF_VARIANT(vw_store_components)
-#define vw_kept_bits VW_OF_VARIANT(vw_kept_bits)
-#define vw_interleave VW_OF_VARIANT(vw_interleave)
-#define vw_fill_row VW_OF_VARIANT(vw_fill_row)
 
 /* Voxels [from, to) of a row. */
 typedef struct vw_span {
@@ -17,26 +10,29 @@ typedef struct vw_span {
 } vw_span;
 
 /* Clips, converts and stores a span. `values` starts with the span's first. */
-void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real *values);
+void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real *values)
+    VW_PER_VARIANT(vw_store_row);
 
-/* Stores the start of a row under the stage's rules for missing data, which NaN then stands for.
- * Changes `values`. */
-void vw_store_valid(const vw_stage *stage, char *row, vw_real *values, int64_t count);
+/* Stores `count` values under the stage's rules for missing data, where NaN means missing.
+ * Overwrites `values`. */
+void vw_store_valid(const vw_stage *stage, char *row, vw_real *values, int64_t count)
+    VW_PER_VARIANT(vw_store_valid);
 
 /* Stores a whole row of each of up to four components. */
 void vw_store_components(const vw_stage *stage, char *row, const vw_real *const *values,
-                         int components);
+                         int components) VW_PER_VARIANT(vw_store_components);
 
 /* The target's bits for a valid value of the source's type. See vw_step_aside for `is_below`. */
-uint64_t vw_kept_bits(const vw_stage *stage, uint64_t bits, bool is_below);
+uint64_t vw_recoded_bits(const vw_stage *stage, uint64_t bits, bool is_below)
+    VW_PER_VARIANT(vw_recoded_bits);
 
-/* Copies to a view of three or four channels without gaps, from one that has each apart. */
-void vw_interleave(const vw_view *colours, const vw_view *planes);
+/* Interleaves three or four planar channels into a packed view. */
+void vw_interleave(const vw_view *colours, const vw_view *planes) VW_PER_VARIANT(vw_interleave);
 
-/* Marks a span as outside. */
-void vw_fill_row(const vw_stage *stage, char *row, vw_span span);
+/* Fills a span with the value for voxels that fall outside the source. */
+void vw_fill_row(const vw_stage *stage, char *row, vw_span span) VW_PER_VARIANT(vw_fill_row);
 
-/* Marks as outside all of the row but a span. */
+/* Fills all of the row but `inside` with the value for voxels that fall outside the source. */
 static inline void vw_fill_around(const vw_stage *stage, char *row, vw_span inside)
 {
     const int64_t width = stage->target.view.size[VW_X];

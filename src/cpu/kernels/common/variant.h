@@ -5,67 +5,75 @@
 
 #include "core/system.h"
 #include "cpu/isa.h"
+#include "math/convert.h"
 #include "math/real.h"
 
-#define VW_JOIN_EXPANDED(name, suffix) name##_##suffix
-#define VW_JOIN(name, suffix) VW_JOIN_EXPANDED(name, suffix)
-#define VW_OF_VARIANT(name) VW_JOIN(name, VW_VARIANT)
+#include <string.h>
 
-#define vw_kernels VW_OF_VARIANT(vw_kernels)
-#define vw_planes_kernel VW_OF_VARIANT(vw_planes_kernel)
-#define vw_depth_kernel VW_OF_VARIANT(vw_depth_kernel)
-#define vw_nearest_kernel VW_OF_VARIANT(vw_nearest_kernel)
-#define vw_separable_kernel VW_OF_VARIANT(vw_separable_kernel)
-#define vw_gather_kernel VW_OF_VARIANT(vw_gather_kernel)
-#define vw_points_kernel VW_OF_VARIANT(vw_points_kernel)
-#define vw_convolve_kernel VW_OF_VARIANT(vw_convolve_kernel)
-#define vw_general_kernel VW_OF_VARIANT(vw_general_kernel)
-#define vw_vote_kernel VW_OF_VARIANT(vw_vote_kernel)
-#define vw_extrapolate_kernel VW_OF_VARIANT(vw_extrapolate_kernel)
-#define vw_compose_kernel VW_OF_VARIANT(vw_compose_kernel)
-#define vw_rectilinear_kernel VW_OF_VARIANT(vw_rectilinear_kernel)
-#define vw_mask_kernel VW_OF_VARIANT(vw_mask_kernel)
-#define vw_locate_kernel VW_OF_VARIANT(vw_locate_kernel)
-#define vw_derivatives_kernel VW_OF_VARIANT(vw_derivatives_kernel)
-#define vw_normalize_kernel VW_OF_VARIANT(vw_normalize_kernel)
-#define vw_needs_fallback VW_OF_VARIANT(vw_needs_fallback)
-#define vw_gaussian_fused_kernel VW_OF_VARIANT(vw_gaussian_fused_kernel)
-#define vw_gradient_kernel VW_OF_VARIANT(vw_gradient_kernel)
-#define vw_whole_mean_kernel VW_OF_VARIANT(vw_whole_mean_kernel)
-#define vw_real_mean_kernel VW_OF_VARIANT(vw_real_mean_kernel)
-#define vw_extremes_kernel VW_OF_VARIANT(vw_extremes_kernel)
-#define vw_mode_kernel VW_OF_VARIANT(vw_mode_kernel)
-#define vw_argmax_kernel VW_OF_VARIANT(vw_argmax_kernel)
-#define vw_pack_kernel VW_OF_VARIANT(vw_pack_kernel)
-#define vw_alpha_kernel VW_OF_VARIANT(vw_alpha_kernel)
+/* Ends a declaration. It suffixes the symbol with the variant, so that all can be linked. */
+#define VW_PER_VARIANT(name) __asm__(#name "_" VW_QUOTE(VW_VARIANT))
+#define VW_QUOTE(macro) VW_QUOTE_EXPANDED(macro)
+#define VW_QUOTE_EXPANDED(text) #text
 
-vw_cpu_kernel vw_planes_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_depth_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_nearest_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_separable_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_gather_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_points_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_convolve_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_general_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_vote_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_extrapolate_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_compose_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_rectilinear_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_mask_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_locate_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_derivatives_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_normalize_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_gaussian_fused_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_gradient_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_whole_mean_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_real_mean_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_extremes_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_mode_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_argmax_kernel(const vw_stage *stage);
-vw_cpu_kernel vw_pack_kernel(const vw_stage *stage);  /* and to unpack */
-vw_cpu_kernel vw_alpha_kernel(const vw_stage *stage); /* to premultiply, and back */
+typedef vw_cpu_kernel vw_kernel_for_stage(const vw_stage *stage);
+vw_kernel_for_stage vw_planes_kernel VW_PER_VARIANT(vw_planes_kernel);
+vw_kernel_for_stage vw_depth_kernel VW_PER_VARIANT(vw_depth_kernel);
+vw_kernel_for_stage vw_nearest_kernel VW_PER_VARIANT(vw_nearest_kernel);
+vw_kernel_for_stage vw_separable_kernel VW_PER_VARIANT(vw_separable_kernel);
+vw_kernel_for_stage vw_gather_kernel VW_PER_VARIANT(vw_gather_kernel);
+vw_kernel_for_stage vw_points_kernel VW_PER_VARIANT(vw_points_kernel);
+vw_kernel_for_stage vw_convolve_kernel VW_PER_VARIANT(vw_convolve_kernel);
+vw_kernel_for_stage vw_general_kernel VW_PER_VARIANT(vw_general_kernel);
+vw_kernel_for_stage vw_vote_kernel VW_PER_VARIANT(vw_vote_kernel);
+vw_kernel_for_stage vw_extrapolate_kernel VW_PER_VARIANT(vw_extrapolate_kernel);
+vw_kernel_for_stage vw_derivatives_kernel VW_PER_VARIANT(vw_derivatives_kernel);
+vw_kernel_for_stage vw_gaussian_fused_kernel VW_PER_VARIANT(vw_gaussian_fused_kernel);
+vw_kernel_for_stage vw_gradient_kernel VW_PER_VARIANT(vw_gradient_kernel);
+vw_kernel_for_stage vw_whole_mean_kernel VW_PER_VARIANT(vw_whole_mean_kernel);
+vw_kernel_for_stage vw_real_mean_kernel VW_PER_VARIANT(vw_real_mean_kernel);
+vw_kernel_for_stage vw_extremes_kernel VW_PER_VARIANT(vw_extremes_kernel);
+vw_kernel_for_stage vw_mode_kernel VW_PER_VARIANT(vw_mode_kernel);
+vw_kernel_for_stage vw_argmax_kernel VW_PER_VARIANT(vw_argmax_kernel);
 
-bool vw_needs_fallback(const vw_stage *piece);
+/* These kernels take pieces of a fixed size, which table.c gives. */
+vw_piece_fn vw_run_compose VW_PER_VARIANT(vw_run_compose);
+vw_piece_fn vw_run_rectilinear VW_PER_VARIANT(vw_run_rectilinear);
+vw_piece_fn vw_run_locate VW_PER_VARIANT(vw_run_locate);
+vw_piece_fn vw_run_mask VW_PER_VARIANT(vw_run_mask);
+vw_piece_fn vw_run_normalize VW_PER_VARIANT(vw_run_normalize);
+vw_piece_fn vw_run_pack VW_PER_VARIANT(vw_run_pack);   /* packs or unpacks */
+vw_piece_fn vw_run_alpha VW_PER_VARIANT(vw_run_alpha); /* premultiplies or undoes it */
+
+bool vw_needs_fallback(const vw_stage *piece) VW_PER_VARIANT(vw_needs_fallback);
+
+#define VW_EACH_TYPE(apply)                                                                  \
+    apply(VW_UINT8) apply(VW_INT8) apply(VW_UINT16) apply(VW_INT16) apply(VW_UINT32)         \
+        apply(VW_INT32) apply(VW_UINT64) apply(VW_INT64) apply(VW_FLOAT16) apply(VW_FLOAT32) \
+            apply(VW_FLOAT64) apply(VW_BFLOAT16)
+
+VW_FN uint64_t vw_get_bits(const char *from, int size)
+{
+    uint8_t one;
+    uint16_t two;
+    uint32_t four;
+    uint64_t eight;
+    switch (size) {
+    case 1: memcpy(&one, from, 1); return one;
+    case 2: memcpy(&two, from, 2); return two;
+    case 4: memcpy(&four, from, 4); return four;
+    default: memcpy(&eight, from, 8); return eight;
+    }
+}
+
+VW_FN void vw_put_bits(char *to, uint64_t bits, int size)
+{
+    switch (size) {
+    case 1: memcpy(to, &(uint8_t){(uint8_t)bits}, 1); break;
+    case 2: memcpy(to, &(uint16_t){(uint16_t)bits}, 2); break;
+    case 4: memcpy(to, &(uint32_t){(uint32_t)bits}, 4); break;
+    default: memcpy(to, &bits, 8); break;
+    }
+}
 
 /* Calls `function(..., taps)` with `taps` as a constant, so that it is compiled for each count. */
 #define VW_WITH_TAPS(taps, function, ...)     \
@@ -76,6 +84,15 @@ bool vw_needs_fallback(const vw_stage *piece);
     case 4: function(__VA_ARGS__, 4); break;  \
     case 5: function(__VA_ARGS__, 5); break;  \
     default: function(__VA_ARGS__, 6); break; \
+    }
+
+/* Calls `function(..., size)` with the type's size in bytes as a constant. */
+#define VW_WITH_SIZE(type, function, ...)     \
+    switch (vw_size_of(type)) {               \
+    case 1: function(__VA_ARGS__, 1); break;  \
+    case 2: function(__VA_ARGS__, 2); break;  \
+    case 4: function(__VA_ARGS__, 4); break;  \
+    default: function(__VA_ARGS__, 8); break; \
     }
 
 /* GCC would unroll a short loop first, and then leave it scalar. */
@@ -98,10 +115,10 @@ static inline int64_t vw_even_piece(int64_t total, int64_t limit, int64_t multip
 
 VW_FN bool vw_all_finite(const vw_real *values, int64_t count)
 {
-    int spoilt = 0;
+    int not_finite = 0;
     for (int64_t i = 0; i < count; i++)
-        spoilt |= !vw_is_finite(values[i]);
-    return !spoilt;
+        not_finite |= !vw_is_finite(values[i]);
+    return !not_finite;
 }
 
 /* A function that only prefetches must be a VW_FN, or GCC drops its calls as having no effect. */
@@ -122,7 +139,7 @@ static inline char *vw_value_at(const vw_view *view, const int64_t at[3])
     return vw_row_of(view, at[VW_Y], at[VW_Z]) + at[VW_X] * view->stride[VW_X];
 }
 
-/* The memory of colours, as one channel with longer rows. Only the part that it holds is right. */
+/* Views interleaved colours as one channel with longer rows. Its boundary must not be used. */
 static inline vw_volume vw_flattened(const vw_volume *colours)
 {
     const int64_t channels = colours->view.size[VW_COMPONENT];
@@ -135,7 +152,7 @@ static inline vw_volume vw_flattened(const vw_volume *colours)
     return flat;
 }
 
-/* The source's value at one of the target's voxels, in a stage whose two have the same indices. */
+/* The source's value at a target voxel, in a stage whose source and target share their indices. */
 static inline const char *vw_source_at(const vw_stage *piece, const int64_t voxel[3])
 {
     const char *value = vw_view_data(&piece->source.view);
@@ -145,13 +162,8 @@ static inline const char *vw_source_at(const vw_stage *piece, const int64_t voxe
     return value;
 }
 
-/* Such a stage goes along its rows in chunks of up to this many voxels. */
+/* An elementwise stage goes along its rows in chunks of up to this many voxels. */
 enum { VW_CHUNK = 256 };
-
-static inline vw_cpu_kernel vw_elementwise_kernel(bool (*run)(const vw_stage *, void *))
-{
-    return (vw_cpu_kernel){run, {4096, 32, 2}, .all_components = true};
-}
 
 /* Returns whether `visit` returned true for each chunk. */
 VW_FN bool vw_visit_chunks(const vw_stage *piece,

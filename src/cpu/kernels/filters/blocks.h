@@ -1,4 +1,4 @@
-/* The blocks that a piece of a shrinking is made of. */
+/* The blocks of source voxels that a shrink reduces to one voxel each. */
 #ifndef VW_CPU_KERNELS_FILTERS_BLOCKS_H
 #define VW_CPU_KERNELS_FILTERS_BLOCKS_H
 
@@ -7,7 +7,7 @@
 /* Where memory holds the first voxel of some blocks, and how far they reach within the image. */
 typedef struct vw_blocks {
     int64_t held[3], size[3];
-    int64_t channels; /* if several, a row has them side by side, and is counted in values */
+    int64_t channels; /* if several, they are interleaved, and x counts values and not voxels */
 } vw_blocks;
 
 /* `count` blocks along x, from one of the piece's voxels on. */
@@ -30,7 +30,7 @@ static inline void vw_place_row(const vw_blocks *blocks, int64_t row, int64_t he
     held[VW_Z] = blocks->held[VW_Z] + row / blocks->size[VW_Y];
 }
 
-/* Asks for a row that is soon to come. The processor loses track at each change of plane. */
+/* Prefetches a later row, since the hardware prefetcher loses track at each change of plane. */
 VW_FN void vw_prefetch_after_row(const vw_stage *layer, const vw_blocks *blocks, int64_t row)
 {
     enum { BYTES_AHEAD = 4096 };
@@ -60,7 +60,7 @@ static inline int64_t vw_block_channels(const vw_stage *stage)
     return together ? stage->target.view.size[VW_COMPONENT] : 1;
 }
 
-/* Hands over each row of each component of a piece, or of those that go together. */
+/* Calls `visit` for each target row of each component, or of the channels reduced together. */
 static inline bool vw_visit_block_rows(const vw_stage *piece, vw_block_row_fn visit, void *scratch)
 {
     const int64_t *size = piece->target.view.size, channels = vw_block_channels(piece);
@@ -83,9 +83,9 @@ static inline bool vw_visit_block_rows(const vw_stage *piece, vw_block_row_fn vi
     return true;
 }
 
-/* Pieces of up to that many of the source's columns, or of one block. */
+/* A kernel whose pieces span up to `columns` of the source, and at least one block. */
 static inline vw_cpu_kernel vw_blocks_kernel(const vw_stage *stage, int64_t columns,
-                                             bool (*run)(const vw_stage *piece, void *scratch))
+                                             vw_piece_fn *run)
 {
     enum { PIECE_VOXELS = 1 << 19 };
     const int64_t *size = stage->target.view.size;
@@ -103,9 +103,9 @@ static inline int64_t vw_block_columns(const vw_stage *stage, int64_t width)
     return vw_round_up(width * stage->taps[VW_X], VW_PAD);
 }
 
-/* For a kernel that reduces whole rows, with that much scratch memory for each value of one. */
+/* A kernel that reduces whole rows, and takes `value_bytes` of scratch for each value of a row. */
 static inline vw_cpu_kernel vw_block_rows_kernel(const vw_stage *stage, int64_t value_bytes,
-                                                 bool (*run)(const vw_stage *piece, void *scratch))
+                                                 vw_piece_fn *run)
 {
     enum { ROW_VALUES = 2048 };
     const int64_t channels = vw_block_channels(stage);

@@ -1,9 +1,9 @@
-/* Shrinking to the least or greatest: a row of blocks is reduced to one line, and that along x. */
+/* Shrinks by minimum or maximum. A row of blocks is reduced to one line, and then along x. */
 #include "cpu/kernels/common/keys.h"
 #include "cpu/kernels/common/load.h"
 #include "cpu/kernels/filters/blocks.h"
 
-/* Two of keys, and two of reals, which are as wide. */
+/* The scratch memory has two lines of keys and two of reals, which are as wide as keys. */
 enum { LINES = 4 };
 
 VW_FN void rank_blocks(vw_key *restrict to, const vw_key *restrict columns, int64_t count,
@@ -21,15 +21,16 @@ VW_FN void rank_blocks(vw_key *restrict to, const vw_key *restrict columns, int6
     }
 }
 
-static void find_shares(vw_real *shares, const vw_real *valid, const vw_blocks *blocks,
-                        int64_t factor)
+static void find_valid_fractions(vw_real *valid_fractions, const vw_real *valid,
+                                 const vw_blocks *blocks, int64_t factor)
 {
     for (int64_t x = 0; x < blocks->size[VW_X]; x += factor) {
         const int64_t columns = vw_min(factor, blocks->size[VW_X] - x);
         double sum = 0;
         for (int64_t k = 0; k < columns; k++)
             sum += valid[x + k];
-        *shares++ = (vw_real)(sum / (double)(columns * blocks->size[VW_Y] * blocks->size[VW_Z]));
+        *valid_fractions++ =
+            (vw_real)(sum / (double)(columns * blocks->size[VW_Y] * blocks->size[VW_Z]));
     }
 }
 
@@ -64,8 +65,8 @@ static void reduce_blocks(const vw_stage *layer, const vw_blocks *blocks, char *
     for (int64_t x = 0; x < width; x++)
         ranks[x] = vw_bits_of_rank(ranks[x], type, least);
     if (masks)
-        find_shares(values, valid, blocks, layer->taps[VW_X]);
-    vw_store_kept(layer, row, ranks, values, width);
+        find_valid_fractions(values, valid, blocks, layer->taps[VW_X]);
+    vw_store_selected(layer, row, ranks, values, width);
 }
 
 static bool run(const vw_stage *piece, void *scratch)

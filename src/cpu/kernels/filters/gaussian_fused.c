@@ -1,5 +1,5 @@
 /* A short Gaussian. Each source plane is summed along y and then x, and waits in a ring for the sum
- * along z. What lies beyond the image is summed as 0, and made up for at the end. */
+ * along z. Taps beyond the image are summed as 0, and correct_edges accounts for them. */
 #include "cpu/kernels/common/load.h"
 #include "cpu/kernels/common/simd.h"
 #include "cpu/kernels/common/store.h"
@@ -11,7 +11,7 @@ enum { RING_BYTES = 384 << 10 };
 
 typedef struct engine {
     _Alignas(64) vw_real row[MAX_WIDTH + VW_MAX_FUSED_TAPS + VW_PAD];
-    vw_real on_voxels[3][MAX_WIDTH]; /* the weight that finds voxels, along each axis */
+    vw_real on_voxels[3][MAX_WIDTH]; /* per axis, the weight of taps inside the image */
     vw_real weight[3][VW_MAX_FUSED_TAPS], total[3];
     const vw_stage *piece;
     int64_t width, pitch; /* of the target and of the loaded plane, padded */
@@ -20,7 +20,7 @@ typedef struct engine {
 
 static int64_t pitch_of(const vw_stage *stage, int64_t width)
 {
-    /* An odd multiple keeps its rows from sharing a few sets of the cache. */
+    /* An odd multiple of VW_PAD keeps the rows from sharing a few sets of the cache. */
     return vw_round_up(width + stage->taps[VW_X] - 1, VW_PAD) | VW_PAD;
 }
 
@@ -43,7 +43,7 @@ VW_FN void sum_vectors(vw_real *restrict to, const vw_real *const *rows, int64_t
         memcpy(to + i * (int64_t)VECTOR, &sum[i], sizeof *sum);
 }
 
-/* Goes on to a multiple of VW_PAD. */
+/* Writes `width` values, rounded up to a multiple of VW_PAD. */
 static void sum_rows(vw_real *restrict to, const vw_real *const *rows, int64_t offset,
                      const vw_real *weight, int taps, int64_t width)
 {
@@ -90,21 +90,21 @@ static void make_plane(engine *e, vw_real *plane, int64_t z)
     const int64_t size[3] = {target[VW_X].size + taps[VW_X] - 1, target[VW_Y].size + taps[VW_Y] - 1,
                              1};
     vw_load_box(e->loaded, e->pitch, &source, first, size);
-    const vw_real *rows[VW_MAX_FUSED_TAPS], *displaced[VW_MAX_FUSED_TAPS];
+    const vw_real *rows[VW_MAX_FUSED_TAPS], *shifted[VW_MAX_FUSED_TAPS];
     for (int k = 0; k < taps[VW_Y]; k++)
         rows[k] = e->loaded + k * e->pitch;
     for (int k = 0; k < taps[VW_X]; k++)
-        displaced[k] = e->row + k;
+        shifted[k] = e->row + k;
     for (int64_t y = 0; y < target[VW_Y].size; y++) {
         for (int64_t row = y; row < size[VW_Y]; row += target[VW_Y].size)
             vw_prefetch_row(&source, first[VW_X], first[VW_Y] + row, z + 1, size[VW_X]);
         sum_rows(e->row, rows, y * e->pitch, e->weight[VW_Y], taps[VW_Y],
                  e->width + taps[VW_X] - 1);
-        sum_rows(plane + y * e->width, displaced, 0, e->weight[VW_X], taps[VW_X], e->width);
+        sum_rows(plane + y * e->width, shifted, 0, e->weight[VW_X], taps[VW_X], e->width);
     }
 }
 
-static void make_up_for_edges(engine *e, int64_t y, int64_t z)
+static void correct_edges(engine *e, int64_t y, int64_t z)
 {
     const vw_stage *piece = e->piece;
     const vw_kernel *kernel = piece->kernel;
@@ -130,7 +130,7 @@ static bool run(const vw_stage *piece, void *scratch)
     const int64_t plane = plane_of(e->width, size[VW_Y]);
     e->ring = (vw_real *)(e + 1);
     e->loaded = e->ring + depth * plane;
-    /* What is left in the padding could be slow to compute with. */
+    /* Stale padding could hold denormals, which are slow to compute with. */
     __builtin_memset(e->loaded, 0,
                      (size_t)(e->pitch * (size[VW_Y] + piece->taps[VW_Y] - 1)) * sizeof(vw_real));
     bool ends = false;
@@ -149,7 +149,7 @@ static bool run(const vw_stage *piece, void *scratch)
         for (int64_t y = 0; z >= 0 && y < size[VW_Y]; y++) {
             sum_rows(e->row, planes, y * e->width, e->weight[VW_Z], depth, e->width);
             if (ends)
-                make_up_for_edges(e, y, z);
+                correct_edges(e, y, z);
             vw_store_row(piece, vw_row_of(&piece->target.view, y, z), (vw_span){0, size[VW_X]},
                          e->row);
         }

@@ -1,8 +1,10 @@
-/* The mean of a window, at a cost that does not grow with it: sums slide along z and then y, and
- * double their length along x. What lies beyond an axis that ends is summed as 0. */
+/* The means of sliding windows and of blocks. A window's cost does not grow with its size: running
+ * sums go along z and then y, and sums double their length along x. Taps beyond a constant boundary
+ * are summed as 0. The includer sets VW_SUMS_ARE_WHOLE and VW_MEAN_KERNEL. */
 #ifndef VW_CPU_KERNELS_FILTERS_MEAN_H
 #define VW_CPU_KERNELS_FILTERS_MEAN_H
 
+#include "cpu/kernels/filters/blocks.h"
 #include "cpu/kernels/filters/terms.h"
 
 #include <string.h>
@@ -15,7 +17,7 @@ typedef struct run_of_columns {
 /* Where the parts of the scratch memory start, in bytes, and their sizes in sums. */
 typedef struct mean_layout {
     int64_t pitch, line, rows;
-    int64_t depth_lines, height_lines; /* that a slider keeps */
+    int64_t depth_lines, height_lines; /* of state, for each running sum */
     int64_t twins, sums, end;          /* the runs of columns come first */
 } mean_layout;
 
@@ -27,10 +29,10 @@ typedef struct mean_engine {
     int64_t *twins; /* for each column, the one that it repeats, or -1 */
     bool has_twins;
     int64_t held_from, held_to;     /* the columns that memory holds as they stand */
-    vw_sum *loaded[2], *doubled[2]; /* a line each, as are the next four. Loads take turns */
+    vw_sum *loaded[2], *doubled[2]; /* one line each, like the next four; loads alternate */
     vw_sum *zeros, *extended, *taps_along_x, *taps;
-    vw_sum *along_y, *along_z; /* the sliders' lines */
-    int64_t row, plane;        /* in hand */
+    vw_sum *along_y, *along_z; /* the state of the running sums */
+    int64_t row, plane;        /* the current ones */
 } mean_engine;
 
 enum { SPARE_LINES = 8 };
@@ -63,12 +65,12 @@ static void find_columns(mean_engine *e)
     const int taps = e->layer->taps[VW_X];
     const int64_t first = vw_window_start(e->layer->target.window[VW_X].start, taps);
     const int64_t count = e->layer->target.view.size[VW_X] + taps - 1;
-    const int64_t displacement = first - window->start;
-    e->held_from = vw_clamp(-displacement, 0, count);
-    e->held_to = vw_clamp(window->size - displacement, 0, count);
+    const int64_t offset = first - window->start;
+    e->held_from = vw_clamp(-offset, 0, count);
+    e->held_to = vw_clamp(window->size - offset, 0, count);
     e->run_count = 0;
     for (int64_t i = 0; i < count; i++) {
-        const int64_t held = vw_locate(window, first + i), twin = held - displacement;
+        const int64_t held = vw_locate(window, first + i), twin = held - offset;
         const bool repeats = held >= 0 && twin != i && twin >= e->held_from && twin < e->held_to;
         e->twins[i] = repeats ? twin : -1;
         e->has_twins |= repeats;
@@ -82,7 +84,7 @@ static void find_columns(mean_engine *e)
     }
 }
 
-/* Each gives line `index` of what a slider sums, or NULL if it is all 0. */
+/* Gives line `index` of a running sum's input, or NULL if that line is all 0. */
 typedef const vw_sum *(*line_fn)(mean_engine *e, int64_t index);
 
 static void add_if_any(vw_sum *to, const vw_sum *line, int64_t length)
@@ -92,21 +94,21 @@ static void add_if_any(vw_sum *to, const vw_sum *line, int64_t length)
 }
 
 #if VW_SUMS_ARE_WHOLE
-/* Moves on to the sum of lines `step` to `step + taps - 1`, which `kept` then starts with. */
-VW_FN void slide(mean_engine *e, vw_sum *restrict kept, int64_t step, int taps, int64_t lines,
-                 line_fn line)
+/* Leaves the sum of lines `step` to `step + taps - 1` at the start of `sums`. */
+VW_FN void advance_running_sum(mean_engine *e, vw_sum *restrict sums, int64_t step, int taps,
+                               int64_t lines, line_fn line)
 {
     (void)lines;
     const int64_t length = e->at.line;
     if (step == 0)
-        memset(kept, 0, (size_t)length * sizeof *kept);
+        memset(sums, 0, (size_t)length * sizeof *sums);
     for (int64_t k = 0; step == 0 && k < taps - 1; k++)
-        add_if_any(kept, line(e, k), length);
+        add_if_any(sums, line(e, k), length);
     const vw_sum *leaving = step ? line(e, step - 1) : NULL, *entering = line(e, step + taps - 1);
     leaving = leaving ? leaving : e->zeros;
     entering = entering ? entering : e->zeros;
     for (int64_t i = 0; i < vw_known_padded(length); i++)
-        kept[i] += entering[i] - leaving[i];
+        sums[i] += entering[i] - leaving[i];
 }
 
 VW_FN int64_t slot_of_sum(int64_t step, int taps)
@@ -117,25 +119,25 @@ VW_FN int64_t slot_of_sum(int64_t step, int taps)
 }
 #else
 /* Subtracting would never recover from a NaN or a huge value. So a window is the end of one block
- * of `taps` lines plus the start of the next, as van Herk, Gil and Werman do it for maxima. `kept`
- * has the sum of that start, and then of each end. */
-VW_FN void slide(mean_engine *e, vw_sum *restrict kept, int64_t step, int taps, int64_t lines,
-                 line_fn line)
+ * of `taps` lines plus the start of the next, as van Herk, Gil and Werman do it for maxima. `sums`
+ * holds the sum of that start, and then the sum of each end. */
+VW_FN void advance_running_sum(mean_engine *e, vw_sum *restrict sums, int64_t step, int taps,
+                               int64_t lines, line_fn line)
 {
     const int64_t length = e->at.line;
-    const size_t bytes = (size_t)length * sizeof *kept;
+    const size_t bytes = (size_t)length * sizeof *sums;
     if (step % taps) {
-        add_if_any(kept, line(e, step + taps - 1), length);
-        add_line(kept + (1 + step % taps) * length, kept, length);
+        add_if_any(sums, line(e, step + taps - 1), length);
+        add_line(sums + (1 + step % taps) * length, sums, length);
         return;
     }
-    memset(kept, 0, bytes);
+    memset(sums, 0, bytes);
     for (int64_t k = taps - 1; k >= 0; k--) {
-        add_if_any(kept, line(e, step + k), length);
+        add_if_any(sums, line(e, step + k), length);
         if (1 + k < lines)
-            memcpy(kept + (1 + k) * length, kept, bytes);
+            memcpy(sums + (1 + k) * length, sums, bytes);
     }
-    memset(kept, 0, bytes);
+    memset(sums, 0, bytes);
 }
 
 VW_FN int64_t slot_of_sum(int64_t step, int taps)
@@ -175,7 +177,7 @@ static const vw_sum *line_summed_along_z(mean_engine *e, int64_t row)
                : e->along_z + (row * e->at.depth_lines + slot_of_sum(e->plane, taps)) * e->at.line;
 }
 
-/* From sums of `reach` values to those of twice as many, and perhaps of one more. */
+/* Turns sums of `reach` values into sums of twice as many, plus one if `one_more`. */
 VW_FN void double_sums(vw_sum *restrict to, const vw_sum *sums, const vw_sum *values, int64_t reach,
                        bool one_more, int64_t count)
 {
@@ -183,7 +185,7 @@ VW_FN void double_sums(vw_sum *restrict to, const vw_sum *sums, const vw_sum *va
         to[x] = sums[x] + sums[x + reach] + (one_more ? values[x + 2 * reach] : 0);
 }
 
-/* A copy in which the columns that repeat others have their sums. */
+/* Copies a line, and fills in the columns that the boundary makes copies of others. */
 static vw_sum *extend(mean_engine *e, const vw_sum *line, int64_t count)
 {
     memcpy(e->extended, line, (size_t)e->at.line * sizeof *line);
@@ -222,7 +224,7 @@ static vw_sum taps_on_voxels(const vw_stage *layer, int axis, int64_t i)
                                      taps);
 }
 
-static void normalize_row(mean_engine *e, vw_sum *line, int64_t y)
+static void store_row_of_means(mean_engine *e, vw_sum *line, int64_t y)
 {
     const vw_stage *layer = e->layer;
     const int64_t width = layer->target.view.size[VW_X];
@@ -253,15 +255,16 @@ static void average_plane(mean_engine *e)
     const mean_layout *at = &e->at;
     for (e->row = 0; taps[VW_Z] > 1 && e->row < at->rows; e->row++)
         if (held_along(e, VW_Y, e->row) >= 0)
-            slide(e, e->along_z + e->row * at->depth_lines * at->line, e->plane, taps[VW_Z],
-                  at->depth_lines, source_line);
+            advance_running_sum(e, e->along_z + e->row * at->depth_lines * at->line, e->plane,
+                                taps[VW_Z], at->depth_lines, source_line);
     for (int64_t y = 0; y < e->layer->target.view.size[VW_Y]; y++) {
         const vw_sum *line = e->along_y + slot_of_sum(y, taps[VW_Y]) * at->line;
         if (taps[VW_Y] > 1)
-            slide(e, e->along_y, y, taps[VW_Y], at->height_lines, line_summed_along_z);
+            advance_running_sum(e, e->along_y, y, taps[VW_Y], at->height_lines,
+                                line_summed_along_z);
         else
             line = line_summed_along_z(e, y);
-        normalize_row(e, sum_along_x(e, line), y);
+        store_row_of_means(e, sum_along_x(e, line), y);
     }
 }
 
@@ -311,6 +314,71 @@ static vw_cpu_kernel mean_kernel(const vw_stage *stage)
     }
     kernel.scratch_bytes = lay_out_mean(stage, kernel.size).end;
     return kernel;
+}
+
+/* Shrinking by the mean sums a row of blocks down to one line, and then that line along x. */
+enum { BLOCK_LINES = 3 };
+
+VW_FN void sum_blocks(vw_sum *restrict to, const vw_sum *restrict columns, int64_t count,
+                      int channels, int64_t factor)
+{
+    for (int64_t x = 0; x < count; x += channels) {
+        vw_sum sum[4] = {0};
+        for (int64_t k = 0; k < factor; k++)
+            for (int c = 0; c < channels; c++)
+                sum[c] += columns[x * factor + k * channels + c];
+        for (int c = 0; c < channels; c++)
+            to[x + c] = sum[c];
+    }
+}
+
+static void average_blocks(const vw_stage *layer, const vw_blocks *blocks, char *row, void *scratch)
+{
+    const int64_t width = layer->target.view.size[VW_X], factor = layer->taps[VW_X];
+    const int64_t pitch = vw_block_columns(layer, width),
+                  line = pitch * layer->window.reduction->parts;
+    const int64_t height = blocks->size[VW_Y], rows = height * blocks->size[VW_Z];
+    vw_sum *columns = scratch, *terms = columns + line;
+    /* Floats are summed a plane at a time, which keeps their sums short. */
+    vw_sum *of_plane = VW_SUMS_ARE_WHOLE ? columns : terms + line;
+    __builtin_memset(scratch, 0, (size_t)(BLOCK_LINES * line) * sizeof *columns);
+    for (int64_t k = 0; k < rows; k++) {
+        int64_t held[3];
+        vw_place_row(blocks, k, held);
+        vw_prefetch_after_row(layer, blocks, k);
+        load_terms(terms, pitch, layer, held, blocks->size[VW_X]);
+        add_line(of_plane, terms, line);
+        if (!VW_SUMS_ARE_WHOLE && k % height == height - 1) {
+            add_line(columns, of_plane, line);
+            __builtin_memset(of_plane, 0, (size_t)line * sizeof *columns);
+        }
+    }
+    for (int64_t at = 0; at < line; at += pitch)
+        VW_WITH_BLOCKS(blocks, factor, sum_blocks, terms + at, columns + at, width)
+    vw_sum *taps = columns;
+    for (int64_t x = 0; x < width; x++)
+        taps[x] = (vw_sum)(factor * rows);
+    const int64_t last = width - blocks->channels;
+    const int64_t last_columns = (blocks->size[VW_X] - last * factor) / blocks->channels;
+    for (int64_t x = last; x < width; x++)
+        taps[x] = (vw_sum)(last_columns * rows);
+    store_means(layer, row, terms, pitch, taps, width);
+}
+
+static bool run_block_mean(const vw_stage *piece, void *scratch)
+{
+    return vw_visit_block_rows(piece, average_blocks, scratch);
+}
+
+static vw_cpu_kernel block_mean_kernel(const vw_stage *stage)
+{
+    const int64_t term_bytes = stage->window.reduction->parts * (int64_t)sizeof(vw_sum);
+    return vw_block_rows_kernel(stage, BLOCK_LINES * term_bytes, run_block_mean);
+}
+
+vw_cpu_kernel VW_MEAN_KERNEL(const vw_stage *stage)
+{
+    return stage->kind == VW_STAGE_MEAN ? mean_kernel(stage) : block_mean_kernel(stage);
 }
 
 #endif

@@ -1,5 +1,5 @@
-/* Shrinking to the commonest value. Small blocks compare all pairs, a run of blocks at a time.
- * Large ones count in a hash table. */
+/* Shrinks by the mode. Small blocks compare all pairs, for a run of blocks at a time. Large ones
+ * count in a hash table. */
 #include "cpu/kernels/common/keys.h"
 #include "cpu/kernels/common/load.h"
 #include "cpu/kernels/filters/blocks.h"
@@ -7,13 +7,13 @@
 enum { FEW = 32, RUN = 64, CHUNK = 256 };
 
 /* A voxel that is missing, or beyond the image, has no vote. */
-typedef struct ballots {
+typedef struct block_votes {
     _Alignas(64) vw_key key[FEW][RUN];
     vw_key votes[FEW][RUN];
-} ballots;
+} block_votes;
 
-static void cast_ballots(vw_key *key, vw_key *votes, const vw_stage *layer, const int64_t held[3],
-                         int64_t step, int64_t count)
+static void load_votes(vw_key *key, vw_key *votes, const vw_stage *layer, const int64_t held[3],
+                       int64_t step, int64_t count)
 {
     const vw_view *source = &layer->source.view;
     vw_load_keys(key, vw_value_at(source, held), step * source->stride[VW_X], source->type, count);
@@ -35,8 +35,8 @@ static int64_t first_to_count(const vw_stage *layer, const int64_t size[3])
     return first < size[VW_X] * size[VW_Y] * size[VW_Z] ? first : 0;
 }
 
-/* The first valid ballot of each key collects the votes of the rest. */
-static void compare_pairs(vw_key *restrict winner, const ballots *restrict all, int count,
+/* The first valid voxel with each key collects the votes of the later ones. */
+static void compare_pairs(vw_key *restrict winner, const block_votes *restrict all, int count,
                           bool ties_to_smallest)
 {
     vw_key most[RUN] = {0};
@@ -57,10 +57,9 @@ static void compare_pairs(vw_key *restrict winner, const ballots *restrict all, 
     }
 }
 
-static void elect_among_few(const vw_stage *layer, const vw_blocks *blocks, char *row,
-                            void *scratch)
+static void mode_by_pairs(const vw_stage *layer, const vw_blocks *blocks, char *row, void *scratch)
 {
-    ballots *all = scratch;
+    block_votes *all = scratch;
     const int64_t factor = layer->taps[VW_X], rows = blocks->size[VW_Y] * blocks->size[VW_Z];
     const int count = (int)(factor * rows);
     __builtin_memset(all->key, 0, (size_t)count * sizeof *all->key);
@@ -73,8 +72,8 @@ static void elect_among_few(const vw_stage *layer, const vw_blocks *blocks, char
         vw_place_row(blocks, voxel / factor, held);
         held[VW_X] += x;
         if (x < blocks->size[VW_X])
-            cast_ballots(all->key[k], all->votes[k], layer, held, factor,
-                         vw_ceil_div(blocks->size[VW_X] - x, factor));
+            load_votes(all->key[k], all->votes[k], layer, held, factor,
+                       vw_ceil_div(blocks->size[VW_X] - x, factor));
     }
     vw_key winner[RUN] = {0};
     compare_pairs(winner, all, count, layer->window.label_rule == VW_TIES_TO_SMALLEST);
@@ -82,28 +81,28 @@ static void elect_among_few(const vw_stage *layer, const vw_blocks *blocks, char
     for (int i = 0; i < RUN; i++)
         winner[i] = vw_bits_of_key(winner[i], type);
     const int64_t width = layer->target.view.size[VW_X];
-    vw_real shares[RUN];
+    vw_real valid_fractions[RUN];
     for (int64_t i = 0; layer->missing->applies && i < width; i++) {
         vw_key valid = 0;
         for (int k = 0; k < count; k++)
             valid += all->votes[k][i];
-        shares[i] =
+        valid_fractions[i] =
             (vw_real)valid / (vw_real)(rows * vw_min(factor, blocks->size[VW_X] - i * factor));
     }
-    vw_store_kept(layer, row, winner, shares, width);
+    vw_store_selected(layer, row, winner, valid_fractions, width);
 }
 
-/* A slot of the table. It is free unless it has the number of the block in hand. */
+/* A slot of the hash table. It is free unless `block` is the number of the current block. */
 typedef struct tally {
     vw_key key;
     int64_t block, votes;
-    int64_t met_after; /* so many valid voxels */
+    int64_t met_after; /* valid voxels counted before the key first appeared */
 } tally;
 
 typedef struct table {
     tally *slots;
     int bits;
-    tally leader; /* with the block in hand */
+    tally leader; /* of the current block */
     int64_t valid;
     bool ties_to_smallest;
 } table;
@@ -146,7 +145,7 @@ static void count_block(table *counts, const vw_stage *layer, const vw_blocks *b
         vw_place_row(block, row, held);
         held[VW_X] += x;
         vw_key key[CHUNK], votes[CHUNK];
-        cast_ballots(key, votes, layer, held, 1, count);
+        load_votes(key, votes, layer, held, 1, count);
         for (int64_t i = 0; i < count; i++) {
             if (key[i] != same) {
                 add_votes(counts, same, run);
@@ -165,8 +164,8 @@ static void count_block(table *counts, const vw_stage *layer, const vw_blocks *b
     add_votes(counts, same, run);
 }
 
-static void elect_among_many(const vw_stage *layer, const vw_blocks *blocks, char *row,
-                             void *scratch)
+static void mode_by_hashing(const vw_stage *layer, const vw_blocks *blocks, char *row,
+                            void *scratch)
 {
     table *counts = scratch;
     const int64_t factor = layer->taps[VW_X];
@@ -179,15 +178,16 @@ static void elect_among_many(const vw_stage *layer, const vw_blocks *blocks, cha
         counts->valid = 0;
         count_block(counts, layer, &block);
         const vw_key bits = vw_bits_of_key(counts->leader.key, layer->source.view.type);
-        const vw_real share = (vw_real)counts->valid /
-                              (vw_real)(block.size[VW_X] * block.size[VW_Y] * block.size[VW_Z]);
-        vw_store_kept(layer, row, &bits, &share, 1);
+        const vw_real valid_fraction =
+            (vw_real)counts->valid /
+            (vw_real)(block.size[VW_X] * block.size[VW_Y] * block.size[VW_Z]);
+        vw_store_selected(layer, row, &bits, &valid_fraction, 1);
     }
 }
 
 static bool run_few(const vw_stage *piece, void *scratch)
 {
-    return vw_visit_block_rows(piece, elect_among_few, scratch);
+    return vw_visit_block_rows(piece, mode_by_pairs, scratch);
 }
 
 static bool run_many(const vw_stage *piece, void *scratch)
@@ -195,7 +195,7 @@ static bool run_many(const vw_stage *piece, void *scratch)
     table counts = {scratch, .bits = table_bits(piece),
                     .ties_to_smallest = piece->window.label_rule == VW_TIES_TO_SMALLEST};
     __builtin_memset(scratch, 0, sizeof(tally) << counts.bits);
-    return vw_visit_block_rows(piece, elect_among_many, &counts);
+    return vw_visit_block_rows(piece, mode_by_hashing, &counts);
 }
 
 vw_cpu_kernel vw_mode_kernel(const vw_stage *stage)
@@ -203,6 +203,7 @@ vw_cpu_kernel vw_mode_kernel(const vw_stage *stage)
     const bool few = vw_stage_taps(stage) <= FEW;
     vw_cpu_kernel kernel =
         vw_blocks_kernel(stage, RUN * (int64_t)stage->taps[VW_X], few ? run_few : run_many);
-    kernel.scratch_bytes = (int64_t)(few ? sizeof(ballots) : sizeof(tally) << table_bits(stage));
+    kernel.scratch_bytes =
+        (int64_t)(few ? sizeof(block_votes) : sizeof(tally) << table_bits(stage));
     return kernel;
 }

@@ -1,11 +1,10 @@
-/* The terms of a mean's sums, and the mean of those. A *line* has a run of sums for each part. The
- * includer sets VW_SUMS_ARE_WHOLE. */
+/* Loads the terms of a mean's sums, and stores the means. A *line* has a row of sums for each part:
+ * values, valid counts and high halves. The includer sets VW_SUMS_ARE_WHOLE. */
 #ifndef VW_CPU_KERNELS_FILTERS_TERMS_H
 #define VW_CPU_KERNELS_FILTERS_TERMS_H
 
 #define VW_SUM_SIZE (VW_REAL_IS_DOUBLE ? 8 : 4)
 
-#include "cpu/kernels/common/bits.h"
 #include "cpu/kernels/common/load.h"
 #include "cpu/kernels/common/store.h"
 #include "math/sum.h"
@@ -77,7 +76,7 @@ static void store_long_means(const vw_stage *layer, char *row, const vw_sum *lin
                 (uint64_t)line[VW_SUM_OF_HIGH_HALVES * pitch + i], (uint64_t)line[i],
                 (uint64_t)line[VW_SUM_OF_VALID * pitch + i], type, layer->rounding);
             bits = vw_is_integer(target->type)
-                       ? vw_kept_bits(layer, mean.rounded, mean.went_up)
+                       ? vw_recoded_bits(layer, mean.rounded, mean.went_up)
                        : vw_encode(mean.value, target->type, VW_ROUND_NEAREST, 0);
         }
         vw_put_bits(row + i * target->stride[VW_X], bits, vw_size_of(target->type));
@@ -91,7 +90,7 @@ VW_FN void store_nearest_means(char *restrict row, const vw_sum *line, const vw_
         vw_put_bits(row + x * size, (uint64_t)vw_nearest_mean(line[x], taps[x]), size);
 }
 
-/* The usual case. A mean of the source's own values needs no saturating. */
+/* Returns false unless the means keep the source's integer type, and so need no saturating. */
 static bool store_plain_means(const vw_stage *layer, char *row, const vw_sum *line,
                               const vw_sum *taps, int64_t count)
 {
@@ -112,7 +111,7 @@ static bool store_plain_means(const vw_stage *layer, char *row, const vw_sum *li
     return true;
 }
 
-/* Stores the means of a line, each of whose windows has `taps` that are not cropped. */
+/* Stores the means of a line. `taps` counts each window's taps that are not cropped. */
 static void store_means(const vw_stage *layer, char *row, const vw_sum *line, int64_t pitch,
                         const vw_sum *taps, int64_t count)
 {

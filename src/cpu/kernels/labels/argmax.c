@@ -1,7 +1,6 @@
 /* The class with the highest score. A piece has the separable engine make one class at a time, the
  * most promising first, and stops when none of the rest can reach any voxel's best score. */
 #include "cpu/kernels/common/keys.h"
-#include "cpu/kernels/positions/aligned.h"
 #include "cpu/kernels/positions/walk.h"
 #include "math/score.h"
 #include "plan/need.h"
@@ -20,7 +19,7 @@ typedef struct candidate {
     int64_t label;
 } candidate;
 
-static int by_promise(const void *one, const void *other)
+static int by_falling_ceiling(const void *one, const void *other)
 {
     const candidate *a = one, *b = other;
     return a->ceiling != b->ceiling ? (a->ceiling < b->ceiling ? 1 : -1)
@@ -43,7 +42,7 @@ static vw_stage scoring(const vw_stage *piece, vw_real *scores)
     return made;
 }
 
-/* What memory holds of the piece's taps. Returns false if they are not one box there. */
+/* Narrows the source to the piece's taps. Returns false if they are not one box in memory. */
 static bool find_taps(const vw_stage *piece, vw_view *taps)
 {
     *taps = piece->source.view;
@@ -63,7 +62,7 @@ static bool find_taps(const vw_stage *piece, vw_view *taps)
     return true;
 }
 
-/* The most that can be interpolated from one class's taps, after rounding. */
+/* An upper bound on the rounded scores that can be interpolated from one class's taps. */
 static double ceiling_of(const vw_view *taps, vw_type score_type)
 {
     vw_key least = ~(vw_key)0, greatest = 0;
@@ -103,7 +102,7 @@ static bool compete(engine *e, int64_t count, const candidate *own, vw_type scor
     }
 }
 
-/* Lists the classes, and then one that cannot win. Those that may be NaN come first, in order. */
+/* Lists the classes by falling ceiling, and then a sentinel. Any that may be NaN come first. */
 static void list_candidates(const vw_stage *piece, candidate *list)
 {
     const vw_view *source = &piece->source.view;
@@ -113,7 +112,7 @@ static void list_candidates(const vw_stage *piece, candidate *list)
     const bool bounded = vw_size_of(source->type) <= (int)sizeof(vw_key) && find_taps(piece, &taps);
     for (int64_t c = 0; c < classes; c++, taps.offset += taps.stride[VW_COMPONENT])
         list[c] = (candidate){bounded ? ceiling_of(&taps, piece->sample.score_type) : INFINITY, c};
-    qsort(list, (size_t)classes, sizeof *list, by_promise);
+    qsort(list, (size_t)classes, sizeof *list, by_falling_ceiling);
     list[classes] = (candidate){NAN, 0};
 }
 

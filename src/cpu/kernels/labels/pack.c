@@ -1,6 +1,5 @@
 /* From voxels to packed keys, and back. */
 #include "math/pack.h"
-#include "cpu/kernels/common/bits.h"
 #include "cpu/kernels/common/keys.h"
 #include "cpu/kernels/common/load.h"
 
@@ -98,14 +97,8 @@ static bool unpack(const vw_stage *piece, const int64_t voxel[3], int64_t count)
     return true;
 }
 
-static bool run(const vw_stage *piece, void *scratch)
+bool vw_run_pack(const vw_stage *piece, void *scratch)
 {
     (void)scratch;
     return vw_visit_chunks(piece, piece->kind == VW_STAGE_PACK ? pack : unpack);
-}
-
-vw_cpu_kernel vw_pack_kernel(const vw_stage *stage)
-{
-    (void)stage;
-    return vw_elementwise_kernel(run);
 }

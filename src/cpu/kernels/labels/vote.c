@@ -1,9 +1,9 @@
-/* The label votes, from a box of keys. */
+/* Interpolates labels by a weighted vote among the taps, which are loaded as a box of keys. */
 #include "math/vote.h"
 #include "cpu/kernels/common/keys.h"
 #include "cpu/kernels/common/simd.h"
-#include "cpu/kernels/positions/aligned.h"
 #include "cpu/kernels/positions/placed.h"
+#include "cpu/kernels/positions/walk.h"
 #include "cpu/kernels/sample/rows.h"
 #include "cpu/kernels/sample/weigh.h"
 
@@ -15,7 +15,7 @@ typedef struct engine {
     bool unanimous; /* the box holds one label */
 } engine;
 
-/* `row` is NULL where the constant stands. */
+/* `row` is NULL for a row beyond a constant boundary. */
 static void load_row(vw_key *to, const char *row, const vw_volume *from, int64_t first,
                      int64_t count, vw_key border)
 {
@@ -59,8 +59,7 @@ static void begin_run(void *self, const vw_placed_run *run)
     ((engine *)self)->run = run;
 }
 
-/* Gives where each voxel's first tap lies in the box. Those outside the span get the box's first.
- */
+/* Finds each voxel's first tap in the box. Voxels outside the span get cell 0. */
 static void find_cells(int *restrict cell, const engine *e, const vw_tap_box *box, vw_span span)
 {
     vw_axis_stencils *const *along = e->stencils.along;
@@ -73,7 +72,7 @@ static void find_cells(int *restrict cell, const engine *e, const vw_tap_box *bo
     }
 }
 
-/* Up to two taps along each axis. A second that has no weight repeats the first along y and z. */
+/* Votes among up to two taps an axis. Along y and z, an absent second tap rereads the first. */
 VW_FN void vote_of_corners(vw_key *restrict to, const engine *e, const vw_tap_box *box,
                            vw_span span, const int *cell, int rule, bool has_missing)
 {
@@ -129,7 +128,7 @@ static void vote_by_rule(vw_key *restrict to, const engine *e, const vw_tap_box 
         vote_of_corners(to, e, box, span, cell, VW_HALF_OR_ZERO, false);
 }
 
-/* One pass of an tally. Keys beside the taps may stand too, and get no weight. */
+/* Sums the weight of one candidate. Keys beside the taps may become candidates, with weight 0. */
 static bool count_candidate(vw_tally *tally, const engine *e, const vw_tap_box *box,
                             const vw_key *first, int64_t i)
 {
@@ -165,7 +164,7 @@ static bool count_candidate(vw_tally *tally, const engine *e, const vw_tap_box *
     return vw_tally_count(tally, total, least);
 }
 
-static vw_key elect(const engine *e, const vw_tap_box *box, const vw_key *first, int64_t i)
+static vw_key find_winner(const engine *e, const vw_tap_box *box, const vw_key *first, int64_t i)
 {
     const vw_stage *piece = e->stencils.piece;
     int64_t nearest = 0;
@@ -198,7 +197,8 @@ static void sample(void *self, const vw_tap_box *box, vw_span span)
     find_cells(cell, e, box, span);
     if (taps[VW_X] > 2 || taps[VW_Y] > 2 || taps[VW_Z] > 2) {
         for (int64_t i = span.from; i < span.to; i++)
-            e->winners[i] = e->run->outside >> i & 1 ? 0 : elect(e, box, e->keys + cell[i], i);
+            e->winners[i] =
+                e->run->outside >> i & 1 ? 0 : find_winner(e, box, e->keys + cell[i], i);
         return;
     }
     _Alignas(64) vw_key winners[VW_RUN];

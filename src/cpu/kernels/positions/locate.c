@@ -35,7 +35,7 @@ static void locate_on_axes(const vw_stage *piece, chunk points, double *to, int6
     }
 }
 
-static bool run(const vw_stage *piece, void *scratch)
+bool vw_run_locate(const vw_stage *piece, void *scratch)
 {
     (void)scratch;
     const vw_view *points = &piece->points, *target = &piece->target.view;
@@ -55,10 +55,4 @@ static bool run(const vw_stage *piece, void *scratch)
         }
     }
     return true;
-}
-
-vw_cpu_kernel vw_locate_kernel(const vw_stage *stage)
-{
-    (void)stage;
-    return (vw_cpu_kernel){run, {8192, 16, 2}, .all_layers = true};
 }

@@ -1,6 +1,5 @@
 #include "cpu/kernels/positions/placed.h"
 
-#include "cpu/kernels/common/bits.h"
 #include "cpu/kernels/common/simd.h"
 #include "math/point.h"
 #include "math/vote.h"
@@ -35,7 +34,7 @@ VW_FN void load_packed_points(coordinates to, const char *from, bool x_first, in
         load_points_of(to, from, axes * size, -size, axes, INT32_MAX, type);
 }
 
-/* The usual layouts are spelt out, so that their loads become vectors. */
+/* The usual layouts have constant strides here, so that their loads become vectors. */
 VW_FN void load_points_of_type(coordinates to, const char *from, const vw_view *points, int count,
                                vw_type type)
 {
@@ -68,7 +67,7 @@ static void load_points(double (*restrict to)[VW_RUN], const vw_stage *piece,
     }
 }
 
-/* The rare points: those that are far away or not finite, and those on an axis that repeats. */
+/* Places the rare points: those far away or not finite, and those on an axis that repeats. */
 static void place_carefully(vw_placed_run *run, const vw_stage *piece, int axis,
                             int64_t row_position, const int64_t *advance, const double *added)
 {
@@ -195,8 +194,7 @@ static double values_reached(const vw_stage *stage, const int64_t size[3])
            vw_stage_reach(stage, VW_Z, size);
 }
 
-/* Runs stay whole, unless they slant through so much of the box that fewer rows hardly shrink it.
- */
+/* Keeps runs whole, unless they cross the box so obliquely that fewer rows hardly shrink it. */
 static void halve_block(const vw_stage *stage, int64_t size[3])
 {
     const int across = size[VW_Y] > size[VW_Z] ? VW_Y : VW_Z;
@@ -211,9 +209,8 @@ static void halve_block(const vw_stage *stage, int64_t size[3])
         size[VW_X] /= 2;
 }
 
-/* Neighbours usually lie close together, so pieces are blocks: the largest whose box has room. */
-vw_cpu_kernel vw_placed_kernel(const vw_stage *stage, bool (*run)(const vw_stage *, void *),
-                               int64_t own_bytes)
+/* Neighbours usually map close together, so a piece is the largest block whose box fits. */
+vw_cpu_kernel vw_placed_kernel(const vw_stage *stage, vw_piece_fn *run, int64_t own_bytes)
 {
     const int64_t *target = stage->target.view.size;
     vw_cpu_kernel kernel = {run, .all_layers = true};

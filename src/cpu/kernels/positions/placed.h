@@ -5,18 +5,13 @@
 
 #include "cpu/kernels/positions/walk.h"
 
-#define vw_place_piece VW_OF_VARIANT(vw_place_piece)
-#define vw_placed_kernel VW_OF_VARIANT(vw_placed_kernel)
-#define vw_box_of_taps VW_OF_VARIANT(vw_box_of_taps)
-#define vw_visit_boxes VW_OF_VARIANT(vw_visit_boxes)
-
 /* Up to VW_RUN voxels of one row. A shorter run repeats its last voxel. */
 typedef struct vw_placed_run {
     _Alignas(64) int64_t position[3][VW_RUN]; /* if outside, the nearest that is inside */
     int64_t offset;                           /* of the first voxel, in a layer of the target */
-    int64_t points_offset;                    /* and in the points */
+    int64_t points_offset;                    /* of the first voxel, in the points */
     int count;
-    uint32_t outside, lost; /* a bit for each voxel. One whose point is not finite has both */
+    uint32_t outside, lost; /* a bit for each voxel; a point that is not finite sets both */
 } vw_placed_run;
 
 typedef struct vw_placed {
@@ -28,7 +23,7 @@ typedef struct vw_placed {
     void *spare; /* the scratch memory after the runs */
 } vw_placed;
 
-vw_placed vw_place_piece(const vw_stage *piece, void *scratch);
+vw_placed vw_place_piece(const vw_stage *piece, void *scratch) VW_PER_VARIANT(vw_place_piece);
 
 /* A box of the extended source, in rows without gaps, and with a vector's room after the last. */
 typedef struct vw_tap_box {
@@ -43,15 +38,15 @@ static inline int64_t vw_box_room(const vw_stage *stage)
 }
 
 /* A kernel that places its pieces, and has room for a box after `own_bytes` of spare memory. */
-vw_cpu_kernel vw_placed_kernel(const vw_stage *stage, bool (*run)(const vw_stage *, void *),
-                               int64_t own_bytes);
+vw_cpu_kernel vw_placed_kernel(const vw_stage *stage, vw_piece_fn *run, int64_t own_bytes)
+    VW_PER_VARIANT(vw_placed_kernel);
 
-/* Returns whether the box that holds the taps of these positions has room, and is worth loading for
- * that many voxels. */
+/* Finds the box that holds the taps of these positions. Returns whether it fits, and is worth
+ * loading for `voxels` voxels. */
 bool vw_box_of_taps(const vw_stage *piece, const int64_t least[3], const int64_t greatest[3],
-                    int64_t voxels, vw_tap_box *box);
+                    int64_t voxels, vw_tap_box *box) VW_PER_VARIANT(vw_box_of_taps);
 
-/* What a kernel that can only read boxes does with each layer of a piece. */
+/* The steps of a kernel that samples only from boxes, for each layer of a piece. */
 typedef struct vw_box_reader {
     void (*load)(void *self, const vw_stage *layer, const vw_tap_box *box);
     void (*begin_run)(void *self, const vw_placed_run *run);
@@ -60,9 +55,10 @@ typedef struct vw_box_reader {
 } vw_box_reader;
 
 /* Loads a box for the whole piece if it can, else for each run, else for each voxel. */
-void vw_visit_boxes(const vw_placed *placed, const vw_box_reader *reader, void *self);
+void vw_visit_boxes(const vw_placed *placed, const vw_box_reader *reader, void *self)
+    VW_PER_VARIANT(vw_visit_boxes);
 
-/* The processor does not foresee such short rows. They may lie beyond the view. */
+/* The hardware prefetcher misses rows as short as a run's. `offset` may lie beyond the view. */
 VW_FN void vw_prefetch_points(const vw_view *points, int64_t offset)
 {
     const uintptr_t row = (uintptr_t)vw_view_data(points) + (uintptr_t)offset;

@@ -1,10 +1,11 @@
-/* Walking the rows of a piece whose positions move along several source axes at once. */
+/* Where a piece's voxels lie in the source under an affine map. A vw_walk serves any such map, and
+ * the vw_aligned functions one that moves each axis of the target along one axis of the source. */
 #ifndef VW_CPU_KERNELS_POSITIONS_WALK_H
 #define VW_CPU_KERNELS_POSITIONS_WALK_H
 
 #include "cpu/kernels/common/store.h"
 
-/* The width of such pieces. Loops always do a whole row; a shorter one repeats its last voxel. */
+/* The size of a walked piece. Loops always do a whole row; a shorter one repeats its last voxel. */
 enum { VW_RUN = 32, VW_MAX_ROWS = 64 /* along y and along z */ };
 
 /* A row's voxel `i` lies at position[axis] + advance[axis][i]. */
@@ -17,7 +18,7 @@ typedef struct vw_row {
 typedef struct vw_walk {
     const vw_stage *piece;
     int64_t advance[3][VW_RUN]; /* what each voxel of a row adds to the row's position */
-    int64_t along_y[VW_MAX_ROWS][3], along_z[VW_MAX_ROWS][3]; /* the two halves of that position */
+    int64_t along_y[VW_MAX_ROWS][3], along_z[VW_MAX_ROWS][3]; /* whose sum is a row's position */
     int64_t least[3], greatest[3];                            /* positions over the piece */
     bool all_inside, all_outside;
     bool repeats; /* some positions must go through vw_repeat */
@@ -74,8 +75,8 @@ VW_FN vw_span vw_walk_inside(const vw_walk *walk, const int64_t position[3])
     return inside.from < inside.to ? inside : (vw_span){0, 0};
 }
 
-/* Asks for a row of the target this many steps early. The processor does not foresee such short
- * ones. */
+/* Rows of the target are prefetched this many steps early, since they are too short for the
+ * hardware prefetcher. */
 enum { VW_ROWS_AHEAD = 4 };
 
 VW_FN void vw_prefetch_target(const vw_stage *piece, const char *row, int64_t count)
@@ -104,12 +105,51 @@ VW_FN vw_span vw_walk_to(const vw_walk *walk, int64_t y, int64_t z, vw_row *row)
     return vw_walk_inside(walk, row->position);
 }
 
-/* The same, and fills the others. */
+/* As vw_walk_to, and fills the voxels that are outside. */
 VW_FN vw_span vw_walk_row(const vw_walk *walk, int64_t y, int64_t z, vw_row *row)
 {
     const vw_span inside = vw_walk_to(walk, y, z, row);
     vw_fill_around(walk->piece, vw_row_of(&walk->piece->target.view, y, z), inside);
     return inside;
+}
+
+/* The source position along one axis of the piece's voxel `i`. */
+VW_FN int64_t vw_aligned_position(const vw_stage *piece, int axis, int64_t i)
+{
+    return vw_repeat(&piece->source.window[axis],
+                     piece->map.origin[axis] + vw_advance(piece->map.step[axis][axis],
+                                                          piece->target.window[axis].start + i));
+}
+
+VW_FN bool vw_aligned_is_outside(const vw_stage *piece, int axis, int64_t i)
+{
+    const int64_t position = vw_aligned_position(piece, axis, i);
+    return vw_is_outside(&piece->source.window[axis], position, position);
+}
+
+/* The voxels along one axis that are inside. */
+VW_FN vw_span vw_aligned_inside(const vw_stage *piece, int axis)
+{
+    vw_span inside = {0, piece->target.window[axis].size};
+    while (inside.to > 0 && vw_aligned_is_outside(piece, axis, inside.to - 1))
+        inside.to--;
+    while (inside.from < inside.to && vw_aligned_is_outside(piece, axis, inside.from))
+        inside.from++;
+    return inside;
+}
+
+VW_FN bool vw_span_has(vw_span span, int64_t i)
+{
+    return (i >= span.from) & (i < span.to);
+}
+
+/* Fills the voxels of a plane that are outside: all of them, unless it `crosses` the source. */
+VW_FN void vw_aligned_fill_around(const vw_stage *piece, int64_t z, const vw_span inside[3],
+                                  bool crosses)
+{
+    for (int64_t y = 0; y < piece->target.view.size[VW_Y]; y++)
+        vw_fill_around(piece, vw_row_of(&piece->target.view, y, z),
+                       crosses && vw_span_has(inside[VW_Y], y) ? inside[VW_X] : (vw_span){0, 0});
 }
 
 #endif

@@ -5,7 +5,7 @@
 
 typedef vw_real channel_rows[VW_MAX_CHANNELS][VW_CHUNK];
 
-VW_FN void deal_out(channel_rows to, const vw_real *restrict from, int64_t count, int channels)
+VW_FN void deinterleave(channel_rows to, const vw_real *restrict from, int64_t count, int channels)
 {
     for (int64_t i = 0; i < count; i++) {
         VW_UNROLL
@@ -20,7 +20,7 @@ static void load_channels(channel_rows to, const vw_view *source, const char *fr
     if (vw_has_colours(source) && source->size[VW_COMPONENT] == 4) {
         vw_real all[4 * VW_CHUNK];
         vw_load_row(all, from, source->stride[VW_COMPONENT], source->type, 4 * count);
-        deal_out(to, all, count, 4);
+        deinterleave(to, all, count, 4);
         return;
     }
     for (int64_t c = 0; c < source->size[VW_COMPONENT]; c++)
@@ -50,7 +50,7 @@ static bool premultiply(const vw_stage *piece, const int64_t voxel[3], int64_t c
     return true;
 }
 
-VW_FN void gather_up(vw_real *restrict to, channel_rows from, int64_t count, int channels)
+VW_FN void interleave(vw_real *restrict to, channel_rows from, int64_t count, int channels)
 {
     for (int64_t i = 0; i < count; i++) {
         VW_UNROLL
@@ -59,7 +59,7 @@ VW_FN void gather_up(vw_real *restrict to, channel_rows from, int64_t count, int
     }
 }
 
-/* A valid colour does not step aside from the no-data value, which only all its channels make. */
+/* A colour is no-data only if all its channels are, so one channel may take that value. */
 static void store_channels(const vw_stage *piece, char *row, channel_rows values, int64_t count)
 {
     const vw_view *target = &piece->target.view;
@@ -69,7 +69,7 @@ static void store_channels(const vw_stage *piece, char *row, channel_rows values
     stored.missing = &missing;
     if (vw_has_colours(target) && piece->encode.channels == 4) {
         vw_real all[4 * VW_CHUNK];
-        gather_up(all, values, count, 4);
+        interleave(all, values, count, 4);
         stored.target = vw_flattened(&piece->target);
         vw_store_valid(&stored, row, all, 4 * count);
         return;
@@ -104,15 +104,9 @@ static bool unpremultiply(const vw_stage *piece, const int64_t voxel[3], int64_t
     return true;
 }
 
-static bool run(const vw_stage *piece, void *scratch)
+bool vw_run_alpha(const vw_stage *piece, void *scratch)
 {
     (void)scratch;
     return vw_visit_chunks(piece,
                            piece->kind == VW_STAGE_PREMULTIPLY ? premultiply : unpremultiply);
-}
-
-vw_cpu_kernel vw_alpha_kernel(const vw_stage *stage)
-{
-    (void)stage;
-    return vw_elementwise_kernel(run);
 }

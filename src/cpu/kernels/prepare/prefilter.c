@@ -1,4 +1,4 @@
-/* The prefilter. Along y and z it runs the recursion on whole rows at once. */
+/* The B-spline prefilter. Along y and z it runs the recursion on whole rows at once. */
 #include "math/prefilter.h"
 #include "cpu/kernels/common/load.h"
 
@@ -70,7 +70,7 @@ VW_FN void apply_stencil(vw_real *restrict to, const vw_real *restrict from, int
         to[x] = vw_fma(gain, vw_fma(-2, from[x], from[x - distance] + from[x + distance]), from[x]);
 }
 
-/* `row` has a margin on both sides, and the farthest stencil can read around it and `spare`. */
+/* `row` has a margin at both ends. FARTHEST_STENCIL values around it and `spare` are readable. */
 static void filter_along_row(vw_real *to, vw_real *row, vw_real *spare, int64_t count,
                              int64_t width, const cascade *by)
 {

@@ -1,55 +1,51 @@
-/* Telling the valid voxels from the missing: for a stage that masks them, and for a range scan. */
-#include "cpu/kernels/common/bits.h"
+/* Tells valid voxels from missing ones, for masks, filters and range scans. */
 #include "cpu/kernels/common/load.h"
 
-VW_FN void strike_of_size(vw_real *restrict values, const char *from, int64_t stride, int64_t count,
-                          uint64_t struck, vw_type type, int size)
+VW_FN void mark_missing_of_size(vw_real *restrict values, const char *from, int64_t stride,
+                                int64_t count, uint64_t missing_bits, vw_type type, int size)
 {
     for (int64_t i = 0; stride == size && i < count; i++)
         values[i] =
-            vw_same_value(vw_get_bits(from + i * size, size), struck, type) ? NAN : values[i];
+            vw_same_value(vw_get_bits(from + i * size, size), missing_bits, type) ? NAN : values[i];
     for (int64_t i = 0; stride != size && i < count; i++)
-        values[i] =
-            vw_same_value(vw_get_bits(from + i * stride, size), struck, type) ? NAN : values[i];
+        values[i] = vw_same_value(vw_get_bits(from + i * stride, size), missing_bits, type)
+                        ? NAN
+                        : values[i];
 }
 
-/* Makes NaN of the values for which a view's row holds `struck`. */
-static void strike(vw_real *values, const char *from, const vw_view *view, int64_t step,
-                   int64_t count, uint64_t struck)
+/* Sets `values` to NaN wherever the view's row at `from` holds `missing_bits`. */
+static void mark_missing(vw_real *values, const char *from, const vw_view *view, int64_t step,
+                         int64_t count, uint64_t missing_bits)
 {
     const int64_t stride = step * view->stride[VW_X];
-    switch (vw_size_of(view->type)) {
-    case 1: strike_of_size(values, from, stride, count, struck, view->type, 1); break;
-    case 2: strike_of_size(values, from, stride, count, struck, view->type, 2); break;
-    case 4: strike_of_size(values, from, stride, count, struck, view->type, 4); break;
-    default: strike_of_size(values, from, stride, count, struck, view->type, 8); break;
-    }
+    VW_WITH_SIZE(view->type, mark_missing_of_size, values, from, stride, count, missing_bits,
+                 view->type)
 }
 
-static void load_and_strike(vw_real *values, const vw_stage *piece, const char *from,
-                            const char *of_mask, int64_t step, int64_t count)
+static void load_and_mark(vw_real *values, const vw_stage *piece, const char *from,
+                          const char *of_mask, int64_t step, int64_t count)
 {
     const vw_view *source = &piece->source.view;
     vw_load_row(values, from, step * source->stride[VW_X], source->type, count);
     if (piece->missing->has_nodata)
-        strike(values, from, source, step, count, piece->missing->nodata_bits);
+        mark_missing(values, from, source, step, count, piece->missing->nodata_bits);
     if (of_mask)
-        strike(values, of_mask, &piece->mask, step, count, 0);
+        mark_missing(values, of_mask, &piece->mask, step, count, 0);
 }
 
 void vw_load_valid(vw_real *values, const vw_stage *layer, const int64_t held[3], int64_t step,
                    int64_t count)
 {
-    load_and_strike(values, layer, vw_value_at(&layer->source.view, held),
-                    layer->mask.type ? vw_value_at(&layer->mask, held) : NULL, step, count);
+    load_and_mark(values, layer, vw_value_at(&layer->source.view, held),
+                  layer->mask.type ? vw_value_at(&layer->mask, held) : NULL, step, count);
 }
 
-/* Loads from the target's `voxel` on. What is missing comes out not finite. */
+/* Loads from the target's `voxel` on. Missing values come out as NaN or infinity. */
 static void load_valid(vw_real *values, const vw_stage *piece, const int64_t voxel[3], int64_t c,
                        int64_t count)
 {
     const vw_view *mask = &piece->mask;
-    load_and_strike(
+    load_and_mark(
         values, piece, vw_source_at(piece, voxel) + c * piece->source.view.stride[VW_COMPONENT],
         mask->type ? vw_value_at(mask, voxel) + c * mask->stride[VW_COMPONENT] : NULL, 1, count);
 }
@@ -69,10 +65,10 @@ void vw_find_gaps(vw_real *gaps, const vw_stage *piece, const int64_t voxel[3], 
         for (int64_t i = 0; i < count; i++)
             gaps[i] = vw_is_finite(values[i]) ? gaps[i] : NAN;
         if (mask->type)
-            strike(gaps, vw_value_at(mask, voxel) + c * mask->stride[VW_COMPONENT], mask, 1, count,
-                   0);
+            mark_missing(gaps, vw_value_at(mask, voxel) + c * mask->stride[VW_COMPONENT], mask, 1,
+                         count, 0);
         if (has_nodata)
-            strike(values, from, source, 1, count, piece->missing->nodata_bits);
+            mark_missing(values, from, source, 1, count, piece->missing->nodata_bits);
         for (int64_t i = 0; has_nodata && i < count; i++)
             nodata_channels[i] += isnan(values[i]) != 0;
     }
@@ -80,7 +76,7 @@ void vw_find_gaps(vw_real *gaps, const vw_stage *piece, const int64_t voxel[3], 
         gaps[i] = nodata_channels[i] == piece->encode.channels ? NAN : gaps[i];
 }
 
-/* Returns false if one mask is to serve components that differ. */
+/* Returns false if components that share one mask differ in which voxels are valid. */
 static bool mask_row(const vw_stage *piece, const int64_t voxel[3], int64_t count)
 {
     const vw_view *target = &piece->target.view;
@@ -101,16 +97,10 @@ static bool mask_row(const vw_stage *piece, const int64_t voxel[3], int64_t coun
     return !differences;
 }
 
-static bool run_mask(const vw_stage *piece, void *scratch)
+bool vw_run_mask(const vw_stage *piece, void *scratch)
 {
     (void)scratch;
     return vw_visit_chunks(piece, mask_row);
-}
-
-vw_cpu_kernel vw_mask_kernel(const vw_stage *stage)
-{
-    (void)stage;
-    return vw_elementwise_kernel(run_mask);
 }
 
 vw_limits vw_range_of_plane(const vw_stage *plane)

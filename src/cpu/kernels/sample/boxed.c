@@ -1,11 +1,11 @@
-/* Sampling a box of reals. Its loops know of no type, stride or edge. */
+/* Samples a box of reals, so that the loops need not know of types, strides or boundaries. */
 #include "cpu/kernels/common/load.h"
-#include "cpu/kernels/sample/stencils.h"
+#include "cpu/kernels/sample/rows.h"
 
 /* The voxels whose corners are loaded together. With few registers, fewer are quicker. */
 enum { GROUP = VW_SHUFFLES_BY_HAND ? VW_PAIRS : VW_RUN };
 
-/* [z][y], and then as vw_load_pairs has it. */
+/* Indexed by z, y, and then vw_place_of_pair. */
 typedef vw_real corners[2][2][2 * GROUP];
 
 VW_FN void blend_corners(vw_real *restrict to, corners from, const vw_stencils *at, int first,

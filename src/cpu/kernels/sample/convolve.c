@@ -2,7 +2,7 @@
  * summed along y, and then turned so that the band's rows are the lanes of a vector: the sums along
  * x and z then need no gathering, whatever the step and however many the taps. */
 #include "cpu/kernels/common/load.h"
-#include "cpu/kernels/positions/aligned.h"
+#include "cpu/kernels/positions/walk.h"
 #include "cpu/kernels/sample/weigh.h"
 
 #include <string.h>
@@ -67,7 +67,7 @@ static int64_t length_of(vw_span span)
     return span.to - span.from;
 }
 
-/* Weighs the inside along one axis, and returns the taps that it reaches. */
+/* Computes the weights of the inside voxels along one axis, and returns the taps they reach. */
 static vw_range weigh_axis(const engine *e, int axis)
 {
     const vw_span inside = e->inside[axis];
@@ -123,7 +123,7 @@ static void sum_along_y(const engine *e, int64_t first, int64_t count, int64_t z
     vw_load_box(e->loaded, CHUNK, &e->piece->source,
                 (int64_t[]){e->taps[VW_X].first + first, e->taps[VW_Y].first, z},
                 (int64_t[]){count, rows, 1});
-    for (int64_t y = 0; y < rows; y++) /* what is left there could be slow to compute with */
+    for (int64_t y = 0; y < rows; y++) /* stale values could be denormals, which are slow */
         memset(e->loaded + y * CHUNK + count, 0,
                (size_t)(-count & (4 * BAND - 1)) * sizeof(vw_real));
     for (int64_t x = 0; x < count; x += 4 * BAND) {

@@ -1,5 +1,5 @@
-/* A value and its derivatives, from the same taps. It reads the source as it is, one tap of a whole
- * run at a time. */
+/* Samples a value and its derivatives from the same taps. It reads the source in place, one tap of
+ * a whole run at a time. */
 #include "cpu/kernels/common/load.h"
 #include "cpu/kernels/positions/placed.h"
 #include "cpu/kernels/sample/weigh.h"
@@ -43,7 +43,7 @@ VW_FN void add_weighted(vw_real *restrict to, const vw_real *weight, const vw_re
         to[i] = vw_plus_weighted(to[i], weight[i], values[i], false);
 }
 
-/* Adds tap `k` along an axis, which has been summed along those before. */
+/* Adds tap `k` along `axis`. `tap` has been summed along the lower axes already. */
 VW_FN void add_tap(sums to, sums tap, const axis_taps *taps, int axis, int k)
 {
     VW_UNROLL

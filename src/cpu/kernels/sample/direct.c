@@ -82,7 +82,7 @@ static void load_tap(vw_real *to, const vw_volume *source, const axis_taps taps[
         to[__builtin_ctz(borders)] = (vw_real)source->border;
 }
 
-/* Scattered voxels then wait for memory together, and not once for each row of taps. */
+/* Prefetching lets the cache misses of scattered voxels overlap, over all their rows of taps. */
 VW_FN void prefetch_rows(const vw_volume *source, const axis_taps taps[3], int64_t count)
 {
     const char *data = vw_view_data(&source->view);

@@ -1,7 +1,7 @@
 /* The gather engine. Each piece first copies the box of the source that it reaches, as reals and
  * with the boundary applied, and then samples that. */
-#include "cpu/kernels/common/lookahead.h"
-#include "cpu/kernels/sample/colours.h"
+#include "cpu/kernels/common/load.h"
+#include "cpu/kernels/sample/rows.h"
 
 enum { BOX_BYTES = 384 << 10 }; /* fits the second-level cache */
 enum { PIECE_OVERHEAD = 1000 }; /* starting a piece costs as much as copying this many values */
@@ -14,10 +14,10 @@ VW_FN bool run(const vw_stage *piece, void *scratch, bool boxed)
     const vw_real_box from = boxed && !walk.all_outside && !walk.repeats
                                  ? vw_load_taps(piece, walk.least, walk.greatest, scratch)
                                  : (vw_real_box){0};
-    vw_lookahead ahead = vw_look_ahead(piece, &from, target->size[VW_Y] * target->size[VW_Z]);
+    vw_lookahead ahead = vw_lookahead_begin(piece, &from, target->size[VW_Y] * target->size[VW_Z]);
     for (int64_t z = 0; z < target->size[VW_Z]; z++) {
         for (int64_t y = 0; y < target->size[VW_Y]; y++) {
-            vw_look_further(&ahead);
+            vw_prefetch_step(&ahead);
             vw_row row;
             const vw_span inside = vw_walk_row(&walk, y, z, &row);
             if (inside.from == inside.to)
@@ -43,12 +43,189 @@ static bool run_direct(const vw_stage *piece, void *scratch)
     return run(piece, scratch, false);
 }
 
+enum { QUAD = 4, CUBIC = 4 };
+
+/* For three or four interleaved channels, the box keeps a voxel's channels together, so they share
+ * their weights and are summed as one vector of four. With three, the last lane goes unused. The
+ * sums are in the order of boxed.c, and so give its results to the bit. */
+static bool gathers_colours(const vw_stage *stage)
+{
+    const int *taps = stage->taps;
+    const vw_window *window = stage->source.window;
+    return vw_has_colours(&stage->target.view) &&
+           stage->source.view.size[VW_COMPONENT] == stage->target.view.size[VW_COMPONENT] &&
+           (taps[VW_X] == 2 || (taps[VW_X] == CUBIC && stage->source.is_finite)) &&
+           taps[VW_Y] == taps[VW_X] && (taps[VW_Z] == taps[VW_X] || taps[VW_Z] == 1) &&
+           !(window[VW_X].period | window[VW_Y].period | window[VW_Z].period);
+}
+
+/* Each plane's channels are loaded apart, after the box, and then interleaved into it. */
+static void load_apart(vw_real *to, const vw_volume *from, const vw_real_box *box,
+                       const int64_t size[3])
+{
+    const int64_t channels = from->view.size[VW_COMPONENT];
+    const vw_box plane = {.size = {size[VW_X], size[VW_Y], 1, 1}};
+    const vw_image_info info = {.type = VW_REAL_TYPE, .components = channels};
+    vw_real *apart = to + size[VW_Z] * box->plane * channels;
+    vw_view planes = vw_view_packed(apart, &plane, &info);
+    planes.stride[VW_COMPONENT] = box->plane * (int64_t)sizeof *to;
+    planes.stride[VW_Y] = box->pitch * (int64_t)sizeof *to;
+    for (int64_t z = 0; z < size[VW_Z]; z++) {
+        const int64_t first[3] = {box->first[VW_X], box->first[VW_Y], box->first[VW_Z] + z};
+        vw_volume channel = *from;
+        for (int64_t c = 0; c < channels; c++) {
+            vw_load_box(apart + c * box->plane, box->pitch, &channel, first, plane.size);
+            channel.view.offset += channel.view.stride[VW_COMPONENT];
+        }
+        const vw_view together = vw_view_packed(to + z * box->plane * channels, &plane, &info);
+        vw_interleave(&together, &planes);
+    }
+}
+
+/* The pitches of a box of colours count voxels, not values. */
+static vw_real_box load_colours(const vw_walk *walk, vw_real *values)
+{
+    const vw_volume *source = &walk->piece->source;
+    const int64_t channels = source->view.size[VW_COMPONENT];
+    int64_t size[3];
+    vw_real_box box = vw_box_around(walk->piece, walk->least, walk->greatest, size);
+    box.values = values;
+    if (vw_has_colours(&source->view) &&
+        vw_window_holds(&source->window[VW_X], box.first[VW_X], size[VW_X])) {
+        const vw_volume flat = vw_flattened(source);
+        vw_load_box(values, box.pitch * channels, &flat,
+                    (int64_t[]){box.first[VW_X] * channels, box.first[VW_Y], box.first[VW_Z]},
+                    (int64_t[]){size[VW_X] * channels, size[VW_Y], size[VW_Z]});
+    } else {
+        load_apart(values, source, &box, size);
+    }
+    return box;
+}
+
+VW_FN void blend_linear(vw_real *restrict to, const vw_stencils *at, const vw_real_box *from,
+                        int64_t channels, int depth, bool careful)
+{
+    const int64_t pitch = from->pitch * channels, plane = from->plane * channels;
+    for (int i = 0; i < VW_RUN; i++) {
+        const vw_real *cell = from->values + at->cell[i] * channels;
+        VW_KEEP_LOOP
+        for (int c = 0; c < QUAD; c++) {
+            vw_real corner[2][2][2];
+            VW_UNROLL
+            for (int k = 0; k < 4 * depth; k++)
+                corner[k / 4][k / 2 % 2][k % 2] =
+                    cell[k / 4 * plane + k / 2 % 2 * pitch + k % 2 * channels + c];
+            to[i * channels + c] = vw_blend_corners(at, i, corner, depth, careful);
+        }
+    }
+}
+
+VW_FN void sample_linear(vw_real *to, const vw_row *row, const vw_real_box *from, int64_t channels,
+                         int depth)
+{
+    vw_stencils at;
+    vw_place_square(&at, row, from, 2, depth);
+    blend_linear(to, &at, from, channels, depth, false);
+    if (!row->piece->source.is_finite && !vw_vectors_are_finite(to, VW_RUN * (int)channels))
+        blend_linear(to, &at, from, channels, depth, true);
+}
+
+/* All the channels of the four taps along x are summed along y and z together. */
+VW_FN void sample_cubic(vw_real *restrict to, const vw_row *row, const vw_real_box *from,
+                        int64_t channels, int depth)
+{
+    enum { LANES = sizeof(vw_vector) / sizeof(vw_real), VECTORS = CUBIC * QUAD / LANES };
+    const int64_t pitch = from->pitch * channels, plane = from->plane * channels;
+    vw_stencils at;
+    vw_place_square(&at, row, from, CUBIC, depth);
+    vw_vector sums[VW_RUN][VECTORS];
+    for (int i = 0; i < VW_RUN; i++) {
+        VW_UNROLL
+        for (int64_t v = 0; v < VECTORS; v++) {
+            const vw_real *cell = from->values + at.cell[i] * channels + v * LANES;
+            vw_vector sum = {0};
+            VW_UNROLL
+            for (int z = 0; z < depth; z++) {
+                vw_vector in_plane = {0};
+                VW_UNROLL
+                for (int y = 0; y < CUBIC; y++)
+                    vw_vector_add(&in_plane, at.weight[VW_Y][y][i], cell + z * plane + y * pitch);
+                if (depth > 1)
+                    vw_vector_add(&sum, at.weight[VW_Z][z][i], (const vw_real *)&in_plane);
+                else
+                    sum = in_plane;
+            }
+            sums[i][v] = sum;
+        }
+    }
+    for (int i = 0; i < VW_RUN; i++) {
+        VW_KEEP_LOOP
+        for (int c = 0; c < QUAD; c++) {
+            vw_real taps[CUBIC];
+            VW_UNROLL
+            for (int k = 0; k < CUBIC; k++)
+                taps[k] = ((const vw_real *)sums[i])[k * channels + c];
+            to[i * channels + c] = vw_blend_along(&at, VW_X, i, taps, CUBIC, false);
+        }
+    }
+}
+
+static void sample_colours(vw_real *to, const vw_row *row, const vw_real_box *from,
+                           int64_t channels)
+{
+    const int *taps = row->piece->taps;
+    if (taps[VW_Z] == CUBIC)
+        sample_cubic(to, row, from, channels, CUBIC);
+    else if (taps[VW_X] == CUBIC)
+        sample_cubic(to, row, from, channels, 1);
+    else if (taps[VW_Z] == 2)
+        sample_linear(to, row, from, channels, 2);
+    else
+        sample_linear(to, row, from, channels, 1);
+}
+
+static bool run_colours(const vw_stage *piece, void *scratch)
+{
+    const vw_view *target = &piece->target.view;
+    const int64_t channels = target->size[VW_COMPONENT];
+    vw_walk walk;
+    vw_walk_begin(&walk, piece);
+    const vw_real_box from = walk.all_outside ? (vw_real_box){0} : load_colours(&walk, scratch);
+    const int64_t planes = vw_has_colours(&piece->source.view) ? 1 : channels;
+    vw_lookahead ahead[QUAD];
+    ahead[0] = vw_lookahead_begin(piece, &from, target->size[VW_Y] * target->size[VW_Z]);
+    for (int64_t c = 1; c < planes; c++) {
+        ahead[c] = ahead[0];
+        if (ahead[c].plane)
+            ahead[c].plane += c * piece->source.view.stride[VW_COMPONENT];
+    }
+    vw_stage flat = *piece;
+    flat.target = vw_flattened(&piece->target);
+    for (int64_t z = 0; z < target->size[VW_Z]; z++) {
+        for (int64_t y = 0; y < target->size[VW_Y]; y++) {
+            for (int64_t c = 0; c < planes; c++)
+                vw_prefetch_step(&ahead[c]);
+            vw_row row;
+            const vw_span inside = vw_walk_to(&walk, y, z, &row);
+            const vw_span span = {inside.from * channels, inside.to * channels};
+            vw_fill_around(&flat, vw_row_of(target, y, z), span);
+            if (span.from == span.to)
+                continue;
+            _Alignas(64) vw_real values[VW_RUN * QUAD];
+            sample_colours(values, &row, &from, channels);
+            vw_store_row(&flat, vw_row_of(target, y, z), span, values + span.from);
+        }
+    }
+    return true;
+}
+
 static double box_values(const vw_stage *stage, const int64_t size[3])
 {
     return (double)vw_box_row(stage, (int64_t)vw_stage_reach(stage, VW_X, size)) *
            vw_stage_reach(stage, VW_Y, size) * vw_stage_reach(stage, VW_Z, size);
 }
 
+/* Colours need room for their box, for one more plane of it, and for VW_PAD values. */
 static double colour_values(const vw_stage *stage, const int64_t size[3])
 {
     const double box = box_values(stage, size), plane = box / vw_stage_reach(stage, VW_Z, size);
@@ -60,7 +237,7 @@ typedef struct choice {
     double copied; /* for each value of the target */
 } choice;
 
-/* Takes the shape of piece that copies least, if that is less than `best` does. */
+/* Chooses the shape of piece that copies least, or `best` if none copies less. */
 static choice copying_least(const vw_stage *stage, bool of_colours, choice best)
 {
     const int64_t *target = stage->target.view.size;
@@ -73,7 +250,7 @@ static choice copying_least(const vw_stage *stage, bool of_colours, choice best)
                 (of_colours ? colour_values(stage, size) : values) * sizeof(vw_real);
             const double copied = (values + PIECE_OVERHEAD) / (double)(size[0] * size[1] * size[2]);
             if (bytes <= BOX_BYTES && copied < best.copied)
-                best = (choice){{of_colours ? vw_gather_colours : run_boxed,
+                best = (choice){{of_colours ? run_colours : run_boxed,
                                  {size[0], size[1], size[2]},
                                  .scratch_bytes = (int64_t)bytes,
                                  .all_components = of_colours},
@@ -84,7 +261,7 @@ static choice copying_least(const vw_stage *stage, bool of_colours, choice best)
 }
 
 /* When the job shrinks the image a lot, most of any box goes unused, and sampling directly is
- * quicker. Colours are sampled sooner together, but then only smaller boxes have room. */
+ * quicker. Colours are quicker to sample together, but then only smaller boxes fit. */
 vw_cpu_kernel vw_gather_kernel(const vw_stage *stage)
 {
     const choice direct = {{run_direct, {VW_RUN, 16, 8}, .scratch_bytes = 0},
@@ -92,8 +269,8 @@ vw_cpu_kernel vw_gather_kernel(const vw_stage *stage)
     if (stage->map.bits < VW_SINGLE_BITS)
         return direct.kernel;
     choice best = copying_least(stage, false, direct);
-    if (!vw_gathers_colours(stage))
+    if (!gathers_colours(stage))
         return best.kernel;
-    best.copied += stage->taps[VW_X] == 2 ? 10 : 2; /* what that saves, in values copied */
+    best.copied += stage->taps[VW_X] == 2 ? 10 : 2; /* the gain of colours, in values copied */
     return copying_least(stage, true, best).kernel;
 }

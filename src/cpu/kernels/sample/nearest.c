@@ -1,7 +1,7 @@
 /* Sampling with one tap: finds each voxel's offset in the source, and copies its bits. */
-#include "cpu/kernels/common/bits.h"
 #include "cpu/kernels/common/load.h"
-#include "cpu/kernels/positions/aligned.h"
+#include "cpu/kernels/positions/placed.h"
+#include "cpu/kernels/positions/walk.h"
 #include "cpu/kernels/sample/rows.h"
 
 enum { MAX_WIDTH = 1024 };
@@ -39,12 +39,7 @@ void vw_pick_row(const vw_stage *piece, char *row, const char *from, const int64
         convert_scattered(piece, row, from, offsets, span);
         return;
     }
-    switch (vw_size_of(piece->source.view.type)) {
-    case 1: copy_scattered(row, stride, from, offsets, span, 1); break;
-    case 2: copy_scattered(row, stride, from, offsets, span, 2); break;
-    case 4: copy_scattered(row, stride, from, offsets, span, 4); break;
-    default: copy_scattered(row, stride, from, offsets, span, 8); break;
-    }
+    VW_WITH_SIZE(piece->source.view.type, copy_scattered, row, stride, from, offsets, span)
 }
 
 VW_FN int64_t offset_along(const vw_stage *piece, int axis, int64_t position)
@@ -207,4 +202,37 @@ vw_cpu_kernel vw_nearest_kernel(const vw_stage *stage)
         return (vw_cpu_kernel){run_aligned, {64, 32, 32}, .scratch_bytes = 0};
     return (vw_cpu_kernel){
         run_aligned, {vw_even_piece(size[VW_X], MAX_WIDTH, 64), 64, 4}, .scratch_bytes = 0};
+}
+
+static bool is_all_inside(const vw_stage *piece)
+{
+    if (piece->points.type)
+        return false;
+    vw_walk walk;
+    vw_walk_begin(&walk, piece);
+    return walk.all_inside;
+}
+
+/* Gives the voxels that are outside the nearest value that is inside. */
+static bool run_extrapolation(const vw_stage *piece, void *scratch)
+{
+    if (is_all_inside(piece))
+        return true;
+    const vw_placed placed = vw_place_piece(piece, scratch);
+    vw_stage layer = *piece;
+    for (int64_t index = 0; index < vw_layer_count(piece); index++) {
+        vw_select_layer(&layer, piece, index);
+        for (const vw_placed_run *run = placed.runs; run < placed.runs + placed.count; run++) {
+            const vw_row row = {&layer, run->position, {0}};
+            for (uint64_t left = run->outside & ~run->lost; left;)
+                vw_pick_directly(vw_view_data(&layer.target.view) + run->offset, &row,
+                                 vw_take_span(&left));
+        }
+    }
+    return true;
+}
+
+vw_cpu_kernel vw_extrapolate_kernel(const vw_stage *stage)
+{
+    return vw_placed_kernel(stage, run_extrapolation, 0);
 }

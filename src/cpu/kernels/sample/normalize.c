@@ -1,4 +1,4 @@
-/* The last stage of a tile that has several terms. */
+/* Normalised convolution: combines a tile's sampled terms into its values and derivatives. */
 #include "cpu/kernels/common/store.h"
 
 /* A chunk of one component's terms. The derivatives of each follow it, `step` values apart. */
@@ -45,9 +45,9 @@ static void store_derivatives(const vw_stage *unclipped, const terms *from, cons
                 term[p] = from->term[p][i];
                 derivative[p] = from->term[p][(a + 1) * from->step[p] + i];
             }
-            const vw_real normalized = vw_quotient_derivative(
+            const vw_real of_quotient = vw_quotient_derivative(
                 term, derivative, values[i], unclipped->normalize.mode, VW_TIE_MARGIN);
-            by_index[a][i] = vw_is_marked_outside(term[VW_TERM_VALUES]) ? 0 : normalized;
+            by_index[a][i] = vw_is_marked_outside(term[VW_TERM_VALUES]) ? 0 : of_quotient;
         }
     }
     for (int a = 0; a < axes; a++, row += unclipped->target.view.stride[VW_COMPONENT]) {
@@ -102,7 +102,7 @@ static void normalize_chunk(const vw_stage *piece, const vw_stage *plain, const 
     store_values(piece, plain, &from, values, row + c * target->stride[VW_COMPONENT]);
 }
 
-static bool run(const vw_stage *piece, void *scratch)
+bool vw_run_normalize(const vw_stage *piece, void *scratch)
 {
     (void)scratch;
     const int64_t *size = piece->target.view.size;
@@ -116,22 +116,17 @@ static bool run(const vw_stage *piece, void *scratch)
     return true;
 }
 
-vw_cpu_kernel vw_normalize_kernel(const vw_stage *stage)
-{
-    (void)stage;
-    return vw_elementwise_kernel(run);
-}
-
 static bool row_needs_fallback(const vw_stage *piece, const char *row)
 {
     const int64_t across = piece->target.view.stride[VW_COMPONENT];
     const vw_real *mask = (const vw_real *)(row + piece->sample.fallback.to_mask * across);
-    const vw_real *share = (const vw_real *)(row + piece->sample.fallback.to_plain_mask * across);
+    const vw_real *valid_fraction =
+        (const vw_real *)(row + piece->sample.fallback.to_plain_mask * across);
     const vw_real min_weight = (vw_real)piece->sample.fallback.min_weight;
     int needed = 0;
     for (int64_t x = 0; x < piece->target.view.size[VW_X]; x++) {
         const bool linear = vw_needs_linear(mask[x], VW_TIE_MARGIN);
-        const bool missing = vw_is_missing(share[x], min_weight, VW_TIE_MARGIN);
+        const bool missing = vw_is_missing(valid_fraction[x], min_weight, VW_TIE_MARGIN);
         needed |= linear & !missing;
     }
     return needed;

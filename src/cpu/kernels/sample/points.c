@@ -1,8 +1,8 @@
 /* Plain B-splines at points, or under displacements. */
-#include "cpu/kernels/common/lookahead.h"
 #include "cpu/kernels/positions/placed.h"
+#include "cpu/kernels/sample/rows.h"
 
-/* Coefficients, and images that happen to be like them, are a box already. */
+/* Returns whether the source can serve as a box in place, as prefiltered coefficients can. */
 static bool as_box(const vw_stage *layer, vw_real_box *box)
 {
     const vw_view *view = &layer->source.view;
@@ -33,7 +33,7 @@ VW_FN bool is_stray(const vw_stage *layer, const vw_real_box *box, int axis, int
     return cell > (uint64_t)box->last_cell[axis];
 }
 
-/* A bit for each such voxel. */
+/* Returns a bit for each voxel whose taps are not all in the box. */
 static uint32_t find_strays(const vw_row *row, const vw_real_box *box)
 {
     uint64_t strays = 0;
@@ -43,7 +43,7 @@ static uint32_t find_strays(const vw_row *row, const vw_real_box *box)
     return (uint32_t)strays;
 }
 
-/* Scattered points wait for memory, and the processor alone looks only a few voxels ahead. */
+/* Scattered points miss the cache, and the processor alone looks only a few voxels ahead. */
 VW_FN void prefetch_taps(const vw_stage *layer, const vw_placed_run *run, const vw_real_box *box)
 {
     int cell[VW_RUN];
@@ -61,7 +61,7 @@ VW_FN void prefetch_taps(const vw_stage *layer, const vw_placed_run *run, const 
 }
 
 typedef struct source {
-    enum { DIRECTLY, IN_PLACE, LOADED } mode;
+    enum { DIRECTLY, IN_PLACE, LOADED } access;
     vw_real_box box;
     bool has_strays;
 } source;
@@ -78,7 +78,7 @@ static void sample_run(const vw_stage *layer, const vw_placed_run *run, const so
     _Alignas(64) vw_real values[VW_RUN];
     const uint32_t wanted = ~run->outside & UINT32_MAX >> (VW_RUN - run->count);
     uint32_t strays = from->has_strays ? find_strays(&row, &from->box) & wanted : 0;
-    if (from->mode == DIRECTLY || __builtin_popcount(strays) > VW_RUN / 4) {
+    if (from->access == DIRECTLY || __builtin_popcount(strays) > VW_RUN / 4) {
         vw_sample_directly(values, &row, all);
     } else {
         vw_sample_box(values, &row, &from->box);
@@ -92,7 +92,7 @@ static void sample_run(const vw_stage *layer, const vw_placed_run *run, const so
 
 static source open_source(const vw_placed *placed, const vw_stage *layer)
 {
-    source from = {.mode = DIRECTLY};
+    source from = {.access = DIRECTLY};
     vw_tap_box taps;
     if (placed->all_outside || vw_stage_is_nearest(layer) || layer->map.bits < VW_SINGLE_BITS)
         return from;
@@ -102,8 +102,8 @@ static source open_source(const vw_placed *placed, const vw_stage *layer)
             vw_box_room(layer))
         return (source){LOADED, vw_load_taps(layer, placed->least, placed->greatest, placed->spare),
                         false};
-    from.mode = as_box(layer, &from.box) ? IN_PLACE : DIRECTLY;
-    for (int a = 0; from.mode == IN_PLACE && a < 3; a++)
+    from.access = as_box(layer, &from.box) ? IN_PLACE : DIRECTLY;
+    for (int a = 0; from.access == IN_PLACE && a < 3; a++)
         from.has_strays |= is_stray(layer, &from.box, a, placed->least[a]) ||
                            is_stray(layer, &from.box, a, placed->greatest[a]);
     return from;
@@ -118,18 +118,18 @@ static bool run_piece(const vw_stage *piece, void *scratch)
         const source from = open_source(&placed, &layer);
         char *target = vw_view_data(&layer.target.view);
         const vw_real_box *moves =
-            piece->displacements && from.mode == LOADED ? &from.box : &(vw_real_box){0};
-        vw_lookahead ahead = vw_look_ahead(&layer, moves, placed.count);
+            piece->displacements && from.access == LOADED ? &from.box : &(vw_real_box){0};
+        vw_lookahead ahead = vw_lookahead_begin(&layer, moves, placed.count);
         for (int i = 0; i < placed.count; i++) {
             const vw_placed_run *run = &placed.runs[i];
-            vw_look_further(&ahead);
+            vw_prefetch_step(&ahead);
             if (index == 0)
                 vw_prefetch_points(&piece->points,
                                    run->points_offset +
                                        piece->points.size[VW_X] * piece->points.stride[VW_X]);
             if (i + VW_ROWS_AHEAD < placed.count)
                 vw_prefetch_target(&layer, target + run[VW_ROWS_AHEAD].offset, run->count);
-            if (from.mode == IN_PLACE && i + 1 < placed.count)
+            if (from.access == IN_PLACE && i + 1 < placed.count)
                 prefetch_taps(&layer, run + 1, &from.box);
             if (!vw_run_is_outside(run))
                 sample_run(&layer, run, &from, target + run->offset);

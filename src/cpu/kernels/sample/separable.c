@@ -2,7 +2,6 @@
  * along z. The last few rows and planes wait in two rings, so each is made once for a piece. */
 #include "cpu/kernels/common/load.h"
 #include "cpu/kernels/common/simd.h"
-#include "cpu/kernels/positions/aligned.h"
 #include "cpu/kernels/positions/walk.h"
 #include "math/basis.h"
 
@@ -10,7 +9,7 @@
 
 enum { MAX_WIDTH = 512, MAX_HEIGHT = 64, MAX_DEPTH = 128 };
 
-/* Dense rows are loaded whole and picked from in registers. That takes a step of at most 2. */
+/* Dense rows, whose step is at most 2, are loaded whole, and their taps picked by shuffles. */
 enum { MAX_DENSE_ROW = 2 * MAX_WIDTH + 2 * VW_LANES + 2 * VW_MAX_TAPS };
 
 enum { MAX_SLOTS = 8 };
@@ -172,7 +171,7 @@ VW_FN void blend_of(vw_real *restrict to, const vw_real *const *rows, const vw_r
     }
 }
 
-/* No weight of a stencil is 0, which leaves only the linear blend of infinities to take care of. */
+/* No weight of a stencil is 0, so only a linear blend of infinities needs the careful form. */
 static void blend_rows(const engine *e, vw_real *to, const vw_real *const *rows, const stencil *by)
 {
     if (by->taps == 2 && !e->piece->source.is_finite)

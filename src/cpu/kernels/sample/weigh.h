@@ -4,10 +4,7 @@
 
 #include "cpu/kernels/positions/walk.h"
 
-#define vw_weigh_with_derivatives VW_OF_VARIANT(vw_weigh_with_derivatives)
-#define vw_weigh VW_OF_VARIANT(vw_weigh)
-
-/* Loops along x take this many taps at a time, so the weights go on, as 0, to a multiple of it. */
+/* Loops along x take this many taps at a time, so the weights are padded with 0 to a multiple. */
 enum { VW_TAP_GROUP = 8 };
 
 typedef struct vw_axis_stencils {
@@ -23,13 +20,14 @@ static inline int64_t vw_stencils_bytes(int taps)
 }
 
 void vw_weigh(vw_axis_stencils *stencils, const vw_stage *piece, int axis,
-              const int64_t position[VW_RUN]);
+              const int64_t position[VW_RUN]) VW_PER_VARIANT(vw_weigh);
 
-/* The same, and in `derivatives` how those weights change with the position. */
+/* As vw_weigh, and gives the weights' derivatives with respect to the position. */
 void vw_weigh_with_derivatives(vw_axis_stencils *stencils, vw_axis_stencils *derivatives,
-                               const vw_stage *piece, int axis, const int64_t position[VW_RUN]);
+                               const vw_stage *piece, int axis, const int64_t position[VW_RUN])
+    VW_PER_VARIANT(vw_weigh_with_derivatives);
 
-/* The stencils of one run after another. An aligned job's often repeat, and are then kept. */
+/* The current run's stencils. They are reused along an axis whose positions have not changed. */
 typedef struct vw_run_stencils {
     const vw_stage *piece;
     vw_axis_stencils *along[3];

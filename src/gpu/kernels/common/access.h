@@ -79,8 +79,8 @@ VW_FN vw_index vw_voxel_offset(const vw_strides *layout, const vw_index voxel[3]
            voxel[VW_Z] * (vw_index)layout->stride[VW_Z];
 }
 
-/* These two are for loops that work out an address for each of many values. Kernels that keep a
- * line in registers, or whose taps lie at fixed distances, are faster with the plain sums. */
+/* vw_source_layer and vw_target_in_layer suit loops that compute many addresses. Kernels that keep
+ * a line in registers, or whose taps lie at fixed distances, are faster with plain sums. */
 VW_FN vw_source_pointer vw_source_layer(const vw_arguments *job, vw_source_pointer source,
                                         vw_index frame, vw_index component)
 {
@@ -97,7 +97,7 @@ VW_FN vw_target_pointer vw_target_in_layer(const vw_arguments *job, vw_target_po
     return (vw_target_pointer)((VW_GLOBAL char *)target + vw_opaque(offset * VW_TARGET_SIZE));
 }
 
-/* The source's value at one of the target's voxels, in a stage whose two have the same indices. */
+/* The source's offset of a target voxel, in a stage whose source and target share their indices. */
 VW_FN vw_index vw_source_offset(const vw_arguments *job, const vw_index voxel[3])
 {
     vw_index offset = 0;
@@ -124,7 +124,7 @@ VW_FN vw_index vw_find_piece(const vw_arguments *job, vw_index first[3])
     return (vw_index)frame;
 }
 
-/* The same for a launch whose groups are all in one row. They go along x, the `second` axis, the
+/* As vw_find_piece, for groups that are all in one row. They go along x, the `second` axis, the
  * third, components and frames, so that those that share a halo run close together. */
 VW_FN vw_index vw_find_piece_in_row(const vw_arguments *job, int second, vw_index first[3],
                                     vw_index *component)
@@ -161,8 +161,7 @@ VW_FN vw_index vw_thread_along(int axis)
                           : (VW_THREADS_Z > 1 ? thread / (VW_THREADS_X * VW_THREADS_Y) : 0);
 }
 
-/* Moves from a piece's first voxel to the thread's. Returns false if that lies beyond the target.
- */
+/* Moves from a piece's first voxel to the thread's. Returns false if that is beyond the target. */
 VW_FN bool vw_enter_piece(const vw_arguments *job, vw_index voxel[3])
 {
     bool exists = true;
@@ -174,7 +173,7 @@ VW_FN bool vw_enter_piece(const vw_arguments *job, vw_index voxel[3])
     return exists;
 }
 
-/* Both steps at once. */
+/* Finds the thread's voxel and frame. Returns false if the voxel is beyond the target. */
 VW_FN bool vw_find_voxel(const vw_arguments *job, vw_index voxel[3], vw_index *frame)
 {
     *frame = vw_find_piece(job, voxel);
@@ -191,7 +190,7 @@ VW_FN vw_real vw_load(vw_source_pointer value)
     return vw_decode(*value, VW_SOURCE_TYPE);
 }
 
-/* The VW_CHANNELS components of one voxel, as one vector if they lie so. */
+/* Loads the VW_CHANNELS components of one voxel, as one vector if they are aligned for it. */
 VW_FN void vw_load_channels(const vw_arguments *job, vw_source_pointer from,
                             vw_source_bits *channel)
 {

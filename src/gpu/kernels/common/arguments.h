@@ -17,17 +17,16 @@ typedef struct vw_arguments {
     vw_i64 table_offset;
     vw_window window[3];                  /* of the source */
     vw_i64 start[3], size[3];             /* of the target */
-    vw_i64 components, source_components; /* the second, when finishing, those of a mask */
-    vw_i64 frames,
-        frames_in_turn; /* side by side in the launch, and one after another in a thread */
+    vw_i64 components, source_components; /* normalize.cl has the mask's in the second */
+    vw_i64 frames, frames_in_turn;        /* frames across the launch, and in each thread */
     vw_position_map map;
-    /* Bits of doubles: the matrix, then the offset. A gradient has its turn here, as vw_real. */
+    /* Bits of doubles: the matrix, then the offset. A gradient has its matrix here, as vw_real. */
     vw_u64 linear[4][3];
     vw_kernel kernels[3];
     vw_u64 outside, missing;     /* bits of the target's type */
-    vw_u64 border_label, nodata; /* bits of the source's */
+    vw_u64 border_label, nodata; /* bits of the source's type */
     vw_u64 border, tolerance, range[2], min_weight, term_scale, least_alpha; /* bits of vw_real */
-    vw_u64 ticket; /* a kernel that meets what needs a masked tile leaves this in its notes */
+    vw_u64 ticket; /* written to readback[0] if the tile must be run again with a mask */
     int piece[3];  /* the target voxels that one group makes */
     int pieces[3]; /* how many of those there are along each axis */
     int first_of_term[4];
@@ -41,30 +40,30 @@ _Static_assert(sizeof(vw_arguments) + 5 * sizeof(void *) <= 1024,
                "all that OpenCL promises a kernel");
 #endif
 
-/* The shared memory of bricks.cl: all that OpenCL gives a group on NVIDIA's cards. */
+/* The shared memory of cubic_shared.cl: all that OpenCL gives a group on NVIDIA's cards. */
 #define VW_BRICK_BYTES (47 << 10)
 
-/* A kernel for wide stencils is compiled for its count of taps up to this, and beyond for a power
- * of two. */
+/* A general kernel is compiled for its exact count of taps up to this, and beyond for a power of
+ * two. */
 #define VW_MAX_UNROLLED_TAPS 12
 
 /* The most planes that a group of separable.cl makes. */
 #define VW_MAX_MARCH 64
 
-/* A group of prefilter.cl or blur.cl makes this many columns, and reads a margin more for a filter
- * along x. */
+/* A group of prefilter.cl or gaussian_fused.cl makes this many columns, and reads a margin more for
+ * a filter along x. */
 #define VW_STRIP_WIDTH 128
 #define VW_PREFILTER_MARGIN(order, is_double) ((VW_HALO_OF(order, is_double) + 15) & ~15)
 #define VW_STRIP_RUN(is_double) ((is_double) ? 16 : 32)
 
-/* A mean of so many bytes can be rounded in one step. */
+/* A mean of up to this many bytes can be rounded in one step. */
 #define VW_MAX_BYTES_IN_MEAN 400
 
-/* The sums that a group of mean.cl has along x, and so the longest window that suits it. */
+/* A group of mean.cl holds this many sums along x, which limits the window that it can take. */
 #define VW_MEAN_SLOTS 2048
 #define VW_MAX_DOUBLED_TAPS (VW_MEAN_SLOTS / 2)
 
-/* The numbers that kernels can leave for the host. */
+/* How many 64-bit numbers kernels can leave for the host to read back. */
 #define VW_READBACK_COUNT 1024
 
 #endif

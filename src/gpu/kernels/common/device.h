@@ -10,8 +10,7 @@
 
 #if defined(__OPENCL_VERSION__)
 
-#ifdef VW_REGISTERS_ARE_CAPPED /* NVIDIA's compiler ignores the cap if it knows the group's size \
-                                */
+#ifdef VW_REGISTERS_ARE_CAPPED /* NVIDIA ignores the cap if it knows the group's size */
 #define VW_ENTRY __kernel void
 #else
 #define VW_ENTRY __kernel __attribute__((reqd_work_group_size(VW_THREADS, 1, 1))) void
@@ -70,7 +69,7 @@ __constant sampler_t vw_linearly =
 #define VW_GROUP_Z blockIdx.z
 #define VW_GROUPS_X gridDim.x
 #define VW_BARRIER() __syncthreads()
-/* The kernel never reads these again, so they need not push the source out of the cache. */
+/* For values that are used once, and so need not push the source out of the cache. */
 #define VW_LOAD_ONCE(address) __ldcs(address)
 #define VW_STORE_ONCE(address, value) __stcs(address, value)
 typedef struct __align__(16) vw_quad
@@ -96,8 +95,8 @@ vw_quad_of_8;
 
 #define VW_LOOP _Pragma("unroll 1")
 
-/* The same number, whose making the compiler cannot see. NVIDIA's would otherwise add a layer's
- * offset to each tap's again, in 64 bits: four instructions for an address instead of one. */
+/* Hides from the compiler how a number was computed. NVIDIA's would otherwise add a layer's offset
+ * to each tap's again, in 64 bits: four instructions for an address instead of one. */
 VW_FN vw_i64 vw_opaque(vw_i64 bytes)
 {
 #if defined(__CUDACC__) || defined(__NV_CL_C_VERSION)

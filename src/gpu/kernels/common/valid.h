@@ -1,4 +1,4 @@
-/* Telling the valid voxels from the missing. The stage's points are its mask, if it has one. */
+/* Tells valid voxels from missing ones. A stage's mask comes in the `points` argument. */
 #ifndef VW_GPU_KERNELS_COMMON_VALID_H
 #define VW_GPU_KERNELS_COMMON_VALID_H
 
@@ -34,7 +34,7 @@ VW_FN bool vw_load_valid(const vw_arguments *job, vw_source_pointer source,
 }
 
 /* Loads the VW_CHANNELS components from `first` on, at one of the target's voxels. Returns false if
- * they are missing together. */
+ * the colour is missing. */
 VW_FN bool vw_load_colour(const vw_arguments *job, vw_source_pointer source,
                           vw_points_pointer points, const vw_index voxel[3], vw_index frame,
                           vw_index first, vw_source_bits *channel)
@@ -53,7 +53,7 @@ VW_FN bool vw_load_colour(const vw_arguments *job, vw_source_pointer source,
     return !VW_HAS_MISSING || (valid && !is_nodata);
 }
 
-/* vw_result under the rules for missing data, which NaN then stands for. */
+/* As vw_result, under the rules for missing data, where NaN means missing. */
 VW_FN vw_target_bits vw_valid_result(const vw_arguments *job, vw_real value)
 {
     if (VW_HAS_MISSING && isnan(value))

@@ -1,21 +1,72 @@
 /* A short Gaussian or mean. A thread sums a run of one column along z and y in its registers. For
- * x, the group turns its tile round in shared memory and does the same along the rows. Another
+ * x, the group transposes its tile in shared memory and does the same along the rows. Another
  * kernel may have summed along z, whose taps the arguments then still count. */
 #if VW_SUMS_ARE_WHOLE && !VW_REAL_IS_DOUBLE && VW_TAPS_Y <= 32
 #define VW_RESIDENT_THREADS 1024
 #endif
 
-#include "gpu/kernels/filters/mean_divisor.h"
+#include "gpu/kernels/common/access.h"
 #include "math/blur.h"
+#include "math/sum.h"
+#include "math/window.h"
 
 #define ROWS (VW_RUN + VW_TAPS_Y - 1)
 #define PITCH (VW_THREADS + 1) /* odd, so that a column lies in every bank */
+
+/* The weight of a window's taps inside the image, the weight to divide by, and its reciprocal. */
+typedef struct mean_divisor {
+    vw_real found, counted, scale;
+} mean_divisor;
+
+VW_FN mean_divisor divisor_of(const vw_arguments *job, int axis, vw_real found, vw_real total)
+{
+    const vw_real counted = job->kernels[axis].crops ? found : total;
+    const mean_divisor made = {found, counted, 1 / counted};
+    return made;
+}
+
+/* The divisor along one axis for one of the target's voxels, if each tap weighs 1. */
+VW_FN mean_divisor unweighted_divisor(const vw_arguments *job, int axis, vw_index voxel)
+{
+    const int taps = job->taps[axis];
+    const vw_index first = vw_window_start((vw_index)job->start[axis] + voxel, taps);
+    return divisor_of(job, axis, (vw_real)vw_taps_on_voxels(&job->window[axis], first, taps),
+                      (vw_real)taps);
+}
+
+VW_FN mean_divisor divisor_product(mean_divisor a, mean_divisor b)
+{
+    const mean_divisor product = {a.found * b.found, a.counted * b.counted, a.scale * b.scale};
+    return product;
+}
+
+VW_FN vw_real divided(const vw_arguments *job, vw_sum sum, mean_divisor all)
+{
+    if (VW_CONSTANT_COUNTS)
+        sum = vw_with_terms(sum, (vw_sum)vw_border(job), (vw_sum)(all.counted - all.found));
+    if (VW_SUMS_ARE_WHOLE && !VW_SUMS_ARE_SMALL)
+        return vw_mean(sum, (vw_sum)all.counted, 1, vw_is_integer(VW_TARGET_TYPE));
+    const vw_real real = (vw_real)sum, quotient = real * all.scale;
+    /* One Newton step makes a whole or half result exact. */
+    return VW_SUMS_ARE_WHOLE ? vw_fma(vw_fma(-quotient, all.counted, real), all.scale, quotient)
+                             : quotient;
+}
+
+VW_FN vw_target_bits mean_result(const vw_arguments *job, vw_sum sum, mean_divisor all)
+{
+    /* A mean of bytes is a half or at least two nudges from one, beyond any rounding error. */
+    const vw_real nudge = VW_REAL(0.25) / VW_MAX_BYTES_IN_MEAN;
+    if (VW_MEANS_BYTES)
+        return (vw_target_bits)(int)VW_MATH(floor)(
+            vw_fma((vw_real)sum, all.scale, VW_REAL(0.5) + nudge));
+    return vw_result(job, divided(job, sum, all));
+}
 
 typedef struct tables {
     vw_real weight[3][VW_MAX_FUSED_TAPS];
     vw_i64 rows[ROWS]; /* their offsets in memory */
     int has_row[ROWS]; /* one that is beyond the image has another's offset */
-    vw_mean_divisor of_row[VW_RUN];
+    mean_divisor of_row[VW_RUN];
 } tables;
 
 VW_FN vw_real weight_of(VW_LOCAL const tables *table, int axis, int k)
@@ -24,11 +75,11 @@ VW_FN vw_real weight_of(VW_LOCAL const tables *table, int axis, int k)
     return vw_taps(axis) == 1 ? 1 : table->weight[axis][k];
 }
 
-VW_FN vw_mean_divisor shares_at(const vw_arguments *job, VW_LOCAL const tables *table, int axis,
-                                vw_index voxel)
+VW_FN mean_divisor divisor_at(const vw_arguments *job, VW_LOCAL const tables *table, int axis,
+                              vw_index voxel)
 {
     if (VW_SUMS_ARE_WHOLE)
-        return vw_equal_shares(job, axis, voxel);
+        return unweighted_divisor(job, axis, voxel);
     const vw_index centre = (vw_index)job->start[axis] + voxel;
     vw_real found = 0, total = 0;
     VW_LOOP
@@ -38,7 +89,7 @@ VW_FN vw_mean_divisor shares_at(const vw_arguments *job, VW_LOCAL const tables *
         total += weight_of(table, axis, k);
         found += finds ? weight_of(table, axis, k) : 0;
     }
-    return vw_mean_divisor_of(job, axis, found, total);
+    return divisor_of(job, axis, found, total);
 }
 
 VW_FN void fill_tables(const vw_arguments *job, const vw_index first[3], VW_LOCAL tables *table)
@@ -58,8 +109,8 @@ VW_FN void fill_tables(const vw_arguments *job, const vw_index first[3], VW_LOCA
     VW_BARRIER();
     if (VW_THREAD < VW_RUN)
         table->of_row[VW_THREAD] =
-            vw_both_shares(shares_at(job, table, VW_Y, first[VW_Y] + VW_THREAD),
-                           shares_at(job, table, VW_Z, first[VW_Z]));
+            divisor_product(divisor_at(job, table, VW_Y, first[VW_Y] + VW_THREAD),
+                            divisor_at(job, table, VW_Z, first[VW_Z]));
 }
 
 /* Loads the thread's column, summed along z. Loading a voxel in place of one that is beyond the
@@ -89,8 +140,8 @@ VW_FN void load_column(const vw_arguments *job, vw_source_pointer source, const 
             const vw_sum term = VW_SUMS_ARE_WHOLE ? vw_whole_of(bits, VW_SOURCE_TYPE)
                                                   : vw_term(bits, VW_SOURCE_TYPE, VW_SUM_OF_VALUES,
                                                             weight_of(table, VW_Z, k));
-            const vw_sum kept = VW_SUMS_ARE_WHOLE ? term * exists[k] : exists[k] ? term : 0;
-            sum = k ? sum + kept : kept;
+            const vw_sum counted = VW_SUMS_ARE_WHOLE ? term * exists[k] : exists[k] ? term : 0;
+            sum = k ? sum + counted : counted;
         }
         line[i] = !VW_HAS_BORDER || table->has_row[i] ? sum : 0;
     }
@@ -167,14 +218,13 @@ VW_KERNEL
     if (VW_THREAD >= vw_piece_length(job, VW_X, first))
         return;
     first[VW_X] += VW_THREAD;
-    const vw_mean_divisor of_column = shares_at(job, &table, VW_X, first[VW_X]);
+    const mean_divisor of_column = divisor_at(job, &table, VW_X, first[VW_X]);
     vw_target_pointer to = target + vw_layer_offset(&job->target, frame, component) +
                            vw_voxel_offset(&job->target, first);
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++, to += job->target.stride[VW_Y]) {
         if (i == count)
             return;
-        VW_STORE_ONCE(to,
-                      vw_shared_result(job, column[i], vw_both_shares(of_column, table.of_row[i])));
+        VW_STORE_ONCE(to, mean_result(job, column[i], divisor_product(of_column, table.of_row[i])));
     }
 }

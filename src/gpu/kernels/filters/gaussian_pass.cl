@@ -15,7 +15,7 @@ typedef struct tile {
     vw_real values[LINES * PITCH], weight[BATCH], scale[STRETCH];
 } tile;
 
-/* For going to and from memory, neighbouring threads must lie along x. */
+/* Neighbouring threads must lie along x, so that their loads and stores coalesce. */
 VW_FN int line_of(int i, int length)
 {
     return AXIS == VW_X ? i / length : i % LINES;

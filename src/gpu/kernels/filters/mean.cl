@@ -1,4 +1,4 @@
-/* The end of a mean: its sums along x, and the division. A group lays a few rows end to end in
+/* A mean's last launch: the sums along x, and the division. A group lays a few rows end to end in
  * shared memory, where each step doubles the length of their sums. */
 #include "gpu/kernels/filters/terms.h"
 
@@ -42,7 +42,7 @@ VW_FN int taps_on_voxels(const vw_arguments *job, int axis, vw_index voxel)
                              job->taps[axis]);
 }
 
-VW_FN vw_target_bits normalize(const vw_arguments *job, vw_sum *sums, const int on_voxels[3])
+VW_FN vw_target_bits mean_of_sums(const vw_arguments *job, vw_sum *sums, const int on_voxels[3])
 {
     vw_sum found = 1, taps = 1;
     VW_UNROLL
@@ -62,7 +62,7 @@ VW_FN vw_target_bits normalize(const vw_arguments *job, vw_sum *sums, const int 
 
 VW_KERNEL
 {
-    /* With room for what the last slots read. */
+    /* The last slots read half a window beyond the end. */
     VW_SHARED vw_sum shared[VW_MEAN_SLOTS + VW_MAX_DOUBLED_TAPS / 2 + 1];
     const vw_arguments *job = &arguments;
     vw_index first[3], component;
@@ -116,7 +116,7 @@ VW_KERNEL
                 on_voxels[VW_Y] = taps_on_voxels(job, VW_Y, first[VW_Y] + voxel[VW_Y]);
             VW_EACH_PART(p)
             of_slot[p] = sums[p][i];
-            to[vw_voxel_offset(&job->target, voxel)] = normalize(job, of_slot, on_voxels);
+            to[vw_voxel_offset(&job->target, voxel)] = mean_of_sums(job, of_slot, on_voxels);
         }
     }
 }

@@ -1,13 +1,13 @@
 /* Shrinking to the commonest value. Each pass over a block counts the next of its keys in rising
  * order, until the rest cannot win. A thread takes a small block, and a whole group a large one. */
-#include "gpu/kernels/filters/blocks.h"
+#include "gpu/kernels/filters/terms.h"
 
 #define IN_GROUPS (VW_RUN == 0)
 #define TIES_TO_FIRST (VW_LABEL_RULE != VW_TIES_TO_SMALLEST)
 
 typedef struct tally {
     vw_key key;
-    vw_index votes, voters; /* the second are for that key or any higher */
+    vw_index votes, voters; /* voters have this key or a higher one */
     vw_index steps;         /* from the middle to the key's first voxel */
 } tally;
 
@@ -87,5 +87,5 @@ VW_KERNEL
     target[vw_layer_offset(&job->target, frame, component) + vw_voxel_offset(&job->target, voxel)] =
         vw_has_too_few(job, (vw_real)valid, (vw_real)taps)
             ? (vw_target_bits)job->missing
-            : vw_kept_result(job, vw_bits_of_key(winner.key, VW_SOURCE_TYPE), false);
+            : vw_recoded_result(job, vw_bits_of_key(winner.key, VW_SOURCE_TYPE), false);
 }

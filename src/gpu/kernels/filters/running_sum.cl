@@ -44,8 +44,8 @@ VW_FN vw_target_pointer place_of(const vw_arguments *job, vw_target_pointer sums
 
 #if VW_SUMS_ARE_WHOLE
 /* Makes `count` sums, of which the first is that of the window from index `first`. */
-VW_FN void slide(const vw_arguments *job, vw_cursor line, vw_index first, int count,
-                 vw_target_pointer sums)
+VW_FN void sum_windows(const vw_arguments *job, vw_cursor line, vw_index first, int count,
+                       vw_target_pointer sums)
 {
     const int taps = job->taps[AXIS];
     vw_sum sum[VW_PARTS] = {0};
@@ -118,8 +118,8 @@ VW_FN void add_starts(const vw_arguments *job, vw_cursor line, vw_index next_blo
     }
 }
 
-VW_FN void slide(const vw_arguments *job, vw_cursor line, vw_index first, int count,
-                 vw_target_pointer sums)
+VW_FN void sum_windows(const vw_arguments *job, vw_cursor line, vw_index first, int count,
+                       vw_target_pointer sums)
 {
     const int taps = job->taps[AXIS];
     for (int done = 0; done < count; done += taps) {
@@ -142,8 +142,9 @@ VW_KERNEL
     for (int a = 0; a < 3; a++)
         if (a != AXIS)
             line = vw_moved_to(job, line, a, voxel[a]);
-    slide(job, line, vw_window_start((vw_index)job->start[AXIS] + voxel[AXIS], job->taps[AXIS]),
-          vw_piece_length(job, AXIS, voxel),
-          target + vw_layer_offset(&job->target, frame, component * VW_PARTS) +
-              vw_voxel_offset(&job->target, voxel));
+    sum_windows(job, line,
+                vw_window_start((vw_index)job->start[AXIS] + voxel[AXIS], job->taps[AXIS]),
+                vw_piece_length(job, AXIS, voxel),
+                target + vw_layer_offset(&job->target, frame, component * VW_PARTS) +
+                    vw_voxel_offset(&job->target, voxel));
 }

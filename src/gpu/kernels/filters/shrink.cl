@@ -1,7 +1,7 @@
 /* Shrinking to the mean, the least or the greatest. The threads of a row reduce a few columns each,
  * down all the rows of their blocks, and then each reduces one block's columns. The columns of a
  * wide block wrap around. For the least and the greatest, the first part of a sum is a rank. */
-#include "gpu/kernels/filters/blocks.h"
+#include "gpu/kernels/filters/terms.h"
 
 #define COLUMNS (VW_RUN * VW_THREADS_X)
 #define BATCH VW_TAPS_Y /* of rows that are loaded together */
@@ -77,8 +77,8 @@ VW_FN vw_target_bits reduce_block(const vw_arguments *job, const vw_blocks *bloc
         return vw_mean_result(job, sums, taps);
     return vw_has_too_few(job, (vw_real)sums[VW_SUM_OF_VALID % VW_PARTS], (vw_real)taps)
                ? (vw_target_bits)job->missing
-               : vw_kept_result(job, vw_bits_of_rank((vw_key)sums[0], VW_SOURCE_TYPE, LEAST),
-                                false);
+               : vw_recoded_result(job, vw_bits_of_rank((vw_key)sums[0], VW_SOURCE_TYPE, LEAST),
+                                   false);
 }
 
 VW_KERNEL

@@ -32,7 +32,7 @@ VW_FN vw_cursor vw_moved(const vw_arguments *job, vw_cursor at, int axis, vw_ind
     return at;
 }
 
-/* The same along an axis that has no window, to the index of one of the target's voxels. */
+/* Moves along an axis that has no window, to the index of one of the target's voxels. */
 VW_FN vw_cursor vw_moved_to(const vw_arguments *job, vw_cursor at, int axis, vw_index voxel)
 {
     return vw_moved(job, at, axis, voxel + (vw_index)(job->start[axis] - job->window[axis].start));
@@ -70,7 +70,7 @@ VW_FN bool vw_has_too_few(const vw_arguments *job, vw_real valid, vw_real taps)
 }
 
 /* The target's bits for a valid value of the image's own type. */
-VW_FN vw_target_bits vw_kept_result(const vw_arguments *job, vw_u64 bits, bool is_below)
+VW_FN vw_target_bits vw_recoded_result(const vw_arguments *job, vw_u64 bits, bool is_below)
 {
     return (vw_target_bits)vw_recode_valid(
         bits, VW_VOXEL_TYPE, VW_TARGET_TYPE, VW_ROUNDING, vw_decode(job->tolerance, VW_REAL_TYPE),
@@ -89,8 +89,30 @@ VW_FN vw_target_bits vw_mean_result(const vw_arguments *job, const vw_sum *sums,
     const vw_long_mean mean = vw_mean_of_halves((vw_u64)sums[VW_SUM_OF_HIGH_HALVES % VW_PARTS],
                                                 (vw_u64)sums[VW_SUM_OF_VALUES], (vw_u64)valid,
                                                 VW_VOXEL_TYPE, VW_ROUNDING);
-    return vw_is_integer(VW_TARGET_TYPE) ? vw_kept_result(job, mean.rounded, mean.went_up)
+    return vw_is_integer(VW_TARGET_TYPE) ? vw_recoded_result(job, mean.rounded, mean.went_up)
                                          : vw_result(job, mean.value);
+}
+
+/* The blocks that a shrink reduces: their first voxel, and how far they reach within the image. */
+typedef struct vw_blocks {
+    vw_cursor first;
+    vw_index size[3];
+} vw_blocks;
+
+/* `count` blocks along x, from one of the target's voxels on. */
+VW_FN vw_blocks vw_blocks_at(const vw_arguments *job, vw_cursor layer, const vw_index voxel[3],
+                             int count)
+{
+    vw_blocks found = {layer};
+    VW_UNROLL
+    for (int a = 0; a < 3; a++) {
+        const vw_window *window = &job->window[a];
+        const vw_index first = ((vw_index)job->start[a] + voxel[a]) * job->taps[a];
+        found.first = vw_moved(job, found.first, a, first - (vw_index)window->start);
+        found.size[a] =
+            vw_lesser((a == VW_X ? count : 1) * job->taps[a], (vw_index)window->length - first);
+    }
+    return found;
 }
 
 #endif

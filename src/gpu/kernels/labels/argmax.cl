@@ -36,8 +36,7 @@ VW_FN run run_from(const vw_arguments *job, int axis, vw_index first)
     return made;
 }
 
-/* Where one thread's share of an axis gives way to the next: at the end of a run, if one is near.
- */
+/* Where one thread's part of an axis ends: at the end of a run, if one is near. */
 VW_FN vw_index handover(const vw_arguments *job, int axis, vw_index share)
 {
     const vw_index at = vw_lesser(share * longest_run(axis), (vw_index)job->size[axis]);
@@ -49,9 +48,9 @@ VW_FN vw_real blend(const vw_real *value, const vw_real *weight, int taps, bool 
     return carefully ? vw_blend_carefully(value, weight, taps) : vw_blend(value, weight, taps);
 }
 
-/* Returns false if a score was not finite, so that it must be done again, carefully. */
-VW_FN bool elect(const vw_arguments *job, vw_source_pointer scores, const vw_stencil *at,
-                 const run *rows, const run *planes, bool carefully, int (*winner)[VW_RUN])
+/* Returns false if a score was not finite. The caller must then try again `carefully`. */
+VW_FN bool find_winners(const vw_arguments *job, vw_source_pointer scores, const vw_stencil *at,
+                        const run *rows, const run *planes, bool carefully, int (*winner)[VW_RUN])
 {
     vw_real best[VW_RUN_ROWS][VW_RUN], zero = 0;
     EACH(j, VW_RUN_ROWS) EACH(k, VW_RUN)
@@ -100,8 +99,8 @@ VW_FN void make_patch(const vw_arguments *job, vw_source_pointer scores, vw_targ
         vw_stencil at[3];
         EACH(a, 3)
         vw_place_stencil(job, a, vw_aligned_position(job, a, first[a]), &at[a]);
-        if (!elect(job, scores, at, rows, planes, false, winner))
-            elect(job, scores, at, rows, planes, true, winner);
+        if (!find_winners(job, scores, at, rows, planes, false, winner))
+            find_winners(job, scores, at, rows, planes, true, winner);
     }
     EACH(j, VW_RUN_ROWS) EACH(k, VW_RUN)
     {

@@ -1,8 +1,8 @@
-/* The label votes of many taps: a thread for each voxel. */
+/* Interpolates labels by a weighted vote among many taps, with a thread for each voxel. */
 #include "gpu/kernels/labels/label_keys.h"
 #include "gpu/kernels/sample/weigh.h"
 
-/* One pass of an tally. Keys beside the taps may stand too, and get no weight. */
+/* Sums the weight of one candidate. Keys beside the taps may become candidates, with weight 0. */
 VW_FN bool count_candidate(const vw_arguments *job, const vw_general_taps *taps,
                            vw_source_pointer source, vw_tally *tally)
 {
@@ -43,8 +43,8 @@ VW_FN bool count_candidate(const vw_arguments *job, const vw_general_taps *taps,
     return vw_tally_count(tally, total, to_next);
 }
 
-VW_FN vw_target_bits elect(const vw_arguments *job, const vw_general_taps *taps,
-                           const vw_i64 position[3], vw_source_pointer source)
+VW_FN vw_target_bits find_winner(const vw_arguments *job, const vw_general_taps *taps,
+                                 const vw_i64 position[3], vw_source_pointer source)
 {
     vw_index row;
     const bool is_border =
@@ -84,9 +84,8 @@ VW_KERNEL
     for (vw_index layer = 0; layer < vw_layers(job); layer++) {
         const vw_source_pointer from = source + vw_offset_of_layer(job, &job->source, frame, layer);
         vw_target_bits result = (vw_target_bits)job->outside;
-        if (inside) {
-            result = elect(job, &taps, position, from);
-        }
+        if (inside)
+            result = find_winner(job, &taps, position, from);
         VW_STORE_ONCE(target + vw_offset_of_layer(job, &job->target, frame, layer) +
                           vw_voxel_offset(&job->target, voxel),
                       result);

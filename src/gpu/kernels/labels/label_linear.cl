@@ -1,5 +1,5 @@
 /* The vote with linear weights, at any positions: a thread for each voxel. */
-#include "gpu/kernels/labels/corners.h"
+#include "gpu/kernels/labels/label_keys.h"
 
 VW_KERNEL
 {

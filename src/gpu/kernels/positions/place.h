@@ -72,7 +72,7 @@ VW_FN vw_i64 vw_mapped_position(const vw_arguments *job, int axis, const vw_inde
                        (vw_index)job->start[VW_Z] + voxel[VW_Z]);
 }
 
-/* Returns false if what is added is not finite. */
+/* Adds a point or displacement to the mapped position. Returns false if it is not finite. */
 VW_FN bool vw_place_with(const vw_arguments *job, const vw_index voxel[3],
                          const vw_coordinate added[3], vw_i64 position[3])
 {
@@ -88,7 +88,7 @@ VW_FN bool vw_place_with(const vw_arguments *job, const vw_index voxel[3],
     return finite;
 }
 
-/* The same for the voxel's point or displacement. */
+/* As vw_place_with, for the voxel's own point or displacement. */
 VW_FN bool vw_place_voxel(const vw_arguments *job, vw_points_pointer points,
                           const vw_index voxel[3], vw_i64 position[3])
 {
@@ -97,7 +97,7 @@ VW_FN bool vw_place_voxel(const vw_arguments *job, vw_points_pointer points,
     return vw_place_with(job, voxel, added, position);
 }
 
-/* The same, but returns false for any voxel that is outside. */
+/* As vw_place_voxel, but also returns false for a voxel that is outside. */
 VW_FN bool vw_place_inside(const vw_arguments *job, vw_points_pointer points,
                            const vw_index voxel[3], vw_i64 position[3])
 {

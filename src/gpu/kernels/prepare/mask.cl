@@ -1,4 +1,4 @@
-/* The valid values, or their mask. If one mask is to serve components that differ, it says so. */
+/* Writes the valid values or their mask, and reports components that cannot share one mask. */
 #include "gpu/kernels/common/valid.h"
 
 VW_KERNEL

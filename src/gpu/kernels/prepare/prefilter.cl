@@ -1,6 +1,6 @@
-/* The prefilter. A thread filters a run of one column along VW_RUN_AXIS in its registers,
- * with a halo of run-in on both sides. For x, the group then turns its tile round in shared memory
- * and does the same along the rows. */
+/* The B-spline prefilter. A thread filters a run of one column along VW_RUN_AXIS in its registers,
+ * with a halo at both ends. For x, the group then transposes its tile in shared memory and does the
+ * same along the rows. */
 #include "gpu/kernels/common/access.h"
 
 #define RUN VW_STRIP_RUN(VW_REAL_IS_DOUBLE)
@@ -104,7 +104,7 @@ VW_KERNEL
     first[VW_X] += VW_THREAD;
     if (VW_THREAD >= VW_STRIP_WIDTH || first[VW_X] >= (vw_index)job->size[VW_X])
         return;
-    bool finite = true; /* along a filtered run, the first value tells for all */
+    bool finite = true; /* the recursion spreads a NaN over the whole run */
     VW_UNROLL
     for (int i = 0; i < (VW_ROW_ORDER ? RUN : 1); i++)
         finite &= vw_is_finite(column[i]);

@@ -1,5 +1,5 @@
-/* The range scan that finds the range of a view's values. Each group takes rows of the source in
- * turn, and notes the least and the greatest valid value in them. */
+/* The range scan. Each group takes rows of the source in turn, and leaves the least and the
+ * greatest valid value in them for the host to read back. */
 #include "gpu/kernels/common/valid.h"
 
 VW_KERNEL

@@ -132,7 +132,7 @@ typedef struct visits {
     vw_real weight[4];
 } visits;
 
-/* weight[k] becomes weight[k + by], counted round. */
+/* weight[k] becomes weight[(k + by) % 4]. */
 VW_FN void rotate_if(bool wanted, vw_real weight[4], int by)
 {
     const vw_real before[4] = {weight[0], weight[1], weight[2], weight[3]};

@@ -7,7 +7,7 @@
 #define AXES (VW_FIRST_PLANE_ONLY ? 2 : 3) /* along which positions matter */
 
 typedef struct run {
-    vw_i64 position[3]; /* but for what the run's own axis adds */
+    vw_i64 position[3]; /* without the term of the run's own axis */
     vw_index first;     /* index in the whole output */
     int last;           /* counted from `first` */
 } run;

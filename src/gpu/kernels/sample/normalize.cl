@@ -1,5 +1,4 @@
-/* The last stage of a tile that has several terms. Its points are any scales of their derivatives.
- */
+/* Combines a tile's sampled terms. `points` holds the scales of the derivatives, if any. */
 #include "gpu/kernels/common/valid.h"
 
 /* Slot 0 has the values, and the others their derivatives. */

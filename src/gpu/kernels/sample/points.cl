@@ -173,7 +173,7 @@ VW_KERNEL
     if (!vw_find_voxel(job, voxel, &frame))
         return;
     const point_list list = {points, axes_table};
-    if (VW_SWEEPS) /* they take the place of frames */
+    if (VW_SWEEPS) /* sweeps take the place of frames in the launch */
         sweep_piece(job, source, target, list, voxel, (int)frame);
     else
         sample_run(job, source, target, list, voxel, frame);

@@ -86,8 +86,8 @@ VW_FN void vw_blend_held_row(const vw_arguments *job, vw_source_pointer row, con
         result[c] = vw_blend(values[c], weight, VW_TAPS_X);
 }
 
-/* For taps that memory holds as they stand. Returns false if a result was not finite, and may thus
- * be wrong. */
+/* Samples taps that need no boundary. Returns false if a result was not finite, and may thus be
+ * wrong. */
 VW_FN bool vw_sample_held(const vw_arguments *job, vw_source_pointer first_tap,
                           const vw_i64 position[3], vw_target_bits *result)
 {
@@ -123,8 +123,8 @@ VW_FN bool vw_sample_held(const vw_arguments *job, vw_source_pointer first_tap,
     return finite;
 }
 
-/* Takes the newest plane into the last few of each channel, as a loop that keeps them in registers
- * must. */
+/* Shifts a new plane into the last few of each channel. Indexing a ring would move them out of
+ * registers. */
 VW_FN void vw_push_plane(const vw_arguments *job, vw_source_pointer plane, bool is_border,
                          const vw_stencil *x, const vw_stencil *y, vw_real (*planes)[VW_TAPS_Z])
 {
@@ -152,7 +152,7 @@ VW_FN void vw_make_outside(const vw_arguments *job, vw_target_bits *result)
         result[c] = (vw_target_bits)job->outside;
 }
 
-/* Right for any position, boundary and values. The kernels have quicker ways for the usual ones. */
+/* Samples at any position, with any boundary and values. The usual cases have quicker paths. */
 VW_FN void vw_sample_anywhere(const vw_arguments *job, vw_source_pointer source,
                               const vw_i64 position[3], vw_target_bits *result)
 {

@@ -4,12 +4,12 @@
 #if VW_TAPS_X == 4 && VW_TAPS_Y == 4 && VW_CHANNELS == 1 && !VW_REAL_IS_DOUBLE && !VW_LONG_INDICES
 #define VW_RESIDENT_THREADS 1024 /* left alone, the compiler saves registers by loading in turn */
 #endif
-#include "gpu/kernels/labels/corners.h"
+#include "gpu/kernels/labels/label_keys.h"
 
 /* One stop of the march, which the whole group shares. */
 typedef struct __attribute__((aligned(16))) stop {
     vw_real weight[VW_TAPS_Z];
-    int kept; /* how many of the taps the stop before has read already, or -1 outside */
+    int reused; /* taps that the previous stop has read already, or -1 if outside */
     vw_index target_offset, offset[VW_TAPS_Z];
     bool is_border[VW_TAPS_Z];
 } stop;
@@ -23,7 +23,7 @@ VW_FN vw_i64 position_along(const vw_arguments *job, int axis, vw_index voxel)
 
 /* What is kept of the last few planes, and how it becomes a result. */
 #if VW_VOTES
-typedef vw_key kept_planes[VW_TAPS_Z * VW_CORNERS];
+typedef vw_key recent_planes[VW_TAPS_Z * VW_CORNERS];
 
 VW_FN void push_plane(const vw_arguments *job, vw_source_pointer plane, bool is_border,
                       const vw_stencil *along_x, const vw_stencil *along_y, vw_key *keys)
@@ -36,7 +36,7 @@ VW_FN void push_plane(const vw_arguments *job, vw_source_pointer plane, bool is_
 #define COMBINE(job, planes, x, y, weight, result) \
     (*(result) = vw_vote_of_corners(job, planes, x, y, weight))
 #else
-typedef vw_real kept_planes[VW_CHANNELS][VW_TAPS_Z];
+typedef vw_real recent_planes[VW_CHANNELS][VW_TAPS_Z];
 #define push_plane vw_push_plane
 #define COMBINE(job, planes, x, y, weight, result) vw_blend_planes(job, planes, weight, result)
 #endif
@@ -57,12 +57,12 @@ VW_FN void plan_stop(const vw_arguments *job, vw_index z, vw_index z_before, VW_
     const vw_index moved = vw_first_tap(position, vw_bits(job), VW_TAPS_Z) -
                            vw_first_tap(before, vw_bits(job), VW_TAPS_Z);
     const bool starts = z == z_before || moved < 0 || vw_falls_outside(job, VW_Z, before);
-    planned->kept = vw_falls_outside(job, VW_Z, position) ? -1
-                    : starts                              ? 0
-                                                          : VW_TAPS_Z - vw_lesser(moved, VW_TAPS_Z);
+    planned->reused = vw_falls_outside(job, VW_Z, position) ? -1
+                      : starts                              ? 0
+                               : VW_TAPS_Z - vw_lesser(moved, VW_TAPS_Z);
 }
 
-/* With the plane in the rows' offsets, a tap's whole offset is a narrow sum. */
+/* Folds the plane's offset into the rows', so that a tap's offset is one narrow sum. */
 VW_FN vw_stencil rows_in_plane(vw_stencil rows, vw_index plane)
 {
     VW_UNROLL
@@ -75,23 +75,23 @@ VW_FN void march(const vw_arguments *job, vw_source_pointer source, vw_target_po
                  VW_LOCAL const stop *stops, int count, const vw_stencil *along_x,
                  const vw_stencil *along_y, bool outside)
 {
-    kept_planes planes = {0};
+    recent_planes planes = {0};
     VW_LOOP
     for (int i = 0; i < count; i++) {
         vw_real weight[VW_TAPS_Z];
         VW_UNROLL
         for (int k = 0; k < VW_TAPS_Z; k++)
             weight[k] = stops[i].weight[k];
-        const int kept = stops[i].kept;
+        const int reused = stops[i].reused;
         VW_LOOP
-        for (vw_u32 fresh = kept; fresh < VW_TAPS_Z; fresh++) {
+        for (vw_u32 fresh = reused; fresh < VW_TAPS_Z; fresh++) {
             const vw_stencil rows = rows_in_plane(*along_y, stops[i].offset[fresh]);
             push_plane(job, source, VW_HAS_BORDER && stops[i].is_border[fresh], along_x, &rows,
                        planes);
         }
         vw_target_bits result[VW_CHANNELS];
         COMBINE(job, planes, along_x, along_y, weight, result);
-        if (kept < 0 || outside)
+        if (reused < 0 || outside)
             vw_make_outside(job, result);
         vw_store_channels(job, column + stops[i].target_offset, result);
     }

@@ -1,4 +1,4 @@
-/* One voxel's taps under any kernel. VW_TAPS_X and its like are the room that they have. */
+/* One voxel's taps under any kernel. VW_TAPS_X, _Y and _Z are the sizes of their arrays. */
 #ifndef VW_GPU_KERNELS_SAMPLE_WEIGH_H
 #define VW_GPU_KERNELS_SAMPLE_WEIGH_H
 
@@ -11,15 +11,15 @@
 #define VW_ALONG_X VW_LOOP
 #endif
 
-/* The weights are apart from the rest, which could not stay in registers beside them. */
+/* The weights are separate arrays, or the other members could not stay in registers. */
 typedef struct vw_general_taps {
     vw_index first[3];
     int count[3];
-    bool x_held;        /* memory holds all the room along x as it stands */
+    bool x_held;        /* all VW_TAPS_X taps along x need no boundary */
     vw_real *x, *y, *z; /* those along x normalise all three */
 } vw_general_taps;
 
-/* Fills all the room, and returns what normalises it. */
+/* Fills all of `weight`, and returns the factor that normalises it. */
 VW_FN vw_real vw_weigh_axis(const vw_arguments *job, int axis, vw_i64 position,
                             vw_general_taps *taps, vw_real *weight)
 {
@@ -50,8 +50,7 @@ VW_FN void vw_weigh(const vw_arguments *job, const vw_i64 position[3], vw_genera
     taps->x_held = vw_window_holds(&job->window[VW_X], taps->first[VW_X], VW_TAPS_X);
 }
 
-/* Finds the source's row for taps `j` and `k` along y and z. Returns false if it is the constant's.
- */
+/* Finds the row of taps `j` and `k` along y and z. Returns false beyond a constant boundary. */
 VW_FN bool vw_find_row(const vw_arguments *job, const vw_general_taps *taps, int j, int k,
                        vw_index *offset)
 {

@@ -1,8 +1,37 @@
-/* The displacements that take positions on an even grid to the indices of a rectilinear one. */
-#include "cpu/kernels/common/bits.h"
+/* The stages that write displacements. */
 #include "cpu/kernels/common/variant.h"
 #include "math/axis.h"
 #include "math/point.h"
+
+VW_FN void add_scaled(double *restrict to, const char *from, int64_t stride, double factor,
+                      int64_t count, vw_type type)
+{
+    for (int64_t x = 0; x < count; x++)
+        to[x] += factor * vw_decode(vw_get_bits(from + x * stride, vw_size_of(type)), type);
+}
+
+/* Adds one warp's displacements, through a matrix, to the next warp's. */
+bool vw_run_compose(const vw_stage *piece, void *scratch)
+{
+    (void)scratch;
+    const vw_view *before = &piece->points, *target = &piece->target.view;
+    const int64_t axes = target->size[VW_COMPONENT], width = target->size[VW_X];
+    for (int64_t row = 0; row < target->size[VW_Y] * target->size[VW_Z]; row++) {
+        const int64_t y = row % target->size[VW_Y], z = row / target->size[VW_Y];
+        for (int64_t r = 0; r < axes; r++) {
+            double *to = (double *)(vw_row_of(target, y, z) + r * target->stride[VW_COMPONENT]);
+            for (int64_t c = 0; c < axes; c++) {
+                const char *from = vw_row_of(before, y, z) + c * before->stride[VW_COMPONENT];
+                const double factor = piece->linear.matrix[r][c];
+                if (before->type == VW_FLOAT64)
+                    add_scaled(to, from, before->stride[VW_X], factor, width, VW_FLOAT64);
+                else
+                    add_scaled(to, from, before->stride[VW_X], factor, width, VW_FLOAT32);
+            }
+        }
+    }
+    return true;
+}
 
 static double earlier_displacement(const vw_stage *piece, int axis, int64_t x, int64_t y, int64_t z)
 {
@@ -35,7 +64,8 @@ static void displace_row(const vw_stage *piece, int axis, int64_t y, int64_t z, 
         to[x] = to[0];
 }
 
-static bool run(const vw_stage *piece, void *scratch)
+/* Makes the displacements that take positions on an even grid to indices on a rectilinear one. */
+bool vw_run_rectilinear(const vw_stage *piece, void *scratch)
 {
     (void)scratch;
     const vw_view *target = &piece->target.view;
@@ -46,10 +76,4 @@ static bool run(const vw_stage *piece, void *scratch)
                     piece, a, y, z,
                     (double *)(vw_row_of(target, y, z) + a * target->stride[VW_COMPONENT]));
     return true;
-}
-
-vw_cpu_kernel vw_rectilinear_kernel(const vw_stage *stage)
-{
-    (void)stage;
-    return (vw_cpu_kernel){run, {1024, 64, 16}, .all_layers = true};
 }
