@@ -9,7 +9,7 @@ target_link_libraries(voxwarp_internal INTERFACE Threads::Threads m ${CMAKE_DL_L
 
 # Helpers without public symbols. libvoxwarp-io links its own hidden copy.
 add_library(voxwarp_support STATIC
-  core/affine.c core/copy.c core/error.c core/pool.c core/runs.c core/scratch_file.c core/slices.c
+  core/affine.c core/error.c core/pool.c core/runs.c core/scratch_file.c core/slices.c
   core/system.c core/view.c)
 target_link_libraries(voxwarp_support PUBLIC voxwarp_internal)
 

@@ -1,4 +1,5 @@
-#include "check/chain.h"
+/* The random transforms of vw_check's jobs. */
+#include "check/job.h"
 
 #include "core/error.h"
 #include "math/convert.h"
@@ -37,7 +38,7 @@ static void choose_matrix(int ndim, const double centre[3], double tilt, vw_rand
     }
 }
 
-/* It covers a little more or less than the output. */
+/* A field's grid covers a little more or less than the output. */
 static vw_grid choose_grid(const vw_check_link *link, const vw_grid *output, vw_random *random)
 {
     vw_grid grid = *output;
@@ -66,7 +67,7 @@ static vw_grid choose_grid(const vw_check_link *link, const vw_grid *output, vw_
     return grid;
 }
 
-/* Waves that are gentle, as a registration's are: a steep field magnifies any rounding. */
+/* The vectors are gentle waves, like a registration's, since a steep field magnifies rounding. */
 static void make_vectors(const vw_guarded *field, const vw_grid *grid, bool non_finite,
                          vw_random *random)
 {
@@ -89,7 +90,7 @@ static void make_vectors(const vw_guarded *field, const vw_grid *grid, bool non_
     }
 }
 
-/* Runs of thin and of thick slices, along some of the axes. */
+/* Appends a rectilinear grid with runs of thin and of thick slices along some of its axes. */
 static vw_status append_nodes(vw_transform *transform, const vw_grid *grid, vw_random *random,
                               vw_error *err)
 {

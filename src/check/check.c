@@ -1,19 +1,142 @@
 /* vw_check: random jobs on a device, against the reference. */
 #include "check/compare.h"
-#include "check/filters.h"
-#include "check/trial.h"
+#include "check/images.h"
+#include "check/job.h"
 #include "core/error.h"
+#include "math/convert.h"
 #include "math/vote.h"
 #include "plan/tile.h"
 #include "run/buffers.h"
 #include "run/choose.h"
 #include "run/displacement_bounds.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { DEFAULT_JOBS = 600 };
+
+typedef struct trial {
+    vw_check_job job;
+    vw_run_options run;
+    vw_plan plan;
+    vw_guarded input, points, found;
+    vw_guarded expected, also_right; /* they differ where a weight is on the verge of a threshold */
+    vw_guarded scores;               /* of each class, for an argmax */
+    vw_mirror input_mirror, points_mirror, found_mirror, mask_mirror,
+        field_mirrors[VW_CHECK_MAX_FIELDS];
+    double largest; /* of the valid values */
+} trial;
+
+/* ---- A job's data ---------------------------------------------------------------------------- */
+
+/* Noise is the hardest case. Wide integers are sometimes small, so that a unit matters. */
+static void make_voxels(trial *t)
+{
+    static const double oddities[] = {NAN, NAN, INFINITY, -INFINITY};
+    const vw_type type = t->job.input.type;
+    vw_random *random = &t->job.random;
+    /* A texture errs in proportion to its coefficients, which noise of both signs makes too large.
+     */
+    const bool one_sign = t->plan.textured && vw_plan_prefilters(&t->plan);
+    const bool overflows = t->plan.has_alpha && vw_type_size(type) == 8; /* a float32's square */
+    const bool full_range =
+        !one_sign && !overflows && vw_is_integer(type) && vw_random_one_in(random, 2);
+    const double amplitude = vw_random_one_in(random, 2) ? 120 : 3000;
+    if (vw_plan_has_constant(&t->plan) && isfinite(t->plan.constant))
+        t->largest = fabs(t->plan.constant);
+    for (int64_t i = vw_view_count(&t->input.view) - 1; i >= 0; i--) {
+        const double value = t->job.non_finite && vw_random_one_in(random, 300)
+                                 ? oddities[vw_random_int(random, 0, VW_COUNT(oddities) - 1)]
+                                 : vw_random_real(random, one_sign ? 0 : -amplitude, amplitude);
+        const uint64_t bits = full_range ? vw_random_bits(random) : vw_encode(value, type, 0, 0);
+        vw_guarded_set(&t->input, i, bits);
+        if (isfinite(value))
+            t->largest = fmax(t->largest, fabs(vw_decode(bits, type)));
+    }
+}
+
+/* Turns the noise into a few labels, or a few dozen, in runs that are short or very long. */
+static void make_labels(trial *t)
+{
+    vw_random *random = &t->job.random;
+    const int64_t count = vw_view_count(&t->input.view);
+    const int labels = (int)vw_min(vw_random_one_in(random, 4) ? 40 : 4, count);
+    const int run = vw_random_one_in(random, 3) ? 3000 : 3;
+    for (int64_t i = labels, label = 0; i < count; i++) {
+        label = vw_random_one_in(random, run) ? vw_random_int(random, 0, labels - 1) : label;
+        vw_guarded_set(&t->input, i, vw_guarded_get(&t->input, label));
+    }
+}
+
+/* Points lie mostly in and around the image, with some on ties and some at absurd values. */
+static vw_status make_points(trial *t, vw_error *err)
+{
+    static const double oddities[] = {NAN, INFINITY, -INFINITY, 1e30, -3e9, 123456.75};
+    /* On its way from the world, a far point that is not outside loses digits. */
+    const int last_oddity = VW_COUNT(oddities) - (t->job.coordinates == VW_IN_WORLD ? 3 : 1);
+    vw_random *random = &t->job.random;
+    const vw_image_info info = vw_plan_points(&t->plan);
+    VW_TRY(vw_guarded_alloc(&info, t->job.scrambled, random, &t->points, err));
+    const int64_t count = vw_view_count(&t->points.view);
+    const double beyond = vw_random_one_in(random, 2) ? 0 : 0.3;
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t axis = i * info.components / count;
+        const double last = (double)t->plan.input.grid.size[axis] - 1;
+        double x = vw_random_real(random, -beyond * (last + 3), last + beyond * (last + 3));
+        if (vw_random_one_in(random, 10))
+            x = round(2 * x) / 2;
+        if (vw_random_one_in(random, 200))
+            x = oddities[vw_random_int(random, 0, last_oddity)];
+        vw_guarded_set(&t->points, i, vw_encode(x, info.type, 0, 0));
+    }
+    return VW_OK;
+}
+
+/* Makes long runs of missing voxels and lone ones, half of the time in all components alike. */
+static void make_gaps(trial *t)
+{
+    vw_check_job *job = &t->job;
+    vw_random *random = &job->random;
+    const int64_t count = vw_view_count(&t->input.view), layer = count / job->input.components;
+    const int run = vw_random_one_in(random, 2) ? 400 : 4;
+    const bool alike = vw_random_one_in(random, 2);
+    const uint64_t nodata = vw_encode(job->options.nodata, job->input.type, 0, 0);
+    bool gap = false;
+    for (int64_t i = 0; job->options.has_nodata && i < (alike ? layer : count); i++) {
+        gap = vw_random_one_in(random, run) ? vw_random_one_in(random, 4) : gap;
+        for (int64_t same = i; gap && same < count; same += alike ? layer : count)
+            vw_guarded_set(&t->input, same, nodata);
+    }
+    for (int64_t i = 0; job->has_mask && i < vw_view_count(&job->mask_values.view); i++) {
+        gap = vw_random_one_in(random, run) ? vw_random_one_in(random, 4) : gap;
+        vw_guarded_set(&job->mask_values, i, vw_encode(gap ? -0.0 : 3, job->mask.info.type, 0, 0));
+    }
+}
+
+/* The last class becomes the first one's twin, which must never win. */
+static void repeat_class(trial *t)
+{
+    const int64_t count = vw_view_count(&t->input.view), layer = count / t->job.input.components;
+    for (int64_t i = 0; i < layer; i++)
+        vw_guarded_set(&t->input, count - layer + i, vw_guarded_get(&t->input, i));
+}
+
+static vw_status make_data(trial *t, vw_error *err)
+{
+    vw_check_job *job = &t->job;
+    VW_TRY(vw_guarded_alloc(&t->plan.input, job->scrambled, &job->random, &t->input, err));
+    make_voxels(t);
+    if (vw_check_votes(job->options.interp[0]) || job->filter.reduce == VW_REDUCE_MODE ||
+        (job->options.argmax && vw_random_one_in(&job->random, 2)))
+        make_labels(t);
+    if (job->options.argmax && vw_random_one_in(&job->random, 3))
+        repeat_class(t);
+    if (t->plan.missing.applies)
+        make_gaps(t);
+    return vw_plan_has_points(&t->plan) ? make_points(t, err) : VW_OK;
+}
+
+/* ---- Running it ------------------------------------------------------------------------------ */
 
 static void revise_plan(vw_plan *plan, vw_type type, double tie_margin)
 {
@@ -23,8 +146,8 @@ static void revise_plan(vw_plan *plan, vw_type type, double tie_margin)
         revise_plan(&plan->frames[f], type, tie_margin);
 }
 
-/* Unless bits must match, the reference keeps all that it knows by writing float64. */
-static vw_status run_reference(vw_trial *t, double tie_margin, vw_guarded *result, vw_error *err)
+/* The reference writes float64, and so loses nothing, unless the bits must match. */
+static vw_status run_reference(trial *t, double tie_margin, vw_guarded *result, vw_error *err)
 {
     vw_plan *plan = &t->plan;
     const vw_type type = plan->output.type;
@@ -40,8 +163,8 @@ static vw_status run_reference(vw_trial *t, double tie_margin, vw_guarded *resul
     return VW_OK;
 }
 
-/* The same job without its argmax, and with NaN outside. */
-static vw_status score_classes(vw_trial *t, vw_error *err)
+/* Runs the job on the reference without its argmax, and with NaN outside. */
+static vw_status score_classes(trial *t, vw_error *err)
 {
     const vw_plan own = t->plan;
     t->plan.kind = VW_OP_INTERPOLATE;
@@ -54,7 +177,7 @@ static vw_status score_classes(vw_trial *t, vw_error *err)
 }
 
 /* A job in parts also tests the bounds on its displacements. */
-static vw_status hand_over_aux_inputs(vw_trial *t, vw_gpu *gpu, vw_error *err)
+static vw_status hand_over_aux_inputs(trial *t, vw_gpu *gpu, vw_error *err)
 {
     if (t->job.in_parts)
         VW_TRY(vw_bound_warps(&t->plan, t->run.threads, err));
@@ -84,7 +207,7 @@ static vw_part part_of(const vw_mirror *mirror, const vw_image_info *info, const
     return (vw_part){*box, vw_mirror_buffer(mirror, &block.view)};
 }
 
-static vw_status run_sampler(vw_trial *t, const vw_buffer *input, const vw_buffer *points,
+static vw_status run_sampler(trial *t, const vw_buffer *input, const vw_buffer *points,
                              const vw_buffer *output, vw_error *err)
 {
     vw_resample_options options = t->job.options;
@@ -101,7 +224,7 @@ static vw_status run_sampler(vw_trial *t, const vw_buffer *input, const vw_buffe
 
 /* A part gets just the input that the plan names, unless that would change the job: a GPU takes its
  * input in one piece, and clipping and truncation's tolerance depend on all the input at hand. */
-static vw_status run_part(vw_trial *t, const vw_box *box, vw_error *err)
+static vw_status run_part(trial *t, const vw_box *box, vw_error *err)
 {
     vw_box boxes[VW_MAX_BOXES];
     int count;
@@ -123,7 +246,7 @@ static vw_status run_part(vw_trial *t, const vw_box *box, vw_error *err)
     return vw_run_whole(&t->plan, &inputs[0].buffer, &points, &output.buffer, &t->run, err);
 }
 
-static vw_status run_device(vw_trial *t, vw_error *err)
+static vw_status run_device(trial *t, vw_error *err)
 {
     VW_TRY(vw_mirror_upload(&t->input_mirror, err));
     VW_TRY(vw_mirror_upload(&t->found_mirror, err));
@@ -143,11 +266,11 @@ static vw_status run_device(vw_trial *t, vw_error *err)
     return vw_mirror_download(&t->found_mirror, err);
 }
 
-static vw_status run_trial(vw_trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_error *err)
+static vw_status run_trial(trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_error *err)
 {
     vw_check_job *job = &t->job;
     VW_TRY(vw_check_job_plan(job, &t->plan, err));
-    VW_TRY(vw_trial_make_data(t, err));
+    VW_TRY(make_data(t, err));
     VW_TRY(vw_guarded_alloc(&t->plan.output, job->scrambled, &job->random, &t->found, err));
     t->points_mirror =
         (vw_mirror){.gpu = job->points_on_device && vw_plan_has_points(&t->plan) ? gpu : NULL,
@@ -174,7 +297,7 @@ static vw_status run_trial(vw_trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_err
     return VW_OK;
 }
 
-static void end_trial(vw_trial *t)
+static void end_trial(trial *t)
 {
     vw_mirror_release(&t->input_mirror);
     vw_mirror_release(&t->found_mirror);
@@ -212,10 +335,9 @@ static vw_status check_job(const vw_check_options *options, vw_gpu *gpu, int ind
                            vw_error *err)
 {
     vw_report report = {.struct_size = sizeof report};
-    vw_trial t = {.job = vw_check_job_make(options->seed, index),
-                  .run = {sizeof t.run,
-                          options->device ? options->device : getenv("VOXWARP_DEVICE"),
-                          options->threads, .report = &report}};
+    trial t = {.job = vw_check_job_make(options->seed, index),
+               .run = {sizeof t.run, options->device ? options->device : getenv("VOXWARP_DEVICE"),
+                       options->threads, .report = &report}};
     if (gpu && !gpu->context.info->has_double)
         spare_double(&t.job);
     if (t.job.suits_textures && gpu && gpu->context.info->largest_texture[1][VW_Z])

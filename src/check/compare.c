@@ -120,7 +120,7 @@ vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_gua
     return verdict;
 }
 
-/* Such classes get the same errors. Others may tie in the reference and not on a device. */
+/* Classes with identical scores get identical errors, so only their ties hold on a device too. */
 static bool are_twins(const vw_guarded *scores, int64_t count, int64_t one, int64_t other)
 {
     for (int64_t i = 0; i < count; i++)

@@ -1,8 +1,8 @@
-/* Holding a device's output to the precision's promise. */
+/* Comparing a device's output with the reference's, within the precision's error bound. */
 #ifndef VW_CHECK_COMPARE_H
 #define VW_CHECK_COMPARE_H
 
-#include "check/layout.h"
+#include "check/images.h"
 #include "plan/plan.h"
 
 typedef struct vw_verdict {
@@ -13,12 +13,12 @@ typedef struct vw_verdict {
 /* Whether the reference's output is to have the plan's own type. Otherwise it has float64. */
 bool vw_bits_must_match(const vw_plan *plan);
 
-/* `expected` is that output, and `also_right` another or NULL. `largest` is the input's largest
- * magnitude, and `steepness` the indices in a unit of a gradient's coordinates. */
+/* `expected` is the reference's output, and `also_right` another or NULL. `largest` is the input's
+ * largest magnitude, and `steepness` the indices in a unit of a gradient's coordinates. */
 vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_guarded *expected,
                       const vw_guarded *also_right, double largest, double steepness);
 
-/* The same for an argmax. `scores` has each class's, as float64, and NaN outside. */
+/* Compares an argmax. `scores` holds each class's as float64, and NaN outside. */
 vw_verdict vw_compare_classes(const vw_plan *plan, const vw_guarded *found,
                               const vw_guarded *expected, const vw_guarded *scores, double largest);
 

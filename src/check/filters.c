@@ -1,4 +1,5 @@
-#include "check/filters.h"
+/* The filters among vw_check's jobs. */
+#include "check/job.h"
 
 #include "core/error.h"
 #include "math/gradient.h"
@@ -54,7 +55,7 @@ static void choose_windows(vw_check_job *job)
         job->filter.keep_remainder |= window[a] > job->input.grid.size[a];
 }
 
-/* The reference visits every tap. */
+/* Shrinks the input of a wide filter, since the reference visits every tap. */
 static void spare_reference(vw_check_job *job)
 {
     const vw_filter_options *filter = &job->filter;

@@ -1,17 +1,15 @@
 #include "check/job.h"
 
-#include "check/filters.h"
-#include "check/grids.h"
 #include "core/error.h"
 #include "math/convert.h"
 #include "ops/ops.h"
-#include "plan/encoded.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { FAMILY_SIZE = 8 };
 
-/* The interpolators that most jobs use come between all of them in turn. */
+/* Two families in five take a common interpolator, and the others take each in turn. */
 static vw_interp interp_of_family(int family)
 {
     static const vw_interp common[] = {VW_CUBIC, VW_LINEAR, VW_NEAREST, VW_LABEL, VW_LINEAR};
@@ -42,7 +40,7 @@ static void choose_interpolators(vw_resample_options *options, vw_random *random
     options->clip = vw_random_one_in(random, 4);
 }
 
-/* What only a resampling onto a grid has. */
+/* Chooses fields, motion and antialiasing, which only a resampling onto a grid has. */
 static void choose_mapping(vw_check_job *job, vw_random *random, int family)
 {
     if (family % 3 == 1)
@@ -94,7 +92,7 @@ static void choose_image(vw_check_job *job, vw_random *random, int family)
     job->scrambled = vw_random_one_in(random, 3);
 }
 
-/* Whole colours for what votes, and alpha for what blends. */
+/* Votes may get whole colours, and blends an alpha channel. */
 static void choose_colours(vw_check_job *job, vw_random *random, bool votes)
 {
     vw_resample_options *options = &job->options;
@@ -179,6 +177,97 @@ static void choose_family(vw_check_job *job, vw_random *random, int family)
         job->options.label_rule = VW_TIES_TO_SMALLEST;
 }
 
+/* Mostly odd sizes of a few kernel tiles, with some very short axes and some long ones. */
+static void choose_sizes(vw_random *random, int ndim, int64_t size[3])
+{
+    static const int longest[] = {0, 3000, 200, 50};
+    for (int a = 0; a < ndim; a++)
+        size[a] = vw_random_one_in(random, 8) ? vw_random_int(random, 1, 3)
+                                              : vw_random_int(random, 4, longest[ndim]);
+    if (ndim > 1 && vw_random_one_in(random, 6)) {
+        for (int a = 0; a < ndim; a++)
+            size[a] = size[a] / 4 + 1;
+        size[vw_random_int(random, 0, ndim - 1)] = vw_random_int(random, 130, 1100);
+    }
+}
+
+static void rotate(vw_grid *grid, int a, int b, double cosine, double sine)
+{
+    for (int row = 0; row < grid->ndim && b < grid->ndim; row++) {
+        const double along_a = grid->direction[row][a], along_b = grid->direction[row][b];
+        grid->direction[row][a] = cosine * along_a + sine * along_b;
+        grid->direction[row][b] = cosine * along_b - sine * along_a;
+    }
+}
+
+static void choose_direction(vw_random *random, int kind, vw_grid *grid)
+{
+    static const int planes[3][2] = {{VW_X, VW_Y}, {VW_X, VW_Z}, {VW_Y, VW_Z}};
+    for (int p = 0; p < (kind == VW_TURNED_IN_PLANE ? 1 : 3); p++) {
+        const double angle = vw_random_real(random, -M_PI, M_PI);
+        if (kind == VW_OBLIQUE || kind == VW_TURNED_IN_PLANE)
+            rotate(grid, planes[p][0], planes[p][1], cos(angle), sin(angle));
+        else if (kind == VW_TURNED_SQUARELY && angle > 0)
+            rotate(grid, planes[p][0], planes[p][1], 0, 1);
+    }
+    for (int a = 0; a < grid->ndim; a++)
+        if (vw_random_one_in(random, 4))
+            for (int row = 0; row < grid->ndim; row++)
+                grid->direction[row][a] = -grid->direction[row][a];
+}
+
+/* The reference visits every tap, so a general kernel gets a smaller output. */
+static void spare_reference(const vw_check_job *job, vw_grid *grid)
+{
+    const vw_resample_options *options = &job->options;
+    const int radius = options->kernel_radius ? options->kernel_radius : 3;
+    double work = (double)job->input.components;
+    for (int a = 0; a < grid->ndim; a++) {
+        const unsigned traits = vw_interp_traits(options->interp[a]);
+        const double taps = traits & VW_INTERP_TAKES_SIGMA    ? 8
+                            : traits & VW_INTERP_TAKES_RADIUS ? 2 * radius
+                                                              : 3;
+        work *= (double)grid->size[a] * taps * (options->antialias ? fmax(grid->spacing[a], 1) : 1);
+    }
+    for (int a = grid->ndim - 1; work > 6e6 && grid->size[0] * grid->size[1] * grid->size[2] > 1;
+         a = (a + 1) % grid->ndim) {
+        const int64_t smaller = vw_max(grid->size[a] * 3 / 4, 1);
+        work *= (double)smaller / (double)grid->size[a];
+        grid->size[a] = smaller;
+    }
+}
+
+/* Simple ratios and half steps put many positions on ties and on whole indices. */
+static void choose_grids(vw_check_job *job)
+{
+    static const double simple[] = {0.5, 1, 2, 0.25, 1.5, 3};
+    vw_random *random = &job->random;
+    const int ndim = job->input.grid.ndim;
+    int64_t size[3];
+    choose_sizes(random, ndim, size);
+    job->input.grid = vw_grid_of_size(ndim, size);
+    choose_sizes(random, ndim, size);
+    vw_grid *grid = &job->grid;
+    *grid = vw_grid_of_size(ndim, size);
+    choose_direction(random, job->geometry, grid);
+    const bool on_ties = vw_random_one_in(random, 3);
+    const double widest = vw_random_one_in(random, 5) ? 7 : 1.5;
+    for (int a = 0; a < ndim; a++)
+        grid->spacing[a] = on_ties ? simple[vw_random_int(random, 0, VW_COUNT(simple) - 1)]
+                                   : vw_random_real(random, 0.3, widest);
+    spare_reference(job, grid);
+    double input_centre[3], centre[3];
+    vw_grid_center(&job->input.grid, input_centre);
+    vw_grid_center(grid, centre);
+    const double off_centre = vw_random_one_in(random, 8) ? 3 : 0.5;
+    for (int a = 0; a < ndim; a++) {
+        const double origin =
+            input_centre[a] * (1 + vw_random_real(random, -off_centre, off_centre)) - centre[a] +
+            vw_random_real(random, -0.4, 0.4);
+        grid->origin[a] = on_ties ? round(2 * origin) / 2 : origin;
+    }
+}
+
 static void choose_edges(vw_check_job *job)
 {
     vw_random *random = &job->random;
@@ -190,24 +279,24 @@ static void choose_edges(vw_check_job *job)
                                        ? (vw_boundary)vw_random_int(random, VW_FILL, VW_CONSTANT)
                                        : shared;
     const bool own_domains = vw_random_one_in(random, 5) && job->coordinates != VW_ON_AXES;
-    bool wide = job->options.antialias || job->options.gradient || job->options.has_nodata ||
-                job->has_mask,
+    bool is_general = job->options.antialias || job->options.gradient || job->options.has_nodata ||
+                      job->has_mask,
          has_constant = false;
     for (int a = 0; a < 3; a++) {
         const vw_interpolator *chosen = vw_interpolator_of(job->options.interp[a]);
-        wide |=
+        is_general |=
             chosen && (!chosen->has_basis || chosen->averages || chosen->traits & VW_INTERP_VOTES);
         has_constant |= job->options.boundary[a] == VW_CONSTANT;
     }
     for (int a = 0; own_domains && a < 3; a++)
-        job->options.domain[a] =
-            vw_random_int(random, VW_DOMAIN_FACES, wide ? VW_DOMAIN_CENTERS : VW_DOMAIN_REPEATED);
+        job->options.domain[a] = vw_random_int(random, VW_DOMAIN_FACES,
+                                               is_general ? VW_DOMAIN_CENTERS : VW_DOMAIN_REPEATED);
     job->options.extrapolate = (own_domains || !has_constant) && vw_random_one_in(random, 5);
     job->options.has_constant = own_domains && vw_random_one_in(random, 2);
     job->options.unnormalized &= !has_constant || job->options.has_constant;
 }
 
-/* Filters and argmax take few of those choices. */
+/* Filters and argmax take few of the choices of choose_edges. */
 static void choose_plain_edges(vw_check_job *job)
 {
     if (job->operation == VW_CHECK_FILTER)
@@ -245,7 +334,7 @@ vw_check_job vw_check_job_make(uint64_t seed, int index)
     const int family = index / FAMILY_SIZE;
     vw_random shared = vw_random_start(seed, 2 * (uint64_t)family + 1);
     choose_family(&job, &shared, family + (int)(seed % 1000));
-    vw_check_grids_choose(&job);
+    choose_grids(&job);
     if (job.operation == VW_CHECK_FILTER || job.options.argmax)
         choose_plain_edges(&job);
     else

@@ -2,8 +2,37 @@
 #ifndef VW_CHECK_JOB_H
 #define VW_CHECK_JOB_H
 
-#include "check/chain.h"
+#include "check/images.h"
 #include "plan/plan.h"
+
+enum { VW_CHECK_MAX_FIELDS = 3, VW_CHECK_MAX_FRAMES = 3 };
+
+typedef struct vw_check_link {
+    vw_interp interp;
+    vw_type type;
+    enum { VW_ON_OUTPUT_GRID, VW_ON_COARSER_GRID, VW_ON_TILTED_GRID } grid;
+    bool has_bulk, follows_matrix;
+    bool is_rectilinear; /* then it has nodes in place of vectors */
+} vw_check_link;
+
+typedef struct vw_check_chain {
+    vw_check_link links[VW_CHECK_MAX_FIELDS];
+    int link_count;
+    bool moves_frames;
+    bool non_finite; /* some vectors are NaN or infinite */
+
+    vw_guarded fields[VW_CHECK_MAX_FIELDS];
+    vw_transform *transform;
+    double frame_matrices[VW_CHECK_MAX_FRAMES * 12];
+} vw_check_chain;
+
+void vw_check_chain_choose(vw_check_chain *chain, int link_count, vw_random *random);
+
+/* Makes the fields around an output grid, and puts the chain into `options`. */
+vw_status vw_check_chain_make(vw_check_chain *chain, const vw_grid *output, int64_t frames,
+                              bool scrambled, vw_random *random, vw_resample_options *options,
+                              vw_error *err);
+void vw_check_chain_release(vw_check_chain *chain);
 
 typedef struct vw_check_job {
     enum { VW_CHECK_RESAMPLE, VW_CHECK_SAMPLE, VW_CHECK_COEFFICIENTS, VW_CHECK_FILTER } operation;
@@ -12,7 +41,7 @@ typedef struct vw_check_job {
     vw_grid grid;
     vw_type type, points_type;
     vw_resample_options options;
-    vw_filter_options filter; /* but for what it shares with those */
+    vw_filter_options filter; /* without the members that `options` has too */
     vw_check_chain chain;
     vw_coordinates coordinates;
     double *nodes[3];
@@ -44,5 +73,16 @@ static inline bool vw_check_votes(vw_interp interp)
 {
     return vw_interp_traits(interp) & VW_INTERP_VOTES;
 }
+
+/* Chooses what a family of filter jobs shares. Each `turn` takes another kind of filter. */
+void vw_check_filter_choose(vw_check_job *job, vw_random *random, int turn);
+
+/* Chooses the rest of a filter job once its input has a size, which this may reduce. */
+void vw_check_filter_fit(vw_check_job *job);
+
+vw_status vw_check_filter_plan(const vw_check_job *job, vw_plan *plan, vw_error *err);
+
+/* By how much the filter can magnify the input's values. */
+double vw_check_filter_gain(const vw_plan *plan);
 
 #endif

@@ -21,6 +21,11 @@ void vw_error_set(vw_error *err, vw_status status, const char *format, ...)
             return tried_;               \
     } while (0)
 
+/* Fails unless `value` is from 0 to `last`, the end of the enumeration called `name`. */
+#define vw_check_enum(value, last, name, err) \
+    ((unsigned)(value) <= (last) ? VW_OK      \
+                                 : vw_fail(err, VW_EINVAL, "%d is not a " name, (int)(value)))
+
 #define vw_fail_newer_option(err, struct_name) \
     vw_fail(err, VW_EINVAL, "%s sets an option that this older voxwarp lacks", struct_name)
 
@@ -29,7 +34,7 @@ void vw_error_set(vw_error *err, vw_status status, const char *format, ...)
 vw_status vw_options_read(void *ours, size_t our_size, const void *theirs, const char *name,
                           vw_error *err);
 
-/* The reverse, for a struct that the library fills: writes as much as the caller's holds. */
+/* Copies a struct that the library has filled to the caller's, as far as that reaches. */
 void vw_options_write(void *theirs, const void *ours, size_t our_size);
 
 #endif

@@ -45,6 +45,12 @@ static inline vw_grid vw_grid_in_unit(const vw_grid *grid, double unit_mm)
     return result;
 }
 
+/* Fails unless `info` describes an image that memory could address. */
+static inline vw_status vw_check_info(const vw_image_info *info, vw_error *err)
+{
+    return vw_image_bytes(info, &(int64_t){0}, err);
+}
+
 vw_affine vw_grid_world_from_index(const vw_grid *grid);
 
 #endif

@@ -9,9 +9,9 @@
 #include <math.h>
 #include <string.h>
 
-/* Headers hold float32, so a direction this close to the world's axes is meant to lie on them, */
+/* Headers hold float32, so a direction this close to the world's axes is meant to lie on them. */
 static const double DIRECTION_NOISE = 1e-6;
-/* and an overhang of this share of a voxel is not worth another one. */
+/* An overhang of this share of a voxel is not worth another voxel. */
 static const double OVERHANG_NOISE = 1e-3;
 /* A spacing that was typed from its first six digits is still the grid's own. */
 static const double SPACING_NOISE = 1e-5;
@@ -39,8 +39,7 @@ static vw_status check_options(const vw_grid_options *options, int ndim, vw_erro
                        "orient, reorder and direction each set the axes; give only one");
     if (options->fit && options->origin)
         return vw_fail(err, VW_EINVAL, "fit and origin both place the grid; give only one");
-    if ((unsigned)options->align > VW_ALIGN_ORIGIN)
-        return vw_fail(err, VW_EINVAL, "%d is not a vw_align", (int)options->align);
+    VW_TRY(vw_check_enum(options->align, VW_ALIGN_ORIGIN, "vw_align", err));
     for (int a = 0; a < ndim; a++) {
         VW_TRY(check_amount("spacing", a, options->spacing[a], err));
         VW_TRY(check_amount("size", a, (double)options->size[a], err));

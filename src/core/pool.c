@@ -85,7 +85,7 @@ static bool do_next_task(batch *work, int worker)
     return true;
 }
 
-/* Called, and returns, with the lock. */
+/* The caller holds the lock, which is released while this waits. */
 static void await_batch(void)
 {
     const int seen = pool.posts;

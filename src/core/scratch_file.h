@@ -7,7 +7,7 @@
 /* $TMPDIR, or else /var/tmp, since /tmp is often held in memory. */
 const char *vw_scratch_folder(void);
 
-/* Makes a file there, to close with close(2). Fails unless the disk has room for `bytes`. */
+/* Makes a file in that folder, for close(2). Fails unless the disk has room for `bytes`. */
 vw_status vw_scratch_file_open(int64_t bytes, int *descriptor, vw_error *err);
 
 /* Both are a vw_bytes_fn, given the address of the descriptor. Many threads may call them. */

@@ -4,8 +4,8 @@
 
 #include "core/view.h"
 
-/* They follow each other in (frame, z, y, x) order. Unless they are made of chunks, each is one
- * stretch of the box's packed memory. */
+/* Slices follow each other in (frame, z, y, x) order. Unless they are made of chunks, each is
+ * contiguous in the box's packed memory. */
 typedef struct vw_slices {
     vw_box box;
     int64_t chunk[3];
@@ -16,7 +16,7 @@ typedef struct vw_slices {
 /* Even slices of at most `voxels` each, which is positive. */
 vw_slices vw_slices_of(const vw_box *box, int64_t voxels);
 
-/* The same in whole chunks of the image, if that many voxels hold one. */
+/* Slices of whole chunks of the image, if `voxels` is enough for one chunk. */
 vw_slices vw_slices_in_chunks(const vw_box *box, const int64_t chunk[3], int64_t voxels);
 
 vw_box vw_slice(const vw_slices *slices, int64_t index);
@@ -28,7 +28,7 @@ vw_box vw_chunks_of(const vw_box *box, const int64_t chunk[3]);
  * is the smallest that holds a box, which may run past the image's end into its beginning. */
 vw_box vw_stretch_around(const vw_box *box, const vw_box *image);
 
-/* The longest that starts after `first` voxels of the image, and has at most `voxels`. */
+/* The longest stretch of at most `voxels` that starts after `first` voxels of the image. */
 vw_box vw_stretch_from(int64_t first, int64_t voxels, const vw_box *image);
 
 /* How many of the image's voxels come before the box's first. */

@@ -31,7 +31,7 @@ typedef struct vw_reusable {
     int64_t bytes;
 } vw_reusable;
 
-/* Makes it at least that large. What it held is lost. */
+/* Grows the memory to at least `bytes`. Growing loses its contents. */
 vw_status vw_reserve(vw_reusable *memory, int64_t bytes, vw_error *err);
 
 /* Seconds since some fixed moment. */

@@ -64,7 +64,7 @@ vw_status vw_transform_append_matrix(vw_transform *transform, const double *rows
                   "the matrix is singular or not finite; its rows must be independent", err);
 }
 
-/* Right-handed. Whole quarter turns are taken out first, so that they are exact. */
+/* A right-handed rotation. Whole quarter turns are taken out first, so that they are exact. */
 static vw_affine rotation_about(int axis, double degrees)
 {
     int quarters = 0;
@@ -105,14 +105,14 @@ vw_status vw_transform_append_rotation(vw_transform *transform, const double *de
     return append(transform, &member, "a rotation's angles and centre must be finite", err);
 }
 
-vw_status vw_transform_append_translation(vw_transform *transform, const double *displacement,
+vw_status vw_transform_append_translation(vw_transform *transform, const double *shift,
                                           vw_error *err)
 {
-    if (!transform || !displacement)
+    if (!transform || !shift)
         return vw_fail(err, VW_EINVAL, "the transform or the shift is NULL");
     vw_affine member = vw_affine_identity();
     for (int a = 0; a < transform->ndim; a++)
-        member.offset[a] = -displacement[a];
+        member.offset[a] = -shift[a];
     return append(transform, &member, "a translation must be finite", err);
 }
 
@@ -180,8 +180,7 @@ vw_status vw_transform_append_inverse(vw_transform *transform, const vw_transfor
 
 static vw_status check_field(const vw_image *field, vw_interp interp, vw_error *err)
 {
-    int64_t bytes;
-    VW_TRY(vw_image_bytes(&field->info, &bytes, err));
+    VW_TRY(vw_check_info(&field->info, err));
     const vw_image_info info = vw_info_completed(&field->info);
     if (info.components != info.grid.ndim || info.frames != 1)
         return vw_fail(err, VW_EINVAL,

@@ -12,9 +12,9 @@ typedef struct vw_shared_field {
     vw_image image; /* completed */
     vw_interp interp;
     bool half_open;
-    /* Of the indices that it displacements, if it stands for a rectilinear grid; else `ndim` is 0.
-     * Its image is then the table of the nodes (see math/axis.h), where an even axis has just one.
-     */
+    /* If the field stands for a rectilinear grid, the grid of its nodes; else `ndim` is 0. `image`
+     * is then the table of the nodes (see math/axis.h), where an evenly spaced axis has just
+     * one. */
     vw_grid nodes_grid;
     void (*release)(void *context);
     void *release_context;

@@ -62,7 +62,7 @@ bool vw_box_intersect(const vw_box *a, const vw_box *b, vw_box *shared);
 /* A part of the image that `info` describes. Strides that are all zero stand for packed ones. */
 vw_view vw_view_of_part(const vw_part *part, const vw_image_info *info);
 
-/* The same part, with such strides filled in. */
+/* The same part, with all-zero strides replaced by packed ones. */
 vw_part vw_part_with_strides(const vw_part *part, const vw_image_info *info);
 
 /* Memory without gaps for a box of that image: components fastest, then x, y, z and frames. */
@@ -84,8 +84,8 @@ void vw_view_span(const vw_view *view, int64_t *low, int64_t *high);
 /* Copies between host views of one type and size. */
 void vw_view_copy(const vw_view *to, const vw_view *from, int threads);
 
-/* Has the system fetcher the pages of a large host view that is about to be overwritten. All
- * threads at once do that faster than a copy which meets them a few at a time. */
+/* Faults in the pages of a large host view that is about to be overwritten. All threads at once do
+ * that faster than a copy that meets them a few at a time. */
 void vw_view_touch(const vw_view *view, int threads);
 
 #endif

@@ -89,7 +89,7 @@ VW_FN double vw_index_of(const vw_position_map *map, vw_i64 position)
            (double)((vw_i64)1 << map->bits);
 }
 
-/* What takes a coordinate on a rising axis to its index. Beyond an end it is as at that end. */
+/* The displacement from a coordinate on a rising axis to its index, constant beyond each end. */
 VW_FN double vw_displacement_to_index(VW_GLOBAL const vw_grid_axis *table, int axis,
                                       vw_index length, double coordinate)
 {

@@ -8,7 +8,7 @@
 
 enum { VW_MAX_FUSED_TAPS = 49 };
 
-/* Before normalising. Any shape but VW_SAMPLED_GAUSSIAN has equal weights. */
+/* A tap's weight before normalising. Any shape but VW_SAMPLED_GAUSSIAN has equal weights. */
 VW_FN vw_real vw_blur_weight(const vw_kernel *weighing, int taps, int k)
 {
     const vw_tap tap = {weighing->shape, (vw_real)(int)vw_window_start(k, taps),

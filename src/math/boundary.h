@@ -15,7 +15,7 @@ typedef struct vw_window {
      * by multiples of it until they are inside. */
     vw_i64 lowest, highest, period;
 
-    vw_i64 far; /* a coordinate or a displacement of more voxels than this finds nothing new */
+    vw_i64 far; /* coordinates and displacements can be reduced to this many voxels */
 } vw_window;
 
 /* Beyond every position. */
@@ -72,7 +72,7 @@ VW_FN vw_index vw_locate(const vw_window *window, vw_index index)
     return vw_clamp(held, 0, (vw_index)window->size - 1);
 }
 
-/* Whether the image does not repeat, so that all is alike from some way beyond it. */
+/* Whether the extended axis is constant far from the image, and does not repeat. */
 VW_FN bool vw_window_ends(const vw_window *window)
 {
     const int boundary = (int)window->boundary;
@@ -86,7 +86,7 @@ VW_FN bool vw_is_within(const vw_window *window, vw_i64 least, vw_i64 greatest)
     return (least >= window->lowest) & (greatest <= window->highest);
 }
 
-/* Whether they all take the fill value. */
+/* Whether the positions from `least` to `greatest` all take the fill value. */
 VW_FN bool vw_is_outside(const vw_window *window, vw_i64 least, vw_i64 greatest)
 {
     return ((greatest < window->lowest) | (least > window->highest)) & !window->period;

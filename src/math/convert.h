@@ -140,7 +140,7 @@ VW_FN vw_u64 vw_encode(vw_real value, int type, int rounding, vw_real tolerance)
     }
 }
 
-/* What is not finite stays as it is. */
+/* Clipping leaves NaN and infinities as they are. */
 VW_FN vw_real vw_clip(vw_real value, vw_real least, vw_real greatest)
 {
     const vw_real clipped = value < least ? least : value > greatest ? greatest : value;

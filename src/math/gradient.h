@@ -42,7 +42,7 @@ VW_FN vw_real vw_derivative(const vw_real *around, int axis, int stencil)
     return vw_fma(weight.centre, rise[4], vw_fma(weight.edge, edges, weight.corner * corners));
 }
 
-/* Without the squares' overflow and underflow. */
+/* The vector's length, scaled on the way so that the squares neither overflow nor underflow. */
 VW_FN vw_real vw_magnitude(const vw_real vector[3])
 {
     const vw_real large = VW_REAL_IS_DOUBLE ? (vw_real)0x1p100f * 0x1p100f * 0x1p100f : 0x1p40f;

@@ -6,12 +6,12 @@
 #include "math/missing.h"
 #include "math/prefilter.h"
 
-/* With only values, there are derivatives to turn. With non-finite voxels, the plain values are
- * sampled without the prefilter. With missing data, both plain terms are sampled linearly. */
+/* The modes. Without normalising, the stage only transforms derivatives. With non-finite voxels,
+ * the plain values skip the prefilter. With missing data, both plain terms are sampled linearly. */
 enum { VW_NORMALIZE_NOTHING, VW_NORMALIZE_NON_FINITE, VW_NORMALIZE_MISSING };
 enum { VW_TERM_VALUES, VW_TERM_MASK, VW_TERM_PLAIN_VALUES, VW_TERM_PLAIN_MASK, VW_TERM_COUNT };
 
-/* An outside voxel has this NaN, which no arithmetic makes, as its first part. */
+/* An outside voxel has this NaN, which no arithmetic makes, as its first term. */
 #define VW_OUTSIDE_MARK(is_double) ((is_double) ? 0x7ffc0751de0751deUL : 0x7fe0751dUL)
 
 VW_FN bool vw_is_marked_outside(vw_real value)
@@ -20,7 +20,7 @@ VW_FN bool vw_is_marked_outside(vw_real value)
            VW_OUTSIDE_MARK(VW_REAL_IS_DOUBLE);
 }
 
-/* NaN if it is missing. With one tap, the value is a `one_tap` coefficient. */
+/* Combines the terms, into NaN if the voxel is missing. vw_masked_result explains `one_tap`. */
 VW_FN vw_real vw_normalized_result(const vw_real term[VW_TERM_COUNT], int mode, bool one_tap,
                                    vw_real min_weight, vw_real margin)
 {
@@ -35,9 +35,8 @@ VW_FN vw_real vw_normalized_result(const vw_real term[VW_TERM_COUNT], int mode, 
     return vw_is_missing(term[VW_TERM_PLAIN_MASK], min_weight, margin) ? vw_nan() : ratio;
 }
 
-/* The quotient rule, given the terms' derivatives along one axis. A value that is not finite has
- * none.
- */
+/* The quotient rule, given the terms' derivatives along one axis. NaN if the value is not
+ * finite. */
 VW_FN vw_real vw_quotient_derivative(const vw_real term[VW_TERM_COUNT],
                                      const vw_real derivative[VW_TERM_COUNT], vw_real value,
                                      int mode, vw_real margin)

@@ -11,7 +11,7 @@
     ((size) == 8 ? 0xfffc0751de0751deUL : (size) == 4 ? 0xfffffffeUL : 0xfffeUL)
 #define VW_OUTSIDE_KEY(size) (VW_MISSING_KEY(size) + 1)
 
-/* Appends a channel's key. The displacement is in two steps, since it may be by all 64 bits. */
+/* Appends a channel's key. The shift is in two steps, since it may be by all 64 bits. */
 #define VW_WITH_CHANNEL(packed, key, type) ((packed) << 1 << (8 * vw_size_of(type) - 1) | (key))
 
 /* The stored bits of channel `c` of `channels`. */

@@ -1,5 +1,5 @@
-/* The filter that turns voxels into the coefficients of the B-spline through them (Unser,
- * Aldroubi and Eden, "B-spline signal processing", 1993), and its way with missing voxels. */
+/* The filter that turns voxels into the coefficients of the B-spline through them (Unser, Aldroubi
+ * and Eden, "B-spline signal processing", 1993), and its masking of non-finite voxels. */
 #ifndef VW_MATH_PREFILTER_H
 #define VW_MATH_PREFILTER_H
 
@@ -38,8 +38,8 @@ VW_FN vw_real vw_prefilter_step(vw_real state, vw_real value, vw_real pole)
 #define VW_READ_MASKED_VALUES 1
 #define VW_READ_MASK 2
 
-/* Both are read this much smaller. A tile whose huge values overflowed is masked too, and then has
- * room for the prefilter's gain. */
+/* Masked values and the mask are scaled by this. A tile whose huge values overflowed is masked too,
+ * and then has room for the prefilter's gain. */
 #define VW_MASKED_SCALE VW_REAL(0.000244140625)
 
 VW_FN vw_real vw_read_as(vw_real value, int reading)

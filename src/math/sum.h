@@ -42,7 +42,7 @@ VW_FN vw_sum vw_term(vw_u64 bits, int type, int part, vw_real scale)
     return (vw_sum)(part == VW_SUM_OF_HIGH_HALVES ? key >> 32 : key & 0xffffffff);
 }
 
-/* The same for the constant, which is given both as the source's bits and as a real. */
+/* vw_term for the constant, which is given both as the source's bits and as a real. */
 VW_FN vw_sum vw_term_of_constant(vw_u64 bits, vw_real value, int type, int part, vw_real scale)
 {
     return VW_SUMS_ARE_WHOLE || part == VW_SUM_OF_VALID ? vw_term(bits, type, part, scale)

@@ -73,7 +73,7 @@ VW_FN vw_key vw_vote_of_few(const vw_key *key, const vw_real *weight, int count,
                           rule == VW_HALF_OR_ZERO ? zero : vw_nearest_key(key, weight, count));
 }
 
-/* The same where the key `missing` has no vote. It is the result if too little else has one. */
+/* vw_vote_of_few where the key `missing` has no vote, but wins if too little weight is valid. */
 VW_FN vw_key vw_vote_of_valid(const vw_key *key, const vw_real *weight, int count, int rule,
                               vw_key missing, vw_real min_weight)
 {
@@ -104,8 +104,8 @@ VW_FN vw_tally vw_tally_open(vw_key nearest)
     return tally;
 }
 
-/* Takes the vote from the key of missing data, given an tally that has counted just that key.
- * Returns whether enough is left. */
+/* Excludes the key of missing data, given a tally that has counted just that key. Returns whether
+ * enough weight is left. */
 VW_FN bool vw_tally_leave_out(vw_tally *tally, const vw_tally *of_missing, vw_real min_weight)
 {
     tally->has_missing = true;
@@ -114,7 +114,7 @@ VW_FN bool vw_tally_leave_out(vw_tally *tally, const vw_tally *of_missing, vw_re
     return !vw_is_missing(tally->uncounted, min_weight, VW_TIE_MARGIN);
 }
 
-/* A pass keeps the least of these. A macro, so that it takes vectors too. */
+/* A pass finds the next candidate as the least of these. The macro takes vectors too. */
 #define VW_KEYS_BETWEEN(candidate, key) ((key) - ((candidate) + 1))
 
 /* Takes what a pass found. Returns whether another is needed. */

@@ -5,8 +5,7 @@
 
 #include "math/boundary.h"
 
-/* A sum has up to three parts. It has the last for 64-bit integers, whose values are then their low
- * halves. */
+/* The parts of a sum. 64-bit integers are split: VW_SUM_OF_VALUES then has their low halves. */
 enum { VW_SUM_OF_VALUES, VW_SUM_OF_VALID, VW_SUM_OF_HIGH_HALVES, VW_MAX_SUM_PARTS };
 
 VW_FN vw_index vw_window_start(vw_index centre, int taps)

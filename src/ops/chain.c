@@ -2,9 +2,7 @@
 
 #include "core/error.h"
 #include "core/grid.h"
-#include "ops/describe.h"
-#include "ops/map_points.h"
-#include "plan/mapping.h"
+#include "ops/ops.h"
 
 #include <stdlib.h>
 
@@ -43,28 +41,6 @@ vw_status vw_end_chain(vw_plan *plan, const vw_folded *folded, const vw_grid *gr
         const double linear = vw_span_along(&ended.world_from_output, a);
         const double overall = vw_span_along(&ended.overall, a);
         plan->span[a] = fmax(plan->span[a], fabs(overall - linear) > linear / 4 ? overall : linear);
-    }
-    return VW_OK;
-}
-
-vw_status vw_describe_field_job(vw_plan *plan, const vw_shared_field *field, const vw_grid *grid,
-                                vw_error *err)
-{
-    vw_resample_options options;
-    if (vw_field_is_rectilinear(field)) {
-        const vw_image_info displacements = {field->nodes_grid, VW_FLOAT64,
-                                             .components = grid->ndim};
-        const vw_resample_options endless = {sizeof endless, .boundary = {VW_CLAMP}};
-        return vw_describe_job(plan, &displacements, grid, VW_FLOAT64, &endless, &options, err);
-    }
-    const bool spline = field->interp >= VW_BSPLINE1;
-    const vw_resample_options wanted = {sizeof wanted, .interp = {field->interp},
-                                        .precision = VW_DOUBLE, .no_prefilter = true,
-                                        .domain = {spline ? VW_DOMAIN_CENTERS : VW_DOMAIN_FACES}};
-    VW_TRY(vw_describe_job(plan, &field->image.info, grid, VW_FLOAT64, &wanted, &options, err));
-    for (int a = 0; spline && a < plan->input.grid.ndim; a++) {
-        plan->axis[a].inset = 0.5 * (field->interp - VW_BSPLINE1);
-        plan->axis[a].half_open = field->half_open;
     }
     return VW_OK;
 }

@@ -26,8 +26,4 @@ vw_folded vw_folded_then(const vw_folded *folded, const vw_affine *member);
  * input's, in the chain's unit. */
 vw_status vw_end_chain(vw_plan *plan, const vw_folded *folded, const vw_grid *grid, vw_error *err);
 
-/* Starts the plan that gives a field's vectors on a grid, as float64, with all but its mapping. */
-vw_status vw_describe_field_job(vw_plan *plan, const vw_shared_field *field, const vw_grid *grid,
-                                vw_error *err);
-
 #endif

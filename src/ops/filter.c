@@ -4,11 +4,8 @@
 #include "core/view.h"
 #include "math/gradient.h"
 #include "math/window.h"
-#include "ops/describe.h"
-#include "ops/labels.h"
 #include "ops/ops.h"
 #include "plan/kernels.h"
-#include "plan/mapping.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -16,7 +13,7 @@
 /* The most taps along an axis: where they lie on voxels, and where they go on beyond the image. */
 enum { MAX_TAPS_WITHIN = 1 << 28, MAX_TAPS_BEYOND = 1 << 20 };
 
-/* A longer sum of floats along one axis needs double precision to keep the promise of single. */
+/* A longer sum along one axis needs double precision to meet single precision's error bound. */
 enum { MAX_SINGLE_TERMS = 256 };
 
 static vw_status read_window(const vw_filter_options *options, int a, int64_t *window,
@@ -56,12 +53,9 @@ static vw_status check_choices(const vw_filter_options *options, vw_error *err)
 {
     if (options->kind < VW_FILTER_GRADIENT || options->kind > VW_FILTER_SHRINK)
         return vw_fail(err, VW_EINVAL, "%d is not a vw_filter_kind", (int)options->kind);
-    if ((unsigned)options->stencil > VW_CENTRAL)
-        return vw_fail(err, VW_EINVAL, "%d is not a vw_gradient_stencil", (int)options->stencil);
-    if ((unsigned)options->output > VW_OUTPUT_BOTH)
-        return vw_fail(err, VW_EINVAL, "%d is not a vw_gradient_output", (int)options->output);
-    if ((unsigned)options->reduce > VW_REDUCE_MODE)
-        return vw_fail(err, VW_EINVAL, "%d is not a vw_reduction", (int)options->reduce);
+    VW_TRY(vw_check_enum(options->stencil, VW_CENTRAL, "vw_gradient_stencil", err));
+    VW_TRY(vw_check_enum(options->output, VW_OUTPUT_BOTH, "vw_gradient_output", err));
+    VW_TRY(vw_check_enum(options->reduce, VW_REDUCE_MODE, "vw_reduction", err));
     if (memchr(options->reserved, true, sizeof options->reserved))
         return vw_fail_newer_option(err, "vw_filter_options");
     if (options->precision == VW_TEXTURE)
@@ -237,8 +231,7 @@ static vw_status describe_gradient(vw_plan *plan, const vw_filter_options *optio
         plan->axis[row].taps = 3;
     }
     plan->output.components *= vw_gradient_length(filter);
-    int64_t bytes;
-    return vw_image_bytes(&plan->output, &bytes, err);
+    return vw_check_info(&plan->output, err);
 }
 
 static vw_status describe_reduction(vw_plan *plan, const vw_filter_options *options, vw_error *err)
@@ -269,15 +262,14 @@ vw_status vw_plan_filtering(vw_plan *plan, const vw_image_info *input, vw_type t
 {
     vw_filter_options options;
     vw_precision precision;
-    int64_t bytes;
     VW_TRY(vw_options_read(&options, sizeof options, given, "vw_filter_options", err));
     VW_TRY(check_choices(&options, err));
-    VW_TRY(vw_image_bytes(input, &bytes, err));
+    VW_TRY(vw_check_info(input, err));
     VW_TRY(describe_as_copy(plan, input, type, &options, &precision, err));
     VW_TRY(options.kind == VW_FILTER_GRADIENT   ? describe_gradient(plan, &options, err)
            : options.kind == VW_FILTER_GAUSSIAN ? describe_gaussian(plan, &options, err)
                                                 : describe_windows(plan, &options, err));
-    if (vw_plan_taps(plan) > 1) /* or it is still a copy */
+    if (vw_plan_taps(plan) > 1) /* a filter of one tap stays a copy */
         plan->kind = operation_of(options.kind);
     if (!vw_plan_has_windows(plan))
         return vw_plan_settle_mapping(plan, precision, err);

@@ -1,12 +1,11 @@
-#include "ops/map_points.h"
+/* Taking points through a transform. */
+#include "ops/ops.h"
 
 #include "core/error.h"
 #include "core/grid.h"
 #include "core/system.h"
 #include "core/view.h"
 #include "math/axis.h"
-#include "ops/chain.h"
-#include "plan/mapping.h"
 #include "run/buffers.h"
 
 #include <stdlib.h>
@@ -46,7 +45,7 @@ static vw_status sample_field(const vw_shared_field *field, double *indices, dou
     return vw_run_whole(&plan, &field->image.buffer, &points, &values, run, err);
 }
 
-/* `room` holds twice as many points. With a `unit_mm` of 0, they are in the field's own unit. */
+/* `room` has space for twice `count` points. A `unit_mm` of 0 means the field's own unit. */
 static vw_status apply_link(const vw_link *link, double unit_mm, double *points, int64_t count,
                             double *room, const vw_run_options *run, vw_error *err)
 {
@@ -94,7 +93,7 @@ vw_status vw_transform_points(const vw_transform *transform, const double *point
     return status;
 }
 
-/* Points this far apart see through a field's noise, and a median through the jump at its edge. */
+/* A coarse lattice averages out a field's noise, and a median ignores the jump at its edge. */
 enum { ACROSS = 6, LATTICE_POINTS = ACROSS * ACROSS * ACROSS };
 
 static int compare_doubles(const void *a, const void *b)
@@ -103,8 +102,7 @@ static int compare_doubles(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* Of the differences between one coordinate of the points that are neighbours, `apart` in the list.
- */
+/* The median change in one coordinate between lattice neighbours, which are `apart` in the list. */
 static double median_step(const double *coordinate, int ndim, int64_t count, int64_t apart)
 {
     double steps[LATTICE_POINTS];

@@ -1,10 +1,10 @@
 /* The range of an image's values. */
 #include "core/error.h"
-#include "ops/describe.h"
+#include "ops/ops.h"
 #include "plan/aux_inputs.h"
 #include "run/fetcher.h"
 #include "run/memory_budget.h"
-#include "run/parts.h"
+#include "run/run.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,5 @@
-#include "ops/rectilinear.h"
+/* Rectilinear grids: validating their nodes, and making the table that math/axis.h searches. */
+#include "ops/ops.h"
 
 #include "core/error.h"
 #include "core/grid.h"
@@ -56,8 +57,8 @@ static void fill_axis(vw_grid_axis *along, double *nodes, const double *given, i
     }
 }
 
-vw_status vw_tabulate_axes(const vw_grid *grid, const double *const axes[3], vw_image *table,
-                           vw_error *err)
+static vw_status tabulate_axes(const vw_grid *grid, const double *const axes[3], vw_image *table,
+                               vw_error *err)
 {
     int64_t bins[3], starts[4] = {grid->ndim * (int64_t)(sizeof(vw_grid_axis) / sizeof(double))};
     for (int a = 0; a < grid->ndim; a++) {
@@ -72,6 +73,14 @@ vw_status vw_tabulate_axes(const vw_grid *grid, const double *const axes[3], vw_
         fill_axis(&along[a], (double *)along + starts[a], axes[a], grid->size[a], bins[a]);
     }
     return VW_OK;
+}
+
+vw_status vw_plan_add_axes(vw_plan *plan, const vw_resample_options *given, vw_error *err)
+{
+    return vw_plan_coordinates(plan) == VW_ON_AXES
+               ? tabulate_axes(&plan->input.grid, given->axes, &plan->positions.points.axes_table,
+                               err)
+               : VW_OK;
 }
 
 /* Makes the table of the nodes, counted in the grid's voxels. */
@@ -94,7 +103,7 @@ static vw_status tabulate_in_voxels(const vw_grid *grid, const double *const nod
             next[i] = nodes[a][i] / grid->spacing[a];
     }
     field->nodes_grid = vw_grid_of_size(grid->ndim, size);
-    const vw_status status = vw_tabulate_axes(&field->nodes_grid, axes, &field->image, err);
+    const vw_status status = tabulate_axes(&field->nodes_grid, axes, &field->image, err);
     free(all);
     return status;
 }

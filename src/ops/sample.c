@@ -1,14 +1,13 @@
-/* Sampling at points. */
+/* Sampling at points, in one call or through a sampler that keeps its prepared input. */
 #include "core/error.h"
 #include "core/grid.h"
 #include "math/convert.h"
-#include "ops/describe.h"
 #include "ops/ops.h"
-#include "ops/rectilinear.h"
-#include "plan/mapping.h"
 #include "run/buffers.h"
+#include "run/memory_budget.h"
+#include "run/run.h"
 
-#include <inttypes.h>
+#include <stdlib.h>
 
 /* Index = matrix * (point - offset), which keeps points far from the world's origin exact. */
 static vw_status describe_world(vw_plan *plan, const vw_transform *transform, vw_error *err)
@@ -102,14 +101,6 @@ vw_status vw_plan_sampling(vw_plan *plan, const vw_image_info *input, const vw_i
     return vw_plan_settle_mapping(plan, options.precision, err);
 }
 
-vw_status vw_plan_add_axes(vw_plan *plan, const vw_resample_options *given, vw_error *err)
-{
-    return vw_plan_coordinates(plan) == VW_ON_AXES
-               ? vw_tabulate_axes(&plan->input.grid, given->axes,
-                                  &plan->positions.points.axes_table, err)
-               : VW_OK;
-}
-
 vw_status vw_sample(const vw_image *input, const vw_image *points, const vw_image *values,
                     const vw_resample_options *options, const vw_run_options *run, vw_error *err)
 {
@@ -123,4 +114,170 @@ vw_status vw_sample(const vw_image *input, const vw_image *points, const vw_imag
         vw_run_whole(&plan, &input->buffer, &points->buffer, &values->buffer, run, err);
     vw_plan_release(&plan);
     return status;
+}
+
+/* ---- Samplers: each call makes a plan of its own, which finds the input prepared ------------- */
+
+struct vw_sampler {
+    vw_image_info input;
+    vw_resample_options options; /* its pointers lead to the copies below, or go unused */
+    vw_image mask, axes_table;   /* for their shapes alone */
+    vw_transform transform;
+    vw_sampler_state state;
+};
+
+static void release_state(vw_sampler_state *state)
+{
+    if (state->gpu)
+        vw_gpu_release_sampler(state);
+    else
+        free(state->memory);
+    state->memory = NULL;
+}
+
+static vw_status make_state(vw_run *run, const vw_tile *tile, vw_sampler_state *state,
+                            bool *needs_mask, vw_error *err)
+{
+    vw_backend *backend = run->choice.backend;
+    const vw_footprint needed = backend->methods->footprint(backend, tile);
+    VW_TRY(vw_check_fit(run, &needed, "the sampler", err));
+    VW_TRY(backend->methods->keep(backend, needed.sampler_bytes, state, err));
+    return backend->methods->run(backend, tile, &needed, needs_mask, err);
+}
+
+static vw_status fill_state(vw_run *run, const vw_block *input, vw_sampler_state *state,
+                            vw_error *err)
+{
+    const vw_plan *plan = run->plan;
+    if (!run->choice.backend->methods->keep)
+        return vw_fail(err, VW_EINVAL, "the reference has no samplers; choose another device");
+    const vw_input whole = {input, 1};
+    state->range = run->range;
+    if (!run->has_range && (plan->clips || plan->rounding == VW_ROUND_TRUNCATE))
+        VW_TRY(vw_run_find_range(run, whole, &state->range, err));
+    if (state->range.least > state->range.greatest)
+        state->range = (vw_limits){0, 0};
+
+    vw_tile tile = {
+        .plan = plan, .input = whole, .aux_inputs = run->aux_inputs, .sampler_state = state};
+    const vw_box point = {.size = {1, 1, 1, plan->input.frames}};
+    tile.output = vw_block_packed(NULL, &point, &plan->output);
+    tile.need = vw_plan_need(plan, &point);
+    VW_TRY(make_state(run, &tile, state, &state->masked, err));
+    if (state->masked) {
+        release_state(state);
+        tile.masked = true;
+        VW_TRY(make_state(run, &tile, state, &(bool){false}, err));
+    }
+    state->ready = true;
+    return VW_OK;
+}
+
+static vw_status run_preparation(const vw_plan *plan, const vw_buffer *input,
+                                 const vw_run_options *options, vw_sampler_state *state,
+                                 vw_error *err)
+{
+    enum { LIKELY_CALLS = 10 };
+    vw_run_options own;
+    VW_TRY(vw_options_read(&own, sizeof own, options, "vw_run_options", err));
+    own.struct_size = sizeof own;
+    own.wait = true;
+    own.repeats = own.repeats ? own.repeats : LIKELY_CALLS;
+    const vw_part part = {vw_box_of_image(&plan->input), *input};
+    vw_block block;
+    vw_request request = {.plan = plan, .box = vw_box_of_image(&plan->output)};
+    VW_TRY(vw_check_part(&part, &plan->input, "input", &block, err));
+    VW_TRY(vw_find_holder(&request, input, &block, &request.resident.input, err));
+    vw_run run;
+    VW_TRY(vw_run_begin(&run, request, &own, err));
+    const vw_status status = fill_state(&run, &block, state, err);
+    vw_run_end(&run);
+    return status;
+}
+
+static vw_status plan_call(const vw_sampler *sampler, const vw_image_info *points, vw_type type,
+                           bool gradient, vw_plan *plan, vw_error *err)
+{
+    vw_resample_options options = sampler->options;
+    options.gradient = gradient;
+    return vw_plan_sampling(plan, &sampler->input, points, type, &options, err);
+}
+
+static vw_status prepare(vw_sampler *sampler, const vw_image *input, const vw_run_options *run,
+                         vw_error *err)
+{
+    vw_resample_options *options = &sampler->options;
+    /* "auto" chooses the device on the guess of as many points as voxels. */
+    const vw_image_info points = {input->info.grid, VW_FLOAT32,
+                                  .components = input->info.grid.ndim};
+    const vw_type type = input->info.type == VW_FLOAT64 ? VW_FLOAT64 : VW_FLOAT32;
+    options->precision =
+        options->precision ? options->precision : vw_usual_precision(input->info.type);
+    vw_plan plan;
+    VW_TRY(plan_call(sampler, &points, type, false, &plan, err));
+    VW_TRY(vw_plan_add_axes(&plan, options, err));
+    const vw_status status = run_preparation(&plan, &input->buffer, run, &sampler->state, err);
+    sampler->axes_table.info = plan.positions.points.axes_table.info;
+    vw_plan_release(&plan);
+    return status;
+}
+
+static void forget_caller(vw_sampler *sampler)
+{
+    vw_resample_options *options = &sampler->options;
+    if (options->mask) {
+        sampler->mask = *options->mask;
+        options->mask = &sampler->mask;
+    }
+    if (options->transform) { /* it is linear, and so has no fields to share */
+        sampler->transform = *options->transform;
+        options->transform = &sampler->transform;
+    }
+    options->input_range = NULL;
+}
+
+vw_status vw_sampler_create(const vw_image *input, const vw_resample_options *options,
+                            const vw_run_options *run, vw_sampler **sampler, vw_error *err)
+{
+    if (!input || !sampler)
+        return vw_fail(err, VW_EINVAL, "the input or the place for the sampler is NULL");
+    *sampler = NULL;
+    vw_sampler *made = calloc(1, sizeof *made);
+    if (!made)
+        return vw_fail(err, VW_ENOMEM, "there is no memory for a sampler");
+    made->input = input->info;
+    vw_status status =
+        vw_options_read(&made->options, sizeof made->options, options, "vw_resample_options", err);
+    made->options.struct_size = sizeof made->options;
+    if (status == VW_OK)
+        status = prepare(made, input, run, err);
+    if (status != VW_OK) {
+        vw_sampler_free(made);
+        return status;
+    }
+    forget_caller(made);
+    *sampler = made;
+    return VW_OK;
+}
+
+void vw_sampler_free(vw_sampler *sampler)
+{
+    if (sampler)
+        release_state(&sampler->state);
+    free(sampler);
+}
+
+vw_status vw_sampler_sample(const vw_sampler *sampler, const vw_image *points,
+                            const vw_image *values, bool gradient, const vw_run_options *run,
+                            vw_error *err)
+{
+    if (!sampler || !points || !values)
+        return vw_fail(err, VW_EINVAL, "the sampler, the points or the values are NULL");
+    vw_plan plan;
+    VW_TRY(plan_call(sampler, &points->info, values->info.type, gradient, &plan, err));
+    VW_TRY(vw_check_output(&plan, values, err));
+    plan.positions.points.axes_table = sampler->axes_table;
+    plan.missing.mask.buffer.data = NULL;
+    plan.input_range = sampler->state.range;
+    return vw_run_sampler(&plan, &sampler->state, &points->buffer, &values->buffer, run, err);
 }

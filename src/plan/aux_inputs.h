@@ -1,16 +1,16 @@
-/* A plan's *auxiliary inputs*: what it reads beside its input and points. */
+/* A plan's auxiliary inputs: the fields, mask and axis table that it reads beside its input. */
 #ifndef VW_PLAN_AUX_INPUTS_H
 #define VW_PLAN_AUX_INPUTS_H
 
 #include "plan/tile.h"
 
-/* The warps' fields come first. */
+/* Auxiliary inputs are numbered with the warps' fields first. */
 enum { VW_AUX_MASK = VW_MAX_FIELDS, VW_AUX_AXES, VW_AUX_COUNT };
 
-/* NULL if the plan has no such side. */
+/* NULL if the plan lacks that auxiliary input. */
 const vw_image *vw_plan_aux(const vw_plan *plan, int aux);
 
-/* Whether it has one that is read from a source, a box at a time. */
+/* Whether the plan has that auxiliary input and reads it from a source, a box at a time. */
 static inline bool vw_aux_is_streamed(const vw_plan *plan, int aux)
 {
     const vw_image *image = vw_plan_aux(plan, aux);

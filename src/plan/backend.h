@@ -1,4 +1,4 @@
-/* What a run asks of the device that does its tiles. A back end serves one run, on one thread. */
+/* The interface of a device that runs tiles. A back end serves one run, on one thread. */
 #ifndef VW_PLAN_BACKEND_H
 #define VW_PLAN_BACKEND_H
 
@@ -6,9 +6,9 @@
 
 typedef struct vw_footprint {
     int64_t host_bytes, device_bytes;
-    int64_t stage_bytes;   /* of those, what passes between the tile's stages */
-    int64_t sampler_bytes; /* of those, what a sampler is to keep */
-    int64_t device_room;   /* what the device could spare just now, or 0 if that is no matter */
+    int64_t stage_bytes;   /* the part of those bytes that passes between stages */
+    int64_t sampler_bytes; /* the part that a sampler keeps */
+    int64_t device_room;   /* the device's free memory, or 0 if that does not matter */
     bool too_large;        /* for one launch, whatever memory there is */
 } vw_footprint;
 
@@ -18,17 +18,15 @@ typedef struct vw_backend_methods {
     /* The memory that `run` would take for itself. */
     vw_footprint (*footprint)(const vw_backend *backend, const vw_tile *tile);
 
-    /* Fills the tile's output, given its footprint. It may instead set `needs_mask`, to have the
-     * tile again, masked. */
+    /* Fills the tile's output, or sets `needs_mask` to have the tile run again as `masked`. */
     vw_status (*run)(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
                      bool *needs_mask, vw_error *err);
 
-    /* The range of the valid values in a source of the device's own memory. NULL without such
-     * memory. */
+    /* Scans device memory for the range of its valid values. NULL on the host. */
     vw_status (*find_range)(vw_backend *backend, const vw_stage *scan, vw_limits *range,
                             vw_error *err);
 
-    /* Gives `sampler_state` that much of the device's memory. NULL if it has no samplers. */
+    /* Allocates a sampler's memory on the device. NULL if the back end has no samplers. */
     vw_status (*keep)(vw_backend *backend, int64_t bytes, vw_sampler_state *sampler_state,
                       vw_error *err);
 
@@ -40,7 +38,7 @@ struct vw_backend {
     const vw_backend_methods *methods;
     vw_team team;         /* its progress is the share of the tile that is done */
     int64_t device_limit; /* the most bytes that a tile may take on the device */
-    bool has_driver;      /* and that takes memory of the host's, as its compiler does */
+    bool has_driver;      /* a GPU's driver and compiler take host memory too */
     double start_seconds; /* spent starting the device and getting its kernels */
     char id[32], name[128];
 };

@@ -8,13 +8,13 @@
 typedef struct vw_builder {
     const vw_tile *tile;
     const vw_plan *plan;
-    vw_scratch scratch, sampler_state; /* their offsets are where the free terms start */
-    bool is_prepared; /* a sampler's calls have no need of the stages that are being added */
+    vw_scratch scratch, sampler_state; /* each one's offset is where its free memory starts */
+    bool is_prepared; /* a sampler has run the stages now being added, so they are dropped */
     vw_stages *stages;
     uint64_t outside; /* the bits of an outside voxel of the tile's output */
 } vw_builder;
 
-/* What is sampled, by its VW_TERM. Those that the way does not use have no type. */
+/* The volumes to sample, indexed by VW_TERM_VALUES, ... Those that the mode omits have no type. */
 typedef struct vw_prepared {
     int mode; /* VW_NORMALIZE_NOTHING, ... */
     vw_volume term[VW_TERM_COUNT];
@@ -29,16 +29,14 @@ void vw_add_sampling(vw_builder *b, const vw_block *input);
 void vw_add_gradient(vw_builder *b, const vw_block *input);
 void vw_add_reduction(vw_builder *b, const vw_block *input);
 
-/* Those of any operation, between stages that encode its input and decode its result. */
+/* Adds any operation's stages, between those that encode its input and decode its result. */
 void vw_add_encoded_job(vw_builder *b, const vw_block *input);
-
-void vw_end_cropped_axes(vw_stage *stage);
 
 /* The tile's frames of a block, with the plan's boundaries around it. */
 vw_volume vw_volume_of_block(const vw_builder *b, const vw_block *block);
 void vw_place_windows(vw_volume *volume, const vw_plan *plan, const vw_box *box);
 
-/* Memory for a box of values, from `b->scratch` or `b->kept`. */
+/* Takes memory for a box of values from `b->scratch` or `b->sampler_state`. */
 vw_volume vw_new_volume(vw_builder *b, vw_scratch *from, const vw_box *box, vw_type type,
                         int64_t components);
 

@@ -1,12 +1,13 @@
-#include "plan/encoded.h"
-
+/* Jobs that work on an encoded copy of their input: packed keys, or premultiplied colours. One
+ * stage encodes the input, an ordinary job's stages follow, and one more decodes their result. */
 #include "math/normalize.h"
 #include "math/pack.h"
 #include "math/vote.h"
 #include "plan/aux_inputs.h"
 #include "plan/builder.h"
+#include "plan/plan.h"
 
-vw_type vw_plan_encoded_type(const vw_plan *plan)
+static vw_type narrowest_encoded_type(const vw_plan *plan)
 {
     if (vw_plan_premultiplies(plan))
         return plan->real;
@@ -46,7 +47,7 @@ vw_plan vw_plan_encoded_as(const vw_plan *plan, vw_type type)
     const int size = (int)vw_type_size(type);
     inner.input.components = inner.output.components /= vw_plan_channels(plan);
     inner.missing.has_nodata = plan->missing.applies;
-    inner.missing.nodata = NAN; /* no double holds a mark */
+    inner.missing.nodata = NAN; /* no double can hold the key, so only the bits are compared */
     inner.missing.nodata_bits = inner.missing.result = VW_MISSING_KEY(size);
     inner.constant_label = packed_constant(plan, size);
     return inner;
@@ -70,7 +71,7 @@ void vw_add_encoded_job(vw_builder *b, const vw_block *input)
 {
     const vw_tile *tile = b->tile;
     const bool packs = vw_plan_packs(b->plan);
-    const vw_type type = vw_plan_encoded_type(b->plan);
+    const vw_type type = narrowest_encoded_type(b->plan);
     vw_plan *plan = &b->stages->encoded_plan;
     *plan = vw_plan_encoded_as(b->plan, type);
 

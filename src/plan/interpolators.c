@@ -1,7 +1,7 @@
-#include "plan/interpolators.h"
-
+/* What planning must know of each interpolator. */
 #include "core/error.h"
 #include "math/kernel.h"
+#include "plan/plan.h"
 
 /* clang-format off */
 #define SPLINE(name, order) \

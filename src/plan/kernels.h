@@ -19,22 +19,22 @@ typedef struct vw_kernel_options {
 void vw_axis_set_kernel(vw_axis *axis, const vw_interpolator *chosen,
                         const vw_kernel_options *given);
 
-/* The same for VW_NEAREST or VW_LINEAR, which have no options. */
+/* vw_axis_set_kernel for VW_NEAREST or VW_LINEAR, which have no options. */
 void vw_axis_set_plain(vw_axis *axis, vw_interp interp);
 
 /* Gives an axis the sampled Gaussian, over the taps that it has. */
 void vw_axis_set_gaussian_filter(vw_axis *axis, double sigma);
 
-/* Makes its kernel that much wider, and normalises it. */
+/* Widens the axis's kernel by `factor`, and normalises it. */
 void vw_axis_widen(vw_axis *axis, double factor);
 
-/* Whether it changes the image even at whole indices. */
+/* Whether the kernel changes the image even at whole indices. */
 bool vw_axis_smooths(const vw_axis *axis);
 
-/* Whether it is without a basis, so that each tap is weighed apart. */
+/* Whether the kernel lacks a basis, so that each tap's weight is computed separately. */
 bool vw_axis_is_general(const vw_axis *axis);
 
-/* Whether its results can lie beyond the values that they are made of. */
+/* Whether the kernel's results can lie beyond the range of its taps' values. */
 bool vw_axis_overshoots(const vw_axis *axis);
 
 /* Sets the kernel's reach and rate, once the fixed point is known. */
@@ -43,11 +43,11 @@ void vw_axis_fix_kernel(vw_axis *axis, const vw_position_map *map);
 /* How a rectilinear axis takes a fraction of a cell: VW_FRACTION_AS_IT_IS, ... */
 int vw_plan_fraction_rule(const vw_plan *plan, int axis);
 
-/* The same job with the weights whose valid share decides what is missing: linear ones, unless it
- * is a filter. */
+/* The job with linear weights, whose valid share decides what is missing. A filter keeps its
+ * own. */
 vw_plan vw_plan_made_linear(const vw_plan *plan);
 
-/* Whether that would change nothing. */
+/* Whether vw_plan_made_linear would change nothing. */
 bool vw_plan_is_linear(const vw_plan *plan);
 
 #endif

@@ -1,11 +1,11 @@
-#include "plan/mapping.h"
+/* From a map between indices, with its rounding errors, to the positions that the engines use. */
 
 #include "core/error.h"
 #include "math/prefilter.h"
 #include "math/vote.h"
-#include "plan/encoded.h"
 #include "plan/kernels.h"
 #include "plan/operations.h"
+#include "plan/plan.h"
 
 enum { MIN_FRACTION_BITS = 26 };
 
@@ -15,22 +15,22 @@ static double last_index(const vw_plan *plan, int output_axis)
 }
 
 /* The range of one row of a map over the indices from `first` to `last`. */
-static void row_range(const vw_affine *map, int row, const double first[3], const double last[3],
-                      double *least, double *greatest)
+static vw_limits row_range(const vw_affine *map, int row, const double first[3],
+                           const double last[3])
 {
-    *least = *greatest = map->offset[row];
+    vw_limits range = {map->offset[row], map->offset[row]};
     for (int c = 0; c < 3; c++) {
-        *least += fmin(map->matrix[row][c] * first[c], map->matrix[row][c] * last[c]);
-        *greatest += fmax(map->matrix[row][c] * first[c], map->matrix[row][c] * last[c]);
+        range.least += fmin(map->matrix[row][c] * first[c], map->matrix[row][c] * last[c]);
+        range.greatest += fmax(map->matrix[row][c] * first[c], map->matrix[row][c] * last[c]);
     }
+    return range;
 }
 
-static void range_over_output(const vw_plan *plan, const vw_affine *map, int row, double *least,
-                              double *greatest)
+static vw_limits range_over_output(const vw_plan *plan, const vw_affine *map, int row)
 {
     const double first[3] = {0};
     const double last[3] = {last_index(plan, 0), last_index(plan, 1), last_index(plan, 2)};
-    row_range(map, row, first, last, least, greatest);
+    return row_range(map, row, first, last);
 }
 
 /* How far the positions along an axis stray from those of the nearest map onto whole indices. */
@@ -40,9 +40,8 @@ static double distance_from_whole(const vw_plan *plan, int axis)
     excess.offset[axis] -= round(excess.offset[axis]);
     for (int c = 0; c < 3; c++)
         excess.matrix[axis][c] -= round(excess.matrix[axis][c]);
-    double least, greatest;
-    range_over_output(plan, &excess, axis, &least, &greatest);
-    return fmax(-least, greatest);
+    const vw_limits range = range_over_output(plan, &excess, axis);
+    return fmax(-range.least, range.greatest);
 }
 
 double vw_span_along(const vw_affine *input_from_output, int axis)
@@ -51,7 +50,7 @@ double vw_span_along(const vw_affine *input_from_output, int axis)
     return hypot(hypot(row[0], row[1]), row[2]);
 }
 
-/* Returns whether it widened any. */
+/* Widens the kernels that must average or antialias, and returns whether there were any. */
 static bool widen_kernels(vw_plan *plan)
 {
     /* Headers hold float32, which leaves a span that was meant to be 1 this far off. */
@@ -68,8 +67,8 @@ static bool widen_kernels(vw_plan *plan)
     return widened;
 }
 
-/* Makes whole the axes that nearly are, and tells which those are. A map that is within
- * `copy_distance` on every axis is a copy; one axis alone must be within `noise`. */
+/* Snaps to whole indices the axes that nearly map onto them, and marks those in `whole`. A map
+ * within `copy_distance` on every axis is a copy; one axis alone must be within `noise`. */
 static void snap_to_whole(vw_plan *plan, double copy_distance, double noise, bool whole[3])
 {
     bool copy = true;
@@ -155,7 +154,7 @@ static vw_status pick_nearest_valid(vw_plan *plan, vw_error *err)
     return VW_OK;
 }
 
-/* Settles what follows from the taps that are left. */
+/* Sets the properties that depend on the taps that are left, and checks their number. */
 static vw_status derive_properties(vw_plan *plan, vw_error *err)
 {
     bool overshoots = false;
@@ -166,7 +165,7 @@ static vw_status derive_properties(vw_plan *plan, vw_error *err)
         vw_axis *axis = &plan->axis[a];
         plan->general_kernel |= vw_axis_is_general(axis);
         overshoots |= vw_axis_overshoots(axis);
-        if (vw_operation_of(plan)->is_filter) /* it has limits of its own */
+        if (vw_operation_of(plan)->is_filter) /* filters check their own taps */
             continue;
         if (axis->kernel.crops &&
             axis->taps > VW_MAX_GENERAL_TAPS) { /* it has none beyond the image */
@@ -186,7 +185,7 @@ static vw_status derive_properties(vw_plan *plan, vw_error *err)
     }
     plan->clips &= overshoots;
     plan->textured &= plan->axis[VW_X].taps > 1 && !plan->general_kernel;
-    /* Of less valid weight than this, a vote could not tell the most from a tie. */
+    /* With less valid weight than this, a vote could not tell a majority from a tie. */
     plan->missing.min_weight =
         fmax(plan->missing.min_weight, plan->kind == VW_OP_VOTE ? 0x1p-10 : 0);
     for (int a = 0; (plan->general_kernel || plan->missing.applies) && a < 3; a++)
@@ -209,12 +208,11 @@ static bool is_far_from_input(const vw_plan *plan)
     for (int a = 0; a < 3; a++) {
         const double margin = 2 * VW_MAX_HALO + plan->axis[a].half_width;
         const vw_window *whole = &plan->axis[a].whole;
-        double least, greatest;
-        range_over_output(plan, &plan->positions.input_from_output, a, &least, &greatest);
+        const vw_limits at = range_over_output(plan, &plan->positions.input_from_output, a);
         const bool ends_in_fill = !plan->axis[a].domain && whole->boundary == VW_CONSTANT &&
                                   !vw_plan_ends_in_missing(plan, a);
         if ((is_bounded(&plan->axis[a]) || ends_in_fill) &&
-            (greatest < -margin || least > (double)whole->length + margin))
+            (at.greatest < -margin || at.least > (double)whole->length + margin))
             return true;
     }
     return false;
@@ -234,9 +232,8 @@ static bool is_beside_input(const vw_plan *plan)
         last[a] = (double)plan->axis[a].whole.length - 0.499;
     }
     for (int c = 0; c < 3; c++) {
-        double least, greatest;
-        row_range(&output_from_input, c, first, last, &least, &greatest);
-        if (greatest < 0 || least > last_index(plan, c))
+        const vw_limits at = row_range(&output_from_input, c, first, last);
+        if (at.greatest < 0 || at.least > last_index(plan, c))
             return true;
     }
     return false;
@@ -251,7 +248,7 @@ static double map_reach(const vw_plan *plan, int axis)
     return reach;
 }
 
-/* Enough to leave the image and a kernel's reach behind from any position, or to span a period. */
+/* A distance that takes any position beyond the image and a kernel's reach, or spans a period. */
 static double far_distance(const vw_plan *plan, int axis)
 {
     return ceil(map_reach(plan, axis)) + 4 * (double)plan->axis[axis].whole.length +
@@ -315,8 +312,8 @@ static vw_status make_fixed_point(vw_plan *plan, vw_error *err)
     return VW_OK;
 }
 
-/* Keeping a value needs double precision only to convert it to or from float64. A sum of very many
- * taps needs it to keep the promise of single, as does the steep edge of a narrow area. */
+/* Copying a value needs double precision only to convert it to or from float64. A sum of very many
+ * taps needs it to meet single precision's error bound, as does the steep edge of a narrow area. */
 static vw_type choose_real(const vw_plan *plan, vw_precision precision)
 {
     enum { MAX_SINGLE_TAPS = 1024 };

@@ -156,7 +156,7 @@ static vw_need need_under_one_map(const vw_plan *plan, const vw_box *output)
     for (int a = 0; a < 3; a++) {
         const vw_axis *axis = &plan->axis[a];
         const int64_t halo = VW_HALO_OF(axis->prefilter, plan->real == VW_FLOAT64);
-        /* Points may lie anywhere. All their plans need the same, so a sampler can serve them. */
+        /* Unbounded points need the whole image, so one sampler can serve all their plans. */
         const int64_t beyond = axis->whole.length + halo;
         vw_range used = vw_plan_has_points(plan) && !plan->positions.points.is_bounded
                             ? (vw_range){-beyond, 2 * beyond}
@@ -165,7 +165,7 @@ static vw_need need_under_one_map(const vw_plan *plan, const vw_box *output)
             return nothing;
         if (plan->missing.applies && axis->blends) /* for the linear taps */
             used = (vw_range){used.first - 1, used.last + 1};
-        if (vw_plan_ends_in_missing(plan, a)) /* it takes a voxel to learn that */
+        if (vw_plan_ends_in_missing(plan, a)) /* the stages need one voxel to mark it missing */
             used = (vw_range){vw_min(used.first, axis->whole.length - 1), vw_max(used.last, 0)};
         const vw_range taps = vw_range_to_hold(used, &axis->whole, halo);
         const vw_range voxels = unwrapped_for_mask(

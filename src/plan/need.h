@@ -32,7 +32,7 @@ vw_range vw_range_to_hold(vw_range indices, const vw_window *whole, int64_t marg
 /* The taps of those positions from `least` to `greatest` that are inside. */
 vw_range vw_taps_used(const vw_window *window, int64_t least, int64_t greatest, int bits, int taps);
 
-/* The same for a kernel, from positions that are inside. */
+/* vw_taps_used for a general kernel, whose positions must be inside. */
 vw_range vw_kernel_taps_used(const vw_kernel *kernel, const vw_window *window,
                              const vw_position_map *map, int64_t least, int64_t greatest);
 
@@ -45,8 +45,7 @@ typedef struct vw_unwrapped {
     vw_box in_box; /* the same voxels, at the indices that the box has for them */
 } vw_unwrapped;
 
-/* Cuts a box, or any slice of one, where it passes the image's end, and returns the number of
- * pieces. */
+/* Cuts a box where it wraps past the image's end, and returns the number of pieces. */
 int vw_plan_unwrap(const vw_plan *plan, const vw_box *voxels, vw_unwrapped pieces[VW_MAX_BOXES]);
 
 #endif

@@ -14,7 +14,7 @@ typedef enum vw_results {
 } vw_results;
 
 typedef struct vw_operation {
-    const char *name; /* for a report; NULL where the engine's says more */
+    const char *name; /* for a report; NULL to name the engine instead */
 
     /* The input indices along an axis that a box of the output reads. */
     vw_range (*taps)(const vw_plan *plan, int axis, const vw_box *output);
@@ -30,7 +30,7 @@ typedef struct vw_operation {
 
 const vw_operation *vw_operation_of(const vw_plan *plan);
 
-/* As vw_report.path. */
+/* Writes the text of vw_report.path. */
 void vw_plan_describe(const vw_plan *plan, char *text, size_t room);
 
 #endif

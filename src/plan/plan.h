@@ -1,6 +1,5 @@
-/* A plan: a validated job, reduced to what the engines need. Once threads can share it, it
- * never changes; until then a run may still add the bounds of its warps
- * (run/displacement_bounds.h). */
+/* A plan: a validated job, reduced to what the engines need. It never changes once threads can
+ * share it; until then a run may add the bounds of its warps (run/displacement_bounds.h). */
 #ifndef VW_PLAN_PLAN_H
 #define VW_PLAN_PLAN_H
 
@@ -8,19 +7,40 @@
 #include "math/holds.h"
 #include "math/kernel.h"
 #include "math/window.h"
-#include "plan/interpolators.h"
+
+/* A row of the table in plan/interpolators.c. Its weights are in math/kernel.h. */
+typedef struct vw_interpolator {
+    const char *name;
+    int shape;         /* its row of VW_EACH_KERNEL */
+    unsigned traits;   /* of vw_interp_trait */
+    double half_width; /* in voxels. 0 if the radius or the sigma sets it */
+    int prefilter;     /* the order of the B-spline whose coefficients it weighs, or 0 */
+    bool has_basis;    /* math/basis.h gives all its weights at once, so the fast kernels take it */
+    bool smooths;      /* it changes an image even at whole indices */
+    bool overshoots;   /* its results can lie beyond the values that they are made of */
+    bool averages;     /* on a grid, it becomes the mean over each output voxel */
+    /* What its taps beyond the image do under VW_FILL, as in ITK: VW_CLAMP, VW_MIRROR or VW_CROP.
+     */
+    vw_boundary edge;
+} vw_interpolator;
+
+/* NULL if `interp` is no vw_interp. */
+const vw_interpolator *vw_interpolator_of(vw_interp interp);
+
+/* The sampled Gaussian of the filter. */
+extern const vw_interpolator vw_gaussian_filter;
 
 /* How one axis of the input is sampled. */
 typedef struct vw_axis {
-    int taps;         /* at most. 1 also where every position is a whole index */
+    int taps;         /* the most per position; 1 where all positions are whole */
     int prefilter;    /* the order of the B-spline whose coefficients the taps are, or 0 */
     vw_domain domain; /* or 0 */
     double inset;     /* voxels that VW_DOMAIN_CENTERS leaves out at each end */
-    bool half_open;   /* and whether it leaves out the upper end itself */
+    bool half_open;   /* VW_DOMAIN_CENTERS leaves out the upper end itself */
     vw_window whole;  /* the window that holds the whole axis */
     const vw_interpolator *interpolator;
     vw_kernel kernel;
-    double half_width, rate, parameter; /* the kernel's `reach` in voxels, and its two numbers */
+    double half_width, rate, parameter; /* `kernel`'s reach (in voxels), rate and parameter */
     bool widened;
     bool follows_itk; /* its boundary was VW_FILL */
     bool blends;      /* its positions fall between voxels, as far as the plan can tell */
@@ -37,7 +57,7 @@ static inline vw_limits vw_limits_joined(vw_limits a, vw_limits b)
 }
 
 typedef struct vw_missing {
-    bool applies, has_nodata; /* NaN needs no test of its own, and does not count */
+    bool applies, has_nodata; /* a no-data value of NaN does not set `has_nodata` */
     bool keeps_nodata; /* a missing output is `nodata` and not NaN, though its type is a float */
     double nodata, min_weight;
     uint64_t nodata_bits; /* in the input's type */
@@ -51,7 +71,7 @@ static inline void vw_missing_end_as_nan(vw_missing *missing, vw_type float_type
     missing->result = vw_encode(NAN, float_type, VW_ROUND_NEAREST, 0);
 }
 
-/* Of a mean over windows, or of what is made of the blocks that shrink. See math/sum.h. */
+/* How a mean or a shrinking reduces each window. See math/sum.h. */
 typedef struct vw_reduction_plan {
     vw_reduction reduce;
     vw_type voxel_type; /* the input's */
@@ -134,11 +154,11 @@ struct vw_plan {
     /* If frames have their own matrices, a plan for each. They share this one's warps. */
     vw_plan *frames;
 
-    /* If each output axis moves along one input axis at most, and no two along the same, the job is
-     * aligned and `along` names those axes. */
+    /* A job is axis-aligned if each output axis moves along at most one input axis, and no two
+     * along the same. `along` then names those input axes. */
     bool axis_aligned;
     int along[3];
-    bool general_kernel; /* each tap is weighed apart, since a basis does not serve the job */
+    bool general_kernel; /* no basis serves the job, so each tap's weight is computed */
 
     /* A kernel is widened by its axis's span, the input voxels that an output voxel covers there,
      * if that is more than `antialias_above`; never if that is 0. */
@@ -160,20 +180,27 @@ struct vw_plan {
     vw_rounding rounding;
     bool textured, clips;
     vw_limits input_range; /* to clip to; empty unless the caller gave it */
-    double error_bound;    /* the precision's promise */
+    double error_bound;    /* the largest error allowed, relative to the largest value */
     double tie_margin;     /* of the reference's votes and thresholds, which vw_check varies */
 };
 
 /* One field of a transform. All that is linear in a chain is folded into position maps, which
- * leaves a small *displacement* of each voxel: `from_previous` times the last warp's displacement,
- * plus this field's vector. */
+ * leaves each voxel a small displacement: `from_previous` times the last warp's, plus this field's
+ * vector. */
 struct vw_warp {
     vw_shared_field *field;
     vw_plan sampling; /* of the field at each output voxel, as float64 */
     vw_affine from_previous;
-    vw_limits displacement[3]; /* what it lies within; endless until `bounded` */
+    vw_limits displacement[3]; /* its bounds, which are infinite until `bounded` */
     bool bounded;
 };
+
+/* Snaps `input_from_output`, widens the kernels or drops needless taps, and sets the fixed-point
+ * map, `axis_aligned`, `along`, `general_kernel`, `misses_input` and `real`. */
+vw_status vw_plan_settle_mapping(vw_plan *plan, vw_precision precision, vw_error *err);
+
+/* The input voxels along an axis that one output voxel covers, even if it has no neighbour. */
+double vw_span_along(const vw_affine *input_from_output, int axis);
 
 /* Frees what a plan owns, but not the plan. */
 void vw_plan_release(vw_plan *plan);
@@ -262,7 +289,7 @@ static inline bool vw_plan_keeps_values(const vw_plan *plan)
            (vw_plan_reduces(plan) && plan->reduction.reduce != VW_REDUCE_MEAN);
 }
 
-/* Whether it votes on packed keys. See math/pack.h. */
+/* Whether the plan votes on packed keys. See math/pack.h. */
 static inline bool vw_plan_packs(const vw_plan *plan)
 {
     return plan->kind == VW_OP_VOTE ? plan->is_color || plan->missing.applies
@@ -270,17 +297,31 @@ static inline bool vw_plan_packs(const vw_plan *plan)
                                           plan->reduction.reduce == VW_REDUCE_MODE;
 }
 
-/* Whether it blends colours that are weighted by their alpha. See math/alpha.h. */
+/* Whether the plan blends colours that are weighted by their alpha. See math/alpha.h. */
 static inline bool vw_plan_premultiplies(const vw_plan *plan)
 {
     return plan->has_alpha && !vw_plan_keeps_values(plan);
 }
 
-/* Whether it works on its input in one of those two forms. See encoded.h. */
+/* Whether the plan works on an encoded copy of its input. See plan/encoded.c. */
 static inline bool vw_plan_encodes(const vw_plan *plan)
 {
     return vw_plan_packs(plan) || vw_plan_premultiplies(plan);
 }
+
+static inline bool vw_colours_fit_keys(const vw_image_info *image)
+{
+    return image->components * (int64_t)vw_type_size(image->type) <= 8;
+}
+
+/* The components that are encoded together. */
+static inline int64_t vw_plan_channels(const vw_plan *plan)
+{
+    return plan->is_color ? plan->input.components : 1;
+}
+
+/* The ordinary job inside an encoded one, between two images of `type`. */
+vw_plan vw_plan_encoded_as(const vw_plan *plan, vw_type type);
 
 static inline bool vw_plan_has_constant(const vw_plan *plan)
 {
@@ -289,7 +330,7 @@ static inline bool vw_plan_has_constant(const vw_plan *plan)
            plan->axis[2].whole.boundary == VW_CONSTANT;
 }
 
-/* Whether the constant is other than missing data. */
+/* Whether the constant is a valid value, and not missing data. */
 static inline bool vw_plan_constant_is_valid(const vw_plan *plan)
 {
     return isfinite(plan->constant) &&

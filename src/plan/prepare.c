@@ -2,7 +2,7 @@
 #include "plan/aux_inputs.h"
 #include "plan/builder.h"
 
-/* Where what is sampled must lie. */
+/* The memory for prepared volumes, which for a sampler must outlast the tile. */
 static vw_scratch *lasting(vw_builder *b)
 {
     return b->tile->sampler_state ? &b->sampler_state : &b->scratch;
@@ -43,11 +43,11 @@ static vw_volume add_prefilter(vw_builder *b, vw_scratch *into, const vw_volume 
     vw_box halfway_box = need->taps;
     halfway_box.start[VW_Z] = need->voxels.start[VW_Z];
     halfway_box.size[VW_Z] = need->voxels.size[VW_Z];
-    vw_scratch briefly = b->scratch;
+    vw_scratch temporary = b->scratch;
     vw_volume halfway = coefficients;
     if (!in_place && !b->is_prepared)
-        halfway = vw_new_volume(b, &briefly, &halfway_box, b->plan->real, components);
-    b->stages->scratch_bytes = vw_max(b->stages->scratch_bytes, briefly.offset);
+        halfway = vw_new_volume(b, &temporary, &halfway_box, b->plan->real, components);
+    b->stages->scratch_bytes = vw_max(b->stages->scratch_bytes, temporary.offset);
     vw_place_windows(&halfway, b->plan, &halfway_box);
     halfway.border = coefficients.border;
     add_prefilter_pass(b, VW_STAGE_PREFILTER_PLANES, voxels, &halfway, reading);

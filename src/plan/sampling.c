@@ -1,13 +1,55 @@
-/* The stages that sample what was prepared. */
+/* The stages that make the output: a filter's windows, or samples of the prepared input. */
+#include "plan/aux_inputs.h"
 #include "plan/builder.h"
 #include "plan/kernels.h"
 
 #include <string.h>
 
+static void end_cropped_axes(vw_stage *stage)
+{
+    for (int a = 0; a < 3; a++)
+        if (stage->kernel[a].crops)
+            stage->source.window[a].boundary = VW_CONSTANT;
+}
+
+static vw_stage *add_windows(vw_builder *b, vw_stage_kind kind, const vw_block *input)
+{
+    const vw_plan *plan = b->plan;
+    const vw_box *needed = &b->tile->need.voxels;
+    const vw_block voxels = plan->missing.applies ? vw_block_crop(input, needed) : *input;
+    const vw_volume source = vw_volume_of_block(b, &voxels);
+    const vw_volume output = vw_volume_of_block(b, &b->tile->output);
+    vw_stage *stage = vw_add_stage(b, kind, &source, &output);
+    stage->missing = &plan->missing;
+    stage->mask = vw_mask_of_box(plan, b->tile->aux_inputs, needed);
+    for (int a = 0; a < 3; a++) {
+        stage->taps[a] = plan->axis[a].taps;
+        stage->kernel[a] = plan->axis[a].kernel;
+    }
+    end_cropped_axes(stage);
+    return stage;
+}
+
+void vw_add_gradient(vw_builder *b, const vw_block *input)
+{
+    add_windows(b, VW_STAGE_GRADIENT, input)->gradient = &b->plan->gradient;
+}
+
+void vw_add_reduction(vw_builder *b, const vw_block *input)
+{
+    const vw_plan *plan = b->plan;
+    vw_stage *stage =
+        add_windows(b, plan->kind == VW_OP_MEAN ? VW_STAGE_MEAN : VW_STAGE_SHRINK, input);
+    stage->window.reduction = &plan->reduction;
+    stage->window.label_rule = plan->label_rule;
+    stage->window.constant_counts =
+        vw_plan_has_constant(plan) && (!plan->missing.applies || vw_plan_constant_is_valid(plan));
+}
+
 typedef struct sampler {
     vw_builder *b;
     const vw_prepared *from;
-    vw_view points; /* as indices, and after those their scales; or displacements */
+    vw_view points; /* indices followed by their scales, or displacements */
 } sampler;
 
 static vw_view components_of(const vw_view *view, int64_t first, int64_t count)
@@ -47,8 +89,7 @@ static vw_view add_locating(vw_builder *b, const vw_volume *table)
 /* The one choice of an engine, for the CPU and the GPUs alike. */
 static vw_stage_kind interpolation_engine(const vw_plan *plan)
 {
-    /* The kernels that only pick know nothing of the constant, which missing data needs in place.
-     */
+    /* The nearest-neighbour kernels ignore the constant, which missing data needs. */
     if (plan->general_kernel ||
         (plan->missing.applies && vw_plan_taps(plan) == 1 && vw_plan_has_constant(plan)))
         return plan->axis_aligned ? VW_STAGE_CONVOLVE : VW_STAGE_GENERAL;
@@ -104,7 +145,7 @@ static vw_stage *add_sampling(const sampler *s, vw_stage_kind kind, const vw_pla
     }
     if (kind == VW_STAGE_GAUSSIAN_FUSED) {
         stage->window.constant_counts = vw_plan_has_constant(plan);
-        vw_end_cropped_axes(stage);
+        end_cropped_axes(stage);
     } else if (kind == VW_STAGE_TEXTURE) {
         stage->texture.axes = plan->input.grid.ndim;
     } else {
@@ -136,7 +177,7 @@ static void add_filling(vw_builder *b, const vw_volume *output)
     stage->taps[0] = stage->taps[1] = stage->taps[2] = 1;
 }
 
-/* Samples each part into components of one volume, which a last stage combines. */
+/* Samples each term into components of one volume, which a last stage normalises. */
 static vw_stage *add_terms(const sampler *s, const vw_volume *output)
 {
     vw_builder *b = s->b;

@@ -29,13 +29,13 @@ typedef enum vw_stage_kind {
     VW_STAGE_RECTILINEAR, /* the displacements from the positions to their indices in `axes_table`
                            */
 
-    /* `sample`. The first four weigh by a basis, and the next five weigh each tap apart. */
+    /* `sample`. The first four take their weights from a basis, and the next five tap by tap. */
     VW_STAGE_NEAREST,   /* one tap, by the map */
     VW_STAGE_SEPARABLE, /* an aligned map */
     VW_STAGE_GATHER,    /* any other map */
     VW_STAGE_POINTS,    /* at points, or under displacements */
     VW_STAGE_CONVOLVE,  /* an aligned map */
-    VW_STAGE_PASS,      /* a GPU's share of that along `pass_axis` */
+    VW_STAGE_PASS,      /* one axis of a convolution on a GPU: `pass_axis` */
     VW_STAGE_GENERAL,   /* any other positions */
     VW_STAGE_VOTE,
     VW_STAGE_DERIVATIVES, /* after the values come as many components again for each axis */
@@ -47,8 +47,7 @@ typedef enum vw_stage_kind {
     VW_STAGE_TEXTURE,
 
     /* `normalize` */
-    VW_STAGE_NORMALIZE, /* combines the parts in the source, and puts any derivatives after the
-                           target */
+    VW_STAGE_NORMALIZE, /* combines the source's terms; derivatives follow the target */
 
     /* `encode`, between the same indices. */
     VW_STAGE_PACK,
@@ -57,12 +56,9 @@ typedef enum vw_stage_kind {
     VW_STAGE_UNPREMULTIPLY,
 
     /* `window` */
-    VW_STAGE_GAUSSIAN_FUSED, /* a short Gaussian along each axis, or equal weights, between the same
-                              * indices
-                              */
+    VW_STAGE_GAUSSIAN_FUSED, /* a short Gaussian or box along all axes at once */
     VW_STAGE_MEAN,
-    VW_STAGE_RUNNING_SUM, /* a GPU's sums for a mean along `pass_axis`, with a component for each
-                             part */
+    VW_STAGE_RUNNING_SUM, /* a GPU's sums along `pass_axis`, with a component for each part */
     VW_STAGE_SHRINK,
 
     /* `gradient` */
@@ -71,15 +67,15 @@ typedef enum vw_stage_kind {
 
 typedef struct vw_normalization {
     int mode;                     /* VW_NORMALIZE_NOTHING, ... */
-    int64_t first[VW_TERM_COUNT]; /* of each part's components */
-    int64_t masks;                /* the components of a mask's part, before its derivatives */
+    int64_t first[VW_TERM_COUNT]; /* the first component of each term */
+    int64_t masks;                /* a mask term's components, without its derivatives */
     int derivative_axes;
-    bool one_tap;   /* there is one tap */
+    bool one_tap;
     vw_view scales; /* of the derivatives on a rectilinear grid, if it has a type */
 } vw_normalization;
 
-/* With missing data, few voxels fall back on the linear values, and only those need them made. The
- * two masks that tell which lie in the target's volume, this many components from its first. */
+/* With missing data, few voxels fall back on linear values, so only those are computed. The two
+ * masks that select them lie in the target's volume, at these offsets in components. */
 typedef struct vw_fallback {
     int64_t masks; /* the components of each; 0 if the stage is no fallback */
     int64_t to_mask, to_plain_mask;
@@ -92,8 +88,8 @@ typedef struct vw_stage {
     vw_volume source, target;
     int64_t first_frame; /* of the target, in the whole output */
 
-    /* What is missing of the source. The mask counts if it has a type, and lies as the source does.
-     */
+    /* The source's missing data. The mask applies if it has a type, and has the source's
+     * indices. */
     const vw_missing *missing;
     vw_view mask;
 
@@ -104,14 +100,13 @@ typedef struct vw_stage {
     vw_affine linear;   /* takes displacements or world points to indices */
     vw_coordinates coordinates;
     vw_view axes_table;
-    int fraction[3]; /* VW_FRACTION_AS_IT_IS, ... */
-    const vw_tile
-        *warped; /* if the displacements have yet to be made, the tile whose warps make them */
+    int fraction[3];       /* VW_FRACTION_AS_IT_IS, ... */
+    const vw_tile *warped; /* the tile whose warps must first make the displacements, or NULL */
 
-    /* The taps. An axis whose kernel crops has VW_CONSTANT, but that counts for nothing. */
+    /* The taps. An axis whose kernel crops has VW_CONSTANT, but the constant gets no weight. */
     int taps[3];
     vw_kernel kernel[3];
-    int pass_axis; /* the one that it does, where a GPU takes the axes in turn */
+    int pass_axis; /* the stage's axis, where a GPU takes the axes in turn */
 
     /* How results are stored. */
     uint64_t outside; /* the bits of an outside voxel */
@@ -146,7 +141,7 @@ typedef struct vw_stage {
             int label_rule;
             bool constant_counts; /* on axes that do not crop, the constant is not missing data */
             bool reads_sums;      /* the source comes from VW_STAGE_RUNNING_SUM */
-            bool summed_along_x;  /* and lacks only its division */
+            bool summed_along_x;  /* the source is complete but for the division */
         } window;
         const vw_gradient_plan *gradient;
     };
@@ -157,10 +152,10 @@ enum { VW_MAX_STAGES = 20 };
 typedef struct vw_stages {
     vw_stage stage[VW_MAX_STAGES];
     int count;
-    int first_with_terms, count_with_terms; /* those that make the parts, and their finish */
+    int first_with_terms, count_with_terms; /* the stages that make and normalise terms */
     int64_t scratch_bytes;                  /* where the scratch memory in use ends */
     int64_t sampler_bytes;
-    vw_plan encoded_plan; /* these two are what the stages of an encoded job point to */
+    vw_plan encoded_plan; /* the stages of an encoded job point to this plan and tile */
     vw_tile encoded_tile;
 } vw_stages;
 
@@ -172,8 +167,7 @@ typedef struct vw_scratch {
     bool locates_in_passing;  /* plain B-splines need no VW_STAGE_LOCATE before them */
 } vw_scratch;
 
-/* Takes scratch memory for a box of values, with each component apart and rows that suit vector
- * loads. */
+/* Takes scratch memory for a box, with planar components and rows padded for vector loads. */
 vw_block vw_scratch_take(vw_scratch *scratch, const vw_box *box, vw_type type, int64_t components);
 
 /* `input` holds all that the tile needs, on the device that will run the stages, as does
@@ -181,7 +175,7 @@ vw_block vw_scratch_take(vw_scratch *scratch, const vw_box *box, vw_type type, i
 void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scratch,
                     vw_stages *stages);
 
-/* Whether an unmasked tile must be run again, masked, if a stage meets what it cannot do. */
+/* Whether a back end may find that the tile must be run again as `masked`. */
 bool vw_tile_may_need_mask(const vw_tile *tile);
 
 static inline bool vw_stage_is_nearest(const vw_stage *stage)
@@ -213,21 +207,21 @@ typedef enum vw_stage_family {
 
 vw_stage_family vw_stage_family_of(const vw_stage *stage);
 
-/* Whether its target's indices are not its source's, though it has no map. */
+/* Whether the stage reads a window of taps for each voxel, in place of a position map. */
 static inline bool vw_stage_has_windows(const vw_stage *stage)
 {
     return stage->kind == VW_STAGE_GRADIENT || stage->kind == VW_STAGE_MEAN ||
            stage->kind == VW_STAGE_RUNNING_SUM || stage->kind == VW_STAGE_SHRINK;
 }
 
-/* Whether it makes each of the target's components from the same one of the source, by its taps. */
+/* Whether the stage interpolates each target component from the same component of the source. */
 static inline bool vw_stage_interpolates(const vw_stage *stage)
 {
     return vw_stage_family_of(stage) == VW_SAMPLES && stage->kind != VW_STAGE_DERIVATIVES &&
            stage->kind != VW_STAGE_EXTRAPOLATE && stage->kind != VW_STAGE_ARGMAX;
 }
 
-/* Of a stage at points or under displacements: whether it weighs each tap apart. */
+/* Whether a stage at points or under displacements computes its weights tap by tap. */
 static inline bool vw_stage_is_general(const vw_stage *stage)
 {
     return stage->kind == VW_STAGE_GENERAL || stage->kind == VW_STAGE_VOTE ||
@@ -247,16 +241,14 @@ vw_box vw_stage_box(const vw_stage *stage);
 /* The stage that fills a target with the values at its own indices in the extended source. */
 vw_stage vw_stage_of_copy(const vw_volume *source, const vw_volume *target);
 
-/* The stage whose source is what a range scan looks at. `missing` may be NULL, and `mask` have no
- * type.
- */
+/* A stage that describes what a range scan reads. `missing` may be NULL, and `mask` typeless. */
 vw_stage vw_stage_of_range_scan(const vw_view *view, vw_type real, const vw_missing *missing,
                                 const vw_view *mask);
 
-/* The same stage on a part of that. */
+/* The same stage on a box within vw_stage_box. */
 vw_stage vw_stage_crop(const vw_stage *stage, const vw_box *box);
 
-/* A stage with parts, on some of its planes. Every slab's parts lie where the first one's do. */
+/* Crops a stage with terms to some planes. All slabs keep their terms in the same memory. */
 vw_stage vw_stage_slab(const vw_stage *stage, int64_t first, int64_t depth);
 
 /* Leaves in the source of an aligned stage only what some taps along an axis need. */

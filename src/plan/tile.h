@@ -39,17 +39,15 @@ typedef struct vw_sampler_state {
 
 typedef struct vw_tile {
     const vw_plan *plan;
-    vw_input input; /* covers the need */
-    vw_block
-        points; /* or displacements, if the plan takes them: those of the whole output, or more */
-    const vw_block *aux_inputs;            /* what covers its need of each; see aux_inputs.h */
+    vw_input input;                        /* covers the need */
+    vw_block points;                       /* or displacements; they cover at least the output */
+    const vw_block *aux_inputs;            /* blocks that cover the tile's need of each */
     const vw_sampler_state *sampler_state; /* a sampler's, or NULL */
     vw_block output;
     vw_need need;
-    bool masked; /* the prefilter has met values that are not finite, or components differ in what
-                    is missing */
+    bool masked;      /* the input has non-finite values, or its components lack different voxels */
     double tolerance; /* of VW_ROUND_TRUNCATE */
-    vw_limits range;  /* that results are clipped to, if the plan says so */
+    vw_limits range;  /* of the input's values, for clipping */
 } vw_tile;
 
 static inline bool vw_tile_reads_input(const vw_tile *tile)

@@ -18,7 +18,7 @@ static bool lies_on_field(const vw_warp *warp, const vw_box *box)
     return lies;
 }
 
-/* Those vectors, as a block of the output's. */
+/* Views a field's own vectors as the displacements of an output box that lies on it. */
 static vw_block vectors_in_place(const vw_plan *sampling, const vw_block *field, const vw_box *box)
 {
     vw_block vectors = {*box, field->view};

@@ -1,10 +1,9 @@
-/* Votes on packed keys, and colours that are weighted by their alpha. Both are encoded in 64 bits.
- */
-#include "plan/encoded.h"
+/* Votes on packed keys, and colours weighted by their alpha. Both are encoded in 64 bits. */
 #include "core/error.h"
 #include "core/system.h"
 #include "math/alpha.h"
 #include "math/pack.h"
+#include "plan/plan.h"
 #include "reference/layer.h"
 
 #include <stdlib.h>

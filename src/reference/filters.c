@@ -37,14 +37,11 @@ typedef struct tap {
 static tap tap_of(const block *from, int64_t number)
 {
     const vw_layer *image = from->image;
-    int64_t index[3], held[3];
+    int64_t index[3];
     for (int a = 0; a < 3; number /= from->size[a++])
         index[a] = from->first[a] + number % from->size[a];
     const double value = vw_layer_value(image, index);
-    return (tap){value,
-                 vw_layer_locate(image, index, held) ? vw_layer_bits(image, held)
-                                                     : image->border_label,
-                 !image->missing || isfinite(value)};
+    return (tap){value, vw_layer_label(image, index), !image->missing || isfinite(value)};
 }
 
 static wide whole_of(uint64_t bits, vw_type type)
@@ -100,7 +97,7 @@ static vw_key extreme(const block *taps, bool least)
     return vw_bits_of_rank(highest, taps->image->type, least);
 }
 
-/* Counts each key in rising order. */
+/* Finds the commonest key by counting each in rising order. */
 static vw_key mode(const vw_plan *plan, const block *taps, int64_t uncounted)
 {
     const int whole[3] = {plan->axis[0].taps, plan->axis[1].taps, plan->axis[2].taps};

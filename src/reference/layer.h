@@ -42,6 +42,13 @@ static inline bool vw_layer_locate(const vw_layer *from, const int64_t index[3],
     return held[0] >= 0 && held[1] >= 0 && held[2] >= 0;
 }
 
+/* The stored bits at an index of the extended image, which may be the constant's. */
+static inline uint64_t vw_layer_label(const vw_layer *from, const int64_t index[3])
+{
+    int64_t held[3];
+    return vw_layer_locate(from, index, held) ? vw_layer_bits(from, held) : from->border_label;
+}
+
 static inline double vw_layer_value(const vw_layer *from, const int64_t index[3])
 {
     int64_t held[3];
@@ -74,7 +81,7 @@ typedef struct vw_place {
 
 vw_place vw_find_place(const vw_tile *tile, const int64_t voxel[3]);
 
-/* These take a place that is inside. */
+/* The next three functions need a place that is inside. */
 double vw_layer_interpolate(const vw_layer *image, const vw_plan *plan, const vw_place *at);
 double vw_layer_derivative(const vw_layer *image, const vw_plan *plan, const vw_place *at,
                            int axis);
@@ -88,14 +95,13 @@ void vw_layer_gradient(const vw_layer *image, const vw_plan *plan, const int64_t
 /* The output's bits for a value, which with missing data is missing if it is NaN. */
 uint64_t vw_stored_value(const vw_tile *tile, double value);
 
-/* These run a tile of one frame, whose input is all in one block: as it stands, and through an
- * encoded copy. */
+/* Both run a tile of one frame, whose input is one block: directly, or through an encoded copy. */
 vw_status vw_run_layers(const vw_team *team, const vw_tile *tile, const vw_block *input,
                         vw_error *err);
 vw_status vw_run_encoded(const vw_team *team, const vw_tile *tile, const vw_block *input,
                          vw_error *err);
 
-/* Has a layer read what is missing as NaN. `mask` is room for the mask's own layer. */
+/* Makes a layer read missing values as NaN. `mask` is room for the mask's own layer. */
 void vw_layer_mark_missing(vw_layer *image, vw_layer *mask, const vw_tile *tile, int64_t frame,
                            int64_t component);
 

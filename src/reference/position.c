@@ -32,7 +32,7 @@ static vw_place displaced_place(const vw_plan *plan, const int64_t voxel[3],
     return place_of(plan, voxel, added);
 }
 
-/* By a plain search, without the table's bins. */
+/* Finds a cell by binary search, independently of the table's bins. */
 static int64_t cell_of(const double *nodes, int64_t length, double x)
 {
     int64_t cell = 0;

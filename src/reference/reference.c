@@ -1,5 +1,5 @@
-/* It shares with the engines the plan, its decisions (which voxel is nearest, what is outside,
- * which position is whole) and the scalar formulas of math/, which the tests hold to other
+/* The reference shares with the engines the plan, its decisions (which voxel is nearest, what is
+ * outside, which position is whole) and the scalar formulas of math/, which the tests hold to other
  * programs. It shares none of their stages: it computes positions in floating point, prefilters by
  * convolution, and sums every tap of every voxel. */
 #include "reference/reference.h"
@@ -54,11 +54,11 @@ typedef struct sampling {
     int64_t frame;
     int64_t component;
     int mode; /* VW_NORMALIZE_NOTHING, ... */
-    vw_layer voxels, mask, part[VW_TERM_COUNT];
+    vw_layer voxels, mask, term[VW_TERM_COUNT];
 } sampling;
 
-/* The parts' values, or their derivatives along an axis. Masked layers are read scaled. */
-static void sample_parts(const sampling *job, const vw_place *at, int axis,
+/* Samples the terms, or their derivatives along an axis, and undoes VW_MASKED_SCALE. */
+static void sample_terms(const sampling *job, const vw_place *at, int axis,
                          double found[VW_TERM_COUNT])
 {
     static const int counts[] = {
@@ -70,9 +70,9 @@ static void sample_parts(const sampling *job, const vw_place *at, int axis,
         vw_nearest_inside(plan, at, nearest);
         found[p] =
             at->outside
-                ? (axis < 0 ? vw_layer_value(&job->part[p | VW_TERM_PLAIN_VALUES], nearest) : 0)
-            : axis < 0 ? vw_layer_interpolate(&job->part[p], plan, at)
-                       : vw_layer_derivative(&job->part[p], plan, at, axis);
+                ? (axis < 0 ? vw_layer_value(&job->term[p | VW_TERM_PLAIN_VALUES], nearest) : 0)
+            : axis < 0 ? vw_layer_interpolate(&job->term[p], plan, at)
+                       : vw_layer_derivative(&job->term[p], plan, at, axis);
         found[p] /= missing ? VW_MASKED_SCALE : 1;
     }
 }
@@ -81,14 +81,14 @@ static double blend_voxel(const sampling *job, const vw_place *at, double gradie
 {
     const vw_plan *plan = job->tile->plan;
     const vw_missing *missing = &plan->missing;
-    double parts[VW_TERM_COUNT] = {0}, derivatives[VW_TERM_COUNT] = {0};
-    sample_parts(job, at, -1, parts);
-    double value = vw_normalized_result(parts, job->mode, vw_plan_taps(plan) == 1,
+    double terms[VW_TERM_COUNT] = {0}, derivatives[VW_TERM_COUNT] = {0};
+    sample_terms(job, at, -1, terms);
+    double value = vw_normalized_result(terms, job->mode, vw_plan_taps(plan) == 1,
                                         missing->min_weight, plan->tie_margin);
     for (int a = 0; plan->kind == VW_OP_DERIVATIVES && a < plan->input.grid.ndim; a++) {
-        sample_parts(job, at, a, derivatives);
+        sample_terms(job, at, a, derivatives);
         const double derivative =
-            vw_quotient_derivative(parts, derivatives, value, job->mode, plan->tie_margin);
+            vw_quotient_derivative(terms, derivatives, value, job->mode, plan->tie_margin);
         for (int c = 0; c < 3; c++)
             if (c == a || vw_plan_coordinates(plan) == VW_IN_WORLD)
                 gradient[c] += derivative * at->per_coordinate[a][c];
@@ -216,17 +216,17 @@ static bool prepare_layers(sampling *job, const vw_block *input, int64_t frame, 
         job->mode = VW_NORMALIZE_NON_FINITE;
     }
     for (int p = 0; p < VW_TERM_COUNT; p++) {
-        vw_layer *part = &job->part[p];
-        *part = job->voxels;
+        vw_layer *term = &job->term[p];
+        *term = job->voxels;
         const bool plain = p >= VW_TERM_PLAIN_VALUES;
         if (job->mode == VW_NORMALIZE_MISSING || (job->mode == VW_NORMALIZE_NON_FINITE && !plain))
-            part->reading = p % 2 == VW_TERM_MASK ? VW_READ_MASK : VW_READ_MASKED_VALUES;
+            term->reading = p % 2 == VW_TERM_MASK ? VW_READ_MASK : VW_READ_MASKED_VALUES;
         for (int a = 0; plain && job->mode == VW_NORMALIZE_MISSING && a < 3; a++)
-            part->window[a].boundary = job->linear.axis[a].whole.boundary;
+            term->window[a].boundary = job->linear.axis[a].whole.boundary;
     }
-    return vw_layer_prefilter(&job->part[VW_TERM_VALUES], plan, threads) &&
+    return vw_layer_prefilter(&job->term[VW_TERM_VALUES], plan, threads) &&
            (job->mode == VW_NORMALIZE_NOTHING ||
-            vw_layer_prefilter(&job->part[VW_TERM_MASK], plan, threads));
+            vw_layer_prefilter(&job->term[VW_TERM_MASK], plan, threads));
 }
 
 static vw_status run_layer(const vw_team *team, const vw_tile *tile, const vw_block *input,
@@ -243,8 +243,8 @@ static vw_status run_layer(const vw_team *team, const vw_tile *tile, const vw_bl
         status = vw_fail(err, VW_ENOMEM, "there is no memory for the reference's coefficients");
     else if (!vw_parallel_for(team, rows, sample_row, &job))
         status = vw_fail(err, VW_ECANCELLED, "cancelled");
-    free(job.part[VW_TERM_VALUES].owned);
-    free(job.part[VW_TERM_MASK].owned);
+    free(job.term[VW_TERM_VALUES].owned);
+    free(job.term[VW_TERM_MASK].owned);
     return status;
 }
 

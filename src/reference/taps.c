@@ -4,7 +4,7 @@
 #include "plan/kernels.h"
 #include "reference/layer.h"
 
-/* The taps along one axis. Those of a very general kernel are weighed anew each time. */
+/* The taps along one axis. Weights beyond VW_MAX_GENERAL_TAPS are computed anew each time. */
 typedef struct stencil {
     const vw_kernel *kernel;
     vw_support support;
@@ -122,10 +122,7 @@ double vw_layer_derivative(const vw_layer *image, const vw_plan *plan, const vw_
 
 static vw_key key_at(const vw_layer *image, const int64_t index[3])
 {
-    int64_t held[3];
-    return vw_key_of(vw_layer_locate(image, index, held) ? vw_layer_bits(image, held)
-                                                         : image->border_label,
-                     image->type);
+    return vw_key_of(vw_layer_label(image, index), image->type);
 }
 
 static bool has_vote(const vw_layer *image, vw_key key)

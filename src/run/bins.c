@@ -7,7 +7,6 @@
 #include "math/point.h"
 #include "run/memory_budget.h"
 #include "run/tiles.h"
-#include "run/value_range.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,9 +28,10 @@ typedef struct binning {
     vw_reusable placed, gathered, sampled;
 } binning;
 
-/* Finds a point's continuous index. It need not be exact, since a bin's need has a margin. */
+/* Finds a point's continuous index. A bin's need has a margin, so this may be inexact. */
 static void place(const vw_plan *plan, const vw_view *points, placed_point *point)
 {
+    const vw_point_positions *given = &plan->positions.points;
     double *x = point->index;
     for (int a = 0; a < plan->input.grid.ndim; a++) {
         uint64_t bits = 0;
@@ -40,17 +40,16 @@ static void place(const vw_plan *plan, const vw_view *points, placed_point *poin
         memcpy(&bits, at, vw_type_size(points->type));
         x[a] = vw_decode(bits, points->type);
         if (vw_plan_coordinates(plan) == VW_IN_WORLD)
-            x[a] -= plan->positions.points.index_from_point.offset[a];
+            x[a] -= given->index_from_point.offset[a];
         else if (vw_plan_coordinates(plan) == VW_ON_AXES)
-            x[a] = vw_find_on_axis(plan->positions.points.axes_table.buffer.data, a,
-                                   plan->input.grid.size[a], x[a], VW_FRACTION_AS_IT_IS)
+            x[a] = vw_find_on_axis(given->axes_table.buffer.data, a, plan->input.grid.size[a], x[a],
+                                   VW_FRACTION_AS_IT_IS)
                        .index;
     }
-    const double given[3] = {x[0], x[1], x[2]};
+    const double world[3] = {x[0], x[1], x[2]};
     for (int a = 0; a < 3; a++) {
         if (vw_plan_coordinates(plan) == VW_IN_WORLD)
-            x[a] = vw_dot(plan->positions.points.index_from_point.matrix[a], given[0], given[1],
-                          given[2]);
+            x[a] = vw_dot(given->index_from_point.matrix[a], world[0], world[1], world[2]);
         x[a] = vw_brought_near(&plan->axis[a].whole, x[a]);
     }
 }
@@ -86,7 +85,7 @@ static vw_plan plan_for(const vw_plan *whole, const bin *some)
     return plan;
 }
 
-/* Between frames if it can, and else across the axis along which the points spread most. Returns
+/* Halves a bin between frames, or else across the axis along which its points spread most. Returns
  * false if they lie too close together for that to help. */
 static bool split(const bin *some, const vw_plan *plan, bin halves[2])
 {
@@ -141,7 +140,7 @@ static vw_status sample_bin(binning *self, const bin *some, const vw_plan *plan,
 {
     vw_fetcher *fetcher = &self->fetcher;
     VW_TRY(vw_fetcher_read(fetcher, working_set, err));
-    /* A range scan would go through all that it is given, for each bin again. */
+    /* The input is cropped, since each bin's range scan would otherwise cover all of it. */
     const vw_box whole = vw_box_of_image(&plan->input);
     const bool crops = !fetcher->source.pass && vw_box_contains(&whole, &working_set->input);
     const vw_block needed =
@@ -165,7 +164,7 @@ static vw_status sample_bin(binning *self, const bin *some, const vw_plan *plan,
 
 static vw_status run_bin(binning *self, const bin *some, vw_error *err)
 {
-    enum { READING_PER_POINT = 1 << 20 }; /* more than that costs more than seeking each point */
+    enum { READING_PER_POINT = 1 << 20 }; /* bytes; above this, seeking each point is cheaper */
     vw_run *run = self->run;
     const vw_plan plan = plan_for(run->plan, some);
     const vw_box box = {{0, 0, 0, some->first_frame}, {some->count, 1, 1, some->frames}};
@@ -182,7 +181,7 @@ static vw_status run_bin(binning *self, const bin *some, vw_error *err)
                                    err);
         const int64_t done_before = run->voxels_done;
         const vw_status status = sample_bin(self, some, &plan, &box, &working_set, err);
-        /* It may turn out only on the way that others have taken the device's memory. */
+        /* Other processes may have taken device memory since the bin was found to fit. */
         if (status != VW_ENOMEM || vw_check_fit(run, &needed, "", NULL) == VW_OK ||
             !split(some, &plan, halves))
             return status;
@@ -211,8 +210,8 @@ bool vw_needs_bins(const vw_run *run, const vw_buffer *input)
     return vw_check_fit(run, &needed, "", NULL) != VW_OK;
 }
 
-/* A bin that cannot be split sets the least: one in the middle, or where an axis wraps round. Of
- * what is spare, a quarter goes to the lists of points, and a third to the fetcher. */
+/* Divides the memory budget. The minimum is what an unsplittable bin needs, in the middle or where
+ * an axis wraps. Of the rest, the lists of points get a quarter and the fetcher a third. */
 static vw_status share_out(binning *self, bool has_fetcher, int64_t *batch, vw_error *err)
 {
     vw_run *run = self->run;

@@ -5,7 +5,7 @@
 
 #include "run/fetcher.h"
 
-/* Whether a job at points in host memory has to go so. `input` is the whole of it. */
+/* Whether sampling at points in host memory needs bins. `input` is the whole image. */
 bool vw_needs_bins(const vw_run *run, const vw_buffer *input);
 
 vw_status vw_run_bins(vw_run *run, const vw_buffer *input, const vw_block *points,

@@ -3,13 +3,12 @@
 #include "core/error.h"
 #include "plan/aux_inputs.h"
 #include "run/bins.h"
-#include "run/parts.h"
+#include "run/run.h"
 #include "run/tiles.h"
-#include "run/value_range.h"
 
 #include <stdlib.h>
 
-/* Judges by the stretch of memory that each spans. */
+/* Compares the ranges of addresses, so interleaved views count as overlapping. */
 static bool share_memory(const vw_part *a, const vw_view *a_view, const vw_part *b,
                          const vw_view *b_view)
 {
@@ -19,8 +18,8 @@ static bool share_memory(const vw_part *a, const vw_view *a_view, const vw_part 
     int64_t a_low, a_high, b_low, b_high;
     vw_view_span(a_view, &a_low, &a_high);
     vw_view_span(b_view, &b_low, &b_high);
-    const int64_t displacement = (int64_t)((uintptr_t)b_view->base - (uintptr_t)a_view->base);
-    return a_low < b_high + displacement && b_low + displacement < a_high;
+    const int64_t apart = (int64_t)((uintptr_t)b_view->base - (uintptr_t)a_view->base);
+    return a_low < b_high + apart && b_low + apart < a_high;
 }
 
 static vw_status check_output(const vw_plan *plan, const vw_part *part, vw_block *block,
@@ -82,7 +81,7 @@ typedef struct operands {
     const vw_part *inputs;
     vw_block *blocks; /* room for the inputs */
     int count;
-    const vw_sampler_state *sampler_state; /* in place of those */
+    const vw_sampler_state *sampler_state; /* a sampler's call has this and no inputs */
     const vw_part *points, *output;
 } operands;
 
@@ -97,7 +96,7 @@ static vw_status run_scanned(vw_run *run, operands given, const vw_block *points
     return vw_run_tiles(run, &scanned, target, err);
 }
 
-/* It may turn out only on the way that others have taken the device's memory. */
+/* Falls back on bins if other processes take the device's memory during the run. */
 static vw_status sample_host_image(vw_run *run, operands given, const vw_block *points,
                                    const vw_block *target, vw_error *err)
 {
@@ -150,8 +149,7 @@ static vw_status run_parts(const vw_plan *plan, operands given, const vw_run_opt
 
 static vw_part all_points(const vw_plan *plan, const vw_buffer *points)
 {
-    const vw_image_info info = vw_plan_points(plan);
-    return (vw_part){vw_box_of_image(&info), *points};
+    return vw_whole_part(&(vw_image){vw_plan_points(plan), *points});
 }
 
 vw_status vw_run_whole(const vw_plan *plan, const vw_buffer *input, const vw_buffer *points,

@@ -8,7 +8,7 @@
 vw_status vw_run_whole(const vw_plan *plan, const vw_buffer *input, const vw_buffer *points,
                        const vw_buffer *output, const vw_run_options *options, vw_error *err);
 
-/* The same from what a sampler has kept, on its device. */
+/* Samples from a sampler's prepared input, on the device that holds it. */
 vw_status vw_run_sampler(const vw_plan *plan, const vw_sampler_state *sampler_state,
                          const vw_buffer *points, const vw_buffer *output,
                          const vw_run_options *options, vw_error *err);

@@ -2,18 +2,18 @@
 
 #include "core/error.h"
 #include "cpu/cpu.h"
+#include "plan/operations.h"
 #include "reference/reference.h"
-#include "run/cost.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* In the order that "auto" tries them. */
+/* "auto" tries the drivers in this order. */
 static const vw_driver *const drivers[] = {&vw_cuda_driver, &vw_opencl_driver};
 
-/* Takes "" or ":N". */
+/* Parses what follows a driver's name: nothing, or ":N". */
 static bool parse_index(const char *text, int *index)
 {
     *index = -1;
@@ -99,6 +99,63 @@ static vw_status open_holder(const vw_request *request, const vw_device_name *na
     return open_gpu(request, holder, choice, err);
 }
 
+/* Rough times for a job on host memory. The figures are rounded from the benchmark, and leave out
+ * the first touch of the output's pages, which every device pays. */
+typedef struct estimate {
+    double cpu_seconds;
+    double gpu_seconds; /* with transfers, on a GPU that is already started */
+} estimate;
+
+static const double prefilter_ns = 4;
+
+/* In bytes a second: one thread's copying into pinned memory, and the bus. */
+static const double thread_copy_rate = 5e9, bus_rate = 30e9;
+
+static const double cpu_call_seconds = 6e-5, gpu_call_seconds = 7e-5;
+static const double cores_in_a_gpu = 500;
+
+/* A small job has few tasks, and many threads compete for cores and memory bandwidth. */
+static double useful_cores(const vw_plan *plan, double values, int threads)
+{
+    return fmin(pow(threads, 0.75), 1 + values / vw_operation_of(plan)->values_per_task);
+}
+
+/* A small copy keeps few threads busy. */
+static double transfer_seconds(double bytes, int threads)
+{
+    return bytes / fmin(fmin(threads, 1 + bytes / 1e6) * thread_copy_rate, bus_rate);
+}
+
+static estimate estimate_costs(const vw_plan *plan, const vw_box *output, int threads)
+{
+    const vw_need need = vw_plan_need(plan, output);
+    const double components = (double)plan->input.components;
+    const double inputs = (double)vw_box_count(&need.voxels) * components;
+    const double outputs = (double)vw_box_count(output) * components;
+    double core_seconds = (plan->real == VW_FLOAT64 ? 2e-9 : 1e-9) *
+                          (plan->missing.applies || vw_plan_encodes(plan) ? 3 : 1) *
+                          (outputs * vw_operation_of(plan)->nanoseconds(plan) +
+                           (vw_plan_prefilters(plan) ? inputs * prefilter_ns : 0));
+    double bytes = inputs * (double)vw_type_size(plan->input.type) +
+                   (double)(vw_box_count(output) * plan->output.components) *
+                       (double)vw_type_size(plan->output.type);
+    if (vw_plan_has_points(plan))
+        bytes += (double)vw_box_count(output) * plan->input.grid.ndim *
+                 (double)vw_type_size(plan->positions.points.type);
+    for (int i = 0; i < vw_plan_warp_count(plan); i++) {
+        const vw_plan *field = &vw_plan_warp(plan, i)->sampling;
+        const vw_box voxels = vw_box_of_one_frame(output),
+                     used = vw_plan_need(field, &voxels).voxels;
+        core_seconds += 2e-9 * (double)vw_box_count(&voxels) * field->input.grid.ndim *
+                        vw_operation_of(field)->nanoseconds(field);
+        bytes += (double)vw_box_count(&used) * field->input.grid.ndim *
+                 (double)vw_type_size(field->input.type);
+    }
+    return (estimate){
+        cpu_call_seconds + core_seconds / useful_cores(plan, fmax(inputs, outputs), threads),
+        gpu_call_seconds + transfer_seconds(bytes, threads) + core_seconds / cores_in_a_gpu};
+}
+
 static bool is_started(const vw_driver *driver)
 {
     for (const vw_gpu *gpu = vw_gpu_started(); gpu; gpu = gpu->next)
@@ -131,7 +188,7 @@ static vw_status open_cheapest(const vw_request *request, vw_choice *choice, vw_
         strcpy(choice->note, "the cap on memory leaves no room for a GPU's driver");
         return vw_cpu_open(request->threads, &choice->backend, err);
     }
-    const vw_costs costs = vw_estimate_costs(request->plan, &request->box, request->threads);
+    const estimate costs = estimate_costs(request->plan, &request->box, request->threads);
     for (int i = 0; i < VW_COUNT(drivers); i++) {
         const double start =
             is_started(drivers[i]) ? 0 : drivers[i]->start_seconds / (double)request->repeats;

@@ -14,7 +14,7 @@ typedef struct vw_device_name {
 /* NULL stands for $VOXWARP_DEVICE, and without that for "auto". */
 vw_status vw_device_parse(const char *text, vw_device_name *name, vw_error *err);
 
-/* Starts a named GPU. An error names it. */
+/* Starts a GPU that was asked for by name, and puts that name in any error. */
 vw_status vw_device_start(const vw_device_name *name, vw_gpu **gpu, vw_error *err);
 
 typedef struct vw_request {
@@ -23,10 +23,10 @@ typedef struct vw_request {
     const char *device;
     int threads;
     int64_t repeats;
-    bool reads_sources; /* it can fetch the sides that are streamed */
+    bool reads_sources; /* the run can fetch auxiliary inputs that are streamed */
     bool lacks_input;   /* the box is all fill, so the caller gave none */
     bool spares_gpus;   /* the cap on memory has no room for a driver */
-    vw_gpu *holder;     /* of those buffers that are on a GPU, or NULL */
+    vw_gpu *holder;     /* the GPU that holds some of the buffers, or NULL */
     vw_resident resident;
 } vw_request;
 

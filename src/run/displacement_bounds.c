@@ -27,7 +27,7 @@ static vw_status widen_by_vectors(const vw_view *vectors, int threads, vw_limits
 
 static vw_status widen_by_field(const vw_image *field, int threads, vw_limits own[3], vw_error *err)
 {
-    enum { SLICE_VOXELS = 1 << 16 }; /* no cap is known yet, so these are small */
+    enum { SLICE_VOXELS = 1 << 16 }; /* small, since no cap on memory is known yet */
     const vw_part whole = vw_whole_part(field);
     vw_endpoint source;
     VW_TRY(vw_endpoint_of_image(field, &source, err));
@@ -49,7 +49,7 @@ static vw_status widen_by_field(const vw_image *field, int threads, vw_limits ow
     return status;
 }
 
-/* The displacement is linear between two nodes. */
+/* The displacement is linear between two nodes, so its extremes lie on nodes. */
 static void widen_by_nodes(const vw_shared_field *field, vw_limits own[3])
 {
     for (int a = 0; a < field->nodes_grid.ndim; a++) {
@@ -60,7 +60,7 @@ static void widen_by_nodes(const vw_shared_field *field, vw_limits own[3])
     }
 }
 
-/* Outside a field its vector is 0, and inside it is a mean of some of its voxels. */
+/* The bounds hold 0, which is the vector outside a field, and each of the field's vectors. */
 static vw_status bound_warp(vw_warp *warp, int threads, vw_error *err)
 {
     const vw_warp *before = vw_plan_displaced_by(&warp->sampling);

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static vw_endpoint end_of(const vw_image_info *info, vw_box_fn pass, void *context,
-                          const int64_t chunk[3])
+static vw_endpoint endpoint_of(const vw_image_info *info, vw_box_fn pass, void *context,
+                               const int64_t chunk[3])
 {
     vw_endpoint endpoint = {.info = info, .pass = pass, .context = context};
     for (int a = 0; a < 3; a++)
@@ -24,7 +24,7 @@ vw_status vw_endpoint_of_source(const vw_source *source, const vw_image_info *in
     VW_TRY(vw_options_read(&ours, sizeof ours, source, "vw_source", err));
     if (!ours.read)
         return vw_fail(err, VW_EINVAL, "the source, or its `read`, is NULL");
-    *endpoint = end_of(info, ours.read, ours.context, ours.sequential ? NULL : ours.chunk);
+    *endpoint = endpoint_of(info, ours.read, ours.context, ours.sequential ? NULL : ours.chunk);
     endpoint->sequential = ours.sequential;
     endpoint->rewinds = ours.rewinds;
     return VW_OK;
@@ -37,7 +37,7 @@ vw_status vw_endpoint_of_sink(const vw_sink *sink, const vw_image_info *info, vw
     VW_TRY(vw_options_read(&ours, sizeof ours, sink, "vw_sink", err));
     if (!ours.write)
         return vw_fail(err, VW_EINVAL, "the sink, or its `write`, is NULL");
-    *endpoint = end_of(info, ours.write, ours.context, ours.sequential ? NULL : ours.chunk);
+    *endpoint = endpoint_of(info, ours.write, ours.context, ours.sequential ? NULL : ours.chunk);
     endpoint->sequential = ours.sequential;
     const vw_box whole = vw_box_of_image(info);
     *box = ours.box ? *ours.box : whole;
@@ -48,7 +48,7 @@ vw_status vw_endpoint_of_sink(const vw_sink *sink, const vw_image_info *info, vw
 
 vw_status vw_endpoint_of_image(const vw_image *image, vw_endpoint *endpoint, vw_error *err)
 {
-    *endpoint = end_of(&image->info, NULL, NULL, NULL);
+    *endpoint = endpoint_of(&image->info, NULL, NULL, NULL);
     if (image->buffer.memory != VW_MEMORY_SOURCE)
         return VW_OK;
     VW_TRY(vw_endpoint_of_source(image->buffer.data, &image->info, endpoint, err));
@@ -107,10 +107,10 @@ static vw_status write_part(void *spool, const vw_part *part, vw_error *err)
 
 vw_endpoint vw_spool_source(vw_spool *spool, const vw_image_info *info)
 {
-    return end_of(info, read_part, spool, NULL);
+    return endpoint_of(info, read_part, spool, NULL);
 }
 
 vw_endpoint vw_spool_sink(vw_spool *spool, const vw_image_info *info)
 {
-    return end_of(info, write_part, spool, NULL);
+    return endpoint_of(info, write_part, spool, NULL);
 }

@@ -1,10 +1,9 @@
-/* The two ends of a streamed run: a caller's source and sink, or a scratch file in their place. */
+/* The endpoints of a streamed run: a caller's source and sink, or scratch files in their place. */
 #ifndef VW_RUN_ENDPOINTS_H
 #define VW_RUN_ENDPOINTS_H
 
 #include "plan/tile.h"
 
-/* A source or a sink. */
 typedef struct vw_endpoint {
     const vw_image_info *info;
     vw_box_fn pass;
@@ -20,11 +19,10 @@ vw_status vw_endpoint_of_source(const vw_source *source, const vw_image_info *in
 vw_status vw_endpoint_of_sink(const vw_sink *sink, const vw_image_info *info, vw_endpoint *endpoint,
                               vw_box *box, vw_error *err);
 
-/* The source that holds an image, as one that can seek. It has no `pass` if the image is in memory.
- */
+/* Gives an image's source, treated as seekable. `pass` is NULL if the image is in memory. */
 vw_status vw_endpoint_of_image(const vw_image *image, vw_endpoint *endpoint, vw_error *err);
 
-/* Has the end fill or consume a block, and adds the time that takes to `seconds`. */
+/* Reads a block from a source or writes it to a sink, and adds the time taken to `seconds`. */
 vw_status vw_endpoint_transfer(const vw_endpoint *endpoint, const vw_block *block, double *seconds,
                                vw_error *err);
 
@@ -45,7 +43,7 @@ vw_status vw_spool_open(vw_spool *spool, const vw_image_info *info, const vw_box
                         vw_error *err);
 void vw_spool_close(vw_spool *spool);
 
-/* These may be taken before it is open. */
+/* A spool's endpoints may be made before it is open. */
 vw_endpoint vw_spool_source(vw_spool *spool, const vw_image_info *info);
 vw_endpoint vw_spool_sink(vw_spool *spool, const vw_image_info *info);
 

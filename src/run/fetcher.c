@@ -2,7 +2,6 @@
 
 #include "core/error.h"
 #include "core/slices.h"
-#include "run/value_range.h"
 
 #include <string.h>
 
@@ -11,8 +10,8 @@ static int64_t aux_bytes(const vw_plan *plan, int aux, const vw_box *box)
     return vw_round_up(vw_box_bytes(box, &vw_plan_aux(plan, aux)->info), VW_CACHE_LINE);
 }
 
-static vw_working_set order_of(const vw_plan *plan, const vw_endpoint *source, const vw_tile *tile,
-                               bool with_fields)
+static vw_working_set working_set_of_tile(const vw_plan *plan, const vw_endpoint *source,
+                                          const vw_tile *tile, bool with_fields)
 {
     const vw_box whole = vw_box_of_image(&plan->input);
     vw_working_set working_set = {.input = tile->need.voxels};
@@ -24,7 +23,7 @@ static vw_working_set order_of(const vw_plan *plan, const vw_endpoint *source, c
     for (int i = with_fields ? 0 : VW_AUX_MASK; i < VW_AUX_COUNT; i++) {
         if (!vw_aux_is_streamed(plan, i))
             continue;
-        /* A range scan looks at all the input at hand, and so at its mask. */
+        /* A range scan reads all the input in memory, so the mask must cover all of that. */
         vw_tile at_hand = *tile;
         at_hand.need.voxels = working_set.input;
         working_set.aux_inputs[i] = vw_aux_need(&at_hand, i);
@@ -37,10 +36,10 @@ vw_working_set vw_working_set_of(const vw_plan *plan, const vw_endpoint *source,
                                  const vw_box *output)
 {
     const vw_tile tile = {.plan = plan, .output.box = *output, .need = vw_plan_need(plan, output)};
-    return order_of(plan, source, &tile, true);
+    return working_set_of_tile(plan, source, &tile, true);
 }
 
-/* Reads on, up to voxel `end`, into memory whose first voxel is `first_held`. */
+/* Reads a sequential source up to voxel `end`, into memory whose first voxel is `first_held`. */
 static vw_status read_on(vw_fetcher *fetcher, int64_t end, vw_error *err)
 {
     const vw_image_info *info = fetcher->source.info;
@@ -58,7 +57,7 @@ static vw_status read_on(vw_fetcher *fetcher, int64_t end, vw_error *err)
     return VW_OK;
 }
 
-/* Keeps what the last stretch shares with this one, and passes over what lies between the two. */
+/* Keeps the voxels that the last stretch shares with this one, and skips any between the two. */
 static vw_status slide_to(vw_fetcher *fetcher, const vw_box *stretch, vw_error *err)
 {
     const vw_box whole = vw_box_of_image(fetcher->source.info);
@@ -92,8 +91,7 @@ static vw_status fetch_input(vw_fetcher *fetcher, const vw_box *box, vw_error *e
     return VW_OK;
 }
 
-/* The frames of a series often need the same of an auxiliary input, which then stays where it is.
- */
+/* Frames often need the same box of an auxiliary input, which is then not read again. */
 static vw_status fetch_aux_inputs(vw_fetcher *fetcher, const vw_working_set *working_set,
                                   vw_error *err)
 {
@@ -142,14 +140,15 @@ vw_status vw_fetcher_sweep(vw_fetcher *fetcher, const vw_box *box, bool with_mas
     vw_run_begin_phase(fetcher->run, 1, vw_box_count(box));
     for (int64_t i = 0; i < slices.count; i++) {
         const vw_tile slice = {.plan = plan, .need.voxels = vw_slice(&slices, i)};
-        const vw_working_set working_set = with_mask ? order_of(plan, source, &slice, false)
-                                                     : (vw_working_set){.input = slice.need.voxels};
+        const vw_working_set working_set = with_mask
+                                               ? working_set_of_tile(plan, source, &slice, false)
+                                               : (vw_working_set){.input = slice.need.voxels};
         VW_TRY(vw_fetcher_read(fetcher, &working_set, err));
         const vw_block block = vw_block_crop(fetcher->blocks, &working_set.input);
         VW_TRY(take(context, (vw_input){&block, 1}, err));
         VW_TRY(vw_run_advance(fetcher->run, vw_box_count(&working_set.input), err));
     }
-    fetcher->first_held = INT64_MAX; /* the next order starts afresh */
+    fetcher->first_held = INT64_MAX; /* the next read starts the source again */
     return VW_OK;
 }
 

@@ -1,5 +1,4 @@
-/* Reading what a tile needs from the sources of a run: its input, and any of its auxiliary inputs.
- */
+/* Reading what a tile needs from a run's sources: the input and the auxiliary inputs. */
 #ifndef VW_RUN_FETCHER_H
 #define VW_RUN_FETCHER_H
 
@@ -7,7 +6,7 @@
 #include "run/endpoints.h"
 #include "run/run.h"
 
-/* What is to be in memory at once. */
+/* The boxes that a tile needs in memory at once. */
 typedef struct vw_working_set {
     vw_box input; /* it may wrap, or be empty */
     vw_box aux_inputs[VW_AUX_COUNT];
@@ -18,28 +17,26 @@ typedef struct vw_fetcher {
     vw_run *run;
     vw_endpoint source; /* without a `pass`, `blocks` has all the input from the start */
     vw_block blocks[VW_MAX_BOXES];
-    vw_input input; /* those that hold the last order's */
-    /* The input is at its start, and the auxiliary inputs are at its end. Release `data` with free.
-     */
+    vw_input input; /* the blocks that hold the last working set */
+    /* The input lies at the start, and the auxiliary inputs at the end. Free `data`. */
     vw_reusable memory;
     int64_t first_held, first_unread; /* voxels of a sequential source */
 } vw_fetcher;
 
-/* What a box of the plan's output takes. A sequential source gives a stretch around its need. */
+/* For a sequential source, the working set is the whole stretch around the box's need. */
 vw_working_set vw_working_set_of(const vw_plan *plan, const vw_endpoint *source,
                                  const vw_box *output);
 
-/* Fills `input`, and the run's auxiliary inputs. `memory` must have room for the order. A
- * sequential source starts again if the order begins before the last one did. */
+/* Fills `input` and the run's auxiliary inputs. `memory` must have room for the working set. A
+ * sequential source starts again if that begins before the last one did. */
 vw_status vw_fetcher_read(vw_fetcher *fetcher, const vw_working_set *working_set, vw_error *err);
 
-/* The memory in which a sweep can go a voxel at a time. */
+/* The least memory for a sweep, which then reads one voxel at a time. */
 static inline int64_t vw_least_for_sweep(const vw_plan *plan)
 {
     return 2 * vw_round_up(plan->input.components * (int64_t)sizeof(double), VW_CACHE_LINE);
 }
 
-/* Takes each of the slices of a sweep. */
 typedef vw_status (*vw_slice_fn)(void *context, vw_input slice, vw_error *err);
 
 /* Reads a box of the input a slice at a time, as one phase of the run. */

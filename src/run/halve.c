@@ -54,8 +54,8 @@ vw_halving vw_halving_by_need(const vw_plan *plan)
     return (vw_halving){.cost = voxels_needed, .context = plan};
 }
 
-/* Keeps to the needier half, and of two equals to the one that `tie` names. A box can need input
- * though none of its voxels does, so it may turn back, while it has steps left. */
+/* Recurses into the half that needs more input, or on a tie into half `tie`. A box can need input
+ * though none of its voxels does, so the search backtracks while it has steps left. */
 static vw_box descend(const vw_plan *plan, const vw_box *box, int tie, int *steps)
 {
     if (vw_box_count(box) == 1)

@@ -10,7 +10,7 @@
  * a GPU the compiler. A driver's own memory is resident by then. */
 enum { UNTOUCHED_BYTES = 8 << 20, COMPILER_BYTES = 256 << 20, DRIVER_BYTES = 256 << 20 };
 
-/* And a share of the cap goes to the allocator's waste, and to compression on many threads. */
+/* A sixteenth of the cap is left for the allocator's waste and for compression on many threads. */
 enum { SLACK_DIVISOR = 16 };
 
 int64_t vw_bytes_beside_run(const vw_run_options *options, const vw_backend *backend)
@@ -48,7 +48,7 @@ vw_footprint vw_worst_footprint(const vw_run *run, const vw_plan *plan, const vw
     return run->choice.backend->methods->footprint(run->choice.backend, &tile);
 }
 
-/* Rounded up, and as a flag takes it. */
+/* A size in the form that --max-memory takes, rounded up. */
 static vw_short_text cap_text(int64_t bytes)
 {
     const bool is_large = bytes > 4 << 20;

@@ -4,8 +4,8 @@
 
 #include "run/run.h"
 
-/* Voxels differ a little in what they take. Once the cap is known to hold a needy one, another that
- * goes over by this much does not end the job. */
+/* Output voxels differ a little in the memory that they need. Once a demanding one is known to fit,
+ * another may exceed the cap by this much without ending the job. */
 enum { VW_GRACE_BYTES = 2 << 20 };
 
 /* What counts against the cap before the run has taken anything. */
@@ -19,7 +19,7 @@ int64_t vw_memory_budget(const vw_run *run);
 /* The footprint of a box of the output, at its worst, before any of its input is at hand. */
 vw_footprint vw_worst_footprint(const vw_run *run, const vw_plan *plan, const vw_box *box);
 
-/* Fails if a footprint is over a cap. `name` says what has it. */
+/* Fails if a footprint is over a cap. The message calls its owner `name`. */
 vw_status vw_check_fit(const vw_run *run, const vw_footprint *needed, const char *name,
                        vw_error *err);
 

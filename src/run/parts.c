@@ -1,6 +1,6 @@
-#include "run/parts.h"
-
+/* Validating a caller's buffer, and finding the GPU that holds it. */
 #include "core/error.h"
+#include "run/run.h"
 
 vw_status vw_check_part(const vw_part *part, const vw_image_info *info, const char *role,
                         vw_block *block, vw_error *err)

@@ -3,10 +3,9 @@
 #include "core/error.h"
 #include "core/system.h"
 #include "cpu/cpu.h"
-#include "plan/operations.h"
+#include "plan/aux_inputs.h"
 #include "run/displacement_bounds.h"
 #include "run/memory_budget.h"
-#include "run/parts.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -28,7 +27,7 @@ static vw_status read_options(vw_run_options *options, const vw_run_options *giv
     return VW_OK;
 }
 
-/* `share` is of the tile in hand. Returns false to cancel. */
+/* `share` is the finished fraction of the current tile. Returns false to cancel. */
 static bool report_progress(void *run, double share)
 {
     const vw_run *self = run;
@@ -58,7 +57,7 @@ vw_status vw_run_advance(vw_run *run, int64_t voxels, vw_error *err)
     return report_progress(run, 0) ? VW_OK : vw_fail(err, VW_ECANCELLED, "cancelled");
 }
 
-static void brief_backend(vw_run *run)
+static void configure_backend(vw_run *run)
 {
     vw_backend *backend = run->choice.backend;
     backend->team =
@@ -114,7 +113,7 @@ vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *op
     VW_TRY(vw_device_choose(&request, &run->choice, err));
     run->held_bytes = vw_bytes_beside_run(&run->options, run->choice.backend);
     run->report.start_seconds = vw_seconds() - start;
-    brief_backend(run);
+    configure_backend(run);
     return VW_OK;
 }
 
@@ -137,7 +136,7 @@ vw_status vw_run_fall_back(vw_run *run, const vw_error *cause, vw_error *err)
     run->report.fell_back = true;
     snprintf(run->choice.note, sizeof run->choice.note, "fell back from %s to the cpu: %.190s",
              run->report.device, cause->message);
-    brief_backend(run);
+    configure_backend(run);
     return VW_OK;
 }
 
@@ -153,4 +152,28 @@ void vw_run_end(vw_run *run)
     vw_plan_describe(run->plan, run->report.path, sizeof run->report.path);
     memcpy(run->report.note, run->choice.note, sizeof run->report.note);
     vw_options_write(run->options.report, &run->report, sizeof run->report);
+}
+
+bool vw_run_lacks_range(const vw_run *run)
+{
+    return run->plan->clips && !run->has_range;
+}
+
+vw_status vw_run_find_range(vw_run *run, vw_input input, vw_limits *range, vw_error *err)
+{
+    const vw_plan *plan = run->plan;
+    const vw_type real = plan->input.type == VW_FLOAT64 ? VW_FLOAT64 : plan->real;
+    vw_backend *backend = run->choice.backend;
+    const double start = vw_seconds();
+    for (int b = 0; b < input.count; b++) {
+        const vw_view mask = vw_mask_of_box(plan, run->aux_inputs, &input.blocks[b].box);
+        const vw_stage scan =
+            vw_stage_of_range_scan(&input.blocks[b].view, real, &plan->missing, &mask);
+        vw_limits found;
+        VW_TRY(run->input_on_gpu ? backend->methods->find_range(backend, &scan, &found, err)
+                                 : vw_cpu_find_range(&scan, run->options.threads, &found, err));
+        *range = vw_limits_joined(*range, found);
+    }
+    run->report.work_seconds += vw_seconds() - start;
+    return VW_OK;
 }

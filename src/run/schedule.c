@@ -4,13 +4,12 @@
 #include "core/slices.h"
 #include "run/halve.h"
 #include "run/memory_budget.h"
-#include "run/value_range.h"
 
-/* Costs are in bytes of plain reading. Each run of bytes takes a call, and a page from the disk.
- * The others are factors. */
+/* Costs are in bytes of plain reading. RUN_COST is for the system call and the disk page that each
+ * contiguous run of bytes takes, and the others are factors. */
 enum { RUN_COST = 4096, WRITING_COST = 3, PREPARING_COST = 4, CODEC_COST = 8, SPOOL_COST = 12 };
 
-/* Frames, and planes that need few others, go through together, up to this much. */
+/* Frames, and planes that need few neighbours, are batched up to this size. */
 enum { BATCH_BYTES = 16 << 20, LEAST_SLIDING_PLANES = 16 };
 
 /* A sliding tile may take this many times the planes that one voxel needs. With fewer it would
@@ -20,24 +19,25 @@ enum { SLIDING_DEPTHS = 3 };
 /* Thicker slabs repeat less of the prefilter, whose halo an oblique job widens. */
 enum { ALIGNED_SLAB_BYTES = 128 << 20, OBLIQUE_SLAB_BYTES = 512 << 20 };
 
-static bool has_chunks(const vw_endpoint *end)
+static bool has_chunks(const vw_endpoint *endpoint)
 {
-    return end->chunk[VW_X] * end->chunk[VW_Y] * end->chunk[VW_Z] > 1;
+    return endpoint->chunk[VW_X] * endpoint->chunk[VW_Y] * endpoint->chunk[VW_Z] > 1;
 }
 
-static double cost_of_passing(const vw_endpoint *end, const vw_box *box)
+static double cost_of_passing(const vw_endpoint *endpoint, const vw_box *box)
 {
     if (vw_box_count(box) == 0)
         return 0;
-    if (has_chunks(end)) {
-        const vw_box chunks = vw_chunks_of(box, end->chunk);
-        return CODEC_COST * (double)vw_box_count(&chunks) * (double)vw_endpoint_chunk_bytes(end);
+    if (has_chunks(endpoint)) {
+        const vw_box chunks = vw_chunks_of(box, endpoint->chunk);
+        return CODEC_COST * (double)vw_box_count(&chunks) *
+               (double)vw_endpoint_chunk_bytes(endpoint);
     }
     int64_t run = box->size[VW_X];
-    for (int a = VW_Y; a < VW_BOX_AXES && box->size[a - 1] == end->info->grid.size[a - 1]; a++)
+    for (int a = VW_Y; a < VW_BOX_AXES && box->size[a - 1] == endpoint->info->grid.size[a - 1]; a++)
         run *= box->size[a];
-    const int64_t runs = end->sequential ? 1 : vw_box_count(box) / run;
-    return (double)vw_box_bytes(box, end->info) + (double)runs * RUN_COST;
+    const int64_t runs = endpoint->sequential ? 1 : vw_box_count(box) / run;
+    return (double)vw_box_bytes(box, endpoint->info) + (double)runs * RUN_COST;
 }
 
 /* Whether the device makes a copy of a tile's input before it samples that. */
@@ -46,8 +46,8 @@ static bool prepares_input(const vw_plan *plan)
     return vw_plan_prefilters(plan) || plan->missing.applies;
 }
 
-static double cost_of_order(const vw_schedule *schedule, const vw_box *output,
-                            const vw_working_set *working_set)
+static double cost_of_working_set(const vw_schedule *schedule, const vw_box *output,
+                                  const vw_working_set *working_set)
 {
     const double input = (double)vw_box_bytes(&working_set->input, &schedule->plan->input);
     return cost_of_passing(&schedule->source, &working_set->input) +
@@ -60,7 +60,7 @@ static double cost_of_tile(const void *context, const vw_box *output)
 {
     const vw_schedule *schedule = context;
     const vw_working_set working_set = vw_working_set_of(schedule->plan, &schedule->source, output);
-    return cost_of_order(schedule, output, &working_set);
+    return cost_of_working_set(schedule, output, &working_set);
 }
 
 /* Blocks share no voxels, so shrinking gains nothing from holding more than a batch of rows. */
@@ -73,8 +73,8 @@ static bool shrinks_in_batches(const vw_schedule *schedule, const vw_box *box)
            !has_chunks(&schedule->source) && !has_chunks(&schedule->sink);
 }
 
-/* The sizes worth trying for a cell: those that cut the axis evenly, in whole chunks of the sink,
- * and then parts of a chunk. Returns the one after `size`, or 0. */
+/* Returns the next cell size to try after `size`, or 0. The sizes cut the axis evenly in whole
+ * chunks of the sink, and after that into fractions of a chunk. */
 static int64_t next_smaller(const vw_schedule *schedule, int axis, int64_t size)
 {
     const int64_t chunk = schedule->sink.chunk[axis];
@@ -101,7 +101,7 @@ static vw_box cell_around(const vw_schedule *schedule, const vw_box *voxel, cons
     return cell;
 }
 
-/* For each voxel, at the worse of two places. It is infinite if such a cell does not fit. */
+/* A cell's cost per voxel at the worse of two places, or infinity if it does not fit. */
 static double cost_of_cell(const vw_schedule *schedule, const vw_box places[2],
                            const int64_t size[3])
 {
@@ -112,14 +112,14 @@ static double cost_of_cell(const vw_schedule *schedule, const vw_box places[2],
             vw_working_set_of(schedule->plan, &schedule->source, &cell);
         if (working_set.bytes > schedule->tile_limit)
             return INFINITY;
-        worst =
-            fmax(worst, cost_of_order(schedule, &cell, &working_set) / (double)vw_box_count(&cell));
+        worst = fmax(worst, cost_of_working_set(schedule, &cell, &working_set) /
+                                (double)vw_box_count(&cell));
     }
     return worst;
 }
 
-/* Halving alone would be short-sighted. It would never cut rows, say, and so end with thin tiles
- * that need far more input than they give output. */
+/* Searches for the cheapest tile shape. Greedy halving alone would never cut rows, and so would end
+ * with thin tiles that read far more than they write. */
 static void choose_cell(vw_schedule *schedule, const vw_box *neediest)
 {
     const int64_t *whole = schedule->box.size;
@@ -190,7 +190,7 @@ vw_status vw_schedule_walk(const vw_schedule *schedule, vw_tile_fn visit, void *
     return walk(schedule, &schedule->box, visit, context, err);
 }
 
-/* A walk that only counts. VW_ENOMEM ends it early, where the schedule cannot win. */
+/* A walk that moves no voxels and only adds up costs. VW_ENOMEM ends it once it cannot win. */
 typedef struct dry_run {
     vw_run *run;
     vw_schedule schedule;
@@ -220,7 +220,7 @@ static vw_status simulate_tile(void *context, const vw_box *output,
     }
     self->holds_all_input &= count == vw_box_count(&whole);
     schedule->fetch_bytes = vw_max(schedule->fetch_bytes, vw_round_up(bytes, VW_CACHE_LINE));
-    self->cost += cost_of_order(schedule, output, working_set);
+    self->cost += cost_of_working_set(schedule, output, working_set);
     if (schedule->fetch_bytes > self->most_bytes || self->cost >= self->cost_to_beat)
         return VW_ENOMEM;
     return vw_run_advance(self->run, 0, err);
@@ -256,7 +256,7 @@ static vw_status simulate(dry_run *self, const vw_endpoints *endpoints, const vw
     return schedule->sweeps_for_range && is_stuck ? VW_ENOMEM : VW_OK;
 }
 
-/* What the fetcher leaves goes to the slabs, and most of it to the device's own stages. */
+/* Sizes the output's slabs from what the fetcher leaves, sparing most for the device's stages. */
 static void share_out(vw_schedule *schedule, const vw_endpoints *endpoints, int64_t spare)
 {
     const vw_plan *plan = schedule->plan;
@@ -307,7 +307,7 @@ vw_status vw_schedule_choose(vw_run *run, const vw_endpoints *endpoints, const v
                           !plan->general_kernel && !run->choice.backend->has_driver;
     const bool is_lean = is_light && !vw_plan_prefilters(plan);
     const int64_t batch = vw_max(LEAST_SLIDING_PLANES, SLIDING_DEPTHS * least.input.size[VW_Z]);
-    /* The most spools come first, since that schedule always works, and cuts the others short. */
+    /* The schedule with the most spools always works, so it goes first and bounds the others. */
     const vw_schedule blank = {
         .plan = plan,
         .box = *box,

@@ -4,13 +4,10 @@
 #include "core/slices.h"
 #include "run/schedule.h"
 #include "run/tiles.h"
-#include "run/value_range.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* How long the tiles take, beside a sweep of the input or of the output. */
+/* The tiles' share of the progress, where a sweep of the input or output has 1. */
 enum { WEIGHT_OF_TILES = 3 };
 
 typedef struct stream {
@@ -69,7 +66,7 @@ static vw_status deliver_spooled_output(stream *self, vw_error *err)
     return VW_OK;
 }
 
-/* All of it comes first, so that no job runs for hours and then finds the disk too small. */
+/* Reserves everything at the start, so that no job runs for hours and then finds the disk full. */
 static vw_status take_memory_and_disk(stream *self, vw_error *err)
 {
     vw_run *run = &self->run;

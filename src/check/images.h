@@ -1,9 +1,10 @@
-/* Host images for vw_check, in awkward layouts and with guards around their values. */
-#ifndef VW_CHECK_LAYOUT_H
-#define VW_CHECK_LAYOUT_H
+/* vw_check's images: in awkward layouts, with guards around their values, and mirrored on a GPU. */
+#ifndef VW_CHECK_IMAGES_H
+#define VW_CHECK_IMAGES_H
 
 #include "check/random.h"
 #include "core/view.h"
+#include "gpu/drivers/registry.h"
 
 typedef struct vw_guarded {
     vw_view view;
@@ -22,5 +23,19 @@ void vw_guarded_set(const vw_guarded *image, int64_t index, uint64_t bits);
 bool vw_guarded_is_intact(const vw_guarded *image);
 
 vw_buffer vw_buffer_of_view(const vw_view *view);
+
+typedef struct vw_mirror {
+    vw_gpu *gpu; /* NULL: the image stays on the host */
+    const vw_guarded *image;
+    void *memory, *queue;
+} vw_mirror;
+
+/* The upload is only queued, so a run that ignores the buffer's queue goes wrong. */
+vw_status vw_mirror_upload(vw_mirror *mirror, vw_error *err);
+vw_status vw_mirror_download(const vw_mirror *mirror, vw_error *err);
+void vw_mirror_release(const vw_mirror *mirror);
+
+/* The buffer for a view of the host image. */
+vw_buffer vw_mirror_buffer(const vw_mirror *mirror, const vw_view *view);
 
 #endif
