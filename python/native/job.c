@@ -57,6 +57,7 @@ static const option job_options[] = {
     RUN(threads, OPTION_COUNT),
     RUN(max_memory, OPTION_BYTES),
     RUN(max_device_memory, OPTION_BYTES),
+    RUN(count_saturated, OPTION_FLAG),
     {0},
 };
 /* clang-format on */

@@ -169,5 +169,5 @@ PyObject *native_run_part(PyObject *module, PyObject *arguments)
     vw_report report = {.struct_size = sizeof report};
     if (!whole || !run_part(whole, input_tuples, output_tuple, &report))
         return NULL;
-    return Py_BuildValue("z", fallback_note(&report));
+    return Py_BuildValue("zL", fallback_note(&report), (long long)report.saturated);
 }

@@ -58,7 +58,7 @@ def input_boxes(plan: object, boxes: bytes, /) -> bytes:
     """For int64 rows that are each a vw_box of the output, those that they need of the input. Each
     of these begins with the number of the row that needs it."""
 
-def run_part(plan: object, inputs: tuple[Part, ...], output: Part, /) -> str | None:
+def run_part(plan: object, inputs: tuple[Part, ...], output: Part, /) -> tuple[str | None, int]:
     """Tells why a GPU was given up, if one was."""
 
 def sample(source: Input, coordinates: Coordinates, query: Query, /) -> str | None:

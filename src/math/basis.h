@@ -26,9 +26,9 @@ VW_FN void vw_weights_of_any_order(vw_real t, int taps, vw_real *weight)
 }
 
 /* A symmetric cubic kernel. At a distance x it is (inner3 x + inner2) x^2 + inner0 up to 1, and
- * beyond that (outer3 y + outer2) y^2, where y = 2 - x. */
+ * beyond that outer3 (y - outer_root) y^2, where y = 2 - x. */
 typedef struct vw_basis {
-    vw_real inner3, inner2, inner0, outer3, outer2;
+    vw_real inner3, inner2, inner0, outer3, outer_root;
 } vw_basis;
 
 VW_FN vw_basis vw_spline_basis(void)
@@ -41,7 +41,7 @@ VW_FN vw_basis vw_spline_basis(void)
 VW_FN vw_basis vw_keys_basis(vw_real a)
 {
     const vw_real sum = a + 3;
-    const vw_basis keys = {sum - 1, -sum, 1, 3 - sum, sum - 3};
+    const vw_basis keys = {sum - 1, -sum, 1, 3 - sum, 1};
     return keys;
 }
 
@@ -52,7 +52,7 @@ VW_FN vw_real vw_inner_weight(vw_basis cubic, vw_real x)
 
 VW_FN vw_real vw_outer_weight(vw_basis cubic, vw_real y)
 {
-    return y * y * vw_fma(y, cubic.outer3, cubic.outer2);
+    return y * y * ((y - cubic.outer_root) * cubic.outer3);
 }
 
 /* The weights of the taps for the fraction `t`. The last is 0 if `t` is, and only then can any

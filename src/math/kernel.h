@@ -276,7 +276,7 @@ VW_FN vw_real vw_keys_derivative(vw_tap tap)
     const vw_basis cubic = vw_keys_basis(tap.parameter);
     const vw_real x = VW_MATH(fabs)(tap.distance), y = 2 - x;
     const vw_real outward = x < 1 ? x * (3 * cubic.inner3 * x + 2 * cubic.inner2)
-                                  : -y * (3 * cubic.outer3 * y + 2 * cubic.outer2);
+                                  : -y * cubic.outer3 * (3 * y - 2 * cubic.outer_root);
     return tap.is_ahead ? -outward : outward;
 }
 

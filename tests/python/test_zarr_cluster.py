@@ -208,3 +208,11 @@ def test_what_a_cluster_cannot_do(submit):
     with open("like.nrrd") as file:
         path = f"/proc/{os.getpid()}/fd/{file.fileno()}"
         assert "name a file that they share" in failure_of(submit(f"convert {path} out.zarr"), 2)
+
+
+def test_values_that_saturate_on_the_workers_are_counted(submit):
+    vw.write("in.tif", VOLUME % 300)
+    with submit("convert in.tif out.zarr --type uint8 --chunks 16") as process:
+        (line,) = process.communicate(timeout=300)[1].splitlines()
+    assert process.returncode == 0
+    assert f" {(VOLUME % 300 > 255).sum()} of the values lie beyond the range of uint8" in line

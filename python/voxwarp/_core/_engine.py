@@ -57,6 +57,7 @@ class Job:
     members: tuple[Member, ...] = field(default=(), repr=False)  # the first acts first
     mask: Array | None = None  # with the input's axes, each of its length or of 1
     warns_of_missing: bool = True
+    topic: str | None = None  # on a cluster, where tasks tell the client of their warnings
     frame_matrices: bytes | None = None
     roles: tuple[int, int] | None = None  # which batch axes are the frames and components, or -1
     metadata: Metadata = field(default=Metadata(), repr=False)  # of a result that is an Image

@@ -286,10 +286,17 @@ def fill(session: Session, draft: Draft, kind: ValueKind, warn: Warn) -> None:
         chunk_bytes // max(image.voxel_bytes for image in images),
         2 * max(image.box.voxels for image in images) // (_TASKS_FOR_A_THREAD * threads),
     )
-    result = _result(session, output, kind, most_voxels)
+    events: dict[str, Any] = {}  # by chunk, since one may be made twice
+    client.subscribe_topic(client.id, lambda event: events.update({event[1][0]: event[1][1:]}))
+    with dask.config.set({"voxwarp.report": (client.id, "--type" in session.last)}):
+        result = _result(session, output, kind, most_voxels)
     with dask.config.set(scheduler=_scheduler(client, session.command)):
         _save.fill_draft(draft, result, session.budget, "--keep-dicom-tags" in session.last)
     client.close()
+    for note in {fallback for fallback, _ in events.values() if fallback}:
+        warn(f"on a worker: {note}")
+    if saturated := sum(count for _, count in events.values()):
+        warn(f"{saturated} of the values lie beyond the range of {result.array.dtype}")
     for path, state in states.items():
         if _state_of(Path(path).absolute()) != state:
             raise changed(shown(path))

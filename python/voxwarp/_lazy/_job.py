@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+import dask
 import dask.array as da
 
 from .._core import _engine, _missing
@@ -67,8 +68,9 @@ def run(job: Job, a: Array, mask: Any, dtype: Any, chunks: Any) -> Array:
         raise ValueError(
             f"device={how.device!r} is unknown; choose from auto, cpu, cuda[:N] and opencl[:N]"
         )
-    how = how.replace(threads=how.threads or 1)  # Dask has its own
-    job = replace(job, settings=how, members=snapshot(job.members), metadata=Metadata())
+    topic, counts = dask.config.get("voxwarp.report", (None, False))  # the command sets this
+    how = how.replace(threads=how.threads or 1, count_saturated=counts)  # Dask has its own threads
+    job = replace(job, settings=how, members=snapshot(job.members), metadata=Metadata(), topic=topic)
     output_type = _missing.result_type(a.dtype, dtype, None)
     if job.name == "resize_argmax":
         return _argmax(job, a, output_type)

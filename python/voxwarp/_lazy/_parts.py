@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -132,12 +133,15 @@ class Recipe:
             first = tuple([start[axes[place]] if place in axes else 0 for place in range(4)])
             return _operand(memory(array), side, roles), first
 
-        fallback = _native.run_part(
+        fallback, saturated = _native.run_part(
             self._plan(box.shape, roles, survey),
             tuple([placed(*part, job.source) for part in parts]),
             placed(box.start, out, job.target),
         )
-        if fallback:
+        if job.topic and (fallback or saturated):
+            event = str(box.start), fallback, saturated
+            sys.modules["distributed"].get_worker().log_event(job.topic, event)
+        elif fallback:
             _checks.warn(fallback)
 
     def _plan(self, part_shape: Index, roles: tuple[int, int], survey: Survey) -> object:
