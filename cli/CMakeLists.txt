@@ -1,17 +1,9 @@
 # The voxwarp command. It sees only the public headers.
 
 # Its objects also go into the Python package, with extension.c in the place of main.c.
-add_library(voxwarp_program OBJECT
-  program.c parser.c arguments.c options.c values.c suggest.c help.c
-  messages.c progress.c interrupt.c json.c
-  defaults.c geometry.c interpolation.c missing.c memory_budget.c
-  files.c destination.c standard_streams.c read_ahead.c job.c file_job.c frame_pipeline.c
-  commands/command.c commands/ants.c commands/check.c commands/completion.c commands/convert.c
-  commands/devices.c commands/filters.c commands/info.c commands/manual.c commands/preview.c
-  commands/resample.c commands/sample.c
-  ants/input.c ants/interpolator.c ants/outputs.c ants/syntax.c
-  points/space.c points/table.c
-  preview/panels.c preview/shading.c preview/thumbnail.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/(main|extension)\\.c$")
+add_library(voxwarp_program OBJECT ${sources})
 target_include_directories(voxwarp_program PUBLIC .)
 find_package(Threads REQUIRED)
 target_link_libraries(voxwarp_program PUBLIC voxwarp::io Threads::Threads m)

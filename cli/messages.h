@@ -40,4 +40,12 @@ void erase_status_line(void);
 /* Adds to the string in `text`, as far as `size` bytes allow. */
 void append(char *text, size_t size, const char *format, ...) PRINTF_LIKE(3);
 
+/* These print JSON values on standard output. */
+void json_print_string(const char *text);
+
+/* With as few digits as read back exactly. */
+void json_print_number(double number);
+
+void json_print_numbers(const double *numbers, int count);
+
 #endif

@@ -3,7 +3,7 @@
 #include "ants/syntax.h"
 #include "commands/command.h"
 #include "messages.h"
-#include "suggest.h"
+#include "values.h"
 
 #include <stdio.h>
 #include <stdlib.h>

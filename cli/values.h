@@ -4,6 +4,7 @@
 
 #include "options.h"
 
+#include <stdbool.h>
 #include <voxwarp/voxwarp.h>
 
 /* One entry of a list. */
@@ -41,5 +42,15 @@ vw_status setting_lengths(const setting *given, int ndim, double unit_mm, double
 
 /* Writes the names that a flag takes, as "a, b or c". */
 void list_choices(const option *flag, char *text, size_t size);
+
+/* Finds the name closest to a mistyped one. Set `typed` alone, and offer each known name. */
+typedef struct suggestion {
+    const char *typed;
+    const char *closest; /* NULL unless one name is close, and closer than all others */
+    bool any_close;
+    int distance;
+} suggestion;
+
+void suggestion_offer(suggestion *guess, const char *name);
 
 #endif

@@ -1,6 +1,6 @@
 /* voxwarp devices: what --device can name, and why the rest is absent. */
 #include "commands/command.h"
-#include "json.h"
+#include "messages.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "files.h"
 #include "frame_pipeline.h"
 #include "messages.h"
-#include "missing.h"
+#include "resample_options.h"
 #include "standard_streams.h"
 
 /* ---- What the three share -------------------------------------------------------------------- */

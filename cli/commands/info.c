@@ -2,7 +2,6 @@
 #include "commands/command.h"
 #include "defaults.h"
 #include "files.h"
-#include "json.h"
 #include "messages.h"
 
 #include <inttypes.h>

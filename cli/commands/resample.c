@@ -3,10 +3,9 @@
 #include "file_job.h"
 #include "frame_pipeline.h"
 #include "geometry.h"
-#include "interpolation.h"
 #include "job.h"
 #include "messages.h"
-#include "missing.h"
+#include "resample_options.h"
 #include "standard_streams.h"
 
 /* What the job owns. It starts zeroed. */

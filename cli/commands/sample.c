@@ -2,13 +2,12 @@
 #include "commands/command.h"
 #include "defaults.h"
 #include "destination.h"
-#include "interpolation.h"
 #include "interrupt.h"
 #include "job.h"
 #include "messages.h"
-#include "missing.h"
 #include "points/space.h"
 #include "points/table.h"
+#include "resample_options.h"
 #include "standard_streams.h"
 
 #include <inttypes.h>

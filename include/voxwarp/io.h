@@ -110,9 +110,6 @@ typedef struct vw_read_options {
     char reserved_bytes[7]; /* 0. A later member must not lie in what was padding */
     /* Which of several images in a TIFF: its number, from "0", or its name. */
     const char *tiff_series;
-    /* The grids of the moving and the reference image, or NULL. They are for transform files that
-     * are relative to those images, which ITK's files and displacement fields are not. */
-    const vw_grid *moving_grid, *reference_grid;
 } vw_read_options;
 
 typedef struct vw_reader vw_reader;

@@ -95,10 +95,10 @@ typedef struct vw_stage {
 
     /* The positions. If they are aligned, the source's axes are in the target's order. */
     vw_position_map map;
-    vw_view points;     /* one for each voxel of the target, if it has a type */
+    vw_view points; /* one for each voxel of the target, if it has a type */
+    vw_coordinates coordinates;
     bool displacements; /* the points are displacements, which add to the map's positions */
     vw_affine linear;   /* takes displacements or world points to indices */
-    vw_coordinates coordinates;
     vw_view axes_table;
     int fraction[3];       /* VW_FRACTION_AS_IT_IS, ... */
     const vw_tile *warped; /* the tile whose warps must first make the displacements, or NULL */
@@ -110,8 +110,8 @@ typedef struct vw_stage {
 
     /* How results are stored. */
     uint64_t outside; /* the bits of an outside voxel */
-    vw_rounding rounding;
     double tolerance;
+    vw_rounding rounding;
     bool clips;
     vw_limits range;
 

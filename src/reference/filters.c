@@ -1,8 +1,26 @@
 /* The filters with windows: every tap of every voxel, with sums of 128 bits. */
 #include "math/gradient.h"
+#include "math/normalize.h"
 #include "math/rank.h"
 #include "math/window.h"
 #include "reference/layer.h"
+
+uint64_t vw_stored_value(const vw_tile *tile, double value)
+{
+    const vw_plan *plan = tile->plan;
+    const vw_missing *missing = &plan->missing;
+    if (missing->applies && isnan(value))
+        return vw_is_integer(plan->output.type)
+                   ? missing->result
+                   : vw_encode(missing->keeps_nodata ? missing->nodata : NAN, plan->output.type, 0,
+                               0);
+    if (plan->clips)
+        value = vw_clip(value, tile->range.least, tile->range.greatest);
+    if (missing->has_nodata && vw_is_integer(plan->output.type))
+        value = vw_avoid_nodata(value, missing->nodata, plan->output.type, plan->rounding,
+                                tile->tolerance);
+    return vw_encode(value, plan->output.type, plan->rounding, tile->tolerance);
+}
 
 __extension__ typedef __int128 wide;
 

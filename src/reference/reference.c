@@ -19,21 +19,6 @@ static char *layer_data(const vw_block *block, int64_t frame, int64_t component)
            (frame - block->box.start[VW_FRAME]) * block->view.stride[VW_FRAME];
 }
 
-vw_layer vw_layer_of(const vw_plan *plan, const vw_block *input, int64_t frame, int64_t component)
-{
-    vw_layer layer = {.data = layer_data(input, frame, component),
-                      .type = input->view.type,
-                      .border = plan->constant,
-                      .border_label = plan->constant_label};
-    for (int a = 0; a < 3; a++) {
-        layer.stride[a] = input->view.stride[a];
-        layer.window[a] = plan->axis[a].whole;
-        layer.window[a].start = input->box.start[a];
-        layer.window[a].size = input->box.size[a];
-    }
-    return layer;
-}
-
 static bool is_finite_throughout(const vw_layer *image)
 {
     const vw_window *window = image->window;
@@ -94,23 +79,6 @@ static double blend_voxel(const sampling *job, const vw_place *at, double gradie
                 gradient[c] += derivative * at->per_coordinate[a][c];
     }
     return value;
-}
-
-uint64_t vw_stored_value(const vw_tile *tile, double value)
-{
-    const vw_plan *plan = tile->plan;
-    const vw_missing *missing = &plan->missing;
-    if (missing->applies && isnan(value))
-        return vw_is_integer(plan->output.type)
-                   ? missing->result
-                   : vw_encode(missing->keeps_nodata ? missing->nodata : NAN, plan->output.type, 0,
-                               0);
-    if (plan->clips)
-        value = vw_clip(value, tile->range.least, tile->range.greatest);
-    if (missing->has_nodata && vw_is_integer(plan->output.type))
-        value = vw_avoid_nodata(value, missing->nodata, plan->output.type, plan->rounding,
-                                tile->tolerance);
-    return vw_encode(value, plan->output.type, plan->rounding, tile->tolerance);
 }
 
 static uint64_t sample_voxel(const sampling *job, const int64_t voxel[3], double gradient[3])

@@ -4,6 +4,21 @@
 #include "plan/kernels.h"
 #include "reference/layer.h"
 
+vw_layer vw_layer_of(const vw_plan *plan, const vw_block *input, int64_t frame, int64_t component)
+{
+    vw_layer layer = {.data = layer_data(input, frame, component),
+                      .type = input->view.type,
+                      .border = plan->constant,
+                      .border_label = plan->constant_label};
+    for (int a = 0; a < 3; a++) {
+        layer.stride[a] = input->view.stride[a];
+        layer.window[a] = plan->axis[a].whole;
+        layer.window[a].start = input->box.start[a];
+        layer.window[a].size = input->box.size[a];
+    }
+    return layer;
+}
+
 /* The taps along one axis. Weights beyond VW_MAX_GENERAL_TAPS are computed anew each time. */
 typedef struct stencil {
     const vw_kernel *kernel;

@@ -70,7 +70,9 @@ def run(job: Job, a: Array, mask: Any, dtype: Any, chunks: Any) -> Array:
         )
     topic, counts = dask.config.get("voxwarp.report", (None, False))  # the command sets this
     how = how.replace(threads=how.threads or 1, count_saturated=counts)  # Dask has its own threads
-    job = replace(job, settings=how, members=snapshot(job.members), metadata=Metadata(), topic=topic)
+    job = replace(
+        job, settings=how, members=snapshot(job.members), metadata=Metadata(), topic=topic
+    )
     output_type = _missing.result_type(a.dtype, dtype, None)
     if job.name == "resize_argmax":
         return _argmax(job, a, output_type)

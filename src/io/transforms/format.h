@@ -9,7 +9,7 @@ enum { VW_MOST_ROW_VALUES = 3 * 4 };
 /* A transform file being read. The registry releases the results, also after a failure. */
 typedef struct vw_transform_reading {
     const char *path;
-    const vw_read_options *options; /* with the moving and the reference grid, if they are known */
+    const vw_read_options *options;
     vw_listener listener;
     vw_stream *stream; /* at the first byte; NULL for a raw field */
     bool per_frame;    /* the caller wants `rows`, and not `transform` */

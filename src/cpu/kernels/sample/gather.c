@@ -120,8 +120,8 @@ VW_FN void blend_linear(vw_real *restrict to, const vw_stencils *at, const vw_re
     }
 }
 
-VW_FN void sample_linear(vw_real *to, const vw_row *row, const vw_real_box *from, int64_t channels,
-                         int depth)
+VW_FN void sample_linear_colors(vw_real *to, const vw_row *row, const vw_real_box *from,
+                                int64_t channels, int depth)
 {
     vw_stencils at;
     vw_place_square(&at, row, from, 2, depth);
@@ -179,9 +179,9 @@ static void sample_colours(vw_real *to, const vw_row *row, const vw_real_box *fr
     else if (taps[VW_X] == CUBIC)
         sample_cubic(to, row, from, channels, 1);
     else if (taps[VW_Z] == 2)
-        sample_linear(to, row, from, channels, 2);
+        sample_linear_colors(to, row, from, channels, 2);
     else
-        sample_linear(to, row, from, channels, 1);
+        sample_linear_colors(to, row, from, channels, 1);
 }
 
 static bool run_colours(const vw_stage *piece, void *scratch)
