@@ -48,4 +48,8 @@ const char *with_url_secrets(const char *path);
 
 void forget_url_secrets(void);
 
+/* Checks as much as is possible without opening a file. Release `args` with arguments_free, after a
+ * failure too. */
+vw_status arguments_parse(int argc, char **argv, arguments *args, vw_error *err);
+
 #endif

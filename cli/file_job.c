@@ -1,4 +1,4 @@
-#include "file_job.h"
+/* Running a plan from a file to a file. The labels of an OME-Zarr input follow it into a store. */
 
 #include "interrupt.h"
 #include "job.h"

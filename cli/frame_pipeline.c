@@ -1,4 +1,5 @@
-#include "frame_pipeline.h"
+/* Video: one plan for every raw frame from standard input to standard output. While a frame is
+ * computed, one thread reads the next and another writes the last. */
 
 #include "commands/command.h"
 #include "job.h"

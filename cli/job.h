@@ -2,6 +2,8 @@
 #ifndef CLI_JOB_H
 #define CLI_JOB_H
 
+#include "arguments.h"
+#include "defaults.h"
 #include "files.h"
 #include "memory_budget.h"
 #include "progress.h"
@@ -58,5 +60,26 @@ vw_status write_image(const arguments *args, const vw_image_info *info, provenan
 
 /* Fills and commits a writer that is open already. */
 vw_status fill_file(job *work, vw_writer *output, image_maker make, void *context, vw_error *err);
+
+typedef struct file_job {
+    const vw_plan *plan;
+    /* To make room for a store's labels, the job may close this reader and set it to NULL. */
+    vw_reader **input;
+    input_values values;
+    const vw_reader *like; /* the file whose grid the output has, if that is not the input */
+    /* What moves the voxels, and so the labels. With neither, labels are copied. */
+    const vw_resample_options *resampling;
+    const vw_filter_options *shrinking;
+} file_job;
+
+/* Writes the command's last operand, as write_image does. */
+vw_status run_file_job(const arguments *args, const file_job *file, vw_error *err);
+
+/* One frame, as the raw flags describe it. */
+vw_status video_frame_from_flags(const arguments *args, vw_image_info *frame, vw_error *err);
+
+/* Runs until the input ends. An interrupt kills the process at once: there is nothing to tidy. */
+vw_status run_video_job(const arguments *args, const vw_plan *plan, const vw_image_info *frame,
+                        vw_error *err);
 
 #endif

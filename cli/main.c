@@ -1,7 +1,7 @@
 /* The plain executable, which handles no external format itself. */
 #include "ants/syntax.h"
+#include "arguments.h"
 #include "messages.h"
-#include "parser.h"
 #include "program.h"
 
 #include <errno.h>

@@ -36,8 +36,7 @@ void set_verbosity(verbosity level)
     current_verbosity = level;
 }
 
-/* The library names an option as `min_weight`, which is the flag --min-weight, of the same length.
- */
+/* The library names an option as `min_weight`, and its flag --min-weight is as long. */
 static void spell_as_flags(char *text)
 {
     for (int id = 0; id < OPTION_COUNT; id++) {

@@ -1,4 +1,5 @@
-#include "parser.h"
+/* From the words of the command line to its arguments. */
+#include "arguments.h"
 
 #include "ants/syntax.h"
 #include "commands/command.h"

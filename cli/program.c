@@ -1,11 +1,11 @@
 #include "program.h"
 
+#include "arguments.h"
 #include "commands/command.h"
 #include "help.h"
 #include "interrupt.h"
 #include "memory_budget.h"
 #include "messages.h"
-#include "parser.h"
 
 #include <errno.h>
 #include <signal.h>

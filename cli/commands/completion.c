@@ -1,5 +1,4 @@
-/* voxwarp completion: a script for bash, zsh or fish, made from the tables of commands and flags.
- */
+/* voxwarp completion: a script for bash, zsh or fish, from the tables of commands and flags. */
 #include "commands/command.h"
 #include "messages.h"
 

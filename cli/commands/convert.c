@@ -1,8 +1,7 @@
 /* voxwarp convert: the same voxels in another format or type. */
 #include "commands/command.h"
-#include "file_job.h"
 #include "files.h"
-#include "frame_pipeline.h"
+#include "job.h"
 #include "messages.h"
 #include "standard_streams.h"
 

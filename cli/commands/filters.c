@@ -1,8 +1,7 @@
 /* voxwarp gradient, smooth and shrink. */
 #include "commands/command.h"
-#include "file_job.h"
 #include "files.h"
-#include "frame_pipeline.h"
+#include "job.h"
 #include "messages.h"
 #include "resample_options.h"
 #include "standard_streams.h"

@@ -1,7 +1,5 @@
 /* voxwarp resample: an image on a new grid, under a chain of transforms. */
 #include "commands/command.h"
-#include "file_job.h"
-#include "frame_pipeline.h"
 #include "geometry.h"
 #include "job.h"
 #include "messages.h"

@@ -34,8 +34,7 @@ static const char *source_name(const char *path)
     return is_standard_stream(path) ? "standard input" : path;
 }
 
-/* Labels keep their type. All else becomes a float that holds the input's values, and NaN outside.
- */
+/* Labels keep their type. The rest get a float that holds the input's values, and NaN outside. */
 static vw_status choose_values(const arguments *args, sampling *state, vw_error *err)
 {
     const vw_image_info *info = vw_reader_info(state->input.reader);

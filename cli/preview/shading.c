@@ -104,8 +104,7 @@ static void set_window(shading *shades, sample sorted)
 {
     sorted = without_padding(sorted);
     shades->black = quantile(sorted, 0.01);
-    /* The window's top is judged by the foreground alone, which may be a small part of the image.
-     */
+    /* The window's top is judged by the foreground alone, which may be little of the image. */
     const sample lit = values_above(sorted, shades->black);
     if (lit.count > 0) {
         shades->white = quantile(lit, 0.995);

@@ -25,8 +25,7 @@ typedef struct warnings {
 void keep_warning(void *kept, const char *message); /* a vw_warning_fn */
 PyObject *warnings_to_text(const warnings *kept);
 
-/* Puts a new reference, which may be NULL, into a dict. A failure releases the dict, and clears it.
- */
+/* Puts a new reference, which may be NULL, into a dict. A failure releases and clears the dict. */
 void put_item(PyObject **dict, const char *key, PyObject *value);
 
 /* These take a tuple of at most `room` numbers, and None as an empty one. A failed count is -1. */

@@ -35,8 +35,7 @@ static void make_voxels(trial *t)
     static const double oddities[] = {NAN, NAN, INFINITY, -INFINITY};
     const vw_type type = t->job.input.type;
     vw_random *random = &t->job.random;
-    /* A texture errs in proportion to its coefficients, which noise of both signs makes too large.
-     */
+    /* A texture errs in proportion to its coefficients, which noise of both signs inflates. */
     const bool one_sign = t->plan.textured && vw_plan_prefilters(&t->plan);
     const bool overflows = t->plan.has_alpha && vw_type_size(type) == 8; /* a float32's square */
     const bool full_range =

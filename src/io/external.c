@@ -60,8 +60,7 @@ static const char *format_of_slices(const char *folder)
     return format;
 }
 
-/* If the path's first `*length` bytes end in `suffix` and any slashes, shortens `*length` by those.
- */
+/* If the path's first `*length` bytes end in `suffix` and any slashes, takes those off it. */
 static bool strip_suffix(const char *path, size_t *length, const char *suffix)
 {
     size_t end = *length;
@@ -74,8 +73,7 @@ static bool strip_suffix(const char *path, size_t *length, const char *suffix)
     return true;
 }
 
-/* The suffix .zarr counts too, so that a store which has lost its metadata is reported as a store.
- */
+/* The suffix .zarr counts too, so that a store which has lost its metadata is called a store. */
 static bool is_zarr(const char *folder)
 {
     static const char *const names[] = {"zarr.json", ".zarray", ".zgroup"};

@@ -21,6 +21,12 @@ typedef struct vw_layer {
     const struct vw_layer *mask;
 } vw_layer;
 
+static inline char *vw_layer_data(const vw_block *block, int64_t frame, int64_t component)
+{
+    return vw_view_data(&block->view) + component * block->view.stride[VW_COMPONENT] +
+           (frame - block->box.start[VW_FRAME]) * block->view.stride[VW_FRAME];
+}
+
 vw_layer vw_layer_of(const vw_plan *plan, const vw_block *input, int64_t frame, int64_t component);
 
 /* voxwarp runs on little-endian machines alone. */

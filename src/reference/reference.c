@@ -13,12 +13,6 @@
 
 #include <stdlib.h>
 
-static char *layer_data(const vw_block *block, int64_t frame, int64_t component)
-{
-    return vw_view_data(&block->view) + component * block->view.stride[VW_COMPONENT] +
-           (frame - block->box.start[VW_FRAME]) * block->view.stride[VW_FRAME];
-}
-
 static bool is_finite_throughout(const vw_layer *image)
 {
     const vw_window *window = image->window;
@@ -202,7 +196,7 @@ static vw_status run_layer(const vw_team *team, const vw_tile *tile, const vw_bl
 {
     sampling job = {.tile = tile,
                     .input = input,
-                    .output = layer_data(&tile->output, frame, 0),
+                    .output = vw_layer_data(&tile->output, frame, 0),
                     .frame = frame,
                     .component = component};
     const int64_t rows = tile->output.box.size[VW_Y] * tile->output.box.size[VW_Z];

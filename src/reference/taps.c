@@ -6,7 +6,7 @@
 
 vw_layer vw_layer_of(const vw_plan *plan, const vw_block *input, int64_t frame, int64_t component)
 {
-    vw_layer layer = {.data = layer_data(input, frame, component),
+    vw_layer layer = {.data = vw_layer_data(input, frame, component),
                       .type = input->view.type,
                       .border = plan->constant,
                       .border_label = plan->constant_label};
