@@ -34,7 +34,7 @@ static const char *source_name(const char *path)
     return is_standard_stream(path) ? "standard input" : path;
 }
 
-/* Labels keep their type. The rest get a float that holds the input's values, and NaN outside. */
+/* Labels and floats keep their type. Other integers become floats, with NaN outside. */
 static vw_status choose_values(const arguments *args, sampling *state, vw_error *err)
 {
     const vw_image_info *info = vw_reader_info(state->input.reader);
@@ -44,11 +44,12 @@ static vw_status choose_values(const arguments *args, sampling *state, vw_error 
                         &values, err));
     const bool keeps_labels = vw_interp_traits(options->interp[0]) & VW_INTERP_VOTES ||
                               (values.kind == VW_VALUES_LABELS && !blends_values(args));
-    const bool fits_single = vw_type_size(info->type) <= 2 || info->type == VW_FLOAT32;
-    state->type = arg_find(args, OPT_TYPE) ? (vw_type)arg_int(args, OPT_TYPE)
-                  : keeps_labels           ? info->type
-                  : fits_single            ? VW_FLOAT32
-                                           : VW_FLOAT64;
+    const bool is_single =
+        options->precision ? options->precision != VW_DOUBLE : vw_type_size(info->type) <= 2;
+    state->type = arg_find(args, OPT_TYPE)                   ? (vw_type)arg_int(args, OPT_TYPE)
+                  : keeps_labels || info->type >= VW_FLOAT16 ? info->type
+                  : is_single                                ? VW_FLOAT32
+                                                             : VW_FLOAT64;
     if (!options->has_fill && state->type >= VW_FLOAT16)
         options->fill = NAN;
     if (keeps_labels && !options->interp[0])

@@ -110,6 +110,24 @@ def test_both_accept(answers, source, options):
     assert answers("resample", f"{source}.nrrd", options) == (None, None)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "options", "expected"),
+    [
+        ("float16", {}, "float16"),
+        ("int16", {}, "float32"),
+        ("int32", {}, "float64"),
+        ("int16", {"precision": "double"}, "float64"),
+        ("int32", {"precision": "single"}, "float32"),
+    ],
+)
+def test_both_sample_into_the_same_type(voxwarp, dtype, options, expected):
+    options, points = options | {"interp": "linear"}, np.ones((4, 3))
+    np.save("in.npy", np.arange(210).reshape(5, 6, 7).astype(dtype))
+    np.save("points.npy", points)
+    voxwarp("sample", "in.npy", "points.npy", "out.npy", *flags_for(options))
+    assert np.load("out.npy").dtype == vw.sample("in.npy", points, **options).dtype == expected
+
+
 def test_a_lazy_job_is_refused_before_it_is_computed():
     lazy = pytest.importorskip("dask.array").ones((8, 8), chunks=4)
     for unused in {"min_weight": 0.2}, {"kernel_radius": 2}:
