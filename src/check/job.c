@@ -13,7 +13,7 @@ enum { FAMILY_SIZE = 8 };
 static vw_interp interp_of_family(int family)
 {
     static const vw_interp common[] = {VW_CUBIC, VW_LINEAR, VW_NEAREST, VW_LABEL, VW_LINEAR};
-    int count = 0;
+    int count = 1;
     while (vw_interp_name(count + 1))
         count++;
     if (family % 5 < 2)

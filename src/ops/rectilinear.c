@@ -60,7 +60,8 @@ static void fill_axis(vw_grid_axis *along, double *nodes, const double *given, i
 static vw_status tabulate_axes(const vw_grid *grid, const double *const axes[3], vw_image *table,
                                vw_error *err)
 {
-    int64_t bins[3], starts[4] = {grid->ndim * (int64_t)(sizeof(vw_grid_axis) / sizeof(double))};
+    int64_t bins[3] = {0};
+    int64_t starts[4] = {grid->ndim * (int64_t)(sizeof(vw_grid_axis) / sizeof(double))};
     for (int a = 0; a < grid->ndim; a++) {
         VW_TRY(count_bins(axes[a], grid->size[a], a, &bins[a], err));
         starts[a + 1] = starts[a] + grid->size[a] + bins[a] + 1;

@@ -49,8 +49,10 @@ static double shrink_ns(const vw_plan *plan)
 
 /* clang-format off */
 static const vw_operation operations[VW_OP_COUNT] = {
-    [VW_OP_INTERPOLATE] = {NULL,       vw_taps_of_positions, vw_add_sampling, interpolation_ns, 3e4},
-    [VW_OP_VOTE]        = {NULL,       vw_taps_of_positions, vw_add_sampling, general_ns, 3e4},
+    [VW_OP_INTERPOLATE] = {NULL,       vw_taps_of_positions, vw_add_sampling, interpolation_ns, 3e4,
+                           .results = VW_RESULTS_LIKE_INPUT},
+    [VW_OP_VOTE]        = {NULL,       vw_taps_of_positions, vw_add_sampling, general_ns, 3e4,
+                           .results = VW_RESULTS_LIKE_INPUT},
     [VW_OP_DERIVATIVES] = {NULL,       vw_taps_of_positions, vw_add_sampling, general_ns, 3e4,
                            .results = VW_RESULTS_OF_ANY_SIZE},
     [VW_OP_ARGMAX]      = {"argmax",   vw_taps_of_positions, vw_add_sampling, interpolation_ns, 3e4,
