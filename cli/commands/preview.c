@@ -107,9 +107,9 @@ static vw_status draw(picture *sheet, const vw_image *volume, vw_value_kind kind
 
     vw_grid panels[MAX_PANELS];
     const int count = plan_panels(&volume->info.grid, panels);
-    int lefts[MAX_PANELS], width = -PANEL_GAP, height = 1;
+    int lefts[MAX_PANELS], width = 1, height = 1;
     for (int i = 0; i < count; i++) {
-        lefts[i] = width + PANEL_GAP;
+        lefts[i] = i ? width + PANEL_GAP : 0;
         width = lefts[i] + (int)panels[i].size[VW_X];
         if (height < panels[i].size[VW_Y])
             height = (int)panels[i].size[VW_Y];

@@ -60,16 +60,16 @@ static void fill_axis(vw_grid_axis *along, double *nodes, const double *given, i
 static vw_status tabulate_axes(const vw_grid *grid, const double *const axes[3], vw_image *table,
                                vw_error *err)
 {
-    int64_t bins[3] = {0};
-    int64_t starts[4] = {grid->ndim * (int64_t)(sizeof(vw_grid_axis) / sizeof(double))};
-    for (int a = 0; a < grid->ndim; a++) {
+    const int ndim = grid->ndim;
+    int64_t bins[3], starts[4] = {ndim * (int64_t)(sizeof(vw_grid_axis) / sizeof(double))};
+    for (int a = 0; a < ndim; a++) {
         VW_TRY(count_bins(axes[a], grid->size[a], a, &bins[a], err));
         starts[a + 1] = starts[a] + grid->size[a] + bins[a] + 1;
     }
-    const vw_image_info info = {vw_grid_of_size(1, &starts[grid->ndim]), VW_UINT64, 1, .frames = 1};
+    const vw_image_info info = {vw_grid_of_size(1, &starts[ndim]), VW_UINT64, 1, .frames = 1};
     VW_TRY(vw_image_alloc(&info, table, err));
     vw_grid_axis *along = table->buffer.data;
-    for (int a = 0; a < grid->ndim; a++) {
+    for (int a = 0; a < ndim; a++) {
         along[a].nodes_at = starts[a];
         fill_axis(&along[a], (double *)along + starts[a], axes[a], grid->size[a], bins[a]);
     }

@@ -40,7 +40,8 @@ void vw_text_append(vw_text *text, const void *bytes, size_t count)
         text->bytes = grown;
         text->capacity = capacity;
     }
-    memcpy(text->bytes + text->length, bytes, count);
+    if (count) /* an empty text has no bytes to point to */
+        memcpy(text->bytes + text->length, bytes, count);
     text->length += count;
     text->bytes[text->length] = '\0';
 }
