@@ -244,10 +244,6 @@ typedef enum vw_interp_trait {
     VW_INTERP_TAKES_A = 16
 } vw_interp_trait;
 
-/* "nearest", "linear" and so on. The values run on from 1, and the first that is none gives NULL.
- */
-VW_API const char *vw_interp_name(vw_interp interp);
-
 /* Its vw_interp_trait values, joined by `|`. */
 VW_API unsigned vw_interp_traits(vw_interp interp);
 

@@ -65,7 +65,7 @@ static void say_interpolation(vw_check_description *line, const vw_check_job *jo
             job->operation == VW_CHECK_SAMPLE ? vw_type_name(job->points_type)
                                               : geometries[job->geometry]);
     for (int a = 0; a < job->input.grid.ndim; a++) {
-        say(line, " %s", vw_interp_name(options->interp[a]));
+        say(line, " %s", vw_enum_name(VW_ENUM_INTERP, options->interp[a]));
         say_choice(line, "/", VW_ENUM_BOUNDARY, options->boundary[a]);
         say_choice(line, "/", VW_ENUM_DOMAIN, options->domain[a]);
     }
@@ -98,7 +98,8 @@ vw_check_description vw_check_job_describe(const vw_check_job *job)
         job->through_sampler && job->operation == VW_CHECK_SAMPLE ? ", through a sampler" : "");
     for (int i = 0; i < job->chain.link_count; i++)
         say(line, "%s %s", i ? "," : ", through fields:",
-            job->chain.links[i].is_rectilinear ? "rectilinear"
-                                               : vw_interp_name(job->chain.links[i].interp));
+            job->chain.links[i].is_rectilinear
+                ? "rectilinear"
+                : vw_enum_name(VW_ENUM_INTERP, job->chain.links[i].interp));
     return made;
 }

@@ -14,7 +14,7 @@ static vw_interp interp_of_family(int family)
 {
     static const vw_interp common[] = {VW_CUBIC, VW_LINEAR, VW_NEAREST, VW_LABEL, VW_LINEAR};
     int count = 1;
-    while (vw_interp_name(count + 1))
+    while (vw_enum_name(VW_ENUM_INTERP, count + 1))
         count++;
     if (family % 5 < 2)
         return common[(family / 5 * 2 + family % 5) % VW_COUNT(common)];

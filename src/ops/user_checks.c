@@ -9,10 +9,10 @@
 static vw_status refuse_kernel_option(const char *name, vw_interp_trait trait, vw_error *err)
 {
     char takers[256] = "";
-    for (vw_interp each = 1; vw_interp_name(each); each++)
+    for (vw_interp each = 1; vw_enum_name(VW_ENUM_INTERP, each); each++)
         if (vw_interp_traits(each) & trait)
             snprintf(takers + strlen(takers), sizeof takers - strlen(takers), "%s%s",
-                     *takers ? " or " : "", vw_interp_name(each));
+                     *takers ? " or " : "", vw_enum_name(VW_ENUM_INTERP, each));
     return vw_fail(err, VW_EINVAL, "`%s` would have no effect; it needs `interp` %s", name, takers);
 }
 

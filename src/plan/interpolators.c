@@ -46,11 +46,6 @@ const vw_interpolator *vw_interpolator_of(vw_interp interp)
     return interp > 0 && (int)interp < VW_COUNT(interpolators) ? &interpolators[interp] : NULL;
 }
 
-const char *vw_interp_name(vw_interp interp)
-{
-    return vw_interpolator_of(interp) ? interpolators[interp].name : NULL;
-}
-
 unsigned vw_interp_traits(vw_interp interp)
 {
     return vw_interpolator_of(interp) ? interpolators[interp].traits : 0;

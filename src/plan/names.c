@@ -1,5 +1,6 @@
 /* The names by which users spell the enumerations, in every front end. */
 #include "core/error.h"
+#include "plan/plan.h"
 
 #include <voxwarp/io.h>
 
@@ -61,7 +62,7 @@ const char *vw_enum_name(vw_enum enumeration, int value)
     if (enumeration == VW_ENUM_TYPE)
         return vw_type_name((vw_type)value);
     if (enumeration == VW_ENUM_INTERP)
-        return vw_interp_name((vw_interp)value);
+        return vw_interpolator_of(value) ? vw_interpolator_of(value)->name : NULL;
     return is_enumeration((int)enumeration) && value >= 0 && value < MOST_NAMES
                ? enumerations[enumeration].values[value]
                : NULL;
