@@ -79,10 +79,18 @@ static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
 
 static vw_status start_kernel(gpu_backend *self, vw_launch *launch, vw_error *err)
 {
-    void *kernel;
-    VW_TRY(vw_gpu_kernel(self->gpu, &launch->variant, &kernel, &self->base.start_seconds, err));
+    vw_kernel_call call = {
+        .groups = {launch->groups[VW_X], launch->groups[VW_Y], launch->groups[VW_Z]},
+        .threads = vw_launch_threads(launch),
+        .buffer_count = 5,
+        .buffers = {launch->source, launch->target, launch->points, launch->table,
+                    self->workspace->readback},
+        .arguments = &launch->arguments,
+        .argument_bytes = sizeof launch->arguments};
+    VW_TRY(
+        vw_gpu_kernel(self->gpu, &launch->variant, &call.kernel, &self->base.start_seconds, err));
     launch->arguments.ticket = self->workspace->last_ticket;
-    return self->gpu->driver->launch(self->queue, kernel, launch, self->workspace->readback, err);
+    return self->gpu->driver->launch(self->queue, &call, err);
 }
 
 static vw_status launch_stage(void *context, const vw_stage *stage, vw_error *err)

@@ -97,11 +97,10 @@ static vw_status load(const vw_context *context, const vw_binary *binary, int re
     return real->load(context, binary, registers, kernel, err);
 }
 
-static vw_status launch(void *queue, void *kernel, const vw_launch *what, void *readback,
-                        vw_error *err)
+static vw_status launch(void *queue, const vw_kernel_call *call, vw_error *err)
 {
     VW_TRY(ask(err));
-    return real->launch(queue, kernel, what, readback, err);
+    return real->launch(queue, call, err);
 }
 
 static vw_status alloc(const vw_context *context, int64_t bytes, void **buffer, vw_error *err)

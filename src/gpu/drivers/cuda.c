@@ -142,14 +142,15 @@ static vw_status compile(const vw_context *context, const char *source, int regi
     return load(context, binary, registers, kernel, err);
 }
 
-static vw_status launch_kernel(void *queue, void *kernel, const vw_launch *launch, void *readback,
-                               vw_error *err)
+static vw_status launch_kernel(void *queue, const vw_kernel_call *call, vw_error *err)
 {
-    const void *arguments[] = {&launch->source, &launch->target, &launch->points,
-                               &launch->table,  &readback,       &launch->arguments};
-    return checked(api.cuLaunchKernel(kernel, launch->groups[0], launch->groups[1],
-                                      launch->groups[2], vw_launch_threads(launch), 1, 1, 0, queue,
-                                      arguments, NULL),
+    const void *parameters[VW_MAX_KERNEL_BUFFERS + 1];
+    for (int i = 0; i < call->buffer_count; i++)
+        parameters[i] = &call->buffers[i];
+    parameters[call->buffer_count] = call->arguments;
+    return checked(api.cuLaunchKernel(call->kernel, call->groups[0], call->groups[1],
+                                      call->groups[2], call->threads, 1, 1, 0, queue, parameters,
+                                      NULL),
                    "launch a kernel", err);
 }
 

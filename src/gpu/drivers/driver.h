@@ -49,6 +49,19 @@ typedef struct vw_texture {
     void *storage;
 } vw_texture;
 
+enum { VW_MAX_KERNEL_BUFFERS = 9 };
+
+/* A kernel's parameters are some buffers, which may be NULL, and then one struct. */
+typedef struct vw_kernel_call {
+    void *kernel;
+    int64_t groups[3];
+    int threads; /* in a group */
+    int buffer_count;
+    void *buffers[VW_MAX_KERNEL_BUFFERS];
+    const void *arguments;
+    size_t argument_bytes;
+} vw_kernel_call;
+
 /* Queues run in order. Copies and launches return at once. A lack of memory is VW_ENOMEM. */
 typedef struct vw_driver {
     const char *name;
@@ -75,8 +88,7 @@ typedef struct vw_driver {
                          void **kernel, vw_binary *binary, vw_error *err);
     vw_status (*load)(const vw_context *context, const vw_binary *binary, int registers,
                       void **kernel, vw_error *err);
-    vw_status (*launch)(void *queue, void *kernel, const vw_launch *launch, void *readback,
-                        vw_error *err);
+    vw_status (*launch)(void *queue, const vw_kernel_call *call, vw_error *err);
 
     int64_t (*free_bytes)(const vw_context *context); /* or a guess */
     vw_status (*alloc)(const vw_context *context, int64_t bytes, void **buffer, vw_error *err);

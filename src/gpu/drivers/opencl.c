@@ -212,22 +212,20 @@ static vw_status load(const vw_context *context, const vw_binary *binary, int re
     return status;
 }
 
-static vw_status launch_kernel(void *queue, void *kernel, const vw_launch *launch, void *readback,
-                               vw_error *err)
+static vw_status launch_kernel(void *queue, const vw_kernel_call *call, vw_error *err)
 {
     /* A cl_kernel holds its arguments, so threads must not set them at the same time. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    const size_t group[3] = {vw_launch_threads(launch), 1, 1};
-    const size_t all[3] = {launch->groups[0] * group[0], launch->groups[1], launch->groups[2]};
-    void *const buffers[] = {launch->source, launch->target, launch->points, launch->table,
-                             readback};
+    const size_t group[3] = {call->threads, 1, 1};
+    const size_t all[3] = {call->groups[0] * group[0], call->groups[1], call->groups[2]};
     pthread_mutex_lock(&lock);
     int result =
-        api.clSetKernelArg(kernel, VW_COUNT(buffers), sizeof launch->arguments, &launch->arguments);
-    for (int i = 0; i < VW_COUNT(buffers) && result == 0; i++)
-        result = api.clSetKernelArg(kernel, i, sizeof buffers[i], &buffers[i]);
+        api.clSetKernelArg(call->kernel, call->buffer_count, call->argument_bytes, call->arguments);
+    for (int i = 0; i < call->buffer_count && result == 0; i++)
+        result = api.clSetKernelArg(call->kernel, i, sizeof call->buffers[i], &call->buffers[i]);
     if (result == 0)
-        result = api.clEnqueueNDRangeKernel(queue, kernel, 3, NULL, all, group, 0, NULL, NULL);
+        result =
+            api.clEnqueueNDRangeKernel(queue, call->kernel, 3, NULL, all, group, 0, NULL, NULL);
     pthread_mutex_unlock(&lock);
     return checked(result, "launch a kernel", err);
 }
