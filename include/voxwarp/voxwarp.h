@@ -304,8 +304,8 @@ enum { VW_MAX_FIELDS = 32 }; /* in one chain */
  * finite leads outside the input.
  *
  * The voxels are not copied, and may be on a GPU. They must stay, unchanged, as long as a transform
- * or plan that was made from them is used. Displacements are summed in double precision, so a GPU
- * must have that. */
+ * or plan that was made from them is used. In a job of single precision, a GPU needs no double
+ * precision for a field of floats, even of float64. */
 VW_API vw_status vw_transform_append_field(vw_transform *transform, const vw_image *field,
                                            const vw_field_options *options, vw_error *err);
 

@@ -68,9 +68,19 @@ static void make_labels(trial *t)
 }
 
 /* Points lie mostly in and around the image, with some on ties and some at absurd values. */
+/* Where an axis repeats, rounding alone decides the value at a world point of 1e30, and pairs of
+ * floats do not round as doubles do. */
+static double farthest_point(const vw_plan *plan)
+{
+    bool ends = true;
+    for (int a = 0; a < 3; a++)
+        ends &= vw_window_ends(&plan->axis[a].whole);
+    return ends || !vw_plan_uses_pairs(plan) ? 1e30 : 1e5;
+}
+
 static vw_status make_points(trial *t, vw_error *err)
 {
-    static const double oddities[] = {NAN, INFINITY, -INFINITY, 1e30, -3e9, 123456.75};
+    const double oddities[] = {NAN, INFINITY, -INFINITY, farthest_point(&t->plan), -3e9, 123456.75};
     /* On its way from the world, a far point that is not outside loses digits. */
     const int last_oddity = VW_COUNT(oddities) - (t->job.coordinates == VW_IN_WORLD ? 3 : 1);
     vw_random *random = &t->job.random;
@@ -313,21 +323,22 @@ static void end_trial(trial *t)
     vw_check_job_release(&t->job, &t->plan);
 }
 
-/* A device without double precision still gets the job's shapes and boundaries. */
+/* A device without double precision still gets the job's shapes, boundaries and warps. */
 static void spare_double(vw_check_job *job)
 {
     job->options.precision = VW_SINGLE;
     job->points_type = VW_FLOAT32;
     job->input.type = job->input.type == VW_FLOAT64 ? VW_FLOAT32 : job->input.type;
     job->type = job->type == VW_FLOAT64 ? VW_FLOAT32 : job->type;
-    job->chain.link_count = 0;
+    for (int i = 0; i < job->chain.link_count; i++)
+        job->chain.links[i].is_rectilinear = false;
     if (job->operation == VW_CHECK_FILTER) { /* only these types have sums that never need it */
         job->input.type = vw_type_size(job->input.type) == 1 ? job->input.type : VW_INT16;
         job->type = VW_INT16;
         job->non_finite = false;
         job->options.fill = job->options.nodata = 7;
     }
-    job->coordinates = VW_AT_INDICES;
+    job->coordinates = job->coordinates == VW_ON_AXES ? VW_AT_INDICES : job->coordinates;
 }
 
 static vw_status check_job(const vw_check_options *options, vw_gpu *gpu, int index, int *mismatches,

@@ -6,9 +6,10 @@
 #include "math/position.h"
 
 /* A float holds the same number as a double, so a GPU can keep to the type of plain points. A
- * displacement goes through a matrix, and in a float would be off by 1e-5 after a hundred voxels.
- */
-#if defined(VW_ON_HOST) || VW_POINTS_TYPE == VW_FLOAT64 || VW_DISPLACEMENTS || VW_LOCATES
+ * displacement goes through a matrix, and in a float would be off by 1e-5 after a hundred voxels,
+ * so a kernel without doubles does that in pairs of floats. */
+#if defined(VW_ON_HOST) || \
+    (VW_HAS_DOUBLE && (VW_POINTS_TYPE == VW_FLOAT64 || VW_DISPLACEMENTS || VW_LOCATES))
 typedef double vw_coordinate;
 #else
 typedef float vw_coordinate;

@@ -189,7 +189,7 @@ struct vw_plan {
  * vector. */
 struct vw_warp {
     vw_shared_field *field;
-    vw_plan sampling; /* of the field at each output voxel, as float64 */
+    vw_plan sampling; /* of the field at each output voxel, as float64 or pairs of floats */
     vw_affine from_previous;
     vw_limits displacement[3]; /* its bounds, which are infinite until `bounded` */
     bool bounded;
@@ -345,16 +345,17 @@ static inline bool vw_plan_ends_in_missing(const vw_plan *plan, int axis)
 }
 
 /* Whether a device must have double-precision arithmetic to run the plan. */
-static inline bool vw_plan_needs_double(const vw_plan *plan)
-{
-    const bool copies_bits =
-        vw_plan_keeps_values(plan) && !vw_plan_packs(plan) && plan->input.type == plan->output.type;
-    return plan->real == VW_FLOAT64 ||
-           (vw_plan_has_points(plan) && plan->positions.points.type == VW_FLOAT64) ||
-           plan->positions.kind == VW_BY_CHAIN || vw_plan_coordinates(plan) != VW_AT_INDICES ||
-           plan->missing.mask.info.type == VW_FLOAT64 ||
-           (!copies_bits && (plan->input.type == VW_FLOAT64 || plan->output.type == VW_FLOAT64));
-}
+bool vw_plan_needs_double(const vw_plan *plan);
+
+/* Whether its positions need that, whatever its precision and its points' type. */
+bool vw_plan_positions_need_double(const vw_plan *plan);
+
+/* Whether a GPU takes the plan's displacements or world points to positions in pairs of floats. See
+ * gpu/kernels/positions/pair.h. */
+bool vw_plan_uses_pairs(const vw_plan *plan);
+
+/* The type of a view that holds pairs of floats. */
+#define VW_FLOAT_PAIR VW_UINT64
 
 /* The image that holds a plan's points. */
 static inline vw_image_info vw_plan_points(const vw_plan *plan)

@@ -50,6 +50,7 @@ typedef struct sampler {
     vw_builder *b;
     const vw_prepared *from;
     vw_view points; /* indices followed by their scales, or displacements */
+    bool in_pairs;
 } sampler;
 
 static vw_view components_of(const vw_view *view, int64_t first, int64_t count)
@@ -129,6 +130,7 @@ static vw_stage *add_sampling(const sampler *s, vw_stage_kind kind, const vw_pla
     stage->displacements = vw_plan_displaced_by(plan) != NULL;
     if (stage->displacements)
         stage->linear = plan->positions.chain.index_from_displacement;
+    stage->in_pairs = s->in_pairs;
     stage->warped = vw_plan_warp_count(plan) ? s->b->tile : NULL;
     if (s->points.type)
         stage->points = components_of(&s->points, 0, plan->input.grid.ndim);
@@ -143,6 +145,8 @@ static vw_stage *add_sampling(const sampler *s, vw_stage_kind kind, const vw_pla
         stage->map.origin[a] = plan->positions.map.origin[from];
         memcpy(stage->map.step[a], plan->positions.map.step[from], sizeof stage->map.step[a]);
     }
+    if (s->in_pairs && vw_plan_has_points(plan)) /* every kernel then takes world points */
+        set_locating(stage, plan, &s->from->axes_table);
     if (kind == VW_STAGE_GAUSSIAN_FUSED) {
         stage->window.constant_counts = vw_plan_has_constant(plan);
         end_cropped_axes(stage);
@@ -225,6 +229,7 @@ static vw_stage *add_terms(const sampler *s, const vw_volume *output)
         last->normalize.first[p] = from->term[p].view.type ? first[p % count] : 0;
     last->missing = &plan->missing;
     last->coordinates = vw_plan_coordinates(plan);
+    last->in_pairs = s->in_pairs;
     if (vw_plan_has_points(plan))
         last->linear = plan->positions.points.index_from_point;
     if (plan->kind == VW_OP_DERIVATIVES && vw_plan_coordinates(plan) == VW_ON_AXES)
@@ -236,9 +241,9 @@ static void add_all_sampling(vw_builder *b, const vw_prepared *from)
 {
     const vw_plan *plan = b->plan;
     const vw_volume output = vw_volume_of_block(b, &b->tile->output);
-    sampler s = {b, from, {0}};
+    sampler s = {b, from, .in_pairs = b->scratch.has_pairs && vw_plan_uses_pairs(plan)};
     const bool direct = from->mode == VW_NORMALIZE_NOTHING && plan->kind != VW_OP_DERIVATIVES;
-    const bool locates = vw_plan_coordinates(plan) != VW_AT_INDICES;
+    const bool locates = vw_plan_coordinates(plan) != VW_AT_INDICES && !s.in_pairs;
     const bool in_passing = locates && b->scratch.locates_in_passing && direct &&
                             !plan->general_kernel && !plan->textured && !plan->extrapolates;
     if (locates && !in_passing)

@@ -29,6 +29,7 @@ vw_stage_family vw_stage_family_of(const vw_stage *stage)
     case VW_STAGE_NEAREST: case VW_STAGE_SEPARABLE: case VW_STAGE_GATHER: case VW_STAGE_POINTS:
     case VW_STAGE_CONVOLVE: case VW_STAGE_PASS: case VW_STAGE_GENERAL: case VW_STAGE_VOTE:
     case VW_STAGE_DERIVATIVES: case VW_STAGE_EXTRAPOLATE: case VW_STAGE_ARGMAX:
+    case VW_STAGE_FIELD: case VW_STAGE_FIELD_PASS:
         return VW_SAMPLES;
     case VW_STAGE_BIND: case VW_STAGE_TEXTURE:
         return VW_USES_TEXTURES;

@@ -42,6 +42,10 @@ typedef enum vw_stage_kind {
     VW_STAGE_EXTRAPOLATE, /* gives just the outside voxels the nearest value */
     VW_STAGE_ARGMAX,      /* samples each of the source's components, and labels the highest */
 
+    /* `sample`, on a GPU alone: these sample a field into pairs of floats. */
+    VW_STAGE_FIELD,
+    VW_STAGE_FIELD_PASS, /* one axis of an aligned map: `pass_axis` */
+
     /* `texture`, on a GPU alone. */
     VW_STAGE_BIND, /* puts the source into textures */
     VW_STAGE_TEXTURE,
@@ -99,6 +103,7 @@ typedef struct vw_stage {
     vw_coordinates coordinates;
     bool displacements; /* the points are displacements, which add to the map's positions */
     vw_affine linear;   /* takes displacements or world points to indices */
+    bool in_pairs;      /* it does so in pairs of floats, and not in doubles */
     vw_view axes_table;
     int fraction[3];       /* VW_FRACTION_AS_IT_IS, ... */
     const vw_tile *warped; /* the tile whose warps must first make the displacements, or NULL */
@@ -165,6 +170,7 @@ typedef struct vw_scratch {
     int64_t offset;
     bool prefilters_in_place; /* VW_STAGE_PREFILTER_DEPTH may write the rows that it reads */
     bool locates_in_passing;  /* plain B-splines need no VW_STAGE_LOCATE before them */
+    bool has_pairs;           /* the kernels can find positions in pairs of floats */
 } vw_scratch;
 
 /* Takes scratch memory for a box, with planar components and rows padded for vector loads. */

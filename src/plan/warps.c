@@ -43,11 +43,11 @@ bool vw_field_is_displacements(const vw_tile *tile)
 }
 
 /* A warp reads the last one's displacements while it writes its own, so two blocks take turns. */
-static void take_blocks(const vw_plan *plan, vw_scratch *scratch, const vw_box *box,
+static void take_blocks(const vw_plan *plan, vw_scratch *scratch, const vw_box *box, vw_type type,
                         vw_block blocks[2])
 {
     for (int i = 0; i < vw_min(vw_plan_warp_count(plan), 2); i++)
-        blocks[i] = vw_scratch_take(scratch, box, VW_FLOAT64, plan->input.grid.ndim);
+        blocks[i] = vw_scratch_take(scratch, box, type, plan->input.grid.ndim);
 }
 
 int64_t vw_warped_bytes(const vw_tile *tile, const int64_t size[3])
@@ -57,7 +57,8 @@ int64_t vw_warped_bytes(const vw_tile *tile, const int64_t size[3])
         return 0;
     vw_scratch scratch = {0};
     vw_block blocks[2];
-    take_blocks(tile->plan, &scratch, &(vw_box){.size = {size[0], size[1], size[2], 1}}, blocks);
+    take_blocks(tile->plan, &scratch, &(vw_box){.size = {size[0], size[1], size[2], 1}}, VW_FLOAT64,
+                blocks);
     return scratch.offset + ALIGNMENT_SLACK;
 }
 
@@ -70,7 +71,13 @@ static vw_stage stage_of_field(const vw_warp *warp, const vw_block *field, const
                           .need = vw_plan_need(&warp->sampling, &after->box)};
     vw_stages stages;
     vw_stages_plan(&tile, field, (vw_scratch){0}, &stages);
-    return stages.stage[0];
+    vw_stage stage = stages.stage[0];
+    if (after->view.type == VW_FLOAT_PAIR && !tile.need.nothing) {
+        stage.kind = VW_STAGE_FIELD;
+        stage.real = VW_FLOAT32;
+        stage.in_pairs = true;
+    }
+    return stage;
 }
 
 static vw_stage stage_of_nodes(const vw_warp *warp, const vw_block *table, const vw_block *before,
@@ -101,8 +108,10 @@ static vw_status displace_by(const vw_warp *warp, const vw_block *field, const v
     VW_TRY(take(context, &own, err));
     if (!vw_plan_displaced_by(&warp->sampling))
         return VW_OK;
+    const bool in_pairs = after->view.type == VW_FLOAT_PAIR;
     const vw_stage compose = {.kind = VW_STAGE_COMPOSE,
-                              .real = VW_FLOAT64,
+                              .real = in_pairs ? VW_FLOAT32 : VW_FLOAT64,
+                              .in_pairs = in_pairs,
                               .source = own.target,
                               .target = own.target,
                               .points = before->view,
@@ -131,7 +140,7 @@ vw_status vw_warped_expand(const vw_stage *stage, vw_scratch scratch, vw_stage_f
     const vw_plan *plan = tile->plan;
     const vw_box frames = vw_stage_box(stage), box = vw_box_of_one_frame(&frames);
     vw_block blocks[2], displacements = {0};
-    take_blocks(plan, &scratch, &box, blocks);
+    take_blocks(plan, &scratch, &box, stage->in_pairs ? VW_FLOAT_PAIR : VW_FLOAT64, blocks);
     for (int i = 0; i < vw_plan_warp_count(plan); i++) {
         const vw_warp *warp = vw_plan_warp(plan, i);
         if (i == 0 && lies_on_field(warp, &tile->output.box)) {

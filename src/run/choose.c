@@ -63,8 +63,8 @@ static vw_status check_abilities(const vw_plan *plan, const vw_gpu_info *info, v
     if (vw_plan_needs_double(plan) && !info->has_double)
         return vw_fail(
             err, VW_EDEVICE, "%s lacks double precision, which this job needs%s", info->name,
-            vw_plan_warp_count(plan)
-                ? " for its warps; use another device"
+            vw_plan_positions_need_double(plan)
+                ? " for its positions; use another device"
                 : "; use another device, or single precision and types other than float64");
     const int64_t *limit = info->largest_texture[plan->input.grid.ndim == 3];
     for (int a = 0; plan->textured && a < plan->input.grid.ndim; a++) {

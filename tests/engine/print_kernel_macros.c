@@ -9,9 +9,11 @@
 int main(int argc, char **argv)
 {
     const bool textured = argc > 1 && strstr(argv[1], "texture.cl");
+    const bool in_pairs = argc > 1 && (strstr(argv[1], "field") || strstr(argv[1], "compose.cl"));
     const vw_variant variant = {.source_type = VW_INT16,
                                 .texture_axes = textured ? 3 : 0,
-                                .target_type = VW_FLOAT32,
+                                .target_type = in_pairs ? VW_FLOAT_PAIR : VW_FLOAT32,
+                                .in_pairs = in_pairs,
                                 .taps = {4, 4, 4},
                                 .threads = {16, 2, 5},
                                 .run = 8,
@@ -23,7 +25,7 @@ int main(int argc, char **argv)
                                 .points_type = VW_FLOAT32,
                                 .point_axes = 3,
                                 .displacements = true,
-                                .locates = VW_ON_AXES,
+                                .locates = in_pairs ? VW_IN_WORLD : VW_ON_AXES,
                                 .voxel_type = VW_INT16,
                                 .sum_type = VW_INT32,
                                 .parts = 2,

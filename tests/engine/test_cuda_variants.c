@@ -1,13 +1,21 @@
 /* Compiles for CUDA, which takes no GPU, a sample of the variants that vw_check reaches. */
 #include "check/job.h"
+#include "core/error.h"
 #include "gpu/compile/nvrtc.h"
 #include "gpu/memory/staging.h"
+#include "plan/aux_inputs.h"
 #include "support.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { JOBS = 6000, PER_PROGRAM = 4, MAX_VARIANTS = 128, HOPPER = 90, UNKNOWN_CARD = 999 };
+enum {
+    JOBS = 6000,
+    PER_PROGRAM = 4,
+    MAX_VARIANTS = PER_PROGRAM * VW_PROGRAM_COUNT,
+    HOPPER = 90,
+    UNKNOWN_CARD = 999
+};
 
 static vw_variant variants[MAX_VARIANTS];
 static int variant_count, of_program[VW_PROGRAM_COUNT];
@@ -36,14 +44,19 @@ static vw_status note_stage(void *context, const vw_stage *stage, vw_error *err)
     return VW_OK;
 }
 
-static void note_variants_of(vw_check_job *job)
+/* Hands `take` each stage that a GPU would launch for a job, with the job as the context. */
+static void expand_job(vw_check_job *job, const vw_plan *plan, vw_stage_fn take)
 {
-    vw_plan made, *plan = &made;
-    assert_ok(vw_check_job_plan(job, plan, &error));
     const vw_image_info points = vw_plan_points(plan);
-    const vw_box from = vw_box_of_image(&plan->input), to = vw_box_of_image(&plan->output);
-    const vw_block input = vw_block_packed(NULL, &from, &plan->input);
-    const vw_block aux_inputs[VW_AUX_COUNT] = {0};
+    const vw_box to = vw_box_of_image(&plan->output);
+    vw_block aux_inputs[VW_AUX_COUNT] = {0};
+    for (int i = 0; i < VW_AUX_COUNT; i++) {
+        const vw_image *aux = vw_plan_aux(plan, i);
+        if (aux) {
+            const vw_box all = vw_box_of_image(&aux->info);
+            aux_inputs[i] = vw_block_packed(NULL, &all, &aux->info);
+        }
+    }
     const vw_tile tile = {.plan = plan,
                           .points = vw_block_packed(NULL, &to, &points),
                           .output = vw_block_packed(NULL, &to, &plan->output),
@@ -52,7 +65,16 @@ static void note_variants_of(vw_check_job *job)
                           .masked = job->non_finite};
     const vw_staging staged = vw_staging_of(&(vw_resident){0}, &tile, NULL);
     const vw_tile slab = vw_slab_of(&tile, &staged, 0);
-    assert_ok(vw_slab_expand(&slab, &staged, &(vw_footprint){0}, note_stage, job, &error));
+    assert_ok(vw_slab_expand(&slab, &staged, &(vw_footprint){0}, take, job, &error));
+}
+
+static void note_variants_of(vw_check_job *job)
+{
+    vw_plan made, *plan = &made;
+    assert_ok(vw_check_job_plan(job, plan, &error));
+    expand_job(job, plan, note_stage);
+    const vw_box from = vw_box_of_image(&plan->input);
+    const vw_block input = vw_block_packed(NULL, &from, &plan->input);
     vw_launch launch;
     const vw_stage survey = vw_stage_of_range_scan(
         &input.view, plan->input.type == VW_FLOAT64 ? VW_FLOAT64 : VW_FLOAT32, NULL, &(vw_view){0});
@@ -93,8 +115,66 @@ static void every_program_compiles_in_many_variants(void **state)
     free(ptx.data);
 }
 
+static bool compiled_in_pairs[VW_PROGRAM_COUNT];
+
+/* Every variant must leave doubles switched off, and one of each program is compiled to see that
+ * this leaves none. */
+static vw_status refuse_doubles(void *context, const vw_stage *stage, vw_error *err)
+{
+    (void)context, (void)err;
+    if (stage->kind == VW_STAGE_BIND)
+        return VW_OK;
+    vw_launch launch;
+    vw_launch_plan(stage, VW_BRICK_BYTES, &launch);
+    const vw_variant *variant = &launch.variant;
+    char *source = vw_variant_source(variant);
+    assert_non_null(strstr(source, "#define VW_HAS_DOUBLE 0\n"));
+    free(source);
+    if (variant->in_pairs && !compiled_in_pairs[variant->program]) {
+        compiled_in_pairs[variant->program] = true;
+        const vw_binary ptx = compile(variant, UNKNOWN_CARD);
+        assert_non_null(strstr(ptx.data, ".f32"));
+        assert_null(strstr(ptx.data, ".f64"));
+        free(ptx.data);
+    }
+    return VW_OK;
+}
+
+static bool has_rectilinear_link(const vw_check_chain *chain)
+{
+    return chain->link_count && chain->links[chain->link_count - 1].is_rectilinear;
+}
+
+static void float32_jobs_have_no_doubles(void **state)
+{
+    (void)state;
+    need_nvrtc();
+    for (int i = 0; i < JOBS; i += 7) {
+        vw_check_job job = vw_check_job_make(0, i);
+        if (job.input.type != VW_FLOAT32 || job.type != VW_FLOAT32 ||
+            job.operation == VW_CHECK_FILTER || job.coordinates == VW_ON_AXES ||
+            has_rectilinear_link(&job.chain))
+            continue;
+        job.options.precision = VW_SINGLE;
+        job.points_type = VW_FLOAT32;
+        vw_plan plan;
+        assert_ok(vw_check_job_plan(&job, &plan, &error));
+        assert_false(vw_plan_needs_double(&plan));
+        expand_job(&job, &plan, refuse_doubles);
+        vw_check_job_release(&job, &plan);
+    }
+    static const vw_program of_warps[] = {VW_PROGRAM_FIELD, VW_PROGRAM_FIELD_PASS,
+                                          VW_PROGRAM_COMPOSE, VW_PROGRAM_POINTS,
+                                          VW_PROGRAM_GENERAL};
+    for (int i = 0; i < VW_COUNT(of_warps); i++)
+        assert_true(compiled_in_pairs[of_warps[i]]);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_program_compiles_in_many_variants)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_program_compiles_in_many_variants),
+        cmocka_unit_test(float32_jobs_have_no_doubles),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

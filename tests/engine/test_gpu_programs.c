@@ -63,7 +63,7 @@ static void check_every_program(const char *back_end)
     int seed = 0;
     while (seed < LEAST_FAMILIES)
         check_family(device.id, seed++);
-    /* Without double precision, vw_check leaves out the warps and their programs. */
+    /* Without double precision, vw_check leaves out rectilinear grids and their programs. */
     if (!device.has_double)
         return;
     while (first_idle_program() < VW_PROGRAM_COUNT) {

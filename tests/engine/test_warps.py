@@ -64,6 +64,34 @@ def test_long_displacements_keep_the_promise_of_single_precision(device):
     assert_allclose(vw.resample(image, **job).array, expected, rtol=0, atol=1e-5 * 1000)
 
 
+@pytest.mark.parametrize("chained", [False, True])
+@pytest.mark.parametrize("length", [600, 50_000])
+def test_interpolated_and_chained_long_displacements_keep_it_too(fast_device, length, chained):
+    """The image wraps, so that every voxel shows the error of its position."""
+    image = vw.Image(noise((12, 14, 24)), 0.7)
+    control = vw.Image(waves((7, 7, 9), 300) + length, (5.1, 4.3, 3.9), -6, layout="zyxc")
+    chain = [vw.Transform.from_bspline(control)]
+    if chained:
+        tilt = turn((1, 1, 1), seed=1)[0] * 0.1 + np.eye(3)
+        matrix = vw.Transform.from_matrix(np.column_stack([tilt, [0.3, 0.2, 0.1]]))
+        field = vw.Image(waves((9, 9, 9), 300, "f4"), 0.4 * length, -length, layout="zyxc")
+        chain = [matrix, *chain, matrix, vw.Transform.from_field(field)]
+    job = {"transform": chain, "boundary": "wrap"}
+    expected = vw.resample(image, **job, dtype="f8", device="reference").array
+    found = vw.resample(image, **job, device=fast_device).array
+    assert_allclose(found, expected, rtol=0, atol=1e-5 * 1000)
+
+
+def test_float32_world_points_far_from_the_origin_keep_it_too(fast_device):
+    tilt = turn((1, 1, 1), seed=1)[0]
+    image = vw.Image(noise((8, 9, 40)), 0.7, (900.1, -700.3, 500.7), tilt)
+    points = noise((500, 3))
+    job = {"boundary": "wrap"}
+    expected = vw.sample(image, points, **job, dtype="f8", device="reference")
+    found = vw.sample(image, points, **job, device=fast_device)
+    assert_allclose(found, expected, rtol=0, atol=1e-5 * 1000)
+
+
 def test_a_vector_that_is_not_finite_or_absurd_leads_outside(device):
     image = vw.Image(noise((8, 9, 40)))
     vectors = np.zeros((8, 9, 40, 3), "f4")

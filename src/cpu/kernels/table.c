@@ -51,6 +51,8 @@ static vw_cpu_kernel choose(const vw_stage *stage)
     case VW_STAGE_GENERAL: return vw_general_kernel(stage);
     case VW_STAGE_VOTE: return vw_vote_kernel(stage);
     case VW_STAGE_PASS:
+    case VW_STAGE_FIELD:
+    case VW_STAGE_FIELD_PASS:
     case VW_STAGE_BIND:
     case VW_STAGE_TEXTURE:
     case VW_STAGE_RUNNING_SUM: break; /* only a GPU has these */

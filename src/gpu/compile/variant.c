@@ -33,6 +33,7 @@ static const macro constants[] = {
     NAMED(VW_FLOAT32),
     NAMED(VW_FLOAT64),
     NAMED(VW_BFLOAT16),
+    NAMED(VW_FLOAT_PAIR),
     NAMED(VW_ROUND_HALF_AWAY),
     NAMED(VW_CLAMP),
     NAMED(VW_MIRROR),
@@ -65,19 +66,26 @@ static void define_all(FILE *text, const macro *macros, int count)
         fprintf(text, "#define %s %d\n", macros[i].name, macros[i].value);
 }
 
-void vw_variant_define(const vw_variant *v, FILE *text)
+static bool has_double(const vw_variant *v)
 {
     const bool copies =
         v->source_type == v->target_type && (v->votes || v->taps[0] * v->taps[1] * v->taps[2] == 1);
     const bool meets_float64 = v->source_type == VW_FLOAT64 || v->target_type == VW_FLOAT64;
+    return !v->in_pairs && (v->real_is_double || v->displacements || v->in_world || v->locates ||
+                            v->points_type == VW_FLOAT64 || (meets_float64 && !copies));
+}
+
+void vw_variant_define(const vw_variant *v, FILE *text)
+{
     const macro settings[] = {
         {"VW_SOURCE_TYPE", v->source_type},
         {"VW_SOURCE_SIZE", (int)vw_type_size(v->source_type)},
         {"VW_TARGET_TYPE", v->target_type},
         {"VW_TARGET_SIZE", (int)vw_type_size(v->target_type)},
         {"VW_REAL_IS_DOUBLE", v->real_is_double},
-        {"VW_HAS_DOUBLE", v->real_is_double || v->displacements || v->in_world || v->locates ||
-                              v->points_type == VW_FLOAT64 || (meets_float64 && !copies)},
+        {"VW_HAS_DOUBLE", has_double(v)},
+        {"VW_IN_PAIRS", v->in_pairs},
+        {"VW_DIAGONAL", v->diagonal},
         {"VW_ROUNDING", v->rounding},
         {"VW_TAPS_X", v->taps[VW_X]},
         {"VW_TAPS_Y", v->taps[VW_Y]},
@@ -128,6 +136,7 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_UNIT_STRIDE", v->unit_stride},
         {"VW_ALIGNED_ROWS", v->aligned_rows},
         {"VW_FIRST_PLANE_ONLY", v->first_plane_only},
+        {"VW_HOLDS_ONLY_INSIDE", v->holds_only_inside},
         {"VW_HAS_BORDER", v->has_border},
         {"VW_FINITE", v->finite},
     };

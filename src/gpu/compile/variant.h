@@ -18,7 +18,7 @@
     apply(CUBIC_SHARED, cubic_shared) apply(DERIVATIVES, derivatives)                             \
     apply(EXTRAPOLATE, extrapolate) apply(GATHER, gather) apply(GENERAL, general)                 \
     apply(NORMALIZE, normalize) apply(POINTS, points) apply(SEPARABLE, separable)                 \
-    apply(TEXTURE, texture)
+    apply(TEXTURE, texture) apply(FIELD, field) apply(FIELD_PASS, field_pass)
 /* clang-format on */
 
 #define VW_NUMBER_PROGRAM(PROGRAM, file) VW_PROGRAM_##PROGRAM,
@@ -49,6 +49,8 @@ typedef struct vw_variant {
     int row_order, run_order;       /* of the prefilter along x and along the run */
     int points_type, point_axes, displacements;
     int locates;      /* the vw_coordinates of points that are not indices yet */
+    int in_pairs;     /* pairs of floats stand in for the doubles that positions would need */
+    int diagonal;     /* the matrix that those go through only scales each axis */
     int long_indices; /* indices and offsets need 64 bits */
     int usual_bits;   /* positions have VW_SINGLE_BITS fraction bits */
     int components;   /* a thread makes several components or frames */
@@ -58,7 +60,8 @@ typedef struct vw_variant {
     int repeats;      /* an axis has VW_DOMAIN_REPEATED */
     int finite;       /* the source has no NaN or infinity */
 
-    int first_plane_only; /* every voxel is made from the source's plane 0 alone */
+    int holds_only_inside; /* a position whose taps memory holds needs no test for being inside */
+    int first_plane_only;  /* every voxel is made from the source's plane 0 alone */
 } vw_variant;
 
 /* Writes the macros that go before the kernel. */

@@ -14,13 +14,18 @@ enum { WARPED_VOXELS = 1 << 22 };
 typedef struct receiver {
     vw_stage_fn take;
     void *context;
+    vw_scratch unused;    /* what lies beyond the displacements */
+    int64_t scratch_ends; /* for the stage that took the most of it */
 } receiver;
 
-/* The stages that a warped stage expands into may have several textures, but need no scratch. */
+/* The stages that a warped stage expands into may have several textures or passes. */
 static vw_status expand_further(void *context, const vw_stage *stage, vw_error *err)
 {
-    const receiver *to = context;
-    return vw_gpu_expand(stage, &(vw_scratch){0}, to->take, to->context, err);
+    receiver *to = context;
+    vw_scratch scratch = to->unused;
+    VW_TRY(vw_gpu_expand(stage, &scratch, to->take, to->context, err));
+    to->scratch_ends = vw_max(to->scratch_ends, scratch.offset);
+    return VW_OK;
 }
 
 static vw_status expand_warped(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take,
@@ -32,14 +37,15 @@ static vw_status expand_warped(const vw_stage *stage, vw_scratch *scratch, vw_st
     const vw_scratch displacements = *scratch;
     const vw_box largest = vw_slice(&slices, 0);
     scratch->offset += vw_warped_bytes(stage->warped, largest.size);
+    receiver to = {take, context, *scratch, scratch->offset};
     for (int64_t i = 0; i < slices.count; i++) {
         vw_box box = vw_slice(&slices, i);
         box.start[VW_FRAME] = whole.start[VW_FRAME];
         box.size[VW_FRAME] = whole.size[VW_FRAME];
         const vw_stage part = vw_stage_crop(stage, &box);
-        VW_TRY(vw_warped_expand(&part, displacements, expand_further, &(receiver){take, context},
-                                err));
+        VW_TRY(vw_warped_expand(&part, displacements, expand_further, &to, err));
     }
+    scratch->offset = to.scratch_ends;
     return VW_OK;
 }
 
@@ -84,7 +90,8 @@ static void aim_at_scratch(vw_stage *pass, vw_scratch *scratch)
     const int64_t *size = pass->source.view.size;
     vw_box box = {.size = {size[VW_X], size[VW_Y], size[VW_Z], size[VW_FRAME]}};
     box.size[pass->pass_axis] = pass->target.view.size[pass->pass_axis];
-    pass->target.view = vw_scratch_take(scratch, &box, pass->real, size[VW_COMPONENT]).view;
+    const vw_type type = pass->kind == VW_STAGE_FIELD_PASS ? VW_FLOAT_PAIR : pass->real;
+    pass->target.view = vw_scratch_take(scratch, &box, type, size[VW_COMPONENT]).view;
     pass->clips = false;
     pass->outside = 0;
     for (int a = 0; a < 3; a++) {
@@ -101,7 +108,7 @@ static vw_status expand_passes(const vw_stage *stage, vw_scratch *scratch, vw_st
                                void *context, vw_error *err)
 {
     vw_stage rest = *stage;
-    rest.kind = VW_STAGE_PASS;
+    rest.kind = stage->kind == VW_STAGE_FIELD ? VW_STAGE_FIELD_PASS : VW_STAGE_PASS;
     rest.source = source_in_reach(stage);
     int order[3];
     const int count = order_passes(&rest, order);
@@ -114,6 +121,39 @@ static vw_status expand_passes(const vw_stage *stage, vw_scratch *scratch, vw_st
         rest.source.view = pass.target.view;
     }
     return VW_OK;
+}
+
+/* Passes pay where the field is coarse, so that all but the last are small. The more taps they
+ * save, the less coarse it need be. */
+static bool suits_field_passes(const vw_stage *field)
+{
+    const double taps = vw_stage_taps(field), longest_step = taps > 8 ? 1 : 0.5;
+    bool suits = field->sample.axis_aligned && taps > 4;
+    for (int a = 0; a < 3; a++)
+        suits &= fabs(ldexp((double)field->map.step[a][a].head, -field->map.bits)) <= longest_step;
+    return suits;
+}
+
+/* A float64 takes longer to split into a pair than to weigh, so a small field is split first. */
+static vw_status expand_field(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take,
+                              void *context, vw_error *err)
+{
+    if (suits_field_passes(stage))
+        return expand_passes(stage, scratch, take, context, err);
+    const vw_view *vectors = &stage->source.view;
+    if (vectors->type != VW_FLOAT64 || vw_stage_taps(stage) < 8 ||
+        8 * vw_view_count(vectors) > vw_view_count(&stage->target.view))
+        return take(context, stage, err);
+    const vw_box box = {.size = {vectors->size[VW_X], vectors->size[VW_Y], vectors->size[VW_Z], 1}};
+    vw_stage rest = *stage;
+    rest.source.view =
+        vw_scratch_take(scratch, &box, VW_FLOAT_PAIR, vectors->size[VW_COMPONENT]).view;
+    vw_stage split = vw_stage_of_copy(&stage->source, &rest.source);
+    split.kind = VW_STAGE_FIELD;
+    split.real = VW_FLOAT32;
+    split.in_pairs = true;
+    VW_TRY(take(context, &split, err));
+    return take(context, &rest, err);
 }
 
 /* Crops the stage to the frame and components of its texture `number`. */
@@ -288,6 +328,8 @@ vw_status vw_gpu_expand(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn 
         return expand_gaussian(stage, scratch, take, context, err);
     if (stage->kind == VW_STAGE_MEAN)
         return expand_mean(stage, scratch, take, context, err);
+    if (stage->kind == VW_STAGE_FIELD)
+        return expand_field(stage, scratch, take, context, err);
     if (stage->kind == VW_STAGE_CONVOLVE)
         return expand_passes(stage, scratch, take, context, err);
     return take(context, stage, err);

@@ -123,6 +123,20 @@ static void shape_placed(const vw_stage *stage, vw_launch *launch, vw_program pr
     vw_launch_shape(launch, program, threads, piece);
 }
 
+/* Whether a position just outside the image has a tap that memory does not hold, on every side. */
+static bool holds_only_inside(const vw_stage *stage)
+{
+    bool only_inside = true;
+    for (int a = 0; a < 3; a++) {
+        const vw_window *window = &stage->source.window[a];
+        const int bits = stage->map.bits, taps = stage->taps[a];
+        only_inside &=
+            vw_first_tap(window->lowest - 1, bits, taps) < window->start &&
+            vw_first_tap(window->highest + 1, bits, taps) + taps > window->start + window->size;
+    }
+    return only_inside;
+}
+
 static void shape_points(const vw_stage *stage, vw_launch *launch)
 {
     /* CACHED_BYTES fit a large card's cache. A small card gains nothing from sweeps, and loses
@@ -135,6 +149,7 @@ static void shape_points(const vw_stage *stage, vw_launch *launch)
     const int64_t sweeps = vw_ceil_div(vw_view_bytes(source) / source->size[VW_FRAME], slab);
     const bool in_runs =
         stage->displacements && vw_stage_taps(stage) <= 9 && !launch->variant.channels;
+    launch->variant.holds_only_inside = in_runs && holds_only_inside(stage);
     shape_placed(stage, launch, VW_PROGRAM_POINTS, in_runs ? 4 : 1);
     if (stage->displacements || sweeps == 1 || sweeps > MAX_SWEEPS || source->size[VW_FRAME] > 1 ||
         vw_view_count(&stage->points) < FEW_POINTS)
@@ -209,6 +224,28 @@ static void shape_pass(const vw_stage *stage, vw_launch *launch)
     int piece[3] = {threads[VW_X], threads[VW_Y], threads[VW_Z]};
     piece[variant->run_axis] *= RUN;
     vw_launch_shape(launch, VW_PROGRAM_CONVOLVE, threads, piece);
+}
+
+static void shape_field(const vw_stage *stage, vw_launch *launch)
+{
+    launch->variant.channels = (int)stage->target.view.size[VW_COMPONENT];
+    shape_placed(stage, launch, VW_PROGRAM_FIELD, 1);
+}
+
+/* A thread's run lies across the pass, so that its voxels share their weights. */
+static void shape_field_pass(const vw_stage *stage, vw_launch *launch)
+{
+    enum { RUN = 8 };
+    const int run_axis = stage->pass_axis == VW_Y ? VW_Z : VW_Y;
+    const int height = stage->target.view.size[VW_Y] < 4 ? 1 : 4,
+              threads[3] = {128 / height, height, 1};
+    int piece[3] = {threads[VW_X], height, 1};
+    piece[run_axis] *= RUN;
+    launch->variant.pass_axis = stage->pass_axis;
+    launch->variant.run_axis = run_axis;
+    launch->variant.run = RUN;
+    launch->variant.channels = (int)stage->target.view.size[VW_COMPONENT];
+    vw_launch_shape(launch, VW_PROGRAM_FIELD_PASS, threads, piece);
 }
 
 static bool rows_are_aligned(const vw_stage *stage)
@@ -333,6 +370,8 @@ void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *laun
     case VW_STAGE_DERIVATIVES: shape_general(stage, launch, VW_PROGRAM_DERIVATIVES); break;
     case VW_STAGE_EXTRAPOLATE: shape_placed(stage, launch, VW_PROGRAM_EXTRAPOLATE, 1); break;
     case VW_STAGE_ARGMAX: plan_argmax(stage, launch); break;
+    case VW_STAGE_FIELD: shape_field(stage, launch); break;
+    case VW_STAGE_FIELD_PASS: shape_field_pass(stage, launch); break;
     case VW_STAGE_TEXTURE: shape_texture(stage, launch); break;
     case VW_STAGE_NORMALIZE: shape_normalize(stage, launch); break;
     case VW_STAGE_PACK: shape_encoding(stage, launch, VW_PROGRAM_PACK); break;

@@ -58,6 +58,26 @@ static bool stage_is_narrow(const vw_stage *stage)
     return narrow;
 }
 
+static uint64_t bits_of_pair(double value)
+{
+    const float high = (float)value;
+    return vw_float_bits(high) | (uint64_t)vw_float_bits((float)(value - high)) << 32;
+}
+
+static void describe_in_pairs(const vw_affine *linear, vw_launch *launch)
+{
+    bool diagonal = true;
+    for (int a = 0; a < 3; a++) {
+        launch->arguments.linear[3][a] = bits_of_pair(linear->offset[a]);
+        for (int c = 0; c < 3; c++) {
+            launch->arguments.linear[a][c] = bits_of_pair(linear->matrix[a][c]);
+            diagonal &= a == c || linear->matrix[a][c] == 0;
+        }
+    }
+    launch->variant.in_pairs = true;
+    launch->variant.diagonal = diagonal;
+}
+
 void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
 {
     const vw_view *source = &stage->source.view, *target = &stage->target.view,
@@ -113,7 +133,10 @@ void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
     }
     if (third->type)
         launch->arguments.points = strides_of(third);
-    memcpy(launch->arguments.linear, &stage->linear, sizeof stage->linear);
+    if (stage->in_pairs)
+        describe_in_pairs(&stage->linear, launch);
+    else
+        memcpy(launch->arguments.linear, &stage->linear, sizeof stage->linear);
     for (int a = 0; a < 3; a++) {
         launch->arguments.fraction[a] = (unsigned char)stage->fraction[a];
         launch->arguments.kernels[a] = stage->kernel[a];

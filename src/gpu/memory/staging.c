@@ -88,7 +88,7 @@ vw_status vw_slab_expand(const vw_tile *slab, const vw_staging *staged, vw_footp
                                : staged->input;
     vw_stages stages;
     vw_scratch rest = staged->rest;
-    rest.locates_in_passing = true;
+    rest.locates_in_passing = rest.has_pairs = true;
     vw_stages_plan(slab, &input, rest, &stages);
     for (int s = 0; s < stages.count; s++) {
         vw_scratch beyond = {.base = staged->rest.base, .offset = stages.scratch_bytes};

@@ -190,6 +190,17 @@ VW_FN vw_real vw_load(vw_source_pointer value)
     return vw_decode(*value, VW_SOURCE_TYPE);
 }
 
+/* Loads one component of a voxel's point or displacement. */
+VW_FN vw_points_bits vw_load_component(const vw_arguments *job, vw_points_pointer points,
+                                       const vw_index voxel[3], int axis)
+{
+    const vw_points_pointer from = points + job->points.offset +
+                                   vw_voxel_offset(&job->points, voxel) +
+                                   axis * job->points.stride[VW_COMPONENT];
+    /* Scattered points need all the cache for the source. */
+    return VW_DISPLACEMENTS ? *from : VW_LOAD_ONCE(from);
+}
+
 /* Loads the VW_CHANNELS components of one voxel, as one vector if they are aligned for it. */
 VW_FN void vw_load_channels(const vw_arguments *job, vw_source_pointer from,
                             vw_source_bits *channel)

@@ -20,7 +20,8 @@ typedef struct vw_arguments {
     vw_i64 components, source_components; /* normalize.cl has the mask's in the second */
     vw_i64 frames, frames_in_turn;        /* frames across the launch, and in each thread */
     vw_position_map map;
-    /* Bits of doubles: the matrix, then the offset. A gradient has its matrix here, as vw_real. */
+    /* Bits of doubles, or of pairs of floats: the matrix, then the offset. A gradient has its
+     * matrix here, as vw_real. */
     vw_u64 linear[4][3];
     vw_kernel kernels[3];
     vw_u64 outside, missing;     /* bits of the target's type */

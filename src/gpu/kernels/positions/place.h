@@ -4,6 +4,15 @@
 
 #include "gpu/kernels/common/access.h"
 
+/* Both of these load a voxel's point or displacement, and turn it into a shift in fixed point along
+ * each of the VW_POINT_AXES. vw_near_shift is quick, and returns false if the shift is too long for
+ * it. vw_any_shift agrees with it, and returns false only for what is not finite. */
+#if VW_IN_PAIRS
+#include "gpu/kernels/positions/shift_in_pairs.h"
+#else
+#include "gpu/kernels/positions/shift.h"
+#endif
+
 VW_FN bool vw_falls_outside(const vw_arguments *job, int axis, vw_i64 position)
 {
     return vw_is_outside(&job->window[axis], position, position);
@@ -29,40 +38,6 @@ VW_FN vw_i64 vw_aligned_position(const vw_arguments *job, int axis, vw_index vox
                                                           (vw_index)job->start[axis] + voxel));
 }
 
-VW_FN vw_coordinate vw_load_coordinate(vw_points_pointer coordinate)
-{
-    /* Scattered points need all the cache for the source. */
-    const vw_points_bits bits = VW_DISPLACEMENTS ? *coordinate : VW_LOAD_ONCE(coordinate);
-#if VW_POINTS_TYPE == VW_FLOAT64
-    return vw_double_from_bits(bits);
-#else
-    return vw_float_from_bits(bits);
-#endif
-}
-
-/* What the voxel's point or displacement adds along each axis. */
-VW_FN void vw_load_point(const vw_arguments *job, vw_points_pointer points, const vw_index voxel[3],
-                         vw_coordinate added[3])
-{
-    const vw_points_pointer first =
-        points + job->points.offset + vw_voxel_offset(&job->points, voxel);
-    VW_UNROLL
-    for (int a = 0; a < 3; a++)
-        added[a] = a < VW_POINT_AXES
-                       ? vw_load_coordinate(first + a * job->points.stride[VW_COMPONENT])
-                       : 0;
-#if VW_DISPLACEMENTS
-    const vw_coordinate x = added[0], y = added[1], z = added[2];
-    VW_UNROLL
-    for (int a = 0; a < VW_POINT_AXES; a++) {
-        const vw_coordinate row[3] = {vw_double_from_bits(job->linear[a][0]),
-                                      vw_double_from_bits(job->linear[a][1]),
-                                      vw_double_from_bits(job->linear[a][2])};
-        added[a] = vw_dot(row, x, y, z);
-    }
-#endif
-}
-
 VW_FN vw_i64 vw_mapped_position(const vw_arguments *job, int axis, const vw_index voxel[3])
 {
     if (VW_POINTS_TYPE && !VW_DISPLACEMENTS)
@@ -74,17 +49,13 @@ VW_FN vw_i64 vw_mapped_position(const vw_arguments *job, int axis, const vw_inde
 
 /* Adds a point or displacement to the mapped position. Returns false if it is not finite. */
 VW_FN bool vw_place_with(const vw_arguments *job, const vw_index voxel[3],
-                         const vw_coordinate added[3], vw_i64 position[3])
+                         const vw_component added[3], vw_i64 position[3])
 {
-    bool finite = true;
+    vw_i64 shift[3] = {0};
+    const bool finite = vw_any_shift(job, added, shift);
     VW_UNROLL
-    for (int a = 0; a < 3; a++) {
-        position[a] = vw_mapped_position(job, a, voxel);
-        if (a < VW_POINT_AXES) {
-            finite &= isfinite(added[a]) != 0;
-            position[a] += vw_fixed_point(vw_brought_near(&job->window[a], added[a]), vw_bits(job));
-        }
-    }
+    for (int a = 0; a < 3; a++)
+        position[a] = vw_mapped_position(job, a, voxel) + shift[a];
     return finite;
 }
 
@@ -92,7 +63,7 @@ VW_FN bool vw_place_with(const vw_arguments *job, const vw_index voxel[3],
 VW_FN bool vw_place_voxel(const vw_arguments *job, vw_points_pointer points,
                           const vw_index voxel[3], vw_i64 position[3])
 {
-    vw_coordinate added[3];
+    vw_component added[3];
     vw_load_point(job, points, voxel, added);
     return vw_place_with(job, voxel, added, position);
 }

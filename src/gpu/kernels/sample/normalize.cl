@@ -17,7 +17,7 @@ VW_FN void load_terms(const vw_arguments *job, vw_source_pointer voxel, vw_index
 VW_FN vw_real derivative_along(const vw_arguments *job, vw_points_pointer scales,
                                const vw_real *by_index, int axis)
 {
-#if VW_HAS_DOUBLE
+#if VW_HAS_DOUBLE || VW_IN_PAIRS
     if (VW_POINTS_TYPE)
         return by_index[axis] *
                vw_decode(scales[axis * job->points.stride[VW_COMPONENT]], VW_FLOAT64);
@@ -25,7 +25,8 @@ VW_FN vw_real derivative_along(const vw_arguments *job, vw_points_pointer scales
         vw_real sum = 0;
         VW_UNROLL
         for (int r = 0; r < VW_DERIVATIVE_AXES; r++)
-            sum += by_index[r] * vw_decode(job->linear[r][axis], VW_FLOAT64);
+            sum += by_index[r] *
+                   vw_decode(job->linear[r][axis], VW_IN_PAIRS ? VW_FLOAT32 : VW_FLOAT64);
         return sum;
     }
 #endif

@@ -2,11 +2,12 @@
  * VW_RUN_AXIS, so that it has many loads in flight. */
 #if ((VW_DISPLACEMENTS && VW_RUN > 1) || (VW_LOCATES == VW_ON_AXES && VW_CHANNELS == 1)) && \
     !VW_REAL_IS_DOUBLE && !VW_COMPONENTS && !VW_LONG_INDICES
-#define VW_RESIDENT_THREADS 1536
+/* A whole matrix of pairs would spill out of 40 registers. */
+#define VW_RESIDENT_THREADS (VW_IN_PAIRS && !VW_DIAGONAL ? 1280 : 1536)
 #endif
 
 #include "gpu/kernels/sample/sample.h"
-#if VW_LOCATES
+#if VW_LOCATES && !VW_IN_PAIRS
 #include "gpu/kernels/positions/located.h"
 #endif
 
@@ -18,10 +19,10 @@ typedef struct point_list {
 } point_list;
 
 VW_FN void load_added(const vw_arguments *job, point_list points, const vw_index voxel[3],
-                      vw_coordinate added[3])
+                      vw_component added[3])
 {
     vw_load_point(job, points.values, voxel, added);
-#if VW_LOCATES
+#if VW_LOCATES && !VW_IN_PAIRS
     const vw_coordinate point[3] = {added[0], added[1], added[2]};
     VW_UNROLL
     for (int a = 0; a < VW_POINT_AXES; a++)
@@ -51,19 +52,18 @@ VW_FN bool place_run(const vw_arguments *job, point_list points, const vw_index 
     VW_UNROLL
     for (int i = 0; i < VW_RUN; i++) {
         vw_index voxel[3];
-        vw_coordinate added[3];
+        vw_component added[3];
         find_in_run(job, first, i, voxel);
         load_added(job, points, voxel, added);
-        vw_i64 offset = 0;
+        vw_i64 shift[3] = {0}, offset = 0;
+        held &= vw_near_shift(job, added, shift);
         VW_UNROLL
         for (int a = 0; a < 3; a++) {
             const vw_window *window = &job->window[a];
-            const bool near = vw_is_near(window, added[a]);
-            const vw_i64 position = vw_mapped_position(job, a, voxel) +
-                                    vw_fixed_point(near ? added[a] : 0, vw_bits(job));
+            const vw_i64 position = vw_mapped_position(job, a, voxel) + shift[a];
             const vw_index tap = vw_first_tap(position, vw_bits(job), vw_taps(a));
-            held &= near & vw_window_holds(window, tap, vw_taps(a)) &
-                    vw_is_within(window, position, position);
+            held &= vw_window_holds(window, tap, vw_taps(a)) &
+                    (VW_HOLDS_ONLY_INSIDE || vw_is_within(window, position, position));
             offset += (vw_i64)(tap - (vw_index)window->start) * vw_source_stride(job, a);
             run->position[i][a] = position;
         }
@@ -96,7 +96,7 @@ VW_FN void sample_any_run(const vw_arguments *job, vw_source_pointer source,
     VW_LOOP
     for (int i = 0; i < VW_RUN; i++) {
         vw_index voxel[3];
-        vw_coordinate added[3];
+        vw_component added[3];
         vw_i64 position[3];
         find_in_run(job, first, i, voxel);
         load_added(job, points, voxel, added);
@@ -112,14 +112,12 @@ VW_FN void sample_any_run(const vw_arguments *job, vw_source_pointer source,
 VW_FN vw_coordinate rough_depth(const vw_arguments *job, point_list points, const vw_index voxel[3])
 {
     const int last = VW_POINT_AXES - 1;
-#if VW_LOCATES == VW_IN_WORLD
-    vw_coordinate indices[3];
-    load_added(job, points, voxel, indices);
-    return indices[last];
+#if VW_LOCATES == VW_IN_WORLD || VW_IN_PAIRS
+    vw_component added[3];
+    load_added(job, points, voxel, added);
+    return vw_rough_shift(job, added, last);
 #else
-    const vw_coordinate given =
-        vw_load_coordinate(points.values + vw_layer_offset(&job->points, 0, last) +
-                           vw_voxel_offset(&job->points, voxel));
+    const vw_coordinate given = vw_load_coordinate(job, points.values, voxel, last);
 #if VW_LOCATES == VW_ON_AXES
     return vw_share_of_axis(vw_axes_of(job, points.table) + last, given) *
            (double)job->window[last].length;
