@@ -267,7 +267,7 @@ static vw_stage step_of(const vw_stages *stages, int step)
                          among_slabs / each * depth, depth);
 }
 
-static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
+static vw_footprint footprint(vw_backend *backend, const vw_tile *tile)
 {
     vw_block collected;
     vw_stages stages;

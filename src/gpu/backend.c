@@ -1,5 +1,9 @@
 /* Runs a tile on a GPU. Buffers that are there already are used in place. Host memory goes through
- * the workspace's scratch in slabs: while one is computed, the next goes up and the last down. */
+ * the workspace's scratch in slabs: while one is computed, the next goes up and the last down.
+ *
+ * A tile that needs nothing of the workspace is just its launches, with no event and no waiting.
+ * Only such a tile can be captured in a CUDA graph, whose later runs could not claim a workspace.
+ */
 #include "gpu/backend.h"
 
 #include "core/error.h"
@@ -8,7 +12,6 @@
 #include "gpu/memory/workspace.h"
 #include "math/convert.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +21,14 @@ typedef struct gpu_backend {
     vw_workspace *workspace;
     vw_resident resident;
     void *queue; /* for kernels: the caller's, if a buffer has one */
+    bool is_capturing;
+    bool has_claimed;   /* the queue has waited for the workspace's last use */
+    vw_workspace empty; /* stands in for a workspace during a capture, which must not make one */
+
+    /* The tile that was measured last, if it is a single launch, which need not be planned again.
+     */
+    const vw_tile *measured;
+    vw_launch only_launch;
 
     /* The boxes of the auxiliary inputs that are still in scratch memory, since the frames of a
      * series often need the same ones. */
@@ -29,6 +40,8 @@ typedef struct gpu_backend {
 typedef struct measure {
     const vw_gpu_info *info;
     vw_footprint total;
+    vw_launch *last_launch;
+    int64_t launches;
 } measure;
 
 static vw_status measure_stage(void *context, const vw_stage *stage, vw_error *err)
@@ -44,9 +57,9 @@ static vw_status measure_stage(void *context, const vw_stage *stage, vw_error *e
                                       shape.channels * (int64_t)sizeof(float);
         return VW_OK;
     }
-    vw_launch launch;
-    vw_launch_plan(stage, so_far->info->shared_bytes, &launch);
-    so_far->total.too_large |= !vw_launch_fits(&launch);
+    vw_launch_plan(stage, so_far->info->shared_bytes, so_far->last_launch);
+    so_far->total.too_large |= !vw_launch_fits(so_far->last_launch);
+    so_far->launches++;
     return VW_OK;
 }
 
@@ -55,18 +68,20 @@ static int64_t device_room(const gpu_backend *self, int64_t wanted)
 {
     enum { SMALL_BYTES = 16 << 20 };
     const int64_t held = self->workspace->scratch_bytes;
-    if (wanted <= vw_max(held, SMALL_BYTES))
+    if (wanted <= vw_max(held, SMALL_BYTES) || self->is_capturing)
         return 0;
     const int64_t spare = self->gpu->driver->free_bytes(&self->gpu->context);
     return vw_max(vw_min(held + spare / 8 * 7, self->gpu->context.info->memory / 8 * 7),
                   SMALL_BYTES);
 }
 
-static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
+static vw_footprint footprint(vw_backend *backend, const vw_tile *tile)
 {
-    const gpu_backend *self = (const gpu_backend *)backend;
+    gpu_backend *self = (gpu_backend *)backend;
     const vw_staging staged = vw_staging_of(&self->resident, tile, NULL);
-    measure all = {self->gpu->context.info, {.host_bytes = VW_RING_SLOTS * staged.slot_bytes}};
+    measure all = {self->gpu->context.info,
+                   {.host_bytes = VW_RING_SLOTS * staged.slot_bytes},
+                   .last_launch = &self->only_launch};
     for (int64_t i = 0; i < staged.slabs.count; i++) {
         const vw_tile slab = vw_slab_of(tile, &staged, i);
         vw_slab_expand(&slab, &staged, &all.total, measure_stage, &all, NULL);
@@ -74,7 +89,41 @@ static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
     all.total.stage_bytes = vw_max(all.total.stage_bytes, staged.rest.offset);
     all.total.device_bytes += all.total.stage_bytes + all.total.sampler_bytes;
     all.total.device_room = device_room(self, all.total.device_bytes);
+    self->measured = all.launches == 1 ? tile : NULL;
     return all.total;
+}
+
+static vw_status refuse_capture(const char *cause, vw_error *err)
+{
+    return vw_fail(
+        err, VW_EDEVICE,
+        "this job cannot be captured in a CUDA graph, since it %s; use voxwarp.torch, or "
+        "<voxwarp/batch.h> in C",
+        cause);
+}
+
+/* `need` says what the job wants the workspace for. */
+static vw_status claim_workspace(gpu_backend *self, const char *need, vw_error *err)
+{
+    if (self->is_capturing)
+        return refuse_capture(need, err);
+    void *last_use = self->workspace->last_use;
+    if (last_use && !self->has_claimed)
+        VW_TRY(self->gpu->driver->wait_event(self->queue, last_use, err));
+    self->has_claimed = true;
+    return VW_OK;
+}
+
+/* What a tile needs the workspace for, or NULL if it does not. */
+static const char *workspace_need(const gpu_backend *self, const vw_tile *tile,
+                                  const vw_footprint *needed)
+{
+    return needed->host_bytes            ? "copies to or from the host"
+           : vw_tile_may_need_mask(tile) ? "reads back whether its input holds NaN"
+           : tile->plan->textured        ? "needs textures"
+           : needed->stage_bytes         ? "needs scratch memory"
+           : self->sampler_to_fill       ? "makes a sampler"
+                                         : NULL;
 }
 
 static vw_status start_kernel(gpu_backend *self, vw_launch *launch, vw_error *err)
@@ -199,10 +248,22 @@ static vw_status run_slabs(gpu_backend *self, vw_ring *ring, const vw_tile *tile
     return VW_OK;
 }
 
+static vw_status wait_if_asked(const gpu_backend *self, vw_error *err)
+{
+    return self->resident.wait ? self->gpu->driver->synchronize(self->queue, err) : VW_OK;
+}
+
 static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
                           bool *needs_mask, vw_error *err)
 {
     gpu_backend *self = (gpu_backend *)backend;
+    const char *need = workspace_need(self, tile, needed);
+    if (need) {
+        VW_TRY(claim_workspace(self, need, err));
+    } else if (tile == self->measured) {
+        VW_TRY(start_kernel(self, &self->only_launch, err));
+        return wait_if_asked(self, err);
+    }
     vw_workspace *workspace = self->workspace;
     /* Such scratch is left from a higher cap, or is more than a crowded device could back. */
     if (workspace->scratch_bytes > backend->device_limit)
@@ -225,7 +286,7 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
         return status ? status : synchronized;
     }
     if (!vw_tile_may_need_mask(tile))
-        return self->resident.wait ? self->gpu->driver->synchronize(self->queue, err) : VW_OK;
+        return wait_if_asked(self, err);
     const uint64_t *readback;
     VW_TRY(vw_workspace_read_back(workspace, self->queue, 1, &readback, err));
     *needs_mask = readback[0] == workspace->last_ticket;
@@ -236,6 +297,7 @@ static vw_status find_range(vw_backend *backend, const vw_stage *scan, vw_limits
                             vw_error *err)
 {
     gpu_backend *self = (gpu_backend *)backend;
+    VW_TRY(claim_workspace(self, "reads back the range of its input", err));
     vw_launch launch;
     vw_launch_plan_range(scan, &launch);
     VW_TRY(start_kernel(self, &launch, err));
@@ -260,7 +322,8 @@ static vw_status reserve_sampler(vw_backend *backend, int64_t bytes,
                  : VW_OK;
 }
 
-/* Every call that used the sampler left its last event in a workspace, so those are waited for. */
+/* Every call that used the sampler's textures left an event in a workspace, so those are waited
+ * for. Both drivers let queued work finish before they free memory. */
 void vw_gpu_release_sampler(vw_sampler_state *sampler_state)
 {
     vw_gpu *gpu = sampler_state->gpu;
@@ -291,7 +354,7 @@ static int list_resident(const gpu_backend *self, bool with_output, const vw_buf
 static void close_gpu(vw_backend *backend)
 {
     gpu_backend *self = (gpu_backend *)backend;
-    if (self->workspace) {
+    if (self->workspace && !self->is_capturing) {
         /* The inputs' queues wait for ours, so that the caller may reuse or free them in queue
          * order. */
         const vw_buffer *read[VW_AUX_COUNT + 3];
@@ -299,23 +362,46 @@ static void close_gpu(vw_backend *backend)
         for (int i = 0; i < count; i++)
             if (vw_queue_order(self->gpu->driver, self->queue, read[i]->queue, NULL) != VW_OK)
                 self->gpu->driver->synchronize(self->queue, NULL);
-        vw_workspace_give_back(self->workspace, self->queue);
+        if (self->has_claimed)
+            vw_workspace_give_back(self->workspace, self->queue);
+        else
+            vw_workspace_give_back_unused(self->workspace);
     }
     self->gpu->driver->leave();
     free(self);
 }
 
+/* Looks at each of the buffers' queues, before any call that would spoil a capture. */
+static vw_status check_capture(gpu_backend *self, const vw_buffer **buffers, int count,
+                               vw_error *err)
+{
+    bool in_one_queue = true;
+    for (int i = 0; i < count; i++) {
+        const bool is_another = i > 0 && buffers[i]->queue != buffers[0]->queue;
+        if ((i == 0 || is_another) && !self->is_capturing)
+            VW_TRY(self->gpu->driver->is_capturing(buffers[i]->queue, &self->is_capturing, err));
+        in_one_queue &= !is_another;
+    }
+    if (self->is_capturing && self->resident.wait)
+        return refuse_capture("waits for the GPU", err);
+    if (self->is_capturing && !in_one_queue)
+        return refuse_capture("has buffers on different streams", err);
+    return VW_OK;
+}
+
 static vw_status join_queues(gpu_backend *self, vw_error *err)
 {
-    const vw_driver *driver = self->gpu->driver;
-    VW_TRY(vw_workspace_take(self->gpu, &self->workspace, err));
     const vw_buffer *buffers[VW_AUX_COUNT + 3];
     const int count = list_resident(self, true, buffers);
+    VW_TRY(check_capture(self, buffers, count, err));
+    if (self->is_capturing)
+        self->workspace = &self->empty;
+    else
+        VW_TRY(vw_workspace_take(self->gpu, &self->workspace, err));
     self->queue = count ? buffers[count - 1]->queue : self->workspace->compute_queue;
     for (int i = 0; i < count; i++)
-        VW_TRY(vw_queue_order(driver, buffers[i]->queue, self->queue, err));
-    void *last_use = self->workspace->last_use;
-    return last_use ? driver->wait_event(self->queue, last_use, err) : VW_OK;
+        VW_TRY(vw_queue_order(self->gpu->driver, buffers[i]->queue, self->queue, err));
+    return VW_OK;
 }
 
 vw_status vw_gpu_open(vw_gpu *gpu, const vw_resident *resident, vw_backend **backend, vw_error *err)
@@ -333,9 +419,10 @@ vw_status vw_gpu_open(vw_gpu *gpu, const vw_resident *resident, vw_backend **bac
     *self = (gpu_backend){
         .base = {.methods = &methods, .device_limit = info->largest_buffer, .has_driver = true},
         .gpu = gpu,
-        .resident = *resident};
-    snprintf(self->base.id, sizeof self->base.id, "%s:%d", gpu->driver->name, gpu->index);
-    snprintf(self->base.name, sizeof self->base.name, "%s", info->name);
+        .resident = *resident,
+        .empty = {.gpu = gpu}};
+    memcpy(self->base.id, gpu->id, sizeof gpu->id);
+    memcpy(self->base.name, info->name, sizeof info->name);
     const vw_status status = join_queues(self, err);
     if (status == VW_OK)
         *backend = &self->base;

@@ -16,9 +16,10 @@ typedef struct vw_backend vw_backend;
 
 typedef struct vw_backend_methods {
     /* The memory that `run` would take for itself. */
-    vw_footprint (*footprint)(const vw_backend *backend, const vw_tile *tile);
+    vw_footprint (*footprint)(vw_backend *backend, const vw_tile *tile);
 
-    /* Fills the tile's output, or sets `needs_mask` to have the tile run again as `masked`. */
+    /* Fills the tile's output, or sets `needs_mask` to have the tile run again as `masked`. The
+     * tile must not have changed since `footprint` gave `needed` for it. */
     vw_status (*run)(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
                      bool *needs_mask, vw_error *err);
 

@@ -3,9 +3,6 @@
 #include "math/vote.h"
 #include "plan/builder.h"
 
-#include <stdio.h>
-#include <string.h>
-
 static double taps_along_axes(const vw_plan *plan)
 {
     return plan->axis[0].taps + plan->axis[1].taps + plan->axis[2].taps;
@@ -84,27 +81,53 @@ static const char *arithmetic_of(const vw_plan *plan)
                                       : "single precision";
 }
 
+/* Text that is cut short where its room ends. Formatting it with snprintf would take a fifth of the
+ * time that a small job spends in the library. */
+typedef struct line {
+    char *text;
+    size_t length, room;
+} line;
+
+static void append(line *self, const char *words)
+{
+    while (*words && self->length + 1 < self->room)
+        self->text[self->length++] = *words++;
+    self->text[self->length] = '\0';
+}
+
+static void append_count(line *self, const char *before, int count)
+{
+    char digits[12] = "", *first = &digits[sizeof digits - 1];
+    do
+        *--first = (char)('0' + count % 10);
+    while (count /= 10);
+    append(self, before);
+    append(self, first);
+}
+
 void vw_plan_describe(const vw_plan *plan, char *text, size_t room)
 {
+    line said = {text, 0, room};
     if (plan->misses_input) {
-        snprintf(text, room, "fill");
+        append(&said, "fill");
         return;
     }
-    char taps[36] = "", warps[28] = "";
-    for (int a = 0; a < plan->input.grid.ndim; a++)
-        snprintf(taps + strlen(taps), sizeof taps - strlen(taps), "%s%d", a ? "x" : "",
-                 plan->axis[a].taps);
-    const int count = vw_plan_warp_count(plan);
-    if (count)
-        snprintf(warps, sizeof warps, " through %d warp%s", count, count > 1 ? "s" : "");
     const char *engine = vw_plan_has_points(plan) ? "points"
                          : plan->axis_aligned     ? "separable"
                                                   : "gather";
     const char *name = vw_operation_of(plan)->name;
-    snprintf(text, room, "%s%s, %s taps", name ? name : engine, warps, taps);
+    append(&said, name ? name : engine);
+    const int warps = vw_plan_warp_count(plan);
+    if (warps) {
+        append_count(&said, " through ", warps);
+        append(&said, warps > 1 ? " warps" : " warp");
+    }
+    for (int a = 0; a < plan->input.grid.ndim; a++)
+        append_count(&said, a ? "x" : ", ", plan->axis[a].taps);
     const bool widened = plan->axis[0].widened || plan->axis[1].widened || plan->axis[2].widened;
-    snprintf(text + strlen(text), room - strlen(text), "%s%s%s%s, %s",
-             widened ? ", antialiased" : "", vw_plan_prefilters(plan) ? " after the prefilter" : "",
-             plan->missing.applies ? ", with missing data" : "",
-             vw_plan_premultiplies(plan) ? ", by alpha" : "", arithmetic_of(plan));
+    append(&said, widened ? " taps, antialiased" : " taps");
+    append(&said, vw_plan_prefilters(plan) ? " after the prefilter" : "");
+    append(&said, plan->missing.applies ? ", with missing data" : "");
+    append(&said, vw_plan_premultiplies(plan) ? ", by alpha, " : ", ");
+    append(&said, arithmetic_of(plan));
 }

@@ -249,7 +249,7 @@ static vw_status run(vw_backend *backend, const vw_tile *tile, const vw_footprin
 }
 
 /* The reference is for checking, and keeps to no cap on memory. */
-static vw_footprint footprint(const vw_backend *backend, const vw_tile *tile)
+static vw_footprint footprint(vw_backend *backend, const vw_tile *tile)
 {
     (void)backend;
     (void)tile;

@@ -10,7 +10,19 @@
 #include <stdio.h>
 #include <string.h>
 
-static vw_status read_options(vw_run_options *options, const vw_run_options *given, vw_error *err)
+/* Whether the host has nothing to do but to launch kernels. */
+static bool stays_on_gpu(const vw_request *request)
+{
+    const vw_resident *resident = &request->resident;
+    bool stays = resident->output && (resident->input || request->lacks_input) &&
+                 (resident->points || !vw_plan_has_points(request->plan));
+    for (int i = 0; stays && i < VW_AUX_COUNT; i++)
+        stays = !vw_plan_aux(request->plan, i);
+    return stays;
+}
+
+static vw_status read_options(vw_run_options *options, const vw_run_options *given,
+                              const vw_request *request, vw_error *err)
 {
     VW_TRY(vw_options_read(options, sizeof *options, given, "vw_run_options", err));
     if (memchr(options->reserved, true, sizeof options->reserved))
@@ -20,8 +32,8 @@ static vw_status read_options(vw_run_options *options, const vw_run_options *giv
                        options->threads, VW_MAX_THREADS);
     if (options->max_memory < 0 || options->max_device_memory < 0 || options->reserved_memory < 0)
         return vw_fail(err, VW_EINVAL, "a cap on memory cannot be negative");
-    if (!options->threads)
-        options->threads = vw_usual_threads();
+    if (!options->threads) /* counting the cores takes a system call */
+        options->threads = stays_on_gpu(request) ? 1 : vw_usual_threads();
     if (!options->max_memory)
         options->max_memory = vw_memory_size() / 2;
     return VW_OK;
@@ -102,7 +114,7 @@ vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *op
                     .range = request.plan->input_range,
                     .has_range =
                         request.plan->input_range.least <= request.plan->input_range.greatest};
-    VW_TRY(read_options(&run->options, options, err));
+    VW_TRY(read_options(&run->options, options, &request, err));
     VW_TRY(find_aux_inputs(run, &request, err));
     request.device = run->options.device;
     request.threads = run->options.threads;

@@ -162,7 +162,7 @@ static vw_status recover(vw_run *run, const vw_tile *tile, const vw_error *cause
 /* Fails if even one voxel's tile would not fit, so that halving is in vain. */
 static vw_status check_smallest(const vw_run *run, const vw_tile *tile, vw_error *err)
 {
-    const vw_backend *backend = run->choice.backend;
+    vw_backend *backend = run->choice.backend;
     const vw_box divisible = divisible_part(tile);
     vw_box voxel = vw_neediest_voxel(tile->plan, &divisible);
     voxel.size[VW_FRAME] = tile->sampler_state ? tile->output.box.size[VW_FRAME] : 1;

@@ -5,14 +5,15 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(engine_test_support STATIC support.c need_nvrtc.c)
 target_link_libraries(engine_test_support PUBLIC voxwarp_internal PkgConfig::CMOCKA)
 
-foreach(subject cgroups compare cuda_variants defaults disk_cache gpu_programs plans streamed_jobs
-    streams threads transforms)
+foreach(subject capture cgroups compare cuda_variants defaults disk_cache gpu_programs plans
+    streamed_jobs streams threads transforms)
   add_executable(test_${subject} test_${subject}.c)
   target_link_libraries(test_${subject} PRIVATE engine_test_support voxwarp_objects)
   add_test(NAME ${subject} COMMAND test_${subject})
   set_tests_properties(${subject} PROPERTIES TIMEOUT ${hung_after} ENVIRONMENT "${test_environment}")
 endforeach()
 set_tests_properties(cuda_variants gpu_programs streamed_jobs PROPERTIES LABELS slow)
+target_link_options(test_capture PRIVATE LINKER:--wrap=vw_cuda_driver)
 target_link_options(test_gpu_programs PRIVATE LINKER:--wrap=vw_gpu_kernel)
 target_link_options(test_streamed_jobs PRIVATE LINKER:--wrap=vw_plan_run_part,--wrap=vw_run_whole)
 

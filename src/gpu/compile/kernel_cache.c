@@ -181,10 +181,14 @@ vw_status vw_gpu_kernel(vw_gpu *gpu, const vw_variant *variant, void **kernel, d
 {
     vw_status status = VW_OK;
     pthread_mutex_lock(&gpu->lock);
-    const vw_loaded_kernel *known = gpu->kernels;
-    while (known && memcmp(&known->variant, variant, sizeof *variant) != 0)
-        known = known->next;
-    if (known) {
+    vw_loaded_kernel **link = &gpu->kernels;
+    while (*link && memcmp(&(*link)->variant, variant, sizeof *variant) != 0)
+        link = &(*link)->next;
+    vw_loaded_kernel *known = *link;
+    if (known) { /* it moves to the front, so that a repeated job's search is short */
+        *link = known->next;
+        known->next = gpu->kernels;
+        gpu->kernels = known;
         *kernel = known->kernel;
     } else {
         const double start = vw_seconds();

@@ -259,6 +259,14 @@ static vw_status synchronize(void *queue, vw_error *err)
     return checked(api.cuStreamSynchronize(queue), "finish its work", err);
 }
 
+static vw_status is_capturing(void *queue, bool *capturing, vw_error *err)
+{
+    int status;
+    VW_TRY(checked(api.cuStreamIsCapturing(queue, &status), "look at a stream", err));
+    *capturing = status != CU_STREAM_CAPTURE_STATUS_NONE;
+    return VW_OK;
+}
+
 static void release_event(void *event)
 {
     api.cuEventDestroy_v2(event);

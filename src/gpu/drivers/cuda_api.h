@@ -73,6 +73,7 @@ typedef struct cuda_sampling {
     apply(int, cuStreamCreate, (void **stream, unsigned flags))                                  \
     apply(int, cuStreamDestroy_v2, (void *stream))                                               \
     apply(int, cuStreamSynchronize, (void *stream))                                              \
+    apply(int, cuStreamIsCapturing, (void *stream, int *status))                                 \
     apply(int, cuStreamWaitEvent, (void *stream, void *event, unsigned flags))                   \
     apply(int, cuEventCreate, (void **event, unsigned flags))                                    \
     apply(int, cuEventRecord, (void *event, void *stream))                                       \
@@ -96,6 +97,7 @@ enum {
     CU_TR_FILTER_MODE_LINEAR = 1,
     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
     CU_STREAM_NON_BLOCKING = 1,
+    CU_STREAM_CAPTURE_STATUS_NONE = 0,
     CU_EVENT_DISABLE_TIMING = 2
 };
 

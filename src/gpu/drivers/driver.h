@@ -113,6 +113,9 @@ typedef struct vw_driver {
     /* Waits for all the work in a queue. It needs no event, so it works without memory. */
     vw_status (*synchronize)(void *queue, vw_error *err);
 
+    /* Whether a queue's work is being captured in a graph, to be run later. */
+    vw_status (*is_capturing)(void *queue, bool *capturing, vw_error *err);
+
     /* An event completes when the work that its queue held at recording is done. */
     vw_status (*record_event)(void *queue, void **event, vw_error *err);
     vw_status (*wait_event)(void *queue, void *event, vw_error *err);
@@ -129,7 +132,7 @@ typedef struct vw_driver {
     .fill_texture = fill_texture, .release_texture = release_texture, .new_queue = new_queue, \
     .release_queue = release_queue, .synchronize = synchronize, .record_event = record_event, \
     .wait_event = wait_event, .synchronize_event = synchronize_event,                         \
-    .release_event = release_event
+    .release_event = release_event, .is_capturing = is_capturing
 
 extern const vw_driver vw_cuda_driver, vw_opencl_driver;
 

@@ -331,6 +331,14 @@ static vw_status synchronize(void *queue, vw_error *err)
     return checked(api.clFinish(queue), "finish its work", err);
 }
 
+static vw_status is_capturing(void *queue, bool *capturing, vw_error *err)
+{
+    (void)queue;
+    (void)err;
+    *capturing = false;
+    return VW_OK;
+}
+
 static vw_status record_event(void *queue, void **event, vw_error *err)
 {
     VW_TRY(checked(api.clEnqueueMarkerWithWaitList(queue, 0, NULL, event), "mark a queue", err));

@@ -3,6 +3,7 @@
 #include "core/error.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static struct {
@@ -60,6 +61,7 @@ static vw_status add_gpu(const vw_gpu *wanted, vw_gpu **gpu, vw_error *err)
     if (!added)
         return vw_fail(err, VW_ENOMEM, "there is no memory to start a device");
     *added = *wanted;
+    snprintf(added->id, sizeof added->id, "%s:%d", added->driver->name, added->index);
     const vw_status status = added->driver->open(&added->context, err);
     if (status != VW_OK) {
         free(added);

@@ -11,6 +11,7 @@ typedef struct vw_gpu {
     int index; /* in the driver's list */
     vw_context context;
     bool adopted; /* the context is a caller's */
+    char id[32];  /* as vw_run_options.device takes it */
 
     pthread_mutex_t lock; /* guards the two lists */
     struct vw_loaded_kernel *kernels;

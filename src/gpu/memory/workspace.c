@@ -193,6 +193,13 @@ void vw_workspace_give_back(vw_workspace *workspace, void *queue)
         gpu->driver->release_event(earlier_use);
 }
 
+void vw_workspace_give_back_unused(vw_workspace *workspace)
+{
+    pthread_mutex_lock(&workspace->gpu->lock);
+    workspace->is_idle = true;
+    pthread_mutex_unlock(&workspace->gpu->lock);
+}
+
 vw_status vw_workspace_reserve(vw_workspace *workspace, int64_t scratch_bytes, int64_t pinned_bytes,
                                vw_error *err)
 {

@@ -47,6 +47,9 @@ vw_status vw_workspace_take(vw_gpu *gpu, vw_workspace **workspace, vw_error *err
 /* `queue` is the last one that was given work in it. */
 void vw_workspace_give_back(vw_workspace *workspace, void *queue);
 
+/* Gives back a workspace in which no work was queued, which needs no event. */
+void vw_workspace_give_back_unused(vw_workspace *workspace);
+
 /* Grows the scratch and the pinned memory to at least these sizes. What they held is lost. */
 vw_status vw_workspace_reserve(vw_workspace *workspace, int64_t scratch_bytes, int64_t pinned_bytes,
                                vw_error *err);
@@ -63,7 +66,7 @@ vw_status vw_queue_order(const vw_driver *driver, void *earlier, void *later, vw
 /* Waits for the workspace's queues, since a failure may leave a copy running without an event. */
 void vw_workspace_synchronize(const vw_workspace *workspace);
 
-/* Waits for the work of the runs that have ended. */
+/* Waits for the work of the runs that have ended, if it was in a workspace. */
 void vw_workspaces_wait(vw_gpu *gpu);
 
 void vw_workspaces_release(vw_gpu *gpu);
