@@ -18,6 +18,11 @@ bool succeeded(vw_status status, const vw_error *err)
     return false;
 }
 
+const char *fallback_note(const vw_report *report)
+{
+    return report->fell_back ? report->note : NULL;
+}
+
 void keep_warning(void *kept, const char *message)
 {
     char *text = ((warnings *)kept)->text;

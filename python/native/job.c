@@ -122,13 +122,23 @@ bool read_grid_job(PyObject *tuple, job *work, vw_image *target)
     return read_doubles(index_tuple, work->index_matrix, 12);
 }
 
-const char *fallback_note(const vw_report *report)
+static bool read_grid_call(call *self)
 {
-    return report->fell_back ? report->note : NULL;
+    PyObject *job_tuple;
+    job *work = &self->work;
+    int wait;
+    if (!PyArg_ParseTuple(self->arguments, "Op", &job_tuple, &wait) ||
+        !read_grid_job(job_tuple, work, &self->target))
+        return false;
+    /* A field may be freed as soon as the call returns, so no queued work may still need it. */
+    work->run.wait = wait || (work->transform && !vw_transform_matrix(work->transform, NULL));
+    return true;
 }
 
-static vw_status run_job(const job *work, const vw_image *target, vw_error *err)
+static vw_status run_grid_call(const call *self, vw_error *err)
 {
+    const job *work = &self->work;
+    const vw_image *target = &self->target;
     if (work->filter.kind)
         return vw_filter(&work->source, target, &work->filter, &work->run, err);
     if (work->makes_coefficients)
@@ -136,29 +146,8 @@ static vw_status run_job(const job *work, const vw_image *target, vw_error *err)
     return vw_resample(&work->source, target, &work->options, &work->run, err);
 }
 
-PyObject *native_run(PyObject *module, PyObject *arguments)
+PyObject *native_grid_call(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    PyObject *job_tuple;
-    int wait;
-    if (!PyArg_ParseTuple(arguments, "Op", &job_tuple, &wait))
-        return NULL;
-    job work;
-    vw_image target;
-    bool done = read_grid_job(job_tuple, &work, &target);
-    if (done) {
-        /* A field may be freed as soon as the call returns, so no queued work may still need it. */
-        work.run.wait = wait || (work.transform && !vw_transform_matrix(work.transform, NULL));
-        vw_error err;
-        unlocked stretch;
-        unlock_for_run(&stretch, &work.run);
-        const vw_status status = run_job(&work, &target, &err);
-        relock_after_run(&stretch, &work.run);
-        done = succeeded(status, &err);
-    }
-    vw_transform_free(work.transform);
-    if (!done)
-        return NULL;
-    return Py_BuildValue("Nz", PyBool_FromLong(work.report.misses_input),
-                         fallback_note(&work.report));
+    return new_call(arguments, read_grid_call, run_grid_call);
 }

@@ -17,6 +17,9 @@
 /* Raises the exception that suits a failure, unless one is pending. True for VW_OK. */
 bool succeeded(vw_status status, const vw_error *err);
 
+/* Why a run gave up a GPU, or NULL if it did not. */
+const char *fallback_note(const vw_report *report);
+
 /* The library may warn while the GIL is released, so its warnings are kept here. */
 typedef struct warnings {
     char text[4096];
@@ -107,8 +110,21 @@ typedef struct job {
 bool read_job(PyObject *tuple, job *work);
 bool read_grid_job(PyObject *tuple, job *work, vw_image *target);
 
-/* Why a run gave up a GPU, or NULL if it did not. */
-const char *fallback_note(const vw_report *report);
+/* ---- call.c ---------------------------------------------------------------------------------- */
+
+typedef struct call call;
+typedef vw_status (*call_fn)(const call *self, vw_error *err);
+
+struct call {
+    call_fn run;         /* it is called without the GIL */
+    PyObject *arguments; /* which the other members point into */
+    job work;
+    vw_image points, target;
+    const vw_sampler *sampler;
+};
+
+/* Gives a handle to a call, which `read` fills in from its `arguments`. */
+PyObject *new_call(PyObject *arguments, bool (*read)(call *self), call_fn run);
 
 /* ---- unlocked.c ------------------------------------------------------------------------------ */
 
@@ -131,15 +147,16 @@ void relock_after_run(unlocked *work, vw_run_options *run);
 /* ---- The module's functions ------------------------------------------------------------------ */
 
 PyObject *native_run(PyObject *module, PyObject *arguments);
+PyObject *native_grid_call(PyObject *module, PyObject *arguments);
 PyObject *native_job_options(PyObject *module, PyObject *nothing);
 PyObject *native_shrunk_grid(PyObject *module, PyObject *arguments);
 PyObject *native_grids_match(PyObject *module, PyObject *arguments);
 PyObject *native_plan(PyObject *module, PyObject *arguments);
 PyObject *native_input_boxes(PyObject *module, PyObject *arguments);
 PyObject *native_run_part(PyObject *module, PyObject *arguments);
-PyObject *native_sample(PyObject *module, PyObject *arguments);
+PyObject *native_points_call(PyObject *module, PyObject *arguments);
 PyObject *native_create_sampler(PyObject *module, PyObject *arguments);
-PyObject *native_ask_sampler(PyObject *module, PyObject *arguments);
+PyObject *native_sampler_call(PyObject *module, PyObject *arguments);
 PyObject *native_classify(PyObject *module, PyObject *arguments);
 PyObject *native_find_range(PyObject *module, PyObject *job_tuple);
 PyObject *native_derive_grid(PyObject *module, PyObject *arguments);

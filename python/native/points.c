@@ -10,17 +10,15 @@ typedef struct held_sampler {
     vw_run_options limits; /* on threads and memory, for each call */
 } held_sampler;
 
-/* The points and the values of one call. */
-typedef struct query {
-    vw_image points, values;
-    int gradient, wait;
-} query;
-
-static bool read_query(PyObject *tuple, query *asked)
+static bool read_query(PyObject *tuple, call *self)
 {
     PyObject *points, *values;
-    return PyArg_ParseTuple(tuple, "OOpp", &points, &values, &asked->gradient, &asked->wait) &&
-           read_operand(points, &asked->points) && read_operand(values, &asked->values);
+    int gradient, wait;
+    if (!PyArg_ParseTuple(tuple, "OOpp", &points, &values, &gradient, &wait))
+        return false;
+    self->work.options.gradient = gradient;
+    self->work.run.wait = wait;
+    return read_operand(points, &self->points) && read_operand(values, &self->target);
 }
 
 static bool read_coordinates(PyObject *tuple, job *work)
@@ -42,29 +40,24 @@ static bool read_coordinates(PyObject *tuple, job *work)
     return true;
 }
 
-PyObject *native_sample(PyObject *module, PyObject *arguments)
+static bool read_points_call(call *self)
+{
+    PyObject *job_tuple, *coordinates, *query;
+    return PyArg_ParseTuple(self->arguments, "OOO", &job_tuple, &coordinates, &query) &&
+           read_job(job_tuple, &self->work) && read_coordinates(coordinates, &self->work) &&
+           read_query(query, self);
+}
+
+static vw_status run_points_call(const call *self, vw_error *err)
+{
+    const job *work = &self->work;
+    return vw_sample(&work->source, &self->points, &self->target, &work->options, &work->run, err);
+}
+
+PyObject *native_points_call(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    PyObject *job_tuple, *coordinates, *query_tuple;
-    if (!PyArg_ParseTuple(arguments, "OOO", &job_tuple, &coordinates, &query_tuple))
-        return NULL;
-    job work;
-    query asked;
-    bool done = read_job(job_tuple, &work) && read_coordinates(coordinates, &work) &&
-                read_query(query_tuple, &asked);
-    if (done) {
-        work.options.gradient = asked.gradient;
-        work.run.wait = asked.wait;
-        vw_error err;
-        unlocked stretch;
-        unlock_for_run(&stretch, &work.run);
-        const vw_status status =
-            vw_sample(&work.source, &asked.points, &asked.values, &work.options, &work.run, &err);
-        relock_after_run(&stretch, &work.run);
-        done = succeeded(status, &err);
-    }
-    vw_transform_free(work.transform);
-    return done ? Py_BuildValue("z", fallback_note(&work.report)) : NULL;
+    return new_call(arguments, read_points_call, run_points_call);
 }
 
 static void free_held(held_sampler *held)
@@ -116,25 +109,28 @@ PyObject *native_create_sampler(PyObject *module, PyObject *arguments)
     return Py_BuildValue("Nsz", capsule, work.report.device, fallback_note(&work.report));
 }
 
-PyObject *native_ask_sampler(PyObject *module, PyObject *arguments)
+/* The call's arguments keep the sampler alive, even if another thread closes its Sampler. */
+static bool read_sampler_call(call *self)
 {
-    (void)module;
-    PyObject *capsule, *query_tuple;
-    query asked;
-    if (!PyArg_ParseTuple(arguments, "OO", &capsule, &query_tuple) ||
-        !read_query(query_tuple, &asked))
-        return NULL;
-    /* `arguments` keeps the capsule alive, even if another thread closes its Sampler. */
+    PyObject *capsule, *query;
+    if (!PyArg_ParseTuple(self->arguments, "OO", &capsule, &query))
+        return false;
     const held_sampler *held = PyCapsule_GetPointer(capsule, capsule_name);
     if (!held)
-        return NULL;
-    vw_run_options run = held->limits;
-    run.wait = asked.wait;
-    vw_error err;
-    unlocked stretch;
-    unlock_for_run(&stretch, &run);
-    const vw_status status =
-        vw_sampler_sample(held->sampler, &asked.points, &asked.values, asked.gradient, &run, &err);
-    relock_after_run(&stretch, &run);
-    return succeeded(status, &err) ? Py_NewRef(Py_None) : NULL;
+        return false;
+    self->sampler = held->sampler;
+    self->work.run = held->limits;
+    return read_query(query, self);
+}
+
+static vw_status run_sampler_call(const call *self, vw_error *err)
+{
+    return vw_sampler_sample(self->sampler, &self->points, &self->target,
+                             self->work.options.gradient, &self->work.run, err);
+}
+
+PyObject *native_sampler_call(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    return new_call(arguments, read_sampler_call, run_sampler_call);
 }

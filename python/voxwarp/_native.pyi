@@ -14,6 +14,9 @@ Grid: TypeAlias = tuple[_Ints, _Floats, _Floats, _Floats, float]
 # address, vw_type, shape, strides in bytes, vw_memory, queue
 Memory: TypeAlias = tuple[int, int, _Ints, _Ints, int, int]
 
+# address, queue
+Place: TypeAlias = tuple[int, int]
+
 # memory; its axes for x, y, z, frames and components, or -1; an offset in bytes; a grid
 Operand: TypeAlias = tuple[Memory, _Ints, int, Grid | None]
 
@@ -47,8 +50,20 @@ def enumerations() -> dict[str, dict[str, int]]: ...
 def job_options() -> dict[str, tuple[str, str | None, int]]:
     """For each, its kind, the enumeration of a choice, and its length if it takes a tuple."""
 
-def run(job: GridJob, wait: bool, /) -> tuple[bool, str | None]:
-    """Tells whether the output missed the input, and why a GPU was given up if one was."""
+def grid_call(job: GridJob, wait: bool, /) -> object: ...
+def points_call(source: Input, coordinates: Coordinates, query: Query, /) -> object: ...
+def sampler_call(sampler: object, query: Query, /) -> object: ...
+def run(
+    call: object,
+    places: tuple[Place | None, ...] | None = None,
+    index_matrix: _Floats | None = None,
+    steps: Steps | None = None,
+    /,
+) -> tuple[bool, str | None]:
+    """Tells whether the output missed the input, and why a GPU was given up if one was.
+
+    For this run, the other arguments replace the call's own: where its input, mask, points and
+    output lie, its index matrix, and its linear transform."""
 
 def plan(job: GridJob, input_range: _Floats | None, /) -> object:
     """A handle to a filter or else a resampling. Of the operands, only the types and shapes count.
@@ -61,13 +76,9 @@ def input_boxes(plan: object, boxes: bytes, /) -> bytes:
 def run_part(plan: object, inputs: tuple[Part, ...], output: Part, /) -> tuple[str | None, int]:
     """Tells why a GPU was given up, if one was."""
 
-def sample(source: Input, coordinates: Coordinates, query: Query, /) -> str | None:
-    """Tells why a GPU was given up, if one was."""
-
 def create_sampler(source: Input, coordinates: Coordinates, /) -> tuple[object, str, str | None]:
     """A handle, its device, and why a GPU was given up if one was."""
 
-def ask_sampler(handle: object, query: Query, /) -> None: ...
 def derive_grid(grid: Grid, options: Options, steps: Steps | None = None, /) -> Grid: ...
 def shrunk_grid(grid: Grid, factors: _Ints, keep_remainder: bool, /) -> Grid: ...
 def grids_match(grid: Grid, other: Grid, /) -> bool: ...

@@ -19,9 +19,10 @@ from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
-from ._core._frameworks import Array
+from ._core._frameworks import Array, without_gradients
 from ._core._image import Image, Lengths, grid_of
 from ._core._settings import Fill, InterpOptions, Names, Nodata, RunOptions, SmoothOptions
+from ._core._spatial import Axes
 from ._io._external import Request
 from ._io._files import FileOptions, Path, level_of, request_for, take_read_options
 from ._io.zarr.writing._form import ONE_OR_INHERITED, Form
@@ -83,6 +84,7 @@ def _resample_input(given: Any, **reading: Any) -> Input:
     return source
 
 
+@without_gradients
 def write(
     path: Path,
     image: Image | Array,
@@ -174,7 +176,7 @@ def affine(
     dtype: Any = None,
     chunks: Any = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     nodata: Nodata = None,
     mask: Array | None = None,
     **options: Unpack[InterpOptions],
@@ -199,7 +201,7 @@ def resize(
     dtype: Any = None,
     chunks: Any = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     nodata: Nodata = None,
     mask: Array | None = None,
     **options: Unpack[InterpOptions],
@@ -222,7 +224,7 @@ def gradient(
     dtype: Any = None,
     chunks: Any = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     **options: Unpack[RunOptions],
 ) -> Any:
     """The derivatives along each axis, or their magnitude: `voxwarp.gradient`, lazily.
@@ -244,7 +246,7 @@ def mean(
     dtype: Any = None,
     chunks: Any = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     nodata: Nodata = None,
     mask: Image | Array | None = None,
     **options: Unpack[SmoothOptions],
@@ -265,7 +267,7 @@ def gaussian(
     dtype: Any = None,
     chunks: Any = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     nodata: Nodata = None,
     mask: Image | Array | None = None,
     **options: Unpack[SmoothOptions],
@@ -287,7 +289,7 @@ def shrink(
     dtype: Any = None,
     chunks: Any = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     nodata: Nodata = None,
     mask: Image | Array | None = None,
     **options: Unpack[SmoothOptions],

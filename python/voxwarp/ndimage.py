@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from ._compat._scipy_rules import IndexMap, Spline, as_input, batch_axes, is_array, produce
 from ._core import _checks, _engine
 from ._core._checks import DropInError
-from ._core._frameworks import Array, admit, framework_of, refuse_gradients
+from ._core._frameworks import Array, admit, framework_of, without_gradients
 from ._ops._points import Source
 
 _OURS = [
@@ -55,6 +55,7 @@ def _transform(array: Array, mapping: IndexMap, spline: Spline, output: Any) -> 
     return produce(mapping.apply, array, spline, output, mapping.shape)
 
 
+@without_gradients
 def affine_transform(
     input: Array,
     matrix: ArrayLike,
@@ -71,8 +72,8 @@ def affine_transform(
     if output_shape is None:
         output_shape = output.shape if is_array(output) else array.shape
     shape = _checks.per_axis(output_shape, "output_shape", np.size(output_shape), _checks.integer)
-    if parts := _checks.affine_parts(linear, array.ndim):
-        linear, offset = parts
+    if _checks.affine_rows(linear, array.ndim):
+        linear, offset = linear[: array.ndim, :-1], linear[: array.ndim, -1]
     elif linear.ndim == 1:
         linear = np.diag(linear)
     if linear.shape != (array.ndim, len(shape)) or not shape:
@@ -84,6 +85,7 @@ def affine_transform(
     return _transform(array, mapping, Spline(order, mode, cval, prefilter), output)
 
 
+@without_gradients
 def shift(
     input: Array,
     shift: ArrayLike,
@@ -100,6 +102,7 @@ def shift(
     return _transform(array, mapping, Spline(order, mode, cval, prefilter), output)
 
 
+@without_gradients
 def zoom(
     input: Array,
     zoom: ArrayLike,
@@ -145,6 +148,7 @@ def _cosine_and_sine(degrees: float) -> tuple[float, float]:
     return turned.real, turned.imag
 
 
+@without_gradients
 def rotate(
     input: Array,
     angle: float,
@@ -174,6 +178,7 @@ def rotate(
     return _transform(array, mapping, Spline(order, mode, cval, prefilter), output)
 
 
+@without_gradients
 def map_coordinates(
     input: Array,
     coordinates: Array,
@@ -186,7 +191,6 @@ def map_coordinates(
     """Samples `input` at `coordinates`, of the shape (input's axes, ...). See
     scipy.ndimage.map_coordinates."""
     array = as_input(input)
-    refuse_gradients(coordinates, "coordinates")
     if isinstance(coordinates, list | tuple) and len(coordinates):
         coordinates = framework_of(coordinates[0]).module.stack(list(coordinates))
     coordinates = admit(coordinates, "coordinates")
@@ -236,6 +240,7 @@ def _filter(array: Array, axes: Sequence[int], order: int, output: Any, mode: st
     )
 
 
+@without_gradients
 def spline_filter(
     input: Array, order: int = 3, output: Any = np.float64, mode: str = "mirror"
 ) -> Array:
@@ -248,6 +253,7 @@ def spline_filter(
     return _filter(array, range(array.ndim), order, output, mode)
 
 
+@without_gradients
 def spline_filter1d(
     input: Array, order: int = 3, axis: int = -1, output: Any = np.float64, mode: str = "mirror"
 ) -> Array:

@@ -27,7 +27,7 @@ from ._compat._nnunet_rules import (
     slice_by_slice,
 )
 from ._core import _checks
-from ._core._frameworks import Array, admit, framework_of, type_name
+from ._core._frameworks import Array, admit, framework_of, type_name, without_gradients
 from ._core._settings import RunOptions, refuse_unknown
 from ._ops._arrays import resize_argmax
 
@@ -58,6 +58,7 @@ def _orders(order: int, order_z: int) -> tuple[int, int]:
     return _checks.integer(order, "order", most=5), _checks.integer(order_z, "order_z", most=5)
 
 
+@without_gradients
 def resample_data_or_seg_to_shape(
     data: Array,
     new_shape: Sequence[int],
@@ -98,6 +99,7 @@ def resample_data_or_seg_to_shape(
     return result
 
 
+@without_gradients
 def logits_to_labels(
     logits: Array,
     new_shape: Sequence[int],

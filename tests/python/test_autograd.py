@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import inspect
 import sys
+import typing
 from types import SimpleNamespace
 
 import numpy as np
@@ -73,6 +75,9 @@ class Tensor(np.ndarray):
     __module__ = "torch"
     requires_grad = True
 
+    def is_neg(self):
+        return True  # so that no call on it is recorded
+
 
 @pytest.fixture(params=["torch", "stand-in"])
 def torch(request, monkeypatch):
@@ -103,6 +108,95 @@ def test_each_argument_is_refused_by_name(torch, name, call):
     with pytest.raises(ValueError, match=f"no autograd here.* would reach {name};") as caught:
         call(functools.partial(torch.tensor, requires_grad=True))
     assert "detach" not in str(caught.value)
+
+
+def required_arguments(folder):
+    """For each public function that takes any number, arguments with which it works."""
+    vectors = vw.Image(FIELD, layout="yxc")
+    spacings = {"new_shape": (2, 3, 4), "current_spacing": (1, 1, 1), "new_spacing": (1, 1, 1)}
+    return {
+        vw.affine: {"a": A, "matrix": 1},
+        vw.resize: {"a": A, "shape": 4},
+        vw.resize_argmax: {"scores": A, "shape": 4},
+        vw.spline_coefficients: {"a": A},
+        vw.sample: {"a": A, "points": POINTS},
+        vw.Sampler: {"a": A},
+        vw.Sampler(A): {"points": POINTS},
+        vw.gradient: {"a": A},
+        vw.mean: {"a": A, "window": 3},
+        vw.gaussian: {"a": A, "sigma": 1},
+        vw.shrink: {"a": A, "factor": 2},
+        vw.resample: {"image": IMAGE},
+        vw.write: {"path": folder / "a.nrrd", "image": IMAGE},
+        vw.Image: {"array": A},
+        vw.Transform: {"matrix": SHIFT},
+        vw.Transform(SHIFT): {"points": POINTS},
+        vw.Transform.from_field: {"image": vectors},
+        vw.Transform.from_bspline: {"image": vectors},
+        vw.Transform.from_chain: {"transforms": [SHIFT]},
+        ndimage.affine_transform: {"input": A, "matrix": np.eye(2)},
+        ndimage.shift: {"input": A, "shift": 1},
+        ndimage.zoom: {"input": A, "zoom": 2},
+        ndimage.rotate: {"input": A, "angle": 5},
+        ndimage.map_coordinates: {"input": A, "coordinates": POINTS},
+        ndimage.spline_filter: {"input": A},
+        ndimage.spline_filter1d: {"input": A},
+        nnunet.resample_data_or_seg_to_shape: {"data": A[None, None], **spacings},
+        nnunet.logits_to_labels: {"logits": A[None, None], **spacings},
+    }
+
+
+def keywords_of(function):
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind is not parameter.VAR_KEYWORD:
+            yield name
+        else:
+            owner = function.__init__ if inspect.isclass(function) else function
+            (options,) = typing.get_args(
+                eval(parameter.annotation, inspect.unwrap(owner).__globals__)
+            )
+            yield from options.__annotations__
+
+
+def test_no_argument_of_any_function_takes_a_tensor_that_needs_gradients(tmp_path):
+    torch, dask = pytest.importorskip("torch"), pytest.importorskip("voxwarp.dask")
+    calls = required_arguments(tmp_path)
+    without_numbers = {"Device", "devices", "read", "release_memory"}
+    assert {getattr(vw, name) for name in set(vw.__all__) - without_numbers} <= set(calls)
+    for name in set(dask.__all__) - {"read", "write"}:
+        calls[getattr(dask, name)] = calls[getattr(vw, name)]
+    values = [1.0, [1.0, 1.0], [1.0, 1.0, 1.0], SHIFT, A]
+    taken = set()
+    for function, required in calls.items():
+        function(**required)
+        for name in keywords_of(function):
+            for value in values:
+                tensor = torch.tensor(value, requires_grad=True)
+                for given in tensor, [*tensor] if tensor.ndim else [tensor]:
+                    with contextlib.suppress(TypeError, ValueError):
+                        function(**required | {name: given})
+                        taken.add((function, name))
+    # An Image only holds its array, which each operation then refuses.
+    assert taken == {(vw.Image, "array")}
+
+
+def test_a_call_that_was_made_before_still_refuses():
+    torch = pytest.importorskip("torch")
+    a, matrix = (torch.tensor(each, requires_grad=True) for each in (A, SHIFT))
+    for call in lambda: vw.gaussian(a, 1), lambda: vw.resample(IMAGE, transform=matrix):
+        with torch.no_grad():
+            call()
+        with pytest.raises(ValueError, match="needs gradients"):
+            call()
+
+
+def test_the_affine_of_a_meta_tensor():
+    torch, monai = pytest.importorskip("torch"), pytest.importorskip("monai")
+    image = monai.data.MetaTensor(A[None])
+    image.affine = torch.eye(4, dtype=torch.float64, requires_grad=True)
+    for call in lambda: vw.resample(image), lambda: vw.resample(IMAGE, like=image):
+        with pytest.raises(ValueError, match="would reach the affine of"):
+            call()
 
 
 @pytest.mark.parametrize("call", [call for _, call in NUMBERS])

@@ -399,3 +399,18 @@ def test_argmax_of_bfloat16(kind):
     assert_array_equal(
         back(vw.resize_argmax(scores, (40, 50, 60), round_to="bfloat16")), back(expected)
     )
+
+
+def test_a_cuda_graph_captures_a_call_that_is_only_launches():
+    need_cuda()
+    torch = pytest.importorskip("torch")
+    a, points = torch.from_numpy(VOLUME).cuda(), torch.from_numpy(POINTS).cuda()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        moved = vw.affine(a, TILT)
+        with pytest.raises(RuntimeError, match=r"cannot be captured.*voxwarp\.torch"):
+            vw.affine(a, TILT, interp="cubic")
+        values = vw.sample(moved, points)
+    a += 1
+    graph.replay()
+    assert torch.equal(values, vw.sample(vw.affine(a, TILT), points))

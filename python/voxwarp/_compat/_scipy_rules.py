@@ -176,7 +176,9 @@ class IndexMap:
             return self._apply_in_passes(array, spline, dtype, out)
         side = side_of(array.ndim, batch)
         matrix = self.matrix[np.ix_(axes, axes)] if batch else self.matrix
-        rows = index_matrix(matrix, [self.offset[a] for a in axes])
+        rows = index_matrix(
+            [[*r, self.offset[a]] for r, a in zip(matrix.tolist(), axes, strict=True)]
+        )
         how = spline.settings([a not in untouched for a in axes], dtype)
         job = Job(_engine.RESAMPLE, how, side, side, self.shape, rows, warns_of_missing=False)
         return _engine.run(job, array, dtype, out)

@@ -6,7 +6,7 @@ import inspect
 import operator
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -92,6 +92,7 @@ def integer(value: Any, name: str, least: int = 0, most: int = (1 << 62) - 1) ->
     try:
         found = operator.index(value)
     except TypeError:
+        refuse_gradients(value, name)
         raise TypeError(f"{name} must be an integer, not {value!r}") from None
     if not least <= found <= most:
         bound = f"at least {least}" if found < least else "smaller"
@@ -101,6 +102,7 @@ def integer(value: Any, name: str, least: int = 0, most: int = (1 << 62) - 1) ->
 
 def flag(value: Any, name: str) -> bool:
     if not isinstance(value, int | np.bool_):
+        refuse_gradients(value, name)
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 
@@ -114,6 +116,18 @@ def axis(value: Any, name: str, ndim: int) -> int:
     if found >= ndim:
         raise ValueError(f"{name} is {found}, but the array has {ndim} axes")
     return found % ndim
+
+
+def axes(value: Any, name: str, ndim: int) -> tuple[int, ...]:
+    """None, one axis or several, in rising order."""
+    if value is None:
+        return ()
+    if isinstance(value, str) or not (isinstance(value, Sequence) or getattr(value, "shape", None)):
+        return (axis(value, name, ndim),)
+    found = sorted([axis(each, name, ndim) for each in value])
+    if len(set(found)) < len(found):
+        raise ValueError(f"{name}={value!r} names an axis twice")
+    return tuple(found)
 
 
 def per_axis(value: Any, name: str, ndim: int, read: Callable[[Any, str], T]) -> tuple[T, ...]:
@@ -154,15 +168,14 @@ def numbers(value: Any, name: str) -> NDArray[np.float64]:
     raise TypeError(f"{name} must be an array of numbers, not {value!r}")
 
 
-def affine_parts(
-    matrix: NDArray[np.float64], ndim: int
-) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
-    """M and t of [M | t], which may have a last row of 0, ..., 0, 1. None for any other shape."""
+def affine_rows(matrix: NDArray[np.float64], ndim: int) -> list[list[float]] | None:
+    """The rows of [M | t], less a last one of 0, ..., 0, 1. None for any other shape."""
     if matrix.shape not in ((ndim, ndim + 1), (ndim + 1, ndim + 1)):
         return None
-    if len(matrix) > ndim and matrix[ndim].tolist() != [0] * ndim + [1]:
+    rows: list[list[float]] = matrix.tolist()
+    if len(rows) > ndim and rows.pop() != [0] * ndim + [1]:
         raise ValueError(f"the last row of matrix must be {[0] * ndim + [1]}, not {matrix[ndim]}")
-    return matrix[:ndim, :ndim], matrix[:ndim, ndim]
+    return rows
 
 
 def _quantity(text: str, name: str, size_of: Callable[[str], float | None], units: str) -> float:

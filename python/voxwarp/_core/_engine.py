@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
 
 from .. import _native
-from . import _checks
-from ._frameworks import NUMPY, Array, framework_of, refuse_gradients, refuse_image, type_name
+from . import _repeats
+from ._frameworks import (
+    NUMPY,
+    Array,
+    framework_of,
+    refuse_gradients,
+    refuse_image,
+    span_of,
+    type_name,
+)
 from ._metadata import Metadata
 from ._names import FILTERS
+from ._repeats import Operands
 from ._settings import Settings
 
 if TYPE_CHECKING:
@@ -22,10 +31,6 @@ if TYPE_CHECKING:
     from .._native import Grid, Memory, Operand, Step, Steps
 
 RESAMPLE, COEFFICIENTS = "resample", "spline_coefficients"
-MISSES_INPUT = (
-    "the output misses the input entirely, so every voxel is the fill value; "
-    "check the origin, the units and the transform"
-)
 _ABSENT = (-1, -1, -1)
 
 
@@ -99,18 +104,10 @@ def operand(memory: Memory, side: Side, frame: int, component: int, offset: int 
     )
 
 
-def _span(memory: Memory) -> tuple[int, int]:
-    address, code, shape, strides = memory[:4]
-    reaches = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
-    return address + sum(r for r in reaches if r < 0), address + sum(
-        r for r in reaches if r > 0
-    ) + _native.type_size(code)
-
-
 def _overlaps(out: Array, arrays: Sequence[Array | None], steps: Steps | None) -> bool:
     memories = [framework_of(each).memory(each) for each in (out, *arrays) if each is not None]
     memories += [step[1][0] for step in steps or () if step[0] == "field"]
-    (start, end), *others = map(_span, memories)
+    (start, end), *others = [[each[0] + end for end in span_of(each)] for each in memories]
     return any(start < other_end and other_start < end for other_start, other_end in others)
 
 
@@ -128,56 +125,93 @@ def refuse_empty(array: Array) -> None:
         raise ValueError(f"the input is empty (its shape is {tuple(array.shape)})")
 
 
-def batch_roles(memory: Memory, side: Side) -> tuple[int, int, list[int]]:
-    """Which batch axes are the frames and the components, and which are left to loop over."""
+def longest(shape: Sequence[int], axes: Sequence[int]) -> int:
+    """Which of those axes is the longest, or -1 if there are none."""
+    return max(range(len(axes)), key=lambda i: shape[axes[i]], default=-1)
+
+
+def batch_roles(memory: Memory, side: Side) -> tuple[int, int]:
+    """Which batch axes are the frames and the components."""
     _, _, shape, strides, _, _ = memory
     order = sorted(range(len(side.batch)), key=lambda i: -shape[side.batch[i]])
     interleaved = [i for i in order if abs(strides[side.batch[i]]) < abs(strides[side.spatial[0]])]
     component = interleaved[0] if interleaved else order[1] if len(order) > 1 else -1
-    rest = [i for i in order if i != component]
-    return rest[0] if rest else -1, component, rest[1:]
+    return next((i for i in order if i != component), -1), component
+
+
+def layer(memory: Memory, side: Side, roles: tuple[int, int], index: Mapping[int, int]) -> Operand:
+    """The library takes two batch axes at once. `index` says where along the others they lie."""
+    axes = (*side.batch, -1)
+    offset = sum([at * memory[3][axis] for axis, at in index.items()])
+    return operand(memory, side, axes[roles[0]], axes[roles[1]], offset)
+
+
+def layer_indices(
+    shape: Sequence[int], side: Side, roles: tuple[int, int]
+) -> Iterator[dict[int, int]]:
+    """Each index along the batch axes that have no role."""
+    looped = [axis for i, axis in enumerate(side.batch) if i not in roles]
+    for index in itertools.product(*[range(shape[axis]) for axis in looped]):
+        yield dict(zip(looped, index, strict=True))
+
+
+def _merged(memory: Memory, kept: int, outer: int, inner: int) -> Memory | None:
+    """Makes two axes one, which is `kept` and may be either, if their strides allow it."""
+    address, code, shape, strides, place, queue = memory
+    if strides[outer] != strides[inner] * shape[inner]:
+        return None
+    lengths = {outer: 1, inner: 1} | {kept: shape[outer] * shape[inner]}
+    shape = tuple([lengths.get(axis, length) for axis, length in enumerate(shape)])
+    strides = *strides[:kept], strides[inner], *strides[kept + 1 :]
+    return address, code, shape, strides, place, queue
+
+
+def _with_more_frames(memories: list[Memory], side: Side, roles: tuple[int, int]) -> list[Memory]:
+    """Merges the batch axes that have no role into the frames, wherever the strides of all the
+    arrays allow it, so that the library is called less often."""
+    frames = side.batch[roles[0]]
+    looped = [axis for i, axis in enumerate(side.batch) if i not in roles]
+    for axis in sorted(looped, key=lambda axis: abs(axis - frames)):
+        for outer, inner in (axis, frames), (frames, axis):
+            merged = [_merged(each, frames, outer, inner) for each in memories]
+            if all(merged):
+                memories = list(filter(None, merged))
+                break
+    return memories
 
 
 def _layers(
     job: Job, source: Memory, mask: Memory | None, target: Memory
-) -> Iterable[tuple[Operand, Operand | None, Operand]]:
+) -> Iterator[tuple[Operand, Operand | None, Operand]]:
     if not (job.source.batch or job.target.batch):
-        return [
-            (
-                operand(source, job.source, -1, -1),
-                mask and operand(mask, job.source, -1, -1),
-                operand(target, job.target, -1, -1),
-            )
-        ]
-    frame, component, looped = (*job.roles, []) if job.roles else batch_roles(source, job.source)
-
-    def layer(memory: Memory, side: Side, index: tuple[int, ...]) -> Operand:
-        axes, offset = (*side.batch, -1), 0
-        if looped:
-            offset = sum(at * memory[3][axes[i]] for at, i in zip(index, looped, strict=True))
-        return operand(memory, side, axes[frame], axes[component], offset)
-
-    return (
-        (
-            layer(source, job.source, i),
-            mask and layer(mask, job.source, i),
-            layer(target, job.target, i),
+        given = operand(source, job.source, -1, -1), mask and operand(mask, job.source, -1, -1)
+        yield *given, operand(target, job.target, -1, -1)
+        return
+    roles = job.roles or batch_roles(source, job.source)
+    if roles[0] >= 0 and len(job.source.batch) > 1:
+        memories = [source, target, mask] if mask else [source, target]
+        source, target, *masks = _with_more_frames(memories, job.source, roles)
+        mask = masks[0] if masks else None
+    for index in layer_indices(source[2], job.source, roles):
+        yield (
+            layer(source, job.source, roles, index),
+            mask and layer(mask, job.source, roles, index),
+            layer(target, job.target, roles, index),
         )
-        for i in itertools.product(*[range(source[2][job.source.batch[i]]) for i in looped])
-    )
 
 
 def with_fill_found(how: Settings, array: Array, side: Side, mask: Array | None) -> Settings:
     """Puts the input's least valid value in the place of "min"."""
     if how.fill != "min":
         return how
+    _repeats.abandon()
     refuse_empty(array)
     job = Job(RESAMPLE, how.replace(fill=None), side, side, tuple(array.shape))
     memory = framework_of(array).memory(array)
     valid = None if mask is None else mask_memory(mask, array.shape, side)
     layers = _layers(job, memory, valid, memory)
     return how.with_least(
-        min(_native.find_range((*layer[:2], job.settings, None))[0] for layer in layers)
+        min(_native.find_range((*each[:2], job.settings, None))[0] for each in layers)
     )
 
 
@@ -185,20 +219,16 @@ def _compute(job: Job, steps: Steps | None, array: Array, output: Array) -> None
     if 0 in job.shape:
         return
     refuse_empty(array)
-    framework, missed = framework_of(array), False
+    framework = framework_of(array)
     valid = None if job.mask is None else mask_memory(job.mask, array.shape, job.source)
-    for source, mask, target in _layers(
-        job, framework.memory(array), valid, framework.memory(output)
-    ):
+    operands = Operands(framework.memory(array), valid, None, framework.memory(output))
+    assert operands.source
+    warns = job.warns_of_missing  # what holds for one layer holds for all
+    for source, mask, target in _layers(job, operands.source, valid, operands.target):
         given = source, mask, job.settings, steps
-        missed, fallback = _native.run(
-            (job.operation, given, target, job.index_matrix, job.frame_matrices),
-            not framework.has_streams,
-        )
-        if fallback:
-            _checks.warn(fallback)
-    if missed and job.warns_of_missing:
-        _checks.warn(MISSES_INPUT)
+        grid_job = job.operation, given, target, job.index_matrix, job.frame_matrices
+        _repeats.run(_native.grid_call(grid_job, not framework.has_streams), operands, warns)
+        warns = False
 
 
 def check_out(out: Array, like: Array, shape: tuple[int, ...], dtype: Any) -> str:
@@ -242,10 +272,12 @@ def deliver(
             and result_type != "bool"
             and not _overlaps(out, inputs, steps)
         ):
+            _repeats.note_output(out, None)
             write(out)
             return out
 
     result = framework.empty(like, shape, "uint8" if result_type == "bool" else result_type)
+    _repeats.note_output(result, like)
     write(result)
     result = framework.finish(result, like)
     if result_type == "bool":

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 import importlib
+import inspect
 import math
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -16,7 +17,10 @@ from ._foreign import library_of
 from ._names import NAMES
 
 if TYPE_CHECKING:
-    from .._native import Memory
+    from .._native import Memory, Place
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 Array: TypeAlias = Any
 Admit: TypeAlias = Callable[[Any, str], Array]  # checks a user's array, given the argument's name
@@ -25,6 +29,10 @@ TYPE_NAMES = list(NAMES["type"])
 TYPE_CODES = NAMES["type"] | {"bool": NAMES["type"]["uint8"]}
 HOST, CUDA = NAMES["memory"]["host"], NAMES["memory"]["cuda"]
 _TINY = 1024  # bytes that Python looks through sooner than NumPy starts a reduction
+
+
+class NeedsGradientsError(ValueError):
+    """A tensor needs gradients where none would reach it."""
 
 
 @functools.cache
@@ -63,10 +71,23 @@ def _code(array: Array) -> int:
     return TYPE_CODES[_name_of_dtype(array.dtype)]
 
 
+def span_of(memory: Memory) -> tuple[int, int]:
+    """The bytes that an array takes, from its address: the first, and the one past the last."""
+    _, code, shape, strides = memory[:4]
+    low, high = 0, _native.type_size(code)
+    for length, stride in zip(shape, strides, strict=True):
+        if stride < 0:
+            low += (length - 1) * stride
+        else:
+            high += (length - 1) * stride
+    return low, high
+
+
 class Framework:
     """NumPy's ways, which the others change."""
 
     module_name = "numpy"
+    plain_type: str | None = "ndarray"  # the class whose arrays `describe` takes
     is_mutable = True
     has_streams = True  # so a call may return before its work is done
 
@@ -102,6 +123,17 @@ class Framework:
 
     def memory(self, array: Array) -> Memory:
         return _native.address_of(array), _code(array), array.shape, array.strides, HOST, 0
+
+    def place(self, array: Array) -> Place:
+        """The address and the queue of `memory`."""
+        return _native.address_of(array), 0
+
+    def describe(self, array: Array) -> tuple[Hashable, Place] | None:
+        """All else that a call may depend on but the values, and `place`. The array has not been
+        admitted, and gives None if it is not one that can be."""
+        if array.dtype.kind not in "fiub":
+            return None
+        return (self, array.dtype, array.shape, array.strides), (_native.address_of(array), 0)
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: str) -> Array:
         """An array for the library to write, on the device of `like`."""
@@ -144,8 +176,14 @@ class CuPy(Framework):
         return True
 
     def memory(self, array: Array) -> Memory:
-        stream = self.module.cuda.get_current_stream(array.device.id).ptr
-        return array.data.ptr, _code(array), array.shape, array.strides, CUDA, stream
+        address, stream = self.place(array)
+        return address, _code(array), array.shape, array.strides, CUDA, stream
+
+    def place(self, array: Array) -> Place:
+        return array.data.ptr, self.module.cuda.get_current_stream(array.device.id).ptr
+
+    def describe(self, array: Array) -> tuple[Hashable, Place] | None:
+        return (self, array.dtype, array.shape, array.strides, array.device.id), self.place(array)
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: str) -> Array:
         with like.device:
@@ -161,14 +199,19 @@ class CuPy(Framework):
 
 class PyTorch(Framework):
     module_name = "torch"
+    plain_type = "Tensor"
+
+    def needs_gradients(self, tensor: Array) -> bool:
+        """In backward or in forward mode."""
+        torch = self.module
+        return bool(
+            (tensor.requires_grad and torch.is_grad_enabled())
+            or torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+        )
 
     def refuse_gradients(self, array: Any, name: str) -> None:
-        torch = self.module
-        if isinstance(array, torch.Tensor) and (
-            (array.requires_grad and torch.is_grad_enabled())
-            or torch.autograd.forward_ad.unpack_dual(array).tangent is not None
-        ):
-            raise ValueError(
+        if isinstance(array, self.module.Tensor) and self.needs_gradients(array):
+            raise NeedsGradientsError(
                 f"{name} needs gradients, but voxwarp has no autograd here, so no gradient would "
                 f"reach {name}; where none should, make the call under torch.no_grad()"
             )
@@ -192,12 +235,27 @@ class PyTorch(Framework):
     def memory(self, array: Array) -> Memory:
         size = array.element_size()
         strides = tuple([size * step for step in array.stride()])
-        stream = self.module.cuda.current_stream(array.device).cuda_stream if array.is_cuda else 0
-        place = CUDA if array.is_cuda else HOST
-        return array.data_ptr(), _code(array), tuple(array.shape), strides, place, stream
+        address, stream = self.place(array)
+        kind = CUDA if array.is_cuda else HOST
+        return address, _code(array), tuple(array.shape), strides, kind, stream
+
+    def place(self, array: Array) -> Place:
+        if not array.is_cuda:
+            return array.data_ptr(), 0
+        # The public torch.cuda.current_stream builds a Stream, which takes as long as a launch.
+        return array.data_ptr(), self.module._C._cuda_getCurrentRawStream(array.get_device())
+
+    def describe(self, array: Array) -> tuple[Hashable, Place] | None:
+        try:
+            if self.needs_gradients(array) or array.is_neg():
+                return None
+            return (array.dtype, array.shape, array.stride(), array.device), self.place(array)
+        except RuntimeError:  # it is sparse, nested or under vmap, and so lacks one of those
+            return None
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: str) -> Array:
-        return self.module.empty(shape, dtype=getattr(self.module, dtype), device=like.device)
+        # PyTorch parses the size a microsecond sooner as a keyword.
+        return self.module.empty(size=shape, dtype=getattr(self.module, dtype), device=like.device)
 
     def convert(self, array: Array, dtype: str) -> Array:
         return array.to(getattr(self.module, dtype))
@@ -216,6 +274,7 @@ class Jax(Framework):
     """JAX shows no stream, so its arrays are awaited, and a call returns with its work done."""
 
     module_name = "jax.numpy"
+    plain_type = None
     is_mutable = has_streams = False
 
     def refuse_gradients(self, array: Any, name: str) -> None:
@@ -275,6 +334,14 @@ def _framework_of_type(kind: type) -> Framework:
     return NUMPY
 
 
+@functools.cache
+def plain_framework(kind: type) -> Framework | None:
+    """The framework whose own array type this is. A subclass may mean more than its memory says."""
+    framework = _framework_of_type(kind)
+    is_plain = framework.plain_type and kind is getattr(framework.module, framework.plain_type)
+    return framework if is_plain else None
+
+
 def framework_of(array: Any) -> Framework:
     return NUMPY if type(array) is np.ndarray else _framework_of_type(array.__class__)
 
@@ -287,6 +354,19 @@ def refuse_gradients(value: Any, name: str) -> None:
         for each in value:
             if type(each) not in (float, int):
                 refuse_gradients(each, name)
+
+
+def without_gradients(function: Callable[P, T]) -> Callable[P, T]:
+    """For a function that takes some arguments unchecked, such as flags by their truth."""
+    names = list(inspect.signature(function).parameters)
+
+    @functools.wraps(function)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> T:
+        for name, value in (*zip(names, args, strict=False), *kwargs.items()):
+            refuse_gradients(value, name)
+        return function(*args, **kwargs)
+
+    return checked
 
 
 def is_dask(array: Any) -> bool:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+import marshal
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -12,13 +13,14 @@ from numpy.typing import ArrayLike
 from .. import _native
 from . import _checks, _units
 from ._engine import Side, operand
-from ._foreign import Geometry, library_of
+from ._foreign import Geometry, Library, library_of
 from ._frameworks import (
     NUMPY,
     Array,
     framework_of,
     is_dask,
     is_zarr,
+    refuse_gradients,
     refuse_unknown_chunks,
     type_name,
 )
@@ -43,6 +45,12 @@ def direction_of(value: ArrayLike, ndim: int) -> tuple[float, ...]:
     if matrix.shape not in ((ndim, ndim), (ndim * ndim,)):
         raise ValueError(f"direction must be {ndim} x {ndim}, not of the shape {matrix.shape}")
     return tuple(matrix.ravel().tolist())
+
+
+def geometry_in(library: Library, image: Any, name: str) -> Geometry:
+    """Of another library's image. A MetaTensor's affine is a tensor too."""
+    refuse_gradients(getattr(image, "affine", None), f"the affine of {name}")
+    return library.geometry(image)
 
 
 def _check_layout(layout: str | None, ndim: int) -> str:
@@ -95,7 +103,7 @@ class Image:
         time_origin: float = 0.0,
     ) -> None:
         if type(array) is not np.ndarray and (library := library_of(array)):
-            own = library.geometry(array)
+            own = geometry_in(library, array, "the image")
             if (
                 (spacing is not _NO_SPACING or origin is not _NO_ORIGIN or direction is not None)
                 or layout not in (None, own.layout)
@@ -111,6 +119,7 @@ class Image:
         if is_dask(array):
             refuse_unknown_chunks(array, "array")
         elif framework_of(array) is NUMPY and not is_zarr(array):
+            refuse_gradients(array, "array")
             array = np.asanyarray(array)
         self._array = array
         type_name(self.array.dtype, "array")
@@ -186,6 +195,14 @@ class Image:
         elif framework_of(self.array) is not NUMPY:
             parts.append(f"{framework_of(self.array).module_name} on {self.array.device}")
         return f"<voxwarp.Image {', '.join(parts)}>"
+
+    def _description(self) -> tuple[Hashable, Array]:
+        """For `_repeats`: all that a call may depend on but the array, or None; and the array."""
+        if self._metadata.jobs:
+            return None, None
+        numbers = grid_of(self), float(self.time_step), float(self.time_origin)
+        # Unlike the numbers themselves, their bytes tell 0.0 from -0.0.
+        return (marshal.dumps(numbers, 2), self.layout, self._metadata), self._array
 
     def _grid_with(self, spacing: Lengths, origin: Lengths, direction: ArrayLike) -> Grid:
         _check_layout(self.layout, self.array.ndim)

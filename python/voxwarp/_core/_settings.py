@@ -8,6 +8,7 @@ from typing import Any, Literal, TypedDict
 
 from .. import _native
 from . import _checks
+from ._frameworks import refuse_gradients
 from ._metadata import ValueKind
 from ._names import INTERPS, NAMES, TIES
 
@@ -170,7 +171,9 @@ def settings(
     is_filter: bool = False,
 ) -> Settings:
     """Values for each axis come in the array's order, unless `x_first`."""
-    antialias = None if antialias is None else bool(antialias)
+    if antialias is not None:
+        refuse_gradients(antialias, "antialias")
+        antialias = bool(antialias)
     if (
         (interp is None or isinstance(interp, str))
         and (boundary is None or isinstance(boundary, str))

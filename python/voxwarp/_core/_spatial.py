@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from . import _checks
 from ._engine import Side, side_of
 from ._frameworks import Array, type_name
 
 T = TypeVar("T")
+Axes = int | Sequence[int] | None
 
 
-def spatial_side(a: Array, channel_axis: int | None) -> Side:
-    batch = () if channel_axis is None else (_checks.axis(channel_axis, "channel_axis", a.ndim),)
+class Outline(NamedTuple):
+    """As much of an array as the functions here look at, for what must not keep it alive."""
+
+    shape: tuple[int, ...]
+    ndim: int
+    dtype: Any
+
+
+def spatial_side(a: Array, channel_axis: Axes) -> Side:
+    batch = _checks.axes(channel_axis, "channel_axis", a.ndim)
     if not 1 <= a.ndim - len(batch) <= 3:
-        advice = "; name one as channel_axis" if a.ndim == 4 else ""
+        advice = "; name the others as channel_axis" if a.ndim - len(batch) > 3 else ""
         raise ValueError(
             f"a has {a.ndim - len(batch)} spatial axes, and voxwarp takes 1 to 3{advice}"
         )

@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 from .. import _native
 from .._core import _checks
 from .._core._boxes import Budget
-from .._core._frameworks import TYPE_CODES, TYPE_NAMES, Array, admit, on_host, type_name
+from .._core._frameworks import (
+    TYPE_CODES,
+    TYPE_NAMES,
+    Array,
+    admit,
+    on_host,
+    type_name,
+    without_gradients,
+)
 from .._core._image import Image, grid_of, image_on, operand_of
 from .._core._metadata import Metadata, ValueKind
 from .._core._names import NAMES
@@ -276,6 +284,7 @@ def write_store(
     module.write(path, image, form, _kind_to_write(labels), keep_dicom_tags, Budget(threads))
 
 
+@without_gradients
 def write(
     path: Path,
     image: Image | Array,

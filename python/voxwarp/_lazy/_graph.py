@@ -36,6 +36,7 @@ from .._core._frameworks import (
 )
 from .._core._metadata import ValueKind
 from .._core._names import ROUNDINGS
+from .._core._repeats import MISSES_INPUT
 from . import _tasks
 from ._kind import LazyKind
 from ._parts import Box, Index, Indices, Recipe, Survey
@@ -103,6 +104,7 @@ def wanted_chunks(chunks: Any, usual: Chunks, dtype: str, new_axes: int = 0) -> 
     """A user's chunks, as `rechunk` reads them. The axis that a gradient adds may be left out."""
     if chunks is None:
         return usual
+    refuse_gradients(chunks, "chunks")
     shape, given_axes = tuple(map(sum, usual)), len(usual) - new_axes
     try:
         if isinstance(chunks, dict):
@@ -218,7 +220,7 @@ def _chunked(
     starts, stops = _ends(chunks)
     owners, *needs = _needs_of_any_kind(recipe, kind, starts, stops)
     if not len(owners):
-        _checks.warn(_engine.MISSES_INPUT)
+        _checks.warn(MISSES_INPUT)
     token = tokenize(source.name, is_dask(a), repr(recipe), recipe.job.members, chunks, kind)
     name = f"{recipe.job.name}-{token}"
     graph = source.dask if is_dask(a) or _needs_range(recipe) else HighLevelGraph({}, {})

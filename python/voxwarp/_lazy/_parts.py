@@ -21,7 +21,7 @@ from .._core._metadata import ValueKind
 from .._ops._arrays import unit_grid
 
 if TYPE_CHECKING:
-    from .._native import Grid, Memory, Operand
+    from .._native import Grid, Operand
 
 Index: TypeAlias = tuple[int, ...]
 Indices: TypeAlias = NDArray[np.int64]  # a row for each box
@@ -126,18 +126,21 @@ class Recipe:
 
     def _write(self, box: Box, parts: Sequence[Part], survey: Survey, out: Array) -> None:
         job, memory = self.job, framework_of(out).memory
-        roles = job.roles or _engine.batch_roles(memory(out), job.target)[:2]
+        roles = job.roles or _engine.batch_roles(memory(out), job.target)
 
-        def placed(start: Index, array: Array, side: Side) -> _native.Part:
+        def placed(start: Index, array: Array, side: Side, index: dict[int, int]) -> _native.Part:
             axes = _box_axes(side, roles)
             first = tuple([start[axes[place]] if place in axes else 0 for place in range(4)])
-            return _operand(memory(array), side, roles), first
+            return _engine.layer(memory(array), side, roles, index), first
 
-        fallback, saturated = _native.run_part(
-            self._plan(box.shape, roles, survey),
-            tuple([placed(*part, job.source) for part in parts]),
-            placed(box.start, out, job.target),
-        )
+        fallback, saturated = None, 0
+        for index in _engine.layer_indices(box.shape, job.source, roles):
+            note, count = _native.run_part(
+                self._plan(box.shape, roles, survey),
+                tuple([placed(*part, job.source, index) for part in parts]),
+                placed(box.start, out, job.target, index),
+            )
+            fallback, saturated = fallback or note, saturated + count
         if job.topic and (fallback or saturated):
             event = str(box.start), fallback, saturated
             sys.modules["distributed"].get_worker().log_event(job.topic, event)
@@ -156,7 +159,7 @@ class Recipe:
 
         def described(shape: list[int], dtype: str, side: Side) -> Operand:
             memory = 0, TYPE_CODES[dtype], tuple(shape), (0,) * len(shape), HOST, 0
-            return _operand(memory, side, roles)
+            return _engine.layer(memory, side, roles, {})
 
         key = tuple(output_shape), roles, survey
         if key not in self._plans:
@@ -182,8 +185,3 @@ def _world_from_index(grid: Grid) -> NDArray[np.float64]:
 def _box_axes(side: Side, roles: tuple[int, int]) -> dict[int, int]:
     """The array's axis for each place in the library's box that has one: x, y, z and frames."""
     return dict(enumerate(side.spatial)) | ({3: side.batch[roles[0]]} if roles[0] >= 0 else {})
-
-
-def _operand(memory: Memory, side: Side, roles: tuple[int, int]) -> Operand:
-    axes = (*side.batch, -1)
-    return _engine.operand(memory, side, axes[roles[0]], axes[roles[1]])

@@ -7,13 +7,14 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .. import _native
-from .._core import _checks, _engine, _missing, _spatial
+from .._core import _checks, _engine, _missing, _repeats, _spatial
 from .._core._engine import Job, Side, side_of
 from .._core._frameworks import TYPE_CODES, Array, needs_double, type_name
 from .._core._names import ALIGNMENTS
+from .._core._repeats import repeatable
 from .._core._settings import (
     Fill,
     InterpOptions,
@@ -24,6 +25,7 @@ from .._core._settings import (
     refuse_unknown,
     settings,
 )
+from .._core._spatial import Axes, Outline
 from . import _values
 from ._input import Input, bare
 
@@ -38,38 +40,43 @@ def _full_shape(a: Array, side: Side, spatial: Sequence[int]) -> tuple[int, ...]
     return tuple(sizes)
 
 
-def index_matrix(matrix: NDArray[np.float64], offset: Sequence[float]) -> tuple[float, ...]:
-    """A map in the array's order as the library takes it."""
-    backwards: list[float] = []
-    for row, shift in zip(matrix.tolist(), offset, strict=True):
-        backwards += shift, *row
-    return tuple(backwards[::-1])
+def index_matrix(rows: list[list[float]]) -> tuple[float, ...]:
+    """The rows of [M | t] in the array's order, as the library takes them."""
+    flat: list[float] = []
+    for row in reversed(rows):
+        flat += row[-2::-1]
+        flat.append(row[-1])
+    return tuple(flat)
 
 
-def _may_move_a_plane(matrix: NDArray[np.float64]) -> bool:
-    """Whether a 3 x 3 matrix also reads as a homogeneous one in 2D, which holds an offset."""
-    return bool(matrix.item(2) or matrix.item(5)) and matrix[2].tolist() == [0, 0, 1]
-
-
-def _linear_part(source: Input, matrix: ArrayLike, offset: ArrayLike | None) -> tuple[Any, Any]:
-    """M, and the offset that either argument gives."""
-    ndim, linear = source.ndim, _checks.numbers(matrix, "matrix")
+def _rows_of(
+    a: Outline, side: Side, matrix: ArrayLike, offset: ArrayLike | None
+) -> list[list[float]]:
+    """[M | t], from any of the forms that `affine` takes."""
+    ndim, linear = len(side.spatial), _checks.numbers(matrix, "matrix")
+    if whole := _checks.affine_rows(linear, ndim):
+        if offset is not None:
+            raise ValueError("matrix holds an offset already, so offset must be left out")
+        return whole
     if linear.shape == (ndim, ndim):
-        if offset is None and ndim == 3 and _may_move_a_plane(linear):
-            _spatial.refuse_colours(source.array, source.side, "give an offset for each axis")
-        return linear, offset
-    if linear.shape in ((), (ndim,)):
+        rows: list[list[float]] = linear.tolist()
+        # Such a matrix also reads as a homogeneous one in 2D, which holds an offset.
+        if offset is None and rows[-1] == [0, 0, 1] and (rows[0][2] or rows[1][2]):
+            _spatial.refuse_colours(a, side, "give an offset for each axis")
+    elif linear.shape in ((), (ndim,)):
         if not linear.shape and linear != 1:
-            _spatial.refuse_colours(source.array, source.side, "give matrix a value for each axis")
-        return np.eye(ndim) * linear, offset
-    if not (parts := _checks.affine_parts(linear, ndim)):
+            _spatial.refuse_colours(a, side, "give matrix a value for each axis")
+        rows = (np.eye(ndim) * linear).tolist()
+    else:
         raise ValueError(
             f"matrix has the shape {linear.shape}, but a has {ndim} spatial axes"
-            + _spatial.channel_advice(source.side, len(linear))
+            + _spatial.channel_advice(side, len(linear))
         )
-    if offset is not None:
-        raise ValueError("matrix holds an offset already, so offset must be left out")
-    return parts
+    if offset is None:
+        return [[*row, 0.0] for row in rows]
+    for axis, shift in enumerate(_spatial.per_axis(a, side, offset, "offset", _checks.number, 0)):
+        rows[axis].append(shift)
+    return rows
 
 
 def affine_job(
@@ -86,21 +93,26 @@ def affine_job(
     options: Mapping[str, Any],
 ) -> Job:
     a, side, ndim = source.array, source.side, source.ndim
+    antialias = False if antialias is None else antialias
     how = settings(
-        ndim, interp, boundary, fill, device, options, antialias=antialias or False, nodata=nodata
+        ndim, interp, boundary, fill, device, options, antialias=antialias, nodata=nodata
     )
-    linear, offset = _linear_part(source, matrix, offset)
-    shifts = (
-        (0.0,) * ndim if offset is None else source.per_axis(offset, "offset", _checks.number, 0)
-    )
+    outline = Outline(a.shape, a.ndim, a.dtype)
+
+    def positions(matrix: ArrayLike, offset: ArrayLike | None) -> tuple[tuple[float, ...], None]:
+        return index_matrix(_rows_of(outline, side, matrix, offset)), None
+
+    _repeats.note_positions(positions)
+    rows, _ = positions(matrix, offset)
     if shape is None:
         full_shape = tuple(a.shape)
     else:
         full_shape = _full_shape(a, side, source.per_axis(shape, "shape", _checks.integer))
-    job = Job(_engine.RESAMPLE, how, side, side, full_shape, index_matrix(linear, shifts))
+    job = Job(_engine.RESAMPLE, how, side, side, full_shape, rows)
     return _values.describe_job(job, source, options, False)
 
 
+@repeatable("matrix", "offset")
 def affine(
     a: Array,
     matrix: ArrayLike,
@@ -114,7 +126,7 @@ def affine(
     dtype: Any = None,
     out: Array | None = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     nodata: Nodata = None,
     mask: Array | None = None,
     **options: Unpack[InterpOptions],
@@ -137,8 +149,9 @@ def affine(
         dtype: Of the result. Default: that of `out`, or else of `a`.
         out: Where to put the result. It may overlap `a`.
         device: "auto", "cpu", "cuda[:N]" or "opencl[:N]". An array on a GPU is processed there.
-        channel_axis: An axis of `a` that is not spatial, such as RGB or a batch. Without it, one
-            number is not spread over a first or last axis that may hold colours.
+        channel_axis: An axis of `a` that is not spatial, such as RGB, or several, as (0, 1) for a
+            batch. Without it, one number is not spread over a first or last axis that may hold
+            colours.
         nodata: The value, or NaN, of voxels that are missing. They have no effect on the result,
             which is itself missing where less than `min_weight` (0.5) of its linear weights are
             valid: NaN, or in an integer type `nodata` or else `fill`.
@@ -195,6 +208,7 @@ def resize_job(
     return _values.describe_job(job, source, options, False)
 
 
+@repeatable()
 def resize(
     a: Array,
     shape: int | Sequence[int],
@@ -207,7 +221,7 @@ def resize(
     dtype: Any = None,
     out: Array | None = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     nodata: Nodata = None,
     mask: Array | None = None,
     **options: Unpack[InterpOptions],
@@ -227,6 +241,7 @@ def resize(
     return source.run(job, mask, dtype, out)
 
 
+@repeatable()
 def resize_argmax(
     scores: Array,
     shape: int | Sequence[int],
@@ -271,6 +286,7 @@ def resize_argmax(
     return source.run(job, None, dtype, out)
 
 
+@repeatable()
 def spline_coefficients(
     a: Array,
     order: int | Sequence[int] = 3,
@@ -280,7 +296,7 @@ def spline_coefficients(
     dtype: Any = None,
     out: Array | None = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     **options: Unpack[RunOptions],
 ) -> Array:
     """The coefficients of the B-spline of that order (0 to 5) through `a`.

@@ -12,6 +12,7 @@ from .._core._frameworks import Array, type_name
 from .._core._image import Image, Lengths, roles_of_layout
 from .._core._metadata import Change
 from .._core._names import NAMES
+from .._core._repeats import repeatable
 from .._core._settings import (
     Fill,
     Names,
@@ -21,6 +22,7 @@ from .._core._settings import (
     refuse_unknown,
     settings,
 )
+from .._core._spatial import Axes
 from . import _values
 from ._arrays import unit_grid
 from ._input import Input
@@ -86,7 +88,7 @@ def _widen_components(job: Job, layout: str, length: int) -> None:
         shape[layout.index("c")] *= length
         job.roles = roles_of_layout(layout)
     else:
-        job.roles = 0 if job.source.batch else -1, len(job.source.batch)
+        job.roles = _engine.longest(job.shape, job.source.batch), len(job.source.batch)
         job.target.batch += (len(shape),)
         shape.append(length)
     job.shape = tuple(shape)
@@ -123,6 +125,7 @@ def gradient_type(source: Input, dtype: Any, out: Array | None) -> str:
     return _missing.result_type(usual, dtype, out)
 
 
+@repeatable()
 def gradient(
     a: Image | Array,
     operator: str = "sobel",
@@ -133,7 +136,7 @@ def gradient(
     dtype: Any = None,
     out: Array | None = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     **options: Unpack[RunOptions],
 ) -> Any:
     """The derivatives along each axis, or their magnitude.
@@ -160,6 +163,7 @@ def mean_filter(source: Input, window: int | Sequence[int]) -> Filter:
     return ("mean", {"window": _for_xyz(source, window, "window", _checks.count, 1)})
 
 
+@repeatable()
 def mean(
     a: Image | Array,
     window: int | Sequence[int],
@@ -169,7 +173,7 @@ def mean(
     dtype: Any = None,
     out: Array | None = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     nodata: Nodata = None,
     mask: Image | Array | None = None,
     **options: Unpack[SmoothOptions],
@@ -201,6 +205,7 @@ def gaussian_filter(source: Input, sigma: Lengths) -> Filter:
     return ("gaussian", {"sigma": _for_xyz(source, sigma, "sigma", read, 0)})
 
 
+@repeatable()
 def gaussian(
     a: Image | Array,
     sigma: Lengths,
@@ -210,7 +215,7 @@ def gaussian(
     dtype: Any = None,
     out: Array | None = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     nodata: Nodata = None,
     mask: Image | Array | None = None,
     **options: Unpack[SmoothOptions],
@@ -237,6 +242,7 @@ def shrink_filter(
     return ("shrink", own)
 
 
+@repeatable()
 def shrink(
     a: Image | Array,
     factor: int | Sequence[int],
@@ -247,7 +253,7 @@ def shrink(
     dtype: Any = None,
     out: Array | None = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     nodata: Nodata = None,
     mask: Image | Array | None = None,
     **options: Unpack[SmoothOptions],

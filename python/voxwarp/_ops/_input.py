@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -9,12 +10,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from .._core import _checks, _missing, _spatial
+from .._core import _checks, _missing, _repeats, _spatial
 from .._core._engine import Job, check_out
 from .._core._foreign import Library, library_of
 from .._core._frameworks import Admit, Array, computed, is_dask, refuse_image
 from .._core._image import Image, arranged, geometry_of, grid_of, image_on, side_of_layout
 from .._core._metadata import LABELS_KEY, Metadata
+from .._core._spatial import Axes
 from .._io import _files
 from . import _values
 
@@ -27,7 +29,9 @@ ImageLike: TypeAlias = Image | _files.Path | Any  # or an image of another libra
 
 
 def is_path(given: Any) -> bool:
-    return isinstance(given, str | bytes | os.PathLike)
+    if found := isinstance(given, str | bytes | os.PathLike):
+        _repeats.abandon()  # the file may change between calls
+    return found
 
 
 def _is_npy(given: Any) -> bool:
@@ -82,6 +86,7 @@ def _noting(job: Job, metadata: Metadata) -> Metadata:
         return metadata
     from ._transform import snapshot
 
+    _repeats.abandon()
     bare_job = replace(job, mask=None, lazy_kind=None, metadata=Metadata())
     bare_job.members = snapshot(job.members)
     return metadata._replace(jobs=(*metadata.jobs, bare_job))
@@ -95,7 +100,7 @@ class Input:
     def __init__(
         self,
         a: Any,
-        channel_axis: int | None,
+        channel_axis: Axes,
         admit: Admit = _missing.voxels_of,
         name: str = "a",
         reading: Mapping[str, Any] | None = None,
@@ -120,8 +125,9 @@ class Input:
         self.ndim = len(self.side.spatial)
 
     @staticmethod
-    def _check_channel_axis(layout: str, axis: int | None) -> None:
-        if axis is not None and layout[_checks.axis(axis, "channel_axis", len(layout))] != "c":
+    def _check_channel_axis(layout: str, axes: Axes) -> None:
+        named = {layout[axis] for axis in _checks.axes(axes, "channel_axis", len(layout))}
+        if named and named - {"t"} != {"c"}:
             raise ValueError(
                 f"channel_axis is for a bare array; an Image has a layout, here {layout!r}"
             )
@@ -196,7 +202,10 @@ class Input:
         layout = image.layout + "c" * (result.ndim - self.array.ndim)
         times = image.time_step, image.time_origin
         metadata = _noting(job, _values.metadata_of_type(job, result))
-        return image_on(job.target.grid, result, layout, times, metadata)
+        place = functools.partial(
+            image_on, job.target.grid, layout=layout, times=times, metadata=metadata
+        )
+        return _repeats.finish(place, result)
 
     def _given_back(self, result: Image, library: Library) -> Any:
         assert self.side.grid

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import functools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .. import _native
-from .._core import _checks, _engine
+from .._core import _engine, _repeats
 from .._core._engine import Side
 from .._core._frameworks import Array, admit, framework_of, type_name
+from .._core._repeats import Operands
 from .._core._settings import Settings
 from .._core._spatial import channel_advice
 
@@ -71,7 +74,7 @@ class Arrangement:
         points_type = type_name(points.dtype, "points")
         if points_type not in ("float32", "float64"):
             points = framework.convert(points, "float32" if "float" in points_type else "float64")
-        shape = (*self._before, *points.shape[:-1], *self._after)
+        shape = self.shape_of_values(points)
         if gradient and out is not None:
             raise TypeError("out cannot be used with gradient=True, whose results share one array")
         if points.ndim == 2 or (2 < points.ndim <= 4 and points.shape[-2] >= _SHORT_ROW):
@@ -81,11 +84,15 @@ class Arrangement:
             dtype = _engine.check_out(out, like, shape, dtype)
         found = self.evaluate(ask, points.reshape(-1, self.ndim), like, dtype, None, gradient)
         if gradient:
-            return found[0].reshape(shape), found[1].reshape((*shape, self.ndim))
+            of_slopes = *shape, self.ndim
+            return _repeats.finish(lambda f: (f[0].reshape(shape), f[1].reshape(of_slopes)), found)
         if out is None:
-            return found.reshape(shape)
+            return _repeats.finish(lambda values: values.reshape(shape), found)
         out[...] = found.reshape(shape)
         return out
+
+    def shape_of_values(self, points: Array) -> tuple[int, ...]:
+        return (*self._before, *points.shape[:-1], *self._after)
 
     def _evaluate_rows(
         self,
@@ -116,7 +123,9 @@ class Arrangement:
                 ask((self._operand(points, point_axes), target, gradient, wait))
 
         found = _engine.deliver(write, like, shape, dtype, out, (points, *inputs))
-        return self._split(found, component) if gradient else found
+        if not gradient:
+            return found
+        return _repeats.finish(functools.partial(self._split, axis=component), found)
 
     def _operand(self, points: Array, axes: tuple[int, ...]) -> Operand:
         memory = framework_of(points).memory(points)
@@ -141,6 +150,55 @@ class Arrangement:
         return values, slopes if self._x_first else framework.reverse_last_axis(slopes)
 
 
+@dataclass(frozen=True)
+class FoldedArrangement:
+    """For an input whose batch axes, but for the last, have been folded into a new first axis."""
+
+    folded: Arrangement
+    before: tuple[int, ...]  # the lengths of those that came before the spatial axes
+    after: tuple[int, ...]
+
+    def evaluate(
+        self,
+        ask: Callable[[Query], None],
+        points: Array,
+        like: Array,
+        dtype: Any,
+        out: Array | None,
+        gradient: bool,
+        inputs: Sequence[Array | None] = (),
+    ) -> Any:
+        if out is not None and not gradient:
+            shape = self.folded.shape_of_values(points)[1:]
+            shape = (*self.before, *shape[:-1], *self.after, shape[-1])
+            dtype = _engine.check_out(out, like, shape, dtype)
+        found = self.folded.evaluate(ask, points, like, dtype, out if gradient else None, gradient)
+        found = _repeats.finish(self._unfolded, found)
+        if out is None:
+            return found
+        out[...] = found
+        return out
+
+    def _unfolded(self, found: Any) -> Any:
+        arrays = found if isinstance(found, tuple) else (found,)
+        first, count = len(self.before), len(self.after)
+        last = first + count + arrays[0].ndim - 2  # the values' last axis, once they are unfolded
+        moves = tuple(range(first, first + count)), tuple(range(last - count, last))
+        unfolded = [
+            framework_of(each).module.moveaxis(
+                each.reshape((*self.before, *self.after, *each.shape[1:])), *moves
+            )
+            for each in arrays
+        ]
+        return tuple(unfolded) if isinstance(found, tuple) else unfolded[0]
+
+
+def _folded(array: Array, axes: tuple[int, ...]) -> Array:
+    """Makes those axes one, which comes first. It copies only if their strides force it to."""
+    moved = framework_of(array).module.moveaxis(array, axes, tuple(range(len(axes))))
+    return moved.reshape((math.prod(moved.shape[: len(axes)]), *moved.shape[len(axes) :]))
+
+
 @dataclass(slots=True)
 class Source:
     """An admitted array, and how to sample it."""
@@ -154,6 +212,25 @@ class Source:
     steps_on_host: Steps | None = None  # replaces `steps` that are not linear
     layout: str | None = None  # set for an Image, whose points have x first
     is_masked: bool = False  # the array came as a NumPy masked array
+    folds: tuple[tuple[int, ...], tuple[int, ...]] | None = None  # as FoldedArrangement has them
+
+    def fold_batch(self) -> None:
+        """The library takes two batch axes, so any more are folded into the first."""
+        if len(self.side.batch) <= 2:
+            return
+        *leading, last = self.side.batch
+        axes, shape, first = tuple(leading), self.array.shape, min(self.side.spatial)
+        self.folds = (
+            tuple([shape[axis] for axis in axes if axis < first]),
+            tuple([shape[axis] for axis in axes if axis > first]),
+        )
+        if (mask := self.mask) is not None:
+            if any(mask.shape[axis] > 1 for axis in axes):
+                wide = [shape[a] if a in axes else n for a, n in enumerate(mask.shape)]
+                mask = framework_of(mask).module.broadcast_to(mask, tuple(wide))
+            self.mask = _folded(mask, axes)
+        self.array = _folded(self.array, axes)
+        self.side = _engine.side_of(self.array.ndim, (0, last - len(axes) + 1))
 
     @property
     def has_missing(self) -> bool:
@@ -165,12 +242,15 @@ class Source:
             return self.layout.find("t"), self.layout.find("c")
         if not self.side.batch:
             return -1, -1
+        if len(self.side.batch) == 2:
+            return self.side.batch[0], self.side.batch[1]
         (axis,), memory = self.side.batch, framework_of(self.array).memory(self.array)
         is_interleaved = _engine.batch_roles(memory, self.side)[1] == 0
         return (-1, axis) if is_interleaved or memory[2][axis] <= _FEW_CHANNELS else (axis, -1)
 
-    def arrangement(self) -> Arrangement:
-        return Arrangement(self.array.shape, self.side, *self._roles(), bool(self.layout))
+    def arrangement(self) -> Arrangement | FoldedArrangement:
+        plain = Arrangement(self.array.shape, self.side, *self._roles(), bool(self.layout))
+        return FoldedArrangement(plain, *self.folds) if self.folds else plain
 
     def native(self) -> Input:
         _engine.refuse_empty(self.array)
@@ -185,8 +265,9 @@ class Source:
         """Samples at admitted points. The result is of the array's kind."""
 
         def ask(query: Query) -> None:
-            if fallback := _native.sample(self.native(), self.coordinates, query):
-                _checks.warn(fallback)
+            voxels, mask, *_ = given = self.native()
+            operands = Operands(voxels[0], mask and mask[0], query[0][0], query[1][0])
+            _repeats.run(_native.points_call(given, self.coordinates, query), operands)
 
         inputs = self.array, self.mask
         return self.arrangement().evaluate(ask, points, self.array, dtype, out, gradient, inputs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Unpack
@@ -9,14 +10,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 from numpy.typing import ArrayLike
 
 from .. import _native
-from .._core import _checks, _engine, _missing
-from .._core._engine import Job
+from .._core import _checks, _engine, _missing, _repeats
+from .._core._engine import Job, Member
 from .._core._foreign import library_of
-from .._core._frameworks import Admit, Array
+from .._core._frameworks import Admit, Array, refuse_gradients
 from .._core._image import (
     Image,
     Lengths,
     direction_of,
+    geometry_in,
     grid_of,
     grid_of_geometry,
     roles_of_layout,
@@ -24,6 +26,7 @@ from .._core._image import (
 )
 from .._core._metadata import Change
 from .._core._names import ALIGNMENTS
+from .._core._repeats import repeatable
 from .._core._settings import Fill, Names, Nodata, settings
 from .._io._files import FileOptions, read_header, take_read_options
 from . import _values
@@ -31,7 +34,7 @@ from ._input import ImageLike, Input, is_path
 from ._transform import TransformLike, chain_of, frame_matrices, members_of
 
 if TYPE_CHECKING:
-    from .._native import Grid, Step
+    from .._native import Grid, Step, Steps
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,26 @@ def content_moves(grid: Grid, translate: Lengths | None, rotate: ArrayLike | Non
     return moves
 
 
+def _members(
+    grid: Grid, transform: Any, translate: Lengths | None, rotate: ArrayLike | None
+) -> tuple[Member, ...]:
+    chain = chain_of(transform, "transform", len(grid[0]))
+    return *members_of(chain), *content_moves(grid, translate, rotate)
+
+
+def _linear_positions(grid: Grid, moves: bool, *given: Any) -> tuple[None, Steps | None] | None:
+    """For the replay of a call that `moves` the content, or of one that does not."""
+    members = _members(grid, *given)
+    if bool(members) != moves or not all(member.is_linear for member in members):
+        return None
+    return None, tuple([member.step() for member in members]) or None
+
+
 def _grid_and_metadata(like: ImageLike) -> tuple[Grid, str]:
     if isinstance(like, Image):
         return grid_of(like), like._metadata.of_grid
     if library := library_of(like):
-        return grid_of_geometry(library.geometry(like)), ""
+        return grid_of_geometry(geometry_in(library, like, "like")), ""
     if not is_path(like):
         raise TypeError(f"like must be an image or a file's name, not {type(like).__name__}")
     header = read_header(like, "like")
@@ -105,8 +123,11 @@ def resample_job(
     assert image and grid
     start, of_grid = (None, image._metadata.of_grid) if like is None else _grid_and_metadata(like)
     unit_mm = (start and start[4]) or grid[4]
-    chain = chain_of(transform, "transform", ndim)
-    members = *members_of(chain), *content_moves(grid, translate, rotate)
+    refuse_gradients(fit, "fit")
+    members = _members(grid, transform, translate, rotate)
+    if fit or not all(member.is_linear for member in members):
+        _repeats.abandon()
+    _repeats.note_positions(functools.partial(_linear_positions, grid, bool(members)))
 
     def listed(value: Any, name: str, read: Any) -> Any:
         return None if value is None else _checks.per_axis(value, name, ndim, read)
@@ -161,6 +182,7 @@ def resample_job(
     return _values.describe_job(job, source, options, interp is None, not how.keeps_values)
 
 
+@repeatable("transform", "translate", "rotate")
 def resample(
     image: ImageLike,
     *,

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _native
-from .._core import _checks, _missing
+from .._core import _checks, _missing, _repeats
 from .._core._engine import Side
 from .._core._frameworks import (
     NUMPY,
@@ -25,8 +25,9 @@ from .._core._frameworks import (
 from .._core._image import Image
 from .._core._metadata import ValueKind
 from .._core._names import PRECISIONS
+from .._core._repeats import Operands, repeatable
 from .._core._settings import VOTES, Fill, InterpOptions, Names, Nodata, settings
-from .._core._spatial import channel_advice
+from .._core._spatial import Axes, channel_advice
 from .._io._files import FileOptions, take_read_options
 from . import _values
 from ._input import Input
@@ -35,6 +36,8 @@ from ._transform import TransformLike, chain_of, steps_of
 
 if TYPE_CHECKING:
     from .._native import Query, Steps
+
+_Evaluate = Callable[[Array, bool, Any], Any]
 
 
 def _nodes(axes: Any, side: Side, sizes: Sequence[int]) -> list[bytes]:
@@ -77,7 +80,7 @@ def _source(
     boundary: Names,
     fill: Fill,
     device: str | None,
-    channel_axis: int | None,
+    channel_axis: Axes,
     options: Mapping[str, Any],
     gradient: bool = False,
     reading: Mapping[str, Any] | None = None,
@@ -136,6 +139,7 @@ def _settle_type(source: Source, dtype: Any, out: Array | None, gradient: bool) 
     return dtype
 
 
+@repeatable()
 def sample(
     a: Image | Array,
     points: Array,
@@ -152,7 +156,7 @@ def sample(
     dtype: Any = None,
     out: Array | None = None,
     device: str | None = None,
-    channel_axis: int | None = None,
+    channel_axis: Axes = None,
     **options: Unpack[FileOptions],
 ) -> Any:
     """Interpolates `a` at `points`. To do so many times, make a Sampler.
@@ -193,6 +197,7 @@ def sample(
         channel_axis=channel_axis,
         options=options,
     )
+    source.fold_batch()
     points = admit_points(points, source.side)
     if source.steps_on_host:
         points = np.array(on_host(points), float, order="C")
@@ -203,6 +208,29 @@ def sample(
     compute = functools.partial(source.sample, points, gradient=gradient)
     dtype = _missing.result_type(source.array.dtype, dtype, out)
     return _missing.as_masked_array(compute, dtype, out, source.has_missing)
+
+
+def _evaluator(handle: object, source: Source, values_type: str, gradient_type: str) -> _Evaluate:
+    """A Sampler's call. It alone holds the handle, which so goes with it and its recordings."""
+    side, arrangement = source.side, source.arrangement()
+    is_masked, has_missing = source.is_masked, source.has_missing
+
+    def ask(query: Query) -> None:
+        operands = Operands(None, None, query[0][0], query[1][0])
+        _repeats.run(_native.sampler_call(handle, query), operands)
+
+    @repeatable()
+    def evaluate(points: Array, gradient: bool, out: Array | None) -> Any:
+        refuse_gradients(gradient, "gradient")
+        points = admit_points(points, side)
+        dtype = gradient_type if gradient else values_type if out is None else None
+        if not (is_masked and framework_of(points) is NUMPY):
+            return arrangement.evaluate(ask, points, points, dtype, out, gradient)
+        compute = functools.partial(arrangement.evaluate, ask, points, points, gradient=gradient)
+        dtype = _missing.result_type(values_type, dtype, out)
+        return _missing.as_masked_array(compute, dtype, out, has_missing)
+
+    return evaluate
 
 
 class Sampler:
@@ -230,7 +258,7 @@ class Sampler:
         fill: Fill = None,
         dtype: Any = None,
         device: str | None = None,
-        channel_axis: int | None = None,
+        channel_axis: Axes = None,
         **options: Unpack[InterpOptions],
     ) -> None:
         source = _source(
@@ -248,21 +276,16 @@ class Sampler:
             options=options,
         )
         own_type = type_name(source.array.dtype, "a")
-        self._dtype = _missing.result_type(own_type, _settle_type(source, dtype, None, False), None)
-        if needs_double(self._dtype) and not (needs_double(own_type) or source.settings.precision):
+        values_type = _missing.result_type(own_type, _settle_type(source, dtype, None, False), None)
+        if needs_double(values_type) and not (needs_double(own_type) or source.settings.precision):
             source.settings = source.settings.replace(precision=PRECISIONS["double"])
-        self._gradient_dtype = (
-            _float_type(own_type, source.settings.precision) if dtype is None else self._dtype
+        gradient_type = (
+            _float_type(own_type, source.settings.precision) if dtype is None else values_type
         )
-        self._side, self._arrangement = source.side, source.arrangement()
-        self._is_masked, self._has_missing = source.is_masked, source.has_missing
-        self._description = (
-            f"{' x '.join(map(str, source.array.shape))} {own_type}, interp={interp!r}"
-        )
-        self._handle: object | None
-        self._handle, self._device, fallback = _native.create_sampler(
-            source.native(), source.coordinates
-        )
+        self._title = f"{' x '.join(map(str, source.array.shape))} {own_type}, interp={interp!r}"
+        source.fold_batch()
+        handle, self._device, fallback = _native.create_sampler(source.native(), source.coordinates)
+        self._evaluate: _Evaluate | None = _evaluator(handle, source, values_type, gradient_type)
         if fallback:
             _checks.warn(fallback)
 
@@ -274,24 +297,13 @@ class Sampler:
     def __call__(self, points: Array, gradient: bool = False, *, out: Array | None = None) -> Any:
         """The values at `points`, or (values, gradient), in arrays of the points' kind and on their
         device. That must be the host or the Sampler's own."""
-        points = admit_points(points, self._side)
-        dtype = self._gradient_dtype if gradient else self._dtype if out is None else None
-        if not (self._is_masked and framework_of(points) is NUMPY):
-            return self._arrangement.evaluate(self._ask, points, points, dtype, out, gradient)
-        compute = functools.partial(
-            self._arrangement.evaluate, self._ask, points, points, gradient=gradient
-        )
-        dtype = _missing.result_type(self._dtype, dtype, out)
-        return _missing.as_masked_array(compute, dtype, out, self._has_missing)
-
-    def _ask(self, query: Query) -> None:
-        if (handle := self._handle) is None:
+        if (evaluate := self._evaluate) is None:
             raise ValueError("the Sampler is closed")
-        _native.ask_sampler(handle, query)
+        return evaluate(points, gradient, out)
 
     def close(self) -> None:
         """Frees its memory, once the calls that other threads have begun are done."""
-        self._handle = None
+        self._evaluate = None
 
     def __enter__(self) -> Self:
         return self
@@ -305,5 +317,5 @@ class Sampler:
         )
 
     def __repr__(self) -> str:
-        state = "closed" if self._handle is None else f"on {self._device}"
-        return f"<voxwarp.Sampler {self._description}, {state}>"
+        state = "closed" if self._evaluate is None else f"on {self._device}"
+        return f"<voxwarp.Sampler {self._title}, {state}>"

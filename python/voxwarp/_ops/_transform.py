@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
@@ -111,13 +112,13 @@ class Transform:
     def __init__(self, matrix: ArrayLike) -> None:
         given = _checks.numbers(matrix, "matrix")
         ndim = given.shape[1] - 1 if given.ndim == 2 else 0
-        parts = _checks.affine_parts(given, ndim) if 1 <= ndim <= 3 else None
-        if parts is None:
+        rows = _checks.affine_rows(given, ndim) if 1 <= ndim <= 3 else None
+        if rows is None:
             raise ValueError(
                 f"matrix must be [M | t] in 1 to 3 dimensions, such as 3 x 4 or 4 x 4, "
                 f"not of the shape {given.shape}"
             )
-        self._become([_Matrix(tuple(given[:ndim].ravel().tolist()))], ndim)
+        self._become([_Matrix(tuple(itertools.chain(*rows)))], ndim)
 
     def _become(self, members: Sequence[_Member], ndim: int) -> None:
         """Has the library check the members, and keeps one matrix if they are all linear."""
@@ -227,6 +228,10 @@ class Transform:
             raise ValueError(f"points must have the shape (..., {self.ndim}), not {mapped.shape}")
         _native.map_points(steps_of([self]), self.ndim, mapped)
         return mapped
+
+    def _description(self) -> tuple[Hashable, None]:
+        """For `_repeats`, whose recordings must not keep a field alive."""
+        return self._members if self.is_linear else None, None
 
     def __repr__(self) -> str:
         if self.is_linear:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _native
-from .._core import _checks
+from .._core import _checks, _engine, _repeats
 from .._core._frameworks import Array, is_dask, is_zarr, type_name
 from .._core._image import Image, grid_of, image_on, operand_of, roles_of_layout
 from .._core._metadata import NOTHING_STATED, Metadata, Stated, ValueKind
@@ -39,7 +39,8 @@ def kind_of(image: Image, array: Array, labels: bool | None) -> ValueKind | Lazy
         return LazyKind.of(array, image.layout, stated, labels is None)
     if 0 in array.shape:
         return ValueKind.PLAIN
-    found = _native.classify(operand_of(array, image.layout, grid_of(image)), stated)
+    layout, grid = image.layout, grid_of(image)
+    found = _repeats.ask(lambda a: _native.classify(operand_of(a, layout, grid), stated), array)
     return ValueKind(found).allowing_labels(labels is None)
 
 
@@ -71,7 +72,7 @@ def _colours(source: Input, alpha: bool | None) -> tuple[bool, bool]:
     three or four bytes are a colour."""
     image, array = source.image, source.array
     stated = image._metadata.stated if image else NOTHING_STATED
-    axis = image.layout.find("c") if image else (*source.side.batch, -1)[0]
+    axis = image.layout.find("c") if image else (-1, *source.side.batch)[-1]
     if axis < 0 and alpha:
         raise ValueError("alpha is the last channel; name those with channel_axis or a layout")
     if axis < 0:
@@ -151,8 +152,11 @@ def describe_job(
     if not (source.image or source.side.batch or options):
         return job  # the usual call, which is spared the rest
     job.settings, job.lazy_kind = described(source, job.settings, options, chooses_method)
-    if job.settings.is_color:
-        job.roles = roles_of_layout(source.image.layout if source.image else "c")
+    if job.settings.is_color and source.image:
+        job.roles = roles_of_layout(source.image.layout)
+    elif job.settings.is_color:
+        others = source.side.batch[:-1]
+        job.roles = _engine.longest(job.shape, others), len(others)
     if source.image:
         job.metadata = _metadata_of_result(job.metadata, options, blends)
     return job
