@@ -14,14 +14,14 @@ add_library(voxwarp_support STATIC
 target_link_libraries(voxwarp_support PUBLIC voxwarp_internal)
 
 # The GPU kernels go into the library as text, and are compiled when a job first needs them.
-file(GLOB kernel_files CONFIGURE_DEPENDS gpu/kernels/*/* math/*)
+file(GLOB kernel_files CONFIGURE_DEPENDS gpu/kernels/*/* math/*.h math/*/*.h)
 add_custom_command(OUTPUT kernel_sources.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} -DOUTPUT=kernel_sources.c
           -P ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
   DEPENDS ${kernel_files} ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake)
 
 file(GLOB sources CONFIGURE_DEPENDS check/*.c ops/*.c run/*.c cpu/*.c gpu/*.c gpu/*/*.c
-  reference/*.c plan/*.c)
+  reference/*.c plan/*.c plan/*/*.c ops/*/*.c)
 add_library(voxwarp_objects OBJECT ${sources} kernel_sources.c
   core/grid.c core/grid_derive.c core/image.c core/transform.c core/types.c)
 target_compile_definitions(voxwarp_objects PRIVATE VW_VERSION="${PROJECT_VERSION}")

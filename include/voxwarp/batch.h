@@ -43,11 +43,11 @@ typedef struct vw_batch_run {
     void *queue;      /* the CUDA stream (NULL: the default one), or an in-order cl_command_queue */
     int threads;      /* of the CPU. Default: the cores that this process may use */
     /* A splat on a GPU sums in integers, and so gives the same bits each time. All else does that
-     * anyway. It takes 8 bytes of scratch memory for each value of the image. */
+     * anyway. Its scratch memory is twice the image's size in the job's precision. */
     bool deterministic;
     bool reference; /* the slow, plain implementation, for tensors on the host */
     bool reserved[2];
-    /* Memory on the tensors' device that the call's kernels may use, aligned to 256 bytes. Without
+    /* Memory on the tensors' device that the call's kernels may use, aligned to 16 bytes. Without
      * it the library uses its own. */
     void *scratch;
     int64_t scratch_bytes;
@@ -119,9 +119,9 @@ typedef struct vw_scaling {
     size_t struct_size;
     int ndim; /* 1 to 3 */
     vw_align align;
-    /* The rules of PyTorch's interpolate, in place of the options' boundary. VW_ALIGN_CENTERS is its
-     * `align_corners`. VW_NEAREST is its "nearest" under VW_ALIGN_ORIGIN and else "nearest-exact",
-     * VW_KEYS is "bicubic", and VW_AREA is adaptive average pooling. */
+    /* The rules of PyTorch's interpolate, in place of the options' boundary. VW_ALIGN_CENTERS is
+     * its `align_corners`. VW_NEAREST is its "nearest" under VW_ALIGN_ORIGIN and else
+     * "nearest-exact", VW_KEYS is "bicubic", and VW_AREA is adaptive average pooling. */
     bool as_pytorch;
     bool reserved[7];
     /* Under those rules, the `scale_factor` that sets the step along an axis; or 0. */

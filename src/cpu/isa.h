@@ -3,6 +3,7 @@
 #ifndef VW_CPU_ISA_H
 #define VW_CPU_ISA_H
 
+#include "plan/batch/stage.h"
 #include "plan/stages.h"
 
 /* Runs `piece`: a stage cropped to at most its kernel's `size`, to one frame unless the kernel
@@ -37,6 +38,7 @@ typedef struct vw_cpu_kernels {
     void (*interleave)(const vw_view *colours, const vw_view *planes);
     vw_limits (*range_of_plane)(const vw_stage *plane);
     bool (*needs_fallback)(const vw_stage *piece);
+    bool (*run_batch)(const vw_batch_stage *stage, int threads); /* false without memory */
 } vw_cpu_kernels;
 
 typedef struct vw_isa {

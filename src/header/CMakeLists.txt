@@ -4,7 +4,7 @@
 set(folder ${PROJECT_BINARY_DIR}/include/voxwarp)
 set(headers ${folder}/sample.h ${folder}/sample_text.h)
 set(script ${PROJECT_SOURCE_DIR}/cmake/SampleHeader.cmake)
-file(GLOB parts CONFIGURE_DEPENDS *.h *.in ../math/*)
+file(GLOB parts CONFIGURE_DEPENDS *.h *.in ../math/*.h)
 add_custom_command(OUTPUT ${headers}
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/src -DFOLDER=${folder} -P ${script}
   DEPENDS ${parts} ${script} ${PROJECT_SOURCE_DIR}/cmake/ExpandIncludes.cmake

@@ -84,7 +84,7 @@ bool vw_axis_overshoots(const vw_axis *axis)
     return axis->prefilter || axis->interpolator->overshoots;
 }
 
-static void split_in_floats(double number, float parts[2])
+void vw_split_in_floats(double number, float parts[2])
 {
     parts[0] = (float)number;
     parts[1] = (float)(number - parts[0]);
@@ -94,8 +94,8 @@ void vw_axis_fix_kernel(vw_axis *axis, const vw_position_map *map)
 {
     const int64_t reach = llround(ldexp(axis->half_width, map->bits - map->spare_bits));
     axis->kernel.reach = reach << map->spare_bits;
-    split_in_floats(axis->rate, axis->kernel.rate);
-    split_in_floats(axis->parameter, axis->kernel.parameter);
+    vw_split_in_floats(axis->rate, axis->kernel.rate);
+    vw_split_in_floats(axis->parameter, axis->kernel.parameter);
 }
 
 int vw_plan_fraction_rule(const vw_plan *plan, int axis)

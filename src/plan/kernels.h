@@ -37,6 +37,9 @@ bool vw_axis_is_general(const vw_axis *axis);
 /* Whether the kernel's results can lie beyond the range of its taps' values. */
 bool vw_axis_overshoots(const vw_axis *axis);
 
+/* Gives two floats whose sum is the number, for a GPU that lacks doubles. */
+void vw_split_in_floats(double number, float parts[2]);
+
 /* Sets the kernel's reach and rate, once the fixed point is known. */
 void vw_axis_fix_kernel(vw_axis *axis, const vw_position_map *map);
 

@@ -1,4 +1,5 @@
 /* Which kernel does which stage. */
+#include "cpu/kernels/batch/kernels.h"
 #include "cpu/kernels/common/load.h"
 #include "cpu/kernels/common/store.h"
 
@@ -60,5 +61,23 @@ static vw_cpu_kernel choose(const vw_stage *stage)
     __builtin_unreachable();
 }
 
+static bool run_batch(const vw_batch_stage *stage, int threads)
+{
+    switch (stage->kind) {
+    case VW_BATCH_TABULATE:
+    case VW_BATCH_TRANSPOSE: vw_fill_tables(stage); return true;
+    case VW_BATCH_RESIZE: return vw_run_resizing(stage, threads);
+    case VW_BATCH_WARP: return vw_run_warp(stage, threads);
+    case VW_BATCH_SPLAT: return vw_run_splat(stage, threads);
+    case VW_BATCH_DIFFERENTIATE: return vw_run_mapping_gradient(stage, threads);
+    case VW_BATCH_SUM_PARTIALS: vw_sum_partials(stage); return true;
+    case VW_BATCH_CLEAR: vw_clear_image(stage); return true;
+    case VW_BATCH_FIND_EXPONENTS:
+    case VW_BATCH_CONVERT_SUMS: break; /* only a GPU has these */
+    }
+    __builtin_unreachable();
+}
+
 extern const vw_cpu_kernels vw_kernels VW_PER_VARIANT(vw_kernels);
-const vw_cpu_kernels vw_kernels = {choose, vw_interleave, vw_range_of_plane, vw_needs_fallback};
+const vw_cpu_kernels vw_kernels = {choose, vw_interleave, vw_range_of_plane, vw_needs_fallback,
+                                   run_batch};

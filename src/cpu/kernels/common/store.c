@@ -66,30 +66,40 @@ VW_FN void store_row_of(char *to, int64_t stride, const vw_real *from, int64_t c
     }
 }
 
-#define DEFINE_STORER(type)                                                                   \
-    static void store_row_##type(const vw_stage *stage, char *to, const vw_real *from,        \
-                                 int64_t count)                                               \
-    {                                                                                         \
-        const int64_t stride = stage->target.view.stride[VW_X];                               \
-        if (vw_is_integer(type) && stage->rounding == VW_ROUND_TRUNCATE)                      \
-            store_row_of(to, stride, from, count, type, VW_ROUND_TRUNCATE, stage->tolerance); \
-        else if (vw_is_integer(type) && stage->rounding == VW_ROUND_HALF_AWAY)                \
-            store_row_of(to, stride, from, count, type, VW_ROUND_HALF_AWAY, 0);               \
-        else                                                                                  \
-            store_row_of(to, stride, from, count, type, VW_ROUND_NEAREST, 0);                 \
+#define DEFINE_STORER(type)                                                                 \
+    static void store_row_##type(char *to, int64_t stride, int rounding, vw_real tolerance, \
+                                 const vw_real *from, int64_t count)                        \
+    {                                                                                       \
+        if (vw_is_integer(type) && rounding == VW_ROUND_TRUNCATE)                           \
+            store_row_of(to, stride, from, count, type, VW_ROUND_TRUNCATE, tolerance);      \
+        else if (vw_is_integer(type) && rounding == VW_ROUND_HALF_AWAY)                     \
+            store_row_of(to, stride, from, count, type, VW_ROUND_HALF_AWAY, 0);             \
+        else                                                                                \
+            store_row_of(to, stride, from, count, type, VW_ROUND_NEAREST, 0);               \
     }
 VW_EACH_TYPE(DEFINE_STORER)
 
-void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real *values)
+void vw_store_reals(char *to, int64_t stride, vw_type type, int rounding, vw_real tolerance,
+                    const vw_real *from, int64_t count)
 {
 #define LIST_STORER(type) [type] = store_row_##type,
-    static void (*const storers[])(const vw_stage *, char *, const vw_real *,
-                                   int64_t) = {VW_EACH_TYPE(LIST_STORER)};
-    const vw_view *target = &stage->target.view;
+    static __typeof__(store_row_VW_UINT8) *const storers[] = {VW_EACH_TYPE(LIST_STORER)};
+    storers[type](to, stride, rounding, tolerance, from, count);
+}
+
+static void store_from(const vw_stage *stage, char *row, int64_t x, const vw_real *values,
+                       int64_t count)
+{
+    const int64_t stride = stage->target.view.stride[VW_X];
+    vw_store_reals(row + x * stride, stride, stage->target.view.type, stage->rounding,
+                   (vw_real)stage->tolerance, values, count);
+}
+
+void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real *values)
+{
     enum { CHUNK = 256 };
     if (!stage->clips) {
-        storers[target->type](stage, row + span.from * target->stride[VW_X], values,
-                              span.to - span.from);
+        store_from(stage, row, span.from, values, span.to - span.from);
         return;
     }
     const vw_real least = (vw_real)stage->range.least, greatest = (vw_real)stage->range.greatest;
@@ -98,7 +108,7 @@ void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real 
         vw_real clipped[CHUNK];
         for (int64_t i = 0; i < count; i++)
             clipped[i] = vw_clip(values[i], least, greatest);
-        storers[target->type](stage, row + x * target->stride[VW_X], clipped, count);
+        store_from(stage, row, x, clipped, count);
     }
 }
 

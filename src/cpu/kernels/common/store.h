@@ -9,6 +9,10 @@ typedef struct vw_span {
     int64_t from, to;
 } vw_span;
 
+/* Converts `count` reals to a type, and stores them `stride` bytes apart. */
+void vw_store_reals(char *to, int64_t stride, vw_type type, int rounding, vw_real tolerance,
+                    const vw_real *from, int64_t count) VW_PER_VARIANT(vw_store_reals);
+
 /* Clips, converts and stores a span. `values` starts with the span's first. */
 void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real *values)
     VW_PER_VARIANT(vw_store_row);

@@ -98,6 +98,13 @@ VW_FN void vw_put_bits(char *to, uint64_t bits, int size)
 /* GCC would unroll a short loop first, and then leave it scalar. */
 #define VW_KEEP_LOOP _Pragma("GCC unroll 1")
 
+/* No turn of the loop reads what another writes, so it is vectorised without checks. */
+#ifdef __clang__
+#define VW_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define VW_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 /* Rows in scratch memory are padded to a multiple of this, so their loops need no remainder. */
 enum { VW_PAD = 16 };
 

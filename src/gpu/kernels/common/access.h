@@ -66,19 +66,6 @@ VW_FN vw_index vw_components(const vw_arguments *job)
     return VW_COMPONENTS ? (vw_index)job->components : 1;
 }
 
-VW_FN vw_i64 vw_layer_offset(const vw_strides *layout, vw_index frame, vw_index component)
-{
-    return layout->offset + frame * layout->stride[VW_FRAME] +
-           component * layout->stride[VW_COMPONENT];
-}
-
-VW_FN vw_index vw_voxel_offset(const vw_strides *layout, const vw_index voxel[3])
-{
-    return voxel[VW_X] * (vw_index)layout->stride[VW_X] +
-           voxel[VW_Y] * (vw_index)layout->stride[VW_Y] +
-           voxel[VW_Z] * (vw_index)layout->stride[VW_Z];
-}
-
 /* vw_source_layer and vw_target_in_layer suit loops that compute many addresses. Kernels that keep
  * a line in registers, or whose taps lie at fixed distances, are faster with plain sums. */
 VW_FN vw_source_pointer vw_source_layer(const vw_arguments *job, vw_source_pointer source,

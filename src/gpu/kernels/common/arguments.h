@@ -4,12 +4,7 @@
 
 #include "math/kernel.h"
 #include "math/prefilter.h"
-
-/* Where a view's values lie in its buffer, counted in values. */
-typedef struct vw_strides {
-    vw_i64 offset;
-    vw_i64 stride[5];
-} vw_strides;
+#include "math/strides.h"
 
 /* A vw_stage, in fields whose layout is the same in C, CUDA and OpenCL C. */
 typedef struct vw_arguments {
