@@ -44,9 +44,11 @@ static void copy_call(call *copy, const call *original)
 
 static bool read_places(PyObject *places, call *self)
 {
-    vw_image *const images[] = {&self->work.source, &self->work.mask, &self->points, &self->target};
-    for (size_t i = 0; places != Py_None && i < sizeof images / sizeof *images; i++) {
-        PyObject *place = PyTuple_GetItem(places, (Py_ssize_t)i);
+    enum { OPERANDS = 4 };
+    vw_image *const images[OPERANDS] = {&self->work.source, &self->work.mask, &self->points,
+                                        &self->target};
+    for (int i = 0; places != Py_None && i < OPERANDS; i++) {
+        PyObject *place = PyTuple_GetItem(places, i);
         if (place == Py_None)
             continue;
         if (!place || count_items(place, 2) != 2)

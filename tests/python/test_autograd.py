@@ -185,7 +185,8 @@ def test_a_call_that_was_made_before_still_refuses():
     a, matrix = (torch.tensor(each, requires_grad=True) for each in (A, SHIFT))
     for call in lambda: vw.gaussian(a, 1), lambda: vw.resample(IMAGE, transform=matrix):
         with torch.no_grad():
-            call()
+            for _ in range(3):
+                call()
         with pytest.raises(ValueError, match="needs gradients"):
             call()
 

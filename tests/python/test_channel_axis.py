@@ -137,7 +137,7 @@ def test_several_axes_at_points(name, axes):
     places = [axis if axis == i else i + 2 for i, axis in enumerate(axes)]
     values = plane_by_plane(lambda plane: call(plane, False), axes, places, a)
     slopes = plane_by_plane(lambda plane: call(plane, True)[1], axes, places, a)
-    for given in a, a.copy(), batch_with(axes, "F"):
+    for given in a + 0, a, a.copy(), batch_with(axes, "F"):
         assert_allclose(call(given, False, channel_axis=axes), values, atol=1e-12)
         found = call(given, True, channel_axis=axes)
         assert_allclose(found[0], values, atol=1e-12)

@@ -16,6 +16,14 @@ pytestmark = pytest.mark.usefixtures("on_the_cpu")
 A = np.random.default_rng(0).random((6, 7), "f4")
 
 
+@pytest.fixture(autouse=True)
+def recording_at_once(monkeypatch):
+    """Makes every call but the first a replay, so that the tests need not warm up."""
+    with monkeypatch.context() as patch:
+        patch.setattr(_repeats, "_is_worth_recording", lambda calls: True)
+        yield patch
+
+
 @pytest.fixture
 def first_calls(monkeypatch):
     """Lists the calls of the library that are no replays."""
@@ -72,6 +80,13 @@ def test_a_replay_takes_its_own_arrays_and_matrix(name, kind, first_calls):
         expected = call(Undecorated(), seed)
         assert (type(result), result.dtype) == (type(expected), expected.dtype)
         assert_array_equal(result, expected)
+
+
+def test_only_a_call_that_recurs_is_recorded(recording_at_once, first_calls):
+    recording_at_once.undo()
+    for _ in range(5):
+        vw.gaussian(A, 0.987)
+    assert len(first_calls) == 2
 
 
 def test_a_sampler_replays_and_is_freed_all_the_same(first_calls):

@@ -243,13 +243,26 @@ class _Recording:
         return any(out - places[number][0] in distances for number, distances in self.overlaps)
 
 
+def _is_worth_recording(calls: int) -> bool:
+    """Recording takes half as long as a small call, which is lost on arguments that never recur or
+    cannot be replayed. So it is tried on the 2nd, 4th, 8th... call with the same description."""
+    return calls > 1 and calls.bit_count() == 1
+
+
+def _put(table: dict[Hashable, T], key: Hashable, value: T) -> None:
+    """Each step on a dict is atomic, so it needs no lock that a fork could leave taken."""
+    if len(table) >= MOST_RECORDINGS:
+        table.clear()
+    table[key] = value
+
+
 def repeatable(*varying: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Has a function replay its earlier calls. The `varying` arguments, such as a matrix, are no
     part of a description: a replay hands them to the function given to `note_positions`."""
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
-        # Each step on a dict is atomic, so it needs no lock that a fork could leave taken.
         recordings: dict[Hashable, _Recording] = {}
+        unrecorded: dict[Hashable, int] = {}  # the number of calls with each description
         names = list(inspect.signature(function).parameters) if varying else []
         # The place among the varying arguments, by an argument's name and by its position.
         slots: Mapping[Any, int] = {
@@ -268,9 +281,8 @@ def repeatable(*varying: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
                 recording = _Recording(recorder, given)
             except ValueError:
                 return result
-            if len(recordings) >= MOST_RECORDINGS:
-                recordings.clear()
-            recordings[key] = recording
+            _put(recordings, key, recording)
+            unrecorded.pop(key, None)
             return result
 
         @functools.wraps(function)
@@ -295,6 +307,9 @@ def repeatable(*varying: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
                 if result is not None:
                     return result
                 recordings.pop(key, None)
+            _put(unrecorded, key, calls := unrecorded.get(key, 0) + 1)
+            if not _is_worth_recording(calls):
+                return function(*args, **kwargs)
             return record(key, given, functools.partial(function, *args, **kwargs))
 
         return repeat
