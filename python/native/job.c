@@ -68,8 +68,12 @@ PyObject *native_job_options(PyObject *module, PyObject *nothing)
     return options_to_dict(job_options);
 }
 
-static bool read_settings(PyObject *settings, job *work)
+bool start_job(PyObject *settings, job *work)
 {
+    *work = (job){.options = {.struct_size = sizeof work->options},
+                  .filter = {.struct_size = sizeof work->filter},
+                  .run = {.struct_size = sizeof work->run, .report = &work->report},
+                  .report = {.struct_size = sizeof work->report}};
     PyObject *dict = PyObject_GenericGetDict(settings, NULL);
     const bool done = dict && read_options(dict, job_options, work);
     Py_XDECREF(dict);
@@ -84,15 +88,12 @@ static bool read_settings(PyObject *settings, job *work)
 
 bool read_job(PyObject *tuple, job *work)
 {
-    *work = (job){.options = {.struct_size = sizeof work->options},
-                  .filter = {.struct_size = sizeof work->filter},
-                  .run = {.struct_size = sizeof work->run, .report = &work->report},
-                  .report = {.struct_size = sizeof work->report}};
+    work->transform = NULL;
     PyObject *source, *mask, *settings, *steps;
     vw_error err;
     if (!PyArg_ParseTuple(tuple, "OOOO", &source, &mask, &settings, &steps) ||
-        !read_operand(source, &work->source) ||
-        (mask != Py_None && !read_operand(mask, &work->mask)) || !read_settings(settings, work) ||
+        !start_job(settings, work) || !read_operand(source, &work->source) ||
+        (mask != Py_None && !read_operand(mask, &work->mask)) ||
         !read_transform(steps, work->source.info.grid.ndim, &work->transform))
         return false;
     work->options.mask = work->filter.mask = mask == Py_None ? NULL : &work->mask;

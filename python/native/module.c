@@ -101,6 +101,7 @@ static PyObject *address_of(PyObject *module, PyObject *array)
 static PyMethodDef functions[] = {
     {"address_of", address_of, METH_O, NULL},
     {"arrange_slices", native_arrange_slices, METH_O, NULL},
+    {"batch_options", native_batch_options, METH_O, NULL},
     {"blank_metadata", native_blank_metadata, METH_VARARGS, NULL},
     {"check_same_crs", native_check_same_crs, METH_VARARGS, NULL},
     {"classify", native_classify, METH_VARARGS, NULL},
@@ -124,6 +125,7 @@ static PyMethodDef functions[] = {
     {"read_transform", native_read_transform, METH_VARARGS, NULL},
     {"release_memory", release_memory, METH_NOARGS, NULL},
     {"run", native_run, METH_VARARGS, NULL},
+    {"run_batch", native_run_batch, METH_VARARGS, NULL},
     {"run_part", native_run_part, METH_VARARGS, NULL},
     {"sampler_call", native_sampler_call, METH_VARARGS, NULL},
     {"shrunk_grid", native_shrunk_grid, METH_VARARGS, NULL},

@@ -106,6 +106,9 @@ typedef struct job {
     vw_report report;
 } job;
 
+/* Makes a job that has only its Settings. */
+bool start_job(PyObject *settings, job *work);
+
 /* These read an Input and a GridJob. Free the job's transform afterwards, after a failure too. */
 bool read_job(PyObject *tuple, job *work);
 bool read_grid_job(PyObject *tuple, job *work, vw_image *target);
@@ -148,6 +151,8 @@ void relock_after_run(unlocked *work, vw_run_options *run);
 
 PyObject *native_run(PyObject *module, PyObject *arguments);
 PyObject *native_grid_call(PyObject *module, PyObject *arguments);
+PyObject *native_batch_options(PyObject *module, PyObject *settings);
+PyObject *native_run_batch(PyObject *module, PyObject *arguments);
 PyObject *native_job_options(PyObject *module, PyObject *nothing);
 PyObject *native_shrunk_grid(PyObject *module, PyObject *arguments);
 PyObject *native_grids_match(PyObject *module, PyObject *arguments);

@@ -46,6 +46,21 @@ Query: TypeAlias = tuple[Operand, Operand, bool, bool]
 # a piece of a larger image, and the index of its first voxel along x, y, z and the frames
 Part: TypeAlias = tuple[Operand, _Ints]
 
+# address, vw_type, shape, strides in values
+Tensor: TypeAlias = tuple[int, int, _Ints, _Ints]
+
+# 0 to 4: vw_warp_batch, vw_splat_batch, vw_mapping_gradient, vw_resize_batch, vw_resize_gradient
+BatchFunction: TypeAlias = int
+
+# vw_field_kind, field_interp, z_first, and whether a field's vectors lie along its last axis
+FieldForm: TypeAlias = tuple[int, int, bool, bool]
+
+# the form; an index matrix; the matrix and the field, their tangents, and the gradients by them
+Mapping: TypeAlias = tuple[FieldForm, _Floats | None, *tuple[Tensor | None, ...]]
+
+# vw_align, as_pytorch, factors
+Scaling: TypeAlias = tuple[int, bool, _Floats | None]
+
 def enumerations() -> dict[str, dict[str, int]]: ...
 def job_options() -> dict[str, tuple[str, str | None, int]]:
     """For each, its kind, the enumeration of a choice, and its length if it takes a tuple."""
@@ -64,6 +79,27 @@ def run(
 
     For this run, the other arguments replace the call's own: where its input, mask, points and
     output lie, its index matrix, and its linear transform."""
+
+def batch_options(settings: Settings, /) -> object:
+    """A handle to the checked options."""
+
+def run_batch(
+    function: BatchFunction,
+    ndim: int,
+    first: Tensor,
+    second: Tensor,
+    geometry: Mapping | Scaling,
+    options: object,
+    is_cuda: bool,
+    stream: int,
+    threads: int,
+    deterministic: bool,
+    scratch: int,
+    scratch_bytes: int,
+    /,
+) -> int:
+    """Gives 0 once it has run. On a GPU, a call that needs scratch memory and was given none does
+    nothing, and gives the bytes that it needs."""
 
 def plan(job: GridJob, input_range: _Floats | None, /) -> object:
     """A handle to a filter or else a resampling. Of the operands, only the types and shapes count.

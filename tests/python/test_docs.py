@@ -53,6 +53,8 @@ def inputs(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", pages_with("python"))
 def test_python_examples(page, inputs):
+    if page == "docs/torch.md":
+        pytest.importorskip("torch")
     exec("\n".join(blocks(page, "python")), {})
 
 

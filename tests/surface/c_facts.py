@@ -5,8 +5,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-HEADERS = ["include/voxwarp/voxwarp.h", "include/voxwarp/io.h", "src/header/interface.h"]
+HEADERS = [f"include/voxwarp/{name}.h" for name in ("voxwarp", "io", "batch")]
+HEADERS.append("src/header/interface.h")
 PROGRAM = """#include <stdio.h>
+#include <voxwarp/batch.h>
 #include <voxwarp/io.h>
 #include <voxwarp/sample.h>
 int main(void) {{ {} }}"""

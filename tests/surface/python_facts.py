@@ -1,6 +1,6 @@
 """What a Python program relies on: the names that the user docs show, and their parameters."""
 
-import importlib
+import importlib.util
 import inspect
 import re
 import typing
@@ -8,6 +8,8 @@ import typing
 import numpy as np
 
 MODULES = ["voxwarp", "voxwarp.dask", "voxwarp.ndimage", "voxwarp.nnunet", "voxwarp.sitk"]
+# `make test` does not install PyTorch.
+MODULES += ["voxwarp.torch"] if importlib.util.find_spec("torch") else []
 PUBLIC_METHODS = {"__call__", "__enter__", "__exit__"}
 
 
