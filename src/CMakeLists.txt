@@ -21,7 +21,7 @@ add_custom_command(OUTPUT kernel_sources.c
   DEPENDS ${kernel_files} ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake)
 
 file(GLOB sources CONFIGURE_DEPENDS check/*.c ops/*.c run/*.c cpu/*.c gpu/*.c gpu/*/*.c
-  reference/*.c plan/*.c plan/*/*.c ops/*/*.c)
+  reference/*.c plan/*.c plan/*/*.c ops/*/*.c check/*/*.c)
 add_library(voxwarp_objects OBJECT ${sources} kernel_sources.c
   core/grid.c core/grid_derive.c core/image.c core/transform.c core/types.c)
 target_compile_definitions(voxwarp_objects PRIVATE VW_VERSION="${PROJECT_VERSION}")

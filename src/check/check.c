@@ -1,5 +1,5 @@
 /* vw_check: random jobs on a device, against the reference. */
-#include "check/compare.h"
+#include "check/batch/trial.h"
 #include "check/images.h"
 #include "check/job.h"
 #include "core/error.h"
@@ -51,19 +51,6 @@ static void make_voxels(trial *t)
         vw_guarded_set(&t->input, i, bits);
         if (isfinite(value))
             t->largest = fmax(t->largest, fabs(vw_decode(bits, type)));
-    }
-}
-
-/* Turns the noise into a few labels, or a few dozen, in runs that are short or very long. */
-static void make_labels(trial *t)
-{
-    vw_random *random = &t->job.random;
-    const int64_t count = vw_view_count(&t->input.view);
-    const int labels = (int)vw_min(vw_random_one_in(random, 4) ? 40 : 4, count);
-    const int run = vw_random_one_in(random, 3) ? 3000 : 3;
-    for (int64_t i = labels, label = 0; i < count; i++) {
-        label = vw_random_one_in(random, run) ? vw_random_int(random, 0, labels - 1) : label;
-        vw_guarded_set(&t->input, i, vw_guarded_get(&t->input, label));
     }
 }
 
@@ -137,7 +124,7 @@ static vw_status make_data(trial *t, vw_error *err)
     make_voxels(t);
     if (vw_check_votes(job->options.interp[0]) || job->filter.reduce == VW_REDUCE_MODE ||
         (job->options.argmax && vw_random_one_in(&job->random, 2)))
-        make_labels(t);
+        vw_guarded_make_labels(&t->input, &job->random);
     if (job->options.argmax && vw_random_one_in(&job->random, 3))
         repeat_class(t);
     if (t->plan.missing.applies)
@@ -341,33 +328,76 @@ static void spare_double(vw_check_job *job)
     job->coordinates = job->coordinates == VW_ON_AXES ? VW_AT_INDICES : job->coordinates;
 }
 
-static vw_status check_job(const vw_check_options *options, vw_gpu *gpu, int index, int *mismatches,
-                           vw_error *err)
+/* What vw_check knows of its device, and has found so far. */
+typedef struct checker {
+    vw_check_options options;
+    vw_gpu *gpu;
+    bool is_reference;
+    int mismatches;
+} checker;
+
+static vw_status report_job(checker *c, int index, const vw_check_description *description,
+                            const vw_verdict *verdict, vw_error *err)
 {
-    vw_report report = {.struct_size = sizeof report};
-    trial t = {.job = vw_check_job_make(options->seed, index),
+    const vw_check_options *options = &c->options;
+    const vw_check_result result = {.struct_size = sizeof result,
+                                    .index = index,
+                                    .count = options->jobs,
+                                    .job = description->text,
+                                    .device = c->gpu            ? c->gpu->id
+                                              : c->is_reference ? "reference"
+                                                                : "cpu",
+                                    .mismatch = *verdict->mismatch ? verdict->mismatch : NULL,
+                                    .error_share = verdict->error_share};
+    c->mismatches += result.mismatch != NULL;
+    if (options->report && !options->report(options->report_context, &result))
+        return vw_fail(err, VW_ECANCELLED, "cancelled");
+    return VW_OK;
+}
+
+static vw_status check_image_job(const checker *c, int number, vw_check_description *description,
+                                 vw_verdict *verdict, vw_error *err)
+{
+    const vw_check_options *options = &c->options;
+    vw_gpu *gpu = c->gpu;
+    trial t = {.job = vw_check_job_make(options->seed, number),
                .run = {sizeof t.run, options->device ? options->device : getenv("VOXWARP_DEVICE"),
-                       options->threads, .report = &report}};
+                       .threads = options->threads}};
     if (gpu && !gpu->context.info->has_double)
         spare_double(&t.job);
     if (t.job.suits_textures && gpu && gpu->context.info->largest_texture[1][VW_Z])
         t.job.options.precision = VW_TEXTURE;
-    const vw_check_description description = vw_check_job_describe(&t.job);
-    vw_verdict verdict = {0};
-    const vw_status status = run_trial(&t, gpu, &verdict, err);
+    *description = vw_check_job_describe(&t.job);
+    const vw_status status = run_trial(&t, gpu, verdict, err);
     end_trial(&t);
-    VW_TRY(status);
-    const vw_check_result result = {.struct_size = sizeof result,
-                                    .index = index,
-                                    .count = options->jobs,
-                                    .job = description.text,
-                                    .device = report.device,
-                                    .mismatch = *verdict.mismatch ? verdict.mismatch : NULL,
-                                    .error_share = verdict.error_share};
-    *mismatches += result.mismatch != NULL;
-    if (options->report && !options->report(options->report_context, &result))
-        return vw_fail(err, VW_ECANCELLED, "cancelled");
-    return VW_OK;
+    return status;
+}
+
+static vw_status check_batch_job(const checker *c, int number, vw_check_description *description,
+                                 vw_verdict *verdict, vw_error *err)
+{
+    vw_check_batch job =
+        vw_check_batch_make(c->options.seed, number, !c->gpu || c->gpu->context.info->has_double);
+    *description = vw_check_batch_describe(&job);
+    const vw_batch_run run = {sizeof run, .threads = c->options.threads,
+                              .reference = c->is_reference};
+    return vw_try_batch(&job, c->gpu, &run, verdict, err);
+}
+
+/* Every fifth family is of jobs on batches. Each kind numbers its own jobs. */
+static vw_status check_job(checker *c, int index, vw_error *err)
+{
+    enum { ROUND = 5 * VW_CHECK_FAMILY_SIZE, ON_IMAGES = ROUND - VW_CHECK_FAMILY_SIZE };
+    const int round = index / ROUND, turn = index % ROUND;
+    vw_check_description description;
+    vw_verdict verdict = {0};
+    if (c->options.seed >= VW_FIRST_BATCH_SEED)
+        VW_TRY(check_batch_job(c, index, &description, &verdict, err));
+    else if (turn >= ON_IMAGES)
+        VW_TRY(check_batch_job(c, index - (round + 1) * ON_IMAGES, &description, &verdict, err));
+    else
+        VW_TRY(check_image_job(c, round * ON_IMAGES + turn, &description, &verdict, err));
+    return report_job(c, index, &description, &verdict, err);
 }
 
 vw_status vw_check(const vw_check_options *options, int *mismatches, vw_error *err)
@@ -380,12 +410,13 @@ vw_status vw_check(const vw_check_options *options, int *mismatches, vw_error *e
     VW_TRY(vw_device_parse(given.device, &name, err));
     if (name.kind == VW_DEVICE_AUTO)
         return vw_fail(err, VW_EINVAL, "name the device to check: cpu, cuda[:N] or opencl[:N]");
-    vw_gpu *gpu = NULL;
-    if (name.kind == VW_DEVICE_GPU)
-        VW_TRY(vw_device_start(&name, &gpu, err));
     given.jobs = given.jobs ? given.jobs : DEFAULT_JOBS;
-    *mismatches = 0;
-    for (int i = 0; i < given.jobs; i++)
-        VW_TRY(check_job(&given, gpu, i, mismatches, err));
-    return VW_OK;
+    checker c = {given, .is_reference = name.kind == VW_DEVICE_REFERENCE};
+    if (name.kind == VW_DEVICE_GPU)
+        VW_TRY(vw_device_start(&name, &c.gpu, err));
+    vw_status status = VW_OK;
+    for (int i = 0; i < given.jobs && status == VW_OK; i++)
+        status = check_job(&c, i, err);
+    *mismatches = c.mismatches;
+    return status;
 }

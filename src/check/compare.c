@@ -6,15 +6,18 @@
 #include <stdio.h>
 
 /* Conversion never reorders values, so the ends of the allowed range stay its ends. */
+bool vw_could_round_to(vw_type type, vw_rounding rounding, double found, double exact,
+                       double allowed)
+{
+    const double tolerance = fmin(allowed / 10, 1);
+    const double least = vw_decode(vw_encode(exact - allowed, type, rounding, tolerance), type);
+    const double most = vw_decode(vw_encode(exact + allowed, type, rounding, tolerance), type);
+    return isnan(least) ? isnan(found) : found >= least && found <= most;
+}
+
 static bool is_within(const vw_plan *plan, double found, double exact, double allowed)
 {
-    const vw_type type = plan->output.type;
-    const double tolerance = fmin(allowed / 10, 1);
-    const double least =
-        vw_decode(vw_encode(exact - allowed, type, plan->rounding, tolerance), type);
-    const double most =
-        vw_decode(vw_encode(exact + allowed, type, plan->rounding, tolerance), type);
-    return isnan(least) ? isnan(found) : found >= least && found <= most;
+    return vw_could_round_to(plan->output.type, plan->rounding, found, exact, allowed);
 }
 
 /* A narrower type's own rounding would hide the device's error. */
@@ -24,8 +27,8 @@ static bool shows_error(const vw_plan *plan)
            (plan->output.type == VW_FLOAT32 && plan->error_bound > 1e-6);
 }
 
-static void describe_mismatch(vw_verdict *verdict, const vw_view *view, int64_t index, double found,
-                              double exact)
+void vw_describe_mismatch(vw_verdict *verdict, const vw_view *view, int64_t index, double found,
+                          double exact)
 {
     int64_t at[VW_VIEW_AXES];
     for (int a = 0; a < VW_VIEW_AXES; a++) {
@@ -113,7 +116,7 @@ vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_gua
         if (!agrees(plan, bits, expected_bits, own) &&
             !(also_right && agrees(plan, bits, vw_guarded_get(also_right, i),
                                    allowed_in_colour(plan, also_right, i, allowed, largest))))
-            describe_mismatch(&verdict, &found->view, i, value, exact);
+            vw_describe_mismatch(&verdict, &found->view, i, value, exact);
         else if (measures && own > 0 && isfinite(value - exact))
             verdict.error_share = fmax(verdict.error_share, fabs(value - exact) / own);
     }
@@ -156,7 +159,7 @@ vw_verdict vw_compare_classes(const vw_plan *plan, const vw_guarded *found,
         if (label != best &&
             !(label < (uint64_t)plan->input.components &&
               could_win(plan, scores, i, count, (int64_t)label, plan->error_bound * largest)))
-            describe_mismatch(&verdict, &found->view, i, (double)label, (double)best);
+            vw_describe_mismatch(&verdict, &found->view, i, (double)label, (double)best);
     }
     return verdict;
 }

@@ -10,6 +10,14 @@ typedef struct vw_verdict {
     double error_share;
 } vw_verdict;
 
+/* Whether a value within `allowed` of the exact one could be stored as `found`. */
+bool vw_could_round_to(vw_type type, vw_rounding rounding, double found, double exact,
+                       double allowed);
+
+/* Says that value number `index` of the view is wrong. */
+void vw_describe_mismatch(vw_verdict *verdict, const vw_view *view, int64_t index, double found,
+                          double exact);
+
 /* Whether the reference's output is to have the plan's own type. Otherwise it has float64. */
 bool vw_bits_must_match(const vw_plan *plan);
 

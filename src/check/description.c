@@ -1,5 +1,5 @@
 /* A job of vw_check, in words. */
-#include "check/job.h"
+#include "check/batch/job.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -101,5 +101,66 @@ vw_check_description vw_check_job_describe(const vw_check_job *job)
             job->chain.links[i].is_rectilinear
                 ? "rectilinear"
                 : vw_enum_name(VW_ENUM_INTERP, job->chain.links[i].interp));
+    return made;
+}
+
+/* ---- Batches --------------------------------------------------------------------------------- */
+
+static void say_tensor(vw_check_description *line, const char *before, const vw_tensor *tensor,
+                       int ndim)
+{
+    if (!tensor->type)
+        return;
+    say(line, "%s %" PRId64 " of", before, tensor->size[VW_FRAME]);
+    vw_grid grid = {.ndim = ndim};
+    memcpy(grid.size, tensor->size, sizeof grid.size);
+    say_image(line, &grid, tensor->type);
+}
+
+static void say_mapping(vw_check_description *line, const vw_check_batch *job)
+{
+    static const char *const fields[] = {", displacements", ", points", ", grid to faces",
+                                         ", grid to centers"};
+    const vw_tensor *tensor = job->tensor;
+    say_tensor(line, ", matrix", &tensor[VW_MATRIX], 2);
+    say_tensor(line, fields[job->mapping.field_kind], &tensor[VW_FIELD], job->ndim);
+    say_choice(line, " ", VW_ENUM_INTERP, job->mapping.field_interp);
+    say(line, "%s%s%s%s%s%s", job->has_index_matrix ? ", index matrix" : "",
+        job->mapping.z_first ? ", z first" : "",
+        tensor[VW_MATRIX_TANGENT].type ? ", matrix tangent" : "",
+        tensor[VW_FIELD_TANGENT].type ? ", field tangent" : "", job->by_matrix ? ", by matrix" : "",
+        job->by_field ? ", by field" : "");
+    say(line, "%s%s%s%s%s", tensor[VW_FIELD].type && !job->is_smooth ? ", scattered" : "",
+        job->is_singular ? ", singular" : "", job->on_lattice ? ", on ties" : "",
+        job->odd_positions ? ", odd positions" : "", job->deterministic ? ", deterministic" : "");
+}
+
+vw_check_description vw_check_batch_describe(const vw_check_batch *job)
+{
+    static const char *const functions[] = {"warp", "splat into", "mapping gradient of", "resize",
+                                            "resize gradient of"};
+    static const char *const layouts[] = {"planar", "interleaved", "strided"};
+    vw_check_description made = {""}, *line = &made;
+    const vw_resample_options *options = &job->options;
+    say_tensor(line, functions[job->function], &job->tensor[VW_IMAGE], job->ndim);
+    say_tensor(line, ", values", &job->tensor[VW_VALUES], job->ndim);
+    say(line, ", channels %" PRId64 " %s,", job->tensor[VW_IMAGE].size[VW_COMPONENT],
+        layouts[job->layout]);
+    for (int a = 0; a < job->ndim; a++) {
+        say(line, " %s", vw_enum_name(VW_ENUM_INTERP, options->interp[a]));
+        say_choice(line, "/", VW_ENUM_BOUNDARY, options->boundary[a]);
+    }
+    if (vw_check_batch_resizes(job))
+        say(line, ", align %s%s%s%s", vw_enum_name(VW_ENUM_ALIGN, job->scaling.align),
+            job->scaling.as_pytorch ? ", as PyTorch" : "",
+            job->scaling.factor[VW_X] != 0 ? ", by factors" : "",
+            options->antialias ? ", antialiased" : "");
+    else
+        say_mapping(line, job);
+    say(line, ", fill %g%s%s%s%s", options->fill, options->no_prefilter ? ", no prefilter" : "",
+        job->non_finite ? ", with NaN" : "", job->broadcast >= 0 ? ", broadcast" : "",
+        job->gives_scratch ? ", caller's scratch" : "");
+    say_choice(line, ", ", VW_ENUM_PRECISION, options->precision);
+    say_choice(line, ", ties ", VW_ENUM_LABEL_RULE, options->label_rule);
     return made;
 }

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/system.h"
+#include "math/convert.h"
 
 #include <string.h>
 
@@ -29,11 +30,9 @@ static int64_t scramble(vw_view *view, vw_random *random)
     return bytes;
 }
 
-vw_status vw_guarded_alloc(const vw_image_info *info, bool scrambled, vw_random *random,
-                           vw_guarded *image, vw_error *err)
+/* Allocates for a view that has no gaps. */
+static vw_status surround(vw_guarded *image, bool scrambled, vw_random *random, vw_error *err)
 {
-    const vw_box box = vw_box_of_image(info);
-    image->view = vw_view_packed(NULL, &box, info);
     image->view.offset = GUARD_BYTES;
     image->bytes = 2 * GUARD_BYTES +
                    (scrambled ? scramble(&image->view, random) : vw_view_bytes(&image->view));
@@ -41,6 +40,31 @@ vw_status vw_guarded_alloc(const vw_image_info *info, bool scrambled, vw_random 
     if (!image->view.base)
         return vw_fail(err, VW_ENOMEM, "there is no memory for a job's images");
     memset(image->view.base, GUARD, (size_t)image->bytes);
+    return VW_OK;
+}
+
+vw_status vw_guarded_alloc(const vw_image_info *info, bool scrambled, vw_random *random,
+                           vw_guarded *image, vw_error *err)
+{
+    const vw_box box = vw_box_of_image(info);
+    image->view = vw_view_packed(NULL, &box, info);
+    return surround(image, scrambled, random, err);
+}
+
+vw_status vw_guarded_alloc_tensor(const vw_tensor *like, vw_layout layout, vw_random *random,
+                                  vw_guarded *image, vw_error *err)
+{
+    vw_box box = {0};
+    for (int a = 0; a < VW_BOX_AXES; a++)
+        box.size[a] = vw_max(like->size[a], 1);
+    const vw_image_info info = {.type = like->type, .components = like->size[VW_COMPONENT]};
+    vw_view *view = &image->view;
+    *view = vw_view_packed(NULL, &box, &info);
+    if (layout == VW_PLANAR)
+        memcpy(view->stride, vw_tensor_packed(NULL, view->type, view->size).stride,
+               sizeof view->stride);
+    VW_TRY(surround(image, layout == VW_SCRAMBLED, random, err));
+    memcpy(view->size, like->size, sizeof view->size);
     return VW_OK;
 }
 
@@ -66,12 +90,38 @@ void vw_guarded_set(const vw_guarded *image, int64_t index, uint64_t bits)
     memcpy(value_at(&image->view, index), &bits, vw_type_size(image->view.type));
 }
 
+double vw_guarded_value(const vw_guarded *image, int64_t index)
+{
+    return vw_decode(vw_guarded_get(image, index), image->view.type);
+}
+
+void vw_guarded_set_value(const vw_guarded *image, int64_t index, double value)
+{
+    vw_guarded_set(image, index, vw_encode(value, image->view.type, 0, 0));
+}
+
+void vw_guarded_make_labels(const vw_guarded *image, vw_random *random)
+{
+    const int64_t count = vw_view_count(&image->view);
+    const int labels = (int)vw_min(vw_random_one_in(random, 4) ? 40 : 4, count);
+    const int run = vw_random_one_in(random, 3) ? 3000 : 3;
+    for (int64_t i = labels, label = 0; i < count; i++) {
+        label = vw_random_one_in(random, run) ? vw_random_int(random, 0, labels - 1) : label;
+        vw_guarded_set(image, i, vw_guarded_get(image, label));
+    }
+}
+
 bool vw_guarded_is_intact(const vw_guarded *image)
 {
     for (int64_t i = vw_view_count(&image->view) - 1; i >= 0; i--)
         vw_guarded_set(image, i, UINT64_MAX);
+    return vw_guarded_is_intact_from(image, 0);
+}
+
+bool vw_guarded_is_intact_from(const vw_guarded *image, int64_t first)
+{
     const unsigned char *bytes = image->view.base;
-    for (int64_t i = 0; i < image->bytes; i++)
+    for (int64_t i = first; i < image->bytes; i++)
         if (bytes[i] != GUARD)
             return false;
     return true;
@@ -84,11 +134,20 @@ vw_buffer vw_buffer_of_view(const vw_view *view)
     return buffer;
 }
 
+vw_tensor vw_tensor_of_view(const vw_view *view)
+{
+    vw_tensor tensor = {view->base, view->offset, .type = view->type};
+    memcpy(tensor.size, view->size, sizeof tensor.size);
+    memcpy(tensor.stride, view->stride, sizeof tensor.stride);
+    return tensor;
+}
+
 static vw_status upload(vw_mirror *mirror, vw_error *err)
 {
     const vw_gpu *gpu = mirror->gpu;
     const vw_guarded *image = mirror->image;
-    VW_TRY(gpu->driver->new_queue(&gpu->context, &mirror->queue, err));
+    if (!mirror->borrows_queue)
+        VW_TRY(gpu->driver->new_queue(&gpu->context, &mirror->queue, err));
     VW_TRY(gpu->driver->alloc(&gpu->context, image->bytes, &mirror->memory, err));
     return gpu->driver->upload(mirror->queue, mirror->memory, 0, image->view.base, image->bytes,
                                err);
@@ -127,7 +186,8 @@ void vw_mirror_release(const vw_mirror *mirror)
     gpu->driver->synchronize(mirror->queue, NULL);
     if (mirror->memory)
         gpu->driver->release(mirror->memory);
-    gpu->driver->release_queue(mirror->queue);
+    if (!mirror->borrows_queue)
+        gpu->driver->release_queue(mirror->queue);
     gpu->driver->leave();
 }
 

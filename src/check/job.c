@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FAMILY_SIZE = 8 };
-
 /* Two families in five take a common interpolator, and the others take each in turn. */
 static vw_interp interp_of_family(int family)
 {
@@ -177,8 +175,7 @@ static void choose_family(vw_check_job *job, vw_random *random, int family)
         job->options.label_rule = VW_TIES_TO_SMALLEST;
 }
 
-/* Mostly odd sizes of a few kernel tiles, with some very short axes and some long ones. */
-static void choose_sizes(vw_random *random, int ndim, int64_t size[3])
+void vw_check_choose_sizes(vw_random *random, int ndim, int64_t size[3])
 {
     static const int longest[] = {0, 3000, 200, 50};
     for (int a = 0; a < ndim; a++)
@@ -244,9 +241,9 @@ static void choose_grids(vw_check_job *job)
     vw_random *random = &job->random;
     const int ndim = job->input.grid.ndim;
     int64_t size[3];
-    choose_sizes(random, ndim, size);
+    vw_check_choose_sizes(random, ndim, size);
     job->input.grid = vw_grid_of_size(ndim, size);
-    choose_sizes(random, ndim, size);
+    vw_check_choose_sizes(random, ndim, size);
     vw_grid *grid = &job->grid;
     *grid = vw_grid_of_size(ndim, size);
     choose_direction(random, job->geometry, grid);
@@ -331,7 +328,7 @@ vw_check_job vw_check_job_make(uint64_t seed, int index)
 {
     vw_check_job job = {.options = {.struct_size = sizeof job.options},
                         .random = vw_random_start(seed, 2 * (uint64_t)index)};
-    const int family = index / FAMILY_SIZE;
+    const int family = index / VW_CHECK_FAMILY_SIZE;
     vw_random shared = vw_random_start(seed, 2 * (uint64_t)family + 1);
     choose_family(&job, &shared, family + (int)(seed % 1000));
     choose_grids(&job);

@@ -5,7 +5,7 @@
 #include "check/images.h"
 #include "plan/plan.h"
 
-enum { VW_CHECK_MAX_FIELDS = 3, VW_CHECK_MAX_FRAMES = 3 };
+enum { VW_CHECK_MAX_FIELDS = 3, VW_CHECK_MAX_FRAMES = 3, VW_CHECK_FAMILY_SIZE = 8 };
 
 typedef struct vw_check_link {
     vw_interp interp;
@@ -58,6 +58,9 @@ typedef struct vw_check_job {
 
 /* Jobs come in families that share their types and kernels, so that a GPU compiles few of those. */
 vw_check_job vw_check_job_make(uint64_t seed, int index);
+
+/* Mostly odd sizes of a few kernel tiles, with some very short axes and some long ones. */
+void vw_check_choose_sizes(vw_random *random, int ndim, int64_t size[3]);
 
 /* Makes the job's transform, axes and mask, and its plan. Release both afterwards, even after a
  * failure. */

@@ -66,7 +66,8 @@ vw_status vw_run_batch(vw_list_stages_fn list, const void *plan, vw_type real,
                        const vw_tensor *tensors, int count, const vw_batch_run *run, vw_error *err)
 {
     const bool on_gpu = run->memory != VW_MEMORY_HOST;
-    vw_batch_builder b = {on_gpu, on_gpu && run->deterministic, real, .err = err};
+    vw_batch_builder b = {on_gpu, on_gpu && run->deterministic, real, .err = err,
+                          .on_reference = run->reference};
     list(&b, plan);
     if (run->scratch_needed) {
         *run->scratch_needed = b.peak;

@@ -173,7 +173,7 @@ static void they_still_match_the_reference(void **state)
                                       "cpu",
                                       .threads = 1,
                                       .seed = seed ? strtoull(seed, NULL, 10) : 2,
-                                      .jobs = 200,
+                                      .jobs = 248,
                                       .report = print_mismatch,
                                       .report_context = &next_job};
     if (vw_check(&options, &mismatches, &error) != VW_OK)

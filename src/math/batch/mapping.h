@@ -128,7 +128,8 @@ typedef struct vw_grid_rule {
 VW_FN vw_grid_rule vw_grid_rule_of(const vw_batch *batch, int a)
 {
     const vw_batch_form *form = &batch->form;
-    const vw_real last = (vw_real)(batch->job->axis[a].length - 1);
+    const vw_real last =
+        (vw_real)(batch->job->axis[a].length - 2 * batch->job->axis[a].padding - 1);
     const bool to_faces = form->field_kind == VW_GRID_TO_FACES;
     const vw_grid_rule rule = {last,
                                to_faces ? VW_REAL(-0.5) : 0,

@@ -123,7 +123,8 @@ typedef struct pass {
  * shrink the most go first. Returns their number. */
 static int plan_passes(const vw_batch_builder *b, int axes, const vw_table table[3], pass passes[3])
 {
-    /* A GPU's thread keeps the weights in registers, and unrolls a plane's taps. */
+    /* A GPU's thread keeps the weights in registers, and unrolls a plane's taps. The reference
+     * visits every tap of a stage's block. */
     enum { WIDEST_ON_CPU = 64, WIDEST_ON_GPU = 8, MOST_TAPS_OF_PLANE = 36 };
     pass narrow = {0, 1};
     int count = 0;
@@ -133,7 +134,7 @@ static int plan_passes(const vw_batch_builder *b, int axes, const vw_table table
         const int plane = a == VW_Y && axes == 3 && table[VW_X].width <= WIDEST_ON_GPU
                               ? table[VW_X].width * table[VW_Y].width
                               : 0;
-        const bool is_wide = b->on_gpu
+        const bool is_wide = b->on_gpu || b->on_reference
                                  ? table[a].width > WIDEST_ON_GPU || plane > MOST_TAPS_OF_PLANE
                                  : table[a].width > WIDEST_ON_CPU;
         const double growth = (double)table[a].rows / table[a].columns;

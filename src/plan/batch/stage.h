@@ -39,6 +39,7 @@ typedef struct vw_batch_builder {
     void *context;
     vw_status status; /* of the first stage that failed, after which none runs */
     vw_error *err;
+    bool on_reference;
 } vw_batch_builder;
 
 typedef void (*vw_list_stages_fn)(vw_batch_builder *b, const void *plan);
