@@ -43,8 +43,8 @@ static void map_as_pytorch(const vw_scaling *scaling, const vw_image_info *input
     const bool is_antialiased = options->antialias;
     for (int a = 0; a < scaling->ndim; a++) {
         const double from = (double)input->grid.size[a], to = (double)grid->size[a];
-        const bool copies = from == to && options->interp[0] != VW_KEYS &&
-                            options->interp[0] != VW_NEAREST && !is_antialiased;
+        const bool copies = from == to && (is_antialiased || (options->interp[0] != VW_KEYS &&
+                                                              options->interp[0] != VW_NEAREST));
         const double step =
             copies ? 1 : pytorch_step(scaling, a, from, to, rounds_in_single(options, input->type));
         const bool from_faces = scaling->align == VW_ALIGN_FACES || is_antialiased;
