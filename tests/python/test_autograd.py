@@ -1,4 +1,4 @@
-"""An argument that needs gradients is refused, since none would reach it."""
+"""An argument that needs gradients is refused wherever none would reach it."""
 
 import contextlib
 import functools
@@ -58,7 +58,7 @@ NUMBERS = [
     ("new_spacing", lambda t: nnunet.logits_to_labels(A[None, None], 5, 1, t(2.0))),
 ]
 ARRAYS = [
-    ("a", lambda t: vw.resize(t(A), 4)),
+    ("a", lambda t: vw.spline_coefficients(t(A))),
     ("a", lambda t: vw.gaussian(vw.Image(t(A)), 1).array),
     ("mask", lambda t: vw.mean(A, 3, mask=t(A))),
     ("points", lambda t: vw.sample(A, t(POINTS))),
@@ -176,8 +176,8 @@ def test_no_argument_of_any_function_takes_a_tensor_that_needs_gradients(tmp_pat
                     with contextlib.suppress(TypeError, ValueError):
                         function(**required | {name: given})
                         taken.add((function, name))
-    # An Image only holds its array, which each operation then refuses.
-    assert taken == {(vw.Image, "array")}
+    # An Image only holds its array, which each operation then refuses. The rest have gradients.
+    assert taken == {(vw.Image, "array"), *[(f, "a") for f in (vw.affine, vw.resize, vw.sample)]}
 
 
 def test_a_call_that_was_made_before_still_refuses():
@@ -218,7 +218,7 @@ def test_under_no_grad_no_array_needs_gradients(call):
 
 def test_out_a_field_that_is_used_later_and_forward_mode():
     torch = pytest.importorskip("torch")
-    with pytest.raises(ValueError, match="would reach out"):
+    with pytest.raises(ValueError, match="out cannot be used in a call that needs gradients"):
         vw.sample(torch.tensor(A), [1.0, 2.0], out=torch.zeros((), requires_grad=True))
     with torch.no_grad():
         field = vw.Image(torch.tensor(FIELD, requires_grad=True), layout="yxc")

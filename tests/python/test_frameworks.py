@@ -142,13 +142,12 @@ def test_out(kind):
 
 
 @pytest.mark.parametrize("kind", ["torch-cpu", "torch-cuda"])
-def test_torch_has_bfloat16_and_no_gradients(kind):
+def test_torch_has_bfloat16(kind):
     tensor, torch = carriers(kind)[0](VOLUME), sys.modules["torch"]
     assert torch.equal(vw.resize(tensor, VOLUME.shape, dtype=torch.bfloat16), tensor.bfloat16())
     halved = vw.resize(tensor.bfloat16(), 20)
     assert torch.equal(halved, vw.resize(tensor.bfloat16().float(), 20).bfloat16())
-    with pytest.raises(ValueError, match="no autograd"):
-        vw.resize(tensor.clone().requires_grad_(), 20)
+    assert vw.resize(tensor.bfloat16().requires_grad_(), 20).dtype == torch.bfloat16
 
 
 @pytest.mark.parametrize("kind", ["jax-cpu", "jax-cuda"])

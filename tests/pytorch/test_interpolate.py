@@ -61,8 +61,8 @@ def random_call(rng, ndim, mode, antialias):
 
 
 def with_true_gradient(how, image, weights):
-    """PyTorch's result, and the transpose of its forward pass. Its own backward pass is not that for
-    the modes that copy, nor where a factor other than 1 leaves a length as it is."""
+    """PyTorch's result, and the transpose of its forward pass. Its own backward pass is not that
+    for the modes that copy, nor where a factor other than 1 leaves a length as it is."""
     _, theirs = both(how)
     if how["mode"] in COPYING:
         picked = theirs(torch.arange(float(image.numel())).view_as(image)).long()

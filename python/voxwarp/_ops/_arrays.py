@@ -27,6 +27,7 @@ from .._core._settings import (
 )
 from .._core._spatial import Axes, Outline
 from . import _values
+from ._gradients import differentiable
 from ._input import Input, bare
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def index_matrix(rows: list[list[float]]) -> tuple[float, ...]:
     return tuple(flat)
 
 
-def _rows_of(
+def rows_of(
     a: Outline, side: Side, matrix: ArrayLike, offset: ArrayLike | None
 ) -> list[list[float]]:
     """[M | t], from any of the forms that `affine` takes."""
@@ -100,7 +101,7 @@ def affine_job(
     outline = Outline(a.shape, a.ndim, a.dtype)
 
     def positions(matrix: ArrayLike, offset: ArrayLike | None) -> tuple[tuple[float, ...], None]:
-        return index_matrix(_rows_of(outline, side, matrix, offset)), None
+        return index_matrix(rows_of(outline, side, matrix, offset)), None
 
     _repeats.note_positions(positions)
     rows, _ = positions(matrix, offset)
@@ -113,6 +114,7 @@ def affine_job(
 
 
 @repeatable("matrix", "offset")
+@differentiable
 def affine(
     a: Array,
     matrix: ArrayLike,
@@ -132,6 +134,8 @@ def affine(
     **options: Unpack[InterpOptions],
 ) -> Array:
     """Samples `a` at `matrix @ output index + offset`.
+
+    If `a` is a PyTorch tensor, gradients reach it, `matrix` and `offset`.
 
     Args:
         a: A NumPy, PyTorch, CuPy, JAX or Dask array of 1 to 3 spatial axes. The result is of its
@@ -209,6 +213,7 @@ def resize_job(
 
 
 @repeatable()
+@differentiable
 def resize(
     a: Array,
     shape: int | Sequence[int],

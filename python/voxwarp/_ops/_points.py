@@ -23,13 +23,18 @@ _SHORT_ROW = 32  # in a shorter row of points, the kernels leave most of their l
 _FEW_CHANNELS = 4  # so few are a velocity or a colour, and share their weights in any layout
 
 
-def admit_points(points: Any, side: Side) -> Array:
-    points, ndim = admit(points, "points"), len(side.spatial)
+def check_points(points: Array, side: Side) -> None:
+    ndim = len(side.spatial)
     if points.shape[-1:] != (ndim,):
         raise ValueError(
             f"points must have the shape (..., {ndim}), not {tuple(points.shape)}"
             + channel_advice(side, points.shape[-1] if points.ndim else 0)
         )
+
+
+def admit_points(points: Any, side: Side) -> Array:
+    points = admit(points, "points")
+    check_points(points, side)
     return points
 
 

@@ -30,6 +30,7 @@ from .._core._settings import VOTES, Fill, InterpOptions, Names, Nodata, setting
 from .._core._spatial import Axes, channel_advice
 from .._io._files import FileOptions, take_read_options
 from . import _values
+from ._gradients import differentiable
 from ._input import Input
 from ._points import Source, admit_points
 from ._transform import TransformLike, chain_of, steps_of
@@ -140,6 +141,7 @@ def _settle_type(source: Source, dtype: Any, out: Array | None, gradient: bool) 
 
 
 @repeatable()
+@differentiable
 def sample(
     a: Image | Array,
     points: Array,
@@ -162,7 +164,8 @@ def sample(
     """Interpolates `a` at `points`. To do so many times, make a Sampler.
 
     The result is an array of the kind of `a`, and of the shape (...). Channels and frames come
-    before that if they come before the spatial axes of `a`, and else after it.
+    before that if they come before the spatial axes of `a`, and else after it. If `a` is a bare
+    PyTorch tensor, gradients reach it and the points.
 
     Args:
         a: A bare array, whose axes are listed in its own order, or an Image, whose x comes first.
