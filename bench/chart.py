@@ -1,6 +1,7 @@
-"""Draws the speed-ups that run.py printed, with a panel for each saved run.
+"""Draws the speed-ups that run.py printed, with a panel for each saved run or manual's table.
 
 python bench/chart.py docs/speed.svg "One H100=gpu.txt" "Two cores=cpu.txt"
+python bench/chart.py docs/training.svg "One H100=docs/performance.md#Training on one H100"
 """
 
 import argparse
@@ -14,6 +15,11 @@ from matplotlib.figure import Figure
 
 # A row of run.py's race(): the workload, its time, speed-up and floors, and the fastest peer.
 ROW = re.compile(r"^(\S.*?) +([\d.e+]+) +[\d.]+x +[\d.]+   (\S+) ([\d.e+]+)", re.MULTILINE)
+# A row of training.py's table(): the workload, its input and time, and the fastest peer.
+TABLE_ROW = re.compile(
+    r"^\| ([^|]+) \|[^|]+\| ([\d.,]+) \| ([^|]+), ([\d.,]+) \| [\d.,]+\N{MULTIPLICATION SIGN} \|",
+    re.MULTILINE,
+)
 TICKS = 0.1, 1, 10, 100, 1000
 AHEAD, BEHIND = "#2a6fb0", "#c8553d"
 
@@ -26,9 +32,16 @@ class Row(NamedTuple):
 
 def rows_in(printed: str) -> dict[str, Row]:
     return {
-        workload: Row(workload, float(theirs) / float(ours), peer)
-        for workload, ours, peer, theirs in ROW.findall(printed)
+        workload: Row(workload, float(theirs.replace(",", "")) / float(ours.replace(",", "")), peer)
+        for workload, ours, peer, theirs in ROW.findall(printed) + TABLE_ROW.findall(printed)
     }
+
+
+def text_of(source: str) -> str:
+    """A whole file, or with FILE#HEADING what lies between that heading and the next."""
+    file, _, heading = source.partition("#")
+    text = Path(file).read_text()
+    return text.partition(f"# {heading}\n")[2].partition("\n#")[0] if heading else text
 
 
 def draw_panel(axes: Axes, title: str, rows: list[Row]) -> None:
@@ -52,7 +65,8 @@ def draw(runs: dict[str, dict[str, Row]]) -> Figure:
     """The workloads that have a peer in every run."""
     first, *others = runs.values()
     workloads = [name for name in first if all(name in rows for rows in others)]
-    figure = Figure((1.5 + 4 * len(runs), 1 + 0.2 * len(workloads)), layout="constrained")
+    size = max(9.5, 1.5 + 4 * len(runs)), 1 + 0.2 * len(workloads)
+    figure = Figure(size, layout="constrained")
     panels = figure.subplots(1, len(runs), sharey=True, squeeze=False)[0]
     for axes, (title, rows) in zip(panels, runs.items(), strict=True):
         draw_panel(axes, title, [rows[name] for name in workloads])
@@ -64,11 +78,13 @@ def draw(runs: dict[str, dict[str, Row]]) -> Figure:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("picture", type=Path, help="an .svg or a .png")
-    parser.add_argument("runs", nargs="+", metavar="TITLE=FILE", help="tables of one device")
+    parser.add_argument(
+        "runs", nargs="+", metavar="TITLE=FILE[#HEADING]", help="one device's tables"
+    )
     options = parser.parse_args()
     runs = {}
     for title, _, file in (each.rpartition("=") for each in options.runs):
-        runs[title] = rows_in(Path(file).read_text())
+        runs[title] = rows_in(text_of(file))
         if not runs[title]:
             parser.error(f"{file} has no row with a peer")
     # The same figures give the same file.

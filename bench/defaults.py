@@ -1,6 +1,7 @@
 """What is chosen where nothing is named, beside the plainer job that it replaces."""
 
 import functools
+import re
 import statistics
 import subprocess
 import tempfile
@@ -60,7 +61,7 @@ def pairs(edge: int, place: Place) -> dict[str, tuple[Callable[..., Any], dict[s
 def table(edge: int, only: str, place: Place, budget: float) -> None:
     print(f"{'':20}{'ms':>9}{'plainer':>9}{'ratio':>7}")
     for title, (job, plainer) in pairs(edge, place).items():
-        if only in title:
+        if re.search(only, title):
             tools = place.contender(job), place.contender(functools.partial(job, **plainer))
             for tool in tools:
                 tool.run()

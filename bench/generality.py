@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -101,7 +102,7 @@ def table(values: int, only: str, place: Place, budget: float) -> None:
         voxels = case.voxels(values)
         image = place.asarray(voxels)
         for name, operation in operations(case, case.shape(values), place).items():
-            if only in name:
+            if re.search(only, name):
                 run = place.contender(functools.partial(operation, image)).run
                 run()
                 rows.setdefault(name, {})[case] = median_seconds(run, budget / 10) / voxels.size

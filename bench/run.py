@@ -6,6 +6,8 @@ A call is timed as a user makes it: planning, the prefilter and allocating the o
 import argparse
 import functools
 import os
+import random
+import re
 import subprocess
 import sys
 from collections.abc import Callable
@@ -148,6 +150,20 @@ def tiny_calls(budget: float) -> None:
     )
 
 
+def training_on(device: str, options: argparse.Namespace) -> None:
+    """Only these sections import PyTorch for certain. A GPU's rows are many, and settle quickly."""
+    import training
+    from training_jobs import Sizes, cpu_rows, gpu_rows
+
+    if options.seed is not None:
+        print(f"the sizes are drawn from --seed {options.seed}")
+    sizes, on_gpu = Sizes(options.seed), device == "cuda"
+    rows = gpu_rows(sizes, options.degrees) if on_gpu else cpu_rows(sizes)
+    chosen = [row for row in rows if re.search(options.only, row.title)]
+    budget = options.seconds / 5 if on_gpu else options.seconds
+    training.race(chosen, device, not options.eager, budget, options.queued)
+
+
 def sections_on(
     name: str, place: Place, options: argparse.Namespace
 ) -> dict[str, Callable[[], Any]]:
@@ -158,12 +174,12 @@ def sections_on(
     def beside_peers(jobs: list[Job], ours: Any, module: Any) -> Callable[[], None]:
         others = module.ON_GPU if on_gpu else module.ON_CPU
         others = {"CuPy": others["CuPy"]} if name == "opencl" else others
-        chosen = [job for job in jobs if options.only in job.title]
+        chosen = [job for job in jobs if re.search(options.only, job.title)]
         return lambda: race(chosen, ours, place, others, rate(), budget)
 
     def beside_itself(jobs: list[Any], table: Any) -> Callable[[], None]:
         return lambda: table(
-            [each for each in jobs if options.only in each[0].title], place, budget
+            [each for each in jobs if re.search(options.only, each[0].title)], place, budget
         )
 
     found = {
@@ -190,9 +206,13 @@ def sections_on(
 
 
 def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
-    """Those that this machine can run. The GPUs' need CuPy."""
+    """Those that this machine can run. The GPUs' need CuPy, but for training."""
     small, large = (
-        [job for job in workloads(size, options.trim, options.degrees) if options.only in job.title]
+        [
+            job
+            for job in workloads(size, options.trim, options.degrees)
+            if re.search(options.only, job.title)
+        ]
         for size in (False, True)
     )
     budget, found = options.seconds, sections_on("cpu", places.CPU, options)
@@ -204,6 +224,10 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
         )
     if "opencl:0" in gpus:
         found |= sections_on("opencl", places.OPENCL, options)
+    if find_spec("torch"):
+        found["training-cpu"] = lambda: training_on("cpu", options)
+        if any(each.id == "cuda:0" for each in vw.devices()):
+            found["training-cuda"] = lambda: training_on("cuda", options)
     found["drop-ins"] = lambda: drop_ins(small, budget)
     found["nnunet"] = lambda: segmentation.drop_in(options.trim, budget)
     if find_spec("dask_image"):
@@ -235,10 +259,20 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help="default: all that can run here, but huge-*")
-    parser.add_argument("--only", default="", help="the workloads whose name holds this text")
+    parser.add_argument("--only", default="", help="a regular expression for workloads' names")
     parser.add_argument("--trim", type=int, default=0, help="voxels to take off every axis")
     parser.add_argument("--degrees", type=float, default=20, help="the angle of the rotations")
     parser.add_argument("--seconds", type=float, default=1, help="time to spend on each figure")
+    training = parser.add_argument_group("training-cpu and training-cuda")
+    training.add_argument(
+        "--seed",
+        type=int,
+        nargs="?",
+        const=random.randrange(10_000),
+        help="draw other sizes, from this seed or a new one",
+    )
+    training.add_argument("--eager", action="store_true", help="leave out the compiled peers")
+    training.add_argument("--queued", type=int, default=1, help="calls between waits for the GPU")
     options = parser.parse_args()
     available = sections(options)
     if missing := set(options.sections) - set(available):
