@@ -66,7 +66,7 @@ def assert_all_within(found, expected, bound, note=""):
 
 @contextlib.contextmanager
 def deterministic():
-    torch.use_deterministic_algorithms(True)
+    torch.use_deterministic_algorithms(True, warn_only=True)  # gradcheck itself uses cuBLAS
     try:
         yield
     finally:

@@ -8,25 +8,30 @@ import inspect
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from .._core._frameworks import NeedsGradientsError, PyTorch, framework_of
+from .._core._frameworks import NeedsGradientsError, PyTorch, framework_of, refuse_gradients
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
+def _need_gradients(arguments: list[object]) -> bool:
+    try:
+        refuse_gradients(arguments, "an argument")
+    except NeedsGradientsError:
+        return True
+    return False
+
+
 def differentiable(function: Callable[P, T]) -> Callable[P, T]:
-    """Where the function refuses gradients, its namesake in torch/_arrays.py takes the call. So no
-    other call pays for a second look at its arguments."""
+    """The function's namesake in torch/_arrays.py takes such calls."""
     signature = inspect.signature(function)
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        try:
+        is_tensor = isinstance(framework_of(args[0] if args else kwargs.get("a")), PyTorch)
+        if not (is_tensor and _need_gradients([*args, *kwargs.values()])):
             return function(*args, **kwargs)
-        except NeedsGradientsError:
-            bound = signature.bind(*args, **kwargs)
-            if not isinstance(framework_of(bound.arguments["a"]), PyTorch):
-                raise
+        bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
         options = bound.arguments.pop("options")
         module = importlib.import_module("..torch._arrays", __package__)

@@ -37,6 +37,10 @@ def _listed(value: Any) -> Sequence[Any]:
     return value if hasattr(value, "__len__") else (value,)
 
 
+def _uniform(shape: Sequence[int], device: torch.device) -> Tensor:
+    return torch.rand(shape, dtype=torch.float32, device=device)
+
+
 class _Constants(NamedTuple):
     """What a draw needs on the device. An item's parameters are its angles, the scale, a shift and
     a sign for each axis, and the reach of its field along each."""
@@ -148,7 +152,7 @@ class RandomWarp(torch.nn.Module):
                 f"{ndim} spatial axes"
             )
         items, known = images.shape[0], self._constants(images.device)
-        uniform = known.least.new_empty((items, len(known.least) + 1)).uniform_()
+        uniform = _uniform((items, len(known.least) + 1), images.device)
         drawn = torch.addcmul(known.least, uniform[:, 1:], known.span)
         if self.p < 1:
             drawn = torch.where(uniform[:, :1] < self.p, drawn, known.neutral)
@@ -169,8 +173,9 @@ class RandomWarp(torch.nn.Module):
 
         if not any(self.elastic):
             return matrix, None
-        field = matrix.new_empty((items, ndim, *[each + 1 for each in self.cells])).uniform_(-1, 1)
-        return matrix, field * reach.reshape(items, ndim, *[1] * ndim)
+        field = _uniform((items, ndim, *[each + 1 for each in self.cells]), images.device)
+        reach = reach.reshape(items, ndim, *[1] * ndim)
+        return matrix, torch.lerp(-reach, reach, field)
 
     @overload
     def forward(self, images: Tensor, labels: None = None) -> Tensor: ...

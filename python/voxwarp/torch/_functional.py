@@ -24,9 +24,9 @@ _PADDINGS = {"zeros": "constant", "border": "clamp", "reflection": "reflect"}
 
 
 def _check_grid(input: Tensor, grid: Tensor) -> None:
-    for name, each in (("input", input), ("grid", grid)):
-        if not isinstance(each, Tensor):
-            raise TypeError(f"grid_sample(): {name} must be Tensor, not {type(each).__name__}")
+    if not (isinstance(input, Tensor) and isinstance(grid, Tensor)):
+        kinds = f"{type(input).__name__} and {type(grid).__name__}"
+        raise TypeError(f"grid_sample(): input and grid must be Tensor, not {kinds}")
     sizes, grid_sizes = input.shape, grid.shape
     if len(sizes) not in (4, 5) or len(grid_sizes) != len(sizes):
         expected = "4D or 5D input and grid with same number of dimensions"
@@ -212,7 +212,7 @@ def _resized_type(input: Tensor, mode: str) -> torch.dtype:
     return torch.float32 if widens else dtype
 
 
-def is_channels_last(tensor: Tensor) -> bool:
+def _is_channels_last(tensor: Tensor) -> bool:
     return (
         tensor.stride(1) <= tensor.stride(-1)  # which spares most calls the full test
         and suggest_memory_format(tensor) != torch.contiguous_format
@@ -233,6 +233,8 @@ def interpolate(
     It also has "bicubic", "lanczos", "inter-area" and `antialias` for any of 1 to 3 spatial axes,
     and takes integers, which are rounded to the nearest and saturate.
     """
+    if not isinstance(input, Tensor):
+        raise TypeError(f"interpolate(): input must be Tensor, not {type(input).__name__}")
     if align_corners is not None and (mode in _WITHOUT_CORNERS or mode == "inter-area"):
         raise ValueError(
             "align_corners option can only be set with the interpolating modes: linear | bilinear "
@@ -249,6 +251,6 @@ def interpolate(
         antialias=bool(antialias),
         kernel_a=-0.5 if antialias and mode == "bicubic" else None,
     )
-    form = sizes, _resized_type(input, mode), is_channels_last(input)
+    form = sizes, _resized_type(input, mode), _is_channels_last(input)
     factors = None if interp == "area" else factors
     return _operators.resize(input, *form, align, as_pytorch, factors, sampling)
