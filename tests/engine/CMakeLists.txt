@@ -5,7 +5,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(engine_test_support STATIC support.c need_nvrtc.c)
 target_link_libraries(engine_test_support PUBLIC voxwarp_internal PkgConfig::CMOCKA)
 
-foreach(subject capture cgroups compare cuda_variants defaults disk_cache gpu_programs plans
+foreach(subject batches capture cgroups compare cuda_variants defaults disk_cache gpu_programs plans
     streamed_jobs streams threads transforms)
   add_executable(test_${subject} test_${subject}.c)
   target_link_libraries(test_${subject} PRIVATE engine_test_support voxwarp_objects)
