@@ -377,7 +377,7 @@ static vw_status check_batch_job(const checker *c, int number, vw_check_descript
                                  vw_verdict *verdict, vw_error *err)
 {
     vw_check_batch job =
-        vw_check_batch_make(c->options.seed, number, !c->gpu || c->gpu->context.info->has_double);
+        vw_check_batch_make(c->options.seed, number, c->gpu ? c->gpu->context.info : NULL);
     *description = vw_check_batch_describe(&job);
     const vw_batch_run run = {sizeof run, .threads = c->options.threads,
                               .reference = c->is_reference};

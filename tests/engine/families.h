@@ -2,7 +2,7 @@
 #ifndef VW_TESTS_FAMILIES_H
 #define VW_TESTS_FAMILIES_H
 
-#include "check/job.h"
+#include "check/batch/job.h"
 #include "plan/aux_inputs.h"
 #include "plan/warps.h"
 

@@ -190,11 +190,12 @@ static void readers_and_writers(void **state)
 
 static bool check_jobs(int index, vw_error *error)
 {
-    enum { FAMILIES_EACH = 3 };
+    enum { FAMILIES_EACH = 3, FIRST_BATCH_SEED = 1000000 };
     int mismatches = 0;
-    for (int i = 0; i < FAMILIES_EACH && !mismatches; i++) {
-        const vw_check_options options = {sizeof options, "cpu", .threads = 3,
-                                          .seed = index * FAMILIES_EACH + i, .jobs = 1};
+    for (int i = 0; i < 2 * FAMILIES_EACH && !mismatches; i++) {
+        const int seed = i % 2 * FIRST_BATCH_SEED + index * FAMILIES_EACH + i / 2;
+        const vw_check_options options = {sizeof options, "cpu", .threads = 3, .seed = seed,
+                                          .jobs = 1};
         if (vw_check(&options, &mismatches, error) != VW_OK)
             return false;
     }

@@ -1,5 +1,6 @@
 /* A lack of memory, on the host or on a GPU, is an error after which libvoxwarp still works. */
 #include "../engine/support.h"
+#include "check/batch/job.h"
 #include "sweep.h"
 
 #include <stdio.h>
@@ -212,14 +213,12 @@ static vw_status check_one_job(void *options, vw_error *err)
     return VW_OK;
 }
 
-/* Some of each operation. A GPU gets fewer, since it must compile their kernels. */
-static void the_jobs_of_the_check(void **state)
+/* Some small jobs of each operation, from that seed on. */
+static void sweep_jobs_of_the_check(const char *device, int first_seed, int jobs_of_each)
 {
     enum { SEEDS = 3000, MOST_OPERATIONS = 64 };
-    const char *device = device_of(state);
-    const int jobs_of_each = strcmp(device, "cpu") == 0 ? 40 : 2;
     int failures = 0, jobs[MOST_OPERATIONS] = {0};
-    for (int seed = 0; seed < SEEDS; seed++) {
+    for (int seed = first_seed; seed < first_seed + SEEDS; seed++) {
         const int operation = operation_of_small_job(seed);
         if (operation < 0 || ++jobs[operation] > jobs_of_each)
             continue;
@@ -230,6 +229,15 @@ static void the_jobs_of_the_check(void **state)
                                        .new_places_only = true});
     }
     assert_true(failures > 0);
+}
+
+/* A GPU gets fewer, since it must compile their kernels. */
+static void the_jobs_of_the_check(void **state)
+{
+    const char *device = device_of(state);
+    const bool on_cpu = strcmp(device, "cpu") == 0;
+    sweep_jobs_of_the_check(device, 0, on_cpu ? 40 : 2);
+    sweep_jobs_of_the_check(device, VW_FIRST_BATCH_SEED, on_cpu ? 20 : 1);
 }
 
 static void a_crowded_gpu_gets_smaller_tiles(void **state)

@@ -22,6 +22,7 @@ voxwarp() { [ "$1" != check ] || set -- "$@" --jobs 3; command voxwarp "$@"; }
 
 # What the fragments of C take as given.
 C_PROGRAM = """#include <stdio.h>
+#include <voxwarp/batch.h>
 #include <voxwarp/io.h>
 static short voxels[8] = {5, 5, 5, 5, 5, 5, 5, 5};
 static float vectors[8 * 3], floats[8], results[8];

@@ -43,6 +43,17 @@ bool vw_check_batch_copies(const vw_check_batch *job)
     return copies;
 }
 
+vw_tensor vw_check_batch_result(const vw_check_batch *job, vw_batch_function function, int number)
+{
+    if (function == VW_MAPPING_GRADIENT) {
+        vw_tensor gradient = job->tensor[number ? VW_FIELD : VW_MATRIX];
+        gradient.size[VW_FRAME] = job->tensor[VW_VALUES].size[VW_FRAME];
+        return (number ? job->by_field : job->by_matrix) ? gradient : (vw_tensor){0};
+    }
+    const bool makes_values = function == VW_WARP_BATCH || function == VW_RESIZE_BATCH;
+    return number ? (vw_tensor){0} : job->tensor[makes_values ? VW_VALUES : VW_IMAGE];
+}
+
 /* ---- What a family shares -------------------------------------------------------------------- */
 
 static vw_interp any_interp(vw_random *random, bool may_vote)
@@ -236,10 +247,10 @@ static double work_of_reference(const vw_check_batch *job)
             channels * coefficients * of_coefficient / 2);
 }
 
-static void spare_reference(vw_check_batch *job)
+static void spare_reference(vw_check_batch *job, double most_work)
 {
-    enum { MOST_WORK = 3000000, MOST_STEPS = 30 };
-    for (int step = 0; step < MOST_STEPS && work_of_reference(job) > MOST_WORK; step++)
+    enum { MOST_STEPS = 40 };
+    for (int step = 0; step < MOST_STEPS && work_of_reference(job) > most_work; step++)
         for (int role = VW_IMAGE; role <= VW_VALUES; role++) {
             int64_t *size = job->tensor[role].size;
             const int a = step % 8 == 7 ? VW_FRAME : job->ndim - 1 - step % job->ndim;
@@ -247,7 +258,22 @@ static void spare_reference(vw_check_batch *job)
         }
 }
 
-static void choose_image_sizes(vw_check_batch *job)
+static void make_large(vw_check_batch *job)
+{
+    enum { SHORT_AXIS = 60, VALUES = 4500000, MOST_ITEMS = 70000 };
+    vw_tensor *image = &job->tensor[VW_IMAGE], *values = &job->tensor[VW_VALUES];
+    for (int a = 0; a < job->ndim; a++) {
+        const int factor = vw_max(image->size[a], values->size[a]) < SHORT_AXIS ? 2 : 1;
+        image->size[a] *= factor;
+        values->size[a] *= factor;
+    }
+    const int64_t of_item =
+        vw_max(vw_voxels_of_item(image), vw_voxels_of_item(values)) * image->size[VW_COMPONENT];
+    image->size[VW_FRAME] = values->size[VW_FRAME] =
+        vw_min(vw_ceil_div(VALUES, of_item), MOST_ITEMS);
+}
+
+static void choose_image_sizes(vw_check_batch *job, bool is_large)
 {
     static const double simple[] = {0.25, 0.5, 1, 1, 1.5, 2, 3, 4};
     vw_random *random = &job->random;
@@ -265,7 +291,9 @@ static void choose_image_sizes(vw_check_batch *job)
                                    : values[a];
     }
     image[VW_FRAME] = values[VW_FRAME] = vw_random_int(random, 1, 3);
-    spare_reference(job);
+    if (is_large)
+        make_large(job);
+    spare_reference(job, is_large ? 1.5e8 : 3e6);
 }
 
 /* A coarse field's weights are exact if it has every second voxel of the values, or only one. */
@@ -297,6 +325,18 @@ static void choose_mapping_sizes(vw_check_batch *job)
             tensor[role].size[VW_FRAME] = 1;
 }
 
+/* Shortens the longer of each pair of axes until the step between them is a power of two. */
+static void put_steps_on_lattice(vw_check_batch *job)
+{
+    const int64_t end = job->scaling.align == VW_ALIGN_CENTERS;
+    for (int a = 0; a < job->ndim; a++) {
+        int64_t *image = &job->tensor[VW_IMAGE].size[a], *values = &job->tensor[VW_VALUES].size[a];
+        const int64_t shorter = vw_min(*image, *values);
+        int64_t *longer = *image > *values ? image : values;
+        *longer = ((shorter - end) << vw_min(ilogb((double)*longer / (double)shorter), 4)) + end;
+    }
+}
+
 /* PyTorch's output has the input's length times the factor, rounded down. */
 static void choose_factors(vw_check_batch *job)
 {
@@ -321,8 +361,7 @@ static void make_empty(vw_check_batch *job)
  * or a general kernel's derivative crosses 0, and a prefilter's reach depends on the precision. */
 static bool takes_non_finite(const vw_check_batch *job)
 {
-    bool takes = !prefilters(job) && !job->options.antialias &&
-                 (job->on_lattice || vw_check_batch_resizes(job));
+    bool takes = job->on_lattice && !prefilters(job) && !job->options.antialias;
     for (int a = 0; a < job->ndim; a++) {
         const vw_interpolator *chosen = vw_interpolator_of(job->options.interp[a]);
         takes &= (chosen->has_basis || order_of(job) == 0) && !chosen->averages;
@@ -341,7 +380,7 @@ static void choose_oddities(vw_check_batch *job)
     job->broadcast = vw_random_one_in(random, 4) ? vw_random_int(random, VW_IMAGE, VW_FIELD) : -1;
 }
 
-vw_check_batch vw_check_batch_make(uint64_t seed, int index, bool has_double)
+vw_check_batch vw_check_batch_make(uint64_t seed, int index, const vw_gpu_info *gpu)
 {
     vw_check_batch job = {.mapping.struct_size = sizeof job.mapping,
                           .scaling.struct_size = sizeof job.scaling,
@@ -350,16 +389,17 @@ vw_check_batch vw_check_batch_make(uint64_t seed, int index, bool has_double)
     const int family = index / VW_CHECK_FAMILY_SIZE;
     vw_random shared = vw_random_start(~seed, 2 * (uint64_t)family + 1), *random = &job.random;
     choose_family(&job, &shared, family + (int)(seed % 1000));
-    if (!has_double)
+    if (gpu && !gpu->has_double)
         spare_double(&job);
     job.on_lattice = vw_check_votes(job.options.interp[0]) ||
-                     (!vw_check_batch_resizes(&job) && job.mapping.field_interp != VW_BSPLINE3 &&
-                      vw_random_one_in(random, 3));
+                     (job.mapping.field_interp != VW_BSPLINE3 && vw_random_one_in(random, 3));
     job.is_smooth = !vw_random_one_in(random, 3);
     job.is_singular = vw_random_one_in(random, 8);
     job.gives_scratch = vw_random_one_in(random, 2);
-    choose_image_sizes(&job);
-    if (job.scaling.as_pytorch && vw_random_one_in(random, 3))
+    choose_image_sizes(&job, gpu && index % VW_CHECK_FAMILY_SIZE == VW_CHECK_FAMILY_SIZE - 1);
+    if (job.on_lattice && vw_check_batch_resizes(&job))
+        put_steps_on_lattice(&job);
+    else if (job.scaling.as_pytorch && vw_random_one_in(random, 3))
         choose_factors(&job);
     if (vw_random_one_in(random, 40))
         make_empty(&job);

@@ -38,10 +38,15 @@ typedef struct vw_check_batch {
     vw_random random; /* for the data and their layout */
 } vw_check_batch;
 
-/* The jobs of a family share their types, kernels and boundaries, which a GPU compiles for. */
-vw_check_batch vw_check_batch_make(uint64_t seed, int index, bool has_double);
+/* The jobs of a family share their types, kernels and boundaries, which a GPU compiles for. Its
+ * last job there has millions of values, since only then does a thread take many. `gpu` is NULL for
+ * the host. */
+vw_check_batch vw_check_batch_make(uint64_t seed, int index, const vw_gpu_info *gpu);
 
 vw_check_description vw_check_batch_describe(const vw_check_batch *job);
+
+/* The type and size of a function's result. One that is not made has no type. */
+vw_tensor vw_check_batch_result(const vw_check_batch *job, vw_batch_function function, int number);
 
 /* Whether the job is computed in double precision. */
 bool vw_check_batch_is_double(const vw_check_batch *job);

@@ -29,18 +29,6 @@ typedef struct trial {
 
 /* ---- Running --------------------------------------------------------------------------------- */
 
-/* The type and size of a function's result. One that is not made has no type. */
-static vw_tensor result_of(const vw_check_batch *job, vw_batch_function function, int number)
-{
-    if (function == VW_MAPPING_GRADIENT) {
-        vw_tensor gradient = job->tensor[number ? VW_FIELD : VW_MATRIX];
-        gradient.size[VW_FRAME] = job->tensor[VW_VALUES].size[VW_FRAME];
-        return (number ? job->by_field : job->by_matrix) ? gradient : (vw_tensor){0};
-    }
-    const bool makes_values = function == VW_WARP_BATCH || function == VW_RESIZE_BATCH;
-    return number ? (vw_tensor){0} : job->tensor[makes_values ? VW_VALUES : VW_IMAGE];
-}
-
 /* The reference writes float64, and so loses nothing. But copies must match in their own type, and
  * under PyTorch's rules the input's type sets the precision of the positions. */
 static vw_status run_reference(trial *t, vw_error *err)
@@ -49,7 +37,7 @@ static vw_status run_reference(trial *t, vw_error *err)
     const bool keeps_floats = job->scaling.as_pytorch && job->function == VW_RESIZE_GRADIENT &&
                               !vw_check_batch_is_double(job);
     for (int i = 0; i < 2; i++) {
-        vw_tensor result = result_of(job, job->function, i);
+        vw_tensor result = vw_check_batch_result(job, job->function, i);
         if (!result.type)
             continue;
         if (!vw_check_batch_copies(job))
@@ -93,7 +81,7 @@ static vw_status run_device(trial *t, vw_batch_function function, call *made, vw
         VW_TRY(hand_over(t, &t->data.input[role], &t->mirror[role], &input[role], err));
     const vw_layout layout = function == VW_MAPPING_GRADIENT ? job->field_layout : job->layout;
     for (int i = 0; i < 2; i++) {
-        result[i] = result_of(job, function, i);
+        result[i] = vw_check_batch_result(job, function, i);
         if (result[i].type)
             VW_TRY(
                 vw_guarded_alloc_tensor(&result[i], layout, &job->random, &made->result[i], err));
