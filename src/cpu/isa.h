@@ -3,7 +3,6 @@
 #ifndef VW_CPU_ISA_H
 #define VW_CPU_ISA_H
 
-#include "plan/batch/stage.h"
 #include "plan/stages.h"
 
 /* Runs `piece`: a stage cropped to at most its kernel's `size`, to one frame unless the kernel
@@ -33,12 +32,14 @@ static inline bool vw_has_colours(const vw_view *view)
            view->stride[VW_X] == channels * size;
 }
 
+struct vw_batch_stage;
+
 typedef struct vw_cpu_kernels {
     vw_cpu_kernel (*choose)(const vw_stage *stage);
     void (*interleave)(const vw_view *colours, const vw_view *planes);
     vw_limits (*range_of_plane)(const vw_stage *plane);
     bool (*needs_fallback)(const vw_stage *piece);
-    bool (*run_batch)(const vw_batch_stage *stage, int threads); /* false without memory */
+    bool (*run_batch)(const struct vw_batch_stage *stage, int threads); /* false without memory */
 } vw_cpu_kernels;
 
 typedef struct vw_isa {

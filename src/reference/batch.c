@@ -10,41 +10,6 @@ static void voxel_at(const int size[3], int64_t number, vw_index voxel[3])
     }
 }
 
-static void resize_voxel(const vw_batch *batch, int item, int channel, const vw_index voxel[3])
-{
-    char *tables = batch->data[VW_TABLES];
-    const vw_table *table = batch->job->table;
-    vw_batch_form form = batch->form;
-    double sum = 0, share = 0;
-    for (int a = 0; a < 3; a++) {
-        form.taps[a] = table[a].rows ? table[a].width : 1;
-        if (table[a].rows)
-            share = vw_joined_share(share,
-                                    vw_table_column(tables, &table[a], VW_FILL_COLUMN)[voxel[a]]);
-    }
-    uint64_t bits = 0;
-    int k[3];
-    VW_EACH_TAP(form, k) {
-        vw_index tap[3] = {voxel[VW_X], voxel[VW_Y], voxel[VW_Z]};
-        double weight = 1;
-        for (int a = 0; a < 3; a++) {
-            if (!table[a].rows)
-                continue;
-            tap[a] = vw_wrapped_tap(&table[a], vw_first_taps(tables, &table[a])[voxel[a]] + k[a]);
-            weight *= vw_table_weight(tables, &table[a], (int)voxel[a], k[a]);
-        }
-        bits =
-            vw_read_bits(vw_channel_of(batch, VW_IMAGE, item, channel),
-                         vw_voxel_offset(&batch->job->layout[VW_IMAGE], tap), form.type[VW_IMAGE]);
-        sum += weight != 0 ? weight * vw_decode(bits, form.type[VW_IMAGE]) : 0;
-    }
-    sum += share != 0 ? share * vw_fill_value(batch) : 0;
-    vw_set_bits(batch, VW_VALUES, item, channel, voxel,
-                !form.copies ? vw_bits_of_value(batch, VW_VALUES, sum)
-                : share != 0 ? batch->job->outside
-                             : vw_copied_bits(batch, bits));
-}
-
 static void run_item(void *context, int64_t number, int worker)
 {
     (void)worker;
@@ -62,7 +27,7 @@ static void run_item(void *context, int64_t number, int worker)
         for (int c = 0; stage->kind == VW_BATCH_SPLAT && c < channels; c++)
             vw_splat_voxel(&batch, item, voxel, c, 0, INT64_MAX);
         for (int c = 0; stage->kind == VW_BATCH_RESIZE && c < channels; c++)
-            resize_voxel(&batch, item, c, voxel);
+            vw_resize_voxel(&batch, item, c, voxel);
     }
     for (int i = 0; i < stage->job.partial_count; i++)
         for (int entry = 0; entry < VW_MATRIX_ENTRIES; entry++)

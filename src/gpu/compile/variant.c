@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define DECLARE_SOURCE(PROGRAM, file) extern const char vw_##file##_source[];
 VW_EACH_PROGRAM(DECLARE_SOURCE)
@@ -37,6 +38,7 @@ static const macro constants[] = {
     NAMED(VW_ROUND_HALF_AWAY),
     NAMED(VW_CLAMP),
     NAMED(VW_MIRROR),
+    NAMED(VW_REFLECT),
     NAMED(VW_WRAP),
     NAMED(VW_CONSTANT),
     NAMED(VW_X),
@@ -55,6 +57,9 @@ static const macro constants[] = {
     NAMED(VW_CENTRAL),
     NAMED(VW_REDUCE_MEAN),
     NAMED(VW_REDUCE_MIN),
+    NAMED(VW_DISPLACEMENTS_FIELD),
+    NAMED(VW_GRID_TO_FACES),
+    NAMED(VW_GRID_TO_CENTERS),
 };
 
 #define NAMED_SHAPE(shape, weight, derivative) {#shape, shape},
@@ -66,8 +71,22 @@ static void define_all(FILE *text, const macro *macros, int count)
         fprintf(text, "#define %s %d\n", macros[i].name, macros[i].value);
 }
 
-static bool has_double(const vw_variant *v)
+/* The form is all ints, so a flat list initialises it. */
+static void define_form(FILE *text, const vw_batch_form *form)
 {
+    int members[sizeof *form / sizeof(int)];
+    memcpy(members, form, sizeof members);
+    fputs("#define VW_FORM {", text);
+    for (int i = 0; i < VW_COUNT(members); i++)
+        fprintf(text, "%d, ", members[i]);
+    fputs("}\n", text);
+}
+
+bool vw_variant_has_double(const vw_variant *v)
+{
+    for (int role = 0; role < VW_ROLE_COUNT; role++)
+        if (v->form.type[role] == VW_FLOAT64)
+            return true;
     const bool copies =
         v->source_type == v->target_type && (v->votes || v->taps[0] * v->taps[1] * v->taps[2] == 1);
     const bool meets_float64 = v->source_type == VW_FLOAT64 || v->target_type == VW_FLOAT64;
@@ -83,7 +102,7 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_TARGET_TYPE", v->target_type},
         {"VW_TARGET_SIZE", (int)vw_type_size(v->target_type)},
         {"VW_REAL_IS_DOUBLE", v->real_is_double},
-        {"VW_HAS_DOUBLE", has_double(v)},
+        {"VW_HAS_DOUBLE", vw_variant_has_double(v)},
         {"VW_IN_PAIRS", v->in_pairs},
         {"VW_DIAGONAL", v->diagonal},
         {"VW_ROUNDING", v->rounding},
@@ -139,10 +158,14 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_HOLDS_ONLY_INSIDE", v->holds_only_inside},
         {"VW_HAS_BORDER", v->has_border},
         {"VW_FINITE", v->finite},
+        {"VW_CELLS", v->cells},
+        {"VW_SUMS_MATRIX", v->sums_matrix},
+        {"VW_TRANSPOSES", v->transposes},
     };
     define_all(text, constants, VW_COUNT(constants));
     define_all(text, shapes, VW_COUNT(shapes));
     define_all(text, settings, VW_COUNT(settings));
+    define_form(text, &v->form);
 }
 
 char *vw_variant_source(const vw_variant *variant)

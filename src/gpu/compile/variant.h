@@ -3,6 +3,8 @@
 #ifndef VW_GPU_COMPILE_VARIANT_H
 #define VW_GPU_COMPILE_VARIANT_H
 
+#include "math/batch/job.h"
+
 #include <stdio.h>
 
 /* Each program is the .cl file of its name in a folder of gpu/kernels. */
@@ -18,7 +20,11 @@
     apply(CUBIC_SHARED, cubic_shared) apply(DERIVATIVES, derivatives)                             \
     apply(EXTRAPOLATE, extrapolate) apply(GATHER, gather) apply(GENERAL, general)                 \
     apply(NORMALIZE, normalize) apply(POINTS, points) apply(SEPARABLE, separable)                 \
-    apply(TEXTURE, texture) apply(FIELD, field) apply(FIELD_PASS, field_pass)
+    apply(TEXTURE, texture) \
+    apply(CLEAR, clear) apply(CONVERT_SUMS, convert_sums) apply(EXPONENTS, exponents)             \
+    apply(MAPPING_GRADIENT, mapping_gradient) apply(RESIZE, resize) apply(SPLAT, splat)           \
+    apply(RESIZE_PASS, resize_pass) apply(SUM_PARTIALS, sum_partials) apply(TABULATE, tabulate)   \
+    apply(WARP, warp) apply(FIELD, field) apply(FIELD_PASS, field_pass)
 /* clang-format on */
 
 #define VW_NUMBER_PROGRAM(PROGRAM, file) VW_PROGRAM_##PROGRAM,
@@ -62,7 +68,15 @@ typedef struct vw_variant {
 
     int holds_only_inside; /* a position whose taps memory holds needs no test for being inside */
     int first_plane_only;  /* every voxel is made from the source's plane 0 alone */
+
+    /* For batches. */
+    vw_batch_form form;
+    int cells;       /* of a splat's box in shared memory, or 0 if it has none */
+    int sums_matrix; /* the gradient by the matrix is wanted */
+    int transposes;  /* the tables to fill are the transposes */
 } vw_variant;
+
+bool vw_variant_has_double(const vw_variant *v);
 
 /* Writes the macros that go before the kernel. */
 void vw_variant_define(const vw_variant *v, FILE *text);

@@ -48,7 +48,7 @@ typedef struct vw_batch_form {
 
 /* One axis of the image that a warp samples. */
 typedef struct vw_warp_axis {
-    vw_kernel kernel;
+    vw_kernel weighing;
     float half_width[2]; /* their sum, in voxels */
     int length;
     int padding; /* the coefficients that a prefilter has added before the image's first voxel */
@@ -80,7 +80,7 @@ typedef struct vw_groups {
 } vw_groups;
 
 typedef struct vw_batch_job {
-    vw_strides layout[VW_ROLE_COUNT];
+    vw_strides layout[VW_TABLES]; /* of the roles before that one */
     vw_warp_axis axis[3];
     vw_table table[3];
     vw_u64 index_matrix[3][4]; /* the bits of a double, or of two floats that sum to it */
@@ -104,12 +104,25 @@ typedef struct vw_batch {
 #define VW_EACH_AXIS(a) \
     VW_UNROLL for (int a = 0; a < 3; a++) /* NOLINT(bugprone-macro-parentheses) */
 
+/* Visits the taps with x fastest. `k` is an array of three ints. */
+#define VW_EACH_TAP(form, k)                                                        \
+    VW_TAP_LOOP for ((k)[VW_Z] = 0; (k)[VW_Z] < (form).taps[VW_Z]; (k)[VW_Z]++)     \
+        VW_TAP_LOOP for ((k)[VW_Y] = 0; (k)[VW_Y] < (form).taps[VW_Y]; (k)[VW_Y]++) \
+            VW_TAP_LOOP for ((k)[VW_X] = 0; (k)[VW_X] < (form).taps[VW_X]; (k)[VW_X]++)
+
 #ifdef VW_ON_HOST
+#define VW_TAP_LOOP
 #define VW_MAY_ALIAS __attribute__((may_alias))
 /* The host has no constant form to fold, so inlining or unrolling these would only make code. */
 #define VW_GENERIC_FN static __attribute__((noinline, unused))
 #define VW_UNROLL_ON_GPU _Pragma("GCC unroll 1")
 #else
+/* A few taps are unrolled, so that their weights stay in registers. */
+#if VW_TAPS_X * VW_TAPS_Y * VW_TAPS_Z <= 8
+#define VW_TAP_LOOP VW_UNROLL
+#else
+#define VW_TAP_LOOP _Pragma("unroll 1")
+#endif
 #define VW_MAY_ALIAS
 #define VW_GENERIC_FN VW_FN
 #define VW_UNROLL_ON_GPU VW_UNROLL
@@ -176,12 +189,22 @@ VW_GENERIC_FN vw_u64 vw_copied_bits(const vw_batch *batch, vw_u64 bits)
                      batch->form.rounding, 0);
 }
 
+/* Whether the voxels that are copied would not survive a trip through a real. */
+VW_FN bool vw_copies_wide_bits(const vw_batch_form *form)
+{
+    const int type = form->type[VW_IMAGE];
+    return form->copies && vw_size_of(type) > (vw_is_integer(type) ? 2 : (int)sizeof(vw_real));
+}
+
 VW_FN vw_real vw_fill_value(const vw_batch *batch)
 {
     return vw_decode(batch->job->fill, VW_REAL_TYPE);
 }
 
 /* ---- Tables ---------------------------------------------------------------------------------- */
+
+/* A GPU applies wider tables one axis at a time. */
+enum { VW_WIDEST_FUSED_TABLE = 8 };
 
 enum { VW_FIRST_TAP_COLUMN, VW_FILL_COLUMN, VW_WEIGHT_COLUMN };
 

@@ -18,8 +18,10 @@ typedef enum vw_table_rule {
 
 typedef struct vw_table_recipe {
     vw_table table, transposed; /* one without rows is not made */
-    vw_kernel kernel;
-    vw_position_map map;    /* only its first row and column count */
+    vw_kernel weighing;
+    vw_i64 origin; /* these four are as in a vw_position_map */
+    vw_step step;
+    int bits, spare_bits;
     vw_i64 lowest, highest; /* the positions that are inside */
     vw_u64 scale;           /* the bits of a vw_real */
     float before, after;
@@ -56,7 +58,7 @@ VW_FN vw_real vw_prefilter_response(int order, int distance)
 VW_FN vw_i64 vw_position_of_row(const vw_table_recipe *recipe, int row)
 {
     if (recipe->rule == VW_TABLE_OF_MAP)
-        return recipe->map.origin[0] + vw_advance(recipe->map.step[0][0], row);
+        return recipe->origin + vw_advance(recipe->step, row);
     const bool in_single = recipe->in_single != 0;
     const vw_real scale = vw_decode(recipe->scale, VW_REAL_TYPE), x = (vw_real)row + recipe->before;
     const vw_real scaled =
@@ -64,7 +66,7 @@ VW_FN vw_i64 vw_position_of_row(const vw_table_recipe *recipe, int row)
             ? vw_rounded_as(VW_MATH(fma)(scale, x, (vw_real)-recipe->after), in_single)
             : vw_rounded_as(scale * x, in_single) - recipe->after;
     const vw_real position = recipe->rule == VW_TABLE_OF_FLOOR ? VW_MATH(floor)(scaled) : scaled;
-    return (vw_i64)(position * (vw_real)((vw_i64)1 << recipe->map.bits));
+    return (vw_i64)(position * (vw_real)((vw_i64)1 << recipe->bits));
 }
 
 VW_FN vw_support vw_support_of_row(const vw_table_recipe *recipe, int row, bool *is_inside)
@@ -76,10 +78,11 @@ VW_FN vw_support vw_support_of_row(const vw_table_recipe *recipe, int row, bool 
         support.first = (vw_index)(row * columns / rows);
         support.count = (int)(((row + 1) * columns + rows - 1) / rows - support.first);
     } else if (recipe->rule != VW_TABLE_OF_PREFILTER) {
+        const vw_position_map map = {{0}, {{{0, 0}}}, recipe->bits, recipe->spare_bits};
         const vw_i64 position = vw_position_of_row(recipe, row);
         *is_inside = position >= recipe->lowest && position <= recipe->highest;
-        support = vw_support_at(&recipe->kernel, recipe->kernel.shape, &recipe->map,
-                                recipe->table.columns, position);
+        support = vw_support_at(&recipe->weighing, recipe->weighing.shape, &map, recipe->table.columns,
+                                position);
         support.first += recipe->padding;
     }
     return support;
@@ -92,7 +95,7 @@ VW_FN vw_real vw_weight_in_row(const vw_table_recipe *recipe, const vw_support *
                                      k < recipe->halo ? recipe->halo - k : k - recipe->halo);
     return recipe->rule == VW_TABLE_OF_POOLING
                ? 1
-               : vw_tap_weight(&recipe->kernel, recipe->kernel.shape, support, k);
+               : vw_tap_weight(&recipe->weighing, recipe->weighing.shape, support, k);
 }
 
 /* The band holds every tap once the boundary has folded it, and never starts before the last row's.
@@ -122,7 +125,7 @@ VW_GENERIC_FN void vw_fill_table_row(VW_GLOBAL char *tables, const vw_table_reci
         vw_table_column(tables, table, column)[row] += weight;
         sum += weight;
     }
-    for (int k = 0; is_inside && recipe->kernel.normalizes && k <= table->width; k++)
+    for (int k = 0; is_inside && recipe->weighing.normalizes && k <= table->width; k++)
         vw_table_column(tables, table, VW_FILL_COLUMN + k)[row] /= sum;
 }
 
@@ -170,6 +173,43 @@ VW_GENERIC_FN void vw_fill_transposed_row(VW_GLOBAL char *tables, const vw_table
     for (int k = 0; k < transposed->width; k++)
         vw_table_column(tables, transposed, VW_WEIGHT_COLUMN + k)[voxel] =
             vw_table_entry(tables, table, vw_wrapped_tap(transposed, first + k), voxel);
+}
+
+/* Applies the tables at one voxel, tap by tap. A tap of weight 0 has no effect. */
+VW_GENERIC_FN void vw_resize_voxel(const vw_batch *batch, int item, int channel,
+                                   const vw_index voxel[3])
+{
+    VW_GLOBAL char *tables = batch->data[VW_TABLES];
+    const vw_table *table = batch->job->table;
+    const int type = batch->form.type[VW_IMAGE];
+    vw_batch_form form = batch->form;
+    vw_real sum = 0, share = 0;
+    VW_EACH_AXIS(a) {
+        form.taps[a] += !form.taps[a];
+        if (batch->form.taps[a])
+            share = vw_joined_share(share,
+                                    vw_table_column(tables, &table[a], VW_FILL_COLUMN)[voxel[a]]);
+    }
+    vw_u64 bits = 0;
+    int k[3];
+    VW_EACH_TAP(form, k) {
+        vw_index tap[3] = {voxel[VW_X], voxel[VW_Y], voxel[VW_Z]};
+        vw_real weight = 1;
+        VW_EACH_AXIS(a) {
+            if (!batch->form.taps[a])
+                continue;
+            tap[a] = vw_wrapped_tap(&table[a], vw_first_taps(tables, &table[a])[voxel[a]] + k[a]);
+            weight *= vw_table_weight(tables, &table[a], (int)voxel[a], k[a]);
+        }
+        bits = vw_read_bits(vw_channel_of(batch, VW_IMAGE, item, channel),
+                            vw_voxel_offset(&batch->job->layout[VW_IMAGE], tap), type);
+        sum = vw_plus_weighted(sum, weight, vw_decode(bits, type), false);
+    }
+    sum = vw_plus_weighted(sum, share, vw_fill_value(batch), false);
+    vw_set_bits(batch, VW_VALUES, item, channel, voxel,
+                !form.copies ? vw_bits_of_value(batch, VW_VALUES, sum)
+                : share != 0 ? batch->job->outside
+                             : vw_copied_bits(batch, bits));
 }
 
 #endif

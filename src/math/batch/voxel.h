@@ -19,12 +19,6 @@ typedef struct vw_voxel_taps {
     vw_real weight[3][3][VW_TAP_ROOM]; /* by axis, order of derivative and tap */
 } vw_voxel_taps;
 
-/* Visits the taps with x fastest. `k` is an array of three ints. */
-#define VW_EACH_TAP(form, k)                                            \
-    for ((k)[VW_Z] = 0; (k)[VW_Z] < (form).taps[VW_Z]; (k)[VW_Z]++)     \
-        for ((k)[VW_Y] = 0; (k)[VW_Y] < (form).taps[VW_Y]; (k)[VW_Y]++) \
-            for ((k)[VW_X] = 0; (k)[VW_X] < (form).taps[VW_X]; (k)[VW_X]++)
-
 VW_FN void vw_find_tangent(const vw_batch *batch, const vw_matrix *matrix, int item,
                            const vw_index voxel[3], vw_voxel_taps *taps)
 {
@@ -65,6 +59,7 @@ VW_GENERIC_FN void vw_find_taps(const vw_batch *batch, int item, const vw_index 
         at->fraction = form->label_rule ? vw_snapped_fraction(at->fraction) : at->fraction;
         const int first = vw_weigh_taps(axis, form->shape[a], form->taps[a], *at,
                                         1 + for_gradient + vw_has_tangent(form), taps->weight[a]);
+        VW_UNROLL_ON_GPU
         for (int k = 0; k < form->taps[a]; k++)
             taps->voxel[a][k] =
                 a < form->axes ? vw_voxel_of_tap(first + k, axis->length, form->boundary[a]) : 0;
@@ -114,22 +109,31 @@ VW_FN bool vw_tap_counts(const vw_batch *batch, vw_real share)
     return share != 0 || vw_has_grid(&batch->form);
 }
 
+VW_FN vw_real vw_plus_tap_if_it_counts(const vw_batch *batch, vw_real sum, vw_real share,
+                                       vw_real value)
+{
+    return vw_fma(share, vw_tap_counts(batch, share) ? value : 0, sum);
+}
+
+VW_FN vw_real vw_value_of_tap(const vw_batch *batch, const vw_voxel_taps *taps,
+                              VW_GLOBAL const char *channel, const int k[3])
+{
+    vw_index offset;
+    const bool is_in_image = vw_offset_of_tap(batch, taps, k, &offset);
+    const vw_real value =
+        vw_read_real(channel, is_in_image ? offset : 0, batch->form.type[VW_IMAGE]);
+    return is_in_image ? value : vw_fill_value(batch);
+}
+
 VW_GENERIC_FN vw_real vw_sum_taps(const vw_batch *batch, const vw_voxel_taps *taps,
-                                  VW_GLOBAL const char *channel, int by, bool by_tangent)
+                                  VW_GLOBAL const char *channel)
 {
     vw_real sum = 0;
     int k[3];
-    VW_EACH_TAP(batch->form, k) {
-        const vw_real share = vw_share_of_tap(taps, k, by, by_tangent);
-        vw_index offset;
-        if (!vw_tap_counts(batch, share))
-            continue;
-        sum = vw_fma(share,
-                     vw_offset_of_tap(batch, taps, k, &offset)
-                         ? vw_read_real(channel, offset, batch->form.type[VW_IMAGE])
-                         : vw_fill_value(batch),
-                     sum);
-    }
+    VW_EACH_TAP(batch->form, k)
+        sum = vw_plus_tap_if_it_counts(
+            batch, sum, vw_share_of_tap(taps, k, VW_NO_AXIS, vw_has_tangent(&batch->form)),
+            vw_value_of_tap(batch, taps, channel, k));
     return sum;
 }
 
@@ -225,8 +229,7 @@ VW_FN vw_u64 vw_warped_bits(const vw_batch *batch, const vw_voxel_taps *taps,
         vw_offset_of_tap(batch, taps, only, &offset);
         return vw_copied_bits(batch, vw_read_bits(channel, offset, type));
     }
-    return vw_bits_of_value(batch, VW_VALUES,
-                            vw_sum_taps(batch, taps, channel, VW_NO_AXIS, vw_has_tangent(form)));
+    return vw_bits_of_value(batch, VW_VALUES, vw_sum_taps(batch, taps, channel));
 }
 
 /* Writes the voxel's values in the channels from `first` up to `end`. */
@@ -316,15 +319,23 @@ VW_FN void vw_set_field_gradient(const vw_batch *batch, int item, const vw_index
 VW_GENERIC_FN void vw_sum_channels(const vw_batch *batch, const vw_voxel_taps *taps, int item,
                                    const vw_index voxel[3], bool by_tangent, vw_real by_position[3])
 {
-    VW_EACH_AXIS(a) {
-        vw_real sum = 0;
-        for (int c = 0; a < batch->form.axes && c < batch->job->size[VW_COMPONENT]; c++)
-            sum = vw_fma(
-                vw_get_value(batch, VW_VALUES, item, c, voxel),
-                vw_sum_taps(batch, taps, vw_channel_of(batch, VW_IMAGE, item, c), a, by_tangent),
-                sum);
-        by_position[a] = sum * taps->mapped.slope[a];
+    vw_real sum[3] = {0, 0, 0};
+    for (int c = 0; c < batch->job->size[VW_COMPONENT]; c++) {
+        const vw_real by_value = vw_get_value(batch, VW_VALUES, item, c, voxel);
+        VW_GLOBAL const char *channel = vw_channel_of(batch, VW_IMAGE, item, c);
+        vw_real slope[3] = {0, 0, 0};
+        int k[3];
+        VW_EACH_TAP(batch->form, k) {
+            const vw_real value = vw_value_of_tap(batch, taps, channel, k);
+            VW_EACH_AXIS(a)
+                slope[a] = vw_plus_tap_if_it_counts(batch, slope[a],
+                                                    vw_share_of_tap(taps, k, a, by_tangent), value);
+        }
+        VW_EACH_AXIS(a)
+            sum[a] = vw_fma(by_value, slope[a], sum[a]);
     }
+    VW_EACH_AXIS(a)
+        by_position[a] = a < batch->form.axes ? sum[a] * taps->mapped.slope[a] : 0;
 }
 
 /* Writes the voxel's gradient by the field, and adds to the sums for the one by the matrix. */

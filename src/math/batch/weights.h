@@ -93,7 +93,7 @@ VW_FN vw_support vw_support_of(const vw_warp_axis *axis, int shape, int taps, vw
 VW_FN vw_real vw_raw_weight(const vw_warp_axis *axis, int shape, vw_support support, int k,
                             int order)
 {
-    const vw_kernel *weighing = &axis->kernel;
+    const vw_kernel *weighing = &axis->weighing;
     if (weighing->crops && (vw_u32)((int)support.first + k) >= (vw_u32)axis->length)
         return 0;
     if (order < 2)
@@ -130,7 +130,7 @@ VW_GENERIC_FN int vw_weigh_taps(const vw_warp_axis *axis, int shape, int taps, v
         const int first = vw_first_of_basis(at, taps, &t);
         VW_UNROLL_ON_GPU
         for (int order = 0; order < orders; order++)
-            vw_weigh_by_basis(vw_basis_of(&axis->kernel, shape), t, taps, order, weight[order]);
+            vw_weigh_by_basis(vw_basis_of(&axis->weighing, shape), t, taps, order, weight[order]);
         return first;
     }
     const vw_support support = vw_support_of(axis, shape, taps, at);
@@ -143,7 +143,7 @@ VW_GENERIC_FN int vw_weigh_taps(const vw_warp_axis *axis, int shape, int taps, v
     }
     VW_UNROLL_ON_GPU
     for (int k = 0; k < taps; k++) {
-        if (!axis->kernel.normalizes)
+        if (!axis->weighing.normalizes)
             break;
         weight[0][k] *= 1 / sum[0];
         if (orders > 1)

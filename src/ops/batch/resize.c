@@ -60,7 +60,7 @@ static void pool_as_pytorch(vw_table_recipe *recipe, int64_t from, int64_t to)
 {
     const bool divides = from % to == 0 || to % from == 0;
     *recipe = (vw_table_recipe){
-        .kernel.normalizes = true, .rule = VW_TABLE_OF_POOLING, .boundary = VW_CLAMP};
+        .weighing.normalizes = true, .rule = VW_TABLE_OF_POOLING, .boundary = VW_CLAMP};
     if (from != to)
         vw_size_tables(recipe, from, to, (int)vw_ceil_div(from, to) + !divides,
                        vw_ceil_div(to, from) + !divides);
@@ -88,7 +88,7 @@ static void round_as_pytorch(resize_plan *made, const vw_plan *plan, const vw_sc
         recipe->before = from_faces ? 0.5F : 0;
         recipe->after = is_nearest ? 0 : recipe->before;
         recipe->in_single = in_single;
-        recipe->kernel.crops = options->antialias;
+        recipe->weighing.crops = options->antialias;
     }
     made->resizing.copies &= options->interp[0] != VW_AREA;
 }

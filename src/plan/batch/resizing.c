@@ -29,7 +29,7 @@ vw_resizing vw_prefilter_of(const vw_plan *plan, vw_type real)
         /* Under these two boundaries, the coefficients vary for some way beyond the image. */
         const int padding = boundary == VW_CLAMP || boundary == VW_CONSTANT ? halo : 0;
         vw_table_recipe *recipe = &prefilter.recipe[a];
-        *recipe = (vw_table_recipe){.kernel.normalizes = true,
+        *recipe = (vw_table_recipe){.weighing.normalizes = true,
                                     .rule = VW_TABLE_OF_PREFILTER,
                                     .boundary = boundary,
                                     .order = axis->prefilter,
@@ -75,14 +75,16 @@ vw_resizing vw_resizing_of(const vw_plan *plan, const vw_resizing *prefilter)
             (step == 1 || rows == 1))
             continue;
         vw_table_recipe *recipe = &resizing.recipe[a];
-        *recipe = (vw_table_recipe){
-            .kernel = axis->kernel,
-            .map = {{map->origin[a]}, {{map->step[a][a]}}, map->bits, map->spare_bits},
-            .lowest = axis->whole.lowest,
-            .highest = axis->whole.highest,
-            .rule = VW_TABLE_OF_MAP,
-            .boundary = (int)axis->whole.boundary,
-            .padding = prefilter->recipe[a].padding};
+        *recipe = (vw_table_recipe){.weighing = axis->kernel,
+                                    .origin = map->origin[a],
+                                    .step = map->step[a][a],
+                                    .bits = map->bits,
+                                    .spare_bits = map->spare_bits,
+                                    .lowest = axis->whole.lowest,
+                                    .highest = axis->whole.highest,
+                                    .rule = VW_TABLE_OF_MAP,
+                                    .boundary = (int)axis->whole.boundary,
+                                    .padding = prefilter->recipe[a].padding};
         vw_size_tables(recipe, length + 2 * recipe->padding, rows, axis->taps,
                        readers_of_a_voxel(axis, step, matrix->offset[a], rows));
     }
@@ -125,18 +127,19 @@ static int plan_passes(const vw_batch_builder *b, int axes, const vw_table table
 {
     /* A GPU's thread keeps the weights in registers, and unrolls a plane's taps. The reference
      * visits every tap of a stage's block. */
-    enum { WIDEST_ON_CPU = 64, WIDEST_ON_GPU = 8, MOST_TAPS_OF_PLANE = 36 };
+    enum { WIDEST_ON_CPU = 64, MOST_TAPS_OF_PLANE = 36 };
     pass narrow = {0, 1};
     int count = 0;
     for (int a = axes - 1; a >= 0; a--) {
         if (!table[a].rows)
             continue;
-        const int plane = a == VW_Y && axes == 3 && table[VW_X].width <= WIDEST_ON_GPU
+        const int plane = a == VW_Y && axes == 3 && table[VW_X].width <= VW_WIDEST_FUSED_TABLE
                               ? table[VW_X].width * table[VW_Y].width
                               : 0;
-        const bool is_wide = b->on_gpu || b->on_reference
-                                 ? table[a].width > WIDEST_ON_GPU || plane > MOST_TAPS_OF_PLANE
-                                 : table[a].width > WIDEST_ON_CPU;
+        const bool is_wide =
+            b->on_gpu || b->on_reference
+                ? table[a].width > VW_WIDEST_FUSED_TABLE || plane > MOST_TAPS_OF_PLANE
+                : table[a].width > WIDEST_ON_CPU;
         const double growth = (double)table[a].rows / table[a].columns;
         if (is_wide)
             passes[count++] = (pass){1U << a, growth};

@@ -45,7 +45,7 @@ vw_tensor vw_take_tensor(vw_batch_builder *b, vw_type type, const int64_t size[5
 
 bool vw_has_short_offsets(const vw_batch_stage *stage)
 {
-    for (int role = 0; role < VW_ROLE_COUNT; role++) {
+    for (int role = 0; role < VW_TABLES; role++) {
         int64_t span = 0;
         for (int a = 0; a < 3 && stage->tensor[role].type; a++)
             span += llabs(stage->job.layout[role].stride[a]) * stage->tensor[role].size[a];
@@ -67,7 +67,7 @@ void vw_set_fill(vw_batch_stage *stage, vw_type real, double fill)
 /* An axis of one voxel gets a stride of 0, so that one frame serves all items. */
 static void describe_tensors(vw_batch_stage *stage)
 {
-    for (int role = 0; role < VW_ROLE_COUNT; role++) {
+    for (int role = 0; role < VW_TABLES; role++) {
         const vw_tensor *tensor = &stage->tensor[role];
         vw_strides *layout = &stage->job.layout[role];
         stage->form.type[role] = tensor->type;

@@ -11,8 +11,8 @@ static vw_warp_axis warp_axis_of(const vw_axis *axis, int boundary, int padding)
     const int64_t length = axis->whole.length + 2 * padding;
     vw_warp_axis made = {axis->kernel, .length = (int)length, .padding = padding};
     vw_split_in_floats(axis->half_width, made.half_width);
-    vw_split_in_floats(axis->rate, made.kernel.rate);
-    vw_split_in_floats(axis->parameter, made.kernel.parameter);
+    vw_split_in_floats(axis->rate, made.weighing.rate);
+    vw_split_in_floats(axis->parameter, made.weighing.parameter);
     if (boundary == VW_CLAMP || boundary == VW_CONSTANT) {
         made.lowest = (float)-ceil(axis->half_width);
         made.highest = (float)((double)length - 2 + ceil(axis->half_width));
@@ -127,7 +127,7 @@ static int bits_for_a_value(const vw_batch_stage *stage)
     enum { SIGN_AND_FLAGS = 3, GAIN_BITS = 5 };
     double gain = (double)vw_voxels_of_item(&stage->tensor[VW_VALUES]), steepness = 1;
     for (int a = 0; a < 3; a++)
-        steepness = fmax(steepness, stage->job.axis[a].kernel.rate[0]);
+        steepness = fmax(steepness, stage->job.axis[a].weighing.rate[0]);
     return 64 - SIGN_AND_FLAGS - GAIN_BITS - (ilogb(gain * steepness) + 1);
 }
 

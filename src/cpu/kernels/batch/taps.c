@@ -179,7 +179,7 @@ static void weigh_generally(vw_chunk *restrict chunk, int a, int orders)
     for (int k = 0; k < taps; k++) {
         VW_EACH_KERNEL(WEIGH)
     }
-    for (int k = 0; k < taps && chunk->batch->job->axis[a].kernel.normalizes; k++) {
+    for (int k = 0; k < taps && chunk->batch->job->axis[a].weighing.normalizes; k++) {
         vw_real *weight = chunk->weight[k][a][0], *slope = chunk->weight[k][a][1];
         for (int i = 0; i < chunk->padded_count; i++)
             weight[i] *= 1 / sum[i];
@@ -191,7 +191,7 @@ static void weigh_generally(vw_chunk *restrict chunk, int a, int orders)
 static void weigh_along(vw_chunk *chunk, int a, int orders)
 {
     const vw_batch_form *form = &chunk->batch->form;
-    const vw_basis basis = vw_basis_of(&chunk->batch->job->axis[a].kernel, form->shape[a]);
+    const vw_basis basis = vw_basis_of(&chunk->batch->job->axis[a].weighing, form->shape[a]);
     for (int i = 0; form->label_rule && i < chunk->padded_count; i++)
         chunk->fraction[a][i] = vw_snapped_fraction(chunk->fraction[a][i]);
     if (!vw_shape_has_basis(form->shape[a])) {

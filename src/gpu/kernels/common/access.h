@@ -35,10 +35,6 @@ typedef VW_GLOBAL const vw_u64 *vw_table_pointer; /* of a rectilinear grid */
                      VW_GLOBAL const vw_u64 *VW_RESTRICT axes_table, VW_GLOBAL vw_u64 *readback, \
                      const vw_arguments arguments)
 
-/* A thread makes the channels of a colour, a texel or a gradient together. */
-#define VW_EACH_CHANNEL(c) \
-    VW_UNROLL for (int c = 0; c < VW_CHANNELS; c++) /* NOLINT(bugprone-macro-parentheses) */
-
 #define VW_IS_NEAREST (VW_TAPS_X * VW_TAPS_Y * VW_TAPS_Z == 1)
 
 VW_FN int vw_taps(int axis)

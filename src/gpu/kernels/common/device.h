@@ -24,6 +24,7 @@
 #define VW_GROUP_Z ((vw_u32)get_group_id(2))
 #define VW_GROUPS_X ((vw_u32)get_num_groups(0))
 #define VW_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define VW_MUL_HIGH mul_hi
 #define VW_LOAD_ONCE(address) (*(address))
 #define VW_STORE_ONCE(address, value) (*(address) = (value))
 #if VW_REAL_IS_DOUBLE
@@ -69,6 +70,7 @@ __constant sampler_t vw_linearly =
 #define VW_GROUP_Z blockIdx.z
 #define VW_GROUPS_X gridDim.x
 #define VW_BARRIER() __syncthreads()
+#define VW_MUL_HIGH __umulhi
 /* For values that are used once, and so need not push the source out of the cache. */
 #define VW_LOAD_ONCE(address) __ldcs(address)
 #define VW_STORE_ONCE(address, value) __stcs(address, value)
@@ -94,6 +96,10 @@ vw_quad_of_8;
 #endif
 
 #define VW_LOOP _Pragma("unroll 1")
+
+/* A thread makes the channels of a colour, a texel or a gradient together. */
+#define VW_EACH_CHANNEL(c) \
+    VW_UNROLL for (int c = 0; c < VW_CHANNELS; c++) /* NOLINT(bugprone-macro-parentheses) */
 
 /* Hides from the compiler how a number was computed. NVIDIA's would otherwise add a layer's offset
  * to each tap's again, in 64 bits: four instructions for an address instead of one. */

@@ -1,0 +1,14 @@
+/* From a stage of a job on batches to the launch of a kernel. */
+#ifndef VW_GPU_LAUNCH_BATCH_LAUNCH_H
+#define VW_GPU_LAUNCH_BATCH_LAUNCH_H
+
+#include "gpu/compile/variant.h"
+#include "plan/batch/stage.h"
+
+/* Chooses the variant, and tells the stage's job how the groups share it. Gives the groups along
+ * the launch's first two axes. `shared_bytes` is the shared memory that the device gives a group.
+ */
+void vw_plan_batch_launch(vw_batch_stage *stage, int64_t shared_bytes, vw_variant *variant,
+                          int64_t groups[2]);
+
+#endif
