@@ -150,7 +150,10 @@ static shape shape_of_gather(const vw_batch_stage *stage, vw_variant *variant)
     take_channels(stage, variant, is_light || in_quads ? TUNED("CH", 4) : 1);
     shape wanted = {.x_bits = TUNED("XB", may_turn ? 4 : 5), .y_bits = TUNED("YB", 3)};
     const bool is_single = is_light && stage->job.size[VW_COMPONENT] == 1;
-    choose_run(stage, &wanted, TUNED("RUN", is_single ? 4 : 1));
+    choose_run(stage, &wanted,
+               TUNED("RUN", is_light && !stage->form.type[VW_FIELD] ? (is_single ? 8 : 4)
+                            : is_single                             ? 4
+                                                                    : 1));
     /* Left to itself, NVIDIA's compiler takes 32 registers, and keeps too few loads in flight. */
     variant->registers =
         TUNED("REG", is_single || stage->real == VW_FLOAT64 || taps_of(stage) > 64 ? 0 : 64);

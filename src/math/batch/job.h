@@ -51,10 +51,11 @@ typedef struct vw_warp_axis {
     vw_kernel weighing;
     float half_width[2]; /* their sum, in voxels */
     int length;
-    int padding; /* the coefficients that a prefilter has added before the image's first voxel */
-    /* Positions whose whole part is beyond these have all their taps beyond the image. On an axis
-     * that repeats, they are moved by multiples of `cycle` to within these. */
-    float lowest, highest, cycle, unused;
+    float end;     /* the length again */
+    float padding; /* the coefficients that a prefilter has added before the image's first voxel */
+    /* Positions whose whole part is at or beyond these have all their taps beyond the image. On an
+     * axis that repeats, they are moved by multiples of `cycle` to within these. */
+    float lowest, highest, cycle;
 } vw_warp_axis;
 
 /* A banded matrix that resizes one axis. It has `rows` values each of: the row's first tap, as an
@@ -95,20 +96,36 @@ typedef struct vw_batch_job {
 } vw_batch_job;
 
 typedef struct vw_batch {
+#ifdef VW_ON_HOST
     vw_batch_form form;
+#endif
     const vw_batch_job *job;
     VW_GLOBAL char *data[VW_ROLE_COUNT];
 } vw_batch;
+
+/* A GPU's form is a global constant, so that each function folds before it is inlined. */
+#if defined(__OPENCL_VERSION__)
+typedef __constant const vw_batch_form *vw_form_pointer;
+__constant vw_batch_form vw_the_form = VW_FORM;
+#define vw_form_of(batch) (&vw_the_form)
+#elif defined(__CUDACC__)
+typedef const vw_batch_form *vw_form_pointer;
+static __device__ constexpr vw_batch_form vw_the_form = VW_FORM;
+#define vw_form_of(batch) (&vw_the_form)
+#else
+typedef const vw_batch_form *vw_form_pointer;
+#define vw_form_of(batch) (&(batch)->form)
+#endif
 
 /* A loop over axes must be unrolled, or a GPU copies the whole job to index it. */
 #define VW_EACH_AXIS(a) \
     VW_UNROLL for (int a = 0; a < 3; a++) /* NOLINT(bugprone-macro-parentheses) */
 
 /* Visits the taps with x fastest. `k` is an array of three ints. */
-#define VW_EACH_TAP(form, k)                                                        \
-    VW_TAP_LOOP for ((k)[VW_Z] = 0; (k)[VW_Z] < (form).taps[VW_Z]; (k)[VW_Z]++)     \
-        VW_TAP_LOOP for ((k)[VW_Y] = 0; (k)[VW_Y] < (form).taps[VW_Y]; (k)[VW_Y]++) \
-            VW_TAP_LOOP for ((k)[VW_X] = 0; (k)[VW_X] < (form).taps[VW_X]; (k)[VW_X]++)
+#define VW_EACH_TAP(taps, k)                                                   \
+    VW_TAP_LOOP for ((k)[VW_Z] = 0; (k)[VW_Z] < (taps)[VW_Z]; (k)[VW_Z]++)     \
+        VW_TAP_LOOP for ((k)[VW_Y] = 0; (k)[VW_Y] < (taps)[VW_Y]; (k)[VW_Y]++) \
+            VW_TAP_LOOP for ((k)[VW_X] = 0; (k)[VW_X] < (taps)[VW_X]; (k)[VW_X]++)
 
 #ifdef VW_ON_HOST
 #define VW_TAP_LOOP
@@ -160,37 +177,39 @@ VW_FN vw_real vw_read_real(VW_GLOBAL const char *values, vw_index offset, int ty
 VW_FN VW_GLOBAL char *vw_channel_of(const vw_batch *batch, int role, int item, int channel)
 {
     return batch->data[role] + vw_layer_offset(&batch->job->layout[role], item, channel) *
-                                   vw_size_of(batch->form.type[role]);
+                                   vw_size_of(vw_form_of(batch)->type[role]);
 }
 
 VW_GENERIC_FN vw_real vw_get_value(const vw_batch *batch, int role, int item, int channel,
                                    const vw_index voxel[3])
 {
     return vw_read_real(vw_channel_of(batch, role, item, channel),
-                        vw_voxel_offset(&batch->job->layout[role], voxel), batch->form.type[role]);
+                        vw_voxel_offset(&batch->job->layout[role], voxel),
+                        vw_form_of(batch)->type[role]);
 }
 
 VW_GENERIC_FN void vw_set_bits(const vw_batch *batch, int role, int item, int channel,
                                const vw_index voxel[3], vw_u64 bits)
 {
     vw_write_bits(vw_channel_of(batch, role, item, channel),
-                  vw_voxel_offset(&batch->job->layout[role], voxel), batch->form.type[role], bits);
+                  vw_voxel_offset(&batch->job->layout[role], voxel), vw_form_of(batch)->type[role],
+                  bits);
 }
 
 VW_GENERIC_FN vw_u64 vw_bits_of_value(const vw_batch *batch, int role, vw_real value)
 {
-    return vw_encode(value, batch->form.type[role], batch->form.rounding, 0);
+    return vw_encode(value, vw_form_of(batch)->type[role], vw_form_of(batch)->rounding, 0);
 }
 
 /* The values' bits for a voxel of the image that is copied. */
 VW_GENERIC_FN vw_u64 vw_copied_bits(const vw_batch *batch, vw_u64 bits)
 {
-    return vw_recode(bits, batch->form.type[VW_IMAGE], batch->form.type[VW_VALUES],
-                     batch->form.rounding, 0);
+    return vw_recode(bits, vw_form_of(batch)->type[VW_IMAGE], vw_form_of(batch)->type[VW_VALUES],
+                     vw_form_of(batch)->rounding, 0);
 }
 
 /* Whether the voxels that are copied would not survive a trip through a real. */
-VW_FN bool vw_copies_wide_bits(const vw_batch_form *form)
+VW_FN bool vw_copies_wide_bits(vw_form_pointer form)
 {
     const int type = form->type[VW_IMAGE];
     return form->copies && vw_size_of(type) > (vw_is_integer(type) ? 2 : (int)sizeof(vw_real));

@@ -26,13 +26,13 @@ typedef struct vw_matrix {
     vw_real entry[3][4], rest[3][4];
 } vw_matrix;
 
-VW_FN bool vw_has_matrix(const vw_batch_form *form)
+VW_FN bool vw_has_matrix(vw_form_pointer form)
 {
     return form->type[VW_MATRIX] || form->has_index_matrix;
 }
 
 /* Gives the place of an entry in a matrix's tensor, or returns false if it has none. */
-VW_FN bool vw_place_of_entry(const vw_batch_form *form, int row, int column, vw_index place[3])
+VW_FN bool vw_place_of_entry(vw_form_pointer form, int row, int column, vw_index place[3])
 {
     place[VW_X] = column == 3 ? form->axes : form->z_first ? form->axes - 1 - column : column;
     place[VW_Y] = form->z_first ? form->axes - 1 - row : row;
@@ -48,12 +48,12 @@ VW_GENERIC_FN vw_matrix vw_matrix_of(const vw_batch *batch, int role, int item)
         VW_UNROLL
         for (int c = 0; c < 4; c++) {
             vw_index place[3];
-            const bool exists = vw_place_of_entry(&batch->form, r, c, place);
+            const bool exists = vw_place_of_entry(vw_form_of(batch), r, c, place);
             matrix.entry[r][c] = (vw_real)(role == VW_MATRIX && r == c);
             matrix.rest[r][c] = 0;
-            if (exists && batch->form.type[role]) {
+            if (exists && vw_form_of(batch)->type[role]) {
                 matrix.entry[r][c] = vw_get_value(batch, role, item, 0, place);
-            } else if (exists && role == VW_MATRIX && batch->form.has_index_matrix) {
+            } else if (exists && role == VW_MATRIX && vw_form_of(batch)->has_index_matrix) {
                 const vw_u64 bits = batch->job->index_matrix[r][c];
                 matrix.entry[r][c] = vw_decode(bits, VW_REAL_TYPE);
                 matrix.rest[r][c] = VW_REAL_IS_DOUBLE ? 0 : vw_decode(bits >> 32, VW_FLOAT32);
@@ -67,7 +67,7 @@ VW_GENERIC_FN vw_matrix vw_matrix_of(const vw_batch *batch, int role, int item)
 VW_GENERIC_FN void vw_vector_at(const vw_batch *batch, int role, int item, const vw_index voxel[3],
                                 vw_real vector[3])
 {
-    const vw_batch_form *form = &batch->form;
+    vw_form_pointer form = vw_form_of(batch);
     const int last = form->axes - 1;
     const vw_table *table = &batch->job->table[last];
     vw_index at[3] = {voxel[VW_X], voxel[VW_Y], voxel[VW_Z]};
@@ -114,7 +114,7 @@ VW_FN vw_split vw_apply_row(const vw_matrix *matrix, int a, int axes, const vw_r
 
 /* ---- PyTorch's grids ------------------------------------------------------------------------- */
 
-VW_FN bool vw_has_grid(const vw_batch_form *form)
+VW_FN bool vw_has_grid(vw_form_pointer form)
 {
     return form->field_kind == VW_GRID_TO_FACES || form->field_kind == VW_GRID_TO_CENTERS;
 }
@@ -127,9 +127,9 @@ typedef struct vw_grid_rule {
 
 VW_FN vw_grid_rule vw_grid_rule_of(const vw_batch *batch, int a)
 {
-    const vw_batch_form *form = &batch->form;
+    vw_form_pointer form = vw_form_of(batch);
     const vw_real last =
-        (vw_real)(batch->job->axis[a].length - 2 * batch->job->axis[a].padding - 1);
+        (vw_real)(batch->job->axis[a].length - 2 * (int)batch->job->axis[a].padding - 1);
     const bool to_faces = form->field_kind == VW_GRID_TO_FACES;
     const vw_grid_rule rule = {last,
                                to_faces ? VW_REAL(-0.5) : 0,
@@ -182,21 +182,25 @@ VW_FN bool vw_rounds_up(vw_real fraction)
 }
 
 /* Moves a position into the padded image, and near enough for an int without changing its value.
- * Returns false if it is outside, and then leaves it anywhere near. */
+ * Returns false if it is outside, and then leaves it anywhere near. A position that is not finite
+ * has a fraction of NaN. */
 VW_FN bool vw_settle(const vw_warp_axis *axis, int boundary, bool is_bounded, vw_split *at)
 {
-    const bool is_finite = vw_is_finite(at->whole + at->fraction);
-    vw_real whole = at->whole + (vw_real)axis->padding;
+    const bool is_finite = !isnan(at->fraction);
+    vw_real whole = at->whole + axis->padding;
     const vw_real nearest = vw_rounds_up(at->fraction) ? whole + 1 : whole;
-    const bool is_inside = is_bounded ? (nearest >= 0) & (nearest < (vw_real)axis->length)
+    const bool is_inside = is_bounded ? (nearest >= 0) & (nearest < axis->end)
                            : boundary == VW_CONSTANT
-                               ? (whole >= axis->lowest) & (whole <= axis->highest)
+                               ? (whole > axis->lowest) & (whole < axis->highest)
                                : true;
     if (!is_bounded && boundary != VW_CONSTANT && boundary != VW_CLAMP)
         whole = VW_MATH(fma)(-VW_MATH(rint)(whole * (1 / (vw_real)axis->cycle)),
                              (vw_real)axis->cycle, whole);
-    const vw_real least = axis->lowest - 1, most = axis->highest + 1;
-    at->whole = whole > most ? most : whole > least ? whole : least;
+#ifdef VW_ON_HOST /* fmin and fmax would not be vectorised */
+    at->whole = whole > axis->highest ? axis->highest : whole > axis->lowest ? whole : axis->lowest;
+#else
+    at->whole = fmin(fmax(whole, (vw_real)axis->lowest), (vw_real)axis->highest);
+#endif
     at->fraction = is_finite ? at->fraction : 0;
     return is_finite & is_inside;
 }
@@ -211,7 +215,7 @@ typedef struct vw_mapped {
 VW_FN vw_mapped vw_map_voxel(const vw_batch *batch, const vw_matrix *matrix,
                              const vw_index voxel[3], const vw_real vector[3])
 {
-    const vw_batch_form *form = &batch->form;
+    vw_form_pointer form = vw_form_of(batch);
     const bool by_voxel = form->field_kind == VW_DISPLACEMENTS_FIELD;
     vw_real index[3];
     VW_EACH_AXIS(a)

@@ -81,8 +81,8 @@ VW_FN vw_support vw_support_of_row(const vw_table_recipe *recipe, int row, bool 
         const vw_position_map map = {{0}, {{{0, 0}}}, recipe->bits, recipe->spare_bits};
         const vw_i64 position = vw_position_of_row(recipe, row);
         *is_inside = position >= recipe->lowest && position <= recipe->highest;
-        support = vw_support_at(&recipe->weighing, recipe->weighing.shape, &map, recipe->table.columns,
-                                position);
+        support = vw_support_at(&recipe->weighing, recipe->weighing.shape, &map,
+                                recipe->table.columns, position);
         support.first += recipe->padding;
     }
     return support;
@@ -181,22 +181,22 @@ VW_GENERIC_FN void vw_resize_voxel(const vw_batch *batch, int item, int channel,
 {
     VW_GLOBAL char *tables = batch->data[VW_TABLES];
     const vw_table *table = batch->job->table;
-    const int type = batch->form.type[VW_IMAGE];
-    vw_batch_form form = batch->form;
+    const int type = vw_form_of(batch)->type[VW_IMAGE];
+    int taps[3];
     vw_real sum = 0, share = 0;
     VW_EACH_AXIS(a) {
-        form.taps[a] += !form.taps[a];
-        if (batch->form.taps[a])
+        taps[a] = vw_form_of(batch)->taps[a] ? vw_form_of(batch)->taps[a] : 1;
+        if (vw_form_of(batch)->taps[a])
             share = vw_joined_share(share,
                                     vw_table_column(tables, &table[a], VW_FILL_COLUMN)[voxel[a]]);
     }
     vw_u64 bits = 0;
     int k[3];
-    VW_EACH_TAP(form, k) {
+    VW_EACH_TAP(taps, k) {
         vw_index tap[3] = {voxel[VW_X], voxel[VW_Y], voxel[VW_Z]};
         vw_real weight = 1;
         VW_EACH_AXIS(a) {
-            if (!batch->form.taps[a])
+            if (!vw_form_of(batch)->taps[a])
                 continue;
             tap[a] = vw_wrapped_tap(&table[a], vw_first_taps(tables, &table[a])[voxel[a]] + k[a]);
             weight *= vw_table_weight(tables, &table[a], (int)voxel[a], k[a]);
@@ -207,9 +207,9 @@ VW_GENERIC_FN void vw_resize_voxel(const vw_batch *batch, int item, int channel,
     }
     sum = vw_plus_weighted(sum, share, vw_fill_value(batch), false);
     vw_set_bits(batch, VW_VALUES, item, channel, voxel,
-                !form.copies ? vw_bits_of_value(batch, VW_VALUES, sum)
-                : share != 0 ? batch->job->outside
-                             : vw_copied_bits(batch, bits));
+                !vw_form_of(batch)->copies ? vw_bits_of_value(batch, VW_VALUES, sum)
+                : share != 0               ? batch->job->outside
+                                           : vw_copied_bits(batch, bits));
 }
 
 #endif

@@ -7,7 +7,7 @@
 #include "math/batch/weights.h"
 #include "math/vote.h"
 
-VW_FN bool vw_has_tangent(const vw_batch_form *form)
+VW_FN bool vw_has_tangent(vw_form_pointer form)
 {
     return form->type[VW_MATRIX_TANGENT] || form->type[VW_FIELD_TANGENT];
 }
@@ -44,7 +44,7 @@ VW_FN vw_real vw_snapped_fraction(vw_real fraction)
 VW_GENERIC_FN void vw_find_taps(const vw_batch *batch, int item, const vw_index voxel[3],
                                 bool for_gradient, vw_voxel_taps *taps)
 {
-    const vw_batch_form *form = &batch->form;
+    vw_form_pointer form = vw_form_of(batch);
     const vw_matrix matrix = vw_matrix_of(batch, VW_MATRIX, item);
     vw_real vector[3];
     vw_vector_at(batch, VW_FIELD, item, voxel, vector);
@@ -106,7 +106,7 @@ VW_FN vw_real vw_share_of_tap(const vw_voxel_taps *taps, const int k[3], int by,
 /* Whether a tap of that share counts. PyTorch lets one of 0 pass on a NaN. */
 VW_FN bool vw_tap_counts(const vw_batch *batch, vw_real share)
 {
-    return share != 0 || vw_has_grid(&batch->form);
+    return share != 0 || vw_has_grid(vw_form_of(batch));
 }
 
 VW_FN vw_real vw_plus_tap_if_it_counts(const vw_batch *batch, vw_real sum, vw_real share,
@@ -121,7 +121,7 @@ VW_FN vw_real vw_value_of_tap(const vw_batch *batch, const vw_voxel_taps *taps,
     vw_index offset;
     const bool is_in_image = vw_offset_of_tap(batch, taps, k, &offset);
     const vw_real value =
-        vw_read_real(channel, is_in_image ? offset : 0, batch->form.type[VW_IMAGE]);
+        vw_read_real(channel, is_in_image ? offset : 0, vw_form_of(batch)->type[VW_IMAGE]);
     return is_in_image ? value : vw_fill_value(batch);
 }
 
@@ -130,9 +130,9 @@ VW_GENERIC_FN vw_real vw_sum_taps(const vw_batch *batch, const vw_voxel_taps *ta
 {
     vw_real sum = 0;
     int k[3];
-    VW_EACH_TAP(batch->form, k)
+    VW_EACH_TAP(vw_form_of(batch)->taps, k)
         sum = vw_plus_tap_if_it_counts(
-            batch, sum, vw_share_of_tap(taps, k, VW_NO_AXIS, vw_has_tangent(&batch->form)),
+            batch, sum, vw_share_of_tap(taps, k, VW_NO_AXIS, vw_has_tangent(vw_form_of(batch))),
             vw_value_of_tap(batch, taps, channel, k));
     return sum;
 }
@@ -148,7 +148,7 @@ VW_GENERIC_FN vw_real vw_sum_taps(const vw_batch *batch, const vw_voxel_taps *ta
 VW_GENERIC_FN vw_key vw_key_at(const vw_batch *batch, VW_GLOBAL const char *channel,
                                vw_index offset, bool is_in_image)
 {
-    const int type = batch->form.type[VW_IMAGE];
+    const int type = vw_form_of(batch)->type[VW_IMAGE];
     return vw_key_of(
         (vw_key)(is_in_image ? vw_read_bits(channel, offset, type) : batch->job->fill_label), type);
 }
@@ -169,15 +169,16 @@ VW_FN vw_key vw_linear_vote(const vw_batch *batch, const vw_voxel_taps *taps,
     vw_real weight[VW_MAX_BALLOTS];
     VW_UNROLL
     for (int i = 0; i < count; i++) {
-        const int tap = i & ((1 << batch->form.axes) - 1), k[3] = {tap & 1, tap >> 1 & 1, tap >> 2};
+        const int tap = i & ((1 << vw_form_of(batch)->axes) - 1),
+                  k[3] = {tap & 1, tap >> 1 & 1, tap >> 2};
         key[i] = vw_key_of_tap(batch, taps, channel, k);
         weight[i] = tap == i ? vw_weight_of_tap(taps, k, VW_NO_AXIS, VW_NO_AXIS) : 0;
         differences |= key[i] ^ key[0];
     }
     if (!differences)
         return key[0];
-    return vw_vote_of_few(key, weight, count, batch->form.label_rule,
-                          vw_key_of(0, batch->form.type[VW_IMAGE]));
+    return vw_vote_of_few(key, weight, count, vw_form_of(batch)->label_rule,
+                          vw_key_of(0, vw_form_of(batch)->type[VW_IMAGE]));
 }
 
 VW_FN vw_key vw_general_vote(const vw_batch *batch, const vw_voxel_taps *taps,
@@ -187,7 +188,7 @@ VW_FN vw_key vw_general_vote(const vw_batch *batch, const vw_voxel_taps *taps,
     VW_EACH_AXIS(a) {
         const vw_split at = taps->mapped.position[a];
         nearest[a] = vw_voxel_of_tap((int)at.whole + vw_rounds_up(at.fraction),
-                                     batch->job->axis[a].length, batch->form.boundary[a]);
+                                     batch->job->axis[a].length, vw_form_of(batch)->boundary[a]);
     }
     vw_index offset;
     const bool is_in_image =
@@ -197,7 +198,7 @@ VW_FN vw_key vw_general_vote(const vw_batch *batch, const vw_voxel_taps *taps,
         vw_key to_next = VW_KEYS_BETWEEN(tally.candidate, tally.first);
         vw_real total = 0;
         int k[3];
-        VW_EACH_TAP(batch->form, k) {
+        VW_EACH_TAP(vw_form_of(batch)->taps, k) {
             const vw_key key = vw_key_of_tap(batch, taps, channel, k);
             const vw_key between = VW_KEYS_BETWEEN(tally.candidate, key);
             to_next = between < to_next ? between : to_next;
@@ -205,7 +206,7 @@ VW_FN vw_key vw_general_vote(const vw_batch *batch, const vw_voxel_taps *taps,
         }
         goes_on = vw_tally_count(&tally, total, to_next);
     }
-    return vw_tally_winner(&tally, batch->form.label_rule);
+    return vw_tally_winner(&tally, vw_form_of(batch)->label_rule);
 }
 
 /* ---- Values ---------------------------------------------------------------------------------- */
@@ -213,7 +214,7 @@ VW_FN vw_key vw_general_vote(const vw_batch *batch, const vw_voxel_taps *taps,
 VW_FN vw_u64 vw_warped_bits(const vw_batch *batch, const vw_voxel_taps *taps,
                             VW_GLOBAL const char *channel)
 {
-    const vw_batch_form *form = &batch->form;
+    vw_form_pointer form = vw_form_of(batch);
     const int type = form->type[VW_IMAGE];
     if (!taps->mapped.is_inside)
         return vw_has_tangent(form) ? 0 : batch->job->outside;
@@ -255,8 +256,9 @@ VW_GENERIC_FN void vw_splat_voxel(const vw_batch *batch, int item, const vw_inde
     const vw_real value = vw_get_value(batch, VW_VALUES, item, channel, voxel);
     vw_real *sums = (vw_real *)vw_channel_of(batch, VW_IMAGE, item, channel);
     int k[3];
-    VW_EACH_TAP(batch->form, k) {
-        const vw_real share = vw_share_of_tap(&taps, k, VW_NO_AXIS, vw_has_tangent(&batch->form));
+    VW_EACH_TAP(vw_form_of(batch)->taps, k) {
+        const vw_real share =
+            vw_share_of_tap(&taps, k, VW_NO_AXIS, vw_has_tangent(vw_form_of(batch)));
         vw_index offset;
         if (vw_tap_counts(batch, share) && vw_offset_of_tap(batch, &taps, k, &offset) &&
             offset >= low && offset < high)
@@ -278,7 +280,7 @@ enum { VW_MATRIX_ENTRIES = 12 };
 VW_FN void vw_set_matrix_entry(const vw_batch *batch, int item, int entry, vw_real sum)
 {
     vw_index place[3];
-    if (vw_place_of_entry(&batch->form, entry / 4, entry % 4, place))
+    if (vw_place_of_entry(vw_form_of(batch), entry / 4, entry % 4, place))
         vw_set_bits(batch, VW_MATRIX, item, 0, place, vw_bits_of_value(batch, VW_MATRIX, sum));
 }
 
@@ -295,10 +297,10 @@ VW_GENERIC_FN void vw_pull_back(const vw_batch *batch, const vw_matrix *matrix,
                                 vw_matrix_sums *sums)
 {
     VW_EACH_AXIS(a) {
-        if (a >= batch->form.axes)
+        if (a >= vw_form_of(batch)->axes)
             continue;
         VW_EACH_AXIS(c) {
-            if (c < batch->form.axes && (a == c || vw_has_matrix(&batch->form)))
+            if (c < vw_form_of(batch)->axes && (a == c || vw_has_matrix(vw_form_of(batch))))
                 by_point[c] = vw_fma(matrix->entry[a][c], by_position[a], by_point[c]);
             sums->entry[a][c] = vw_fma(by_position[a], point[c], sums->entry[a][c]);
         }
@@ -310,7 +312,7 @@ VW_FN void vw_set_field_gradient(const vw_batch *batch, int item, const vw_index
                                  const vw_real by_point[3])
 {
     VW_EACH_AXIS(a)
-        if (a < batch->form.axes && batch->form.type[VW_FIELD_GRADIENT])
+        if (a < vw_form_of(batch)->axes && vw_form_of(batch)->type[VW_FIELD_GRADIENT])
             vw_set_bits(batch, VW_FIELD_GRADIENT, item, a, voxel,
                         vw_bits_of_value(batch, VW_FIELD_GRADIENT, by_point[a]));
 }
@@ -325,7 +327,7 @@ VW_GENERIC_FN void vw_sum_channels(const vw_batch *batch, const vw_voxel_taps *t
         VW_GLOBAL const char *channel = vw_channel_of(batch, VW_IMAGE, item, c);
         vw_real slope[3] = {0, 0, 0};
         int k[3];
-        VW_EACH_TAP(batch->form, k) {
+        VW_EACH_TAP(vw_form_of(batch)->taps, k) {
             const vw_real value = vw_value_of_tap(batch, taps, channel, k);
             VW_EACH_AXIS(a)
                 slope[a] = vw_plus_tap_if_it_counts(batch, slope[a],
@@ -335,14 +337,14 @@ VW_GENERIC_FN void vw_sum_channels(const vw_batch *batch, const vw_voxel_taps *t
             sum[a] = vw_fma(by_value, slope[a], sum[a]);
     }
     VW_EACH_AXIS(a)
-        by_position[a] = a < batch->form.axes ? sum[a] * taps->mapped.slope[a] : 0;
+        by_position[a] = a < vw_form_of(batch)->axes ? sum[a] * taps->mapped.slope[a] : 0;
 }
 
 /* Writes the voxel's gradient by the field, and adds to the sums for the one by the matrix. */
 VW_GENERIC_FN void vw_differentiate_voxel(const vw_batch *batch, int item, const vw_index voxel[3],
                                           vw_matrix_sums *sums)
 {
-    const bool has_tangent = vw_has_tangent(&batch->form);
+    const bool has_tangent = vw_has_tangent(vw_form_of(batch));
     vw_real by_position[3], by_point[3] = {0, 0, 0};
     vw_voxel_taps taps;
     vw_find_taps(batch, item, voxel, true, &taps);
@@ -352,7 +354,7 @@ VW_GENERIC_FN void vw_differentiate_voxel(const vw_batch *batch, int item, const
         vw_pull_back(batch, &matrix, taps.mapped.point, 1, by_position, by_point, sums);
     }
     /* The position is a product of the matrix and the field, so its tangent depends on both. */
-    if (taps.mapped.is_inside && has_tangent && vw_has_matrix(&batch->form)) {
+    if (taps.mapped.is_inside && has_tangent && vw_has_matrix(vw_form_of(batch))) {
         const vw_matrix tangent = vw_matrix_of(batch, VW_MATRIX_TANGENT, item);
         vw_sum_channels(batch, &taps, item, voxel, false, by_position);
         vw_pull_back(batch, &tangent, taps.vector_tangent, 0, by_position, by_point, sums);

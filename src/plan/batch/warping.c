@@ -9,13 +9,14 @@
 static vw_warp_axis warp_axis_of(const vw_axis *axis, int boundary, int padding)
 {
     const int64_t length = axis->whole.length + 2 * padding;
-    vw_warp_axis made = {axis->kernel, .length = (int)length, .padding = padding};
+    vw_warp_axis made = {axis->kernel, .length = (int)length, .end = (float)length,
+                         .padding = (float)padding};
     vw_split_in_floats(axis->half_width, made.half_width);
     vw_split_in_floats(axis->rate, made.weighing.rate);
     vw_split_in_floats(axis->parameter, made.weighing.parameter);
     if (boundary == VW_CLAMP || boundary == VW_CONSTANT) {
-        made.lowest = (float)-ceil(axis->half_width);
-        made.highest = (float)((double)length - 2 + ceil(axis->half_width));
+        made.lowest = (float)(-1 - ceil(axis->half_width));
+        made.highest = (float)((double)length + 2 * ceil(axis->half_width / 2));
         return made;
     }
     const int64_t period = boundary == VW_WRAP ? length : vw_fold_period(length, boundary);

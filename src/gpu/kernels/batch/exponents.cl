@@ -6,7 +6,7 @@ VW_FN vw_real magnitude_at(const vw_batch *batch, const vw_work *work, const vw_
 {
     const vw_real magnitude =
         fabs(vw_get_value(batch, VW_VALUES, work->item, work->channel, voxel));
-    if (!vw_has_tangent(&batch->form))
+    if (!vw_has_tangent(vw_form_of(batch)))
         return magnitude;
     vw_voxel_taps taps;
     vw_find_taps(batch, work->item, voxel, false, &taps);

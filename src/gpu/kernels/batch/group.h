@@ -14,10 +14,10 @@
         VW_GLOBAL char *VW_RESTRICT field_gradient, VW_GLOBAL char *VW_RESTRICT partials,      \
         VW_GLOBAL char *VW_RESTRICT tables, const arguments_type arguments)
 
-/* Initialises a vw_batch. The form is constant, so that everything that depends on it folds. */
+/* Initialises a vw_batch. */
 #define VW_THIS_BATCH                                                                      \
     {                                                                                      \
-        VW_FORM, &arguments,                                                               \
+        &arguments,                                                                        \
         {                                                                                  \
             image, values, matrices, field, matrix_tangent, field_tangent, field_gradient, \
                 partials, tables                                                           \
@@ -100,7 +100,7 @@ VW_FN vw_channels vw_channels_of(const vw_batch *batch, int role, int item, int 
     VW_EACH_CHANNEL(c)
         channels.start[c] = batch->data[role] +
                             vw_opaque(vw_layer_offset(&batch->job->layout[role], item, first + c) *
-                                      vw_size_of(batch->form.type[role]));
+                                      vw_size_of(vw_form_of(batch)->type[role]));
     return channels;
 }
 
@@ -108,7 +108,7 @@ VW_FN vw_channels vw_channels_of(const vw_batch *batch, int role, int item, int 
 VW_FN void vw_read_image(const vw_batch *batch, const vw_channels *from, vw_index offset,
                          vw_real *value)
 {
-    const int type = batch->form.type[VW_IMAGE];
+    const int type = vw_form_of(batch)->type[VW_IMAGE];
     if (VW_SOURCE_QUADS) {
         const VW_QUAD_OF(VW_SOURCE_SIZE) quad = *(VW_GLOBAL const VW_QUAD_OF(
             VW_SOURCE_SIZE) *)(from->start[0] + (vw_i64)offset * VW_SOURCE_SIZE);
@@ -135,7 +135,7 @@ VW_FN void vw_write_values(const vw_batch *batch, const vw_channels *to, vw_inde
         return;
     }
     VW_EACH_CHANNEL(c)
-        vw_write_bits(to->start[c], offset, batch->form.type[VW_VALUES],
+        vw_write_bits(to->start[c], offset, vw_form_of(batch)->type[VW_VALUES],
                       vw_bits_of_value(batch, VW_VALUES, value[c]));
 }
 

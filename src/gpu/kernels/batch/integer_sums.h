@@ -25,7 +25,8 @@ typedef struct vw_power {
 /* What takes a channel's values to integers or, with a `sign` of -1, back. */
 VW_FN vw_power vw_scale_of_channel(const vw_batch *batch, int item, int channel, int sign)
 {
-    const int stored = batch->form.sum_words ? *vw_exponent_of_channel(batch, item, channel) : 0;
+    const int stored =
+        vw_form_of(batch)->sum_words ? *vw_exponent_of_channel(batch, item, channel) : 0;
     const int shift = stored ? sign * (batch->job->sum_bits - (stored - VW_EXPONENT_BIAS)) : 0;
     const vw_power power = {ldexp((vw_real)1, shift / 2), ldexp((vw_real)1, shift - shift / 2)};
     return power;
@@ -35,7 +36,7 @@ VW_FN vw_power vw_scale_of_channel(const vw_batch *batch, int item, int channel,
 VW_FN void vw_add_to_sum(const vw_batch *batch, VW_GLOBAL char *channel, vw_index offset,
                          vw_real value, vw_power scale)
 {
-    if (!batch->form.sum_words) {
+    if (!vw_form_of(batch)->sum_words) {
         vw_atomic_add_real((VW_GLOBAL vw_real *)channel + offset, value);
         return;
     }
@@ -48,7 +49,7 @@ VW_FN void vw_add_to_sum(const vw_batch *batch, VW_GLOBAL char *channel, vw_inde
     }
     const vw_real scaled = value * scale.first * scale.second, whole = rint(scaled);
     vw_atomic_add_64(sum, (vw_u64)(vw_i64)whole << 2);
-    if (batch->form.sum_words > 1)
+    if (vw_form_of(batch)->sum_words > 1)
         vw_atomic_add_64(sum + 1, (vw_u64)(vw_i64)ldexp(scaled - whole, batch->job->sum_bits));
 }
 
@@ -57,7 +58,7 @@ VW_FN vw_real vw_value_of_sum(const vw_batch *batch, VW_GLOBAL const vw_i64 *sum
     const int flags = (int)sum[0] & VW_SUM_FLAGS;
     const vw_real infinity = vw_float_from_bits(0x7f800000);
     vw_real scaled = (vw_real)(sum[0] >> 2);
-    if (batch->form.sum_words > 1)
+    if (vw_form_of(batch)->sum_words > 1)
         scaled += ldexp((vw_real)sum[1], -batch->job->sum_bits);
     return !flags                          ? scaled * unscale.first * unscale.second
            : flags == VW_MET_PLUS_INFINITY ? infinity

@@ -5,12 +5,13 @@
 /* Returns false, and adds nothing to the sums, if the voxel must be done again. */
 VW_FN bool differentiate(const vw_batch *batch, const vw_work *work, const vw_matrix *matrix,
                          const vw_mapped *mapped, const vw_index voxel[3], bool exists,
-                         vw_matrix_sums *sums)
+                         bool is_interior, vw_matrix_sums *sums)
 {
     vw_axis_taps x, y, z;
-    const bool needs_constant = vw_place_taps(batch, VW_X, mapped->position[VW_X], 2, &x) |
-                                vw_place_taps(batch, VW_Y, mapped->position[VW_Y], 2, &y) |
-                                vw_place_taps(batch, VW_Z, mapped->position[VW_Z], 2, &z);
+    const bool needs_constant =
+        vw_place_taps(batch, VW_X, mapped->position[VW_X], 2, is_interior, &x) |
+        vw_place_taps(batch, VW_Y, mapped->position[VW_Y], 2, is_interior, &y) |
+        vw_place_taps(batch, VW_Z, mapped->position[VW_Z], 2, is_interior, &z);
     vw_real by_position[3] = {0, 0, 0}, by_point[3] = {0, 0, 0}, point[3];
     VW_EACH_TURN(channel, *work) {
         if (VW_TAP_COUNT > 8 && !mapped->is_inside)
@@ -20,7 +21,7 @@ VW_FN bool differentiate(const vw_batch *batch, const vw_work *work, const vw_ma
         VW_EACH_CHANNEL(c) {
             const vw_real by_value = vw_get_value(batch, VW_VALUES, work->item, channel + c, voxel);
             VW_EACH_AXIS(a)
-                if (a < batch->form.axes)
+                if (a < vw_form_of(batch)->axes)
                     by_position[a] = vw_fma(by_value, sampled.of[c][1 + a], by_position[a]);
         }
     }
@@ -39,21 +40,58 @@ VW_FN bool differentiate(const vw_batch *batch, const vw_work *work, const vw_ma
     return is_right || !mapped->is_inside;
 }
 
+/* These two return a bit for each voxel of the run that must be done again. */
+VW_FN vw_u32 differentiate_run(const vw_batch *batch, const vw_work *work, const vw_matrix *matrix,
+                               vw_matrix_sums *sums)
+{
+    vw_u32 left = 0;
+    vw_real vector[VW_RUN][3];
+    vw_load_vectors(batch, work, vector);
+    VW_EACH_OF_RUN(r) {
+        vw_index voxel[3];
+        const bool exists = vw_voxel_of_run(batch->job, work, r, voxel);
+        const vw_mapped mapped = vw_map_voxel(batch, matrix, voxel, vector[r]);
+        left |= (vw_u32)!differentiate(batch, work, matrix, &mapped, voxel, exists, false, sums)
+                << r;
+    }
+    return left;
+}
+
+VW_FN vw_u32 differentiate_line(const vw_batch *batch, const vw_work *work, const vw_matrix *matrix,
+                                vw_matrix_sums *sums)
+{
+    const vw_line line = vw_line_of_run(batch, matrix, work);
+    const vw_real none[3] = {0, 0, 0};
+    vw_u32 left = 0;
+    vw_index voxel[3];
+    if (line.is_interior) {
+        VW_EACH_OF_RUN(r) {
+            const bool exists = vw_voxel_of_run(batch->job, work, r, voxel);
+            const vw_mapped mapped = vw_map_on_line(&line, r, voxel);
+            left |= (vw_u32)!differentiate(batch, work, matrix, &mapped, voxel, exists, true, sums)
+                    << r;
+        }
+        return left;
+    }
+    VW_LOOP
+    for (int r = 0; !line.is_outside && r < VW_RUN && vw_voxel_of_run(batch->job, work, r, voxel);
+         r++) {
+        const vw_mapped mapped = vw_map_voxel(batch, matrix, voxel, none);
+        left |= (vw_u32)!differentiate(batch, work, matrix, &mapped, voxel, true, false, sums) << r;
+    }
+    return left;
+}
+
 VW_FN void differentiate_piece(const vw_batch *batch, vw_u32 piece, vw_matrix_sums *sums)
 {
     const vw_work work = vw_work_in_piece(batch->job, piece);
     vw_u32 left = (1U << VW_RUN) - 1;
-    vw_index voxel[3];
-    if (VW_FITS_REGISTERS && !vw_has_tangent(&batch->form)) {
+    if (VW_FITS_REGISTERS && !vw_has_tangent(vw_form_of(batch))) {
         const vw_matrix matrix = vw_matrix_of(batch, VW_MATRIX, work.item);
-        vw_real vector[VW_RUN][3];
-        vw_load_vectors(batch, &work, vector);
-        VW_EACH_OF_RUN(r) {
-            const bool exists = vw_voxel_of_run(batch->job, &work, r, voxel);
-            const vw_mapped mapped = vw_map_voxel(batch, &matrix, voxel, vector[r]);
-            left ^= (vw_u32)differentiate(batch, &work, &matrix, &mapped, voxel, exists, sums) << r;
-        }
+        left = vw_runs_are_lines(batch) ? differentiate_line(batch, &work, &matrix, sums)
+                                        : differentiate_run(batch, &work, &matrix, sums);
     }
+    vw_index voxel[3];
     VW_LOOP
     for (int r = 0; left; r++, left >>= 1)
         if (left & 1 && vw_voxel_of_run(batch->job, &work, r, voxel))

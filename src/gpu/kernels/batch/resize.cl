@@ -17,22 +17,23 @@ VW_FN table_row row_of(const vw_batch *batch, int a, vw_index index)
     const vw_table *table = &batch->job->table[a];
     VW_GLOBAL char *tables = batch->data[VW_TABLES];
     table_row row = {(int)index, {1}, 0};
-    if (!batch->form.taps[a])
+    if (!vw_form_of(batch)->taps[a])
         return row;
     row.first = vw_first_taps(tables, table)[index];
     VW_UNROLL
     for (int k = 0; k < VW_TAP_ROOM; k++)
-        if (k < batch->form.taps[a])
+        if (k < vw_form_of(batch)->taps[a])
             row.weight[k] = vw_table_weight(tables, table, (int)index, k);
-    if (batch->form.has_fill)
+    if (vw_form_of(batch)->has_fill)
         row.fill_share = vw_table_column(tables, table, VW_FILL_COLUMN)[index];
     return row;
 }
 
 VW_FN vw_index offset_of_tap(const vw_batch *batch, int a, int tap)
 {
-    const int voxel =
-        batch->form.boundary[a] == VW_WRAP ? vw_wrapped_tap(&batch->job->table[a], tap) : tap;
+    const int voxel = vw_form_of(batch)->boundary[a] == VW_WRAP
+                          ? vw_wrapped_tap(&batch->job->table[a], tap)
+                          : tap;
     return voxel *
            (a == VW_X && VW_UNIT_STRIDE ? 1 : (vw_index)batch->job->layout[VW_IMAGE].stride[a]);
 }
@@ -96,7 +97,7 @@ VW_FN bool march(const vw_batch *batch, const vw_work *work, vw_index end)
             for (int k = 0; k < PLANES; k++)
                 value[c] = plus_tap(value[c], k, along.weight[k], planes[k][c]);
             is_finite &= vw_is_finite(value[c]);
-            if (batch->form.has_fill && share != 0)
+            if (vw_form_of(batch)->has_fill && share != 0)
                 value[c] = vw_fma(share, vw_fill_value(batch), value[c]);
         }
         vw_write_values(batch, &to, vw_voxel_offset(&batch->job->layout[VW_VALUES], voxel), value);
@@ -113,7 +114,7 @@ VW_BATCH_KERNEL(vw_batch_job)
         return;
     const vw_index end = min((int)voxel[VW_RUN_AXIS] + arguments.groups.piece[VW_RUN_AXIS],
                              arguments.size[VW_RUN_AXIS]);
-    if (!vw_copies_wide_bits(&batch.form) && march(&batch, &work, end))
+    if (!vw_copies_wide_bits(vw_form_of(&batch)) && march(&batch, &work, end))
         return;
     VW_LOOP
     for (; voxel[VW_RUN_AXIS] < end; voxel[VW_RUN_AXIS]++) {

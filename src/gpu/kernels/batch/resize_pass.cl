@@ -19,7 +19,7 @@ VW_BATCH_KERNEL(vw_batch_job)
     }
     const vw_channels from = vw_channels_of(&batch, VW_IMAGE, work.item, work.channel);
     const vw_real share =
-        batch.form.has_fill ? vw_table_column(tables, table, VW_FILL_COLUMN)[row] : 0;
+        vw_form_of(&batch)->has_fill ? vw_table_column(tables, table, VW_FILL_COLUMN)[row] : 0;
     vw_real sum[VW_RUN][VW_CHANNELS], value[VW_CHANNELS];
     VW_EACH_OF_RUN(r)
         VW_EACH_CHANNEL(c)
@@ -27,7 +27,7 @@ VW_BATCH_KERNEL(vw_batch_job)
     _Pragma("unroll 4") for (int k = 0; k < table->width; k++)
     {
         const vw_real weight = vw_table_weight(tables, table, row, k);
-        const int tap = batch.form.boundary[VW_PASS_AXIS] == VW_WRAP
+        const int tap = vw_form_of(&batch)->boundary[VW_PASS_AXIS] == VW_WRAP
                             ? vw_wrapped_tap(table, first + k)
                             : first + k;
         VW_EACH_OF_RUN(r) {

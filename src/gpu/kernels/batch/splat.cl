@@ -24,9 +24,9 @@ VW_FN void splat_directly(const vw_batch *batch, const vw_work *work, int first_
             const vw_power scale = vw_scale_of_channel(batch, work->item, c, 1);
             VW_GLOBAL char *sums = vw_channel_of(batch, VW_IMAGE, work->item, c);
             int k[3];
-            VW_EACH_TAP(batch->form, k) {
+            VW_EACH_TAP(vw_form_of(batch)->taps, k) {
                 const vw_real share =
-                    vw_share_of_tap(&taps, k, VW_NO_AXIS, vw_has_tangent(&batch->form));
+                    vw_share_of_tap(&taps, k, VW_NO_AXIS, vw_has_tangent(vw_form_of(batch)));
                 vw_index offset;
                 if (vw_tap_counts(batch, share) && vw_offset_of_tap(batch, &taps, k, &offset))
                     vw_add_to_sum(batch, sums, offset, share * value, scale);
@@ -75,8 +75,8 @@ VW_FN void place_run(const vw_batch *batch, const vw_work *work, run *own)
             vw_real unused[1][VW_TAP_ROOM];
             own->position[r][a] = mapped.position[a];
             own->first_tap[r][a] =
-                vw_weigh_taps(&batch->job->axis[a], batch->form.shape[a], batch->form.taps[a],
-                              mapped.position[a], 0, unused);
+                vw_weigh_taps(&batch->job->axis[a], vw_form_of(batch)->shape[a],
+                              vw_form_of(batch)->taps[a], mapped.position[a], 0, unused);
         }
     }
 }
@@ -93,7 +93,7 @@ VW_FN box find_box(const vw_batch *batch, const run *own, VW_LOCAL int *limits)
             least = own->inside >> r & 1 ? min(least, own->first_tap[r][a]) : least;
             greatest = own->inside >> r & 1 ? max(greatest, own->first_tap[r][a]) : greatest;
         }
-        if (a < batch->form.axes) {
+        if (a < vw_form_of(batch)->axes) {
             VW_ATOMIC_MIN(limits + a, least);
             VW_ATOMIC_MAX(limits + 3 + a, greatest);
         }
@@ -102,9 +102,9 @@ VW_FN box find_box(const vw_batch *batch, const run *own, VW_LOCAL int *limits)
     box found;
     found.cells = 1;
     VW_EACH_AXIS(a) {
-        const bool exists = a < batch->form.axes;
+        const bool exists = a < vw_form_of(batch)->axes;
         found.first[a] = exists ? limits[a] : 0;
-        found.size[a] = exists ? limits[3 + a] - limits[a] + batch->form.taps[a] : 1;
+        found.size[a] = exists ? limits[3 + a] - limits[a] + vw_form_of(batch)->taps[a] : 1;
         /* An odd row spreads a column over the banks. The divisions below need a size above 1. */
         found.size[a] = found.size[a] <= 0    ? 0
                         : a == VW_X           ? max(found.size[a] | 1, 3)
@@ -120,8 +120,8 @@ VW_FN void scatter(const vw_batch *batch, const box *reached, const vw_split pos
 {
     vw_real weight[3][1][VW_TAP_ROOM];
     VW_EACH_AXIS(a)
-        vw_weigh_taps(&batch->job->axis[a], batch->form.shape[a], batch->form.taps[a], position[a],
-                      1, weight[a]);
+        vw_weigh_taps(&batch->job->axis[a], vw_form_of(batch)->shape[a], vw_form_of(batch)->taps[a],
+                      position[a], 1, weight[a]);
     VW_ALONG_Z
     for (int k = 0; k < VW_TAPS_Z; k++) {
         VW_UNROLL
@@ -146,15 +146,16 @@ VW_FN void flush(const vw_batch *batch, const box *reached, VW_LOCAL int *cells,
     for (vw_u32 i = (vw_u32)VW_THREAD; i < (vw_u32)reached->cells; i += VW_THREADS) {
         const int sum = cells[i];
         cells[i] = 0;
-        const vw_u32 row = batch->form.axes > 1 ? VW_MUL_HIGH(i, by_width) : 0;
-        const vw_u32 plane = batch->form.axes > 2 ? VW_MUL_HIGH(row, by_height) : 0;
+        const vw_u32 row = vw_form_of(batch)->axes > 1 ? VW_MUL_HIGH(i, by_width) : 0;
+        const vw_u32 plane = vw_form_of(batch)->axes > 2 ? VW_MUL_HIGH(row, by_height) : 0;
         const vw_u32 place[3] = {i - row * width, row - plane * height, plane};
         int voxel[3];
         VW_EACH_AXIS(a)
-            voxel[a] = a >= batch->form.axes
-                           ? 0
-                           : vw_voxel_of_tap(reached->first[a] + (int)place[a],
-                                             batch->job->axis[a].length, batch->form.boundary[a]);
+            voxel[a] =
+                a >= vw_form_of(batch)->axes
+                    ? 0
+                    : vw_voxel_of_tap(reached->first[a] + (int)place[a], batch->job->axis[a].length,
+                                      vw_form_of(batch)->boundary[a]);
         vw_index offset;
         if (vw_offset_of_voxel(batch, voxel[VW_X], voxel[VW_Y], voxel[VW_Z], &offset) && sum)
             vw_add_to_sum(batch, sums.start[0], offset, (vw_real)sum * unit, scale);
@@ -169,7 +170,7 @@ VW_FN void load_values(const vw_batch *batch, const vw_work *work, int channel, 
         vw_voxel_of_run(batch->job, work, r, voxel);
         value[r] =
             vw_read_real(from.start[0], vw_voxel_offset(&batch->job->layout[VW_VALUES], voxel),
-                         batch->form.type[VW_VALUES]);
+                         vw_form_of(batch)->type[VW_VALUES]);
     }
 }
 

@@ -22,10 +22,11 @@ typedef struct vw_axis_taps {
     vw_real weight[2][VW_TAP_ROOM]; /* by order of derivative */
 } vw_axis_taps;
 
-/* Returns whether a tap needs the constant. */
-VW_FN bool vw_place_taps(const vw_batch *batch, int a, vw_split at, int orders, vw_axis_taps *taps)
+/* Returns whether a tap needs the constant. With `is_interior`, all the taps are in the image. */
+VW_FN bool vw_place_taps(const vw_batch *batch, int a, vw_split at, int orders, bool is_interior,
+                         vw_axis_taps *taps)
 {
-    const vw_batch_form *form = &batch->form;
+    vw_form_pointer form = vw_form_of(batch);
     const vw_warp_axis *axis = &batch->job->axis[a];
     const int first = vw_weigh_taps(axis, form->shape[a], form->taps[a], at, orders, taps->weight);
     const bool has_constant = form->boundary[a] == VW_CONSTANT;
@@ -34,8 +35,10 @@ VW_FN bool vw_place_taps(const vw_batch *batch, int a, vw_split at, int orders, 
     for (int k = 0; k < VW_TAP_ROOM; k++) {
         if (k >= form->taps[a])
             continue;
-        const int voxel =
-            vw_voxel_of_tap(first + k, axis->length, has_constant ? VW_CLAMP : form->boundary[a]);
+        const int voxel = is_interior
+                              ? first + k
+                              : vw_voxel_of_tap(first + k, axis->length,
+                                                has_constant ? VW_CLAMP : form->boundary[a]);
         const bool is_constant = has_constant && voxel != first + k;
         taps->offset[k] =
             a < form->axes ? voxel * (vw_index)batch->job->layout[VW_IMAGE].stride[a] : 0;
@@ -103,6 +106,69 @@ VW_FN void vw_load_vectors(const vw_batch *batch, const vw_work *work, vw_real v
         vw_voxel_of_run(batch->job, work, r, voxel);
         vw_vector_at(batch, VW_FIELD, work->item, voxel, vector[r]);
     }
+}
+
+/* ---- Runs under a matrix alone ----------------------------------------------------------------
+ */
+
+/* Their positions lie on a line, whose two ends tell whether any needs the boundary. With more
+ * taps, that would save little. */
+VW_FN bool vw_runs_are_lines(const vw_batch *batch)
+{
+    return VW_RUN > 1 && VW_TAP_ROOM <= 2 && !vw_form_of(batch)->type[VW_FIELD];
+}
+
+typedef struct vw_line {
+    vw_split start[3], step[3];
+    bool is_interior, is_outside;
+} vw_line;
+
+VW_FN vw_split vw_on_line(const vw_line *line, int a, int r)
+{
+    return vw_split_of(vw_fma((vw_real)r, line->step[a].whole, line->start[a].whole),
+                       vw_fma((vw_real)r, line->step[a].fraction, line->start[a].fraction));
+}
+
+VW_FN vw_line vw_line_of_run(const vw_batch *batch, const vw_matrix *matrix, const vw_work *work)
+{
+    vw_form_pointer form = vw_form_of(batch);
+    const vw_real first[3] = {(vw_real)work->voxel[VW_X], (vw_real)work->voxel[VW_Y],
+                              (vw_real)work->voxel[VW_Z]};
+    const vw_real none[3] = {0, 0, 0},
+                  apart = (vw_real)(1 << batch->job->groups.thread_bits[VW_RUN_AXIS]);
+    vw_line line;
+    line.is_interior = true;
+    line.is_outside = false;
+    VW_EACH_AXIS(a) {
+        const vw_warp_axis *axis = &batch->job->axis[a];
+        const vw_split zero = {0, 0};
+        line.start[a] = line.step[a] = zero;
+        if (a >= form->axes)
+            continue;
+        line.start[a] = vw_apply_row(matrix, a, form->axes, first, true, none, false,
+                                     form->has_index_matrix != 0);
+        line.step[a] = vw_plus_product(zero, matrix->entry[a][VW_RUN_AXIS], apart);
+        line.step[a].fraction += matrix->rest[a][VW_RUN_AXIS] * apart;
+        const vw_real from = line.start[a].whole, to = vw_on_line(&line, a, VW_RUN - 1).whole;
+        line.is_interior &= (from >= 0) & (to >= 0) & (from < axis->end - 1) & (to < axis->end - 1);
+        if (form->bounded[a] || form->boundary[a] == VW_CONSTANT)
+            line.is_outside |=
+                ((from < -1) & (to < -1)) | ((from >= axis->end) & (to >= axis->end));
+    }
+    return line;
+}
+
+/* Voxel `r` of a line that is interior. */
+VW_FN vw_mapped vw_map_on_line(const vw_line *line, int r, const vw_index voxel[3])
+{
+    vw_mapped mapped;
+    mapped.is_inside = true;
+    VW_EACH_AXIS(a) {
+        mapped.position[a] = vw_on_line(line, a, r);
+        mapped.point[a] = (vw_real)voxel[a];
+        mapped.slope[a] = 1;
+    }
+    return mapped;
 }
 
 #endif

@@ -3,12 +3,12 @@
 
 /* Returns false if the voxel must be done again. */
 VW_FN bool interpolate(const vw_batch *batch, const vw_work *work, const vw_mapped *mapped,
-                       const vw_index voxel[3], bool exists)
+                       const vw_index voxel[3], bool exists, bool is_interior)
 {
     vw_axis_taps x, y, z;
-    bool is_right = !(vw_place_taps(batch, VW_X, mapped->position[VW_X], 1, &x) |
-                      vw_place_taps(batch, VW_Y, mapped->position[VW_Y], 1, &y) |
-                      vw_place_taps(batch, VW_Z, mapped->position[VW_Z], 1, &z));
+    bool is_right = !(vw_place_taps(batch, VW_X, mapped->position[VW_X], 1, is_interior, &x) |
+                      vw_place_taps(batch, VW_Y, mapped->position[VW_Y], 1, is_interior, &y) |
+                      vw_place_taps(batch, VW_Z, mapped->position[VW_Z], 1, is_interior, &z));
     const vw_index offset = vw_voxel_offset(&batch->job->layout[VW_VALUES], voxel);
     VW_EACH_TURN(channel, *work) {
         const vw_channels from = vw_channels_of(batch, VW_IMAGE, work->item, channel);
@@ -28,25 +28,65 @@ VW_FN bool interpolate(const vw_batch *batch, const vw_work *work, const vw_mapp
     return is_right || !mapped->is_inside;
 }
 
+/* These two return a bit for each voxel of the run that must be done again. */
+VW_FN vw_u32 interpolate_run(const vw_batch *batch, const vw_work *work, const vw_matrix *matrix)
+{
+    vw_u32 left = 0;
+    vw_real vector[VW_RUN][3];
+    vw_load_vectors(batch, work, vector);
+    VW_EACH_OF_RUN(r) {
+        vw_index voxel[3];
+        const bool exists = vw_voxel_of_run(batch->job, work, r, voxel);
+        const vw_mapped mapped = vw_map_voxel(batch, matrix, voxel, vector[r]);
+        left |= (vw_u32)!interpolate(batch, work, &mapped, voxel, exists, false) << r;
+    }
+    return left;
+}
+
+VW_FN vw_u32 interpolate_line(const vw_batch *batch, const vw_work *work, const vw_matrix *matrix)
+{
+    const vw_line line = vw_line_of_run(batch, matrix, work);
+    const vw_real none[3] = {0, 0, 0};
+    vw_u32 left = 0;
+    vw_index voxel[3];
+    if (line.is_interior) {
+        VW_EACH_OF_RUN(r) {
+            const bool exists = vw_voxel_of_run(batch->job, work, r, voxel);
+            const vw_mapped mapped = vw_map_on_line(&line, r, voxel);
+            left |= (vw_u32)!interpolate(batch, work, &mapped, voxel, exists, true) << r;
+        }
+        return left;
+    }
+    VW_LOOP
+    for (int r = 0; r < VW_RUN && vw_voxel_of_run(batch->job, work, r, voxel); r++) {
+        if (line.is_outside) {
+            VW_EACH_TURN(channel, *work)
+                VW_EACH_CHANNEL(c)
+                    vw_set_bits(batch, VW_VALUES, work->item, channel + c, voxel,
+                                batch->job->outside);
+            continue;
+        }
+        const vw_mapped mapped = vw_map_voxel(batch, matrix, voxel, none);
+        left |= (vw_u32)!interpolate(batch, work, &mapped, voxel, true, false) << r;
+    }
+    return left;
+}
+
 VW_BATCH_KERNEL(vw_batch_job)
 {
     const vw_batch batch = VW_THIS_BATCH;
+    vw_form_pointer form = vw_form_of(&batch);
     const vw_work work = vw_work_in_piece(batch.job, vw_group_number(batch.job));
     if (work.channel >= work.end_channel)
         return;
     vw_u32 left = (1U << VW_RUN) - 1;
-    vw_index voxel[3];
-    if (VW_FITS_REGISTERS && !batch.form.label_rule && !vw_copies_wide_bits(&batch.form) &&
-        !vw_has_tangent(&batch.form)) {
+    if (VW_FITS_REGISTERS && !form->label_rule && !vw_copies_wide_bits(form) &&
+        !vw_has_tangent(form)) {
         const vw_matrix matrix = vw_matrix_of(&batch, VW_MATRIX, work.item);
-        vw_real vector[VW_RUN][3];
-        vw_load_vectors(&batch, &work, vector);
-        VW_EACH_OF_RUN(r) {
-            const bool exists = vw_voxel_of_run(batch.job, &work, r, voxel);
-            const vw_mapped mapped = vw_map_voxel(&batch, &matrix, voxel, vector[r]);
-            left ^= (vw_u32)interpolate(&batch, &work, &mapped, voxel, exists) << r;
-        }
+        left = vw_runs_are_lines(&batch) ? interpolate_line(&batch, &work, &matrix)
+                                         : interpolate_run(&batch, &work, &matrix);
     }
+    vw_index voxel[3];
     VW_LOOP
     for (int r = 0; left; r++, left >>= 1) {
         if (!(left & 1) || !vw_voxel_of_run(batch.job, &work, r, voxel))
