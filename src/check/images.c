@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/system.h"
-#include "math/convert.h"
+#include "plan/batch/stage.h"
 
 #include <string.h>
 
@@ -54,15 +54,13 @@ vw_status vw_guarded_alloc(const vw_image_info *info, bool scrambled, vw_random 
 vw_status vw_guarded_alloc_tensor(const vw_tensor *like, vw_layout layout, vw_random *random,
                                   vw_guarded *image, vw_error *err)
 {
-    vw_box box = {0};
-    for (int a = 0; a < VW_BOX_AXES; a++)
-        box.size[a] = vw_max(like->size[a], 1);
-    const vw_image_info info = {.type = like->type, .components = like->size[VW_COMPONENT]};
     vw_view *view = &image->view;
-    *view = vw_view_packed(NULL, &box, &info);
-    if (layout == VW_PLANAR)
-        memcpy(view->stride, vw_tensor_packed(NULL, view->type, view->size).stride,
-               sizeof view->stride);
+    *view = (vw_view){.type = like->type};
+    for (int a = 0; a < VW_VIEW_AXES; a++)
+        view->size[a] = vw_max(like->size[a], 1);
+    const vw_tensor packed =
+        vw_tensor_laid_out(NULL, view->type, view->size, layout == VW_INTERLEAVED);
+    memcpy(view->stride, packed.stride, sizeof view->stride);
     VW_TRY(surround(image, layout == VW_SCRAMBLED, random, err));
     memcpy(view->size, like->size, sizeof view->size);
     return VW_OK;

@@ -10,6 +10,13 @@ int main(int argc, char **argv)
 {
     const bool textured = argc > 1 && strstr(argv[1], "texture.cl");
     const bool in_pairs = argc > 1 && (strstr(argv[1], "field") || strstr(argv[1], "compose.cl"));
+    const vw_batch_form form = {3,
+                                .type = {[VW_IMAGE] = VW_INT16,
+                                         [VW_VALUES] = VW_FLOAT32,
+                                         [VW_MATRIX] = VW_FLOAT32,
+                                         [VW_FIELD] = VW_FLOAT32},
+                                .taps = {4, 4, 4}, .shape = {VW_LANCZOS, VW_GAUSSIAN, VW_BSPLINE3},
+                                .boundary = {VW_CLAMP, VW_WRAP, VW_CONSTANT}};
     const vw_variant variant = {.source_type = VW_INT16,
                                 .texture_axes = textured ? 3 : 0,
                                 .target_type = in_pairs ? VW_FLOAT_PAIR : VW_FLOAT32,
@@ -32,7 +39,10 @@ int main(int argc, char **argv)
                                 .mode = VW_NORMALIZE_MISSING,
                                 .clips = true,
                                 .components = true,
-                                .has_border = true};
+                                .has_border = true,
+                                .cells = 4096,
+                                .sums_matrix = true,
+                                .form = form};
     vw_variant_define(&variant, stdout);
     return 0;
 }

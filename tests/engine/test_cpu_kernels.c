@@ -34,8 +34,8 @@ static vw_status note_stage(void *is_rare, const vw_stage *stage, vw_error *err)
 
 int main(void)
 {
-    if (vw_isa_choose(&isa, &error) != VW_OK) {
-        puts(error.message);
+    if (vw_isa_choose(&isa, &family_error) != VW_OK) {
+        puts(family_error.message);
         return EXIT_SKIPPED;
     }
     int jobs = 0, failures = 0;

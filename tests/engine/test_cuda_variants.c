@@ -1,5 +1,5 @@
 /* Compiles for CUDA, which takes no GPU, a sample of the variants that vw_check reaches. */
-#include "check/job.h"
+#include "batch_variants.h"
 #include "core/error.h"
 #include "gpu/compile/nvrtc.h"
 #include "gpu/memory/staging.h"
@@ -29,6 +29,13 @@ static void note_variant(const vw_variant *variant)
         return;
     of_program[variant->program]++;
     variants[variant_count++] = *variant;
+}
+
+static void note_batch_variant(void *has_long_indices, const vw_variant *variant)
+{
+    vw_variant noted = *variant;
+    noted.long_indices = *(bool *)has_long_indices;
+    note_variant(&noted);
 }
 
 static vw_status note_stage(void *context, const vw_stage *stage, vw_error *err)
@@ -100,6 +107,8 @@ static void every_program_compiles_in_many_variants(void **state)
         vw_check_job job = vw_check_job_make(0, i);
         job.options.precision = i % 2 && job.suits_textures ? VW_TEXTURE : job.options.precision;
         note_variants_of(&job);
+        const vw_check_batch batch = vw_check_batch_make(0, i, &(vw_gpu_info){.has_double = true});
+        visit_batch_variants(&batch, note_batch_variant, &(bool){i % 3 == 2});
     }
 
     for (int i = 0; i < variant_count; i++) {
@@ -107,18 +116,33 @@ static void every_program_compiles_in_many_variants(void **state)
         assert_memory_equal(cubin.data, "\177ELF", 4);
         free(cubin.data);
     }
-    for (int program = 0; program < VW_PROGRAM_COUNT; program++)
-        assert_int_equal(of_program[program], PER_PROGRAM);
+    for (int program = 0; program < VW_PROGRAM_COUNT; program++) /* one only writes zeros */
+        assert_in_range(of_program[program], program == VW_PROGRAM_CLEAR ? 2 : PER_PROGRAM,
+                        PER_PROGRAM);
 
     const vw_binary ptx = compile(&variants[0], UNKNOWN_CARD);
     assert_non_null(strstr(ptx.data, ".entry vw_main"));
     free(ptx.data);
 }
 
-static bool compiled_in_pairs[VW_PROGRAM_COUNT];
+static bool compiled_in_floats[VW_PROGRAM_COUNT];
 
 /* Every variant must leave doubles switched off, and one of each program is compiled to see that
  * this leaves none. */
+static void refuse_doubles_in(void *compiles, const vw_variant *variant)
+{
+    char *source = vw_variant_source(variant);
+    assert_non_null(strstr(source, "#define VW_HAS_DOUBLE 0\n"));
+    free(source);
+    if (*(bool *)compiles && !compiled_in_floats[variant->program]) {
+        compiled_in_floats[variant->program] = true;
+        const vw_binary ptx = compile(variant, UNKNOWN_CARD);
+        assert_true(variant->program == VW_PROGRAM_CLEAR || strstr(ptx.data, ".f32"));
+        assert_null(strstr(ptx.data, ".f64"));
+        free(ptx.data);
+    }
+}
+
 static vw_status refuse_doubles(void *context, const vw_stage *stage, vw_error *err)
 {
     (void)context, (void)err;
@@ -126,17 +150,7 @@ static vw_status refuse_doubles(void *context, const vw_stage *stage, vw_error *
         return VW_OK;
     vw_launch launch;
     vw_launch_plan(stage, VW_BRICK_BYTES, &launch);
-    const vw_variant *variant = &launch.variant;
-    char *source = vw_variant_source(variant);
-    assert_non_null(strstr(source, "#define VW_HAS_DOUBLE 0\n"));
-    free(source);
-    if (variant->in_pairs && !compiled_in_pairs[variant->program]) {
-        compiled_in_pairs[variant->program] = true;
-        const vw_binary ptx = compile(variant, UNKNOWN_CARD);
-        assert_non_null(strstr(ptx.data, ".f32"));
-        assert_null(strstr(ptx.data, ".f64"));
-        free(ptx.data);
-    }
+    refuse_doubles_in(&(bool){launch.variant.in_pairs}, &launch.variant);
     return VW_OK;
 }
 
@@ -167,7 +181,18 @@ static void float32_jobs_have_no_doubles(void **state)
                                           VW_PROGRAM_COMPOSE, VW_PROGRAM_POINTS,
                                           VW_PROGRAM_GENERAL};
     for (int i = 0; i < VW_COUNT(of_warps); i++)
-        assert_true(compiled_in_pairs[of_warps[i]]);
+        assert_true(compiled_in_floats[of_warps[i]]);
+}
+
+static void batches_of_narrower_types_have_no_doubles(void **state)
+{
+    (void)state;
+    need_nvrtc();
+    for (int i = 0; i < JOBS; i += 7) {
+        const vw_check_batch job = vw_check_batch_make(0, i, &(vw_gpu_info){.has_double = false});
+        visit_batch_variants(&job, refuse_doubles_in, &(bool){true});
+    }
+    assert_true(compiled_in_floats[VW_PROGRAM_SPLAT]);
 }
 
 int main(void)
@@ -175,6 +200,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_program_compiles_in_many_variants),
         cmocka_unit_test(float32_jobs_have_no_doubles),
+        cmocka_unit_test(batches_of_narrower_types_have_no_doubles),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

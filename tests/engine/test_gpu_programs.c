@@ -1,5 +1,8 @@
 /* Holds each GPU to the reference, on jobs of vw_check that between them run every program.
- * Compiling takes nearly all the time, so they are the first job of each of many families. */
+ * Compiling takes nearly all the time, so they are the first job of each of many families.
+ * With the argument "batches", it runs only the jobs on those. */
+#include "batch_variants.h"
+#include "families.h"
 #include "gpu/compile/kernel_cache.h"
 #include "support.h"
 
@@ -9,7 +12,8 @@
 /* The least is one round of the interpolators. */
 enum { LEAST_FAMILIES = 28, MOST_FAMILIES = 150 };
 
-static bool has_run[VW_PROGRAM_COUNT];
+static bool only_batches, has_run[VW_PROGRAM_COUNT];
+static bool has_seen[VW_PROGRAM_COUNT][32]; /* by the paths of note_path */
 
 /* The linker sends the library's calls of vw_gpu_kernel through here. */
 __typeof__(vw_gpu_kernel) __real_vw_gpu_kernel, __wrap_vw_gpu_kernel;
@@ -29,23 +33,46 @@ static int first_idle_program(void)
     return program;
 }
 
-static bool print_mismatch(void *context, const vw_check_result *result)
-{
-    (void)context;
-    if (result->mismatch)
-        print_error("%s: %s\n", result->job, result->mismatch);
-    return true;
-}
-
-/* A seed names the family that a check starts with. */
 static void check_family(const char *device, int seed)
 {
-    const vw_check_options options = {sizeof options, device, .seed = seed, .jobs = 1,
-                                      .report = print_mismatch};
-    int mismatches;
-    assert_ok(vw_check(&options, &mismatches, &error));
-    if (mismatches)
+    if (family_fails(device, seed))
         fail_msg("voxwarp check --device %s --seed %d --jobs 1", device, seed);
+}
+
+/* The ways in which the programs for batches go through their voxels and share memory. */
+static void note_path(void *is_new, const vw_variant *variant)
+{
+    const int path = (variant->cells > 0) | (variant->form.sum_words > 0) << 1 |
+                     (variant->sums_matrix || variant->transposes) << 2 |
+                     (variant->form.label_rule > 0) << 3 | variant->source_quads << 4;
+    *(bool *)is_new |= !has_seen[variant->program][path];
+    has_seen[variant->program][path] = true;
+}
+
+/* PoCL takes up to a minute to compile a warp by a sinc in 3D. */
+static bool is_quick_to_compile(const vw_check_batch *job)
+{
+    bool has_bases = true;
+    for (int a = 0; a < job->ndim; a++)
+        has_bases &= vw_interpolator_of(job->options.interp[a])->has_basis;
+    return has_bases || job->ndim == 1 || vw_check_batch_resizes(job);
+}
+
+/* The jobs span a few groups, but are small enough for a simulator. */
+static void check_batches(const vw_device_info *device)
+{
+    enum { FAMILIES = 3000, LEAST_VALUES = 600, MOST_VALUES = 4000 };
+    for (int seed = VW_FIRST_BATCH_SEED; seed < VW_FIRST_BATCH_SEED + FAMILIES; seed++) {
+        const vw_check_batch job =
+            vw_check_batch_make(seed, 0, &(vw_gpu_info){.has_double = device->has_double});
+        const int64_t values = vw_tensor_count(&job.tensor[VW_VALUES]);
+        bool is_new = false;
+        if (is_quick_to_compile(&job) && values >= LEAST_VALUES &&
+            values + vw_tensor_count(&job.tensor[VW_IMAGE]) <= MOST_VALUES)
+            visit_batch_variants(&job, note_path, &is_new);
+        if (is_new)
+            check_family(device->id, seed);
+    }
 }
 
 static void check_every_program(const char *back_end)
@@ -60,6 +87,10 @@ static void check_every_program(const char *back_end)
     }
 
     memset(has_run, 0, sizeof has_run);
+    memset(has_seen, 0, sizeof has_seen);
+    check_batches(&device);
+    if (only_batches)
+        return;
     int seed = 0;
     while (seed < LEAST_FAMILIES)
         check_family(device.id, seed++);
@@ -85,8 +116,9 @@ static void every_program_matches_the_reference_on_opencl(void **state)
     check_every_program("opencl");
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    only_batches = argc > 1 && strcmp(argv[1], "batches") == 0;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_program_matches_the_reference_on_cuda),
         cmocka_unit_test(every_program_matches_the_reference_on_opencl),

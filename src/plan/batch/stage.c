@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static vw_tensor laid_out(void *data, vw_type type, const int64_t size[5], bool interleaved)
+vw_tensor vw_tensor_laid_out(void *data, vw_type type, const int64_t size[5], bool interleaved)
 {
     static const int orders[2][5] = {{VW_X, VW_Y, VW_Z, VW_COMPONENT, VW_FRAME},
                                      {VW_COMPONENT, VW_X, VW_Y, VW_Z, VW_FRAME}};
@@ -21,7 +21,7 @@ static vw_tensor laid_out(void *data, vw_type type, const int64_t size[5], bool 
 
 vw_tensor vw_tensor_packed(void *data, vw_type type, const int64_t size[5])
 {
-    return laid_out(data, type, size, false);
+    return vw_tensor_laid_out(data, type, size, false);
 }
 
 bool vw_is_packed(const vw_tensor *tensor)
@@ -36,7 +36,7 @@ bool vw_is_packed(const vw_tensor *tensor)
 vw_tensor vw_take_tensor(vw_batch_builder *b, vw_type type, const int64_t size[5], bool interleaved)
 {
     enum { ALIGNMENT = 256 };
-    vw_tensor tensor = laid_out(b->scratch, type, size, interleaved);
+    vw_tensor tensor = vw_tensor_laid_out(b->scratch, type, size, interleaved);
     tensor.offset = b->used;
     b->used += vw_round_up(vw_tensor_count(&tensor) * vw_size_of(type), ALIGNMENT);
     b->peak = vw_max(b->peak, b->used);

@@ -44,7 +44,10 @@ typedef struct vw_batch_builder {
 
 typedef void (*vw_list_stages_fn)(vw_batch_builder *b, const void *plan);
 
-/* A tensor without gaps in scratch memory. An interleaved one has its components fastest. */
+/* A tensor without gaps. An interleaved one has its components fastest. */
+vw_tensor vw_tensor_laid_out(void *data, vw_type type, const int64_t size[5], bool interleaved);
+
+/* Such a tensor in scratch memory. */
 vw_tensor vw_take_tensor(vw_batch_builder *b, vw_type type, const int64_t size[5],
                          bool interleaved);
 
