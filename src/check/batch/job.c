@@ -215,6 +215,9 @@ static void choose_family(vw_check_batch *job, vw_random *random, int family)
 static void spare_double(vw_check_batch *job)
 {
     job->options.precision = 0;
+    for (int a = 0; a < job->ndim && !job->scaling.as_pytorch; a++) /* a narrow one needs it */
+        if (job->options.interp[a] == VW_AREA)
+            job->options.interp[a] = VW_LINEAR;
     for (vw_tensor *tensor = job->tensor; tensor < job->tensor + VW_BATCH_INPUTS; tensor++)
         if (tensor->type && vw_usual_precision(tensor->type) == VW_DOUBLE)
             tensor->type = vw_is_integer(tensor->type) ? VW_INT16 : VW_FLOAT32;
@@ -271,6 +274,15 @@ static void make_large(vw_check_batch *job)
         vw_max(vw_voxels_of_item(image), vw_voxels_of_item(values)) * image->size[VW_COMPONENT];
     image->size[VW_FRAME] = values->size[VW_FRAME] =
         vw_min(vw_ceil_div(VALUES, of_item), MOST_ITEMS);
+}
+
+/* A sum of over a thousand taps needs double precision. */
+static void spare_long_sums(vw_check_batch *job)
+{
+    enum { MOST_SHRINKING = 30 };
+    int64_t *image = job->tensor[VW_IMAGE].size;
+    for (int a = 0; a < job->ndim; a++)
+        image[a] = vw_min(image[a], MOST_SHRINKING * job->tensor[VW_VALUES].size[a]);
 }
 
 static void choose_image_sizes(vw_check_batch *job, bool is_large)
@@ -397,6 +409,8 @@ vw_check_batch vw_check_batch_make(uint64_t seed, int index, const vw_gpu_info *
     job.is_singular = vw_random_one_in(random, 8);
     job.gives_scratch = vw_random_one_in(random, 2);
     choose_image_sizes(&job, gpu && index % VW_CHECK_FAMILY_SIZE == VW_CHECK_FAMILY_SIZE - 1);
+    if (gpu && !gpu->has_double)
+        spare_long_sums(&job);
     if (job.on_lattice && vw_check_batch_resizes(&job))
         put_steps_on_lattice(&job);
     else if (job.scaling.as_pytorch && vw_random_one_in(random, 3))

@@ -43,15 +43,18 @@ static void map_as_pytorch(const vw_scaling *scaling, const vw_image_info *input
     const bool is_antialiased = options->antialias;
     for (int a = 0; a < scaling->ndim; a++) {
         const double from = (double)input->grid.size[a], to = (double)grid->size[a];
-        const bool copies = from == to && (is_antialiased || (options->interp[0] != VW_KEYS &&
-                                                              options->interp[0] != VW_NEAREST));
+        const bool copies =
+            from == to &&
+            (is_antialiased || (options->interp[0] != VW_KEYS && options->interp[0] != VW_NEAREST));
         const double step =
             copies ? 1 : pytorch_step(scaling, a, from, to, rounds_in_single(options, input->type));
         const bool from_faces = scaling->align == VW_ALIGN_FACES || is_antialiased;
         /* VW_NEAREST rounds to the nearest voxel, where PyTorch takes the one below. */
         const double below =
             options->interp[0] == VW_NEAREST && !from_faces && step != floor(step) ? 0.5 : 0;
-        set_row(rows, scaling->ndim, a, step, from_faces ? (step - 1) / 2 : -below);
+        /* Pooling has tables of its own, and the plan of a narrow area would call for doubles. */
+        const double least = options->interp[0] == VW_AREA;
+        set_row(rows, scaling->ndim, a, fmax(step, least), from_faces ? (step - 1) / 2 : -below);
         options->boundary[a] = VW_CLAMP;
     }
 }
