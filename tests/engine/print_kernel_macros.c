@@ -10,18 +10,15 @@ int main(int argc, char **argv)
 {
     const bool textured = argc > 1 && strstr(argv[1], "texture.cl");
     const bool in_pairs = argc > 1 && (strstr(argv[1], "field") || strstr(argv[1], "compose.cl"));
-    const vw_batch_form form = {3,
-                                .type = {[VW_IMAGE] = VW_INT16,
-                                         [VW_VALUES] = VW_FLOAT32,
-                                         [VW_MATRIX] = VW_FLOAT32,
-                                         [VW_FIELD] = VW_FLOAT32},
-                                .taps = {4, 4, 4}, .shape = {VW_LANCZOS, VW_GAUSSIAN, VW_BSPLINE3},
+    const bool on_batches = argc > 1 && strstr(argv[1], "/batch/");
+    const vw_batch_form form = {3, .type = {VW_INT16, VW_FLOAT32, VW_FLOAT32, VW_FLOAT32},
+                                .taps = {2, 3, 4}, .shape = {VW_BSPLINE1, VW_BSPLINE2, VW_BSPLINE3},
                                 .boundary = {VW_CLAMP, VW_WRAP, VW_CONSTANT}};
     const vw_variant variant = {.source_type = VW_INT16,
                                 .texture_axes = textured ? 3 : 0,
                                 .target_type = in_pairs ? VW_FLOAT_PAIR : VW_FLOAT32,
                                 .in_pairs = in_pairs,
-                                .taps = {4, 4, 4},
+                                .taps = {on_batches ? 2 : 4, on_batches ? 3 : 4, 4},
                                 .threads = {16, 2, 5},
                                 .run = 8,
                                 .run_rows = 2,
