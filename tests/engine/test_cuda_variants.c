@@ -12,6 +12,7 @@
 enum {
     JOBS = 6000,
     PER_PROGRAM = 4,
+    PER_BATCH_PROGRAM = 2,
     MAX_VARIANTS = PER_PROGRAM * VW_PROGRAM_COUNT,
     HOPPER = 90,
     UNKNOWN_CARD = 999
@@ -19,6 +20,7 @@ enum {
 
 static vw_variant variants[MAX_VARIANTS];
 static int variant_count, of_program[VW_PROGRAM_COUNT];
+static bool is_for_batches[VW_PROGRAM_COUNT];
 
 static void note_variant(const vw_variant *variant)
 {
@@ -35,7 +37,9 @@ static void note_batch_variant(void *has_long_indices, const vw_variant *variant
 {
     vw_variant noted = *variant;
     noted.long_indices = *(bool *)has_long_indices;
-    note_variant(&noted);
+    is_for_batches[noted.program] = true;
+    if (of_program[noted.program] < PER_BATCH_PROGRAM)
+        note_variant(&noted);
 }
 
 static vw_status note_stage(void *context, const vw_stage *stage, vw_error *err)
@@ -108,7 +112,7 @@ static void every_program_compiles_in_many_variants(void **state)
         job.options.precision = i % 2 && job.suits_textures ? VW_TEXTURE : job.options.precision;
         note_variants_of(&job);
         const vw_check_batch batch = vw_check_batch_make(0, i, &(vw_gpu_info){.has_double = true});
-        visit_batch_variants(&batch, note_batch_variant, &(bool){i % 3 == 2});
+        visit_batch_variants(&batch, note_batch_variant, &(bool){i % 2});
     }
 
     for (int i = 0; i < variant_count; i++) {
@@ -116,9 +120,9 @@ static void every_program_compiles_in_many_variants(void **state)
         assert_memory_equal(cubin.data, "\177ELF", 4);
         free(cubin.data);
     }
-    for (int program = 0; program < VW_PROGRAM_COUNT; program++) /* one only writes zeros */
-        assert_in_range(of_program[program], program == VW_PROGRAM_CLEAR ? 2 : PER_PROGRAM,
-                        PER_PROGRAM);
+    for (int program = 0; program < VW_PROGRAM_COUNT; program++)
+        assert_int_equal(of_program[program],
+                         is_for_batches[program] ? PER_BATCH_PROGRAM : PER_PROGRAM);
 
     const vw_binary ptx = compile(&variants[0], UNKNOWN_CARD);
     assert_non_null(strstr(ptx.data, ".entry vw_main"));

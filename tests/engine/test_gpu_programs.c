@@ -44,18 +44,10 @@ static void note_path(void *is_new, const vw_variant *variant)
 {
     const int path = (variant->cells > 0) | (variant->form.sum_words > 0) << 1 |
                      (variant->sums_matrix || variant->transposes) << 2 |
-                     (variant->form.label_rule > 0) << 3 | variant->source_quads << 4;
+                     (variant->form.label_rule > 0) << 3 |
+                     (variant->source_quads && variant->program == VW_PROGRAM_WARP) << 4;
     *(bool *)is_new |= !has_seen[variant->program][path];
     has_seen[variant->program][path] = true;
-}
-
-/* PoCL takes up to a minute to compile a warp by a sinc in 3D. */
-static bool is_quick_to_compile(const vw_check_batch *job)
-{
-    bool has_bases = true;
-    for (int a = 0; a < job->ndim; a++)
-        has_bases &= vw_interpolator_of(job->options.interp[a])->has_basis;
-    return has_bases || job->ndim == 1 || vw_check_batch_resizes(job);
 }
 
 /* The jobs span a few groups, but are small enough for a simulator. */
@@ -67,7 +59,7 @@ static void check_batches(const vw_device_info *device)
             vw_check_batch_make(seed, 0, &(vw_gpu_info){.has_double = device->has_double});
         const int64_t values = vw_tensor_count(&job.tensor[VW_VALUES]);
         bool is_new = false;
-        if (is_quick_to_compile(&job) && values >= LEAST_VALUES &&
+        if (vw_check_batch_compiles_quickly(&job) && values >= LEAST_VALUES &&
             values + vw_tensor_count(&job.tensor[VW_IMAGE]) <= MOST_VALUES)
             visit_batch_variants(&job, note_path, &is_new);
         if (is_new)

@@ -43,6 +43,14 @@ bool vw_check_batch_copies(const vw_check_batch *job)
     return copies;
 }
 
+bool vw_check_batch_compiles_quickly(const vw_check_batch *job)
+{
+    bool has_bases = true;
+    for (int a = 0; a < job->ndim; a++)
+        has_bases &= vw_interpolator_of(job->options.interp[a])->has_basis;
+    return (has_bases || vw_check_batch_resizes(job)) && !prefilters(job);
+}
+
 vw_tensor vw_check_batch_result(const vw_check_batch *job, vw_batch_function function, int number)
 {
     if (function == VW_MAPPING_GRADIENT) {

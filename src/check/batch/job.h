@@ -54,6 +54,9 @@ bool vw_check_batch_is_double(const vw_check_batch *job);
 /* Whether each value that it makes is the fill value or one voxel of the image. */
 bool vw_check_batch_copies(const vw_check_batch *job);
 
+/* Whether it has few kernels, and short ones. PoCL takes a minute to compile a sinc's in 3D. */
+bool vw_check_batch_compiles_quickly(const vw_check_batch *job);
+
 static inline bool vw_check_batch_resizes(const vw_check_batch *job)
 {
     return job->function == VW_RESIZE_BATCH || job->function == VW_RESIZE_GRADIENT;

@@ -7,7 +7,7 @@ VW_FN bool differentiate(const vw_batch *batch, const vw_work *work, const vw_ma
                          const vw_mapped *mapped, const vw_index voxel[3], bool exists,
                          bool is_interior, vw_matrix_sums *sums)
 {
-    vw_axis_taps x, y, z;
+    vw_axis_taps x = {{0}}, y = x, z = x;
     const bool needs_constant =
         vw_place_taps(batch, VW_X, mapped->position[VW_X], 2, is_interior, &x) |
         vw_place_taps(batch, VW_Y, mapped->position[VW_Y], 2, is_interior, &y) |

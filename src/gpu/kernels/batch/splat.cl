@@ -118,7 +118,7 @@ VW_FN box find_box(const vw_batch *batch, const run *own, VW_LOCAL int *limits)
 VW_FN void scatter(const vw_batch *batch, const box *reached, const vw_split position[3],
                    vw_real value, VW_LOCAL int *cell)
 {
-    vw_real weight[3][1][VW_TAP_ROOM];
+    vw_real weight[3][1][VW_TAP_ROOM] = {{{0}}};
     VW_EACH_AXIS(a)
         vw_weigh_taps(&batch->job->axis[a], vw_form_of(batch)->shape[a], vw_form_of(batch)->taps[a],
                       position[a], 1, weight[a]);

@@ -5,7 +5,7 @@
 VW_FN bool interpolate(const vw_batch *batch, const vw_work *work, const vw_mapped *mapped,
                        const vw_index voxel[3], bool exists, bool is_interior)
 {
-    vw_axis_taps x, y, z;
+    vw_axis_taps x = {{0}}, y = x, z = x;
     bool is_right = !(vw_place_taps(batch, VW_X, mapped->position[VW_X], 1, is_interior, &x) |
                       vw_place_taps(batch, VW_Y, mapped->position[VW_Y], 1, is_interior, &y) |
                       vw_place_taps(batch, VW_Z, mapped->position[VW_Z], 1, is_interior, &z));
