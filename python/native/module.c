@@ -1,6 +1,9 @@
 /* The module itself, and its few questions about the library. */
 #include "native.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 static PyObject *version(PyObject *module, PyObject *nothing)
 {
     (void)module;
@@ -98,8 +101,24 @@ static PyObject *address_of(PyObject *module, PyObject *array)
     return address;
 }
 
+static PyObject *advise_huge_pages(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    PyObject *address;
+    Py_ssize_t bytes;
+    if (!PyArg_ParseTuple(arguments, "On", &address, &bytes))
+        return NULL;
+    char *start = PyLong_AsVoidPtr(address);
+    if (PyErr_Occurred())
+        return NULL;
+    const size_t into_page = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+    madvise(start - into_page, (size_t)bytes + into_page, MADV_HUGEPAGE);
+    Py_RETURN_NONE;
+}
+
 static PyMethodDef functions[] = {
     {"address_of", address_of, METH_O, NULL},
+    {"advise_huge_pages", advise_huge_pages, METH_VARARGS, NULL},
     {"arrange_slices", native_arrange_slices, METH_O, NULL},
     {"batch_options", native_batch_options, METH_O, NULL},
     {"blank_metadata", native_blank_metadata, METH_VARARGS, NULL},

@@ -61,6 +61,7 @@ Mapping: TypeAlias = tuple[FieldForm, _Floats | None, *tuple[Tensor | None, ...]
 # vw_align, as_pytorch, factors
 Scaling: TypeAlias = tuple[int, bool, _Floats | None]
 
+def advise_huge_pages(address: int, size: int, /) -> None: ...
 def enumerations() -> dict[str, dict[str, int]]: ...
 def job_options() -> dict[str, tuple[str, str | None, int]]:
     """For each, its kind, the enumeration of a choice, and its length if it takes a tuple."""

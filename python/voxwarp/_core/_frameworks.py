@@ -29,6 +29,7 @@ TYPE_NAMES = list(NAMES["type"])
 TYPE_CODES = NAMES["type"] | {"bool": NAMES["type"]["uint8"]}
 HOST, CUDA = NAMES["memory"]["host"], NAMES["memory"]["cuda"]
 _TINY = 1024  # bytes that Python looks through sooner than NumPy starts a reduction
+_LARGE = 4 << 20  # bytes from which NumPy asks for huge pages, which are much quicker to touch
 
 
 class NeedsGradientsError(ValueError):
@@ -197,6 +198,18 @@ class CuPy(Framework):
             return self.module.asarray(array)
 
 
+@functools.lru_cache(maxsize=256)
+def _packed_strides(shape: tuple[int, ...], channels_last: bool) -> tuple[int, ...]:
+    if channels_last:
+        items, *spatial, channels = _packed_strides((shape[0], *shape[2:], shape[1]), False)
+        return items, channels, *spatial
+    strides, step = [], 1
+    for length in reversed(shape):
+        strides.append(step)
+        step *= max(length, 1)
+    return tuple(reversed(strides))
+
+
 class PyTorch(Framework):
     module_name = "torch"
     plain_type = "Tensor"
@@ -254,8 +267,23 @@ class PyTorch(Framework):
             return None
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: str) -> Array:
-        # PyTorch parses the size a microsecond sooner as a keyword.
-        return self.module.empty(size=shape, dtype=getattr(self.module, dtype), device=like.device)
+        return self.allocate(like, tuple(shape), getattr(self.module, dtype))
+
+    def allocate(
+        self, like: Array, shape: tuple[int, ...], dtype: Any, channels_last: bool = False
+    ) -> Array:
+        """Allocates as PyTorch's compiled code does. torch.empty takes three times as long, and in
+        the deterministic mode it spends a pass on filling with NaN."""
+        internals, strides = self.module._C, _packed_strides(shape, channels_last)
+        if like.is_cpu:
+            tensor = internals._dynamo.guards._empty_strided_cpu(shape, strides, dtype)
+            if tensor.nbytes >= _LARGE:
+                _native.advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
+            return tensor
+        if like.get_device() == internals._cuda_getDevice():
+            return internals._dynamo.guards._empty_strided_cuda(shape, strides, dtype)
+        with self.module.cuda.device(like.device):
+            return self.allocate(like, shape, dtype, channels_last)
 
     def convert(self, array: Array, dtype: str) -> Array:
         return array.to(getattr(self.module, dtype))
@@ -322,8 +350,9 @@ class Jax(Framework):
 
 
 NUMPY = Framework()
+PYTORCH = PyTorch()
 _JAX = Jax()
-BY_PACKAGE = {"cupy": CuPy(), "torch": PyTorch(), "jax": _JAX, "jaxlib": _JAX}
+BY_PACKAGE = {"cupy": CuPy(), "torch": PYTORCH, "jax": _JAX, "jaxlib": _JAX}
 
 
 @functools.cache

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
 from .. import _native
-from .._core._frameworks import TYPE_CODES, type_name
+from .._core._frameworks import PYTORCH, TYPE_CODES, type_name
 from .._core._names import ALIGNMENTS, INTERPS
 from .._ops._arrays import index_matrix
 from ._options import Sampling, library_options
@@ -30,20 +30,7 @@ _FIELD_FORMS: dict[str, FieldForm] = {
     "grid_to_centers": (3, 0, False, True),
 }
 
-
-def _empty(
-    like: Tensor,
-    shape: Sequence[int],
-    dtype: torch.dtype,
-    layout: torch.memory_format = torch.contiguous_format,
-) -> Tensor:
-    if torch.are_deterministic_algorithms_enabled():
-        # In this mode torch.empty spends a pass on filling with NaN, but a bare storage does not.
-        form = torch.empty(shape, dtype=dtype, device="meta", memory_format=layout)
-        storage = torch.UntypedStorage(form.nbytes, device=like.device)
-        return like.new_empty(0, dtype=dtype).set_(storage, 0, shape, form.stride())
-    # PyTorch reads the size a microsecond sooner by name.
-    return torch.empty(size=shape, dtype=dtype, device=like.device, memory_format=layout)
+_empty: Callable[..., Tensor] = PYTORCH.allocate
 
 
 def other_device(tensor: Tensor, device: torch.device) -> RuntimeError:
@@ -162,12 +149,6 @@ def mapping_gradient(
     return by_matrix, by_field
 
 
-def layout_of(ndim: int, channels_last: bool) -> torch.memory_format:
-    if not channels_last:
-        return torch.contiguous_format
-    return torch.channels_last if ndim == 2 else torch.channels_last_3d
-
-
 def resize_or_gradient(
     function: int,
     source: Tensor,
@@ -179,8 +160,8 @@ def resize_or_gradient(
     factors: Sequence[float] | None,
     sampling: Sampling,
 ) -> Tensor:
-    sizes, layout = source.shape, layout_of(len(shape), channels_last)
-    result = _empty(source, (sizes[0], sizes[1], *shape), dtype, layout)
+    sizes = source.shape
+    result = _empty(source, (sizes[0], sizes[1], *shape), dtype, channels_last)
     scaling = ALIGNMENTS[align], as_pytorch, tuple(factors[::-1]) if factors else None
     _run(function, source, result, scaling, sampling)
     return result

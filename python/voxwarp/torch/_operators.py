@@ -28,6 +28,7 @@ _POSITIONS = (
 )
 _RESULT = "SymInt[] shape, ScalarType dtype"
 _SCALING = "bool channels_last, str align, bool as_pytorch, float[]? factors"
+_CHANNELS_LAST = {2: torch.channels_last, 3: torch.channels_last_3d}
 
 
 def _without_fill(sampling: Sampling) -> Sampling:
@@ -190,7 +191,7 @@ class _ResizeOrGradient(Operator[Tensor]):
     def fake(self, *args: Any) -> Tensor:
         source, shape, dtype, channels_last, *_, sampling = args
         _check_fakes(source, (), sampling)
-        layout = _kernels.layout_of(len(shape), channels_last)
+        layout = _CHANNELS_LAST[len(shape)] if channels_last else torch.contiguous_format
         sizes = *source.shape[:2], *shape
         return torch.empty(sizes, dtype=dtype, device=source.device, memory_format=layout)
 
