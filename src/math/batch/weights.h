@@ -23,10 +23,11 @@ VW_FN bool vw_shape_has_basis(int shape)
 /* The first tap, and the fraction that gives the taps their weights. */
 VW_FN int vw_first_of_basis(vw_split at, int taps, vw_real *t)
 {
-    const bool is_up =
-        taps == 1 ? vw_rounds_up(at.fraction) : taps % 2 && at.fraction >= VW_REAL(0.5);
-    *t = taps % 2 ? at.fraction + (is_up ? VW_REAL(-0.5) : VW_REAL(0.5)) : at.fraction;
-    return (int)at.whole + is_up - (taps - 1) / 2;
+    const vw_real up = taps == 1 ? (vw_rounds_up(at.fraction) ? 1 : 0)
+                       : taps % 2 && at.fraction >= VW_REAL(0.5) ? 1
+                                                                 : 0;
+    *t = taps % 2 ? at.fraction + (VW_REAL(0.5) - up) : at.fraction;
+    return (int)at.whole + (int)up - (taps - 1) / 2;
 }
 
 /* The first or second derivatives of a cubic's two pieces. */
@@ -94,8 +95,9 @@ VW_FN vw_real vw_raw_weight(const vw_warp_axis *axis, int shape, vw_support supp
                             int order)
 {
     const vw_kernel *weighing = &axis->weighing;
-    if (weighing->crops && (vw_u32)((int)support.first + k) >= (vw_u32)axis->length)
-        return 0;
+    const bool is_cropped =
+        (weighing->crops != 0) & ((vw_u32)((int)support.first + k) >= (vw_u32)axis->length);
+    support.count = is_cropped ? 0 : support.count;
     if (order < 2)
         return order ? vw_tap_derivative(weighing, shape, &support, k)
                      : vw_tap_weight(weighing, shape, &support, k);

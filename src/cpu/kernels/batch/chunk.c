@@ -5,24 +5,23 @@
 #include "cpu/kernels/common/simd.h"
 #include "cpu/kernels/common/store.h"
 
-/* Long rows suit the prefetcher. A matrix may turn them, so its pieces are nearer to cubes. */
+/* Long rows suit the prefetcher, and some depth lets planes share their taps in the cache. A matrix
+ * may turn the rows, so its pieces are nearer to cubes. */
 vw_pieces vw_pieces_of(const vw_batch_stage *stage)
 {
-    enum { VOXELS = 8192, LONG_ROW = 1024, TURNED_ROW = 64, TURNED_HEIGHT = 16 };
+    enum { VOXELS = 1 << 14, LONG_ROW = 512, TURNED_ROW = 64, DEPTH = 8 };
     const int *size = stage->job.size;
-    const bool may_turn = vw_has_matrix(&stage->form) && stage->form.axes > 1;
-    vw_pieces pieces = {.count = 1};
-    int64_t room = VOXELS;
+    const int64_t depth = vw_min(size[VW_Z], DEPTH);
+    const int64_t longest = size[VW_Y] * depth == 1       ? VOXELS
+                            : vw_has_matrix(&stage->form) ? TURNED_ROW
+                                                          : LONG_ROW;
+    vw_pieces pieces = {{vw_even_piece(size[VW_X], longest, VW_PAD)}, .count = 1};
+    const int64_t rows = VOXELS / vw_min(pieces.size[VW_X], size[VW_X]);
+    pieces.size[VW_Y] = vw_even_piece(size[VW_Y], vw_max(rows / depth, 1), 1);
+    pieces.size[VW_Z] = vw_even_piece(size[VW_Z], vw_max(rows / pieces.size[VW_Y], 1), 1);
     for (int a = 0; a < 3; a++) {
-        const bool is_last = a == VW_Z || (int64_t)size[VW_Z] * (a == VW_X ? size[VW_Y] : 1) == 1;
-        const int64_t most = is_last     ? room
-                             : a == VW_X ? (may_turn ? TURNED_ROW : LONG_ROW)
-                             : may_turn  ? TURNED_HEIGHT
-                                         : room;
-        pieces.size[a] = vw_even_piece(size[a], most, a == VW_X ? VW_PAD : 1);
         pieces.along[a] = vw_ceil_div(size[a], pieces.size[a]);
         pieces.count *= pieces.along[a];
-        room = vw_max(room / vw_min(pieces.size[a], size[a]), 1);
     }
     return pieces;
 }
@@ -74,13 +73,45 @@ bool vw_next_chunk(vw_chunk *chunk)
     return chunk->count > 0;
 }
 
+/* A chunk reads in bursts, which the hardware does not run far enough ahead of. */
+VW_FN void prefetch_later_row(const vw_chunk *chunk, const vw_segment *row, int role, int channel)
+{
+    const vw_batch *batch = chunk->batch;
+    const int64_t stride = vw_byte_stride(batch, role, VW_X), height = chunk->piece.size[VW_Y];
+    const int64_t y = row->voxel[VW_Y] - chunk->piece.start[VW_Y] + chunk->segment_count;
+    const vw_index later[3] = {row->voxel[VW_X], chunk->piece.start[VW_Y] + y % height,
+                               row->voxel[VW_Z] + y / height};
+    const bool shares_lines =
+        channel > 0 && llabs(vw_byte_stride(batch, role, VW_COMPONENT)) < stride;
+    if (later[VW_Z] < batch->job->size[VW_Z] && stride > 0 && stride <= VW_CACHE_LINE &&
+        !shares_lines)
+        vw_prefetch_bytes(vw_address_in(batch, role, chunk->item, channel, later),
+                          row->count * stride);
+}
+
 void vw_load_chunk(vw_real *to, const vw_chunk *chunk, int role, int channel)
 {
     const vw_batch *batch = chunk->batch;
-    for (const vw_segment *row = chunk->segment; row < chunk->segment + chunk->segment_count; row++)
+    for (const vw_segment *row = chunk->segment; row < chunk->segment + chunk->segment_count;
+         row++) {
+        prefetch_later_row(chunk, row, role, channel);
         vw_load_row(to + row->at, vw_address_in(batch, role, chunk->item, channel, row->voxel),
                     vw_byte_stride(batch, role, VW_X), batch->form.type[role], row->count);
+    }
     memset(to + chunk->count, 0, VW_PAD * sizeof *to);
+}
+
+void vw_prefetch_taps(const vw_chunk *chunk, const char *channel)
+{
+    enum { VOXELS_APART = 4 };
+    const int64_t size = vw_size_of(chunk->batch->form.type[VW_IMAGE]);
+    const int last_y = chunk->width[VW_Y] - 1, last_z = chunk->width[VW_Z] - 1;
+    const int corners[3][3] = {{0, last_y, last_z}, {0, 0, last_z}, {0, last_y, 0}};
+    for (int k = 0; k < (last_z ? 3 : 1); k++) {
+        const char *row = channel + vw_offset_of_block_tap(chunk, corners[k]) * size;
+        for (int i = 0; i < chunk->count; i += VOXELS_APART)
+            __builtin_prefetch(row + chunk->cell[i] * size);
+    }
 }
 
 void vw_store_chunk(const vw_real *from, const vw_chunk *chunk, int role, int channel)
@@ -97,16 +128,10 @@ static void load_neighbouring_reals(vw_real *restrict first, vw_real *restrict s
 {
     for (int i = 0; i < count; i += VW_PAIRS) {
         int64_t cells[VW_PAIRS];
-        _Alignas(64) vw_real pairs[2 * VW_PAIRS];
         VW_UNROLL
         for (int k = 0; k < VW_PAIRS; k++)
             cells[k] = vw_scalar_index(cell[i + k]);
-        vw_load_pairs(pairs, from, cells);
-        VW_KEEP_LOOP
-        for (int k = 0; k < VW_PAIRS; k++) {
-            first[i + k] = pairs[vw_place_of_pair(k, 0)];
-            second[i + k] = pairs[vw_place_of_pair(k, 1)];
-        }
+        vw_split_pairs(first + i, second + i, from, cells);
     }
 }
 

@@ -63,6 +63,9 @@ void vw_place_chunk(vw_chunk *chunk, int first_axis) VW_PER_VARIANT(vw_place_chu
 /* Finds the cells, and the weights' derivatives of each order below `orders`. */
 void vw_weigh_chunk(vw_chunk *chunk, int orders) VW_PER_VARIANT(vw_weigh_chunk);
 
+/* The processor looks only a few voxels ahead, and so would wait for each line of the image. */
+void vw_prefetch_taps(const vw_chunk *chunk, const char *channel) VW_PER_VARIANT(vw_prefetch_taps);
+
 /* Loads two neighbouring taps along x of each voxel, or with `is_single` one and zeros. */
 void vw_load_tap_pair(vw_real *first, vw_real *second, const vw_chunk *chunk, const char *channel,
                       const int tap[3], bool is_single) VW_PER_VARIANT(vw_load_tap_pair);

@@ -29,6 +29,7 @@ static void add_pair(vw_chunk *restrict chunk, const int tap[3], bool is_single)
 static void add_channel(vw_chunk *chunk, int channel)
 {
     const char *image = vw_channel_of(chunk->batch, VW_IMAGE, chunk->item, channel);
+    vw_prefetch_taps(chunk, image);
     vw_load_chunk(chunk->values[BY_VALUE], chunk, VW_VALUES, channel);
     int tap[3];
     for (tap[VW_Z] = 0; tap[VW_Z] < chunk->width[VW_Z]; tap[VW_Z]++)

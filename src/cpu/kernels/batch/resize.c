@@ -180,7 +180,9 @@ static bool sum_vector_along_x(vw_real *restrict to, const vw_real *from, const 
         for (int i = 0; i < VW_LANES; i++)
             sum[i] = vw_fma(weights[i], weights[i] != 0 ? picked[i] : 0, sum[i]);
     }
-    memcpy(to, sum, sizeof sum);
+    VW_KEEP_LOOP
+    for (int i = 0; i < VW_LANES; i++)
+        to[i] = sum[i];
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* The transpose of a warp. Each task owns a slab of the image, and adds to it from every piece that
  * reaches it, in the pieces' order. So the sums do not depend on the threads. */
 #include "cpu/kernels/batch/chunk.h"
+#include "cpu/kernels/common/simd.h"
 
 /* The voxels along the image's last axis that a piece's taps may reach. */
 typedef struct reach {
@@ -70,15 +71,20 @@ VW_FN void add_taps(vw_real *restrict sums, const vw_chunk *restrict chunk,
     const int64_t lowest = vw_max(own.low - offset, 0),
                   span = vw_max(own.high - offset - lowest, 0);
     sums += offset;
-    for (int k = 0; k < count_along_x; k++, sums++)
-        for (int i = 0, count = chunk->count; i < count; i++)
-            if ((uint64_t)(cell[i] - lowest) < (uint64_t)span)
-                sums[cell[i]] += shares[k][i];
+    for (int i = 0, count = chunk->count; i < count; i++) {
+        if ((uint64_t)(cell[i] - lowest) >= (uint64_t)span)
+            continue;
+        /* As one vector, a pair would wait for the store of the last one, which it overlaps. */
+        sums[cell[i]] += shares[0][i];
+        if (count_along_x > 1)
+            sums[vw_scalar_index(cell[i]) + 1] += shares[1][i];
+    }
 }
 
 static void splat_channel(vw_chunk *chunk, int channel, slab own)
 {
     vw_real *sums = (vw_real *)vw_channel_of(chunk->batch, VW_IMAGE, chunk->item, channel);
+    vw_prefetch_taps(chunk, (const char *)sums);
     vw_real *values = chunk->values[0];
     vw_load_chunk(values, chunk, VW_VALUES, channel);
     /* A value that is not finite must not reach the taps of weight 0. */

@@ -240,10 +240,9 @@ static void fold_along(vw_chunk *restrict chunk, int a, int orders)
     const int count = vw_lanes_of(chunk);
     _Alignas(64) unsigned char at_edge[VW_CHUNK];
     for (int i = 0; i < count; i++) {
-        const int first = chunk->first[a][i];
-        const bool is_outside = chunk->state[i] & VW_IS_OUTSIDE;
-        at_edge[i] = (!is_outside) & ((first < 0) | (first > last));
-        chunk->first[a][i] = is_outside ? 0 : first;
+        const int if_inside = (chunk->state[i] & VW_IS_OUTSIDE) - 1, first = chunk->first[a][i];
+        at_edge[i] = (unsigned char)((vw_u32)((first | (last - first)) & if_inside) >> 31);
+        chunk->first[a][i] = first & if_inside;
     }
     for (int group = 0; group < count; group += 8)
         for (uint64_t bytes = vw_get_bits((const char *)at_edge + group, 8); bytes;

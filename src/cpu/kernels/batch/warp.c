@@ -19,6 +19,7 @@ static void add_pair(vw_chunk *restrict chunk, const int tap[3], bool is_single)
 static void interpolate(vw_chunk *chunk, int channel)
 {
     const char *image = vw_channel_of(chunk->batch, VW_IMAGE, chunk->item, channel);
+    vw_prefetch_taps(chunk, image);
     vw_real *sums = chunk->values[2];
     memset(sums, 0, sizeof(vw_reals));
     int tap[3];

@@ -84,11 +84,10 @@ VW_FN int vw_place_of_pair(int i, int k)
     return VW_SHUFFLES_BY_HAND ? k * VW_PAIRS + i : 2 * i + k;
 }
 
-/* Copies the two values at each index. Floats are joined in a register, since loading a vector from
- * many small stores must wait for them. */
-VW_FN void vw_load_pairs(vw_real *restrict to, const vw_real *from, const int64_t index[VW_PAIRS])
-{
 #if VW_SHUFFLES_BY_HAND
+VW_FN void vw_split_pairs(vw_real *restrict first, vw_real *restrict second, const vw_real *from,
+                          const int64_t index[VW_PAIRS])
+{
     __m256 pair[VW_PAIRS];
     VW_UNROLL
     for (int k = 0; k < VW_PAIRS; k++)
@@ -97,8 +96,17 @@ VW_FN void vw_load_pairs(vw_real *restrict to, const vw_real *from, const int64_
                                      _mm256_blend_ps(pair[4], pair[5], 0xcc), 0xf0);
     const __m256 b = _mm256_blend_ps(_mm256_blend_ps(pair[2], pair[3], 0xcc),
                                      _mm256_blend_ps(pair[6], pair[7], 0xcc), 0xf0);
-    _mm256_storeu_ps(to, _mm256_shuffle_ps(a, b, 0x88));
-    _mm256_storeu_ps(to + VW_PAIRS, _mm256_shuffle_ps(a, b, 0xdd));
+    _mm256_storeu_ps(first, _mm256_shuffle_ps(a, b, 0x88));
+    _mm256_storeu_ps(second, _mm256_shuffle_ps(a, b, 0xdd));
+}
+#endif
+
+/* Copies the two values at each index. Floats are joined in a register, since loading a vector from
+ * many small stores must wait for them. */
+VW_FN void vw_load_pairs(vw_real *restrict to, const vw_real *from, const int64_t index[VW_PAIRS])
+{
+#if VW_SHUFFLES_BY_HAND
+    vw_split_pairs(to, to + VW_PAIRS, from, index);
 #elif defined(__AVX512F__) && !VW_REAL_IS_DOUBLE
     __m128 two[4];
     VW_UNROLL
@@ -121,6 +129,21 @@ VW_FN void vw_load_pairs(vw_real *restrict to, const vw_real *from, const int64_
     memcpy(to, &joined, sizeof joined);
 #endif
 }
+
+#if !VW_SHUFFLES_BY_HAND
+/* The same, with the first value of each pair in one array and the second in another. */
+VW_FN void vw_split_pairs(vw_real *restrict first, vw_real *restrict second, const vw_real *from,
+                          const int64_t index[VW_PAIRS])
+{
+    _Alignas(64) vw_real pairs[2 * VW_PAIRS];
+    vw_load_pairs(pairs, from, index);
+    VW_KEEP_LOOP
+    for (int i = 0; i < VW_PAIRS; i++) {
+        first[i] = pairs[2 * i];
+        second[i] = pairs[2 * i + 1];
+    }
+}
+#endif
 
 /* Hides a constant. GCC would branch on a clamp to it, where a minimum or a maximum will do. */
 VW_FN vw_real vw_opaque(vw_real constant)
