@@ -7,7 +7,8 @@
  *
  * Of vw_resample_options they take `interp`, `boundary`, `fill`, `precision`, `rounding`,
  * `no_prefilter`, `label_rule` and the kernel's options, and refuse the rest unless said below.
- * Nothing is computed in double precision unless `precision` or a tensor's type calls for it. */
+ * Double precision is used only for `precision`, for a tensor's type, and for a resizing with over
+ * 1024 taps or with an area that is enlarged over 8 times. */
 #ifndef VOXWARP_BATCH_H
 #define VOXWARP_BATCH_H
 
@@ -93,7 +94,7 @@ typedef struct vw_mapping {
 
 /* Fills `values` by sampling `image`. Both have the same frames and components, and any types. A
  * voxel that is not finite spoils the values whose taps of non-zero weight touch it and, under a
- * prefilter, those within its reach. */
+ * prefilter, perhaps its whole channel. */
 VW_API vw_status vw_warp_batch(const vw_tensor *image, const vw_mapping *mapping,
                                const vw_tensor *values, const vw_resample_options *options,
                                const vw_batch_run *run, vw_error *err);

@@ -128,14 +128,7 @@ static const char *workspace_need(const gpu_backend *self, const vw_tile *tile,
 
 static vw_status start_kernel(gpu_backend *self, vw_launch *launch, vw_error *err)
 {
-    vw_kernel_call call = {
-        .groups = {launch->groups[VW_X], launch->groups[VW_Y], launch->groups[VW_Z]},
-        .threads = vw_launch_threads(launch),
-        .buffer_count = 5,
-        .buffers = {launch->source, launch->target, launch->points, launch->table,
-                    self->workspace->readback},
-        .arguments = &launch->arguments,
-        .argument_bytes = sizeof launch->arguments};
+    vw_kernel_call call = vw_call_of_launch(launch, self->workspace->readback);
     VW_TRY(
         vw_gpu_kernel(self->gpu, &launch->variant, &call.kernel, &self->base.start_seconds, err));
     launch->arguments.ticket = self->workspace->last_ticket;

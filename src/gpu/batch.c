@@ -5,8 +5,6 @@
 #include "gpu/launch/batch_launch.h"
 #include "gpu/memory/workspace.h"
 
-#include <string.h>
-
 _Static_assert((int)VW_ROLE_COUNT <= VW_MAX_KERNEL_BUFFERS, "a kernel takes each role's buffer");
 _Static_assert(sizeof(vw_batch_job) + VW_ROLE_COUNT * sizeof(void *) <= 1024 &&
                    sizeof(vw_table_job) + VW_ROLE_COUNT * sizeof(void *) <= 1024,
@@ -17,19 +15,36 @@ typedef struct launcher {
     void *queue;
 } launcher;
 
+static vw_status find_kernel(const launcher *self, const vw_variant *variant, bool fits,
+                             void **kernel, vw_error *err)
+{
+    const vw_gpu_info *info = self->gpu->context.info;
+    if (vw_variant_has_double(variant) && !info->has_double)
+        return vw_fail(err, VW_EDEVICE, "%s lacks double precision, which this job needs",
+                       info->name);
+    if (!fits)
+        return vw_fail(err, VW_EINVAL, "the batch is too large for a GPU; split it");
+    return vw_gpu_kernel(self->gpu, variant, kernel, &(double){0}, err);
+}
+
+static vw_status launch_prefilter(const launcher *self, const vw_batch_stage *stage, vw_error *err)
+{
+    vw_launch launch;
+    vw_plan_prefilter_launch(stage, self->gpu->context.info->shared_bytes, &launch);
+    vw_kernel_call call = vw_call_of_launch(&launch, NULL);
+    VW_TRY(find_kernel(self, &launch.variant, vw_launch_fits(&launch), &call.kernel, err));
+    return self->gpu->driver->launch(self->queue, &call, err);
+}
+
 static vw_status launch_stage(void *context, vw_batch_stage *stage, vw_error *err)
 {
     const launcher *self = context;
-    const vw_gpu_info *info = self->gpu->context.info;
+    if (stage->kind == VW_BATCH_PREFILTER)
+        return launch_prefilter(self, stage, err);
     const bool fills_tables = stage->kind == VW_BATCH_TABULATE || stage->kind == VW_BATCH_TRANSPOSE;
     vw_variant variant;
     int64_t groups[2];
-    vw_plan_batch_launch(stage, info->shared_bytes, &variant, groups);
-    if (vw_variant_has_double(&variant) && !info->has_double)
-        return vw_fail(err, VW_EDEVICE, "%s lacks double precision, which this job's types need",
-                       info->name);
-    if (groups[0] > INT32_MAX)
-        return vw_fail(err, VW_EINVAL, "the batch is too large for a GPU; split it");
+    vw_plan_batch_launch(stage, self->gpu->context.info->shared_bytes, &variant, groups);
     vw_kernel_call call = {.groups = {0, groups[1], 1},
                            .threads = variant.threads[VW_X],
                            .buffer_count = VW_ROLE_COUNT,
@@ -38,7 +53,7 @@ static vw_status launch_stage(void *context, vw_batch_stage *stage, vw_error *er
                                fills_tables ? sizeof stage->tables : sizeof stage->job};
     for (int role = 0; role < VW_ROLE_COUNT; role++)
         call.buffers[role] = stage->tensor[role].data;
-    VW_TRY(vw_gpu_kernel(self->gpu, &variant, &call.kernel, &(double){0}, err));
+    VW_TRY(find_kernel(self, &variant, groups[0] <= INT32_MAX, &call.kernel, err));
     /* OpenCL on NVIDIA's cards counts a launch's threads in 32 bits. */
     for (int64_t first = 0; first < groups[0]; first += call.groups[0]) {
         call.groups[0] = vw_min(groups[0] - first, INT32_MAX / call.threads);
@@ -57,9 +72,7 @@ static vw_status find_holder(const vw_tensor *tensors, int count, const vw_batch
         if (!tensor->type || !vw_tensor_count(tensor))
             continue;
         const vw_buffer buffer = {run->memory, tensor->data, tensor->offset, .queue = run->queue};
-        vw_view view = {tensor->data, tensor->offset, .type = tensor->type};
-        memcpy(view.size, tensor->size, sizeof view.size);
-        memcpy(view.stride, tensor->stride, sizeof view.stride);
+        const vw_view view = vw_view_of_tensor(tensor);
         vw_gpu *gpu;
         VW_TRY(vw_gpu_of_buffer(&buffer, &view, &gpu, err));
         if (*holder && *holder != gpu)

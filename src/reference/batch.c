@@ -45,6 +45,7 @@ void vw_reference_batch(const vw_batch_stage *stage, int threads)
     case VW_BATCH_RESIZE:
     case VW_BATCH_WARP:
     case VW_BATCH_DIFFERENTIATE: break;
+    case VW_BATCH_PREFILTER:
     case VW_BATCH_FIND_EXPONENTS:
     case VW_BATCH_CONVERT_SUMS: __builtin_unreachable(); /* only a GPU has these */
     }

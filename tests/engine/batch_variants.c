@@ -12,6 +12,8 @@ static vw_status visit_stage(void *context, vw_batch_stage *stage, vw_error *err
 {
     (void)context, (void)err;
     enum { USUAL_SHARED_BYTES = 48 << 10 };
+    if (stage->kind == VW_BATCH_PREFILTER) /* its kernel is the one that images have */
+        return VW_OK;
     vw_variant variant;
     int64_t groups[2];
     vw_plan_batch_launch(stage, USUAL_SHARED_BYTES, &variant, groups);

@@ -72,6 +72,7 @@ static bool run_batch(const vw_batch_stage *stage, int threads)
     case VW_BATCH_DIFFERENTIATE: return vw_run_mapping_gradient(stage, threads);
     case VW_BATCH_SUM_PARTIALS: vw_sum_partials(stage); return true;
     case VW_BATCH_CLEAR: vw_clear_image(stage); return true;
+    case VW_BATCH_PREFILTER:
     case VW_BATCH_FIND_EXPONENTS:
     case VW_BATCH_CONVERT_SUMS: break; /* only a GPU has these */
     }

@@ -62,6 +62,18 @@ typedef struct vw_kernel_call {
     size_t argument_bytes;
 } vw_kernel_call;
 
+/* All of a launch's call but its kernel. */
+static inline vw_kernel_call vw_call_of_launch(const vw_launch *launch, void *readback)
+{
+    return (vw_kernel_call){
+        .groups = {launch->groups[VW_X], launch->groups[VW_Y], launch->groups[VW_Z]},
+        .threads = vw_launch_threads(launch),
+        .buffer_count = 5,
+        .buffers = {launch->source, launch->target, launch->points, launch->table, readback},
+        .arguments = &launch->arguments,
+        .argument_bytes = sizeof launch->arguments};
+}
+
 /* Queues run in order. Copies and launches return at once. A lack of memory is VW_ENOMEM. */
 typedef struct vw_driver {
     const char *name;

@@ -155,8 +155,7 @@ static shape shape_of_gather(const vw_batch_stage *stage, vw_variant *variant)
                             : is_single                             ? 4
                                                                     : 1));
     /* Left to itself, NVIDIA's compiler takes 32 registers, and keeps too few loads in flight. */
-    variant->registers =
-        TUNED("REG", is_single || stage->real == VW_FLOAT64 || taps_of(stage) > 64 ? 0 : 64);
+    variant->registers = TUNED("REG", stage->real == VW_FLOAT64 || taps_of(stage) > 64 ? 0 : 64);
     return wanted;
 }
 
@@ -232,9 +231,9 @@ static int64_t shape_resize(vw_batch_stage *stage, vw_variant *variant)
     const int along = stage->form.axes == 3 ? VW_Z : VW_Y;
     const int of_plane = variant->taps[VW_X] * variant->taps[VW_Y + VW_Z - along];
     take_channels(stage, variant,
-                  TUNED("RCH", of_plane < 4 || lies_in_quads(&stage->tensor[VW_IMAGE]) ? 4
-                               : of_plane < 8 || of_plane > 12                         ? 2
-                                                                                       : 1));
+                  TUNED("RCH", of_plane <= 4 || lies_in_quads(&stage->tensor[VW_IMAGE]) ? 4
+                               : of_plane < 16                                          ? 2
+                                                                                        : 1));
     const int64_t threads = vw_tensor_count(&stage->tensor[VW_VALUES]) / variant->channels;
     const int64_t longest = vw_clamp(threads / THREADS / TUNED("RFILL", 2 * GROUPS_TO_FILL_A_GPU),
                                      1, TUNED("MARCH", 32));
@@ -244,7 +243,9 @@ static int64_t shape_resize(vw_batch_stage *stage, vw_variant *variant)
         along,           .marches = true, .has_channel_lanes = true,
         .turns = 1};
     variant->unit_stride = stage->job.layout[VW_IMAGE].stride[VW_X] == 1;
-    variant->registers = TUNED("RREG", of_plane <= 16 && stage->real == VW_FLOAT32 ? 48 : 0);
+    variant->registers = TUNED("RREG", stage->real == VW_FLOAT64            ? 0
+                                       : of_plane * variant->channels <= 16 ? 64
+                                                                            : 128);
     const int64_t groups = cut_into_groups(stage, variant, &wanted);
     return groups;
 }
@@ -303,6 +304,7 @@ void vw_plan_batch_launch(vw_batch_stage *stage, int64_t shared_bytes, vw_varian
         groups[1] = 3;
         break;
     case VW_BATCH_RESIZE: groups[0] = shape_resize(stage, variant); break;
+    case VW_BATCH_PREFILTER: __builtin_unreachable();
     case VW_BATCH_WARP: groups[0] = shape_warp(stage, variant); break;
     case VW_BATCH_SPLAT: groups[0] = shape_splat(stage, variant, shared_bytes); break;
     case VW_BATCH_DIFFERENTIATE: groups[0] = shape_gradient(stage, variant); break;
@@ -313,4 +315,23 @@ void vw_plan_batch_launch(vw_batch_stage *stage, int64_t shared_bytes, vw_varian
     case VW_BATCH_FIND_EXPONENTS:
     case VW_BATCH_CONVERT_SUMS: groups[0] = shape_elementwise(stage, variant); break;
     }
+}
+
+void vw_plan_prefilter_launch(const vw_batch_stage *stage, int64_t shared_bytes, vw_launch *launch)
+{
+    vw_stage pass = {.kind = stage->form.taps[VW_Z] ? VW_STAGE_PREFILTER_DEPTH
+                                                    : VW_STAGE_PREFILTER_PLANES,
+                     .real = stage->real,
+                     .source = {vw_view_of_tensor(&stage->tensor[VW_IMAGE]),
+                                .border = vw_decode(stage->job.fill, stage->real)},
+                     .target.view = vw_view_of_tensor(&stage->tensor[VW_VALUES])};
+    for (int a = 0; a < 3; a++) {
+        const int64_t length = pass.source.view.size[a], padded = pass.target.view.size[a];
+        pass.prepare.order[a] = stage->form.taps[a];
+        pass.source.window[a] =
+            (vw_window){0, length, length,
+                        .boundary = pass.prepare.order[a] ? stage->form.boundary[a] : VW_CLAMP};
+        pass.target.window[a] = (vw_window){.start = (length - padded) / 2, .size = padded};
+    }
+    vw_launch_plan(&pass, shared_bytes, launch);
 }

@@ -2,7 +2,7 @@
 #ifndef VW_GPU_LAUNCH_BATCH_LAUNCH_H
 #define VW_GPU_LAUNCH_BATCH_LAUNCH_H
 
-#include "gpu/compile/variant.h"
+#include "gpu/launch/launch.h"
 #include "plan/batch/stage.h"
 
 /* Chooses the variant, and tells the stage's job how the groups share it. Gives the groups along
@@ -10,5 +10,8 @@
  */
 void vw_plan_batch_launch(vw_batch_stage *stage, int64_t shared_bytes, vw_variant *variant,
                           int64_t groups[2]);
+
+/* VW_BATCH_PREFILTER runs the kernel that images have, and is planned by this instead. */
+void vw_plan_prefilter_launch(const vw_batch_stage *stage, int64_t shared_bytes, vw_launch *launch);
 
 #endif

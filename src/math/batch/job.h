@@ -132,14 +132,16 @@ typedef const vw_batch_form *vw_form_pointer;
 #define VW_MAY_ALIAS __attribute__((may_alias))
 /* The host has no constant form to fold, so inlining or unrolling these would only make code. */
 #define VW_GENERIC_FN static __attribute__((noinline, unused))
-#define VW_UNROLL_ON_GPU _Pragma("GCC unroll 1")
+#define VW_KEEP_ROLLED _Pragma("GCC unroll 1")
+#define VW_UNROLL_ON_GPU VW_KEEP_ROLLED
 #else
 /* A few taps are unrolled, so that their weights stay in registers. */
 #if VW_TAPS_X * VW_TAPS_Y * VW_TAPS_Z <= 8
 #define VW_TAP_LOOP VW_UNROLL
 #else
-#define VW_TAP_LOOP _Pragma("unroll 1")
+#define VW_TAP_LOOP VW_KEEP_ROLLED
 #endif
+#define VW_KEEP_ROLLED _Pragma("unroll 1")
 #define VW_MAY_ALIAS
 #define VW_GENERIC_FN VW_FN
 #define VW_UNROLL_ON_GPU VW_UNROLL

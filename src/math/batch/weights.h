@@ -139,9 +139,9 @@ VW_GENERIC_FN int vw_weigh_taps(const vw_warp_axis *axis, int shape, int taps, v
     vw_real sum[3] = {0, 0, 0};
     VW_UNROLL_ON_GPU
     for (int order = 0; order < orders; order++) {
-        VW_UNROLL_ON_GPU
-        for (int k = 0; k < taps; k++)
-            sum[order] += weight[order][k] = vw_raw_weight(axis, shape, support, k, order);
+        VW_KEEP_ROLLED /* a weight's code is long */
+            for (int k = 0; k < taps; k++) sum[order] += weight[order][k] =
+                vw_raw_weight(axis, shape, support, k, order);
     }
     VW_UNROLL_ON_GPU
     for (int k = 0; k < taps; k++) {

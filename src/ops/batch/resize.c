@@ -182,12 +182,7 @@ static void list_resize(vw_batch_builder *b, const void *context)
     if (!vw_tensor_count(&plan.output))
         return;
     vw_add_tables(b, &plan.resizing, false);
-    vw_tensor source = plan.input;
-    if (vw_resizes(&plan.prefilter)) {
-        vw_add_tables(b, &plan.prefilter, false);
-        source = vw_take_resized(b, &plan.prefilter, &plan.input, vw_is_interleaved(&plan.input));
-        vw_add_resizing(b, &plan.prefilter, &plan.input, &source);
-    }
+    const vw_tensor source = vw_add_prefilter(b, &plan.prefilter, &plan.input);
     vw_add_resizing(b, &plan.resizing, &source, &plan.output);
 }
 

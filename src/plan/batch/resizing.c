@@ -220,6 +220,44 @@ vw_tensor vw_take_resized(vw_batch_builder *b, const vw_resizing *resizing, cons
     return vw_take_tensor(b, b->real, resized.size, interleaved);
 }
 
+/* The recursion is several times as fast as the tables, but has no transpose. */
+static void add_recursion(vw_batch_builder *b, const vw_resizing *prefilter, int first_axis,
+                          int end_axis, const vw_tensor *from, const vw_tensor *to)
+{
+    vw_batch_stage stage = {.tensor = {[VW_IMAGE] = *from, [VW_VALUES] = *to}};
+    for (int a = first_axis; a < end_axis; a++) {
+        stage.form.taps[a] = prefilter->recipe[a].order;
+        stage.form.boundary[a] = prefilter->recipe[a].boundary;
+    }
+    vw_set_fill(&stage, b->real, prefilter->fill);
+    vw_add_batch_stage(b, &stage, VW_BATCH_PREFILTER);
+}
+
+vw_tensor vw_add_prefilter(vw_batch_builder *b, const vw_resizing *prefilter,
+                           const vw_tensor *image)
+{
+    if (!vw_resizes(prefilter))
+        return *image;
+    const vw_tensor coefficients =
+        vw_take_resized(b, prefilter, image, !b->on_gpu && vw_is_interleaved(image));
+    const int64_t used = b->used;
+    vw_resizing planes = *prefilter;
+    planes.recipe[VW_Z].table.rows = 0;
+    if (!b->on_gpu) {
+        vw_resizing tabulated = *prefilter;
+        vw_add_tables(b, &tabulated, false);
+        vw_add_resizing(b, &tabulated, image, &coefficients);
+    } else if (vw_resizes(&planes) && prefilter->recipe[VW_Z].order) {
+        const vw_tensor halfway = vw_take_resized(b, &planes, image, false);
+        add_recursion(b, prefilter, VW_X, VW_Z, image, &halfway);
+        add_recursion(b, prefilter, VW_Z, 3, &halfway, &coefficients);
+    } else {
+        add_recursion(b, prefilter, VW_X, 3, image, &coefficients);
+    }
+    b->used = used;
+    return coefficients;
+}
+
 void vw_add_conversion(vw_batch_builder *b, const vw_tensor *from, const vw_tensor *to)
 {
     const vw_resizing nothing = {.axes = to->size[VW_Z] > 1 ? 3 : 2};

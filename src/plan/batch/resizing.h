@@ -37,6 +37,11 @@ void vw_add_resizing(vw_batch_builder *b, const vw_resizing *resizing, const vw_
 void vw_add_transposed_resizing(vw_batch_builder *b, const vw_resizing *resizing,
                                 const vw_tensor *from, const vw_tensor *to);
 
+/* Gives the tensor that holds an image's coefficients, which is the image if it needs no prefilter.
+ */
+vw_tensor vw_add_prefilter(vw_batch_builder *b, const vw_resizing *prefilter,
+                           const vw_tensor *image);
+
 /* Scratch memory for what the resizing makes of a tensor, as reals. */
 vw_tensor vw_take_resized(vw_batch_builder *b, const vw_resizing *resizing, const vw_tensor *from,
                           bool interleaved);

@@ -1,7 +1,5 @@
 #include "plan/batch/stage.h"
 
-#include "core/view.h"
-
 #include <stdlib.h>
 
 vw_tensor vw_tensor_laid_out(void *data, vw_type type, const int64_t size[5], bool interleaved)
@@ -22,6 +20,16 @@ vw_tensor vw_tensor_laid_out(void *data, vw_type type, const int64_t size[5], bo
 vw_tensor vw_tensor_packed(void *data, vw_type type, const int64_t size[5])
 {
     return vw_tensor_laid_out(data, type, size, false);
+}
+
+vw_view vw_view_of_tensor(const vw_tensor *tensor)
+{
+    vw_view view = {tensor->data, tensor->offset, .type = tensor->type};
+    for (int a = 0; a < VW_VIEW_AXES; a++) {
+        view.size[a] = tensor->size[a];
+        view.stride[a] = tensor->size[a] > 1 ? tensor->stride[a] : vw_size_of(tensor->type);
+    }
+    return view;
 }
 
 bool vw_is_packed(const vw_tensor *tensor)

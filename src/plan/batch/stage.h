@@ -3,12 +3,15 @@
 #ifndef VW_PLAN_BATCH_STAGE_H
 #define VW_PLAN_BATCH_STAGE_H
 
+#include "core/view.h"
 #include "math/batch/table.h"
 
 typedef enum vw_batch_kind {
     VW_BATCH_TABULATE,
     VW_BATCH_TRANSPOSE, /* fills the transposes of finished tables */
     VW_BATCH_RESIZE,    /* applies a table along each axis that has one; without any, it converts */
+    /* A GPU's recursive prefilter, along x and y or along z. The form's taps are its orders. */
+    VW_BATCH_PREFILTER,
     VW_BATCH_WARP,
     VW_BATCH_SPLAT,          /* into an image without gaps, which on a GPU must be clear */
     VW_BATCH_DIFFERENTIATE,  /* the gradient by the field, and partial sums of that by the matrix */
@@ -72,6 +75,8 @@ static inline bool vw_is_interleaved(const vw_tensor *tensor)
     return tensor->size[VW_COMPONENT] > 1 &&
            tensor->stride[VW_COMPONENT] == vw_size_of(tensor->type);
 }
+
+vw_view vw_view_of_tensor(const vw_tensor *tensor);
 
 /* Whether a tensor is laid out as by vw_tensor_packed. */
 bool vw_is_packed(const vw_tensor *tensor);

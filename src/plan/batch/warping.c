@@ -87,17 +87,6 @@ static void add_field(vw_batch_builder *b, vw_resizing *enlarging, bool with_tra
     }
 }
 
-static void add_prefilter(vw_batch_builder *b, const vw_warping *warping, vw_batch_stage *stage)
-{
-    if (!vw_resizes(&warping->prefilter))
-        return;
-    vw_resizing prefilter = warping->prefilter;
-    const vw_tensor image = stage->tensor[VW_IMAGE];
-    vw_add_tables(b, &prefilter, false);
-    stage->tensor[VW_IMAGE] = vw_take_resized(b, &prefilter, &image, vw_is_interleaved(&image));
-    vw_add_resizing(b, &prefilter, &image, &stage->tensor[VW_IMAGE]);
-}
-
 /* ---- The warp -------------------------------------------------------------------------------- */
 
 void vw_list_warp(vw_batch_builder *b, const void *plan)
@@ -108,7 +97,7 @@ void vw_list_warp(vw_batch_builder *b, const void *plan)
     if (!vw_tensor_count(&stage.tensor[VW_VALUES]))
         return;
     add_field(b, &enlarging, false, &stage);
-    add_prefilter(b, warping, &stage);
+    stage.tensor[VW_IMAGE] = vw_add_prefilter(b, &warping->prefilter, &stage.tensor[VW_IMAGE]);
     vw_set_fill(&stage, b->real, warping->fill);
     vw_add_batch_stage(b, &stage, VW_BATCH_WARP);
 }
@@ -226,7 +215,7 @@ void vw_list_mapping_gradient(vw_batch_builder *b, const void *plan)
         is_coarse ? vw_take_resized(b, &enlarging, &warping->by_field, false) : warping->by_field;
     if (warping->by_matrix.type)
         take_partials(b, &stage);
-    add_prefilter(b, warping, &stage);
+    stage.tensor[VW_IMAGE] = vw_add_prefilter(b, &warping->prefilter, &stage.tensor[VW_IMAGE]);
     vw_set_fill(&stage, b->real, warping->fill);
     vw_add_batch_stage(b, &stage, VW_BATCH_DIFFERENTIATE);
     if (is_coarse)

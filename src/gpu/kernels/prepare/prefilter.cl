@@ -108,7 +108,7 @@ VW_KERNEL
     VW_UNROLL
     for (int i = 0; i < (VW_ROW_ORDER ? RUN : 1); i++)
         finite &= vw_is_finite(column[i]);
-    if (!finite)
+    if (!finite && readback)
         readback[0] = job->ticket;
     const vw_target_pointer to = target + vw_layer_offset(&job->target, frame, component) +
                                  vw_voxel_offset(&job->target, first);
