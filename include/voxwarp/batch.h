@@ -2,8 +2,8 @@
  *
  * These functions work between voxel indices, and each item of a batch has its own positions. All
  * the tensors of a call lie in one device's memory. On a GPU a call only queues kernels: it never
- * waits or reads a value back and, given `scratch`, allocates nothing. So a CUDA graph can capture
- * it, once an earlier call has compiled its kernels.
+ * waits or reads a value back and, given `get_scratch`, allocates nothing. So a CUDA graph can
+ * capture it, once an earlier call has compiled its kernels.
  *
  * Of vw_resample_options they take `interp`, `boundary`, `fill`, `precision`, `rounding`,
  * `no_prefilter`, `label_rule` and the kernel's options, and refuse the rest unless said below.
@@ -48,12 +48,10 @@ typedef struct vw_batch_run {
     bool deterministic;
     bool reference; /* the slow, plain implementation, for tensors on the host */
     bool reserved[2];
-    /* Memory on the tensors' device that the call's kernels may use, aligned to 16 bytes. Without
-     * it the library uses its own. */
-    void *scratch;
-    int64_t scratch_bytes;
-    /* If this is not NULL, the call only checks its arguments and gives the bytes that it needs. */
-    int64_t *scratch_needed;
+    /* Gives memory on the tensors' device for the call's kernels, aligned to 16 bytes, or NULL to
+     * fail the call. It is asked at most once, before any work. Default: the library's memory. */
+    void *(*get_scratch)(void *context, int64_t bytes);
+    void *scratch_context;
 } vw_batch_run;
 
 /* ---- Warping --------------------------------------------------------------------------------- */

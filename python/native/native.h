@@ -152,7 +152,7 @@ void relock_after_run(unlocked *work, vw_run_options *run);
 PyObject *native_run(PyObject *module, PyObject *arguments);
 PyObject *native_grid_call(PyObject *module, PyObject *arguments);
 PyObject *native_batch_options(PyObject *module, PyObject *settings);
-PyObject *native_run_batch(PyObject *module, PyObject *arguments);
+PyObject *native_batch_runner(PyObject *module, PyObject *functions);
 PyObject *native_job_options(PyObject *module, PyObject *nothing);
 PyObject *native_shrunk_grid(PyObject *module, PyObject *arguments);
 PyObject *native_grids_match(PyObject *module, PyObject *arguments);

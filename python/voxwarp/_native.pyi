@@ -1,7 +1,7 @@
 """The C library. Axes are listed x, y, z, and matrices are flat, row by row."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from ._core._settings import Settings
 
@@ -46,20 +46,29 @@ Query: TypeAlias = tuple[Operand, Operand, bool, bool]
 # a piece of a larger image, and the index of its first voxel along x, y, z and the frames
 Part: TypeAlias = tuple[Operand, _Ints]
 
-# address, vw_type, shape, strides in values
-Tensor: TypeAlias = tuple[int, int, _Ints, _Ints]
-
 # 0 to 4: vw_warp_batch, vw_splat_batch, vw_mapping_gradient, vw_resize_batch, vw_resize_gradient
 BatchFunction: TypeAlias = int
 
 # vw_field_kind, field_interp, z_first, and whether a field's vectors lie along its last axis
 FieldForm: TypeAlias = tuple[int, int, bool, bool]
 
-# the form; an index matrix; the matrix and the field, their tangents, and the gradients by them
-Mapping: TypeAlias = tuple[FieldForm, _Floats | None, *tuple[Tensor | None, ...]]
+# vw_align, as_pytorch
+ScalingForm: TypeAlias = tuple[int, bool]
 
-# vw_align, as_pytorch, factors
-Scaling: TypeAlias = tuple[int, bool, _Floats | None]
+class BatchRunner(Protocol):
+    def __call__(
+        self,
+        function: BatchFunction,
+        sampling: Any,
+        first: Any,
+        second: Any,
+        form: FieldForm | ScalingForm,
+        index_matrix_or_factors: _Floats | None,
+        /,
+        *tensors: Any,
+    ) -> None:
+        """Takes PyTorch's own tensors. After the two that every function has come the matrix and
+        the field, their tangents, and the gradients by them. Any of those may be None."""
 
 def advise_huge_pages(address: int, size: int, /) -> None: ...
 def enumerations() -> dict[str, dict[str, int]]: ...
@@ -84,23 +93,17 @@ def run(
 def batch_options(settings: Settings, /) -> object:
     """A handle to the checked options."""
 
-def run_batch(
-    function: BatchFunction,
-    ndim: int,
-    first: Tensor,
-    second: Tensor,
-    geometry: Mapping | Scaling,
-    options: object,
-    is_cuda: bool,
-    stream: int,
-    threads: int,
-    deterministic: bool,
-    scratch: int,
-    scratch_bytes: int,
+def batch_runner(
+    type_code: Callable[[Any], int],
+    library_options: Callable[[Any, int], object],
+    other_device: Callable[[Any, Any], Exception],
+    new_scratch: Callable[[Any, int], Any],
+    current_stream: Callable[[int], int],
+    thread_count: Callable[[], int],
+    is_deterministic: Callable[[], bool],
     /,
-) -> int:
-    """Gives 0 once it has run. On a GPU, a call that needs scratch memory and was given none does
-    nothing, and gives the bytes that it needs."""
+) -> BatchRunner:
+    """Binds a runner to the functions through which it reaches PyTorch."""
 
 def plan(job: GridJob, input_range: _Floats | None, /) -> object:
     """A handle to a filter or else a resampling. Of the operands, only the types and shapes count.

@@ -69,18 +69,15 @@ vw_status vw_run_batch(vw_list_stages_fn list, const void *plan, vw_type real,
     vw_batch_builder b = {on_gpu, on_gpu && run->deterministic, real, .err = err,
                           .on_reference = run->reference};
     list(&b, plan);
-    if (run->scratch_needed) {
-        *run->scratch_needed = b.peak;
-        return VW_OK;
-    }
-    if (run->scratch && run->scratch_bytes < b.peak)
-        return vw_fail(err, VW_EINVAL,
-                       "the job needs %" PRId64 " bytes of scratch memory, and has %" PRId64,
-                       b.peak, run->scratch_bytes);
-    if (run->memory != VW_MEMORY_OPENCL && (intptr_t)run->scratch % 16)
-        return vw_fail(err, VW_EINVAL, "the scratch memory must be aligned to 16 bytes");
     b.used = 0;
-    b.scratch = run->scratch;
+    if (b.peak && run->get_scratch) {
+        b.scratch = run->get_scratch(run->scratch_context, b.peak);
+        if (!b.scratch)
+            return vw_fail(err, VW_ENOMEM,
+                           "the job did not get %" PRId64 " bytes of scratch memory", b.peak);
+        if (run->memory != VW_MEMORY_OPENCL && (intptr_t)b.scratch % 16)
+            return vw_fail(err, VW_EINVAL, "the scratch memory must be aligned to 16 bytes");
+    }
     return on_gpu ? vw_list_on_gpu(list, plan, &b, tensors, count, run)
                   : list_on_host(list, plan, &b, run);
 }

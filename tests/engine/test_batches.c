@@ -624,6 +624,12 @@ static call valid_call(void)
     return valid;
 }
 
+static void *give_context(void *context, int64_t bytes)
+{
+    assert_true(bytes > 0);
+    return context;
+}
+
 static void every_function_refuses_bad_tensors_and_runs(void **state)
 {
     (void)state;
@@ -648,9 +654,11 @@ static void every_function_refuses_bad_tensors_and_runs(void **state)
         assert_refuses(any, c.options.interp[0] = 99, "not a vw_interp");
         assert_refuses(any, c.run.threads = -1, "threads");
         assert_refuses(any, (c.run.reference = true, c.run.memory = VW_MEMORY_CUDA), "on the host");
-        assert_refuses(any, (c.run.scratch = scratch, c.run.scratch_bytes = 16),
-                       "bytes of scratch");
-        assert_refuses(any, (c.run.scratch = scratch + 4, c.run.scratch_bytes = 60000), "aligned");
+        call given = valid;
+        given.run.get_scratch = give_context;
+        assert_refused(any(&given), VW_ENOMEM, "bytes of scratch");
+        given.run.scratch_context = scratch + 4;
+        assert_refused(any(&given), VW_EINVAL, "aligned");
     }
     assert_refused(vw_warp_batch(NULL, &valid.mapping, &valid.values, NULL, NULL, &error),
                    VW_EINVAL, "NULL");

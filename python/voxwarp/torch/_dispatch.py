@@ -110,7 +110,7 @@ class Operator(Generic[Result]):
         if torch.compiler.is_dynamo_compiling() or not _is_plain(tensors):
             return self.overload(*args[:-1], *args[-1])  # type: ignore[no-any-return]
         if _may_need_derivatives(tensors):
-            return self.record(*args, self.kernel)
+            return self.record(*tensors, (self.kernel, args[self.tensor_count :]))
         return self.kernel(*args)
 
     # ---- What each operator defines ---------------------------------------------------------
@@ -133,20 +133,21 @@ class Operator(Generic[Result]):
     # ---- Derivatives ------------------------------------------------------------------------
 
     def _make_function(self, name: str) -> Callable[..., Any]:
-        """Gives what records a call for autograd, given its arguments and what computes it."""
+        """Gives what records a call for autograd. That takes the tensors and then, as one since
+        autograd looks into each argument, what computes the call and its other arguments."""
         count = self.tensor_count
 
         def forward(ctx: Any, *args: Any) -> Any:
+            tensors, (compute, settings) = args[:count], args[count]
+            ctx.settings = settings
             ctx.set_materialize_grads(False)
-            ctx.settings = args[count:-1]
-            ctx.save_for_forward(*args[:count])
-            self.save(ctx, args[:count])
-            return args[-1](*args[:-1])
+            ctx.save_for_forward(*tensors)
+            self.save(ctx, tensors)
+            return compute(*tensors, *settings)
 
         def backward(ctx: Any, *gradients: Any) -> tuple[Tensor | None, ...]:
             is_zero = gradients[0] is None and gradients[-1] is None
-            found = (None,) * count if is_zero else self.backward(ctx, *gradients)
-            return *found, *(None,) * (len(ctx.settings) + 1)
+            return (None,) * (count + 1) if is_zero else (*self.backward(ctx, *gradients), None)
 
         def jvp(ctx: Any, *tangents: Any) -> Any:
             # PyTorch turns forward mode off here, which would hide this from an outer jvp.
@@ -180,7 +181,8 @@ class Operator(Generic[Result]):
                 return compute()
 
         with enable_single_level_autograd_function():
-            return self.record(*_packed(flat), compute_for_outer_transforms)
+            settings = _packed(flat)[self.tensor_count :]
+            return self.record(*tensors, (compute_for_outer_transforms, settings))
 
     # ---- vmap -------------------------------------------------------------------------------
 

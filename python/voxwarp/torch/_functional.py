@@ -21,13 +21,20 @@ _HALVES = torch.float16, torch.bfloat16
 
 _GRID_MODES = {"bilinear": "linear", "nearest": "nearest", "bicubic": "keys"}
 _PADDINGS = {"zeros": "constant", "border": "clamp", "reflection": "reflect"}
+# By the mode, the padding mode and align_corners.
+_GRID_SAMPLINGS = {
+    (mode, padding, aligns): Sampling(interp, "mirror" if aligns and name == "reflect" else name)
+    for mode, interp in _GRID_MODES.items()
+    for padding, name in _PADDINGS.items()
+    for aligns in (False, True)
+}
 
 
-def _check_grid(input: Tensor, grid: Tensor) -> None:
+def _sampled_shape(input: Tensor, grid: Tensor) -> Sequence[int]:
     if not (isinstance(input, Tensor) and isinstance(grid, Tensor)):
         kinds = f"{type(input).__name__} and {type(grid).__name__}"
         raise TypeError(f"grid_sample(): input and grid must be Tensor, not {kinds}")
-    sizes, grid_sizes = input.shape, grid.shape
+    sizes, grid_sizes = input.shape, tuple(grid.shape)
     if len(sizes) not in (4, 5) or len(grid_sizes) != len(sizes):
         expected = "4D or 5D input and grid with same number of dimensions"
     elif sizes[0] != grid_sizes[0]:
@@ -37,7 +44,7 @@ def _check_grid(input: Tensor, grid: Tensor) -> None:
     elif sizes[2] == 0 or sizes[3] == 0 or sizes[-1] == 0:
         expected = "input to have non-empty spatial dimensions"
     else:
-        return
+        return grid_sizes[1:-1]
     raise RuntimeError(
         f"grid_sampler(): expected {expected}, but got input with sizes {list(sizes)} and grid "
         f"with sizes {list(grid_sizes)}"
@@ -88,11 +95,9 @@ def grid_sample(
         )
     if align_corners is None:
         _warn_of_default()
-    _check_grid(input, grid)
+    shape, dtype = _sampled_shape(input, grid), _sampled_type(input, grid)
     kind = "grid_to_centers" if align_corners else "grid_to_faces"
-    mirrors = align_corners and padding_mode == "reflection"
-    sampling = Sampling(_GRID_MODES[mode], "mirror" if mirrors else _PADDINGS[padding_mode])
-    shape, dtype = grid.shape[1:-1], _sampled_type(input, grid)
+    sampling = _GRID_SAMPLINGS[mode, padding_mode, bool(align_corners)]
     return _operators.warp(input, None, grid, None, None, kind, shape, dtype, sampling)
 
 
@@ -116,47 +121,63 @@ _INTERPS = {
     "lanczos": "lanczos",
     "inter-area": "area",
 }
+# By the mode and antialias.
+_RESIZE_SAMPLINGS = {
+    (mode, antialias): Sampling(
+        interp,
+        "clamp" if mode == "inter-area" else None,
+        antialias=antialias,
+        kernel_a=-0.5 if antialias and mode == "bicubic" else None,
+    )
+    for mode, interp in _INTERPS.items()
+    for antialias in (False, True)
+}
 
 
 def _is_integer(value: Any) -> bool:
     if isinstance(value, Tensor):
         return not value.is_floating_point()
-    return isinstance(value, (int, torch.SymInt, numbers.Integral))
+    return isinstance(value, numbers.Integral)
 
 
-def _for_each_axis(value: Any, name: str, input: Tensor) -> Sequence[Any]:
+def _for_each_axis(value: Any, name: str, lengths: Sequence[int]) -> Sequence[Any]:
     if not isinstance(value, (list, tuple)):
-        return [value] * (input.ndim - 2)
-    if len(value) != input.ndim - 2:
+        return [value] * len(lengths)
+    if len(value) != len(lengths):
         raise ValueError(
             f"Input and {name} must have the same number of spatial dimensions, but got input with "
-            f"spatial dimensions of {list(input.shape[2:])} and {name} of {value}"
+            f"spatial dimensions of {list(lengths)} and {name} of {value}"
         )
     return value
 
 
 def _output_size(
-    input: Tensor, size: Any, scale_factor: Any, recompute: bool | None
+    lengths: Sequence[int], size: Any, scale_factor: Any, recompute: bool | None
 ) -> tuple[list[Any], list[float] | None]:
     """The size, and the factors if those are to set the steps."""
     if size is not None and scale_factor is not None:
         raise ValueError("only one of size or scale_factor should be defined")
+    sizes, factors = [], []
     if size is not None:
-        sizes = _for_each_axis(size, "size", input)
-        if not all([_is_integer(each) for each in sizes]):
-            raise TypeError(f"expected size to be an int or a tuple of ints, but got {size}")
+        for each in _for_each_axis(size, "size", lengths):
+            if isinstance(each, (int, torch.SymInt)):
+                sizes.append(each)
+            elif _is_integer(each):
+                sizes.append(int(each))
+            else:
+                raise TypeError(f"expected size to be an int or a tuple of ints, but got {size}")
         if recompute:
             raise ValueError("recompute_scale_factor is not meaningful with an explicit size.")
-        return [
-            each if isinstance(each, (int, torch.SymInt)) else int(each) for each in sizes
-        ], None
+        return sizes, None
     if scale_factor is None:
         raise ValueError("either size or scale_factor should be defined")
-    factors = [float(each) for each in _for_each_axis(scale_factor, "scale_factor", input)]
-    if not all([0 <= each < math.inf for each in factors]):
-        raise RuntimeError(f"scale_factor must be positive and finite, but got {scale_factor}")
-    scaled = [_scaled(input.shape[axis + 2], each) for axis, each in enumerate(factors)]
-    return scaled, None if recompute else factors
+    for axis, each in enumerate(_for_each_axis(scale_factor, "scale_factor", lengths)):
+        factor = float(each)
+        if not 0 <= factor < math.inf:
+            raise RuntimeError(f"scale_factor must be positive and finite, but got {scale_factor}")
+        factors.append(factor)
+        sizes.append(_scaled(lengths[axis], factor))
+    return sizes, None if recompute else factors
 
 
 def _scaled(length: int, factor: float) -> Any:
@@ -183,18 +204,18 @@ def _check_mode(mode: str, ndim: int, align_corners: bool | None, antialias: boo
         raise ValueError("Lanczos mode requires antialias=True")
 
 
-def _check_sizes(input: Tensor, sizes: Sequence[int], mode: str) -> None:
+def _check_sizes(shape: Sequence[int], sizes: Sequence[int], mode: str) -> None:
     """PyTorch's "area" is a pooling, and that may have an empty result."""
     least = 0 if mode == "area" else 1
-    if any([each < 1 for each in input.shape[2:]]) or any([each < least for each in sizes]):
+    for axis, size in enumerate(sizes):
+        if shape[axis + 2] < 1 or size < least:
+            raise RuntimeError(
+                "Input and output sizes should be greater than 0, but got input "
+                f"{list(shape[2:])} and output {list(sizes)}"
+            )
+    if shape[1] < least:
         raise RuntimeError(
-            "Input and output sizes should be greater than 0, but got input "
-            f"{list(input.shape[2:])} and output {list(sizes)}"
-        )
-    if input.shape[1] < least:
-        raise RuntimeError(
-            f"Non-empty {input.ndim}D data tensor expected but got a tensor with sizes "
-            f"{list(input.shape)}"
+            f"Non-empty {len(shape)}D data tensor expected but got a tensor with sizes {list(shape)}"
         )
 
 
@@ -213,8 +234,9 @@ def _resized_type(input: Tensor, mode: str) -> torch.dtype:
 
 
 def _is_channels_last(tensor: Tensor) -> bool:
+    strides = tensor.stride()
     return (
-        tensor.stride(1) <= tensor.stride(-1)  # which spares most calls the full test
+        strides[1] <= strides[-1]  # which spares most calls the full test
         and suggest_memory_format(tensor) != torch.contiguous_format
     )
 
@@ -240,17 +262,12 @@ def interpolate(
             "align_corners option can only be set with the interpolating modes: linear | bilinear "
             "| bicubic | trilinear"
         )
-    sizes, factors = _output_size(input, size, scale_factor, recompute_scale_factor)
-    _check_mode(mode, input.ndim - 2, align_corners, antialias)
-    _check_sizes(input, sizes, mode)
-    interp, as_pytorch = _INTERPS[mode], mode != "inter-area"
+    shape = tuple(input.shape)
+    sizes, factors = _output_size(shape[2:], size, scale_factor, recompute_scale_factor)
+    _check_mode(mode, len(shape) - 2, align_corners, antialias)
+    _check_sizes(shape, sizes, mode)
+    sampling, as_pytorch = _RESIZE_SAMPLINGS[mode, bool(antialias)], mode != "inter-area"
     align = "centers" if align_corners else "origin" if mode == "nearest" else "faces"
-    sampling = Sampling(
-        interp,
-        None if as_pytorch else "clamp",
-        antialias=bool(antialias),
-        kernel_a=-0.5 if antialias and mode == "bicubic" else None,
-    )
     form = sizes, _resized_type(input, mode), _is_channels_last(input)
-    factors = None if interp == "area" else factors
+    factors = None if sampling.interp == "area" else factors
     return _operators.resize(input, *form, align, as_pytorch, factors, sampling)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -15,11 +16,9 @@ from .._ops._arrays import index_matrix
 from ._options import Sampling, library_options
 
 if TYPE_CHECKING:
-    from .._native import FieldForm, Mapping, Scaling
+    from .._native import FieldForm
 
 WARP, SPLAT, MAPPING_GRADIENT, RESIZE, RESIZE_GRADIENT = range(5)
-
-_TYPES = {getattr(torch, name): code for name, code in TYPE_CODES.items()}
 
 # Displacements and their B-spline coefficients are (N, d, ...), and the others (N, ..., d).
 _FIELD_FORMS: dict[str, FieldForm] = {
@@ -33,40 +32,27 @@ _FIELD_FORMS: dict[str, FieldForm] = {
 _empty: Callable[..., Tensor] = PYTORCH.allocate
 
 
-def other_device(tensor: Tensor, device: torch.device) -> RuntimeError:
+@functools.cache
+def _type_code(dtype: torch.dtype) -> int:
+    return TYPE_CODES[type_name(dtype, "a tensor")]
+
+
+def other_device(tensor: Tensor, source: Tensor) -> RuntimeError:
     return RuntimeError(
         "Expected all tensors to be on the same device, but found at least two devices, "
-        f"{device} and {tensor.device}"
+        f"{source.device} and {tensor.device}"
     )
 
 
-def _describe(tensor: Tensor, device: torch.device) -> _native.Tensor:
-    if tensor.device != device:
-        raise other_device(tensor, device)
-    code = _TYPES.get(tensor.dtype) or TYPE_CODES[type_name(tensor.dtype, "a tensor")]
-    return tensor.data_ptr(), code, tensor.shape, tensor.stride()
-
-
-def _run(
-    function: int, first: Tensor, second: Tensor, geometry: Mapping | Scaling, sampling: Sampling
-) -> None:
-    device, is_cuda, ndim = first.device, first.is_cuda, first.ndim - 2
-    call = (
-        function,
-        ndim,
-        _describe(first, device),
-        _describe(second, device),
-        geometry,
-        library_options(sampling, ndim),
-        is_cuda,
-        torch._C._cuda_getCurrentRawStream(device.index) if is_cuda else 0,
-        0 if is_cuda else torch.get_num_threads(),
-        torch.are_deterministic_algorithms_enabled(),
-    )
-    if needed := _native.run_batch(*call, 0, 0):
-        # PyTorch's allocator reuses this only for work that is queued later on the same stream.
-        scratch = _empty(first, (needed,), torch.uint8)
-        _native.run_batch(*call, scratch.data_ptr(), needed)
+_run = _native.batch_runner(
+    _type_code,
+    library_options,
+    other_device,
+    lambda source, size: _empty(source, (size,), torch.uint8),
+    lambda device: torch._C._cuda_getCurrentRawStream(device),  # which a build without CUDA lacks
+    torch.get_num_threads,
+    torch._C._get_deterministic_algorithms,
+)
 
 
 def is_single_on_host(matrix: Tensor) -> bool:
@@ -75,30 +61,11 @@ def is_single_on_host(matrix: Tensor) -> bool:
     return matrix.is_cpu and matrix.shape[0] == 1
 
 
-def _mapping(
-    image: Tensor,
-    kind: str,
-    matrix: Tensor | None,
-    field: Tensor | None,
-    matrix_tangent: Tensor | None,
-    field_tangent: Tensor | None,
-    by_matrix: Tensor | None = None,
-    by_field: Tensor | None = None,
-) -> Mapping:
-    rows, device = None, image.device
-    is_differentiated = matrix_tangent is not None or by_matrix is not None
-    if matrix is not None and not is_differentiated and is_single_on_host(matrix):
-        rows, matrix = index_matrix(matrix.tolist()[0]), None
-    return (
-        _FIELD_FORMS[kind],
-        rows,
-        None if matrix is None else _describe(matrix, device),
-        None if field is None else _describe(field, device),
-        None if matrix_tangent is None else _describe(matrix_tangent, device),
-        None if field_tangent is None else _describe(field_tangent, device),
-        None if by_matrix is None else _describe(by_matrix, device),
-        None if by_field is None else _describe(by_field, device),
-    )
+def _as_rows(matrix: Tensor | None) -> tuple[tuple[float, ...] | None, Tensor | None]:
+    """The index matrix and the tensor, of which the library takes one at most."""
+    if matrix is not None and is_single_on_host(matrix):
+        return index_matrix(matrix.tolist()[0]), None
+    return None, matrix
 
 
 def warp_or_splat(
@@ -115,8 +82,11 @@ def warp_or_splat(
 ) -> Tensor:
     sizes = source.shape
     result = _empty(source, (sizes[0], sizes[1], *shape), dtype)
-    mapping = _mapping(source, kind, matrix, field, matrix_tangent, field_tangent)
-    _run(function, source, result, mapping, sampling)
+    rows, matrix = _as_rows(matrix) if matrix_tangent is None else (None, matrix)
+    form = _FIELD_FORMS[kind]
+    _run(
+        function, sampling, source, result, form, rows, matrix, field, matrix_tangent, field_tangent
+    )
     return result
 
 
@@ -144,8 +114,11 @@ def mapping_gradient(
     by_matrix = _empty(image, *gradient_form(image, matrix, wants_matrix))
     by_field = _empty(image, *gradient_form(image, field, wants_field))
     wanted = by_matrix if wants_matrix else None, by_field if wants_field else None
-    mapping = _mapping(image, kind, matrix, field, matrix_tangent, field_tangent, *wanted)
-    _run(MAPPING_GRADIENT, image, by_values, mapping, sampling)
+    rows, matrix = (
+        (None, matrix) if wants_matrix or matrix_tangent is not None else _as_rows(matrix)
+    )
+    mapping = _FIELD_FORMS[kind], rows, matrix, field, matrix_tangent, field_tangent
+    _run(MAPPING_GRADIENT, sampling, image, by_values, *mapping, *wanted)
     return by_matrix, by_field
 
 
@@ -162,6 +135,6 @@ def resize_or_gradient(
 ) -> Tensor:
     sizes = source.shape
     result = _empty(source, (sizes[0], sizes[1], *shape), dtype, channels_last)
-    scaling = ALIGNMENTS[align], as_pytorch, tuple(factors[::-1]) if factors else None
-    _run(function, source, result, scaling, sampling)
+    form = ALIGNMENTS[align], as_pytorch
+    _run(function, sampling, source, result, form, tuple(factors[::-1]) if factors else None)
     return result

@@ -50,7 +50,7 @@ def _check_fakes(image: Tensor, positions: Positions, sampling: Sampling) -> Non
     for index, each in enumerate(positions):
         is_elsewhere = each is not None and each.device != image.device
         if is_elsewhere and (index or not _kernels.is_single_on_host(each)):
-            raise _kernels.other_device(each, image.device)
+            raise _kernels.other_device(each, image)
 
 
 def _by_mapping(

@@ -62,15 +62,23 @@ static vw_status hand_over(trial *t, const vw_guarded *guarded, vw_mirror *mirro
     return VW_OK;
 }
 
+typedef struct scratch_request {
+    trial *trial;
+    call *call;
+} scratch_request;
+
 /* The memory starts at its allocation, as a cl_mem must, so all its guards come after it. */
-static vw_status give_scratch(trial *t, call *made, vw_batch_run *run, vw_error *err)
+static void *give_scratch(void *context, int64_t bytes)
 {
-    vw_tensor scratch = {.type = VW_UINT8, .size = {run->scratch_bytes, 1, 1, 1, 1}};
-    VW_TRY(vw_guarded_alloc_tensor(&scratch, VW_PLANAR, NULL, &made->scratch, err));
+    const scratch_request *request = context;
+    call *made = request->call;
+    vw_tensor scratch = {.type = VW_UINT8, .size = {bytes, 1, 1, 1, 1}};
+    if (vw_guarded_alloc_tensor(&scratch, VW_PLANAR, NULL, &made->scratch, NULL) != VW_OK)
+        return NULL;
     made->scratch.view.offset = 0;
-    VW_TRY(hand_over(t, &made->scratch, &made->scratch_mirror, &scratch, err));
-    run->scratch = scratch.data;
-    return VW_OK;
+    return hand_over(request->trial, &made->scratch, &made->scratch_mirror, &scratch, NULL) == VW_OK
+               ? scratch.data
+               : NULL;
 }
 
 static vw_status run_device(trial *t, vw_batch_function function, call *made, vw_error *err)
@@ -89,12 +97,8 @@ static vw_status run_device(trial *t, vw_batch_function function, call *made, vw
     }
     vw_batch_run run = t->run;
     run.queue = t->mirror[VW_IMAGE].queue;
-    if (job->gives_scratch) {
-        vw_batch_run query = run;
-        query.scratch_needed = &run.scratch_bytes;
-        VW_TRY(vw_call_batch(job, function, input, result, &query, err));
-        VW_TRY(give_scratch(t, made, &run, err));
-    }
+    run.get_scratch = job->gives_scratch ? give_scratch : NULL;
+    run.scratch_context = &(scratch_request){t, made};
     VW_TRY(vw_call_batch(job, function, input, result, &run, err));
     for (int i = 0; i < 2; i++)
         VW_TRY(vw_mirror_download(&made->result_mirror[i], err));
