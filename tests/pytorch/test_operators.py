@@ -2,8 +2,10 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from tensors import (
@@ -216,6 +218,19 @@ def test_modes_and_subclasses_see_the_operators():
     assert "voxwarp.warp.default" in seen
     result = function(tensors[0].as_subclass(Subclass), *tensors[1:])
     assert type(result) is Subclass and torch.equal(result, expected[0])
+
+
+@pytest.mark.skipif(
+    not Path("/sys/kernel/mm/transparent_hugepage").exists(), reason="there are no huge pages"
+)
+def test_a_large_result_on_the_cpu_asks_for_huge_pages():
+    result = vt.interpolate(torch.ones(1, 1, 2, 2), (4096, 4096))
+    middle = result.data_ptr() + result.nbytes // 2
+    regions = re.findall(
+        r"^(\w+)-(\w+) .*?^VmFlags:(.*?)$", Path("/proc/self/smaps").read_text(), re.M | re.S
+    )
+    (flags,) = [flags for low, high, flags in regions if int(low, 16) <= middle < int(high, 16)]
+    assert "hg" in flags.split()
 
 
 def test_lazy_negation_inference_mode_and_parameters():

@@ -109,9 +109,11 @@ class Operator(Generic[Result]):
         tensors = args[: self.tensor_count]
         if torch.compiler.is_dynamo_compiling() or not _is_plain(tensors):
             return self.overload(*args[:-1], *args[-1])  # type: ignore[no-any-return]
-        if _may_need_derivatives(tensors):
-            return self.record(*tensors, (self.kernel, args[self.tensor_count :]))
-        return self.kernel(*args)
+        result = self.kernel(*args)
+        if not _may_need_derivatives(tensors):
+            return result
+        # A GPU is already at work while autograd records the call.
+        return self.record(*tensors, (lambda: result, args[self.tensor_count :]))
 
     # ---- What each operator defines ---------------------------------------------------------
 
@@ -134,7 +136,7 @@ class Operator(Generic[Result]):
 
     def _make_function(self, name: str) -> Callable[..., Any]:
         """Gives what records a call for autograd. That takes the tensors and then, as one since
-        autograd looks into each argument, what computes the call and its other arguments."""
+        autograd looks into each argument, what gives the call's result and its other arguments."""
         count = self.tensor_count
 
         def forward(ctx: Any, *args: Any) -> Any:
@@ -143,7 +145,7 @@ class Operator(Generic[Result]):
             ctx.set_materialize_grads(False)
             ctx.save_for_forward(*tensors)
             self.save(ctx, tensors)
-            return compute(*tensors, *settings)
+            return compute()
 
         def backward(ctx: Any, *gradients: Any) -> tuple[Tensor | None, ...]:
             is_zero = gradients[0] is None and gradients[-1] is None
@@ -164,7 +166,7 @@ class Operator(Generic[Result]):
         return super(torch.autograd.Function, function).apply  # type: ignore[misc,no-any-return]
 
     def _autograd(self, keys: Any, *flat: Any) -> Any:
-        def compute(*_: Any) -> Any:
+        def compute() -> Any:
             with _C._AutoDispatchBelowAutograd():
                 return self.overload.redispatch(keys & _C._after_autograd_keyset, *flat)
 
@@ -173,7 +175,7 @@ class Operator(Generic[Result]):
             return compute()
         reverse_mode, forward_mode = torch.is_grad_enabled(), _C._is_fwd_grad_enabled()
 
-        def compute_for_outer_transforms(*_: Any) -> Any:
+        def compute_for_outer_transforms() -> Any:
             with (
                 torch.set_grad_enabled(reverse_mode),
                 forward_ad._set_fwd_grad_enabled(forward_mode),

@@ -215,7 +215,8 @@ def _check_sizes(shape: Sequence[int], sizes: Sequence[int], mode: str) -> None:
             )
     if shape[1] < least:
         raise RuntimeError(
-            f"Non-empty {len(shape)}D data tensor expected but got a tensor with sizes {list(shape)}"
+            f"Non-empty {len(shape)}D data tensor expected but got a tensor with sizes "
+            f"{list(shape)}"
         )
 
 

@@ -111,15 +111,17 @@ def mapping_gradient(
     wants_field: bool,
     sampling: Sampling,
 ) -> tuple[Tensor, Tensor]:
-    by_matrix = _empty(image, *gradient_form(image, matrix, wants_matrix))
-    by_field = _empty(image, *gradient_form(image, field, wants_field))
-    wanted = by_matrix if wants_matrix else None, by_field if wants_field else None
+    by_matrix = _empty(image, *gradient_form(image, matrix, True)) if wants_matrix else None
+    by_field = _empty(image, *gradient_form(image, field, True)) if wants_field else None
     rows, matrix = (
         (None, matrix) if wants_matrix or matrix_tangent is not None else _as_rows(matrix)
     )
     mapping = _FIELD_FORMS[kind], rows, matrix, field, matrix_tangent, field_tangent
-    _run(MAPPING_GRADIENT, sampling, image, by_values, *mapping, *wanted)
-    return by_matrix, by_field
+    _run(MAPPING_GRADIENT, sampling, image, by_values, *mapping, by_matrix, by_field)
+    return (
+        _empty(image, *gradient_form(image, None, False)) if by_matrix is None else by_matrix,
+        _empty(image, *gradient_form(image, None, False)) if by_field is None else by_field,
+    )
 
 
 def resize_or_gradient(

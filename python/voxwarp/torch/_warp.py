@@ -70,7 +70,7 @@ def as_positions(tensor: Tensor, source: Tensor, sampling: Sampling) -> Tensor:
 def _matrix(matrix: Tensor | None, source: Tensor, sampling: Sampling) -> Tensor | None:
     if matrix is None:
         return None
-    ndim, sizes = source.ndim - 2, matrix.shape if isinstance(matrix, Tensor) else ()
+    ndim, sizes = source.ndim - 2, tuple(matrix.shape) if isinstance(matrix, Tensor) else ()
     if sizes[1:] != (ndim, ndim + 1) or not (sizes[0] == source.shape[0] or sizes[0] == 1):
         raise _wrong_positions(matrix, "matrix", source, f"{ndim}, {ndim + 1}")
     return matrix_beside(as_positions(matrix, source, sampling), source)
@@ -136,11 +136,12 @@ def warp(
     kind = _checks.choice(field_interp, "field_interp", _FIELD_KINDS)
     dtype = input.dtype
     matrix, field = _matrix(matrix, input, sampling), _field(field, input, sampling)
-    sizes = (input if field is None else field).shape[2:] if shape is None else _shape(shape, ndim)
+    like = input if field is None else field
+    sizes = tuple(like.shape)[2:] if shape is None else _shape(shape, ndim)
     if is_vote(sampling) or not dtype.is_floating_point:
         input, matrix, field = input.detach(), _detached(matrix), _detached(field)
-    form = kind, sizes, torch.uint8 if dtype is torch.bool else dtype
-    result = _operators.warp(input, matrix, field, None, None, *form, sampling)
+    stored = torch.uint8 if dtype is torch.bool else dtype
+    result = _operators.warp(input, matrix, field, None, None, kind, sizes, stored, sampling)
     return result != 0 if dtype is torch.bool else result
 
 
