@@ -53,7 +53,7 @@ static void map_as_pytorch(const vw_scaling *scaling, const vw_image_info *input
         const double below =
             options->interp[0] == VW_NEAREST && !from_faces && step != floor(step) ? 0.5 : 0;
         /* Pooling has tables of its own, and the plan of a narrow area would call for doubles. */
-        const double least = options->interp[0] == VW_AREA;
+        const double least = options->interp[0] == VW_AREA ? 0.25 : 0;
         set_row(rows, scaling->ndim, a, fmax(step, least), from_faces ? (step - 1) / 2 : -below);
         options->boundary[a] = VW_CLAMP;
     }
