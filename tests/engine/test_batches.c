@@ -26,11 +26,15 @@ static int held_count;
 
 static double get(const vw_tensor *tensor, int64_t i)
 {
+    if (!tensor->data)
+        abort();
     return vw_read_real(tensor->data, i, tensor->type);
 }
 
 static void set(const vw_tensor *tensor, int64_t i, double value)
 {
+    if (!tensor->data)
+        abort();
     vw_write_bits(tensor->data, i, tensor->type, vw_encode(value, tensor->type, 0, 0));
 }
 
@@ -40,7 +44,6 @@ static vw_tensor noise(vw_type type, const int64_t size[5], double amplitude)
     vw_tensor tensor = vw_tensor_packed(NULL, type, size);
     assert_true(held_count < MOST_TENSORS);
     tensor.data = held[held_count++] = malloc((size_t)vw_tensor_count(&tensor) * sizeof(double));
-    assert_non_null(tensor.data);
     for (int64_t i = 0; i < vw_tensor_count(&tensor); i++)
         set(&tensor, i, vw_random_real(&draws, -amplitude, amplitude));
     return tensor;
@@ -530,11 +533,26 @@ static void transpose_resizing(scene *s)
     assert_is_transposed(&found, &matrix, &s->values);
 }
 
+/* On a short axis, the boundary folds taps from both ends onto one voxel. */
+static void transpose_short_resizings(scene *s)
+{
+    static const int lengths[] = {1, 2, 3, 5, 12, 20};
+    s->ndim = 1;
+    for (int from = 1; from <= 6; from++)
+        for (int i = 0; i < VW_COUNT(lengths); i++) {
+            s->image = noise(VW_FLOAT64, (int64_t[]){from, 1, 1, ITEMS, CHANNELS}, 1);
+            s->values = noise(VW_FLOAT64, (int64_t[]){lengths[i], 1, 1, ITEMS, CHANNELS}, 1);
+            transpose_resizing(s);
+            free_tensors(NULL);
+        }
+}
+
 static void transposes_equal_those_of_dense_matrices(void **state)
 {
     (void)state;
     for_each_scene(transpose_warp, false, 3);
     for_each_scene(transpose_resizing, false, 6);
+    for_each_scene(transpose_short_resizings, false, 4);
 }
 
 /* ---- Threads and refusals -------------------------------------------------------------------- */

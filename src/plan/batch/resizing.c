@@ -45,9 +45,11 @@ vw_resizing vw_prefilter_of(const vw_plan *plan, vw_type real)
 static int64_t readers_of_a_voxel(const vw_axis *axis, double step, double first, int64_t rows)
 {
     const double length = (double)axis->whole.length, reach = axis->half_width;
-    const double beyond = fmax(0, fmax(-first, first + step * (double)(rows - 1) - (length - 1)));
+    const double past_end = first + step * (double)(rows - 1) - (length - 1);
+    const double beyond = fmax(0, fmax(-first, past_end));
     const int boundary = (int)axis->whole.boundary;
-    if (step <= 0)
+    const bool folds = boundary == VW_MIRROR || boundary == VW_REFLECT;
+    if (step <= 0 || (folds && length - 1 < 2 * (reach + beyond))) /* both ends may read one */
         return rows;
     const double extent = boundary == VW_CONSTANT ? 2 * reach
                           : boundary == VW_CLAMP  ? reach + fmax(reach, beyond)
@@ -56,8 +58,11 @@ static int64_t readers_of_a_voxel(const vw_axis *axis, double step, double first
     /* A step of few bits gives exact positions even in floats. Any other may be rounded. */
     const double scaled = ldexp(step, 21 - ilogb(length));
     const double rounding = fmax(0x1p-14, length * 0x1p-20);
-    return (int64_t)fmin(scaled == floor(scaled) ? ceil(extent / step)
-                                                 : floor((extent + rounding) / step) + 1,
+    /* A tie goes up, so the readers of the last voxels may lie at both ends of their extent. */
+    const bool is_closed = axis->taps == 1 && past_end >= reach;
+    return (int64_t)fmin(scaled == floor(scaled) && !is_closed
+                             ? ceil(extent / step)
+                             : floor((extent + rounding) / step) + 1,
                          (double)rows);
 }
 
