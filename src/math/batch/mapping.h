@@ -167,7 +167,7 @@ VW_FN vw_split vw_grid_position(vw_grid_rule rule, vw_real value, vw_real *slope
         x = vw_rounded_as(is_odd ? rule.span - rest : rest, rule.in_single) + rule.lowest;
     }
     if (rule.boundary) {
-        *slope = (x > 0) & (x < rule.last) ? *slope : 0;
+        *slope = ((x > 0) & (x < rule.last)) ? *slope : 0;
         x = !vw_is_finite(given) ? given : x > rule.last ? rule.last : x > 0 ? x : 0;
     }
     return vw_split_of(0, rule.is_nearest ? VW_MATH(rint)(x) : x);
