@@ -217,10 +217,10 @@ class PyTorch(Framework):
     def needs_gradients(self, tensor: Array) -> bool:
         """In backward or in forward mode."""
         torch = self.module
-        if tensor.requires_grad and torch.is_grad_enabled():
-            return True
-        forward = torch.autograd.forward_ad
-        return forward._current_level >= 0 and forward.unpack_dual(tensor).tangent is not None
+        return bool(
+            (tensor.requires_grad and torch.is_grad_enabled())
+            or torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+        )
 
     def refuse_gradients(self, array: Any, name: str) -> None:
         if isinstance(array, self.module.Tensor) and self.needs_gradients(array):
