@@ -3,9 +3,6 @@
 #include "core/view.h"
 #include "math/batch/voxel.h"
 
-#include <stdlib.h>
-#define TUNED(name, value) (getenv("T_" name) ? atoi(getenv("T_" name)) : (value))
-
 enum { THREAD_BITS = 8, THREADS = 1 << THREAD_BITS, CHANNEL_AXIS = 3 };
 enum { GROUPS_TO_FILL_A_GPU = 1024 };
 
@@ -131,7 +128,7 @@ static int64_t turns_of_thread(const vw_batch_stage *stage, const shape *wanted,
     const int64_t threads = vw_tensor_count(&stage->tensor[VW_VALUES]) / wanted->run / channels;
     const int64_t all = stage->job.size[VW_COMPONENT] / channels;
     const int64_t limit =
-        vw_clamp(threads / THREADS / TUNED("FILL", 2 * GROUPS_TO_FILL_A_GPU), 1, vw_min(most, all));
+        vw_clamp(threads / THREADS / (2 * GROUPS_TO_FILL_A_GPU), 1, vw_min(most, all));
     return vw_ceil_div(all, vw_ceil_div(all, limit));
 }
 
@@ -140,22 +137,26 @@ static int taps_of(const vw_batch_stage *stage)
     return stage->form.taps[VW_X] * stage->form.taps[VW_Y] * stage->form.taps[VW_Z];
 }
 
-/* A matrix may turn the rows, so its groups are nearer to squares. */
+/* A light job has so few taps that the rest of a voxel's work counts, and a run shares some of
+ * that. Without a field it shares the most, since its positions lie on a line. */
+static int run_of_light_job(const vw_batch_stage *stage)
+{
+    const int run = stage->form.type[VW_FIELD] ? 2 : 4;
+    return stage->job.size[VW_COMPONENT] == 1 ? 2 * run : run;
+}
+
+/* A matrix may turn the rows, and a wide kernel reads several, so their groups are nearer to
+ * squares. */
 static shape shape_of_gather(const vw_batch_stage *stage, vw_variant *variant)
 {
-    const bool is_light =
-        taps_of(stage) <= 8 && !vw_has_tangent(&stage->form) && !stage->form.label_rule;
-    const bool may_turn = vw_has_matrix(&stage->form);
+    const vw_batch_form *form = &stage->form;
+    const bool is_light = taps_of(stage) <= 8 && !vw_has_tangent(form) && !form->label_rule;
     const bool in_quads = lies_in_quads(&stage->tensor[VW_IMAGE]) && taps_of(stage) <= 16;
-    take_channels(stage, variant, is_light || in_quads ? TUNED("CH", 4) : 1);
-    shape wanted = {.x_bits = TUNED("XB", may_turn ? 4 : 5), .y_bits = TUNED("YB", 3)};
-    const bool is_single = is_light && stage->job.size[VW_COMPONENT] == 1;
-    choose_run(stage, &wanted,
-               TUNED("RUN", is_light && !stage->form.type[VW_FIELD] ? (is_single ? 8 : 4)
-                            : is_single                             ? 4
-                                                                    : 1));
+    take_channels(stage, variant, is_light || in_quads ? 4 : 1);
+    shape wanted = {.x_bits = is_light && !vw_has_matrix(form) ? 5 : 4, .y_bits = 3};
+    choose_run(stage, &wanted, is_light ? run_of_light_job(stage) : 1);
     /* Left to itself, NVIDIA's compiler takes 32 registers, and keeps too few loads in flight. */
-    variant->registers = TUNED("REG", stage->real == VW_FLOAT64 || taps_of(stage) > 64 ? 0 : 64);
+    variant->registers = stage->real == VW_FLOAT64 || taps_of(stage) > 64 ? 0 : 64;
     return wanted;
 }
 
@@ -163,7 +164,7 @@ static int64_t shape_warp(vw_batch_stage *stage, vw_variant *variant)
 {
     shape wanted = shape_of_gather(stage, variant);
     wanted.has_channel_lanes = true;
-    wanted.turns = turns_of_thread(stage, &wanted, variant->channels, TUNED("TURNS", INT32_MAX));
+    wanted.turns = turns_of_thread(stage, &wanted, variant->channels, INT32_MAX);
     return cut_into_groups(stage, variant, &wanted);
 }
 
@@ -183,18 +184,17 @@ static int64_t shape_splat(vw_batch_stage *stage, vw_variant *variant, int64_t s
 {
     /* A mask of 32 bits says which of a group's channels go direct. */
     enum { MOST_TURNS = 32, SPARE_BYTES = 256 };
+    /* A volume's cells fill most of the 48 KiB that a group may have. A picture needs fewer. */
+    const int cells = stage->form.axes == 3 ? 11000 : 6000;
     const vw_batch_form *form = &stage->form;
     const bool has_cells =
         stage->real == VW_FLOAT32 && !vw_has_tangent(form) && taps_of(stage) > 1 &&
-        vw_max(form->taps[VW_X], vw_max(form->taps[VW_Y], form->taps[VW_Z])) <= 8 &&
-        TUNED("BOX", 1);
-    shape wanted = {.x_bits = TUNED("SXB", form->axes == 3 ? 4 : 5), .y_bits = TUNED("SYB", 3)};
-    choose_run(stage, &wanted, !has_cells ? 1 : TUNED("SRUN", taps_of(stage) > 64 ? 2 : 4));
-    wanted.turns = turns_of_thread(stage, &wanted, 1, TUNED("STURNS", MOST_TURNS));
-    variant->cells = has_cells ? (int)vw_min(TUNED("CELLS", form->axes == 3 ? 11000 : 6000),
-                                             (shared_bytes - SPARE_BYTES) / 4)
-                               : 0;
-    variant->registers = TUNED("SREG", has_cells && taps_of(stage) <= 64 ? 64 : 0);
+        vw_max(form->taps[VW_X], vw_max(form->taps[VW_Y], form->taps[VW_Z])) <= 8;
+    shape wanted = {.x_bits = form->axes == 3 ? 4 : 5, .y_bits = 3};
+    choose_run(stage, &wanted, !has_cells ? 1 : taps_of(stage) >= 64 ? 2 : 4);
+    wanted.turns = turns_of_thread(stage, &wanted, 1, MOST_TURNS);
+    variant->cells = has_cells ? (int)vw_min(cells, (shared_bytes - SPARE_BYTES) / 4) : 0;
+    variant->registers = has_cells && taps_of(stage) <= 64 ? 64 : 0;
     return cut_into_groups(stage, variant, &wanted);
 }
 
@@ -216,10 +216,9 @@ static int64_t shape_pass(vw_batch_stage *stage, vw_variant *variant, int axis)
     /* Threads along the table's axis read the same voxels, and so share the cache. */
     shape wanted = {5, axis == VW_Z ? 0 : THREAD_BITS, .has_channel_lanes = true, .turns = 1};
     wanted.run_axis = axis == VW_Y ? (size[VW_Z] > 2 ? VW_Z : VW_X) : VW_Y;
-    const int64_t lines = size[wanted.run_axis] / (wanted.run_axis == VW_X ? 32
-                                                   : axis == VW_X          ? 8
-                                                                           : 1);
-    wanted.run = variant->channels > 1 || lines < 2 ? 1 : lines < 4 ? 2 : TUNED("PRUN", 4);
+    const int threads_along_run = wanted.run_axis == VW_X ? 32 : axis == VW_X ? 8 : 1;
+    const int64_t lines = size[wanted.run_axis] / threads_along_run;
+    wanted.run = variant->channels > 1 || lines < 2 ? 1 : lines < 4 ? 2 : 4;
     return cut_into_groups(stage, variant, &wanted);
 }
 
@@ -230,24 +229,26 @@ static int64_t shape_resize(vw_batch_stage *stage, vw_variant *variant)
             return shape_pass(stage, variant, a);
     const int along = stage->form.axes == 3 ? VW_Z : VW_Y;
     const int of_plane = variant->taps[VW_X] * variant->taps[VW_Y + VW_Z - along];
+    /* A thread keeps about this many loads in flight, which 64 registers hold. */
+    enum { LOADS = 16, LONGEST_MARCH = 32 };
     take_channels(stage, variant,
-                  TUNED("RCH", of_plane <= 4 || lies_in_quads(&stage->tensor[VW_IMAGE]) ? 4
-                               : of_plane < 16                                          ? 2
-                                                                                        : 1));
-    const int64_t threads = vw_tensor_count(&stage->tensor[VW_VALUES]) / variant->channels;
-    const int64_t longest = vw_clamp(threads / THREADS / TUNED("RFILL", 2 * GROUPS_TO_FILL_A_GPU),
-                                     1, TUNED("MARCH", 32));
-    const int64_t length = stage->job.size[along];
-    const shape wanted = {
-        TUNED("RXB", 6), THREAD_BITS,     (int)vw_ceil_div(length, vw_ceil_div(length, longest)),
-        along,           .marches = true, .has_channel_lanes = true,
-        .turns = 1};
+                  lies_in_quads(&stage->tensor[VW_IMAGE]) ? 4
+                                                          : (int)vw_clamp(LOADS / of_plane, 1, 4));
+    if (stage->real == VW_FLOAT32)
+        variant->registers = of_plane * variant->channels <= LOADS ? 64 : 128;
     variant->unit_stride = stage->job.layout[VW_IMAGE].stride[VW_X] == 1;
-    variant->registers = TUNED("RREG", stage->real == VW_FLOAT64            ? 0
-                                       : of_plane * variant->channels <= 16 ? 64
-                                                                            : 128);
-    const int64_t groups = cut_into_groups(stage, variant, &wanted);
-    return groups;
+    const int64_t threads = vw_tensor_count(&stage->tensor[VW_VALUES]) / variant->channels;
+    const int64_t longest =
+        vw_clamp(threads / THREADS / (2 * GROUPS_TO_FILL_A_GPU), 1, LONGEST_MARCH);
+    const int64_t length = stage->job.size[along];
+    const shape wanted = {.x_bits = 6,
+                          .y_bits = THREAD_BITS,
+                          .run = (int)vw_ceil_div(length, vw_ceil_div(length, longest)),
+                          .run_axis = along,
+                          .marches = true,
+                          .has_channel_lanes = true,
+                          .turns = 1};
+    return cut_into_groups(stage, variant, &wanted);
 }
 
 static int64_t shape_clear(vw_batch_stage *stage, vw_variant *variant)
@@ -255,8 +256,12 @@ static int64_t shape_clear(vw_batch_stage *stage, vw_variant *variant)
     const vw_tensor *image = &stage->tensor[VW_IMAGE];
     const int64_t words = vw_tensor_count(image) * vw_size_of(image->type) / 4;
     stage->job.layout[VW_IMAGE] = (vw_strides){image->offset / 4, {1, words}};
-    *variant = (vw_variant){VW_PROGRAM_CLEAR,           VW_INT32, VW_INT32, .taps = {1, 1, 1},
-                            .threads = {THREADS, 1, 1}, .run = 8};
+    *variant = (vw_variant){.program = VW_PROGRAM_CLEAR,
+                            .source_type = VW_INT32,
+                            .target_type = VW_INT32,
+                            .taps = {1, 1, 1},
+                            .threads = {THREADS, 1, 1},
+                            .run = 8};
     return vw_ceil_div(words, (int64_t)THREADS * variant->run);
 }
 
