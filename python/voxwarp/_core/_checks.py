@@ -151,6 +151,12 @@ def per_axis(value: Any, name: str, ndim: int, read: Callable[[Any, str], T]) ->
     return tuple(map(read, value, (name,) * ndim))
 
 
+def _on_host(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [each if type(each) in (int, float) else _on_host(each) for each in value]
+    return value if framework_of(value) is NUMPY else value.tolist()
+
+
 def numbers(value: Any, name: str) -> NDArray[np.float64]:
     """A small array, such as a matrix, from wherever it is."""
     if type(value) is np.ndarray and value.dtype.kind == "f":
@@ -159,7 +165,7 @@ def numbers(value: Any, name: str) -> NDArray[np.float64]:
     if isinstance(value, np.ndarray) and np.ma.is_masked(value):
         raise ValueError(f"{name} cannot have masked values; pass {name}.filled(value)")
     try:
-        found = np.asarray(value if framework_of(value) is NUMPY else value.tolist())
+        found = np.asarray(_on_host(value))
     except (AttributeError, TypeError, ValueError):
         found = np.asarray(None)
     refuse_times(found, name)
