@@ -2,6 +2,7 @@
 
 #include "interrupt.h"
 #include "job.h"
+#include "memory_budget.h"
 #include "messages.h"
 #include "read_ahead.h"
 
@@ -17,8 +18,7 @@ static vw_status stream_file(job *work, const vw_sink *sink, void *context, vw_e
     const planned_file *file = context;
     vw_source source = {.struct_size = sizeof source};
     vw_reader_source(file->input, &source);
-    const bool is_limited =
-        arg_find(work->args, OPT_MAX_MEMORY) || arg_int(work->args, OPT_THREADS) == 1;
+    const bool is_limited = arg_find(work->args, OPT_MAX_MEMORY) || thread_count(work->args) == 1;
     read_ahead *ahead = is_limited ? NULL : read_ahead_start(file->input, &source);
     const vw_status status = job_stream(work, file->plan, &source, sink, err);
     read_ahead_end(ahead);

@@ -4,6 +4,8 @@
 #include "messages.h"
 #include "standard_streams.h"
 
+#include <voxwarp/threads.h>
+
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,12 +62,20 @@ int64_t most_bytes_to_hold(const arguments *args)
     return cpu.memory / 2 / SHARES;
 }
 
+int thread_count(const arguments *args)
+{
+    int threads = arg_int(args, OPT_THREADS);
+    if (!threads)
+        vw_get_num_threads(&threads, NULL);
+    return threads;
+}
+
 int compressing_threads(const arguments *args)
 {
-    enum { CAP_PER_THREAD = 96 << 20, AMPLE_THREADS = 32 };
-    const int asked = arg_int(args, OPT_THREADS);
+    enum { CAP_PER_THREAD = 96 << 20 };
+    const int asked = thread_count(args);
     const int64_t allowed = 1 + arg_whole(args, OPT_MAX_MEMORY) / CAP_PER_THREAD;
-    if (!caps_whole_process(args) || allowed >= (asked ? asked : AMPLE_THREADS))
+    if (!caps_whole_process(args) || allowed >= asked)
         return asked;
     return (int)allowed;
 }

@@ -19,7 +19,11 @@ void count_against_cap(const arguments *args, const vw_image *image);
 /* The most that a mask, a field or a sampled image may take if it is to be read whole. */
 int64_t most_bytes_to_hold(const arguments *args);
 
-/* The threads that may compress, each with its own buffers. 0 stands for all cores. */
+/* --threads, or else the library's default. 0 if that is invalid, which the library then reports.
+ */
+int thread_count(const arguments *args);
+
+/* The threads that may compress, each with its own buffers. */
 int compressing_threads(const arguments *args);
 
 /* An image in memory or, if it is too large, in its file. It starts zeroed, and must not move. */

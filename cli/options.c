@@ -253,7 +253,7 @@ const option option_table[OPTION_COUNT] = {
     [OPT_DEVICE] = {"--device", "D[:N]", GROUP_COMMON, VALUE_DEVICE, .choices = back_ends,
         .help = "Where to compute. Default: $VOXWARP_DEVICE, else auto"},
     [OPT_THREADS] = {"--threads", "N", GROUP_COMMON, VALUE_WHOLE, .positive = true,
-        .help = "Default: one for each core"},
+        .help = "Default: $VOXWARP_THREADS, else $OMP_NUM_THREADS, else one for each core"},
     [OPT_MAX_MEMORY] = {"--max-memory", "SIZE", GROUP_COMMON, VALUE_BYTES,
         .help = "A cap on the command's memory, such as 512M. Default: half of what there is"},
     [OPT_MAX_DEVICE_MEMORY] = {"--max-device-memory", "SIZE", GROUP_COMMON, VALUE_BYTES,

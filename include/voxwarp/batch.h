@@ -42,7 +42,7 @@ typedef struct vw_batch_run {
     size_t struct_size;
     vw_memory memory; /* where the tensors lie: the host, CUDA or OpenCL */
     void *queue;      /* the CUDA stream (NULL: the default one), or an in-order cl_command_queue */
-    int threads;      /* of the CPU. Default: the cores that this process may use */
+    int threads;      /* of the CPU. Default: vw_get_num_threads */
     /* A splat on a GPU sums in integers, and so gives the same bits each time. All else does that
      * anyway. Its scratch memory is twice the image's size in the job's precision. */
     bool deterministic;

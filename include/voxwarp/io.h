@@ -100,7 +100,7 @@ typedef struct vw_read_options {
     vw_warning_fn warn;
     void *warn_context;
     bool allow_outside_data; /* a detached header may name files outside its own folder tree */
-    int threads;             /* Default: the cores that this process may use */
+    int threads;             /* Default: vw_get_num_threads */
     /* A displacement field of more bytes stays in its file, as a VW_MEMORY_SOURCE, and its
      * transform then belongs to one thread at a time. Default: no limit. */
     int64_t max_field_bytes;
@@ -213,7 +213,7 @@ typedef enum vw_change {
 typedef struct vw_write_options {
     size_t struct_size;
     bool compress;           /* in NRRD, MetaImage or TIFF; ".gz" asks for it in NIfTI */
-    int threads;             /* for compression. Default: the cores that this process may use */
+    int threads;             /* for compression. Default: vw_get_num_threads */
     const char *layout;      /* the axes of an npy array. Default: "tzyxc", less those absent */
     const vw_metadata *like; /* of the file whose grid this image has. Read during the open */
     vw_warning_fn warn;

@@ -521,7 +521,7 @@ typedef struct vw_run_options {
      * that the others are checked against. Default: $VOXWARP_DEVICE, else "auto". Only "auto"
      * ever chooses or falls back. Buffers on a GPU are processed there. */
     const char *device;
-    int threads; /* default: the cores that this process may use */
+    int threads; /* default: vw_get_num_threads, of threads.h */
     /* Bytes of host memory for the run's own buffers. Default: half of what the machine, or the
      * process's cgroup, has. */
     int64_t max_memory;

@@ -1,6 +1,8 @@
 /* The module itself, and its few questions about the library. */
 #include "native.h"
 
+#include <voxwarp/threads.h>
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -90,6 +92,25 @@ static PyObject *release_memory(PyObject *module, PyObject *nothing)
     Py_RETURN_NONE;
 }
 
+static PyObject *get_num_threads(PyObject *module, PyObject *nothing)
+{
+    (void)module, (void)nothing;
+    int threads;
+    vw_error err;
+    return succeeded(vw_get_num_threads(&threads, &err), &err) ? PyLong_FromLong(threads) : NULL;
+}
+
+static PyObject *set_num_threads(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    int threads;
+    vw_error err;
+    if (!PyArg_ParseTuple(arguments, "i", &threads) ||
+        !succeeded(vw_set_num_threads(threads, &err), &err))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
 static PyObject *address_of(PyObject *module, PyObject *array)
 {
     (void)module;
@@ -132,6 +153,7 @@ static PyMethodDef functions[] = {
     {"external_format", native_external_format, METH_VARARGS, NULL},
     {"find_range", native_find_range, METH_O, NULL},
     {"fold", native_fold, METH_VARARGS, NULL},
+    {"get_num_threads", get_num_threads, METH_NOARGS, NULL},
     {"grid_call", native_grid_call, METH_VARARGS, NULL},
     {"grids_match", native_grids_match, METH_VARARGS, NULL},
     {"input_boxes", native_input_boxes, METH_VARARGS, NULL},
@@ -147,6 +169,7 @@ static PyMethodDef functions[] = {
     {"run", native_run, METH_VARARGS, NULL},
     {"run_part", native_run_part, METH_VARARGS, NULL},
     {"sampler_call", native_sampler_call, METH_VARARGS, NULL},
+    {"set_num_threads", set_num_threads, METH_VARARGS, NULL},
     {"shrunk_grid", native_shrunk_grid, METH_VARARGS, NULL},
     {"stated", native_stated, METH_VARARGS, NULL},
     {"tiff_describe", native_tiff_describe, METH_VARARGS, NULL},

@@ -1,6 +1,6 @@
 """The package's public names, which `voxwarp` imports at the first use of one."""
 
-from ._core._devices import Device, devices, release_memory
+from ._core._devices import Device, devices, get_num_threads, release_memory, set_num_threads
 from ._core._image import Image
 from ._io._files import read, write
 from ._ops._arrays import affine, resize, resize_argmax, spline_coefficients
@@ -17,6 +17,7 @@ __all__ = [
     "affine",
     "devices",
     "gaussian",
+    "get_num_threads",
     "gradient",
     "mean",
     "read",
@@ -25,6 +26,7 @@ __all__ = [
     "resize",
     "resize_argmax",
     "sample",
+    "set_num_threads",
     "shrink",
     "spline_coefficients",
     "write",

@@ -164,12 +164,6 @@ static void withdraw(batch *work)
     unlock_pool();
 }
 
-int vw_usual_threads(void)
-{
-    const int cores = vw_core_count();
-    return cores < VW_MAX_THREADS ? cores : VW_MAX_THREADS;
-}
-
 bool vw_parallel_for(const vw_team *team, int64_t count, vw_task_fn task, void *context)
 {
     const int seats = (count < team->threads ? (int)count : team->threads) - 1;

@@ -6,9 +6,6 @@
 
 enum { VW_MAX_THREADS = 1024 };
 
-/* One for each core that this process may use. */
-int vw_usual_threads(void);
-
 /* Does task `index`. No two threads share a `worker`, which is below the number of threads asked
  * for, so it can pick scratch memory. */
 typedef void (*vw_task_fn)(void *context, int64_t index, int worker);

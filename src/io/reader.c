@@ -8,6 +8,8 @@
 #include "io/metadata/value_fields.h"
 #include "io/registry.h"
 
+#include <voxwarp/threads.h>
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -81,7 +83,9 @@ static vw_status read_header(vw_reader *reader, const vw_format *format, vw_erro
     if (file->options->threads < 0 || file->options->threads > VW_MAX_THREADS)
         return vw_fail(err, VW_EINVAL, "%d threads were asked for; the range is 1 to %d",
                        file->options->threads, VW_MAX_THREADS);
-    reader->threads = file->options->threads ? file->options->threads : vw_usual_threads();
+    reader->threads = file->options->threads;
+    if (!reader->threads)
+        VW_TRY(vw_get_num_threads(&reader->threads, err));
     if (!format)
         VW_TRY(open_stream(file, &format, err));
     if (file->options->tiff_series && format != &vw_format_tiff)

@@ -1,13 +1,14 @@
 /* Writing any format: let it make the header, store boxes, then put the files in place. */
 #include "core/grid.h"
 #include "core/slices.h"
-#include "core/system.h"
 #include "io/codec.h"
 #include "io/fs/path.h"
 #include "io/metadata/header_fields.h"
 #include "io/overwrite.h"
 #include "io/registry.h"
 #include "io/stream/output.h"
+
+#include <voxwarp/threads.h>
 
 #include <inttypes.h>
 #include <math.h>
@@ -69,7 +70,7 @@ static vw_status take_image(vw_writing *file, const vw_image_info *info, vw_erro
     if (!(info->time_step >= 0) || isinf(info->time_step) || !isfinite(info->time_origin))
         return vw_fail(err, VW_EINVAL, "the time step and origin must be finite, the step from 0");
     if (file->options->threads < 0)
-        return vw_fail(err, VW_EINVAL, "threads is %d; it must be positive, or 0 for all cores",
+        return vw_fail(err, VW_EINVAL, "threads is %d; it must be positive, or 0 for the default",
                        file->options->threads);
     file->info = vw_info_completed(info);
     file->storage = vw_storage_packed(info->type);
@@ -119,6 +120,9 @@ static vw_status open_outputs(vw_writer *writer, vw_error *err)
         .threads = 1,
         .monitor = monitor,
     };
+    int threads = file->options->threads;
+    if (!threads)
+        VW_TRY(vw_get_num_threads(&threads, err));
     const vw_output_plan data = {
         .path = file->data_path ? file->data_path : file->path,
         .access_of = file->old_data_path ? file->old_data_path : file->header_path,
@@ -130,7 +134,7 @@ static vw_status open_outputs(vw_writer *writer, vw_error *err)
         .revised = (file->size_field != 0 && !file->header_path) ||
                    (file->encoder && file->encoder->kind->seeks),
         .precompressed = file->encoder && file->encoder->compresses,
-        .threads = file->options->threads ? file->options->threads : vw_core_count(),
+        .threads = threads,
         .monitor = monitor,
     };
     if (file->header_path)

@@ -6,6 +6,8 @@
 #include "gpu/batch.h"
 #include "reference/reference.h"
 
+#include <voxwarp/threads.h>
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,7 +49,9 @@ static vw_status run_on_host(void *context, vw_batch_stage *stage, vw_error *err
 static vw_status list_on_host(vw_list_stages_fn list, const void *plan, vw_batch_builder *b,
                               const vw_batch_run *run)
 {
-    host self = {.threads = run->threads ? run->threads : vw_usual_threads()};
+    host self = {.threads = run->threads};
+    if (!self.threads)
+        VW_TRY(vw_get_num_threads(&self.threads, b->err));
     if (!run->reference)
         VW_TRY(vw_isa_choose(&self.isa, b->err));
     vw_reusable own = {0};

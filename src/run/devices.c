@@ -4,6 +4,8 @@
 #include "cpu/cpu.h"
 #include "gpu/memory/workspace.h"
 
+#include <voxwarp/threads.h>
+
 #include <stdio.h>
 
 static void describe_cpu(vw_device_info *info)
@@ -11,7 +13,9 @@ static void describe_cpu(vw_device_info *info)
     *info = (vw_device_info){.id = "cpu", .has_double = true, .memory = vw_memory_size()};
     vw_backend *cpu;
     vw_error cause;
-    if (vw_cpu_open(vw_core_count(), &cpu, &cause) != VW_OK) {
+    int threads;
+    if (vw_get_num_threads(&threads, &cause) != VW_OK ||
+        vw_cpu_open(threads, &cpu, &cause) != VW_OK) {
         snprintf(info->absent, sizeof info->absent, "%.255s", cause.message);
         return;
     }

@@ -9,6 +9,8 @@
 #include "plan/aux_inputs.h"
 #include "run/endpoints.h"
 
+#include <voxwarp/threads.h>
+
 #include <stdlib.h>
 
 static vw_status widen_by_vectors(const vw_view *vectors, int threads, vw_limits own[3],
@@ -87,8 +89,11 @@ vw_status vw_bound_warps(const vw_plan *plan, int threads, vw_error *err)
         const vw_memory memory = warp->field->image.buffer.memory;
         if (memory != VW_MEMORY_HOST && memory != VW_MEMORY_SOURCE)
             break;
-        if (!warp->bounded)
-            VW_TRY(bound_warp(warp, threads ? threads : vw_usual_threads(), err));
+        if (warp->bounded)
+            continue;
+        if (!threads)
+            VW_TRY(vw_get_num_threads(&threads, err));
+        VW_TRY(bound_warp(warp, threads, err));
     }
     return VW_OK;
 }

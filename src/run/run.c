@@ -7,6 +7,8 @@
 #include "run/displacement_bounds.h"
 #include "run/memory_budget.h"
 
+#include <voxwarp/threads.h>
+
 #include <stdio.h>
 #include <string.h>
 
@@ -32,8 +34,10 @@ static vw_status read_options(vw_run_options *options, const vw_run_options *giv
                        options->threads, VW_MAX_THREADS);
     if (options->max_memory < 0 || options->max_device_memory < 0 || options->reserved_memory < 0)
         return vw_fail(err, VW_EINVAL, "a cap on memory cannot be negative");
-    if (!options->threads) /* counting the cores takes a system call */
-        options->threads = stays_on_gpu(request) ? 1 : vw_usual_threads();
+    if (!options->threads && stays_on_gpu(request)) /* counting the cores takes a system call */
+        options->threads = 1;
+    if (!options->threads)
+        VW_TRY(vw_get_num_threads(&options->threads, err));
     if (!options->max_memory)
         options->max_memory = vw_memory_size() / 2;
     return VW_OK;

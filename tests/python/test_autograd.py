@@ -128,6 +128,7 @@ def required_arguments(folder):
         vw.shrink: {"a": A, "factor": 2},
         vw.resample: {"image": IMAGE},
         vw.write: {"path": folder / "a.nrrd", "image": IMAGE},
+        vw.set_num_threads: {"threads": None},
         vw.Image: {"array": A},
         vw.Transform: {"matrix": SHIFT},
         vw.Transform(SHIFT): {"points": POINTS},
@@ -161,7 +162,7 @@ def keywords_of(function):
 def test_no_argument_of_any_function_takes_a_tensor_that_needs_gradients(tmp_path):
     torch, dask = pytest.importorskip("torch"), pytest.importorskip("voxwarp.dask")
     calls = required_arguments(tmp_path)
-    without_numbers = {"Device", "devices", "read", "release_memory"}
+    without_numbers = {"Device", "devices", "get_num_threads", "read", "release_memory"}
     assert {getattr(vw, name) for name in set(vw.__all__) - without_numbers} <= set(calls)
     for name in set(dask.__all__) - {"read", "write"}:
         calls[getattr(dask, name)] = calls[getattr(vw, name)]

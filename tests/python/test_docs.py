@@ -24,6 +24,7 @@ voxwarp() { [ "$1" != check ] || set -- "$@" --jobs 3; command voxwarp "$@"; }
 C_PROGRAM = """#include <stdio.h>
 #include <voxwarp/batch.h>
 #include <voxwarp/io.h>
+#include <voxwarp/threads.h>
 static short voxels[8] = {5, 5, 5, 5, 5, 5, 5, 5};
 static float vectors[8 * 3], floats[8], results[8];
 static const double rows[] = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0};

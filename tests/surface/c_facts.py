@@ -10,6 +10,7 @@ HEADERS.append("src/header/interface.h")
 PROGRAM = """#include <stdio.h>
 #include <voxwarp/batch.h>
 #include <voxwarp/io.h>
+#include <voxwarp/threads.h>
 #include <voxwarp/sample.h>
 int main(void) {{ {} }}"""
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import collections
 import itertools
 import math
-import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .. import _native
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -85,7 +86,7 @@ class Budget(NamedTuple):
 
     def lanes(self, piece_bytes: int) -> int:
         """How many pieces to work on at once."""
-        threads = self.threads or len(os.sched_getaffinity(0))
+        threads = self.threads or _native.get_num_threads()
         return max(
             1, min(threads, 16, (self.memory or 256 << 20) // (COPIES_OF_A_PIECE * piece_bytes))
         )

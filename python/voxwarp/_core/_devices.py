@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass
 
 from .. import _native
+from . import _checks
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,18 @@ def devices() -> list[Device]:
         if not entry[5]:
             found.append(Device(*entry[:5]))
     return found
+
+
+def get_num_threads() -> int:
+    """The threads that a call uses on the CPU unless it is given `threads`. The first of these that
+    is set counts: `set_num_threads`, $VOXWARP_THREADS, $OMP_NUM_THREADS, the number of cores."""
+    return _native.get_num_threads()
+
+
+def set_num_threads(threads: int | None) -> None:
+    """Sets the default of `threads` for this process and those that it forks. None unsets it.
+    `voxwarp.torch` follows `torch.set_num_threads` instead."""
+    _native.set_num_threads(0 if threads is None else _checks.count(threads, "threads"))
 
 
 def release_memory() -> None:

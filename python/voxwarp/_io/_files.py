@@ -182,7 +182,7 @@ def read(
             and a type such as ">i2" gives its byte order.
         allow_outside_data: Lets a detached header, or a TIFF, name files outside its own folder.
         apply_palette: Gives the colours of an image with a palette, and not its indices.
-        threads: For uncompressed files and Zarr. Default: one for each core.
+        threads: For uncompressed files and Zarr. Default: `get_num_threads()`.
         level: Which level of an OME-Zarr pyramid to read. Default: 0, the finest.
         tiff_series: The number, from 0, or the name of the image to read, of several in a TIFF.
     """
@@ -308,7 +308,7 @@ def write(
             is written as uint8, and bfloat16 as float32.
         compress: Compresses NRRD, MetaImage or TIFF data. For NIfTI, end the name in .gz.
         layout: The order of the axes in a .npy file. Default: "tzyxc", less what the image lacks.
-        threads: For compression. Default: one for each core.
+        threads: For compression. Default: `get_num_threads()`.
         format: An extension, such as "nii.gz", to go by instead of the name's. Without either, a
             pipe or /dev/stdout gets NRRD.
         chunks: Of a .zarr store, in voxels along x, y and z. Default: those of the store that the
