@@ -3,12 +3,14 @@
 import gc
 import subprocess
 import sys
+import tracemalloc
 
 import nibabel
 import numpy as np
 import pytest
 import SimpleITK as sitk
 import voxwarp as vw
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 from voxwarp import ndimage
@@ -94,6 +96,53 @@ def test_the_result_is_of_the_same_kind_and_in_its_place(call, library, theirs, 
     assert_same(vw.read(tmp_path / "given.nii"), SCAN)
 
 
+def with_channels_or_time(library, affine, arrays):
+    """From an array of the shape (2, x, y, z), by the library's own constructor."""
+    module = imported(library)
+    if library == "SimpleITK":
+        image = sitk.GetImageFromArray(arrays.T, isVector=True)
+        lps = np.diag([-1, -1, 1]) @ affine[:3]
+        image.SetSpacing(np.linalg.norm(lps[:, :3], axis=0))
+        image.SetDirection((lps[:, :3] / image.GetSpacing()).ravel())
+        image.SetOrigin(lps[:, 3])
+        return image
+    if library == "nibabel":
+        return nibabel.Nifti1Image(np.moveaxis(arrays, 0, -1), affine)
+    if library == "monai":
+        return module.data.MetaTensor(arrays, affine)
+    return module.ScalarImage(tensor=arrays, affine=affine)
+
+
+def value_and_place(library, image, index):
+    """A voxel's two values, and the RAS point at which the library itself puts it."""
+    if library == "SimpleITK":
+        return image[index], np.multiply(image.TransformIndexToPhysicalPoint(index), [-1, -1, 1])
+    values = image.dataobj[index] if library == "nibabel" else image.numpy()[:, *index]
+    return values, np.asarray(image.affine)[:3] @ [*index, 1]
+
+
+@pytest.mark.parametrize("handedness", [1, -1])
+@pytest.mark.parametrize("library", ["SimpleITK", "nibabel", "monai", "torchio"])
+def test_channels_and_frames_stay_in_their_place_in_the_world(library, handedness):
+    affine = np.eye(4)
+    affine[:3] = np.column_stack([TURN * (0.8 * handedness, 1.1, 2.5), (5, -3, 7)])
+    slopes = np.array([[1, 2, 3], [-3, 1, 0.5]])
+    ramps = np.tensordot(slopes @ affine[:3], [*np.indices((14, 12, 10)), np.ones((14, 12, 10))], 1)
+    theirs = with_channels_or_time(library, affine, ramps)
+    assert_allclose(vw.Image(theirs).affine, affine, atol=1e-12)
+    for found in (
+        vw.resample(theirs, spacing=(1, 1.3, 1.9)),
+        vw.resample(theirs, orient="PIL"),
+        vw.resample(theirs, reorder="SAL"),
+        vw.shrink(theirs, (2, 3, 1)),
+    ):
+        assert type(found) is type(theirs)
+        middle = tuple([n // 2 - 1 for n in vw.Image(found).size])
+        values, point = value_and_place(library, found, middle)
+        assert_allclose(values, slopes @ point, atol=1e-4)
+        assert_allclose(vw.sample(theirs, point * [-1, -1, 1]), values, atol=1e-4)
+
+
 def test_a_gradient_has_components(theirs, tmp_path):
     vw.write(tmp_path / "a.nrrd", vw.gradient(theirs, physical=True))
     assert_same(vw.read(tmp_path / "a.nrrd"), vw.gradient(SCAN, physical=True))
@@ -125,9 +174,10 @@ def test_functions_on_bare_arrays_refuse_by_name(library, theirs):
 
 
 def test_voxwarp_imports_none_of_them(build_dir):
-    script = "import sys, voxwarp as vw; vw.gaussian([1.0], 1); print(*sys.modules)"
+    script = "import sys, voxwarp as vw; vw.sample([1.0], [0]); print(*sys.modules)"
     names = subprocess.check_output([sys.executable, "-c", script], cwd=build_dir / "python")
     assert not {b"SimpleITK", b"itk", b"nibabel", b"monai", b"torchio"} & set(names.split())
+    assert b"xarray" not in names.split()
 
 
 @pytest.mark.filterwarnings("ignore:.*cannot hold the direction")
@@ -170,6 +220,12 @@ def test_nibabels_fortran_order_is_not_copied():
     array = np.asfortranarray(VOXELS)
     assert vw.Image(nibabel.Nifti1Image(array, AFFINE)).array is array
     assert vw.gaussian(nibabel.Nifti1Image(array, AFFINE), 1).dataobj.flags.f_contiguous
+    theirs = nibabel.Nifti1Image(np.ones((64, 64, 64, 2), "f4", "F"), AFFINE)
+    tracemalloc.start()
+    vw.resample(theirs, size=8), vw.shrink(theirs, 8), vw.sample(theirs, [0, 0, 0])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < theirs.dataobj.nbytes / 8
 
 
 def test_nibabels_units_times_and_scaling(tmp_path):
@@ -227,6 +283,18 @@ def test_a_torchio_label_map_stays_one():
     assert (type(found), found["organ"], found.shape) == (type(theirs), "liver", (1, 5, 6, 7))
 
 
+@pytest.mark.parametrize("library", ["nibabel", "torchio"])
+def test_labels_are_voted_on_if_the_image_says_that_it_has_them(library):
+    labels = 3 * np.round(VOXELS * 50)  # which the voxels alone would show to be grey
+    if library == "nibabel":
+        theirs = nibabel.Nifti1Image(labels, AFFINE)
+        theirs.header.set_intent("label")
+    else:
+        theirs = imported(library).LabelMap(tensor=labels[None])
+    assert np.isin(vw.Image(vw.resample(theirs, scale=1.3)).array, labels).all()
+    assert not np.isin(vw.resample(vw.Image(labels), scale=1.3).array, labels).all()
+
+
 def test_an_itk_region_that_starts_elsewhere_and_colours():
     itk = imported("itk")
     theirs = itk.Image[itk.F, 2].New()
@@ -237,3 +305,66 @@ def test_an_itk_region_that_starts_elsewhere_and_colours():
     red = itk.image_from_array(np.full((6, 8, 3), (255, 0, 0), "u1"), is_vector=True)
     found = vw.shrink(red, 2)
     assert (type(found), list(found.GetPixel([1, 1]))) == (type(red), [255, 0, 0])
+
+
+# ---- Affines in RAS ----
+
+
+@pytest.mark.parametrize("handedness", [1, -1])
+def test_an_affine_is_nibabels(handedness, tmp_path):
+    scan = vw.Image(VOXELS, SCAN.spacing, SCAN.origin, TURN * (1, handedness, 1))
+    vw.write(tmp_path / "a.nii", scan)
+    theirs = nibabel.load(tmp_path / "a.nii")
+    assert_allclose(scan.affine, theirs.affine, rtol=0, atol=1e-6)
+    assert_same(vw.Image.from_affine(VOXELS, theirs.affine, layout="zyx"), scan)
+    voxels = np.asarray(theirs.dataobj)
+    found = vw.Image.from_affine(voxels, theirs.affine, unit="mm")
+    assert (found.array is voxels, found.layout, found.unit) == (True, "xyz", "mm")
+    assert found.size == scan.size
+
+
+def test_affines_with_shear_in_2d_and_wrong_ones():
+    sheared = AFFINE + np.diag([0.3, 0, 0, 0])
+    assert_allclose(vw.Image.from_affine(VOXELS[None], sheared, layout="cxyz").affine, sheared)
+    assert_allclose(vw.Image.from_affine(VOXELS[0], AFFINE).affine, [*AFFINE[:2], *np.eye(4)[2:]])
+    for array, affine, message in (
+        (VOXELS, np.eye(3), "4 x 4"),
+        (VOXELS, AFFINE.T, "end with 0, 0, 0, 1"),
+        (VOXELS, np.diag([1, 0, 1, 1]), "spacing"),
+        (VOXELS[None], AFFINE, "needs a layout"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            vw.Image.from_affine(array, affine)
+
+
+# ---- xarray ----
+
+OCEAN = xr.DataArray(
+    VOXELS.astype("f8"),
+    {"depth": np.geomspace(1, 500, 10), "lat": np.linspace(70, 21, 12), "lon": np.arange(14) * 2},
+)
+PLACES = np.random.default_rng(1).uniform((-20, 20, 0), (500, 70, 27), (50, 3))
+
+
+@pytest.mark.parametrize(
+    "field", [OCEAN, OCEAN.transpose("lon", "depth", "lat"), OCEAN.drop_vars("lon"), OCEAN.chunk(5)]
+)
+def test_a_data_arrays_coordinates_are_its_axes(field):
+    points = PLACES[:, OCEAN.get_axis_num(field.dims)]
+    expected = field.interp({name: ("point", points[:, i]) for i, name in enumerate(field.dims)})
+    assert 0 < expected.isnull().sum() < len(points)
+    for found in vw.sample(field, points), vw.Sampler(field)(points):
+        assert_allclose(found, expected.values, rtol=0, atol=1e-6, strict=True)
+
+
+def test_a_data_array_with_dates_indices_or_other_axes():
+    days = OCEAN.expand_dims(time=np.array(["2020-01-01", "2020-01-02"], "M8[ns]"))
+    assert_array_equal(vw.sample(days, PLACES, channel_axis=0), [vw.sample(OCEAN, PLACES)] * 2)
+    with pytest.raises(TypeError, match="the coordinate 'time' holds times"):
+        vw.sample(days.isel(depth=0), PLACES)
+    for found in (
+        vw.sample(OCEAN, [1, 2, 3], index=True),
+        vw.sample(OCEAN, [1, 2, 3], axes=[range(n) for n in OCEAN.shape]),
+        vw.sample(xr.DataArray(VOXELS), [1, 2, 3], interp="cubic"),
+    ):
+        assert found == pytest.approx(VOXELS[1, 2, 3], abs=1e-5)

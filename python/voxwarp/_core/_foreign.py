@@ -44,6 +44,10 @@ class Library(ABC):
     def voxels(self, image: Any) -> Any:
         """The voxels in the library's own order of axes, not copied if they are in memory."""
 
+    def holds_labels(self, image: Any) -> bool:
+        """Whether the image says that its values are labels."""
+        return False
+
     def result_layout(self, layout: str) -> str:
         """The layout in which the library holds a result that has those axes."""
         return layout
@@ -133,7 +137,9 @@ class Itk(Library):
 # ---- An affine from indices to RAS ----
 
 
-def _from_affine(shape: Any, layout: str, affine: ArrayLike, is_ras: bool = True) -> Geometry:
+def geometry_from_affine(
+    shape: Any, layout: str, affine: ArrayLike, is_ras: bool = True
+) -> Geometry:
     matrix, ndim = np.asarray(affine, np.float64), len(set(layout) - set("tc"))
     if len(matrix) <= ndim or matrix[ndim:-1, :ndim].any():
         raise ValueError(
@@ -146,7 +152,7 @@ def _from_affine(shape: Any, layout: str, affine: ArrayLike, is_ras: bool = True
     return Geometry(tuple(shape), layout, spacing, rows[:, -1] + 0, direction + 0)
 
 
-def _affine(geometry: Geometry, original: ArrayLike, is_ras: bool = True) -> NDArray[np.float64]:
+def affine_of(geometry: Geometry, original: ArrayLike, is_ras: bool = True) -> NDArray[np.float64]:
     """The geometry as a 4 x 4 affine. `original` supplies the axes that the image lacks."""
     affine, ndim = np.array(original, np.float64), len(geometry.spacing)
     rows = np.column_stack([geometry.direction * geometry.spacing, geometry.origin])
@@ -169,7 +175,7 @@ class Nibabel(Library):
 
     def geometry(self, image: Any) -> Geometry:
         header, layout = image.header, "xyztc"[: len(image.shape)]
-        found = _from_affine(image.shape, layout, self._own_affine(image))
+        found = geometry_from_affine(image.shape, layout, self._own_affine(image))
         if not hasattr(header, "get_xyzt_units"):  # the formats other than NIfTI
             return found._replace(unit="mm")
         length, time = header.get_xyzt_units()
@@ -181,11 +187,15 @@ class Nibabel(Library):
     def voxels(self, image: Any) -> Any:
         return np.asanyarray(image.dataobj)
 
+    def holds_labels(self, image: Any) -> bool:
+        header = image.header
+        return hasattr(header, "get_intent") and header.get_intent()[0] in ("label", "neuroname")
+
     def result_layout(self, layout: str) -> str:
         return "xyztc" if "c" in layout else layout
 
     def image_like(self, original: Any, array: Any, geometry: Geometry) -> Any:
-        array, affine = _without_bool(array), _affine(geometry, self._own_affine(original))
+        array, affine = _without_bool(array), affine_of(geometry, self._own_affine(original))
         image = type(original)(array, affine, original.header)
         image.set_data_dtype(array.dtype)
         if array.shape[4:] != original.shape[4:] and hasattr(image.header, "set_intent"):
@@ -219,7 +229,7 @@ class Monai(Library):
         if image.pending_operations:
             raise ValueError("the MetaTensor has pending operations; run ApplyPending first")
         affine = image.affine.tolist()
-        return _from_affine(image.shape, self._layout(image), affine, self._is_ras(image))
+        return geometry_from_affine(image.shape, self._layout(image), affine, self._is_ras(image))
 
     def voxels(self, image: Any) -> Any:
         return image.as_tensor()
@@ -229,7 +239,7 @@ class Monai(Library):
 
     def image_like(self, original: Any, array: Any, geometry: Geometry) -> Any:
         image = type(original)(array).copy_meta_from(original)
-        image.affine = _affine(geometry, original.affine.tolist(), self._is_ras(original))
+        image.affine = affine_of(geometry, original.affine.tolist(), self._is_ras(original))
         if "c" not in geometry.layout:  # so that `_layout` knows the result again
             image.meta["spatial_shape"] = np.array(geometry.shape)
         return image
@@ -239,15 +249,18 @@ class TorchIo(Library):
     title, voxels_of = "a TorchIO image", "{}.data"
 
     def geometry(self, image: Any) -> Geometry:
-        return _from_affine(image.shape, "cxyz", image.affine)
+        return geometry_from_affine(image.shape, "cxyz", image.affine)
 
     def voxels(self, image: Any) -> Any:
         return image.data
 
+    def holds_labels(self, image: Any) -> bool:
+        return bool(image.type == "label")
+
     def image_like(self, original: Any, array: Any, geometry: Geometry) -> Any:
         image = copy.copy(original)
         image.set_data(array)
-        image.affine = _affine(geometry, original.affine)
+        image.affine = affine_of(geometry, original.affine)
         return image
 
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import functools
 import marshal
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .. import _native
 from . import _checks, _units
 from ._engine import Side, operand
-from ._foreign import Geometry, Library, library_of
+from ._foreign import Geometry, Library, affine_of, geometry_from_affine, library_of
 from ._frameworks import (
     NUMPY,
     Array,
@@ -21,6 +21,7 @@ from ._frameworks import (
     is_dask,
     is_zarr,
     refuse_gradients,
+    refuse_image,
     refuse_unknown_chunks,
     type_name,
 )
@@ -102,6 +103,7 @@ class Image:
         time_step: float = 0.0,
         time_origin: float = 0.0,
     ) -> None:
+        self._metadata = Metadata()
         if type(array) is not np.ndarray and (library := library_of(array)):
             own = geometry_in(library, array, "the image")
             if (
@@ -113,6 +115,8 @@ class Image:
                     f"array is {library.title}, which has its own geometry and layout; to give "
                     f"others, pass {library.voxels_of.format('array')}"
                 )
+            if library.holds_labels(array):
+                self._metadata = self._metadata.restating(values=ValueKind.LABELS)
             array, layout, unit = library.voxels(array), own.layout, own.unit or unit
             spacing, origin, direction = own.spacing.tolist(), own.origin.tolist(), own.direction
             time_step, time_origin = time_step or own.time_step, time_origin or own.time_origin
@@ -132,10 +136,37 @@ class Image:
         self.unit = unit
         self.time_step = _checks.number(time_step, "time_step")
         self.time_origin = _checks.number(time_origin, "time_origin")
-        self._metadata = Metadata()
         self._place(
             self._grid_with(spacing, origin, np.eye(self.ndim) if direction is None else direction)
         )
+
+    @classmethod
+    def from_affine(
+        cls, array: Array, affine: ArrayLike, *, layout: str | None = None, unit: str | None = None
+    ) -> Self:
+        """From the 4 x 4 matrix that takes (x, y, z, 1) indices to RAS, as nibabel's does.
+
+        Args:
+            layout: Default: "xyz", which is nibabel's order and the reverse of an Image's default.
+                Give it for more than three axes, as "xyzt" or "cxyz".
+        """
+        refuse_image(array, "array")
+        matrix, shape = _checks.numbers(affine, "affine"), np.shape(array)
+        if matrix.shape != (4, 4) or matrix[3].tolist() != [0, 0, 0, 1]:
+            raise ValueError(f"affine must be 4 x 4, and end with 0, 0, 0, 1; it is\n{matrix}")
+        if layout is None and len(shape) > 3:
+            raise ValueError(
+                f"an array of {len(shape)} axes needs a layout, such as 'xyzt' or 'cxyz'"
+            )
+        layout = _check_layout(layout or "xyz"[: len(shape)], len(shape))
+        found = geometry_from_affine(shape, layout, matrix)
+        place = found.spacing.tolist(), found.origin.tolist(), found.direction
+        return cls(array, *place, layout=layout, unit=unit)
+
+    @property
+    def affine(self) -> NDArray[np.float64]:
+        """A new 4 x 4 matrix that takes (x, y, z, 1) indices to RAS, whatever the array's order."""
+        return affine_of(geometry_of(self, 0.0), np.eye(4))
 
     def _place(self, grid: Grid) -> None:
         self.spacing, self.origin = grid[1:3]
@@ -242,8 +273,8 @@ def grid_in_unit(grid: Grid, unit_mm: float) -> Grid:
 
 
 def geometry_of(image: Image, unit_mm: float) -> Geometry:
-    _, spacing, origin, _, unit_mm = grid_in_unit(grid_of(image), unit_mm)
-    place = np.array(spacing), np.array(origin), image.direction
+    _, spacing, origin, direction, unit_mm = grid_in_unit(grid_of(image), unit_mm)
+    place = np.array(spacing), np.array(origin), np.reshape(direction, (len(spacing), -1))
     times = image.time_step, image.time_origin
     return Geometry(tuple(image.array.shape), image.layout, *place, _units.name_of(unit_mm), *times)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self, Unpack
 
@@ -62,6 +63,20 @@ def _nodes(axes: Any, side: Side, sizes: Sequence[int]) -> list[bytes]:
     return [vector.tobytes() for vector in vectors]
 
 
+def _is_data_array(a: Any) -> bool:
+    module = sys.modules.get("xarray")
+    return module is not None and isinstance(a, module.DataArray)
+
+
+def _coordinates_of(a: Any, side: Side) -> list[ArrayLike] | None:
+    """Those of a DataArray's spatial dimensions, or None if it has none. As in xarray, a dimension
+    without coordinates counts its indices."""
+    names = [a.dims[axis] for axis in sorted(side.spatial)]
+    if not any(name in a.coords for name in names):
+        return None
+    return [_checks.numbers(a[name].values, f"the coordinate {name!r}") for name in names]
+
+
 def _linear_steps(transform: Any, ndim: int) -> Steps | None:
     chain = chain_of(transform, "transform", ndim)
     if not all(each.is_linear for each in chain):
@@ -70,7 +85,7 @@ def _linear_steps(transform: Any, ndim: int) -> Steps | None:
 
 
 def _source(
-    a: Image | Array,
+    a: Any,
     *,
     axes: Sequence[ArrayLike] | None,
     nodata: Nodata,
@@ -86,7 +101,8 @@ def _source(
     gradient: bool = False,
     reading: Mapping[str, Any] | None = None,
 ) -> Source:
-    taken = Input(a, channel_axis, reading=reading).computed()
+    is_data_array = _is_data_array(a)
+    taken = Input(a.data if is_data_array else a, channel_axis, reading=reading).computed()
     ndim, x_first = taken.ndim, taken.image is not None
     how = settings(ndim, interp, boundary, fill, device, options, x_first=x_first, nodata=nodata)
     _values.apply_palette(taken, options, gradient or not how.keeps_values)
@@ -101,6 +117,8 @@ def _source(
 
     if _checks.flag(index, "index") and axes is not None:
         raise ValueError("index=True and axes exclude each other")
+    if is_data_array and axes is None and not index:
+        axes = _coordinates_of(a, side)
     if axes is not None:
         order = 1 if x_first else -1
         sizes = [array.shape[axis] for axis in side.spatial]
@@ -175,9 +193,10 @@ def sample(
             points (LPS) of an Image. One that is NaN or infinite takes `fill`.
         axes: The nodes along each axis of a rectilinear grid, strictly rising or falling. The
             points are then coordinates on that grid. `interp` is "nearest", "linear" or "label".
+            Default for a DataArray of xarray: its coordinates.
         gradient: Returns (values, gradient), with the derivatives per unit of the points'
             coordinates on a new last axis. Integers then give floats, and there is no `out`.
-        index: Takes the points of an Image as continuous indices.
+        index: Takes the points of an Image or a DataArray as continuous indices.
         transform: A linear one, which takes world points to those of the Image.
 
     An image gives floats, with NaN outside; but labels, which the header or the voxels show, are
