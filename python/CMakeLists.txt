@@ -24,7 +24,7 @@ if(SKBUILD)
   install(TARGETS voxwarp_native voxwarp_command voxwarp voxwarp_io DESTINATION voxwarp)
 else()
   file(GLOB modules CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/voxwarp
-    voxwarp/*.py voxwarp/_[a-z]* voxwarp/torch)
+    voxwarp/*.py voxwarp/_[a-z]* voxwarp/monai voxwarp/torch)
   file(MAKE_DIRECTORY ${package_folder})
   foreach(module ${modules})
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/voxwarp/${module} ${package_folder}/${module} SYMBOLIC)
