@@ -206,9 +206,12 @@ VW_BATCH_KERNEL(vw_batch_job)
             magnitudes += own.inside >> r & 1 ? fabs(value[r]) : 0;
         VW_ATOMIC_MAX(largest + (c & 1), vw_float_bits(fabs(magnitudes)));
         VW_BARRIER();
-        /* No cell overflows, even if all the values land on it with a weight a little above 1. */
+        /* No cell overflows, even if all the values land on it with a weight a little above 1. The
+         * unit is rounded up to a power of two, so that values of few bits stay exact. */
         const vw_real bound = vw_float_from_bits(largest[c & 1]);
-        const vw_real unit = bound * (VW_THREADS / (0.9f * 0x1p31f)), scale = 1 / unit;
+        const vw_u32 least_unit = vw_float_bits(bound * (VW_THREADS / (0.9f * 0x1p31f)));
+        const vw_real unit = vw_float_from_bits((least_unit + 0x7fffff) & 0x7f800000),
+                      scale = 1 / unit;
         const bool has_scale = vw_is_finite(bound) && unit > 0x1p-120f;
         is_direct |= (vw_u32)(!has_scale && bound != 0) << (c - work.channel);
         if (VW_THREAD == 0)
