@@ -138,11 +138,12 @@ static int taps_of(const vw_batch_stage *stage)
 }
 
 /* A light job has so few taps that the rest of a voxel's work counts, and a run shares some of
- * that. Without a field it shares the most, since its positions lie on a line. */
+ * that. Without a field it shares the most, since its positions lie on a line. Many channels leave
+ * little to share. */
 static int run_of_light_job(const vw_batch_stage *stage)
 {
-    const int run = stage->form.type[VW_FIELD] ? 2 : 4;
-    return stage->job.size[VW_COMPONENT] == 1 ? 2 * run : run;
+    const int run = stage->form.type[VW_FIELD] ? 2 : 4, channels = stage->job.size[VW_COMPONENT];
+    return channels == 1 ? 2 * run : channels <= 4 ? run : 1;
 }
 
 /* A matrix may turn the rows, and a wide kernel reads several, so their groups are nearer to
