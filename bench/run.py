@@ -150,6 +150,13 @@ def tiny_calls(budget: float) -> None:
     )
 
 
+def torchio_table(trim: int) -> None:
+    """TorchIO takes seconds to import, so only this section does."""
+    import torchio_transforms
+
+    torchio_transforms.table(trim)
+
+
 def training_on(device: str, options: argparse.Namespace) -> None:
     """Only these sections import PyTorch for certain. A GPU's rows are many, and settle quickly."""
     import training
@@ -230,6 +237,8 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
             found["training-cuda"] = lambda: training_on("cuda", options)
     found["drop-ins"] = lambda: drop_ins(small, budget)
     found["nnunet"] = lambda: segmentation.drop_in(options.trim, budget)
+    if find_spec("torchio"):
+        found["torchio"] = lambda: torchio_table(options.trim)
     if find_spec("dask_image"):
         found["dask"] = lambda: lazy.race(options.trim, options.degrees, budget)
     if find_spec("ngff_zarr"):

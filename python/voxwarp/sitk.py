@@ -16,32 +16,14 @@ import numpy as np
 import SimpleITK
 
 from ._compat._sitk_objects import chain_from, pixels_of
+from ._compat._sitk_rules import itk_settings
 from ._core import _checks, _engine
 from ._core._frameworks import float_range
-from ._core._settings import settings
 from ._ops._transform import members_of
 
 if TYPE_CHECKING:
     from ._native import Grid
 
-# ITK's interpolators, each with the options that give it ITK's kernel.
-_KERNELS: dict[int, tuple[str, dict[str, Any]]] = {
-    SimpleITK.sitkNearestNeighbor: ("nearest", {}),
-    SimpleITK.sitkLinear: ("linear", {}),
-    **{getattr(SimpleITK, f"sitkBSpline{n}"): (f"bspline{n}", {}) for n in range(1, 6)},
-    **{
-        getattr(SimpleITK, f"sitkBSplineResamplerOrder{n}"): (f"bspline{n}", {"no_prefilter": True})
-        for n in range(1, 6)
-    },
-    **{
-        getattr(SimpleITK, f"sitk{window}WindowedSinc"): (window.lower(), {"kernel_radius": 5})
-        for window in ("Hamming", "Cosine", "Welch", "Lanczos", "Blackman")
-    },
-    SimpleITK.sitkGaussian: ("gaussian", {"kernel_sigma": 0.8, "kernel_alpha": 4}),
-    SimpleITK.sitkLabelGaussian: ("label-gaussian", {"kernel_sigma": 1, "kernel_alpha": 1}),
-}
-if hasattr(SimpleITK, "sitkLabelLinear"):  # older releases lack it
-    _KERNELS[SimpleITK.sitkLabelLinear] = "label", {}
 _TYPES = ["Float32", "Float64", *(f"{u}Int{bits}" for u in ("U", "") for bits in (8, 16, 32, 64))]
 _SCALARS = {getattr(SimpleITK, f"sitk{name}") for name in _TYPES}
 _VECTORS = {getattr(SimpleITK, f"sitkVector{name}") for name in _TYPES}
@@ -105,8 +87,6 @@ def _resample(
 ) -> Any:
     size, spacing, origin, direction, _ = grid
     ndim = len(size)
-    if interpolator not in _KERNELS:
-        raise ValueError(f"interpolator={interpolator!r} is none of SimpleITK's interpolators")
     chain = [] if transform is None else chain_from(transform, ndim)
     pixel_type = _output_type(image, outputPixelType)
     output = _new_image(
@@ -120,10 +100,8 @@ def _resample(
 
     voxels, result = SimpleITK.GetArrayViewFromImage(image), pixels_of(output, writable=True)
     fill = _cast_default(_checks.number(defaultPixelValue, "defaultPixelValue"), result.dtype)
-    interp, kernel = _KERNELS[interpolator]
-    options = kernel | {"rounding": "truncate", "ties": "smallest", "threads": threads}
-    how = settings(ndim, interp, "fill", fill, None, options).replace(
-        unnormalized="kernel_radius" in kernel, extrapolate=bool(useNearestNeighborExtrapolator)
+    how = itk_settings(ndim, interpolator, fill, None, threads).replace(
+        extrapolate=bool(useNearestNeighborExtrapolator)
     )
     source, target = (
         _engine.side_of(voxels.ndim, tuple(range(ndim, voxels.ndim))) for _ in range(2)
