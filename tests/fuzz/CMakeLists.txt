@@ -15,7 +15,7 @@ endif()
 # needs of libvoxwarp, so that no kernel has to be built.
 set(core ${PROJECT_SOURCE_DIR}/src/core)
 add_library(fuzz_harness STATIC harness.c $<TARGET_OBJECTS:voxwarp_io>
-  ${core}/grid.c ${core}/image.c ${core}/transform.c ${core}/types.c)
+  ${core}/grid.c ${core}/image.c ${core}/threads.c ${core}/transform.c ${core}/types.c)
 if(TARGET PkgConfig::TIFF)
   target_sources(fuzz_harness PRIVATE description.c)
 endif()
