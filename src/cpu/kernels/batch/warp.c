@@ -164,6 +164,7 @@ static void vote(const vw_chunk *chunk, int channel)
     int64_t offset[VW_MAX_BALLOTS];
     for (int k = 0; k < VW_MAX_BALLOTS; k++)
         offset[k] = vw_offset_of_block_tap(chunk, (int[]){k & 1, k >> 1 & 1, k >> 2});
+    vw_prefetch_taps(chunk, image);
     ballots votes;
     wide_bits bits;
     VW_WITH_SIZE(type, collect_ballots, &votes, bits, chunk, image, offset)
