@@ -7,7 +7,6 @@ works out the geometry. docs/drop-ins.md lists the differences.
 from __future__ import annotations
 
 import functools
-import operator
 import types
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -22,6 +21,7 @@ from ._compat._sitk_objects import chain_from, pixels_of
 from ._compat._sitk_rules import itk_settings
 from ._compat._versions import require_tested
 from ._core import _engine
+from ._core._axis_order import densest_first, reordered_side
 from ._core._devices import get_num_threads
 from ._ops._transform import members_of
 
@@ -48,14 +48,8 @@ def _blank_image(grid: Grid) -> Any:
 
 
 def _side(array: NDArray[Any], grid: Grid) -> _engine.Side:
-    """Lists the spatial axes of a (c, x, y, z) array from the densest in memory, along which the
-    kernels are quickest, and reorders the grid's axes to match."""
-    size, spacing, origin, direction, unit_mm = grid
-    i, j, k = sorted(range(3), key=lambda axis: (size[axis] == 1, abs(array.strides[1 + axis])))
-    pick = operator.itemgetter(i, j, k)
-    direction = *pick(direction[:3]), *pick(direction[3:6]), *pick(direction[6:])
-    reordered = pick(size), pick(spacing), origin, direction, unit_mm
-    return _engine.Side(pick((1, 2, 3)), (0,), reordered)
+    side = _engine.Side((1, 2, 3), (0,), grid)
+    return reordered_side(side, densest_first(side, array.shape, array.strides))
 
 
 def _resample(
@@ -92,7 +86,7 @@ def _warp(
     return torch.from_numpy(out)
 
 
-class Resample(torchio.Resample):  # type: ignore[misc]
+class Resample(torchio.Resample):
     """TorchIO's Resample."""
 
     def apply_transform(self, subject: Any) -> Any:
@@ -133,7 +127,7 @@ class Resample(torchio.Resample):  # type: ignore[misc]
         return pixels_of(smoothed).reshape(image.shape[::-1]).T
 
 
-class Affine(torchio.Affine):  # type: ignore[misc]
+class Affine(torchio.Affine):
     """TorchIO's Affine, which is what RandomAffine leaves in a subject's history."""
 
     def apply_transform(self, subject: Any) -> Any:
@@ -168,7 +162,7 @@ def _minimum(channel: torch.Tensor) -> float:
     return float(channel.numpy().min())
 
 
-class ElasticDeformation(torchio.ElasticDeformation):  # type: ignore[misc]
+class ElasticDeformation(torchio.ElasticDeformation):
     """TorchIO's ElasticDeformation, which is what RandomElasticDeformation leaves in a history."""
 
     def apply_bspline_transform(
@@ -201,13 +195,13 @@ def _uncopying(applier: type, **arguments: Any) -> Callable[[Any], Any]:
     return apply
 
 
-class RandomAffine(torchio.RandomAffine):  # type: ignore[misc]
+class RandomAffine(torchio.RandomAffine):
     """TorchIO's RandomAffine."""
 
     apply_transform = _applying_with(torchio.RandomAffine.apply_transform, Affine)
 
 
-class RandomElasticDeformation(torchio.RandomElasticDeformation):  # type: ignore[misc]
+class RandomElasticDeformation(torchio.RandomElasticDeformation):
     """TorchIO's RandomElasticDeformation."""
 
     apply_transform = _applying_with(

@@ -143,6 +143,33 @@ def test_channels_and_frames_stay_in_their_place_in_the_world(library, handednes
         assert_allclose(vw.sample(theirs, point * [-1, -1, 1]), values, atol=1e-4)
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0), (1, 0)])
+def test_a_tensors_order_in_memory_changes_no_result(order):
+    ndim, monai = len(order), imported("monai")
+    voxels = np.round(VOXELS[(0,) * (3 - ndim)] * 5)
+    stored = voxels.transpose(order).copy().transpose(np.argsort(order))
+    theirs = monai.data.MetaTensor(stored[None], AFFINE)
+    assert theirs.stride(1 + order[-1]) == 1
+    boundary, counts = ("wrap", "clamp", "mirror")[:ndim], (2, 3, 1)[:ndim]
+    for call in (
+        lambda a: vw.resample(a, scale=1.3, interp=("cubic", "linear", "nearest")[:ndim]),
+        lambda a: vw.resample(a, translate=2.2, interp="linear", boundary=boundary),
+        lambda a: vw.resample(a, scale=1.3, interp="gaussian", kernel_sigma=counts),
+        lambda a: vw.resample(a, scale=0.5, labels=True),
+        lambda a: vw.gaussian(a, counts, boundary=boundary),
+        lambda a: vw.mean(a, counts, mask=a),
+        lambda a: vw.resample(a, scale=0.3, translate=1.5, labels=False),
+        lambda a: vw.shrink(a, counts, "mean", "keep"),
+        lambda a: vw.shrink(a, counts, "mode"),
+        lambda a: vw.shrink(a, counts, labels=True),
+        lambda a: vw.gradient(a, output="both", boundary=boundary),
+        lambda a: vw.gradient(a, "central", physical=True),
+    ):
+        found, expected = vw.Image(call(theirs)), call(vw.Image(theirs))
+        assert_allclose(found.affine, expected.affine)
+        assert_allclose(found.array, expected.array, rtol=0, atol=1e-4)
+
+
 def test_a_gradient_has_components(theirs, tmp_path):
     vw.write(tmp_path / "a.nrrd", vw.gradient(theirs, physical=True))
     assert_same(vw.read(tmp_path / "a.nrrd"), vw.gradient(SCAN, physical=True))
