@@ -80,6 +80,7 @@ void arguments_free(arguments *args)
     for (int i = 0; i < args->setting_count; i++)
         free(args->settings[i].joined);
     free(args->settings);
+    free((void *)args->operands);
 }
 
 /* ---- URLs' secrets --------------------------------------------------------------------------- */

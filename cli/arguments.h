@@ -8,8 +8,9 @@ enum { MAX_OPERANDS = 3 };
 
 typedef struct arguments {
     const struct command *command; /* NULL if none was named */
-    const char *operands[MAX_OPERANDS];
+    const char **operands;         /* under --out-dir, all are inputs */
     int operand_count;
+    int inputs_left;   /* for one input of --out-dir, itself and those that follow; else 0 */
     setting *settings; /* in the order typed */
     int setting_count;
     const struct external_formats *external; /* NULL in the plain executable */
@@ -47,6 +48,9 @@ bool hide_url_secrets(int argc, char **argv);
 const char *with_url_secrets(const char *path);
 
 void forget_url_secrets(void);
+
+/* Fails if the flags for a Zarr output do not suit the last operand. */
+vw_status check_zarr_flags(const arguments *args, vw_error *err);
 
 /* Checks as much as is possible without opening a file. Release `args` with arguments_free, after a
  * failure too. */

@@ -53,6 +53,7 @@ vw_status check_flag_files_are_spared(const arguments *args, vw_error *err)
     if (output_is_read_whole(args))
         return VW_OK;
     TRY(check_is_spared(args, arg_text(args, OPT_LIKE), "the grid is", err));
+    TRY(check_is_spared(args, arg_text(args, OPT_CROP_TO), "the bounds are", err));
     TRY(check_is_spared(args, arg_text(args, OPT_ANTS_REFERENCE), "the grid is", err));
     return check_is_spared(args, arg_text(args, OPT_MASK), "one level is", err);
 }

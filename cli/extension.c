@@ -123,14 +123,18 @@ static vw_status call_method(PyObject *object, const char *name, vw_error *err)
 {
     const PyGILState_STATE gil = PyGILState_Ensure();
     const vw_status status = leave_python(gil, PyObject_CallMethod(object, name, NULL), err);
-    erase_status_line();
+    progress_end();
     return status;
 }
 
-/* The `_callbacks.Session` of this run, made at its first use. NULL with an exception set. */
+/* The `_callbacks.Session` of this input, made at its first use. NULL with an exception set. */
 static PyObject *session_for(const arguments *args)
 {
     static PyObject *session;
+    static int inputs_left;
+    if (inputs_left != args->inputs_left)
+        Py_CLEAR(session);
+    inputs_left = args->inputs_left;
     PyObject *module = session ? NULL : PyImport_ImportModule("voxwarp._io._callbacks");
     if (module)
         session =
@@ -305,7 +309,7 @@ static vw_status fill_on_cluster(const python_file *self, vw_error *err)
         gil,
         PyObject_CallMethod(self->object, "fill_on_cluster", "i", self->request.job->input_kind),
         err);
-    erase_status_line();
+    progress_end();
     return status;
 }
 

@@ -124,8 +124,13 @@ static void copy_layout_without(const char *layout, const char *left_out, char c
             append(copy, LAYOUT_BYTES, "%c", *axis);
 }
 
-vw_status open_mask(const arguments *args, vw_reader **reader, vw_error *err)
+vw_status open_mask(const arguments *args, option_id id, vw_reader **reader, vw_error *err)
 {
+    const setting *given = arg_find(args, id);
+    *reader = NULL;
+    if (!given)
+        return VW_OK;
+    const file_role role = id == OPT_MASK ? ROLE_MASK : ROLE_OTHER;
     /* A mask in a .npy file has the image's axes, but may lack its components and frames. */
     static const char *const left_out[] = {"", "c", "t", "ct"};
     vw_read_options options = read_options_from_flags(args);
@@ -137,9 +142,9 @@ vw_status open_mask(const arguments *args, vw_reader **reader, vw_error *err)
             copy_layout_without(image_layout, left_out[i], layout);
             options.layout = layout;
         }
-        status = open_any_format(args, arg_text(args, OPT_MASK), ROLE_MASK, &options, reader, err);
+        status = open_any_format(args, given->text, role, &options, reader, err);
     }
-    return blame("--mask", status, err);
+    return blame(setting_name(given), status, err);
 }
 
 vw_status read_points(const char *path, int ndim, vw_points **points, vw_error *err)

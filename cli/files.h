@@ -13,8 +13,8 @@ vw_status open_input(const arguments *args, vw_reader **reader, vw_error *err);
 /* Opens the file that a flag names. `*reader` is NULL if the flag was not given. */
 vw_status open_flag_file(const arguments *args, option_id id, vw_reader **reader, vw_error *err);
 
-/* Opens the file of --mask. */
-vw_status open_mask(const arguments *args, vw_reader **reader, vw_error *err);
+/* The same for --mask or --crop-to. */
+vw_status open_mask(const arguments *args, option_id id, vw_reader **reader, vw_error *err);
 
 /* As vw_points_read, but "-" is standard input. */
 vw_status read_points(const char *path, int ndim, vw_points **points, vw_error *err);

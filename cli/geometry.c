@@ -1,7 +1,10 @@
 #include "geometry.h"
 
 #include "commands/command.h"
+#include "defaults.h"
 #include "files.h"
+#include "interrupt.h"
+#include "memory_budget.h"
 #include "messages.h"
 
 #include <inttypes.h>
@@ -177,14 +180,48 @@ static vw_status read_direction(const setting *given, int ndim, double rows[MAX_
 static vw_status read_sizes(const arguments *args, int ndim, vw_grid_options *changes,
                             vw_error *err)
 {
-    value size[3], scale[3];
+    value size[3], scale[3], pad[3];
+    TRY(setting_by_axis(arg_find(args, OPT_PAD), ndim, pad, err));
     TRY(setting_by_axis(arg_find(args, OPT_SIZE), ndim, size, err));
     TRY(setting_by_axis(arg_find(args, OPT_SCALE), ndim, scale, err));
     for (int a = 0; a < 3; a++) {
         changes->size[a] = size[a].whole;
+        changes->pad[a] = pad[a].whole;
         changes->scale[a] = scale[a].number;
     }
     return VW_OK;
+}
+
+static bool is_bare_array(const vw_reader *reader)
+{
+    const vw_grid *grid = &vw_reader_info(reader)->grid;
+    const vw_grid bare = vw_grid_of_size(grid->ndim, grid->size);
+    return !has_geometry(reader) && grid->unit_mm == 0 && vw_grids_match(grid, &bare);
+}
+
+static vw_status derive_cropped(const arguments *args, const vw_grid *input,
+                                vw_grid_options changes, vw_reader *mask, vw_grid *output,
+                                vw_error *err)
+{
+    vw_source source = {.struct_size = sizeof source};
+    vw_reader_source(mask, &source);
+    vw_image image = {*vw_reader_info(mask), {.memory = VW_MEMORY_SOURCE, .data = &source}};
+    /* A bare array states no place, so it lies on the grid that is being cropped. */
+    if (is_bare_array(mask)) {
+        const vw_grid *start = changes.like ? changes.like : input;
+        const vw_grid bare = vw_grid_of_size(start->ndim, start->size);
+        if (!vw_grids_match(&bare, &image.info.grid))
+            return fail(err, VW_EFORMAT,
+                        "the mask of --crop-to states no geometry, so it must have the size of the "
+                        "grid that it crops");
+        image.info.grid = *start;
+    }
+    vw_run_options run = run_options_from_flags(args);
+    run.progress = is_uninterrupted;
+    changes.crop_to = &image;
+    changes.run = &run;
+    TRY(vw_grid_derive(input, &changes, output, err));
+    return vw_reader_verify(mask, err);
 }
 
 vw_status grid_from_flags(const arguments *args, const vw_grid *input, const vw_grid *like,
@@ -207,9 +244,15 @@ vw_status grid_from_flags(const arguments *args, const vw_grid *input, const vw_
     const int ndim = input->ndim;
     const double unit_mm = like && like->unit_mm != 0 ? like->unit_mm : input->unit_mm;
     TRY(setting_lengths(arg_find(args, OPT_SPACING), ndim, unit_mm, changes.spacing, err));
+    TRY(setting_lengths(arg_find(args, OPT_MARGIN), ndim, unit_mm, changes.margin, err));
     TRY(setting_lengths(origin, ndim, unit_mm, point, err));
     TRY(read_sizes(args, ndim, &changes, err));
     if (direction)
         TRY(read_direction(direction, ndim, rows, err));
-    return blame(output_path(args), vw_grid_derive(input, &changes, output, err), err);
+    vw_reader *mask;
+    TRY(open_mask(args, OPT_CROP_TO, &mask, err));
+    const vw_status status = mask ? derive_cropped(args, input, changes, mask, output, err)
+                                  : vw_grid_derive(input, &changes, output, err);
+    vw_reader_close(mask);
+    return blame(output_path(args), status, err);
 }

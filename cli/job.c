@@ -44,7 +44,7 @@ vw_run_options job_run_options(job *work)
 
 vw_status job_end_run(job *work, vw_status status, vw_error *err)
 {
-    erase_status_line();
+    progress_end();
     job_lap(work);
     TRY(status);
     return check_interrupt(err);

@@ -25,6 +25,7 @@ vw_run_options run_options_from_flags(const arguments *args)
         .threads = arg_int(args, OPT_THREADS),
         .max_memory = arg_whole(args, OPT_MAX_MEMORY),
         .max_device_memory = arg_whole(args, OPT_MAX_DEVICE_MEMORY),
+        .repeats = args->inputs_left,
         .whole_process = whole_process,
         .reserved_memory = whole_process && args->external ? args->external->reserved_bytes() : 0,
         .count_saturated = arg_find(args, OPT_TYPE) != NULL,

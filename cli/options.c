@@ -26,8 +26,15 @@ static const choice ants_types[] = {
 const option option_table[OPTION_COUNT] = {
     [OPT_LIKE] = {"--like", "REF", GROUP_GRID, VALUE_FILE,
         .help = "Start from this image's grid. Only its header is read"},
-    [OPT_SPACING] = {"--spacing", "S", GROUP_GRID, VALUE_LENGTH, .list_length = 3, .positive = true,
-        .help = "The voxel size, such as 1 or 0.8,0.8,2.5 or 0.5um"},
+    [OPT_CROP_TO] = {"--crop-to", "MASK", GROUP_GRID, VALUE_FILE,
+        .help = "Keep the box of whole voxels in which this image, on any grid, is not 0. It is in "
+                "the space of --like, or else moves with the input"},
+    [OPT_MARGIN] = {"--margin", "LENGTH", GROUP_GRID, VALUE_LENGTH, .list_length = 3,
+        .not_negative = true,
+        .help = "Keep this much more on each side of that box, as far as the grid goes"},
+    [OPT_SPACING] = {"--spacing", "S", GROUP_GRID, VALUE_LENGTH, .list_length = 3,
+        .not_negative = true,
+        .help = "The voxel size, such as 1 or 0.8,0.8,2.5 or 0.5um. 0 leaves an axis alone"},
     [OPT_SIZE] = {"--size", "N", GROUP_GRID, VALUE_WHOLE, .list_length = 3, .positive = true,
         .help = "The number of voxels, between the same outer faces. With the input's own "
                 "--spacing, it pads or crops"},
@@ -48,6 +55,8 @@ const option option_table[OPTION_COUNT] = {
                 "voxel"},
     [OPT_FIT] = {"--fit", NULL, GROUP_GRID, VALUE_NONE,
         .help = "Grow or shrink to hold the whole transformed input"},
+    [OPT_PAD] = {"--pad", "N", GROUP_GRID, VALUE_WHOLE, .list_length = 3,
+        .help = "Add this many voxels at both ends of each axis"},
 
     [OPT_INDEX] = {"--index", NULL, GROUP_POINTS, VALUE_NONE,
         .help = "The points are continuous indices, from 0"},
@@ -171,8 +180,12 @@ const option option_table[OPTION_COUNT] = {
     [OPT_COMPRESS] = {"--compress", NULL, GROUP_OUTPUT, VALUE_NONE,
         .help = "Compress NRRD, MetaImage or TIFF data. For NIfTI, name the file .nii.gz"},
     [OPT_FORMAT] = {"--format", "EXT", GROUP_OUTPUT, VALUE_TEXT,
-        .help = "The format, such as nii.gz, for an OUT whose name does not tell. Default: raw "
-                "voxels for -, and nrrd for /dev/stdout or a pipe"},
+        .help = "The format, such as nii.gz, for --out-dir or an OUT whose name does not tell. "
+                "Default: raw voxels for -, and nrrd for /dev/stdout or a pipe"},
+
+    [OPT_OUT_DIR] = {"--out-dir", "DIR", GROUP_COHORT, VALUE_FOLDER,
+        .help = "Take every operand as an input, and write each result to this folder under its "
+                "input's name. If one fails, the rest go on"},
 
     [OPT_CHUNKS] = {"--chunks", "N", GROUP_ZARR, VALUE_WHOLE, .list_length = 3, .positive = true,
         .help = "The voxels in a chunk along each axis. Default: 128,128,64, and in 2D 1024"},
@@ -287,6 +300,7 @@ const char *group_heading(option_group group)
     case GROUP_MISSING: return "Missing data (which has no effect on a result)";
     case GROUP_VALUES: return "The input's values (by default, what its header or its voxels say)";
     case GROUP_OUTPUT: return "Output";
+    case GROUP_COHORT: return "Many inputs in one process";
     case GROUP_ZARR: return "Output to .zarr (where IN is a store, its own layout is the default)";
     case GROUP_FILES: return "Files";
     case GROUP_COMMON: return "Common flags";

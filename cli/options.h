@@ -8,6 +8,8 @@
 /* In the order that help lists them. */
 typedef enum option_id {
     OPT_LIKE,
+    OPT_CROP_TO,
+    OPT_MARGIN,
     OPT_SPACING,
     OPT_SIZE,
     OPT_SCALE,
@@ -17,6 +19,7 @@ typedef enum option_id {
     OPT_ORIENT,
     OPT_REORDER,
     OPT_FIT,
+    OPT_PAD,
     OPT_INDEX,
     OPT_AXES,
     OPT_GRADIENT,
@@ -62,6 +65,7 @@ typedef enum option_id {
     OPT_ROUNDING,
     OPT_COMPRESS,
     OPT_FORMAT,
+    OPT_OUT_DIR,
     OPT_CHUNKS,
     OPT_SHARDS,
     OPT_LEVELS,
@@ -122,7 +126,8 @@ typedef enum option_group {
     GROUP_FILTER = 1 << 13,
     GROUP_ZARR = 1 << 14,
     GROUP_VALUES = 1 << 15,
-    GROUP_COMMON = 1 << 16
+    GROUP_COHORT = 1 << 16,
+    GROUP_COMMON = 1 << 17
 } option_group;
 
 const char *group_heading(option_group group);
@@ -131,6 +136,7 @@ typedef enum value_kind {
     VALUE_NONE, /* a switch */
     VALUE_TEXT,
     VALUE_FILE,
+    VALUE_FOLDER,
     VALUE_TERM,   /* ANTs' Name[a,b], perhaps spread over several words */
     VALUE_DEVICE, /* one of `choices`, perhaps with ":N" */
     VALUE_CHOICE,
@@ -162,7 +168,7 @@ typedef struct option {
     const char *except;     /* one of those names that it does not take */
     const choice *choices;  /* or else names of the command's own, which end with NULL */
     int list_length;        /* the most entries in a comma-separated list; 0 if it is no list */
-    bool positive;
+    bool positive, not_negative;
     bool any_case; /* of the choices' letters */
 } option;
 

@@ -79,14 +79,22 @@ static vw_status read_flag(char ***cursor, arguments *args, vw_error *err)
 static vw_status check_flags(const arguments *args, vw_error *err)
 {
     const char *verb = args->command->name;
-    const bool writes_zarr =
-        (args->command->groups & GROUP_ZARR) &&
-        vw_external_output_format(output_path(args), arg_text(args, OPT_FORMAT));
     for (int i = 0; i < args->setting_count; i++) {
         const option *flag = &option_table[args->settings[i].id];
         if (!command_takes(args->command, flag))
             return fail(err, VW_EINVAL, "%s does not take %s; see 'voxwarp %s --help'", verb,
                         flag->name, verb);
+    }
+    return VW_OK;
+}
+
+vw_status check_zarr_flags(const arguments *args, vw_error *err)
+{
+    const bool writes_zarr =
+        (args->command->groups & GROUP_ZARR) &&
+        vw_external_output_format(output_path(args), arg_text(args, OPT_FORMAT));
+    for (int i = 0; i < args->setting_count; i++) {
+        const option *flag = &option_table[args->settings[i].id];
         if (flag->group == GROUP_ZARR && !writes_zarr)
             return fail(err, VW_EINVAL, "%s needs a Zarr output, which %s is not; end it in .zarr",
                         flag->name, output_path(args));
@@ -119,20 +127,24 @@ static vw_status read_command(const char *word, arguments *args, vw_error *err)
     return fail(err, VW_EINVAL, "unknown command '%s'; see 'voxwarp --help'", word);
 }
 
-/* The name of the operand that should come next, or NULL if all have come. */
-static const char *next_operand(const arguments *args)
+static vw_status check_operands(const arguments *args, vw_error *err)
 {
-    return args->operand_count < MAX_OPERANDS ? args->command->operands[args->operand_count] : NULL;
-}
-
-static vw_status read_operand(const char *word, arguments *args, vw_error *err)
-{
-    if (!next_operand(args))
-        return fail(err, VW_EINVAL, "unexpected '%s'; %susage: %s", word,
-                    starts_as_number(word) ? "lists take commas, as in 1,1,2; " : "",
-                    command_usage(args->command).text);
-    args->operands[args->operand_count++] = word;
-    return VW_OK;
+    const command *chosen = args->command;
+    const bool is_cohort = arg_find(args, OPT_OUT_DIR);
+    int wanted = 0;
+    while (wanted < MAX_OPERANDS && chosen->operands[wanted])
+        wanted++;
+    if (args->operand_count < (is_cohort ? 1 : wanted))
+        return fail(err, VW_EINVAL, "%s is missing; usage: %s",
+                    chosen->operands[args->operand_count], command_usage(chosen).text);
+    if (is_cohort || args->operand_count == wanted)
+        return VW_OK;
+    const char *word = args->operands[wanted];
+    return fail(err, VW_EINVAL, "unexpected '%s'; %susage: %s", word,
+                starts_as_number(word)          ? "lists take commas, as in 1,1,2; "
+                : chosen->groups & GROUP_COHORT ? "several inputs need --out-dir; "
+                                                : "",
+                command_usage(chosen).text);
 }
 
 /* The command that a symbolic link's name stands for, or NULL. */
@@ -144,8 +156,9 @@ static const command *command_of_program(const char *path)
 
 vw_status arguments_parse(int argc, char **argv, arguments *args, vw_error *err)
 {
-    *args = (arguments){.settings = calloc((size_t)argc + 1, sizeof(setting))};
-    if (!args->settings)
+    *args = (arguments){.settings = calloc((size_t)argc + 1, sizeof(setting)),
+                        .operands = (const char **)calloc((size_t)argc + 1, sizeof(char *))};
+    if (!args->settings || !args->operands)
         return fail(err, VW_ENOMEM, "out of memory for the arguments");
     args->command = argc > 0 ? command_of_program(argv[0]) : NULL;
     bool flags_ended = false;
@@ -158,14 +171,13 @@ vw_status arguments_parse(int argc, char **argv, arguments *args, vw_error *err)
         else if (!args->command)
             TRY(read_command(word, args, err));
         else
-            TRY(read_operand(word, args, err));
+            args->operands[args->operand_count++] = word;
     }
     if (arg_find(args, OPT_HELP) || arg_find(args, OPT_VERSION))
         return VW_OK;
     if (!args->command)
         return fail(err, VW_EINVAL, "no command given; see 'voxwarp --help'");
-    if (next_operand(args))
-        return fail(err, VW_EINVAL, "%s is missing; usage: %s", next_operand(args),
-                    command_usage(args->command).text);
-    return check_flags(args, err);
+    TRY(check_flags(args, err));
+    TRY(check_operands(args, err));
+    return arg_find(args, OPT_OUT_DIR) ? VW_OK : check_zarr_flags(args, err);
 }

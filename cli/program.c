@@ -1,6 +1,7 @@
 #include "program.h"
 
 #include "arguments.h"
+#include "cohort.h"
 #include "commands/command.h"
 #include "help.h"
 #include "interrupt.h"
@@ -24,6 +25,8 @@ static vw_status run(const arguments *args, vw_error *err)
         print_help(args->command);
     else if (arg_find(args, OPT_VERSION))
         print_version();
+    else if (arg_find(args, OPT_OUT_DIR))
+        TRY(run_cohort(args, err));
     else
         TRY(args->command->run(args, err));
 

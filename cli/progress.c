@@ -9,6 +9,12 @@
 enum { BAR_WIDTH = 30 };
 static const double FIRST_DRAW_SECONDS = 0.5, REDRAW_SECONDS = 0.1;
 
+static struct {
+    progress_bar bar;
+    int index, count; /* the count is 0 outside a cohort */
+    double done;      /* it never falls, though an input may take several jobs */
+} cohort;
+
 static double now_seconds(void)
 {
     struct timespec now;
@@ -33,6 +39,8 @@ static void draw(const progress_bar *bar, double done)
     for (int i = 0; i < BAR_WIDTH; i++)
         cells[i] = i + 1 <= done * BAR_WIDTH ? '#' : '.';
     append(line, sizeof line, "%s [%s] %3d%%", bar->label, cells, (int)(100 * done));
+    if (cohort.count)
+        append(line, sizeof line, "  %d/%d", cohort.index + 1, cohort.count);
     if (done > 0) {
         const double seconds_left = ceil(progress_seconds(bar) * (1 - done) / done);
         append(line, sizeof line, "  %.0f:%02.0f left", floor(seconds_left / 60),
@@ -43,11 +51,28 @@ static void draw(const progress_bar *bar, double done)
 
 bool progress_update(void *context, double done)
 {
-    progress_bar *bar = context;
+    progress_bar *bar = cohort.count ? &cohort.bar : context;
+    if (cohort.count)
+        done = cohort.done = fmax(cohort.done, (cohort.index + done) / cohort.count);
     const double now = now_seconds();
     if (now >= bar->next_draw_seconds) {
         bar->next_draw_seconds = now + REDRAW_SECONDS;
         draw(bar, done);
     }
     return !interrupted();
+}
+
+void progress_next_input(const char *label, int index, int count)
+{
+    if (index == 0)
+        cohort.bar = progress_start(label);
+    cohort.index = index;
+    cohort.count = count;
+    progress_update(&cohort.bar, 0);
+}
+
+void progress_end(void)
+{
+    if (!cohort.count)
+        erase_status_line();
 }

@@ -33,7 +33,7 @@ static vw_status check_mask(const arguments *args, const vw_image_info *mask,
 static vw_status read_mask(const arguments *args, const vw_image_info *input,
                            bool input_has_geometry, held_image *mask, vw_error *err)
 {
-    TRY(open_mask(args, &mask->reader, err));
+    TRY(open_mask(args, OPT_MASK, &mask->reader, err));
     TRY(check_mask(args, vw_reader_info(mask->reader), input,
                    input_has_geometry && has_geometry(mask->reader), err));
     return hold_image(args, mask, err);

@@ -109,6 +109,8 @@ static vw_status parse_number(const option *flag, const char *text, value *parse
         return fail(err, VW_EINVAL, "'%s' is not a finite number", text);
     if (flag->positive && parsed->number <= 0)
         return fail(err, VW_EINVAL, "%s is not positive; give a number above 0", text);
+    if (flag->not_negative && parsed->number < 0)
+        return fail(err, VW_EINVAL, "%s is negative; give 0 or more", text);
     return names_unit ? parse_unit(suffix + strspn(suffix, " "), parsed, err) : VW_OK;
 }
 
@@ -178,7 +180,7 @@ vw_status setting_parse(setting *given, vw_error *err)
 {
     const option *flag = &option_table[given->id];
     if (flag->kind == VALUE_NONE || flag->kind == VALUE_TEXT || flag->kind == VALUE_FILE ||
-        flag->kind == VALUE_TERM)
+        flag->kind == VALUE_FOLDER || flag->kind == VALUE_TERM)
         return VW_OK;
     if (flag->list_length)
         return blame(flag->name, parse_list(flag, given, err), err);

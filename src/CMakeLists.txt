@@ -23,7 +23,7 @@ add_custom_command(OUTPUT kernel_sources.c
 file(GLOB sources CONFIGURE_DEPENDS check/*.c ops/*.c run/*.c cpu/*.c gpu/*.c gpu/*/*.c
   reference/*.c plan/*.c plan/*/*.c ops/*/*.c check/*/*.c)
 add_library(voxwarp_objects OBJECT ${sources} kernel_sources.c
-  core/grid.c core/grid_derive.c core/image.c core/threads.c core/transform.c core/types.c)
+  core/grid.c core/image.c core/threads.c core/transform.c core/types.c)
 target_compile_definitions(voxwarp_objects PRIVATE VW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(voxwarp_objects PUBLIC voxwarp_support)
 add_subdirectory(cpu/kernels)

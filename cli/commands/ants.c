@@ -117,7 +117,8 @@ static vw_status run(const arguments *typed, vw_error *err)
     /* The code that all commands share finds its files in the operands. */
     arguments args = *typed;
     args.operand_count = 2;
-    args.operands[0] = arg_text(typed, OPT_ANTS_INPUT);
+    const char *operands[2] = {arg_text(typed, OPT_ANTS_INPUT)};
+    args.operands = operands;
     ants_term term;
     output_writer write;
     TRY(read_output(output, &term, &write, &args.operands[1], err));

@@ -25,6 +25,7 @@ typedef struct command {
     const char *summary;                /* a line for the list of commands */
     const char *description;            /* a paragraph for its own help */
     const example *examples;            /* at least one; ends with an empty entry */
+    const char *format;                 /* the extension of its output, if there is no choice */
     effect effect;
     bool takes_uneven; /* the command accepts an input whose voxels lie unevenly */
     vw_status (*run)(const arguments *args, vw_error *err);

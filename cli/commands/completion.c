@@ -9,7 +9,8 @@
 
 static bool takes_file(const option *flag)
 {
-    return flag->kind == VALUE_FILE || (flag->kind == VALUE_TERM && !flag->choices);
+    return flag->kind == VALUE_FILE || flag->kind == VALUE_FOLDER ||
+           (flag->kind == VALUE_TERM && !flag->choices);
 }
 
 static void print_choices(const option *flag)
@@ -150,6 +151,8 @@ static void print_zsh_command(const command *each)
             printf(":%s:_files", each->operands[i]);
         printf("'");
     }
+    if (each->groups & GROUP_COHORT)
+        printf(" \\\n        '*:IN:_files'");
     printf(" ;;\n");
 }
 

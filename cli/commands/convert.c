@@ -58,13 +58,14 @@ static const example examples[] = {
     {"Change the format", "convert ct.nii.gz ct.nrrd --compress"},
     {"Make a NumPy array of floats", "convert ct.nii.gz ct.npy --type float32"},
     {"Give raw data a header", "convert head.raw head.mha --raw-size 64,64,32 --raw-type uint8"},
+    {"Convert several images", "convert head.nrrd labels.nrrd --out-dir nifti --format nii.gz"},
     {0},
 };
 
 const command convert_command = {
     .name = "convert",
     .operands = {"IN", "OUT"},
-    .groups = GROUP_VALUES | GROUP_OUTPUT | GROUP_ZARR | GROUP_FILES,
+    .groups = GROUP_VALUES | GROUP_OUTPUT | GROUP_ZARR | GROUP_FILES | GROUP_COHORT,
     .leaves_out = {[OPT_TIES] = true},
     .summary = "Change an image's file format or voxel type",
     .description = "Writes the voxels and geometry of IN to OUT, in the format that its extension "

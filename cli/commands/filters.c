@@ -128,8 +128,8 @@ static const example gradient_examples[] = {
 const command gradient_command = {
     .name = "gradient",
     .operands = {"IN", "OUT"},
-    .groups =
-        GROUP_GRADIENT | GROUP_FILTER | GROUP_VALUES | GROUP_OUTPUT | GROUP_ZARR | GROUP_FILES,
+    .groups = GROUP_GRADIENT | GROUP_FILTER | GROUP_VALUES | GROUP_OUTPUT | GROUP_ZARR |
+              GROUP_FILES | GROUP_COHORT,
     .leaves_out =
         {[OPT_FILTER_FILL] = true, [OPT_TIES] = true, [OPT_ALPHA] = true, [OPT_NO_ALPHA] = true},
     .summary = "Find the derivatives along each axis, or their magnitude",
@@ -171,7 +171,7 @@ const command smooth_command = {
     .name = "smooth",
     .operands = {"IN", "OUT"},
     .groups = GROUP_SMOOTH | GROUP_FILTER | GROUP_VALUES | GROUP_MISSING | GROUP_OUTPUT |
-              GROUP_ZARR | GROUP_FILES,
+              GROUP_ZARR | GROUP_FILES | GROUP_COHORT,
     .leaves_out = {[OPT_TIES] = true},
     .summary = "Average a window, or blur with a Gaussian",
     .description =
@@ -212,7 +212,7 @@ const command shrink_command = {
     .name = "shrink",
     .operands = {"IN", "OUT"},
     .groups = GROUP_SHRINK | GROUP_FILTER | GROUP_VALUES | GROUP_MISSING | GROUP_OUTPUT |
-              GROUP_ZARR | GROUP_FILES,
+              GROUP_ZARR | GROUP_FILES | GROUP_COHORT,
     .leaves_out = {[OPT_FILTER_BOUNDARY] = true},
     .summary = "Reduce each block of voxels to its mean, min, max or mode",
     .description =

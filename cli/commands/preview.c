@@ -166,19 +166,21 @@ static vw_status run(const arguments *args, vw_error *err)
 
 static const example examples[] = {
     {"Look at a scan", "preview ct.nii.gz ct.png"},
+    {"Look at several", "preview ct.nii.gz labels.nrrd --out-dir pictures"},
     {0},
 };
 
 const command preview_command = {
     .name = "preview",
     .operands = {"IN", "OUT.png"},
-    .groups = GROUP_VALUES | GROUP_FILES,
+    .groups = GROUP_VALUES | GROUP_FILES | GROUP_COHORT,
     .leaves_out = {[OPT_TIES] = true, [OPT_ALPHA] = true, [OPT_NO_ALPHA] = true},
     .summary = "Draw three slices through an image as a PNG",
     .description = "Draws the axial, coronal and sagittal slices through the centre of IN's first "
                    "frame, upright and at one scale. The patient's left is on the right, as in "
                    "radiology. A 2D image or a single slice gives one panel.",
     .examples = examples,
+    .format = "png",
     .takes_uneven = true,
     .run = run,
 };

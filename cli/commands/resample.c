@@ -77,6 +77,8 @@ static vw_status run(const arguments *args, vw_error *err)
 static const example examples[] = {
     {"Make the voxels 1 mm cubes", "resample ct.nii.gz iso.nii.gz --spacing 1 --interp cubic"},
     {"Put labels on another image's grid", "resample labels.nrrd out.nrrd --like ct.nii.gz"},
+    {"Cut out an organ, without changing a voxel",
+     "resample ct.nii.gz liver.nii.gz --crop-to labels.nrrd --margin 10mm"},
     {"Turn a scan about z, and keep its corners",
      "resample ct.nii.gz turned.nii.gz --rotate 0,0,30 --fit"},
     {"Shrink to a quarter, without aliasing", "resample ct.nii.gz small.nii.gz --scale 0.25"},
@@ -89,6 +91,8 @@ static const example examples[] = {
      "    -t 1Warp.nii.gz -t 0Affine.mat --frame-transforms motion.tfm"},
     {"Enlarge the scores of classes, and keep only the winners",
      "resample scores.nrrd labels.nrrd --like ct.nii.gz --argmax"},
+    {"Resample a cohort within its slices",
+     "resample ct.nii.gz t1.nii --out-dir fine --spacing 0.5,0.5,0"},
     {"Reorder the axes", "resample ct.nii.gz ras.nii.gz --reorder RAS"},
     {"Scale raw RGBA video to 4K, between two ffmpeg commands",
      "resample - - --raw-size 1920,1080 --raw-type uint8 \\\n"
@@ -100,7 +104,7 @@ const command resample_command = {
     .name = "resample",
     .operands = {"IN", "OUT"},
     .groups = GROUP_GRID | GROUP_TRANSFORM | GROUP_INTERPOLATION | GROUP_VALUES | GROUP_MISSING |
-              GROUP_OUTPUT | GROUP_ZARR | GROUP_FILES,
+              GROUP_OUTPUT | GROUP_ZARR | GROUP_FILES | GROUP_COHORT,
     .summary = "Put an image on a new grid, or move its content",
     .description = "Samples IN on a new grid and writes OUT, in the format that its extension "
                    "names. Lists are comma-separated, in the order x, y, z, and one number stands "

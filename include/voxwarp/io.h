@@ -271,6 +271,9 @@ VW_API vw_status vw_write(const char *path, const vw_image *image, const vw_writ
  * encode. Else NULL. */
 VW_API const char *vw_external_output_format(const char *path, const char *format);
 
+/* The end of `path` that picks an output's format, such as ".nii.gz" or ".zarr", or NULL. */
+VW_API const char *vw_output_extension(const char *path);
+
 /* What an external encoder is told before the first voxel, and what it answers. */
 typedef struct vw_external_start {
     size_t struct_size;

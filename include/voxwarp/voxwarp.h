@@ -342,11 +342,19 @@ typedef struct vw_grid_options {
     double scale[3]; /* multiplies the size; excludes `size` and `spacing` */
     vw_align align;
     bool fit; /* grow or shrink to hold the whole input under a linear `transform` */
-    const vw_transform *transform; /* used by `fit` alone */
+    const vw_transform *transform; /* used by `fit` and `crop_to` alone */
     const double *origin;          /* ndim coordinates; excludes `fit` */
     /* In place of `orient`: only swaps and flips the axes, to point as nearly as they can to those
      * sides. An oblique grid stays oblique, and keeps its voxels. */
     const char *reorder;
+    /* Before `spacing`: cuts the grid down to the whole voxels that a mask reaches, or comes within
+     * `margin` of. The mask counts where it is neither 0 nor NaN. It may have any grid and lie in
+     * any memory, or be a source, which `run` then reads once. It is in the space of `like`, or
+     * else in the input's, where it moves with the content. It excludes `fit` and `origin`. */
+    const vw_image *crop_to;
+    double margin[3]; /* in the starting grid's unit */
+    const struct vw_run_options *run;
+    int64_t pad[3]; /* before `origin`: voxels to add at both ends */
 } vw_grid_options;
 
 VW_API vw_status vw_grid_derive(const vw_grid *input, const vw_grid_options *options,
@@ -641,6 +649,8 @@ typedef struct vw_filter_options {
     bool has_fill, is_color, has_alpha; /* the gradient, min and max take each component apart */
     bool nodata_is_stated;
     bool reserved[4]; /* false. A later member must not lie in what was padding */
+    /* The Gaussian's taps on each side of its centre. An entry of 0 stands for four sigmas. */
+    int64_t radius[3];
 } vw_filter_options;
 
 /* Fills `output`, which has the size, components and frames that vw_plan_filter would give it, and

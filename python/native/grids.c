@@ -11,7 +11,9 @@ typedef struct grid_changes {
 static const option grid_options[] = {
     {"size", AT(options.size), .kind = OPTION_SIZE, .length = 3},
     {"align", AT(options.align), .kind = OPTION_CHOICE, VW_ENUM_ALIGN},
-    {"spacing", AT(options.spacing), .kind = OPTION_POSITIVE, .length = 3},
+    {"spacing", AT(options.spacing), .kind = OPTION_NUMBER, .length = 3},
+    {"margin", AT(options.margin), .kind = OPTION_NUMBER, .length = 3},
+    {"pad", AT(options.pad), .kind = OPTION_SIZE, .length = 3},
     {"scale", AT(options.scale), .kind = OPTION_POSITIVE, .length = 3},
     {"fit", AT(options.fit), .kind = OPTION_FLAG},
     {"orient", AT(options.orient), .kind = OPTION_TEXT},
@@ -26,16 +28,27 @@ static const option grid_options[] = {
 PyObject *native_derive_grid(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    PyObject *input_tuple, *dict, *steps = Py_None;
+    PyObject *input_tuple, *dict, *steps = Py_None, *mask_tuple = Py_None;
+    vw_image mask;
     grid_changes changes = {.options.struct_size = sizeof changes.options};
     vw_grid input, output;
     vw_transform *transform = NULL;
     vw_error err;
-    bool done = PyArg_ParseTuple(arguments, "OO!|O", &input_tuple, &PyDict_Type, &dict, &steps) &&
+    bool done = PyArg_ParseTuple(arguments, "OO!|OO", &input_tuple, &PyDict_Type, &dict, &steps,
+                                 &mask_tuple) &&
+                (mask_tuple == Py_None || read_operand(mask_tuple, &mask)) &&
                 read_grid(input_tuple, &input) && read_options(dict, grid_options, &changes) &&
                 read_transform(steps, input.ndim, &transform);
     changes.options.transform = transform;
-    done = done && succeeded(vw_grid_derive(&input, &changes.options, &output, &err), &err);
+    /* The cap keeps the pieces in which the mask is searched small. */
+    const vw_run_options run = {.struct_size = sizeof run, .max_memory = 16 << 20};
+    changes.options.crop_to = mask_tuple == Py_None ? NULL : &mask;
+    changes.options.run = &run;
+    if (done) {
+        const vw_status status = vw_grid_derive(&input, &changes.options, &output, &err);
+        /* An empty mask is a wrong value here, and no fault of a file. */
+        done = succeeded(status == VW_EFORMAT ? VW_EINVAL : status, &err);
+    }
     vw_transform_free(transform);
     return done ? grid_to_tuple(&output) : NULL;
 }

@@ -50,6 +50,7 @@ static const option job_options[] = {
      .pointer = AT(filter.vector_axes)},
     FILTER(window, OPTION_SIZE, .length = 3),
     FILTER(sigma, OPTION_NUMBER, .length = 3),
+    FILTER(radius, OPTION_SIZE, .length = 3),
     FILTER(reduce, OPTION_CHOICE, VW_ENUM_REDUCTION, .given = AT(has_reduce)),
     FILTER(keep_remainder, OPTION_FLAG),
 

@@ -150,6 +150,16 @@ const char *vw_external_output_format(const char *path, const char *format)
                : NULL;
 }
 
+const char *vw_output_extension(const char *path)
+{
+    const vw_format *format;
+    const char *suffix;
+    if (vw_format_of_name(path, &format, &suffix, NULL) == VW_OK)
+        return path + strlen(path) - strlen(suffix);
+    const char *dot = strrchr(path, '.');
+    return dot && vw_external_output_format(NULL, dot) ? dot : NULL;
+}
+
 vw_status vw_refuse_external(const char *path, vw_error *err)
 {
     const char *format = vw_external_format(path);

@@ -150,7 +150,13 @@ static vw_status describe_gaussian(vw_plan *plan, const vw_filter_options *optio
             return vw_fail(err, VW_EINVAL, "the sigma along %c is %g; it must be 0 or more",
                            'x' + a, options->sigma[a]);
         const double sigma = options->sigma[a] / plan->input.grid.spacing[a];
-        VW_TRY(set_taps(axis, a, 2 * floor(4 * sigma + 0.5) + 1, err));
+        if (options->radius[a] < 0)
+            return vw_fail(err, VW_EINVAL,
+                           "the radius along %c is %" PRId64 "; it must be 0 or more", 'x' + a,
+                           options->radius[a]);
+        const bool has_radius = options->radius[a] && sigma > 0;
+        const double radius = has_radius ? (double)options->radius[a] : floor(4 * sigma + 0.5);
+        VW_TRY(set_taps(axis, a, 2 * radius + 1, err));
         if (axis->taps > 1)
             vw_axis_set_gaussian_filter(axis, sigma);
     }

@@ -35,6 +35,8 @@ JOBS = [
     "gradient labels.nrrd out.nrrd --output both",
     "smooth labels.nrrd out.nrrd --mean 3 --nodata 0",
     "shrink labels.nrrd out.nrrd --factor 2 --reduce mode",
+    "resample in.mhd out.nrrd --crop-to in.nii.gz --margin 1 --pad 1",
+    "convert in.mhd --out-dir . --format nrrd",
     "convert slices out.tif",
     "convert map.tif out.tif",
     "convert named.nrrd out.ome.tif",

@@ -144,3 +144,16 @@ def test_a_preview_of_an_uneven_series(voxwarp, with_python, tmp_path):
     voxwarp("preview", "even.nrrd", "even.png")
     voxwarp("preview", uneven, "uneven.png", env=with_python)
     np.testing.assert_array_equal(vw.read("uneven.png").array, vw.read("even.png").array)
+
+
+def test_a_cohort_of_series_stores_and_files(voxwarp, with_python, series):
+    """What the package knows of one input must not reach the next."""
+    image = vw.Image(np.arange(24, dtype="u2").reshape(2, 3, 4), unit="um")
+    vw.write("a.zarr", image, chunks=2, levels=2)
+    vw.write("b.nrrd", image)
+    inputs = f"{series}/", "a.zarr/", "b.nrrd"
+    voxwarp("convert", *inputs, "--out-dir", "out", "--format", "zarr", env=with_python)
+    np.testing.assert_array_equal(vw.read("out/côté 1.zarr").array, VOLUME)
+    voxwarp("convert", "b.nrrd", "b.zarr", env=with_python)
+    assert sorted(os.listdir("out/a.zarr")) == sorted(os.listdir("a.zarr"))
+    assert sorted(os.listdir("out/b.zarr")) == sorted(os.listdir("b.zarr"))

@@ -81,6 +81,13 @@ def positive(value: Any, name: str) -> float:
     return found
 
 
+def not_negative(value: Any, name: str) -> float:
+    found = number(value, name)
+    if not 0 <= found < np.inf:
+        raise ValueError(f"{name} must be finite, and 0 or more, not {value!r}")
+    return found
+
+
 def negative(value: Any, name: str) -> float:
     found = number(value, name)
     if not found < 0:

@@ -214,7 +214,7 @@ class StoreWriter(GroupWriter):
 
 
 class Session:
-    """Opens the files of one command line.
+    """Opens the files of one command line, or of one input of --out-dir.
 
     Attributes:
         flags: The name and the text of each, in the order typed. A switch has None.

@@ -193,15 +193,9 @@ def mean(
     return source.run(job, mask, dtype, out)
 
 
-def _sigma(value: Any, name: str) -> float:
-    found = _checks.number(value, name)
-    if not 0 <= found < float("inf"):
-        raise ValueError(f"{name} must be finite, and 0 or more, not {value!r}")
-    return found
-
-
 def gaussian_filter(source: Input, sigma: Lengths) -> Filter:
-    read = _checks.length_in(source.side.grid[4], _sigma) if source.side.grid else _sigma
+    grid = source.side.grid
+    read = _checks.length_in(grid[4], _checks.not_negative) if grid else _checks.not_negative
     return ("gaussian", {"sigma": _for_xyz(source, sigma, "sigma", read, 0)})
 
 

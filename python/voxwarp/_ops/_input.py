@@ -35,7 +35,7 @@ def is_path(given: Any) -> bool:
     return found
 
 
-def _is_npy(given: Any) -> bool:
+def is_npy(given: Any) -> bool:
     """Such a file states neither a geometry nor what its axes are."""
     return is_path(given) and os.fsdecode(given).endswith(".npy")
 
@@ -46,7 +46,7 @@ def image_of(given: Any) -> Image | None:
         return given
     if is_path(given):
         image = _files.read(given)
-        if _is_npy(given) and _spatial.is_8_bit_picture(image.array):
+        if is_npy(given) and _spatial.is_8_bit_picture(image.array):
             raise ValueError(
                 f"{os.fsdecode(given)}: its last axis may hold colours; open it with read, and "
                 "layout='yxc' for a picture or 'zyx' for a volume"
@@ -165,7 +165,7 @@ class Input:
         """The mask as an array with the input's axes, if it came as an image or a file."""
         if mask is None or not self.image or not (placed := image_of(mask)):
             return mask
-        compares_places = not (_is_npy(mask) or _is_npy(self.original))
+        compares_places = not (is_npy(mask) or is_npy(self.original))
         return _missing.in_layout(placed, self.image, admit, compares_places)
 
     def run(self, job: Job, mask: Any, dtype: Any, out: Array | None) -> Any:

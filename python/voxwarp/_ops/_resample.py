@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._core import _checks, _engine, _missing, _repeats
-from .._core._engine import Job, Member
+from .._core._engine import Job, Member, Side
 from .._core._foreign import library_of
-from .._core._frameworks import Admit, Array, refuse_gradients
+from .._core._frameworks import Admit, Array, framework_of, refuse_gradients
 from .._core._image import (
     Image,
     Lengths,
@@ -30,7 +30,7 @@ from .._core._repeats import repeatable
 from .._core._settings import Fill, Names, Nodata, settings
 from .._io._files import FileOptions, read_header, take_read_options
 from . import _values
-from ._input import ImageLike, Input, is_path
+from ._input import ImageLike, Input, image_of, is_npy, is_path
 from ._transform import TransformLike, chain_of, frame_matrices, members_of
 
 if TYPE_CHECKING:
@@ -85,6 +85,24 @@ def _grid_and_metadata(like: ImageLike) -> tuple[Grid, str]:
     return header[0], header[-1]
 
 
+def _crop_mask(given: Any, image: Image, like: Grid | None) -> tuple[Array, Side]:
+    """Its voxels and their place. A bare array lies on the grid that is being cropped, with its
+    axes in the order of the image's."""
+    placed = image_of(given)
+    voxels = _missing.admit_mask(placed.array if placed else given, "crop_to")
+    if placed and not is_npy(given):
+        return voxels, side_of_layout(placed.layout, grid_of(placed))
+    grid = like or grid_of(image)
+    layout = image.layout.replace("c", "").replace("t", "")
+    shape = tuple([grid[0]["xyz".index(axis)] for axis in layout])
+    if tuple(voxels.shape) != shape:
+        raise ValueError(
+            f"crop_to has the shape {tuple(voxels.shape)}, not {shape}; a mask on another grid "
+            "must be an image"
+        )
+    return voxels, side_of_layout(layout, grid)
+
+
 def input_of(image: ImageLike, admit: Admit = _missing.voxels_of, **reading: Any) -> Input:
     if not (isinstance(image, Image) or is_path(image) or library_of(image)):
         raise TypeError(
@@ -107,6 +125,9 @@ def resample_job(
     orient: str | None,
     reorder: str | None,
     fit: bool,
+    crop_to: ImageLike | Array | None,
+    margin: Lengths | None,
+    pad: int | Sequence[int] | None,
     transform: TransformLike | Sequence[TransformLike] | None,
     frame_transforms: TransformLike | Sequence[TransformLike] | None,
     translate: Lengths | None,
@@ -125,7 +146,8 @@ def resample_job(
     unit_mm = (start and start[4]) or grid[4]
     refuse_gradients(fit, "fit")
     members = _members(grid, transform, translate, rotate)
-    if fit or not all(member.is_linear for member in members):
+    follows_content = fit or crop_to is not None
+    if follows_content or not all(member.is_linear for member in members):
         _repeats.abandon()
     _repeats.note_positions(functools.partial(_linear_positions, grid, bool(members)))
 
@@ -137,15 +159,23 @@ def resample_job(
         "orient": orient,
         "reorder": reorder,
         "direction": None if direction is None else direction_of(direction, ndim),
-        "spacing": listed(spacing, "spacing", _checks.length_in(unit_mm, _checks.positive)),
+        "spacing": listed(spacing, "spacing", _checks.length_in(unit_mm, _checks.not_negative)),
         "size": listed(size, "size", _checks.count),
         "scale": listed(scale, "scale", _checks.positive),
         "align": _checks.choice(align, "align", ALIGNMENTS),
         "fit": fit,
+        "margin": listed(margin, "margin", _checks.length_in(unit_mm, _checks.not_negative)),
+        "pad": listed(pad, "pad", _checks.integer),
         "origin": listed(origin, "origin", _checks.length_in(unit_mm)),
     }
-    steps = tuple([member.step() for member in members]) if fit else None
-    target = _native.derive_grid(grid, changes, steps)
+    steps = tuple([member.step() for member in members]) if follows_content else None
+    if crop_to is None:
+        target = _native.derive_grid(grid, changes, steps)
+    else:
+        voxels, side = _crop_mask(crop_to, image, start)
+        memory = framework_of(voxels).memory(voxels)
+        region = _engine.layer(memory, side, _engine.batch_roles(memory, side), {})
+        target = _native.derive_grid(grid, changes, steps, region)
     how = settings(
         ndim,
         interp,
@@ -196,6 +226,9 @@ def resample(
     orient: str | None = None,
     reorder: str | None = None,
     fit: bool = False,
+    crop_to: ImageLike | Array | None = None,
+    margin: Lengths | None = None,
+    pad: int | Sequence[int] | None = None,
     transform: TransformLike | Sequence[TransformLike] | None = None,
     frame_transforms: TransformLike | Sequence[TransformLike] | None = None,
     translate: Lengths | None = None,
@@ -221,7 +254,12 @@ def resample(
     Args:
         like: An image or a file whose grid to start from. Default: the image's own.
         spacing, size, scale: Change that grid, keeping in place what `align` names: its outer
-            "faces", its end voxels' "centers", or its "origin".
+            "faces", its end voxels' "centers", or its "origin". A spacing of 0 leaves its axis
+            alone.
+        crop_to: Before those, keeps the box of whole voxels in which this mask is not 0, and
+            `margin` more on each side, as far as the grid goes. It is an image on any grid, or a
+            bare array. It is in the space of `like`, or else moves with the image's content.
+        pad: Last, adds this many voxels at both ends of each axis.
         origin, direction: Replace the grid's.
         orient: The sides that the axes are to point to, such as "LPS" or "RAS". It reslices an
             oblique image.
@@ -254,6 +292,9 @@ def resample(
         orient=orient,
         reorder=reorder,
         fit=fit,
+        crop_to=crop_to,
+        margin=margin,
+        pad=pad,
         transform=transform,
         frame_transforms=frame_transforms,
         translate=translate,

@@ -1,9 +1,11 @@
-/* Deriving an output grid from the input's: reorienting, resizing and fitting it.
+/* Deriving an output grid from the input's: reorienting, cropping, resizing, fitting and padding
+ * it.
  *
  * Grids here are completed, so that an absent axis is one voxel of the identity. */
 #include "core/error.h"
 #include "core/grid.h"
 #include "core/transform.h"
+#include "ops/mask_bounds.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -13,6 +15,8 @@
 static const double DIRECTION_NOISE = 1e-6;
 /* An overhang of this share of a voxel is not worth another voxel. */
 static const double OVERHANG_NOISE = 1e-3;
+/* A mask that vw_grids_match takes for the grid's own must not reach into a further voxel. */
+static const double MASK_NOISE = 1e-2;
 /* A spacing that was typed from its first six digits is still the grid's own. */
 static const double SPACING_NOISE = 1e-5;
 
@@ -21,7 +25,7 @@ static const double SPACING_NOISE = 1e-5;
 static vw_status check_amount(const char *name, int axis, double amount, vw_error *err)
 {
     if (!(amount >= 0) || isinf(amount))
-        return vw_fail(err, VW_EINVAL, "the %s along %c is %g; it must be positive and finite",
+        return vw_fail(err, VW_EINVAL, "the %s along %c is %g; it must be finite, and 0 or more",
                        name, 'x' + axis, amount);
     return VW_OK;
 }
@@ -39,11 +43,19 @@ static vw_status check_options(const vw_grid_options *options, int ndim, vw_erro
                        "orient, reorder and direction each set the axes; give only one");
     if (options->fit && options->origin)
         return vw_fail(err, VW_EINVAL, "fit and origin both place the grid; give only one");
+    if (options->crop_to && (options->fit || options->origin))
+        return vw_fail(err, VW_EINVAL, "`crop_to` and `%s` both place the grid; give only one",
+                       options->fit ? "fit" : "origin");
     VW_TRY(vw_check_enum(options->align, VW_ALIGN_ORIGIN, "vw_align", err));
     for (int a = 0; a < ndim; a++) {
         VW_TRY(check_amount("spacing", a, options->spacing[a], err));
         VW_TRY(check_amount("size", a, (double)options->size[a], err));
         VW_TRY(check_amount("scale", a, options->scale[a], err));
+        VW_TRY(check_amount("margin", a, options->margin[a], err));
+        VW_TRY(check_amount("padding", a, (double)options->pad[a], err));
+        if (options->margin[a] != 0 && !options->crop_to)
+            return vw_fail(err, VW_EINVAL,
+                           "`margin` needs `crop_to`; `pad` adds voxels around the whole grid");
         if (options->scale[a] != 0 && (options->size[a] != 0 || options->spacing[a] != 0))
             return vw_fail(err, VW_EINVAL,
                            "scale sets both size and spacing; give it without either");
@@ -236,6 +248,96 @@ static vw_status set_direction(vw_grid *grid, const double *rows, vw_error *err)
     return vw_grid_validate(grid, err);
 }
 
+/* ---- Cropping and padding -------------------------------------------------------------------- */
+
+static bool is_identity(const vw_affine *map)
+{
+    bool is_same = true;
+    for (int r = 0; r < 3; r++)
+        for (int c = 0; c < 3; c++)
+            is_same &= map->matrix[r][c] == (r == c) && map->offset[r] == 0;
+    return is_same;
+}
+
+/* From the points of the grid that is being cropped to the mask's, both in the input's unit. */
+static vw_status place_mask(const vw_grid *input, const vw_grid_options *options,
+                            vw_affine *mask_from_output, vw_error *err)
+{
+    const vw_transform *transform = options->transform;
+    const vw_grid *mask = &options->crop_to->info.grid;
+    VW_TRY(vw_check_info(&options->crop_to->info, err));
+    VW_TRY(vw_transform_check_ndim(transform, input->ndim, err));
+    if (mask->ndim != input->ndim)
+        return vw_fail(err, VW_EINVAL, "the mask of `crop_to` is %dD but the input is %dD",
+                       mask->ndim, input->ndim);
+    *mask_from_output = vw_affine_identity();
+    if (!transform || (!transform->link_count && is_identity(&transform->last)))
+        return VW_OK;
+    if (options->like && vw_grids_match(mask, input) && !vw_grids_match(mask, options->like))
+        return vw_fail(err, VW_EINVAL,
+                       "the mask of `crop_to` has the input's grid, but must be in the space of "
+                       "`like`; resample it with the same transforms first");
+    if (options->like)
+        return VW_OK;
+    if (transform->link_count)
+        return vw_fail(err, VW_EINVAL,
+                       "the mask of `crop_to` cannot follow a warp; give `like`, and a mask in "
+                       "that image's space");
+    *mask_from_output = transform->last;
+    return VW_OK;
+}
+
+static vw_status crop(vw_grid *grid, const vw_grid *input, const vw_grid_options *options,
+                      vw_error *err)
+{
+    vw_affine mask_from_output, index_from_mask;
+    VW_TRY(place_mask(input, options, &mask_from_output, err));
+    const double unit_mm = input->unit_mm != 0 ? input->unit_mm : grid->unit_mm;
+    const vw_grid ours = vw_grid_in_unit(grid, unit_mm);
+    const vw_grid theirs = vw_grid_in_unit(&options->crop_to->info.grid, unit_mm);
+    const vw_affine output_from_index = vw_grid_world_from_index(&ours);
+    const vw_affine mask_from_voxel = vw_grid_world_from_index(&theirs);
+    const vw_affine mask_from_index = vw_affine_compose(&mask_from_output, &output_from_index);
+    if (!vw_affine_invert(&mask_from_index, &index_from_mask))
+        return vw_fail(err, VW_EINVAL, "the transform is singular, so no mask can follow it");
+    const vw_affine index_from_voxel = vw_affine_compose(&index_from_mask, &mask_from_voxel);
+
+    vw_bounds centres;
+    VW_TRY(vw_find_mask_bounds(options->crop_to, &index_from_voxel, options->run, &centres, err));
+    if (centres.low[0] > centres.high[0])
+        return vw_fail(err, VW_EFORMAT, "the mask of `crop_to` is empty: all of it is 0 or NaN");
+
+    double first[3] = {0};
+    for (int a = 0; a < grid->ndim; a++) {
+        /* A voxel of the mask reaches to its corners, and one of the grid to its faces. */
+        double reach = options->margin[a] / (grid->spacing[a] * axis_length(grid, a));
+        for (int c = 0; c < grid->ndim; c++)
+            reach += 0.5 * fabs(index_from_voxel.matrix[a][c]);
+        reach -= fmin(MASK_NOISE, reach / 2);
+        first[a] = fmax(floor(centres.low[a] - reach + 0.5), 0);
+        const double last = fmin(floor(centres.high[a] + reach + 0.5), (double)grid->size[a] - 1);
+        if (last < first[a])
+            return vw_fail(err, VW_EFORMAT,
+                           "the mask of `crop_to` lies outside the grid along %c; check its origin "
+                           "and its unit",
+                           'x' + a);
+        grid->size[a] = (int64_t)(last - first[a]) + 1;
+    }
+    move_origin(grid, first);
+    return VW_OK;
+}
+
+static vw_status pad_axis(vw_grid *grid, int axis, int64_t count, vw_error *err)
+{
+    if (count == 0)
+        return VW_OK;
+    double first[3] = {0};
+    first[axis] = -(double)count;
+    move_origin(grid, first);
+    return size_of_count((double)grid->size[axis] + 2 * (double)count, axis, &grid->size[axis],
+                         err);
+}
+
 /* ---- Resizing -------------------------------------------------------------------------------- */
 
 static vw_status resize_axis(vw_grid *grid, int axis, const vw_grid_options *options, vw_error *err)
@@ -295,10 +397,14 @@ vw_status vw_grid_derive(const vw_grid *input, const vw_grid_options *options, v
         VW_TRY(reorder(&grid, changes.reorder, err));
     if (changes.direction)
         VW_TRY(set_direction(&grid, changes.direction, err));
+    if (changes.crop_to)
+        VW_TRY(crop(&grid, input, &changes, err));
     for (int a = 0; a < grid.ndim; a++)
         VW_TRY(resize_axis(&grid, a, &changes, err));
     if (changes.fit)
         VW_TRY(fit(&grid, input, changes.transform, err));
+    for (int a = 0; a < grid.ndim; a++)
+        VW_TRY(pad_axis(&grid, a, changes.pad[a], err));
     for (int a = 0; changes.origin && a < grid.ndim; a++)
         grid.origin[a] = changes.origin[a];
 
