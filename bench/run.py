@@ -23,6 +23,7 @@ import filters
 import generality
 import itk_filter
 import lazy
+import ndimage_filters
 import numpy as np
 import peers
 import places
@@ -236,6 +237,7 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
         if any(each.id == "cuda:0" for each in vw.devices()):
             found["training-cuda"] = lambda: training_on("cuda", options)
     found["drop-ins"] = lambda: drop_ins(small, budget)
+    found["ndimage-filters"] = lambda: ndimage_filters.race(192 - options.trim, budget)
     found["nnunet"] = lambda: segmentation.drop_in(options.trim, budget)
     if find_spec("torchio"):
         found["torchio"] = lambda: torchio_table(options.trim)

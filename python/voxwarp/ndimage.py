@@ -1,4 +1,4 @@
-"""scipy.ndimage, with voxwarp's interpolation: `from voxwarp import ndimage`.
+"""scipy.ndimage, with voxwarp's interpolation and filters: `from voxwarp import ndimage`.
 
 The functions here have SciPy's signatures and do not need SciPy. They also take PyTorch, CuPy and
 JAX arrays. Every other name is SciPy's own. docs/drop-ins.md lists the differences.
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._compat import _scipy_filters as _filters
 from ._compat._scipy_rules import IndexMap, Spline, as_input, batch_axes, is_array, produce
 from ._core import _checks, _engine
 from ._core._checks import DropInError
@@ -22,11 +23,16 @@ from ._ops._points import Source
 
 _OURS = [
     "affine_transform",
+    "gaussian_filter",
+    "gaussian_filter1d",
     "map_coordinates",
     "rotate",
     "shift",
+    "sobel",
     "spline_filter",
     "spline_filter1d",
+    "uniform_filter",
+    "uniform_filter1d",
     "zoom",
 ]
 
@@ -260,3 +266,96 @@ def spline_filter1d(
     """The same along one axis. See scipy.ndimage.spline_filter1d."""
     array = as_input(input)
     return _filter(array, [_checks.axis(axis, "axis", array.ndim)], order, output, mode)
+
+
+@without_gradients
+def gaussian_filter(
+    input: Array,
+    sigma: ArrayLike,
+    order: int | Sequence[int] = 0,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: complex = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: int | Sequence[int | None] | None = None,
+    axes: int | Sequence[int] | None = None,
+) -> Array:
+    """Blurs with a Gaussian, or with its derivatives. See scipy.ndimage.gaussian_filter."""
+    array = as_input(input, least_axes=0)
+    along = _filters.read_axes(axes, array.ndim)
+    rows = _filters.for_each(
+        along, sigma=sigma, order=order, mode=mode, radius=radius, truncate=truncate
+    )
+    passes = [_filters.gaussian_pass(*row) for row in rows if _filters.blurs(row[1])]
+    return _filters.apply(passes, array, output, cval)
+
+
+@without_gradients
+def gaussian_filter1d(
+    input: Array,
+    sigma: float,
+    axis: int = -1,
+    order: int = 0,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: complex = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: int | None = None,
+) -> Array:
+    """The same along one axis. See scipy.ndimage.gaussian_filter1d."""
+    array = as_input(input)
+    along = _checks.axis(axis, "axis", array.ndim)
+    step = _filters.gaussian_pass(along, sigma, order, mode, radius, truncate)
+    return _filters.apply([step], array, output, cval)
+
+
+@without_gradients
+def uniform_filter(
+    input: Array,
+    size: int | Sequence[int] = 3,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: complex = 0.0,
+    origin: int | Sequence[int] = 0,
+    *,
+    axes: int | Sequence[int] | None = None,
+) -> Array:
+    """The mean of a window around each voxel. See scipy.ndimage.uniform_filter."""
+    array = as_input(input, least_axes=0)
+    along = _filters.read_axes(axes, array.ndim)
+    rows = _filters.for_each(along, size=size, mode=mode, origin=origin)
+    passes = [_filters.uniform_pass(a, int(n), *rest) for a, n, *rest in rows if n > 1]
+    return _filters.apply(passes, array, output, cval)
+
+
+@without_gradients
+def uniform_filter1d(
+    input: Array,
+    size: int,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: complex = 0.0,
+    origin: int = 0,
+) -> Array:
+    """The same along one axis. See scipy.ndimage.uniform_filter1d."""
+    array = as_input(input)
+    step = _filters.uniform_pass(_checks.axis(axis, "axis", array.ndim), size, mode, origin)
+    return _filters.apply([step], array, output, cval)
+
+
+@without_gradients
+def sobel(
+    input: Array,
+    axis: int = -1,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: complex = 0.0,
+) -> Array:
+    """The difference along `axis`, weighted 1, 2, 1 along the others. See scipy.ndimage.sobel."""
+    array = as_input(input)
+    modes = [each for _, each in _filters.for_each(range(array.ndim), mode=mode)]
+    passes = _filters.sobel_passes(_checks.axis(axis, "axis", array.ndim), modes)
+    return _filters.apply(passes, array, output, cval)
