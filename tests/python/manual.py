@@ -31,8 +31,9 @@ def pages_with(language):
 def write_inputs():
     """Into the working folder."""
     scan = vw.Image(np.ones((10, 20, 20), "i2"), (0.8, 0.8, 2.5), unit="mm")
-    scans = "ct.nii.gz ct.nrrd t1.nii t1.nii.gz mni.nii mni.nii.gz atlas.nii.gz"
-    for name in *scans.split(), "head.nrrd", "labels.nrrd":
+    scans = "ct.nii.gz ct.nrrd t1.nii t1.nii.gz mni.nii mni.nii.gz atlas.nii.gz pet.nii.gz"
+    Path("scans").mkdir()
+    for name in *scans.split(), "head.nrrd", "labels.nrrd", "scans/a.nii.gz", "scans/b.nii.gz":
         vw.write(name, scan)
     for name in "stack.tif", "nuclei.tif", "raw.zarr":
         vw.write(name, vw.Image(np.ones((16, 16, 16), "u2"), unit="um"))
