@@ -107,7 +107,8 @@ static vw_status parse_number(const option *flag, const char *text, value *parse
     if (overflows || (!isfinite(parsed->number) && flag->kind != VALUE_VOXEL &&
                       flag->kind != VALUE_NODATA && flag->kind != VALUE_FILL))
         return fail(err, VW_EINVAL, "'%s' is not a finite number", text);
-    if (flag->positive && parsed->number <= 0)
+    const bool underflows = errno == ERANGE && parsed->number == 0;
+    if ((flag->positive && parsed->number <= 0) || (flag->not_negative && underflows))
         return fail(err, VW_EINVAL, "%s is not positive; give a number above 0", text);
     if (flag->not_negative && parsed->number < 0)
         return fail(err, VW_EINVAL, "%s is negative; give 0 or more", text);

@@ -174,7 +174,7 @@ def test_an_image_describes_itself(scan):
         (lambda s: vw.Image(s.array, direction=np.ones((3, 3))), ValueError, "direction"),
         (lambda s: vw.Image(s.array, unit="furlong"), ValueError, "unit"),
         (lambda s: vw.resample(s.array), TypeError, "image"),
-        (lambda s: vw.resample(s, spacing=0), ValueError, "spacing"),
+        (lambda s: vw.resample(s, spacing=-1), ValueError, "spacing"),
         (lambda s: vw.resample(vw.Image(s.array), spacing="1um"), ValueError, "unit"),
         (lambda s: vw.resample(s, spacing=1e-5), MemoryError, None),
         (lambda s: vw.resample(s, like=s.array), TypeError, "like"),
