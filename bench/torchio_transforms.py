@@ -34,13 +34,17 @@ def subject_of(shape: tuple[int, ...], order: str) -> Any:
 def measure(call: Callable[[], Any], runs: int) -> tuple[float, int, Any]:
     """The median CPU time, the growth of memory at its peak, and the result."""
     times, peaks, results = [], [], []
+
+    def run() -> None:
+        start = time.process_time()
+        results.append(call())
+        times.append(time.process_time() - start)
+
     for _ in range(runs):
         results.clear()
         ctypes.CDLL(None).malloc_trim(0)  # or freed memory would be used again unseen
         torch.manual_seed(0)
-        start = time.process_time()
-        peaks.append(peak_growth(lambda: results.append(call())))
-        times.append(time.process_time() - start)
+        peaks.append(peak_growth(run))
     return statistics.median(times), max(peaks), results[0]
 
 
