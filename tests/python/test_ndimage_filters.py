@@ -205,3 +205,14 @@ def test_an_array_of_several_slabs(dtype):
     compare("sobel", noise, 1, gain=32)
     compare("uniform_filter", noise, 4, origin=(0, 1, 0))
     compare("gaussian_filter", noise, 1, (0, 0, 1))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_values_that_are_not_finite(value):
+    image = np.ones((12, 12), "f4")
+    image[5, 5] = value
+    compare("gaussian_filter", image, 1)
+    compare("sobel", image, 0)
+    spoilt = ~np.isfinite(ndimage.uniform_filter(image, 3))
+    assert_array_equal(spoilt, scipy.maximum_filter(image != 1, 3))

@@ -143,6 +143,7 @@ def _holds(dtype: str, cval: complex) -> bool:
     return "float" in dtype or Spline(0, "constant", cval).fill_as(dtype) == cval
 
 
+@np.errstate(invalid="ignore", over="ignore")  # SciPy takes infinities without a warning
 def _correlate(array: Array, step: Pass, cval: complex, dtype: str, out: Array | None) -> Array:
     """For the weights that the engine has no filter for. Opposite taps are taken together, so that
     a derivative of what is flat is exactly 0. As in SciPy, integers wrap round."""
