@@ -293,7 +293,7 @@ def test_array_form(name, seed, device):
     ndim = 3 if name == "Rand3DElastic" else pick(rng, 2, 3)
     key = seed % 2
     image = random_item(rng, random_shape(rng, ndim), device)[KEYS[key]]
-    image = pick(rng, image, image, image.as_tensor(), image.numpy())
+    image = pick(rng, image, image, image.as_tensor(), image.cpu().numpy())
     options = random_options(rng, name, ndim)
     modes = {option: pair[key] for option, pair in random_modes(rng, name, ndim, device).items()}
     made, called = pick(rng, (options | modes, {}), (options, modes))
@@ -578,7 +578,9 @@ def test_warp_and_both_gradients(seed, padding, device):
         warped = layer(*inputs)
         by_image, by_ddf = torch.autograd.grad(warped, inputs, weights / 4, materialize_grads=True)
         gradients = {"by image": by_image, "by ddf": by_ddf}
-        return {"warped": warped} | {key: torch.Tensor(each) for key, each in gradients.items()}
+        return {"warped": warped} | {
+            key: each.as_subclass(torch.Tensor) for key, each in gradients.items()
+        }
 
     hold(run)
 
