@@ -151,6 +151,13 @@ def tiny_calls(budget: float) -> None:
     )
 
 
+def monai_table(options: argparse.Namespace) -> None:
+    """MONAI takes seconds to import, so only this section does."""
+    import monai_transforms
+
+    monai_transforms.table(options.trim, options.degrees, options.only)
+
+
 def torchio_table(trim: int) -> None:
     """TorchIO takes seconds to import, so only this section does."""
     import torchio_transforms
@@ -239,6 +246,8 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     found["drop-ins"] = lambda: drop_ins(small, budget)
     found["ndimage-filters"] = lambda: ndimage_filters.race(192 - options.trim, budget)
     found["nnunet"] = lambda: segmentation.drop_in(options.trim, budget)
+    if find_spec("monai"):
+        found["monai"] = lambda: monai_table(options)
     if find_spec("torchio"):
         found["torchio"] = lambda: torchio_table(options.trim)
     if find_spec("dask_image"):
