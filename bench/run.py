@@ -11,6 +11,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -250,6 +251,8 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
         found["monai"] = lambda: monai_table(options)
     if find_spec("torchio"):
         found["torchio"] = lambda: torchio_table(options.trim)
+    if find_spec("nnunetv2"):
+        found["nnunet-loader"] = lambda: import_module("loader").race(options.trim)
     if find_spec("dask_image"):
         found["dask"] = lambda: lazy.race(options.trim, options.degrees, budget)
     if find_spec("ngff_zarr"):

@@ -265,7 +265,8 @@ def convert_predicted_logits_to_segmentation_with_correct_shape(
 
 
 def install() -> None:
-    """Switches nnU-Net to these functions, in this process and in those that it starts from now on.
+    """Switches nnU-Net to these functions and to the transforms of `voxwarp.batchgenerators`, in
+    this process and in those that it starts from now on.
 
     No file changes, and plans stay valid for an nnU-Net without voxwarp.
     """
@@ -275,6 +276,7 @@ def install() -> None:
             "nnunetv2.inference.export_prediction": (
                 convert_predicted_logits_to_segmentation_with_correct_shape
             ),
+            **_nnunet_patch.training_transforms(),
         }
     )
     _nnunet_patch.repeat_in_workers(install)
@@ -284,7 +286,9 @@ def _run_command() -> Any:
     del sys.argv[0]
     commands = importlib.metadata.entry_points(group="console_scripts")
     if not sys.argv or sys.argv[0] not in commands.names:
-        print("usage: python -m voxwarp.nnunet nnUNetv2_predict ...", file=sys.stderr)
+        print(
+            "usage: python -m voxwarp.nnunet nnUNetv2_predict|nnUNetv2_train ...", file=sys.stderr
+        )
         print("It takes any of the commands that nnU-Net has installed.", file=sys.stderr)
         return 2
     install()

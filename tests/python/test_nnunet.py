@@ -285,6 +285,8 @@ def test_one_call_reaches_the_workers_and_theirs(package, tmp_path, monkeypatch)
         original()
     else:
         files |= {f"nnunetv2/{name}.py": text for name, text in LOOK_ALIKE.items()}
+        # Like nnU-Net before 2.5, it comes without batchgeneratorsv2.
+        files["sitecustomize.py"] = "import sys; sys.modules['batchgeneratorsv2'] = None"
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
