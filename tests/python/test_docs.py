@@ -57,6 +57,8 @@ def inputs(tmp_path, monkeypatch):
 def test_python_examples(page, inputs):
     if page == "docs/torch.md":
         pytest.importorskip("torch")
+    if page == "docs/training.md":
+        pytest.importorskip("batchgeneratorsv2")
     exec("\n".join(blocks(page, "python")), {})
 
 
@@ -129,6 +131,17 @@ def test_particles_pass_the_island_and_never_enter_it(tmp_path, monkeypatch):
     assert np.hypot(paths[..., 0], paths[..., 1]).min() < radius + found["CELL_KM"]
     assert (paths[-1, :, 0] > radius).mean() > 0.9  # the rest met it head on
     assert (tmp_path / "island.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_augmented_labels_stay_on_their_image(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setattr(sys, "argv", ["augment.py", str(tmp_path / "augment.png")])
+    found = runpy.run_path(str(ROOT / "examples/augment.py"))
+    for image, labels in zip(found["images"][:, 0], found["label_maps"], strict=True):
+        for label, (_, _, brightness) in enumerate(found["ELLIPSOIDS"], 1):
+            assert image[labels == label].median() == pytest.approx(brightness, abs=0.01)
+    assert (tmp_path / "augment.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_light_sheet_cells_come_out_round_and_in_place(build_dir, tmp_path, monkeypatch):
