@@ -44,7 +44,7 @@ static vw_status launch_stage(void *context, vw_batch_stage *stage, vw_error *er
     const bool fills_tables = stage->kind == VW_BATCH_TABULATE || stage->kind == VW_BATCH_TRANSPOSE;
     vw_variant variant;
     int64_t groups[2];
-    vw_plan_batch_launch(stage, self->gpu->context.info->shared_bytes, &variant, groups);
+    vw_plan_batch_launch(stage, self->gpu->context.info, &variant, groups);
     vw_kernel_call call = {.groups = {0, groups[1], 1},
                            .threads = variant.threads[VW_X],
                            .buffer_count = VW_ROLE_COUNT,

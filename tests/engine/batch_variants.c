@@ -16,7 +16,8 @@ static vw_status visit_stage(void *context, vw_batch_stage *stage, vw_error *err
         return VW_OK;
     vw_variant variant;
     int64_t groups[2];
-    vw_plan_batch_launch(stage, USUAL_SHARED_BYTES, &variant, groups);
+    vw_plan_batch_launch(stage, &(vw_gpu_info){.shared_bytes = USUAL_SHARED_BYTES}, &variant,
+                         groups);
     visitor(visitor_context, &variant);
     return VW_OK;
 }

@@ -159,6 +159,7 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_HAS_BORDER", v->has_border},
         {"VW_FINITE", v->finite},
         {"VW_CELLS", v->cells},
+        {"VW_PAIRED", v->paired},
         {"VW_SUMS_MATRIX", v->sums_matrix},
         {"VW_TRANSPOSES", v->transposes},
     };

@@ -73,6 +73,7 @@ typedef struct vw_variant {
     vw_batch_form form;
     int cells;       /* of a splat's box in shared memory, or 0 if it has none */
     int sums_matrix; /* the gradient by the matrix is wanted */
+    int paired;      /* two threads share each voxel's taps */
     int transposes;  /* the tables to fill are the transposes */
 } vw_variant;
 

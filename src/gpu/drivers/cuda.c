@@ -42,6 +42,7 @@ static vw_status describe_card(int ordinal, const char *versions, vw_gpu_info *i
     *info = (vw_gpu_info){.handle = card,
                           .is_gpu = true,
                           .has_double = true,
+                          .has_shuffles = true,
                           .memory = (int64_t)memory,
                           .largest_buffer = (int64_t)memory,
                           .shared_bytes = shared_bytes};

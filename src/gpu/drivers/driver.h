@@ -11,6 +11,7 @@ typedef struct vw_gpu_info {
     char name[128];
     char compiler[256]; /* all that a compiled kernel depends on, but for its source */
     bool is_gpu, has_double;
+    bool has_shuffles; /* neighbouring threads can swap registers */
     int64_t memory, largest_buffer, shared_bytes;
     int64_t largest_texture[2][3]; /* in 2D and in 3D; 0 if it has none */
 } vw_gpu_info;

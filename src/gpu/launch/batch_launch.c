@@ -58,7 +58,7 @@ static void take_channels(const vw_batch_stage *stage, vw_variant *variant, int 
 }
 
 static void share_threads(const vw_batch_stage *stage, const shape *wanted, int channels,
-                          int bits[4])
+                          int thread_bits, int bits[4])
 {
     const int *size = stage->job.size;
     int64_t work[4] = {size[VW_X], size[VW_Y], size[VW_Z],
@@ -70,7 +70,7 @@ static void share_threads(const vw_batch_stage *stage, const shape *wanted, int 
     bits[VW_X] = bits_along_row(work[VW_X], (int)vw_max(wanted->x_bits - bits[CHANNEL_AXIS], 2));
     bits[VW_Y] = bits[VW_Z] = 0;
     const int order[] = {VW_Y, VW_Z, VW_Y, VW_X, CHANNEL_AXIS};
-    int left = THREAD_BITS - bits[CHANNEL_AXIS] - bits[VW_X];
+    int left = thread_bits - bits[CHANNEL_AXIS] - bits[VW_X];
     for (int i = 0; i < 5; i++) {
         const int a = order[i],
                   most = i == 0 ? wanted->y_bits +
@@ -88,7 +88,7 @@ static int64_t cut_into_groups(vw_batch_stage *stage, vw_variant *variant, const
 {
     vw_groups *groups = &stage->job.groups;
     const int *size = stage->job.size, channels = (int)vw_max(variant->channels, 1);
-    share_threads(stage, wanted, channels, groups->thread_bits);
+    share_threads(stage, wanted, channels, THREAD_BITS - variant->paired, groups->thread_bits);
     variant->run = wanted->marches ? 1 : wanted->run;
     variant->run_axis = wanted->run_axis;
     int64_t count = 1;
@@ -161,10 +161,24 @@ static shape shape_of_gather(const vw_batch_stage *stage, vw_variant *variant)
     return wanted;
 }
 
-static int64_t shape_warp(vw_batch_stage *stage, vw_variant *variant)
+/* Both threads of a pair find the taps, which only many channels repay. */
+static bool suits_pairs(const vw_batch_stage *stage)
+{
+    const vw_batch_form *form = &stage->form;
+    return form->taps[VW_X] == 2 && form->taps[VW_Y] == 2 && form->taps[VW_Z] == 2 &&
+           form->type[VW_FIELD] && !vw_has_tangent(form) && !form->label_rule &&
+           stage->job.size[VW_COMPONENT] >= 8 && !vw_is_interleaved(&stage->tensor[VW_IMAGE]);
+}
+
+static int64_t shape_warp(vw_batch_stage *stage, vw_variant *variant, bool has_shuffles)
 {
     shape wanted = shape_of_gather(stage, variant);
-    wanted.has_channel_lanes = true;
+    variant->paired = has_shuffles && suits_pairs(stage);
+    if (variant->paired) {
+        wanted = (shape){.x_bits = 4, .y_bits = 2};
+        choose_run(stage, &wanted, 2);
+    }
+    wanted.has_channel_lanes = !variant->paired;
     wanted.turns = turns_of_thread(stage, &wanted, variant->channels, INT32_MAX);
     return cut_into_groups(stage, variant, &wanted);
 }
@@ -278,7 +292,7 @@ static int64_t shape_tables(const vw_batch_stage *stage, vw_variant *variant)
     return vw_ceil_div(rows, ROWS_OF_A_GROUP);
 }
 
-void vw_plan_batch_launch(vw_batch_stage *stage, int64_t shared_bytes, vw_variant *variant,
+void vw_plan_batch_launch(vw_batch_stage *stage, const vw_gpu_info *device, vw_variant *variant,
                           int64_t groups[2])
 {
     static const vw_program programs[] = {[VW_BATCH_TABULATE] = VW_PROGRAM_TABULATE,
@@ -311,8 +325,8 @@ void vw_plan_batch_launch(vw_batch_stage *stage, int64_t shared_bytes, vw_varian
         break;
     case VW_BATCH_RESIZE: groups[0] = shape_resize(stage, variant); break;
     case VW_BATCH_PREFILTER: __builtin_unreachable();
-    case VW_BATCH_WARP: groups[0] = shape_warp(stage, variant); break;
-    case VW_BATCH_SPLAT: groups[0] = shape_splat(stage, variant, shared_bytes); break;
+    case VW_BATCH_WARP: groups[0] = shape_warp(stage, variant, device->has_shuffles); break;
+    case VW_BATCH_SPLAT: groups[0] = shape_splat(stage, variant, device->shared_bytes); break;
     case VW_BATCH_DIFFERENTIATE: groups[0] = shape_gradient(stage, variant); break;
     case VW_BATCH_SUM_PARTIALS:
         groups[0] = stage->tensor[VW_MATRIX].size[VW_FRAME] * VW_MATRIX_ENTRIES;

@@ -2,13 +2,13 @@
 #ifndef VW_GPU_LAUNCH_BATCH_LAUNCH_H
 #define VW_GPU_LAUNCH_BATCH_LAUNCH_H
 
-#include "gpu/launch/launch.h"
+#include "gpu/drivers/driver.h"
 #include "plan/batch/stage.h"
 
 /* Chooses the variant, and tells the stage's job how the groups share it. Gives the groups along
- * the launch's first two axes. `shared_bytes` is the shared memory that the device gives a group.
+ * the launch's first two axes.
  */
-void vw_plan_batch_launch(vw_batch_stage *stage, int64_t shared_bytes, vw_variant *variant,
+void vw_plan_batch_launch(vw_batch_stage *stage, const vw_gpu_info *device, vw_variant *variant,
                           int64_t groups[2]);
 
 /* VW_BATCH_PREFILTER runs the kernel that images have, and is planned by this instead. */

@@ -43,7 +43,8 @@ VW_FN vw_u32 vw_group_number(const vw_batch_job *job)
     return job->groups.first + VW_GROUP_X;
 }
 
-/* Threads go along the channels first, and then x, y and z. */
+/* Threads go along the channels first, and then x, y and z. With VW_PAIRED, two share each voxel.
+ */
 VW_FN vw_work vw_work_in_piece(const vw_batch_job *job, vw_u32 piece)
 {
     const vw_groups *groups = &job->groups;
@@ -60,7 +61,7 @@ VW_FN vw_work vw_work_in_piece(const vw_batch_job *job, vw_u32 piece)
     work.channel = first[3] + (VW_THREAD & (lanes - 1)) * VW_CHANNELS;
     work.channel_step = lanes * VW_CHANNELS;
     work.end_channel = first[3] + (left < groups->piece[3] ? left : groups->piece[3]);
-    int thread = VW_THREAD >> groups->thread_bits[3];
+    int thread = VW_THREAD >> VW_PAIRED >> groups->thread_bits[3];
     VW_EACH_AXIS(a) {
         work.voxel[a] = first[a] + (thread & ((1 << groups->thread_bits[a]) - 1));
         thread >>= groups->thread_bits[a];
@@ -72,7 +73,7 @@ VW_FN vw_work vw_work_in_piece(const vw_batch_job *job, vw_u32 piece)
  */
 VW_FN bool vw_voxel_of_run(const vw_batch_job *job, const vw_work *work, int r, vw_index voxel[3])
 {
-    bool exists = true;
+    bool exists = !(VW_THREAD & VW_PAIRED); /* the first of a pair writes for both */
     VW_EACH_AXIS(a) {
         const vw_index index =
             work->voxel[a] + (a == VW_RUN_AXIS ? r << job->groups.thread_bits[a] : 0);

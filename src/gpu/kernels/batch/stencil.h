@@ -84,7 +84,7 @@ VW_FN vw_sums vw_sum_stencil(const vw_batch *batch, const vw_channels *channels,
         VW_UNROLL
         for (int j = 0; j < VW_TAPS_Y; j++) {
             VW_UNROLL
-            for (int i = 0; i < VW_TAPS_X; i++) {
+            for (int i = 0; i < VW_TAPS_X >> VW_PAIRED; i++) {
                 vw_real value[VW_CHANNELS];
                 vw_read_image(batch, channels, z->offset[k] + y->offset[j] + x->offset[i], value);
                 VW_EACH_CHANNEL(c)

@@ -1,6 +1,22 @@
 /* Warps a batch. A thread finds the taps of each voxel of its run once, for all its channels. */
 #include "gpu/kernels/batch/stencil.h"
 
+/* Under a rough field, the time goes with the cache lines that each load of a warp touches. With
+ * VW_PAIRED, two threads take one linear tap along x each, so that a load spans half the voxels. */
+VW_FN void keep_own_tap(vw_axis_taps *x)
+{
+    x->offset[0] = VW_THREAD & VW_PAIRED ? x->offset[VW_PAIRED] : x->offset[0];
+    x->weight[0][0] = VW_THREAD & VW_PAIRED ? x->weight[0][VW_PAIRED] : x->weight[0][0];
+}
+
+VW_FN vw_real sum_of_pair(vw_real own)
+{
+#if VW_PAIRED
+    own += VW_OF_PARTNER(own);
+#endif
+    return own;
+}
+
 /* Returns false if the voxel must be done again. */
 VW_FN bool interpolate(const vw_batch *batch, const vw_work *work, const vw_mapped *mapped,
                        const vw_index voxel[3], bool exists, bool is_interior)
@@ -9,6 +25,7 @@ VW_FN bool interpolate(const vw_batch *batch, const vw_work *work, const vw_mapp
     bool is_right = !(vw_place_taps(batch, VW_X, mapped->position[VW_X], 1, is_interior, &x) |
                       vw_place_taps(batch, VW_Y, mapped->position[VW_Y], 1, is_interior, &y) |
                       vw_place_taps(batch, VW_Z, mapped->position[VW_Z], 1, is_interior, &z));
+    keep_own_tap(&x);
     const vw_index offset = vw_voxel_offset(&batch->job->layout[VW_VALUES], voxel);
     VW_EACH_TURN(channel, *work) {
         const vw_channels from = vw_channels_of(batch, VW_IMAGE, work->item, channel);
@@ -19,8 +36,9 @@ VW_FN bool interpolate(const vw_batch *batch, const vw_work *work, const vw_mapp
             sums = vw_sum_stencil(batch, &from, &x, &y, &z, 1);
         vw_real value[VW_CHANNELS];
         VW_EACH_CHANNEL(c) {
-            is_right &= vw_is_finite(sums.of[c][0]);
-            value[c] = mapped->is_inside ? sums.of[c][0] : vw_fill_value(batch);
+            const vw_real sum = sum_of_pair(sums.of[c][0]);
+            is_right &= vw_is_finite(sum);
+            value[c] = mapped->is_inside ? sum : vw_fill_value(batch);
         }
         if (exists)
             vw_write_values(batch, &to, offset, value);

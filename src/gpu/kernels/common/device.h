@@ -71,6 +71,8 @@ __constant sampler_t vw_linearly =
 #define VW_GROUPS_X gridDim.x
 #define VW_BARRIER() __syncthreads()
 #define VW_MUL_HIGH __umulhi
+/* The value in the other thread of an even and odd pair. All of a warp must get here. */
+#define VW_OF_PARTNER(value) __shfl_xor_sync(~0U, value, 1)
 /* For values that are used once, and so need not push the source out of the cache. */
 #define VW_LOAD_ONCE(address) __ldcs(address)
 #define VW_STORE_ONCE(address, value) __stcs(address, value)
