@@ -69,17 +69,21 @@ def jobs(trim: int, degrees: float) -> dict[str, tuple[tuple[int, ...], Callable
 
 
 def measure(transform: Any, item: Item) -> tuple[float, int, torch.Tensor]:
-    """The least CPU time of three calls, the most memory that one added, and the image."""
-    times, peaks, results = [], [], []
-    for _ in range(3):
+    """The least CPU time of a few calls, the memory that one more adds, and its image."""
+
+    def call() -> torch.Tensor:
         if isinstance(transform, transforms.Randomizable):
             transform.set_random_state(0)
-        results.clear()
-        ctypes.CDLL(None).malloc_trim(0)  # or freed memory would be used again unseen
+        return transform(item)["image"]
+
+    times, images = [], []
+    while len(times) < 2 or sum(times) < 0.3:
         start = time.process_time()
-        peaks.append(peak_growth(lambda: results.append(transform(item))))
+        call()
         times.append(time.process_time() - start)
-    return min(times), max(peaks), results[0]["image"]
+    ctypes.CDLL(None).malloc_trim(0)  # or freed memory would be used again unseen
+    peak = peak_growth(lambda: images.append(call()))
+    return min(times), peak, images[0]
 
 
 def table(trim: int, degrees: float, only: str) -> None:
