@@ -32,6 +32,7 @@ def _affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool) -> Gri
 def _grid_sample(
     input: Tensor, grid: Grid, mode: str, padding_mode: str, align_corners: bool
 ) -> Tensor:
+    grid = grid.denormalised(input.shape[2:], align_corners)
     return sample(plain(input)[0], grid, mode, padding_mode, align_corners)[None]
 
 

@@ -102,5 +102,6 @@ class Resample(transforms.Resample):
                 grid = grid.then(scale_and_shift(2 / sizes, 0))
             # `Invertd` records TraceKeys.NONE, which MONAI takes for true everywhere but here.
             corners = bool(corners) and corners != TraceKeys.NONE
+            grid = grid.denormalised(img.shape[1:], corners)
             result = sample(plain(img), grid, mode, padding_mode, corners)
         return convert_to_dst_type(result, img, torch.float32)[0]

@@ -116,10 +116,9 @@ def _sample_affine(image: Tensor, grid: Grid, **options: Any) -> Tensor:
 
 
 def sample(image: Tensor, grid: Grid, mode: Any, padding_mode: Any, align_corners: bool) -> Tensor:
-    """As `grid_sample`, at positions from -1 to 1. The result is float32."""
+    """As `grid_sample`, but at input indices. The result is float32."""
     _, mode, padding_mode, _ = resolves_modes(mode, padding_mode)
     options = kernel_options(mode, padding_mode, align_corners, image.ndim - 1)
-    grid = grid.denormalised(image.shape[1:], align_corners)
     if grid.field is None:
         return _sample_affine(image, grid, **options)
     matrix, field = torch.from_numpy(grid.matrix[None, :-1]), grid.field.to(image.device)

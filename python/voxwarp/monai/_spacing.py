@@ -62,13 +62,13 @@ def _resample(
         grid, _ = AffineGrid(affine=from_middle, dtype=np.float64, align_corners=corners)(shape)
         resampler = Resample(mode, padding_mode, norm_coords=False, align_corners=corners)
         return plain(resampler(image, grid))
-    # Before 1.6, MONAI normalises the matrix as for align_corners=False, whatever it samples with.
-    theta = to_norm_affine(
-        torch.from_numpy(matrix)[None], image.shape[1:], shape, corners and RELEASE >= (1, 6)
-    )
-    return sample(
-        image, Grid.normalised(shape, corners).then(theta[0]), mode, padding_mode, corners
-    )
+    grid, sizes = Grid(tuple(shape), matrix), image.shape[1:]
+    if corners:
+        # MONAI's way through normalised positions moves them on an axis of one voxel, and on all
+        # axes before 1.6, which normalises the matrix as for align_corners=False.
+        theta = to_norm_affine(torch.from_numpy(matrix)[None], sizes, shape, RELEASE >= (1, 6))
+        grid = Grid.normalised(shape, True).then(theta[0]).denormalised(sizes, True)
+    return sample(image, grid, mode, padding_mode, corners)
 
 
 def _recorded(option: Any) -> Any:
