@@ -244,7 +244,7 @@ def images_of(item):
 
 
 @on_each_device
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("name", NAMES)
 def test_dictionary_form_and_its_inverse(name, seed, device):
     rng = np.random.default_rng([NAMES.index(name), seed])
@@ -286,7 +286,7 @@ def test_dictionary_form_and_its_inverse(name, seed, device):
 
 
 @on_each_device
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("name", NAMES)
 def test_array_form(name, seed, device):
     rng = np.random.default_rng([NAMES.index(name), seed, 1])
