@@ -8,7 +8,8 @@
 PyTorch, CuPy, JAX and Dask arrays. `gradient`, `mean`, `gaussian` and `shrink` take those or an
 Image. A file's name, or an image of SimpleITK, ITK, nibabel, MONAI or TorchIO, does for an Image.
 `voxwarp.sitk`, `voxwarp.ndimage` and `voxwarp.nnunet` stand in for the resamplers of SimpleITK,
-SciPy and nnU-Net. `voxwarp.dask` works lazily, on arrays that are larger than memory.
+SciPy and nnU-Net, and `voxwarp.monai`, `voxwarp.torchio` and `voxwarp.batchgenerators` for those
+libraries' transforms. `voxwarp.dask` works lazily, on arrays that are larger than memory.
 `voxwarp.torch` warps and resizes batches of tensors, with gradients.
 """
 
