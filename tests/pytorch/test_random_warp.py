@@ -128,6 +128,14 @@ def test_a_wrong_argument_is_named(how):
         vt.RandomWarp(**{"shape": (8, 8)} | how)
 
 
+def test_a_flag_is_not_taken_for_an_axis_nor_an_array_for_labels():
+    with pytest.raises(TypeError, match="flip must list axes"):
+        vt.RandomWarp((8, 8), flip=False)
+    images = torch.zeros(1, 1, 8, 8)
+    with pytest.raises(TypeError, match="labels must be a tensor"):
+        vt.RandomWarp((8, 8))(images, images.numpy())
+
+
 def test_wrong_shapes():
     augment = vt.RandomWarp((8, 8))
     with pytest.raises(ValueError, match="images has the shape"):

@@ -100,6 +100,8 @@ class RandomWarp(torch.nn.Module):
         self.translate = _checks.per_axis(translate, "translate", ndim, _amount)
         self.elastic = _checks.per_axis(elastic, "elastic", ndim, _amount)
         self.cells = _checks.per_axis(cells, "cells", ndim, _checks.count)
+        if any(isinstance(each, bool) for each in _listed(flip)):
+            raise TypeError(f"flip must list axes, such as (0, 2) or () for none, not {flip!r}")
         self.flip = tuple(_checks.integer(each, "flip", most=2) for each in _listed(flip))
         self.p = _checks.number(p, "p")
         if not 0 <= self.p <= 1:
@@ -197,6 +199,8 @@ class RandomWarp(torch.nn.Module):
         )
         if labels is None:
             return warped
+        if not isinstance(labels, Tensor):
+            raise TypeError(f"labels must be a tensor, not {type(labels).__name__}")
         has_channels = labels.ndim == images.ndim
         maps = labels if has_channels else labels.unsqueeze(1)
         if maps.shape[0] != images.shape[0] or maps.shape[2:] != images.shape[2:]:
