@@ -230,7 +230,177 @@ static bool run_piece(const vw_stage *piece, void *scratch)
     return true;
 }
 
+/* Under an oblique map a box is mostly unused, and most voxels lie within one region. So these
+ * functions compare each voxel's corners in the source, and collect the few that need a vote. */
+
+typedef struct disputed_voxels {
+    vw_placed_run run; /* only its positions and its count */
+    char *target[VW_RUN];
+} disputed_voxels;
+
+/* Loads a voxel's taps as a box of two along each axis. */
+VW_FN void load_corners(vw_key *to, const engine *e, int i, int size)
+{
+    const vw_volume *from = &e->stencils.piece->source;
+    int64_t held[3][2];
+    for (int a = 0; a < 3; a++) {
+        const vw_axis_stencils *along = e->stencils.along[a];
+        held[a][0] = vw_locate(&from->window[a], along->first[i]);
+        held[a][1] = vw_locate(&from->window[a], along->first[i] + (along->count[i] > 1));
+    }
+    const int64_t *stride = from->view.stride;
+    VW_UNROLL
+    for (int k = 0; k < VW_MAX_BALLOTS; k++) {
+        const int64_t x = held[VW_X][k & 1], y = held[VW_Y][k >> 1 & 1], z = held[VW_Z][k >> 2];
+        const int64_t offset = x * size + y * stride[VW_Y] + z * stride[VW_Z];
+        to[k] = (vw_key)((x | y | z) < 0 ? from->border_label
+                                         : vw_get_bits(vw_view_data(&from->view) + offset, size));
+    }
+}
+
+VW_FN void settle_of(engine *e, disputed_voxels *disputed, int size)
+{
+    vw_placed_run *run = &disputed->run;
+    const vw_stage *piece = e->stencils.piece;
+    const vw_type type = piece->source.view.type;
+    for (int a = 0; a < 3; a++) {
+        for (int i = 0; i < VW_RUN; i++)
+            run->position[a][i] = vw_snapped(run->position[a][i], piece->map.bits);
+        vw_weigh(e->stencils.along[a], piece, a, run->position[a]);
+    }
+    _Alignas(64) int cell[VW_RUN];
+    for (int i = 0; i < VW_RUN; i++)
+        cell[i] = i < run->count ? i * VW_MAX_BALLOTS : 0;
+    _Alignas(64) vw_key bits[VW_RUN * VW_MAX_BALLOTS];
+    for (int i = 0; i < run->count; i++)
+        load_corners(bits + cell[i], e, i, size);
+    vw_load_keys(e->keys, (const char *)bits, sizeof *bits, type,
+                 (int64_t)run->count * VW_MAX_BALLOTS);
+    vote_by_rule(e->winners, e, &(vw_tap_box){.size = {2, 2, 2}}, (vw_span){0, run->count}, cell);
+    for (int i = 0; i < run->count; i++)
+        vw_put_bits(disputed->target[i], vw_bits_of_key(e->winners[i], type), size);
+    run->count = 0;
+}
+
+static void settle(engine *e, disputed_voxels *disputed)
+{
+    if (vw_size_of(e->stencils.piece->source.view.type) == 1)
+        settle_of(e, disputed, 1);
+    else
+        settle_of(e, disputed, 2);
+}
+
+/* Writes each voxel's first corner, and returns a bit for each voxel whose corners differ or need
+ * the boundary. */
+VW_FN uint32_t copy_corners(char *target, const vw_row *row, vw_span span, int64_t ahead, int size)
+{
+    const vw_volume *from = &row->piece->source;
+    vw_u32 start[3], cells[3], stride[3];
+    int64_t step[3];
+    for (int a = 0; a < 3; a++) {
+        const vw_window *window = &from->window[a];
+        const bool is_flat = window->length == 1 && row->piece->taps[a] == 1;
+        start[a] = (vw_u32)window->start;
+        cells[a] = (vw_u32)window->size - !is_flat;
+        stride[a] = (vw_u32)from->view.stride[a];
+        step[a] = is_flat ? 0 : from->view.stride[a];
+    }
+    _Alignas(64) vw_u32 offset[VW_RUN], strays[VW_RUN];
+    for (int i = 0; i < VW_RUN; i++) {
+        vw_u32 sum = 0, is_stray = 0;
+        VW_UNROLL
+        for (int a = 0; a < 3; a++) {
+            const uint64_t position = (uint64_t)(row->position[a] + row->advance[a][i]);
+            const vw_u32 held = (vw_u32)(position >> VW_SINGLE_BITS) - start[a];
+            is_stray |= held >= cells[a];
+            sum += held * stride[a];
+        }
+        strays[i] = is_stray;
+        offset[i] = sum & (is_stray - 1);
+    }
+    const char *data = vw_view_data(&from->view);
+    for (int i = 0; i < VW_RUN; i += 2)
+        __builtin_prefetch(data + offset[i] + ahead);
+    _Alignas(64) vw_u32 pair[VW_RUN], differences[VW_RUN];
+    for (int i = 0; i < VW_RUN; i++) {
+        const char *corner = data + vw_scalar_index((int)offset[i]);
+        const vw_u32 first = (vw_u32)vw_get_bits(corner, 2 * size);
+        pair[i] = first;
+        differences[i] = (first ^ (vw_u32)vw_get_bits(corner + step[VW_Y], 2 * size)) |
+                         (first ^ (vw_u32)vw_get_bits(corner + step[VW_Z], 2 * size)) |
+                         (first ^ (vw_u32)vw_get_bits(corner + step[VW_Y] + step[VW_Z], 2 * size));
+    }
+    uint32_t disputed = 0;
+    for (vw_u32 i = 0; i < VW_RUN; i++) {
+        const vw_u32 along_x = (pair[i] ^ pair[i] >> 8 * size) & ((1U << 8 * size) - 1);
+        disputed |= (vw_u32)((differences[i] | along_x | strays[i]) != 0) << i;
+    }
+    for (int64_t i = span.from; i < span.to; i++)
+        vw_put_bits(target + i * size, pair[i], size);
+    return disputed & (uint32_t)((UINT64_C(1) << span.to) - (UINT64_C(1) << span.from));
+}
+
+static bool run_oblique(const vw_stage *piece, void *scratch)
+{
+    _Alignas(64) vw_key keys[VW_RUN * VW_MAX_BALLOTS + VW_PAD];
+    engine e = {.stencils = vw_run_stencils_in(scratch, piece), .keys = keys};
+    disputed_voxels disputed = {0};
+    const vw_view *target = &piece->target.view;
+    const int size = vw_size_of(target->type);
+    int64_t ahead = 0; /* bytes to what the same row of a later plane will read */
+    for (int a = 0; a < 3; a++)
+        ahead += vw_nearest(vw_advance(piece->map.step[a][VW_Z], 3), VW_SINGLE_BITS) *
+                 piece->source.view.stride[a];
+    vw_walk walk;
+    vw_walk_begin(&walk, piece);
+    for (int64_t z = 0; z < target->size[VW_Z]; z++) {
+        for (int64_t y = 0; y < target->size[VW_Y]; y++) {
+            vw_row row;
+            const vw_span inside = vw_walk_row(&walk, y, z, &row);
+            if (inside.from == inside.to)
+                continue;
+            char *to = vw_row_of(target, y, z);
+            uint32_t left = size == 1 ? copy_corners(to, &row, inside, ahead, 1)
+                                      : copy_corners(to, &row, inside, ahead, 2);
+            for (; left; left &= left - 1) {
+                const int i = __builtin_ctz(left), slot = disputed.run.count++;
+                for (int a = 0; a < 3; a++)
+                    disputed.run.position[a][slot] =
+                        vw_repeat(&piece->source.window[a], row.position[a] + row.advance[a][i]);
+                disputed.target[slot] = to + (int64_t)i * size;
+                if (disputed.run.count == VW_RUN)
+                    settle(&e, &disputed);
+            }
+        }
+    }
+    if (disputed.run.count)
+        settle(&e, &disputed);
+    return true;
+}
+
+/* Whether the labels are small and packed along x, and 32 bits hold their indices and offsets. */
+static bool can_compare_corners(const vw_stage *stage)
+{
+    const vw_view *source = &stage->source.view, *target = &stage->target.view;
+    const int size = vw_size_of(source->type);
+    bool can = !stage->points.type && !stage->sample.axis_aligned && !stage->missing->applies &&
+               stage->map.bits == VW_SINGLE_BITS && size <= 2 && target->type == source->type &&
+               source->stride[VW_X] == size && target->stride[VW_X] == size;
+    int64_t reach = 0;
+    for (int a = 0; a < 3; a++) {
+        const vw_window *window = &stage->source.window[a];
+        const bool is_flat = a != VW_X && window->length == 1 && stage->taps[a] == 1;
+        can &= stage->taps[a] <= 2 && source->stride[a] >= 0 && (window->size > 1 || is_flat);
+        reach += window->size * source->stride[a];
+    }
+    return can && reach <= INT32_MAX;
+}
+
 vw_cpu_kernel vw_vote_kernel(const vw_stage *stage)
 {
+    if (can_compare_corners(stage))
+        return (vw_cpu_kernel){run_oblique,
+                               {VW_RUN, VW_MAX_ROWS, VW_MAX_ROWS / 2},
+                               .scratch_bytes = vw_run_stencils_bytes(stage)};
     return vw_placed_kernel(stage, run_piece, vw_run_stencils_bytes(stage));
 }
