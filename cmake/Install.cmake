@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/voxwarp)
 install(TARGETS voxwarp voxwarp_sample EXPORT voxwarp)
-install(FILES include/voxwarp/voxwarp.h include/voxwarp/batch.h include/voxwarp/threads.h
+install(FILES include/voxwarp/voxwarp.h include/voxwarp/batch.h include/voxwarp/fields.h include/voxwarp/threads.h
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/voxwarp)
 install(TARGETS voxwarp_itk EXPORT voxwarp)
 install(DIRECTORY itk/voxwarp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

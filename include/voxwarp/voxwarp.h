@@ -280,9 +280,18 @@ VW_API vw_status vw_transform_append_translation(vw_transform *transform, const 
 VW_API vw_status vw_transform_append(vw_transform *transform, const vw_transform *other,
                                      vw_error *err);
 
-/* Appends the inverse of `other`, which must be linear. */
+/* Appends the inverse of `other`. That of a field is solved for at each point where it is used, to
+ * well within a hundredth of the field's voxel, so it is fastest to make a field of it (fields.h)
+ * if it is used many times. Fails, and says where, if a field folds. */
 VW_API vw_status vw_transform_append_inverse(vw_transform *transform, const vw_transform *other,
                                              vw_error *err);
+
+/* What a field's vectors are beyond where it holds. */
+typedef enum vw_field_outside {
+    VW_FIELD_ZERO = 0,
+    VW_FIELD_NEAREST,  /* the voxels or control points on its faces carry on without end */
+    VW_FIELD_UNDEFINED /* NaN, which leads outside the input */
+} vw_field_outside;
 
 typedef struct vw_field_options {
     size_t struct_size;
@@ -295,6 +304,11 @@ typedef struct vw_field_options {
     /* Called, on any thread, once no transform or plan uses the voxels. Not after a failure. */
     void (*release)(void *context);
     void *release_context;
+    vw_field_outside outside;
+    /* Each slice along the last axis is a field of its own. A point takes the nearest slice,
+     * however far it is, and the other options hold for the other axes. */
+    bool stacked;
+    bool reserved[3]; /* false. A later member must not lie in what was padding */
 } vw_field_options;
 
 enum { VW_MAX_FIELDS = 32 }; /* in one chain */
@@ -493,6 +507,8 @@ typedef struct vw_resample_options {
      * padding counts as data if the output's type cannot hold it. */
     bool nodata_is_stated;
     double kernel_a; /* of VW_KEYS: from -2 to below 0. Default: -0.75. Catmull-Rom has -0.5 */
+    /* Turns vectors or tensors with the image, on a grid. See fields.h. Not kept. */
+    const struct vw_reorientation *reorientation;
 } vw_resample_options;
 
 /* Fails if an option is set that would have no effect: one of a kernel that no axis has, or

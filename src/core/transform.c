@@ -178,7 +178,7 @@ vw_status vw_transform_append_inverse(vw_transform *transform, const vw_transfor
     return VW_OK;
 }
 
-static vw_status check_field(const vw_image *field, vw_interp interp, vw_error *err)
+static vw_status check_field(const vw_image *field, vw_interp interp, bool stacked, vw_error *err)
 {
     VW_TRY(vw_check_info(&field->info, err));
     const vw_image_info info = vw_info_completed(&field->info);
@@ -195,7 +195,7 @@ static vw_status check_field(const vw_image *field, vw_interp interp, vw_error *
         return vw_fail(err, VW_EINVAL,
                        "a field is linear or nearest, or a B-spline of order 1 to 3");
     const int order = (int)(interp - VW_BSPLINE0);
-    for (int a = 0; a < info.grid.ndim; a++)
+    for (int a = 0; a < info.grid.ndim - stacked; a++)
         if (info.grid.size[a] <= order)
             return vw_fail(err, VW_EINVAL,
                            "a B-spline of order %d needs %d control points along %c, not %" PRId64,
@@ -213,7 +213,9 @@ vw_status vw_transform_append_field(vw_transform *transform, const vw_image *fie
     const vw_interp interp = given.interp == VW_CUBIC ? VW_BSPLINE3
                              : given.interp           ? given.interp
                                                       : VW_LINEAR;
-    VW_TRY(check_field(field, interp, err));
+    VW_TRY(check_field(field, interp, given.stacked, err));
+    if ((unsigned)given.outside > VW_FIELD_UNDEFINED)
+        return vw_fail(err, VW_EINVAL, "%d is no vw_field_outside", (int)given.outside);
     VW_TRY(check_room(transform, field->info.grid.ndim, 0, err));
     const vw_affine identity = vw_affine_identity(),
                     bulk = given.bulk ? vw_affine_of_rows(transform->ndim, given.bulk) : identity;
@@ -222,6 +224,8 @@ vw_status vw_transform_append_field(vw_transform *transform, const vw_image *fie
     const vw_shared_field shared = {.image = {vw_info_completed(&field->info), field->buffer},
                                     .interp = interp,
                                     .half_open = given.half_open,
+                                    .stacked = given.stacked,
+                                    .outside = given.outside,
                                     .release = given.release,
                                     .release_context = given.release_context};
     return vw_transform_append_link(transform, &identity, &bulk, &shared, err);

@@ -11,7 +11,8 @@
 typedef struct vw_shared_field {
     vw_image image; /* completed */
     vw_interp interp;
-    bool half_open;
+    bool half_open, stacked;
+    vw_field_outside outside;
     /* If the field stands for a rectilinear grid, the grid of its nodes; else `ndim` is 0. `image`
      * is then the table of the nodes (see math/axis.h), where an evenly spaced axis has just
      * one. */

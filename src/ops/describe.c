@@ -421,12 +421,18 @@ vw_status vw_describe_field_job(vw_plan *plan, const vw_shared_field *field, con
         const vw_resample_options endless = {sizeof endless, .boundary = {VW_CLAMP}};
         return vw_describe_job(plan, &displacements, grid, VW_FLOAT64, &endless, &options, err);
     }
-    const bool spline = field->interp >= VW_BSPLINE1;
-    const vw_resample_options wanted = {sizeof wanted, .interp = {field->interp},
-                                        .precision = VW_DOUBLE, .no_prefilter = true,
-                                        .domain = {spline ? VW_DOMAIN_CENTERS : VW_DOMAIN_FACES}};
+    const bool spline = field->interp >= VW_BSPLINE1, endless = field->outside == VW_FIELD_NEAREST;
+    const int ndim = field->image.info.grid.ndim, within_slice = ndim - field->stacked;
+    vw_resample_options wanted = {sizeof wanted, .precision = VW_DOUBLE, .no_prefilter = true,
+                                  .fill = field->outside == VW_FIELD_UNDEFINED ? NAN : 0};
+    for (int a = 0; a < ndim; a++) {
+        const bool ends = a < within_slice && !endless;
+        wanted.interp[a] = a < within_slice ? field->interp : VW_NEAREST;
+        wanted.boundary[a] = ends ? VW_FILL : VW_CLAMP;
+        wanted.domain[a] = !ends ? 0 : spline ? VW_DOMAIN_CENTERS : VW_DOMAIN_FACES;
+    }
     VW_TRY(vw_describe_job(plan, &field->image.info, grid, VW_FLOAT64, &wanted, &options, err));
-    for (int a = 0; spline && a < plan->input.grid.ndim; a++) {
+    for (int a = 0; spline && !endless && a < within_slice; a++) {
         plan->axis[a].inset = 0.5 * (field->interp - VW_BSPLINE1);
         plan->axis[a].half_open = field->half_open;
     }
