@@ -330,12 +330,18 @@ VW_API void vw_frame_matrices_free(double *rows);
 /* The points of a file, with its header and its other columns. */
 typedef struct vw_points vw_points;
 
-/* Reads points of `ndim` coordinates from an npy array of n x ndim, or from a table in text: the
- * columns named x, y and z (or r, a, s; l, p, s; index_x and so on), or without a header those that
- * hold numbers. No option counts so far. Release the result with vw_points_free. */
+/* Reads points of `ndim` coordinates from an npy array of n x ndim, from 3D Slicer's markups, or
+ * from a table in text: the columns named x, y and z (or r, a, s; l, p, s; index_x and so on), or
+ * without a header those that hold numbers. No option counts so far. Release the result with
+ * vw_points_free. */
 VW_API vw_status vw_points_read(const char *path, int ndim, const vw_read_options *options,
                                 vw_points **points, vw_error *err);
 VW_API void vw_points_free(vw_points *points);
+
+/* Reads a list as transformix does: the word "point" or "index" (the default), the count, and the
+ * coordinates, with any white space between them. */
+VW_API vw_status vw_points_read_elastix(const char *path, int ndim, vw_points **points,
+                                        vw_error *err);
 
 /* What a file says that its coordinates are. */
 typedef enum vw_point_space {
@@ -346,6 +352,9 @@ typedef enum vw_point_space {
 } vw_point_space;
 
 VW_API vw_point_space vw_points_space(const vw_points *points);
+
+/* Takes the points of a file that states no space as RAS. Fails if it states another. */
+VW_API vw_status vw_points_assume_ras(vw_points *points, vw_error *err);
 
 /* The unit that the header gives coordinate VW_X, VW_Y or VW_Z, as it spells it; else "". It need
  * not be a length. Valid until the points are freed. */
@@ -362,6 +371,14 @@ VW_API const vw_image *vw_points_coordinates(const vw_points *points);
  * file is as it was. */
 VW_API vw_status vw_points_write(const char *path, const vw_points *points, const vw_image *values,
                                  const char *const *names, vw_error *err);
+
+/* Writes the points at new `places`, which are LPS world points laid out as vw_points_coordinates
+ * has them. The name ends in .csv, .txt, .tsv, .npy, .fcsv or .json, and NULL is CSV on standard
+ * output. A file of the points' own kind keeps their space and all else, but for Slicer's
+ * orientations and measurements, which would be wrong. `warn` may be NULL. */
+VW_API vw_status vw_points_write_moved(const char *path, const vw_points *points,
+                                       const double *places, vw_warning_fn warn, void *warn_context,
+                                       vw_error *err);
 
 /* Reads the nodes of axis VW_X, VW_Y or VW_Z of a rectilinear grid, as a packed float64 image of
  * one axis. The file is an npy vector, or text: one row, one column, or a table with a column named

@@ -85,7 +85,10 @@ const char *vw_io_libraries(void)
            ", libpng " VW_PNG_VERSION
 #endif
 #ifdef VW_TIFF_VERSION
-           ", libtiff " VW_TIFF_VERSION ", expat " VW_EXPAT_VERSION ", jansson " VW_JANSSON_VERSION
+           ", libtiff " VW_TIFF_VERSION ", expat " VW_EXPAT_VERSION
+#endif
+#ifdef VW_JANSSON_VERSION
+           ", jansson " VW_JANSSON_VERSION
 #endif
         ;
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from markups import document, markup
 from numpy.testing import assert_array_equal
 from scans import Scan
 
@@ -296,3 +297,36 @@ def test_a_full_disk_leaves_the_old_output(refusal):
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
     assert "out.csv" in refusal("sample ramp.npy p.csv out.csv", status=1, preexec_fn=limit)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_slicers_markups_may_differ_in_space_and_unit(sample, encoding):
+    last = markup(POINTS[2:] * 1000, "RAS") | {"coordinateUnits": ["um", "UCUM", "micrometer"]}
+    last["controlPoints"].append({"label": "later", "position": "", "positionStatus": "undefined"})
+    text = document(markup(POINTS[:2]), last).replace("\n ", "\r\n\t")
+    rows = list(csv.DictReader(io.StringIO(sample(text.encode(encoding)).stdout)))
+    assert list(rows[0]) == ["label", "l (mm)", "p (mm)", "s (mm)", "description", "value"]
+    assert [row["label"] for row in rows] == [f'Näsion, "{i}"' for i in (0, 1, 0)] + ["later"]
+    assert_array_equal([float(row["value"]) for row in rows], [*POINTS @ [1, 10, 100], np.nan])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (document(markup(POINTS))[:-9], "the JSON is damaged"),
+        ('{"markups": [], "markups": []}', "duplicate"),
+        ('{"a":' + "[" * 5000, "depth"),
+        ('{"points": []}', "no list of 3D Slicer's markups"),
+        (document(markup(POINTS[:0])), "no control points"),
+        (document(markup(POINTS, "IJK")), "'IJK' is neither LPS nor RAS"),
+        (document(markup(POINTS) | {"coordinateUnits": "px"}), "'px' is no known length"),
+        (document(markup(POINTS) | {"controlPoints": 3}), "list of controlPoints"),
+        (document(markup(POINTS[:, :2])), "control point 1: the position must be three numbers"),
+    ],
+    ids=range(9),
+)
+def test_damaged_markups_are_refused(refusal, text, cause):
+    Path("p.mrk.json").write_text(text)
+    said = refusal("sample ramp.npy p.mrk.json out.csv", 1)
+    assert "p.mrk.json: " in said
+    assert cause in said

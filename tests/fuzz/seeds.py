@@ -18,6 +18,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "io"))
 sys.path.append(str(Path(__file__).resolve().parent.parent / "cli"))
 
 import header_forms
+import markups
 import probes
 import rich_headers as rich
 from test_point_files import SAVED
@@ -127,6 +128,10 @@ def hdf5_heap(folder):
 def table(folder):
     yield from (text if isinstance(text, bytes) else text.encode() for text in SAVED.values())
     yield from (array_file(np.arange(6.0)), array_file(np.ones((4, 3), "i2")))
+    points = np.arange(6.0).reshape(2, 3)
+    yield markups.document(markups.markup(points), markups.markup(points, "RAS")).encode()
+    yield markups.fcsv(points, "RAS", "30,1,0,0").encode()
+    yield from (b"point\n2\n1 2 3\n4 5 6\n", b"2 1 2\t3 4")
 
 
 def url(folder):

@@ -1,16 +1,29 @@
-/* Tables of points and of an axis's nodes. */
+/* Points in every kind of file, and tables of an axis's nodes. */
 #include "harness.h"
+
+static void write_points(vw_points *points)
+{
+    static const char *const names[] = {"value", "dx", "dy"};
+    static const char *const paths[] = {"out.csv", "out.txt", "out.npy", "out.fcsv", "out.json"};
+    const vw_image *coordinates = vw_points_coordinates(points);
+    require(vw_points_write("out.csv", points, coordinates, names, NULL) == VW_OK);
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
+        vw_error err;
+        fuzz_succeeded(
+            vw_points_write_moved(paths[i], points, coordinates->buffer.data, NULL, NULL, &err),
+            paths[i], &err);
+    }
+    vw_points_free(points);
+}
 
 static void read_points(int ndim)
 {
-    static const char *const names[] = {"value", "dx", "dy"};
     vw_points *points;
     vw_error err;
-    if (!fuzz_succeeded(vw_points_read("in", ndim, NULL, &points, &err), "in", &err))
-        return;
-    require(vw_points_write("out.csv", points, vw_points_coordinates(points), names, NULL) ==
-            VW_OK);
-    vw_points_free(points);
+    if (fuzz_succeeded(vw_points_read("in", ndim, NULL, &points, &err), "in", &err))
+        write_points(points);
+    if (fuzz_succeeded(vw_points_read_elastix("in", ndim, &points, &err), "in", &err))
+        write_points(points);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -124,6 +124,16 @@ vw_cell vw_row_cell(const vw_row *row, int64_t column)
     return column < row->count ? row->cells[column] : (vw_cell){row->next, row->next, false};
 }
 
+void vw_append_quoted(vw_text *csv, const char *text)
+{
+    vw_text_append(csv, "\"", 1);
+    for (; *text; text++) {
+        vw_text_append(csv, text, 1);
+        vw_text_append(csv, text, *text == '"');
+    }
+    vw_text_append(csv, "\"", 1);
+}
+
 /* ---- Numbers --------------------------------------------------------------------------------- */
 
 static char *skip_digits(char *text)

@@ -27,6 +27,9 @@ vw_status vw_row_split(vw_row *row, const char *start, char delimiter, vw_error 
 /* Beyond the row's end, cells are empty. */
 vw_cell vw_row_cell(const vw_row *row, int64_t column);
 
+/* Appends the text in quotes, as one cell. */
+void vw_append_quoted(vw_text *csv, const char *text);
+
 const char *vw_skip_blanks(const char *text);
 const char *vw_next_line(const char *text);
 

@@ -469,6 +469,28 @@ vw_status vw_table_find(vw_table *layout, const char *start, vw_row *row, vw_err
     return layout->header ? VW_OK : find_bare_table(layout, &top, line_of_numbers, row, err);
 }
 
+int vw_axis_in_column(const vw_table *layout, int64_t column)
+{
+    for (int a = 0; layout->letters[a]; a++)
+        if (layout->column[a] == column)
+            return a;
+    return -1;
+}
+
+vw_status vw_table_column(const vw_table *layout, const char *spellings, vw_row *row,
+                          int64_t *column, vw_error *err)
+{
+    *column = -1;
+    VW_TRY(vw_row_split(row, layout->header ? layout->header : "", layout->header_delimiter, err));
+    for (int64_t c = 0; c < row->width && *column < 0; c++) {
+        char heading[48];
+        snprintf(heading, sizeof heading, "%.*s", VW_SHOWN(row->cells[c]));
+        if (vw_name_is(heading, spellings))
+            *column = c + layout->has_row_names;
+    }
+    return VW_OK;
+}
+
 /* ---- 3D Slicer and elastix ------------------------------------------------------------------- */
 
 /* What a spreadsheet may put round a word that is alone in its row. */
@@ -540,7 +562,8 @@ vw_status vw_apply_slicer_comments(vw_table *layout, const char *path, vw_error 
     const char *system = find_comment(layout, "CoordinateSystem");
     if (system)
         VW_TRY(read_system(layout, system, err));
-    if (!is_slicers(layout, path))
+    layout->is_fcsv = is_slicers(layout, path);
+    if (!layout->is_fcsv)
         return VW_OK;
     if (!layout->space) /* files that name no system are old, and in RAS */
         layout->space = VW_SPACE_RAS;

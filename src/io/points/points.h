@@ -25,6 +25,7 @@ typedef struct vw_table {
     vw_point_space space;
     vw_point_space header_space; /* the space that the columns' names state */
     bool has_row_names;          /* the rows start with a name, which has no heading */
+    bool is_fcsv;                /* the table is a list of 3D Slicer's fiducials */
 } vw_table;
 
 /* Fills in a layout that has its text and letters, from the lines at `start`. `row` is scratch. */
@@ -32,6 +33,14 @@ vw_status vw_table_find(vw_table *layout, const char *start, vw_row *row, vw_err
 
 /* What a header calls coordinate `axis` of the layout in that space. */
 const char *vw_coordinate_name(const vw_table *layout, vw_point_space space, int axis);
+
+/* The axis whose coordinates are in that column, or -1. */
+int vw_axis_in_column(const vw_table *layout, int64_t column);
+
+/* The first column whose heading is one of the `spellings` ("label|name"), or -1. `row` is scratch.
+ */
+vw_status vw_table_column(const vw_table *layout, const char *spellings, vw_row *row,
+                          int64_t *column, vw_error *err);
 
 /* Splits the first row from `*cursor` on that is neither empty nor a comment, and moves the cursor
  * to its start. The row's width is 0 if the text ends first. */
@@ -57,6 +66,30 @@ struct vw_points {
     vw_table layout;
     int64_t width;       /* the cells in the widest row */
     bool decimal_commas; /* the coordinates have them, or the delimiter suggests them */
+    bool assumes_ras;    /* the caller has said so of a file that states no space */
+    /* The text of a .mrk.json file, if that is what was read. `text` then lists its control points.
+     */
+    vw_text markups;
 };
+
+static inline int64_t vw_points_count(const vw_points *points)
+{
+    return points->coordinates.info.grid.size[VW_X];
+}
+
+static inline bool vw_points_are_ras(const vw_points *points)
+{
+    return points->layout.space == VW_SPACE_RAS || points->assumes_ras;
+}
+
+/* The factor between a coordinate in LPS and the same in RAS, or in LPS again. */
+static inline double vw_space_sign(bool is_ras, int axis)
+{
+    return is_ras && axis != VW_Z ? -1 : 1;
+}
+
+/* Writes the points' columns as CSV, and then those of `values`, which may be NULL. */
+vw_status vw_points_write_csv(const char *path, const vw_points *points, const vw_image *values,
+                              const char *const *names, vw_error *err);
 
 #endif

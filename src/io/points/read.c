@@ -1,10 +1,12 @@
 /* Reading points, and the nodes of an axis, from text or an npy array. */
+#include "io/points/markups.h"
 #include "io/points/points.h"
 #include "io/registry.h"
 #include "io/storage.h"
 #include "math/convert.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +14,7 @@
 typedef struct reading {
     vw_points *points;
     const char *letters;
-    bool is_axis;
+    bool is_axis, is_elastix_list;
     vw_row row;
     vw_cell first_with[VW_MARK_COUNT]; /* the first coordinate that has each decimal mark */
 } reading;
@@ -209,17 +211,16 @@ static vw_status check_spare_numbers(reading *file, vw_error *err)
 static void convert_to_lps(vw_points *points)
 {
     double *next = points->coordinates.buffer.data;
-    for (int64_t i = 0; i < points->coordinates.info.grid.size[VW_X]; i++)
+    for (int64_t i = 0; i < vw_points_count(points); i++)
         for (const char *letter = points->layout.letters; *letter; letter++)
-            *next++ *= *letter == 'z' ? 1 : -1;
+            *next++ *= vw_space_sign(true, *letter - 'x');
 }
 
-static vw_status read_text(reading *file, const char *path, vw_stream **stream, vw_error *err)
+static vw_status read_table(reading *file, const char *path, vw_error *err)
 {
     vw_points *points = file->points;
     vw_table *layout = &points->layout;
-    VW_TRY(vw_csv_load(stream, &points->text, err));
-    *layout = (vw_table){.text = points->text.bytes, .letters = file->letters};
+    layout->text = points->text.bytes;
     int64_t stated_count = -1;
     const char *start = file->is_axis ? layout->text : vw_skip_elastix_lines(layout, &stated_count);
     VW_TRY(vw_table_find(layout, start, &file->row, err));
@@ -238,7 +239,67 @@ static vw_status read_text(reading *file, const char *path, vw_stream **stream, 
     return is_bare_axis ? VW_OK : check_spare_numbers(file, err);
 }
 
-/* ---- Either ---------------------------------------------------------------------------------- */
+/* Unlike a table, a list for transformix need not have a line for each point. */
+static vw_status read_elastix_list(reading *file, vw_error *err)
+{
+    vw_table *layout = &file->points->layout;
+    const char *text = file->points->text.bytes, *cursor = vw_skip_spaces(text);
+    const int ndim = (int)strlen(file->letters);
+    layout->space = vw_starts_with(cursor, "point") ? VW_SPACE_LPS : VW_SPACE_INDEX;
+    if (layout->space == VW_SPACE_LPS || vw_starts_with(cursor, "index"))
+        cursor += strlen("index");
+    int64_t count;
+    if (!vw_scan_integer(&cursor, &count) || count < 1 || (*cursor && !vw_is_space(*cursor)))
+        return vw_fail_line(err, text, vw_skip_spaces(cursor), "%s",
+                            "expected the word point or index, and the count of the points");
+    /* The text bounds the count, which therefore cannot ask for much memory. */
+    VW_TRY(allocate(file, vw_min(count, (int64_t)strlen(cursor) + 1), err));
+    double *numbers = file->points->coordinates.buffer.data;
+    int64_t found = 0;
+    for (double number; *(cursor = vw_skip_spaces(cursor)); found++) {
+        const vw_cell word = {cursor, cursor + strcspn(cursor, " \t\r\n"), false};
+        if (!vw_scan_number(&cursor, &number) || cursor != word.end || !isfinite(number))
+            return vw_fail_line(err, text, word.start, "'%.*s' is not a finite number",
+                                VW_SHOWN(word));
+        if (found / ndim < count)
+            numbers[found] = number;
+    }
+    if (found / ndim != count || found % ndim)
+        return vw_fail(err, VW_EFORMAT,
+                       "the count is %" PRId64 ", but %" PRId64
+                       " numbers follow, for points in %dD",
+                       count, found, ndim);
+    file->points->stored_type = VW_FLOAT64;
+    file->points->width = ndim;
+    for (int a = 0; a < ndim; a++)
+        layout->column[a] = a;
+    return VW_OK;
+}
+
+static vw_status read_markups(reading *file, vw_error *err)
+{
+    vw_points *points = file->points;
+    points->markups = points->text;
+    points->text = (vw_text){0};
+    VW_TRY(vw_markups_list(&points->markups, &points->text, &points->layout, err));
+    VW_TRY(read_rows(file, err));
+    if (points->layout.space == VW_SPACE_RAS)
+        convert_to_lps(points);
+    points->coordinates.info.grid.unit_mm = points->layout.unit_mm;
+    return VW_OK;
+}
+
+static vw_status read_text(reading *file, const char *path, vw_stream **stream, vw_error *err)
+{
+    VW_TRY(vw_csv_load(stream, &file->points->text, err));
+    const char *start = file->points->text.bytes;
+    if (file->is_elastix_list)
+        return read_elastix_list(file, err);
+    const bool is_json = vw_scan_char(&start, '{') && vw_scan_char(&start, '"');
+    return is_json && !file->is_axis ? read_markups(file, err) : read_table(file, path, err);
+}
+
+/* ---- Any file -------------------------------------------------------------------------------- */
 
 static vw_status read_file(reading *file, const char *path, const vw_read_options *given,
                            vw_error *err)
@@ -251,9 +312,12 @@ static vw_status read_file(reading *file, const char *path, const vw_read_option
     int64_t count;
     vw_status status = file->points ? vw_stream_open_unpacked(path, &stream, &head, &count, err)
                                     : vw_fail_memory(err);
-    if (status == VW_OK)
-        status = vw_format_npy.recognises(head, count) ? read_array(file, stream, err)
-                                                       : read_text(file, path, &stream, err);
+    if (status == VW_OK) {
+        file->points->layout.letters = file->letters;
+        status = vw_format_npy.recognises(head, count) && !file->is_elastix_list
+                     ? read_array(file, stream, err)
+                     : read_text(file, path, &stream, err);
+    }
     vw_stream_close(stream);
     free(file->row.cells);
     if (status != VW_OK) {
@@ -264,16 +328,27 @@ static vw_status read_file(reading *file, const char *path, const vw_read_option
     return status;
 }
 
-vw_status vw_points_read(const char *path, int ndim, const vw_read_options *options,
-                         vw_points **points, vw_error *err)
+static vw_status read_points(reading file, const char *path, int ndim,
+                             const vw_read_options *options, vw_points **points, vw_error *err)
 {
     static const char *const letters[] = {"x", "xy", "xyz"};
     if (!path || !points || ndim < 1 || ndim > 3)
         return vw_fail(err, VW_EINVAL, "vw_points_read was given NULL, or an ndim outside 1 to 3");
-    reading file = {.letters = letters[ndim - 1]};
+    file.letters = letters[ndim - 1];
     const vw_status status = read_file(&file, path, options, err);
     *points = file.points;
     return status;
+}
+
+vw_status vw_points_read(const char *path, int ndim, const vw_read_options *options,
+                         vw_points **points, vw_error *err)
+{
+    return read_points((reading){0}, path, ndim, options, points, err);
+}
+
+vw_status vw_points_read_elastix(const char *path, int ndim, vw_points **points, vw_error *err)
+{
+    return read_points((reading){.is_elastix_list = true}, path, ndim, NULL, points, err);
 }
 
 /* The nodes change rather than the points, so that a gradient is per unit of the points. */
@@ -331,6 +406,20 @@ vw_point_space vw_points_space(const vw_points *points)
     return points ? points->layout.space : VW_SPACE_UNSTATED;
 }
 
+vw_status vw_points_assume_ras(vw_points *points, vw_error *err)
+{
+    if (!points)
+        return vw_fail(err, VW_EINVAL, "vw_points_assume_ras was given NULL");
+    if (vw_points_are_ras(points))
+        return VW_OK;
+    if (points->layout.space)
+        return vw_fail(err, VW_EINVAL, "the file holds %s, which do not go with `ras`",
+                       points->layout.space == VW_SPACE_LPS ? "world points in LPS" : "indices");
+    points->assumes_ras = true;
+    convert_to_lps(points);
+    return VW_OK;
+}
+
 const char *vw_points_unit(const vw_points *points, int axis)
 {
     return points && axis >= VW_X && axis <= VW_Z ? points->layout.unit[axis].text : "";
@@ -347,5 +436,6 @@ void vw_points_free(vw_points *points)
         return;
     vw_image_free(&points->coordinates);
     free(points->text.bytes);
+    free(points->markups.bytes);
     free(points);
 }

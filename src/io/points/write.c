@@ -98,22 +98,13 @@ static void put_text(vw_text *csv, vw_cell cell)
     vw_text_append(csv, "\"", needs_quotes);
 }
 
-/* The axis whose coordinates are in that column, or -1. */
-static int axis_in_column(const vw_table *layout, int64_t column)
-{
-    for (int a = 0; layout->letters[a]; a++)
-        if (layout->column[a] == column)
-            return a;
-    return -1;
-}
-
 /* Numbers keep their digits. Outside the coordinates, a comma is a decimal mark only if the
  * coordinates use one. */
 static void put_cell(vw_text *csv, const vw_points *points, vw_cell cell, int64_t column)
 {
     vw_numeral numeral;
     if (vw_cell_numeral(cell, &numeral) &&
-        (axis_in_column(&points->layout, column) >= 0 ||
+        (vw_axis_in_column(&points->layout, column) >= 0 ||
          (!numeral.is_word && !is_identifier(&numeral) &&
           (numeral.mark <= VW_MARK_POINT || points->decimal_commas))))
         vw_text_append(csv, numeral.text, strlen(numeral.text));
@@ -131,6 +122,13 @@ typedef struct writing {
     vw_row row;
     vw_text csv; /* what is yet to go to the file */
 } writing;
+
+/* Every cell is put with a comma after it, and the row's last comma becomes its end. */
+static void end_row(vw_text *csv)
+{
+    if (!csv->out_of_memory)
+        csv->bytes[csv->length - 1] = '\n';
+}
 
 static bool has_column(const vw_row *header, const char *name, const char *suffix)
 {
@@ -164,7 +162,7 @@ static vw_status put_value_name(writing *table, const char *name, vw_error *err)
 static void put_column_name(writing *table, int64_t column)
 {
     const vw_table *layout = &table->points->layout;
-    const int axis = axis_in_column(layout, column + layout->has_row_names);
+    const int axis = vw_axis_in_column(layout, column + layout->has_row_names);
     const bool is_planar_lps = layout->space == VW_SPACE_LPS && strlen(layout->letters) < 3;
     const vw_point_space space = is_planar_lps ? VW_SPACE_UNSTATED : layout->space;
     if (axis < 0 || (layout->header && space == layout->header_space)) {
@@ -191,12 +189,13 @@ static vw_status put_header(writing *table, const char *const *names, vw_error *
     }
     for (int64_t v = 0; v < table->value_count; v++) {
         VW_TRY(put_value_name(table, names[v], err));
-        vw_text_append(&table->csv, v + 1 < table->value_count ? "," : "\n", 1);
+        vw_text_append(&table->csv, ",", 1);
     }
+    end_row(&table->csv);
     return VW_OK;
 }
 
-/* Puts the row at the cursor, each cell with a comma after it, and moves on to the next. */
+/* Puts the row at the cursor, and moves on to the next. */
 static vw_status put_carried_cells(writing *table, const char **cursor, vw_error *err)
 {
     VW_TRY(vw_table_next_row(&table->points->layout, cursor, &table->row, err));
@@ -214,7 +213,8 @@ static void put_coordinates(writing *table, int64_t index)
     const vw_type stored = table->points->stored_type;
     const double *point = (const double *)list->buffer.data + index * list->info.components;
     for (int a = 0; a < list->info.components; a++) {
-        put_float(&table->csv, point[a], vw_is_integer(stored) ? VW_FLOAT64 : stored);
+        put_float(&table->csv, point[a] * vw_space_sign(vw_points_are_ras(table->points), a),
+                  vw_is_integer(stored) ? VW_FLOAT64 : stored);
         vw_text_append(&table->csv, ",", 1);
     }
 }
@@ -227,7 +227,7 @@ static void put_values(writing *table, int64_t index)
     const char *first = vw_view_data(&view) + index * view.stride[VW_X];
     for (int64_t v = 0; v < table->value_count; v++) {
         put_value(&table->csv, first + v * view.stride[VW_COMPONENT], view.type);
-        vw_text_append(&table->csv, v + 1 < table->value_count ? "," : "\n", 1);
+        vw_text_append(&table->csv, ",", 1);
     }
 }
 
@@ -235,7 +235,7 @@ static vw_status write_table(writing *table, const char *const *names, vw_atomic
                              vw_error *err)
 {
     const vw_points *points = table->points;
-    const int64_t count = points->coordinates.info.grid.size[VW_X];
+    const int64_t count = vw_points_count(points);
     const char *cursor = points->layout.body;
     if (points->layout.header || points->layout.space)
         VW_TRY(put_header(table, names, err));
@@ -244,7 +244,9 @@ static vw_status write_table(writing *table, const char *const *names, vw_atomic
             VW_TRY(put_carried_cells(table, &cursor, err));
         else
             put_coordinates(table, i);
-        put_values(table, i);
+        if (table->values)
+            put_values(table, i);
+        end_row(&table->csv);
         if (table->csv.out_of_memory)
             return vw_fail_memory(err);
         if (table->csv.length >= FLUSH_BYTES || i == count - 1) {
@@ -256,21 +258,12 @@ static vw_status write_table(writing *table, const char *const *names, vw_atomic
     return vw_atomic_commit(file, err);
 }
 
-vw_status vw_points_write(const char *path, const vw_points *points, const vw_image *values,
-                          const char *const *names, vw_error *err)
+vw_status vw_points_write_csv(const char *path, const vw_points *points, const vw_image *values,
+                              const char *const *names, vw_error *err)
 {
-    if (!points || !values || !names)
-        return vw_fail(err, VW_EINVAL, "vw_points_write was given NULL");
-    const vw_image_info *info = &values->info;
-    int64_t bytes;
-    VW_TRY(vw_image_bytes(info, &bytes, err));
-    if (info->grid.ndim != 1 || info->grid.size[VW_X] != points->coordinates.info.grid.size[VW_X] ||
-        info->frames > 1 || values->buffer.memory != VW_MEMORY_HOST || !values->buffer.data)
-        return vw_fail(err, VW_EINVAL,
-                       "the values must be one frame in host memory, with a voxel for each point");
     writing table = {.points = points,
                      .values = values,
-                     .value_count = vw_max(info->components, 1),
+                     .value_count = values ? vw_max(values->info.components, 1) : 0,
                      .width = points->width};
     vw_atomic_file *file;
     vw_status status = path ? vw_atomic_open(path, &file, err) : vw_atomic_open_stdout(&file, err);
@@ -279,5 +272,21 @@ vw_status vw_points_write(const char *path, const vw_points *points, const vw_im
     vw_atomic_close(file);
     free(table.row.cells);
     free(table.csv.bytes);
-    return vw_name_file("", path ? path : "standard output", status, err);
+    return status;
+}
+
+vw_status vw_points_write(const char *path, const vw_points *points, const vw_image *values,
+                          const char *const *names, vw_error *err)
+{
+    if (!points || !values || !names)
+        return vw_fail(err, VW_EINVAL, "vw_points_write was given NULL");
+    const vw_image_info *info = &values->info;
+    int64_t bytes;
+    VW_TRY(vw_image_bytes(info, &bytes, err));
+    if (info->grid.ndim != 1 || info->grid.size[VW_X] != vw_points_count(points) ||
+        info->frames > 1 || values->buffer.memory != VW_MEMORY_HOST || !values->buffer.data)
+        return vw_fail(err, VW_EINVAL,
+                       "the values must be one frame in host memory, with a voxel for each point");
+    return vw_name_file("", path ? path : "standard output",
+                        vw_points_write_csv(path, points, values, names, err), err);
 }
