@@ -28,6 +28,14 @@ const setting *arg_find(const arguments *args, option_id id)
     return NULL;
 }
 
+const setting *arg_of_group(const arguments *args, option_group group)
+{
+    for (int i = 0; i < args->setting_count; i++)
+        if (option_table[args->settings[i].id].group == group)
+            return &args->settings[i];
+    return NULL;
+}
+
 const char *arg_text(const arguments *args, option_id id)
 {
     const setting *given = arg_find(args, id);

@@ -34,7 +34,11 @@ const char *output_path(const arguments *args);
 /* The last setting of a flag, which overrides earlier ones, or NULL. */
 const setting *arg_find(const arguments *args, option_id id);
 
-/* Its text or first value. An absent flag gives NULL or 0, which the library takes as default. */
+/* The first setting of any flag in the group, or NULL. */
+const setting *arg_of_group(const arguments *args, option_group group);
+
+/* A flag's text or first value. An absent flag gives NULL or 0, which the library takes as default.
+ */
 const char *arg_text(const arguments *args, option_id id);
 double arg_number(const arguments *args, option_id id);
 int64_t arg_whole(const arguments *args, option_id id);

@@ -142,8 +142,9 @@ bool blends_values(const arguments *args)
 
 bool needs_colours(const arguments *args)
 {
-    return !arg_find(args, OPT_LABELS) && (arg_find(args, OPT_NO_LABELS) || blends_values(args) ||
-                                           args->command == &preview_command);
+    if (args->command == &preview_command)
+        return !arg_find(args, OPT_LABELS) || arg_find(args, OPT_OVERLAY);
+    return !arg_find(args, OPT_LABELS) && (arg_find(args, OPT_NO_LABELS) || blends_values(args));
 }
 
 vw_value_kind kind_of_output(const arguments *args, input_values input)

@@ -114,6 +114,17 @@ vw_status open_flag_file(const arguments *args, option_id id, vw_reader **reader
                  open_any_format(args, given->text, ROLE_OTHER, &options, reader, err), err);
 }
 
+vw_status open_overlay(const arguments *args, bool applies_palette, vw_reader **reader,
+                       vw_error *err)
+{
+    const setting *given = arg_find(args, OPT_OVERLAY);
+    vw_read_options options = read_options_from_flags(args);
+    options.apply_palette = applies_palette;
+    *reader = NULL;
+    return blame(setting_name(given),
+                 open_any_format(args, given->text, ROLE_OTHER, &options, reader, err), err);
+}
+
 enum { LAYOUT_BYTES = 8 };
 
 static void copy_layout_without(const char *layout, const char *left_out, char copy[LAYOUT_BYTES])

@@ -13,6 +13,10 @@ vw_status open_input(const arguments *args, vw_reader **reader, vw_error *err);
 /* Opens the file that a flag names. `*reader` is NULL if the flag was not given. */
 vw_status open_flag_file(const arguments *args, option_id id, vw_reader **reader, vw_error *err);
 
+/* The same for --overlay, whose palette may be applied. */
+vw_status open_overlay(const arguments *args, bool applies_palette, vw_reader **reader,
+                       vw_error *err);
+
 /* The same for --mask or --crop-to. */
 vw_status open_mask(const arguments *args, option_id id, vw_reader **reader, vw_error *err);
 

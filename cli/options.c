@@ -65,6 +65,15 @@ const option option_table[OPTION_COUNT] = {
                 "files"},
     [OPT_GRADIENT] = {"--gradient", NULL, GROUP_POINTS, VALUE_NONE,
         .help = "Append the derivatives, per unit of the points' coordinates"},
+    [OPT_RAS] = {"--ras", NULL, GROUP_POINTS, VALUE_NONE,
+        .help = "The points are in RAS, though their file does not say so. So are the results"},
+
+    [OPT_LOG] = {"--log", NULL, GROUP_JACOBIAN, VALUE_NONE,
+        .help = "Write the determinant's natural logarithm, which is nan where a warp folds"},
+
+    [OPT_OVERLAY] = {"--overlay", "IMAGE", GROUP_OVERLAY, VALUE_FILE,
+        .help = "Draw this image, on any grid, in magenta over IN in green, so that they are grey "
+                "where they agree. Labels are outlined. --labels and --no-labels then describe it"},
 
     [OPT_OPERATOR] = {"--operator", "NAME", GROUP_GRADIENT, VALUE_CHOICE,
         .names = VW_ENUM_GRADIENT_STENCIL,
@@ -292,6 +301,8 @@ const char *group_heading(option_group group)
     case GROUP_GRID: return "Output grid (the input's, changed by these)";
     case GROUP_POINTS: return "Points (in LPS world space, but for these)";
     case GROUP_TRANSFORM: return "Transforms (repeatable; the last one moves the content first)";
+    case GROUP_JACOBIAN: return "Determinant";
+    case GROUP_OVERLAY: return "A second image";
     case GROUP_GRADIENT: return "Gradient";
     case GROUP_SMOOTH: return "Smoothing (one of these)";
     case GROUP_SHRINK: return "Blocks";

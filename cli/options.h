@@ -23,6 +23,9 @@ typedef enum option_id {
     OPT_INDEX,
     OPT_AXES,
     OPT_GRADIENT,
+    OPT_RAS,
+    OPT_LOG,
+    OPT_OVERLAY,
     OPT_OPERATOR,
     OPT_GRADIENT_OUTPUT,
     OPT_PHYSICAL,
@@ -127,6 +130,8 @@ typedef enum option_group {
     GROUP_ZARR = 1 << 14,
     GROUP_VALUES = 1 << 15,
     GROUP_COHORT = 1 << 16,
+    GROUP_OVERLAY = 1 << 24,
+    GROUP_JACOBIAN = 1 << 25,
     GROUP_COMMON = 1 << 17
 } option_group;
 

@@ -2,10 +2,8 @@
 #include "commands/command.h"
 #include "defaults.h"
 #include "destination.h"
-#include "interrupt.h"
 #include "messages.h"
-#include "preview/panels.h"
-#include "preview/shading.h"
+#include "preview/overlay.h"
 #include "preview/thumbnail.h"
 #include "standard_streams.h"
 
@@ -14,118 +12,72 @@
 #include <string.h>
 #include <strings.h>
 
-enum { PANEL_GAP = 8 };
+/* What is known of IN once it is closed. */
+typedef struct subject {
+    vw_grid grid;    /* as the file has it */
+    vw_image volume; /* an image of fewer axes is one slice of it */
+    vw_value_kind kind;
+    bool is_map, is_negative;
+} subject;
 
-/* The backdrop is not quite black, so that an image's edge shows. */
-static const colour BACKDROP = {16, 16, 16};
-
-typedef struct picture {
-    int width, height;
-    colour *pixels; /* row by row, from the top */
-} picture;
-
-static vw_status picture_create(int width, int height, colour backdrop, picture *sheet,
-                                vw_error *err)
+static vw_status read_subject(job *work, subject *image, vw_error *err)
 {
-    const size_t count = (size_t)width * (size_t)height;
-    *sheet = (picture){width, height, malloc(count * sizeof(colour))};
-    if (!sheet->pixels)
-        return fail(err, VW_ENOMEM, "out of memory for a picture of %d x %d", width, height);
-    for (size_t i = 0; i < count; i++)
-        sheet->pixels[i] = backdrop;
-    return VW_OK;
-}
-
-static vw_image picture_as_image(const picture *sheet)
-{
-    const int64_t size[] = {sheet->width, sheet->height};
-    const vw_image_info info = {
-        .grid = vw_grid_of_size(2, size), .type = VW_UINT8, .components = 3};
-    return (vw_image){.info = info, .buffer = vw_buffer_packed(sheet->pixels, &info)};
-}
-
-/* A map's y runs north, which belongs at the top. That of any other picture runs down. */
-static void turn_north_up(vw_grid *grid)
-{
-    grid->origin[VW_Y] = -grid->origin[VW_Y];
-    for (int a = 0; a < grid->ndim; a++)
-        grid->direction[VW_Y][a] = -grid->direction[VW_Y][a];
-}
-
-/* An image of fewer axes is read as a volume of one slice. */
-static vw_status read_volume(job *work, vw_image *volume, input_values *values, bool *is_negative,
-                             vw_error *err)
-{
+    /* With an overlay, the flags on values describe that. */
+    arguments flags = *work->args;
+    if (arg_find(&flags, OPT_OVERLAY))
+        flags.setting_count = 0;
     vw_reader *input;
+    input_values values;
     TRY(open_input(work->args, &input, err));
-    vw_status status = find_kind(work->args, input, true, values, err);
+    image->grid = vw_reader_info(input)->grid;
+    image->is_map = vw_metadata_key(vw_reader_metadata(input), "GTRasterTypeGeoKey") != NULL;
+    image->is_negative = is_negative(input);
+    vw_status status = find_kind(&flags, input, true, &values, err);
     if (status == VW_OK)
-        status = read_thumbnail(work, input, volume, err);
-    if (status == VW_OK && vw_metadata_key(vw_reader_metadata(input), "GTRasterTypeGeoKey"))
-        turn_north_up(&volume->info.grid);
-    const char *model = vw_metadata_key(vw_reader_metadata(input), "photometric_interpretation");
-    *is_negative = model && strcmp(model, "MONOCHROME1") == 0;
+        status = read_thumbnail(work, input, &image->volume, err);
     vw_reader_close(input);
     TRY(status);
-    volume->info.grid = grid_as_volume(&volume->info.grid);
+    image->kind = values.kind;
+    vw_image_info *info = &image->volume.info;
+    if (image->is_map)
+        turn_north_up(&info->grid);
+    info->grid = grid_as_volume(&info->grid);
     /* The strides step over the components that are not shown. */
-    volume->info.components = shown_components(volume->info.components);
+    info->components = shown_components(info->components);
     return VW_OK;
 }
 
-static vw_status draw_panel(picture *sheet, int left, const vw_image *volume, const vw_grid *panel,
+static vw_status draw_panel(picture *sheet, int panel, const vw_image *volume,
                             const shading *shades, const vw_run_options *run, vw_error *err)
 {
-    const int width = (int)panel->size[VW_X], height = (int)panel->size[VW_Y];
-    const int top = (sheet->height - height) / 2;
+    const vw_grid *grid = &sheet->panels[panel];
     vw_image slice;
-    TRY(sample_on_grid(volume, panel, shades->kind == VW_VALUES_LABELS ? VW_NEAREST : 0, run,
-                       &slice, err));
+    TRY(sample_on_grid(volume, grid, shades->kind == VW_VALUES_LABELS ? VW_NEAREST : 0, run, &slice,
+                       err));
     const double *voxel = slice.buffer.data;
-    for (int y = 0; y < height; y++)
-        for (int x = 0; x < width; x++, voxel += slice.info.components)
+    for (int y = 0; y < grid->size[VW_Y]; y++) {
+        colour *row = panel_row(sheet, panel, y);
+        for (int x = 0; x < grid->size[VW_X]; x++, voxel += slice.info.components)
             if (!isnan(*voxel))
-                sheet->pixels[(top + y) * sheet->width + left + x] = shade(shades, voxel);
+                row[x] = shade(shades, voxel);
+    }
     vw_image_free(&slice);
     return VW_OK;
 }
 
-static vw_status draw(picture *sheet, const vw_image *volume, vw_value_kind kind, bool is_negative,
-                      const vw_run_options *run, vw_error *err)
+static vw_status draw(picture *sheet, const subject *image, const vw_run_options *run,
+                      vw_error *err)
 {
     shading shades;
-    TRY(choose_shading(volume, kind, run, &shades, err));
-    if (is_negative) {
-        const double least = shades.black;
-        shades.black = shades.white;
-        shades.white = least;
-    }
+    TRY(choose_shading(&image->volume, image->kind, image->is_negative, run, &shades, err));
     if (shades.colours_labels)
         print_detail("shading a colour for each label");
     else
         print_detail("shading %g is black, %g is white", shades.black, shades.white);
-
-    vw_grid panels[MAX_PANELS];
-    const int count = plan_panels(&volume->info.grid, panels);
-    int lefts[MAX_PANELS], width = 1, height = 1;
-    for (int i = 0; i < count; i++) {
-        lefts[i] = i ? width + PANEL_GAP : 0;
-        width = lefts[i] + (int)panels[i].size[VW_X];
-        if (height < panels[i].size[VW_Y])
-            height = (int)panels[i].size[VW_Y];
-    }
-    TRY(picture_create(width, height, BACKDROP, sheet, err));
-    for (int i = 0; i < count; i++)
-        TRY(draw_panel(sheet, lefts[i], volume, &panels[i], &shades, run, err));
+    TRY(picture_create(&image->volume.info.grid, sheet, err));
+    for (int i = 0; i < sheet->panel_count; i++)
+        TRY(draw_panel(sheet, i, &image->volume, &shades, run, err));
     return VW_OK;
-}
-
-static vw_status write_png(const char *path, const picture *sheet, vw_error *err)
-{
-    const vw_image image = picture_as_image(sheet);
-    const vw_write_options options = {
-        .struct_size = sizeof options, .format = "png", .progress = is_uninterrupted};
-    return vw_write(path, &image, &options, err);
 }
 
 static vw_status check_name(const char *path, vw_error *err)
@@ -136,15 +88,16 @@ static vw_status check_name(const char *path, vw_error *err)
     return fail(err, VW_EINVAL, "%s: a preview is a PNG; give a name that ends in .png", path);
 }
 
-static vw_status preview(job *work, vw_image *volume, picture *sheet, vw_error *err)
+static vw_status preview(job *work, subject *image, picture *sheet, vw_error *err)
 {
     const vw_run_options run = run_options_from_flags(work->args);
-    input_values values;
-    bool is_negative;
-    TRY(read_volume(work, volume, &values, &is_negative, err));
-    TRY(draw(sheet, volume, values.kind, is_negative, &run, err));
+    TRY(read_subject(work, image, err));
+    TRY(draw(sheet, image, &run, err));
+    vw_image_free(&image->volume); /* the overlay needs its share of a cap */
+    if (arg_find(work->args, OPT_OVERLAY))
+        TRY(draw_overlay(work, &image->grid, image->is_map, sheet, err));
     work->report.work_seconds += job_lap(work);
-    TRY(write_png(output_path(work->args), sheet, err));
+    TRY(picture_write(sheet, output_path(work->args), err));
     work->report.write_seconds += job_lap(work);
     job_report(work);
     return VW_OK;
@@ -152,33 +105,45 @@ static vw_status preview(job *work, vw_image *volume, picture *sheet, vw_error *
 
 static vw_status run(const arguments *args, vw_error *err)
 {
+    const setting *transform = arg_of_group(args, GROUP_TRANSFORM);
+    if (transform && !arg_find(args, OPT_OVERLAY))
+        return fail(err, VW_EINVAL, "%s moves the image of --overlay; name one",
+                    setting_name(transform));
     TRY(check_name(output_path(args), err));
     TRY(check_is_spared(args, input_path(args), "a picture is", err));
+    TRY(check_is_spared(args, arg_text(args, OPT_OVERLAY), "a picture is", err));
     TRY(check_output_is_writable(args, err));
     job work = job_start(args);
-    vw_image volume = {0};
+    subject image = {0};
     picture sheet = {0};
-    const vw_status status = preview(&work, &volume, &sheet, err);
+    const vw_status status = preview(&work, &image, &sheet, err);
     free(sheet.pixels);
-    vw_image_free(&volume);
+    vw_image_free(&image.volume);
     return status;
 }
 
 static const example examples[] = {
     {"Look at a scan", "preview ct.nii.gz ct.png"},
     {"Look at several", "preview ct.nii.gz labels.nrrd --out-dir pictures"},
+    {"Judge a registration",
+     "preview mni.nii out.png --overlay t1.nii \\\n    -t 1Warp.nii.gz -t 0Affine.mat"},
+    {"Outline labels on their scan", "preview ct.nii.gz organs.png --overlay labels.nrrd"},
     {0},
 };
 
 const command preview_command = {
     .name = "preview",
     .operands = {"IN", "OUT.png"},
-    .groups = GROUP_VALUES | GROUP_FILES | GROUP_COHORT,
-    .leaves_out = {[OPT_TIES] = true, [OPT_ALPHA] = true, [OPT_NO_ALPHA] = true},
+    .groups = GROUP_OVERLAY | GROUP_TRANSFORM | GROUP_VALUES | GROUP_FILES | GROUP_COHORT,
+    .leaves_out = {[OPT_FRAME_TRANSFORMS] = true,
+                   [OPT_TIES] = true,
+                   [OPT_ALPHA] = true,
+                   [OPT_NO_ALPHA] = true},
     .summary = "Draw three slices through an image as a PNG",
     .description = "Draws the axial, coronal and sagittal slices through the centre of IN's first "
                    "frame, upright and at one scale. The patient's left is on the right, as in "
-                   "radiology. A 2D image or a single slice gives one panel.",
+                   "radiology. A 2D image or a single slice gives one panel. The transforms move "
+                   "the overlay, as 'voxwarp resample' would with --like IN.",
     .examples = examples,
     .format = "png",
     .takes_uneven = true,

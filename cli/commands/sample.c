@@ -172,7 +172,8 @@ const command sample_command = {
     .operands = {"IN", "POINTS", "OUT"},
     .groups = GROUP_POINTS | GROUP_TRANSFORM | GROUP_INTERPOLATION | GROUP_VALUES | GROUP_MISSING |
               GROUP_OUTPUT | GROUP_FILES,
-    .leaves_out = {[OPT_FRAME_TRANSFORMS] = true,
+    .leaves_out = {[OPT_RAS] = true,
+                   [OPT_FRAME_TRANSFORMS] = true,
                    [OPT_ANTIALIAS] = true,
                    [OPT_ARGMAX] = true,
                    [OPT_COMPRESS] = true,

@@ -11,18 +11,10 @@
 #include <string.h>
 #include <strings.h>
 
-static const setting *find_transform_flag(const arguments *args)
-{
-    for (int i = 0; i < args->setting_count; i++)
-        if (option_table[args->settings[i].id].group == GROUP_TRANSFORM)
-            return &args->settings[i];
-    return NULL;
-}
-
 vw_status check_space_flags(const arguments *args, vw_error *err)
 {
     const setting *index = arg_find(args, OPT_INDEX), *axes = arg_find(args, OPT_AXES);
-    const setting *transform = find_transform_flag(args);
+    const setting *transform = arg_of_group(args, GROUP_TRANSFORM);
     if (index && axes)
         return fail(err, VW_EINVAL, "give only one of --index and --axes");
     if (transform && (index || axes))
@@ -36,7 +28,7 @@ static vw_status check_stated_space(const arguments *args, const vw_points *poin
 {
     const vw_point_space stated = vw_points_space(points);
     const setting *index = arg_find(args, OPT_INDEX), *axes = arg_find(args, OPT_AXES);
-    const setting *not_for_indices = axes ? axes : find_transform_flag(args);
+    const setting *not_for_indices = axes ? axes : arg_of_group(args, GROUP_TRANSFORM);
     if (stated == VW_SPACE_INDEX && not_for_indices)
         return fail(err, VW_EINVAL, "the points' file holds indices, which do not go with %s",
                     setting_name(not_for_indices));

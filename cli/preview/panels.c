@@ -70,6 +70,13 @@ vw_grid grid_as_volume(const vw_grid *grid)
     return volume;
 }
 
+void turn_north_up(vw_grid *grid)
+{
+    grid->origin[VW_Y] = -grid->origin[VW_Y];
+    for (int a = 0; a < grid->ndim; a++)
+        grid->direction[VW_Y][a] = -grid->direction[VW_Y][a];
+}
+
 /* The standard view that a single slice most nearly faces, tilted into the slice's own plane. */
 static view view_of_slice(const vw_grid *volume, int thin_axis)
 {

@@ -9,6 +9,10 @@ enum { MAX_PANELS = 3 };
 /* The same voxels on a grid of three axes. */
 vw_grid grid_as_volume(const vw_grid *grid);
 
+/* A map's y runs north, which belongs at the top. That of any other picture runs down. A second
+ * call undoes the first. */
+void turn_north_up(vw_grid *grid);
+
 /* The slices through a volume's centre, as grids one voxel thick whose x runs right and whose y
  * runs down. All have the same square pixels. Returns how many there are. */
 int plan_panels(const vw_grid *volume, vw_grid panels[MAX_PANELS]);

@@ -6,10 +6,17 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 int64_t shown_components(int64_t components)
 {
     return components == 3 || components == 4 ? 3 : 1;
+}
+
+bool is_negative(const vw_reader *reader)
+{
+    const char *model = vw_metadata_key(vw_reader_metadata(reader), "photometric_interpretation");
+    return model && strcmp(model, "MONOCHROME1") == 0;
 }
 
 /* ---- A sample of the values ------------------------------------------------------------------ */
@@ -74,7 +81,7 @@ static bool has_over_two_values(sample sorted)
 }
 
 /* Steps of the golden ratio round the colour wheel keep neighbouring numbers far apart. */
-static colour colour_of_label(double label)
+colour colour_of_label(double label)
 {
     if (label == 0)
         return (colour){0, 0, 0};
@@ -119,8 +126,8 @@ static void set_window(shading *shades, sample sorted)
     }
 }
 
-vw_status choose_shading(const vw_image *volume, vw_value_kind kind, const vw_run_options *run,
-                         shading *shades, vw_error *err)
+vw_status choose_shading(const vw_image *volume, vw_value_kind kind, bool inverts,
+                         const vw_run_options *run, shading *shades, vw_error *err)
 {
     *shades = (shading){kind, .rgb = volume->info.components == 3, .white = UINT8_MAX};
     if (shades->rgb && volume->info.type == VW_UINT8)
@@ -136,6 +143,11 @@ vw_status choose_shading(const vw_image *volume, vw_value_kind kind, const vw_ru
         set_window(shades, finite);
     }
     vw_image_free(&rows);
+    if (inverts) {
+        const double least = shades->black;
+        shades->black = shades->white;
+        shades->white = least;
+    }
     return VW_OK;
 }
 

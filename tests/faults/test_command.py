@@ -46,7 +46,7 @@ JOBS = [
     "convert noted.hdr out.nii",
     "sample in.mhd points.csv out.csv --gradient",
     "sample in.mhd points.npy out.npy --axes x.txt,y.txt,z.txt",
-    "preview in.mhd out.png",
+    "preview in.mhd out.png --overlay labels.nrrd -t affine.tfm",
     "info in.nii.gz --json",
     "ants -d 3 -i in.mhd -r in.mhd -o out.nii -t [affine.mat,1] -n BSpline[3]",
     "ants -d 3 -r in.mhd -o [out.nii,1] -t warp.nii.gz",
