@@ -163,9 +163,10 @@ vw_status read_points(const char *path, int ndim, vw_points **points, vw_error *
     return vw_points_read(readable_path(path), ndim, NULL, points, err);
 }
 
-vw_status read_transform(const arguments *args, const char *path, vw_transform **transform,
-                         vw_error *err)
+vw_status read_transform(const arguments *args, const vw_transform_file *file,
+                         vw_transform **transform, vw_grid *output_grid, vw_error *err)
 {
+    const char *path = file->path;
     const char *external = vw_external_format(path);
     if (external)
         return fail(err, VW_EFORMAT, "%s: a transform is not read from %s; convert it to .nrrd",
@@ -179,7 +180,14 @@ vw_status read_transform(const arguments *args, const char *path, vw_transform *
         options.layout = layout;
     }
     options.max_field_bytes = most_bytes_to_hold(args);
-    return vw_transform_read(path, &options, transform, err);
+    return vw_transform_file_read(file, &options, transform, output_grid, NULL, err);
+}
+
+vw_status read_frame_matrices(const arguments *args, const vw_transform_file *file, int *ndim,
+                              int64_t *count, double **rows, vw_error *err)
+{
+    const vw_read_options options = read_options_from_flags(args);
+    return vw_transform_file_read_frames(file, &options, ndim, count, rows, err);
 }
 
 vw_status read_field_unit(const arguments *args, const char *path, double *unit_mm, vw_error *err)

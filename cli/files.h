@@ -24,8 +24,11 @@ vw_status open_mask(const arguments *args, option_id id, vw_reader **reader, vw_
 vw_status read_points(const char *path, int ndim, vw_points **points, vw_error *err);
 
 /* Reads a transform file or a displacement field. */
-vw_status read_transform(const arguments *args, const char *path, vw_transform **transform,
-                         vw_error *err);
+vw_status read_transform(const arguments *args, const vw_transform_file *file,
+                         vw_transform **transform, vw_grid *output_grid, vw_error *err);
+
+vw_status read_frame_matrices(const arguments *args, const vw_transform_file *file, int *ndim,
+                              int64_t *count, double **rows, vw_error *err);
 
 /* The unit of the grid of a displacement field's file. 0 for any other transform, or if unknown. */
 vw_status read_field_unit(const arguments *args, const char *path, double *unit_mm, vw_error *err);

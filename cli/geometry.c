@@ -50,19 +50,42 @@ static vw_status append_in_unit(const arguments *args, const char *path, const v
     return append_scaling(transform, field_unit_mm / points_unit_mm, err);
 }
 
-vw_status append_transform_file(const arguments *args, const char *path, bool inverse,
-                                double points_unit_mm, vw_transform *transform, vw_error *err)
+vw_image_header header_of(const vw_reader *reader)
+{
+    if (!reader)
+        return (vw_image_header){0};
+    return (vw_image_header){.grid = &vw_reader_info(reader)->grid,
+                             .metadata = vw_reader_metadata(reader)};
+}
+
+static vw_status append_file(const arguments *args, const vw_transform_file *file,
+                             double points_unit_mm, vw_transform *transform, vw_grid *own_grid,
+                             vw_error *err)
 {
     vw_transform *member;
-    TRY(read_transform(args, path, &member, err));
+    TRY(read_transform(args, file, &member, own_grid, err));
     vw_status status =
         check_file_ndim(args, vw_transform_ndim(member), vw_transform_ndim(transform), err);
     if (status == VW_OK)
-        status = inverse ? vw_transform_append_inverse(transform, member, err)
-                         : append_in_unit(args, path, member, points_unit_mm, transform, err);
+        status = append_in_unit(args, file->path, member, points_unit_mm, transform, err);
     vw_transform_free(member);
     /* What the library calls a wrong argument is here the file's content, not wrong usage. */
-    return blame(path, status == VW_EINVAL ? VW_EFORMAT : status, err);
+    return blame(file->path, status == VW_EINVAL ? VW_EFORMAT : status, err);
+}
+
+vw_status append_transform_file(const arguments *args, const char *text, bool inverse,
+                                const chain_ends *ends, double points_unit_mm,
+                                vw_transform *transform, vw_error *err)
+{
+    vw_transform_file *file;
+    TRY(vw_transform_file_parse(text, &file, err));
+    file->inverse = inverse;
+    file->input = ends->input;
+    file->output = ends->like;
+    const vw_status status =
+        append_file(args, file, points_unit_mm, transform, ends->own_grid, err);
+    vw_transform_file_free(file);
+    return status;
 }
 
 static vw_status append_matrix(vw_transform *transform, const setting *given, int ndim,
@@ -94,14 +117,14 @@ static vw_status append_rotation(vw_transform *transform, const setting *given,
 }
 
 static vw_status append_member(const arguments *args, vw_transform *transform, const setting *given,
-                               const vw_grid *input, vw_error *err)
+                               const vw_grid *input, const chain_ends *ends, vw_error *err)
 {
     const char *flag = setting_name(given);
     double shift[3];
     switch (given->id) {
     case OPT_TRANSFORM:
     case OPT_INVERSE:
-        return append_transform_file(args, given->text, given->id == OPT_INVERSE,
+        return append_transform_file(args, given->text, given->id == OPT_INVERSE, ends,
                                      args->command->groups & GROUP_POINTS ? input->unit_mm : 0,
                                      transform, err);
     case OPT_MATRIX: return blame(flag, append_matrix(transform, given, input->ndim, err), err);
@@ -113,11 +136,24 @@ static vw_status append_member(const arguments *args, vw_transform *transform, c
     }
 }
 
-vw_status append_transform_flags(const arguments *args, const vw_grid *input,
-                                 vw_transform *transform, vw_error *err)
+static int count_members(const setting *first, const setting *end)
 {
-    for (int i = 0; i < args->setting_count; i++)
-        TRY(append_member(args, transform, &args->settings[i], input, err));
+    int count = 0;
+    for (const setting *given = first; given < end; given++)
+        count +=
+            option_table[given->id].group == GROUP_TRANSFORM && given->id != OPT_FRAME_TRANSFORMS;
+    return count;
+}
+
+vw_status append_transform_flags(const arguments *args, const vw_grid *input,
+                                 const chain_ends *ends, vw_transform *transform, vw_error *err)
+{
+    const setting *first = args->settings, *end = first + args->setting_count;
+    for (const setting *given = first; given < end; given++) {
+        chain_ends its = count_members(first, given) == 0 ? *ends : (chain_ends){0};
+        its.input = count_members(given + 1, end) == 0 ? ends->input : (vw_image_header){0};
+        TRY(append_member(args, transform, given, input, &its, err));
+    }
     return VW_OK;
 }
 
@@ -147,7 +183,7 @@ vw_status append_unevenness(const arguments *args, const vw_reader *input, vw_tr
 }
 
 vw_status frame_matrices_from_flags(const arguments *args, const vw_image_info *input,
-                                    double **rows, vw_error *err)
+                                    const chain_ends *ends, double **rows, vw_error *err)
 {
     const char *path = arg_text(args, OPT_FRAME_TRANSFORMS);
     *rows = NULL;
@@ -155,7 +191,14 @@ vw_status frame_matrices_from_flags(const arguments *args, const vw_image_info *
         return VW_OK;
     int ndim;
     int64_t count;
-    TRY(vw_frame_matrices_read(path, &ndim, &count, rows, err));
+    vw_transform_file *file;
+    TRY(vw_transform_file_parse(path, &file, err));
+    file->input = ends->input;
+    if (count_members(args->settings, args->settings + args->setting_count) == 0)
+        file->output = ends->like;
+    const vw_status status = read_frame_matrices(args, file, &ndim, &count, rows, err);
+    vw_transform_file_free(file);
+    TRY(status);
     TRY(blame(path, check_file_ndim(args, ndim, input->grid.ndim, err), err));
     if (count != input->frames)
         return fail(err, VW_EFORMAT,

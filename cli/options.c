@@ -109,9 +109,10 @@ const option option_table[OPTION_COUNT] = {
         .help = "Errors within 1e-5 or 1e-11 of the largest value. Default: as the types need"},
 
     [OPT_TRANSFORM] = {"--transform", "FILE", GROUP_TRANSFORM, VALUE_FILE, .short_name = "-t",
-        .help = "A transform of ITK or ANTs (.mat, .tfm, .txt, .h5), or a displacement field"},
+        .help = "A registration's result. A file that does not say whose it is takes a prefix, and "
+                "may name its images: fsl:a.mat,moving=b.nii,reference=c.nii"},
     [OPT_INVERSE] = {"--inverse", "FILE", GROUP_TRANSFORM, VALUE_FILE,
-        .help = "The inverse of a linear transform"},
+        .help = "The inverse of such a transform"},
     [OPT_MATRIX] = {"--matrix", "ROWS", GROUP_TRANSFORM, VALUE_NUMBER, .list_length = 16,
         .help = "The rows of [M | t], which takes an output point p to the input point M p + t"},
     [OPT_ROTATE] = {"--rotate", "X,Y,Z", GROUP_TRANSFORM, VALUE_NUMBER, .list_length = 3,

@@ -24,7 +24,8 @@ static vw_status append_term(const arguments *args, const setting *given, double
         TRY(ants_term_switch(given, &term, &inverse, err));
     if (strcmp(path, "identity") == 0 || strcmp(path, "Identity") == 0)
         return VW_OK;
-    return append_transform_file(args, path, inverse, points_unit_mm, transform, err);
+    return append_transform_file(args, path, inverse, &(chain_ends){0}, points_unit_mm, transform,
+                                 err);
 }
 
 /* Release `*transform`, after a failure too. */

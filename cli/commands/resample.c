@@ -21,16 +21,19 @@ typedef struct resampling {
 static vw_status make_plan(const arguments *args, resampling *state, vw_error *err)
 {
     const vw_image_info *input = &state->info;
-    const vw_grid *like = state->like ? &vw_reader_info(state->like)->grid : NULL;
-    vw_grid grid;
+    vw_grid grid, own_grid = {0};
+    const chain_ends ends = {header_of(state->input), header_of(state->like), &own_grid};
     vw_resample_options *options = &state->options;
     TRY(vw_transform_create(input->grid.ndim, &state->transform, err));
-    TRY(append_transform_flags(args, &input->grid, state->transform, err));
+    TRY(append_transform_flags(args, &input->grid, &ends, state->transform, err));
+    const vw_grid *like = state->like     ? &vw_reader_info(state->like)->grid
+                          : own_grid.ndim ? &own_grid
+                                          : NULL;
     TRY(grid_from_flags(args, &input->grid, like, state->transform, &grid, err));
     TRY(append_unevenness(args, state->input, state->transform, err));
     TRY(interpolation_from_flags(args, grid.ndim, options, err));
     TRY(missing_data_from_flags(args, input, state->input, &state->mask, options, err));
-    TRY(frame_matrices_from_flags(args, input, &state->frame_matrices, err));
+    TRY(frame_matrices_from_flags(args, input, &ends, &state->frame_matrices, err));
     options->transform = state->transform;
     options->frame_matrices = state->frame_matrices;
     options->frame_matrix_count = state->frame_matrices ? input->frames : 0;

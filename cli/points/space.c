@@ -176,7 +176,8 @@ static vw_status enter_world(const arguments *args, const vw_reader *reader,
     options->world = true;
     TRY(vw_transform_create(input->ndim, &space->transform, err));
     TRY(append_change_to_input(args, points, input, space, err));
-    TRY(append_transform_flags(args, input, space->transform, err));
+    const chain_ends ends = {.input = header_of(reader)};
+    TRY(append_transform_flags(args, input, &ends, space->transform, err));
     TRY(append_unevenness(args, reader, space->transform, err));
     if (!vw_transform_matrix(space->transform, NULL))
         return warp_points(args, space, err);

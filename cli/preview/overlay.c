@@ -42,7 +42,8 @@ static vw_status read_overlay(job *work, const vw_grid *reference, overlay *imag
         return fail(err, VW_EFORMAT, "%s: this is %dD, and %s is %dD; both must be 2D, or both 3D",
                     arg_text(args, OPT_OVERLAY), grid->ndim, input_path(args), reference->ndim);
     TRY(vw_transform_create(grid->ndim, &image->transform, err));
-    TRY(append_transform_flags(args, grid, image->transform, err));
+    const chain_ends ends = {header_of(image->reader), .like.grid = reference};
+    TRY(append_transform_flags(args, grid, &ends, image->transform, err));
     TRY(read_thumbnail(work, image->reader, &image->thumbnail, err));
     if (image->kind == VW_VALUES_LABELS)
         return read_label_colours(vw_reader_metadata(image->reader), &image->colours, err);

@@ -107,7 +107,10 @@ typedef struct vw_read_options {
     /* An image with a palette gives its colours and not its indices: uint8 RGB, or RGBA if an entry
      * is transparent. */
     bool apply_palette;
-    char reserved_bytes[7]; /* 0. A later member must not lie in what was padding */
+    /* An image of one component gives its frames as the components of one frame. FSL and MRtrix
+     * store vectors and tensors so. */
+    bool frames_as_components;
+    char reserved_bytes[6]; /* 0. A later member must not lie in what was padding */
     /* Which of several images in a TIFF: its number, from "0", or its name. */
     const char *tiff_series;
 } vw_read_options;
@@ -308,9 +311,10 @@ VW_API vw_status vw_writer_open_external(const char *name, const vw_image_info *
 /* ---- Transforms ------------------------------------------------------------------------------ */
 
 /* Reads a transform, recognised by its content: ITK's text (.tfm, .txt), MATLAB 4 (.mat) or HDF5
- * (.h5), or a displacement field in any image format. Another program's transform, and a list of
- * several that is no composite, are refused. The options describe a field's file; an npy array is
- * "zyxc" or "yxc" by default. Release the result with vw_transform_free. */
+ * (.h5), a displacement field in any image format, or another program's file that says what it is
+ * and needs no image. A list of several that is no composite is refused. The options describe a
+ * field's file; an npy array is "zyxc" or "yxc" by default. Release the result with
+ * vw_transform_free. */
 VW_API vw_status vw_transform_read(const char *path, const vw_read_options *options,
                                    vw_transform **transform, vw_error *err);
 
@@ -324,6 +328,48 @@ VW_API vw_status vw_transform_write(const char *path, const vw_transform *transf
 VW_API vw_status vw_frame_matrices_read(const char *path, int *ndim, int64_t *count, double **rows,
                                         vw_error *err);
 VW_API void vw_frame_matrices_free(double *rows);
+
+/* An image of which only the header counts: a file's, or else a grid. All NULL stands for none. */
+typedef struct vw_image_header {
+    const char *path;
+    const vw_grid *grid;
+    const vw_metadata *metadata; /* of the file that `grid` came from, or NULL */
+} vw_image_header;
+
+/* A transform file of any program, with what it does not say itself. docs/registrations.md has the
+ * formats and their prefixes. */
+typedef struct vw_transform_file {
+    size_t struct_size;
+    const char *path;
+    const char *format;   /* a prefix, such as "fsl"; NULL if the file says what it is */
+    const int64_t *frame; /* which matrix of a list, from 0; or NULL */
+    /* The images that were registered, for a format that holds only for their grids. */
+    vw_image_header moving, reference;
+    /* The input, if the file is the last of its chain, and the image that gives the output's grid,
+     * if it is the first. They stand in for `moving` and `reference`, or under `inverse` for
+     * `reference` and `moving`. */
+    vw_image_header input, output;
+    bool inverse;
+    char reserved_bytes[7]; /* 0. A later member must not lie in what was padding */
+} vw_transform_file;
+
+/* Parses [PREFIX:]PATH[,moving=PATH][,reference=PATH][,frame=N]. Text that names an existing file,
+ * with or without the prefix, is that file's name. Release the result with vw_transform_file_free,
+ * which accepts NULL. */
+VW_API vw_status vw_transform_file_parse(const char *text, vw_transform_file **file, vw_error *err);
+VW_API void vw_transform_file_free(vw_transform_file *file);
+
+/* As vw_transform_read. Unless they are NULL, `output_grid` and `input_grid` get the grids that the
+ * file states or that were named with it, as elastix's files and LTAs do; else an `ndim` of 0. */
+VW_API vw_status vw_transform_file_read(const vw_transform_file *file,
+                                        const vw_read_options *options, vw_transform **transform,
+                                        vw_grid *output_grid, vw_grid *input_grid, vw_error *err);
+
+/* As vw_frame_matrices_read, without `frame` or `inverse`. If there is no `output`, `input` stands
+ * in for both images, since a series is corrected for motion on its own grid. */
+VW_API vw_status vw_transform_file_read_frames(const vw_transform_file *file,
+                                               const vw_read_options *options, int *ndim,
+                                               int64_t *count, double **rows, vw_error *err);
 
 /* ---- Points ---------------------------------------------------------------------------------- */
 

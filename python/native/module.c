@@ -164,6 +164,7 @@ static PyMethodDef functions[] = {
     {"points_call", native_points_call, METH_VARARGS, NULL},
     {"read", native_read, METH_VARARGS, NULL},
     {"read_frame_matrices", native_read_frame_matrices, METH_VARARGS, NULL},
+    {"parse_transform_file", native_parse_transform_file, METH_VARARGS, NULL},
     {"read_transform", native_read_transform, METH_VARARGS, NULL},
     {"release_memory", release_memory, METH_NOARGS, NULL},
     {"run", native_run, METH_VARARGS, NULL},

@@ -176,6 +176,7 @@ PyObject *native_check_same_crs(PyObject *module, PyObject *arguments);
 PyObject *native_write(PyObject *module, PyObject *arguments);
 PyObject *native_fold(PyObject *module, PyObject *arguments);
 PyObject *native_map_points(PyObject *module, PyObject *arguments);
+PyObject *native_parse_transform_file(PyObject *module, PyObject *arguments);
 PyObject *native_read_transform(PyObject *module, PyObject *arguments);
 PyObject *native_read_frame_matrices(PyObject *module, PyObject *arguments);
 

@@ -127,45 +127,120 @@ static void free_capsule(PyObject *capsule)
     vw_transform_free(PyCapsule_GetPointer(capsule, capsule_name));
 }
 
+PyObject *native_parse_transform_file(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *text;
+    vw_transform_file *file;
+    vw_error err;
+    if (!PyArg_ParseTuple(arguments, "y", &text) ||
+        !succeeded(vw_transform_file_parse(text, &file, &err), &err))
+        return NULL;
+    PyObject *parts =
+        Py_BuildValue("yzNyy", file->path, file->format,
+                      file->frame ? PyLong_FromLongLong(*file->frame) : Py_NewRef(Py_None),
+                      file->moving.path, file->reference.path);
+    vw_transform_file_free(file);
+    return parts;
+}
+
+enum { IMAGES_OF_FILE = 4 };
+
+/* A TransformFile and its options. It starts zeroed, and points into itself. */
+typedef struct request {
+    vw_transform_file file;
+    int64_t frame;
+    vw_grid grids[IMAGES_OF_FILE];
+    vw_metadata *metadata[IMAGES_OF_FILE];
+    reading how;
+} request;
+
+/* Release the request after a failure too. */
+static bool read_request(PyObject *arguments, request *self)
+{
+    vw_transform_file *file = &self->file;
+    vw_image_header *headers[] = {&file->moving, &file->reference, &file->input, &file->output};
+    PyObject *frame, *images[IMAGES_OF_FILE], *dict;
+    int inverse;
+    if (!PyArg_ParseTuple(arguments, "(yzOOOOOp)O!", &file->path, &file->format, &frame, &images[0],
+                          &images[1], &images[2], &images[3], &inverse, &PyDict_Type, &dict))
+        return false;
+    file->struct_size = sizeof *file;
+    file->inverse = inverse;
+    if (frame != Py_None) {
+        self->frame = PyLong_AsLongLong(frame);
+        file->frame = &self->frame;
+    }
+    for (int i = 0; i < IMAGES_OF_FILE && !PyErr_Occurred(); i++) {
+        PyObject *grid;
+        const char *text;
+        vw_error err;
+        if (images[i] != Py_None && PyArg_ParseTuple(images[i], "Os", &grid, &text) &&
+            read_grid(grid, &self->grids[i]) &&
+            (!*text || succeeded(vw_metadata_from_text(text, &self->metadata[i], &err), &err)))
+            *headers[i] = (vw_image_header){.grid = &self->grids[i], .metadata = self->metadata[i]};
+    }
+    return !PyErr_Occurred() && start_reading(dict, &self->how);
+}
+
+static void release_request(request *self)
+{
+    for (int i = 0; i < IMAGES_OF_FILE; i++)
+        vw_metadata_free(self->metadata[i]);
+}
+
+static PyObject *grid_or_none(const vw_grid *grid)
+{
+    return grid->ndim ? grid_to_tuple(grid) : Py_NewRef(Py_None);
+}
+
 PyObject *native_read_transform(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    const char *path;
-    PyObject *dict;
-    reading how;
-    if (!PyArg_ParseTuple(arguments, "yO!", &path, &PyDict_Type, &dict) ||
-        !start_reading(dict, &how))
-        return NULL;
+    request asked = {0};
     vw_transform *transform = NULL;
-    vw_error err;
-    unlocked stretch = unlock();
-    const vw_status status = vw_transform_read(path, &how.options, &transform, &err);
-    relock(&stretch);
-    PyObject *capsule =
-        succeeded(status, &err) ? PyCapsule_New(transform, capsule_name, free_capsule) : NULL;
+    vw_grid output, input;
+    PyObject *capsule = NULL;
+    if (read_request(arguments, &asked)) {
+        vw_error err;
+        unlocked stretch = unlock();
+        const vw_status status = vw_transform_file_read(&asked.file, &asked.how.options, &transform,
+                                                        &output, &input, &err);
+        relock(&stretch);
+        if (succeeded(status, &err))
+            capsule = PyCapsule_New(transform, capsule_name, free_capsule);
+    }
+    release_request(&asked);
     if (!capsule) {
         vw_transform_free(transform);
         return NULL;
     }
-    return Py_BuildValue("NiN", capsule, vw_transform_ndim(transform), warnings_to_text(&how.kept));
+    return Py_BuildValue("NiNNN", capsule, vw_transform_ndim(transform), grid_or_none(&output),
+                         grid_or_none(&input), warnings_to_text(&asked.how.kept));
 }
 
 PyObject *native_read_frame_matrices(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    const char *path;
-    if (!PyArg_ParseTuple(arguments, "y", &path))
+    request asked = {0};
+    if (!read_request(arguments, &asked)) {
+        release_request(&asked);
         return NULL;
+    }
     int ndim = 0;
     int64_t count = 0;
     double *rows = NULL;
     vw_error err;
     unlocked stretch = unlock();
-    const vw_status status = vw_frame_matrices_read(path, &ndim, &count, &rows, &err);
+    const vw_status status =
+        vw_transform_file_read_frames(&asked.file, &asked.how.options, &ndim, &count, &rows, &err);
     relock(&stretch);
+    release_request(&asked);
     const Py_ssize_t bytes = count * ndim * (ndim + 1) * (Py_ssize_t)sizeof *rows;
-    PyObject *result =
-        succeeded(status, &err) ? Py_BuildValue("iy#", ndim, (const char *)rows, bytes) : NULL;
+    PyObject *result = succeeded(status, &err)
+                           ? Py_BuildValue("iy#N", ndim, (const char *)rows, bytes,
+                                           warnings_to_text(&asked.how.kept))
+                           : NULL;
     vw_frame_matrices_free(rows);
     return result;
 }

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias
 
 from ._core._settings import Settings
+from ._io._transform_files import TransformFile
 
 _Floats: TypeAlias = tuple[float, ...]
 _Ints: TypeAlias = tuple[int, ...]
@@ -180,11 +181,18 @@ def fold(steps: Steps, ndim: int, /) -> _Floats | None:
 def map_points(steps: Steps, ndim: int, points: Any, /) -> None:
     """In place, in a contiguous array of float64."""
 
-def read_transform(path: bytes, options: Options, /) -> tuple[object, int, str]:
-    """A handle, the transform's dimensions, and the warnings."""
+def parse_transform_file(
+    text: bytes, /
+) -> tuple[bytes, str | None, int | None, bytes | None, bytes | None]:
+    """The path, the prefix, the frame, and the moving and reference images' paths."""
 
-def read_frame_matrices(path: bytes, /) -> tuple[int, bytes]:
-    """The dimensions, and the rows of each [M | t] as float64."""
+def read_transform(
+    file: TransformFile, options: Options, /
+) -> tuple[object, int, Grid | None, Grid | None, str]:
+    """A handle, the transform's dimensions, its own output and input grids, and the warnings."""
+
+def read_frame_matrices(file: TransformFile, options: Options, /) -> tuple[int, bytes, str]:
+    """The dimensions, the rows of each [M | t] as float64, and the warnings."""
 
 def describe_device(index: int, /) -> tuple[str, str, bool, bool, int, str] | None:
     """id, name, is_gpu, has_double, memory, and why it is absent. None past the last."""

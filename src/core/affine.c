@@ -1,5 +1,7 @@
 #include "core/affine.h"
 
+#include "core/grid.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -15,6 +17,18 @@ vw_affine vw_affine_of_rows(int ndim, const double *rows)
         for (int c = 0; c < ndim; c++)
             map.matrix[r][c] = rows[c];
         map.offset[r] = rows[ndim];
+    }
+    return map;
+}
+
+vw_affine vw_grid_world_from_index(const vw_grid *grid)
+{
+    const vw_grid full = vw_grid_completed(grid);
+    vw_affine map;
+    for (int r = 0; r < 3; r++) {
+        for (int c = 0; c < 3; c++)
+            map.matrix[r][c] = full.direction[r][c] * full.spacing[c];
+        map.offset[r] = full.origin[r];
     }
     return map;
 }

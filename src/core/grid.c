@@ -16,18 +16,6 @@ vw_grid vw_grid_of_size(int ndim, const int64_t *size)
     return grid;
 }
 
-vw_affine vw_grid_world_from_index(const vw_grid *grid)
-{
-    const vw_grid full = vw_grid_completed(grid);
-    vw_affine map;
-    for (int r = 0; r < 3; r++) {
-        for (int c = 0; c < 3; c++)
-            map.matrix[r][c] = full.direction[r][c] * full.spacing[c];
-        map.offset[r] = full.origin[r];
-    }
-    return map;
-}
-
 vw_status vw_grid_validate(const vw_grid *grid, vw_error *err)
 {
     if (!grid)

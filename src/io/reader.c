@@ -62,6 +62,22 @@ static void normalise_frames(vw_image_info *info)
         info->time_origin = 0;
 }
 
+static vw_status take_frames_as_components(vw_reading *file, vw_error *err)
+{
+    vw_image_info *info = &file->info;
+    if (info->components > 1 || info->frames == 1)
+        return VW_OK;
+    if (file->decoder.read)
+        return vw_fail(err, VW_EFORMAT,
+                       "the frames of %s cannot be taken as components; convert it to NIfTI",
+                       file->format_name);
+    for (int *axis = file->storage.order; axis < file->storage.order + VW_VIEW_AXES; axis++)
+        *axis = *axis == VW_FRAME ? VW_COMPONENT : *axis == VW_COMPONENT ? VW_FRAME : *axis;
+    *info =
+        (vw_image_info){info->grid, .type = info->type, .components = info->frames, .frames = 1};
+    return VW_OK;
+}
+
 static void apply_palette(vw_reader *reader)
 {
     vw_metadata *metadata = &reader->file.metadata;
@@ -101,6 +117,8 @@ static vw_status read_header(vw_reader *reader, const vw_format *format, vw_erro
     }
     normalise_frames(&file->info);
     vw_vector_unit_restore(&file->metadata, &file->info);
+    if (file->options->frames_as_components)
+        VW_TRY(take_frames_as_components(file, err));
     VW_TRY(locate_data(reader, err));
     vw_metadata_complete(&file->metadata, &file->info);
     reader->info = file->info;

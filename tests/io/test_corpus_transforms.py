@@ -20,7 +20,7 @@ FOREIGN = {
     "transforms/transformparameters.3DCT_lung.affine.txt": "elastix",
     "real/reg_head_ct_2d_elastix/TransformParameters.0.txt": "elastix",
     "real/reg_head_ct_2d_elastix/TransformParameters.1.txt": "elastix",
-    "real/reg_brain_fsl/src2ref.mat": "FSL FLIRT",
+    "real/reg_brain_fsl/src2ref.mat": "FLIRT",
     "real/reg_brain_fsl/displacementfield.nii.gz": "FSL FNIRT",
 }
 WITH_BULK = "transforms/Bspline-f-m.tfm"

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import _native
 from .._core import _checks
@@ -41,15 +40,15 @@ def _encoded(path: Path | bytes, name: str) -> bytes:
     return os.fsencode(path)
 
 
-def _local(path: Path, name: str) -> bytes:
+def local(path: Path, name: str) -> bytes:
     encoded = _encoded(path, name)
     with _external.naming(os.fsdecode(path)):
         _external.refuse_url(os.fsdecode(path))
     return encoded
 
 
-def _existing(path: Path, name: str) -> bytes:
-    encoded = _local(path, name)
+def existing(path: Path, name: str) -> bytes:
+    encoded = local(path, name)
     os.stat(path)  # for Python's own FileNotFoundError
     return encoded
 
@@ -58,7 +57,7 @@ def external_format(path: Path, name: str) -> str | None:
     """Of an input. None for a file that the library reads."""
     format_name = _native.external_format(_encoded(path, name))
     if not format_name:
-        _existing(path, name)
+        existing(path, name)
     return format_name
 
 
@@ -70,7 +69,7 @@ def _thread_count(threads: int | None) -> int:
     return 0 if threads is None else _checks.count(threads, "threads")
 
 
-def _pass_on(warnings: str) -> None:
+def pass_on(warnings: str) -> None:
     for line in warnings.splitlines():
         _checks.warn(line)
 
@@ -79,29 +78,8 @@ def read_header(path: Path, name: str) -> Header:
     headers: list[Header] = []
     if format_name := external_format(path, name):
         return _external.read_header(format_name, os.fsdecode(path))
-    _pass_on(_native.read(_existing(path, name), {}, headers.append))
+    pass_on(_native.read(existing(path, name), {}, headers.append))
     return headers[0]
-
-
-def read_transform(
-    path: Path, layout: str | None, nifti_form: str, allow_outside_data: bool
-) -> tuple[object, int]:
-    """The library's handle, and the transform's dimensions."""
-    form = _checks.choice(nifti_form, "nifti_form", NAMES["nifti_form"])
-    if format_name := _native.external_format(_existing(path, "path")):
-        raise OSError(
-            f"{os.fsdecode(path)}: a transform is not read from {format_name}; use "
-            "Transform.from_field(read(path))"
-        )
-    options = {"layout": layout, "nifti_form": form, "allow_outside_data": allow_outside_data}
-    handle, ndim, warnings = _native.read_transform(_existing(path, "path"), options)
-    _pass_on(warnings)
-    return handle, ndim
-
-
-def read_frame_matrices(path: Path) -> NDArray[np.float64]:
-    ndim, rows = _native.read_frame_matrices(_existing(path, "frame_transforms"))
-    return np.frombuffer(rows).reshape(-1, ndim, ndim + 1)
 
 
 def _empty_image(header: Header) -> Image:
@@ -219,7 +197,7 @@ def read(
             raw_size, "raw_size", np.size(raw_size), _checks.count
         )
         options["raw_type"] = TYPE_CODES[type_name(raw_type, "raw_type")]
-    _pass_on(_native.read(_existing(path, "path"), options, allocate))
+    pass_on(_native.read(existing(path, "path"), options, allocate))
     if raw_type is not None and not np.dtype(raw_type).isnative:
         images[0].array.byteswap(inplace=True)
     return images[0]
@@ -268,7 +246,7 @@ def describe_output(
     source = operand_of(blank, image.layout, grid)
     stated: list[str] = []
     options = _write_options(image, values, keep_dicom_tags) | {"format": "zarr"}
-    _pass_on(_native.write(_encoded(path, "path"), source, options, stated.append))
+    pass_on(_native.write(_encoded(path, "path"), source, options, stated.append))
     sizes = dict(zip(image.layout, blank.shape, strict=True))
     output = Description(grid, dtype, sizes.get("c", 1), sizes.get("t", 1), *times)
     return _external.with_ancestry(output.stating(stated[0]), image._metadata.of_values)
@@ -279,7 +257,7 @@ def write_store(
 ) -> None:
     if 0 in image.array.shape:
         raise ValueError(f"image is empty: its shape is {image.array.shape}")
-    with _external.naming(os.fsdecode(_local(path, "path"))):
+    with _external.naming(os.fsdecode(local(path, "path"))):
         module = _external.import_extra("voxwarp._io.zarr.writing._save", "writing Zarr", "zarr")
     module.write(path, image, form, _kind_to_write(labels), keep_dicom_tags, Budget(threads))
 
@@ -323,7 +301,7 @@ def write(
         keep_dicom_tags: Passes on the DICOM tags in the header of the image's NRRD, MetaImage or
             NIfTI file. They may identify the patient.
     """
-    encoded = _local(path, "path")
+    encoded = local(path, "path")
     if not isinstance(image, Image):
         image = read(image) if isinstance(image, str | os.PathLike) else Image(image)
     form = Form(chunks, levels, shards, ome_version, _checks.flag(drop_labels, "drop_labels"))
@@ -340,4 +318,4 @@ def write(
         raise ValueError(f"image is empty: its shape is {array.shape}")
     options = _write_options(image, _kind_to_write(labels), keep_dicom_tags)
     options |= {"compress": compress, "layout": layout, "threads": thread_count, "format": format}
-    _pass_on(_native.write(encoded, operand_of(array, image.layout, grid_of(image)), options))
+    pass_on(_native.write(encoded, operand_of(array, image.layout, grid_of(image)), options))

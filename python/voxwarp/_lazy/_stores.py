@@ -160,7 +160,7 @@ def write(
     )
     if 0 in array.shape:
         raise ValueError(f"image is empty: its shape is {array.shape}")
-    if not _files.is_zarr_output(_files._local(path, "path")):
+    if not _files.is_zarr_output(_files.local(path, "path")):
         raise ValueError(f"{os.fsdecode(path)}: only Zarr is written lazily; end the name in .zarr")
     lazy = copy.copy(image) if isinstance(image, Image) else Image(array)
     lazy._array = array

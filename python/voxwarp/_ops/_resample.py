@@ -11,16 +11,14 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._core import _checks, _engine, _missing, _repeats
-from .._core._engine import Job, Member, Side
+from .._core._engine import Job, Side
 from .._core._foreign import library_of
 from .._core._frameworks import Admit, Array, framework_of, refuse_gradients
 from .._core._image import (
     Image,
     Lengths,
     direction_of,
-    geometry_in,
     grid_of,
-    grid_of_geometry,
     roles_of_layout,
     side_of_layout,
 )
@@ -28,10 +26,18 @@ from .._core._metadata import Change
 from .._core._names import ALIGNMENTS
 from .._core._repeats import repeatable
 from .._core._settings import Fill, Names, Nodata, settings
-from .._io._files import FileOptions, read_header, take_read_options
+from .._io._files import FileOptions, take_read_options
 from . import _values
 from ._input import ImageLike, Input, image_of, is_npy, is_path
-from ._transform import TransformLike, chain_of, frame_matrices, members_of
+from ._transform import (
+    Ends,
+    TransformLike,
+    chain_of,
+    frame_matrices,
+    header_of,
+    is_self_contained,
+    members_of,
+)
 
 if TYPE_CHECKING:
     from .._native import Grid, Step, Steps
@@ -59,30 +65,17 @@ def content_moves(grid: Grid, translate: Lengths | None, rotate: ArrayLike | Non
     return moves
 
 
-def _members(
-    grid: Grid, transform: Any, translate: Lengths | None, rotate: ArrayLike | None
-) -> tuple[Member, ...]:
-    chain = chain_of(transform, "transform", len(grid[0]))
-    return *members_of(chain), *content_moves(grid, translate, rotate)
-
-
-def _linear_positions(grid: Grid, moves: bool, *given: Any) -> tuple[None, Steps | None] | None:
+def _linear_positions(
+    grid: Grid, moves: bool, transform: Any, translate: Lengths | None, rotate: ArrayLike | None
+) -> tuple[None, Steps | None] | None:
     """For the replay of a call that `moves` the content, or of one that does not."""
-    members = _members(grid, *given)
+    if not is_self_contained(transform):
+        return None
+    chain = chain_of(transform, "transform", len(grid[0]))
+    members = *members_of(chain), *content_moves(grid, translate, rotate)
     if bool(members) != moves or not all(member.is_linear for member in members):
         return None
     return None, tuple([member.step() for member in members]) or None
-
-
-def _grid_and_metadata(like: ImageLike) -> tuple[Grid, str]:
-    if isinstance(like, Image):
-        return grid_of(like), like._metadata.of_grid
-    if library := library_of(like):
-        return grid_of_geometry(geometry_in(library, like, "like")), ""
-    if not is_path(like):
-        raise TypeError(f"like must be an image or a file's name, not {type(like).__name__}")
-    header = read_header(like, "like")
-    return header[0], header[-1]
 
 
 def _crop_mask(given: Any, image: Image, like: Grid | None) -> tuple[Array, Side]:
@@ -142,12 +135,17 @@ def resample_job(
 ) -> Job:
     image, grid, ndim = source.image, source.side.grid, source.ndim
     assert image and grid
-    start, of_grid = (None, image._metadata.of_grid) if like is None else _grid_and_metadata(like)
-    unit_mm = (start and start[4]) or grid[4]
+    own_header = grid, image._metadata.of_grid
+    ends = Ends(own_header, None if like is None else header_of(like, "like"))
     refuse_gradients(fit, "fit")
-    members = _members(grid, transform, translate, rotate)
+    moves = content_moves(grid, translate, rotate)
+    chain = chain_of(transform, "transform", ndim, ends._replace(input=None) if moves else ends)
+    members = *members_of(chain), *moves
+    start, of_grid = ends.output or (chain[0]._output_grid if chain else None, own_header[1])
+    unit_mm = (start and start[4]) or grid[4]
     follows_content = fit or crop_to is not None
-    if follows_content or not all(member.is_linear for member in members):
+    is_linear = all(member.is_linear for member in members)
+    if follows_content or not is_linear or not is_self_contained(transform):
         _repeats.abandon()
     _repeats.note_positions(functools.partial(_linear_positions, grid, bool(members)))
 
@@ -203,7 +201,8 @@ def resample_job(
     )
     if frame_transforms is not None:
         source.refuse_uneven("frame_transforms")
-        job.frame_matrices = frame_matrices(frame_transforms, ndim).tobytes()
+        last = ends._replace(output=None) if members else ends
+        job.frame_matrices = frame_matrices(frame_transforms, ndim, last).tobytes()
         job.roles = roles_of_layout(image.layout)
     change = Change.PLACE if members or frame_transforms is not None else Change.VALUES
     if like is not None and change != Change.PLACE:
@@ -252,7 +251,8 @@ def resample(
     Lengths are in the image's unit, or are text that names one, such as "0.5um".
 
     Args:
-        like: An image or a file whose grid to start from. Default: the image's own.
+        like: An image or a file whose grid to start from. Default: that of the first transform,
+            if its file states one, and else the image's own.
         spacing, size, scale: Change that grid, keeping in place what `align` names: its outer
             "faces", its end voxels' "centers", or its "origin". A spacing of 0 leaves its axis
             alone.

@@ -34,7 +34,7 @@ from . import _values
 from ._gradients import differentiable
 from ._input import Input
 from ._points import Source, admit_points
-from ._transform import TransformLike, chain_of, steps_of
+from ._transform import Ends, TransformLike, chain_of, header_of, steps_of
 
 if TYPE_CHECKING:
     from .._native import Query, Steps
@@ -77,8 +77,8 @@ def _coordinates_of(a: Any, side: Side) -> list[ArrayLike] | None:
     return [_checks.numbers(a[name].values, f"the coordinate {name!r}") for name in names]
 
 
-def _linear_steps(transform: Any, ndim: int) -> Steps | None:
-    chain = chain_of(transform, "transform", ndim)
+def _linear_steps(transform: Any, image: Image) -> Steps | None:
+    chain = chain_of(transform, "transform", image.ndim, Ends(header_of(image, "a")))
     if not all(each.is_linear for each in chain):
         raise ValueError("transform must be linear here; for a warp, sample at transform(points)")
     return steps_of(chain) or None
@@ -123,8 +123,8 @@ def _source(
         order = 1 if x_first else -1
         sizes = [array.shape[axis] for axis in side.spatial]
         source.coordinates = False, *_nodes(axes, side, sizes[::order])[::order]
-    if x_first and axes is None and not index:
-        source.coordinates, source.steps = (True,), _linear_steps(transform, ndim)
+    if taken.image is not None and axes is None and not index:
+        source.coordinates, source.steps = (True,), _linear_steps(transform, taken.image)
         if gradient:
             taken.refuse_uneven("gradient")
         if taken.unevenness:

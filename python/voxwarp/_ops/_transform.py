@@ -7,7 +7,7 @@ import os
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,10 +17,11 @@ from .._core import _checks
 from .._core._engine import Member
 from .._core._foreign import library_of
 from .._core._frameworks import Array, admit, on_host, refuse_gradients
-from .._core._image import Image, grid_of, operand_of
+from .._core._image import Image, geometry_in, grid_of, grid_of_geometry, operand_of
 from .._core._names import INTERPS
-from .._io import _files
+from .._io import _transform_files
 from .._io._files import Path
+from .._io._transform_files import ImageHeader, ReadOptions, TransformFile
 from ._input import ImageLike, image_of, is_path
 
 if TYPE_CHECKING:
@@ -69,20 +70,18 @@ class _File:
     is_linear: ClassVar[bool] = False
 
     def __init__(
-        self,
-        path: Path,
-        layout: str | None,
-        nifti_form: str,
-        allow_outside_data: bool,
-        stamp: tuple[int, int] | None = None,
+        self, file: TransformFile, options: ReadOptions, stamp: tuple[int, int] | None = None
     ) -> None:
-        options = layout, nifti_form, allow_outside_data
-        self._handle, self.ndim = _files.read_transform(path, *options)
-        status = os.stat(path)
+        status = os.stat(file.path)
         found = status.st_size, status.st_mtime_ns
+        self._handle, self.ndim, self.output_grid, self.input_grid = _transform_files.read(
+            file, options
+        )
         if stamp not in (None, found):
-            raise OSError(f"{path} has changed since the pickled Transform was read from it")
-        self._source = os.path.realpath(os.fsdecode(path)), *options, found
+            raise OSError(
+                f"{os.fsdecode(file.path)} has changed since the pickled Transform was read from it"
+            )
+        self._source = file._replace(path=os.path.realpath(file.path)), options, found
 
     def step(self) -> Step:
         return "file", self._handle
@@ -97,10 +96,20 @@ class _File:
         return self
 
     def __str__(self) -> str:
-        return f"warp from {self._source[0]!r}"
+        return f"warp from {os.fsdecode(self._source[0].path)!r}"
 
 
 _Member: TypeAlias = _Matrix | _Field | _File
+
+
+def header_of(image: ImageLike, name: str) -> ImageHeader:
+    if isinstance(image, Image):
+        return grid_of(image), image._metadata.of_grid
+    if library := library_of(image):
+        return grid_of_geometry(geometry_in(library, image, name)), ""
+    if not is_path(image):
+        raise TypeError(f"{name} must be an image or a file's name, not {type(image).__name__}")
+    return _transform_files.header_of_file(image, name)
 
 
 class Transform:
@@ -108,6 +117,10 @@ class Transform:
 
     It never changes, so threads may share it. It can be pickled.
     """
+
+    # The grids that its file states. The first is the output's, unless another is asked for.
+    _output_grid: Grid | None = None
+    _input_grid: Grid | None = None
 
     def __init__(self, matrix: ArrayLike) -> None:
         given = _checks.numbers(matrix, "matrix")
@@ -131,6 +144,16 @@ class Transform:
         transform = cls.__new__(cls)
         transform._become(members, ndim)
         return transform
+
+    def _between(self, output_grid: Grid | None, input_grid: Grid | None) -> Transform:
+        """Sets the grids of a transform that has just been made."""
+        self._output_grid, self._input_grid = output_grid, input_grid
+        return self
+
+    @classmethod
+    def _of_file(cls, file: TransformFile, options: ReadOptions) -> Transform:
+        member = _File(file, options)
+        return cls._of([member], member.ndim)._between(member.output_grid, member.input_grid)
 
     @classmethod
     def _of_vectors(cls, given: ImageLike, interp: str) -> Transform:
@@ -178,24 +201,44 @@ class Transform:
         chain = chain_of(transforms, "transforms")
         if not chain:
             raise ValueError("transforms is empty")
-        return cls._of([member for each in chain for member in each._members], chain[0].ndim)
+        joined = cls._of([member for each in chain for member in each._members], chain[0].ndim)
+        return joined._between(chain[0]._output_grid, chain[-1]._input_grid)
 
     @classmethod
     def read(
         cls,
         path: Path,
         *,
+        format: str | None = None,
+        moving: ImageLike | None = None,
+        reference: ImageLike | None = None,
         layout: str | None = None,
         nifti_form: str = "auto",
         allow_outside_data: bool = False,
     ) -> Transform:
-        """Reads ITK's .tfm, .txt, .mat or .h5, or a displacement field in any image format.
+        """Reads what a registration wrote: a matrix, a spline or a field.
 
-        The options are for a field's file, as in `voxwarp.read`. If the file holds a warp, a
-        pickle holds only its name, and unpickling reads it again.
+        If the file holds a warp, a pickle holds only its name, and unpickling reads it again.
+
+        Args:
+            path: It may be written as for the command: "fsl:a.mat,moving=b.nii,reference=c.nii".
+            format: That prefix, for a file that does not say whose it is.
+            moving, reference: The images that were registered, or their files. FSL's and AFNI's
+                transforms hold only for their grids.
+            layout, nifti_form, allow_outside_data: For a field's file, as in `voxwarp.read`.
         """
-        file = _File(path, layout, nifti_form, allow_outside_data)
-        return cls._of([file], file.ndim)
+        file = _transform_files.parse(path, "path")
+        if not isinstance(format, str | None):
+            raise TypeError(f"format must be a prefix, such as 'fsl', not {type(format).__name__}")
+        for name, value in {"format": format, "moving": moving, "reference": reference}.items():
+            if value is not None and getattr(file, name):
+                raise ValueError(f"{name} is given twice: in path, and as an argument")
+        file = file._replace(
+            format=file.format if format is None else format,
+            moving=file.moving if moving is None else header_of(moving, "moving"),
+            reference=file.reference if reference is None else header_of(reference, "reference"),
+        )
+        return cls._of_file(file, ReadOptions(layout, nifti_form, allow_outside_data))
 
     @property
     def ndim(self) -> int:
@@ -219,7 +262,8 @@ class Transform:
                 f"{self!r} is not linear, so it cannot be inverted; "
                 "use the inverse warp that the registration wrote"
             )
-        return Transform(np.linalg.inv(self.matrix)[:-1])
+        inverse = Transform(np.linalg.inv(self.matrix)[:-1])
+        return inverse._between(self._input_grid, self._output_grid)
 
     def __call__(self, points: ArrayLike) -> NDArray[np.float64]:
         """Maps world points, of the shape (..., ndim) with x first."""
@@ -242,11 +286,27 @@ class Transform:
 TransformLike: TypeAlias = Transform | Path | ArrayLike
 
 
-def _as_transform(given: Any, name: str) -> Transform:
+class Ends(NamedTuple):
+    """The images at the ends of a chain, whose grids some programs' transforms need."""
+
+    input: ImageHeader | None = None
+    output: ImageHeader | None = None
+
+    def of_member(self, index: int, count: int) -> Ends:
+        return Ends(self.input if index == count - 1 else None, self.output if index == 0 else None)
+
+    def file_named(self, text: Path, name: str) -> TransformFile:
+        return _transform_files.parse(text, name)._replace(input=self.input, output=self.output)
+
+
+NO_ENDS = Ends()
+
+
+def _as_transform(given: Any, name: str, ends: Ends) -> Transform:
     if isinstance(given, Transform):
         return given
     if is_path(given):
-        return Transform.read(os.fsdecode(given))
+        return Transform._of_file(ends.file_named(given, name), ReadOptions())
     is_image = isinstance(given, Image) or library_of(given)
     if isinstance(given, list | tuple) or (hasattr(given, "shape") and not is_image):
         return Transform(given)
@@ -257,18 +317,31 @@ def _as_transform(given: Any, name: str) -> Transform:
     )
 
 
-def chain_of(given: Any, name: str, ndim: int | None = None) -> list[Transform]:
+def chain_of(
+    given: Any, name: str, ndim: int | None = None, ends: Ends = NO_ENDS
+) -> list[Transform]:
     """One transform or several, all in `ndim` dimensions, or else in those of the first."""
     if given is None:
         return []
     refuse_gradients(given, name)
     is_list = isinstance(given, list | tuple) and not (given and _is_row(given[0]))
-    chain = [_as_transform(each, name) for each in (given if is_list else [given])]
+    listed = given if is_list else [given]
+    chain = [
+        _as_transform(each, name, ends.of_member(i, len(listed))) for i, each in enumerate(listed)
+    ]
     for each in chain:
         if each.ndim != (wanted := ndim or chain[0].ndim):
             other = "the image" if ndim else "the first"
             raise ValueError(f"{name} has a member in {each.ndim}D, but {other} is in {wanted}D")
     return chain
+
+
+def is_self_contained(given: Any) -> bool:
+    """Whether transforms neither take a grid from the call that they are given to, nor give one."""
+    return not any(
+        is_path(each) or (isinstance(each, Transform) and each._output_grid)
+        for each in (given if isinstance(given, list | tuple) else [given])
+    )
 
 
 def _is_row(item: Any) -> bool:
@@ -292,11 +365,11 @@ def steps_of(chain: Sequence[Transform]) -> Steps:
     return tuple([member.step() for member in members_of(chain)])
 
 
-def frame_matrices(given: Any, ndim: int) -> NDArray[np.float64]:
+def frame_matrices(given: Any, ndim: int, ends: Ends) -> NDArray[np.float64]:
     """The rows of [M | t] for each frame, from a file, an array or a list of transforms."""
     name = "frame_transforms"
     if is_path(given):
-        matrices = _files.read_frame_matrices(os.fsdecode(given))
+        matrices = _transform_files.read_frame_matrices(ends.file_named(given, name))
     elif isinstance(given, list | tuple):
         matrices = np.array([each.matrix for each in chain_of(given, name, ndim)])
     else:

@@ -1,9 +1,45 @@
 /* The steps that several formats of transform files share. */
 #include "io/transforms/format.h"
 
-#include "core/affine.h"
-
 #include <stdlib.h>
+
+const vw_affine vw_lps_from_ras = {.matrix = {{-1, 0, 0}, {0, -1, 0}, {0, 0, 1}}};
+
+static vw_status need_image(const vw_registered_image *image, const char *key, const char *role,
+                            vw_error *err)
+{
+    if (image->grid.ndim)
+        return VW_OK;
+    return vw_fail(err, VW_EINVAL,
+                   "this transform holds only for the grid of the image that was %s, which nothing "
+                   "here gives; name it, as in FILE,%s=IMAGE",
+                   role, key);
+}
+
+vw_status vw_need_moving(const vw_transform_reading *reading, vw_error *err)
+{
+    return need_image(&reading->moving, "moving", "moved", err);
+}
+
+vw_status vw_need_reference(const vw_transform_reading *reading, vw_error *err)
+{
+    return need_image(&reading->reference, "reference", "its reference", err);
+}
+
+vw_affine vw_affine_product(const vw_affine *a, const vw_affine *b, const vw_affine *c)
+{
+    const vw_affine b_c = vw_affine_compose(b, c);
+    return vw_affine_compose(a, &b_c);
+}
+
+void vw_rows_of_affine(int ndim, const vw_affine *map, double *rows)
+{
+    for (int r = 0; r < ndim; r++, rows += ndim + 1) {
+        for (int c = 0; c < ndim; c++)
+            rows[c] = map->matrix[r][c];
+        rows[ndim] = map->offset[r];
+    }
+}
 
 vw_status vw_frames_alloc(vw_transform_reading *reading, int ndim, int64_t frames, vw_error *err)
 {
@@ -18,12 +54,25 @@ double *vw_frame_rows(const vw_transform_reading *reading, int64_t frame)
     return reading->rows + frame * reading->ndim * (reading->ndim + 1);
 }
 
+vw_status vw_invert_stated(const vw_affine *map, vw_affine *inverse, vw_error *err)
+{
+    if (!vw_affine_is_finite(map))
+        return vw_fail(err, VW_EFORMAT, "the matrix is not finite");
+    if (!vw_affine_invert(map, inverse))
+        return vw_fail(err, VW_EFORMAT, "the matrix is singular: it flattens the image");
+    return VW_OK;
+}
+
 vw_status vw_check_rows(int ndim, const double *rows, vw_error *err)
 {
     vw_affine map = vw_affine_of_rows(ndim, rows);
-    if (!vw_affine_is_finite(&map))
-        return vw_fail(err, VW_EFORMAT, "the matrix is not finite");
-    if (!vw_affine_invert(&map, &map))
-        return vw_fail(err, VW_EFORMAT, "the matrix is singular: it flattens the image");
-    return VW_OK;
+    return vw_invert_stated(&map, &map, err);
+}
+
+vw_status vw_frame_set(vw_transform_reading *reading, int64_t frame, const vw_affine *map,
+                       vw_error *err)
+{
+    double *rows = vw_frame_rows(reading, frame);
+    vw_rows_of_affine(reading->ndim, map, rows);
+    return vw_check_rows(reading->ndim, rows, err);
 }

@@ -1,11 +1,10 @@
 /* Transforms that are stored as images: displacement fields, and npy arrays of matrices. */
 #include "io/formats/nifti/nifti.h"
-#include "io/registry.h"
+#include "io/transforms/field_file.h"
 #include "io/transforms/format.h"
+#include "io/transforms/text_matrix.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* ---- Other programs' fields ------------------------------------------------------------------ */
@@ -14,24 +13,16 @@ static const char from_fnirt[] =
     "convert it with wb_command -convert-warpfield -from-fnirt FILE MOVING -to-itk itk.nii.gz";
 
 /* NiftyReg and SPM use ITK's layout and intent for values that mean something else. */
-static vw_status check_signature(vw_stream *stream, vw_error *err)
+static vw_status check_signature(const vw_nifti_header *header, vw_error *err)
 {
-    enum { NAME_IN_NIFTI_1 = 328, NAME_IN_NIFTI_2 = 508, NAME_BYTES = 16 };
-    const char *head;
-    int64_t count;
-    VW_TRY(vw_stream_peek(stream, VW_HEAD_BYTES, &head, &count, err));
-    const int version = vw_nifti_version(head, count);
-    const int start = version == 1 ? NAME_IN_NIFTI_1 : NAME_IN_NIFTI_2;
-    if (!version || count < start + NAME_BYTES)
-        return VW_OK;
-    const char *intent_name = head + start;
+    const char *intent_name = header->intent_name;
     if (strncmp(intent_name, "NREG_", strlen("NREG_")) == 0)
         return vw_refuse_transform(
             "a NiftyReg transform",
             "make displacements of it with reg_transform -disp, and save those with "
             "intent code 1006 (RAS) and no intent name",
             err);
-    if (strncmp(intent_name, "Mapping", NAME_BYTES) == 0)
+    if (strcmp(intent_name, "Mapping") == 0)
         return vw_refuse_transform(
             "an SPM deformation, which holds positions",
             "subtract each voxel's own position, and save that with intent code 1006 "
@@ -134,55 +125,22 @@ static vw_status describe_field(const vw_reader *reader, vw_image_info *info, vw
     return VW_OK;
 }
 
-/* A displacement field in memory or, if it is too large, in its open file. */
-typedef struct held_field {
-    vw_image image;
+static vw_status read_field(vw_transform_reading *reading, vw_error *err)
+{
     vw_reader *reader;
-    vw_source source;
-} held_field;
-
-static void release_field(void *context)
-{
-    held_field *field = context;
-    if (field->image.buffer.memory == VW_MEMORY_HOST)
-        vw_image_free(&field->image);
-    vw_reader_close(field->reader);
-    free(field);
-}
-
-static vw_status hold_field(const char *path, int64_t most_bytes, held_field *field, vw_error *err)
-{
+    vw_field_file *field;
+    VW_TRY(open_field(reading->path, *reading->options, &reader, err));
+    VW_TRY(vw_field_file_of_reader(reader, reading->options, &field, err));
     vw_image_info info;
-    int64_t bytes;
-    VW_TRY(vw_name_file("", path, describe_field(field->reader, &info, err), err));
-    VW_TRY(vw_name_file("", path, vw_image_bytes(&info, &bytes, err), err));
-    if (most_bytes > 0 && bytes > most_bytes) {
-        VW_TRY(vw_reader_spool(field->reader, err));
-        field->source.struct_size = sizeof field->source;
-        vw_reader_source(field->reader, &field->source);
-        field->image = (vw_image){info, {.memory = VW_MEMORY_SOURCE, .data = &field->source}};
-        return VW_OK;
+    vw_status status = describe_field(reader, &info, err);
+    if (status == VW_OK)
+        status = vw_transform_create(info.grid.ndim, &reading->transform, err);
+    if (vw_name_file("", reading->path, status, err) != VW_OK) {
+        vw_field_file_close(field);
+        return status;
     }
-    VW_TRY(vw_name_file("", path, vw_image_alloc(&info, &field->image, err), err));
-    const vw_part all = {vw_box_of_image(&info), field->image.buffer};
-    VW_TRY(vw_reader_read(field->reader, &all, err));
-    vw_reader_close(field->reader);
-    field->reader = NULL;
-    return VW_OK;
-}
-
-/* The transform takes over `field`, unless this fails. */
-static vw_status read_field(const char *path, const vw_read_options *given, held_field *field,
-                            vw_transform **transform, vw_error *err)
-{
-    VW_TRY(open_field(path, *given, &field->reader, err));
-    VW_TRY(hold_field(path, given->max_field_bytes, field, err));
-    VW_TRY(vw_name_file("", path, vw_transform_create(field->image.info.grid.ndim, transform, err),
-                        err));
-    const vw_field_options options = {
-        .struct_size = sizeof options, .release = release_field, .release_context = field};
-    return vw_name_file("", path,
-                        vw_transform_append_field(*transform, &field->image, &options, err), err);
+    *vw_field_file_grid(field) = info.grid;
+    return vw_field_file_append(field, NULL, (vw_field_options){0}, reading->transform, err);
 }
 
 /* ---- A matrix for each frame ----------------------------------------------------------------- */
@@ -195,12 +153,9 @@ static vw_status take_matrix(const vw_image *array, int64_t frame, vw_transform_
     const char *stored = (const char *)array->buffer.data + frame * array->buffer.stride[VW_Z];
     double matrix[4 * 4];
     vw_values_scale((char *)matrix, VW_FLOAT64, stored, &as_stored, side * side);
-    for (int c = 0; c < side; c++) /* the tolerance allows for an inversion in float32 */
-        if (!(fabs(matrix[ndim * side + c] - (c == ndim)) <= 1e-5))
-            return vw_fail(err, VW_EFORMAT, "the last row must be 0 0 %s1; is it transposed?",
-                           ndim == 3 ? "0 " : "");
-    memcpy(vw_frame_rows(reading, frame), matrix, sizeof(double) * ndim * side);
-    return vw_check_rows(ndim, matrix, err);
+    vw_affine map;
+    VW_TRY(vw_affine_of_homogeneous(ndim, matrix, &map, err));
+    return vw_frame_set(reading, frame, &map, err);
 }
 
 static vw_status take_array(const vw_image *array, vw_transform_reading *reading, vw_error *err)
@@ -246,32 +201,16 @@ static vw_status read_array(vw_transform_reading *reading, vw_error *err)
 
 /* ---- The format ------------------------------------------------------------------------------ */
 
-static bool recognises(const char *head, int64_t count)
-{
-    return vw_format_of_content(head, count) != NULL;
-}
-
 static vw_status read_image(vw_transform_reading *reading, vw_error *err)
 {
-    if (reading->stream)
-        VW_TRY(vw_name_file("", reading->path, check_signature(reading->stream, err), err));
-    if (reading->per_frame)
-        return read_array(reading, err);
-    held_field *field = calloc(1, sizeof *field);
-    if (!field)
-        return vw_name_file("", reading->path, vw_fail_memory(err), err);
-    const vw_status status =
-        read_field(reading->path, reading->options, field, &reading->transform, err);
-    if (status != VW_OK)
-        release_field(field);
-    return status;
+    if (reading->nifti)
+        VW_TRY(vw_name_file("", reading->path, check_signature(reading->nifti, err), err));
+    return reading->per_frame ? read_array(reading, err) : read_field(reading, err);
 }
 
+/* The registry gives it every image that no other format takes. */
 const vw_transform_format vw_transform_format_image = {.name = "an image of displacements",
-                                                       .is_text =
-                                                           true, /* a field's header may be text */
+                                                       .is_image = true,
                                                        .holds_frames = true,
-                                                       .reopens_path = true,
                                                        .names_path = true,
-                                                       .recognises = recognises,
                                                        .read = read_image};

@@ -1,27 +1,68 @@
-/* The table of the formats of transform files, and reading and writing through it. */
-#include "io/formats/nifti/nifti.h"
+/* The table of the formats of transform files, and choosing among them. */
+#include "io/transforms/registry.h"
+
 #include "io/fs/atomic_file.h"
 #include "io/fs/path.h"
-#include "io/transforms/format.h"
+#include "io/registry.h"
+#include "io/transforms/text_matrix.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-extern const vw_transform_format vw_transform_format_image, vw_transform_format_itk_hdf5,
-    vw_transform_format_itk_matlab, vw_transform_format_itk_text;
+extern const vw_transform_format vw_transform_format_flirt;
+extern const vw_transform_format vw_transform_format_itk_hdf5;
+extern const vw_transform_format vw_transform_format_itk_matlab;
+extern const vw_transform_format vw_transform_format_itk_text;
 
-/* The first format that recognises a file reads it, so the one that takes any image is last. */
+/* A text format gets the file as UTF-8, and so do all after it. */
 static const vw_transform_format *const formats[] = {
-    &vw_transform_format_itk_matlab, &vw_transform_format_itk_hdf5, &vw_transform_format_itk_text,
-    &vw_transform_format_image};
+    &vw_transform_format_itk_matlab,
+    &vw_transform_format_itk_hdf5,
+    &vw_transform_format_itk_text,
+    &vw_transform_format_flirt,
+};
+
+/* ---- Prefixes -------------------------------------------------------------------------------- */
+
+static const char *prefix_of(const vw_transform_format *format, const char *name, size_t length)
+{
+    for (int p = 0; p < VW_MOST_PREFIXES && format->prefixes[p].name; p++) {
+        const char *prefix = format->prefixes[p].name;
+        if (strlen(prefix) == length && strncmp(prefix, name, length) == 0)
+            return prefix;
+    }
+    return NULL;
+}
+
+const char *vw_transform_prefix_named(const char *name, size_t length)
+{
+    const char *prefix = NULL;
+    for (int i = 0; i < VW_COUNT(formats) && !prefix; i++)
+        prefix = prefix_of(formats[i], name, length);
+    return prefix;
+}
+
+vw_word_list vw_list_prefixes(bool of_images)
+{
+    vw_word_list list = {0};
+    for (int i = 0; i < VW_COUNT(formats); i++) {
+        const vw_transform_prefix *prefixes = formats[i]->prefixes;
+        for (int p = 0; p < VW_MOST_PREFIXES && prefixes[p].name; p++) {
+            char entry[100];
+            snprintf(entry, sizeof entry, "%s: (%s)", prefixes[p].name, prefixes[p].meaning);
+            if (formats[i]->is_image == of_images)
+                vw_word_list_add(&list, &(const char *){entry}, 1);
+        }
+    }
+    return list;
+}
 
 /* ---- Formats that voxwarp does not read ------------------------------------------------------ */
 
 static const char from_elastix[] =
     "make a displacement field of it with transformix -def all -tp FILE -out FOLDER";
 static const char from_freesurfer[] = "convert it with lta_convert --inlta FILE --outitk itk.txt";
-static const char from_afni[] = "give its 12 numbers as a `matrix`; for a series, save them as "
-                                "n x 4 x 4 in .npy for `frame_transforms`";
 
 /* Each kind is recognised by words that come early in the file. */
 static const struct {
@@ -34,29 +75,12 @@ static const struct {
     {"nxforms", "a FreeSurfer .lta transform", from_freesurfer},
     {"MNI Transform File", "an MNI .xfm transform",
      "convert it with lta_convert --inmni FILE --src MOVING --trg FIXED --outitk itk.txt"},
-    {"3dAllineate", "an AFNI .1D matrix", from_afni},
-    {"3dvolreg", "an AFNI .1D matrix", from_afni},
     {"MAT-file", "a MATLAB 5 or later file",
      "ITK's .mat files are version 4: save them with -v4, or format=\"4\" in SciPy"},
     {"version https://git-lfs", "a Git LFS pointer", "fetch the file with git lfs pull"},
 };
 
-/* How many numbers a text holds beside its comments, or 0 if it holds anything else. */
-static int count_numbers(const char *text)
-{
-    int count = 0;
-    for (double number; *(text = vw_skip_spaces(text));) {
-        if (*text == '#')
-            text += strcspn(text, "\r\n");
-        else if (vw_scan_number(&text, &number))
-            count++;
-        else
-            return 0;
-    }
-    return count;
-}
-
-static vw_status refuse_unknown(const char *head, int64_t count, vw_error *err)
+static vw_status refuse_by_name(const char *head, int64_t count, vw_error *err)
 {
     if (count == 0)
         return vw_fail(err, VW_EFORMAT, "the file is empty; copy or download it again");
@@ -64,100 +88,109 @@ static vw_status refuse_unknown(const char *head, int64_t count, vw_error *err)
     for (int i = 0; i < VW_COUNT(kinds); i++)
         if (strstr(start.text, kinds[i].words))
             return vw_refuse_transform(kinds[i].what, kinds[i].advice, err);
-    const int numbers = count_numbers(start.text);
-    if (numbers == 4 * 4)
-        return vw_refuse_transform(
-            "an FSL FLIRT matrix or another bare 4 x 4 matrix",
-            "convert FSL's with c3d_affine_tool -ref FIXED -src MOVING FILE -fsl2ras "
-            "-oitk itk.txt, or give one that maps output to input in LPS as a `matrix`",
-            err);
-    if (numbers == 3 * 4)
-        return vw_refuse_transform(
-            "an AFNI .1D matrix or another bare 3 x 4 matrix",
-            "if it maps output to input in LPS, as AFNI's do, give it as a `matrix`", err);
-    vw_word_list known = {0};
-    for (int i = 0; i < VW_COUNT(formats); i++)
-        vw_word_list_add(&known, &formats[i]->name, 1);
-    return vw_fail(err, VW_EFORMAT, "this is no transform that voxwarp reads; name %s", known.text);
+    return VW_OK;
 }
 
-/* ---- Reading --------------------------------------------------------------------------------- */
+static vw_status refuse_unknown(const char *head, int64_t count, vw_error *err)
+{
+    if (vw_is_text_matrix(head, count))
+        return vw_fail(err, VW_EFORMAT,
+                       "a bare matrix does not say whose it is; put a prefix before its name: %s",
+                       vw_list_prefixes(false).text);
+    return vw_fail(err, VW_EFORMAT,
+                   "this is no transform that voxwarp reads; name a file of ITK, ANTs, elastix or "
+                   "FreeSurfer, a field, or a matrix with its prefix");
+}
 
-static vw_status find_format(const char *path, vw_stream **stream,
-                             const vw_transform_format **format, vw_error *err)
+/* ---- Choosing a format ----------------------------------------------------------------------- */
+
+static bool has_prefix(const vw_transform_format *format, const char *prefix)
+{
+    return prefix_of(format, prefix, strlen(prefix)) != NULL;
+}
+
+static vw_status format_of_folder(const char *prefix, const vw_transform_format **format,
+                                  vw_error *err)
+{
+    for (int i = 0; i < VW_COUNT(formats); i++) {
+        *format = formats[i];
+        if (prefix && formats[i]->reads_folders && has_prefix(formats[i], prefix))
+            return VW_OK;
+    }
+    return vw_fail(err, VW_EIO,
+                   "this is a folder; name a file, or put fsl: before a folder of mcflirt's");
+}
+
+static vw_status format_of_prefix(const char *prefix, bool is_image,
+                                  const vw_transform_format **format, vw_error *err)
+{
+    for (int i = 0; i < VW_COUNT(formats); i++) {
+        *format = formats[i];
+        if (formats[i]->is_image == is_image && has_prefix(formats[i], prefix))
+            return VW_OK;
+    }
+    return vw_fail(err, VW_EFORMAT, "the prefix %s: is not for %s, which takes %s", prefix,
+                   is_image ? "an image" : "a matrix", vw_list_prefixes(is_image).text);
+}
+
+static vw_status format_of_content(vw_transform_reading *reading, const char *head, int64_t count,
+                                   const vw_transform_format **format, vw_error *err)
+{
+    const char *prefix = reading->prefix;
+    for (int i = 0; i < VW_COUNT(formats); i++) {
+        const vw_transform_format *each = *format = formats[i];
+        if (each->is_text)
+            VW_TRY(vw_stream_to_text(&reading->stream, &head, &count, err));
+        if (reading->nifti ? !each->recognises_nifti || !each->recognises_nifti(reading->nifti)
+                           : !each->recognises || !each->recognises(head, count))
+            continue;
+        if (prefix && !has_prefix(each, prefix))
+            return vw_fail(err, VW_EFORMAT, "the file says that it is %s; leave %s: out",
+                           each->name, prefix);
+        return VW_OK;
+    }
+    const bool is_image = vw_format_of_content(head, count) != NULL;
+    if (!is_image)
+        VW_TRY(refuse_by_name(head, count, err));
+    if (prefix)
+        return format_of_prefix(prefix, is_image, format, err);
+    *format = &vw_transform_format_image;
+    return is_image ? VW_OK : refuse_unknown(head, count, err);
+}
+
+static vw_status format_of_file(const char *path, vw_transform_reading *reading,
+                                vw_nifti_header *nifti, const vw_transform_format **format,
+                                vw_error *err)
 {
     const char *head;
     int64_t count;
-    VW_TRY(vw_stream_open_unpacked(path, stream, &head, &count, err));
-    for (int i = 0; i < VW_COUNT(formats); i++) {
-        *format = formats[i];
-        if (formats[i]->is_text)
-            VW_TRY(vw_stream_to_text(stream, &head, &count, err));
-        if (!formats[i]->recognises(head, count))
-            continue;
-        if (formats[i]->reopens_path && !vw_stream_can_restart(*stream))
-            return vw_fail(err, VW_EIO,
-                           "this kind of transform cannot come from a pipe; use a file");
-        return VW_OK;
+    VW_TRY(vw_stream_open_unpacked(path, &reading->stream, &head, &count, err));
+    if (vw_nifti_version(head, count)) {
+        VW_TRY(vw_nifti_header_read(reading->stream, nifti, err));
+        reading->nifti = nifti;
+        reading->stream->position = 0;
+        VW_TRY(vw_stream_peek(reading->stream, VW_HEAD_BYTES, &head, &count, err));
     }
-    return refuse_unknown(head, count, err);
+    VW_TRY(format_of_content(reading, head, count, format, err));
+    if (((*format)->is_image || (*format)->reopens_path) && !vw_stream_can_restart(reading->stream))
+        return vw_fail(err, VW_EIO, "this kind of transform cannot come from a pipe; use a file");
+    return VW_OK;
 }
 
-static vw_status read_file(vw_transform_reading *reading, vw_error *err)
+vw_status vw_transform_format_find(vw_transform_reading *reading, vw_nifti_header *nifti,
+                                   const vw_transform_format **format, vw_error *err)
 {
-    const char *path = reading->path;
-    const vw_transform_format *format = &vw_transform_format_image;
-    char *header_path = NULL;
-    vw_status status = vw_nifti_header_of_data(path, &header_path, err);
-    if (status == VW_OK && !reading->options->raw)
-        status = find_format(header_path ? header_path : path, &reading->stream, &format, err);
+    *format = &vw_transform_format_image;
+    if (reading->options->raw)
+        return reading->prefix ? format_of_prefix(reading->prefix, true, format, err) : VW_OK;
+    if (vw_is_folder(reading->path))
+        return format_of_folder(reading->prefix, format, err);
+    char *header_path;
+    VW_TRY(vw_nifti_header_of_data(reading->path, &header_path, err));
+    const vw_status status =
+        format_of_file(header_path ? header_path : reading->path, reading, nifti, format, err);
     free(header_path);
-    if (status == VW_OK && reading->per_frame && !format->holds_frames)
-        status =
-            vw_fail(err, VW_EFORMAT, "this is %s, which holds no list of transforms", format->name);
-    if (vw_name_file("", path, status, err) == VW_OK)
-        status =
-            vw_name_file("", format->names_path ? NULL : path, format->read(reading, err), err);
-    vw_stream_close(reading->stream);
-    if (status != VW_OK) {
-        vw_transform_free(reading->transform);
-        free(reading->rows);
-        *reading = (vw_transform_reading){0};
-    }
     return status;
-}
-
-vw_status vw_transform_read(const char *path, const vw_read_options *options,
-                            vw_transform **transform, vw_error *err)
-{
-    if (!path || !transform)
-        return vw_fail(err, VW_EINVAL, "the path or the place for the transform is NULL");
-    *transform = NULL;
-    vw_read_options ours;
-    VW_TRY(vw_options_read(&ours, sizeof ours, options, "vw_read_options", err));
-    ours.struct_size = sizeof ours; /* a field's reader gets them too */
-    vw_transform_reading reading = {path, &ours, .listener = {ours.warn, ours.warn_context, path}};
-    const vw_status status = read_file(&reading, err);
-    *transform = reading.transform;
-    return status;
-}
-
-vw_status vw_frame_matrices_read(const char *path, int *ndim, int64_t *count, double **rows,
-                                 vw_error *err)
-{
-    if (!path || !ndim || !count || !rows)
-        return vw_fail(err, VW_EINVAL, "vw_frame_matrices_read was given NULL");
-    vw_transform_reading reading = {path, &(vw_read_options){0}, .per_frame = true};
-    const vw_status status = read_file(&reading, err);
-    *ndim = reading.ndim;
-    *count = reading.frames;
-    *rows = reading.rows;
-    return status;
-}
-
-void vw_frame_matrices_free(double *rows)
-{
-    free(rows);
 }
 
 /* ---- Writing --------------------------------------------------------------------------------- */

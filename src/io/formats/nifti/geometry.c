@@ -410,6 +410,18 @@ bool vw_nifti_forms_hold(const char *forms, const vw_grid *grid)
     return forms_agree(&chosen, &form, tolerance);
 }
 
+bool vw_nifti_sform_of_forms(const char *forms, vw_grid *sform, double pixdim[3])
+{
+    vw_nifti_header header = {.dim = {3, 1, 1, 1}};
+    if (!parse_forms(forms, 1, &header))
+        return false;
+    const vw_grid in_ras = grid_of_sform(&header), listed = grid_of_pixdim(&header);
+    *sform = form_of_grid(&in_ras, 1); /* the change between RAS and LPS is its own inverse */
+    for (int a = 0; a < 3; a++)
+        pixdim[a] = fabs(listed.spacing[a]);
+    return true;
+}
+
 /* Restores an input's differing qform and sform. Returns false if it had only one form. */
 static bool set_both_forms(vw_nifti_header *header, const vw_writing *writing)
 {

@@ -97,6 +97,14 @@ static void decode_field(const field *entry, vw_nifti_header *header)
     }
 }
 
+static void decode_intent(vw_nifti_header *header)
+{
+    static const field parameters = {REALS(intent_p, 3), {{56, VW_FLOAT32}, {80, VW_FLOAT64}}};
+    decode_field(&parameters, header);
+    memcpy(header->intent_name, header->bytes + (header->version == 1 ? 328 : 508),
+           sizeof header->intent_name - 1);
+}
+
 /* Analyze uses the bytes of NIfTI's newer fields for other things. The scale is kept, since SPM
  * stores one in the same place. */
 static void forget_later_fields(vw_nifti_header *header)
@@ -133,6 +141,8 @@ vw_status vw_nifti_header_read(vw_stream *stream, vw_nifti_header *header, vw_er
         decode_field(&fields[i], header);
     if (header->is_analyze)
         forget_later_fields(header);
+    else
+        decode_intent(header);
     return VW_OK;
 }
 

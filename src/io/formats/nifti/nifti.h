@@ -31,6 +31,9 @@ typedef struct vw_nifti_header {
     double pixdim[8], vox_offset, scl_slope, scl_inter, toffset;
     double quatern[3], qoffset[3], srow[3][4];
 
+    char intent_name[17]; /* this and `intent_p` are read, but written as header fields */
+    double intent_p[3];
+
     double vector_unit_mm; /* is written unless it is 0; see VW_VECTOR_UNIT */
 
     char bytes[VW_NIFTI_LARGEST_HEADER]; /* the header as it is in the file */
@@ -74,6 +77,10 @@ vw_status vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writi
 
 /* Whether `grid` is still the one that the value of VW_NIFTI_FORMS describes. */
 bool vw_nifti_forms_hold(const char *forms, const vw_grid *grid);
+
+/* The grid of the sform in the value of VW_NIFTI_FORMS, in LPS, and the pixdim beside it. Returns
+ * false if the value is malformed. */
+bool vw_nifti_sform_of_forms(const char *forms, vw_grid *sform, double pixdim[3]);
 
 /* ---- Other fields ---------------------------------------------------------------------------- */
 
