@@ -23,7 +23,6 @@ REFUSED = {
     "transforms/rotationAndAffine.tfm": "--frame-transforms",
     "transforms/transformparameters.3DCT_lung.affine.txt": "elastix",
     "real/reg_brain_fsl/src2ref.mat": "FLIRT",
-    "real/reg_brain_fsl/displacementfield.nii.gz": "FNIRT",
     "real/reg_head_ct_2d_elastix/TransformParameters.0.txt": "elastix",
     "real/reg_head_ct_2d_elastix/TransformParameters.1.txt": "elastix",
 }

@@ -115,6 +115,13 @@ def test_a_name_may_hold_colons_and_commas(name):
     np.testing.assert_array_equal(vw.Transform.read(text).matrix, expected)
 
 
+def test_an_absolute_path_after_a_prefix_is_no_url(result):
+    expected = vw.resample("moving.nii", transform=named())
+    text = f"fsl:{Path('a.mat').rename('#1?.mat').absolute()},{NAMED}"
+    assert_same(result("moving.nii", "-t", text), expected)
+    assert_same(vw.resample("moving.nii", transform=text), expected)
+
+
 def test_a_real_file_that_is_named_like_a_prefix_is_that_file(result):
     Path("fsl:a.mat").write_text(
         "#Insight Transform File V1.0\nTransform: TranslationTransform_double_3_3\n"

@@ -21,7 +21,7 @@ FOREIGN = {
     "real/reg_head_ct_2d_elastix/TransformParameters.0.txt": "elastix",
     "real/reg_head_ct_2d_elastix/TransformParameters.1.txt": "elastix",
     "real/reg_brain_fsl/src2ref.mat": "FLIRT",
-    "real/reg_brain_fsl/displacementfield.nii.gz": "FSL FNIRT",
+    "real/reg_brain_fsl/displacementfield.nii.gz": "moving=IMAGE",
 }
 WITH_BULK = "transforms/Bspline-f-m.tfm"
 

@@ -47,10 +47,10 @@ def test_nifti_intent_and_slices(probe, tmp_path, intent, signs, ndim, slices, z
 @pytest.mark.parametrize(
     ("shape", "intent", "name", "words"),
     [
-        ((2, 2, 2, 3), 2006, "", "FSL FNIRT field"),
-        ((2, 2, 2, 3), 2007, "", "FNIRT coefficients"),
+        ((2, 2, 2, 3), 2006, "", "moving=IMAGE"),
+        ((2, 2, 2, 3), 2008, "", "cosine coefficients"),
         ((2, 2, 2), 2016, "", "topup"),
-        ((2, 2, 2, 3), 0, "", "FSL's layout"),
+        ((2, 2, 2, 3), 0, "", "put a prefix before its name"),
         ((2, 2, 2, 1, 3), 1007, "NREG_TRANS", "NiftyReg"),
         ((2, 2, 2, 1, 3), 1007, "Mapping", "SPM deformation"),
         ((2, 2, 2, 1, 3), 0, "", "the intent code is 0"),

@@ -126,13 +126,26 @@ vw_status vw_path_is_in_tree(const char *path, const char *header, bool *is_insi
 
 /* ---- URLs ------------------------------------------------------------------------------------ */
 
+/* After these one slash is enough, since Python's Path drops the second. Any other word before one
+ * slash may be a transform's prefix, as in fsl:/data/a.mat. */
+static bool has_usual_scheme(const char *path, size_t length)
+{
+    static const char *const schemes[] = {"http", "https", "s3",  "gs",   "gcs",  "az",
+                                          "abfs", "abfss", "ftp", "ftps", "sftp", "file"};
+    for (int i = 0; i < VW_COUNT(schemes); i++)
+        if (strlen(schemes[i]) == length && strncasecmp(path, schemes[i], length) == 0)
+            return true;
+    return false;
+}
+
 /* What follows the scheme and its slashes. NULL if there is none, or a folder has its name. */
 static const char *after_scheme(const char *path)
 {
     const size_t scheme =
         strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-");
-    /* One slash is enough, since Python's Path drops the second. A single letter names a drive. */
-    if (scheme < 2 || strncmp(path + scheme, ":/", 2) != 0)
+    if (scheme < 2 || strncmp(path + scheme, ":/", 2) != 0) /* a single letter names a drive */
+        return NULL;
+    if (path[scheme + 2] != '/' && !has_usual_scheme(path, scheme))
         return NULL;
     char folder[NAME_MAX + 1];
     snprintf(folder, sizeof folder, "%.*s:", scheme < NAME_MAX ? (int)scheme : 0, path);

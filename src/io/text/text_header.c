@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Only the first line decides the kind of line end, since binary data may follow the header. */
-static vw_status find_line_ends(vw_stream *stream, vw_error *err)
+vw_status vw_find_line_ends(vw_stream *stream, vw_error *err)
 {
     const char *head;
     int64_t count, at = 0;
@@ -23,7 +23,7 @@ static vw_status read_lines(vw_text_header *header, vw_stream *stream, vw_line_f
                             vw_error *err)
 {
     enum { MOST_LINES = 1 << 20 }; /* every lookup of a field scans all lines */
-    VW_TRY(find_line_ends(stream, err));
+    VW_TRY(vw_find_line_ends(stream, err));
     vw_text line = {0};
     vw_status status = VW_OK;
     int lines = 0;

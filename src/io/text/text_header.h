@@ -46,4 +46,7 @@ vw_status vw_header_integer(const vw_text_header *header, const char *names, int
 vw_status vw_header_sizes(const vw_text_header *header, const char *names, int count,
                           int64_t *sizes, vw_error *err);
 
+/* Sets the stream's `has_old_line_ends`, by its next line. */
+vw_status vw_find_line_ends(vw_stream *stream, vw_error *err);
+
 #endif

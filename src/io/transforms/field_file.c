@@ -15,6 +15,8 @@ struct vw_field_file {
     int64_t most_bytes;
     vw_image image;
     vw_source source;
+    bool is_held;   /* `image` has its buffer */
+    int64_t margin; /* voxels of 0 that `image` has on each side of the file's */
     /* If it converts, a voxel's vector is from_value(what is stored) + from_index(its index). */
     bool converts;
     vw_affine from_value, from_index;
@@ -69,6 +71,17 @@ const vw_reader *vw_field_file_reader(const vw_field_file *field)
 vw_grid *vw_field_file_grid(vw_field_file *field)
 {
     return &field->image.info.grid;
+}
+
+void vw_field_file_pad(vw_field_file *field, int margin)
+{
+    vw_grid *grid = &field->image.info.grid;
+    double first[3];
+    vw_grid_point(grid, (double[]){-margin, -margin, -margin}, first);
+    memcpy(grid->origin, first, sizeof first);
+    for (int a = 0; a < grid->ndim; a++)
+        grid->size[a] += 2 * (int64_t)margin;
+    field->margin += margin;
 }
 
 /* ---- Vectors in another convention ----------------------------------------------------------- */
@@ -127,12 +140,34 @@ static void convert(const vw_field_file *field, const vw_view *view, const int64
     }
 }
 
+static vw_status read_stored(const vw_field_file *field, const vw_part *part, vw_error *err)
+{
+    if (!field->margin)
+        return vw_reader_read(field->reader, part, err);
+    const vw_image_info *info = &field->image.info;
+    const vw_view view = vw_view_of_part(part, info);
+    vw_view zeros = {&(double){0}, .type = view.type};
+    memcpy(zeros.size, view.size, sizeof zeros.size);
+    vw_view_copy(&view, &zeros, 1);
+
+    vw_box wanted = part->box;
+    for (int a = 0; a < info->grid.ndim; a++)
+        wanted.start[a] -= field->margin;
+    const vw_box stored = vw_box_of_image(vw_reader_info(field->reader));
+    vw_part inner = vw_part_with_strides(part, info);
+    if (!vw_box_intersect(&wanted, &stored, &inner.box))
+        return VW_OK;
+    inner.buffer.offset += vw_view_crop(&view, &wanted, &inner.box).offset - view.offset;
+    return vw_reader_read(field->reader, &inner, err);
+}
+
 static vw_status read_converted(void *context, const vw_part *part, vw_error *err)
 {
     const vw_field_file *field = context;
-    VW_TRY(vw_reader_read(field->reader, part, err));
+    VW_TRY(read_stored(field, part, err));
     const vw_view view = vw_view_of_part(part, &field->image.info);
-    convert(field, &view, part->box.start);
+    if (field->converts)
+        convert(field, &view, part->box.start);
     return VW_OK;
 }
 
@@ -157,7 +192,7 @@ static vw_status leave_in_file(vw_field_file *field, vw_error *err)
     VW_TRY(vw_reader_spool(field->reader, err));
     field->source.struct_size = sizeof field->source;
     vw_reader_source(field->reader, &field->source);
-    if (field->converts) {
+    if (field->converts || field->margin) {
         field->source.read = read_converted;
         field->source.context = field;
     }
@@ -169,12 +204,15 @@ static vw_status hold(vw_field_file *field, vw_error *err)
 {
     const vw_image_info info = field->image.info;
     int64_t bytes;
+    if (field->is_held)
+        return VW_OK;
+    field->is_held = true;
     VW_TRY(vw_name_file("", field->path, check_vectors(field, &bytes, err), err));
     if (field->most_bytes > 0 && bytes > field->most_bytes)
         return leave_in_file(field, err);
     VW_TRY(vw_name_file("", field->path, vw_image_alloc(&info, &field->image, err), err));
     const vw_part all = {vw_box_of_image(&info), field->image.buffer};
-    VW_TRY(vw_reader_read(field->reader, &all, err));
+    VW_TRY(read_stored(field, &all, err));
     vw_reader_close(field->reader);
     field->reader = NULL;
     return VW_OK;
@@ -217,7 +255,7 @@ vw_status vw_field_file_append(vw_field_file *field, const vw_affine *from_value
 
 /* The sums of a least-squares fit of vectors to their indices. */
 typedef struct moments {
-    double count, index[3], vector[3];
+    double count, index[3], vector[3], vector_squared[3];
     double index_index[3][3], vector_index[3][3];
 } moments;
 
@@ -229,6 +267,7 @@ static void add_sample(moments *sums, const double index[3], const double vector
     for (int r = 0; r < 3; r++) {
         sums->index[r] += index[r];
         sums->vector[r] += vector[r];
+        sums->vector_squared[r] += vector[r] * vector[r];
         for (int c = 0; c < 3; c++) {
             sums->index_index[r][c] += index[r] * index[c];
             sums->vector_index[r][c] += vector[r] * index[c];
@@ -298,12 +337,29 @@ static vw_status sample_planes(const vw_field_file *field, moments *sums, vw_err
     for (int64_t z = 0; z < depth && status == VW_OK; z += sampling_step(depth)) {
         box.start[VW_Z] = z;
         if (field->reader)
-            status = vw_reader_read(field->reader, &(vw_part){box, plane.buffer}, err);
+            status = read_stored(field, &(vw_part){box, plane.buffer}, err);
         if (status == VW_OK)
             sample_plane(field, &view, field->reader ? 0 : z, z, sums);
     }
     vw_image_free(&plane);
     return status;
+}
+
+vw_status vw_field_file_spread(vw_field_file *field, const vw_affine *from_index, double *spread,
+                               vw_error *err)
+{
+    field->converts = true;
+    field->from_value = vw_affine_identity();
+    field->from_index = *from_index;
+    moments sums = {0};
+    VW_TRY(hold(field, err));
+    VW_TRY(sample_planes(field, &sums, err));
+    *spread = 0;
+    for (int r = 0; r < 3 && sums.count > 0; r++) {
+        const double mean = sums.vector[r] / sums.count;
+        *spread += sqrt(fmax(sums.vector_squared[r] / sums.count - mean * mean, 0));
+    }
+    return VW_OK;
 }
 
 /* p -> a(p) + weight b(p). */

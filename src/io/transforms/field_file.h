@@ -27,6 +27,16 @@ const vw_reader *vw_field_file_reader(const vw_field_file *field);
 /* The field's grid, which a format may change, but for its sizes. */
 vw_grid *vw_field_file_grid(vw_field_file *field);
 
+/* Surrounds the field with vectors of 0, so that a spline holds where some of its taps are
+ * missing. */
+void vw_field_file_pad(vw_field_file *field, int margin);
+
+/* The sum of the components' standard deviations, over a lattice of the voxels, of each value +
+ * from_index(its index). It tells positions from displacements. Afterwards the field has no
+ * reader, and can only be appended as positions, or closed. */
+vw_status vw_field_file_spread(vw_field_file *field, const vw_affine *from_index, double *spread,
+                               vw_error *err);
+
 /* The next two take over the field, also after a failure. They fail unless it has one frame and a
  * component for each axis, and floats if they are to be converted. `options` need no `struct_size`
  * and no `release`. */

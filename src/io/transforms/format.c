@@ -1,9 +1,33 @@
 /* The steps that several formats of transform files share. */
 #include "io/transforms/format.h"
 
+#include "core/grid.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 const vw_affine vw_lps_from_ras = {.matrix = {{-1, 0, 0}, {0, -1, 0}, {0, 0, 1}}};
+
+vw_status vw_describe_registered_image(const vw_grid *grid, const vw_metadata *metadata,
+                                       vw_registered_image *image, vw_error *err)
+{
+    VW_TRY(vw_grid_validate(grid, err));
+    if (grid->unit_mm != 0 && grid->unit_mm != 1)
+        return vw_fail(err, VW_EFORMAT,
+                       "its lengths are not in millimetres, as this transform's are; convert it "
+                       "to NIfTI");
+    image->grid = vw_grid_completed(grid);
+    image->is_orientated =
+        !metadata || metadata->is_anatomical || metadata->qform_code || metadata->sform_code;
+    vw_grid sform = image->grid;
+    memcpy(image->pixdim, sform.spacing, sizeof image->pixdim);
+    const char *forms = vw_metadata_key(metadata, VW_NIFTI_FORMS);
+    if (forms && vw_nifti_forms_hold(forms, grid))
+        vw_nifti_sform_of_forms(forms, &sform, image->pixdim);
+    image->world_from_index = vw_grid_world_from_index(&image->grid);
+    image->sform_from_index = vw_grid_world_from_index(&sform);
+    return VW_OK;
+}
 
 static vw_status need_image(const vw_registered_image *image, const char *key, const char *role,
                             vw_error *err)
@@ -39,6 +63,16 @@ void vw_rows_of_affine(int ndim, const vw_affine *map, double *rows)
             rows[c] = map->matrix[r][c];
         rows[ndim] = map->offset[r];
     }
+}
+
+vw_status vw_reading_append(vw_transform_reading *reading, const vw_affine *map, vw_error *err)
+{
+    double rows[VW_MOST_ROW_VALUES];
+    vw_rows_of_affine(3, map, rows);
+    VW_TRY(vw_check_rows(3, rows, err));
+    if (!reading->transform)
+        VW_TRY(vw_transform_create(3, &reading->transform, err));
+    return vw_transform_append_matrix(reading->transform, rows, err);
 }
 
 vw_status vw_frames_alloc(vw_transform_reading *reading, int ndim, int64_t frames, vw_error *err)

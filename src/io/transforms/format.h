@@ -16,6 +16,7 @@ typedef struct vw_registered_image {
     vw_affine sform_from_index;
     double pixdim[3];   /* the voxel sizes that the header lists beside the forms */
     bool is_orientated; /* false if a header names no space, as NIfTI without either form */
+    bool is_named;      /* the user has named it, and it does not just lie at the chain's end */
 } vw_registered_image;
 
 /* A transform file being read. The registry releases the results, also after a failure. */
@@ -69,6 +70,10 @@ typedef struct vw_transform_format {
 #define vw_refuse_transform(what, advice, err) \
     vw_fail(err, VW_EFORMAT, "this seems to be %s, which voxwarp does not apply; %s", what, advice)
 
+/* Sets all but `is_named`. The metadata may be NULL. */
+vw_status vw_describe_registered_image(const vw_grid *grid, const vw_metadata *metadata,
+                                       vw_registered_image *image, vw_error *err);
+
 /* Fail, saying how to name the image, unless it is known. */
 vw_status vw_need_moving(const vw_transform_reading *reading, vw_error *err);
 vw_status vw_need_reference(const vw_transform_reading *reading, vw_error *err);
@@ -81,6 +86,9 @@ vw_affine vw_affine_product(const vw_affine *a, const vw_affine *b, const vw_aff
 
 /* The `ndim` rows of [M | t]. */
 void vw_rows_of_affine(int ndim, const vw_affine *map, double *rows);
+
+/* Appends a matrix to the reading's transform of three dimensions, which it makes if need be. */
+vw_status vw_reading_append(vw_transform_reading *reading, const vw_affine *map, vw_error *err);
 
 /* Allocates `rows` for so many frames. */
 vw_status vw_frames_alloc(vw_transform_reading *reading, int ndim, int64_t frames, vw_error *err);

@@ -1,16 +1,13 @@
 /* Transforms that are stored as images: displacement fields, and npy arrays of matrices. */
 #include "io/formats/nifti/nifti.h"
 #include "io/transforms/field_file.h"
-#include "io/transforms/format.h"
+#include "io/transforms/registry.h"
 #include "io/transforms/text_matrix.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 /* ---- Other programs' fields ------------------------------------------------------------------ */
-
-static const char from_fnirt[] =
-    "convert it with wb_command -convert-warpfield -from-fnirt FILE MOVING -to-itk itk.nii.gz";
 
 /* NiftyReg and SPM use ITK's layout and intent for values that mean something else. */
 static vw_status check_signature(const vw_nifti_header *header, vw_error *err)
@@ -34,24 +31,11 @@ static vw_status check_signature(const vw_nifti_header *header, vw_error *err)
 /* Fails unless a NIfTI image is laid out and marked as ITK's fields are, or is no field at all. */
 static vw_status check_intent(const vw_image_info *info, int intent_code, vw_error *err)
 {
-    enum { FNIRT_FIELD = 2006, FNIRT_LAST = 2009, TOPUP_FIRST = 2016, TOPUP_LAST = 2018 };
-    if (intent_code == FNIRT_FIELD)
-        return vw_refuse_transform("an FSL FNIRT field", from_fnirt, err);
-    if (intent_code > FNIRT_FIELD && intent_code <= FNIRT_LAST)
-        return vw_refuse_transform(
-            "a file of FSL FNIRT coefficients",
-            "make a field of it with fnirtfileutils --withaff, and convert that with "
-            "wb_command -convert-warpfield -from-fnirt FIELD MOVING -to-itk itk.nii.gz",
-            err);
-    if (intent_code >= TOPUP_FIRST && intent_code <= TOPUP_LAST)
-        return vw_refuse_transform(
-            "a result of FSL's topup",
-            "write fields with topup --dfout, and convert those with wb_command "
-            "-convert-warpfield -from-fnirt FIELD MOVING -to-itk itk.nii.gz",
-            err);
     if (info->components == 1 && info->frames == 3)
-        return vw_refuse_transform(
-            "a field in FSL's layout (three volumes, where ITK's have vectors)", from_fnirt, err);
+        return vw_fail(err, VW_EFORMAT,
+                       "a field of three volumes does not say whose it is; put a prefix before its "
+                       "name: %s",
+                       vw_list_prefixes(true).text);
     if (info->components > 1 && intent_code != VW_VECTOR_INTENT &&
         intent_code != VW_RAS_DISPLACEMENT_INTENT)
         return vw_fail(err, VW_EFORMAT,

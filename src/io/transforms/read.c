@@ -1,5 +1,4 @@
 /* Reading a transform file: finding its images, and giving the result the form that is wanted. */
-#include "core/grid.h"
 #include "io/transforms/registry.h"
 
 #include <inttypes.h>
@@ -11,27 +10,6 @@
 static bool is_given(const vw_image_header *header)
 {
     return header->path || header->grid;
-}
-
-static vw_status describe_image(const vw_grid *grid, const vw_metadata *metadata,
-                                vw_registered_image *image, vw_error *err)
-{
-    VW_TRY(vw_grid_validate(grid, err));
-    if (grid->unit_mm != 0 && grid->unit_mm != 1)
-        return vw_fail(err, VW_EFORMAT,
-                       "its lengths are not in millimetres, as this transform's are; convert it "
-                       "to NIfTI");
-    image->grid = vw_grid_completed(grid);
-    image->is_orientated =
-        !metadata || metadata->is_anatomical || metadata->qform_code || metadata->sform_code;
-    vw_grid sform = image->grid;
-    memcpy(image->pixdim, sform.spacing, sizeof image->pixdim);
-    const char *forms = vw_metadata_key(metadata, VW_NIFTI_FORMS);
-    if (forms && vw_nifti_forms_hold(forms, grid))
-        vw_nifti_sform_of_forms(forms, &sform, image->pixdim);
-    image->world_from_index = vw_grid_world_from_index(&image->grid);
-    image->sform_from_index = vw_grid_world_from_index(&sform);
-    return VW_OK;
 }
 
 static vw_status find_image(const vw_image_header *header, const vw_read_options *options,
@@ -53,7 +31,7 @@ static vw_status find_image(const vw_image_header *header, const vw_read_options
         metadata = vw_reader_metadata(reader);
     }
     if (status == VW_OK)
-        status = describe_image(grid, metadata, image, err);
+        status = vw_describe_registered_image(grid, metadata, image, err);
     vw_reader_close(reader);
     return vw_name_file("", role, status, err);
 }
@@ -67,6 +45,8 @@ static vw_status find_images(const vw_transform_file *file, const vw_transform_f
                        format->name, names_moving ? "moving" : "reference");
     if (!format->takes_images)
         return VW_OK;
+    reading->moving.is_named = names_moving;
+    reading->reference.is_named = names_reference;
     const vw_image_header *moving = file->inverse ? &file->output : &file->input;
     const vw_image_header *reference = file->inverse ? &file->input : &file->output;
     VW_TRY(find_image(names_moving ? &file->moving : moving, reading->options, "the moving image",
@@ -147,9 +127,9 @@ static vw_status invert(vw_transform **transform, vw_error *err)
 
 static vw_status finish(const vw_transform_file *file, vw_transform_reading *reading, vw_error *err)
 {
-    if (is_given(&file->moving))
+    if (reading->moving.is_named)
         reading->moving_grid = reading->moving.grid;
-    if (is_given(&file->reference))
+    if (reading->reference.is_named)
         reading->reference_grid = reading->reference.grid;
     if (!reading->transform)
         VW_TRY(take_one_matrix(file->frame, reading, err));

@@ -11,16 +11,16 @@
 #include <string.h>
 
 extern const vw_transform_format vw_transform_format_flirt;
+extern const vw_transform_format vw_transform_format_fnirt;
 extern const vw_transform_format vw_transform_format_itk_hdf5;
 extern const vw_transform_format vw_transform_format_itk_matlab;
 extern const vw_transform_format vw_transform_format_itk_text;
+extern const vw_transform_format vw_transform_format_lta;
 
 /* A text format gets the file as UTF-8, and so do all after it. */
 static const vw_transform_format *const formats[] = {
-    &vw_transform_format_itk_matlab,
-    &vw_transform_format_itk_hdf5,
-    &vw_transform_format_itk_text,
-    &vw_transform_format_flirt,
+    &vw_transform_format_itk_matlab, &vw_transform_format_itk_hdf5, &vw_transform_format_itk_text,
+    &vw_transform_format_flirt,      &vw_transform_format_fnirt,    &vw_transform_format_lta,
 };
 
 /* ---- Prefixes -------------------------------------------------------------------------------- */
@@ -62,7 +62,6 @@ vw_word_list vw_list_prefixes(bool of_images)
 
 static const char from_elastix[] =
     "make a displacement field of it with transformix -def all -tp FILE -out FOLDER";
-static const char from_freesurfer[] = "convert it with lta_convert --inlta FILE --outitk itk.txt";
 
 /* Each kind is recognised by words that come early in the file. */
 static const struct {
@@ -72,9 +71,8 @@ static const struct {
     {"(TransformParameters ", "an elastix parameter file", from_elastix},
     {"(NumberOfParameters ", "an elastix parameter file", from_elastix},
     {"TransformParameters = [", "an elastix parameter file", from_elastix},
-    {"nxforms", "a FreeSurfer .lta transform", from_freesurfer},
     {"MNI Transform File", "an MNI .xfm transform",
-     "convert it with lta_convert --inmni FILE --src MOVING --trg FIXED --outitk itk.txt"},
+     "convert it with lta_convert --inmni FILE --src MOVING --trg FIXED --outlta out.lta"},
     {"MAT-file", "a MATLAB 5 or later file",
      "ITK's .mat files are version 4: save them with -v4, or format=\"4\" in SciPy"},
     {"version https://git-lfs", "a Git LFS pointer", "fetch the file with git lfs pull"},

@@ -1,6 +1,7 @@
 #include "io/transforms/text_matrix.h"
 
 #include "core/view.h"
+#include "io/text/text_header.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -52,6 +53,7 @@ static vw_status add_row(const vw_text *line, vw_text *values, vw_text_matrix *m
 static vw_status read_rows(vw_stream *stream, vw_text *line, vw_text *values,
                            vw_text_matrix *matrix, vw_error *err)
 {
+    VW_TRY(vw_find_line_ends(stream, err));
     for (int64_t number = 1;; number++) {
         bool found;
         VW_TRY(vw_stream_line(stream, line, &found, err));

@@ -157,13 +157,20 @@ static bool forms_agree(const vw_grid *a, const vw_grid *b, double tolerance)
     return agree;
 }
 
-/* ITK takes the spacing from pixdim, sign and all, even with the sform's direction. */
-static void take_pixdim(vw_grid *sform, const vw_nifti_header *header, const vw_reading *reading)
+static bool differs_from_pixdim(const vw_grid *sform, const vw_nifti_header *header)
 {
     const vw_grid pixdim = grid_of_pixdim(header);
     bool differs = false;
     for (int a = 0; a < 3 && a < header->dim[0]; a++)
         differs |= !(fabs(pixdim.spacing[a] / sform->spacing[a] - 1) <= 10 * itk_tolerance);
+    return differs;
+}
+
+/* ITK takes the spacing from pixdim, sign and all, even with the sform's direction. */
+static void take_pixdim(vw_grid *sform, const vw_nifti_header *header, const vw_reading *reading)
+{
+    const vw_grid pixdim = grid_of_pixdim(header);
+    const bool differs = differs_from_pixdim(sform, header);
     if (differs && reading->options->nifti_form == VW_NIFTI_FORM_SFORM)
         return;
     if (differs)
@@ -210,8 +217,11 @@ static vw_status choose_form(const vw_nifti_header *header, vw_reading *reading,
     /* Near a half turn, a float quaternion is good to a thousandth and no better. */
     const double noise = 2e-3 * fmax(fmax(sform.spacing[0], sform.spacing[1]), sform.spacing[2]);
     const bool disagree = has_sform && has_qform && !forms_agree(&sform, &qform, noise);
+    /* FSL goes by pixdim, which a sheared sform's grid does not tell. */
+    const bool loses_pixdim =
+        use_sform && !is_orthogonal(form) && differs_from_pixdim(form, header);
     /* If the user has chosen a form, the output gets only that one. */
-    if (!asked && (disagree || (has_sform && !forms_agree(&sform, form, noise))))
+    if (!asked && (disagree || loses_pixdim || (has_sform && !forms_agree(&sform, form, noise))))
         add_forms(&codes->header_fields, header, unit_mm_of(header));
     if (disagree) {
         /* The other form's code names a space that the grid is not in. */
@@ -340,9 +350,6 @@ static void set_codes(vw_nifti_header *header, const vw_grid *form, const vw_wri
         header->sform_code = header->qform_code;
     if (!is_orthogonal(form) || header->sform_code != SCANNER_SPACE)
         header->qform_code = 0;
-    if (!is_orthogonal(form))
-        vw_warn(&writing->listener, "the grid is sheared, which NIfTI's sform holds but ITK "
-                                    "refuses there; write .nrrd or .mha for programs built on ITK");
 }
 
 /* A microscope's stage can be millions of voxels from the origin, which is too far for a float. */
@@ -454,6 +461,9 @@ vw_status vw_nifti_set_geometry(vw_nifti_header *header, const vw_writing *writi
     header->xyzt_units = unit | VW_NIFTI_SECONDS;
     if (!set_both_forms(header, writing))
         set_codes(header, &form, writing);
+    if (!is_orthogonal(&form))
+        vw_warn(&writing->listener, "the grid is sheared, which NIfTI's sform holds but ITK "
+                                    "refuses there; write .nrrd or .mha for programs built on ITK");
     header->vector_unit_mm = scale != 1 && vw_may_be_field(info) ? scale : 0;
     if (header->version == 1)
         check_float_origin(&form, writing);
