@@ -236,7 +236,7 @@ const option option_table[OPTION_COUNT] = {
         .help = "Print JSON, for programs to read"},
 
     [OPT_SEED] = {"--seed", "N", GROUP_CHECK, VALUE_WHOLE,
-        .help = "Picks the random jobs; from 1000000 on, only jobs on batches. Default: 0"},
+        .help = "Picks the random jobs: from 500000 only fields, from 1000000 only batches. Default: 0"},
     [OPT_JOBS] = {"--jobs", "N", GROUP_CHECK, VALUE_WHOLE, .positive = true,
         .help = "How many to run on each device. Default: 600"},
 

@@ -112,29 +112,75 @@ static vw_status append_nodes(vw_transform *transform, const vw_grid *grid, vw_r
     return status;
 }
 
-static vw_status append_link(vw_check_chain *chain, int index, const vw_grid *output,
-                             bool scrambled, vw_random *random, vw_error *err)
+/* A gentle spline through points that are spread over a grid and a little beyond. */
+static vw_status append_landmarks(vw_transform *transform, const vw_grid *grid, vw_random *random,
+                                  vw_error *err)
+{
+    enum { MOST = 27 };
+    const int ndim = grid->ndim, count = ndim == 1 ? 3 : ndim == 2 ? 9 : MOST;
+    double sources[3 * MOST], targets[3 * MOST], centre[3], extent = 4;
+    vw_grid_center(grid, centre);
+    for (int a = 0; a < ndim; a++)
+        extent = fmax(extent, (double)grid->size[a] * grid->spacing[a]);
+    for (int i = 0; i < count; i++) {
+        for (int a = 0, rest = i; a < ndim; a++, rest /= 3) {
+            sources[i * ndim + a] =
+                centre[a] + extent * (rest % 3 - 1 + vw_random_real(random, -0.2, 0.2)) / 2;
+            targets[i * ndim + a] =
+                sources[i * ndim + a] + extent * vw_random_real(random, -0.02, 0.02);
+        }
+    }
+    const vw_spline_kernel kernel =
+        vw_random_int(random, VW_THIN_PLATE, VW_ELASTIC_BODY_RECIPROCAL);
+    const vw_landmark_options options = {sizeof options, kernel, .alpha = 6};
+    return vw_transform_append_landmarks(transform, sources, targets, count, &options, err);
+}
+
+static vw_status append_field(vw_transform *transform, vw_check_chain *chain, int index,
+                              const vw_grid *output, bool scrambled, vw_random *random,
+                              vw_error *err)
 {
     const vw_check_link *link = &chain->links[index];
     vw_guarded *vectors = &chain->fields[index];
-    double centre[3], rows[12];
-    vw_grid_center(output, centre);
-    choose_matrix(output->ndim, centre, 0.15, random, rows);
-    if (link->follows_matrix)
-        VW_TRY(vw_transform_append_matrix(chain->transform, rows, err));
     vw_image field = {.info = {.grid = choose_grid(link, output, random),
                                .type = link->type,
                                .components = output->ndim,
                                .frames = 1}};
     if (link->is_rectilinear)
-        return append_nodes(chain->transform, &field.info.grid, random, err);
+        return append_nodes(transform, &field.info.grid, random, err);
+    if (link->has_landmarks)
+        return append_landmarks(transform, &field.info.grid, random, err);
     VW_TRY(vw_guarded_alloc(&field.info, scrambled, random, vectors, err));
-    make_vectors(vectors, &field.info.grid, chain->non_finite, random);
+    /* Whether the search for an inverse meets a NaN on its way depends on rounding. */
+    make_vectors(vectors, &field.info.grid, chain->non_finite && !link->inverted, random);
     field.buffer = vw_buffer_of_view(&vectors->view);
-    choose_matrix(output->ndim, centre, 0.15, random, rows);
+    double centre[3], rows[12];
+    vw_grid_center(output, centre);
+    choose_matrix(output->ndim, centre, link->inverted ? 0.03 : 0.15, random, rows);
     const vw_field_options options = {sizeof options, link->interp,
-                                      .bulk = link->has_bulk ? rows : NULL};
-    return vw_transform_append_field(chain->transform, &field, &options, err);
+                                      .bulk = link->has_bulk ? rows : NULL,
+                                      .outside = link->outside, .stacked = link->stacked};
+    return vw_transform_append_field(transform, &field, &options, err);
+}
+
+static vw_status append_link(vw_check_chain *chain, int index, const vw_grid *output,
+                             bool scrambled, vw_random *random, vw_error *err)
+{
+    const vw_check_link *link = &chain->links[index];
+    double centre[3], rows[12];
+    vw_grid_center(output, centre);
+    choose_matrix(output->ndim, centre, 0.15, random, rows);
+    if (link->follows_matrix)
+        VW_TRY(vw_transform_append_matrix(chain->transform, rows, err));
+    vw_transform *own;
+    VW_TRY(vw_transform_create(output->ndim, &own, err));
+    vw_status status = append_field(own, chain, index, output, scrambled, random, err);
+    if (status == VW_OK)
+        status = link->inverted ? vw_transform_append_inverse(chain->transform, own, err)
+                 : link->added  ? vw_transform_add(chain->transform, own, -0.4, err)
+                                : vw_transform_append(chain->transform, own, err);
+    vw_transform_free(own);
+    return status;
 }
 
 vw_status vw_check_chain_make(vw_check_chain *chain, const vw_grid *output, int64_t frames,

@@ -177,8 +177,9 @@ static vw_status hand_over_aux_inputs(trial *t, vw_gpu *gpu, vw_error *err)
 {
     if (t->job.in_parts)
         VW_TRY(vw_bound_warps(&t->plan, t->run.threads, err));
-    for (int i = 0; i < vw_plan_warp_count(&t->plan) && !t->job.chain.links[i].is_rectilinear;
-         i++) {
+    for (int i = 0; i < vw_plan_warp_count(&t->plan); i++) {
+        if (!t->job.chain.fields[i].view.base)
+            continue;
         vw_mirror *mirror = &t->field_mirrors[i];
         *mirror = (vw_mirror){.gpu = t->job.fields_on_device ? gpu : NULL,
                               .image = &t->job.chain.fields[i]};
@@ -284,7 +285,8 @@ static vw_status run_trial(trial *t, vw_gpu *gpu, vw_verdict *verdict, vw_error 
     VW_TRY(run_device(t, err));
     const double largest = t->largest * vw_check_filter_gain(&t->plan);
     *verdict =
-        t->plan.kind == VW_OP_ARGMAX
+        job->ends_chain ? vw_compare_fields(&t->plan, &t->found, &t->expected)
+        : t->plan.kind == VW_OP_ARGMAX
             ? vw_compare_classes(&t->plan, &t->found, &t->expected, &t->scores, largest)
             : vw_compare(&t->plan, &t->found, &t->expected,
                          t->also_right.view.base ? &t->also_right : NULL, largest, job->steepness);
@@ -318,7 +320,7 @@ static void spare_double(vw_check_job *job)
     job->input.type = job->input.type == VW_FLOAT64 ? VW_FLOAT32 : job->input.type;
     job->type = job->type == VW_FLOAT64 ? VW_FLOAT32 : job->type;
     for (int i = 0; i < job->chain.link_count; i++)
-        job->chain.links[i].is_rectilinear = false;
+        job->chain.links[i].is_rectilinear = job->chain.links[i].has_landmarks = false;
     if (job->operation == VW_CHECK_FILTER) { /* only these types have sums that never need it */
         job->input.type = vw_type_size(job->input.type) == 1 ? job->input.type : VW_INT16;
         job->type = VW_INT16;
@@ -355,12 +357,13 @@ static vw_status report_job(checker *c, int index, const vw_check_description *d
     return VW_OK;
 }
 
-static vw_status check_image_job(const checker *c, int number, vw_check_description *description,
-                                 vw_verdict *verdict, vw_error *err)
+static vw_status check_image_job(const checker *c, uint64_t seed, int number,
+                                 vw_check_description *description, vw_verdict *verdict,
+                                 vw_error *err)
 {
     const vw_check_options *options = &c->options;
     vw_gpu *gpu = c->gpu;
-    trial t = {.job = vw_check_job_make(options->seed, number),
+    trial t = {.job = vw_check_job_make(seed, number),
                .run = {sizeof t.run, options->device ? options->device : getenv("VOXWARP_DEVICE"),
                        .threads = options->threads}};
     if (gpu && !gpu->context.info->has_double)
@@ -384,19 +387,27 @@ static vw_status check_batch_job(const checker *c, int number, vw_check_descript
     return vw_try_batch(&job, c->gpu, &run, verdict, err);
 }
 
-/* Every fifth family is of jobs on batches. Each kind numbers its own jobs. */
+/* Of six families, the fifth is of jobs on batches, and the sixth ends chains. Each kind numbers
+ * its own jobs. */
 static vw_status check_job(checker *c, int index, vw_error *err)
 {
-    enum { ROUND = 5 * VW_CHECK_FAMILY_SIZE, ON_IMAGES = ROUND - VW_CHECK_FAMILY_SIZE };
-    const int round = index / ROUND, turn = index % ROUND;
+    enum { FAMILY = VW_CHECK_FAMILY_SIZE, ON_IMAGES = 4 * FAMILY, ROUND = ON_IMAGES + 2 * FAMILY };
+    const uint64_t seed = c->options.seed;
+    const int round = index / ROUND, turn = index % ROUND,
+              among_rare = round * FAMILY + turn % FAMILY;
     vw_check_description description;
     vw_verdict verdict = {0};
-    if (c->options.seed >= VW_FIRST_BATCH_SEED)
+    if (seed >= VW_FIRST_BATCH_SEED)
         VW_TRY(check_batch_job(c, index, &description, &verdict, err));
-    else if (turn >= ON_IMAGES)
-        VW_TRY(check_batch_job(c, index - (round + 1) * ON_IMAGES, &description, &verdict, err));
+    else if (seed >= VW_FIRST_FIELD_SEED)
+        VW_TRY(check_image_job(c, seed, index, &description, &verdict, err));
+    else if (turn < ON_IMAGES)
+        VW_TRY(check_image_job(c, seed, round * ON_IMAGES + turn, &description, &verdict, err));
+    else if (turn < ON_IMAGES + FAMILY)
+        VW_TRY(check_batch_job(c, among_rare, &description, &verdict, err));
     else
-        VW_TRY(check_image_job(c, round * ON_IMAGES + turn, &description, &verdict, err));
+        VW_TRY(check_image_job(c, VW_FIRST_FIELD_SEED + seed, among_rare, &description, &verdict,
+                               err));
     return report_job(c, index, &description, &verdict, err);
 }
 

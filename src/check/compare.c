@@ -45,7 +45,7 @@ bool vw_bits_must_match(const vw_plan *plan)
 {
     if (plan->kind == VW_OP_ARGMAX || vw_plan_sums_exactly(plan))
         return vw_is_integer(plan->output.type);
-    return vw_plan_keeps_values(plan) &&
+    return vw_plan_keeps_values(plan) && !vw_plan_reorients(plan) &&
            (plan->input.type == plan->output.type || vw_is_integer(plan->output.type));
 }
 

@@ -26,6 +26,10 @@ bool vw_bits_must_match(const vw_plan *plan);
 vw_verdict vw_compare(const vw_plan *plan, const vw_guarded *found, const vw_guarded *expected,
                       const vw_guarded *also_right, double largest, double steepness);
 
+/* Compares a job that ends a chain. */
+vw_verdict vw_compare_fields(const vw_plan *plan, const vw_guarded *found,
+                             const vw_guarded *expected);
+
 /* Compares an argmax. `scores` holds each class's as float64, and NaN outside. */
 vw_verdict vw_compare_classes(const vw_plan *plan, const vw_guarded *found,
                               const vw_guarded *expected, const vw_guarded *scores, double largest);

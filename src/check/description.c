@@ -72,12 +72,36 @@ static void say_interpolation(vw_check_description *line, const vw_check_job *jo
     say_choice(line, ", scores as ", VW_ENUM_TYPE, options->score_type);
 }
 
+static void say_field(vw_check_description *line, const vw_check_job *job)
+{
+    static const char *const quantities[] = {"displacement", "determinant", "log determinant",
+                                             "Jacobian"};
+    say(line, "%s on", quantities[job->quantity]);
+    say_image(line, &job->grid, job->type);
+}
+
+static void say_link(vw_check_description *line, const vw_check_link *link)
+{
+    static const char *const outsides[] = {"", "/nearest", "/undefined"};
+    say(line, " %s%s%s%s%s",
+        link->inverted ? "inverse "
+        : link->added  ? "added "
+                       : "",
+        link->stacked ? "stacked " : "",
+        link->is_rectilinear  ? "rectilinear"
+        : link->has_landmarks ? "landmarks"
+                              : vw_enum_name(VW_ENUM_INTERP, link->interp),
+        outsides[link->outside], link->grid == VW_ON_OUTPUT_GRID ? " on the grid" : "");
+}
+
 vw_check_description vw_check_job_describe(const vw_check_job *job)
 {
     vw_check_description made = {""}, *line = &made;
     const vw_resample_options *options = &job->options;
     if (job->operation == VW_CHECK_FILTER)
         say_filter(line, job);
+    else if (job->operation == VW_CHECK_FIELD)
+        say_field(line, job);
     else
         say_interpolation(line, job);
     say(line, ", fill %g, components %" PRId64 ", frames %" PRId64 "%s%s%s%s", options->fill,
@@ -96,11 +120,13 @@ vw_check_description vw_check_job_describe(const vw_check_job *job)
     say(line, "%s%s%s%s%s", coordinates[job->coordinates], options->gradient ? ", gradient" : "",
         options->has_nodata ? ", no-data value" : "", job->has_mask ? ", mask" : "",
         job->through_sampler && job->operation == VW_CHECK_SAMPLE ? ", through a sampler" : "");
-    for (int i = 0; i < job->chain.link_count; i++)
-        say(line, "%s %s", i ? "," : ", through fields:",
-            job->chain.links[i].is_rectilinear
-                ? "rectilinear"
-                : vw_enum_name(VW_ENUM_INTERP, job->chain.links[i].interp));
+    if (job->reorientation.rank)
+        say(line, ", %s turned by %s", job->reorientation.rank == 1 ? "vectors" : "tensors",
+            job->reorientation.rule == VW_BY_ROTATION ? "rotation" : "principal direction");
+    for (int i = 0; i < job->chain.link_count; i++) {
+        say(line, "%s", i ? "," : ", through fields:");
+        say_link(line, &job->chain.links[i]);
+    }
     return made;
 }
 

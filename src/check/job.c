@@ -218,7 +218,7 @@ static void spare_reference(const vw_check_job *job, vw_grid *grid)
 {
     const vw_resample_options *options = &job->options;
     const int radius = options->kernel_radius ? options->kernel_radius : 3;
-    double work = (double)job->input.components;
+    double work = (double)job->input.components * (job->ends_chain ? 24 : 1);
     for (int a = 0; a < grid->ndim; a++) {
         const unsigned traits = vw_interp_traits(options->interp[a]);
         const double taps = traits & VW_INTERP_TAKES_SIGMA    ? 8
@@ -330,21 +330,22 @@ vw_check_job vw_check_job_make(uint64_t seed, int index)
                         .random = vw_random_start(seed, 2 * (uint64_t)index)};
     const int family = index / VW_CHECK_FAMILY_SIZE;
     vw_random shared = vw_random_start(seed, 2 * (uint64_t)family + 1);
-    choose_family(&job, &shared, family + (int)(seed % 1000));
+    (seed >= VW_FIRST_FIELD_SEED ? vw_check_field_choose
+                                 : choose_family)(&job, &shared, family + (int)(seed % 1000));
     choose_grids(&job);
     if (job.operation == VW_CHECK_FILTER || job.options.argmax)
         choose_plain_edges(&job);
-    else
+    else if (!job.ends_chain)
         choose_edges(&job);
-    job.options.fill = choose_fill(&job);
+    job.options.fill = job.ends_chain ? 0 : choose_fill(&job);
     job.options.constant = job.options.has_constant && !job.options.unnormalized ? index % 50 : 0;
     vw_random *random = &job.random;
     job.input.frames = vw_random_one_in(random, job.chain.moves_frames ? 1 : 5)
                            ? vw_random_int(random, 2, VW_CHECK_MAX_FRAMES)
                            : 1;
     /* Where a widened kernel crosses 0, rounding decides whether a NaN is one of its taps. */
-    job.non_finite =
-        !vw_is_integer(job.input.type) && !job.options.antialias && vw_random_one_in(random, 3);
+    job.non_finite = !job.ends_chain && !vw_is_integer(job.input.type) && !job.options.antialias &&
+                     vw_random_one_in(random, 3);
     job.chain.non_finite = vw_random_one_in(random, 5);
     job.fields_on_device = vw_random_one_in(random, 2);
     if (job.operation == VW_CHECK_COEFFICIENTS)
@@ -358,7 +359,7 @@ vw_check_job vw_check_job_make(uint64_t seed, int index)
     job.through_sampler = vw_random_one_in(random, 2);
     job.options.has_min_weight = vw_random_one_in(random, 2);
     job.options.min_weight = vw_random_one_in(random, 2) ? 1 : vw_random_real(random, 0.2, 1);
-    job.suits_textures = vw_random_one_in(random, 2) && suits_textures(&job);
+    job.suits_textures = vw_random_one_in(random, 2) && !job.ends_chain && suits_textures(&job);
     return job;
 }
 
@@ -426,6 +427,8 @@ vw_status vw_check_job_plan(vw_check_job *job, vw_plan *plan, vw_error *err)
         return vw_plan_coefficients(plan, &job->input, job->type, &job->options, err);
     VW_TRY(vw_check_chain_make(&job->chain, &job->grid, job->input.frames, job->scrambled,
                                &job->random, &job->options, err));
+    if (job->ends_chain)
+        return vw_check_field_plan(job, plan, err);
     return vw_plan_resampling(plan, &job->input, &job->grid, job->type, &job->options, err);
 }
 

@@ -13,6 +13,9 @@ typedef struct vw_check_link {
     enum { VW_ON_OUTPUT_GRID, VW_ON_COARSER_GRID, VW_ON_TILTED_GRID } grid;
     bool has_bulk, follows_matrix;
     bool is_rectilinear; /* then it has nodes in place of vectors */
+    bool has_landmarks;  /* or those */
+    bool stacked, inverted, added;
+    vw_field_outside outside;
 } vw_check_link;
 
 typedef struct vw_check_chain {
@@ -35,7 +38,13 @@ vw_status vw_check_chain_make(vw_check_chain *chain, const vw_grid *output, int6
 void vw_check_chain_release(vw_check_chain *chain);
 
 typedef struct vw_check_job {
-    enum { VW_CHECK_RESAMPLE, VW_CHECK_SAMPLE, VW_CHECK_COEFFICIENTS, VW_CHECK_FILTER } operation;
+    enum {
+        VW_CHECK_RESAMPLE,
+        VW_CHECK_SAMPLE,
+        VW_CHECK_COEFFICIENTS,
+        VW_CHECK_FILTER,
+        VW_CHECK_FIELD
+    } operation;
     enum { VW_OBLIQUE, VW_TURNED_IN_PLANE, VW_ALIGNED, VW_TURNED_SQUARELY } geometry;
     vw_image_info input;
     vw_grid grid;
@@ -43,6 +52,9 @@ typedef struct vw_check_job {
     vw_resample_options options;
     vw_filter_options filter; /* without the members that `options` has too */
     vw_check_chain chain;
+    bool ends_chain; /* it makes a `quantity`, or resamples with a `reorientation` */
+    vw_field_quantity quantity;
+    vw_reorientation reorientation;
     vw_coordinates coordinates;
     double *nodes[3];
     double steepness; /* the most that an index changes for each unit of a coordinate */
@@ -55,6 +67,9 @@ typedef struct vw_check_job {
     bool input_on_device, points_on_device, fields_on_device, output_on_device;
     vw_random random; /* for the voxels and their layout */
 } vw_check_job;
+
+/* The seeds from this one to VW_FIRST_BATCH_SEED draw only jobs that end a chain. */
+enum { VW_FIRST_FIELD_SEED = 500000 };
 
 /* Jobs come in families that share their types and kernels, so that a GPU compiles few of those. */
 vw_check_job vw_check_job_make(uint64_t seed, int index);
@@ -84,6 +99,10 @@ void vw_check_filter_choose(vw_check_job *job, vw_random *random, int turn);
 void vw_check_filter_fit(vw_check_job *job);
 
 vw_status vw_check_filter_plan(const vw_check_job *job, vw_plan *plan, vw_error *err);
+
+/* These two are as the filters', for a job that ends a chain. The second needs the chain made. */
+void vw_check_field_choose(vw_check_job *job, vw_random *random, int family);
+vw_status vw_check_field_plan(vw_check_job *job, vw_plan *plan, vw_error *err);
 
 /* By how much the filter can magnify the input's values. */
 double vw_check_filter_gain(const vw_plan *plan);

@@ -52,6 +52,33 @@ vw_affine vw_affine_compose(const vw_affine *second, const vw_affine *first)
     return result;
 }
 
+vw_affine vw_affine_plus(const vw_affine *map, double factor, const vw_affine *other)
+{
+    vw_affine sum = *map;
+    for (int r = 0; r < 3; r++) {
+        sum.offset[r] += factor * other->offset[r];
+        for (int c = 0; c < 3; c++)
+            sum.matrix[r][c] += factor * other->matrix[r][c];
+    }
+    return sum;
+}
+
+vw_affine vw_affine_linear_part(const vw_affine *map, double factor)
+{
+    vw_affine linear = {0};
+    for (int r = 0; r < 3; r++)
+        for (int c = 0; c < 3; c++)
+            linear.matrix[r][c] = factor * map->matrix[r][c];
+    return linear;
+}
+
+void vw_affine_to_floats(const vw_affine *map, float rows[3][3])
+{
+    for (int r = 0; r < 3; r++)
+        for (int c = 0; c < 3; c++)
+            rows[r][c] = (float)map->matrix[r][c];
+}
+
 bool vw_affine_invert(const vw_affine *map, vw_affine *inverse)
 {
     const double(*m)[3] = map->matrix;

@@ -20,6 +20,15 @@ bool vw_affine_is_finite(const vw_affine *map);
 /* p -> second(first(p)). */
 vw_affine vw_affine_compose(const vw_affine *second, const vw_affine *first);
 
+/* p -> map(p) + factor * other(p). */
+vw_affine vw_affine_plus(const vw_affine *map, double factor, const vw_affine *other);
+
+/* p -> factor * matrix * p, without the offset. */
+vw_affine vw_affine_linear_part(const vw_affine *map, double factor);
+
+/* Rounds the matrix. */
+void vw_affine_to_floats(const vw_affine *map, float rows[3][3]);
+
 /* Returns false if the map is singular to working precision, or not finite. */
 bool vw_affine_invert(const vw_affine *map, vw_affine *inverse);
 

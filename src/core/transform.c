@@ -116,7 +116,8 @@ vw_status vw_transform_append_translation(vw_transform *transform, const double 
     return append(transform, &member, "a translation must be finite", err);
 }
 
-static vw_status check_room(const vw_transform *transform, int ndim, int fields, vw_error *err)
+vw_status vw_transform_check_room(const vw_transform *transform, int ndim, int fields,
+                                  vw_error *err)
 {
     if (ndim != transform->ndim)
         return vw_fail(err, VW_EINVAL, "a %dD transform cannot be applied in %dD", ndim,
@@ -127,11 +128,23 @@ static vw_status check_room(const vw_transform *transform, int ndim, int fields,
     return VW_OK;
 }
 
-static void append_link(vw_transform *transform, const vw_link *link)
+void vw_transform_push_link(vw_transform *transform, const vw_link *link)
 {
-    transform->links[transform->link_count++] =
-        (vw_link){vw_affine_compose(&link->before, &transform->last), link->bulk,
-                  vw_field_share(link->field)};
+    vw_link *own = &transform->links[transform->link_count++];
+    *own = *link;
+    own->before = vw_affine_compose(&link->before, &transform->last);
+    vw_field_share(own->field);
+    transform->last = vw_affine_identity();
+}
+
+/* `start` is what has become of the chain's first point by the time that the link's sum begins. */
+static void push_added_link(vw_transform *transform, const vw_link *link, const vw_affine *start)
+{
+    vw_link *own = &transform->links[transform->link_count++];
+    *own = *link;
+    own->before = vw_affine_compose(&link->before, start);
+    own->carried = vw_affine_compose(&link->carried, &transform->last);
+    vw_field_share(own->field);
     transform->last = vw_affine_identity();
 }
 
@@ -139,12 +152,13 @@ vw_status vw_transform_append_link(vw_transform *transform, const vw_affine *bef
                                    const vw_affine *bulk, const vw_shared_field *field,
                                    vw_error *err)
 {
-    VW_TRY(check_room(transform, vw_field_grid(field)->ndim, 1, err));
-    const vw_link link = {*before, *bulk, malloc(sizeof *link.field)};
+    VW_TRY(vw_transform_check_room(transform, vw_field_grid(field)->ndim, 1, err));
+    const vw_link link = {*before, *bulk, vw_affine_identity(),
+                          .field = malloc(sizeof *link.field)};
     if (!link.field)
         return vw_fail(err, VW_ENOMEM, "out of memory for a transform");
     *link.field = *field;
-    append_link(transform, &link);
+    vw_transform_push_link(transform, &link);
     return VW_OK;
 }
 
@@ -153,29 +167,89 @@ vw_status vw_transform_append(vw_transform *transform, const vw_transform *other
     if (!transform || !other)
         return vw_fail(err, VW_EINVAL, "a transform is NULL");
     const int count = other->link_count; /* the two may be the same */
-    const vw_affine last = other->last;
-    VW_TRY(check_room(transform, other->ndim, count, err));
+    const vw_affine start = transform->last, last = other->last;
+    VW_TRY(vw_transform_check_room(transform, other->ndim, count, err));
     for (int i = 0; i < count; i++)
-        append_link(transform, &other->links[i]);
+        if (other->links[i].added && transform->link_count)
+            return vw_fail(err, VW_EINVAL,
+                           "a sum of warps cannot come after another warp; compose it into one "
+                           "field first");
+    for (int i = 0; i < count; i++) {
+        if (other->links[i].added)
+            push_added_link(transform, &other->links[i], &start);
+        else
+            vw_transform_push_link(transform, &other->links[i]);
+    }
     transform->last = vw_affine_compose(&last, &transform->last);
     return VW_OK;
 }
 
-vw_status vw_transform_append_inverse(vw_transform *transform, const vw_transform *other,
-                                      vw_error *err)
+/* Adds a link to a chain's result. A linear chain only changes the link's bulk, and so it stays
+ * an ordinary link. `link->bulk` is still in terms of the chain's first point. */
+static vw_status add_link(vw_transform *transform, vw_link link, vw_error *err)
 {
-    if (!transform || !other)
-        return vw_fail(err, VW_EINVAL, "a transform is NULL");
-    VW_TRY(check_room(transform, other->ndim, 0, err));
-    if (other->link_count)
-        return vw_fail(err, VW_EINVAL,
-                       "only a linear transform can be inverted, and this one holds a warp; use "
-                       "the inverse warp that the registration wrote");
-    vw_affine inverse;
-    if (!vw_affine_invert(&other->last, &inverse))
-        return vw_fail(err, VW_EINVAL, "the transform is too close to singular to be inverted");
-    transform->last = vw_affine_compose(&inverse, &transform->last);
+    vw_affine undo_before, unused;
+    if (!vw_affine_invert(&link.before, &undo_before) || !vw_affine_invert(&link.vectors, &unused))
+        return vw_fail(err, VW_EINVAL, "a transform to add is too close to singular");
+    const vw_affine identity = vw_affine_identity();
+    link.added = transform->link_count > 0;
+    link.carried = identity;
+    if (!link.added) {
+        link.bulk = vw_affine_plus(&link.bulk, 1, &transform->last);
+        transform->last = identity;
+    }
+    link.bulk = vw_affine_compose(&link.bulk, &undo_before);
+    if (link.added)
+        push_added_link(transform, &link, &identity);
+    else
+        vw_transform_push_link(transform, &link);
     return VW_OK;
+}
+
+/* Only a link can reach back to the chain's first point, so a matrix gets a field of zeros. */
+static vw_status add_matrix(vw_transform *transform, const vw_affine *term, vw_error *err)
+{
+    static const float zeros[3];
+    if (!transform->link_count) {
+        transform->last = vw_affine_plus(&transform->last, 1, term);
+        return VW_OK;
+    }
+    const vw_affine identity = vw_affine_identity();
+    const vw_link link = {identity, *term, identity, .field = malloc(sizeof *link.field)};
+    if (!link.field)
+        return vw_fail(err, VW_ENOMEM, "out of memory for a transform");
+    const vw_image_info info = {vw_grid_of_size(transform->ndim, (int64_t[]){1, 1, 1}), VW_FLOAT32,
+                                transform->ndim, .frames = 1};
+    *link.field = (vw_shared_field){
+        .image = {info, vw_buffer_packed((void *)zeros, &info)}, .interp = VW_NEAREST, .users = 1};
+    const vw_status status = add_link(transform, link, err);
+    vw_field_leave(link.field);
+    return status;
+}
+
+vw_status vw_transform_add(vw_transform *transform, const vw_transform *other, double weight,
+                           vw_error *err)
+{
+    if (!transform || !other || !isfinite(weight))
+        return vw_fail(err, VW_EINVAL, "a transform to add is NULL, or its weight is not finite");
+    VW_TRY(vw_transform_check_room(transform, other->ndim, 1, err));
+    const vw_link *link = other->link_count ? other->links : NULL;
+    if (other->link_count > 1 || (link && link->inverted))
+        return vw_fail(err, VW_EINVAL,
+                       "a transform that is added holds at most one warp, and no warp's inverse; "
+                       "compose it into one field first");
+    if (weight == 0)
+        return VW_OK;
+    const vw_affine identity = vw_affine_identity(), zero = {0};
+    vw_affine term = link ? vw_affine_compose(&link->bulk, &link->before) : identity;
+    term = vw_affine_compose(&other->last, &term);
+    term = vw_affine_plus(&term, -1, &identity);
+    term = vw_affine_plus(&zero, weight, &term);
+    if (!link)
+        return add_matrix(transform, &term, err);
+    vw_affine vectors = vw_affine_compose(&other->last, &link->vectors);
+    vectors = vw_affine_linear_part(&vectors, weight);
+    return add_link(transform, (vw_link){link->before, term, vectors, .field = link->field}, err);
 }
 
 static vw_status check_field(const vw_image *field, vw_interp interp, bool stacked, vw_error *err)
@@ -216,7 +290,7 @@ vw_status vw_transform_append_field(vw_transform *transform, const vw_image *fie
     VW_TRY(check_field(field, interp, given.stacked, err));
     if ((unsigned)given.outside > VW_FIELD_UNDEFINED)
         return vw_fail(err, VW_EINVAL, "%d is no vw_field_outside", (int)given.outside);
-    VW_TRY(check_room(transform, field->info.grid.ndim, 0, err));
+    VW_TRY(vw_transform_check_room(transform, field->info.grid.ndim, 0, err));
     const vw_affine identity = vw_affine_identity(),
                     bulk = given.bulk ? vw_affine_of_rows(transform->ndim, given.bulk) : identity;
     if (!vw_affine_is_finite(&bulk))

@@ -52,6 +52,10 @@ typedef uint64_t vw_u64;
 #define VW_GLOBAL
 #endif
 
+/* A loop over axes must be unrolled, or a GPU copies what it indexes out of its registers. */
+#define VW_EACH_AXIS(a) \
+    VW_UNROLL for (int a = 0; a < 3; a++) /* NOLINT(bugprone-macro-parentheses) */
+
 typedef unsigned int vw_u32;
 
 /* Indices and offsets. A GPU is faster with 32 bits, so it uses them where they suffice. */

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/grid.h"
+#include "math/field.h"
 #include "ops/ops.h"
 
 #include <stdlib.h>
@@ -45,31 +46,123 @@ vw_status vw_end_chain(vw_plan *plan, const vw_folded *folded, const vw_grid *gr
     return VW_OK;
 }
 
-/* A displacement is kept in the unit of its own warp's field. */
-static vw_status add_warp(vw_plan *plan, const vw_link *link, vw_folded *folded, vw_error *err)
+/* From the derivative of a map by the output's index to that by its world point. */
+static vw_status differentiate(const vw_plan *plan, const vw_affine *from_output,
+                               float derivative[3][3], vw_error *err)
+{
+    const vw_grid output = vw_grid_in_unit(&plan->output.grid, plan->input.grid.unit_mm);
+    vw_affine output_from_world = vw_grid_world_from_index(&output);
+    if (!vw_affine_invert(&output_from_world, &output_from_world))
+        return vw_fail(err, VW_EINVAL, "the output's grid is singular");
+    const vw_affine from_world = vw_affine_compose(from_output, &output_from_world);
+    vw_affine_to_floats(&from_world, derivative);
+    return VW_OK;
+}
+
+vw_status vw_describe_chain_end(vw_plan *plan, const vw_folded *folded, vw_error *err)
+{
+    const vw_grid output = vw_grid_in_unit(&plan->output.grid, plan->input.grid.unit_mm);
+    const vw_affine start = vw_grid_world_from_index(&output);
+    plan->end.displacement = vw_affine_plus(&folded->world_from_output, -1, &start);
+    plan->end.world_from_displacement = folded->world_from_displacement;
+    for (int i = 0; vw_plan_differentiates_chain(plan) && i < vw_plan_warp_count(plan); i++)
+        if (vw_field_is_rectilinear(vw_plan_warp(plan, i)->field))
+            return vw_fail(err, VW_EINVAL,
+                           "unevenly spaced voxels have no Jacobian, so their vectors and tensors "
+                           "cannot be turned; make the spacing even first");
+    return differentiate(plan, &folded->world_from_output, plan->end.matrices.jacobian, err);
+}
+
+/* Whether every voxel of the output lies on a node of a linear field that is the first warp. */
+static bool lies_on_nodes(const vw_warp *warp)
+{
+    const vw_plan *sampling = &warp->sampling;
+    const vw_affine *map = &sampling->positions.input_from_output;
+    bool lies = !warp->previous && !warp->form.inverted && !warp->form.has_landmarks &&
+                !warp->form.spline_order && warp->form.outside != VW_FIELD_NEAREST;
+    for (int a = 0; a < 3; a++) {
+        double off = fabs(remainder(map->offset[a], 1));
+        for (int c = 0; c < 3; c++)
+            off +=
+                fabs(remainder(map->matrix[a][c], 1)) * (double)(sampling->output.grid.size[c] - 1);
+        lies &= off <= VW_KINK_WIDTH / 2;
+    }
+    return lies;
+}
+
+/* The search for an inverse gets some room beyond where a solution can lie. */
+static vw_status describe_inverse(vw_warp *warp, const vw_link *link, const vw_grid *grid,
+                                  const vw_affine *world_from_vector, vw_error *err)
+{
+    vw_affine index_from_vector = vw_grid_world_from_index(grid);
+    if (!vw_affine_invert(&index_from_vector, &index_from_vector))
+        return vw_fail(err, VW_EINVAL, "the field's grid is singular");
+    index_from_vector = vw_affine_compose(&index_from_vector, world_from_vector);
+    vw_affine_to_floats(&index_from_vector, warp->matrices.index_from_vector);
+    for (int a = 0; a < 3; a++) {
+        double reach = 0;
+        for (int c = 0; c < 3; c++)
+            reach += fabs(index_from_vector.matrix[a][c]) * link->largest[c];
+        warp->matrices.reach[a] = (float)fmin(1.25 * reach + 1, 1 << 22);
+    }
+    return VW_OK;
+}
+
+static vw_field_form form_of(const vw_link *link, bool has_earlier)
+{
+    const vw_shared_field *field = link->field;
+    return (vw_field_form){
+        .axes = vw_field_grid(field)->ndim,
+        .spline_order = field->interp >= VW_BSPLINE1 ? (int)(field->interp - VW_BSPLINE0) : 0,
+        .stacked = field->stacked,
+        .outside = (int)field->outside,
+        .has_landmarks = field->content == VW_HOLDS_LANDMARKS,
+        .kernel = (int)field->landmarks.kernel,
+        .inverted = link->inverted,
+        .has_earlier = has_earlier};
+}
+
+/* A displacement is kept in the terms of its own warp's vectors. `start` is the chain without any
+ * of its members. */
+static vw_status add_warp(vw_plan *plan, const vw_link *link, const vw_folded *start,
+                          vw_folded *folded, vw_error *err)
 {
     vw_warp *warp = vw_plan_warp(plan, plan->positions.chain.warp_count++);
-    *warp = (vw_warp){.field = vw_field_share(link->field)};
+    *warp = (vw_warp){.field = vw_field_share(link->field),
+                      .previous = folded->displaced_by,
+                      .form = form_of(link, folded->displaced_by)};
     const vw_grid *own_grid = vw_field_grid(link->field);
     const vw_grid grid = vw_grid_in_unit(own_grid, plan->input.grid.unit_mm);
-    const double unit = grid.spacing[0] / own_grid->spacing[0];
+    const vw_affine world_from_vector =
+        vw_affine_linear_part(&link->vectors, grid.spacing[0] / own_grid->spacing[0]);
+    vw_affine vector_from_world;
+    if (!vw_affine_invert(&world_from_vector, &vector_from_world))
+        return vw_fail(err, VW_EINVAL, "the transform is too close to singular");
 
-    *folded = vw_folded_then(folded, &link->before);
-    VW_TRY(vw_describe_field_job(&warp->sampling, link->field, &plan->output.grid, err));
-    VW_TRY(vw_end_chain(&warp->sampling, folded, &grid, err));
+    const vw_folded at_field = vw_folded_then(link->added ? start : folded, &link->before);
+    VW_TRY(vw_describe_field_job(&warp->sampling, link, &plan->output.grid, err));
+    VW_TRY(vw_end_chain(&warp->sampling, &at_field, &grid, err));
     VW_TRY(vw_plan_settle_mapping(&warp->sampling, VW_DOUBLE, err));
 
-    *folded = vw_folded_then(folded, &link->bulk);
-    for (int r = 0; r < 3; r++) {
-        warp->displacement[r] =
-            r < grid.ndim ? (vw_limits){-INFINITY, INFINITY} : (vw_limits){0, 0};
-        for (int c = 0; c < 3; c++) {
-            warp->from_previous.matrix[r][c] = folded->world_from_displacement.matrix[r][c] / unit;
-            folded->world_from_displacement.matrix[r][c] = r == c ? unit : 0;
-        }
+    const vw_folded moved = vw_folded_then(&at_field, &link->bulk);
+    *folded = link->added ? vw_folded_then(folded, &link->carried) : moved;
+    if (link->added) {
+        folded->world_from_output =
+            vw_affine_plus(&folded->world_from_output, 1, &moved.world_from_output);
+        folded->overall = vw_affine_plus(&folded->overall, 1, &moved.overall);
     }
+    warp->from_previous = vw_affine_compose(&vector_from_world, &folded->world_from_displacement);
+    folded->world_from_displacement = world_from_vector;
     folded->displaced_by = warp;
-    return VW_OK;
+    for (int c = 0; c < 3; c++)
+        warp->displacement[c] =
+            c < grid.ndim ? (vw_limits){-INFINITY, INFINITY} : (vw_limits){0, 0};
+
+    warp->form.on_nodes = lies_on_nodes(warp);
+    vw_affine_to_floats(&warp->from_previous, warp->matrices.from_previous);
+    VW_TRY(differentiate(plan, &warp->sampling.positions.input_from_output,
+                         warp->matrices.index_from_world, err));
+    return link->inverted ? describe_inverse(warp, link, &grid, &world_from_vector, err) : VW_OK;
 }
 
 vw_status vw_fold_chain(vw_plan *plan, const vw_transform *transform, vw_folded *folded,
@@ -87,8 +180,9 @@ vw_status vw_fold_chain(vw_plan *plan, const vw_transform *transform, vw_folded 
         if (!plan->positions.chain.warps)
             return vw_fail(err, VW_ENOMEM, "there is no memory for a plan");
     }
+    const vw_folded start = *folded;
     for (int i = 0; i < transform->link_count; i++)
-        VW_TRY(add_warp(plan, &transform->links[i], folded, err));
+        VW_TRY(add_warp(plan, &transform->links[i], &start, folded, err));
     *folded = vw_folded_then(folded, &transform->last);
     return vw_plan_warp_count(plan) && plan->antialias_above
                ? vw_fit_matrix(transform, &output, &folded->overall, err)

@@ -19,6 +19,13 @@ typedef struct vw_folded {
 vw_status vw_fold_chain(vw_plan *plan, const vw_transform *transform, vw_folded *folded,
                         vw_error *err);
 
+/* Sets what the last stage of a field, or a reorientation, needs of the whole chain. */
+vw_status vw_describe_chain_end(vw_plan *plan, const vw_folded *folded, vw_error *err);
+
+/* Makes a resampling turn its vectors or tensors as the whole chain does. */
+vw_status vw_describe_reorientation(vw_plan *plan, const vw_folded *folded,
+                                    const vw_reorientation *given, vw_error *err);
+
 /* The same chain, followed by a linear member. */
 vw_folded vw_folded_then(const vw_folded *folded, const vw_affine *member);
 

@@ -411,28 +411,29 @@ vw_status vw_describe_job(vw_plan *plan, const vw_image_info *input, const vw_gr
     return options->precision == VW_TEXTURE ? describe_texture(plan, options, err) : VW_OK;
 }
 
-vw_status vw_describe_field_job(vw_plan *plan, const vw_shared_field *field, const vw_grid *grid,
+vw_status vw_describe_field_job(vw_plan *plan, const vw_link *link, const vw_grid *grid,
                                 vw_error *err)
 {
-    vw_resample_options options;
-    if (vw_field_is_rectilinear(field)) {
-        const vw_image_info displacements = {field->nodes_grid, VW_FLOAT64,
-                                             .components = grid->ndim};
-        const vw_resample_options endless = {sizeof endless, .boundary = {VW_CLAMP}};
-        return vw_describe_job(plan, &displacements, grid, VW_FLOAT64, &endless, &options, err);
+    const vw_shared_field *field = link->field;
+    const bool is_table = field->content != VW_HOLDS_VECTORS, spline = field->interp >= VW_BSPLINE1;
+    const bool ends = !is_table && !link->inverted && field->outside != VW_FIELD_NEAREST;
+    const vw_image_info indices = {field->table_grid, VW_FLOAT64,
+                                   .components = field->table_grid.ndim};
+    const vw_image_info *info = is_table ? &indices : &field->image.info;
+    vw_resample_options options, wanted = {sizeof wanted,
+                                           .interp = {field->interp},
+                                           .boundary = {ends ? VW_FILL : VW_CLAMP},
+                                           .precision = VW_DOUBLE,
+                                           .no_prefilter = true,
+                                           .fill = field->outside == VW_FIELD_UNDEFINED ? NAN : 0};
+    const int within_slice = info->grid.ndim - field->stacked;
+    if (field->stacked) {
+        wanted.interp[within_slice] = VW_NEAREST;
+        wanted.boundary[within_slice] = VW_CLAMP;
     }
-    const bool spline = field->interp >= VW_BSPLINE1, endless = field->outside == VW_FIELD_NEAREST;
-    const int ndim = field->image.info.grid.ndim, within_slice = ndim - field->stacked;
-    vw_resample_options wanted = {sizeof wanted, .precision = VW_DOUBLE, .no_prefilter = true,
-                                  .fill = field->outside == VW_FIELD_UNDEFINED ? NAN : 0};
-    for (int a = 0; a < ndim; a++) {
-        const bool ends = a < within_slice && !endless;
-        wanted.interp[a] = a < within_slice ? field->interp : VW_NEAREST;
-        wanted.boundary[a] = ends ? VW_FILL : VW_CLAMP;
-        wanted.domain[a] = !ends ? 0 : spline ? VW_DOMAIN_CENTERS : VW_DOMAIN_FACES;
-    }
-    VW_TRY(vw_describe_job(plan, &field->image.info, grid, VW_FLOAT64, &wanted, &options, err));
-    for (int a = 0; spline && !endless && a < within_slice; a++) {
+    VW_TRY(vw_describe_job(plan, info, grid, VW_FLOAT64, &wanted, &options, err));
+    for (int a = 0; spline && ends && a < within_slice; a++) {
+        plan->axis[a].domain = VW_DOMAIN_CENTERS;
         plan->axis[a].inset = 0.5 * (field->interp - VW_BSPLINE1);
         plan->axis[a].half_open = field->half_open;
     }

@@ -10,8 +10,9 @@ vw_status vw_describe_job(vw_plan *plan, const vw_image_info *input, const vw_gr
                           vw_type type, const vw_resample_options *given,
                           vw_resample_options *options, vw_error *err);
 
-/* Starts the plan that gives a field's vectors on a grid, as float64, with all but its mapping. */
-vw_status vw_describe_field_job(vw_plan *plan, const vw_shared_field *field, const vw_grid *grid,
+/* Starts the plan that gives a link's vectors on a grid, as float64, with all but its mapping. Of
+ * a table or an inverted field it only finds the positions. */
+vw_status vw_describe_field_job(vw_plan *plan, const vw_link *link, const vw_grid *grid,
                                 vw_error *err);
 
 /* Fails if the plan's colours are too wide for a vote. */
@@ -43,6 +44,9 @@ vw_status vw_plan_coefficients(vw_plan *plan, const vw_image_info *input, vw_typ
 
 vw_status vw_plan_filtering(vw_plan *plan, const vw_image_info *input, vw_type type,
                             const vw_filter_options *given, vw_error *err);
+
+vw_status vw_plan_field(vw_plan *plan, const vw_transform *transform, vw_field_quantity quantity,
+                        const vw_grid *grid, vw_type type, vw_error *err);
 
 /* Replaces the columns of `world_from_index` with the transform's typical step between neighbouring
  * voxels of the grid, whose unit the fields are converted to. A column stays if the grid has one

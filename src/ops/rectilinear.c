@@ -103,8 +103,8 @@ static vw_status tabulate_in_voxels(const vw_grid *grid, const double *const nod
         for (int64_t i = 0; nodes[a] && i < size[a]; i++)
             next[i] = nodes[a][i] / grid->spacing[a];
     }
-    field->nodes_grid = vw_grid_of_size(grid->ndim, size);
-    const vw_status status = tabulate_axes(&field->nodes_grid, axes, &field->image, err);
+    field->table_grid = vw_grid_of_size(grid->ndim, size);
+    const vw_status status = tabulate_axes(&field->table_grid, axes, &field->image, err);
     free(all);
     return status;
 }
@@ -121,7 +121,7 @@ vw_status vw_transform_append_rectilinear(vw_transform *transform, const vw_grid
     vw_affine index_from_world;
     if (!vw_affine_invert(&world_from_index, &index_from_world))
         return vw_fail(err, VW_EINVAL, "the grid is singular");
-    vw_shared_field field = {.interp = VW_LINEAR, .release = free};
+    vw_shared_field field = {VW_HOLDS_NODES, .interp = VW_LINEAR, .release = free};
     VW_TRY(tabulate_in_voxels(&whole, nodes, &field, err));
     field.release_context = field.image.buffer.data;
     const vw_status status =

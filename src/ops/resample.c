@@ -18,6 +18,8 @@ static vw_status check_geometry(const vw_plan *plan, const vw_resample_options *
     VW_TRY(vw_refuse_point_options(options, err));
     if (options->index_matrix && (options->transform || options->frame_matrices))
         return vw_fail(err, VW_EINVAL, "give an index matrix or a transform, not both");
+    if (options->index_matrix && options->reorientation)
+        return vw_fail(err, VW_EINVAL, "values turn in the world, so they take no index matrix");
     if (options->frame_matrices && options->frame_matrix_count != plan->input.frames)
         return vw_fail(err, VW_EINVAL,
                        "the input has %" PRId64 " frames, but there are %" PRId64
@@ -26,17 +28,27 @@ static vw_status check_geometry(const vw_plan *plan, const vw_resample_options *
     return VW_OK;
 }
 
-static vw_status move_frame(vw_plan *frame, const vw_folded *chain, const double *matrices,
-                            int64_t number, vw_error *err)
+static vw_status end_chain(vw_plan *plan, const vw_folded *chain,
+                           const vw_resample_options *options, vw_error *err)
+{
+    VW_TRY(vw_end_chain(plan, chain, &plan->input.grid, err));
+    return options->reorientation
+               ? vw_describe_reorientation(plan, chain, options->reorientation, err)
+               : VW_OK;
+}
+
+static vw_status move_frame(vw_plan *frame, const vw_folded *chain,
+                            const vw_resample_options *options, int64_t number, vw_error *err)
 {
     const int ndim = frame->input.grid.ndim;
+    const double *matrices = options->frame_matrices;
     const vw_affine motion = vw_affine_of_rows(ndim, matrices + number * ndim * (ndim + 1));
     vw_affine unused;
     if (!vw_affine_invert(&motion, &unused))
         return vw_fail(err, VW_EINVAL, "frame %" PRId64 ": its matrix is singular or not finite",
                        number);
     const vw_folded moved = vw_folded_then(chain, &motion);
-    return vw_end_chain(frame, &moved, &frame->input.grid, err);
+    return end_chain(frame, &moved, options, err);
 }
 
 /* Plans each frame. The whole plan copies the most demanding one, which decides the device. */
@@ -45,7 +57,7 @@ static vw_status plan_frames(vw_plan *plan, const vw_folded *chain,
 {
     /* Frames that share their warps share their taps too, and so take the widest spans of any. */
     for (int64_t f = 0; vw_plan_warp_count(plan) && f < plan->input.frames; f++)
-        VW_TRY(move_frame(plan, chain, options->frame_matrices, f, err));
+        VW_TRY(move_frame(plan, chain, options, f, err));
     const vw_plan unsettled = *plan;
     vw_plan *frames = plan->frames = calloc((size_t)plan->input.frames, sizeof *frames);
     if (!frames)
@@ -54,7 +66,7 @@ static vw_status plan_frames(vw_plan *plan, const vw_folded *chain,
     bool all_miss = true;
     for (int64_t f = 0; f < plan->input.frames; f++) {
         frames[f] = unsettled;
-        VW_TRY(move_frame(&frames[f], chain, options->frame_matrices, f, err));
+        VW_TRY(move_frame(&frames[f], chain, options, f, err));
         vw_error cause;
         if (vw_plan_settle_mapping(&frames[f], options->precision, &cause) != VW_OK)
             return vw_fail(err, cause.status, "frame %" PRId64 ": %s", f, cause.message);
@@ -82,7 +94,7 @@ static vw_status plan_geometry(vw_plan *plan, const vw_resample_options *options
     VW_TRY(vw_fold_chain(plan, options->transform, &chain, err));
     if (options->frame_matrices)
         return plan_frames(plan, &chain, options, err);
-    VW_TRY(vw_end_chain(plan, &chain, &plan->input.grid, err));
+    VW_TRY(end_chain(plan, &chain, options, err));
     return vw_plan_settle_mapping(plan, options->precision, err);
 }
 
@@ -142,7 +154,8 @@ vw_status vw_plan_coefficients(vw_plan *plan, const vw_image_info *input, vw_typ
     vw_resample_options options;
     VW_TRY(vw_describe_job(plan, input, &input->grid, type, given, &options, err));
     VW_TRY(vw_refuse_point_options(&options, err));
-    if (options.transform || options.index_matrix || options.frame_matrices || options.no_prefilter)
+    if (options.transform || options.index_matrix || options.frame_matrices ||
+        options.reorientation || options.no_prefilter)
         return vw_fail(err, VW_EINVAL, "coefficients take no transform, and need the prefilter");
     if (plan->missing.applies || plan->textured || plan->kind == VW_OP_ARGMAX || plan->has_alpha)
         return vw_fail(err, VW_EINVAL,

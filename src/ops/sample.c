@@ -55,6 +55,8 @@ static vw_status describe_coordinates(vw_plan *plan, const vw_resample_options *
     const bool has_axes = options->axes[0] || options->axes[1] || options->axes[2];
     if (options->index_matrix || options->frame_matrices)
         return vw_fail(err, VW_EINVAL, "points take no index matrix and no frame transforms");
+    if (options->reorientation)
+        return vw_fail(err, VW_EINVAL, "values turn only on a grid, and not at points");
     if (options->transform && !options->world)
         return vw_fail(err, VW_EINVAL, "only world points take a transform");
     if (options->world && has_axes)

@@ -28,6 +28,10 @@ vw_prepared vw_add_preparation(vw_builder *b, const vw_block *input);
 void vw_add_sampling(vw_builder *b, const vw_block *input);
 void vw_add_gradient(vw_builder *b, const vw_block *input);
 void vw_add_reduction(vw_builder *b, const vw_block *input);
+void vw_add_field(vw_builder *b, const vw_block *input);
+
+/* Adds the stage that turns the finished output's vectors or tensors. */
+void vw_add_reorientation(vw_builder *b);
 
 /* Adds any operation's stages, between those that encode its input and decode its result. */
 void vw_add_encoded_job(vw_builder *b, const vw_block *input);

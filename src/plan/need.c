@@ -150,7 +150,7 @@ static bool set_axis(vw_box *box, int axis, vw_range indices)
 static vw_need need_under_one_map(const vw_plan *plan, const vw_box *output)
 {
     const vw_need nothing = {.nothing = true};
-    if (plan->misses_input)
+    if (plan->misses_input || !vw_plan_has_input(plan))
         return nothing;
     vw_need need = {.taps = *output, .voxels = *output};
     for (int a = 0; a < 3; a++) {

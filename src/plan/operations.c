@@ -28,6 +28,12 @@ static double gaussian_ns(const vw_plan *plan)
     return 0.5 + 0.04 * taps_along_axes(plan);
 }
 
+/* The warps, which are counted apart, take most of the time. */
+static double field_ns(const vw_plan *plan)
+{
+    return plan->end.quantity == VW_DISPLACEMENT ? 1 : 4;
+}
+
 static double gradient_ns(const vw_plan *plan)
 {
     return 3 + 0.4 * vw_gradient_length(&plan->gradient);
@@ -56,6 +62,8 @@ static const vw_operation operations[VW_OP_COUNT] = {
                            .results = VW_RESULTS_ARE_CLASSES},
     [VW_OP_GAUSSIAN]    = {"gaussian", vw_taps_of_positions, vw_add_sampling, gaussian_ns, 4e5,
                            .is_filter = true},
+    [VW_OP_FIELD]       = {"field",    vw_taps_of_positions, vw_add_field, field_ns, 3e4,
+                           .results = VW_RESULTS_OF_ANY_SIZE},
     [VW_OP_GRADIENT]    = {"gradient", vw_taps_of_windows, vw_add_gradient, gradient_ns, 3e4,
                            .is_filter = true, .results = VW_RESULTS_OF_ANY_SIZE},
     [VW_OP_MEAN]        = {"mean",     vw_taps_of_windows, vw_add_reduction, mean_ns, 4e5,
@@ -122,12 +130,15 @@ void vw_plan_describe(const vw_plan *plan, char *text, size_t room)
         append_count(&said, " through ", warps);
         append(&said, warps > 1 ? " warps" : " warp");
     }
+    if (!vw_plan_has_input(plan))
+        return;
     for (int a = 0; a < plan->input.grid.ndim; a++)
         append_count(&said, a ? "x" : ", ", plan->axis[a].taps);
     const bool widened = plan->axis[0].widened || plan->axis[1].widened || plan->axis[2].widened;
     append(&said, widened ? " taps, antialiased" : " taps");
     append(&said, vw_plan_prefilters(plan) ? " after the prefilter" : "");
     append(&said, plan->missing.applies ? ", with missing data" : "");
+    append(&said, vw_plan_reorients(plan) ? ", reoriented" : "");
     append(&said, vw_plan_premultiplies(plan) ? ", by alpha, " : ", ");
     append(&said, arithmetic_of(plan));
 }

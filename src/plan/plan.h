@@ -4,6 +4,7 @@
 #define VW_PLAN_PLAN_H
 
 #include "core/transform.h"
+#include "math/field_matrices.h"
 #include "math/holds.h"
 #include "math/kernel.h"
 #include "math/window.h"
@@ -93,6 +94,15 @@ static inline int vw_gradient_length(const vw_gradient_plan *gradient)
     return gradient->vector_length + gradient->magnitude;
 }
 
+/* What the last stage of a field, or a reorientation, needs of the whole chain T. */
+typedef struct vw_chain_end {
+    vw_field_quantity quantity;
+    vw_affine displacement;            /* T(p) - p of each output index, but for the warps' */
+    vw_affine world_from_displacement; /* takes the last warp's displacement to what it adds */
+    vw_reorient_form form;
+    vw_reorient_matrices matrices; /* a field uses just the `jacobian` */
+} vw_chain_end;
+
 typedef enum vw_coordinates { VW_AT_INDICES, VW_IN_WORLD, VW_ON_AXES } vw_coordinates;
 
 /* A list of points, one for each output voxel. */
@@ -133,6 +143,7 @@ typedef enum vw_operation_kind {
     VW_OP_DERIVATIVES, /* the interpolated values, and then their derivatives by the position */
     VW_OP_ARGMAX,
     VW_OP_GAUSSIAN, /* an interpolation at whole indices, with VW_SAMPLED_GAUSSIAN */
+    VW_OP_FIELD,    /* a chain's displacements or Jacobian. It has no input */
     VW_OP_GRADIENT, /* this and the next two read windows of taps, and have no positions */
     VW_OP_MEAN,
     VW_OP_SHRINK
@@ -150,6 +161,8 @@ struct vw_plan {
     vw_image_info input, output; /* with at least one component and frame */
     vw_axis axis[3];
     vw_positions positions;
+
+    vw_chain_end end;
 
     /* If frames have their own matrices, a plan for each. They share this one's warps. */
     vw_plan *frames;
@@ -189,8 +202,11 @@ struct vw_plan {
  * vector. */
 struct vw_warp {
     vw_shared_field *field;
-    vw_plan sampling; /* of the field at each output voxel, as float64 or pairs of floats */
+    vw_plan sampling;        /* of the field at each output voxel, as float64 or pairs of floats */
+    const vw_warp *previous; /* or NULL. It displaces `sampling`, unless the two are added */
     vw_affine from_previous;
+    vw_field_form form; /* these two are for math/field.h */
+    vw_field_matrices matrices;
     vw_limits displacement[3]; /* its bounds, which are infinite until `bounded` */
     bool bounded;
 };
@@ -207,6 +223,22 @@ void vw_plan_release(vw_plan *plan);
 
 /* Moves a plan to memory of its own, for vw_plan_free. After a failure it has been released. */
 vw_status vw_plan_keep(vw_plan *made, vw_plan **plan, vw_error *err);
+
+static inline bool vw_plan_has_input(const vw_plan *plan)
+{
+    return plan->kind != VW_OP_FIELD;
+}
+
+static inline bool vw_plan_reorients(const vw_plan *plan)
+{
+    return plan->end.form.rank != 0;
+}
+
+/* Whether the plan needs the derivative of its chain. */
+static inline bool vw_plan_differentiates_chain(const vw_plan *plan)
+{
+    return vw_plan_reorients(plan) || plan->end.quantity != VW_DISPLACEMENT;
+}
 
 static inline bool vw_plan_reduces(const vw_plan *plan)
 {

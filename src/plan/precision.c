@@ -20,7 +20,7 @@ static bool warps_fit_pairs(const vw_plan *plan)
     for (int i = 0; i < vw_plan_warp_count(plan); i++) {
         const vw_warp *warp = vw_plan_warp(plan, i);
         const vw_type type = warp->field->image.info.type;
-        fit &= indices_fit_pairs(&warp->sampling) && !vw_field_is_rectilinear(warp->field) &&
+        fit &= indices_fit_pairs(&warp->sampling) && warp->field->content == VW_HOLDS_VECTORS &&
                !(vw_is_integer(type) && vw_type_size(type) > 2);
     }
     return fit;
@@ -46,8 +46,8 @@ bool vw_plan_positions_need_double(const vw_plan *plan)
 
 bool vw_plan_needs_double(const vw_plan *plan)
 {
-    const bool copies_bits =
-        vw_plan_keeps_values(plan) && !vw_plan_packs(plan) && plan->input.type == plan->output.type;
+    const bool copies_bits = vw_plan_keeps_values(plan) && !vw_plan_packs(plan) &&
+                             !vw_plan_reorients(plan) && plan->input.type == plan->output.type;
     return plan->real == VW_FLOAT64 || vw_plan_positions_need_double(plan) ||
            (vw_plan_has_points(plan) && plan->positions.points.type == VW_FLOAT64) ||
            plan->missing.mask.info.type == VW_FLOAT64 ||

@@ -112,6 +112,7 @@ static vw_stage_kind engine_of(const vw_plan *plan)
     case VW_OP_ARGMAX: return VW_STAGE_ARGMAX;
     case VW_OP_GAUSSIAN:
         return longest <= VW_MAX_FUSED_TAPS ? VW_STAGE_GAUSSIAN_FUSED : VW_STAGE_CONVOLVE;
+    case VW_OP_FIELD:
     case VW_OP_GRADIENT:
     case VW_OP_MEAN:
     case VW_OP_SHRINK: break; /* they have no positions to sample at */
@@ -295,12 +296,14 @@ void vw_stages_plan(const vw_tile *tile, const vw_block *input, vw_scratch scrat
                         vw_encode(tile->plan->fill, tile->plan->output.type, VW_ROUND_NEAREST, 0)};
     stages->count = stages->first_with_terms = stages->count_with_terms = 0;
     stages->scratch_bytes = 0;
-    if (tile->need.nothing) {
+    if (!vw_tile_is_computed(tile)) {
         const vw_volume output = vw_volume_of_block(&b, &tile->output);
         add_filling(&b, &output);
     } else {
         (vw_plan_encodes(tile->plan) ? vw_add_encoded_job
                                      : vw_operation_of(tile->plan)->add_stages)(&b, input);
+        if (vw_plan_reorients(tile->plan))
+            vw_add_reorientation(&b);
     }
     stages->scratch_bytes = vw_max(stages->scratch_bytes, b.scratch.offset);
     stages->sampler_bytes = b.sampler_state.offset;

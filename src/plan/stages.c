@@ -26,6 +26,10 @@ vw_stage_family vw_stage_family_of(const vw_stage *stage)
         return VW_PREPARES;
     case VW_STAGE_LOCATE: case VW_STAGE_COMPOSE: case VW_STAGE_RECTILINEAR:
         return VW_MAKES_POSITIONS;
+    case VW_STAGE_EVALUATE: case VW_STAGE_JACOBIAN:
+        return VW_EVALUATES_WARP;
+    case VW_STAGE_QUANTITY: case VW_STAGE_REORIENT:
+        return VW_ENDS_CHAIN;
     case VW_STAGE_NEAREST: case VW_STAGE_SEPARABLE: case VW_STAGE_GATHER: case VW_STAGE_POINTS:
     case VW_STAGE_CONVOLVE: case VW_STAGE_PASS: case VW_STAGE_GENERAL: case VW_STAGE_VOTE:
     case VW_STAGE_DERIVATIVES: case VW_STAGE_EXTRAPOLATE: case VW_STAGE_ARGMAX:
@@ -160,6 +164,11 @@ vw_stage vw_stage_component(const vw_stage *stage, int64_t component)
 
 void vw_stage_take_positions(vw_stage *stage, const vw_plan *plan)
 {
+    if (vw_stage_family_of(stage) == VW_ENDS_CHAIN) {
+        stage->end = &plan->end;
+        stage->linear = plan->end.world_from_displacement;
+        return;
+    }
     stage->map = plan->positions.map;
     if (vw_plan_displaced_by(plan))
         stage->linear = plan->positions.chain.index_from_displacement;

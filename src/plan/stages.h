@@ -29,6 +29,14 @@ typedef enum vw_stage_kind {
     VW_STAGE_RECTILINEAR, /* the displacements from the positions to their indices in `axes_table`
                            */
 
+    /* `warp`: these take the field's derivative too. See math/field.h. */
+    VW_STAGE_EVALUATE, /* the vectors of an inverted field, or of a spline kernel */
+    VW_STAGE_JACOBIAN, /* from the earlier displacement's derivative to this one's, in place */
+
+    /* `end`. Their points are the chain's displacements, or the derivatives of those. */
+    VW_STAGE_QUANTITY, /* a vw_field_quantity */
+    VW_STAGE_REORIENT, /* in place */
+
     /* `sample`. The first four take their weights from a basis, and the next five tap by tap. */
     VW_STAGE_NEAREST,   /* one tap, by the map */
     VW_STAGE_SEPARABLE, /* an aligned map */
@@ -149,6 +157,8 @@ typedef struct vw_stage {
             bool summed_along_x;  /* the source is complete but for the division */
         } window;
         const vw_gradient_plan *gradient;
+        const vw_warp *warp;
+        const vw_chain_end *end;
     };
 } vw_stage;
 
@@ -203,6 +213,8 @@ static inline double vw_stage_taps(const vw_stage *stage)
 typedef enum vw_stage_family {
     VW_PREPARES,
     VW_MAKES_POSITIONS,
+    VW_EVALUATES_WARP,
+    VW_ENDS_CHAIN,
     VW_SAMPLES,
     VW_USES_TEXTURES,
     VW_NORMALIZES,
@@ -212,6 +224,13 @@ typedef enum vw_stage_family {
 } vw_stage_family;
 
 vw_stage_family vw_stage_family_of(const vw_stage *stage);
+
+/* Whether the stage's points are the derivatives of displacements: nine floats, row by row. */
+static inline bool vw_stage_takes_derivatives(const vw_stage *stage)
+{
+    return stage->kind == VW_STAGE_REORIENT ||
+           (stage->kind == VW_STAGE_QUANTITY && stage->end->quantity != VW_DISPLACEMENT);
+}
 
 /* Whether the stage reads a window of taps for each voxel, in place of a position map. */
 static inline bool vw_stage_has_windows(const vw_stage *stage)

@@ -55,6 +55,12 @@ static inline bool vw_tile_reads_input(const vw_tile *tile)
     return !tile->need.nothing && !(tile->sampler_state && tile->sampler_state->ready);
 }
 
+/* False if the tile is all fill. */
+static inline bool vw_tile_is_computed(const vw_tile *tile)
+{
+    return !tile->need.nothing || !vw_plan_has_input(tile->plan);
+}
+
 static inline bool vw_tile_makes_output(const vw_tile *tile)
 {
     return !tile->sampler_state || tile->sampler_state->ready;

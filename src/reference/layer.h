@@ -2,6 +2,7 @@
 #ifndef VW_REFERENCE_LAYER_H
 #define VW_REFERENCE_LAYER_H
 
+#include "math/matrix.h"
 #include "math/normalize.h"
 #include "plan/tile.h"
 
@@ -86,6 +87,13 @@ typedef struct vw_place {
 } vw_place;
 
 vw_place vw_find_place(const vw_tile *tile, const int64_t voxel[3]);
+
+/* The last warp's displacement and, unless `derivative` is NULL, that too. */
+void vw_find_displacement(const vw_tile *tile, const int64_t voxel[3], double displacement[3],
+                          vw_mat3 *derivative);
+
+/* Makes a tile of a chain's field, or turns the values of a finished tile. It has one frame. */
+vw_status vw_run_chain_end(const vw_team *team, const vw_tile *tile, vw_error *err);
 
 /* The next three functions need a place that is inside. */
 double vw_layer_interpolate(const vw_layer *image, const vw_plan *plan, const vw_place *at);

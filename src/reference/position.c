@@ -1,6 +1,7 @@
 /* Where each output voxel lies, in floating point. */
 #include "math/axis.h"
 #include "math/point.h"
+#include "plan/fields.h"
 #include "plan/kernels.h"
 #include "reference/layer.h"
 
@@ -52,22 +53,50 @@ static double displacement_to_index(const vw_block *table, int axis, int64_t len
     return (double)cell + (x - nodes[cell]) / (nodes[cell + 1] - nodes[cell]) - x;
 }
 
-static void find_displacement(const vw_tile *tile, const int64_t voxel[3], double displacement[3])
+static vw_field_sample evaluate(const vw_warp *warp, const vw_block *block, const vw_place *at,
+                                bool differentiates)
 {
+    if (at->outside)
+        return vw_sample_outside(warp->form);
+    const vw_layer held = vw_layer_of(&warp->sampling, block, 0, 0);
+    vw_field field = vw_field_in_view(warp, &block->view, held.window);
+    field.form.on_nodes = false;
+    return vw_sample_warp(&field, &warp->matrices, at->position, warp->sampling.positions.map.bits,
+                          differentiates);
+}
+
+static double component_at(const vw_warp *warp, const vw_block *block, const vw_place *at, int c)
+{
+    const vw_plan *sampling = &warp->sampling;
+    if (at->outside)
+        return sampling->fill;
+    if (vw_field_is_rectilinear(warp->field))
+        return displacement_to_index(block, c, sampling->input.grid.size[c], at->exact[c]);
+    if (warp->form.inverted || warp->form.has_landmarks)
+        return evaluate(warp, block, at, false).vector.at[c];
+    const vw_layer field = vw_layer_of(sampling, block, 0, c);
+    return vw_layer_interpolate(&field, sampling, at);
+}
+
+void vw_find_displacement(const vw_tile *tile, const int64_t voxel[3], double displacement[3],
+                          vw_mat3 *derivative)
+{
+    displacement[0] = displacement[1] = displacement[2] = 0;
     for (int i = 0; i < vw_plan_warp_count(tile->plan); i++) {
         const vw_warp *warp = vw_plan_warp(tile->plan, i);
         const vw_plan *sampling = &warp->sampling;
+        const vw_block *block = &tile->aux_inputs[i];
         const vw_place at = displaced_place(sampling, voxel, displacement);
+        if (derivative)
+            *derivative = vw_chain_rule(
+                &warp->matrices, evaluate(warp, block, &at, true).derivative, warp->previous,
+                vw_plan_displaced_by(sampling)
+                    ? vw_mat3_of_affine(&sampling->positions.chain.index_from_displacement)
+                    : vw_mat3_diagonal(0),
+                *derivative);
         vw_affine_apply(&warp->from_previous, displacement, displacement);
-        for (int c = 0; !at.outside && c < sampling->input.components; c++) {
-            if (vw_field_is_rectilinear(warp->field)) {
-                displacement[c] += displacement_to_index(&tile->aux_inputs[i], c,
-                                                         sampling->input.grid.size[c], at.exact[c]);
-            } else {
-                const vw_layer field = vw_layer_of(sampling, &tile->aux_inputs[i], 0, c);
-                displacement[c] += vw_layer_interpolate(&field, sampling, &at);
-            }
-        }
+        for (int c = 0; c < sampling->input.components; c++)
+            displacement[c] += component_at(warp, block, &at, c);
     }
 }
 
@@ -109,7 +138,7 @@ vw_place vw_find_place(const vw_tile *tile, const int64_t voxel[3])
     const vw_plan *plan = tile->plan;
     double vector[3] = {0};
     if (!vw_plan_has_points(plan)) {
-        find_displacement(tile, voxel, vector);
+        vw_find_displacement(tile, voxel, vector, NULL);
         return displaced_place(plan, voxel, vector);
     }
     for (int a = 0; a < plan->input.grid.ndim; a++) {

@@ -224,6 +224,8 @@ static vw_status run(vw_backend *backend, const vw_tile *tile, const vw_footprin
 {
     (void)needed;
     (void)needs_mask;
+    if (!vw_plan_has_input(tile->plan))
+        return vw_run_chain_end(&backend->team, tile, err);
     const vw_image_info *info = &tile->plan->input;
     const vw_block *input = vw_tile_single_block(tile);
     vw_block collected = vw_block_packed(NULL, &tile->need.voxels, info);
@@ -243,6 +245,8 @@ static vw_status run(vw_backend *backend, const vw_tile *tile, const vw_footprin
         frame.output = vw_block_crop(&tile->output, &box);
         const bool encodes = vw_plan_encodes(frame.plan) && !tile->need.nothing;
         status = (encodes ? vw_run_encoded : vw_run_layers)(&backend->team, &frame, input, err);
+        if (status == VW_OK && vw_plan_reorients(frame.plan) && !tile->need.nothing)
+            status = vw_run_chain_end(&backend->team, &frame, err);
     }
     free(collected.view.base);
     return status;

@@ -194,7 +194,11 @@ vw_status vw_plan_run_part(const vw_plan *plan, const vw_part *inputs, int input
 vw_status vw_plan_run(const vw_plan *plan, const vw_buffer *input, const vw_buffer *output,
                       const vw_run_options *run, vw_error *err)
 {
-    if (!plan || !input || !output)
+    if (!plan || (!input && vw_plan_has_input(plan)) || !output)
         return vw_fail(err, VW_EINVAL, "vw_plan_run was given NULL");
+    if (!vw_plan_has_input(plan))
+        return run_parts(plan,
+                         (operands){.output = &(vw_part){vw_box_of_image(&plan->output), *output}},
+                         run, err);
     return vw_run_whole(plan, input, NULL, output, run, err);
 }

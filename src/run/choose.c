@@ -126,6 +126,13 @@ static double transfer_seconds(double bytes, int threads)
     return bytes / fmin(fmin(threads, 1 + bytes / 1e6) * thread_copy_rate, bus_rate);
 }
 
+/* How many times the cost of sampling its field a warp takes. */
+static double samplings_of(const vw_warp *warp)
+{
+    const double landmarks = (double)warp->field->image.info.grid.size[VW_X];
+    return (warp->form.inverted ? 4 : 1) * (warp->form.has_landmarks ? 1 + landmarks / 8 : 1);
+}
+
 static estimate estimate_costs(const vw_plan *plan, const vw_box *output, int threads)
 {
     const vw_need need = vw_plan_need(plan, output);
@@ -147,6 +154,7 @@ static estimate estimate_costs(const vw_plan *plan, const vw_box *output, int th
         const vw_box voxels = vw_box_of_one_frame(output),
                      used = vw_plan_need(field, &voxels).voxels;
         core_seconds += 2e-9 * (double)vw_box_count(&voxels) * field->input.grid.ndim *
+                        samplings_of(vw_plan_warp(plan, i)) *
                         vw_operation_of(field)->nanoseconds(field);
         bytes += (double)vw_box_count(&used) * field->input.grid.ndim *
                  (double)vw_type_size(field->input.type);

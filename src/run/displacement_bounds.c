@@ -27,7 +27,7 @@ static vw_status widen_by_vectors(const vw_view *vectors, int threads, vw_limits
     return VW_OK;
 }
 
-static vw_status widen_by_field(const vw_image *field, int threads, vw_limits own[3], vw_error *err)
+vw_status vw_widen_by_field(const vw_image *field, int threads, vw_limits own[3], vw_error *err)
 {
     enum { SLICE_VOXELS = 1 << 16 }; /* small, since no cap on memory is known yet */
     const vw_part whole = vw_whole_part(field);
@@ -54,23 +54,30 @@ static vw_status widen_by_field(const vw_image *field, int threads, vw_limits ow
 /* The displacement is linear between two nodes, so its extremes lie on nodes. */
 static void widen_by_nodes(const vw_shared_field *field, vw_limits own[3])
 {
-    for (int a = 0; a < field->nodes_grid.ndim; a++) {
+    for (int a = 0; a < field->table_grid.ndim; a++) {
         const double *nodes = vw_nodes_of(field->image.buffer.data, a);
-        for (int64_t i = 0; i < field->nodes_grid.size[a]; i++)
+        for (int64_t i = 0; i < field->table_grid.size[a]; i++)
             own[a] =
                 vw_limits_joined(own[a], (vw_limits){(double)i - nodes[i], (double)i - nodes[i]});
     }
 }
 
-/* The bounds hold 0, which is the vector outside a field, and each of the field's vectors. */
+/* The bounds hold 0, which is the vector outside a field, and each of the field's vectors. A spline
+ * kernel has none. */
 static vw_status bound_warp(vw_warp *warp, int threads, vw_error *err)
 {
-    const vw_warp *before = vw_plan_displaced_by(&warp->sampling);
+    const vw_warp *before = warp->previous;
     vw_limits own[3] = {{0, 0}};
-    if (vw_field_is_rectilinear(warp->field))
-        widen_by_nodes(warp->field, own);
-    else
-        VW_TRY(widen_by_field(&warp->field->image, threads, own, err));
+    switch (warp->field->content) {
+    case VW_HOLDS_VECTORS: VW_TRY(vw_widen_by_field(&warp->field->image, threads, own, err)); break;
+    case VW_HOLDS_NODES: widen_by_nodes(warp->field, own); break;
+    case VW_HOLDS_LANDMARKS: own[0] = own[1] = own[2] = (vw_limits){-INFINITY, INFINITY}; break;
+    }
+    /* An inverse's last step is taken on trust, and may overshoot the field's vectors a little. */
+    for (int c = 0; warp->form.inverted && c < 3; c++) {
+        const double margin = (own[c].greatest - own[c].least) / 256;
+        own[c] = (vw_limits){own[c].least - margin, own[c].greatest + margin};
+    }
     for (int c = 0; c < warp->sampling.input.components; c++) {
         const vw_limits from_previous =
             before ? vw_limits_through(warp->from_previous.matrix[c], before->displacement)
@@ -84,7 +91,8 @@ static vw_status bound_warp(vw_warp *warp, int threads, vw_error *err)
 
 vw_status vw_bound_warps(const vw_plan *plan, int threads, vw_error *err)
 {
-    for (int i = 0; i < vw_plan_warp_count(plan); i++) {
+    /* Without an input, nothing is sampled where the last warp leads. */
+    for (int i = 0; i < vw_plan_warp_count(plan) - !vw_plan_has_input(plan); i++) {
         vw_warp *warp = vw_plan_warp(plan, i);
         const vw_memory memory = warp->field->image.buffer.memory;
         if (memory != VW_MEMORY_HOST && memory != VW_MEMORY_SOURCE)
@@ -115,7 +123,7 @@ static bool misses_unless_displaced(const vw_plan *plan)
 
 bool vw_bounding_pays(const vw_plan *plan)
 {
-    if (!vw_plan_warp_count(plan))
+    if (!vw_plan_warp_count(plan) || !vw_plan_has_input(plan))
         return false;
     double in_fields = 0;
     for (int i = 0; i < vw_plan_warp_count(plan); i++)

@@ -8,6 +8,10 @@
  * bounded already, and is then left unchanged. `threads` may be 0. */
 vw_status vw_bound_warps(const vw_plan *plan, int threads, vw_error *err);
 
+/* Widens the limits of each component to hold its finite values in a field on the host, or in a
+ * source. */
+vw_status vw_widen_by_field(const vw_image *field, int threads, vw_limits own[3], vw_error *err);
+
 /* Whether the scan is likely to save work, or to show that the output misses the input. */
 bool vw_bounding_pays(const vw_plan *plan);
 

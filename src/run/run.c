@@ -162,7 +162,7 @@ void vw_run_end(vw_run *run)
     if (!run->options.report)
         return;
     const vw_box everything = vw_box_of_image(&run->plan->output);
-    run->report.misses_input = vw_plan_warp_count(run->plan)
+    run->report.misses_input = vw_plan_warp_count(run->plan) && vw_plan_has_input(run->plan)
                                    ? vw_plan_need(run->plan, &everything).nothing
                                    : run->plan->misses_input;
     vw_plan_describe(run->plan, run->report.path, sizeof run->report.path);

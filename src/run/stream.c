@@ -113,7 +113,10 @@ vw_status vw_plan_stream(const vw_plan *plan, const vw_source *source, const vw_
         return vw_fail(err, VW_EINVAL, "vw_plan_stream needs a plan, a source and a sink");
     stream self = {0};
     vw_request request = {.plan = plan, .reads_sources = true};
-    VW_TRY(vw_endpoint_of_source(source, &plan->input, &self.endpoints.source, err));
+    const vw_image nothing = {.info = plan->input};
+    VW_TRY(vw_plan_has_input(plan)
+               ? vw_endpoint_of_source(source, &plan->input, &self.endpoints.source, err)
+               : vw_endpoint_of_image(&nothing, &self.endpoints.source, err));
     VW_TRY(vw_endpoint_of_sink(sink, &plan->output, &self.endpoints.sink, &request.box, err));
     self.endpoints.spooled_source = vw_spool_source(&self.input_spool, &plan->input);
     self.endpoints.spooled_sink = vw_spool_sink(&self.output_spool, &plan->output);

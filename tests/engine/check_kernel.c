@@ -13,11 +13,13 @@ static const struct {
     {"compose", VW_STAGE_COMPOSE},
     {"convolve", VW_STAGE_CONVOLVE},
     {"derivatives", VW_STAGE_DERIVATIVES},
+    {"evaluate", VW_STAGE_EVALUATE},
     {"extrapolate", VW_STAGE_EXTRAPOLATE},
     {"gather", VW_STAGE_GATHER},
     {"gaussian_fused", VW_STAGE_GAUSSIAN_FUSED},
     {"general", VW_STAGE_GENERAL},
     {"gradient", VW_STAGE_GRADIENT},
+    {"jacobian", VW_STAGE_JACOBIAN},
     {"locate", VW_STAGE_LOCATE},
     {"mask", VW_STAGE_MASK},
     {"mean", VW_STAGE_MEAN},
@@ -27,7 +29,9 @@ static const struct {
     {"points", VW_STAGE_POINTS},
     {"prefilter", VW_STAGE_PREFILTER_PLANES},
     {"premultiply", VW_STAGE_PREMULTIPLY},
+    {"quantity", VW_STAGE_QUANTITY},
     {"rectilinear", VW_STAGE_RECTILINEAR},
+    {"reorient", VW_STAGE_REORIENT},
     {"separable", VW_STAGE_SEPARABLE},
     {"shrink", VW_STAGE_SHRINK},
     {"vote", VW_STAGE_VOTE},
@@ -49,7 +53,8 @@ static vw_status look_for_kind(void *context, const vw_stage *stage, vw_error *e
 static int check(const char *name, vw_stage_kind kind, const char *device)
 {
     int jobs = 0, failures = 0;
-    for (int seed = 0; seed < MOST_FAMILIES && jobs < JOBS; seed++) {
+    for (int family = 0; family < MOST_FAMILIES && jobs < JOBS; family++) {
+        const int seed = family / 2 + family % 2 * VW_FIRST_FIELD_SEED;
         search wanted = {.kind = kind};
         visit_stages(seed, look_for_kind, &wanted);
         jobs += wanted.found;

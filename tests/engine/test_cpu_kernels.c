@@ -8,6 +8,7 @@ enum {
     USUAL_FAMILIES = 57, /* every filter, and every interpolator, aligned and oblique */
     ALL_FAMILIES = 1000, /* of the rest, only those that bring a rare kernel are run */
     BATCH_FAMILIES = 60,
+    FIELD_FAMILIES = 42,
     RUNS_PER_KERNEL = 2,
     MAX_KERNELS = 256,
     EXIT_SKIPPED = 77
@@ -49,6 +50,8 @@ int main(void)
     }
     for (int family = 0; family < BATCH_FAMILIES; family++, jobs++)
         failures += family_fails("cpu", VW_FIRST_BATCH_SEED + family);
+    for (int family = 0; family < FIELD_FAMILIES; family++, jobs++)
+        failures += family_fails("cpu", VW_FIRST_FIELD_SEED + family);
     printf("%s: %d mismatches in %d jobs\n", isa->name, failures, jobs);
     return failures > 0;
 }

@@ -11,6 +11,7 @@
 
 enum {
     JOBS = 6000,
+    FIELD_JOBS = 600,
     PER_PROGRAM = 4,
     PER_BATCH_PROGRAM = 2,
     MAX_VARIANTS = PER_PROGRAM * VW_PROGRAM_COUNT,
@@ -111,6 +112,9 @@ static void every_program_compiles_in_many_variants(void **state)
         vw_check_job job = vw_check_job_make(0, i);
         job.options.precision = i % 2 && job.suits_textures ? VW_TEXTURE : job.options.precision;
         note_variants_of(&job);
+        vw_check_job field = vw_check_job_make(VW_FIRST_FIELD_SEED, i);
+        if (i < FIELD_JOBS)
+            note_variants_of(&field);
         const vw_check_batch batch = vw_check_batch_make(0, i, &(vw_gpu_info){.has_double = true});
         visit_batch_variants(&batch, note_batch_variant, &(bool){i % 2});
     }
@@ -158,20 +162,24 @@ static vw_status refuse_doubles(void *context, const vw_stage *stage, vw_error *
     return VW_OK;
 }
 
-static bool has_rectilinear_link(const vw_check_chain *chain)
+static bool has_table(const vw_check_chain *chain)
 {
-    return chain->link_count && chain->links[chain->link_count - 1].is_rectilinear;
+    bool has = false;
+    for (int i = 0; i < chain->link_count; i++)
+        has |= chain->links[i].is_rectilinear || chain->links[i].has_landmarks;
+    return has;
 }
 
 static void float32_jobs_have_no_doubles(void **state)
 {
     (void)state;
     need_nvrtc();
-    for (int i = 0; i < JOBS; i += 7) {
-        vw_check_job job = vw_check_job_make(0, i);
+    for (int i = 0; i < JOBS + FIELD_JOBS; i += 7) {
+        vw_check_job job =
+            i < JOBS ? vw_check_job_make(0, i) : vw_check_job_make(VW_FIRST_FIELD_SEED, i - JOBS);
         if (job.input.type != VW_FLOAT32 || job.type != VW_FLOAT32 ||
             job.operation == VW_CHECK_FILTER || job.coordinates == VW_ON_AXES ||
-            has_rectilinear_link(&job.chain))
+            has_table(&job.chain))
             continue;
         job.options.precision = VW_SINGLE;
         job.points_type = VW_FLOAT32;
@@ -181,9 +189,10 @@ static void float32_jobs_have_no_doubles(void **state)
         expand_job(&job, &plan, refuse_doubles);
         vw_check_job_release(&job, &plan);
     }
-    static const vw_program of_warps[] = {VW_PROGRAM_FIELD, VW_PROGRAM_FIELD_PASS,
-                                          VW_PROGRAM_COMPOSE, VW_PROGRAM_POINTS,
-                                          VW_PROGRAM_GENERAL};
+    static const vw_program of_warps[] = {
+        VW_PROGRAM_FIELD,    VW_PROGRAM_FIELD_PASS, VW_PROGRAM_COMPOSE,
+        VW_PROGRAM_POINTS,   VW_PROGRAM_GENERAL,    VW_PROGRAM_EVALUATE,
+        VW_PROGRAM_JACOBIAN, VW_PROGRAM_QUANTITY,   VW_PROGRAM_REORIENT};
     for (int i = 0; i < VW_COUNT(of_warps); i++)
         assert_true(compiled_in_floats[of_warps[i]]);
 }

@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* The least is one round of the interpolators. */
-enum { LEAST_FAMILIES = 28, MOST_FAMILIES = 150 };
+enum { LEAST_FAMILIES = 28, MOST_FAMILIES = 150, FIELD_FAMILIES = 10 };
 
 static bool only_batches, has_run[VW_PROGRAM_COUNT];
 static bool has_seen[VW_PROGRAM_COUNT][32]; /* by the paths of note_path */
@@ -83,6 +83,8 @@ static void check_every_program(const char *back_end)
     check_batches(&device);
     if (only_batches)
         return;
+    for (int family = 0; family < FIELD_FAMILIES; family++)
+        check_family(device.id, VW_FIRST_FIELD_SEED + family);
     int seed = 0;
     while (seed < LEAST_FAMILIES)
         check_family(device.id, seed++);

@@ -121,7 +121,9 @@ vw_status __wrap_vw_plan_run_part(const vw_plan *plan, const vw_part *inputs, in
     streamed_image aux_inputs[VW_AUX_COUNT] = {0};
     stream_some_sides(plan, aux_inputs);
     assert_ok(vw_bound_warps(plan, 1, &error));
+    vw_report report = {.struct_size = sizeof report};
     vw_run_options capped = *run;
+    capped.report = &report;
     capped.max_memory = 1;
     assert_refused(vw_plan_stream(plan, &source, &sink, &capped, &error), VW_ENOMEM, "at least");
     capped.max_memory = cap_after_refusal(plan, &error);
@@ -129,29 +131,31 @@ vw_status __wrap_vw_plan_run_part(const vw_plan *plan, const vw_part *inputs, in
     restore_sides(aux_inputs);
     assert_true(status != VW_OK || to.voxels == vw_box_count(&output->box));
     diverted++;
-    tiled += run->report->tiles > 2;
-    spooled += run->report->scratch_bytes > 0;
+    tiled += report.tiles > 2;
+    spooled += report.scratch_bytes > 0;
     return status;
 }
 
 vw_status __wrap_vw_run_whole(const vw_plan *plan, const vw_buffer *input, const vw_buffer *points,
                               const vw_buffer *output, const vw_run_options *options, vw_error *err)
 {
-    /* Planning looks at a field with a run of its own, which asks for no report. */
-    if (!options->report || stays_whole(plan, options))
+    /* Planning looks at a field with a run of its own, which has a cap. */
+    if (options->max_memory || stays_whole(plan, options))
         return __real_vw_run_whole(plan, input, points, output, options, err);
     streamed_image aux_inputs[VW_AUX_COUNT] = {0}, voxels;
     vw_image image = {plan->input, *input};
     stream_image(&voxels, &image);
     stream_some_sides(plan, aux_inputs);
+    vw_report report = {.struct_size = sizeof report};
     vw_run_options capped = *options;
+    capped.report = &report;
     capped.max_memory = 1;
     assert_refused(__real_vw_run_whole(plan, &image.buffer, points, output, &capped, &error),
                    VW_ENOMEM, "at least");
     capped.max_memory = cap_after_refusal(plan, &error);
     const vw_status status = __real_vw_run_whole(plan, &image.buffer, points, output, &capped, err);
     restore_sides(aux_inputs);
-    binned += options->report->tiles > 2;
+    binned += report.tiles > 2;
     return status;
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
@@ -173,7 +177,7 @@ static void they_still_match_the_reference(void **state)
                                       "cpu",
                                       .threads = 1,
                                       .seed = seed ? strtoull(seed, NULL, 10) : 2,
-                                      .jobs = 248,
+                                      .jobs = 296,
                                       .report = print_mismatch,
                                       .report_context = &next_job};
     if (vw_check(&options, &mismatches, &error) != VW_OK)

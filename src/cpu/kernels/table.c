@@ -8,6 +8,20 @@ static vw_cpu_kernel elementwise(vw_piece_fn *run)
     return (vw_cpu_kernel){run, {4096, 32, 2}, .all_components = true};
 }
 
+/* The warps are evaluated a piece at a time, into memory that must stay in the cache. Their kernels
+ * suit blocks, and memory suits long rows. */
+static vw_cpu_kernel at_chain_end(const vw_stage *stage, vw_piece_fn *run)
+{
+    enum { VOXELS = 8192, WIDTH = 256 };
+    const int64_t *size = stage->target.view.size;
+    const int64_t depth = vw_min(size[VW_Z], 4),
+                  height = vw_min(size[VW_Y], VOXELS / WIDTH / depth);
+    return (vw_cpu_kernel){
+        run,
+        {vw_even_piece(size[VW_X], VOXELS / (height * depth) / 32 * 32, 32), height, depth},
+        .all_layers = true};
+}
+
 static vw_cpu_kernel choose_reduction(const vw_stage *stage)
 {
     switch (stage->window.reduction->reduce) {
@@ -31,6 +45,13 @@ static vw_cpu_kernel choose(const vw_stage *stage)
         return (vw_cpu_kernel){vw_run_compose, {1024, 64, 16}, .all_layers = true};
     case VW_STAGE_RECTILINEAR:
         return (vw_cpu_kernel){vw_run_rectilinear, {1024, 64, 16}, .all_layers = true};
+    case VW_STAGE_EVALUATE:
+    case VW_STAGE_JACOBIAN:
+        return stage->warp->form.on_nodes
+                   ? (vw_cpu_kernel){vw_run_differences, {1024, 64, 16}, .all_layers = true}
+                   : vw_evaluate_kernel(stage);
+    case VW_STAGE_QUANTITY: return at_chain_end(stage, vw_run_quantity);
+    case VW_STAGE_REORIENT: return at_chain_end(stage, vw_run_reorient);
     case VW_STAGE_MASK: return elementwise(vw_run_mask);
     case VW_STAGE_LOCATE: return (vw_cpu_kernel){vw_run_locate, {8192, 16, 2}, .all_layers = true};
     case VW_STAGE_DERIVATIVES: return vw_derivatives_kernel(stage);

@@ -60,6 +60,16 @@ static const macro constants[] = {
     NAMED(VW_DISPLACEMENTS_FIELD),
     NAMED(VW_GRID_TO_FACES),
     NAMED(VW_GRID_TO_CENTERS),
+    NAMED(VW_FIELD_NEAREST),
+    NAMED(VW_FIELD_UNDEFINED),
+    NAMED(VW_THIN_PLATE_R2LOGR),
+    NAMED(VW_VOLUME_SPLINE),
+    NAMED(VW_ELASTIC_BODY),
+    NAMED(VW_ELASTIC_BODY_RECIPROCAL),
+    NAMED(VW_DISPLACEMENT),
+    NAMED(VW_LOG_JACOBIAN),
+    NAMED(VW_JACOBIAN_MATRIX),
+    NAMED(VW_BY_ROTATION),
 };
 
 #define NAMED_SHAPE(shape, weight, derivative) {#shape, shape},
@@ -71,14 +81,15 @@ static void define_all(FILE *text, const macro *macros, int count)
         fprintf(text, "#define %s %d\n", macros[i].name, macros[i].value);
 }
 
-/* The form is all ints, so a flat list initialises it. */
-static void define_form(FILE *text, const vw_batch_form *form)
+/* A form is all ints, so a flat list initialises it. */
+static void define_form(FILE *text, const char *name, const void *form, size_t size)
 {
-    int members[sizeof *form / sizeof(int)];
-    memcpy(members, form, sizeof members);
-    fputs("#define VW_FORM {", text);
-    for (int i = 0; i < VW_COUNT(members); i++)
-        fprintf(text, "%d, ", members[i]);
+    fprintf(text, "#define %s {", name);
+    for (size_t at = 0; at < size; at += sizeof(int)) {
+        int member;
+        memcpy(&member, (const char *)form + at, sizeof member);
+        fprintf(text, "%d, ", member);
+    }
     fputs("}\n", text);
 }
 
@@ -162,11 +173,14 @@ void vw_variant_define(const vw_variant *v, FILE *text)
         {"VW_PAIRED", v->paired},
         {"VW_SUMS_MATRIX", v->sums_matrix},
         {"VW_TRANSPOSES", v->transposes},
+        {"VW_QUANTITY", v->quantity},
     };
     define_all(text, constants, VW_COUNT(constants));
     define_all(text, shapes, VW_COUNT(shapes));
     define_all(text, settings, VW_COUNT(settings));
-    define_form(text, &v->form);
+    define_form(text, "VW_FORM", &v->form, sizeof v->form);
+    define_form(text, "VW_FIELD_FORM", &v->field_form, sizeof v->field_form);
+    define_form(text, "VW_REORIENT_FORM", &v->reorient_form, sizeof v->reorient_form);
 }
 
 char *vw_variant_source(const vw_variant *variant)

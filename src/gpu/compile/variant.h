@@ -4,6 +4,7 @@
 #define VW_GPU_COMPILE_VARIANT_H
 
 #include "math/batch/job.h"
+#include "math/field_matrices.h"
 
 #include <stdio.h>
 
@@ -24,7 +25,9 @@
     apply(CLEAR, clear) apply(CONVERT_SUMS, convert_sums) apply(EXPONENTS, exponents)             \
     apply(MAPPING_GRADIENT, mapping_gradient) apply(RESIZE, resize) apply(SPLAT, splat)           \
     apply(RESIZE_PASS, resize_pass) apply(SUM_PARTIALS, sum_partials) apply(TABULATE, tabulate)   \
-    apply(WARP, warp) apply(FIELD, field) apply(FIELD_PASS, field_pass)
+    apply(WARP, warp) apply(FIELD, field) apply(FIELD_PASS, field_pass) \
+    apply(EVALUATE, evaluate) apply(JACOBIAN, jacobian) apply(QUANTITY, quantity)                 \
+    apply(REORIENT, reorient)
 /* clang-format on */
 
 #define VW_NUMBER_PROGRAM(PROGRAM, file) VW_PROGRAM_##PROGRAM,
@@ -68,6 +71,11 @@ typedef struct vw_variant {
 
     int holds_only_inside; /* a position whose taps memory holds needs no test for being inside */
     int first_plane_only;  /* every voxel is made from the source's plane 0 alone */
+
+    /* For inverses, spline kernels and the ends of chains. */
+    vw_field_form field_form;
+    vw_reorient_form reorient_form;
+    int quantity;
 
     /* For batches. */
     vw_batch_form form;

@@ -128,7 +128,7 @@ static vw_status expand_passes(const vw_stage *stage, vw_scratch *scratch, vw_st
 static bool suits_field_passes(const vw_stage *field)
 {
     const double taps = vw_stage_taps(field), longest_step = taps > 8 ? 1 : 0.5;
-    bool suits = field->sample.axis_aligned && taps > 4;
+    bool suits = field->sample.axis_aligned && taps > 4 && field->outside == 0;
     for (int a = 0; a < 3; a++)
         suits &= fabs(ldexp((double)field->map.step[a][a].head, -field->map.bits)) <= longest_step;
     return suits;

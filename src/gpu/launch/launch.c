@@ -248,6 +248,39 @@ static void shape_field_pass(const vw_stage *stage, vw_launch *launch)
     vw_launch_shape(launch, VW_PROGRAM_FIELD_PASS, threads, piece);
 }
 
+static void shape_warp(const vw_stage *stage, vw_launch *launch, vw_program program)
+{
+    launch->variant.field_form = stage->warp->form;
+    launch->variant.components = false;
+    launch->arguments.own.field = stage->warp->matrices;
+    launch->arguments.source_components = stage->source.view.size[VW_X];
+    launch->arguments.border = vw_encode(stage->warp->field->landmarks.alpha, stage->real, 0, 0);
+    shape_placed(stage, launch, program, 1);
+}
+
+static void encode_affine(uint64_t bits[4][3], const vw_affine *map, vw_type real)
+{
+    for (int r = 0; r < 4; r++)
+        for (int c = 0; c < 3; c++)
+            bits[r][c] = vw_encode(r < 3 ? map->matrix[r][c] : map->offset[c], real, 0, 0);
+}
+
+static void shape_chain_end(const vw_stage *stage, vw_launch *launch, vw_program program)
+{
+    const vw_chain_end *end = stage->end;
+    const int64_t components = stage->target.view.size[VW_COMPONENT];
+    launch->variant.quantity = (int)end->quantity;
+    launch->variant.reorient_form = end->form;
+    launch->variant.channels = program == VW_PROGRAM_QUANTITY ? (int)components : 0;
+    launch->variant.diagonal = launch->variant.unit_stride = false;
+    encode_affine(launch->arguments.linear, &stage->linear, stage->real);
+    if (vw_stage_takes_derivatives(stage))
+        launch->arguments.own.end = end->matrices;
+    else
+        encode_affine(launch->arguments.own.displacement, &end->displacement, stage->real);
+    shape_placed(stage, launch, program, 1);
+}
+
 static bool rows_are_aligned(const vw_stage *stage)
 {
     const vw_view *view = &stage->source.view;
@@ -360,6 +393,10 @@ void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *laun
     case VW_STAGE_LOCATE: shape_elementwise(stage, launch, VW_PROGRAM_LOCATE); break;
     case VW_STAGE_COMPOSE: shape_placed(stage, launch, VW_PROGRAM_COMPOSE, 1); break;
     case VW_STAGE_RECTILINEAR: shape_placed(stage, launch, VW_PROGRAM_RECTILINEAR, 1); break;
+    case VW_STAGE_EVALUATE: shape_warp(stage, launch, VW_PROGRAM_EVALUATE); break;
+    case VW_STAGE_JACOBIAN: shape_warp(stage, launch, VW_PROGRAM_JACOBIAN); break;
+    case VW_STAGE_QUANTITY: shape_chain_end(stage, launch, VW_PROGRAM_QUANTITY); break;
+    case VW_STAGE_REORIENT: shape_chain_end(stage, launch, VW_PROGRAM_REORIENT); break;
     case VW_STAGE_NEAREST:
     case VW_STAGE_GATHER: shape_by_map(stage, shared_bytes, launch); break;
     case VW_STAGE_SEPARABLE: plan_separable(stage, launch); break;

@@ -117,10 +117,6 @@ typedef const vw_batch_form *vw_form_pointer;
 #define vw_form_of(batch) (&(batch)->form)
 #endif
 
-/* A loop over axes must be unrolled, or a GPU copies the whole job to index it. */
-#define VW_EACH_AXIS(a) \
-    VW_UNROLL for (int a = 0; a < 3; a++) /* NOLINT(bugprone-macro-parentheses) */
-
 /* Visits the taps with x fastest. `k` is an array of three ints. */
 #define VW_EACH_TAP(taps, k)                                                   \
     VW_TAP_LOOP for ((k)[VW_Z] = 0; (k)[VW_Z] < (taps)[VW_Z]; (k)[VW_Z]++)     \

@@ -34,10 +34,14 @@ vw_kernel_for_stage vw_real_mean_kernel VW_PER_VARIANT(vw_real_mean_kernel);
 vw_kernel_for_stage vw_extremes_kernel VW_PER_VARIANT(vw_extremes_kernel);
 vw_kernel_for_stage vw_mode_kernel VW_PER_VARIANT(vw_mode_kernel);
 vw_kernel_for_stage vw_argmax_kernel VW_PER_VARIANT(vw_argmax_kernel);
+vw_kernel_for_stage vw_evaluate_kernel VW_PER_VARIANT(vw_evaluate_kernel);
 
 /* These kernels take pieces of a fixed size, which table.c gives. */
 vw_piece_fn vw_run_compose VW_PER_VARIANT(vw_run_compose);
 vw_piece_fn vw_run_rectilinear VW_PER_VARIANT(vw_run_rectilinear);
+vw_piece_fn vw_run_differences VW_PER_VARIANT(vw_run_differences);
+vw_piece_fn vw_run_quantity VW_PER_VARIANT(vw_run_quantity);
+vw_piece_fn vw_run_reorient VW_PER_VARIANT(vw_run_reorient);
 vw_piece_fn vw_run_locate VW_PER_VARIANT(vw_run_locate);
 vw_piece_fn vw_run_mask VW_PER_VARIANT(vw_run_mask);
 vw_piece_fn vw_run_normalize VW_PER_VARIANT(vw_run_normalize);

@@ -2,6 +2,7 @@
 #ifndef VW_GPU_KERNELS_COMMON_ARGUMENTS_H
 #define VW_GPU_KERNELS_COMMON_ARGUMENTS_H
 
+#include "math/field_matrices.h"
 #include "math/kernel.h"
 #include "math/prefilter.h"
 #include "math/strides.h"
@@ -15,10 +16,15 @@ typedef struct vw_arguments {
     vw_i64 components, source_components; /* normalize.cl has the mask's in the second */
     vw_i64 frames, frames_in_turn;        /* frames across the launch, and in each thread */
     vw_position_map map;
-    /* Bits of doubles, or of pairs of floats: the matrix, then the offset. A gradient has its
-     * matrix here, as vw_real. */
+    /* Bits of doubles, or of pairs of floats: the matrix, then the offset. A gradient and
+     * the end of a chain have their matrix here, as vw_real. */
     vw_u64 linear[4][3];
-    vw_kernel kernels[3];
+    union {
+        vw_kernel kernels[3];
+        vw_field_matrices field;
+        vw_reorient_matrices end;
+        vw_u64 displacement[4][3]; /* of a chain without its warps, laid out as `linear` */
+    } own;
     vw_u64 outside, missing;     /* bits of the target's type */
     vw_u64 border_label, nodata; /* bits of the source's type */
     vw_u64 border, tolerance, range[2], min_weight, term_scale, least_alpha; /* bits of vw_real */

@@ -44,7 +44,9 @@ VW_KERNEL
     if (!vw_find_voxel(job, voxel, &frame))
         return;
     vw_i64 position[3];
-    vw_target_bits vector[VW_CHANNELS] = {0};
+    vw_target_bits vector[VW_CHANNELS];
+    VW_EACH_CHANNEL(c)
+        vector[c] = job->outside;
     if (vw_place_inside(job, points, voxel, position))
         sample_vector(job, source, position, vector);
     vw_store_vector(job, target, voxel, vector);

@@ -5,8 +5,6 @@
 #include "gpu/kernels/positions/pair.h"
 #include "gpu/kernels/positions/place.h"
 
-#define VW_MAX_FIELD_TAPS 4
-
 typedef struct vw_field_stencil {
     vw_index offset[VW_MAX_FIELD_TAPS];
     vw_pair weight[VW_MAX_FIELD_TAPS];
