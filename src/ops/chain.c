@@ -184,7 +184,5 @@ vw_status vw_fold_chain(vw_plan *plan, const vw_transform *transform, vw_folded 
     for (int i = 0; i < transform->link_count; i++)
         VW_TRY(add_warp(plan, &transform->links[i], &start, folded, err));
     *folded = vw_folded_then(folded, &transform->last);
-    return vw_plan_warp_count(plan) && plan->antialias_above
-               ? vw_fit_matrix(transform, &output, &folded->overall, err)
-               : VW_OK;
+    return VW_OK;
 }

@@ -10,7 +10,7 @@
 typedef struct vw_folded {
     vw_affine world_from_output, world_from_displacement;
     const vw_warp *displaced_by;
-    /* The matrix that the whole chain resembles, fields included, if the plan antialiases. */
+    /* The chain without its fields, or the matrix that it resembles with them, for antialiasing. */
     vw_affine overall;
 } vw_folded;
 

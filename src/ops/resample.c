@@ -1,5 +1,6 @@
 /* Resampling onto a grid, and B-spline coefficients: the prefilter, then one tap at each voxel. */
 #include "core/error.h"
+#include "core/grid.h"
 #include "ops/chain.h"
 #include "ops/ops.h"
 #include "plan/kernels.h"
@@ -92,6 +93,9 @@ static vw_status plan_geometry(vw_plan *plan, const vw_resample_options *options
     }
     vw_folded chain;
     VW_TRY(vw_fold_chain(plan, options->transform, &chain, err));
+    const vw_grid output = vw_grid_in_unit(&plan->output.grid, plan->input.grid.unit_mm);
+    if (vw_plan_warp_count(plan) && plan->antialias_above)
+        VW_TRY(vw_fit_matrix(options->transform, &output, &chain.overall, err));
     if (options->frame_matrices)
         return plan_frames(plan, &chain, options, err);
     VW_TRY(end_chain(plan, &chain, options, err));

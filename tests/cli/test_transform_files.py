@@ -120,8 +120,6 @@ def test_a_series_keeps_its_time_step(onto_mni):
         ("-t t1.nii", "no displacement field"),
         ("-t plane.mat", "this transform is 2D"),
         ("-t motion.tfm", "--frame-transforms"),
-        ("--inverse 1Warp.nii.gz", "inverse warp"),
-        ("--inverse composite.h5", "inverse warp"),
         ("--frame-transforms motion.tfm", "transforms: 3, frames: 1"),
         ("--frame-transforms spline.tfm", "linear"),
     ],

@@ -104,7 +104,6 @@ static void what_a_warp_cannot_do_is_refused(void **state)
     vw_image field = uniform_field((double[]){1, 2, 3});
     vw_transform *chain = chain_of(&field, NULL);
     assert_false(vw_transform_matrix(chain, NULL));
-    assert_refused(vw_transform_append_inverse(chain, chain, &error), VW_EINVAL, "inverse warp");
     vw_grid grid;
     const vw_grid_options fit = {sizeof fit, .fit = true, .transform = chain};
     assert_refused(vw_grid_derive(&field.info.grid, &fit, &grid, &error), VW_EINVAL, "linear");

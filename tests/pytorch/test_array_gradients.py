@@ -117,7 +117,6 @@ def test_more_points_than_an_axis_holds_and_none(monkeypatch):
         ("max_memory", "1G"),
         ("kernel_radius", 2),
     ],
-    ids=str,
 )
 @pytest.mark.parametrize("function", [vw.affine, vw.resize, vw.sample])
 def test_an_option_without_derivatives_is_refused_by_name(function, name, value):
