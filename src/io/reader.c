@@ -62,6 +62,21 @@ static void normalise_frames(vw_image_info *info)
         info->time_origin = 0;
 }
 
+static void swap_frames_and_components(vw_reading *file)
+{
+    vw_image_info *info = &file->info;
+    for (int *axis = file->storage.order; axis < file->storage.order + VW_VIEW_AXES; axis++)
+        *axis = *axis == VW_FRAME ? VW_COMPONENT : *axis == VW_COMPONENT ? VW_FRAME : *axis;
+    *info = (vw_image_info){info->grid, .type = info->type, .components = info->frames,
+                            .frames = info->components};
+}
+
+void vw_reader_swap_frames_and_components(vw_reader *reader)
+{
+    swap_frames_and_components(&reader->file);
+    reader->info = reader->file.info;
+}
+
 static vw_status take_frames_as_components(vw_reading *file, vw_error *err)
 {
     vw_image_info *info = &file->info;
@@ -71,10 +86,7 @@ static vw_status take_frames_as_components(vw_reading *file, vw_error *err)
         return vw_fail(err, VW_EFORMAT,
                        "the frames of %s cannot be taken as components; convert it to NIfTI",
                        file->format_name);
-    for (int *axis = file->storage.order; axis < file->storage.order + VW_VIEW_AXES; axis++)
-        *axis = *axis == VW_FRAME ? VW_COMPONENT : *axis == VW_COMPONENT ? VW_FRAME : *axis;
-    *info =
-        (vw_image_info){info->grid, .type = info->type, .components = info->frames, .frames = 1};
+    swap_frames_and_components(file);
     return VW_OK;
 }
 

@@ -21,6 +21,9 @@ struct vw_reader {
 vw_status vw_reader_open_as(const char *path, const vw_format *format,
                             const vw_read_options *options, vw_reader **reader, vw_error *err);
 
+/* For a file that has neither a decoder nor a palette, and has not been read from. */
+void vw_reader_swap_frames_and_components(vw_reader *reader);
+
 /* What the writer must know of a file before it replaces it. */
 typedef struct vw_file_probe {
     char *data_path;    /* owned; NULL unless it names one detached file */

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import SimpleITK as sitk
 import tifffile
@@ -55,6 +56,16 @@ def write_inputs():
         sitk.WriteTransform(sitk.AffineTransform(3), name)
     frame = "Transform: TranslationTransform_double_3_3\nParameters: 1 0 0\nFixedParameters:\n"
     Path("motion.tfm").write_text("#Insight Transform File V1.0\n" + 2 * frame)
+
+    warp = nibabel.Nifti1Image(np.zeros((4, 4, 4, 1, 3), "f4"), np.eye(4))
+    warp.header.extensions.append(nibabel.nifti1.Nifti1Extension(4, b'"x_delta~y_delta~z_delta"'))
+    nibabel.save(warp, "anat_WARP.nii")
+    for name, program, frames in ("anat", "3dAllineate", 1), ("volreg", "3dvolreg", 2):
+        np.savetxt(
+            f"{name}.aff12.1D", [np.eye(3, 4).ravel()] * frames, header=f"{program} matrices"
+        )
+    np.savetxt("affine.mat", np.eye(4))
+    sitk.WriteImage(sitk.Image([4, 4, 4], sitk.sitkVectorFloat32), "warp.nii.gz")
 
     np.save("salinity.npy", np.ones((2, 2, 2)))
     for name in "landmarks.csv", "floats.csv":

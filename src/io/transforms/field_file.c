@@ -20,6 +20,7 @@ struct vw_field_file {
     /* If it converts, a voxel's vector is from_value(what is stored) + from_index(its index). */
     bool converts;
     vw_affine from_value, from_index;
+    int64_t frame; /* the one of the reader's that is the field */
 };
 
 /* ---- Opening --------------------------------------------------------------------------------- */
@@ -84,6 +85,36 @@ void vw_field_file_pad(vw_field_file *field, int margin)
     field->margin += margin;
 }
 
+/* The same grid without its third axis, or with a default one. */
+static vw_grid one_slice(const vw_grid *grid, int ndim)
+{
+    vw_grid slice = vw_grid_of_size(ndim, (int64_t[]){grid->size[0], grid->size[1], 1});
+    slice.unit_mm = grid->unit_mm;
+    for (int r = 0; r < 2; r++) {
+        slice.spacing[r] = grid->spacing[r];
+        slice.origin[r] = grid->origin[r];
+        for (int c = 0; c < 2; c++)
+            slice.direction[r][c] = grid->direction[r][c];
+    }
+    return slice;
+}
+
+vw_grid vw_grid_of_nifti_field(const vw_image_info *info)
+{
+    const int ndim = info->grid.ndim;
+    const bool differs = (ndim == 2 && info->components == 3) ||
+                         (ndim == 3 && info->components == 2 && info->grid.size[VW_Z] == 1);
+    return differs ? one_slice(&info->grid, (int)info->components) : info->grid;
+}
+
+void vw_field_file_pick(vw_field_file *field, int64_t component)
+{
+    vw_reader_swap_frames_and_components(field->reader);
+    field->image.info.components = vw_reader_info(field->reader)->components;
+    field->image.info.frames = 1;
+    field->frame = component;
+}
+
 /* ---- Vectors in another convention ----------------------------------------------------------- */
 
 static vw_view view_of(const vw_image *image)
@@ -140,10 +171,17 @@ static void convert(const vw_field_file *field, const vw_view *view, const int64
     }
 }
 
+static vw_status read_frame(const vw_field_file *field, const vw_part *part, vw_error *err)
+{
+    vw_part stored = *part;
+    stored.box.start[VW_FRAME] = field->frame;
+    return vw_reader_read(field->reader, &stored, err);
+}
+
 static vw_status read_stored(const vw_field_file *field, const vw_part *part, vw_error *err)
 {
     if (!field->margin)
-        return vw_reader_read(field->reader, part, err);
+        return read_frame(field, part, err);
     const vw_image_info *info = &field->image.info;
     const vw_view view = vw_view_of_part(part, info);
     vw_view zeros = {&(double){0}, .type = view.type};
@@ -158,7 +196,7 @@ static vw_status read_stored(const vw_field_file *field, const vw_part *part, vw
     if (!vw_box_intersect(&wanted, &stored, &inner.box))
         return VW_OK;
     inner.buffer.offset += vw_view_crop(&view, &wanted, &inner.box).offset - view.offset;
-    return vw_reader_read(field->reader, &inner, err);
+    return read_frame(field, &inner, err);
 }
 
 static vw_status read_converted(void *context, const vw_part *part, vw_error *err)

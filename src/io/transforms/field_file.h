@@ -37,6 +37,13 @@ void vw_field_file_pad(vw_field_file *field, int margin);
 vw_status vw_field_file_spread(vw_field_file *field, const vw_affine *from_index, double *spread,
                                vw_error *err);
 
+/* NIfTI stores a 2D field like one slice of a 3D field, so only the components tell them apart. */
+vw_grid vw_grid_of_nifti_field(const vw_image_info *info);
+
+/* For several fields of positions in one file, with their vectors along the fourth axis: chooses
+ * one along the fifth. */
+void vw_field_file_pick(vw_field_file *field, int64_t component);
+
 /* The next two take over the field, also after a failure. They fail unless it has one frame and a
  * component for each axis, and floats if they are to be converted. `options` need no `struct_size`
  * and no `release`. */

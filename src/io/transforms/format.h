@@ -42,7 +42,7 @@ typedef struct vw_transform_reading {
 
 typedef struct vw_transform_prefix {
     const char *name;    /* without the colon */
-    const char *meaning; /* for the message that lists them, such as "a matrix of FSL's FLIRT" */
+    const char *meaning; /* for the message that lists them; NULL if another format explains it */
 } vw_transform_prefix;
 
 /* A file goes to the first format that recognises it, and a prefix must then be one of that
@@ -59,7 +59,8 @@ typedef struct vw_transform_format {
     bool holds_frames;  /* `read` heeds `per_frame`, or always gives `rows` */
     bool reopens_path;  /* the format opens the file again, so it cannot be a pipe */
     bool names_path;    /* its errors start with the file's name already */
-    /* Both are optional: whether the file says that it has this format. */
+    /* Both are optional: whether the file says that it has this format. A NIfTI file must satisfy
+     * the second and, if there is one, the first, which then gets a whole window of its bytes. */
     bool (*recognises)(const char *head, int64_t count);
     bool (*recognises_nifti)(const vw_nifti_header *header);
     vw_status (*read)(vw_transform_reading *reading, vw_error *err);

@@ -9,25 +9,6 @@
 
 /* ---- Other programs' fields ------------------------------------------------------------------ */
 
-/* NiftyReg and SPM use ITK's layout and intent for values that mean something else. */
-static vw_status check_signature(const vw_nifti_header *header, vw_error *err)
-{
-    const char *intent_name = header->intent_name;
-    if (strncmp(intent_name, "NREG_", strlen("NREG_")) == 0)
-        return vw_refuse_transform(
-            "a NiftyReg transform",
-            "make displacements of it with reg_transform -disp, and save those with "
-            "intent code 1006 (RAS) and no intent name",
-            err);
-    if (strcmp(intent_name, "Mapping") == 0)
-        return vw_refuse_transform(
-            "an SPM deformation, which holds positions",
-            "subtract each voxel's own position, and save that with intent code 1006 "
-            "(RAS) and no intent name",
-            err);
-    return VW_OK;
-}
-
 /* Fails unless a NIfTI image is laid out and marked as ITK's fields are, or is no field at all. */
 static vw_status check_intent(const vw_image_info *info, int intent_code, vw_error *err)
 {
@@ -38,10 +19,12 @@ static vw_status check_intent(const vw_image_info *info, int intent_code, vw_err
                        vw_list_prefixes(true).text);
     if (info->components > 1 && intent_code != VW_VECTOR_INTENT &&
         intent_code != VW_RAS_DISPLACEMENT_INTENT)
-        return vw_fail(err, VW_EFORMAT,
-                       "the intent code is %d, so what the vectors mean is unknown; if they are "
-                       "displacements, set it to 1007 (LPS, as ITK and ANTs write) or 1006 (RAS)",
-                       intent_code);
+        return vw_fail(
+            err, VW_EFORMAT,
+            "the intent code is %d, so what the vectors mean is unknown; for "
+            "displacements set it to 1007 (LPS, as ITK and ANTs write) or 1006 (RAS), or "
+            "put a prefix before the name: %s",
+            intent_code, vw_list_prefixes(true).text);
     return VW_OK;
 }
 
@@ -62,20 +45,6 @@ static vw_status open_field(const char *path, vw_read_options options, vw_reader
     return status;
 }
 
-/* The same grid without its third axis, or with a default one. */
-static vw_grid one_slice(const vw_grid *grid, int ndim)
-{
-    vw_grid slice = vw_grid_of_size(ndim, (int64_t[]){grid->size[0], grid->size[1], 1});
-    slice.unit_mm = grid->unit_mm;
-    for (int r = 0; r < 2; r++) {
-        slice.spacing[r] = grid->spacing[r];
-        slice.origin[r] = grid->origin[r];
-        for (int c = 0; c < 2; c++)
-            slice.direction[r][c] = grid->direction[r][c];
-    }
-    return slice;
-}
-
 static vw_status describe_field(const vw_reader *reader, vw_image_info *info, vw_error *err)
 {
     *info = *vw_reader_info(reader);
@@ -83,12 +52,7 @@ static vw_status describe_field(const vw_reader *reader, vw_image_info *info, vw
     if (strstr(format, "NIfTI")) {
         const int intent_code = vw_metadata_code(vw_reader_metadata(reader), "intent_code");
         VW_TRY(check_intent(info, intent_code, err));
-        /* NIfTI stores a 2D field like one slice of a 3D field, so only the components tell them
-         * apart. */
-        const int ndim = info->grid.ndim;
-        if ((ndim == 2 && info->components == 3) ||
-            (ndim == 3 && info->components == 2 && info->grid.size[VW_Z] == 1))
-            info->grid = one_slice(&info->grid, (int)info->components);
+        info->grid = vw_grid_of_nifti_field(info);
     }
     const int ndim = info->grid.ndim;
     if (strcmp(format, "npy") == 0 && ndim == 2 && info->components > 2 &&
@@ -187,8 +151,6 @@ static vw_status read_array(vw_transform_reading *reading, vw_error *err)
 
 static vw_status read_image(vw_transform_reading *reading, vw_error *err)
 {
-    if (reading->nifti)
-        VW_TRY(vw_name_file("", reading->path, check_signature(reading->nifti, err), err));
     return reading->per_frame ? read_array(reading, err) : read_field(reading, err);
 }
 

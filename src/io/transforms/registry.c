@@ -10,17 +10,37 @@
 #include <stdlib.h>
 #include <string.h>
 
+extern const vw_transform_format vw_transform_format_afni_matrices;
+extern const vw_transform_format vw_transform_format_afni_warp;
 extern const vw_transform_format vw_transform_format_flirt;
 extern const vw_transform_format vw_transform_format_fnirt;
 extern const vw_transform_format vw_transform_format_itk_hdf5;
 extern const vw_transform_format vw_transform_format_itk_matlab;
 extern const vw_transform_format vw_transform_format_itk_text;
 extern const vw_transform_format vw_transform_format_lta;
+extern const vw_transform_format vw_transform_format_mrtrix_full_warp;
+extern const vw_transform_format vw_transform_format_mrtrix_linear;
+extern const vw_transform_format vw_transform_format_niftyreg;
+extern const vw_transform_format vw_transform_format_positions;
+extern const vw_transform_format vw_transform_format_ras;
+extern const vw_transform_format vw_transform_format_spm;
 
 /* A text format gets the file as UTF-8, and so do all after it. */
 static const vw_transform_format *const formats[] = {
-    &vw_transform_format_itk_matlab, &vw_transform_format_itk_hdf5, &vw_transform_format_itk_text,
-    &vw_transform_format_flirt,      &vw_transform_format_fnirt,    &vw_transform_format_lta,
+    &vw_transform_format_itk_matlab,
+    &vw_transform_format_itk_hdf5,
+    &vw_transform_format_afni_warp,
+    &vw_transform_format_positions,
+    &vw_transform_format_spm,
+    &vw_transform_format_niftyreg,
+    &vw_transform_format_mrtrix_full_warp,
+    &vw_transform_format_itk_text,
+    &vw_transform_format_flirt,
+    &vw_transform_format_fnirt,
+    &vw_transform_format_lta,
+    &vw_transform_format_afni_matrices,
+    &vw_transform_format_ras,
+    &vw_transform_format_mrtrix_linear,
 };
 
 /* ---- Prefixes -------------------------------------------------------------------------------- */
@@ -49,10 +69,11 @@ vw_word_list vw_list_prefixes(bool of_images)
     for (int i = 0; i < VW_COUNT(formats); i++) {
         const vw_transform_prefix *prefixes = formats[i]->prefixes;
         for (int p = 0; p < VW_MOST_PREFIXES && prefixes[p].name; p++) {
+            if (formats[i]->is_image != of_images || !prefixes[p].meaning)
+                continue;
             char entry[100];
             snprintf(entry, sizeof entry, "%s: (%s)", prefixes[p].name, prefixes[p].meaning);
-            if (formats[i]->is_image == of_images)
-                vw_word_list_add(&list, &(const char *){entry}, 1);
+            vw_word_list_add(&list, &(const char *){entry}, 1);
         }
     }
     return list;
@@ -131,6 +152,14 @@ static vw_status format_of_prefix(const char *prefix, bool is_image,
                    is_image ? "an image" : "a matrix", vw_list_prefixes(is_image).text);
 }
 
+static bool is_recognised(const vw_transform_format *format, const vw_nifti_header *nifti,
+                          const char *head, int64_t count)
+{
+    if (nifti && !(format->recognises_nifti && format->recognises_nifti(nifti)))
+        return false;
+    return format->recognises ? format->recognises(head, count) : nifti != NULL;
+}
+
 static vw_status format_of_content(vw_transform_reading *reading, const char *head, int64_t count,
                                    const vw_transform_format **format, vw_error *err)
 {
@@ -139,8 +168,7 @@ static vw_status format_of_content(vw_transform_reading *reading, const char *he
         const vw_transform_format *each = *format = formats[i];
         if (each->is_text)
             VW_TRY(vw_stream_to_text(&reading->stream, &head, &count, err));
-        if (reading->nifti ? !each->recognises_nifti || !each->recognises_nifti(reading->nifti)
-                           : !each->recognises || !each->recognises(head, count))
+        if (!is_recognised(each, reading->nifti, head, count))
             continue;
         if (prefix && !has_prefix(each, prefix))
             return vw_fail(err, VW_EFORMAT, "the file says that it is %s; leave %s: out",
@@ -167,7 +195,7 @@ static vw_status format_of_file(const char *path, vw_transform_reading *reading,
         VW_TRY(vw_nifti_header_read(reading->stream, nifti, err));
         reading->nifti = nifti;
         reading->stream->position = 0;
-        VW_TRY(vw_stream_peek(reading->stream, VW_HEAD_BYTES, &head, &count, err));
+        VW_TRY(vw_stream_peek(reading->stream, VW_STREAM_WINDOW, &head, &count, err));
     }
     VW_TRY(format_of_content(reading, head, count, format, err));
     if (((*format)->is_image || (*format)->reopens_path) && !vw_stream_can_restart(reading->stream))

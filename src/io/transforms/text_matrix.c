@@ -107,3 +107,12 @@ bool vw_is_text_matrix(const char *head, int64_t count)
     const bool is_cut = count >= VW_HEAD_BYTES && !strpbrk(text, " \t\r\n");
     return numbers >= FEWEST_NUMBERS && (!*text || is_cut);
 }
+
+bool vw_has_comment(const char *head, int64_t count, const char *words)
+{
+    const vw_head_text start = vw_head_as_text(head, count);
+    for (const char *line = start.text; vw_scan_char(&line, '#'); line += strcspn(line, "\r\n"))
+        if (vw_starts_with(vw_skip_spaces(line), words))
+            return true;
+    return false;
+}

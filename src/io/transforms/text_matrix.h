@@ -23,4 +23,7 @@ vw_status vw_affine_of_homogeneous(int ndim, const double *values, vw_affine *ma
 /* Whether a file's first bytes hold numbers, and beside those only comments. */
 bool vw_is_text_matrix(const char *head, int64_t count);
 
+/* Whether a comment before the numbers starts with these words, which are in lower case. */
+bool vw_has_comment(const char *head, int64_t count, const char *words);
+
 #endif

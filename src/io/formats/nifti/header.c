@@ -103,6 +103,8 @@ static void decode_intent(vw_nifti_header *header)
     decode_field(&parameters, header);
     memcpy(header->intent_name, header->bytes + (header->version == 1 ? 328 : 508),
            sizeof header->intent_name - 1);
+    memcpy(header->descrip, header->bytes + (header->version == 1 ? 148 : 240),
+           sizeof header->descrip - 1);
 }
 
 /* Analyze uses the bytes of NIfTI's newer fields for other things. The scale is kept, since SPM

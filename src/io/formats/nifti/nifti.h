@@ -31,8 +31,9 @@ typedef struct vw_nifti_header {
     double pixdim[8], vox_offset, scl_slope, scl_inter, toffset;
     double quatern[3], qoffset[3], srow[3][4];
 
-    char intent_name[17]; /* this and `intent_p` are read, but written as header fields */
+    char intent_name[17]; /* this and the next two are read, but written as header fields */
     double intent_p[3];
+    char descrip[81];
 
     double vector_unit_mm; /* is written unless it is 0; see VW_VECTOR_UNIT */
 

@@ -1,0 +1,24 @@
+/* SPM's deformations, y_*.nii and iy_*.nii, which hold positions in RAS. */
+#include "io/transforms/ras.h"
+
+#include <string.h>
+
+/* The Deformations utility names the intent. Segment, Shoot and CAT12 set none, and only describe
+ * the file. A description survives other programs, but those that write displacements set an
+ * intent. */
+static bool recognises(const vw_nifti_header *header)
+{
+    if (strcmp(header->intent_name, "Mapping") == 0)
+        return true;
+    return header->intent_code == 0 && header->dim[0] == 5 && header->dim[5] == 3 &&
+           (vw_starts_with(header->descrip, "deformation") ||
+            vw_starts_with(header->descrip, "inverse deformation"));
+}
+
+const vw_transform_format vw_transform_format_spm = {.name = "a deformation of SPM",
+                                                     .prefixes = {{"positions", NULL}},
+                                                     .is_image = true,
+                                                     .takes_images = true,
+                                                     .names_path = true,
+                                                     .recognises_nifti = recognises,
+                                                     .read = vw_read_ras_positions};
