@@ -20,6 +20,7 @@ import choice
 import colour
 import defaults
 import dicom
+import fields
 import filters
 import generality
 import itk_filter
@@ -246,6 +247,9 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
             found["training-cuda"] = lambda: training_on("cuda", options)
     found["drop-ins"] = lambda: drop_ins(small, budget)
     found["ndimage-filters"] = lambda: ndimage_filters.race(192 - options.trim, budget)
+    found["fields"] = lambda: fields.table(
+        192 - options.trim, options.seed, options.device, options.only, budget
+    )
     found["nnunet"] = lambda: segmentation.drop_in(options.trim, budget)
     if find_spec("monai"):
         found["monai"] = lambda: monai_table(options)
@@ -286,14 +290,15 @@ def main() -> None:
     parser.add_argument("--trim", type=int, default=0, help="voxels to take off every axis")
     parser.add_argument("--degrees", type=float, default=20, help="the angle of the rotations")
     parser.add_argument("--seconds", type=float, default=1, help="time to spend on each figure")
-    training = parser.add_argument_group("training-cpu and training-cuda")
-    training.add_argument(
+    parser.add_argument("--device", default="cpu", help="where the section fields runs")
+    parser.add_argument(
         "--seed",
         type=int,
         nargs="?",
         const=random.randrange(10_000),
-        help="draw other sizes, from this seed or a new one",
+        help="draw other sizes for fields and training, from this seed or a new one",
     )
+    training = parser.add_argument_group("training-cpu and training-cuda")
     training.add_argument("--eager", action="store_true", help="leave out the compiled peers")
     training.add_argument("--queued", type=int, default=1, help="calls between waits for the GPU")
     options = parser.parse_args()

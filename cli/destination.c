@@ -1,5 +1,6 @@
 #include "destination.h"
 
+#include "commands/command.h"
 #include "messages.h"
 #include "standard_streams.h"
 
@@ -44,6 +45,8 @@ static bool output_is_read_whole(const arguments *args)
         if (names_values && is_output(args, given->text))
             return true;
     }
+    if (args->command->takes_chain_alone)
+        return false;
     /* A store's writer itself refuses an input that is one of its coarser levels. */
     return is_output(args, input_path(args)) || lies_inside_output(args, input_path(args));
 }
@@ -56,6 +59,21 @@ vw_status check_flag_files_are_spared(const arguments *args, vw_error *err)
     TRY(check_is_spared(args, arg_text(args, OPT_CROP_TO), "the bounds are", err));
     TRY(check_is_spared(args, arg_text(args, OPT_ANTS_REFERENCE), "the grid is", err));
     return check_is_spared(args, arg_text(args, OPT_MASK), "one level is", err);
+}
+
+vw_status check_transforms_are_spared(const arguments *args, const char *part, vw_error *err)
+{
+    for (int i = 0; i < args->setting_count; i++) {
+        const setting *given = &args->settings[i];
+        if (given->id != OPT_TRANSFORM && given->id != OPT_INVERSE)
+            continue;
+        vw_transform_file *file;
+        TRY(vw_transform_file_parse(given->text, &file, err));
+        const vw_status status = check_is_spared(args, file->path, part, err);
+        vw_transform_file_free(file);
+        TRY(status);
+    }
+    return VW_OK;
 }
 
 vw_status check_output_is_writable(const arguments *args, vw_error *err)

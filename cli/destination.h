@@ -11,6 +11,9 @@ vw_status check_is_spared(const arguments *args, const char *path, const char *p
  * is only a part. */
 vw_status check_flag_files_are_spared(const arguments *args, vw_error *err);
 
+/* As check_is_spared, for the files of -t and --inverse. */
+vw_status check_transforms_are_spared(const arguments *args, const char *part, vw_error *err);
+
 /* For a command that opens its output last: fails now if that file could not be put in place. */
 vw_status check_output_is_writable(const arguments *args, vw_error *err);
 

@@ -163,6 +163,14 @@ vw_status read_points(const char *path, int ndim, vw_points **points, vw_error *
     return vw_points_read(readable_path(path), ndim, NULL, points, err);
 }
 
+vw_status write_moved_points(const arguments *args, const vw_points *points, const double *places,
+                             vw_error *err)
+{
+    const char *path = output_path(args);
+    return vw_points_write_moved(is_standard_stream(path) ? NULL : path, points, places,
+                                 relay_warning, NULL, err);
+}
+
 vw_status read_transform(const arguments *args, const vw_transform_file *file,
                          vw_transform **transform, vw_grid *output_grid, vw_error *err)
 {

@@ -23,6 +23,10 @@ vw_status open_mask(const arguments *args, option_id id, vw_reader **reader, vw_
 /* As vw_points_read, but "-" is standard input. */
 vw_status read_points(const char *path, int ndim, vw_points **points, vw_error *err);
 
+/* As vw_points_write_moved, to the last operand. */
+vw_status write_moved_points(const arguments *args, const vw_points *points, const double *places,
+                             vw_error *err);
+
 /* Reads a transform file or a displacement field. */
 vw_status read_transform(const arguments *args, const vw_transform_file *file,
                          vw_transform **transform, vw_grid *output_grid, vw_error *err);

@@ -24,8 +24,8 @@ static vw_status check_file_ndim(const arguments *args, int file_ndim, int ndim,
     if (speaks_ants(args->command))
         return fail(err, VW_EFORMAT, "this transform is %dD, but -d is %d; give -d %d", file_ndim,
                     ndim, file_ndim);
-    return fail(err, VW_EFORMAT, "this transform is %dD, but the image is %dD; give a %dD one",
-                file_ndim, ndim, ndim);
+    return fail(err, VW_EFORMAT, "this transform is %dD, but the %s is %dD; give a %dD one",
+                file_ndim, args->command->takes_chain_alone ? "chain" : "image", ndim, ndim);
 }
 
 static vw_status append_scaling(vw_transform *transform, double factor, vw_error *err)
@@ -59,18 +59,30 @@ vw_image_header header_of(const vw_reader *reader)
 }
 
 static vw_status append_file(const arguments *args, const vw_transform_file *file,
-                             double points_unit_mm, vw_transform *transform, vw_grid *own_grid,
+                             const chain_ends *ends, double points_unit_mm, vw_transform *transform,
                              vw_error *err)
 {
-    vw_transform *member;
-    TRY(read_transform(args, file, &member, own_grid, err));
+    vw_transform *read = NULL;
+    if (!ends->first)
+        TRY(read_transform(args, file, &read, ends->own_grid, err));
+    const vw_transform *member = read ? read : ends->first;
     vw_status status =
         check_file_ndim(args, vw_transform_ndim(member), vw_transform_ndim(transform), err);
     if (status == VW_OK)
         status = append_in_unit(args, file->path, member, points_unit_mm, transform, err);
-    vw_transform_free(member);
+    vw_transform_free(read);
     /* What the library calls a wrong argument is here the file's content, not wrong usage. */
     return blame(file->path, status == VW_EINVAL ? VW_EFORMAT : status, err);
+}
+
+static vw_status parse_file(const char *text, bool inverse, const chain_ends *ends,
+                            vw_transform_file **file, vw_error *err)
+{
+    TRY(vw_transform_file_parse(text, file, err));
+    (*file)->inverse = inverse;
+    (*file)->input = ends->input;
+    (*file)->output = ends->like;
+    return VW_OK;
 }
 
 vw_status append_transform_file(const arguments *args, const char *text, bool inverse,
@@ -78,12 +90,22 @@ vw_status append_transform_file(const arguments *args, const char *text, bool in
                                 vw_transform *transform, vw_error *err)
 {
     vw_transform_file *file;
-    TRY(vw_transform_file_parse(text, &file, err));
-    file->inverse = inverse;
-    file->input = ends->input;
-    file->output = ends->like;
-    const vw_status status =
-        append_file(args, file, points_unit_mm, transform, ends->own_grid, err);
+    TRY(parse_file(text, inverse, ends, &file, err));
+    const vw_status status = append_file(args, file, ends, points_unit_mm, transform, err);
+    vw_transform_file_free(file);
+    return status;
+}
+
+vw_status read_first_file(const arguments *args, const chain_ends *ends, vw_transform **first,
+                          vw_error *err)
+{
+    const setting *given = arg_of_group(args, GROUP_TRANSFORM);
+    *first = NULL;
+    if (!given || (given->id != OPT_TRANSFORM && given->id != OPT_INVERSE))
+        return VW_OK;
+    vw_transform_file *file;
+    TRY(parse_file(given->text, given->id == OPT_INVERSE, ends, &file, err));
+    const vw_status status = read_transform(args, file, first, ends->own_grid, err);
     vw_transform_file_free(file);
     return status;
 }

@@ -10,6 +10,7 @@
 typedef struct chain_ends {
     vw_image_header input, like; /* either may be left zeroed */
     vw_grid *own_grid; /* unless NULL, it gets the output grid of the first file, if it has one */
+    const vw_transform *first; /* what the first file holds, if it has been read already */
 } chain_ends;
 
 /* It is valid as long as the reader is open. NULL gives none. */
@@ -25,6 +26,11 @@ vw_status append_transform_flags(const arguments *args, const vw_grid *input,
 vw_status append_transform_file(const arguments *args, const char *text, bool inverse,
                                 const chain_ends *ends, double points_unit_mm,
                                 vw_transform *transform, vw_error *err);
+
+/* Reads the file of the chain's first flag, for `ends->first`. `*first` is NULL if that flag names
+ * no file. */
+vw_status read_first_file(const arguments *args, const chain_ends *ends, vw_transform **first,
+                          vw_error *err);
 
 bool is_uneven(const vw_reader *input);
 

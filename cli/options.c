@@ -67,6 +67,9 @@ const option option_table[OPTION_COUNT] = {
         .help = "Append the derivatives, per unit of the points' coordinates"},
     [OPT_RAS] = {"--ras", NULL, GROUP_POINTS, VALUE_NONE,
         .help = "The points are in RAS, though their file does not say so. So are the results"},
+    [OPT_POINTS_LIKE] = {"--like", "REF", GROUP_POINTS, VALUE_FILE,
+        .help = "The image that the points belong to. It places indices, and gives the transforms "
+                "their unit and their output's grid"},
 
     [OPT_LOG] = {"--log", NULL, GROUP_JACOBIAN, VALUE_NONE,
         .help = "Write the determinant's natural logarithm, which is nan where a warp folds"},
@@ -184,7 +187,7 @@ const option option_table[OPTION_COUNT] = {
 
     [OPT_TYPE] = {"--type", "T", GROUP_OUTPUT, VALUE_CHOICE,
         .names = VW_ENUM_TYPE, .except = "bfloat16",
-        .help = "The voxel type. Default: the input's, or a float for derivatives and for sample"},
+        .help = "The voxel type. Default: the input's, or a float for fields, derivatives and sample"},
     [OPT_ROUNDING] = {"--rounding", "R", GROUP_OUTPUT, VALUE_CHOICE, .names = VW_ENUM_ROUNDING,
         .help = "How a value becomes an integer. Default: nearest"},
     [OPT_COMPRESS] = {"--compress", NULL, GROUP_OUTPUT, VALUE_NONE,
@@ -248,7 +251,7 @@ const option option_table[OPTION_COUNT] = {
         .help = "The resampled image. DisplacementField[FILE] or [FILE,1] writes the transforms as "
                 "one field instead, Linear[FILE] as one matrix, and Linear[FILE,1] as its inverse"},
     [OPT_ANTS_TRANSFORM] = {"--transform", "FILE", GROUP_ANTS, VALUE_TERM, .short_name = "-t",
-        .help = "A transform, [FILE,1] for the inverse of a linear one, or identity. Repeatable; "
+        .help = "A transform, [FILE,1] for its inverse, or identity. Repeatable; "
                 "the last one moves the content first"},
     [OPT_ANTS_DIMENSIONS] = {"--dimensionality", "N", GROUP_ANTS, VALUE_WHOLE, .short_name = "-d",
         .positive = true,
@@ -299,7 +302,7 @@ const option option_table[OPTION_COUNT] = {
 const char *group_heading(option_group group)
 {
     switch (group) {
-    case GROUP_GRID: return "Output grid (the input's, changed by these)";
+    case GROUP_GRID: return "Output grid (the input's or REF's, changed by these)";
     case GROUP_POINTS: return "Points (in LPS world space, but for these)";
     case GROUP_TRANSFORM: return "Transforms (repeatable; the last one moves the content first)";
     case GROUP_JACOBIAN: return "Determinant";

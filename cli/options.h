@@ -24,6 +24,7 @@ typedef enum option_id {
     OPT_AXES,
     OPT_GRADIENT,
     OPT_RAS,
+    OPT_POINTS_LIKE,
     OPT_LOG,
     OPT_OVERLAY,
     OPT_OPERATOR,

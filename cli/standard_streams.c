@@ -29,7 +29,8 @@ bool writes_raw_frames(const arguments *args)
 bool is_video_job(const arguments *args)
 {
     return !(args->command->groups & (GROUP_POINTS | GROUP_ANTS)) &&
-           is_standard_stream(input_path(args)) && writes_raw_frames(args);
+           !args->command->takes_chain_alone && is_standard_stream(input_path(args)) &&
+           writes_raw_frames(args);
 }
 
 bool is_nameless_stream(const char *path)

@@ -7,10 +7,6 @@
 /* The first operand, resampled. */
 vw_status ants_write_image(const arguments *args, const vw_transform *transform, vw_error *err);
 
-/* The whole transform as one displacement field. */
-vw_status ants_write_field(const arguments *args, const vw_grid *grid,
-                           const vw_transform *transform, vw_error *err);
-
 /* The type in which ANTs would compute, and which it writes by default. */
 static inline vw_type ants_real_type(const arguments *args)
 {

@@ -3,6 +3,7 @@
 #include "ants/outputs.h"
 #include "ants/syntax.h"
 #include "commands/command.h"
+#include "field_job.h"
 #include "geometry.h"
 #include "messages.h"
 
@@ -12,8 +13,8 @@
 
 /* ---- Transforms ------------------------------------------------------------------------------ */
 
-static vw_status append_term(const arguments *args, const setting *given, double points_unit_mm,
-                             vw_transform *transform, vw_error *err)
+static vw_status append_term(const arguments *args, const setting *given, vw_transform *transform,
+                             vw_error *err)
 {
     ants_term term;
     TRY(ants_term_parse(given, &term, err));
@@ -24,20 +25,18 @@ static vw_status append_term(const arguments *args, const setting *given, double
         TRY(ants_term_switch(given, &term, &inverse, err));
     if (strcmp(path, "identity") == 0 || strcmp(path, "Identity") == 0)
         return VW_OK;
-    return append_transform_file(args, path, inverse, &(chain_ends){0}, points_unit_mm, transform,
-                                 err);
+    return append_transform_file(args, path, inverse, &(chain_ends){0}, 0, transform, err);
 }
 
 /* Release `*transform`, after a failure too. */
-static vw_status read_chain(const arguments *args, double points_unit_mm, vw_transform **transform,
-                            vw_error *err)
+static vw_status read_chain(const arguments *args, vw_transform **transform, vw_error *err)
 {
     int ndim;
     TRY(ants_ndim(args, &ndim, err));
     TRY(vw_transform_create(ndim, transform, err));
     for (int i = 0; i < args->setting_count; i++)
         if (args->settings[i].id == OPT_ANTS_TRANSFORM)
-            TRY(append_term(args, &args->settings[i], points_unit_mm, *transform, err));
+            TRY(append_term(args, &args->settings[i], *transform, err));
     return VW_OK;
 }
 
@@ -74,7 +73,15 @@ static vw_status write_inverse(const arguments *args, const vw_transform *transf
     return status;
 }
 
-/* `*path` may point into `term`. `*write` is NULL for a field, whose writer also takes a grid. */
+static vw_status write_field(const arguments *args, const vw_transform *transform, vw_error *err)
+{
+    vw_grid grid;
+    TRY(ants_reference_grid(args, vw_transform_ndim(transform), &grid, err));
+    return write_transform_field(args, transform, VW_DISPLACEMENT, &grid, ants_real_type(args),
+                                 NULL, err);
+}
+
+/* `*path` may point into `term`. */
 static vw_status read_output(const setting *given, ants_term *term, output_writer *write,
                              const char **path, vw_error *err)
 {
@@ -83,9 +90,9 @@ static vw_status read_output(const setting *given, ants_term *term, output_write
     TRY(ants_term_switch(given, term, &on, err));
     *path = term->parameters[0] ? term->parameters[0] : term->name;
     if (!term->parameters[0] || !*term->name)
-        *write = on ? NULL : ants_write_image;
+        *write = on ? write_field : ants_write_image;
     else if (strcasecmp(term->name, "DisplacementField") == 0)
-        *write = NULL;
+        *write = write_field;
     else if (strcasecmp(term->name, "Linear") == 0)
         *write = on ? write_inverse : write_matrix;
     else
@@ -127,18 +134,10 @@ static vw_status run(const arguments *typed, vw_error *err)
         return fail(err, VW_EINVAL, "-i is missing; name the image to resample");
     TRY(inherit_itk_threads(&args, err));
 
-    /* A field is made by mapping the reference's points, so the chain must know their unit. */
-    vw_grid reference = {0};
-    if (!write) {
-        int ndim;
-        TRY(ants_ndim(&args, &ndim, err));
-        TRY(ants_reference_grid(&args, ndim, &reference, err));
-    }
     vw_transform *transform = NULL;
-    vw_status status = read_chain(&args, reference.unit_mm, &transform, err);
+    vw_status status = read_chain(&args, &transform, err);
     if (status == VW_OK)
-        status = write ? write(&args, transform, err)
-                       : ants_write_field(&args, &reference, transform, err);
+        status = write(&args, transform, err);
     vw_transform_free(transform);
     return status;
 }

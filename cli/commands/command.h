@@ -27,13 +27,15 @@ typedef struct command {
     const example *examples;            /* at least one; ends with an empty entry */
     const char *format;                 /* the extension of its output, if there is no choice */
     effect effect;
-    bool takes_uneven; /* the command accepts an input whose voxels lie unevenly */
+    bool takes_uneven;      /* the command accepts an input whose voxels lie unevenly */
+    bool takes_chain_alone; /* it applies its transforms to no image */
     vw_status (*run)(const arguments *args, vw_error *err);
 } command;
 
-extern const command resample_command, sample_command, gradient_command, smooth_command,
-    shrink_command, convert_command, preview_command, info_command, devices_command, check_command,
-    ants_command, completion_command, manual_command;
+extern const command resample_command, compose_command, jacobian_command, points_command,
+    sample_command, gradient_command, smooth_command, shrink_command, convert_command,
+    preview_command, info_command, devices_command, check_command, ants_command, completion_command,
+    manual_command;
 
 /* All commands, in the order that help lists them, and then NULL. */
 extern const command *const command_table[];

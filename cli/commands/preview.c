@@ -12,12 +12,11 @@
 #include <string.h>
 #include <strings.h>
 
-/* What is known of IN once it is closed. */
+/* IN. It starts zeroed. */
 typedef struct subject {
-    vw_grid grid;    /* as the file has it */
+    vw_reader *reader;
     vw_image volume; /* an image of fewer axes is one slice of it */
     vw_value_kind kind;
-    bool is_map, is_negative;
 } subject;
 
 static vw_status read_subject(job *work, subject *image, vw_error *err)
@@ -26,20 +25,13 @@ static vw_status read_subject(job *work, subject *image, vw_error *err)
     arguments flags = *work->args;
     if (arg_find(&flags, OPT_OVERLAY))
         flags.setting_count = 0;
-    vw_reader *input;
     input_values values;
-    TRY(open_input(work->args, &input, err));
-    image->grid = vw_reader_info(input)->grid;
-    image->is_map = vw_metadata_key(vw_reader_metadata(input), "GTRasterTypeGeoKey") != NULL;
-    image->is_negative = is_negative(input);
-    vw_status status = find_kind(&flags, input, true, &values, err);
-    if (status == VW_OK)
-        status = read_thumbnail(work, input, &image->volume, err);
-    vw_reader_close(input);
-    TRY(status);
+    TRY(open_input(work->args, &image->reader, err));
+    TRY(find_kind(&flags, image->reader, true, &values, err));
+    TRY(read_thumbnail(work, image->reader, &image->volume, err));
     image->kind = values.kind;
     vw_image_info *info = &image->volume.info;
-    if (image->is_map)
+    if (is_map(image->reader))
         turn_north_up(&info->grid);
     info->grid = grid_as_volume(&info->grid);
     /* The strides step over the components that are not shown. */
@@ -69,7 +61,7 @@ static vw_status draw(picture *sheet, const subject *image, const vw_run_options
                       vw_error *err)
 {
     shading shades;
-    TRY(choose_shading(&image->volume, image->kind, image->is_negative, run, &shades, err));
+    TRY(choose_shading(&image->volume, image->kind, is_negative(image->reader), run, &shades, err));
     if (shades.colours_labels)
         print_detail("shading a colour for each label");
     else
@@ -95,7 +87,7 @@ static vw_status preview(job *work, subject *image, picture *sheet, vw_error *er
     TRY(draw(sheet, image, &run, err));
     vw_image_free(&image->volume); /* the overlay needs its share of a cap */
     if (arg_find(work->args, OPT_OVERLAY))
-        TRY(draw_overlay(work, &image->grid, image->is_map, sheet, err));
+        TRY(draw_overlay(work, image->reader, sheet, err));
     work->report.work_seconds += job_lap(work);
     TRY(picture_write(sheet, output_path(work->args), err));
     work->report.write_seconds += job_lap(work);
@@ -119,6 +111,7 @@ static vw_status run(const arguments *args, vw_error *err)
     const vw_status status = preview(&work, &image, &sheet, err);
     free(sheet.pixels);
     vw_image_free(&image.volume);
+    vw_reader_close(image.reader);
     return status;
 }
 

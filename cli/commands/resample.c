@@ -22,7 +22,8 @@ static vw_status make_plan(const arguments *args, resampling *state, vw_error *e
 {
     const vw_image_info *input = &state->info;
     vw_grid grid, own_grid = {0};
-    const chain_ends ends = {header_of(state->input), header_of(state->like), &own_grid};
+    const chain_ends ends = {header_of(state->input), header_of(state->like),
+                             .own_grid = &own_grid};
     vw_resample_options *options = &state->options;
     TRY(vw_transform_create(input->grid.ndim, &state->transform, err));
     TRY(append_transform_flags(args, &input->grid, &ends, state->transform, err));

@@ -173,6 +173,7 @@ const command sample_command = {
     .groups = GROUP_POINTS | GROUP_TRANSFORM | GROUP_INTERPOLATION | GROUP_VALUES | GROUP_MISSING |
               GROUP_OUTPUT | GROUP_FILES,
     .leaves_out = {[OPT_RAS] = true,
+                   [OPT_POINTS_LIKE] = true,
                    [OPT_FRAME_TRANSFORMS] = true,
                    [OPT_ANTIALIAS] = true,
                    [OPT_ARGMAX] = true,

@@ -33,16 +33,17 @@ static vw_status open_and_classify(const arguments *args, overlay *image, vw_err
     return open_overlay(args, true, &image->reader, err);
 }
 
-static vw_status read_overlay(job *work, const vw_grid *reference, overlay *image, vw_error *err)
+static vw_status read_overlay(job *work, const vw_reader *subject, overlay *image, vw_error *err)
 {
     const arguments *args = work->args;
     TRY(open_and_classify(args, image, err));
     const vw_grid *grid = &vw_reader_info(image->reader)->grid;
+    const vw_grid *reference = &vw_reader_info(subject)->grid;
     if (grid->ndim != reference->ndim || grid->ndim == 1)
         return fail(err, VW_EFORMAT, "%s: this is %dD, and %s is %dD; both must be 2D, or both 3D",
                     arg_text(args, OPT_OVERLAY), grid->ndim, input_path(args), reference->ndim);
     TRY(vw_transform_create(grid->ndim, &image->transform, err));
-    const chain_ends ends = {header_of(image->reader), .like.grid = reference};
+    const chain_ends ends = {header_of(image->reader), .like = header_of(subject)};
     TRY(append_transform_flags(args, grid, &ends, image->transform, err));
     TRY(read_thumbnail(work, image->reader, &image->thumbnail, err));
     if (image->kind == VW_VALUES_LABELS)
@@ -133,16 +134,16 @@ static vw_status draw_panel(job *work, overlay *image, const vw_grid *grid, pict
     return status;
 }
 
-vw_status draw_overlay(job *work, const vw_grid *reference, bool is_map, picture *sheet,
-                       vw_error *err)
+vw_status draw_overlay(job *work, const vw_reader *subject, picture *sheet, vw_error *err)
 {
+    const vw_grid *reference = &vw_reader_info(subject)->grid;
     overlay image = {0};
-    vw_status status = read_overlay(work, reference, &image, err);
+    vw_status status = read_overlay(work, subject, &image, err);
     for (int i = 0; i < sheet->panel_count && status == VW_OK; i++) {
         vw_grid grid = sheet->panels[i];
         grid.ndim = reference->ndim;
         grid.unit_mm = reference->unit_mm;
-        if (is_map)
+        if (is_map(subject))
             turn_north_up(&grid);
         status = draw_panel(work, &image, &grid, sheet, i, err);
     }

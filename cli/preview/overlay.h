@@ -5,9 +5,7 @@
 #include "job.h"
 #include "preview/picture.h"
 
-/* `reference` is the grid of the image in the picture, as its file has it, and `is_map` says that
- * the panels have been turned north up. */
-vw_status draw_overlay(job *work, const vw_grid *reference, bool is_map, picture *sheet,
-                       vw_error *err);
+/* `subject` is the file of the image that is in the picture. */
+vw_status draw_overlay(job *work, const vw_reader *subject, picture *sheet, vw_error *err);
 
 #endif

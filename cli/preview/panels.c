@@ -70,6 +70,11 @@ vw_grid grid_as_volume(const vw_grid *grid)
     return volume;
 }
 
+bool is_map(const vw_reader *reader)
+{
+    return vw_metadata_key(vw_reader_metadata(reader), "GTRasterTypeGeoKey") != NULL;
+}
+
 void turn_north_up(vw_grid *grid)
 {
     grid->origin[VW_Y] = -grid->origin[VW_Y];

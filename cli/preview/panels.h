@@ -2,12 +2,14 @@
 #ifndef CLI_PREVIEW_PANELS_H
 #define CLI_PREVIEW_PANELS_H
 
-#include <voxwarp/voxwarp.h>
+#include <voxwarp/io.h>
 
 enum { MAX_PANELS = 3 };
 
 /* The same voxels on a grid of three axes. */
 vw_grid grid_as_volume(const vw_grid *grid);
+
+bool is_map(const vw_reader *reader);
 
 /* A map's y runs north, which belongs at the top. That of any other picture runs down. A second
  * call undoes the first. */

@@ -151,6 +151,7 @@ static PyMethodDef functions[] = {
     {"describe_device", describe_device, METH_VARARGS, NULL},
     {"enumerations", enumerations, METH_NOARGS, NULL},
     {"external_format", native_external_format, METH_VARARGS, NULL},
+    {"field_call", native_field_call, METH_VARARGS, NULL},
     {"find_range", native_find_range, METH_O, NULL},
     {"fold", native_fold, METH_VARARGS, NULL},
     {"get_num_threads", get_num_threads, METH_NOARGS, NULL},
@@ -180,6 +181,7 @@ static PyMethodDef functions[] = {
     {"url_without_secrets", native_url_without_secrets, METH_VARARGS, NULL},
     {"version", version, METH_NOARGS, NULL},
     {"write", native_write, METH_VARARGS, NULL},
+    {"write_transform", native_write_transform, METH_VARARGS, NULL},
     {0},
 };
 

@@ -8,6 +8,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include <voxwarp/fields.h>
 #include <voxwarp/io.h>
 
 #include <stddef.h>
@@ -124,6 +125,7 @@ struct call {
     job work;
     vw_image points, target;
     const vw_sampler *sampler;
+    vw_field_quantity quantity;
 };
 
 /* Gives a handle to a call, which `read` fills in from its `arguments`. */
@@ -176,6 +178,8 @@ PyObject *native_check_same_crs(PyObject *module, PyObject *arguments);
 PyObject *native_write(PyObject *module, PyObject *arguments);
 PyObject *native_fold(PyObject *module, PyObject *arguments);
 PyObject *native_map_points(PyObject *module, PyObject *arguments);
+PyObject *native_field_call(PyObject *module, PyObject *arguments);
+PyObject *native_write_transform(PyObject *module, PyObject *arguments);
 PyObject *native_parse_transform_file(PyObject *module, PyObject *arguments);
 PyObject *native_read_transform(PyObject *module, PyObject *arguments);
 PyObject *native_read_frame_matrices(PyObject *module, PyObject *arguments);

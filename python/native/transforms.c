@@ -1,4 +1,4 @@
-/* Transforms: building one from its steps, reading one, and taking points through one. */
+/* Transforms: building one from its steps, its files, and taking points through it. */
 #include "native.h"
 
 #include <string.h>
@@ -30,7 +30,7 @@ static bool append_rectilinear(vw_transform *transform, PyObject *nodes, PyObjec
     return succeeded(vw_transform_append_rectilinear(transform, &grid, axes, &err), &err);
 }
 
-static bool append_step(vw_transform *transform, PyObject *step)
+static bool append_forward_step(vw_transform *transform, PyObject *step)
 {
     const char *kind;
     PyObject *given, *detail = Py_None;
@@ -61,6 +61,33 @@ static bool append_step(vw_transform *transform, PyObject *step)
     PyErr_Format(err.status == VW_ENOMEM ? PyExc_MemoryError : PyExc_ValueError, "rotate: %s",
                  err.message);
     return false;
+}
+
+static bool append_inverse(vw_transform *transform, PyObject *step)
+{
+    vw_transform *forward = NULL;
+    vw_error err;
+    bool done =
+        succeeded(vw_transform_create(vw_transform_ndim(transform), &forward, &err), &err) &&
+        append_forward_step(forward, step);
+    if (done) {
+        unlocked stretch = unlock(); /* the library looks through a warp for folds */
+        const vw_status status = vw_transform_append_inverse(transform, forward, &err);
+        relock(&stretch);
+        done = succeeded(status, &err);
+    }
+    vw_transform_free(forward);
+    return done;
+}
+
+static bool append_step(vw_transform *transform, PyObject *step)
+{
+    const char *kind;
+    PyObject *given, *detail;
+    if (!PyArg_ParseTuple(step, "sO|O", &kind, &given, &detail))
+        return false;
+    return strcmp(kind, "inverse") == 0 ? append_inverse(transform, given)
+                                        : append_forward_step(transform, step);
 }
 
 bool read_transform(PyObject *steps, int ndim, vw_transform **transform)
@@ -119,6 +146,27 @@ PyObject *native_map_points(PyObject *module, PyObject *arguments)
     }
     vw_transform_free(transform);
     PyBuffer_Release(&points);
+    return done ? Py_NewRef(Py_None) : NULL;
+}
+
+PyObject *native_write_transform(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *path;
+    PyObject *steps;
+    int ndim;
+    if (!PyArg_ParseTuple(arguments, "yO!i", &path, &PyTuple_Type, &steps, &ndim))
+        return NULL;
+    vw_transform *transform;
+    bool done = read_transform(steps, ndim, &transform);
+    if (done) {
+        vw_error err;
+        unlocked stretch = unlock();
+        const vw_status status = vw_transform_write(path, transform, &err);
+        relock(&stretch);
+        done = succeeded(status, &err);
+    }
+    vw_transform_free(transform);
     return done ? Py_NewRef(Py_None) : NULL;
 }
 

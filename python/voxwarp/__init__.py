@@ -7,6 +7,7 @@
 `affine`, `resize`, `resize_argmax`, `sample`, `Sampler` and `spline_coefficients` take NumPy,
 PyTorch, CuPy, JAX and Dask arrays. `gradient`, `mean`, `gaussian` and `shrink` take those or an
 Image. A file's name, or an image of SimpleITK, ITK, nibabel, MONAI or TorchIO, does for an Image.
+`compose` and `jacobian` make an Image of a `Transform`.
 `voxwarp.sitk`, `voxwarp.ndimage` and `voxwarp.nnunet` stand in for the resamplers of SimpleITK,
 SciPy and nnU-Net, and `voxwarp.monai`, `voxwarp.torchio` and `voxwarp.batchgenerators` for those
 libraries' transforms. `voxwarp.dask` works lazily, on arrays that are larger than memory.

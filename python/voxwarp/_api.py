@@ -4,6 +4,7 @@ from ._core._devices import Device, devices, get_num_threads, release_memory, se
 from ._core._image import Image
 from ._io._files import read, write
 from ._ops._arrays import affine, resize, resize_argmax, spline_coefficients
+from ._ops._fields import compose, jacobian
 from ._ops._filters import gaussian, gradient, mean, shrink
 from ._ops._resample import resample
 from ._ops._sample import Sampler, sample
@@ -15,10 +16,12 @@ __all__ = [
     "Sampler",
     "Transform",
     "affine",
+    "compose",
     "devices",
     "gaussian",
     "get_num_threads",
     "gradient",
+    "jacobian",
     "mean",
     "read",
     "release_memory",

@@ -22,7 +22,7 @@ Place: TypeAlias = tuple[int, int]
 Operand: TypeAlias = tuple[Memory, _Ints, int, Grid | None]
 
 # ("matrix", rows), ("translate", shift), ("rotate", degrees, the grid to turn),
-# ("field", operand, vw_interp) or ("file", a handle from read_transform)
+# ("field", operand, vw_interp), ("file", a handle from read_transform) or ("inverse", a step)
 Step: TypeAlias = tuple[Any, ...]
 Steps: TypeAlias = tuple[Step, ...]
 
@@ -181,6 +181,10 @@ def fold(steps: Steps, ndim: int, /) -> _Floats | None:
 def map_points(steps: Steps, ndim: int, points: Any, /) -> None:
     """In place, in a contiguous array of float64."""
 
+def field_call(steps: Steps, quantity: str, target: Operand, settings: Settings, /) -> object:
+    """A call that fills the target with the "displacement", "jacobian" or "log_jacobian"."""
+
+def write_transform(path: bytes, steps: Steps, ndim: int, /) -> None: ...
 def parse_transform_file(
     text: bytes, /
 ) -> tuple[bytes, str | None, int | None, bytes | None, bytes | None]:

@@ -50,6 +50,12 @@ def resample(voxwarp):
 
 
 @pytest.fixture
+def command(voxwarp):
+    """Runs a command line whose words are parted by spaces."""
+    return lambda line: voxwarp(*line.split())
+
+
+@pytest.fixture
 def info(voxwarp):
     """What `info --json` says."""
     return lambda *words: json.loads(voxwarp("info", *words, "--json").stdout)

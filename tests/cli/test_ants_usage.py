@@ -64,10 +64,10 @@ def test_a_2d_series_streams_between_compressed_files(ants):
     assert_array_equal(voxels_of("out.nii.gz"), frames)
 
 
-def test_a_field_of_several_slabs(ants):
+def test_a_field_of_several_tiles(ants):
     reference = sitk.Image((300, 230, 2), sitk.sitkUInt8)
     sitk.WriteImage(reference, "wide.nii")
-    assert "4 tiles" in ants("-r wide.nii -t 0Affine.mat -o [out.nii.gz,1] -v")
+    assert " tiles" in ants("-r wide.nii -t 0Affine.mat -o [out.nii.gz,1] -v --max-memory 2M")
     affine, size = itk_transform("0Affine.mat"), reference.GetSize()
     expected = sitk.TransformToDisplacementField(affine, sitk.sitkVectorFloat64, size)
     assert_close(voxels_of("out.nii.gz"), sitk.GetArrayFromImage(expected), 1e-11)
@@ -92,7 +92,6 @@ def test_a_series_as_reference_keeps_its_direction(ants):
         ("-n LanczosWindowedSinc[4]", "ignores its parameter '4'"),
         ("-n Gaussian[1x2]", "first sigma"),
         ("--time-index 1", "ignored without -e 3"),
-        ("-o [out.nii,1] --device cuda", "composed on the CPU"),
     ],
 )
 def test_what_has_no_effect_draws_a_warning(ants, flags, said):
@@ -134,7 +133,6 @@ def test_what_has_no_effect_draws_a_warning(ants, flags, said):
         (f"{JOB} -i plane.nii", 2, "give -d 2"),
         (f"{JOB} -i bold.nii -e 3 --time-index 3", 2, "0 to 2"),
         (f"{JOB} -t plane.mat", 1, "give -d 2"),
-        (f"{JOB} -t [1Warp.nii.gz,1]", 1, "1Warp.nii.gz: only a linear transform"),
         ("-o Linear[all.mat] -t 1Warp.nii.gz", 1, "DisplacementField[FILE]"),
     ],
 )

@@ -102,6 +102,7 @@ def voxels(voxwarp, path):
         (f"resample volume.npy OUT {TURN} --mask mask.nii.gz", "npy", False),
         ("resample volume.npy OUT -t field.nii.gz", "npy", False),
         ("ants -d 3 -i volume.npy -r volume.npy -t field.nii.gz -o OUT", "nrrd", False),
+        ("jacobian OUT --like field.nii.gz -t field.nii.gz", "npy", False),
         ("sample volume.nii.gz points.npy OUT --interp cubic --mask mask.npy --clip", "npy", False),
         ("gradient volume.nii.gz OUT --output magnitude", "npy", False),
         ("smooth volume.nii.gz OUT --mean 5 --mask mask.nii.gz", "npy", False),

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scans import Scan
 
-COMMANDS = ["resample", "sample", "gradient", "smooth", "shrink"]
+COMMANDS = ["resample", "sample", "compose", "jacobian", "points", "gradient", "smooth", "shrink"]
 COMMANDS += ["convert", "preview", "info", "devices", "check", "ants", "completion", "manual"]
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 

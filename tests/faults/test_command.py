@@ -46,6 +46,11 @@ JOBS = [
     "convert noted.hdr out.nii",
     "sample in.mhd points.csv out.csv --gradient",
     "sample in.mhd points.npy out.npy --axes x.txt,y.txt,z.txt",
+    "compose out.nrrd --like in.mhd --inverse warp.nii.gz",
+    "compose out.tfm -t affine.mat",
+    "jacobian out.nrrd --like in.mhd -t affine.tfm",
+    "points points.csv out.mrk.json -t affine.tfm",
+    "points points.mrk.json out.mrk.json --translate 1",
     "preview in.mhd out.png --overlay labels.nrrd -t affine.tfm",
     "info in.nii.gz --json",
     "ants -d 3 -i in.mhd -r in.mhd -o out.nii -t [affine.mat,1] -n BSpline[3]",
@@ -85,7 +90,7 @@ def inputs(tmp_path, monkeypatch):
     os.mkdir("slices")
     for name in "slices/1.png", "slices/2.png":
         sitk.WriteImage(sitk.GetImageFromArray(random.integers(256, size=(3, 4), dtype="u1")), name)
-    field = sitk.GetImageFromArray(random.random((2, 3, 4, 3)))
+    field = sitk.GetImageFromArray(random.random((2, 3, 4, 3)) / 4)
     sitk.WriteImage(field, "warp.nii.gz")
     affine = sitk.AffineTransform(np.eye(3).ravel(), (0.1, 0.2, 0.3))
     sitk.WriteTransform(affine, "affine.mat")
@@ -95,6 +100,7 @@ def inputs(tmp_path, monkeypatch):
     np.save("frames.npy", np.eye(4)[None])
     np.save("points.npy", random.random((5, 3)))
     Path("points.csv").write_text("name,x,y,z\nnose,1,1.5,0.5\nchin,2,1,1\n", "utf-16")
+    Path("points.mrk.json").write_text('{"markups": [{"controlPoints": [{"position": [1,2,3]}]}]}')
     for axis, size in zip("xyz", (4, 3, 2), strict=True):
         np.savetxt(f"{axis}.txt", np.arange(size))
 

@@ -221,7 +221,6 @@ PLANE = vw.Image(np.ones((4, 5)))
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
-        (WARP.inverse, ValueError, "cannot be inverted"),
         (lambda: WARP.matrix, ValueError, "no matrix"),
         (lambda: WARP([1, 2, 3]), ValueError, "points"),
         (lambda: vw.Transform.from_field(np.ones((4, 5, 2))), TypeError, "Image"),

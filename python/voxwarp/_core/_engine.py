@@ -106,7 +106,8 @@ def operand(memory: Memory, side: Side, frame: int, component: int, offset: int 
 
 def _overlaps(out: Array, arrays: Sequence[Array | None], steps: Steps | None) -> bool:
     memories = [framework_of(each).memory(each) for each in (out, *arrays) if each is not None]
-    memories += [step[1][0] for step in steps or () if step[0] == "field"]
+    forward = [step[1] if step[0] == "inverse" else step for step in steps or ()]
+    memories += [step[1][0] for step in forward if step[0] == "field"]
     (start, end), *others = [[each[0] + end for end in span_of(each)] for each in memories]
     return any(start < other_end and other_start < end for other_start, other_end in others)
 

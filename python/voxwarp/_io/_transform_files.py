@@ -1,4 +1,4 @@
-"""Reading the files of transforms."""
+"""Reading and writing the files of transforms."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from . import _files
 from ._files import Path
 
 if TYPE_CHECKING:
-    from .._native import Grid
+    from .._native import Grid, Steps
 
 # An image's grid, and the library's text for the header of the file that it came from.
 ImageHeader: TypeAlias = "tuple[Grid, str]"
@@ -76,3 +76,7 @@ def read_frame_matrices(file: TransformFile) -> NDArray[np.float64]:
     ndim, rows, warnings = _native.read_frame_matrices(file, {})
     _files.pass_on(warnings)
     return np.frombuffer(rows).reshape(-1, ndim, ndim + 1)
+
+
+def write(path: Path, steps: Steps, ndim: int) -> None:
+    _native.write_transform(_files.local(path, "path"), steps, ndim)

@@ -78,6 +78,39 @@ def _linear_positions(
     return None, tuple([member.step() for member in members]) or None
 
 
+def grid_changes(
+    ndim: int,
+    unit_mm: float,
+    spacing: Lengths | None = None,
+    size: int | Sequence[int] | None = None,
+    scale: float | Sequence[float] | None = None,
+    align: str = "faces",
+    origin: Lengths | None = None,
+    direction: ArrayLike | None = None,
+    orient: str | None = None,
+    reorder: str | None = None,
+    pad: int | Sequence[int] | None = None,
+    margin: Lengths | None = None,
+) -> dict[str, Any]:
+    """Checks a user's changes to a grid, and names them as `_native.derive_grid` takes them."""
+
+    def listed(value: Any, name: str, read: Any) -> Any:
+        return None if value is None else _checks.per_axis(value, name, ndim, read)
+
+    return {
+        "orient": orient,
+        "reorder": reorder,
+        "direction": None if direction is None else direction_of(direction, ndim),
+        "spacing": listed(spacing, "spacing", _checks.length_in(unit_mm, _checks.not_negative)),
+        "size": listed(size, "size", _checks.count),
+        "scale": listed(scale, "scale", _checks.positive),
+        "align": _checks.choice(align, "align", ALIGNMENTS),
+        "margin": listed(margin, "margin", _checks.length_in(unit_mm, _checks.not_negative)),
+        "pad": listed(pad, "pad", _checks.integer),
+        "origin": listed(origin, "origin", _checks.length_in(unit_mm)),
+    }
+
+
 def _crop_mask(given: Any, image: Image, like: Grid | None) -> tuple[Array, Side]:
     """Its voxels and their place. A bare array lies on the grid that is being cropped, with its
     axes in the order of the image's."""
@@ -149,23 +182,9 @@ def resample_job(
         _repeats.abandon()
     _repeats.note_positions(functools.partial(_linear_positions, grid, bool(members)))
 
-    def listed(value: Any, name: str, read: Any) -> Any:
-        return None if value is None else _checks.per_axis(value, name, ndim, read)
-
-    changes = {
-        "like": start,
-        "orient": orient,
-        "reorder": reorder,
-        "direction": None if direction is None else direction_of(direction, ndim),
-        "spacing": listed(spacing, "spacing", _checks.length_in(unit_mm, _checks.not_negative)),
-        "size": listed(size, "size", _checks.count),
-        "scale": listed(scale, "scale", _checks.positive),
-        "align": _checks.choice(align, "align", ALIGNMENTS),
-        "fit": fit,
-        "margin": listed(margin, "margin", _checks.length_in(unit_mm, _checks.not_negative)),
-        "pad": listed(pad, "pad", _checks.integer),
-        "origin": listed(origin, "origin", _checks.length_in(unit_mm)),
-    }
+    changes = {"like": start, "fit": fit} | grid_changes(
+        ndim, unit_mm, spacing, size, scale, align, origin, direction, orient, reorder, pad, margin
+    )
     steps = tuple([member.step() for member in members]) if follows_content else None
     if crop_to is None:
         target = _native.derive_grid(grid, changes, steps)

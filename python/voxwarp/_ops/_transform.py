@@ -99,7 +99,27 @@ class _File:
         return f"warp from {os.fsdecode(self._source[0].path)!r}"
 
 
-_Member: TypeAlias = _Matrix | _Field | _File
+@dataclass(frozen=True, eq=False)
+class _Inverse:
+    """The inverse of a warp."""
+
+    warp: _Field | _File
+    is_linear: ClassVar[bool] = False
+
+    def step(self) -> Step:
+        return "inverse", self.warp.step()
+
+    def __str__(self) -> str:
+        return f"inverse of the {self.warp}"
+
+
+_Member: TypeAlias = _Matrix | _Field | _File | _Inverse
+
+
+def _inverse_of(member: _Member, ndim: int) -> _Member:
+    if isinstance(member, _Matrix):
+        return _Matrix(_native.fold((("inverse", member.step()),), ndim) or ())
+    return member.warp if isinstance(member, _Inverse) else _Inverse(member)
 
 
 def header_of(image: ImageLike, name: str) -> ImageHeader:
@@ -257,13 +277,16 @@ class Transform:
         raise ValueError(f"{self!r} is not linear, so it has no matrix")
 
     def inverse(self) -> Transform:
+        """That of a warp is solved for at each point where it is used, to a hundredth of the warp's
+        voxel; `compose` makes a field of it once. A warp that folds is an error that says where."""
+        members = [_inverse_of(each, self.ndim) for each in reversed(self._members)]
+        return self._of(members, self.ndim)._between(self._input_grid, self._output_grid)
+
+    def write(self, path: Path) -> None:
+        """Saves a linear transform as ITK's .mat, .tfm or .txt."""
         if not self.is_linear:
-            raise ValueError(
-                f"{self!r} is not linear, so it cannot be inverted; "
-                "use the inverse warp that the registration wrote"
-            )
-        inverse = Transform(np.linalg.inv(self.matrix)[:-1])
-        return inverse._between(self._input_grid, self._output_grid)
+            raise ValueError(f"{self!r} is not linear; write the field that compose makes of it")
+        _transform_files.write(path, steps_of([self]), self.ndim)
 
     def __call__(self, points: ArrayLike) -> NDArray[np.float64]:
         """Maps world points, of the shape (..., ndim) with x first."""
@@ -355,9 +378,21 @@ def members_of(chain: Sequence[Transform]) -> tuple[Member, ...]:
     return tuple([member for transform in chain for member in transform._members])
 
 
+def fields_of(members: Sequence[Member]) -> list[Array]:
+    """The users' arrays that the members read."""
+    warps = [each.warp if isinstance(each, _Inverse) else each for each in members]
+    return [each.array for each in warps if isinstance(each, _Field)]
+
+
+def _snapshot_of(member: Member) -> Member:
+    if isinstance(member, _Inverse) and isinstance(member.warp, _Field):
+        return _Inverse(member.warp.snapshot())
+    return member.snapshot() if isinstance(member, _Field) else member
+
+
 def snapshot(members: Sequence[Member]) -> tuple[Member, ...]:
     """Copies the members' fields, for a job that runs later or in another process."""
-    return tuple([each.snapshot() if isinstance(each, _Field) else each for each in members])
+    return tuple([_snapshot_of(each) for each in members])
 
 
 def steps_of(chain: Sequence[Transform]) -> Steps:
