@@ -134,8 +134,9 @@ class Pair:
         inside = (self.inside(ours) | self.inside(theirs, 1) & (theirs[..., 0] > 1)) & where
         assert inside.mean() > 0.3
         np.testing.assert_allclose(ours[inside][:, 1:], theirs[inside][:, 1:], rtol=0, atol=voxels)
-        self.assert_same_scan(ours[inside][:, 0], theirs[inside][:, 0], voxels / VOXELS)
+        self.assert_same_scan(ours[inside][:, 0], theirs[inside][:, 0], voxels - VOXELS)
 
     @staticmethod
-    def assert_same_scan(ours, theirs, factor=1):
-        np.testing.assert_allclose(ours, theirs, rtol=0, atol=factor * BOUND * brain().max())
+    def assert_same_scan(ours, theirs, drift=0):
+        """A `drift` of their positions, in voxels, adds that share of the largest value."""
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=(BOUND + drift) * brain().max())

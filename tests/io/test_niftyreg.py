@@ -3,7 +3,8 @@
 import nibabel as nib
 import numpy as np
 import pytest
-from scan_pairs import LPS_FROM_RAS, Pair, as_frames, indices, save
+from scan_pairs import LPS_FROM_RAS, VOXELS, Pair, as_frames, indices, save
+from scipy import ndimage
 
 IMAGES = "-ref reference.nii -flo moving.nii -res result.nii -voff"
 MATRIX = [[0.99, 0.1, 0, 4.5], [-0.12, 0.98, 0, 6], [0, 0, 1, 0], [0, 0, 0, 1]]
@@ -48,22 +49,29 @@ def reg_resample(pair, name, order=1, image="series.nii"):
     return as_frames(pair / "r.nii")
 
 
-def changed(pair, name, values=None, extensions=True, **fields):
+def assert_as_reg_resample(pair, name):
+    """NiftyReg squares positions in float32, and each squaring doubles their rounding."""
+    squarings = abs(nib.load(pair / name).header["intent_p2"])
+    voxels = VOXELS * (1 + (2**squarings - 1) / 16)
+    pair.assert_same(pair.resample(f"-t {name}"), reg_resample(pair, name), voxels)
+
+
+def changed(pair, name, values=None, **fields):
     image = nib.load(pair / name)
     image = nib.Nifti1Image(image.get_fdata() if values is None else values, None, image.header)
     for field, value in fields.items():
         image.header[field] = value
-    if not extensions:
-        image.header.extensions.clear()
     nib.save(image, pair / "changed.nii")
     return "changed.nii"
 
 
-@pytest.mark.parametrize("name", ["spline.nii", "deformation.nii.gz", "displacement.nii"])
+@pytest.mark.parametrize(
+    "name", ["spline.nii", "deformation.nii.gz", "displacement.nii", "velocity.nii", "flow.nii"]
+)
 @pytest.mark.parametrize("images", PAIRS)
 def test_as_reg_resample(runs, images, name):
     pair = runs(images)
-    pair.assert_same(pair.resample(f"-t {name}"), reg_resample(pair, name))
+    assert_as_reg_resample(pair, name)
 
 
 @pytest.mark.parametrize("images", PAIRS)
@@ -92,7 +100,43 @@ def test_spline_between_the_halves_of_a_matrix(runs, images):
     pair = runs(images)
     name = changed(pair, "velocity.nii", intent_p1=2)
     assert len(nib.load(pair / name).header.extensions) == 2
-    pair.assert_same(pair.resample(f"-t {name}"), reg_resample(pair, name))
+    assert_as_reg_resample(pair, name)
+
+
+@pytest.mark.parametrize("squarings", [-6, 3])
+def test_velocity_runs_backwards_or_in_fewer_steps(runs, squarings):
+    pair = runs("mirrored reference")
+    name = changed(pair, "velocity.nii", intent_p2=squarings)
+    assert_as_reg_resample(pair, name)
+
+
+def test_velocity_of_displacements(runs):
+    pair = runs("mirrored reference")
+    flow = nib.load(pair / "flow.nii")
+    points = nib.affines.apply_affine(flow.affine, indices(flow.shape[:3]))
+    name = changed(pair, "flow.nii", flow.get_fdata() - points[..., None, :], intent_p1=4)
+    assert_as_reg_resample(pair, name)
+
+
+def test_velocity_as_in_double_precision(runs, probe):
+    """This shows that the rounding above is NiftyReg's."""
+    flow = nib.load(runs("mirrored moving") / "flow.nii")
+    index = indices(flow.shape[:3])
+    step = nib.affines.apply_affine(np.linalg.inv(flow.affine), flow.get_fdata()[..., 0, :]) - index
+    step, at = np.moveaxis(step / 64, -1, 0), np.moveaxis(index, -1, 0)
+    for _ in range(6):
+        step = step + [ndimage.map_coordinates(c, at + step, order=1, mode="nearest") for c in step]
+    points, expected = (
+        nib.affines.apply_affine(LPS_FROM_RAS @ flow.affine, each.reshape(3, -1).T[::5])
+        for each in (at, at + step)
+    )
+    mapped = probe.points(flow.get_filename(), np.ascontiguousarray(points))
+    np.testing.assert_allclose(mapped, expected, rtol=0, atol=2e-5)
+
+
+def test_velocity_must_fit_the_cap(runs):
+    error = runs("mirrored moving").resample("-t velocity.nii --max-memory 1500K", status=1)
+    assert "velocity.nii: a velocity is exponentiated in memory" in error
 
 
 def test_spline_of_a_reference_with_only_a_qform(tmp_path, voxwarp):
@@ -122,6 +166,9 @@ def tiny(path, kind, squarings=0, extensions=(), name="NREG_TRANS", **fields):
 
 REFUSED = [
     ({"kind": 7}, "intent_p1 is 7"),
+    ({"kind": 3}, "1 to 30 squarings, but is 0"),
+    ({"kind": 4, "squarings": -31}, "1 to 30 squarings"),
+    ({"kind": 5, "squarings": 6}, "reference=IMAGE"),
     ({"kind": 0.5}, "intent_p1 is 0.5"),
     ({"kind": 2, "name": "NREG_CPP_FILE"}, "early NiftyReg"),
     ({"kind": 2, "extensions": [(6, MATRIX)]}, "extension 1 is no matrix"),
