@@ -17,8 +17,8 @@ APPLIED = [
     "reg_0GenericAffine.mat",
 ]
 WITH_BULK, LIST = "Bspline-f-m.tfm", "itktflist.tfm"
+THIN_PLATE = "TpsTransform.h5"  # SimpleITK cannot read it; see tests/io/test_slicer.py
 REFUSED = {
-    "transforms/TpsTransform.h5": "ThinPlate",
     "transforms/itktflist.tfm": "--frame-transforms",
     "transforms/rotationAndAffine.tfm": "--frame-transforms",
     "transforms/transformparameters.3DCT_lung.affine.txt": "elastix",
@@ -46,7 +46,7 @@ def members_of(path):
 def test_no_transform_file_is_left_out(corpus):
     refused = {name.removeprefix("transforms/") for name in REFUSED}
     present = {path.name for path in (corpus / "transforms").iterdir()}
-    assert present <= {*APPLIED, WITH_BULK, *refused}
+    assert present <= {*APPLIED, WITH_BULK, THIN_PLATE, *refused}
 
 
 @pytest.mark.parametrize("name", APPLIED)

@@ -16,7 +16,6 @@ IN_ITK_FILES = [
 FIELDS = ["transforms/deform2x2x2_ras.nrrd", "real/reg_spine_itk_warp/warp_t22mt1.nii.gz"]
 LISTS = {"transforms/itktflist.tfm": 9, "transforms/rotationAndAffine.tfm": 2}
 FOREIGN = {
-    "transforms/TpsTransform.h5": "thin-plate",
     "transforms/transformparameters.3DCT_lung.affine.txt": "elastix",
     "real/reg_head_ct_2d_elastix/TransformParameters.0.txt": "elastix",
     "real/reg_head_ct_2d_elastix/TransformParameters.1.txt": "elastix",
@@ -24,6 +23,7 @@ FOREIGN = {
     "real/reg_brain_fsl/displacementfield.nii.gz": "moving=IMAGE",
 }
 WITH_BULK = "transforms/Bspline-f-m.tfm"
+THIN_PLATE = "transforms/TpsTransform.h5"  # in test_slicer.py
 
 pytestmark = pytest.mark.usefixtures("hdf5")
 
@@ -38,7 +38,7 @@ def members_of(path, scratch, names):
 
 def test_none_is_left_out(corpus):
     names = {f"transforms/{path.name}" for path in (corpus / "transforms").iterdir()}
-    assert names <= {*IN_ITK_FILES, *FIELDS, *LISTS, *FOREIGN, WITH_BULK}
+    assert names <= {*IN_ITK_FILES, *FIELDS, *LISTS, *FOREIGN, WITH_BULK, THIN_PLATE}
 
 
 @pytest.mark.parametrize("name", IN_ITK_FILES)

@@ -69,6 +69,12 @@ def test_an_intent_of_displacements_outweighs_the_description(probe, tmp_path):
     assert probe.points(path, np.array([[0.0, 0, 1]])).tolist() == [[0.25, 0.25, 2.25]]
 
 
+@pytest.mark.parametrize("name", ["Mapping", "NREG_TRANS"])
+def test_a_converted_field_is_not_taken_for_displacements(probe, voxwarp, tmp_path, name):
+    voxwarp("convert", tiny(tmp_path / "a.nii", intent_name=name), tmp_path / "a.nrrd")
+    assert f"intent name {name} marks a field" in probe.refusal(tmp_path / "a.nrrd")
+
+
 def test_refusals(tmp_path, voxwarp):
     pair = Pair.make(tmp_path, voxwarp, "moving")
     tiny(pair / "y_a.nii", descrip="Deformation")

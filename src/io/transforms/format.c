@@ -110,3 +110,15 @@ vw_status vw_frame_set(vw_transform_reading *reading, int64_t frame, const vw_af
     vw_rows_of_affine(reading->ndim, map, rows);
     return vw_check_rows(reading->ndim, rows, err);
 }
+
+vw_status vw_invert_file_transform(vw_transform **transform, vw_error *err)
+{
+    vw_transform *forward = *transform;
+    *transform = NULL;
+    vw_status status = vw_transform_create(vw_transform_ndim(forward), transform, err);
+    if (status == VW_OK)
+        status = vw_transform_append_inverse(*transform, forward, err);
+    vw_transform_free(forward);
+    /* What is a wrong argument there is here the file's content. */
+    return status == VW_EINVAL ? vw_fail(err, VW_EFORMAT, "%s", err ? err->message : "") : status;
+}

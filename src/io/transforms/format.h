@@ -101,5 +101,7 @@ vw_status vw_frame_set(vw_transform_reading *reading, int64_t frame, const vw_af
                        vw_error *err);
 /* Inverts a matrix of the file, or fails as vw_check_rows does. */
 vw_status vw_invert_stated(const vw_affine *map, vw_affine *inverse, vw_error *err);
+/* Replaces a file's transform with its inverse. Release that after a failure too. */
+vw_status vw_invert_file_transform(vw_transform **transform, vw_error *err);
 
 #endif

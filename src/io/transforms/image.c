@@ -28,6 +28,18 @@ static vw_status check_intent(const vw_image_info *info, int intent_code, vw_err
     return VW_OK;
 }
 
+/* NRRD and MetaImage keep NIfTI's intent as a key, by which a converted field still tells that it
+ * is not ITK's. */
+static vw_status check_intent_name(const vw_metadata *metadata, vw_error *err)
+{
+    const char *name = vw_metadata_key(metadata, "intent_name");
+    if (!name || !(vw_starts_with(name, "nreg_") || strcmp(name, "Mapping") == 0))
+        return VW_OK;
+    return vw_fail(err, VW_EFORMAT,
+                   "the intent name %.16s marks a field of NiftyReg or SPM; give it as NIfTI",
+                   name);
+}
+
 /* ---- Displacement fields --------------------------------------------------------------------- */
 
 /* Unless a layout is given, an array's last axis holds the vectors. */
@@ -49,6 +61,7 @@ static vw_status describe_field(const vw_reader *reader, vw_image_info *info, vw
 {
     *info = *vw_reader_info(reader);
     const char *format = vw_reader_format(reader);
+    VW_TRY(check_intent_name(vw_reader_metadata(reader), err));
     if (strstr(format, "NIfTI")) {
         const int intent_code = vw_metadata_code(vw_reader_metadata(reader), "intent_code");
         VW_TRY(check_intent(info, intent_code, err));
@@ -73,6 +86,18 @@ static vw_status describe_field(const vw_reader *reader, vw_image_info *info, vw
     return VW_OK;
 }
 
+/* 3D Slicer marks a field that moves the content, and so leads from the input to the output. */
+static vw_status check_direction(const vw_reader *reader, bool *is_modeling, vw_error *err)
+{
+    const char *type = vw_metadata_key(vw_reader_metadata(reader), "displacement field type");
+    *is_modeling = type && vw_name_is(type, "modeling");
+    if (!type || *is_modeling || vw_name_is(type, "resampling"))
+        return VW_OK;
+    return vw_fail(err, VW_EFORMAT,
+                   "the displacement field type is \"%.40s\", and neither resampling nor modeling",
+                   type);
+}
+
 static vw_status read_field(vw_transform_reading *reading, vw_error *err)
 {
     vw_reader *reader;
@@ -80,7 +105,10 @@ static vw_status read_field(vw_transform_reading *reading, vw_error *err)
     VW_TRY(open_field(reading->path, *reading->options, &reader, err));
     VW_TRY(vw_field_file_of_reader(reader, reading->options, &field, err));
     vw_image_info info;
+    bool is_modeling;
     vw_status status = describe_field(reader, &info, err);
+    if (status == VW_OK)
+        status = check_direction(reader, &is_modeling, err);
     if (status == VW_OK)
         status = vw_transform_create(info.grid.ndim, &reading->transform, err);
     if (vw_name_file("", reading->path, status, err) != VW_OK) {
@@ -88,7 +116,12 @@ static vw_status read_field(vw_transform_reading *reading, vw_error *err)
         return status;
     }
     *vw_field_file_grid(field) = info.grid;
-    return vw_field_file_append(field, NULL, (vw_field_options){0}, reading->transform, err);
+    if (!is_modeling)
+        return vw_field_file_append(field, NULL, (vw_field_options){0}, reading->transform, err);
+    /* Slicer's fields carry on beyond their faces, so the inverse holds up to those. */
+    const vw_field_options options = {.outside = VW_FIELD_NEAREST};
+    VW_TRY(vw_field_file_append(field, NULL, options, reading->transform, err));
+    return vw_name_file("", reading->path, vw_invert_file_transform(&reading->transform, err), err);
 }
 
 /* ---- A matrix for each frame ----------------------------------------------------------------- */

@@ -113,18 +113,6 @@ static vw_status take_one_matrix(const int64_t *frame, vw_transform_reading *rea
                                       vw_frame_rows(reading, frame ? *frame : 0), err);
 }
 
-static vw_status invert(vw_transform **transform, vw_error *err)
-{
-    vw_transform *forward = *transform;
-    *transform = NULL;
-    vw_status status = vw_transform_create(vw_transform_ndim(forward), transform, err);
-    if (status == VW_OK)
-        status = vw_transform_append_inverse(*transform, forward, err);
-    vw_transform_free(forward);
-    /* What is a wrong argument there is here the file's content. */
-    return status == VW_EINVAL ? vw_fail(err, VW_EFORMAT, "%s", err ? err->message : "") : status;
-}
-
 static vw_status finish(const vw_transform_file *file, vw_transform_reading *reading, vw_error *err)
 {
     if (reading->moving.is_named)
@@ -133,7 +121,7 @@ static vw_status finish(const vw_transform_file *file, vw_transform_reading *rea
         reading->reference_grid = reading->reference.grid;
     if (!reading->transform)
         VW_TRY(take_one_matrix(file->frame, reading, err));
-    return file->inverse ? invert(&reading->transform, err) : VW_OK;
+    return file->inverse ? vw_invert_file_transform(&reading->transform, err) : VW_OK;
 }
 
 static vw_status copy_file(const vw_transform_file *given, vw_transform_file *file, vw_error *err)

@@ -1,6 +1,8 @@
 /* Making a transform, or a matrix for each frame, of the entries of an ITK file. */
 #include "io/transforms/itk/itk.h"
 
+#include "core/view.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -62,30 +64,64 @@ static vw_status view_field(const vw_entry *entry, vw_image *field, vw_error *er
     return VW_OK;
 }
 
+/* In Slicer a B-spline fades beyond its control points, where ITK's ends in a step that has no
+ * inverse. A margin of zeros does the same. */
+static vw_status add_margin(vw_entry *entry, vw_image *field, vw_error *err)
+{
+    enum { MARGIN = 3 };
+    vw_image padded = {.info = field->info};
+    vw_grid *grid = &padded.info.grid;
+    vw_box inner = vw_box_of_image(&field->info);
+    vw_grid_point(&field->info.grid, (double[]){-MARGIN, -MARGIN, -MARGIN}, grid->origin);
+    for (int a = 0; a < grid->ndim; a++) {
+        grid->size[a] += 2 * (int64_t)MARGIN;
+        inner.start[a] = MARGIN;
+    }
+    int64_t bytes;
+    VW_TRY(vw_image_bytes(&padded.info, &bytes, err));
+    void *values = calloc((size_t)bytes, 1);
+    if (!values)
+        return vw_fail_memory(err);
+    padded.buffer = vw_buffer_packed(values, &padded.info);
+    const vw_box outer = vw_box_of_image(&padded.info);
+    const vw_view from = vw_view_of_part(&(vw_part){inner, field->buffer}, &field->info),
+                  whole = vw_view_of_part(&(vw_part){outer, padded.buffer}, &padded.info),
+                  to = vw_view_crop(&whole, &outer, &inner);
+    vw_view_copy(&to, &from, 1);
+    free(entry->parameters.values);
+    entry->parameters.values = values;
+    *field = padded;
+    return VW_OK;
+}
+
 static vw_status append_field(vw_transform *transform, vw_entry *entry, const double *bulk,
                               vw_error *err)
 {
     vw_field_options options = {.struct_size = sizeof options,
                                 .bulk = bulk,
                                 .half_open = vw_entry_is(entry, "BSplineDeformableTransform"),
-                                .release = free,
-                                .release_context = entry->parameters.values};
+                                .release = free};
     if (vw_entry_is(entry, splines)) {
         if (entry->spline_order < 1 || entry->spline_order > 3)
             return vw_fail(err, VW_EFORMAT,
                            "the B-spline's order is %d; voxwarp applies orders 1 to 3",
                            entry->spline_order);
         options.interp = (vw_interp)(VW_BSPLINE0 + entry->spline_order);
+    } else if (entry->is_inverse) {
+        options.outside = VW_FIELD_NEAREST; /* as in Slicer */
     }
     vw_image field;
     VW_TRY(vw_entry_check_finite(entry, err));
     VW_TRY(view_field(entry, &field, err));
+    if (entry->is_inverse && vw_entry_is(entry, splines))
+        VW_TRY(add_margin(entry, &field, err));
+    options.release_context = entry->parameters.values;
     VW_TRY(vw_transform_append_field(transform, &field, &options, err));
     entry->parameters = (vw_numbers){0};
     return VW_OK;
 }
 
-/* Fails for a class that is neither linear, a B-spline nor a displacement field. */
+/* Fails for a class that is neither linear, a spline nor a displacement field. */
 static vw_status refuse_class(const vw_entry *entry, vw_error *err)
 {
     const char *name = entry->class_name;
@@ -93,11 +129,7 @@ static vw_status refuse_class(const vw_entry *entry, vw_error *err)
         return vw_fail(err, VW_EFORMAT, "a CompositeTransform must be the file's first entry");
     const char *what = "a class";
     const char *advice = "make a displacement field of it with the program that wrote it";
-    if (strstr(name, "Inverse") || strstr(name, "Kernel")) {
-        what = strstr(name, "Kernel") ? "a thin-plate or other kernel spline"
-                                      : "a warp that 3D Slicer inverts as it goes";
-        advice = "convert it to a displacement field in 3D Slicer's Transforms module";
-    } else if (strstr(name, "Velocity") || strstr(name, "Exponential")) {
+    if (strstr(name, "Velocity") || strstr(name, "Exponential")) {
         what = "a velocity field";
         advice = "use the displacement field that the registration wrote, or integrate it with "
                  "ANTSIntegrateVelocityField";
@@ -106,15 +138,32 @@ static vw_status refuse_class(const vw_entry *entry, vw_error *err)
                    entry->ndim, name, what, advice);
 }
 
-static vw_status append_entry(vw_transform *transform, vw_entry *entry, vw_error *err)
+static vw_status append_forward(vw_transform *transform, vw_entry *entry, const double *bulk,
+                                vw_error *err)
 {
     if (vw_entry_is(entry, splines) || vw_entry_is(entry, fields))
-        return append_field(transform, entry, NULL, err);
+        return append_field(transform, entry, bulk, err);
+    if (vw_entry_has_landmarks(entry))
+        return vw_entry_append_landmarks(entry, transform, err);
     if (!vw_entry_is_linear(entry))
         return refuse_class(entry, err);
     double rows[VW_MOST_ROW_VALUES];
     VW_TRY(vw_entry_rows(entry, rows, err));
     return vw_transform_append_matrix(transform, rows, err);
+}
+
+static vw_status append_entry(vw_transform *transform, vw_entry *entry, const double *bulk,
+                              vw_error *err)
+{
+    if (!entry->is_inverse)
+        return vw_name_entry(entry, append_forward(transform, entry, bulk, err), err);
+    vw_transform *forward;
+    VW_TRY(vw_transform_create(entry->ndim, &forward, err));
+    vw_status status = append_forward(forward, entry, bulk, err);
+    if (status == VW_OK)
+        status = vw_transform_append_inverse(transform, forward, err);
+    vw_transform_free(forward);
+    return vw_name_entry(entry, status, err);
 }
 
 /* Before ITK had composites, a B-spline was followed by a linear transform to add it to. */
@@ -129,7 +178,7 @@ static vw_status append_with_bulk(vw_transform *transform, vw_entry *spline, con
 {
     double rows[VW_MOST_ROW_VALUES];
     VW_TRY(vw_name_entry(bulk, vw_entry_rows(bulk, rows, err), err));
-    return vw_name_entry(spline, append_field(transform, spline, rows, err), err);
+    return append_entry(transform, spline, rows, err);
 }
 
 static vw_status check_empty_composite(const vw_entry *composite, const vw_listener *listener,
@@ -161,7 +210,7 @@ static vw_status make_transform(vw_entries *entries, const vw_listener *listener
         return check_empty_composite(&items[0], listener, err);
     /* A composite's last member acts first. */
     for (int64_t i = entries->count - 1; i >= (is_composite ? 1 : 0); i--)
-        VW_TRY(vw_name_entry(&items[i], append_entry(*transform, &items[i], err), err));
+        VW_TRY(append_entry(*transform, &items[i], NULL, err));
     return VW_OK;
 }
 

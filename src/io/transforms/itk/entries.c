@@ -84,6 +84,12 @@ static bool scan_digit(const char **cursor, int *digit)
     return true;
 }
 
+/* ITK cannot invert a warp, so 3D Slicer saves an inverted one as it is, under one of these names.
+ */
+static const char inverse_classes[] =
+    "InverseDisplacementFieldTransform|InverseBSplineTransform|InverseBSplineDeformableTransform|"
+    "InverseThinPlateSplineKernelTransform";
+
 /* A type's name is the class, "_double" or "_float", both dimensions, and perhaps a spline's order.
  */
 static vw_status parse_type(const char *type_name, vw_entry *entry, vw_error *err)
@@ -100,6 +106,10 @@ static vw_status parse_type(const char *type_name, vw_entry *entry, vw_error *er
                        type_name);
     snprintf(entry->class_name, sizeof entry->class_name, "%.*s", (int)(precision - type_name),
              type_name);
+    entry->is_inverse = vw_entry_is(entry, inverse_classes);
+    if (entry->is_inverse)
+        memmove(entry->class_name, entry->class_name + strlen("Inverse"),
+                sizeof entry->class_name - strlen("Inverse"));
     if (entry->ndim != to_ndim || entry->ndim < 2 || entry->ndim > 3)
         return vw_fail(err, VW_EFORMAT,
                        "the %s maps %dD to %dD; voxwarp applies transforms within 2D or 3D",

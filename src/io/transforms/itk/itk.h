@@ -24,6 +24,7 @@ typedef struct vw_entry {
     char class_name[VW_LONGEST_TYPE_NAME + 1]; /* "BSplineTransform" */
     int ndim;                                  /* 2 or 3 */
     int spline_order;                          /* 3 unless the type's name says otherwise */
+    bool is_inverse;                           /* 3D Slicer has put "Inverse" before the class */
     vw_numbers parameters, fixed;
 } vw_entry;
 
@@ -60,6 +61,9 @@ bool vw_entry_is_linear(const vw_entry *entry);
 vw_status vw_entry_rows(const vw_entry *entry, double *rows, vw_error *err);
 /* The AffineTransform about the origin that has such rows. It keeps its numbers in `parameters`. */
 vw_entry vw_entry_of_rows(int ndim, const double *rows, double parameters[VW_MOST_ROW_VALUES]);
+
+bool vw_entry_has_landmarks(const vw_entry *entry);
+vw_status vw_entry_append_landmarks(const vw_entry *entry, vw_transform *transform, vw_error *err);
 
 /* Reads a file of any container, given the function that parses its entries. */
 typedef vw_status (*vw_entries_fn)(const vw_transform_reading *reading, vw_entries *entries,
