@@ -8,6 +8,7 @@ import functools
 import os
 import random
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -32,6 +33,7 @@ import places
 import points
 import scaling
 import segmentation
+import transformix
 import variants
 import voxwarp as vw
 import zarr_pyramid
@@ -275,6 +277,8 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     if find_spec("SimpleITK"):
         script = Path(__file__).with_name("whole_command.py")
         found["command"] = lambda: subprocess.run([sys.executable, script], check=True)
+    if shutil.which("transformix"):
+        found["transformix"] = lambda: transformix.race(options.trim, budget)
     if find_spec("SimpleITK") and find_spec("pydicom"):
         found["dicom"] = lambda: dicom.race(options.trim, budget)
     build = Path(__file__).parent.parent / "build"

@@ -191,6 +191,13 @@ vw_status read_transform(const arguments *args, const vw_transform_file *file,
     return vw_transform_file_read(file, &options, transform, output_grid, NULL, err);
 }
 
+vw_status read_elastix(const arguments *args, const char *path, vw_elastix **elastix, vw_error *err)
+{
+    vw_read_options options = read_options_from_flags(args);
+    options.max_field_bytes = most_bytes_to_hold(args);
+    return vw_elastix_read(path, &options, elastix, err);
+}
+
 vw_status read_frame_matrices(const arguments *args, const vw_transform_file *file, int *ndim,
                               int64_t *count, double **rows, vw_error *err)
 {
@@ -220,7 +227,8 @@ static vw_change change_from_flags(const arguments *args)
         return VW_CHANGE_MEANING;
     for (int i = 0; i < args->setting_count; i++) {
         const option_id id = args->settings[i].id;
-        if (option_table[id].group == GROUP_TRANSFORM || id == OPT_ANTS_TRANSFORM)
+        if (option_table[id].group == GROUP_TRANSFORM || id == OPT_ANTS_TRANSFORM ||
+            id == OPT_ELASTIX_PARAMETERS)
             return VW_CHANGE_PLACE;
     }
     const bool copies = args->command->effect == COPIES_VALUES && !arg_find(args, OPT_TYPE);
@@ -267,4 +275,11 @@ vw_status open_output(const arguments *args, const char *path, const vw_image_in
     return args->external && vw_external_output_format(request.path, options.format)
                ? args->external->create(args, &request, info, writer, err)
                : vw_writer_open(request.path, info, &options, writer, err);
+}
+
+vw_status write_text(const char *path, const char *text, size_t length, vw_error *err)
+{
+    const vw_image_info info = {vw_grid_of_size(1, (int64_t[]){(int64_t)length}), .type = VW_UINT8};
+    const vw_write_options options = {.struct_size = sizeof options, .format = "raw"};
+    return vw_write(path, &(vw_image){info, vw_buffer_packed((void *)text, &info)}, &options, err);
 }

@@ -4,6 +4,8 @@
 
 #include "external.h"
 
+#include <voxwarp/elastix.h>
+
 /* One frame, as --raw-size, --raw-type and --raw-components describe it. */
 vw_status raw_frame_from_flags(const arguments *args, vw_image_info *frame, vw_error *err);
 
@@ -37,6 +39,10 @@ vw_status read_frame_matrices(const arguments *args, const vw_transform_file *fi
 /* The unit of the grid of a displacement field's file. 0 for any other transform, or if unknown. */
 vw_status read_field_unit(const arguments *args, const char *path, double *unit_mm, vw_error *err);
 
+/* Reads a parameter file of elastix, with its settings. */
+vw_status read_elastix(const arguments *args, const char *path, vw_elastix **elastix,
+                       vw_error *err);
+
 /* The files that an output comes from. It takes the space codes of the one whose grid it has, and
  * what still holds of the other's header. Either may be NULL. */
 typedef struct provenance {
@@ -47,5 +53,8 @@ typedef struct provenance {
 
 vw_status open_output(const arguments *args, const char *path, const vw_image_info *info,
                       provenance from, vw_writer **writer, vw_error *err);
+
+/* Writes a whole file, which is not empty. After a failure an existing one is as it was. */
+vw_status write_text(const char *path, const char *text, size_t length, vw_error *err);
 
 #endif

@@ -70,7 +70,7 @@ static void print_overview(void)
            "Resamples images and volumes on CPUs and GPUs, with ITK's results.\n\n"
            "Commands:\n");
     for (const command *const *known = command_table; *known; known++)
-        printf("  %-11s %s\n", (*known)->name, (*known)->summary);
+        printf("  %-12s %s\n", (*known)->name, (*known)->summary);
     printf("\nExamples:\n");
     for (const command *const *known = command_table; *known; known++)
         print_example((*known)->examples);

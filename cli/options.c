@@ -6,6 +6,8 @@ static const choice remainders[] = {{"drop", false}, {"keep", true}, {0}};
 static const choice ome_versions[] = {{"0.4", 0}, {"0.5", 0}, {0}};
 static const choice back_ends[] = {{"auto", 0},   {"cpu", 0},       {"cuda", 0},
                                    {"opencl", 0}, {"reference", 0}, {0}};
+static const choice only_all[] = {{"all", 0}, {0}};
+static const choice log_levels[] = {{"off", 0}, {"error", 0}, {"warning", 0}, {"info", 0}, {0}};
 static const choice ants_interpolators[] = {{"Linear", VW_LINEAR},
                                             {"NearestNeighbor", VW_NEAREST},
                                             {"BSpline", VW_BSPLINE3},
@@ -275,6 +277,27 @@ const option option_table[OPTION_COUNT] = {
     [OPT_ANTS_STATIC_CAST] = {"--static-cast-for-R", NULL, GROUP_ANTS, VALUE_NONE,
         .short_name = "-z",
         .help = "Has no effect"},
+
+    [OPT_ELASTIX_PARAMETERS] = {"-tp", "FILE", GROUP_ELASTIX, VALUE_FILE,
+        .help = "The registration's last TransformParameters file"},
+    [OPT_ELASTIX_OUT] = {"-out", "DIR", GROUP_ELASTIX, VALUE_FOLDER,
+        .help = "The folder for all outputs, which must exist"},
+    [OPT_ELASTIX_IN] = {"-in", "FILE", GROUP_ELASTIX, VALUE_FILE,
+        .help = "The image to resample into result"},
+    [OPT_ELASTIX_DEF] = {"-def", "all|FILE", GROUP_ELASTIX, VALUE_FILE,
+        .help = "Write deformationField, or map a list of points into outputpoints.txt"},
+    [OPT_ELASTIX_IPP] = {"-ipp", "FILE", GROUP_ELASTIX, VALUE_FILE,
+        .help = "The old name of -def"},
+    [OPT_ELASTIX_JAC] = {"-jac", "WHERE", GROUP_ELASTIX, VALUE_CHOICE, .choices = only_all,
+        .help = "Write the determinant of the derivative as spatialJacobian"},
+    [OPT_ELASTIX_JACMAT] = {"-jacmat", "WHERE", GROUP_ELASTIX, VALUE_CHOICE, .choices = only_all,
+        .help = "Write the derivative as fullSpatialJacobian"},
+    [OPT_ELASTIX_THREADS] = {"-threads", "N", GROUP_ELASTIX, VALUE_WHOLE, .positive = true,
+        .help = "The same as --threads"},
+    [OPT_ELASTIX_LOG_LEVEL] = {"-loglevel", "LEVEL", GROUP_ELASTIX, VALUE_CHOICE,
+        .choices = log_levels, .help = "With off, transformix.log is not written"},
+    [OPT_ELASTIX_PRIORITY] = {"-priority", "NAME", GROUP_ELASTIX, VALUE_TEXT,
+        .help = "Has no effect, as in transformix on any system but Windows"},
 
     [OPT_DEVICE] = {"--device", "D[:N]", GROUP_COMMON, VALUE_DEVICE, .choices = back_ends,
         .help = "Where to compute. Default: $VOXWARP_DEVICE, else auto"},

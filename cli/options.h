@@ -99,6 +99,16 @@ typedef enum option_id {
     OPT_ANTS_TYPE,
     OPT_ANTS_FLOAT,
     OPT_ANTS_STATIC_CAST,
+    OPT_ELASTIX_PARAMETERS,
+    OPT_ELASTIX_OUT,
+    OPT_ELASTIX_IN,
+    OPT_ELASTIX_DEF,
+    OPT_ELASTIX_IPP,
+    OPT_ELASTIX_JAC,
+    OPT_ELASTIX_JACMAT,
+    OPT_ELASTIX_THREADS,
+    OPT_ELASTIX_LOG_LEVEL,
+    OPT_ELASTIX_PRIORITY,
     OPT_DEVICE,
     OPT_THREADS,
     OPT_MAX_MEMORY,
@@ -121,7 +131,8 @@ typedef enum option_group {
     GROUP_FILES = 1 << 4,
     GROUP_JSON = 1 << 5,
     GROUP_CHECK = 1 << 6,
-    GROUP_ANTS = 1 << 7, /* ANTs' flags, whose names and syntax are its own */
+    GROUP_ANTS = 1 << 7,     /* ANTs' flags, whose names and syntax are its own */
+    GROUP_ELASTIX = 1 << 28, /* transformix's flags, whose names have one dash */
     GROUP_POINTS = 1 << 8,
     GROUP_MISSING = 1 << 9,
     GROUP_GRADIENT = 1 << 10,

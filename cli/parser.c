@@ -151,7 +151,10 @@ static vw_status check_operands(const arguments *args, vw_error *err)
 static const command *command_of_program(const char *path)
 {
     const char *slash = strrchr(path, '/');
-    return strcmp(slash ? slash + 1 : path, "antsApplyTransforms") == 0 ? &ants_command : NULL;
+    const char *name = slash ? slash + 1 : path;
+    if (strcmp(name, "antsApplyTransforms") == 0)
+        return &ants_command;
+    return strcmp(name, "transformix") == 0 ? &transformix_command : NULL;
 }
 
 vw_status arguments_parse(int argc, char **argv, arguments *args, vw_error *err)

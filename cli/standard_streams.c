@@ -28,7 +28,7 @@ bool writes_raw_frames(const arguments *args)
 
 bool is_video_job(const arguments *args)
 {
-    return !(args->command->groups & (GROUP_POINTS | GROUP_ANTS)) &&
+    return !(args->command->groups & (GROUP_POINTS | GROUP_ANTS | GROUP_ELASTIX)) &&
            !args->command->takes_chain_alone && is_standard_stream(input_path(args)) &&
            writes_raw_frames(args);
 }

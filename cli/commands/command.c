@@ -3,23 +3,12 @@
 #include "messages.h"
 
 const command *const command_table[] = {
-    &resample_command,
-    &sample_command,
-    &compose_command,
-    &jacobian_command,
-    &points_command,
-    &gradient_command,
-    &smooth_command,
-    &shrink_command,
-    &convert_command,
-    &preview_command,
-    &info_command,
-    &devices_command,
-    &check_command,
-    &ants_command,
-    &completion_command,
-    &manual_command,
-    NULL,
+    &resample_command,   &sample_command, &compose_command,
+    &jacobian_command,   &points_command, &gradient_command,
+    &smooth_command,     &shrink_command, &convert_command,
+    &preview_command,    &info_command,   &devices_command,
+    &check_command,      &ants_command,   &transformix_command,
+    &completion_command, &manual_command, NULL,
 };
 
 bool command_takes(const command *chosen, const option *flag)

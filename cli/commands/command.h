@@ -34,8 +34,8 @@ typedef struct command {
 
 extern const command resample_command, compose_command, jacobian_command, points_command,
     sample_command, gradient_command, smooth_command, shrink_command, convert_command,
-    preview_command, info_command, devices_command, check_command, ants_command, completion_command,
-    manual_command;
+    preview_command, info_command, devices_command, check_command, ants_command,
+    transformix_command, completion_command, manual_command;
 
 /* All commands, in the order that help lists them, and then NULL. */
 extern const command *const command_table[];

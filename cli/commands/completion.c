@@ -232,7 +232,8 @@ static void print_fish_command(const command *each)
     }
     for (const option *flag = next_flag(each, NULL); flag; flag = next_flag(each, flag)) {
         start_fish_rule(each);
-        printf(" -l %s", flag->name + 2);
+        const bool has_one_dash = flag->name[1] != '-';
+        printf(has_one_dash ? " -o %s" : " -l %s", flag->name + 2 - has_one_dash);
         if (flag->short_name)
             printf(" -s %s", flag->short_name + 1);
         if (flag->kind != VALUE_NONE)

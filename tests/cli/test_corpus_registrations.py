@@ -18,13 +18,11 @@ APPLIED = [
 ]
 WITH_BULK, LIST = "Bspline-f-m.tfm", "itktflist.tfm"
 THIN_PLATE = "TpsTransform.h5"  # SimpleITK cannot read it; see tests/io/test_slicer.py
+OF_ELASTIX = "transformparameters.3DCT_lung.affine.txt"  # see tests/io/test_transformix.py
 REFUSED = {
     "transforms/itktflist.tfm": "--frame-transforms",
     "transforms/rotationAndAffine.tfm": "--frame-transforms",
-    "transforms/transformparameters.3DCT_lung.affine.txt": "elastix",
     "real/reg_brain_fsl/src2ref.mat": "FLIRT",
-    "real/reg_head_ct_2d_elastix/TransformParameters.0.txt": "elastix",
-    "real/reg_head_ct_2d_elastix/TransformParameters.1.txt": "elastix",
 }
 
 
@@ -46,7 +44,7 @@ def members_of(path):
 def test_no_transform_file_is_left_out(corpus):
     refused = {name.removeprefix("transforms/") for name in REFUSED}
     present = {path.name for path in (corpus / "transforms").iterdir()}
-    assert present <= {*APPLIED, WITH_BULK, THIN_PLATE, *refused}
+    assert present <= {*APPLIED, WITH_BULK, THIN_PLATE, OF_ELASTIX, *refused}
 
 
 @pytest.mark.parametrize("name", APPLIED)

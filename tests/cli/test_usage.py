@@ -9,7 +9,8 @@ import pytest
 from scans import Scan
 
 COMMANDS = ["resample", "sample", "compose", "jacobian", "points", "gradient", "smooth", "shrink"]
-COMMANDS += ["convert", "preview", "info", "devices", "check", "ants", "completion", "manual"]
+COMMANDS += ["convert", "preview", "info", "devices", "check", "ants", "transformix"]
+COMMANDS += ["completion", "manual"]
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 
@@ -36,6 +37,10 @@ def test_the_examples_in_help_run(voxwarp, study, command):
     for name in "head.nrrd", "sea.nrrd", "big.nrrd", "scores.nrrd":
         Scan(np.ones((4, 5, 6), "float32")).save(name)
     Path("head.raw").write_bytes(bytes(64 * 64 * 32))
+    Path("TransformParameters.1.txt").write_text(
+        '(Transform "TranslationTransform")\n(TransformParameters 1 2 3)\n'
+        "(FixedImageDimension 3)\n(Size 2 2 2)\n"
+    )
     np.save("salinity.npy", np.ones((2, 2, 2)))
     for name in "landmarks.csv", "floats.csv":
         Path(name).write_text("x,y,z\n1,1,1\n")

@@ -22,6 +22,14 @@ labels: "x" "y"
 Segment0_Name:=rib
 data file: s%d.txt 1 2 1
 """
+ELASTIX = f"""Transform = "BSplineTransform"
+TransformParameters = {[0.1] * 3 * 2**3}
+BSplineTransformSplineOrder = 1
+GridSize = [2, 2, 2]
+InitialTransformParameterFileName = "/gone/first.txt"
+FixedImageDimension = 3
+Size = [4, 3, 2]
+"""
 JOBS = [
     "resample in.nii.gz out.nhdr --like in.mhd --rotate 0,0,10 --interp cubic --mask in.mhd",
     "resample in.mhd out.nii.gz -t warp.nii.gz --inverse affine.mat -t affine.tfm",
@@ -56,6 +64,8 @@ JOBS = [
     "ants -d 3 -i in.mhd -r in.mhd -o out.nii -t [affine.mat,1] -n BSpline[3]",
     "ants -d 3 -r in.mhd -o [out.nii,1] -t warp.nii.gz",
     "ants -d 3 -o Linear[out.mat] -t affine.tfm",
+    "transformix -in in.mhd -tp last.toml -out . -loglevel off",
+    "transformix -def listed.txt -tp last.toml -out . -loglevel off",
     "completion bash",
     "manual",
 ]
@@ -97,6 +107,9 @@ def inputs(tmp_path, monkeypatch):
     sitk.WriteTransform(affine, "affine.tfm")
     chain = sitk.CompositeTransform([affine, sitk.DisplacementFieldTransform(field)])
     sitk.WriteTransform(chain, "chain.h5")
+    Path("first.txt").write_text('(Transform "File")\n(TransformFileName "affine.tfm")\n')
+    Path("last.toml").write_text(ELASTIX)
+    Path("listed.txt").write_text("index 1 2 1 0")
     np.save("frames.npy", np.eye(4)[None])
     np.save("points.npy", random.random((5, 3)))
     Path("points.csv").write_text("name,x,y,z\nnose,1,1.5,0.5\nchin,2,1,1\n", "utf-16")

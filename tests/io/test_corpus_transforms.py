@@ -15,10 +15,8 @@ IN_ITK_FILES = [
 ]
 FIELDS = ["transforms/deform2x2x2_ras.nrrd", "real/reg_spine_itk_warp/warp_t22mt1.nii.gz"]
 LISTS = {"transforms/itktflist.tfm": 9, "transforms/rotationAndAffine.tfm": 2}
+OF_ELASTIX = "transforms/transformparameters.3DCT_lung.affine.txt"  # see test_transformix.py
 FOREIGN = {
-    "transforms/transformparameters.3DCT_lung.affine.txt": "elastix",
-    "real/reg_head_ct_2d_elastix/TransformParameters.0.txt": "elastix",
-    "real/reg_head_ct_2d_elastix/TransformParameters.1.txt": "elastix",
     "real/reg_brain_fsl/src2ref.mat": "FLIRT",
     "real/reg_brain_fsl/displacementfield.nii.gz": "moving=IMAGE",
 }
@@ -38,7 +36,7 @@ def members_of(path, scratch, names):
 
 def test_none_is_left_out(corpus):
     names = {f"transforms/{path.name}" for path in (corpus / "transforms").iterdir()}
-    assert names <= {*IN_ITK_FILES, *FIELDS, *LISTS, *FOREIGN, WITH_BULK, THIN_PLATE}
+    assert names <= {*IN_ITK_FILES, *FIELDS, *LISTS, *FOREIGN, WITH_BULK, THIN_PLATE, OF_ELASTIX}
 
 
 @pytest.mark.parametrize("name", IN_ITK_FILES)

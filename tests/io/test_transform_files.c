@@ -116,7 +116,6 @@ static void other_programs_files_are_named(void **state)
     static const struct {
         const char *text, *words;
     } files[] = {
-        {"// stage 0\n(Transform \"EulerTransform\")\n", "elastix"},
         {"1 0 0 2.5  \r\n0 1 0 0  \r\n0 0 1 0  \r\n0 0 0 1  \r\n", "FLIRT"},
         {"1 0 0 0 0 1 0 0 0 0 1 0\n", "put a prefix before its name"},
         {"type      = 1 # LINEAR_RAS_TO_RAS\nnxforms   = 1\n", "truncated"},

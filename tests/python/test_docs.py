@@ -23,6 +23,7 @@ voxwarp() { [ "$1" != check ] || set -- "$@" --jobs 3; command voxwarp "$@"; }
 # What the fragments of C take as given.
 C_PROGRAM = """#include <stdio.h>
 #include <voxwarp/batch.h>
+#include <voxwarp/elastix.h>
 #include <voxwarp/fields.h>
 #include <voxwarp/io.h>
 #include <voxwarp/threads.h>

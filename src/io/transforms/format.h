@@ -52,13 +52,14 @@ typedef struct vw_transform_format {
     const char *name;                       /* for messages */
     const char *suffixes[VW_MOST_SUFFIXES]; /* these select the format for writing */
     vw_transform_prefix prefixes[VW_MOST_PREFIXES];
-    bool is_text;       /* the format gets the file as UTF-8 */
-    bool is_image;      /* the format opens the file again as an image, so it cannot be a pipe */
-    bool reads_folders; /* as well as files */
-    bool takes_images;  /* it looks at `moving` and `reference` */
-    bool holds_frames;  /* `read` heeds `per_frame`, or always gives `rows` */
-    bool reopens_path;  /* the format opens the file again, so it cannot be a pipe */
-    bool names_path;    /* its errors start with the file's name already */
+    bool is_text;        /* the format gets the file as UTF-8 */
+    bool is_image;       /* the format opens the file again as an image, so it cannot be a pipe */
+    bool reads_folders;  /* as well as files */
+    bool takes_images;   /* it looks at `moving` and `reference` */
+    bool takes_any_unit; /* so those need not be in millimetres */
+    bool holds_frames;   /* `read` heeds `per_frame`, or always gives `rows` */
+    bool reopens_path;   /* the format opens the file again, so it cannot be a pipe */
+    bool names_path;     /* its errors start with the file's name already */
     /* Both are optional: whether the file says that it has this format. A NIfTI file must satisfy
      * the second and, if there is one, the first, which then gets a whole window of its bytes. */
     bool (*recognises)(const char *head, int64_t count);

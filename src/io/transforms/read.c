@@ -13,7 +13,8 @@ static bool is_given(const vw_image_header *header)
 }
 
 static vw_status find_image(const vw_image_header *header, const vw_read_options *options,
-                            const char *role, vw_registered_image *image, vw_error *err)
+                            bool takes_any_unit, const char *role, vw_registered_image *image,
+                            vw_error *err)
 {
     if (!is_given(header))
         return VW_OK;
@@ -30,8 +31,11 @@ static vw_status find_image(const vw_image_header *header, const vw_read_options
         grid = status == VW_OK ? &vw_reader_info(reader)->grid : NULL;
         metadata = vw_reader_metadata(reader);
     }
-    if (status == VW_OK)
-        status = vw_describe_registered_image(grid, metadata, image, err);
+    if (status == VW_OK) {
+        vw_grid seen = *grid;
+        seen.unit_mm = takes_any_unit ? 0 : grid->unit_mm;
+        status = vw_describe_registered_image(&seen, metadata, image, err);
+    }
     vw_reader_close(reader);
     return vw_name_file("", role, status, err);
 }
@@ -49,10 +53,10 @@ static vw_status find_images(const vw_transform_file *file, const vw_transform_f
     reading->reference.is_named = names_reference;
     const vw_image_header *moving = file->inverse ? &file->output : &file->input;
     const vw_image_header *reference = file->inverse ? &file->input : &file->output;
-    VW_TRY(find_image(names_moving ? &file->moving : moving, reading->options, "the moving image",
-                      &reading->moving, err));
+    VW_TRY(find_image(names_moving ? &file->moving : moving, reading->options,
+                      format->takes_any_unit, "the moving image", &reading->moving, err));
     return find_image(names_reference ? &file->reference : reference, reading->options,
-                      "the reference image", &reading->reference, err);
+                      format->takes_any_unit, "the reference image", &reading->reference, err);
 }
 
 /* ---- Reading --------------------------------------------------------------------------------- */

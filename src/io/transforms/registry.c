@@ -12,6 +12,7 @@
 
 extern const vw_transform_format vw_transform_format_afni_matrices;
 extern const vw_transform_format vw_transform_format_afni_warp;
+extern const vw_transform_format vw_transform_format_elastix;
 extern const vw_transform_format vw_transform_format_flirt;
 extern const vw_transform_format vw_transform_format_fnirt;
 extern const vw_transform_format vw_transform_format_itk_hdf5;
@@ -35,6 +36,7 @@ static const vw_transform_format *const formats[] = {
     &vw_transform_format_niftyreg,
     &vw_transform_format_mrtrix_full_warp,
     &vw_transform_format_itk_text,
+    &vw_transform_format_elastix,
     &vw_transform_format_flirt,
     &vw_transform_format_fnirt,
     &vw_transform_format_lta,
@@ -81,17 +83,10 @@ vw_word_list vw_list_prefixes(bool of_images)
 
 /* ---- Formats that voxwarp does not read ------------------------------------------------------ */
 
-static const char from_elastix[] =
-    "make a displacement field of it with transformix -def all -tp FILE -out FOLDER";
-
 /* Each kind is recognised by words that come early in the file. */
 static const struct {
     const char *words, *what, *advice;
 } kinds[] = {
-    {"(Transform ", "an elastix parameter file", from_elastix},
-    {"(TransformParameters ", "an elastix parameter file", from_elastix},
-    {"(NumberOfParameters ", "an elastix parameter file", from_elastix},
-    {"TransformParameters = [", "an elastix parameter file", from_elastix},
     {"MNI Transform File", "an MNI .xfm transform",
      "convert it with lta_convert --inmni FILE --src MOVING --trg FIXED --outlta out.lta"},
     {"MAT-file", "a MATLAB 5 or later file",

@@ -56,6 +56,9 @@ void vw_entries_free(vw_entries *entries);
 /* Appends the entry's type, in the form that vw_entries_add takes. */
 void vw_entry_print_type(const vw_entry *entry, vw_text *text);
 
+/* A right-handed rotation. */
+vw_affine vw_rotation_about(int axis, double radians);
+
 bool vw_entry_is_linear(const vw_entry *entry);
 /* Gives the `ndim` rows of a linear entry's [M | t], which is finite and can be inverted. */
 vw_status vw_entry_rows(const vw_entry *entry, double *rows, vw_error *err);

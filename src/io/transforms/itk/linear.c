@@ -99,7 +99,7 @@ static vw_status check_counts(const vw_entry *entry, const char *parts, vw_error
                    entry->class_name, entry->ndim == 3 ? " 0" : "");
 }
 
-static vw_affine rotation_about(int axis, double radians)
+vw_affine vw_rotation_about(int axis, double radians)
 {
     const int u = (axis + 1) % 3, v = (axis + 2) % 3;
     vw_affine rotation = vw_affine_identity();
@@ -118,9 +118,10 @@ static vw_affine product(vw_affine left, vw_affine middle, vw_affine right)
 static vw_affine rotation_of_angles(const vw_entry *entry, const double *radians)
 {
     if (entry->ndim == 2)
-        return rotation_about(VW_Z, radians[0]);
-    const vw_affine x = rotation_about(VW_X, radians[0]), y = rotation_about(VW_Y, radians[1]),
-                    z = rotation_about(VW_Z, radians[2]);
+        return vw_rotation_about(VW_Z, radians[0]);
+    const vw_affine x = vw_rotation_about(VW_X, radians[0]),
+                    y = vw_rotation_about(VW_Y, radians[1]),
+                    z = vw_rotation_about(VW_Z, radians[2]);
     const bool compute_zyx = entry->fixed.count == 4 && vw_number(&entry->fixed, 3) != 0;
     return compute_zyx ? product(z, y, x) : product(z, x, y);
 }
