@@ -262,7 +262,7 @@ VW_FN vw_field_sample vw_sample_landmarks(const vw_field *field, vw_field_place 
     const vw_vec3 index = vw_index_of_place(place);
     vw_field_sample sum = vw_constant_sample(0);
     for (vw_index i = 0; i < field->landmark_count; i++)
-        sum = vw_plus_landmark(sum, field->form.kernel, field->alpha,
+        sum = vw_plus_landmark(sum, field->form.spline_kernel, field->alpha,
                                vw_vec3_plus(index, -1, vw_landmark_entry(field, i, false)),
                                vw_landmark_entry(field, i, true));
     return sum;

@@ -9,8 +9,9 @@
 typedef struct vw_field_form {
     int axes;
     int spline_order; /* 0 for a displacement field, which is linear here even if it is nearest */
-    int stacked, outside;      /* as in vw_field_options */
-    int has_landmarks, kernel; /* the voxels are landmarks: each has its index and its weight */
+    int stacked, outside; /* as in vw_field_options */
+    int has_landmarks,
+        spline_kernel; /* the voxels are landmarks: each has its index and its weight */
     int inverted;
     int on_nodes;    /* each voxel of the output lies on a node of a linear field */
     int has_earlier; /* there is a warp before it in the chain */

@@ -20,24 +20,24 @@ VW_FN vw_field_sample vw_constant_sample(vw_real value)
     return sample;
 }
 
-VW_FN bool vw_kernel_is_elastic(int kernel)
+VW_FN bool vw_kernel_is_elastic(int spline)
 {
-    return kernel == VW_ELASTIC_BODY || kernel == VW_ELASTIC_BODY_RECIPROCAL;
+    return spline == VW_ELASTIC_BODY || spline == VW_ELASTIC_BODY_RECIPROCAL;
 }
 
 /* Each kernel is radial(r) I + along(r) x x^T, where x is the offset from the landmark. The slopes
  * are the two functions' derivatives over r. All of them count as 0 on the landmark itself. */
-VW_FN vw_field_sample vw_plus_landmark(vw_field_sample sum, int kernel, vw_real alpha, vw_vec3 x,
+VW_FN vw_field_sample vw_plus_landmark(vw_field_sample sum, int spline, vw_real alpha, vw_vec3 x,
                                        vw_vec3 weight)
 {
     const vw_real square = vw_vec3_dot(x, x), r = VW_MATH(sqrt)(square);
     const bool is_off = square > VW_REAL(1e-30);
     const vw_real reciprocal = (is_off ? 1 : 0) / (is_off ? r : 1);
-    const bool is_cubic = kernel == VW_VOLUME_SPLINE || kernel == VW_ELASTIC_BODY;
-    const vw_real scale = vw_kernel_is_elastic(kernel) ? alpha : 1;
+    const bool is_cubic = spline == VW_VOLUME_SPLINE || spline == VW_ELASTIC_BODY;
+    const vw_real scale = vw_kernel_is_elastic(spline) ? alpha : 1;
     vw_real radial = scale * (is_cubic ? square * r : r);
     vw_real radial_slope = scale * (is_cubic ? 3 * r : reciprocal);
-    if (kernel == VW_THIN_PLATE_R2LOGR) {
+    if (spline == VW_THIN_PLATE_R2LOGR) {
         const vw_real logarithm = VW_MATH(log)(is_off ? r : 1);
         radial = square * logarithm;
         radial_slope = 2 * logarithm + 1;
@@ -46,7 +46,7 @@ VW_FN vw_field_sample vw_plus_landmark(vw_field_sample sum, int kernel, vw_real 
     sum.vector = vw_vec3_plus(sum.vector, radial, weight);
     sum.derivative =
         vw_mat3_plus_outer(sum.derivative, vw_vec3_plus(zero, radial_slope, weight), x);
-    if (!vw_kernel_is_elastic(kernel))
+    if (!vw_kernel_is_elastic(spline))
         return sum;
     const vw_real along = is_cubic ? -3 * r : -reciprocal, projection = vw_vec3_dot(x, weight);
     const vw_real along_slope = is_cubic ? -3 * reciprocal : reciprocal * reciprocal * reciprocal;

@@ -117,7 +117,7 @@ static vw_field_form form_of(const vw_link *link, bool has_earlier)
         .stacked = field->stacked,
         .outside = (int)field->outside,
         .has_landmarks = field->content == VW_HOLDS_LANDMARKS,
-        .kernel = (int)field->landmarks.kernel,
+        .spline_kernel = (int)field->landmarks.kernel,
         .inverted = link->inverted,
         .has_earlier = has_earlier};
 }

@@ -259,7 +259,7 @@ static void sample_landmarks(samples *to, const vw_field *field, const places *a
         EACH_LANE(i)
     index.at[a][i] = offset->at[a][i] - at->first_node.at[a][i];
     *to = (samples){0};
-    switch ((vw_spline_kernel)field->form.kernel) {
+    switch ((vw_spline_kernel)field->form.spline_kernel) {
     case VW_THIN_PLATE: add_landmarks(to, field, &index, VW_THIN_PLATE); break;
     case VW_THIN_PLATE_R2LOGR: add_landmarks(to, field, &index, VW_THIN_PLATE_R2LOGR); break;
     case VW_VOLUME_SPLINE: add_landmarks(to, field, &index, VW_VOLUME_SPLINE); break;
