@@ -1,6 +1,7 @@
 #include "cohort.h"
 
 #include "commands/command.h"
+#include "destination.h"
 #include "interrupt.h"
 #include "messages.h"
 #include "progress.h"
@@ -153,12 +154,31 @@ static vw_status check_apart(const file_use *a, const file_use *b, vw_error *err
                 (a->made_from ? a : b)->path, (a->made_from ? b : a)->path);
 }
 
-static vw_status check_collisions(const arguments *args, const member *members, vw_error *err)
+enum { FILES_OF_SETTING = 3 }; /* a transform, and its two images */
+
+/* `*parsed` holds the names, and is to be freed. */
+static vw_status list_flag_files(const setting *given, const char *folder,
+                                 vw_transform_file **parsed, file_use *uses, size_t *count,
+                                 vw_error *err)
 {
-    file_use *uses =
-        calloc(2 * (size_t)args->operand_count + (size_t)args->setting_count, sizeof *uses);
-    if (!uses)
-        return fail(err, VW_ENOMEM, "out of memory for the names of the outputs");
+    if (option_table[given->id].kind != VALUE_FILE)
+        return VW_OK;
+    const char *paths[FILES_OF_SETTING] = {given->text};
+    if (names_transform_file(given)) {
+        TRY(vw_transform_file_parse(given->text, parsed, err));
+        paths[0] = (*parsed)->path;
+        paths[1] = (*parsed)->moving.path;
+        paths[2] = (*parsed)->reference.path;
+    }
+    for (int i = 0; i < FILES_OF_SETTING; i++)
+        if (paths[i])
+            uses[(*count)++] = use_of_input(paths[i], folder);
+    return VW_OK;
+}
+
+static vw_status compare_uses(const arguments *args, const member *members, file_use *uses,
+                              vw_transform_file **parsed, vw_error *err)
+{
     char folder[PATH_MAX];
     if (!realpath(arg_text(args, OPT_OUT_DIR), folder))
         *folder = '\0';
@@ -168,12 +188,25 @@ static vw_status check_collisions(const arguments *args, const member *members, 
         uses[count++] = use_of(members[i].output, members[i].input);
     }
     for (int i = 0; i < args->setting_count; i++)
-        if (option_table[args->settings[i].id].kind == VALUE_FILE)
-            uses[count++] = use_of_input(args->settings[i].text, folder);
+        TRY(list_flag_files(&args->settings[i], folder, &parsed[i], uses, &count, err));
     qsort(uses, count, sizeof *uses, compare_files);
-    vw_status status = VW_OK;
-    for (size_t i = 1; i < count && status == VW_OK; i++)
-        status = check_apart(&uses[i - 1], &uses[i], err);
+    for (size_t i = 1; i < count; i++)
+        TRY(check_apart(&uses[i - 1], &uses[i], err));
+    return VW_OK;
+}
+
+static vw_status check_collisions(const arguments *args, const member *members, vw_error *err)
+{
+    const size_t settings = (size_t)args->setting_count;
+    file_use *uses =
+        calloc(2 * (size_t)args->operand_count + FILES_OF_SETTING * settings, sizeof *uses);
+    vw_transform_file **parsed = (vw_transform_file **)calloc(settings, sizeof *parsed);
+    const vw_status status =
+        uses && parsed ? compare_uses(args, members, uses, parsed, err)
+                       : fail(err, VW_ENOMEM, "out of memory for the names of the outputs");
+    for (size_t i = 0; parsed && i < settings; i++)
+        vw_transform_file_free(parsed[i]);
+    free((void *)parsed);
     free(uses);
     return status;
 }

@@ -36,6 +36,12 @@ vw_status check_is_spared(const arguments *args, const char *path, const char *p
                 output_path(args), part);
 }
 
+bool names_transform_file(const setting *given)
+{
+    return given->id == OPT_TRANSFORM || given->id == OPT_INVERSE ||
+           given->id == OPT_FRAME_TRANSFORMS;
+}
+
 static bool output_is_read_whole(const arguments *args)
 {
     for (int i = 0; i < args->setting_count; i++) {
@@ -51,10 +57,26 @@ static bool output_is_read_whole(const arguments *args)
     return is_output(args, input_path(args)) || lies_inside_output(args, input_path(args));
 }
 
+static vw_status check_named_images_are_spared(const arguments *args, const setting *given,
+                                               vw_error *err)
+{
+    if (!names_transform_file(given))
+        return VW_OK;
+    vw_transform_file *file;
+    TRY(vw_transform_file_parse(given->text, &file, err));
+    vw_status status = check_is_spared(args, file->moving.path, "the grid is", err);
+    if (status == VW_OK)
+        status = check_is_spared(args, file->reference.path, "the grid is", err);
+    vw_transform_file_free(file);
+    return status;
+}
+
 vw_status check_flag_files_are_spared(const arguments *args, vw_error *err)
 {
     if (output_is_read_whole(args))
         return VW_OK;
+    for (int i = 0; i < args->setting_count; i++)
+        TRY(check_named_images_are_spared(args, &args->settings[i], err));
     TRY(check_is_spared(args, arg_text(args, OPT_LIKE), "the grid is", err));
     TRY(check_is_spared(args, arg_text(args, OPT_CROP_TO), "the bounds are", err));
     TRY(check_is_spared(args, arg_text(args, OPT_ANTS_REFERENCE), "the grid is", err));

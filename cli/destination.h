@@ -17,4 +17,7 @@ vw_status check_transforms_are_spared(const arguments *args, const char *part, v
 /* For a command that opens its output last: fails now if that file could not be put in place. */
 vw_status check_output_is_writable(const arguments *args, vw_error *err);
 
+/* Whether the flag's text is for vw_transform_file_parse. */
+bool names_transform_file(const setting *given);
+
 #endif

@@ -1,5 +1,5 @@
-/* voxwarp's files: NRRD, NIfTI, MetaImage, TIFF, PNG, npy and raw, with ITK's geometry, and ITK's
- * transforms.
+/* voxwarp's files: NRRD, NIfTI, MetaImage, MGH, TIFF, PNG, npy and raw, with ITK's geometry, and
+ * ITK's transforms.
  *
  * The conventions of voxwarp.h hold. Error messages start with the file's name. A reader or
  * writer belongs to one thread at a time. */

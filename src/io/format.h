@@ -54,6 +54,7 @@ typedef struct vw_reading {
     vw_metadata metadata;
     char *data_path;    /* owned; NULL unless the data are detached */
     const char *unread; /* content beside the image, such as "several images", or NULL */
+    bool has_trailer;   /* the format has read what follows the values */
     bool is_probe;      /* only the header is read, so data files may lie anywhere */
 } vw_reading;
 
@@ -76,6 +77,7 @@ typedef struct vw_writing {
     vw_storage storage;  /* packed, unless the format changes it */
     vw_encoder *encoder; /* owned; NULL unless a library makes the file's bytes */
     vw_text header;
+    vw_text trailer; /* what follows the values, in the same stream */
     vw_compression compression;
     bool compress_header;
     size_t size_field; /* where the header has VW_SIZE_FIELD blanks for the compressed size, or 0 */

@@ -46,7 +46,7 @@ static vw_status locate_data(vw_reader *reader, vw_error *err)
     const vw_stream *stream = reader->file.stream;
     reader->data_start = stream->position;
     const bool lists_pages_last = reader->file.decoder.close != NULL; /* true of ImageJ's TIFFs */
-    if (!lists_pages_last &&
+    if (!lists_pages_last && !reader->file.has_trailer &&
         stream->length - stream->position - VW_LINE_END_BYTES > reader->data_bytes)
         reader->file.unread = "more bytes than its header describes";
     return vw_stream_check_room(reader->file.stream, reader->data_bytes, err);

@@ -7,13 +7,13 @@
 #include <string.h>
 #include <zlib.h>
 
-extern const vw_format vw_format_metaimage, vw_format_nifti, vw_format_nrrd;
+extern const vw_format vw_format_metaimage, vw_format_mgh, vw_format_nifti, vw_format_nrrd;
 
 /* The first format that recognises a file reads it. MetaImage has no magic number, so it comes
  * after those that have one. */
-static const vw_format *const formats[] = {&vw_format_nifti, &vw_format_tiff, &vw_format_png,
-                                           &vw_format_npy,   &vw_format_nrrd, &vw_format_metaimage,
-                                           &vw_format_raw};
+static const vw_format *const formats[] = {&vw_format_nifti,     &vw_format_tiff, &vw_format_png,
+                                           &vw_format_npy,       &vw_format_nrrd, &vw_format_mgh,
+                                           &vw_format_metaimage, &vw_format_raw};
 
 const vw_format *vw_format_of_content(const char *head, int64_t count)
 {

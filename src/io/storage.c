@@ -123,7 +123,8 @@ static vw_status move_piece(const vw_transfer *transfer, const vw_view *file, co
     vw_view values = laid_out(*memory, storage, memory->type, scratch);
     /* Vectors in RAS are stored by component, and each piece holds one component. */
     const bool negates = storage->ras_vectors && file->offset < 2 * file->stride[VW_COMPONENT];
-    const bool in_place = !(negates && transfer->to_file) && same_strides(&values, memory);
+    const bool would_change_source = transfer->to_file && (negates || storage->swapped);
+    const bool in_place = !would_change_source && same_strides(&values, memory);
     if (in_place)
         values = *memory;
     char *stored = converts ? scratch + count * (int64_t)sizeof(double) : vw_view_data(&values);
@@ -134,6 +135,8 @@ static vw_status move_piece(const vw_transfer *transfer, const vw_view *file, co
             negate_floats(&values);
         if (converts)
             widen_halves(stored, vw_view_data(&values), count);
+        if (storage->swapped)
+            vw_values_swap(stored, vw_type_size(file->type), count);
         return move_runs(transfer, file, stored, err);
     }
     VW_TRY(move_runs(transfer, file, stored, err));

@@ -7,7 +7,7 @@
 
 #define VW_BIG_ENDIAN_HOST (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
-/* Values lie without gaps. Files are written in the host's byte order, without scaling. */
+/* Values lie without gaps. Files are written without scaling. */
 typedef struct vw_storage {
     vw_type type;
     int order[VW_VIEW_AXES]; /* VW_X ... VW_COMPONENT, fastest first */

@@ -89,7 +89,7 @@ static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_err
     if (file->options->compress && !file->compression && !file->encoder)
         vw_warn(&file->listener, "%s files are not compressed; write .nii.gz, .nrrd or .mha",
                 file->suffix);
-    return file->header.out_of_memory ? vw_fail_memory(err) : VW_OK;
+    return file->header.out_of_memory || file->trailer.out_of_memory ? vw_fail_memory(err) : VW_OK;
 }
 
 static vw_status open_part(const vw_writer *writer, vw_output *output, const vw_output_plan *plan,
@@ -127,7 +127,7 @@ static vw_status open_outputs(vw_writer *writer, vw_error *err)
         .path = file->data_path ? file->data_path : file->path,
         .access_of = file->old_data_path ? file->old_data_path : file->header_path,
         .header = file->data_path ? NULL : &file->header,
-        .body_bytes = vw_storage_bytes(&file->storage, &file->info),
+        .body_bytes = vw_storage_bytes(&file->storage, &file->info) + (int64_t)file->trailer.length,
         .compression = file->compression,
         .compress_header = file->compress_header,
         .scattered = !vw_storage_is_sequential(&file->storage, &file->info),
@@ -374,6 +374,9 @@ static vw_status commit(vw_writer *writer, vw_error *err)
     vw_encoder *encoder = writer->file.encoder;
     if (encoder && encoder->kind->finish)
         VW_TRY(encoder->kind->finish(encoder, err));
+    const int64_t trailer_bytes = (int64_t)writer->file.trailer.length;
+    VW_TRY(vw_output_write(&writer->data, writer->data.body_bytes - trailer_bytes,
+                           writer->file.trailer.bytes, trailer_bytes, err));
     VW_TRY(vw_output_finish(&writer->data, err));
     if (writer->header.file)
         VW_TRY(vw_output_finish(&writer->header, err));
@@ -405,6 +408,7 @@ void vw_writer_close(vw_writer *writer)
     vw_output_close(&writer->header);
     vw_header_fields_release(&writer->file.header_fields);
     free(writer->file.header.bytes);
+    free(writer->file.trailer.bytes);
     free(writer->file.header_path);
     free(writer->file.data_path);
     free(writer->file.old_data_path);

@@ -96,6 +96,19 @@ def test_within_a_chain_the_grids_must_be_named(refusal, flags, missing):
     assert missing in refusal(f"resample moving.nii out.nii {flags}", 2)
 
 
+@pytest.mark.parametrize(
+    ("job", "words"),
+    [
+        ("moving.nii reference.nii", "only the grid is read"),
+        ("scans/reference.nii --out-dir .", "would replace the input reference.nii"),
+    ],
+)
+def test_a_named_image_is_not_replaced(refusal, job, words):
+    Path("scans").mkdir()
+    shutil.copy("moving.nii", "scans/reference.nii")
+    assert words in refusal(f"resample {job} -t fsl:a.mat,reference=reference.nii", 2)
+
+
 def test_python_knows_a_files_place_in_the_chain():
     for keywords, missing in [
         ({"transform": ["fsl:a.mat", np.eye(4)]}, "moving="),

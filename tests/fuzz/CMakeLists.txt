@@ -3,7 +3,7 @@
 
 option(VOXWARP_FUZZ "Link the fuzz targets with libFuzzer (needs clang)" OFF)
 
-set(targets image metadata metaimage nifti npy nrrd table transform url)
+set(targets image metadata metaimage mgh nifti npy nrrd table transform url)
 if(TARGET PkgConfig::TIFF)
   list(APPEND targets geotiff imagej ome tifffile)
 endif()

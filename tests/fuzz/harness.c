@@ -122,16 +122,27 @@ void fuzz_image(const char *path, const uint8_t *data, size_t size, const char *
     vw_reader_close(reader);
 }
 
+/* Under each prefix of a bare file, between two images of opposite hands. */
 void fuzz_transform(const uint8_t *data, size_t size)
 {
+    static const char *const prefixes[] = {NULL, "fsl", "afni", "ras", "positions"};
+    const vw_grid input = {3, {9, 8, 7}, {1, 2, 3}, {4, 5, 6}, {{0, 1, 0}, {1, 0, 0}, {0, 0, 1}},
+                           1};
+    const vw_grid output = vw_grid_of_size(3, (int64_t[]){4, 4, 4});
     fuzz_save("in", data, size);
-    vw_transform *transform;
-    vw_error err;
-    if (fuzz_succeeded(vw_transform_read("in", NULL, &transform, &err), "in", &err))
-        vw_transform_free(transform);
-    int ndim;
-    int64_t count;
-    double *rows;
-    if (fuzz_succeeded(vw_frame_matrices_read("in", &ndim, &count, &rows, &err), "in", &err))
-        vw_frame_matrices_free(rows);
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
+        const vw_transform_file file = {sizeof file, "in", prefixes[i], .input.grid = &input,
+                                        .output.grid = &output};
+        vw_transform *transform;
+        vw_error err;
+        if (fuzz_succeeded(vw_transform_file_read(&file, NULL, &transform, NULL, NULL, &err), "in",
+                           &err))
+            vw_transform_free(transform);
+        int ndim;
+        int64_t count;
+        double *rows;
+        if (fuzz_succeeded(vw_transform_file_read_frames(&file, NULL, &ndim, &count, &rows, &err),
+                           "in", &err))
+            vw_frame_matrices_free(rows);
+    }
 }

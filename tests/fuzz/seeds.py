@@ -114,6 +114,10 @@ def transform(folder):
     yield from offered("transform_seeds", folder)
 
 
+def mgh(folder):
+    yield from offered("mgh_seeds", folder)
+
+
 def hdf5_heap(folder):
     """A reference to each string of a file that ITK wrote, and then its heap."""
     content = probes.written(folder / "a.h5", probes.some_affine(3)).read_bytes()
@@ -268,7 +272,7 @@ def image(folder):
 
 
 TARGETS = [hdf5_heap, image, metadata, metaimage, nifti, npy, nrrd, table, transform, url]
-TARGETS += [geotiff, imagej, ome, tifffile]
+TARGETS += [geotiff, imagej, mgh, ome, tifffile]
 
 
 def write_seeds(target, folder):

@@ -1,5 +1,7 @@
 """FLIRT's matrices and FNIRT's warps, held to fslpy, nitransforms, MRtrix and FSL's own files."""
 
+import contextlib
+import gzip
 import re
 import shutil
 import subprocess
@@ -186,6 +188,14 @@ def test_one_frame_is_picked_from_a_list(motion):
         )
 
 
+def test_python_takes_a_list_of_files_for_the_frames(motion):
+    names = [f"fsl:mc.mat/MAT_{k:04}" for k in range(3)]
+    listed, whole = (
+        vw.resample("series.nii", frame_transforms=each) for each in (names, "fsl:mc.mat")
+    )
+    np.testing.assert_array_equal(listed.array, whole.array)
+
+
 def test_a_gap_in_mcflirts_folder_is_named(motion):
     Path("mc.mat/MAT_0001").unlink()
     with pytest.raises(OSError, match=r"mc.mat: MAT_0001 is missing"):
@@ -367,3 +377,17 @@ def test_a_real_registration_by_flirt_and_fnirt(voxwarp, corpus):
         flags = "--like", images["reference"], "-t", name, "--interp", "linear"
         voxwarp("resample", images["moving"], "out.nii", *flags)
         assert_resampled("out.nii", moving, expected, atol=1e-4 * moving.get_fdata().max())
+
+
+def transform_seeds(folder):
+    with contextlib.chdir(folder):
+        save_pair()
+        head((4, 4, 4), (1, 1, 1), (0, 0, 0), (0, 0, 0), 1).to_filename("reference.nii")
+        np.savetxt("a.mat", np.vstack([MATRIX] * 2), header="two frames")
+        yield Path("a.mat").read_bytes()
+        for kind, intent in ("relative", 2006), ("absolute", 0):
+            save_field(kind, intent)
+            yield gzip.decompress(Path("warp.nii.gz").read_bytes())
+        for intent in 2007, 2009:
+            save_coefficients((1, 4, 5), intent)
+            yield Path("coefficients.nii").read_bytes()

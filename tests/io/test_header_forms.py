@@ -119,7 +119,7 @@ def test_utf16_with_binary_voxels_is_refused(complaint, tmp_path):
 
 def test_an_unknown_file_is_told_the_formats(complaint, tmp_path):
     message = complaint(save(tmp_path, {"in": bytes(99)}))
-    assert "no NIfTI, TIFF, PNG, npy, NRRD or MetaImage file" in message
+    assert "no NIfTI, TIFF, PNG, npy, NRRD, MGH or MetaImage file" in message
 
 
 def test_a_whole_file_in_bzip2(voxwarp, read, bzip2, tmp_path):

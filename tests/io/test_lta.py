@@ -1,5 +1,6 @@
 """FreeSurfer's LTA, held to surfa, nitransforms and a real run of bbregister."""
 
+import contextlib
 from pathlib import Path
 
 import nibabel as nib
@@ -112,3 +113,10 @@ def test_one_real_registration_is_the_same_in_four_files(corpus):
     }
     flirt = vw.Transform.read(f"fsl:{stem}.fsl", **images).matrix
     np.testing.assert_allclose(LPS @ flirt @ LPS, expected, atol=1e-4)
+
+
+def transform_seeds(folder):
+    with contextlib.chdir(folder):
+        for space in "vox", "world", "surf":
+            save_lta(space=space)
+            yield Path("a.lta").read_bytes()

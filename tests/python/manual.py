@@ -64,7 +64,13 @@ def write_inputs():
         np.savetxt(
             f"{name}.aff12.1D", [np.eye(3, 4).ravel()] * frames, header=f"{program} matrices"
         )
-    np.savetxt("affine.mat", np.eye(4))
+    for name in "affine.mat", "bold2t1.mat", "t1_to_mni.mat", "bold_to_t1.mat":
+        np.savetxt(name, np.eye(4))
+    for name in "bold.nii.gz", "aseg.mgz":
+        vw.write(name, scan)
+    Path("register.lta").write_text(
+        "type = 1\nnxforms = 1\n1 4 4\n" + Path("affine.mat").read_text()
+    )
     sitk.WriteImage(sitk.Image([4, 4, 4], sitk.sitkVectorFloat32), "warp.nii.gz")
 
     np.save("salinity.npy", np.ones((2, 2, 2)))

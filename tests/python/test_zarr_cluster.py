@@ -94,6 +94,7 @@ def test_frames_and_labels_from_a_store_into_itself(submit):
         "convert in.raw {} --raw-size 9,8,7 --raw-type int16 --type uint8",
         "convert in.nii.gz {}",
         "resample in.tif {} --translate 900,2e3,50nm --inverse a.tfm --rotate 0,0,9 -t a.tfm --fit",
+        "resample in.nii.gz {} --like like.nii --inverse fsl:a.txt --frame-transforms fsl:b.txt",
         "resample in.tif {} --matrix 1,0,0,2,0,1,0,0,0,0,1,1 --scale 0.4 --fill min --no-labels",
         "resample in.tif {} --spacing 1.5 --interp cubic,linear,nearest --clip --mask mask.npy",
         "resample scores.nrrd {} --size 20,9,11 --argmax",
@@ -109,6 +110,9 @@ def test_flags_mean_the_same_on_a_cluster(submit, voxwarp, with_python, words):
     np.save("mask.npy", VOLUME % 5 > 0)
     vw.write("in.nii.gz", vw.Image(np.stack([VOLUME, VOLUME + 1]), layout="tzyx"))
     vw.write("scores.nrrd", vw.Image(chance.random((2, 6, 7, 8, 5), "f4"), layout="tzyxc"))
+    vw.write("like.nii", vw.Image(VOLUME, (1.5, 1, 2), (4, 5, 6), direction=np.diag([-1, 1, 1])))
+    np.savetxt("a.txt", np.eye(4) + np.eye(4, k=1) / 8)
+    np.savetxt("b.txt", np.vstack([np.eye(4), np.eye(4) + np.eye(4, k=3)]))
     voxwarp("ants", "-d", 3, "-t", "identity", "-o", "Linear[a.tfm]")
     text = Path("a.tfm").read_text()
     Path("a.tfm").write_text(text.replace("Parameters: 1 0 0", "Parameters: 1.1 0.2 0"))

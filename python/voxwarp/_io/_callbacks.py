@@ -220,6 +220,7 @@ class Session:
         flags: The name and the text of each, in the order typed. A switch has None.
         last: By a flag's name, the text that counts.
         files: By role, what has been opened.
+        like: The image of --like, once it has been opened.
     """
 
     def __init__(
@@ -230,6 +231,12 @@ class Session:
         # All low caps give the same budget, so the least cap does not depend on the one refused.
         self.budget = Budget(threads, max_memory and max(max_memory // 64, 16 << 20))
         self.files: dict[int, File] = {}
+        self.like: Description | None = None
+
+    def _note(self, role: int, name: str, file: File) -> None:
+        self.files[role] = file
+        if role not in (INPUT, MASK) and name == self.last.get("--like"):
+            self.like = file.description
 
     def _whole(self, flag: str) -> int | None:
         text = self.last.get(flag)
@@ -262,12 +269,13 @@ class Session:
             with contextlib.suppress(OSError):  # the command meets the same, and says so
                 image = _description_of(_command.read_file(os.fsencode(path), options))
                 rows = len(image.box.x), 1, 1, 1
-                self.files[role] = File(os.path.abspath(path), None, request, options, image, rows)
+                file = File(os.path.abspath(path), None, request, options, image, rows)
+                self._note(role, name, file)
             return None
         source = interruptibly(open_source, format_name, path, request, _warn_about(name))
         image, chunk = source.description, tuple(source.chunk[:3])
         shared = path if is_url(path) else os.path.abspath(path)
-        self.files[role] = File(shared, format_name, request, options, image, (*chunk, 1))
+        self._note(role, name, File(shared, format_name, request, options, image, (*chunk, 1)))
         reserved = _reserved_bytes(self.budget, chunk, image)
         return Reader(name, source), _header_of(image), source.format_name, chunk, reserved
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import logging
+import os
 import re
 import signal
 import time
@@ -18,6 +19,7 @@ import dask
 import distributed
 import numpy as np
 from dask.core import flatten
+from numpy.typing import NDArray
 
 from .. import _native
 from .. import dask as lazy
@@ -34,13 +36,14 @@ from .._io._callbacks import (
     show_progress,
 )
 from .._io._external import Description, Warn, changed, naming, shown, stamp_of
+from .._io._transform_files import ReadOptions
 from .._io.zarr._read import watch_of
 from .._io.zarr._store import is_node
 from .._io.zarr.writing import _save
 from .._io.zarr.writing._chunks import file_cell
 from .._ops import _resample
 from .._ops._input import Unevenness
-from .._ops._transform import Transform
+from .._ops._transform import Ends, Transform, frame_matrices
 from . import _graph, _job, _stores
 
 if TYPE_CHECKING:
@@ -54,6 +57,7 @@ _TASKS_FOR_A_THREAD = 4  # so that all end at about the same time
 
 _NUMBER = re.compile(r"^[-+.\d]+([eE][-+]?\d+)?")
 _FILE_FLAGS = "--transform", "--inverse", "--frame-transforms"
+_CHAIN_FLAGS = "--transform", "--inverse", "--matrix", "--translate", "--rotate"
 # The flags that are keywords of the same name. The grid's are not among them: the command has
 # made the output's grid already.
 _KEYWORDS = {
@@ -84,21 +88,38 @@ def _value(text: str | None) -> Any:
     return text
 
 
+def _members(session: Session) -> list[tuple[str, str]]:
+    return [(flag, text) for flag, text in session.flags if flag in _CHAIN_FLAGS and text]
+
+
+def _ends(session: Session, source: Description) -> Ends:
+    return Ends(*[each and (each.grid, each.header[-1]) for each in (source, session.like)])
+
+
+def _frame_matrices(session: Session, source: Description) -> NDArray[np.float64] | None:
+    if (text := session.last.get("--frame-transforms")) is None:
+        return None
+    ends = _ends(session, source)
+    last = ends._replace(output=None) if _members(session) else ends
+    return frame_matrices(text, len(source.grid[0]), last)
+
+
 def _chain(session: Session, source: Description) -> list[Transform]:
     ndim, layout = len(source.grid[0]), session.last.get("--layout")
-    read = functools.partial(
-        Transform.read,
+    options = ReadOptions(
         layout=layout and layout.replace("t", "") + "c" * ("c" not in layout),
         nifti_form=session.last.get("--nifti-form") or "auto",
         allow_outside_data="--allow-outside-data" in session.last,
     )
     chain: list[Transform] = []
-    for flag, text in session.flags:
-        if flag in ("--transform", "--inverse") and text:
-            chain.append(read(text) if flag == "--transform" else read(text).inverse())
+    members, ends = _members(session), _ends(session, source)
+    for index, (flag, text) in enumerate(members):
+        if flag in _FILE_FLAGS:
+            file = ends.of_member(index, len(members)).file_named(text, flag)
+            chain.append(Transform._of_file(file._replace(inverse=flag == "--inverse"), options))
         elif flag == "--matrix":
             chain.append(Transform(np.reshape(_value(text), (-1, ndim + 1))))
-        elif flag in ("--translate", "--rotate"):
+        else:
             given = {"translate": None, "rotate": None, flag[2:]: _value(text)}
             moves: Any = _resample.content_moves(source.grid, **given)
             chain.append(Transform._of(moves, ndim))
@@ -164,7 +185,7 @@ def _result(session: Session, output: Stored, kind: ValueKind, most_voxels: int)
             image,
             like=image_on(made.grid, blank, "zyx"[-blank.ndim :], (0, 0), Metadata()),
             transform=_chain(session, given) or None,
-            frame_transforms=last.get("--frame-transforms"),
+            frame_transforms=_frame_matrices(session, given),
             **keywords,
         )
     elif session.command == "shrink":
@@ -267,7 +288,8 @@ def _state_of(path: Path) -> object:
 
 def fill(session: Session, draft: Draft, kind: ValueKind, warn: Warn) -> None:
     """Makes the image, its labels and their pyramids. `kind` is that of the input's values."""
-    paths = [text for flag, text in session.flags if flag in _FILE_FLAGS and text]
+    texts = [os.fsencode(text) for flag, text in session.flags if flag in _FILE_FLAGS and text]
+    paths = [os.fsdecode(_native.parse_transform_file(text)[0]) for text in texts]
     for path in paths:
         with naming(path):
             refuse_private(path)

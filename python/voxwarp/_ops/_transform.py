@@ -406,7 +406,9 @@ def frame_matrices(given: Any, ndim: int, ends: Ends) -> NDArray[np.float64]:
     if is_path(given):
         matrices = _transform_files.read_frame_matrices(ends.file_named(given, name))
     elif isinstance(given, list | tuple):
-        matrices = np.array([each.matrix for each in chain_of(given, name, ndim)])
+        own = ends._replace(output=ends.output or ends.input)
+        listed = [_as_transform(each, name, own) if is_path(each) else each for each in given]
+        matrices = np.array([each.matrix for each in chain_of(listed, name, ndim)])
     else:
         matrices = _checks.numbers(given, name)
     if matrices.shape[1:] not in ((ndim, ndim + 1), (ndim + 1, ndim + 1)):

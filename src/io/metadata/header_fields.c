@@ -1,6 +1,7 @@
 #include "io/metadata/header_fields.h"
 #include "io/formats/nifti/nifti.h"
 #include "io/metadata/dicom.h"
+#include "io/metadata/freesurfer.h"
 #include "io/metadata/geo_keys.h"
 #include "io/metadata/palette.h"
 #include "io/metadata/value_fields.h"
@@ -188,10 +189,13 @@ static void copy_what_holds(vw_writing *writing, const vw_metadata *source)
     for (size_t at = 0; vw_extension_at(&source->extensions, at, &next); at += (size_t)next.bytes) {
         const int reasons = dependence_of_extension(next.code) & changed;
         const char *bytes = source->extensions.bytes + at;
+        vw_tags tags;
         if (!reasons && hides_tags && vw_is_dicom_extension(&next, bytes))
             has_hidden_tags = true;
         else if (!reasons)
             vw_text_append(&fields->extensions, bytes, (size_t)next.bytes);
+        else if (reasons == GRID && vw_tags_of_extension(&next, bytes, &tags))
+            vw_tags_append_regridded(&fields->extensions, tags, changed & PLACE);
         stale |= reasons;
     }
     if (has_hidden_tags)
@@ -305,6 +309,16 @@ vw_status vw_header_fields_choose(vw_writing *writing, vw_error *err)
     return list_fields(fields, writing->like.values, err);
 }
 
+static const char *name_of_extensions(const vw_text *extensions)
+{
+    vw_extension first;
+    if (!vw_extension_at(extensions, 0, &first))
+        return "";
+    const bool is_alone = (size_t)first.bytes == extensions->length;
+    return is_alone && first.code == VW_FREESURFER_EXTENSION ? "FreeSurfer tags"
+                                                             : "NIfTI extensions";
+}
+
 void vw_warn_of_lost_fields(const vw_writing *writing)
 {
     enum { MOST_NAMED = 3 };
@@ -322,7 +336,7 @@ void vw_warn_of_lost_fields(const vw_writing *writing)
         vw_warn(&writing->listener,
                 "a %s file cannot hold the input's %s%s%s; write the input's format to keep %s",
                 writing->suffix, names, lost && fields->extensions.length ? ", nor its " : "",
-                fields->extensions.length ? "NIfTI extensions" : "",
+                name_of_extensions(&fields->extensions),
                 lost == 1 && !fields->extensions.length ? "it" : "them");
 }
 

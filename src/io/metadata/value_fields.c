@@ -1,5 +1,6 @@
 #include "io/metadata/value_fields.h"
 #include "core/grid.h"
+#include "io/metadata/freesurfer.h"
 #include "io/metadata/palette.h"
 #include "math/holds.h"
 
@@ -154,17 +155,10 @@ static bool has_segments(const vw_metadata *metadata)
     return false;
 }
 
-/* FreeSurfer's extension starts with '>', and then its intent as two bytes, highest first. */
 static bool has_freesurfer_labels(const vw_text *extensions)
 {
-    static const char start[] = {'>', 0, 1};
-    vw_extension next;
-    for (size_t at = 0; vw_extension_at(extensions, at, &next); at += (size_t)next.bytes)
-        if (next.code == VW_FREESURFER_EXTENSION &&
-            (size_t)next.bytes >= sizeof next + sizeof start &&
-            memcmp(extensions->bytes + at + sizeof next, start, sizeof start) == 0)
-            return true;
-    return false;
+    vw_tags tags;
+    return vw_find_tags(extensions, &tags) && tags.intent == VW_FREESURFER_LABELS;
 }
 
 static bool is_dicom_segmentation(const vw_metadata *metadata)

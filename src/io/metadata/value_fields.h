@@ -41,8 +41,6 @@ void vw_vector_unit_print(vw_text *header, const char *separator, const vw_image
 /* Converts a grid that has been read to the unit that its header records for the vectors. */
 void vw_vector_unit_restore(const vw_metadata *metadata, vw_image_info *info);
 
-enum { VW_FREESURFER_EXTENSION = 14 }; /* FreeSurfer's extension code in NIfTI */
-
 #define VW_MODALITY_KEY "0008|0060" /* DICOM's tag, as ITK names it */
 
 /* Completes what a format has read, for the image that it found. */

@@ -17,8 +17,11 @@ vw_status vw_describe_registered_image(const vw_grid *grid, const vw_metadata *m
                        "its lengths are not in millimetres, as this transform's are; convert it "
                        "to NIfTI");
     image->grid = vw_grid_completed(grid);
-    image->is_orientated =
-        !metadata || metadata->is_anatomical || metadata->qform_code || metadata->sform_code;
+    bool is_placed = false;
+    for (int r = 0; r < grid->ndim; r++)
+        for (int c = 0; c < grid->ndim; c++)
+            is_placed |= grid->origin[r] != 0 || grid->direction[r][c] != (r == c);
+    image->is_orientated = is_placed || !metadata || metadata->is_anatomical;
     vw_grid sform = image->grid;
     memcpy(image->pixdim, sform.spacing, sizeof image->pixdim);
     const char *forms = vw_metadata_key(metadata, VW_NIFTI_FORMS);

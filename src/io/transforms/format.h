@@ -15,7 +15,7 @@ typedef struct vw_registered_image {
     /* Where programs have it that always prefer NIfTI's sform to its qform. */
     vw_affine sform_from_index;
     double pixdim[3];   /* the voxel sizes that the header lists beside the forms */
-    bool is_orientated; /* false if a header names no space, as NIfTI without either form */
+    bool is_orientated; /* false if a header places it nowhere, as NIfTI without either form */
     bool is_named;      /* the user has named it, and it does not just lie at the chain's end */
 } vw_registered_image;
 

@@ -19,6 +19,7 @@ extern const vw_transform_format vw_transform_format_itk_hdf5;
 extern const vw_transform_format vw_transform_format_itk_matlab;
 extern const vw_transform_format vw_transform_format_itk_text;
 extern const vw_transform_format vw_transform_format_lta;
+extern const vw_transform_format vw_transform_format_mgh_warp;
 extern const vw_transform_format vw_transform_format_mrtrix_full_warp;
 extern const vw_transform_format vw_transform_format_mrtrix_linear;
 extern const vw_transform_format vw_transform_format_niftyreg;
@@ -40,6 +41,7 @@ static const vw_transform_format *const formats[] = {
     &vw_transform_format_flirt,
     &vw_transform_format_fnirt,
     &vw_transform_format_lta,
+    &vw_transform_format_mgh_warp,
     &vw_transform_format_afni_matrices,
     &vw_transform_format_ras,
     &vw_transform_format_mrtrix_linear,

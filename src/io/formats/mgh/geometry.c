@@ -1,5 +1,7 @@
 #include "io/formats/mgh/geometry.h"
 
+#include "io/metadata/freesurfer.h"
+
 #include <math.h>
 
 static const double lps_from_ras[3] = {-1, -1, 1};
@@ -7,6 +9,16 @@ static const double lps_from_ras[3] = {-1, -1, 1};
 static double length_of(double x, double y, double z)
 {
     return sqrt(x * x + y * y + z * z);
+}
+
+vw_volume_geometry vw_geometry_of_floats(const int64_t size[3], const char *bytes)
+{
+    vw_volume_geometry geometry = {.size = {size[0], size[1], size[2]}};
+    double *const triples[] = {geometry.voxel_size, geometry.axis[0], geometry.axis[1],
+                               geometry.axis[2], geometry.centre};
+    for (int i = 0; i < 3 * VW_COUNT(triples); i++)
+        triples[i / 3][i % 3] = vw_big_float(bytes + i * sizeof(float));
+    return geometry;
 }
 
 vw_grid vw_grid_of_geometry(const vw_volume_geometry *geometry)

@@ -12,6 +12,9 @@ typedef struct vw_volume_geometry {
     double centre[3];  /* the place of the index size / 2, which is half a voxel off the middle */
 } vw_volume_geometry;
 
+/* From the 15 big-endian floats that follow the size in a header or a tag. */
+vw_volume_geometry vw_geometry_of_floats(const int64_t size[3], const char *bytes);
+
 /* The grid need not be valid. */
 vw_grid vw_grid_of_geometry(const vw_volume_geometry *geometry);
 
