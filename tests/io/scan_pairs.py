@@ -1,7 +1,7 @@
 """Pairs of oblique images for other programs to register, and comparing what those make of them.
 
-The moving image is a series: the scan, and then each voxel's index. So a resampled series shows
-where the transform led each voxel, even where the scan is flat.
+The moving image is a series: the scan, each voxel's index, and ones. So a resampled series shows
+where the transform led each voxel, even where the scan is flat, and whether padding was mixed in.
 """
 
 import functools
@@ -18,6 +18,7 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 LPS_FROM_RAS = np.diag([-1.0, -1, 1, 1])
+FRAMES = 5
 BOUND = 1e-5  # of single precision, as a share of the largest value
 # The programs keep positions of 100 mm in float32, and sum up to 64 of them, each good to 1e-5 mm.
 VOXELS = 1e-4
@@ -102,7 +103,9 @@ class Pair:
             qform = placed(scan.shape, (0, 9, -9), spacing, (20, 0, 0)) if aligned else None
             values = scan[::sign]
             save(folder / f"{name}.nii", values if ndim == 3 else values[..., 0], affine, qform)
-        series = np.concatenate([values[..., None], indices(values.shape) + 1], -1)
+        series = np.concatenate(
+            [values[..., None], indices(values.shape) + 1, np.ones((*values.shape, 1))], -1
+        )
         save(folder / "series.nii", series, affine, qform)
         for i, frame in enumerate(np.moveaxis(series, -1, 0)):
             save(folder / f"frame{i}.nii", frame if ndim == 3 else frame[..., 0], affine, qform)
@@ -117,21 +120,24 @@ class Pair:
     def resample(self, flags, image="series.nii", status=0, interp="linear"):
         """Gives the frames, or with a `status` the error."""
         if self.ndim == 2 and image == "series.nii":  # a series of NIfTI has three axes
-            return np.concatenate([self.resample(flags, f"frame{i}.nii") for i in range(4)], -1)
+            return np.concatenate(
+                [self.resample(flags, f"frame{i}.nii") for i in range(FRAMES)], -1
+            )
         words = f"resample {image} ours.nii --like reference.nii --interp {interp} {flags}"
         process = self.voxwarp(*words.split(), cwd=self.folder, status=status)
         return process.stderr if status else as_frames(self / "ours.nii")
 
-    def inside(self, series, margin=0):
+    def inside(self, series):
         """Where a resampled series came from within the moving image's outermost voxels."""
         size = np.array(nib.load(self / "series.nii").shape[:3])
-        index = series[..., 1:] - 1
-        return ((index > margin + 0.01) & (index < size - 1.01 - margin) | (size == 1)).all(-1)
+        index = series[..., 1:4] - 1
+        is_within = ((index > 0.01) & (index < size - 1.01) | (size == 1)).all(-1)
+        return is_within & (series[..., 4] > 1 - BOUND)
 
-    def assert_same(self, ours, theirs, voxels=VOXELS, where=True):
+    def assert_same(self, ours, theirs, voxels=VOXELS):
         """Programs differ in what they do within a voxel of the faces, so that is left out."""
         assert ours.shape == theirs.shape
-        inside = (self.inside(ours) | self.inside(theirs, 1) & (theirs[..., 0] > 1)) & where
+        inside = self.inside(ours) | self.inside(theirs)
         assert inside.mean() > 0.3
         np.testing.assert_allclose(ours[inside][:, 1:], theirs[inside][:, 1:], rtol=0, atol=voxels)
         self.assert_same_scan(ours[inside][:, 0], theirs[inside][:, 0], voxels - VOXELS)

@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 import pytest
-from scan_pairs import Pair, as_frames, save
+from scan_pairs import FRAMES, Pair, as_frames, save
 
 picsl_greedy = pytest.importorskip("picsl_greedy")
 
@@ -18,9 +18,9 @@ def greedy(pair, *commands):
 
 def resliced(pair, transforms):
     """greedy takes one frame at a time."""
-    frames = " ".join(f"-rm frame{i}.nii out{i}.nii" for i in range(4))
+    frames = " ".join(f"-rm frame{i}.nii out{i}.nii" for i in range(FRAMES))
     greedy(pair, f"-rf reference.nii {frames} -r {transforms}")
-    return np.concatenate([as_frames(pair / f"out{i}.nii") for i in range(4)], -1)
+    return np.concatenate([as_frames(pair / f"out{i}.nii") for i in range(FRAMES)], -1)
 
 
 @pytest.mark.parametrize(("mirrored", "ndim"), [("moving", 3), ("reference", 3), ("moving", 2)])

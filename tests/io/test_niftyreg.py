@@ -89,7 +89,7 @@ def test_other_interpolators(runs, order, interp):
     """NiftyReg's padding takes the place of each tap outside, which is the boundary constant."""
     pair = runs("mirrored moving")
     index = pair.resample("-t spline.nii")
-    is_tie = (np.abs(index[..., 1:] % 1 - 0.5) < 1e-4).any(-1)
+    is_tie = (np.abs(index[..., 1:4] % 1 - 0.5) < 1e-4).any(-1)
     ours = pair.resample("-t spline.nii --boundary constant", "moving.nii", interp=interp)
     theirs = reg_resample(pair, "spline.nii", order, "moving.nii")
     pair.assert_same_scan(ours[~is_tie], theirs[~is_tie])
