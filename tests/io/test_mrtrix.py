@@ -82,6 +82,11 @@ def test_damaged_json(probe, tmp_path, text, words):
     assert words in probe.refusal(full_warp(tmp_path / "a.nii"))
 
 
+def test_a_mif_is_named(probe, tmp_path):
+    (tmp_path / "a.mif").write_bytes(b"mrtrix image\ndim: 2,2,2,3\nfile: . 48\nEND\n" + bytes(100))
+    assert "mrconvert" in probe.refusal(tmp_path / "a.mif")
+
+
 def transform_seeds(folder):
     yield b"# centre: 1 2 3\n# command_history: mrregister\n1 0 0 2\n0 1 0 0\n0 0 1 0\n0 0 0 1\n"
     sidecar = json.dumps({"linear1": ROWS, "linear2": [" ".join(map(str, row)) for row in ROWS]})

@@ -68,14 +68,20 @@ void vw_rows_of_affine(int ndim, const vw_affine *map, double *rows)
     }
 }
 
+vw_status vw_append_affine(vw_transform *transform, const vw_affine *map, vw_error *err)
+{
+    const int ndim = vw_transform_ndim(transform);
+    double rows[VW_MOST_ROW_VALUES];
+    vw_rows_of_affine(ndim, map, rows);
+    VW_TRY(vw_check_rows(ndim, rows, err));
+    return vw_transform_append_matrix(transform, rows, err);
+}
+
 vw_status vw_reading_append(vw_transform_reading *reading, const vw_affine *map, vw_error *err)
 {
-    double rows[VW_MOST_ROW_VALUES];
-    vw_rows_of_affine(3, map, rows);
-    VW_TRY(vw_check_rows(3, rows, err));
     if (!reading->transform)
         VW_TRY(vw_transform_create(3, &reading->transform, err));
-    return vw_transform_append_matrix(reading->transform, rows, err);
+    return vw_append_affine(reading->transform, map, err);
 }
 
 vw_status vw_frames_alloc(vw_transform_reading *reading, int ndim, int64_t frames, vw_error *err)

@@ -89,6 +89,8 @@ vw_affine vw_affine_product(const vw_affine *a, const vw_affine *b, const vw_aff
 /* The `ndim` rows of [M | t]. */
 void vw_rows_of_affine(int ndim, const vw_affine *map, double *rows);
 
+/* Appends a matrix of a file, or fails as vw_check_rows does. */
+vw_status vw_append_affine(vw_transform *transform, const vw_affine *map, vw_error *err);
 /* Appends a matrix to the reading's transform of three dimensions, which it makes if need be. */
 vw_status vw_reading_append(vw_transform_reading *reading, const vw_affine *map, vw_error *err);
 

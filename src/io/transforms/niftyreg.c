@@ -132,12 +132,10 @@ static vw_status scale(const vw_transform_reading *reading, const vw_transform *
     const int ndim = step->info.grid.ndim;
     const double squarings = reading->nifti->intent_p[1];
     const double weight = copysign(exp2(-fabs(squarings)), squarings);
-    double rows[VW_MOST_ROW_VALUES];
-    vw_rows_of_affine(ndim, first_half, rows);
     vw_transform *half = NULL, *scaled = NULL;
     vw_status status = vw_transform_create(ndim, &half, err);
     if (status == VW_OK)
-        status = vw_transform_append_matrix(half, rows, err);
+        status = vw_append_affine(half, first_half, err);
     if (status == VW_OK)
         status = vw_transform_create(ndim, &scaled, err);
     if (status == VW_OK)

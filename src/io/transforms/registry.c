@@ -91,6 +91,7 @@ static const struct {
 } kinds[] = {
     {"MNI Transform File", "an MNI .xfm transform",
      "convert it with lta_convert --inmni FILE --src MOVING --trg FIXED --outlta out.lta"},
+    {"mrtrix image", "an image of MRtrix", "convert it to NIfTI with mrconvert"},
     {"MAT-file", "a MATLAB 5 or later file",
      "ITK's .mat files are version 4: save them with -v4, or format=\"4\" in SciPy"},
     {"version https://git-lfs", "a Git LFS pointer", "fetch the file with git lfs pull"},

@@ -74,13 +74,7 @@ vw_status vw_open_by_sform(const vw_transform_reading *reading, vw_field_file **
 vw_status vw_append_stated(const vw_transform_reading *reading, const vw_affine *map,
                            vw_transform *transform, vw_error *err)
 {
-    const int ndim = vw_transform_ndim(transform);
-    double rows[VW_MOST_ROW_VALUES];
-    vw_rows_of_affine(ndim, map, rows);
-    vw_status status = vw_check_rows(ndim, rows, err);
-    if (status == VW_OK)
-        status = vw_transform_append_matrix(transform, rows, err);
-    return vw_name_file("", reading->path, status, err);
+    return vw_name_file("", reading->path, vw_append_affine(transform, map, err), err);
 }
 
 vw_status vw_read_in_program_space(vw_transform_reading *reading, vw_placing_fn place,

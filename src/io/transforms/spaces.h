@@ -41,6 +41,7 @@ typedef vw_status (*vw_append_fn)(const vw_transform_reading *reading, vw_field_
 vw_status vw_read_in_program_space(vw_transform_reading *reading, vw_placing_fn place,
                                    vw_append_fn append, vw_error *err);
 
+/* vw_append_affine, for those that name the file themselves. */
 vw_status vw_append_stated(const vw_transform_reading *reading, const vw_affine *map,
                            vw_transform *transform, vw_error *err);
 
