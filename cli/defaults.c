@@ -3,6 +3,7 @@
 #include "commands/command.h"
 #include "memory_budget.h"
 #include "messages.h"
+#include "turning.h"
 
 #include <math.h>
 #include <string.h>
@@ -19,11 +20,13 @@ vw_status find_kind(const arguments *args, vw_reader *input, bool looks, input_v
                     vw_error *err)
 {
     TRY(refuse_both(args, OPT_LABELS, OPT_NO_LABELS, err));
-    const vw_value_kind stated = vw_metadata_value_kind(vw_reader_metadata(input));
+    const vw_value_kind stated = names_directions(args)
+                                     ? VW_VALUES_PLAIN
+                                     : vw_metadata_value_kind(vw_reader_metadata(input));
     vw_value_kind kind = stated;
     if (arg_find(args, OPT_LABELS))
         kind = VW_VALUES_LABELS;
-    else if (input && looks)
+    else if (input && looks && !names_directions(args))
         TRY(vw_reader_value_kind(input, &kind, err));
     if (!kind || (kind == VW_VALUES_LABELS && arg_find(args, OPT_NO_LABELS)))
         kind = VW_VALUES_PLAIN;

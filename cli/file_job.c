@@ -145,8 +145,9 @@ vw_status run_file_job(const arguments *args, const file_job *file, vw_error *er
     print_image("input", input_path(args), vw_reader_info(input));
     const labels_job labels = {
         {file->values.kind, write_labels}, args, file, *vw_reader_info(input)};
-    const provenance from = {input, file->like ? file->like : input,
-                             kind_of_output(args, file->values), &labels.base};
+    const provenance from = {
+        input,        file->like ? file->like : input,         kind_of_output(args, file->values),
+        &labels.base, vw_turning_header(file->turning.chosen), file->turning.groups_frames};
     return write_image(args, vw_plan_output(file->plan), from, stream_file,
                        &(planned_file){file->plan, input}, err);
 }

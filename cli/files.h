@@ -49,6 +49,8 @@ typedef struct provenance {
     const vw_reader *values, *grid;
     vw_value_kind kind;   /* of the output's values, where more is known than the header says */
     const store_job *job; /* NULL if a store's labels cannot follow their image */
+    const vw_metadata *header; /* if set, it replaces that of `values` */
+    bool components_as_frames;
 } provenance;
 
 vw_status open_output(const arguments *args, const char *path, const vw_image_info *info,

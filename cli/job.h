@@ -7,6 +7,7 @@
 #include "files.h"
 #include "memory_budget.h"
 #include "progress.h"
+#include "turning.h"
 
 /* Plans the resampling of the first operand into the last, and warns if they do not meet. */
 vw_status plan_job(const arguments *args, const vw_image_info *input, const vw_grid *grid,
@@ -70,6 +71,7 @@ typedef struct file_job {
     /* What moves the voxels, and so the labels. With neither, labels are copied. */
     const vw_resample_options *resampling;
     const vw_filter_options *shrinking;
+    input_turning turning;
 } file_job;
 
 /* Writes the command's last operand, as write_image does. */

@@ -3,6 +3,9 @@
 #include <string.h>
 
 static const choice remainders[] = {{"drop", false}, {"keep", true}, {0}};
+static const choice tensor_forms[] = {{"fsl", 0},   {"mrtrix", 0}, {"itk", 0},
+                                      {"nifti", 0}, {"none", 0},   {0}};
+static const choice vector_axes[] = {{"lps", 0}, {"ras", 0}, {"image", 0}, {"fsl", 0}, {0}};
 static const choice ome_versions[] = {{"0.4", 0}, {"0.5", 0}, {0}};
 static const choice back_ends[] = {{"auto", 0},   {"cpu", 0},       {"cuda", 0},
                                    {"opencl", 0}, {"reference", 0}, {0}};
@@ -178,6 +181,15 @@ const option option_table[OPTION_COUNT] = {
     [OPT_NO_ALPHA] = {"--no-alpha", NULL, GROUP_VALUES, VALUE_NONE,
         .help = "It is not, and each component goes alone"},
 
+    [OPT_TENSORS] = {"--tensors", "FORM", GROUP_TURNING, VALUE_CHOICE, .choices = tensor_forms,
+        .help = "The components or volumes are tensors, stored in this way. With none, those that "
+                "the header marks stay as they are"},
+    [OPT_VECTORS] = {"--vectors", NULL, GROUP_TURNING, VALUE_NONE,
+        .help = "The components are vectors, along the header's measurement frame or else LPS"},
+    [OPT_VECTOR_AXES] = {"--vector-axes", "AXES", GROUP_TURNING, VALUE_CHOICE,
+        .choices = vector_axes,
+        .help = "The components or volumes are vectors along these axes. MRtrix's are ras"},
+
     [OPT_NODATA] = {"--nodata", "VALUE", GROUP_MISSING, VALUE_NODATA,
         .help = "Voxels of this value, which may be nan, are missing. Default: what the header "
                 "states, which none overrides"},
@@ -260,7 +272,8 @@ const option option_table[OPTION_COUNT] = {
         .help = "The axes of space: 2 or 3 (default)"},
     [OPT_ANTS_IMAGE_KIND] = {"--input-image-type", "KIND", GROUP_ANTS, VALUE_TEXT,
         .short_name = "-e",
-        .help = "0 or scalar (default), 3 or time-series, 4 or multichannel"},
+        .help = "0 or scalar (default), 1 or vector, 2 or tensor, 3 or time-series, 4 or "
+                "multichannel, 6 or physical-vector"},
     [OPT_ANTS_TIME_INDEX] = {"--time-index", "N", GROUP_ANTS, VALUE_WHOLE,
         .help = "Take only this frame of a time series, counting from 0"},
     [OPT_ANTS_INTERP] = {"--interpolation", "NAME", GROUP_ANTS, VALUE_TERM, .short_name = "-n",
@@ -268,7 +281,7 @@ const option option_table[OPTION_COUNT] = {
         .help = "Default: Linear. With parameters: BSpline[ORDER], Gaussian[SIGMA,ALPHA] and "
                 "MultiLabel[SIGMA], where SIGMA is a length such as 1 or 1x1x2"},
     [OPT_ANTS_FILL] = {"--default-value", "VALUE", GROUP_ANTS, VALUE_VOXEL, .short_name = "-f",
-        .help = "The value outside the input. Default: 0"},
+        .help = "The value outside the input, or the eigenvalues of tensors there. Default: 0"},
     [OPT_ANTS_TYPE] = {"--output-data-type", "T", GROUP_ANTS, VALUE_CHOICE, .short_name = "-u",
         .choices = ants_types, .any_case = true,
         .help = "The voxel type. Integers are truncated, and saturate"},
@@ -336,6 +349,8 @@ const char *group_heading(option_group group)
     case GROUP_FILTER: return "Arithmetic";
     case GROUP_INTERPOLATION: return "Interpolation";
     case GROUP_MISSING: return "Missing data (which has no effect on a result)";
+    case GROUP_TURNING:
+        return "Values that turn with the image (by default, tensors that the header marks)";
     case GROUP_VALUES: return "The input's values (by default, what its header or its voxels say)";
     case GROUP_OUTPUT: return "Output";
     case GROUP_COHORT: return "Many inputs in one process";

@@ -62,6 +62,9 @@ typedef enum option_id {
     OPT_TIES,
     OPT_ALPHA,
     OPT_NO_ALPHA,
+    OPT_TENSORS,
+    OPT_VECTORS,
+    OPT_VECTOR_AXES,
     OPT_NODATA,
     OPT_MASK,
     OPT_MIN_WEIGHT,
@@ -144,7 +147,8 @@ typedef enum option_group {
     GROUP_COHORT = 1 << 16,
     GROUP_OVERLAY = 1 << 24,
     GROUP_JACOBIAN = 1 << 25,
-    GROUP_COMMON = 1 << 17
+    GROUP_TURNING = 1 << 17,
+    GROUP_COMMON = 1 << 18
 } option_group;
 
 const char *group_heading(option_group group);

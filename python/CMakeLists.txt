@@ -7,7 +7,7 @@ set(package_folder ${PROJECT_BINARY_DIR}/python/voxwarp)
 add_library(voxwarp_native MODULE
   native/batch.c native/call.c native/convert.c native/fields.c native/files.c native/grids.c
   native/job.c native/module.c native/options.c native/parts.c native/points.c
-  native/transforms.c native/unlocked.c native/values.c)
+  native/transforms.c native/turning.c native/unlocked.c native/values.c)
 target_link_libraries(voxwarp_native PRIVATE voxwarp::io)
 add_library(voxwarp_command MODULE ../cli/extension.c)
 target_link_libraries(voxwarp_command PRIVATE voxwarp_program)

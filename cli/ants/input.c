@@ -1,5 +1,6 @@
 #include "ants/input.h"
 
+#include "ants/tensors.h"
 #include "destination.h"
 #include "messages.h"
 
@@ -66,43 +67,67 @@ vw_status ants_reference_grid(const arguments *args, int ndim, vw_grid *grid, vw
 static const char *const kind_names[] = {"scalar",         "vector",       "tensor",
                                          "time-series",    "multichannel", "five-dimensional",
                                          "physical-vector"};
-enum { SCALAR = 0, TIME_SERIES = 3, MULTICHANNEL = 4 };
 
-static vw_status read_kind(const arguments *args, int *kind, vw_error *err)
+static vw_status read_kind(const arguments *args, ants_kind *kind, vw_error *err)
 {
-    static const char *const advice = "choose 0 (scalar), 3 (time-series) or 4 (multichannel)";
     const char *given = arg_text(args, OPT_ANTS_IMAGE_KIND), *text = given ? given : "scalar";
-    for (*kind = 0; *kind < COUNT(kind_names); ++*kind)
-        if (strcasecmp(text, kind_names[*kind]) == 0 || (text[0] == '0' + *kind && !text[1]))
+    int index = 0;
+    for (; index < COUNT(kind_names); index++)
+        if (strcasecmp(text, kind_names[index]) == 0 || (text[0] == '0' + index && !text[1]))
             break;
-    if (*kind == COUNT(kind_names))
-        return fail(err, VW_EINVAL, "-e %s is unknown; %s", text, advice);
-    if (*kind != SCALAR && *kind != TIME_SERIES && *kind != MULTICHANNEL)
-        return fail(err, VW_EINVAL, "-e %s: %s images are not supported; use ANTs itself, or %s",
-                    text, kind_names[*kind], advice);
+    if (index == COUNT(kind_names))
+        return fail(err, VW_EINVAL, "-e %s is unknown; choose %s", text,
+                    option_table[OPT_ANTS_IMAGE_KIND].help);
+    *kind = (ants_kind)index;
+    if (*kind == ANTS_FIVE_DIMENSIONAL)
+        return fail(err, VW_EINVAL,
+                    "-e %s: five-dimensional images are not supported; use ANTs itself, or -e 4",
+                    text);
     return VW_OK;
 }
 
-static vw_status check_kind(const vw_image_info *info, int ndim, int kind, vw_error *err)
+static vw_status check_directions(const vw_image_info *info, ants_kind kind, vw_error *err)
+{
+    const int ndim = info->grid.ndim, needed = kind == ANTS_TENSOR ? TENSOR_COMPONENTS : ndim;
+    if (kind == ANTS_TENSOR && ndim != 3)
+        return fail(err, VW_EINVAL, "-e tensor takes only 3D images, as in ANTs");
+    if (info->components != needed || info->frames > 1)
+        return fail(err, VW_EINVAL,
+                    "-e %s needs one frame of %d components, and this has %" PRId64 " of %" PRId64
+                    "; 'voxwarp resample' takes other forms",
+                    kind_names[kind], needed, info->frames, info->components);
+    if (kind == ANTS_TENSOR && info->type != VW_FLOAT32 && info->type != VW_FLOAT64)
+        return fail(
+            err, VW_EINVAL,
+            "-e tensor needs floats, and these are %s; use 'voxwarp convert --type float32'",
+            vw_type_name(info->type));
+    return VW_OK;
+}
+
+static vw_status check_kind(const vw_image_info *info, int ndim, ants_kind kind, vw_error *err)
 {
     if (info->grid.ndim != ndim)
         return fail(err, VW_EINVAL, "the image is %dD, but -d is %d; give -d %d", info->grid.ndim,
                     ndim, info->grid.ndim);
-    if (info->frames > 1 && kind != TIME_SERIES)
+    if (ants_kind_turns(kind))
+        return check_directions(info, kind, err);
+    if (info->frames > 1 && kind != ANTS_TIME_SERIES)
         return fail(err, VW_EINVAL, "this is a series of %" PRId64 " frames; give -e 3",
                     info->frames);
-    if (info->components > 1 && kind != MULTICHANNEL)
-        return fail(err, VW_EINVAL,
-                    "a voxel has %" PRId64 " components; give -e 4 to resample each on its own",
-                    info->components);
+    if (info->components > 1 && kind != ANTS_MULTICHANNEL)
+        return fail(
+            err, VW_EINVAL,
+            "a voxel has %" PRId64
+            " components; give -e 4 to resample each on its own, or the -e of vectors or tensors",
+            info->components);
     return VW_OK;
 }
 
-static vw_status pick_frame(const arguments *args, int kind, ants_input *input, vw_error *err)
+static vw_status pick_frame(const arguments *args, ants_kind kind, ants_input *input, vw_error *err)
 {
     if (!arg_find(args, OPT_ANTS_TIME_INDEX))
         return VW_OK;
-    if (kind != TIME_SERIES) {
+    if (kind != ANTS_TIME_SERIES) {
         print_warning("--time-index is ignored without -e 3, as it is in ANTs");
         return VW_OK;
     }
@@ -120,13 +145,13 @@ vw_status ants_input_open(const arguments *args, int ndim, ants_input *input, vw
 {
     const char *path = input_path(args);
     *input = (ants_input){0};
-    int kind;
-    TRY(read_kind(args, &kind, err));
+    TRY(read_kind(args, &input->kind, err));
+    const ants_kind kind = input->kind;
     TRY(open_input(args, &input->reader, err));
     const vw_image_info *stored = vw_reader_info(input->reader);
     input->info = *stored;
     input->slices_are_frames =
-        kind == TIME_SERIES && ndim == 2 && stored->grid.ndim == 3 && stored->frames == 1;
+        kind == ANTS_TIME_SERIES && ndim == 2 && stored->grid.ndim == 3 && stored->frames == 1;
     if (input->slices_are_frames) {
         TRY(view_grid(path, &stored->grid, ndim, &input->info.grid, err));
         input->info.frames = stored->grid.size[VW_Z];

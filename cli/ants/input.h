@@ -10,8 +10,25 @@ vw_status ants_ndim(const arguments *args, int *ndim, vw_error *err);
 /* The grid of -r, with `ndim` axes. */
 vw_status ants_reference_grid(const arguments *args, int ndim, vw_grid *grid, vw_error *err);
 
+/* The values of -e. */
+typedef enum ants_kind {
+    ANTS_SCALAR,
+    ANTS_VECTOR,
+    ANTS_TENSOR,
+    ANTS_TIME_SERIES,
+    ANTS_MULTICHANNEL,
+    ANTS_FIVE_DIMENSIONAL,
+    ANTS_PHYSICAL_VECTOR
+} ants_kind;
+
+static inline bool ants_kind_turns(ants_kind kind)
+{
+    return kind == ANTS_VECTOR || kind == ANTS_TENSOR || kind == ANTS_PHYSICAL_VECTOR;
+}
+
 typedef struct ants_input {
     vw_reader *reader;
+    ants_kind kind;
     vw_image_info info;     /* the image to resample */
     int64_t first_frame;    /* the file's frame that is its frame 0 */
     bool slices_are_frames; /* as in a 2D series, which ANTs keeps in a 3D file */

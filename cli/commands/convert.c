@@ -27,20 +27,28 @@ static vw_status convert_video(const arguments *args, vw_plan **plan, vw_error *
     return run_video_job(args, *plan, &frame, err);
 }
 
-static vw_status copy_file(const arguments *args, vw_reader **input, vw_plan **plan, vw_error *err)
+static vw_status copy_file(const arguments *args, vw_reader **input, input_turning *turning,
+                           vw_plan **plan, vw_error *err)
 {
-    TRY(plan_copy(args, vw_reader_info(*input), plan, err));
+    TRY(group_frames(args, *input, turning, err));
+    const vw_image_info *info = vw_reader_info(*input);
+    vw_resample_options unmoved = {.struct_size = sizeof unmoved};
+    TRY(choose_turning(args, *input, info, &info->grid, &unmoved, turning, err));
+    TRY(plan_copy(args, info, plan, err));
     input_values values;
     TRY(find_kind(args, *input, makes_pyramid(args, *input), &values, err));
     tell_of_labels(args, values, "--labels");
-    return run_file_job(args, &(file_job){*plan, input, .values = values}, err);
+    return run_file_job(args, &(file_job){*plan, input, .values = values, .turning = *turning},
+                        err);
 }
 
 static vw_status convert_file(const arguments *args, vw_plan **plan, vw_error *err)
 {
     vw_reader *input;
     TRY(open_input(args, &input, err));
-    const vw_status status = copy_file(args, &input, plan, err);
+    input_turning turning = {0};
+    const vw_status status = copy_file(args, &input, &turning, plan, err);
+    vw_turning_free(turning.chosen);
     vw_reader_close(input);
     return status;
 }
@@ -65,8 +73,8 @@ static const example examples[] = {
 const command convert_command = {
     .name = "convert",
     .operands = {"IN", "OUT"},
-    .groups = GROUP_VALUES | GROUP_OUTPUT | GROUP_ZARR | GROUP_FILES | GROUP_COHORT,
-    .leaves_out = {[OPT_TIES] = true},
+    .groups = GROUP_VALUES | GROUP_TURNING | GROUP_OUTPUT | GROUP_ZARR | GROUP_FILES | GROUP_COHORT,
+    .leaves_out = {[OPT_TIES] = true, [OPT_VECTORS] = true, [OPT_VECTOR_AXES] = true},
     .summary = "Change an image's file format or voxel type",
     .description = "Writes the voxels and geometry of IN to OUT, in the format that its extension "
                    "names. A new integer type rounds and saturates; values are never rescaled.",

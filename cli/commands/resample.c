@@ -14,6 +14,7 @@ typedef struct resampling {
     double *frame_matrices;
     held_image mask;
     input_values values;
+    input_turning turning;
     vw_resample_options options;
     vw_plan *plan;
 } resampling;
@@ -31,17 +32,21 @@ static vw_status make_plan(const arguments *args, resampling *state, vw_error *e
                           : own_grid.ndim ? &own_grid
                                           : NULL;
     TRY(grid_from_flags(args, &input->grid, like, state->transform, &grid, err));
-    TRY(append_unevenness(args, state->input, state->transform, err));
     TRY(interpolation_from_flags(args, grid.ndim, options, err));
     TRY(missing_data_from_flags(args, input, state->input, &state->mask, options, err));
     TRY(frame_matrices_from_flags(args, input, &ends, &state->frame_matrices, err));
     options->transform = state->transform;
     options->frame_matrices = state->frame_matrices;
     options->frame_matrix_count = state->frame_matrices ? input->frames : 0;
+    TRY(choose_turning(args, state->input, input, &grid, options, &state->turning, err));
+    TRY(append_unevenness(args, state->input, state->transform, err));
     const bool chooses_interp = !options->interp[0] && !options->argmax;
     TRY(describe_values(args, state->input, input, OPT_FILL, chooses_interp, options,
                         &state->values, err));
-    TRY(plan_job(args, input, &grid, arg_int(args, OPT_TYPE), options, &state->plan, err));
+    vw_type type = arg_int(args, OPT_TYPE);
+    if (!type && options->reorientation)
+        type = vw_turning_type(state->turning.chosen);
+    TRY(plan_job(args, input, &grid, type, options, &state->plan, err));
     if (chooses_interp || (makes_pyramid(args, state->input) && !blends_values(args)))
         tell_of_labels(args, state->values, chooses_interp ? "--interp label" : "--labels");
     tell_of_air(args, state->values, options, state->plan);
@@ -54,14 +59,19 @@ static vw_status resample(const arguments *args, resampling *state, vw_error *er
         TRY(video_frame_from_flags(args, &state->info, err));
     } else {
         TRY(open_input(args, &state->input, err));
+        TRY(group_frames(args, state->input, &state->turning, err));
         state->info = *vw_reader_info(state->input);
     }
     TRY(open_flag_file(args, OPT_LIKE, &state->like, err));
     TRY(make_plan(args, state, err));
     if (is_video_job(args))
         return run_video_job(args, state->plan, &state->info, err);
-    const file_job file = {state->plan, &state->input, state->values, state->like,
-                           .resampling = &state->options};
+    const file_job file = {state->plan,
+                           &state->input,
+                           state->values,
+                           state->like,
+                           .resampling = &state->options,
+                           .turning = state->turning};
     return run_file_job(args, &file, err);
 }
 
@@ -70,6 +80,7 @@ static vw_status run(const arguments *args, vw_error *err)
     resampling state = {0};
     const vw_status status = resample(args, &state, err);
     vw_plan_free(state.plan);
+    vw_turning_free(state.turning.chosen);
     held_image_release(&state.mask);
     vw_frame_matrices_free(state.frame_matrices);
     vw_transform_free(state.transform);
@@ -93,6 +104,8 @@ static const example examples[] = {
     {"Correct motion and normalise a series, in one interpolation",
      "resample bold.nii out.nii --like mni.nii --interp lanczos \\\n"
      "    -t 1Warp.nii.gz -t 0Affine.mat --frame-transforms motion.tfm"},
+    {"Take FSL's tensors to a template, and turn each with the tissue",
+     "resample dti.nii out.nii --tensors fsl --like mni.nii -t 0Affine.mat"},
     {"Enlarge the scores of classes, and keep only the winners",
      "resample scores.nrrd labels.nrrd --like ct.nii.gz --argmax"},
     {"Resample a cohort within its slices",
@@ -107,8 +120,8 @@ static const example examples[] = {
 const command resample_command = {
     .name = "resample",
     .operands = {"IN", "OUT"},
-    .groups = GROUP_GRID | GROUP_TRANSFORM | GROUP_INTERPOLATION | GROUP_VALUES | GROUP_MISSING |
-              GROUP_OUTPUT | GROUP_ZARR | GROUP_FILES | GROUP_COHORT,
+    .groups = GROUP_GRID | GROUP_TRANSFORM | GROUP_INTERPOLATION | GROUP_VALUES | GROUP_TURNING |
+              GROUP_MISSING | GROUP_OUTPUT | GROUP_ZARR | GROUP_FILES | GROUP_COHORT,
     .summary = "Put an image on a new grid, or move its content",
     .description = "Samples IN on a new grid and writes OUT, in the format that its extension "
                    "names. Lists are comma-separated, in the order x, y, z, and one number stands "

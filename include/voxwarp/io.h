@@ -242,13 +242,18 @@ typedef struct vw_write_options {
     /* The value that marks missing data, in place of the source's. It is left out if the type
      * cannot hold it, so NaN says of integers that there is none. */
     const double *nodata;
+    /* Stores each component as a frame of its own, as FSL and MRtrix store tensors and vectors. */
+    bool components_as_frames;
+    char last_reserved_bytes[7]; /* 0, for the same reason as `reserved` */
 } vw_write_options;
 
 typedef struct vw_writer vw_writer;
 
 /* Starts a file in the format that its extension names. Nothing appears under that name, and an
  * existing file stays as it is, until vw_writer_commit succeeds. A file that holds more than one
- * image is not replaced, and detached data never take the name of an unrelated file. */
+ * image is not replaced, and detached data never take the name of an unrelated file. Tensors that
+ * the source's header states are stored in the format's own way, and a .bvec that lay beside the
+ * source gets a twin beside this file. */
 VW_API vw_status vw_writer_open(const char *path, const vw_image_info *info,
                                 const vw_write_options *options, vw_writer **writer, vw_error *err);
 

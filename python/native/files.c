@@ -86,7 +86,7 @@ static vw_status read_in_slabs(vw_reader *reader, const vw_image *image, unlocke
     return status;
 }
 
-static PyObject *metadata_to_text(const vw_metadata *metadata)
+PyObject *metadata_to_text(const vw_metadata *metadata)
 {
     const size_t room = vw_metadata_to_text(metadata, NULL, 0) + 1;
     char *text = malloc(room);

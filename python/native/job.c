@@ -42,6 +42,12 @@ static const option job_options[] = {
     RESAMPLE(clip, OPTION_FLAG),
     RESAMPLE(argmax, OPTION_FLAG),
     RESAMPLE(score_type, OPTION_CHOICE, VW_ENUM_TYPE),
+    {"rank", AT(reorientation.rank), .kind = OPTION_COUNT},
+    {"component", AT(reorientation.component), .kind = OPTION_COUNT, .length = 9},
+    {"input_axes", AT(input_axes), .kind = OPTION_NUMBER, .length = 9,
+     .pointer = AT(reorientation.input_axes)},
+    {"output_axes", AT(output_axes), .kind = OPTION_NUMBER, .length = 9,
+     .pointer = AT(reorientation.output_axes)},
 
     FILTER(stencil, OPTION_CHOICE, VW_ENUM_GRADIENT_STENCIL),
     FILTER(output, OPTION_CHOICE, VW_ENUM_GRADIENT_OUTPUT),
@@ -72,12 +78,14 @@ PyObject *native_job_options(PyObject *module, PyObject *nothing)
 bool start_job(PyObject *settings, job *work)
 {
     *work = (job){.options = {.struct_size = sizeof work->options},
+                  .reorientation = {.struct_size = sizeof work->reorientation},
                   .filter = {.struct_size = sizeof work->filter},
                   .run = {.struct_size = sizeof work->run, .report = &work->report},
                   .report = {.struct_size = sizeof work->report}};
     PyObject *dict = PyObject_GenericGetDict(settings, NULL);
     const bool done = dict && read_options(dict, job_options, work);
     Py_XDECREF(dict);
+    work->options.reorientation = work->reorientation.rank ? &work->reorientation : NULL;
     /* These defaults wait until now, since the kind of a lazy image's values is known late. */
     const bool is_labels = work->options.values == VW_VALUES_LABELS;
     if (work->has_antialias && !work->options.interp[0] && !is_labels)
@@ -102,6 +110,14 @@ bool read_job(PyObject *tuple, job *work)
     return succeeded(vw_refuse_unused_options(&work->options, &err), &err);
 }
 
+void give_frame_matrices(const char *bytes, Py_ssize_t length, int ndim,
+                         vw_resample_options *options)
+{
+    /* The content of a bytes object is aligned for doubles. */
+    options->frame_matrices = (const void *)bytes;
+    options->frame_matrix_count = length / (Py_ssize_t)sizeof(double) / ndim / (ndim + 1);
+}
+
 bool read_grid_job(PyObject *tuple, job *work, vw_image *target)
 {
     PyObject *job_tuple, *target_tuple, *index_tuple;
@@ -118,9 +134,7 @@ bool read_grid_job(PyObject *tuple, job *work, vw_image *target)
             work->filter.kind = (vw_filter_kind)kind;
     const int ndim = work->source.info.grid.ndim;
     work->options.index_matrix = index_tuple == Py_None ? NULL : work->index_matrix;
-    /* The content of a bytes object is aligned for doubles. */
-    work->options.frame_matrices = (const void *)frame_matrices;
-    work->options.frame_matrix_count = frame_bytes / (Py_ssize_t)sizeof(double) / ndim / (ndim + 1);
+    give_frame_matrices(frame_matrices, frame_bytes, ndim, &work->options);
     return read_doubles(index_tuple, work->index_matrix, 12);
 }
 

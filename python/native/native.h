@@ -86,6 +86,7 @@ typedef struct reading {
 } reading;
 
 bool start_reading(PyObject *dict, reading *how);
+PyObject *metadata_to_text(const vw_metadata *metadata);
 
 /* ---- transforms.c ---------------------------------------------------------------------------- */
 
@@ -100,6 +101,8 @@ typedef struct job {
     vw_transform *transform;
     double index_matrix[12];
     int vector_axes[3];
+    vw_reorientation reorientation;
+    double input_axes[9], output_axes[9];
     bool has_antialias, has_reduce, makes_coefficients;
     vw_resample_options options;
     vw_filter_options filter; /* its kind is 0 unless the job is a filter */
@@ -109,6 +112,10 @@ typedef struct job {
 
 /* Makes a job that has only its Settings. */
 bool start_job(PyObject *settings, job *work);
+
+/* Gives the options the content of a bytes object, or NULL, as their frame matrices. */
+void give_frame_matrices(const char *bytes, Py_ssize_t length, int ndim,
+                         vw_resample_options *options);
 
 /* These read an Input and a GridJob. Free the job's transform afterwards, after a failure too. */
 bool read_job(PyObject *tuple, job *work);
@@ -175,6 +182,9 @@ PyObject *native_arrange_slices(PyObject *module, PyObject *names);
 PyObject *native_blank_metadata(PyObject *module, PyObject *arguments);
 PyObject *native_stated(PyObject *module, PyObject *arguments);
 PyObject *native_check_same_crs(PyObject *module, PyObject *arguments);
+PyObject *native_states_directions(PyObject *module, PyObject *arguments);
+PyObject *native_frames_per_value(PyObject *module, PyObject *arguments);
+PyObject *native_choose_turning(PyObject *module, PyObject *arguments);
 PyObject *native_write(PyObject *module, PyObject *arguments);
 PyObject *native_fold(PyObject *module, PyObject *arguments);
 PyObject *native_map_points(PyObject *module, PyObject *arguments);

@@ -27,6 +27,7 @@ Step: TypeAlias = tuple[Any, ...]
 Steps: TypeAlias = tuple[Step, ...]
 
 # grid, vw_type, components, frames, time step, time origin, metadata
+Info: TypeAlias = tuple[Grid, int, int, int]  # with the type, the components and the frames
 Header: TypeAlias = tuple[Grid, int, int, int, float, float, str]
 
 # The keys are the names in a table of native/. None leaves an option at its default.
@@ -163,6 +164,21 @@ def unit_sizes(name: str, /) -> tuple[float, float]:
     """In millimetres and in seconds; 0 where it is no such unit."""
 
 def unit_name(unit_mm: float, style: int, /) -> str | None: ...
+def states_directions(metadata: str, /) -> bool:
+    """Whether a header has tensors, diffusion gradients or a measurement frame."""
+
+def frames_per_value(input: Info, said: tuple[str | None, bool, str | None], /) -> int: ...
+def choose_turning(
+    metadata: str,
+    input: Info,
+    said: tuple[str | None, bool, str | None],
+    output: Grid,
+    steps: Steps | None,
+    frame_matrices: bytes | None,
+    /,
+) -> tuple[dict[str, Any], str, int]:
+    """The job's settings for a reorientation, the turned header, and the output's usual type."""
+
 def check_same_crs(metadata: str, like: str, /) -> None: ...
 def stated(metadata: str, /) -> tuple[int, bool, bool, bytes, float | None]:
     """What a header states, as `_metadata.Stated` lists it."""

@@ -135,6 +135,9 @@ def resample(
     device: str | None = None,
     nodata: Nodata = None,
     mask: ImageLike | Array | None = None,
+    tensors: str | None = None,
+    vectors: bool = False,
+    vector_axes: str | None = None,
     **options: Unpack[FileOptions],
 ) -> Any:
     """Puts an image on a new grid, or moves its content: `voxwarp.resample`, lazily."""
@@ -164,6 +167,9 @@ def resample(
         fill=fill,
         device=device,
         nodata=nodata,
+        tensors=tensors,
+        vectors=vectors,
+        vector_axes=vector_axes,
         options=options,
     )
     return source.run_lazily(job, mask, dtype, chunks)

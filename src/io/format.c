@@ -72,6 +72,13 @@ vw_status vw_writing_check_range(const vw_writing *writing, vw_error *err)
                    "written; check the image's geometry");
 }
 
+void vw_writing_ungroup_frames(vw_writing *writing)
+{
+    writing->components_as_frames = true;
+    writing->info.frames *= writing->info.components;
+    writing->info.components = 1;
+}
+
 void vw_writing_widen_halves(vw_writing *writing, const char *format_name)
 {
     if (writing->storage.type != VW_FLOAT16)

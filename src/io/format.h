@@ -3,6 +3,7 @@
 #ifndef VW_IO_FORMAT_H
 #define VW_IO_FORMAT_H
 
+#include "io/diffusion/tensors.h"
 #include "io/metadata/metadata.h"
 #include "io/storage.h"
 #include "io/stream/deflate.h"
@@ -73,6 +74,9 @@ typedef struct vw_writing {
     vw_image_info info; /* with its grid completed, and at least one component and frame */
     vw_metadata like;   /* holds only the space codes and the meaning of the values */
     vw_header_fields header_fields;
+    vw_tensor_conversion tensors;
+    vw_bvec bvec_of_keys; /* the source's gradients, if the format has no place for their keys */
+    bool components_as_frames;
 
     vw_storage storage;  /* packed, unless the format changes it */
     vw_encoder *encoder; /* owned; NULL unless a library makes the file's bytes */
@@ -98,6 +102,9 @@ enum { VW_SIZE_FIELD = 19 };
  * a reader's floats. */
 vw_status vw_writing_check_range(const vw_writing *writing, vw_error *err);
 
+/* Describes each component to the format as a frame of its own. */
+void vw_writing_ungroup_frames(vw_writing *writing);
+
 /* For a format without float16: stores it as float32, and warns. */
 void vw_writing_widen_halves(vw_writing *writing, const char *format_name);
 
@@ -111,6 +118,7 @@ typedef struct vw_format {
     /* Lower-case suffixes that select the format for writing. Messages list only the first kind. */
     const char *suffixes[VW_MOST_SUFFIXES], *other_suffixes[VW_MOST_SUFFIXES];
     bool is_text; /* the header is text, which the format gets as UTF-8 */
+    vw_tensor_storage tensors;
     /* Tells from a file's first bytes whether it has this format. NULL for a headerless one. */
     bool (*recognises)(const char *head, int64_t count);
     vw_status (*read_header)(vw_reading *reading, vw_error *err);

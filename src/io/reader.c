@@ -2,12 +2,14 @@
 #include "io/reader.h"
 #include "core/slices.h"
 #include "core/system.h"
+#include "io/diffusion/bvec.h"
 #include "io/formats/data_files.h"
 #include "io/formats/nifti/nifti.h"
 #include "io/fs/files.h"
 #include "io/metadata/value_fields.h"
 #include "io/registry.h"
 
+#include <voxwarp/diffusion.h>
 #include <voxwarp/threads.h>
 
 #include <math.h>
@@ -133,6 +135,7 @@ static vw_status read_header(vw_reader *reader, const vw_format *format, vw_erro
         VW_TRY(take_frames_as_components(file, err));
     VW_TRY(locate_data(reader, err));
     vw_metadata_complete(&file->metadata, &file->info);
+    VW_TRY(vw_bvec_read(file, err));
     reader->info = file->info;
     if (file->options->apply_palette)
         apply_palette(reader);
@@ -264,6 +267,22 @@ const vw_metadata *vw_reader_metadata(const vw_reader *reader)
 const char *vw_reader_format(const vw_reader *reader)
 {
     return reader ? reader->file.format_name : NULL;
+}
+
+vw_status vw_reader_group_frames(vw_reader *reader, int count, vw_error *err)
+{
+    if (!reader || count < 1 || reader->info.components > 1 || reader->info.frames % count != 0)
+        return vw_fail(err, VW_EINVAL,
+                       "the reader must have one component, and whole groups of %d frames", count);
+    vw_reading *file = &reader->file;
+    if (file->decoder.read)
+        return vw_fail(
+            err, VW_EFORMAT,
+            "%s: the volumes of %s are not read as tensors or vectors; convert it to .nii",
+            reader->path, file->format_name);
+    vw_storage_group_frames(&file->storage, &file->info, count);
+    reader->info = file->info;
+    return VW_OK;
 }
 
 /* ---- Reading boxes --------------------------------------------------------------------------- */

@@ -27,6 +27,20 @@ void vw_storage_set_order(vw_storage *storage, const int *axes, int count)
             storage->order[count++] = a;
 }
 
+void vw_storage_group_frames(vw_storage *storage, vw_image_info *info, int64_t count)
+{
+    int axes[VW_VIEW_AXES], listed = 0;
+    for (int i = 0; i < VW_VIEW_AXES; i++) {
+        if (storage->order[i] == VW_FRAME)
+            axes[listed++] = VW_COMPONENT;
+        if (storage->order[i] != VW_COMPONENT)
+            axes[listed++] = storage->order[i];
+    }
+    vw_storage_set_order(storage, axes, listed);
+    info->components = count;
+    info->frames /= count;
+}
+
 /* Gives a view the strides that its values have in a file. */
 static vw_view laid_out(vw_view view, const vw_storage *storage, vw_type type, void *base)
 {

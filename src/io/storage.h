@@ -24,6 +24,10 @@ vw_storage vw_storage_packed(vw_type type);
 /* Puts the given axes first, and after them the others, which have length 1. */
 void vw_storage_set_order(vw_storage *storage, const int *axes, int count);
 
+/* Describes the same bytes of an image of one component, with each `count` frames as the components
+ * of one frame. */
+void vw_storage_group_frames(vw_storage *storage, vw_image_info *info, int64_t count);
+
 /* Bytes in the file, for an image that vw_image_bytes accepts. */
 int64_t vw_storage_bytes(const vw_storage *storage, const vw_image_info *info);
 

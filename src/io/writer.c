@@ -2,6 +2,7 @@
 #include "core/grid.h"
 #include "core/slices.h"
 #include "io/codec.h"
+#include "io/diffusion/bvec.h"
 #include "io/fs/path.h"
 #include "io/metadata/header_fields.h"
 #include "io/overwrite.h"
@@ -18,7 +19,9 @@
 
 struct vw_writer {
     char *path;
+    vw_image_info given; /* differs from the file's if tensors are converted */
     vw_writing file;
+    vw_bvec_twin twin;
     vw_output data, header;      /* `header` is unused unless the data are detached */
     vw_external_output external; /* if `write` is set, it replaces both outputs */
     int64_t chunk[3];
@@ -73,8 +76,26 @@ static vw_status take_image(vw_writing *file, const vw_image_info *info, vw_erro
         return vw_fail(err, VW_EINVAL, "threads is %d; it must be positive, or 0 for the default",
                        file->options->threads);
     file->info = vw_info_completed(info);
-    file->storage = vw_storage_packed(info->type);
-    return vw_header_fields_choose(file, err);
+    if (file->options->components_as_frames)
+        vw_writing_ungroup_frames(file);
+    VW_TRY(vw_header_fields_choose(file, err));
+    file->storage = vw_storage_packed(file->info.type);
+    if (file->tensors.loss)
+        vw_warn(&file->listener,
+                "NIfTI's tensors leave out %s; write .nrrd, or give `tensors` none, to keep every "
+                "component",
+                file->tensors.loss);
+    return VW_OK;
+}
+
+static vw_status refuse_components_as_frames(const vw_writing *file, vw_error *err)
+{
+    if (!file->options->components_as_frames)
+        return VW_OK;
+    return vw_fail(err, VW_EINVAL,
+                   "tensors and vectors along the fourth axis are not written to a %s file; write "
+                   ".nii, and convert that",
+                   file->suffix);
 }
 
 static vw_status make_header(vw_writing *file, const vw_image_info *info, vw_error *err)
@@ -158,7 +179,13 @@ static void hold_warning(void *context, const char *message)
 
 static vw_status start_files(vw_writer *writer, const vw_image_info *info, vw_error *err)
 {
-    VW_TRY(make_header(&writer->file, info, err));
+    vw_writing *file = &writer->file;
+    VW_TRY(make_header(file, info, err));
+    VW_TRY(vw_bvec_twin_open(&writer->twin, file, err));
+    if (file->encoder)
+        VW_TRY(refuse_components_as_frames(file, err));
+    if (file->components_as_frames)
+        vw_storage_group_frames(&file->storage, &file->info, vw_max(info->components, 1));
     return open_outputs(writer, err);
 }
 
@@ -175,8 +202,10 @@ static vw_status start_external(vw_writer *writer, const vw_image_info *info, vw
     vw_writing *file = &writer->file;
     const char *format = vw_external_output_format(file->path, file->options->format);
     file->suffix = format ? format : "caller's";
+    VW_TRY(refuse_components_as_frames(file, err));
     VW_TRY(take_image(file, info, err));
     VW_TRY(vw_writing_check_range(file, err));
+    VW_TRY(vw_bvec_twin_open(&writer->twin, file, err));
     for (size_t i = 0; writer->external.keeps_keys && i < file->header_fields.count; i++)
         file->header_fields.items[i].is_lost = false;
     vw_warn_of_lost_fields(file);
@@ -204,7 +233,8 @@ static vw_status open_writer(const char *path, const vw_image_info *info,
     vw_write_options ours;
     VW_TRY(vw_options_read(&ours, sizeof ours, options, "vw_write_options", err));
     static const char zeros[sizeof ours.reserved_bytes];
-    if (ours.reserved || memcmp(ours.reserved_bytes, zeros, sizeof zeros) != 0)
+    if (ours.reserved || memcmp(ours.reserved_bytes, zeros, sizeof zeros) != 0 ||
+        memcmp(ours.last_reserved_bytes, zeros, sizeof zeros) != 0)
         return vw_fail_newer_option(err, "vw_write_options");
     VW_TRY(vw_name_file("", path, vw_refuse_url(path, err), err));
     vw_writer *self = *writer = calloc(1, sizeof *self);
@@ -219,6 +249,8 @@ static vw_status open_writer(const char *path, const vw_image_info *info,
     held_warnings held = {.count = 0};
     self->file.listener = (vw_listener){hold_warning, &held, self->path};
     const vw_status status = (external ? start_external : start_files)(self, info, err);
+    if (status == VW_OK)
+        self->given = vw_info_completed(info);
     self->file.options = NULL;
     self->file.listener = (vw_listener){ours.warn, ours.warn_context, self->path};
     for (int i = 0; status == VW_OK && ours.warn && i < held.count; i++)
@@ -297,6 +329,34 @@ static vw_status check_usable(const vw_writer *writer, vw_error *err)
     return VW_OK;
 }
 
+static vw_status store_part(vw_writer *writer, const vw_part *part, vw_error *err)
+{
+    const vw_transfer transfer = {.storage = &writer->file.storage,
+                                  .info = &writer->file.info,
+                                  .to_file = true,
+                                  .mover = {write_bytes, writer, 1}};
+    return vw_transfer_part(&transfer, part, err);
+}
+
+static vw_status store_tensors(vw_writer *writer, const vw_part *part, vw_error *err)
+{
+    enum { SLICE_VOXELS = 1 << 14 };
+    const vw_image_info *info = &writer->file.info;
+    const vw_slices slices = vw_slices_of(&part->box, SLICE_VOXELS);
+    const vw_view whole = vw_view_of_part(part, &writer->given);
+    void *values = malloc((size_t)(SLICE_VOXELS * vw_bytes_per_voxel(info)));
+    vw_status status = values ? VW_OK : vw_fail_memory(err);
+    for (int64_t i = 0; i < slices.count && status == VW_OK; i++) {
+        const vw_box box = vw_slice(&slices, i);
+        const vw_view given = vw_view_crop(&whole, &part->box, &box);
+        const vw_view stored = vw_view_packed(values, &box, info);
+        vw_tensors_convert(&writer->file.tensors, &given, &stored);
+        status = store_part(writer, &(vw_part){box, {.data = values}}, err);
+    }
+    free(values);
+    return status;
+}
+
 static vw_status write_part(vw_writer *writer, const vw_part *part, vw_error *err)
 {
     const vw_writing *file = &writer->file;
@@ -307,17 +367,13 @@ static vw_status write_part(vw_writer *writer, const vw_part *part, vw_error *er
             err, VW_EINVAL,
             "a picture, a compressed file or a pipe takes boxes in (frame, z, y, x) order, each "
             "continuing the last");
-    const vw_transfer transfer = {.storage = &file->storage,
-                                  .info = &file->info,
-                                  .to_file = true,
-                                  .mover = {write_bytes, writer, 1}};
     vw_error cause = {0};
     const vw_external_output *external = &writer->external;
     const vw_part complete = vw_part_with_strides(part, &file->info);
     const vw_status status =
         external->write
             ? pass_on(external->write(external->context, &complete, &cause), &cause, err)
-            : vw_transfer_part(&transfer, part, err);
+            : (file->tensors.components ? store_tensors : store_part)(writer, part, err);
     writer->voxels_written += vw_box_count(&part->box);
     writer->is_spent = status != VW_OK;
     return status;
@@ -386,8 +442,9 @@ static vw_status commit(vw_writer *writer, vw_error *err)
         VW_TRY(vw_atomic_write(output_with_header(writer)->file, (int64_t)writer->file.size_field,
                                digits, length, err));
     }
-    return vw_output_commit(&writer->data, &writer->header,
-                            &(vw_pair_check){check_partner, &writer->file}, err);
+    VW_TRY(vw_output_commit(&writer->data, &writer->header,
+                            &(vw_pair_check){check_partner, &writer->file}, err));
+    return vw_bvec_twin_commit(&writer->twin, err);
 }
 
 vw_status vw_writer_commit(vw_writer *writer, vw_error *err)
@@ -406,6 +463,8 @@ void vw_writer_close(vw_writer *writer)
     vw_encoder_free(writer->file.encoder);
     vw_output_close(&writer->data);
     vw_output_close(&writer->header);
+    vw_bvec_twin_close(&writer->twin);
+    vw_bvec_release(&writer->file.bvec_of_keys);
     vw_header_fields_release(&writer->file.header_fields);
     free(writer->file.header.bytes);
     free(writer->file.trailer.bytes);

@@ -101,10 +101,10 @@ def test_what_has_no_effect_draws_a_warning(ants, flags, said):
 @pytest.mark.parametrize(
     ("line", "status", "said"),
     [
-        (f"{JOB} -e 1", 2, "vector images are not supported"),
-        (f"{JOB} -e tensor", 2, "tensor images are not supported"),
+        (f"{JOB} -e 1", 2, "-e vector needs one frame of 3 components"),
+        (f"{JOB} -e tensor", 2, "-e tensor needs one frame of 6 components"),
         (f"{JOB} -e 5", 2, "five-dimensional images are not supported"),
-        (f"{JOB} -e 6", 2, "physical-vector images are not supported"),
+        (f"{JOB} -e 6 -i 1Warp.nii.gz -u short", 2, "-u short is not supported for vectors"),
         (f"{JOB} -e 7", 2, "unknown"),
         (f"{JOB} -d 4", 2, "-d 4 is not supported"),
         (

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from scans import Scan
 
 COMMANDS = ["resample", "sample", "compose", "jacobian", "points", "gradient", "smooth", "shrink"]
@@ -36,6 +37,7 @@ def test_the_examples_in_help_run(voxwarp, study, command):
     voxwarp("convert", "labels.nrrd", "ct.nii.gz")
     for name in "head.nrrd", "sea.nrrd", "big.nrrd", "scores.nrrd":
         Scan(np.ones((4, 5, 6), "float32")).save(name)
+    sitk.WriteImage(sitk.Image([2, 2, 2, 6], sitk.sitkFloat32), "dti.nii")
     Path("head.raw").write_bytes(bytes(64 * 64 * 32))
     Path("TransformParameters.1.txt").write_text(
         '(Transform "TranslationTransform")\n(TransformParameters 1 2 3)\n'

@@ -1,5 +1,7 @@
 #include "harness.h"
 
+#include <voxwarp/diffusion.h>
+
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -85,7 +87,8 @@ static void write_back(const char *path, const vw_image *image, const vw_metadat
     int64_t bytes, bytes_back;
     require(vw_image_bytes(&image->info, &bytes, NULL) == VW_OK);
     require(vw_image_bytes(&back.info, &bytes_back, NULL) == VW_OK);
-    if (image->info.type != VW_FLOAT16) /* which is widened */
+    /* Halves are widened, and tensors take each format's order. */
+    if (image->info.type != VW_FLOAT16 && !vw_metadata_tensors(metadata, NULL))
         require(bytes == bytes_back && !memcmp(image->buffer.data, back.buffer.data, bytes));
     vw_image_free(&back);
 }

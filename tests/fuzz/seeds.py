@@ -76,6 +76,12 @@ def nifti(folder):
         rich.save_statistic(folder / "in.hdr", nib.Nifti1Pair, order, extensions=rich.EXTENSIONS)
         yield joined({name: (folder / name).read_bytes() for name in ("in.hdr", "in.img")})
     yield gzip.compress(path.read_bytes())
+    series = nib.Nifti1Image(np.ones((2, 2, 2, 2), "i2"), np.eye(4)).to_bytes()
+    for bvec in b"0 1\r\n0 0\r\nnan 0", "# a\n0 0 0\n.6\t.8 0\n".encode("utf-16"):
+        yield joined({"in.hdr": series, "in.bvec": bvec, "in.bval": b"0 1e3\n"})
+    tensors = nib.Nifti1Image(np.ones((2, 2, 2, 1, 6), "f4"), np.eye(4))
+    tensors.header.set_intent("symmetric matrix")
+    yield tensors.to_bytes()
     labels = nib.Nifti1Image(header_forms.VALUES, np.eye(4))
     labels.header.extensions.append(nib.nifti1.Nifti1Extension(14, b">\0\1\1*"))  # FreeSurfer's
     yield labels.to_bytes()

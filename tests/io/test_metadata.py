@@ -113,9 +113,10 @@ def test_gradients_keep_their_direction_in_the_world(quietly):
         np.testing.assert_array_equal(header["measurement frame"], expected * [-1, -1, 1])
 
 
-def test_gradients_that_a_transform_would_falsify_are_left_out(voxwarp):
+def test_gradients_that_are_moved_but_not_turned_are_left_out(voxwarp):
     save_layers("in.nrrd", GRADIENTS | {"measurement frame": np.eye(3), "site": "3"})
-    assert "gradients" in voxwarp("resample", "in.nrrd", "out.nrrd", "--rotate", "0,0,9").stderr
+    words = "ants -e 4 -i in.nrrd -r in.nrrd -o out.nrrd -t identity"
+    assert "gradients" in voxwarp(*words.split()).stderr
     header = nrrd.read_header("out.nrrd")
     assert not {*GRADIENTS, "measurement frame"} & set(header)
     assert header["site"] == "3"

@@ -46,6 +46,12 @@ def write_inputs():
         Path(name).with_suffix(".tfw").write_text("30\n0\n0\n-30\n4e5\n5e6\n")
     vw.write("sea.nrrd", vw.Image(np.ones((4, 20, 20), "f4")))
     vw.write("bold.nii", vw.Image(np.ones((2, 4, 5, 6), "f4"), layout="tzyx"))
+    for name, volumes in ("dwi", 2), ("dti_tensor", 6), ("peaks", 9):
+        vw.write(f"{name}.nii.gz", vw.Image(np.ones((volumes, 4, 5, 6), "f4"), layout="tzyx"))
+    Path("dwi.bvec").write_text("0 1\n0 0\n0 0\n")
+    vw.write("dti.nrrd", vw.Image(np.ones((4, 5, 6, 6), "f4"), layout="zyxc"))
+    tensors = Path("dti.nrrd").read_bytes().replace(b"vector", b"3D-symmetric-matrix")
+    Path("dti.nrrd").write_bytes(tensors)
     write_series(Path("series"))
     write_series(Path("study"), SeriesNumber=4)
     save("seg.dcm", segmentation(VOLUME[:2] > 2000, [1, 2], [0, 2.5]))

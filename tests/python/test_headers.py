@@ -49,10 +49,11 @@ def test_the_intent_goes_with_the_values_and_the_space_with_the_grid():
 
 
 def test_a_transform_is_remembered():
-    moved = vw.resample(read_nrrd({"DWMRI_b-value": "1000"}), rotate=(0, 0, 10))
-    with pytest.warns(UserWarning, match="gradients"):
+    framed = {"space": "LPS", "space directions": np.eye(3), "measurement frame": np.eye(3)}
+    moved = vw.resample(read_nrrd(framed), rotate=(0, 0, 10))
+    with pytest.warns(UserWarning, match="measurement frame"):
         vw.write("out.nrrd", vw.resample(moved, scale=2))
-    assert "DWMRI_b-value" not in nrrd.read_header("out.nrrd")
+    assert "measurement frame" not in nrrd.read_header("out.nrrd")
 
 
 def test_other_components_are_another_quantity():

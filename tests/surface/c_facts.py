@@ -9,6 +9,7 @@ HEADERS = [f"include/voxwarp/{name}.h" for name in ("voxwarp", "io", "batch")]
 HEADERS.append("src/header/interface.h")
 PROGRAM = """#include <stdio.h>
 #include <voxwarp/batch.h>
+#include <voxwarp/diffusion.h>
 #include <voxwarp/elastix.h>
 #include <voxwarp/fields.h>
 #include <voxwarp/io.h>

@@ -65,6 +65,7 @@ class Job:
     topic: str | None = None  # on a cluster, where tasks tell the client of their warnings
     frame_matrices: bytes | None = None
     roles: tuple[int, int] | None = None  # which batch axes are the frames and components, or -1
+    usual_type: str | None = None  # of the output, where that is not the input's
     metadata: Metadata = field(default=Metadata(), repr=False)  # of a result that is an Image
     lazy_kind: LazyKind | None = field(default=None, repr=False)  # in place of `settings.values`
 

@@ -49,6 +49,10 @@ class Library(ABC):
         """Whether the image says that its values are labels."""
         return False
 
+    def header_of(self, image: Any) -> str:
+        """What else the image says of its values, as the library's text for metadata."""
+        return ""
+
     def result_layout(self, layout: str) -> str:
         """The layout in which the library holds a result that has those axes."""
         return layout
@@ -166,6 +170,9 @@ def _signs(ndim: int, is_ras: bool) -> NDArray[np.int64]:
     return np.array([[-1], [-1], [1]] if is_ras else [[1]] * 3)[:ndim]
 
 
+_SYMMETRIC_MATRIX = 1005  # NIfTI's intent code for tensors
+
+
 class Nibabel(Library):
     title, voxels_of = "a nibabel image", "numpy.asarray({}.dataobj)"
     has_fortran_order = True
@@ -191,6 +198,12 @@ class Nibabel(Library):
     def holds_labels(self, image: Any) -> bool:
         header = image.header
         return hasattr(header, "get_intent") and header.get_intent()[0] in ("label", "neuroname")
+
+    def header_of(self, image: Any) -> str:
+        header = image.header
+        has_tensors = hasattr(header, "get_intent") and header["intent_code"] == _SYMMETRIC_MATRIX
+        stated = f"components={image.shape[-1]} :intent_code={_SYMMETRIC_MATRIX}"
+        return stated if has_tensors and len(image.shape) == 5 else ""
 
     def result_layout(self, layout: str) -> str:
         return "xyztc" if "c" in layout else layout

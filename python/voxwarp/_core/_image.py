@@ -115,6 +115,7 @@ class Image:
                     f"array is {library.title}, which has its own geometry and layout; to give "
                     f"others, pass {library.voxels_of.format('array')}"
                 )
+            self._metadata = Metadata(library.header_of(array))
             if library.holds_labels(array):
                 self._metadata = self._metadata.restating(values=ValueKind.LABELS)
             array, layout, unit = library.voxels(array), own.layout, own.unit or unit

@@ -74,7 +74,7 @@ class Settings:
     min_weight: float | None = None
     values = ValueKind.UNKNOWN
     is_color = clip = extrapolate = argmax = keep_remainder = False
-    precision = rounding = ties = threads = 0
+    precision = rounding = ties = threads = rank = 0
     device: str | None = None
     window: tuple[int, ...] = ()
 

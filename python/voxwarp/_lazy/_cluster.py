@@ -63,6 +63,7 @@ _CHAIN_FLAGS = "--transform", "--inverse", "--matrix", "--translate", "--rotate"
 _KEYWORDS = {
     *InterpOptions.__annotations__,
     *("interp", "antialias", "boundary", "fill", "nodata", "device"),
+    *("tensors", "vectors", "vector_axes"),
     *("operator", "output", "physical", "reduce", "remainder"),
 }
 

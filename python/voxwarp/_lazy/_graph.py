@@ -293,7 +293,7 @@ def in_chunks(job: Job, a: Array, mask: Any, output_type: str, chunks: Any) -> A
     _engine.refuse_empty(a)
 
     source = without_empty_chunks(source)
-    if job.settings.is_color and job.roles:
+    if (job.settings.is_color or job.settings.rank) and job.roles:
         source = source.rechunk({job.source.batch[job.roles[1]]: -1})
     recipe = Recipe(
         replace(job, lazy_kind=None), tuple(a.shape), type_name(a.dtype, "a"), output_type

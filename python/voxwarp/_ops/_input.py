@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import os
 from collections.abc import Callable, Mapping
@@ -93,10 +94,20 @@ def _noting(job: Job, metadata: Metadata) -> Metadata:
     return metadata._replace(jobs=(*metadata.jobs, bare_job))
 
 
+def _split(array: Array, axis: int, count: int) -> Array:
+    shape = tuple(array.shape)
+    return array.reshape(*shape[:axis], shape[axis] // count, count, *shape[axis + 1 :])
+
+
+def _joined(array: Array, axis: int) -> Array:
+    shape = tuple(array.shape)
+    return array.reshape(*shape[:axis], shape[axis] * shape[axis + 1], *shape[axis + 2 :])
+
+
 class Input:
     """An Image, another library's image, a file or a bare array."""
 
-    __slots__ = "array", "given", "image", "ndim", "original", "side", "unevenness"
+    __slots__ = "array", "given", "groups_frames", "image", "ndim", "original", "side", "unevenness"
 
     def __init__(
         self,
@@ -107,7 +118,7 @@ class Input:
         reading: Mapping[str, Any] | None = None,
     ) -> None:
         """With `reading`, which has options of `read`, a file's voxels may lie unevenly."""
-        self.original, self.image = a, None
+        self.original, self.image, self.groups_frames = a, None, False
         self.unevenness: tuple[Unevenness, ...] = ()  # the last member of the transform, if any
         if reading and not is_path(a):
             raise TypeError(f"{min(reading)} is for reading a file, and {name} is no file's name")
@@ -146,6 +157,25 @@ class Input:
         self.given = self.array = image.array
         self.side = side_of_layout(image.layout, grid_of(image))
 
+    def restate(self, **changes: Any) -> None:
+        """Takes other statements of the values, and leaves the user's image as it is."""
+        assert self.image
+        self.image = copy.copy(self.image)
+        self.image._metadata = self.image._metadata.restating(**changes)
+
+    def group_frames(self, count: int) -> None:
+        """Makes each `count` frames the components of one. A result has them as frames again."""
+        image = self.image
+        assert image and self.side.grid
+        if "c" in image.layout:
+            raise ValueError(f"the layout {image.layout!r} has one component; leave that axis out")
+        _repeats.abandon()
+        axis, self.groups_frames = image.layout.index("t"), True
+        self.given, self.array = _split(self.given, axis, count), _split(self.array, axis, count)
+        layout, times = image.layout.replace("t", "tc"), (image.time_step, image.time_origin)
+        self.image = image_on(self.side.grid, self.array, layout, times, image._metadata)
+        self.side = side_of_layout(layout, self.side.grid)
+
     def computed(self) -> Self:
         """Computes a Dask array, for the operations that cannot be lazy."""
         if type(self.array) is not np.ndarray and is_dask(self.array):
@@ -170,6 +200,12 @@ class Input:
 
     def run(self, job: Job, mask: Any, dtype: Any, out: Array | None) -> Any:
         """The result of a Dask array is lazy, unless it is to go into `out`."""
+        if dtype is None and out is None:
+            dtype = job.usual_type
+        if self.groups_frames and out is not None:
+            frames, components = job.source.batch
+            check_out(out, out, _joined(np.broadcast_to(False, job.shape), frames).shape, dtype)
+            out = _split(out, frames, job.shape[components])
         if type(self.array) is not np.ndarray and is_dask(self.array):
             return self._run_on_dask(job, mask, dtype, out)
         if not self.image:
@@ -191,6 +227,7 @@ class Input:
         from .._lazy import _graph, _job
 
         mask = self.mask(mask, _graph.admit_mask)
+        dtype = job.usual_type if dtype is None else dtype
         result = _job.run(job, _graph.admit(self.array, "a"), mask, dtype, chunks)
         return self._placed(result, job) if self.image else result
 
@@ -206,6 +243,8 @@ class Input:
         image = self.image
         assert image and job.target.grid
         layout = image.layout + "c" * (result.ndim - self.array.ndim)
+        if self.groups_frames:
+            result, layout = _joined(result, layout.index("t")), layout.replace("c", "")
         times = image.time_step, image.time_origin
         metadata = _noting(job, _values.metadata_of_type(job, result))
         place = functools.partial(

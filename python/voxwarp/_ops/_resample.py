@@ -27,7 +27,7 @@ from .._core._names import ALIGNMENTS
 from .._core._repeats import repeatable
 from .._core._settings import Fill, Names, Nodata, settings
 from .._io._files import FileOptions, take_read_options
-from . import _values
+from . import _turning, _values
 from ._input import ImageLike, Input, image_of, is_npy, is_path
 from ._transform import (
     Ends,
@@ -164,8 +164,13 @@ def resample_job(
     fill: Fill,
     device: str | None,
     nodata: Nodata,
+    tensors: str | None,
+    vectors: bool,
+    vector_axes: str | None,
     options: Mapping[str, Any],
 ) -> Job:
+    said = _turning.Said.checked(tensors, vectors, vector_axes)
+    _turning.group_frames(source, said)
     image, grid, ndim = source.image, source.side.grid, source.ndim
     assert image and grid
     own_header = grid, image._metadata.of_grid
@@ -227,6 +232,7 @@ def resample_job(
     if like is not None and change != Change.PLACE:
         _native.check_same_crs(image._metadata.of_grid, of_grid)
     job.metadata = image._metadata._replace(of_grid=of_grid).after(change)
+    _turning.turn(job, source, members, said)
     return _values.describe_job(job, source, options, interp is None, not how.keeps_values)
 
 
@@ -260,6 +266,9 @@ def resample(
     device: str | None = None,
     nodata: Nodata = None,
     mask: ImageLike | Array | None = None,
+    tensors: str | None = None,
+    vectors: bool = False,
+    vector_axes: str | None = None,
     **options: Unpack[FileOptions],
 ) -> Any:
     """Puts an image on a new grid, or moves its content. Axes are listed x, y, z.
@@ -295,6 +304,11 @@ def resample(
             times, unless `antialias` is False.
         fill: Default: -1000 (air) for a CT scan, and else as for `affine`.
         mask: 0 where voxels are missing: an image on the same grid, or a bare array.
+        tensors: The components or frames are tensors, stored as "fsl", "mrtrix", "itk" or "nifti"
+            does, and turn with the image. So do those that a header marks, unless this is "none".
+        vectors: The components are vectors that turn, along the header's axes or else LPS.
+        vector_axes: The components or frames are such vectors, along "lps", "ras", "image" or
+            "fsl".
 
     A file's name may come with the options of `read`. The rest is as for `affine`.
     """
@@ -324,6 +338,9 @@ def resample(
         fill=fill,
         device=device,
         nodata=nodata,
+        tensors=tensors,
+        vectors=vectors,
+        vector_axes=vector_axes,
         options=options,
     )
     return source.run(job, mask, dtype, out)

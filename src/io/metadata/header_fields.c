@@ -1,4 +1,7 @@
 #include "io/metadata/header_fields.h"
+#include "io/diffusion/axes.h"
+#include "io/diffusion/bvec.h"
+#include "io/diffusion/keys.h"
 #include "io/formats/nifti/nifti.h"
 #include "io/metadata/dicom.h"
 #include "io/metadata/freesurfer.h"
@@ -32,7 +35,7 @@ static const struct {
     {STORAGE,
      {"qform_code", "sform_code", "ITK_InputFilterName", "ITK_original_*", "ITK_sform_corrected",
       "NRRD_kinds*", "NRRD_space*", "NRRD_centerings*", "NRRD_pixel_original_axis", VW_NIFTI_FORMS,
-      VW_VECTOR_UNIT, VW_ALPHA_KEY, VW_NODATA_KEY, "*GeoKey"}},
+      VW_VECTOR_UNIT, VW_ALPHA_KEY, VW_NODATA_KEY, VW_SPACE_AXES_KEY, "*GeoKey"}},
     /* The Python package's Zarr reader and writer make and use these. */
     {STORE,
      {"zarr_source", "zarr_sides", "zarr_time", "zarr_level", "zarr_levels", "zarr_labels",
@@ -52,7 +55,7 @@ static const struct {
     {GRID,
      {"0018|0050", "0018|0088", "0020|0032", "0020|0037", "0020|1041", "0028|0010", "0028|0011",
       "0028|0030"}},
-    {PLACE | MEANING, {"DWMRI_*", "nrrd_measurement_frame"}},
+    {PLACE | MEANING, {"DWMRI_*", VW_FRAME_KEY}},
     {MEANING,
      {"Segment*", "intent_*", "cal_min", "cal_max", "nrrd_kind", "nrrd_sample_units", "nrrd_old_*",
       "ElementNBits", "ElementToIntensityFunction*", "0028|105*", "channel*_name", "channel*_color",
@@ -115,8 +118,7 @@ static int dependence_of_extension(int code)
 static int what_changed(const vw_metadata *source, vw_change change, const vw_image_info *info)
 {
     int changed = STORAGE;
-    if (vw_pairs_find(&source->header_fields, "bitpix") &&
-        vw_pairs_find(&source->header_fields, "vox_offset"))
+    if (vw_is_itk_copy_of_nifti(source))
         changed |= ITK_COPY;
     if (change >= VW_CHANGE_VALUES)
         changed |= VALUES;
@@ -176,9 +178,10 @@ static void copy_what_holds(vw_writing *writing, const vw_metadata *source)
         changed |= VALUES | MEANING;
     const bool hides_tags = !writing->options->keep_dicom_tags;
     bool has_hidden_tags = false;
+    const int turned = source->is_turned ? PLACE : 0; /* which no extension ever is */
     int stale = 0;
     for (vw_pair field = {0}; vw_pairs_next(&source->header_fields, &field);) {
-        const int reasons = dependence_of(&field, &writing->info) & changed;
+        const int reasons = dependence_of(&field, &writing->info) & changed & ~turned;
         if (!reasons && hides_tags && vw_is_dicom_key(field.name))
             has_hidden_tags = true;
         else if (!reasons)
@@ -278,6 +281,22 @@ static void override_stated(vw_writing *writing)
     vw_metadata_fit_alpha(stated);
 }
 
+/* In NIfTI, a diffusion scan is a series of volumes with a .bvec beside it. */
+static vw_status restate_diffusion(vw_writing *writing, vw_error *err)
+{
+    vw_text *fields = &writing->header_fields.pairs;
+    vw_image_info *info = &writing->info;
+    vw_tensors_restate(writing->format->tensors, fields, info, &writing->tensors);
+    if (writing->format->tensors != VW_TENSORS_AS_NIFTI || writing->tensors.components ||
+        (info->components > 1 && info->frames > 1) || info->grid.ndim != 3 ||
+        !vw_can_have_bvec(writing))
+        return VW_OK;
+    VW_TRY(vw_keys_to_bvec(fields, info->components * info->frames, &writing->bvec_of_keys, err));
+    if (vw_has_bvec(&writing->bvec_of_keys) && info->components > 1)
+        vw_writing_ungroup_frames(writing);
+    return VW_OK;
+}
+
 vw_status vw_header_fields_choose(vw_writing *writing, vw_error *err)
 {
     const vw_write_options *options = writing->options;
@@ -295,8 +314,10 @@ vw_status vw_header_fields_choose(vw_writing *writing, vw_error *err)
         (like && like->is_anatomical) || (source && source->is_anatomical);
     if (source)
         copy_what_holds(writing, source);
-    override_stated(writing);
     vw_header_fields *fields = &writing->header_fields;
+    if (source && !source->has_plain_tensors && writing->format)
+        VW_TRY(restate_diffusion(writing, err));
+    override_stated(writing);
     if (options->nodata)
         vw_nodata_add(&fields->pairs, *options->nodata, writing->info.type);
     add_space_codes(&fields->pairs, &writing->like);

@@ -4,7 +4,8 @@
 
 #include "io/format.h"
 
-/* Sets a writing's `header_fields` and `like` from its options. */
+/* Sets a writing's `header_fields` and `like` from its options. For tensors and diffusion
+ * gradients, it may change its `info` too. */
 vw_status vw_header_fields_choose(vw_writing *writing, vw_error *err);
 
 /* Warns of the header fields that the format has not written. */

@@ -50,6 +50,11 @@ int vw_metadata_code(const vw_metadata *metadata, const char *name)
     return code_of(vw_pairs_find(&metadata->header_fields, name));
 }
 
+bool vw_is_itk_copy_of_nifti(const vw_metadata *metadata)
+{
+    return vw_metadata_key(metadata, "bitpix") && vw_metadata_key(metadata, "vox_offset");
+}
+
 vw_status vw_check_stated(vw_value_kind values, vw_alpha alpha, vw_error *err)
 {
     if ((unsigned)values > VW_VALUES_CT)
@@ -117,7 +122,16 @@ bool vw_metadata_is_whole(const vw_metadata *metadata)
     bool is_whole = !metadata->header_fields.out_of_memory && !metadata->extensions.out_of_memory;
     for (int a = 0; a < 3; a++)
         is_whole &= !metadata->nodes[a].out_of_memory;
-    return is_whole;
+    const vw_bvec *bvec = &metadata->bvec;
+    return is_whole && !bvec->directions.out_of_memory && !bvec->b_values.out_of_memory &&
+           !bvec->fault.out_of_memory;
+}
+
+void vw_bvec_release(vw_bvec *bvec)
+{
+    free(bvec->directions.bytes);
+    free(bvec->b_values.bytes);
+    free(bvec->fault.bytes);
 }
 
 void vw_metadata_release(vw_metadata *metadata)
@@ -126,6 +140,7 @@ void vw_metadata_release(vw_metadata *metadata)
     free(metadata->extensions.bytes);
     for (int a = 0; a < 3; a++)
         free(metadata->nodes[a].bytes);
+    vw_bvec_release(&metadata->bvec);
 }
 
 void vw_metadata_free(vw_metadata *metadata)
@@ -185,6 +200,17 @@ static void put_escaped(line *to, const char *before, const char *bytes, size_t 
     }
 }
 
+static void put_bvec(line *to, const vw_bvec *bvec)
+{
+    char words[64];
+    snprintf(words, sizeof words, " bvec_file=%" PRIx64 " bvec_image=%" PRIx64, bvec->stamp,
+             bvec->image_stamp);
+    put_escaped(to, words, "", 0);
+    put_escaped(to, " bvec=", bvec->directions.bytes, bvec->directions.length);
+    put_escaped(to, " bval=", bvec->b_values.bytes, bvec->b_values.length);
+    put_escaped(to, " bvec_fault=", bvec->fault.bytes, bvec->fault.length);
+}
+
 size_t vw_metadata_to_text(const vw_metadata *metadata, char *text, size_t room)
 {
     const vw_metadata none = {0}, *held = metadata ? metadata : &none;
@@ -199,6 +225,12 @@ size_t vw_metadata_to_text(const vw_metadata *metadata, char *text, size_t room)
     }
     if (held->is_anatomical)
         put_escaped(&to, " anatomical=1", "", 0);
+    if (held->is_turned)
+        put_escaped(&to, " turned=1", "", 0);
+    if (held->has_plain_tensors)
+        put_escaped(&to, " plain_tensors=1", "", 0);
+    if (vw_has_bvec(&held->bvec))
+        put_bvec(&to, &held->bvec);
     if (held->data_stamp) {
         snprintf(words, sizeof words, " header_file=%" PRIx64 " data_file=%" PRIx64,
                  held->header_stamp, held->data_stamp);
@@ -231,6 +263,25 @@ static size_t unescape(char *text)
     }
     text[length] = '\0';
     return length;
+}
+
+static void take_diffusion_word(const char *name, const char *value, size_t length,
+                                vw_metadata *metadata)
+{
+    if (strcmp(name, "turned") == 0)
+        metadata->is_turned = code_of(value) != 0;
+    else if (strcmp(name, "plain_tensors") == 0)
+        metadata->has_plain_tensors = code_of(value) != 0;
+    else if (strcmp(name, "bvec") == 0)
+        vw_text_append(&metadata->bvec.directions, value, length - length % sizeof(double[3]));
+    else if (strcmp(name, "bval") == 0)
+        vw_text_append(&metadata->bvec.b_values, value, length);
+    else if (strcmp(name, "bvec_fault") == 0)
+        vw_text_append(&metadata->bvec.fault, value, length);
+    else if (strcmp(name, "bvec_file") == 0)
+        metadata->bvec.stamp = strtoull(value, NULL, 16);
+    else if (strcmp(name, "bvec_image") == 0)
+        metadata->bvec.image_stamp = strtoull(value, NULL, 16);
 }
 
 static void take_word(char *name, vw_metadata *metadata)
@@ -267,6 +318,8 @@ static void take_word(char *name, vw_metadata *metadata)
         metadata->data_stamp = strtoull(value, NULL, 16);
     else if (strcmp(name, "components") == 0)
         metadata->components = strtoll(value, NULL, 10);
+    else
+        take_diffusion_word(name, value, length, metadata);
 }
 
 vw_status vw_metadata_from_text(const char *text, vw_metadata **metadata, vw_error *err)

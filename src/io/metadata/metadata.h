@@ -7,6 +7,14 @@
 
 #include <voxwarp/io.h>
 
+/* The diffusion gradients that lay beside an image, in FSL's .bvec and .bval. */
+typedef struct vw_bvec {
+    vw_text directions; /* three doubles for each frame, in LPS */
+    vw_text b_values;   /* one double for each frame, or none */
+    vw_text fault;      /* if the files could not be read, why not */
+    vw_file_stamp stamp, image_stamp;
+} vw_bvec;
+
 /* Starts zeroed. */
 struct vw_metadata {
     int qform_code, sform_code; /* NIfTI's names for the world space; 0 if absent */
@@ -22,6 +30,10 @@ struct vw_metadata {
 
     vw_text nodes[3]; /* doubles, for each axis that is uneven */
 
+    vw_bvec bvec;
+    bool is_turned;         /* the gradients and the measurement frame hold after the transform */
+    bool has_plain_tensors; /* the user wants the components left as they are */
+
     /* These identify the image that the metadata describe. */
     uint64_t grid_stamp;
     int64_t components;
@@ -30,6 +42,19 @@ struct vw_metadata {
 
 /* The key that holds the no-data value. */
 #define VW_NODATA_KEY "nodata_value"
+
+/* The key that every NRRD with diffusion gradients has. */
+#define VW_B_VALUE_KEY "DWMRI_b-value"
+
+static inline bool vw_has_bvec(const vw_bvec *bvec)
+{
+    return bvec->directions.length || bvec->fault.length;
+}
+
+void vw_bvec_release(vw_bvec *bvec);
+
+/* Whether ITK has filled this header of another format from NIfTI's. */
+bool vw_is_itk_copy_of_nifti(const vw_metadata *metadata);
 
 /* The head of a NIfTI extension, both in a file and in memory. */
 typedef struct vw_extension {

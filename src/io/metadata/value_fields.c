@@ -1,5 +1,6 @@
 #include "io/metadata/value_fields.h"
 #include "core/grid.h"
+#include "io/diffusion/tensors.h"
 #include "io/metadata/freesurfer.h"
 #include "io/metadata/palette.h"
 #include "math/holds.h"
@@ -197,6 +198,7 @@ void vw_metadata_complete(vw_metadata *metadata, const vw_image_info *info)
         info->grid.ndim == 3 && (metadata->qform_code || metadata->sform_code);
     if (states_labels(metadata, info))
         metadata->values = VW_VALUES_LABELS;
+    vw_tensors_complete(metadata, info);
     fit_nodata_to_type(metadata, info->type);
     read_alpha(metadata, metadata->components);
     vw_metadata_fit_alpha(metadata);

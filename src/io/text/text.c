@@ -274,6 +274,16 @@ void vw_pairs_add_all(vw_text *pairs, const vw_text *others)
         vw_pairs_add(pairs, pair.name, pair.value);
 }
 
+void vw_pairs_remove(vw_text *pairs, bool (*is_unwanted)(const char *name))
+{
+    vw_text kept = {.out_of_memory = pairs->out_of_memory};
+    for (vw_pair pair = {0}; vw_pairs_next(pairs, &pair);)
+        if (!is_unwanted(pair.name))
+            vw_pairs_add(&kept, pair.name, pair.value);
+    free(pairs->bytes);
+    *pairs = kept;
+}
+
 bool vw_pairs_next(const vw_text *pairs, vw_pair *pair)
 {
     if (pairs->length == 0 || pairs->out_of_memory) /* a failed append may have left half a pair */

@@ -87,6 +87,7 @@ void vw_pairs_add_built(vw_text *pairs, const char *name, vw_text *value);
 
 void vw_pairs_add_number(vw_text *pairs, const char *name, double number);
 void vw_pairs_add_all(vw_text *pairs, const vw_text *others);
+void vw_pairs_remove(vw_text *pairs, bool (*is_unwanted)(const char *name));
 /* Steps on to the next pair, or returns false. `pair` starts zeroed. */
 bool vw_pairs_next(const vw_text *pairs, vw_pair *pair);
 

@@ -325,6 +325,7 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
 const vw_format vw_format_metaimage = {.name = "MetaImage",
                                        .suffixes = {".mha", ".mhd"},
                                        .is_text = true,
+                                       .tensors = VW_TENSORS_AS_NRRD,
                                        .recognises = recognises,
                                        .read_header = read_header,
                                        .make_header = make_header};

@@ -236,6 +236,7 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
 const vw_format vw_format_nifti = {.name = "NIfTI",
                                    .suffixes = {".nii.gz", ".nii", ".hdr"},
                                    .other_suffixes = {".hdr.gz", ".img", ".img.gz"},
+                                   .tensors = VW_TENSORS_AS_NIFTI,
                                    .recognises = recognises,
                                    .read_header = read_header,
                                    .make_header = make_header,

@@ -1,5 +1,6 @@
 #include "io/formats/nrrd/nrrd.h"
 
+#include "io/diffusion/axes.h"
 #include "io/metadata/value_fields.h"
 
 #include <math.h>
@@ -73,7 +74,7 @@ const char *vw_nrrd_field_name(const char *name)
         return "kinds";
     if (strcmp(name, "nrrd_space_unit") == 0)
         return "space units";
-    return strcmp(name, "nrrd_measurement_frame") == 0 ? "measurement frame" : NULL;
+    return strcmp(name, VW_FRAME_KEY) == 0 ? "measurement frame" : NULL;
 }
 
 static const char *known_kind(const char *name, int64_t components)
@@ -182,14 +183,16 @@ static void read_axis_field(const char *cursor, const axis_field *entry, const v
 }
 
 /* Stores the measurement frame's columns in LPS. Gradients and tensors without a frame are in the
- * header's own space, so they get a frame if that space is not LPS. */
+ * header's own space, so they get a frame if that space is not LPS. Other components may be
+ * vectors, so for those the space's axes are noted. */
 static void read_frame(const char *cursor, const vw_nrrd_axes *axes, vw_reading *reading)
 {
     vw_text *fields = &reading->metadata.header_fields;
     const char *kind = vw_pairs_find(fields, "nrrd_kind");
-    const bool needs_frame =
-        vw_pairs_find(fields, "DWMRI_b-value") || (kind && strstr(kind, "matrix"));
-    if (!cursor && !(needs_frame && (axes->lps_sign[0] < 0 || axes->lps_sign[1] < 0)))
+    const bool is_frame =
+        cursor || vw_pairs_find(fields, VW_B_VALUE_KEY) || (kind && strstr(kind, "matrix"));
+    const bool is_lps = axes->lps_sign[0] > 0 && axes->lps_sign[1] > 0;
+    if (!cursor && (is_lps || (!is_frame && reading->info.components <= 1)))
         return;
     double columns[VW_NRRD_MOST_COORDINATES][VW_NRRD_MOST_COORDINATES] = {{1}, {0, 1}, {0, 0, 1}};
     for (int c = 0; cursor && c < vw_max(axes->coordinates, 1); c++) {
@@ -203,7 +206,7 @@ static void read_frame(const char *cursor, const vw_nrrd_axes *axes, vw_reading 
     for (int c = 0; c < ndim; c++)
         for (int row = 0; row < ndim; row++)
             vw_text_number(&value, c || row ? " " : "", columns[c][row] * axes->lps_sign[row]);
-    vw_pairs_add_built(fields, "nrrd_measurement_frame", &value);
+    vw_pairs_add_built(fields, is_frame ? VW_FRAME_KEY : VW_SPACE_AXES_KEY, &value);
 }
 
 /* An unknown field may be a key that lacks its "=", or a typing error, so it is kept as a key. */
@@ -307,7 +310,7 @@ static void print_axis_field(vw_writing *writing, const axis_field *entry)
 
 static void print_frame(vw_writing *writing)
 {
-    vw_header_field *field = vw_find_field(&writing->header_fields, "nrrd_measurement_frame");
+    vw_header_field *field = vw_find_field(&writing->header_fields, VW_FRAME_KEY);
     const int ndim = writing->info.grid.ndim, coordinates = ndim + (writing->info.frames > 1);
     double columns[3 * 3];
     if (!field || !vw_parse_numbers(field->value, ndim * ndim, columns))

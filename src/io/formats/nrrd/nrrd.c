@@ -194,6 +194,7 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
 const vw_format vw_format_nrrd = {.name = "NRRD",
                                   .suffixes = {".nrrd", ".nhdr"},
                                   .is_text = true,
+                                  .tensors = VW_TENSORS_AS_NRRD,
                                   .recognises = recognises,
                                   .read_header = read_header,
                                   .make_header = make_header,
