@@ -130,7 +130,7 @@ const option option_table[OPTION_COUNT] = {
         .help = "Move the content"},
     [OPT_FRAME_TRANSFORMS] = {"--frame-transforms", "FILE", GROUP_TRANSFORM, VALUE_FILE,
         .help = "One linear transform for each frame, which moves its content before all others: "
-                "an ITK list, or a .npy array of n x 4 x 4. Not repeatable"},
+                "an ITK list, a .npy array of n x 4 x 4, AFNI's matrices, or fsl: and mcflirt's folder. Not repeatable"},
 
     [OPT_INTERP] = {"--interp", "NAME", GROUP_INTERPOLATION, VALUE_CHOICE, .names = VW_ENUM_INTERP,
         .list_length = 3,

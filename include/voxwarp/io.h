@@ -359,8 +359,8 @@ typedef struct vw_transform_file {
 } vw_transform_file;
 
 /* Parses [PREFIX:]PATH[,moving=PATH][,reference=PATH][,frame=N]. Text that names an existing file,
- * with or without the prefix, is that file's name. Release the result with vw_transform_file_free,
- * which accepts NULL. */
+ * with or without the prefix, is that file's name. After a prefix or a key, ~/ is $HOME. Release
+ * the result with vw_transform_file_free, which accepts NULL. */
 VW_API vw_status vw_transform_file_parse(const char *text, vw_transform_file **file, vw_error *err);
 VW_API void vw_transform_file_free(vw_transform_file *file);
 

@@ -135,6 +135,14 @@ def test_an_absolute_path_after_a_prefix_is_no_url(result):
     assert_same(vw.resample("moving.nii", transform=text), expected)
 
 
+def test_a_tilde_that_no_shell_would_expand_is_the_home_folder(monkeypatch):
+    expected = named().matrix
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    monkeypatch.chdir("..")
+    text = "fsl:~/a.mat,moving=~/moving.nii,reference=~/reference.nii"
+    np.testing.assert_array_equal(vw.Transform.read(text).matrix, expected)
+
+
 def test_a_real_file_that_is_named_like_a_prefix_is_that_file(result):
     Path("fsl:a.mat").write_text(
         "#Insight Transform File V1.0\nTransform: TranslationTransform_double_3_3\n"
@@ -148,6 +156,8 @@ def test_a_real_file_that_is_named_like_a_prefix_is_that_file(result):
     ("text", "status", "words"),
     [
         ("a.mat", 1, "put a prefix before its name: .*fsl:"),
+        ("flirt:a.mat", 2, "there is no prefix flirt:; a matrix takes fsl:"),
+        ("fsl:a.mat,ref=other.nii", 2, "only moving=, reference= and frame= may follow"),
         ("fsl:", 2, "name must follow the prefix"),
         ("fsl:absent.mat", 1, "absent.mat: .*no such file"),
         ("fsl:a.mat,moving=absent.nii", 1, "a.mat: the moving image: absent.nii"),

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import struct
 import subprocess
 from pathlib import Path
 
@@ -34,6 +35,8 @@ JOBS = [
     "resample in.nii.gz out.nhdr --like in.mhd --rotate 0,0,10 --interp cubic --mask in.mhd",
     "resample in.mhd out.nii.gz -t warp.nii.gz --inverse affine.mat -t affine.tfm",
     "resample in.mhd out.mha --compress -t chain.h5",
+    "resample in.nii.gz out.mgz -t a.lta -t fsl:a.txt,reference=in.nii.gz",
+    "resample tagged.mgh out.mgh -t fnirt.nii",
     "resample in.mhd out.npy --frame-transforms frames.npy",
     f"resample - - {FRAMES} --scale 2",
     f"convert - out.nrrd {FRAMES}",
@@ -110,6 +113,14 @@ def inputs(tmp_path, monkeypatch):
     Path("first.txt").write_text('(Transform "File")\n(TransformFileName "affine.tfm")\n')
     Path("last.toml").write_text(ELASTIX)
     Path("listed.txt").write_text("index 1 2 1 0")
+    np.savetxt("a.txt", np.eye(4))
+    Path("a.lta").write_text("type = 1\nnxforms = 1\n1 4 4\n" + Path("a.txt").read_text())
+    fnirt = nib.Nifti1Image(np.zeros((4, 3, 2, 3), "f4"), np.eye(4))
+    fnirt.header["intent_code"] = 2006
+    fnirt.to_filename("fnirt.nii")
+    tagged = nib.MGHImage(np.ones((4, 3, 2), "u1"), np.eye(4))
+    tagged.header["te"] = 2
+    Path("tagged.mgh").write_bytes(tagged.to_bytes() + struct.pack(">iq2s", 3, 2, b"ls"))
     np.save("frames.npy", np.eye(4)[None])
     np.save("points.npy", random.random((5, 3)))
     Path("points.csv").write_text("name,x,y,z\nnose,1,1.5,0.5\nchin,2,1,1\n", "utf-16")

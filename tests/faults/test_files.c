@@ -103,7 +103,8 @@ static void for_each_output(void (*test)(output *))
             continue;
         try_output(&self, 1, test);
         self.options.compress = true;
-        try_output(&self, strstr(self.path, ".npy") ? 1 : strstr(self.path, ".nii") ? 2 : 3, test);
+        const bool has_components = !strstr(self.path, ".npy") && !strstr(self.path, ".mgz");
+        try_output(&self, !has_components ? 1 : strstr(self.path, ".nii") ? 2 : 3, test);
     }
     assert_true(formats >= 10);
 }

@@ -263,6 +263,12 @@ def test_a_warp_that_cannot_be_trusted_is_refused():
             vw.Transform.read("bad.mgz")
 
 
+def test_an_old_morph_is_refused_by_name():
+    Path("talairach.m3z").write_bytes(gzip.compress(struct.pack(">f4if", 1, 128, 128, 128, 2, 20)))
+    with pytest.raises(OSError, match="mri_warp_convert"):
+        vw.Transform.read("talairach.m3z")
+
+
 def transform_seeds(folder):
     geometry = surfa.ImageGeometry((2, 2, 2))
     for kind in range(4):

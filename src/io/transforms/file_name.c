@@ -8,7 +8,8 @@
 typedef struct parsed_file {
     vw_transform_file file;
     int64_t frame;
-    char text[]; /* a copy, cut into the paths */
+    vw_text at_home[3]; /* the paths that began with ~/, in full */
+    char text[];        /* a copy, cut into the paths */
 } parsed_file;
 
 enum { MOVING, REFERENCE, FRAME, KEYS };
@@ -58,13 +59,59 @@ static vw_status take_keys(char *path, parsed_file *parsed, vw_error *err)
     return values[FRAME] ? take_frame(values[FRAME], parsed, err) : VW_OK;
 }
 
+/* Whether a file has the name that `path` starts with, up to one of its commas. */
+static bool starts_with_file(char *path)
+{
+    bool found = false;
+    for (char *comma = path; !found && (comma = strchr(comma, ',')); *comma++ = ',') {
+        *comma = '\0';
+        found = exists(path);
+    }
+    return found;
+}
+
+/* Tells a slip in the prefix or in a key from a missing file. */
+static vw_status check_spelling(char *path, bool has_prefix, vw_error *err)
+{
+    if (exists(path))
+        return VW_OK;
+    const int length = (int)strcspn(path, ":/");
+    if (!has_prefix && path[length] == ':' && exists(path + length + 1))
+        return vw_fail(err, VW_EINVAL, "there is no prefix %.*s:; a matrix takes %s", length, path,
+                       vw_list_prefixes(false).text);
+    if (starts_with_file(path))
+        return vw_fail(
+            err, VW_EINVAL,
+            "only moving=, reference= and frame= may follow the name, each after a comma "
+            "and no space");
+    return VW_OK;
+}
+
+/* A shell expands ~ only at the start of a word, and so not after a prefix or a key. */
+static vw_status expand_home(const char **path, vw_text *full, vw_error *err)
+{
+    const char *home = getenv("HOME");
+    if (!*path || strncmp(*path, "~/", 2) != 0 || !home || exists(*path))
+        return VW_OK;
+    vw_text_print(full, "%s%s", home, *path + 1);
+    *path = full->bytes;
+    return full->out_of_memory ? vw_fail_memory(err) : VW_OK;
+}
+
 static vw_status take_apart(parsed_file *parsed, vw_error *err)
 {
     char *text = parsed->text;
     const size_t length = strcspn(text, ":");
     if (text[length] && !exists(text))
         parsed->file.format = vw_transform_prefix_named(text, length);
-    return take_keys(parsed->file.format ? text + length + 1 : text, parsed, err);
+    vw_transform_file *file = &parsed->file;
+    char *path = file->format ? text + length + 1 : text;
+    VW_TRY(take_keys(path, parsed, err));
+    VW_TRY(check_spelling(path, file->format != NULL, err));
+    if (file->format)
+        VW_TRY(expand_home(&file->path, &parsed->at_home[0], err));
+    VW_TRY(expand_home(&file->moving.path, &parsed->at_home[1], err));
+    return expand_home(&file->reference.path, &parsed->at_home[2], err);
 }
 
 vw_status vw_transform_file_parse(const char *text, vw_transform_file **file, vw_error *err)
@@ -82,11 +129,14 @@ vw_status vw_transform_file_parse(const char *text, vw_transform_file **file, vw
     if (status == VW_OK)
         *file = &parsed->file;
     else
-        free(parsed);
+        vw_transform_file_free(&parsed->file);
     return vw_name_file("", text, status, err);
 }
 
 void vw_transform_file_free(vw_transform_file *file)
 {
-    free(file);
+    parsed_file *parsed = (parsed_file *)file;
+    for (int i = 0; parsed && i < VW_COUNT(parsed->at_home); i++)
+        free(parsed->at_home[i].bytes);
+    free(parsed);
 }

@@ -108,8 +108,11 @@ static vw_status refuse_by_name(const char *head, int64_t count, vw_error *err)
     return VW_OK;
 }
 
-static vw_status refuse_unknown(const char *head, int64_t count, vw_error *err)
+static vw_status refuse_unknown(const char *path, const char *head, int64_t count, vw_error *err)
 {
+    if (vw_path_ends_with(path, ".m3z")) /* its content has no mark */
+        return vw_refuse_transform("a morph of FreeSurfer's",
+                                   "make an ITK field of it with mri_warp_convert --outlps", err);
     if (vw_is_text_matrix(head, count))
         return vw_fail(err, VW_EFORMAT,
                        "a bare matrix does not say whose it is; put a prefix before its name: %s",
@@ -179,7 +182,7 @@ static vw_status format_of_content(vw_transform_reading *reading, const char *he
     if (prefix)
         return format_of_prefix(prefix, is_image, format, err);
     *format = &vw_transform_format_image;
-    return is_image ? VW_OK : refuse_unknown(head, count, err);
+    return is_image ? VW_OK : refuse_unknown(reading->path, head, count, err);
 }
 
 static vw_status format_of_file(const char *path, vw_transform_reading *reading,
