@@ -5,10 +5,12 @@ The warp follows an affine map, as in a registration. ANTs has no program that i
 
 import functools
 import itertools
+import os
 import random
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -112,9 +114,13 @@ def simpleitk(row: Row, case: Registration) -> Contender:
 
 
 def file_job(folder: Path, *lines: list[Any]) -> Contender:
+    environment = os.environ | {"PYTHONPATH": str(Path(vw.__file__).absolute().parents[1])}
+
     def run() -> Path:
         for words in lines:
-            subprocess.run(words, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(
+                words, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL
+            )
         return folder / "out.nii"
 
     return Contender(run, lambda path: vw.read(path).array)
@@ -128,7 +134,7 @@ def our_command(row: Row, folder: Path, device: str) -> Contender:
     verb = "jacobian" if row.job == "jacobian" else "compose"
     chain = "--inverse {}" if row.job == "inverse" else "-t {} -t affine.mat"
     words = f"{verb} out.nii --like grid.nii {chain.format(file_of(row))} --device {device}"
-    return file_job(folder, [Path(vw.__file__).with_name("voxwarp"), *words.split()])
+    return file_job(folder, [sys.executable, "-m", "voxwarp", *words.split()])
 
 
 def ants(row: Row, folder: Path) -> Contender:
@@ -147,7 +153,7 @@ def inner(values: np.ndarray) -> np.ndarray:
 def beside(
     row: Row, ours: Contender, name: str, peer: Callable[[], Contender] | None, budget: float
 ) -> tuple[float, float | None]:
-    """Our seconds and the peer's. Its differences of neighbours only approach a derivative."""
+    """Our seconds and the peer's. A peer differentiates and inverts only a warp's samples."""
     expected = inner(ours.to_numpy(ours.run()))
     seconds = median_seconds(ours.run, budget)
     if not peer:
@@ -155,7 +161,7 @@ def beside(
     tool = peer()
     first, result = timed(tool.run)
     error = np.abs(inner(tool.to_numpy(result)) - expected).max()
-    if not error <= {"compose": 1e-3, "jacobian": 0.05, "inverse": 2 * INVERSE_TOLERANCE}[row.job]:
+    if not error <= (1e-3 if row.job == "compose" else 0.05):
         raise SystemExit(f"{row.title}: {name} disagrees by {error:.3g}")
     return seconds, first if first > 3 * budget else median_seconds(tool.run, budget)
 
