@@ -424,9 +424,10 @@ VW_API vw_status vw_points_write(const char *path, const vw_points *points, cons
                                  const char *const *names, vw_error *err);
 
 /* Writes the points at new `places`, which are LPS world points laid out as vw_points_coordinates
- * has them. The name ends in .csv, .txt, .tsv, .npy, .fcsv or .json, and NULL is CSV on standard
- * output. A file of the points' own kind keeps their space and all else, but for Slicer's
- * orientations and measurements, which would be wrong. `warn` may be NULL. */
+ * has them. The name ends in .csv, .txt, .tsv, .npy, .fcsv or .json. Without an extension it gets
+ * CSV, and NULL is CSV on standard output. A file of the points' own kind keeps their space and all
+ * else, but for Slicer's orientations and measurements, which would be wrong. `warn` may be NULL.
+ */
 VW_API vw_status vw_points_write_moved(const char *path, const vw_points *points,
                                        const double *places, vw_warning_fn warn, void *warn_context,
                                        vw_error *err);

@@ -102,6 +102,11 @@ def test_tables_and_lists(move, scan, text, target, flags, expected):
     assert move(text, "in.txt", target, f"{MOVE} {flags}") == expected
 
 
+@pytest.mark.parametrize("target", ["-", "/dev/stdout"])
+def test_points_go_through_pipes(voxwarp, target):
+    assert voxwarp("points", "-", target, *MOVE.split(), input="1 1 1").stdout == "3,4,5\n"
+
+
 def test_the_transforms_tell_the_dimensions(move, study):
     found = move("x,y,z\n1,2,7\n", "in.csv", "out.csv", "-t plane.mat").split()[1].split(",")
     expected = sitk.ReadTransform("plane.mat").TransformPoint((1, 2))

@@ -249,7 +249,7 @@ static vw_status write_as_named(writing *job, const char *path, const vw_points 
     const bool is_fcsv = moved->layout.is_fcsv;
     const bool is_world_table = moved->layout.body && !is_fcsv && !moved->markups.bytes &&
                                 original->layout.space != VW_SPACE_INDEX;
-    if (!path || vw_path_ends_with(path, ".csv"))
+    if (!path || !strchr(vw_path_name(path), '.') || vw_path_ends_with(path, ".csv"))
         return vw_points_write_csv(path, moved, NULL, NULL, err);
     if (vw_path_ends_with(path, ".json")) {
         VW_TRY(print_markups(job, err));
