@@ -86,6 +86,22 @@ def test_the_command(voxwarp, tmp_path, fast_device, job, name, tolerance, cap):
     assert_agrees(vw.read(tmp_path / "out.nrrd").array, job, name, tolerance)
 
 
+@pytest.mark.parametrize("job", ["compose", "jacobian"])
+def test_landmarks(tmp_path, fast_device, job):
+    random = np.random.default_rng(3)
+    sources = random.uniform(-20, 20, 27)
+    rows = [" ".join(map(str, each)) for each in (sources, sources + random.uniform(-1, 1, 27))]
+    (tmp_path / "a.tfm").write_text(
+        "#Insight Transform File V1.0\nTransform: ThinPlateSplineKernelTransform_double_3_3\n"
+        f"Parameters: {rows[0]}\nFixedParameters: {rows[1]}\n"
+    )
+    found, wanted = (
+        getattr(vw, job)(tmp_path / "a.tfm", GRID, device=device).array
+        for device in (fast_device, "reference")
+    )
+    assert_allclose(found, wanted, rtol=0, atol=TOLERANCE)
+
+
 def test_points(voxwarp, tmp_path, fast_device):
     points = np.random.default_rng(2).uniform(-12, 12, (500, 3))
     np.save(tmp_path / "in.npy", points)

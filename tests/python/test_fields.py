@@ -83,7 +83,44 @@ def inverse_of_a_file(folder):
     return vw.Transform.read(folder / "field.nrrd").inverse()
 
 
-CHAINS = {"inverse": lambda folder: warp().inverse(), "inverse of a file": inverse_of_a_file}
+def landmarks(folder):
+    path = folder / "landmarks.tfm"
+    path.write_text(
+        "#Insight Transform File V1.0\nTransform: ThinPlateSplineKernelTransform_double_2_2\n"
+        "Parameters: 0 0 15 0 0 20 15 20 7 9\nFixedParameters: 0 0 15 1 0 20 14 20 8 8\n"
+    )
+    return vw.Transform.read(path)
+
+
+def elastix_sum(folder):
+    """A field, which is added to a turn."""
+    vw.write(folder / "field.mha", smooth_field())
+    both = "(FixedImageDimension 2)\n(MovingImageDimension 2)\n(Size 10 9)\n"
+    (folder / "turn.txt").write_text(
+        f'{both}(Transform "EulerTransform")\n(NumberOfParameters 3)\n'
+        "(TransformParameters 0.1 1 0)\n(CenterOfRotationPoint 6 9)\n"
+    )
+    (folder / "sum.txt").write_text(
+        f'{both}(Transform "DeformationFieldTransform")\n(NumberOfParameters 0)\n'
+        f'(DeformationFieldFileName "{folder}/field.mha")\n(DeformationFieldInterpolationOrder 1)\n'
+        f'(InitialTransformParameterFileName "{folder}/turn.txt")\n(HowToCombineTransforms "Add")\n'
+    )
+    return vw.Transform.read(folder / "sum.txt")
+
+
+CHAINS = {
+    "inverse": lambda folder: warp().inverse(),
+    "inverse of a file": inverse_of_a_file,
+    "landmarks": landmarks,
+    "inverse of landmarks": lambda folder: landmarks(folder).inverse(),
+    "sum": elastix_sum,
+}
+
+
+def test_the_grid_is_by_default_that_of_the_file(tmp_path):
+    chain = pickle.loads(pickle.dumps(elastix_sum(tmp_path)))
+    field, points = vw.compose(chain), np.moveaxis(np.indices((9, 10))[::-1], 0, -1)
+    assert_allclose(points + field.array, chain(points), rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", CHAINS)
@@ -92,10 +129,10 @@ def test_pickles_and_dask(name, tmp_path):
     assert_array_equal(pickle.loads(pickle.dumps(chain))(POINTS), chain(POINTS))
     lazy = vw.Image(da.from_array(GRID.array, 4), GRID.spacing, GRID.origin, unit="mm")
     first, again, other = (
-        vw.resample(lazy, transform=each).array for each in (chain, chain, warp())
+        vw.resample(lazy, like=GRID, transform=each).array for each in (chain, chain, warp())
     )
     assert tokenize(first) == tokenize(again) != tokenize(other)
-    expected = vw.resample(GRID, transform=chain).array
+    expected = vw.resample(GRID, like=GRID, transform=chain).array
     assert np.count_nonzero(expected) > 40
     assert_allclose(pickle.loads(pickle.dumps(first)).compute(), expected, rtol=0, atol=1e-5)
 
