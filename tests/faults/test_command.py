@@ -61,8 +61,8 @@ JOBS = [
     "compose out.tfm -t affine.mat",
     "jacobian out.nrrd --like in.mhd -t affine.tfm",
     "points points.csv out.mrk.json -t affine.tfm",
-    "points points.mrk.json out.mrk.json --translate 1",
-    "preview in.mhd out.png --overlay labels.nrrd -t affine.tfm",
+    "points points.mrk.json out.json --translate 1",
+    "preview strip.nrrd out.png --overlay strip.nrrd --labels",
     "info in.nii.gz --json",
     "ants -d 3 -i in.mhd -r in.mhd -o out.nii -t [affine.mat,1] -n BSpline[3]",
     "ants -d 3 -r in.mhd -o [out.nii,1] -t warp.nii.gz",
@@ -92,6 +92,7 @@ def inputs(tmp_path, monkeypatch):
     for name, value in ("Name", "aorta"), ("LabelValue", "1"), ("Extent", "0 3 0 2 0 1"):
         labels[f"Segment0_{name}"] = value
     sitk.WriteImage(labels, "labels.nrrd")
+    sitk.WriteImage(sitk.Image([128, 2], sitk.sitkUInt8) + 1, "strip.nrrd")
     named = sitk.Image([4, 3], sitk.sitkInt64)
     named["channel0_name"] = "DAPI"
     sitk.WriteImage(named, "named.nrrd")
