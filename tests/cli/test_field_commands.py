@@ -64,7 +64,7 @@ def test_a_plane_and_the_flags_for_the_grid(command, study):
 
 
 @both_hands
-@pytest.mark.parametrize("run", RUNS)
+@pytest.mark.parametrize("run", RUNS[:2])  # PoCL compiles this one slowly, and `check` covers it
 def test_the_determinant_is_that_of_itks_mapping(command, hand, run):
     grid, chain = write_chain(hand)
     step, points = 1e-6 * np.eye(3), points_of(grid)[..., None, :]

@@ -17,6 +17,14 @@ TOLERANCE = 1e-4  # of a length and of a determinant
 INVERSE_TOLERANCE = 0.01 * SPACING.min()
 
 
+@pytest.fixture
+def fast_device(fast_device):
+    """PoCL takes too long to compile all these, and the command's tests hold it to ITK."""
+    if fast_device == "opencl" and not any(d.is_gpu for d in vw.devices() if "opencl" in d.id):
+        pytest.skip("this machine has no opencl GPU")
+    return fast_device
+
+
 def about_zero(array, spacing, direction=None):
     direction = np.eye(3) if direction is None else direction
     origin = -direction @ (spacing * (np.array(array.shape[2::-1]) - 1) / 2)
