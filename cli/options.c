@@ -298,7 +298,8 @@ const option option_table[OPTION_COUNT] = {
     [OPT_ELASTIX_IN] = {"-in", "FILE", GROUP_ELASTIX, VALUE_FILE,
         .help = "The image to resample into result"},
     [OPT_ELASTIX_DEF] = {"-def", "all|FILE", GROUP_ELASTIX, VALUE_FILE,
-        .help = "Write deformationField, or map a list of points into outputpoints.txt"},
+        .help = "Write deformationField, or map a list of points or a .vtk mesh into "
+                "outputpoints"},
     [OPT_ELASTIX_IPP] = {"-ipp", "FILE", GROUP_ELASTIX, VALUE_FILE,
         .help = "The old name of -def"},
     [OPT_ELASTIX_JAC] = {"-jac", "WHERE", GROUP_ELASTIX, VALUE_CHOICE, .choices = only_all,

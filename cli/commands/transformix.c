@@ -1,5 +1,6 @@
 /* voxwarp transformix: the command lines of elastix's transformix, with its files and results. */
 #include "commands/command.h"
+#include "memory_budget.h"
 #include "messages.h"
 #include "transformix/outputs.h"
 
@@ -33,12 +34,6 @@ static vw_status check_flags(const arguments *args, vw_error *err)
     }
     if (arg_find(args, OPT_ELASTIX_DEF) && arg_find(args, OPT_ELASTIX_IPP))
         return fail(err, VW_EINVAL, "-ipp is the old name of -def; give only one");
-    const char *extension = points ? strrchr(points, '.') : NULL;
-    if (extension && strcasecmp(extension, ".vtk") == 0)
-        return fail(err, VW_EINVAL,
-                    "%s: VTK meshes are not supported; list the points as text, or use elastix's "
-                    "own transformix",
-                    points);
     struct stat status;
     if (stat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
         return fail(err, VW_EIO, "%s: there is no such folder; make it first", folder);
@@ -81,6 +76,17 @@ static vw_status write_field(transformix_run *state, const char *name, vw_field_
     return log_output(state, transformix_write_field(&state->args, &state->work, quantity, err));
 }
 
+static vw_status write_points(transformix_run *state, const char *path, vw_error *err)
+{
+    const char *extension = strrchr(path, '.');
+    const bool is_mesh = extension && strcasecmp(extension, ".vtk") == 0;
+    const vw_run_options run = run_options_from_flags(&state->args);
+    TRY(name_output(state, "outputpoints", is_mesh ? "vtk" : "txt", err));
+    return log_output(
+        state, is_mesh ? vw_mesh_transform(path, state->output, state->work.transform, &run, err)
+                       : transformix_write_points(&state->args, &state->work, path, err));
+}
+
 static vw_status write_mappings(transformix_run *state, vw_error *err)
 {
     const arguments *args = &state->args;
@@ -95,8 +101,7 @@ static vw_status write_mappings(transformix_run *state, vw_error *err)
     if (maps_all) {
         TRY(write_field(state, "deformationField", VW_DISPLACEMENT, err));
     } else if (points) {
-        TRY(name_output(state, "outputpoints", "txt", err));
-        TRY(log_output(state, transformix_write_points(args, &state->work, points, err)));
+        TRY(write_points(state, points, err));
     }
     if (arg_find(args, OPT_ELASTIX_JAC))
         TRY(write_field(state, "spatialJacobian", VW_JACOBIAN_DETERMINANT, err));

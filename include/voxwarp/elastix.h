@@ -43,6 +43,13 @@ VW_API vw_status vw_elastix_describe(const vw_elastix *elastix, vw_elastix_resul
 VW_API vw_status vw_elastix_transform(const vw_elastix *elastix, int64_t frame,
                                       vw_transform **transform, vw_error *err);
 
+/* Copies POLYDATA in VTK's legacy format, of up to 1 GiB, with its points taken through a 3D
+ * transform. Normals and all other data stay as they are. After a failure an existing output is as
+ * it was. */
+VW_API vw_status vw_mesh_transform(const char *input, const char *output,
+                                   const vw_transform *transform, const vw_run_options *run,
+                                   vw_error *err);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,6 +1,7 @@
 #include "harness.h"
 
 #include <voxwarp/diffusion.h>
+#include <voxwarp/elastix.h>
 
 #include <dirent.h>
 #include <stdio.h>
@@ -125,6 +126,20 @@ void fuzz_image(const char *path, const uint8_t *data, size_t size, const char *
     vw_reader_close(reader);
 }
 
+static void read_as_transformix(void)
+{
+    vw_elastix *elastix;
+    vw_elastix_result result = {.struct_size = sizeof result};
+    vw_transform *transform;
+    vw_error err;
+    if (fuzz_succeeded(vw_elastix_read("in", NULL, &elastix, &err), "in", &err) &&
+        fuzz_succeeded(vw_elastix_describe(elastix, &result, &err), "in", &err) &&
+        fuzz_succeeded(vw_elastix_transform(elastix, result.info.frames - 1, &transform, &err),
+                       "in", &err))
+        vw_transform_free(transform);
+    vw_elastix_free(elastix);
+}
+
 /* Under each prefix of a bare file, between two images of opposite hands. */
 void fuzz_transform(const uint8_t *data, size_t size)
 {
@@ -133,6 +148,7 @@ void fuzz_transform(const uint8_t *data, size_t size)
                            1};
     const vw_grid output = vw_grid_of_size(3, (int64_t[]){4, 4, 4});
     fuzz_save("in", data, size);
+    read_as_transformix();
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
         const vw_transform_file file = {sizeof file, "in", prefixes[i], .input.grid = &input,
                                         .output.grid = &output};

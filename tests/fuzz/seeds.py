@@ -21,6 +21,7 @@ import header_forms
 import markups
 import probes
 import rich_headers as rich
+from elastix_files import mesh
 from test_point_files import SAVED
 from test_transform_classes import LINEAR
 
@@ -142,6 +143,7 @@ def table(folder):
     yield markups.document(markups.markup(points), markups.markup(points, "RAS")).encode()
     yield markups.fcsv(points, "RAS", "30,1,0,0").encode()
     yield from (b"point\n2\n1 2 3\n4 5 6\n", b"2 1 2\t3 4")
+    yield from (mesh(points, "ASCII"), mesh(points, "BINARY"), mesh(points, "BINARY", "double"))
 
 
 def url(folder):

@@ -1,6 +1,8 @@
 /* Points in every kind of file, and tables of an axis's nodes. */
 #include "harness.h"
 
+#include <voxwarp/elastix.h>
+
 static void write_points(vw_points *points)
 {
     static const char *const names[] = {"value", "dx", "dy"};
@@ -26,11 +28,22 @@ static void read_points(int ndim)
         write_points(points);
 }
 
+static void move_mesh(void)
+{
+    vw_transform *identity;
+    vw_error err;
+    require(vw_transform_create(3, &identity, NULL) == VW_OK);
+    if (fuzz_succeeded(vw_mesh_transform("in", "out.vtk", identity, NULL, &err), "in", &err))
+        require(vw_mesh_transform("out.vtk", "again.vtk", identity, NULL, NULL) == VW_OK);
+    vw_transform_free(identity);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     fuzz_save("in", data, size);
     for (int ndim = 1; ndim <= 3; ndim++)
         read_points(ndim);
+    move_mesh();
     vw_image nodes;
     vw_error err;
     if (fuzz_succeeded(vw_axis_read("in", VW_Y, NULL, &nodes, &err), "in", &err))

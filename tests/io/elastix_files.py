@@ -158,6 +158,24 @@ def save_points(path, points, word="point"):
     return path
 
 
+def mesh(points, encoding, kind="float"):
+    """One polygon through all the points, in VTK's legacy format."""
+
+    def block(values, dtype):
+        values = np.ravel(values).astype(dtype)
+        text = " ".join(map(repr, values.tolist())).encode()
+        return (values.tobytes() if encoding == "BINARY" else text) + b"\n"
+
+    count = len(points)
+    return (
+        f"# vtk DataFile Version 3.0\nPOINTS of mine\n{encoding}\nDATASET POLYDATA\n".encode()
+        + f"POINTS {count} {kind}\n".encode()
+        + block(points, ">f4" if kind == "float" else ">f8")
+        + f"POLYGONS 1 {count + 1}\n".encode()
+        + block([count, *range(count)], ">i4")
+    )
+
+
 def read_points(path, column="OutputPoint"):
     rows = re.findall(rf"; {column} = \[ ([^]]*)\]", Path(path).read_text())
     return np.array([row.split() for row in rows], float)

@@ -313,8 +313,8 @@ def test_a_cycle_is_an_error(probe):
     save("a.txt", shift_by(1, "b.txt"))
     save("b.txt", shift_by(1, "link.txt"))
     os.symlink("a.txt", "link.txt")
-    probe.run("points", "a.txt", 3, status=probes.REFUSED, warns="b.txt: Initial")
-    probe.run("points", "a.txt", 3, status=probes.REFUSED, warns="cycle")
+    said = probe.refusal("a.txt")
+    assert said.startswith("a.txt: b.txt: Initial") and "cycle" in said
 
 
 def test_a_tree_that_doubles_is_cut_short(probe):
@@ -322,7 +322,7 @@ def test_a_tree_that_doubles_is_cut_short(probe):
     for level in range(40):
         keys = common(3, "WeightedCombinationTransform", [0.5, 0.5])
         save(f"{level + 1}.txt", keys | {"SubTransforms": [f"{level}.txt"] * 2})
-    probe.run("points", "40.txt", 3, status=probes.REFUSED, warns="more than 200 parameter files")
+    assert "more than 200 parameter files" in probe.refusal("40.txt")
 
 
 def test_another_kind_of_file_is_not_quoted(probe):
@@ -330,7 +330,7 @@ def test_another_kind_of_file_is_not_quoted(probe):
     os.mkfifo("pipe")
     save("a.txt", shift_by(1, "private"))
     said = probe.run("points", "a.txt", 3, status=probes.REFUSED).stderr
-    assert said == b"private: this is no parameter file of elastix\n"
+    assert said == b"a.txt: private: this is no parameter file of elastix\n"
     assert "no other file" in probe.refusal(save("a.txt", shift_by(1, "pipe")))
     keys = common(3, "File", []) | {"TransformFileName": "a.txt"}
     assert "no transform file of ITK" in probe.refusal(save("a.txt", keys))
@@ -417,6 +417,13 @@ def test_a_picture_is_no_field(probe):
     keys = field(3)
     sitk.WriteImage(noise((3, 3, 3), (1, 1, 1), direction(3), 0, 9, "u1", [3]), "field.mha")
     assert "no field of floats" in probe.refusal(save("last.txt", keys))
+
+
+def test_a_stack_of_matrices_ends_far_away(probe):
+    mapped = probe.points(
+        save("last.txt", stack("Euler", 3)), np.array([[90.0, 0, 0], [160, 0, 0]])
+    )
+    assert np.isfinite(mapped[0]).all() and np.isnan(mapped[1, :2]).all()
 
 
 def transform_seeds(folder):

@@ -14,6 +14,7 @@ from elastix_files import (
     direction,
     field,
     linear,
+    mesh,
     noise,
     read_points,
     run_real,
@@ -236,6 +237,56 @@ def test_points(both, ndim, word):
     assert ours.read_text().splitlines()[0] == real.read_text().splitlines()[0]
 
 
+def points_of_mesh(path, count):
+    data = Path(path).read_bytes().split(f"POINTS {count} double\n".encode())[1]
+    if b"BINARY" in Path(path).read_bytes()[:80]:
+        return np.frombuffer(data, ">f8", 3 * count)
+    return np.array(data.split()[: 3 * count], float)
+
+
+@pytest.mark.parametrize("kind", ["float", "double"])
+@pytest.mark.parametrize("encoding", ["ASCII", "BINARY"])
+def test_a_mesh(both, encoding, kind):
+    content = mesh(np.round(probes.scattered(3) * 64) / 64, encoding, kind)
+    Path("mesh.vtk").write_bytes(content.replace(b"POINTS of", b"title of"))
+    both("-def", "mesh.vtk", "-tp", save("last.txt", rigid_and_spline()))
+    ours, real = (points_of_mesh(f"{each}/outputpoints.vtk", 300) for each in ("ours", "real"))
+    np.testing.assert_allclose(ours, real, rtol=0, atol=1e-9)
+    assert Path("ours/outputpoints.vtk").read_bytes().endswith(content[content.index(b"\nPOLYG") :])
+
+
+MESH = mesh(np.eye(3), "ASCII")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_mesh_from_windows(transformix, encoding):
+    Path("mesh.VTK").write_text(MESH.decode(), encoding, newline="\r\n")
+    keys = linear("Translation", 3)
+    transformix("-def", "mesh.VTK", "-tp", save("last.txt", keys))
+    expected = np.eye(3) + keys["TransformParameters"]
+    np.testing.assert_allclose(points_of_mesh("ours/outputpoints.vtk", 3), expected.ravel())
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (b"<VTKFile>", "legacy format"),
+        (MESH.replace(b"POLYDATA", b"STRUCTURED_GRID"), "no POLYDATA"),
+        (MESH[: MESH.index(b"POINTS 3")], "no POINTS"),
+        (MESH.replace(b"POINTS 3", b"POINTS 4"), "point 3 is missing"),
+        (MESH.replace(b"POINTS 3", b"POINTS 2"), "more POINTS than their count"),
+        (MESH.replace(b"POINTS 3", b"POINTS 4000000000"), "count of POINTS"),
+        (MESH.replace(b"float", b"int"), "neither float nor double"),
+        (mesh(np.eye(3), "BINARY")[:-35], "point 2 is missing"),
+    ],
+    ids=range(8),
+)
+def test_a_damaged_mesh(transformix, content, said):
+    Path("mesh.vtk").write_bytes(content)
+    line = transformix("-def", "mesh.vtk", "-tp", save("a.txt", spline(3)), status=1).stderr
+    assert line.startswith("voxwarp: mesh.vtk: ") and said in line
+
+
 @pytest.mark.parametrize("warp", [rigid_and_spline, lambda: field(3, order=1)])
 def test_without_direction_cosines(both, voxwarp, warp):
     keys = warp() | {"UseDirectionCosines": False, "Index": [1, 0, -1]}
@@ -396,7 +447,7 @@ def test_a_field_stays_in_its_file_under_a_cap(transformix):
     [
         ("", {}, 2, "nothing to do"),
         ("-jac yes", {}, 2, "all"),
-        ("-def mesh.vtk", {}, 2, "VTK meshes"),
+        ("-def mesh.vtk", linear("Euler", 2), 2, "a mesh takes a 3D transform"),
         ("-def all -ipp all", {}, 2, "only one"),
         ("-def all -tp other.txt", {}, 2, "-tp is given twice"),
         ("-def all -foo 1", {}, 2, "unknown flag"),

@@ -462,3 +462,17 @@ vw_status vw_atomic_commit_pair(vw_atomic_file *data, vw_atomic_file *header,
     vw_pair_lock_release(&lock);
     return status;
 }
+
+vw_status vw_atomic_write_text(const char *path, const vw_text *text, vw_error *err)
+{
+    if (text->out_of_memory)
+        return vw_fail_memory(err);
+    vw_atomic_file *file;
+    vw_status status = vw_atomic_open(path, &file, err);
+    if (status == VW_OK)
+        status = vw_atomic_write(file, 0, text->bytes, (int64_t)text->length, err);
+    if (status == VW_OK)
+        status = vw_atomic_commit(file, err);
+    vw_atomic_close(file);
+    return status;
+}

@@ -45,6 +45,9 @@ vw_status vw_atomic_read(vw_atomic_file *file, int64_t offset, void *bytes, int6
 /* Puts a file in place. If it replaces another, it is flushed to the disk first. */
 vw_status vw_atomic_commit(vw_atomic_file *file, vw_error *err);
 
+/* Opens, writes and commits a whole file, unless memory ran out while its text was made. */
+vw_status vw_atomic_write_text(const char *path, const vw_text *text, vw_error *err);
+
 /* A check that runs just before a pair is committed, when no other run can be changing the pair. */
 typedef struct vw_pair_check {
     vw_status (*passes)(const void *context, vw_error *err);

@@ -228,20 +228,6 @@ static vw_status write_array(const char *path, vw_points *moved, vw_error *err)
 
 /* ---- Choosing the kind ----------------------------------------------------------------------- */
 
-static vw_status write_text(const char *path, const vw_text *text, vw_error *err)
-{
-    if (text->out_of_memory)
-        return vw_fail_memory(err);
-    vw_atomic_file *file;
-    vw_status status = vw_atomic_open(path, &file, err);
-    if (status == VW_OK)
-        status = vw_atomic_write(file, 0, text->bytes, (int64_t)text->length, err);
-    if (status == VW_OK)
-        status = vw_atomic_commit(file, err);
-    vw_atomic_close(file);
-    return status;
-}
-
 static vw_status write_as_named(writing *job, const char *path, const vw_points *original,
                                 vw_error *err)
 {
@@ -255,18 +241,18 @@ static vw_status write_as_named(writing *job, const char *path, const vw_points 
         VW_TRY(print_markups(job, err));
     } else if (vw_path_ends_with(path, ".fcsv")) {
         if (is_fcsv)
-            return write_text(path, &moved->text, err);
+            return vw_atomic_write_text(path, &moved->text, err);
         VW_TRY(print_fcsv(job, err));
     } else if (is_world_table &&
                (vw_path_ends_with(path, ".txt") || vw_path_ends_with(path, ".tsv"))) {
-        return write_text(path, &moved->text, err);
+        return vw_atomic_write_text(path, &moved->text, err);
     } else if (vw_path_ends_with(path, ".txt")) {
         print_elastix_list(moved, &job->file);
     } else {
         return vw_fail(err, VW_EINVAL,
                        "give a name that ends in .csv, .txt, .npy, .fcsv or .mrk.json");
     }
-    return write_text(path, &job->file, err);
+    return vw_atomic_write_text(path, &job->file, err);
 }
 
 vw_status vw_points_write_moved(const char *path, const vw_points *points, const double *places,

@@ -253,15 +253,9 @@ vw_status vw_transform_write(const char *path, const vw_transform *transform, vw
     if (!path || !transform)
         return vw_fail(err, VW_EINVAL, "the path or the transform is NULL");
     vw_text bytes = {0};
-    vw_atomic_file *file = NULL;
     vw_status status = print_linear(path, transform, &bytes, err);
     if (status == VW_OK)
-        status = vw_atomic_open(path, &file, err);
-    if (status == VW_OK)
-        status = vw_atomic_write(file, 0, bytes.bytes, (int64_t)bytes.length, err);
-    if (status == VW_OK)
-        status = vw_atomic_commit(file, err);
-    vw_atomic_close(file);
+        status = vw_atomic_write_text(path, &bytes, err);
     free(bytes.bytes);
     return vw_name_file("", path, status, err);
 }

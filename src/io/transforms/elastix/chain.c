@@ -218,10 +218,9 @@ static vw_status append_member(const vw_elastix_member *member, vw_transform *tr
 
 /* ---- Chains and sums ------------------------------------------------------------------------- */
 
-/* What the library calls a wrong argument is here the file's content. */
 static vw_status blame(const vw_elastix_member *member, vw_status status, vw_error *err)
 {
-    return vw_name_file("", member->file->path, status == VW_EINVAL ? VW_EFORMAT : status, err);
+    return vw_elastix_blame(member->elastix, member->file->path, status, err);
 }
 
 /* These make a new transform, which is to be released after a failure too. */
@@ -246,7 +245,7 @@ static vw_status make_own(const vw_elastix_member *member, vw_transform **made, 
     VW_TRY(blame(member, vw_transform_create(member->ndim, made, err), err));
     if (!file->members)
         return blame(member, append_member(member, *made, err), err);
-    double divisor;
+    double divisor = 1;
     vw_status status = blame(member, find_divisor(file, &divisor, err), err);
     for (int i = 0; i < file->member_count && status == VW_OK; i++) {
         vw_elastix_member term = *member;

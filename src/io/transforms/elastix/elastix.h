@@ -56,6 +56,11 @@ vw_status vw_elastix_read_stream(const char *path, vw_stream *stream,
                                  const vw_read_options *options, vw_elastix **elastix,
                                  vw_error *err);
 
+/* If `status` is a failure of the file at `path`, starts its message with the name that the caller
+ * gave, and then that file's if it is another. */
+vw_status vw_elastix_blame(const vw_elastix *elastix, const char *path, vw_status status,
+                           vw_error *err);
+
 /* Finds the file that a key names. Release `path` with free, after a failure too. */
 vw_status vw_elastix_find(const vw_elastix *elastix, const vw_elastix_file *file, const char *key,
                           char **path, vw_error *err);

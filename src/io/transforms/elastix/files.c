@@ -281,8 +281,9 @@ static vw_status read_named(loader *load, const vw_elastix_file *from, const cha
         ++load->files < MOST_FILES
             ? find_file(&load->elastix->options, from->path, key, name, line, &path, err)
             : vw_fail(err, VW_EFORMAT, "the chain has more than %d parameter files", MOST_FILES);
-    if (vw_name_file("", from->path, status, err) == VW_OK)
-        status = vw_name_file("", path, open_parameter_file(path, &stream, err), err);
+    if (vw_elastix_blame(load->elastix, from->path, status, err) == VW_OK)
+        status =
+            vw_elastix_blame(load->elastix, path, open_parameter_file(path, &stream, err), err);
     if (status == VW_OK)
         status = read_tree(load, path, stream, line, made, err);
     vw_stream_close(stream);
@@ -296,7 +297,8 @@ static vw_status read_initial(loader *load, vw_elastix_file *file, const lineage
     const char *key = "InitialTransformParameterFileName", *name = "";
     if (!vw_keys_count(&file->keys, key))
         key = "InitialTransformParametersFileName"; /* as it was spelt up to elastix 5.1 */
-    VW_TRY(vw_name_file("", file->path, vw_keys_word(&file->keys, key, &name, err), err));
+    VW_TRY(vw_elastix_blame(load->elastix, file->path, vw_keys_word(&file->keys, key, &name, err),
+                            err));
     if (!*name || strcmp(name, "NoInitialTransform") == 0)
         return VW_OK;
     return read_named(load, file, key, name, line, &file->initial, err);
@@ -307,11 +309,13 @@ static vw_status read_members(loader *load, vw_elastix_file *file, const lineage
 {
     static const char key[] = "SubTransforms";
     const int64_t count = vw_keys_count(&file->keys, key);
-    VW_TRY(vw_name_file("", file->path, vw_keys_require(&file->keys, key, err), err));
-    VW_TRY(vw_name_file("", file->path, vw_elastix_check_count(file, (double)count, err), err));
+    VW_TRY(
+        vw_elastix_blame(load->elastix, file->path, vw_keys_require(&file->keys, key, err), err));
+    VW_TRY(vw_elastix_blame(load->elastix, file->path,
+                            vw_elastix_check_count(file, (double)count, err), err));
     file->members = (vw_elastix_file **)calloc((size_t)count, sizeof(vw_elastix_file *));
     if (!file->members)
-        return vw_name_file("", file->path, vw_fail_memory(err), err);
+        return vw_elastix_blame(load->elastix, file->path, vw_fail_memory(err), err);
     for (const char *name = vw_keys_first(&file->keys, key); file->member_count < count;
          name = vw_next_word(name))
         VW_TRY(read_named(load, file, key, name, line, &file->members[file->member_count++], err));
@@ -323,8 +327,9 @@ static vw_status read_tree(loader *load, const char *path, vw_stream *stream, co
 {
     vw_elastix_file *file = *made = calloc(1, sizeof *file);
     if (!file || !(file->path = strdup(path)))
-        return vw_name_file("", path, vw_fail_memory(err), err);
-    VW_TRY(vw_name_file("", path, read_own(load, stream, file, err), err));
+        return vw_name_file("", parent ? load->elastix->last->path : path, vw_fail_memory(err),
+                            err);
+    VW_TRY(vw_elastix_blame(load->elastix, path, read_own(load, stream, file, err), err));
     const lineage line = {vw_stamp_of_path(path), parent};
     VW_TRY(read_initial(load, file, &line, err));
     return strcmp(file->class_name, "WeightedCombinationTransform") == 0
@@ -391,4 +396,15 @@ vw_status vw_elastix_check_count(const vw_elastix_file *file, double count, vw_e
         return VW_OK;
     return vw_fail(err, VW_EFORMAT, "this %s needs %.15g parameters, but has %" PRId64,
                    file->class_name, count, file->parameter_count);
+}
+
+vw_status vw_elastix_blame(const vw_elastix *elastix, const char *path, vw_status status,
+                           vw_error *err)
+{
+    if (status == VW_OK)
+        return VW_OK;
+    status = status == VW_EINVAL ? VW_EFORMAT : status; /* the wrong arguments came from a file */
+    if (strcmp(path, elastix->last->path) != 0)
+        vw_name_file("", path, status, err);
+    return vw_name_file("", elastix->last->path, status, err);
 }

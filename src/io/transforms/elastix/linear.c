@@ -95,7 +95,7 @@ vw_status vw_elastix_linear_rows(const vw_elastix_file *file, vw_elastix_linear 
     vw_entry entry = {.class_name = "AffineTransform",
                       .ndim = ndim,
                       .parameters = {values, VW_FLOAT64, count},
-                      .fixed = {fixed, VW_FLOAT64}};
+                      .fixed = {fixed, VW_FLOAT64, 0}};
     VW_TRY(read_fixed(file, kind, ndim, &entry.fixed, err));
     if (kind == VW_ELASTIX_TRANSLATION) {
         snprintf(entry.class_name, sizeof entry.class_name, "TranslationTransform");

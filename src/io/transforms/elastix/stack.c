@@ -147,7 +147,8 @@ static vw_status append_linear_field(const vw_elastix_member *member, vw_elastix
         }
         fill_slice(&field, z, rows);
     }
-    const vw_field_options options = {.interp = VW_LINEAR,
+    /* A B-spline of order 1 ends at its nodes, where a linear field would go on for half a cell. */
+    const vw_field_options options = {.interp = only_shifts ? VW_LINEAR : VW_BSPLINE1,
                                       .outside =
                                           only_shifts ? VW_FIELD_NEAREST : VW_FIELD_UNDEFINED,
                                       .stacked = true};
