@@ -200,13 +200,13 @@ static vw_status check_collisions(const arguments *args, const member *members, 
     const size_t settings = (size_t)args->setting_count;
     file_use *uses =
         calloc(2 * (size_t)args->operand_count + FILES_OF_SETTING * settings, sizeof *uses);
-    vw_transform_file **parsed = (vw_transform_file **)calloc(settings, sizeof *parsed);
+    vw_transform_file **parsed = calloc(settings, sizeof(vw_transform_file *));
     const vw_status status =
         uses && parsed ? compare_uses(args, members, uses, parsed, err)
                        : fail(err, VW_ENOMEM, "out of memory for the names of the outputs");
     for (size_t i = 0; parsed && i < settings; i++)
         vw_transform_file_free(parsed[i]);
-    free((void *)parsed);
+    free(parsed);
     free(uses);
     return status;
 }

@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import pickle
 import re
 import shutil
 import subprocess
@@ -253,6 +254,24 @@ def test_a_named_reference_is_aligned_with_the_field_by_its_corner(voxwarp):
     head(reference.shape, (-2, 2.25, 2.5), (30, 0, 0), (50, 50, 50), 3).to_filename("moved.nii")
     voxwarp(*RESAMPLE, "-t", "warp.nii.gz,reference=moved.nii")
     assert_resampled("out.nii", moving, expected[::-1])
+
+
+@pytest.mark.parametrize("name", ["warp.nii.gz", "coefficients.nii"])
+def test_the_inverse_of_a_warp_leads_back(voxwarp, name):
+    moving, reference = save_pair()
+    save_field("relative", 2006)
+    save_coefficients((5, 5, 5))
+    voxels = indices(reference.shape).astype("f4")
+    nib.Nifti1Image(voxels, reference.affine).to_filename("indices.nii")
+    flags = "--like", "moving.nii", "--inverse", name, "--interp", "linear", "--fill", "nan"
+    voxwarp("resample", "indices.nii", "back.nii", *flags)
+    back = nib.load("back.nii").get_fdata()
+    inside = ((back > 0) & (back < np.array(reference.shape) - 1)).all(-1)
+    forward = pickle.loads(pickle.dumps(vw.Transform.read(name, **IMAGES)))
+    points = forward(apply_affine(LPS @ reference.affine, back[inside]))
+    found = apply_affine(np.linalg.inv(LPS @ moving.affine), points)
+    assert inside.mean() > 0.3
+    np.testing.assert_allclose(found, indices(moving.shape)[inside], atol=0.01)
 
 
 def test_a_field_that_could_be_either_is_refused():
