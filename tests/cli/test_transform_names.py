@@ -61,6 +61,13 @@ def test_the_inverse_swaps_them(result):
     assert_same(vw.resample("reference.nii", transform=named().inverse()), expected)
 
 
+def test_a_format_may_keep_its_colon():
+    transform = vw.Transform.read(f"a.mat,{NAMED}", format="fsl:")
+    np.testing.assert_array_equal(transform.matrix, named().matrix)
+    with pytest.raises(ValueError, match='there is no format "flirt"'):
+        vw.Transform.read("a.mat", format="flirt")
+
+
 def test_a_name_wins(result):
     expected = vw.resample("other.nii", like="moving.nii", transform=named().matrix)
     assert_same(result("other.nii", "--like", "moving.nii", "-t", f"fsl:a.mat,{NAMED}"), expected)

@@ -1,4 +1,5 @@
 /* Reading a transform file: finding its images, and giving the result the form that is wanted. */
+#include "io/fs/path.h"
 #include "io/transforms/registry.h"
 
 #include <inttypes.h>
@@ -65,7 +66,8 @@ static vw_status prepare(const vw_transform_file *file, vw_transform_reading *re
                          vw_nifti_header *nifti, const vw_transform_format **format, vw_error *err)
 {
     if (file->format) {
-        reading->prefix = vw_transform_prefix_named(file->format, strlen(file->format));
+        const bool has_colon = vw_path_ends_with(file->format, ":"); /* as messages list it */
+        reading->prefix = vw_transform_prefix_named(file->format, strlen(file->format) - has_colon);
         if (!reading->prefix)
             return vw_fail(err, VW_EINVAL, "there is no format \"%.40s\"; a matrix takes %s",
                            file->format, vw_list_prefixes(false).text);
