@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import voxwarp as vw
 from colour import smooth_picture
+from command import VOXWARP
 from places import Place
 from timing import median_seconds, timed
 from workloads import blobs, noise, smooth_field
@@ -99,14 +100,13 @@ def look(edge: int, place: Place, budget: float) -> None:
 
 
 def look_in_files(edge: int, budget: float) -> None:
-    command = Path(vw.__file__).with_name("voxwarp")
     with tempfile.TemporaryDirectory() as folder:
         for title, voxels in grey_images(edge).items():
             is_picture = title == "picture"
             for ending in (".png",) if is_picture else (".nrrd", ".nii.gz", ".tif"):
                 source = Path(folder, "in" + ending)
                 vw.write(source, vw.Image(voxels, layout="yxc" if is_picture else "zyx"))
-                words = [command, "resample", source, Path(folder, "out.nrrd"), "--scale", "1.25"]
+                words = [*VOXWARP, "resample", source, Path(folder, "out.nrrd"), "--scale", "1.25"]
                 calls = [
                     functools.partial(subprocess.run, [*words, "-q", *flags], check=True)
                     for flags in ([], ["--interp", "linear", "--fill", "0"])

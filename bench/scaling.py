@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import voxwarp as vw
+from command import VOXWARP
 from timing import median_seconds, timed
 from workloads import Workload, rotate
 
@@ -58,7 +59,7 @@ def check(job: Workload, source: np.ndarray, result: np.ndarray) -> float:
 def turn_file(job: Workload, source: Path, target: Path, cap: str) -> tuple[float, float]:
     """The command's seconds, and its peak resident memory in MiB."""
     rows = np.column_stack([job.matrix[::-1, ::-1], job.offset[::-1]])
-    command = Path(vw.__file__).with_name("voxwarp"), "resample", source, target
+    command = *VOXWARP, "resample", source, target
     flags = f"--interp {job.interp} --max-memory {cap} --device cpu --matrix".split()
     words = [*command, *flags, ",".join(map(str, rows.ravel()))]
     target.unlink(missing_ok=True)

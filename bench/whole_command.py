@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import voxwarp as vw
+from command import VOXWARP
 
 WITH_SIMPLEITK = """
 import sys, SimpleITK as sitk
@@ -52,9 +53,7 @@ def main() -> None:
         os.wait()
         for interp in ("linear", "cubic"):
             flags = "--spacing", "1", "--interp", interp
-            voxwarp = measure(
-                Path(vw.__file__).with_name("voxwarp"), "resample", source, ours, *flags
-            )
+            voxwarp = measure(*VOXWARP, "resample", source, ours, *flags)
             peer = measure(sys.executable, "-c", WITH_SIMPLEITK, source, theirs, interp)
             print(
                 f"{interp:8} {voxwarp[0]:.2f} s, {voxwarp[1]:.0f} MB; SimpleITK {peer[0]:.1f} s, "

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import voxwarp as vw
+from command import VOXWARP
 from timing import timed
 
 LEVELS, CHUNKS = 4, (128, 128, 64)
@@ -70,7 +71,7 @@ def race(edge: int) -> None:
         source, ours, theirs = (Path(folder, name) for name in ("in.npy", "a.zarr", "b.zarr"))
         np.save(source, voxels)
         flags = f"--levels={LEVELS}", f"--chunks={','.join(map(str, CHUNKS))}"
-        command = [sys.executable, "-Pm", "voxwarp", "convert", source, ours, *flags]
+        command = [*VOXWARP, "convert", source, ours, *flags]
         program = [sys.executable, "-c", WITH_NGFF_ZARR, source, theirs]
         pairs = {
             "a call": (
