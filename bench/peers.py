@@ -64,7 +64,8 @@ def itk_transforms(job: Workload) -> list[Any]:
         spacing, origin = job.control_grid()
         vectors.SetSpacing(spacing)
         vectors.SetOrigin(origin)
-        warp = sitk.BSplineTransform([sitk.VectorIndexSelectionCast(vectors, c) for c in range(3)])
+        axes = range(len(job.shape))
+        warp = sitk.BSplineTransform([sitk.VectorIndexSelectionCast(vectors, c) for c in axes])
     if not job.frames:
         return [warp]
     static = np.vstack([job.rows(), [0, 0, 0, 1]])

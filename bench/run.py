@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import choice
+import cliffs
 import colour
 import defaults
 import dicom
@@ -38,6 +39,8 @@ import variants
 import voxwarp as vw
 import zarr_pyramid
 from places import Place
+from sizes import Sizes
+from stopwatch import Stopwatch
 from timing import Contender, gpu_copy_rate, host_copy_rate, median_seconds, timed
 from voxwarp import ndimage
 from workloads import ITK_SINC_RADIUS, Workload, workloads
@@ -61,13 +64,7 @@ def native(job: Workload, place: Place) -> Contender:
     options["like"] = vw.Image(np.broadcast_to(np.uint8(0), job.output_shape))
     if job.frames:
         options["frame_transforms"] = job.motion()
-    if job.warp == "field":
-        warp = vw.Transform.from_field(vw.Image(place.asarray(job.vectors()), layout="zyxc"))
-    else:
-        warp = vw.Transform.from_bspline(
-            vw.Image(job.vectors(), *job.control_grid(), layout="zyxc")
-        )
-    chain = [warp, vw.Transform.from_matrix(job.rows())]
+    chain = [job.transform(place.asarray), vw.Transform.from_matrix(job.rows())]
     return place.contender(lambda: vw.resample(image, transform=chain, **options).array)
 
 
@@ -169,14 +166,30 @@ def torchio_table(trim: int) -> None:
     torchio_transforms.table(trim)
 
 
+def sizes_of(options: argparse.Namespace) -> Sizes:
+    if options.seed is not None:
+        print(f"the sizes are drawn from --seed {options.seed}")
+    return Sizes(options.seed, options.scale)
+
+
+def stopwatch_on(device: str, options: argparse.Namespace) -> Stopwatch:
+    return Stopwatch(device, options.seconds, options.limit, options.peers, options.compile)
+
+
+def targets(
+    rows: Callable[[Sizes], list[cliffs.Row]], device: str, options: argparse.Namespace
+) -> None:
+    chosen = [row for row in rows(sizes_of(options)) if re.search(options.only, row.title)]
+    with stopwatch_on(device, options) as stopwatch:
+        cliffs.table(chosen, stopwatch)
+
+
 def training_on(device: str, options: argparse.Namespace) -> None:
     """Only these sections import PyTorch for certain. A GPU's rows are many, and settle quickly."""
     import training
-    from training_jobs import Sizes, cpu_rows, gpu_rows
+    from training_jobs import cpu_rows, gpu_rows
 
-    if options.seed is not None:
-        print(f"the sizes are drawn from --seed {options.seed}")
-    sizes, on_gpu = Sizes(options.seed), device == "cuda"
+    sizes, on_gpu = sizes_of(options), device == "cuda"
     rows = gpu_rows(sizes, options.degrees) if on_gpu else cpu_rows(sizes)
     chosen = [row for row in rows if re.search(options.only, row.title)]
     budget = options.seconds / 5 if on_gpu else options.seconds
@@ -238,6 +251,7 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     gpus = {each.id for each in vw.devices() if each.is_gpu and find_spec("cupy")}
     if "cuda:0" in gpus:
         found |= sections_on("cuda", places.CUDA, options)
+        found["cliffs-cuda"] = lambda: targets(cliffs.on_gpu, "cuda", options)
         found["numpy-through-cuda"] = lambda: race(
             large, native, places.THROUGH_CUDA, peers.THROUGH_GPU, host_copy_rate(), budget
         )
@@ -247,6 +261,9 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
         found["training-cpu"] = lambda: training_on("cpu", options)
         if any(each.id == "cuda:0" for each in vw.devices()):
             found["training-cuda"] = lambda: training_on("cuda", options)
+    if find_spec("cv2"):
+        found["pictures"] = lambda: targets(cliffs.pictures, "cpu", options)
+    found["cliffs"] = lambda: targets(cliffs.on_cpu, "cpu", options)
     found["drop-ins"] = lambda: drop_ins(small, budget)
     found["ndimage-filters"] = lambda: ndimage_filters.race(192 - options.trim, budget)
     found["fields"] = lambda: fields.table(
@@ -300,8 +317,18 @@ def main() -> None:
         type=int,
         nargs="?",
         const=random.randrange(10_000),
-        help="draw other sizes for fields and training, from this seed or a new one",
+        help="of the sweep, or of other sizes for fields, training, pictures and cliffs",
     )
+    parser.add_argument(
+        "--scale",
+        type=float,
+        default=1,
+        help="multiply the lengths in training, pictures and cliffs",
+    )
+    wide = parser.add_argument_group("sweep, pictures, cliffs and cliffs-cuda")
+    wide.add_argument("--limit", type=float, default=20, help="seconds at which a call is cut off")
+    wide.add_argument("--peers", default="", help="a regular expression for the peers' names")
+    wide.add_argument("--compile", action="store_true", help="add torch.compile to the peers")
     training = parser.add_argument_group("training-cpu and training-cuda")
     training.add_argument("--eager", action="store_true", help="leave out the compiled peers")
     training.add_argument("--queued", type=int, default=1, help="calls between waits for the GPU")

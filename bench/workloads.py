@@ -1,7 +1,9 @@
 """The jobs that the benchmark times."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import voxwarp as vw
@@ -53,14 +55,23 @@ class Workload:
 
     def vectors(self) -> np.ndarray:
         """The warp's, with x first among their components."""
+        ndim = len(self.shape)
         if self.warp == "field":
-            return smooth_field(self.output_shape)
-        return np.random.default_rng(1).normal(0, 6, (MESH + 3,) * 3 + (3,))
+            return np.ascontiguousarray(smooth_field(self.output_shape)[..., :ndim])
+        return np.random.default_rng(1).normal(0, 6, (MESH + 3,) * ndim + (ndim,))
 
     def control_grid(self) -> tuple[list[float], list[float]]:
         """The spacing and origin, x first, of a B-spline that covers the output."""
         spacing = np.array(self.output_shape[::-1]) / MESH
         return spacing.tolist(), (-0.5 - spacing).tolist()
+
+    def transform(self, asarray: Callable[[np.ndarray], Any] = np.asarray) -> vw.Transform:
+        """The warp. `asarray` puts a field on its device."""
+        layout = "zyxc"[-1 - len(self.shape) :]
+        if self.warp == "field":
+            return vw.Transform.from_field(vw.Image(asarray(self.vectors()), layout=layout))
+        control_points = vw.Image(self.vectors(), *self.control_grid(), layout=layout)
+        return vw.Transform.from_bspline(control_points)
 
     def rows(self) -> np.ndarray:
         """[M | t], with x first."""
@@ -114,12 +125,17 @@ def blobs(shape: tuple[int, ...]) -> np.ndarray:
     return seeds[tuple(nearest)]
 
 
-def rotate(interp: str, edge: int, degrees: float) -> Workload:
-    """About the axis (1, 2, 3), onto the same grid."""
-    cross = np.cross(np.eye(3), np.array([1, 2, 3]) / np.sqrt(14))
+def rotation(degrees: float, about: tuple[int, ...] = (1, 2, 3)) -> np.ndarray:
+    """The axis lists x first, and the matrix is in NumPy's order."""
+    cross = np.cross(np.eye(3), np.array(about) / np.linalg.norm(about))
     angle = np.radians(degrees)
     turn = np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
-    return Workload("rotate", interp, "float32", (edge,) * 3, (edge,) * 3, turn[::-1, ::-1].copy())
+    return turn[::-1, ::-1].copy()
+
+
+def rotate(interp: str, edge: int, degrees: float) -> Workload:
+    """Onto the same grid."""
+    return Workload("rotate", interp, "float32", (edge,) * 3, (edge,) * 3, rotation(degrees))
 
 
 def respace(interp: str, width: int, slices: int) -> Workload:
