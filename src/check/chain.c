@@ -130,8 +130,9 @@ static vw_status append_landmarks(vw_transform *transform, const vw_grid *grid, 
                 sources[i * ndim + a] + extent * vw_random_real(random, -0.02, 0.02);
         }
     }
-    const vw_spline_kernel kernel =
-        vw_random_int(random, VW_THIN_PLATE, VW_ELASTIC_BODY_RECIPROCAL);
+    /* With fewer axes, the elastic kernels' equations can be nearly singular. */
+    const vw_spline_kernel kernel = vw_random_int(
+        random, VW_THIN_PLATE, ndim == 3 ? VW_ELASTIC_BODY_RECIPROCAL : VW_VOLUME_SPLINE);
     const vw_landmark_options options = {sizeof options, kernel, .alpha = 6};
     return vw_transform_append_landmarks(transform, sources, targets, count, &options, err);
 }

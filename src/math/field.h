@@ -36,6 +36,12 @@ typedef struct vw_field {
 #ifdef VW_ON_HOST
 VW_FN vw_real vw_value_in_memory(const char *bytes, int type)
 {
+    float narrow;
+    double wide;
+    if (type == VW_FLOAT32) /* these two ways vectorise */
+        return *(const float *)memcpy(&narrow, bytes, sizeof narrow);
+    if (type == VW_FLOAT64)
+        return (vw_real)(*(const double *)memcpy(&wide, bytes, sizeof wide));
     vw_u64 bits = 0;
     memcpy(&bits, bytes, (size_t)vw_size_of(type));
     return vw_decode(bits, type);

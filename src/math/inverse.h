@@ -71,7 +71,7 @@ VW_FN vw_newton vw_newton_step(vw_newton now, const vw_field_matrices *matrices,
     }
     next.vector = vw_vec3_either(
         converges, vw_vec3_plus(found.vector, 1, vw_mat3_apply(found.derivative, step)),
-        now.vector);
+        vw_newton_start().vector);
     next.is_done = converges | (next.error == VW_REAL_MAX); /* or it starts on NaN */
     return next;
 }

@@ -142,6 +142,9 @@ static vw_status add_warp(vw_plan *plan, const vw_link *link, const vw_folded *s
     const vw_folded at_field = vw_folded_then(link->added ? start : folded, &link->before);
     VW_TRY(vw_describe_field_job(&warp->sampling, link, &plan->output.grid, err));
     VW_TRY(vw_end_chain(&warp->sampling, &at_field, &grid, err));
+    /* Settling drops the steps along an axis of one voxel, which still has a derivative. */
+    VW_TRY(differentiate(plan, &warp->sampling.positions.input_from_output,
+                         warp->matrices.index_from_world, err));
     VW_TRY(vw_plan_settle_mapping(&warp->sampling, VW_DOUBLE, err));
 
     const vw_folded moved = vw_folded_then(&at_field, &link->bulk);
@@ -160,8 +163,6 @@ static vw_status add_warp(vw_plan *plan, const vw_link *link, const vw_folded *s
 
     warp->form.on_nodes = lies_on_nodes(warp);
     vw_affine_to_floats(&warp->from_previous, warp->matrices.from_previous);
-    VW_TRY(differentiate(plan, &warp->sampling.positions.input_from_output,
-                         warp->matrices.index_from_world, err));
     return link->inverted ? describe_inverse(warp, link, &grid, &world_from_vector, err) : VW_OK;
 }
 

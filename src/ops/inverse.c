@@ -21,6 +21,7 @@ typedef struct extremes {
 static vw_status note_extremes(void *context, const vw_part *part, vw_error *err)
 {
     (void)err;
+    const float beside_gap = 1e20F; /* ANTs marks where a field has no vector with FLT_MAX */
     extremes *found = context;
     const int64_t *start = part->box.start, *size = part->box.size;
     const float *row = (const float *)((const char *)part->buffer.data + part->buffer.offset);
@@ -31,7 +32,8 @@ static vw_status note_extremes(void *context, const vw_part *part, vw_error *err
         for (int64_t x = 0; exceeds && x < size[VW_X]; x++) {
             const int64_t voxel[3] = {x, line % size[VW_Y], line / size[VW_Y]};
             for (int end = 0; end < 2; end++) {
-                if (!(end ? row[x] > found->value[end] : row[x] < found->value[end]))
+                if (!(end ? row[x] > found->value[end] : row[x] < found->value[end]) ||
+                    fabsf(row[x]) > beside_gap)
                     continue;
                 found->value[end] = row[x];
                 for (int a = 0; a < 3; a++)
@@ -46,7 +48,7 @@ static vw_status note_extremes(void *context, const vw_part *part, vw_error *err
  * B-spline, and around a spline kernel's landmarks. */
 static vw_grid lattice_of(const vw_shared_field *field)
 {
-    enum { AMPLE_POINTS = 1 << 21, MOST_IN_CELL = 8, ACROSS_LANDMARKS = 48 };
+    enum { AMPLE_POINTS = 1 << 21, MOST_IN_CELL = 4, ACROSS_LANDMARKS = 48 };
     const vw_grid *own = vw_field_grid(field);
     const bool has_landmarks = field->content == VW_HOLDS_LANDMARKS;
     if (!has_landmarks && field->interp < VW_BSPLINE1)

@@ -59,8 +59,13 @@ static blocks take_blocks(const vw_plan *plan, vw_scratch *scratch, const vw_box
     blocks taken = {0};
     for (int i = 0; i < vw_min(vw_plan_warp_count(plan), 2); i++)
         taken.displacements[i] = vw_scratch_take(scratch, box, type, plan->input.grid.ndim);
-    if (vw_plan_differentiates_chain(plan))
+    if (vw_plan_differentiates_chain(plan)) {
+        /* Nine planes that lie a power of two apart would evict each other from the cache. */
+        enum { STAGGER = 320 };
         taken.derivatives = vw_scratch_take(scratch, box, VW_FLOAT32, 9);
+        taken.derivatives.view.stride[VW_COMPONENT] += STAGGER;
+        scratch->offset += 9 * STAGGER;
+    }
     return taken;
 }
 

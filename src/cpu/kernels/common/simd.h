@@ -49,6 +49,32 @@ VW_FN void vw_octet_add(vw_octet *sum, vw_real weight, const vw_real *values)
 #endif
 }
 
+/* Copies the first three lanes of each quad to three arrays. `count` is a multiple of eight. */
+VW_FN void vw_split_quads(vw_real *restrict first, vw_real *restrict second,
+                          vw_real *restrict third, const vw_quad *quads, int count)
+{
+#if defined(__AVX2__) && !VW_REAL_IS_DOUBLE
+    for (int i = 0; i < count; i += 8) {
+        __m256 two[4];
+        VW_UNROLL
+        for (int k = 0; k < 4; k++)
+            two[k] = _mm256_set_m128(quads[i + k + 4], quads[i + k]);
+        const __m256 low[2] = {_mm256_unpacklo_ps(two[0], two[1]),
+                               _mm256_unpacklo_ps(two[2], two[3])};
+        _mm256_storeu_ps(first + i, _mm256_shuffle_ps(low[0], low[1], 0x44));
+        _mm256_storeu_ps(second + i, _mm256_shuffle_ps(low[0], low[1], 0xee));
+        _mm256_storeu_ps(third + i, _mm256_shuffle_ps(_mm256_unpackhi_ps(two[0], two[1]),
+                                                      _mm256_unpackhi_ps(two[2], two[3]), 0x44));
+    }
+#else
+    for (int i = 0; i < count; i++) {
+        first[i] = quads[i][0];
+        second[i] = quads[i][1];
+        third[i] = quads[i][2];
+    }
+#endif
+}
+
 /* Hides an index, so that the compiler does not turn a loop of loads into gather instructions. */
 VW_FN int64_t vw_scalar_index(int index)
 {
