@@ -104,13 +104,19 @@ def build_template(folder, first_on_path):
     for number, (width, height) in enumerate([(7, 10), (10, 8)]):
         blob = np.exp(-(((x + 0.3 * number * y) / width) ** 4) - (y / height) ** 4)
         sitk.WriteImage(sitk.GetImageFromArray(100 * blob + 1), folder / f"in{number}.nii.gz")
-    flags = "-d 2 -o t_ -i 1 -c 0 -n 0 -r 0 -f 2x1 -s 1x0 -q 4x2 -m MSQ in0.nii.gz in1.nii.gz"
+    # A registration magnifies rounding errors, so there is one round, from a given template.
+    flags = "-d 2 -o t_ -i 1 -z in0.nii.gz -c 0 -n 0 -r 0 -f 2x1 -s 1x0 -q 4x2 -m MSQ"
     env = os.environ | {
         "PATH": os.pathsep.join([*first_on_path, os.environ["PATH"]]),
         "ANTS_RANDOM_SEED": "1",
         "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": "1",
     }
-    command = ["antsMultivariateTemplateConstruction2.sh", *flags.split()]
+    command = [
+        "antsMultivariateTemplateConstruction2.sh",
+        *flags.split(),
+        "in0.nii.gz",
+        "in1.nii.gz",
+    ]
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=True)
     return done.stdout + done.stderr
 
@@ -124,4 +130,4 @@ def test_the_template_script_runs_through_a_link(build_dir, tmp_path):
     said = build_template(tmp_path / "ours", [str(tmp_path / "links")])
     assert "Applying vector reorientation" not in said
     for name in "t_template0.nii.gz", "t_template0warp.nii.gz":
-        assert_close(voxels(f"ours/{name}"), voxels(f"theirs/{name}"), 1e-3)
+        assert_close(voxels(f"ours/{name}"), voxels(f"theirs/{name}"))

@@ -54,6 +54,9 @@ JOBS = [
     "convert series.nhdr out.nhdr",
     "convert series.nhdr out.mha",
     "convert in.hdr in.nhdr",
+    "resample dwi.nii out.nii --rotate 0,0,10 --tensors fsl",
+    "resample dwi.nrrd out.nii --rotate 0,0,10",
+    "ants -e 2 -i tensors.nii -r in.mhd -o out.nrrd",
     "convert noted.hdr out.nii",
     "sample in.mhd points.csv out.csv --gradient",
     "sample in.mhd points.npy out.npy --axes x.txt,y.txt,z.txt",
@@ -88,6 +91,14 @@ def inputs(tmp_path, monkeypatch):
     noted.header.extensions.append(nib.nifti1.Nifti1Extension(6, b"a comment"))
     noted.to_filename("noted.img.gz")
     Path("noted.hdr.gz").rename("noted.hdr")
+    nib.Nifti1Image(np.ones((2, 2, 2, 6), "f4"), np.eye(4)).to_filename("dwi.nii")
+    nib.Nifti1Image(np.ones((2, 2, 2, 1, 6), "f4"), np.eye(4)).to_filename("tensors.nii")
+    np.savetxt("dwi.bvec", np.eye(3, 6))
+    np.savetxt("dwi.bval", np.ones(6))
+    dwi = sitk.Image([2, 2, 2], sitk.sitkVectorUInt8, 2)
+    for name, value in ("b-value", "1000"), ("gradient_0000", "1 0 0"), ("NEX_0000", "2"):
+        dwi[f"DWMRI_{name}"] = value
+    sitk.WriteImage(dwi, "dwi.nrrd")
     labels = sitk.Image([4, 3, 2], sitk.sitkUInt8) + 1
     for name, value in ("Name", "aorta"), ("LabelValue", "1"), ("Extent", "0 3 0 2 0 1"):
         labels[f"Segment0_{name}"] = value

@@ -88,8 +88,11 @@ static void write_back(const char *path, const vw_image *image, const vw_metadat
     int64_t bytes, bytes_back;
     require(vw_image_bytes(&image->info, &bytes, NULL) == VW_OK);
     require(vw_image_bytes(&back.info, &bytes_back, NULL) == VW_OK);
-    /* Halves are widened, and tensors take each format's order. */
-    if (image->info.type != VW_FLOAT16 && !vw_metadata_tensors(metadata, NULL))
+    /* Halves are widened, tensors take each format's order, and NIfTI lists a scan's volumes. */
+    const bool is_rearranged =
+        vw_metadata_tensors(metadata, NULL) ||
+        (vw_metadata_has_gradients(metadata) && back.info.frames > image->info.frames);
+    if (image->info.type != VW_FLOAT16 && !is_rearranged)
         require(bytes == bytes_back && !memcmp(image->buffer.data, back.buffer.data, bytes));
     vw_image_free(&back);
 }

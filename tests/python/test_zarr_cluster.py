@@ -45,6 +45,18 @@ def failure_of(process, status=1):
     return line
 
 
+def test_tensors_turn_on_the_cluster(voxwarp, submit):
+    values = np.random.default_rng(1).random((5, 6, 7, 6), "float32")
+    vw.write("bare.mha", vw.Image(values, layout="zyxc"))
+    voxwarp("convert", "bare.mha", "marked.nii", "--tensors", "itk")
+    for number, (name, said) in enumerate([("marked.nii", None), ("bare.mha", "itk")]):
+        flags = f"--rotate 10,20,30 --device cpu {f'--tensors {said}' if said else ''}"
+        process = submit(f"resample {name} {number}.zarr {flags}")
+        assert process.wait(120) == 0, process.stderr.read()
+        expected = vw.resample(name, rotate=(10, 20, 30), tensors=said, device="cpu")
+        assert_array_equal(vw.read(f"{number}.zarr").array, expected.array)
+
+
 def busy_workers(client):
     counts = client.run(lambda dask_worker: (os.getpid(), dask_worker.state.executing_count))
     return [pid for pid, count in counts.values() if count]
