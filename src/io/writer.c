@@ -442,6 +442,7 @@ static vw_status commit(vw_writer *writer, vw_error *err)
         VW_TRY(vw_atomic_write(output_with_header(writer)->file, (int64_t)writer->file.size_field,
                                digits, length, err));
     }
+    VW_TRY(vw_bvec_twin_prepare(&writer->twin, err));
     VW_TRY(vw_output_commit(&writer->data, &writer->header,
                             &(vw_pair_check){check_partner, &writer->file}, err));
     return vw_bvec_twin_commit(&writer->twin, err);

@@ -307,13 +307,24 @@ vw_status vw_bvec_twin_open(vw_bvec_twin *twin, const vw_writing *writing, vw_er
                               : VW_OK;
 }
 
-vw_status vw_bvec_twin_commit(vw_bvec_twin *twin, vw_error *err)
+static vw_status for_both(vw_bvec_twin *twin, vw_status (*step)(vw_atomic_file *, vw_error *),
+                          vw_error *err)
 {
     const char *names[] = {"its .bvec", "its .bval"};
     for (int i = 0; i < VW_COUNT(twin->files); i++)
         if (twin->files[i])
-            VW_TRY(vw_name_file("", names[i], vw_atomic_commit(twin->files[i], err), err));
+            VW_TRY(vw_name_file("", names[i], step(twin->files[i], err), err));
     return VW_OK;
+}
+
+vw_status vw_bvec_twin_prepare(vw_bvec_twin *twin, vw_error *err)
+{
+    return for_both(twin, vw_atomic_prepare, err);
+}
+
+vw_status vw_bvec_twin_commit(vw_bvec_twin *twin, vw_error *err)
+{
+    return for_both(twin, vw_atomic_commit, err);
 }
 
 void vw_bvec_twin_close(vw_bvec_twin *twin)

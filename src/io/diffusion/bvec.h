@@ -20,6 +20,9 @@ typedef struct vw_bvec_twin {
 /* Writes the source's beside an output, but leaves them without a name, or warns of why not. Close
  * the twin after a failure too. */
 vw_status vw_bvec_twin_open(vw_bvec_twin *twin, const vw_writing *writing, vw_error *err);
+
+/* Prepare it just before the image is committed, and commit it just after. */
+vw_status vw_bvec_twin_prepare(vw_bvec_twin *twin, vw_error *err);
 vw_status vw_bvec_twin_commit(vw_bvec_twin *twin, vw_error *err);
 void vw_bvec_twin_close(vw_bvec_twin *twin);
 

@@ -425,6 +425,12 @@ static vw_status commit_under_lock(vw_atomic_file *data, vw_atomic_file *header,
     return swapped ? VW_OK : commit_in_turn(data, header, err);
 }
 
+vw_status vw_atomic_prepare(vw_atomic_file *file, vw_error *err)
+{
+    VW_TRY(flush(file, err));
+    return finish(file, err);
+}
+
 vw_status vw_atomic_commit(vw_atomic_file *file, vw_error *err)
 {
     if (replaces_a_file(file))
@@ -434,7 +440,7 @@ vw_status vw_atomic_commit(vw_atomic_file *file, vw_error *err)
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &previous);
-    vw_status status = finish(file, err);
+    vw_status status = file->descriptor < 0 ? VW_OK : finish(file, err);
     if (status == VW_OK)
         status = take_name(file, err);
     drop_temporary_name(file);

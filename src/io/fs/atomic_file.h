@@ -42,6 +42,10 @@ vw_status vw_atomic_write(vw_atomic_file *file, int64_t offset, const void *byte
 vw_status vw_atomic_read(vw_atomic_file *file, int64_t offset, void *bytes, int64_t count,
                          vw_error *err);
 
+/* Does all of a commit but the renaming, for a file that should not fail once another is in place.
+ */
+vw_status vw_atomic_prepare(vw_atomic_file *file, vw_error *err);
+
 /* Puts a file in place. If it replaces another, it is flushed to the disk first. */
 vw_status vw_atomic_commit(vw_atomic_file *file, vw_error *err);
 
