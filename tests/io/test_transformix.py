@@ -149,6 +149,15 @@ def test_an_unsigned_type_saturates_where_transformix_wraps(both):
     assert wrapped.any() and not voxels("ours/result.mha")[wrapped].any()
 
 
+@pytest.mark.parametrize("internal", ["float", "short"])
+def test_labels_beyond_the_internal_type_are_kept(transformix, internal):
+    keys = {"FinalBSplineInterpolationOrder": 0, "ResultImagePixelType": "int"}
+    keys = rigid_and_spline() | keys | {"MovingInternalImagePixelType": internal}
+    moving(low=2**30 + 1, high=2**30 + 4, dtype="int32")
+    transformix("-in", "in.mha", "-tp", save("last.txt", keys))
+    assert set(np.unique(voxels("ours/result.mha"))) == {0, 2**30 + 1, 2**30 + 2, 2**30 + 3}
+
+
 @pytest.mark.parametrize("extension", ["nii.gz", "nrrd", "mhd"])
 def test_formats_and_compression(both, extension):
     keys = rigid_and_spline() | {"ResultImageFormat": extension, "CompressResultImage": True}
@@ -204,6 +213,15 @@ def test_a_series(both, name):
         assert_same("spatialJacobian.nii", 1e-4)
     assert_same("result.nii", 1)
     assert_same("result.nii", 0, strays=0.003)
+
+
+def test_resample_takes_a_stack_for_its_frames(both, voxwarp):
+    keys = stack("Euler", 4) | SHORT | {"ResultImageFormat": "nii"}
+    both("-in", moving_series("in.nii"), "-tp", save("last.txt", keys))
+    flags = "--frame-transforms last.txt --like real/result.nii --interp cubic --rounding truncate"
+    voxwarp("resample", "in.nii", "ours/t.nii", *flags.split())
+    difference = voxels("ours/t.nii") - voxels("real/result.nii")
+    assert np.abs(difference).max() <= 1 and np.mean(difference != 0) < 0.003
 
 
 # ---- Fields, Jacobians and points ----
