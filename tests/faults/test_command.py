@@ -72,6 +72,7 @@ JOBS = [
     "ants -d 3 -o Linear[out.mat] -t affine.tfm",
     "transformix -in in.mhd -tp last.toml -out . -loglevel off",
     "transformix -def listed.txt -tp last.toml -out . -loglevel off",
+    "transformix -def mesh.vtk -tp last.toml -out . -loglevel off",
     "completion bash",
     "manual",
 ]
@@ -124,6 +125,7 @@ def inputs(tmp_path, monkeypatch):
     sitk.WriteTransform(chain, "chain.h5")
     Path("first.txt").write_text('(Transform "File")\n(TransformFileName "affine.tfm")\n')
     Path("last.toml").write_text(ELASTIX)
+    Path("mesh.vtk").write_text("# vtk DataFile\n\nASCII\nDATASET POLYDATA\nPOINTS 1 float 1 2 3")
     Path("listed.txt").write_text("index 1 2 1 0")
     np.savetxt("a.txt", np.eye(4))
     Path("a.lta").write_text("type = 1\nnxforms = 1\n1 4 4\n" + Path("a.txt").read_text())
