@@ -10,10 +10,15 @@ from pathlib import Path
 
 import numpy as np
 import voxwarp as vw
+from command import VOXWARP
 from timing import median_seconds
 from whole_command import run_once
 
+Words = list[str | Path]
+
 CONTROL_SPACING_MM = 10
+EXECUTABLE = Path(vw.__file__).parents[2] / "bin" / "voxwarp"  # if the package is a build's
+REAL: Words = ["sh", "-c", 'exec transformix "$@" >/dev/null', "sh"]
 
 
 def as_lines(keys: dict[str, object]) -> str:
@@ -25,7 +30,7 @@ def as_lines(keys: dict[str, object]) -> str:
     return "".join(f"({name} {words(value)})\n" for name, value in keys.items())
 
 
-def write_job(folder: Path, size: np.ndarray, extension: str) -> list[str | Path]:
+def write_job(folder: Path, size: np.ndarray, extension: str) -> Words:
     """A head of 1 mm voxels, and a rigid stage with a B-spline after it. Returns the flags."""
     rng = np.random.default_rng(0)
     z, y, x = np.ogrid[tuple(slice(-1, 1, count * 1j) for count in size[::-1])]
@@ -64,37 +69,34 @@ def write_job(folder: Path, size: np.ndarray, extension: str) -> list[str | Path
     return ["-in", folder / f"moving.{extension}", "-tp", folder / "TransformParameters.1.txt"]
 
 
-def race_in(folder: Path, size: np.ndarray, extension: str, budget: float) -> tuple[float, float]:
-    """Our seconds and theirs."""
-    flags = write_job(folder, size, extension)
-    programs: dict[str, list[str | Path]] = {
-        "ours": [Path(vw.__file__).with_name("voxwarp"), "transformix"],
-        "theirs": ["sh", "-c", 'exec transformix "$@" >/dev/null', "sh"],
-    }
-    seconds, results = [], []
-    for name, program in programs.items():
-        (folder / name).mkdir()
-        command = [*program, *flags, "-out", folder / name]
-        seconds.append(median_seconds(functools.partial(run_once, *command), budget))
-        results.append(np.asarray(vw.read(folder / name / f"result.{extension}").array, int))
-    # Truncation may differ by 1, and a few voxels in a million lie on the input's edge.
-    if np.mean(np.abs(results[0] - results[1]) > 1) > 1e-5:
-        raise SystemExit("the results of the two programs differ")
-    return seconds[0], seconds[1]
+def measure(program: Words, flags: Words, out: Path, budget: float) -> tuple[float, np.ndarray]:
+    """The seconds, and the result."""
+    out.mkdir()
+    seconds = median_seconds(functools.partial(run_once, *program, *flags, "-out", out), budget)
+    return seconds, np.asarray(vw.read(next(out.glob("result.*"))).array, int)
 
 
 def race(trim: int, budget: float) -> None:
     size = np.array([150, 170, 190]) - trim
-    print(f"| {' x '.join(map(str, size))}, rigid and B-spline, cubic | voxwarp | transformix | |")
-    print("|---|---|---|---|")
+    ours: dict[str, Words] = {"Installed by pip": [*VOXWARP, "transformix"]}
+    if EXECUTABLE.exists():
+        ours["Plain executable"] = [EXECUTABLE, "transformix"]
+    print(f"{' x '.join(map(str, size))} int16, rigid and B-spline, cubic\n")
+    print("| Files | Command | voxwarp | transformix | Speed-up |\n|---|---|---|---|---|")
     for extension in "nii", "nii.gz":
-        with tempfile.TemporaryDirectory() as name:
-            ours, theirs = race_in(Path(name), size, extension, budget)
-        print(
-            f"| `.{extension}` in and out | {ours * 1e3:,.0f} ms | {theirs * 1e3:,.0f} ms "
-            f"| {theirs / ours:.1f}x |",
-            flush=True,
-        )
+        with tempfile.TemporaryDirectory() as folder:
+            flags = write_job(Path(folder), size, extension)
+            theirs, expected = measure(REAL, flags, Path(folder, "real"), budget)
+            for name, program in ours.items():
+                seconds, result = measure(program, flags, Path(folder, name), budget)
+                # Truncation may differ by 1, and a few voxels in a million lie on an edge.
+                if np.mean(np.abs(result - expected) > 1) > 1e-5:
+                    raise SystemExit("the results of the two programs differ")
+                print(
+                    f"| `.{extension}` | {name} | {seconds * 1e3:,.0f} ms | {theirs * 1e3:,.0f} ms "
+                    f"| {theirs / seconds:.1f}x |",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

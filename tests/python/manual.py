@@ -79,6 +79,12 @@ def write_inputs():
     )
     sitk.WriteImage(sitk.Image([4, 4, 4], sitk.sitkVectorFloat32), "warp.nii.gz")
 
+    Path("results").mkdir()
+    Path("TransformParameters.1.txt").write_text(
+        '(Transform "TranslationTransform")\n(TransformParameters 1 2 3)\n'
+        "(FixedImageDimension 3)\n(Size 2 2 2)\n"
+    )
+
     np.save("salinity.npy", np.ones((2, 2, 2)))
     for name in "landmarks.csv", "floats.csv":
         Path(name).write_text("x,y,z\n1,1,1\n")
