@@ -1,19 +1,28 @@
 """Jobs on which voxwarp has lost to a peer or fallen off its usual speed, each with a target."""
 
 import functools
+import math
+import re
+import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
+import voxwarp as vw
+import whole_command
+from front_ends import command_line, run_command, save_field
 from jobs import Job
 from sizes import Sizes
-from stopwatch import Stopwatch, Time, fastest, milliseconds
+from stopwatch import Stopwatch, Time, fastest, milliseconds, rounded, timed_within
+from timing import Contender
 
 
 @dataclass
 class Outcome:
     ours: Time
-    other: Time
-    name: str  # of the other
+    other: Time | None = None
+    name: str = ""  # of the other
     note: str = ""
 
 
@@ -28,14 +37,15 @@ class Row:
 
     def line(self, outcome: Outcome) -> str:
         ours, other = outcome.ours, outcome.other
-        times = f"{milliseconds(ours)}; {outcome.name} {milliseconds(other)}; {outcome.note}"
-        if not (ours.seconds and other.seconds):
+        theirs = other and f"{outcome.name} {milliseconds(other)}"
+        times = "; ".join(filter(None, [milliseconds(ours), theirs, outcome.note]))
+        if not (ours.seconds and other and other.seconds):
             return f"{self.title:42}FAILED {times}"
         ratio = other.seconds / ours.seconds if self.is_speed_up else ours.seconds / other.seconds
         is_met = ratio >= self.target if self.is_speed_up else ratio <= self.target
         verdict = "met" if is_met and not ours.trouble else "MISSED"
         target = f"at {'least' if self.is_speed_up else 'most'} {self.target:g}"
-        return f"{self.title:42}{verdict:7}{ratio:7.3g}x, {target:13} {times}"
+        return f"{self.title:42}{verdict:7}{rounded(ratio):>7}x, {target:13} {times}"
 
 
 def beside_peer(title: str, job: Job, target: float, peers: str = "") -> Row:
@@ -43,7 +53,7 @@ def beside_peer(title: str, job: Job, target: float, peers: str = "") -> Row:
         ours, theirs = stopwatch.race(job, peers)
         troubles = [f"{name}: {time.trouble}" for name, time in theirs.items() if not time.seconds]
         name, note = fastest(theirs), "; ".join([job.title, *troubles])
-        return Outcome(ours, theirs.get(name, Time(None, "ran")), name or "no peer", note)
+        return Outcome(ours, theirs.get(name), name, note if name else f"no peer ran; {note}")
 
     return Row(title, measure, target, is_speed_up=True)
 
@@ -62,6 +72,64 @@ def beside_floor(title: str, job: Job, target: float) -> Row:
         return Outcome(stopwatch.race(job)[0], floor, "floor", job.title)
 
     return Row(title, measure, target)
+
+
+def in_files(
+    title: str, compare: Callable[[Path, float], Outcome], target: float, is_speed_up: bool = False
+) -> Row:
+    """`compare` runs in the stopwatch's child, and is given a folder and the time limit."""
+
+    def measure(stopwatch: Stopwatch) -> Outcome:
+        try:
+            return stopwatch.call(compare, Path(stopwatch.folder.name), stopwatch.limit)
+        except (RuntimeError, TimeoutError) as error:
+            return Outcome(Time(None, str(error)))
+
+    return Row(title, measure, target, is_speed_up)
+
+
+def command_time(words: list[Any], limit: float) -> Time:
+    tool = Contender(lambda: run_command(words))
+    return Time(statistics.median(timed_within(limit, tool)[0] for _ in range(3)))
+
+
+def wild_vector(job: Job, folder: Path, limit: float) -> Outcome:
+    """The cap has room for the command and half of the input."""
+    cap = f"--max-memory={40 + (2 * math.prod(job.shape) >> 20)}M"
+    words, vectors = [*command_line(job, folder), cap], job.geometry.vectors().copy()
+    tame = command_time(words, limit)
+    vectors[*(n // 8 for n in job.shape)] = [0.8 * n for n in job.shape[::-1]]
+    save_field(folder / "field.nrrd", vectors)
+    return Outcome(command_time(words, limit), tame, "without it", f"{job.title}, {cap}")
+
+
+def named_cap(job: Job, folder: Path, limit: float) -> Outcome:
+    """Under the last cap that the refusal of a low one names."""
+    words = command_line(job, folder)
+    try:
+        run_command([*words, "--max-memory=1M"])
+    except RuntimeError as refusal:
+        cap = "--max-memory=" + re.findall(r"\b\d+[KMG]\b", str(refusal))[-1]
+        capped, free = (command_time(each, limit) for each in ([*words, cap], words))
+        return Outcome(capped, free, "uncapped", f"{job.title}, {cap}")
+    return Outcome(Time(None, "a cap of 1M was not refused"))
+
+
+def respaced_ct(shape: tuple[int, ...], folder: Path, limit: float) -> Outcome:
+    vw.write(folder / "ct.nii.gz", whole_command.noisy_ct(shape))
+    (ours, _), (theirs, _), _ = whole_command.race(folder / "ct.nii.gz", "linear")
+    return Outcome(Time(ours), Time(theirs), "SimpleITK", f"int16 {'x'.join(map(str, shape))}")
+
+
+def commands(sizes: Sizes) -> list[Row]:
+    volume = sizes.lengths(300, 310, 320)
+    warp, turn = Job("field", volume, method="linear"), usual_jobs(sizes, volume)["cubic turn"]
+    respace = functools.partial(respaced_ct, sizes.lengths(300, 512, 512))
+    return [
+        in_files("One wild vector, under a cap", functools.partial(wild_vector, warp), 2),
+        in_files("The cap that a refusal names", functools.partial(named_cap, turn), 2),
+        in_files("The whole command, .nii.gz to .nii.gz", respace, 12, is_speed_up=True),
+    ]
 
 
 def pictures(sizes: Sizes) -> list[Row]:
@@ -149,6 +217,7 @@ def on_cpu(sizes: Sizes) -> list[Row]:
         beside_twin("Ten points, cubic", replace(few, method="cubic"), 20, few),
         beside_twin("Mostly padding, under a wide kernel", padded, 3, inside),
         beside_peer("Mean of 27", wide_mean, 20, "SciPy"),
+        *commands(sizes),
         *(
             beside_twin(
                 f"voxwarp.sitk, {name}", replace(solid[name], front_end="voxwarp.sitk"), 1.5

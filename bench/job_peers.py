@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 import peers
-from jobs import INTERPOLATING, Job
+from jobs import INTERPOLATING, ON_WARPS, Job
 from timing import Contender
 
 SPLINE_ORDERS = {"nearest": 0, "linear": 1, "cubic": 3} | {f"bspline{n}": n for n in (2, 4, 5)}
+PADDINGS = {"": "zeros", "constant": "zeros", "clamp": "border", "reflect": "reflection"}
 
 
 def boundary_of(job: Job) -> str:
@@ -27,7 +28,22 @@ def positions(job: Job) -> np.ndarray:
     return np.ascontiguousarray(found)
 
 
-def ndimage_call(job: Job, ndimage: Any, module: Any) -> Callable[[Any], Any] | None:
+def has_inner_windows(job: Job) -> bool:
+    """No peer but ITK crops a mean's window, so the others can agree only away from the edges."""
+    return boundary_of(job) != "crop" or 2 * job.width < min(job.shape)
+
+
+def ndimage_takes(job: Job) -> bool:
+    return {
+        "gaussian": True,
+        "mean": has_inner_windows(job),
+        "gradient": job.method == "sobel121",
+        "shrink": job.method != "mode",
+        "bspline": False,
+    }.get(job.operation, job.method in SPLINE_ORDERS and not job.antialias)
+
+
+def ndimage_call(job: Job, ndimage: Any, module: Any) -> Callable[[Any], Any]:
     """What is done to each plane, by a library like scipy.ndimage on arrays like NumPy's."""
     mode = {
         "fill": "nearest" if job.operation in ("resize", "argmax") else "constant",
@@ -53,14 +69,15 @@ def ndimage_call(job: Job, ndimage: Any, module: Any) -> Callable[[Any], Any] | 
     match job.operation:
         case "gaussian":
             return lambda plane: ndimage.gaussian_filter(plane, job.width, mode=mode)
-        case "mean" if boundary_of(job) != "crop" or 2 * job.width < min(job.shape):
+        case "mean":
             return lambda plane: ndimage.uniform_filter(plane, int(job.width), mode=mode)
-        case "gradient" if job.method == "sobel121":
+        case "gradient":
             return sobel
-        case "shrink" if job.method != "mode":
+        case "shrink":
             return blocks
-        case _ if job.method not in SPLINE_ORDERS or job.antialias:
-            return None
+        case "prefilter":
+            kind = np.result_type(job.dtype, "f4")
+            return lambda plane: ndimage.spline_filter(plane, spline["order"], kind, mode)
         case "resize" | "argmax":
             factors = np.divide(job.output_shape, job.shape).tolist()
             return lambda plane: ndimage.zoom(plane, factors, grid_mode=True, **spline)
@@ -68,17 +85,17 @@ def ndimage_call(job: Job, ndimage: Any, module: Any) -> Callable[[Any], Any] | 
             geometry = job.geometry
             rest = module.asarray(geometry.matrix), geometry.offset.tolist(), job.output_shape
             return lambda plane: ndimage.affine_transform(plane, *rest, **spline)
-        case "field" | "sample":
-            at = module.asarray(positions(job))
-            return lambda plane: ndimage.map_coordinates(plane, at, **spline)
-    return None
+    at = module.asarray(positions(job))
+    return lambda plane: ndimage.map_coordinates(plane, at, **spline)
 
 
 def like_scipy(job: Job, ndimage: Any, module: Any) -> Callable[[], Any] | None:
+    if not ndimage_takes(job):
+        return None
     call, planes = ndimage_call(job, ndimage, module), job.split(job.voxels(module.asarray))
-    if call and job.operation == "argmax":
+    if job.operation == "argmax":
         return lambda: module.stack([call(plane) for plane in planes]).argmax(0)
-    return call and (lambda: [call(plane) for plane in planes].pop())
+    return lambda: [call(plane) for plane in planes].pop()
 
 
 def scipy(job: Job, ndimage: Any = None) -> Contender | None:
@@ -96,6 +113,10 @@ def cupyx(job: Job, ndimage: Any = None) -> Contender | None:
 
     start = like_scipy(job, ndimage or original, cupy)
     return start and peers.on_cupy(start)
+
+
+def itk_takes(job: Job) -> bool:
+    return job.ndim > 1 and job.dtype != "float16" and not job.boundary
 
 
 def itk_call(job: Job, sitk: Any) -> Callable[[Any], Any] | None:
@@ -129,11 +150,30 @@ def itk_call(job: Job, sitk: Any) -> Callable[[Any], Any] | None:
     return None
 
 
+def itk_on_warp(job: Job) -> Contender | None:
+    """Its differences of neighbours are too far from the derivative of a B-spline."""
+    import SimpleITK as sitk
+
+    (warp,), size = peers.itk_transforms(job.geometry), job.shape[::-1]
+    if job.operation == "compose":
+        return Contender(
+            lambda: sitk.TransformToDisplacementField(warp, sitk.sitkVectorFloat32, size),
+            lambda found: sitk.GetArrayFromImage(found)[..., -1],
+        )
+    if job.method != "field":
+        return None
+    field = sitk.GetImageFromArray(job.geometry.vectors(), True)
+    return Contender(
+        lambda: sitk.DisplacementFieldJacobianDeterminant(field), sitk.GetArrayFromImage
+    )
+
+
 def simpleitk(job: Job, module: Any = None) -> Contender | None:
     import SimpleITK as sitk
 
-    is_possible = job.ndim > 1 and job.dtype != "float16" and not job.boundary
-    call = itk_call(job, module or sitk) if is_possible else None
+    if job.operation in ON_WARPS:
+        return itk_on_warp(job)
+    call = itk_call(job, module or sitk) if itk_takes(job) else None
     if not call:
         return None
     images = [sitk.GetImageFromArray(plane, False) for plane in job.split(job.voxels())]
@@ -161,13 +201,15 @@ def opencv_call(job: Job, cv2: Any) -> Callable[[Any], Any] | None:
     match job.operation:
         case "gaussian":
             return lambda picture: cv2.GaussianBlur(picture, (0, 0), job.width, borderType=border)
-        case "mean" if boundary_of(job) != "crop" or 2 * job.width < min(job.shape):
+        case "mean" if has_inner_windows(job):
             return lambda picture: cv2.blur(picture, window, borderType=border)
         case "gradient" if job.method != "central":
             return sobel
         case "shrink" if job.method == "mean":
             whole = tuple(slice(n * window[0]) for n in job.output_shape)
             return lambda picture: cv2.resize(picture[whole], size, interpolation=cv2.INTER_AREA)
+        case "resize" if job.method == "area" and any(np.greater(job.output_shape, job.shape)):
+            return None
         case "resize" if job.method in (*kernels, "area") and job.boundary in ("", "clamp"):
             kernel = (kernels | {"nearest": cv2.INTER_NEAREST_EXACT}).get(
                 job.method, cv2.INTER_AREA
@@ -209,27 +251,26 @@ def batch_of(job: Job, device: str) -> Any:
     return voxels.movedim(-1, 1) if job.has_channels_last else voxels
 
 
-def interpolate_call(job: Job, functional: Any) -> Callable[[Any], Any] | None:
-    linear = ("linear", "bilinear", "trilinear")[job.ndim - 1]
-    mode = {"nearest": "nearest-exact", "linear": linear, "keys": "bicubic"}.get(job.method)
-    if not mode or job.boundary not in ("", "clamp"):
+def interpolate_mode(job: Job) -> str | None:
+    if job.boundary not in ("", "clamp") or (job.antialias and job.ndim != 2):
         return None
-    if (job.antialias and mode != "bilinear") or (mode == "bicubic" and job.ndim != 2):
-        return None
-    return lambda batch: functional.interpolate(
-        batch, job.output_shape, mode=mode, antialias=job.antialias
-    )
+    return {
+        "nearest": "nearest-exact",
+        "linear": ("linear", "bilinear", "trilinear")[job.ndim - 1],
+        "keys": "bicubic" if job.ndim == 2 and not job.antialias else None,
+    }.get(job.method)
 
 
-def grid_sample_call(job: Job, functional: Any, device: str) -> Callable[[Any], Any] | None:
+def grid_sample_mode(job: Job) -> str | None:
+    if job.boundary not in PADDINGS or job.antialias or job.ndim == 1:
+        return None
+    cubic = "bicubic" if job.ndim == 2 else None
+    return {"nearest": "nearest", "linear": "bilinear", "keys": cubic}.get(job.method)
+
+
+def grid_sample_call(job: Job, mode: str, functional: Any, device: str) -> Callable[[Any], Any]:
     import torch
 
-    mode = {"nearest": "nearest", "linear": "bilinear", "keys": "bicubic"}.get(job.method)
-    padding = {"": "zeros", "constant": "zeros", "clamp": "border", "reflect": "reflection"}
-    if not mode or job.boundary not in padding or job.antialias:
-        return None
-    if job.ndim == 1 or (mode == "bicubic" and job.ndim != 2):
-        return None
     kind = torch.float64 if np.result_type(job.dtype, "f4") == "f8" else torch.float32
     if job.operation == "affine":
         scaled = job.geometry.matrix * job.output_shape / np.array(job.shape)[:, None]
@@ -244,17 +285,18 @@ def grid_sample_call(job: Job, functional: Any, device: str) -> Callable[[Any], 
         if job.operation == "affine":
             grid = torch.nn.functional.affine_grid(given, [1, 1, *job.output_shape], False)
         grid = grid.expand(len(batch), *grid.shape[1:])
-        return functional.grid_sample(batch, grid, mode, padding[job.boundary], False)
+        return functional.grid_sample(batch, grid, mode, PADDINGS[job.boundary], False)
 
     return call
 
 
 def pytorch_call(job: Job, functional: Any, device: str) -> Callable[[Any], Any] | None:
     match job.operation:
-        case "resize" | "argmax":
-            return interpolate_call(job, functional)
-        case "affine" | "field" | "sample":
-            return grid_sample_call(job, functional, device)
+        case "resize" | "argmax" if mode := interpolate_mode(job):
+            options = {"size": job.output_shape, "mode": mode, "antialias": job.antialias}
+            return lambda batch: functional.interpolate(batch, **options)
+        case "affine" | "field" | "sample" if mode := grid_sample_mode(job):
+            return grid_sample_call(job, mode, functional, device)
         case "shrink" if job.method in ("mean", "max"):
             pool = getattr(functional, f"{job.method.replace('mean', 'avg')}_pool{job.ndim}d")
             return lambda batch: pool(batch, int(job.width))

@@ -12,6 +12,8 @@ from workloads import Workload, blobs, plane, rotation
 
 WARPS = "field", "bspline"
 INTERPOLATING = "resize", "affine", *WARPS, "sample"
+FILTERS = "gaussian", "mean", "gradient", "shrink", "prefilter"
+ON_WARPS = "compose", "jacobian"
 VOTES = "label", "label-gaussian"
 NODATA = 0  # no voxel holds this unless it is missing
 CACHE_LINE = 64
@@ -22,10 +24,10 @@ class Job:
     """Its array has the axes (frames, channels, *shape) or (frames, *shape, channels), less those
     whose count is 0. Each index along the frames and channels is a plane."""
 
-    operation: str  # one of INTERPOLATING, "argmax", "gaussian", "mean", "gradient" or "shrink"
+    operation: str  # "argmax", or one of INTERPOLATING, FILTERS and ON_WARPS
     shape: tuple[int, ...]
     dtype: str = "float32"
-    method: str = ""  # the interpolator, the gradient's operator or how blocks are reduced
+    method: str = ""  # the interpolator, the gradient's operator, the reduction or the warp
     new_shape: tuple[int, ...] = ()  # of the output or of the points, if that is not `shape`
     width: float = 0  # the sigma, the window or the factor
     antialias: bool = False
@@ -105,7 +107,7 @@ class Job:
         turn = turn.round() if swaps_axes else turn
         extent = np.abs(turn.T) @ self.shape if swaps_axes else self.shape
         matrix = turn * (self.view * np.divide(extent, self.output_shape))
-        warp = self.operation if self.operation in WARPS else None
+        warp = next((each for each in (self.operation, self.method) if each in WARPS), None)
         return Workload("", self.method, self.dtype, self.shape, self.output_shape, matrix, warp)
 
     def twin(self) -> "Job":
@@ -155,10 +157,10 @@ class Job:
         return [voxels[*first, ..., *end] for first in np.ndindex(self.leading) for end in ends]
 
     def last_plane(self, result: np.ndarray) -> np.ndarray:
-        """Of a gradient, the last component."""
+        """Of vectors, the last component."""
         if self.operation == "argmax":
             return result
-        is_vector = self.operation == "gradient" and not self.magnitude
+        is_vector = self.operation in ("gradient", "compose") and not self.magnitude
         return result[*[-1] * len(self.leading), ..., *[-1] * (len(self.trailing) + is_vector)]
 
     def compared(self, last_plane: np.ndarray) -> np.ndarray:
@@ -169,11 +171,16 @@ class Job:
         share = min(self.shape) / max(self.shape) if self.degrees else 1
         reaches = [int(n * share / max(self.view, 1) / 8) for n in last_plane.shape]
         count = round(8000 ** (1 / self.ndim))
-        middle = (
+        middle = tuple(
             slice(n // 2 - reach, n // 2 + reach + 1, 2 * reach // count + 1)
             for n, reach in zip(last_plane.shape, reaches, strict=True)
         )
-        return last_plane[*middle].astype("f8")
+        values = last_plane[middle].astype("f8")
+        if self.method != "nearest" or self.operation not in ("resize", "affine", "argmax"):
+            return values
+        # The tools also differ in which of two voxels is nearest to the point halfway between.
+        at = np.moveaxis(np.mgrid[middle], 0, -1) @ self.geometry.matrix.T + self.geometry.offset
+        return values[(np.abs(at % 1 - 0.5) > 0.01).all(axis=-1)]
 
     def bytes_moved(self) -> float:
         """The least that must be read and written."""
@@ -184,8 +191,13 @@ class Job:
         if self.operation == "gradient":
             written = outputs * (8 if self.dtype == "float64" else 4)
             written *= 1 if self.magnitude else self.ndim
+        if self.operation == "prefilter":
+            written = outputs * np.result_type(self.dtype, "f4").itemsize
         if self.operation == "argmax":
             written = outputs / self.planes
+        if self.operation in ON_WARPS:
+            read = self.ndim * written * (self.method == "field")
+            written *= self.ndim if self.operation == "compose" else 1
         positions = 4 * self.ndim * outputs * (self.operation in ("field", "sample"))
         mask = math.prod(self.shape) * (self.missing == "mask")
         return (read + written) * self.planes + positions + mask

@@ -34,13 +34,14 @@ import places
 import points
 import scaling
 import segmentation
+import sweep
 import transformix
 import variants
 import voxwarp as vw
 import zarr_pyramid
 from places import Place
 from sizes import Sizes
-from stopwatch import Stopwatch
+from stopwatch import PLACES, Stopwatch
 from timing import Contender, gpu_copy_rate, host_copy_rate, median_seconds, timed
 from voxwarp import ndimage
 from workloads import ITK_SINC_RADIUS, Workload, workloads
@@ -172,15 +173,32 @@ def sizes_of(options: argparse.Namespace) -> Sizes:
     return Sizes(options.seed, options.scale)
 
 
-def stopwatch_on(device: str, options: argparse.Namespace) -> Stopwatch:
-    return Stopwatch(device, options.seconds, options.limit, options.peers, options.compile)
+def stopwatch_on(device: str, budget: float, options: argparse.Namespace) -> Stopwatch:
+    return Stopwatch(device, budget, options.limit, options.peers, options.compile)
+
+
+def random_jobs(options: argparse.Namespace) -> None:
+    """The jobs are many, so each figure gets a twentieth of the usual time."""
+    if options.load:
+        print(sweep.Sweep.load(options.load).report(options.only))
+        return
+    seed = random.randrange(10_000) if options.seed is None else options.seed
+    found = sweep.Sweep(seed, options.device, options.largest)
+    with stopwatch_on(options.device, options.seconds / 20, options) as stopwatch:
+        found.run(options.job or range(options.jobs), options.only, stopwatch, options.save)
+    print(f"\n{found.report()}")
+
+
+def byte_count(text: str) -> int:
+    digits = text.rstrip("KMG")
+    return int(digits) << 10 * ["", "K", "M", "G"].index(text[len(digits) :])
 
 
 def targets(
     rows: Callable[[Sizes], list[cliffs.Row]], device: str, options: argparse.Namespace
 ) -> None:
     chosen = [row for row in rows(sizes_of(options)) if re.search(options.only, row.title)]
-    with stopwatch_on(device, options) as stopwatch:
+    with stopwatch_on(device, options.seconds, options) as stopwatch:
         cliffs.table(chosen, stopwatch)
 
 
@@ -264,6 +282,7 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     if find_spec("cv2"):
         found["pictures"] = lambda: targets(cliffs.pictures, "cpu", options)
     found["cliffs"] = lambda: targets(cliffs.on_cpu, "cpu", options)
+    found["sweep"] = lambda: random_jobs(options)
     found["drop-ins"] = lambda: drop_ins(small, budget)
     found["ndimage-filters"] = lambda: ndimage_filters.race(192 - options.trim, budget)
     found["fields"] = lambda: fields.table(
@@ -311,7 +330,7 @@ def main() -> None:
     parser.add_argument("--trim", type=int, default=0, help="voxels to take off every axis")
     parser.add_argument("--degrees", type=float, default=20, help="the angle of the rotations")
     parser.add_argument("--seconds", type=float, default=1, help="time to spend on each figure")
-    parser.add_argument("--device", default="cpu", help="where the section fields runs")
+    parser.add_argument("--device", default="cpu", help="where the sections fields and sweep run")
     parser.add_argument(
         "--seed",
         type=int,
@@ -329,6 +348,12 @@ def main() -> None:
     wide.add_argument("--limit", type=float, default=20, help="seconds at which a call is cut off")
     wide.add_argument("--peers", default="", help="a regular expression for the peers' names")
     wide.add_argument("--compile", action="store_true", help="add torch.compile to the peers")
+    drawn = parser.add_argument_group("sweep")
+    drawn.add_argument("--jobs", type=int, default=200, help="how many to draw")
+    drawn.add_argument("--job", type=int, nargs="+", help="run only those of these numbers")
+    drawn.add_argument("--largest", type=byte_count, default="1G", help="an array's most bytes")
+    drawn.add_argument("--save", type=Path, help="a JSON file for the results")
+    drawn.add_argument("--load", type=Path, help="print such a file, and run nothing")
     training = parser.add_argument_group("training-cpu and training-cuda")
     training.add_argument("--eager", action="store_true", help="leave out the compiled peers")
     training.add_argument("--queued", type=int, default=1, help="calls between waits for the GPU")
@@ -336,6 +361,10 @@ def main() -> None:
     available = sections(options)
     if missing := set(options.sections) - set(available):
         parser.error(f"cannot run {', '.join(missing)} here; choose from {', '.join(available)}")
+    if "sweep" in options.sections and options.device not in PLACES:
+        parser.error(f"the sweep runs on {', '.join(PLACES)}")
+    if options.largest < 16 << 10:
+        parser.error("--largest must be at least 16K, to hold the smallest jobs")
     print("; ".join(f"{each.id}: {each.name}" for each in vw.devices()))
     for name in options.sections or [each for each in available if "huge" not in each]:
         print(f"\n== {name}", flush=True)

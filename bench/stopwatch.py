@@ -1,9 +1,11 @@
 """Times Jobs in a child process, so that a call can be cut off and a crash ends only its job."""
 
 import functools
+import math
 import multiprocessing
 import re
 import signal
+import tempfile
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,12 +17,12 @@ import job_peers
 import numpy as np
 import places
 from front_ends import FRONT_ENDS
-from jobs import Job
+from jobs import ON_WARPS, Job
 from timing import Contender, gpu_copy_rate, host_copy_rate, median_seconds, timed
 
 PLACES = {"cpu": places.CPU, "cuda": places.CUDA, "opencl": places.OPENCL}
 COMPILE_SECONDS = 180
-CUT_OFF = "cut off"
+CUT_OFF, ORIGINAL = "cut off", "the original"
 
 
 @dataclass
@@ -35,33 +37,44 @@ def peers_on(device: str) -> dict[str, Callable[[Job], Contender | None]]:
     return job_peers.ON_CPU if device == "cpu" else job_peers.ON_GPU
 
 
+def timed_within(limit: float, tool: Contender) -> tuple[float, Any]:
+    """The alarm ends the process, even inside a library's loop."""
+    signal.setitimer(signal.ITIMER_REAL, limit)
+    try:
+        return timed(tool.run, tool.clock)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
 def measure(
     job: Job, peer: str, device: str, budget: float, limit: float
 ) -> tuple[Time, np.ndarray] | None:
-    """Ours, unless a peer is named. The alarm ends the process, even inside a library's loop."""
-    tool = peers_on(device)[peer](job) if peer else FRONT_ENDS[job.front_end](job, PLACES[device])
+    """Ours, unless a peer is named."""
+    front_end = FRONT_ENDS[job.front_end]
+    others = peers_on(device) | {ORIGINAL: front_end.original}
+    tool = others[peer](job) if peer else front_end.contender(job, PLACES[device])
     if not tool:
         return None
-    signal.setitimer(signal.ITIMER_REAL, limit)
-    try:
-        first, result = timed(tool.run)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+    first, result = timed_within(limit, tool)
     values = job.compared(tool.to_numpy(result))
     del result
     has_compiled = device != "cpu" or peer == job_peers.COMPILED
     is_slow = first > 3 * budget + 0.2 and not has_compiled
-    return Time(first if is_slow else median_seconds(tool.run, budget)), values
+    return Time(first if is_slow else median_seconds(tool.run, budget, tool.clock)), values
 
 
-def serve(connection: Connection) -> None:
+def serve(connection: Connection, folder: str) -> None:
+    """The parent owns the temporary folder, since an alarm leaves no time to tidy up."""
+    tempfile.tempdir = folder
     warnings.simplefilter("ignore")
     while True:
         call = connection.recv()
         try:
             connection.send(call())
         except Exception as error:
-            connection.send(RuntimeError(" ".join(f"{error!r:.300}".split())))
+            connection.send(
+                RuntimeError(" ".join(f"{type(error).__name__}: {error!s:.300}".split()))
+            )
 
 
 def agree(job: Job, peer: str, ours: np.ndarray, theirs: np.ndarray) -> bool:
@@ -69,6 +82,7 @@ def agree(job: Job, peer: str, ours: np.ndarray, theirs: np.ndarray) -> bool:
     and ITK's Gaussian is a recursive likeness. Rounding decides some ties."""
     is_coarse = np.dtype(job.dtype).kind != "f" or peer in ("OpenCV", "SimpleITK")
     tolerance = 0 if job.holds_labels or job.operation == "argmax" else 3 if is_coarse else 0.25
+    tolerance = 0.05 if job.operation in ON_WARPS else tolerance
     return np.count_nonzero(~(np.abs(ours - theirs) <= tolerance)) <= 0.05 * ours.size
 
 
@@ -89,12 +103,14 @@ class Stopwatch:
         self.processes = multiprocessing.get_context("forkserver")
         self.processes.set_forkserver_preload([job_peers.MODULES[name] for name in self.peers])
         self.child: Any = None
+        self.folder = tempfile.TemporaryDirectory()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stop_child()
+        self.folder.cleanup()
 
     def stop_child(self) -> None:
         if self.child:
@@ -106,7 +122,7 @@ class Stopwatch:
         """In the child. Its alarm is a TimeoutError here, and any other failure a RuntimeError."""
         if not self.child:
             self.connection, theirs = self.processes.Pipe()
-            self.child = self.processes.Process(target=serve, args=(theirs,))
+            self.child = self.processes.Process(target=serve, args=(theirs, self.folder.name))
             self.child.start()
             theirs.close()
         self.connection.send(functools.partial(function, *arguments))
@@ -116,10 +132,11 @@ class Stopwatch:
             self.child.join()
             status, self.child = self.child.exitcode, None
             if status == -signal.SIGALRM:
-                raise TimeoutError from None
+                raise TimeoutError(CUT_OFF) from None
             raise RuntimeError(f"the process ended with status {status}") from None
         if isinstance(answer, RuntimeError):
-            self.stop_child()  # a GPU's error may outlast the call that caused it
+            if self.device != "cpu":
+                self.stop_child()  # a GPU's error may outlast the call that caused it
             raise answer
         return answer
 
@@ -135,15 +152,23 @@ class Stopwatch:
         except RuntimeError as error:
             return Time(None, str(error)), None
 
-    def race(self, job: Job, peers: str | None = None) -> tuple[Time, dict[str, Time]]:
-        """Our time, and that of each peer that does the job and matches the pattern, if any."""
+    def race(
+        self, job: Job, peers: str | None = None, patience: float = math.inf
+    ) -> tuple[Time, dict[str, Time]]:
+        """Our time, and that of each peer that does the job and matches the pattern, if any.
+
+        On the CPU, where nothing is compiled, a peer is cut off a second after `patience` times
+        our time.
+        """
         ours, expected = self.attempt(job, "", self.limit)
         theirs = {}
         # No peer leaves missing data out, or keeps a NaN from spreading.
         if peers is None or ours.seconds is None or job.missing:
             return ours, theirs
-        for name in filter(re.compile(peers).search, self.peers):
-            limit = COMPILE_SECONDS if name == job_peers.COMPILED else self.limit
+        names = [ORIGINAL] if FRONT_ENDS[job.front_end].original else self.peers
+        usual = min(self.limit, 1 + patience * ours.seconds) if self.device == "cpu" else self.limit
+        for name in filter(re.compile(peers).search, names):
+            limit = COMPILE_SECONDS if name == job_peers.COMPILED else usual
             if outcome := self.attempt(job, name, limit):
                 theirs[name], found = outcome
                 is_known = expected is not None and found is not None
@@ -160,7 +185,12 @@ def fastest(times: dict[str, Time]) -> str | None:
     )
 
 
+def rounded(number: float) -> str:
+    """To three digits, without an exponent."""
+    return np.format_float_positional(number, 3, fractional=False, trim="-")
+
+
 def milliseconds(time: Time) -> str:
     if time.seconds is None:
         return time.trouble
-    return f"{'over ' * (time.trouble == CUT_OFF)}{float(f'{time.seconds * 1e3:.3g}'):g} ms"
+    return f"{'over ' * (time.trouble == CUT_OFF)}{rounded(time.seconds * 1e3)} ms"

@@ -18,6 +18,7 @@ class Contender:
     start: Callable[[], Any]
     to_numpy: Callable[[Any], np.ndarray] = np.asarray
     wait: Callable[[Any], Any] = lambda result: None  # until a GPU has finished the result
+    clock: Callable[[], float] = time.perf_counter
 
     def run(self) -> Any:
         result = self.start()
@@ -25,17 +26,21 @@ class Contender:
         return result
 
 
-def timed(run: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
+def timed(
+    run: Callable[[], Any], clock: Callable[[], float] = time.perf_counter
+) -> tuple[float, Any]:
+    start = clock()
     result = run()
-    return time.perf_counter() - start, result
+    return clock() - start, result
 
 
-def median_seconds(run: Callable[[], Any], budget: float) -> float:
+def median_seconds(
+    run: Callable[[], Any], budget: float, clock: Callable[[], float] = time.perf_counter
+) -> float:
     """Of at least three runs, unless one alone takes ten times the budget."""
-    times = [timed(run)[0]]
+    times = [timed(run, clock)[0]]
     while times[0] < 10 * budget and (len(times) < 3 or sum(times) < budget) and len(times) < 5000:
-        times.append(timed(run)[0])
+        times.append(timed(run, clock)[0])
     return statistics.median(times)
 
 

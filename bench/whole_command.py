@@ -22,10 +22,10 @@ sitk.WriteImage(sitk.Resample(ct, size, sitk.Transform(), kernel, origin), targe
 """
 
 
-def noisy_ct() -> vw.Image:
+def noisy_ct(shape: tuple[int, ...] = (300, 512, 512)) -> vw.Image:
     """A cylinder of water in air."""
-    y, x = np.ogrid[-256:256, -256:256]
-    voxels = np.random.default_rng(0).standard_normal((300, 512, 512), np.float32)
+    y, x = np.ogrid[-256 : 256 : shape[1] * 1j, -256 : 256 : shape[2] * 1j]
+    voxels = np.random.default_rng(0).standard_normal(shape, np.float32)
     voxels = voxels * 25 + np.where(x * x + y * y < 200**2, 0, -1000).astype("f4")
     return vw.Image(voxels.astype("i2"), (0.8, 0.8, 2.5), unit="mm")
 
@@ -43,22 +43,30 @@ def measure(*command: str | Path) -> tuple[float, float]:
     return sorted(run_once(*command) for _ in range(3))[1]
 
 
+def race(source: Path, interp: str) -> tuple[tuple[float, float], tuple[float, float], float]:
+    """Our seconds and MB, SimpleITK's, and the size of our file over that of its."""
+    ours, theirs = source.with_name("ours.nii.gz"), source.with_name("theirs.nii.gz")
+    return (
+        measure(*VOXWARP, "resample", source, ours, "--spacing", "1", "--interp", interp),
+        measure(sys.executable, "-c", WITH_SIMPLEITK, source, theirs, interp),
+        ours.stat().st_size / theirs.stat().st_size,
+    )
+
+
 def main() -> None:
     """A child's peak memory starts at its parent's, so this process stays small."""
     with tempfile.TemporaryDirectory() as name:
-        source, ours, theirs = (Path(name, f"{stem}.nii.gz") for stem in ("ct", "ours", "theirs"))
+        source = Path(name, "ct.nii.gz")
         if os.fork() == 0:
             vw.write(source, noisy_ct())
             os._exit(0)
         os.wait()
         for interp in ("linear", "cubic"):
-            flags = "--spacing", "1", "--interp", interp
-            voxwarp = measure(*VOXWARP, "resample", source, ours, *flags)
-            peer = measure(sys.executable, "-c", WITH_SIMPLEITK, source, theirs, interp)
+            voxwarp, peer, size = race(source, interp)
             print(
                 f"{interp:8} {voxwarp[0]:.2f} s, {voxwarp[1]:.0f} MB; SimpleITK {peer[0]:.1f} s, "
                 f"{peer[1]:.0f} MB; {peer[0] / voxwarp[0]:.1f}x as fast, in a file "
-                f"{ours.stat().st_size / theirs.stat().st_size:.2f}x as large",
+                f"{size:.2f}x as large",
                 flush=True,
             )
 

@@ -1,0 +1,31 @@
+"""The benchmark's sweep of random jobs, at a tiny size."""
+
+import importlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import voxwarp as vw
+
+BENCH = Path(__file__).parents[2] / "bench"
+
+
+def test_a_sweep_runs_the_jobs_that_its_seed_draws_in_any_process(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(BENCH)
+    sweep, saved = importlib.import_module("sweep"), tmp_path / "sweep.json"
+    flags = "sweep --seed 5 --jobs 6 --largest 20K --seconds 0.001 --peers SciPy --save"
+    printed = subprocess.check_output(
+        [sys.executable, BENCH / "run.py", *flags.split(), saved],
+        env=os.environ | {"PYTHONPATH": str(Path(vw.__file__).parents[1])},
+        text=True,
+    )
+    found = sweep.Sweep.load(saved)
+    assert printed.endswith(found.report() + "\n")
+
+    def titles(seed):
+        return [f"{n}: {sweep.draw(seed, n, 'cpu', 20 << 10).title}" for n in range(6)]
+
+    assert [each.title for each in found.results] == titles(5) != titles(6)
+    assert not any(each.ours.trouble or each.troubles() for each in found.results)
+    assert any(each.peers for each in found.results)
