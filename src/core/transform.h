@@ -52,6 +52,7 @@ typedef struct vw_link {
      * its own result, and not at q. Its `bulk` is the identity. */
     bool inverted;
     double largest[3]; /* then the greatest magnitude of each of the field's components */
+    vw_affine guess;   /* and a map that resembles the inverse, between the field's indices */
 
     /* q is `before` of the point with which the chain started, and `carried(p)` is added. */
     bool added;

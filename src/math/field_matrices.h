@@ -26,6 +26,7 @@ typedef struct vw_field_matrices {
      * f(u), which is within `reach` voxels of y. */
     float index_from_vector[3][3];
     float reach[3];
+    float guess[3][3], guess_offset[3]; /* u - y is about guess y + guess_offset */
 } vw_field_matrices;
 
 /* How a reorientation works. A GPU's kernel is compiled for one form. */

@@ -94,6 +94,10 @@ static bool lies_on_nodes(const vw_warp *warp)
 static vw_status describe_inverse(vw_warp *warp, const vw_link *link, const vw_grid *grid,
                                   const vw_affine *world_from_vector, vw_error *err)
 {
+    enum { MOST_REACH = 1 << 17 };
+    const vw_affine identity = vw_affine_identity(),
+                    shift = vw_affine_plus(&link->guess, -1, &identity);
+    vw_affine_to_floats(&shift, warp->matrices.guess);
     vw_affine index_from_vector = vw_grid_world_from_index(grid);
     if (!vw_affine_invert(&index_from_vector, &index_from_vector))
         return vw_fail(err, VW_EINVAL, "the field's grid is singular");
@@ -103,7 +107,9 @@ static vw_status describe_inverse(vw_warp *warp, const vw_link *link, const vw_g
         double reach = 0;
         for (int c = 0; c < 3; c++)
             reach += fabs(index_from_vector.matrix[a][c]) * link->largest[c];
-        warp->matrices.reach[a] = (float)fmin(1.25 * reach + 1, 1 << 22);
+        warp->matrices.reach[a] = (float)fmin(1.25 * reach + 1, MOST_REACH);
+        warp->matrices.guess_offset[a] = (float)link->guess.offset[a];
+        warp->sampling.axis[a].search = warp->matrices.reach[a];
     }
     return VW_OK;
 }
@@ -142,6 +148,8 @@ static vw_status add_warp(vw_plan *plan, const vw_link *link, const vw_folded *s
     const vw_folded at_field = vw_folded_then(link->added ? start : folded, &link->before);
     VW_TRY(vw_describe_field_job(&warp->sampling, link, &plan->output.grid, err));
     VW_TRY(vw_end_chain(&warp->sampling, &at_field, &grid, err));
+    if (link->inverted)
+        VW_TRY(describe_inverse(warp, link, &grid, &world_from_vector, err));
     /* Settling drops the steps along an axis of one voxel, which still has a derivative. */
     VW_TRY(differentiate(plan, &warp->sampling.positions.input_from_output,
                          warp->matrices.index_from_world, err));
@@ -163,7 +171,7 @@ static vw_status add_warp(vw_plan *plan, const vw_link *link, const vw_folded *s
 
     warp->form.on_nodes = lies_on_nodes(warp);
     vw_affine_to_floats(&warp->from_previous, warp->matrices.from_previous);
-    return link->inverted ? describe_inverse(warp, link, &grid, &world_from_vector, err) : VW_OK;
+    return VW_OK;
 }
 
 vw_status vw_fold_chain(vw_plan *plan, const vw_transform *transform, vw_folded *folded,

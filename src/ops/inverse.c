@@ -12,58 +12,58 @@
 #include <float.h>
 #include <stdio.h>
 
-/* The least and the greatest determinant on a lattice, and where they are. */
+/* The least and the greatest determinant on a lattice, and where the least is. */
 typedef struct extremes {
-    float value[2];
-    double index[2][3];
+    float least, greatest;
+    double index[3];
 } extremes;
 
 static vw_status note_extremes(void *context, const vw_part *part, vw_error *err)
 {
     (void)err;
-    const float beside_gap = 1e20F; /* ANTs marks where a field has no vector with FLT_MAX */
     extremes *found = context;
     const int64_t *start = part->box.start, *size = part->box.size;
     const float *row = (const float *)((const char *)part->buffer.data + part->buffer.offset);
     for (int64_t line = 0; line < size[VW_Y] * size[VW_Z]; line++, row += size[VW_X]) {
         int exceeds = 0;
         for (int64_t x = 0; x < size[VW_X]; x++)
-            exceeds |= (row[x] < found->value[0]) | (row[x] > found->value[1]);
+            exceeds |= (row[x] < found->least) | (row[x] > found->greatest);
         for (int64_t x = 0; exceeds && x < size[VW_X]; x++) {
-            const int64_t voxel[3] = {x, line % size[VW_Y], line / size[VW_Y]};
-            for (int end = 0; end < 2; end++) {
-                if (!(end ? row[x] > found->value[end] : row[x] < found->value[end]) ||
-                    fabsf(row[x]) > beside_gap)
-                    continue;
-                found->value[end] = row[x];
-                for (int a = 0; a < 3; a++)
-                    found->index[end][a] = (double)(start[a] + voxel[a]);
-            }
+            if (!(fabsf(row[x]) < VW_LEAST_GAP_MARK))
+                continue;
+            found->greatest = fmaxf(found->greatest, row[x]);
+            if (row[x] < found->least)
+                *found = (extremes){row[x],
+                                    found->greatest,
+                                    {(double)(start[VW_X] + x),
+                                     (double)(start[VW_Y] + line % size[VW_Y]),
+                                     (double)(start[VW_Z] + line / size[VW_Y])}};
         }
     }
     return VW_OK;
 }
 
-/* Where to look for folds: on a displacement field's own nodes, a few times in each cell of a
- * B-spline, and around a spline kernel's landmarks. */
+/* Where to look for folds: in the middle of each cell of a displacement field, a few times in each
+ * of a B-spline, and around a spline kernel's landmarks. */
 static vw_grid lattice_of(const vw_shared_field *field)
 {
     enum { AMPLE_POINTS = 1 << 21, MOST_IN_CELL = 4, ACROSS_LANDMARKS = 48 };
     const vw_grid *own = vw_field_grid(field);
-    const bool has_landmarks = field->content == VW_HOLDS_LANDMARKS;
-    if (!has_landmarks && field->interp < VW_BSPLINE1)
-        return *own;
+    const bool has_landmarks = field->content == VW_HOLDS_LANDMARKS,
+               is_spline = field->interp >= VW_BSPLINE1;
     const int axes = own->ndim - field->stacked;
     const double nodes =
         (double)own->size[VW_X] * (double)own->size[VW_Y] * (double)own->size[VW_Z];
-    const double density = has_landmarks
-                               ? ACROSS_LANDMARKS
-                               : fmin(ceil(pow(AMPLE_POINTS / nodes, 1.0 / axes)), MOST_IN_CELL);
+    const double density = has_landmarks ? ACROSS_LANDMARKS
+                           : is_spline
+                               ? fmin(ceil(pow(AMPLE_POINTS / nodes, 1.0 / axes)), MOST_IN_CELL)
+                               : 1;
     vw_grid lattice = *own;
     double first[3] = {0};
     for (int a = 0; a < axes; a++) {
         const double last = (double)own->size[a] - 1;
-        const double cells = has_landmarks ? 1 : last - (field->interp - VW_BSPLINE1);
+        const double cells =
+            has_landmarks ? 1 : fmax(last - (is_spline ? field->interp - VW_BSPLINE1 : 0), 1);
         lattice.size[a] = (int64_t)(cells * density);
         lattice.spacing[a] /= density;
         first[a] = (last - cells + 1 / density) / 2;
@@ -75,7 +75,7 @@ static vw_grid lattice_of(const vw_shared_field *field)
 static vw_status find_extremes(const vw_transform *alone, const vw_grid *lattice, extremes *found,
                                vw_error *err)
 {
-    *found = (extremes){.value = {INFINITY, -INFINITY}};
+    *found = (extremes){.least = INFINITY, .greatest = -INFINITY};
     vw_plan plan;
     VW_TRY(vw_plan_field(&plan, alone, VW_JACOBIAN_DETERMINANT, lattice, VW_FLOAT32, err));
     const vw_sink sink = {sizeof sink, .write = note_extremes, .context = found};
@@ -89,19 +89,16 @@ static vw_status find_extremes(const vw_transform *alone, const vw_grid *lattice
 }
 
 /* A mirroring field has an inverse too, so it folds only where its determinant changes sign. */
-static vw_status refuse_folds(const vw_link *link, int ndim, vw_error *err)
+static vw_status refuse_folds(const vw_link *link, const vw_transform *alone,
+                              const vw_grid *lattice, vw_error *err)
 {
-    const vw_affine identity = vw_affine_identity();
-    const vw_transform alone = {
-        ndim, 1, {{identity, link->bulk, link->vectors, .field = link->field}}, identity};
-    const vw_grid lattice = lattice_of(link->field);
+    const int ndim = alone->ndim;
     extremes found;
-    VW_TRY(find_extremes(&alone, &lattice, &found, err));
-    if (found.value[0] > 0 || found.value[1] < 0)
+    VW_TRY(find_extremes(alone, lattice, &found, err));
+    if (found.least > 0 || found.greatest < 0)
         return VW_OK;
-    const int end = vw_mat3_determinant(vw_mat3_of_affine(&link->bulk)) < 0;
     double point[3];
-    vw_grid_point(&lattice, found.index[end], point);
+    vw_grid_point(lattice, found.index, point);
     vw_affine undo_before;
     if (vw_affine_invert(&link->before, &undo_before))
         vw_affine_apply(&undo_before, point, point);
@@ -113,7 +110,7 @@ static vw_status refuse_folds(const vw_link *link, int ndim, vw_error *err)
                    "the warp folds at the point (%s) in LPS, where its Jacobian determinant is "
                    "%.3g, and so has no inverse; use the inverse warp that the registration wrote, "
                    "or register more smoothly",
-                   place, (double)found.value[end]);
+                   place, found.least * vw_mat3_determinant(vw_mat3_of_affine(&link->bulk)));
 }
 
 static vw_status widen_on_gpu(const vw_image *field, vw_limits own[3], vw_error *err)
@@ -156,6 +153,35 @@ static vw_status invert_matrix(const vw_affine *map, vw_affine *inverse, vw_erro
                : vw_fail(err, VW_EINVAL, "the transform is too close to singular to be inverted");
 }
 
+/* The inverse of the matrix that a warp resembles, from and to the indices of its field. */
+static vw_status guess_inverse(const vw_transform *alone, const vw_grid *lattice, vw_affine *guess,
+                               vw_error *err)
+{
+    const vw_affine world_from_lattice = vw_grid_world_from_index(lattice),
+                    world_from_index = vw_grid_world_from_index(vw_field_grid(alone->links->field));
+    vw_affine fitted = world_from_lattice, index_from_world;
+    VW_TRY(vw_fit_matrix(alone, lattice, &fitted, err));
+    VW_TRY(invert_matrix(&world_from_index, &index_from_world, err));
+    VW_TRY(invert_matrix(&fitted, &fitted, err));
+    *guess = vw_affine_compose(&fitted, &world_from_index);
+    *guess = vw_affine_compose(&world_from_lattice, guess);
+    *guess = vw_affine_compose(&index_from_world, guess);
+    return VW_OK;
+}
+
+/* Finds what the search for an inverse must know of the whole field. */
+static vw_status examine_field(const vw_link *link, int ndim, vw_link *inverted, vw_error *err)
+{
+    const vw_affine identity = vw_affine_identity(),
+                    vectors = vw_affine_linear_part(&inverted->vectors, -1);
+    const vw_transform alone = {
+        ndim, 1, {{identity, identity, vectors, .field = link->field}}, identity};
+    const vw_grid lattice = lattice_of(link->field);
+    VW_TRY(refuse_folds(link, &alone, &lattice, err));
+    VW_TRY(guess_inverse(&alone, &lattice, &inverted->guess, err));
+    return find_largest(link->field, inverted->largest, err);
+}
+
 /* x = bulk(q) + vectors f(q) becomes q = y - inverse(bulk) vectors f(q), for y = inverse(bulk)(x).
  */
 static vw_status append_inverted_link(vw_transform *inverse, const vw_link *link, vw_error *err)
@@ -169,10 +195,8 @@ static vw_status append_inverted_link(vw_transform *inverse, const vw_link *link
     VW_TRY(invert_matrix(&link->before, &undo_before, err));
     own.vectors = vw_affine_compose(&own.before, &link->vectors);
     own.vectors = vw_affine_linear_part(&own.vectors, -1);
-    if (own.inverted) {
-        VW_TRY(refuse_folds(link, inverse->ndim, err));
-        VW_TRY(find_largest(link->field, own.largest, err));
-    }
+    if (own.inverted)
+        VW_TRY(examine_field(link, inverse->ndim, &own, err));
     vw_transform_push_link(inverse, &own);
     inverse->last = undo_before;
     return VW_OK;

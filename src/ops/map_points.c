@@ -6,6 +6,7 @@
 #include "core/system.h"
 #include "core/view.h"
 #include "math/axis.h"
+#include "math/point.h"
 #include "plan/aux_inputs.h"
 #include "run/buffers.h"
 #include "run/displacement_bounds.h"
@@ -187,19 +188,41 @@ static int compare_doubles(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+/* NaN if no value is finite. Reorders the values. */
+static double finite_median(double *values, int64_t count)
+{
+    size_t found = 0;
+    for (int64_t i = 0; i < count; i++) {
+        values[found] = values[i];
+        found += fabs(values[found]) < VW_LEAST_GAP_MARK;
+    }
+    qsort(values, found, sizeof *values, compare_doubles);
+    return found ? values[found / 2] : NAN;
+}
+
 /* The median change in one coordinate between lattice neighbours, which are `apart` in the list. */
 static double median_step(const double *coordinate, int ndim, int64_t count, int64_t apart)
 {
     double steps[LATTICE_POINTS];
-    size_t found = 0;
     for (int64_t i = 0; i < count; i++) {
-        if (i / apart % ACROSS == ACROSS - 1)
-            continue;
-        steps[found] = coordinate[(i + apart) * ndim] - coordinate[i * ndim];
-        found += isfinite(steps[found]);
+        const bool has_next =
+            i / apart % ACROSS < ACROSS - 1 && fabs(coordinate[i * ndim]) < VW_LEAST_GAP_MARK;
+        steps[i] = has_next ? coordinate[(i + apart) * ndim] - coordinate[i * ndim] : NAN;
     }
-    qsort(steps, found, sizeof *steps, compare_doubles);
-    return found ? steps[found / 2] : NAN;
+    return finite_median(steps, count);
+}
+
+static void fit_offset(vw_affine *world_from_index, int ndim, double (*indices)[3],
+                       const double *points, int64_t count)
+{
+    for (int r = 0; r < ndim; r++) {
+        double offsets[LATTICE_POINTS];
+        for (int64_t i = 0; i < count; i++)
+            offsets[i] = points[i * ndim + r] - vw_dot(world_from_index->matrix[r], indices[i][0],
+                                                       indices[i][1], indices[i][2]);
+        const double offset = finite_median(offsets, count);
+        world_from_index->offset[r] = isfinite(offset) ? offset : world_from_index->offset[r];
+    }
 }
 
 vw_status vw_fit_matrix(const vw_transform *transform, const vw_grid *grid,
@@ -209,9 +232,10 @@ vw_status vw_fit_matrix(const vw_transform *transform, const vw_grid *grid,
     int64_t count = 1, apart[3];
     for (int a = 0; a < ndim; count *= ACROSS)
         apart[a++] = count;
-    double points[3 * LATTICE_POINTS], room[ROOM_PER_VALUE * 3 * LATTICE_POINTS];
+    double indices[LATTICE_POINTS][3] = {0}, points[3 * LATTICE_POINTS],
+           room[ROOM_PER_VALUE * 3 * LATTICE_POINTS];
     for (int64_t i = 0; i < count; i++) {
-        double index[3] = {0}, point[3];
+        double *index = indices[i], point[3];
         for (int a = 0; a < ndim; a++)
             index[a] =
                 (double)((grid->size[a] - 1) * (2 * (i / apart[a] % ACROSS) + 1)) / (2 * ACROSS);
@@ -229,5 +253,6 @@ vw_status vw_fit_matrix(const vw_transform *transform, const vw_grid *grid,
                 world_from_index->matrix[r][c] = step;
         }
     }
+    fit_offset(world_from_index, ndim, indices, points, count);
     return VW_OK;
 }

@@ -48,9 +48,12 @@ vw_status vw_plan_filtering(vw_plan *plan, const vw_image_info *input, vw_type t
 vw_status vw_plan_field(vw_plan *plan, const vw_transform *transform, vw_field_quantity quantity,
                         const vw_grid *grid, vw_type type, vw_error *err);
 
+/* ANTs marks where a field has no vector with FLT_MAX. What comes of those is at least this. */
+#define VW_LEAST_GAP_MARK 1e20
+
 /* Replaces the columns of `world_from_index` with the transform's typical step between neighbouring
  * voxels of the grid, whose unit the fields are converted to. A column stays if the grid has one
- * voxel along it, or if no step is finite. */
+ * voxel along it, or if no step is finite. The offset becomes the typical one too. */
 vw_status vw_fit_matrix(const vw_transform *transform, const vw_grid *grid,
                         vw_affine *world_from_index, vw_error *err);
 

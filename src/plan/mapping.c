@@ -251,8 +251,8 @@ static double map_reach(const vw_plan *plan, int axis)
 /* A distance that takes any position beyond the image and a kernel's reach, or spans a period. */
 static double far_distance(const vw_plan *plan, int axis)
 {
-    return ceil(map_reach(plan, axis)) + 4 * (double)plan->axis[axis].whole.length +
-           VW_MAX_GENERAL_TAPS;
+    return ceil(map_reach(plan, axis) + plan->axis[axis].search) +
+           4 * (double)plan->axis[axis].whole.length + VW_MAX_GENERAL_TAPS;
 }
 
 /* A bound on every position and on the input's indices. */

@@ -42,6 +42,7 @@ typedef struct vw_axis {
     const vw_interpolator *interpolator;
     vw_kernel kernel;
     double half_width, rate, parameter; /* `kernel`'s reach (in voxels), rate and parameter */
+    double search; /* how far from its position an inverse may look, in voxels */
     bool widened;
     bool follows_itk; /* its boundary was VW_FILL */
     bool blends;      /* its positions fall between voxels, as far as the plan can tell */

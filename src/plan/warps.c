@@ -13,13 +13,16 @@ static bool lies_on_field(const vw_warp *warp, const vw_box *box)
 {
     const vw_plan *sampling = &warp->sampling;
     const vw_type type = warp->field->image.info.type;
+    const int bits = sampling->positions.map.bits;
     bool lies = !is_evaluated(warp) && sampling->axis_aligned && vw_plan_is_nearest(sampling) &&
                 !sampling->misses_input && (type == VW_FLOAT32 || type == VW_FLOAT64);
     for (int c = 0; lies && c < 3; c++) {
         const int a = sampling->along[c];
         const double step = sampling->positions.input_from_output.matrix[a][c];
         const vw_range at = vw_positions_of_box(&sampling->positions.map, a, box);
-        lies = step == round(step) && vw_is_within(&sampling->axis[a].whole, at.first, at.last);
+        lies = step == round(step) && vw_nearest(at.first, bits) >= 0 &&
+               vw_nearest(at.last, bits) < sampling->axis[a].whole.length &&
+               vw_is_within(&sampling->axis[a].whole, at.first, at.last);
     }
     return lies;
 }

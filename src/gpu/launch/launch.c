@@ -252,7 +252,7 @@ static void shape_warp(const vw_stage *stage, vw_launch *launch, vw_program prog
 {
     launch->variant.field_form = stage->warp->form;
     launch->variant.components = false;
-    launch->arguments.own.field = stage->warp->matrices;
+    launch->arguments.field = stage->warp->matrices;
     launch->arguments.source_components = stage->source.view.size[VW_X];
     launch->arguments.border = vw_encode(stage->warp->field->landmarks.alpha, stage->real, 0, 0);
     shape_placed(stage, launch, program, 1);
@@ -275,9 +275,9 @@ static void shape_chain_end(const vw_stage *stage, vw_launch *launch, vw_program
     launch->variant.diagonal = launch->variant.unit_stride = false;
     encode_affine(launch->arguments.linear, &stage->linear, stage->real);
     if (vw_stage_takes_derivatives(stage))
-        launch->arguments.own.end = end->matrices;
+        launch->arguments.end = end->matrices;
     else
-        encode_affine(launch->arguments.own.displacement, &end->displacement, stage->real);
+        encode_affine(launch->arguments.displacement, &end->displacement, stage->real);
     shape_placed(stage, launch, program, 1);
 }
 

@@ -139,7 +139,7 @@ void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
         memcpy(launch->arguments.linear, &stage->linear, sizeof stage->linear);
     for (int a = 0; a < 3; a++) {
         launch->arguments.fraction[a] = (unsigned char)stage->fraction[a];
-        launch->arguments.own.kernels[a] = stage->kernel[a];
+        launch->arguments.kernels[a] = stage->kernel[a];
         if (family == VW_SAMPLES && stage->taps[a] == 4) /* only cubics differ in basis */
             launch->variant.shape[a] = stage->kernel[a].shape;
         launch->variant.taps[a] = launch->arguments.taps[a] = stage->taps[a];

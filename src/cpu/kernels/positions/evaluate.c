@@ -75,13 +75,17 @@ static void solve(vw_run_vectors *restrict offset, vw_run_vectors *restrict vect
 {
     const vw_field_matrices matrices = *given;
     const vw_real tolerance = vw_newton_tolerance(field->form);
+    const vw_vec3 last_node = vw_last_node(field);
     solvers all;
     vw_run_vectors trial;
     VW_EACH_LANE(i) {
-        set_solver(&all, i, vw_newton_start());
-        vw_set_lane_vector(&trial, i, vw_lane_vector(&at->offset, i));
-        vw_set_lane_vector(offset, i, vw_lane_vector(&at->offset, i));
-        vw_set_lane_vector(vector, i, vw_newton_start().vector);
+        const vw_vec3 own = vw_lane_vector(&at->offset, i);
+        const vw_newton start = vw_newton_start(
+            &matrices, vw_vec3_plus(own, -1, vw_lane_vector(&at->first_node, i)), last_node);
+        set_solver(&all, i, start);
+        vw_set_lane_vector(&trial, i, vw_vec3_plus(own, 1, start.shift));
+        vw_set_lane_vector(offset, i, own);
+        vw_set_lane_vector(vector, i, vw_unsolved());
     }
     for (int step = 0; step < VW_MAX_NEWTON_STEPS && lanes; step++) {
         vw_sample_field_run(found, field, cache, at, &trial, lanes, false);

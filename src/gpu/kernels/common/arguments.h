@@ -20,14 +20,18 @@ typedef struct vw_arguments {
      * the end of a chain have their matrix here, as vw_real. */
     vw_u64 linear[4][3];
     union {
-        vw_kernel kernels[3];
+        struct {
+            vw_kernel kernels[3];
+            vw_u64 missing;                             /* bits of the target's type */
+            vw_u64 border_label, nodata;                /* bits of the source's type */
+            vw_u64 min_weight, term_scale, least_alpha; /* bits of vw_real */
+        };
         vw_field_matrices field;
         vw_reorient_matrices end;
         vw_u64 displacement[4][3]; /* of a chain without its warps, laid out as `linear` */
-    } own;
-    vw_u64 outside, missing;     /* bits of the target's type */
-    vw_u64 border_label, nodata; /* bits of the source's type */
-    vw_u64 border, tolerance, range[2], min_weight, term_scale, least_alpha; /* bits of vw_real */
+    };
+    vw_u64 outside;                     /* bits of the target's type */
+    vw_u64 border, tolerance, range[2]; /* bits of vw_real */
     vw_u64 ticket; /* written to readback[0] if the tile must be run again with a mask */
     int piece[3];  /* the target voxels that one group makes */
     int pieces[3]; /* how many of those there are along each axis */

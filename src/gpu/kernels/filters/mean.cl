@@ -48,7 +48,7 @@ VW_FN vw_target_bits mean_of_sums(const vw_arguments *job, vw_sum *sums, const i
     VW_UNROLL
     for (int a = 0; a < 3; a++) {
         found *= (vw_sum)on_voxels[a];
-        taps *= (vw_sum)(job->own.kernels[a].crops ? on_voxels[a] : job->taps[a]);
+        taps *= (vw_sum)(job->kernels[a].crops ? on_voxels[a] : job->taps[a]);
     }
     if (VW_CONSTANT_COUNTS) {
         VW_EACH_PART(p)

@@ -18,8 +18,7 @@ VW_KERNEL
     const vw_mat3 index_from_earlier =
         VW_DISPLACEMENTS ? vw_mat3_of_bits(job->linear, VW_IN_PAIRS ? VW_FLOAT_PAIR : VW_FLOAT64)
                          : vw_mat3_diagonal(0);
-    derivative =
-        vw_chain_rule(&job->own.field, own, form.has_earlier, index_from_earlier, derivative);
+    derivative = vw_chain_rule(&job->field, own, form.has_earlier, index_from_earlier, derivative);
     VW_UNROLL
     for (int k = 0; k < 9; k++)
         entries[k * across] = vw_result(job, derivative.at[k / 3][k % 3]);

@@ -8,12 +8,12 @@ VW_FN vw_vec3 find_displacement(const vw_arguments *job, vw_points_pointer point
     vw_vec3 index, offset, last = vw_vec3_of(0, 0, 0);
     VW_EACH_AXIS(a) {
         index.at[a] = (vw_real)((vw_index)job->start[a] + voxel[a]);
-        offset.at[a] = vw_decode(job->own.displacement[3][a], VW_REAL_TYPE);
+        offset.at[a] = vw_decode(job->displacement[3][a], VW_REAL_TYPE);
         if (a < VW_POINT_AXES)
             last.at[a] = vw_decode_any(vw_load_component(job, points, voxel, a), VW_POINTS_TYPE);
     }
     const vw_vec3 linear = vw_vec3_plus(
-        offset, 1, vw_mat3_apply(vw_mat3_of_bits(job->own.displacement, VW_REAL_TYPE), index));
+        offset, 1, vw_mat3_apply(vw_mat3_of_bits(job->displacement, VW_REAL_TYPE), index));
     return vw_vec3_plus(linear, 1, vw_mat3_apply(vw_mat3_of_bits(job->linear, VW_REAL_TYPE), last));
 }
 
@@ -30,7 +30,7 @@ VW_KERNEL
             values[c] = vw_result(job, displacement.at[c % 3]);
     } else {
         const vw_mat3 jacobian =
-            vw_jacobian_of(job->own.end.jacobian, vw_mat3_of_bits(job->linear, VW_REAL_TYPE),
+            vw_jacobian_of(job->end.jacobian, vw_mat3_of_bits(job->linear, VW_REAL_TYPE),
                            vw_load_derivative(job, points, voxel));
         VW_EACH_CHANNEL(c)
             values[c] = vw_result(job, vw_jacobian_value(jacobian, VW_QUANTITY, VW_CHANNELS, c));

@@ -10,7 +10,7 @@ VW_KERNEL
     if (!vw_find_voxel(job, voxel, &first_frame))
         return;
     const vw_mat3 jacobian =
-        vw_jacobian_of(job->own.end.jacobian, vw_mat3_of_bits(job->linear, VW_REAL_TYPE),
+        vw_jacobian_of(job->end.jacobian, vw_mat3_of_bits(job->linear, VW_REAL_TYPE),
                        vw_load_derivative(job, points, voxel));
     const vw_i64 across = job->target.stride[VW_COMPONENT];
     VW_LOOP
@@ -23,7 +23,7 @@ VW_KERNEL
                 entries.at[k / 3][k % 3] =
                     vw_decode(values[form.component[k] * across], VW_TARGET_TYPE);
         entries =
-            vw_reoriented(&job->own.end, form.rank, form.rule, form.is_uniform, jacobian, entries);
+            vw_reoriented(&job->end, form.rank, form.rule, form.is_uniform, jacobian, entries);
         VW_UNROLL
         for (int k = 0; k < 9; k++)
             if (form.component[k] >= 0)

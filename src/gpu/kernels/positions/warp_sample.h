@@ -26,7 +26,7 @@ VW_FN vw_field_sample vw_sample_at_voxel(const vw_arguments *job, vw_source_poin
     vw_i64 position[3];
     if (!vw_place_inside(job, points, voxel, position))
         return vw_sample_outside(form);
-    return vw_sample_warp(&field, &job->own.field, position, vw_bits(job), differentiates);
+    return vw_sample_warp(&field, &job->field, position, vw_bits(job), differentiates);
 }
 
 #endif
