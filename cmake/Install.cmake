@@ -4,15 +4,15 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/voxwarp)
 install(TARGETS voxwarp voxwarp_sample EXPORT voxwarp)
-install(FILES include/voxwarp/voxwarp.h include/voxwarp/batch.h include/voxwarp/fields.h include/voxwarp/threads.h
-        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/voxwarp)
+install(FILES include/voxwarp/voxwarp.h include/voxwarp/batch.h include/voxwarp/fields.h
+  include/voxwarp/threads.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/voxwarp)
 install(TARGETS voxwarp_itk EXPORT voxwarp)
 install(DIRECTORY itk/voxwarp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 set(pc_libraries -lvoxwarp)
 if(VOXWARP_IO)
   install(TARGETS voxwarp_io EXPORT voxwarp)
   install(TARGETS voxwarp_cli)
-  install(FILES include/voxwarp/io.h include/voxwarp/diffusion.h
+  install(FILES include/voxwarp/io.h include/voxwarp/diffusion.h include/voxwarp/elastix.h
     DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/voxwarp)
   set(pc_libraries "-lvoxwarp-io -lvoxwarp")
 endif()

@@ -7,7 +7,8 @@ function(voxwarp_add_kernels isa)
     add_library(${target} OBJECT table.c ${kernels})
     target_compile_definitions(${target} PRIVATE
       VW_VARIANT=${isa}_${precision} VW_REAL_IS_DOUBLE=$<STREQUAL:${precision},double>)
-    target_compile_options(${target} PRIVATE ${${isa}_flags})
+    # Only inlined functions pass vectors by value, so their ABI does not matter.
+    target_compile_options(${target} PRIVATE ${${isa}_flags} -Wno-psabi)
     target_link_libraries(${target} PRIVATE voxwarp_internal)
     target_sources(voxwarp_objects INTERFACE $<TARGET_OBJECTS:${target}>)
   endforeach()
