@@ -37,6 +37,7 @@ void vw_open_piece(vw_chunk *chunk, const vw_batch_stage *stage, const vw_batch 
                        (form->label_rule && form->shape[VW_X] != VW_BSPLINE1);
     for (int a = 0; a < 3; a++) {
         chunk->width[a] = (int)vw_min(form->taps[a], batch->job->axis[a].length);
+        chunk->step[a] = (int)batch->job->layout[VW_IMAGE].stride[a];
         chunk->next[a] = chunk->piece.start[a] = piece % pieces->along[a] * pieces->size[a];
         chunk->piece.size[a] = vw_min(pieces->size[a], batch->job->size[a] - chunk->next[a]);
         piece /= pieces->along[a];
@@ -121,6 +122,28 @@ void vw_store_chunk(const vw_real *from, const vw_chunk *chunk, int role, int ch
         vw_store_reals(vw_address_in(batch, role, chunk->item, channel, row->voxel),
                        vw_byte_stride(batch, role, VW_X), batch->form.type[role],
                        batch->form.rounding, 0, from + row->at, row->count);
+}
+
+void vw_store_chunk_vectors(vw_reals *from, const vw_chunk *chunk, int role)
+{
+    const vw_batch *batch = chunk->batch;
+    const int axes = batch->form.axes;
+    int64_t stride[2] = {vw_byte_stride(batch, role, VW_X),
+                         vw_byte_stride(batch, role, VW_COMPONENT)};
+    /* Tensors of PyTorch may list the components from the last axis to the first. */
+    const bool is_reversed = stride[1] < 0;
+    stride[1] = llabs(stride[1]);
+    bool is_stored = true;
+    for (const vw_segment *row = chunk->segment;
+         is_stored && row < chunk->segment + chunk->segment_count; row++) {
+        const vw_real *values[3];
+        for (int c = 0; c < axes; c++)
+            values[c] = from[is_reversed ? axes - 1 - c : c] + row->at;
+        char *to = vw_address_in(batch, role, chunk->item, is_reversed ? axes - 1 : 0, row->voxel);
+        is_stored = vw_store_vectors(to, stride, batch->form.type[role], values, axes, row->count);
+    }
+    for (int c = 0; !is_stored && c < axes; c++)
+        vw_store_chunk(from[c], chunk, role, c);
 }
 
 static void load_neighbouring_reals(vw_real *restrict first, vw_real *restrict second,

@@ -7,6 +7,7 @@
 #define VW_CPU_KERNELS_BATCH_CHUNK_H
 
 #include "cpu/kernels/batch/kernels.h"
+#include "cpu/kernels/common/simd.h"
 
 /* The pitch is not a power of two, so that a chunk's arrays spread over the cache's sets. */
 enum { VW_CHUNK_PITCH = VW_CHUNK + VW_PAD };
@@ -32,6 +33,7 @@ typedef struct vw_chunk {
     const vw_batch *batch;
     vw_matrix matrix;
     int item, width[3]; /* of the block of taps */
+    int step[3];        /* from a tap to the next */
     bool all_stray;     /* the job has no quick way */
     int count, padded_count;
     int any_state, all_state; /* the bits that some voxel has, and that all have */
@@ -76,11 +78,41 @@ void vw_load_chunk(vw_real *to, const vw_chunk *chunk, int role, int channel)
     VW_PER_VARIANT(vw_load_chunk);
 void vw_store_chunk(const vw_real *from, const vw_chunk *chunk, int role, int channel)
     VW_PER_VARIANT(vw_store_chunk);
+/* Stores a component for each axis. */
+void vw_store_chunk_vectors(vw_reals *from, const vw_chunk *chunk, int role)
+    VW_PER_VARIANT(vw_store_chunk_vectors);
 
 static inline int vw_offset_of_block_tap(const vw_chunk *chunk, const int tap[3])
 {
     return (int)vw_voxel_offset(&chunk->batch->job->layout[VW_IMAGE],
                                 (vw_index[]){tap[0], tap[1], tap[2]});
+}
+
+/* Whether the taps are the corners of a square or a cube, in pairs of reals that lie side by side.
+ * A voxel's sums can then stay in registers. */
+static inline bool vw_has_corner_pairs(const vw_chunk *chunk)
+{
+    return chunk->batch->form.type[VW_IMAGE] == VW_REAL_TYPE &&
+           vw_byte_stride(chunk->batch, VW_IMAGE, VW_X) == sizeof(vw_real) &&
+           chunk->width[VW_X] == 2 && chunk->width[VW_Y] == 2 && chunk->width[VW_Z] <= 2;
+}
+
+/* The corners of a few voxels, by z, y and x. */
+typedef vw_real vw_corners[2][2][2][VW_PAIRS];
+
+VW_FN void vw_load_corners(vw_corners to, const vw_real *image, const int step[3], const int *cell,
+                           int depth)
+{
+    int64_t cells[VW_PAIRS];
+    VW_UNROLL
+    for (int k = 0; k < VW_PAIRS; k++)
+        cells[k] = vw_scalar_index(cell[k]);
+    VW_UNROLL
+    for (int row = 0; row < 2 * depth; row++) {
+        const int y = row % 2, z = row / 2;
+        vw_split_pairs(to[z][y][0], to[z][y][1],
+                       vw_own_register(image + y * step[VW_Y] + z * step[VW_Z]), cells);
+    }
 }
 
 /* The functions of math/batch/voxel.h, for voxel `i` of a chunk. */

@@ -26,11 +26,42 @@ static void add_pair(vw_chunk *restrict chunk, const int tap[3], bool is_single)
     }
 }
 
-static void add_channel(vw_chunk *chunk, int channel)
+VW_FN void add_corners(vw_chunk *restrict chunk, const vw_real *image, int depth)
 {
-    const char *image = vw_channel_of(chunk->batch, VW_IMAGE, chunk->item, channel);
-    vw_prefetch_taps(chunk, image);
-    vw_load_chunk(chunk->values[BY_VALUE], chunk, VW_VALUES, channel);
+    for (int first = 0, count = vw_lanes_of(chunk); first < count; first += VW_PAIRS) {
+        _Alignas(64) vw_corners corner;
+        vw_load_corners(corner, image, chunk->step, chunk->cell + first, depth);
+        VW_KEEP_LOOP
+        for (int lane = 0; lane < VW_PAIRS; lane++) {
+            const int i = first + lane;
+            vw_real by[3] = {0};
+            VW_UNROLL
+            for (int z = 0; z < depth; z++) {
+                vw_real plane = 0, plane_by_x = 0, plane_by_y = 0;
+                VW_UNROLL
+                for (int y = 0; y < 2; y++) {
+                    const vw_real a = corner[z][y][0][lane], b = corner[z][y][1][lane];
+                    const vw_real row =
+                        vw_fma(chunk->weight[1][VW_X][0][i], b, chunk->weight[0][VW_X][0][i] * a);
+                    const vw_real slope =
+                        vw_fma(chunk->weight[1][VW_X][1][i], b, chunk->weight[0][VW_X][1][i] * a);
+                    plane = vw_fma(chunk->weight[y][VW_Y][0][i], row, plane);
+                    plane_by_x = vw_fma(chunk->weight[y][VW_Y][0][i], slope, plane_by_x);
+                    plane_by_y = vw_fma(chunk->weight[y][VW_Y][1][i], row, plane_by_y);
+                }
+                by[VW_X] = vw_fma(chunk->weight[z][VW_Z][0][i], plane_by_x, by[VW_X]);
+                by[VW_Y] = vw_fma(chunk->weight[z][VW_Z][0][i], plane_by_y, by[VW_Y]);
+                by[VW_Z] = vw_fma(chunk->weight[z][VW_Z][1][i], plane, by[VW_Z]);
+            }
+            VW_EACH_AXIS(a)
+                chunk->values[BY_POSITION + a][i] =
+                    vw_fma(chunk->values[BY_VALUE][i], by[a], chunk->values[BY_POSITION + a][i]);
+        }
+    }
+}
+
+static void add_taps(vw_chunk *chunk, const char *image)
+{
     int tap[3];
     for (tap[VW_Z] = 0; tap[VW_Z] < chunk->width[VW_Z]; tap[VW_Z]++)
         for (tap[VW_Y] = 0; tap[VW_Y] < chunk->width[VW_Y]; tap[VW_Y]++)
@@ -40,6 +71,19 @@ static void add_channel(vw_chunk *chunk, int channel)
                                  is_single);
                 add_pair(chunk, tap, is_single);
             }
+}
+
+static void add_channel(vw_chunk *chunk, int channel)
+{
+    const char *image = vw_channel_of(chunk->batch, VW_IMAGE, chunk->item, channel);
+    vw_prefetch_taps(chunk, image);
+    vw_load_chunk(chunk->values[BY_VALUE], chunk, VW_VALUES, channel);
+    if (!vw_has_corner_pairs(chunk))
+        add_taps(chunk, image);
+    else if (chunk->width[VW_Z] == 2)
+        add_corners(chunk, (const vw_real *)image, 2);
+    else
+        add_corners(chunk, (const vw_real *)image, 1);
 }
 
 /* A sum that is not finite makes its voxel a stray. Those, and the voxels outside, add nothing
@@ -59,27 +103,28 @@ static bool drop_strays(vw_chunk *restrict chunk)
     return any;
 }
 
-static void store_field_gradient(vw_chunk *restrict chunk, int c)
+static void store_field_gradient(vw_chunk *restrict chunk)
 {
     const vw_batch_form *form = &chunk->batch->form;
+    const bool has_grid = vw_has_grid(form), has_matrix = vw_has_matrix(form);
     vw_reals *sums = chunk->values + BY_POSITION;
-    vw_real *by_field = chunk->values[LEFT];
-    const vw_real x = chunk->matrix.entry[VW_X][c], y = chunk->matrix.entry[VW_Y][c],
-                  z = chunk->matrix.entry[VW_Z][c];
+    vw_reals *by_field = has_grid || has_matrix ? chunk->values : sums;
     const int count = vw_lanes_of(chunk);
-    if (vw_has_grid(form)) {
-        for (int i = 0; i < count; i++)
-            by_field[i] = sums[c][i] * chunk->slope[c][i];
-    } else if (vw_has_matrix(form)) {
-        for (int i = 0; i < count; i++) {
-            const vw_real sum =
-                vw_fma(z, sums[VW_Z][i], vw_fma(y, sums[VW_Y][i], x * sums[VW_X][i]));
-            by_field[i] = chunk->state[i] ? 0 : sum;
+    for (int c = 0; c < form->axes; c++) {
+        const vw_real x = chunk->matrix.entry[VW_X][c], y = chunk->matrix.entry[VW_Y][c],
+                      z = chunk->matrix.entry[VW_Z][c];
+        if (has_grid) {
+            for (int i = 0; i < count; i++)
+                chunk->values[c][i] = sums[c][i] * chunk->slope[c][i];
+        } else if (has_matrix) {
+            for (int i = 0; i < count; i++) {
+                const vw_real sum =
+                    vw_fma(z, sums[VW_Z][i], vw_fma(y, sums[VW_Y][i], x * sums[VW_X][i]));
+                chunk->values[c][i] = chunk->state[i] ? 0 : sum;
+            }
         }
-    } else {
-        by_field = sums[c];
     }
-    vw_store_chunk(by_field, chunk, VW_FIELD_GRADIENT, c);
+    vw_store_chunk_vectors(by_field, chunk, VW_FIELD_GRADIENT);
 }
 
 static void add_to_matrix_sums(lane_sums *restrict sums, const vw_chunk *restrict chunk)
@@ -115,8 +160,8 @@ static void differentiate_chunk(vw_chunk *chunk, lane_sums *lanes, vw_matrix_sum
     for (int c = 0; has_inside && c < batch->job->size[VW_COMPONENT]; c++)
         add_channel(chunk, c);
     const bool has_strays = drop_strays(chunk);
-    for (int c = 0; batch->form.type[VW_FIELD_GRADIENT] && c < batch->form.axes; c++)
-        store_field_gradient(chunk, c);
+    if (batch->form.type[VW_FIELD_GRADIENT])
+        store_field_gradient(chunk);
     if (batch->job->partial_count)
         add_to_matrix_sums(lanes, chunk);
     for (int i = 0; has_strays && i < chunk->count; i++)

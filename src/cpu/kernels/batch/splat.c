@@ -81,6 +81,55 @@ VW_FN void add_taps(vw_real *restrict sums, const vw_chunk *restrict chunk,
     }
 }
 
+static void add_each_tap(vw_real *sums, const vw_chunk *chunk, const int *cell,
+                         const vw_real *values, slab own)
+{
+    int tap[3];
+    for (tap[VW_Z] = 0; tap[VW_Z] < chunk->width[VW_Z]; tap[VW_Z]++)
+        for (tap[VW_Y] = 0; tap[VW_Y] < chunk->width[VW_Y]; tap[VW_Y]++)
+            for (tap[VW_X] = 0; tap[VW_X] < chunk->width[VW_X]; tap[VW_X] += 2) {
+                if (tap[VW_X] + 1 < chunk->width[VW_X])
+                    add_taps(sums, chunk, cell, values, tap, own, 2);
+                else
+                    add_taps(sums, chunk, cell, values, tap, own, 1);
+            }
+}
+
+/* Each pair is one vector. The voxels take turns out of order, since a pair would wait for the
+ * store of its neighbour's, which it overlaps. */
+VW_FN void add_corners(vw_real *restrict sums, const vw_chunk *restrict chunk,
+                       const int *restrict cell, const vw_real *restrict values, slab own,
+                       int depth)
+{
+    enum { VOXELS_APART = 4 };
+    typedef vw_real pair
+        __attribute__((vector_size(2 * sizeof(vw_real)), aligned(sizeof(vw_real)), may_alias));
+    _Alignas(64) vw_real shares[2][2][2 * VW_CHUNK_PITCH];
+    const int count = vw_lanes_of(chunk);
+    for (int i = 0; i < count; i++) {
+        VW_UNROLL
+        for (int k = 0; k < 4 * depth; k++) {
+            const int x = k % 2, y = k / 2 % 2, z = k / 4;
+            shares[z][y][2 * i + x] =
+                values[i] * (chunk->weight[y][VW_Y][0][i] * chunk->weight[z][VW_Z][0][i]) *
+                chunk->weight[x][VW_X][0][i];
+        }
+    }
+    const int64_t step_y = chunk->step[VW_Y], step_z = chunk->step[VW_Z];
+    for (int first = 0; first < VOXELS_APART; first++)
+        for (int i = first; i < count; i += VOXELS_APART) {
+            const int64_t at = cell[i];
+            const bool owns_all = at >= own.low && at + step_y + (depth - 1) * step_z < own.high;
+            VW_UNROLL
+            for (int row = 0; row < 2 * depth; row++) {
+                const int64_t offset = at + row % 2 * step_y + row / 2 * step_z;
+                if (__builtin_expect(owns_all, true) ||
+                    (at >= 0 && offset >= own.low && offset < own.high))
+                    *(pair *)(sums + offset) += *(const pair *)&shares[row / 2][row % 2][2 * i];
+            }
+        }
+}
+
 static void splat_channel(vw_chunk *chunk, int channel, slab own)
 {
     vw_real *sums = (vw_real *)vw_channel_of(chunk->batch, VW_IMAGE, chunk->item, channel);
@@ -96,15 +145,12 @@ static void splat_channel(vw_chunk *chunk, int channel, slab own)
         cell[i] = state ? -1 : chunk->cell[i];
         any_stray |= state == VW_IS_STRAY;
     }
-    int tap[3];
-    for (tap[VW_Z] = 0; tap[VW_Z] < chunk->width[VW_Z]; tap[VW_Z]++)
-        for (tap[VW_Y] = 0; tap[VW_Y] < chunk->width[VW_Y]; tap[VW_Y]++)
-            for (tap[VW_X] = 0; tap[VW_X] < chunk->width[VW_X]; tap[VW_X] += 2) {
-                if (tap[VW_X] + 1 < chunk->width[VW_X])
-                    add_taps(sums, chunk, cell, values, tap, own, 2);
-                else
-                    add_taps(sums, chunk, cell, values, tap, own, 1);
-            }
+    if (!vw_has_corner_pairs(chunk))
+        add_each_tap(sums, chunk, cell, values, own);
+    else if (chunk->width[VW_Z] == 2)
+        add_corners(sums, chunk, cell, values, own, 2);
+    else
+        add_corners(sums, chunk, cell, values, own, 1);
     for (int i = 0; any_stray && i < chunk->count; i++)
         if (cell[i] < 0 && !(chunk->state[i] & VW_IS_OUTSIDE))
             vw_splat_stray(chunk, i, channel, own.low, own.high);

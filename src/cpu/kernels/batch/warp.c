@@ -16,12 +16,9 @@ static void add_pair(vw_chunk *restrict chunk, const int tap[3], bool is_single)
                    chunk->values[2][i]);
 }
 
-static void interpolate(vw_chunk *chunk, int channel)
+static void sum_taps(vw_chunk *chunk, const char *image)
 {
-    const char *image = vw_channel_of(chunk->batch, VW_IMAGE, chunk->item, channel);
-    vw_prefetch_taps(chunk, image);
-    vw_real *sums = chunk->values[2];
-    memset(sums, 0, sizeof(vw_reals));
+    memset(chunk->values[2], 0, sizeof(vw_reals));
     int tap[3];
     for (tap[VW_Z] = 0; !chunk->all_state && tap[VW_Z] < chunk->width[VW_Z]; tap[VW_Z]++)
         for (tap[VW_Y] = 0; tap[VW_Y] < chunk->width[VW_Y]; tap[VW_Y]++)
@@ -30,6 +27,42 @@ static void interpolate(vw_chunk *chunk, int channel)
                 vw_load_tap_pair(chunk->values[0], chunk->values[1], chunk, image, tap, is_single);
                 add_pair(chunk, tap, is_single);
             }
+}
+
+/* Gives the same bits as sum_taps. */
+VW_FN void sum_corners(vw_chunk *restrict chunk, const vw_real *image, int depth)
+{
+    for (int first = 0, count = vw_lanes_of(chunk); first < count; first += VW_PAIRS) {
+        _Alignas(64) vw_corners corner;
+        vw_load_corners(corner, image, chunk->step, chunk->cell + first, depth);
+        VW_KEEP_LOOP
+        for (int lane = 0; lane < VW_PAIRS; lane++) {
+            const int i = first + lane;
+            vw_real sum = 0;
+            VW_UNROLL
+            for (int row = 0; row < 2 * depth; row++) {
+                const int y = row % 2, z = row / 2;
+                sum = vw_fma(chunk->weight[y][VW_Y][0][i] * chunk->weight[z][VW_Z][0][i],
+                             vw_fma(chunk->weight[1][VW_X][0][i], corner[z][y][1][lane],
+                                    chunk->weight[0][VW_X][0][i] * corner[z][y][0][lane]),
+                             sum);
+            }
+            chunk->values[2][i] = sum;
+        }
+    }
+}
+
+static void interpolate(vw_chunk *chunk, int channel)
+{
+    const char *image = vw_channel_of(chunk->batch, VW_IMAGE, chunk->item, channel);
+    vw_prefetch_taps(chunk, image);
+    if (chunk->all_state || !vw_has_corner_pairs(chunk))
+        sum_taps(chunk, image);
+    else if (chunk->width[VW_Z] == 2)
+        sum_corners(chunk, (const vw_real *)image, 2);
+    else
+        sum_corners(chunk, (const vw_real *)image, 1);
+    vw_real *sums = chunk->values[2];
     const vw_real fill = vw_fill_value(chunk->batch);
     int suspect = 0;
     for (int i = 0, count = vw_lanes_of(chunk); i < count; i++) {

@@ -142,21 +142,27 @@ VW_FN void store_vectors(char *restrict to, const vw_real *const *values, int64_
     }
 }
 
+bool vw_store_vectors(char *to, const int64_t stride[2], vw_type type, const vw_real *const *values,
+                      int components, int64_t count)
+{
+    const bool is_packed = type == VW_FLOAT32 && stride[1] == 4 && stride[0] == 4 * components;
+    switch (is_packed ? components : 1) {
+    case 2: store_vectors(to, values, count, 2); return true;
+    case 3: store_vectors(to, values, count, 3); return true;
+    case 4: store_vectors(to, values, count, 4); return true;
+    default: return false;
+    }
+}
+
 void vw_store_components(const vw_stage *stage, char *row, const vw_real *const *values,
                          int components)
 {
     const vw_view *target = &stage->target.view;
-    const bool in_vectors = target->type == VW_FLOAT32 && target->stride[VW_COMPONENT] == 4 &&
-                            target->stride[VW_X] == 4 * components;
-    switch (in_vectors ? components : 1) {
-    case 2: store_vectors(row, values, target->size[VW_X], 2); break;
-    case 3: store_vectors(row, values, target->size[VW_X], 3); break;
-    case 4: store_vectors(row, values, target->size[VW_X], 4); break;
-    default:
-        for (int c = 0; c < components; c++)
-            vw_store_row(stage, row + c * target->stride[VW_COMPONENT],
-                         (vw_span){0, target->size[VW_X]}, values[c]);
-    }
+    const int64_t stride[2] = {target->stride[VW_X], target->stride[VW_COMPONENT]};
+    if (vw_store_vectors(row, stride, target->type, values, components, target->size[VW_X]))
+        return;
+    for (int c = 0; c < components; c++)
+        vw_store_row(stage, row + c * stride[1], (vw_span){0, target->size[VW_X]}, values[c]);
 }
 
 uint64_t vw_recoded_bits(const vw_stage *stage, uint64_t bits, bool is_below)

@@ -22,6 +22,11 @@ void vw_store_row(const vw_stage *stage, char *row, vw_span span, const vw_real 
 void vw_store_valid(const vw_stage *stage, char *row, vw_real *values, int64_t count)
     VW_PER_VARIANT(vw_store_valid);
 
+/* Interleaves up to four components, if they are to be packed floats. The strides are between
+ * voxels and between components. Returns whether it did. */
+bool vw_store_vectors(char *to, const int64_t stride[2], vw_type type, const vw_real *const *values,
+                      int components, int64_t count) VW_PER_VARIANT(vw_store_vectors);
+
 /* Stores a whole row of each of up to four components. */
 void vw_store_components(const vw_stage *stage, char *row, const vw_real *const *values,
                          int components) VW_PER_VARIANT(vw_store_components);
