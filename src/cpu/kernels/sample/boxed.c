@@ -170,3 +170,32 @@ void vw_sample_box(vw_real values[VW_RUN], const vw_row *row, const vw_real_box 
     else
         sample_linear(values, row, from, 1);
 }
+
+bool vw_sample_three_boxes(vw_real values[3][VW_RUN], const vw_row *row, const vw_real_box from[3])
+{
+    enum { CUBIC = 4 };
+    const int64_t pitch = from->pitch, plane = from->plane;
+    vw_stencils at;
+    vw_place_square(&at, row, from, CUBIC, CUBIC);
+    _Alignas(64) vw_quad sums[3][VW_RUN];
+    for (int i = 0; i < VW_RUN; i++) {
+        vw_quad sum[3] = {0};
+        int64_t cell = at.cell[i];
+        VW_UNROLL
+        for (int z = 0; z < CUBIC; z++, cell += plane) {
+            VW_EACH_AXIS(c) {
+                const vw_real *taps = vw_own_register(from[c].values + cell);
+                vw_quad in_plane = {0};
+                VW_UNROLL
+                for (int y = 0; y < CUBIC; y++)
+                    vw_quad_add(&in_plane, at.weight[VW_Y][y][i], taps + y * pitch);
+                vw_quad_add(&sum[c], at.weight[VW_Z][z][i], (const vw_real *)&in_plane);
+            }
+        }
+        VW_EACH_AXIS(c)
+            sums[c][i] = sum[c];
+    }
+    for (int c = 0; c < 3; c++)
+        blend_quads(values[c], (const vw_real *)sums[c], &at, CUBIC);
+    return row->piece->source.is_finite || vw_vectors_are_finite(values[0], 3 * VW_RUN);
+}

@@ -45,6 +45,57 @@ static bool run_direct(const vw_stage *piece, void *scratch)
 
 enum { QUAD = 4, CUBIC = 4 };
 
+/* The three planes of a B-spline transform's displacements, or of any image, share their weights.
+ */
+static bool gathers_three_planes(const vw_stage *stage)
+{
+    const int *taps = stage->taps;
+    const vw_window *window = stage->source.window;
+    return stage->target.view.size[VW_COMPONENT] == 3 &&
+           stage->source.view.size[VW_COMPONENT] == 3 && taps[VW_X] == CUBIC &&
+           taps[VW_Y] == CUBIC && taps[VW_Z] == CUBIC &&
+           !(window[VW_X].period | window[VW_Y].period | window[VW_Z].period);
+}
+
+static bool run_three_planes(const vw_stage *piece, void *scratch)
+{
+    vw_walk walk;
+    vw_walk_begin(&walk, piece);
+    vw_stage plane[3];
+    vw_real_box from[3] = {0};
+    vw_lookahead ahead[3];
+    const int64_t *size = piece->target.view.size;
+    vw_real *room = scratch;
+    for (int c = 0; c < 3; c++) {
+        plane[c] = *piece;
+        plane[c].source.view.offset += c * piece->source.view.stride[VW_COMPONENT];
+        plane[c].target.view.offset += c * piece->target.view.stride[VW_COMPONENT];
+        if (!walk.all_outside)
+            from[c] = vw_load_taps(&plane[c], walk.least, walk.greatest, room);
+        room += (int64_t)from[c].plane * (from[c].last_cell[VW_Z] + CUBIC);
+        ahead[c] = vw_lookahead_begin(&plane[c], &from[c], size[VW_Y] * size[VW_Z]);
+    }
+    for (int64_t z = 0; z < size[VW_Z]; z++) {
+        for (int64_t y = 0; y < size[VW_Y]; y++) {
+            vw_row row;
+            const vw_span inside = vw_walk_to(&walk, y, z, &row);
+            _Alignas(64) vw_real values[3][VW_RUN];
+            const bool is_done =
+                inside.from == inside.to || vw_sample_three_boxes(values, &row, from);
+            for (int c = 0; c < 3; c++) {
+                char *to = vw_row_of(&plane[c].target.view, y, z);
+                vw_prefetch_step(&ahead[c]);
+                row.piece = &plane[c];
+                if (!is_done)
+                    vw_sample_box(values[c], &row, &from[c]);
+                vw_fill_around(&plane[c], to, inside);
+                vw_store_row(&plane[c], to, inside, values[c] + inside.from);
+            }
+        }
+    }
+    return true;
+}
+
 /* For three or four interleaved channels, the box keeps a voxel's channels together, so they share
  * their weights and are summed as one vector of four. With three, the last lane goes unused. The
  * sums are in the order of boxed.c, and so give its results to the bit. */
@@ -238,7 +289,7 @@ typedef struct choice {
 } choice;
 
 /* Chooses the shape of piece that copies least, or `best` if none copies less. */
-static choice copying_least(const vw_stage *stage, bool of_colours, choice best)
+static choice copying_least(const vw_stage *stage, vw_piece_fn *way, choice best)
 {
     const int64_t *target = stage->target.view.size;
     for (int64_t height = 1; height <= VW_MAX_ROWS && height / 2 < target[VW_Y]; height *= 2) {
@@ -246,14 +297,16 @@ static choice copying_least(const vw_stage *stage, bool of_colours, choice best)
             const int64_t size[3] = {vw_min(VW_RUN, target[VW_X]), vw_min(height, target[VW_Y]),
                                      vw_min(depth, target[VW_Z])};
             const double values = box_values(stage, size);
-            const double bytes =
-                (of_colours ? colour_values(stage, size) : values) * sizeof(vw_real);
+            const double bytes = (way == run_colours        ? colour_values(stage, size)
+                                  : way == run_three_planes ? 3 * values
+                                                            : values) *
+                                 sizeof(vw_real);
             const double copied = (values + PIECE_OVERHEAD) / (double)(size[0] * size[1] * size[2]);
             if (bytes <= BOX_BYTES && copied < best.copied)
-                best = (choice){{of_colours ? run_colours : run_boxed,
+                best = (choice){{way,
                                  {size[0], size[1], size[2]},
                                  .scratch_bytes = (int64_t)bytes,
-                                 .all_components = of_colours},
+                                 .all_components = way != run_boxed},
                                 copied};
         }
     }
@@ -268,9 +321,10 @@ vw_cpu_kernel vw_gather_kernel(const vw_stage *stage)
                            32 + 4 * stage->taps[VW_X] * stage->taps[VW_Y] * stage->taps[VW_Z]};
     if (stage->map.bits < VW_SINGLE_BITS)
         return direct.kernel;
-    choice best = copying_least(stage, false, direct);
-    if (!gathers_colours(stage))
-        return best.kernel;
-    best.copied += stage->taps[VW_X] == 2 ? 10 : 2; /* the gain of colours, in values copied */
-    return copying_least(stage, true, best).kernel;
+    choice best = copying_least(stage, run_boxed, direct);
+    best.copied += stage->taps[VW_X] == 2 ? 10 : 2; /* the gain of sharing, in values copied */
+    if (gathers_colours(stage))
+        return copying_least(stage, run_colours, best).kernel;
+    return gathers_three_planes(stage) ? copying_least(stage, run_three_planes, best).kernel
+                                       : best.kernel;
 }

@@ -50,6 +50,11 @@ vw_real_box vw_load_taps(const vw_stage *piece, const int64_t least[3], const in
 void vw_sample_box(vw_real values[VW_RUN], const vw_row *row, const vw_real_box *from)
     VW_PER_VARIANT(vw_sample_box);
 
+/* The same bits for a 3D cubic of three boxes of one shape, which share their weights. Returns
+ * false if a value is not finite, and so needs the care of vw_sample_box. */
+bool vw_sample_three_boxes(vw_real values[3][VW_RUN], const vw_row *row, const vw_real_box from[3])
+    VW_PER_VARIANT(vw_sample_three_boxes);
+
 /* Sets a span of `values` straight from the source, whatever its type and boundary. */
 void vw_sample_directly(vw_real values[VW_RUN], const vw_row *row, vw_span span)
     VW_PER_VARIANT(vw_sample_directly);
