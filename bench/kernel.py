@@ -24,6 +24,9 @@ def jobs(place: places.Place, edge: int) -> dict[str, Callable[[], Any]]:
     nodes = [np.linspace(0, edge**0.5, edge) ** 2] * 3
     field = vw.Transform.from_field(vw.Image(random.random((9, 9, 9, 3)), edge / 8, layout="zyxc"))
 
+    vectors = vw.Image(place.asarray(random.random((edge,) * 3 + (3,), "f4")), layout="zyxc")
+    grid = {"like": vw.Image(cube)}
+
     def turn(array: Any, interp: str, **options: Any) -> Callable[[], Any]:
         return lambda: vw.affine(array, TURN, 0.3, interp=interp, **on, **options)
 
@@ -38,11 +41,13 @@ def jobs(place: places.Place, edge: int) -> dict[str, Callable[[], Any]]:
         "compose": lambda: vw.resample(vw.Image(cube), transform=[field, field], **on),
         "convolve": resize(cube, "lanczos"),
         "derivatives": lambda: vw.sample(cube, points, gradient=True, **on),
+        "evaluate": lambda: vw.compose(field.inverse(), **grid, **on),
         "extrapolate": turn(cube, "linear", extrapolate=True),
         "gather": turn(cube, "linear"),
         "gaussian_fused": lambda: vw.gaussian(cube, 2, **on),
         "general": turn(cube, "lanczos"),
         "gradient": lambda: vw.gradient(cube, **on),
+        "jacobian": lambda: vw.jacobian(field, **grid, **on),
         "locate": lambda: vw.sample(cube, points, nodes, gradient=True, **on),
         "mask": turn(holed, "linear", nodata=np.nan),
         "mean": lambda: vw.mean(cube, 15, **on),
@@ -52,6 +57,8 @@ def jobs(place: places.Place, edge: int) -> dict[str, Callable[[], Any]]:
         "points": lambda: vw.sample(cube, points, **on),
         "prefilter": lambda: vw.spline_coefficients(cube, **on),
         "premultiply": recolour(interp="linear", alpha=True),
+        "quantity": lambda: vw.compose(field, **grid, **on),
+        "reorient": lambda: vw.resample(vectors, transform=field, vectors=True, **on),
         "separable": resize(cube, "linear"),
         "shrink": lambda: vw.shrink(cube, 2, **on),
         "vote": turn(labels, "label"),
