@@ -21,7 +21,6 @@ from ._compat._sitk_objects import chain_from, pixels_of
 from ._compat._sitk_rules import itk_settings
 from ._compat._versions import require_tested
 from ._core import _engine
-from ._core._axis_order import densest_first, reordered_side
 from ._core._devices import get_num_threads
 from ._ops._transform import members_of
 
@@ -47,11 +46,6 @@ def _blank_image(grid: Grid) -> Any:
     return image
 
 
-def _side(array: NDArray[Any], grid: Grid) -> _engine.Side:
-    side = _engine.Side((1, 2, 3), (0,), grid)
-    return reordered_side(side, densest_first(side, array.shape, array.strides))
-
-
 def _resample(
     voxels: NDArray[Any],
     grid: Grid,
@@ -66,8 +60,8 @@ def _resample(
     job = _engine.Job(
         _engine.RESAMPLE,
         itk_settings(3, interpolator, fill, "cpu", threads),
-        _side(voxels, grid),
-        _side(out, out_grid),
+        _engine.Side((1, 2, 3), (0,), grid),
+        _engine.Side((1, 2, 3), (0,), out_grid),
         out.shape,
         members=() if transform is None else members_of(chain_from(transform, 3)),
         warns_of_missing=False,

@@ -357,3 +357,14 @@ vw_status vw_plan_settle_mapping(vw_plan *plan, vw_precision precision, vw_error
     plan->misses_input = !vw_plan_scatters(plan) && vw_plan_need(plan, &everything).nothing;
     return VW_OK;
 }
+
+vw_status vw_plan_resettle_mapping(vw_plan *plan, vw_error *err)
+{
+    bool whole[3];
+    for (int a = 0; a < 3; a++)
+        whole[a] = !vw_plan_scatters(plan) && distance_from_whole(plan, a) == 0;
+    if (plan->axis_aligned)
+        find_alignment(&plan->positions.input_from_output, plan->along);
+    drop_needless_taps(plan, whole);
+    return make_fixed_point(plan, err);
+}

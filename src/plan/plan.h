@@ -216,6 +216,9 @@ struct vw_warp {
  * map, `axis_aligned`, `along`, `general_kernel`, `misses_input` and `real`. */
 vw_status vw_plan_settle_mapping(vw_plan *plan, vw_precision precision, vw_error *err);
 
+/* Does again what depends on the order of the axes, once that has changed. */
+vw_status vw_plan_resettle_mapping(vw_plan *plan, vw_error *err);
+
 /* The input voxels along an axis that one output voxel covers, even if it has no neighbour. */
 double vw_span_along(const vw_affine *input_from_output, int axis);
 

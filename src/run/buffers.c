@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "plan/aux_inputs.h"
+#include "plan/axis_order.h"
 #include "run/bins.h"
 #include "run/run.h"
 #include "run/tiles.h"
@@ -96,6 +97,37 @@ static vw_status run_scanned(vw_run *run, operands given, const vw_block *points
     return vw_run_tiles(run, &scanned, target, err);
 }
 
+static bool is_whole(const vw_block *block, const vw_image_info *info)
+{
+    const vw_box whole = vw_box_of_image(info);
+    return vw_box_contains(&block->box, &whole);
+}
+
+/* A job between two whole images runs with its axes in the order of their memory. */
+static vw_status run_in_memory_order(vw_run *run, operands given, const vw_block *points,
+                                     const vw_block *target, vw_error *err)
+{
+    const vw_plan *plan = run->plan;
+    const vw_backend *backend = run->choice.backend;
+    vw_axis_order order;
+    if (given.count != 1 || backend->keeps_axis_order || !is_whole(given.blocks, &plan->input) ||
+        !is_whole(target, &plan->output) ||
+        !vw_choose_axis_order(plan, &given.blocks->view, &target->view, !backend->has_driver,
+                              &order))
+        return run_scanned(run, given, points, target, err);
+    vw_plan reordered;
+    VW_TRY(vw_plan_reorder(plan, &order, &reordered, err));
+    const vw_block output = vw_block_reordered(target, order.output);
+    *given.blocks = vw_block_reordered(given.blocks, order.input);
+    run->aux_inputs[VW_AUX_MASK] = vw_block_reordered(&run->aux_inputs[VW_AUX_MASK], order.input);
+    run->plan = &reordered;
+    run->voxels = vw_box_count(&output.box);
+    const vw_status status = run_scanned(run, given, points, &output, err);
+    run->plan = plan;
+    vw_reordered_plan_release(&reordered);
+    return status;
+}
+
 /* Falls back on bins if other processes take the device's memory during the run. */
 static vw_status sample_host_image(vw_run *run, operands given, const vw_block *points,
                                    const vw_block *target, vw_error *err)
@@ -142,7 +174,7 @@ static vw_status run_parts(const vw_plan *plan, operands given, const vw_run_opt
     vw_run run;
     VW_TRY(vw_run_begin(&run, request, options, err));
     const vw_status status = may_bin ? sample_host_image(&run, given, &point_block, &target, err)
-                                     : run_scanned(&run, given, &point_block, &target, err);
+                                     : run_in_memory_order(&run, given, &point_block, &target, err);
     vw_run_end(&run);
     return status;
 }

@@ -35,7 +35,6 @@ class Library(ABC):
     voxels_of: str  # how a user gets the bare array of the image that is named {}
     has_lps_vectors = False  # its displacement fields are known to hold LPS vectors
     has_fortran_order = False  # its arrays usually have x fastest, so results are made so too
-    has_c_order = False  # its arrays often have z fastest, so jobs follow their order in memory
 
     @abstractmethod
     def geometry(self, image: Any) -> Geometry:
@@ -219,7 +218,6 @@ class Nibabel(Library):
 
 class Monai(Library):
     title, voxels_of = "a MONAI MetaTensor", "{}.as_tensor()"
-    has_c_order = True
 
     @staticmethod
     def _is_ras(image: Any) -> bool:
@@ -262,7 +260,6 @@ class Monai(Library):
 
 class TorchIo(Library):
     title, voxels_of = "a TorchIO image", "{}.data"
-    has_c_order = True
 
     def geometry(self, image: Any) -> Geometry:
         return geometry_from_affine(image.shape, "cxyz", image.affine)

@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar
 import numpy as np
 
 from .._core import _checks, _missing, _repeats, _spatial
-from .._core._axis_order import densest_first, reordered_job
 from .._core._engine import Job, check_out
 from .._core._foreign import Library, library_of
-from .._core._frameworks import Admit, Array, computed, framework_of, is_dask, refuse_image
+from .._core._frameworks import Admit, Array, computed, is_dask, refuse_image
 from .._core._image import Image, arranged, geometry_of, grid_of, image_on, side_of_layout
 from .._core._metadata import LABELS_KEY, Metadata
 from .._core._spatial import Axes
@@ -208,19 +207,21 @@ class Input:
             out = _split(out, frames, job.shape[components])
         if type(self.array) is not np.ndarray and is_dask(self.array):
             return self._run_on_dask(job, mask, dtype, out)
+        is_foreign = self.image and self.image is not self.original
+        library = library_of(self.original) if is_foreign else None
+        if out is None and self._is_in_fortran_order(library):
+            out = np.empty(job.shape, _missing.result_type(self.array.dtype, dtype, None), "F")
         if not self.image:
             return _missing.run(job, self.given, self.array, mask, dtype, out)
-        library = None if self.image is self.original else library_of(self.original)
-        if library and library.has_fortran_order and out is None:
-            out = np.empty(job.shape, _missing.result_type(self.array.dtype, dtype, None), "F")
-        to_run = self._in_memory_order(job) if library and library.has_c_order else job
-        result = _missing.run(to_run, self.given, self.array, self.mask(mask), dtype, out)
+        result = _missing.run(job, self.given, self.array, self.mask(mask), dtype, out)
         image = self._placed(result, job)
         return self._given_back(image, library) if library else image
 
-    def _in_memory_order(self, job: Job) -> Job:
-        _, _, shape, strides, _, _ = framework_of(self.array).memory(self.array)
-        return reordered_job(job, densest_first(job.source, shape, strides))
+    def _is_in_fortran_order(self, library: Library | None) -> bool:
+        """The result then is too, since a job that transposes is several times slower."""
+        if library and library.has_fortran_order:
+            return True
+        return type(self.given) is np.ndarray and self.given.flags.fnc
 
     def run_lazily(self, job: Job, mask: Any, dtype: Any, chunks: Any) -> Any:
         """Gives a Dask array, or an Image that holds one."""

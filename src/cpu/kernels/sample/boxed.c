@@ -134,6 +134,49 @@ static void sample_any(vw_real *to, const vw_row *row, const vw_real_box *from)
             vw_sample_directly(to, row, (vw_span){i, i + 1});
 }
 
+/* Whether a row of the target runs along one of the source, voxel for voxel. */
+static bool follows_a_row(const vw_stage *piece)
+{
+    const vw_position_map *map = &piece->map;
+    bool follows = piece->taps[VW_X] == 1 && !piece->points.type;
+    for (int a = 0; a < 3; a++)
+        follows &= !map->step[a][VW_X].tail &&
+                   map->step[a][VW_X].head == (a == VW_X ? (int64_t)1 << map->bits : 0);
+    return follows;
+}
+
+VW_FN void weigh_position(vw_real *weight, const vw_row *row, int axis, int taps)
+{
+    const int bits = VW_REAL_IS_DOUBLE ? row->piece->map.bits : VW_SINGLE_BITS;
+    vw_basis_weights(vw_stage_basis(row->piece, axis), vw_fraction(row->position[axis], bits, taps),
+                     taps, weight);
+}
+
+/* All the row's voxels share their weights, so it is a sum of rows. Returns false if the row starts
+ * or ends outside the box. */
+static bool sum_rows(vw_real *restrict to, const vw_row *row, const vw_real_box *from)
+{
+    const int *taps = row->piece->taps, bits = row->piece->map.bits;
+    const int64_t first = vw_first_tap(row->position[VW_X] + row->advance[VW_X][0], bits, 1);
+    if (first < from->first[VW_X] || first - from->first[VW_X] + VW_RUN > from->pitch)
+        return false;
+    const vw_real *cell = from->values + (first - from->first[VW_X]);
+    vw_real weight[3][VW_MAX_TAPS], sum[VW_RUN] = {0};
+    for (int a = VW_Y; a <= VW_Z; a++) {
+        cell += vw_cell_along(from, a, vw_first_tap(row->position[a], bits, taps[a]));
+        VW_WITH_TAPS(taps[a], weigh_position, weight[a], row, a)
+    }
+    for (int z = 0; z < taps[VW_Z]; z++)
+        for (int y = 0; y < taps[VW_Y]; y++) {
+            const vw_real both = weight[VW_Y][y] * weight[VW_Z][z];
+            const vw_real *values = cell + z * (int64_t)from->plane + y * (int64_t)from->pitch;
+            for (int i = 0; both != 0 && i < VW_RUN; i++)
+                sum[i] = vw_fma(both, values[i], sum[i]);
+        }
+    memcpy(to, sum, sizeof sum);
+    return true;
+}
+
 vw_real_box vw_box_around(const vw_stage *piece, const int64_t least[3], const int64_t greatest[3],
                           int64_t size[3])
 {
@@ -163,6 +206,8 @@ vw_real_box vw_load_taps(const vw_stage *piece, const int64_t least[3], const in
 
 void vw_sample_box(vw_real values[VW_RUN], const vw_row *row, const vw_real_box *from)
 {
+    if (follows_a_row(row->piece) && sum_rows(values, row, from))
+        return;
     if (vw_box_taps(row->piece, VW_X) != 2)
         sample_any(values, row, from);
     else if (row->piece->taps[VW_Z] == 2)
