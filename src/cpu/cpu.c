@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/system.h"
 #include "cpu/isa.h"
+#include "cpu/passes.h"
 #include "plan/warps.h"
 
 #include <stdatomic.h>
@@ -32,8 +33,8 @@ typedef struct stage_run {
     int64_t pieces_per_task;
     atomic_bool needs_mask;
 
-    const vw_team *caller; /* is told of progress; this is step `number` of `count` */
-    int number, count;
+    const vw_team *caller; /* is told of progress; the stage is this share of the tile */
+    double done_before, share;
 } stage_run;
 
 /* A warped stage is cut as it will be once it has its displacements. Each piece makes its own,
@@ -219,7 +220,8 @@ static int workers_for(const vw_backend *backend, const cut *made)
 static bool report_progress(void *context, double done)
 {
     const stage_run *run = context;
-    return run->caller->progress(run->caller->progress_context, (run->number + done) / run->count);
+    return run->caller->progress(run->caller->progress_context,
+                                 run->done_before + done * run->share);
 }
 
 /* Input that comes in several blocks is first collected at the start of the scratch memory. Returns
@@ -273,16 +275,39 @@ static vw_footprint footprint(vw_backend *backend, const vw_tile *tile)
     vw_stages stages;
     plan_stages(tile, NULL, &collected, &stages);
     const int64_t sampler_bytes = vw_tile_makes_output(tile) ? 0 : stages.sampler_bytes;
-    int64_t for_workers = VW_CACHE_LINE;
+    int64_t for_workers = VW_CACHE_LINE, stage_bytes = stages.scratch_bytes;
     for (int s = 0, steps = step_count(&stages); s < steps; s++) {
         const vw_stage step = step_of(&stages, s);
-        const cut made =
-            cut_stage(((const cpu_backend *)backend)->isa, &step, backend->team.threads);
-        for_workers = vw_max(for_workers, workers_for(backend, &made) * made.kernel.scratch_bytes);
+        vw_scratch between_passes = {.offset = stages.scratch_bytes};
+        vw_passes passes;
+        vw_plan_passes(&step, &between_passes, &passes);
+        stage_bytes = vw_max(stage_bytes, between_passes.offset);
+        for (int p = 0; p < passes.count; p++) {
+            const cut made = cut_stage(((const cpu_backend *)backend)->isa, &passes.stage[p],
+                                       backend->team.threads);
+            for_workers =
+                vw_max(for_workers, workers_for(backend, &made) * made.kernel.scratch_bytes);
+        }
     }
-    return (vw_footprint){.host_bytes = stages.scratch_bytes + for_workers + sampler_bytes,
+    return (vw_footprint){.host_bytes = stage_bytes + for_workers + sampler_bytes,
                           .sampler_bytes = sampler_bytes,
-                          .stage_bytes = stages.scratch_bytes};
+                          .stage_bytes = stage_bytes};
+}
+
+/* Returns false if it was cancelled. */
+static bool run_stage(const cpu_backend *cpu, const vw_stage *stage, double done_before,
+                      double share, bool *needs_mask)
+{
+    const vw_backend *backend = &cpu->base;
+    stage_run run = {cut_stage(cpu->isa, stage, backend->team.threads), cpu->for_workers.data,
+                     .caller = &backend->team, .done_before = done_before, .share = share};
+    const vw_team team = {workers_for(backend, &run.cut),
+                          backend->team.progress ? report_progress : NULL, &run};
+    run.pieces_per_task = pieces_per_task(&run.cut, team.threads);
+    const bool is_done = vw_parallel_for(
+        &team, vw_ceil_div(run.cut.piece_count, run.pieces_per_task), run_task, &run);
+    *needs_mask = run.needs_mask;
+    return is_done;
 }
 
 static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
@@ -308,15 +333,16 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
 
     for (int s = 0, steps = step_count(&stages); s < steps && !*needs_mask; s++) {
         const vw_stage step = step_of(&stages, s);
-        stage_run run = {cut_stage(cpu->isa, &step, backend->team.threads), cpu->for_workers.data,
-                         .caller = &backend->team, .number = s, .count = steps};
-        const vw_team team = {workers_for(backend, &run.cut),
-                              backend->team.progress ? report_progress : NULL, &run};
-        run.pieces_per_task = pieces_per_task(&run.cut, team.threads);
-        if (!vw_parallel_for(&team, vw_ceil_div(run.cut.piece_count, run.pieces_per_task), run_task,
-                             &run))
-            return vw_fail(err, VW_ECANCELLED, "cancelled");
-        *needs_mask = run.needs_mask && vw_tile_may_need_mask(tile);
+        vw_passes passes;
+        vw_plan_passes(&step,
+                       &(vw_scratch){cpu->between_stages.data, .offset = stages.scratch_bytes},
+                       &passes);
+        const double share = 1.0 / steps / passes.count;
+        for (int p = 0; p < passes.count; p++)
+            if (!run_stage(cpu, &passes.stage[p], (s * passes.count + p) * share, share,
+                           needs_mask))
+                return vw_fail(err, VW_ECANCELLED, "cancelled");
+        *needs_mask = *needs_mask && vw_tile_may_need_mask(tile);
     }
     return VW_OK;
 }

@@ -152,6 +152,37 @@ void vw_stage_narrow_source(vw_stage *stage, int axis, vw_range taps)
     window->size = size;
 }
 
+vw_stage vw_stage_narrowed_to_windows(const vw_stage *stage)
+{
+    vw_stage narrowed = *stage;
+    for (int a = 0; a < 3; a++) {
+        const vw_window *target = &stage->target.window[a];
+        const int64_t first = vw_window_start(target->start, stage->taps[a]);
+        vw_stage_narrow_source(&narrowed, a,
+                               (vw_range){first, first + target->size + stage->taps[a] - 2});
+    }
+    return narrowed;
+}
+
+vw_stage vw_stage_split_off(vw_stage *rest, int axis, vw_scratch *scratch, vw_type type, int parts)
+{
+    vw_stage pass = *rest;
+    vw_box box = vw_stage_box(rest);
+    for (int a = 0; a < 3; a++) {
+        if (a != axis)
+            pass.target.window[a] = rest->source.window[a];
+        box.size[a] = pass.target.window[a].size;
+    }
+    pass.pass_axis = axis;
+    pass.target.view =
+        vw_scratch_take(scratch, &box, type, parts * rest->target.view.size[VW_COMPONENT]).view;
+    rest->source.view = pass.target.view;
+    rest->source.window[axis].start = box.start[axis];
+    rest->source.window[axis].size = box.size[axis];
+    rest->mask = (vw_view){0};
+    return pass;
+}
+
 vw_stage vw_stage_component(const vw_stage *stage, int64_t component)
 {
     vw_stage one = *stage;

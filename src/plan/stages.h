@@ -43,7 +43,7 @@ typedef enum vw_stage_kind {
     VW_STAGE_GATHER,    /* any other map */
     VW_STAGE_POINTS,    /* at points, or under displacements */
     VW_STAGE_CONVOLVE,  /* an aligned map */
-    VW_STAGE_PASS,      /* one axis of a convolution on a GPU: `pass_axis` */
+    VW_STAGE_PASS,      /* one axis of a convolution: `pass_axis` */
     VW_STAGE_GENERAL,   /* any other positions */
     VW_STAGE_VOTE,
     VW_STAGE_DERIVATIVES, /* after the values come as many components again for each axis */
@@ -119,7 +119,7 @@ typedef struct vw_stage {
     /* The taps. An axis whose kernel crops has VW_CONSTANT, but the constant gets no weight. */
     int taps[3];
     vw_kernel kernel[3];
-    int pass_axis; /* the stage's axis, where a GPU takes the axes in turn */
+    int pass_axis; /* the stage's axis, where a device takes the axes in turn */
 
     /* How results are stored. */
     uint64_t outside; /* the bits of an outside voxel */
@@ -138,6 +138,7 @@ typedef struct vw_stage {
             int label_rule;
             vw_type score_type;
             vw_fallback fallback;
+            const struct vw_line_filter *line_filter; /* of a pass on the CPU */
         } sample;
         struct {
             int axes;
@@ -278,6 +279,13 @@ vw_stage vw_stage_slab(const vw_stage *stage, int64_t first, int64_t depth);
 
 /* Leaves in the source of an aligned stage only what some taps along an axis need. */
 void vw_stage_narrow_source(vw_stage *stage, int axis, vw_range taps);
+
+/* The same stage of a filter, with only what its windows need left in its source. */
+vw_stage vw_stage_narrowed_to_windows(const vw_stage *stage);
+
+/* Splits off a stage that does one axis into scratch memory, and leaves the others as the source
+ * has them. `rest` reads on from there. */
+vw_stage vw_stage_split_off(vw_stage *rest, int axis, vw_scratch *scratch, vw_type type, int parts);
 
 /* A stage with windows, on one of its source's components. */
 vw_stage vw_stage_component(const vw_stage *stage, int64_t component);

@@ -72,7 +72,7 @@ static vw_cpu_kernel choose(const vw_stage *stage)
     case VW_STAGE_CONVOLVE: return vw_convolve_kernel(stage);
     case VW_STAGE_GENERAL: return vw_general_kernel(stage);
     case VW_STAGE_VOTE: return vw_vote_kernel(stage);
-    case VW_STAGE_PASS:
+    case VW_STAGE_PASS: return vw_pass_kernel(stage);
     case VW_STAGE_FIELD:
     case VW_STAGE_FIELD_PASS:
     case VW_STAGE_BIND:

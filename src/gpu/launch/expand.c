@@ -218,46 +218,13 @@ static bool fits_one_launch(const vw_stage *stage)
     return vw_min(stage->taps[VW_Y], stage->taps[VW_Z]) <= FEW_TAPS;
 }
 
-static vw_stage narrowed_to_windows(const vw_stage *stage)
-{
-    vw_stage narrowed = *stage;
-    for (int a = 0; a < 3; a++) {
-        const vw_window *target = &stage->target.window[a];
-        const int64_t first = vw_window_start(target->start, stage->taps[a]);
-        vw_stage_narrow_source(&narrowed, a,
-                               (vw_range){first, first + target->size + stage->taps[a] - 2});
-    }
-    return narrowed;
-}
-
-/* Splits off a stage that does one axis into scratch memory, and leaves the others as the source
- * has them. `rest` reads on from there. */
-static vw_stage split_off(vw_stage *rest, int axis, vw_scratch *scratch, vw_type type, int parts)
-{
-    vw_stage pass = *rest;
-    vw_box box = vw_stage_box(rest);
-    for (int a = 0; a < 3; a++) {
-        if (a != axis)
-            pass.target.window[a] = rest->source.window[a];
-        box.size[a] = pass.target.window[a].size;
-    }
-    pass.pass_axis = axis;
-    pass.target.view =
-        vw_scratch_take(scratch, &box, type, parts * rest->target.view.size[VW_COMPONENT]).view;
-    rest->source.view = pass.target.view;
-    rest->source.window[axis].start = box.start[axis];
-    rest->source.window[axis].size = box.size[axis];
-    rest->mask = (vw_view){0};
-    return pass;
-}
-
 static vw_status expand_gaussian(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take,
                                  void *context, vw_error *err)
 {
     if (fits_one_launch(stage))
         return take(context, stage, err);
-    vw_stage rest = narrowed_to_windows(stage);
-    vw_stage along_z = split_off(&rest, VW_Z, scratch, stage->real, 1);
+    vw_stage rest = vw_stage_narrowed_to_windows(stage);
+    vw_stage along_z = vw_stage_split_off(&rest, VW_Z, scratch, stage->real, 1);
     along_z.taps[VW_X] = along_z.taps[VW_Y] = rest.taps[VW_Z] = 1;
     VW_TRY(take(context, &along_z, err));
     return take(context, &rest, err);
@@ -293,7 +260,7 @@ static vw_status expand_mean(const vw_stage *stage, vw_scratch *scratch, vw_stag
 {
     enum { FEW_TAPS = 3 };
     const int *taps = stage->taps;
-    vw_stage rest = narrowed_to_windows(stage);
+    vw_stage rest = vw_stage_narrowed_to_windows(stage);
     const bool fused = suits_gaussian_fused(stage);
     if (fused) {
         rest.kind = VW_STAGE_GAUSSIAN_FUSED;
@@ -307,8 +274,8 @@ static vw_status expand_mean(const vw_stage *stage, vw_scratch *scratch, vw_stag
             continue;
         voxels *= taps[a];
         vw_stage running_sum =
-            split_off(&rest, a, scratch, type_of_sums(stage->window.reduction, voxels),
-                      stage->window.reduction->parts);
+            vw_stage_split_off(&rest, a, scratch, type_of_sums(stage->window.reduction, voxels),
+                               stage->window.reduction->parts);
         running_sum.kind = VW_STAGE_RUNNING_SUM;
         VW_TRY(take(context, &running_sum, err));
         rest.window.reads_sums = true;

@@ -28,6 +28,7 @@ vw_kernel_for_stage vw_vote_kernel VW_PER_VARIANT(vw_vote_kernel);
 vw_kernel_for_stage vw_extrapolate_kernel VW_PER_VARIANT(vw_extrapolate_kernel);
 vw_kernel_for_stage vw_derivatives_kernel VW_PER_VARIANT(vw_derivatives_kernel);
 vw_kernel_for_stage vw_gaussian_fused_kernel VW_PER_VARIANT(vw_gaussian_fused_kernel);
+vw_kernel_for_stage vw_pass_kernel VW_PER_VARIANT(vw_pass_kernel);
 vw_kernel_for_stage vw_gradient_kernel VW_PER_VARIANT(vw_gradient_kernel);
 vw_kernel_for_stage vw_whole_mean_kernel VW_PER_VARIANT(vw_whole_mean_kernel);
 vw_kernel_for_stage vw_real_mean_kernel VW_PER_VARIANT(vw_real_mean_kernel);

@@ -69,8 +69,10 @@ static void weigh(engine *e, int axis)
     for (int k = 0; k < taps; k++)
         e->total[axis] += weight[k] /= sum;
     for (int64_t i = 0; i < target->size; i++) {
-        e->on_voxels[axis][i] = 0;
-        for (int k = 0; k < taps; k++)
+        const int64_t first = vw_window_start(target->start + i, taps);
+        const bool is_cut = vw_taps_on_voxels(&piece->source.window[axis], first, taps) < taps;
+        e->on_voxels[axis][i] = is_cut ? 0 : e->total[axis];
+        for (int k = 0; is_cut && k < taps; k++)
             e->on_voxels[axis][i] +=
                 vw_tap_is_on_voxel(&piece->source.window[axis], target->start + i, taps, k)
                     ? weight[k]
