@@ -1,5 +1,6 @@
 /* Which kernel does which stage. */
 #include "cpu/kernels/batch/kernels.h"
+#include "cpu/kernels/bytes/rows.h"
 #include "cpu/kernels/common/load.h"
 #include "cpu/kernels/common/store.h"
 
@@ -35,8 +36,22 @@ static vw_cpu_kernel choose_reduction(const vw_stage *stage)
     return vw_extremes_kernel(stage);
 }
 
+static vw_cpu_kernel choose_for_bytes(const vw_stage *stage)
+{
+    if (stage->kind == VW_STAGE_NEAREST || stage->kind == VW_STAGE_SEPARABLE ||
+        stage->kind == VW_STAGE_CONVOLVE)
+        return vw_byte_resizing_kernel(stage);
+    if ((stage->kind == VW_STAGE_MEAN || stage->kind == VW_STAGE_SHRINK) &&
+        stage->window.reduction->reduce == VW_REDUCE_MEAN)
+        return vw_byte_mean_kernel(stage);
+    return (vw_cpu_kernel){0};
+}
+
 static vw_cpu_kernel choose(const vw_stage *stage)
 {
+    const vw_cpu_kernel for_bytes = choose_for_bytes(stage);
+    if (for_bytes.run)
+        return for_bytes;
     switch (stage->kind) {
     case VW_STAGE_PREFILTER_PLANES: return vw_planes_kernel(stage);
     case VW_STAGE_PREFILTER_DEPTH: return vw_depth_kernel(stage);

@@ -15,6 +15,8 @@
 /* The four taps of a cubic along x. */
 typedef vw_real vw_quad __attribute__((vector_size(4 * sizeof(vw_real))));
 
+typedef vw_quad vw_unaligned_quad __attribute__((aligned(sizeof(vw_real)), may_alias));
+
 /* *sum += weight * values[0 ... 3] */
 VW_FN void vw_quad_add(vw_quad *sum, vw_real weight, const vw_real *values)
 {
@@ -68,7 +70,7 @@ VW_FN void vw_split_quads(vw_real *restrict first, vw_real *restrict second,
     }
 #else
     for (int i = 0; i < count; i++) {
-        first[i] = quads[i][0];
+        first[i] = quads[i][0]; /* NOLINT(clang-analyzer-core.uninitialized.Assign) */
         second[i] = quads[i][1];
         third[i] = quads[i][2];
     }
@@ -234,6 +236,24 @@ VW_FN void vw_pack_32(char *restrict to, const float *restrict from, int size, b
 }
 #endif
 
+/* Truncates and saturates 32 values to a type of one or two bytes. Narrowing comes last, so that
+ * the rest of the work is in full vectors. */
+VW_FN void vw_saturate_32(char *restrict to, const vw_real *restrict from, vw_type type)
+{
+    const int size = vw_size_of(type);
+#if VW_SHUFFLES_BY_HAND
+    vw_pack_32(to, from, size, vw_is_signed_integer(type));
+#else
+    const vw_real least = vw_opaque((vw_real)vw_integer_min(type));
+    const vw_real most = vw_opaque((vw_real)vw_integer_max(type));
+    int whole[32];
+    for (int i = 0; i < 32; i++)
+        whole[i] = vw_saturate_short(from[i], least, most);
+    for (int i = 0; i < 32; i++)
+        vw_put_bits(to + i * size, (uint64_t)whole[i], size);
+#endif
+}
+
 /* to[i] = from[i * stride] for eight unsigned bytes that are 3 or 4 apart. */
 VW_FN void vw_widen_eight_bytes(vw_real *restrict to, const char *restrict from, int stride)
 {
@@ -251,6 +271,44 @@ VW_FN void vw_widen_eight_bytes(vw_real *restrict to, const char *restrict from,
 #else
     for (int i = 0; i < 8; i++)
         to[i] = (unsigned char)from[i * stride];
+#endif
+}
+
+/* One shuffle picks any of 16 bytes. Without such an instruction, picking does not pay. */
+enum { VW_BYTES_IN_REACH = 16 };
+#if (defined(__AVX2__) || defined(VW_USE_NEON)) && !VW_REAL_IS_DOUBLE
+#define VW_PICKS_BYTES 1
+#else
+#define VW_PICKS_BYTES 0
+#endif
+
+/* The shuffle that widens the byte at an index: one that is out of reach gives 0. */
+VW_FN int vw_place_of_byte(int index)
+{
+    return index - 256;
+}
+
+/* (*sum)[i] += weight[i] * the byte at place[i], of `low` for the first four and else of `high`. */
+VW_FN void vw_add_picked_bytes(vw_octet *sum, const vw_real weight[8], const uint8_t *low,
+                               const uint8_t *high, const int place[8])
+{
+#if VW_PICKS_BYTES && defined(__AVX2__)
+    const __m256i bytes = _mm256_loadu2_m128i((const __m128i *)high, (const __m128i *)low);
+    const __m256i picked = _mm256_shuffle_epi8(bytes, _mm256_loadu_si256((const __m256i *)place));
+    *sum = _mm256_fmadd_ps(_mm256_loadu_ps(weight), _mm256_cvtepi32_ps(picked), *sum);
+#elif VW_PICKS_BYTES
+    float32x4_t halves[2];
+    memcpy(halves, sum, sizeof halves);
+    for (int k = 0; k < 2; k++) {
+        const uint8x16_t picked =
+            vqtbl1q_u8(vld1q_u8(k ? high : low), vreinterpretq_u8_s32(vld1q_s32(place + 4 * k)));
+        halves[k] = vfmaq_f32(halves[k], vld1q_f32(weight + 4 * k),
+                              vcvtq_f32_u32(vreinterpretq_u32_u8(picked)));
+    }
+    memcpy(sum, halves, sizeof halves);
+#else
+    for (int i = 0; i < 8; i++)
+        (*sum)[i] += weight[i] * (i < 4 ? low : high)[place[i] & (VW_BYTES_IN_REACH - 1)];
 #endif
 }
 

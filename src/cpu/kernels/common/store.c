@@ -13,24 +13,6 @@ VW_FN void store_values(char *restrict to, int64_t stride, const vw_real *restri
                     vw_size_of(type));
 }
 
-/* Truncates and saturates a block. Narrowing comes last, so that the rest of the work is in full
- * vectors. */
-VW_FN void saturate_block(char *restrict to, const vw_real *restrict from, vw_type type)
-{
-    const int size = vw_size_of(type);
-#if VW_SHUFFLES_BY_HAND
-    vw_pack_32(to, from, size, vw_is_signed_integer(type));
-#else
-    const vw_real least = vw_opaque((vw_real)vw_integer_min(type));
-    const vw_real most = vw_opaque((vw_real)vw_integer_max(type));
-    int whole[BLOCK];
-    for (int i = 0; i < BLOCK; i++)
-        whole[i] = vw_saturate_short(from[i], least, most);
-    for (int i = 0; i < BLOCK; i++)
-        vw_put_bits(to + i * size, (uint64_t)whole[i], size);
-#endif
-}
-
 VW_FN void store_block(char *restrict to, const vw_real *restrict from, vw_type type, int rounding,
                        vw_real tolerance)
 {
@@ -45,7 +27,7 @@ VW_FN void store_block(char *restrict to, const vw_real *restrict from, vw_type 
     for (int i = 0; i < BLOCK; i++)
         rounded[i] =
             dropping_rounds ? from[i] + below_half : vw_round(from[i], rounding, tolerance);
-    saturate_block(to, rounded, type);
+    vw_saturate_32(to, rounded, type);
 }
 
 /* Converts a block at a time in vectors, even where the target's values lie apart. */

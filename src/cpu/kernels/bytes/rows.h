@@ -1,0 +1,52 @@
+/* Pictures of 8 bits, whose kernels work on rows of interleaved bytes as memory has them. */
+#ifndef VW_CPU_KERNELS_BYTES_ROWS_H
+#define VW_CPU_KERNELS_BYTES_ROWS_H
+
+#include "cpu/kernels/common/variant.h"
+
+enum { VW_MOST_CHANNELS = 4 };
+
+/* Whether a row has no gaps, so that its channels can be taken as one long row of values. */
+static inline bool vw_has_packed_rows(const vw_view *view)
+{
+    const int64_t channels = view->size[VW_COMPONENT], size = vw_size_of(view->type);
+    return channels <= VW_MOST_CHANNELS && view->stride[VW_X] == channels * size &&
+           (channels == 1 || view->stride[VW_COMPONENT] == size);
+}
+
+static inline bool vw_reads_byte_rows(const vw_stage *stage)
+{
+    return !VW_REAL_IS_DOUBLE && stage->source.view.type == VW_UINT8 &&
+           vw_has_packed_rows(&stage->source.view) && vw_has_packed_rows(&stage->target.view);
+}
+
+/* Copies `count` voxels of the extended source, with 0 in place of the constant. */
+static inline void vw_load_byte_row(uint8_t *to, const vw_volume *from, const int64_t first[3],
+                                    int64_t count)
+{
+    const vw_window *window = from->window;
+    const int64_t channels = from->view.size[VW_COMPONENT];
+    const int64_t y = vw_locate(&window[VW_Y], first[VW_Y]),
+                  z = vw_locate(&window[VW_Z], first[VW_Z]);
+    if (y < 0 || z < 0) {
+        memset(to, 0, (size_t)(count * channels));
+        return;
+    }
+    const char *row = vw_row_of(&from->view, y, z);
+    for (int64_t x = 0, run; x < count; x += run) {
+        const int64_t held = vw_locate(&window[VW_X], first[VW_X] + x);
+        run = vw_window_holds(&window[VW_X], first[VW_X] + x, 1)
+                  ? vw_min(count - x, window[VW_X].size - held)
+                  : 1;
+        if (held < 0)
+            memset(to + x * channels, 0, (size_t)channels);
+        else
+            memcpy(to + x * channels, row + held * channels, (size_t)(run * channels));
+    }
+}
+
+/* Each gives a kernel without `run` for a stage that it does not serve. */
+vw_kernel_for_stage vw_byte_resizing_kernel VW_PER_VARIANT(vw_byte_resizing_kernel);
+vw_kernel_for_stage vw_byte_mean_kernel VW_PER_VARIANT(vw_byte_mean_kernel);
+
+#endif
