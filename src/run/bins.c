@@ -5,6 +5,7 @@
 #include "math/axis.h"
 #include "math/convert.h"
 #include "math/point.h"
+#include "math/prefilter.h"
 #include "run/memory_budget.h"
 #include "run/tiles.h"
 
@@ -162,6 +163,23 @@ static vw_status sample_bin(binning *self, const bin *some, const vw_plan *plan,
     return VW_OK;
 }
 
+/* Whether preparing all the voxels that some points need, by a prefilter or a mask, costs far more
+ * than preparing those around each. */
+static bool prepares_in_vain(const vw_plan *plan, int64_t points)
+{
+    enum { START_OF_A_BIN = 4096 }; /* takes as long as preparing this many voxels */
+    if (!vw_plan_prefilters(plan) && !plan->missing.applies && !vw_plan_encodes(plan))
+        return false;
+    const vw_need need = vw_plan_need(plan, &(vw_box){.size = {1, 1, 1, 1}});
+    double around_each = 1;
+    for (int a = 0; a < 3; a++) {
+        const vw_axis *axis = &plan->axis[a];
+        const int64_t halo = VW_HALO_OF(axis->prefilter, plan->real == VW_FLOAT64);
+        around_each *= (double)vw_min(axis->taps + 2 * halo + 4, axis->whole.length);
+    }
+    return (double)vw_box_count(&need.voxels) > 2 * (double)points * (around_each + START_OF_A_BIN);
+}
+
 static vw_status run_bin(binning *self, const bin *some, vw_error *err)
 {
     enum { READING_PER_POINT = 1 << 20 }; /* bytes; above this, seeking each point is cheaper */
@@ -171,7 +189,8 @@ static vw_status run_bin(binning *self, const bin *some, vw_error *err)
     const vw_working_set working_set = vw_working_set_of(&plan, &self->fetcher.source, &box);
     const vw_footprint needed = vw_worst_footprint(run, &plan, &box);
     const bool can_be_read = working_set.bytes <= self->fetcher.memory.bytes;
-    const bool is_sparse = working_set.bytes / READING_PER_POINT > some->count * some->frames;
+    const bool is_sparse = working_set.bytes / READING_PER_POINT > some->count * some->frames ||
+                           prepares_in_vain(&plan, some->count);
     bin halves[2];
     const bool is_too_large =
         !can_be_read || is_sparse || vw_check_fit(run, &needed, "", NULL) != VW_OK;
@@ -201,7 +220,9 @@ bool vw_needs_bins(const vw_run *run, const vw_buffer *input)
     enum { MOST_GROWTH = 256 }; /* from the input's bytes to those of any stages */
     const vw_plan *plan = run->plan;
     const vw_box whole = vw_box_of_image(&plan->input), point = {.size = {1, 1, 1, 1}};
-    if (reads_sources(plan, input))
+    const vw_box values = vw_box_of_image(&plan->output);
+    if (reads_sources(plan, input) ||
+        prepares_in_vain(plan, vw_box_count(&values) / plan->output.frames))
         return true;
     if (vw_box_bytes(&whole, &plan->input) < vw_min(vw_memory_budget(run), 1 << 30) / MOST_GROWTH &&
         !run->options.max_device_memory)

@@ -1,5 +1,5 @@
-/* Sampling an input that is too large to have at once. The points are sorted into bins, each of
- * which needs only a box of it. */
+/* Sampling an input that is too large to have at once, or to prepare for a few points. The points
+ * are sorted into bins, each of which needs only a box of it. */
 #ifndef VW_RUN_BINS_H
 #define VW_RUN_BINS_H
 
