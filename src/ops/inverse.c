@@ -25,6 +25,7 @@ static vw_status note_extremes(void *context, const vw_part *part, vw_error *err
     const int64_t *start = part->box.start, *size = part->box.size;
     const float *row = (const float *)((const char *)part->buffer.data + part->buffer.offset);
     for (int64_t line = 0; line < size[VW_Y] * size[VW_Z]; line++, row += size[VW_X]) {
+        const int64_t y = start[VW_Y] + line % size[VW_Y], z = start[VW_Z] + line / size[VW_Y];
         int exceeds = 0;
         for (int64_t x = 0; x < size[VW_X]; x++)
             exceeds |= (row[x] < found->least) | (row[x] > found->greatest);
@@ -33,11 +34,8 @@ static vw_status note_extremes(void *context, const vw_part *part, vw_error *err
                 continue;
             found->greatest = fmaxf(found->greatest, row[x]);
             if (row[x] < found->least)
-                *found = (extremes){row[x],
-                                    found->greatest,
-                                    {(double)(start[VW_X] + x),
-                                     (double)(start[VW_Y] + line % size[VW_Y]),
-                                     (double)(start[VW_Z] + line / size[VW_Y])}};
+                *found = (extremes){
+                    row[x], found->greatest, {(double)(start[VW_X] + x), (double)y, (double)z}};
         }
     }
     return VW_OK;
@@ -178,6 +176,9 @@ static vw_status examine_field(const vw_link *link, int ndim, vw_link *inverted,
         ndim, 1, {{identity, identity, vectors, .field = link->field}}, identity};
     const vw_grid lattice = lattice_of(link->field);
     VW_TRY(refuse_folds(link, &alone, &lattice, err));
+    /* A wild vector folds a displacement field at its neighbours, where `jacobian` shows it. */
+    if (link->field->content == VW_HOLDS_VECTORS && link->field->interp < VW_BSPLINE1)
+        VW_TRY(refuse_folds(link, &alone, vw_field_grid(link->field), err));
     VW_TRY(guess_inverse(&alone, &lattice, &inverted->guess, err));
     return find_largest(link->field, inverted->largest, err);
 }
