@@ -30,7 +30,7 @@ VW_FN vw_index vw_clamp(vw_index value, vw_index least, vw_index greatest)
 VW_FN vw_index vw_modulo(vw_index value, vw_index period)
 {
     if (value < -period || value >= period)
-        value %= period;
+        value %= period; /* NOLINT(clang-analyzer-core.DivideZero): no axis is empty */
     return value < 0 ? value + period : value;
 }
 

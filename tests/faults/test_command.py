@@ -13,6 +13,7 @@ import rasterio
 import SimpleITK as sitk
 
 MEMORY_AND_THREADS = 1 | 2
+STEP = int(os.environ.get("SHORTAGE_STEP", "1"))  # between the requests that are refused
 FRAMES = "--raw-size 4,3 --raw-type uint8"
 SERIES = """NRRD0005
 type: uint8
@@ -173,7 +174,7 @@ def sweep(build_dir, tmp_path_factory):
         plenty, expected, _ = attempt(words, "0")
         if plenty.returncode != 0:
             return plenty.stderr.decode()
-        for request, lasts in ((n, lasts) for n in itertools.count(1) for lasts in (0, 1)):
+        for request, lasts in ((n, lasts) for n in itertools.count(1, STEP) for lasts in (0, 1)):
             process, made, struck = attempt(words, f"{MEMORY_AND_THREADS} {request} {lasts}")
             said = process.stderr.decode()
             if process.returncode == 0:

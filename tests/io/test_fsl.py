@@ -8,10 +8,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import lazy_package as vw
 import nibabel as nib
 import numpy as np
 import pytest
-import voxwarp as vw
 from head_pairs import (
     LPS,
     SAVINGS,

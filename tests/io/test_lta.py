@@ -3,10 +3,10 @@
 import contextlib
 from pathlib import Path
 
+import lazy_package as vw
 import nibabel as nib
 import numpy as np
 import pytest
-import voxwarp as vw
 from head_pairs import LPS, SAVINGS, assert_resampled, both_hands, indices, save_pair, turn
 from nibabel.affines import apply_affine, from_matvec
 

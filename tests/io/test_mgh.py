@@ -7,10 +7,10 @@ import struct
 import subprocess
 from pathlib import Path
 
+import lazy_package as vw
 import nibabel as nib
 import numpy as np
 import pytest
-import voxwarp as vw
 from head_pairs import (
     assert_resampled,
     both_hands,

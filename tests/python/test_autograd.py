@@ -127,6 +127,8 @@ def required_arguments(folder):
         vw.gaussian: {"a": A, "sigma": 1},
         vw.shrink: {"a": A, "factor": 2},
         vw.resample: {"image": IMAGE},
+        vw.compose: {"transform": SHIFT, "like": IMAGE},
+        vw.jacobian: {"transform": SHIFT, "like": IMAGE},
         vw.write: {"path": folder / "a.nrrd", "image": IMAGE},
         vw.set_num_threads: {"threads": None},
         vw.Image: {"array": A},

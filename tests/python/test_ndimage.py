@@ -235,7 +235,7 @@ def test_lists_homogeneous_matrices_and_empty_results():
     )
     assert_array_equal(ndimage.map_coordinates(image, [[0, 1], [2, 1]]), [3, 5])
     assert ndimage.zoom(np.ones((2, 3)), 0.2).shape == (0, 1)
-    assert ndimage.gaussian_filter is scipy.gaussian_filter
+    assert ndimage.median_filter is scipy.median_filter
     assert {"zoom", "label"} <= set(ndimage.__all__)
 
 

@@ -198,6 +198,7 @@ def test_torchios_own_classes_still_use_simpleitk(monkeypatch):
 def test_numpy_allocates_only_the_result(name, order):
     tensor = torch.from_numpy(np.ones((1, 64, 64, 64), "f4", order))
     transform = getattr(vio, name)(copy=False)
+    transform(tensor)  # a first call imports modules
     tracemalloc.start()
     transform(tensor)
     peak = tracemalloc.get_traced_memory()[1]

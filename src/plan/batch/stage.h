@@ -62,6 +62,7 @@ void vw_set_fill(vw_batch_stage *stage, vw_type real, double fill);
 
 static inline int64_t vw_voxels_of_item(const vw_tensor *tensor)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): vw_check_tensor has refused NULL */
     return tensor->size[VW_X] * tensor->size[VW_Y] * tensor->size[VW_Z];
 }
 

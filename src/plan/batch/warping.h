@@ -17,8 +17,8 @@ typedef struct vw_warping {
 void vw_describe_warp_axes(vw_warping *warping, const vw_plan *plan, vw_type real);
 
 /* Each of these is a vw_list_stages_fn for a vw_warping. */
-void vw_list_warp(vw_batch_builder *b, const void *warping);
-void vw_list_splat(vw_batch_builder *b, const void *warping);
-void vw_list_mapping_gradient(vw_batch_builder *b, const void *warping);
+void vw_list_warp(vw_batch_builder *b, const void *plan);
+void vw_list_splat(vw_batch_builder *b, const void *plan);
+void vw_list_mapping_gradient(vw_batch_builder *b, const void *plan);
 
 #endif

@@ -71,7 +71,7 @@ VW_FN void add_taps(vw_real *restrict sums, const vw_chunk *restrict chunk,
     const int64_t lowest = vw_max(own.low - offset, 0),
                   span = vw_max(own.high - offset - lowest, 0);
     sums += offset;
-    for (int i = 0, count = chunk->count; i < count; i++) {
+    for (int i = 0, count = vw_lanes_of(chunk); i < count; i++) {
         if ((uint64_t)(cell[i] - lowest) >= (uint64_t)span)
             continue;
         /* As one vector, a pair would wait for the store of the last one, which it overlaps. */
@@ -151,7 +151,7 @@ static void splat_channel(vw_chunk *chunk, int channel, slab own)
         add_corners(sums, chunk, cell, values, own, 2);
     else
         add_corners(sums, chunk, cell, values, own, 1);
-    for (int i = 0; any_stray && i < chunk->count; i++)
+    for (int i = 0; any_stray && i < vw_lanes_of(chunk); i++)
         if (cell[i] < 0 && !(chunk->state[i] & VW_IS_OUTSIDE))
             vw_splat_stray(chunk, i, channel, own.low, own.high);
 }

@@ -5,9 +5,8 @@
 #include "cpu/kernels/positions/walk.h"
 #include "plan/fields.h"
 
-#define VW_EACH_LANE(i)                                     \
-    VW_INDEPENDENT VW_KEEP_LOOP for (int i = 0; i < VW_RUN; \
-                                     i++) /* NOLINT(bugprone-macro-parentheses) */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name that the loop declares */
+#define VW_EACH_LANE(i) VW_INDEPENDENT VW_KEEP_LOOP for (int i = 0; i < VW_RUN; i++)
 
 /* The values of a run, with the voxels last. */
 typedef struct vw_run_vectors {
