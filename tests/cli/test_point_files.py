@@ -330,3 +330,7 @@ def test_damaged_markups_are_refused(refusal, text, cause):
     said = refusal("sample ramp.npy p.mrk.json out.csv", 1)
     assert "p.mrk.json: " in said
     assert cause in said
+
+
+def test_endless_zeros_are_refused(refusal):
+    assert "neither text nor" in refusal("points /dev/zero out.csv --translate 1", 1)

@@ -2,6 +2,7 @@
 #include "gpu/compile/kernel_cache.h"
 #include "support.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -84,6 +85,32 @@ static void a_cache_that_cannot_be_made_is_harmless(void **state)
     assert_false(is_served());
 }
 
+static void make_file(char path[80], const char *name, off_t bytes, time_t last_use)
+{
+    snprintf(path, 80, "%s/%s", folder, name);
+    const int file = creat(path, 0600);
+    assert_int_equal(ftruncate(file, bytes), 0);
+    assert_int_equal(futimens(file, (struct timespec[]){{last_use, 0}, {last_use, 0}}), 0);
+    close(file);
+}
+
+static void a_full_cache_loses_the_entries_that_were_used_longest_ago(void **state)
+{
+    (void)state;
+    char older[80], newer[80], foreign[80];
+    make_file(older, vw_cache_key_of(&card, "older").name, 150 << 20, 2000);
+    make_file(newer, vw_cache_key_of(&card, "newer").name, 150 << 20, 3000);
+    make_file(foreign, "notes.txt", 300 << 20, 500);
+    assert_int_equal(utimensat(AT_FDCWD, entry, (struct timespec[]){{1000, 0}, {1000, 0}}, 0), 0);
+    assert_true(is_served());
+    const vw_cache_key added = vw_cache_key_of(&card, "added");
+    vw_cache_write(&added, &(vw_binary){code, sizeof code});
+    assert_true(is_served());
+    assert_int_not_equal(access(older, F_OK), 0);
+    snprintf(older, sizeof older, "%s/%s", folder, added.name);
+    assert_int_equal(unlink(older) | unlink(newer) | unlink(foreign), 0);
+}
+
 #define WITH_ENTRY(test) cmocka_unit_test_setup_teardown(test, store_entry, remove_entry)
 
 int main(void)
@@ -93,6 +120,7 @@ int main(void)
         WITH_ENTRY(a_damaged_entry_is_passed_over_and_replaced),
         WITH_ENTRY(a_cache_that_others_can_write_is_not_trusted),
         WITH_ENTRY(a_cache_that_cannot_be_made_is_harmless),
+        WITH_ENTRY(a_full_cache_loses_the_entries_that_were_used_longest_ago),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

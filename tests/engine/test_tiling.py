@@ -101,3 +101,15 @@ def test_a_gpu_that_others_have_filled_gets_smaller_tiles(name):
             assert np.abs(call() - expected).max() <= 1e-5
         finally:
             del taken
+
+
+@pytest.mark.parametrize("options", [{"interp": "cubic"}, {"nodata": 7}, {"gradient": True}])
+def test_a_few_points_get_the_values_that_they_would_among_many(options):
+    random = np.random.default_rng(0)
+    voxels = random.integers(0, 20, (90, 100, 110)).astype("f4")
+    points = random.uniform(-2, 100, (5000, 3))
+    options = {"interp": "cubic", "device": "cpu", **options}
+    few, many = (vw.sample(voxels, points[:count], **options) for count in (9, None))
+    if "gradient" in options:
+        few, many = few[1], many[1]
+    np.testing.assert_allclose(few, many[:9], rtol=0, atol=20e-5)

@@ -20,6 +20,7 @@ WRAPPED(asprintf);
 WRAPPED(vasprintf);
 WRAPPED(realpath);
 WRAPPED(opendir);
+WRAPPED(fdopendir);
 WRAPPED(open_memstream);
 WRAPPED(free);
 WRAPPED(pthread_create);
@@ -126,6 +127,11 @@ char *__wrap_realpath(const char *path, char *resolved)
     if (resolved)
         return __real_realpath(path, resolved);
     return is_out() ? NULL : remember(__real_realpath(path, NULL));
+}
+
+DIR *__wrap_fdopendir(int folder)
+{
+    return is_out() ? NULL : __real_fdopendir(folder);
 }
 
 DIR *__wrap_opendir(const char *path)

@@ -187,3 +187,9 @@ def test_consolidated_metadata_stays_true(zarr_format):
         assert members(group, True) == members(group, False)
     vw.write("copy.zarr", vw.read("study/day/b.zarr"))
     assert members("copy.zarr", True) == members("copy.zarr", False)
+
+
+def test_millions_of_tiny_chunks_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="over 1048576 chunks"):
+        vw.write(tmp_path / "a.zarr", np.zeros((256, 256, 256), "u1"), chunks=2)
+    assert not list(tmp_path.iterdir())

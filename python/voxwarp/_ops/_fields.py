@@ -77,7 +77,8 @@ def _evaluate(
         _repeats.run(call, _repeats.Operands(None, None, None, framework_of(result).memory(result)))
 
     if out is None:
-        model, dtype = _model_of_result(fields_of(members_of(chain))), dtype or "float32"
+        model = _model_of_result(fields_of(members_of(chain)))
+        dtype = "float32" if dtype is None else dtype
     else:
         model = out
     result = _engine.deliver(write, model, (*grid[0][::-1], *components), dtype, out, (), steps)

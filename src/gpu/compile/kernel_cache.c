@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/system.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -15,7 +16,7 @@
 /* A file in the cache is a binary and then its hash, because drivers crash on damaged binaries. */
 __extension__ typedef unsigned __int128 hash;
 
-enum { LARGEST_ENTRY = 64 << 20 };
+enum { LARGEST_ENTRY = 64 << 20, LARGEST_CACHE = 256 << 20 };
 
 /* 128-bit FNV-1a. */
 static const hash hash_basis = (hash)0x6c62272e07bb0142 << 64 | 0x62b821756295c58d;
@@ -113,8 +114,51 @@ bool vw_cache_read(const vw_cache_key *key, vw_binary *binary)
     if (file < 0)
         return false;
     const bool found = read_entry(file, binary);
+    if (found)
+        futimens(file, NULL); /* the time of its last use */
     close(file);
     return found;
+}
+
+/* The folder may hold a user's other files too. */
+static bool is_key(const char *name)
+{
+    const size_t length = sizeof(vw_cache_key) - 1;
+    return strspn(name, "0123456789abcdef") == length && !name[length];
+}
+
+/* Removes the entry that has lain unused for longest, if the cache is too large. */
+static bool evict_one(DIR *listing)
+{
+    vw_cache_key oldest = {""};
+    time_t oldest_time = 0;
+    int64_t bytes = 0;
+    struct stat status;
+    rewinddir(listing);
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (!is_key(entry->d_name) ||
+            fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        bytes += status.st_size;
+        if (!*oldest.name || status.st_mtime < oldest_time) {
+            memcpy(oldest.name, entry->d_name, sizeof oldest.name);
+            oldest_time = status.st_mtime;
+        }
+    }
+    return bytes > LARGEST_CACHE && unlinkat(dirfd(listing), oldest.name, 0) == 0;
+}
+
+/* Closes the folder. */
+static void trim(int folder)
+{
+    DIR *listing = fdopendir(folder);
+    if (!listing) {
+        close(folder);
+        return;
+    }
+    while (evict_one(listing))
+        ;
+    closedir(listing);
 }
 
 void vw_cache_write(const vw_cache_key *key, const vw_binary *binary)
@@ -132,7 +176,7 @@ void vw_cache_write(const vw_cache_key *key, const vw_binary *binary)
         if (close(file) != 0 || !written || renameat(folder, draft, folder, key->name) != 0)
             unlinkat(folder, draft, 0);
     }
-    close(folder);
+    trim(folder);
 }
 
 typedef struct vw_loaded_kernel {

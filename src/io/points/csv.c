@@ -7,15 +7,20 @@
 
 vw_status vw_csv_load(vw_stream **stream, vw_text *text, vw_error *err)
 {
+    enum { PIECE = 1 << 20 }; /* so that a long or endless file of other bytes is not read whole */
     const char *head;
-    int64_t count, left = INT64_MAX;
+    int64_t count, left = 0;
     VW_TRY(vw_stream_to_text(stream, &head, &count, err));
-    VW_TRY(vw_stream_append_to(*stream, &left, text, err));
-    if (text->out_of_memory)
-        return vw_fail_memory(err);
-    if (strlen(text->bytes) != text->length)
-        return vw_fail(err, VW_EFORMAT,
-                       "this is neither text nor an npy array; save it as CSV, in UTF-8");
+    while (left == 0) {
+        const size_t known = text->length;
+        left = PIECE;
+        VW_TRY(vw_stream_append_to(*stream, &left, text, err));
+        if (text->out_of_memory)
+            return vw_fail_memory(err);
+        if (strlen(text->bytes + known) != text->length - known)
+            return vw_fail(err, VW_EFORMAT,
+                           "this is neither text nor an npy array; save it as CSV, in UTF-8");
+    }
     return VW_OK;
 }
 

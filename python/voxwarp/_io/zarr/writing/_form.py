@@ -13,6 +13,7 @@ Sides = Mapping[str, int]  # by the letter of each axis
 
 _USUAL_CHUNKS = {2: (1024, 1024), 3: (128, 128, 64)}
 _MOST_CHUNK_BYTES = 1 << 30  # Blosc stops short of twice that
+_SMALL_CHUNK_VOXELS, _MOST_SMALL_CHUNKS = 4096, 1 << 20
 _MOST_CHUNKS_IN_A_SHARD = 1 << 20  # whose index has 16 bytes for each
 _ZARR_FORMATS: dict[str, Literal[2, 3]] = {"0.4": 2, "0.5": 3}
 
@@ -99,13 +100,19 @@ class Blocks(NamedTuple):
         return {"chunks": tuple(chunk.values()), "shards": tuple(shard) or None}
 
 
+def _has_too_many(chunk: Sides, image: Description) -> bool:
+    voxels = math.prod(chunk[axis] for axis in "xyz"[: len(image.grid[0])])
+    return voxels < _SMALL_CHUNK_VOXELS and math.prod(image.grid[0]) > voxels * _MOST_SMALL_CHUNKS
+
+
 def _chunk_for(image: Description, form: Form, inherited: Sides) -> dict[str, int]:
     ndim = len(image.grid[0])
     usual = _by_axis(_USUAL_CHUNKS[ndim], "chunks", ndim) | {"t": 1, "c": 1}
     if form.chunks is not None:
         return usual | _by_axis(form.chunks, "chunks", ndim)
     chunk = {axis: inherited.get(axis, n) for axis, n in usual.items()} | {"t": 1}
-    return chunk if _bytes_in(chunk, image) <= _MOST_CHUNK_BYTES else usual
+    suits = _bytes_in(chunk, image) <= _MOST_CHUNK_BYTES and not _has_too_many(chunk, image)
+    return chunk if suits else usual
 
 
 def blocks_for(image: Description, form: Form, inherited: Blocks, zarr_format: int) -> Blocks:
@@ -124,6 +131,11 @@ def blocks_for(image: Description, form: Form, inherited: Blocks, zarr_format: i
         shard = {axis: -(-inherited.shard.get(axis, n) // n) * n for axis, n in chunk.items()}
     if _bytes_in(chunk, image) > _MOST_CHUNK_BYTES:
         raise ValueError(f"a chunk of {_listed(chunk)} exceeds 1 GiB; ask for less")
+    if _has_too_many(chunk, image):
+        raise ValueError(
+            f"the image would have over {_MOST_SMALL_CHUNKS} chunks of {_listed(chunk)}; ask for "
+            f"chunks of at least {_SMALL_CHUNK_VOXELS} voxels"
+        )
     blocks = Blocks(chunk, shard)
     first = blocks.of_level(image, "".join(chunk))
     if shard and math.prod(first["shards"]) > _MOST_CHUNKS_IN_A_SHARD * math.prod(first["chunks"]):
