@@ -18,6 +18,17 @@ bool vw_box_contains(const vw_box *outer, const vw_box *inner)
     return true;
 }
 
+void vw_box_extend(vw_box *box, const vw_box *other)
+{
+    if (!vw_box_count(box))
+        *box = *other;
+    for (int a = 0; a < VW_BOX_AXES; a++) {
+        const int64_t end = vw_max(box->start[a] + box->size[a], other->start[a] + other->size[a]);
+        box->start[a] = vw_min(box->start[a], other->start[a]);
+        box->size[a] = end - box->start[a];
+    }
+}
+
 bool vw_box_intersect(const vw_box *a, const vw_box *b, vw_box *shared)
 {
     for (int i = 0; i < VW_BOX_AXES; i++) {

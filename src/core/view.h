@@ -56,6 +56,9 @@ static inline int64_t vw_box_bytes(const vw_box *box, const vw_image_info *info)
     return vw_box_count(box) * vw_bytes_per_voxel(info);
 }
 
+/* Makes a box, which may be empty, the least that holds another too. */
+void vw_box_extend(vw_box *box, const vw_box *other);
+
 /* What two boxes share. Returns false if that is nothing. */
 bool vw_box_intersect(const vw_box *a, const vw_box *b, vw_box *shared);
 

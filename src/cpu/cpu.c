@@ -31,6 +31,7 @@ typedef struct stage_run {
     cut cut;
     char *scratch;
     int64_t pieces_per_task;
+    bool may_need_mask; /* the rest of the stage is then in vain once it does */
     atomic_bool needs_mask;
 
     const vw_team *caller; /* is told of progress; the stage is this share of the tile */
@@ -187,7 +188,7 @@ static void run_piece(void *context, int64_t index, int worker_number)
         const vw_stage piece = piece_of(from, index);
         worker self = {from->isa, scratch + from->own_bytes};
         vw_warped_expand(&piece, (vw_scratch){.base = scratch}, run_alone, &self, NULL);
-    } else if (!run_plain_piece(from, index, scratch)) {
+    } else if (!run->needs_mask && !run_plain_piece(from, index, scratch) && run->may_need_mask) {
         run->needs_mask = true;
     }
 }
@@ -296,11 +297,15 @@ static vw_footprint footprint(vw_backend *backend, const vw_tile *tile)
 
 /* Returns false if it was cancelled. */
 static bool run_stage(const cpu_backend *cpu, const vw_stage *stage, double done_before,
-                      double share, bool *needs_mask)
+                      double share, bool may_need_mask, bool *needs_mask)
 {
     const vw_backend *backend = &cpu->base;
-    stage_run run = {cut_stage(cpu->isa, stage, backend->team.threads), cpu->for_workers.data,
-                     .caller = &backend->team, .done_before = done_before, .share = share};
+    stage_run run = {cut_stage(cpu->isa, stage, backend->team.threads),
+                     cpu->for_workers.data,
+                     .may_need_mask = may_need_mask,
+                     .caller = &backend->team,
+                     .done_before = done_before,
+                     .share = share};
     const vw_team team = {workers_for(backend, &run.cut),
                           backend->team.progress ? report_progress : NULL, &run};
     run.pieces_per_task = pieces_per_task(&run.cut, team.threads);
@@ -340,9 +345,8 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
         const double share = 1.0 / steps / passes.count;
         for (int p = 0; p < passes.count; p++)
             if (!run_stage(cpu, &passes.stage[p], (s * passes.count + p) * share, share,
-                           needs_mask))
+                           vw_tile_may_need_mask(tile), needs_mask))
                 return vw_fail(err, VW_ECANCELLED, "cancelled");
-        *needs_mask = *needs_mask && vw_tile_may_need_mask(tile);
     }
     return VW_OK;
 }

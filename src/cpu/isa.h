@@ -32,12 +32,16 @@ static inline bool vw_has_colours(const vw_view *view)
            view->stride[VW_X] == channels * size;
 }
 
+/* A scan for gaps goes through a bar of cubic cells at a time. */
+enum { VW_GAP_CELL = 16, VW_GAP_CELLS_IN_ROW = 16 };
+
 struct vw_batch_stage;
 
 typedef struct vw_cpu_kernels {
     vw_cpu_kernel (*choose)(const vw_stage *stage);
     void (*interleave)(const vw_view *colours, const vw_view *planes);
     vw_limits (*range_of_plane)(const vw_stage *plane);
+    void (*find_gaps)(const vw_stage *scan, const vw_box *bar, vw_box *of_cells);
     bool (*needs_fallback)(const vw_stage *piece);
     bool (*run_batch)(const struct vw_batch_stage *stage, int threads); /* false without memory */
 } vw_cpu_kernels;

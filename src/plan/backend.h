@@ -37,11 +37,11 @@ typedef struct vw_backend_methods {
 /* The first member of each back end's own struct. */
 struct vw_backend {
     const vw_backend_methods *methods;
-    vw_team team;          /* its progress is the share of the tile that is done */
-    int64_t device_limit;  /* the most bytes that a tile may take on the device */
-    bool has_driver;       /* a GPU's driver and compiler take host memory too */
-    bool keeps_axis_order; /* the reference does, so that it checks the reordering too */
-    double start_seconds;  /* spent starting the device and getting its kernels */
+    vw_team team;         /* its progress is the share of the tile that is done */
+    int64_t device_limit; /* the most bytes that a tile may take on the device */
+    bool has_driver;      /* a GPU's driver and compiler take host memory too */
+    bool is_reference; /* it gets each job as planned, so that it checks the run's shortcuts too */
+    double start_seconds; /* spent starting the device and getting its kernels */
     char id[32], name[128];
 };
 

@@ -112,6 +112,19 @@ static void prepare_non_finite(vw_builder *b, const vw_volume *voxels, vw_prepar
     made->term[VW_TERM_VALUES].is_finite = made->term[VW_TERM_MASK].is_finite = true;
 }
 
+/* A prefilter would carry what a gap holds beyond its halo, so it reads 0 there. */
+static void prepare_without_gaps(vw_builder *b, const vw_volume *voxels, vw_prepared *made)
+{
+    const vw_plan *plan = b->plan;
+    vw_volume *values = &made->term[VW_TERM_VALUES];
+    *values = made->voxels = *voxels;
+    if (!vw_plan_prefilters(plan))
+        return;
+    const vw_volume valid = add_masking(b, voxels, VW_READ_MASKED_VALUES, plan->input.components);
+    *values = add_prefilter(b, &b->scratch, &valid, VW_READ_VALUES);
+    values->is_finite = true;
+}
+
 static bool border_is_finite(const vw_plan *plan)
 {
     return isfinite(plan->constant) || !vw_plan_has_constant(plan);
@@ -158,7 +171,9 @@ vw_prepared vw_add_preparation(vw_builder *b, const vw_block *input)
     const vw_block absent = vw_block_packed(NULL, &whole, &plan->input);
     const vw_volume voxels = vw_volume_of_block(b, b->is_prepared ? &absent : input);
     vw_prepared made = {.mode = VW_NORMALIZE_NOTHING};
-    if (plan->missing.applies && plan->kind != VW_OP_VOTE)
+    if (b->tile->gaps == VW_IGNORES_GAPS)
+        prepare_without_gaps(b, &voxels, &made);
+    else if (plan->missing.applies && plan->kind != VW_OP_VOTE)
         prepare_missing(b, &voxels, &made);
     else if (vw_plan_prefilters(plan) && (b->tile->masked || !border_is_finite(plan)))
         prepare_non_finite(b, &voxels, &made);

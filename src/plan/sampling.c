@@ -265,6 +265,8 @@ bool vw_tile_may_need_mask(const vw_tile *tile)
 {
     const vw_plan *plan = tile->plan;
     const bool has_floats = !vw_is_integer(plan->input.type);
+    if (tile->gaps == VW_IGNORES_GAPS) /* huge values overflow a prefilter, unless it is masked */
+        return vw_plan_prefilters(plan);
     if (tile->masked || !vw_tile_reads_input(tile) || vw_plan_has_windows(plan))
         return false;
     if (plan->missing.applies) /* encoding leaves a voxel missing in all its components or none */

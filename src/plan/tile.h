@@ -45,7 +45,10 @@ typedef struct vw_tile {
     const vw_sampler_state *sampler_state; /* a sampler's, or NULL */
     vw_block output;
     vw_need need;
-    bool masked;      /* the input has non-finite values, or its components lack different voxels */
+    bool masked; /* the input has non-finite values, or its components lack different voxels */
+    /* A tile that ignores the voxels that are missing or not finite is wrong where it reads one.
+     * See run/patches.h. */
+    enum { VW_MAY_IGNORE_GAPS, VW_IGNORES_GAPS, VW_HEEDS_GAPS } gaps;
     double tolerance; /* of VW_ROUND_TRUNCATE */
     vw_limits range;  /* of the input's values, for clipping */
 } vw_tile;

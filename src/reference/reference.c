@@ -272,6 +272,6 @@ vw_status vw_reference_open(vw_backend **backend, vw_error *err)
     if (!*backend)
         return vw_fail(err, VW_ENOMEM, "there is no memory for a run");
     **backend = (vw_backend){
-        .methods = &methods, .keeps_axis_order = true, .id = "reference", .name = "plain C"};
+        .methods = &methods, .is_reference = true, .id = "reference", .name = "plain C"};
     return VW_OK;
 }

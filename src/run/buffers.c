@@ -110,7 +110,7 @@ static vw_status run_in_memory_order(vw_run *run, operands given, const vw_block
     const vw_plan *plan = run->plan;
     const vw_backend *backend = run->choice.backend;
     vw_axis_order order;
-    if (given.count != 1 || backend->keeps_axis_order || !is_whole(given.blocks, &plan->input) ||
+    if (given.count != 1 || backend->is_reference || !is_whole(given.blocks, &plan->input) ||
         !is_whole(target, &plan->output) ||
         !vw_choose_axis_order(plan, &given.blocks->view, &target->view, !backend->has_driver,
                               &order))

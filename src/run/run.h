@@ -13,7 +13,7 @@ typedef struct vw_run {
     bool input_on_gpu, output_on_gpu;
     int64_t held_bytes; /* the part of `max_memory` that is taken before any tile's own */
     bool is_admitted;   /* the cap has been found to hold the smallest tile */
-    bool is_counting;   /* tiles are being remade to count saturation, which is no progress */
+    bool is_remaking;   /* tiles are being made again, which is no progress */
     /* Progress is counted in shares, of which each phase of the run has some. */
     int shares, shares_done, shares_in_phase;
     int64_t voxels, voxels_done, in_hand; /* of the phase: all, finished, and in this tile */

@@ -5,6 +5,7 @@
 #include "run/displacement_bounds.h"
 #include "run/halve.h"
 #include "run/memory_budget.h"
+#include "run/patches.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -89,9 +90,9 @@ static vw_status count_saturated(vw_run *run, const vw_tile *tile, vw_error *err
     VW_TRY(vw_reserve(&self.floats, bytes, err));
     const int64_t held = bytes > LEAST_BYTES ? bytes : 0; /* the least is within VW_GRACE_BYTES */
     run->held_bytes += held;
-    run->is_counting = true;
+    run->is_remaking = true;
     const vw_status status = count_in(&self, &again, &tile->output.box, err);
-    run->is_counting = false;
+    run->is_remaking = false;
     run->held_bytes -= held;
     free(self.floats.data);
     return status;
@@ -173,6 +174,26 @@ static vw_status check_smallest(const vw_run *run, const vw_tile *tile, vw_error
     return vw_check_fit(run, &needed, "the smallest tile", err);
 }
 
+/* Sets `is_done` unless the tile has too many gaps. */
+static vw_status run_patched(vw_run *run, const vw_tile *tile, bool *is_done, vw_error *err)
+{
+    vw_patches patches;
+    VW_TRY(vw_find_patches(run, tile, &patches, err));
+    *is_done = patches.pay;
+    if (!patches.pay)
+        return VW_OK;
+    vw_tile plain = *tile;
+    plain.gaps = VW_IGNORES_GAPS;
+    vw_status status = run_tile(run, &plain, err);
+    run->is_remaking = true;
+    for (int i = 0; i < patches.count && status == VW_OK; i++) {
+        const vw_tile patch = vw_tile_crop(tile, &patches.box[i]);
+        status = run_tile(run, &patch, err);
+    }
+    run->is_remaking = false;
+    return status;
+}
+
 static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
 {
     enum { SMALLEST_RETRY_BYTES = 16 << 20 };
@@ -191,8 +212,14 @@ static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
     }
     if (gains_by_halving(tile, &needed) || collects_too_much(run, tile, &needed))
         return run_halves(run, tile, err);
+    if (!run->is_remaking && !run_counts_saturated(run) && vw_may_have_patches(run, tile)) {
+        bool is_done;
+        VW_TRY(run_patched(run, tile, &is_done, err));
+        if (is_done)
+            return VW_OK;
+    }
 
-    run->in_hand = run->is_counting ? 0 : vw_box_count(box);
+    run->in_hand = run->is_remaking ? 0 : vw_box_count(box);
     bool needs_mask = false;
     const vw_status status = backend->methods->run(backend, tile, &needed, &needs_mask, &cause);
     if (status == VW_ENOMEM && needed.device_bytes > SMALLEST_RETRY_BYTES) {
@@ -204,10 +231,11 @@ static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
     if (needs_mask) {
         vw_tile masked = *tile;
         masked.masked = true;
+        masked.gaps = tile->gaps == VW_MAY_IGNORE_GAPS ? VW_MAY_IGNORE_GAPS : VW_HEEDS_GAPS;
         return run_tile(run, &masked, err);
     }
     VW_TRY(vw_run_advance(run, run->in_hand, err));
-    if (run->is_counting)
+    if (run->is_remaking)
         return VW_OK;
     run->report.tiles++;
     return run_counts_saturated(run) && !tile->need.nothing && may_saturate(tile->plan, tile->range)

@@ -116,5 +116,5 @@ static bool run_batch(const vw_batch_stage *stage, int threads)
 }
 
 extern const vw_cpu_kernels vw_kernels VW_PER_VARIANT(vw_kernels);
-const vw_cpu_kernels vw_kernels = {choose, vw_interleave, vw_range_of_plane, vw_needs_fallback,
-                                   run_batch};
+const vw_cpu_kernels vw_kernels = {choose,           vw_interleave,     vw_range_of_plane,
+                                   vw_gaps_of_cells, vw_needs_fallback, run_batch};

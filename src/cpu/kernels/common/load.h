@@ -28,6 +28,10 @@ void vw_find_gaps(vw_real *gaps, const vw_stage *piece, const int64_t voxel[3], 
 /* The range of the valid values in one plane of a range scan, over all its components. */
 vw_limits vw_range_of_plane(const vw_stage *plane) VW_PER_VARIANT(vw_range_of_plane);
 
+/* Extends the box of each cell in a bar of a range scan by its gaps. */
+void vw_gaps_of_cells(const vw_stage *scan, const vw_box *bar, vw_box *of_cells)
+    VW_PER_VARIANT(vw_gaps_of_cells);
+
 /* Prefetches `count` values of a row, as far as memory holds them. */
 VW_FN void vw_prefetch_row(const vw_volume *from, int64_t x, int64_t y, int64_t z, int64_t count)
 {

@@ -1,5 +1,6 @@
 /* Tells valid voxels from missing ones, for masks, filters and range scans. */
 #include "cpu/kernels/common/load.h"
+#include "cpu/kernels/common/simd.h"
 
 VW_FN void mark_missing_of_size(vw_real *restrict values, const char *from, int64_t stride,
                                 int64_t count, uint64_t missing_bits, vw_type type, int size)
@@ -130,4 +131,45 @@ vw_limits vw_range_of_plane(const vw_stage *plane)
         }
     }
     return (vw_limits){least[0], greatest[0]};
+}
+
+static void note_gaps(vw_box *of_cells, const vw_real *values, const vw_box *row)
+{
+    for (int64_t from = 0; from < row->size[VW_X]; from += VW_GAP_CELL) {
+        int64_t first = from, end = vw_min(from + VW_GAP_CELL, row->size[VW_X]);
+        while (first < end && vw_is_finite(values[first]))
+            first++;
+        while (first < end && vw_is_finite(values[end - 1]))
+            end--;
+        vw_box gap = *row;
+        gap.start[VW_X] += first;
+        gap.size[VW_X] = end - first;
+        if (first < end)
+            vw_box_extend(&of_cells[from / VW_GAP_CELL], &gap);
+    }
+}
+
+void vw_gaps_of_cells(const vw_stage *scan, const vw_box *bar, vw_box *of_cells)
+{
+    enum { ROW = VW_GAP_CELL * VW_GAP_CELLS_IN_ROW };
+    _Alignas(64) vw_real values[ROW] = {0};
+    const vw_view *source = &scan->source.view, *mask = &scan->mask;
+    const int64_t components = source->size[VW_COMPONENT], count = bar->size[VW_X];
+    vw_box row = *bar;
+    row.size[VW_Y] = row.size[VW_Z] = 1;
+    for (int64_t layer = 0; layer < components * bar->size[VW_FRAME]; layer++) {
+        const int64_t c = layer % components, frame = layer / components;
+        const int64_t in_source =
+                          c * source->stride[VW_COMPONENT] + frame * source->stride[VW_FRAME],
+                      in_mask = c * mask->stride[VW_COMPONENT] + frame * mask->stride[VW_FRAME];
+        for (int64_t z = 0; z < bar->size[VW_Z]; z++)
+            for (int64_t y = 0; y < bar->size[VW_Y]; y++) {
+                row.start[VW_Y] = bar->start[VW_Y] + y;
+                row.start[VW_Z] = bar->start[VW_Z] + z;
+                load_and_mark(values, scan, vw_value_at(source, row.start) + in_source,
+                              mask->type ? vw_value_at(mask, row.start) + in_mask : NULL, 1, count);
+                if (!vw_vectors_are_finite(values, (int)vw_round_up(count, VW_PAD)))
+                    note_gaps(of_cells, values, &row);
+            }
+    }
 }
