@@ -105,6 +105,20 @@ static void place_along(vw_placed_run *restrict run, const vw_stage *piece, int 
     run->outside |= (uint32_t)outside;
 }
 
+/* Whether the map alone puts a whole run outside, so that it needs no positions. */
+static bool lies_outside(const vw_stage *piece, const int64_t row_position[3],
+                         int64_t (*advance)[VW_RUN])
+{
+    const bool only_fills = piece->kind == VW_STAGE_GENERAL || piece->kind == VW_STAGE_VOTE;
+    bool lies = false;
+    for (int a = 0; only_fills && !piece->points.type && a < 3; a++) {
+        const int64_t first = row_position[a] + advance[a][0],
+                      last = row_position[a] + advance[a][VW_RUN - 1];
+        lies |= vw_is_outside(&piece->source.window[a], vw_min(first, last), vw_max(first, last));
+    }
+    return lies;
+}
+
 static void place_run(vw_placed_run *run, const vw_stage *piece, const int64_t voxel[3],
                       int64_t (*advance)[VW_RUN])
 {
@@ -113,7 +127,7 @@ static void place_run(vw_placed_run *run, const vw_stage *piece, const int64_t v
     run->offset =
         voxel[VW_X] * stride[VW_X] + voxel[VW_Y] * stride[VW_Y] + voxel[VW_Z] * stride[VW_Z];
     run->count = (int)vw_min(VW_RUN, target[VW_X].size - voxel[VW_X]);
-    run->outside = run->lost = 0;
+    run->lost = 0;
     static const coordinates nothing = {0};
     _Alignas(64) coordinates added;
     const vw_view *points = &piece->points;
@@ -123,10 +137,14 @@ static void place_run(vw_placed_run *run, const vw_stage *piece, const int64_t v
         vw_prefetch_points(points, run->points_offset + points->stride[VW_Z]);
     if (points->type)
         load_points(added, piece, vw_view_data(points) + run->points_offset, run->count);
-    for (int a = 0; a < 3; a++) {
-        const int64_t row_position = vw_position(
-            &piece->map, a, 0, target[VW_Y].start + voxel[VW_Y], target[VW_Z].start + voxel[VW_Z]);
-        place_along(run, piece, a, row_position, advance[a],
+    int64_t row_position[3];
+    for (int a = 0; a < 3; a++)
+        row_position[a] = vw_position(&piece->map, a, 0, target[VW_Y].start + voxel[VW_Y],
+                                      target[VW_Z].start + voxel[VW_Z]);
+    const bool is_outside = lies_outside(piece, row_position, advance);
+    run->outside = is_outside ? UINT32_MAX : 0;
+    for (int a = 0; !is_outside && a < 3; a++) {
+        place_along(run, piece, a, row_position[a], advance[a],
                     piece->points.type ? added[a] : nothing[a]);
         for (int i = 0; piece->kind == VW_STAGE_VOTE && i < VW_RUN; i++)
             run->position[a][i] = vw_snapped(run->position[a][i], piece->map.bits);

@@ -5,7 +5,8 @@
 
 #include "cpu/kernels/positions/walk.h"
 
-/* Up to VW_RUN voxels of one row. A shorter run repeats its last voxel. */
+/* Up to VW_RUN voxels of one row. A shorter run repeats its last voxel. One that is all outside
+ * may have no positions, if its kernel only fills it. */
 typedef struct vw_placed_run {
     _Alignas(64) int64_t position[3][VW_RUN]; /* if outside, the nearest that is inside */
     int64_t offset;                           /* of the first voxel, in a layer of the target */
