@@ -102,7 +102,7 @@ VW_FN vw_field_taps_along vw_taps_with_kinks(vw_real x, vw_real first_node, vw_r
     const vw_real node = VW_MATH(floor)(x + VW_KINK_WIDTH);
     const bool on_node = x - node <= VW_KINK_WIDTH;
     const vw_real fraction = on_node ? 0 : x - node;
-    const vw_real below = on_node & (node > first_node) ? 1 : 0;
+    const vw_real below = (on_node & (node > first_node)) ? 1 : 0;
     const vw_real above = (on_node & (node >= last_node)) ? 0 : 1;
     const vw_real share = below + above > 1 ? VW_REAL(0.5) : 1;
     const vw_field_taps_along taps = {(int)node - 1,

@@ -110,8 +110,8 @@ typedef struct vw_stage {
     vw_view points; /* one for each voxel of the target, if it has a type */
     vw_coordinates coordinates;
     bool displacements; /* the points are displacements, which add to the map's positions */
+    bool in_pairs;      /* `linear` is applied in pairs of floats, and not in doubles */
     vw_affine linear;   /* takes displacements or world points to indices */
-    bool in_pairs;      /* it does so in pairs of floats, and not in doubles */
     vw_view axes_table;
     int fraction[3];       /* VW_FRACTION_AS_IT_IS, ... */
     const vw_tile *warped; /* the tile whose warps must first make the displacements, or NULL */

@@ -53,7 +53,7 @@ static void divide(uint8_t *restrict to, const uint16_t *restrict sums, int64_t 
 
 static uint8_t divided_slowly(int64_t sum, int64_t count)
 {
-    return (uint8_t)((sum + count / 2) / count);
+    return (uint8_t)((sum + count / 2) / vw_max(count, 1));
 }
 
 /* ---- Sliding windows in a plane -------------------------------------------------------------- */
@@ -214,7 +214,7 @@ static void average_blocks(const vw_stage *layer, const vw_blocks *blocks, char 
         for (int64_t i = (x - x % channels) * factor + x % channels; terms < factor && i < count;
              i += channels, terms++)
             sum += columns[i];
-        row[x] = (char)divided_slowly(sum, vw_max(terms, 1) * rows);
+        row[x] = (char)divided_slowly(sum, terms * rows);
     }
 }
 

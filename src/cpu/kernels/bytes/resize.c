@@ -243,8 +243,9 @@ static bool serves(const vw_stage *stage)
     const int64_t step = stage->map.step[VW_X][VW_X].head, one = (int64_t)1 << stage->map.bits;
     const bool gains = stage->kind == VW_STAGE_CONVOLVE || step / 2 > one ||
                        stage->target.view.size[VW_COMPONENT] > 1;
-    bool does = VW_PICKS_BYTES && vw_reads_byte_rows(stage) && stage->sample.axis_aligned &&
-                stage->taps[VW_Z] == 1 && step > 0 && step / LONGEST_STEP <= one && gains;
+    bool does = gains && VW_PICKS_BYTES && vw_reads_byte_rows(stage) &&
+                stage->sample.axis_aligned && stage->taps[VW_Z] == 1 && step > 0 &&
+                step / LONGEST_STEP <= one;
     for (int a = 0; a < 3; a++) {
         const vw_window *window = &stage->source.window[a];
         does &= stage->taps[a] <= MOST_TAPS && window->boundary != VW_CONSTANT && !window->period;

@@ -106,6 +106,7 @@ VW_FN void blend_quads(vw_real *restrict to, const vw_real *sums, const vw_stenc
         vw_real values[VW_MAX_TAPS];
         VW_UNROLL
         for (int k = 0; k < taps; k++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): each quad was summed */
             values[k] = sums[(k / 4 * VW_RUN + i) * 4 + k % 4];
         to[i] = vw_blend_along(at, VW_X, i, values, taps, false);
     }
