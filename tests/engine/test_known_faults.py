@@ -194,9 +194,12 @@ def test_views_give_what_their_copies_do(device):
     views = voxels[::-1, :, ::-2], voxels.T, np.asfortranarray(voxels), unaligned, spread, swapped
     for view in views:
         job = (*turn(view.shape), view.shape)
-        assert_array_equal(
-            affine(view, *job, device=device), affine(view.astype("f4", "C"), *job, device=device)
-        )
+        found, in_c_order = (affine(a, *job, device=device) for a in (view, view.astype("f4", "C")))
+        if view.flags.fnc:  # its taps are summed in the order of its memory
+            assert_allclose(found, in_c_order, rtol=0, atol=1e-5 * np.abs(voxels).max())
+            assert_array_equal(found, affine(view.copy("F"), *job, device=device))
+        else:
+            assert_array_equal(found, in_c_order)
 
 
 def test_the_output_may_be_the_input(device):

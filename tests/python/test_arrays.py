@@ -96,9 +96,13 @@ def test_types():
 
 def test_out_may_be_any_view():
     expected = vw.resize(VOLUME, (3, 4, 5))
-    for out in (np.zeros((5, 8, 3)).T[:, ::-2], np.zeros((3, 4, 5), ">f8")):
+    # Taps are summed in the order of the output's memory.
+    transposed = vw.resize(VOLUME, (3, 4, 5), out=np.zeros((3, 4, 5), order="F"))
+    assert_allclose(transposed, expected, rtol=0, atol=1e-11)
+    views = np.zeros((5, 8, 3)).T[:, ::-2], np.zeros((3, 4, 5), ">f8")
+    for out, packed in zip(views, (transposed, expected), strict=True):
         assert vw.resize(VOLUME, (3, 4, 5), out=out) is out
-        assert_array_equal(out, expected)
+        assert_array_equal(out, packed)
 
 
 def test_no_view_is_copied(tmp_path):
