@@ -3,7 +3,7 @@
 
 cmake_minimum_required(VERSION 3.18)
 
-include(${CMAKE_CURRENT_LIST_DIR}/ExpandIncludes.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/SourceText.cmake)
 
 file(GLOB programs RELATIVE ${ROOT} ${ROOT}/gpu/kernels/*/*.cl)
 set(code "/* Made by EmbedKernels.cmake. */\n")
@@ -11,8 +11,7 @@ foreach(program ${programs})
   get_filename_component(kernel ${program} NAME_WE)
   set(seen "")
   expand(${program} text)
-  string(HEX "${text}" bytes)
-  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
-  string(APPEND code "const char vw_${kernel}_source[] = {${bytes}0};\n")
+  quote("${text}" quoted)
+  string(APPEND code "const char vw_${kernel}_source[] =\n    ${quoted};\n")
 endforeach()
 file(WRITE ${OUTPUT} "${code}")

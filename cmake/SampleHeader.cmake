@@ -2,7 +2,7 @@
 # uses into one file, and sample_text.h, which holds that file as a string.
 
 cmake_minimum_required(VERSION 3.18)
-include(${CMAKE_CURRENT_LIST_DIR}/ExpandIncludes.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/SourceText.cmake)
 
 file(READ ${ROOT}/../include/voxwarp/voxwarp.h library)
 set(enums "")
@@ -37,15 +37,14 @@ file(READ ${ROOT}/header/sample.h.in header)
 string(CONFIGURE "${header}" header @ONLY)
 file(WRITE ${FOLDER}/sample.h "${header}")
 
-string(REGEX REPLACE "([\\\"?])" "\\\\\\1" quoted "${header}")
-string(REPLACE "\n" "\\n\"\n    \"" quoted "${quoted}")
+quote("${header}" quoted)
 file(WRITE ${FOLDER}/sample_text.h "\
 /* The text of <voxwarp/sample.h>, for programs that compile their kernels with OpenCL or NVRTC. */
 #ifndef VOXWARP_SAMPLE_TEXT_H
 #define VOXWARP_SAMPLE_TEXT_H
 
 static const char vw_sample_text[] =
-    \"${quoted}\";
+    ${quoted};
 
 #endif
 ")

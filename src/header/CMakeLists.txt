@@ -7,7 +7,7 @@ set(script ${PROJECT_SOURCE_DIR}/cmake/SampleHeader.cmake)
 file(GLOB parts CONFIGURE_DEPENDS *.h *.in ../math/*.h)
 add_custom_command(OUTPUT ${headers}
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/src -DFOLDER=${folder} -P ${script}
-  DEPENDS ${parts} ${script} ${PROJECT_SOURCE_DIR}/cmake/ExpandIncludes.cmake
+  DEPENDS ${parts} ${script} ${PROJECT_SOURCE_DIR}/cmake/SourceText.cmake
           ${PROJECT_SOURCE_DIR}/include/voxwarp/voxwarp.h)
 add_custom_target(voxwarp_sample_header DEPENDS ${headers})
 

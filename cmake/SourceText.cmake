@@ -16,3 +16,13 @@ function(expand path result)
   set(seen ${seen} PARENT_SCOPE)
   set(${result} "${text}" PARENT_SCOPE)
 endfunction()
+
+# quote(text result): the text as C string literals, a line in each.
+
+function(quote text result)
+  foreach(special "\\" "\"" "?")
+    string(REPLACE "${special}" "\\${special}" text "${text}")
+  endforeach()
+  string(REPLACE "\n" "\\n\"\n    \"" text "${text}")
+  set(${result} "\"${text}\"" PARENT_SCOPE)
+endfunction()
