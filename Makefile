@@ -21,7 +21,7 @@ WITH_PYTHON := -DVOXWARP_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/py
 # uv leaves it to Python to compile what is imported, which is slow unless the result is kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: all demo test-packages quick-build kernel quick test bench clean
+.PHONY: all demo test-packages quick-build kernel quick test bench wheel clean
 
 all:
 	@scripts/need-packages $(BUILD_PACKAGES)
@@ -70,6 +70,12 @@ bench: $(VENV)/ready
 	@scripts/need-packages python3-dev
 	@$(MAKE) --no-print-directory all CMAKE_FLAGS="$(WITH_PYTHON) $(CMAKE_FLAGS)"
 	PYTHONPATH=$(BUILD)/python $(VENV)/bin/python bench/run.py $(BENCH_FLAGS)
+
+DIST ?= dist
+wheel: $(VENV)/ready
+	@scripts/need-packages pkg-config python3-dev
+	$(VENV)/bin/uv pip install --quiet --python $(VENV) auditwheel build patchelf wheel
+	PATH=$(abspath $(VENV))/bin:$$PATH scripts/build-wheel $(DIST)
 
 clean:
 	rm -rf $(BUILD)

@@ -8,9 +8,12 @@ import numpy as np
 import SimpleITK as sitk
 import tifffile
 from dicom_files import VOLUME, sample, write_series
+from manual import blocks, command_lines
 from tiff_dialects import lsm
 
 folder = Path(sys.argv[1])
+(folder / "readme.sh").write_text("\n".join(command_lines("README.md")))
+(folder / "readme.py").write_text("".join(blocks("README.md", "python")))
 np.save(folder / "volume.npy", VOLUME)
 write_series(folder / "series")
 shutil.copy(sample("SC_rgb_jpeg_gdcm.dcm"), folder / "lossless.dcm")  # needs the extra's codec

@@ -17,6 +17,11 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+/* The wheel is built with headers from before Linux 5.8, and runs on later kernels too. */
+#ifndef STATX_ATTR_MOUNT_ROOT
+#define STATX_ATTR_MOUNT_ROOT 0x2000
+#endif
+
 /* ---- Access rights --------------------------------------------------------------------------- */
 
 static const char posix_acl[] = "system.posix_acl_access";

@@ -23,13 +23,12 @@ static bool recognises(const char *head, int64_t count)
 
 /* ---- The library ----------------------------------------------------------------------------- */
 
-/* The library is loaded when a file first needs it. Linking it would slow the start of every
- * command, since it brings dozens of others along, and would keep a wheel from loading without it.
- * These symbols have been the same since version 1.10. */
+/* A shared library is loaded when a file first needs it. Linking it would slow the start of every
+ * command, since it brings dozens of others along. These symbols have been the same since 1.10. */
 /* clang-format off */
 #define HDF5_SYMBOLS(apply) \
     apply(H5open) apply(H5dont_atexit) apply(H5free_memory) \
-    apply(H5Eget_auto2) apply(H5Eset_auto2) \
+    apply(H5Eget_auto2) apply(H5Eset_auto2) apply(H5Eclear2) \
     apply(H5Fopen) apply(H5Gopen2) apply(H5Gget_info) apply(H5Lexists) apply(H5Idec_ref) \
     apply(H5Dopen2) apply(H5Dget_space) apply(H5Dget_type) apply(H5Dread) \
     apply(H5Dget_offset) apply(H5Dget_storage_size) apply(H5Sget_simple_extent_npoints) \
@@ -39,7 +38,7 @@ static bool recognises(const char *head, int64_t count)
 
 #define HDF5_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 
-static struct {
+static struct hdf5_symbols {
     HDF5_SYMBOLS(HDF5_MEMBER)
 } h5;
 
@@ -61,23 +60,47 @@ static void guard_forks(void)
     pthread_atfork(lock, unlock, unlock);
 }
 
+#ifdef VW_HDF5_PATH
+
 #define HDF5_SYMBOL(name) {#name, &h5.name},
 
-static vw_status load_library(vw_error *err)
+static vw_status find_symbols(bool *is_shared_with_program, vw_error *err)
 {
     static const vw_symbol symbols[] = {HDF5_SYMBOLS(HDF5_SYMBOL)};
-    static bool is_loaded;
-    if (is_loaded)
-        return VW_OK;
     const char *chosen = getenv("VOXWARP_HDF5_LIBRARY");
     const char *path = chosen && *chosen ? chosen : VW_HDF5_PATH;
-    const bool is_shared_with_program = dlopen(path, RTLD_LAZY | RTLD_NOLOAD) != NULL;
+    *is_shared_with_program = dlopen(path, RTLD_LAZY | RTLD_NOLOAD) != NULL;
     void *library = dlopen(path, RTLD_LAZY);
     if (!library || vw_load_symbols(library, symbols, VW_COUNT(symbols)))
         return vw_fail(err, VW_EFORMAT,
                        "reading .h5 needs the HDF5 library, which cannot be loaded; install "
                        "libhdf5-dev (hdf5 in conda and Fedora), or give the path of libhdf5.so in "
                        "VOXWARP_HDF5_LIBRARY");
+    return VW_OK;
+}
+
+#else
+
+#define HDF5_ADDRESS(name) &(name),
+
+/* The library's archive is linked in. */
+static vw_status find_symbols(bool *is_shared_with_program, vw_error *err)
+{
+    (void)err;
+    *is_shared_with_program = false;
+    h5 = (struct hdf5_symbols){HDF5_SYMBOLS(HDF5_ADDRESS)};
+    return VW_OK;
+}
+
+#endif
+
+static vw_status load_library(vw_error *err)
+{
+    static bool is_loaded;
+    if (is_loaded)
+        return VW_OK;
+    bool is_shared_with_program;
+    VW_TRY(find_symbols(&is_shared_with_program, err));
     if (!is_shared_with_program) /* its exit handler prints what a damaged file made it leak */
         h5.H5dont_atexit();
     is_loaded = h5.H5open() >= 0;
@@ -222,6 +245,7 @@ static vw_status read_silently(const vw_transform_reading *reading, vw_entries *
     open_file file = {.stream = reading->stream};
     const vw_status status = read_entries(&file, reading->path, entries, err);
     close_down_to(&file, 0);
+    h5.H5Eclear2(H5E_DEFAULT); /* the library would leak the messages when this thread ends */
     h5.H5Eset_auto2(H5E_DEFAULT, printer, context);
     return status;
 }
