@@ -122,6 +122,33 @@ static PyObject *address_of(PyObject *module, PyObject *array)
     return address;
 }
 
+/* The start of DLPack's DLManagedTensor. */
+typedef struct dlpack_tensor {
+    char *data;
+    int32_t device[2], ndim;
+    uint8_t type[4];
+    const int64_t *shape, *strides;
+    uint64_t byte_offset;
+} dlpack_tensor;
+
+static PyObject *dlpack_layout(PyObject *module, PyObject *capsule)
+{
+    (void)module;
+    const dlpack_tensor *tensor = PyCapsule_GetPointer(capsule, "dltensor");
+    PyObject *strides = tensor ? PyTuple_New(tensor->ndim) : NULL;
+    int64_t packed = 1;
+    for (int i = strides ? tensor->ndim - 1 : -1; i >= 0; packed *= tensor->shape[i--]) {
+        PyObject *stride = PyLong_FromLongLong(tensor->strides ? tensor->strides[i] : packed);
+        if (!stride || PyTuple_SetItem(strides, i, stride) != 0) {
+            Py_DECREF(strides);
+            return NULL;
+        }
+    }
+    return strides ? Py_BuildValue("NN", PyLong_FromVoidPtr(tensor->data + tensor->byte_offset),
+                                   strides)
+                   : NULL;
+}
+
 static PyObject *advise_huge_pages(PyObject *module, PyObject *arguments)
 {
     (void)module;
@@ -149,6 +176,7 @@ static PyMethodDef functions[] = {
     {"create_sampler", native_create_sampler, METH_VARARGS, NULL},
     {"derive_grid", native_derive_grid, METH_VARARGS, NULL},
     {"describe_device", describe_device, METH_VARARGS, NULL},
+    {"dlpack_layout", dlpack_layout, METH_O, NULL},
     {"enumerations", enumerations, METH_NOARGS, NULL},
     {"external_format", native_external_format, METH_VARARGS, NULL},
     {"field_call", native_field_call, METH_VARARGS, NULL},

@@ -217,6 +217,9 @@ def read_frame_matrices(file: TransformFile, options: Options, /) -> tuple[int, 
 def describe_device(index: int, /) -> tuple[str, str, bool, bool, int, str] | None:
     """id, name, is_gpu, has_double, memory, and why it is absent. None past the last."""
 
+def dlpack_layout(capsule: object, /) -> tuple[int, tuple[int, ...]]:
+    """The address, and the strides in values. The capsule stays unused."""
+
 def address_of(array: Any, /) -> int: ...
 def release_memory() -> None: ...
 def get_num_threads() -> int: ...

@@ -164,6 +164,45 @@ def test_jax_has_bfloat16_and_refuses_what_it_cannot_do(kind):
         vw.resize(array, 20, dtype="float64")
 
 
+@pytest.mark.parametrize("kind", ["jax-cpu", "jax-cuda"])
+def test_a_jax_array_in_another_layout(kind):
+    array, jax = carriers(kind)[0](VOLUME), sys.modules["jax"]
+    layouts = pytest.importorskip("jax.experimental.layout")
+    turned = layouts.Format(layouts.Layout(major_to_minor=(2, 0, 1)), array.sharding)
+    array = jax.jit(lambda a: a + 0, out_shardings=turned)(array)
+    assert array.format.layout.major_to_minor == (2, 0, 1)
+    assert_allclose(vw.affine(array, TILT), vw.affine(VOLUME, TILT), atol=1e-5)
+
+
+class OnlyDlpack:
+    def __init__(self, array, device=None):
+        self.__dlpack__ = array.__dlpack__
+        self.__dlpack_device__ = (lambda: device) if device else array.__dlpack_device__
+
+
+@pytest.mark.parametrize("kind", ["numpy", "torch-cuda"])
+def test_an_array_that_offers_only_dlpack(kind):
+    array = carriers(kind)[0](VOLUME)[:, ::2]
+    expected = vw.affine(VOLUME[:, ::2], TILT)
+    for found in vw.affine(OnlyDlpack(array), TILT), vw.resample(vw.Image(OnlyDlpack(array))).array:
+        found = found.get() if hasattr(found, "get") else carriers(kind)[1](found)
+        assert_allclose(found, expected, atol=1e-5)
+        expected = VOLUME[:, ::2]
+
+
+def test_memory_of_rocm_is_refused_by_name(monkeypatch):
+    with pytest.raises(TypeError, match="a is on a ROCm device"):
+        vw.affine(OnlyDlpack(VOLUME, device=(10, 0)), TILT)
+    torch = pytest.importorskip("torch")
+
+    class OnGpu(torch.Tensor):
+        is_cuda = True
+
+    monkeypatch.setattr(torch.version, "hip", "6.2")
+    with pytest.raises(TypeError, match="a is on a ROCm device"):
+        vw.affine(torch.ones(4, 4, 4).as_subclass(OnGpu), TILT)
+
+
 @pytest.mark.parametrize("kind", ["torch-cpu", "torch-cuda"])
 def test_antialias_equals_pytorchs(kind):
     there, back = carriers(kind)

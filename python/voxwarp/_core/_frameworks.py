@@ -28,12 +28,20 @@ Admit: TypeAlias = Callable[[Any, str], Array]  # checks a user's array, given t
 TYPE_NAMES = list(NAMES["type"])
 TYPE_CODES = NAMES["type"] | {"bool": NAMES["type"]["uint8"]}
 HOST, CUDA = NAMES["memory"]["host"], NAMES["memory"]["cuda"]
+_DLPACK_HOSTS, _DLPACK_CUDA, _DLPACK_ROCM = (1, 3, 11), (2, 13), 10  # values of DLDeviceType
 _TINY = 1024  # bytes that Python looks through sooner than NumPy starts a reduction
 _LARGE = 4 << 20  # bytes from which NumPy asks for huge pages, which are much quicker to touch
 
 
 class NeedsGradientsError(ValueError):
     """A tensor needs gradients where none would reach it."""
+
+
+def on_rocm(name: str) -> TypeError:
+    return TypeError(
+        f"{name} is on a ROCm device, whose memory voxwarp cannot reach; move it to the CPU. "
+        "The GPU can then do the job through OpenCL, though not for voxwarp.torch"
+    )
 
 
 @functools.cache
@@ -167,6 +175,8 @@ class CuPy(Framework):
     module_name = "cupy"
 
     def admit(self, array: Any, name: str) -> Array:
+        if self.module.cuda.runtime.is_hip:
+            raise on_rocm(name)
         return array
 
     def with_true_as_one(self, array: Array) -> Array:
@@ -232,6 +242,8 @@ class PyTorch(Framework):
     def admit(self, array: Any, name: str) -> Array:
         if not (array.is_cuda or array.is_cpu) or array.layout is not self.module.strided:
             raise TypeError(f"{name} must be a dense tensor on the CPU or a CUDA device")
+        if array.is_cuda and self.module.version.hip:
+            raise on_rocm(name)
         return array.resolve_neg()
 
     def with_true_as_one(self, array: Array) -> Array:
@@ -312,17 +324,21 @@ class Jax(Framework):
     def admit(self, array: Any, name: str) -> Array:
         if len(array.devices()) != 1 or self._device(array).platform not in ("cpu", "gpu"):
             raise TypeError(f"{name} must lie on one CPU or one CUDA device")
+        if "rocm" in self._device(array).client.platform_version:
+            raise on_rocm(name)
         return array
 
     def with_true_as_one(self, array: Array) -> Array:
         return array.astype("uint8") != 0
 
     def memory(self, array: Array) -> Memory:
-        if isinstance(array, np.ndarray) or self._device(array).platform == "cpu":
-            return super().memory(np.asarray(array))
-        strides = np.cumprod([array.itemsize, *array.shape[:0:-1]])[::-1].tolist()
-        address = array.block_until_ready().unsafe_buffer_pointer()
-        return address, _code(array), array.shape, tuple(strides), CUDA, 0
+        if isinstance(array, np.ndarray):
+            return super().memory(array)
+        # XLA may order the axes in any way, which only DLPack tells alike in all versions.
+        address, steps = _native.dlpack_layout(array.block_until_ready().__dlpack__())
+        strides = tuple([array.itemsize * step for step in steps])
+        kind = HOST if self._device(array).platform == "cpu" else CUDA
+        return address, _code(array), array.shape, strides, kind, 0
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: str) -> Array:
         wanted = self.module.dtype(getattr(self.module, dtype))
@@ -432,11 +448,30 @@ def refuse_image(given: Any, name: str) -> None:
     )
 
 
+def past_dlpack(array: Any, name: str) -> Any:
+    """Hands an array that offers only DLPack to a framework, and returns any other as it is."""
+    is_known = framework_of(array) is not NUMPY or hasattr(array, "__array__")
+    if is_known or not hasattr(array, "__dlpack__"):
+        return array
+    device = array.__dlpack_device__()[0]
+    if device in _DLPACK_HOSTS:
+        return np.from_dlpack(array)
+    if device == _DLPACK_ROCM:
+        raise on_rocm(name)
+    for package in ("cupy", "torch"):
+        if device in _DLPACK_CUDA and package in sys.modules:
+            return sys.modules[package].from_dlpack(array)
+    raise TypeError(
+        f"{name} is on DLPack's device {int(device)}; voxwarp takes the host's memory, and CUDA's "
+        "once cupy or torch has been imported"
+    )
+
+
 def in_framework(array: Any, name: str) -> Array:
     """The first step of `admit`, which takes values of any type."""
     refuse_image(array, name)
     refuse_gradients(array, name)
-    array = computed(array)
+    array = past_dlpack(computed(array), name)
     return framework_of(array).admit(array, name)
 
 

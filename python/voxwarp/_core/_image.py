@@ -20,6 +20,7 @@ from ._frameworks import (
     framework_of,
     is_dask,
     is_zarr,
+    past_dlpack,
     refuse_gradients,
     refuse_image,
     refuse_unknown_chunks,
@@ -121,6 +122,7 @@ class Image:
             array, layout, unit = library.voxels(array), own.layout, own.unit or unit
             spacing, origin, direction = own.spacing.tolist(), own.origin.tolist(), own.direction
             time_step, time_origin = time_step or own.time_step, time_origin or own.time_origin
+        array = past_dlpack(array, "array")
         if is_dask(array):
             refuse_unknown_chunks(array, "array")
         elif framework_of(array) is NUMPY and not is_zarr(array):

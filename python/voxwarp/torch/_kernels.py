@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .. import _native
-from .._core._frameworks import PYTORCH, TYPE_CODES, type_name
+from .._core._frameworks import PYTORCH, TYPE_CODES, on_rocm, type_name
 from .._core._names import ALIGNMENTS, INTERPS
 from .._ops._arrays import index_matrix
 from ._options import Sampling, library_options
@@ -44,12 +44,21 @@ def other_device(tensor: Tensor, source: Tensor) -> RuntimeError:
     )
 
 
+def _current_stream(device: int) -> int:
+    return torch._C._cuda_getCurrentRawStream(device)  # which a build without CUDA lacks
+
+
+def _refuse_rocm(device: int) -> int:
+    """PyTorch calls ROCm's devices cuda too, and only a call on a GPU asks for a stream."""
+    raise on_rocm("the input")
+
+
 _run = _native.batch_runner(
     _type_code,
     library_options,
     other_device,
     lambda source, size: _empty(source, (size,), torch.uint8),
-    lambda device: torch._C._cuda_getCurrentRawStream(device),  # which a build without CUDA lacks
+    _refuse_rocm if torch.version.hip else _current_stream,
     torch.get_num_threads,
     torch._C._get_deterministic_algorithms,
 )
