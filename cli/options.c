@@ -255,7 +255,7 @@ const option option_table[OPTION_COUNT] = {
     [OPT_SEED] = {"--seed", "N", GROUP_CHECK, VALUE_WHOLE,
         .help = "Picks the random jobs: from 500000 only fields, from 1000000 only batches. Default: 0"},
     [OPT_JOBS] = {"--jobs", "N", GROUP_CHECK, VALUE_WHOLE, .positive = true,
-        .help = "How many to run on each device. Default: 600"},
+        .help = "How many to run on each device. Default: 600, or as many as 90 seconds allow"},
 
     [OPT_ANTS_INPUT] = {"--input", "FILE", GROUP_ANTS, VALUE_FILE, .short_name = "-i",
         .help = "The image to resample"},

@@ -10,10 +10,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Compiling the kernels of all the jobs can take a quarter of an hour. */
+enum { DEFAULT_SECONDS = 90 };
+
 /* The results of one device so far. */
 typedef struct tally {
     progress_bar bar;
-    int jobs;
+    double seconds; /* after which no job starts */
+    int jobs, mismatches;
+    bool is_out_of_time;
     double worst_error_share;
 } tally;
 
@@ -24,17 +29,24 @@ static bool note_result(void *context, const vw_check_result *result)
     so_far->worst_error_share = fmax(so_far->worst_error_share, result->error_share);
     print_detail("%s: job %d: %s", result->device, result->index, result->job);
     if (result->mismatch) {
+        so_far->mismatches++;
         erase_status_line();
         printf("%s: job %d (%s): %s\n", result->device, result->index, result->job,
                result->mismatch);
     }
-    return progress_update(&so_far->bar, (result->index + 1.0) / result->count);
+    const double of_jobs = (result->index + 1.0) / result->count;
+    const double of_time = progress_seconds(&so_far->bar) / so_far->seconds;
+    if (!progress_update(&so_far->bar, fmin(fmax(of_jobs, of_time), 1)))
+        return false;
+    so_far->is_out_of_time = of_time >= 1 && of_jobs < 1;
+    return !so_far->is_out_of_time;
 }
 
 /* Adds the device's mismatches to `*total`. */
 static vw_status check_device(const arguments *args, const char *device, int *total, vw_error *err)
 {
-    tally result = {.bar = progress_start(device)};
+    tally result = {.bar = progress_start(device),
+                    .seconds = arg_int(args, OPT_JOBS) ? INFINITY : (double)DEFAULT_SECONDS};
     const vw_check_options options = {
         .struct_size = sizeof options,
         .device = device,
@@ -44,16 +56,20 @@ static vw_status check_device(const arguments *args, const char *device, int *to
         .report = note_result,
         .report_context = &result,
     };
-    int mismatches = 0;
-    const vw_status status = vw_check(&options, &mismatches, err);
+    const vw_status status = vw_check(&options, &(int){0}, err);
     erase_status_line();
-    TRY(status);
+    if (!result.is_out_of_time)
+        TRY(status);
     printf("%s: %d of %d jobs match the reference (seed %" PRIu64
            "); the worst error is %.1f%% of what is allowed\n",
-           device, result.jobs - mismatches, result.jobs, options.seed,
+           device, result.jobs - result.mismatches, result.jobs, options.seed,
            100 * result.worst_error_share);
+    if (result.is_out_of_time)
+        printf("%s: stopped after %d seconds; a second check finds these kernels compiled and goes "
+               "further, and one with --jobs runs to its end\n",
+               device, DEFAULT_SECONDS);
     fflush(stdout);
-    *total += mismatches;
+    *total += result.mismatches;
     return VW_OK;
 }
 

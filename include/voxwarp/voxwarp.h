@@ -546,8 +546,8 @@ typedef struct vw_run_options {
      * ever chooses or falls back. Buffers on a GPU are processed there. */
     const char *device;
     int threads; /* default: vw_get_num_threads, of threads.h */
-    /* Bytes of host memory for the run's own buffers. Default: half of what the machine, or the
-     * process's cgroup, has. */
+    /* Bytes of host memory for the run's own buffers. Default: half of what the machine, the
+     * process's cgroup or its ulimit allows. */
     int64_t max_memory;
     int64_t max_device_memory; /* the same on a GPU. Default: most of what is free */
     vw_progress_fn progress;

@@ -1,6 +1,7 @@
 #include "core/system.h"
 
 #include "core/error.h"
+#include "core/view.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -9,10 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 static vw_allowance limits;
+static struct rlimit address_space, private_memory;
 
 /* Number `field` of a file's first line, or 0 if there is none ("max", no such file). */
 static int64_t number_in(const char *folder, const char *name, int field)
@@ -37,12 +40,16 @@ static void obey_cgroup(const char *folder, vw_allowance *allowed)
         number_in(folder, "cpu.max", 0) + number_in(folder, "cpu.cfs_quota_us", 0);
     const int64_t period =
         number_in(folder, "cpu.max", 1) + number_in(folder, "cpu.cfs_period_us", 0);
-    const int64_t bytes =
-        number_in(folder, "memory.max", 0) + number_in(folder, "memory.limit_in_bytes", 0);
     if (quota && period && (quota - 1) / period + 1 < allowed->cores)
         allowed->cores = (int)((quota - 1) / period + 1);
-    if (bytes && bytes < allowed->bytes)
-        allowed->bytes = bytes;
+    /* Above memory.high a process lives on, but is slowed to a crawl. */
+    static const char *const memory_limits[] = {"memory.max", "memory.high",
+                                                "memory.limit_in_bytes"};
+    for (int i = 0; i < VW_COUNT(memory_limits); i++) {
+        const int64_t bytes = number_in(folder, memory_limits[i], 0);
+        if (bytes && bytes < allowed->bytes)
+            allowed->bytes = bytes;
+    }
 }
 
 /* Each line is "number:controllers:path". A batch system limits a cgroup above the job's own, and a
@@ -76,6 +83,8 @@ static void read_limits(void)
     limits = vw_cgroup_allowance("/proc/self/cgroup", "/sys/fs/cgroup");
     const int64_t physical = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     limits.bytes = physical < limits.bytes ? physical : limits.bytes;
+    getrlimit(RLIMIT_AS, &address_space);
+    getrlimit(RLIMIT_DATA, &private_memory);
 }
 
 static pthread_once_t limits_once = PTHREAD_ONCE_INIT;
@@ -97,6 +106,22 @@ int64_t vw_memory_size(void)
 {
     pthread_once(&limits_once, read_limits);
     return limits.bytes;
+}
+
+/* `field` is that of /proc/self/statm which counts against the limit. */
+static int64_t room_under(const struct rlimit *limit, int field)
+{
+    if (limit->rlim_cur > INT64_MAX)
+        return INT64_MAX;
+    return (int64_t)limit->rlim_cur -
+           number_in("/proc/self", "statm", field) * sysconf(_SC_PAGESIZE);
+}
+
+int64_t vw_memory_within_reach(void)
+{
+    const int64_t size = vw_memory_size();
+    const int64_t room = vw_min(room_under(&address_space, 0), room_under(&private_memory, 5));
+    return vw_min(vw_max(room, 2), size);
 }
 
 int64_t vw_resident_bytes(void)

@@ -12,6 +12,9 @@ int vw_core_count(void);
 /* Bytes of physical memory, or the cgroup's limit if that is lower. */
 int64_t vw_memory_size(void);
 
+/* The same, or what `ulimit -v` and `ulimit -d` still leave if that is lower. */
+int64_t vw_memory_within_reach(void);
+
 /* Bytes that the process has resident, or 0 if the system does not tell. */
 int64_t vw_resident_bytes(void);
 

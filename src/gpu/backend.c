@@ -59,6 +59,8 @@ static vw_status measure_stage(void *context, const vw_stage *stage, vw_error *e
     }
     vw_launch_plan(stage, so_far->info->shared_bytes, so_far->last_launch);
     so_far->total.too_large |= !vw_launch_fits(so_far->last_launch);
+    so_far->total.too_long |=
+        vw_taps_of_launch(stage) > vw_gpu_taps_of_launch(so_far->info, stage->real);
     so_far->launches++;
     return VW_OK;
 }

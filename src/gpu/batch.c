@@ -36,6 +36,22 @@ static vw_status launch_prefilter(const launcher *self, const vw_batch_stage *st
     return self->gpu->driver->launch(self->queue, &call, err);
 }
 
+/* The most of a stage's groups that one launch may have. */
+static int64_t groups_of_launch(const launcher *self, const vw_batch_stage *stage, int64_t groups,
+                                int threads)
+{
+    /* OpenCL on NVIDIA's cards counts a launch's threads in 32 bits. */
+    const int64_t most = INT32_MAX / threads;
+    if (stage->kind != VW_BATCH_WARP && stage->kind != VW_BATCH_SPLAT &&
+        stage->kind != VW_BATCH_DIFFERENTIATE)
+        return most;
+    double taps = (double)vw_tensor_count(&stage->tensor[VW_VALUES]);
+    for (int a = 0; a < stage->form.axes; a++)
+        taps *= stage->form.taps[a];
+    const double share = vw_gpu_taps_of_launch(self->gpu->context.info, stage->real) / taps;
+    return (int64_t)fmin(ceil(share * (double)groups), (double)most);
+}
+
 static vw_status launch_stage(void *context, vw_batch_stage *stage, vw_error *err)
 {
     const launcher *self = context;
@@ -54,9 +70,9 @@ static vw_status launch_stage(void *context, vw_batch_stage *stage, vw_error *er
     for (int role = 0; role < VW_ROLE_COUNT; role++)
         call.buffers[role] = stage->tensor[role].data;
     VW_TRY(find_kernel(self, &variant, groups[0] <= INT32_MAX, &call.kernel, err));
-    /* OpenCL on NVIDIA's cards counts a launch's threads in 32 bits. */
+    const int64_t most = groups_of_launch(self, stage, groups[0], call.threads);
     for (int64_t first = 0; first < groups[0]; first += call.groups[0]) {
-        call.groups[0] = vw_min(groups[0] - first, INT32_MAX / call.threads);
+        call.groups[0] = vw_min(groups[0] - first, most);
         if (!fills_tables)
             stage->job.groups.first = (vw_u32)first;
         VW_TRY(self->gpu->driver->launch(self->queue, &call, err));

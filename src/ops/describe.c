@@ -333,6 +333,10 @@ static vw_status describe_values(vw_plan *plan, vw_resample_options *options, vw
         return vw_fail(err, VW_EINVAL,
                        "%s cannot hold the fill value %.10g; choose another value or output type",
                        vw_type_name(plan->output.type), options->fill);
+    /* DICOM's intercept makes int32 of a scan whose values need no more digits than int16's. */
+    if (!options->precision && options->values == VW_VALUES_CT && plan->input.type == VW_INT32 &&
+        vw_type_size(plan->output.type) <= 4)
+        options->precision = VW_SINGLE;
     if (!options->precision)
         options->precision =
             plan->kind == VW_OP_ARGMAX || vw_usual_precision(plan->input.type) == VW_DOUBLE

@@ -10,6 +10,7 @@ typedef struct vw_footprint {
     int64_t sampler_bytes; /* the part that a sampler keeps */
     int64_t device_room;   /* the device's free memory, or 0 if that does not matter */
     bool too_large;        /* for one launch, whatever memory there is */
+    bool too_long;         /* a launch would hold the device for long, so halves are better */
 } vw_footprint;
 
 typedef struct vw_backend vw_backend;

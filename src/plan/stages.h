@@ -117,8 +117,8 @@ typedef struct vw_stage {
     const vw_tile *warped; /* the tile whose warps must first make the displacements, or NULL */
 
     /* The taps. An axis whose kernel crops has VW_CONSTANT, but the constant gets no weight. */
-    int taps[3];
     vw_kernel kernel[3];
+    int taps[3];
     int pass_axis; /* the stage's axis, where a device takes the axes in turn */
 
     /* How results are stored. */

@@ -103,7 +103,8 @@ static vw_status open_holder(const vw_request *request, const vw_device_name *na
  * the first touch of the output's pages, which every device pays. */
 typedef struct estimate {
     double cpu_seconds;
-    double gpu_seconds; /* with transfers, on a GPU that is already started */
+    double transfer_seconds; /* with the call, on a GPU that is already started */
+    double kernel_seconds;   /* on a GPU of speed 1 */
 } estimate;
 
 static const double prefilter_ns = 4;
@@ -161,7 +162,7 @@ static estimate estimate_costs(const vw_plan *plan, const vw_box *output, int th
     }
     return (estimate){
         cpu_call_seconds + core_seconds / useful_cores(plan, fmax(inputs, outputs), threads),
-        gpu_call_seconds + transfer_seconds(bytes, threads) + core_seconds / cores_in_a_gpu};
+        gpu_call_seconds + transfer_seconds(bytes, threads), core_seconds / cores_in_a_gpu};
 }
 
 static bool is_started(const vw_driver *driver)
@@ -172,24 +173,42 @@ static bool is_started(const vw_driver *driver)
     return false;
 }
 
-static vw_status open_first_gpu(const vw_request *request, const vw_driver *driver,
-                                vw_choice *choice, vw_error *err)
+/* The fastest GPU that can do the job and is not among the `passed` bits, or -1. */
+static int fastest_gpu(const vw_plan *plan, const vw_gpu_list *list, uint32_t passed, vw_error *err)
 {
-    const vw_gpu_list *list;
-    VW_TRY(vw_gpu_list_of(driver, &list, err));
-    vw_status status = vw_fail(err, VW_EDEVICE, "no device is a GPU");
-    for (int i = 0; i < list->count && list->info[i].is_gpu && status != VW_OK; i++) {
-        vw_gpu *gpu;
-        status = check_abilities(request->plan, &list->info[i], err);
-        if (status == VW_OK)
-            status = vw_gpu_start(driver, i, &gpu, err);
-        if (status == VW_OK)
-            status = open_gpu(request, gpu, choice, err);
-    }
-    return status;
+    int fastest = -1;
+    for (int i = 0; i < list->count && list->info[i].is_gpu; i++)
+        if (!(passed >> i & 1) && check_abilities(plan, &list->info[i], err) == VW_OK &&
+            (fastest < 0 || vw_gpu_speed(&list->info[i], plan->real) >
+                                vw_gpu_speed(&list->info[fastest], plan->real)))
+            fastest = i;
+    return fastest;
 }
 
-/* A driver is not even loaded unless its GPU could win. */
+/* A GPU that does not start, as when another process holds it, gives way to the next. */
+static vw_status open_fastest_gpu(const vw_request *request, const vw_driver *driver,
+                                  const estimate *costs, vw_choice *choice, vw_error *err)
+{
+    const vw_plan *plan = request->plan;
+    const vw_gpu_list *list;
+    VW_TRY(vw_gpu_list_of(driver, &list, err));
+    vw_error_set(err, VW_EDEVICE, "no device is a GPU");
+    uint32_t passed = 0;
+    for (int i; (i = fastest_gpu(plan, list, passed, err)) >= 0; passed |= 1U << i) {
+        const double seconds = costs->transfer_seconds +
+                               costs->kernel_seconds / vw_gpu_speed(&list->info[i], plan->real);
+        if (seconds >= costs->cpu_seconds && !plan->textured)
+            return vw_fail(err, VW_EDEVICE, "by estimate, the cpu is faster than %s",
+                           list->info[i].name);
+        vw_gpu *gpu;
+        if (vw_gpu_start(driver, i, &gpu, err) == VW_OK &&
+            open_gpu(request, gpu, choice, err) == VW_OK)
+            return VW_OK;
+    }
+    return VW_EDEVICE;
+}
+
+/* A driver is not even loaded unless a fast GPU of it could win. */
 static vw_status open_cheapest(const vw_request *request, vw_choice *choice, vw_error *err)
 {
     if (request->spares_gpus && !request->plan->textured) {
@@ -201,9 +220,10 @@ static vw_status open_cheapest(const vw_request *request, vw_choice *choice, vw_
         const double start =
             is_started(drivers[i]) ? 0 : drivers[i]->start_seconds / (double)request->repeats;
         vw_error cause;
-        if (start + costs.gpu_seconds >= costs.cpu_seconds && !request->plan->textured)
+        if (start + costs.transfer_seconds + costs.kernel_seconds >= costs.cpu_seconds &&
+            !request->plan->textured)
             continue;
-        if (open_first_gpu(request, drivers[i], choice, &cause) == VW_OK) {
+        if (open_fastest_gpu(request, drivers[i], &costs, choice, &cause) == VW_OK) {
             choice->may_fall_back = !request->plan->textured;
             return VW_OK;
         }

@@ -39,7 +39,7 @@ static vw_status read_options(vw_run_options *options, const vw_run_options *giv
     if (!options->threads)
         VW_TRY(vw_get_num_threads(&options->threads, err));
     if (!options->max_memory)
-        options->max_memory = vw_memory_size() / 2;
+        options->max_memory = vw_memory_within_reach() / 2;
     return VW_OK;
 }
 

@@ -210,7 +210,8 @@ static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
         if (is_divisible(tile))
             return run_halves(run, tile, err);
     }
-    if (gains_by_halving(tile, &needed) || collects_too_much(run, tile, &needed))
+    if (gains_by_halving(tile, &needed) || collects_too_much(run, tile, &needed) ||
+        (needed.too_long && is_divisible(tile)))
         return run_halves(run, tile, err);
     if (!run->is_remaking && !run_counts_saturated(run) && vw_may_have_patches(run, tile)) {
         bool is_done;

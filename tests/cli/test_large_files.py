@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import resource
 import shlex
 import signal
 import subprocess
@@ -80,6 +81,17 @@ def watched(build_dir, files, tmp_path):
 def test_planes_that_follow_the_input_need_no_cap_to_stay_small(watched):
     _, peak = watched("resample volume.nii.gz out.npy --scale 1,1,2")
     assert peak < 8 * np.prod(SHAPE)  # the output's bytes
+
+
+@pytest.mark.parametrize("limit", [resource.RLIMIT_AS, resource.RLIMIT_DATA])
+def test_the_default_cap_heeds_ulimit(watched, limit):
+    words = f"resample volume.nii.gz OUT {TURN} --interp cubic"
+    watched(words.replace("OUT", "free.npy"))
+    watched(
+        words.replace("OUT", "limited.npy"),
+        preexec_fn=lambda: resource.setrlimit(limit, (150 * MIB, 150 * MIB)),
+    )
+    assert_allclose(np.load("limited.npy"), np.load("free.npy"), atol=1e-5)
 
 
 def voxels(voxwarp, path):

@@ -4,13 +4,13 @@
 
 #include <stdlib.h>
 
-void need_nvrtc(void)
+int need_nvrtc(int cuda_major, int capability)
 {
-    enum { NEWEST_CUDA = 20 };
-    int version;
-    if (vw_nvrtc_load(NEWEST_CUDA, &version, &error) == VW_OK)
-        return;
+    int version = 0;
+    if (vw_nvrtc_load(cuda_major, capability, &version, &error) == VW_OK)
+        return version;
     if (getenv("VOXWARP_TEST_ALL"))
         fail_msg("%s", error.message);
     skip();
+    return 0;
 }

@@ -27,8 +27,11 @@ _Noreturn void stop_test(const char *file, int line);
 void check_refusal(vw_status found, vw_status expected, const char *words, const char *file,
                    int line);
 
-/* Skips the test if there is no NVRTC, or fails it if $VOXWARP_TEST_ALL is set. */
-void need_nvrtc(void);
+enum { NEWEST_CUDA = 20, HOPPER = 90 };
+
+/* Loads an NVRTC as vw_nvrtc_load does, and gives its version. If there is none it skips the test,
+ * or fails it if $VOXWARP_TEST_ALL is set. */
+int need_nvrtc(int cuda_major, int capability);
 
 /* A float32 volume of seeded noise from 0 to 1. Release it with vw_image_free. */
 vw_image noise_volume(int64_t x, int64_t y, int64_t z, int64_t frames);

@@ -66,6 +66,8 @@ static void the_tightest_limit_above_the_process_counts(void **state)
     assert_allowed("0::/jobs/7/step\n", 3, 5000);
     assert_allowed("0::/\n", INT_MAX, INT64_MAX);
     put("memory.max", "700\n");
+    put("jobs/memory.high", "600\n");
+    assert_allowed("0::/jobs/7\n", 3, 600);
     assert_allowed("0::/\n", INT_MAX, 700);
 }
 

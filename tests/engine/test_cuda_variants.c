@@ -1,4 +1,5 @@
-/* Compiles for CUDA, which takes no GPU, a sample of the variants that vw_check reaches. */
+/* Compiles for NVIDIA's and AMD's cards, which takes no GPU, a sample of the variants that vw_check
+ * reaches. */
 #include "batch_variants.h"
 #include "core/error.h"
 #include "gpu/compile/nvrtc.h"
@@ -15,7 +16,8 @@ enum {
     PER_PROGRAM = 4,
     PER_BATCH_PROGRAM = 2,
     MAX_VARIANTS = PER_PROGRAM * VW_PROGRAM_COUNT,
-    HOPPER = 90,
+    PASCAL = 61,
+    BLACKWELL = 120,
     UNKNOWN_CARD = 999
 };
 
@@ -104,10 +106,9 @@ static vw_binary compile(const vw_variant *variant, int capability)
     return binary;
 }
 
-static void every_program_compiles_in_many_variants(void **state)
+static int collect_variants(void **state)
 {
     (void)state;
-    need_nvrtc();
     for (int i = 0; i < JOBS; i += 7) { /* families have eight jobs, so it misses none */
         vw_check_job job = vw_check_job_make(0, i);
         job.options.precision = i % 2 && job.suits_textures ? VW_TEXTURE : job.options.precision;
@@ -118,19 +119,79 @@ static void every_program_compiles_in_many_variants(void **state)
         const vw_check_batch batch = vw_check_batch_make(0, i, &(vw_gpu_info){.has_double = true});
         visit_batch_variants(&batch, note_batch_variant, &(bool){i % 2});
     }
-
-    for (int i = 0; i < variant_count; i++) {
-        const vw_binary cubin = compile(&variants[i], HOPPER);
-        assert_memory_equal(cubin.data, "\177ELF", 4);
-        free(cubin.data);
-    }
     for (int program = 0; program < VW_PROGRAM_COUNT; program++)
         assert_int_equal(of_program[program],
                          is_for_batches[program] ? PER_BATCH_PROGRAM : PER_PROGRAM);
+    return 0;
+}
 
+/* How many variants of the same program come before one. */
+static int rank_of(int index)
+{
+    int rank = 0;
+    for (int i = 0; i < index; i++)
+        rank += variants[i].program == variants[index].program;
+    return rank;
+}
+
+static void expect_machine_code(const vw_variant *variant, int capability)
+{
+    const vw_binary cubin = compile(variant, capability);
+    assert_memory_equal(cubin.data, "\177ELF", 4);
+    free(cubin.data);
+}
+
+static void every_program_compiles_for_new_cards(void **state)
+{
+    (void)state;
+    const int newest = need_nvrtc(NEWEST_CUDA, HOPPER) >= 1208 ? BLACKWELL : HOPPER;
+    for (int i = 0; i < variant_count; i++)
+        if (rank_of(i) > 0)
+            expect_machine_code(&variants[i], rank_of(i) == 1 ? newest : HOPPER);
     const vw_binary ptx = compile(&variants[0], UNKNOWN_CARD);
     assert_non_null(strstr(ptx.data, ".entry vw_main"));
     free(ptx.data);
+}
+
+static void every_program_compiles_for_an_old_card_with_nvrtc_11(void **state)
+{
+    (void)state;
+    assert_int_equal(need_nvrtc(11, PASCAL) / 100, 11);
+    for (int i = 0; i < variant_count; i++)
+        if (rank_of(i) == 0)
+            expect_machine_code(&variants[i], PASCAL);
+}
+
+static void an_old_card_gets_a_compiler_that_knows_it(void **state)
+{
+    (void)state;
+    need_nvrtc(11, PASCAL);
+    assert_in_range(need_nvrtc(NEWEST_CUDA, PASCAL), 1102, 1299);
+    expect_machine_code(&variants[0], PASCAL);
+    assert_refused(vw_nvrtc_load(NEWEST_CUDA, 20, &(int){0}, &error), VW_EDEVICE,
+                   "too new for a card of compute capability 2.0");
+}
+
+/* AMD's drivers compile with Clang too. Without their libraries, built-in functions stay calls. */
+static void every_program_compiles_for_amd(void **state)
+{
+    (void)state;
+    /* NOLINTNEXTLINE(cert-env33-c): the command is a constant */
+    if (system("clang --version >/dev/null 2>&1") != 0 && !getenv("VOXWARP_TEST_ALL"))
+        skip();
+    for (int i = 0; i < variant_count; i++) {
+        if (rank_of(i) != 1)
+            continue;
+        char *source = vw_variant_source(&variants[i]);
+        /* NOLINTNEXTLINE(cert-env33-c) */
+        FILE *clang = popen("clang -x cl -cl-std=CL1.2 -D__OPENCL_VERSION__=120 -w -O2 -nogpulib "
+                            "--target=amdgcn-amd-amdhsa -mcpu=gfx1030 -c -o /dev/null -",
+                            "w");
+        assert_non_null(clang);
+        fputs(source, clang);
+        free(source);
+        assert_int_equal(pclose(clang), 0);
+    }
 }
 
 static bool compiled_in_floats[VW_PROGRAM_COUNT];
@@ -173,7 +234,7 @@ static bool has_table(const vw_check_chain *chain)
 static void float32_jobs_have_no_doubles(void **state)
 {
     (void)state;
-    need_nvrtc();
+    need_nvrtc(NEWEST_CUDA, HOPPER);
     for (int i = 0; i < JOBS + FIELD_JOBS; i += 7) {
         vw_check_job job =
             i < JOBS ? vw_check_job_make(0, i) : vw_check_job_make(VW_FIRST_FIELD_SEED, i - JOBS);
@@ -200,7 +261,7 @@ static void float32_jobs_have_no_doubles(void **state)
 static void batches_of_narrower_types_have_no_doubles(void **state)
 {
     (void)state;
-    need_nvrtc();
+    need_nvrtc(NEWEST_CUDA, HOPPER);
     for (int i = 0; i < JOBS; i += 7) {
         const vw_check_batch job = vw_check_batch_make(0, i, &(vw_gpu_info){.has_double = false});
         visit_batch_variants(&job, refuse_doubles_in, &(bool){true});
@@ -211,9 +272,12 @@ static void batches_of_narrower_types_have_no_doubles(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_program_compiles_in_many_variants),
+        cmocka_unit_test(every_program_compiles_for_new_cards),
+        cmocka_unit_test(every_program_compiles_for_an_old_card_with_nvrtc_11),
+        cmocka_unit_test(an_old_card_gets_a_compiler_that_knows_it),
+        cmocka_unit_test(every_program_compiles_for_amd),
         cmocka_unit_test(float32_jobs_have_no_doubles),
         cmocka_unit_test(batches_of_narrower_types_have_no_doubles),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, collect_variants, NULL);
 }

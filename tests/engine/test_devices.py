@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 def test_random_jobs(voxwarp, fast_device):
     if fast_device != "cpu":
         pytest.skip("not applicable: test_gpu_programs.c picks jobs that spare a GPU's compiler")
-    assert "600 of 600 jobs" in voxwarp("check", "--device", "cpu").stdout
+    assert "600 of 600 jobs" in voxwarp("check", "--device", "cpu", "--jobs", "600").stdout
 
 
 def test_nearest_and_the_outside_are_identical_everywhere(fast_device):

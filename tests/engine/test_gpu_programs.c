@@ -2,6 +2,7 @@
  * Compiling takes nearly all the time, so they are the first job of each of many families.
  * With the argument "batches", it runs only the jobs on those. */
 #include "batch_variants.h"
+#include "core/error.h"
 #include "families.h"
 #include "gpu/compile/kernel_cache.h"
 #include "support.h"
@@ -12,7 +13,7 @@
 /* The least is one round of the interpolators. */
 enum { LEAST_FAMILIES = 28, MOST_FAMILIES = 150, FIELD_FAMILIES = 10 };
 
-static bool only_batches, has_run[VW_PROGRAM_COUNT];
+static bool only_batches, lacks_double, has_run[VW_PROGRAM_COUNT];
 static bool has_seen[VW_PROGRAM_COUNT][32]; /* by the paths of note_path */
 
 /* The linker sends the library's calls of vw_gpu_kernel through here. */
@@ -22,6 +23,7 @@ vw_status __wrap_vw_gpu_kernel(vw_gpu *gpu, const vw_variant *variant, void **ke
                                double *seconds, vw_error *err)
 {
     has_run[variant->program] = true;
+    assert_false(lacks_double && vw_variant_has_double(variant));
     return __real_vw_gpu_kernel(gpu, variant, kernel, seconds, err);
 }
 
@@ -110,12 +112,48 @@ static void every_program_matches_the_reference_on_opencl(void **state)
     check_every_program("opencl");
 }
 
+/* The device's description is changed to deny double precision, and to make it so slow that most
+ * jobs are cut into several launches. */
+static void jobs_match_the_reference_on_a_weak_gpu(void **state)
+{
+    (void)state;
+    const vw_gpu_list *list;
+    if (only_batches || vw_gpu_list_of(&vw_opencl_driver, &list, &error) != VW_OK) {
+        skip();
+        return;
+    }
+    vw_gpu_info *weak = (vw_gpu_info *)list->info;
+    weak->has_double = false;
+    weak->lane_hertz = 1e7;
+    lacks_double = true;
+    for (int family = 0; family < LEAST_FAMILIES; family += 2)
+        check_family("opencl", family);
+    for (int family = 0; family < FIELD_FAMILIES; family += 3)
+        check_family("opencl", VW_FIRST_FIELD_SEED + family);
+    weak->lane_hertz = 1e5;
+    memset(has_seen, 0, sizeof has_seen);
+    check_batches(&(vw_device_info){.id = "opencl"});
+
+    static int32_t voxels[8 * 8 * 8], turned[8 * 8 * 8];
+    const vw_image_info info = {.grid = vw_grid_of_size(3, (int64_t[]){8, 8, 8}), .type = VW_INT32};
+    const vw_image input = {info, {.data = voxels}}, output = {info, {.data = turned}};
+    const double turn[12] = {0.9, 0.1, 0, 0.3, -0.1, 0.9, 0, 0.6, 0, 0, 1, 0.5};
+    vw_resample_options options = {sizeof options, .index_matrix = turn, .values = VW_VALUES_CT};
+    const vw_run_options run = {sizeof run, .device = "opencl"};
+    assert_ok(vw_resample(&input, &output, &options, &run, &error));
+    assert_int_equal(turned[VW_COUNT(turned) - 1], -1000);
+    options.values = VW_VALUES_PLAIN;
+    assert_refused(vw_resample(&input, &output, &options, &run, &error), VW_EDEVICE,
+                   "lacks double precision");
+}
+
 int main(int argc, char **argv)
 {
     only_batches = argc > 1 && strcmp(argv[1], "batches") == 0;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_program_matches_the_reference_on_cuda),
         cmocka_unit_test(every_program_matches_the_reference_on_opencl),
+        cmocka_unit_test(jobs_match_the_reference_on_a_weak_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

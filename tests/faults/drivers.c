@@ -58,8 +58,10 @@ void pass_cpus_off_as_gpus(void)
 static void list_opencl(vw_gpu_list *list)
 {
     __real_vw_opencl_driver.list(list);
-    for (int i = 0; i < list->count; i++)
-        list->info[i].is_gpu |= cpus_are_gpus;
+    for (int i = 0; i < list->count && cpus_are_gpus; i++) {
+        list->info[i].is_gpu = true;
+        list->info[i].lane_hertz = 1e13;
+    }
 }
 
 static void choose_real(const vw_context *context)

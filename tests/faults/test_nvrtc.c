@@ -8,7 +8,6 @@
 static vw_status compile(void *context, vw_error *err)
 {
     (void)context;
-    enum { HOPPER = 90 };
     vw_binary binary = {0};
     const vw_status status = vw_nvrtc_compile("__global__ void idle() {}", HOPPER, &binary, err);
     free(binary.data);
@@ -18,7 +17,7 @@ static vw_status compile(void *context, vw_error *err)
 static void a_kernel_that_does_not_fit_is_a_lack_of_memory(void **state)
 {
     (void)state;
-    need_nvrtc();
+    need_nvrtc(NEWEST_CUDA, HOPPER);
     assert_true(run_sweep(&(sweep){"a compilation", .of = MEMORY, .attempt = compile}) > 0);
 }
 

@@ -35,7 +35,7 @@ static int count_of(const char *text, const char *word)
 static void it_compiles_to_few_loads_and_fetches(void **state)
 {
     (void)state;
-    need_nvrtc();
+    need_nvrtc(NEWEST_CUDA, HOPPER);
     static char source[sizeof vw_sample_text + sizeof kernel_text];
     snprintf(source, sizeof source, "%s%s", vw_sample_text, kernel_text);
     vw_binary ptx;

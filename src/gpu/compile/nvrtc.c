@@ -46,7 +46,7 @@ static void *open_first_match(const char *pattern, char folder[PATH_MAX])
     return library;
 }
 
-static void *open_under(const char *root, const char *folders, const char *name)
+static void *open_under(const char *root, const char *folders, const char *name, int major)
 {
     char pattern[PATH_MAX + 64], folder[PATH_MAX];
     if (!root || *root != '/')
@@ -54,7 +54,7 @@ static void *open_under(const char *root, const char *folders, const char *name)
     snprintf(pattern, sizeof pattern, "%s/%s/%s", root, folders, name);
     void *library = open_first_match(pattern, folder);
     if (library) { /* NVRTC opens its builtins by name, off the loader's path */
-        snprintf(pattern, sizeof pattern, "%s/libnvrtc-builtins.so.*", folder);
+        snprintf(pattern, sizeof pattern, "%s/libnvrtc-builtins.so.%d.*", folder, major);
         open_first_match(pattern, folder);
     }
     return library;
@@ -79,26 +79,8 @@ static void *open_major(int major)
     };
     void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     for (int i = 0; i < VW_COUNT(places) && !library; i++)
-        library = open_under(places[i].root, places[i].folders, name);
+        library = open_under(places[i].root, places[i].folders, name, major);
     return library;
-}
-
-vw_status vw_nvrtc_load(int cuda_major, int *version, vw_error *err)
-{
-    const vw_symbol symbols[] = {NVRTC_FUNCTIONS(VW_LIST_SYMBOL)};
-    for (int major = cuda_major; major >= OLDEST_MAJOR; major--) {
-        void *library = open_major(major);
-        int own_major, own_minor;
-        if (library && !vw_load_symbols(library, symbols, VW_COUNT(symbols)) &&
-            api.nvrtcVersion(&own_major, &own_minor) == 0) {
-            *version = 100 * own_major + own_minor;
-            return VW_OK;
-        }
-    }
-    return vw_fail(err, VW_EDEVICE,
-                   "NVRTC (libnvrtc.so, 11.2 to %d) is missing; install the CUDA toolkit, set "
-                   "CUDA_HOME to one, or use the card through opencl",
-                   cuda_major);
 }
 
 /* The newest capability up to `wanted` that the compiler knows, or 0. */
@@ -112,6 +94,37 @@ static int nearest_capability(int wanted)
         if (known[i] <= wanted && known[i] > nearest)
             nearest = known[i];
     return nearest;
+}
+
+static vw_status fail_too_new(int capability, vw_error *err)
+{
+    return vw_fail(err, VW_EDEVICE,
+                   "this NVRTC is too new for a card of compute capability %d.%d; install an older "
+                   "one, or use the card through opencl",
+                   capability / 10, capability % 10);
+}
+
+vw_status vw_nvrtc_load(int cuda_major, int capability, int *version, vw_error *err)
+{
+    const vw_symbol symbols[] = {NVRTC_FUNCTIONS(VW_LIST_SYMBOL)};
+    bool has_newer = false;
+    for (int major = cuda_major; major >= OLDEST_MAJOR; major--) {
+        void *library = open_major(major);
+        int own_major, own_minor;
+        if (!library || vw_load_symbols(library, symbols, VW_COUNT(symbols)) ||
+            api.nvrtcVersion(&own_major, &own_minor) != 0)
+            continue;
+        *version = 100 * own_major + own_minor;
+        if (nearest_capability(capability))
+            return VW_OK;
+        has_newer = true;
+    }
+    if (has_newer)
+        return fail_too_new(capability, err);
+    return vw_fail(err, VW_EDEVICE,
+                   "NVRTC (libnvrtc.so, 11.2 to %d) is missing; install the CUDA toolkit, set "
+                   "CUDA_HOME to one, or use the card through opencl",
+                   cuda_major);
 }
 
 static vw_status fetch(void *program, int (*get_size)(void *, size_t *), int (*get)(void *, char *),
@@ -136,14 +149,12 @@ vw_status vw_nvrtc_compile(const char *source, int capability, vw_binary *binary
 {
     const int known = nearest_capability(capability);
     if (!known)
-        return vw_fail(err, VW_EDEVICE,
-                       "this NVRTC is too new for a card of compute capability %d.%d; install an "
-                       "older one, or use the card through opencl",
-                       capability / 10, capability % 10);
+        return fail_too_new(capability, err);
     char target[48];
     snprintf(target, sizeof target, "--gpu-architecture=%s_%d",
              known == capability ? "sm" : "compute", known);
-    const char *const options[] = {target, "--fmad=false"};
+    /* Hexadecimal floats need C++17, which is the default only from NVRTC 12 on. */
+    const char *const options[] = {target, "--fmad=false", "--std=c++17", "--disable-warnings"};
     void *program;
     if (api.nvrtcCreateProgram(&program, source, "voxwarp.cu", 0, NULL, NULL) != 0)
         return vw_fail(err, VW_EDEVICE, "NVRTC does not start");

@@ -4,9 +4,10 @@
 
 #include "gpu/drivers/driver.h"
 
-/* Finds and loads an NVRTC whose code a driver for that major version of CUDA runs, and gives its
- * own version, as in 1300 for 13.0. Call it once, before vw_nvrtc_compile. */
-vw_status vw_nvrtc_load(int cuda_major, int *version, vw_error *err);
+/* Loads the newest NVRTC that compiles for a compute capability, and whose code a driver for that
+ * major version of CUDA runs. Gives its own version, as in 1300 for 13.0. No compilation may be
+ * under way. */
+vw_status vw_nvrtc_load(int cuda_major, int capability, int *version, vw_error *err);
 
 /* Compiles for a compute capability, as in 90 for 9.0. For a card that is newer than the compiler
  * the result is PTX, which the driver finishes. */

@@ -5,6 +5,7 @@
 #include "gpu/compile/nvrtc.h"
 #include "gpu/drivers/cuda_api.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -27,36 +28,58 @@ static vw_status checked(int result, const char *doing, vw_error *err)
                    "CUDA failed to %s: %s", doing, text ? text : "unknown error");
 }
 
-static vw_status describe_card(int ordinal, const char *versions, vw_gpu_info *info, vw_error *err)
+static int attribute(const struct card *card, int which)
 {
+    int value = 0;
+    api.cuDeviceGetAttribute(&value, which, card->device);
+    return value;
+}
+
+static vw_status describe_card(int ordinal, vw_gpu_info *info, vw_error *err)
+{
+    enum { LANES = 128 }; /* of a multiprocessor. Volta's and Turing's have half as many */
     struct card *card = &cards[ordinal];
-    int major = 0, minor = 0, shared_bytes = 0;
     size_t memory = 0;
     VW_TRY(checked(api.cuDeviceGet(&card->device, ordinal), "find a device", err));
-    api.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, card->device);
-    api.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, card->device);
-    api.cuDeviceGetAttribute(&shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK,
-                             card->device);
     api.cuDeviceTotalMem_v2(&memory, card->device);
-    card->capability = 10 * major + minor;
-    *info = (vw_gpu_info){.handle = card,
-                          .is_gpu = true,
-                          .has_double = true,
-                          .has_shuffles = true,
-                          .memory = (int64_t)memory,
-                          .largest_buffer = (int64_t)memory,
-                          .shared_bytes = shared_bytes};
+    card->capability = 10 * attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                       attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    *info = (vw_gpu_info){
+        .handle = card,
+        .is_gpu = true,
+        .has_double = true,
+        .has_shuffles = true,
+        .lane_hertz = 1e3 * attribute(card, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) * LANES *
+                      attribute(card, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        .double_ratio = attribute(card, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO),
+        .memory = (int64_t)memory,
+        .largest_buffer = (int64_t)memory,
+        .shared_bytes = attribute(card, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)};
     for (int axes = 2; axes <= 3; axes++) {
-        for (int a = 0, most = 0; a < axes; a++) {
-            const int width = axes == 2 ? CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH
-                                        : CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH;
-            api.cuDeviceGetAttribute(&most, width + a, card->device);
-            info->largest_texture[axes - 2][a] = most;
-        }
+        const int width = axes == 2 ? CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH
+                                    : CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH;
+        for (int a = 0; a < axes; a++)
+            info->largest_texture[axes - 2][a] = attribute(card, width + a);
     }
-    snprintf(info->compiler, sizeof info->compiler, "%s, sm_%d", versions, card->capability);
     return checked(api.cuDeviceGetName(info->name, sizeof info->name, card->device),
                    "name a device", err);
+}
+
+/* One compiler serves all the cards if it can, and otherwise the newer ones. */
+static vw_status load_compiler(vw_gpu_info *info, int count, vw_error *err)
+{
+    int driver = 0, nvrtc, oldest = INT_MAX, newest = 0;
+    api.cuDriverGetVersion(&driver);
+    for (int i = 0; i < count; i++) {
+        oldest = (int)vw_min(oldest, cards[i].capability);
+        newest = (int)vw_max(newest, cards[i].capability);
+    }
+    if (vw_nvrtc_load(driver / 1000, oldest, &nvrtc, NULL) != VW_OK)
+        VW_TRY(vw_nvrtc_load(driver / 1000, newest, &nvrtc, err));
+    for (int i = 0; i < count; i++)
+        snprintf(info[i].compiler, sizeof info[i].compiler, "CUDA %d, NVRTC %d, sm_%d", driver,
+                 nvrtc, cards[i].capability);
+    return VW_OK;
 }
 
 static vw_status find_devices(vw_gpu_list *list, vw_error *err)
@@ -73,16 +96,15 @@ static vw_status find_devices(vw_gpu_list *list, vw_error *err)
         return vw_fail(err, VW_EDEVICE,
                        "CUDA does not start, as happens after a fork from a process that used it");
     VW_TRY(checked(started, "start", err));
-    int driver = 0, nvrtc, count = 0;
-    api.cuDriverGetVersion(&driver);
+    int count = 0;
     api.cuDeviceGetCount(&count);
     if (count == 0)
         return vw_fail(err, VW_EDEVICE, "NVIDIA's driver sees no card");
-    VW_TRY(vw_nvrtc_load(driver / 1000, &nvrtc, err));
-    char versions[64];
-    snprintf(versions, sizeof versions, "CUDA %d, NVRTC %d", driver, nvrtc);
-    for (; list->count < count && list->count < VW_MAX_GPUS; list->count++)
-        VW_TRY(describe_card(list->count, versions, &list->info[list->count], err));
+    count = (int)vw_min(count, VW_MAX_GPUS);
+    for (int i = 0; i < count; i++)
+        VW_TRY(describe_card(i, &list->info[i], err));
+    VW_TRY(load_compiler(list->info, count, err));
+    list->count = count;
     return VW_OK;
 }
 

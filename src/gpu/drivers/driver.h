@@ -12,9 +12,26 @@ typedef struct vw_gpu_info {
     char compiler[256]; /* all that a compiled kernel depends on, but for its source */
     bool is_gpu, has_double;
     bool has_shuffles; /* neighbouring threads can swap registers */
+    double lane_hertz; /* its clock times the floats that it multiplies at once */
+    int double_ratio;  /* how many times as long doubles take */
     int64_t memory, largest_buffer, shared_bytes;
     int64_t largest_texture[2][3]; /* in 2D and in 3D; 0 if it has none */
 } vw_gpu_info;
+
+/* A rough speed, on which an H100 has 1. An H100 too takes twice as long for doubles. */
+static inline double vw_gpu_speed(const vw_gpu_info *info, vw_type real)
+{
+    const double h100_lane_hertz = 3.3e13;
+    const double slowing = real == VW_FLOAT64 ? fmax(info->double_ratio / 2.0, 1) : 1;
+    return info->lane_hertz / h100_lane_hertz / slowing;
+}
+
+/* The taps that take the device about a tenth of a second. A launch should have no more, since the
+ * watchdog of a GPU that drives a display ends the context of one that takes a second or two. */
+static inline double vw_gpu_taps_of_launch(const vw_gpu_info *info, vw_type real)
+{
+    return 1.5e11 * vw_gpu_speed(info, real);
+}
 
 typedef struct vw_gpu_list {
     vw_gpu_info info[VW_MAX_GPUS];

@@ -20,6 +20,10 @@ static vw_status checked(int result, const char *doing, vw_error *err)
     if (result == CL_MEM_OBJECT_ALLOCATION_FAILURE || result == CL_OUT_OF_HOST_MEMORY ||
         result == CL_INVALID_BUFFER_SIZE)
         return vw_fail(err, VW_ENOMEM, "OpenCL failed to %s: out of memory", doing);
+    if (result ==
+        CL_OUT_OF_RESOURCES) /* what drivers say that back a buffer only at its first use */
+        return vw_fail(err, VW_ENOMEM, "OpenCL failed to %s: out of memory or other resources",
+                       doing);
     return vw_fail(err, VW_EDEVICE, "OpenCL failed to %s: error %d", doing, result);
 }
 
@@ -31,9 +35,19 @@ static uint64_t device_number(void *device, unsigned what)
     return number;
 }
 
+/* OpenCL counts compute units, whose width depends on their maker. */
+static double lane_hertz_of(void *device)
+{
+    enum { NVIDIA = 0x10DE, AMD = 0x1002 };
+    const uint64_t maker = device_number(device, CL_DEVICE_VENDOR_ID);
+    const double lanes = maker == NVIDIA ? 128 : maker == AMD ? 64 : 8;
+    return lanes * (double)device_number(device, CL_DEVICE_MAX_COMPUTE_UNITS) * 1e6 *
+           (double)device_number(device, CL_DEVICE_MAX_CLOCK_FREQUENCY);
+}
+
 static void add_device(vw_gpu_list *list, void *device)
 {
-    enum { LARGEST_GROUP = 256 };
+    enum { LARGEST_GROUP = 256, USUAL_DOUBLE_RATIO = 16 };
     char name[512] = "", driver[512] = "", version[512] = "";
     api.clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL);
     api.clGetDeviceInfo(device, CL_DRIVER_VERSION, sizeof driver, driver, NULL);
@@ -45,6 +59,8 @@ static void add_device(vw_gpu_list *list, void *device)
     vw_gpu_info info = {.handle = device,
                         .is_gpu = !(device_number(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU),
                         .has_double = device_number(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+                        .lane_hertz = lane_hertz_of(device),
+                        .double_ratio = USUAL_DOUBLE_RATIO, /* which OpenCL does not report */
                         .memory = (int64_t)device_number(device, CL_DEVICE_GLOBAL_MEM_SIZE),
                         .largest_buffer =
                             (int64_t)device_number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),

@@ -81,6 +81,7 @@ typedef struct opencl_image_shape {
 
 enum {
     CL_MEM_OBJECT_ALLOCATION_FAILURE = -4,
+    CL_OUT_OF_RESOURCES = -5,
     CL_OUT_OF_HOST_MEMORY = -6,
     CL_INVALID_BUFFER_SIZE = -61,
 
@@ -95,7 +96,10 @@ enum {
     CL_MAP_WRITE = 1 << 1,
 
     CL_DEVICE_TYPE = 0x1000,
+    CL_DEVICE_VENDOR_ID = 0x1001,
+    CL_DEVICE_MAX_COMPUTE_UNITS = 0x1002,
     CL_DEVICE_MAX_WORK_GROUP_SIZE = 0x1004,
+    CL_DEVICE_MAX_CLOCK_FREQUENCY = 0x100C,
     CL_DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010,
     CL_DEVICE_IMAGE2D_MAX_WIDTH = 0x1011, /* its height follows */
     CL_DEVICE_IMAGE3D_MAX_WIDTH = 0x1013, /* its height and depth follow */

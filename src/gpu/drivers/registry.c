@@ -15,6 +15,9 @@ static struct {
     bool forked_since;
 } registry = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* Some drivers report a clock of 0 or 1 MHz. */
+static const double slowest_lane_hertz = 3e10;
+
 /* A driver's threads do not survive a fork, and calling it then hangs. Nor is our own lock safe. */
 static void note_fork(void)
 {
@@ -47,6 +50,9 @@ vw_status vw_gpu_list_of(const vw_driver *driver, const vw_gpu_list **list, vw_e
     if (!registry.listed[which]) {
         registry.drivers_in_use = true;
         driver->list(&registry.list[which]);
+        vw_gpu_info *info = registry.list[which].info;
+        for (int i = 0; i < registry.list[which].count; i++)
+            info[i].lane_hertz = fmax(info[i].lane_hertz, slowest_lane_hertz);
         registry.listed[which] = true;
         registry.drivers_in_use = registry.list[0].count + registry.list[1].count > 0;
     }

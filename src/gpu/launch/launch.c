@@ -40,7 +40,8 @@ static void shape_encoding(const vw_stage *stage, vw_launch *launch, vw_program 
     variant->channels = stage->encode.channels;
     variant->source_quads = stage->encode.channels == 4 && vw_lies_in_quads(&stage->source.view);
     variant->target_quads = stage->encode.channels == 4 && vw_lies_in_quads(&stage->target.view);
-    launch->arguments.least_alpha = vw_encode(stage->encode.least_alpha, stage->real, 0, 0);
+    launch->arguments.sampling.least_alpha =
+        vw_encode(stage->encode.least_alpha, stage->real, 0, 0);
     /* A colour is no-data only if all its channels are, so one channel may take that value. */
     launch->arguments.has_nodata &= program != VW_PROGRAM_UNPREMULTIPLY;
 }
@@ -433,6 +434,29 @@ void vw_launch_plan_range(const vw_stage *scan, vw_launch *launch)
     launch->groups[VW_X] =
         vw_min(launch->groups[VW_Y] * launch->groups[VW_Z], VW_READBACK_COUNT / 2);
     launch->groups[VW_Y] = launch->groups[VW_Z] = 1;
+}
+
+/* The stages that are not named here only move their values, so memory bounds their time. */
+static double taps_of_value(const vw_stage *stage)
+{
+    enum { NEWTON_STEPS = 8 };
+    if (stage->kind == VW_STAGE_PASS)
+        return stage->taps[stage->pass_axis];
+    if (stage->kind == VW_STAGE_ARGMAX)
+        return vw_stage_taps(stage) * (double)stage->source.view.size[VW_COMPONENT];
+    if (vw_stage_family_of(stage) == VW_EVALUATES_WARP)
+        return (stage->warp->form.inverted ? NEWTON_STEPS : 1) *
+               (stage->warp->form.has_landmarks
+                    ? (double)stage->warp->field->image.info.grid.size[VW_X]
+                    : vw_plan_taps(&stage->warp->sampling));
+    const bool gathers = stage->kind == VW_STAGE_GATHER || stage->kind == VW_STAGE_POINTS ||
+                         stage->kind == VW_STAGE_FIELD || vw_stage_is_general(stage);
+    return gathers ? vw_stage_taps(stage) : 0;
+}
+
+double vw_taps_of_launch(const vw_stage *stage)
+{
+    return (double)vw_view_count(&stage->target.view) * taps_of_value(stage);
 }
 
 bool vw_launch_fits(const vw_launch *launch)

@@ -28,6 +28,9 @@ void vw_launch_plan_range(const vw_stage *scan, vw_launch *launch);
 /* Whether the launch has no more groups than every device takes. */
 bool vw_launch_fits(const vw_launch *launch);
 
+/* About how many taps the launch of a stage weighs. */
+double vw_taps_of_launch(const vw_stage *stage);
+
 static inline int vw_launch_threads(const vw_launch *launch)
 {
     const int *threads = launch->variant.threads;

@@ -71,7 +71,7 @@ static void describe_windows(const vw_stage *stage, vw_launch *launch)
     variant->reads_sums = stage->window.reads_sums;
     variant->taps[VW_X] = variant->taps[VW_Y] = variant->taps[VW_Z] = 2;
     variant->point_axes = 0;
-    launch->arguments.term_scale = vw_encode(filter->term_scale, stage->real, 0, 0);
+    launch->arguments.sampling.term_scale = vw_encode(filter->term_scale, stage->real, 0, 0);
 }
 
 /* A stretch is at least twice the window, so that starting its sums is the smaller cost. */

@@ -114,7 +114,7 @@ void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
                       .components = target->size[VW_COMPONENT],
                       .frames = target->size[VW_FRAME],
                       .frames_in_turn = 1,
-                      .border_label = stage->source.border_label,
+                      .sampling.border_label = stage->source.border_label,
                       .range = {vw_encode(stage->range.least, stage->real, 0, 0),
                                 vw_encode(stage->range.greatest, stage->real, 0, 0)},
                       .map = stage->map,
@@ -127,9 +127,10 @@ void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
         target->stride[VW_COMPONENT] / (int64_t)vw_type_size(target->type);
     if (stage->missing) {
         launch->arguments.has_nodata = stage->missing->has_nodata;
-        launch->arguments.nodata = stage->missing->nodata_bits;
-        launch->arguments.missing = stage->missing->result;
-        launch->arguments.min_weight = vw_encode(stage->missing->min_weight, stage->real, 0, 0);
+        launch->arguments.sampling.nodata = stage->missing->nodata_bits;
+        launch->arguments.sampling.missing = stage->missing->result;
+        launch->arguments.sampling.min_weight =
+            vw_encode(stage->missing->min_weight, stage->real, 0, 0);
     }
     if (third->type)
         launch->arguments.points = strides_of(third);
@@ -139,7 +140,7 @@ void vw_launch_describe(const vw_stage *stage, vw_launch *launch)
         memcpy(launch->arguments.linear, &stage->linear, sizeof stage->linear);
     for (int a = 0; a < 3; a++) {
         launch->arguments.fraction[a] = (unsigned char)stage->fraction[a];
-        launch->arguments.kernels[a] = stage->kernel[a];
+        launch->arguments.sampling.kernels[a] = stage->kernel[a];
         if (family == VW_SAMPLES && stage->taps[a] == 4) /* only cubics differ in basis */
             launch->variant.shape[a] = stage->kernel[a].shape;
         launch->variant.taps[a] = launch->arguments.taps[a] = stage->taps[a];

@@ -139,14 +139,16 @@ VW_GENERIC_FN int vw_weigh_taps(const vw_warp_axis *axis, int shape, int taps, v
     vw_real sum[3] = {0, 0, 0};
     VW_UNROLL_ON_GPU
     for (int order = 0; order < orders; order++) {
-        VW_KEEP_ROLLED /* a weight's code is long */
-            for (int k = 0; k < taps; k++) sum[order] += weight[order][k] =
-                vw_raw_weight(axis, shape, support, k, order);
+        /* A weight's code is long. */
+        VW_KEEP_ROLLED
+        for (int k = 0; k < taps; k++)
+            sum[order] += weight[order][k] = vw_raw_weight(axis, shape, support, k, order);
     }
     VW_UNROLL_ON_GPU
     for (int k = 0; k < taps; k++) {
         if (!axis->weighing.normalizes)
             break;
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): there is at least one order */
         weight[0][k] *= 1 / sum[0];
         if (orders > 1)
             weight[1][k] = vw_normalized_derivative(weight[1][k], weight[0][k], sum[0], sum[1]);

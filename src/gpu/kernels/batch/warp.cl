@@ -5,8 +5,10 @@
  * VW_PAIRED, two threads take one linear tap along x each, so that a load spans half the voxels. */
 VW_FN void keep_own_tap(vw_axis_taps *x)
 {
-    x->offset[0] = VW_THREAD & VW_PAIRED ? x->offset[VW_PAIRED] : x->offset[0];
-    x->weight[0][0] = VW_THREAD & VW_PAIRED ? x->weight[0][VW_PAIRED] : x->weight[0][0];
+#if VW_PAIRED
+    x->offset[0] = VW_THREAD & 1 ? x->offset[1] : x->offset[0];
+    x->weight[0][0] = VW_THREAD & 1 ? x->weight[0][1] : x->weight[0][0];
+#endif
 }
 
 VW_FN vw_real sum_of_pair(vw_real own)

@@ -25,7 +25,7 @@ typedef struct vw_arguments {
             vw_u64 missing;                             /* bits of the target's type */
             vw_u64 border_label, nodata;                /* bits of the source's type */
             vw_u64 min_weight, term_scale, least_alpha; /* bits of vw_real */
-        };
+        } sampling;
         vw_field_matrices field;
         vw_reorient_matrices end;
         vw_u64 displacement[4][3]; /* of a chain without its warps, laid out as `linear` */

@@ -17,7 +17,7 @@ VW_FN bool vw_is_present(vw_source_bits bits, vw_points_pointer of_mask)
 VW_FN bool vw_is_valid(const vw_arguments *job, vw_source_bits bits, vw_points_pointer of_mask)
 {
     return vw_is_present(bits, of_mask) &
-           !(job->has_nodata && vw_same_value(bits, job->nodata, VW_SOURCE_TYPE));
+           !(job->has_nodata && vw_same_value(bits, job->sampling.nodata, VW_SOURCE_TYPE));
 }
 
 /* The value at one of the target's voxels. Returns false if it is missing. */
@@ -48,7 +48,7 @@ VW_FN bool vw_load_colour(const vw_arguments *job, vw_source_pointer source,
             points + (vw_layer_offset(&job->points, frame, first + c) +
                       vw_voxel_offset(&job->points, voxel));
         valid &= vw_is_present(channel[c], of_mask);
-        is_nodata &= vw_same_value(channel[c], job->nodata, VW_SOURCE_TYPE);
+        is_nodata &= vw_same_value(channel[c], job->sampling.nodata, VW_SOURCE_TYPE);
     }
     return !VW_HAS_MISSING || (valid && !is_nodata);
 }
@@ -57,12 +57,13 @@ VW_FN bool vw_load_colour(const vw_arguments *job, vw_source_pointer source,
 VW_FN vw_target_bits vw_valid_result(const vw_arguments *job, vw_real value)
 {
     if (VW_HAS_MISSING && isnan(value))
-        return (vw_target_bits)job->missing;
+        return (vw_target_bits)job->sampling.missing;
     value = vw_clipped(job, value);
     if (VW_HAS_MISSING && vw_is_integer(VW_TARGET_TYPE) && job->has_nodata)
         value = vw_avoid_nodata(
             value,
-            vw_decode(job->missing & (~(vw_u64)0 >> (64 - 8 * VW_TARGET_SIZE)), VW_TARGET_TYPE),
+            vw_decode(job->sampling.missing & (~(vw_u64)0 >> (64 - 8 * VW_TARGET_SIZE)),
+                      VW_TARGET_TYPE),
             VW_TARGET_TYPE, VW_ROUNDING, vw_decode(job->tolerance, VW_REAL_TYPE));
     return vw_unclipped_result(job, value);
 }

@@ -20,7 +20,7 @@ typedef struct mean_divisor {
 
 VW_FN mean_divisor divisor_of(const vw_arguments *job, int axis, vw_real found, vw_real total)
 {
-    const vw_real counted = job->kernels[axis].crops ? found : total;
+    const vw_real counted = job->sampling.kernels[axis].crops ? found : total;
     const mean_divisor made = {found, counted, 1 / counted};
     return made;
 }
@@ -99,7 +99,8 @@ VW_FN void fill_tables(const vw_arguments *job, const vw_index first[3], VW_LOCA
     for (int a = 0; a < 3; a++)
         if (!VW_SUMS_ARE_WHOLE && VW_THREAD < vw_taps(a))
             table->weight[a][VW_THREAD] =
-                vw_blur_weight(&job->kernels[a], vw_taps(a), VW_THREAD) / (vw_real)(vw_taps(a) + 1);
+                vw_blur_weight(&job->sampling.kernels[a], vw_taps(a), VW_THREAD) /
+                (vw_real)(vw_taps(a) + 1);
     if (VW_THREAD < ROWS) {
         const vw_index y =
             vw_locate_voxel(job, VW_Y, vw_window_start(first[VW_Y] + VW_THREAD, VW_TAPS_Y));

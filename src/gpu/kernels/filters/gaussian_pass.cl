@@ -31,7 +31,7 @@ VW_FN void load_batch(const vw_arguments *job, vw_source_pointer from, int lines
                       VW_LOCAL tile *shared)
 {
     const vw_window *window = &job->window[AXIS];
-    const bool crops = job->kernels[AXIS].crops;
+    const bool crops = job->sampling.kernels[AXIS].crops;
     _Pragma("unroll 8") for (int i = VW_THREAD; i < LINES * (STRETCH + BATCH); i += VW_THREADS)
     {
         const int line = line_of(i, STRETCH + BATCH), place = place_of(i, STRETCH + BATCH);
@@ -71,7 +71,7 @@ VW_FN void add_batch(VW_LOCAL const tile *shared, int count, vw_real sums[VW_RUN
 VW_FN vw_real weight_that_counts(const vw_arguments *job, VW_LOCAL const tile *shared,
                                  vw_index first, int count)
 {
-    const bool crops = job->kernels[AXIS].crops;
+    const bool crops = job->sampling.kernels[AXIS].crops;
     const int from = crops ? (int)vw_clamp(-first, 0, count) : 0;
     const int to =
         crops ? (int)vw_clamp((vw_index)job->window[AXIS].length - first, 0, count) : count;
@@ -103,7 +103,8 @@ VW_KERNEL
         load_batch(job, from, lines, first + done, &shared);
         if (VW_THREAD < count) /* weights that sum to less than 1 cannot overflow */
             shared.weight[VW_THREAD] =
-                vw_blur_weight(&job->kernels[AXIS], taps, done + VW_THREAD) / (vw_real)(taps + 1);
+                vw_blur_weight(&job->sampling.kernels[AXIS], taps, done + VW_THREAD) /
+                (vw_real)(taps + 1);
         VW_BARRIER();
         add_batch(&shared, count, sums);
         if (VW_THREAD < STRETCH)

@@ -48,12 +48,12 @@ VW_FN vw_target_bits mean_of_sums(const vw_arguments *job, vw_sum *sums, const i
     VW_UNROLL
     for (int a = 0; a < 3; a++) {
         found *= (vw_sum)on_voxels[a];
-        taps *= (vw_sum)(job->kernels[a].crops ? on_voxels[a] : job->taps[a]);
+        taps *= (vw_sum)(job->sampling.kernels[a].crops ? on_voxels[a] : job->taps[a]);
     }
     if (VW_CONSTANT_COUNTS) {
         VW_EACH_PART(p)
         sums[p] = vw_with_terms(sums[p],
-                                vw_term_of_constant(job->border_label, vw_border(job),
+                                vw_term_of_constant(job->sampling.border_label, vw_border(job),
                                                     VW_VOXEL_TYPE, p, vw_term_scale(job)),
                                 taps - found);
     }

@@ -86,6 +86,6 @@ VW_KERNEL
     const vw_index taps = block.size[VW_X] * block.size[VW_Y] * block.size[VW_Z];
     target[vw_layer_offset(&job->target, frame, component) + vw_voxel_offset(&job->target, voxel)] =
         vw_has_too_few(job, (vw_real)valid, (vw_real)taps)
-            ? (vw_target_bits)job->missing
+            ? (vw_target_bits)job->sampling.missing
             : vw_recoded_result(job, vw_bits_of_key(winner.key, VW_SOURCE_TYPE), false);
 }

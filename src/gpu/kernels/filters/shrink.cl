@@ -76,7 +76,7 @@ VW_FN vw_target_bits reduce_block(const vw_arguments *job, const vw_blocks *bloc
     if (!RANKS)
         return vw_mean_result(job, sums, taps);
     return vw_has_too_few(job, (vw_real)sums[VW_SUM_OF_VALID % VW_PARTS], (vw_real)taps)
-               ? (vw_target_bits)job->missing
+               ? (vw_target_bits)job->sampling.missing
                : vw_recoded_result(job, vw_bits_of_rank((vw_key)sums[0], VW_SOURCE_TYPE, LEAST),
                                    false);
 }

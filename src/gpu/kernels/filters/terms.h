@@ -40,7 +40,7 @@ VW_FN vw_cursor vw_moved_to(const vw_arguments *job, vw_cursor at, int axis, vw_
 
 VW_FN vw_real vw_term_scale(const vw_arguments *job)
 {
-    return vw_decode(job->term_scale, VW_REAL_TYPE);
+    return vw_decode(job->sampling.term_scale, VW_REAL_TYPE);
 }
 
 /* A voxel that does not exist is not read. Its terms are 0, as are those of one that is missing. */
@@ -66,7 +66,8 @@ VW_FN void vw_load_terms(const vw_arguments *job, vw_cursor at, bool exists, vw_
 VW_FN bool vw_has_too_few(const vw_arguments *job, vw_real valid, vw_real taps)
 {
     return VW_HAS_MISSING &&
-           vw_is_missing(valid / taps, vw_decode(job->min_weight, VW_REAL_TYPE), VW_TIE_MARGIN);
+           vw_is_missing(valid / taps, vw_decode(job->sampling.min_weight, VW_REAL_TYPE),
+                         VW_TIE_MARGIN);
 }
 
 /* The target's bits for a valid value of the image's own type. */
@@ -74,7 +75,7 @@ VW_FN vw_target_bits vw_recoded_result(const vw_arguments *job, vw_u64 bits, boo
 {
     return (vw_target_bits)vw_recode_valid(
         bits, VW_VOXEL_TYPE, VW_TARGET_TYPE, VW_ROUNDING, vw_decode(job->tolerance, VW_REAL_TYPE),
-        VW_HAS_MISSING && job->has_nodata, job->missing, is_below);
+        VW_HAS_MISSING && job->has_nodata, job->sampling.missing, is_below);
 }
 
 /* The target's bits for the mean of a window, of which `taps` are not cropped. */
@@ -82,7 +83,7 @@ VW_FN vw_target_bits vw_mean_result(const vw_arguments *job, const vw_sum *sums,
 {
     const vw_sum valid = VW_PARTS > 1 ? sums[VW_SUM_OF_VALID % VW_PARTS] : taps;
     if (vw_has_too_few(job, (vw_real)valid, (vw_real)taps))
-        return (vw_target_bits)job->missing;
+        return (vw_target_bits)job->sampling.missing;
     if (VW_PARTS < VW_MAX_SUM_PARTS)
         return vw_valid_result(job, vw_mean(sums[VW_SUM_OF_VALUES], valid, vw_term_scale(job),
                                             vw_is_integer(VW_TARGET_TYPE)));

@@ -54,10 +54,10 @@ VW_FN vw_target_bits find_winner(const vw_arguments *job, const vw_general_taps 
     vw_tally tally = vw_tally_open(vw_load_key(job, source + row + x * vw_source_stride(job, VW_X),
                                                is_border || (VW_HAS_BORDER && x < 0)));
     if (VW_HAS_MISSING) {
-        vw_tally of_missing = vw_tally_open((vw_key)job->nodata);
+        vw_tally of_missing = vw_tally_open((vw_key)job->sampling.nodata);
         count_candidate(job, taps, source, &of_missing);
         if (!vw_tally_leave_out(&tally, &of_missing, vw_min_weight(job)))
-            return (vw_target_bits)job->missing;
+            return (vw_target_bits)job->sampling.missing;
     }
     while (count_candidate(job, taps, source, &tally))
         ;

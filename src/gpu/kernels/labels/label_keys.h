@@ -8,12 +8,13 @@
 
 VW_FN vw_key vw_load_key(const vw_arguments *job, vw_source_pointer label, bool is_border)
 {
-    return vw_key_of(is_border ? (vw_key)job->border_label : (vw_key)*label, VW_SOURCE_TYPE);
+    return vw_key_of(is_border ? (vw_key)job->sampling.border_label : (vw_key)*label,
+                     VW_SOURCE_TYPE);
 }
 
 VW_FN vw_real vw_min_weight(const vw_arguments *job)
 {
-    return vw_decode(job->min_weight, VW_REAL_TYPE);
+    return vw_decode(job->sampling.min_weight, VW_REAL_TYPE);
 }
 
 VW_FN vw_target_bits vw_winner(const vw_arguments *job, vw_key key)
@@ -52,7 +53,7 @@ VW_FN vw_target_bits vw_vote_of_corners(const vw_arguments *job, const vw_key *k
                      !differences ? keys[0]
                      : VW_HAS_MISSING
                          ? vw_vote_of_valid(keys, weight, VW_CORNERS * VW_TAPS_Z, VW_LABEL_RULE,
-                                            (vw_key)job->nodata, vw_min_weight(job))
+                                            (vw_key)job->sampling.nodata, vw_min_weight(job))
                          : vw_vote_of_few(keys, weight, VW_CORNERS * VW_TAPS_Z, VW_LABEL_RULE,
                                           vw_key_of(0, VW_SOURCE_TYPE)));
 }

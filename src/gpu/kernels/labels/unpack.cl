@@ -16,10 +16,11 @@ VW_KERNEL
             const vw_u64 value = vw_recode_valid(
                 vw_unpacked_bits(packed, c, VW_CHANNELS, VW_VOXEL_TYPE), VW_VOXEL_TYPE,
                 VW_TARGET_TYPE, VW_ROUNDING, vw_decode(job->tolerance, VW_REAL_TYPE),
-                VW_CHANNELS == 1 && job->has_nodata, job->missing, false);
-            channel[c] = (vw_target_bits)(packed == VW_MISSING_KEY(VW_SOURCE_SIZE)   ? job->missing
-                                          : packed == VW_OUTSIDE_KEY(VW_SOURCE_SIZE) ? job->outside
-                                                                                     : value);
+                VW_CHANNELS == 1 && job->has_nodata, job->sampling.missing, false);
+            channel[c] =
+                (vw_target_bits)(packed == VW_MISSING_KEY(VW_SOURCE_SIZE)   ? job->sampling.missing
+                                 : packed == VW_OUTSIDE_KEY(VW_SOURCE_SIZE) ? job->outside
+                                                                            : value);
         }
         vw_store_channels(job, vw_target_in_layer(job, target, frame, group * VW_CHANNELS, voxel),
                           channel);

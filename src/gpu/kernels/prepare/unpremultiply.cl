@@ -15,11 +15,12 @@ VW_KERNEL
     const vw_real alpha = vw_decode(premultiplied[VW_CHANNELS - 1], VW_SOURCE_TYPE);
     vw_target_bits channel[VW_CHANNELS];
     VW_EACH_CHANNEL(c) {
-        const vw_real value = c == VW_CHANNELS - 1
-                                  ? alpha
-                                  : vw_straight_colour(vw_decode(premultiplied[c], VW_SOURCE_TYPE),
-                                                       alpha, vw_alpha_scale(vw_border(job)),
-                                                       vw_decode(job->least_alpha, VW_REAL_TYPE));
+        const vw_real value =
+            c == VW_CHANNELS - 1
+                ? alpha
+                : vw_straight_colour(vw_decode(premultiplied[c], VW_SOURCE_TYPE), alpha,
+                                     vw_alpha_scale(vw_border(job)),
+                                     vw_decode(job->sampling.least_alpha, VW_REAL_TYPE));
         channel[c] = vw_is_marked_outside(alpha) ? (vw_target_bits)job->outside
                                                  : vw_valid_result(job, value);
     }

@@ -18,7 +18,7 @@ VW_KERNEL
     VW_SHARED vw_real weights[VW_THREADS];
     VW_SHARED vw_index places[VW_THREADS]; /* [tap of the batch][stencil] */
     const vw_arguments *job = &arguments;
-    const vw_kernel *own_kernel = &job->kernels[AXIS];
+    const vw_kernel *own_kernel = &job->sampling.kernels[AXIS];
     vw_index voxel[3];
     const vw_index layer = vw_find_piece(job, voxel);
     const vw_index frame = layer / vw_components(job), c = layer - frame * vw_components(job);

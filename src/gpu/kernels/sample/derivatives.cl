@@ -15,7 +15,7 @@ typedef struct tap {
 
 VW_FN void place_taps(const vw_arguments *job, int axis, vw_i64 position, tap *taps)
 {
-    const vw_kernel *own_kernel = &job->kernels[axis];
+    const vw_kernel *own_kernel = &job->sampling.kernels[axis];
     const vw_support support = vw_support_at(own_kernel, vw_shape(axis), &job->map,
                                              (vw_index)job->window[axis].length, position);
     vw_real weights = 0, derivatives = 0;

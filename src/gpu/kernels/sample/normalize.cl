@@ -51,7 +51,7 @@ VW_KERNEL
         const bool outside = vw_is_marked_outside(term[VW_TERM_VALUES]);
         const vw_real value =
             vw_normalized_result(term, VW_NORMALIZE_MODE, VW_IS_NEAREST,
-                                 vw_decode(job->min_weight, VW_REAL_TYPE), VW_TIE_MARGIN);
+                                 vw_decode(job->sampling.min_weight, VW_REAL_TYPE), VW_TIE_MARGIN);
         to[c * job->target.stride[VW_COMPONENT]] =
             outside ? (vw_target_bits)job->outside : vw_valid_result(job, value);
         VW_UNROLL

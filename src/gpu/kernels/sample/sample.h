@@ -14,7 +14,7 @@ typedef struct vw_stencil {
 
 VW_FN void vw_weigh_position(const vw_arguments *job, int axis, vw_i64 position, vw_real *weight)
 {
-    vw_basis_weights(vw_basis_of(&job->kernels[axis], vw_shape(axis)),
+    vw_basis_weights(vw_basis_of(&job->sampling.kernels[axis], vw_shape(axis)),
                      vw_fraction(position, vw_bits(job), vw_taps(axis)), vw_taps(axis), weight);
 }
 

@@ -23,7 +23,7 @@ typedef struct vw_general_taps {
 VW_FN vw_real vw_weigh_axis(const vw_arguments *job, int axis, vw_i64 position,
                             vw_general_taps *taps, vw_real *weight)
 {
-    const vw_kernel *kernel_of_axis = &job->kernels[axis];
+    const vw_kernel *kernel_of_axis = &job->sampling.kernels[axis];
     const vw_support support = vw_support_at(kernel_of_axis, vw_shape(axis), &job->map,
                                              (vw_index)job->window[axis].length, position);
     taps->first[axis] = support.first;
