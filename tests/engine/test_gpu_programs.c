@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "families.h"
 #include "gpu/compile/kernel_cache.h"
-#include "support.h"
+#include "gpu_stages.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +39,33 @@ static void check_family(const char *device, int seed)
 {
     if (family_fails(device, seed))
         fail_msg("voxwarp check --device %s --seed %d --jobs 1", device, seed);
+}
+
+static bool brings_a_program;
+
+static vw_status note_program(void *job, const vw_stage *stage, vw_error *err)
+{
+    (void)job;
+    (void)err;
+    if (stage->kind == VW_STAGE_BIND)
+        return VW_OK;
+    vw_launch launch;
+    vw_launch_plan(stage, VW_BRICK_BYTES, &launch);
+    brings_a_program |= !has_run[launch.variant.program];
+    return VW_OK;
+}
+
+/* A scan for the range, and a second run with textures, are not among a job's stages. */
+static bool is_worth_compiling(int seed)
+{
+    vw_check_job job = vw_check_job_make(seed, 0);
+    vw_plan plan;
+    assert_ok(vw_check_job_plan(&job, &plan, &error));
+    brings_a_program = (plan.clips && !has_run[VW_PROGRAM_RANGE]) ||
+                       (job.suits_textures && !has_run[VW_PROGRAM_TEXTURE]);
+    expand_job(&job, &plan, note_program);
+    vw_check_job_release(&job, &plan);
+    return brings_a_program;
 }
 
 /* The ways in which the programs for batches go through their voxels and share memory. */
@@ -93,11 +120,11 @@ static void check_every_program(const char *back_end)
     /* Without double precision, vw_check leaves out rectilinear grids and their programs. */
     if (!device.has_double)
         return;
-    while (first_idle_program() < VW_PROGRAM_COUNT) {
-        if (seed == MOST_FAMILIES)
-            fail_msg("no job of vw_check runs program %d", first_idle_program());
-        check_family(device.id, seed++);
-    }
+    for (; seed < MOST_FAMILIES; seed++)
+        if (is_worth_compiling(seed))
+            check_family(device.id, seed);
+    if (first_idle_program() < VW_PROGRAM_COUNT)
+        fail_msg("no job of vw_check runs program %d", first_idle_program());
 }
 
 static void every_program_matches_the_reference_on_cuda(void **state)
