@@ -58,16 +58,25 @@ static vw_short_text cap_text(int64_t bytes)
     return cap;
 }
 
-void vw_describe_low_cap(const vw_run *run, const char *name, int64_t bytes, vw_error *err)
+static vw_short_text cap_for(const vw_run *run, int64_t bytes)
 {
     enum { VARIATION_BYTES = 1 << 20 }; /* of what is resident, from one process to the next */
-    if (!err)
-        return;
     int64_t least = run->held_bytes + bytes;
     if (run->options.whole_process)
         least += least / (SLACK_DIVISOR - 1) + VARIATION_BYTES;
-    vw_error_set(err, VW_ENOMEM, "the cap on memory is %s, but %s needs a cap of at least %s",
-                 vw_bytes_text((double)run->options.max_memory).text, name, cap_text(least).text);
+    return cap_text(least);
+}
+
+void vw_describe_low_cap(const vw_run *run, const char *name, int64_t bytes, int64_t ample_bytes,
+                         vw_error *err)
+{
+    if (!err)
+        return;
+    const bool advises = ample_bytes > 2 * bytes;
+    vw_error_set(err, VW_ENOMEM, "the cap on memory is %s, but %s needs a cap of at least %s%s%s",
+                 vw_bytes_text((double)run->options.max_memory).text, name,
+                 cap_for(run, bytes).text, advises ? "; for speed, allow " : "",
+                 advises ? cap_for(run, ample_bytes).text : "");
 }
 
 vw_status vw_check_fit(const vw_run *run, const vw_footprint *needed, const char *name,

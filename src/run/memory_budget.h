@@ -23,10 +23,12 @@ vw_footprint vw_worst_footprint(const vw_run *run, const vw_plan *plan, const vw
 vw_status vw_check_fit(const vw_run *run, const vw_footprint *needed, const char *name,
                        vw_error *err);
 
-/* Describes a lack of room for `bytes`, with the least cap that would do. */
-void vw_describe_low_cap(const vw_run *run, const char *name, int64_t bytes, vw_error *err);
+/* Describes a lack of room for `bytes`, with the least cap that would do, and with that for
+ * `ample_bytes` if it is much more. */
+void vw_describe_low_cap(const vw_run *run, const char *name, int64_t bytes, int64_t ample_bytes,
+                         vw_error *err);
 
 #define vw_fail_for_cap(run, name, bytes, err) \
-    (vw_describe_low_cap(run, name, bytes, err), VW_ENOMEM)
+    (vw_describe_low_cap(run, name, bytes, 0, err), VW_ENOMEM)
 
 #endif

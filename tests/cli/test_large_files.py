@@ -154,11 +154,19 @@ def test_pipes_at_both_ends(watched):
 def test_a_refusal_names_the_least_cap(watched):
     words = f"resample volume.npy out.npy {TURN} --interp cubic --size 40 --spacing 1 --max-memory"
     said, _ = watched(f"{words} 16K", status=1)
-    count, unit = re.search(r"needs a cap of at least (\d+)([KM])$", said).groups()
+    count, unit = re.search(r"needs a cap of at least (\d+)([KM])", said).groups()
     least = int(count) << (10 if unit == "K" else 20)
     assert not Path("out.npy").exists()
     assert watched(f"{words} {count}{unit}")[1] <= least
     watched(f"{words} {least * 3 // 4}", status=1)
+
+
+def test_a_refusal_also_names_a_cap_for_speed(watched):
+    words = f"resample volume.npy out.npy {TURN} --interp cubic --max-memory"
+    said, _ = watched(f"{words} 16K", status=1)
+    least, ample = map(int, re.search(r"at least (\d+)M; for speed, allow (\d+)M$", said).groups())
+    assert least < ample
+    assert watched(f"{words} {ample}M")[1] <= ample << 20
 
 
 def open_files(process):
