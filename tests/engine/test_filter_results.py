@@ -52,6 +52,17 @@ def test_a_mean_of_floats_is_scipys(device):
     )
 
 
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+@pytest.mark.parametrize("bits", [8, 43, 45, 47, 62])
+def test_a_mean_of_64_bits_is_exact_for_small_numbers_and_large(device, dtype, bits):
+    least = -(2**bits) if dtype == "i8" else 0
+    voxels = np.random.default_rng(bits).integers(least, 2**bits, (6, 70), dtype)
+    voxels[3:] = np.abs(voxels[3:])
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(voxels, 1, "edge"), (3, 3))
+    expected = (2 * windows.astype(object).sum((2, 3)) + 9) // 18
+    assert vw.mean(voxels, 3, boundary="clamp", device=device).tolist() == expected.tolist()
+
+
 def test_an_integer_mean_is_rounded(device):
     assert vw.mean(np.uint8([0, 1, 1, 0]), 3, device=device).tolist() == [1, 1, 1, 1]
 
@@ -123,8 +134,8 @@ def test_scores_that_tie_in_float16(device):
 @pytest.mark.slow
 @pytest.mark.parametrize("boundary", ["crop", "constant", "wrap"])
 def test_a_long_gaussian_spreads_a_nan_no_further_than_its_taps(fast_device, boundary):
-    a = np.random.default_rng(0).random((5, 150, 141), "f4")
-    a[3, 5, 5] = np.nan
+    a = np.random.default_rng(0).random((2, 70, 141), "f4")
+    a[1, 5, 5] = np.nan
     found, expected = (
         vw.gaussian(a, (0, 7, 17), boundary=boundary, fill=2, device=each)
         for each in (fast_device, "reference")

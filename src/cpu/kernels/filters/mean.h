@@ -35,7 +35,7 @@ typedef struct mean_engine {
     int64_t row, plane;        /* the current ones */
 } mean_engine;
 
-enum { SPARE_LINES = 8 };
+enum { SPARE_LINES = 8, ROWS_AHEAD = 3 };
 
 static int64_t lines_to_slide(int taps, int64_t steps)
 {
@@ -160,6 +160,11 @@ static const vw_sum *source_line(mean_engine *e, int64_t plane)
         return NULL;
     vw_sum *line = e->loaded[1];
     e->loaded[1] = e->loaded[0];
+    const vw_window *window = e->layer->source.window;
+    if (e->run_count) /* the hardware prefetcher loses track of rows in several planes */
+        vw_prefetch_row(&e->layer->source, window[VW_X].start + e->runs->held,
+                        window[VW_Y].start + y + ROWS_AHEAD, window[VW_Z].start + z,
+                        e->runs->count);
     for (const run_of_columns *run = e->runs; run < e->runs + e->run_count; run++)
         load_terms(line + run->place, e->at.pitch, e->layer, (int64_t[]){run->held, y, z},
                    run->count);

@@ -45,7 +45,10 @@ static void load_terms(vw_sum *to, int64_t pitch, const vw_stage *layer, const i
 {
     const int parts = layer->window.reduction->parts;
     load_values(to, pitch, layer, vw_value_at(&layer->source.view, held), count);
-    for (int64_t x = 0; parts > 1 && x < count; x += TERM_CHUNK) {
+    const bool all_valid = parts == VW_MAX_SUM_PARTS && !layer->missing->applies;
+    for (int64_t x = 0; all_valid && x < count; x++)
+        to[VW_SUM_OF_VALID * pitch + x] = 1;
+    for (int64_t x = 0; parts > 1 && !all_valid && x < count; x += TERM_CHUNK) {
         const int64_t length = vw_min(TERM_CHUNK, count - x);
         vw_real values[TERM_CHUNK];
         vw_load_valid(values, layer, (int64_t[]){held[VW_X] + x, held[VW_Y], held[VW_Z]}, 1,
@@ -111,6 +114,31 @@ static bool store_plain_means(const vw_stage *layer, char *row, const vw_sum *li
     return true;
 }
 
+/* Most images of 64 bits hold small numbers, whose sums a double takes exactly. Returns false for
+ * any other, and if a voxel is missing. */
+static bool store_small_means(const vw_stage *layer, char *restrict row, const vw_sum *line,
+                              int64_t pitch, const vw_sum *taps, int64_t count)
+{
+    const vw_view *target = &layer->target.view;
+    const int size = sizeof(uint64_t);
+    if (!VW_SUMS_ARE_WHOLE || VW_SUM_SIZE != size || layer->missing->applies ||
+        layer->rounding != VW_ROUND_NEAREST || target->type != layer->source.view.type ||
+        target->stride[VW_X] != size)
+        return false;
+    const uint64_t high_of_zero = (uint64_t)vw_integer_min(target->type) >> 32; /* as a key */
+    uint64_t large = 0;
+    for (int64_t x = 0; x < count; x++) {
+        const uint64_t high =
+            (uint64_t)line[VW_SUM_OF_HIGH_HALVES * pitch + x] - (uint64_t)taps[x] * high_of_zero;
+        const uint64_t low = (uint64_t)line[x];
+        large |= (high + (1 << 16)) >> 17 | low >> 48;
+        const vw_sum sum =
+            (vw_sum)((int64_t)(((high << 32) + low) << 14) >> 14); /* bounded, even if large */
+        vw_put_bits(row + x * size, (uint64_t)vw_nearest_mean(sum, taps[x]), size);
+    }
+    return !large;
+}
+
 /* Stores the means of a line. `taps` counts each window's taps that are not cropped. */
 static void store_means(const vw_stage *layer, char *row, const vw_sum *line, int64_t pitch,
                         const vw_sum *taps, int64_t count)
@@ -118,6 +146,8 @@ static void store_means(const vw_stage *layer, char *row, const vw_sum *line, in
     if (store_plain_means(layer, row, line, taps, count))
         return;
     const int parts = layer->window.reduction->parts;
+    if (parts == VW_MAX_SUM_PARTS && store_small_means(layer, row, line, pitch, taps, count))
+        return;
     const vw_real scale = (vw_real)layer->window.reduction->term_scale;
     const vw_real min_weight = (vw_real)layer->missing->min_weight;
     const bool rounded = vw_is_integer(layer->target.view.type);
