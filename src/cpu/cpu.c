@@ -44,6 +44,7 @@ static void choose_warped_pieces(cut *made)
 {
     vw_stage displaced = *made->stage;
     displaced.points.type = VW_FLOAT64;
+    displaced.points.size[VW_COMPONENT] = displaced.warped->plan->input.grid.ndim;
     made->kernel = vw_isa_kernel(made->isa, &displaced);
     made->own_bytes =
         vw_round_up(vw_warped_bytes(displaced.warped, made->kernel.size), VW_CACHE_LINE);
@@ -388,6 +389,7 @@ vw_status vw_cpu_open(int threads, vw_backend **backend, vw_error *err)
 typedef struct scan {
     const vw_stage *stage;
     const vw_cpu_kernels *kernels;
+    int64_t rows; /* of a plane, that a thread takes at once */
     _Atomic double negated_least, greatest;
 } scan;
 
@@ -398,13 +400,16 @@ static void raise_to(_Atomic double *shared, double value)
         ;
 }
 
-static void scan_plane(void *context, int64_t index, int worker_number)
+static void scan_band(void *context, int64_t index, int worker_number)
 {
     (void)worker_number;
     scan *job = context;
     vw_box box = vw_stage_box(job->stage);
-    box.start[VW_Z] = index % box.size[VW_Z];
-    box.start[VW_FRAME] = index / box.size[VW_Z];
+    const int64_t bands = vw_ceil_div(box.size[VW_Y], job->rows), of_plane = index / bands;
+    box.start[VW_Y] = index % bands * job->rows;
+    box.start[VW_Z] = of_plane % box.size[VW_Z];
+    box.start[VW_FRAME] = of_plane / box.size[VW_Z];
+    box.size[VW_Y] = vw_min(job->rows, box.size[VW_Y] - box.start[VW_Y]);
     box.size[VW_Z] = box.size[VW_FRAME] = 1;
     const vw_stage plane = vw_stage_crop(job->stage, &box);
     const vw_limits found = job->kernels->range_of_plane(&plane);
@@ -417,10 +422,13 @@ vw_status vw_cpu_find_range(const vw_stage *stage, int threads, vw_limits *range
     const vw_isa *isa;
     VW_TRY(vw_isa_choose(&isa, err));
     const vw_view *view = &stage->source.view;
-    scan job = {stage, stage->real == VW_FLOAT64 ? isa->in_double : isa->in_single, -INFINITY,
-                -INFINITY};
-    vw_parallel_for(&(vw_team){.threads = threads}, view->size[VW_Z] * view->size[VW_FRAME],
-                    scan_plane, &job);
+    enum { BAND_VOXELS = 1 << 17 };
+    scan job = {stage, stage->real == VW_FLOAT64 ? isa->in_double : isa->in_single,
+                vw_ceil_div(BAND_VOXELS, view->size[VW_X]), -INFINITY, -INFINITY};
+    vw_parallel_for(&(vw_team){.threads = threads},
+                    vw_ceil_div(view->size[VW_Y], job.rows) * view->size[VW_Z] *
+                        view->size[VW_FRAME],
+                    scan_band, &job);
     *range = (vw_limits){-job.negated_least, job.greatest};
     return VW_OK;
 }

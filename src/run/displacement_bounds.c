@@ -112,21 +112,27 @@ static double values_in(const vw_image_info *info)
     return (double)vw_box_count(&whole) * (double)info->components;
 }
 
-static bool misses_unless_displaced(const vw_plan *plan)
+static vw_need need_unless_displaced(const vw_plan *plan)
 {
     vw_plan undisplaced = *plan;
     undisplaced.positions.chain.displaced_by = &(vw_warp){0};
     undisplaced.frames = NULL;
     const vw_box everything = vw_box_of_image(&plan->output);
-    return vw_plan_need(&undisplaced, &everything).nothing;
+    return vw_plan_need(&undisplaced, &everything);
 }
 
-bool vw_bounding_pays(const vw_plan *plan)
+bool vw_bounding_pays(const vw_plan *plan, bool copies_input)
 {
     if (!vw_plan_warp_count(plan) || !vw_plan_has_input(plan))
         return false;
     double in_fields = 0;
     for (int i = 0; i < vw_plan_warp_count(plan); i++)
         in_fields += values_in(&vw_plan_warp(plan, i)->field->image.info);
-    return in_fields <= values_in(&plan->input) || misses_unless_displaced(plan);
+    const vw_need least = need_unless_displaced(plan);
+    const vw_box whole = vw_box_of_image(&plan->input);
+    const bool reads_most = vw_box_count(&least.voxels) > vw_box_count(&whole) / 4 * 3;
+    const bool prepares =
+        vw_plan_prefilters(plan) || plan->missing.applies || vw_plan_encodes(plan);
+    return least.nothing ||
+           (in_fields <= values_in(&plan->input) && (copies_input || prepares || !reads_most));
 }

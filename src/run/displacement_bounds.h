@@ -12,7 +12,8 @@ vw_status vw_bound_warps(const vw_plan *plan, int threads, vw_error *err);
  * source. */
 vw_status vw_widen_by_field(const vw_image *field, int threads, vw_limits own[3], vw_error *err);
 
-/* Whether the scan is likely to save work, or to show that the output misses the input. */
-bool vw_bounding_pays(const vw_plan *plan);
+/* Whether the scan is likely to save work, or to show that the output misses the input. A run
+ * `copies_input` if it reads it from a source or sends it to a GPU. */
+bool vw_bounding_pays(const vw_plan *plan, bool copies_input);
 
 #endif

@@ -103,7 +103,14 @@ static vw_status find_aux_inputs(vw_run *run, vw_request *request, vw_error *err
         return vw_fail(
             err, VW_EINVAL,
             "the mask must lie where the input does: both on the host, or both on the GPU");
-    return vw_bounding_pays(plan) ? vw_bound_warps(plan, run->options.threads, err) : VW_OK;
+    return VW_OK;
+}
+
+static vw_status bound_warps(const vw_run *run, bool copies_input, vw_error *err)
+{
+    return vw_bounding_pays(run->plan, copies_input)
+               ? vw_bound_warps(run->plan, run->options.threads, err)
+               : VW_OK;
 }
 
 vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *options,
@@ -120,6 +127,7 @@ vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *op
                         request.plan->input_range.least <= request.plan->input_range.greatest};
     VW_TRY(read_options(&run->options, options, &request, err));
     VW_TRY(find_aux_inputs(run, &request, err));
+    VW_TRY(bound_warps(run, request.reads_sources, err));
     request.device = run->options.device;
     request.threads = run->options.threads;
     request.repeats = vw_max(run->options.repeats, 1);
@@ -130,7 +138,10 @@ vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *op
     run->held_bytes = vw_bytes_beside_run(&run->options, run->choice.backend);
     run->report.start_seconds = vw_seconds() - start;
     configure_backend(run);
-    return VW_OK;
+    const vw_status status = run->choice.backend->has_driver ? bound_warps(run, true, err) : VW_OK;
+    if (status != VW_OK)
+        run->choice.backend->methods->close(run->choice.backend);
+    return status;
 }
 
 static void close_backend(vw_run *run)

@@ -3,6 +3,7 @@
 #include "cpu/kernels/bytes/rows.h"
 #include "cpu/kernels/common/load.h"
 #include "cpu/kernels/common/store.h"
+#include "cpu/kernels/plane/strip.h"
 
 static vw_cpu_kernel elementwise(vw_piece_fn *run)
 {
@@ -52,6 +53,9 @@ static vw_cpu_kernel choose(const vw_stage *stage)
     const vw_cpu_kernel for_bytes = choose_for_bytes(stage);
     if (for_bytes.run)
         return for_bytes;
+    const vw_cpu_kernel for_planes = vw_plane_kernel(stage);
+    if (for_planes.run)
+        return for_planes;
     switch (stage->kind) {
     case VW_STAGE_PREFILTER_PLANES: return vw_planes_kernel(stage);
     case VW_STAGE_PREFILTER_DEPTH: return vw_depth_kernel(stage);

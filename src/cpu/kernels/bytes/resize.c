@@ -6,6 +6,8 @@
 #include "cpu/kernels/common/load.h"
 #include "cpu/kernels/common/simd.h"
 
+#include <stdlib.h>
+
 enum { MAX_WIDTH = 512, MAX_HEIGHT = 256, MOST_TAPS = 32, BLOCK = 32 };
 
 /* Two groups of up to four neighbouring values. A group's first taps lie within VW_BYTES_IN_REACH
@@ -236,14 +238,16 @@ static bool run(const vw_stage *piece, void *scratch)
 }
 
 /* Rows must run forwards, and not skip so much that copying them is wasted. The kernels for reals
- * are quicker at one dense channel. */
+ * are quicker at one dense channel, and that for nearest where it can repeat rows. */
 static bool serves(const vw_stage *stage)
 {
     enum { LONGEST_STEP = 32 };
     const int64_t step = stage->map.step[VW_X][VW_X].head, one = (int64_t)1 << stage->map.bits;
     const bool gains = stage->kind == VW_STAGE_CONVOLVE || step / 2 > one ||
                        stage->target.view.size[VW_COMPONENT] > 1;
-    bool does = gains && VW_PICKS_BYTES && vw_reads_byte_rows(stage) &&
+    const bool repeats_rows =
+        stage->kind == VW_STAGE_NEAREST && llabs(stage->map.step[VW_Y][VW_Y].head) < one / 4 * 3;
+    bool does = gains && !repeats_rows && VW_PICKS_BYTES && vw_reads_byte_rows(stage) &&
                 stage->sample.axis_aligned && stage->taps[VW_Z] == 1 && step > 0 &&
                 step / LONGEST_STEP <= one;
     for (int a = 0; a < 3; a++) {

@@ -4,19 +4,10 @@
 
 #include "cpu/kernels/common/variant.h"
 
-enum { VW_MOST_CHANNELS = 4 };
-
-/* Whether a row has no gaps, so that its channels can be taken as one long row of values. */
-static inline bool vw_has_packed_rows(const vw_view *view)
-{
-    const int64_t channels = view->size[VW_COMPONENT], size = vw_size_of(view->type);
-    return channels <= VW_MOST_CHANNELS && view->stride[VW_X] == channels * size &&
-           (channels == 1 || view->stride[VW_COMPONENT] == size);
-}
-
 static inline bool vw_reads_byte_rows(const vw_stage *stage)
 {
     return !VW_REAL_IS_DOUBLE && stage->source.view.type == VW_UINT8 &&
+           stage->source.view.size[VW_COMPONENT] <= VW_MOST_CHANNELS &&
            vw_has_packed_rows(&stage->source.view) && vw_has_packed_rows(&stage->target.view);
 }
 

@@ -95,11 +95,12 @@ enum { MAX_TWINS = 192 };
 /* Along x, a box's rows have a part that memory holds as it stands, and edges that do not. */
 typedef struct row_layout {
     int64_t first, count;
+    int64_t channels, step;     /* the values of a voxel, and the bytes between values */
     int64_t held_from, held_to; /* counted from `first` */
 
-    /* Each value at the edges usually has a twin in the held part, from which it is copied. */
-    bool has_twins;
-    int twin[MAX_TWINS];
+    /* The edges are the constant, or copied from their twins in the held part, or else loaded. */
+    enum { CONSTANT, TWINS, LOADED } edges;
+    int64_t twin[MAX_TWINS]; /* its place in the row, or for the first that are loaded its offset */
 } row_layout;
 
 static int64_t edge_count(const row_layout *layout)
@@ -113,33 +114,70 @@ static int64_t edge_place(const row_layout *layout, int64_t i)
     return i < layout->held_from ? i : i + layout->held_to - layout->held_from;
 }
 
-static void lay_out_row(row_layout *layout, const vw_window *window, int64_t first, int64_t count)
+static void find_edges(int64_t *offsets, const row_layout *layout, const vw_volume *from,
+                       int64_t first, int64_t count)
 {
+    for (int64_t i = 0; i < count; i++)
+        offsets[i] = vw_locate(&from->window[VW_X], layout->first + edge_place(layout, first + i)) *
+                     from->view.stride[VW_X];
+}
+
+static void lay_out_row(row_layout *layout, const vw_volume *from, int64_t first, int64_t count,
+                        int64_t channels)
+{
+    const vw_window *window = &from->window[VW_X];
     layout->first = first;
     layout->count = count;
+    layout->channels = channels;
+    layout->step = from->view.stride[channels > 1 ? VW_COMPONENT : VW_X];
     layout->held_from = vw_clamp(window->start - first, 0, count);
     layout->held_to = vw_clamp(window->start + window->size - first, 0, count);
-    layout->has_twins = edge_count(layout) <= MAX_TWINS;
-    for (int64_t i = 0; layout->has_twins && i < edge_count(layout); i++) {
-        const int64_t held = vw_locate(window, first + edge_place(layout, i));
-        const int64_t twin = held + window->start - first;
-        layout->has_twins = held >= 0 && twin >= layout->held_from && twin < layout->held_to;
-        layout->twin[i] = (int)twin;
+    layout->edges = window->boundary == VW_CONSTANT   ? CONSTANT
+                    : edge_count(layout) <= MAX_TWINS ? TWINS
+                                                      : LOADED;
+    for (int64_t i = 0; layout->edges == TWINS && i < edge_count(layout); i++) {
+        const int64_t twin = layout->twin[i] =
+            vw_locate(window, first + edge_place(layout, i)) + window->start - first;
+        if (twin < layout->held_from || twin >= layout->held_to)
+            layout->edges = LOADED;
     }
+    if (layout->edges == LOADED)
+        find_edges(layout->twin, layout, from, 0, vw_min(edge_count(layout), MAX_TWINS));
 }
 
 static void load_edges(vw_real *to, const char *row, const vw_volume *from,
                        const row_layout *layout)
 {
-    const int64_t stride = from->view.stride[VW_X];
-    for (int64_t i = 0; i < edge_count(layout); i++) {
-        const int64_t place = edge_place(layout, i);
-        const int64_t held = vw_locate(&from->window[VW_X], layout->first + place);
-        if (held < 0)
-            to[place] = (vw_real)from->border;
-        else
-            loaders[from->view.type].row(to + place, row + held * stride, stride, 1);
+    for (int64_t first = 0; first < edge_count(layout); first += MAX_TWINS) {
+        const int64_t count = vw_min(edge_count(layout) - first, MAX_TWINS);
+        int64_t later[MAX_TWINS];
+        if (first > 0)
+            find_edges(later, layout, from, first, count);
+        for (int64_t c = 0; c < layout->channels; c++) {
+            vw_real values[MAX_TWINS];
+            loaders[from->view.type].scattered(values, row + c * layout->step,
+                                               first ? later : layout->twin, count);
+            for (int64_t i = 0; i < count; i++)
+                to[edge_place(layout, first + i) * layout->channels + c] = values[i];
+        }
     }
+}
+
+static void fill(vw_real *to, int64_t from, int64_t end, double constant)
+{
+    for (int64_t i = from; i < end; i++)
+        to[i] = (vw_real)constant;
+}
+
+VW_FN void copy_twins(vw_real *to, const row_layout *layout, int64_t channels)
+{
+    for (int64_t i = 0; i < layout->held_from; i++)
+        for (int64_t c = 0; c < channels; c++)
+            to[i * channels + c] = to[layout->twin[i] * channels + c];
+    for (int64_t i = layout->held_to; i < layout->count; i++)
+        for (int64_t c = 0; c < channels; c++)
+            to[i * channels + c] =
+                to[layout->twin[i - layout->held_to + layout->held_from] * channels + c];
 }
 
 static void load_extended_row(vw_real *to, const char *row, const vw_volume *from,
@@ -147,16 +185,20 @@ static void load_extended_row(vw_real *to, const char *row, const vw_volume *fro
 {
     const int64_t stride = from->view.stride[VW_X], held = layout->held_to - layout->held_from;
     const int64_t skipped = layout->first + layout->held_from - from->window[VW_X].start;
+    const int64_t channels = layout->channels;
     if (held > 0)
-        loaders[from->view.type].row(to + layout->held_from, row + skipped * stride, stride, held);
-    if (!layout->has_twins) {
+        loaders[from->view.type].row(to + layout->held_from * channels, row + skipped * stride,
+                                     layout->step, held * channels);
+    if (layout->edges == CONSTANT) {
+        fill(to, 0, layout->held_from * channels, from->border);
+        fill(to, layout->held_to * channels, layout->count * channels, from->border);
+    } else if (layout->edges == LOADED) {
         load_edges(to, row, from, layout);
-        return;
+    } else if (channels == 1) {
+        copy_twins(to, layout, 1);
+    } else {
+        copy_twins(to, layout, channels);
     }
-    for (int64_t i = 0; i < layout->held_from; i++)
-        to[i] = to[layout->twin[i]];
-    for (int64_t i = layout->held_to; i < layout->count; i++)
-        to[i] = to[layout->twin[i - held]];
 }
 
 /* The processor's own prefetcher gives up on short rows that lie far apart. */
@@ -169,12 +211,13 @@ VW_FN void prefetch_row(const char *row, const vw_volume *from, const row_layout
         vw_prefetch_bytes(row + begin, bytes);
 }
 
-void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_t first[3],
-                 const int64_t size[3])
+void vw_load_interleaved(vw_real *to, int64_t pitch, const vw_volume *from, const int64_t first[3],
+                         const int64_t size[3], int64_t channels)
 {
     const vw_window *window = from->window;
     row_layout layout;
-    lay_out_row(&layout, &window[VW_X], first[VW_X], size[VW_X]);
+    lay_out_row(&layout, from, first[VW_X], size[VW_X], channels);
+    const int64_t values = size[VW_X] * channels;
     for (int64_t k = 0; k < size[VW_Z]; k++) {
         const int64_t z = vw_locate(&window[VW_Z], first[VW_Z] + k);
         const int64_t next_z =
@@ -186,12 +229,11 @@ void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_
             const int64_t earlier =
                 y + window[VW_Y].start - first[VW_Y]; /* the row that this one repeats */
             if (y >= 0 && earlier >= 0 && earlier < j)
-                memcpy(to, to - (j - earlier) * pitch, (size_t)size[VW_X] * sizeof *to);
+                memcpy(to, to - (j - earlier) * pitch, (size_t)values * sizeof *to);
             else if (y >= 0 && z >= 0)
                 load_extended_row(to, vw_row_of(&from->view, y, z), from, &layout);
             else
-                for (int64_t i = 0; i < size[VW_X]; i++)
-                    to[i] = (vw_real)from->border;
+                fill(to, 0, values, from->border);
         }
     }
 }

@@ -11,9 +11,17 @@ void vw_load_row(vw_real *to, const char *from, int64_t stride, vw_type type, in
 void vw_load_scattered(vw_real *to, const char *from, const int64_t *offsets, vw_type type,
                        int64_t count) VW_PER_VARIANT(vw_load_scattered);
 
-/* Loads any box of the extended image, into rows that are `pitch` apart. */
-void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from, const int64_t first[3],
-                 const int64_t size[3]) VW_PER_VARIANT(vw_load_box);
+/* Loads any box of the extended image, into rows that are `pitch` values apart. Several channels
+ * must fill their rows without gaps, and stay interleaved. */
+void vw_load_interleaved(vw_real *to, int64_t pitch, const vw_volume *from, const int64_t first[3],
+                         const int64_t size[3], int64_t channels)
+    VW_PER_VARIANT(vw_load_interleaved);
+
+static inline void vw_load_box(vw_real *to, int64_t pitch, const vw_volume *from,
+                               const int64_t first[3], const int64_t size[3])
+{
+    vw_load_interleaved(to, pitch, from, first, size, 1);
+}
 
 /* Loads every `step`th value from `held` on, in the source of a stage with windows. Missing values
  * come out as NaN or infinity. */

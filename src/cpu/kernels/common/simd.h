@@ -234,6 +234,31 @@ VW_FN void vw_pack_32(char *restrict to, const float *restrict from, int size, b
     const __m256i in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
     _mm256_storeu_si256((__m256i *)to, _mm256_permutevar8x32_epi32(bytes, in_order));
 }
+#elif defined(__AVX512F__) && !VW_REAL_IS_DOUBLE
+VW_FN void vw_pack_32(char *restrict to, const float *restrict from, int size, bool is_signed)
+{
+    __m512i whole[2];
+    VW_UNROLL
+    for (int k = 0; k < 2; k++) {
+        const __m512 value = _mm512_min_ps(_mm512_set1_ps(0x1p16f), _mm512_loadu_ps(from + 16 * k));
+        whole[k] =
+            is_signed
+                ? _mm512_maskz_cvttps_epi32(_mm512_cmp_ps_mask(value, value, _CMP_ORD_Q), value)
+                : _mm512_cvttps_epi32(value);
+    }
+    const __m512i shorts = size == 2 && !is_signed ? _mm512_packus_epi32(whole[0], whole[1])
+                                                   : _mm512_packs_epi32(whole[0], whole[1]);
+    if (size == 2) {
+        _mm512_storeu_si512(
+            to, _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), shorts));
+        return;
+    }
+    const __m512i bytes =
+        is_signed ? _mm512_packs_epi16(shorts, shorts) : _mm512_packus_epi16(shorts, shorts);
+    const __m512i in_order = _mm512_zextsi256_si512(_mm256_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13));
+    _mm256_storeu_si256((__m256i *)to,
+                        _mm512_castsi512_si256(_mm512_permutexvar_epi32(in_order, bytes)));
+}
 #endif
 
 /* Truncates and saturates 32 values to a type of one or two bytes. Narrowing comes last, so that
@@ -241,7 +266,7 @@ VW_FN void vw_pack_32(char *restrict to, const float *restrict from, int size, b
 VW_FN void vw_saturate_32(char *restrict to, const vw_real *restrict from, vw_type type)
 {
     const int size = vw_size_of(type);
-#if VW_SHUFFLES_BY_HAND
+#if defined(__AVX2__) && !VW_REAL_IS_DOUBLE
     vw_pack_32(to, from, size, vw_is_signed_integer(type));
 #else
     const vw_real least = vw_opaque((vw_real)vw_integer_min(type));

@@ -9,6 +9,11 @@ typedef struct vw_span {
     int64_t from, to;
 } vw_span;
 
+VW_FN bool vw_span_has(vw_span span, int64_t i)
+{
+    return (i >= span.from) & (i < span.to);
+}
+
 /* Converts `count` reals to a type, and stores them `stride` bytes apart. */
 void vw_store_reals(char *to, int64_t stride, vw_type type, int rounding, vw_real tolerance,
                     const vw_real *from, int64_t count) VW_PER_VARIANT(vw_store_reals);

@@ -151,6 +151,28 @@ static inline char *vw_value_at(const vw_view *view, const int64_t at[3])
     return vw_row_of(view, at[VW_Y], at[VW_Z]) + at[VW_X] * view->stride[VW_X];
 }
 
+enum { VW_MOST_CHANNELS = 4 };
+
+/* Whether a row has no gaps, so that its channels can be taken as one long row of values. */
+static inline bool vw_has_packed_rows(const vw_view *view)
+{
+    const int64_t channels = view->size[VW_COMPONENT], size = vw_size_of(view->type);
+    return view->stride[VW_X] == channels * size &&
+           (channels == 1 || view->stride[VW_COMPONENT] == size);
+}
+
+/* A stage's channels, if they are at most `most` and both its sides have packed rows, and else 1.
+ */
+static inline int64_t vw_interleaved_channels(const vw_stage *stage, int64_t most)
+{
+    const vw_view *source = &stage->source.view, *target = &stage->target.view;
+    const int64_t channels = target->size[VW_COMPONENT];
+    return channels <= most && source->size[VW_COMPONENT] == channels &&
+                   vw_has_packed_rows(source) && vw_has_packed_rows(target)
+               ? channels
+               : 1;
+}
+
 /* Views interleaved colours as one channel with longer rows. Its boundary must not be used. */
 static inline vw_volume vw_flattened(const vw_volume *colours)
 {

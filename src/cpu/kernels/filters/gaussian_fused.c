@@ -10,18 +10,25 @@ enum { MAX_WIDTH = 512, MAX_HEIGHT = 64, MAX_DEPTH = 256 };
 enum { RING_BYTES = 384 << 10 };
 
 typedef struct engine {
-    _Alignas(64) vw_real row[MAX_WIDTH + VW_MAX_FUSED_TAPS + VW_PAD];
+    _Alignas(64) vw_real row[MAX_WIDTH + VW_MAX_FUSED_TAPS * VW_MOST_CHANNELS + 2 * VW_PAD];
+    _Alignas(64) vw_real sums[MAX_WIDTH];
     vw_real on_voxels[3][MAX_WIDTH]; /* per axis, the weight of taps inside the image */
     vw_real weight[3][VW_MAX_FUSED_TAPS], total[3];
+    vw_span uncut[3]; /* the voxels whose taps are all inside the image, or beyond no end of it */
     const vw_stage *piece;
-    int64_t width, pitch; /* of the target and of the loaded plane, padded */
+    vw_stage flat; /* the piece, with its target's channels as one row */
+    int64_t channels;
+    int64_t width, pitch; /* of the target and of the loaded plane, in values, padded */
     vw_real *loaded, *ring;
 } engine;
 
 static int64_t pitch_of(const vw_stage *stage, int64_t width)
 {
     /* An odd multiple of VW_PAD keeps the rows from sharing a few sets of the cache. */
-    return vw_round_up(width + stage->taps[VW_X] - 1, VW_PAD) | VW_PAD;
+    return vw_round_up(width + (stage->taps[VW_X] - 1) *
+                                   vw_interleaved_channels(stage, VW_MOST_CHANNELS),
+                       VW_PAD) |
+           VW_PAD;
 }
 
 static int64_t plane_of(int64_t width, int64_t height)
@@ -68,10 +75,14 @@ static void weigh(engine *e, int axis)
     e->total[axis] = 0;
     for (int k = 0; k < taps; k++)
         e->total[axis] += weight[k] /= sum;
+    vw_span *uncut = &e->uncut[axis];
+    *uncut = (vw_span){target->size, target->size};
     for (int64_t i = 0; i < target->size; i++) {
         const int64_t first = vw_window_start(target->start + i, taps);
         const bool is_cut = vw_taps_on_voxels(&piece->source.window[axis], first, taps) < taps;
         e->on_voxels[axis][i] = is_cut ? 0 : e->total[axis];
+        if (!is_cut)
+            *uncut = (vw_span){vw_min(uncut->from, i), i + 1};
         for (int k = 0; is_cut && k < taps; k++)
             e->on_voxels[axis][i] +=
                 vw_tap_is_on_voxel(&piece->source.window[axis], target->start + i, taps, k)
@@ -80,6 +91,47 @@ static void weigh(engine *e, int axis)
     }
 }
 
+VW_FN void correct_channels(engine *e, vw_span span, int64_t y, int64_t z, int64_t channels)
+{
+    const vw_stage *piece = e->piece;
+    const vw_kernel *kernel = piece->kernel;
+    const vw_real of_y = e->on_voxels[VW_Y][y], of_z = e->on_voxels[VW_Z][z];
+    const vw_real across =
+        (kernel[VW_Y].crops ? of_y : e->total[VW_Y]) * (kernel[VW_Z].crops ? of_z : e->total[VW_Z]);
+    const vw_real border = (vw_real)piece->source.border, total = e->total[VW_X];
+    const bool crops = kernel[VW_X].crops;
+    for (int64_t c = 0; c < channels; c++) {
+        for (int64_t x = span.from; x < span.to; x++) {
+            const vw_real of_x = e->on_voxels[VW_X][x], counted = (crops ? of_x : total) * across;
+            vw_real *sum = &e->sums[x * channels + c];
+            *sum = vw_with_constant(*sum, border, counted - of_x * (of_y * of_z)) / counted;
+        }
+    }
+}
+
+static void correct_edges(engine *e, vw_span span, int64_t y, int64_t z)
+{
+    if (e->channels == 1)
+        correct_channels(e, span, y, z, 1);
+    else
+        correct_channels(e, span, y, z, e->channels);
+}
+
+static void store_sums(engine *e, int64_t y, int64_t z)
+{
+    const vw_stage *piece = e->piece;
+    const int64_t width = piece->target.view.size[VW_X];
+    const bool is_cut = !vw_span_has(e->uncut[VW_Y], y) || !vw_span_has(e->uncut[VW_Z], z);
+    const vw_span uncut = is_cut ? (vw_span){0, 0} : e->uncut[VW_X];
+    if (uncut.from > 0)
+        correct_edges(e, (vw_span){0, uncut.from}, y, z);
+    if (uncut.to < width)
+        correct_edges(e, (vw_span){uncut.to, width}, y, z);
+    vw_store_row(&e->flat, vw_row_of(&piece->target.view, y, z), (vw_span){0, width * e->channels},
+                 e->sums);
+}
+
+/* Without a `plane` to wait in, the sums are complete, and go to the target. */
 static void make_plane(engine *e, vw_real *plane, int64_t z)
 {
     const vw_stage *piece = e->piece;
@@ -91,33 +143,23 @@ static void make_plane(engine *e, vw_real *plane, int64_t z)
                               vw_window_start(target[VW_Y].start, taps[VW_Y]), z};
     const int64_t size[3] = {target[VW_X].size + taps[VW_X] - 1, target[VW_Y].size + taps[VW_Y] - 1,
                              1};
-    vw_load_box(e->loaded, e->pitch, &source, first, size);
+    vw_load_interleaved(e->loaded, e->pitch, &source, first, size, e->channels);
+    const bool is_last = source.view.size[VW_Z] == 1; /* the next piece along x then follows */
     const vw_real *rows[VW_MAX_FUSED_TAPS], *shifted[VW_MAX_FUSED_TAPS];
     for (int k = 0; k < taps[VW_Y]; k++)
         rows[k] = e->loaded + k * e->pitch;
     for (int k = 0; k < taps[VW_X]; k++)
-        shifted[k] = e->row + k;
+        shifted[k] = e->row + k * e->channels;
     for (int64_t y = 0; y < target[VW_Y].size; y++) {
         for (int64_t row = y; row < size[VW_Y]; row += target[VW_Y].size)
-            vw_prefetch_row(&source, first[VW_X], first[VW_Y] + row, z + 1, size[VW_X]);
+            vw_prefetch_row(&source, first[VW_X] + (is_last ? target[VW_X].size : 0),
+                            first[VW_Y] + row, z + !is_last, size[VW_X]);
         sum_rows(e->row, rows, y * e->pitch, e->weight[VW_Y], taps[VW_Y],
-                 e->width + taps[VW_X] - 1);
-        sum_rows(plane + y * e->width, shifted, 0, e->weight[VW_X], taps[VW_X], e->width);
-    }
-}
-
-static void correct_edges(engine *e, int64_t y, int64_t z)
-{
-    const vw_stage *piece = e->piece;
-    const vw_kernel *kernel = piece->kernel;
-    const vw_real of_y = e->on_voxels[VW_Y][y], of_z = e->on_voxels[VW_Z][z];
-    const vw_real across =
-        (kernel[VW_Y].crops ? of_y : e->total[VW_Y]) * (kernel[VW_Z].crops ? of_z : e->total[VW_Z]);
-    const vw_real border = (vw_real)piece->source.border, total = e->total[VW_X];
-    const bool crops = kernel[VW_X].crops;
-    for (int64_t x = 0; x < piece->target.view.size[VW_X]; x++) {
-        const vw_real of_x = e->on_voxels[VW_X][x], counted = (crops ? of_x : total) * across;
-        e->row[x] = vw_with_constant(e->row[x], border, counted - of_x * (of_y * of_z)) / counted;
+                 e->width + (taps[VW_X] - 1) * e->channels);
+        sum_rows(plane ? plane + y * e->width : e->sums, shifted, 0, e->weight[VW_X], taps[VW_X],
+                 e->width);
+        if (!plane)
+            store_sums(e, y, z - target[VW_Z].start);
     }
 }
 
@@ -127,33 +169,33 @@ static bool run(const vw_stage *piece, void *scratch)
     const int depth = piece->taps[VW_Z];
     engine *e = scratch;
     e->piece = piece;
-    e->width = vw_round_up(size[VW_X], VW_PAD);
+    e->channels = vw_interleaved_channels(piece, VW_MOST_CHANNELS);
+    e->flat = *piece;
+    e->flat.target.view.stride[VW_X] /= e->channels;
+    e->width = vw_round_up(size[VW_X] * e->channels, VW_PAD);
     e->pitch = pitch_of(piece, e->width);
     const int64_t plane = plane_of(e->width, size[VW_Y]);
     e->ring = (vw_real *)(e + 1);
     e->loaded = e->ring + depth * plane;
     /* Stale padding could hold denormals, which are slow to compute with. */
-    __builtin_memset(e->loaded, 0,
-                     (size_t)(e->pitch * (size[VW_Y] + piece->taps[VW_Y] - 1)) * sizeof(vw_real));
-    bool ends = false;
-    for (int a = 0; a < 3; a++) {
+    const int64_t loaded = (size[VW_X] + piece->taps[VW_X] - 1) * e->channels;
+    for (int64_t y = 0; y < size[VW_Y] + piece->taps[VW_Y] - 1; y++)
+        memset(e->loaded + y * e->pitch + loaded, 0, (size_t)(e->pitch - loaded) * sizeof(vw_real));
+    for (int a = 0; a < 3; a++)
         weigh(e, a);
-        ends |= piece->source.window[a].boundary == VW_CONSTANT;
-    }
 
     const int64_t first = vw_window_start(piece->target.window[VW_Z].start, depth);
     for (int64_t made = 0; made < size[VW_Z] + depth - 1; made++) {
-        make_plane(e, e->ring + made % depth * plane, first + made);
+        make_plane(e, depth > 1 ? e->ring + made % depth * plane : NULL, first + made);
         const int64_t z = made - (depth - 1);
+        if (depth == 1 || z < 0)
+            continue;
         const vw_real *planes[VW_MAX_FUSED_TAPS];
-        for (int k = 0; z >= 0 && k < depth; k++)
+        for (int k = 0; k < depth; k++)
             planes[k] = e->ring + (z + k) % depth * plane;
-        for (int64_t y = 0; z >= 0 && y < size[VW_Y]; y++) {
-            sum_rows(e->row, planes, y * e->width, e->weight[VW_Z], depth, e->width);
-            if (ends)
-                correct_edges(e, y, z);
-            vw_store_row(piece, vw_row_of(&piece->target.view, y, z), (vw_span){0, size[VW_X]},
-                         e->row);
+        for (int64_t y = 0; y < size[VW_Y]; y++) {
+            sum_rows(e->sums, planes, y * e->width, e->weight[VW_Z], depth, e->width);
+            store_sums(e, y, z);
         }
     }
     return true;
@@ -163,13 +205,17 @@ vw_cpu_kernel vw_gaussian_fused_kernel(const vw_stage *stage)
 {
     const int64_t *size = stage->target.view.size, real = sizeof(vw_real);
     const int *taps = stage->taps;
-    const int64_t width = vw_even_piece(size[VW_X], taps[VW_Z] > 9 ? 256 : MAX_WIDTH, VW_PAD);
+    const int64_t channels = vw_interleaved_channels(stage, VW_MOST_CHANNELS),
+                  most = taps[VW_Z] > 9 ? MAX_WIDTH / 2 : MAX_WIDTH;
+    const int64_t voxels = vw_even_piece(size[VW_X], most / channels / VW_PAD * VW_PAD, VW_PAD),
+                  width = voxels * channels;
     const int64_t height = vw_even_piece(
         size[VW_Y], vw_clamp(RING_BYTES / (taps[VW_Z] * width * real), 8, MAX_HEIGHT), 1);
     const int64_t values =
         taps[VW_Z] * plane_of(width, height) + pitch_of(stage, width) * (height + taps[VW_Y] - 1);
     return (vw_cpu_kernel){run,
-                           {width, height, vw_even_piece(size[VW_Z], MAX_DEPTH, 1)},
+                           {voxels, height, vw_even_piece(size[VW_Z], MAX_DEPTH, 1)},
                            .scratch_bytes = (int64_t)sizeof(engine) + values * real,
+                           .all_components = channels > 1,
                            .grain = {0, 4, taps[VW_Z]}};
 }

@@ -1,70 +1,15 @@
 #include "cpu/kernels/positions/placed.h"
 
 #include "cpu/kernels/common/simd.h"
-#include "math/point.h"
+#include "cpu/kernels/positions/points.h"
 #include "math/vote.h"
 
-#include <stdlib.h>
-
 enum { MAX_RUNS = 256 };
-
-typedef double coordinates[3][VW_RUN];
-
-VW_FN void load_points_of(coordinates to, const char *from, int64_t step, int64_t across, int axes,
-                          int count, vw_type type)
-{
-    for (int i = 0; i < VW_RUN; i++) {
-        VW_UNROLL
-        for (int a = 0; a < 3; a++) {
-            const char *value = from + vw_min(i, count - 1) * step + a * across;
-            const uint64_t bits = a < axes ? vw_get_bits(value, vw_size_of(type)) : 0;
-            to[a][i] =
-                type == VW_FLOAT64 ? vw_double_from_bits(bits) : vw_float_from_bits((vw_u32)bits);
-        }
-    }
-}
-
-VW_FN void load_packed_points(coordinates to, const char *from, bool x_first, int axes,
-                              vw_type type)
-{
-    const int64_t size = vw_size_of(type);
-    if (x_first)
-        load_points_of(to, from, axes * size, size, axes, INT32_MAX, type);
-    else
-        load_points_of(to, from, axes * size, -size, axes, INT32_MAX, type);
-}
-
-/* The usual layouts have constant strides here, so that their loads become vectors. */
-VW_FN void load_points_of_type(coordinates to, const char *from, const vw_view *points, int count,
-                               vw_type type)
-{
-    const int64_t size = vw_size_of(type), step = points->stride[VW_X];
-    const int64_t across = points->stride[VW_COMPONENT];
-    const int axes = (int)points->size[VW_COMPONENT];
-    if (count == VW_RUN && axes == 3 && step == size)
-        load_points_of(to, from, size, across, 3, INT32_MAX, type);
-    else if (count == VW_RUN && axes == 3 && step == 3 * size && llabs(across) == size)
-        load_packed_points(to, from, across > 0, 3, type);
-    else if (count == VW_RUN && axes == 2 && step == 2 * size && llabs(across) == size)
-        load_packed_points(to, from, across > 0, 2, type);
-    else
-        load_points_of(to, from, step, across, axes, count, type);
-}
 
 static void load_points(double (*restrict to)[VW_RUN], const vw_stage *piece,
                         const char *restrict from, int count)
 {
-    if (piece->points.type == VW_FLOAT64)
-        load_points_of_type(to, from, &piece->points, count, VW_FLOAT64);
-    else
-        load_points_of_type(to, from, &piece->points, count, VW_FLOAT32);
-    const vw_affine map = piece->linear;
-    for (int i = 0; piece->displacements && i < VW_RUN; i++) {
-        const double x = to[0][i], y = to[1][i], z = to[2][i];
-        VW_UNROLL
-        for (int a = 0; a < 3; a++)
-            to[a][i] = vw_dot(map.matrix[a], x, y, z);
-    }
+    vw_load_points(to, piece, from, count, 3);
 }
 
 /* Places the rare points: those far away or not finite, and those on an axis that repeats. */
@@ -128,8 +73,8 @@ static void place_run(vw_placed_run *run, const vw_stage *piece, const int64_t v
         voxel[VW_X] * stride[VW_X] + voxel[VW_Y] * stride[VW_Y] + voxel[VW_Z] * stride[VW_Z];
     run->count = (int)vw_min(VW_RUN, target[VW_X].size - voxel[VW_X]);
     run->lost = 0;
-    static const coordinates nothing = {0};
-    _Alignas(64) coordinates added;
+    static const vw_run_points nothing = {0};
+    _Alignas(64) vw_run_points added;
     const vw_view *points = &piece->points;
     run->points_offset = voxel[VW_X] * points->stride[VW_X] + voxel[VW_Y] * points->stride[VW_Y] +
                          voxel[VW_Z] * points->stride[VW_Z];

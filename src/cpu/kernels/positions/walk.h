@@ -138,11 +138,6 @@ VW_FN vw_span vw_aligned_inside(const vw_stage *piece, int axis)
     return inside;
 }
 
-VW_FN bool vw_span_has(vw_span span, int64_t i)
-{
-    return (i >= span.from) & (i < span.to);
-}
-
 /* Fills the voxels of a plane that are outside: all of them, unless it `crosses` the source. */
 VW_FN void vw_aligned_fill_around(const vw_stage *piece, int64_t z, const vw_span inside[3],
                                   bool crosses)

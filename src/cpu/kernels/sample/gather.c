@@ -141,15 +141,10 @@ static vw_real_box load_colours(const vw_walk *walk, vw_real *values)
     int64_t size[3];
     vw_real_box box = vw_box_around(walk->piece, walk->least, walk->greatest, size);
     box.values = values;
-    if (vw_has_colours(&source->view) &&
-        vw_window_holds(&source->window[VW_X], box.first[VW_X], size[VW_X])) {
-        const vw_volume flat = vw_flattened(source);
-        vw_load_box(values, box.pitch * channels, &flat,
-                    (int64_t[]){box.first[VW_X] * channels, box.first[VW_Y], box.first[VW_Z]},
-                    (int64_t[]){size[VW_X] * channels, size[VW_Y], size[VW_Z]});
-    } else {
+    if (vw_has_colours(&source->view))
+        vw_load_interleaved(values, box.pitch * channels, source, box.first, size, channels);
+    else
         load_apart(values, source, &box, size);
-    }
     return box;
 }
 

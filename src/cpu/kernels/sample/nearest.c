@@ -4,6 +4,8 @@
 #include "cpu/kernels/positions/walk.h"
 #include "cpu/kernels/sample/rows.h"
 
+#include <stdlib.h>
+
 enum { MAX_WIDTH = 1024 };
 
 VW_FN void copy_scattered(char *restrict to, int64_t stride, const char *from,
@@ -49,37 +51,85 @@ VW_FN int64_t offset_along(const vw_stage *piece, int axis, int64_t position)
            piece->source.view.stride[axis];
 }
 
+/* The channels that are copied as one voxel, since they lie side by side in both images. */
+static int64_t channels_in_voxel(const vw_stage *stage)
+{
+    return stage->source.view.type == stage->target.view.type
+               ? vw_interleaved_channels(stage, INT64_MAX)
+               : 1;
+}
+
+VW_FN void copy_voxels_of(char *restrict to, const char *from, const int64_t *offsets, vw_span span,
+                          int64_t bytes)
+{
+    for (int64_t i = span.from; i < span.to; i++)
+        memcpy(to + i * bytes, from + offsets[i], (size_t)bytes);
+}
+
+static void copy_voxels(char *to, const char *from, const int64_t *offsets, vw_span span,
+                        int64_t bytes)
+{
+    switch (bytes) {
+    case 3: copy_voxels_of(to, from, offsets, span, 3); break;
+    case 4: copy_voxels_of(to, from, offsets, span, 4); break;
+    case 6: copy_voxels_of(to, from, offsets, span, 6); break;
+    case 8: copy_voxels_of(to, from, offsets, span, 8); break;
+    case 12: copy_voxels_of(to, from, offsets, span, 12); break;
+    case 16: copy_voxels_of(to, from, offsets, span, 16); break;
+    default: copy_voxels_of(to, from, offsets, span, bytes);
+    }
+}
+
+/* Where the image grows, a row or a plane that repeats the one before is copied from that. */
+static void pick_plane(const vw_stage *piece, const int64_t *offsets, vw_span span, vw_span rows,
+                       int64_t z, bool repeats_plane)
+{
+    const vw_view *source = &piece->source.view, *target = &piece->target.view;
+    const int64_t channels = channels_in_voxel(piece), bytes = channels * vw_size_of(target->type);
+    const bool is_dense = target->stride[VW_X] == bytes;
+    bool is_copy = is_dense && source->type == target->type;
+    for (int64_t x = span.from; is_copy && x < span.to; x++)
+        is_copy = offsets[x] == offsets[span.from] + (x - span.from) * bytes;
+    const char *plane =
+        vw_view_data(source) + offset_along(piece, VW_Z, vw_aligned_position(piece, VW_Z, z));
+    const char *before = NULL;
+    for (int64_t y = rows.from; y < rows.to; y++) {
+        const char *from = plane + offset_along(piece, VW_Y, vw_aligned_position(piece, VW_Y, y));
+        char *row = vw_row_of(target, y, z), *start = row + span.from * bytes;
+        const size_t length = (size_t)((span.to - span.from) * bytes);
+        if (is_copy)
+            memcpy(start, from + offsets[span.from], length);
+        else if (is_dense && (from == before || repeats_plane))
+            memcpy(start, start - target->stride[from == before ? VW_Y : VW_Z], length);
+        else if (channels > 1)
+            copy_voxels(row, from, offsets, span, bytes);
+        else
+            vw_pick_row(piece, row, from, offsets, span);
+        before = from;
+    }
+}
+
 static bool run_aligned(const vw_stage *piece, void *scratch)
 {
     (void)scratch;
-    const vw_view *source = &piece->source.view, *target = &piece->target.view;
-    const int size = vw_size_of(target->type);
     const vw_span inside[3] = {vw_aligned_inside(piece, VW_X), vw_aligned_inside(piece, VW_Y),
                                vw_aligned_inside(piece, VW_Z)};
     const vw_span span = inside[VW_X];
     int64_t offsets[MAX_WIDTH];
-    bool contiguous = source->type == target->type && target->stride[VW_X] == size;
-    for (int64_t x = span.from; x < span.to; x++) {
+    for (int64_t x = span.from; x < span.to; x++)
         offsets[x] = offset_along(piece, VW_X, vw_aligned_position(piece, VW_X, x));
-        contiguous &= offsets[x] == offsets[span.from] + (x - span.from) * size;
-    }
-    for (int64_t z = 0; z < target->size[VW_Z]; z++) {
-        for (int64_t y = 0; y < target->size[VW_Y]; y++) {
-            char *row = vw_row_of(target, y, z);
-            const bool crosses =
-                span.from < span.to && vw_span_has(inside[VW_Y], y) && vw_span_has(inside[VW_Z], z);
-            vw_fill_around(piece, row, crosses ? span : (vw_span){0, 0});
-            if (!crosses)
-                continue;
-            const char *from = vw_view_data(source) +
-                               offset_along(piece, VW_Y, vw_aligned_position(piece, VW_Y, y)) +
-                               offset_along(piece, VW_Z, vw_aligned_position(piece, VW_Z, z));
-            if (contiguous)
-                memcpy(row + span.from * size, from + offsets[span.from],
-                       (size_t)((span.to - span.from) * size));
-            else
-                vw_pick_row(piece, row, from, offsets, span);
-        }
+    const int64_t channels = channels_in_voxel(piece);
+    vw_stage flat = *piece;
+    flat.target = channels > 1 ? vw_flattened(&piece->target) : piece->target;
+    const vw_span values[3] = {{span.from * channels, span.to * channels}, inside[VW_Y]};
+    for (int64_t z = 0; z < piece->target.view.size[VW_Z]; z++) {
+        const bool crosses = span.from < span.to && vw_span_has(inside[VW_Z], z);
+        if (crosses)
+            pick_plane(piece, offsets, span, inside[VW_Y], z,
+                       z > inside[VW_Z].from &&
+                           offset_along(piece, VW_Z, vw_aligned_position(piece, VW_Z, z)) ==
+                               offset_along(piece, VW_Z, vw_aligned_position(piece, VW_Z, z - 1)));
+        vw_aligned_fill_around(&flat, z, values, crosses);
     }
     return true;
 }
@@ -197,11 +247,16 @@ vw_cpu_kernel vw_nearest_kernel(const vw_stage *stage)
     if (!stage->sample.axis_aligned)
         return (vw_cpu_kernel){
             run_oblique, {VW_RUN, VW_MAX_ROWS, VW_MAX_ROWS / 2}, .scratch_bytes = 0};
+    const int64_t channels = channels_in_voxel(stage);
+    vw_cpu_kernel kernel = {
+        run_aligned, {64, 32, 32}, .all_components = channels > 1, .grain = {0, 1, 1}};
     /* Where rows run across the source, each cache line must serve the rows around it too. */
-    if (stride >= VW_CACHE_LINE || stride <= -VW_CACHE_LINE)
-        return (vw_cpu_kernel){run_aligned, {64, 32, 32}, .scratch_bytes = 0};
-    return (vw_cpu_kernel){
-        run_aligned, {vw_even_piece(size[VW_X], MAX_WIDTH, 64), 64, 4}, .scratch_bytes = 0};
+    if (llabs(stride) < VW_CACHE_LINE) {
+        kernel.size[VW_X] = vw_even_piece(size[VW_X], MAX_WIDTH, 64);
+        kernel.size[VW_Y] = 64;
+        kernel.size[VW_Z] = 8;
+    }
+    return kernel;
 }
 
 static bool is_all_inside(const vw_stage *piece)

@@ -1,5 +1,6 @@
 /* The separable engine: interpolates source rows along x, those along y into planes, and the planes
- * along z. The last few rows and planes wait in two rings, so each is made once for a piece. */
+ * along z. The last few rows and planes wait in two rings, so each is made once for a piece.
+ * Interleaved channels stay so, and widths then count values and not voxels. */
 #include "cpu/kernels/common/load.h"
 #include "cpu/kernels/common/simd.h"
 #include "cpu/kernels/positions/walk.h"
@@ -10,9 +11,9 @@
 enum { MAX_WIDTH = 512, MAX_HEIGHT = 64, MAX_DEPTH = 128 };
 
 /* Dense rows, whose step is at most 2, are loaded whole, and their taps picked by shuffles. */
-enum { MAX_DENSE_ROW = 2 * MAX_WIDTH + 2 * VW_LANES + 2 * VW_MAX_TAPS };
+enum { MAX_DENSE_ROW = 2 * MAX_WIDTH + 2 * VW_LANES + 2 * VW_MAX_TAPS * VW_MOST_CHANNELS };
 
-enum { MAX_SLOTS = 8 };
+enum { MAX_SLOTS = 8, MOST_CHANNELS = MAX_WIDTH / 4 };
 
 /* Slot `index mod slot_count` holds source row or plane `index`. */
 typedef struct ring {
@@ -49,10 +50,17 @@ typedef struct engine {
     stencil along_y[MAX_HEIGHT];
 
     const vw_stage *piece;
+    vw_stage flat; /* the piece, with its target's channels as one row */
     vw_span inside[3];
-    int64_t width; /* of the inside, padded */
+    int64_t channels, count; /* the values of a voxel, and of a row's inside */
+    int64_t width;           /* of the inside, padded */
     ring rows, planes;
 } engine;
+
+static int64_t channels_of(const vw_stage *stage)
+{
+    return vw_interleaved_channels(stage, MOST_CHANNELS);
+}
 
 static int slots_for(int taps)
 {
@@ -89,19 +97,25 @@ static stencil stencil_at(const vw_stage *piece, int axis, int64_t i)
     return made;
 }
 
-static void index_dense(engine *e, const int64_t *first_tap)
+/* Places count values along the source's row. Returns false if a vector's are too far apart. */
+static bool index_dense(engine *e, const int64_t *place)
 {
-    const int64_t last = first_tap[e->width - 1];
-    e->dense.first = vw_min(first_tap[0], last);
-    e->dense.count = vw_max(first_tap[0], last) - e->dense.first + e->piece->taps[VW_X];
-    e->dense.near = true;
+    const int64_t channels = e->channels;
+    const int64_t first = vw_min(place[0], place[e->count - channels]);
+    const int64_t last = vw_max(place[0], place[e->count - channels]);
+    e->dense.first = first / channels;
+    e->dense.count = (last - first) / channels + e->piece->taps[VW_X];
+    int spread = 0;
     for (int64_t x = 0; x < e->width; x += VW_LANES) {
-        e->dense.near &= llabs(first_tap[x] - first_tap[x + VW_LANES - 1]) < VW_LANES;
-        const int64_t start = vw_min(first_tap[x], first_tap[x + VW_LANES - 1]);
-        e->dense.start[x / VW_LANES] = (int)(start - e->dense.first);
+        int64_t start = place[x];
         for (int i = 0; i < VW_LANES; i++)
-            e->dense.lane[x + i] = (int)(first_tap[x + i] - start);
+            start = vw_min(start, place[x + i]);
+        e->dense.start[x / VW_LANES] = (int)(start - first);
+        for (int i = 0; i < VW_LANES; i++)
+            spread |= e->dense.lane[x + i] = (int)(place[x + i] - start);
     }
+    e->dense.near = spread < VW_LANES;
+    return spread < 2 * VW_LANES;
 }
 
 static void index_sparse(engine *e, const int64_t *first_tap)
@@ -109,11 +123,32 @@ static void index_sparse(engine *e, const int64_t *first_tap)
     const vw_volume *source = &e->piece->source;
     e->sparse.any_border = false;
     for (int k = 0; k < e->piece->taps[VW_X]; k++) {
-        for (int64_t x = 0; x < e->width; x++) {
+        for (int64_t x = 0, i = 0; i < e->width; x++) {
             const int64_t held = vw_locate(&source->window[VW_X], first_tap[x] + k);
-            e->sparse.offset[k][x] = vw_max(held, 0) * source->view.stride[VW_X];
-            e->sparse.is_border[k][x] = held < 0;
             e->sparse.any_border |= held < 0;
+            for (int64_t c = 0; c < e->channels && i < e->width; c++, i++) {
+                e->sparse.offset[k][i] = vw_max(held, 0) * source->view.stride[VW_X] +
+                                         c * source->view.stride[VW_COMPONENT];
+                e->sparse.is_border[k][i] = held < 0;
+            }
+        }
+    }
+}
+
+/* Those that the padded width covers. */
+static int64_t voxels_of(const engine *e)
+{
+    return vw_ceil_div(e->width, e->channels);
+}
+
+/* Gives each channel its voxel's weights, and its own place. The padding repeats the last voxel. */
+static void spread_to_channels(engine *e, int64_t *place, const int64_t *first_tap)
+{
+    for (int64_t x = voxels_of(e) - 1; x >= 0; x--) {
+        for (int64_t c = vw_min(e->channels, e->width - x * e->channels) - 1; c >= 0; c--) {
+            place[x * e->channels + c] = first_tap[x] * e->channels + c;
+            for (int k = 0; k < e->piece->taps[VW_X]; k++)
+                e->weight[k][x * e->channels + c] = e->weight[k][x];
         }
     }
 }
@@ -122,7 +157,7 @@ static void index_sparse(engine *e, const int64_t *first_tap)
 VW_FN void weigh_along_x(engine *e, int64_t *restrict first_tap, int taps)
 {
     const vw_span inside = e->inside[VW_X];
-    const int64_t width = vw_known_padded(e->width);
+    const int64_t width = vw_known_padded(voxels_of(e) + VW_PAD - 1);
     const int bits = e->piece->map.bits;
     const vw_basis basis = vw_stage_basis(e->piece, VW_X);
     int64_t position[MAX_WIDTH];
@@ -144,12 +179,14 @@ static void make_tables(engine *e)
     int64_t first_tap[MAX_WIDTH] = {0};
     VW_WITH_TAPS(piece->taps[VW_X], weigh_along_x, e, first_tap)
     const int64_t step = piece->map.step[VW_X][VW_X].head, two = (int64_t)2 << piece->map.bits;
-    e->is_dense = step >= -two && step <= two;
-    for (int64_t x = 1; piece->source.window[VW_X].period && x < e->width; x++)
+    int64_t place[MAX_WIDTH];
+    if (e->channels > 1)
+        spread_to_channels(e, place, first_tap);
+    e->is_dense = step >= -two && step <= two && e->channels <= VW_MOST_CHANNELS;
+    for (int64_t x = 1; piece->source.window[VW_X].period && x < voxels_of(e); x++)
         e->is_dense &= (uint64_t)((first_tap[x] - first_tap[x - 1]) * (step < 0 ? -1 : 1)) <= 2;
-    if (e->is_dense)
-        index_dense(e, first_tap);
-    else
+    e->is_dense = e->is_dense && index_dense(e, e->channels > 1 ? place : first_tap);
+    if (!e->is_dense)
         index_sparse(e, first_tap);
     for (int64_t y = e->inside[VW_Y].from; y < e->inside[VW_Y].to; y++)
         e->along_y[y] = stencil_at(piece, VW_Y, y);
@@ -194,12 +231,12 @@ VW_FN void blend_picked(engine *e, vw_real *to, int taps)
 /* The taps of a vector of voxels never leave the registers. */
 VW_FN void pick_and_blend(const engine *e, vw_real *restrict to, bool near, bool finite, int taps)
 {
-    for (int64_t x = 0, width = e->width; x < width; x += VW_LANES) {
+    for (int64_t x = 0, width = e->width, channels = e->channels; x < width; x += VW_LANES) {
         const vw_real *start = e->dense.row + e->dense.start[(uint64_t)x / VW_LANES];
         _Alignas(64) vw_real picked[VW_MAX_TAPS][VW_LANES];
         VW_UNROLL
         for (int k = 0; k < taps; k++)
-            vw_pick(picked[k], start + k, &e->dense.lane[x], near);
+            vw_pick(picked[k], start + k * channels, &e->dense.lane[x], near);
         VW_KEEP_LOOP
         for (int i = 0; i < VW_LANES; i++) {
             vw_real values[VW_MAX_TAPS] = {0}, weights[VW_MAX_TAPS] = {0};
@@ -224,6 +261,19 @@ VW_FN void blend_dense(const engine *e, vw_real *to, int taps)
         pick_and_blend(e, to, false, false, taps);
 }
 
+static void load_tap(engine *e, int tap, const char *row)
+{
+    enum { WORTH_A_CALL = 8 };
+    const vw_type type = e->piece->source.view.type;
+    if (e->channels < WORTH_A_CALL) {
+        vw_load_scattered(e->picked[tap], row, e->sparse.offset[tap], type, e->width);
+        return;
+    }
+    for (int64_t i = 0; i < e->width; i += e->channels)
+        vw_load_row(e->picked[tap] + i, row + e->sparse.offset[tap][i], vw_size_of(type), type,
+                    vw_min(e->channels, e->width - i));
+}
+
 static void load_sparse(engine *e, int64_t y, int64_t z)
 {
     const vw_volume *source = &e->piece->source;
@@ -232,8 +282,7 @@ static void load_sparse(engine *e, int64_t y, int64_t z)
     const bool all_border = y < 0 || z < 0;
     for (int k = 0; k < e->piece->taps[VW_X]; k++) {
         if (!all_border)
-            vw_load_scattered(e->picked[k], vw_row_of(&source->view, y, z), e->sparse.offset[k],
-                              source->view.type, e->width);
+            load_tap(e, k, vw_row_of(&source->view, y, z));
         for (int64_t x = 0; (all_border || e->sparse.any_border) && x < e->width; x++)
             if (all_border || e->sparse.is_border[k][x])
                 e->picked[k][x] = (vw_real)source->border;
@@ -247,8 +296,8 @@ static void load_dense(engine *e, int64_t y, int64_t z)
         vw_prefetch_row(source, e->dense.first, y, z + 1, e->dense.count);
     else
         vw_prefetch_row(source, e->dense.first, y + VW_ROWS_AHEAD, z, e->dense.count);
-    vw_load_box(e->dense.row, 0, source, (int64_t[]){e->dense.first, y, z},
-                (int64_t[]){e->dense.count, 1, 1});
+    vw_load_interleaved(e->dense.row, 0, source, (int64_t[]){e->dense.first, y, z},
+                        (int64_t[]){e->dense.count, 1, 1}, e->channels);
 }
 
 static void interpolate_row(engine *e, vw_real *to, int64_t y, int64_t z)
@@ -293,10 +342,10 @@ static void make_target_plane(engine *e, int64_t z)
         const vw_real *rows[VW_MAX_TAPS] = {0};
         for (int k = 0; k < by.taps; k++)
             rows[k] = planes[k] + y * e->width;
-        prefetch_target(&e->piece->target.view, y + 2, z);
+        prefetch_target(&e->flat.target.view, y + 2, z);
         if (by.taps > 1)
             blend_rows(e, e->picked[0], rows, &by);
-        vw_store_row(e->piece, vw_row_of(&e->piece->target.view, y, z), e->inside[VW_X],
+        vw_store_row(&e->flat, vw_row_of(&e->piece->target.view, y, z), e->inside[VW_X],
                      by.taps > 1 ? e->picked[0] : rows[0]);
     }
 }
@@ -308,7 +357,11 @@ static bool run(const vw_stage *piece, void *scratch)
     e->piece = piece;
     for (int a = 0; a < 3; a++)
         e->inside[a] = vw_aligned_inside(piece, a);
-    e->width = vw_round_up(e->inside[VW_X].to - e->inside[VW_X].from, VW_PAD);
+    e->channels = channels_of(piece);
+    e->flat = *piece;
+    e->flat.target = e->channels > 1 ? vw_flattened(&piece->target) : piece->target;
+    e->count = (e->inside[VW_X].to - e->inside[VW_X].from) * e->channels;
+    e->width = vw_round_up(e->count, VW_PAD);
     e->rows = (ring){.slots = (vw_real *)(e + 1),
                      .slot_size = e->width,
                      .slot_count = slots_for(piece->taps[VW_Y])};
@@ -318,12 +371,14 @@ static bool run(const vw_stage *piece, void *scratch)
     clear_ring(&e->planes);
     if (e->width > 0)
         make_tables(e);
+    e->inside[VW_X] =
+        (vw_span){e->inside[VW_X].from * e->channels, e->inside[VW_X].to * e->channels};
 
     for (int64_t z = 0; z < target->size[VW_Z]; z++) {
         const bool crosses = e->width > 0 && vw_span_has(e->inside[VW_Z], z);
         if (crosses)
             make_target_plane(e, z);
-        vw_aligned_fill_around(piece, z, e->inside, crosses);
+        vw_aligned_fill_around(&e->flat, z, e->inside, crosses);
     }
     return true;
 }
@@ -331,12 +386,15 @@ static bool run(const vw_stage *piece, void *scratch)
 vw_cpu_kernel vw_separable_kernel(const vw_stage *stage)
 {
     const int64_t *size = stage->target.view.size;
-    const int64_t width = vw_even_piece(size[VW_X], MAX_WIDTH, 2 * VW_PAD);
+    const int64_t channels = channels_of(stage), multiple = channels > 1 ? 1 : 2 * VW_PAD;
+    const int64_t voxels = vw_even_piece(size[VW_X], MAX_WIDTH / channels, multiple);
+    const int64_t width = vw_round_up(voxels * channels, VW_PAD);
     const int64_t height = vw_even_piece(size[VW_Y], MAX_HEIGHT / (size[VW_Z] > 1 ? 2 : 1), 1);
     const int64_t ring_values = width * (MAX_SLOTS + slots_for(stage->taps[VW_Z]) * height);
     return (vw_cpu_kernel){run,
-                           {width, height, vw_even_piece(size[VW_Z], MAX_DEPTH, 1)},
+                           {voxels, height, vw_even_piece(size[VW_Z], MAX_DEPTH, 1)},
                            .scratch_bytes =
                                (int64_t)(sizeof(engine) + ring_values * sizeof(vw_real)),
+                           .all_components = channels > 1,
                            .grain = {0, 4, 4}};
 }
