@@ -107,7 +107,7 @@ def by_scipy(job: Points, rows: slice) -> np.ndarray:
     with np.errstate(invalid="ignore", divide="ignore"):
         found = np.where(weight < 0.25, linear_total / share, total / weight)
     inside = ((at >= -0.5) & (at < job.ends()[:, None] + 0.5)).all(axis=0)
-    return np.where(inside, np.where(share < 0.5, np.nan, found), 0)
+    return np.where(inside & (share >= 0.5), found, np.nan)
 
 
 def missing_data(jobs: list[tuple[Points, Way]], place: Place, budget: float) -> None:

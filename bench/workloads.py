@@ -157,9 +157,9 @@ def warp(kind: str, edge: int) -> Workload:
 
 
 def labels(edge: int) -> Workload:
-    larger = edge * 3 // 2
-    shapes = (edge,) * 3, (larger,) * 3
-    return Workload("labels", "label", "uint8", *shapes, np.eye(3) * edge / larger)
+    """A step of just 2/3 would make many ties, which ITK leaves to its rounding errors."""
+    shapes = (edge,) * 3, (edge * 3 // 2,) * 3
+    return Workload("labels", "label", "uint8", *shapes, np.diag([0.66613, 0.66641, 0.66679]))
 
 
 def series(interp: str, trim: int, degrees: float) -> Workload:

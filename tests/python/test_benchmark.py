@@ -1,4 +1,4 @@
-"""The benchmark's sweep of random jobs, at a tiny size."""
+"""The benchmark, at a tiny size."""
 
 import importlib
 import os
@@ -29,3 +29,14 @@ def test_a_sweep_runs_the_jobs_that_its_seed_draws_in_any_process(tmp_path, monk
     assert [each.title for each in found.results] == titles(5) != titles(6)
     assert not any(each.ours.trouble or each.troubles() for each in found.results)
     assert any(each.peers for each in found.results)
+
+
+def test_the_peers_agree_on_labels_and_on_missing_data():
+    flags = "cpu masked-cpu --only labels|masked.rotate --trim 96 --seconds 0.001"
+    printed = subprocess.check_output(
+        [sys.executable, BENCH / "run.py", *flags.split()],
+        env=os.environ | {"PYTHONPATH": str(Path(vw.__file__).parents[1])},
+        text=True,
+    )
+    assert "labels label" in printed
+    assert "masked rotate cubic" in printed
