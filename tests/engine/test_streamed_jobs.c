@@ -89,7 +89,7 @@ static int64_t cap_after_refusal(const vw_plan *plan, const vw_error *refusal)
 {
     const vw_box whole = vw_box_of_image(&plan->input);
     char *unit;
-    const int64_t least = strtoll(strrchr(refusal->message, ' '), &unit, 10);
+    const int64_t least = strtoll(strstr(refusal->message, "least ") + strlen("least "), &unit, 10);
     const int64_t bytes = least << (*unit == 'M' ? 20 : 10);
     /* Near the least, each voxel would prefilter its own halo. */
     return bytes + (vw_plan_prefilters(plan) ? bytes / 2 : 0) +

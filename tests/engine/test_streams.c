@@ -275,8 +275,9 @@ static void the_cap_that_a_refusal_names_will_do(void **state)
         j.run.max_memory = 4096;
         assert_refused(stream(&j), VW_ENOMEM, "needs a cap of at least ");
         char *unit;
-        const int64_t least = strtoll(strrchr(error.message, ' '), &unit, 10);
-        assert_string_equal(unit, "K");
+        const int64_t least =
+            strtoll(strstr(error.message, "least ") + strlen("least "), &unit, 10);
+        assert_int_equal(*unit, 'K');
         j.run.max_memory = (least - 1) << 10;
         assert_refused(stream(&j), VW_ENOMEM, "the smallest tile");
         for (j.run.max_memory = least << 10; j.run.max_memory < least << 12;
