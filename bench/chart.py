@@ -1,7 +1,7 @@
 """Draws the speed-ups that run.py printed, with a panel for each saved run or manual's table.
 
 python bench/chart.py docs/speed.svg "One H100=gpu.txt" "Two cores=cpu.txt"
-python bench/chart.py docs/training.svg "One H100=docs/performance.md#Training on one H100"
+python bench/chart.py docs/training.svg "One H200=docs/performance.md#Training on one H200"
 """
 
 import argparse
@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 # A row of run.py's race(): the workload, its time, speed-up and floors, and the fastest peer.
 ROW = re.compile(r"^(\S.*?) +([\d.e+]+) +[\d.]+x +[\d.]+   (\S+) ([\d.e+]+)", re.MULTILINE)
-# A row of training.py's table(): the workload, its input and time, and the fastest peer.
+# A row of the manual: the workload, its input or floors, its time, and the fastest peer.
 TABLE_ROW = re.compile(
     r"^\| ([^|]+) \|[^|]+\| ([\d.,]+) \| ([^|]+), ([\d.,]+) \| [\d.,]+\N{MULTIPLICATION SIGN} \|",
     re.MULTILINE,
