@@ -10,8 +10,8 @@ enum { MAX_WIDTH = 512, MAX_HEIGHT = 64, MAX_DEPTH = 256 };
 enum { RING_BYTES = 384 << 10 };
 
 typedef struct engine {
-    _Alignas(64) vw_real row[MAX_WIDTH + VW_MAX_FUSED_TAPS * VW_MOST_CHANNELS + 2 * VW_PAD];
     _Alignas(64) vw_real sums[MAX_WIDTH];
+    _Alignas(64) vw_real row[MAX_WIDTH + VW_MAX_FUSED_TAPS * VW_MOST_CHANNELS + 2 * VW_PAD];
     vw_real on_voxels[3][MAX_WIDTH]; /* per axis, the weight of taps inside the image */
     vw_real weight[3][VW_MAX_FUSED_TAPS], total[3];
     vw_span uncut[3]; /* the voxels whose taps are all inside the image, or beyond no end of it */

@@ -118,7 +118,7 @@ static bool find_first_taps(vw_strip *restrict strip, const vw_strip_column *res
     return !strays;
 }
 
-VW_FN bool lies_beyond(const vw_strip *strip, const vw_strip_column *column, int axis, int i)
+VW_FN vw_u32 lies_beyond(const vw_strip *strip, const vw_strip_column *column, int axis, int i)
 {
     const int64_t lowest = column->lowest[axis], highest = column->highest[axis];
     const int low = (int)(lowest >> BITS), high = (int)(highest >> BITS);
@@ -141,9 +141,9 @@ static void sort_out_run(vw_strip *restrict strip, const vw_strip_column *restri
         strays |= is_stray << i;
     }
     for (int i = 0; strays && i < VW_RUN; i++)
-        outside |= (vw_u32)(lies_beyond(strip, column, 0, first + i) |
-                            lies_beyond(strip, column, 1, first + i))
-                   << i;
+        outside |=
+            (lies_beyond(strip, column, 0, first + i) | lies_beyond(strip, column, 1, first + i))
+            << i;
     const uint32_t in_run = UINT32_MAX >> vw_max(first + VW_RUN - strip->count, 0);
     strip->outside[run] = (strip->outside[run] | outside) & in_run;
     for (strays &= ~strip->outside[run] & in_run; strays; strays &= strays - 1)

@@ -13,8 +13,8 @@ enum { LARGEST_VOXEL = 16, PIECE_VOXELS = 8192 };
 typedef struct engine {
     vw_strip_column column;
     vw_strip strip;
-    _Alignas(64) char voxels[(VW_STRIP + 1) * LARGEST_VOXEL];
     _Alignas(64) vw_real values[VW_STRIP];
+    char voxels[(VW_STRIP + 1) * LARGEST_VOXEL];
     vw_stage flat; /* the piece, with its target's channels as one row */
     int64_t ahead; /* bytes from a tap to that of the voxel a strip further on */
     int channels;  /* that lie together; others are taken one by one, as frames are */
@@ -79,7 +79,7 @@ VW_FN void blend_vector(vw_floats *to, const vw_strip *strip, int i, const char 
             tap[0] = tap[1] = vw_gather_words(rows[y], strip->first + i);
         VW_UNROLL
         for (int c = 0; c < channels; c++) {
-            const int next = channels + c, in_word = 4 / vw_size_of(type);
+            const int next = channels + c, in_word = (int)vw_max(4 / vw_size_of(type), 1);
             along_x[y][c] =
                 vw_lerp(vw_unpack(tap[0], c, type),
                         vw_unpack(tap[next / in_word], next % in_word, type), weight[VW_X]);
