@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 
 # A row of run.py's race(): the workload, its time, speed-up and floors, and the fastest peer.
 ROW = re.compile(r"^(\S.*?) +([\d.e+]+) +[\d.]+x +[\d.]+   (\S+) ([\d.e+]+)", re.MULTILINE)
-# A row of the manual: the workload, two more cells, the fastest peer and the speed-up.
+# A row of the manual: the workload, its input or floors, its time, and the fastest peer.
 TABLE_ROW = re.compile(
-    r"^\| ([^|]+) \|[^|]+\|[^|]+\| ([^|]+), [\d.,]+ \| ([\d.,]+)\N{MULTIPLICATION SIGN} \|",
+    r"^\| ([^|]+) \|[^|]+\| ([\d.,]+) \| ([^|]+), ([\d.,]+) \| [\d.,]+\N{MULTIPLICATION SIGN} \|",
     re.MULTILINE,
 )
 TICKS = 0.1, 1, 10, 100, 1000
@@ -31,17 +31,10 @@ class Row(NamedTuple):
 
 
 def rows_in(printed: str) -> dict[str, Row]:
-    rows = [
-        *(
-            Row(name, float(theirs) / float(ours), peer)
-            for name, ours, peer, theirs in ROW.findall(printed)
-        ),
-        *(
-            Row(name, float(ratio.replace(",", "")), peer)
-            for name, peer, ratio in TABLE_ROW.findall(printed)
-        ),
-    ]
-    return {row.workload: row for row in rows}
+    return {
+        workload: Row(workload, float(theirs.replace(",", "")) / float(ours.replace(",", "")), peer)
+        for workload, ours, peer, theirs in ROW.findall(printed) + TABLE_ROW.findall(printed)
+    }
 
 
 def text_of(source: str) -> str:
