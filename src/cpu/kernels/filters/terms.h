@@ -119,11 +119,12 @@ static bool store_plain_means(const vw_stage *layer, char *row, const vw_sum *li
 static bool store_small_means(const vw_stage *layer, char *restrict row, const vw_sum *line,
                               int64_t pitch, const vw_sum *taps, int64_t count)
 {
-    const vw_view *target = &layer->target.view;
     const int size = sizeof(uint64_t);
-    if (!VW_SUMS_ARE_WHOLE || VW_SUM_SIZE != size || layer->missing->applies ||
-        layer->rounding != VW_ROUND_NEAREST || target->type != layer->source.view.type ||
-        target->stride[VW_X] != size)
+    if (!VW_SUMS_ARE_WHOLE || VW_SUM_SIZE != size)
+        return false;
+    const vw_view *target = &layer->target.view;
+    if (layer->missing->applies || layer->rounding != VW_ROUND_NEAREST ||
+        target->type != layer->source.view.type || target->stride[VW_X] != size)
         return false;
     const uint64_t high_of_zero = (uint64_t)vw_integer_min(target->type) >> 32; /* as a key */
     uint64_t large = 0;
