@@ -81,8 +81,27 @@ vw_limits vw_limits_through(const double row[3], const vw_limits displacement[3]
     return sum;
 }
 
+/* What a warp's displacements add along a row of a matrix, within a box of the output. */
+static vw_limits displacement_in(const vw_warp *warp, const double row[3], const vw_box *output)
+{
+    if (!warp->region_count)
+        return vw_limits_through(row, warp->displacement);
+    const vw_box frame = vw_box_of_one_frame(output);
+    vw_limits found = {INFINITY, -INFINITY};
+    for (int i = 0; i < warp->region_count; i++) {
+        const vw_region *region = &warp->regions[i];
+        const bool meets = vw_box_intersect(&frame, &region->box, &(vw_box){0});
+        if (meets && region->parts)
+            continue;
+        if (meets)
+            found = vw_limits_joined(found, vw_limits_through(row, region->displacement));
+        i += region->parts;
+    }
+    return found;
+}
+
 /* What points or displacements may add to the map's positions along an axis. */
-static vw_range scatter_of(const vw_plan *plan, int axis)
+static vw_range scatter_of(const vw_plan *plan, int axis, const vw_box *output)
 {
     const vw_window *whole = &plan->axis[axis].whole;
     const int bits = plan->positions.map.bits;
@@ -95,9 +114,12 @@ static vw_range scatter_of(const vw_plan *plan, int axis)
                           vw_fixed_point(within.greatest + 1, bits)};
     }
     if (vw_plan_displaced_by(plan)) {
-        const vw_limits displacement =
-            vw_limits_through(plan->positions.chain.index_from_displacement.matrix[axis],
-                              vw_plan_displaced_by(plan)->displacement);
+        vw_limits displacement =
+            displacement_in(vw_plan_displaced_by(plan),
+                            plan->positions.chain.index_from_displacement.matrix[axis], output);
+        if (vw_window_ends(whole) && isfinite(displacement.greatest - displacement.least))
+            displacement = (vw_limits){vw_brought_near(whole, displacement.least),
+                                       vw_brought_near(whole, displacement.greatest)};
         const int64_t rounding = (int64_t)1 << (bits - VW_SNAP_BITS);
         if (vw_is_near(whole, displacement.least) && vw_is_near(whole, displacement.greatest))
             return (vw_range){vw_fixed_point(displacement.least, bits) - rounding,
@@ -119,7 +141,7 @@ vw_range vw_taps_of_positions(const vw_plan *plan, int a, const vw_box *output)
     const vw_window *whole = &axis->whole;
     const int bits = plan->positions.map.bits;
     const vw_range mapped = vw_positions_of_box(&plan->positions.map, a, output);
-    const vw_range scatter = scatter_of(plan, a);
+    const vw_range scatter = scatter_of(plan, a, output);
     int64_t least = mapped.first + scatter.first, greatest = mapped.last + scatter.last;
     if (!whole->period && (plan->extrapolates || !vw_is_outside(whole, least, greatest))) {
         least = vw_clamp(least, whole->lowest, whole->highest);

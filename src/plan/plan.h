@@ -198,6 +198,14 @@ struct vw_plan {
     double tie_margin;     /* of the reference's votes and thresholds, which vw_check varies */
 };
 
+/* The bounds of a warp's displacements in a box of the output. In a list, a region is followed by
+ * its `parts`: its two halves, each with its own parts. */
+typedef struct vw_region {
+    vw_box box;
+    vw_limits displacement[3];
+    int parts;
+} vw_region;
+
 /* One field of a transform. All that is linear in a chain is folded into position maps, which
  * leaves each voxel a small displacement: `from_previous` times the last warp's, plus this field's
  * vector. */
@@ -209,6 +217,8 @@ struct vw_warp {
     vw_field_form form; /* these two are for math/field.h */
     vw_field_matrices matrices;
     vw_limits displacement[3]; /* its bounds, which are infinite until `bounded` */
+    vw_region *regions;        /* closer bounds, in one run's own copy; see run/regions.h */
+    int region_count;
     bool bounded;
 };
 

@@ -13,8 +13,7 @@
 
 #include <stdlib.h>
 
-static vw_status widen_by_vectors(const vw_view *vectors, int threads, vw_limits own[3],
-                                  vw_error *err)
+vw_status vw_widen_by_vectors(const vw_view *vectors, int threads, vw_limits own[3], vw_error *err)
 {
     for (int c = 0; c < vectors->size[VW_COMPONENT]; c++) {
         vw_view component = *vectors;
@@ -35,7 +34,7 @@ vw_status vw_widen_by_field(const vw_image *field, int threads, vw_limits own[3]
     VW_TRY(vw_endpoint_of_image(field, &source, err));
     if (!source.pass) {
         const vw_view vectors = vw_view_of_part(&whole, &field->info);
-        return widen_by_vectors(&vectors, threads, own, err);
+        return vw_widen_by_vectors(&vectors, threads, own, err);
     }
     const vw_slices slices = vw_slices_of(&whole.box, SLICE_VOXELS);
     vw_reusable memory = {0};
@@ -45,7 +44,7 @@ vw_status vw_widen_by_field(const vw_image *field, int threads, vw_limits own[3]
         const vw_block slice = vw_block_packed(memory.data, &box, &field->info);
         status = vw_endpoint_transfer(&source, &slice, &(double){0}, err);
         if (status == VW_OK)
-            status = widen_by_vectors(&slice.view, threads, own, err);
+            status = vw_widen_by_vectors(&slice.view, threads, own, err);
     }
     free(memory.data);
     return status;
@@ -121,10 +120,10 @@ static vw_need need_unless_displaced(const vw_plan *plan)
     return vw_plan_need(&undisplaced, &everything);
 }
 
-bool vw_bounding_pays(const vw_plan *plan, bool copies_input)
+vw_bounding vw_gain_of_bounding(const vw_plan *plan)
 {
-    if (!vw_plan_warp_count(plan) || !vw_plan_has_input(plan))
-        return false;
+    if (!vw_plan_displaced_by(plan) || vw_plan_displaced_by(plan)->bounded)
+        return VW_GAINS_NOTHING;
     double in_fields = 0;
     for (int i = 0; i < vw_plan_warp_count(plan); i++)
         in_fields += values_in(&vw_plan_warp(plan, i)->field->image.info);
@@ -133,6 +132,7 @@ bool vw_bounding_pays(const vw_plan *plan, bool copies_input)
     const bool reads_most = vw_box_count(&least.voxels) > vw_box_count(&whole) / 4 * 3;
     const bool prepares =
         vw_plan_prefilters(plan) || plan->missing.applies || vw_plan_encodes(plan);
-    return least.nothing ||
-           (in_fields <= values_in(&plan->input) && (copies_input || prepares || !reads_most));
+    if (!least.nothing && in_fields > values_in(&plan->input))
+        return VW_GAINS_NOTHING;
+    return least.nothing || prepares || !reads_most ? VW_PAYS : VW_PAYS_IF_COPIED;
 }

@@ -106,11 +106,9 @@ static vw_status find_aux_inputs(vw_run *run, vw_request *request, vw_error *err
     return VW_OK;
 }
 
-static vw_status bound_warps(const vw_run *run, bool copies_input, vw_error *err)
+static vw_status bound_warps_if(const vw_run *run, bool pays, vw_error *err)
 {
-    return vw_bounding_pays(run->plan, copies_input)
-               ? vw_bound_warps(run->plan, run->options.threads, err)
-               : VW_OK;
+    return pays ? vw_bound_warps(run->plan, run->options.threads, err) : VW_OK;
 }
 
 vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *options,
@@ -127,7 +125,9 @@ vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *op
                         request.plan->input_range.least <= request.plan->input_range.greatest};
     VW_TRY(read_options(&run->options, options, &request, err));
     VW_TRY(find_aux_inputs(run, &request, err));
-    VW_TRY(bound_warps(run, request.reads_sources, err));
+    const vw_bounding gain = vw_gain_of_bounding(run->plan);
+    VW_TRY(bound_warps_if(
+        run, gain == VW_PAYS || (gain == VW_PAYS_IF_COPIED && request.reads_sources), err));
     request.device = run->options.device;
     request.threads = run->options.threads;
     request.repeats = vw_max(run->options.repeats, 1);
@@ -138,7 +138,8 @@ vw_status vw_run_begin(vw_run *run, vw_request request, const vw_run_options *op
     run->held_bytes = vw_bytes_beside_run(&run->options, run->choice.backend);
     run->report.start_seconds = vw_seconds() - start;
     configure_backend(run);
-    const vw_status status = run->choice.backend->has_driver ? bound_warps(run, true, err) : VW_OK;
+    const vw_status status =
+        bound_warps_if(run, gain == VW_PAYS_IF_COPIED && run->choice.backend->has_driver, err);
     if (status != VW_OK)
         run->choice.backend->methods->close(run->choice.backend);
     return status;

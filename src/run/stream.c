@@ -2,6 +2,7 @@
  * and the tile is then made and written in slabs. */
 #include "core/error.h"
 #include "core/slices.h"
+#include "run/regions.h"
 #include "run/schedule.h"
 #include "run/tiles.h"
 
@@ -106,6 +107,38 @@ static vw_status follow_schedule(stream *self, vw_error *err)
     return schedule->spools_output ? deliver_spooled_output(self, err) : VW_OK;
 }
 
+/* Clears `is_admitted` if the cap is too low for regions. The refusal is then left to the plan as
+ * it is, since the cap that it names must do whatever the regions turn out to be. */
+static vw_status run_by_regions(stream *self, const vw_box *box, bool *is_admitted, vw_error *err)
+{
+    vw_run *run = &self->run;
+    const vw_plan *given = run->plan;
+    vw_plan bounded;
+    vw_status status = vw_find_regions(run, box, vw_plan_stream, &bounded, err);
+    *is_admitted = status != VW_ENOMEM;
+    VW_TRY(status);
+    run->plan = &bounded;
+    status = vw_schedule_choose(run, &self->endpoints, box, &self->schedule, err);
+    *is_admitted = status != VW_ENOMEM;
+    if (status == VW_OK)
+        status = follow_schedule(self, err);
+    run->plan = given;
+    vw_release_regions(run, &bounded);
+    return status;
+}
+
+static vw_status run_box(stream *self, const vw_box *box, vw_error *err)
+{
+    if (vw_regions_pay(&self->run, &self->endpoints.spooled_source, box)) {
+        bool is_admitted;
+        const vw_status status = run_by_regions(self, box, &is_admitted, err);
+        if (is_admitted)
+            return status;
+    }
+    VW_TRY(vw_schedule_choose(&self->run, &self->endpoints, box, &self->schedule, err));
+    return follow_schedule(self, err);
+}
+
 vw_status vw_plan_stream(const vw_plan *plan, const vw_source *source, const vw_sink *sink,
                          const vw_run_options *run, vw_error *err)
 {
@@ -123,10 +156,7 @@ vw_status vw_plan_stream(const vw_plan *plan, const vw_source *source, const vw_
     VW_TRY(vw_run_begin(&self.run, request, run, err));
     if (self.run.options.whole_process) /* a decoder holds a chunk, both packed and unpacked */
         self.run.held_bytes += 2 * vw_endpoint_chunk_bytes(&self.endpoints.source);
-    vw_status status =
-        vw_schedule_choose(&self.run, &self.endpoints, &request.box, &self.schedule, err);
-    if (status == VW_OK)
-        status = follow_schedule(&self, err);
+    const vw_status status = run_box(&self, &request.box, err);
     vw_run_end(&self.run);
     vw_spool_close(&self.input_spool);
     vw_spool_close(&self.output_spool);

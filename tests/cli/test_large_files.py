@@ -37,12 +37,16 @@ def files(tmp_path_factory, voxwarp):
     np.save(folder / "volume.npy", volume)
     np.save(folder / "mask.npy", (volume > 0.1).astype("int16"))
     np.save(folder / "points.npy", random.uniform(-5, 260, (20000, 3)))
-    np.save(folder / "field.npy", random.uniform(-3, 3, (120, 150, 160, 3)).astype("float32"))
+    field = random.uniform(-3, 3, (120, 150, 160, 3)).astype("float32")
+    np.save(folder / "field.npy", field)
+    field[20, 20, 20] = 200
+    np.save(folder / "wild.npy", field)
     for words in (
         "volume.npy volume.nii.gz",
         "volume.npy volume.tif --compress",
         "mask.npy mask.nii.gz",
         "field.npy field.nii.gz --layout zyxc",
+        "wild.npy wild.nrrd --layout zyxc",
     ):
         voxwarp("convert", *words.split(), cwd=folder)
     return folder
@@ -113,6 +117,7 @@ def voxels(voxwarp, path):
         ("resample volume.nii.gz OUT --rotate 0,180,0", "nii.gz", True),
         (f"resample volume.npy OUT {TURN} --mask mask.nii.gz", "npy", False),
         ("resample volume.npy OUT -t field.nii.gz", "npy", False),
+        ("resample volume.npy OUT -t wild.nrrd", "npy", False),
         ("ants -d 3 -i volume.npy -r volume.npy -t field.nii.gz -o OUT", "nrrd", False),
         ("jacobian OUT --like field.nii.gz -t field.nii.gz", "npy", False),
         ("sample volume.nii.gz points.npy OUT --interp cubic --mask mask.npy --clip", "npy", False),
