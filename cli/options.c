@@ -138,7 +138,7 @@ const option option_table[OPTION_COUNT] = {
                 "which resample antialiases where it shrinks more than 2 times"},
     [OPT_KERNEL_RADIUS] = {"--kernel-radius", "N", GROUP_INTERPOLATION, VALUE_WHOLE,
         .positive = true,
-        .help = "Of a windowed sinc (lanczos to blackman), in voxels. Default: 3"},
+        .help = "Of a windowed sinc (lanczos to blackman), in voxels, up to 128. Default: 3"},
     [OPT_KERNEL_SIGMA] = {"--kernel-sigma", "S", GROUP_INTERPOLATION, VALUE_NUMBER,
         .list_length = 3, .positive = true,
         .help = "Of a Gaussian, in input voxels. Default: 0.8, and 1 for labels"},

@@ -70,9 +70,9 @@ static vw_status choose_defaults(vw_plan *plan, vw_resample_options *options, vw
 static vw_status check_kernel_options(const vw_resample_options *options, int a, vw_error *err)
 {
     const double sigma = options->kernel_sigma[a], alpha = options->kernel_alpha;
-    if (options->kernel_radius < 0)
-        return vw_fail(err, VW_EINVAL, "the kernel's radius is %d; it must be positive",
-                       options->kernel_radius);
+    if (options->kernel_radius < 0 || options->kernel_radius > VW_MAX_GENERAL_TAPS / 2)
+        return vw_fail(err, VW_EINVAL, "`kernel_radius` is %d, but the range is 1 to %d",
+                       options->kernel_radius, VW_MAX_GENERAL_TAPS / 2);
     if (sigma != 0 && !(sigma >= 1e-3 && isfinite(sigma)))
         return vw_fail(err, VW_EINVAL, "the kernel's sigma is %g; it must be at least 0.001 voxel",
                        sigma);

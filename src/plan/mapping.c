@@ -154,12 +154,35 @@ static vw_status pick_nearest_valid(vw_plan *plan, vw_error *err)
     return VW_OK;
 }
 
+/* A kernel that is not summed along the axes costs the product of its taps. Antialiasing widens it
+ * only as far as the output shrinks, so the limit goes by the larger image. */
+static vw_status check_all_taps(const vw_plan *plan, vw_error *err)
+{
+    enum { MOST_PER_VOXEL = 64 * 64 * 64 };
+    const double always_allowed = 0x1p36; /* some seconds of one core */
+    double taps = 1, input = 1, output = 1;
+    for (int a = 0; a < 3; a++) {
+        const vw_axis *axis = &plan->axis[a];
+        taps *= (double)(axis->kernel.crops ? vw_min(axis->taps, axis->whole.length) : axis->taps);
+        input *= (double)plan->input.grid.size[a];
+        output *= (double)plan->output.grid.size[a];
+    }
+    const double most = fmax(always_allowed, MOST_PER_VOXEL * fmax(input, output)) / output;
+    if (taps <= most)
+        return VW_OK;
+    return vw_fail(err, VW_EINVAL,
+                   "the kernel covers %.0f voxels, and a job of this size takes at most %.0f; "
+                   "name a narrower interpolator, or smooth the image first",
+                   taps, floor(most));
+}
+
 /* Sets the properties that depend on the taps that are left, and checks their number. */
 static vw_status derive_properties(vw_plan *plan, vw_error *err)
 {
     bool overshoots = false;
     if (vw_plan_is_nearest(plan)) /* a vote of one tap is a copy */
         plan->kind = VW_OP_INTERPOLATE;
+    const bool sums_along_axes = plan->axis_aligned && plan->kind != VW_OP_VOTE;
     plan->general_kernel = plan->kind == VW_OP_VOTE || plan->kind == VW_OP_DERIVATIVES;
     for (int a = 0; a < 3; a++) {
         vw_axis *axis = &plan->axis[a];
@@ -172,10 +195,9 @@ static vw_status derive_properties(vw_plan *plan, vw_error *err)
             axis->half_width = fmin(axis->half_width, (double)axis->whole.length + 1);
             axis->taps = (int)vw_clamp(axis->whole.length, VW_MAX_GENERAL_TAPS, axis->taps);
         }
-        const int limit = plan->axis_aligned && plan->kind != VW_OP_VOTE
-                              ? (int)vw_clamp(VW_MAX_SPANS * axis->whole.length,
-                                              VW_MAX_GENERAL_TAPS, VW_MAX_ALIGNED_TAPS)
-                              : VW_MAX_GENERAL_TAPS;
+        const int limit = sums_along_axes ? (int)vw_clamp(VW_MAX_SPANS * axis->whole.length,
+                                                          VW_MAX_GENERAL_TAPS, VW_MAX_ALIGNED_TAPS)
+                                          : VW_MAX_GENERAL_TAPS;
         if (axis->taps > limit)
             return vw_fail(
                 err, VW_EINVAL,
@@ -183,6 +205,8 @@ static vw_status derive_properties(vw_plan *plan, vw_error *err)
                 "shrink the image in steps, or name a narrower interpolator",
                 ceil(2 * axis->half_width), 'x' + a, limit);
     }
+    if (!sums_along_axes && !vw_operation_of(plan)->is_filter)
+        VW_TRY(check_all_taps(plan, err));
     plan->clips &= overshoots;
     plan->textured &= plan->axis[VW_X].taps > 1 && !plan->general_kernel;
     /* With less valid weight than this, a vote could not tell a majority from a tie. */

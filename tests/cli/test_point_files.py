@@ -5,6 +5,7 @@ import gzip
 import io
 import os
 import resource
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -334,3 +335,8 @@ def test_damaged_markups_are_refused(refusal, text, cause):
 
 def test_endless_zeros_are_refused(refusal):
     assert "neither text nor" in refusal("points /dev/zero out.csv --translate 1", 1)
+
+
+def test_endless_rows_are_refused(refusal):
+    with subprocess.Popen(["yes", "1,2,3"], stdout=subprocess.PIPE) as rows:
+        assert "over 1 GiB" in refusal("points - out.csv --translate 1", 1, stdin=rows.stdout)

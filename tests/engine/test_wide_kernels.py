@@ -73,6 +73,27 @@ def test_an_oblique_kernel_of_too_many_taps_is_refused():
         affine(noise((900, 900)), [[200, 100], [-100, 200]], 0, (4, 4), antialias=True)
 
 
+@pytest.mark.parametrize(
+    ("matrix", "options", "words"),
+    [
+        (1, {"interp": "lanczos", "kernel_radius": 500}, "range is 1 to 128"),
+        (np.eye(3) + 0.01, {"interp": "lanczos", "kernel_radius": 120}, "covers 13824000 voxels"),
+        (np.eye(3) + 0.01, {"interp": "gaussian", "kernel_sigma": 30}, "covers 729000 voxels"),
+        (1, {"interp": "label-gaussian", "kernel_sigma": 30}, "at most 262144"),
+    ],
+)
+def test_a_kernel_that_would_take_hours_is_refused(matrix, options, words):
+    with pytest.raises(ValueError, match=words):
+        affine(np.zeros((90, 90, 90), "u1"), matrix, 0.3, (90, 90, 90), **options)
+
+
+def test_such_a_kernel_serves_a_few_points_but_not_many():
+    voxels, options = np.ones((20, 20, 20), "f4"), {"interp": "lanczos", "kernel_radius": 60}
+    assert_allclose(vw.sample(voxels, np.full((2, 3), 9.3), **options), 1, atol=1e-4)
+    with pytest.raises(ValueError, match="covers 1728000 voxels"):
+        vw.sample(voxels, np.full((100_000, 3), 9.3), **options)
+
+
 def test_a_sinc_copies_at_whole_indices_and_a_gaussian_does_not(device):
     voxels = noise((12, 13))
     voxels[5, 6] = np.nan

@@ -384,6 +384,8 @@ def test_the_arguments_are_those_in_memory(name):
         (lambda a: vd.mean(a, 3, chunks=0), ValueError, "chunks do not suit"),
         (lambda a: vd.mean(a, 3, chunks=-3), ValueError, "chunks do not suit"),
         (lambda a: vd.mean(a, 3, chunks="many"), ValueError, "chunks do not suit"),
+        (lambda a: vd.resize(a, 4096, chunks=1), ValueError, "16777216 chunks, and the most"),
+        (lambda a: vd.resize(a, 100_000), ValueError, "ask for larger chunks"),
         (lambda a: vd.gradient(a, boundary="crop"), ValueError, "gradient"),
         (lambda a: vd.shrink(a, 0), ValueError, "factor"),
     ],

@@ -41,6 +41,8 @@ from . import _tasks
 from ._kind import LazyKind
 from ._parts import Box, Index, Indices, Recipe, Survey
 
+_MOST_CHUNKS = 1 << 22  # each is a task, and the whole graph is held in memory
+
 Chunks: TypeAlias = tuple[tuple[int, ...], ...]
 Layer: TypeAlias = dict[Any, Any]
 
@@ -100,10 +102,7 @@ def _usual_chunks(recipe: Recipe, given: Chunks) -> Chunks:
     return tuple(normalize_chunks(tuple(chunks), job.shape))
 
 
-def wanted_chunks(chunks: Any, usual: Chunks, dtype: str, new_axes: int = 0) -> Chunks:
-    """A user's chunks, as `rechunk` reads them. The axis that a gradient adds may be left out."""
-    if chunks is None:
-        return usual
+def _given_chunks(chunks: Any, usual: Chunks, dtype: str, new_axes: int) -> Chunks:
     refuse_gradients(chunks, "chunks")
     shape, given_axes = tuple(map(sum, usual)), len(usual) - new_axes
     try:
@@ -120,6 +119,18 @@ def wanted_chunks(chunks: Any, usual: Chunks, dtype: str, new_axes: int = 0) -> 
         return tuple([tuple([_checks.integer(n, "a size") for n in sizes]) for sizes in found])
     except (ArithmeticError, TypeError, ValueError) as error:
         raise ValueError(f"chunks do not suit a result of the shape {shape}: {error}") from None
+
+
+def wanted_chunks(chunks: Any, usual: Chunks, dtype: str, new_axes: int = 0) -> Chunks:
+    """A user's chunks, as `rechunk` reads them. The axis that a gradient adds may be left out."""
+    wanted = usual if chunks is None else _given_chunks(chunks, usual, dtype, new_axes)
+    count = math.prod(map(len, wanted))
+    if count > _MOST_CHUNKS:
+        raise ValueError(
+            f"the result would have {count} chunks, and the most is {_MOST_CHUNKS}; "
+            "ask for larger chunks"
+        )
+    return wanted
 
 
 def _ends(chunks: Chunks) -> tuple[Indices, Indices]:

@@ -8,6 +8,7 @@
 vw_status vw_csv_load(vw_stream **stream, vw_text *text, vw_error *err)
 {
     enum { PIECE = 1 << 20 }; /* so that a long or endless file of other bytes is not read whole */
+    enum { MOST_BYTES = 1 << 30 };
     const char *head;
     int64_t count, left = 0;
     VW_TRY(vw_stream_to_text(stream, &head, &count, err));
@@ -20,6 +21,10 @@ vw_status vw_csv_load(vw_stream **stream, vw_text *text, vw_error *err)
         if (strlen(text->bytes + known) != text->length - known)
             return vw_fail(err, VW_EFORMAT,
                            "this is neither text nor an npy array; save it as CSV, in UTF-8");
+        if (text->length > MOST_BYTES)
+            return vw_fail(err, VW_EFORMAT,
+                           "the text is over 1 GiB, which is the most that voxwarp reads; save the "
+                           "points as an npy array, or in several files");
     }
     return VW_OK;
 }

@@ -18,7 +18,7 @@ typedef struct vw_row {
     const char *next; /* where the next row starts */
 } vw_row;
 
-/* Reads the rest of a stream. Fails if it holds a NUL, which no text does. */
+/* Reads the rest of a stream. Fails if it is over 1 GiB, or holds a NUL, which no text does. */
 vw_status vw_csv_load(vw_stream **stream, vw_text *text, vw_error *err);
 
 /* Splits the row that starts at `start`. A space as the delimiter stands for any run of blanks. */
