@@ -1,7 +1,9 @@
 """Devices, threads, memory caps and -v; the `devices` and `check` commands."""
 
 import json
+import os
 import re
+import subprocess
 
 import numpy as np
 import pytest
@@ -87,6 +89,35 @@ def test_check_runs_the_jobs_that_the_seed_picks(voxwarp):
     assert first.stdout.startswith("cpu: 6 of 6 jobs match the reference (seed 7)")
     assert first.stderr.count("\n") == 6
     assert check(7).stderr == first.stderr != check(8).stderr
+
+
+# Makes each second of the command's clock pass in a millisecond.
+FAST_CLOCK = """
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    const int status = syscall(SYS_clock_gettime, clock, now);
+    if (clock == CLOCK_MONOTONIC)
+        *now = (struct timespec){now->tv_sec * 1000 + now->tv_nsec / 1000000};
+    return status;
+}
+"""
+
+
+def test_check_stops_after_90_seconds_unless_the_jobs_are_counted(voxwarp):
+    compiler = ["cc", "-xc", "-", "-shared", "-fPIC", "-o", "clock.so"]
+    subprocess.run(compiler, input=FAST_CLOCK, text=True, check=True)
+    env = {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} ./clock.so"}
+    words = "check", "--device", "cpu"
+    counts, stop = voxwarp(*words, env=env).stdout.splitlines()
+    matched, run = map(int, re.match(r"cpu: (\d+) of (\d+) jobs match", counts).groups())
+    assert 0 < matched == run < 600
+    assert stop.startswith("cpu: stopped after 90 seconds")
+    (counts,) = voxwarp(*words, "--jobs", run + 10, env=env).stdout.splitlines()
+    assert counts.startswith(f"cpu: {run + 10} of {run + 10} jobs match")
 
 
 def test_check_takes_every_device_unless_one_is_named(voxwarp, devices):
