@@ -24,12 +24,19 @@ typedef struct vw_cpu_kernel {
 /* No kernel of plain B-splines takes more scratch memory for a stage of up to 8192 voxels. */
 enum { VW_SPLINE_SCRATCH_BYTES = 768 << 10 };
 
+/* Whether a row has no gaps, so that its channels can be taken as one long row of values. */
+static inline bool vw_has_packed_rows(const vw_view *view)
+{
+    const int64_t channels = view->size[VW_COMPONENT], size = vw_size_of(view->type);
+    return view->stride[VW_X] == channels * size &&
+           (channels == 1 || view->stride[VW_COMPONENT] == size);
+}
+
 /* Whether a view has three or four interleaved channels, as RGB and RGBA do. */
 static inline bool vw_has_colours(const vw_view *view)
 {
-    const int64_t channels = view->size[VW_COMPONENT], size = (int64_t)vw_type_size(view->type);
-    return (channels == 3 || channels == 4) && view->stride[VW_COMPONENT] == size &&
-           view->stride[VW_X] == channels * size;
+    const int64_t channels = view->size[VW_COMPONENT];
+    return (channels == 3 || channels == 4) && vw_has_packed_rows(view);
 }
 
 /* A scan for gaps goes through a bar of cubic cells at a time. */

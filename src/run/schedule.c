@@ -290,18 +290,18 @@ static bool planes_follow(const vw_run *run, const vw_endpoints *endpoints)
            !vw_run_lacks_range(run) && !has_chunks(&endpoints->sink);
 }
 
-/* Also names the cap for tiles so large that their margins and their count cost little. */
+/* Also names the cap for tiles so large that their margins and their count cost little. One
+ * voxel needs `reach`. */
 static vw_status refuse_cap(const vw_run *run, const vw_endpoints *endpoints, const vw_box *box,
-                            int64_t least_bytes, vw_error *err)
+                            const vw_box *reach, int64_t least_bytes, vw_error *err)
 {
     enum { ROW = 1024, VOXELS = 1 << 20 };
-    const vw_box voxel = vw_neediest_voxel(run->plan, box);
-    const vw_box reach = vw_working_set_of(run->plan, &endpoints->spooled_source, &voxel).input;
-    vw_box tile = voxel;
+    vw_box tile = *box;
+    tile.size[VW_FRAME] = 1;
     double room = VOXELS;
     for (int a = 0; a < 3; room /= (double)tile.size[a++]) {
         const double even = a == VW_X ? ROW : a == VW_Y && box->size[VW_Z] > 1 ? sqrt(room) : room;
-        tile.size[a] = vw_min(box->size[a], vw_max((int64_t)even, 2 * reach.size[a]));
+        tile.size[a] = vw_min(box->size[a], vw_max((int64_t)even, 2 * reach->size[a]));
         tile.start[a] = box->start[a] + (box->size[a] - tile.size[a]) / 2;
     }
     const int64_t ample =
@@ -323,7 +323,7 @@ vw_status vw_schedule_choose(vw_run *run, const vw_endpoints *endpoints, const v
     const int64_t most_bytes = vw_memory_budget(run) - beside_fetch;
     const int64_t least_bytes = vw_max(least.bytes, vw_least_for_sweep(plan));
     if (least_bytes > most_bytes)
-        return refuse_cap(run, endpoints, box, least_bytes + beside_fetch, err);
+        return refuse_cap(run, endpoints, box, &least.input, least_bytes + beside_fetch, err);
 
     const bool is_light = !plan->missing.applies && !vw_operation_of(plan)->is_filter &&
                           !plan->general_kernel && !run->choice.backend->has_driver;
@@ -347,8 +347,8 @@ vw_status vw_schedule_choose(vw_run *run, const vw_endpoints *endpoints, const v
             trial.schedule.spools_output = output;
             const vw_status status = simulate(&trial, endpoints, &voxel, err);
             if (status == VW_ENOMEM && best == INFINITY)
-                return refuse_cap(run, endpoints, box, trial.schedule.fetch_bytes + beside_fetch,
-                                  err);
+                return refuse_cap(run, endpoints, box, &least.input,
+                                  trial.schedule.fetch_bytes + beside_fetch, err);
             if (status == VW_ENOMEM)
                 continue;
             VW_TRY(status);

@@ -3,8 +3,8 @@
 #define VW_TESTS_FAMILIES_H
 
 #include "check/batch/job.h"
-#include "plan/aux_inputs.h"
 #include "plan/warps.h"
+#include "whole_tile.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,23 +27,10 @@ static inline void visit_stages(int seed, stage_visitor visit, void *context)
     vw_check_job job = vw_check_job_make(seed, 0);
     vw_plan plan;
     require(vw_check_job_plan(&job, &plan, &family_error));
-    const vw_image_info points = vw_plan_points(&plan);
-    const vw_box from = vw_box_of_image(&plan.input), to = vw_box_of_image(&plan.output);
+    const vw_box from = vw_box_of_image(&plan.input);
     const vw_block input = vw_block_packed(NULL, &from, &plan.input);
-    vw_block aux_inputs[VW_AUX_COUNT] = {0};
-    for (int i = 0; i < VW_AUX_COUNT; i++) {
-        const vw_image *aux = vw_plan_aux(&plan, i);
-        if (aux) {
-            const vw_box all = vw_box_of_image(&aux->info);
-            aux_inputs[i] = vw_block_packed(NULL, &all, &aux->info);
-        }
-    }
-    const vw_tile tile = {.plan = &plan,
-                          .points = vw_block_packed(NULL, &to, &points),
-                          .aux_inputs = aux_inputs,
-                          .output = vw_block_packed(NULL, &to, &plan.output),
-                          .need = vw_plan_need(&plan, &to),
-                          .masked = job.non_finite};
+    vw_block aux_inputs[VW_AUX_COUNT];
+    const vw_tile tile = whole_tile(&job, &plan, aux_inputs);
     vw_stages stages;
     vw_stages_plan(&tile, &input, (vw_scratch){0}, &stages);
     for (const vw_stage *stage = stages.stage; stage < stages.stage + stages.count; stage++)

@@ -62,7 +62,7 @@ def test_mosaics_in_small_boxes(voxwarp, with_python):
     os.mkdir("bold")
     for t in range(3):
         save(f"bold/{t}.dcm", siemens(VOLUME[:, t : t + 6, :8], -TURN[:, 2], InstanceNumber=t))
-    voxwarp("resample", "bold", "out.nrrd", "--scale", 2, "--max-memory", "58K", env=with_python)
+    voxwarp("resample", "bold", "out.nrrd", "--scale", 2, "--max-memory", "56K", env=with_python)
     expected = vw.resample(vw.read("bold"), scale=2).array
     assert expected.shape == (3, 10, 12, 16)
     np.testing.assert_array_equal(vw.read("out.nrrd").array, expected)

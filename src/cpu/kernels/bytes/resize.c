@@ -223,8 +223,7 @@ static bool run(const vw_stage *piece, void *scratch)
         e.inside[a] = vw_aligned_inside(piece, a);
     memset(e.ring, 0, (size_t)(at.end - at.ring)); /* stale padding could hold slow denormals */
     make_groups(&e);
-    vw_stage flat = *piece;
-    flat.target = vw_flattened(&piece->target);
+    const vw_stage flat = vw_with_flat_target(piece, size[VW_COMPONENT]);
     const vw_span inside[3] = {
         {e.inside[VW_X].from * size[VW_COMPONENT], e.inside[VW_X].to * size[VW_COMPONENT]},
         e.inside[VW_Y]};

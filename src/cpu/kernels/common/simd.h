@@ -112,20 +112,39 @@ VW_FN int vw_place_of_pair(int i, int k)
     return VW_SHUFFLES_BY_HAND ? k * VW_PAIRS + i : 2 * i + k;
 }
 
+#if defined(__AVX2__)
+/* Pairs 0, 1, 4 and 5, which is the order that a shuffle of two such vectors wants. */
+VW_FN __m256 vw_join_four_pairs(const char *const *pair)
+{
+    __m256i each[4];
+    VW_UNROLL
+    for (int k = 0; k < 4; k++)
+        each[k] = _mm256_set1_epi64x((int64_t)vw_get_bits(pair[k / 2 * 4 + k % 2], 8));
+    return (__m256)_mm256_blend_epi32(_mm256_blend_epi32(each[0], each[1], 0xcc),
+                                      _mm256_blend_epi32(each[2], each[3], 0xcc), 0xf0);
+}
+
+/* Of eight pairs of 32-bit words, the first words and the second. */
+VW_FN void vw_unzip_pairs(__m256 to[2], const char *const pair[8])
+{
+    const __m256 a = vw_join_four_pairs(pair), b = vw_join_four_pairs(pair + 2);
+    to[0] = _mm256_shuffle_ps(a, b, 0x88);
+    to[1] = _mm256_shuffle_ps(a, b, 0xdd);
+}
+#endif
+
 #if VW_SHUFFLES_BY_HAND
 VW_FN void vw_split_pairs(vw_real *restrict first, vw_real *restrict second, const vw_real *from,
                           const int64_t index[VW_PAIRS])
 {
-    __m256 pair[VW_PAIRS];
+    const char *pair[VW_PAIRS];
     VW_UNROLL
     for (int k = 0; k < VW_PAIRS; k++)
-        pair[k] = (__m256)_mm256_broadcastq_epi64(_mm_loadu_si64(from + index[k]));
-    const __m256 a = _mm256_blend_ps(_mm256_blend_ps(pair[0], pair[1], 0xcc),
-                                     _mm256_blend_ps(pair[4], pair[5], 0xcc), 0xf0);
-    const __m256 b = _mm256_blend_ps(_mm256_blend_ps(pair[2], pair[3], 0xcc),
-                                     _mm256_blend_ps(pair[6], pair[7], 0xcc), 0xf0);
-    _mm256_storeu_ps(first, _mm256_shuffle_ps(a, b, 0x88));
-    _mm256_storeu_ps(second, _mm256_shuffle_ps(a, b, 0xdd));
+        pair[k] = (const char *)(from + index[k]);
+    __m256 split[2];
+    vw_unzip_pairs(split, pair);
+    _mm256_storeu_ps(first, split[0]);
+    _mm256_storeu_ps(second, split[1]);
 }
 #endif
 

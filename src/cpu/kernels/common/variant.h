@@ -100,6 +100,20 @@ VW_FN void vw_put_bits(char *to, uint64_t bits, int size)
     default: function(__VA_ARGS__, 8); break; \
     }
 
+/* The same for the bytes of a whole voxel, which are constant if it has up to four channels. */
+#define VW_WITH_VOXEL_BYTES(bytes, function, ...) \
+    switch (bytes) {                              \
+    case 1: function(__VA_ARGS__, 1); break;      \
+    case 2: function(__VA_ARGS__, 2); break;      \
+    case 3: function(__VA_ARGS__, 3); break;      \
+    case 4: function(__VA_ARGS__, 4); break;      \
+    case 6: function(__VA_ARGS__, 6); break;      \
+    case 8: function(__VA_ARGS__, 8); break;      \
+    case 12: function(__VA_ARGS__, 12); break;    \
+    case 16: function(__VA_ARGS__, 16); break;    \
+    default: function(__VA_ARGS__, bytes); break; \
+    }
+
 /* GCC would unroll a short loop first, and then leave it scalar. */
 #define VW_KEEP_LOOP _Pragma("GCC unroll 1")
 
@@ -153,14 +167,6 @@ static inline char *vw_value_at(const vw_view *view, const int64_t at[3])
 
 enum { VW_MOST_CHANNELS = 4 };
 
-/* Whether a row has no gaps, so that its channels can be taken as one long row of values. */
-static inline bool vw_has_packed_rows(const vw_view *view)
-{
-    const int64_t channels = view->size[VW_COMPONENT], size = vw_size_of(view->type);
-    return view->stride[VW_X] == channels * size &&
-           (channels == 1 || view->stride[VW_COMPONENT] == size);
-}
-
 /* A stage's channels, if they are at most `most` and both its sides have packed rows, and else 1.
  */
 static inline int64_t vw_interleaved_channels(const vw_stage *stage, int64_t most)
@@ -183,6 +189,15 @@ static inline vw_volume vw_flattened(const vw_volume *colours)
     flat.view.stride[VW_X] /= channels;
     flat.window[VW_X].start *= channels;
     flat.window[VW_X].size *= channels;
+    return flat;
+}
+
+/* A piece whose target has its `channels` as one row. With 1, each component keeps its own rows. */
+static inline vw_stage vw_with_flat_target(const vw_stage *piece, int64_t channels)
+{
+    vw_stage flat = *piece;
+    if (channels > 1)
+        flat.target = vw_flattened(&piece->target);
     return flat;
 }
 

@@ -170,8 +170,7 @@ static bool run(const vw_stage *piece, void *scratch)
     engine *e = scratch;
     e->piece = piece;
     e->channels = vw_interleaved_channels(piece, VW_MOST_CHANNELS);
-    e->flat = *piece;
-    e->flat.target.view.stride[VW_X] /= e->channels;
+    e->flat = vw_with_flat_target(piece, e->channels);
     e->width = vw_round_up(size[VW_X] * e->channels, VW_PAD);
     e->pitch = pitch_of(piece, e->width);
     const int64_t plane = plane_of(e->width, size[VW_Y]);

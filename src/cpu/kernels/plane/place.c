@@ -101,6 +101,18 @@ static void add_points(vw_strip *restrict strip, const vw_strip_column *restrict
     }
 }
 
+/* A voxel's first tap along an axis, counted from the first of the interior. */
+VW_FN vw_u32 cell_of(const vw_strip *strip, const vw_strip_column *column, int axis, int i)
+{
+    return strip->at.whole[axis][i] - column->least[axis];
+}
+
+VW_FN vw_u32 is_stray(const vw_strip *strip, const vw_strip_column *column, int i)
+{
+    const vw_u32 x = cell_of(strip, column, 0, i), y = cell_of(strip, column, 1, i);
+    return (x >= (vw_u32)column->cells[0]) | (y >= (vw_u32)column->cells[1]);
+}
+
 /* Returns whether the strip is interior. */
 static bool find_first_taps(vw_strip *restrict strip, const vw_strip_column *restrict column)
 {
@@ -110,10 +122,9 @@ static bool find_first_taps(vw_strip *restrict strip, const vw_strip_column *res
                           (vw_u32)(column->least[1] - source->window[VW_Y].start) * stride[1];
     vw_u32 strays = 0;
     for (int i = 0, count = vw_in_whole_runs(strip->count); i < count; i++) {
-        const vw_u32 x = strip->at.whole[0][i] - column->least[0],
-                     y = strip->at.whole[1][i] - column->least[1];
-        strip->first[i] = (int)(corner + x * stride[0] + y * stride[1]);
-        strays |= (x >= (vw_u32)column->cells[0]) | (y >= (vw_u32)column->cells[1]);
+        strays |= is_stray(strip, column, i);
+        strip->first[i] = (int)(corner + cell_of(strip, column, 0, i) * stride[0] +
+                                cell_of(strip, column, 1, i) * stride[1]);
     }
     return !strays;
 }
@@ -134,11 +145,9 @@ static void sort_out_run(vw_strip *restrict strip, const vw_strip_column *restri
     const int first = run * VW_RUN;
     vw_u32 outside = 0, strays = 0;
     for (int i = 0; i < VW_RUN; i++) {
-        const vw_u32 is_stray =
-            (strip->at.whole[0][first + i] - column->least[0] >= (vw_u32)column->cells[0]) |
-            (strip->at.whole[1][first + i] - column->least[1] >= (vw_u32)column->cells[1]);
-        strip->first[first + i] &= (int)is_stray - 1;
-        strays |= is_stray << i;
+        const vw_u32 stray = is_stray(strip, column, first + i);
+        strip->first[first + i] &= (int)stray - 1;
+        strays |= stray << i;
     }
     for (int i = 0; strays && i < VW_RUN; i++)
         outside |=

@@ -26,28 +26,19 @@ VW_FN int64_t locate_tap(const engine *e, int axis, int i, int tap)
 }
 
 /* Three channels are moved as four, which takes one load and one store. */
-VW_FN void pick_voxels(engine *restrict e, const char *plane, int bytes)
+VW_FN void pick_voxels(engine *restrict e, const char *plane, int64_t bytes)
 {
 #pragma GCC unroll 4
     for (int64_t i = 0, count = vw_in_whole_runs(e->strip.count); i < count; i++)
         memcpy(e->voxels + i * bytes, plane + vw_scalar_index(e->strip.first[i]),
-               bytes % 3 ? bytes : bytes / 3 * 4);
+               (size_t)(bytes % 3 ? bytes : bytes / 3 * 4));
 }
 
 static void pick(engine *e, const char *plane, char *row)
 {
     const vw_volume *source = &e->flat.source;
     const int64_t bytes = source->view.stride[VW_X];
-    switch (bytes) {
-    case 1: pick_voxels(e, plane, 1); break;
-    case 2: pick_voxels(e, plane, 2); break;
-    case 3: pick_voxels(e, plane, 3); break;
-    case 4: pick_voxels(e, plane, 4); break;
-    case 6: pick_voxels(e, plane, 6); break;
-    case 8: pick_voxels(e, plane, 8); break;
-    case 12: pick_voxels(e, plane, 12); break;
-    default: pick_voxels(e, plane, LARGEST_VOXEL);
-    }
+    VW_WITH_VOXEL_BYTES(bytes, pick_voxels, e, plane)
     for (int k = 0; k < e->strip.stray_count; k++) {
         const int i = e->strip.strays[k];
         memcpy(e->voxels + i * bytes,
@@ -234,8 +225,7 @@ static bool run(const vw_stage *piece, void *scratch)
         e->ahead += vw_nearest(vw_advance(piece->map.step[a][VW_X], vw_min(size[VW_X], VW_STRIP)),
                                VW_SINGLE_BITS) *
                     piece->source.view.stride[a];
-    e->flat = *piece;
-    e->flat.target.view.stride[VW_X] /= e->channels;
+    e->flat = vw_with_flat_target(piece, e->channels);
     for (int64_t x = 0; x < size[VW_X]; x += VW_STRIP) {
         vw_begin_strips(&e->column, piece, x);
         for (int64_t z = 0; z < size[VW_Z]; z++)

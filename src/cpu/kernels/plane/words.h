@@ -37,28 +37,18 @@ VW_FN vw_words vw_gather_words(const char *from, const int *offset)
 #endif
 }
 
-#if defined(__AVX2__)
-/* The pairs at offsets 0, 1, 4 and 5, which is the order that a shuffle of two such vectors wants.
- */
-VW_FN __m256i vw_gather_four_pairs(const char *from, const int *offset)
-{
-    __m256i each[4];
-    VW_UNROLL
-    for (int k = 0; k < 4; k++)
-        each[k] = _mm256_set1_epi64x((int64_t)vw_get_bits(from + offset[k / 2 * 4 + k % 2], 8));
-    return _mm256_blend_epi32(_mm256_blend_epi32(each[0], each[1], 0xcc),
-                              _mm256_blend_epi32(each[2], each[3], 0xcc), 0xf0);
-}
-#endif
-
 /* The two words at each offset. */
 VW_FN void vw_gather_pairs(vw_words to[2], const char *from, const int *offset)
 {
 #if defined(__AVX2__)
-    const vw_floats first = (vw_floats)vw_gather_four_pairs(from, offset);
-    const vw_floats second = (vw_floats)vw_gather_four_pairs(from, offset + 2);
-    to[0] = (vw_words)_mm256_shuffle_ps(first, second, 0x88);
-    to[1] = (vw_words)_mm256_shuffle_ps(first, second, 0xdd);
+    const char *pair[VW_WORDS];
+    VW_UNROLL
+    for (int k = 0; k < VW_WORDS; k++)
+        pair[k] = from + offset[k];
+    __m256 split[2];
+    vw_unzip_pairs(split, pair);
+    to[0] = (vw_words)split[0];
+    to[1] = (vw_words)split[1];
 #else
     to[0] = vw_gather_words(from, offset);
     to[1] = vw_gather_words(from + 4, offset);

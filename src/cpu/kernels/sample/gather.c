@@ -245,8 +245,7 @@ static bool run_colours(const vw_stage *piece, void *scratch)
         if (ahead[c].plane)
             ahead[c].plane += c * piece->source.view.stride[VW_COMPONENT];
     }
-    vw_stage flat = *piece;
-    flat.target = vw_flattened(&piece->target);
+    const vw_stage flat = vw_with_flat_target(piece, channels);
     for (int64_t z = 0; z < target->size[VW_Z]; z++) {
         for (int64_t y = 0; y < target->size[VW_Y]; y++) {
             for (int64_t c = 0; c < planes; c++)

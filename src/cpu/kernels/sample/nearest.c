@@ -9,11 +9,11 @@
 enum { MAX_WIDTH = 1024 };
 
 VW_FN void copy_scattered(char *restrict to, int64_t stride, const char *from,
-                          const int64_t *offsets, vw_span span, int size)
+                          const int64_t *offsets, vw_span span, int64_t bytes)
 {
 #pragma GCC unroll 4
     for (int64_t i = span.from; i < span.to; i++)
-        vw_put_bits(to + i * stride, vw_get_bits(from + offsets[i], size), size);
+        memcpy(to + i * stride, from + offsets[i], (size_t)bytes);
 }
 
 static void convert_scattered(const vw_stage *piece, char *row, const char *from,
@@ -59,37 +59,19 @@ static int64_t channels_in_voxel(const vw_stage *stage)
                : 1;
 }
 
-VW_FN void copy_voxels_of(char *restrict to, const char *from, const int64_t *offsets, vw_span span,
-                          int64_t bytes)
-{
-    for (int64_t i = span.from; i < span.to; i++)
-        memcpy(to + i * bytes, from + offsets[i], (size_t)bytes);
-}
-
 static void copy_voxels(char *to, const char *from, const int64_t *offsets, vw_span span,
                         int64_t bytes)
 {
-    switch (bytes) {
-    case 3: copy_voxels_of(to, from, offsets, span, 3); break;
-    case 4: copy_voxels_of(to, from, offsets, span, 4); break;
-    case 6: copy_voxels_of(to, from, offsets, span, 6); break;
-    case 8: copy_voxels_of(to, from, offsets, span, 8); break;
-    case 12: copy_voxels_of(to, from, offsets, span, 12); break;
-    case 16: copy_voxels_of(to, from, offsets, span, 16); break;
-    default: copy_voxels_of(to, from, offsets, span, bytes);
-    }
+    VW_WITH_VOXEL_BYTES(bytes, copy_scattered, to, bytes, from, offsets, span)
 }
 
 /* Where the image grows, a row or a plane that repeats the one before is copied from that. */
 static void pick_plane(const vw_stage *piece, const int64_t *offsets, vw_span span, vw_span rows,
-                       int64_t z, bool repeats_plane)
+                       int64_t z, bool is_copy, bool repeats_plane)
 {
     const vw_view *source = &piece->source.view, *target = &piece->target.view;
     const int64_t channels = channels_in_voxel(piece), bytes = channels * vw_size_of(target->type);
     const bool is_dense = target->stride[VW_X] == bytes;
-    bool is_copy = is_dense && source->type == target->type;
-    for (int64_t x = span.from; is_copy && x < span.to; x++)
-        is_copy = offsets[x] == offsets[span.from] + (x - span.from) * bytes;
     const char *plane =
         vw_view_data(source) + offset_along(piece, VW_Z, vw_aligned_position(piece, VW_Z, z));
     const char *before = NULL;
@@ -119,13 +101,17 @@ static bool run_aligned(const vw_stage *piece, void *scratch)
     for (int64_t x = span.from; x < span.to; x++)
         offsets[x] = offset_along(piece, VW_X, vw_aligned_position(piece, VW_X, x));
     const int64_t channels = channels_in_voxel(piece);
-    vw_stage flat = *piece;
-    flat.target = channels > 1 ? vw_flattened(&piece->target) : piece->target;
+    const vw_stage flat = vw_with_flat_target(piece, channels);
+    const int64_t bytes = channels * vw_size_of(piece->target.view.type);
+    bool is_copy = piece->target.view.stride[VW_X] == bytes &&
+                   piece->source.view.type == piece->target.view.type;
+    for (int64_t x = span.from; is_copy && x < span.to; x++)
+        is_copy = offsets[x] == offsets[span.from] + (x - span.from) * bytes;
     const vw_span values[3] = {{span.from * channels, span.to * channels}, inside[VW_Y]};
     for (int64_t z = 0; z < piece->target.view.size[VW_Z]; z++) {
         const bool crosses = span.from < span.to && vw_span_has(inside[VW_Z], z);
         if (crosses)
-            pick_plane(piece, offsets, span, inside[VW_Y], z,
+            pick_plane(piece, offsets, span, inside[VW_Y], z, is_copy,
                        z > inside[VW_Z].from &&
                            offset_along(piece, VW_Z, vw_aligned_position(piece, VW_Z, z)) ==
                                offset_along(piece, VW_Z, vw_aligned_position(piece, VW_Z, z - 1)));

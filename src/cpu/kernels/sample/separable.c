@@ -50,7 +50,7 @@ typedef struct engine {
     stencil along_y[MAX_HEIGHT];
 
     const vw_stage *piece;
-    vw_stage flat; /* the piece, with its target's channels as one row */
+    const vw_stage *flat; /* the piece, with its target's channels as one row */
     vw_span inside[3];
     int64_t channels, count; /* the values of a voxel, and of a row's inside */
     int64_t width;           /* of the inside, padded */
@@ -342,10 +342,10 @@ static void make_target_plane(engine *e, int64_t z)
         const vw_real *rows[VW_MAX_TAPS] = {0};
         for (int k = 0; k < by.taps; k++)
             rows[k] = planes[k] + y * e->width;
-        prefetch_target(&e->flat.target.view, y + 2, z);
+        prefetch_target(&e->flat->target.view, y + 2, z);
         if (by.taps > 1)
             blend_rows(e, e->picked[0], rows, &by);
-        vw_store_row(&e->flat, vw_row_of(&e->piece->target.view, y, z), e->inside[VW_X],
+        vw_store_row(e->flat, vw_row_of(&e->piece->target.view, y, z), e->inside[VW_X],
                      by.taps > 1 ? e->picked[0] : rows[0]);
     }
 }
@@ -358,8 +358,8 @@ static bool run(const vw_stage *piece, void *scratch)
     for (int a = 0; a < 3; a++)
         e->inside[a] = vw_aligned_inside(piece, a);
     e->channels = channels_of(piece);
-    e->flat = *piece;
-    e->flat.target = e->channels > 1 ? vw_flattened(&piece->target) : piece->target;
+    const vw_stage flat = vw_with_flat_target(piece, e->channels);
+    e->flat = &flat;
     e->count = (e->inside[VW_X].to - e->inside[VW_X].from) * e->channels;
     e->width = vw_round_up(e->count, VW_PAD);
     e->rows = (ring){.slots = (vw_real *)(e + 1),
@@ -378,7 +378,7 @@ static bool run(const vw_stage *piece, void *scratch)
         const bool crosses = e->width > 0 && vw_span_has(e->inside[VW_Z], z);
         if (crosses)
             make_target_plane(e, z);
-        vw_aligned_fill_around(&e->flat, z, e->inside, crosses);
+        vw_aligned_fill_around(e->flat, z, e->inside, crosses);
     }
     return true;
 }
