@@ -1,20 +1,22 @@
 /* Aligned maps in the plane, with any kernel. Each source row is summed along x straight from its
  * bytes, for all channels at once, and waits in a ring for the sums along y. */
+#include "cpu/kernels/bytes/picks.h"
 #include "cpu/kernels/bytes/rows.h"
 #include "cpu/kernels/sample/weigh.h"
 
 #include "cpu/kernels/common/load.h"
-#include "cpu/kernels/common/simd.h"
 
 #include <stdlib.h>
 
 enum { MAX_WIDTH = 512, MAX_HEIGHT = 256, MOST_TAPS = 32, BLOCK = 32 };
 
-/* Two groups of up to four neighbouring values. A group's first taps lie within VW_BYTES_IN_REACH
- * of its `from`, and each later tap lies one voxel on. */
+/* A vector of groups, each of up to four neighbouring values, or one wide group that fills it. A
+ * group's first taps lie within VW_BYTES_IN_REACH of its `from`, and each later tap lies one voxel
+ * on. */
 typedef struct groups {
-    _Alignas(32) int place[8]; /* of each first tap, after `from` */
-    int from[2], to[2];
+    vw_places place; /* of each first tap, after `from` */
+    int from[VW_QUADS], to;
+    unsigned filled; /* a bit for each lane that has a value */
 } groups;
 
 /* Where the parts of the scratch memory start, in bytes. */
@@ -29,8 +31,9 @@ typedef struct engine {
     vw_span inside[3];
     vw_axis_stencils *stencils;
     groups *groups;
-    vw_real (*weight)[8]; /* [pair of groups][tap] */
-    int64_t group_count;
+    vw_picks *weight; /* [vector of groups][tap] */
+    int64_t vector_count;
+    bool has_wide_groups;
     vw_range columns; /* that `bytes` holds */
     uint8_t *bytes;
     vw_real *ring;
@@ -40,14 +43,16 @@ typedef struct engine {
 static layout lay_out(const vw_stage *stage, const int64_t size[3])
 {
     const int *taps = stage->taps;
-    const int64_t channels = stage->target.view.size[VW_COMPONENT], pairs = size[VW_X] / 2 + 2;
+    const int64_t channels = stage->target.view.size[VW_COMPONENT],
+                  vectors = size[VW_X] / VW_QUADS + 2;
     layout at = {.groups = vw_stencils_bytes((int)vw_max(taps[VW_X], taps[VW_Y])),
-                 .pitch = vw_round_up(size[VW_X] * channels + 4, BLOCK),
+                 .pitch = vw_round_up(size[VW_X] * channels + VW_PICKS, BLOCK),
                  .slots = 1};
     while (at.slots < taps[VW_Y])
         at.slots *= 2;
-    at.weights = at.groups + pairs * (int64_t)sizeof(groups);
-    at.ring = at.weights + pairs * taps[VW_X] * (int64_t)sizeof(vw_real[8]);
+    at.weights = vw_round_up(at.groups + vectors * (int64_t)sizeof(groups), VW_CACHE_LINE);
+    at.ring =
+        vw_round_up(at.weights + vectors * taps[VW_X] * (int64_t)sizeof(vw_picks), VW_CACHE_LINE);
     at.bytes = at.ring + (at.slots + 1) * at.pitch * (int64_t)sizeof(vw_real);
     at.end = at.bytes + ((int64_t)vw_stage_reach(stage, VW_X, size) + taps[VW_X]) * channels +
              VW_BYTES_IN_REACH;
@@ -69,7 +74,13 @@ static void make_groups(engine *e)
 {
     const vw_span inside = e->inside[VW_X];
     const int channels = (int)e->piece->target.view.size[VW_COMPONENT], taps = e->piece->taps[VW_X];
-    int group = -1, lane = 4, from = 0;
+    /* Up to this step, a wide group's reach holds as many voxels as a vector of narrow ones. */
+    e->has_wide_groups = e->piece->map.step[VW_X][VW_X].head <=
+                         (int64_t)(VW_BYTES_IN_REACH / VW_PICKS) << e->piece->map.bits;
+    const int lanes = e->has_wide_groups ? VW_PICKS : 4, in_vector = VW_PICKS / lanes;
+    int lane = lanes, from = 0, group = in_vector - 1;
+    groups *vector = e->groups;
+    vw_picks *weight = e->weight;
     for (int x = 0; x < inside.to - inside.from; x++) {
         if (x % VW_RUN == 0)
             weigh_run(e, VW_X, inside.from + x);
@@ -78,62 +89,77 @@ static void make_groups(engine *e)
         const int start = (int)(first - e->columns.first) * channels;
         for (int c = 0; c < channels; c++, lane++) {
             const bool is_new =
-                lane == 4 || start + (c ? c : channels - 1) - from >= VW_BYTES_IN_REACH;
-            group += is_new;
-            groups *pair = &e->groups[group / 2];
-            vw_real(*weight)[8] = e->weight + (int64_t)(group / 2) * taps;
-            if (is_new && group % 2 == 0) { /* an unused group stores beyond the row */
-                *pair = (groups){.to = {0, (int)e->at.pitch - 4}};
+                lane == lanes || start + (c ? c : channels - 1) - from >= VW_BYTES_IN_REACH;
+            if (is_new && ++group == in_vector) {
+                group = 0;
+                vector = &e->groups[e->vector_count];
+                weight = e->weight + e->vector_count++ * taps;
+                *vector = (groups){.to = x * channels + c};
                 memset(weight, 0, (size_t)taps * sizeof *weight);
             }
             if (is_new) {
                 lane = 0;
-                pair->from[group % 2] = from = start;
-                pair->to[group % 2] = x * channels + c;
+                vector->from[group] = from = start;
             }
-            pair->place[group % 2 * 4 + lane] = vw_place_of_byte(start + c - from);
+            vector->filled |= 1u << (group * 4 + lane);
+            vector->place[group * 4 + lane] = vw_place_of_byte(start + c - from);
             for (int k = 0; k < taps; k++)
-                weight[k][group % 2 * 4 + lane] = e->stencils->weight[k][x % VW_RUN];
+                weight[k][group * 4 + lane] = e->stencils->weight[k][x % VW_RUN];
         }
     }
-    e->group_count = group + 1;
 }
 
-/* A group stores four values, of which the next overwrites those that it did not have. */
-VW_FN void sum_along_x(vw_real *restrict to, const engine *e, int taps)
+/* A vector stores all its lanes, of which the next overwrites those that it did not have. */
+VW_FN void sum_groups(vw_real *restrict to, const engine *e, const uint8_t *bytes, int taps,
+                      bool are_wide)
 {
     const int64_t channels = e->piece->target.view.size[VW_COMPONENT];
-    vw_real(*weight)[8] = e->weight;
-    const uint8_t *bytes = e->bytes;
-    for (const groups *pair = e->groups, *end = pair + (e->group_count + 1) / 2; pair < end;
-         pair++, weight += taps) {
-        const uint8_t *low = bytes + pair->from[0], *high = bytes + pair->from[1];
-        vw_octet sum = {0};
-        for (int k = 0; k < taps; k++)
-            vw_add_picked_bytes(&sum, weight[k], low + k * channels, high + k * channels,
-                                pair->place);
-        const int64_t upper = pair->to[1];
-        *(vw_unaligned_quad *)(to + pair->to[0]) = (vw_quad){sum[0], sum[1], sum[2], sum[3]};
-        *(vw_unaligned_quad *)(to + upper) = (vw_quad){sum[4], sum[5], sum[6], sum[7]};
+    const vw_picks *weight = e->weight;
+    for (const groups *vector = e->groups, *end = vector + e->vector_count; vector < end;
+         vector++, weight += taps) {
+        const uint8_t *from[VW_QUADS];
+        VW_UNROLL
+        for (int q = 0; q < VW_QUADS; q++)
+            from[q] = bytes + vector->from[q];
+        vw_picks sum = {0};
+        for (int k = 0; k < taps; k++) {
+            vw_add_picks(&sum, &weight[k], from, &vector->place, are_wide);
+            VW_UNROLL
+            for (int q = 0; q < VW_QUADS; q++)
+                from[q] += channels;
+        }
+        if (are_wide)
+            *(vw_picks *)(to + vector->to) = sum;
+        else
+            vw_store_picks(to + vector->to, &sum, vector->filled);
     }
 }
 
-static const vw_real *summed_row(engine *e, int64_t y, int64_t z)
+VW_FN void sum_along_x(vw_real *restrict to, const engine *e, const uint8_t *bytes, int taps)
+{
+    if (e->has_wide_groups)
+        sum_groups(to, e, bytes, taps, true);
+    else
+        sum_groups(to, e, bytes, taps, false);
+}
+
+/* `next` is the row that will be summed after this one. */
+static const vw_real *summed_row(engine *e, int64_t y, int64_t next, int64_t z)
 {
     const int64_t slot = y & (e->at.slots - 1);
     vw_real *row = e->ring + slot * e->at.pitch;
     if (e->row_in_slot[slot] == y)
         return row;
     e->row_in_slot[slot] = y;
-    vw_load_byte_row(e->bytes, &e->piece->source, (int64_t[]){e->columns.first, y, z},
-                     e->columns.last - e->columns.first + 1);
-    vw_prefetch_row(&e->piece->source, e->columns.first, y + 1, z,
-                    e->columns.last - e->columns.first + 1);
+    const int64_t count = e->columns.last - e->columns.first + 1;
+    const uint8_t *bytes = vw_byte_row(
+        e->bytes, &e->piece->source, (int64_t[]){e->columns.first, y, z}, count, VW_BYTES_IN_REACH);
+    vw_prefetch_row(&e->piece->source, e->columns.first, next, z, count);
     switch (e->piece->taps[VW_X]) {
-    case 1: sum_along_x(row, e, 1); break;
-    case 2: sum_along_x(row, e, 2); break;
-    case 4: sum_along_x(row, e, 4); break;
-    default: sum_along_x(row, e, e->piece->taps[VW_X]);
+    case 1: sum_along_x(row, e, bytes, 1); break;
+    case 2: sum_along_x(row, e, bytes, 2); break;
+    case 4: sum_along_x(row, e, bytes, 4); break;
+    default: sum_along_x(row, e, bytes, e->piece->taps[VW_X]);
     }
     return row;
 }
@@ -193,8 +219,10 @@ static void make_plane(engine *e, const vw_stage *flat, vw_span span, int64_t z)
         if (i == 0)
             weigh_run(e, VW_Y, y);
         const int taps = e->stencils->count[i];
+        const int64_t first = e->stencils->first[i];
+        const int64_t after = vw_max(first + taps, e->stencils->first[vw_min(i + 1, VW_RUN - 1)]);
         for (int k = 0; k < taps; k++) {
-            rows[k] = summed_row(e, e->stencils->first[i] + k, plane);
+            rows[k] = summed_row(e, first + k, k + 1 < taps ? first + k + 1 : after, plane);
             weight[k] = e->stencils->weight[k][i];
         }
         char *row = vw_row_of(&flat->target.view, y, z);
@@ -228,7 +256,7 @@ static bool run(const vw_stage *piece, void *scratch)
         {e.inside[VW_X].from * size[VW_COMPONENT], e.inside[VW_X].to * size[VW_COMPONENT]},
         e.inside[VW_Y]};
     for (int64_t z = 0; z < size[VW_Z]; z++) {
-        const bool crosses = e.group_count && vw_span_has(e.inside[VW_Z], z);
+        const bool crosses = e.vector_count && vw_span_has(e.inside[VW_Z], z);
         if (crosses)
             make_plane(&e, &flat, inside[VW_X], z);
         vw_aligned_fill_around(&flat, z, inside, crosses);

@@ -318,44 +318,6 @@ VW_FN void vw_widen_eight_bytes(vw_real *restrict to, const char *restrict from,
 #endif
 }
 
-/* One shuffle picks any of 16 bytes. Without such an instruction, picking does not pay. */
-enum { VW_BYTES_IN_REACH = 16 };
-#if (defined(__AVX2__) || defined(VW_USE_NEON)) && !VW_REAL_IS_DOUBLE
-#define VW_PICKS_BYTES 1
-#else
-#define VW_PICKS_BYTES 0
-#endif
-
-/* The shuffle that widens the byte at an index: one that is out of reach gives 0. */
-VW_FN int vw_place_of_byte(int index)
-{
-    return index - 256;
-}
-
-/* (*sum)[i] += weight[i] * the byte at place[i], of `low` for the first four and else of `high`. */
-VW_FN void vw_add_picked_bytes(vw_octet *sum, const vw_real weight[8], const uint8_t *low,
-                               const uint8_t *high, const int place[8])
-{
-#if VW_PICKS_BYTES && defined(__AVX2__)
-    const __m256i bytes = _mm256_loadu2_m128i((const __m128i *)high, (const __m128i *)low);
-    const __m256i picked = _mm256_shuffle_epi8(bytes, _mm256_loadu_si256((const __m256i *)place));
-    *sum = _mm256_fmadd_ps(_mm256_loadu_ps(weight), _mm256_cvtepi32_ps(picked), *sum);
-#elif VW_PICKS_BYTES
-    float32x4_t halves[2];
-    memcpy(halves, sum, sizeof halves);
-    for (int k = 0; k < 2; k++) {
-        const uint8x16_t picked =
-            vqtbl1q_u8(vld1q_u8(k ? high : low), vreinterpretq_u8_s32(vld1q_s32(place + 4 * k)));
-        halves[k] = vfmaq_f32(halves[k], vld1q_f32(weight + 4 * k),
-                              vcvtq_f32_u32(vreinterpretq_u32_u8(picked)));
-    }
-    memcpy(sum, halves, sizeof halves);
-#else
-    for (int i = 0; i < 8; i++)
-        (*sum)[i] += weight[i] * (i < 4 ? low : high)[place[i] & (VW_BYTES_IN_REACH - 1)];
-#endif
-}
-
 #if defined(__AVX512F__)
 enum { VW_LANES = 64 / sizeof(vw_real) };
 #elif defined(__AVX2__)
