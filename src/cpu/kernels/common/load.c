@@ -17,6 +17,15 @@ VW_FN void load_block(vw_real *restrict to, const char *restrict from, vw_type t
         memcpy(to, from, BLOCK * sizeof *to);
         return;
     }
+#if defined(__AVX2__) && !VW_REAL_IS_DOUBLE
+    if (type == VW_UINT8) { /* GCC would widen them in vectors of 16 bytes */
+        VW_UNROLL
+        for (int i = 0; i < BLOCK; i += 8)
+            _mm256_storeu_ps(to + i,
+                             _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from + i))));
+        return;
+    }
+#endif
     VW_KEEP_LOOP
     for (int i = 0; i < BLOCK; i++)
         to[i] = vw_decode(vw_get_bits(from + i * vw_size_of(type), vw_size_of(type)), type);

@@ -7,12 +7,13 @@
 
 enum { VECTOR = sizeof(vw_vector) / sizeof(vw_real), SUMS_IN_FLIGHT = 8 };
 enum { MAX_WIDTH = 512, MAX_HEIGHT = 64, MAX_DEPTH = 256 };
+enum { ROW = MAX_WIDTH + (VW_MAX_FUSED_TAPS * VW_MOST_CHANNELS / VW_PAD + 3) * VW_PAD };
 enum { RING_BYTES = 384 << 10 };
 
 typedef struct engine {
     _Alignas(64) vw_real sums[MAX_WIDTH];
-    _Alignas(64) vw_real row[MAX_WIDTH + VW_MAX_FUSED_TAPS * VW_MOST_CHANNELS + 2 * VW_PAD];
-    vw_real on_voxels[3][MAX_WIDTH]; /* per axis, the weight of taps inside the image */
+    _Alignas(64) vw_real rows[2 * ROW]; /* two that are summed along y */
+    vw_real on_voxels[3][MAX_WIDTH];    /* per axis, the weight of taps inside the image */
     vw_real weight[3][VW_MAX_FUSED_TAPS], total[3];
     vw_span uncut[3]; /* the voxels whose taps are all inside the image, or beyond no end of it */
     const vw_stage *piece;
@@ -36,32 +37,66 @@ static int64_t plane_of(int64_t width, int64_t height)
     return width * height + VW_PAD;
 }
 
-VW_FN void sum_vectors(vw_real *restrict to, const vw_real *const *rows, int64_t offset,
-                       const vw_real *weight, int taps, int count)
+/* Adds a row's vectors to the sums from `first` to `last`, each of which takes an earlier tap. */
+VW_FN void add_row(vw_vector (*sum)[SUMS_IN_FLIGHT], int first, int last, const vw_real *row,
+                   const vw_real *weight, int tap, int count)
 {
-    vw_vector sum[SUMS_IN_FLIGHT] = {0};
-    for (int k = 0; k < taps; k++) {
 #pragma GCC unroll 8
-        for (int i = 0; i < count; i++)
-            vw_vector_add(&sum[i], weight[k], rows[k] + offset + i * (int64_t)VECTOR);
+    for (int i = 0; i < count; i++) {
+        vw_vector values;
+        memcpy(&values, row + i * (int64_t)VECTOR, sizeof values);
+#if defined(__AVX2__)
+        if (last > first) /* GCC would load them for each sum */
+            __asm__("" : "+v"(values));
+#endif
+        VW_UNROLL
+        for (int j = first; j <= last; j++)
+            vw_vector_add(&sum[j][i], weight[tap - j], (const vw_real *)&values);
     }
+}
+
+VW_FN void sum_vectors(vw_real *restrict to, const vw_real *const *rows, int64_t offset,
+                       const vw_real *weight, int taps, int count, bool twice)
+{
+    vw_vector sum[2][SUMS_IN_FLIGHT] = {0};
+    add_row(sum, 0, 0, rows[0] + offset, weight, 0, count);
+    for (int k = 1; k < taps; k++)
+        add_row(sum, 0, twice, rows[k] + offset, weight, k, count);
+    if (twice)
+        add_row(sum, 1, 1, rows[taps] + offset, weight, taps, count);
 #pragma GCC unroll 8
-    for (int i = 0; i < count; i++)
-        memcpy(to + i * (int64_t)VECTOR, &sum[i], sizeof *sum);
+    for (int64_t i = 0; i < count; i++) {
+        memcpy(to + i * VECTOR, &sum[0][i], sizeof(vw_vector));
+        if (twice)
+            memcpy(to + ROW + i * VECTOR, &sum[1][i], sizeof(vw_vector));
+    }
+}
+
+VW_FN void sum_along(vw_real *restrict to, const vw_real *const *rows, int64_t offset,
+                     const vw_real *weight, int taps, int64_t width, bool twice)
+{
+    enum { STEP = SUMS_IN_FLIGHT * VECTOR, HAS_32_REGISTERS = VECTOR == 16 };
+    int64_t x = 0;
+    for (; (!twice || HAS_32_REGISTERS) && x + STEP <= width; x += STEP)
+        sum_vectors(to + x, rows, offset + x, weight, taps, SUMS_IN_FLIGHT, twice);
+    for (; x + STEP / 2 <= width; x += STEP / 2)
+        sum_vectors(to + x, rows, offset + x, weight, taps, SUMS_IN_FLIGHT / 2, twice);
+    for (; x < width; x += VW_PAD)
+        sum_vectors(to + x, rows, offset + x, weight, taps, VW_PAD / VECTOR, twice);
 }
 
 /* Writes `width` values, rounded up to a multiple of VW_PAD. */
 static void sum_rows(vw_real *restrict to, const vw_real *const *rows, int64_t offset,
                      const vw_real *weight, int taps, int64_t width)
 {
-    enum { STEP = SUMS_IN_FLIGHT * VECTOR };
-    int64_t x = 0;
-    for (; x + STEP <= width; x += STEP)
-        sum_vectors(to + x, rows, offset + x, weight, taps, SUMS_IN_FLIGHT);
-    for (; x + STEP / 2 <= width; x += STEP / 2)
-        sum_vectors(to + x, rows, offset + x, weight, taps, SUMS_IN_FLIGHT / 2);
-    for (; x < width; x += VW_PAD)
-        sum_vectors(to + x, rows, offset + x, weight, taps, VW_PAD / VECTOR);
+    sum_along(to, rows, offset, weight, taps, width, false);
+}
+
+/* Also writes the sums of the rows from the second on, at `to + ROW`. The two share their loads. */
+static void sum_rows_twice(vw_real *restrict to, const vw_real *const *rows, int64_t offset,
+                           const vw_real *weight, int taps, int64_t width)
+{
+    sum_along(to, rows, offset, weight, taps, width, true);
 }
 
 static void weigh(engine *e, int axis)
@@ -145,19 +180,23 @@ static void make_plane(engine *e, vw_real *plane, int64_t z)
                              1};
     vw_load_interleaved(e->loaded, e->pitch, &source, first, size, e->channels);
     const bool is_last = source.view.size[VW_Z] == 1; /* the next piece along x then follows */
-    const vw_real *rows[VW_MAX_FUSED_TAPS], *shifted[VW_MAX_FUSED_TAPS];
-    for (int k = 0; k < taps[VW_Y]; k++)
+    const vw_real *rows[VW_MAX_FUSED_TAPS + 1] = {e->loaded},
+                                            *shifted[VW_MAX_FUSED_TAPS] = {e->rows};
+    for (int k = 1; k <= taps[VW_Y]; k++)
         rows[k] = e->loaded + k * e->pitch;
-    for (int k = 0; k < taps[VW_X]; k++)
-        shifted[k] = e->row + k * e->channels;
+    for (int k = 1; k < taps[VW_X]; k++)
+        shifted[k] = e->rows + k * e->channels;
     for (int64_t y = 0; y < target[VW_Y].size; y++) {
         for (int64_t row = y; row < size[VW_Y]; row += target[VW_Y].size)
             vw_prefetch_row(&source, first[VW_X] + (is_last ? target[VW_X].size : 0),
                             first[VW_Y] + row, z + !is_last, size[VW_X]);
-        sum_rows(e->row, rows, y * e->pitch, e->weight[VW_Y], taps[VW_Y],
-                 e->width + (taps[VW_X] - 1) * e->channels);
-        sum_rows(plane ? plane + y * e->width : e->sums, shifted, 0, e->weight[VW_X], taps[VW_X],
-                 e->width);
+        const int64_t width = e->width + (taps[VW_X] - 1) * e->channels;
+        if (y % 2 == 0 && y + 1 < target[VW_Y].size)
+            sum_rows_twice(e->rows, rows, y * e->pitch, e->weight[VW_Y], taps[VW_Y], width);
+        else if (y % 2 == 0)
+            sum_rows(e->rows, rows, y * e->pitch, e->weight[VW_Y], taps[VW_Y], width);
+        sum_rows(plane ? plane + y * e->width : e->sums, shifted, y % 2 * ROW, e->weight[VW_X],
+                 taps[VW_X], e->width);
         if (!plane)
             store_sums(e, y, z - target[VW_Z].start);
     }
@@ -189,7 +228,7 @@ static bool run(const vw_stage *piece, void *scratch)
         const int64_t z = made - (depth - 1);
         if (depth == 1 || z < 0)
             continue;
-        const vw_real *planes[VW_MAX_FUSED_TAPS];
+        const vw_real *planes[VW_MAX_FUSED_TAPS] = {e->ring};
         for (int k = 0; k < depth; k++)
             planes[k] = e->ring + (z + k) % depth * plane;
         for (int64_t y = 0; y < size[VW_Y]; y++) {
