@@ -27,6 +27,7 @@ static vw_read_options read_options_from_flags(const arguments *args)
         .warn = relay_warning,
         .allow_outside_data = arg_find(args, OPT_ALLOW_OUTSIDE_DATA) != NULL,
         .threads = arg_int(args, OPT_THREADS),
+        .tiff_as_itk = (args->command->groups & (GROUP_ANTS | GROUP_ELASTIX)) != 0,
     };
 }
 

@@ -110,7 +110,10 @@ typedef struct vw_read_options {
     /* An image of one component gives its frames as the components of one frame. FSL and MRtrix
      * store vectors and tensors so. */
     bool frames_as_components;
-    char reserved_bytes[6]; /* 0. A later member must not lie in what was padding */
+    /* A TIFF lies where ITK has it: by its resolution alone, and not by what ImageJ, OME or GeoTIFF
+     * add. A warning says if that differs. */
+    bool tiff_as_itk;
+    char reserved_bytes[5]; /* 0. A later member must not lie in what was padding */
     /* Which of several images in a TIFF: its number, from "0", or its name. */
     const char *tiff_series;
 } vw_read_options;

@@ -95,6 +95,27 @@ def assert_same_mappings(extension):
 
 # ---- The result ----
 
+IMAGEJ = {"imagej": True, "resolution": (2, 4)}
+TIFFS = {
+    "imagej": IMAGEJ | {"metadata": {"unit": "um", "spacing": 3, "xorigin": 2, "axes": "ZYX"}},
+    "ome": {"ome": True, "metadata": {"axes": "ZYX", "PhysicalSizeX": 0.5, "PhysicalSizeZ": 2}},
+    "inches": {"resolution": (20, 15), "resolutionunit": "INCH"},
+}
+
+
+@pytest.mark.parametrize("kind", TIFFS)
+def test_a_tiff_lies_where_itk_has_it(transformix, voxwarp, kind):
+    tifffile = pytest.importorskip("tifffile")
+    tifffile.imwrite("in.tif", voxels(moving()), **TIFFS[kind])
+    keys = {"Spacing": [1] * 3, "Origin": [0] * 3, "Direction": np.eye(3).ravel()}
+    save("last.txt", linear("Translation", 3) | keys)
+    run_real("transformix", "-in", "in.tif", "-tp", "last.txt")
+    warning = transformix("-in", "in.tif", "-tp", "last.txt").stderr
+    assert_same("result.mha", 1e-3)
+    assert ("ITK does not read this TIFF's own spacing" in warning) == (kind != "inches")
+    warning = voxwarp("resample", "in.tif", "out.nrrd", "-t", "last.txt").stderr
+    assert ("apply it with voxwarp transformix" in warning) == (kind != "inches")
+
 
 @pytest.mark.parametrize("order", range(6))
 @pytest.mark.parametrize("ndim", [2, 3])

@@ -14,9 +14,10 @@ typedef struct vw_registered_image {
     vw_affine world_from_index; /* where voxwarp has the image, which is `grid` */
     /* Where programs have it that always prefer NIfTI's sform to its qform. */
     vw_affine sform_from_index;
-    double pixdim[3];   /* the voxel sizes that the header lists beside the forms */
-    bool is_orientated; /* false if a header places it nowhere, as NIfTI without either form */
-    bool is_named;      /* the user has named it, and it does not just lie at the chain's end */
+    double pixdim[3];    /* the voxel sizes that the header lists beside the forms */
+    bool has_other_unit; /* than millimetres, which only a format that `takes_any_unit` sees */
+    bool is_orientated;  /* false if a header places it nowhere, as NIfTI without either form */
+    bool is_named;       /* the user has named it, and it does not just lie at the chain's end */
 } vw_registered_image;
 
 /* A transform file being read. The registry releases the results, also after a failure. */
@@ -72,7 +73,7 @@ typedef struct vw_transform_format {
 #define vw_refuse_transform(what, advice, err) \
     vw_fail(err, VW_EFORMAT, "this seems to be %s, which voxwarp does not apply; %s", what, advice)
 
-/* Sets all but `is_named`. The metadata may be NULL. */
+/* Sets all but `has_other_unit` and `is_named`. The metadata may be NULL. */
 vw_status vw_describe_registered_image(const vw_grid *grid, const vw_metadata *metadata,
                                        vw_registered_image *image, vw_error *err);
 

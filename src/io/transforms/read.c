@@ -35,6 +35,7 @@ static vw_status find_image(const vw_image_header *header, const vw_read_options
     if (status == VW_OK) {
         vw_grid seen = *grid;
         seen.unit_mm = takes_any_unit ? 0 : grid->unit_mm;
+        image->has_other_unit = grid->unit_mm != 0 && grid->unit_mm != 1;
         status = vw_describe_registered_image(&seen, metadata, image, err);
     }
     vw_reader_close(reader);

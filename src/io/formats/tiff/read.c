@@ -3,6 +3,7 @@
 #include "io/formats/tiff/mask.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -138,6 +139,29 @@ static void apply_position(TIFF *handle, const vw_pages *pages, vw_stack *stack)
         if (stack->origin[a] == 0 && TIFFGetField(handle, TIFFTAG_XPOSITION + a, &position))
             stack->origin[a] = position / pages->pixel[a] * stack->spacing[a];
     }
+}
+
+/* ITK reads only a resolution whose unit is stated, and no origin. */
+static void place_as_itk(tiff_reader *self, const vw_pages *pages, const vw_listener *listener)
+{
+    vw_stack *stack = &self->stack;
+    const bool has_unit =
+        vw_tiff_short(self->tiff.handle, TIFFTAG_RESOLUTIONUNIT, 0) && pages->unit_mm != 0;
+    bool differs = self->geo.is_placed;
+    for (int a = 0; a < 3; a++) {
+        const double spacing = has_unit && a != VW_Z ? pages->pixel[a] * pages->unit_mm : 1;
+        if (a != VW_Z || stack->is_volume)
+            differs |= fabs(stack->spacing[a] / spacing - 1) > 1e-6 || stack->origin[a] != 0;
+        stack->spacing[a] = spacing;
+        stack->origin[a] = 0;
+    }
+    stack->unit_mm = has_unit;
+    self->geo.is_placed = false;
+    if (differs)
+        vw_warn(listener,
+                "ITK does not read this TIFF's own spacing and origin; taking its pixels as %g x "
+                "%g from 0, as ITK does",
+                stack->spacing[VW_X], stack->spacing[VW_Y]);
 }
 
 /* The voxels stay as they are stored. Their axes are turned so that the picture lies upright. */
@@ -279,6 +303,8 @@ static vw_status read_description(tiff_reader *self, vw_reading *reading, vw_err
         stack->is_volume |= self->page.software.is_volume;
         stack->is_measured = false;
     }
+    if (reading->options->tiff_as_itk)
+        place_as_itk(self, &pages, &reading->listener);
     if (vw_is_imagej(text)) {
         read_imagej_channels(self);
         self->page.calibration = &stack->calibration;

@@ -85,6 +85,21 @@ static vw_status make_frames(const vw_elastix *elastix, vw_transform_reading *re
     return VW_OK;
 }
 
+/* ITK does not read the calibration of ImageJ or OME, and gives such a TIFF a spacing of 1. */
+static void warn_if_in_pixels(const vw_transform_reading *reading)
+{
+    const vw_grid *fixed = &reading->reference_grid;
+    bool is_in_pixels = true, is_calibrated = false;
+    for (int a = 0; a < fixed->ndim; a++) {
+        is_in_pixels &= fixed->spacing[a] == 1 && fixed->origin[a] == 0;
+        is_calibrated |= reading->moving.grid.spacing[a] != 1;
+    }
+    if (is_in_pixels && is_calibrated && reading->moving.has_other_unit)
+        vw_warn(&reading->listener,
+                "its grid has a spacing of 1, as if elastix had not read the images' calibration, "
+                "which voxwarp has; if so, apply it with voxwarp transformix");
+}
+
 static vw_status apply(const vw_elastix *elastix, vw_transform_reading *reading, vw_error *err)
 {
     const bool has_frames = reading->per_frame || elastix->ndim == 4;
@@ -93,9 +108,11 @@ static vw_status apply(const vw_elastix *elastix, vw_transform_reading *reading,
                       : make_transform(elastix, ndim, 0, reading, err));
     if (!elastix->grid.ndim)
         return VW_OK;
-    return vw_name_file("", reading->path,
+    VW_TRY(vw_name_file("", reading->path,
                         vw_elastix_grid_space(&elastix->grid, ndim, &reading->reference_grid, err),
-                        err);
+                        err));
+    warn_if_in_pixels(reading);
+    return VW_OK;
 }
 
 static vw_status read_elastix(vw_transform_reading *reading, vw_error *err)
