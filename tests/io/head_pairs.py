@@ -39,6 +39,15 @@ def save_pair(hands=(1, -1)):
     return nib.load("moving.nii"), nib.load("reference.nii")
 
 
+def give_other_qforms(*images):
+    """Saves them as after a coregistration, so that ITK takes a qform that is not the sform."""
+    for i, image in enumerate(images):
+        copy = nib.Nifti1Image(image.get_fdata(dtype="f4").copy(), image.affine)
+        copy.set_qform(from_matvec(turn(4, 9 * i, -7), (3, i, -2)) @ image.affine, 1)
+        copy.set_sform(image.affine, 2)
+        copy.to_filename(image.get_filename())
+
+
 def indices(shape):
     return np.moveaxis(np.indices(shape[:3], float), 0, -1)
 

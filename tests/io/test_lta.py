@@ -7,7 +7,16 @@ import lazy_package as vw
 import nibabel as nib
 import numpy as np
 import pytest
-from head_pairs import LPS, SAVINGS, assert_resampled, both_hands, indices, save_pair, turn
+from head_pairs import (
+    LPS,
+    SAVINGS,
+    assert_resampled,
+    both_hands,
+    give_other_qforms,
+    indices,
+    save_pair,
+    turn,
+)
 from nibabel.affines import apply_affine, from_matvec
 
 surfa = pytest.importorskip("surfa")
@@ -51,6 +60,28 @@ def test_like_takes_the_place_of_its_grid():
     moving, reference = save_lta()
     assert vw.resample("moving.nii", transform="a.lta").size == reference.shape
     assert vw.resample("moving.nii", transform="a.lta", like="moving.nii").size == moving.shape
+
+
+def test_it_holds_between_the_sforms(voxwarp):
+    moving, reference = save_lta()
+    voxwarp("resample", "moving.nii", "plain.nii", "-t", "a.lta", "--interp", "linear")
+    give_other_qforms(moving, reference)
+    for like in [], ["--like", "reference.nii"]:
+        voxwarp("resample", "moving.nii", "out.nii", "-t", "a.lta", "--interp", "linear", *like)
+        found, expected = (nib.load(name).get_fdata() for name in ("out.nii", "plain.nii"))
+        np.testing.assert_allclose(found, expected, atol=2e-3)
+
+
+def test_the_wrong_direction_draws_a_warning(voxwarp):
+    save_lta()
+    for image, flag, is_wrong in [
+        ("moving.nii", "-t", False),
+        ("moving.nii", "--inverse", True),
+        ("reference.nii", "-t", True),
+        ("reference.nii", "--inverse", False),
+    ]:
+        warning = voxwarp("resample", image, "out.nii", flag, "a.lta").stderr
+        assert ("have changed places" in warning) == is_wrong
 
 
 def test_an_array_of_nitransforms_has_a_matrix_for_each_frame():

@@ -14,6 +14,7 @@ import pytest
 from head_pairs import (
     assert_resampled,
     both_hands,
+    give_other_qforms,
     head,
     indices,
     moving_indices,
@@ -235,6 +236,15 @@ def test_a_warp_in_each_of_surfas_formats(voxwarp, hands, kind):
     voxwarp("resample", "moving.nii", "out.nii", "-t", "warp.mgz", "--interp", "linear")
     np.testing.assert_allclose(nib.load("out.nii").affine, reference.affine, atol=1e-5)
     assert_resampled("out.nii", moving, expected)
+
+
+def test_a_warp_holds_between_the_sforms(voxwarp):
+    moving, reference, expected = save_warp()
+    give_other_qforms(moving, reference)
+    flags = "-t", "warp.mgz", "--like", "reference.nii", "--interp", "linear"
+    assert "changed places" not in voxwarp("resample", "moving.nii", "out.nii", *flags).stderr
+    assert_resampled("out.nii", moving, expected)
+    assert "changed places" in voxwarp("resample", "reference.nii", "out.nii", *flags[:2]).stderr
 
 
 @pytest.mark.parametrize("kind", [1, 3])

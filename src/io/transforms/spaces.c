@@ -1,6 +1,9 @@
 #include "io/transforms/spaces.h"
 
+#include "core/grid.h"
 #include "io/reader.h"
+
+#include <math.h>
 
 bool vw_is_unplaced(const vw_registered_image *image)
 {
@@ -51,6 +54,41 @@ vw_status vw_program_spaces_of(const vw_transform_reading *reading, vw_placing_f
     VW_TRY(vw_invert_stated(&program_from_input, &spaces->input_from_program, err));
     return program_from_world(&reading->reference, "reference", place, &spaces->program_from_output,
                               err);
+}
+
+/* A file states its grids in single precision, or in a few decimals. */
+static bool lies_on(const vw_registered_image *image, const vw_grid *stated)
+{
+    if (image->grid.ndim != 3 || stated->ndim != 3)
+        return false;
+    const vw_affine placed = vw_grid_world_from_index(stated), *sform = &image->sform_from_index;
+    bool is_same = true;
+    for (int r = 0; r < 3; r++) {
+        is_same &= image->grid.size[r] == stated->size[r] &&
+                   fabs(placed.offset[r] - sform->offset[r]) < 1e-2;
+        for (int c = 0; c < 3; c++)
+            is_same &= fabs(placed.matrix[r][c] - sform->matrix[r][c]) < 1e-4;
+    }
+    return is_same;
+}
+
+static bool has_other_role(const vw_registered_image *image, const vw_grid *own,
+                           const vw_grid *other)
+{
+    return own->ndim && lies_on(image, other) && !lies_on(image, own);
+}
+
+void vw_warn_if_reversed(const vw_transform_reading *reading)
+{
+    const vw_grid *moving = &reading->moving_grid, *reference = &reading->reference_grid;
+    /* An image may be moved within its own grid, so one image in its right place settles it. */
+    if (lies_on(&reading->moving, moving) || lies_on(&reading->reference, reference))
+        return;
+    if (has_other_role(&reading->moving, moving, reference) ||
+        has_other_role(&reading->reference, reference, moving))
+        vw_warn(&reading->listener,
+                "by the grids that this states, the moving image and the reference have changed "
+                "places; check whether it should be inverted");
 }
 
 vw_status vw_open_by_sform(const vw_transform_reading *reading, vw_field_file **field,

@@ -26,6 +26,9 @@ bool vw_lies_at(const vw_registered_image *image, const vw_affine *placed);
 vw_status vw_program_spaces_of(const vw_transform_reading *reading, vw_placing_fn place,
                                vw_program_spaces *spaces, vw_error *err);
 
+/* Warns if the images lie on the grids that the file states for each other. */
+void vw_warn_if_reversed(const vw_transform_reading *reading);
+
 /* The errors of all that follows start with the file's name. */
 
 /* Opens the file as a field in millimetres, on the grid of its sform. */

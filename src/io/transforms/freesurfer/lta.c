@@ -3,7 +3,7 @@
 #include "core/grid.h"
 #include "io/formats/mgh/geometry.h"
 #include "io/text/text_header.h"
-#include "io/transforms/format.h"
+#include "io/transforms/spaces.h"
 #include "io/transforms/text_matrix.h"
 
 #include <inttypes.h>
@@ -193,8 +193,8 @@ static vw_status take_side(int64_t type, const volume *stated, int side, vw_grid
     return VW_OK;
 }
 
-static vw_status take_member(const array *file, int64_t index, vw_transform_reading *reading,
-                             vw_error *err)
+static vw_status take_member(const array *file, int64_t index, const vw_program_spaces *spaces,
+                             vw_transform_reading *reading, vw_error *err)
 {
     const member *each = &file->members[index];
     vw_grid grids[SIDES] = {0};
@@ -211,7 +211,8 @@ static vw_status take_member(const array *file, int64_t index, vw_transform_read
     VW_TRY(vw_affine_of_homogeneous(3, values, &matrix, err));
     VW_TRY(vw_invert_stated(&matrix, &matrix, err));
     VW_TRY(vw_invert_stated(&to_world[DESTINATION], &from_world, err));
-    const vw_affine map = vw_affine_product(&to_world[SOURCE], &matrix, &from_world);
+    vw_affine map = vw_affine_product(&to_world[SOURCE], &matrix, &from_world);
+    map = vw_affine_product(&spaces->input_from_program, &map, &spaces->program_from_output);
     return vw_frame_set(reading, index, &map, err);
 }
 
@@ -223,9 +224,12 @@ static vw_status take_members(const array *file, vw_transform_reading *reading, 
                        "voxwarp does not apply an LTA of type %" PRId64
                        "; convert it with lta_convert --inlta FILE --outlta ras.lta",
                        file->type);
+    vw_program_spaces spaces;
+    VW_TRY(vw_program_spaces_of(reading, NULL, &spaces, err));
     VW_TRY(vw_frames_alloc(reading, 3, file->count, err));
     for (int64_t i = 0; i < file->count; i++)
-        VW_TRY(take_member(file, i, reading, err));
+        VW_TRY(take_member(file, i, &spaces, reading, err));
+    vw_warn_if_reversed(reading);
     return VW_OK;
 }
 
@@ -255,6 +259,7 @@ static vw_status read_array(vw_transform_reading *reading, vw_error *err)
 
 const vw_transform_format vw_transform_format_lta = {.name = "an LTA of FreeSurfer's",
                                                      .is_text = true,
+                                                     .takes_images = true,
                                                      .holds_frames = true,
                                                      .recognises = recognises,
                                                      .read = read_array};

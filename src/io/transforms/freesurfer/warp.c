@@ -3,8 +3,7 @@
 #include "core/grid.h"
 #include "io/formats/mgh/geometry.h"
 #include "io/formats/mgh/mgh.h"
-#include "io/transforms/field_file.h"
-#include "io/transforms/format.h"
+#include "io/transforms/spaces.h"
 
 #include <string.h>
 
@@ -111,7 +110,9 @@ static vw_status own_position(const description *warp, vw_affine *from_point, vw
 
 static vw_status read_warp(vw_transform_reading *reading, vw_error *err)
 {
+    vw_program_spaces spaces;
     vw_field_file *field;
+    VW_TRY(vw_name_file("", reading->path, vw_program_spaces_of(reading, NULL, &spaces, err), err));
     VW_TRY(vw_field_file_open(reading->path, reading->options, &field, err));
     vw_tags tags;
     vw_find_tags(&vw_reader_metadata(vw_field_file_reader(field))->extensions, &tags);
@@ -121,18 +122,20 @@ static vw_status read_warp(vw_transform_reading *reading, vw_error *err)
     if (status == VW_OK)
         status = own_position(&warp, &from_point, err);
     if (status == VW_OK)
-        status = vw_transform_create(3, &reading->transform, err);
+        status = vw_reading_append(reading, &spaces.program_from_output, err);
     if (status != VW_OK) {
         vw_field_file_close(field);
         return vw_name_file("", reading->path, status, err);
     }
     reading->moving_grid = warp.source;
     reading->reference_grid = *vw_field_file_grid(field) = warp.target;
+    vw_warn_if_reversed(reading);
     const vw_affine from_value =
         warp.format < POSITIONS ? vw_grid_world_from_index(&warp.source) : vw_lps_from_ras;
-    return vw_field_file_append_positions(field, &from_value, &from_point,
+    VW_TRY(vw_field_file_append_positions(field, &from_value, &from_point,
                                           (vw_field_options){.outside = VW_FIELD_NEAREST},
-                                          reading->transform, err);
+                                          reading->transform, err));
+    return vw_append_stated(reading, &spaces.input_from_program, reading->transform, err);
 }
 
 static bool recognises(const char *head, int64_t count)
@@ -143,6 +146,7 @@ static bool recognises(const char *head, int64_t count)
 
 const vw_transform_format vw_transform_format_mgh_warp = {.name = "a warp of FreeSurfer's",
                                                           .is_image = true,
+                                                          .takes_images = true,
                                                           .names_path = true,
                                                           .recognises = recognises,
                                                           .read = read_warp};
