@@ -163,6 +163,12 @@ def test_a_warp_that_was_given_itks_intent_stays_itks(probe, tmp_path):
     assert mapped.tolist() == [[2, 2, 2]]
 
 
+@pytest.mark.parametrize("intent", [0, 1007])
+def test_a_copy_of_a_warp_keeps_its_intent(voxwarp, tmp_path, intent):
+    voxwarp("convert", labelled_warp(tmp_path / "a.nii", intent), tmp_path / "a.nii.gz")
+    assert nib.load(tmp_path / "a.nii.gz").header["intent_code"] == intent
+
+
 def transform_seeds(folder):
     yield from SAVED.values()
     yield from (text.encode() for _, text, _ in REFUSED)

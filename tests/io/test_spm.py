@@ -69,6 +69,15 @@ def test_an_intent_of_displacements_outweighs_the_description(probe, tmp_path):
     assert probe.points(path, np.array([[0.0, 0, 1]])).tolist() == [[0.25, 0.25, 2.25]]
 
 
+def test_a_copy_of_a_described_deformation_is_still_one(probe, voxwarp, tmp_path):
+    path = tiny(tmp_path / "y_a.nii", descrip="Deformation")
+    voxwarp("convert", path, tmp_path / "y_a.nii.gz")
+    mapped = probe.points(tmp_path / "y_a.nii.gz", np.array([[0.0, 0, 1]]))
+    np.testing.assert_allclose(mapped[0], [-0.25, -0.25, 1.25], rtol=0, atol=1e-6)
+    voxwarp("convert", path, tmp_path / "y_a.nrrd")
+    assert "intent name Mapping marks a field" in probe.refusal(tmp_path / "y_a.nrrd")
+
+
 @pytest.mark.parametrize("name", ["Mapping", "NREG_TRANS"])
 def test_a_converted_field_is_not_taken_for_displacements(probe, voxwarp, tmp_path, name):
     voxwarp("convert", tiny(tmp_path / "a.nii", intent_name=name), tmp_path / "a.nrrd")

@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* ---- Cardinal grids -------------------------------------------------------------------------- */
 
@@ -178,8 +177,7 @@ static bool lacks_intent(const vw_nifti_header *header)
 /* AFNI's extension of the header labels the volumes. */
 static bool has_labels_of_warp(const char *head, int64_t count)
 {
-    static const char labels[] = "\"x_delta~y_delta~z_delta\"";
-    return vw_nifti_version(head, count) && memmem(head, (size_t)count, labels, strlen(labels));
+    return vw_nifti_version(head, count) && vw_has_afni_warp_labels(head, (size_t)count);
 }
 
 static vw_status append_warp(const vw_transform_reading *reading, vw_field_file *field,

@@ -33,7 +33,7 @@ static vw_status check_intent(const vw_image_info *info, int intent_code, vw_err
 static vw_status check_intent_name(const vw_metadata *metadata, vw_error *err)
 {
     const char *name = vw_metadata_key(metadata, "intent_name");
-    if (!name || !(vw_starts_with(name, "nreg_") || strcmp(name, "Mapping") == 0))
+    if (!name || !(vw_starts_with(name, "nreg_") || strcmp(name, VW_SPM_MAPPING) == 0))
         return VW_OK;
     return vw_fail(err, VW_EFORMAT,
                    "the intent name %.16s marks a field of NiftyReg or SPM; give it as NIfTI",

@@ -8,11 +8,7 @@
  * intent. */
 static bool recognises(const vw_nifti_header *header)
 {
-    if (strcmp(header->intent_name, "Mapping") == 0)
-        return true;
-    return header->intent_code == 0 && header->dim[0] == 5 && header->dim[5] == 3 &&
-           (vw_starts_with(header->descrip, "deformation") ||
-            vw_starts_with(header->descrip, "inverse deformation"));
+    return strcmp(header->intent_name, VW_SPM_MAPPING) == 0 || vw_describes_spm_deformation(header);
 }
 
 const vw_transform_format vw_transform_format_spm = {.name = "a deformation of SPM",

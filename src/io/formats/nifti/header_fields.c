@@ -161,6 +161,19 @@ static vw_status read_extensions(const vw_nifti_header *header, vw_reading *read
     return VW_OK;
 }
 
+bool vw_describes_spm_deformation(const vw_nifti_header *header)
+{
+    return header->intent_code == 0 && header->dim[0] == 5 && header->dim[5] == 3 &&
+           (vw_starts_with(header->descrip, "deformation") ||
+            vw_starts_with(header->descrip, "inverse deformation"));
+}
+
+bool vw_has_afni_warp_labels(const char *bytes, size_t count)
+{
+    static const char labels[] = "\"x_delta~y_delta~z_delta\"";
+    return count > 0 && memmem(bytes, count, labels, strlen(labels));
+}
+
 vw_status vw_nifti_read_fields(const vw_nifti_header *header, vw_reading *reading, vw_error *err)
 {
     vw_text *fields = &reading->metadata.header_fields;
@@ -170,6 +183,9 @@ vw_status vw_nifti_read_fields(const vw_nifti_header *header, vw_reading *readin
          entry++)
         if (entry->is_in_analyze || !header->is_analyze)
             read_field(entry, header, fields);
+    /* A copy gets the intent of vectors, and would pass for ITK's field without this name. */
+    if (vw_describes_spm_deformation(header) && !*header->intent_name)
+        vw_pairs_add(fields, "intent_name", VW_SPM_MAPPING);
     read_step(header, fields);
     return header->is_analyze ? VW_OK : read_extensions(header, reading, err);
 }

@@ -184,6 +184,15 @@ static vw_status read_header(vw_reading *reading, vw_error *err)
     return VW_OK;
 }
 
+/* With the intent of vectors it would pass for ITK's field, which differs on oblique grids. */
+static bool is_warp_of_afni(const vw_writing *writing)
+{
+    const vw_metadata *source = writing->options->source;
+    const vw_text *extensions = &writing->header_fields.extensions;
+    return source && vw_metadata_code(source, "intent_code") == 0 &&
+           vw_has_afni_warp_labels(extensions->bytes, extensions->length);
+}
+
 static void set_values(vw_nifti_header *header, vw_writing *writing)
 {
     const vw_image_info *info = &writing->info;
@@ -198,7 +207,7 @@ static void set_values(vw_nifti_header *header, vw_writing *writing)
     header->bitpix = 8 * colours * (int64_t)vw_type_size(writing->storage.type);
     header->scl_slope = 1;
     if (vector > 1) {
-        header->intent_code = VW_VECTOR_INTENT;
+        header->intent_code = is_warp_of_afni(writing) ? 0 : VW_VECTOR_INTENT;
         vw_storage_set_order(&writing->storage, vector_order, VW_COUNT(vector_order));
     }
     const int64_t *size = info->grid.size;

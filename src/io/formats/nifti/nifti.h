@@ -85,6 +85,14 @@ bool vw_nifti_sform_of_forms(const char *forms, vw_grid *sform, double pixdim[3]
 
 /* ---- Other fields ---------------------------------------------------------------------------- */
 
+/* The intent name of SPM's deformations. */
+#define VW_SPM_MAPPING "Mapping"
+
+/* Fields that are known by a mark only while they have no intent code: whether the header describes
+ * a deformation of SPM, and whether the bytes hold the labels of an AFNI warp's volumes. */
+bool vw_describes_spm_deformation(const vw_nifti_header *header);
+bool vw_has_afni_warp_labels(const char *bytes, size_t count);
+
 /* Reads the descriptive fields and the extensions. The stream must be just past the header, and
  * goes no further than the first voxel. */
 vw_status vw_nifti_read_fields(const vw_nifti_header *header, vw_reading *reading, vw_error *err);
