@@ -176,6 +176,30 @@ def test_out_may_be_the_field(random):
     assert_array_equal(vw.resample(image, transform=chain, out=field.array).array, expected)
 
 
+@pytest.mark.parametrize(
+    "key", ["intent_name:=Mapping", "intent_name:=NREG_TRANS", "displacement field type:=modeling"]
+)
+def test_another_programs_field_is_not_taken_for_displacements(tmp_path, key):
+    vw.write(path := tmp_path / "warp.nrrd", shifting_field())
+    path.write_bytes(path.read_bytes().replace(b"\n\n", f"\n{key}\n\n".encode(), 1))
+    for make in vw.Transform.from_field, vw.Transform.from_bspline:
+        with pytest.raises(ValueError, match=r"use Transform\.read on its file"):
+            make(vw.read(path))
+
+
+def test_a_pickle_finds_the_files_beside_a_link(tmp_path):
+    """DataLad and Nextflow keep each file in a folder of its own, behind a link."""
+    vw.write(tmp_path / "warp.nrrd", shifting_field())
+    (tmp_path / "store").mkdir()
+    (tmp_path / "store/a").write_text(
+        '(Transform "DeformationFieldTransform")\n(FixedImageDimension 2)\n'
+        '(DeformationFieldFileName "warp.nrrd")\n'
+    )
+    (tmp_path / "link.txt").symlink_to("store/a")
+    pickled = pickle.dumps(vw.Transform.read(tmp_path / "link.txt"))
+    assert pickle.loads(pickled)([1, 1]).tolist() == [2, 1]
+
+
 def test_pickles_copies_and_descriptions(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     vw.write("warp.nrrd", shifting_field())

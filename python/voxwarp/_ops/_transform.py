@@ -18,6 +18,7 @@ from .._core._engine import Member
 from .._core._foreign import library_of
 from .._core._frameworks import Array, admit, on_host, refuse_gradients
 from .._core._image import Image, geometry_in, grid_of, grid_of_geometry, operand_of
+from .._core._metadata import keys_of
 from .._core._names import INTERPS
 from .._io import _transform_files
 from .._io._files import Path
@@ -81,7 +82,13 @@ class _File:
             raise OSError(
                 f"{os.fsdecode(file.path)} has changed since the pickled Transform was read from it"
             )
-        self._source = file._replace(path=os.path.realpath(file.path)), options, found
+        # A link keeps its own name and folder, where the files that belong to it are.
+        folder, name = os.path.split(file.path)
+        self._source = (
+            file._replace(path=os.path.join(os.path.realpath(folder), name)),
+            options,
+            found,
+        )
 
     def step(self) -> Step:
         return "file", self._handle
@@ -120,6 +127,21 @@ def _inverse_of(member: _Member, ndim: int) -> _Member:
     if isinstance(member, _Matrix):
         return _Matrix(_native.fold((("inverse", member.step()),), ndim) or ())
     return member.warp if isinstance(member, _Inverse) else _Inverse(member)
+
+
+def _refuse_other_convention(image: Image) -> None:
+    keys = keys_of(image._metadata.of_values)
+    intent_name = keys.get("intent_name", "")
+    if intent_name == "Mapping" or intent_name.lower().startswith("nreg_"):
+        mark = "a field of NiftyReg or SPM, in RAS"
+    elif keys.get("displacement field type", "").lower() == "modeling":
+        mark = "a field of 3D Slicer that runs the other way"
+    else:
+        return
+    raise ValueError(
+        f"the header marks image as {mark}; use Transform.read on its file, or make a new Image of "
+        "its array if that holds displacements in LPS"
+    )
 
 
 def header_of(image: ImageLike, name: str) -> ImageHeader:
@@ -187,6 +209,7 @@ class Transform:
                 f"image must be a voxwarp.Image, not {type(given).__name__}; "
                 "use Image(array, spacing, origin, layout='zyxc')"
             )
+        _refuse_other_convention(image)
         field = _Field(admit(image.array, "image"), image.layout, grid_of(image), interp)
         return cls._of([field], image.ndim)
 
