@@ -19,12 +19,15 @@
         [OPT_RAW_COMPONENTS] = true                                                     \
     }
 
+/* The last four are not written, but the error for them is to list the matrices' formats. */
 static bool names_matrix(const arguments *args)
 {
-    const char *dot = strrchr(output_path(args), '.');
-    return dot && !arg_find(args, OPT_FORMAT) &&
-           (strcasecmp(dot, ".mat") == 0 || strcasecmp(dot, ".tfm") == 0 ||
-            strcasecmp(dot, ".txt") == 0);
+    static const char *const extensions[] = {".mat", ".tfm", ".txt", ".h5", ".lta", ".xfm", ".1D"};
+    const char *dot = arg_find(args, OPT_FORMAT) ? NULL : strrchr(output_path(args), '.');
+    for (int i = 0; dot && i < COUNT(extensions); i++)
+        if (strcasecmp(dot, extensions[i]) == 0)
+            return true;
+    return false;
 }
 
 static vw_status write_matrix(const arguments *args, chain *flags, vw_error *err)

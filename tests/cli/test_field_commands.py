@@ -126,6 +126,7 @@ def test_a_fold_is_found_and_has_no_logarithm(command, refusal):
     [
         ("compose out.mat -t 1Warp.nii.gz", 1, "no matrix"),
         ("compose out.mat -t 0Affine.mat --spacing 2 --like t1.nii", 2, "--spacing"),
+        ("compose out.h5 -t 0Affine.mat", 2, ".tfm"),
         ("compose out.mat", 2, "no transform"),
         ("compose out.mat --rotate 0,0,9", 2, "--like"),
         ("compose out.nii -t 1Warp.nii.gz", 2, "--like"),

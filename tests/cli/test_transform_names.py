@@ -165,6 +165,7 @@ def test_a_real_file_that_is_named_like_a_prefix_is_that_file(result):
         ("a.mat", 1, "put a prefix before its name: .*fsl:"),
         ("flirt:a.mat", 2, "there is no prefix flirt:; a matrix takes fsl:"),
         ("fsl:a.mat,ref=other.nii", 2, "only moving=, reference= and frame= may follow"),
+        ("[itk.txt,1]", 2, "ANTs' brackets; .* --inverse"),
         ("fsl:", 2, "name must follow the prefix"),
         ("fsl:absent.mat", 1, "absent.mat: .*no such file"),
         ("fsl:a.mat,moving=absent.nii", 1, "a.mat: the moving image: absent.nii"),

@@ -79,6 +79,10 @@ static vw_status check_spelling(char *path, bool has_prefix, vw_error *err)
     if (!has_prefix && path[length] == ':' && exists(path + length + 1))
         return vw_fail(err, VW_EINVAL, "there is no prefix %.*s:; a matrix takes %s", length, path,
                        vw_list_prefixes(false).text);
+    if (*path == '[' && starts_with_file(path + 1))
+        return vw_fail(err, VW_EINVAL,
+                       "only voxwarp ants takes ANTs' brackets; name the file alone, and for "
+                       "[FILE,1] take its `inverse`");
     if (starts_with_file(path))
         return vw_fail(
             err, VW_EINVAL,
