@@ -257,6 +257,16 @@ def test_a_warp_between_sheared_grids_survives_a_conversion(voxwarp, kind):
         np.testing.assert_allclose(found, expected, atol=2e-5)
 
 
+def test_surfas_warp_in_nifti_is_the_same_in_mgz(voxwarp):
+    moving, reference, expected = save_warp()
+    source, target = (surfa.load_volume(each).geom for each in ("moving.nii", "reference.nii"))
+    surfa.Warp(expected.astype("f4"), source=source, target=target, format=0).save("warp.nii")
+    voxwarp("convert", "warp.nii", "copy.mgz")
+    for name in "warp.nii", "copy.mgz":
+        found = moving_indices(vw.Transform.read(name), moving, reference)
+        np.testing.assert_allclose(found, expected, atol=2e-5)
+
+
 def test_a_warp_that_cannot_be_trusted_is_refused():
     save_warp()
     content = gzip.decompress(Path("warp.mgz").read_bytes())

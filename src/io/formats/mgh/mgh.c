@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { SIZES = 4, TYPE = 20, HAS_GEOMETRY = 28, GEOMETRY = 30, HEADER_BYTES = 284 }; /* offsets */
 
@@ -140,6 +141,18 @@ static double append_geometry(vw_text *header, const vw_grid *grid)
     return longest;
 }
 
+/* In NIfTI, FreeSurfer's warp holds displacements in RAS, which have been read into LPS. Its tags
+ * still say RAS. */
+static void restore_ras_of_warp(vw_writing *writing, int intent)
+{
+    vw_header_field *code = vw_find_field(&writing->header_fields, "intent_code");
+    if (intent != VW_FREESURFER_WARP || !code || strcmp(code->value, "1006") != 0 ||
+        writing->info.components != 3 || writing->info.type != VW_FLOAT32)
+        return;
+    writing->storage.ras_vectors = true;
+    code->is_lost = false;
+}
+
 /* Only FreeSurfer's own intent is passed on, since nibabel refuses a file that has any. */
 static vw_status make_header(vw_writing *writing, vw_error *err)
 {
@@ -151,6 +164,7 @@ static vw_status make_header(vw_writing *writing, vw_error *err)
     VW_TRY(choose_type(writing, &type, err));
     VW_TRY(list_sizes(writing, sizes, err));
     vw_find_tags(&writing->header_fields.extensions, &tags);
+    restore_ras_of_warp(writing, tags.intent);
     vw_append_big(header, (uint64_t)tags.intent << 8 | 1, 4);
     for (int i = 0; i < 4; i++)
         vw_append_big(header, (uint64_t)sizes[i], 4);
