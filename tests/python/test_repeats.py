@@ -36,6 +36,10 @@ def image(a):
     return vw.Image(a, spacing=(1, 2))
 
 
+def field(vectors):
+    return vw.Transform.from_field(vw.Image(vectors, 3, layout="yxc"))
+
+
 # Each takes the module or its undecorated functions, and a maker of random arrays.
 CALLS = {
     "affine": lambda m, new: m.affine(new(6, 7), new(2, 3)),
@@ -54,6 +58,7 @@ CALLS = {
     "shrink": lambda m, new: m.shrink(new(6, 7), 2, "max"),
     "resample": lambda m, new: m.resample(image(new(6, 7)), like=vw.Image(new(3, 4))).array,
     "rotate": lambda m, new: m.resample(image(new(6, 7)), rotate=float(new(1)[0])).array,
+    "field": lambda m, new: m.resample(image(new(6, 7)), transform=field(new(4, 5, 2))).array,
     "transform": lambda m, new: m.resample(image(new(6, 7)), transform=new(2, 3)).array,
 }
 
@@ -162,16 +167,34 @@ def test_a_file_and_the_environment_are_read_each_time(tmp_path, monkeypatch):
 
 
 def test_a_transform_of_another_sort():
-    field = vw.Transform.from_field(vw.Image(np.ones((6, 7, 2)), layout="yxc"))
-    shift = [[1, 0, 2], [0, 1, 0]]
-    for transform in shift, None, shift, field, None, field:
-        for options in {}, {"fit": transform is not field}:
+    warp, shift = field(np.ones((6, 7, 2))), [[1, 0, 2], [0, 1, 0]]
+    for transform in shift, None, shift, warp, None, warp, warp.inverse(), shift:
+        for options in {}, {"fit": transform in (shift, None)}:
             found, expected = (
                 call(vw.Image(A), transform=transform, **options)
                 for call in (vw.resample, vw.resample.__wrapped__)
             )
             assert (found.origin, found._metadata) == (expected.origin, expected._metadata)
             assert_array_equal(found.array, expected.array)
+
+
+def test_a_result_in_fortran_order_is_replayed(first_calls):
+    for a in np.asfortranarray(A), np.asfortranarray(A + 1):
+        first_calls.clear()
+        found = vw.affine(a, 1, 0, (4, 5))
+        assert found.flags.fnc
+        assert_array_equal(found, a[:4, :5])
+    assert not first_calls
+
+
+def test_out_may_overlap_the_field_of_a_later_call():
+    vectors = np.random.default_rng(2).uniform(-2, 2, (2, 200, 300)).astype("f4")
+    given = vw.Image(vectors[1].copy())
+    warp = vw.Transform.from_field(vw.Image(np.moveaxis(vectors, 0, -1), layout="yxc"))
+    expected = vw.resample(given, transform=warp).array
+    vw.resample(given, transform=np.eye(3), out=np.empty_like(expected)[::-1])
+    vw.resample(given, transform=warp, out=vectors[0, ::-1])
+    assert_array_equal(vectors[0, ::-1], expected)
 
 
 def test_out_is_checked_each_time():

@@ -62,6 +62,7 @@ class Job:
     members: tuple[Member, ...] = field(default=(), repr=False)  # the first acts first
     mask: Array | None = None  # with the input's axes, each of its length or of 1
     warns_of_missing: bool = True
+    in_fortran_order: bool = False  # of a new output
     topic: str | None = None  # on a cluster, where tasks tell the client of their warnings
     frame_matrices: bytes | None = None
     roles: tuple[int, int] | None = None  # which batch axes are the frames and components, or -1
@@ -261,6 +262,7 @@ def deliver(
     out: Array | None,
     inputs: Sequence[Array | None],
     steps: Steps | None = None,
+    in_fortran_order: bool = False,
 ) -> Array:
     """Has `write` fill `out`, or a new array of the kind of `like`. It reads `inputs` and the
     fields of `steps`, which `out` may overlap."""
@@ -278,7 +280,12 @@ def deliver(
             write(out)
             return out
 
-    result = framework.empty(like, shape, "uint8" if result_type == "bool" else result_type)
+    stored = "uint8" if result_type == "bool" else result_type
+    result = (
+        framework.empty(like, shape[::-1], stored).T
+        if in_fortran_order
+        else framework.empty(like, shape, stored)
+    )
     _repeats.note_output(result, like)
     write(result)
     result = framework.finish(result, like)
@@ -294,4 +301,6 @@ def run(job: Job, array: Array, dtype: Any = None, out: Array | None = None) -> 
     """Runs a job on an admitted array, and returns `out` or a new array of the same kind."""
     steps = job.steps
     write = functools.partial(_compute, job, steps, array)
-    return deliver(write, array, job.shape, dtype, out, (array, job.mask), steps)
+    return deliver(
+        write, array, job.shape, dtype, out, (array, job.mask), steps, job.in_fortran_order
+    )

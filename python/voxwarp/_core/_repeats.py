@@ -182,7 +182,9 @@ class _Recording:
         output, like = recorder.output, recorder.like
         assert output is not None
         self.framework: Framework = framework_of(output)
-        self.shape, self.dtype = tuple(output.shape), type_name(output.dtype, "dtype")
+        self.is_transposed = type(output) is np.ndarray and output.flags.fnc
+        self.shape = tuple(output.shape)[:: -1 if self.is_transposed else 1]
+        self.dtype = type_name(output.dtype, "dtype")
 
         addresses = [place and place[0] for place in given.places]
         if len(set(addresses)) < len(addresses):
@@ -225,10 +227,15 @@ class _Recording:
                 return None
         if self.like is None:
             result = arrays[self.target]
-            if self._overlaps(places) or not framework.can_write_into(result):
+            if (
+                self._overlaps(places)
+                or _has_warps(*positions)
+                or not framework.can_write_into(result)
+            ):
                 return None
         else:
             result = framework.empty(arrays[self.like], self.shape, self.dtype)
+            result = result.T if self.is_transposed else result
             places.append(framework.place(result))
         places.append(None)  # for the operands that the call lacks
         missed, fallback = _native.run(self.call, self.select_places(places), *positions)
@@ -241,6 +248,11 @@ class _Recording:
     def _overlaps(self, places: Sequence[Any]) -> bool:
         out = places[self.target][0]
         return any(out - places[number][0] in distances for number, distances in self.overlaps)
+
+
+def _has_warps(index_matrix: Any = None, steps: Steps | None = None) -> bool:
+    """A recording does not know where those lie, so `out` could overlap one."""
+    return any(step[0] != "matrix" for step in steps or ())
 
 
 def _is_worth_recording(calls: int) -> bool:

@@ -209,8 +209,7 @@ class Input:
             return self._run_on_dask(job, mask, dtype, out)
         is_foreign = self.image and self.image is not self.original
         library = library_of(self.original) if is_foreign else None
-        if out is None and self._is_in_fortran_order(library):
-            out = np.empty(job.shape, _missing.result_type(self.array.dtype, dtype, None), "F")
+        job.in_fortran_order = self._is_in_fortran_order(library)
         if not self.image:
             return _missing.run(job, self.given, self.array, mask, dtype, out)
         result = _missing.run(job, self.given, self.array, self.mask(mask), dtype, out)

@@ -32,6 +32,7 @@ from ._input import ImageLike, Input, image_of, is_npy, is_path
 from ._transform import (
     Ends,
     TransformLike,
+    caller_holds_warps,
     chain_of,
     frame_matrices,
     header_of,
@@ -65,7 +66,7 @@ def content_moves(grid: Grid, translate: Lengths | None, rotate: ArrayLike | Non
     return moves
 
 
-def _linear_positions(
+def _positions(
     grid: Grid, moves: bool, transform: Any, translate: Lengths | None, rotate: ArrayLike | None
 ) -> tuple[None, Steps | None] | None:
     """For the replay of a call that `moves` the content, or of one that does not."""
@@ -73,7 +74,7 @@ def _linear_positions(
         return None
     chain = chain_of(transform, "transform", len(grid[0]))
     members = *members_of(chain), *content_moves(grid, translate, rotate)
-    if bool(members) != moves or not all(member.is_linear for member in members):
+    if bool(members) != moves or not caller_holds_warps(transform, members):
         return None
     return None, tuple([member.step() for member in members]) or None
 
@@ -182,10 +183,13 @@ def resample_job(
     start, of_grid = ends.output or (chain[0]._output_grid if chain else None, own_header[1])
     unit_mm = (start and start[4]) or grid[4]
     follows_content = fit or crop_to is not None
-    is_linear = all(member.is_linear for member in members)
-    if follows_content or not is_linear or not is_self_contained(transform):
+    if (
+        follows_content
+        or not is_self_contained(transform)
+        or not caller_holds_warps(transform, members)
+    ):
         _repeats.abandon()
-    _repeats.note_positions(functools.partial(_linear_positions, grid, bool(members)))
+    _repeats.note_positions(functools.partial(_positions, grid, bool(members)))
 
     changes = {"like": start, "fit": fit} | grid_changes(
         ndim, unit_mm, spacing, size, scale, align, origin, direction, orient, reorder, pad, margin

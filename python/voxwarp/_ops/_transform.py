@@ -407,6 +407,18 @@ def fields_of(members: Sequence[Member]) -> list[Array]:
     return [each.array for each in warps if isinstance(each, _Field)]
 
 
+def caller_holds_warps(given: Any, members: Sequence[Member]) -> bool:
+    """Whether the steps of these members outlast them, and keep no warp alive themselves."""
+    warps = [member for member in members if not member.is_linear]
+    return not warps or (
+        len(fields_of(warps)) == len(warps)
+        and all(
+            isinstance(each, Transform | np.ndarray)
+            for each in (given if isinstance(given, list | tuple) else [given])
+        )
+    )
+
+
 def _snapshot_of(member: Member) -> Member:
     if isinstance(member, _Inverse) and isinstance(member.warp, _Field):
         return _Inverse(member.warp.snapshot())
