@@ -1,10 +1,5 @@
-"""Draws the speed-ups that run.py printed, with a panel for each saved run or manual's table.
+"""Draws the speed-ups in the benchmark's tables, with a panel for each device."""
 
-python bench/chart.py docs/speed.svg "One H100=gpu.txt" "Two cores=cpu.txt"
-python bench/chart.py docs/training.svg "One H200=docs/performance.md#Training on one H200"
-"""
-
-import argparse
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +8,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# A row of run.py's race(): the workload, its time, speed-up and floors, and the fastest peer.
-ROW = re.compile(r"^(\S.*?) +([\d.e+]+) +[\d.]+x +[\d.]+   (\S+) ([\d.e+]+)", re.MULTILINE)
-# A row of the manual: the workload, its input or floors, its time, and the fastest peer.
+# The workload, its input or floors, its time, and the fastest peer with its own.
 TABLE_ROW = re.compile(
     r"^\| ([^|]+) \|[^|]+\| ([\d.,]+) \| ([^|]+), ([\d.,]+) \| [\d.,]+\N{MULTIPLICATION SIGN} \|",
     re.MULTILINE,
@@ -33,15 +26,8 @@ class Row(NamedTuple):
 def rows_in(printed: str) -> dict[str, Row]:
     return {
         workload: Row(workload, float(theirs.replace(",", "")) / float(ours.replace(",", "")), peer)
-        for workload, ours, peer, theirs in ROW.findall(printed) + TABLE_ROW.findall(printed)
+        for workload, ours, peer, theirs in TABLE_ROW.findall(printed)
     }
-
-
-def text_of(source: str) -> str:
-    """A whole file, or with FILE#HEADING what lies between that heading and the next."""
-    file, _, heading = source.partition("#")
-    text = Path(file).read_text()
-    return text.partition(f"# {heading}\n")[2].partition("\n#")[0] if heading else text
 
 
 def draw_panel(axes: Axes, title: str, rows: list[Row]) -> None:
@@ -75,22 +61,7 @@ def draw(runs: dict[str, dict[str, Row]]) -> Figure:
     return figure
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("picture", type=Path, help="an .svg or a .png")
-    parser.add_argument(
-        "runs", nargs="+", metavar="TITLE=FILE[#HEADING]", help="one device's tables"
-    )
-    options = parser.parse_args()
-    runs = {}
-    for title, _, file in (each.rpartition("=") for each in options.runs):
-        runs[title] = rows_in(text_of(file))
-        if not runs[title]:
-            parser.error(f"{file} has no row with a peer")
-    # The same figures give the same file.
+def save(runs: dict[str, dict[str, Row]], picture: Path) -> None:
+    """The same figures give the same file."""
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9}):
-        draw(runs).savefig(options.picture, metadata={"Creator": None, "Date": None})
-
-
-if __name__ == "__main__":
-    main()
+        draw(runs).savefig(picture, metadata={"Creator": None, "Date": None})

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import tables
 import voxwarp as vw
 import whole_command
 from front_ends import command_line, run_command, save_field
 from jobs import Job
 from sizes import Sizes
-from stopwatch import Stopwatch, Time, fastest, milliseconds, rounded, timed_within
+from stopwatch import Stopwatch, Time, fastest, milliseconds, timed_within
 from timing import Contender
 
 
@@ -36,16 +37,17 @@ class Row:
     is_speed_up: bool = False
 
     def line(self, outcome: Outcome) -> str:
+        """What follows the table's row is for the reader of a run, and the manual leaves it out."""
         ours, other = outcome.ours, outcome.other
-        theirs = other and f"{outcome.name} {milliseconds(other)}"
-        times = "; ".join(filter(None, [milliseconds(ours), theirs, outcome.note]))
+        theirs = f"{outcome.name}, {milliseconds(other)}" if other else ""
+        cells = self.title, milliseconds(ours), theirs
         if not (ours.seconds and other and other.seconds):
-            return f"{self.title:42}FAILED {times}"
+            return f"{tables.row(*cells, 'failed', '')} {outcome.note}"
         ratio = other.seconds / ours.seconds if self.is_speed_up else ours.seconds / other.seconds
         is_met = ratio >= self.target if self.is_speed_up else ratio <= self.target
-        verdict = "met" if is_met and not ours.trouble else "MISSED"
-        target = f"at {'least' if self.is_speed_up else 'most'} {self.target:g}"
-        return f"{self.title:42}{verdict:7}{rounded(ratio):>7}x, {target:13} {times}"
+        found = f"{tables.times(ratio)} as {'fast' if self.is_speed_up else 'long'}"
+        target = f"{self.target:g}" + ", missed" * (not is_met or bool(ours.trouble))
+        return f"{tables.row(*cells, found, target)} {outcome.note}"
 
 
 def beside_peer(title: str, job: Job, target: float, peers: str = "") -> Row:
@@ -262,5 +264,6 @@ def on_gpu(sizes: Sizes) -> list[Row]:
 
 
 def table(rows: list[Row], stopwatch: Stopwatch) -> None:
+    print(tables.heading("Job", "voxwarp", "Beside", "Ratio", "Target"))
     for row in rows:
         print(row.line(row.measure(stopwatch)), flush=True)

@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 import places
+import tables
 import voxwarp as vw
 from timing import Contender, median_seconds, timed
 
@@ -166,9 +167,9 @@ def beside(
     return seconds, first if first > 3 * budget else median_seconds(tool.run, budget)
 
 
-def cells(ours: float, theirs: float | None) -> str:
-    beaten = f"{theirs * 1e3:.0f} | {theirs / ours:.1f}×" if theirs else " | "  # noqa: RUF001
-    return f"{ours * 1e3:.3g} | {beaten}" if ours < 0.1 else f"{ours * 1e3:.0f} | {beaten}"
+def cells(ours: float, theirs: float | None) -> list[str]:
+    beaten = [tables.figure(theirs * 1e3), tables.times(theirs / ours)] if theirs else ["", ""]
+    return [tables.figure(ours * 1e3), *beaten]
 
 
 def table(edge: int, seed: int | None, device: str, only: str, budget: float) -> None:
@@ -176,7 +177,7 @@ def table(edge: int, seed: int | None, device: str, only: str, budget: float) ->
     size = tuple(edge if seed is None else round(edge * draws.uniform(0.8, 1.2)) for _ in "xyz")
     case = Registration(size)
     print(f"{' x '.join(map(str, size))} on {device}, in ms. The target is {TARGET} times.\n")
-    print("| Job | Call | SimpleITK | Speed-up | Command | ANTs | Speed-up |\n" + "|---" * 7 + "|")
+    print(tables.heading("Job", "Call", "SimpleITK", "Speed-up", "Command", "ANTs", "Speed-up"))
     pairs = itertools.product(("compose", "jacobian", "inverse"), ("field", "B-spline"))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -187,4 +188,4 @@ def table(edge: int, seed: int | None, device: str, only: str, budget: float) ->
             by_ants = functools.partial(ants, row, folder) if has_ants else None
             calls = beside(row, our_call(row, case, device), "SimpleITK", by_itk, budget)
             commands = beside(row, our_command(row, folder, device), "ANTs", by_ants, budget)
-            print(f"| {row.title} | {cells(*calls)} | {cells(*commands)} |", flush=True)
+            print(tables.row(row.title, *cells(*calls), *cells(*commands)), flush=True)

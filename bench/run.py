@@ -35,6 +35,7 @@ import points
 import scaling
 import segmentation
 import sweep
+import tables
 import transformix
 import variants
 import voxwarp as vw
@@ -103,19 +104,25 @@ def race(
     rate: float,
     budget: float,
 ) -> None:
+    print(f"In ms. A copy moves {rate / 1e9:.0f} GB/s.")
     print(
-        f"{'':18}{'ms':>9}{'speed-up':>10}{'floors':>8}   peers, ms ({rate / 1e9:.0f} GB/s copied)"
+        tables.heading("Workload", "Floors", "voxwarp", "Fastest peer", "Speed-up", "Other peers")
     )
     for job in jobs:
         seconds, theirs = time_all(job, ours(job, place), others, budget)
-        speed_up = f"{min(theirs.values()) / seconds:.1f}x" if theirs else ""
-        listed = ", ".join(
-            f"{name} {theirs[name] * 1e3:.4g}" for name in sorted(theirs, key=theirs.get)
+        ranked = sorted(theirs, key=theirs.get)
+        fastest, *rest = [f"{name}, {tables.figure(theirs[name] * 1e3)}" for name in ranked] or [""]
+        speed_up = tables.times(theirs[ranked[0]] / seconds) if theirs else ""
+        floors = tables.figure(seconds * rate / job.bytes_moved(), 2)
+        cells = (
+            job.title,
+            floors,
+            tables.figure(seconds * 1e3),
+            fastest,
+            speed_up,
+            "; ".join(rest[:2]),
         )
-        floors = seconds * rate / job.bytes_moved()
-        print(
-            f"{job.title:18}{seconds * 1e3:9.4g}{speed_up:>10}{floors:8.1f}   {listed}", flush=True
-        )
+        print(tables.row(*cells), flush=True)
 
 
 def drop_ins(jobs: list[Workload], budget: float) -> None:
@@ -186,7 +193,7 @@ def random_jobs(options: argparse.Namespace) -> None:
     found = sweep.Sweep(seed, options.device, options.largest)
     with stopwatch_on(options.device, options.seconds / 20, options) as stopwatch:
         found.run(options.job or range(options.jobs), options.only, stopwatch, options.save)
-    print(f"\n{found.report()}")
+    print(f"\n{found.report()}\n\n{found.summary()}")
 
 
 def byte_count(text: str) -> int:
@@ -367,7 +374,8 @@ def main() -> None:
         parser.error("--largest must be at least 16K, to hold the smallest jobs")
     print("; ".join(f"{each.id}: {each.name}" for each in vw.devices()))
     for name in options.sections or [each for each in available if "huge" not in each]:
-        print(f"\n== {name}", flush=True)
+        is_elsewhere = name in ("fields", "sweep") and options.device != "cpu"
+        print(f"\n== {name}{f'-{options.device}' * is_elsewhere}", flush=True)
         available[name]()
 
 

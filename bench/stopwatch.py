@@ -59,7 +59,7 @@ def measure(
     values = job.compared(tool.to_numpy(result))
     del result
     has_compiled = device != "cpu" or peer == job_peers.COMPILED
-    is_slow = first > 3 * budget + 0.2 and not has_compiled
+    is_slow = first > 3 * budget + 1 and not has_compiled
     return Time(first if is_slow else median_seconds(tool.run, budget, tool.clock)), values
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import tables
 import voxwarp as vw
 from front_ends import FRONT_ENDS
 from job_peers import MODULES
@@ -143,6 +144,20 @@ class Sweep:
             each["ours"], each["twin"] = Time(**each["ours"]), each["twin"] and Time(**each["twin"])
             each["peers"] = {name: Time(**time) for name, time in each["peers"].items()}
         return cls(**saved | {"results": [Result(**each) for each in saved["results"]]})
+
+    def summary(self) -> str:
+        """A job that is both slower than a peer and over its twin counts as both."""
+        done = [each for each in self.results if not each.ours.trouble]
+        slower = [each for each in done if each.over_peer > 1]
+        steep = [each for each in done if each.over_twin > CLIFF]
+        cells = {
+            "Seed": self.seed,
+            "Jobs": len(self.results),
+            FAILED: len(self.results) - len(done),
+        }
+        for verdict, found in (SLOWER, slower), (STEEP, steep):
+            cells[verdict] = f"{len(found)} ({sum(each.ours.seconds > 1e-3 for each in found)})"
+        return f"{tables.heading(*cells)}\n{tables.row(*cells.values())}"
 
     def report(self, only: str = "") -> str:
         chosen = [each for each in self.results if re.search(only, each.title)]

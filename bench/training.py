@@ -12,13 +12,13 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
+import tables
 import torch
 from timing import median_seconds
 from torch import Tensor
 from training_jobs import Call, Job, Row
 
 OURS, COMPILED = "voxwarp", "compiled PyTorch"
-TIMES = "\N{MULTIPLICATION SIGN}"
 COMPILE_SECONDS = {"cuda": 100, "cpu": 600}  # a peer that needs longer is left out, with a warning
 
 # A derivative by position jumps between cells, and rounding decides the cell of a few points.
@@ -153,10 +153,6 @@ def warm_up(rows: list[Row], device: str, compiles: bool) -> set[str]:
 # ---- Reports ----------------------------------------------------------------------------------
 
 
-def rounded(value: float, digits: int = 3) -> str:
-    return f"{value:,.0f}" if value >= 10 ** (digits - 1) else f"{value:#.{digits}g}".rstrip(".")
-
-
 def fastest_peer(figures: dict[str, Figure]) -> str:
     return min(figures.keys() - {OURS}, key=lambda name: figures[name].seconds)
 
@@ -203,18 +199,16 @@ def line(row: Row, figures: dict[str, Figure]) -> str:
 
 
 def table(measured: list[tuple[Row, dict[str, Figure]]]) -> str:
-    """In the manual's form, which chart.py reads."""
     lines = [["Workload", "Input", OURS, "Fastest peer", "Speed-up"]]
     if any(peaks(figures) for _, figures in measured):
         lines[0] += ["MB", "Peer's MB"]
     for row, figures in measured:
         peer = fastest_peer(figures)
-        ours, theirs = (rounded(figures[name].seconds * 1e3) for name in (OURS, peer))
-        ratio = rounded(speed_up(figures), 2) + TIMES
-        memory = [rounded(each / 1e6, 2) for each in peaks(figures) or ()]
+        ours, theirs = (tables.figure(figures[name].seconds * 1e3) for name in (OURS, peer))
+        ratio = tables.times(speed_up(figures))
+        memory = [tables.figure(each / 1e6, 2) for each in peaks(figures) or ()]
         lines.append([row.title, row.size, ours, f"{peer}, {theirs}", ratio, *memory])
-    head, *body = (f"| {' | '.join(cells)} |" for cells in lines)
-    return "\n".join([head, "|---" * len(lines[0]) + "|", *body])
+    return "\n".join([tables.heading(*lines[0]), *[tables.row(*cells) for cells in lines[1:]]])
 
 
 def race(rows: list[Row], device: str, compiles: bool, budget: float, queued: int = 1) -> None:

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import tables
 import voxwarp as vw
 from command import VOXWARP
 from timing import median_seconds
@@ -82,7 +83,7 @@ def race(trim: int, budget: float) -> None:
     if EXECUTABLE.exists():
         ours["Plain executable"] = [EXECUTABLE, "transformix"]
     print(f"{' x '.join(map(str, size))} int16, rigid and B-spline, cubic\n")
-    print("| Files | Command | voxwarp | transformix | Speed-up |\n|---|---|---|---|---|")
+    print(tables.heading("Files", "Command", "voxwarp", "transformix", "Speed-up"))
     for extension in "nii", "nii.gz":
         with tempfile.TemporaryDirectory() as folder:
             flags = write_job(Path(folder), size, extension)
@@ -92,9 +93,9 @@ def race(trim: int, budget: float) -> None:
                 # Truncation may differ by 1, and a few voxels in a million lie on an edge.
                 if np.mean(np.abs(result - expected) > 1) > 1e-5:
                     raise SystemExit("the results of the two programs differ")
+                taken = [tables.figure(each * 1e3) for each in (seconds, theirs)]
                 print(
-                    f"| `.{extension}` | {name} | {seconds * 1e3:,.0f} ms | {theirs * 1e3:,.0f} ms "
-                    f"| {theirs / seconds:.1f}x |",
+                    tables.row(f"`.{extension}`", name, *taken, tables.times(theirs / seconds)),
                     flush=True,
                 )
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import voxwarp as vw
 
 BENCH = Path(__file__).parents[2] / "bench"
@@ -21,7 +22,7 @@ def test_a_sweep_runs_the_jobs_that_its_seed_draws_in_any_process(tmp_path, monk
         text=True,
     )
     found = sweep.Sweep.load(saved)
-    assert printed.endswith(found.report() + "\n")
+    assert printed.endswith(f"{found.report()}\n\n{found.summary()}\n")
 
     def titles(seed):
         return [f"{n}: {sweep.draw(seed, n, 'cpu', 20 << 10).title}" for n in range(6)]
@@ -29,6 +30,24 @@ def test_a_sweep_runs_the_jobs_that_its_seed_draws_in_any_process(tmp_path, monk
     assert [each.title for each in found.results] == titles(5) != titles(6)
     assert not any(each.ours.trouble or each.troubles() for each in found.results)
     assert any(each.peers for each in found.results)
+
+
+def test_the_manual_takes_its_tables_from_saved_runs(monkeypatch):
+    pytest.importorskip("matplotlib")
+    monkeypatch.syspath_prepend(BENCH)
+    manual = importlib.import_module("manual")
+    page = "".join(f"<!-- {names} -->\nold\n<!-- end -->\n" for names in ("a b", "c", "d"))
+    runs = [
+        "cpu\n\n== b\n| h |\n|---|\n| 2 | a note\n\n== c\n1 ms\n",
+        "== a\nms\n| h |\n|---|\n| 1 |\n",
+    ]
+    assert manual.updated(page, runs).split("<!-- end -->\n")[:3] == [
+        "<!-- a b -->\n| h |\n|---|\n| 1 |\n| 2 |\n\n",
+        "<!-- c -->\n```text\n1 ms\n```\n\n",
+        "<!-- d -->\nold\n",
+    ]
+    with pytest.raises(SystemExit, match="also needs a run of a"):
+        manual.updated(page, runs[:1])
 
 
 def test_the_peers_agree_on_labels_and_on_missing_data():
