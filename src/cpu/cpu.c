@@ -298,7 +298,7 @@ static vw_footprint footprint(vw_backend *backend, const vw_tile *tile)
 
 /* Returns false if it was cancelled. */
 static bool run_stage(const cpu_backend *cpu, const vw_stage *stage, double done_before,
-                      double share, bool may_need_mask, bool *needs_mask)
+                      double share, bool may_need_mask, vw_outcome *outcome)
 {
     const vw_backend *backend = &cpu->base;
     stage_run run = {cut_stage(cpu->isa, stage, backend->team.threads),
@@ -312,12 +312,12 @@ static bool run_stage(const cpu_backend *cpu, const vw_stage *stage, double done
     run.pieces_per_task = pieces_per_task(&run.cut, team.threads);
     const bool is_done = vw_parallel_for(
         &team, vw_ceil_div(run.cut.piece_count, run.pieces_per_task), run_task, &run);
-    *needs_mask = run.needs_mask;
+    *outcome = run.needs_mask ? VW_NEEDS_MASK : VW_COMPLETE;
     return is_done;
 }
 
 static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
-                          bool *needs_mask, vw_error *err)
+                          vw_outcome *outcome, vw_error *err)
 {
     cpu_backend *cpu = (cpu_backend *)backend;
     vw_block collected;
@@ -337,7 +337,7 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
     if (plan_stages(tile, cpu->between_stages.data, &collected, &stages))
         vw_tile_collect(tile, &collected, backend->team.threads);
 
-    for (int s = 0, steps = step_count(&stages); s < steps && !*needs_mask; s++) {
+    for (int s = 0, steps = step_count(&stages); s < steps && *outcome == VW_COMPLETE; s++) {
         const vw_stage step = step_of(&stages, s);
         vw_passes passes;
         vw_plan_passes(&step,
@@ -346,7 +346,7 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
         const double share = 1.0 / steps / passes.count;
         for (int p = 0; p < passes.count; p++)
             if (!run_stage(cpu, &passes.stage[p], (s * passes.count + p) * share, share,
-                           vw_tile_may_need_mask(tile), needs_mask))
+                           vw_tile_may_need_mask(tile), outcome))
                 return vw_fail(err, VW_ECANCELLED, "cancelled");
     }
     return VW_OK;

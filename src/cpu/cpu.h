@@ -10,15 +10,6 @@ vw_status vw_cpu_open(int threads, vw_backend **backend, vw_error *err);
 /* The range of the valid values in a range scan's source, in host memory. */
 vw_status vw_cpu_find_range(const vw_stage *stage, int threads, vw_limits *range, vw_error *err);
 
-enum { VW_MOST_GAPS = 1024 };
-
-/* Boxes that hold, in all frames, every value that is missing or not finite. */
-typedef struct vw_gaps {
-    bool are_few; /* or else none are listed */
-    int count;
-    vw_box box[VW_MOST_GAPS];
-} vw_gaps;
-
 /* For a range scan's source, in host memory. The boxes come in any order. */
 vw_status vw_cpu_find_gaps(const vw_stage *stage, int threads, vw_gaps *gaps, vw_error *err);
 

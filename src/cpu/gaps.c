@@ -40,7 +40,6 @@ static void scan_bar(void *context, int64_t index, int worker_number)
 
 vw_status vw_cpu_find_gaps(const vw_stage *stage, int threads, vw_gaps *gaps, vw_error *err)
 {
-    enum { CELLS_FOR_A_GAP = 8 }; /* with more gaps, most of the output reads one */
     const vw_isa *isa;
     VW_TRY(vw_isa_choose(&isa, err));
     const int64_t *size = stage->source.view.size;
@@ -50,7 +49,7 @@ vw_status vw_cpu_find_gaps(const vw_stage *stage, int threads, vw_gaps *gaps, vw
                  vw_ceil_div(size[VW_Z], CELL)},
                 .gaps = gaps};
     const int64_t cells = vw_ceil_div(size[VW_X], CELL) * job.bars[VW_Y] * job.bars[VW_Z];
-    job.most = (int)vw_min(cells / CELLS_FOR_A_GAP, VW_MOST_GAPS);
+    job.most = vw_few_gaps(cells);
     vw_parallel_for(&(vw_team){.threads = threads},
                     job.bars[VW_X] * job.bars[VW_Y] * job.bars[VW_Z], scan_bar, &job);
     gaps->are_few = job.count <= job.most;

@@ -20,7 +20,8 @@ typedef struct gpu_backend {
     vw_gpu *gpu;
     vw_workspace *workspace;
     vw_resident resident;
-    void *queue; /* for kernels: the caller's, if a buffer has one */
+    void *queue;     /* for kernels: the caller's, if a buffer has one */
+    uint64_t ticket; /* see vw_arguments */
     bool is_capturing;
     bool has_claimed;   /* the queue has waited for the workspace's last use */
     vw_workspace empty; /* stands in for a workspace during a capture, which must not make one */
@@ -133,7 +134,7 @@ static vw_status start_kernel(gpu_backend *self, vw_launch *launch, vw_error *er
     vw_kernel_call call = vw_call_of_launch(launch, self->workspace->readback);
     VW_TRY(
         vw_gpu_kernel(self->gpu, &launch->variant, &call.kernel, &self->base.start_seconds, err));
-    launch->arguments.ticket = self->workspace->last_ticket;
+    launch->arguments.ticket = self->ticket;
     return self->gpu->driver->launch(self->queue, &call, err);
 }
 
@@ -249,7 +250,7 @@ static vw_status wait_if_asked(const gpu_backend *self, vw_error *err)
 }
 
 static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
-                          bool *needs_mask, vw_error *err)
+                          vw_outcome *outcome, vw_error *err)
 {
     gpu_backend *self = (gpu_backend *)backend;
     const char *need = workspace_need(self, tile, needed);
@@ -272,7 +273,7 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
     self->textures = self->sampler_to_fill ? &self->sampler_to_fill->textures
                      : tile->sampler_state ? &sampler_textures
                                            : &workspace->textures;
-    workspace->last_ticket++;
+    self->ticket = vw_tile_may_need_mask(tile) ? ++workspace->last_ticket : 0;
     const vw_status status = run_slabs(self, &ring, tile, &staged, err);
     const vw_status synchronized = vw_ring_synchronize(&ring, status ? NULL : err);
     if (status || synchronized) {
@@ -280,30 +281,60 @@ static vw_status run_tile(vw_backend *backend, const vw_tile *tile, const vw_foo
         memset(self->aux_held, 0, sizeof self->aux_held);
         return status ? status : synchronized;
     }
-    if (!vw_tile_may_need_mask(tile))
+    if (!self->ticket)
         return wait_if_asked(self, err);
-    const uint64_t *readback;
-    VW_TRY(vw_workspace_read_back(workspace, self->queue, 1, &readback, err));
-    *needs_mask = readback[0] == workspace->last_ticket;
+    const void *readback;
+    VW_TRY(vw_workspace_read_back(workspace, self->queue, VW_FLAG_COUNT * sizeof self->ticket,
+                                  &readback, err));
+    const uint64_t *flag = readback;
+    *outcome = flag[VW_FLAG_NEEDS_MASK] == self->ticket      ? VW_NEEDS_MASK
+               : flag[VW_FLAG_WRONG_AT_GAPS] == self->ticket ? VW_WRONG_AT_GAPS
+                                                             : VW_COMPLETE;
     return VW_OK;
 }
 
-static vw_status find_range(vw_backend *backend, const vw_stage *scan, vw_limits *range,
-                            vw_error *err)
+static void list_gaps(const vw_launch *launch, const vw_scanned *found, int64_t pieces,
+                      vw_gaps *gaps)
 {
-    gpu_backend *self = (gpu_backend *)backend;
-    VW_TRY(claim_workspace(self, "reads back the range of its input", err));
-    vw_launch launch;
-    vw_launch_plan_range(scan, &launch);
-    VW_TRY(start_kernel(self, &launch, err));
-    const int count = 2 * (int)launch.groups[VW_X];
-    const uint64_t *readback;
-    VW_TRY(vw_workspace_read_back(self->workspace, self->queue, count, &readback, err));
-    *range = (vw_limits){INFINITY, -INFINITY};
-    for (int i = 0; i < count; i += 2) {
-        range->least = fmin(range->least, vw_decode(readback[i], scan->real));
-        range->greatest = fmax(range->greatest, vw_decode(readback[i + 1], scan->real));
+    gaps->count = 0;
+    for (int64_t i = 0; i < pieces; i++) {
+        if (found[i].last_gap[VW_X] < found[i].first_gap[VW_X])
+            continue;
+        vw_box *box = &gaps->box[gaps->count++];
+        *box = (vw_box){.size[VW_FRAME] = launch->arguments.frames};
+        int64_t rest = i;
+        for (int a = 0; a < 3; rest /= launch->arguments.pieces[a++]) {
+            box->start[a] = rest % launch->arguments.pieces[a] * launch->arguments.piece[a] +
+                            found[i].first_gap[a];
+            box->size[a] = found[i].last_gap[a] - found[i].first_gap[a] + 1;
+        }
     }
+    gaps->are_few = gaps->count <= vw_few_gaps(pieces);
+}
+
+static vw_status run_scan(vw_backend *backend, const vw_stage *scan, vw_limits *range,
+                          vw_gaps *gaps, vw_error *err)
+{
+    _Static_assert(VW_MAX_SCANNED_PIECES <= VW_MOST_GAPS, "each piece may have a gap");
+    gpu_backend *self = (gpu_backend *)backend;
+    VW_TRY(claim_workspace(
+        self, gaps ? "reads back where data is missing" : "reads back the range of its input",
+        err));
+    vw_launch launch;
+    vw_launch_plan_scan(scan, &launch);
+    VW_TRY(start_kernel(self, &launch, err));
+    const int64_t pieces = launch.groups[VW_X] * launch.groups[VW_Y] * launch.groups[VW_Z];
+    const void *readback;
+    VW_TRY(vw_workspace_read_back(self->workspace, self->queue,
+                                  pieces * (int64_t)sizeof(vw_scanned), &readback, err));
+    const vw_scanned *found = readback;
+    *range = (vw_limits){INFINITY, -INFINITY};
+    for (int64_t i = 0; i < pieces; i++) {
+        range->least = fmin(range->least, vw_decode(found[i].least, scan->real));
+        range->greatest = fmax(range->greatest, vw_decode(found[i].greatest, scan->real));
+    }
+    if (gaps)
+        list_gaps(&launch, found, pieces, gaps);
     return VW_OK;
 }
 
@@ -401,7 +432,7 @@ static vw_status join_queues(gpu_backend *self, vw_error *err)
 
 vw_status vw_gpu_open(vw_gpu *gpu, const vw_resident *resident, vw_backend **backend, vw_error *err)
 {
-    static const vw_backend_methods methods = {footprint, run_tile, find_range, reserve_sampler,
+    static const vw_backend_methods methods = {footprint, run_tile, run_scan, reserve_sampler,
                                                close_gpu};
     const vw_gpu_info *info = gpu->context.info;
     VW_TRY(vw_gpu_check_fork(err));
@@ -411,11 +442,13 @@ vw_status vw_gpu_open(vw_gpu *gpu, const vw_resident *resident, vw_backend **bac
         gpu->driver->leave();
         return vw_fail(err, VW_ENOMEM, "there is no memory for a run");
     }
-    *self = (gpu_backend){
-        .base = {.methods = &methods, .device_limit = info->largest_buffer, .has_driver = true},
-        .gpu = gpu,
-        .resident = *resident,
-        .empty = {.gpu = gpu}};
+    *self = (gpu_backend){.base = {.methods = &methods,
+                                   .device_limit = info->largest_buffer,
+                                   .launch_voxels = 2e6 * vw_gpu_speed(info, VW_FLOAT32),
+                                   .has_driver = true},
+                          .gpu = gpu,
+                          .resident = *resident,
+                          .empty = {.gpu = gpu}};
     memcpy(self->base.id, gpu->id, sizeof gpu->id);
     memcpy(self->base.name, info->name, sizeof info->name);
     const vw_status status = join_queues(self, err);

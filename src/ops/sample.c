@@ -138,13 +138,13 @@ static void release_state(vw_sampler_state *state)
 }
 
 static vw_status make_state(vw_run *run, const vw_tile *tile, vw_sampler_state *state,
-                            bool *needs_mask, vw_error *err)
+                            vw_outcome *outcome, vw_error *err)
 {
     vw_backend *backend = run->choice.backend;
     const vw_footprint needed = backend->methods->footprint(backend, tile);
     VW_TRY(vw_check_fit(run, &needed, "the sampler", err));
     VW_TRY(backend->methods->keep(backend, needed.sampler_bytes, state, err));
-    return backend->methods->run(backend, tile, &needed, needs_mask, err);
+    return backend->methods->run(backend, tile, &needed, outcome, err);
 }
 
 static vw_status fill_state(vw_run *run, const vw_block *input, vw_sampler_state *state,
@@ -165,11 +165,13 @@ static vw_status fill_state(vw_run *run, const vw_block *input, vw_sampler_state
     const vw_box point = {.size = {1, 1, 1, plan->input.frames}};
     tile.output = vw_block_packed(NULL, &point, &plan->output);
     tile.need = vw_plan_need(plan, &point);
-    VW_TRY(make_state(run, &tile, state, &state->masked, err));
+    vw_outcome outcome = VW_COMPLETE;
+    VW_TRY(make_state(run, &tile, state, &outcome, err));
+    state->masked = outcome != VW_COMPLETE;
     if (state->masked) {
         release_state(state);
         tile.masked = true;
-        VW_TRY(make_state(run, &tile, state, &(bool){false}, err));
+        VW_TRY(make_state(run, &tile, state, &(vw_outcome){VW_COMPLETE}, err));
     }
     state->ready = true;
     return VW_OK;

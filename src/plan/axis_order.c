@@ -75,7 +75,7 @@ static bool treats_layers_alike(const vw_plan *plan)
            !plan->has_alpha && vw_operation_of(plan)->results == VW_RESULTS_LIKE_INPUT;
 }
 
-static void exchange_with_layers(const vw_plan *plan, const vw_view *output, bool fills_space,
+static void exchange_with_layers(const vw_plan *plan, const vw_view *output, bool in_vectors,
                                  vw_axis_order *order)
 {
     enum { MOST_COLOURS = 4, MANY_COMPONENTS = 8, SHORT_ROW = 16, SMALL_PLANE = 4096 };
@@ -87,7 +87,7 @@ static void exchange_with_layers(const vw_plan *plan, const vw_view *output, boo
         move_axis(order, VW_X, VW_Z);
         return;
     }
-    if (!fills_space || size[to[VW_Z]] > 1 || !is_untouched(plan, order->input[VW_Z], to[VW_Z]))
+    if (size[to[VW_Z]] > 1 || !is_untouched(plan, order->input[VW_Z], to[VW_Z]))
         return;
     if (components >= MANY_COMPONENTS &&
         sparseness(output, VW_COMPONENT, true) < sparseness(output, to[VW_X], true)) {
@@ -95,13 +95,13 @@ static void exchange_with_layers(const vw_plan *plan, const vw_view *output, boo
         move_axis(order, VW_Z, VW_X);
     } else if (size[VW_FRAME] > 1 && size[to[VW_X]] * size[to[VW_Y]] <= SMALL_PLANE) {
         swap_axes(order, VW_Z, VW_FRAME);
-        if (size[to[VW_X]] < SHORT_ROW && size[to[VW_Z]] > size[to[VW_X]])
+        if (in_vectors && size[to[VW_X]] < SHORT_ROW && size[to[VW_Z]] > size[to[VW_X]])
             move_axis(order, VW_Z, VW_X);
     }
 }
 
 bool vw_choose_axis_order(const vw_plan *plan, const vw_view *input, const vw_view *output,
-                          bool fills_space, vw_axis_order *order)
+                          bool in_vectors, vw_axis_order *order)
 {
     if (!vw_plan_has_input(plan) || vw_plan_has_points(plan) || vw_plan_reorients(plan) ||
         plan->textured || plan->misses_input)
@@ -115,7 +115,7 @@ bool vw_choose_axis_order(const vw_plan *plan, const vw_view *input, const vw_vi
     else if (vw_operation_of(plan)->is_filter)
         memcpy(order->input, order->output, sizeof as_given);
     if (treats_layers_alike(plan))
-        exchange_with_layers(plan, output, fills_space, order);
+        exchange_with_layers(plan, output, in_vectors, order);
     return memcmp(order->input, as_given, sizeof as_given) != 0 ||
            memcmp(order->output, as_given, sizeof as_given) != 0;
 }

@@ -11,11 +11,10 @@ typedef struct vw_axis_order {
     int input[VW_VIEW_AXES], output[VW_VIEW_AXES];
 } vw_axis_order;
 
-/* Returns false if the caller's order is the best. With `fills_space`, frames or components may
- * take a spare axis of space. That suits the CPU's kernels, which pay for each frame and component.
- */
+/* Returns false if the caller's order is the best. Kernels that work `in_vectors` along x do better
+ * with many frames there than with a short row. */
 bool vw_choose_axis_order(const vw_plan *plan, const vw_view *input, const vw_view *output,
-                          bool fills_space, vw_axis_order *order);
+                          bool in_vectors, vw_axis_order *order);
 
 /* Makes the plan that gives the same values in that order. It borrows the fields of `plan`. */
 vw_status vw_plan_reorder(const vw_plan *plan, const vw_axis_order *order, vw_plan *reordered,

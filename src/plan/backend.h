@@ -13,20 +13,43 @@ typedef struct vw_footprint {
     bool too_long;         /* a launch would hold the device for long, so halves are better */
 } vw_footprint;
 
+/* Unless it is complete, a tile must be run again as `masked`. */
+typedef enum vw_outcome {
+    VW_COMPLETE,
+    VW_NEEDS_MASK,
+    VW_WRONG_AT_GAPS /* it was made as if it ignored its gaps, so patches may do */
+} vw_outcome;
+
+enum { VW_MOST_GAPS = 1024 };
+
+/* Boxes that hold, in all frames, every value that is missing or not finite. */
+typedef struct vw_gaps {
+    bool are_few; /* or else they need not be listed */
+    int count;
+    vw_box box[VW_MOST_GAPS];
+} vw_gaps;
+
+/* A scan goes through cells. If more of them have a gap, most of the output reads one. */
+static inline int vw_few_gaps(int64_t cells)
+{
+    return (int)vw_min(cells / 8, VW_MOST_GAPS);
+}
+
 typedef struct vw_backend vw_backend;
 
 typedef struct vw_backend_methods {
     /* The memory that `run` would take for itself. */
     vw_footprint (*footprint)(vw_backend *backend, const vw_tile *tile);
 
-    /* Fills the tile's output, or sets `needs_mask` to have the tile run again as `masked`. The
-     * tile must not have changed since `footprint` gave `needed` for it. */
+    /* Fills the tile's output, or else changes `outcome`. The tile must not have changed since
+     * `footprint` gave `needed` for it. */
     vw_status (*run)(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
-                     bool *needs_mask, vw_error *err);
+                     vw_outcome *outcome, vw_error *err);
 
-    /* Scans device memory for the range of its valid values. NULL on the host. */
-    vw_status (*find_range)(vw_backend *backend, const vw_stage *scan, vw_limits *range,
-                            vw_error *err);
+    /* Scans device memory for the range of its valid values and, unless `gaps` is NULL, for the
+     * others. NULL on the host. */
+    vw_status (*scan)(vw_backend *backend, const vw_stage *scan, vw_limits *range, vw_gaps *gaps,
+                      vw_error *err);
 
     /* Allocates a sampler's memory on the device. NULL if the back end has no samplers. */
     vw_status (*keep)(vw_backend *backend, int64_t bytes, vw_sampler_state *sampler_state,
@@ -40,6 +63,7 @@ struct vw_backend {
     const vw_backend_methods *methods;
     vw_team team;         /* its progress is the share of the tile that is done */
     int64_t device_limit; /* the most bytes that a tile may take on the device */
+    double launch_voxels; /* how many voxels a GPU could make while a tile starts; else 0 */
     bool has_driver;      /* a GPU's driver and compiler take host memory too */
     bool is_reference; /* it gets each job as planned, so that it checks the run's shortcuts too */
     double start_seconds; /* spent starting the device and getting its kernels */

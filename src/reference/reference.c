@@ -220,10 +220,10 @@ vw_status vw_run_layers(const vw_team *team, const vw_tile *tile, const vw_block
 }
 
 static vw_status run(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
-                     bool *needs_mask, vw_error *err)
+                     vw_outcome *outcome, vw_error *err)
 {
     (void)needed;
-    (void)needs_mask;
+    (void)outcome;
     if (!vw_plan_has_input(tile->plan))
         return vw_run_chain_end(&backend->team, tile, err);
     const vw_image_info *info = &tile->plan->input;

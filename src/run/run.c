@@ -198,7 +198,7 @@ vw_status vw_run_find_range(vw_run *run, vw_input input, vw_limits *range, vw_er
         const vw_stage scan =
             vw_stage_of_range_scan(&input.blocks[b].view, real, &plan->missing, &mask);
         vw_limits found;
-        VW_TRY(run->input_on_gpu ? backend->methods->find_range(backend, &scan, &found, err)
+        VW_TRY(run->input_on_gpu ? backend->methods->scan(backend, &scan, &found, NULL, err)
                                  : vw_cpu_find_range(&scan, run->options.threads, &found, err));
         *range = vw_limits_joined(*range, found);
     }

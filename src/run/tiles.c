@@ -174,8 +174,25 @@ static vw_status check_smallest(const vw_run *run, const vw_tile *tile, vw_error
     return vw_check_fit(run, &needed, "the smallest tile", err);
 }
 
-/* Sets `is_done` unless the tile has too many gaps. */
-static vw_status run_patched(vw_run *run, const vw_tile *tile, bool *is_done, vw_error *err)
+static vw_status finish_tile(vw_run *run, const vw_tile *tile, vw_error *err)
+{
+    VW_TRY(vw_run_advance(run, run->in_hand, err));
+    if (run->is_remaking)
+        return VW_OK;
+    run->report.tiles++;
+    return run_counts_saturated(run) && !tile->need.nothing && may_saturate(tile->plan, tile->range)
+               ? count_saturated(run, tile, err)
+               : VW_OK;
+}
+
+static bool may_patch(const vw_run *run, const vw_tile *tile)
+{
+    return !run->is_remaking && !run_counts_saturated(run) && vw_may_have_patches(run, tile);
+}
+
+/* Sets `is_done` unless the tile has too many gaps. If it `is_begun`, only its patches are left. */
+static vw_status run_patched(vw_run *run, const vw_tile *tile, bool is_begun, bool *is_done,
+                             vw_error *err)
 {
     vw_patches patches;
     VW_TRY(vw_find_patches(run, tile, &patches, err));
@@ -184,7 +201,7 @@ static vw_status run_patched(vw_run *run, const vw_tile *tile, bool *is_done, vw
         return VW_OK;
     vw_tile plain = *tile;
     plain.gaps = VW_IGNORES_GAPS;
-    vw_status status = run_tile(run, &plain, err);
+    vw_status status = is_begun ? finish_tile(run, tile, err) : run_tile(run, &plain, err);
     run->is_remaking = true;
     for (int i = 0; i < patches.count && status == VW_OK; i++) {
         const vw_tile patch = vw_tile_crop(tile, &patches.box[i]);
@@ -192,6 +209,19 @@ static vw_status run_patched(vw_run *run, const vw_tile *tile, bool *is_done, vw
     }
     run->is_remaking = false;
     return status;
+}
+
+static vw_status run_masked(vw_run *run, const vw_tile *tile, vw_outcome outcome, vw_error *err)
+{
+    vw_tile masked = *tile;
+    masked.masked = true;
+    masked.gaps = tile->gaps == VW_MAY_IGNORE_GAPS ? VW_MAY_IGNORE_GAPS : VW_HEEDS_GAPS;
+    bool is_done = false;
+    if (outcome == VW_WRONG_AT_GAPS && may_patch(run, &masked)) {
+        VW_TRY(run_patched(run, &masked, true, &is_done, err));
+        masked.gaps = VW_HEEDS_GAPS;
+    }
+    return is_done ? VW_OK : run_tile(run, &masked, err);
 }
 
 static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
@@ -213,35 +243,24 @@ static vw_status run_tile(vw_run *run, const vw_tile *tile, vw_error *err)
     if (gains_by_halving(tile, &needed) || collects_too_much(run, tile, &needed) ||
         (needed.too_long && is_divisible(tile)))
         return run_halves(run, tile, err);
-    if (!run->is_remaking && !run_counts_saturated(run) && vw_may_have_patches(run, tile)) {
+    if (may_patch(run, tile)) {
         bool is_done;
-        VW_TRY(run_patched(run, tile, &is_done, err));
+        VW_TRY(run_patched(run, tile, false, &is_done, err));
         if (is_done)
             return VW_OK;
     }
 
     run->in_hand = run->is_remaking ? 0 : vw_box_count(box);
-    bool needs_mask = false;
-    const vw_status status = backend->methods->run(backend, tile, &needed, &needs_mask, &cause);
+    vw_outcome outcome = VW_COMPLETE;
+    const vw_status status = backend->methods->run(backend, tile, &needed, &outcome, &cause);
     if (status == VW_ENOMEM && needed.device_bytes > SMALLEST_RETRY_BYTES) {
         backend->device_limit = needed.device_bytes / 2; /* others are using the device */
         return run_tile(run, tile, err);
     }
     if (status != VW_OK)
         return recover(run, tile, &cause, err);
-    if (needs_mask) {
-        vw_tile masked = *tile;
-        masked.masked = true;
-        masked.gaps = tile->gaps == VW_MAY_IGNORE_GAPS ? VW_MAY_IGNORE_GAPS : VW_HEEDS_GAPS;
-        return run_tile(run, &masked, err);
-    }
-    VW_TRY(vw_run_advance(run, run->in_hand, err));
-    if (run->is_remaking)
-        return VW_OK;
-    run->report.tiles++;
-    return run_counts_saturated(run) && !tile->need.nothing && may_saturate(tile->plan, tile->range)
-               ? count_saturated(run, tile, err)
-               : VW_OK;
+    return outcome == VW_COMPLETE ? finish_tile(run, tile, err)
+                                  : run_masked(run, tile, outcome, err);
 }
 
 static bool truncates_fractions(const vw_plan *plan)

@@ -13,6 +13,7 @@ for image, mapping, options in [
     (voxels, oblique, {"interp": "nearest"}),
     (voxels, oblique, {"interp": "linear", "boundary": "constant"}),
     (voxels, oblique, {"interp": "cubic", "boundary": "wrap"}),
+    (voxels, oblique, {"interp": "bspline5", "boundary": "constant"}),
     (voxels, aligned, {"interp": "linear", "precision": "double"}),
     (spoilt, aligned, {"interp": "cubic", "boundary": "clamp"}),
     (voxels, aligned, {"interp": "lanczos", "antialias": True, "clip": True}),

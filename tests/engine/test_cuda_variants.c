@@ -67,7 +67,7 @@ static void note_variants_of(vw_check_job *job)
     vw_launch launch;
     const vw_stage survey = vw_stage_of_range_scan(
         &input.view, plan->input.type == VW_FLOAT64 ? VW_FLOAT64 : VW_FLOAT32, NULL, &(vw_view){0});
-    vw_launch_plan_range(&survey, &launch);
+    vw_launch_plan_scan(&survey, &launch);
     note_variant(&launch.variant);
     vw_check_job_release(job, plan);
 }

@@ -61,7 +61,7 @@ static bool is_worth_compiling(int seed)
     vw_check_job job = vw_check_job_make(seed, 0);
     vw_plan plan;
     assert_ok(vw_check_job_plan(&job, &plan, &error));
-    brings_a_program = (plan.clips && !has_run[VW_PROGRAM_RANGE]) ||
+    brings_a_program = (plan.clips && !has_run[VW_PROGRAM_SCAN]) ||
                        (job.suits_textures && !has_run[VW_PROGRAM_TEXTURE]);
     expand_job(&job, &plan, note_program);
     vw_check_job_release(&job, &plan);

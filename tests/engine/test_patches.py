@@ -1,5 +1,8 @@
 """A large job with few gaps runs as if it had none, and is then mended around them."""
 
+import importlib
+from pathlib import Path
+
 import numpy as np
 import pytest
 import voxwarp as vw
@@ -36,6 +39,31 @@ def test_the_cpu_matches_the_reference(job, kind, count):
     how = {"nodata": {"nodata": np.float32(-1e30)}, "mask": {"mask": ~gaps}}.get(kind, {})
     expected = JOBS[job](voxels, device="reference", **how)
     assert_allclose(JOBS[job](voxels, device="cpu", **how), expected, rtol=0, atol=1e-3)
+
+
+@pytest.fixture
+def on_opencl(monkeypatch):
+    """Copies an array to a device, which the benchmark's own class does, here of any type."""
+    if not any("opencl" in each.id for each in vw.devices()):
+        pytest.skip("this machine has no opencl")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "bench")
+    opencl = importlib.import_module("opencl")
+    monkeypatch.setattr(opencl, "CL_DEVICE_TYPE_GPU", 0xFFFFFFFF)
+    return opencl.Array
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [0, 80])
+@pytest.mark.parametrize(
+    ("kind", "scale"), [("nodata", 1), ("not finite", 1), ("not finite", np.float32(2e36))]
+)
+def test_an_array_on_a_device_matches_the_reference(on_opencl, kind, scale, count):
+    voxels, gaps = voxels_and_gaps(count)
+    voxels = np.where(gaps, np.nan if kind == "not finite" else -7, voxels * scale).astype("f4")
+    how = {"nodata": -7} if kind == "nodata" else {}
+    expected = JOBS["cubic"](voxels, device="reference", **how)
+    found = JOBS["cubic"](on_opencl(voxels), **how).get()
+    assert_allclose(found, expected, rtol=0, atol=1e-3 * scale)
 
 
 @pytest.mark.parametrize("channel_axis", [0, -1])

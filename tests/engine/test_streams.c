@@ -334,12 +334,12 @@ static void progress_rises_to_one_and_can_cancel(void **state)
 }
 
 static vw_status fail_tile(vw_backend *backend, const vw_tile *tile, const vw_footprint *needed,
-                           bool *needs_mask, vw_error *err)
+                           vw_outcome *outcome, vw_error *err)
 {
     (void)backend;
     (void)tile;
     (void)needed;
-    (void)needs_mask;
+    (void)outcome;
     return vw_fail(err, VW_EDEVICE, "the card fell off the bus");
 }
 

@@ -17,8 +17,9 @@
     apply(LABEL_LINEAR, label_linear) apply(PACK, pack) apply(UNPACK, unpack)                     \
     apply(COMPOSE, compose) apply(LOCATE, locate) apply(RECTILINEAR, rectilinear)                 \
     apply(MASK, mask) apply(PREFILTER, prefilter) apply(PREMULTIPLY, premultiply)                 \
-    apply(RANGE, range) apply(UNPREMULTIPLY, unpremultiply) apply(CONVOLVE, convolve)             \
-    apply(CUBIC_SHARED, cubic_shared) apply(DERIVATIVES, derivatives)                             \
+    apply(SCAN, scan) apply(UNPREMULTIPLY, unpremultiply) apply(CONVOLVE, convolve)               \
+    apply(CONVOLVE_PLANES, convolve_planes) apply(GATHER_SHARED, gather_shared)                   \
+    apply(DERIVATIVES, derivatives)                                                               \
     apply(EXTRAPOLATE, extrapolate) apply(GATHER, gather) apply(GENERAL, general)                 \
     apply(NORMALIZE, normalize) apply(POINTS, points) apply(SEPARABLE, separable)                 \
     apply(TEXTURE, texture) \
@@ -53,6 +54,7 @@ typedef struct vw_variant {
     int channels;       /* the components that a thread makes at once, or 0 */
     int source_quads, target_quads; /* a voxel's four channels are one aligned vector */
     int threads[3];                 /* in a group */
+    int layer_threads;              /* how many of them share each voxel's layers, or 0 */
     int registers;                  /* the most that a thread should take, so that more fit; or 0 */
     int run, run_axis, run_rows;    /* the voxels that a thread makes */
     int row_order, run_order;       /* of the prefilter along x and along the run */
@@ -70,6 +72,7 @@ typedef struct vw_variant {
     int finite;       /* the source has no NaN or infinity */
 
     int holds_only_inside; /* a position whose taps memory holds needs no test for being inside */
+    int mostly_outside;    /* a group first looks whether its whole piece is */
     int first_plane_only;  /* every voxel is made from the source's plane 0 alone */
 
     /* For inverses, spline kernels and the ends of chains. */

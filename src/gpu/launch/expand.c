@@ -84,24 +84,46 @@ static vw_volume source_in_reach(const vw_stage *stage)
     return narrowed.source;
 }
 
+static bool pass_takes(const vw_stage *pass, int axis)
+{
+    return pass->kind == VW_STAGE_CONVOLVE ? axis != VW_Z : axis == pass->pass_axis;
+}
+
 /* Every pass but the last writes to scratch, keeps the source's other axes, and fills nothing. */
 static void aim_at_scratch(vw_stage *pass, vw_scratch *scratch)
 {
     const int64_t *size = pass->source.view.size;
-    vw_box box = {.size = {size[VW_X], size[VW_Y], size[VW_Z], size[VW_FRAME]}};
-    box.size[pass->pass_axis] = pass->target.view.size[pass->pass_axis];
+    vw_box box = {.size[VW_FRAME] = size[VW_FRAME]};
+    for (int a = 0; a < 3; a++)
+        box.size[a] = pass_takes(pass, a) ? pass->target.view.size[a] : size[a];
     const vw_type type = pass->kind == VW_STAGE_FIELD_PASS ? VW_FLOAT_PAIR : pass->real;
     pass->target.view = vw_scratch_take(scratch, &box, type, size[VW_COMPONENT]).view;
     pass->clips = false;
     pass->outside = 0;
     for (int a = 0; a < 3; a++) {
-        if (a == pass->pass_axis)
+        if (pass_takes(pass, a))
             continue;
         pass->target.window[a] = (vw_window){.size = size[a]};
         pass->source.window[a].lowest = -VW_ENDLESS;
         pass->source.window[a].highest = VW_ENDLESS;
         memset(pass->map.step[a], 0, sizeof pass->map.step[a]);
     }
+}
+
+/* A Gaussian has a faster pass of its own, and doubles would not fit in shared memory. The columns
+ * that a group reads must lie together, and keep its threads busy. */
+static bool suits_convolve_planes(const vw_stage *stage)
+{
+    enum { FEWEST_COLUMNS = 8, FEWEST_ROWS = 4, MOST_TAPS = 48, LONGEST_AXIS = 1 << 29 };
+    const int64_t *from = stage->source.view.size, *to = stage->target.view.size;
+    const vw_window *row = &stage->source.window[VW_X];
+    if (stage->kind != VW_STAGE_CONVOLVE || stage->real != VW_FLOAT32 ||
+        stage->kernel[VW_X].shape == VW_SAMPLED_GAUSSIAN ||
+        stage->kernel[VW_Y].shape == VW_SAMPLED_GAUSSIAN)
+        return false;
+    return !row->period && row->boundary != VW_WRAP && vw_step_along(stage, VW_X) >= 1 &&
+           vw_max(from[VW_X], from[VW_Y]) < LONGEST_AXIS && stage->taps[VW_Y] <= MOST_TAPS &&
+           to[VW_Y] >= FEWEST_ROWS && vw_min(vw_convolved_width(stage), to[VW_X]) >= FEWEST_COLUMNS;
 }
 
 static vw_status expand_passes(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn take,
@@ -111,10 +133,15 @@ static vw_status expand_passes(const vw_stage *stage, vw_scratch *scratch, vw_st
     rest.kind = stage->kind == VW_STAGE_FIELD ? VW_STAGE_FIELD_PASS : VW_STAGE_PASS;
     rest.source = source_in_reach(stage);
     int order[3];
-    const int count = order_passes(&rest, order);
+    int count = order_passes(&rest, order);
+    const bool joins_planes = suits_convolve_planes(stage);
+    if (joins_planes && --count == 2) /* z keeps its turn only if that is the first */
+        order[1] = order[0] == VW_Z ? VW_X : VW_Z;
     for (int i = 0; i < count; i++) {
         vw_stage pass = rest;
         pass.pass_axis = order[i];
+        if (joins_planes && order[i] != VW_Z)
+            pass.kind = VW_STAGE_CONVOLVE;
         if (i < count - 1)
             aim_at_scratch(&pass, scratch);
         VW_TRY(take(context, &pass, err));
@@ -130,7 +157,7 @@ static bool suits_field_passes(const vw_stage *field)
     const double taps = vw_stage_taps(field), longest_step = taps > 8 ? 1 : 0.5;
     bool suits = field->sample.axis_aligned && taps > 4 && field->outside == 0;
     for (int a = 0; a < 3; a++)
-        suits &= fabs(ldexp((double)field->map.step[a][a].head, -field->map.bits)) <= longest_step;
+        suits &= vw_step_along(field, a) <= longest_step;
     return suits;
 }
 

@@ -2,7 +2,6 @@
 #include "gpu/launch/launch.h"
 
 #include "gpu/launch/shapes.h"
-#include "plan/need.h"
 
 /* A thread for each voxel, with nothing to interpolate. */
 static void shape_elementwise(const vw_stage *stage, vw_launch *launch, vw_program program)
@@ -60,51 +59,6 @@ static void shape_prefilter(const vw_stage *stage, vw_launch *launch)
     vw_launch_line_up(launch);
 }
 
-/* Makes each thread compute all the channels of a colour, where they are interleaved. */
-static void take_channels(const vw_stage *stage, vw_launch *launch)
-{
-    const vw_view *source = &stage->source.view, *target = &stage->target.view;
-    const int64_t count = target->size[VW_COMPONENT];
-    const bool interleaved = source->stride[VW_COMPONENT] == (int64_t)vw_type_size(source->type) ||
-                             target->stride[VW_COMPONENT] == (int64_t)vw_type_size(target->type);
-    if (count < 3 || count > 4 || !interleaved || stage->kind == VW_STAGE_VOTE ||
-        vw_stage_taps(stage) > 64)
-        return;
-    launch->variant.channels = (int)count;
-    launch->variant.source_quads = vw_lies_in_quads(source);
-    launch->variant.target_quads = vw_lies_in_quads(target);
-    launch->variant.components = false;
-    launch->arguments.components = 1;
-}
-
-/* Whether 0 can stand for every position along z, as it can in 2D. */
-static bool stays_in_first_plane(const vw_stage *stage)
-{
-    const vw_window *depth = &stage->source.window[VW_Z];
-    const vw_box box = vw_stage_box(stage);
-    const vw_range z = vw_positions_of_box(&stage->map, VW_Z, &box);
-    return stage->taps[VW_Z] == 1 && depth->start == 0 && depth->size > 0 && z.first >= 0 &&
-           vw_nearest(z.last, stage->map.bits) == 0 && vw_is_within(depth, 0, z.last);
-}
-
-static void shape_gather(const vw_stage *stage, vw_launch *launch)
-{
-    const bool thin = stage->target.view.size[VW_Z] < 3;
-    const double taps = vw_stage_taps(stage);
-    take_channels(stage, launch);
-    int run = launch->variant.channels ? (taps <= 4 ? 4 : 1) : taps <= 9 ? 8 : taps <= 64 ? 4 : 1;
-    /* A run that is cut short takes the slow path. */
-    while (!thin && run > 1 && run * 4 > stage->target.view.size[VW_Z] &&
-           stage->target.view.size[VW_Z] % run)
-        run /= 2;
-    const int width = stage->sample.axis_aligned ? 32 : 16, height = 128 / width;
-    launch->variant.run = run;
-    launch->variant.run_axis = thin ? VW_Y : VW_Z;
-    launch->variant.first_plane_only = stays_in_first_plane(stage);
-    vw_launch_shape(launch, VW_PROGRAM_GATHER, (int[]){width, height, 1},
-                    (int[]){width, thin ? height * run : height, thin ? 1 : run});
-}
-
 /* For the kernels in which a thread finds its positions once for all its layers. Frames are layers
  * too, if the voxels alone fill the GPU. */
 static void shape_placed(const vw_stage *stage, vw_launch *launch, vw_program program, int run)
@@ -143,7 +97,7 @@ static void shape_points(const vw_stage *stage, vw_launch *launch)
     /* CACHED_BYTES fit a large card's cache. A small card gains nothing from sweeps, and loses
      * little. */
     enum { CACHED_BYTES = 22 << 20, MAX_SWEEPS = 12, FEW_POINTS = 1 << 20, TURNS = 8 };
-    take_channels(stage, launch);
+    vw_launch_take_channels(stage, launch);
     const vw_view *source = &stage->source.view;
     /* A search on the axes makes each sweep dearer, so there are fewer. */
     const int64_t slab = stage->coordinates == VW_ON_AXES ? CACHED_BYTES / 2 * 3 : CACHED_BYTES;
@@ -198,6 +152,7 @@ static void shape_gaussian_pass(int axis, vw_launch *launch)
 {
     enum { LINES = 32, RUNS = 8 };
     launch->variant.run = launch->variant.real_is_double ? 8 : 16;
+    launch->variant.has_border |= launch->arguments.sampling.kernels[axis].crops;
     int piece[3] = {1, 1, 1};
     piece[axis] = RUNS * launch->variant.run;
     piece[axis == VW_X ? VW_Y : VW_X] = LINES;
@@ -225,6 +180,31 @@ static void shape_pass(const vw_stage *stage, vw_launch *launch)
     int piece[3] = {threads[VW_X], threads[VW_Y], threads[VW_Z]};
     piece[variant->run_axis] *= RUN;
     vw_launch_shape(launch, VW_PROGRAM_CONVOLVE, threads, piece);
+}
+
+static void shape_convolve_planes(const vw_stage *stage, vw_launch *launch)
+{
+    enum { LONGEST_RUN = 8, GROUPS_TO_FILL_A_GPU = 2048 };
+    vw_variant *variant = &launch->variant;
+    for (int a = 0; a < 3; a++) {
+        variant->shape[a] = a == VW_Z ? 0 : stage->kernel[a].shape;
+        variant->taps[a] = 2; /* the arguments have them */
+    }
+    const int rounds = (int)vw_ceil_div(stage->taps[VW_Y], LONGEST_RUN);
+    variant->run = (int)vw_ceil_div(stage->taps[VW_Y], rounds);
+    variant->registers = 80;
+    const int taps = launch->arguments.taps[VW_Y] = variant->run * rounds;
+    launch->arguments.frames *= launch->arguments.components;
+    const int64_t *size = stage->target.view.size;
+    const int width =
+        (int)vw_ceil_div(size[VW_X], vw_ceil_div(size[VW_X], vw_convolved_width(stage)));
+    /* A higher piece shares its columns' weights among more rows, but leaves fewer groups. */
+    for (int height = 64; height >= 16; height /= 2) {
+        vw_launch_shape(launch, VW_PROGRAM_CONVOLVE_PLANES, (int[]){32, 8, 1},
+                        (int[]){width, (int)vw_min(height, VW_CONVOLVED_Y_TAPS / taps / 8 * 8), 1});
+        if (launch->groups[0] * launch->groups[1] * launch->groups[2] >= GROUPS_TO_FILL_A_GPU)
+            break;
+    }
 }
 
 static void shape_field(const vw_stage *stage, vw_launch *launch)
@@ -282,63 +262,19 @@ static void shape_chain_end(const vw_stage *stage, vw_launch *launch, vw_program
     shape_placed(stage, launch, program, 1);
 }
 
-static bool rows_are_aligned(const vw_stage *stage)
-{
-    const vw_view *view = &stage->source.view;
-    const int64_t quad = 4 * (int64_t)vw_type_size(stage->real);
-    bool aligned = view->type == stage->real && 4 * view->stride[VW_X] == quad &&
-                   (intptr_t)view->base % quad == 0 && view->offset % quad == 0;
-    for (int a = VW_Y; a < VW_VIEW_AXES; a++)
-        aligned &= view->size[a] == 1 || view->stride[a] % quad == 0;
-    return aligned;
-}
-
-static double brick_bytes(const vw_stage *stage, const int piece[3])
-{
-    const int64_t size[3] = {piece[VW_X], piece[VW_Y], piece[VW_Z]};
-    return 32.0 * (double)vw_type_size(stage->real) *
-           ceil((vw_stage_reach(stage, VW_X, size) + 3) / 4) *
-           ceil(vw_stage_reach(stage, VW_Y, size) / 4) *
-           ceil(vw_stage_reach(stage, VW_Z, size) / 2);
-}
-
-/* Takes the piece that copies least for each voxel. Returns false if none pays or fits. */
-static bool shape_cubic_shared(const vw_stage *stage, vw_launch *launch)
-{
-    const int threads[3] = {16, 2, 4};
-    double least_copied = 24 * (double)vw_type_size(stage->real);
-    int piece[3] = {threads[VW_X]};
-    for (piece[VW_Y] = threads[VW_Y]; piece[VW_Y] <= 32; piece[VW_Y] += threads[VW_Y]) {
-        for (piece[VW_Z] = threads[VW_Z]; piece[VW_Z] <= 32; piece[VW_Z] += threads[VW_Z]) {
-            const double bytes = brick_bytes(stage, piece);
-            const double copied = bytes / piece[VW_X] /
-                                  (double)vw_min(piece[VW_Y], stage->target.view.size[VW_Y]) /
-                                  (double)vw_min(piece[VW_Z], stage->target.view.size[VW_Z]);
-            if (bytes > VW_BRICK_BYTES)
-                break;
-            if (copied < least_copied) {
-                least_copied = copied;
-                vw_launch_shape(launch, VW_PROGRAM_CUBIC_SHARED, threads, piece);
-                launch->variant.aligned_rows = rows_are_aligned(stage);
-            }
-        }
-    }
-    return launch->variant.program == VW_PROGRAM_CUBIC_SHARED;
-}
-
 static void plan_separable(const vw_stage *stage, vw_launch *launch)
 {
     const vw_stage upright = vw_stage_upright(stage);
     vw_launch_describe(&upright, launch);
-    take_channels(&upright, launch);
+    vw_launch_take_channels(&upright, launch);
     vw_launch_shape_march(launch, VW_PROGRAM_SEPARABLE);
 }
 
 /* The most of the target's voxels that usually lie between two of the source's, within a limit. */
 static int voxels_per_cell(const vw_stage *stage, int axis, int most)
 {
-    const double step = fabs(ldexp((double)stage->map.step[axis][axis].head, -stage->map.bits));
-    return (int)ceil(fmin(0.99 / step, (double)vw_min(most, stage->target.view.size[axis])));
+    return (int)ceil(fmin(0.99 / vw_step_along(stage, axis),
+                          (double)vw_min(most, stage->target.view.size[axis])));
 }
 
 static void plan_argmax(const vw_stage *stage, vw_launch *launch)
@@ -366,22 +302,44 @@ static bool votes_linearly(const vw_stage *stage)
     return linear;
 }
 
-static void shape_by_map(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
+/* If the job transposes, the threads of a march would each read another row. */
+static void plan_aligned(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
 {
-    const bool cubic = stage->taps[VW_X] == 4 && stage->taps[VW_Y] == 4 && stage->taps[VW_Z] == 4;
-    if (!cubic || launch->variant.repeats || shared_bytes < VW_BRICK_BYTES ||
-        !shape_cubic_shared(stage, launch))
-        shape_gather(stage, launch);
+    if (vw_densest_axis(&stage->source.view) == VW_X)
+        plan_separable(stage, launch);
+    else
+        vw_launch_plan_gather(stage, shared_bytes, launch);
 }
 
-static void shape_vote(const vw_stage *stage, vw_launch *launch)
+static void plan_vote(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
 {
     if (!votes_linearly(stage))
         shape_general(stage, launch, VW_PROGRAM_LABEL_GENERAL);
-    else if (stage->sample.axis_aligned && !vw_stage_is_nearest(stage))
-        plan_separable(stage, launch);
-    else
+    else if (stage->points.type)
         shape_placed(stage, launch, VW_PROGRAM_LABEL_LINEAR, 1);
+    else if (stage->sample.axis_aligned && !vw_stage_is_nearest(stage))
+        plan_aligned(stage, shared_bytes, launch);
+    else
+        vw_launch_plan_gather(stage, shared_bytes, launch);
+}
+
+/* Where many components are interleaved, neighbouring threads take those and not the next voxels,
+ * so that their loads coalesce. */
+static void share_layers(const vw_stage *stage, vw_launch *launch)
+{
+    vw_variant *variant = &launch->variant;
+    const int program = variant->program;
+    const int64_t count = launch->arguments.components;
+    if ((program != VW_PROGRAM_GATHER && program != VW_PROGRAM_SEPARABLE &&
+         program != VW_PROGRAM_POINTS && program != VW_PROGRAM_GENERAL &&
+         program != VW_PROGRAM_LABEL_LINEAR) ||
+        !vw_has_interleaved_layers(stage, launch))
+        return;
+    const int sharing = (int)vw_min(count < 12 ? 8 : count < 24 ? 16 : 32, variant->threads[VW_X]);
+    variant->layer_threads = sharing;
+    const int *threads = variant->threads, *piece = launch->arguments.piece;
+    vw_launch_shape(launch, program, (int[]){threads[VW_X] / sharing, threads[VW_Y], threads[VW_Z]},
+                    (int[]){piece[VW_X] / sharing, piece[VW_Y], piece[VW_Z]});
 }
 
 void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch)
@@ -399,12 +357,13 @@ void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *laun
     case VW_STAGE_QUANTITY: shape_chain_end(stage, launch, VW_PROGRAM_QUANTITY); break;
     case VW_STAGE_REORIENT: shape_chain_end(stage, launch, VW_PROGRAM_REORIENT); break;
     case VW_STAGE_NEAREST:
-    case VW_STAGE_GATHER: shape_by_map(stage, shared_bytes, launch); break;
-    case VW_STAGE_SEPARABLE: plan_separable(stage, launch); break;
+    case VW_STAGE_GATHER: vw_launch_plan_gather(stage, shared_bytes, launch); break;
+    case VW_STAGE_SEPARABLE: plan_aligned(stage, shared_bytes, launch); break;
     case VW_STAGE_POINTS: shape_points(stage, launch); break;
+    case VW_STAGE_CONVOLVE: shape_convolve_planes(stage, launch); break;
     case VW_STAGE_PASS: shape_pass(stage, launch); break;
     case VW_STAGE_GENERAL: shape_general(stage, launch, VW_PROGRAM_GENERAL); break;
-    case VW_STAGE_VOTE: shape_vote(stage, launch); break;
+    case VW_STAGE_VOTE: plan_vote(stage, shared_bytes, launch); break;
     case VW_STAGE_DERIVATIVES: shape_general(stage, launch, VW_PROGRAM_DERIVATIVES); break;
     case VW_STAGE_EXTRAPOLATE: shape_placed(stage, launch, VW_PROGRAM_EXTRAPOLATE, 1); break;
     case VW_STAGE_ARGMAX: plan_argmax(stage, launch); break;
@@ -421,19 +380,35 @@ void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *laun
     case VW_STAGE_RUNNING_SUM:
     case VW_STAGE_SHRINK:
     case VW_STAGE_GRADIENT: vw_launch_plan_filter(stage, launch); break;
-    case VW_STAGE_CONVOLVE:
-    case VW_STAGE_BIND: __builtin_unreachable(); /* vw_gpu_expand and the back end take these */
+    case VW_STAGE_BIND: __builtin_unreachable(); /* the back end takes it */
     }
+    share_layers(stage, launch);
 }
 
-void vw_launch_plan_range(const vw_stage *scan, vw_launch *launch)
+/* Halves the pieces until they fill a GPU. Rows stay long, so that a thread has several loads in
+ * flight. */
+void vw_launch_plan_scan(const vw_stage *scan, vw_launch *launch)
 {
+    enum { SHORTEST_ROW = 256, FEWEST_VOXELS = 4096 };
+    const int64_t *size = scan->source.view.size;
+    vw_box piece = vw_stage_box(scan);
+    int64_t cuts[VW_BOX_AXES] = {1, 1, 1, 1};
+    for (int count = 1; count < VW_MAX_SCANNED_PIECES && vw_box_count(&piece) > FEWEST_VOXELS;
+         count *= 2) {
+        int longest = VW_Y;
+        for (int a = VW_Z; a < VW_BOX_AXES; a++)
+            longest = piece.size[a] >= piece.size[longest] ? a : longest;
+        longest = piece.size[VW_X] > SHORTEST_ROW * piece.size[longest] ? VW_X : longest;
+        piece.size[longest] = vw_ceil_div(size[longest], cuts[longest] *= 2);
+    }
     vw_launch_describe(scan, launch);
-    shape_elementwise(scan, launch, VW_PROGRAM_RANGE);
-    vw_launch_shape(launch, VW_PROGRAM_RANGE, (int[]){256, 1, 1}, (int[]){1, 1, 1});
-    launch->groups[VW_X] =
-        vw_min(launch->groups[VW_Y] * launch->groups[VW_Z], VW_READBACK_COUNT / 2);
-    launch->groups[VW_Y] = launch->groups[VW_Z] = 1;
+    shape_elementwise(scan, launch, VW_PROGRAM_SCAN);
+    const int height = piece.size[VW_Y] < 8 ? 1 : 8;
+    vw_launch_shape(launch, VW_PROGRAM_SCAN, (int[]){256 / height, height, 1},
+                    (int[]){(int)piece.size[VW_X], (int)piece.size[VW_Y], (int)piece.size[VW_Z]});
+    launch->arguments.frames_in_turn = piece.size[VW_FRAME];
+    launch->groups[VW_Z] =
+        launch->arguments.pieces[VW_Z] * vw_ceil_div(size[VW_FRAME], piece.size[VW_FRAME]);
 }
 
 /* The stages that are not named here only move their values, so memory bounds their time. */
@@ -442,6 +417,9 @@ static double taps_of_value(const vw_stage *stage)
     enum { NEWTON_STEPS = 8 };
     if (stage->kind == VW_STAGE_PASS)
         return stage->taps[stage->pass_axis];
+    if (stage->kind == VW_STAGE_CONVOLVE)
+        return stage->taps[VW_X] +
+               (double)stage->taps[VW_Y] * VW_CONVOLVED_SPAN / (double)vw_convolved_width(stage);
     if (stage->kind == VW_STAGE_ARGMAX)
         return vw_stage_taps(stage) * (double)stage->source.view.size[VW_COMPONENT];
     if (vw_stage_family_of(stage) == VW_EVALUATES_WARP)

@@ -22,8 +22,8 @@ vw_status vw_gpu_expand(const vw_stage *stage, vw_scratch *scratch, vw_stage_fn 
  * device gives a group. */
 void vw_launch_plan(const vw_stage *stage, int64_t shared_bytes, vw_launch *launch);
 
-/* Plans a range scan, each of whose groups leaves its least and greatest value in the readback. */
-void vw_launch_plan_range(const vw_stage *scan, vw_launch *launch);
+/* Plans a scan, each of whose groups leaves a vw_scanned in the readback. */
+void vw_launch_plan_scan(const vw_stage *scan, vw_launch *launch);
 
 /* Whether the launch has no more groups than every device takes. */
 bool vw_launch_fits(const vw_launch *launch);
@@ -34,7 +34,8 @@ double vw_taps_of_launch(const vw_stage *stage);
 static inline int vw_launch_threads(const vw_launch *launch)
 {
     const int *threads = launch->variant.threads;
-    return threads[VW_X] * threads[VW_Y] * threads[VW_Z];
+    return (int)vw_max(launch->variant.layer_threads, 1) * threads[VW_X] * threads[VW_Y] *
+           threads[VW_Z];
 }
 
 #endif

@@ -197,23 +197,84 @@ bool vw_lies_in_quads(const vw_view *view)
     return aligned;
 }
 
+void vw_launch_take_channels(const vw_stage *stage, vw_launch *launch)
+{
+    const vw_view *source = &stage->source.view, *target = &stage->target.view;
+    const int64_t count = target->size[VW_COMPONENT];
+    const bool interleaved = source->stride[VW_COMPONENT] == (int64_t)vw_type_size(source->type) ||
+                             target->stride[VW_COMPONENT] == (int64_t)vw_type_size(target->type);
+    if (count < 3 || count > 4 || !interleaved || stage->kind == VW_STAGE_VOTE ||
+        vw_stage_taps(stage) > 64)
+        return;
+    launch->variant.channels = (int)count;
+    launch->variant.source_quads = vw_lies_in_quads(source);
+    launch->variant.target_quads = vw_lies_in_quads(target);
+    launch->variant.components = false;
+    launch->arguments.components = 1;
+}
+
+bool vw_has_interleaved_layers(const vw_stage *stage, const vw_launch *launch)
+{
+    const vw_view *source = &stage->source.view;
+    return launch->arguments.components > 4 &&
+           source->stride[VW_COMPONENT] == (int64_t)vw_type_size(source->type);
+}
+
+int vw_densest_axis(const vw_view *view)
+{
+    int densest = VW_X;
+    for (int a = VW_Y; a <= VW_Z; a++)
+        if (view->size[a] > 1 && view->stride[a] &&
+            llabs(view->stride[a]) < llabs(view->stride[densest]))
+            densest = a;
+    return densest;
+}
+
+int64_t vw_convolved_width(const vw_stage *stage)
+{
+    const int taps = stage->taps[VW_X];
+    const double step = vw_step_along(stage, VW_X) + ldexp(1, -stage->map.bits);
+    const int64_t with_weights = vw_min(VW_CONVOLVED_X_TAPS / taps, VW_CONVOLVED_SPAN);
+    return (int64_t)fmin((VW_CONVOLVED_SPAN - taps - 1) / step + 1, (double)with_weights);
+}
+
+#define SWAP(a, b)                        \
+    do {                                  \
+        const __typeof__(a) before = (a); \
+        (a) = (b);                        \
+        (b) = before;                     \
+    } while (0)
+
+static void swap_view_axes(vw_view *view, int a, int b)
+{
+    SWAP(view->size[a], view->size[b]);
+    SWAP(view->stride[a], view->stride[b]);
+}
+
+void vw_stage_swap_source_axes(vw_stage *stage, int a, int b)
+{
+    swap_view_axes(&stage->source.view, a, b);
+    swap_view_axes(&stage->mask, a, b);
+    SWAP(stage->source.window[a], stage->source.window[b]);
+    SWAP(stage->taps[a], stage->taps[b]);
+    SWAP(stage->kernel[a], stage->kernel[b]);
+    SWAP(stage->map.origin[a], stage->map.origin[b]);
+    for (int along = 0; along < 3; along++)
+        SWAP(stage->map.step[a][along], stage->map.step[b][along]);
+}
+
+void vw_stage_swap_target_axes(vw_stage *stage, int a, int b)
+{
+    swap_view_axes(&stage->target.view, a, b);
+    SWAP(stage->target.window[a], stage->target.window[b]);
+    for (int axis = 0; axis < 3; axis++)
+        SWAP(stage->map.step[axis][a], stage->map.step[axis][b]);
+}
+
 vw_stage vw_stage_swap_yz(const vw_stage *flat)
 {
     vw_stage upright = *flat;
-    vw_view *const views[] = {&upright.source.view, &upright.target.view, &upright.mask};
-    const vw_view *const before[] = {&flat->source.view, &flat->target.view, &flat->mask};
-    for (int a = VW_Y; a <= VW_Z; a++) {
-        const int other = VW_Y + VW_Z - a;
-        for (int v = 0; v < 3; v++) {
-            views[v]->size[a] = before[v]->size[other];
-            views[v]->stride[a] = before[v]->stride[other];
-        }
-        upright.source.window[a] = flat->source.window[other];
-        upright.target.window[a] = flat->target.window[other];
-        upright.taps[a] = flat->taps[other];
-        upright.kernel[a] = flat->kernel[other];
-        upright.map.origin[a] = flat->map.origin[other];
-        upright.map.step[a][a] = flat->map.step[other][other];
-    }
+    vw_stage_swap_source_axes(&upright, VW_Y, VW_Z);
+    vw_stage_swap_target_axes(&upright, VW_Y, VW_Z);
     return upright;
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { READBACK_BYTES = VW_READBACK_COUNT * sizeof(uint64_t) };
+enum { READBACK_BYTES = VW_MAX_SCANNED_PIECES * sizeof(vw_scanned) };
 
 vw_texture_shape vw_texture_shape_of(const vw_stage *bind)
 {
@@ -218,13 +218,13 @@ vw_status vw_workspace_reserve(vw_workspace *workspace, int64_t scratch_bytes, i
     return VW_OK;
 }
 
-vw_status vw_workspace_read_back(vw_workspace *workspace, void *queue, int count,
-                                 const uint64_t **readback, vw_error *err)
+vw_status vw_workspace_read_back(vw_workspace *workspace, void *queue, int64_t bytes,
+                                 const void **readback, vw_error *err)
 {
     const vw_driver *driver = workspace->gpu->driver;
-    *readback = (const uint64_t *)workspace->readback_copy.data;
-    VW_TRY(driver->download(queue, workspace->readback_copy.data, workspace->readback, 0,
-                            count * (int64_t)sizeof **readback, err));
+    *readback = workspace->readback_copy.data;
+    VW_TRY(
+        driver->download(queue, workspace->readback_copy.data, workspace->readback, 0, bytes, err));
     return driver->synchronize(queue, err);
 }
 

@@ -33,7 +33,7 @@ typedef struct vw_workspace {
 
     vw_textures *textures;
 
-    void *readback; /* VW_READBACK_COUNT numbers that kernels leave for the host */
+    void *readback; /* what kernels leave for the host: flags, or what a scan found */
     vw_pinned readback_copy;
     uint64_t last_ticket;
 
@@ -56,9 +56,9 @@ vw_status vw_workspace_reserve(vw_workspace *workspace, int64_t scratch_bytes, i
 
 void vw_workspace_drop_scratch(vw_workspace *workspace);
 
-/* Waits for `queue`, and gives the first `count` numbers that kernels left for the host. */
-vw_status vw_workspace_read_back(vw_workspace *workspace, void *queue, int count,
-                                 const uint64_t **readback, vw_error *err);
+/* Waits for `queue`, and gives the first bytes of what kernels left for the host. */
+vw_status vw_workspace_read_back(vw_workspace *workspace, void *queue, int64_t bytes,
+                                 const void **readback, vw_error *err);
 
 /* Makes future work in `later` wait for the work that `earlier` has now. */
 vw_status vw_queue_order(const vw_driver *driver, void *earlier, void *later, vw_error *err);

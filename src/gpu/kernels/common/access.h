@@ -62,6 +62,11 @@ VW_FN vw_index vw_components(const vw_arguments *job)
     return VW_COMPONENTS ? (vw_index)job->components : 1;
 }
 
+/* Where many components are interleaved, neighbouring threads share those of one voxel. */
+#define VW_EACH_OWN_LAYER(layer, count) /* NOLINTBEGIN(bugprone-macro-parentheses) */ \
+    VW_LOOP for (vw_index layer = VW_THREAD % VW_LAYER_THREADS; layer < (count);      \
+                 layer += VW_LAYER_THREADS) /* NOLINTEND(bugprone-macro-parentheses) */
+
 /* vw_source_layer and vw_target_in_layer suit loops that compute many addresses. Kernels that keep
  * a line in registers, or whose taps lie at fixed distances, are faster with plain sums. */
 VW_FN vw_source_pointer vw_source_layer(const vw_arguments *job, vw_source_pointer source,
@@ -138,7 +143,7 @@ VW_FN vw_index vw_locate_voxel(const vw_arguments *job, int axis, vw_index voxel
 /* The thread's place in its group. */
 VW_FN vw_index vw_thread_along(int axis)
 {
-    const vw_u32 thread = (vw_u32)VW_THREAD;
+    const vw_u32 thread = (vw_u32)VW_THREAD / VW_LAYER_THREADS;
     return axis == VW_X   ? thread % VW_THREADS_X
            : axis == VW_Y ? (VW_THREADS_Y > 1 ? thread / VW_THREADS_X % VW_THREADS_Y : 0)
                           : (VW_THREADS_Z > 1 ? thread / (VW_THREADS_X * VW_THREADS_Y) : 0);

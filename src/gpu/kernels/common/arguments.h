@@ -7,6 +7,12 @@
 #include "math/prefilter.h"
 #include "math/strides.h"
 
+/* Two ranges of a voxel's first tap along one axis. */
+typedef struct vw_tap_ranges {
+    vw_i64 held, held_count;     /* the voxel is inside, and memory holds its taps as they stand */
+    vw_i64 inside, inside_count; /* the voxel may be inside. This is counted from `held` */
+} vw_tap_ranges;
+
 /* A vw_stage, in fields whose layout is the same in C, CUDA and OpenCL C. */
 typedef struct vw_arguments {
     vw_strides source, target, points;
@@ -16,9 +22,12 @@ typedef struct vw_arguments {
     vw_i64 components, source_components; /* normalize.cl has the mask's in the second */
     vw_i64 frames, frames_in_turn;        /* frames across the launch, and in each thread */
     vw_position_map map;
-    /* Bits of doubles, or of pairs of floats: the matrix, then the offset. A gradient and
-     * the end of a chain have their matrix here, as vw_real. */
-    vw_u64 linear[4][3];
+    union {
+        /* Bits of doubles, or of pairs of floats: the matrix, then the offset. A gradient and
+         * the end of a chain have their matrix here, as vw_real. */
+        vw_u64 linear[4][3];
+        vw_tap_ranges tap_ranges[3]; /* of gather.cl */
+    };
     union {
         struct {
             vw_kernel kernels[3];
@@ -32,7 +41,7 @@ typedef struct vw_arguments {
     };
     vw_u64 outside;                     /* bits of the target's type */
     vw_u64 border, tolerance, range[2]; /* bits of vw_real */
-    vw_u64 ticket; /* written to readback[0] if the tile must be run again with a mask */
+    vw_u64 ticket; /* raises a flag in the readback; 0 if the host will not look at those */
     int piece[3];  /* the target voxels that one group makes */
     int pieces[3]; /* how many of those there are along each axis */
     int first_of_term[4];
@@ -46,8 +55,9 @@ _Static_assert(sizeof(vw_arguments) + 5 * sizeof(void *) <= 1024,
                "all that OpenCL promises a kernel");
 #endif
 
-/* The shared memory of cubic_shared.cl: all that OpenCL gives a group on NVIDIA's cards. */
+/* The shared memory of gather_shared.cl: all that OpenCL gives a group on NVIDIA's cards. */
 #define VW_BRICK_BYTES (47 << 10)
+#define VW_BRICK_SIZE(axis, taps) ((axis) == VW_Z ? 2 : (taps) == 4 ? 4 : (axis) == VW_X ? 8 : 2)
 
 /* A general kernel is compiled for its exact count of taps up to this, and beyond for a power of
  * two. */
@@ -69,7 +79,22 @@ _Static_assert(sizeof(vw_arguments) + 5 * sizeof(void *) <= 1024,
 #define VW_MEAN_SLOTS 2048
 #define VW_MAX_DOUBLED_TAPS (VW_MEAN_SLOTS / 2)
 
-/* How many 64-bit numbers kernels can leave for the host to read back. */
-#define VW_READBACK_COUNT 1024
+/* A group of convolve_planes.cl reads up to so many of the source's columns. It has room for so
+ * many taps of all its columns, and of all its rows. */
+#define VW_CONVOLVED_SPAN 256
+#define VW_CONVOLVED_X_TAPS 1280
+#define VW_CONVOLVED_Y_TAPS 512
+
+/* The flags that kernels raise in the readback. See vw_outcome. */
+enum { VW_FLAG_NEEDS_MASK, VW_FLAG_WRONG_AT_GAPS, VW_FLAG_COUNT };
+
+/* What each group of scan.cl leaves in the readback. Without gaps, the last lies before the first.
+ */
+typedef struct vw_scanned {
+    vw_u64 least, greatest; /* bits of vw_real */
+    int first_gap[3], last_gap[3];
+} vw_scanned;
+
+#define VW_MAX_SCANNED_PIECES 1024
 
 #endif

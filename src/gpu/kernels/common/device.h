@@ -6,7 +6,7 @@
 
 #include "math/real.h"
 
-#define VW_THREADS (VW_THREADS_X * VW_THREADS_Y * VW_THREADS_Z)
+#define VW_THREADS (VW_LAYER_THREADS * VW_THREADS_X * VW_THREADS_Y * VW_THREADS_Z)
 
 #if defined(__OPENCL_VERSION__)
 
@@ -25,6 +25,7 @@
 #define VW_GROUPS_X ((vw_u32)get_num_groups(0))
 #define VW_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define VW_MUL_HIGH mul_hi
+#define VW_LEADING_ZEROS clz
 #define VW_LOAD_ONCE(address) (*(address))
 #define VW_STORE_ONCE(address, value) (*(address) = (value))
 #if VW_REAL_IS_DOUBLE
@@ -71,6 +72,7 @@ __constant sampler_t vw_linearly =
 #define VW_GROUPS_X gridDim.x
 #define VW_BARRIER() __syncthreads()
 #define VW_MUL_HIGH __umulhi
+#define VW_LEADING_ZEROS __clz
 /* The value in the other thread of an even and odd pair. All of a warp must get here. */
 #define VW_OF_PARTNER(value) __shfl_xor_sync(~0U, value, 1)
 /* For values that are used once, and so need not push the source out of the cache. */
@@ -97,7 +99,9 @@ vw_quad_of_8;
 
 #endif
 
-#define VW_LOOP _Pragma("unroll 1")
+#define VW_PRAGMA(words) _Pragma(#words)
+#define VW_UNROLL_BY(times) VW_PRAGMA(unroll times)
+#define VW_LOOP VW_UNROLL_BY(1)
 
 /* A thread makes the channels of a colour, a texel or a gradient together. */
 #define VW_EACH_CHANNEL(c) \

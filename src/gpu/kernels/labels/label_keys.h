@@ -58,4 +58,44 @@ VW_FN vw_target_bits vw_vote_of_corners(const vw_arguments *job, const vw_key *k
                                           vw_key_of(0, VW_SOURCE_TYPE)));
 }
 
+VW_FN vw_target_bits vw_vote_of_stencils(const vw_arguments *job, vw_source_pointer source,
+                                         const vw_stencil along[3])
+{
+    vw_key keys[VW_CORNERS * VW_TAPS_Z];
+    VW_UNROLL
+    for (int k = 0; k < VW_TAPS_Z; k++)
+        vw_load_corners(job, source + along[VW_Z].offset[k], along[VW_Z].is_border[k], &along[VW_X],
+                        &along[VW_Y], keys + k * VW_CORNERS);
+    return vw_vote_of_corners(job, keys, &along[VW_X], &along[VW_Y], along[VW_Z].weight);
+}
+
+/* For a position that has been snapped, and whose taps need no boundary. */
+VW_FN vw_target_bits vw_vote_held(const vw_arguments *job, vw_source_pointer first_tap,
+                                  const vw_i64 position[3])
+{
+    vw_stencil along[3];
+    VW_UNROLL
+    for (int a = 0; a < 3; a++) {
+        vw_weigh_position(job, a, position[a], along[a].weight);
+        VW_UNROLL
+        for (int k = 0; k < vw_taps(a); k++) {
+            along[a].offset[k] = k * vw_source_stride(job, a);
+            along[a].is_border[k] = false;
+        }
+    }
+    return vw_vote_of_stencils(job, first_tap, along);
+}
+
+VW_FN vw_target_bits vw_vote_anywhere(const vw_arguments *job, vw_source_pointer source,
+                                      const vw_i64 position[3])
+{
+    if (vw_any_outside(job, position))
+        return (vw_target_bits)job->outside;
+    vw_stencil along[3];
+    VW_UNROLL
+    for (int a = 0; a < 3; a++)
+        vw_place_stencil(job, a, vw_snapped(position[a], vw_bits(job)), &along[a]);
+    return vw_vote_of_stencils(job, source, along);
+}
+
 #endif

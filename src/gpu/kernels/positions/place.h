@@ -38,6 +38,42 @@ VW_FN vw_i64 vw_aligned_position(const vw_arguments *job, int axis, vw_index vox
                                                           (vw_index)job->start[axis] + voxel));
 }
 
+/* The least and greatest position along an axis over the piece that starts at `piece`. */
+VW_FN void vw_positions_of_piece(const vw_arguments *job, int axis, const vw_index piece[3],
+                                 vw_i64 *least, vw_i64 *greatest)
+{
+    vw_index first[3], last[3];
+    VW_UNROLL
+    for (int a = 0; a < 3; a++) {
+        first[a] = (vw_index)job->start[a] + piece[a];
+        last[a] = first[a] + vw_piece_length(job, a, piece) - 1;
+    }
+    vw_position_range(&job->map, axis, first, last, least, greatest);
+}
+
+/* The positions of a row of voxels along one of the input's axes. Stepping through them gives the
+ * very bits of vw_position, without its multiplications. */
+typedef struct vw_walk {
+    vw_i64 position;
+    vw_u32 tail;
+} vw_walk;
+
+VW_FN vw_walk vw_walk_from(const vw_position_map *map, int axis, const vw_index index[3], int along)
+{
+    const vw_walk walk = {vw_position(map, axis, index[VW_X], index[VW_Y], index[VW_Z]),
+                          (vw_u32)index[along] * (vw_u32)map->step[axis][along].tail};
+    return walk;
+}
+
+VW_FN void vw_walk_on(vw_walk *walk, vw_step step, vw_u32 voxels)
+{
+    const vw_u64 tails = (vw_u64)(vw_u32)step.tail * voxels;
+    const vw_u64 tail = (vw_u64)walk->tail + (vw_u32)tails;
+    walk->tail = (vw_u32)tail;
+    walk->position = (vw_i64)((vw_u64)walk->position +
+                              ((vw_u64)step.head * voxels + (tails >> 32)) + (tail >> 32));
+}
+
 VW_FN vw_i64 vw_mapped_position(const vw_arguments *job, int axis, const vw_index voxel[3])
 {
     if (VW_POINTS_TYPE && !VW_DISPLACEMENTS)

@@ -17,7 +17,7 @@ VW_KERNEL
                                : job->reading == VW_READ_MASK ? 1
                                                               : value);
         else if (valid != last_valid)
-            readback[0] = job->ticket;
+            readback[VW_FLAG_NEEDS_MASK] = job->ticket;
         last_valid = valid;
     }
 }

@@ -52,6 +52,25 @@ VW_FN void load_column(const vw_arguments *job, vw_source_pointer source, const 
     }
 }
 
+/* Puts 0 for what is not finite, which the recursion would spread. Returns whether there was any.
+ */
+VW_FN bool close_gaps(vw_real *line)
+{
+    vw_real sum = 0;
+    VW_UNROLL
+    for (int i = 0; i < RUN + 2 * RUN_HALO; i++)
+        sum += line[i];
+    if (vw_is_finite(sum))
+        return false;
+    bool has_gaps = false;
+    VW_UNROLL
+    for (int i = 0; i < RUN + 2 * RUN_HALO; i++) {
+        has_gaps |= !vw_is_finite(line[i]);
+        line[i] = vw_is_finite(line[i]) ? line[i] : 0;
+    }
+    return has_gaps;
+}
+
 /* Takes each thread's column, and gives the first VW_STRIP_WIDTH threads a filtered one. */
 VW_FN void filter_rows(vw_real *column, VW_LOCAL vw_real *tile)
 {
@@ -97,6 +116,8 @@ VW_KERNEL
     vw_real line[RUN + 2 * RUN_HALO];
     vw_real *column = line + RUN_HALO;
     load_column(job, source + vw_layer_offset(&job->source, frame, component), first, rows, line);
+    if (job->ticket && close_gaps(line))
+        readback[VW_FLAG_WRONG_AT_GAPS] = job->ticket;
     filter_line(line, VW_RUN_ORDER);
     if (VW_ROW_ORDER)
         filter_rows(column, tile);
@@ -104,12 +125,12 @@ VW_KERNEL
     first[VW_X] += VW_THREAD;
     if (VW_THREAD >= VW_STRIP_WIDTH || first[VW_X] >= (vw_index)job->size[VW_X])
         return;
-    bool finite = true; /* the recursion spreads a NaN over the whole run */
+    bool finite = true; /* the recursion spreads an overflow over the whole run */
     VW_UNROLL
     for (int i = 0; i < (VW_ROW_ORDER ? RUN : 1); i++)
         finite &= vw_is_finite(column[i]);
-    if (!finite && readback)
-        readback[0] = job->ticket;
+    if (!finite && job->ticket)
+        readback[VW_FLAG_NEEDS_MASK] = job->ticket;
     const vw_target_pointer to = target + vw_layer_offset(&job->target, frame, component) +
                                  vw_voxel_offset(&job->target, first);
     const vw_index count = (vw_index)job->size[VW_RUN_AXIS] - first[VW_RUN_AXIS];

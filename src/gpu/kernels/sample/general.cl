@@ -86,8 +86,7 @@ VW_KERNEL
     const bool held = taps.x_held &&
                       vw_window_holds(&job->window[VW_Y], taps.first[VW_Y], VW_TAPS_Y) &&
                       vw_window_holds(&job->window[VW_Z], taps.first[VW_Z], VW_TAPS_Z);
-    VW_LOOP
-    for (vw_index layer = 0; layer < vw_layers(job); layer++) {
+    VW_EACH_OWN_LAYER(layer, vw_layers(job)) {
         const vw_source_pointer from = source + vw_offset_of_layer(job, &job->source, frame, layer);
         vw_real value = held ? sum_held(job, &taps, from) : 0;
         if (!held || !vw_is_finite(value))

@@ -132,8 +132,7 @@ VW_FN void sample_run(const vw_arguments *job, vw_source_pointer source, vw_targ
 {
     held_run run;
     const bool held = place_run(job, points, first, &run);
-    VW_LOOP
-    for (vw_index layer = 0; layer < vw_layers(job); layer++) {
+    VW_EACH_OWN_LAYER(layer, vw_layers(job)) {
         const vw_source_pointer from = source + vw_offset_of_layer(job, &job->source, frame, layer);
         const vw_target_pointer to = target + vw_offset_of_layer(job, &job->target, frame, layer);
         if (!held || !sample_held_run(job, from, to, first, &run))

@@ -124,8 +124,7 @@ VW_KERNEL
     vw_place_stencil(job, VW_Y, y, &along_y);
 
     voxel[VW_Z] = 0;
-    VW_LOOP
-    for (vw_index c = 0; c < vw_components(job); c++)
+    VW_EACH_OWN_LAYER(c, vw_components(job))
         march(job, vw_source_layer(job, source, frame, c),
               vw_target_in_layer(job, target, frame, c, voxel), stops, count, &along_x, &along_y,
               outside);
