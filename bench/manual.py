@@ -33,7 +33,7 @@ def rendered(texts: list[str]) -> str:
     """Tables are joined under the first one's heading, and other text stands as it was printed."""
     first, *others = [TABLE_ROW.findall(text) for text in texts]
     if not first:
-        return "\n".join(["```text", *texts, "```"])
+        return "\n".join(["```text", "\n\n".join(texts), "```"])
     return "\n".join(first + [row for rows in others for row in rows[2:]])
 
 

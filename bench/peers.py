@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -72,9 +73,11 @@ def itk_transforms(job: Workload) -> list[Any]:
     return [sitk.CompositeTransform([affine(each[:3] @ static), warp]) for each in job.motion()]
 
 
-def simpleitk(job: Workload, module: Any = None) -> Contender:
+def simpleitk(job: Workload, module: Any = None) -> Contender | None:
     import SimpleITK as sitk
 
+    if job.interp == "keys":
+        return None
     images = [sitk.GetImageFromArray(each) for each in job.voxels().reshape(-1, *job.shape)]
     pairs = list(zip(images, itk_transforms(job), strict=True))
     interp = {
@@ -126,15 +129,15 @@ def vtk(job: Workload) -> Contender | None:
     )
 
 
-@plain_only
 def opencv(job: Workload) -> Contender | None:
     """Its cubic is not the B-spline."""
     import cv2
 
-    if len(job.shape) != 2 or job.interp != "linear":
+    kernels = {"linear": cv2.INTER_LINEAR, "keys": cv2.INTER_CUBIC}
+    if len(job.shape) != 2 or job.interp not in kernels or job.warp:
         return None
     rows = job.rows()
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    flags = kernels[job.interp] | cv2.WARP_INVERSE_MAP
     return Contender(
         lambda: cv2.warpAffine(job.voxels(), rows, job.output_shape[::-1], flags=flags)
     )
@@ -144,13 +147,13 @@ def pytorch(job: Workload, device: str = "cpu") -> Contender | None:
     import torch
     from torch.nn import functional
 
-    if job.interp == "cubic" or not (job.is_plain or is_one_field(job)):
+    mode = {"nearest": "nearest", "linear": "bilinear", "keys": "bicubic"}.get(job.interp)
+    if not mode or (job.warp and not is_one_field(job)):
         return None
     voxels = torch.from_numpy(job.voxels()).to(device)
     scaled = job.matrix * job.output_shape / np.array(job.shape)[:, None]
     rows = np.column_stack([scaled[::-1, ::-1], np.zeros(len(scaled))])
     theta = torch.tensor(rows[None], dtype=torch.float32, device=device)
-    mode = "bilinear" if job.interp == "linear" else "nearest"
 
     finished = None
     if job.warp:
@@ -176,6 +179,19 @@ def on_pytorch(start: Callable[[], Any], device: str) -> Contender:
         lambda found: found.cpu().numpy(),
         lambda _: device == "cpu" or torch.cuda.synchronize(),
     )
+
+
+def compiled(eager: Peer) -> Peer:
+    """A peer in PyTorch, through torch.compile."""
+
+    def peer(job: Any) -> Contender | None:
+        import torch
+
+        tool = eager(job)
+        torch.compiler.reset()
+        return tool and replace(tool, start=torch.compile(tool.start, dynamic=False))
+
+    return peer
 
 
 def on_cupy(start: Callable[[], Any]) -> Contender:

@@ -40,6 +40,7 @@ import transformix
 import variants
 import voxwarp as vw
 import zarr_pyramid
+from job_peers import COMPILED
 from places import Place
 from sizes import Sizes
 from stopwatch import PLACES, Stopwatch
@@ -64,6 +65,9 @@ def native(job: Workload, place: Place) -> Contender:
 
     image = vw.Image(voxels, layout="tzyx" if job.frames else "zyx")
     options["like"] = vw.Image(np.broadcast_to(np.uint8(0), job.output_shape))
+    options["fill"] = (
+        0  # as the peers' is; else an Image is first looked at, in case it is a CT scan
+    )
     if job.frames:
         options["frame_transforms"] = job.motion()
     chain = [job.transform(place.asarray), vw.Transform.from_matrix(job.rows())]
@@ -73,11 +77,14 @@ def native(job: Workload, place: Place) -> Contender:
 def checked_seconds(job: Job, name: str, tool: Contender, ours: np.ndarray, budget: float) -> float:
     """Rounding decides some ties between neighbours, and between labels."""
     first, result = timed(tool.run)
-    differs = ~(np.abs(job.compared(tool.to_numpy(result)) - ours) <= job.tolerance(name))
+    differs = ~(
+        np.abs(job.compared(tool.to_numpy(result)) - ours)
+        <= job.tolerance(name.removeprefix("compiled "))
+    )
     if differs.mean() > (1e-3 if job.interp in ("nearest", "label") else 0):
         raise SystemExit(f"{job.title}: {name} disagrees on {differs.mean():.2%} of the values")
     del result
-    compiles = name in ("CuPy", "JAX")
+    compiles = name in ("CuPy", "JAX", COMPILED)
     return first if first > 3 * budget + 2 and not compiles else median_seconds(tool.run, budget)
 
 
@@ -230,6 +237,8 @@ def sections_on(
 
     def beside_peers(jobs: list[Job], ours: Any, module: Any) -> Callable[[], None]:
         others = module.ON_GPU if on_gpu else module.ON_CPU
+        if options.compile and "PyTorch" in others:
+            others = others | {COMPILED: peers.compiled(others["PyTorch"])}
         others = {"CuPy": others["CuPy"]} if name == "opencl" else others
         chosen = [job for job in jobs if re.search(options.only, job.title)]
         return lambda: race(chosen, ours, place, others, rate(), budget)
@@ -351,10 +360,10 @@ def main() -> None:
         default=1,
         help="multiply the lengths in training, pictures and cliffs",
     )
+    parser.add_argument("--compile", action="store_true", help="add torch.compile to the peers")
     wide = parser.add_argument_group("sweep, pictures, cliffs and cliffs-cuda")
     wide.add_argument("--limit", type=float, default=20, help="seconds at which a call is cut off")
     wide.add_argument("--peers", default="", help="a regular expression for the peers' names")
-    wide.add_argument("--compile", action="store_true", help="add torch.compile to the peers")
     drawn = parser.add_argument_group("sweep")
     drawn.add_argument("--jobs", type=int, default=200, help="how many to draw")
     drawn.add_argument("--job", type=int, nargs="+", help="run only those of these numbers")

@@ -37,9 +37,13 @@ def timed(
 def median_seconds(
     run: Callable[[], Any], budget: float, clock: Callable[[], float] = time.perf_counter
 ) -> float:
-    """Of at least three runs, unless one alone takes ten times the budget."""
+    """Of at least three runs, unless one alone takes a second, and ten times the budget."""
     times = [timed(run, clock)[0]]
-    while times[0] < 10 * budget and (len(times) < 3 or sum(times) < budget) and len(times) < 5000:
+    while (
+        times[0] < max(10 * budget, 1)
+        and (len(times) < 3 or sum(times) < budget)
+        and len(times) < 5000
+    ):
         times.append(timed(run, clock)[0])
     return statistics.median(times)
 

@@ -90,7 +90,9 @@ class Workload:
     def tolerance(self, peer: str) -> float:
         """The positions of peers are coarser: OpenCV's have 5 fraction bits. ITK's sinc has a gain
         of up to 0.4%."""
-        return 70 if peer == "OpenCV" else {"label": 0, "lanczos": 10}.get(self.interp, 5)
+        return (
+            70 if peer == "OpenCV" else {"label": 0, "lanczos": 10, "keys": 10}.get(self.interp, 5)
+        )
 
     def bytes_moved(self) -> int:
         values = int(np.prod(self.shape) + np.prod(self.output_shape)) * max(self.frames, 1)
@@ -175,7 +177,7 @@ def workloads(large: bool, trim: int = 0, degrees: float = 20) -> list[Workload]
     return [
         *(rotate(interp, edge - trim, degrees) for interp in ORDERS),
         *(respace(interp, 512 - trim, slices - trim) for interp in ("linear", "cubic")),
-        *(plane(interp, side - trim, degrees) for interp in ("linear", "cubic")),
+        *(plane(interp, side - trim, degrees) for interp in ("linear", "keys", "cubic")),
         rotate("lanczos", edge // 2 - trim, degrees),
         respace("lanczos", edge - trim, slices // 2 - trim),
         *(warp(kind, edge - trim) for kind in ("field", "bspline")),
