@@ -81,6 +81,7 @@ VW_FN void fill_tables(const vw_arguments *job, const vw_index first[3], int wid
     VW_BARRIER();
     for (int i = VW_THREAD; i < width * job->taps[VW_X]; i += VW_THREADS) {
         const int place = table->along_x[i].place;
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): other threads filled the table */
         table->along_x[i].place = place == BORDER ? PITCH - 1 : SLOT(place - table->first_column);
     }
 }
@@ -142,8 +143,9 @@ VW_KERNEL
     const int width = vw_piece_length(job, VW_X, first), height = vw_piece_length(job, VW_Y, first);
     fill_tables(job, first, width, height, &table);
 
-    const int lane = (int)vw_thread_along(VW_X),
-              columns = table.last_column - table.first_column + 1;
+    const int lane = (int)vw_thread_along(VW_X);
+    /* NOLINTNEXTLINE(clang-analyzer-core.*): other threads filled the table */
+    const int columns = table.last_column - table.first_column + 1;
     const vw_source_pointer from =
         vw_source_layer(job,
                         source + (first[VW_Z] * vw_source_stride(job, VW_Z) +

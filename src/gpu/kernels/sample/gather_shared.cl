@@ -158,6 +158,7 @@ VW_FN void rotate_weights(int axis, int turn, vw_real weight[MOST_VISITS])
             before[k] = weight[k];
         VW_UNROLL
         for (int k = 0; k < visit_count(axis); k++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.*): the visits are whole bricks */
             weight[k] = turn & by ? before[(k & -size) + (k + by) % size] : before[k];
     }
 }
