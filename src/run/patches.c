@@ -23,7 +23,8 @@ bool vw_may_have_patches(const vw_run *run, const vw_tile *tile)
                !steps_aside && backend->has_driver == run->input_on_gpu && !backend->is_reference &&
                vw_tile_reads_input(tile) &&
                (plan->kind == VW_OP_INTERPOLATE || plan->kind == VW_OP_GAUSSIAN) &&
-               !vw_plan_has_points(plan) && !vw_plan_encodes(plan) && !vw_plan_has_constant(plan) &&
+               !plan->textured && !vw_plan_has_points(plan) && !vw_plan_encodes(plan) &&
+               !vw_plan_has_constant(plan) &&
                (double)vw_box_count(&one_frame) >= 6.5 * start_of_a_tile(run);
     for (int a = 0; a < 3; a++)
         may &= plan->axis[a].whole.boundary != VW_WRAP && plan->axis[a].kernel.normalizes;
