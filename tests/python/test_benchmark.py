@@ -35,19 +35,19 @@ def test_a_sweep_runs_the_jobs_that_its_seed_draws_in_any_process(tmp_path, monk
 def test_the_manual_takes_its_tables_from_saved_runs(monkeypatch):
     pytest.importorskip("matplotlib")
     monkeypatch.syspath_prepend(BENCH)
-    manual = importlib.import_module("manual")
+    publish = importlib.import_module("publish")
     page = "".join(f"<!-- {names} -->\nold\n<!-- end -->\n" for names in ("a b", "c", "d"))
     runs = [
         "cpu\n\n== b\n| h |\n|---|\n| 2 | a note\n\n== c\n1 ms\n",
         "== a\nms\n| h |\n|---|\n| 1 |\n",
     ]
-    assert manual.updated(page, runs).split("<!-- end -->\n")[:3] == [
+    assert publish.updated(page, runs).split("<!-- end -->\n")[:3] == [
         "<!-- a b -->\n| h |\n|---|\n| 1 |\n| 2 |\n\n",
         "<!-- c -->\n```text\n1 ms\n```\n\n",
         "<!-- d -->\nold\n",
     ]
     with pytest.raises(SystemExit, match="also needs a run of a"):
-        manual.updated(page, runs[:1])
+        publish.updated(page, runs[:1])
 
 
 def test_the_peers_agree_on_labels_and_on_missing_data():

@@ -1,7 +1,7 @@
 """Puts the results of saved runs into the manual's page on performance, and redraws its charts.
 
 python bench/run.py cpu pictures >cpu.txt
-python bench/manual.py cpu.txt
+python bench/publish.py cpu.txt
 
 The page names the sections of each block in a comment. A block that no run has is left as it is.
 """
