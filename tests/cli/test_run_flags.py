@@ -110,7 +110,10 @@ int clock_gettime(clockid_t clock, struct timespec *now)
 def test_check_stops_after_90_seconds_unless_the_jobs_are_counted(voxwarp):
     compiler = ["cc", "-xc", "-", "-shared", "-fPIC", "-o", "clock.so"]
     subprocess.run(compiler, input=FAST_CLOCK, text=True, check=True)
-    env = {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} ./clock.so"}
+    env = {
+        "LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} ./clock.so",
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+    }
     words = "check", "--device", "cpu"
     counts, stop = voxwarp(*words, env=env).stdout.splitlines()
     matched, run = map(int, re.match(r"cpu: (\d+) of (\d+) jobs match", counts).groups())
