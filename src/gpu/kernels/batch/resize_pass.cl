@@ -24,8 +24,8 @@ VW_BATCH_KERNEL(vw_batch_job)
     VW_EACH_OF_RUN(r)
         VW_EACH_CHANNEL(c)
             sum[r][c] = share != 0 ? share * vw_fill_value(&batch) : 0;
-    _Pragma("unroll 4") for (int k = 0; k < table->width; k++)
-    {
+    VW_UNROLL_BY(4)
+    for (int k = 0; k < table->width; k++) {
         const vw_real weight = vw_table_weight(tables, table, row, k);
         const int tap = vw_form_of(&batch)->boundary[VW_PASS_AXIS] == VW_WRAP
                             ? vw_wrapped_tap(table, first + k)

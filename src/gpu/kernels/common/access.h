@@ -112,6 +112,15 @@ VW_FN vw_index vw_find_piece(const vw_arguments *job, vw_index first[3])
     return (vw_index)frame;
 }
 
+/* As vw_find_piece, for a launch that has each component as a frame of its own. */
+VW_FN vw_index vw_find_piece_of_layer(const vw_arguments *job, vw_index first[3],
+                                      vw_index *component)
+{
+    const vw_index layer = vw_find_piece(job, first), frame = layer / vw_components(job);
+    *component = layer - frame * vw_components(job);
+    return frame;
+}
+
 /* As vw_find_piece, for groups that are all in one row. They go along x, the `second` axis, the
  * third, components and frames, so that those that share a halo run close together. */
 VW_FN vw_index vw_find_piece_in_row(const vw_arguments *job, int second, vw_index first[3],

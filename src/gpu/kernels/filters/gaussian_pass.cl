@@ -120,9 +120,8 @@ VW_KERNEL
 {
     VW_SHARED tile shared;
     const vw_arguments *job = &arguments;
-    vw_index voxel[3];
-    const vw_index layer = vw_find_piece(job, voxel);
-    const vw_index frame = layer / vw_components(job), c = layer - frame * vw_components(job);
+    vw_index voxel[3], c;
+    const vw_index frame = vw_find_piece_of_layer(job, voxel, &c);
     const int taps = job->pass_taps, lines = vw_piece_length(job, ACROSS, voxel);
     const int length = vw_piece_length(job, AXIS, voxel);
     const int third = VW_X + VW_Y + VW_Z - AXIS - ACROSS;

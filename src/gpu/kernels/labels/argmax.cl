@@ -58,8 +58,8 @@ VW_FN bool find_winners(const vw_arguments *job, vw_source_pointer scores, const
         best[j][k] = -2 * VW_REAL_MAX;
         winner[j][k] = 0;
     }
-    _Pragma("unroll 2") for (int c = 0; c < (int)job->source_components; c++)
-    {
+    VW_UNROLL_BY(2)
+    for (int c = 0; c < (int)job->source_components; c++) {
         vw_real corner[VW_TAPS_Z][VW_TAPS_Y], row[VW_TAPS_X], edge[VW_TAPS_Z];
         EACH(z, VW_TAPS_Z) EACH(y, VW_TAPS_Y)
         {

@@ -19,9 +19,8 @@ VW_KERNEL
     VW_SHARED vw_index places[VW_THREADS]; /* [tap of the batch][stencil] */
     const vw_arguments *job = &arguments;
     const vw_kernel *own_kernel = &job->sampling.kernels[AXIS];
-    vw_index voxel[3];
-    const vw_index layer = vw_find_piece(job, voxel);
-    const vw_index frame = layer / vw_components(job), c = layer - frame * vw_components(job);
+    vw_index voxel[3], c;
+    const vw_index frame = vw_find_piece_of_layer(job, voxel, &c);
     const vw_support support =
         vw_support_at(own_kernel, vw_shape(AXIS), &job->map, (vw_index)job->window[AXIS].length,
                       vw_aligned_position(

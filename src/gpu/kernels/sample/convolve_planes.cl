@@ -137,9 +137,8 @@ VW_KERNEL
 {
     VW_SHARED tables table;
     const vw_arguments *job = &arguments;
-    vw_index first[3];
-    const vw_index layer = vw_find_piece(job, first);
-    const vw_index frame = layer / vw_components(job), c = layer - frame * vw_components(job);
+    vw_index first[3], c;
+    const vw_index frame = vw_find_piece_of_layer(job, first, &c);
     const int width = vw_piece_length(job, VW_X, first), height = vw_piece_length(job, VW_Y, first);
     fill_tables(job, first, width, height, &table);
 
