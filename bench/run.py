@@ -65,9 +65,8 @@ def native(job: Workload, place: Place) -> Contender:
 
     image = vw.Image(voxels, layout="tzyx" if job.frames else "zyx")
     options["like"] = vw.Image(np.broadcast_to(np.uint8(0), job.output_shape))
-    options["fill"] = (
-        0  # as the peers' is; else an Image is first looked at, in case it is a CT scan
-    )
+    # The peers fill with 0. With no fill named, an Image is first looked at, in case it is a CT.
+    options["fill"] = 0
     if job.frames:
         options["frame_transforms"] = job.motion()
     chain = [job.transform(place.asarray), vw.Transform.from_matrix(job.rows())]
